@@ -1,0 +1,3 @@
+from psybuild.cli.main import main
+
+main()

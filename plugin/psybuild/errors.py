@@ -1,0 +1,39 @@
+"""Errors that users are meant to read. `cli.main` prints them and sets the exit status."""
+
+from collections.abc import Iterable
+
+
+class PsybuildError(Exception):
+    """The work itself failed. The message says what went wrong, where, and what to do."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, file: object = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = None if file is None else str(file)
+        self.line = line
+
+    def __str__(self) -> str:
+        return diagnostic("error", self.message, self.file, self.line)
+
+
+class UsageError(PsybuildError):
+    """Bad usage, configuration or unreadable input."""
+
+    exit_status = 2
+
+
+def diagnostic(severity: str, message: str, file: object = None, line: int | None = None) -> str:
+    """One message in the form that compilers print and editors jump to."""
+    place = "psybuild" if file is None else f"{file}:{line}" if line else str(file)
+    return f"{place}: {severity}: {message}"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the nearest known word, or nothing."""
+    import difflib
+
+    spellings = {name.lower(): name for name in sorted(known)}
+    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+    return f"; did you mean '{spellings[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Plain frozen data: the only place where the engine, the verifier and the report meet."""
