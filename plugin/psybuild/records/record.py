@@ -1,0 +1,110 @@
+"""The optimisation record, `<stem>.opt.json`: what PSyclone and the script did to one file.
+
+A record is deterministic and holds no absolute path. Fortran files are named relative to the source's root,
+and scripts relative to the site. New fields need a default, so that stored records keep opening.
+"""
+
+from dataclasses import dataclass, field
+
+from psybuild.records.origins import Origins, Place
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a transformation was aimed at, on the user's own lines. In a PSy layer those are the invoke's."""
+
+    kind: str
+    routine: str = ""
+    file: str = ""
+    line: int = 0
+    end_line: int = 0
+    variable: str = ""
+    kernels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Transformation:
+    name: str
+    outcome: str  # applied | refused
+    targets: tuple[Target, ...] = ()
+    options: dict[str, str] = field(default_factory=dict)
+    reason: str = ""
+    script: Place | None = None
+
+
+@dataclass(frozen=True)
+class CodeBlock:
+    """Fortran that PSyclone does not understand and copies through."""
+
+    target: Target
+    reason: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Message:
+    level: str  # debug | info | note | warning | error | critical
+    text: str
+    script: Place | None = None
+
+
+@dataclass(frozen=True)
+class Located:
+    text: str
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class RecordedFinding:
+    """A verifier finding, moved to the user's own lines. `waived` holds the site's reason."""
+
+    check: str
+    verdict: str  # violation | not-proven | note
+    routine: str
+    variable: str
+    message: str
+    fix: str = ""
+    place: Place | None = None
+    loop: Place | None = None
+    generated: Place | None = None
+    related: tuple[Located, ...] = ()
+    waived: str = ""
+
+
+@dataclass(frozen=True)
+class CompilerId:
+    family: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Record:
+    source: str
+    mode: str  # transmute | psykal | psyad
+    format: int = FORMAT
+    site: str = ""
+    script: str | None = None
+    script_reason: str = ""
+    compiler: CompilerId = CompilerId("unknown", "")
+    psyclone: str = ""
+    transformations: tuple[Transformation, ...] = ()
+    code_blocks: tuple[CodeBlock, ...] = ()
+    unresolved_imports: tuple[str, ...] = ()
+    printed: str = ""
+    logged: tuple[Message, ...] = ()
+    notes: tuple[Message, ...] = ()
+    verified: bool = False
+    findings: tuple[RecordedFinding, ...] = ()
+    # Files beside the record, by base name.
+    preprocessed: str = ""
+    generated: tuple[str, ...] = ()
+    # For each line of each generated file, the line of the preprocessed file that it came from, or 0.
+    line_maps: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    origins: Origins = field(default_factory=Origins)
+
+    def original(self, generated: str, line: int) -> Place | None:
+        """Where a line of a generated file was written."""
+        lines = self.line_maps.get(generated, ())
+        return self.origins.place(lines[line - 1]) if 0 < line <= len(lines) else None
