@@ -1,0 +1,1 @@
+"""The only code that imports PSyclone. It runs in forked children, which may patch freely and never clean up."""

@@ -1,0 +1,40 @@
+"""Writing files so that no reader ever sees half of one."""
+
+import os
+from contextlib import suppress
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes, scratch: str | None = None) -> None:
+    """Write, then rename. `scratch` is a directory on the same file system that someone cleans after a crash."""
+    directory = os.path.dirname(os.path.abspath(path))
+    os.makedirs(directory, exist_ok=True)
+    temporary = os.path.join(scratch or directory, f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(temporary)
+        if isinstance(error, OSError):
+            error.filename = os.fspath(path)
+        raise
+
+
+def write_if_changed(path: str | os.PathLike[str], data: bytes, scratch: str | None = None) -> bool:
+    """Leave an equal file alone, so that build systems do not recompile it."""
+    with suppress(OSError):
+        if read(os.fspath(path)) == data:
+            return False
+    write_atomically(path, data, scratch)
+    return True
+
+
+def is_within(path: str, directory: str) -> bool:
+    """For absolute, normalised paths."""
+    return path == directory or path.startswith(directory.rstrip("/") + "/")
