@@ -103,6 +103,8 @@ class Record:
     # For each line of each generated file, the line of the preprocessed file that it came from, or 0.
     line_maps: dict[str, tuple[int, ...]] = field(default_factory=dict)
     origins: Origins = field(default_factory=Origins)
+    # Lines of the PSy layer that run a kernel or open a loop around one, with the kernel: LineRecorder.kernel_lines.
+    kernel_lines: tuple[tuple[int, str], ...] = ()
 
     def original(self, generated: str, line: int) -> Place | None:
         """Where a line of a generated file was written."""
