@@ -30,10 +30,10 @@ def diagnostic(severity: str, message: str, file: object = None, line: int | Non
     return f"{place}: {severity}: {message}"
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     """Return "; did you mean 'x'?" for the nearest known word, or nothing."""
     import difflib
 
     spellings = {name.lower(): name for name in sorted(known)}
-    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=likeness)
     return f"; did you mean '{spellings[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Sites: their settings, their lists of files and their scripts."""

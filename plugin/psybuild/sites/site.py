@@ -1,0 +1,84 @@
+"""Finding a site, and the sites that it extends."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from psybuild import yaml_nodes
+from psybuild.errors import UsageError, did_you_mean
+from psybuild.script import Compiler
+from psybuild.sites.settings import Settings, read_settings
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_PARTS = ("site.yaml", "transmute", "psykal")
+
+
+@dataclass(frozen=True)
+class Site:
+    directories: tuple[str, ...]  # its own, then those of the sites that it extends
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.directories[0])
+
+
+def shipped_sites() -> str:
+    """In the wheel, or beside the package in an editable install."""
+    inside = os.path.join(_PACKAGE, "site-configs")
+    return inside if os.path.isdir(inside) else os.path.normpath(os.path.join(_PACKAGE, "../../site-configs"))
+
+
+def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
+    """`given` is a directory, or a name in the `optimisation/` of one of `parents`, or a shipped site's name."""
+    shelves = [os.path.join(parent, "optimisation") for parent in parents]
+    directories = [_locate(given, os.getcwd(), shelves)]
+    layers = []
+    while True:
+        file = os.path.join(directories[-1], "site.yaml")
+        _refuse_misnamed_settings(directories[-1])
+        settings, extends = read_settings(yaml_nodes.read(file) if os.path.lexists(file) else None, compiler)
+        layers.append(settings)
+        if extends is None:
+            break
+        try:
+            beside = [os.path.dirname(path) for path in (directories[-1], os.path.realpath(directories[-1]))]
+            base = _locate(extends.text("extends"), directories[-1], beside + shelves, directories[-1])
+        except UsageError as error:
+            raise extends.error(error.message) from None
+        if any(os.path.samefile(base, seen) for seen in directories):
+            cycle = " -> ".join(os.path.basename(directory) for directory in [*directories, base])
+            raise extends.error(f"the sites extend each other in a cycle: {cycle}")
+        directories.append(base)
+    merged = Settings()
+    for layer in reversed(layers):
+        merged = merged.overlaid(layer, section=False)
+    return Site(tuple(directories), merged)
+
+
+def _locate(given: str, base: str, shelves: list[str], asking: str | None = None) -> str:
+    path = os.path.normpath(os.path.join(base, given))
+    if not os.path.isdir(path) and os.path.isdir(os.path.join(base, given)):
+        path = os.path.realpath(os.path.join(base, given))
+    is_name = "/" not in given and given not in ("", ".", "..")
+    shelves = [*shelves, shipped_sites()] if is_name else []
+    named = [each for each in (os.path.join(shelf, given) for shelf in shelves) if os.path.isdir(each)]
+    # A site may extend the shipped site of its own name.
+    named = [each for each in named if not (asking and os.path.samefile(each, asking))] or named
+    is_site = any(os.path.lexists(os.path.join(path, part)) for part in _PARTS)
+    if given and os.path.isdir(path) and (is_site or not named):
+        return path
+    if named:
+        return os.path.abspath(named[0])
+    looked = [shelf for shelf in shelves or [os.path.dirname(path)] if os.path.isdir(shelf)]
+    known = sorted({entry.name for shelf in looked for entry in os.scandir(shelf) if os.path.isdir(entry)})
+    advice = did_you_mean(os.path.basename(path), known)
+    listing = f"; the sites are {', '.join(known)}" if is_name and known else ""
+    raise UsageError(f"there is no site '{given}'{advice or listing}")
+
+
+def _refuse_misnamed_settings(directory: str) -> None:
+    for name in os.listdir(directory):
+        meant = "site.yaml" if name.lower() == "site.yml" else name.lower()
+        if meant in _PARTS and name != meant:
+            raise UsageError(f"would be ignored; name it {meant}", os.path.join(directory, name))
