@@ -1,0 +1,1 @@
+"""Knowing when a result still holds, and the store that builds share."""
