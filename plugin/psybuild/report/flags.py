@@ -11,7 +11,7 @@ _COMPILE = {
     # GCC's JSON leaves out the text of the first, true reason for a refusal. The vectoriser's dump has it and, unlike
     # -fopt-info=FILE, is named after the object and is not appended to.
     "gnu": ("-fsave-optimization-record", "-fdump-tree-vect-missed-optimized"),
-    "flang": ("-fsave-optimization-record",),
+    "llvm": ("-fsave-optimization-record",),
 }
 
 
