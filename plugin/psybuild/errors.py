@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from psybuild.files import shown
+
 
 class PsybuildError(Exception):
     """The work itself failed. The message says what went wrong, where, and what to do."""
@@ -15,7 +17,7 @@ class PsybuildError(Exception):
         self.line = line
 
     def __str__(self) -> str:
-        return diagnostic("error", self.message, self.file, self.line)
+        return diagnostic("error", self.message, self.file and shown(self.file), self.line)
 
 
 class UsageError(PsybuildError):

@@ -35,6 +35,11 @@ def write_if_changed(path: str | os.PathLike[str], data: bytes, scratch: str | N
     return True
 
 
+def shown(path: str) -> str:
+    """A path as messages give it: relative when it lies under the working directory."""
+    return os.path.relpath(path) if os.path.isabs(path) and is_within(path, os.getcwd()) else path
+
+
 def is_within(path: str, directory: str) -> bool:
     """For absolute, normalised paths."""
     return path == directory or path.startswith(directory.rstrip("/") + "/")

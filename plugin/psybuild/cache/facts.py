@@ -32,7 +32,7 @@ class World:
                 sorted(item for item in environment.items() if item[0] not in _RESTLESS)
             ),
             "host": lambda _: digest_of(os.uname().nodename),
-            "cwd": lambda _: digest_of(os.getcwd()),
+            "cwd": lambda _: places.portable(os.getcwd()),
             "location": lambda name: digest_of(places.roots.get(name)),
         }
         self._values: dict[tuple[str, str], str] = {}

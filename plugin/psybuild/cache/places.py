@@ -43,7 +43,8 @@ class Places:
 
     def spelt_out(self, text: str) -> list[str]:
         """The roots that a text names by their absolute paths, which ties a result to this checkout."""
-        if self._project and self._project + "/" in text:
+        above = text.startswith("/") and is_within(self.roots[self._anchor], text)  # as $HOME may be
+        if above or (self._project and self._project + "/" in text + "/"):
             return [name for name in self.roots if name not in ("out", "prefix")]
         return [name for name, root in self._spellings if root in text and name != "prefix" and root != "/"]
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from psybuild import __version__
+from psybuild.cli.seed import fix_hash_seed
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 
 COMMANDS = {
@@ -58,6 +59,8 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[0]
     if name not in COMMANDS:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
+    if name == "build":
+        fix_hash_seed()  # before the imports that it would repeat
     command = importlib.import_module(f"psybuild.cli.{name}")
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(

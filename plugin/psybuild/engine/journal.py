@@ -17,7 +17,7 @@ from psybuild.engine.targets import Locator
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Target, Transformation
 
-_PACKAGES = ("psyclone", "fparser", "psybuild", "sympy", "mpmath", "pyparsing")
+TOOLS = ("psyclone", "fparser", "psybuild", "sympy", "mpmath", "pyparsing", "termcolor", "yaml")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + "/"
 
 
@@ -100,7 +100,7 @@ def is_user_code(frame: FrameType) -> bool:
         return True
     standard = file.startswith(_STANDARD_LIBRARY) and "-packages/" not in file
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return not (standard or package in _PACKAGES or file.startswith("<"))
+    return not (standard or package in TOOLS or file.startswith("<"))
 
 
 def script_place() -> Place | None:

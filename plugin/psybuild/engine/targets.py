@@ -27,7 +27,7 @@ class Locator:
     def target(self, node: Any) -> Target:
         routine = node.ancestor(Routine, include_self=True)
         layer = isinstance(routine, InvokeSchedule)
-        span = self._invoke_span(routine) if layer else node_span(node)
+        span = self.invoke_span(routine) if layer else node_span(node)
         first, last = (self.origins.place(line) for line in span or (0, 0))
         return Target(
             kind="Loop" if isinstance(node, Loop) else "CodeBlock" if isinstance(node, CodeBlock) else _kind(node),
@@ -39,8 +39,8 @@ class Locator:
             kernels=tuple(kernel.name.lower() for kernel in node.walk(Kern)) if layer else (),
         )
 
-    def _invoke_span(self, routine: Any) -> Span | None:
-        invoke = routine.invoke
+    def invoke_span(self, node: Any) -> Span | None:
+        invoke = getattr(node.ancestor(InvokeSchedule, include_self=True), "invoke", None)
         order = [id(other) for other in invoke.invokes.invoke_list] if invoke and invoke.invokes else []
         index = order.index(id(invoke)) if id(invoke) in order else len(self.invokes)
         return self.invokes[index] if index < len(self.invokes) else None

@@ -10,6 +10,7 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from psybuild import files
 from psybuild.errors import PsybuildError
@@ -78,8 +79,7 @@ class _Run:
 
     def cpp(self) -> list[Line]:
         self._scan(self._path)
-        words = self._flags.words
-        for before, forced in zip(words, words[1:], strict=False):
+        for before, forced in pairwise(self._flags.words):
             if before in ("-include", "-imacros"):
                 self._scan(forced)
         name = os.path.relpath(self._path, self._root)

@@ -1,0 +1,60 @@
+"""A depfile with every path that the last build relied on.
+
+An absence stands there as the directory in which the file would appear. No depfile can hold an environment
+variable, which is why the shipped rules run psybuild in every build.
+"""
+
+import os
+import re
+from contextlib import suppress
+
+from psybuild.build.adjoints import patch_places, patches_of
+from psybuild.build.commands import Commands
+from psybuild.build.texts import Text
+from psybuild.build.workspace import Workspace
+from psybuild.cache.facts import PATH_KINDS
+from psybuild.errors import PsybuildError
+from psybuild.files import is_within
+
+
+def depfile(workspace: Workspace, commands: Commands, target: str) -> bytes:
+    plan = workspace.plan
+    paths = {*plan.settings_files, *plan.site.directories, *plan.roots}
+    paths |= {os.path.dirname(source.path) for source in plan.sources}
+    for job in plan.jobs:
+        paths |= {job.path, job.choice.path or job.path}
+        if job.adjoint:
+            paths |= {*patches_of(plan.site, job).values(), *patch_places(plan.site, job.adjoint, job.source.stem)}
+        else:
+            paths |= {
+                os.path.dirname(f"{s}/{name}") for s, name, _ in plan.selection.scripts.candidates(job.mode, job.name)
+            }
+        paths.add(commands.config(job.mode) or job.path)
+    texts = {job.path for job in plan.jobs}
+    facts = {fact for built in workspace.state.built.values() for fact in (*built.facts, *built.finish)}
+    for kind, subject, _ in facts:
+        if kind in PATH_KINDS:
+            paths.add(os.path.abspath(workspace.world.places.actual(subject)))
+        elif kind in ("kernel", "module"):
+            with suppress(PsybuildError):
+                source = (workspace.library.find_kernel if kind == "kernel" else workspace.library.find_module)(subject)
+                texts |= {source.path} if source else set()
+    for path in texts & workspace.state.texts.keys():
+        paths |= Text(*workspace.state.texts[path]).inputs.keys()
+    existing = sorted({_nearest(path) for path in paths if not is_within(path, plan.out)})
+    # Neither make nor Ninja can read these in a name, so its directory stands for it.
+    names = dict.fromkeys(
+        _escape(re.sub(r"/[^/]*[\n\t\\;|=%*?\[].*", "", path, flags=re.S) or "/") for path in existing
+    )
+    rules = [f"{_escape(target)}:" + "".join(f" \\\n  {name}" for name in names)]
+    return os.fsencode("\n".join(rules) + "\n")
+
+
+def _nearest(path: str) -> str:
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def _escape(path: str) -> str:
+    return re.sub(r"([ #:])", r"\\\1", path).replace("$", "$$")

@@ -1,0 +1,167 @@
+"""One job from start to end: look it up, run it if it is a miss, verify it and publish it."""
+
+import os
+from collections.abc import Generator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from psybuild import files
+from psybuild.build import verification
+from psybuild.build.commands import Commands
+from psybuild.build.job import Job
+from psybuild.build.library import decodable
+from psybuild.build.pool import Flow, Task
+from psybuild.build.preflight import Preflight
+from psybuild.build.progress import Progress
+from psybuild.build.state import Built
+from psybuild.build.transform import transform, untouched
+from psybuild.build.workspace import Workspace
+from psybuild.cache.facts import Fact
+from psybuild.cache.store import Files, Store
+from psybuild.engine.invocation import Failure, Fortran, Outcome
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.records import codec
+from psybuild.records.finding import Finding
+from psybuild.records.markers import with_markers
+from psybuild.records.record import Record
+
+_RECORD = "record"
+
+
+class Runner:
+    def __init__(
+        self, workspace: Workspace, commands: Commands, store: Store | None, progress: Progress, preflight: Preflight
+    ) -> None:
+        self._workspace, self._commands, self._store, self._progress = workspace, commands, store, progress
+        self._preflight = preflight
+        self._plan = workspace.plan
+
+    def flow(self, job: Job, why: str | None, finish: list[Fact]) -> Flow:
+        """`why` is None when only its verification is out of date. `finish` holds the settings for that."""
+        workspace = self._workspace
+        old = workspace.state.built[job.base]
+        built = Built(why=why or old.why)
+        try:
+            fortran = decodable(workspace.texts.fortran(job.source))
+            built.key = self._commands.key(job, workspace.texts.text(job.source))
+            if why is None:
+                status, (record, content), built.facts = "up-to-date", self._published(job), old.facts
+            else:
+                status, record, content = yield from self._produce(job, fortran, built)
+            built.finish = list(finish)
+            if self._plan.verify != "off" and job.switch != "untouched":
+                record = yield from self._verify(job, record, content, built)
+            self._publish(job, status, fortran, record, content, built)
+        except PsybuildError as error:
+            self.fail(job, built.why, error)
+
+    def fail(self, job: Job, why: str, error: PsybuildError, kept: Files | None = None) -> None:
+        """No old output stays, to pass for a new one. The input does, to try by hand."""
+        if kept is None and os.path.isfile(self._commands.input(job)) and job.path in self._workspace.texts.current:
+            kept = {job.input: self._workspace.texts.fortran(job.source).text}
+        self._workspace.publish(job.base, Built(why=why), kept or {})
+        self._progress.failed(job, error)
+
+    def _produce(self, job: Job, fortran: Fortran, built: Built) -> Generator[Task, Any, tuple[str, Record, Files]]:
+        workspace, foreground = self._workspace, self._plan.request.foreground is not None
+        if not foreground and (hit := self._look_up(built.key)):
+            built.facts, content = hit
+            try:
+                record = codec.loads(Record, content.pop(_RECORD))
+                if all(self._may_write(job, name) for name in content) and set(record.generated) <= set(content):
+                    return "cached", record, content
+            except (ValueError, KeyError):
+                pass
+        outcome: Outcome
+        if job.switch == "untouched" and job.mode == "transmute":
+            outcome = untouched(workspace, job, fortran, workspace.texts.text(job.source).fixed)
+        else:
+            yield from self._preflight.check(job)
+            self._prepare_engine(job)
+            workspace.write(job.input, fortran.text)
+            outcome, texts = yield Task(partial(transform, workspace, self._commands, job, fortran), foreground)
+            workspace.texts.adopt(texts)
+        if outcome.failure:
+            raise self._error(job, outcome.failure)
+        assert outcome.record
+        built.facts = outcome.facts
+        built.unrepeatable = outcome.unrepeatable or ("it last ran in the foreground" if foreground else "")
+        if self._store and not built.unrepeatable:
+            self._store.put(built.key, built.facts, {**outcome.files, _RECORD: codec.dumps(outcome.record)})
+        return "transformed", outcome.record, outcome.files
+
+    def _prepare_engine(self, job: Job) -> None:
+        from psybuild.engine import run
+
+        run.prepare(job.mode, self._plan.request.accelerate)
+        self._workspace.library.index()
+
+    def _error(self, job: Job, failure: Failure) -> PsybuildError:
+        if failure.status == 1:
+            return PsybuildError(failure.message, failure.file, failure.line)
+        if failure.message.startswith("psyclone_args") and (given := self._plan.arguments(job.mode)):
+            return UsageError(failure.message, given[-1].file, given[-1].line)
+        return UsageError(failure.message, failure.file or self._commands.config(job.mode), failure.line)
+
+    def _look_up(self, key: list[Fact]) -> tuple[list[Fact], Files] | None:
+        return (
+            self._store.get(key, lambda facts: not self._workspace.world.first_broken(facts)) if self._store else None
+        )
+
+    def _may_write(self, job: Job, name: str) -> bool:
+        expected = {os.path.basename(each) for each in (*job.fortran, job.test) if each}
+        return name in expected or name.startswith(f"{os.path.basename(job.base)}_kernels/")
+
+    def _published(self, job: Job) -> tuple[Record, Files]:
+        directory = job.base[: job.base.rfind("/") + 1]
+        names = self._workspace.state.built[job.base].outputs.keys() - {job.input}
+        content = {name[len(directory) :]: files.read(f"{self._plan.out}/{name}") for name in sorted(names)}
+        record = codec.loads(Record, content.pop(os.path.basename(job.record)))
+        return replace(record, verified=False, findings=()), content
+
+    def _verify(self, job: Job, record: Record, content: Files, built: Built) -> Generator[Task, Any, Record]:
+        workspace = self._workspace
+        generated = {name: content[name] for name in record.generated if name.endswith(".f90")}
+        key = verification.key(workspace, job, workspace.texts.text(job.source), generated)
+        findings = None
+        if hit := self._look_up(key):
+            try:
+                facts, findings = hit[0], codec.loads(dict[str, tuple[Finding, ...]], hit[1]["findings"])
+            except (ValueError, KeyError):
+                findings = None
+        if findings is None:
+            import psybuild.verify.api  # noqa: F401  (once, before forking)
+
+            workspace.library.index()
+            try:
+                findings, facts, texts = yield Task(partial(verification.verify, workspace, job, generated))
+            except PsybuildError as error:
+                if self._plan.verify == "error":
+                    raise PsybuildError(f"cannot be verified: {error.message}") from None
+                self._progress.warn(f"{files.shown(job.path)}: warning: not verified: {error.message}")
+                findings, facts = {name: (verification.unverified(error),) for name in generated}, [("retry", "", "")]
+            else:
+                workspace.texts.adopt(texts)
+                if self._store:
+                    self._store.put(key, facts, {"findings": codec.dumps(findings)})
+        built.finish += facts
+        record, built.waivers = verification.with_findings(record, findings, verification.waivers_for(workspace, job))
+        built.violations = sum(each.verdict == "violation" and not each.waived for each in record.findings)
+        return record
+
+    def _publish(self, job: Job, status: str, fortran: Fortran, record: Record, content: Files, built: Built) -> None:
+        if self._plan.request.line_markers:
+            record, content = with_markers(record, content, job.source.root)
+        directory = job.base[: job.base.rfind("/") + 1]
+        beside = {job.input: fortran.text, job.record: codec.dumps(record)}
+        if built.violations and self._plan.verify == "error":
+            self._progress.violations(job, record, "error")
+            rejected = {f"{directory}{name}.rejected": data for name, data in content.items()}
+            advice = "fix the script, or waive the finding in site.yaml"
+            error = PsybuildError(f"failed verification, so its Fortran is written as *.rejected; {advice}")
+            self.fail(job, built.why, error, beside | rejected)
+            return
+        self._workspace.publish(job.base, built, {directory + name: data for name, data in content.items()} | beside)
+        self._progress.finished(job, status, record, built.why)
+        self._progress.violations(job, record, "warning")

@@ -1,0 +1,136 @@
+"""The build's Fortran by module name, for PSyclone and the verifier to read."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+from psybuild import files
+from psybuild.build.plan import Plan
+from psybuild.build.sources import Source, is_fortran, under
+from psybuild.build.state import State
+from psybuild.build.texts import Texts
+from psybuild.cache.digests import ABSENT, Digests, digest_of
+from psybuild.engine.invocation import Fortran
+from psybuild.errors import PsybuildError, did_you_mean
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX
+
+_MODULE = re.compile(rb"\n[ \t]*module[ \t]+(\w+)[ \t]*(?=[\r\n!;])")
+
+
+class Library:
+    def __init__(self, plan: Plan, state: State, digests: Digests, texts: Texts) -> None:
+        self._plan, self._state, self._digests, self._texts = plan, state, digests, texts
+        self._search = plan.flags_for(Source("", "", "")).search
+        self.scanned: dict[str, list[str]] = {}  # a file's digest -> the modules that it defines
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """The build's own, its adjoints, then those in the directories of -d and -I."""
+        plan = self._plan
+        found = list(plan.sources)
+        found += [Source(f"{plan.out}/{j.base}.f90", plan.out, f"{j.base}.f90") for j in plan.jobs if j.mode == "psyad"]
+        for tree in (tree for given in plan.arguments() for tree in given.trees):
+            found += under(tree, plan.out, listed=False)
+        for directory in self._search:
+            if os.path.isdir(directory) and not files.is_within(directory, plan.out):
+                names = sorted(filter(is_fortran, os.listdir(directory)))
+                found += [Source(f"{directory}/{name}", directory, name, (), False) for name in names]
+        return list({source.path: source for source in reversed(found)}.values())[::-1]
+
+    def kernel(self, name: str) -> Fortran:
+        return decodable(self._texts.fortran(self.find_kernel(name)))
+
+    def module(self, name: str) -> Fortran | None:
+        source = self.find_module(name)
+        return self._texts.fortran(source) if source else None
+
+    def find_kernel(self, name: str) -> Source:
+        named = [each for each in self._by_stem.get(name, ()) if not each.name.lower().endswith(ALGORITHM_SUFFIX)]
+        source = self._best(name, named or self._by_module.get(name, []), lambda source: not source.listed)
+        if source is None:
+            advice = did_you_mean(name, self._by_stem) or "; add the directory that holds it as a source root"
+            raise PsybuildError(f"cannot find the kernel module '{name}'{advice}")
+        return source
+
+    def find_module(self, name: str) -> Source | None:
+        def rank(source: Source) -> tuple[object, ...]:
+            directory, roots = os.path.dirname(source.path), self._plan.roots
+            searched = self._search.index(directory) if directory in self._search else len(self._search)
+            return not source.listed, searched, roots.index(source.root) if source.root in roots else len(roots)
+
+        named = [source for source in self._by_stem.get(name, ()) if name in self._defined_in(source)]
+        return self._best(name, named or self._by_module.get(name, []), rank)
+
+    def value(self, kind: str, name: str) -> str:
+        """As a fact: what asking for this kernel or module gives."""
+        try:
+            source = self.find_kernel(name) if kind == "kernel" else self.find_module(name)
+            return self._texts.text(source).digest if source else ABSENT
+        except PsybuildError as error:
+            return digest_of(error.message)
+
+    def _best(self, name: str, candidates: list[Source], rank: Callable[[Source], object]) -> Source | None:
+        if len(candidates) > 1:
+            first = min(map(rank, candidates))  # type: ignore[type-var]
+            candidates = list(
+                {os.path.realpath(each.path): each for each in candidates if rank(each) == first}.values()
+            )
+        if len(candidates) > 1:  # conditional compilation may leave only one
+            candidates = [each for each in candidates if name in _modules(self._texts.fortran(each).text)]
+        if len(candidates) > 1:
+            names = " and ".join(
+                each.name if each.root == candidates[0].root else files.shown(each.path) for each in candidates
+            )
+            raise PsybuildError(f"more than one file defines the module '{name}': {names}")
+        return candidates[0] if candidates else None
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Source]]:
+        index = defaultdict(list)
+        for source in self.sources:
+            index[source.stem.lower()].append(source)
+        return dict(index)
+
+    @cached_property
+    def _by_module(self) -> dict[str, list[Source]]:
+        index = defaultdict(list)
+        for source in self.sources:
+            for name in self._defined_in(source):
+                index[name].append(source)
+        return dict(index)
+
+    def index(self) -> None:
+        """Before forking, so that each child does not do it again."""
+        _ = self._by_stem, self._by_module
+
+    def forget(self) -> None:
+        """Once the adjoints are written."""
+        vars(self).pop("_by_module", None)
+
+    def _defined_in(self, source: Source) -> list[str]:
+        key = self._digests.file(source.path)
+        if key not in self.scanned:
+            self.scanned[key] = self._state.modules.get(key, [])
+            if key not in self._state.modules and len(key) == 32:
+                with suppress(OSError):
+                    self.scanned[key] = _modules(files.read(source.path))
+        return self.scanned[key]
+
+
+def _modules(text: bytes) -> list[str]:
+    found = _MODULE.findall(b"\n" + text.removeprefix(b"\xef\xbb\xbf").lower() + b"\n")
+    return [name.decode() for name in dict.fromkeys(found)]
+
+
+def decodable(fortran: Fortran) -> Fortran:
+    """PSyclone would crash on other encodings, or silently drop their characters from strings."""
+    try:
+        fortran.text.decode()
+    except UnicodeDecodeError as error:
+        line = fortran.text.count(b"\n", 0, error.start) + 1
+        message = f"the byte 0x{fortran.text[error.start]:02x} is not UTF-8, the only encoding that PSyclone reads"
+        raise fortran.error(f"{message}; save the file as UTF-8", line) from None
+    return fortran

@@ -1,0 +1,49 @@
+"""Going back to a finished build: its request, and the same tree with no scripts."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.request import Request
+from psybuild.build.summary import REQUEST
+from psybuild.build.switches import VARIABLE
+from psybuild.build.workspace import PRIVATE
+from psybuild.errors import UsageError
+from psybuild.records import codec
+
+
+@contextmanager
+def last_request(out: str) -> Iterator[Request]:
+    """The request of the last build in `out`, with the working directory that it had."""
+    out, here = os.path.abspath(out), os.getcwd()
+    try:
+        stored = json.loads(files.read(f"{out}/{REQUEST}"))
+        request = codec.convert(Request, stored["request"])
+        os.chdir(stored["directory"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UsageError("holds no build; give the directory that psybuild build had as --out", out) from None
+    try:
+        yield replace(request, out=out)
+    finally:
+        os.chdir(here)
+
+
+def plain_pass(out: str) -> str:
+    """Build the same files with no scripts, and give the directory. A file that fails is missing there."""
+    command = [sys.executable, "-m", "psybuild.build.plain", os.path.abspath(out)]
+    environment = {**os.environ, "PYTHONHASHSEED": "0", VARIABLE: "*=plain"}
+    subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
+    return f"{os.path.abspath(out)}/{PRIVATE}/plain"
+
+
+if __name__ == "__main__":
+    from psybuild.build.run import build
+
+    with last_request(sys.argv[1]) as last:
+        changes = {"verify": "off", "line_markers": False, "switches": {}, "depfile": None, "shard": None}
+        sys.exit(build(replace(last, out=f"{last.out}/{PRIVATE}/plain", **changes)))  # type: ignore[arg-type]

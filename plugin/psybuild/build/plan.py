@@ -1,0 +1,110 @@
+"""Deciding what a build will do, without doing any of it and without PSyclone."""
+
+import os
+from dataclasses import dataclass
+
+from psybuild.build.adjoints import adjoint_jobs
+from psybuild.build.job import Job
+from psybuild.build.request import Request
+from psybuild.build.sources import Source, find_sources
+from psybuild.build.switches import Switches
+from psybuild.errors import UsageError, did_you_mean
+from psybuild.files import is_within, shown
+from psybuild.script import Compiler
+from psybuild.sites.arguments import Arguments
+from psybuild.sites.scripts import Choice
+from psybuild.sites.selection import Selection
+from psybuild.sites.site import Site, load_site
+from psybuild.toolchain.compiler import Toolchain, identify
+from psybuild.toolchain.flags import Flags, anchor, understand
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    roots: tuple[str, ...]
+    out: str
+    toolchain: Toolchain
+    site: Site
+    selection: Selection
+    sources: tuple[Source, ...]
+    jobs: tuple[Job, ...]
+    flags: tuple[str, ...]  # the request's, then the site's
+
+    @property
+    def compiler(self) -> Compiler:
+        return self.toolchain.identity
+
+    @property
+    def compile_flags(self) -> tuple[str, ...]:
+        """The site's flags for this compiler, which the generated Fortran must be compiled with."""
+        return self.site.settings.flags
+
+    @property
+    def settings_files(self) -> tuple[str, ...]:
+        files = [f"{directory}/site.yaml" for directory in self.site.directories] + [self.selection.file_list or ""]
+        return tuple(file for file in files if os.path.isfile(file))
+
+    @property
+    def verify(self) -> str:
+        return self.request.verify or self.site.settings.verify or "warn"
+
+    def flags_for(self, source: Source) -> Flags:
+        search = (f"-I{directory}" for given in self.arguments() for directory in given.search)
+        return understand((*self.flags, *source.flags, *search))
+
+    def arguments(self, mode: str | None = None) -> tuple[Arguments, ...]:
+        """The site's `psyclone_args` for one mode, or for any."""
+        settings = self.site.settings
+        own = {"transmute": settings.transmute_args or (), "psykal": settings.psykal_args or ()}
+        return (*(settings.psyclone_args or ()), *(own[mode] if mode else own["transmute"] + own["psykal"]))
+
+
+def plan(request: Request) -> Plan:
+    roots = tuple(dict.fromkeys(os.path.abspath(root) for root in request.sources))
+    out = os.path.abspath(request.out)
+    toolchain = identify(request.fc, request.compiler)
+    parents = [*request.site_parents, os.getcwd(), *roots, *map(os.path.dirname, roots)]
+    site = load_site(request.site, parents, toolchain.identity)
+    for directory in request.python_path:
+        if not os.path.isdir(directory):
+            raise UsageError("--python-path names this, which is not a directory", directory)
+    selection = Selection(site, request.file_list and os.path.abspath(request.file_list))
+    sources = find_sources(request, roots, out)
+    jobs = _jobs(request, selection, sources, adjoint_jobs(site, selection, sources, out))
+    _refuse_clashes(jobs, out, (*roots, *site.directories))
+    flags = (*anchor(request.flags, os.getcwd()), *site.settings.flags)
+    return Plan(request, roots, out, toolchain, site, selection, tuple(sources), tuple(jobs), flags)
+
+
+def _jobs(request: Request, selection: Selection, sources: list[Source], adjoints: list[Job]) -> list[Job]:
+    switches = Switches(request.switches)
+    layers = {source.name.rpartition(".")[0]: source.path for source in sources if source.name.startswith("psy/")}
+    jobs = []
+    for source in sources:
+        mode, choice = selection.decide(source.name, source.path) if source.listed else (None, None)
+        if mode and choice:
+            switch = switches.of(source.name, source.path)
+            if switch in ("untouched", "plain"):
+                choice = Choice(None, None, f"it is switched to '{switch}'")
+            override = layers.get(f"psy/{source.stem}_psy") if mode == "psykal" else None
+            jobs.append(Job(source, mode, source.name.rpartition(".")[0], choice, switch, override))
+    for entry in switches.entries.all[: len(request.switches)]:
+        if entry not in switches.used:
+            advice = did_you_mean(entry.text, (job.source.stem for job in jobs))
+            raise UsageError(f"the switch for '{entry.text}' matches no file that is transformed{advice}")
+    return jobs + adjoints
+
+
+def _refuse_clashes(jobs: list[Job], out: str, trees: tuple[str, ...]) -> None:
+    real = os.path.realpath(out)
+    inside = [os.path.relpath(tree, real) + "/" for tree in map(os.path.realpath, trees) if is_within(tree, real)]
+    if "./" in inside or any(job.base.startswith(tuple(inside)) for job in jobs):
+        raise UsageError("outputs would be written among the sources or scripts; give a directory of its own", out)
+    writers: dict[str, Job] = {}
+    for job in jobs:
+        for output in job.fortran:
+            first = writers.setdefault(output, job)
+            if first is not job and not any(each.psy_override for each in (first, job)):
+                message = f"this and {shown(first.path)} would both generate {output}; rename or exclude one"
+                raise UsageError(message, shown(job.path))

@@ -1,0 +1,102 @@
+"""What a build shows: a bar on a terminal, plain lines in a log, and every warning and error once."""
+
+import os
+import sys
+from collections import Counter
+from typing import Any
+
+from psybuild.build.job import Job
+from psybuild.errors import PsybuildError, diagnostic
+from psybuild.files import shown
+from psybuild.records.origins import Place
+from psybuild.records.record import Record
+
+_MAX_VIOLATIONS = 10  # shown for one file
+
+
+class Progress:
+    def __init__(self, verbose: bool, bar: bool) -> None:
+        self.statuses: dict[str, str] = {}  # by the job's base
+        self.exit_status = 0
+        self._verbose = verbose
+        self._wants_bar = bar and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._bar: Any = None
+        self._total = self._done = 0
+        self._errors: Counter[tuple[object, ...]] = Counter()
+
+    def expect(self, count: int) -> None:
+        self._total += count
+        if count and self._wants_bar and self._bar is None:
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0  # no thread in a process that forks
+            layout = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]{postfix}"
+            self._bar = tqdm(desc="psybuild", bar_format=layout, leave=False, dynamic_ncols=True, mininterval=0)
+        if self._bar is not None:
+            self._bar.total = self._total
+            self._bar.refresh()
+
+    def finished(self, job: Job, status: str, record: Record, why: str) -> None:
+        counts = Counter(each.outcome for each in record.transformations)
+        details = [job.choice.name or ("psyad" if job.mode == "psyad" else "no script")]
+        details += [f"{counts[outcome]} {outcome}" for outcome in ("applied", "refused") if counts[outcome]]
+        details += [note.text for note in record.notes if note.text.startswith(("switched", "the script changed"))]
+        self._step(job, status, f" ({', '.join(details)})")
+        if self._verbose:
+            self.say(f"  because {why}", *record.printed.splitlines(), *(f"{m.level}: {m.text}" for m in record.logged))
+        for note in record.notes:
+            if note.level == "warning":
+                self.warn(diagnostic("warning", f"{note.text} (for {job.name})", shown(job.choice.path or job.path)))
+
+    def violations(self, job: Job, record: Record, severity: str) -> None:
+        def at(place: Place | None) -> tuple[str, int | None]:
+            file = os.path.normpath(os.path.join(job.source.root, place.file)) if place else job.path
+            return shown(file), place and place.line
+
+        found = [each for each in record.findings if each.verdict == "violation" and not each.waived]
+        for finding in found[:_MAX_VIOLATIONS]:
+            self.warn(diagnostic(severity, f"{finding.message} [{finding.check}]", *at(finding.place)))
+            for related in finding.related:
+                self.warn(diagnostic("note", related.text, *at(related.place or finding.place)))
+            if finding.fix:
+                self.warn(diagnostic("note", f"fix: {finding.fix}", *at(finding.loop or finding.place)))
+        if found[_MAX_VIOLATIONS:]:
+            self.warn(diagnostic("note", f"{len(found) - _MAX_VIOLATIONS} more are in psybuild report", *at(None)))
+
+    def failed(self, job: Job, error: PsybuildError) -> None:
+        self._step(job, "failed", "")
+        self.exit_status = max(self.exit_status, error.exit_status)
+        same = (error.file, error.line, error.message) if error.file else (job.path,)
+        self._errors[same] += 1
+        if self._errors[same] == 1:
+            during = "" if error.file in (None, job.path) else f" (while transforming {job.name})"
+            self.warn(diagnostic("error", error.message + during, shown(error.file or job.path), error.line))
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+        if repeats := sum(self._errors.values()) - len(self._errors):
+            self.warn(f"psybuild: {repeats} more file{'s' * (repeats > 1)} failed with an error shown above")
+
+    def say(self, *lines: str) -> None:
+        self._print("\n".join(lines), sys.stdout)
+
+    def warn(self, text: str) -> None:
+        self._print(text, sys.stderr)
+
+    def _step(self, job: Job, status: str, details: str) -> None:
+        self.statuses[job.base] = status
+        self._done += 1
+        if self._bar is not None:
+            self._bar.set_postfix_str(job.name[-40:], refresh=False)
+            self._bar.update()
+        if self._bar is None or self._verbose:
+            word = "verified" if status == "up-to-date" else status
+            self.say(f"[{self._done}/{self._total}] {word} {job.name}{details}")
+
+    def _print(self, text: str, stream: Any) -> None:
+        if self._bar is None:
+            print(text, file=stream, flush=True)
+        else:
+            self._bar.write(text, file=stream)

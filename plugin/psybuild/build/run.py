@@ -1,0 +1,198 @@
+"""A build: find what is stale, and bring only that up to date."""
+
+import os
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+
+from psybuild import files
+from psybuild.build import summary
+from psybuild.build.commands import Commands
+from psybuild.build.job import Job
+from psybuild.build.plan import Plan, plan
+from psybuild.build.progress import Progress
+from psybuild.build.request import Request
+from psybuild.build.slots import Slots
+from psybuild.build.sources import Source
+from psybuild.build.staleness import why_stale
+from psybuild.build.verification import identity, waivers_for
+from psybuild.build.workspace import Workspace, locked
+from psybuild.cache.digests import digest_of
+from psybuild.cache.facts import Fact
+from psybuild.engine.invocation import Fortran
+from psybuild.errors import PsybuildError, UsageError, did_you_mean
+from psybuild.sites.entries import Entries, Entry
+
+TIME_LIMIT = 1800  # seconds for one file
+MEMORY_LIMIT = 8192  # megabytes for one file
+
+
+def build(request: Request) -> int:
+    """Show its own progress and errors, and give the exit status. The process needs PYTHONHASHSEED=0."""
+    slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
+    planned = plan(request)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with locked(planned.out):
+        return _Build(Workspace(planned), slots).run()
+
+
+def preprocessed(request: Request, paths: Iterable[str]) -> dict[str, Fortran]:
+    """The preprocessed text of some of a request's files, remembered between runs."""
+    planned = plan(request)
+    sources = {source.path: source for source in planned.sources}
+    with locked(planned.out):
+        workspace = Workspace(planned)
+        texts = {path: workspace.texts.fortran(sources[os.path.abspath(path)]) for path in paths}
+        workspace.save(final=True)
+    return texts
+
+
+def jobs_named(planned: Plan, name: str) -> list[Job]:
+    """By stem, by path under the root, by path from here, or by one of its outputs."""
+    entries, path = Entries([Entry(name)]), os.path.abspath(name)
+    jobs = [
+        job for job in planned.jobs if path in (job.path, *(f"{planned.out}/{f}" for f in (*job.fortran, job.input)))
+    ]
+    return jobs or [job for job in planned.jobs if entries.matching(job.name, job.path) or name in job.fortran]
+
+
+class _Build:
+    def __init__(self, workspace: Workspace, slots: Slots) -> None:
+        self._workspace, self._slots = workspace, slots
+        self._plan, self._request = workspace.plan, workspace.plan.request
+        self._commands = Commands(workspace)
+        self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
+
+    def run(self) -> int:
+        workspace, progress, jobs = self._workspace, self._progress, self._chosen()
+        removed = workspace.drop_others({job.base for job in self._plan.jobs})
+        summary.write_request(workspace)
+        try:
+            # Adjoints are kernels to what follows.
+            self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
+            workspace.library.forget()
+            self._bring_up_to_date([job for job in jobs if job.mode != "psyad"])
+        except BaseException:
+            with suppress(OSError):
+                workspace.save(final=True)
+            raise
+        finally:
+            progress.close()
+        workspace.save(final=True)
+        summary.write_summary(workspace, jobs, progress.statuses)
+        if self._request.depfile:
+            from psybuild.build.depfile import depfile
+
+            target = self._request.depfile_target or os.path.join(self._request.out, summary.SUMMARY)
+            files.write_if_changed(self._request.depfile, depfile(workspace, self._commands, target))
+        summary.show_closing_lines(workspace, jobs, progress, removed)
+        return progress.exit_status
+
+    def _chosen(self) -> list[Job]:
+        jobs, name = list(self._plan.jobs), self._request.foreground
+        if name is not None:
+            named = jobs_named(self._plan, name)
+            if len(named) != 1:
+                advice = did_you_mean(name, (job.source.stem for job in jobs)) if not named else ""
+                raise UsageError(f"--foreground needs one transformed file, and '{name}' names {len(named)}{advice}")
+            return named
+        if self._request.shard:
+            index, count = self._request.shard
+            dealt = sorted(jobs, key=lambda job: (-_size(job.path) if not job.is_harness else 0, job.base))
+            mine = {job.base for job in dealt[index - 1 :: count]}
+            needs_adjoints = any(job.mode == "psykal" for job in jobs if job.base in mine)
+            return [job for job in jobs if job.base in mine or (job.mode == "psyad" and needs_adjoints)]
+        return jobs
+
+    def _bring_up_to_date(self, jobs: list[Job]) -> None:
+        workspace = self._workspace
+        errors = self._preprocess([job.source for job in jobs if not workspace.texts.remembered(job.source)])
+        stale: list[tuple[Job, str | None]] = []
+        for job in jobs:
+            why = "it cannot be preprocessed" if job.path in errors else self._why(job)
+            if why is None and self._is_finished(job):
+                self._progress.statuses[job.base] = "up-to-date"
+            elif why is None and any(
+                finish[0][2] for finish in (self._finish(job), workspace.state.built[job.base].finish)
+            ):
+                stale.append((job, "its line markers or verification changed"))  # marked files cannot be verified again
+            else:
+                stale.append((job, why))
+        if stale:
+            self._run(stale, errors)
+
+    def _why(self, job: Job) -> str | None:
+        if self._request.foreground is not None:
+            return "it was run in the foreground"
+        return why_stale(self._workspace, job, self._commands.key(job, self._workspace.texts.text(job.source)))
+
+    def _finish(self, job: Job) -> list[Fact]:
+        """The settings that act after PSyclone."""
+        waivers = [identity(waiver) for waiver in waivers_for(self._workspace, job)]
+        markers = job.source.root if self._request.line_markers else ""
+        return [
+            ("key", "markers", markers),
+            ("key", "verify", self._plan.verify + (digest_of(waivers) if waivers else "")),
+        ]
+
+    def _is_finished(self, job: Job) -> bool:
+        finish, settings = self._workspace.state.built[job.base].finish, self._finish(job)
+        return finish[: len(settings)] == settings and not self._workspace.world.first_broken(finish[len(settings) :])
+
+    def _preprocess(self, sources: list[Source]) -> dict[str, PsybuildError]:
+        errors = {}
+
+        def attempt(source: Source) -> None:
+            try:
+                self._workspace.texts.text(source)
+            except PsybuildError as error:
+                errors[source.path] = error
+
+        width = 1
+        while width < len(sources) and self._slots.take(width):
+            width += 1
+        if sources:
+            from concurrent.futures import ThreadPoolExecutor
+
+            threads = ThreadPoolExecutor(width)
+            try:
+                list(threads.map(attempt, sources))
+            finally:
+                threads.shutdown(cancel_futures=True)
+                self._slots.release(0)
+        return errors
+
+    def _run(self, stale: list[tuple[Job, str | None]], errors: dict[str, PsybuildError]) -> None:
+        from psybuild.build.flow import Runner
+        from psybuild.build.pool import Limits, Pool
+        from psybuild.build.preflight import Preflight
+        from psybuild.cache.store import Store
+
+        workspace, settings = self._workspace, self._plan.site.settings
+        for job, _ in stale:
+            workspace.claim(job.base, [job.input, job.record, *job.fortran, *([job.test] if job.test else [])])
+        workspace.save(final=False)
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self._plan.out}/{summary.SUMMARY}")
+        self._progress.expect(len(stale))
+        store = Store() if self._request.cache else None
+        runner = Runner(workspace, self._commands, store, self._progress, Preflight(workspace, self._commands))
+        for job, why in stale:
+            if job.path in errors:
+                runner.fail(job, why or "", errors[job.path])
+        runnable = [(job, why) for job, why in stale if job.path not in errors]
+        runnable.sort(key=lambda each: -workspace.texts.text(each[0].source).size)
+        limits = Limits(
+            self._request.time_limit or settings.time_limit or TIME_LIMIT, settings.memory_limit or MEMORY_LIMIT
+        )
+        Pool(self._slots, workspace.scratch, limits).run(
+            runner.flow(job, why, self._finish(job)) for job, why in runnable
+        )
+        if store:
+            store.settle()
+            if store.fault:
+                self._progress.warn(f"psybuild: note: the cache in {store.directory} took nothing: {store.fault}")
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0

@@ -1,0 +1,85 @@
+"""How many children may run: within -j, the cores that this process is allowed, and make's jobserver."""
+
+import math
+import os
+import re
+import stat
+from contextlib import suppress
+
+from psybuild import files
+from psybuild.errors import UsageError
+
+
+def allowed_cores() -> int:
+    """The affinity mask, as Slurm and taskset set it, and the control group's quota, as containers set it."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    groups = ["/"]
+    with suppress(OSError):
+        groups += re.findall(r"^0::(/.*)", os.fsdecode(files.read("/proc/self/cgroup")), re.MULTILINE)
+    parts = groups[-1].split("/")
+    quotas = [[f"/sys/fs/cgroup{'/'.join(parts[:depth])}/cpu.max"] for depth in range(1, len(parts) + 1)]
+    for paths in [*quotas, [f"/sys/fs/cgroup/cpu/cpu.cfs_{part}_us" for part in ("quota", "period")]]:
+        with suppress(OSError, ValueError):
+            quota, period = map(int, b" ".join(map(files.read, paths)).split())
+            cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
+
+
+class Slots:
+    """One child runs on the slot that this process was given. Each further one needs a token, if make hands them out."""
+
+    def __init__(self, jobs: int | None) -> None:
+        makeflags = os.environ.get("MAKEFLAGS", "")
+        self.tokens: int | None = _open_jobserver(makeflags)  # a descriptor that is readable when one is free
+        self._held: list[bytes] = []
+        jobs = jobs or _from_environment("PSYBUILD_JOBS")
+        if not jobs and self.tokens is None:
+            jobs = _from_make(makeflags) or _from_environment("CMAKE_BUILD_PARALLEL_LEVEL")
+        self.limit = min(jobs or 1 << 20, allowed_cores())
+
+    def take(self, running: int) -> bool:
+        """Whether one more may start beside those running."""
+        if running >= self.limit:
+            return False
+        if self.tokens is None or running <= len(self._held):
+            return True
+        with suppress(BlockingIOError):
+            if token := os.read(self.tokens, 1):
+                self._held.append(token)
+                return True
+        return False
+
+    def release(self, running: int) -> None:
+        while self.tokens is not None and len(self._held) > max(running - 1, 0):
+            os.write(self.tokens, self._held.pop())
+
+
+def _from_environment(name: str) -> int | None:
+    value = os.environ.get(name)
+    if value and not (value.isascii() and value.isdigit()):
+        raise UsageError(f"${name} must be a number, not '{value}'")
+    return int(value) if value else None
+
+
+def _from_make(makeflags: str) -> int | None:
+    """Under a make that shares no tokens with us: its own -j, and one job when it has none."""
+    if "MAKELEVEL" not in os.environ:
+        return None
+    given = re.search(r"(?:^|\s)-j(\d*)", makeflags.partition(" -- ")[0])
+    return (int(given[1]) if given[1] else None) if given else 1
+
+
+def _open_jobserver(makeflags: str) -> int | None:
+    """Make may advertise descriptors that it has closed, and whose numbers now mean something else."""
+    advertised = re.findall(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|(\d+),(\d+))", makeflags)
+    if not advertised:
+        return None
+    path, reader, writer = advertised[-1]
+    try:
+        ends = [os.stat(path)] if path else [os.fstat(int(reader)), os.fstat(int(writer))]
+        if not all(stat.S_ISFIFO(end.st_mode) and os.path.samestat(end, ends[0]) for end in ends):
+            return None
+        # Opened anew, so that not blocking is our setting and not make's.
+        return os.open(path or f"/proc/self/fd/{reader}", os.O_RDWR | os.O_NONBLOCK)
+    except (OSError, OverflowError):
+        return None

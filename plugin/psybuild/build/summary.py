@@ -1,0 +1,89 @@
+"""What a build leaves for others to read: `psybuild.json`, the depfile and the closing lines."""
+
+import json
+import os
+from collections import Counter
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.job import Job
+from psybuild.build.progress import Progress
+from psybuild.build.unused import unused
+from psybuild.build.verification import identity
+from psybuild.build.workspace import PRIVATE, Workspace
+from psybuild.errors import diagnostic
+from psybuild.sites.entries import Entries, Entry
+
+SUMMARY = "psybuild.json"
+REQUEST = f"{PRIVATE}/request.json"
+_STATUSES = ("transformed", "cached", "up-to-date", "failed")
+
+
+def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+    plan = workspace.plan
+    roots = [*plan.roots, *([plan.out] if any(job.is_harness for job in jobs) else [])]
+    entries = []
+    for job in jobs:
+        owned = workspace.state.built[job.base].outputs
+        outputs = [name for name in owned if name not in (job.input, job.record) and not name.endswith(".rejected")]
+        entries.append(
+            {
+                "source": job.name,
+                "mode": job.mode,
+                "script": job.choice.name,
+                "status": statuses[job.base],
+                "outputs": outputs,
+                "root": roots.index(job.source.root),
+                "record": job.record if job.record in owned else None,
+            }
+        )
+    transformed = {job.path for job in plan.jobs if job.mode != "psyad"}
+    others = [source for source in plan.sources if source.listed and source.path not in transformed]
+    summary = {
+        "format": 1,
+        "site": plan.site.directories[0],
+        "roots": roots,
+        "compiler": {**vars(plan.compiler), "command": plan.toolchain.command},
+        "flags": plan.flags,
+        "files": entries,
+        "untransformed": [{"source": source.name, "root": roots.index(source.root)} for source in others],
+    }
+    workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
+
+
+def write_request(workspace: Workspace) -> None:
+    """So that `explain` and the report can make the same plan later."""
+    plan = workspace.plan
+    request = replace(plan.request, fc=plan.toolchain.command, site=plan.site.directories[0], foreground=None)
+    workspace.write(REQUEST, json.dumps({"directory": os.getcwd(), "request": vars(request)}).encode())
+
+
+def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress, removed: int) -> None:
+    plan, built = workspace.plan, [workspace.state.built[job.base] for job in jobs]
+    counts = Counter(progress.statuses.values())
+    if removed or counts["up-to-date"] < len(jobs) or not jobs:
+        if idle := unused(plan, advise=False):
+            names = ", ".join(each.subject for each in idle[:3]) + ", ..." * (len(idle) > 3)
+            message = f"{len(idle)} of the site's scripts and list entries serve no file ({names}); run psybuild check"
+            progress.warn(diagnostic("warning", message))
+    if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:
+        used = {waiver for each in built for waiver in each.waivers}
+        for waiver in plan.site.settings.waive:
+            entry = waiver.entry
+            if identity(waiver) not in used and (plan.request.files is None or _is_ours(workspace, waiver.entry)):
+                progress.warn(
+                    diagnostic("warning", "this waiver matches no finding", files.shown(entry.file), entry.line)
+                )
+    parts = [f"{counts[status]} {status.replace('-', ' ')}" for status in _STATUSES if counts[status]]
+    parts += [f"{removed} removed"] if removed else []
+    if violations := sum(each.violations for each in built):
+        parts.append(f"{violations} verifier violation{'s' * (violations > 1)}")
+    compiler = f"{plan.compiler.family} {plan.compiler.version}".strip()
+    progress.say(f"psybuild: {', '.join(parts) or 'no file to transform'} (site {plan.site.name}, {compiler})")
+
+
+def _is_ours(workspace: Workspace, entry: Entry) -> bool:
+    """With one site for several targets, a waiver may be another target's."""
+    entries = Entries([entry])
+    matching = [source for source in workspace.plan.sources if entries.matching(source.name, source.path)]
+    return not matching or any(source.listed for source in matching)

@@ -1,0 +1,81 @@
+"""The part of a job that runs in its child."""
+
+import os
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.commands import Commands
+from psybuild.build.job import Job
+from psybuild.build.texts import Text
+from psybuild.build.workspace import Workspace
+from psybuild.engine.invocation import Fortran, Invocation, Outcome, hint_script
+from psybuild.records.record import CompilerId, Message, Record
+from psybuild.script import Context
+from psybuild.toolchain.lines import to_free_form
+
+
+def blank_record(workspace: Workspace, job: Job, fortran: Fortran) -> Record:
+    plan = workspace.plan
+    notes = [f"switched to '{job.switch}'"] if job.switch else []
+    notes += [f"psy/{os.path.basename(job.psy_override)} replaces the generated PSy layer"] if job.psy_override else []
+    return Record(
+        source=job.name,
+        mode=job.mode,
+        site=plan.site.name,
+        script=job.choice.name,
+        script_reason=job.choice.reason,
+        compiler=CompilerId(plan.compiler.family, plan.compiler.version),
+        notes=tuple(Message("note", text) for text in notes),
+        preprocessed=os.path.basename(job.input),
+        origins=fortran.origins,
+    )
+
+
+def untouched(workspace: Workspace, job: Job, fortran: Fortran, fixed: bool) -> Outcome:
+    name = os.path.basename(job.fortran[0])
+    lines = tuple(range(1, fortran.text.count(b"\n") + 1))
+    record = replace(blank_record(workspace, job, fortran), generated=(name,), line_maps={name: lines})
+    return Outcome({name: to_free_form(fortran.text) if fixed else fortran.text}, record)
+
+
+def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, stage: str) -> Invocation:
+    plan, script = workspace.plan, job.choice.path
+    os.makedirs(f"{stage}/out/{os.path.basename(job.base)}_kernels")
+    os.makedirs(f"{stage}/modules")
+    if script and script.endswith(".yaml"):
+        files.write_atomically(f"{stage}/psybuild_hints.py", hint_script(script))
+        script = f"{stage}/psybuild_hints.py"
+    fixed = workspace.texts.text(job.source).fixed
+    return Invocation(
+        arguments=tuple(commands.arguments(job, fixed, script, f"{stage}/out", f"{stage}/modules")),
+        input=commands.input(job),
+        fortran=fortran,
+        stage=stage,
+        record=blank_record(workspace, job, fortran),
+        context=Context(plan.compiler, plan.site.name, job.name, job.mode, job.choice.shared),
+        environment=workspace.environment,
+        script=job.choice.path,
+        python_path=commands.python_path(job.mode),
+        modules=workspace.library,
+        first=int(job.switch[6:]) if job.switch.startswith("first:") else None,
+        parses=f"{workspace.private}/parses" if plan.request.accelerate else None,
+        foreground=plan.request.foreground is not None,
+        drop=f"{os.path.basename(job.base)}_psy.f90" if job.psy_override else None,
+    )
+
+
+def transform(
+    workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, stage: str
+) -> tuple[Outcome, dict[str, Text]]:
+    """Also gives the texts that were preprocessed on the way, for the parent to remember."""
+    from psybuild.engine import run
+
+    workspace.texts.made = {}
+    given = invocation(workspace, commands, job, fortran, stage)
+    if job.mode == "psyad":
+        from psybuild.build.differentiate import differentiate
+
+        outcome = differentiate(workspace, job, given)
+    else:
+        outcome = run.transform(given, workspace.world)
+    return replace(outcome, stdout=b"", stderr=b""), workspace.texts.made

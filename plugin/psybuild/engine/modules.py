@@ -1,0 +1,80 @@
+"""Giving PSyclone the kernels and modules that it asks for, preprocessed, and only those.
+
+Each is written to a directory of the run's own when it is first wanted, so nothing is searched or preprocessed
+for nothing, and each request is an exact dependency.
+"""
+
+import os
+import re
+from typing import Any
+
+from psyclone import generator
+from psyclone.parse import ModuleManager, kernel
+
+from psybuild import files
+from psybuild.engine.inputs import Inputs
+from psybuild.engine.invocation import Fortran, Modules
+from psybuild.errors import PsybuildError
+from psybuild.records.record import Message
+
+
+class Staging:
+    def __init__(self, modules: Modules, directory: str, algorithm: Fortran, inputs: Inputs) -> None:
+        self._modules, self._directory, self._algorithm, self._inputs = modules, directory, algorithm, inputs
+        self._asked: dict[str, Fortran | None] = {}
+        self.staged: dict[str, Fortran] = {}  # by path
+        self.notes: list[Message] = []
+        search = ModuleManager.get_module_info
+
+        def get_module_info(manager: Any, module_name: str) -> Any:
+            name = module_name.lower()
+            if name not in self._asked and name not in manager.ignores() and (found := self.module(name)):
+                self._stage(name, found)
+                manager.add_search_path(directory, recursive=False)
+            return search(manager, module_name)
+
+        ModuleManager.get_module_info = get_module_info
+        kernel.get_kernel_filepath = generator.get_kernel_filepath = lambda name, *_: self._kernel(name.lower())
+
+    def missing(self) -> set[str]:
+        return {name for name, found in self._asked.items() if found is None}
+
+    def text(self, name: str) -> str | None:
+        """For `psybuild.script.module_text`, which must not change what PSyclone can see."""
+        with self._inputs.paused():
+            self._inputs.note("module", name)
+            try:
+                found = self._modules.module(name)
+            except PsybuildError:
+                return None
+        return found.text.decode(errors="replace") if found else None
+
+    def module(self, name: str) -> Fortran | None:
+        with self._inputs.paused():
+            self._inputs.note("module", name)
+            try:
+                self._asked[name] = self._modules.module(name)
+            except PsybuildError as error:
+                self._asked[name] = None
+                self.notes.append(Message("warning", f"PSyclone cannot read the module {name}: {error.message}"))
+        return self._asked[name]
+
+    def _kernel(self, name: str) -> str:
+        with self._inputs.paused():
+            self._inputs.note("kernel", name)
+            try:
+                return self._stage(name, self._modules.kernel(name))
+            except PsybuildError as error:
+                if error.file:
+                    raise
+                use = re.search(rb"(?im)^[ \t]*use\b[ \t,:]*%s\b" % re.escape(name.encode()), self._algorithm.text)
+                line = self._algorithm.text.count(b"\n", 0, use.start()) + 1 if use else None
+                raise self._algorithm.error(error.message, line) from None
+
+    def _stage(self, name: str, fortran: Fortran) -> str:
+        path = os.path.join(self._directory, f"{name}.f90")
+        if path not in self.staged:
+            with self._inputs.paused():
+                files.write_atomically(path, fortran.text)
+            self.staged[path] = fortran
+        return path

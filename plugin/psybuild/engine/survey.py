@@ -1,0 +1,115 @@
+"""Looking at the tree before and after the script: CodeBlocks, imports, and whether anything changed."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from fparser.two import Fortran2003
+from fparser.two.utils import walk
+from psyclone import generator
+from psyclone.parse.algorithm import Parser
+from psyclone.profiler import Profiler
+from psyclone.psyir.frontend.fortran import FortranReader
+from psyclone.psyir.nodes import CodeBlock, Container, Node, ScopingNode
+
+from psybuild.engine import journal
+from psybuild.engine.targets import tree_span
+from psybuild.engine.transformations import Enough
+from psybuild.records import record
+
+_INTRINSIC_MODULES = ("iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
+
+
+class Survey:
+    def __init__(self, input_file: str, transmute: bool) -> None:
+        self.code_blocks: list[record.CodeBlock] = []
+        self.script_ran = False
+        self.script_changed = False
+        self._imports: list[Any] = []
+        self._local_modules: set[str] = set()
+
+        def after_read(psyir: Any, _: Any, path: Any) -> None:
+            if transmute and str(path) == input_file:
+                self._look_over(psyir)
+
+        _after(FortranReader, "psyir_from_file", after_read)
+        _after(Parser, "invoke_info", lambda _, __, tree: _note_invokes(tree))
+        load, profile = generator.load_script, Profiler.add_profile_nodes
+
+        def load_script(*arguments: Any, **options: Any) -> Any:
+            recipe, *rest = load(*arguments, **options)
+            return (recipe and self._watching(recipe), *rest)
+
+        def add_profile_nodes(*arguments: Any) -> None:
+            journal.current.allowed = None
+            with journal.recording(True):
+                profile(*arguments)
+
+        generator.load_script = load_script
+        Profiler.add_profile_nodes = staticmethod(add_profile_nodes)
+
+    def unresolved_imports(self) -> set[str]:
+        names = {symbol.name.lower() for symbol in self._imports if getattr(symbol, "_reference", None) is None}
+        return names - self._local_modules - set(_INTRINSIC_MODULES)
+
+    def _look_over(self, psyir: Any) -> None:
+        for node in psyir.walk((CodeBlock, ScopingNode)):
+            if isinstance(node, ScopingNode):
+                self._imports += node.symbol_table.containersymbols
+                if type(node) is Container:
+                    self._local_modules.add(node.name.lower())
+            elif any(type(tree).__name__ not in ("Comment", "Directive") for tree in node.parse_tree_nodes):
+                reasons = [line[3:] for line in node.preceding_comment.splitlines() if line.startswith(" - ")]
+                text = str(node.parse_tree_nodes[0]).strip().partition("\n")[0][:200]
+                target = journal.current.locator.target(node)
+                reason = "; ".join(dict.fromkeys(reasons)) or "PSyclone gives no reason"
+                self.code_blocks.append(record.CodeBlock(target, reason[:1000], text))
+
+    def _watching(self, recipe: Callable[..., Any]) -> Callable[..., None]:
+        def watched(psyir: Any, **options: Any) -> None:
+            self.script_ran = True
+            before = _shape(psyir)
+            try:
+                with journal.recording(True):
+                    recipe(psyir, **options)
+            except Enough:
+                self.script_changed = True
+            after = _shape(psyir)
+            same = len(before) == len(after) and all(a is b for a, b in zip(before, after, strict=True))
+            self.script_changed = self.script_changed or not same
+
+        return watched
+
+
+def _shape(psyir: Any) -> list[object]:
+    """The objects that make up a tree. Scripts also edit it without any transformation."""
+    parts: list[object] = []
+    for node in psyir.root.walk(Node):
+        state = vars(node)
+        parts += [node, *(value for name, value in state.items() if name in _MEANINGFUL)]
+        if isinstance(node, ScopingNode):
+            for symbol in node.symbol_table.symbols:
+                parts += [symbol, symbol.name, symbol.visibility, vars(symbol).get("_datatype")]
+    return parts
+
+
+_MEANINGFUL = frozenset(
+    ("_parent", "_symbol", "_name", "_value", "_operator", "_preceding_comment", "_inline_comment", "_nowait")
+)
+
+
+def _note_invokes(tree: Any) -> None:
+    calls = (call for call in walk(tree.content, Fortran2003.Call_Stmt) if str(call.items[0]).lower() == "invoke")
+    journal.current.locator.invokes = [tree_span(call) or (0, 0) for call in calls]
+
+
+def _after(owner: type, name: str, then: Callable[..., None]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def method(*arguments: Any, **options: Any) -> Any:
+        result = original(*arguments, **options)
+        then(result, *arguments, *options.values())
+        return result
+
+    setattr(owner, name, method)
