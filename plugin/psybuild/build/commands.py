@@ -28,6 +28,9 @@ class Commands:
         api = ["-api", self._plan.site.settings.api or "lfric"] if mode == "psykal" else []
         return [*api, "-l", "all", *(word for given in self._plan.arguments(mode) for word in given.words)]
 
+    def shows_modules(self, mode: str) -> bool:
+        return mode != "transmute" or any(given.search or given.trees for given in self._plan.arguments(mode))
+
     def config(self, mode: str) -> str | None:
         named = [path for given in self._plan.arguments("psykal" if mode == "psyad" else mode) for path in given.config]
         return (mode != "transmute" and self._plan.site.settings.config) or next(reversed(named), None)
@@ -72,7 +75,7 @@ class Commands:
             "the compiler": f"{self._plan.compiler.family} {self._plan.compiler.version}",
             "the choice of script": f"{portable(script)} ({reason})" if script else f"none ({reason})",
             "the target of the script's link": portable(os.path.realpath(script)) if script else "",
-            "PSyclone's options": " ".join([mode, *self.options(mode)]),
+            "PSyclone's options": " ".join([mode, *self.options(mode), *["-I"] * self.shows_modules(mode)]),
             "the Python path": digest_of([portable(path) for path in self.python_path(mode)]) if script else "",
             **{f"the installed {name}": value for name, value in workspace.tools.items()},
         }

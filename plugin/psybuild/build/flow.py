@@ -20,6 +20,7 @@ from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import Fact
 from psybuild.cache.store import Files, Store
 from psybuild.engine.invocation import Failure, Fortran, Outcome
+from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
 from psybuild.records.finding import Finding
@@ -80,8 +81,12 @@ class Runner:
             yield from self._preflight.check(job)
             self._prepare_engine(job)
             workspace.write(job.input, fortran.text)
-            outcome, texts = yield Task(partial(transform, workspace, self._commands, job, fortran), foreground)
-            workspace.texts.adopt(texts)
+            for shown in (self._commands.shows_modules(job.mode), True):
+                task = Task(partial(transform, workspace, self._commands, job, fortran, shown), foreground)
+                outcome, texts = yield task
+                workspace.texts.adopt(texts)
+                if not outcome.start_over:
+                    break
         if outcome.failure:
             raise self._error(job, outcome.failure)
         assert outcome.record
@@ -92,10 +97,9 @@ class Runner:
         return "transformed", outcome.record, outcome.files
 
     def _prepare_engine(self, job: Job) -> None:
-        from psybuild.engine import run
-
-        run.prepare(job.mode, self._plan.request.accelerate)
+        prepare(job.mode, self._plan.request.accelerate)
         self._workspace.library.index()
+        _ = self._workspace.parses
 
     def _error(self, job: Job, failure: Failure) -> PsybuildError:
         if failure.status == 1:

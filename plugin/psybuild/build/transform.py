@@ -58,20 +58,21 @@ def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fort
         python_path=commands.python_path(job.mode),
         modules=workspace.library,
         first=int(job.switch[6:]) if job.switch.startswith("first:") else None,
-        parses=f"{workspace.private}/parses" if plan.request.accelerate else None,
+        accelerate=plan.request.accelerate,
+        parses=workspace.parses,
         foreground=plan.request.foreground is not None,
         drop=f"{os.path.basename(job.base)}_psy.f90" if job.psy_override else None,
     )
 
 
 def transform(
-    workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, stage: str
+    workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, show_modules: bool, stage: str
 ) -> tuple[Outcome, dict[str, Text]]:
     """Also gives the texts that were preprocessed on the way, for the parent to remember."""
     from psybuild.engine import run
 
     workspace.texts.made = {}
-    given = invocation(workspace, commands, job, fortran, stage)
+    given = replace(invocation(workspace, commands, job, fortran, stage), show_modules=show_modules)
     if job.mode == "psyad":
         from psybuild.build.differentiate import differentiate
 

@@ -15,7 +15,7 @@ from psybuild.build.library import Library
 from psybuild.build.plan import Plan
 from psybuild.build.state import Built
 from psybuild.build.texts import Texts
-from psybuild.cache.digests import Digests, digest
+from psybuild.cache.digests import Digests, digest, digest_of
 from psybuild.cache.facts import World
 from psybuild.cache.installation import installed
 from psybuild.cache.places import Places
@@ -47,6 +47,15 @@ class Workspace:
     @cached_property
     def tools(self) -> dict[str, str]:
         return installed(self.digests)
+
+    @cached_property
+    def parses(self) -> str:
+        """Where the engine keeps parse trees. Those of other versions of the tools are deleted."""
+        place = f"{self.private}/parses/{digest_of(self.tools)}"
+        if not os.path.isdir(place):
+            shutil.rmtree(os.path.dirname(place), ignore_errors=True)
+            os.makedirs(place, exist_ok=True)
+        return place
 
     def first_damaged(self, built: Built) -> str | None:
         """An output that is not as it was written, if there is one."""

@@ -57,7 +57,7 @@ def request_from(args: argparse.Namespace) -> Request:
         line_markers=bool(given("line_markers")),
         switches=dict(map(parse_switch, given("switch") or ())),
         cache=not given("no_cache"),
-        accelerate=not given("no_accelerate"),
+        accelerate=not (given("no_accelerate") or os.environ.get("PSYBUILD_NO_ACCELERATE")),
         jobs=args.jobs,
         shard=given("shard"),
         time_limit=given("time_limit"),

@@ -28,6 +28,7 @@ _ESCAPES = {
     "sqlite3.connect": "opens a database",
     "ctypes.dlopen": "loads a C library",
 }
+_READS = ("open", "os.listdir", "os.scandir")
 _ONLY_ASKS_EXISTENCE = frozenset(("exists", "lexists", "isfile", "isdir", "is_file", "is_dir", "resolve", "makedirs"))
 
 
@@ -47,7 +48,9 @@ class Inputs:
         self.written: list[str] = []
 
     def start(self) -> None:
-        sys.addaudithook(self._audit)
+        events, audit = frozenset((*_ESCAPES, *_READS, "socket.gethostname")), self._audit
+        # Every call of `id` comes through here, so it must be quick.
+        sys.addaudithook(lambda event, arguments: audit(event, arguments) if event in events else None)
         sys.meta_path.insert(0, self)
         for name in ("stat", "lstat", "access", "readlink"):
             self._wrap(os, name, self._probe)
@@ -132,9 +135,9 @@ class Inputs:
             self.unrepeatable = f"its script {_ESCAPES[event]}, whose inputs cannot be observed"
         elif event == "socket.gethostname":
             self.note("host", "")
-        elif event in ("open", "os.listdir", "os.scandir"):
+        else:
             with self.paused():
-                caller = sys._getframe(1)
+                caller = sys._getframe(2)
                 if _is_cosmetic(caller) or caller.f_code.co_name == "_fill_cache":
                     return
                 if event != "open":

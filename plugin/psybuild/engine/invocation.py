@@ -45,8 +45,10 @@ class Invocation:
     script: str | None = None  # the user's file: for hints, not the one that PSyclone is given
     python_path: tuple[str, ...] = ()
     modules: Modules | None = None  # None leaves PSyclone to search its -d and -I directories
+    show_modules: bool = True  # from the start, and not only once the run asks for one
     first: int | None = None  # stop the script after this many transformations
-    parses: str | None = None  # where parses are kept between files and runs; None turns acceleration off
+    accelerate: bool = True
+    parses: str | None = None  # where parses are kept between files and runs
     foreground: bool = False
     drop: str | None = None  # an output to leave out: a PSy layer that a hand-written one replaces
 
@@ -70,6 +72,7 @@ class Outcome:
     facts: list[Fact] = field(default_factory=list)
     unrepeatable: str = ""  # why the facts cannot vouch for this result
     failure: Failure | None = None
+    start_over: bool = False  # with `show_modules`
     # As the command would have given them.
     stdout: bytes = b""
     stderr: bytes = b""

@@ -1,48 +1,30 @@
 """Running the `psyclone` command's own `main` on one file, observed. Call only in a fresh child."""
 
-import importlib
 import os
-import pkgutil
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-import psyclone
 from psyclone import generator
 from psyclone.configuration import Config
 from psyclone.version import __VERSION__
 
 from psybuild import files, script
 from psybuild.cache.facts import World
-from psybuild.engine import failures, journal, output
+from psybuild.engine import accelerate, failures, journal, output
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Failure, Invocation, Outcome
 from psybuild.engine.line_map import LineRecorder
 from psybuild.engine.modules import Staging
 from psybuild.engine.survey import Survey
 from psybuild.engine.targets import Locator
-from psybuild.engine.transformations import watch_transformations
-from psybuild.errors import UsageError
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
 
 _RECURSION_LIMIT = 6000
-
-
-@cache
-def prepare(mode: str, accelerate: bool) -> None:
-    """In the parent, once: import what children would each import again. No state of PSyclone's is touched."""
-    if tuple(int(part) for part in __VERSION__.split(".")[:2]) < (3, 3):
-        raise UsageError(f"PSyclone {__VERSION__} is installed, and psybuild needs 3.3 or later")
-    for module in pkgutil.walk_packages(psyclone.__path__, "psyclone."):
-        if not any(part in module.name for part in (".tests", "treesitter", ".psyad", "kernel_tools")):
-            with suppress(ImportError):
-                importlib.import_module(module.name)
-    watch_transformations()
 
 
 def enter(run: Invocation) -> None:
@@ -57,13 +39,15 @@ def enter(run: Invocation) -> None:
         sys.modules.pop(stem, None)  # PSyclone 3.3 imports a script by name, and we have imported more than it does
     journal.current = journal.Journal(locator=Locator(run.fortran.origins), script=run.script or "", allowed=run.first)
     script._enter(run.context, None)
+    if run.accelerate:
+        accelerate.enter(run.parses)
 
 
 def transform(run: Invocation, world: World, tool: Callable[[list[str]], None] = generator.main) -> Outcome:
     enter(run)
-    inputs = Inputs(world, [run.stage + "/", run.input])
+    inputs = Inputs(world, [run.stage + "/", run.input, f"{run.parses}/"])
     Config.find_file = staticmethod(inputs.paused()(Config.find_file))  # the file that it finds is in the key
-    staging = Staging(run.modules, f"{run.stage}/modules", run.fortran, inputs) if run.modules else None
+    staging = Staging(run.modules, run, inputs) if run.modules else None
     script._enter(run.context, staging.text if staging else None)
     survey = Survey(run.input, run.record.mode == "transmute")
     lines = LineRecorder()
@@ -85,6 +69,8 @@ def transform(run: Invocation, world: World, tool: Callable[[list[str]], None] =
         facts = inputs.finish()
     stdout, stderr = (b"" if run.foreground else _head(path) for path in streams)
     outcome = Outcome(generated, None, facts, inputs.unrepeatable, None, stdout, stderr, status)
+    if staging and staging.must_start_over:
+        return Outcome(start_over=True)
     if stopped:
         said = (stderr or stdout[-2000:]).decode(errors="replace")
         failure = failures.explain(stopped, said, run, staging.staged if staging else {})
@@ -100,6 +86,7 @@ def transform(run: Invocation, world: World, tool: Callable[[list[str]], None] =
         transformations=tuple(journal.current.transformations),
         code_blocks=tuple(survey.code_blocks),
         unresolved_imports=tuple(sorted(survey.unresolved_imports() | (staging.missing() if staging else set()))),
+        modules=staging.seen() if staging else (),
         printed=_printed(stdout, stderr, logged),
         logged=tuple(logged),
         notes=(*run.record.notes, *notes),

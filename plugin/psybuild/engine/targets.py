@@ -70,7 +70,7 @@ def node_span(node: Any) -> Span | None:
 
 
 def _span_below(node: Any) -> Span | None:
-    trees = node.parse_tree_nodes if isinstance(node, CodeBlock) else [node.ast]
+    trees = node.parse_tree_nodes if isinstance(node, CodeBlock) else [node._ast]  # a kernel's `ast` would parse it
     own = None if type(node) is Schedule else _cover([tree_span(tree) for tree in trees])
     return own or _cover([_span_below(child) for child in node.children])
 

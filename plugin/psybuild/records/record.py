@@ -92,6 +92,7 @@ class Record:
     transformations: tuple[Transformation, ...] = ()
     code_blocks: tuple[CodeBlock, ...] = ()
     unresolved_imports: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()  # the kernels and modules that PSyclone was given
     printed: str = ""
     logged: tuple[Message, ...] = ()
     notes: tuple[Message, ...] = ()

@@ -1,0 +1,60 @@
+"""Removing PSyclone's repeated work. Every patch that is there for speed alone is in this package.
+
+A patch must never change the output. Each one restates or remembers a function of PSyclone's or fparser's, so
+they are on only when the files that they touch are exactly those of a tested release. To add a release, read the
+changes to those files, add its digest, and run the test that compares on and off over all installed examples.
+"""
+
+import gc
+import os
+from functools import cache
+
+import fparser
+import psyclone
+
+from psybuild import files
+from psybuild.cache.digests import digest
+from psybuild.engine.accelerate import grammar, kernels, parses, psyir, sources
+
+_TOUCHED = {
+    psyclone: (
+        "expression.py",
+        "parse/algorithm.py",
+        "parse/kernel.py",
+        "psyir/frontend/fparser2.py",
+        "psyir/nodes/call.py",
+        "psyir/nodes/node.py",
+        "psyir/symbols/symbol_table.py",
+    ),
+    fparser: ("api.py", "common/base_classes.py", "common/readfortran.py", "two/parser.py", "two/utils.py"),
+}
+_TESTED = {
+    "3b2e2df1edfb39bf8c2ca217ff69071c": "PSyclone 3.3.1 with fparser 0.2.4",
+    "140c87182f458fb12d29b74fc7e54080": "PSyclone 3.4.0 with fparser 0.2.5",
+}
+
+
+def fingerprint() -> str:
+    paths = (os.path.join(package.__path__[0], name) for package, names in _TOUCHED.items() for name in names)
+    return digest(b"".join(files.read(path) for path in paths if os.path.exists(path)))
+
+
+def prepare(mode: str) -> None:
+    """In the parent."""
+    if is_on() and mode == "psykal":
+        kernels.share_built_ins()
+
+
+@cache
+def is_on() -> bool:
+    if fingerprint() not in _TESTED:
+        return False
+    for part in (grammar, kernels, sources, psyir):
+        part.install()
+    return True
+
+
+def enter(directory: str | None) -> None:
+    """In a child, with the place where parses are kept between files and runs."""
+    parses.directory = directory
+    gc.set_threshold(200_000, 20, 100)  # with no collector at all, peak memory doubles

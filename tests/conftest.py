@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support import BIN
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Set before any fixture runs, so that those of wider scope see it too.
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+for name in list(os.environ):
+    if name.startswith(("PSYBUILD_", "PSYCLONE_")) or name in ("FC", "FFLAGS", "COMPILER", "MAKEFLAGS", "MAKELEVEL"):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cache_of_the_run(tmp_path_factory):
+    """Tests share one cache, never the user's. A test that counts hits and misses sets its own."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ["PSYBUILD_CACHE_DIR"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
