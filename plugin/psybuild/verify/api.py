@@ -1,0 +1,51 @@
+"""The verifier's one entry point."""
+
+from collections.abc import Callable
+
+from psybuild.errors import UsageError
+from psybuild.records.finding import NOT_PROVEN, Verification
+from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.routine import check_routine, starts_work
+from psybuild.verify.model.effects import Summaries
+from psybuild.verify.model.names import Program
+from psybuild.verify.syntax.expression_parser import reset_fparser
+from psybuild.verify.syntax.source import read_lines
+from psybuild.verify.syntax.units import read_units
+
+
+class OriginalError(UsageError):
+    """It is the original, and not the verified text, that cannot be read."""
+
+
+def verify_text(
+    text: str,
+    *,
+    original: str | None = None,
+    fixed_form: bool = False,
+    original_fixed_form: bool = False,
+    find_module: Callable[[str], str | None] | None = None,
+) -> Verification:
+    """Check preprocessed Fortran for races and missing waits and, given its `original`, for changed meaning.
+
+    `find_module` returns the text of another module of the build, by its lower-case name, or None. It is called
+    only when that module can decide a verdict. Unreadable text raises UsageError, with the line.
+    """
+    reset_fparser()
+    units = read_units(read_lines(text, fixed_form))
+    program, summaries = Program(units, find_module), Summaries()
+    routines = [routine for unit in units for routine in unit.walk()]
+    starters = {routine.name for routine in routines if starts_work(routine)}
+    parts = []
+    for routine in routines:
+        results = Results(routine.name)
+        try:
+            check_routine(program.scope(routine), summaries, results, starters, False)
+        except RecursionError:
+            message = "the routine is nested too deeply to analyse"
+            results.add("unmodelled", NOT_PROVEN, routine.line, "", message, "check it by hand", routine.line)
+        parts.append(results.finish())
+    return Verification(
+        tuple(finding for part in parts for finding in part.findings),
+        tuple(item for part in parts for item in part.checked),
+        tuple(wait for part in parts for wait in part.waits),
+    )

@@ -1,0 +1,1 @@
+"""The checks. Each takes a graph and yields findings."""

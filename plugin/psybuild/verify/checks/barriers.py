@@ -1,0 +1,119 @@
+"""Missing barriers. For a team, whatever any thread has done since the last barrier may still be in flight."""
+
+from functools import partial
+
+from psybuild.records.finding import Related
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.consumers import Reporter, hazards, record_waits
+from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, conditions, in_flight
+from psybuild.verify.checks.results import Results, anchor_of
+from psybuild.verify.dependence.overlap import aliasable, collide, other_side
+from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.terms import TRUE, Term, any_of, differ, term, unknowns
+from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
+from psybuild.verify.model.operators import trip_count
+
+
+def check_barriers(graph: Graph, results: Results) -> None:
+    for team in graph.regions:
+        if team.thread and not team.via and not teams.divides(team, team) and teams.runs_in_parallel(graph, team):
+            _check_team(graph, results, team)
+
+
+def _check_team(graph: Graph, results: Results, team: Region) -> None:
+    nodes = graph.inside(team)[:-1]
+    shared = [access for node in nodes for access in node.accesses if team.shares(access) and access.doubt != UNSEEN]
+    written = {access.variable for access in shared if access.write}
+    relevant: dict[Node, list[Access]] = {}
+    for access in shared:
+        if access.variable in written or aliasable(access):
+            relevant.setdefault(access.node, []).append(access)
+    events = _events(graph, team, nodes, relevant)
+    states, reporter = in_flight(nodes, events), Reporter(results, "missing-barrier")
+    for node, accesses in relevant.items():
+        if state := states.get(node):
+            unit = teams.unit_of(node, team)
+            found = list(hazards(node, state, accesses, partial(_clash, team, unit)))
+            place = Related(unit.line, "this construct") if unit else Related(node.line, "this statement")
+            reporter.report(found, state, lambda hazard: anchor_of(hazard.consumed.node), place)
+    record_waits(results, states, events)
+
+
+def _events(graph: Graph, team: Region, nodes: list[Node], relevant: dict[Node, list[Access]]) -> Events:
+    events, queue = Events(thread=team.thread), "the team"
+    wait = (
+        "!$omp barrier"
+        if team.directive.name.endswith("omp parallel")
+        else "the end of one region and the start of another"
+    )
+    units: dict[Region, list[Access]] = {}
+    for node, accesses in relevant.items():
+        if unit := teams.unit_of(node, team):
+            units.setdefault(unit, []).extend(accesses)
+        else:
+            events.issues[node] = Operation("threads", queue, "another thread", node, node.line, accesses, wait=wait)
+    for unit, accesses in units.items():
+        what = f"the '{unit.directive.name}'{' nowait' * bool(unit.directive.all('nowait'))}"
+        events.issues[unit.exit] = Operation(
+            "threads", queue, what, unit.exit, unit.anchor, accesses, region=unit, wait=wait
+        )
+    for region in graph.regions:
+        if region.team is team and region is not team and teams.ends_with_barrier(region):
+            explicit = region.directive.has("barrier")
+            kind = "omp barrier" if explicit else f"end of {region.directive.name}"
+            events.drain(region.exit, Drain(kind, lambda *_: TRUE, region.end_line))
+    for node in nodes:
+        hidden = any(not callee.maybe_data for callee in node.unseen) or node.unmodelled
+        if hidden and teams.unit_of(node, team) is None:  # it may hold a barrier
+            events.drain(node, Drain("", lambda *_: None))
+    return events
+
+
+def _clash(
+    team: Region, unit: Region | None, flight: Flight, known: Knowledge, produced: Access, consumed: Access
+) -> Answer:
+    assert team.thread
+    same, earlier = flight.same, flight.operation.region
+    given = [*conditions(flight, known), differ(other_side(term(team.thread), same), term(team.thread))]
+    limit = (
+        Answer.PERHAPS
+        if teams.caller_may_own(produced, team) or teams.caller_may_own(consumed, team)
+        else Answer.CERTAIN
+    )
+    if not (earlier and unit and _iterates(earlier, produced) and _iterates(unit, consumed) and _alike(earlier, unit)):
+        return min(limit, collide(produced, consumed, same, given))
+    # Equal static schedules give equal iterations to one thread, so long as the loops are equally long.
+    loops = list(zip(earlier.loops, unit.loops, strict=True))
+    apart = [(other_side(term(a.counter), same), term(b.counter)) for a, b in loops]
+    answer = collide(produced, consumed, same, given, apart)
+    sizes = [
+        (other_side(trip_count(a.lower, a.upper, a.step), same), trip_count(b.lower, b.upper, b.step)) for a, b in loops
+    ]
+    sizes += [(other_side(a, same), b) for a, b in zip(_chunk(earlier), _chunk(unit), strict=True)]
+    if answer == Answer.CERTAIN or (all(a == b for a, b in sizes) and team.directive.api == "omp" and _static(unit)):
+        return answer
+    if all(a == b for a, b in sizes):  # compilers give equal loops the same gangs, but OpenACC does not promise it
+        return min(Answer.PERHAPS, collide(produced, consumed, same, given))
+    unequal = collide(produced, consumed, same, [*given, any_of(differ(*pair) for pair in sizes)])
+    # Bounds from modules and derived types are often equal by construction; two arguments have no reason to be.
+    hidden = any(not atom.function.startswith("dummy ") for atom in unknowns(a - b for a, b in sizes))
+    return max(answer, min(unequal, Answer.PERHAPS) if hidden else unequal)
+
+
+def _iterates(unit: Region, access: Access) -> bool:
+    return bool(unit.loops) and unit.loops[-1] in access.node.context.loops
+
+
+def _static(unit: Region) -> bool:
+    name = "dist_schedule" if unit.directive.has("distribute") else "schedule"
+    kinds = [item for clause in unit.directive.all(name) for item in clause.items[:1]]
+    return kinds == ["static"] and not unit.directive.has("simd") and not unit.directive.all("order")
+
+
+def _chunk(unit: Region) -> list[Term]:
+    return [value for clause, values in unit.values.items() if clause.name == "schedule" for value in values]
+
+
+def _alike(first: Region, second: Region) -> bool:
+    scheduled = first.directive.api == "acc" or (_static(first) and _static(second))
+    return scheduled and len(first.loops) == len(second.loops) and len(_chunk(first)) == len(_chunk(second))

@@ -1,0 +1,28 @@
+"""Whatever the model cannot see into makes its construct not proven."""
+
+from psybuild.records.finding import NOT_PROVEN
+from psybuild.verify.checks.results import Results, anchor_of
+from psybuild.verify.model.graph import Graph, Node
+
+
+def check_blind_spots(graph: Graph, results: Results) -> None:
+    unseen: dict[int, dict[str, Node]] = {}
+    for node in graph.nodes:
+        concurrent = any(r.loops or r.thread or r.directive.has("task") for r in node.context.regions)
+        if node.unmodelled and (concurrent or any(r.entry is node for r in graph.regions) or "jump" in node.unmodelled):
+            message = f"{node.unmodelled} is not modelled"
+            results.add("unmodelled", NOT_PROVEN, node.line, "", message, "check it by hand", anchor_of(node))
+        for callee in node.unseen if concurrent else ():
+            unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
+    for anchor, callees in unseen.items():
+        by_line: dict[int, list[str]] = {}
+        for name, node in callees.items():
+            by_line.setdefault(node.line, []).append(name)
+        for line, names in by_line.items():
+            node = callees[names[0]]
+            maybe_data = all(callee.maybe_data for callee in node.unseen if callee.name in names)
+            listed = ", ".join(f"'{name}'" for name in names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
+            what = "may be a function, and" if maybe_data else "is called in parallel, but"
+            message = f"{listed} {what} cannot be seen, so its effect on shared data is not known"
+            fix = "verify this file together with the module that defines it"
+            results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor)

@@ -1,0 +1,156 @@
+"""A value that is set in a private copy, or by only one thread, must not be needed afterwards."""
+
+from collections.abc import Iterator
+
+from psybuild.records.finding import NOT_PROVEN, Related
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.privates import Uses, accumulates
+from psybuild.verify.checks.results import Results, cite, verdict_of
+from psybuild.verify.dependence.coverage import exposed
+from psybuild.verify.dependence.solver import Answer, possible
+from psybuild.verify.dependence.terms import at_least, negate, term
+from psybuild.verify.model.dataflow import solve
+from psybuild.verify.model.graph import Access, Copy, Graph, Node, Region
+from psybuild.verify.model.names import Variable
+from psybuild.verify.model.operators import in_range
+from psybuild.verify.syntax.expressions import named
+
+Live = frozenset[Access]
+
+
+def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
+    copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
+    watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
+    if not copies:
+        return
+    live = _liveness(graph, watched)
+    for region, copy in copies:
+        if "lastprivate" in copy.clauses:
+            _check_last(graph, uses, results, region, copy, live)
+        elif not copy.clauses & {"reduction", "linear"}:
+            _check_copy(graph, uses, results, region, copy, live)
+        if region.thread and not copy.operator:
+            for unit in graph.regions:
+                if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
+                    _check_unit(uses, results, region, unit, copy.variable, live)
+
+
+def _read_at(node: Node, variable: Variable) -> Access:
+    access = Access(variable, False, named(variable.name))
+    access.node = node
+    return access
+
+
+def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
+    """For each node, the reads that may see what the watched variables hold after it."""
+
+    def transfer(node: Node, live: Live) -> Live:
+        ours = [access for access in node.accesses if access.variable in watched and not access.indirect]
+        if not ours:
+            return live
+        whole = {a.variable for a in ours if a.write and not (a.subscripts or a.path) and (a.defines or not a.doubt)}
+        return frozenset([*(read for read in live if read.variable not in whole), *(a for a in ours if not a.write)])
+
+    outliving = (v for v in watched if v.kind in ("dummy", "module", "imported") and not v.has("intent(in)"))
+    live = solve(
+        graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True
+    )
+    # What a saved variable is read for on entry, the next call needs.
+    again = [read for read in live.get(graph.nodes[0], ()) if read.variable.kind == "saved"]
+    return (
+        solve(graph.nodes, live[graph.nodes[-1]].union(again), transfer, Live.union, backward=True) if again else live
+    )
+
+
+def _needs(
+    uses: Uses, region: Region, variable: Variable, writes: list[Access], live: Live
+) -> Iterator[tuple[Answer, Access]]:
+    """The reads after the construct that no later write satisfies, the surest first."""
+    found = []
+    for read in sorted(
+        (read for read in live if read.variable is variable), key=lambda read: (read.node.order, read.text)
+    ):
+        if not any(_same_part(write, read) for write in writes):
+            continue
+        after = read.node.order > region.exit.order
+        later = [w for w in uses.writes(variable) if w.node.order > region.exit.order or not after]
+        later = [w for w in later if region not in w.node.context.regions and (w.defines or w.doubt)]
+        depth = sum(a is b for a, b in zip(region.outer.loops, read.node.context.loops, strict=False))
+        given = region.outer.conditions if after and not depth else ()
+        answer = exposed(read, later, depth, given=given)
+        if answer and uses.matters(read):
+            found.append((min(answer, uses.matters(read)), read))
+    return iter(sorted(found, key=lambda item: -item[0]))
+
+
+def _same_part(write: Access, read: Access) -> bool:
+    return write.path[: len(read.path)] == read.path[: len(write.path)]
+
+
+def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
+    writes, name = [w for w in uses.writes(copy.variable) if w.defines or w.doubt], copy.original.name
+    for answer, read in _needs(uses, region, copy.original, writes, live.get(region.exit, frozenset())):
+        by_caller = read.node is graph.nodes[-1]
+        scratch = any(not other.update for other in uses.reads(copy.variable))
+        declared_result = copy.original.has("intent(out)", "intent(inout)") or name == graph.scope.unit.result
+        if all(w.doubt for w in writes) or (by_caller and scratch and not (declared_result and copy.original.scalar)):
+            answer = Answer.PERHAPS
+        check, fix = "lost-value", f"use lastprivate({name}) or share it, or set it again afterwards"
+        if accumulates(writes):
+            check, fix = "missing-reduction", f"add reduction({writes[0].update}:{name})"
+        if copy.implicit and region.directive.leaves == ("target",):
+            check, fix = "lost-value", f"add map(tofrom:{name}): a scalar is firstprivate on a device by default"
+        who = "the caller may use it" if by_caller else "it is read afterwards"
+        message = f"'{name}' is set in a private copy that is thrown away, but {who}"
+        related = [Related(region.line, f"'{name}' is {'implicitly ' * copy.implicit}private here")]
+        related += [] if by_caller else cite(read, ", and sees the value from before the construct")
+        results.add(check, verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor, related)
+        return
+
+
+def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
+    """`lastprivate` keeps what the last iteration sets, so that one has to set it."""
+    conditional = any(clause.modifier == "conditional" for clause in region.directive.all("lastprivate"))
+    latch = next((node for node in graph.inside(region) if region.loops and node.repeats is region.loops[-1]), None)
+    writes, name = uses.writes(copy.variable), copy.original.name
+    if copy.implicit or conditional or latch is None:
+        return
+    if not any(read.variable is copy.original for read in live.get(region.exit, ())):
+        return
+    last = [negate(in_range(term(loop.counter) + 1, loop.lower, loop.upper, loop.step)) for loop in region.loops]
+    depth = len(region.outer.loops) + len(region.loops)
+    read = _read_at(latch, copy.variable)
+    answer = exposed(read, writes, depth, True, [*last, at_least(term(region.loops[0].counter), 1)])
+    if answer and possible(*writes[0].node.context.conditions):
+        message = f"the last iteration may not set all of '{name}', so lastprivate loses what earlier ones set"
+        fix = f"use lastprivate(conditional:{name}) or a reduction, or run this loop serially"
+        results.add("lost-value", verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor)
+
+
+def _check_unit(
+    uses: Uses, results: Results, team: Region, unit: Region, variable: Variable, live: dict[Node, Live]
+) -> None:
+    """After work-sharing, a thread's own variable holds only what that thread happened to do."""
+    name = variable.name
+    writes = [w for w in uses.writes(variable, unit) if (w.defines or w.doubt) and not w.copy]
+    if name in unit.directive.items("copyprivate"):
+        return
+    for answer, read in _needs(uses, unit, variable, writes, live.get(unit.exit, frozenset())):
+        reader = teams.unit_of(read.node, team)
+        if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
+            continue
+        everyone = reader is None and bool(unit.loops)
+        if everyone and accumulates(writes):
+            continue  # each thread hands in its share
+        set_up = any(teams.unit_of(w.node, team) is None for w in uses.writes(variable))
+        same_threads = bool(reader and reader.loops and unit.loops and read.subscripts)
+        unsure = (everyone and set_up and bool(read.locks)) or same_threads or all(w.doubt for w in writes)
+        fix = (
+            f"add copyprivate({name}), or share it"
+            if unit.directive.has("single")
+            else f"share '{name}', or set it again"
+        )
+        message = f"'{name}' is private, so only the thread that ran this sees the value when it is read afterwards"
+        verdict = NOT_PROVEN if unsure else verdict_of(answer)
+        results.add("lost-value", verdict, writes[-1].node.line, name, message, fix, unit.anchor, cite(read))
+        return

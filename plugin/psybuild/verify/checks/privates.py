@@ -1,0 +1,179 @@
+"""Values must not flow into a private copy unasked, nor through it from one iteration to the next."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from psybuild.records.finding import Related
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
+from psybuild.verify.dependence.coverage import elements_of, exposed
+from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
+from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.terms import Term, all_of, any_of, at_least, equal, term
+from psybuild.verify.model.graph import Access, Copy, Graph, Region
+from psybuild.verify.model.names import Variable
+
+_MAX_WRITERS = 8
+
+
+class Uses:
+    """Each variable's accesses, in source order."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.copied: dict[Copy, Answer] = {}
+
+    @cached_property
+    def all(self) -> dict[Variable, list[Access]]:
+        found: dict[Variable, list[Access]] = defaultdict(list)
+        for node in self.graph.nodes:
+            for access in node.accesses:
+                found[access.variable] += [] if access.indirect else [access]
+        return found
+
+    def writes(self, variable: Variable, region: Region | None = None) -> list[Access]:
+        return [a for a in self.all[variable] if a.write and (region is None or region in a.node.context.regions)]
+
+    def reads(self, variable: Variable, region: Region | None = None) -> list[Access]:
+        return [a for a in self.all[variable] if not a.write and (region is None or region in a.node.context.regions)]
+
+    def matters(self, read: Access) -> Answer:
+        """Filling a firstprivate copy counts as a read only if that value is ever used."""
+        copy = read.copy
+        if copy is None or "firstprivate" not in copy.clauses:
+            return Answer.CERTAIN
+        if copy not in self.copied:
+            self.copied[copy] = self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0]
+        return self.copied[copy]
+
+    def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
+        depth = len(region.outer.loops) + len(region.loops)
+        worst: tuple[Answer, Access | None] = Answer.NEVER, None
+        writes = [write for write in self.writes(variable) if write.defines or write.doubt]
+        for read in self.reads(variable):
+            answer = exposed(read, writes, depth, initialised)
+            answer = answer and min(answer, self.matters(read))
+            worst = (answer, read) if answer > worst[0] else worst
+            if answer == Answer.CERTAIN:
+                break
+        return worst
+
+    def set_before(self, variable: Variable, region: Region) -> bool:
+        arrives = variable.static or (variable.kind == "dummy" and not variable.has("intent(out)"))
+        return arrives or any(write.node.order < region.entry.order for write in self.writes(variable))
+
+
+def check_privates(graph: Graph, uses: Uses, results: Results) -> None:
+    flagged: set[Variable] = set()
+    for region in graph.regions:
+        for copy in region.copies if not region.via else ():
+            if copy.clauses <= {"private", "lastprivate"} and _check_set(uses, results, region, copy):
+                flagged.add(copy.variable)
+    for region in graph.regions:
+        if region.loops and not region.via:
+            exempt = flagged | {
+                c.variable
+                for r in (*region.outer.regions, region)
+                for c in r.copies
+                if c.operator or "linear" in c.clauses
+            }
+            own = (a.variable for a in graph.accesses(region) if a.write and not region.shares(a))
+            for variable in dict.fromkeys(own):
+                created_inside = region in variable.regions and not any(c.variable is variable for c in region.copies)
+                if variable not in exempt and not created_inside:
+                    _check_carried(uses, results, region, variable)
+
+
+def _check_set(uses: Uses, results: Results, region: Region, copy: Copy) -> bool:
+    original, name = copy.original, copy.original.name
+    initialised = uses.set_before(original, region)
+    answer, read = uses.first_exposed(copy.variable, region, initialised)
+    if read is None:
+        return False
+    if _has_defaults(copy.variable):
+        answer = min(answer, Answer.PERHAPS)
+    writes = uses.writes(copy.variable)
+    if read.update and all(write.update == read.update for write in writes):
+        fix = f"use reduction({read.update}:{name}) in place of private({name})"
+    elif not writes:
+        fix = f"use firstprivate({name}), or share it"
+    else:
+        fix = "set it on every path before this read; if it is meant to keep an earlier iteration's value, run the loop serially"
+    how = "is read before it is set" if answer == Answer.CERTAIN else "may be read before it is set"
+    related = [Related(region.line, f"'{name}' is made private here, with no value")]
+    message = f"the private copy of '{name}' {how}"
+    results.add(
+        "uninitialised-private", verdict_of(answer), read.node.line, name, message, fix, anchor_of(read.node), related
+    )
+    return answer == Answer.CERTAIN
+
+
+def _has_defaults(variable: Variable) -> bool:
+    """A derived type may initialise its components, and an allocatable's status is copied in."""
+    return variable.symbol.type in ("type", "") and not variable.has("pointer")
+
+
+def accumulates(writes: list[Access]) -> bool:
+    return all(write.update and write.update == writes[0].update for write in writes)
+
+
+def _check_carried(uses: Uses, results: Results, region: Region, variable: Variable) -> None:
+    def inside(accesses: list[Access]) -> list[Access]:
+        return [access for access in accesses if region.loops[-1] in access.node.context.loops]
+
+    writes = [write for write in inside(uses.writes(variable)) if write.defines or write.doubt]
+    partial = bool(writes) and accumulates(writes)
+    depth, team = len(region.outer.loops) + len(region.loops), region.team
+    # A thread that sets up its own tally before the loop may well mean to carry it.
+    deliberate = (
+        partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
+    )
+    worst: tuple[Answer, Access, Access] | None = None
+    for read in inside(uses.reads(variable)):
+        sources = [write for write in distinct(writes) if same_storage(write, read)]
+        if (partial and read.update) or not sources or not exposed(read, writes, depth, True):
+            continue
+        earlier = any_of(_written_earlier(region, write, read) for write in sources[:_MAX_WRITERS])
+        needed = [earlier] if len(sources) <= _MAX_WRITERS else []
+        stored = [_in_earlier_iteration(region, write) for write in sources[:1] if len(sources) == 1]
+        answer = exposed(read, writes, depth, uses.set_before(_source(region, variable), region), stored, needed)
+        if answer == Answer.PERHAPS and len(sources) > 1:
+            for write in sources[:_MAX_WRITERS]:
+                given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
+                answer = max(
+                    answer,
+                    exposed(read, writes, depth, uses.set_before(_source(region, variable), region), given, needed),
+                )
+        unsure = deliberate or all(write.doubt for write in sources)
+        answer = answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
+        if answer > (worst[0] if worst else Answer.NEVER):
+            worst = answer, read, sources[0]
+    if worst:
+        answer, read, write = worst
+        name, may = variable.name, "takes" if answer == Answer.CERTAIN else "may take"
+        message = f"'{name}' {may} its value from an earlier iteration, but each thread has its own copy"
+        fix = "set it in every iteration before this read, or run this loop serially"
+        related = cite(write, ", in an earlier iteration")
+        results.add("carried-private", verdict_of(answer), read.node.line, name, message, fix, region.anchor, related)
+
+
+def _source(region: Region, variable: Variable) -> Variable:
+    return next((copy.original for copy in region.copies if copy.variable is variable), variable)
+
+
+def _same(region: Region) -> frozenset[str]:
+    return region.outer.indices | ({region.thread} if region.thread else set())
+
+
+def _in_earlier_iteration(region: Region, write: Access) -> Term:
+    same = _same(region)
+    before = any_of(at_least(term(loop.counter) - 1, other_side(term(loop.counter), same)) for loop in region.loops)
+    return all_of([before, *(other_side(c, same) for c in (*write.node.context.conditions, *write.elements))])
+
+
+def _written_earlier(region: Region, write: Access, read: Access) -> Term:
+    places, _ = elements_of(read)
+    matches = [
+        equal(other_side(value, _same(region)), places[slot]) for slot, value in write.subscripts if slot in places
+    ]
+    return all_of([_in_earlier_iteration(region, write), *matches])

@@ -1,0 +1,230 @@
+"""One model for all asynchronous work: operations enter queues, and waits drain them.
+
+The state at a node is the set of operations that may be in flight, each with what is known on all the paths that it
+came along. An operation appears at most three times for a loop: from this iteration, the last, and any before. That
+cap makes loops converge. In an operation's facts its own indices are primed, except those it still shares with now.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from psybuild.verify.dependence.overlap import distinct, other_side
+from psybuild.verify.dependence.solver import possible
+from psybuild.verify.dependence.terms import (
+    FALSE,
+    TRUE,
+    Atom,
+    Term,
+    all_of,
+    at_least,
+    equal,
+    negate,
+    substitute,
+    term,
+    unknowns,
+)
+from psybuild.verify.model.dataflow import solve
+from psybuild.verify.model.graph import Access, Loop, Node, Region
+from psybuild.verify.model.names import Variable
+
+
+@dataclass(frozen=True)
+class Token:
+    """What a wait can name: a device queue, a request, a field being exchanged, or an item of a `depend` clause."""
+
+    space: object
+    place: tuple[Term, ...] = ()
+    read_only: bool = False
+
+    def seen_from(self, same: frozenset[Atom]) -> "Token":
+        return replace(self, place=tuple(other_side(value, same) for value in self.place))
+
+
+@dataclass(eq=False)
+class Operation:
+    kind: str  # "threads", "task", "acc", "mpi" or "halo"
+    queue: str  # as a message names it
+    what: str
+    node: Node  # where it enters the queue
+    line: int
+    accesses: list[Access]
+    tokens: tuple[Token, ...] = ()
+    region: Region | None = None
+    wait: str = ""  # the statement that would wait for it
+
+    @cached_property
+    def by_variable(self) -> dict[Variable, list[Access]]:
+        found: dict[Variable, list[Access]] = {}
+        for access in distinct(self.accesses):
+            found.setdefault(access.variable, []).append(access)
+        return found
+
+
+@dataclass(frozen=True)
+class Flight:
+    operation: Operation
+    same: frozenset[Atom]
+    loop: Loop | None = None  # the one whose back edge it has crossed
+    older: bool = False  # more than once
+    doubtful: bool = False  # something that the model cannot follow may have waited for it
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    facts: frozenset[Term] = frozenset()
+    behind: frozenset[Token] = frozenset()  # waiting for any of these also waits for the operation
+
+
+State = dict[Flight, Knowledge]
+
+
+@dataclass
+class Drain:
+    kind: str
+    # The condition under which it waits for an operation, or None if the model cannot tell.
+    covers: Callable[[Flight, Knowledge], Term | None]
+    line: int = 0  # zero for a wait that is implied
+    then: tuple[Token, ...] = ()  # set if it does not block, but only puts these behind the operation
+
+
+@dataclass
+class Events:
+    issues: dict[Node, Operation] = field(default_factory=dict)
+    drains: dict[Node, list[Drain]] = field(default_factory=dict)
+    thread: Atom | None = None  # of the team whose threads are each other's queue
+
+    def drain(self, node: Node, drain: Drain) -> None:
+        self.drains.setdefault(node, []).append(drain)
+
+
+def in_flight(nodes: Sequence[Node], events: Events) -> dict[Node, State]:
+    """What may be in flight as each node starts, before its own waits."""
+    start: State = {}
+    states = solve(nodes, start, lambda node, state: _transfer(node, _arrive(node, state), events), _join)
+    return {node: _arrive(node, state) for node, state in states.items()}
+
+
+def conditions(flight: Flight, known: Knowledge) -> list[Term]:
+    """All that relates the operation's indices to the present ones."""
+    given = sorted(known.facts, key=str)
+    if flight.loop:
+        now = term(flight.loop.counter)
+        then = other_side(now, flight.same)
+        given.append(at_least(now, then + 2) if flight.older else equal(now, then + 1))
+    return given
+
+
+def can_be(flight: Flight, known: Knowledge, node: Node, *also: Term) -> bool:
+    issued = (other_side(condition, flight.same) for condition in flight.operation.node.context.conditions)
+    return possible(*issued, *conditions(flight, known), *node.context.conditions, *also)
+
+
+def tokens_of(flight: Flight, known: Knowledge) -> list[Token]:
+    own = [token.seen_from(flight.same) for token in flight.operation.tokens]
+    return own + sorted(known.behind, key=lambda token: str(token.place))
+
+
+def _put(state: State, flight: Flight, known: Knowledge) -> None:
+    other = state.get(flight, known)
+    state[flight] = known if other == known else Knowledge(known.facts & other.facts, known.behind & other.behind)
+
+
+def _join(left: State, right: State) -> State:
+    joined = dict(left)
+    for flight, known in right.items():
+        if joined.get(flight) is not known:
+            _put(joined, flight, known)
+    return joined
+
+
+def _arrive(node: Node, state: State) -> State:
+    left = {loop for before in node.predecessors for loop in before.context.loops[len(node.context.loops) :]}
+    for loop in sorted(left, key=lambda loop: loop.counter) if state else ():
+        state = _end_iteration(state, loop, repeats=False)
+    return state
+
+
+def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
+    counter, result = loop.counter, State()
+    for flight, known in state.items():
+        if counter in flight.same:
+            same = flight.same - {counter}
+            renamed = {counter: other_side(term(counter), same)}
+            facts = frozenset(substitute(fact, renamed) for fact in known.facts)
+            behind = (replace(t, place=tuple(substitute(value, renamed) for value in t.place)) for t in known.behind)
+            _put(
+                result,
+                replace(flight, same=same, loop=loop if repeats else None, older=False),
+                Knowledge(facts, frozenset(behind)),
+            )
+            continue
+        kept = frozenset(token for token in known.behind if not any(counter in value.indices for value in token.place))
+        if flight.loop is loop:
+            flight = replace(flight, loop=loop if repeats else None, older=repeats)
+        flight = replace(flight, doubtful=True) if kept != known.behind else flight
+        _put(result, flight, Knowledge(frozenset(fact for fact in known.facts if counter not in fact.indices), kept))
+    return result
+
+
+def _transfer(node: Node, state: State, events: Events) -> State:
+    if node.assumes == FALSE:
+        return {}
+    if node.assumes and node.assumes != TRUE and events.thread not in node.assumes.indices:
+        state = _assume(node, state, node.assumes, exact=events.thread is None)
+    if node.repeats:
+        state = _end_iteration(state, node.repeats, repeats=True)
+    if operation := events.issues.get(node):
+        state = dict(state)
+        _put(state, Flight(operation, node.context.indices - {events.thread}), Knowledge())
+    for drain in events.drains.get(node, ()):
+        state = after(drain, node, state)
+    return state
+
+
+def _assume(node: Node, state: State, condition: Term, exact: bool) -> State:
+    contrary, result = negate(condition), State()
+    for flight, known in state.items():
+        guards = flight.operation.node.context.guards
+        if contrary in known.facts or (contrary in guards and contrary.indices <= flight.same):
+            continue
+        known = Knowledge(known.facts | {condition}, known.behind)
+        if not exact or (len(known.facts) < 2 and not node.skips) or can_be(flight, known, node):
+            result[flight] = known
+    return result
+
+
+def after(drain: Drain, node: Node, state: State) -> State:
+    result = State()
+    for flight, known in state.items():
+        covered = drain.covers(flight, known)
+        if covered is None:
+            _put(result, replace(flight, doubtful=True), known)
+        elif covered == FALSE or (covered != TRUE and not can_be(flight, known, node, covered)):
+            _put(result, flight, known)
+        elif covered != TRUE and can_be(flight, known, node, negate(covered)):
+            # It waits for some instances. What is left is exact only until that fact is forgotten.
+            vague = bool(drain.then or unknowns([covered]) or covered.indices & node.context.indices)
+            facts = known.facts if drain.then else known.facts | {negate(_so_far(covered, flight, node))}
+            _put(result, replace(flight, doubtful=flight.doubtful or vague), Knowledge(facts, known.behind))
+        elif drain.then:
+            _put(result, flight, Knowledge(known.facts, known.behind.union(drain.then)))
+    return result
+
+
+def _so_far(covered: Term, flight: Flight, node: Node) -> Term:
+    """A wait in a loop of its own has also covered what it named in all the earlier iterations."""
+    loop = node.context.loops[-1] if node.context.loops else None
+    if loop is None or loop in flight.operation.node.context.loops or covered.function != "and":
+        return covered
+    if any(loop.counter in guard.indices for guard in node.context.guards):
+        return covered
+    for bound in covered.args:
+        factor = dict(bound.args[0].parts).get(loop.counter, 0) if bound.function == "ge" else 0
+        if factor == -1 and at_least(-bound.args[0]) in covered.args:
+            when = bound.args[0] + term(loop.counter)
+            if loop.counter not in when.indices:
+                return all_of(
+                    [substitute(covered, {loop.counter: when}), at_least(when), at_least(term(loop.counter), when)]
+                )
+    return covered

@@ -1,0 +1,167 @@
+"""Races inside one construct: between iterations, between sections, and between threads on the same statement."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from psybuild.records.finding import NOT_PROVEN
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
+from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
+from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term
+from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
+from psybuild.verify.model.names import Variable
+
+Test = Callable[[Access, Access], Answer]
+_UNKNOWN = "that depends on values that are not known here"
+
+
+def check_races(graph: Graph, results: Results) -> None:
+    for region in graph.regions:
+        team = region.team
+        if (region.via and (team is None or team.via)) or (team and not teams.runs_in_parallel(graph, team)):
+            continue
+        # What an unseen callee does is reported once, as such.
+        shared = [access for access in graph.accesses(region) if region.shares(access) and access.doubt != UNSEEN]
+        if region.loops:
+            inside = distinct(access for access in shared if region.loops[-1] in access.node.context.loops)
+            _report(results, region, inside, partial(_across_iterations, region), "iteration")
+        elif region.directive.has("sections"):
+            starts = [
+                inner.entry.order
+                for inner in graph.regions
+                if inner.directive.has("section") and inner.outer.regions[-1:] == (region,)
+            ]
+            _report(results, region, shared, partial(_across_sections, region, starts), "section")
+        elif region.thread and not teams.divides(region, region):
+            everyone = [access for access in shared if teams.unit_of(access.node, region) is None]
+            _report(results, region, everyone, partial(_across_threads, region), "thread")
+
+
+def _threads_differ(region: Region) -> list[Term]:
+    thread = region.team.thread if region.team and not region.directive.has("distribute") else None
+    return [differ(other_side(term(thread), frozenset()), term(thread))] if thread else []
+
+
+def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
+    if first.kernel and second.kernel and not (first.kernel.stencil or second.kernel.stencil):
+        return Answer.NEVER  # whether two columns share degrees of freedom is the colouring check's question
+    same = region.outer.indices - {region.team.thread if region.team else None}
+    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    given = _threads_differ(region)
+    if region.directive.leaves == ("simd",) and len(apart) == 1:
+        given += _within_vector(region, first, second, apart[0][1] - apart[0][0])
+    answer = collide(first, second, same, given, apart)
+    if answer == Answer.PERHAPS:
+        # Unknown subscripts still collide if they are the same unknowns, as in w(map(k)) with an inner k.
+        inner = {loop.counter for loop in first.node.context.loops} - {loop.counter for loop in region.loops}
+        answer = max(answer, collide(first, second, same | inner, given, apart))
+    return answer or _out_of_order(region, first, second, apart)
+
+
+def _out_of_order(region: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> Answer:
+    """A lock stops a recurrence from racing, but does not keep its iterations in order."""
+    locks = first.locks & second.locks
+    if not locks or any(lock.name.startswith("ordered") for lock in locks) or first.subscripts == second.subscripts:
+        return Answer.NEVER
+    if first.update and first.update == second.update:
+        return Answer.NEVER
+    answer = collide(first, second, region.outer.indices, (), apart, locked=False)
+    return answer if answer == Answer.CERTAIN and first.subscripts and first.write != second.write else Answer.NEVER
+
+
+def _within_vector(region: Region, first: Access, second: Access, distance: Term) -> list[Term]:
+    """Vector lanes keep a dependence that runs forwards through the text, and any beyond `safelen`."""
+    lengths = [values[0] for clause, values in region.values.items() if clause.name == "safelen" and values]
+    given = [at_least(length - 1, gap) for length in lengths for gap in (distance, -distance)]
+    ours, theirs = (first.node.order, first.write), (second.node.order, second.write)
+    flat = first.node.context.loops[-1] is second.node.context.loops[-1] is region.loops[0]
+    if flat and ours != theirs and not region.directive.all("order"):
+        given.append(at_least(-distance if ours < theirs else distance))
+    return given
+
+
+def _across_sections(region: Region, starts: list[int], first: Access, second: Access) -> Answer:
+    low, high = sorted((first.node.order, second.node.order))
+    if region.exit.order == high or not any(low < start < high for start in starts):
+        return Answer.NEVER
+    same = region.outer.indices - {region.team.thread if region.team else None}
+    return collide(first, second, same, _threads_differ(region))
+
+
+def _across_threads(region: Region, first: Access, second: Access) -> Answer:
+    """One statement against itself, or two that threads take different branches to. The rest need a barrier."""
+    guards = (guard for guard in first.node.context.guards if region.thread in guard.indices)
+    if first.node is not second.node and not any(negate(guard) in second.node.context.guards for guard in guards):
+        return Answer.NEVER
+    same = (first.node.context.indices & second.node.context.indices) - {region.thread}
+    answer = collide(first, second, same, _threads_differ(region))
+    unsure = teams.caller_may_own(first, region) or teams.caller_may_own(second, region)
+    return min(answer, Answer.PERHAPS) if unsure else answer
+
+
+def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
+    """Reads come first, so that a fault is explained by its most telling pair."""
+    writes = [access for access in accesses if access.write]
+    yield from ((write, read) for write in writes for read in accesses if not read.write)
+    yield from ((write, other) for n, write in enumerate(writes) for other in writes[n:])
+
+
+def _report(results: Results, region: Region, accesses: Iterable[Access], test: Test, party: str) -> None:
+    by_variable: dict[Variable, list[Access]] = defaultdict(list)
+    for access in accesses:
+        by_variable[access.variable].append(access)
+    for group in by_variable.values():
+        worst: tuple[Answer, Access, Access] | None = None
+        for write, other in _pairs(group):
+            answer = test(write, other) if same_storage(write, other) else Answer.NEVER
+            if answer > (worst[0] if worst else Answer.NEVER):
+                worst = answer, write, other
+            if answer == Answer.CERTAIN:
+                break
+        if worst:
+            _explain(results, region, group, party, *worst)
+    pointed = [access for group in by_variable.values() for access in group if aliasable(access)]
+    for write, other in _pairs(pointed):
+        if may_alias(write, other):
+            message = f"{describe(write)} while another {party} uses {other.text}, and the two may share storage"
+            fix = "associate the pointers in this routine, or pass their targets as ordinary arrays"
+            results.add(
+                "pointer-alias", NOT_PROVEN, write.node.line, name_of(write), message, fix, region.anchor, cite(other)
+            )
+            break
+
+
+def _explain(
+    results: Results, region: Region, group: list[Access], party: str, answer: Answer, write: Access, other: Access
+) -> None:
+    name, api = name_of(write), region.directive.api
+    clash = f"{describe(write)} in one {party} while {describe(other)} in another"
+    counters = {loop.counter for loop in region.loops}
+    moves = any(value.indices & counters for _, value in write.subscripts)
+    if write.via and write.variable.static and getattr(write.expr, "name", "") == write.variable.name:
+        check, fix = "callee-state", f"make '{name}' threadprivate, a local or an argument"
+    elif write.constant and all(access.write and access.constant == write.constant for access in group):
+        check, fix = "same-value-write", f"use a reduction, or '!${api} atomic write'"
+    elif party == "thread":
+        check, fix = "shared-update", f"have one thread do it, share it out, or make '{name}' private"
+    elif write.update and not moves and all(access.update == write.update for access in group):
+        check, fix = "missing-reduction", f"add reduction({write.update}:{name})"
+    elif name != name_of(other) and not (write.via or other.via):
+        check, fix = "pointer-alias", f"run this serially: '{name}' and '{name_of(other)}' are the same storage"
+    elif not moves and not write.kernel and party == "iteration" and not write.doubt:
+        check, fix = "shared-variable", f"add private({name}) if it is scratch, or run this loop serially"
+    else:
+        check = "carried-dependence"
+        fix = (
+            f"add '!${api} atomic', or run this serially"
+            if write.update
+            else "run this serially, or write to another array"
+        )
+    message = f"race on '{name}': {clash}"
+    if answer != Answer.CERTAIN:
+        message = f"possible race on '{name}': {clash}; {write.doubt or other.doubt or _UNKNOWN}"
+        fix = f"if they can be the same element, {fix}"
+    related = [*cite(write), *cite(other, f", by another {party}")]
+    results.add(check, verdict_of(answer), write.node.line, name, message, fix, region.anchor, related[1:])

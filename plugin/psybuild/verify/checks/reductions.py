@@ -1,0 +1,59 @@
+"""A reduction variable may only be accumulated, and only with the operator that its clause names."""
+
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.results import Results
+from psybuild.verify.model.graph import Access, Copy, Graph, Region
+from psybuild.verify.syntax.statements import Assign
+
+_OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
+# Storing the value that decides the result is as good as applying the operator.
+_ABSORBING = {".or.": ".true.", ".and.": ".false."}
+
+
+def check_reductions(graph: Graph, results: Results) -> None:
+    for region in graph.regions:
+        for copy in region.copies if not region.via else ():
+            if "reduction" in copy.clauses:
+                _check(graph, results, region, copy)
+
+
+def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
+    name, operator = copy.original.name, "+" if copy.operator == "-" else copy.operator
+    clause = [Related(region.line, f"the clause is reduction({copy.operator}:{name})")]
+    if operator not in _OPERATORS:
+        message = f"the user-defined reduction '{operator}' is not modelled"
+        results.add("unmodelled", NOT_PROVEN, region.line, name, message, "check it by hand", region.anchor)
+        return
+    uses = [access for access in graph.accesses(region) if access.variable is copy.variable]
+    # Outside the shared-out work, a thread may do as it likes with its own share.
+    uses = [a for a in uses if region.loops or not region.thread or teams.unit_of(a.node, region)]
+    wrong = [a for a in uses if a.update != operator and not a.constant.startswith(_ABSORBING.get(operator, "?"))]
+    if not wrong:
+        return
+    access = next((access for access in wrong if access.write), wrong[0])
+    if access.update:
+        message = (
+            f"'{name}' is accumulated with '{access.update}', but the threads' shares are combined with '{operator}'"
+        )
+        fix = f"use reduction({access.update}:{name})"
+    elif access.write:
+        message = f"this assignment to '{name}' is not a '{operator}' accumulation, so its result depends on the order"
+        fix = "run this loop serially"
+    else:
+        message = f"'{name}' is read while it holds only one thread's share of the reduction"
+        fix = "use the result after the loop, or run this loop serially"
+    unsure = any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
+    verdict = NOT_PROVEN if unsure else VIOLATION
+    results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
+
+
+def _through_temporary(graph: Graph, read: Access, uses: list[Access]) -> bool:
+    """As in `t = s + x; s = t`, or a function that is given `s`: perhaps an accumulation, but not in one statement."""
+    if read.write or not isinstance(read.node.statement, Assign):
+        return False
+    temporaries = {
+        access.variable for access in read.node.accesses if access.write and access.variable is not read.variable
+    }
+    stores = (use.node for use in uses if use.write and not use.update and use.node.order > read.node.order)
+    return any(read.via or any(access.variable in temporaries for access in node.accesses) for node in stores)

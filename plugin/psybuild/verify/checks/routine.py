@@ -1,0 +1,66 @@
+"""Run every check on one routine, if its text shows any reason to."""
+
+import re
+
+from psybuild.verify.checks.barriers import check_barriers
+from psybuild.verify.checks.blind_spots import check_blind_spots
+from psybuild.verify.checks.colouring import check_colouring
+from psybuild.verify.checks.halos import check_halos
+from psybuild.verify.checks.lost import check_lost_values
+from psybuild.verify.checks.privates import Uses, check_privates
+from psybuild.verify.checks.races import check_races
+from psybuild.verify.checks.reductions import check_reductions
+from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.waits import check_waits
+from psybuild.verify.model.effects import Summaries
+from psybuild.verify.model.library import NONBLOCKING
+from psybuild.verify.model.lower import build_graph
+from psybuild.verify.model.names import Scope
+from psybuild.verify.syntax.units import Unit
+
+_STARTS = re.compile(rf"call(?:{'|'.join(NONBLOCKING)})\(|%halo_exchange_start")
+_HALOS = re.compile(r"%(?:halo_exchange|set_dirty|get_last_halo|get_last_dof_halo)")
+_CALLED = re.compile(r"call([\w$]+)")
+
+
+def starts_work(unit: Unit) -> bool:
+    """Whether the routine's own text starts anything asynchronous."""
+    for line in unit.lines:
+        directive = line.directive
+        if directive is None and _STARTS.search(line.text):
+            return True
+        if directive and (directive.has("task") or directive.all("async", "nogroup")):
+            return True
+        if directive and directive.leaves[0].startswith("target") and directive.all("nowait"):
+            return True
+    return False
+
+
+def check_routine(
+    scope: Scope, summaries: Summaries, results: Results, starters: set[str], callers_unaware: bool
+) -> None:
+    """`starters` names the routines of the file that start asynchronous work."""
+    unit = scope.unit
+    called = {name for line in unit.lines for name in _CALLED.findall(line.text)} if starters else set()
+    asynchronous = unit.name in starters or not called.isdisjoint(starters)
+    if not asynchronous and not any(line.directive or _HALOS.search(line.text) for line in unit.lines):
+        return
+    graph = build_graph(scope, summaries, asynchronous)
+    for region in graph.regions:
+        if region.loops and not region.via:
+            results.checked(region.anchor, region.directive.name)
+    uses = Uses(graph)
+    check_races(graph, results)
+    check_reductions(graph, results)
+    check_privates(graph, uses, results)
+    check_lost_values(graph, uses, results)
+    check_barriers(graph, results)
+    check_waits(graph, results, callers_unaware)
+    check_colouring(graph, results)
+    check_blind_spots(graph, results)
+    check_halos(graph, results)
+    for region in graph.regions:
+        holds_loops = any(inner.loops and region in inner.outer.regions for inner in graph.regions)
+        works = region.thread or region.directive.has("kernels", "serial", "target", "sections")
+        if works and not region.via and (not holds_loops or region.anchor in results.verdicts):
+            results.checked(region.anchor, "orphaned work-sharing" if region.orphaned else region.directive.name)

@@ -1,0 +1,1 @@
+"""Exact integer reasoning about which elements two accesses share."""

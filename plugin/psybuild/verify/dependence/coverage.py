@@ -1,0 +1,136 @@
+"""Whether a read always gets its value from one of some earlier writes: the test behind privatisation."""
+
+from collections.abc import Iterator, Sequence
+
+from psybuild.verify.dependence.overlap import extents, other_side
+from psybuild.verify.dependence.solver import Answer, decide
+from psybuild.verify.dependence.terms import (
+    Atom,
+    Term,
+    all_of,
+    any_of,
+    apply,
+    at_least,
+    divide,
+    equal,
+    index,
+    negate,
+    substitute,
+    term,
+    unknowns,
+)
+from psybuild.verify.model.graph import Access, Loop, Slot
+from psybuild.verify.model.operators import trip_count
+
+_MAX_WRITES = 24
+
+
+def exposed(
+    read: Access,
+    writes: Sequence[Access],
+    depth: int,
+    initialised: bool = False,
+    given: Sequence[Term] = (),
+    needed: Sequence[Term] = (),
+) -> Answer:
+    """Can the read see an element that none of the writes has set, in the same iteration of `depth` outer loops?
+
+    `initialised` says that the variable holds an earlier value, which a conditional write may be meant to keep.
+    """
+    writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
+    writes.sort(key=lambda write: (write.node.order >= read.node.order, abs(write.node.order - read.node.order)))
+    sure = [write for write in writes if write.defines and write.path == read.path[: len(write.path)]]
+    if any(_dominates(write, read) for write in sure):
+        return Answer.NEVER
+    places, ranges = elements_of(read)
+    context = (*read.node.context.conditions, *ranges, *given)
+    lengths = (*extents(read, *writes[:_MAX_WRITES]), *(upper - lower for _, lower, upper in read.whole))
+
+    def uncovered(some: Sequence[Access]) -> tuple[Term, ...]:
+        return (
+            *(negate(cover) for write in some[:_MAX_WRITES] for cover in _covers(write, read, places, depth)),
+            *needed,
+        )
+
+    chosen = _free_conditions(read, writes, initialised)
+    answer = decide(context, uncovered(sure), lengths, chosen)
+    if answer == Answer.CERTAIN and len(sure) < len(writes):
+        answer = max(Answer.PERHAPS, decide(context, uncovered(writes), lengths, chosen))
+    return min(answer, Answer.PERHAPS) if read.doubt or len(writes) > _MAX_WRITES else answer
+
+
+def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
+    """Its subscripts, with an index for each dimension that it takes whole, and the conditions on such indices."""
+    places, ranges = dict(read.subscripts), list(read.elements)
+    for slot, lower, upper in read.whole:
+        places[slot] = term(index(f"whole{slot}"))
+        ranges += [at_least(places[slot], lower), at_least(upper, places[slot])]
+    return places, ranges
+
+
+def _dominates(write: Access, read: Access) -> bool:
+    ours, theirs = write.node.context, read.node.context
+    return (
+        write.node.order < read.node.order
+        and ours.loops == theirs.loops[: len(ours.loops)]
+        and ours.guards == theirs.guards[: len(ours.guards)]
+        and set(write.subscripts) <= set(read.subscripts)
+    )
+
+
+def _free_conditions(read: Access, writes: Sequence[Access], initialised: bool) -> frozenset[Atom]:
+    """The tests that may be taken to fail. Several tests on data may well be exhaustive, though we cannot tell."""
+    own = set(read.node.context.guards)
+    tests = unknowns(guard for write in writes for guard in write.node.context.guards if guard not in own)
+    tests -= unknowns(value for access in (read, *writes) for value in extents(access))
+    common = {guard for write in writes for guard in write.node.context.guards}
+    if unknowns(own - common) - tests or any(atom.function.startswith("?") for atom in tests):
+        return frozenset()
+    return frozenset(tests if initialised or (len(tests) == 1 and all(atom.indices for atom in tests)) else ())
+
+
+def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -> Iterator[Term]:
+    """Conditions under each of which some run of the write comes before the read, and sets its element."""
+    ours, theirs = write.node.context, read.node.context
+    common = sum(a is b for a, b in zip(ours.loops, theirs.loops, strict=False))
+    if any(slot not in places for slot, _ in write.subscripts) and write.path == read.path[: len(write.path)]:
+        # The read's extent is unknown, so the write may or may not fill it.
+        yield at_least(apply("fills", *(term(atom) for atom in sorted(theirs.indices))))
+        return
+    for level in range(min(depth, common), common + (write.node.order < read.node.order)):
+        loops = ours.loops[level:]
+        same = (ours.indices | theirs.indices) - {loop.counter for loop in loops}
+        pairs = [(other_side(value, same), places[slot]) for slot, value in write.subscripts if slot in places]
+        conditions = [other_side(c, same) for c in (*(loop.domain for loop in loops), *write.elements)]
+        conditions += [other_side(guard, same) for guard in ours.guards]
+        conditions += [_reached(loop, same) for loop in loops[level < common :] if loop.left_early]
+        earlier = term(loops[0].counter) - 1 if level < common else None
+        if earlier:
+            conditions.append(at_least(earlier, other_side(term(loops[0].counter), same)))
+        condition = solve_for(all_of([*conditions, *(equal(*pair) for pair in pairs)]), pairs)
+        free = {atom for atom in condition.indices if atom.endswith("'")}
+        # Where no subscript picks the iteration, the first or the latest one is the witness.
+        yield substitute(condition, dict.fromkeys(free, Term()))
+        latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in loops}
+        latest |= {f"{loops[0].counter}'": earlier} if earlier else {}
+        if any(not unknown.indices.isdisjoint(free) for g in conditions[len(loops) :] for unknown, _ in g.parts):
+            yield substitute(condition, {atom: latest.get(atom, Term()) for atom in free})
+
+
+def _reached(loop: Loop, same: frozenset[Atom]) -> Term:
+    counter = other_side(term(loop.counter), same)
+    return any_of([at_least(-counter), at_least(apply(f"?reached {loop.counter}", counter))])
+
+
+def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]]) -> Term:
+    """Put in the values of the primed indices that make each pair equal."""
+    gaps = [left - right for left, right in pairs]
+    while gaps:
+        gap = gaps.pop()
+        for atom, factor in reversed(gap.parts):
+            rest = gap - term(atom).scaled(factor)
+            if atom.function == "index" and atom.endswith("'") and atom not in rest.indices:
+                solution = {atom: divide(-rest, Term(factor))}
+                condition, gaps = substitute(condition, solution), [substitute(other, solution) for other in gaps]
+                break
+    return condition

@@ -1,0 +1,95 @@
+"""Whether two accesses can touch the same element."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from psybuild.verify.dependence.solver import Answer, decide
+from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed
+from psybuild.verify.model.graph import Access
+from psybuild.verify.model.names import Variable
+
+other_side = lru_cache(maxsize=50_000)(primed)
+
+
+def same_storage(first: Access, second: Access) -> bool:
+    shared = min(len(first.path), len(second.path))
+    sides = not (first.side and second.side) or first.side == second.side
+    return first.variable is second.variable and first.path[:shared] == second.path[:shared] and sides
+
+
+def aliasable(access: Access) -> bool:
+    return access.indirect or access.variable.has("target", "equivalence")
+
+
+def may_alias(first: Access, second: Access) -> bool:
+    """Whether different names may be the same storage, in a way that the routine does not show."""
+    if same_storage(first, second) or not (aliasable(first) and aliasable(second)):
+        return False
+    a, b = first.variable, second.variable
+    if a.has("equivalence") and b.has("equivalence"):
+        return a.scope is b.scope
+    if not (first.path or second.path) and a.symbol.type != b.symbol.type:
+        return False
+    return (first.indirect and (second.indirect or _pointed_at(b))) or (second.indirect and _pointed_at(a))
+
+
+def _pointed_at(target: Variable) -> bool:
+    if target.kind not in ("local", "pointee"):
+        return target.has("target")
+    lines = (line.text for unit in target.scope.unit.walk() for line in unit.lines)
+    return any(target.name in text.partition("=>" if "=>" in text else "call")[2] for text in lines)
+
+
+def distinct(accesses: Iterable[Access]) -> list[Access]:
+    """One of each set of accesses that no test could tell apart."""
+    seen: dict[object, Access] = {}
+    for a in accesses:
+        key = (a.variable, a.path, a.subscripts, a.write, a.doubt, a.update, a.constant, a.lock, a.side, a.kernel)
+        seen.setdefault((*key, id(a.node.context)), a)
+    return list(seen.values())
+
+
+def extents(*accesses: Access) -> tuple[Term, ...]:
+    return tuple(loop.extent for access in accesses for loop in access.node.context.loops)
+
+
+def collide(
+    first: Access,
+    second: Access,
+    same: frozenset[Atom],
+    given: Sequence[Term] = (),
+    apart: Sequence[tuple[Term, Term]] = (),
+    locked: bool = True,
+) -> Answer:
+    """Can they touch one element, with no lock in common, while the two sides agree on the `same` indices?
+
+    The first access's other indices are primed, in `given` and `apart` too. Of the `apart` pairs, one must differ.
+    """
+    theirs = dict(second.subscripts)
+    pairs = [(other_side(value, same), theirs[slot]) for slot, value in first.subscripts if slot in theirs]
+    gaps = [left - right for left, right in pairs]
+    if any(gap.constant and not gap.parts for gap in gaps):
+        return Answer.NEVER
+    if apart and all(left - right in gaps for left, right in apart):
+        return Answer.NEVER
+    conditions = [*given, *([any_of(differ(*pair) for pair in apart)] if apart else [])]
+    for ours in first.locks if locked else ():
+        for lock in (lock for lock in second.locks if lock.name == ours.name):
+            places = zip(ours.subscripts, lock.subscripts, strict=False)
+            conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
+    conditions += [other_side(c, same) for c in (*first.elements, *(loop.domain for loop in first.node.context.loops))]
+    conditions += [*second.elements, *(loop.domain for loop in second.node.context.loops)]
+    needed = tuple(equal(*pair) for pair in pairs)
+    lengths = (*(other_side(extent, same) for extent in extents(first)), *extents(second))
+    lengths += (*(other_side(span, same) for span in _spans(first)), *_spans(second))
+    answer = decide(tuple(conditions), needed, lengths)
+    guards = (*(other_side(guard, same) for guard in first.node.context.guards), *second.node.context.guards)
+    if answer and guards:
+        answer = decide((*conditions, *guards), needed, lengths)
+    return min(answer, Answer.PERHAPS) if first.doubt or second.doubt else answer
+
+
+def _spans(access: Access) -> list[Term]:
+    """The lengths of its sections: each condition `last - first - position >= 0` without the position."""
+    limits = (part.args[0] for condition in access.elements for part in condition.args if part.function == "ge")
+    return [Term(x.constant, tuple(part for part in x.parts if not part[0].startswith("element#"))) for x in limits]

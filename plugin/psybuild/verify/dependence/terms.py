@@ -1,0 +1,239 @@
+"""Symbolic values: integer linear forms over atoms, and conditions built from `term >= 0`.
+
+An unknown value is an opaque function of the loop counters and thread numbers that it may vary with. So another
+iteration's view of any term is a plain substitution of those indices.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from hashlib import blake2b
+from math import gcd
+
+
+class Atom(str):
+    """A function applied to terms. Its text is canonical, so it hashes, compares and sorts as a string."""
+
+    function: str
+    args: "tuple[Term, ...]"
+    indices: "frozenset[Atom]"
+    integer: bool | None  # None when the declaration is out of sight
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    constant: int = 0
+    parts: tuple[tuple[Atom, int], ...] = ()
+
+    def __add__(self, other: "Term | int") -> "Term":
+        if isinstance(other, int):
+            return Term(self.constant + other, self.parts)
+        if not (self.parts and other.parts):
+            return Term(self.constant + other.constant, self.parts or other.parts)
+        total = dict(self.parts)
+        for atom, factor in other.parts:
+            total[atom] = total.get(atom, 0) + factor
+        return Term(self.constant + other.constant, tuple(sorted(part for part in total.items() if part[1])))
+
+    def __neg__(self) -> "Term":
+        return self.scaled(-1)
+
+    def __sub__(self, other: "Term | int") -> "Term":
+        return self + -other
+
+    def scaled(self, by: int) -> "Term":
+        return Term(self.constant * by, tuple((atom, factor * by) for atom, factor in self.parts) if by else ())
+
+    def __str__(self) -> str:
+        return "".join(f"{factor:+}{atom}" for atom, factor in self.parts) + f"{self.constant:+}"
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this term is, if it is nothing more."""
+        return self.parts[0][0] if len(self.parts) == 1 and self.parts[0][1] == 1 and not self.constant else None
+
+    @property
+    def function(self) -> str:
+        return atom.function if (atom := self.atom) else ""
+
+    @property
+    def args(self) -> "tuple[Term, ...]":
+        return atom.args if (atom := self.atom) else ()
+
+    @property
+    def indices(self) -> frozenset[Atom]:
+        return frozenset().union(*(atom.indices for atom, _ in self.parts))
+
+    @property
+    def integral(self) -> bool:
+        return all(atom.integer is not False for atom, _ in self.parts)
+
+
+INTERPRETED = {"ge", "and", "or", "div", "floor", "min", "max", "if", "mul"}
+
+
+def term(atom: Atom) -> Term:
+    return Term(0, ((atom, 1),))
+
+
+def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
+    text = f"{function}({','.join(map(str, args))})"
+    atom = Atom(text if len(text) < 100 else f"{function}#{blake2b(text.encode(), digest_size=12).hexdigest()}")
+    atom.function, atom.args, atom.integer = function, args, integer
+    atom.indices = frozenset().union(*(arg.indices for arg in args))
+    return term(atom)
+
+
+def index(name: str) -> Atom:
+    """A loop counter, a thread number or a position in a section."""
+    atom = Atom(name)
+    atom.function, atom.args, atom.integer = "index", (), True
+    atom.indices = frozenset([atom])
+    return atom
+
+
+TRUE, FALSE = apply("and"), apply("or")
+
+
+def at_least(left: Term, right: Term | int = 0) -> Term:
+    difference = left - right
+    if not difference.parts:
+        return TRUE if difference.constant >= 0 else FALSE
+    if difference.function == "if" and difference.args[1:] == (Term(0), Term(-1)):
+        return difference.args[0]
+    divisor = gcd(*(factor for _, factor in difference.parts))
+    parts = tuple((atom, factor // divisor) for atom, factor in difference.parts)
+    return apply("ge", Term(difference.constant // divisor, parts))
+
+
+def equal(left: Term, right: Term) -> Term:
+    return all_of([at_least(left, right), at_least(right, left)])
+
+
+def differ(left: Term, right: Term) -> Term:
+    return negate(equal(left, right))
+
+
+def _connect(function: str, conditions: Iterable[Term], absorbing: Term) -> Term:
+    flat: dict[Term, None] = {}
+    for condition in conditions:
+        if condition == absorbing:
+            return absorbing
+        flat.update(dict.fromkeys(condition.args if condition.function == function else (condition,)))
+    return next(iter(flat)) if len(flat) == 1 else apply(function, *flat)
+
+
+def all_of(conditions: Iterable[Term]) -> Term:
+    return _connect("and", conditions, FALSE)
+
+
+def any_of(conditions: Iterable[Term]) -> Term:
+    return _connect("or", conditions, TRUE)
+
+
+def negate(condition: Term) -> Term:
+    if condition.function == "ge":
+        return at_least(-condition.args[0], 1)
+    return (any_of if condition.function == "and" else all_of)(map(negate, condition.args))
+
+
+def choose(condition: Term, yes: Term, no: Term) -> Term:
+    if yes == no or condition in (TRUE, FALSE):
+        return no if condition == FALSE else yes
+    return apply("if", condition, yes, no)
+
+
+def truth(condition: Term) -> Term:
+    """A condition as the value of a logical variable; `at_least` turns it back."""
+    return choose(condition, Term(0), Term(-1))
+
+
+def multiply(left: Term, right: Term) -> Term:
+    if not (left.parts and right.parts):
+        return left.scaled(right.constant) if left.parts else right.scaled(left.constant)
+    if right.indices and (not left.indices or any(atom.function == "index" for atom, _ in right.parts)):
+        left, right = right, left
+    # A varying atom keeps its stride whole, so that the solver can tell that two rows never overlap.
+    product = right.scaled(left.constant)
+    for atom, factor in left.parts:
+        if atom.indices:
+            product += apply("mul", term(atom), right).scaled(factor)
+            continue
+        product += term(atom).scaled(factor * right.constant)
+        for other, by in right.parts:
+            product += apply("mul", *map(term, sorted((atom, other)))).scaled(factor * by)
+    return product
+
+
+def divide(left: Term, right: Term, function: str = "div") -> Term:
+    """Division that rounds towards zero, or with "floor" downwards."""
+    by = right.constant
+    if right.parts or not by:
+        return apply(f"{function}/", left, right)
+    if by < 0:
+        return divide(-left, -right, function)
+    if left.constant % by == 0 and all(factor % by == 0 for _, factor in left.parts):
+        return Term(left.constant // by, tuple((atom, factor // by) for atom, factor in left.parts))
+    if not left.parts:
+        return Term(left.constant // by + (function == "div" and left.constant < 0))
+    return apply(function, left, right)
+
+
+def extreme(function: str, left: Term, right: Term) -> Term:
+    """The "min" or "max" of two terms."""
+    difference = left - right
+    if difference.parts:
+        return apply(function, *sorted((left, right), key=str))
+    return left if (difference.constant <= 0) == (function == "min") else right
+
+
+def substitute(value: Term, values: Mapping[Atom, Term]) -> Term:
+    """Replace indices, all at once."""
+    done: dict[Atom, Term] = dict(values)
+
+    def visit(value: Term) -> Term:
+        result = Term(value.constant, tuple(part for part in value.parts if part[0].indices.isdisjoint(values)))
+        for atom, factor in value.parts:
+            if not atom.indices.isdisjoint(values):
+                if atom not in done:
+                    done[atom] = _rebuild(atom, [visit(arg) for arg in atom.args])
+                result += done[atom].scaled(factor)
+        return result
+
+    return visit(value)
+
+
+def _rebuild(atom: Atom, args: list[Term]) -> Term:
+    function = atom.function
+    if function in ("and", "or"):
+        return all_of(args) if function == "and" else any_of(args)
+    if function in ("div", "floor"):
+        return divide(args[0], args[1], function)
+    if function in ("min", "max"):
+        return extreme(function, *args)
+    if function == "mul":
+        return multiply(*args)
+    if function in ("ge", "if"):
+        return at_least(*args) if function == "ge" else choose(*args)
+    return apply(function, *args, integer=atom.integer)
+
+
+def primed(value: Term, same: frozenset[Atom]) -> Term:
+    """The term as another iteration or thread sees it, which agrees with this one only on the `same` indices."""
+    others = value.indices - same
+    return substitute(value, {atom: term(index(f"{atom}'")) for atom in others}) if others else value
+
+
+def atoms_in(values: Iterable[Term], opaque_too: bool = False) -> Iterator[Atom]:
+    """Every atom once; the arguments of opaque ones only if asked."""
+    seen: set[Atom] = set()
+    stack = list(values)
+    while stack:
+        for atom, _ in stack.pop().parts:
+            if atom not in seen:
+                seen.add(atom)
+                yield atom
+                stack += atom.args if opaque_too or atom.function in INTERPRETED else ()
+
+
+def unknowns(values: Iterable[Term]) -> set[Atom]:
+    return {atom for atom in atoms_in(values) if atom.function not in INTERPRETED and atom.function != "index"}

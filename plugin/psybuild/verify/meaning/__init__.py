@@ -1,0 +1,1 @@
+"""Whether generated Fortran still means what its original did."""

@@ -1,0 +1,230 @@
+"""The state of a walk over a routine: what each variable holds, which conditions are known, and where the graph ends."""
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
+from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects, Summaries
+from psybuild.verify.model.graph import Access, Context, Graph, Lock, Loop, Node, Region, Slot, Subscripts
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.statements import Body, Statement
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One dimension of an array as some name sees it: subscript `lower` is element `first` of the storage."""
+
+    slot: Slot
+    first: Term
+    last: Term
+    step: Term
+    lower: Term
+    whole: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    """The storage that a name or a designator stands for."""
+
+    variable: Variable
+    path: tuple[str, ...] = ()
+    subscripts: Subscripts = ()
+    axes: tuple[Axis, ...] | None = None  # None: all of it, as it is declared
+    elements: tuple[Term, ...] = ()
+    doubt: str = ""
+    indirect: bool = False
+
+
+@dataclass
+class Path:
+    """What is known on one path through the routine."""
+
+    ends: list[Node] = field(default_factory=list)  # empty once the path has jumped away
+    values: dict[tuple[Variable, str], Term] = field(default_factory=dict)
+    targets: dict[Variable, View] = field(default_factory=dict)
+    guards: tuple[Term, ...] = ()
+    locks: frozenset[Lock] = frozenset()
+
+    def fork(self) -> "Path":
+        return Path(list(self.ends), dict(self.values), dict(self.targets), self.guards, self.locks)
+
+
+@dataclass
+class Frame:
+    """One call of a routine."""
+
+    scope: Scope
+    caller: "Frame | None" = None
+    line: int = 0  # of the outermost call
+    regions: tuple[Region, ...] = ()  # in which its locals are created
+    views: dict[Variable, View] = field(default_factory=dict)
+    copies: dict[Variable, View] = field(default_factory=dict)  # these hide variables only within the construct's text
+    absent: set[Variable] = field(default_factory=set)
+    entry: Path = field(default_factory=Path)  # in which declared bounds are evaluated
+    jumps: dict[object, list[Path]] = field(default_factory=dict)  # paths on their way to a label or a construct's end
+    constructs: list[Statement] = field(default_factory=list)
+    labels: dict[str, Node] = field(default_factory=dict)  # those that a later statement jumps back to
+
+
+class Builder:
+    def __init__(self, scope: Scope, summaries: Summaries, lower: "Callable[[Builder, Body], None]") -> None:
+        self.graph = Graph(scope)
+        self.summaries = summaries
+        self.lower = lower
+        self.frame = Frame(scope)
+        self.path = Path()
+        self.loops: tuple[Loop, ...] = ()
+        self.regions: tuple[Region, ...] = ()
+        self.pending: list[Access] = []  # of the statement being read
+        self.statement: Statement | None = None
+        self.homes: dict[Variable, Frame] = {}  # where each instance's declaration is evaluated
+        self.pointees: dict[Variable, Variable] = {}
+        self.asynchronous = False  # work may be in flight anywhere in the routine
+        self.private_names: set[str] = set()
+        self.inlined = 0
+        self.serial = count()
+        self._context = Context()
+
+    @property
+    def fetch(self) -> bool:
+        """Whether what other modules say can decide a verdict here."""
+        return self.asynchronous or bool(self.regions)
+
+    @property
+    def context(self) -> Context:
+        now = Context(self.loops, self.regions, self.path.guards, self.path.locks)
+        if now != self._context:
+            self._context = now
+        return self._context
+
+    def emit(self, line: int = 0) -> Node:
+        """Add a node that makes the pending accesses."""
+        frame, unit = self.frame, self.frame.scope.unit
+        line = line or (self.statement.line if self.statement else unit.line)
+        node = Node(len(self.graph.nodes), frame.line or line, self.context, self.pending, self.statement)
+        if frame.caller:
+            node.via, node.inner_line = unit.name, line if unit in frame.scope.program.own else 0
+        for access in self.pending:
+            access.node, access.via = node, access.via or node.via
+        self.pending = []
+        self.graph.nodes.append(node)
+        link(self.path.ends, node)
+        self.path.ends = [node]
+        return node
+
+    def assume(self, condition: Term) -> None:
+        self.path.guards += () if condition == TRUE else (condition,)
+        self.emit().assumes = condition
+
+    @contextmanager
+    def aside(self, frame: Frame | None = None, path: Path | None = None) -> Iterator[None]:
+        """Evaluate something for its value alone, perhaps in another routine's terms."""
+        saved = self.frame, self.path, self.pending
+        self.frame, self.path, self.pending = frame or self.frame, path or self.path, []
+        try:
+            yield
+        finally:
+            self.frame, self.path, self.pending = saved
+
+    def index(self, name: str) -> Atom:
+        return index(f"{name}#{next(self.serial)}")
+
+    def unknown(self, integer: bool | None = None, variable: Variable | None = None) -> Term:
+        """A new value, which may differ in each iteration, and in each thread that has its own."""
+        threads = [region.thread for region in (variable.regions if variable else self.regions) if region.thread]
+        if variable and variable.threadprivate:
+            threads = [region.thread for region in self.regions if region.thread]
+        varying = [*(loop.counter for loop in self.loops), *threads]
+        return apply(f"?{next(self.serial)}", *map(term, varying), integer=integer)
+
+    def instance(self, variable: Variable, regions: tuple[Region, ...], kind: str = "local") -> Variable:
+        identity = f"{variable.identity}#{next(self.serial)}"
+        made = replace(variable, kind=kind, identity=identity, regions=regions, threadprivate=False, associate=None)
+        self.homes[made] = self.homes.get(variable, self.frame)
+        return made
+
+    def view(self, variable: Variable) -> View:
+        """What a declared name stands for here, before any pointer is followed."""
+        variable = variable.scope.program.canonical(variable)
+        if variable in self.frame.copies:
+            return self.frame.copies[variable]
+        frame: Frame | None = self.frame
+        while frame and frame.scope.unit is not variable.scope.unit:
+            frame = frame.caller
+        if frame is None or variable.static:
+            return View(variable)
+        if variable not in frame.views:
+            own = variable.kind == "local" and (frame.caller or frame.regions)
+            frame.views[variable] = View(self.instance(variable, frame.regions) if own else variable)
+            self.homes[frame.views[variable].variable] = frame
+        return frame.views[variable]
+
+    def value(self, variable: Variable, part: str = "") -> Term:
+        if (variable, part) in self.path.values:
+            return self.path.values[variable, part]
+        return _initial(variable, part, self.regions)
+
+    def forget(self, variable: Variable, part: str = "") -> None:
+        if part == ASSOCIATION:
+            self.path.targets.pop(variable, None)
+        else:
+            self.path.values[variable, part] = self.unknown(is_integer(variable), variable)
+
+    def forget_written(self, effects: Effects, spare: Container[Variable] = ()) -> None:
+        for declared, part in effects.writes:
+            if declared in spare:
+                continue
+            view = self.view(declared)
+            if part not in (ASSOCIATION, BOUNDS):
+                view = self.path.targets.get(view.variable) or view
+                view = View(self.pointees[view.variable]) if view.variable in self.pointees else view
+            self.forget(view.variable, view.path[0] if view.path else part)
+
+    def merge(self, paths: list[Path], condition: Term | None = None) -> None:
+        """Continue from wherever the paths meet. If `condition` picks the first of two, values remember that."""
+        alive = [path for path in paths if path.ends]
+        self.path = merged = alive[0] if alive else paths[0]
+        if len(alive) < 2:
+            return
+        guards = [path.guards for path in alive]
+        common = next(
+            (n for n, row in enumerate(zip(*guards, strict=False)) if len(set(row)) > 1), min(map(len, guards))
+        )
+        rest = [all_of(path[common:]) for path in guards]
+        either = TRUE if any(negate(branch) in rest for branch in rest) else any_of(rest)
+        merged.guards = guards[0][:common] + (() if either == TRUE else (either,))
+        merged.locks = frozenset.intersection(*(path.locks for path in alive))
+        for other in alive[1:]:
+            merged.ends = merged.ends + other.ends
+            merged.targets = {key: view for key, view in merged.targets.items() if other.targets.get(key) == view}
+            changed = [key for key, value in merged.values.items() if other.values.get(key) is not value]
+            for variable, part in changed + [key for key in other.values if key not in merged.values]:
+                ours, theirs = self.value(variable, part), other.values.get((variable, part))
+                exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
+                if condition and exact and _simple(theirs := theirs or _initial(variable, part, self.regions)):
+                    merged.values[variable, part] = choose(condition, ours, theirs)
+                elif ours != theirs:
+                    self.forget(variable, part)
+
+
+def _simple(value: Term, depth: int = 2) -> bool:
+    """Choices of choices would cost the solver more than they tell it."""
+    choices = [atom for atom, _ in value.parts if atom.function == "if"]
+    return not choices or (depth > 0 and all(_simple(arg, depth - 1) for atom in choices for arg in atom.args[1:]))
+
+
+def _initial(variable: Variable, part: str, regions: tuple[Region, ...]) -> Term:
+    threads = (region.thread for region in (regions if variable.threadprivate else variable.regions) if region.thread)
+    return apply(f"{variable.kind} {variable.identity}{part}", *map(term, threads), integer=is_integer(variable))
+
+
+def is_integer(variable: Variable) -> bool | None:
+    return None if variable.symbol.type in ("", "type") else variable.symbol.type in ("integer", "logical")
+
+
+def link(sources: list[Node], target: Node) -> None:
+    for source in sources:
+        source.successors.append(target)
+        target.predecessors.append(source)

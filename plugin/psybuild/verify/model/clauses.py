@@ -1,0 +1,165 @@
+"""The clauses that hold expressions or move data, and those that are not modelled."""
+
+import re
+
+from psybuild.verify.dependence.terms import Term
+from psybuild.verify.model import views
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.evaluate import evaluate, touch
+from psybuild.verify.model.graph import Region
+from psybuild.verify.model.sharing import MAPPING
+from psybuild.verify.syntax.directives import Clause, Directive
+from psybuild.verify.syntax.expression_parser import parse_expression, parse_reference
+from psybuild.verify.syntax.expressions import Part, Ref
+from psybuild.verify.syntax.text import split
+
+_VALUED = ("async", "wait", "if", "safelen", "filter", "num_threads", "num_gangs", "num_teams")
+_KNOWN = {
+    *_VALUED,
+    *MAPPING,
+    *[
+        "private",
+        "firstprivate",
+        "lastprivate",
+        "shared",
+        "default",
+        "reduction",
+        "in_reduction",
+        "task_reduction",
+        "linear",
+        "schedule",
+        "collapse",
+        "nowait",
+        "ordered",
+        "copyprivate",
+        "proc_bind",
+        "depend",
+        "untied",
+        "mergeable",
+        "final",
+        "priority",
+        "grainsize",
+        "num_tasks",
+        "nogroup",
+        "simdlen",
+        "aligned",
+        "nontemporal",
+        "order",
+        "bind",
+        "device",
+        "defaultmap",
+        "to",
+        "from",
+        "thread_limit",
+        "dist_schedule",
+        "use_device_ptr",
+        "use_device_addr",
+        "has_device_addr",
+        "allocate",
+        "read",
+        "write",
+        "update",
+        "capture",
+        "compare",
+        "seq_cst",
+        "acq_rel",
+        "acquire",
+        "release",
+        "relaxed",
+        "hint",
+        "threads",
+        "simd",
+        "gang",
+        "worker",
+        "vector",
+        "seq",
+        "auto",
+        "independent",
+        "tile",
+        "num_workers",
+        "vector_length",
+        "host",
+        "self",
+        "delete",
+        "finalize",
+        "if_present",
+        "attach",
+        "detach",
+        "use_device",
+        "device_num",
+        "device_type",
+        "default_async",
+    ],
+    "",
+}
+# What each kind of transfer does, as (side, write), on entering its construct and on leaving it.
+_TO = (("host", False), ("device", True))
+_FROM = (("device", False), ("host", True))
+_FREE = (("device", True),)
+_MOVES = {"copy": (_TO, _FROM + _FREE), "copyin": (_TO, _FREE), "copyout": ((), _FROM + _FREE), "create": ((), _FREE)}
+_MOVES |= {"delete": ((), _FREE), "host": (_FROM, ()), "self": (_FROM, ()), "device": (_TO, ())}
+_MAP_TYPES = {"": "copy", "tofrom": "copy", "to": "copyin", "from": "copyout", "alloc": "create", "release": "delete"}
+
+
+def unmodelled(directive: Directive) -> str:
+    if not directive.known or directive.all("default_async"):
+        return f"the '{directive.name}' directive"
+    for clause in directive.clauses:
+        doacross = clause.name == "ordered" and clause.argument
+        odd_modifier = re.match(r"inscan|task,|iterator|sink|source|depobj", clause.argument)
+        if clause.name not in _KNOWN or doacross or (odd_modifier and clause.name in ("reduction", "depend")):
+            return f"the '{clause.name}' clause"
+    return ""
+
+
+def value(b: Builder, text: str) -> Term:
+    return evaluate(b, parse_expression(text))
+
+
+def evaluate_clauses(b: Builder, region: Region) -> None:
+    directive = region.directive
+    for clause in directive.clauses:
+        if clause.name in _VALUED or (not clause.name and directive.has("wait")):
+            region.values[clause] = [value(b, item) for item in clause.items]
+        elif clause.name == "schedule":
+            region.values[clause] = [value(b, item) for item in clause.items[1:]]
+        elif clause.name == "depend" and clause.modifier.isalpha() and clause.modifier != "sink":
+            for ref in map(parse_reference, clause.items):
+                if view := views.designate(b, ref, evaluate):
+                    region.depends.append((clause.modifier, views.access(b, view, ref, False, evaluate)))
+
+
+def transfer(b: Builder, region: Region, entering: bool) -> None:
+    """The accesses with which data clauses copy, and free, data."""
+    directive = region.directive
+    if directive.has("enter data", "target enter data") and not entering:
+        return
+    for clause in directive.clauses:
+        for ref in _transferred(clause) if _move(directive, clause) in _MOVES else ():
+            view = views.designate(b, ref, evaluate)
+            if view is None or (_resident(b, region, ref.name) and not directive.has("update", "target update")):
+                continue
+            for side, write in _MOVES[_move(directive, clause)][not entering]:
+                access = views.access(b, view, ref, write, evaluate) if side == "device" else touch(b, view, ref, write)
+                access.side, access.defines = side, False
+                b.pending += [access] if side == "device" else []
+
+
+def _move(directive: Directive, clause: Clause) -> str:
+    if directive.api == "acc":
+        name = re.sub("^p(?=c)|^present_or_", "", clause.name)
+        return name if directive.has("update") or name not in ("self", "device") else ""
+    if clause.name == "map":
+        kind = (split(clause.modifier) or [""])[-1]
+        return _MAP_TYPES.get(kind, kind)
+    return {"to": "device", "from": "host"}.get(clause.name, "") if directive.has("target update") else ""
+
+
+def _transferred(clause: Clause) -> list[Ref]:
+    return [parse_reference(item) if item[:1] != "/" else Ref((Part(item.strip("/")),)) for item in clause.items]
+
+
+def _resident(b: Builder, region: Region, name: str) -> bool:
+    """Data that an enclosing construct has put on the device is not moved again."""
+    outer = (item for other in b.regions if other is not region for item in other.directive.items(*MAPPING))
+    return any(re.split(r"[(%]", item)[0] == name for item in outer)

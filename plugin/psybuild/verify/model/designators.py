@@ -1,0 +1,167 @@
+"""Whether `x(i)` or `x%y(i)` is data or a call, which Fortran's syntax does not say."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from psybuild.verify.model import library
+from psybuild.verify.model.names import DerivedType, Entity, Procedure, Scope, Variable
+from psybuild.verify.syntax.declarations import Symbol, read_declarations
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Range, Ref, references, replace_names
+from psybuild.verify.syntax.statements import Assign, Construct, expressions, walk
+from psybuild.verify.syntax.units import Unit
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+    specifics: tuple[Scope, ...] = ()  # empty if it is unseen
+    library: bool = False  # an intrinsic, or part of a runtime whose effects are known
+    bound: bool = False  # type-bound: everything before the last part is its object
+    maybe_data: bool = False  # for all we can see, it is an array
+
+
+def callee_of(ref: Ref, scope: Scope, fetch: bool, statement: bool = False) -> Callee | None:
+    """What the reference calls, or None if it is data. Without `fetch`, no other module is read."""
+    last = ref.parts[-1]
+    if last.args is None and not statement:
+        return None
+    if len(ref.parts) > 1:
+        return _bound(ref, scope, fetch, statement)
+    entity: Entity | None = scope.find(ref.name, False)
+    declared = isinstance(entity, Variable) and entity.kind != "imported"
+    if isinstance(entity, Variable) and declared and not statement:
+        if entity.symbol.shape or not entity.symbol.type or _has_range(ref):
+            return None
+    if library.knows(ref.name) and not (isinstance(entity, Procedure) and any(map(_has_body, entity.specifics))):
+        if not (isinstance(entity, Variable) and entity.kind == "imported") or library.is_runtime(ref.name):
+            return Callee(ref.name, library=True)
+    if (entity is None and ref.name in scope.program.externals) or declared:
+        entity = scope.external(ref.name)
+    elif entity is None:
+        entity = scope.lookup(ref.name) if scope.open else scope.external(ref.name)
+    if isinstance(entity, Variable):
+        if not statement and _evidently_data(ref, scope.unit):
+            return None
+        entity = scope.program.resolve(entity) if fetch else entity
+    if isinstance(entity, Procedure):
+        return Callee(ref.name, tuple(s for s in entity.specifics if _accepts(s, ref.args)) or entity.specifics)
+    if isinstance(entity, DerivedType):
+        return Callee(ref.name, library=True)
+    if entity.kind in ("imported", "unknown") or statement:
+        return Callee(ref.name, maybe_data=not statement and _could_subscript(ref))
+    return None
+
+
+def _has_body(scope: Scope) -> bool:
+    return not scope.unit.interface_only
+
+
+def _bound(ref: Ref, scope: Scope, fetch: bool, statement: bool) -> Callee | None:
+    name = ref.parts[-1].name
+    if library.is_lfric_method(name):
+        return Callee(name, library=True, bound=True)
+    if not statement:
+        base = scope.lookup(ref.name)
+        if _evidently_data(ref, scope.unit) or not isinstance(base, Variable) or is_proxy(base):
+            return None
+        if component(base, tuple(part.name for part in ref.parts[1:]), fetch):
+            return None
+    return Callee(name, bound=True, maybe_data=not statement and _could_subscript(ref))
+
+
+def is_proxy(variable: Variable) -> bool:
+    """An LFRic field or operator proxy. By LFRic's rules, two proxies never share their data."""
+    return bool(re.search(r"(field|operator)\w*_proxy_type", variable.symbol.kind))
+
+
+def _has_range(ref: Ref) -> bool:
+    return any(isinstance(arg, Range) for arg in ref.args)
+
+
+def _could_subscript(ref: Ref) -> bool:
+    odd = (isinstance(arg, Keyword) or (isinstance(arg, Literal) and arg.type != "integer") for arg in ref.args)
+    return bool(ref.args) and not any(odd)
+
+
+def _evidently_data(ref: Ref, unit: Unit) -> bool:
+    return _has_range(ref) or _path(ref) in _data_names(unit)
+
+
+def _path(ref: Ref) -> str:
+    return "%".join(part.name for part in ref.parts)
+
+
+@lru_cache(maxsize=256)
+def _data_names(unit: Unit) -> set[str]:
+    """Names that the routine assigns, takes a section of or lists in a clause: those cannot be functions."""
+    names: set[str] = set()
+    for statement in walk(unit.body):
+        names.update(_path(ref) for ref in references(*expressions(statement)) if _has_range(ref))
+        if isinstance(statement, Assign):
+            names.add(_path(statement.target))
+        elif isinstance(statement, Construct):
+            names.update(statement.directive.items("shared", "private", "firstprivate", "present", "copyin", "map"))
+    return names
+
+
+def _accepts(callee: Scope, args: tuple[Expr, ...]) -> bool:
+    dummies, symbols = callee.unit.arguments, callee.declarations.symbols
+    required = [name for name in dummies if name not in symbols or "optional" not in symbols[name].attributes]
+    keywords = all(arg.name in dummies for arg in args if isinstance(arg, Keyword))
+    return keywords and len(required) <= len(args) <= len(dummies)
+
+
+def pair_arguments(unit: Unit, args: tuple[Expr, ...]) -> dict[str, Expr]:
+    paired = {name: arg for name, arg in zip(unit.arguments, args, strict=False) if not isinstance(arg, Keyword)}
+    return paired | {arg.name: arg.value for arg in args if isinstance(arg, Keyword) and arg.name in unit.arguments}
+
+
+def component(variable: Variable, path: tuple[str, ...], fetch: bool) -> Symbol | None:
+    """The declaration of a data component, if its type is in sight."""
+    found = variable.scope.program.resolve(variable) if fetch else variable
+    if not isinstance(found, Variable):
+        return None
+    symbol, scope = found.symbol, found.scope
+    for name in path:
+        member = _member(scope, symbol.kind, name, fetch) if symbol.type == "type" else None
+        if member is None:
+            return None
+        symbol, scope = member
+    return symbol
+
+
+@lru_cache(maxsize=4096)
+def _member(scope: Scope, type_name: str, name: str, fetch: bool) -> tuple[Symbol, Scope] | None:
+    seen = set()
+    while isinstance(derived := scope.find(type_name, fetch), DerivedType) and derived not in seen:
+        seen.add(derived)
+        scope, lines = derived.scope, derived.scope.unit.types[derived.name]
+        symbol = read_declarations(lines[1:]).symbols.get(name)
+        if symbol:
+            return None if "external" in symbol.attributes else (symbol, scope)
+        if parent := re.search(r"extends\((\w+)\)", lines[0].text):
+            type_name = parent[1]
+    return None
+
+
+@lru_cache(maxsize=256)
+def statement_functions(scope: Scope) -> dict[str, Assign]:
+    found = {}
+    for statement in scope.unit.body:
+        if not isinstance(statement, Assign) or len(statement.target.parts) > 1:
+            break
+        entity = scope.find(statement.target.name, False)
+        scalar = entity.scalar if isinstance(entity, Variable) else entity is None and not scope.open
+        if not scalar or statement.target.bare or _has_range(statement.target):
+            break
+        found[statement.target.name] = statement
+    return found
+
+
+def expand_statement_function(ref: Ref, scope: Scope) -> Expr | None:
+    definition = statement_functions(scope.program.scope(scope.unit)).get(ref.name) if not ref.bare else None
+    if definition is None or any(inner.name == ref.name for inner in references(definition.value)):
+        return None
+    names = [dummy.name for dummy in definition.target.args if isinstance(dummy, Ref)]
+    return replace_names(definition.value, dict(zip(names, ref.args, strict=False)))

@@ -1,0 +1,188 @@
+"""The control-flow graph of one routine. Nodes hold accesses whose subscripts are symbolic terms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from psybuild.verify.dependence.terms import Atom, Term
+from psybuild.verify.model.designators import Callee
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.directives import Clause, Directive
+from psybuild.verify.syntax.expressions import Expr, show
+from psybuild.verify.syntax.statements import Statement
+
+Slot = tuple[str, int]  # which part of a designator, and which dimension of it
+Subscripts = tuple[tuple[Slot, Term], ...]
+UNSEEN = "it is passed to a procedure that cannot be seen"
+
+
+@dataclass(eq=False)
+class Loop:
+    """Whatever its bounds, a loop counts 0, 1, 2...; its variable is `lower + step * counter`."""
+
+    line: int
+    variable: str
+    counter: Atom
+    lower: Term
+    upper: Term
+    step: Term
+    domain: Term  # the condition that the counter is in range
+    extent: Term  # the distance from the first value to the last
+    left_early: bool = False
+
+
+@dataclass(frozen=True)
+class Lock:
+    name: str
+    subscripts: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True)
+class Context:
+    loops: tuple[Loop, ...] = ()
+    regions: "tuple[Region, ...]" = ()
+    guards: tuple[Term, ...] = ()  # the conditions under which the node runs
+    locks: frozenset[Lock] = frozenset()
+
+    @cached_property
+    def indices(self) -> frozenset[Atom]:
+        threads = [region.thread for region in self.regions if region.thread]
+        return frozenset([*(loop.counter for loop in self.loops), *threads])
+
+    @cached_property
+    def conditions(self) -> tuple[Term, ...]:
+        return (*(loop.domain for loop in self.loops), *self.guards)
+
+
+@dataclass(frozen=True)
+class KernelUse:
+    """What an LFRic kernel's metadata says that it does to one field or operator."""
+
+    mode: str  # "gh_read", "gh_write", "gh_readwrite", "gh_inc" or "gh_readinc"; empty if there is no metadata
+    continuous: bool = False  # neighbouring columns may share degrees of freedom
+    field: bool = True
+    stencil: Term | None = None  # how many cells it reaches
+    cell: Term | None = None
+
+
+@dataclass(eq=False)
+class Access:
+    variable: Variable
+    write: bool
+    expr: Expr  # as it is written in the source
+    path: tuple[str, ...] = ()  # components
+    subscripts: Subscripts = ()  # a dimension that is left out is accessed whole
+    elements: tuple[Term, ...] = ()  # the conditions on the indices that range over its sections
+    whole: tuple[tuple[Slot, Term, Term], ...] = ()  # the bounds of the dimensions left out, where known
+    doubt: str = ""  # why it may not happen, or may touch less
+    defines: bool = True  # a write after which all of the elements hold a value
+    indirect: bool = False  # through a pointer whose target is not known
+    update: str = ""  # the operator, if it belongs to an accumulation such as `s = s + x`
+    constant: str = ""  # the literal that it stores
+    lock: Lock | None = None  # its own protection, beyond the locks that its node holds
+    side: str = ""  # "host" or "device", for one end of a transfer
+    via: str = ""  # the callee that makes it
+    copy: "Copy | None" = None  # the private copy that it fills or empties
+    kernel: "KernelUse | None" = None
+    node: "Node" = field(init=False)
+
+    @property
+    def text(self) -> str:
+        return show(self.expr)
+
+    @property
+    def locks(self) -> frozenset[Lock]:
+        return self.node.context.locks | ({self.lock} if self.lock else set())
+
+
+@dataclass(frozen=True)
+class Argument:
+    keyword: str
+    value: Term
+    access: Access | None  # the storage that it names, if any
+
+
+@dataclass(frozen=True)
+class CallSite:
+    callee: Callee
+    arguments: tuple[Argument, ...]
+    target: Access | None = None  # the object of a type-bound call
+    result: Term = field(default_factory=Term)
+
+
+@dataclass(eq=False)
+class Node:
+    order: int
+    line: int  # in the verified routine; for the body of a callee, the line of the call
+    context: Context
+    accesses: list[Access]
+    statement: Statement | None = None
+    inner_line: int = 0  # the line in the callee, if that is in the verified file
+    via: str = ""
+    successors: "list[Node]" = field(default_factory=list)
+    predecessors: "list[Node]" = field(default_factory=list)
+    assumes: Term | None = None  # what is known on this edge of a branch
+    repeats: Loop | None = None  # the back edge of a loop
+    skips: Loop | None = None  # the edge round a loop that does not run
+    call: CallSite | None = None
+    unseen: tuple[Callee, ...] = ()
+    unmodelled: str = ""
+
+
+@dataclass(eq=False)
+class Copy:
+    """A private copy that a construct makes of a variable."""
+
+    original: Variable
+    variable: Variable
+    clauses: set[str]  # "private", "firstprivate", "lastprivate", "reduction" or "linear"
+    operator: str = ""
+    implicit: bool = False
+
+
+@dataclass(eq=False)
+class Region:
+    """A directive, and the nodes from `entry` to `exit` that it governs."""
+
+    directive: Directive
+    line: int
+    end_line: int
+    outer: Context
+    thread: Atom | None = None  # set if it starts a team of threads or gangs
+    team: "Region | None" = None  # the team among which it divides work
+    loops: tuple[Loop, ...] = ()  # those that it shares out
+    copies: list[Copy] = field(default_factory=list)
+    values: dict[Clause, list[Term]] = field(default_factory=dict)  # of clauses such as `async` and `schedule`
+    depends: list[tuple[str, Access]] = field(default_factory=list)
+    orphaned: bool = False  # stands for the caller's team, in a routine with work-sharing but no `parallel`
+    via: str = ""
+    entry: Node = field(init=False)
+    exit: Node = field(init=False)
+
+    @property
+    def anchor(self) -> int:
+        return self.loops[0].line if self.loops else self.line
+
+    def shares(self, access: Access) -> bool:
+        """Whether those who run this construct side by side all see the same storage."""
+        variable = access.variable
+        if variable.threadprivate and self.directive.api == "omp" and self.team:
+            return False
+        return access.indirect or (self not in variable.regions and self.team not in variable.regions)
+
+
+@dataclass(eq=False)
+class Graph:
+    scope: Scope
+    nodes: list[Node] = field(default_factory=list)  # in source order, from the entry to the exit
+    regions: list[Region] = field(default_factory=list)
+
+    @property
+    def routine(self) -> str:
+        return self.scope.unit.name
+
+    def inside(self, region: Region) -> list[Node]:
+        return self.nodes[region.entry.order + 1 : region.exit.order + 1]
+
+    def accesses(self, region: Region) -> Iterator[Access]:
+        return (access for node in self.inside(region) for access in node.accesses)

@@ -1,0 +1,108 @@
+"""LFRic kernel metadata: what a kernel does to each field, as PSy-layer checks need it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from psybuild.verify.dependence.terms import Atom, Term, atoms_in
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.designators import is_proxy
+from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.expressions import Ref
+from psybuild.verify.syntax.text import bracketed, split
+
+_DATA = {("data",), ("local_stencil",), ("columnwise_matrix",)}
+_DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
+
+
+def is_field_data(access: Access | None) -> bool:
+    return access is not None and access.path in _DATA and is_proxy(access.variable)
+
+
+def is_kernel_call(b: Builder, ref: Ref) -> bool:
+    """A call that is handed the whole data of a field, and that has no reason to be anything but a kernel."""
+    scope = b.frame.scope
+    for arg in ref.args:
+        if (
+            isinstance(arg, Ref)
+            and arg.parts[-1].args is None
+            and isinstance(found := scope.lookup(arg.name), Variable)
+        ):
+            view = b.path.targets.get(b.view(found).variable) or b.view(found)
+            if is_proxy(view.variable) and (*view.path, *(part.name for part in arg.parts[1:])) in _DATA:
+                return len(ref.parts) == 1
+    return False
+
+
+def origin(value: Term, *methods: str) -> Atom | None:
+    """The call of one of LFRic's getters, such as `get_colour_map`, from which a value comes."""
+    wanted = tuple(f"call {method}" for method in methods)
+    return next((atom for atom in atoms_in([value], opaque_too=True) if atom.function.startswith(wanted)), None)
+
+
+def kernel_accesses(call: CallSite) -> Iterator[Access]:
+    fields = [argument for argument in call.arguments if is_field_data(argument.access)]
+    described = (
+        _metadata(scope.host, call.callee.name, scope.unit.name) for scope in call.callee.specifics if scope.host
+    )
+    uses = next((entries for found in described for entries in found if len(entries) == len(fields)), None)
+    remaining, cell = iter(uses or [KernelUse("")] * len(fields)), _cell(call)
+    for position, argument in enumerate(call.arguments):
+        access = argument.access
+        if access and not is_field_data(access):
+            yield replace(access, doubt=access.doubt if uses else UNSEEN)
+        elif access:
+            use = next(remaining)
+            use = replace(use, cell=cell, stencil=use.stencil and _stencil_extent(call, position))
+            own_column = cell is not None and use.mode and not (use.continuous or use.stencil)
+            column = ((("column", 0), cell),) if cell and own_column else ()
+            access = replace(access, subscripts=access.subscripts + column, kernel=use, doubt="" if uses else UNSEEN)
+            yield replace(access, write=use.mode != "gh_read", defines=False)
+
+
+def _cell(call: CallSite) -> Term | None:
+    """The column that the call works on: the last subscript of its dofmaps."""
+    for argument in call.arguments:
+        if argument.access and argument.access.subscripts and origin(argument.value, "get_whole_dofmap"):
+            return argument.access.subscripts[-1][1]
+    return None
+
+
+def _stencil_extent(call: CallSite, position: int) -> Term:
+    """A field's stencil sizes follow it, and come from a map that was asked for with the extent."""
+    maps = (
+        origin(argument.value, "get_stencil_dofmap", "get_stencil_2d_dofmap") for argument in call.arguments[position:]
+    )
+    return next((found.args[-1] for found in maps if found), Term(1))
+
+
+@lru_cache(maxsize=256)
+def _metadata(module: Scope, *names: str) -> list[list[KernelUse]]:
+    """The entries of the module's kernel types: those that bind one of the names, else those that bind nothing."""
+    bound, unbound = [], []
+    for lines in module.unit.types.values():
+        declared = next(
+            (line.text for line in lines if re.search(r"::meta_args(\(\w+\))?=|meta_args\(", line.text)), ""
+        )
+        procedures = [re.split("=>|::", line.text)[-1] for line in lines if line.text.startswith("procedure")]
+        entries = [
+            entry for found in re.finditer(r"arg_type\(", declared) for entry in _entries(declared[found.start() :])
+        ]
+        if entries and not set(procedures).isdisjoint(names):
+            bound.append(entries)
+        elif entries and not procedures:
+            unbound.append(entries)
+    return bound or unbound
+
+
+def _entries(text: str) -> list[KernelUse]:
+    kind, *rest = split(bracketed(text)[0]) or [""]
+    kind, _, size = kind.partition("*")
+    rest = [word for word in rest if word not in ("gh_real", "gh_integer", "gh_logical")]
+    if kind not in ("gh_field", "gh_operator", "gh_columnwise_operator") or len(rest) < 2:
+        return []
+    field, stencil = kind == "gh_field", any(word.startswith("stencil(") for word in rest)
+    entry = KernelUse(rest[0], field and not _DISCONTINUOUS.fullmatch(rest[1]), field, Term(1) if stencil else None)
+    return [entry] * (int(size) if size.isdigit() else 1)

@@ -1,0 +1,278 @@
+"""Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, MPI and LFRic."""
+
+import re
+
+ELEMENTAL = frozenset(
+    [
+        "abs",
+        "achar",
+        "acos",
+        "acosh",
+        "adjustl",
+        "adjustr",
+        "aimag",
+        "aint",
+        "alog",
+        "alog10",
+        "amax0",
+        "amax1",
+        "amin0",
+        "amin1",
+        "amod",
+        "anint",
+        "asin",
+        "asinh",
+        "atan",
+        "atan2",
+        "atanh",
+        "bessel_j0",
+        "bessel_j1",
+        "bessel_y0",
+        "bessel_y1",
+        "btest",
+        "cabs",
+        "ceiling",
+        "char",
+        "cmplx",
+        "conjg",
+        "cos",
+        "cosh",
+        "dabs",
+        "dacos",
+        "dasin",
+        "datan",
+        "datan2",
+        "dble",
+        "dcmplx",
+        "dcos",
+        "dcosh",
+        "dexp",
+        "dfloat",
+        "dim",
+        "dint",
+        "dlog",
+        "dlog10",
+        "dmax1",
+        "dmin1",
+        "dmod",
+        "dnint",
+        "dprod",
+        "dsign",
+        "dsin",
+        "dsinh",
+        "dsqrt",
+        "dtan",
+        "dtanh",
+        "erf",
+        "erfc",
+        "erfc_scaled",
+        "exp",
+        "exponent",
+        "float",
+        "floor",
+        "fraction",
+        "gamma",
+        "hypot",
+        "iabs",
+        "iachar",
+        "iand",
+        "ibclr",
+        "ibits",
+        "ibset",
+        "ichar",
+        "idim",
+        "idint",
+        "idnint",
+        "ieee_is_finite",
+        "ieee_is_nan",
+        "ieor",
+        "ifix",
+        "index",
+        "int",
+        "ior",
+        "ishft",
+        "ishftc",
+        "isign",
+        "isnan",
+        "leadz",
+        "len_trim",
+        "lge",
+        "lgt",
+        "lle",
+        "llt",
+        "log",
+        "log10",
+        "log_gamma",
+        "logical",
+        "max",
+        "max0",
+        "max1",
+        "merge",
+        "min",
+        "min0",
+        "min1",
+        "mod",
+        "modulo",
+        "nearest",
+        "nint",
+        "not",
+        "popcnt",
+        "poppar",
+        "real",
+        "rrspacing",
+        "scale",
+        "scan",
+        "set_exponent",
+        "shifta",
+        "shiftl",
+        "shiftr",
+        "sign",
+        "sin",
+        "sinh",
+        "sngl",
+        "spacing",
+        "sqrt",
+        "tan",
+        "tanh",
+        "trailz",
+        "verify",
+    ]
+)
+# These look at an argument's shape or type, never at its value.
+INQUIRY = frozenset(
+    [
+        "allocated",
+        "associated",
+        "bit_size",
+        "c_loc",
+        "c_sizeof",
+        "digits",
+        "epsilon",
+        "huge",
+        "is_contiguous",
+        "kind",
+        "lbound",
+        "len",
+        "maxexponent",
+        "minexponent",
+        "new_line",
+        "precision",
+        "present",
+        "radix",
+        "range",
+        "rank",
+        "shape",
+        "size",
+        "sizeof",
+        "storage_size",
+        "tiny",
+        "ubound",
+    ]
+)
+TRANSFORMATIONAL = frozenset(
+    [
+        "all",
+        "any",
+        "bessel_jn",
+        "bessel_yn",
+        "count",
+        "cshift",
+        "dot_product",
+        "eoshift",
+        "findloc",
+        "iall",
+        "iany",
+        "iparity",
+        "matmul",
+        "maxloc",
+        "maxval",
+        "minloc",
+        "minval",
+        "norm2",
+        "null",
+        "pack",
+        "parity",
+        "product",
+        "repeat",
+        "reshape",
+        "selected_int_kind",
+        "selected_real_kind",
+        "spread",
+        "sum",
+        "transfer",
+        "transpose",
+        "trim",
+        "unpack",
+    ]
+)
+# For each argument in order: r is read, w is written, u is both, R and W are the buffers of a transfer.
+_SUBROUTINES = {
+    "random_number": "w",
+    "cpu_time": "w",
+    "system_clock": "www",
+    "date_and_time": "wwww",
+    "move_alloc": "uw",
+    "mvbits": "rrrur",
+    "flush": "r",
+    "abort": "",
+    "mpi_wait": "uww",
+    "mpi_waitall": "ruww",
+    "mpi_waitany": "ruwww",
+    "mpi_waitsome": "ruwwww",
+    "mpi_test": "uwww",
+    "mpi_testall": "ruwww",
+    "mpi_testany": "ruwwww",
+    "mpi_testsome": "ruwwww",
+    "mpi_request_free": "uw",
+    "mpi_sendrecv": "RrrrrWrrrrrww",
+    "mpi_recv": "Wrrrrrww",
+    "mpi_comm_rank": "rww",
+    "mpi_comm_size": "rww",
+    "mpi_wtime": "",
+}
+# Each has a blocking form, and one that starts with "i" and returns a request after these arguments.
+_TRANSFERS = {
+    **dict.fromkeys(("send", "ssend", "bsend", "rsend"), "Rrrrrr"),
+    **dict.fromkeys(("allreduce", "scan", "exscan", "reduce_scatter", "reduce_scatter_block"), "RWrrrr"),
+    **dict.fromkeys(("allgather", "alltoall", "neighbor_allgather", "neighbor_alltoall"), "RrrWrrr"),
+    **dict.fromkeys(("alltoallv", "alltoallw", "neighbor_alltoallv", "neighbor_alltoallw"), "RrrrWrrrr"),
+    **dict.fromkeys(("gather", "scatter", "allgatherv"), "RrrWrrrr"),
+    "recv": "Wrrrrr",
+    "bcast": "Wrrrr",
+    "reduce": "RWrrrrr",
+    "gatherv": "RrrWrrrrr",
+    "scatterv": "RrrrWrrrr",
+    "barrier": "r",
+}
+NONBLOCKING = {f"mpi_i{name}": f"{roles}ww" for name, roles in _TRANSFERS.items()}
+_ROLES = {f"mpi_{name}": f"{roles}w" for name, roles in _TRANSFERS.items()} | NONBLOCKING | _SUBROUTINES
+_LFRIC_METHOD = re.compile(
+    r"get_(proxy|mesh|nlayers|ndf|undf|ncell|ncolours|ntilecolours|halo_depth|colour_map|coloured_tiling_map"
+    r"|whole_\w*(dofmap|cell_map)|stencil_\w+|last_\w*(cell|dof|tile)\w*)|is_dirty|set_dirty|set_clean|halo_exchange\w*"
+)
+
+
+def is_runtime(name: str) -> bool:
+    return name in _ROLES or name.startswith(("omp_get_", "omp_in_", "acc_wait", "acc_async_wait")) or is_lock(name)
+
+
+def is_lock(name: str) -> bool:
+    return bool(re.fullmatch(r"omp_(set|unset|init|destroy|test)_(nest_)?lock", name))
+
+
+def knows(name: str) -> bool:
+    return name in ELEMENTAL or name in INQUIRY or name in TRANSFORMATIONAL or is_runtime(name)
+
+
+def is_lfric_method(name: str) -> bool:
+    return bool(_LFRIC_METHOD.fullmatch(name))
+
+
+def role(name: str, position: int, keyword: str = "") -> str:
+    """What a known procedure does to an argument; "-" for nothing."""
+    if is_lock(name) or (name in INQUIRY and position == 0):
+        return "-"
+    if keyword and name.startswith("mpi_"):
+        by_name = {"sendbuf": "R", "recvbuf": "W", "ierror": "w", "status": "w", "request": "u"}
+        return _ROLES.get(name, "r")[0] if keyword in ("buf", "buffer") else by_name.get(keyword, "r")
+    return _ROLES.get(name, "")[position : position + 1] or "r"

@@ -1,0 +1,88 @@
+"""Fortran's operators and intrinsics on terms. Whatever is not integer or logical stays opaque."""
+
+from functools import reduce
+
+from psybuild.verify.dependence import terms
+from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, negate, truth
+from psybuild.verify.syntax.expressions import Literal
+
+_RELATIONS = ("==", "/=", "<", "<=", ">", ">=")
+_SYNONYMS = {"min0": "min", "max0": "max", "iabs": "abs"}
+_INTEGER_RESULT = {"int", "nint", "floor", "ceiling", "count", "len", "len_trim", "size", "lbound", "ubound"}
+
+
+def literal(value: Literal) -> Term:
+    if value.type == "integer":
+        return Term(int(value.text.partition("_")[0][:40]))
+    if value.type == "logical":
+        return Term(0 if value.text.startswith(".true.") else -1)
+    return apply(f"literal {value.text}", integer=False)
+
+
+def operate(op: str, operands: list[Term]) -> Term:
+    left, right = operands[0] if operands else Term(), operands[-1] if operands else Term()
+    if op in _RELATIONS:
+        return truth(_compare(op, left, right))
+    if op in (".and.", ".or."):
+        return truth((all_of if op == ".and." else any_of)(map(at_least, operands)))
+    if op == ".not.":
+        return truth(negate(at_least(left)))
+    if op in (".eqv.", ".neqv."):
+        a, b = at_least(left), at_least(right) if op == ".eqv." else negate(at_least(right))
+        return truth(any_of([all_of([a, b]), all_of([negate(a), negate(b)])]))
+    if not all(operand.integral for operand in operands):
+        return apply(f"real {op}", *operands, integer=False)
+    if op in ("+", "-"):
+        return (left if len(operands) == 2 else Term()) + (right if op == "+" else -right)
+    if op in ("*", "/"):
+        return terms.multiply(left, right) if op == "*" else terms.divide(left, right)
+    if op == "**" and not left.parts and not right.parts and 0 <= right.constant < 64:
+        return Term(left.constant**right.constant)
+    return apply(f"operator {op}", *operands, integer=None)
+
+
+def _compare(op: str, left: Term, right: Term) -> Term:
+    types = {atom.integer for atom, _ in left.parts + right.parts}
+    counted = any(atom.function == "index" for atom, _ in left.parts + right.parts)
+    # There is no integer between 0 and 1, so order between values that may be real is kept only as a sign.
+    if False in types or (None in types and op not in ("==", "/=") and not counted):
+        first, second = sorted((left, right), key=str)
+        sign = apply("sign", first, second)
+        left, right = sign if first is left else -sign, Term()
+    if op in ("==", "/="):
+        return terms.equal(left, right) if op == "==" else terms.differ(left, right)
+    return at_least(left, right + (op == ">")) if op[0] == ">" else at_least(right, left + (op == "<"))
+
+
+def intrinsic(name: str, args: list[Term]) -> Term:
+    name = _SYNONYMS.get(name, name)
+    if args and all(arg.integral for arg in args):
+        if name in ("min", "max"):
+            return reduce(lambda left, right: terms.extreme(name, left, right), args)
+        if name == "abs":
+            return terms.extreme("max", args[0], -args[0])
+        if name in ("mod", "modulo") and len(args) == 2 and not args[1].parts:
+            quotient = terms.divide(args[0], args[1], "div" if name == "mod" else "floor")
+            return args[0] - quotient.scaled(args[1].constant)
+        if name == "merge" and len(args) == 3:
+            return terms.choose(at_least(args[2]), args[0], args[1])
+        if name == "int" and all(atom.integer for atom, _ in args[0].parts):
+            return args[0]
+    real = name in ("real", "dble", "float") or not all(arg.integral for arg in args)
+    return apply(f"call {name}", *args, integer=True if name in _INTEGER_RESULT else False if real else None)
+
+
+def in_range(counter: Term, lower: Term, upper: Term, step: Term) -> Term:
+    """Whether `lower + step * counter` is one of the values from `lower` to `upper`."""
+    value = lower + terms.multiply(counter, step)
+    rising = all_of([at_least(step, 1), at_least(upper, value)])
+    falling = all_of([at_least(-step, 1), at_least(value, upper)])
+    return all_of([at_least(counter), any_of([rising, falling])])
+
+
+def extent(lower: Term, upper: Term, step: Term) -> Term:
+    return lower - upper if not step.parts and step.constant < 0 else upper - lower
+
+
+def trip_count(lower: Term, upper: Term, step: Term) -> Term:
+    return terms.divide(upper - lower + step, step)

@@ -1,0 +1,59 @@
+"""Recognise accumulations, the statements whose iterations may run in any order."""
+
+from psybuild.verify.syntax.expressions import Expr, Op, Ref, references
+from psybuild.verify.syntax.statements import Assign, If
+
+_OPERATORS = {
+    "+": "+",
+    "-": "+",
+    "*": "*",
+    "/": "*",
+    ".and.": ".and.",
+    ".or.": ".or.",
+    ".eqv.": ".eqv.",
+    ".neqv.": ".neqv.",
+}
+_FUNCTIONS = {"max": "max", "amax1": "max", "dmax1": "max", "max0": "max", "iand": "iand", "ior": "ior", "ieor": "ieor"}
+_FUNCTIONS |= {"min": "min", "amin1": "min", "dmin1": "min", "min0": "min"}
+
+
+def accumulation(statement: Assign) -> str:
+    """The operator of `s = s op x`, in any order and grouping that keeps its meaning; otherwise ""."""
+    target = statement.target
+    if sum(_same_variable(ref, target) for ref in references(statement.value)) != 1:
+        return ""
+    operator, _ = _operands(statement.value)
+    return operator if operator and _reaches(statement.value, target, operator) else ""
+
+
+def _same_variable(left: Ref, right: Ref) -> bool:
+    return left.name == right.name and [part.name for part in left.parts] == [part.name for part in right.parts]
+
+
+def _operands(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
+    """The operator, and the operands in which the accumulator may stand."""
+    if isinstance(expr, Op) and len(expr.operands) == 2:
+        return _OPERATORS.get(expr.op, ""), expr.operands[:1] if expr.op in ("-", "/") else expr.operands
+    if isinstance(expr, Ref) and len(expr.parts) == 1:
+        return _FUNCTIONS.get(expr.name, ""), expr.args
+    return "", ()
+
+
+def _reaches(expr: Expr, target: Ref, operator: str) -> bool:
+    found, operands = _operands(expr)
+    return expr == target or (found == operator and any(_reaches(operand, target, operator) for operand in operands))
+
+
+def conditional_extreme(statement: If) -> tuple[Assign, str] | None:
+    """The assignment in `if (x > s) s = x`, with "max" or "min"."""
+    tests = [statement.condition]
+    while tests and not statement.otherwise:
+        test = tests.pop()
+        if isinstance(test, Op) and test.op == ".and.":
+            tests += test.operands
+        elif isinstance(test, Op) and test.op in ("<", "<=", ">", ">="):
+            larger, smaller = test.operands if test.op[0] == ">" else test.operands[::-1]
+            for inner in statement.then:
+                if isinstance(inner, Assign) and {inner.target, inner.value} == {larger, smaller}:
+                    return inner, "max" if inner.target == smaller else "min"
+    return None

@@ -1,0 +1,201 @@
+"""From designators to the storage that they name, through pointers, sections and dummy arguments."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from psybuild.verify.dependence.terms import Term, apply, multiply, term
+from psybuild.verify.model.builder import Axis, Builder, Frame, Path, View
+from psybuild.verify.model.designators import component, is_proxy
+from psybuild.verify.model.effects import BOUNDS
+from psybuild.verify.model.graph import Access, Slot
+from psybuild.verify.model.names import Variable
+from psybuild.verify.model.operators import in_range, trip_count
+from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.expressions import Expr, Range, Ref, named
+from psybuild.verify.syntax.source import reading
+from psybuild.verify.syntax.text import split
+
+Evaluate = Callable[[Builder, Expr], Term]
+_ONE = Term(1)
+
+
+def designate(b: Builder, ref: Ref, evaluate: Evaluate, follow: bool = True) -> View | None:
+    """None if the name is no variable. Without `follow`, a pointer stands for itself and not for its target."""
+    declared = b.frame.scope.lookup(ref.name)
+    if not isinstance(declared, Variable):
+        return None
+    view = b.view(declared)
+    if view.variable.has("pointer") and not view.path and (follow or len(ref.parts) > 1):
+        b.pending.append(Access(view.variable, False, named(ref.name)))
+        view = target_of(b, view.variable)
+    for position, part in enumerate(ref.parts):
+        if position:
+            view = replace(view, path=(*view.path, part.name), axes=view.axes or None)
+            if not is_proxy(view.variable) and (follow or position < len(ref.parts) - 1):
+                symbol = component(view.variable, view.path, b.fetch and part.args is not None)
+                view = replace(view, indirect=True) if symbol and "pointer" in symbol.attributes else view
+        if part.args:
+            view = _select(b, view, part.args, evaluate, through_axes=not position)
+    return view
+
+
+def target_of(b: Builder, pointer: Variable) -> View:
+    if pointer in b.path.targets:
+        return b.path.targets[pointer]
+    if pointer not in b.pointees:
+        b.pointees[pointer] = pointee(b, pointer, shared=True)
+    doubt = "the pointer's target is not known" if pointer.regions or pointer.threadprivate else ""
+    return View(b.pointees[pointer], doubt=doubt, indirect=True)
+
+
+def pointee(b: Builder, pointer: Variable, shared: bool) -> Variable:
+    made = b.instance(pointer, () if shared else b.regions, "pointee")
+    made.symbol = replace(pointer.symbol, attributes={"target", "allocatable"})
+    return made
+
+
+def _select(b: Builder, view: View, args: tuple[Expr, ...], evaluate: Evaluate, through_axes: bool) -> View:
+    mapped = view.axes if through_axes else None
+    subscripts, axes = list(view.subscripts), [] if through_axes else list(view.axes or ())
+    for dimension, arg in enumerate(args):
+        axis = mapped[dimension] if mapped and dimension < len(mapped) else None
+        if not isinstance(arg, Range):
+            value = evaluate(b, arg)
+            if _is_vector(b, arg):
+                view = replace(view, doubt="it has a vector subscript")
+            else:
+                subscripts.append((axis.slot, _position(axis, value)) if axis else (_slot(view, dimension), value))
+            continue
+        axis = axis or declared_axis(b, view, dimension, evaluate)
+        first = _position(axis, evaluate(b, arg.lower)) if arg.lower else axis.first
+        last = _position(axis, evaluate(b, arg.upper)) if arg.upper else axis.last
+        step = multiply(axis.step, evaluate(b, arg.step)) if arg.step else axis.step
+        whole = axis.whole and (first, last, step) == (axis.first, axis.last, axis.step)
+        axes.append(Axis(axis.slot, first, last, step, _ONE, whole))
+    return replace(view, subscripts=tuple(subscripts), axes=tuple(axes))
+
+
+def _is_vector(b: Builder, subscript: Expr) -> bool:
+    if not isinstance(subscript, Ref):
+        return getattr(subscript, "op", "") == "[]"
+    found = b.frame.scope.lookup(subscript.name) if len(subscript.parts) == 1 else None
+    if not isinstance(found, Variable) or not found.symbol.shape:
+        return False
+    return subscript.bare or any(isinstance(arg, Range) for arg in subscript.args)
+
+
+def _slot(view: View, dimension: int) -> Slot:
+    return "%".join(view.path), dimension
+
+
+def _position(axis: Axis, subscript: Term) -> Term:
+    return axis.first + multiply(subscript - axis.lower, axis.step)
+
+
+def declared_axis(b: Builder, view: View, dimension: int, evaluate: Evaluate) -> Axis:
+    variable = view.variable
+    allocation = b.value(variable, BOUNDS if not view.path else view.path[0])
+    name = f"{'%'.join(view.path)}({dimension})"
+    owners = [value for _, value in view.subscripts]
+    lower, upper = apply(f"lower {name}", allocation, *owners), apply(f"upper {name}", allocation, *owners)
+    if not view.path and allocation.function == "bounds" and 2 * dimension < len(allocation.args):
+        lower, upper = allocation.args[2 * dimension : 2 * dimension + 2]
+    elif not view.path and dimension < len(variable.symbol.shape) and not variable.has("allocatable", "pointer"):
+        home = b.homes.get(variable) or Frame(variable.scope)
+        lower, declared = declared_bounds(b, variable, dimension, home, evaluate)
+        upper = declared or upper
+    return Axis(_slot(view, dimension), lower, upper, _ONE, lower, whole=True)
+
+
+def declared_bounds(
+    b: Builder, variable: Variable, dimension: int, home: Frame, evaluate: Evaluate
+) -> tuple[Term, Term | None]:
+    """The bounds as they were on entry to the routine; no upper one if it is assumed."""
+    *lower, upper = split(variable.symbol.shape[dimension], ":")
+    frame = replace(home, scope=variable.scope, copies={})
+    with b.aside(frame, Path(values=home.entry.values)), reading(variable.symbol.line):
+        first = evaluate(b, parse_expression(lower[0])) if lower and lower[0] else _ONE
+        return first, None if upper in ("", "*", "..") else evaluate(b, parse_expression(upper))
+
+
+def axes_of(b: Builder, view: View, evaluate: Evaluate, rank: int = 0) -> tuple[Axis, ...]:
+    """The dimensions that no subscript has fixed. `rank` stands in when the declaration is out of sight."""
+    if view.axes is not None:
+        return view.axes
+    symbol = component(view.variable, view.path, False) if view.path else view.variable.symbol
+    rank = len(symbol.shape) if symbol and symbol.type else rank
+    return tuple(declared_axis(b, view, dimension, evaluate) for dimension in range(rank))
+
+
+def length(axis: Axis) -> Term:
+    return trip_count(axis.first, axis.last, axis.step)
+
+
+def flatten(b: Builder, view: View) -> View:
+    """The same elements, with an index that ranges over each section."""
+    subscripts, elements = list(view.subscripts), list(view.elements)
+    for axis in view.axes or ():
+        if not axis.whole:
+            position = term(b.index("element"))
+            subscripts.append((axis.slot, axis.first + multiply(position, axis.step)))
+            elements.append(in_range(position, axis.first, axis.last, axis.step))
+    return replace(view, subscripts=tuple(subscripts), elements=tuple(elements), axes=())
+
+
+def access(b: Builder, view: View, expr: Expr, write: bool, evaluate: Evaluate) -> Access:
+    flat = flatten(b, view) if view.axes else view
+    # Only the search for reads of unset elements needs to know how far a whole dimension goes.
+    watched = not write and (view.variable.regions or view.variable.name in b.private_names)
+    whole = tuple((a.slot, a.first, a.last) for a in axes_of(b, view, evaluate) if a.whole) if watched else ()
+    made = Access(view.variable, write, expr, view.path, flat.subscripts, flat.elements, whole, view.doubt)
+    made.indirect, made.defines = view.indirect, not view.doubt
+    if view.indirect and view.variable.regions:
+        made.doubt = made.doubt or "the pointer's target is not known"
+    return made
+
+
+def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame, evaluate: Evaluate) -> View:
+    """An actual argument as an array dummy sees it."""
+    rank = len(dummy.symbol.shape)
+    bounds = [declared_bounds(b, dummy, dimension, frame, evaluate) for dimension in range(rank)]
+    assumed = dummy.symbol.shape[0].endswith(":")
+    axes = axes_of(b, actual, evaluate, rank)
+    if not axes and actual.subscripts:
+        actual, axes = from_element(b, actual, bounds, evaluate)
+    lengths = [upper - lower + 1 if upper else None for lower, upper in bounds]
+    if len(axes) == rank and (assumed or all(length(a) == n for a, n in zip(axes[:-1], lengths, strict=False))):
+        seen = []
+        for axis, (lower, _), size in zip(axes, bounds, lengths, strict=True):
+            last = axis.first + multiply(size - 1, axis.step) if size else axis.last
+            seen.append(replace(axis, lower=lower, last=last, whole=axis.whole and last == axis.last))
+        return replace(actual, axes=tuple(seen))
+    # The dummy lays the elements out anew. Its subscripts can be compared only with those of the same layout.
+    origin = [*(axis.first for axis in axes), *(size or Term() for size in lengths[:-1])]
+    layout = str(b.unknown() if any(value.indices for value in origin) else apply("layout", *origin))
+    seen = [Axis((layout, n), _ONE, size or _ONE, _ONE, bounds[n][0], True) for n, size in enumerate(lengths)]
+    if any(value.indices for value in origin):
+        seen = [replace(axis, first=b.unknown(True)) for axis in seen]
+    return replace(
+        flatten(b, replace(actual, axes=axes)), axes=tuple(seen), doubt="the callee sees it in another shape"
+    )
+
+
+def from_element(
+    b: Builder, actual: View, bounds: list[tuple[Term, Term | None]], evaluate: Evaluate
+) -> tuple[View, tuple[Axis, ...]]:
+    """Sequence association: the dummy starts at the element and runs on through the array."""
+    part = actual.subscripts[-1][0][0]
+    outer = replace(actual, subscripts=tuple(item for item in actual.subscripts if item[0][0] != part), axes=None)
+    starts = [item for item in actual.subscripts if item[0][0] == part]
+    axes = [declared_axis(b, outer, slot[1], evaluate) for slot, _ in starts]
+    rank = len(bounds)
+    if rank <= len(axes) and all(
+        axis.first == start for axis, (_, start) in zip(axes[: rank - 1], starts, strict=False)
+    ):
+        last, start, (lower, upper) = axes[rank - 1], starts[rank - 1][1], bounds[-1]
+        room = last.last - start - (upper - lower) if upper else None
+        if rank == len(axes) or (room is not None and not room.parts and room.constant >= 0):
+            tail = replace(last, first=start, whole=start == last.first)
+            return replace(outer, subscripts=outer.subscripts + tuple(starts[rank:])), (*axes[: rank - 1], tail)
+    unplaced = Axis(("", -1), b.unknown(True), b.unknown(True), _ONE, _ONE, whole=True)
+    return replace(outer, doubt="the callee takes an element as the start of an array"), (unplaced,) * (rank + 1)

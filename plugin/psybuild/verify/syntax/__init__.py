@@ -1,0 +1,1 @@
+"""From Fortran text to statements, expressions and directives. Nothing here knows what a name means."""

@@ -1,0 +1,92 @@
+"""Statements that hold no other statements."""
+
+import re
+
+from psybuild.verify.syntax.expression_parser import parse_arguments, parse_expression, parse_reference
+from psybuild.verify.syntax.expressions import Expr, Keyword, Op, Ref, references, value_of
+from psybuild.verify.syntax.keywords import kind_of
+from psybuild.verify.syntax.statements import UNMODELLED, Action, Assign, Body, Call, If, Jump
+from psybuild.verify.syntax.text import bracketed, outline, split
+
+_RESULTS = {"iostat", "iomsg", "size", "newunit", "stat", "errmsg"}
+_BRANCHES = {"err", "end", "eor"}
+
+
+def parse_action(line: int, text: str) -> Body:
+    kind = kind_of(text)
+    if kind == "assignment":
+        equals = outline(text).index("=")
+        pointer = text[equals + 1] == ">"
+        return (Assign(line, parse_reference(text[:equals]), parse_expression(text[equals + 1 + pointer :]), pointer),)
+    if kind == "call":
+        labels = re.findall(r"[(,]\*(\d+)", text)
+        return (Call(line, parse_reference(text[4:])), *branches(line, labels))
+    if kind == "jump":
+        return _jump(line, text)
+    if kind in ("transfer", "file"):
+        return _input_output(line, text)
+    if kind == "allocation":
+        return (_allocation(line, text),)
+    return () if kind == "continue" else (Action(line, UNMODELLED),)
+
+
+def branches(line: int, labels: list[str], *depends_on: Expr) -> Body:
+    """Jumps that may or may not be taken."""
+    return tuple(If(line, Op("?", depends_on), (Jump(line, "goto", str(int(label))),)) for label in labels)
+
+
+def _jump(line: int, text: str) -> Body:
+    if text.startswith("goto("):
+        labels, index = bracketed(text)
+        return branches(
+            line, [label for label in split(labels) if label.isdigit()], parse_expression(index.lstrip(","))
+        )
+    if text.startswith("goto"):
+        return (Jump(line, "goto", str(int(text[4:]))) if text[4:].isdigit() else Action(line, UNMODELLED),)
+    for kind in ("exit", "cycle"):
+        if text.startswith(kind):
+            return (Jump(line, kind, text[len(kind) :]),)
+    return (Jump(line, "return" if text.startswith("return") else "stop"),)
+
+
+def _input_output(line: int, text: str) -> Body:
+    keyword = re.split(r"(?<=^print)|(?<=^read)|(?<=^rewind)|(?<=^backspace)|(?<=^endfile)|(?<=^flush)|\(", text)[0]
+    rest = text[len(keyword) :]
+    if rest.startswith("(") and keyword != "print":
+        inside, rest = bracketed(rest)
+        controls, items = parse_arguments(inside), parse_arguments(rest.lstrip(","))
+    else:
+        everything = parse_arguments(rest)
+        controls, items = everything[:1], everything[1:]
+    reads: list[Expr] = []
+    writes: list[Ref] = []
+    labels, unit = [], None
+    for position, control in enumerate(controls):
+        name = control.name if isinstance(control, Keyword) else "" if position else "unit"
+        value = value_of(control)
+        if name in _BRANCHES:
+            labels.append(getattr(value, "text", "0"))
+        elif isinstance(value, Ref) and (name in _RESULTS or (keyword == "inquire" and name not in ("unit", "file"))):
+            writes.append(value)
+        elif keyword == "write" and name == "unit":
+            unit = value
+        else:
+            reads.append(value)
+    for item in items:
+        if keyword != "read":
+            reads.append(item)
+        else:
+            writes += [item] if isinstance(item, Ref) else [ref for ref in references(item) if not ref.bare]
+    return (Action(line, keyword, tuple(reads), tuple(writes), unit), *branches(line, labels))
+
+
+def _allocation(line: int, text: str) -> Action:
+    reads: list[Expr] = []
+    writes: list[Ref] = []
+    for item in parse_arguments((split(bracketed(text)[0], "::") or [""])[-1]):
+        value = value_of(item)
+        if isinstance(value, Ref) and (not isinstance(item, Keyword) or item.name in _RESULTS):
+            writes.append(value)
+        else:
+            reads.append(item)
+    return Action(line, text[: text.index("(")], tuple(reads), tuple(writes))

@@ -1,0 +1,127 @@
+"""OpenMP and OpenACC directives: a name made of leaf constructs, and clauses."""
+
+import re
+from dataclasses import dataclass
+
+from psybuild.verify.syntax.text import NAME, Malformed, closing, split
+
+# In the order in which they may be combined.
+_LEAVES = {
+    "omp": "target teams distribute parallel masked master taskloop do loop sections workshare simd",
+    "acc": "parallel kernels serial loop",
+}
+_SIMPLE = {
+    "omp": "target enter data,target exit data,target data,target update,declare target,declare simd,"
+    "declare reduction,threadprivate,requires,single,section,critical,atomic,ordered,barrier,taskwait,taskgroup,"
+    "taskyield,task,flush,nothing",
+    "acc": "enter data,exit data,host_data,data,update,wait,atomic,routine,declare,cache,init,shutdown,set",
+}
+_DECLARATIVE = {
+    "threadprivate",
+    "declare target",
+    "declare simd",
+    "declare reduction",
+    "requires",
+    "routine",
+    "declare",
+}
+_BLOCKS = {"target", "teams", "parallel", "masked", "master", "sections", "workshare", "kernels", "serial"}
+_BLOCKS |= {"target data", "single", "critical", "ordered", "taskgroup", "task", "data", "host_data"}
+_LOOPS = {"do", "loop", "simd", "distribute", "taskloop"}
+_CLAUSE = re.compile(rf"[\s,]*({NAME})?\s*(\()?")
+
+
+@dataclass(frozen=True)
+class Clause:
+    name: str  # empty for the directive's own argument, as in `wait(1)` or `critical(name)`
+    argument: str  # with no blanks
+
+    @property
+    def modifier(self) -> str:
+        """What precedes the colon: the operator of a reduction, the type of a dependence or a map."""
+        pieces = split(self.argument, ":")
+        return pieces[0] if len(pieces) > 1 else ""
+
+    @property
+    def items(self) -> list[str]:
+        pieces = split(self.argument, ":") or [""]
+        return split(pieces[0] if self.name in ("linear", "aligned") else pieces[-1])
+
+
+@dataclass(frozen=True)
+class Directive:
+    api: str  # "omp" or "acc"
+    leaves: tuple[str, ...]  # ("parallel", "do"), or ("target update",)
+    clauses: tuple[Clause, ...] = ()
+    end: bool = False
+    known: bool = True
+
+    @property
+    def name(self) -> str:
+        return " ".join((self.api, *self.leaves))
+
+    def has(self, *leaves: str) -> bool:
+        return any(leaf in self.leaves for leaf in leaves)
+
+    def all(self, *names: str) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.name in names]
+
+    def argument(self, name: str) -> str | None:
+        return next((clause.argument for clause in self.all(name)), None)
+
+    def items(self, *names: str) -> list[str]:
+        return [item for clause in self.all(*names) for item in clause.items]
+
+    @property
+    def declarative(self) -> bool:
+        return self.leaves[0] in _DECLARATIVE
+
+    @property
+    def takes_loop(self) -> bool:
+        return self.known and self.leaves[-1] in _LOOPS
+
+    @property
+    def takes_block(self) -> bool:
+        return self.leaves[-1] in _BLOCKS and not (self.has("ordered") and self.all("depend", "doacross"))
+
+
+def _spaced(name: str) -> str:
+    return name.replace(" ", r"\s*")
+
+
+def _pattern(api: str) -> re.Pattern[str]:
+    simple = "|".join(_spaced(name) for name in _SIMPLE[api].split(","))
+    combined = "".join(rf"(?:\s*({leaf}))?" for leaf in _LEAVES[api].split())
+    return re.compile(rf"\s*(end)?\s*(?:({simple})|{combined})(?<=[a-z])(?!\w)")
+
+
+_NAMES = {api: _pattern(api) for api in _LEAVES}
+_SPELLING = {name.replace(" ", ""): name for names in _SIMPLE.values() for name in names.split(",")}
+
+
+def parse_directive(api: str, text: str) -> Directive:
+    """Parse what follows the sentinel, with continuation lines already joined."""
+    text = text.lower()
+    named = _NAMES[api].match(text)
+    if not named or not any(named.groups()[1:]):
+        unknown = re.match(rf"\s*(end\b)?\s*({NAME})", text)
+        if not unknown:
+            raise Malformed("the directive has no name")
+        return Directive(api, (unknown[2],), end=bool(unknown[1]), known=False)
+    end, simple, *combined = named.groups()
+    leaves = (_SPELLING["".join(simple.split())],) if simple else tuple(filter(None, combined))
+    return Directive(api, leaves, _clauses(text[named.end() :].rstrip(" \t,")), bool(end))
+
+
+def _clauses(text: str) -> tuple[Clause, ...]:
+    clauses, position = [], 0
+    while position < len(text):
+        found = _CLAUSE.match(text, position)
+        if not found or not (found[1] or found[2]):
+            raise Malformed(f"cannot read the directive's clauses from '{text[position:].strip()[:40]}'")
+        position, argument = found.end(), ""
+        if found[2]:
+            end = closing(text, position - 1)
+            position, argument = end + 1, "".join(text[position:end].split())
+        clauses.append(Clause(found[1] or "", argument))
+    return tuple(clauses)

@@ -1,0 +1,124 @@
+"""Expression trees. Brackets that only group leave no node."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Literal:
+    text: str
+    type: str  # "integer", "real", "logical" or "character"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    args: "tuple[Expr, ...] | None" = None
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A variable, an element, a component or a function call: only the declarations can tell which."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def name(self) -> str:
+        return self.parts[0].name
+
+    @property
+    def args(self) -> "tuple[Expr, ...]":
+        return self.parts[-1].args or ()
+
+    @property
+    def bare(self) -> bool:
+        return len(self.parts) == 1 and self.parts[0].args is None
+
+
+@dataclass(frozen=True)
+class Op:
+    op: str  # an operator, or "[]" for a constructor, or "?" for a value that is not modelled
+    operands: "tuple[Expr, ...]"
+
+
+@dataclass(frozen=True)
+class Range:
+    lower: "Expr | None" = None
+    upper: "Expr | None" = None
+    step: "Expr | None" = None
+
+
+@dataclass(frozen=True)
+class Keyword:
+    name: str
+    value: "Expr"
+
+
+Expr = Literal | Ref | Op | Range | Keyword
+ONE = Literal("1", "integer")
+
+
+def named(name: str, *args: Expr) -> Ref:
+    return Ref((Part(name, args or None),))
+
+
+def value_of(argument: Expr) -> Expr:
+    return argument.value if isinstance(argument, Keyword) else argument
+
+
+def children(expr: Expr) -> tuple[Expr, ...]:
+    if isinstance(expr, Ref):
+        return tuple(arg for part in expr.parts for arg in part.args or ())
+    if isinstance(expr, Op):
+        return expr.operands
+    if isinstance(expr, Range):
+        return tuple(bound for bound in (expr.lower, expr.upper, expr.step) if bound)
+    return (expr.value,) if isinstance(expr, Keyword) else ()
+
+
+def references(*exprs: Expr) -> Iterator[Ref]:
+    stack = list(reversed(exprs))
+    while stack:
+        expr = stack.pop()
+        if isinstance(expr, Ref):
+            yield expr
+        stack += reversed(children(expr))
+
+
+def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    if isinstance(expr, Ref):
+        return Ref(tuple(Part(part.name, part.args and tuple(map(change, part.args))) for part in expr.parts))
+    if isinstance(expr, Op):
+        return Op(expr.op, tuple(map(change, expr.operands)))
+    if isinstance(expr, Range):
+        return Range(*(bound and change(bound) for bound in (expr.lower, expr.upper, expr.step)))
+    return Keyword(expr.name, change(expr.value)) if isinstance(expr, Keyword) else expr
+
+
+def replace_names(expr: Expr, values: dict[str, Expr]) -> Expr:
+    if isinstance(expr, Ref) and expr.bare:
+        return values.get(expr.name, expr)
+    return map_children(expr, lambda child: replace_names(child, values))
+
+
+_TIGHTNESS = {"**": 3, "*": 2, "/": 2, "+": 1, "-": 1, ".and.": -1, ".or.": -2}
+
+
+def show(expr: Expr | None, tightness: int = -9) -> str:
+    """The expression as Fortran, for messages."""
+    if expr is None:
+        return ""
+    if isinstance(expr, Literal):
+        return "'...'" if expr.type == "character" else expr.text
+    if isinstance(expr, Ref):
+        return "%".join(p.name if p.args is None else f"{p.name}({','.join(map(show, p.args))})" for p in expr.parts)
+    if isinstance(expr, Range):
+        return f"{show(expr.lower)}:{show(expr.upper)}" + (f":{show(expr.step)}" if expr.step else "")
+    if isinstance(expr, Keyword):
+        return f"{expr.name}={show(expr.value)}"
+    if expr.op in ("[]", "?") or len(expr.operands) > 2:
+        return f"[{','.join(map(show, expr.operands))}]"
+    own = _TIGHTNESS.get(expr.op, 0)
+    left = show(expr.operands[0], own) if len(expr.operands) == 2 else ""
+    text = f"{left}{expr.op}{show(expr.operands[-1], own + 1)}"
+    return f"({text})" if own < tightness else text

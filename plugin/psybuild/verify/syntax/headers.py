@@ -1,0 +1,56 @@
+"""The opening lines of loops, `associate` and `case`."""
+
+from functools import reduce
+
+from psybuild.verify.syntax.expression_parser import parse_arguments, parse_expression
+from psybuild.verify.syntax.expressions import ONE, Expr, Keyword, Op, Range, named
+from psybuild.verify.syntax.statements import SELECTOR, Body, Do, If
+from psybuild.verify.syntax.text import Malformed, bracketed, outline, split
+
+
+def loop(line: int, header: str, body: Body, name: str) -> Do:
+    if "=" not in outline(header):
+        return Do(line, "", body, name=name, condition=parse_expression(bracketed(header)[0]) if header else None)
+    variable, _, control = header.partition("=")
+    bounds = [parse_expression(bound) for bound in split(control)]
+    if len(bounds) not in (2, 3):
+        raise Malformed("a do loop takes two bounds and a step")
+    return Do(line, variable, body, bounds[0], bounds[1], bounds[2] if bounds[2:] else ONE, name)
+
+
+def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") -> Do:
+    """A nest of loops, the first index outermost, around an `if` for the mask."""
+    for item in reversed(parse_arguments((split(bracketed(header)[0], "::") or [""])[-1])):
+        if not isinstance(item, Keyword):
+            body = (If(line, item, body),)
+        elif isinstance(item.value, Range) and item.value.lower and item.value.upper:
+            bounds = item.value
+            body = (Do(line, item.name, body, item.value.lower, item.value.upper, bounds.step or ONE, name, kind),)
+            name = ""  # `cycle` goes on with the innermost index
+    if len(body) != 1 or not isinstance(body[0], Do):
+        raise Malformed(f"'{kind}' has no index range")
+    return body[0]
+
+
+def associations(text: str) -> tuple[tuple[str, Expr], ...]:
+    pairs = (item.partition("=>") for item in split(text))
+    return tuple((name, parse_expression(value)) for name, _, value in pairs)
+
+
+def case_condition(text: str) -> Expr | None:
+    """The test that selects a case; None for the default."""
+    if "(" not in text:
+        return None
+    if not text.startswith("case"):
+        return Op("?", ())
+    tests = [_matches(value) for value in parse_arguments(bracketed(text)[0])]
+    if not tests:
+        raise Malformed("the case has no value")
+    return reduce(lambda left, right: Op(".or.", (left, right)), tests)
+
+
+def _matches(value: Expr) -> Expr:
+    if not isinstance(value, Range):
+        return Op("==", (named(SELECTOR), value))
+    tests = tuple(Op(op, (named(SELECTOR), bound)) for op, bound in ((">=", value.lower), ("<=", value.upper)) if bound)
+    return tests[0] if len(tests) == 1 else Op(".and.", tests)

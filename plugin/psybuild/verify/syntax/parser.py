@@ -1,0 +1,172 @@
+"""A routine's lines to a tree of statements, with each directive around the statements that it governs."""
+
+import re
+from dataclasses import replace
+
+from psybuild.errors import UsageError
+from psybuild.verify.syntax import headers
+from psybuild.verify.syntax.actions import branches, parse_action
+from psybuild.verify.syntax.directives import Directive
+from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.keywords import OPENERS, kind_of
+from psybuild.verify.syntax.source import Line, reading
+from psybuild.verify.syntax.statements import SELECTOR, Block, Body, Construct, Do, If, Label, Statement
+from psybuild.verify.syntax.text import bracketed
+
+_CLOSERS = {*OPENERS.values(), "else", "else-if", "else-where", "case"}
+
+
+def parse_body(lines: list[Line]) -> Body:
+    parser = _Parser(lines)
+    body = parser.sequence()
+    if stray := parser.peek():
+        what = f"'end {' '.join(stray.directive.leaves)}' directive" if stray.directive else "statement"
+        raise UsageError(f"this {what} closes nothing that is open", line=stray.number)
+    return body
+
+
+class _Parser:
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines = lines
+        self.position = 0
+        self.last_label = ""  # of the statement just read, which ends every `do` that names it
+
+    def peek(self) -> Line | None:
+        return self.lines[self.position] if self.position < len(self.lines) else None
+
+    def take(self) -> Line:
+        self.position += 1
+        self.last_label = self.lines[self.position - 1].label
+        return self.lines[self.position - 1]
+
+    def at(self, *kinds: str) -> bool:
+        line = self.peek()
+        return line is not None and not line.directive and kind_of(line.text) in kinds
+
+    def sequence(self, until_label: str = "") -> Body:
+        body: list[Statement] = []
+        while line := self.peek():
+            if line.label:
+                body.append(Label(line.number, line.label))
+            if self.at(*_CLOSERS) or (line.directive and line.directive.end and line.directive.known):
+                break
+            with reading(line.number):
+                body += self.statement(self.take())
+            if until_label and self.last_label == until_label:
+                break
+        return tuple(body)
+
+    def close(self, opener: Line) -> None:
+        closer = OPENERS[kind_of(opener.text)]
+        if not self.at(closer):
+            raise UsageError(f"this construct has no matching '{closer.replace('-', ' ')}'", line=opener.number)
+        self.take()
+
+    def statement(self, line: Line) -> Body:
+        if line.directive:
+            return () if line.directive.end else (self.construct(line, line.directive),)
+        kind = kind_of(line.text)
+        if kind == "preprocessor":
+            raise UsageError(f"'{line.text}' is a preprocessor line; verify the preprocessed file", line=line.number)
+        if kind in ("do", "while", "concurrent"):
+            return (self.loop(line),)
+        if kind not in OPENERS:
+            return self.one_line(line.number, line.text)
+        statement: Statement
+        if kind in ("if-then", "where-block"):
+            statement = self.conditional(line, kind == "where-block")
+        elif kind == "select":
+            statement = self.select(line)
+        elif kind == "forall-block":
+            statement = headers.concurrent(line.number, line.text, self.sequence(), "forall")
+        elif kind == "associate":
+            statement = Block(line.number, self.sequence(), headers.associations(bracketed(line.text)[0]))
+        else:
+            declarations = []
+            while self.at("declaration"):
+                declarations.append(self.take())
+            statement = Block(line.number, self.sequence(), declarations=tuple(declarations))
+        self.close(line)
+        left = line.name and any(other.text.endswith(f"exit{line.name}") for other in self.lines)
+        return (Block(line.number, (statement,), name=line.name) if left else statement,)
+
+    def one_line(self, number: int, text: str) -> Body:
+        kind = kind_of(text)
+        if kind not in ("if", "where", "forall"):
+            return () if kind == "declaration" else parse_action(number, text)
+        header, rest = bracketed(text)
+        if kind == "forall":
+            return (headers.concurrent(number, f"({header})", self.one_line(number, rest), "forall"),)
+        if re.fullmatch(r"\d+,\d+,\d+", rest):
+            return branches(number, rest.split(","), parse_expression(header))
+        return (If(number, parse_expression(header), self.one_line(number, rest), where=kind == "where"),)
+
+    def conditional(self, line: Line, where: bool) -> If:
+        with reading(line.number):
+            condition = parse_expression(bracketed(line.text)[0])
+        then = self.sequence()
+        otherwise: Body = ()
+        if self.at("else", "else-if", "else-where"):
+            branch = self.take()
+            otherwise = (self.conditional(branch, where),) if "(" in branch.text else self.sequence()
+        return If(line.number, condition, then, otherwise, where)
+
+    def select(self, line: Line) -> Block:
+        self.sequence()
+        cases = []
+        while self.at("case"):
+            case = self.take()
+            with reading(case.number):
+                cases.append((case.number, headers.case_condition(case.text), self.sequence()))
+        chain: Body = next((body for _, condition, body in cases if condition is None), ())
+        for number, condition, body in reversed(cases):
+            if condition is not None:
+                chain = (If(number, condition, body, chain),)
+        selector = bracketed(line.text)[0]
+        bound = headers.associations(selector if "=>" in selector else f"{SELECTOR}=>{selector}")
+        return Block(line.number, chain, bound)
+
+    def loop(self, line: Line) -> Statement:
+        label, header = re.split(r"^do(\d*),?", line.text)[1:]
+        label = label and str(int(label))
+        body = self.sequence(label)
+        if not label or self.last_label != label:
+            self.close(line)
+        if kind_of(line.text) == "concurrent":
+            return headers.concurrent(line.number, header, body, "concurrent", line.name)
+        return headers.loop(line.number, header, body, line.name)
+
+    def construct(self, line: Line, directive: Directive) -> Construct:
+        body: Body = ()
+        if directive.takes_loop:
+            following = self.peek()
+            # Loop transformations such as `unroll` may stand between a directive and its loop.
+            if not (self.at("do", "while", "concurrent") or (following and following.directive)):
+                raise UsageError(f"no do loop follows this '{directive.name}' directive", line=line.number)
+            body = self.governed(1)
+        elif directive.has("atomic"):
+            body = self.governed(2 if directive.all("capture") else 1)
+        elif directive.takes_block:
+            body = self.sequence()
+        end = self.peek()
+        if end and end.directive and end.directive.end and end.directive.name == directive.name:
+            self.take()
+            clauses = directive.clauses + tuple(clause for clause in end.directive.clauses if clause.name)
+            return Construct(line.number, replace(directive, clauses=clauses), body, end.number)
+        strictly_structured = body and isinstance(body[0], Block) and not body[0].associations
+        if directive.takes_block and not (strictly_structured and len(body) == 1):
+            message = f"this directive has no matching '!${directive.api} end {' '.join(directive.leaves)}'"
+            raise UsageError(message, line=line.number)
+        return Construct(line.number, directive, body, self.lines[self.position - 1].number)
+
+    def governed(self, count: int) -> Body:
+        body: Body = ()
+        while count and (line := self.peek()) and not self.at(*_CLOSERS):
+            with reading(line.number):
+                body += self.statement(self.take())
+            count -= not line.directive or line.directive.takes_loop
+        return body
+
+
+def first_loop(body: Body) -> Do | None:
+    return next((statement for statement in body if isinstance(statement, Do)), None)

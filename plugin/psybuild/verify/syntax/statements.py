@@ -1,0 +1,123 @@
+"""Executable statements. They compare by identity, as two equal lines are still two statements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from psybuild.verify.syntax.directives import Directive
+from psybuild.verify.syntax.expressions import ONE, Expr, Ref
+from psybuild.verify.syntax.source import Line
+
+Body = tuple["Statement", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Assign:
+    line: int
+    target: Ref
+    value: Expr
+    pointer: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    line: int
+    callee: Ref
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """Input, output, allocation and the like: all that matters is what it reads and writes."""
+
+    line: int
+    keyword: str  # UNMODELLED for valid Fortran whose effect is not known
+    reads: tuple[Expr, ...] = ()
+    writes: tuple[Ref, ...] = ()
+    unit: Expr | None = None  # of a `write`, which defines it if it is a character variable
+
+
+@dataclass(frozen=True, eq=False)
+class Jump:
+    line: int
+    kind: str  # "exit", "cycle", "return", "stop" or "goto"
+    target: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    line: int
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class If:
+    line: int
+    condition: Expr
+    then: Body
+    otherwise: Body = ()
+    where: bool = False  # the condition is a mask, and both branches run
+
+
+@dataclass(frozen=True, eq=False)
+class Do:
+    line: int
+    variable: str  # empty for `do while` and a bare `do`
+    body: Body
+    lower: Expr = ONE
+    upper: Expr = ONE
+    step: Expr = ONE
+    name: str = ""
+    kind: str = "do"  # or "concurrent" or "forall", whose variable is their own
+    condition: Expr | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A `block`, an `associate`, the selector of a `select`, or a named construct that `exit` can leave."""
+
+    line: int
+    body: Body
+    associations: tuple[tuple[str, Expr], ...] = ()
+    declarations: tuple[Line, ...] = ()
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Construct:
+    line: int
+    directive: Directive  # with the clauses of its end directive too
+    body: Body = ()
+    end_line: int = 0
+
+
+Statement = Assign | Call | Action | Jump | Label | If | Do | Block | Construct
+UNMODELLED = "unmodelled"
+SELECTOR = "selector$"
+
+
+def nested(statement: Statement) -> Body:
+    if isinstance(statement, If):
+        return statement.then + statement.otherwise
+    return statement.body if isinstance(statement, Do | Block | Construct) else ()
+
+
+def walk(body: Body) -> Iterator[Statement]:
+    stack = list(reversed(body))
+    while stack:
+        statement = stack.pop()
+        yield statement
+        stack += reversed(nested(statement))
+
+
+def expressions(statement: Statement) -> tuple[Expr, ...]:
+    """The statement's own expressions, without those of the statements inside it."""
+    if isinstance(statement, Assign):
+        return (statement.target, statement.value)
+    if isinstance(statement, Call):
+        return (statement.callee,)
+    if isinstance(statement, Action):
+        return statement.reads + statement.writes + ((statement.unit,) if statement.unit else ())
+    if isinstance(statement, If):
+        return (statement.condition,)
+    if isinstance(statement, Do):
+        return (statement.condition,) if statement.condition else (statement.lower, statement.upper, statement.step)
+    return tuple(value for _, value in statement.associations) if isinstance(statement, Block) else ()

@@ -1,0 +1,80 @@
+"""Helpers for squeezed text: lower case, no blanks, and character literals in hexadecimal.
+
+Squeezing makes both source forms look alike, and lets a comma or a bracket be taken at face value.
+"""
+
+import re
+
+NAME = r"[a-z_][\w$]*"
+_STRING = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
+_BRACKET = re.compile(r"[()\[\]]")
+
+
+class Malformed(Exception):
+    """Text that is not Fortran. Whoever knows the line turns this into a UsageError."""
+
+
+def squeeze(text: str) -> str:
+    pieces = _STRING.split(text)
+    for position, piece in enumerate(pieces):
+        if position % 2:
+            content = piece[1:-1].replace(piece[0] * 2, piece[0])
+            pieces[position] = f"'{content.encode(errors='replace').hex()}'"
+        elif "'" in piece or '"' in piece:
+            raise Malformed("a character literal is not closed")
+        else:
+            pieces[position] = "".join(piece.lower().split())
+    return "".join(pieces)
+
+
+def closing(text: str, opening: int) -> int:
+    """The position of the bracket that closes the one at `opening`."""
+    depth = 0
+    for bracket in _BRACKET.finditer(text, opening):
+        depth += 1 if bracket[0] in "([" else -1
+        if depth == 0:
+            return bracket.start()
+    raise Malformed("a bracket is not closed")
+
+
+def bracketed(text: str) -> tuple[str, str]:
+    """What the first brackets hold, and what follows them."""
+    opening = text.find("(")
+    if opening < 0:
+        raise Malformed("a bracket is missing")
+    end = closing(text, opening)
+    return text[opening + 1 : end], text[end + 1 :]
+
+
+def outline(text: str) -> str:
+    """The text with everything inside brackets blanked, so that positions stay valid."""
+    if "(" not in text and "[" not in text and ")" not in text:
+        return text
+    pieces, depth, start = [], 0, 0
+    for bracket in _BRACKET.finditer(text):
+        if bracket[0] in "([":
+            depth += 1
+            if depth == 1:
+                pieces.append(text[start : bracket.end()])
+                start = bracket.end()
+            continue
+        depth -= 1
+        if depth < 0:
+            raise Malformed("a bracket is closed but never opened")
+        if depth == 0:
+            pieces.append(" " * (bracket.start() - start))
+            start = bracket.start()
+    if depth:
+        raise Malformed("a bracket is not closed")
+    return "".join(pieces) + text[start:]
+
+
+def split(text: str, separator: str = ",") -> list[str]:
+    """Split where the separator stands outside all brackets."""
+    if not text:
+        return []
+    pieces, start = [], 0
+    for piece in outline(text).split(separator):
+        pieces.append(text[start : start + len(piece)])
+        start += len(piece) + len(separator)
+    return pieces

@@ -1,0 +1,164 @@
+"""A file's modules and routines, each with its lines. Statements are parsed only when a routine is needed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from psybuild.errors import UsageError
+from psybuild.verify.syntax.declarations import Declarations, read_declarations
+from psybuild.verify.syntax.keywords import OPENERS, TYPE, kind_of, require_fortran
+from psybuild.verify.syntax.parser import parse_body
+from psybuild.verify.syntax.source import Line, reading
+from psybuild.verify.syntax.statements import Body
+from psybuild.verify.syntax.text import NAME, bracketed, outline, split
+
+_PREFIX = rf"(?:pure|impure|elemental|recursive|non_recursive|module|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
+_ROUTINE = re.compile(rf"({_PREFIX})(?:subroutine({NAME})|function({NAME})(?=\())(\( *\))?(?:(?:result|bind)\( *\))*")
+_OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$]+).*\))?({NAME})?")
+
+
+@dataclass(eq=False)
+class Unit:
+    kind: str  # "module", "program", "subroutine", "function" and so on
+    name: str
+    line: int
+    host: "Unit | None" = None
+    arguments: tuple[str, ...] = ()
+    result: str = ""
+    prefix: str = ""  # "pure", "elemental", a type
+    interface_only: bool = False
+    specification: list[Line] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    routines: "dict[str, Unit]" = field(default_factory=dict)  # those it contains, and its interface bodies
+    generics: dict[str, list[str]] = field(default_factory=dict)
+    types: dict[str, list[Line]] = field(default_factory=dict)  # each from its opening line
+    end_line: int = 0
+
+    @cached_property
+    def body(self) -> Body:
+        return parse_body(self.lines)
+
+    @cached_property
+    def declarations(self) -> Declarations:
+        return read_declarations(self.specification)
+
+    @property
+    def pure(self) -> bool:
+        return bool(re.search("pure|elemental", self.prefix)) and "impure" not in self.prefix
+
+    def walk(self) -> "Iterator[Unit]":
+        yield self
+        for routine in self.routines.values():
+            if not routine.interface_only:
+                yield from routine.walk()
+
+
+def read_units(lines: list[Line]) -> list[Unit]:
+    stack = lines[::-1]
+    units = []
+    while stack:
+        if stack[-1].directive or stack[-1].text.startswith(("#", "include'")):
+            stack.pop()
+        elif unit := _header(stack[-1], None):
+            stack.pop()
+            units.append(_fill(unit, stack))
+        else:
+            units.append(_fill(Unit("program", "main", stack[-1].number), stack))
+    return units
+
+
+def _header(line: Line, host: Unit | None) -> Unit | None:
+    with reading(line.number):
+        routine = _ROUTINE.fullmatch(outline(line.text))
+    other = _OTHER.fullmatch(line.text)
+    if routine and (host or not other):
+        name = routine[2] or routine[3]
+        arguments = split(bracketed(line.text[routine.start(4) :])[0]) if routine[4] else []
+        result = re.search(rf"\)result\(({NAME})\)", line.text)
+        kind, returned = ("subroutine", "") if routine[2] else ("function", result[1] if result else name)
+        return Unit(kind, name, line.number, host, tuple(arguments), returned, line.text[: routine.end(1)])
+    if host and line.text.startswith("moduleprocedure"):
+        name = line.text.removeprefix("moduleprocedure")
+        declared = host.routines.get(name)
+        return Unit("subroutine", name, line.number, host, declared.arguments if declared else ())
+    if other and not host:
+        unit = Unit(other[1], other[3] or other[1], line.number)
+        unit.specification += [Line(line.number, f"use{other[2]}")] if other[2] else []
+        return unit
+    return None
+
+
+def _fill(unit: Unit, stack: list[Line]) -> Unit:
+    contains = False
+    open_constructs: list[Line] = []
+    while stack:
+        line = stack.pop()
+        if line.directive:
+            (unit.specification if line.directive.declarative else unit.lines).append(line)
+            continue
+        with reading(line.number):
+            kind = kind_of(line.text)
+            if kind == "end":
+                if open_constructs:
+                    raise UsageError("this construct is never closed", line=open_constructs[-1].number)
+                unit.lines += [Line(line.number, "continue", line.label)] if line.label else []
+                unit.end_line = line.number
+                return unit
+            if contains and (routine := _header(line, unit)):
+                unit.routines[routine.name] = _fill(routine, stack)
+            elif kind == "contains":
+                contains = True
+            elif kind == "interface":
+                _interface(unit, line, stack)
+            elif kind == "type":
+                unit.types[re.split("::|^type", line.text)[-1].partition("(")[0]] = _definition(line, stack)
+            elif (kind in ("declaration", "include", "preprocessor") and not unit.lines) or (
+                kind == "declaration" and not any(other.text == "block" for other in open_constructs)
+            ):
+                unit.specification.append(line)
+            elif kind not in ("enum", "end-enum"):
+                if not kind:
+                    require_fortran(line.text)
+                _track_nesting(line, kind, open_constructs)
+                unit.lines.append(line)
+    raise UsageError(f"{unit.kind} '{unit.name}' has no end statement", line=unit.line)
+
+
+def _track_nesting(line: Line, kind: str, open_constructs: list[Line]) -> None:
+    """Catch a broken file even in the routines that are never parsed."""
+    if kind in OPENERS:
+        open_constructs.append(line)
+    elif kind in OPENERS.values():
+        if not open_constructs or OPENERS[kind_of(open_constructs[-1].text)] != kind:
+            raise UsageError(f"this '{kind.replace('-', ' ')}' closes nothing that is open", line=line.number)
+        open_constructs.pop()
+    while line.label and open_constructs and re.match(rf"do0*{line.label}(?!\d)", open_constructs[-1].text):
+        open_constructs.pop()
+
+
+def _definition(opener: Line, stack: list[Line]) -> list[Line]:
+    lines = [opener]
+    while stack:
+        line = stack.pop()
+        if line.text.startswith("endtype"):
+            return lines
+        lines.append(line)
+    raise UsageError("this type has no 'end type'", line=opener.number)
+
+
+def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
+    specifics = []
+    while stack:
+        line = stack.pop()
+        if line.text.startswith("endinterface"):
+            if generic := opener.text.partition("interface")[2]:
+                unit.generics.setdefault(generic, []).extend(specifics)
+            return
+        if listed := re.fullmatch(r"(?:module)?procedure(?:::)?(.+)", line.text):
+            specifics += split(listed[1])
+        elif routine := _header(line, unit):
+            routine.interface_only = True
+            unit.routines[routine.name] = _fill(routine, stack)
+            specifics.append(routine.name)
+    raise UsageError("this interface has no 'end interface'", line=opener.number)
