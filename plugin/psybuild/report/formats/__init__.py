@@ -1,0 +1,1 @@
+"""A report for the terminal, a browser and code-scanning services."""

@@ -1,0 +1,1 @@
+"""Records, remarks and hotness, brought together as one verdict a loop."""

@@ -1,0 +1,1 @@
+"""Compilers' optimisation records, condensed to what they say about loops and calls."""

@@ -1,0 +1,73 @@
+"""Each compiler record is condensed once, and the result is kept in the build directory."""
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from psybuild import __version__, files
+from psybuild.records import codec
+from psybuild.report.remarks.remark import Condensed, UnreadableRecord
+
+GCC_SUFFIX = ".opt-record.json.gz"
+_LLVM_NAME = re.compile(r"\.opt\.(?:ld\.)?yaml(?:\.thin\.\d+\.yaml)?$")
+_DUMP_NAME = re.compile(r"(.*)\.\d+t\.vect")
+_MEMOS = ".psybuild/remarks"
+
+
+@dataclass(frozen=True)
+class RecordFile:
+    path: str
+    dump: str | None = None  # GCC's vectoriser dump
+
+
+@dataclass(frozen=True)
+class _Memo:
+    stamp: str
+    condensed: Condensed
+
+
+def records_in(directory: str, names: list[str]) -> list[RecordFile]:
+    dumps: dict[str, list[str]] = {}
+    for dump in filter(None, map(_DUMP_NAME.fullmatch, names)):
+        dumps.setdefault(dump[1] + GCC_SUFFIX, []).append(os.path.join(directory, dump[0]))
+    return [
+        RecordFile(os.path.join(directory, name), max(dumps.get(name, ()), key=modified, default=None))
+        for name in sorted(names)
+        if name.endswith(GCC_SUFFIX) or _LLVM_NAME.search(name)
+    ]
+
+
+def modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def condensed(record: RecordFile, build: str) -> Condensed:
+    try:
+        states = [os.stat(path) for path in (record.path, record.dump) if path]
+        stamp = repr([__version__, *((state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states)])
+        name = hashlib.sha256(os.fsencode(os.path.relpath(record.path, build))).hexdigest()[:24]
+        path = f"{build}/{_MEMOS}/{name}.json"
+        with suppress(OSError, ValueError):
+            if (memo := codec.loads(_Memo, files.read(path))).stamp == stamp:
+                return memo.condensed
+        result = _read(record)
+    except OSError as error:
+        raise UnreadableRecord(f"cannot be read: {error.strerror}") from None
+    with suppress(OSError):  # someone else's build may be read-only
+        files.write_atomically(path, codec.dumps(_Memo(stamp, result)))
+    return result
+
+
+def _read(record: RecordFile) -> Condensed:
+    if record.path.endswith(GCC_SUFFIX):
+        from psybuild.report.remarks import gcc
+
+        return gcc.condense(files.read(record.path), files.read(record.dump) if record.dump else None)
+    from psybuild.report.remarks import llvm
+
+    return llvm.condense(files.read(record.path))
