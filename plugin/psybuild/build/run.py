@@ -146,7 +146,8 @@ class _Build:
             try:
                 self._workspace.texts.text(source)
             except PsybuildError as error:
-                errors[source.path] = error
+                orphan = source.root == self._plan.out and not os.path.exists(source.path)
+                errors[source.path] = PsybuildError("a harness needs its adjoint, which failed") if orphan else error
 
         width = 1
         while width < len(sources) and self._slots.take(width):

@@ -1,9 +1,9 @@
 """Running the `psyclone` command's own `main` on one file, observed. Call only in a fresh child."""
 
+import importlib
 import os
 import sys
 import traceback
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -43,7 +43,8 @@ def enter(run: Invocation) -> None:
         accelerate.enter(run.parses)
 
 
-def transform(run: Invocation, world: World, tool: Callable[[list[str]], None] = generator.main) -> Outcome:
+def transform(run: Invocation, world: World) -> Outcome:
+    tool = importlib.import_module("psyclone.psyad.main").main if run.record.mode == "psyad" else generator.main
     enter(run)
     inputs = Inputs(world, [run.stage + "/", run.input, f"{run.parses}/"])
     Config.find_file = staticmethod(inputs.paused()(Config.find_file))  # the file that it finds is in the key
