@@ -1,0 +1,65 @@
+# make demo   build and run the example, and show what was optimised
+# make test   lint, and run every test
+# make bench  run the benchmarks, with BENCH_ARGS
+# Each does its own set-up.
+
+PYTHON ?= python3
+OLDEST_PSYCLONE := 3.3.1
+TOOLS := gfortran flang-22 mpif90 ccache chromium cmake ninja perf patch git
+DEMO := build/demo
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test bench lint setup demo-setup tools gfortran
+
+demo:
+	@$(MAKE) --no-print-directory -j 2 demo-setup
+	$(MAKE) --no-print-directory -s -C example-app FC=gfortran PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
+	$(DEMO)/drizzle
+	.venv/bin/psybuild report $(DEMO)
+	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
+	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
+
+test: lint
+	.venv/bin/pytest -n auto
+	.venv-oldest/bin/pytest -n auto -m engine
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+bench: setup
+	.venv/bin/python tests/benchmarks/bench.py $(BENCH_ARGS)
+
+setup:
+	@$(MAKE) --no-print-directory -j 4 tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran
+
+demo-setup: gfortran .venv/.for-demo
+
+tools:
+	@.ci/install-tools $(TOOLS)
+
+gfortran:
+	@.ci/install-tools gfortran
+
+.venv/bin/pip .venv-oldest/bin/pip:
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+.venv/.for-demo: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install -q -e .
+	@touch $@
+
+.venv/.for-tests: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install -q -e '.[test,lint]'
+	@touch $@ .venv/.for-demo
+
+.venv-oldest/.for-tests: pyproject.toml | .venv-oldest/bin/pip
+	.venv-oldest/bin/pip install -q -e '.[test]' psyclone==$(OLDEST_PSYCLONE)
+	@touch $@
+
+# A current gfortran, whose optimisation records differ from the system's.
+.venv-gfortran:
+	@if command -v micromamba >/dev/null; then \
+	  micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge gfortran || { rm -rf $@; exit 1; }; \
+	else echo "There is no micromamba, so the tests of a current gfortran cannot run."; fi
