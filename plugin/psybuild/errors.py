@@ -32,6 +32,10 @@ def diagnostic(severity: str, message: str, file: object = None, line: int | Non
     return f"{place}: {severity}: {message}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     """Return "; did you mean 'x'?" for the nearest known word, or nothing."""
     import difflib

@@ -28,6 +28,9 @@ class Compiler:
     family: str
     version: str = ""  # such as "12.2.0"; empty when it is not known
 
+    def __str__(self) -> str:
+        return f"{self.family} {self.version}".strip()
+
     def matches(self, wanted: str) -> bool:
         """Test a range such as `gnu`, `intel>=2025.1` or `cce>=15,<18`, to as many digits as the range gives."""
         family, bounds = parse_compiler_range(wanted)

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+from psybuild import files
 from psybuild.build.adjoints import is_lfric, patches_of
 from psybuild.build.job import Job
 from psybuild.build.texts import Text
@@ -10,6 +11,7 @@ from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.cache.facts import Fact
 from psybuild.cache.installation import default_config
+from psybuild.engine.invocation import hint_script
 
 SOURCE = "the preprocessed source"
 LINES = "the source's line numbers"
@@ -38,9 +40,15 @@ class Commands:
     def python_path(self, mode: str) -> tuple[str, ...]:
         return (*(f"{directory}/{mode}" for directory in self._plan.site.directories), *self._workspace.python_path)
 
-    def arguments(self, job: Job, fixed: bool, script: str | None, outputs: str, modules: str) -> list[str]:
-        """`outputs` and `modules` are directories."""
-        stem = f"{outputs}/{os.path.basename(job.base)}"
+    def stage(self, job: Job, directory: str) -> list[str]:
+        """Lay out a directory for one run, with `out` and `modules` in it, and give the command's arguments."""
+        outputs, modules, script = f"{directory}/out", f"{directory}/modules", job.choice.path
+        stem, fixed = f"{outputs}/{os.path.basename(job.base)}", self._workspace.texts.text(job.source).fixed
+        os.makedirs(f"{stem}_kernels")
+        os.makedirs(modules)
+        if script and script.endswith(".yaml"):
+            files.write_atomically(f"{directory}/psybuild_hints.py", hint_script(script))
+            script = f"{directory}/psybuild_hints.py"
         config = ["--config", path] if (path := self.config(job.mode)) else []
         if job.mode == "psyad":
             test = ["-otest", f"{outputs}/{os.path.basename(job.test).replace('.psyad', '')}"] if job.test else []
@@ -72,7 +80,7 @@ class Commands:
         config = self.config(mode) or default_config(workspace.environment) or ""
         fields = {
             "the site": self._plan.site.name,
-            "the compiler": f"{self._plan.compiler.family} {self._plan.compiler.version}",
+            "the compiler": str(self._plan.compiler),
             "the choice of script": f"{portable(script)} ({reason})" if script else f"none ({reason})",
             "the target of the script's link": portable(os.path.realpath(script)) if script else "",
             "PSyclone's options": " ".join([mode, *self.options(mode), *["-I"] * self.shows_modules(mode)]),

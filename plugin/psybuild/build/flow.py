@@ -78,7 +78,7 @@ class Runner:
         if job.switch == "untouched" and job.mode == "transmute":
             outcome = untouched(workspace, job, fortran, workspace.texts.text(job.source).fixed)
         else:
-            yield from self._preflight.check(job)
+            yield from self._preflight.check()
             self._prepare_engine(job)
             workspace.write(job.input, fortran.text)
             for shown in (self._commands.shows_modules(job.mode), True):

@@ -64,6 +64,11 @@ class Library:
         named = [source for source in self._by_stem.get(name, ()) if name in self._defined_in(source)]
         return self._best(name, named or self._by_module.get(name, []), rank)
 
+    def kernels_named_in(self, algorithm: Source) -> tuple[str, ...]:
+        """The build's modules that an algorithm uses, for when no run has told which of them are kernels."""
+        used = re.findall(rb"(?im)^[ \t]*use\b[ \t,:]*(\w+)", self._texts.fortran(algorithm).text)
+        return tuple(name for name in dict.fromkeys(each.decode().lower() for each in used) if name in self._by_stem)
+
     def value(self, kind: str, name: str) -> str:
         """As a fact: what asking for this kernel or module gives."""
         try:

@@ -17,6 +17,17 @@ from psybuild.errors import UsageError
 from psybuild.records import codec
 
 
+def build_trees(directory: str) -> list[str]:
+    """The output directories in a build directory: one for each target of a build system's, or itself."""
+    found = []
+    for path, inner, _ in os.walk(os.path.abspath(directory)):
+        found += [path] * os.path.isfile(f"{path}/{REQUEST}")
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+    if not found:
+        raise UsageError("holds no build of psybuild's; give the --out or the build directory of one", directory)
+    return found
+
+
 @contextmanager
 def last_request(out: str) -> Iterator[Request]:
     """The request of the last build in `out`, with the working directory that it had."""

@@ -21,6 +21,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from psybuild.build.plan import Plan
 from psybuild.build.slots import Slots
 from psybuild.errors import PsybuildError
 
@@ -33,8 +34,15 @@ class Task:
 
 @dataclass(frozen=True)
 class Limits:
+    """For one task."""
+
     seconds: float
     megabytes: int
+
+    @staticmethod
+    def of(plan: Plan) -> "Limits":
+        settings = plan.site.settings
+        return Limits(plan.request.time_limit or settings.time_limit or 1800, settings.memory_limit or 8192)
 
 
 # Work that needs children: it yields a task, and is sent its result or thrown its `PsybuildError`.

@@ -8,7 +8,8 @@ from typing import Any
 from psybuild import files
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
-from psybuild.build.pool import Task
+from psybuild.build.pool import Limits, Pool, Task
+from psybuild.build.slots import Slots
 from psybuild.build.workspace import Workspace
 from psybuild.errors import PsybuildError
 from psybuild.script import Context
@@ -22,7 +23,7 @@ class Preflight:
         self._unchecked = {job.choice.path: job for job in workspace.plan.jobs if job.choice.path}
         self._error: PsybuildError | None = None
 
-    def check(self, job: Job) -> Generator[Task, Any, None]:
+    def check(self) -> Generator[Task, Any, None]:
         # Flows check side by side, so each takes the whole list until one of them has finished it.
         jobs = [each for path, each in self._unchecked.items() if _has_hints(path)]
         try:
@@ -33,6 +34,11 @@ class Preflight:
         self._unchecked = {}
         if self._error:
             raise type(self._error)(self._error.message, self._error.file, self._error.line)
+
+
+def check_hints(workspace: Workspace, commands: Commands, slots: Slots) -> None:
+    """Outside a build."""
+    Pool(slots, workspace.scratch, Limits.of(workspace.plan)).run([Preflight(workspace, commands).check()])
 
 
 def _has_hints(path: str) -> bool:

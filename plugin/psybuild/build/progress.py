@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from psybuild.build.job import Job
-from psybuild.errors import PsybuildError, diagnostic
+from psybuild.errors import PsybuildError, counted, diagnostic
 from psybuild.files import shown
 from psybuild.records.origins import Place
 from psybuild.records.record import Record
@@ -77,7 +77,7 @@ class Progress:
             self._bar.close()
             self._bar = None
         if repeats := sum(self._errors.values()) - len(self._errors):
-            self.warn(f"psybuild: {repeats} more file{'s' * (repeats > 1)} failed with an error shown above")
+            self.warn(f"psybuild: {counted(repeats, 'more file')} failed with an error shown above")
 
     def say(self, *lines: str) -> None:
         self._print("\n".join(lines), sys.stdout)

@@ -23,9 +23,6 @@ from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, UsageError, did_you_mean
 from psybuild.sites.entries import Entries, Entry
 
-TIME_LIMIT = 1800  # seconds for one file
-MEMORY_LIMIT = 8192  # megabytes for one file
-
 
 def build(request: Request) -> int:
     """Show its own progress and errors, and give the exit status. The process needs PYTHONHASHSEED=0."""
@@ -169,7 +166,7 @@ class _Build:
         from psybuild.build.preflight import Preflight
         from psybuild.cache.store import Store
 
-        workspace, settings = self._workspace, self._plan.site.settings
+        workspace = self._workspace
         for job, _ in stale:
             workspace.claim(job.base, [job.input, job.record, *job.fortran, *([job.test] if job.test else [])])
         workspace.save(final=False)
@@ -183,10 +180,7 @@ class _Build:
                 runner.fail(job, why or "", errors[job.path])
         runnable = [(job, why) for job, why in stale if job.path not in errors]
         runnable.sort(key=lambda each: -workspace.texts.text(each[0].source).size)
-        limits = Limits(
-            self._request.time_limit or settings.time_limit or TIME_LIMIT, settings.memory_limit or MEMORY_LIMIT
-        )
-        Pool(self._slots, workspace.scratch, limits).run(
+        Pool(self._slots, workspace.scratch, Limits.of(self._plan)).run(
             runner.flow(job, why, self._finish(job)) for job, why in runnable
         )
         if store:

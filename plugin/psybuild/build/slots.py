@@ -26,7 +26,7 @@ def allowed_cores() -> int:
 
 
 class Slots:
-    """One child runs on the slot that this process was given. Each further one needs a token, if make hands them out."""
+    """One child runs on this process's own slot. Each further one needs a token, if make hands them out."""
 
     def __init__(self, jobs: int | None) -> None:
         makeflags = os.environ.get("MAKEFLAGS", "")

@@ -11,7 +11,7 @@ from psybuild.build.progress import Progress
 from psybuild.build.unused import unused
 from psybuild.build.verification import identity
 from psybuild.build.workspace import PRIVATE, Workspace
-from psybuild.errors import diagnostic
+from psybuild.errors import counted, diagnostic
 from psybuild.sites.entries import Entries, Entry
 
 SUMMARY = "psybuild.json"
@@ -61,11 +61,10 @@ def write_request(workspace: Workspace) -> None:
 def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress, removed: int) -> None:
     plan, built = workspace.plan, [workspace.state.built[job.base] for job in jobs]
     counts = Counter(progress.statuses.values())
-    if removed or counts["up-to-date"] < len(jobs) or not jobs:
-        if idle := unused(plan, advise=False):
-            names = ", ".join(each.subject for each in idle[:3]) + ", ..." * (len(idle) > 3)
-            message = f"{len(idle)} of the site's scripts and list entries serve no file ({names}); run psybuild check"
-            progress.warn(diagnostic("warning", message))
+    did_work = removed or counts["up-to-date"] < len(jobs) or not jobs
+    if did_work and (idle := unused(plan, advise=False)):
+        names = ", ".join(each.subject for each in idle[:3]) + f" and {len(idle) - 3} more" * (len(idle) > 3)
+        progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
     if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:
         used = {waiver for each in built for waiver in each.waivers}
         for waiver in plan.site.settings.waive:
@@ -77,9 +76,8 @@ def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress
     parts = [f"{counts[status]} {status.replace('-', ' ')}" for status in _STATUSES if counts[status]]
     parts += [f"{removed} removed"] if removed else []
     if violations := sum(each.violations for each in built):
-        parts.append(f"{violations} verifier violation{'s' * (violations > 1)}")
-    compiler = f"{plan.compiler.family} {plan.compiler.version}".strip()
-    progress.say(f"psybuild: {', '.join(parts) or 'no file to transform'} (site {plan.site.name}, {compiler})")
+        parts.append(counted(violations, "verifier violation"))
+    progress.say(f"psybuild: {', '.join(parts) or 'no file to transform'} (site {plan.site.name}, {plan.compiler})")
 
 
 def _is_ours(workspace: Workspace, entry: Entry) -> bool:

@@ -3,12 +3,11 @@
 import os
 from dataclasses import replace
 
-from psybuild import files
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
 from psybuild.build.texts import Text
 from psybuild.build.workspace import Workspace
-from psybuild.engine.invocation import Fortran, Invocation, Outcome, hint_script
+from psybuild.engine.invocation import Fortran, Invocation, Outcome
 from psybuild.records.record import CompilerId, Message, Record
 from psybuild.script import Context
 from psybuild.toolchain.lines import to_free_form
@@ -39,15 +38,9 @@ def untouched(workspace: Workspace, job: Job, fortran: Fortran, fixed: bool) -> 
 
 
 def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, stage: str) -> Invocation:
-    plan, script = workspace.plan, job.choice.path
-    os.makedirs(f"{stage}/out/{os.path.basename(job.base)}_kernels")
-    os.makedirs(f"{stage}/modules")
-    if script and script.endswith(".yaml"):
-        files.write_atomically(f"{stage}/psybuild_hints.py", hint_script(script))
-        script = f"{stage}/psybuild_hints.py"
-    fixed = workspace.texts.text(job.source).fixed
+    plan = workspace.plan
     return Invocation(
-        arguments=tuple(commands.arguments(job, fixed, script, f"{stage}/out", f"{stage}/modules")),
+        arguments=tuple(commands.stage(job, stage)),
         input=commands.input(job),
         fortran=fortran,
         stage=stage,

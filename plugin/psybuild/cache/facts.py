@@ -58,12 +58,14 @@ class World:
     def describe_change(self, fact: Fact) -> str:
         kind, subject, old = fact
         new = self.value(kind, subject)
-        subject = self.places.actual(subject) if kind in PATH_KINDS else subject
         if kind == "env":
             verb = "was set" if old == ABSENT else "was unset" if new == ABSENT else "changed"
         else:
             verb = "appeared" if old == ABSENT else "was removed" if new == ABSENT else "changed"
-        return f"{_NOUNS.get(kind, '{}').format(subject)} {verb}"
+        return f"{self.describe(kind, subject)} {verb}"
+
+    def describe(self, kind: str, subject: str) -> str:
+        return _NOUNS.get(kind, "{}").format(self.places.actual(subject) if kind in PATH_KINDS else subject)
 
 
 _NOUNS = {

@@ -79,6 +79,15 @@ class Outcome:
     status: int = 0
 
 
+@dataclass(frozen=True)
+class Remark:
+    """What comparing a kernel with its metadata gave, on a preprocessed line."""
+
+    kind: str  # agrees | error | unchecked
+    text: str
+    line: int | None = None
+
+
 def hint_script(path: str) -> bytes:
     """The script through which PSyclone runs a YAML hint file."""
     return f"from psybuild.hints import load\n\ntrans = load({path!a})\n".encode()

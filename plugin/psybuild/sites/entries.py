@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from psybuild.files import is_within
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -19,14 +17,18 @@ class Entries:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._exact: dict[str, list[Entry]] = {}
         self._globs: list[tuple[list[str], Entry]] = []
-        self._places: list[tuple[str, Entry]] = []
+        self._places: dict[str, list[Entry]] = {}
+        self._place_globs: list[tuple[str, Entry]] = []
         self.all = list(entries)
         for entry in self.all:
             text = entry.text.removeprefix("./")
             self._exact.setdefault(text, []).append(entry)
+            is_glob = any(sign in text for sign in "*?[")
             if text.startswith(("/", "../")):
-                self._places.append((os.path.abspath(os.path.join(os.path.dirname(entry.file), text)), entry))
-            elif any(sign in text for sign in "*?["):
+                place = os.path.abspath(os.path.join(os.path.dirname(entry.file), text))
+                self._places.setdefault(place, []).append(entry)
+                self._place_globs += [(place, entry)] * is_glob
+            elif is_glob:
                 self._globs.append(((text + "*" if text.endswith("/") else text).split("/"), entry))
 
     def matching(self, name: str, path: str) -> list[Entry]:
@@ -43,7 +45,11 @@ class Entries:
             names = [[stem], parts[-1:]] if len(pattern) == 1 else [parts, bare.split("/")]
             if any(_matches(pattern, candidate) for candidate in names):
                 found.append(entry)
-        return found + [entry for place, entry in self._places if is_within(path, place) or fnmatchcase(path, place)]
+        found += [entry for place, entry in self._place_globs if fnmatchcase(path, place)]
+        while self._places and path:
+            found += self._places.get(path, ())
+            path = path.rpartition("/")[0]
+        return found
 
 
 def _matches(pattern: list[str], parts: list[str]) -> bool:

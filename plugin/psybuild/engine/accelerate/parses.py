@@ -21,7 +21,7 @@ directory: str | None = None
 
 
 def remembered(slot: object, content: object, make: Callable[[], Any]) -> Any:
-    """`slot` names what is parsed, so that a new version replaces the old. `content` is all that the result rests on."""
+    """`slot` names what is parsed, so that a new version replaces the old. The result rests on `content` alone."""
     if directory is None:
         return make()
     path, stamp = f"{directory}/{digest_of(slot)}", digest_of([slot, content]).encode()

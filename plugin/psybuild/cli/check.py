@@ -1,0 +1,45 @@
+"""`psybuild check`."""
+
+import argparse
+import tempfile
+from collections import Counter
+from dataclasses import replace
+
+from psybuild.build.commands import Commands
+from psybuild.build.kernels import check_kernels
+from psybuild.build.plan import plan
+from psybuild.build.preflight import check_hints
+from psybuild.build.slots import Slots
+from psybuild.build.unused import unused
+from psybuild.build.workspace import Workspace, locked
+from psybuild.cli.options import add_plan_options, request_from
+from psybuild.errors import counted, diagnostic
+from psybuild.files import shown
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_plan_options(parser)
+    parser.add_argument("--no-kernels", action="store_true", help="do not compare kernels with their metadata")
+    parser.add_argument("-v", "--verbose", action="store_true", help="name the kernels that cannot be compared")
+
+
+def run(args: argparse.Namespace) -> int:
+    slots = Slots(args.jobs)
+    with tempfile.TemporaryDirectory(prefix="psybuild-") as out, locked(out):
+        workspace = Workspace(plan(replace(request_from(args), out=out)))
+        check_hints(workspace, Commands(workspace), slots)
+        idle = unused(workspace.plan, advise=True)
+        for each in idle:
+            print(diagnostic("error", each.message, shown(each.file), each.line), flush=True)
+        remarks = [] if args.no_kernels else check_kernels(workspace, slots)
+    for kind, remark in remarks:
+        if kind == "error" or (kind == "unchecked" and args.verbose):
+            severity = "error" if kind == "error" else "note"
+            print(diagnostic(severity, remark.message, shown(remark.file or ""), remark.line))
+    kinds = Counter(kind for kind, _ in remarks)
+    problems = len(idle) + kinds["error"]
+    parts = [f"{counted(problems, 'problem') if problems else 'no problem'} in the site {workspace.plan.site.name}"]
+    parts += [f"{counted(kinds['agrees'], 'kernel')} as the metadata implies"] * bool(remarks)
+    parts += [f"{kinds['unchecked']} that PSyclone makes no stub for (-v names them)"] * bool(kinds["unchecked"])
+    print(f"psybuild: {'; '.join(parts)}")
+    return int(problems > 0)
