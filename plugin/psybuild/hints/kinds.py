@@ -1,0 +1,54 @@
+"""What a hint is, and where each kind of hint may stand."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from psybuild.hints.places import here
+from psybuild.records.origins import Place
+
+TRANSMUTE, PSYKAL = ("transmute",), ("psykal",)
+SHARING = ("parallel", "offload")
+
+
+@dataclass(frozen=True)
+class Hint:
+    """One decision. Make it with the function of its kind, which checks the value."""
+
+    kind: str
+    value: Any = None
+    place: Place = field(default_factory=here, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Kind:
+    modes: tuple[str, ...] = TRANSMUTE + PSYKAL
+    scope: str = ""  # the only scope that can take it
+    qualifies_sharing: bool = False  # it means nothing without `parallel` or `offload`
+    lists_names: bool = False  # so that those of several rules add up
+
+
+KINDS = {
+    "parallel": Kind(),
+    "offload": Kind(),
+    "region": Kind(qualifies_sharing=True),
+    "collapse": Kind(TRANSMUTE, qualifies_sharing=True),
+    "reductions": Kind(qualifies_sharing=True),
+    "private": Kind(TRANSMUTE, qualifies_sharing=True, lists_names=True),
+    "initialise": Kind(TRANSMUTE, lists_names=True),
+    "asynchronous": Kind(),
+    "proven": Kind(),
+    "tile": Kind(TRANSMUTE, "loops"),
+    "split": Kind(TRANSMUTE, "loops"),
+    "interchange": Kind(TRANSMUTE, "loops"),
+    "fuse": Kind(),
+    "inline": Kind(lists_names=True),
+    "profile": Kind(),
+    "expand": Kind(TRANSMUTE, "routines"),
+    "preserve": Kind(TRANSMUTE, "routines"),
+    "resolve_imports": Kind(TRANSMUTE, "routines"),
+    "colour": Kind(PSYKAL),
+    "redundant": Kind(PSYKAL),
+    "assume_independent": Kind(TRANSMUTE, lists_names=True),
+    "assume_pure": Kind(TRANSMUTE, lists_names=True),
+    "assume_safe_codeblocks": Kind(TRANSMUTE, qualifies_sharing=True),
+}

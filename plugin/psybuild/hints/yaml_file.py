@@ -1,0 +1,139 @@
+"""Hint files in YAML. Values are typed here and then given to the Python functions, so both mean the same."""
+
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from psybuild import yaml_nodes
+from psybuild.errors import UsageError, did_you_mean
+from psybuild.hints import conditions, scopes, vocabulary
+from psybuild.hints.kinds import KINDS, Hint
+from psybuild.hints.places import advice, written_at
+from psybuild.hints.plans import Function, Plan, plan
+from psybuild.hints.rules import Rule, at
+from psybuild.yaml_nodes import Node
+
+_SCOPES = ("loops", "routines", *scopes.PSYKAL_SCOPES)
+_NUMBERS = ("n", "queues", "size", "sizes", "depth", "position")
+_FLAGS = ("innermost", "reproducible")
+
+
+def load(path: str | os.PathLike[str]) -> Plan:
+    """The plan in a YAML hint file."""
+    document = yaml_nodes.read(os.path.abspath(path))
+    if document and not isinstance(document.value, list):
+        raise document.error("a hint file must be a list of rules, each of which starts with '- at:'")
+    return plan(*map(_step, document.items("a hint file") if document else ()))
+
+
+def _step(node: Node) -> Rule | Function:
+    keys = node.mapping("a rule", ("at", "hints", "when", "unless", "required", "skip", "step"))
+    if "step" in keys:
+        node.mapping("a step", ("step",))
+        return _function(keys["step"])
+    for key in ("at", "hints"):
+        if key not in keys:
+            raise node.error(f"this rule has no '{key}'")
+    scope = _scope(keys["at"], "at")
+    hints = [_hint(each) for each in keys["hints"].items("hints")]
+    options: dict[str, Any] = {key: _condition(keys[key], key) for key in ("when", "unless") if key in keys}
+    if "skip" in keys:
+        options["skip"] = _scope(keys["skip"], "skip")
+    if "required" in keys:
+        options["required"] = keys["required"].boolean("required")
+    with written_at(node.file, node.line):
+        return at(scope, hints, **options)
+
+
+def _entries(node: Node, what: str) -> dict[str, Node]:
+    """A bare word stands for a key with no value."""
+    if isinstance(node.value, str):
+        return {node.value: Node(None, node.file, node.line, node.line)}
+    return node.mapping(what)
+
+
+def _scope(node: Node, what: str) -> scopes.Scope:
+    entries = dict(_entries(node, what))
+    kinds = [key for key in entries if key in _SCOPES]
+    if not kinds:
+        near = next(filter(None, (did_you_mean(key, _SCOPES) for key in entries)), "")
+        raise node.error(f"{what} needs a scope, one of {', '.join(_SCOPES)}{near}")
+    if len(kinds) > 1:
+        raise node.error(f"{what} takes one scope, not {' and '.join(kinds)}; 'routine' or 'invoke' narrows a scope")
+    made: scopes.Scope = _call(getattr(scopes, kinds[0]), entries.pop(kinds[0]), entries)
+    return made
+
+
+def _hint(node: Node) -> Hint:
+    entries = _entries(node, "a hint")
+    if len(entries) != 1:
+        raise node.error("each hint needs a list entry of its own, with its options indented beneath it")
+    ((kind, value),) = entries.items()
+    if kind not in KINDS:
+        raise node.error(f"unknown hint '{kind}'{advice(kind, KINDS, 'hints')}")
+    nothing = Node(None, value.file, value.line, value.key_line)
+    arguments = (nothing, value.value) if isinstance(value.value, dict) else (value, {})
+    made: Hint = _call(getattr(vocabulary, kind), *arguments)
+    return made
+
+
+def _condition(node: Node, what: str) -> list[conditions.Condition]:
+    keys = dict(node.mapping(what, ("compiler", "version", "site")))
+    made = [_call(conditions.site, keys.pop("site"), {})] if "site" in keys else []
+    if "compiler" in keys:
+        made.append(_call(conditions.compiler, keys.pop("compiler"), keys))
+    elif keys or not made:
+        raise node.error("a version needs its compiler" if keys else f"{what} needs a compiler or a site")
+    return made
+
+
+def _call(function: Callable[..., Any], first: Node, options: dict[str, Node]) -> Any:
+    parameters = list(inspect.signature(function).parameters)
+    for key, node in options.items():
+        if key not in parameters:
+            message = f"{function.__name__} has no option '{key}'{advice(key, parameters, 'options')}"
+            raise UsageError(message, node.file, node.key_line)
+        if node.value is None:
+            raise UsageError(f"{key} needs a value", node.file, node.key_line)
+    keywords = {key: _value(node, key) for key, node in options.items()}
+    arguments = [] if first.value is None else [_value(first, next(iter(parameters), function.__name__))]
+    try:
+        with written_at(first.file, first.key_line):
+            return function(*arguments, **keywords)
+    except UsageError as error:
+        # An option on a line of its own is named in the message.
+        named = [node.line for key, node in options.items() if re.search(rf"\b{key}\b", error.message)]
+        line = named[0] if named else next(iter(options.values())).line if options and not arguments else error.line
+        raise UsageError(error.message, error.file, line) from None
+
+
+def _value(node: Node, parameter: str) -> object:
+    if parameter in _FLAGS:
+        return node.boolean(parameter)
+    words: list[object] = [
+        int(word) if parameter in _NUMBERS and re.fullmatch(r"-?[0-9]{1,18}", word) else word
+        for word in node.texts(parameter)
+    ]
+    return words if isinstance(node.value, list) else words[0]
+
+
+def _function(node: Node) -> Function:
+    """`module.function`, from beside the hint file or from the site's python_path."""
+    module, _, name = node.text("step").rpartition(".")
+    if not all(part.isidentifier() for part in (*module.split("."), name)):
+        raise node.error(f"step must name a Python function as module.function, not '{node.value}'")
+    sys.path.insert(0, directory := os.path.dirname(node.file))
+    try:
+        found = vars(importlib.import_module(module))
+    except ImportError as error:
+        raise node.error(f"cannot import the module of this step: {error}") from None
+    finally:
+        sys.path.remove(directory)
+    functions: dict[str, Function] = {key: value for key, value in found.items() if callable(value)}
+    if name not in functions:
+        raise node.error(f"{module} has no function '{name}'{did_you_mean(name, functions)}")
+    return functions[name]
