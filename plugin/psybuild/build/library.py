@@ -36,7 +36,8 @@ class Library:
             found += under(tree, plan.out, listed=False)
         for directory in self._search:
             if os.path.isdir(directory) and not files.is_within(directory, plan.out):
-                names = sorted(filter(is_fortran, os.listdir(directory)))
+                # Meson searches its build directory, where the generated files lie under flat names.
+                names = sorted(n for n in os.listdir(directory) if is_fortran(n) and not n.startswith("psybuild-"))
                 found += [Source(f"{directory}/{name}", directory, name, (), False) for name in names]
         return list({source.path: source for source in reversed(found)}.values())[::-1]
 

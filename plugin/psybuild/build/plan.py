@@ -51,7 +51,7 @@ class Plan:
 
     def flags_for(self, source: Source) -> Flags:
         search = (f"-I{directory}" for given in self.arguments() for directory in given.search)
-        return understand((*self.flags, *source.flags, *search))
+        return understand((*(() if source.whole else self.flags), *source.flags, *search))
 
     def arguments(self, mode: str | None = None) -> tuple[Arguments, ...]:
         """The site's `psyclone_args` for one mode, or for any."""
@@ -73,7 +73,7 @@ def plan(request: Request) -> Plan:
     sources = find_sources(request, roots, out)
     jobs = _jobs(request, selection, sources, adjoint_jobs(site, selection, sources, out))
     _refuse_clashes(jobs, out, (*roots, *site.directories))
-    flags = (*anchor(request.flags, os.getcwd()), *site.settings.flags)
+    flags = (*anchor(request.flags, os.getcwd()), *(site.settings.flags if request.compiled is None else ()))
     return Plan(request, roots, out, toolchain, site, selection, tuple(sources), tuple(jobs), flags)
 
 

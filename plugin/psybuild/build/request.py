@@ -15,6 +15,9 @@ class Request:
     # A build system's own list of files, each with the flags that only it gets. None means all under the roots.
     # A file may lie outside the roots. Kernels and modules are still looked for under the roots too.
     files: dict[str, tuple[str, ...]] | None = None
+    # From a build system that gives whole compile commands. Then `flags` holds the site's already, and a file here
+    # has its own flags, if any, instead of those. One that is not in `files` is another target's, to be read.
+    compiled: dict[str, tuple[str, ...]] | None = None
     site_parents: tuple[str, ...] = ()  # where `optimisation/` is looked for, before the defaults
     file_list: str | None = None
     python_path: tuple[str, ...] = ()

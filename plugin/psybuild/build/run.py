@@ -2,8 +2,9 @@
 
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from psybuild import files
 from psybuild.build import summary
@@ -24,13 +25,28 @@ from psybuild.errors import PsybuildError, UsageError, did_you_mean
 from psybuild.sites.entries import Entries, Entry
 
 
-def build(request: Request) -> int:
+@dataclass(frozen=True)
+class Front:
+    """A build system's own part in a build."""
+
+    check: Callable[[Plan], None]  # before anything is written
+    finish: Callable[[Workspace], None]  # after a success, while the directory is still locked
+    reads_all: bool  # `finish` needs the preprocessed text of every listed file
+
+
+def build(request: Request, front: Front | None = None) -> int:
     """Show its own progress and errors, and give the exit status. The process needs PYTHONHASHSEED=0."""
     slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
     planned = plan(request)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if front:
+        front.check(planned)
     with locked(planned.out):
-        return _Build(Workspace(planned), slots).run()
+        workspace = Workspace(planned)
+        status = _Build(workspace, slots).run(also_preprocess=bool(front and front.reads_all))
+        if front and status == 0:
+            front.finish(workspace)
+        return status
 
 
 def preprocessed(request: Request, paths: Iterable[str]) -> dict[str, Fortran]:
@@ -60,7 +76,7 @@ class _Build:
         self._commands = Commands(workspace)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
 
-    def run(self) -> int:
+    def run(self, also_preprocess: bool = False) -> int:
         workspace, progress, jobs = self._workspace, self._progress, self._chosen()
         removed = workspace.drop_others({job.base for job in self._plan.jobs})
         summary.write_request(workspace)
@@ -69,6 +85,8 @@ class _Build:
             self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
             workspace.library.forget()
             self._bring_up_to_date([job for job in jobs if job.mode != "psyad"])
+            if also_preprocess:  # an error is raised again for whoever asks for that text
+                self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
         except BaseException:
             with suppress(OSError):
                 workspace.save(final=True)

@@ -17,6 +17,7 @@ class Source:
     name: str  # relative to the root
     flags: tuple[str, ...] = ()  # its own, beyond the build's
     listed: bool = True  # False for a file that is only there to be read: a build system's list leaves it out
+    whole: bool = False  # its flags stand instead of the build's
 
     @property
     def stem(self) -> str:
@@ -49,6 +50,10 @@ def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Sou
         if is_fortran(path):
             source = found.get(path) or _place(path, roots)
             found[source.path] = replace(source, flags=anchor(flags, os.getcwd()), listed=True)
+    for path, flags in (request.compiled or {}).items():
+        if is_fortran(path):
+            source = found.get(path) or replace(_place(path, roots), listed=False)
+            found[path] = replace(source, flags=flags, whole=True) if flags else source
     return list(found.values())
 
 

@@ -23,6 +23,12 @@ COMMANDS = {
     "diff": "compare two builds or reports, and fail if optimisation was lost",
     "where": "translate lines of generated Fortran to the original source",
     "cache": "show or clear the shared cache",
+    "init": "write a starter site for a project, and print the lines to add to its build",
+    "rules": "print where the CMake, Meson or Make rules are installed",
+    "adjoint-test": "run a test program that PSyAD wrote, and fail unless it passed",
+    "meson": "the steps that a meson.build calls",
+    "cmake": "the steps that psybuild_transform() calls",
+    "make": "the step that psybuild.mk calls",
 }
 
 
@@ -59,7 +65,7 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[0]
     if name not in COMMANDS:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
-    if name == "build":
+    if name in ("build", "cmake", "meson", "make"):
         fix_hash_seed()  # before the imports that it would repeat
     command = importlib.import_module(f"psybuild.cli.{name}")
     summary = COMMANDS[name]
