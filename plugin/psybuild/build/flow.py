@@ -97,7 +97,7 @@ class Runner:
         return "transformed", outcome.record, outcome.files
 
     def _prepare_engine(self, job: Job) -> None:
-        prepare(job.mode, self._plan.request.accelerate)
+        prepare(job.mode, self._plan.accelerate)
         self._workspace.library.index()
         _ = self._workspace.parses
 

@@ -1,5 +1,6 @@
 """Checking every LFRic kernel of a build against its metadata, each in a child."""
 
+import os
 import re
 from functools import partial
 
@@ -13,9 +14,7 @@ from psybuild.build.workspace import Workspace
 from psybuild.engine.invocation import Remark
 from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError
-
-# Other APIs' metadata has entries of other types.
-_METADATA = re.compile(rb"(?im)^[^!\n]*\btype\s*\(\s*arg_type\s*\)")
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 
 def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, PsybuildError]]:
@@ -26,9 +25,12 @@ def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, Psybuil
     def flow(source: Source) -> Flow:
         try:
             fortran = decodable(workspace.texts.fortran(source))
-            prepare("psykal", plan.request.accelerate)
+            prepare("psykal", plan.accelerate)
             remarks = yield Task(partial(_compare, fortran.text, source.stem, config))
-            found.extend((each.kind, fortran.error(each.text, each.line)) for each in remarks)
+            for remark in remarks:
+                if remark.kind == "error" and (caller := _hand_written_caller(plan.sources, source, remark)):
+                    remark = Remark("unchecked", f"only {caller.name} calls {remark.routine}, by hand", remark.line)
+                found.append((remark.kind, fortran.error(remark.text, remark.line)))
         except PsybuildError as error:
             found.append(("error", PsybuildError(error.message, error.file or source.path, error.line)))
 
@@ -37,11 +39,21 @@ def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, Psybuil
 
 
 def _is_kernel(source: Source) -> bool:
-    try:
-        text = files.read(source.path)
-    except OSError:
-        return True  # so that the fault is reported
-    return b"meta_args" in text.lower() and _METADATA.search(text) is not None
+    return _holds(source, "meta_args") and _holds(source, "arg_type", r"type\s*\(\s*")  # GOcean's is go_arg
+
+
+def _hand_written_caller(sources: tuple[Source, ...], kernel: Source, remark: Remark) -> Source | None:
+    """A kernel that no algorithm invokes may take what its hand-written PSy layer gives it, whatever its metadata."""
+    algorithms = (source for source in sources if source.name.lower().endswith(ALGORITHM_SUFFIX))
+    if not remark.routine or any(_holds(source, remark.kernel) for source in algorithms):
+        return None
+    return next((each for each in sources if each != kernel and _holds(each, remark.routine, r"call\s+")), None)
+
+
+def _holds(source: Source, name: str, before: str = "") -> bool:
+    """Outside comments."""
+    text = files.read(source.path).lower() if os.path.isfile(source.path) else b""
+    return name.encode() in text and re.search(rf"(?m)^[^!\n]*\b{before}{name}\b".encode(), text) is not None
 
 
 def _compare(text: bytes, stem: str, config: str | None, stage: str) -> list[Remark]:

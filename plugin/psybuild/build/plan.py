@@ -8,6 +8,7 @@ from psybuild.build.job import Job
 from psybuild.build.request import Request
 from psybuild.build.sources import Source, find_sources
 from psybuild.build.switches import Switches
+from psybuild.engine.loading import is_accelerated
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.files import is_within, shown
 from psybuild.script import Compiler
@@ -44,6 +45,10 @@ class Plan:
     def settings_files(self) -> tuple[str, ...]:
         files = [f"{directory}/site.yaml" for directory in self.site.directories] + [self.selection.file_list or ""]
         return tuple(file for file in files if os.path.isfile(file))
+
+    @property
+    def accelerate(self) -> bool:
+        return self.request.accelerate and is_accelerated()
 
     @property
     def verify(self) -> str:

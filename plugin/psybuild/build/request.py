@@ -1,6 +1,5 @@
 """What a build was asked to do. Every front (command line, CMake, Meson, Make) makes one of these."""
 
-import os
 from dataclasses import dataclass, field
 
 
@@ -26,7 +25,7 @@ class Request:
     # File pattern -> untouched | plain | first:K. $PSYBUILD_SWITCHES adds to these.
     switches: dict[str, str] = field(default_factory=dict)
     cache: bool = True
-    accelerate: bool = field(default_factory=lambda: not os.environ.get("PSYBUILD_NO_ACCELERATE"))
+    accelerate: bool = True  # unless $PSYBUILD_NO_ACCELERATE is set
     jobs: int | None = None
     shard: tuple[int, int] | None = None
     time_limit: float | None = None

@@ -16,6 +16,7 @@ from psybuild.build.request import Request
 from psybuild.build.slots import Slots
 from psybuild.build.sources import Source
 from psybuild.build.staleness import why_stale
+from psybuild.build.switches import WITNESS
 from psybuild.build.verification import identity, waivers_for
 from psybuild.build.workspace import Workspace, locked
 from psybuild.cache.digests import digest_of
@@ -95,6 +96,8 @@ class _Build:
             progress.close()
         workspace.save(final=True)
         summary.write_summary(workspace, jobs, progress.statuses)
+        if WITNESS in os.environ:
+            summary.tell_bisection(workspace, jobs, progress.statuses)
         if self._request.depfile:
             from psybuild.build.depfile import depfile
 

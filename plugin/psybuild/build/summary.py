@@ -51,6 +51,20 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
     workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
 
 
+def tell_bisection(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+    from psybuild.build.witness import Seen, testify
+    from psybuild.records import codec
+    from psybuild.records.record import Record
+
+    out = workspace.plan.out
+    for job in jobs:
+        if job.mode != "psyad" and not job.is_harness:
+            record = None if statuses[job.base] == "failed" else codec.loads(Record, files.read(f"{out}/{job.record}"))
+            names = [name for name in job.fortran if name in workspace.state.built[job.base].outputs]
+            seen = Seen(job.name, job.path, job.source.root, job.mode, job.choice.path)
+            testify(seen, record, [files.read(f"{out}/{name}") for name in names])
+
+
 def write_request(workspace: Workspace) -> None:
     """So that `explain` and the report can make the same plan later."""
     plan = workspace.plan

@@ -9,6 +9,7 @@ from psybuild.sites.entries import Entries, Entry
 from psybuild.toolchain.compiler import split_words
 
 VARIABLE = "PSYBUILD_SWITCHES"
+WITNESS = "PSYBUILD_WITNESS"  # set by `psybuild bisect`: where to tell it what was built
 _WORDS = ("untouched", "plain", "full")
 
 
@@ -18,6 +19,10 @@ def parse_switch(text: str) -> tuple[str, str]:
         advice = did_you_mean(switch, _WORDS)
         raise UsageError(f"'{text}' is not FILE=untouched, FILE=plain, FILE=first:K or FILE=full{advice}")
     return pattern, switch
+
+
+def first_count(switch: str) -> int | None:
+    return int(switch[6:]) if switch.startswith("first:") else None
 
 
 class Switches:

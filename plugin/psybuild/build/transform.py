@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
+from psybuild.build.switches import first_count
 from psybuild.build.texts import Text
 from psybuild.build.workspace import Workspace
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
@@ -50,8 +51,8 @@ def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fort
         script=job.choice.path,
         python_path=commands.python_path(job.mode),
         modules=workspace.library,
-        first=int(job.switch[6:]) if job.switch.startswith("first:") else None,
-        accelerate=plan.request.accelerate,
+        first=first_count(job.switch),
+        accelerate=plan.accelerate,
         parses=workspace.parses,
         foreground=plan.request.foreground is not None,
         drop=f"{os.path.basename(job.base)}_psy.f90" if job.psy_override else None,

@@ -40,6 +40,6 @@ def run(args: argparse.Namespace) -> int:
     problems = len(idle) + kinds["error"]
     parts = [f"{counted(problems, 'problem') if problems else 'no problem'} in the site {workspace.plan.site.name}"]
     parts += [f"{counted(kinds['agrees'], 'kernel')} as the metadata implies"] * bool(remarks)
-    parts += [f"{kinds['unchecked']} that PSyclone makes no stub for (-v names them)"] * bool(kinds["unchecked"])
+    parts += ["some cannot be compared (-v names them)"] * bool(kinds["unchecked"])
     print(f"psybuild: {'; '.join(parts)}")
     return int(problems > 0)

@@ -22,6 +22,7 @@ COMMANDS = {
     "report": "show what happened to every loop",
     "diff": "compare two builds or reports, and fail if optimisation was lost",
     "where": "translate lines of generated Fortran to the original source",
+    "bisect": "find the file and the transformation that broke the answers",
     "cache": "show or clear the shared cache",
     "init": "write a starter site for a project, and print the lines to add to its build",
     "rules": "print where the CMake, Meson or Make rules are installed",
@@ -67,7 +68,7 @@ def _dispatch(argv: list[str]) -> int:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
     if name in ("build", "cmake", "meson", "make"):
         fix_hash_seed()  # before the imports that it would repeat
-    command = importlib.import_module(f"psybuild.cli.{name}")
+    command = importlib.import_module(f"psybuild.cli.{name}".replace("-", "_"))
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(
         prog=f"psybuild {name}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False

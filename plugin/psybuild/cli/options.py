@@ -21,7 +21,7 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
     add("--compiler", metavar="FAMILY[:VERSION]", help="tell the site this, instead of what the compiler says")
     add("--file-list", metavar="FILE", help="an LFRic file list, instead of the site's")
     add("--python-path", metavar="DIR", action="append", default=[], help="look here for the scripts' imports")
-    add("-j", "--jobs", metavar="N", type=_positive, help="files at a time (default: the cores allowed)")
+    add("-j", "--jobs", metavar="N", type=positive, help="files at a time (default: the cores allowed)")
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--no-cache", action="store_true", help="neither read nor write the shared cache")
     add("--no-accelerate", action="store_true", help="run PSyclone with none of its repeated work removed")
     add("--shard", metavar="I/N", type=_shard, help="do only part I of N, to fill a cache from a job array")
-    add("--time-limit", metavar="SECONDS", type=_positive, help="for one file (default: the site's, then 1800)")
+    add("--time-limit", metavar="SECONDS", type=positive, help="for one file (default: the site's, then 1800)")
     add("--foreground", metavar="FILE", help="run only this file, on the terminal, so that breakpoint() works")
     add("--depfile", metavar="FILE", help="write what the build read, as a rule for psybuild.json")
     add("-v", "--verbose", action="store_true", help="show why each file is rebuilt, and what its script prints")
@@ -57,7 +57,7 @@ def request_from(args: argparse.Namespace) -> Request:
         line_markers=bool(given("line_markers")),
         switches=dict(map(parse_switch, given("switch") or ())),
         cache=not given("no_cache"),
-        accelerate=not (given("no_accelerate") or os.environ.get("PSYBUILD_NO_ACCELERATE")),
+        accelerate=not given("no_accelerate"),
         jobs=args.jobs,
         shard=given("shard"),
         time_limit=given("time_limit"),
@@ -67,7 +67,7 @@ def request_from(args: argparse.Namespace) -> Request:
     )
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not re.fullmatch(r"[1-9]\d{0,8}", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a positive whole number")
     return int(text)

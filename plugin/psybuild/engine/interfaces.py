@@ -4,13 +4,14 @@ A compiler sees the mistake only where some algorithm calls the kernel, and then
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fparser.one import block_statements
 from psyclone.configuration import Config
 from psyclone.domain.lfric import LFRicKern, LFRicKernMetadata
 from psyclone.errors import PSycloneError
+from psyclone.lfric import LFRicBasisFunctions
 from psyclone.parse import kernel
 from psyclone.psyir.nodes import Routine
 
@@ -26,7 +27,6 @@ class _Argument:
     rank: int
     intent: str  # empty when it is not stated
     line: int = 0
-    by_sequence: bool = False  # explicit-shape or assumed-size, which an array of any rank may be passed to
 
 
 def compare_interfaces(path: str, config: str | None) -> list[Remark]:
@@ -34,6 +34,9 @@ def compare_interfaces(path: str, config: str | None) -> list[Remark]:
     logging.disable()
     Config.get(do_not_load_file=True).load(config)
     Config.get().api = "lfric"
+    # The generator gives up on a basis of `any_space`, for want of an extent. No extent is compared here.
+    LFRicBasisFunctions.basis_first_dim_value = staticmethod(lambda _: "1")
+    LFRicBasisFunctions.diff_basis_first_dim_value = staticmethod(lambda _: "1")
     try:
         tree = kernel.get_kernel_parse_tree(path)
     except PSycloneError:
@@ -51,15 +54,25 @@ def _kernel(kind: Any, tree: Any, routines: dict[str, Any]) -> list[Remark]:
     except Exception as error:
         return [Remark("error", f"the metadata of {kind.name} is invalid: {_reason(error)}", line)]
     try:
-        call = LFRicKern()
-        call.load_meta(metadata)
-        expected = [_implied(symbol) for symbol in call.gen_stub.walk(Routine)[0].symbol_table.argument_list]
+        expected = _expected(metadata)
     except Exception as error:
         return [Remark("unchecked", f"{kind.name} has no stub to compare with: {_reason(error)}", line)]
     bound = metadata.procedure.name
     names = [bound] if bound in routines else kernel.get_kernel_interface(kind.name, tree)[1]
     found = [remark for name in names for remark in _differences(routines[name], expected)]
-    return found or [Remark("agrees", kind.name, line)]
+    return [replace(each, kernel=kind.name, routine=bound) for each in found or [Remark("agrees", "", line)]]
+
+
+def _expected(metadata: Any) -> list[_Argument]:
+    if metadata.iterates_over.endswith("dof"):  # no stub is made for these, which get one value of each argument
+        return [
+            _Argument(f"meta_args({index})", each.data_type[3:], 0, "in" if each.access.name == "READ" else "inout")
+            for index, each in enumerate(metadata.arg_descriptors, 1)
+            for _ in range(max(each.vector_size, 1))
+        ]
+    call = LFRicKern()
+    call.load_meta(metadata)
+    return [_implied(symbol) for symbol in call.gen_stub.walk(Routine)[0].symbol_table.argument_list]
 
 
 def _reason(error: Exception) -> str:
@@ -81,14 +94,13 @@ def _rank(datatype: Any) -> int:
 def _declared(routine: Any, name: str) -> _Argument:
     variable = routine.get_variable(name)
     declaration = variable.get_typedecl()
-    extents = [":".join(each) if isinstance(each, tuple) else each for each in variable.get_array_spec() or ()]
+    shape = variable.get_array_spec() if variable.is_array() else ()
     return _Argument(
         name,
         type(declaration).__name__.lower().replace("doubleprecision", "real"),
-        len(extents),
+        len(shape),
         "".join(variable.intent or ()).lower().replace(" ", ""),
         (declaration.item or routine.item).span[0],
-        bool(extents) and not extents[0].strip().endswith(":"),
     )
 
 

@@ -72,6 +72,7 @@ class Outcome:
     facts: list[Fact] = field(default_factory=list)
     unrepeatable: str = ""  # why the facts cannot vouch for this result
     failure: Failure | None = None
+    wrote: bool = False  # files other than its outputs
     start_over: bool = False  # with `show_modules`
     # As the command would have given them.
     stdout: bytes = b""
@@ -86,6 +87,8 @@ class Remark:
     kind: str  # agrees | error | unchecked
     text: str
     line: int | None = None
+    kernel: str = ""  # the name of its type
+    routine: str = ""
 
 
 def hint_script(path: str) -> bytes:

@@ -19,6 +19,7 @@ from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Failure, Invocation, Outcome
 from psybuild.engine.line_map import LineRecorder
 from psybuild.engine.modules import Staging
+from psybuild.engine.searches import watch_searches
 from psybuild.engine.survey import Survey
 from psybuild.engine.targets import Locator
 from psybuild.records.origins import Place
@@ -49,6 +50,8 @@ def transform(run: Invocation, world: World) -> Outcome:
     inputs = Inputs(world, [run.stage + "/", run.input, f"{run.parses}/"])
     Config.find_file = staticmethod(inputs.paused()(Config.find_file))  # the file that it finds is in the key
     staging = Staging(run.modules, run, inputs) if run.modules else None
+    if staging is None:
+        watch_searches(inputs, world.places)
     script._enter(run.context, staging.text if staging else None)
     survey = Survey(run.input, run.record.mode == "transmute")
     lines = LineRecorder()
@@ -69,7 +72,16 @@ def transform(run: Invocation, world: World) -> Outcome:
             inputs.pin(b"".join(generated.values()).decode(errors="replace"))
         facts = inputs.finish()
     stdout, stderr = (b"" if run.foreground else _head(path) for path in streams)
-    outcome = Outcome(generated, None, facts, inputs.unrepeatable, None, stdout, stderr, status)
+    outcome = Outcome(
+        generated,
+        None,
+        facts,
+        inputs.unrepeatable,
+        wrote=bool(inputs.written),
+        stdout=stdout,
+        stderr=stderr,
+        status=status,
+    )
     if staging and staging.must_start_over:
         return Outcome(start_over=True)
     if stopped:

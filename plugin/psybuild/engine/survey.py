@@ -13,8 +13,8 @@ from psyclone.psyir.frontend.fortran import FortranReader
 from psyclone.psyir.nodes import CodeBlock, Container, Node, ScopingNode
 
 from psybuild.engine import journal
+from psybuild.engine.cut import Enough, drop_halves
 from psybuild.engine.targets import tree_span
-from psybuild.engine.transformations import Enough
 from psybuild.records import record
 
 _INTRINSIC_MODULES = ("iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
@@ -74,6 +74,7 @@ class Survey:
                     recipe(psyir, **options)
             except Enough:
                 self.script_changed = True
+                drop_halves(psyir)
             after = _shape(psyir)
             same = len(before) == len(after) and all(a is b for a, b in zip(before, after, strict=True))
             self.script_changed = self.script_changed or not same

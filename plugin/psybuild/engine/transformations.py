@@ -9,13 +9,10 @@ from typing import Any
 from psyclone.psyGen import Transformation
 
 from psybuild.engine import journal
+from psybuild.engine.cut import Enough, completes_a_region
 
 _MAX_REASON = 1500
 _running: list[Any] = []
-
-
-class Enough(BaseException):
-    """Ends a script that has applied as many transformations as `first:K` allows."""
 
 
 def watch_transformations() -> None:
@@ -42,7 +39,7 @@ def _watched(method: Callable[..., Any], applies: bool) -> Callable[..., Any]:
     def watched(self: Any, *arguments: Any, **keywords: Any) -> Any:
         if not journal.current.recording or _is_inner_step(self):
             return method(self, *arguments, **keywords)
-        if applies and journal.current.allowed == 0:
+        if applies and journal.current.allowed == 0 and not any(map(completes_a_region, arguments[:1])):
             raise Enough
         # Afterwards the nodes may be gone from the tree.
         targets = journal.current.locator.targets([*arguments, *keywords.values()])

@@ -1,0 +1,1 @@
+"""Finding the change that broke the answers, by taking optimisation away."""
