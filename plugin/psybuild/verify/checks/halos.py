@@ -100,7 +100,7 @@ def _check_read(results: Results, access: Access, histories: frozenset[History])
     results.checked(anchor, "halo read")
     for clean, line in sorted(histories, key=lambda history: (history[1], len(history[0]))):
         depths = [needed, *sorted(clean, key=str)]
-        sizes = [atom for atom in sorted(unknowns(depths))]
+        sizes = sorted(unknowns(depths))
         given = (at_least(_WHOLE_HALO, needed), *(at_least(Term(0, ((atom, 1),)), 1) for atom in sizes))
         answer = decide(given, tuple(at_least(needed, depth + 1) for depth in (Term(0), *depths[1:])))
         if not answer:

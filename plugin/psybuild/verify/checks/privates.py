@@ -98,7 +98,7 @@ def _check_set(uses: Uses, results: Results, region: Region, copy: Copy) -> bool
     elif not writes:
         fix = f"use firstprivate({name}), or share it"
     else:
-        fix = "set it on every path before this read; if it is meant to keep an earlier iteration's value, run the loop serially"
+        fix = "set it on every path before this read, or run the loop serially if it must keep an earlier value"
     how = "is read before it is set" if answer == Answer.CERTAIN else "may be read before it is set"
     related = [Related(region.line, f"'{name}' is made private here, with no value")]
     message = f"the private copy of '{name}' {how}"

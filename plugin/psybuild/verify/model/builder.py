@@ -1,4 +1,4 @@
-"""The state of a walk over a routine: what each variable holds, which conditions are known, and where the graph ends."""
+"""The state of a walk over a routine: what each variable holds, what is known, and where the graph ends."""
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
@@ -203,8 +203,8 @@ class Builder:
             for variable, part in changed + [key for key in other.values if key not in merged.values]:
                 ours, theirs = self.value(variable, part), other.values.get((variable, part))
                 exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
-                if condition and exact and _simple(theirs := theirs or _initial(variable, part, self.regions)):
-                    merged.values[variable, part] = choose(condition, ours, theirs)
+                if condition and exact and _simple(second := theirs or _initial(variable, part, self.regions)):
+                    merged.values[variable, part] = choose(condition, ours, second)
                 elif ours != theirs:
                     self.forget(variable, part)
 

@@ -30,12 +30,13 @@ def callee_of(ref: Ref, scope: Scope, fetch: bool, statement: bool = False) -> C
         return _bound(ref, scope, fetch, statement)
     entity: Entity | None = scope.find(ref.name, False)
     declared = isinstance(entity, Variable) and entity.kind != "imported"
-    if isinstance(entity, Variable) and declared and not statement:
-        if entity.symbol.shape or not entity.symbol.type or _has_range(ref):
-            return None
-    if library.knows(ref.name) and not (isinstance(entity, Procedure) and any(map(_has_body, entity.specifics))):
-        if not (isinstance(entity, Variable) and entity.kind == "imported") or library.is_runtime(ref.name):
-            return Callee(ref.name, library=True)
+    symbol = entity.symbol if isinstance(entity, Variable) and declared and not statement else None
+    if symbol and (symbol.shape or not symbol.type or _has_range(ref)):
+        return None
+    redefined = isinstance(entity, Procedure) and any(map(_has_body, entity.specifics))
+    imported = isinstance(entity, Variable) and not declared and not library.is_runtime(ref.name)
+    if library.knows(ref.name) and not (redefined or imported):
+        return Callee(ref.name, library=True)
     if (entity is None and ref.name in scope.program.externals) or declared:
         entity = scope.external(ref.name)
     elif entity is None:

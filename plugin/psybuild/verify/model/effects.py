@@ -35,6 +35,7 @@ class Effects:
     unseen: dict[str, Callee] = field(default_factory=dict)
     size: int = 0
     directives: bool = False
+    outside: bool = False  # input, output or the state of a runtime library
 
     def write(self, variable: Variable, part: str, by: str) -> None:
         self.writes[variable, part] = self.writes.get((variable, part)) or by
@@ -46,6 +47,7 @@ class Effects:
         self.unseen |= other.unseen
         self.size += other.size
         self.directives |= other.directives
+        self.outside |= other.outside
 
 
 class Summaries:
@@ -101,6 +103,7 @@ class Summaries:
             targets = [
                 (ref, part) for ref in statement.writes for part in (("", BOUNDS, ASSOCIATION) if allocation else ("",))
             ]
+            effects.outside |= not allocation
             if statement.unit and is_character(statement.unit, scope, fetch):
                 targets.append((statement.unit, ""))
             if statement.keyword == UNMODELLED:
@@ -144,6 +147,7 @@ class Summaries:
 
     def _call(self, effects: Effects, callee: Callee, ref: Ref, scope: Scope, fetch: bool, call: bool) -> None:
         if callee.library:
+            effects.outside |= call
             effects.directives |= library.is_lock(callee.name) or callee.name in library.NONBLOCKING
             for position, arg in enumerate(ref.args):
                 if library.role(callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "wuW":
@@ -162,7 +166,7 @@ class Summaries:
                 elif variable.name in actuals and variable.kind == "dummy":
                     self._write(effects, actuals[variable.name], scope, fetch, by if sure else "", part)
             outer = {v: None for v in inner.reads if v.static or v.scope.unit is not specific.unit}
-            effects.include(Effects(outer, {}, inner.unseen, inner.size, inner.directives))
+            effects.include(Effects(outer, {}, inner.unseen, inner.size, inner.directives, inner.outside))
 
 
 def _takes_locks(scope: Scope) -> bool:

@@ -260,8 +260,12 @@ def is_lock(name: str) -> bool:
     return bool(re.fullmatch(r"omp_(set|unset|init|destroy|test)_(nest_)?lock", name))
 
 
+def is_intrinsic(name: str) -> bool:
+    return name in ELEMENTAL or name in INQUIRY or name in TRANSFORMATIONAL
+
+
 def knows(name: str) -> bool:
-    return name in ELEMENTAL or name in INQUIRY or name in TRANSFORMATIONAL or is_runtime(name)
+    return is_intrinsic(name) or is_runtime(name)
 
 
 def is_lfric_method(name: str) -> bool:

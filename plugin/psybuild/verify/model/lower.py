@@ -1,7 +1,7 @@
 """Statements to the graph: assignments, branches, loops and jumps."""
 
-import re
 from dataclasses import replace
+from functools import lru_cache
 
 from psybuild.verify.dependence.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 from psybuild.verify.model import operators, views
@@ -15,6 +15,7 @@ from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.updates import accumulation, conditional_extreme
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Keyword, Literal, Part, Range, Ref, named, references
+from psybuild.verify.syntax.units import Unit
 
 
 def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph:
@@ -177,15 +178,20 @@ def _jump(b: Builder, statement: s.Jump) -> None:
 def _label(b: Builder, statement: s.Label) -> None:
     frame, unit = b.frame, b.frame.scope.unit
     b.merge([b.path, *frame.jumps.pop(statement.label, [])])
-    jump = re.compile(rf"(goto|[(,=*])0*{statement.label}([,)]|$)")
-    later = (line.text for line in unit.lines if line.number >= statement.line)
-    if any(re.search("goto|err=|end=|^if", text) and jump.search(text) for text in later) and b.path.ends:
-        if any(
-            isinstance(x, s.Jump) and x.target == statement.label and x.line >= statement.line
-            for x in s.walk(unit.body)
-        ):
-            b.forget_written(b.summaries.of_body(unit.body, frame.scope.program.scope(unit), False))
-            frame.labels[statement.label] = b.emit()
+    if b.path.ends and statement.label in _backward_targets(unit):
+        b.forget_written(b.summaries.of_body(unit.body, frame.scope.program.scope(unit), False))
+        frame.labels[statement.label] = b.emit()
+
+
+@lru_cache(maxsize=64)
+def _backward_targets(unit: Unit) -> set[str]:
+    labels, targets = set(), set()
+    for statement in s.walk(unit.body):
+        if isinstance(statement, s.Label):
+            labels.add(statement.label)
+        elif isinstance(statement, s.Jump) and statement.target in labels:
+            targets.add(statement.target)
+    return targets
 
 
 def _branch(b: Builder, statement: s.If) -> None:

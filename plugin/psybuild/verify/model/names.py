@@ -77,7 +77,7 @@ class Program:
 
     def scope(self, unit: Unit) -> "Scope":
         if unit not in self.scopes:
-            self.scopes[unit] = Scope(self, unit, unit.declarations, unit.host and self.scope(unit.host))
+            self.scopes[unit] = Scope(self, unit, unit.declarations, self.scope(unit.host) if unit.host else None)
         return self.scopes[unit]
 
     def module(self, name: str, fetch: bool) -> "Scope | None":

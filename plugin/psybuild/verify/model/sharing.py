@@ -8,7 +8,17 @@ from psybuild.verify.model.names import Variable
 from psybuild.verify.syntax.statements import Construct, Do, walk
 
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "in_reduction", "linear")
-MAPPING = ("map", "copy", "copyin", "copyout", "create", "present", "deviceptr", "no_create", "is_device_ptr")
+MAPPING: tuple[str, ...] = (
+    "map",
+    "copy",
+    "copyin",
+    "copyout",
+    "create",
+    "present",
+    "deviceptr",
+    "no_create",
+    "is_device_ptr",
+)
 MAPPING += ("pcopy", "pcopyin", "pcopyout", "pcreate", "present_or_copy", "present_or_copyin", "present_or_copyout")
 IMPLICIT = "implicit"
 

@@ -77,11 +77,11 @@ def _statements(text: str, fixed_form: bool, conditional: set[int]) -> Iterator[
         for item in reader:
             if not isinstance(item, readfortran.Line) or (re.match(r"format\s*\(", item.line, re.I) and item.label):
                 continue
-            first, last = item.span
+            first = item.span[0]
             label = "" if item.label is None else str(item.label)
             with reading(first):
                 squeezed = squeeze(item.line)
-            yield Line(first, squeezed, label, (item.name or "").lower(), first in conditional or last in conditional)
+            yield Line(first, squeezed, label, (item.name or "").lower(), first in conditional)
     except (SystemExit, readfortran.FortranReaderError):
         raise UsageError("cannot read this line as Fortran", line=reader.linecount) from None
 

@@ -148,7 +148,7 @@ def _definition(opener: Line, stack: list[Line]) -> list[Line]:
 
 
 def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
-    specifics = []
+    specifics: list[str] = []
     while stack:
         line = stack.pop()
         if line.text.startswith("endinterface"):

@@ -1,0 +1,158 @@
+"""Aligns two routines, and cuts out the smallest pieces that differ and can be judged on their own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from psybuild.records.finding import Related
+from psybuild.verify.meaning.liveness import live_after
+from psybuild.verify.meaning.side import Side, names_in
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax import statements as s
+
+_MAX_ALIGNED = 4_000_000  # pairs of statements
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive statements of one side's routine."""
+
+    side: Side
+    routine: s.Body
+    scope: Scope
+    body: s.Body
+    line: int  # where it starts, or would if it had any statements
+
+    def cut(self, start: int, end: int) -> "Piece":
+        near = self.body[start : start + 1] or self.body[-1:]
+        return Piece(self.side, self.routine, self.scope, self.body[start:end], near[0].line if near else self.line)
+
+    def inner(self, body: s.Body) -> "Piece":
+        (statement,) = self.body
+        scope = self.scope.block(statement) if isinstance(statement, s.Block) else self.scope
+        return Piece(self.side, self.routine, scope, body, statement.line)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset().union(*map(names_in, self.body))
+
+    @cached_property
+    def written(self) -> set[str]:
+        counters = {x.variable for x in s.walk(self.body) if isinstance(x, s.Do)}
+        return {variable.name for variable, _ in self.side.effects(self.body, self.scope).writes} - counters
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a change could not be proven."""
+
+    check: str
+    variable: str
+    message: str
+    line: int = 0  # in the generated text, or else
+    original_line: int = 0
+    related: tuple[Related, ...] = ()
+
+
+@dataclass
+class Change:
+    old: Piece
+    new: Piece
+    doubt: Doubt | None = None
+    _live: dict[str, bool] = field(default_factory=dict)
+
+    def is_live(self, name: str) -> bool:
+        """Whether a value that the change leaves in one of the routine's local variables may be read later."""
+        if name not in self._live:
+            self._live[name] = any(live_after(p.routine, p.body, name, p.scope) for p in (self.old, self.new))
+        return self._live[name]
+
+    def is_new(self, name: str) -> bool:
+        return isinstance(self.new.scope.find(name, False), Variable) and not self.old.scope.find(name, False)
+
+    def is_tied_to(self, other: "Change") -> bool:
+        """Fused, hoisted and moved statements leave one place and arrive in another."""
+        moved = self.old.written & other.new.written or self.new.written & other.old.written
+        called = (
+            not self.old.body or not self.new.body
+        ) and self.old.names | self.new.names == other.old.names | other.new.names
+        return bool(moved or called) or any(map(self.is_new, self.new.names & other.new.names))
+
+
+Prover = Callable[[Change], Doubt | None]
+Span = tuple[int, int, int, int]
+
+
+class Aligner:
+    def __init__(self, prove: Prover) -> None:
+        self.prove = prove
+        self.numbers: dict[object, int] = {}
+        self.keys: dict[s.Statement, int] = {}
+
+    def key(self, statement: s.Statement) -> int:
+        """Equal for equal statements."""
+        if statement not in self.keys:
+            whole = (header(statement), *(tuple(map(self.key, body)) for body in bodies(statement)))
+            self.keys[statement] = self.numbers.setdefault(whole, len(self.numbers))
+        return self.keys[statement]
+
+    def unproven(self, old: Piece, new: Piece) -> list[Change]:
+        groups: list[tuple[Span, list[Change]]] = []
+        for span in self._differences(old.body, new.body):
+            failed = self._judge(old.cut(*span[:2]), new.cut(*span[2:]))
+            tied = [n for n, (_, earlier) in enumerate(groups) if any(a.is_tied_to(b) for a in earlier for b in failed)]
+            if tied:
+                first = groups[tied[0]][0]
+                span, groups = (first[0], span[1], first[2], span[3]), groups[: tied[0]]
+                failed = self._whole(old.cut(*span[:2]), new.cut(*span[2:]))
+            groups += [(span, failed)] if failed else []
+        return [change for _, failed in groups for change in failed]
+
+    def _judge(self, old: Piece, new: Piece) -> list[Change]:
+        if len(old.body) == len(new.body) == 1 and header(old.body[0]) == header(new.body[0]):
+            masked = getattr(old.body[0], "where", False) or getattr(old.body[0], "kind", "") == "forall"
+            pairs = zip(bodies(old.body[0]), bodies(new.body[0]), strict=True)
+            if not masked:
+                return [change for a, b in pairs for change in self.unproven(old.inner(a), new.inner(b))]
+        return self._whole(old, new)
+
+    def _whole(self, old: Piece, new: Piece) -> list[Change]:
+        change = Change(old, new)
+        change.doubt = self.prove(change)
+        return [change] if change.doubt else []
+
+    def _differences(self, old: s.Body, new: s.Body) -> Iterator[Span]:
+        for same, (a, b, c, d) in _align(list(map(self.key, old)), list(map(self.key, new))):
+            if same:
+                continue
+            for _, (e, f, g, h) in _align(list(map(_outline, old[a:b])), list(map(_outline, new[c:d]))):
+                if f - e == h - g:
+                    yield from ((a + e + n, a + e + n + 1, c + g + n, c + g + n + 1) for n in range(f - e))
+                else:
+                    yield a + e, a + f, c + g, c + h
+
+
+def _align(old: list[int], new: list[int]) -> list[tuple[bool, Span]]:
+    if len(old) == len(new) and (old == new or len(old) ** 2 > _MAX_ALIGNED):
+        return [(a == b, (n, n + 1, n, n + 1)) for n, (a, b) in enumerate(zip(old, new, strict=True))]
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MAX_ALIGNED)
+    return [(tag == "equal", (a, b, c, d)) for tag, a, b, c, d in matcher.get_opcodes()]
+
+
+def _outline(statement: s.Statement) -> int:
+    """What the statement first assigns or calls, which survives most rewriting. Equal hashes are only a hint."""
+    for inner in s.walk((statement,)):
+        if isinstance(inner, s.Assign | s.Call):
+            return hash((inner.target if isinstance(inner, s.Assign) else inner.callee).name)
+    return hash(type(statement).__name__)
+
+
+def bodies(statement: s.Statement) -> tuple[s.Body, ...]:
+    return (statement.then, statement.otherwise) if isinstance(statement, s.If) else (s.nested(statement),)
+
+
+def header(statement: s.Statement) -> tuple[object, ...]:
+    """Everything but its line and the statements inside it."""
+    own = {k: v for k, v in vars(statement).items() if k not in ("line", "body", "then", "otherwise", "declarations")}
+    return type(statement).__name__, *own.values(), *(line.text for line in getattr(statement, "declarations", ()))

@@ -1,0 +1,160 @@
+"""Compares each routine with its original, and words the findings."""
+
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks.results import Results
+from psybuild.verify.meaning import dropped
+from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
+from psybuild.verify.meaning.declarations import check_declarations
+from psybuild.verify.meaning.normal import normal_body
+from psybuild.verify.meaning.proof import prove
+from psybuild.verify.meaning.side import Side, sectioned
+from psybuild.verify.meaning.witness import Search, Witness
+from psybuild.verify.model.effects import Summaries
+from psybuild.verify.model.names import Program
+from psybuild.verify.syntax import statements as s
+from psybuild.verify.syntax.expressions import Literal, Ref, references
+from psybuild.verify.syntax.units import Unit
+
+_TRIAL_BUDGET = 400_000
+_FIXES = {
+    "reversed-dependence": "do not reorder, fuse or inline these statements; for an array statement, use a temporary",
+    "changed-iterations": "keep the original's bounds, strides and conditions: leave this loop untransformed",
+    "repeated-evaluation": "store the function's result in a variable first, in the source",
+    "changed-statement": "leave this statement untransformed, or write it as an explicit loop in the source",
+    "dropped-statement": "leave this file untransformed, or stop the script from removing the statement",
+}
+
+
+def place_of(unit: Unit) -> tuple[str, ...]:
+    return (*(place_of(unit.host) if unit.host else ()), unit.name)
+
+
+class Comparison:
+    def __init__(self, old: Program, new: Program, summaries: Summaries) -> None:
+        self.programs = old, new
+        data: set[str] = set()
+        self.sides = Side(Summaries(), data), Side(summaries, data)
+        self.search = Search(_TRIAL_BUDGET)
+        generated = {place_of(unit): unit for unit in new.own}
+        originals = sorted(old.own, key=lambda unit: unit.line)
+        self.originals = {generated[place_of(unit)]: unit for unit in originals if place_of(unit) in generated}
+        gone = [unit for unit in originals if place_of(unit) not in generated]
+        self.missing = [unit for unit in gone if unit.host not in gone]
+        self.statements = {new: dropped.remove_dropped_statements(old, new) for new, old in self.originals.items()}
+        was, now = ({d for _, d in dropped.directives(*each.own) if d.api == "omp"} for each in (old, new))
+        self.stripped = bool(was) and not any(directive.has("parallel", "teams") for directive in was & now)
+
+    def check(self, new: Unit, results: Results) -> None:
+        old = self.originals.get(new)
+        if old is None:
+            return
+        scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
+        check_declarations(scopes[0], scopes[1], results)
+        dropped.report_lost_directives(old, new, self.programs[1], self.sides[1].summaries, results)
+        dropped.report_dropped_statements(self.statements[new], old, new, self.stripped, results)
+        changes = []
+        if [x.text for x in old.lines if x.text] != [x.text for x in new.lines if x.text] or _labels(old) != _labels(
+            new
+        ):
+            self.sides[0].data.clear()
+            self.sides[0].data.update(sectioned(old.body), sectioned(new.body))
+            bodies = [normal_body(side, scope) for side, scope in zip(self.sides, scopes, strict=True)]
+            pieces = [
+                Piece(side, body, scope, body, scope.unit.line)
+                for side, body, scope in zip(self.sides, bodies, scopes, strict=True)
+            ]
+            changes = Aligner(_prove).unproven(*pieces)
+        for change in changes:
+            self._report(change, results)
+        if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
+            results.checked(new.line, "changes")
+
+    def _report(self, change: Change, results: Results) -> None:
+        doubt = _side_effects(change) or change.doubt
+        assert doubt
+        witness = self.search.witness(change) or _plainly_lost(change)
+        if witness:
+            inputs = f"with {witness.inputs}, " if witness.inputs else ""
+            message, fix = f"{doubt.message}: {inputs}{witness.difference}", _FIXES[doubt.check]
+        else:
+            message = f"rewritten code could not be shown to equal the original; it may be that {doubt.message}"
+            fix = "compare the two by hand"
+        related = [
+            *doubt.related,
+            *(
+                [Related(doubt.original_line, "the original is here", True)]
+                if doubt.line and doubt.original_line
+                else []
+            ),
+        ]
+        loops = [x.line for x in change.new.body if isinstance(x, s.Do) and x.line <= doubt.line]
+        anchor = loops[-1] if loops else change.new.line
+        results.checked(anchor, "changes")
+        name = doubt.variable or (witness.variable if witness else "")
+        verdict = VIOLATION if witness else NOT_PROVEN
+        results.add(
+            doubt.check, verdict, doubt.line or doubt.original_line, name, message, fix, anchor, related, not doubt.line
+        )
+
+
+def check_missing(unit: Unit, results: Results) -> None:
+    """A contained or private routine may go once it is inlined; if it is still called, that will not link."""
+    if unit.host is None or (unit.host.kind == "module" and not _is_private(unit, unit.host)):
+        message = f"the {unit.kind} '{unit.name}' is missing from the generated code"
+        results.checked(1, "changes")
+        results.add(
+            "dropped-statement", VIOLATION, unit.line, unit.name, message, _FIXES["dropped-statement"], 1, (), True
+        )
+
+
+def _labels(unit: Unit) -> list[tuple[str, str]]:
+    return [(line.label, line.name) for line in unit.lines if line.text]
+
+
+def _is_private(routine: Unit, module: Unit) -> bool:
+    def listed(access: str) -> bool:
+        lists = (x.text.removeprefix(access).lstrip(":") for x in module.specification if x.text.startswith(access))
+        return any(routine.name in each.split(",") for each in lists)
+
+    return listed("private") or (any(x.text == "private" for x in module.specification) and not listed("public"))
+
+
+def _prove(change: Change) -> Doubt | None:
+    return None if not change.old.body and all(_is_probe(change, x) for x in change.new.body) else prove(change)
+
+
+def _is_probe(change: Change, x: s.Statement) -> bool:
+    """A call such as a profiler's: on an object of its own, and with nothing of the routine's."""
+    bound = isinstance(x, s.Call) and len(x.callee.parts) > 1 and change.is_new(x.callee.name)
+    return bound and isinstance(x, s.Call) and all(isinstance(arg, Literal) for arg in x.callee.args)
+
+
+def _side_effects(change: Change) -> Doubt | None:
+    """A function that may change something, and that is no longer called from the same places."""
+    old, new = _impure_calls(change.old), _impure_calls(change.new)
+    for name in (name for name in old if name in new):
+        if [depth for _, depth in old[name]] != [depth for _, depth in new[name]]:
+            message = f"'{name}', which may have side effects, is not called as often as in the original"
+            return Doubt("repeated-evaluation", name, message, new[name][-1][0], old[name][0][0])
+    return None
+
+
+def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
+    """The line and loop depth of each."""
+    found: dict[str, list[tuple[int, int]]] = {}
+    stack = [(x, 0) for x in reversed(piece.body)]
+    while stack:
+        x, depth = stack.pop()
+        stack += [(inner, depth + isinstance(x, s.Do)) for inner in reversed(s.nested(x))]
+        refs: list[Ref] = list(references(*s.expressions(x)))
+        for ref in refs[isinstance(x, s.Call) :]:
+            if (callee := piece.side.callee(ref, piece.scope)) and not piece.side.is_harmless(callee):
+                found.setdefault(callee.name, []).append((x.line, depth))
+    return found
+
+
+def _plainly_lost(change: Change) -> Witness | None:
+    """No run is needed to tell that a call or a transfer has gone, with nothing in its place."""
+    acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
+    effects = change.old.side.effects(change.old.body, change.old.scope)
+    return Witness("", "", "its effects are lost") if acts and (effects.unseen or effects.outside) else None

@@ -1,0 +1,72 @@
+"""A variable must keep its type, kind, bounds, initial value and saved state."""
+
+import re
+
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks.results import Results
+from psybuild.verify.meaning.normal import normal_expression
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.declarations import Symbol
+from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.text import Malformed, split
+
+
+def check_declarations(old: Scope, new: Scope, results: Results) -> None:
+    for name in old.declarations.symbols:
+        was, now = old.lookup(name), new.find(name, False)
+        if not (isinstance(was, Variable) and isinstance(now, Variable) and now.symbol.type):
+            continue
+        what, sure = _difference(was, now)
+        if what:
+            message = f"the {what} of '{name}' is not the original's"
+            related = [Related(was.symbol.line, "the original declaration", True)]
+            fix = "leave this file untransformed, or declare the variable in a form that survives"
+            verdict, line = VIOLATION if sure else NOT_PROVEN, now.symbol.line
+            results.add("changed-declaration", verdict, line, name, message, fix, new.unit.line, related)
+
+
+def _difference(was: Variable, now: Variable) -> tuple[str, bool]:
+    """What differs, and whether it is more than another way of writing the same."""
+    old, new = was.symbol, now.symbol
+    if was.kind == "saved" and not now.static and not was.has("parameter"):
+        return "save attribute", True
+    if old.common != new.common:
+        return "common block", True
+    if _type(old) != _type(new):
+        plain = all(re.fullmatch(r"\w*", part) for part in (*_type(old)[1:], *_type(new)[1:]))
+        names = {part.isdigit() for part in (*_type(old)[1:], *_type(new)[1:]) if part}
+        return "type", _type(old)[0] != _type(new)[0] or (plain and len(names) < 2)
+    if _value(old.initial) != _value(new.initial) or was.has("data") != now.has("data"):
+        lost = bool(old.initial or was.has("data")) and not (new.initial or now.has("data"))
+        return "initial value", lost or all(re.fullmatch(r"[-+.\d]+\w*", each.initial) for each in (old, new))
+    if _shape(old) != _shape(new) and not (now.has("allocatable") and now.static):
+        return "shape", len(old.shape) == len(new.shape) and _lowers(old) != _lowers(new)
+    return next(
+        ((f"{name} attribute", True) for name in ("volatile", "value") if was.has(name) and not now.has(name)),
+        ("", False),
+    )
+
+
+def _type(symbol: Symbol) -> tuple[str, ...]:
+    if symbol.type == "doubleprecision":
+        return "real", "8"
+    kind = re.sub(r"\b(len|kind)=|^\*(?=.)", "", symbol.kind)
+    kind = kind[1:-1] if kind.startswith("(") and kind.endswith(")") else kind
+    if symbol.type == "complex" and symbol.kind.startswith("*") and kind.isdigit():
+        kind = str(int(kind) // 2)
+    return symbol.type, "" if (symbol.type, kind) == ("character", "1") else kind
+
+
+def _value(text: str) -> object:
+    try:
+        return normal_expression(parse_expression(text)) if text else ""
+    except Malformed:
+        return text
+
+
+def _lowers(symbol: Symbol) -> list[object]:
+    return [_value(split(text, ":")[0] or "1" if len(split(text, ":")) > 1 else "1") for text in symbol.shape]
+
+
+def _shape(symbol: Symbol) -> object:
+    return _lowers(symbol), [_value(split(text, ":")[-1]) for text in symbol.shape]

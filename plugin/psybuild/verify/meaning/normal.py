@@ -1,0 +1,181 @@
+"""One spelling for each routine, with no directives, so that mere reformatting leaves no difference."""
+
+import re
+from dataclasses import replace
+
+from psybuild.verify.meaning.side import Side
+from psybuild.verify.model import library
+from psybuild.verify.model.designators import callee_of, expand_statement_function, statement_functions
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax import statements as s
+from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.expressions import (
+    ONE,
+    Expr,
+    Keyword,
+    Literal,
+    Op,
+    Part,
+    Range,
+    Ref,
+    map_children,
+    named,
+    references,
+    replace_names,
+    value_of,
+)
+from psybuild.verify.syntax.source import reading
+from psybuild.verify.syntax.text import split
+
+# The order of the intrinsics' optional arguments. Any other keyword is one of the leading arguments.
+_LATE = ("shift", "pad", "order", "boundary", "dim", "ncopies", "mask", "kind", "back")
+_COMPARISON = re.compile(r"\w*psyclone_(internal_)?cmp\w*")  # what PSyclone writes for `==` of unknown types
+
+
+def normal_body(side: Side, scope: Scope) -> s.Body:
+    if scope not in side.bodies:
+        side.bodies[scope] = _normal(side, scope, scope.unit.body)
+    return side.bodies[scope]
+
+
+def _normal(side: Side, scope: Scope, body: s.Body) -> s.Body:
+    form = _Form(side, scope, {jump.target for jump in s.walk(body) if isinstance(jump, s.Jump)})
+    body = form.body(body[len(statement_functions(scope)) :])
+    return _fold_returns(body[:-1] if body and _is_return(body[-1]) else body)
+
+
+def _is_return(statement: s.Statement) -> bool:
+    return isinstance(statement, s.Jump) and statement.kind == "return"
+
+
+def _fold_returns(body: s.Body) -> s.Body:
+    first = body[0] if body else None
+    if isinstance(first, s.If) and not first.otherwise and len(first.then) == 1 and _is_return(first.then[0]):
+        return (s.If(first.line, Op(".not.", (first.condition,)), _fold_returns(body[1:])),)
+    return body
+
+
+def normal_expression(expr: Expr) -> Expr:
+    """As far as it can be done with no declarations."""
+    return _local(map_children(expr, normal_expression))
+
+
+def _local(expr: Expr) -> Expr:
+    if isinstance(expr, Literal) and expr.type == "real":
+        number, _, kind = expr.text.partition("_")
+        value = repr(float(re.sub("[dq]", "e", number)))
+        letter = re.sub("[^dq]", "", number)
+        value = (value.replace("e", letter) if "e" in value else f"{value}{letter}0") if letter else value
+        return Literal(value + f"_{kind}" * bool(kind), "real")
+    if isinstance(expr, Op):
+        left = expr.operands[0] if expr.operands else None
+        if expr.op == "+" and left and len(expr.operands) == 1:
+            return left
+        if expr.op in ("*", "/") and isinstance(left, Op) and left.op == "-" and len(left.operands) == 1:
+            return Op("-", (_local(Op(expr.op, (left.operands[0], expr.operands[1]))),))
+        return Op("==", expr.operands) if expr.op == ".eqv." else expr
+    if isinstance(expr, Ref) and len(expr.parts) == 1 and expr.args:
+        if _COMPARISON.fullmatch(expr.name):
+            return Op("==", expr.args)
+        if any(isinstance(arg, Keyword) for arg in expr.args) and library.is_intrinsic(expr.name):
+            return named(expr.name, *_by_position(expr))
+    return Range(expr.lower, expr.upper) if isinstance(expr, Range) and expr.step == ONE else expr
+
+
+def _by_position(call: Ref) -> list[Expr]:
+    keywords = [arg for arg in call.args if isinstance(arg, Keyword)]
+    if sum(arg.name not in _LATE for arg in keywords) > 1 or call.name == "merge":
+        return list(call.args)
+    keywords.sort(key=lambda arg: _LATE.index(arg.name) if arg.name in _LATE else -1)
+    kept = "kind" * (call.name not in library.ELEMENTAL)
+    ordered = [*(arg for arg in call.args if not isinstance(arg, Keyword)), *keywords]
+    return [arg if isinstance(arg, Keyword) and arg.name == kept else value_of(arg) for arg in ordered]
+
+
+class _Form:
+    def __init__(self, side: Side, scope: Scope, targets: set[str]) -> None:
+        self.side, self.scope, self.targets = side, scope, targets
+        self.selector: Expr | None = None
+
+    def body(self, body: s.Body) -> s.Body:
+        return tuple(made for statement in body for made in self.statement(statement))
+
+    def statement(self, x: s.Statement) -> s.Body:
+        if isinstance(x, s.Construct):
+            return self.body(x.body)
+        if isinstance(x, s.Assign):
+            return (replace(x, target=self.reference(x.target), value=self.expression(x.value)),)
+        if isinstance(x, s.Call):
+            return (replace(x, callee=self.reference(x.callee)),)
+        if isinstance(x, s.Action):
+            writes = tuple(map(self.reference, x.writes))
+            return (replace(x, reads=tuple(map(self.expression, x.reads)), writes=writes),)
+        if isinstance(x, s.If):
+            return (s.If(x.line, self.expression(x.condition), self.body(x.then), self.body(x.otherwise), x.where),)
+        if isinstance(x, s.Do):
+            lower, upper, step = map(self.expression, (x.lower, x.upper, x.step))
+            condition = x.condition and self.expression(x.condition)
+            condition = None if condition == Literal(".true.", "logical") else condition
+            name = x.name if x.name in self.targets else ""
+            return (s.Do(x.line, x.variable, self.body(x.body), lower, upper, step, name, x.kind, condition),)
+        if isinstance(x, s.Block):
+            return self.block(x)
+        return () if isinstance(x, s.Label) and x.label not in self.targets else (x,)
+
+    def block(self, x: s.Block) -> s.Body:
+        outer, selector = self.scope, self.selector
+        associations = tuple((name, self.expression(value)) for name, value in x.associations)
+        self.selector = dict(associations).get(s.SELECTOR)
+        tests = _tests(x.body) if self.selector else 0
+        if self.selector and not (tests == 1 or (tests and self.side.is_pure(self.selector, outer))):
+            self.selector = None
+        dissolves = self.selector is not None
+        self.scope = outer if dissolves else outer.block(x)
+        body = self.body(x.body)
+        self.scope, self.selector = outer, selector
+        return body if dissolves else (replace(x, body=body, associations=associations),)
+
+    def expression(self, expr: Expr) -> Expr:
+        if not isinstance(expr, Ref):
+            return _local(map_children(expr, self.expression))
+        if expr.bare:
+            return replace_names(expr, {s.SELECTOR: self.selector}) if self.selector else expr
+        if expanded := expand_statement_function(expr, self.scope):
+            return self.expression(expanded)
+        made = self.reference(expr)
+        shadowed = library.is_intrinsic(made.name) and not callee_of(made, self.scope, False)
+        return made if shadowed else _local(made)
+
+    def reference(self, ref: Ref) -> Ref:
+        parts: list[Part] = []
+        for part in ref.parts:
+            args = part.args and tuple(map(self.expression, part.args))
+            if args and any(isinstance(arg, Range) for arg in args):
+                array = Ref((*parts, Part(part.name)))
+                args = tuple(self.section(array, n, a) if isinstance(a, Range) else a for n, a in enumerate(args))
+            parts.append(Part(part.name, args))
+        return Ref(tuple(parts))
+
+    def section(self, array: Ref, dimension: int, section: Range) -> Range:
+        """Leave out a bound that is the array's own."""
+        which = Literal(str(dimension + 1), "integer")
+        lowers: list[Expr] = [named("lbound", array, which)]
+        uppers: list[Expr] = [named("ubound", array, which)]
+        found = self.scope.lookup(array.name) if array.bare else None
+        if isinstance(found, Variable) and found.symbol.shape[dimension:] and not found.has("allocatable", "pointer"):
+            *lower, upper = split(found.symbol.shape[dimension], ":")
+            for text, known in ((lower[0] if lower and lower[0] else "1", lowers), (upper, uppers)):
+                with reading(found.symbol.line):
+                    bound = normal_expression(parse_expression(text)) if text not in ("", "*", "..") else None
+                known += [bound] if bound and self.side.is_steady(bound, found.scope, self.scope) else []
+        lower_bound = None if section.lower in lowers else section.lower
+        return Range(lower_bound, None if section.upper in uppers else section.upper, section.step)
+
+
+def _tests(chain: s.Body) -> int:
+    """How often a chain of cases mentions its selector."""
+    count = 0
+    while len(chain) == 1 and isinstance(chain[0], s.If):
+        count += sum(ref.name == s.SELECTOR for ref in references(chain[0].condition))
+        chain = chain[0].otherwise
+    return count

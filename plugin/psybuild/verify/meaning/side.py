@@ -1,0 +1,85 @@
+"""One of the two texts, and what is known about its names and callees."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from psybuild.verify.model.designators import Callee, callee_of
+from psybuild.verify.model.effects import Effects, Summaries
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax import statements as s
+from psybuild.verify.syntax.expressions import Expr, Range, Ref, references
+
+
+@dataclass(eq=False)
+class Side:
+    summaries: Summaries
+    data: set[str]  # names that either text takes a section of, so that they are no functions; shared by both sides
+    bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
+    changing: dict[Scope, set[Variable]] = field(default_factory=dict)
+
+    def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
+        found = callee_of(ref, scope, True, statement)
+        return None if found and found.maybe_data and path_of(ref) in self.data else found
+
+    def effects(self, body: s.Body, scope: Scope) -> Effects:
+        return self.summaries.of_body(body, scope, True)
+
+    def is_pure(self, expr: Expr, scope: Scope) -> bool:
+        """Whether evaluating it certainly changes nothing."""
+        callees = (self.callee(ref, scope) for ref in references(expr))
+        return all(self.is_harmless(callee) for callee in callees if callee)
+
+    def is_harmless(self, callee: Callee) -> bool:
+        for specific in callee.specifics:
+            unit, effects = specific.unit, self.summaries.of_routine(specific, True)
+            outer = (v for v, _ in effects.writes if v.static or v.scope.unit is not unit or v.name in unit.arguments)
+            if not unit.pure and (effects.unseen or effects.outside or any(not v.has("value") for v in outer)):
+                return False
+        return callee.library or bool(callee.specifics)
+
+    def is_steady(self, bound: Expr, declared_in: Scope, used_in: Scope) -> bool:
+        """Whether a declared bound still has the value that it had on entry."""
+        routine = declared_in.program.scope(declared_in.unit)
+        if routine not in self.changing:
+            effects = (self.summaries.of_routine(routine.program.scope(unit), False) for unit in routine.unit.walk())
+            surely = (key[0] for each in effects for key, by in each.writes.items() if by)
+            self.changing[routine] = set() if routine.unit.kind == "module" else set(surely)
+        found = [(declared_in.lookup(ref.name), ref) for ref in references(bound) if ref.bare or ref.parts[1:]]
+        return all(
+            entity is used_in.lookup(ref.name) and (entity not in self.changing[routine] or _is_array(entity))
+            for entity, ref in found
+        )
+
+
+def _is_array(entity: object) -> bool:
+    """A whole array in a bound is the argument of an inquiry, so its values do not matter."""
+    return isinstance(entity, Variable) and bool(entity.symbol.shape) and not entity.has("allocatable", "pointer")
+
+
+def declared(name: str, scope: Scope) -> Variable | None:
+    found = scope.lookup(name)
+    found = scope.program.resolve(found) if isinstance(found, Variable) else found
+    return found if isinstance(found, Variable) else None
+
+
+def storage_name(variable: Variable) -> str:
+    """The same for a variable in both texts."""
+    if variable.kind in ("module", "saved"):
+        return variable.symbol.common or f"{variable.scope.unit.name}:{variable.name}"
+    return f"{variable.module}:{variable.name}" if variable.module else variable.name
+
+
+def path_of(ref: Ref) -> str:
+    return "%".join(part.name for part in ref.parts)
+
+
+def sectioned(body: s.Body) -> set[str]:
+    refs = (ref for statement in s.walk(body) for ref in references(*s.expressions(statement)))
+    return {path_of(ref) for ref in refs if any(isinstance(arg, Range) for arg in ref.args)}
+
+
+@lru_cache(maxsize=4096)
+def names_in(statement: s.Statement) -> frozenset[str]:
+    inner = list(s.walk((statement,)))
+    counters = (x.variable for x in inner if isinstance(x, s.Do))
+    return frozenset([*(ref.name for x in inner for ref in references(*s.expressions(x))), *counters])

@@ -1,0 +1,242 @@
+"""Expressions as terms. Each use of memory also leaves a touch: which element, and when."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
+from psybuild.verify.meaning.side import Side, declared, storage_name
+from psybuild.verify.meaning.touches import WORLD, Axis, Guesses, Place, Storage, Touch, Unsupported
+from psybuild.verify.model import library, operators
+from psybuild.verify.model.designators import Callee, component
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.declarations import Symbol
+from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Range, Ref, children, show, value_of
+from psybuild.verify.syntax.text import split
+
+_MAX_TOUCHES = 3000
+_LOGICAL = (".and.", ".or.", ".not.")
+
+
+@dataclass(frozen=True)
+class Value:
+    term: Term
+    touches: tuple[Touch, ...] = ()
+    serial: int = 0  # when it was computed
+
+
+class Evaluator:
+    def __init__(self, side: Side, scope: Scope, guesses: Guesses) -> None:
+        self.side, self.scope, self.guesses = side, scope, guesses
+        self.names: dict[Variable, Place | Value] = {}  # loop counters, associate names and inlined dummies
+        self.temporaries: dict[str, Value] = {}  # scalars whose assignment has been replaced by its value
+        self.uses: list[tuple[str, int]] = []  # of those, with the serial of the value
+        self.touches: list[Touch] = []
+        self.time: tuple[Term, ...] = ()
+        self.line = 0
+        self.elements: list[Term] | None = None  # the position in each dimension of an array statement
+        self.lengths: list[tuple[int, Term]] = []  # of the sections that it holds, by dimension
+
+    def fresh(self, name: str) -> Term:
+        return term(index(f"{name}#{next(self.guesses.serial)}"))
+
+    @contextmanager
+    def within(self, scope: Scope, elements: list[Term] | None) -> Iterator[None]:
+        saved, self.scope, self.elements = (self.scope, self.elements), scope, elements
+        try:
+            yield
+        finally:
+            self.scope, self.elements = saved
+
+    def integer(self, expr: Expr) -> Term:
+        with self.within(self.scope, None):
+            return self.value(expr, True)
+
+    def value(self, expr: Expr, counting: bool = False) -> Term:
+        """`counting`: the context shows that it is an integer, whatever is known of the declarations."""
+        if isinstance(expr, Literal):
+            return operators.literal(expr)
+        if isinstance(expr, Ref):
+            callee = self.side.callee(expr, self.scope)
+            return self.call(callee, expr, counting) if callee else self.read(expr)
+        if not isinstance(expr, Op) or expr.op in ("[]", "?"):
+            if self.elements is not None and isinstance(expr, Op):
+                raise Unsupported
+            label = expr.name if isinstance(expr, Keyword) else show(expr)
+            return apply(f"argument {label}", *map(self.value, children(expr)), integer=None)
+        operands = [self.value(operand, counting) for operand in expr.operands]
+        if expr.op in _LOGICAL or _integers(operands, counting):
+            return operators.operate(expr.op, operands)
+        return apply(f"operator {expr.op}", *operands, integer=False)
+
+    def read(self, ref: Ref) -> Term:
+        place = self.place(ref)
+        if isinstance(place, Place) and place.storage.path[0] in self.temporaries:
+            self.uses.append((place.storage.path[0], self.temporaries[place.storage.path[0]].serial))
+            place = self.temporaries[place.storage.path[0]]
+        if isinstance(place, Value):
+            self.touches += place.touches
+            if len(self.touches) > _MAX_TOUCHES:
+                raise Unsupported
+            return place.term
+        self.guesses.stored.add(place.storage.path[0])
+        return self.touch(place, show(ref), False)
+
+    def touch(self, place: Place, text: str, write: bool) -> Term:
+        """Gives a term for the location, which for a read also tells the moment apart if its content can change."""
+        subscripts: list[Term | None] = []
+        arguments, dimension = [], 0
+        for each in place.dimensions:
+            if isinstance(each, Axis) and self.elements is not None:
+                self.elements += [self.fresh("element")] * (dimension == len(self.elements))
+                self.lengths.append((dimension, each.length))
+                each, dimension = each.first + multiply(self.elements[dimension], each.step), dimension + 1
+            subscripts.append(None if isinstance(each, Axis) else each)
+            arguments.append(apply("section", each.first, each.last, each.step) if isinstance(each, Axis) else each)
+        tag = None if write or not self.guesses.changes(place.storage) else self.fresh("read")
+        self.guesses.written.update([place.storage] * write)
+        self.touches.append(
+            Touch(place.storage, tuple(subscripts), (*self.time, Term(write)), write, tag, self.line, text)
+        )
+        whole = None in subscripts
+        integer = None if place.type in ("", "type") else place.type in ("integer", "logical") and not whole
+        return apply(f"memory {'%'.join(place.storage.path)}", *arguments, *([tag] if tag else []), integer=integer)
+
+    def place(self, ref: Ref) -> Place | Value:
+        variable = declared(ref.name, self.scope)
+        if variable is None:
+            raise Unsupported
+        place = self.names.get(variable) or self.whole(variable, len(ref.parts[0].args or ()))
+        if isinstance(place, Value):
+            if not ref.bare:
+                raise Unsupported
+            return place
+        start, root = 0, place.variable or variable
+        for position, part in enumerate(ref.parts):
+            if position:
+                path, start = (*place.storage.path, part.name), len(place.dimensions)
+                symbol = component(root, path[1:], True) or Symbol(part.name)
+                storage = replace(
+                    place.storage, path=path, pointer=place.storage.pointer or "pointer" in symbol.attributes
+                )
+                owners = [each for each in place.dimensions if isinstance(each, Term)]
+                axes = self.axes(storage, symbol, len(part.args or ()), root.scope, owners)
+                place = Place(storage, root, symbol.type, place.dimensions + axes)
+            place = self.select(place, start, part.args) if part.args else place
+        return place
+
+    def whole(self, variable: Variable, rank: int = 0, name: str = "") -> Place | Value:
+        symbol = variable.symbol
+        if variable.has("parameter") and variable.scalar and symbol.type == "integer" and symbol.initial.isdigit():
+            return Value(Term(int(symbol.initial)))
+        loose = variable.has("pointer", "equivalence") or variable.associate is not None
+        storage = Storage(
+            (name or storage_name(variable),),
+            loose,
+            variable.has("target"),
+            variable.static,
+            variable.associate is not None,
+        )
+        return Place(storage, variable, symbol.type, self.axes(storage, symbol, rank, variable.scope, []))
+
+    def axes(self, storage: Storage, symbol: Symbol, rank: int, scope: Scope, owners: list[Term]) -> tuple[Axis, ...]:
+        axes = []
+        deferred = not symbol.type or not symbol.attributes.isdisjoint(("allocatable", "pointer"))
+        for dimension in range(len(symbol.shape) if symbol.type else rank):
+            ends = [apply(f"{end} {storage.path} {dimension}", *owners) for end in ("lower", "upper")]
+            *lower, upper = ("", "") if deferred else split(symbol.shape[dimension], ":")
+            for end, text in enumerate([] if deferred else [lower[0] if lower and lower[0] else "1", upper]):
+                if text.lstrip("-").isdigit():
+                    ends[end] = Term(int(text))
+                elif text not in ("", "*", "..") and not storage.path[1:]:
+                    ends[end] = self.bound(parse_expression(text), scope) or ends[end]
+            axes.append(Axis(ends[0], ends[1], Term(1), ends[0]))
+        return tuple(axes)
+
+    def bound(self, expr: Expr, scope: Scope) -> Term | None:
+        if not self.side.is_steady(expr, scope, scope):
+            return None
+        touches, self.touches = self.touches, []
+        with self.within(scope, None):
+            value = self.value(expr, True)
+        changing, self.touches = any(touch.tag for touch in self.touches), touches
+        return None if changing else value
+
+    def select(self, place: Place, start: int, args: tuple[Expr, ...]) -> Place:
+        dimensions = list(place.dimensions)
+        axes = [(n, each) for n, each in enumerate(dimensions) if n >= start and isinstance(each, Axis)]
+        if len(axes) != len(args):
+            raise Unsupported
+        for (n, axis), arg in zip(axes, args, strict=True):
+            if isinstance(arg, Range):
+                first = axis.at(self.integer(arg.lower)) if arg.lower else axis.first
+                last = axis.at(self.integer(arg.upper)) if arg.upper else axis.last
+                step = multiply(axis.step, self.integer(arg.step)) if arg.step else axis.step
+                dimensions[n] = Axis(first, last, step, Term(1))
+                continue
+            before = len(self.touches)
+            dimensions[n] = axis.at(self.integer(arg))
+            if (isinstance(arg, Op) and arg.op == "[]") or any(
+                None in touch.subscripts for touch in self.touches[before:]
+            ):
+                raise Unsupported  # it may be a vector subscript
+        return replace(place, dimensions=tuple(dimensions))
+
+    def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
+        if callee.library and ref.name in ("size", "lbound", "ubound"):
+            return self.inquire(ref)
+        elemental = ref.name in library.ELEMENTAL if callee.library else _elemental(callee)
+        if not self.side.is_harmless(callee) or callee.bound:
+            raise Unsupported
+        with self.within(self.scope, self.elements if elemental else None):
+            args = [self.value(arg, counting and ref.name in ("min", "max", "mod")) for arg in ref.args]
+            for specific in callee.specifics:
+                effects = self.side.summaries.of_routine(specific, True)
+                outer = (v for v in effects.reads if v.static or v.scope.unit is not specific.unit)
+                with self.within(self.scope, None):
+                    args += [value for variable in outer for value in self.all_of(variable, False)]
+                    args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
+        if callee.library and _integers(args, counting) and ref.name in ("min", "max", "abs", "mod", "modulo"):
+            return operators.intrinsic(ref.name, args)
+        return apply(f"call {ref.name}", *args, integer=None)
+
+    def all_of(self, variable: Variable, write: bool) -> list[Term]:
+        """Touch the whole of a variable, in some way that is not followed."""
+        found = variable.scope.program.resolve(variable)
+        place = self.names.get(found) or self.whole(found) if isinstance(found, Variable) else Value(Term())
+        if isinstance(place, Value):
+            self.touches += place.touches
+            return [place.term]
+        self.guesses.stored.add(place.storage.path[0])
+        return [self.touch(place, variable.name, write)]
+
+    def inquire(self, ref: Ref) -> Term:
+        subject, which = value_of(ref.args[0]), self.integer(ref.args[1]) if ref.args[1:] else None
+        if not isinstance(subject, Ref) or (which and which.parts) or self.side.callee(subject, self.scope):
+            raise Unsupported
+        place = self.place(subject)
+        if isinstance(place, Place) and not place.type and not subject.args and which:
+            unknown = self.axes(
+                place.storage,
+                Symbol(""),
+                which.constant,
+                self.scope,
+                [d for d in place.dimensions if isinstance(d, Term)],
+            )
+            place = replace(place, dimensions=unknown)
+        axes = [each for each in place.dimensions if isinstance(each, Axis)] if isinstance(place, Place) else []
+        number = which.constant if which else 1
+        if not 1 <= number <= len(axes) or (not which and (len(axes) > 1 or ref.name != "size")):
+            raise Unsupported
+        axis = axes[number - 1]
+        return {"size": axis.length, "lbound": axis.lower, "ubound": axis.lower + axis.length - 1}[ref.name]
+
+
+def _integers(values: list[Term], counting: bool) -> bool:
+    types = {atom.integer for value in values for atom, _ in value.parts}
+    return False not in types and (counting or None not in types)
+
+
+def _elemental(callee: Callee) -> bool:
+    return bool(callee.specifics) and all("elemental" in specific.unit.prefix for specific in callee.specifics)
