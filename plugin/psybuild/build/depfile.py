@@ -43,10 +43,8 @@ def depfile(workspace: Workspace, commands: Commands, target: str) -> bytes:
         paths |= Text(*workspace.state.texts[path]).inputs.keys()
     existing = sorted({_nearest(path) for path in paths if not is_within(path, plan.out)})
     # Neither make nor Ninja can read these in a name, so its directory stands for it.
-    names = dict.fromkeys(
-        _escape(re.sub(r"/[^/]*[\n\t\\;|=%*?\[].*", "", path, flags=re.S) or "/") for path in existing
-    )
-    rules = [f"{_escape(target)}:" + "".join(f" \\\n  {name}" for name in names)]
+    names = dict.fromkeys(escape(re.sub(r"/[^/]*[\n\t\\;|=%*?\[].*", "", path, flags=re.S) or "/") for path in existing)
+    rules = [f"{escape(target)}:" + "".join(f" \\\n  {name}" for name in names)]
     return os.fsencode("\n".join(rules) + "\n")
 
 
@@ -56,5 +54,5 @@ def _nearest(path: str) -> str:
     return path
 
 
-def _escape(path: str) -> str:
+def escape(path: str) -> str:
     return re.sub(r"([ #:])", r"\\\1", path).replace("$", "$$")

@@ -30,7 +30,7 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
         # What PSyclone made up has no original: it must not be blamed on the line that happens to come before.
         wanted = Place(os.path.normpath(os.path.join(root, place.file)), place.line) if place else None
         if code and not continued and wanted != believed:
-            text.append(_marker(wanted or Place(name, len(text) + 2)))
+            text.append(marker(wanted or Place(name, len(text) + 2)))
             lines.append(0)
             believed = wanted
         text.append(line)
@@ -56,6 +56,6 @@ def _code(line: bytes) -> bytes:
     return _CODE.match(line)[0].rstrip()  # type: ignore[index]
 
 
-def _marker(place: Place) -> bytes:
+def marker(place: Place) -> bytes:
     path = os.fsencode(place.file).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
     return b'# %d "%s"\n' % (place.line, path)

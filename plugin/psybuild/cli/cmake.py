@@ -1,0 +1,27 @@
+"""`psybuild cmake`, which only rules/cmake/PsyBuild.cmake calls."""
+
+import argparse
+
+from psybuild.cli.front_options import add_front_options, target_from
+from psybuild.fronts import cmake
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("step", choices=("plan", "build"))
+    parser.add_argument("stem", help="the target's description, without its suffix")
+    parser.add_argument("--out", default="", help="the output directory of this configuration")
+    parser.add_argument("--config", default="", help="the configuration being built")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.step == "build":
+        return cmake.step(args.stem, args.out, args.config)
+    given = cmake.read_description(f"{args.stem}.txt")
+    parser = argparse.ArgumentParser(prog="psybuild_transform", usage=argparse.SUPPRESS, allow_abbrev=False)
+    add_front_options(parser)
+    name, directory, project, out = (given[key][0] for key in ("name", "directory", "project", "out"))
+    target = target_from(
+        parser.parse_args(given["argument"]), name, directory, project, out, given["fc"], given["file"]
+    )
+    cmake.answer(target, given, args.stem)
+    return 0

@@ -1,0 +1,36 @@
+"""`psybuild make`, which only rules/make/psybuild.mk calls."""
+
+import argparse
+import os
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.cli.front_options import add_front_options, target_from
+from psybuild.fronts import make
+from psybuild.toolchain.compiler import split_words
+
+_FLAGS = "--flags"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("directory", help="the build directory")
+    add_front_options(parser)
+    parser.add_argument(
+        "--files", metavar="FILE", help="lists a source on each line, and after it any flags of its own"
+    )
+    parser.add_argument(
+        "--fc", dest="command", nargs=argparse.REMAINDER, required=True, help=f"the compiler, {_FLAGS}, and its flags"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    here, words = os.getcwd(), [*args.command, _FLAGS]
+    split = words.index(_FLAGS)
+    out = os.path.abspath(f"{args.directory}/psybuild")
+    target = target_from(args, "psybuild", here, here, out, words[:split], None)
+    lines = os.fsdecode(files.read(args.files)).splitlines() if args.files else []
+    entries = (line.strip().partition(" ") for line in lines if line.strip())
+    own = {path: split_words(flags, f"FFLAGS_{path}") for path, _, flags in entries}
+    return make.step(
+        replace(target, request=replace(target.request, flags=tuple(words[split + 1 : -1]), files=own or None))
+    )

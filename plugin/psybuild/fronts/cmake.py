@@ -1,0 +1,134 @@
+"""The CMake front. rules/cmake/PsyBuild.cmake describes a target; this answers, and later builds it.
+
+Files that the site leaves alone stay in the target. CMake watches all that decides which those are.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.plan import Plan
+from psybuild.errors import UsageError
+from psybuild.fronts.compile_commands import fortran_compiles
+from psybuild.fronts.declared import Target, configure, declare
+from psybuild.fronts.step import Commands, Manifest, load_manifest, run_step, with_commands
+
+# The flags that bring in a run-time library, which a C or C++ linker of the same family understands too.
+_RUNTIME = re.compile(r"-(fopenmp|fopenacc|qopenmp|fiopenmp|foffload|-offload|flto|fsanitize|mp\b|acc\b|gpu=|[lL]).*")
+_ESCAPES = {">": "$<ANGLE-R>", ",": "$<COMMA>", ";": "$<SEMICOLON>"}
+_DIRECTIVE = re.compile(rb"(?m)^#[ \t]*(?:if|include|define)")
+
+
+def read_description(path: str) -> dict[str, list[str]]:
+    """Lines of `key=value`, a key standing once for each item of a list."""
+    values = defaultdict(list)
+    for line in os.fsdecode(files.read(path)).splitlines():
+        key, _, value = line.partition("=")
+        values[key].append(value)
+    return values
+
+
+def answer(target: Target, description: dict[str, list[str]], stem: str) -> None:
+    """Write `stem`.cmake for the rules to include, and `stem`.json for the build step."""
+    target, planned = configure(target)
+    declared = declare(planned, target.remarks)
+    lists: dict[str, Iterable[str]] = {
+        "sources": declared.outputs,
+        "replaced": declared.replaced,
+        "tests": declared.tests,
+        "harnesses": declared.harnesses,
+        "watched_files": planned.settings_files,
+        "watched_patterns": _patterns(planned),
+        "compile_options": _options(declared.flags),
+        "link_options": _options(declared.link_flags),
+        "runtime_options": _options(list(filter(_RUNTIME.fullmatch, declared.link_flags))),
+    }
+    lists |= {f"outputs_{index}": outputs for index, outputs in enumerate(declared.outputs.values())}
+    lines = (f"set(planned_{name} {' '.join(map(_quoted, values))})\n" for name, values in lists.items())
+    files.write_if_changed(f"{stem}.cmake", os.fsencode("".join(lines)))
+    manifest = Manifest(target, declared, description["build_root"][0], f"{stem}.cmake", tuple(description["linked"]))
+    manifest.save(f"{stem}.json")
+
+
+def _patterns(planned: Plan) -> list[str]:
+    """The files whose appearance can change the plan. Under a list of files, no script's can."""
+    names = ["site.yaml"] if planned.selection.opt_in else ["site.yaml", "transmute/*.py", "transmute/*.yaml"]
+    directories = (re.sub(r"([*?[])", r"[\1]", directory) for directory in planned.site.directories)
+    return [f"{directory}/{name}" for directory in directories for name in names]
+
+
+def _options(flags: Iterable[str]) -> list[str]:
+    """As one `SHELL:` group, which CMake neither reorders nor thins out, ready for a generator expression."""
+    words = ('"{}"'.format(re.sub(r'(["\\])', r"\\\1", flag)) for flag in flags)
+    text = re.sub(r"[>,;]", lambda found: _ESCAPES[found[0]], " ".join(words))
+    return [f"SHELL:{text}"] if text else []
+
+
+def _quoted(text: str) -> str:
+    return '"{}"'.format(re.sub(r'(["\\$])', r"\\\1", text))
+
+
+def step(stem: str, out: str, configuration: str) -> int:
+    manifest = load_manifest(f"{stem}.json")
+    target = manifest.target
+    commands, strangers = _commands(manifest, stem, out, configuration)
+
+    def check(planned: Plan) -> None:
+        if declare(planned, target.remarks) != manifest.declared:
+            manifest.expire()
+        for source in planned.sources:
+            if source.path in strangers and planned.selection.decide(source.name, source.path)[0]:
+                raise UsageError(
+                    f"the site transforms this file, but '{target.name}' gets it through a generator expression or"
+                    " another target's INTERFACE_SOURCES, where it cannot be replaced; list it plainly, or exclude it",
+                    source.path,
+                )
+
+    return run_step(replace(target, request=with_commands(replace(target.request, out=out), commands)), check)
+
+
+def _commands(manifest: Manifest, stem: str, out: str, configuration: str) -> tuple[Commands, set[str]]:
+    """The flags of the target's sources and of those that it links, and the sources that the rules never saw."""
+    name, directory = manifest.target.name, os.path.dirname(stem)
+    originals: dict[str, tuple[str, str, str]] = {}  # by the generated file
+    for each in (*manifest.linked, name):
+        if os.path.exists(f"{directory}/{each}.json"):
+            theirs = manifest if each == name else load_manifest(f"{directory}/{each}.json")
+            tree = theirs.target.request.out + out.removeprefix(manifest.target.request.out)
+            forms = read_description(f"{directory}/{each}.forms")
+            for form in zip(forms["source"], forms["added"], forms["own"], strict=True):
+                originals |= {f"{tree}/{output}": form for output in theirs.declared.outputs.get(form[0], ())}
+    commands: Commands = {}
+    strangers = set()
+    compiles = fortran_compiles(manifest.build_root, configuration)
+    for compile in sorted(compiles, key=lambda compile: compile.target == name):
+        if compile.path in originals:
+            source, added, own = originals[compile.path]
+            if compile.target == name or source not in (manifest.target.request.files or ()):
+                commands[source] = _as_for_the_source(compile.flags, source, added, own)
+        elif compile.target in (name, *manifest.linked) and not files.is_within(compile.path, out):
+            commands[compile.path] = compile.flags
+            if compile.target == name and compile.path not in (manifest.target.request.files or ()):
+                strangers.add(compile.path)
+    if missing := next((source for source in manifest.declared.replaced if source not in commands), None):
+        raise UsageError(f"compile_commands.json has no command for this file of '{name}'; run cmake again", missing)
+    return commands, strangers
+
+
+def _as_for_the_source(flags: tuple[str, ...], source: str, added: str, own: str) -> tuple[str, ...]:
+    """A generated file is free form and is not preprocessed, whatever its source was."""
+    words = list(reversed(flags))
+    for flag in added.split():
+        if flag in words:
+            words.remove(flag)
+    # Under Ninja, CMake preprocesses even lower-case suffixes, and some projects rely on that.
+    if "?" in own and source.endswith(os.path.splitext(source)[1].lower()) and _has_directives(source):
+        own += " -cpp"
+    return (*reversed(words), *own.replace("?", "").split())
+
+
+def _has_directives(source: str) -> bool:
+    return os.path.isfile(source) and _DIRECTIVE.search(files.read(source)) is not None

@@ -1,0 +1,53 @@
+"""CMake's own compile commands: the only account of a file's flags that leaves none out."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from psybuild import files
+from psybuild.build.sources import is_fortran
+from psybuild.errors import UsageError
+from psybuild.toolchain.flags import anchor
+
+_OBJECT = re.compile(r' -o ("(?:\\.|[^"\\])*"|\S+)')
+_TARGET = re.compile(r"CMakeFiles/([^/]+)\.dir/")
+_CONFIGURATION = re.compile(r'-DCMAKE_INTDIR=\\"([^\\"]*)\\"')
+
+
+@dataclass(frozen=True)
+class Compile:
+    path: str
+    target: str
+    directory: str
+    command: str  # up to the source
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return _flags(self.command, self.directory)
+
+
+def fortran_compiles(build_root: str, configuration: str) -> Iterator[Compile]:
+    path = f"{build_root}/compile_commands.json"
+    try:
+        entries = [(e["file"], e["directory"], e["command"]) for e in json.loads(os.fsdecode(files.read(path)))]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise UsageError("is missing or damaged; run cmake again to write it", path) from None
+    for file, directory, command in entries:
+        named = _CONFIGURATION.search(command)
+        if is_fortran(file) and (not named or named[1] == configuration):
+            output = _OBJECT.search(command)
+            owners = _TARGET.findall(output[1]) if output else []
+            before = _OBJECT.sub("", command).rpartition(" -c ")[0]
+            yield Compile(os.path.normpath(os.path.join(directory, file)), next(iter(owners), ""), directory, before)
+
+
+@cache
+def _flags(command: str, directory: str) -> tuple[str, ...]:
+    # CMake escapes `$` for the shell and again for the build tool, and shlex leaves that alone inside quotes.
+    words = shlex.split(re.sub(r"\\(?:(\$)\$?|(`))|(\\.)", lambda found: found[1] or found[2] or found[3], command))
+    first = next((index for index, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
+    return anchor(words[first:], directory)

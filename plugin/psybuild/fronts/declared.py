@@ -1,0 +1,89 @@
+"""What a build system is told before the build: the files that it will get, and the flags to compile them with."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+
+from psybuild.build.plan import Plan, plan
+from psybuild.build.request import Request
+from psybuild.build.sources import find_sources
+from psybuild.errors import UsageError
+from psybuild.report.flags import remark_flags, remark_link_flags
+from psybuild.sites.entries import Entries, Entry
+
+_COMPILING_ONLY = re.compile(r"-([DUI]|isystem|iquote|idirafter).+|-(no)?[cf]pp|-Mpreprocess")
+
+
+@dataclass(frozen=True)
+class Target:
+    """One library or program, as the user described it."""
+
+    name: str
+    request: Request
+    directory: str  # what the request's relative paths start from
+    project: str  # the top of the source tree
+    remarks: bool = False
+    keep_records: str | None = None
+
+
+@dataclass(frozen=True)
+class Declared:
+    """Outputs are relative to the output directory."""
+
+    outputs: dict[str, tuple[str, ...]]  # by the source that they are compiled for
+    replaced: tuple[str, ...]  # sources that are not compiled themselves; a tangent-linear kernel still is
+    tests: tuple[str, ...]  # programs that test an adjoint
+    harnesses: tuple[str, ...]  # LFRic algorithms that do, which need the model's own driver
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+
+def declare(planned: Plan, remarks: bool) -> Declared:
+    # A transformed hand-written PSy layer may have the name of the one that it replaces.
+    owners = {name: job.path for job in sorted(planned.jobs, key=lambda j: not j.psy_override) for name in job.declared}
+    outputs: dict[str, tuple[str, ...]] = {}
+    for name, path in sorted(owners.items()):
+        outputs[path] = (*outputs.get(path, ()), name)
+    family, flags = planned.toolchain.detected.family, planned.compile_flags
+    link_flags = tuple(flag for flag in flags if not _COMPILING_ONLY.fullmatch(flag))
+    return Declared(
+        outputs=outputs,
+        replaced=tuple(sorted(job.path for job in planned.jobs if job.mode != "psyad" and not job.is_harness)),
+        tests=tuple(sorted(name for job in planned.jobs if not job.is_harness for name in job.harness)),
+        harnesses=tuple(sorted(name for job in planned.jobs if job.is_harness for name in job.harness)),
+        flags=flags + (remark_flags(family) if remarks else ()),
+        link_flags=link_flags + (remark_link_flags(family) if remarks else ()),
+    )
+
+
+def configure(target: Target) -> tuple[Target, Plan]:
+    """Plan for a build system's configure step."""
+    os.chdir(target.directory)
+    target = replace(target, request=replace(target.request, switches=_own_switches(target)))
+    try:
+        return target, plan(target.request)
+    except UsageError as error:
+        if os.path.isfile(f"{target.project}/PKG-INFO") and re.search(r"there is no \w", error.message):
+            error.message += (
+                "\nThis tree is an unpacked sdist, which may have been made without that. meson-python packs only"
+                " what is committed, and scikit-build-core leaves out what .gitignore or sdist.exclude names."
+            )
+        raise
+
+
+def _own_switches(target: Target) -> dict[str, str]:
+    """One option may serve all of a project's targets. A switch that matches nothing at all stays, to be refused."""
+    request = target.request
+    if not request.switches:
+        return {}
+    entries = Entries(map(Entry, request.switches))
+    out, roots = os.path.abspath(request.out), tuple(map(os.path.abspath, request.sources))
+    listed = [source for source in find_sources(request, roots, out) if source.listed]
+    ours = {entry.text for source in listed for entry in entries.matching(source.name, source.path)}
+    others = set()
+    if len(ours) < len(request.switches):
+        for source in find_sources(replace(request, files=None), (target.project, *roots), out):
+            parts = source.name.split("/")  # its root is not known
+            names = ("/".join(parts[depth:]) for depth in range(len(parts)))
+            others |= {entry.text for name in names for entry in entries.matching(name, source.path)}
+    return {pattern: switch for pattern, switch in request.switches.items() if pattern in ours or pattern not in others}

@@ -1,0 +1,91 @@
+"""Meson's files: every source of a library under a flat name, transformed or only preprocessed.
+
+Meson cannot watch a directory, so a file's name must not depend on whether a script exists for it. Passing the
+others through also gives them the dependence on headers that Meson lacks for Fortran.
+"""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from psybuild import files
+from psybuild.build.plan import Plan
+from psybuild.build.sources import Source
+from psybuild.build.workspace import Workspace
+from psybuild.cache.digests import digest_of
+from psybuild.fronts.declared import Declared
+from psybuild.fronts.extras import Extras
+from psybuild.records.markers import marker
+from psybuild.records.origins import Place
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX, FIXED_SUFFIXES
+
+_LONGEST = 140  # Meson and the compiler add to a name, and file systems allow 255 bytes
+_READ_MARKERS = ("gnu", "llvm")
+
+
+@dataclass(frozen=True)
+class Flat:
+    name: str
+    output: str  # the file of the tree that it copies, whenever that is generated
+    source: Source | None = None  # what it holds otherwise
+
+
+def library_files(planned: Plan, library: str) -> list[Flat]:
+    wanted: list[tuple[str, Source | None]] = []
+    for source in sorted((source for source in planned.sources if source.listed), key=lambda source: source.path):
+        base, suffix = os.path.splitext(source.name)
+        wanted.append((f"{base}.f90", source))
+        if suffix.lower() == ALGORITHM_SUFFIX:
+            wanted.append((f"{base}_psy.f90", source))
+        elif suffix.lower() in FIXED_SUFFIXES:  # PSyclone writes free form, so one of the two is a placeholder
+            wanted.append((f"{base}.f", source))
+    wanted += [(job.fortran[0], None) for job in planned.jobs if job.mode == "psyad"]
+    counts = Counter(output for output, _ in wanted)
+    return [
+        Flat(flat_name(library, output, source.path if source and counts[output] > 1 else ""), output, source)
+        for output, source in wanted
+    ]
+
+
+def flat_name(library: str, output: str, distinction: str = "") -> str:
+    """A `-` stands for a `/`. A name that this could not keep apart from every other gets a digest."""
+    base, suffix = os.path.splitext(f"{library}/{output}")
+    name = re.sub(r"\W", "-", base, flags=re.ASCII)
+    if distinction or len(name) > _LONGEST or name.replace("-", "/") != base:
+        name = f"{name[-_LONGEST:]}.{digest_of([library, output, distinction])[:10]}"
+    return f"psybuild-{name}{suffix}"
+
+
+def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared: Declared, directory: str) -> None:
+    plan, replaced = workspace.plan, set(declared.replaced)
+    marked = plan.toolchain.detected.family in _READ_MARKERS
+    digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}
+    twins = {flat.source.path for flat in flats if flat.source and flat.output.endswith(".f")}
+    for flat in flats:
+        path, source = f"{directory}/{flat.name}", flat.source
+        if source and source.path not in replaced:
+            text = workspace.texts.text(source)
+            if source.path in twins and text.fixed != flat.output.endswith(".f"):
+                extras.placeholder(path)
+            else:
+                key = f"{source.root} {text.digest} {text.lines} {marked}"
+                extras.write(path, key, partial(_passed_through, workspace, source, marked))
+        elif flat.output in digests and (not source or flat.output in declared.outputs[source.path]):
+            extras.write(path, f"{digests[flat.output]} {marked}", partial(copy, f"{plan.out}/{flat.output}", marked))
+        else:
+            extras.placeholder(path)
+
+
+def copy(path: str, marked: bool) -> bytes:
+    """With a first line that sends errors and remarks to the file that the records describe."""
+    return (marker(Place(path, 1)) if marked else b"") + files.read(path)
+
+
+def _passed_through(workspace: Workspace, source: Source, marked: bool) -> bytes:
+    fortran = workspace.texts.fortran(source)
+    lines = fortran.text.splitlines(keepends=True)
+    for start, file, line in fortran.origins.runs if marked else ():
+        lines[start - 1] = marker(Place(os.path.normpath(os.path.join(source.root, file)), line)) + lines[start - 1]
+    return b"".join(lines)

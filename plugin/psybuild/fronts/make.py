@@ -1,0 +1,143 @@
+"""The Make front: run the step, then write the rules that rules/make/psybuild.mk includes."""
+
+import json
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from psybuild import files
+from psybuild.build.sources import Source
+from psybuild.build.workspace import Workspace
+from psybuild.cache.digests import digest_of
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.fronts.declared import Declared, Target, declare
+from psybuild.fronts.extras import Extras, remembered
+from psybuild.fronts.modules import Modules, scan
+from psybuild.fronts.step import run_step
+
+RULES = ".psybuild/rules.mk"
+_UNSAFE = re.compile(r"""[\s:;=%$#*?\[\]()\\'"`&|<>]""")
+# Where the compiler puts module files, and what it needs to take a generated file as it stands.
+_MODULE_OPTION = {"gnu": "-J", "llvm": "-J", "cce": "-em -J", "nag": "-mdir ", "intel": "-module ", "nvhpc": "-module "}
+_AS_IT_STANDS = {"gnu": "-nocpp -ffree-form", "llvm": "-nocpp -ffree-form", "intel": "-nofpp -free"}
+_KEEP_EQUAL_MODULES = ("gnu", "llvm")  # they leave a module file alone unless its interface changed
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """One compile."""
+
+    path: str
+    object: str  # without its suffix
+    source: Source | None  # whose own flags it gets
+    generated: bool
+    key: str  # changes with the text that the compiler sees
+    modules: Modules
+
+
+def step(target: Target) -> int:
+    return run_step(target, finish=partial(_write_rules, target))
+
+
+def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
+    plan = workspace.plan
+    declared, family = declare(plan, target.remarks), plan.toolchain.detected.family
+    units = _units(workspace, declared)
+    apart = {f"{plan.out}/{name}" for name in (*declared.tests, *declared.harnesses)}
+    modules = _name(f"{os.path.dirname(plan.out)}/modules")
+    os.makedirs(modules, exist_ok=True)
+    module_flags = f"{_MODULE_OPTION[family]}{modules} -I{modules}" if family in _MODULE_OPTION else ""
+
+    def objects(outputs: tuple[str, ...]) -> Iterator[str]:
+        return (f"{unit.object}.o" for unit in units if unit.path.removeprefix(f"{plan.out}/") in outputs)
+
+    variables = {
+        "PSYBUILD_FORTRAN": (_name(unit.path) for unit in units if unit.path not in apart),
+        "PSYBUILD_OBJECTS": (f"{unit.object}.o" for unit in units if unit.path not in apart),
+        "PSYBUILD_TEST_OBJECTS": objects(declared.tests),
+        "PSYBUILD_HARNESS_OBJECTS": objects(declared.harnesses),
+        "_psybuild_generated": (_name(unit.path) for unit in units if unit.generated),
+        "PSYBUILD_FLAGS": [_words(declared.flags)],
+        "PSYBUILD_LINK_FLAGS": [_words(declared.link_flags)],
+        "PSYBUILD_MODULE_FLAGS": [module_flags],
+    }
+    lines = [f"{name} := {' '.join(words)}" for name, words in variables.items()]
+    providers = _providers(units)
+    stamp = plan.toolchain.stamp()
+    for unit in units:
+        own = unit.source.flags if unit.source else ()
+        key = digest_of([unit.path, unit.key, stamp, plan.request.flags, declared.flags, own])
+        extras.write(os.path.abspath(f"{unit.object}.stamp"), key, key.encode)
+        needed = [
+            f"{providers[name].object}.o" for name in unit.modules.extends if providers.get(name, unit) is not unit
+        ]
+        for name in (name for name in unit.modules.uses if providers.get(name, unit) is not unit):
+            needed.append(f"{modules}/{name}.mod" if family in _KEEP_EQUAL_MODULES else f"{providers[name].object}.o")
+        lines.append(f"{unit.object}.o: {_name(unit.path)} {unit.object}.stamp {' '.join(needed)}")
+        form = _AS_IT_STANDS.get(family, "") if unit.generated else ""
+        lines.append(f"\t$(_psybuild_compile) {_words(own)} {form} -c $< -o $@")
+    lines += [f"{modules}/{name}.mod: {unit.object}.o ; @:" for name, unit in providers.items() if ":" not in name]
+    for name in os.listdir(modules):  # a module that is gone must not go on compiling
+        if name.lower().endswith(".mod") and name[:-4].lower().replace("-", ":") not in providers:
+            os.unlink(f"{modules}/{name}")
+    workspace.write(RULES, os.fsencode("\n".join(lines) + "\n"))
+
+
+def _units(workspace: Workspace, declared: Declared) -> list[_Unit]:
+    plan, replaced = workspace.plan, set(declared.replaced)
+    index = f"{workspace.private}/modules.json"
+    old, new = remembered(index), {}
+    digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}
+    sources = {source.path: source for source in plan.sources if source.listed}
+    # Each file with its name in the tree, its source, and whether it is generated.
+    wanted: list[tuple[str, Source | None, bool]]
+    wanted = [(source.name, source, False) for path, source in sources.items() if path not in replaced]
+    wanted += [(name, sources[path], True) for path, names in declared.outputs.items() for name in names]
+    wanted += [(name, None, True) for name in (*declared.tests, *declared.harnesses)]
+    counts = Counter(os.path.splitext(name)[0] for name, _, _ in wanted)
+    units = []
+    for name, source, generated in sorted(wanted, key=lambda each: each[0]):
+        original = None if generated else source
+        path, text = (original.path, workspace.texts.text(original)) if original else (f"{plan.out}/{name}", None)
+        key = f"{text.digest} {text.fixed}" if text else digests.get(name, path)
+        if len(old.get(key, ())) == 3:
+            modules = Modules(*(tuple(names.split()) for names in old[key]))
+        else:
+            data = workspace.texts.fortran(original).text if original else files.read(path)
+            modules = scan(data, fixed=bool(text and text.fixed))
+        new[key] = [" ".join(names) for names in vars(modules).values()]
+        base = os.path.splitext(name)[0]
+        base += f".{digest_of(_name(path))[:8]}" if counts[base] > 1 else ""
+        units.append(_Unit(path, _name(f"{os.path.dirname(plan.out)}/objects/{base}"), source, generated, key, modules))
+    if new != old:
+        files.write_atomically(index, json.dumps(new).encode(), workspace.scratch)
+    return units
+
+
+def _providers(units: list[_Unit]) -> dict[str, _Unit]:
+    providers: dict[str, _Unit] = {}
+    for unit in units:
+        for name in unit.modules.defines:
+            if (first := providers.setdefault(name, unit)) is not unit:
+                one, other = (each.source.path if each.source else each.path for each in (first, unit))
+                message = f"defines the module '{name}', as {files.shown(one)} does; leave one out of PSYBUILD_SOURCES"
+                raise PsybuildError(message, other)
+    return providers
+
+
+def _name(path: str) -> str:
+    """Relative where need be, so that the directories above a project may have any name."""
+    name = files.shown(path)
+    name = os.path.relpath(path) if _UNSAFE.search(name) else name
+    if unsafe := _UNSAFE.search(name):
+        raise UsageError(f"make cannot name a file with {unsafe[0]!r} in its path; rename it, or use CMake", path)
+    return name
+
+
+def _words(flags: tuple[str, ...]) -> str:
+    """For the shell, in a make variable."""
+    return shlex.join(flags).replace("$", "$$").replace("#", "$(_psybuild_hash)")

@@ -1,0 +1,132 @@
+"""The Meson front: a plan that `keyval` can load, and the step behind its one custom target."""
+
+import os
+import re
+import sys
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.depfile import escape
+from psybuild.build.plan import Plan
+from psybuild.build.workspace import Workspace
+from psybuild.cache.digests import digest_of
+from psybuild.errors import PsybuildError, UsageError, diagnostic
+from psybuild.fronts.declared import Declared, Target, configure, declare
+from psybuild.fronts.extras import Extras
+from psybuild.fronts.flat import copy, flat_name, library_files, write_flat
+from psybuild.fronts.introspection import MANIFEST, commands_for, introspect
+from psybuild.fronts.modules import scan
+from psybuild.fronts.step import Manifest, load_manifest, run_step, with_commands
+from psybuild.sites.trees import walk
+
+
+def tree_of(plan_file: str) -> tuple[str, str]:
+    """The library's name, and its output directory."""
+    directory, name = os.path.split(os.path.splitext(os.path.abspath(plan_file))[0])
+    return name, f"{directory}/psybuild/{name}"
+
+
+def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> None:
+    target, planned = configure(target)
+    declared = declare(planned, target.remarks)
+    files.write_if_changed(plan_file, _plan_text(planned, declared, target.name))
+    watched = (os.path.basename(plan_file) + ":", *map(escape, planned.settings_files))
+    files.write_if_changed(depfile, os.fsencode(" ".join(watched) + "\n"))
+    trigger = f"{build_root}/meson-private/coredata.dat"
+    flats = library_files(planned, target.name)
+    adjoints = tuple(f"{planned.out}/{flat.output}" for flat in flats if not flat.source)
+    first = f"{os.path.dirname(plan_file)}/{flats[0].name}"
+    Manifest(target, declared, build_root, trigger, first_output=first, adjoints=adjoints).save(
+        f"{planned.out}/{MANIFEST}"
+    )
+
+
+def _plan_text(planned: Plan, declared: Declared, name: str) -> bytes:
+    values = {
+        "outputs": [flat.name for flat in library_files(planned, name)],
+        "flags": _as_words(declared.flags, planned.out),
+        "link_flags": _as_words(declared.link_flags, planned.out),
+        "tests": [flat_name(name, output) for output in declared.tests],
+        "harnesses": [flat_name(name, output) for output in declared.harnesses],
+    }
+    if not values["outputs"]:
+        raise UsageError(f"'{name}' was given no Fortran source")
+    return os.fsencode("".join(f"{key}={' '.join(words)}\n" for key, words in values.items()))
+
+
+def _as_words(flags: tuple[str, ...], out: str) -> list[str]:
+    """A plan's values are split at blanks and end at `#`, so flags that hold one go in a response file."""
+    if not re.search(r"[\s#]", "".join(flags)):
+        return list(flags)
+    path = f"{out}/.psybuild/{digest_of(flags)}.flags"
+    files.write_if_changed(path, os.fsencode("\n".join(re.sub(r"""([\s'"\\])""", r"\\\1", flag) for flag in flags)))
+    return ["@" + os.path.relpath(path, _build_root(out))]
+
+
+def _build_root(directory: str) -> str:
+    while not os.path.isdir(f"{directory}/meson-private"):
+        if directory == "/":
+            raise UsageError("this command is for a meson.build to call")
+        directory = os.path.dirname(directory)
+    return directory
+
+
+def step(plan_file: str) -> int:
+    plan_file = os.path.abspath(plan_file)
+    manifest = load_manifest(f"{tree_of(plan_file)[1]}/{MANIFEST}")
+    target, directory = manifest.target, os.path.dirname(plan_file)
+
+    def check(planned: Plan) -> None:
+        if _plan_text(planned, declare(planned, target.remarks), target.name) != files.read(plan_file):
+            manifest.expire()
+
+    def finish(workspace: Workspace, extras: Extras) -> None:
+        flats = library_files(workspace.plan, target.name)
+        write_flat(workspace, extras, flats, declare(workspace.plan, target.remarks), directory)
+        for flat in flats:
+            if (path := f"{directory}/{flat.name}") in extras.changed and flat.source:
+                _warn_of_several_modules(path, flat.source.path)
+
+    _warn_of_old_meson(manifest.build_root)
+    request = with_commands(target.request, commands_for(manifest))
+    return run_step(replace(target, request=request), check, finish)
+
+
+def copy_harnesses(plan_file: str, outputs: list[str]) -> None:
+    name, out = tree_of(plan_file)
+    declared = load_manifest(f"{out}/{MANIFEST}").declared
+    known = {flat_name(name, output): output for output in (*declared.tests, *declared.harnesses)}
+    for output in outputs:
+        if os.path.basename(output) not in known:
+            raise UsageError("is neither among the plan's tests nor its harnesses", output)
+        files.write_if_changed(output, copy(f"{out}/{known[os.path.basename(output)]}", marked=False))
+
+
+def check_dist(directories: list[str], source: str, archive: str) -> None:
+    """`meson dist` packs only what is committed, and a script that is left out changes a build without a word."""
+    for directory in directories:
+        names = (
+            os.path.join(directory, prefix, name) for prefix, names in walk(f"{source}/{directory}") for name in names
+        )
+        wanted = (name for name in names if name.endswith((".py", ".yaml", ".patch", ".cfg", ".mk")))
+        if missing := [name for name in wanted if not os.path.lexists(f"{archive}/{name}")]:
+            raise PsybuildError(f"the archive would lack {', '.join(missing)}; commit or remove each")
+
+
+def _warn_of_old_meson(root: str) -> None:
+    version = introspect(root, "meson-info.json")["meson_version"]
+    if (version["major"], version["minor"]) < (1, 8):
+        message = (
+            f"Meson {version['full']} leaves objects stale when another library's module changes; use 1.8 or later"
+        )
+        print(diagnostic("warning", message), file=sys.stderr)
+
+
+def _warn_of_several_modules(path: str, source: str) -> None:
+    *others, last = scan(files.read(path), fixed=path.endswith(".f")).defines or ("",)
+    if others:
+        message = (
+            f"Meson tracks only the last module of a file ({last}), so what uses {', '.join(others)} "
+            "may be compiled too early or left stale; give each module its own file"
+        )
+        print(diagnostic("warning", message, files.shown(source)), file=sys.stderr)

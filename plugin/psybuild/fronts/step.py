@@ -1,0 +1,102 @@
+"""The step that every front runs in every build. No depfile could hold all that it depends on."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from psybuild import files
+from psybuild.build.plan import Plan
+from psybuild.build.request import Request
+from psybuild.build.run import Front, build
+from psybuild.build.workspace import Workspace
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.fronts.declared import Declared, Target
+from psybuild.fronts.extras import Extras
+from psybuild.records import codec
+
+Commands = dict[str, tuple[str, ...]]  # a source's path -> all the flags that it is compiled with
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What the configure step leaves for the build step."""
+
+    target: Target
+    declared: Declared
+    build_root: str
+    trigger: str  # touching this file makes the build system configure again
+    linked: tuple[str, ...] = ()  # CMake's targets
+    first_output: str = ""  # by which Meson's target is known
+    adjoints: tuple[str, ...] = ()  # for Meson's other targets to read
+    format: int = _FORMAT
+
+    def save(self, path: str) -> None:
+        files.write_if_changed(path, codec.dumps(self))
+
+    def expire(self) -> NoReturn:
+        """Build systems watch the site's files, but not everything that can change a plan."""
+        os.utime(self.trigger)
+        raise PsybuildError(
+            f"the files or flags of '{self.target.name}' are no longer those that were configured; "
+            "run the build again, and it will configure itself first"
+        )
+
+
+def load_manifest(path: str) -> Manifest:
+    with suppress(OSError, ValueError):
+        manifest = codec.loads(Manifest, files.read(path))
+        if manifest.format == _FORMAT:
+            return manifest
+    raise UsageError("is missing, or another release of psybuild wrote it; configure the build again", path)
+
+
+def with_commands(request: Request, commands: Commands) -> Request:
+    """The commonest flags of the target's own files stand for the target."""
+    counts = Counter(commands[path] for path in request.files or () if path in commands)
+    usual = counts.most_common(1)[0][0] if counts else ()
+    return replace(request, flags=usual, compiled={path: () if f == usual else f for path, f in commands.items()})
+
+
+def run_step(
+    target: Target,
+    check: Callable[[Plan], None] = lambda planned: None,
+    finish: Callable[[Workspace, Extras], None] | None = None,
+) -> int:
+    """A front that gives `finish` may read every source's preprocessed text there."""
+
+    def finished(workspace: Workspace) -> None:
+        extras = Extras(workspace)
+        written = {name for built in workspace.state.built.values() for name in built.outputs}
+        for name in {name for job in workspace.plan.jobs for name in job.fortran} - written:
+            extras.placeholder(f"{workspace.plan.out}/{name}")
+        if finish:
+            finish(workspace, extras)
+        extras.close()
+        if target.keep_records:
+            from psybuild.fronts.keep import keep_records
+
+            keep_records(workspace, os.path.join(target.keep_records, target.name))
+
+    os.chdir(target.directory)
+    request = target.request
+    accelerate = request.accelerate and not os.environ.get("PSYBUILD_NO_ACCELERATE")
+    request = replace(request, accelerate=accelerate, jobs=request.jobs or _ninja_jobs())
+    return build(request, Front(check, finished, reads_all=finish is not None))
+
+
+def _ninja_jobs() -> int | None:
+    """Ninja tells its commands nothing of its -j, but Linux shows its command line."""
+    process = os.getppid()
+    with suppress(OSError, ValueError):
+        for _ in range(0 if os.environ.get("PSYBUILD_JOBS") else 4):
+            program, _, arguments = files.read(f"/proc/{process}/cmdline").partition(b"\0")
+            if os.path.basename(program) in (b"ninja", b"ninja-build", b"samu"):
+                given = re.findall(rb"(?:^|\0)-[nv]*j\0?(\d+)", arguments)
+                return int(given[-1]) or None if given else None
+            process = int(files.read(f"/proc/{process}/stat").rpartition(b")")[2].split()[1])
+    return None

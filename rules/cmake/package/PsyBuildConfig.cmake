@@ -1,0 +1,15 @@
+# find_package(PsyBuild). Copies of this file lie wherever CMake looks; the rules are those of the psybuild found.
+if(CMAKE_VERSION VERSION_LESS 3.20)
+  set(PsyBuild_FOUND FALSE)
+  set(PsyBuild_NOT_FOUND_MESSAGE "psybuild needs CMake 3.20 or later.")
+  return()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/PsyBuildProgram.cmake")
+_psybuild_ask(_psybuild_rules rules cmake)
+if(NOT _psybuild_rules)
+  set(PsyBuild_FOUND FALSE)
+  set(PsyBuild_NOT_FOUND_MESSAGE "No psybuild command runs. Put it on PATH, or set PSYBUILD_EXECUTABLE.")
+  return()
+endif()
+include("${_psybuild_rules}/../PsyBuild.cmake")
