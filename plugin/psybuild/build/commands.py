@@ -35,7 +35,7 @@ class Commands:
 
     def config(self, mode: str) -> str | None:
         named = [path for given in self._plan.arguments("psykal" if mode == "psyad" else mode) for path in given.config]
-        return (mode != "transmute" and self._plan.site.settings.config) or next(reversed(named), None)
+        return (None if mode == "transmute" else self._plan.site.settings.config) or next(reversed(named), None)
 
     def python_path(self, mode: str) -> tuple[str, ...]:
         return (*(f"{directory}/{mode}" for directory in self._plan.site.directories), *self._workspace.python_path)

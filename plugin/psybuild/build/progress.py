@@ -51,7 +51,7 @@ class Progress:
     def violations(self, job: Job, record: Record, severity: str) -> None:
         def at(place: Place | None) -> tuple[str, int | None]:
             file = os.path.normpath(os.path.join(job.source.root, place.file)) if place else job.path
-            return shown(file), place and place.line
+            return shown(file), place.line if place else None
 
         found = [each for each in record.findings if each.verdict == "violation" and not each.waived]
         for finding in found[:_MAX_VIOLATIONS]:

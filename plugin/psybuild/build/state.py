@@ -40,7 +40,7 @@ def load(path: str) -> State:
             return State()
         fact = [tuple(each) for each in stored.pop("facts")].__getitem__
         built = {
-            base: Built(outputs, list(map(fact, key)), list(map(fact, facts)), list(map(fact, finish)), *rest)  # type: ignore[arg-type]
+            base: Built(outputs, list(map(fact, key)), list(map(fact, facts)), list(map(fact, finish)), *rest)
             for base, (outputs, key, facts, finish, *rest) in stored.pop("built").items()
         }
         return State(built, **stored)

@@ -16,8 +16,12 @@ def main() -> NoReturn:
 
 def _run() -> int:
     call = understand(sys.argv[1:])
-    if call and (single := Single(call)).is_cacheable():
-        return single.run(before_psyclone=fix_hash_seed)
+    if not call or not (single := Single(call)).is_cacheable():
+        _hand_over()
+    return single.run(before_psyclone=fix_hash_seed)
+
+
+def _hand_over() -> NoReturn:
     itself = (
         "import sys; del sys.path[0]; sys.argv[0] = 'psyclone'; import psyclone.generator as g; g.main(sys.argv[1:])"
     )

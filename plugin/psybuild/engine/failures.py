@@ -28,7 +28,7 @@ def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, 
     cause = next((each for each in chain if not _is_psyclones_exit(each)), None)
     if isinstance(cause, PsybuildError):
         place = _script_line(cause, run.script) or (run.script, None)
-        return Failure.of(cause) if cause.file else Failure(cause.message, *place[:2], cause.exit_status)
+        return Failure.of(cause) if cause.file else Failure(cause.message, place[0], place[1], cause.exit_status)
     if cause and (in_script := _in_script(cause, run)):
         return in_script
     if any(frame.f_globals.get("__name__") == "argparse" for frame, _ in frames):

@@ -57,7 +57,7 @@ class Inputs:
         if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 binds its own references
             accessor.stat, accessor.readlink = staticmethod(os.stat), staticmethod(os.readlink)
         self._wrap(os, "uname", lambda *_: self.note("host", ""))
-        self._wrap(os, "getcwd", lambda *_: self._by_script() and self.note("cwd", ""))
+        self._wrap(os, "getcwd", lambda *_: self.note("cwd", "") if self._by_script() else None)
         self._wrap(type(os.environ), "__getitem__", lambda _, __, name: self._variable(os.fsdecode(name)))
         self._wrap(type(os.environ), "__iter__", lambda *_: self.note("environment", ""))
         self._compile_from_source()

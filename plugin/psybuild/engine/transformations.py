@@ -21,7 +21,7 @@ def watch_transformations() -> None:
     Transformation.__init_subclass__ = classmethod(lambda later, **_: _watch(later))
 
 
-def subclasses(base: type) -> Iterator[type]:
+def subclasses(base: Any) -> Iterator[type]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from subclasses(subclass)

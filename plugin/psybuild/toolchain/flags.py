@@ -82,7 +82,7 @@ def understand(flags: tuple[str, ...]) -> Flags:
 
 
 def _expand(flags: Iterable[str]) -> list[str]:
-    words = []
+    words: list[str] = []
     for word in flags:
         if word.startswith("@"):
             try:

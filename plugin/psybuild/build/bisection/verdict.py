@@ -31,8 +31,8 @@ def describe(good: Seen | None, bad: Seen, switches: tuple[str, str], texts: tup
     for finding in bad.violations:
         if (finding.check, finding.place) not in known:
             yield from _at(bad, finding.place, f"the verifier says: {finding.message} [{finding.check}]")
-    labels = [f"{bad.name} ({switch}: {word})" for switch, word in zip(switches, ("passes", "fails"), strict=True)]
-    diff = list(difflib.unified_diff(texts[0].splitlines(), texts[1].splitlines(), *labels, lineterm=""))
+    old, new = [f"{bad.name} ({switch}: {word})" for switch, word in zip(switches, ("passes", "fails"), strict=True)]
+    diff = list(difflib.unified_diff(texts[0].splitlines(), texts[1].splitlines(), old, new, lineterm=""))
     yield from ("", *diff[:_MAX_DIFF])
     if diff[_MAX_DIFF:]:
         yield f"... and {len(diff) - _MAX_DIFF} more lines"

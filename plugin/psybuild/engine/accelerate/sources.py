@@ -23,7 +23,7 @@ def install() -> None:
     parse = Fortran2003.Program.__new__
 
     def program(cls: Any, string: Any, _deepcopy: bool = False) -> Any:
-        if _deepcopy or parses.directory is None or getattr(string, "linecount", 1):
+        if _deepcopy or parses.directory is None or getattr(string, "linecount", None) != 0:
             return parse(cls, string, _deepcopy)
         from_file = isinstance(string, FortranFileReader)
         text = files.read(string.id) if from_file else string.source.getvalue().encode(errors="replace")
