@@ -39,18 +39,28 @@ _psybuild_unseen = $(filter-out $(_psybuild_preprocessed_with),$(_psybuild_macro
 _psybuild_compile = $(if $(_psybuild_unseen),$(error $@ alone has $(_psybuild_unseen); give that in FFLAGS_<source>))\
   $(FC) $(CPPFLAGS) $(FFLAGS) $(PSYBUILD_FLAGS) $(PSYBUILD_MODULE_FLAGS)
 
+_psybuild_step = $(_psybuild_note)$(shell mkdir -p $(_psybuild_private))$(file >$(_psybuild_private)/sources,$(_psybuild_list))\
+  $(PSYBUILD) make $(PSYBUILD_BUILD_DIR) $(_psybuild_options) --files=$(_psybuild_private)/sources \
+  --fc $(FC) --flags $(CPPFLAGS) $(FFLAGS)
+
 ifneq ($(filter-out $(PSYBUILD_IDLE_GOALS),$(or $(MAKECMDGOALS),default)),)
 $(shell mkdir -p $(_psybuild_private) && { test -e $(_psybuild_rules) || : >$(_psybuild_rules); })
 include $(_psybuild_rules)
 
 .PHONY: _psybuild_always
 $(_psybuild_rules): _psybuild_always $(PSYBUILD_SOURCES) $(PSYBUILD_DEPENDS)
-	$(_psybuild_note)$(file >$(_psybuild_private)/sources,$(_psybuild_list))
-	+@$(PSYBUILD) make $(PSYBUILD_BUILD_DIR) $(_psybuild_options) --files=$(_psybuild_private)/sources \
-	  --fc $(FC) --flags $(CPPFLAGS) $(FFLAGS) $(if $(MAKE_RESTARTS),>/dev/null)
+	+@$(_psybuild_step) $(if $(MAKE_RESTARTS),>/dev/null)
 
 # With -k, a failed step must still stop every compile.
 $(_psybuild_generated) $(PSYBUILD_OBJECTS): | $(_psybuild_rules)
+
+# In `make clean all`, the first goal deletes what the step has just written.
+ifneq ($(filter $(PSYBUILD_IDLE_GOALS),$(MAKECMDGOALS)),)
+.PHONY: _psybuild_again
+$(_psybuild_generated) $(_psybuild_stamps): _psybuild_again ;
+_psybuild_again: $(filter $(PSYBUILD_IDLE_GOALS),$(MAKECMDGOALS))
+	+@$(_psybuild_step)
+endif
 endif
 
 .DEFAULT_GOAL := $(_psybuild_goal)

@@ -3,6 +3,7 @@
 Files that the site leaves alone stay in the target. CMake watches all that decides which those are.
 """
 
+import glob
 import os
 import re
 from collections import defaultdict
@@ -12,8 +13,9 @@ from dataclasses import replace
 from psybuild import files
 from psybuild.build.plan import Plan
 from psybuild.errors import UsageError
-from psybuild.fronts.compile_commands import fortran_compiles
+from psybuild.fronts.compile_commands import Compile, fortran_compiles
 from psybuild.fronts.declared import Target, configure, declare
+from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.step import Commands, Manifest, load_manifest, run_step, with_commands
 
 # The flags that bring in a run-time library, which a C or C++ linker of the same family understands too.
@@ -74,7 +76,10 @@ def _quoted(text: str) -> str:
 def step(stem: str, out: str, configuration: str) -> int:
     manifest = load_manifest(f"{stem}.json")
     target = manifest.target
-    commands, strangers = _commands(manifest, stem, out, configuration)
+    compiles = list(fortran_compiles(manifest.build_root, configuration))
+    commands, strangers = _commands(manifest, compiles, stem, out)
+    objects = (os.path.splitext(each.object)[0] for each in compiles if each.target == target.name)
+    current = dict.fromkeys(map(glob.escape, objects), str(target.remarks))
 
     def check(planned: Plan) -> None:
         if declare(planned, target.remarks) != manifest.declared:
@@ -87,10 +92,11 @@ def step(stem: str, out: str, configuration: str) -> int:
                     source.path,
                 )
 
-    return run_step(replace(target, request=with_commands(replace(target.request, out=out), commands)), check)
+    target = replace(target, request=with_commands(replace(target.request, out=out), commands))
+    return run_step(target, lambda workspace, _: remove_leftovers(workspace, current), check, reads_all=False)
 
 
-def _commands(manifest: Manifest, stem: str, out: str, configuration: str) -> tuple[Commands, set[str]]:
+def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) -> tuple[Commands, set[str]]:
     """The flags of the target's sources and of those that it links, and the sources that the rules never saw."""
     name, directory = manifest.target.name, os.path.dirname(stem)
     originals: dict[str, tuple[str, str, str]] = {}  # by the generated file
@@ -103,7 +109,6 @@ def _commands(manifest: Manifest, stem: str, out: str, configuration: str) -> tu
                 originals |= {f"{tree}/{output}": form for output in theirs.declared.outputs.get(form[0], ())}
     commands: Commands = {}
     strangers = set()
-    compiles = fortran_compiles(manifest.build_root, configuration)
     for compile in sorted(compiles, key=lambda compile: compile.target == name):
         if compile.path in originals:
             source, added, own = originals[compile.path]

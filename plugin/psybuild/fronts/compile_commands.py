@@ -22,6 +22,7 @@ _CONFIGURATION = re.compile(r'-DCMAKE_INTDIR=\\"([^\\"]*)\\"')
 class Compile:
     path: str
     target: str
+    object: str
     directory: str
     command: str  # up to the source
 
@@ -40,14 +41,25 @@ def fortran_compiles(build_root: str, configuration: str) -> Iterator[Compile]:
         named = _CONFIGURATION.search(command)
         if is_fortran(file) and (not named or named[1] == configuration):
             output = _OBJECT.search(command)
-            owners = _TARGET.findall(output[1]) if output else []
+            written = _unescaped(output[1].strip('"')) if output else ""
+            owner = next(iter(_TARGET.findall(written)), "")
             before = _OBJECT.sub("", command).rpartition(" -c ")[0]
-            yield Compile(os.path.normpath(os.path.join(directory, file)), next(iter(owners), ""), directory, before)
+            yield Compile(
+                os.path.normpath(os.path.join(directory, file)),
+                owner,
+                os.path.join(directory, written),
+                directory,
+                before,
+            )
+
+
+def _unescaped(text: str) -> str:
+    """CMake escapes `$` for the shell and again for the build tool, and shlex leaves that alone inside quotes."""
+    return re.sub(r"\\(?:(\$)\$?|(`))|(\\.)", lambda found: found[1] or found[2] or found[3], text)
 
 
 @cache
 def _flags(command: str, directory: str) -> tuple[str, ...]:
-    # CMake escapes `$` for the shell and again for the build tool, and shlex leaves that alone inside quotes.
-    words = shlex.split(re.sub(r"\\(?:(\$)\$?|(`))|(\\.)", lambda found: found[1] or found[2] or found[3], command))
+    words = shlex.split(_unescaped(command))
     first = next((index for index, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
     return anchor(words[first:], directory)

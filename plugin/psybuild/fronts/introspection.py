@@ -34,8 +34,11 @@ def introspect(build_root: str, name: str) -> Any:
         raise PsybuildError("cannot be read; run meson setup --reconfigure", path) from None
 
 
-def commands_for(manifest: Manifest) -> Commands:
-    """The flags of the target that compiles the outputs, and of the libraries whose modules that can see."""
+def commands_for(manifest: Manifest) -> tuple[Commands, str]:
+    """The flags of the target that compiles the outputs, and of the libraries whose modules that can see.
+
+    Also the directory of its objects.
+    """
     name, root = manifest.target.name, manifest.build_root
     targets = [
         _Compiled(
@@ -60,7 +63,7 @@ def commands_for(manifest: Manifest) -> Commands:
     for target in targets:
         if target is own or any(f"-I{directory}" in own.flags for directory in target.module_directories):
             commands |= dict.fromkeys(_as_written(target.paths, manifest), target.flags)
-    return commands | dict.fromkeys(manifest.target.request.files or (), own.flags)
+    return commands | dict.fromkeys(manifest.target.request.files or (), own.flags), own.module_directories[0]
 
 
 def _as_written(paths: frozenset[str], asking: Manifest) -> list[str]:

@@ -1,5 +1,6 @@
 """The Make front: run the step, then write the rules that rules/make/psybuild.mk includes."""
 
+import glob
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fronts.declared import Declared, Target, declare
 from psybuild.fronts.extras import Extras, remembered
+from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.modules import Modules, scan
 from psybuild.fronts.step import run_step
 
@@ -61,6 +63,7 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         "PSYBUILD_TEST_OBJECTS": objects(declared.tests),
         "PSYBUILD_HARNESS_OBJECTS": objects(declared.harnesses),
         "_psybuild_generated": (_name(unit.path) for unit in units if unit.generated),
+        "_psybuild_stamps": (f"{unit.object}.stamp" for unit in units),
         "PSYBUILD_FLAGS": [_words(declared.flags)],
         "PSYBUILD_LINK_FLAGS": [_words(declared.link_flags)],
         "PSYBUILD_MODULE_FLAGS": [module_flags],
@@ -70,7 +73,8 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
     stamp = plan.toolchain.stamp()
     for unit in units:
         own = unit.source.flags if unit.source else ()
-        key = digest_of([unit.path, unit.key, stamp, plan.request.flags, declared.flags, own])
+        found = [name for name in unit.modules.uses if name in providers]
+        key = digest_of([unit.path, unit.key, stamp, plan.request.flags, declared.flags, own, found])
         extras.write(os.path.abspath(f"{unit.object}.stamp"), key, key.encode)
         needed = [
             f"{providers[name].object}.o" for name in unit.modules.extends if providers.get(name, unit) is not unit
@@ -81,6 +85,9 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         form = _AS_IT_STANDS.get(family, "") if unit.generated else ""
         lines.append(f"\t$(_psybuild_compile) {_words(own)} {form} -c $< -o $@")
     lines += [f"{modules}/{name}.mod: {unit.object}.o ; @:" for name, unit in providers.items() if ":" not in name]
+    current = {glob.escape(os.path.abspath(unit.object)): f"{unit.path} {target.remarks}" for unit in units}
+    if remove_leftovers(workspace, current) and units:
+        os.utime(f"{units[0].object}.stamp")  # make links again only when an object is newer, not when one has gone
     for name in os.listdir(modules):  # a module that is gone must not go on compiling
         if name.lower().endswith(".mod") and name[:-4].lower().replace("-", ":") not in providers:
             os.unlink(f"{modules}/{name}")

@@ -1,5 +1,6 @@
 """The Meson front: a plan that `keyval` can load, and the step behind its one custom target."""
 
+import glob
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from psybuild.fronts.declared import Declared, Target, configure, declare
 from psybuild.fronts.extras import Extras
 from psybuild.fronts.flat import copy, flat_name, library_files, write_flat
 from psybuild.fronts.introspection import MANIFEST, commands_for, introspect
+from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.modules import scan
 from psybuild.fronts.step import Manifest, load_manifest, run_step, with_commands
 from psybuild.sites.trees import walk
@@ -75,6 +77,7 @@ def step(plan_file: str) -> int:
     plan_file = os.path.abspath(plan_file)
     manifest = load_manifest(f"{tree_of(plan_file)[1]}/{MANIFEST}")
     target, directory = manifest.target, os.path.dirname(plan_file)
+    commands, objects = commands_for(manifest)
 
     def check(planned: Plan) -> None:
         if _plan_text(planned, declare(planned, target.remarks), target.name) != files.read(plan_file):
@@ -83,13 +86,13 @@ def step(plan_file: str) -> int:
     def finish(workspace: Workspace, extras: Extras) -> None:
         flats = library_files(workspace.plan, target.name)
         write_flat(workspace, extras, flats, declare(workspace.plan, target.remarks), directory)
+        remove_leftovers(workspace, {f"{glob.escape(objects)}/*{flat.name}": str(target.remarks) for flat in flats})
         for flat in flats:
             if (path := f"{directory}/{flat.name}") in extras.changed and flat.source:
                 _warn_of_several_modules(path, flat.source.path)
 
     _warn_of_old_meson(manifest.build_root)
-    request = with_commands(target.request, commands_for(manifest))
-    return run_step(replace(target, request=request), check, finish)
+    return run_step(replace(target, request=with_commands(target.request, commands)), finish, check)
 
 
 def copy_harnesses(plan_file: str, outputs: list[str]) -> None:

@@ -64,18 +64,17 @@ def with_commands(request: Request, commands: Commands) -> Request:
 
 def run_step(
     target: Target,
+    finish: Callable[[Workspace, Extras], object],
     check: Callable[[Plan], None] = lambda planned: None,
-    finish: Callable[[Workspace, Extras], None] | None = None,
+    reads_all: bool = True,
 ) -> int:
-    """A front that gives `finish` may read every source's preprocessed text there."""
 
     def finished(workspace: Workspace) -> None:
         extras = Extras(workspace)
         written = {name for built in workspace.state.built.values() for name in built.outputs}
         for name in {name for job in workspace.plan.jobs for name in job.fortran} - written:
             extras.placeholder(f"{workspace.plan.out}/{name}")
-        if finish:
-            finish(workspace, extras)
+        finish(workspace, extras)
         extras.close()
         if target.keep_records:
             from psybuild.fronts.keep import keep_records
@@ -86,7 +85,7 @@ def run_step(
     request = target.request
     accelerate = request.accelerate and not os.environ.get("PSYBUILD_NO_ACCELERATE")
     request = replace(request, accelerate=accelerate, jobs=request.jobs or _ninja_jobs())
-    return build(request, Front(check, finished, reads_all=finish is not None))
+    return build(request, Front(check, finished, reads_all))
 
 
 def _ninja_jobs() -> int | None:

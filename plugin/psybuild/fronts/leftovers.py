@@ -1,0 +1,24 @@
+"""Removing what the compiler wrote for a compile that is no longer made. The report would read it as current."""
+
+import glob
+import json
+import os
+
+from psybuild import files
+from psybuild.build.workspace import Workspace
+from psybuild.fronts.extras import remembered
+
+_REMARKS = (".opt-record.json.gz", ".opt.yaml", ".vect")
+
+
+def remove_leftovers(workspace: Workspace, compiles: dict[str, str]) -> bool:
+    """`compiles` has a pattern for each object, less its suffix, and what its remarks depend on. True if one went."""
+    index = f"{workspace.private}/compiles.json"
+    old, new = remembered(index), {pattern: [key] for pattern, key in compiles.items()}
+    for pattern in (pattern for pattern in old if old[pattern] != new.get(pattern)):
+        found = [path for path in glob.glob(f"{pattern}.*") if path.endswith(_REMARKS)]
+        for path in found + ([] if pattern in new else glob.glob(f"{pattern}.o")):
+            os.unlink(path)
+    if new != old:
+        files.write_atomically(index, json.dumps(new).encode(), workspace.scratch)
+    return not old.keys() <= new.keys()

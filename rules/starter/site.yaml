@@ -1,0 +1,9 @@
+# The independent check of the generated code: off, warn or error.
+verify: warn
+compilers:
+  gnu: {flags: [-fopenmp]}
+  llvm: {flags: [-fopenmp]}
+  intel: {flags: [-qopenmp]}
+  nvhpc: {flags: [-mp]}
+  cce: {flags: [-homp]}
+  nag: {flags: [-openmp]}
