@@ -1,0 +1,87 @@
+"""`asynchronous`: no needless barriers in a parallel region, and a ring of queues in a device's data region."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import Any
+
+from psyclone.psyir import nodes
+from psyclone.psyir.symbols import ArrayType, DataSymbol, ScalarType
+
+from psybuild.engine.lowering import waits
+from psybuild.engine.lowering.directives import DataRegion, OnDevice, Team, private_names
+from psybuild.engine.lowering.footprints import footprint
+from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.movement import on_device
+from psybuild.engine.lowering.regions import loop_of
+from psybuild.engine.lowering.trials import Step, carry_out, doubts_for
+from psybuild.engine.lowering.waits import Work
+from psybuild.hints.vocabulary import MAX_QUEUES
+
+
+def remove_waits(hinted: Hinted) -> None:
+    steps = list(_steps(hinted))
+    carry_out(hinted, steps)
+    covered = {id(loop) for step in steps for loop in step.nodes}
+    for construct in hinted.psyir.walk((OnDevice, nodes.OMPParallelDoDirective), stop_type=OnDevice):
+        loop = loop_of(construct)
+        if (given := hinted.around(loop, "asynchronous")) and id(loop) not in covered and not steps:
+            hinted.ledger.note(given.place, "asynchronous found no parallel loops that are next to each other")
+            break
+
+
+def _steps(hinted: Hinted) -> Iterator[Step]:
+    for region in hinted.psyir.walk((Team, DataRegion)):
+        constructs = region.walk(nodes.OMPDoDirective if isinstance(region, Team) else OnDevice)
+        hints = [hinted.around(loop_of(each), "asynchronous") for each in constructs]
+        # The host needs a reduction's result at once.
+        queued = [
+            bool(hint) and not getattr(each, "results", None) for hint, each in zip(hints, constructs, strict=True)
+        ]
+        given = next(filter(None, hints), None)
+        if given and any(queued):
+            loops = tuple(map(loop_of, constructs))
+            doubts = doubts_for(hinted, loops[0], "missing-barrier", "missing-wait")
+            if isinstance(region, Team):
+                yield Step(given, loops, partial(_drop_barriers, free=queued), doubts=doubts)
+            else:
+                change = partial(_queue, queued=queued, size=given.value)
+                yield Step(given, loops, change, {"queues": given.value}, doubts=doubts)
+
+
+def _drop_barriers(*loops: Any, free: list[bool]) -> Any:
+    team = loops[0].ancestor(Team)
+    private = private_names(team)
+    work = [Work(each, footprint([each], private)) for each in team.walk(nodes.OMPDoDirective)]
+    waits.drop_barriers(team.dir_body, work, lambda each: not free[work.index(each)])
+    for each in work:
+        each.node.nowait = not each.barrier
+    return team
+
+
+def _queue(*loops: Any, queued: list[bool], size: int) -> Any:
+    region = loops[0].ancestor(DataRegion)
+    work = [Work(each, on_device(each)) for each in region.walk(OnDevice)]
+    ring = (turn % size + 1 for turn in count())
+    for index, each in enumerate(work):
+        # Work that follows what it depends on, in the same queue, needs no wait for it.
+        earlier = (other.queue for other in reversed(work[:index]) if other.queue and other.uses.clashes(each.uses))
+        each.queue = each.node.queue = (next(earlier, None) or next(ring)) if queued[index] else None
+    at_end = waits.place_waits(region.dir_body, work, host_waits=region.model == "acc")
+    if region.model == "acc":
+        for each in work:
+            for queue in sorted(each.waits):
+                each.node.parent.addchild(nodes.ACCWaitDirective(queue), each.node.position)
+        region.dir_body.children.extend([nodes.ACCWaitDirective(queue) for queue in sorted(at_end)])
+    else:
+        for each in work:
+            each.node.ring, each.node.after = _ring_in(region.ancestor(nodes.Routine)), frozenset(each.waits)
+        region.dir_body.children.extend([nodes.OMPTaskwaitDirective()] if at_end else [])
+    return region
+
+
+def _ring_in(routine: Any) -> str:
+    """OpenMP has no queues, but tasks that depend on one variable run in order."""
+    datatype = ArrayType(ScalarType.integer_type(), [MAX_QUEUES])
+    symbol = routine.symbol_table.find_or_create_tag("device_queue", symbol_type=DataSymbol, datatype=datatype)
+    return str(symbol.name)

@@ -1,0 +1,65 @@
+"""Everything that differs between PSyclone releases, or that reaches behind its public interface."""
+
+import os
+import sys
+from typing import Any
+
+from psyclone.psyGen import InvokeSchedule
+from psyclone.psyir.backend.fortran import FortranWriter
+from psyclone.psyir.nodes import Loop, OMPScheduleClause
+
+
+def is_psy_layer(psyir: Any) -> bool:
+    return bool(psyir.walk(InvokeSchedule, stop_type=InvokeSchedule))
+
+
+def bounds(loop: Any) -> list[Any]:
+    """Not by position: 3.4 made the loop variable a child."""
+    return [loop.start_expr, loop.stop_expr, loop.step_expr]
+
+
+def variable_of(loop: Any) -> str:
+    """Empty for a PSy layer's loop over the whole domain, which 3.3 reports by raising."""
+    try:
+        return str(loop.variable.name).lower()
+    except Exception:
+        return ""
+
+
+def is_loop_variable(reference: Any) -> bool:
+    loop = reference.parent
+    return isinstance(loop, Loop) and reference is getattr(loop, "variable_reference", None)
+
+
+def schedule_clause(schedule: str) -> Any:
+    """PSyclone's clause refuses a chunk size, though it can write one."""
+    clause = OMPScheduleClause()
+    clause._schedule = schedule
+    return clause
+
+
+def write_copy(root: Any) -> str:
+    """The Fortran of a copy of the tree, which this uses up."""
+    invokes = [schedule.invoke for schedule in root.walk(InvokeSchedule)]
+    if not invokes:
+        return str(FortranWriter(disable_copy=True)(root))
+    # A PSy layer is completed by objects outside the tree, which must be shown the copy for a moment.
+    psy, schedules = invokes[0].invokes.psy, [invoke.schedule for invoke in invokes]
+    container, psy._container = psy._container, root.walk(InvokeSchedule)[0].parent
+    try:
+        return str(psy.gen)
+    finally:
+        psy._container = container
+        for invoke, schedule in zip(invokes, schedules, strict=True):
+            invoke.schedule = schedule
+
+
+def source_of(psyir: Any) -> tuple[str, bool] | None:
+    """The text that PSyclone read, and whether it is in fixed form. A script is told only the file's base name."""
+    words = sys.argv[1:]
+    for before, word in zip(["", *words], words, strict=False):
+        if before != "-o" and os.path.basename(word) == psyir.root.name and os.path.isfile(word):
+            by_suffix = word.lower().endswith((".f", ".for", ".fpp", ".ftn")) and "--free-form" not in words
+            with open(word, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(), by_suffix or "--fixed-form" in words
+    return None

@@ -1,0 +1,109 @@
+"""Whether a loop's iterations may run in any order, given its hints."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from psyclone.core import Signature
+from psyclone.psyir import nodes
+from psyclone.psyir.tools import DependencyTools, DTCode
+from psyclone.psyir.transformations import OMPLoopTrans
+
+from psybuild.engine.lowering.compat import variable_of
+from psybuild.engine.lowering.footprints import is_indexed, spellings, uses
+from psybuild.engine.lowering.ledger import Given, Refusal
+from psybuild.engine.lowering.matching import Hinted
+from psybuild.hints.values import matches
+
+_OPERATORS = ("ADD", "MUL", "AND", "OR", "EQV", "NEQV", "MAX", "MIN", "IAND", "IOR", "IEOR")
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """What a directive must say for the iterations to be independent."""
+
+    private: tuple[str, ...] = ()
+    reductions: tuple[tuple[str, str], ...] = ()  # operator and variable
+
+
+def check_structure(hinted: Hinted, loop: Any) -> None:
+    promised = "assume_safe_codeblocks" in hinted.of(loop)
+    if loop.walk(nodes.Return):
+        raise Refusal("the loop holds a return statement")
+    if not promised and (blocks := loop.walk(nodes.CodeBlock)):
+        text = str(blocks[0].parse_tree_nodes[0]).strip().partition("\n")[0][:80]
+        raise Refusal(f"the loop holds a CodeBlock, Fortran that PSyclone does not understand: {text}")
+    OMPLoopTrans().validate(loop, force=True, node_type_check=not promised)
+
+
+def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
+    """Raises unless `loop` is independent under the hints of `owner`, which is it or the top of its nest."""
+    pure, private = hinted.names(owner, "assume_pure"), hinted.names(owner, "private")
+    unknown = (call.routine for call in loop.walk(nodes.Call) if not call.is_pure)
+    if impure := sorted({spellings(each)[-1] for each in unknown if not matches(pure, spellings(each))}):
+        raise Refusal(
+            f"PSyclone cannot tell that {', '.join(impure)} {'is an array or' if len(impure) == 1 else 'are arrays or'}"
+            " pure; resolve_imports lets it look, and assume_pure is your word for it"
+        )
+    excused = private + hinted.names(owner, "assume_independent")
+    references = [spellings(each) for each in loop.walk(nodes.Reference)]
+    ignored = {names[-1] for names in references if matches(excused, names)}
+    ignored |= {spellings(call.routine)[-1] for call in loop.walk(nodes.Call)}
+    found = _reductions(loop, excused)
+    allowed = found if "reductions" in hinted.of(owner) else {}
+    # PSyclone compares names as they were declared.
+    signatures = [each.get_signature_and_indices()[0] for each in loop.walk(nodes.Reference)]
+    skipped: list[Signature] = [each for each in signatures if str(each).lower() in ignored | allowed.keys()]
+    tools = DependencyTools()
+    hinted.element(loop).independent_iterations(dep_tools=tools, test_all_variables=True, signatures_to_ignore=skipped)
+    # A scalar that is only written is the verifier's to judge: PSyclone's own transformations pass it too.
+    if errors := [each for each in tools.get_all_messages() if each.code != DTCode.WARN_SCALAR_WRITTEN_ONCE]:
+        reason = " ".join(dict.fromkeys(str(each).partition(": ")[2] or str(each) for each in errors))
+        advice = f" The hint reductions would allow the reduction into {', '.join(found)}."
+        raise Refusal(reason + (advice if found and not allowed else ""))
+    names = {use.name for use in uses(owner)} | {variable_of(each) for each in owner.walk(nodes.Loop)}
+    return Sharing(
+        tuple(sorted(name for name in names if matches(private, [name]))),
+        tuple((operator, name) for name, operator in sorted(allowed.items())),
+    )
+
+
+def promises_for(hinted: Hinted, loop: Any) -> tuple[Given, ...]:
+    """The promises that bear on this loop, with globs spelt out."""
+    hints, found = hinted.of(loop), []
+    subjects = {
+        "assume_independent": [spellings(use.reference) for use in uses(loop) if use.written],
+        "assume_pure": [spellings(call.routine) for call in loop.walk(nodes.Call) if not call.is_pure],
+    }
+    for kind, references in subjects.items():
+        names = sorted({each[-1] for each in references if matches(hinted.names(loop, kind), each)})
+        found += [replace(hints[kind], value=tuple(names))] if names else []
+    opaque = loop.walk(nodes.CodeBlock) or any(each.is_pointer for each in loop.walk(nodes.Assignment))
+    if opaque and "assume_safe_codeblocks" in hints:
+        found.append(hints["assume_safe_codeblocks"])
+    return tuple(found)
+
+
+def _reductions(loop: Any, excused: tuple[str, ...]) -> dict[str, str]:
+    """Scalars that the loop only accumulates into. PSyclone's own test passes `s = b - s` and misses `s + a + b`."""
+    updates: dict[str, list[str | None]] = {}
+    for assignment in loop.walk(nodes.Assignment):
+        if type(assignment.lhs) is nodes.Reference and not is_indexed(assignment.lhs):
+            updates.setdefault(assignment.lhs.name.lower(), []).append(_accumulation(assignment))
+    names = [use.name for use in uses(loop)]
+    return {
+        name: operators[0]
+        for name, operators in updates.items()
+        if operators[0] and len(set(operators)) == 1 and names.count(name) == 2 * len(operators)
+        if not matches(excused, [name])
+    }
+
+
+def _accumulation(assignment: Any) -> str | None:
+    own = [each for each in assignment.rhs.walk(nodes.Reference) if each.symbol is assignment.lhs.symbol]
+    node, operators = own[0] if own else assignment.rhs, set()
+    while node is not assignment.rhs:
+        operator = getattr(node.parent, "operator", None) or getattr(node.parent, "intrinsic", None)
+        name = getattr(operator, "name", "")
+        operators.add("ADD" if name == "SUB" and node.position == 0 else name)
+        node = node.parent
+    return operators.pop() if len(operators) == 1 and operators <= set(_OPERATORS) else None

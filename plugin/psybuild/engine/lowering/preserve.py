@@ -1,0 +1,94 @@
+"""`preserve`: PSyclone drops directives and `!$` lines, and mistranslates a few constructs, before any script runs.
+Such a routine is put back as the text that it was."""
+
+import re
+from functools import partial
+from typing import Any
+
+from psyclone.psyir import nodes
+from psyclone.psyir.nodes.codeblock import Fparser2CodeBlock
+from psyclone.psyir.symbols import DefaultModuleInterface
+
+from psybuild.engine.lowering.compat import source_of, write_copy
+from psybuild.engine.lowering.ledger import Given, Ledger
+from psybuild.engine.lowering.matching import select
+from psybuild.engine.lowering.trials import verify
+from psybuild.engine.targets import tree_span
+from psybuild.hints import Rule
+from psybuild.records.finding import VIOLATION
+
+_DIRECTIVE = re.compile(r"\s*!(\$(omp|acc|\s+\S|&)|(dir|dec|gcc)\$)", re.IGNORECASE)
+
+
+class AsWritten(Fparser2CodeBlock):
+    text = ""
+
+    def _insert_representative_references(self) -> None:
+        """Its names belong to scopes of its own."""
+
+    def get_fortran_lines(self) -> list[str]:
+        return [self.text.strip()]
+
+
+def preserve(rules: list[Rule], psyir: Any, ledger: Ledger) -> bool:
+    """Whether anything was put back."""
+    wanted = [(rule, hint) for rule in rules for hint in rule.hints if hint.kind == "preserve"]
+    source = source_of(psyir) if wanted else None
+    if source is None:
+        return False
+    (text, fixed_form), root = source, psyir.root
+    lines = text.split("\n")
+    reasons = _reasons(root, lines, fixed_form)
+    changed = False
+    for rule, hint in wanted:
+        given = Given(hint.kind, None, hint.place, rule.required)
+        whole = "" in reasons and not rule.scope.names
+        for node in [root] if whole else [each for each in select(rule, psyir) if isinstance(each, nodes.Routine)]:
+            name = "" if whole else node.name.lower()
+            if reason := reasons.pop(name, None):
+                what = f"the routine {name}" if name else "the file"
+                if fixed_form and (whole or reason.startswith("it has")):
+                    ledger.refuse(given, node, f"{reason}, but fixed-form text cannot be copied into free-form output")
+                    continue
+                ledger.apply(given, node, partial(_put_back, node, None if fixed_form else lines), {"reason": reason})
+                ledger.note(hint.place, f"{what} is left as it was written, and takes no hints: {reason}")
+                changed = True
+    return changed
+
+
+def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
+    """By routine. What lies outside every routine that PSyclone understood comes under the empty name."""
+    spans = {each.name.lower(): span for each in root.walk(nodes.Routine) if (span := tree_span(each.ast))}
+    reasons: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        if _DIRECTIVE.match("!" + line[1:] if fixed_form and line[:1] in "cC*" else line):
+            name = next((name for name, (first, last) in spans.items() if first <= number <= last), "")
+            reasons.setdefault(name, f"it has directives of its own, which PSyclone would drop: {line.strip()[:60]}")
+    if "" not in reasons:
+        for finding in verify(write_copy(root.copy()), "\n".join(lines), fixed_form):
+            if finding.verdict == VIOLATION and finding.check != "dropped-directive":
+                reason = f"the verifier shows PSyclone's version to be wrong: {finding.message} [{finding.check}]"
+                reasons.setdefault(finding.routine if finding.routine in spans else "", reason)
+    return reasons
+
+
+def _put_back(node: Any, lines: list[str] | None) -> None:
+    if isinstance(node, nodes.Routine):
+        first, last = tree_span(node.ast) or (0, 0)
+        block = AsWritten([node.ast], nodes.CodeBlock.Structure.STATEMENT)
+        block.text = "\n".join(lines[first - 1 : last]) if lines else node.ast.tofortran()
+        parent, position, symbol = node.parent, node.position, node.symbol
+        node.detach()
+        parent.addchild(block, position)
+        # The module's access statements still need the name, which went with the routine.
+        if type(parent) is nodes.Container:
+            symbol.interface = DefaultModuleInterface()
+            if symbol.name not in parent.symbol_table:
+                parent.symbol_table.add(symbol)
+        return
+    trees = [each.ast for each in node.walk(nodes.Routine) if each.ast]
+    trees += [tree for each in node.walk(nodes.CodeBlock) for tree in each.parse_tree_nodes]
+    block = AsWritten(trees[0].get_root().children if trees else [], nodes.CodeBlock.Structure.STATEMENT)
+    block.text = "\n".join(lines or ())
+    node.pop_all_children()
+    node.addchild(block)

@@ -1,0 +1,150 @@
+"""Hints that reshape loops. PSyclone checks few of their dependences, so each result is compared with the original."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from psyclone.domain.common.transformations import KernelModuleInlineTrans
+from psyclone.psyir import nodes
+from psyclone.psyir.symbols import RoutineSymbol
+from psyclone.psyir.transformations import ChunkLoopTrans, InlineTrans, LoopFuseTrans, LoopSwapTrans
+
+from psybuild.engine.lowering.compat import variable_of
+from psybuild.engine.lowering.footprints import local_callee, spellings, user_calls
+from psybuild.engine.lowering.independence import analyse, promises_for
+from psybuild.engine.lowering.ledger import Given, Refusal
+from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
+from psybuild.hints.values import matches
+
+
+def restructure(hinted: Hinted) -> None:
+    carry_out(hinted, list(_inlinings(hinted)), compare=True)
+    _fuse_all(hinted)
+    for step, outer in _carry_out(hinted, _outermost(hinted, "interchange"), _interchange):
+        hinted.swap(step.nodes[0], outer)
+    for kind in ("tile", "split"):
+        for step, outer in _carry_out(hinted, _outermost(hinted, kind), _tile):
+            count = len(_sizes(step.given))
+            nest = outer.walk(nodes.Loop)
+            for blocks, element in zip(nest[:count], nest[count:], strict=False):
+                hinted.stands_for(blocks, element)
+            hinted.swap(step.nodes[0], outer)
+
+
+def _outermost(hinted: Hinted, kind: str) -> list[tuple[Any, Given]]:
+    """A nest is swapped or tiled once, however many of its loops are in the scope. Any number can be split."""
+    found = hinted.having(kind)
+    return [(loop, given) for loop, given in found if kind == "split" or not hinted.around(loop.parent, kind)]
+
+
+def _carry_out(hinted: Hinted, hints: list[tuple[Any, Given]], change: Any) -> list[tuple[Step, Any]]:
+    steps = []
+    for loop, given in hints:
+        options = {"sizes": _sizes(given)} if given.value else {}
+        reordered = loop.walk(nodes.Loop)[: len(_sizes(given)) - 1 if given.value else 1]
+        doubts = doubts_for(hinted, loop) if _independent(hinted, reordered, loop) else EVERY_DOUBT
+        promises = promises_for(hinted, loop) if reordered else ()
+        steps.append(Step(given, (loop,), partial(change, **options), options, promises, doubts))
+    done = carry_out(hinted, steps, compare=True)
+    for step, _ in done:
+        record_promises(hinted, step)
+    return done
+
+
+def _independent(hinted: Hinted, loops: list[Any], top: Any) -> bool:
+    """A loop that carries no dependence can move inwards. Otherwise only a proof will do."""
+    try:
+        return not any(analyse(hinted, loop, top).reductions for loop in loops)
+    except Exception:
+        return False
+
+
+def _sizes(given: Given) -> tuple[int, ...]:
+    return given.value if given.kind == "tile" else (given.value,)
+
+
+def _nest(loop: Any, depth: int) -> list[Any]:
+    nest = [loop]
+    while len(nest) < depth:
+        body = nest[-1].loop_body.children
+        if len(body) != 1 or not isinstance(body[0], nodes.Loop):
+            raise Refusal(f"the loop over {variable_of(nest[-1])} does not hold just one loop")
+        nest.append(body[0])
+    return nest
+
+
+def _interchange(loop: Any) -> Any:
+    inner = _nest(loop, 2)[1]
+    LoopSwapTrans().apply(loop)
+    return inner
+
+
+def _tile(loop: Any, sizes: tuple[int, ...]) -> Any:
+    nest, blocks = _nest(loop, len(sizes)), []
+    for each, size in zip(nest, sizes, strict=True):
+        step = each.step_expr
+        if not (isinstance(step, nodes.Literal) and step.value.isdigit()):
+            raise Refusal(f"the step of the loop over {variable_of(each)} is not a positive constant")
+        # PSyclone counts indices, not iterations, and loses the stride unless a block is a whole number of steps.
+        ChunkLoopTrans().apply(each, chunksize=size * int(step.value))
+        blocks.append(each.ancestor(nodes.Loop))
+    for index in reversed(range(len(nest))):
+        for _ in blocks[index + 1 :]:
+            LoopSwapTrans().apply(nest[index])
+    return blocks[0]
+
+
+def _fuse_all(hinted: Hinted) -> None:
+    """From the outside in, since joining two loops makes neighbours of the loops inside them."""
+    for depth in sorted({len(enclosing(loop)) for loop, _ in hinted.having("fuse")}):
+        level = [(loop, given) for loop, given in hinted.having("fuse") if len(enclosing(loop)) == depth]
+        steps = [
+            Step(given, (loop,), _fuse, doubts=doubts_for(hinted, loop, "reversed-dependence"))
+            for loop, given in level
+            if follows_one_to_fuse(hinted, loop)
+        ]
+        for step, first in carry_out(hinted, steps, compare=True):
+            absorb(hinted, first, step.nodes[0])
+
+
+def follows_one_to_fuse(hinted: Hinted, loop: Any) -> bool:
+    """A loop in the scope with no such neighbour on either side is refused, unless the scope is a whole routine."""
+    before, after = (
+        0 <= position < len(loop.siblings) and "fuse" in hinted.of(loop.siblings[position])
+        for position in (loop.position - 1, loop.position + 1)
+    )
+    if not (before or after or hinted.around(loop.parent, "fuse")):
+        hinted.ledger.refuse(hinted.of(loop)["fuse"], loop, "no other loop of the scope is next to it")
+    return before
+
+
+def absorb(hinted: Hinted, first: Any, second: Any) -> None:
+    """The fused loop has the hints of both; where they differ, those of the first."""
+    for given in [*hinted.of(second).values(), *hinted.of(first).values()]:
+        hinted.give(first, given)
+
+
+def _fuse(loop: Any) -> Any:
+    first = loop.siblings[loop.position - 1]
+    # PSyclone renames the second loop's variable only where it is read.
+    inner = [variable_of(each) for each in loop.loop_body.walk(nodes.Loop)]
+    if variable_of(first) in inner:
+        raise Refusal(f"the second loop holds a loop over {variable_of(first)}, the variable of the first")
+    LoopFuseTrans().apply(first, loop)
+    return first
+
+
+def _inlinings(hinted: Hinted) -> Iterator[Step]:
+    for call in reversed(user_calls(hinted.psyir)):
+        given = hinted.around(call, "inline")
+        # With no names given, `a(i)` from an unread module is more likely an array than a function.
+        is_call = isinstance(call.parent, nodes.Schedule) or isinstance(call.routine.symbol, RoutineSymbol)
+        if given and matches(given.value, spellings(call.routine)) and (is_call or given.value != ("*",)):
+            yield Step(given, (call,), _inline, {"routine": call.routine.name.lower()}, doubts=doubts_for(hinted, call))
+
+
+def _inline(call: Any) -> None:
+    if not local_callee(call):
+        KernelModuleInlineTrans().apply(call, update_all=False)
+    InlineTrans().apply(call)

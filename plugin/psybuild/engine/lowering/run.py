@@ -1,0 +1,60 @@
+"""Applying a plan: its rules in the order that works, whatever order they were written in."""
+
+from itertools import groupby
+from typing import Any
+
+from psybuild import script
+from psybuild.engine import journal
+from psybuild.engine.lowering import asynchrony, extras, layers, movement, preparation, regions, restructure, sharing
+from psybuild.engine.lowering.compat import is_psy_layer
+from psybuild.engine.lowering.ledger import Ledger
+from psybuild.engine.lowering.matching import Hinted, check_scopes, select
+from psybuild.engine.lowering.preserve import preserve
+from psybuild.errors import PsybuildError
+from psybuild.hints import Plan, Rule
+
+
+def run_plan(plan: Plan, psyir: Any) -> None:
+    try:
+        _run(plan, psyir)
+    except PsybuildError as error:
+        if script._current:
+            raise
+        raise SystemExit(str(error)) from None  # the bare `psyclone` command would print a traceback
+
+
+def _run(plan: Plan, psyir: Any) -> None:
+    plan.check("psykal" if is_psy_layer(psyir) else "transmute")
+    context = script.context()
+    for _, group in groupby(plan.steps, lambda step: isinstance(step, Rule)):
+        steps = list(group)
+        for step in steps:
+            if not isinstance(step, Rule):
+                step(psyir)
+        if rules := [step for step in steps if isinstance(step, Rule) and step.applies(context)]:
+            ledger = Ledger(journal.current.recording)
+            # PSyclone's own transformations are only our means: the ledger records each hint once, by its name.
+            with journal.unrecorded():
+                _apply(rules, psyir, ledger, context.shared)
+            ledger.fail_if_required_was_refused()
+
+
+def _apply(rules: list[Rule], psyir: Any, ledger: Ledger, shared: bool) -> None:
+    unmatched = [rule for rule in rules if not select(rule, psyir)]
+    if is_psy_layer(psyir):
+        check_scopes(rules, unmatched, psyir, ledger, shared)
+        hinted = Hinted(rules, psyir, ledger)
+        layers.prepare_layer(hinted)
+    else:
+        kept_some = preserve(rules, psyir, ledger)
+        preparation.prepare(Hinted(rules, psyir, ledger))
+        check_scopes([] if kept_some else rules, unmatched, psyir, ledger, shared)
+        hinted = Hinted(rules, psyir, ledger)
+        restructure.restructure(hinted)
+    sharing.share_out(hinted)
+    regions.join_regions(hinted)
+    if not hinted.layer:
+        extras.initialise(hinted)
+        movement.keep_data_on_device(hinted)
+        asynchrony.remove_waits(hinted)
+    extras.profile(hinted)

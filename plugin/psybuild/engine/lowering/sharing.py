@@ -1,0 +1,146 @@
+"""`parallel` and `offload`: in each nest, the outermost loop that can take them does."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from psyclone.psyir import nodes
+
+from psybuild.engine.lowering import device, layers
+from psybuild.engine.lowering.compat import bounds, variable_of
+from psybuild.engine.lowering.directives import ParallelDo, Team, wrap
+from psybuild.engine.lowering.footprints import uses
+from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for
+from psybuild.engine.lowering.ledger import Given, Refusal, reason_of
+from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
+from psybuild.hints.vocabulary import MAX_NEST
+
+
+def share_out(hinted: Hinted) -> None:
+    choices, trials = _Choices(hinted), Trials(hinted.psyir.root)
+    # A refusal opens other ways: a shallower collapse, threads in place of the device, the loops inside.
+    while refused := trials.sift(steps := choices.steps()):
+        for step, reason in refused.items():
+            choices.rule_out(step, reason)
+    for given, loop, reason in choices.refusals:
+        hinted.ledger.refuse(given, loop, reason)
+    for step in steps:
+        record_promises(hinted, step)
+        commit(hinted, step)
+
+
+class _Choices:
+    def __init__(self, hinted: Hinted) -> None:
+        self._hinted = hinted
+        self._ways: dict[tuple[int, str], Sharing | str] = {}  # or why there is none
+        self._depths: dict[int, tuple[int, str]] = {}  # how many loops can be collapsed, and why no more
+        self.refusals: list[tuple[Given, Any, str]] = []
+
+    def steps(self) -> list[Step]:
+        self.refusals = []
+        taken: dict[int, Step] = {}
+        for loop in self._hinted.psyir.walk(nodes.Loop):
+            hints = [self._hinted.of(loop)[kind] for kind in ("offload", "parallel") if kind in self._hinted.of(loop)]
+            outer = next((each for each in enclosing(loop) if id(each) in taken), None)
+            if outer is None:
+                if step := next(self._viable(loop, hints), None):
+                    taken[id(loop)] = step
+            elif hints and hints[0] not in self._hinted.of(outer).values():
+                reason = f"it is inside the loop over {variable_of(outer)}, which another rule has made parallel"
+                self.refusals.append((hints[0], loop, reason))
+        return list(taken.values())
+
+    def rule_out(self, step: Step, reason: str) -> None:
+        key = id(step.nodes[0])
+        if (depth := self._depths.get(key, (1, ""))[0]) > 1:
+            self._depths[key] = depth - 1, reason
+        else:
+            self._ways[key, step.given.kind] = reason
+            self._depths.pop(key, None)
+
+    def _viable(self, loop: Any, hints: list[Given]) -> Iterator[Step]:
+        for given in hints:
+            if (id(loop), given.kind) not in self._ways:
+                self._ways[id(loop), given.kind] = self._way(loop, given)
+            way = self._ways[id(loop), given.kind]
+            if isinstance(way, str):
+                self.refusals.append((given, loop, way))
+            else:
+                yield self._step(loop, given, way)
+
+    def _way(self, loop: Any, given: Given) -> Sharing | str:
+        try:
+            _check_free(loop)
+            if self._hinted.layer:
+                layers.check_loop(self._hinted, loop, given)
+                return Sharing()
+            check_structure(self._hinted, loop)
+            if given.kind == "offload":
+                device.check_code(loop)
+            return analyse(self._hinted, loop, loop)
+        except Exception as error:
+            return reason_of(error)
+
+    def _step(self, loop: Any, given: Given, way: Sharing) -> Step:
+        hints, depth = self._hinted.of(loop), 1
+        if collapse := hints.get("collapse"):
+            if id(loop) not in self._depths:
+                self._depths[id(loop)] = _collapsible(self._hinted, loop, collapse.value or MAX_NEST)
+            depth, why = self._depths[id(loop)]
+            if depth < (collapse.value or 0):
+                self.refusals.append((collapse, loop, f"only {depth} of {collapse.value} loops can be: {why}"))
+        options = {
+            "schedule" if given.kind == "parallel" else "model": given.value,
+            "collapse": depth if depth > 1 else None,
+            "private": way.private,
+            "reductions": [name for _, name in way.reductions],
+        }
+        if given.kind == "offload":
+            change = partial(device.offload, model=given.value, way=way, depth=depth)
+        elif self._hinted.layer:
+            reproducible = "reductions" in hints and hints["reductions"].value
+            change = partial(_thread_kernels, schedule=given.value, reproducible=reproducible)
+        else:
+            change = partial(_thread, schedule=given.value, way=way, depth=depth)
+        # An OpenACC loop has no firstprivate, so its copies must be shown to need no value.
+        doubts = doubts_for(self._hinted, loop, *["uninitialised-private"] * (given.value == "acc"))
+        promises = () if self._hinted.layer else promises_for(self._hinted, loop)
+        return Step(given, (loop,), change, {key: value for key, value in options.items() if value}, promises, doubts)
+
+
+def _check_free(loop: Any) -> None:
+    if loop.ancestor(nodes.RegionDirective) or loop.walk(nodes.RegionDirective):
+        raise Refusal("a directive of an earlier step is around or inside the loop")
+    kept = loop.ancestor(nodes.Routine).walk(nodes.UnknownDirective)
+    if any(each.directive_string.lower().startswith(("omp", "acc")) for each in kept):
+        raise Refusal("the routine has OpenMP or OpenACC directives of its own")
+
+
+def _collapsible(hinted: Hinted, top: Any, wanted: int) -> tuple[int, str]:
+    changing = {use.name for use in uses(top) if use.written} | {variable_of(each) for each in top.walk(nodes.Loop)}
+    loop = top
+    for depth in range(1, wanted):
+        body = loop.loop_body.children
+        if len(body) != 1 or not isinstance(body[0], nodes.Loop):
+            return depth, f"the loop over {variable_of(loop)} does not hold just one loop"
+        loop = body[0]
+        if varying := sorted(changing & {use.name for bound in bounds(loop) for use in uses(bound)}):
+            return depth, f"the bounds of the loop over {variable_of(loop)} depend on {varying[0]}"
+        try:
+            analyse(hinted, loop, top)
+        except Exception as error:
+            return depth, f"in the loop over {variable_of(loop)}: {reason_of(error)}"
+    return wanted, ""
+
+
+def _thread(loop: Any, schedule: str, way: Sharing, depth: int) -> Any:
+    device.check_runs_on_host(loop)
+    directive = wrap([loop], ParallelDo(omp_schedule=schedule, collapse=depth if depth > 1 else None))
+    return device.with_clauses(directive, way)
+
+
+def _thread_kernels(loop: Any, schedule: str, reproducible: bool) -> Any:
+    """A reproducible sum needs the region and the loop apart, so a PSy layer always has them so."""
+    directive = wrap([loop], nodes.OMPDoDirective(omp_schedule=schedule, reprod=reproducible))
+    return wrap([directive], Team.create())

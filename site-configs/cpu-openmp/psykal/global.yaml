@@ -1,0 +1,2 @@
+- at: invokes
+  hints: [colour, parallel]

@@ -1,0 +1,2 @@
+- at: routines
+  hints: [preserve, resolve_imports, proven, parallel, region, asynchronous]

@@ -1,0 +1,8 @@
+# OpenMP offload, on every loop that is proven safe. Add your compiler's flags for the device in a site that extends this.
+psykal: {api: lfric}
+compilers:
+  gnu: {flags: [-fopenmp]}
+  llvm: {flags: [-fopenmp]}
+  intel: {flags: [-qopenmp, -fopenmp-targets=spir64]}
+  cce: {flags: [-homp]}
+  nvhpc: {flags: [-mp=gpu]}

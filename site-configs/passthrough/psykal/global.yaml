@@ -1,0 +1,1 @@
+[]  # PSy layers as PSyclone generates them

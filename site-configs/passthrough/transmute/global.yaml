@@ -1,0 +1,2 @@
+- at: routines
+  hints: [preserve]
