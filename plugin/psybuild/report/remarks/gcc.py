@@ -7,7 +7,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from psybuild.records.origins import Place
@@ -62,8 +61,10 @@ def _condense(content: Any, dump: bytes | None) -> Condensed:
         family="gnu",
         is_fortran="Fortran" in language or "GIMPLE" in language,
         link_time="GIMPLE" in language,
-        vectoriser_ran=bool({"vect", "slp"} & seen),
+        vectoriser_ran="vect" in seen,
+        block_vectoriser_ran="slp" in seen,
         inliner_ran=bool({"inline", "einline"} & seen),
+        calls_listed=bool({"vect", "slp"} & seen),
         runtimes=tuple(sorted(reader.runtimes)),
         files=tuple(sorted(map(str, files))),
         remarks=tuple(reader.remarks),
@@ -82,9 +83,9 @@ def _place(location: Entry | None) -> Place | None:
 
 
 def _chain(entry: Entry) -> tuple[Frame, ...]:
-    """GCC starts with the routine that holds the statement, and gives each the place where it was called."""
+    """GCC starts with the routine that holds the statement, and gives each caller the place of its call."""
     links = entry.get("inlining_chain", [])
-    return tuple(Frame(demangle(outer["fndecl"]), _place(inner.get("site"))) for inner, outer in pairwise(links))
+    return tuple(Frame(demangle(outer["fndecl"]), _place(outer.get("site"))) for outer in links[1:])
 
 
 class _Reader:

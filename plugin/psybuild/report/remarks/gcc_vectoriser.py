@@ -63,7 +63,7 @@ def is_outer(attempt: Entry, reason: str) -> bool:
 def lanes(attempt: Entry) -> int:
     """How many iterations one pass of the chosen vector loop does."""
     factor, succeeded = 0, {}
-    for child in attempt.get("children", ()):
+    for child in descendants(attempt):
         opening = _opening(child)
         if opening.startswith(("vectorization factor =", "vectorization_factor =")):
             found = re.search(r"factor = (\d+)", text_of(child))

@@ -37,9 +37,11 @@ def condense(data: bytes) -> Condensed:
     return Condensed(
         family="llvm",
         is_fortran=not files or not all(name.endswith((".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")) for name in files),
-        vectoriser_ran=any(name != "MissedForceOnly" for name in vectoriser) or "slp-vectorizer" in text,
+        vectoriser_ran=any(name != "MissedForceOnly" for name in vectoriser),
+        block_vectoriser_ran="slp-vectorizer" in text,
         inliner_ran=bool(re.search(r"^Pass: +inline$", text, re.MULTILINE)),
-        runtimes=("omp",) if "__kmpc_" in text or "omp_par" in text else (),
+        calls_listed=bool(vectoriser),
+        runtimes=("omp",) if re.search("__kmpc_|omp_par|__tgt_|__omp_offloading", text) else (),
         files=tuple(sorted(files)),
         remarks=remarks,
     )

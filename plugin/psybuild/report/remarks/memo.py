@@ -14,6 +14,7 @@ GCC_SUFFIX = ".opt-record.json.gz"
 _LLVM_NAME = re.compile(r"\.opt\.(?:ld\.)?yaml(?:\.thin\.\d+\.yaml)?$")
 _DUMP_NAME = re.compile(r"(.*)\.\d+t\.vect")
 _MEMOS = ".psybuild/remarks"
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def modified(path: str) -> int:
 def condensed(record: RecordFile, build: str) -> Condensed:
     try:
         states = [os.stat(path) for path in (record.path, record.dump) if path]
-        stamp = repr([__version__, *((state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states)])
+        stamp = repr(
+            [_FORMAT, __version__, *((state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states)]
+        )
         name = hashlib.sha256(os.fsencode(os.path.relpath(record.path, build))).hexdigest()[:24]
         path = f"{build}/{_MEMOS}/{name}.json"
         with suppress(OSError, ValueError):

@@ -44,7 +44,9 @@ class Condensed:
     is_fortran: bool = True
     link_time: bool = False
     vectoriser_ran: bool = False
+    block_vectoriser_ran: bool = False
     inliner_ran: bool = False
+    calls_listed: bool = False  # every call that remains has a remark, so `runtimes` is whole
     runtimes: tuple[str, ...] = ()  # omp, acc: those that the code calls; outlined: it has the body of a region
     files: tuple[str, ...] = ()  # all that it mentions
     remarks: tuple[Remark, ...] = ()

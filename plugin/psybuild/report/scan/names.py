@@ -8,9 +8,8 @@ from psybuild.report.scan.statements import Statement, bracketed, flat, split_li
 TYPE = r"(?:real|integer|logical|complex|character|doubleprecision|doublecomplex|type(?=\()|class(?=\())"
 _DECLARATION = re.compile(rf"(?:{TYPE}(?:\(\)|\*\d+|\*\(\))?|dimension)(?:,.*?)?(?:::)?[a-z]")
 _ASSIGNMENT = re.compile(r"([a-z][\w%()\[\]]*)=(?!>)[^,]*$")
-_WHOLE_ARRAY = re.compile(
-    r":|\[|\(/|^call|\b(?:sum|product|m(?:ax|in)(?:val|loc)|findloc|any|all|count|dot_product|matmul|norm2|allocate)\("
-)
+_REDUCTION = re.compile(r"\b(?:sum|product|m(?:ax|in)(?:val|loc)|findloc|any|all|count|dot_product|matmul|norm2)\(")
+_INPUT_OUTPUT = re.compile(r"print|(?:write|read|open|close|inquire|flush)\(")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +72,15 @@ def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
     return ":" in flat(bracketed(target, target.rfind("%") + 1)[0]) and bool(known or "," in target or "(:)" in target)
 
 
-def may_hide_loop(code: str, declared: dict[str, Declared]) -> bool:
-    """Perhaps one: names from other modules have no known shape."""
+def hides_loop(code: str) -> bool:
+    """It has a loop of the compiler's making in it, unless that is left to a library."""
+    return code.startswith(("where(", "elsewhere", "forall(")) or bool(_REDUCTION.search(code))
+
+
+def may_be_whole_array(code: str, declared: dict[str, Declared]) -> bool:
+    """Names from other modules have no known shape."""
     target = assigned(code)
-    unknown_whole = bool(target) and "(" not in target and target not in declared
-    return unknown_whole or code.startswith(("where(", "elsewhere", "forall(")) or bool(_WHOLE_ARRAY.search(code))
+    return bool(target) and (":" in code or ("(" not in target.rpartition("%")[2] and target not in declared))
 
 
 def references(code: str, name: str) -> list[str]:
@@ -91,3 +94,18 @@ def is_exit(code: str) -> bool:
 
 def is_branch(code: str) -> bool:
     return bool(re.match(r"(?:\w+:)?(?:if|elseif|selectcase)\(", code))
+
+
+def is_input_output(code: str) -> bool:
+    return not assigned(code) and bool(_INPUT_OUTPUT.match(action(code)))
+
+
+def callee(code: str) -> str:
+    called = None if assigned(code) else re.match(r"call([\w%]+)", action(code))
+    return called[1] if called else ""
+
+
+def strided(body: list[Statement], declared: dict[str, Declared]) -> list[str]:
+    """The arrays in these statements whose elements may lie apart in memory."""
+    used = {name for statement in body for name in re.findall(r"(?<![\w%])[a-z]\w*", statement.code)}
+    return sorted(name for name in used if name in declared and declared[name].may_be_strided)

@@ -1,0 +1,144 @@
+"""Everything of ours under a build directory: psybuild's trees, its records, and the compiler's."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from psybuild import files
+from psybuild.errors import UsageError
+from psybuild.records import codec
+from psybuild.records.record import FORMAT, CompilerId, Record
+from psybuild.report.model import Notice
+from psybuild.report.remarks.memo import RecordFile, records_in
+from psybuild.report.units import Listing, Unit
+from psybuild.toolchain.flags import SUFFIXES
+
+_SUMMARY, _RECORD = "psybuild.json", ".opt.json"
+# Build systems compile their own probes with the user's flags.
+_PRIVATE = frozenset((".psybuild", ".git", "CompilerIdFortran", "CMakeTmp", "CMakeScratch", "meson-private"))
+
+
+@dataclass
+class Build:
+    directory: str
+    units: list[Unit] = field(default_factory=list)
+    roots: list[str] = field(default_factory=list)
+    sites: dict[str, str] = field(default_factory=dict)  # the site's directory, by target
+    compilers: set[CompilerId] = field(default_factory=set)
+    compiler_records: list[RecordFile] = field(default_factory=list)
+    fortran: list[str] = field(default_factory=list)  # all that lies under it, copies included
+    notices: list[Notice] = field(default_factory=list)
+
+    def skip(self, id: str, path: str, why: str) -> None:
+        self.notices.append(Notice(id, why, os.path.relpath(path, self.directory), incomplete=True))
+
+
+def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
+    """`elsewhere` names more directories with compilers' records."""
+    build = Build(os.path.abspath(directory))
+    summaries, records = [], []
+    for top in (directory, *elsewhere):
+        if not os.path.isdir(top):
+            raise UsageError("this is not a directory" if os.path.exists(top) else "there is no such directory", top)
+        for parent, directories, names in os.walk(os.path.abspath(top)):
+            directories[:] = sorted(set(directories) - _PRIVATE)
+            build.compiler_records += records_in(parent, names)
+            if top is directory:
+                paths = [os.path.join(parent, name) for name in sorted(names)]
+                build.fortran += [path for path in paths if path.lower().endswith(SUFFIXES)]
+                records += [path for path in paths if path.endswith(_RECORD)]
+                summaries += [parent] * (_SUMMARY in names)
+    build.compiler_records = list(dict.fromkeys(build.compiler_records))
+    for out in summaries:
+        _read_summary(build, out)
+    for path in records:
+        if not any(files.is_within(path, out) for out in summaries):
+            _read_lone_record(build, path)
+    _drop_repeats(build)
+    return build
+
+
+def _read_summary(build: Build, out: str) -> None:
+    target = _under(build, out)
+    try:
+        summary = json.loads(files.read(f"{out}/{_SUMMARY}"))
+        if summary["format"] != 1:
+            raise ValueError
+        roots = [os.path.join(out, root) for root in summary["roots"]]
+        transformed = [_from_entry(entry, roots[entry["root"]], out, target) for entry in summary["files"]]
+        others = [
+            Unit(str(each["source"]), roots[each["root"]], target=target, out=out) for each in summary["untransformed"]
+        ]
+        build.compilers.add(codec.convert(CompilerId, summary["compiler"]))
+        build.sites[target] = str(summary["site"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        build.skip("unreadable-build", f"{out}/{_SUMMARY}", "is damaged or of another version of psybuild; build again")
+        return
+    build.roots += roots
+    build.units += [unit for units in transformed for unit in units] + [as_compiled(unit) for unit in others]
+
+
+def _under(build: Build, path: str) -> str:
+    return "" if path == build.directory else os.path.relpath(path, build.directory)
+
+
+def as_compiled(unit: Unit) -> Unit:
+    unit.listings = [Listing(unit, unit.path)]
+    return unit
+
+
+def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list[Unit]:
+    unit = Unit(str(entry["source"]), root, str(entry["mode"]), target, out)
+    if entry["status"] == "failed" or not entry["record"]:
+        unit.fault = "failed to build"
+        return [unit]
+    if unit.mode != "psyad":
+        _adopt(unit, os.path.join(out, entry["record"]))
+    # Adjoints and transformed kernels have no lines of the user's: they are reported on their own.
+    mapped = {listing.path for listing in unit.listings}
+    names = [name for name in entry["outputs"] if name.lower().endswith(".f90") and f"{out}/{name}" not in mapped]
+    mode = "psyad" if unit.mode == "psyad" else "untransformed"
+    rest = [] if unit.fault else [as_compiled(Unit(name, out, mode, target, out)) for name in names]
+    return rest if unit.mode == "psyad" else [unit, *rest]
+
+
+def _adopt(unit: Unit, path: str) -> None:
+    try:
+        record = codec.loads(Record, files.read(path))
+        if record.format != FORMAT:
+            raise ValueError
+    except OSError as error:
+        unit.fault = f"its record {os.path.basename(path)} cannot be read: {error.strerror}"
+    except (ValueError, RecursionError):
+        unit.fault = f"its record {os.path.basename(path)} is truncated, or is not a record of this version of psybuild"
+    else:
+        unit.record, unit.directory = record, os.path.dirname(path)
+        unit.listings = [Listing(unit, f"{unit.directory}/{name}") for name in sorted(record.line_maps, key=len)]
+
+
+def _read_lone_record(build: Build, path: str) -> None:
+    """As `psybuild-psyclone` leaves them, with no summary to say where the source is."""
+    unit = Unit(_under(build, path), os.path.dirname(path))
+    _adopt(unit, path)
+    if not unit.record:
+        build.skip("unreadable-record", path, "is truncated, or is not a record of this version of psybuild")
+        return
+    unit.name, unit.mode = unit.record.source, unit.record.mode
+    unit.target = _under(build, unit.directory)
+    places = (unit.directory, build.directory, os.getcwd())
+    unit.root = next((root for root in places if os.path.isfile(os.path.join(root, unit.name))), unit.directory)
+    build.compilers.add(unit.record.compiler)
+    build.units.append(unit)
+
+
+def _drop_repeats(build: Build) -> None:
+    """Several targets may compile one untransformed file."""
+    seen: set[str] = set()
+    kept = []
+    for unit in build.units:
+        if unit.mode != "untransformed" or unit.path not in seen:
+            kept.append(unit)
+        if unit.mode == "untransformed":
+            seen.add(unit.path)
+    build.units = kept

@@ -1,0 +1,127 @@
+"""What differs between the loops of two reports, and which of it is a loss."""
+
+from collections.abc import Iterator
+
+from psybuild.report import wording
+from psybuild.report.diff.change import FAST, Change
+from psybuild.report.diff.files import of_file
+from psybuild.report.diff.matching import Entry, match
+from psybuild.report.model import SHARED, File, Loop, Report, Step
+
+_RANK = {"orphaned": 1, "threaded": 2, "offloaded": 3}
+
+
+def compare(old: Report, new: Report) -> list[Change]:
+    pairs, gone, added = match(old, new)
+    changes = [change for before, after in pairs for change in _of_loop(before, after)]
+    changes += [change for entry in added for change in _of_new_loop(entry)]
+    unreadable = {file.source for file in new.files if not file.readable}
+    for entry in gone:
+        loop = entry.loop
+        if entry.file.source not in unreadable and (loop.parallel.state in SHARED or loop.vector.state in FAST):
+            what = "is gone from the source"
+            changes.append(
+                Change("changed", entry.file, loop.place, _subject(loop), what, f"it was {loop.verdict}", True)
+            )
+    homes = {after.file.source: before.file for before, after in pairs}
+    by_name, by_target = ({key(file): file for file in old.files} for key in (_name, _name_and_target))
+    for file in new.files:
+        before = by_target.get(_name_and_target(file)) or by_name.get(_name(file)) or homes.get(file.source)
+        changes += of_file(before or File(file.source, file.mode), file, new.complete)
+    return sorted(changes, key=lambda each: (each.place.file, each.place.line))
+
+
+def _name(file: File) -> tuple[str, ...]:
+    return (file.source,)
+
+
+def _name_and_target(file: File) -> tuple[str, ...]:
+    return file.source, file.target, file.mode
+
+
+def _subject(loop: Loop) -> str:
+    return wording.title(loop) + f" in {loop.routine}" * bool(loop.routine)
+
+
+def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
+    old, new = before.loop, after.loop
+    found = [*_threading(before, after), *_vectorisation(old, new)]
+    # A refusal that explains a loss has been given as its reason.
+    explained = any(effect == "lost" and what != "lost vectorisation" for effect, what, _ in found)
+    known = {step.name for step in old.steps if step.outcome == "refused"}
+    found += [] if explained else _refusals([step for step in new.steps if step.name not in known])
+    promised = {each.text for each in old.assumptions}
+    found += [("changed", "has a new assumption", each.text) for each in new.assumptions if each.text not in promised]
+    for effect, what, reason in found:
+        yield Change(effect, after.file, new.place, _subject(new), what, reason)
+
+
+def _of_new_loop(entry: Entry) -> Iterator[Change]:
+    found = _refusals(list(entry.loop.steps))
+    found += [("changed", "has a new assumption", each.text) for each in entry.loop.assumptions]
+    for effect, what, reason in found:
+        yield Change(effect, entry.file, entry.loop.place, _subject(entry.loop), what, reason)
+
+
+def _refusals(steps: list[Step]) -> list[tuple[str, str, str]]:
+    return [("changed", "has a new refusal", wording.refusal(step)) for step in steps if step.outcome == "refused"]
+
+
+def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
+    old, new = before.loop.parallel, after.loop.parallel
+    was, now = _RANK.get(old.state, 0), _RANK.get(new.state, 0)
+    if now < was and _RANK.get(new.inside, 0) >= was:
+        if not old.collapsed:
+            yield "changed", "is no longer shared out itself", f"a loop around it is {new.inside}"
+    elif now < was:
+        yield "lost", f"lost {'offload' if old.state == 'offloaded' else 'threading'}", _why_serial(before, after)
+    elif now > was and not (new.collapsed and _RANK.get(old.inside, 0) >= now):
+        yield "gained", f"gained {'offload' if new.state == 'offloaded' else 'threading'}", wording.directives(new)
+    elif now == was and not new.collapsed and (old.regions, old.directive) != (new.regions, new.directive):
+        ours, theirs = (wording.directives(each).split() for each in (old, new))
+        parts = [f"removed {word}" for word in ours if word not in theirs and word != ">"]
+        parts += [f"added {word}" for word in theirs if word not in ours and word != ">"]
+        yield "changed", "has changed clauses", ", ".join(parts) or f"now {wording.directives(new)}"
+
+
+def _why_serial(before: Entry, after: Entry) -> str:
+    loop, file = after.loop, after.file
+    if loop.parallel.state != "serial":
+        return f"it is now {wording.sharing(loop.parallel)}"
+    if refusals := [step for step in loop.steps if step.outcome == "refused"]:
+        return wording.refusal(refusals[-1])
+    if loop.parallel.dropped:
+        return "PSyclone dropped the source's directive"
+    if before.loop.parallel.by == "source":
+        return "its directive is gone from the source"
+    if file.mode == "untransformed":
+        return "the file is no longer transformed"
+    if not file.script:
+        return "the file no longer has a script"
+    if before.loop.parallel.collapsed:
+        return "no loop around it is collapsed with it any more"
+    if len(loop.code_blocks) > len(before.loop.code_blocks):
+        block = loop.code_blocks[-1]
+        return f"{file.script} leaves it alone, and line {block.target.line} is now a CodeBlock ({block.reason})"
+    script = file.script + f", which replaces {before.file.script}," * (before.file.script not in (None, file.script))
+    return (
+        f"{script} applies only {', '.join(step.name for step in loop.steps)}"
+        if loop.steps
+        else f"{script} does not try it"
+    )
+
+
+def _vectorisation(old: Loop, new: Loop) -> Iterator[tuple[str, str, str]]:
+    was, now = old.vector, new.vector
+    if "unknown" in (was.state, now.state):
+        return
+    reason = wording.vectorisation(now).removeprefix("not vectorised: ")
+    reason += f" ({now.blame.place})" if now.blame else ""
+    if was.state in FAST and now.state in ("missed", "off", "silent", "outer"):
+        yield "lost", "lost vectorisation", reason
+    elif was.state == "vectorised" and now.state != "vectorised":
+        yield "changed", "is no longer vectorised", f"it is now {reason}"
+    elif now.state == "vectorised" and was.state != "vectorised":
+        yield "changed" if was.state in (*FAST, "unrolled") else "gained", "gained vectorisation", reason
+    elif was.lanes and now.lanes and was.lanes != now.lanes:
+        yield "changed", "has another vector width", f"{wording.width(was)} became {wording.width(now)}"

@@ -1,0 +1,66 @@
+"""The gate's result, for a terminal and as Markdown."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from psybuild.report import wording
+from psybuild.report.diff.change import Change
+from psybuild.report.formats.text import diagnostic
+from psybuild.report.model import Report
+
+_EFFECTS = {
+    "lost": ("error", "Lost"),
+    "unchecked": ("warning", "Not checked"),
+    "gained": ("remark", "Gained"),
+    "changed": ("note", "Changed"),
+}
+_MOST_ROWS = 100  # of each kind; a job summary may be 1 MiB at most
+_SPECIAL = re.compile(r"[\\`*_{}\[\]<>|&~$#@!:]")
+
+
+def text(changes: list[Change], old: Report, new: Report, path_of: Callable[[Change], str]) -> Iterator[str]:
+    for effect, (severity, _) in _EFFECTS.items():
+        for change in (each for each in changes if each.effect == effect):
+            where = path_of(change) + f":{change.place.line}" * bool(change.place.line)
+            yield diagnostic(where, severity, f"{change.subject} {change.what}: {change.reason}", False)
+    yield from (diagnostic("psybuild", "warning", caveat, False) for caveat in _caveats(old, new))
+    if wording.about(old) != wording.about(new):
+        yield diagnostic("psybuild", "note", f"from {wording.about(old)} to {wording.about(new)}", False)
+    yield f"psybuild: {_totals(changes)}"
+
+
+def markdown(changes: list[Change], old: Report, new: Report) -> Iterator[str]:
+    failed = any(change.effect == "lost" for change in changes)
+    yield f"## {'Optimisation was lost' if failed else 'No optimisation was lost'}\n"
+    yield f"{_totals(changes).capitalize()}. Before: {_plain(wording.about(old))}. Now: {_plain(wording.about(new))}."
+    yield from (f"\n> {_plain(caveat)}" for caveat in _caveats(old, new))
+    for effect, (_, title) in _EFFECTS.items():
+        if rows := [change for change in changes if change.effect == effect]:
+            yield f"\n### {title}\n\n| Where | What | Why |\n|---|---|---|"
+            for change in rows[:_MOST_ROWS]:
+                cells = str(change.place).removesuffix(":0"), f"{change.subject} {change.what}", change.reason
+                yield f"| {' | '.join(map(_plain, cells))} |"
+            if len(rows) > _MOST_ROWS:
+                yield f"\n{len(rows) - _MOST_ROWS} more are in the command's output."
+
+
+def _caveats(old: Report, new: Report) -> Iterator[str]:
+    for name, report in (("old", old), ("new", new)):
+        for notice in report.notices:
+            if notice.incomplete:
+                yield f"the {name} report is incomplete: {notice.file}: {notice.text}"
+    if any(file.remarks for file in new.files) and not any(file.remarks for file in old.files):
+        yield "the old report has no compiler remarks, so vectorisation is not compared"
+
+
+def _totals(changes: list[Change]) -> str:
+    counts = Counter(change.effect for change in changes)
+    return (
+        ", ".join(f"{counts[each]} {title.lower()}" for each, (_, title) in _EFFECTS.items() if counts[each])
+        or "no change"
+    )
+
+
+def _plain(words: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", " ".join(words.split()))

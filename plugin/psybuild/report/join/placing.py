@@ -1,0 +1,112 @@
+"""Which loop each remark is about.
+
+A compiler places most loops on their `do`, but a work-shared one, or one with a branch, on any statement of its body,
+even one in an inner loop or an inlined routine. So the remarks on a `do` are dealt out first, and each of the rest
+goes to the innermost loop around it that is still unaccounted for.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from psybuild.report.join.gather import Heard
+from psybuild.report.join.texts import Text
+from psybuild.report.model import Call
+from psybuild.report.remarks.remark import Remark
+from psybuild.report.scan import names
+from psybuild.report.scan.loops import Loop
+
+Copy = list[Remark]  # about one compiled copy of a loop
+_VERDICTS = ("vectorised", "missed")
+
+
+def place_remarks(text: Text, heard: list[Heard]) -> dict[Loop, list[Copy]]:
+    instances: dict[object, list[tuple[int, Remark]]] = defaultdict(list)
+    for each in heard:
+        remark = each.remark
+        index = text.index(each.view, remark.place.line)
+        if index is None or remark.kind.endswith("inlined") or (remark.kind == "unrolled" and remark.partial):
+            continue
+        if remark.kind in _VERDICTS:
+            index, remark = _out_of_callee(text, index, remark)
+        instances[each.record, remark.routine, remark.chain].append((index, remark))
+    placed: dict[Loop, list[Copy]] = defaultdict(list)
+    for remarks in instances.values():
+        for loop, copy in _deal(text, remarks).items():
+            placed[loop].append(copy)
+    return dict(placed)
+
+
+def place_calls(text: Text, heard: list[Heard]) -> dict[int | None, dict[str, Call]]:
+    calls: dict[int | None, dict[str, Call]] = {}
+    for each in heard:
+        remark = each.remark
+        if remark.kind.endswith("inlined") and (place := each.view.place(remark.place.line)):
+            made = calls.setdefault(text.index(each.view, remark.place.line), {})
+            # What the compiler cannot inline, the linker may.
+            if remark.subject not in made or not made[remark.subject].inlined:
+                made[remark.subject] = Call(
+                    remark.subject, remark.kind == "inlined", place, remark.routine, remark.text
+                )
+    return calls
+
+
+def _out_of_callee(text: Text, index: int, remark: Remark) -> tuple[int, Remark]:
+    """A caller's loop, placed on an inlined statement that has no loop of its own."""
+    while remark.chain and not text.around(index) and not _hides_loop(text, index):
+        call = remark.chain[0].call
+        outer = text.index_of(call) if call else None
+        if outer is None:
+            break
+        index, remark = outer, replace(remark, chain=remark.chain[1:])
+    return index, remark
+
+
+def _deal(text: Text, remarks: list[tuple[int, Remark]]) -> dict[Loop, Copy]:
+    dealt: dict[Loop, Copy] = defaultdict(list)
+    later = []
+    for index, remark in sorted(remarks, key=lambda each: each[1].kind in _VERDICTS):
+        loop = text.scan.loops.get(index)
+        if remark.kind not in _VERDICTS:
+            if loop is None and remark.kind != "straight-line" and _hides_loop(text, index):
+                loop = text.scan.implicit_loop(index)
+            if loop := loop or text.scan.innermost(index):
+                dealt[loop].append(remark)
+        elif loop and not (is_gone(dealt.get(loop, [])) and _shared_around(loop)):
+            dealt[loop].append(remark)
+        else:
+            later.append((index, remark))
+    settled = {loop for loop, copy in dealt.items() if is_gone(copy) or any(each.kind in _VERDICTS for each in copy)}
+    for index, remark in later:
+        if loop := _owner(text, index, remark, settled):
+            dealt[loop].append(remark)
+    return dealt
+
+
+def _owner(text: Text, index: int, remark: Remark, settled: set[Loop]) -> Loop | None:
+    around = text.around(index)
+    if index not in text.scan.loops and _hides_loop(text, index) and not remark.outer:
+        return text.scan.implicit_loop(index)
+    free = next((loop for loop in around if loop not in settled), None)
+    code = text.scan.statements[index].code
+    if (not around or free is not around[0]) and index not in text.scan.loops and not remark.outer:
+        if names.may_be_whole_array(code, text.scan.scope(index).declared):
+            return text.scan.implicit_loop(index)
+        if code.startswith("call") and not (free and free.own):
+            return None  # the compiler packs an argument
+    if free and free is not around[0] and not (free.own or free.collapsed):
+        # Only a work-shared loop strays into an inner one: this is another version of the inner loop.
+        return around[0] if remark.kind == "vectorised" and around[0].kind != "array" and not remark.outer else None
+    return free
+
+
+def is_gone(copy: Copy) -> bool:
+    """Unrolled or replaced before the vectoriser saw it."""
+    return any(each.kind in ("unrolled", "library-call") and not each.partial for each in copy)
+
+
+def _shared_around(loop: Loop) -> bool:
+    return any(each.own for each in loop.ancestors())
+
+
+def _hides_loop(text: Text, index: int) -> bool:
+    return names.hides_loop(text.scan.statements[index].code)

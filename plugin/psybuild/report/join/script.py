@@ -1,0 +1,112 @@
+"""What the script did to each loop: its steps, its promises, and the directive that came of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from psybuild.records.origins import Place
+from psybuild.records.record import Record, Target, Transformation
+from psybuild.report.join.written import Written
+from psybuild.report.model import Assumption, Parallel, Step
+from psybuild.report.scan.loops import Loop
+
+# PSyclone's options that switch a safety check off, with the values that leave it on.
+_TRUSTED = {
+    "force": ("the dependence analysis is skipped", ("False", "None")),
+    "ignore_dependencies_for": ("dependences on {} are not real", ("[]", "None")),
+    "force_private": ("{} can be private", ("[]", "None")),
+    "node-type-check": ("the statements that PSyclone cannot analyse are safe", ("True", "None")),
+    "node_type_check": ("the statements that PSyclone cannot analyse are safe", ("True", "None")),
+}
+
+
+@dataclass
+class Doings:
+    steps: list[Step] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+
+    def add(self, transformation: Transformation, target: Target | None) -> None:
+        self.assumptions += [each for each in _assumptions(transformation) if each not in self.assumptions]
+        if not _is_promise(transformation):
+            place = Place(target.file, target.line) if target and target.line else None
+            name, outcome, script = transformation.name, transformation.outcome, transformation.script
+            step = Step(
+                name,
+                outcome,
+                script,
+                transformation.reason,
+                transformation.options,
+                place,
+                target.routine if target else "",
+            )
+            self.steps += [step] * (step not in self.steps)
+
+
+def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Written | None, Doings]:
+    """Those that concern no loop are under None."""
+    dealt: dict[Written | None, Doings] = defaultdict(Doings)
+    at: dict[tuple[str, int], list[Written]] = defaultdict(list)
+    for loop in loops:
+        at[loop.place.file, loop.place.line].append(loop)
+    for transformation in record.transformations if record else ():
+        owners = [
+            (loop, target)
+            for target in transformation.targets
+            for loop in _aimed_at(transformation, target, at.get((target.file, target.line), []))
+        ]
+        for owner, target in owners:
+            dealt[owner].add(transformation, target)
+        if not owners:
+            dealt[None].add(transformation, next(iter(transformation.targets), None))
+    return dealt
+
+
+def _aimed_at(transformation: Transformation, target: Target, loops: list[Written]) -> list[Written]:
+    if target.kind == "Routine":
+        return []
+    if not any(loop.kernel for loop in loops):
+        return [loop for loop in loops if loop.loop.variable == target.variable] or loops[:1]
+    named = [loop for loop in loops if loop.kernel in target.kernels]
+    if len(named) > len(target.kernels) and any(family in transformation.name for family in ("OMP", "ACC")):
+        # An invoke calls one kernel twice, and the record cannot tell the calls apart. The outcome can.
+        applied = transformation.outcome == "applied"
+        return [loop for loop in named if (parallel(loop).state != "serial") == applied] or named
+    return named
+
+
+def _is_promise(transformation: Transformation) -> bool:
+    return transformation.name.startswith("assume_") and transformation.outcome == "applied"
+
+
+def _assumptions(transformation: Transformation) -> list[Assumption]:
+    if transformation.outcome != "applied":
+        return []
+    if _is_promise(transformation):
+        given = ", ".join(f"{key}: {value}" for key, value in transformation.options.items())
+        return [Assumption(transformation.name + f" ({given})" * bool(given), transformation.script)]
+    return [
+        Assumption(f"{_TRUSTED[key][0].format(value.strip('[]'))} ({key})", transformation.script)
+        for key, value in transformation.options.items()
+        if key in _TRUSTED and value not in _TRUSTED[key][1]
+    ]
+
+
+def parallel(written: Written) -> Parallel:
+    loops = [loop for _, loop in written.compiled]
+    by_hand = _sharer(written.loop) is not None
+    for loop in loops:
+        if sharer := _sharer(loop):
+            regions = tuple(map(str, sharer.regions))
+            return Parallel(
+                sharer.parallel, str(sharer.own or ""), regions, "source" if by_hand else "script", sharer is not loop
+            )
+    above = (each.parallel for loop in loops for each in loop.ancestors() if each.parallel != "serial")
+    directive = next((str(loop.own) for loop in loops if loop.own), "")
+    by = "" if not directive else "source" if written.loop.own else "script"
+    return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=by_hand)
+
+
+def _sharer(loop: Loop) -> Loop | None:
+    """The loop whose directive shares this one out."""
+    if loop.parallel != "serial":
+        return loop
+    return _sharer(loop.parent) if loop.collapsed and loop.parent else None

@@ -1,0 +1,58 @@
+"""A compiled text with its loops, and the way from any compiler's line to one of its statements."""
+
+from bisect import bisect_right
+from functools import cached_property
+
+from psybuild.records.origins import Place
+from psybuild.report.model import Call
+from psybuild.report.scan.loops import Loop, Scan
+from psybuild.report.scan.statements import is_fixed_form
+from psybuild.report.units import Listing, Unit, View
+
+
+def scan_written(unit: Unit) -> Scan:
+    return Scan(unit.written(), is_fixed_form(unit.name))
+
+
+class Text:
+    def __init__(self, listing: Listing, written: Scan) -> None:
+        self.listing = listing
+        self.scan = Scan(listing.lines()) if listing.unit.record else written
+        self.calls: dict[int | None, dict[str, Call]] = {}  # by statement and callee
+
+    def place(self, index: int) -> Place | None:
+        """Where a statement was written."""
+        return self.listing.origin(self.scan.statements[index].first)
+
+    def line(self, loop: Loop) -> int:
+        return self.scan.statements[loop.start].first
+
+    def index(self, view: View, line: int) -> int | None:
+        return self.index_of(Place(view.written, line)) if view.written else self.scan.index_at(line)
+
+    def index_of(self, place: Place) -> int | None:
+        """The statement that a line of the user's became. Of several, the innermost loop, else the first."""
+        lines, indices = self._by_place.get(place.file, ([], []))
+        at = bisect_right(lines, place.line)
+        return indices[at - 1] if at else None
+
+    def around(self, index: int) -> list[Loop]:
+        """The loops that a statement opens or is inside, innermost first."""
+        loop = self.scan.loops.get(index) or self.scan.innermost(index)
+        return [loop, *loop.ancestors()] if loop else []
+
+    @cached_property
+    def _by_place(self) -> dict[str, tuple[list[int], list[int]]]:
+        chosen: dict[Place, int] = {}
+        for index, statement in enumerate(self.scan.statements):
+            place = self.place(index)
+            if place and not statement.code.startswith("#"):
+                code = self.scan.index_at(statement.first) if statement.code.startswith("!") else index
+                if code is not None and (place not in chosen or index in self.scan.loops):
+                    chosen[place] = code
+        by_file: dict[str, tuple[list[int], list[int]]] = {}
+        for place in sorted(chosen, key=lambda each: each.line):
+            lines, indices = by_file.setdefault(place.file, ([], []))
+            lines.append(place.line)
+            indices.append(chosen[place])
+        return by_file

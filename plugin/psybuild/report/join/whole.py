@@ -1,0 +1,141 @@
+"""The report on a build."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from psybuild import __version__, files
+from psybuild.errors import UsageError
+from psybuild.report.builds import Build, discover
+from psybuild.report.flags import remark_flags
+from psybuild.report.hotness import read_samples
+from psybuild.report.join.file import Evidence, Joiner
+from psybuild.report.join.gather import gather
+from psybuild.report.model import FORMAT, File, Notice, Report
+from psybuild.report.remarks.remark import Condensed
+from psybuild.report.resolve import Resolver
+from psybuild.report.sources import Sources
+from psybuild.report.units import Preprocessed, Unit
+
+# Given psybuild's output directory and some of its sources, the texts of those that can be preprocessed.
+Preprocessor = Callable[[str, list[str]], dict[str, Preprocessed]]
+
+_CONDITIONAL = re.compile(rb"^#\s*if", re.MULTILINE)
+_INCLUDE = re.compile(rb"""^[ \t]*#?[ \t]*include[ \t]*["'<]""", re.MULTILINE | re.IGNORECASE)
+_LOOP = re.compile(rb"^[ \t\d]*(?:\w+ *: *)?do\b|\(:", re.MULTILINE | re.IGNORECASE)
+
+
+def join(
+    directory: str, preprocessor: Preprocessor, perf: str | None = None, elsewhere: tuple[str, ...] = ()
+) -> tuple[Report, Sources]:
+    build = discover(directory, elsewhere)
+    if not (build.units or build.compiler_records or build.notices or build.sites):
+        raise UsageError("holds no psybuild.json and no optimisation record; give the directory of a build", directory)
+    _preprocess(build, preprocessor)
+    resolver = Resolver(build)
+    compiled = gather(build, resolver)
+    records = [record for each in compiled.values() for record in each.records]
+    evidence = Evidence(
+        Sources(build),
+        compiled,
+        read_samples(perf, resolver) if perf else None,
+        vectoriser_ran=any(record.vectoriser_ran for record in records),
+        has_directives=any(record.runtimes for record in records),
+    )
+    # A file that one target transforms and another merely lists is the first's, unless it was also compiled as it is.
+    transformed = {unit.path for unit in build.units if unit.mode in ("transmute", "psykal")}
+    units = [
+        unit
+        for unit in build.units
+        if unit.mode != "untransformed" or unit.path not in transformed or unit.listings[0] in compiled
+    ]
+    reports = [_file(unit, evidence, build) for unit in sorted(units, key=lambda unit: (unit.name, unit.target))]
+    notices = (*build.notices, *_notices(build, reports, records))
+    ours = [unit.record for unit in build.units if unit.record]
+    report = Report(
+        FORMAT,
+        f"psybuild {__version__}",
+        tuple(sorted({os.path.basename(site) for site in build.sites.values()})),
+        tuple(sorted(build.compilers, key=lambda each: (each.family, each.version))),
+        tuple(sorted({record.psyclone for record in ours} - {""})),
+        complete=not any(notice.incomplete for notice in notices),
+        notices=notices,
+        files=tuple(_with_shares(reports)),
+    )
+    return report, evidence.sources
+
+
+def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
+    """Only where the preprocessor may decide which loops and directives an untransformed file has."""
+    wanted: dict[str, list[Unit]] = {}
+    for unit in build.units:
+        with suppress(OSError):
+            if unit.mode == "untransformed" and unit.out and unit.root != unit.out:
+                data = files.read(unit.path)
+                if _INCLUDE.search(data) or (_CONDITIONAL.search(data) and _LOOP.search(data)):
+                    wanted.setdefault(unit.out, []).append(unit)
+    for out, units in wanted.items():
+        texts = preprocessor(out, [unit.path for unit in units])
+        for unit in units:
+            unit.preprocessed = texts.get(unit.path)
+            if not unit.preprocessed:
+                unit.notes.append("it could not be preprocessed here: every #if branch is listed, and no included file")
+
+
+def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
+    if not unit.fault:
+        try:
+            joiner = Joiner(unit, evidence)
+        except OSError as error:
+            unit.fault = f"{os.path.basename(error.filename)} cannot be read: {error.strerror}"
+        else:
+            if joiner.is_outdated():
+                build.notices.append(
+                    Notice("source-changed", "has changed since the build; its lines are the old ones", unit.name)
+                )
+            return joiner.file()
+    build.notices.append(Notice("unreadable-file", f"{unit.fault}; its loops are missing", unit.name, incomplete=True))
+    findings = unit.record.findings if unit.record else ()
+    return File(unit.name, unit.mode, unit.target, readable=False, notes=(unit.fault,), findings=findings)
+
+
+def _with_shares(reports: list[File]) -> Iterator[File]:
+    """Iterations become shares only when all are known."""
+    counts = [loop.hotness for file in reports for loop in file.loops if loop.hotness]
+    total = sum(each.count for each in counts if each.basis == "iterations")
+    for file in reports:
+        loops = (
+            replace(loop, hotness=replace(loop.hotness, share=round(loop.hotness.count / total, 7)))
+            if loop.hotness and total
+            else loop
+            for loop in file.loops
+        )
+        yield replace(file, loops=tuple(loops))
+
+
+def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Iterator[Notice]:
+    families = sorted({compiler.family for compiler in build.compilers} | {record.family for record in records})
+    flags = " ".join(next(filter(None, map(remark_flags, families)), ()))
+    loops = [loop for file in reports for loop in file.loops]
+    if not flags and not records:
+        text = f"psybuild reads the remarks of gfortran and flang, not of this compiler ({', '.join(families)})"
+        yield Notice("unsupported-compiler", f"{text}: nothing is known of vectorisation or inlining")
+    elif not build.compiler_records:
+        text = f"ask for remarks in the build system (REMARKS in CMake), or compile with {flags}"
+        yield Notice("no-remarks", f"the build has no compiler remarks, so nothing is known of vectorisation: {text}")
+    elif records and (silent := [file.source for file in reports if file.loops and not file.remarks]):
+        names = ", ".join(silent[:3]) + f" and {len(silent) - 3} more" * (len(silent) > 3)
+        yield Notice("some-remarks", f"there are no compiler remarks for {names}: not compiled, or not with {flags}")
+    if off := sum(loop.vector.state == "off" for loop in loops):
+        text = f"the vectoriser never ran on {off} of the loops; -O3 turns it on"
+        yield Notice("vectoriser-off", f"{text} (with -flto, the link needs {flags} too)")
+    if records and not any(record.inliner_ran for record in records) and not any(r.vectoriser_ran for r in records):
+        yield Notice("inliner-off", "the inliner never ran, or found no call; -O2 turns it on")
+    if ignored := sum(loop.parallel.state == "ignored" for loop in loops):
+        text = f"the directives of {ignored} of the loops were ignored"
+        yield Notice("directives-off", f"{text}: compile with -fopenmp, or -fopenacc for OpenACC")
+    if any(record.lacks_reasons for record in records):
+        text = "GCC's records lack the text of some reasons, so those are inferred"
+        yield Notice("inexact-reasons", f"{text}; compile with {' '.join(remark_flags('gnu'))}")

@@ -1,0 +1,110 @@
+"""The loops that the user wrote, each with the compiled loops that it became."""
+
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from psybuild.records.origins import Place
+from psybuild.report.join.texts import Text
+from psybuild.report.model import Identity
+from psybuild.report.scan import names
+from psybuild.report.scan.loops import Loop, Scan
+from psybuild.report.units import Unit
+
+_MOST_WRITES = 16
+
+
+@dataclass(eq=False)
+class Written:
+    place: Place
+    end_line: int
+    loop: Loop  # in the user's text; for a kernel, a stand-in for its invoke
+    identity: Identity
+    kernel: str = ""
+    compiled: list[tuple[Text, Loop]] = field(default_factory=list)
+
+    def holds(self, place: Place | None) -> bool:
+        return place is not None and place.file == self.place.file and self.place.line <= place.line <= self.end_line
+
+
+def written_loops(unit: Unit, written: Scan, texts: list[Text]) -> list[Written]:
+    became: dict[Loop, list[tuple[Text, Loop]]] = defaultdict(list)
+    kernels: list[Written] = []
+    for text in texts:
+        if text.listing.is_psy_layer:
+            kernels += _kernels(unit, written, text)
+            continue
+        for loop in sorted(text.scan.loops.values(), key=lambda each: each.start):
+            if original := _original(written, text, loop):
+                became[original].append((text, loop))
+        for original in list(written.loops.values()):
+            if original not in became and original.kind != "array":
+                became[original] = [(text, loop) for loop in _absorbers(written, text, original)]
+    found = [_entry(unit, written, loop, _identity(written, loop), compiled) for loop, compiled in became.items()]
+    return sorted([*filter(None, found), *kernels], key=lambda each: each.loop.start)
+
+
+def _entry(
+    unit: Unit, written: Scan, loop: Loop, identity: Identity, compiled: list[tuple[Text, Loop]], kernel: str = ""
+) -> Written | None:
+    first = unit.origins.place(written.statements[loop.start].first)
+    last = unit.origins.place(written.statements[loop.stop].last)
+    if not first:
+        return None
+    return Written(
+        first, last.line if last and last.file == first.file else first.line, loop, identity, kernel, compiled
+    )
+
+
+def _original(written: Scan, text: Text, loop: Loop) -> Loop | None:
+    if text.scan is written:
+        return loop
+    line = text.listing.written_line(text.line(loop))
+    index = written.index_at(line) if line else None
+    if index is None:
+        return None
+    on_line = []
+    for at in range(index, len(written.statements)):
+        if written.statements[at].first > line:
+            break
+        on_line += [written.loops[at]] if at in written.loops else []
+    same = [each for each in on_line if each.variable == loop.variable]
+    return next(iter(same or on_line), None) or written.implicit_loop(index)
+
+
+def _absorbers(written: Scan, text: Text, original: Loop) -> list[Loop]:
+    """A loop that was fused with another lives on as the loop around its statements."""
+    first, last = written.statements[original.start].first, written.statements[original.stop].last
+    for index, statement in enumerate(text.scan.statements):
+        if first < text.listing.written_line(statement.first) < last and not statement.code.startswith(("!", "#")):
+            around = [each for each in text.around(index) if each.start != index]
+            return [each for each in around if each.variable == original.variable][:1] or around[:1]
+    return []
+
+
+def _kernels(unit: Unit, written: Scan, text: Text) -> list[Written]:
+    """However a script colours, tiles or fuses them, the loops around one kernel call count as one."""
+    found = []
+    seen: Counter[tuple[int, str]] = Counter()
+    for line, kernel in unit.record.kernel_lines if unit.record else ():
+        index, invoke = text.scan.index_at(line), written.index_at(text.listing.written_line(line))
+        if index is None or invoke is None or text.scan.statements[index].first != line:
+            continue
+        around = [each for each in text.around(index) if each.kind != "array"]
+        if around and around[0].start != index:
+            seen[invoke, kernel] += 1
+            stand_in = Loop(invoke, invoke, "kernel", kernel, written.scope(invoke), written.innermost(invoke))
+            body = _digest(f"{written.statements[invoke].code} {kernel} {seen[invoke, kernel]}")
+            compiled = [(text, loop) for loop in reversed(around)]
+            found.append(_entry(unit, written, stand_in, Identity(kernel, body, (kernel,)), compiled, kernel))
+    return list(filter(None, found))
+
+
+def _identity(written: Scan, loop: Loop) -> Identity:
+    codes = [statement.code for statement in written.body(loop)]
+    writes = {names.base_name(names.assigned(code)) or names.callee(code) for code in codes} - {""}
+    return Identity(_digest(codes[0]), _digest("\n".join(codes)), tuple(sorted(writes)[:_MOST_WRITES]))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

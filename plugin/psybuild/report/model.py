@@ -1,0 +1,181 @@
+"""The joined report. These classes are its JSON form, which docs/report.schema.json describes.
+
+A report holds no absolute path and no time, so that it can be committed as a baseline. New fields need a default.
+"""
+
+from dataclasses import dataclass, field
+
+from psybuild.records.origins import Place
+from psybuild.records.record import CodeBlock, CompilerId, RecordedFinding
+from psybuild.report.remarks.remark import Frame
+
+FORMAT = 1
+SHARED = ("threaded", "offloaded", "orphaned")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A transformation that a script tried."""
+
+    name: str
+    outcome: str  # applied | refused
+    script: Place | None = None
+    reason: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+    place: Place | None = None
+    routine: str = ""
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """What a script told PSyclone to take on trust."""
+
+    text: str
+    script: Place | None = None
+
+
+@dataclass(frozen=True)
+class Parallel:
+    state: str = "serial"  # threaded | offloaded | orphaned | ignored | serial
+    directive: str = ""
+    regions: tuple[str, ...] = ()  # the directives of the regions around it
+    by: str = ""  # script | source
+    collapsed: bool = False  # shared out by the directive of a loop around it
+    inside: str = ""  # the state of a shared-out loop around it
+    dropped: bool = False  # the source shares it out, and the generated code does not
+
+
+@dataclass(frozen=True)
+class Blame:
+    place: Place
+    text: str = ""
+    chain: tuple[Frame, ...] = ()
+    inferred: bool = False  # found in the source, because the compiler names no statement
+
+
+@dataclass(frozen=True)
+class Vector:
+    """What the compiler made of one copy of a loop."""
+
+    state: str  # vectorised | missed | library-call | unrolled | outer | off | silent | unknown
+    bits: int = 0
+    lanes: int = 0
+    versions: tuple[str, ...] = ()  # alias, stride: the run-time checks that choose the vector version
+    epilogue: bool = False
+    library_call: bool = False  # for some of its statements
+    cause: str = ""
+    subject: str = ""
+    reason: str = ""
+    compiler_text: str = ""
+    blame: Blame | None = None
+    chain: tuple[Frame, ...] = ()  # where this copy was inlined
+
+
+@dataclass(frozen=True)
+class Call:
+    callee: str
+    inlined: bool
+    place: Place
+    routine: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One line of a suggested patch."""
+
+    place: Place
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    id: str
+    text: str
+    flag: str = ""
+    patch: tuple[Edit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hotness:
+    basis: str  # samples | iterations; both are measured
+    count: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What the gate knows a loop by, wherever it has moved."""
+
+    header: str = ""
+    body: str = ""
+    writes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Loop:
+    place: Place
+    end_line: int
+    routine: str
+    kind: str  # do | while | concurrent | array | kernel
+    variable: str  # for a kernel, its name
+    depth: int
+    text: str
+    verdict: str = ""
+    script: str = "untouched"  # applied | refused | untouched
+    parallel: Parallel = Parallel()
+    vector: Vector = Vector("unknown")
+    copies: tuple[Vector, ...] = ()  # what became of it where it was inlined
+    steps: tuple[Step, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    code_blocks: tuple[CodeBlock, ...] = ()
+    findings: tuple[RecordedFinding, ...] = ()
+    calls: tuple[Call, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    hotness: Hotness | None = None
+    generated: tuple[Place, ...] = ()
+    identity: Identity = Identity()
+
+
+@dataclass(frozen=True)
+class File:
+    source: str
+    mode: str  # transmute | psykal | psyad | untransformed
+    target: str = ""  # the directory of its psybuild.json, under the build directory
+    script: str | None = None
+    readable: bool = True  # False if it failed to build or cannot be read, so that its loops are unknown
+    remarks: bool = False
+    notes: tuple[str, ...] = ()
+    loops: tuple[Loop, ...] = ()
+    code_blocks: tuple[CodeBlock, ...] = ()  # all of them; the rest are those that concern no loop
+    steps: tuple[Step, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    findings: tuple[RecordedFinding, ...] = ()
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True)
+class Notice:
+    id: str
+    text: str
+    file: str = ""
+    incomplete: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    format: int
+    tool: str
+    sites: tuple[str, ...] = ()
+    compilers: tuple[CompilerId, ...] = ()
+    psyclone: tuple[str, ...] = ()
+    complete: bool = True
+    filtered: bool = False
+    notices: tuple[Notice, ...] = ()
+    files: tuple[File, ...] = ()
+
+    def hottest_first(self) -> list[tuple[File, Loop]]:
+        """Loops that were not measured keep the order of the source."""
+        pairs = [(file, loop) for file in self.files for loop in file.loops]
+        return sorted(pairs, key=lambda pair: -pair[1].hotness.share if pair[1].hotness else 0)

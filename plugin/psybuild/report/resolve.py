@@ -1,0 +1,104 @@
+"""Which file of the build a compiler, a profiler or a log means by a name.
+
+The name may be absolute, relative to a directory that nobody recorded, a bare base name (flang's always is), that of
+a flattened copy (Meson), or that of a build which has since moved.
+"""
+
+import filecmp
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from psybuild import files
+from psybuild.report.builds import Build
+from psybuild.report.units import Listing, Unit, View
+
+_Known = tuple[str, str, View]  # its path, the end of that which a move keeps, and what it stands for
+
+
+class Resolver:
+    def __init__(self, build: Build) -> None:
+        self._build = build
+        self._known: dict[str, list[_Known]] = defaultdict(list)
+        for unit in build.units:
+            self.add(unit)
+        self._add_copies()
+
+    def add(self, unit: Unit) -> None:
+        for listing in unit.listings if unit.record else ():
+            self._know(listing.path, os.path.relpath(listing.path, unit.out or unit.directory), View(listing))
+        if unit.listings and (not unit.record or _has_markers(unit.listings[0])):
+            for name in {unit.name, *(run[1] for run in unit.origins.runs)}:
+                self._know(unit.path_of(name), name, View(unit.listings[0], name))
+
+    def _know(self, path: str, tail: str, view: View) -> None:
+        self._known[os.path.basename(path)].append((path, tail, view))
+
+    def _add_copies(self) -> None:
+        generated = {listing.path: listing for unit in self._build.units if unit.record for listing in unit.listings}
+        by_size = defaultdict(list)
+        for path, listing in generated.items():
+            by_size[_size(path)].append(listing)
+        for path in self._build.fortran:
+            if path not in generated:
+                equal = [each for each in by_size.get(_size(path), ()) if _equal(each.path, path)]
+                if equal:
+                    listing = max(equal, key=lambda each: _affinity(each.path, path))
+                    self._know(path, os.path.basename(path), View(listing))
+
+    def on_disk(self, name: str, near: str) -> str | None:
+        """The compiler ran in a directory above its record, or else here."""
+        bases = [*_upwards(os.path.dirname(near), self._build.directory), os.getcwd()]
+        return next(
+            (path for base in bases if os.path.isfile(path := os.path.normpath(os.path.join(base, name)))), None
+        )
+
+    def resolve(self, name: str, near: str = "") -> list[View]:
+        """`near` is the record that holds the name. More than one answer means that it cannot be told."""
+        known = self._known.get(os.path.basename(name), [])
+        if known and "/" in name and (path := self.on_disk(name, near)):
+            exact = [each for each in known if os.path.realpath(each[0]) == os.path.realpath(path)]
+            known = exact or [each for each in known if _equal(each[0], path)]
+        elif "/" in name:
+            spelt = "/" + re.sub(r"^(\.\.?/)+", "", os.path.normpath(name)).lstrip("/")
+            known = [each for each in known if each[0].endswith(spelt) or spelt.endswith("/" + each[1])]
+        scores = [_affinity(view.listing.path, near or name) for _, _, view in known]
+        return list(dict.fromkeys(each[2] for each, score in zip(known, scores, strict=True) if score == max(scores)))
+
+
+def _has_markers(listing: Listing) -> bool:
+    with suppress(OSError):
+        return bool(re.search(rb'^# \d+ "', files.read(listing.path), re.MULTILINE))
+    return False
+
+
+def _upwards(directory: str, top: str) -> Iterator[str]:
+    while directory and files.is_within(directory, top) and directory != top:
+        yield directory
+        directory = os.path.dirname(directory)
+    yield directory or top
+
+
+def _words(path: str) -> list[str]:
+    directory, name = os.path.split(path)
+    stem = re.sub(r"(?i)\.(f\d*|for|ftn|fpp|o|opt|opt-record)(\..*)?$", "", name)
+    return re.findall(r"[^\W_]+", f"{directory}/{stem}")
+
+
+def _affinity(path: str, other: str) -> tuple[int, int]:
+    """Build systems name an object after its source's path and its target, each in their own way."""
+    ours, theirs = _words(path), _words(other)
+    ending = next((at for at, (a, b) in enumerate(zip(ours[::-1], theirs[::-1], strict=False)) if a != b), len(ours))
+    return ending, sum(min(ours.count(word), theirs.count(word)) for word in set(ours))
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else -1
+
+
+def _equal(one: str, other: str) -> bool:
+    with suppress(OSError):
+        return filecmp.cmp(one, other, shallow=False)
+    return False

@@ -1,0 +1,41 @@
+"""The user's files behind the relative names in a report."""
+
+import os
+from functools import lru_cache
+
+from psybuild.records.origins import Place
+from psybuild.report.builds import Build
+from psybuild.report.model import File
+from psybuild.report.units import Unit, read_lines
+
+
+class Sources:
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self._units = {(unit.target, unit.name, unit.mode): unit for unit in build.units}
+        self._paths = {unit.name: unit.path for unit in build.units}
+        self.lines = lru_cache(maxsize=64)(_lines_or_none)
+
+    def unit(self, file: File) -> Unit:
+        return self._units[file.target, file.source, file.mode]
+
+    def path(self, unit: Unit, name: str) -> str:
+        """A name is relative to its own root, which is another for a routine inlined from another library."""
+        own = unit.path_of(name)
+        return own if name == unit.name or os.path.exists(own) else self._paths.get(name, own)
+
+    def line(self, unit: Unit, place: Place) -> str:
+        lines = self.lines(self.path(unit, place.file))
+        return lines[place.line - 1] if 0 < place.line <= len(lines) else ""
+
+    def script(self, unit: Unit, name: str) -> str:
+        """The path of a script, or its name if it is a parent site's."""
+        path = os.path.join(self.build.sites.get(unit.target, ""), name)
+        return path if os.path.isfile(path) else name
+
+
+def _lines_or_none(path: str) -> list[str]:
+    try:
+        return read_lines(path)
+    except OSError:
+        return []
