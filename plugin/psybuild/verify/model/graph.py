@@ -166,6 +166,8 @@ class Region:
     def shares(self, access: Access) -> bool:
         """Whether those who run this construct side by side all see the same storage."""
         variable = access.variable
+        if access.side and access.node in (self.entry, self.exit):
+            return False  # its own data clauses are carried out once, before or after the work
         if variable.threadprivate and self.directive.api == "omp" and self.team:
             return False
         return access.indirect or (self not in variable.regions and self.team not in variable.regions)
