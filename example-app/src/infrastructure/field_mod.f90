@@ -11,7 +11,10 @@ module field_mod
     real(r_def), allocatable :: data(:)
     integer(i_def), allocatable :: clean_depth
   contains
-    procedure :: initialise, get_proxy, set_values, get_values
+    procedure :: initialise
+    procedure :: get_proxy
+    procedure :: set_values
+    procedure :: get_values
   end type field_type
 
   !> One rank has no halo to exchange, so the halo calls only keep the books.
@@ -20,7 +23,9 @@ module field_mod
     real(r_def), pointer :: data(:) => null()
     integer(i_def), pointer, private :: clean_depth => null()
   contains
-    procedure :: is_dirty, set_dirty, set_clean
+    procedure :: is_dirty
+    procedure :: set_dirty
+    procedure :: set_clean
     procedure :: halo_exchange => set_clean
   end type field_proxy_type
 

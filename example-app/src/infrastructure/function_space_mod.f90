@@ -10,7 +10,12 @@ module function_space_mod
     type(mesh_type), pointer :: mesh => null()
     integer(i_def), allocatable :: dofmap(:, :)  ! (corner, column) -> place of the value in the lowest cell
   contains
-    procedure :: get_mesh, get_ncell, get_nlayers, get_ndf, get_undf, get_whole_dofmap
+    procedure :: get_mesh
+    procedure :: get_ncell
+    procedure :: get_nlayers
+    procedure :: get_ndf
+    procedure :: get_undf
+    procedure :: get_whole_dofmap
     procedure :: get_last_dof_owned => get_undf
     procedure :: get_last_dof_annexed => get_undf
   end type function_space_type

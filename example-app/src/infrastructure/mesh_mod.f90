@@ -15,9 +15,13 @@ module mesh_mod
     integer(i_def), allocatable :: position(:, :)  ! (i, j) of each column
     integer(i_def), allocatable :: colour_map(:, :)  ! (colour, n) -> column
   contains
-    procedure :: get_last_edge_cell, get_last_halo_cell
-    procedure, nopass :: get_halo_depth, get_ncolours
-    procedure :: get_colour_map, get_last_edge_cell_all_colours, get_last_halo_cell_all_colours
+    procedure :: get_last_edge_cell
+    procedure :: get_last_halo_cell
+    procedure, nopass :: get_halo_depth
+    procedure, nopass :: get_ncolours
+    procedure :: get_colour_map
+    procedure :: get_last_edge_cell_all_colours
+    procedure :: get_last_halo_cell_all_colours
   end type mesh_type
 
 contains
