@@ -103,7 +103,7 @@ def instructions(project: Project, site: str) -> Iterator[tuple[str, str]]:
 
 def _cmake_target(project: Project) -> str:
     """The library, or else the program, that is nearest to the sources."""
-    found = []
+    found: list[tuple[bool, bool, int, int, str]] = []
     for prefix, names in walk(project.directory):
         if "CMakeLists.txt" in names:
             text = files.read(f"{project.directory}/{prefix}CMakeLists.txt").decode("utf-8-sig", "replace")
@@ -111,7 +111,7 @@ def _cmake_target(project: Project) -> str:
             for kind, name, rest in _CMAKE_TARGET.findall(text):
                 if not _NOT_COMPILED.match(rest):
                     found.append((elsewhere, kind.lower() != "library", prefix.count("/"), len(found), name))
-    return str(min(found)[-1]) if found else "your_target"
+    return min(found)[-1] if found else "your_target"
 
 
 def _cmake_word(text: str) -> str:

@@ -1,0 +1,103 @@
+"""Configuring and building a project through each front, as its user would."""
+
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+from support import ROOT, need, run
+
+GENERATORS = {"ninja": "Ninja", "multi": "Ninja Multi-Config", "makefiles": "Unix Makefiles"}
+FRONTS = [*GENERATORS, "meson", "make"]
+# Threads that spin would starve the tests that run beside them.
+QUIET = {"OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "2", "PSYBUILD_JOBS": "1"}
+# For each front, how an option of psybuild's is given.
+OPTIONS = {
+    "remarks": ("-DPSYBUILD_REMARKS=ON", "--remarks", "PSYBUILD_REMARKS=1"),
+    "markers": ("-DPSYBUILD_LINE_MARKERS=ON", "--line-markers", "PSYBUILD_LINE_MARKERS=1"),
+    "switch": ("-DPSYBUILD_SWITCHES={}", "--switch={}", "PSYBUILD_ARGS=--switch={}"),
+}
+
+
+class Build:
+    def __init__(self, front, source, fc="gfortran"):
+        self.front, self.source, self.fc = front, Path(source), need(fc)
+        self.directory = self.source / "build"
+        self.compiled = set()  # by the last build, as the names of objects without their suffixes
+        self._variables = []
+        for tool in {"meson": ["meson", "ninja"], "make": ["make"]}.get(front, ["cmake", "ninja"]):
+            need(tool)
+
+    def configure(self, site=None, status=0, **options):
+        """Options that are not given are switched off."""
+        column = {"meson": 1, "make": 2}.get(self.front, 0)
+        given = [OPTIONS[name][column].format(value) for name, value in options.items()]
+        if self.front == "make":
+            self._variables = [*given, *([f"PSYBUILD_SITE={site}"] if site else [])]
+            return ""
+        if self.front == "meson":
+            command = ["meson", "setup", "--reconfigure", "build", f"-Dpsybuild={','.join(given)}"]
+            command += [f"-Dsite={site}"] if site else []
+        else:
+            command = ["cmake", "-S", ".", "-B", "build", "-G", GENERATORS[self.front]]
+            command += ["-DPSYBUILD_REMARKS=", "-DPSYBUILD_LINE_MARKERS=", "-DPSYBUILD_SWITCHES=", *given]
+            command += [f"-DPSYBUILD_SITE={site}"] if site else []
+        return said(run(*command, cwd=self.source, env={"FC": self.fc}, status=status))
+
+    def make(self, *arguments, fails=False, **env):
+        commands = {
+            "meson": ["ninja", "-C", "build", "-j", "2"],
+            "make": ["make", "-j", "2", f"FC={self.fc}", *self._variables],
+        }
+        command = commands.get(self.front, ["cmake", "--build", "build", "-j", "2"])
+        before = self._objects()
+        done = run(*command, *arguments, cwd=self.source, env=QUIET | env, status=None if fails else 0)
+        assert bool(done.returncode) == fails, said(done)
+        changed = (path for path, time in self._objects().items() if before.get(path) != time)
+        self.compiled = {re.sub(r"(\.[0-9a-f]{8,10})?(\.[fF]\w*)?\.o$", "", p.name).split("-")[-1] for p in changed}
+        return said(done)
+
+    def test(self):
+        commands = {"meson": ["meson", "test", "-v", "-C", "build"], "make": ["make", "test", *self._variables]}
+        command = commands.get(self.front, ["ctest", "-V", "-C", "Debug", "--test-dir", "build"])
+        return run(*command, cwd=self.source, env=QUIET | {"FC": self.fc}, status=None)
+
+    def output(self, program, threads=2):
+        path = self.directory / ("Debug" if self.front == "multi" else "") / program
+        return run(path, env=QUIET | {"OMP_NUM_THREADS": str(threads)}).stdout
+
+    def checksum(self, threads=2):
+        return float(re.search(r"checksum +(\S+)", self.output("drizzle", threads))[1])
+
+    def generated(self, name):
+        """The text of an output, or None."""
+        found = [path for path in self.directory.glob(f"**/psybuild/**/{name}") if "CMakeFiles" not in path.parts]
+        return found[0].read_text() if found else None
+
+    def _objects(self):
+        return {path: path.stat().st_mtime_ns for path in self.directory.rglob("*.o")}
+
+
+def said(done):
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def example(directory):
+    return Path(shutil.copytree(ROOT / "example-app", directory, ignore=shutil.ignore_patterns("build", "dist")))
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    time.sleep(0.02)  # past the file system's tick, which build tools go by
+    path.write_text(text.replace(old, new))
+
+
+def snippets(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
+
+
+def shell(script, directory, **env):
+    return said(run("sh", "-ec", script, cwd=directory, env=QUIET | {"PWD": os.fspath(directory)} | env))
