@@ -166,7 +166,7 @@ class Region:
     def shares(self, access: Access) -> bool:
         """Whether those who run this construct side by side all see the same storage."""
         variable = access.variable
-        if access.side and access.node in (self.entry, self.exit):
+        if access.side and self.directive.api == "acc":
             return False  # its own data clauses are carried out once, before or after the work
         if variable.threadprivate and self.directive.api == "omp" and self.team:
             return False
