@@ -9,7 +9,7 @@ from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
 from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term
+from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term, unknowns
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
 from psybuild.verify.model.names import Variable
 
@@ -57,7 +57,21 @@ def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
         # Unknown subscripts still collide if they are the same unknowns, as in w(map(k)) with an inner k.
         inner = {loop.counter for loop in first.node.context.loops} - {loop.counter for loop in region.loops}
         answer = max(answer, collide(first, second, same | inner, given, apart))
+    if answer and _searches(region, first) and _searches(region, second):
+        return Answer.PERHAPS
     return answer or _out_of_order(region, first, second, apart)
+
+
+def _searches(region: Region, access: Access) -> bool:
+    """Under `z(k) <= h .and. h < z(k+1)`, which only one iteration passes if `z` is monotonic."""
+    counters = {loop.counter for loop in region.loops}
+    seen: dict[tuple[Term, Term], Term] = {}
+    for atom in unknowns(access.node.context.guards):
+        for fixed, moving in (atom.args, atom.args[::-1]) if atom.function == "sign" else ():
+            element = moving.function.startswith("part") and moving.indices & counters and not fixed.indices & counters
+            if element and seen.setdefault((fixed, moving.args[0]), moving) != moving:
+                return True
+    return False
 
 
 def _out_of_order(region: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> Answer:

@@ -8,11 +8,12 @@ from psybuild.verify.meaning.declarations import check_declarations
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.proof import prove
 from psybuild.verify.meaning.side import Side, sectioned
+from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.witness import Search, Witness
 from psybuild.verify.model.effects import Summaries
 from psybuild.verify.model.names import Program
 from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Literal, Ref, references
+from psybuild.verify.syntax.expressions import Literal, Ref, references, show
 from psybuild.verify.syntax.units import Unit
 
 _TRIAL_BUDGET = 400_000
@@ -59,6 +60,9 @@ class Comparison:
             self.sides[0].data.clear()
             self.sides[0].data.update(sectioned(old.body), sectioned(new.body))
             bodies = [normal_body(side, scope) for side, scope in zip(self.sides, scopes, strict=True)]
+            bodies[0], singles = collapse_single_loops(bodies[0], bodies[1], scopes[0])
+            for assignment, loop in singles:
+                _report_single(assignment, loop, results)
             pieces = [
                 Piece(side, body, scope, body, scope.unit.line)
                 for side, body, scope in zip(self.sides, bodies, scopes, strict=True)
@@ -95,6 +99,15 @@ class Comparison:
         results.add(
             doubt.check, verdict, doubt.line or doubt.original_line, name, message, fix, anchor, related, not doubt.line
         )
+
+
+def _report_single(assignment: s.Assign, loop: s.Do, results: Results) -> None:
+    name, related = loop.variable, [Related(loop.line, "the first such loop", True)]
+    message = f"the loops over '{name}' are replaced by {name} = {show(assignment.value)}"
+    message += f", which is right only if {show(loop.lower)} and {show(loop.upper)} have that value"
+    fix = "waive this if they always do"
+    results.checked(assignment.line, "changes")
+    results.add("changed-iterations", NOT_PROVEN, assignment.line, name, message, fix, assignment.line, related)
 
 
 def check_missing(unit: Unit, results: Results) -> None:
@@ -149,7 +162,7 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
         refs: list[Ref] = list(references(*s.expressions(x)))
         for ref in refs[isinstance(x, s.Call) :]:
             if (callee := piece.side.callee(ref, piece.scope)) and not piece.side.is_harmless(callee):
-                found.setdefault(callee.name, []).append((x.line, depth))
+                found.setdefault(callee.name, []).append((x.line, 0 if callee.maybe_data else depth))
     return found
 
 

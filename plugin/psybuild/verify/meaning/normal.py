@@ -108,7 +108,7 @@ class _Form:
         if isinstance(x, s.Call):
             return (replace(x, callee=self.reference(x.callee)),)
         if isinstance(x, s.Action):
-            writes = tuple(map(self.reference, x.writes))
+            writes = tuple(map(self.allocation if x.keyword == "allocate" else self.reference, x.writes))
             return (replace(x, reads=tuple(map(self.expression, x.reads)), writes=writes),)
         if isinstance(x, s.If):
             return (s.If(x.line, self.expression(x.condition), self.body(x.then), self.body(x.otherwise), x.where),)
@@ -155,6 +155,10 @@ class _Form:
                 args = tuple(self.section(array, n, a) if isinstance(a, Range) else a for n, a in enumerate(args))
             parts.append(Part(part.name, args))
         return Ref(tuple(parts))
+
+    def allocation(self, ref: Ref) -> Ref:
+        bounds = (self.expression(each if isinstance(each, Range) else Range(ONE, each)) for each in ref.args)
+        return Ref((*self.reference(ref).parts[:-1], Part(ref.parts[-1].name, tuple(bounds) or None)))
 
     def section(self, array: Ref, dimension: int, section: Range) -> Range:
         """Leave out a bound that is the array's own."""

@@ -10,7 +10,7 @@ from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
 from psybuild.verify.meaning.values import Evaluator, Value
 from psybuild.verify.model.designators import pair_arguments
-from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.model.names import Variable
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Expr, Ref, named, show
 
@@ -27,7 +27,6 @@ class Stepper(Evaluator):
         self.control: tuple[Touch, ...] = ()
         self.mask: tuple[list[Term], list[tuple[int, Term]]] | None = None  # the elements and lengths of a `where`
         self.assigned: list[str] = []
-        self.inlining: list[Scope] = []
         self.body(piece.body)
 
     def body(self, body: s.Body, first: int = 1) -> None:

@@ -35,6 +35,8 @@ class Evaluator:
         self.touches: list[Touch] = []
         self.time: tuple[Term, ...] = ()
         self.line = 0
+        self.inlining: list[Scope] = []
+        self.declared: dict[object, tuple[Axis, ...]] = {}
         self.elements: list[Term] | None = None  # the position in each dimension of an array statement
         self.lengths: list[tuple[int, Term]] = []  # of the sections that it holds, by dimension
 
@@ -141,6 +143,12 @@ class Evaluator:
         return Place(storage, variable, symbol.type, self.axes(storage, symbol, rank, variable.scope, []))
 
     def axes(self, storage: Storage, symbol: Symbol, rank: int, scope: Scope, owners: list[Term]) -> tuple[Axis, ...]:
+        key = (storage, scope, rank, *owners)
+        if key not in self.declared or self.inlining:
+            self.declared[key] = self._axes(storage, symbol, rank, scope, owners)
+        return self.declared[key]
+
+    def _axes(self, storage: Storage, symbol: Symbol, rank: int, scope: Scope, owners: list[Term]) -> tuple[Axis, ...]:
         axes = []
         deferred = not symbol.type or not symbol.attributes.isdisjoint(("allocatable", "pointer"))
         for dimension in range(len(symbol.shape) if symbol.type else rank):

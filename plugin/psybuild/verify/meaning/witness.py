@@ -54,7 +54,7 @@ class Search:
         def observed(variable: Variable) -> bool:
             if variable.kind != "local":
                 return not change.is_new(variable.name)
-            hosted = variable.scope.unit is not change.old.scope.unit
+            hosted = variable.scope.unit.name != change.old.scope.unit.name
             return hosted or (not whole and (variable.associate is not None or change.is_live(variable.name)))
 
         def starts_defined(variable: Variable) -> bool:

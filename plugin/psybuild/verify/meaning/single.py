@@ -1,0 +1,58 @@
+"""Loops that a script replaces by one value of their variable, because it knows that they have one iteration.
+
+LFRic does that to its `j` loops. The source cannot show that it is right, so it is one thing not proven, and the rest
+is compared as if it were.
+"""
+
+from dataclasses import replace
+
+from psybuild.verify.meaning.side import declared
+from psybuild.verify.model.names import Scope
+from psybuild.verify.syntax import statements as s
+from psybuild.verify.syntax.expressions import Literal, references
+
+
+def collapse_single_loops(old: s.Body, new: s.Body, scope: Scope) -> tuple[s.Body, list[tuple[s.Assign, s.Do]]]:
+    """The original with those loops replaced, and each new assignment with the first loop that it stands for."""
+    found = []
+    for position, x in enumerate(new):
+        if not (isinstance(x, s.Assign) and x.target.bare and isinstance(x.value, Literal)):
+            break
+        loops = [loop for loop in _loops(old, x.target.name) if _bounds_are_hidden(loop, scope)]
+        jumps = any(isinstance(inner, s.Jump) for loop in loops for inner in s.walk(loop.body) if _leaves(inner, loop))
+        if loops and not jumps and not _loops(new, x.target.name):
+            old = _without(old, set(loops))
+            old = (*old[:position], replace(x, line=loops[0].line), *old[position:])
+            found.append((x, loops[0]))
+    return old, found
+
+
+def _loops(body: s.Body, name: str) -> list[s.Do]:
+    return [x for x in s.walk(body) if isinstance(x, s.Do) and x.variable == name]
+
+
+def _leaves(x: s.Statement, loop: s.Do) -> bool:
+    inner = {each for other in s.walk(loop.body) if isinstance(other, s.Do) for each in s.walk(other.body)}
+    return (
+        isinstance(x, s.Jump)
+        and x.kind in ("exit", "cycle")
+        and (x.target == loop.name if x.target else x not in inner)
+    )
+
+
+def _bounds_are_hidden(loop: s.Do, scope: Scope) -> bool:
+    """Modules and derived types hold what is fixed by construction; an argument has no reason to be."""
+    found = [(declared(ref.name, scope), ref) for ref in references(loop.lower, loop.upper)]
+    return any(v and not v.has("parameter") and (v.static or ref.parts[1:]) for v, ref in found)
+
+
+def _without(body: s.Body, loops: set[s.Do]) -> s.Body:
+    result: list[s.Statement] = []
+    for x in body:
+        if isinstance(x, s.Do) and x in loops:
+            result += _without(x.body, loops)
+        elif isinstance(x, s.If):
+            result.append(replace(x, then=_without(x.then, loops), otherwise=_without(x.otherwise, loops)))
+        else:
+            result.append(replace(x, body=_without(x.body, loops)) if isinstance(x, s.Do | s.Block) else x)
+    return tuple(result)
