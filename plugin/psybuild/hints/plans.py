@@ -31,7 +31,8 @@ class Plan:
         """Raise UsageError for what cannot work in this mode, whether or not its rule's conditions hold."""
         shares = any(hint.kind in SHARING for rule in self.rules for hint in rule.hints)
         for rule in self.rules:
-            for scope in (rule.scope, rule.skip):
+            # A kernel's own source is plain Fortran, which a rule may want to leave to the PSy layer.
+            for scope in (rule.scope, rule.skip if rule.skip and rule.skip.kind != "kernels" else None):
                 if scope and scope.kind in PSYKAL_SCOPES and mode == "transmute":
                     message = f"{_MODES[mode]} has no {scope.kind}; use routines or loops"
                     raise mistake(message, scope.place)

@@ -1,2 +1,6 @@
 - at: routines
-  hints: [preserve, resolve_imports, proven, parallel, region, asynchronous]
+  hints: [preserve]
+
+- at: routines
+  skip: kernels  # the PSy layer runs them in parallel
+  hints: [resolve_imports, proven, parallel, region, asynchronous]

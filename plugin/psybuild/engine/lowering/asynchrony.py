@@ -8,6 +8,7 @@ from typing import Any
 from psyclone.psyir import nodes
 from psyclone.psyir.symbols import ArrayType, DataSymbol, ScalarType
 
+from psybuild import script
 from psybuild.engine.lowering import waits
 from psybuild.engine.lowering.directives import DataRegion, OnDevice, Team, private_names
 from psybuild.engine.lowering.footprints import footprint
@@ -22,12 +23,9 @@ from psybuild.hints.vocabulary import MAX_QUEUES
 def remove_waits(hinted: Hinted) -> None:
     steps = list(_steps(hinted))
     carry_out(hinted, steps)
-    covered = {id(loop) for step in steps for loop in step.nodes}
-    for construct in hinted.psyir.walk((OnDevice, nodes.OMPParallelDoDirective), stop_type=OnDevice):
-        loop = loop_of(construct)
-        if (given := hinted.around(loop, "asynchronous")) and id(loop) not in covered and not steps:
+    if not steps and not script.context().shared:
+        for _, given in hinted.having("asynchronous")[:1]:
             hinted.ledger.note(given.place, "asynchronous found no parallel loops that are next to each other")
-            break
 
 
 def _steps(hinted: Hinted) -> Iterator[Step]:

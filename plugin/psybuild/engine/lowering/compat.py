@@ -2,11 +2,13 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from psyclone.psyGen import InvokeSchedule
 from psyclone.psyir.backend.fortran import FortranWriter
-from psyclone.psyir.nodes import Loop, OMPScheduleClause
+from psyclone.psyir.nodes import Loop, OMPScheduleClause, Reference
+from psyclone.psyir.tools import DependencyTools
 
 
 def is_psy_layer(psyir: Any) -> bool:
@@ -36,6 +38,28 @@ def schedule_clause(schedule: str) -> Any:
     clause = OMPScheduleClause()
     clause._schedule = schedule
     return clause
+
+
+class Dependences(DependencyTools):
+    """PSyclone's test, made to give one answer on every release.
+
+    3.4 raises on a subscript such as `max(k - 1, 1)` where 3.3 goes on to the next. Both give up at the first pair
+    of subscripts with two loop variables, as in a(i, k) and a(n, k), though a later pair may settle the matter.
+    """
+
+    def _is_loop_carried_dependency(self, loop_variables: list[str], write: Any, other: Any) -> bool:
+        """True if the accesses are independent, despite the name."""
+        with suppress(Exception):
+            if super()._is_loop_carried_dependency(loop_variables, write, other):
+                return True
+        ours, theirs = ([index for part in each.component_indices() for index in part] for each in (write, other))
+        for pair in zip(ours, theirs, strict=False):
+            names = {each.name for index in pair for each in index.walk(Reference)}
+            with suppress(Exception):
+                alone = names.intersection(loop_variables) == {loop_variables[0]}
+                if alone and self._get_dependency_distance(loop_variables[0], *pair) == 0:
+                    return True
+        return False
 
 
 def write_copy(root: Any) -> str:

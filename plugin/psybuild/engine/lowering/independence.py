@@ -5,10 +5,10 @@ from typing import Any
 
 from psyclone.core import Signature
 from psyclone.psyir import nodes
-from psyclone.psyir.tools import DependencyTools, DTCode
+from psyclone.psyir.tools import DTCode
 from psyclone.psyir.transformations import OMPLoopTrans
 
-from psybuild.engine.lowering.compat import variable_of
+from psybuild.engine.lowering.compat import Dependences, variable_of
 from psybuild.engine.lowering.footprints import is_indexed, spellings, uses
 from psybuild.engine.lowering.ledger import Given, Refusal
 from psybuild.engine.lowering.matching import Hinted
@@ -53,7 +53,7 @@ def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
     # PSyclone compares names as they were declared.
     signatures = [each.get_signature_and_indices()[0] for each in loop.walk(nodes.Reference)]
     skipped: list[Signature] = [each for each in signatures if str(each).lower() in ignored | allowed.keys()]
-    tools = DependencyTools()
+    tools = Dependences()
     hinted.element(loop).independent_iterations(dep_tools=tools, test_all_variables=True, signatures_to_ignore=skipped)
     # A scalar that is only written is the verifier's to judge: PSyclone's own transformations pass it too.
     if errors := [each for each in tools.get_all_messages() if each.code != DTCode.WARN_SCALAR_WRITTEN_ONCE]:

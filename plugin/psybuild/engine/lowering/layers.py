@@ -1,4 +1,4 @@
-"""Hints for a PSy layer, in the order that PSyclone needs: bounds, fusion, colours, exchanges, and only then threads."""
+"""Hints for a PSy layer, in the order that PSyclone needs: bounds, fusion, colours, exchanges, then threads."""
 
 from contextlib import suppress
 from functools import partial

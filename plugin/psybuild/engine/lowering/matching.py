@@ -9,7 +9,7 @@ from psyclone.psyir.nodes import Call, Loop, Reference, Routine
 
 from psybuild import script
 from psybuild.engine.lowering.compat import bounds, is_psy_layer, variable_of
-from psybuild.engine.lowering.footprints import spellings, uses
+from psybuild.engine.lowering.footprints import declaration, spellings, uses
 from psybuild.engine.lowering.ledger import Given, Ledger
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.hints import Rule, Scope
@@ -78,6 +78,10 @@ def _within(scope: Scope, psyir: Any) -> Iterator[Any]:
     for routine in psyir.walk(InvokeSchedule if is_psy_layer(psyir) else Routine):
         if wanted and not matches(wanted, _routine_names(routine)):
             continue
+        if scope.kind == "kernels" and not isinstance(routine, InvokeSchedule):
+            if _is_kernel(routine, scope):
+                yield from (routine, *routine.walk(Loop))
+            continue
         if scope.kind in _WHOLE:
             yield from (routine, *routine.walk(Loop))
             continue
@@ -85,6 +89,16 @@ def _within(scope: Scope, psyir: Any) -> Iterator[Any]:
         for index, loop in enumerate(found):
             if not scope.position or index + 1 in scope.position or index - len(found) in scope.position:
                 yield loop
+
+
+def _is_kernel(routine: Any, scope: Scope) -> bool:
+    """For plain Fortran: whether the routine's module holds a kernel's metadata."""
+    module = routine.parent
+    for symbol in module.symbol_table.datatypesymbols:
+        described = "meta_args" in declaration(symbol) or "meta_args" in getattr(symbol.datatype, "components", ())
+        if described and matches(scope.names or ["*"], [symbol.name, routine.name, module.name]):
+            return True
+    return False
 
 
 def _fits(scope: Scope, loop: Any) -> bool:

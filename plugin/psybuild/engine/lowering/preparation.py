@@ -8,7 +8,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.symbols import DataSymbol, Symbol
 from psyclone.psyir.transformations import ArrayAssignment2LoopsTrans
 
-from psybuild.engine.lowering.footprints import is_array, user_calls
+from psybuild.engine.lowering.footprints import is_array, user_calls, uses
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out
 
@@ -27,10 +27,10 @@ def prepare(hinted: Hinted) -> None:
 
 
 def _imports_in_loops(routine: Any) -> list[Any]:
-    references = [each for each in routine.walk(nodes.Reference) if each.ancestor(nodes.Loop)]
-    symbols = {id(each.symbol): each.symbol for each in references if not isinstance(each.parent, nodes.IntrinsicCall)}
-    symbols |= {id(each.symbol): each.symbol for each in references if each.position > 0}
-    return [symbol for symbol in symbols.values() if symbol.is_import or symbol.is_unresolved]
+    found = []
+    for loop in routine.walk(nodes.Loop, stop_type=nodes.Loop):
+        found += [use.reference.symbol for use in uses(loop)] + [call.routine.symbol for call in user_calls(loop)]
+    return [symbol for symbol in dict.fromkeys(found) if symbol.is_import or symbol.is_unresolved]
 
 
 def _resolve(routine: Any, symbols: list[Any]) -> None:
