@@ -20,6 +20,7 @@ Live = frozenset[Access]
 
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
     copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
+    copies += _through_outer_copies(graph, uses, copies)
     watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
     if not copies:
         return
@@ -33,6 +34,16 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
             for unit in graph.regions:
                 if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
                     _check_unit(uses, results, region, unit, copy.variable, live)
+
+
+def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, Copy]]) -> Iterator[tuple[Region, Copy]]:
+    """What is set in a copy of a copy, as in `acc parallel` with `acc loop private`, is lost to the first original."""
+    owners = {c.variable: (r, c) for r in graph.regions if not r.via for c in r.copies if not uses.writes(c.variable)}
+    for _, inner in list(copies):
+        copy = inner
+        while copy.original in owners and inner.clauses <= {"private", "firstprivate"}:
+            region, copy = owners[copy.original]
+            yield region, Copy(copy.original, inner.variable, inner.clauses)
 
 
 def _read_at(node: Node, variable: Variable) -> Access:
@@ -76,6 +87,8 @@ def _needs(
         later = [w for w in uses.writes(variable) if w.node.order > region.exit.order or not after]
         later = [w for w in later if region not in w.node.context.regions and (w.defines or w.doubt)]
         depth = sum(a is b for a, b in zip(region.outer.loops, read.node.context.loops, strict=False))
+        if depth and not after:  # the read comes round again, so a write before that loop does not satisfy it
+            later = [w for w in later if region.outer.loops[depth - 1] in w.node.context.loops]
         given = region.outer.conditions if after and not depth else ()
         answer = exposed(read, later, depth, given=given)
         if answer and uses.matters(read):
