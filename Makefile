@@ -4,8 +4,8 @@
 # Each does its own set-up.
 
 PYTHON ?= python3
-OLDEST_PSYCLONE := 3.3.1
-TOOLS := gfortran flang-22 mpif90 ccache chromium cmake ninja perf patch git
+OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
+TOOLS := gfortran flang-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
 DEMO := build/demo
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -33,7 +33,8 @@ bench: setup
 	.venv/bin/python tests/benchmarks/bench.py $(BENCH_ARGS)
 
 setup:
-	@$(MAKE) --no-print-directory -j 4 tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran
+	@$(MAKE) --no-print-directory -j 4 tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran \
+	  .venv-cmake .venv/wheels/.for-tests
 
 demo-setup: gfortran .venv/.for-demo
 
@@ -54,9 +55,20 @@ gfortran:
 	.venv/bin/pip install -q -e '.[test,lint]'
 	@touch $@ .venv/.for-demo
 
-.venv-oldest/.for-tests: pyproject.toml | .venv-oldest/bin/pip
-	.venv-oldest/bin/pip install -q -e '.[test]' psyclone==$(OLDEST_PSYCLONE)
+.venv-oldest/.for-tests: pyproject.toml Makefile | .venv-oldest/bin/pip
+	.venv-oldest/bin/pip install -q -e '.[test]' $(OLDEST)
 	@touch $@
+
+# What the tests install in clean environments, so that they need no index.
+.venv/wheels/.for-tests: .venv/.for-tests
+	rm -rf $(@D)
+	.venv/bin/pip wheel -q -w $(@D) . hatchling scikit-build-core meson-python
+	rm $(@D)/psybuild-*.whl
+	@touch $@
+
+# A current CMake, kept off PATH so that the system's is tested too.
+.venv-cmake: | .venv/bin/pip
+	.venv/bin/pip install -q --target $@ cmake
 
 # A current gfortran, whose optimisation records differ from the system's.
 .venv-gfortran:

@@ -39,7 +39,7 @@ def under(root: str, out: str | None, listed: bool) -> list[Source]:
 
 def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Source]:
     found: dict[str, Source] = {}
-    for root in roots:
+    for root in (root for root in roots if root not in request.unsearched):
         if not os.path.isdir(root):
             raise UsageError("this source root is not a directory", root)
         for source in under(root, out, request.files is None):
@@ -48,8 +48,7 @@ def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Sou
     for given, flags in (request.files or {}).items():
         path = os.path.abspath(given)
         if is_fortran(path):
-            source = found.get(path) or _place(path, roots)
-            found[source.path] = replace(source, flags=anchor(flags, os.getcwd()), listed=True)
+            found[path] = replace(_place(path, roots), flags=anchor(flags, os.getcwd()), listed=True)
     for path, flags in (request.compiled or {}).items():
         if is_fortran(path):
             source = found.get(path) or replace(_place(path, roots), listed=False)
@@ -58,7 +57,7 @@ def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Sou
 
 
 def _place(path: str, roots: tuple[str, ...]) -> Source:
-    """Name a listed file that the walk did not find: it is hidden, generated, or outside every root."""
+    """Name a listed file as the walk would, though it may be hidden, generated, or outside every root."""
     root = max((root for root in roots if is_within(path, root)), key=len, default=roots[0])
     parts = os.path.relpath(path, root).split("/")
     return Source(path, root, "/".join("__" if part == ".." else part for part in parts))

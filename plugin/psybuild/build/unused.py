@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild import files
 from psybuild.build.plan import Plan
+from psybuild.build.sources import under
 from psybuild.errors import did_you_mean
 from psybuild.sites.entries import Entries
 from psybuild.sites.trees import walk
@@ -26,6 +27,8 @@ class Unused:
 
 def unused(plan: Plan, advise: bool) -> list[Unused]:
     """Judged against every file under the roots, since one site may serve several targets."""
+    roots = (root for root in plan.request.other_roots if root not in plan.roots and os.path.isdir(root))
+    plan = replace(plan, sources=(*(each for root in roots for each in under(root, None, False)), *plan.sources))
     return [*_scripts(plan, advise), *_entries(plan, advise)]
 
 

@@ -14,9 +14,9 @@ from psybuild import files
 from psybuild.build.plan import Plan
 from psybuild.errors import UsageError
 from psybuild.fronts.compile_commands import Compile, fortran_compiles
-from psybuild.fronts.declared import Target, configure, declare
+from psybuild.fronts.declared import Target, configure, declare, with_generated_roots
 from psybuild.fronts.leftovers import remove_leftovers
-from psybuild.fronts.step import Commands, Manifest, load_manifest, run_step, with_commands
+from psybuild.fronts.step import Commands, Manifest, in_its_project, load_manifest, run_step
 
 # The flags that bring in a run-time library, which a C or C++ linker of the same family understands too.
 _RUNTIME = re.compile(r"-(fopenmp|fopenacc|qopenmp|fiopenmp|foffload|-offload|flto|fsanitize|mp\b|acc\b|gpu=|[lL]).*")
@@ -35,7 +35,8 @@ def read_description(path: str) -> dict[str, list[str]]:
 
 def answer(target: Target, description: dict[str, list[str]], stem: str) -> None:
     """Write `stem`.cmake for the rules to include, and `stem`.json for the build step."""
-    target, planned = configure(target)
+    build_root, binary = description["build_root"][0], os.path.dirname(os.path.dirname(target.request.out))
+    target, planned = configure(with_generated_roots(target, binary, build_root))
     declared = declare(planned, target.remarks)
     lists: dict[str, Iterable[str]] = {
         "sources": declared.outputs,
@@ -51,7 +52,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
     lists |= {f"outputs_{index}": outputs for index, outputs in enumerate(declared.outputs.values())}
     lines = (f"set(planned_{name} {' '.join(map(_quoted, values))})\n" for name, values in lists.items())
     files.write_if_changed(f"{stem}.cmake", os.fsencode("".join(lines)))
-    manifest = Manifest(target, declared, description["build_root"][0], f"{stem}.cmake", tuple(description["linked"]))
+    manifest = Manifest(target, declared, build_root, f"{stem}.cmake", tuple(description["linked"]))
     manifest.save(f"{stem}.json")
 
 
@@ -92,7 +93,8 @@ def step(stem: str, out: str, configuration: str) -> int:
                     source.path,
                 )
 
-    target = replace(target, request=with_commands(replace(target.request, out=out), commands))
+    others = map(load_manifest, glob.glob(f"{glob.escape(os.path.dirname(stem))}/*.json"))
+    target = replace(target, request=in_its_project(replace(target.request, out=out), commands, others))
     return run_step(target, lambda workspace, _: remove_leftovers(workspace, current), check, reads_all=False)
 
 

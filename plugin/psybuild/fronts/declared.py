@@ -4,9 +4,10 @@ import os
 import re
 from dataclasses import dataclass, replace
 
+from psybuild import files
 from psybuild.build.plan import Plan, plan
 from psybuild.build.request import Request
-from psybuild.build.sources import find_sources
+from psybuild.build.sources import find_sources, is_fortran
 from psybuild.errors import UsageError
 from psybuild.report.flags import remark_flags, remark_link_flags
 from psybuild.sites.entries import Entries, Entry
@@ -24,6 +25,10 @@ class Target:
     project: str  # the top of the source tree
     remarks: bool = False
     keep_records: str | None = None
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        return tuple(os.path.normpath(os.path.join(self.directory, root)) for root in self.request.sources)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,20 @@ def declare(planned: Plan, remarks: bool) -> Declared:
     )
 
 
+def with_generated_roots(target: Target, binary: str, build_root: str) -> Target:
+    """Name generated sources as if they lay among the others, whatever the build directory is called.
+
+    `binary` is to the build tree what the target's directory is to the sources.
+    """
+    request, roots = target.request, target.roots
+    mirrors = [os.path.normpath(os.path.join(binary, os.path.relpath(root, target.directory))) for root in roots]
+    known = [*roots, *(path for path in (*mirrors, binary, build_root) if files.is_within(path, build_root))]
+    paths = (os.path.normpath(os.path.join(target.directory, path)) for path in request.files or () if is_fortran(path))
+    nearest = {max((root for root in known if files.is_within(path, root)), key=len, default="") for path in paths}
+    added = tuple(sorted(nearest - {"", *roots}))
+    return replace(target, request=replace(request, sources=(*request.sources, *added), unsearched=added))
+
+
 def configure(target: Target) -> tuple[Target, Plan]:
     """Plan for a build system's configure step."""
     os.chdir(target.directory)
@@ -77,7 +96,7 @@ def _own_switches(target: Target) -> dict[str, str]:
     if not request.switches:
         return {}
     entries = Entries(map(Entry, request.switches))
-    out, roots = os.path.abspath(request.out), tuple(map(os.path.abspath, request.sources))
+    out, roots = os.path.abspath(request.out), target.roots
     listed = [source for source in find_sources(request, roots, out) if source.listed]
     ours = {entry.text for source in listed for entry in entries.matching(source.name, source.path)}
     others = set()

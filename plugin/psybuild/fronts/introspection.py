@@ -34,10 +34,10 @@ def introspect(build_root: str, name: str) -> Any:
         raise PsybuildError("cannot be read; run meson setup --reconfigure", path) from None
 
 
-def commands_for(manifest: Manifest) -> tuple[Commands, str]:
+def commands_for(manifest: Manifest) -> tuple[Commands, str, list[Manifest]]:
     """The flags of the target that compiles the outputs, and of the libraries whose modules that can see.
 
-    Also the directory of its objects.
+    Also the directory of its objects, and the manifests of all the project's plans.
     """
     name, root = manifest.target.name, manifest.build_root
     targets = [
@@ -59,19 +59,15 @@ def commands_for(manifest: Manifest) -> tuple[Commands, str]:
         if sorted(filter(_MACRO.fullmatch, other.flags)) != sorted(filter(_MACRO.fullmatch, own.flags)):
             names = f"'{own.name}' and '{other.name}'"
             raise UsageError(f"{names} compile the outputs of '{name}' with different macros; give each its own plan")
+    flat = {path for target in targets for path in target.paths if os.path.basename(path).startswith("psybuild-")}
+    patterns = (f"{glob.escape(directory)}/psybuild/*/{MANIFEST}" for directory in set(map(os.path.dirname, flat)))
+    found = (load_manifest(path) for pattern in patterns for path in glob.glob(pattern))
+    manifests = [each for each in found if each.first_output in flat and each.first_output != manifest.first_output]
     commands: Commands = {}
     for target in targets:
         if target is own or any(f"-I{directory}" in own.flags for directory in target.module_directories):
-            commands |= dict.fromkeys(_as_written(target.paths, manifest), target.flags)
-    return commands | dict.fromkeys(manifest.target.request.files or (), own.flags), own.module_directories[0]
-
-
-def _as_written(paths: frozenset[str], asking: Manifest) -> list[str]:
-    """A target's sources, with those that another plan's flat files stand for."""
-    flat = {path for path in paths if os.path.basename(path).startswith("psybuild-")}
-    written = set(paths - flat)
-    for directory in set(map(os.path.dirname, flat)):
-        for manifest in map(load_manifest, glob.glob(f"{glob.escape(directory)}/psybuild/*/{MANIFEST}")):
-            if manifest.first_output in flat and manifest.first_output != asking.first_output:
-                written |= {*(manifest.target.request.files or ()), *manifest.adjoints}
-    return sorted(written)
+            commands |= dict.fromkeys(sorted(target.paths - flat), target.flags)
+            for theirs in (each for each in manifests if each.first_output in target.paths):
+                commands |= dict.fromkeys((*(theirs.target.request.files or ()), *theirs.adjoints), target.flags)
+    commands |= dict.fromkeys(manifest.target.request.files or (), own.flags)
+    return commands, own.module_directories[0], manifests

@@ -12,13 +12,13 @@ from psybuild.build.plan import Plan
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError, diagnostic
-from psybuild.fronts.declared import Declared, Target, configure, declare
+from psybuild.fronts.declared import Declared, Target, configure, declare, with_generated_roots
 from psybuild.fronts.extras import Extras
 from psybuild.fronts.flat import copy, flat_name, library_files, write_flat
 from psybuild.fronts.introspection import MANIFEST, commands_for, introspect
 from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.modules import scan
-from psybuild.fronts.step import Manifest, load_manifest, run_step, with_commands
+from psybuild.fronts.step import Manifest, in_its_project, load_manifest, run_step
 from psybuild.sites.trees import walk
 
 
@@ -29,7 +29,7 @@ def tree_of(plan_file: str) -> tuple[str, str]:
 
 
 def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> None:
-    target, planned = configure(target)
+    target, planned = configure(with_generated_roots(target, os.path.dirname(plan_file), build_root))
     declared = declare(planned, target.remarks)
     files.write_if_changed(plan_file, _plan_text(planned, declared, target.name))
     watched = (os.path.basename(plan_file) + ":", *map(escape, planned.settings_files))
@@ -77,7 +77,7 @@ def step(plan_file: str) -> int:
     plan_file = os.path.abspath(plan_file)
     manifest = load_manifest(f"{tree_of(plan_file)[1]}/{MANIFEST}")
     target, directory = manifest.target, os.path.dirname(plan_file)
-    commands, objects = commands_for(manifest)
+    commands, objects, manifests = commands_for(manifest)
 
     def check(planned: Plan) -> None:
         if _plan_text(planned, declare(planned, target.remarks), target.name) != files.read(plan_file):
@@ -92,7 +92,7 @@ def step(plan_file: str) -> int:
                 _warn_of_several_modules(path, flat.source.path)
 
     _warn_of_old_meson(manifest.build_root)
-    return run_step(replace(target, request=with_commands(target.request, commands)), finish, check)
+    return run_step(replace(target, request=in_its_project(target.request, commands, manifests)), finish, check)
 
 
 def copy_harnesses(plan_file: str, outputs: list[str]) -> None:

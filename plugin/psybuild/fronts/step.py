@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn
@@ -55,11 +55,13 @@ def load_manifest(path: str) -> Manifest:
     raise UsageError("is missing, or another release of psybuild wrote it; configure the build again", path)
 
 
-def with_commands(request: Request, commands: Commands) -> Request:
+def in_its_project(request: Request, commands: Commands, manifests: Iterable[Manifest]) -> Request:
     """The commonest flags of the target's own files stand for the target."""
     counts = Counter(commands[path] for path in request.files or () if path in commands)
     usual = counts.most_common(1)[0][0] if counts else ()
-    return replace(request, flags=usual, compiled={path: () if f == usual else f for path, f in commands.items()})
+    compiled = {path: () if flags == usual else flags for path, flags in commands.items()}
+    others = tuple(sorted({root for manifest in manifests for root in manifest.target.roots}))
+    return replace(request, flags=usual, compiled=compiled, other_roots=others)
 
 
 def run_step(
@@ -68,7 +70,6 @@ def run_step(
     check: Callable[[Plan], None] = lambda planned: None,
     reads_all: bool = True,
 ) -> int:
-
     def finished(workspace: Workspace) -> None:
         extras = Extras(workspace)
         written = {name for built in workspace.state.built.values() for name in built.outputs}

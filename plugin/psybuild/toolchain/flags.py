@@ -22,7 +22,7 @@ _FREE = {"-ffree-form", "-free", "-nofixed", "-Mfree", "-ffree"}
 # These write files, or change what -E prints, and define no macro.
 _DROPPED = re.compile(
     r"-(c|P|S|M|MM|MD|MMD|MP|g.*3|J.+|fsyntax-only|save-temps.*|fopt-info.*|fsave-optimization-record.*"
-    r"|foptimization-record.*|fdump-.*)"
+    r"|foptimization-record.*|fdump-.*|fdiagnostics-color.*|fcolor-diagnostics)"
 )
 _DROPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-J", "-module", "-module-dir"}
 
