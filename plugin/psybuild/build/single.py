@@ -134,7 +134,7 @@ class Single:
         if first and (os.path.isfile(first) or not os.path.exists(first)):
             path = f"{os.path.splitext(first)[0]}.opt.json"
             if _RECORD in content:
-                files.write_atomically(path, content[_RECORD])
+                files.write_atomically(path, self._beside(codec.loads(Record, content[_RECORD]), path))
             elif os.path.exists(path):
                 os.unlink(path)
         if WITNESS in os.environ:
@@ -142,6 +142,13 @@ class Single:
             seen = witness.Seen(self._name, self._path, os.path.dirname(self._path), self._mode, self._script)
             witness.testify(seen, record, list(written.values()))
         return status
+
+    def _beside(self, record: Record, path: str) -> bytes:
+        """The input and the outputs may be anywhere, and the report must find them from the record."""
+        from_record = partial(os.path.relpath, start=os.path.dirname(os.path.abspath(path)))
+        paths = {name: from_record(self._targets[option]) for option, name in self._names.items()}
+        generated = tuple(paths.get(name, name) for name in record.generated)
+        return codec.dumps(replace(record, preprocessed=from_record(self._path), generated=generated))
 
 
 def _write(path: str, data: bytes) -> None:

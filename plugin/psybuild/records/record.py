@@ -98,7 +98,7 @@ class Record:
     notes: tuple[Message, ...] = ()
     verified: bool = False
     findings: tuple[RecordedFinding, ...] = ()
-    # Files beside the record, by base name.
+    # Files, relative to the record. Only psybuild-psyclone has any that are not beside it.
     preprocessed: str = ""
     generated: tuple[str, ...] = ()
     # For each line of each generated file, the line of the preprocessed file that it came from, or 0.

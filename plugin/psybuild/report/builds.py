@@ -100,13 +100,13 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
     names = [name for name in entry["outputs"] if name.lower().endswith(".f90") and f"{out}/{name}" not in mapped]
     mode = "psyad" if unit.mode == "psyad" else "untransformed"
     rest = [] if unit.fault else [as_compiled(Unit(name, out, mode, target, out)) for name in names]
-    return rest if unit.mode == "psyad" else [unit, *rest]
+    return rest[:1] if unit.mode == "psyad" else [unit, *rest]  # an adjoint's test harness is no part of the model
 
 
 def _adopt(unit: Unit, path: str) -> None:
     try:
         record = codec.loads(Record, files.read(path))
-        if record.format != FORMAT:
+        if record.format != FORMAT or not (record.line_maps or record.generated):
             raise ValueError
     except OSError as error:
         unit.fault = f"its record {os.path.basename(path)} cannot be read: {error.strerror}"
@@ -114,7 +114,9 @@ def _adopt(unit: Unit, path: str) -> None:
         unit.fault = f"its record {os.path.basename(path)} is truncated, or is not a record of this version of psybuild"
     else:
         unit.record, unit.directory = record, os.path.dirname(path)
-        unit.listings = [Listing(unit, f"{unit.directory}/{name}") for name in sorted(record.line_maps, key=len)]
+        paths = {os.path.basename(name): os.path.join(unit.directory, name) for name in record.generated}
+        names = sorted(record.line_maps or paths, key=len)
+        unit.listings = [Listing(unit, os.path.normpath(paths.get(name, f"{unit.directory}/{name}"))) for name in names]
 
 
 def _read_lone_record(build: Build, path: str) -> None:
@@ -126,8 +128,7 @@ def _read_lone_record(build: Build, path: str) -> None:
         return
     unit.name, unit.mode = unit.record.source, unit.record.mode
     unit.target = _under(build, unit.directory)
-    places = (unit.directory, build.directory, os.getcwd())
-    unit.root = next((root for root in places if os.path.isfile(os.path.join(root, unit.name))), unit.directory)
+    unit.root = os.path.normpath(os.path.join(unit.directory, os.path.dirname(unit.record.preprocessed)))
     build.compilers.add(unit.record.compiler)
     build.units.append(unit)
 

@@ -43,6 +43,7 @@ class Parallel:
     collapsed: bool = False  # shared out by the directive of a loop around it
     inside: str = ""  # the state of a shared-out loop around it
     dropped: bool = False  # the source shares it out, and the generated code does not
+    removed: bool = False  # the generated code has no such loop
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ class File:
     assumptions: tuple[Assumption, ...] = ()
     findings: tuple[RecordedFinding, ...] = ()
     calls: tuple[Call, ...] = ()
+    latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
 
 
 @dataclass(frozen=True)

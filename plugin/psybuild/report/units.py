@@ -67,7 +67,7 @@ class Listing:
 
     def written_line(self, line: int) -> int:
         """The line of `Unit.written` that a line came from, or 0."""
-        if not self.unit.record:
+        if not self.unit.record or not self.unit.record.line_maps:  # compiled as it is, or copied
             return line
         lines = self.unit.record.line_maps[self.name]
         return lines[line - 1] if 0 < line <= len(lines) else 0

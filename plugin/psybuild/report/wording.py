@@ -11,12 +11,15 @@ _VECTOR = {
     "unrolled": "unrolled completely",
     "outer": "an outer loop",
     "off": "not vectorised: the vectoriser never ran",
-    "silent": "no remark from the compiler, which removed or merged the loop",
+    "silent": "no remark from the compiler, which removed, merged or replaced it",
     "unknown": "",
 }
+DROPPED = "the source's directive is not in the generated code"
+REMOVED = "the script removed the loop"
 _VERSIONS = {"alias": "aliasing", "stride": "unit stride"}
 # PSyclone follows its reason with a dump of the code, and with options that would override it.
 _AFTERWORD = re.compile(r"(?: in:)?\n(?!Error|Warning|Info).*| ?\(use the .*", re.DOTALL)
+_ASIDE = re.compile(r"(?<=') in '[^']*=[^']*'| Variable: '[^']*'\.?")
 
 
 def title(loop: Loop) -> str:
@@ -25,14 +28,16 @@ def title(loop: Loop) -> str:
 
 
 def verdict(loop: Loop, mode: str, has_script: bool) -> str:
-    return "; ".join(filter(None, (threading(loop, mode, has_script), vectorisation(loop.vector))))
+    """Of an outer loop's vectorisation, the loops inside it have the news."""
+    is_news = loop.vector.state != "outer" and not loop.parallel.removed
+    return "; ".join(filter(None, (threading(loop, mode, has_script), vectorisation(loop.vector) * is_news)))
 
 
 def gist(loop: Loop) -> str:
     """What the badges of a loop leave unsaid."""
     parallel, vector = loop.parallel, loop.vector
     parts = [short_reason(step) for step in loop.steps if step.outcome == "refused" and loop.script == "refused"][-1:]
-    parts += ["PSyclone dropped the source's directive"] * parallel.dropped
+    parts += [REMOVED] if parallel.removed else [DROPPED] * parallel.dropped
     if parallel.state != "serial":
         clauses = re.findall(r"\b(?:schedule|collapse|reduction)\(.*?\)", parallel.directive)
         parts.append(", ".join([f"by the {parallel.by}", *(["collapsed"] if parallel.collapsed else clauses)]))
@@ -47,23 +52,27 @@ def threading(loop: Loop, mode: str, has_script: bool) -> str:
     parallel = loop.parallel
     if parallel.state != "serial":
         return sharing(parallel)
-    if parallel.dropped:
-        return "not threaded: PSyclone dropped the source's directive"
+    if parallel.removed:
+        return REMOVED
     if loop.script == "refused":
         step = next(step for step in reversed(loop.steps) if step.outcome == "refused")
-        return f"{step.name} was refused: {short_reason(step)}"
-    state = (
-        f"inside {'an' if parallel.inside[0] == 'o' else 'a'} {parallel.inside} loop" if parallel.inside else "serial"
-    )
+        return f"{DROPPED}, and " * parallel.dropped + f"{step.name} was refused: {short_reason(step)}"
+    if parallel.dropped:
+        return f"{_serial(parallel)}: {DROPPED}"
+    state = _serial(parallel)
     if loop.script == "applied":
         return f"{state}, after {', '.join(dict.fromkeys(step.name for step in loop.steps))}"
     if parallel.inside:
         return state
-    if mode in ("untransformed", "psyad"):
-        return "serial, no script touched it (file not transformed)" if mode != "psyad" else "serial, in an adjoint"
-    if has_script and loop.code_blocks:
-        return "serial, no script touched it (it has a CodeBlock)"
-    return "serial, no script touched it" + ("" if has_script else " (the file has none)")
+    if mode == "psyad":
+        return "serial, in an adjoint"
+    return "serial, no script touched it" + " (it has a CodeBlock)" * bool(has_script and loop.code_blocks)
+
+
+def _serial(parallel: Parallel) -> str:
+    return (
+        f"inside {'an' if parallel.inside[0] == 'o' else 'a'} {parallel.inside} loop" if parallel.inside else "serial"
+    )
 
 
 def sharing(parallel: Parallel) -> str:
@@ -85,7 +94,9 @@ def refusal(step: Step) -> str:
 
 def short_reason(step: Step) -> str:
     text = " ".join(_AFTERWORD.sub("", step.reason).replace("\nError:", "").split())
-    text = re.sub(r"^Loop cannot be parallelised because:? ", "", text).rstrip(".") or "no reason is given"
+    text = (
+        re.sub(r"^Loop cannot be parallelised because:? ", "", _ASIDE.sub("", text)).rstrip(".") or "no reason is given"
+    )
     return text if len(text) <= 400 else text[:397] + "..."
 
 
@@ -93,9 +104,13 @@ def vectorisation(vector: Vector) -> str:
     if vector.state == "missed":
         return f"not vectorised: {vector.reason}"
     if vector.state != "vectorised":
-        return ", and ".join(filter(None, (_VECTOR[vector.state], vector.reason)))
+        return ", and ".join(filter(None, (_VECTOR.get(vector.state), vector.reason)))
     parts = [f"vectorised {width(vector)}".strip()]
-    parts += [f"versioned for {' and '.join(_VERSIONS[each] for each in vector.versions)}"] if vector.versions else []
+    parts += (
+        [f"versioned for {' and '.join(_VERSIONS.get(each, each) for each in vector.versions)}"]
+        if vector.versions
+        else []
+    )
     parts += ["with a vectorised epilogue"] * vector.epilogue + ["partly a library call"] * vector.library_call
     return ", ".join(parts)
 
@@ -135,7 +150,3 @@ def about(report: Report) -> str:
         f"{each.family} {each.version}".strip() for each in report.compilers
     ]
     return ", ".join([*parts, *(f"PSyclone {version}" for version in report.psyclone)])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,12 +1,14 @@
 """What differs between the loops of two reports, and which of it is a loss."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from psybuild.records.origins import Place
 from psybuild.report import wording
 from psybuild.report.diff.change import FAST, Change
 from psybuild.report.diff.files import of_file
 from psybuild.report.diff.matching import Entry, match
-from psybuild.report.model import SHARED, File, Loop, Report, Step
+from psybuild.report.model import SHARED, File, Loop, Parallel, Report, Step, Vector
 
 _RANK = {"orphaned": 1, "threaded": 2, "offloaded": 3}
 
@@ -14,15 +16,18 @@ _RANK = {"orphaned": 1, "threaded": 2, "offloaded": 3}
 def compare(old: Report, new: Report) -> list[Change]:
     pairs, gone, added = match(old, new)
     changes = [change for before, after in pairs for change in _of_loop(before, after)]
-    changes += [change for entry in added for change in _of_new_loop(entry)]
-    unreadable = {file.source for file in new.files if not file.readable}
+    olds, news = ({file.source: file for file in report.files} for report in (old, new))
+    for entry in added:
+        before = _as_statement(entry, olds.get(entry.file.source))
+        changes += _of_loop(before, entry) if before else _of_new_loop(entry)
+    gone = [entry for entry in gone if entry.loop.parallel.state in SHARED or entry.loop.vector.state in FAST]
     for entry in gone:
-        loop = entry.loop
-        if entry.file.source not in unreadable and (loop.parallel.state in SHARED or loop.vector.state in FAST):
-            what = "is gone from the source"
-            changes.append(
-                Change("changed", entry.file, loop.place, _subject(loop), what, f"it was {loop.verdict}", True)
-            )
+        changes += _of_gone_loop(entry, news.get(entry.file.source))
+    for source, file in {entry.file.source: entry.file for entry in gone if entry.file.source not in news}.items():
+        # It may have been deleted, but a damaged record must not hide a loss.
+        effect, why = ("unchecked", "") if new.complete else ("lost", ", which is incomplete")
+        reason = f"it is not in the new report{why}"
+        changes.append(Change(effect, file, Place(source, 0), "the file", "cannot be checked", reason, True))
     homes = {after.file.source: before.file for before, after in pairs}
     by_name, by_target = ({key(file): file for file in old.files} for key in (_name, _name_and_target))
     for file in new.files:
@@ -54,6 +59,23 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
     found += [("changed", "has a new assumption", each.text) for each in new.assumptions if each.text not in promised]
     for effect, what, reason in found:
         yield Change(effect, after.file, new.place, _subject(new), what, reason)
+
+
+def _as_statement(entry: Entry, other: File | None) -> Entry | None:
+    """The same statement in a report where neither the script nor the compiler made a loop of it."""
+    if other is None or entry.loop.identity.body not in other.latent:
+        return None
+    vector = Vector("silent" if other.remarks else "unknown")
+    return Entry(other, replace(entry.loop, parallel=Parallel(), vector=vector, steps=(), assumptions=()))
+
+
+def _of_gone_loop(entry: Entry, now: File | None) -> Iterator[Change]:
+    loop = entry.loop
+    if after := _as_statement(entry, now):
+        yield from (replace(change, is_old=True) for change in _of_loop(entry, after))
+    elif now and now.readable:
+        what, reason = "is gone from the source", f"it was {loop.verdict}"
+        yield Change("changed", entry.file, loop.place, _subject(loop), what, reason, True)
 
 
 def _of_new_loop(entry: Entry) -> Iterator[Change]:
@@ -90,8 +112,8 @@ def _why_serial(before: Entry, after: Entry) -> str:
         return f"it is now {wording.sharing(loop.parallel)}"
     if refusals := [step for step in loop.steps if step.outcome == "refused"]:
         return wording.refusal(refusals[-1])
-    if loop.parallel.dropped:
-        return "PSyclone dropped the source's directive"
+    if loop.parallel.removed or loop.parallel.dropped:
+        return wording.REMOVED if loop.parallel.removed else wording.DROPPED
     if before.loop.parallel.by == "source":
         return "its directive is gone from the source"
     if file.mode == "untransformed":
@@ -117,7 +139,8 @@ def _vectorisation(old: Loop, new: Loop) -> Iterator[tuple[str, str, str]]:
         return
     reason = wording.vectorisation(now).removeprefix("not vectorised: ")
     reason += f" ({now.blame.place})" if now.blame else ""
-    if was.state in FAST and now.state in ("missed", "off", "silent", "outer"):
+    # A compiler is silent about the library calls that its front end makes.
+    if was.state in FAST and now.state in ("missed", "off", "outer", "silent" * (was.state == "vectorised")):
         yield "lost", "lost vectorisation", reason
     elif was.state == "vectorised" and now.state != "vectorised":
         yield "changed", "is no longer vectorised", f"it is now {reason}"

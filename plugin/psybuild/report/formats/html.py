@@ -11,7 +11,7 @@ from functools import cache
 import jinja2
 
 from psybuild import files
-from psybuild.errors import UsageError
+from psybuild.errors import UsageError, counted
 from psybuild.report import wording
 from psybuild.report.formats.page import page
 from psybuild.report.model import File, Loop, Report
@@ -97,6 +97,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         wording=wording,
+        plural=counted,
         kinds_of=kinds_of,
         threading_class=threading_class,
         THREADING=THREADING,

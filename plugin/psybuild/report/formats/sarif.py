@@ -108,12 +108,14 @@ class _Results:
         text = advice.text + f" ({advice.flag})" * bool(advice.flag)
         changes = [
             {
-                "artifactLocation": _artifact(self._sources.path(self._unit, edit.place.file)),
+                "artifactLocation": _artifact(self._sources.path(self._unit, name)),
                 "replacements": [
                     {"deletedRegion": {"startLine": edit.place.line}, "insertedContent": {"text": edit.new}}
+                    for edit in advice.patch
+                    if edit.place.file == name
                 ],
             }
-            for edit in advice.patch
+            for name in dict.fromkeys(edit.place.file for edit in advice.patch)
         ]
         result = self._result(f"advice/{advice.id}", "note", text, loop.place, key, [])
         return result | (

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from psybuild import files
+from psybuild.errors import counted
 from psybuild.records.origins import Place
 from psybuild.records.record import CodeBlock, RecordedFinding
 from psybuild.report import wording
@@ -14,6 +15,7 @@ from psybuild.report.sources import Sources
 
 _COLOURS = {"error": "1;31", "warning": "1;35", "remark": "1;34", "note": "1;36", "advice": "1;32"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_LONG_LIST = re.compile(r"(\((?:[^(),]+,){5}[^(),]+),[^()]*\)")
 _TOTALS = ("threaded", "offloaded", "refused", "vectorised", "missed", "advice")
 _TOTAL_NAMES = {"missed": "not vectorised", "advice": "with advice"}
 
@@ -34,8 +36,8 @@ def render(report: Report, sources: Sources, details: bool, colour: bool = False
 def totals(report: Report) -> str:
     counts = tally(report)
     parts = [f"{counts[kind]} {_TOTAL_NAMES.get(kind, kind)}" for kind in _TOTALS if counts[kind]]
-    parts += [wording.counted(counts["violation"], "verifier violation")] * bool(counts["violation"])
-    whole = f"{wording.counted(counts['loops'], 'loop')} in {wording.counted(sum(bool(f.loops) for f in report.files), 'file')}"
+    parts += [counted(counts["violation"], "verifier violation")] * bool(counts["violation"])
+    whole = f"{counted(counts['loops'], 'loop')} in {counted(sum(bool(file.loops) for file in report.files), 'file')}"
     return f"{whole}{' selected' * report.filtered}: {', '.join(parts)}".removesuffix(": ")
 
 
@@ -56,9 +58,12 @@ class _Printer:
         heat = f" [{wording.hotness(loop.hotness)}]" if loop.hotness else ""
         title = wording.title(loop) + f" in {loop.routine}" * bool(loop.routine)
         yield self._at(loop.place, "remark", f"{title}: {loop.verdict}{heat}")
+        if not loop.parallel.collapsed:
+            indent = re.sub(r"\S.*", "", self._sources.line(self._unit, loop.place))
+            for directive in filter(None, (*loop.parallel.regions, loop.parallel.directive)):
+                shown = directive if self._details else _LONG_LIST.sub(r"\1,...)", directive)
+                yield f"      {'+' if loop.parallel.by == 'script' else '|'} {_CONTROL.sub('?', indent + shown)}"
         yield from self._quote(loop.place, loop.text)
-        if (directives := wording.directives(loop.parallel)) and not loop.parallel.collapsed:
-            yield f"      | {_CONTROL.sub('?', directives)}"
         for step in loop.steps:
             yield from self._step(step)
         yield from map(self._assumption, loop.assumptions)
@@ -88,19 +93,21 @@ class _Printer:
             )
             yield from (self._at(call.place, "note", wording.call(call)) for call in file.calls)
             yield from (self._at(top, "note", note) for note in file.notes)
+            if file.loops and not file.script:
+                yield self._at(top, "note", "not transformed" if file.mode == "untransformed" else "it has no script")
 
     def _compiler(self, loop: Loop) -> Iterator[str]:
         vector = loop.vector
-        if blame := vector.blame:
+        if (blame := vector.blame) and blame.place != loop.place:
             chain = f", {wording.chain(blame.chain)}" if blame.chain else ""
             yield self._at(blame.place, "note", f"{'probably ' * blame.inferred}because of this statement{chain}")
             yield from self._quote(blame.place, blame.text)
         for call in loop.calls:
-            if self._details or (not call.inlined and vector.cause == "call"):
+            if self._details or (not call.inlined and vector.cause == "call" and vector.subject in ("", call.callee)):
                 yield self._at(call.place, "note", wording.call(call))
-        if vector.chain and (self._details or vector.state == "missed"):
-            yield self._at(loop.place, "note", f"that is the copy {wording.chain(vector.chain)}")
         if self._details:
+            if vector.chain:
+                yield self._at(loop.place, "note", f"that is the copy {wording.chain(vector.chain)}")
             if vector.compiler_text:
                 yield self._at(loop.place, "note", f"the compiler says: {vector.compiler_text}")
             for copy in loop.copies:

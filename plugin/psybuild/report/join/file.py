@@ -12,7 +12,7 @@ from psybuild.report.join import advice, script, vector
 from psybuild.report.join.gather import Compiled
 from psybuild.report.join.placing import Copy, place_calls, place_remarks
 from psybuild.report.join.texts import Text, scan_written
-from psybuild.report.join.written import Written, written_loops
+from psybuild.report.join.written import Written, latent_loops, written_loops
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
 from psybuild.report.scan import loops as scanned
 from psybuild.report.sources import Sources
@@ -66,6 +66,7 @@ class Joiner:
             assumptions=tuple(self._doings[None].assumptions),
             findings=tuple(self._findings[None]),
             calls=tuple(self._calls[None]),
+            latent=latent_loops(self._scan, self._loops),
         )
 
     def is_outdated(self) -> bool:
@@ -85,7 +86,6 @@ class Joiner:
             replace(each, blame=replace(each.blame, text=line_at(each.blame.place).strip())) if each.blame else each
             for each in self._vectors(written)
         )
-        outcomes = {step.outcome for step in doings.steps}
         parallel = self._parallel(written)
         loop = Loop(
             written.place,
@@ -95,11 +95,7 @@ class Joiner:
             written.loop.variable,
             len(written.loop.ancestors()),
             self._scan.statements[written.loop.start].text[:200],
-            script="applied"
-            if outcomes == {"applied"} or (outcomes and parallel.by == "script")
-            else "refused"
-            if outcomes
-            else "untouched",
+            script=doings.outcome(parallel),
             parallel=parallel,
             vector=main,
             copies=tuple(each for each in copies if each.chain),

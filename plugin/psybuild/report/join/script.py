@@ -1,5 +1,6 @@
 """What the script did to each loop: its steps, its promises, and the directive that came of them."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -24,8 +25,8 @@ class Doings:
     steps: list[Step] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
-    def add(self, transformation: Transformation, target: Target | None) -> None:
-        self.assumptions += [each for each in _assumptions(transformation) if each not in self.assumptions]
+    def add(self, transformation: Transformation, target: Target | None, loop: Written | None = None) -> None:
+        self.assumptions += [each for each in _assumptions(transformation, loop) if each not in self.assumptions]
         if not _is_promise(transformation):
             place = Place(target.file, target.line) if target and target.line else None
             name, outcome, script = transformation.name, transformation.outcome, transformation.script
@@ -39,6 +40,12 @@ class Doings:
                 target.routine if target else "",
             )
             self.steps += [step] * (step not in self.steps)
+
+    def outcome(self, parallel: Parallel) -> str:
+        """A refusal does not count if the script then found another way."""
+        if not self.steps:
+            return "untouched"
+        return "applied" if parallel.by == "script" or all(s.outcome == "applied" for s in self.steps) else "refused"
 
 
 def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Written | None, Doings]:
@@ -54,7 +61,7 @@ def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Wr
             for loop in _aimed_at(transformation, target, at.get((target.file, target.line), []))
         ]
         for owner, target in owners:
-            dealt[owner].add(transformation, target)
+            dealt[owner].add(transformation, target, owner)
         if not owners:
             dealt[None].add(transformation, next(iter(transformation.targets), None))
     return dealt
@@ -77,32 +84,43 @@ def _is_promise(transformation: Transformation) -> bool:
     return transformation.name.startswith("assume_") and transformation.outcome == "applied"
 
 
-def _assumptions(transformation: Transformation) -> list[Assumption]:
+def _assumptions(transformation: Transformation, loop: Written | None) -> list[Assumption]:
     if transformation.outcome != "applied":
         return []
     if _is_promise(transformation):
         given = ", ".join(f"{key}: {value}" for key, value in transformation.options.items())
         return [Assumption(transformation.name + f" ({given})" * bool(given), transformation.script)]
     return [
-        Assumption(f"{_TRUSTED[key][0].format(value.strip('[]'))} ({key})", transformation.script)
+        Assumption(f"{_TRUSTED[key][0].format(subject)} ({key})", transformation.script)
         for key, value in transformation.options.items()
         if key in _TRUSTED and value not in _TRUSTED[key][1]
+        if (subject := _those_used(value, loop) if "{}" in _TRUSTED[key][0] else value)
     ]
+
+
+def _those_used(listed: str, written: Written | None) -> str:
+    """Scripts give every loop of a file one list, often of hundreds of names."""
+    given = dict.fromkeys(each.strip(" '\"") for each in listed.strip("[]").split(","))
+    if written is None or not written.compiled:
+        return ", ".join(given)
+    bodies = (statement.text for text, loop in written.compiled for statement in text.scan.body(loop))
+    used = set(re.findall(r"\w+", " ".join(bodies).lower()))
+    return ", ".join(name for name in given if used.issuperset(re.findall(r"\w+", name.lower())))
 
 
 def parallel(written: Written) -> Parallel:
     loops = [loop for _, loop in written.compiled]
-    by_hand = _sharer(written.loop) is not None
+    by_hand = _sharer(written.loop)
     for loop in loops:
         if sharer := _sharer(loop):
             regions = tuple(map(str, sharer.regions))
-            return Parallel(
-                sharer.parallel, str(sharer.own or ""), regions, "source" if by_hand else "script", sharer is not loop
-            )
+            # PSyclone usually drops the source's directives, and the script writes its own.
+            by = "source" if by_hand and (by_hand.own, by_hand.regions) == (sharer.own, sharer.regions) else "script"
+            return Parallel(sharer.parallel, str(sharer.own or ""), regions, by, sharer is not loop)
     above = (each.parallel for loop in loops for each in loop.ancestors() if each.parallel != "serial")
     directive = next((str(loop.own) for loop in loops if loop.own), "")
     by = "" if not directive else "source" if written.loop.own else "script"
-    return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=by_hand)
+    return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=bool(by_hand), removed=not loops)
 
 
 def _sharer(loop: Loop) -> Loop | None:

@@ -70,7 +70,9 @@ def _verdict(text: Text, loop: Loop, copy: Copy, is_outer: bool) -> Vector | Non
 def _missed(text: Text, loop: Loop, remark: Remark) -> Vector:
     cause, subject = remark.cause, remark.subject
     blame = Blame(remark.blame, chain=remark.blame_chain) if remark.blame else None
-    index = text.index_of(blame.place) if blame and not blame.chain else None
+    index = text.index_of(blame.place) if blame else None
+    if blame and index is not None:
+        blame = replace(blame, place=text.place(index) or blame.place)  # not one of its continuation lines
     if not blame and cause in (*_SHAPELESS, "call"):
         cause, index = _from_source(text, loop, cause)
         place = text.place(index) if index is not None else None
@@ -84,11 +86,21 @@ def _missed(text: Text, loop: Loop, remark: Remark) -> Vector:
         if not subject and (intrinsic := _MATHS.search(code)):
             cause, subject = "math-call", intrinsic[1] or "pow"
     elif cause == "dependence" and subject not in loop.scope.declared:
-        target = names.assigned(code)
-        subject = names.base_name(target) if "(" in target else ""
+        subject = _dependent_array(code, [each.code for each in text.scan.body(loop)])
     reason = explain(cause, subject, remark.text)
     blame = None if loop.kind == "array" and index == loop.start else blame
     return Vector("missed", cause=cause, subject=subject, reason=reason, compiler_text=remark.text, blame=blame)
+
+
+def _dependent_array(blamed: str, body: list[str]) -> str:
+    """The statement may be the one that reads it, so its left-hand side is no guide."""
+    codes = [blamed, *body]
+    suspects = []
+    for name in {target.partition("(")[0] for target in map(names.assigned, codes) if "(" in target}:
+        uses = {use for code in codes for use in names.references(code, name)}
+        if names.references(blamed, name) and (len(uses) > 1 or "(" in "".join(uses)):
+            suspects.append(name)
+    return suspects[0] if len(suspects) == 1 else ""
 
 
 def _from_source(text: Text, loop: Loop, cause: str) -> tuple[str, int | None]:

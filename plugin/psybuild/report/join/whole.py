@@ -36,6 +36,7 @@ def join(
     _preprocess(build, preprocessor)
     resolver = Resolver(build)
     compiled = gather(build, resolver)
+    _note_conditionals(build)
     records = [record for each in compiled.values() for record in each.records]
     evidence = Evidence(
         Sources(build),
@@ -68,20 +69,28 @@ def join(
 
 
 def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
-    """Only where the preprocessor may decide which loops and directives an untransformed file has."""
     wanted: dict[str, list[Unit]] = {}
     for unit in build.units:
-        with suppress(OSError):
-            if unit.mode == "untransformed" and unit.out and unit.root != unit.out:
-                data = files.read(unit.path)
-                if _INCLUDE.search(data) or (_CONDITIONAL.search(data) and _LOOP.search(data)):
-                    wanted.setdefault(unit.out, []).append(unit)
+        if unit.out and _needs_preprocessing(unit):
+            wanted.setdefault(unit.out, []).append(unit)
     for out, units in wanted.items():
         texts = preprocessor(out, [unit.path for unit in units])
         for unit in units:
             unit.preprocessed = texts.get(unit.path)
-            if not unit.preprocessed:
-                unit.notes.append("it could not be preprocessed here: every #if branch is listed, and no included file")
+
+
+def _note_conditionals(build: Build) -> None:
+    for unit in build.units:
+        if not unit.preprocessed and _needs_preprocessing(unit):
+            unit.notes.append("it could not be preprocessed here: every #if branch is listed, and no included file")
+
+
+def _needs_preprocessing(unit: Unit) -> bool:
+    """Only where the preprocessor may decide which loops and directives an untransformed file has."""
+    with suppress(OSError):
+        data = files.read(unit.path) if unit.mode == "untransformed" and unit.root != unit.out else b""
+        return bool(_INCLUDE.search(data) or (_CONDITIONAL.search(data) and _LOOP.search(data)))
+    return False
 
 
 def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
@@ -119,7 +128,9 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
     families = sorted({compiler.family for compiler in build.compilers} | {record.family for record in records})
     flags = " ".join(next(filter(None, map(remark_flags, families)), ()))
     loops = [loop for file in reports for loop in file.loops]
-    if not flags and not records:
+    if not families:
+        yield Notice("no-sources", "no source was found: there is no record of psybuild's, and no remark names a file")
+    elif not flags and not records:
         text = f"psybuild reads the remarks of gfortran and flang, not of this compiler ({', '.join(families)})"
         yield Notice("unsupported-compiler", f"{text}: nothing is known of vectorisation or inlining")
     elif not build.compiler_records:

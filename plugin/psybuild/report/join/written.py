@@ -75,9 +75,11 @@ def _original(written: Scan, text: Text, loop: Loop) -> Loop | None:
 def _absorbers(written: Scan, text: Text, original: Loop) -> list[Loop]:
     """A loop that was fused with another lives on as the loop around its statements."""
     first, last = written.statements[original.start].first, written.statements[original.stop].last
+    outside = original.ancestors()
     for index, statement in enumerate(text.scan.statements):
         if first < text.listing.written_line(statement.first) < last and not statement.code.startswith(("!", "#")):
             around = [each for each in text.around(index) if each.start != index]
+            around = [each for each in around if _original(written, text, each) not in outside]
             return [each for each in around if each.variable == original.variable][:1] or around[:1]
     return []
 
@@ -98,6 +100,17 @@ def _kernels(unit: Unit, written: Scan, text: Text) -> list[Written]:
             compiled = [(text, loop) for loop in reversed(around)]
             found.append(_entry(unit, written, stand_in, Identity(kernel, body, (kernel,)), compiled, kernel))
     return list(filter(None, found))
+
+
+def latent_loops(written: Scan, found: list[Written]) -> tuple[str, ...]:
+    """The identities of statements that another script or compiler may make a loop of, and this build did not."""
+    listed = {each.loop.start for each in found}
+    codes = (
+        each.code
+        for index, each in enumerate(written.statements)
+        if index not in listed and names.may_become_loop(each.code, written.scope(index).declared)
+    )
+    return tuple(sorted(set(map(_digest, codes))))
 
 
 def _identity(written: Scan, loop: Loop) -> Identity:

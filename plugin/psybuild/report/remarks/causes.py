@@ -38,9 +38,10 @@ _GNU = (
     ("carried-scalar", r"unsupported use in stmt|def-use cycle|unexpected pattern"),
     ("few-iterations", r"iteration count (?:too small|smaller)|not have enough iterations"),
     ("unprofitable", r"profitable|costings"),
-    ("control-flow", r"control flow in loop|bad loop form|latch block"),
+    ("control-flow", r"control flow in loop|bad loop form|latch block|not supported: .*\.MASK_(?:LOAD|STORE)"),
     ("trip-count", r"number of iterations|iterations cannot be computed"),
     ("access-pattern", r"access pattern|gather|scatter|data ref analysis failed|bad data (?:access|ref)|interleaving"),
+    ("access-pattern", r"is not affine|stmt not supported: (?:\(\*|MEM\b).*\] = "),
     ("unsupported", r"not supported|no vectype|unsupported|bad operation"),
 )
 _GNU_PATTERNS = [(cause, re.compile(pattern)) for cause, pattern in _GNU]

@@ -169,7 +169,7 @@ class _Reader:
             name for name, mark in (("omp", "GOMP_|omp_get_"), ("acc", "GOACC_")) if re.search(mark, callee)
         )
         # What the early inliner declines, the main one considers again.
-        if not is_runtime(callee) and (inlined or not early):
+        if not is_runtime(callee) and not caller.startswith("main/") and (inlined or not early):
             reason = "" if inlined else text_of(entry).partition("\n")[0].partition(f"{callee}, ")[2]
             kind = "inlined" if inlined else "not-inlined"
             self.add(kind, entry, routine=demangle(caller), subject=demangle(callee), text=reason)

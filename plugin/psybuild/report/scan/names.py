@@ -83,6 +83,11 @@ def may_be_whole_array(code: str, declared: dict[str, Declared]) -> bool:
     return bool(target) and (":" in code or ("(" not in target.rpartition("%")[2] and target not in declared))
 
 
+def may_become_loop(code: str, declared: dict[str, Declared]) -> bool:
+    """A call may be inlined."""
+    return hides_loop(code) or bool(callee(code)) or may_be_whole_array(code, declared)
+
+
 def references(code: str, name: str) -> list[str]:
     """The subscripts of each use of an array."""
     return [bracketed(code, use.start())[0] for use in re.finditer(rf"(?<![\w%]){re.escape(name)}\(", code)]
