@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from project import Project
 from support import BIN
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -20,3 +21,8 @@ def _cache_of_the_run(tmp_path_factory):
     """Tests share one cache, never the user's. A test that counts hits and misses sets its own."""
     base = tmp_path_factory.getbasetemp()
     os.environ["PSYBUILD_CACHE_DIR"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "model")

@@ -147,7 +147,9 @@ class _Run:
             file = os.path.normpath(os.path.join(directory, found[1].splitlines()[-1]))
             if os.path.isfile(file):
                 where = self._path if directory != self._root and files.is_within(file, directory) else file
-                raise PsybuildError(f"preprocessing failed: {found[3]}", where, int(found[2]))
+                raise PsybuildError(
+                    f"preprocessing failed: {found[3]}", where, _true_line(file, int(found[2]), found[3])
+                )
         raise PsybuildError(f"preprocessing failed: {said[:600] or 'no output'}\n  {shlex.join(command)}", self._path)
 
     def expand_includes(self, found: list[Line], open_files: tuple[str, ...]) -> list[Line]:
@@ -186,6 +188,13 @@ class _Run:
         except PsybuildError:
             return None
         return next((path for path in marked if path.endswith("/" + name) and os.path.isfile(path)), None)
+
+
+def _true_line(file: str, line: int, message: str) -> int:
+    """gfortran reports a missing header on the line after its `#include`."""
+    before = files.read(file).splitlines()[max(line - 2, 0) : line - 1]
+    include = _CPP_INCLUDE.search(b"".join(before))
+    return line - 1 if include and include[1] and message.startswith(os.fsdecode(include[1]) + ":") else line
 
 
 def _tidy(path: str) -> str:
