@@ -9,7 +9,8 @@ from pathlib import Path
 from support import ROOT, need, run
 
 GENERATORS = {"ninja": "Ninja", "multi": "Ninja Multi-Config", "makefiles": "Unix Makefiles"}
-FRONTS = [*GENERATORS, "meson", "make"]
+# `make setup` installs these. A front such as "ninja@oldest" takes its CMake or Meson from there.
+RELEASES = {"oldest": ROOT / ".venv-oldest/bin", "newest": ROOT / ".venv-cmake/cmake/data/bin"}
 # Threads that spin would starve the tests that run beside them.
 QUIET = {"OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "2", "PSYBUILD_JOBS": "1"}
 # For each front, how an option of psybuild's is given.
@@ -21,36 +22,36 @@ OPTIONS = {
 
 
 class Build:
-    def __init__(self, front, source, fc="gfortran"):
-        self.front, self.source, self.fc = front, Path(source), need(fc)
-        self.directory = self.source / "build"
+    def __init__(self, front, source, fc="gfortran", directory=None):
+        self.front, _, release = front.partition("@")
+        self.source, self.fc = Path(source), need(fc)
+        self.directory = directory or self.source / "build"
         self.compiled = set()  # by the last build, as the names of objects without their suffixes
         self._variables = []
-        for tool in {"meson": ["meson", "ninja"], "make": ["make"]}.get(front, ["cmake", "ninja"]):
-            need(tool)
+        tool = self.front if self.front in ("meson", "make") else "cmake"
+        self._tool = Path(need(RELEASES[release] / tool if release else tool))
+        need("make" if self.front.startswith("make") else "ninja")
 
-    def configure(self, site=None, status=0, **options):
+    def configure(self, site=None, *more, status=0, **options):
         """Options that are not given are switched off."""
         column = {"meson": 1, "make": 2}.get(self.front, 0)
         given = [OPTIONS[name][column].format(value) for name, value in options.items()]
         if self.front == "make":
-            self._variables = [*given, *([f"PSYBUILD_SITE={site}"] if site else [])]
+            self._variables = [f"FC={self.fc}", f"PSYBUILD_BUILD_DIR={os.path.relpath(self.directory, self.source)}"]
+            self._variables += [*given, *more, *([f"PSYBUILD_SITE={site}"] if site else [])]
             return ""
         if self.front == "meson":
-            command = ["meson", "setup", "--reconfigure", "build", f"-Dpsybuild={','.join(given)}"]
+            command = [self._tool, "setup", "--reconfigure", self.directory, f"-Dpsybuild={','.join(given)}"]
             command += [f"-Dsite={site}"] if site else []
         else:
-            command = ["cmake", "-S", ".", "-B", "build", "-G", GENERATORS[self.front]]
+            command = [self._tool, "-S", ".", "-B", self.directory, "-G", GENERATORS[self.front]]
             command += ["-DPSYBUILD_REMARKS=", "-DPSYBUILD_LINE_MARKERS=", "-DPSYBUILD_SWITCHES=", *given]
             command += [f"-DPSYBUILD_SITE={site}"] if site else []
-        return said(run(*command, cwd=self.source, env={"FC": self.fc}, status=status))
+        return said(run(*command, *more, cwd=self.source, env={"FC": self.fc}, status=status))
 
     def make(self, *arguments, fails=False, **env):
-        commands = {
-            "meson": ["ninja", "-C", "build", "-j", "2"],
-            "make": ["make", "-j", "2", f"FC={self.fc}", *self._variables],
-        }
-        command = commands.get(self.front, ["cmake", "--build", "build", "-j", "2"])
+        commands = {"meson": ["ninja", "-C", self.directory], "make": ["make", *self._variables]}
+        command = [*commands.get(self.front, [self._tool, "--build", self.directory]), "-j", "2"]
         before = self._objects()
         done = run(*command, *arguments, cwd=self.source, env=QUIET | env, status=None if fails else 0)
         assert bool(done.returncode) == fails, said(done)
@@ -59,12 +60,12 @@ class Build:
         return said(done)
 
     def test(self):
-        commands = {"meson": ["meson", "test", "-v", "-C", "build"], "make": ["make", "test", *self._variables]}
-        command = commands.get(self.front, ["ctest", "-V", "-C", "Debug", "--test-dir", "build"])
-        return run(*command, cwd=self.source, env=QUIET | {"FC": self.fc}, status=None)
+        commands = {"meson": [self._tool, "test", "-vC", self.directory], "make": ["make", "test", *self._variables]}
+        ctest = [self._tool.with_name("ctest"), "-V", "-C", "Debug", "--test-dir", self.directory]
+        return run(*commands.get(self.front, ctest), cwd=self.source, env=QUIET, status=None)
 
-    def output(self, program, threads=2):
-        path = self.directory / ("Debug" if self.front == "multi" else "") / program
+    def output(self, program, threads=2, configuration="Debug"):
+        path = self.directory / (configuration if self.front == "multi" else "") / program
         return run(path, env=QUIET | {"OMP_NUM_THREADS": str(threads)}).stdout
 
     def checksum(self, threads=2):
@@ -101,3 +102,8 @@ def snippets(page, language):
 
 def shell(script, directory, **env):
     return said(run("sh", "-ec", script, cwd=directory, env=QUIET | {"PWD": os.fspath(directory)} | env))
+
+
+def follow(page, directory, **env):
+    """Run the first commands of a page of the docs."""
+    return shell(snippets(page, "sh")[0], directory, **env)

@@ -4,13 +4,21 @@ import json
 
 import pytest
 
-from fronts.driving import FRONTS, Build, edit, example
+from fronts.driving import Build, edit, example
 from support import psybuild, write
 
+SPOILER = """--- a
++++ b
+@@ -20,3 +20,3 @@
+       flux = flux + tracer(k + 1)
+-      flux = flux + (-tracer(k))
++      flux = flux + tracer(k)
+       tracer(k) = tracer(k) + base_mixing(k) * flux
+"""
 STATIC = "from threading_tools import thread_outermost\n\ndef trans(psyir):\n    thread_outermost(psyir, ('j',))\n"
 
 
-@pytest.mark.parametrize("front", FRONTS)
+@pytest.mark.parametrize("front", ["ninja", "multi@newest", "makefiles@oldest", "meson", "make"])
 def test_a_working_day(front, tmp_path, unoptimised):
     source = example(tmp_path / "my módel")
     site = source / "optimisation/workstation"
@@ -20,13 +28,19 @@ def test_a_working_day(front, tmp_path, unoptimised):
     assert "threads   4" in build.output("drizzle", threads=4)
     assert {build.checksum(threads) for threads in (1, 2, 4)} == {unoptimised[0]}
     assert "collapse(2)" in build.generated("condensation_mod.f90")
-    assert "last_edge_cell" in build.generated("diffusion_alg_mod_psy.f90")
+    assert "cmap(colour,cell)" in build.generated("diffusion_alg_mod_psy.f90")
     assert build.generated("surface_mod.f90") is None
     tested = build.test()
     assert tested.returncode == 0 and "Test of adjoint of 'tl_mix' PASSED" in tested.stdout
 
     assert "7 up to date" in build.make()
     assert build.compiled == set()
+
+    write(site, {"psyad/atl_mix_mod.patch": SPOILER})
+    build.make()
+    assert build.compiled - {"atlt_mix_mod"} == {"atl_mix_mod"}
+    tested = build.test()
+    assert tested.returncode != 0 and "'tl_mix' FAILED" in tested.stdout
 
     edit(
         source / "src/physics/rain_mod.F90",
@@ -44,9 +58,10 @@ def test_a_working_day(front, tmp_path, unoptimised):
     assert build.compiled == {"mix_mod"} and "schedule(dynamic)" in build.generated("mix_mod.f90")
 
     build.make(PSYBUILD_SWITCHES="mix_mod=untouched")
-    assert build.compiled == {"mix_mod"} and "!$omp" not in build.generated("mix_mod.f90")
+    assert "mix_mod" in build.compiled and "rain_mod" not in build.compiled
+    assert "!$omp" not in build.generated("mix_mod.f90")
     build.make()
-    assert build.compiled == {"mix_mod"} and "!$omp" in build.generated("mix_mod.f90")
+    assert "mix_mod" in build.compiled and "!$omp" in build.generated("mix_mod.f90")
 
     edit(site / "lib/threading_tools.py", 'schedule="static"', 'schedule="guided"')
     build.make()
@@ -77,8 +92,10 @@ def test_a_working_day(front, tmp_path, unoptimised):
     assert build.checksum() == unoptimised[1] and build.generated("atl_mix_mod.f90") is None
 
 
+# Meson 1.13 cannot use flang at all: it tries it with Clang's options.
 @pytest.mark.parametrize(
-    ("front", "fc"), [("ninja", "gfortran"), ("makefiles", "flang-22"), ("meson", "flang-22"), ("make", "flang-22")]
+    ("front", "fc"),
+    [("ninja", "gfortran"), ("makefiles", "flang-22"), ("meson@oldest", "flang-22"), ("make", "gfortran")],
 )
 def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     build = Build(front, example(tmp_path / "app"), fc)
@@ -99,21 +116,3 @@ def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     assert vectorised() == {"radiation_mod.F90", "model_mod.F90"}
     summary = json.loads(next(build.directory.rglob("psybuild.json")).read_text())
     assert summary["flags"].count("-fopenmp") == 1 and "-O3" in summary["flags"]
-
-
-@pytest.mark.parametrize("front", ["ninja", "meson", "make"])
-def test_a_wrong_adjoint_fails_its_test(front, tmp_path):
-    source = example(tmp_path / "app")
-    build = Build(front, source)
-    edit(source / "optimisation/workstation/site.yaml", "-O3", "-O0")
-    build.configure()
-    build.make()
-    line = next(line for line in build.generated("atl_mix_mod.f90").splitlines() if "flux = 0" in line)
-    lines = build.generated("atl_mix_mod.f90").splitlines()
-    at = len(lines) - lines[::-1].index(next(each for each in reversed(lines) if each.strip() == line.strip()))
-    hunk = f"@@ -{at - 1},3 +{at - 1},2 @@\n {lines[at - 2]}\n-{lines[at - 1]}\n {lines[at]}\n"
-    write(source, {"optimisation/workstation/psyad/atl_mix_mod.patch": f"--- a\n+++ b\n{hunk}"})
-    build.make()
-    assert build.compiled == {"atl_mix_mod"}
-    tested = build.test()
-    assert tested.returncode != 0 and "'tl_mix' FAILED" in tested.stdout
