@@ -140,10 +140,11 @@ def _vectorisation(old: Loop, new: Loop) -> Iterator[tuple[str, str, str]]:
     reason = wording.vectorisation(now).removeprefix("not vectorised: ")
     reason += f" ({now.blame.place})" if now.blame else ""
     # A compiler is silent about the library calls that its front end makes.
-    if was.state in FAST and now.state in ("missed", "off", "outer", "silent" * (was.state == "vectorised")):
+    slow = ("missed", "off", "outer", "silent" * (was.state == "vectorised"))
+    if was.state in FAST and now.state in slow and now.cause != "outer-vectorised":
         yield "lost", "lost vectorisation", reason
     elif was.state == "vectorised" and now.state != "vectorised":
-        yield "changed", "is no longer vectorised", f"it is now {reason}"
+        yield "changed", "is no longer vectorised itself", reason
     elif now.state == "vectorised" and was.state != "vectorised":
         yield "changed" if was.state in (*FAST, "unrolled") else "gained", "gained vectorisation", reason
     elif was.lanes and now.lanes and was.lanes != now.lanes:

@@ -16,12 +16,10 @@ TOPICS = {
     "alias-checks": "The loop needs too many run-time checks for overlap",
     "cost-model": "The cost model of -O2 refuses the loop",
     "fp-reduction": "A floating-point reduction may not be reordered",
-    "vector-maths": "A mathematical function has no vector version under these flags",
     "code-block": "A statement that PSyclone cannot analyse is in the way",
     "vectoriser-off": "The vectoriser never ran",
     "directives-off": "The compiler ignored the directives",
 }
-_IN_LIBMVEC = re.compile(r"(sin|cos|exp|log|pow)f?")
 _ROUNDING = "results may change in the last bits, and NaNs are no longer honoured"
 
 
@@ -51,8 +49,8 @@ def advise(
         patch = _contiguous([written.scope.declared[name] for name in arrays], written.scope, origins, line_at)
         yield Advice("contiguous", f"{text}; a caller that passes a strided section then makes a copy", patch=patch)
     if vector.cause == "dependence" and _is_recurrence([each.code for each in body], vector.subject, loop.variable):
-        text = f"'{vector.subject}' is a recurrence over {loop.variable}: make a loop over another index the innermost"
-        yield Advice("recurrence", f"{text}, or move the other statements to a loop of their own")
+        text = f"'{vector.subject}' is a recurrence over {loop.variable}: move other statements to a loop of their own"
+        yield Advice("recurrence", f"{text}, or loop innermost over another index and make that the array's first")
     yield from _for_cause(loop, family)
 
 
@@ -76,8 +74,6 @@ def _for_cause(loop: Loop, family: str) -> Iterator[Advice]:
         yield Advice("cost-model", "use the cost model of -O3", "-fvect-cost-model=dynamic")
     elif cause == "fp-reduction":
         yield Advice("fp-reduction", f"allow the sum to be reordered; {_ROUNDING}", "-ffast-math")
-    elif cause == "math-call" and is_gnu and _IN_LIBMVEC.fullmatch(subject):
-        yield Advice("vector-maths", f"allow the C library's vector '{subject}'; {_ROUNDING}", "-ffast-math")
 
 
 def _is_recurrence(codes: list[str], array: str, variable: str) -> bool:

@@ -54,8 +54,10 @@ def _views(build: Build, resolver: Resolver, condensed: Condensed, path: str) ->
     if not condensed.is_fortran:
         raise UnreadableRecord("is not about Fortran")
     views = {}
-    for name in condensed.files or _guessed_names(path):
-        found = resolver.resolve(name, path) or (_adopted(build, resolver, name, path) if condensed.files else [])
+    names = condensed.files or _guessed_names(path)
+    may_adopt = bool(condensed.files) or not any(resolver.resolve(name, path) for name in names)
+    for name in names:
+        found = resolver.resolve(name, path) or (_adopted(build, resolver, name, path) if may_adopt else [])
         if len(found) == 1:
             views[name] = found[0]
         elif found and condensed.files and name.lower().endswith(SUFFIXES):

@@ -144,6 +144,10 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
         yield Notice("vectoriser-off", f"{text} (with -flto, the link needs {flags} too)")
     if records and not any(record.inliner_ran for record in records) and not any(r.vectoriser_ran for r in records):
         yield Notice("inliner-off", "the inliner never ran, or found no call; -O2 turns it on")
+    if any(record.link_time for record in records):
+        yield Notice(
+            "link-time-calls", "GCC keeps no record of what it inlines at link time, so such calls are not listed"
+        )
     if ignored := sum(loop.parallel.state == "ignored" for loop in loops):
         text = f"the directives of {ignored} of the loops were ignored"
         yield Notice("directives-off", f"{text}: compile with -fopenmp, or -fopenacc for OpenACC")

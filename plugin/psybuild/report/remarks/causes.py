@@ -22,10 +22,12 @@ CAUSES = {
     "trip-count": "the number of iterations is not known when it starts",
     "access-pattern": "it goes through memory in a way that cannot be vectorised",
     "unsupported": "the target has no vector form of an operation or type",
+    "outer-vectorised": "the loop around it was vectorised instead",
     "other": "",
 }
 
 _GNU = (
+    ("outer-vectorised", r"outer-loop already vectorized"),
     ("alias-checks", r"alias run-time tests exceeds"),
     ("cheap-cost-model", r"would need a runtime|would need to be peeled|one iteration of the vector loop would be"),
     ("io", r"clobbers memory: .*_gfortran_(?:st_|transfer_)"),
