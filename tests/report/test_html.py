@@ -1,0 +1,123 @@
+"""The HTML report, in headless Chromium."""
+
+import re
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from report.driving import MODEL, PHYSICS, ZOO, build, changed, line_of, loops, report
+from support import need, psybuild, write
+
+
+@pytest.fixture(scope="module")
+def pages(model, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("pages") / "a #1 report"
+    psybuild("report", model / "build", "--format", "html", "-o", directory)
+    return directory
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    options = webdriver.ChromeOptions()
+    options.binary_location = need("chromium")
+    for word in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1400,1000"):
+        options.add_argument(word)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")  # the pages must work offline
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(need("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def browser(chromium, pages):
+    chromium.get((pages / "index.html").as_uri())
+    yield chromium
+    assert chromium.get_log("browser") == []
+
+
+def find(browser, selector):
+    return browser.find_element(By.CSS_SELECTOR, selector)
+
+
+def texts(browser, selector):
+    script = (
+        "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.innerText)"
+    )
+    return [text.strip() for text in browser.execute_script(script, selector)]
+
+
+def open_loop(browser, name, text, fragment):
+    browser.find_element(By.LINK_TEXT, f"{name}:{line_of(text, fragment)}").click()
+
+
+def test_the_index_filters_and_sorts(browser, model):
+    places = [f"{loop['place']['file']}:{loop['place']['line']}" for loop in loops(report(model / "build"))]
+    assert texts(browser, "#loops a") == places
+    assert "2 refused" in texts(browser, ".legend button")
+    find(browser, "[data-filter='t:refused']").click()
+    assert texts(browser, "#loops a") == places[2:4]
+    find(browser, "#search").send_keys("OUTPUT")
+    assert texts(browser, "#loops a") == places[3:4]
+    browser.refresh()
+    for expected in (places, places[::-1]):  # by number: line 101 is after line 13
+        find(browser, "#loops th").click()
+        assert texts(browser, "#loops a") == expected
+    find(browser, "[data-tab=files]").click()
+    assert texts(browser, "table a") == ["physics.F90", "zoo.f90"]
+
+
+def test_a_page_links_the_original_to_the_generated_code(browser):
+    open_loop(browser, "physics.F90", PHYSICS, "do k = 2")
+    (card,) = texts(browser, "details[open]")
+    assert "OMPLoopTrans refused at transmute/global.py" in card
+    assert f"Because of line {line_of(PHYSICS, 'rain(k) = cloud')}" in card
+    find(browser, f"#L{line_of(PHYSICS, 'RATE')} + td").click()
+    assert texts(browser, ".chosen + td") == ["t(i, j) = t(i, j) + RATE * q(i, j)", "t(i,j) = t(i,j) + 0.5d0 * q(i,j)"]
+    assert "do" in texts(browser, "td .k")
+    find(browser, "body").send_keys("n")
+    assert browser.current_url.endswith("#loop0")
+
+
+def test_the_scripts_own_change_leaves_out_reformatting(browser):
+    open_loop(browser, "physics.F90", PHYSICS, "do j")
+    find(browser, ".change summary").click()
+    assert [text[:17] for text in texts(browser, ".change ins")] == ["!$omp parallel do", "!$omp end paralle"]
+    assert texts(browser, ".change del") == []
+    assert texts(browser, ".added") == texts(browser, ".change ins")
+
+
+def test_a_vectorised_loop_has_a_diagram_and_a_patch(browser):
+    open_loop(browser, "zoo.f90", ZOO, "do i = 1, size(a)")
+    drawn = find(browser, "details[open] use")
+    assert drawn.size["width"] > 300
+    assert "unit stride?" in find(browser, drawn.get_dom_attribute("href")).get_attribute("textContent")
+    assert texts(browser, "details[open] ins")[0] == "real(8), intent(inout), contiguous :: a(:)"
+
+
+def test_users_text_stays_text(browser):
+    open_loop(browser, "physics.F90", PHYSICS, "do k = 1")
+    assert len([text for text in texts(browser, "td:not([colspan])") if '"<b>wet</b> & </script>"' in text]) == 2
+    assert "wet" not in texts(browser, "b")
+
+
+def test_every_link_leads_to_a_page_and_none_to_the_network(example, tmp_path):
+    psybuild("report", example / "build", "--format", "html", "-o", tmp_path / "report")
+    written = {path: path.read_text() for path in tmp_path.glob("report/**/*.html")}
+    assert len(written) > 9
+    for path, text in written.items():
+        assert not re.search(r"https?:|\bsrc=|url\(", text)
+        for name, anchor in re.findall(r"""href="?(?!data:)([^"#> ]*)#?(\w*)""", text):
+            page = written[(path.parent / name).resolve()] if name else text
+            assert not anchor or re.search(rf"id={anchor}\b", page)
+
+
+def test_a_page_of_a_thousand_lines_is_under_a_megabyte(tmp_path):
+    head, body = PHYSICS.removesuffix("end module physics\n").split("contains\n")
+    body = changed(body, '#include "rate.h"', "real :: rate")
+    bodies = (re.sub(r"subroutine \w+", rf"\g<0>{n}", body) for n in range(1000 // body.count("\n") + 1))
+    out = build(tmp_path, MODEL | {"src/physics.F90": f"{head}contains\n{''.join(bodies)}end module\n"}, "--verify=off")
+    write(tmp_path, {"report/files/old-123abc.html": "someone else's"})
+    psybuild("report", out, "--format", "html", "-o", tmp_path / "report")
+    assert 100_000 < next(tmp_path.glob("report/files/physics*")).stat().st_size < 1_000_000
+    assert (tmp_path / "report/files/old-123abc.html").exists()
