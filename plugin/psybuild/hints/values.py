@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cache
 
 from psybuild.errors import did_you_mean
 from psybuild.hints.places import mistake
@@ -44,8 +45,13 @@ def names_of(value: object, what: str) -> tuple[str, ...]:
 
 def matches(patterns: Iterable[str], names: Iterable[str]) -> bool:
     """Whether any of the names, in any letter case, fits any of the patterns."""
-    lowered = [name.lower() for name in names]
-    return any(fnmatchcase(name, pattern) for pattern in patterns for name in lowered)
+    either = _any_of(tuple(patterns))
+    return any(either.match(name.lower()) for name in names)
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 def number_of(value: object, what: str, least: int = 1, most: int = MAX_NUMBER) -> int:

@@ -7,7 +7,8 @@ from typing import Any
 
 from psyclone.psyGen import InvokeSchedule
 from psyclone.psyir.backend.fortran import FortranWriter
-from psyclone.psyir.nodes import Loop, OMPScheduleClause, Reference
+from psyclone.psyir.nodes import Loop, OMPScheduleClause, Reference, Schedule
+from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttributeMixin
 from psyclone.psyir.tools import DependencyTools
 
 
@@ -60,6 +61,25 @@ class Dependences(DependencyTools):
                 if alone and self._get_dependency_distance(loop_variables[0], *pair) == 0:
                     return True
         return False
+
+
+def copy_of(root: Any) -> Any:
+    rebind = Schedule.replace_symbols_using
+
+    def rebind_if_any(block: Any, table: Any) -> None:
+        """PSyclone walks each copied block again, even if it declares nothing: cubic in a long `select case`."""
+        if block.parent or table is not block.symbol_table or table.symbols_dict:
+            rebind(block, table)
+
+    # A directive shares this set with its copy, which rebinds it, and the original's private arrays become shared.
+    privates = [(each, set(each.explicitly_private_symbols)) for each in root.walk(DataSharingAttributeMixin)]
+    Schedule.replace_symbols_using = rebind_if_any
+    try:
+        return root.copy()
+    finally:
+        del Schedule.replace_symbols_using
+        for directive, symbols in privates:
+            directive._explicitly_private_symbols = symbols
 
 
 def write_copy(root: Any) -> str:

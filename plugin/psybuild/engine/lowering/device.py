@@ -47,7 +47,7 @@ def with_clauses(directive: Any, way: Sharing) -> Any:
 
 
 def check_runs_on_host(loop: Any) -> None:
-    if loop.ancestor(nodes.Routine).walk(tuple(_DECLARATIONS.values())):
+    if any(type(each) in _DECLARATIONS.values() for each in loop.ancestor(nodes.Routine).children):
         raise Refusal("the routine is called from a loop on the device")
 
 

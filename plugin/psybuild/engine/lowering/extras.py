@@ -8,7 +8,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.symbols import ArrayType, ScalarType
 from psyclone.psyir.transformations import ProfileTrans
 
-from psybuild.engine.lowering.compat import variable_of
+from psybuild.engine.lowering.compat import bounds, variable_of
 from psybuild.engine.lowering.directives import private_names
 from psybuild.engine.lowering.footprints import declaration, uses
 from psybuild.engine.lowering.ledger import Refusal
@@ -41,12 +41,23 @@ def _set_to_zero(symbol: Any, statement: Any) -> None:
     intrinsic = ScalarType.Intrinsic.CHARACTER if text.startswith("character") else getattr(datatype, "intrinsic", None)
     if not symbol.is_automatic or "save" in text or "pointer" in text or "allocatable" in text:
         raise Refusal(f"{symbol.name} is not a plain local variable, so it may already have a value")
+    if any(loop.variable is symbol for loop in enclosing(statement)):
+        raise Refusal(f"{symbol.name} counts a loop around this one")
     if not isinstance(intrinsic, ScalarType.Intrinsic) or ArrayType.Extent.DEFERRED in shape:
         raise Refusal(f"{symbol.name} is not of an intrinsic type and a fixed shape")
-    if _may_have_value(symbol, statement):
+    if _may_have_value(symbol, statement) and not _only_counts_loops(symbol, statement.ancestor(nodes.Routine)):
         raise Refusal(f"{symbol.name} may already have a value, which the loop or later code may need")
     zero = nodes.Literal(_ZEROS[intrinsic.name], ScalarType(intrinsic, ScalarType.Precision.UNDEFINED))
     statement.parent.addchild(nodes.Assignment.create(nodes.Reference(symbol), zero), statement.position)
+
+
+def _only_counts_loops(symbol: Any, routine: Any) -> bool:
+    own = (use.reference for use in uses(routine) if use.reference.symbol is symbol)
+    return all(any(loop.variable is symbol and not _in_bounds(each, loop) for loop in enclosing(each)) for each in own)
+
+
+def _in_bounds(reference: Any, loop: Any) -> bool:
+    return any(each is reference for bound in bounds(loop) for each in bound.walk(nodes.Reference))
 
 
 def _may_have_value(symbol: Any, statement: Any) -> bool:
@@ -60,7 +71,8 @@ def _may_have_value(symbol: Any, statement: Any) -> bool:
             ours = use.reference.parent.ast is None and isinstance(use.reference.parent, nodes.Assignment)
             if not (ours or (team and symbol.name.lower() in private_names(team))):
                 return True
-    return any(loop.variable is symbol for loop in around)
+    loops = (loop for loop in routine.walk(nodes.Loop) if loop.variable is symbol and order[id(loop)] < reach)
+    return any(not loop.ancestor(nodes.RegionDirective) for loop in loops)
 
 
 def profile(hinted: Hinted) -> None:

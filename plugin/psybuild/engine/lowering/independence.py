@@ -6,10 +6,9 @@ from typing import Any
 from psyclone.core import Signature
 from psyclone.psyir import nodes
 from psyclone.psyir.tools import DTCode
-from psyclone.psyir.transformations import OMPLoopTrans
 
 from psybuild.engine.lowering.compat import Dependences, variable_of
-from psybuild.engine.lowering.footprints import is_indexed, spellings, uses
+from psybuild.engine.lowering.footprints import is_indexed, spellings, user_calls, uses
 from psybuild.engine.lowering.ledger import Given, Refusal
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.hints.values import matches
@@ -27,18 +26,23 @@ class Sharing:
 
 def check_structure(hinted: Hinted, loop: Any) -> None:
     promised = "assume_safe_codeblocks" in hinted.of(loop)
+    routine = loop.ancestor(nodes.Routine).symbol
+    if routine.is_pure or routine.is_elemental:
+        raise Refusal("a pure or elemental routine may not hold such a directive")
     if loop.walk(nodes.Return):
         raise Refusal("the loop holds a return statement")
     if not promised and (blocks := loop.walk(nodes.CodeBlock)):
         text = str(blocks[0].parse_tree_nodes[0]).strip().partition("\n")[0][:80]
         raise Refusal(f"the loop holds a CodeBlock, Fortran that PSyclone does not understand: {text}")
-    OMPLoopTrans().validate(loop, force=True, node_type_check=not promised)
+    if not promised and any(each.is_pointer for each in loop.walk(nodes.Assignment)):
+        raise Refusal("the loop holds a pointer assignment, whose effects PSyclone does not follow")
 
 
 def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
     """Raises unless `loop` is independent under the hints of `owner`, which is it or the top of its nest."""
     pure, private = hinted.names(owner, "assume_pure"), hinted.names(owner, "private")
-    unknown = (call.routine for call in loop.walk(nodes.Call) if not call.is_pure)
+    _check_intrinsics(loop, private, pure)
+    unknown = (call.routine for call in user_calls(loop) if not call.is_pure)
     if impure := sorted({spellings(each)[-1] for each in unknown if not matches(pure, spellings(each))}):
         raise Refusal(
             f"PSyclone cannot tell that {', '.join(impure)} {'is an array or' if len(impure) == 1 else 'are arrays or'}"
@@ -65,6 +69,17 @@ def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
         tuple(sorted(name for name in names if matches(private, [name]))),
         tuple((operator, name) for name, operator in sorted(allowed.items())),
     )
+
+
+def _check_intrinsics(loop: Any, private: tuple[str, ...], pure: tuple[str, ...]) -> None:
+    for call in (call for call in loop.walk(nodes.IntrinsicCall) if not call.is_pure):
+        name = call.routine.name.lower()
+        if name in ("allocate", "deallocate"):
+            subjects = (each for each, option in zip(call.arguments, call.argument_names, strict=True) if not option)
+            if shared := [each.name for each in subjects if not matches(private, [each.name])]:
+                raise Refusal(f"the loop {name}s {shared[0]}, which is shared; the hint private would allow it")
+        elif not matches(pure, [name]):
+            raise Refusal(f"the loop calls {name}, which is not pure")
 
 
 def promises_for(hinted: Hinted, loop: Any) -> tuple[Given, ...]:

@@ -86,7 +86,9 @@ def _fuse(loop: Any) -> Any:
         if {a.access.name, b.access.name} != {"READ"} and (a.stencil or b.stencil or not a.discontinuous):
             raise Refusal(f"cells share values of {a.text}, which one loop writes and the other uses")
     # Built-ins are on any space, and a field that both loops use shows it to be the same one.
-    LFRicLoopFuseTrans().apply(first, loop, options={"same_space": loop.loop_type == "dof" and bool(common)})
+    if first.loop_type == loop.loop_type == "dof" and not common:
+        raise Refusal("the loops have no field in common, so they may be on different function spaces")
+    LFRicLoopFuseTrans().apply(first, loop, options={"same_space": loop.loop_type == "dof"})
     return first
 
 

@@ -9,7 +9,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.nodes.codeblock import Fparser2CodeBlock
 from psyclone.psyir.symbols import DefaultModuleInterface
 
-from psybuild.engine.lowering.compat import source_of, write_copy
+from psybuild.engine.lowering.compat import copy_of, source_of, write_copy
 from psybuild.engine.lowering.ledger import Given, Ledger
 from psybuild.engine.lowering.matching import select
 from psybuild.engine.lowering.trials import verify
@@ -65,7 +65,7 @@ def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
             name = next((name for name, (first, last) in spans.items() if first <= number <= last), "")
             reasons.setdefault(name, f"it has directives of its own, which PSyclone would drop: {line.strip()[:60]}")
     if "" not in reasons:
-        for finding in verify(write_copy(root.copy()), "\n".join(lines), fixed_form):
+        for finding in verify(write_copy(copy_of(root)), "\n".join(lines), fixed_form):
             if finding.verdict == VIOLATION and finding.check != "dropped-directive":
                 reason = f"the verifier shows PSyclone's version to be wrong: {finding.message} [{finding.check}]"
                 reasons.setdefault(finding.routine if finding.routine in spans else "", reason)

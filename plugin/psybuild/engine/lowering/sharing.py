@@ -16,11 +16,14 @@ from psybuild.engine.lowering.matching import Hinted, enclosing
 from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
 from psybuild.hints.vocabulary import MAX_NEST
 
+# PSyclone makes a scalar private without asking whether its value is needed, so that has to be proven.
+_PRIVATE_COPIES = ("lost-value", "carried-private", "uninitialised-private", "shared-variable", "missing-reduction")
+
 
 def share_out(hinted: Hinted) -> None:
     choices, trials = _Choices(hinted), Trials(hinted.psyir.root)
     # A refusal opens other ways: a shallower collapse, threads in place of the device, the loops inside.
-    while refused := trials.sift(steps := choices.steps()):
+    while refused := trials.faulty(steps := choices.steps()):
         for step, reason in refused.items():
             choices.rule_out(step, reason)
     for given, loop, reason in choices.refusals:
@@ -36,6 +39,11 @@ class _Choices:
         self._ways: dict[tuple[int, str], Sharing | str] = {}  # or why there is none
         self._depths: dict[int, tuple[int, str]] = {}  # how many loops can be collapsed, and why no more
         self.refusals: list[tuple[Given, Any, str]] = []
+        self._with_own_directives = {
+            id(each.ancestor(nodes.Routine))
+            for each in hinted.psyir.walk(nodes.UnknownDirective)
+            if each.directive_string.lower().startswith(("omp", "acc"))
+        }
 
     def steps(self) -> list[Step]:
         self.refusals = []
@@ -71,7 +79,7 @@ class _Choices:
 
     def _way(self, loop: Any, given: Given) -> Sharing | str:
         try:
-            _check_free(loop)
+            self._check_free(loop)
             if self._hinted.layer:
                 layers.check_loop(self._hinted, loop, given)
                 return Sharing()
@@ -81,6 +89,12 @@ class _Choices:
             return analyse(self._hinted, loop, loop)
         except Exception as error:
             return reason_of(error)
+
+    def _check_free(self, loop: Any) -> None:
+        if loop.ancestor(nodes.RegionDirective) or loop.walk(nodes.RegionDirective):
+            raise Refusal("a directive of an earlier step is around or inside the loop")
+        if id(loop.ancestor(nodes.Routine)) in self._with_own_directives:
+            raise Refusal("the routine has OpenMP or OpenACC directives of its own")
 
     def _step(self, loop: Any, given: Given, way: Sharing) -> Step:
         hints, depth = self._hinted.of(loop), 1
@@ -103,18 +117,10 @@ class _Choices:
             change = partial(_thread_kernels, schedule=given.value, reproducible=reproducible)
         else:
             change = partial(_thread, schedule=given.value, way=way, depth=depth)
-        # An OpenACC loop has no firstprivate, so its copies must be shown to need no value.
-        doubts = doubts_for(self._hinted, loop, *["uninitialised-private"] * (given.value == "acc"))
+        doubts = doubts_for(self._hinted, loop, *() if self._hinted.layer else _PRIVATE_COPIES)
         promises = () if self._hinted.layer else promises_for(self._hinted, loop)
-        return Step(given, (loop,), change, {key: value for key, value in options.items() if value}, promises, doubts)
-
-
-def _check_free(loop: Any) -> None:
-    if loop.ancestor(nodes.RegionDirective) or loop.walk(nodes.RegionDirective):
-        raise Refusal("a directive of an earlier step is around or inside the loop")
-    kept = loop.ancestor(nodes.Routine).walk(nodes.UnknownDirective)
-    if any(each.directive_string.lower().startswith(("omp", "acc")) for each in kept):
-        raise Refusal("the routine has OpenMP or OpenACC directives of its own")
+        options = {key: value for key, value in options.items() if value}
+        return Step(given, (loop,), change, options, promises, doubts, way.private)
 
 
 def _collapsible(hinted: Hinted, top: Any, wanted: int) -> tuple[int, str]:

@@ -9,7 +9,7 @@ from typing import Any
 from psyclone.psyir.nodes import Node, Routine
 
 from psybuild import script
-from psybuild.engine.lowering.compat import write_copy
+from psybuild.engine.lowering.compat import copy_of, write_copy
 from psybuild.engine.lowering.ledger import Given, reason_of
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.errors import UsageError
@@ -29,6 +29,7 @@ class Step:
     options: Mapping[str, object] = field(default_factory=dict)
     promises: tuple[Given, ...] = ()
     doubts: frozenset[str] = frozenset()  # the checks that must be proven, and not merely not violated
+    vouched: tuple[str, ...] = ()  # the variables that the site has made private, about which only a violation counts
 
     @cached_property
     def routine(self) -> str:
@@ -39,7 +40,8 @@ class Step:
             names = [name.partition("%")[0] for name in promise.value] if promise.kind == "assume_independent" else []
             if matches(names, [finding.variable.partition("%")[0]]) or finding.check in _EXCUSED.get(promise.kind, ()):
                 return False
-        return finding.verdict == VIOLATION or (finding.verdict == NOT_PROVEN and finding.check in self.doubts)
+        doubted = finding.check in self.doubts and finding.variable not in self.vouched
+        return finding.verdict == VIOLATION or (finding.verdict == NOT_PROVEN and doubted)
 
 
 def doubts_for(hinted: Hinted, node: Any, *always: str) -> frozenset[str]:
@@ -90,32 +92,36 @@ class Trials:
     def __init__(self, root: Any, compare: bool = False) -> None:
         """With `compare`, the verifier also checks that the meaning is what it was before the steps."""
         self._root, self._compare = root, compare
-        self._before = cache(lambda: write_copy(root.copy()))
+        self._before = cache(lambda: write_copy(copy_of(root)))
         self._known = cache(lambda: {_identity(each) for each in verify(self._before()) if each.routine})
 
     def sift(self, steps: list[Step]) -> dict[Step, str]:
         """The steps to refuse, with the reasons. The rest have been verified together."""
         refused: dict[Step, str] = {}
-        while (live := [step for step in steps if step not in refused]) and (faults := self._try(live)):
-            if any(fault.certain for fault in faults):
-                refused |= {fault.suspects[0]: fault.reason for fault in reversed(faults) if fault.certain}
-                continue
-            suspects = [step for step in live if any(step in fault.suspects for fault in faults)]
-            refused |= self._one_by_one(suspects) or dict.fromkeys(suspects, faults[0].reason)
+        while more := self.faulty([step for step in steps if step not in refused]):
+            refused |= more
         return refused
 
-    def _one_by_one(self, suspects: list[Step]) -> dict[Step, str]:
-        kept: list[Step] = []
-        refused = {}
-        for step in suspects:
-            if faults := self._try([*kept, step]):
-                refused[step] = faults[0].reason
-            else:
-                kept.append(step)
-        return refused
+    def faulty(self, steps: list[Step]) -> dict[Step, str]:
+        """Some steps to refuse, or none if all can be made together."""
+        faults = self._try(steps) if steps else []
+        if not faults or any(fault.certain for fault in faults):
+            return {fault.suspects[0]: fault.reason for fault in reversed(faults) if fault.certain}
+        suspects = [step for step in steps if any(step in fault.suspects for fault in faults)]
+        return self._by_halves([], suspects) or dict.fromkeys(suspects, faults[0].reason)
+
+    def _by_halves(self, kept: list[Step], suspects: list[Step]) -> dict[Step, str]:
+        """A trial costs a whole file. Those that pass are added to `kept`."""
+        if not (faults := self._try([*kept, *suspects])):
+            kept += suspects
+            return {}
+        if len(suspects) == 1:
+            return {suspects[0]: faults[0].reason}
+        half = len(suspects) // 2
+        return self._by_halves(kept, suspects[:half]) | self._by_halves(kept, suspects[half:])
 
     def _try(self, steps: list[Step]) -> list[_Fault]:
-        root = self._root.copy()
+        root = copy_of(self._root)
         copies = dict(zip(map(id, self._root.walk(Node)), root.walk(Node), strict=True))
         faults: list[_Fault] = []
         results: dict[int, tuple[Any, list[str]]] = {}
@@ -142,7 +148,7 @@ class Trials:
             nearby = covering or [step for step in steps if finding.routine in (step.routine, "")]
             suspects = [step for step in nearby if step.is_faulted_by(finding)]
             if suspects and _identity(finding) not in self._known():
-                faults.append(_Fault(reason_for(finding), suspects, len(covering) == 1 or len(steps) == 1))
+                faults.append(_Fault(reason_for(finding), suspects, len(nearby) == 1))
         return faults
 
 
