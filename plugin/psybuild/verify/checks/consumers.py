@@ -1,7 +1,7 @@
 """Finds the statements that use what is in flight, and reports one finding for each wait that is missing."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild.records.finding import Related, Wait
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State, after, can_be
@@ -25,6 +25,7 @@ def hazards(node: Node, state: State, accesses: list[Access], test: Test) -> Ite
     """The worst clash of a node with each operation in flight."""
     for flight, known in state.items():
         operation, worst = flight.operation, None
+        flight = replace(flight, doubtful=True) if known.blurred else flight
         for consumed in accesses:
             candidates = operation.accesses if aliasable(consumed) else operation.by_variable.get(consumed.variable, ())
             for produced in candidates:

@@ -8,6 +8,7 @@ from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.kernels import is_field_data, origin
 from psybuild.verify.model.names import Variable
+from psybuild.verify.syntax.statements import Call, If, walk
 
 Field = tuple[Variable, tuple[Term, ...]]
 History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty
@@ -54,10 +55,17 @@ def check_halos(graph: Graph, results: Results) -> None:
     tests = {negate(at_least(n.call.result)): n for n in graph.nodes if n.call and n.call.callee.name == "is_dirty"}
     start: State = {}
     states = solve(graph.nodes, start, lambda node, state: _transfer(node, state, tests), _join)
+    by_hand = any(not _guards_exchange(node) for node in tests.values())
     for node, state in states.items():
         for access in node.accesses if state is not None else ():
             if is_field_data(access) and access.path == ("data",) and loop_depth(node) is not None:
-                _check_read(results, access, (state or {}).get(_field(access), _ON_ENTRY))
+                _check_read(results, access, (state or {}).get(_field(access), _ON_ENTRY), by_hand)
+
+
+def _guards_exchange(test: Node) -> bool:
+    """Any other use of `is_dirty` chooses how deep to work, in a way that is not followed."""
+    calls = [x for x in walk(test.statement.then) if isinstance(x, Call)] if isinstance(test.statement, If) else []
+    return any(call.callee.parts[-1].name.startswith("halo_exchange") for call in calls)
 
 
 def _join(left: State, right: State) -> State:
@@ -87,7 +95,7 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
     return state
 
 
-def _check_read(results: Results, access: Access, histories: frozenset[History]) -> None:
+def _check_read(results: Results, access: Access, histories: frozenset[History], by_hand: bool) -> None:
     node, needed, name = access.node, depth_needed(access), name_of(access)
     anchor = node.context.loops[-1].line
     if needed is None and loop_depth(node) != Term(0):
@@ -105,7 +113,9 @@ def _check_read(results: Results, access: Access, histories: frozenset[History])
         answer = decide(given, tuple(at_least(needed, depth + 1) for depth in (Term(0), *depths[1:])))
         if not answer:
             continue
-        if not line and access.variable.kind == "dummy":
+        # What works on the halo alone builds on what its caller has put there.
+        halo_only = any(origin(loop.lower, *_OWNED) for loop in node.context.loops)
+        if by_hand or halo_only or (not line and access.variable.kind == "dummy"):
             answer = Answer.PERHAPS
         proxy = access.variable.name
         depth_text = f" to depth {needed.constant}" if not needed.parts else ""

@@ -1,14 +1,14 @@
 """A value that is set in a private copy, or by only one thread, must not be needed afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
-from psybuild.verify.checks.privates import Uses, accumulates
+from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.solver import Answer, possible
-from psybuild.verify.dependence.terms import at_least, negate, term
+from psybuild.verify.dependence.solver import Answer, possible, strongest
+from psybuild.verify.dependence.terms import at_least, negate, term, unknowns
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Copy, Graph, Node, Region
 from psybuild.verify.model.names import Variable
@@ -73,27 +73,25 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     )
 
 
-def _needs(
-    uses: Uses, region: Region, variable: Variable, writes: list[Access], live: Live
-) -> Iterator[tuple[Answer, Access]]:
-    """The reads after the construct that no later write satisfies, the surest first."""
-    found = []
-    for read in sorted(
-        (read for read in live if read.variable is variable), key=lambda read: (read.node.order, read.text)
-    ):
-        if not any(_same_part(write, read) for write in writes):
-            continue
+def _need(uses: Uses, region: Region, writes: list[Access], reads: Iterable[Access]) -> tuple[Answer, Access] | None:
+    """The surest of the reads after the construct that no later write satisfies."""
+
+    def needs(read: Access) -> Answer:
         after = read.node.order > region.exit.order
-        later = [w for w in uses.writes(variable) if w.node.order > region.exit.order or not after]
-        later = [w for w in later if region not in w.node.context.regions and (w.defines or w.doubt)]
-        depth = sum(a is b for a, b in zip(region.outer.loops, read.node.context.loops, strict=False))
-        if depth and not after:  # the read comes round again, so a write before that loop does not satisfy it
-            later = [w for w in later if region.outer.loops[depth - 1] in w.node.context.loops]
-        given = region.outer.conditions if after and not depth else ()
-        answer = exposed(read, later, depth, given=given)
-        if answer and uses.matters(read):
-            found.append((min(answer, uses.matters(read)), read))
-    return iter(sorted(found, key=lambda item: -item[0]))
+        common = [a for a, b in zip(region.outer.loops, read.node.context.loops, strict=False) if a is b]
+        later = [
+            w for w in uses.writes(read.variable) if region not in w.node.context.regions and (w.defines or w.doubt)
+        ]
+        if after:
+            later = [w for w in later if w.node.order > region.exit.order]
+        elif common:  # the value comes round that loop
+            later = [w for w in later if common[-1] in w.node.context.loops]
+        given = region.outer.conditions if after and not common else ()
+        answer = exposed(read, later, len(common), initialised=True, given=given)
+        return answer and min(answer, uses.matters(read))
+
+    ours = (read for read in reads if any(_same_part(write, read) for write in writes))
+    return strongest(((needs(read), read) for read in sorted(ours, key=lambda r: (r.node.order, r.text))), PATIENCE)
 
 
 def _same_part(write: Access, read: Access) -> bool:
@@ -102,7 +100,8 @@ def _same_part(write: Access, read: Access) -> bool:
 
 def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
     writes, name = [w for w in uses.writes(copy.variable) if w.defines or w.doubt], copy.original.name
-    for answer, read in _needs(uses, region, copy.original, writes, live.get(region.exit, frozenset())):
+    if need := _need(uses, region, writes, (r for r in live.get(region.exit, ()) if r.variable is copy.original)):
+        answer, read = need
         by_caller = read.node is graph.nodes[-1]
         scratch = any(not other.update for other in uses.reads(copy.variable))
         declared_result = copy.original.has("intent(out)", "intent(inout)") or name == graph.scope.unit.result
@@ -118,7 +117,6 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         related = [Related(region.line, f"'{name}' is {'implicitly ' * copy.implicit}private here")]
         related += [] if by_caller else cite(read, ", and sees the value from before the construct")
         results.add(check, verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor, related)
-        return
 
 
 def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
@@ -148,16 +146,24 @@ def _check_unit(
     writes = [w for w in uses.writes(variable, unit) if (w.defines or w.doubt) and not w.copy]
     if name in unit.directive.items("copyprivate"):
         return
-    for answer, read in _needs(uses, unit, variable, writes, live.get(unit.exit, frozenset())):
+
+    def elsewhere(read: Access) -> bool:
         reader = teams.unit_of(read.node, team)
         if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
-            continue
+            return False
+        return bool(reader or not unit.loops or not accumulates(writes))  # else each thread hands in its share
+
+    if need := _need(
+        uses, unit, writes, (r for r in live.get(unit.exit, ()) if r.variable is variable and elsewhere(r))
+    ):
+        answer, read = need
+        reader = teams.unit_of(read.node, team)
         everyone = reader is None and bool(unit.loops)
-        if everyone and accumulates(writes):
-            continue  # each thread hands in its share
+        # As in `n = n + 1; list(n) = i`: each thread keeps a list of its own.
+        listed = any(unknowns(value for _, value in write.subscripts) for write in writes) and everyone
         set_up = any(teams.unit_of(w.node, team) is None for w in uses.writes(variable))
         same_threads = bool(reader and reader.loops and unit.loops and read.subscripts)
-        unsure = (everyone and set_up and bool(read.locks)) or same_threads or all(w.doubt for w in writes)
+        unsure = (everyone and set_up and bool(read.locks)) or listed or same_threads or all(w.doubt for w in writes)
         fix = (
             f"add copyprivate({name}), or share it"
             if unit.directive.has("single")
@@ -166,4 +172,3 @@ def _check_unit(
         message = f"'{name}' is private, so only the thread that ran this sees the value when it is read afterwards"
         verdict = NOT_PROVEN if unsure else verdict_of(answer)
         results.add("lost-value", verdict, writes[-1].node.line, name, message, fix, unit.anchor, cite(read))
-        return

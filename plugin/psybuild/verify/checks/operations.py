@@ -23,7 +23,6 @@ from psybuild.verify.model import library
 from psybuild.verify.model.graph import Access, CallSite, Graph, Node, Region
 
 _NO_QUEUE = Term(-1)  # `async` with no argument
-_COMPUTE = ("parallel", "kernels", "serial", "target")
 
 
 def find_events(graph: Graph) -> Events:
@@ -66,7 +65,7 @@ def _named(tokens: tuple[Token, ...], flight: Flight, known: Knowledge) -> Term:
 
 def _in_flight(graph: Graph, region: Region) -> list[Access]:
     """Its private copies are its own, and a device gets its scalars by value."""
-    device = region.directive.has(*_COMPUTE)
+    device = not region.directive.has("task", "taskloop")
     accesses = [access for access in graph.accesses(region) if region not in access.variable.regions or access.indirect]
     written = {access.variable for access in accesses if access.write}
     by_value = (
@@ -111,6 +110,10 @@ def _openacc(graph: Graph, events: Events, region: Region) -> None:
 
 def _perhaps(covers: "partial[Term]", flight: Flight, known: Knowledge) -> Term | None:
     return FALSE if covers(flight, known) == FALSE else None
+
+
+def _only_if(condition: Term, covers: "partial[Term]", flight: Flight, known: Knowledge) -> Term:
+    return all_of([condition, covers(flight, known)])
 
 
 def parent_task(region: Region) -> Region | None:
@@ -181,10 +184,13 @@ def _library(events: Events, node: Node, call: CallSite) -> None:
         given = named.get("array_of_requests") or named.get("request") or (arguments[several:] or (None,))[0]
         if given and given.access:
             covers = partial(_requested, given.access, arguments[0].value if several else None)
-            events.drain(
-                node,
-                Drain(name, covers if name in ("mpi_wait", "mpi_waitall") else partial(_perhaps, covers), node.line),
-            )
+            if name in ("mpi_test", "mpi_testall") and (
+                flag := named.get("flag") or (arguments[several + 1 :] or (None,))[0]
+            ):
+                covers = partial(_only_if, at_least(flag.result), covers)
+            elif name not in ("mpi_wait", "mpi_waitall"):
+                covers = partial(_perhaps, covers)
+            events.drain(node, Drain(name, covers, node.line))
         else:
             events.drain(node, Drain(name, partial(_request_copied, node), node.line))
     elif name.startswith(("acc_wait", "acc_async_wait")):
@@ -222,7 +228,7 @@ def _requested(requests: Access, count: Term | None, flight: Flight, known: Know
             ]
             inside = [substitute(condition, free) for condition in requests.elements]
             return (
-                solve_for(all_of([*inside, *(equal(*pair) for pair in pairs)]), pairs)
+                solve_for(all_of([*inside, *(equal(*pair) for pair in pairs)]), pairs, "element#")
                 if len(places) == len(pairs)
                 else matches(flight, known, (start,))
             )

@@ -8,12 +8,13 @@ from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import elements_of, exposed
 from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
-from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.dependence.terms import Term, all_of, any_of, at_least, equal, term
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
 from psybuild.verify.model.names import Variable
 
 _MAX_WRITERS = 8
+PATIENCE = 3
 
 
 class Uses:
@@ -48,15 +49,10 @@ class Uses:
 
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
         depth = len(region.outer.loops) + len(region.loops)
-        worst: tuple[Answer, Access | None] = Answer.NEVER, None
         writes = [write for write in self.writes(variable) if write.defines or write.doubt]
-        for read in self.reads(variable):
-            answer = exposed(read, writes, depth, initialised)
-            answer = answer and min(answer, self.matters(read))
-            worst = (answer, read) if answer > worst[0] else worst
-            if answer == Answer.CERTAIN:
-                break
-        return worst
+        answers = ((exposed(read, writes, depth, initialised), read) for read in self.reads(variable))
+        found = strongest(((answer and min(answer, self.matters(read)), read) for answer, read in answers), PATIENCE)
+        return found or (Answer.NEVER, None)
 
     def set_before(self, variable: Variable, region: Region) -> bool:
         arrives = variable.static or (variable.kind == "dummy" and not variable.has("intent(out)"))
@@ -105,7 +101,7 @@ def _check_set(uses: Uses, results: Results, region: Region, copy: Copy) -> bool
     results.add(
         "uninitialised-private", verdict_of(answer), read.node.line, name, message, fix, anchor_of(read.node), related
     )
-    return answer == Answer.CERTAIN
+    return True
 
 
 def _has_defaults(variable: Variable) -> bool:
@@ -128,28 +124,26 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     deliberate = (
         partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
     )
-    worst: tuple[Answer, Access, Access] | None = None
-    for read in inside(uses.reads(variable)):
+    initialised = uses.set_before(_source(region, variable), region)
+
+    def carried(read: Access) -> Answer:
         sources = [write for write in distinct(writes) if same_storage(write, read)]
         if (partial and read.update) or not sources or not exposed(read, writes, depth, True):
-            continue
+            return Answer.NEVER
         earlier = any_of(_written_earlier(region, write, read) for write in sources[:_MAX_WRITERS])
         needed = [earlier] if len(sources) <= _MAX_WRITERS else []
         stored = [_in_earlier_iteration(region, write) for write in sources[:1] if len(sources) == 1]
-        answer = exposed(read, writes, depth, uses.set_before(_source(region, variable), region), stored, needed)
+        answer = exposed(read, writes, depth, initialised, stored, needed)
         if answer == Answer.PERHAPS and len(sources) > 1:
             for write in sources[:_MAX_WRITERS]:
                 given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
-                answer = max(
-                    answer,
-                    exposed(read, writes, depth, uses.set_before(_source(region, variable), region), given, needed),
-                )
+                answer = max(answer, exposed(read, writes, depth, initialised, given, needed))
         unsure = deliberate or all(write.doubt for write in sources)
-        answer = answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
-        if answer > (worst[0] if worst else Answer.NEVER):
-            worst = answer, read, sources[0]
-    if worst:
-        answer, read, write = worst
+        return answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
+
+    if worst := strongest(((carried(read), read) for read in inside(uses.reads(variable))), PATIENCE):
+        answer, read = worst
+        write = next(write for write in writes if same_storage(write, read))
         name, may = variable.name, "takes" if answer == Answer.CERTAIN else "may take"
         message = f"'{name}' {may} its value from an earlier iteration, but each thread has its own copy"
         fix = "set it in every iteration before this read, or run this loop serially"

@@ -74,6 +74,8 @@ class Flight:
 class Knowledge:
     facts: frozenset[Term] = frozenset()
     behind: frozenset[Token] = frozenset()  # waiting for any of these also waits for the operation
+    waited: frozenset[Term] = frozenset()  # the facts that say which of its instances a wait has left
+    blurred: bool = False  # two paths waited for different instances, and their join cannot say so
 
 
 State = dict[Flight, Knowledge]
@@ -127,7 +129,11 @@ def tokens_of(flight: Flight, known: Knowledge) -> list[Token]:
 
 def _put(state: State, flight: Flight, known: Knowledge) -> None:
     other = state.get(flight, known)
-    state[flight] = known if other == known else Knowledge(known.facts & other.facts, known.behind & other.behind)
+    if other != known:
+        facts = known.facts & other.facts
+        blurred = known.blurred or other.blurred or bool(known.waited - facts and other.waited - facts)
+        known = Knowledge(facts, known.behind & other.behind, (known.waited | other.waited) & facts, blurred)
+    state[flight] = known
 
 
 def _join(left: State, right: State) -> State:
@@ -151,19 +157,24 @@ def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
         if counter in flight.same:
             same = flight.same - {counter}
             renamed = {counter: other_side(term(counter), same)}
-            facts = frozenset(substitute(fact, renamed) for fact in known.facts)
+            facts, waited = (
+                frozenset(substitute(fact, renamed) for fact in some) for some in (known.facts, known.waited)
+            )
             behind = (replace(t, place=tuple(substitute(value, renamed) for value in t.place)) for t in known.behind)
             _put(
                 result,
                 replace(flight, same=same, loop=loop if repeats else None, older=False),
-                Knowledge(facts, frozenset(behind)),
+                Knowledge(facts, frozenset(behind), waited, known.blurred),
             )
             continue
         kept = frozenset(token for token in known.behind if not any(counter in value.indices for value in token.place))
+        facts = frozenset(fact for fact in known.facts if counter not in fact.indices)
         if flight.loop is loop:
+            if repeats and not flight.older:  # exact for as long as nothing older joins it
+                facts |= {equal(term(counter), other_side(term(counter), flight.same) + 2)}
             flight = replace(flight, loop=loop if repeats else None, older=repeats)
-        flight = replace(flight, doubtful=True) if kept != known.behind else flight
-        _put(result, flight, Knowledge(frozenset(fact for fact in known.facts if counter not in fact.indices), kept))
+        flight = replace(flight, doubtful=True) if kept != known.behind or known.waited - facts else flight
+        _put(result, flight, Knowledge(facts, kept, known.waited & facts, known.blurred))
     return result
 
 
@@ -172,6 +183,9 @@ def _transfer(node: Node, state: State, events: Events) -> State:
         return {}
     if node.assumes and node.assumes != TRUE and events.thread not in node.assumes.indices:
         state = _assume(node, state, node.assumes, exact=events.thread is None)
+    if node.enters and events.thread is None:
+        first = equal(term(node.enters.counter), Term())
+        state = {flight: replace(known, facts=known.facts | {first}) for flight, known in state.items()}
     if node.repeats:
         state = _end_iteration(state, node.repeats, repeats=True)
     if operation := events.issues.get(node):
@@ -188,7 +202,7 @@ def _assume(node: Node, state: State, condition: Term, exact: bool) -> State:
         guards = flight.operation.node.context.guards
         if contrary in known.facts or (contrary in guards and contrary.indices <= flight.same):
             continue
-        known = Knowledge(known.facts | {condition}, known.behind)
+        known = replace(known, facts=known.facts | {condition})
         if not exact or (len(known.facts) < 2 and not node.skips) or can_be(flight, known, node):
             result[flight] = known
     return result
@@ -203,12 +217,13 @@ def after(drain: Drain, node: Node, state: State) -> State:
         elif covered == FALSE or (covered != TRUE and not can_be(flight, known, node, covered)):
             _put(result, flight, known)
         elif covered != TRUE and can_be(flight, known, node, negate(covered)):
-            # It waits for some instances. What is left is exact only until that fact is forgotten.
-            vague = bool(drain.then or unknowns([covered]) or covered.indices & node.context.indices)
-            facts = known.facts if drain.then else known.facts | {negate(_so_far(covered, flight, node))}
-            _put(result, replace(flight, doubtful=flight.doubtful or vague), Knowledge(facts, known.behind))
+            # It waits for some instances, or for all if values that are not known here happen to agree.
+            vague = bool(drain.then or (unknowns([covered]) and not drain.kind.startswith("mpi_test")))
+            left = set() if drain.then else {negate(_so_far(covered, flight, node))}
+            known = replace(known, facts=known.facts | left, waited=known.waited | left)
+            _put(result, replace(flight, doubtful=flight.doubtful or vague), known)
         elif drain.then:
-            _put(result, flight, Knowledge(known.facts, known.behind.union(drain.then)))
+            _put(result, flight, replace(known, behind=known.behind.union(drain.then)))
     return result
 
 

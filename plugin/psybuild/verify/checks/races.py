@@ -8,12 +8,13 @@ from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
-from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term, unknowns
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
 from psybuild.verify.model.names import Variable
 
 Test = Callable[[Access, Access], Answer]
+_PATIENCE = 10
 _UNKNOWN = "that depends on values that are not known here"
 
 
@@ -36,6 +37,7 @@ def check_races(graph: Graph, results: Results) -> None:
             _report(results, region, shared, partial(_across_sections, region, starts), "section")
         elif region.thread and not teams.divides(region, region):
             everyone = [access for access in shared if teams.unit_of(access.node, region) is None]
+            everyone = [access for access in everyone if access.node is not region.exit]  # which only combines shares
             _report(results, region, everyone, partial(_across_threads, region), "thread")
 
 
@@ -56,7 +58,8 @@ def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
     if answer == Answer.PERHAPS:
         # Unknown subscripts still collide if they are the same unknowns, as in w(map(k)) with an inner k.
         inner = {loop.counter for loop in first.node.context.loops} - {loop.counter for loop in region.loops}
-        answer = max(answer, collide(first, second, same | inner, given, apart))
+        if any(inner & atom.indices for atom in unknowns(value for _, value in first.subscripts)):
+            answer = max(answer, collide(first, second, same | inner, given, apart))
     if answer and _searches(region, first) and _searches(region, second):
         return Answer.PERHAPS
     return answer or _out_of_order(region, first, second, apart)
@@ -123,19 +126,14 @@ def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
 
 
 def _report(results: Results, region: Region, accesses: Iterable[Access], test: Test, party: str) -> None:
+    # A clause such as `ordered(2)` may be just what keeps the accesses apart.
+    limit = Answer.PERHAPS if region.entry.unmodelled else Answer.CERTAIN
     by_variable: dict[Variable, list[Access]] = defaultdict(list)
     for access in accesses:
         by_variable[access.variable].append(access)
     for group in by_variable.values():
-        worst: tuple[Answer, Access, Access] | None = None
-        for write, other in _pairs(group):
-            answer = test(write, other) if same_storage(write, other) else Answer.NEVER
-            if answer > (worst[0] if worst else Answer.NEVER):
-                worst = answer, write, other
-            if answer == Answer.CERTAIN:
-                break
-        if worst:
-            _explain(results, region, group, party, *worst)
+        if worst := strongest(((test(*pair), pair) for pair in _pairs(group) if same_storage(*pair)), _PATIENCE):
+            _explain(results, region, group, party, min(worst[0], limit), *worst[1])
     pointed = [access for group in by_variable.values() for access in group if aliasable(access)]
     for write, other in _pairs(pointed):
         if may_alias(write, other):
@@ -154,13 +152,14 @@ def _explain(
     clash = f"{describe(write)} in one {party} while {describe(other)} in another"
     counters = {loop.counter for loop in region.loops}
     moves = any(value.indices & counters for _, value in write.subscripts)
+    moves |= answer != Answer.CERTAIN and bool(write.subscripts) and party == "iteration"
     if write.via and write.variable.static and getattr(write.expr, "name", "") == write.variable.name:
         check, fix = "callee-state", f"make '{name}' threadprivate, a local or an argument"
-    elif write.constant and all(access.write and access.constant == write.constant for access in group):
+    elif write.constant and not moves and all(access.write and access.constant == write.constant for access in group):
         check, fix = "same-value-write", f"use a reduction, or '!${api} atomic write'"
     elif party == "thread":
         check, fix = "shared-update", f"have one thread do it, share it out, or make '{name}' private"
-    elif write.update and not moves and all(access.update == write.update for access in group):
+    elif write.update and not (moves or write.doubt) and all(access.update == write.update for access in group):
         check, fix = "missing-reduction", f"add reduction({write.update}:{name})"
     elif name != name_of(other) and not (write.via or other.via):
         check, fix = "pointer-alias", f"run this serially: '{name}' and '{name_of(other)}' are the same storage"

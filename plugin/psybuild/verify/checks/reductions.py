@@ -43,7 +43,9 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
     else:
         message = f"'{name}' is read while it holds only one thread's share of the reduction"
         fix = "use the result after the loop, or run this loop serially"
-    unsure = any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
+    # One constant, stored as a flag, comes through if the variable starts on the right side of it.
+    flag = operator in ("max", "min", "ior", "+") and all(a.constant and a.constant == uses[0].constant for a in uses)
+    unsure = flag or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
     verdict = NOT_PROVEN if unsure else VIOLATION
     results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
 

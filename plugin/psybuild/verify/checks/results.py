@@ -40,6 +40,9 @@ def cite(access: Access, remark: str = "") -> list[Related]:
 class Results:
     def __init__(self, routine: str) -> None:
         self.routine = routine
+        self.clear()
+
+    def clear(self) -> None:
         self.findings: dict[tuple[str, int, str], Finding] = {}
         self.kinds: dict[int, str] = {}
         self.verdicts: dict[int, set[str]] = {}

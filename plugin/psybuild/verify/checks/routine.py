@@ -2,6 +2,7 @@
 
 import re
 
+from psybuild.records.finding import VIOLATION
 from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
 from psybuild.verify.checks.colouring import check_colouring
@@ -11,14 +12,18 @@ from psybuild.verify.checks.privates import Uses, check_privates
 from psybuild.verify.checks.races import check_races
 from psybuild.verify.checks.reductions import check_reductions
 from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.threadprivate import check_threadprivate
 from psybuild.verify.checks.waits import check_waits
 from psybuild.verify.model.effects import Summaries
-from psybuild.verify.model.library import NONBLOCKING
+from psybuild.verify.model.graph import Graph
+from psybuild.verify.model.library import NONBLOCKING, UNMODELLED_MPI
 from psybuild.verify.model.lower import build_graph
-from psybuild.verify.model.names import Scope
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.expressions import children, references
+from psybuild.verify.syntax.statements import Do, If, expressions, walk
 from psybuild.verify.syntax.units import Unit
 
-_STARTS = re.compile(rf"call(?:{'|'.join(NONBLOCKING)})\(|%halo_exchange_start")
+_STARTS = re.compile(rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED_MPI.pattern})\(|%halo_exchange_start")
 _HALOS = re.compile(r"%(?:halo_exchange|set_dirty|get_last_halo|get_last_dof_halo)")
 _CALLED = re.compile(r"call([\w$]+)")
 
@@ -45,7 +50,27 @@ def check_routine(
     asynchronous = unit.name in starters or not called.isdisjoint(starters)
     if not asynchronous and not any(line.directive or _HALOS.search(line.text) for line in unit.lines):
         return
-    graph = build_graph(scope, summaries, asynchronous)
+    _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
+    if any(finding.verdict == VIOLATION for finding in results.findings.values()) and _pin_constants(scope):
+        results.clear()
+        _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
+
+
+def _pin_constants(scope: Scope) -> bool:
+    """Reading the module of every imported name would be slow, so their values are sought only to confirm a fault."""
+    program, before = scope.program, len(scope.program.pinned)
+    for statement in walk(scope.unit.body):
+        counting = [ref for ref in references(*expressions(statement)) if isinstance(statement, Do | If) and ref.bare]
+        counting += [inner for ref in references(*expressions(statement)) for inner in references(*children(ref))]
+        for found in (scope.lookup(ref.name) for ref in counting if ref.bare):
+            if isinstance(found, Variable) and found.kind in ("imported", "unknown"):
+                declared = program.resolve(found)
+                if isinstance(declared, Variable) and declared is not found:
+                    program.pinned.add(found.name)
+    return len(program.pinned) > before
+
+
+def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     for region in graph.regions:
         if region.loops and not region.via:
             results.checked(region.anchor, region.directive.name)
@@ -54,6 +79,7 @@ def check_routine(
     check_reductions(graph, results)
     check_privates(graph, uses, results)
     check_lost_values(graph, uses, results)
+    check_threadprivate(uses, results)
     check_barriers(graph, results)
     check_waits(graph, results, callers_unaware)
     check_colouring(graph, results)

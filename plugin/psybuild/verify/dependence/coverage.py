@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from psybuild.verify.dependence.overlap import extents, other_side
 from psybuild.verify.dependence.solver import Answer, decide
 from psybuild.verify.dependence.terms import (
+    FALSE,
     Atom,
     Term,
     all_of,
@@ -40,7 +41,7 @@ def exposed(
     writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
     writes.sort(key=lambda write: (write.node.order >= read.node.order, abs(write.node.order - read.node.order)))
     sure = [write for write in writes if write.defines and write.path == read.path[: len(write.path)]]
-    if any(_dominates(write, read) for write in sure):
+    if _always_set(read, sure):
         return Answer.NEVER
     places, ranges = elements_of(read)
     context = (*read.node.context.conditions, *ranges, *given)
@@ -68,14 +69,20 @@ def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
     return places, ranges
 
 
-def _dominates(write: Access, read: Access) -> bool:
-    ours, theirs = write.node.context, read.node.context
-    return (
-        write.node.order < read.node.order
-        and ours.loops == theirs.loops[: len(ours.loops)]
-        and ours.guards == theirs.guards[: len(ours.guards)]
-        and set(write.subscripts) <= set(read.subscripts)
-    )
+def _always_set(read: Access, writes: Sequence[Access]) -> bool:
+    """The usual case, which needs no arithmetic: every path to the read passes a write of the very same elements."""
+    places, order = set(read.subscripts), read.node.order
+    setters = {write.node for write in writes if write.node.order < order and places.issuperset(write.subscripts)}
+    first = min((node.order for node in setters), default=order)
+    seen, stack = set(setters), [read.node]
+    while stack:
+        node = stack.pop()
+        if node.order <= first:
+            return False
+        earlier = {other for other in node.predecessors if other.order < node.order and other.assumes != FALSE} - seen
+        seen |= earlier
+        stack += earlier
+    return True
 
 
 def _free_conditions(read: Access, writes: Sequence[Access], initialised: bool) -> frozenset[Atom]:
@@ -122,14 +129,14 @@ def _reached(loop: Loop, same: frozenset[Atom]) -> Term:
     return any_of([at_least(-counter), at_least(apply(f"?reached {loop.counter}", counter))])
 
 
-def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]]) -> Term:
-    """Put in the values of the primed indices that make each pair equal."""
+def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]], prefix: str = "") -> Term:
+    """Put in the values that make each pair equal, for the primed indices whose names start with the prefix."""
     gaps = [left - right for left, right in pairs]
     while gaps:
         gap = gaps.pop()
         for atom, factor in reversed(gap.parts):
             rest = gap - term(atom).scaled(factor)
-            if atom.function == "index" and atom.endswith("'") and atom not in rest.indices:
+            if atom.function == "index" and atom.startswith(prefix) and atom.endswith("'") and atom not in rest.indices:
                 solution = {atom: divide(-rest, Term(factor))}
                 condition, gaps = substitute(condition, solution), [substitute(other, solution) for other in gaps]
                 break

@@ -1,6 +1,7 @@
 """Pugh's Omega test: whether linear inequalities have an integer solution. It is exact."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from math import gcd
 
 Coefficients = tuple[tuple[str, int], ...]
@@ -14,9 +15,42 @@ class TooHard(Exception):
     """The answer would cost too much. Callers report "not proven"."""
 
 
+def allows(rows: Iterable[Row], extra: Sequence[Row]) -> bool:
+    """Whether solvable rows stay so with the extra ones. Only those that share variables with them can matter."""
+    reached = {variable for row in extra for variable, _ in row[0]}
+    chosen, rest = list(extra), list(rows)
+    while rest:
+        others = []
+        for row in rest:
+            for variable, _ in row[0]:
+                if variable in reached:
+                    chosen.append(row)
+                    reached.update([name for name, _ in row[0]])
+                    break
+            else:
+                others.append(row)
+        rest = others if len(others) < len(rest) else []
+    return _remembered(tuple(sorted(chosen)))
+
+
+@lru_cache(maxsize=50_000)
+def _remembered(rows: tuple[Row, ...]) -> bool:
+    return feasible(rows)
+
+
+def _bounded(system: System) -> System:
+    """Without the rows that some variable can always satisfy, as nothing limits it on the other side."""
+    while True:
+        signs = {(variable, factor > 0) for coefficients in system for variable, factor in coefficients}
+        free = {variable for variable, rising in signs if (variable, not rising) not in signs}
+        if not free:
+            return system
+        system = {key: constant for key, constant in system.items() if free.isdisjoint([name for name, _ in key])}
+
+
 def feasible(rows: Iterable[Row]) -> bool:
     system = _normalise(rows)
-    while system:
+    while system and (system := _bounded(system)):
         equality = next((row for row in system.items() if system.get(_negated(row[0])) == -row[1]), None)
         if equality:
             system = _normalise(_eliminate_equality(system, equality))
@@ -40,6 +74,7 @@ def opposite(row: Row) -> Row:
     return _negated(row[0]), -row[1] - 1
 
 
+@lru_cache(maxsize=50_000)
 def _negated(coefficients: Coefficients) -> Coefficients:
     return tuple([(variable, -factor) for variable, factor in coefficients])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from psybuild.verify.dependence.layouts import dimensions
 from psybuild.verify.dependence.solver import Answer, decide
 from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed
 from psybuild.verify.model.graph import Access
@@ -79,7 +80,7 @@ def collide(
             conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
     conditions += [other_side(c, same) for c in (*first.elements, *(loop.domain for loop in first.node.context.loops))]
     conditions += [*second.elements, *(loop.domain for loop in second.node.context.loops)]
-    needed = tuple(equal(*pair) for pair in pairs)
+    needed = tuple(equal(part, Term()) for gap in gaps for part in dimensions(gap, conditions))
     lengths = (*(other_side(extent, same) for extent in extents(first)), *extents(second))
     lengths += (*(other_side(span, same) for span in _spans(first)), *_spans(second))
     answer = decide(tuple(conditions), needed, lengths)

@@ -4,12 +4,14 @@ The three answers are the verifier's three verdicts. `a(i) = a(i-1)` collides fo
 certain. `a(i) = a(i+m)` and `a(map(i))` collide only for some values of `m` and `map`, so they are perhaps.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import islice
+from typing import TypeVar
 
 from psybuild.verify.dependence import omega
+from psybuild.verify.dependence.definitions import definitions
 from psybuild.verify.dependence.terms import (
     FALSE,
     INTERPRETED,
@@ -18,16 +20,13 @@ from psybuild.verify.dependence.terms import (
     Term,
     all_of,
     any_of,
-    at_least,
     atoms_in,
-    equal,
-    negate,
-    term,
 )
 
 _MAX_STEPS = 600
 _MAX_WITNESSES = 12
-_LONG = 10**6
+_LONG, _SHORT = 10**6, 4
+Item = TypeVar("Item")
 Tagged = tuple[Term, bool]  # a condition, and whether it is needed rather than given
 
 
@@ -35,6 +34,19 @@ class Answer(IntEnum):
     NEVER = 0
     PERHAPS = 1
     CERTAIN = 2
+
+
+def strongest(candidates: Iterable[tuple[Answer, Item]], patience: int) -> tuple[Answer, Item] | None:
+    """The first certain one, else the first possible one. After so many of those, certainty is not worth the search."""
+    found = None
+    for answer, item in candidates:
+        if answer == Answer.CERTAIN:
+            return answer, item
+        if answer:
+            found, patience = found or (answer, item), patience - 1
+            if not patience:
+                break
+    return found
 
 
 def possible(*conditions: Term) -> bool:
@@ -53,11 +65,49 @@ def decide(
     It is certain if they can for all unknown values that allow the `given` conditions and make the loops'
     `extents` long. The `chosen` unknowns count as free to take whichever value shows the fault.
     """
-    pending = [(condition, False) for condition in (*given, *_definitions([*given, *needed]))]
-    pending += [(condition, True) for condition in needed]
+    tagged = [(part, False) for condition in (*given, *definitions([*given, *needed])) for part in _parts(condition)]
+    tagged += [(part, True) for condition in needed for part in _parts(condition)]
+    answer = Answer.CERTAIN
+    for atoms, group in sorted(_independent(tagged), key=lambda each: not any(need for _, need in each[1])):
+        judged = any(need for _, need in group)
+        lengths = tuple(x for x in dict.fromkeys(extents) if judged and not atoms.isdisjoint(dict(x.parts)))
+        answer = min(answer, _decide(tuple(group), lengths, chosen & atoms if judged else frozenset()))
+        if not answer:
+            break
+    return answer
+
+
+def _parts(condition: Term) -> tuple[Term, ...]:
+    return condition.args if condition.function == "and" else (condition,)
+
+
+@lru_cache(maxsize=50_000)
+def _variables(condition: Term) -> frozenset[Atom]:
+    if condition.function == "ge":
+        return frozenset(atom for atom, _ in condition.args[0].parts)
+    return frozenset().union(*map(_variables, condition.args))
+
+
+def _independent(conditions: list[Tagged]) -> list[tuple[frozenset[Atom], list[Tagged]]]:
+    """Groups that share no value. Most tests of data stand alone, and would only multiply the cases of the rest."""
+    unique = list(dict.fromkeys(conditions))
+    groups: list[tuple[frozenset[Atom], list[int]]] = []
+    for position, (condition, _) in enumerate(unique):
+        atoms, members, apart = _variables(condition), [position], []
+        for group in groups:
+            if atoms.isdisjoint(group[0]):
+                apart.append(group)
+            else:
+                atoms, members = atoms | group[0], members + group[1]
+        groups = [*apart, (atoms, members)]
+    return [(atoms, [unique[position] for position in sorted(members)]) for atoms, members in groups]
+
+
+@lru_cache(maxsize=20_000)
+def _decide(conditions: tuple[Tagged, ...], extents: tuple[Term, ...], chosen: frozenset[Atom]) -> Answer:
     answer = Answer.NEVER
     try:
-        for case in islice(_cases(pending, [], [_MAX_STEPS]), _MAX_WITNESSES):
+        for case in islice(_cases(list(conditions), [], {}, [_MAX_STEPS]), _MAX_WITNESSES):
             if _inevitable(case, extents, chosen):
                 return Answer.CERTAIN
             answer = Answer.PERHAPS
@@ -66,53 +116,19 @@ def decide(
     return answer
 
 
-def _definitions(conditions: Sequence[Term]) -> Iterator[Term]:
-    strided: dict[Term, list[tuple[Term, Term]]] = {}
-    for atom in atoms_in(conditions):
-        value, args = term(atom), atom.args
-        if atom.function in ("min", "max"):
-            sign = 1 if atom.function == "max" else -1
-            yield all_of(at_least((value - arg).scaled(sign)) for arg in args)
-            yield any_of(at_least((arg - value).scaled(sign)) for arg in args)
-        elif atom.function == "if":
-            yield any_of([all_of([args[0], equal(value, args[1])]), all_of([negate(args[0]), equal(value, args[2])])])
-        elif atom.function in ("div", "floor"):
-            rest, most = args[0] - value.scaled(args[1].constant), args[1] - 1
-            down = all_of([at_least(rest), at_least(most, rest)])
-            up = all_of([at_least(-rest), at_least(rest, -most), at_least(-args[0], 1)])
-            yield down if atom.function == "floor" else any_of([all_of([down, at_least(args[0])]), up])
-        elif atom.function == "mul" and args[0].indices:
-            strided.setdefault(args[1], [(Term(), Term())]).append((args[0], value))
-    for stride, products in strided.items():
-        pairs = [(a - b, pa - pb) for (a, pa), (b, pb) in combinations(products, 2)]
-        yield any_of(
-            all_of(
-                [at_least(stride.scaled(sign)), *(_apart(n, gap.scaled(sign), stride.scaled(sign)) for n, gap in pairs)]
-            )
-            for sign in (1, -1)
-        )
-
-
-def _apart(count: Term, gap: Term, stride: Term) -> Term:
-    """What linear reasoning can keep of `gap == count * stride`, for a stride that is not negative."""
-    near = [all_of([equal(count, Term(n)), equal(gap, stride.scaled(n))]) for n in (1, -1, 0)]
-    far = [all_of([at_least(count.scaled(n), 2), at_least(gap.scaled(n), stride.scaled(2))]) for n in (1, -1)]
-    return any_of(near + far)
-
-
 def _row(literal: Term) -> omega.Row:
     return literal.args[0].parts, literal.args[0].constant
 
 
-def _cases(pending: list[Tagged], literals: list[Tagged], steps: list[int]) -> Iterator[list[Tagged]]:
+def _cases(
+    pending: list[Tagged], literals: list[Tagged], known: omega.System, steps: list[int]
+) -> Iterator[list[Tagged]]:
     """Each way of settling the disjunctions that leaves solvable inequalities."""
     steps[0] -= 1
     if steps[0] < 0:
         raise omega.TooHard
-    literals = list(literals)
-    known: omega.System = {}
-    for literal, _ in literals:
-        known[_row(literal)[0]] = _row(literal)[1]
+    before, old = known, len(literals)
+    literals, known = list(literals), dict(known)
     settled = False
     while not settled:
         settled, stack, pending = True, pending[::-1], []
@@ -130,7 +146,7 @@ def _cases(pending: list[Tagged], literals: list[Tagged], steps: list[int]) -> I
                 literals.append((condition, needed))
                 known[_row(condition)[0]] = _row(condition)[1]
                 settled = False
-    if not omega.feasible(known.items()):
+    if not omega.allows(before.items(), [_row(literal) for literal, _ in literals[old:]]):
         return
     if not pending:
         yield literals
@@ -139,17 +155,17 @@ def _cases(pending: list[Tagged], literals: list[Tagged], steps: list[int]) -> I
     split = min(pending, key=lambda item: (not item[1], len(item[0].args)))
     pending.remove(split)
     for alternative in split[0].args:
-        yield from _cases([(alternative, split[1]), *pending], literals, steps)
+        yield from _cases([(alternative, split[1]), *pending], literals, known, steps)
 
 
 def _simplify(condition: Term, known: omega.System) -> Term:
     if condition.function == "ge":
-        row = _row(condition)
-        for (coefficients, constant), outcome in ((row, TRUE), (omega.opposite(row), FALSE)):
-            if known.get(coefficients, constant + 1) <= constant:
-                return outcome
-        return condition
-    parts = tuple(_simplify(part, known) for part in condition.args)
+        coefficients, constant = row = _row(condition)
+        if known.get(coefficients, constant + 1) <= constant:
+            return TRUE
+        coefficients, constant = omega.opposite(row)
+        return FALSE if known.get(coefficients, constant + 1) <= constant else condition
+    parts = tuple([_simplify(part, known) for part in condition.args])
     return condition if parts == condition.args else (all_of if condition.function == "and" else any_of)(parts)
 
 
@@ -160,13 +176,15 @@ def _inevitable(case: list[Tagged], extents: Sequence[Term], chosen: frozenset[A
 
     def ours(atom: str) -> bool:
         assert isinstance(atom, Atom)
-        if atom.function in INTERPRETED and atom.function != "mul":
+        if atom.function in INTERPRETED and atom.function not in ("mul", "div/"):
             return bool(atom.indices) or not chosen.isdisjoint(atoms_in(atom.args))
         return atom.function == "index" or atom in chosen
 
-    demands = omega.project((_row(literal) for literal, _ in case), ours)
+    demands = [row for row in omega.project((_row(literal) for literal, _ in case), ours) if row not in given]
     for extent in extents if demands else ():
-        long = (extent.parts, extent.constant - _LONG)
-        if extent.parts and omega.feasible([*given, long]):
+        # A name from a module that cannot be seen may be a small constant.
+        small = any(atom.function.startswith(("imported ", "unknown ")) for atom, _ in extent.parts)
+        long = (extent.parts, extent.constant - (_SHORT if small else _LONG))
+        if extent.parts and omega.allows(given, [long]):
             given.append(long)
-    return not any(omega.feasible([*given, omega.opposite(demand)]) for demand in demands)
+    return not any(omega.allows(given, [omega.opposite(demand)]) for demand in demands)

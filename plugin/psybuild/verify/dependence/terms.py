@@ -5,7 +5,7 @@ iteration's view of any term is a plain substitution of those indices.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from math import gcd
 
@@ -19,10 +19,26 @@ class Atom(str):
     integer: bool | None  # None when the declaration is out of sight
 
 
-@dataclass(frozen=True, slots=True)
+_NONE: frozenset[Atom] = frozenset()
+
+
 class Term:
-    constant: int = 0
-    parts: tuple[tuple[Atom, int], ...] = ()
+    """Never changed once made. It is not a dataclass, as making and comparing these is most of the verifier's work."""
+
+    __slots__ = ("_hash", "args", "atom", "constant", "function", "parts")
+
+    def __init__(self, constant: int = 0, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
+        self.constant, self.parts, self._hash = constant, parts, hash((constant, parts))
+        # The atom that this term is, if it is nothing more.
+        self.atom = atom = parts[0][0] if len(parts) == 1 and not constant and parts[0][1] == 1 else None
+        self.function: str = atom.function if atom else ""
+        self.args: tuple[Term, ...] = atom.args if atom else ()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and self.parts == other.parts and self.constant == other.constant
 
     def __add__(self, other: "Term | int") -> "Term":
         if isinstance(other, int):
@@ -32,7 +48,7 @@ class Term:
         total = dict(self.parts)
         for atom, factor in other.parts:
             total[atom] = total.get(atom, 0) + factor
-        return Term(self.constant + other.constant, tuple(sorted(part for part in total.items() if part[1])))
+        return Term(self.constant + other.constant, tuple(sorted([part for part in total.items() if part[1]])))
 
     def __neg__(self) -> "Term":
         return self.scaled(-1)
@@ -41,34 +57,25 @@ class Term:
         return self + -other
 
     def scaled(self, by: int) -> "Term":
-        return Term(self.constant * by, tuple((atom, factor * by) for atom, factor in self.parts) if by else ())
+        if by == 1:
+            return self
+        return Term(self.constant * by, tuple([(atom, factor * by) for atom, factor in self.parts]) if by else ())
 
     def __str__(self) -> str:
         return "".join(f"{factor:+}{atom}" for atom, factor in self.parts) + f"{self.constant:+}"
 
     @property
-    def atom(self) -> Atom | None:
-        """The atom that this term is, if it is nothing more."""
-        return self.parts[0][0] if len(self.parts) == 1 and self.parts[0][1] == 1 and not self.constant else None
-
-    @property
-    def function(self) -> str:
-        return atom.function if (atom := self.atom) else ""
-
-    @property
-    def args(self) -> "tuple[Term, ...]":
-        return atom.args if (atom := self.atom) else ()
-
-    @property
     def indices(self) -> frozenset[Atom]:
-        return frozenset().union(*(atom.indices for atom, _ in self.parts))
+        if len(self.parts) == 1:
+            return self.parts[0][0].indices
+        return _NONE.union(*[atom.indices for atom, _ in self.parts])
 
     @property
     def integral(self) -> bool:
         return all(atom.integer is not False for atom, _ in self.parts)
 
 
-INTERPRETED = {"ge", "and", "or", "div", "floor", "min", "max", "if", "mul"}
+INTERPRETED = {"ge", "and", "or", "div", "div/", "floor", "min", "max", "if", "mul"}
 
 
 def term(atom: Atom) -> Term:
@@ -100,7 +107,9 @@ def at_least(left: Term, right: Term | int = 0) -> Term:
         return TRUE if difference.constant >= 0 else FALSE
     if difference.function == "if" and difference.args[1:] == (Term(0), Term(-1)):
         return difference.args[0]
-    divisor = gcd(*(factor for _, factor in difference.parts))
+    divisor = gcd(*[factor for _, factor in difference.parts])
+    if divisor == 1:
+        return apply("ge", difference)
     parts = tuple((atom, factor // divisor) for atom, factor in difference.parts)
     return apply("ge", Term(difference.constant // divisor, parts))
 
@@ -130,6 +139,7 @@ def any_of(conditions: Iterable[Term]) -> Term:
     return _connect("or", conditions, TRUE)
 
 
+@lru_cache(maxsize=50_000)
 def negate(condition: Term) -> Term:
     if condition.function == "ge":
         return at_least(-condition.args[0], 1)

@@ -10,8 +10,12 @@ from psybuild.verify.syntax.declarations import Symbol
 from psybuild.verify.syntax.expression_parser import parse_expression
 from psybuild.verify.syntax.text import Malformed, split
 
+_FIX = "leave this file untransformed, or write the declaration in a form that survives"
+
 
 def check_declarations(old: Scope, new: Scope, results: Results) -> None:
+    _check_imports(old, new, results)
+    _check_formats(old, new, results)
     for name in old.declarations.symbols:
         was, now = old.lookup(name), new.find(name, False)
         if not (isinstance(was, Variable) and isinstance(now, Variable) and now.symbol.type):
@@ -20,9 +24,27 @@ def check_declarations(old: Scope, new: Scope, results: Results) -> None:
         if what:
             message = f"the {what} of '{name}' is not the original's"
             related = [Related(was.symbol.line, "the original declaration", True)]
-            fix = "leave this file untransformed, or declare the variable in a form that survives"
             verdict, line = VIOLATION if sure else NOT_PROVEN, now.symbol.line
-            results.add("changed-declaration", verdict, line, name, message, fix, new.unit.line, related)
+            results.add("changed-declaration", verdict, line, name, message, _FIX, new.unit.line, related)
+
+
+def _check_imports(old: Scope, new: Scope, results: Results) -> None:
+    for name, was in old.declarations.imports.items():
+        now, line = new.declarations.imports.get(name, was), new.unit.line
+        if now != was:
+            message = f"'{name}' is now '{now[1]}' of '{now[0]}', but in the original '{was[1]}' of '{was[0]}'"
+            verdict = VIOLATION if now[0] == was[0] else NOT_PROVEN  # one module may pass on another's names
+            results.add("changed-declaration", verdict, line, name, message, _FIX, line)
+
+
+def _check_formats(old: Scope, new: Scope, results: Results) -> None:
+    was, now = ({x.label: x for x in side.unit.specification if x.text.startswith("format(")} for side in (old, new))
+    for label in was.keys() & now.keys():
+        if was[label].text.replace(",", "") != now[label].text.replace(",", ""):
+            related = [Related(was[label].number, "the original format", True)]
+            verdict = NOT_PROVEN if re.search(r"\dh", was[label].text) else VIOLATION
+            message = f"format {label} is not the original's"
+            results.add("changed-declaration", verdict, now[label].number, "", message, _FIX, new.unit.line, related)
 
 
 def _difference(was: Variable, now: Variable) -> tuple[str, bool]:

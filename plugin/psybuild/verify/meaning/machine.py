@@ -8,7 +8,7 @@ from psybuild.verify.meaning.frames import Frame
 from psybuild.verify.meaning.memory import Array, Inconclusive, Index, Scalar, Section, Store
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared
-from psybuild.verify.model.designators import Callee, pair_arguments
+from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Expr, Literal, Part, Range, Ref, named, value_of
@@ -189,7 +189,7 @@ def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool = False) -> S
     world = frame.world
     if len(callee.specifics) == 1 and not callee.specifics[0].unit.interface_only:
         (scope,) = callee.specifics
-        actuals = {name: _argument(frame, actual) for name, actual in pair_arguments(scope.unit, ref.args).items()}
+        actuals = {name: _argument(frame, actual) for name, actual in callee.actuals(scope, ref).items()}
         if "elemental" not in scope.unit.prefix or not any(section.shape for section in actuals.values()):
             return _call(frame, scope, actuals)
         if statement:

@@ -9,7 +9,6 @@ from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
 from psybuild.verify.meaning.values import Evaluator, Value
-from psybuild.verify.model.designators import pair_arguments
 from psybuild.verify.model.names import Variable
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Expr, Ref, named, show
@@ -162,7 +161,7 @@ class Stepper(Evaluator):
         if not callee or len(callee.specifics) != 1 or len(self.inlining) > _MAX_INLINE_DEPTH:
             raise Unsupported
         (scope,) = callee.specifics
-        unit, body, actuals = scope.unit, normal_body(self.side, scope), pair_arguments(scope.unit, ref.args)
+        unit, body, actuals = scope.unit, normal_body(self.side, scope), callee.actuals(scope, ref)
         if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or _jumps(body):
             raise Unsupported
         variables = [found for name in scope.declarations.symbols if (found := declared(name, scope))]

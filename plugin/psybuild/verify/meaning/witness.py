@@ -107,6 +107,13 @@ def _trials(change: Change) -> Iterator[Trial]:
     literals = [each for step in steps for each in (step, *children(step)) if isinstance(each, Literal)]
     if (longest := max((int(each.text) for each in literals if each.text.isdigit()), default=0)) > 3:
         yield from (Trial(20, size, True) for size in (longest + 3, 2 * longest + 1))  # more than one chunk
+    # A bound or an offset in the text may matter only once the input reaches it.
+    stack = [expr for piece in (change.old, change.new) for x in s.walk(piece.body) for expr in s.expressions(x)]
+    for expr in stack:
+        stack += children(expr)
+    marks = {int(each.text) for each in stack if isinstance(each, Literal) and each.text.isdigit()}
+    for mark in sorted(mark for mark in marks if 7 < mark <= 1000 and mark > longest + 1)[:3]:
+        yield from (Trial(21, size, True) for size in (mark, 2 * mark + 1))
     yield from (Trial(seed, 3 + seed % 5, False) for seed in range(30, 54))
 
 

@@ -81,6 +81,7 @@ class Builder:
         self.statement: Statement | None = None
         self.homes: dict[Variable, Frame] = {}  # where each instance's declaration is evaluated
         self.pointees: dict[Variable, Variable] = {}
+        self.linear: dict[Variable, tuple[Term, Term]] = {}  # the start and step of copies whose loop is yet to come
         self.asynchronous = False  # work may be in flight anywhere in the routine
         self.private_names: set[str] = set()
         self.inlined = 0

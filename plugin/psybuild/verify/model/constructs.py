@@ -12,11 +12,13 @@ from psybuild.verify.model.effects import BOUNDS
 from psybuild.verify.model.evaluate import touch
 from psybuild.verify.model.graph import Copy, Lock, Loop, Region
 from psybuild.verify.model.names import Variable
+from psybuild.verify.model.operators import TEAM_SIZE
 from psybuild.verify.model.sharing import IMPLICIT, privatised
 from psybuild.verify.syntax.directives import Directive
 from psybuild.verify.syntax.expressions import named
 from psybuild.verify.syntax.source import reading
 from psybuild.verify.syntax.statements import Assign, Body, Construct, Do, nested
+from psybuild.verify.syntax.text import split
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 
@@ -63,10 +65,11 @@ def lower_construct(b: Builder, construct: Construct) -> None:
     region.entry.unmodelled = clauses.unmodelled(directive)
     b.graph.regions.append(region)
     guards, locks, outer = b.path.guards, b.path.locks, b.regions
-    b.regions, frame.copies = (*outer, region), {**hidden, **copies}
+    b.regions = (*outer, region)
     with reading(construct.line):
         clauses.transfer(b, region, entering=True)
-    b.path.guards += _who_runs(region)
+    frame.copies = {**hidden, **copies}
+    b.path.guards += _who_runs(b, region)
     b.path.locks |= _exclusion(b, region)
     b.emit()
     b.lower(b, construct.body)
@@ -143,12 +146,15 @@ def _binding(b: Builder, region: Region, shares_loops: bool) -> Region | None:
     return None
 
 
-def _who_runs(region: Region) -> tuple[Term, ...]:
+def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
     thread = region.team and region.team.thread
     if thread and region.directive.has("master", "masked"):
         chosen = [values[0] for clause, values in region.values.items() if clause.name == "filter" and values]
         return (equal(term(thread), chosen[0] if chosen else Term(0)),)
-    return (at_least(term(region.thread)),) if region.thread else ()
+    if region.thread is None:
+        return ()
+    sized = region.directive.has("parallel") and any("_threads(" in line.text for line in b.frame.scope.unit.lines)
+    return (at_least(term(region.thread)), *([at_least(TEAM_SIZE, term(region.thread) + 1)] if sized else []))
 
 
 def _exclusion(b: Builder, region: Region) -> frozenset[Lock]:
@@ -191,6 +197,10 @@ def _make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, st
         region.copies.append(copy)
         copies[declared] = View(variable)
         b.path.values[variable, BOUNDS] = b.value(original, BOUNDS)
+        if "linear" in copy.clauses:
+            clause = next(clause for clause in region.directive.all("linear") if declared.name in clause.argument)
+            step = clauses.value(b, split(clause.argument, ":")[1]) if clause.modifier else Term(1)
+            b.linear[variable] = b.value(original), step
         if copy.clauses & {"firstprivate", "linear"}:
             touch(b, source, named(declared.name), False).copy = copy
             if source == View(original):

@@ -19,6 +19,17 @@ class Callee:
     library: bool = False  # an intrinsic, or part of a runtime whose effects are known
     bound: bool = False  # type-bound: everything before the last part is its object
     maybe_data: bool = False  # for all we can see, it is an array
+    pure: bool = False  # its body is unseen, but its interface promises this
+    passed: str | None = None  # the dummy that a type-bound call's object is given to; "" for the first
+
+    def actuals(self, specific: Scope, ref: Ref) -> dict[str, Expr]:
+        """What each dummy argument is given."""
+        args, dummies = list(ref.args), list(specific.unit.arguments)
+        given: dict[str, Expr] = {}
+        if self.passed is not None and dummies:
+            given[dummies.pop(dummies.index(self.passed) if self.passed in dummies else 0)] = Ref(ref.parts[:-1])
+        given |= {name: arg for name, arg in zip(dummies, args, strict=False) if not isinstance(arg, Keyword)}
+        return given | {arg.name: arg.value for arg in args if isinstance(arg, Keyword) and arg.name in dummies}
 
 
 def callee_of(ref: Ref, scope: Scope, fetch: bool, statement: bool = False) -> Callee | None:
@@ -46,7 +57,10 @@ def callee_of(ref: Ref, scope: Scope, fetch: bool, statement: bool = False) -> C
             return None
         entity = scope.program.resolve(entity) if fetch else entity
     if isinstance(entity, Procedure):
-        return Callee(ref.name, tuple(s for s in entity.specifics if _accepts(s, ref.args)) or entity.specifics)
+        specifics = [specific for specific in entity.specifics if _accepts(specific, ref.args)]
+        if len(specifics) > 1:
+            specifics = [specific for specific in specifics if _fits(specific, ref, scope)] or specifics
+        return Callee(ref.name, tuple(specifics))
     if isinstance(entity, DerivedType):
         return Callee(ref.name, library=True)
     if entity.kind in ("imported", "unknown") or statement:
@@ -68,7 +82,24 @@ def _bound(ref: Ref, scope: Scope, fetch: bool, statement: bool) -> Callee | Non
             return None
         if component(base, tuple(part.name for part in ref.parts[1:]), fetch):
             return None
-    return Callee(name, bound=True, maybe_data=not statement and _could_subscript(ref))
+    return _binding(ref, scope, fetch) or Callee(name, bound=True, maybe_data=not statement and _could_subscript(ref))
+
+
+def _binding(ref: Ref, scope: Scope, fetch: bool) -> Callee | None:
+    """The procedure behind `x%name()`, unless an extension of the type could override it."""
+    base, name = scope.lookup(ref.name), ref.parts[-1].name
+    if len(ref.parts) != 2 or not isinstance(base, Variable) or base.symbol.type != "type" or base.has("class"):
+        return None
+    derived = base.scope.find(base.symbol.kind, fetch)
+    for line in derived.scope.unit.types[derived.name] if isinstance(derived, DerivedType) else ():
+        found = re.fullmatch(r"procedure(?:(,.*)?::)?([\w,=>]+)", line.text)
+        for binding, _, target in (item.partition("=>") for item in found[2].split(",")) if found else ():
+            assert found and isinstance(derived, DerivedType)
+            if binding == name and isinstance(procedure := derived.scope.find(target or name, fetch), Procedure):
+                attributes = found[1] or ""
+                passed = None if "nopass" in attributes else "".join(re.findall(r"pass\((\w+)", attributes))
+                return Callee(name, procedure.specifics, bound=True, passed=passed)
+    return None
 
 
 def is_proxy(variable: Variable) -> bool:
@@ -113,9 +144,24 @@ def _accepts(callee: Scope, args: tuple[Expr, ...]) -> bool:
     return keywords and len(required) <= len(args) <= len(dummies)
 
 
-def pair_arguments(unit: Unit, args: tuple[Expr, ...]) -> dict[str, Expr]:
-    paired = {name: arg for name, arg in zip(unit.arguments, args, strict=False) if not isinstance(arg, Keyword)}
-    return paired | {arg.name: arg.value for arg in args if isinstance(arg, Keyword) and arg.name in unit.arguments}
+def _fits(specific: Scope, ref: Ref, scope: Scope) -> bool:
+    """Whether the arguments whose type and rank are evident suit this member of a generic."""
+    for name, actual in Callee("").actuals(specific, ref).items():
+        dummy = specific.declarations.symbols.get(name)
+        found = scope.lookup(actual.name) if isinstance(actual, Ref) and len(actual.parts) == 1 else None
+        if isinstance(actual, Literal):
+            kind, rank = actual.type, 0
+        elif isinstance(actual, Ref) and isinstance(found, Variable) and (actual.bare or found.symbol.shape):
+            kind = found.symbol.type
+            rank = len(found.symbol.shape) if actual.bare else sum(isinstance(arg, Range) for arg in actual.args)
+        else:
+            continue
+        ranked = "elemental" not in specific.unit.prefix and dummy and dummy.shape != ("..",)
+        if dummy and kind and dummy.type and dummy.kind != "*":
+            types = {each.replace("doubleprecision", "real") for each in (kind, dummy.type)}
+            if len(types) > 1 or (ranked and rank != len(dummy.shape)):
+                return False
+    return True
 
 
 def component(variable: Variable, path: tuple[str, ...], fetch: bool) -> Symbol | None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from psybuild.errors import UsageError
 from psybuild.verify.model import library
-from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function, pair_arguments
+from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expressions import Expr, Keyword, Ref, children, named, value_of
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Ref, children, named, value_of
 from psybuild.verify.syntax.statements import (
     UNMODELLED,
     Action,
@@ -16,6 +16,8 @@ from psybuild.verify.syntax.statements import (
     Call,
     Construct,
     Do,
+    If,
+    Jump,
     Statement,
     expressions,
     nested,
@@ -36,6 +38,7 @@ class Effects:
     size: int = 0
     directives: bool = False
     outside: bool = False  # input, output or the state of a runtime library
+    stops: bool = False
 
     def write(self, variable: Variable, part: str, by: str) -> None:
         self.writes[variable, part] = self.writes.get((variable, part)) or by
@@ -48,6 +51,7 @@ class Effects:
         self.size += other.size
         self.directives |= other.directives
         self.outside |= other.outside
+        self.stops |= other.stops
 
 
 class Summaries:
@@ -87,12 +91,28 @@ class Summaries:
             effects = _from_interface(scope, scope in self.active)
         return effects if scope in self.active else self.routines.setdefault((scope, fetch), effects)
 
+    def gives_up(self, branch: Body, scope: Scope) -> bool:
+        """Whether it ends by stopping, or by handing a message to something that may stop."""
+        last = branch[-1] if branch else None
+        if not isinstance(last, Call):
+            return isinstance(last, Jump) and last.kind == "stop"
+        words = [inner for arg in map(value_of, last.callee.args) for inner in (arg, *children(arg))]
+        message = any(getattr(word, "type", "") == "character" or is_character(word, scope, False) for word in words)
+        message |= any(isinstance(x, Action) and x.unit in words for x in branch)
+        return message and self.of_body((last,), scope, True).stops
+
     def _statement(self, statement: Statement, scope: Scope, fetch: bool) -> Effects:
         effects = Effects(size=1)
         inner = scope.block(statement) if isinstance(statement, Block) else scope
         protected = isinstance(statement, Construct)
-        effects.include(self.of_body(nested(statement), inner, fetch), surely=not protected)
+        for body in (statement.then, statement.otherwise) if isinstance(statement, If) else (nested(statement),):
+            found = self.of_body(body, inner, fetch)
+            last_words = found.stops and fetch and isinstance(statement, If) and self.gives_up(body, inner)
+            effects.include(found, surely=not (protected or last_words))
+        if isinstance(statement, If):  # a flag that is raised only in some case may never be raised in parallel
+            effects.writes.update(dict.fromkeys(effects.writes.keys() & _flags(statement, scope), ""))
         effects.directives |= protected
+        effects.stops |= isinstance(statement, Jump) and statement.kind == "stop"
         targets: list[tuple[Expr, str]] = []
         if isinstance(statement, Assign):
             targets = [(statement.target, ASSOCIATION if statement.pointer else "")]
@@ -148,6 +168,7 @@ class Summaries:
     def _call(self, effects: Effects, callee: Callee, ref: Ref, scope: Scope, fetch: bool, call: bool) -> None:
         if callee.library:
             effects.outside |= call
+            effects.stops |= callee.name.endswith("abort")
             effects.directives |= library.is_lock(callee.name) or callee.name in library.NONBLOCKING
             for position, arg in enumerate(ref.args):
                 if library.role(callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "wuW":
@@ -158,7 +179,7 @@ class Summaries:
                 self._write(effects, value_of(arg), scope, fetch, "")
         for specific in callee.specifics:
             inner = self.of_routine(specific, fetch)
-            actuals = pair_arguments(specific.unit, ref.args)
+            actuals = callee.actuals(specific, ref)
             sure = len(callee.specifics) == 1 and not (inner.directives and _takes_locks(specific))
             for (variable, part), by in inner.writes.items():
                 if variable.scope.unit is not specific.unit or variable.static:
@@ -166,7 +187,13 @@ class Summaries:
                 elif variable.name in actuals and variable.kind == "dummy":
                     self._write(effects, actuals[variable.name], scope, fetch, by if sure else "", part)
             outer = {v: None for v in inner.reads if v.static or v.scope.unit is not specific.unit}
-            effects.include(Effects(outer, {}, inner.unseen, inner.size, inner.directives, inner.outside))
+            effects.include(Effects(outer, {}, inner.unseen, inner.size, inner.directives, inner.outside, inner.stops))
+
+
+def _flags(statement: If, scope: Scope) -> set[tuple[object, str]]:
+    stores = [x for x in nested(statement) if isinstance(x, Assign) and x.target.bare]
+    raised = [x.target.name for x in stores if isinstance(x.value, Literal) and x.value.type == "logical"]
+    return {(scope.lookup(name), "") for name in raised if sum(x.target.name == name for x in stores) == 1}
 
 
 def _takes_locks(scope: Scope) -> bool:
@@ -178,7 +205,7 @@ def _from_interface(scope: Scope, recursive: bool) -> Effects:
     unit = scope.unit
     effects = Effects(size=_MAX_CALLEE_LINES)
     if not recursive:
-        effects.unseen[unit.name] = Callee(unit.name)
+        effects.unseen[unit.name] = Callee(unit.name, pure=unit.pure)
     for dummy in map(scope.lookup, unit.arguments):
         if isinstance(dummy, Variable):
             effects.reads[dummy] = None

@@ -9,7 +9,7 @@ from dataclasses import replace
 from psybuild.verify.dependence.terms import Term, apply, term
 from psybuild.verify.model import library, operators, views
 from psybuild.verify.model.builder import Builder, Frame, Path, View, is_integer
-from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function, pair_arguments
+from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function
 from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects
 from psybuild.verify.model.graph import UNSEEN, Access, Argument, CallSite, Lock
 from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
@@ -35,6 +35,8 @@ def evaluate(b: Builder, expr: Expr) -> Term:
     operands = [evaluate(b, child) for child in children(expr)]
     if isinstance(expr, Keyword):
         return operands[0]
+    if isinstance(expr, Op) and b.regions and operators.is_defined(expr.op):
+        b.emit().unseen = (Callee(expr.op),)
     return operators.operate(expr.op, operands) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
 
 
@@ -103,13 +105,14 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     size = summaries[0].size
     small = size <= _MAX_INLINE_SIZE or (summaries[0].directives and size <= _MAX_INLINE_TOTAL)
     if scope and b.fetch and small and b.inlined + size <= _MAX_INLINE_TOTAL and b.path.ends:
-        return _inline(b, scope, ref)
+        return _inline(b, scope, callee.actuals(scope, ref))
     for specific, effects in zip(callee.specifics, summaries, strict=True):
-        frame = _bind(b, specific, ref)
-        for name, actual in pair_arguments(specific.unit, ref.args).items():
+        actuals = callee.actuals(specific, ref)
+        frame = _bind(b, specific, actuals)
+        for name, actual in actuals.items():
             if isinstance(dummy := specific.lookup(name), Variable) and dummy in frame.views:
                 _pass(b, frame.views[dummy], actual, dummy, effects, sure=scope is not None)
-        _outer_effects(b, specific, effects)
+        _outer_effects(b, specific, effects, only=scope is not None)
     return b.unknown()
 
 
@@ -127,7 +130,7 @@ def _pass(b: Builder, view: View, actual: Expr, dummy: Variable, effects: Effect
             b.forget(view.variable, part)
 
 
-def _outer_effects(b: Builder, callee: Scope, effects: Effects) -> None:
+def _outer_effects(b: Builder, callee: Scope, effects: Effects, only: bool = True) -> None:
     """What a callee does to module, saved and host variables."""
     used = [(variable, False, "") for variable in effects.reads] if b.fetch else []
     for variable, write, by in used + [(variable, True, by) for (variable, _), by in effects.writes.items()]:
@@ -135,7 +138,7 @@ def _outer_effects(b: Builder, callee: Scope, effects: Effects) -> None:
             copies, b.frame.copies = b.frame.copies, {}
             view = b.view(variable)
             b.frame.copies = copies
-            sure = view.variable.scalar and (by or not write)
+            sure = only and view.variable.scalar and (by or not write)
             doubt = (
                 "" if sure else UNSEEN if write and not by and effects.unseen else "how the callee uses it is not known"
             )
@@ -143,13 +146,12 @@ def _outer_effects(b: Builder, callee: Scope, effects: Effects) -> None:
     node = b.emit()
     node.unseen = tuple(effects.unseen.values())
     if effects.directives and b.fetch:
-        node.unmodelled = f"the directives or locks in '{callee.unit.name}', which is too large to follow"
+        node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
 
 
-def _bind(b: Builder, callee: Scope, ref: Ref) -> Frame:
+def _bind(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:
     line = b.frame.line or (b.statement.line if b.statement else 0)
     frame = Frame(callee, b.frame, line, b.regions)
-    actuals = pair_arguments(callee.unit, ref.args)
     dummies = [found for name in callee.unit.arguments if isinstance(found := callee.lookup(name), Variable)]
     for dummy in dummies:
         actual = actuals.get(dummy.name)
@@ -170,8 +172,8 @@ def _bind(b: Builder, callee: Scope, ref: Ref) -> Frame:
     return frame
 
 
-def _inline(b: Builder, callee: Scope, ref: Ref) -> Term:
-    frame = _bind(b, callee, ref)
+def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
+    frame = _bind(b, callee, actuals)
     result = callee.lookup(callee.unit.result) if callee.unit.result else None
     if isinstance(result, Variable):
         frame.views[result] = View(b.instance(result, b.regions))
@@ -202,7 +204,8 @@ def _arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Ar
                 access = touch(b, view, expr, False, UNSEEN if role == "?" else "")
             if role in "wWu" or (role == "?" and not view.variable.has("intent(in)", "parameter")):
                 access = touch(b, view, expr, True, UNSEEN if role == "?" else "")
-        found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access))
+        result = value_in(b, view) if view and role in "wu" else value
+        found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access, result))
     return tuple(found)
 
 
@@ -242,8 +245,10 @@ def _call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         node = b.emit()
         node.call = CallSite(callee, arguments, owner[0].access if owner else None, result)
         node.unseen = () if callee.library else (callee,)
+        node.unmodelled = f"'{name}'" if library.UNMODELLED_MPI.fullmatch(name) else ""
     if library.is_lock(name) and arguments and (lock := arguments[0].access):
-        held = {Lock(f"{lock.variable.identity}{lock.path}", tuple(value for _, value in lock.subscripts))}
+        owners = [term(region.thread) for region in lock.variable.regions if region.thread]
+        held = {Lock(f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))}
         b.path.locks = b.path.locks | held if name.startswith("omp_set") else b.path.locks - held
         if name.startswith("omp_test"):
             b.emit().unmodelled = f"'{name}'"

@@ -100,6 +100,7 @@ class Argument:
     keyword: str
     value: Term
     access: Access | None  # the storage that it names, if any
+    result: Term  # its value after the call
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class Node:
     successors: "list[Node]" = field(default_factory=list)
     predecessors: "list[Node]" = field(default_factory=list)
     assumes: Term | None = None  # what is known on this edge of a branch
+    enters: Loop | None = None  # the edge into a loop's first iteration
     repeats: Loop | None = None  # the back edge of a loop
     skips: Loop | None = None  # the edge round a loop that does not run
     call: CallSite | None = None
@@ -166,7 +168,7 @@ class Region:
     def shares(self, access: Access) -> bool:
         """Whether those who run this construct side by side all see the same storage."""
         variable = access.variable
-        if access.side and self.directive.api == "acc":
+        if access.side and (self.directive.api == "acc" or access.node.context.regions[-1] is self):
             return False  # its own data clauses are carried out once, before or after the work
         if variable.threadprivate and self.directive.api == "omp" and self.team:
             return False

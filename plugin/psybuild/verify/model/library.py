@@ -215,6 +215,8 @@ _SUBROUTINES = {
     "mvbits": "rrrur",
     "flush": "r",
     "abort": "",
+    "backtrace": "",
+    "mpi_abort": "rrw",
     "mpi_wait": "uww",
     "mpi_waitall": "ruww",
     "mpi_waitany": "ruwww",
@@ -246,6 +248,7 @@ _TRANSFERS = {
 }
 NONBLOCKING = {f"mpi_i{name}": f"{roles}ww" for name, roles in _TRANSFERS.items()}
 _ROLES = {f"mpi_{name}": f"{roles}w" for name, roles in _TRANSFERS.items()} | NONBLOCKING | _SUBROUTINES
+UNMODELLED_MPI = re.compile(r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate)|file_i\w+|ineighbor_allgatherv|imrecv)")
 _LFRIC_METHOD = re.compile(
     r"get_(proxy|mesh|nlayers|ndf|undf|ncell|ncolours|ntilecolours|halo_depth|colour_map|coloured_tiling_map"
     r"|whole_\w*(dofmap|cell_map)|stencil_\w+|last_\w*(cell|dof|tile)\w*)|is_dirty|set_dirty|set_clean|halo_exchange\w*"

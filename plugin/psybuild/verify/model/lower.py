@@ -1,5 +1,6 @@
 """Statements to the graph: assignments, branches, loops and jumps."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ from psybuild.verify.model.graph import Graph, Loop
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.updates import accumulation, conditional_extreme
 from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Keyword, Literal, Part, Range, Ref, named, references
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Part, Range, Ref, children, named, references
 from psybuild.verify.syntax.units import Unit
 
 
@@ -25,6 +26,7 @@ def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph
     constructs = [statement for statement in s.walk(body) if isinstance(statement, s.Construct)]
     for construct in constructs:
         b.private_names.update(construct.directive.items("private", "firstprivate"))
+    b.path.guards = _sizes(b)
     b.emit()
     with orphaned_team(b, body):
         # Settle first which imported names are written, so that all routes to them give one variable.
@@ -34,6 +36,15 @@ def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph
         b.merge([b.path, *b.frame.jumps.get("return", [])])
     b.emit(scope.unit.end_line)
     return b.graph
+
+
+def _sizes(b: Builder) -> tuple[Term, ...]:
+    """An `n` that sizes an argument such as `a(0:n+1)` is taken not to be negative, so that its two ends differ."""
+    scope = b.frame.scope
+    shapes = (text for symbol in scope.declarations.symbols.values() for text in symbol.shape)
+    names = {found[1] for text in shapes if (found := re.fullmatch(r"-?\d+:(\w+)\+\d+", text))}
+    sizes = (scope.lookup(name) for name in sorted(names) if name in scope.unit.arguments)
+    return tuple(at_least(b.value(size)) for size in sizes if isinstance(size, Variable))
 
 
 def _pin(summaries: Summaries, body: s.Body, scope: Scope) -> None:
@@ -99,7 +110,11 @@ def _point(b: Builder, statement: s.Assign) -> None:
         touch(b, pointer, statement.target, True)
         if not pointer.path:
             b.forget(pointer.variable, ASSOCIATION)
-            if target and not last.args:
+            if target and last.args and all(isinstance(arg, Range) and not arg.upper for arg in last.args):
+                lowers = (evaluate(b, bound) for arg in last.args for bound in children(arg))
+                axes = zip(views.axes_of(b, target, evaluate, len(last.args)), lowers, strict=False)
+                b.path.targets[pointer.variable] = replace(target, axes=tuple(replace(a, lower=n) for a, n in axes))
+            elif target and not last.args:
                 b.path.targets[pointer.variable] = target
             elif value:
                 # A function's result: unknown storage, but its contents remember where they came from.
@@ -206,7 +221,11 @@ def _branch(b: Builder, statement: s.If) -> None:
         b.path, b.statement = before.fork(), statement
         if test != FALSE:
             b.assume(test)
+            start = len(b.graph.nodes)
             lower_body(b, body)
+            if b.regions and b.summaries.gives_up(body, b.frame.scope):
+                for access in (access for node in b.graph.nodes[start:] for access in node.accesses if access.write):
+                    access.doubt = access.doubt or "this may happen only on the way to stopping the program"
             paths.append(b.path)
     b.merge(paths, condition)
     if extreme := conditional_extreme(statement):
@@ -224,20 +243,22 @@ def _loop(b: Builder, statement: s.Do) -> None:
     if index:
         touch(b, index, named(statement.variable), True)
     runs = operators.in_range(Term(0), lower, upper, step) if counted else TRUE
-    if statement.condition and not any(callee_of(ref, frame.scope, False) for ref in references(statement.condition)):
-        runs = at_least(evaluate(b, statement.condition))
-    elif statement.condition:
-        runs = at_least(b.unknown())
+    if statement.condition:
+        runs = _test(b, statement.condition)
     b.emit()
     outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
-    effects = b.summaries.of_body((statement,), frame.scope, b.fetch)
+    effects = b.summaries.of_body((statement,), frame.scope, b.fetch or _holds_directives(statement))
     b.path = outside.fork()
-    b.emit().assumes = runs
+    entry = b.emit()
+    entry.assumes, entry.enters = runs, loop
     b.loops += (loop,)
     frame.constructs.append(statement)
     b.forget_written(effects)
     if index:
         b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
+    while b.linear:
+        variable, (start, stride) = b.linear.popitem()
+        b.path.values[variable, ""] = start + multiply(term(counter), stride)
     head = b.emit()
     if statement.condition:
         b.assume(at_least(evaluate(b, statement.condition)))
@@ -254,7 +275,8 @@ def _loop(b: Builder, statement: s.Do) -> None:
         link(b.path.ends, head)
         if counted or statement.condition:
             b.path.ends = latch
-            b.emit().assumes = negate(operators.in_range(term(counter) + 1, lower, upper, step)) if counted else None
+            again = _test(b, statement.condition) if statement.condition else None
+            b.emit().assumes = negate(again or operators.in_range(term(counter) + 1, lower, upper, step))
             ends += b.path.ends
     frame.constructs.pop()
     b.loops, b.path = b.loops[:-1], outside
@@ -269,6 +291,16 @@ def _loop(b: Builder, statement: s.Do) -> None:
         b.emit()
     if escaped:
         b.path.guards += (at_least(b.unknown()),)
+
+
+def _test(b: Builder, condition: Expr) -> Term:
+    """The condition of a `do while`, on the edges before and after the loop. Its calls are made at the loop's head."""
+    calls = any(callee_of(ref, b.frame.scope, False) for ref in references(condition))
+    return at_least(b.unknown() if calls else evaluate(b, condition))
+
+
+def _holds_directives(statement: s.Do) -> bool:
+    return any(isinstance(inner, s.Construct) for inner in s.walk(statement.body))
 
 
 def _loop_variable(b: Builder, statement: s.Do) -> View | None:

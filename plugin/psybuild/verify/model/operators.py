@@ -8,6 +8,7 @@ from psybuild.verify.syntax.expressions import Literal
 
 _RELATIONS = ("==", "/=", "<", "<=", ">", ">=")
 _SYNONYMS = {"min0": "min", "max0": "max", "iabs": "abs"}
+TEAM_SIZE = apply("call omp_get_num_threads")
 _INTEGER_RESULT = {"int", "nint", "floor", "ceiling", "count", "len", "len_trim", "size", "lbound", "ubound"}
 
 
@@ -17,6 +18,10 @@ def literal(value: Literal) -> Term:
     if value.type == "logical":
         return Term(0 if value.text.startswith(".true.") else -1)
     return apply(f"literal {value.text}", integer=False)
+
+
+def is_defined(op: str) -> bool:
+    return op.startswith(".") and op not in (".and.", ".or.", ".not.", ".eqv.", ".neqv.", ".xor.")
 
 
 def operate(op: str, operands: list[Term]) -> Term:
@@ -56,6 +61,8 @@ def _compare(op: str, left: Term, right: Term) -> Term:
 
 def intrinsic(name: str, args: list[Term]) -> Term:
     name = _SYNONYMS.get(name, name)
+    if name in ("omp_get_num_threads", "omp_get_max_threads"):
+        return TEAM_SIZE
     if args and all(arg.integral for arg in args):
         if name in ("min", "max"):
             return reduce(lambda left, right: terms.extreme(name, left, right), args)
@@ -64,6 +71,8 @@ def intrinsic(name: str, args: list[Term]) -> Term:
         if name in ("mod", "modulo") and len(args) == 2 and not args[1].parts:
             quotient = terms.divide(args[0], args[1], "div" if name == "mod" else "floor")
             return args[0] - quotient.scaled(args[1].constant)
+        if name == "mod" and len(args) == 2 and args[0].indices and not args[1].indices:
+            return args[0] - terms.multiply(terms.divide(*args), args[1])
         if name == "merge" and len(args) == 3:
             return terms.choose(at_least(args[2]), args[0], args[1])
         if name == "int" and all(atom.integer for atom, _ in args[0].parts):

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from psybuild.verify.dependence.terms import Term, apply, multiply, term
+from psybuild.verify.model import library
 from psybuild.verify.model.builder import Axis, Builder, Frame, Path, View
-from psybuild.verify.model.designators import component, is_proxy
+from psybuild.verify.model.designators import callee_of, component, is_proxy
 from psybuild.verify.model.effects import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Range, Ref, named
+from psybuild.verify.syntax.expressions import Expr, Range, Ref, children, named
 from psybuild.verify.syntax.source import reading
 from psybuild.verify.syntax.text import split
 
@@ -77,11 +78,17 @@ def _select(b: Builder, view: View, args: tuple[Expr, ...], evaluate: Evaluate, 
 
 def _is_vector(b: Builder, subscript: Expr) -> bool:
     if not isinstance(subscript, Ref):
-        return getattr(subscript, "op", "") == "[]"
-    found = b.frame.scope.lookup(subscript.name) if len(subscript.parts) == 1 else None
-    if not isinstance(found, Variable) or not found.symbol.shape:
-        return False
-    return subscript.bare or any(isinstance(arg, Range) for arg in subscript.args)
+        whole = isinstance(subscript, Range) or getattr(subscript, "op", "") == "[]"
+        return whole or any(_is_vector(b, operand) for operand in children(subscript))
+    if callee := callee_of(subscript, b.frame.scope, False):
+        elemental = callee.maybe_data or subscript.name in library.ELEMENTAL
+        return elemental and any(_is_vector(b, arg) for arg in subscript.args)
+    found = b.frame.scope.lookup(subscript.name)
+    if isinstance(found, Variable) and subscript.parts[-1].args is None:
+        symbol = component(found, tuple(part.name for part in subscript.parts[1:]), False)
+        if (symbol and symbol.shape) or (subscript.bare and b.view(found).axes):
+            return True
+    return any(_is_vector(b, arg) for arg in children(subscript))
 
 
 def _slot(view: View, dimension: int) -> Slot:

@@ -46,7 +46,7 @@ def _jump(line: int, text: str) -> Body:
     for kind in ("exit", "cycle"):
         if text.startswith(kind):
             return (Jump(line, kind, text[len(kind) :]),)
-    return (Jump(line, "return" if text.startswith("return") else "stop"),)
+    return (Jump(line, "return") if text.startswith("return") else Jump(line, "stop", text),)
 
 
 def _input_output(line: int, text: str) -> Body:

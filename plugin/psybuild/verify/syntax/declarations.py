@@ -60,7 +60,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
     elif typed := _TYPED.match(outline(text)):
         *listed, entities = split(text[typed.end() :], "::") or [""]
         attributes = split(listed[0])[1:] if listed else []
-        attributes += {"enumerator": ["parameter"], "procedure": ["external"]}.get(typed[1], [])
+        attributes += {"enumerator": ["parameter"], "procedure": ["external"], "class": ["class"]}.get(typed[1], [])
         for symbol in _entities(found, entities, attributes, line):
             symbol.type = {"enumerator": "integer", "class": "type"}.get(typed[1], typed[1])
             symbol.kind = text[typed.end(1) : typed.end()].removeprefix("(").removesuffix(")").removeprefix("kind=")

@@ -58,7 +58,8 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
             if command[1].isalpha() and command[1] not in ("line", "pragma"):
                 lines.append(Line(number, f"#{command[1]}"))
             line = ""
-        physical[number - 1] = _columns(line) if fixed_form else line
+        comment = not fixed_form and line.lstrip().startswith("!")
+        physical[number - 1] = _columns(line) if fixed_form else "!" if comment else line
     lines += _statements("\n".join(physical) + "\n", fixed_form, conditional)
     return sorted(lines, key=lambda line: line.number)
 
@@ -74,13 +75,19 @@ def _statements(text: str, fixed_form: bool, conditional: set[int]) -> Iterator[
     reader = readfortran.FortranStringReader(text, include_dirs=[], ignore_comments=True)
     reader.set_format(FortranFormat(not fixed_form, False))
     try:
-        for item in reader:
-            if not isinstance(item, readfortran.Line) or (re.match(r"format\s*\(", item.line, re.I) and item.label):
+        while (item := reader.fifo_item.popleft() if reader.fifo_item else reader.get_source_item()) is not None:
+            if not isinstance(item, readfortran.Line) or not item.line:
                 continue
+            if ";" in item.line:  # looking for this in every line is most of what iterating over the reader costs
+                reader.put_item(item)
+                item = next(reader)
             first = item.span[0]
             label = "" if item.label is None else str(item.label)
             with reading(first):
-                squeezed = squeeze(item.line)
+                hollerith = label and re.match(r"format\s*\(.*\dh", item.line, re.I)
+                squeezed = squeeze(
+                    re.sub(r"""['"()\[\]]""", "", item.line)[6:].join(("format(", ")")) if hollerith else item.line
+                )
             yield Line(first, squeezed, label, (item.name or "").lower(), first in conditional)
     except (SystemExit, readfortran.FortranReaderError):
         raise UsageError("cannot read this line as Fortran", line=reader.linecount) from None
