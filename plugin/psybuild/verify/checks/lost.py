@@ -1,6 +1,6 @@
 """A value that is set in a private copy, or by only one thread, must not be needed afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
