@@ -41,3 +41,11 @@ def test_the_rule_runs_when_something_that_was_read_changes(tool, name, tmp_path
         change()
         assert runs()
     assert (tmp_path / "build/new/deep/more.f90").exists() and not runs()
+
+    write(tmp_path, {"src/no;name.f90": filler("other", 1)})  # for make and Ninja
+    assert runs() and runs()
+    (tmp_path / "src/no;name.f90").unlink()
+
+    edit(site / "helper.py", "def trans", "def")
+    for _ in range(2):
+        assert run(tool, cwd=tmp_path, env=QUIET, status=None).returncode != 0

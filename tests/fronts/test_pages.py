@@ -78,7 +78,7 @@ def test_meson_has_one_set_of_lines():
             "meson",
             "meson.build",
             "project('p', 'fortran')\nsources = ['src/nest.F90', 'src/clean.f90', 'src/own.f90', 'src/show.f90']\n",
-            "executable('model', fortran, fortran_args: plan['flags'].split(), link_args: plan['link_flags'].split())",
+            "executable('model', fortran, {})",
         ),
         ("make", "Makefile", "", ""),
     ],
@@ -90,12 +90,12 @@ def test_what_init_prints_makes_a_threaded_build(front, name, start, end, tmp_pa
     assert (tmp_path / name).read_text() == start
     for file, lines in re.findall(r"(?m)^(?:In|At the end of) ([\w.]+),.*:\n\n((?:(?!In |Then ).*\n)+)", printed):
         with (tmp_path / file).open("a") as stream:
-            stream.write(re.sub(r"(?m)^library\(.*", end, lines))
+            stream.write(lines + (end.format(*re.findall(r"#   (.*)", lines)) if file == name else ""))
     build = Build(front, tmp_path)
     build.configure()
     assert "warning" not in build.make().lower()
     assert build.output("../model" if front == "make" else "model") == "9\n"
-    assert "!$omp" in build.generated("nest.f90") and "!$omp" not in (build.generated("clean.f90") or "")
+    assert "!$omp" in build.generated("nest.f90") and build.generated("clean.f90") is None
     assert build.generated("own.f90") is None
 
 
@@ -113,6 +113,22 @@ def test_init_starts_a_site_for_algorithms_and_overwrites_nothing(tmp_path, unop
     (site / "transmute/global.py").unlink()
     assert "left as it is" in psybuild("init", source).stdout
     assert (site / "site.yaml").read_text() == "# mine\n" and not (site / "transmute/global.py").exists()
+
+
+def test_init_leaves_out_what_would_fail_and_says_why(tmp_path):
+    nest = UNTRIED["src/nest.F90"]
+    write(tmp_path, {"src/broken.f90": nest.replace("i * j", "i *"), "src/nest.F90": '#include "far.h"\n' + nest})
+    write(tmp_path, {"include/far.h": ""})
+
+    def settings(name, *options):
+        psybuild("init", "--site", name, *options, cwd=tmp_path)
+        return (tmp_path / "optimisation" / name / "site.yaml").read_text()
+
+    text = settings("bare")
+    assert "include: []" in text and "broken.f90  # line 9: " in text and re.search(r"nest.F90  # .*far.h", text)
+    assert "include:\n    - nest.F90\n  exclude" in settings("told", "--fflags", "-Iinclude")
+    assert "--no-trial" in psybuild("init", "--fc", "no-such-compiler", cwd=tmp_path, status=2).stderr
+    assert "include:\n    - broken.f90\n" in settings("local", "--fc", "no-such-compiler", "--no-trial")
 
 
 def test_init_without_a_build_system_gives_a_command(tmp_path):

@@ -149,12 +149,12 @@ def test_libraries_keep_their_order_and_their_flags(front, tmp_path):
     if front == "multi":
         build.make("--config", "Release")
         assert build.output("show", configuration="Release").split()[2] == "34"
-        build.make()
-        assert build.compiled == set() and build.output("show").split()[2] == "33"
+        assert "transformed" not in build.make()
+        assert build.output("show").split()[2] == "33"
 
 
-# Left out: what a build system cannot take in any project. CMake's depfiles, which name the files of line markers
-# as they do headers, escape neither `$` nor `#`.
+# Left out: what a build system cannot take in any project. CMake's own depfiles escape neither `$` nor `#`, so Ninja
+# compiles such files in every build.
 @pytest.mark.parametrize(
     ("front", "directory", "file"),
     [
@@ -174,7 +174,7 @@ def test_odd_paths_and_a_read_only_tree(front, directory, file, tmp_path):
     for path in before:
         path.chmod(0o555)
     build = Build(front, source, directory=tmp_path / directory / "build")
-    build.configure("my-site", remarks=True, markers=not front.startswith("ninja"))
+    build.configure("my-site", remarks=True, markers=True)
     build.make()
     assert build.output("show") == "1\n" and "!$omp" in build.generated("fill*.f90")
     assert {path: path.stat().st_mtime_ns for path in (source, *source.rglob("*"))} == before
@@ -186,5 +186,5 @@ def test_odd_paths_and_a_read_only_tree(front, directory, file, tmp_path):
     edit(source / "optimisation/my-site/site.yaml", "-fopenmp", "-fopenmp, -O1")
     build.make()
     assert build.output("show") == "2\n"
-    build.make()
-    assert build.compiled == set()
+    assert "1 up to date" in build.make()
+    assert build.compiled == set() or front.startswith("ninja")

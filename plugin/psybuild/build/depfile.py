@@ -6,21 +6,35 @@ variable, which is why the shipped rules run psybuild in every build.
 
 import os
 import re
+import shutil
 from contextlib import suppress
 
+from psybuild import files
 from psybuild.build.adjoints import patch_places, patches_of
 from psybuild.build.commands import Commands
+from psybuild.build.summary import SUMMARY
 from psybuild.build.texts import Text
 from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import PATH_KINDS
+from psybuild.cache.installation import package_directory
 from psybuild.errors import PsybuildError
-from psybuild.files import is_within
+from psybuild.sites.trees import walk
+
+_UNREADABLE = re.compile(r"""[\x00-\x1f\\;|=%*?\[<>^&'"`]""")
 
 
-def depfile(workspace: Workspace, commands: Commands, target: str) -> bytes:
+def write_depfile(workspace: Workspace, commands: Commands, path: str, time: int) -> None:
+    """Date the rule's target `time`: when the build began, so that later edits count, or 0 if it failed."""
+    target = os.path.join(workspace.plan.request.out, SUMMARY)
+    files.write_if_changed(path, _rules(workspace, commands, target))
+    os.utime(target, ns=(time, time))
+
+
+def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
     plan = workspace.plan
-    paths = {*plan.settings_files, *plan.site.directories, *plan.roots}
-    paths |= {os.path.dirname(source.path) for source in plan.sources}
+    paths = {*plan.settings_files, *plan.site.directories, *filter(None, map(shutil.which, plan.toolchain.command))}
+    paths |= set(map(package_directory, ("psyclone", "fparser", "psybuild")))  # an upgrade replaces them
+    paths |= {f"{root}/{prefix}".rstrip("/") for root in plan.roots for prefix, _ in walk(root, plan.out)}
     for job in plan.jobs:
         paths |= {job.path, job.choice.path or job.path}
         if job.adjoint:
@@ -41,10 +55,11 @@ def depfile(workspace: Workspace, commands: Commands, target: str) -> bytes:
                 texts |= {source.path} if source else set()
     for path in texts & workspace.state.texts.keys():
         paths |= Text(*workspace.state.texts[path]).inputs.keys()
-    existing = sorted({_nearest(path) for path in paths if not is_within(path, plan.out)})
-    # Neither make nor Ninja can read these in a name, so its directory stands for it.
-    names = dict.fromkeys(escape(re.sub(r"/[^/]*[\n\t\\;|=%*?\[].*", "", path, flags=re.S) or "/") for path in existing)
+    existing = sorted({_nearest(path) for path in paths if not files.is_within(path, plan.out)})
+    # A name that make or Ninja cannot read becomes one that never exists, so that the rule runs in every build.
+    names = dict.fromkeys(escape(f"{target}.always" if _UNREADABLE.search(path) else path) for path in existing)
     rules = [f"{escape(target)}:" + "".join(f" \\\n  {name}" for name in names)]
+    rules += [f"{name}:" for name in names]  # or make would stop when one is deleted
     return os.fsencode("\n".join(rules) + "\n")
 
 

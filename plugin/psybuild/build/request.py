@@ -33,5 +33,4 @@ class Request:
     time_limit: float | None = None
     foreground: str | None = None
     depfile: str | None = None
-    depfile_target: str | None = None  # instead of psybuild.json
     verbose: bool = False

@@ -2,11 +2,11 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from psybuild import files
 from psybuild.build import summary
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
@@ -79,6 +79,7 @@ class _Build:
 
     def run(self, also_preprocess: bool = False) -> int:
         workspace, progress, jobs = self._workspace, self._progress, self._chosen()
+        started = time.time_ns()
         removed = workspace.drop_others({job.base for job in self._plan.jobs})
         summary.write_request(workspace)
         try:
@@ -99,10 +100,9 @@ class _Build:
         if WITNESS in os.environ:
             summary.tell_bisection(workspace, jobs, progress.statuses)
         if self._request.depfile:
-            from psybuild.build.depfile import depfile
+            from psybuild.build.depfile import write_depfile
 
-            target = self._request.depfile_target or os.path.join(self._request.out, summary.SUMMARY)
-            files.write_if_changed(self._request.depfile, depfile(workspace, self._commands, target))
+            write_depfile(workspace, self._commands, self._request.depfile, 0 if progress.exit_status else started)
         summary.show_closing_lines(workspace, jobs, progress, removed)
         return progress.exit_status
 

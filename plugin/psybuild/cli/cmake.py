@@ -2,7 +2,7 @@
 
 import argparse
 
-from psybuild.cli.front_options import add_front_options, target_from
+from psybuild.cli.front_options import FrontParser, target_from
 from psybuild.fronts import cmake
 
 
@@ -17,11 +17,8 @@ def run(args: argparse.Namespace) -> int:
     if args.step == "build":
         return cmake.step(args.stem, args.out, args.config)
     given = cmake.read_description(f"{args.stem}.txt")
-    parser = argparse.ArgumentParser(prog="psybuild_transform", usage=argparse.SUPPRESS, allow_abbrev=False)
-    add_front_options(parser)
+    options = FrontParser().parse_args(given["argument"])
     name, directory, project, out = (given[key][0] for key in ("name", "directory", "project", "out"))
-    target = target_from(
-        parser.parse_args(given["argument"]), name, directory, project, out, given["fc"], given["file"]
-    )
+    target = target_from(options, name, directory, project, out, given["fc"], given["file"])
     cmake.answer(target, given, args.stem)
     return 0

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from psybuild.cli.options import add_build_options, request_from
+from psybuild.errors import UsageError
 from psybuild.fronts.declared import Target
 
 _NOT_THE_USERS = ("--out", "--fc", "--fflags", "-D", "-I", "--shard", "--foreground", "--depfile")
@@ -23,6 +24,17 @@ def add_front_options(parser: argparse.ArgumentParser) -> None:
     add("--source", metavar="DIR", action="append", default=[], help="a source root (default: this directory)")
     add("--remarks", action="store_true", help="also ask the compiler for its optimisation records")
     add("--keep-records", metavar="DIR", help="copy the records, and the sources that they describe, to DIR")
+
+
+class FrontParser(argparse.ArgumentParser):
+    """For options that came from a build file, where a usage line would mean nothing."""
+
+    def __init__(self) -> None:
+        super().__init__(add_help=False, allow_abbrev=False)
+        add_front_options(self)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
 
 
 def _refuse(text: str) -> NoReturn:

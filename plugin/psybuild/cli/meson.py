@@ -3,9 +3,10 @@
 import argparse
 import os
 
-from psybuild.cli.front_options import add_front_options, target_from
-from psybuild.errors import UsageError
+from psybuild.cli.front_options import FrontParser, target_from
+from psybuild.errors import PsybuildError, UsageError
 from psybuild.fronts import meson
+from psybuild.fronts.declared import Target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     plan = steps.add_parser("plan", help="name a library's outputs and flags, for configure_file", allow_abbrev=False)
     plan.add_argument("plan", help="@OUTPUT@, named after the library")
     plan.add_argument("watched", metavar="depfile", help="@DEPFILE@")
-    plan.add_argument("files", nargs="+", help="the library's Fortran sources")
-    add_front_options(plan)
-    plan.add_argument(
-        "--fc", dest="command", nargs=argparse.REMAINDER, required=True, help="the compiler; give it last"
-    )
+    plan.add_argument("words", nargs=argparse.REMAINDER, metavar="SOURCE... OPTION... --fc COMPILER...")
     steps.add_parser("build", help="write a plan's outputs, for custom_target").add_argument("plan")
     harness = steps.add_parser("harness", help="write some of a plan's tests or harnesses, for custom_target")
     harness.add_argument("plan")
@@ -34,12 +31,24 @@ def run(args: argparse.Namespace) -> int:
     elif args.step == "dist":
         meson.check_dist(args.directories, _from_meson("PROJECT_SOURCE_ROOT"), _from_meson("PROJECT_DIST_ROOT"))
     else:
-        project = os.path.normpath(_from_meson("SOURCE_ROOT"))
-        directory = os.path.normpath(os.path.join(project, _from_meson("SUBDIR")))
-        name, out = meson.tree_of(args.plan)
-        target = target_from(args, name, directory, project, out, args.command, args.files)
-        meson.answer(target, os.path.abspath(args.plan), os.path.abspath(args.watched), _from_meson("BUILD_ROOT"))
+        build_root = _from_meson("BUILD_ROOT")
+        plan, depfile = os.path.abspath(args.plan), os.path.abspath(args.watched)
+        try:
+            meson.answer(_target(plan, args.words), plan, depfile, build_root)
+        except PsybuildError as error:
+            meson.refuse(error, plan, depfile)
     return 0
+
+
+def _target(plan: str, words: list[str]) -> Target:
+    parser = FrontParser()
+    parser.add_argument("files", nargs="+", metavar="SOURCE")
+    parser.add_argument("--fc", dest="command", nargs=argparse.REMAINDER, required=True)
+    args = parser.parse_args(words)
+    project = os.path.normpath(_from_meson("SOURCE_ROOT"))
+    directory = os.path.normpath(os.path.join(project, _from_meson("SUBDIR")))
+    name, out = meson.tree_of(plan)
+    return target_from(args, name, directory, project, out, args.command, args.files)
 
 
 def _from_meson(name: str) -> str:

@@ -75,6 +75,13 @@ def with_generated_roots(target: Target, binary: str, build_root: str) -> Target
     return replace(target, request=replace(request, sources=(*request.sources, *added), unsearched=added))
 
 
+def refuse_other_languages(target: Target) -> None:
+    """For a front that compiles only what psybuild gives back."""
+    for path in target.request.files or ():
+        if not is_fortran(path):
+            raise UsageError("is not a Fortran source; give it to the build system, and not to psybuild", path)
+
+
 def configure(target: Target) -> tuple[Target, Plan]:
     """Plan for a build system's configure step."""
     os.chdir(target.directory)

@@ -15,7 +15,7 @@ from psybuild.build.sources import Source
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.fronts.declared import Declared, Target, declare, with_generated_roots
+from psybuild.fronts.declared import Declared, Target, declare, refuse_other_languages, with_generated_roots
 from psybuild.fronts.extras import Extras, remembered
 from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.modules import Modules, scan
@@ -42,6 +42,7 @@ class _Unit:
 
 
 def step(target: Target) -> int:
+    refuse_other_languages(target)
     directory = os.path.dirname(target.request.out)
     target = with_generated_roots(target, directory, directory)
     return run_step(target, finish=partial(_write_rules, target))

@@ -12,7 +12,7 @@ from psybuild.build.plan import Plan
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError, diagnostic
-from psybuild.fronts.declared import Declared, Target, configure, declare, with_generated_roots
+from psybuild.fronts.declared import Declared, Target, configure, declare, refuse_other_languages, with_generated_roots
 from psybuild.fronts.extras import Extras
 from psybuild.fronts.flat import copy, flat_name, library_files, write_flat
 from psybuild.fronts.introspection import MANIFEST, commands_for, introspect
@@ -29,6 +29,7 @@ def tree_of(plan_file: str) -> tuple[str, str]:
 
 
 def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> None:
+    refuse_other_languages(target)
     target, planned = configure(with_generated_roots(target, os.path.dirname(plan_file), build_root))
     declared = declare(planned, target.remarks)
     files.write_if_changed(plan_file, _plan_text(planned, declared, target.name))
@@ -43,16 +44,22 @@ def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> Non
     )
 
 
+def refuse(error: PsybuildError, plan_file: str, depfile: str) -> None:
+    """Meson shows a failed command's words only in its log, which a wheel builder deletes. So the plan holds them."""
+    line = " ".join(str(error).split()).replace("#", "\N{MUSIC SHARP SIGN}")  # `keyval` ends a value at `#`
+    files.write_if_changed(plan_file, f"error={line}\n".encode(errors="replace"))
+    files.write_if_changed(depfile, b"")
+
+
 def _plan_text(planned: Plan, declared: Declared, name: str) -> bytes:
     values = {
+        "error": [],
         "outputs": [flat.name for flat in library_files(planned, name)],
         "flags": _as_words(declared.flags, planned.out),
         "link_flags": _as_words(declared.link_flags, planned.out),
         "tests": [flat_name(name, output) for output in declared.tests],
         "harnesses": [flat_name(name, output) for output in declared.harnesses],
     }
-    if not values["outputs"]:
-        raise UsageError(f"'{name}' was given no Fortran source")
     return os.fsencode("".join(f"{key}={' '.join(words)}\n" for key, words in values.items()))
 
 

@@ -1,31 +1,33 @@
-"""What `psybuild init` makes of a project: a site that is safe to build, and the lines for its build system."""
+"""What `psybuild init` makes of a project: a site that lists only the files that it was seen to improve."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, replace
 
 from psybuild import files
 from psybuild.build.sources import Source, under
+from psybuild.build.summary import SUMMARY
 from psybuild.errors import UsageError
 from psybuild.fronts.rules import rules_directory
-from psybuild.sites.trees import walk
+from psybuild.records import codec
+from psybuild.records.record import Record
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 _USUAL_ROOTS = ("src", "source", "Source", "sources")
 _LOOP = re.compile(rb"(?im)^[ \t\d]*(?:\w+[ \t]*:[ \t]*)?do[ \t,\d]+[a-z]\w*[ \t]*=")
 _DIRECTIVE = re.compile(rb"(?im)^(?:[ \t]*!|[c*])(?:\$(?:omp|acc|cuf|[ \t])|(?:dir|dec|gcc)\$)")
-_CMAKE_TARGET = re.compile(r"(?im)^[ \t]*add_(library|executable)\s*\(\s*([^\s()]+)([^()]*)")
-_NOT_COMPILED = re.compile(r"\s*(ALIAS|IMPORTED|INTERFACE)\b|.*\bIMPORTED\b")
 
 
 @dataclass(frozen=True)
 class Project:
     directory: str
     root: str  # relative to the directory
-    with_loops: tuple[str, ...]
-    with_directives: tuple[str, ...]  # PSyclone would drop them
+    listed: tuple[str, ...]
+    excluded: dict[str, str]  # with the reason
     api: str | None  # of its algorithm files
 
 
@@ -42,11 +44,12 @@ def survey(directory: str) -> Project:
         if root == "." or source.name.startswith(f"{root}/")
     }
     algorithms = [name for name in texts if name.lower().endswith(ALGORITHM_SUFFIX)]
-    looping = [name for name, text in texts.items() if name not in algorithms and _LOOP.search(text)]
-    directed = {name for name in looping if _DIRECTIVE.search(texts[name])}
+    looping = [name for name, text in texts.items() if name not in algorithms and len(_LOOP.findall(text)) > 1]
+    why = "it has directives of its own, which PSyclone would drop"
+    directed = {name: why for name in looping if _DIRECTIVE.search(texts[name])}
     gocean = any(re.search(rb"(?i)\bgo_arg\b", text) for text in texts.values())
     api = ("gocean" if gocean else "lfric") if algorithms else None
-    return Project(directory, root, tuple(n for n in looping if n not in directed), tuple(sorted(directed)), api)
+    return Project(directory, root, tuple(n for n in looping if n not in directed), directed, api)
 
 
 def _text(source: Source) -> bytes:
@@ -54,15 +57,15 @@ def _text(source: Source) -> bytes:
 
 
 def site_files(project: Project) -> dict[str, bytes]:
-    def items(names: tuple[str, ...]) -> str:
-        plain = re.compile(r"\w[\w./+-]*", re.ASCII).fullmatch
-        return "".join(f"\n    - {n if plain(n) else json.dumps(n, ensure_ascii=False)}" for n in names) or " []"
+    def item(name: str) -> str:
+        plain = re.fullmatch(r"\w[\w./+-]*", name, re.ASCII)
+        return "\n    - " + (name if plain else json.dumps(name, ensure_ascii=False))
 
-    text = "transmute:\n  # Only these go through PSyclone: the files that had a counted loop.\n"
-    text += f"  include:{items(project.with_loops)}\n"
-    if project.with_directives:
-        text += "  # These have directives of their own, which PSyclone would drop.\n"
-        text += f"  exclude:{items(project.with_directives)}\n"
+    text = "transmute:\n  # Only these go through PSyclone. Add a file here when you write a script for it.\n"
+    text += f"  include:{''.join(item(name) for name in project.listed) or ' []'}\n"
+    if project.excluded:
+        lines = (f"{item(name)}  # {why}" for name, why in sorted(project.excluded.items()))
+        text += f"  exclude:{''.join(lines)}\n"
     text += f"psykal: {{api: {project.api}}}\n" if project.api else ""
     starter = f"{rules_directory()}/starter"
     scripts = ["transmute/global.py", *(["psykal/global.py"] if project.api == "lfric" else [])]
@@ -70,49 +73,30 @@ def site_files(project: Project) -> dict[str, bytes]:
     return {"site.yaml": settings} | {name: files.read(f"{starter}/{name}") for name in scripts}
 
 
-def instructions(project: Project, site: str) -> Iterator[tuple[str, str]]:
-    """For each build system that the project has: where to add lines, and the lines."""
-
-    def has(*names: str) -> str | None:
-        return next((name for name in names if os.path.isfile(f"{project.directory}/{name}")), None)
-
-    if has("CMakeLists.txt"):
-        root, target = _cmake_word(project.root), _cmake_target(project)
-        call = f"psybuild_transform({target} SITE {_cmake_word(site)} SOURCE_ROOT {root})"
-        yield "At the end of CMakeLists.txt, add:", f"find_package(PsyBuild CONFIG REQUIRED)\n{call}"
-    if has("meson.build"):
-        lines, options = (files.read(f"{rules_directory()}/meson/meson.{n}").decode() for n in ("build", "options"))
-        target = "library('model', fortran, fortran_args: plan['flags'].split(), link_args: plan['link_flags'].split())"
-        yield f"In {has('meson_options.txt') or 'meson.options'}, add:", options.replace("workstation", site).strip()
-        yield (
-            "In meson.build, with `sources` listing the Fortran, make your library or executable like this:",
-            lines.partition("\n")[2].replace("--source=src", f"--source={project.root}") + target,
-        )
-    if (makefile := has("GNUmakefile", "makefile", "Makefile")) and not has("CMakeCache.txt"):
-        variables = f"PSYBUILD_SITE ?= {site}\nPSYBUILD_SOURCE_ROOT := {project.root}\n"
-        rule = "model: $(PSYBUILD_OBJECTS)\n\t$(FC) $(FFLAGS) $(PSYBUILD_LINK_FLAGS) -o $@ $^"
-        yield (
-            f"In {makefile}, in place of the rules that compile and link Fortran, add:",
-            f"{variables}include $(shell psybuild rules make)\n\n{rule}",
-        )
-    if has("pyproject.toml") and re.search(
-        rb"scikit.build.core|mesonpy", files.read(f"{project.directory}/pyproject.toml")
-    ):
-        yield "In pyproject.toml, add this to build-system.requires, and commit the site:", '"psybuild"'
+def tried(project: Project, options: list[str]) -> Project:
+    """Build with the site in a scratch directory. `options` are for `psybuild build`."""
+    with tempfile.TemporaryDirectory(prefix="psybuild-") as scratch:
+        for name, data in site_files(project).items():
+            files.write_atomically(f"{scratch}/trial/{name}", data)
+        root, out = os.path.normpath(f"{project.directory}/{project.root}"), f"{scratch}/out"
+        command = [sys.executable, "-m", "psybuild", "build", f"--source={root}", f"--site={scratch}/trial"]
+        command += [f"--out={out}", "--verify=error", *options]
+        said = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace").stderr
+        if not os.path.exists(f"{out}/{SUMMARY}"):
+            raise UsageError(f"the site cannot be tried; give --fc, or skip that with --no-trial\n{said.strip()}")
+        threaded, excluded = [], dict(project.excluded)
+        for entry in json.loads(files.read(f"{out}/{SUMMARY}"))["files"]:
+            name = entry["source"]
+            if entry["mode"] == "transmute" and entry["status"] == "failed":
+                excluded[name] = _reason(said, files.shown(f"{root}/{name}"))
+            elif entry["mode"] == "transmute":
+                record = codec.loads(Record, files.read(f"{out}/{entry['record']}"))
+                threaded += [name] if any(each.outcome == "applied" for each in record.transformations) else []
+    return replace(project, listed=tuple(threaded), excluded=excluded)
 
 
-def _cmake_target(project: Project) -> str:
-    """The library, or else the program, that is nearest to the sources."""
-    found: list[tuple[bool, bool, int, int, str]] = []
-    for prefix, names in walk(project.directory):
-        if "CMakeLists.txt" in names:
-            text = files.read(f"{project.directory}/{prefix}CMakeLists.txt").decode("utf-8-sig", "replace")
-            elsewhere = bool(prefix) and project.root != "." and not prefix.startswith(f"{project.root}/")
-            for kind, name, rest in _CMAKE_TARGET.findall(text):
-                if not _NOT_COMPILED.match(rest):
-                    found.append((elsewhere, kind.lower() != "library", prefix.count("/"), len(found), name))
-    return min(found)[-1] if found else "your_target"
-
-
-def _cmake_word(text: str) -> str:
-    return text if re.fullmatch(r"[\w.+-]+", text) else f'"{text}"'
+def _reason(said: str, path: str) -> str:
+    found = re.search(rf"(?m)^{re.escape(path)}(?::(\d+))?: error: (.*)", said)
+    if not found:
+        return "it failed, with an error in a file that it includes or in the script"
+    return "".join(filter(str.isprintable, f"line {found[1]}: {found[2]}" if found[1] else found[2]))
