@@ -90,6 +90,7 @@ def test_kernels_configuration_options_and_the_compiler(project):
     project.write({f"src/{name}.x90": algorithm(name, name) for name in "ab"})
     project.write({f"src/{name}_kernel_mod.F90": kernel(name, space="SPACE") for name in "ab"})
     project.write({"site/site.yaml": "flags: [-DSPACE=W3]\nverify: off\n"}).build()
+    assert project.write({"argument_mod.f90": "module argument_mod\nend", "a.o": ""}).rebuilt() == set()
     assert project.write({"src/a_kernel_mod.F90": kernel("a", "GH_INC", "W2")}).rebuilt() == {"a"}
     assert "src/a_kernel_mod.F90 changed" in project.why("a") and "ndf_w2" in project.text("a_psy.f90")
 

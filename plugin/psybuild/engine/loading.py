@@ -43,3 +43,4 @@ def _import_psyclone(whole: bool) -> None:
             with suppress(ImportError):
                 importlib.import_module(module.name)
     importlib.import_module("psybuild.engine.transformations").watch_transformations()
+    importlib.import_module("psybuild.engine.searches").stop_idle_searches()

@@ -3,12 +3,21 @@
 import os
 from typing import Any
 
+from fparser.common.readfortran import FortranReaderBase
 from psyclone import generator
 from psyclone.parse import ModuleManager, kernel
 
 from psybuild.cache import searches
 from psybuild.cache.places import Places
 from psybuild.engine.inputs import Inputs
+
+
+def stop_idle_searches() -> None:
+    """For each `use` in a kernel, fparser reads every file in the working directory to find that module.
+
+    PSyclone never looks at what it finds, and every algorithm would depend on a directory that builds write to.
+    """
+    FortranReaderBase.find_module_source_file = lambda *_: None
 
 
 def watch_searches(inputs: Inputs, places: Places) -> None:

@@ -43,8 +43,10 @@ class Search:
             repeats = self.repeats()
             culprits = self._narrow(self._files())
             self._test(culprits[0].bad, 2, until_bad=False)
-            held = [self._test(culprit.good, max(2, repeats)) == GOOD for culprit in culprits]
-            if all(held) and self.repeats() <= repeats:
+            smaller = [culprit.good for culprit in culprits if self._test(culprit.good, max(2, repeats)) == BAD]
+            if smaller:
+                self.tops = smaller[0]  # each round starts from less, or repeats more, so the rounds end
+            elif self.repeats() <= repeats:
                 return culprits
 
     def repeats(self) -> int:

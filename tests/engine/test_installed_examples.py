@@ -1,0 +1,107 @@
+"""Every command in the makefiles of PSyclone's LFRic, GOcean and NEMO examples, restated as a site.
+
+The Fortran must be the `psyclone` command's, and the records the same, with acceleration off, on, and on again
+with the parses that it kept.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import need, run, write
+
+pytestmark = pytest.mark.engine
+
+
+def commands(top):
+    found = {}
+    for makefile in sorted(top.glob("*/**/Makefile"), key=lambda path: -len(path.parts)):
+        dry = ["-n", "-k", "-B", "transform", "PSYCLONE=psyclone"]
+        said = run(need("make"), *dry, cwd=makefile.parent, status=None).stdout.replace("\\\n", " ")
+        for line in said.splitlines() if "Entering directory" not in said else ():
+            words = shlex.split(line, comments=True) if "psyclone " in line else []
+            if "psyclone" in words:
+                at = words.index("psyclone")
+                found[makefile.parent, *words] = (
+                    makefile.parent,
+                    dict(w.split("=", 1) for w in words[:at]),
+                    words[at + 1 :],
+                )
+    return found.values()
+
+
+def restate(place, directory, environment, words):
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for option in ("-api", "-s", "-o", "-oalg", "-opsy", "-l", "--profile", "--script-kwargs"):
+        parser.add_argument(option)
+    for option in ("-d", "-I"):
+        parser.add_argument(option, action="append", default=[])
+    parser.add_argument("input")
+    args, rest = parser.parse_known_args(words)
+    for option, value in (
+        ("-l", args.l or "output"),
+        ("--profile", args.profile),
+        ("--script-kwargs", args.script_kwargs),
+    ):
+        rest += [option, value] if value else []
+    source, mode = directory / args.input, "psykal" if args.api else "transmute"
+    trees = [directory / each for each in args.d] or [source.parent] * bool(args.api)
+    search = [("-d", tree) for tree in trees] + [("-I", directory / each) for each in args.I]
+    rest += [str(word) for pair in search if pair[1].exists() for word in pair]
+    name = source.stem + (".x90" if args.api else source.suffix)
+    settings = {
+        "psyclone_args": rest,
+        **({"psykal": {"api": args.api}} if args.api else {"transmute": {"include": name}}),
+    }
+    if args.s:
+        script = Path(os.path.normpath(directory / args.s))
+        settings["python_path"] = str(script.parent)
+        write(place, {f"site/{mode}/global.py": script.read_bytes()})
+    write(place, {f"src/{name}": source.read_bytes(), "site/site.yaml": json.dumps(settings)})
+    own = [word for option, value in (("-api", args.api), ("-s", args.s)) if value for word in (option, value)]
+    return {"directory": str(directory), "environment": environment, "words": [args.input, *own, *rest]}
+
+
+def written(directory, stem="a"):
+    paths = (path for path in directory.glob("*") if path.name != "psybuild.json" and not path.name.startswith("."))
+    files = (each for path in paths for each in (path, *path.glob("*")) if each.is_file())
+    return {str(path.relative_to(directory)).replace(stem, "a", 1): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(("kind", "at_least"), [("lfric", 35), ("gocean", 8), ("nemo", 15)])
+def test_the_same_bytes(tmp_path, kind, at_least):
+    shutil.copytree(Path(sys.prefix, "share/psyclone"), tmp_path / "share")
+    found = enumerate(commands(tmp_path / "share/examples" / kind))
+    cases = {str(tmp_path / str(number)): restate(tmp_path / str(number), *each) for number, each in found}
+
+    def drive(*arguments):
+        run(
+            sys.executable,
+            Path(__file__).with_name("examples.py"),
+            *arguments,
+            input=json.dumps(cases),
+            env={"PYTHONHASHSEED": "0"},
+        )
+
+    drive()
+    # Some need a library that PSyclone does not install.
+    cases = {place: case for place, case in cases.items() if Path(place, "psyclone.status").read_text() == "0"}
+    print(f"{len(cases)} {kind} examples")
+    assert len(cases) >= at_least
+    drive("off", "--no-accelerate")
+    drive("on")
+    for place in cases:
+        shutil.copytree(f"{place}/on/.psybuild/parses", f"{place}/kept/.psybuild/parses")
+    drive("kept")
+    for place, case in cases.items():
+        stem = Path(case["words"][0]).stem
+        off, on, kept = (written(Path(place, out), stem) for out in ("off", "on", "kept"))
+        fortran = {name: data for name, data in off.items() if not name.endswith((".x90", ".xu90", ".opt.json"))}
+        assert fortran == written(Path(place, "expected")), (case, Path(place, "off.log").read_text())
+        assert off == on == kept, case
