@@ -12,7 +12,7 @@ from psybuild.build.commands import Commands
 from psybuild.build.job import Job
 from psybuild.build.library import decodable
 from psybuild.build.pool import Flow, Task
-from psybuild.build.preflight import Preflight
+from psybuild.build.preflight import Preflight, has_hints
 from psybuild.build.progress import Progress
 from psybuild.build.state import Built
 from psybuild.build.transform import transform, untouched
@@ -98,6 +98,9 @@ class Runner:
 
     def _prepare_engine(self, job: Job) -> None:
         prepare(job.mode, self._plan.accelerate)
+        if job.choice.path and has_hints(job.choice.path):  # once, before forking
+            import psybuild.engine.lowering.run
+            import psybuild.verify.api  # noqa: F401
         self._workspace.library.index()
         _ = self._workspace.parses
 

@@ -25,7 +25,7 @@ class Preflight:
 
     def check(self) -> Generator[Task, Any, None]:
         # Flows check side by side, so each takes the whole list until one of them has finished it.
-        jobs = [each for path, each in self._unchecked.items() if _has_hints(path)]
+        jobs = [each for path, each in self._unchecked.items() if has_hints(path)]
         try:
             if jobs and not self._error:
                 yield Task(partial(_load_all, self._workspace, self._commands, jobs))
@@ -41,7 +41,7 @@ def check_hints(workspace: Workspace, commands: Commands, slots: Slots) -> None:
     Pool(slots, workspace.scratch, Limits.of(workspace.plan)).run([Preflight(workspace, commands).check()])
 
 
-def _has_hints(path: str) -> bool:
+def has_hints(path: str) -> bool:
     try:
         return path.endswith(".yaml") or re.search(rb"psybuild(\.| +import .*)hints", files.read(path)) is not None
     except OSError:
