@@ -53,7 +53,7 @@ def test_a_page_builds_as_it_stands(system, tmp_path):
     need(system)
     code = snippets(f"{system}.md", system)
     names = {"cmake": ["CMakeLists.txt"], "meson": ["meson.build", "meson.options"], "make": ["Makefile"]}[system]
-    write(tmp_path, HEAT | dict(zip(names, [code[0] + "".join(code[2:]), *code[1:]], strict=False)))
+    write(tmp_path, HEAT | dict(zip(names, [code[0] + "".join(code[2:3]), *code[1:]], strict=False)))
     output = follow(f"{system}.md", tmp_path)
     assert re.search(r"PASSED|100% tests passed|Ok: +1", output)
     assert re.search(r"heat_mod.F90:8:.*threaded", output) and "warning" not in output.lower()
@@ -129,6 +129,20 @@ def test_init_leaves_out_what_would_fail_and_says_why(tmp_path):
     assert "include:\n    - nest.F90\n  exclude" in settings("told", "--fflags", "-Iinclude")
     assert "--no-trial" in psybuild("init", "--fc", "no-such-compiler", cwd=tmp_path, status=2).stderr
     assert "include:\n    - broken.f90\n" in settings("local", "--fc", "no-such-compiler", "--no-trial")
+
+
+def test_init_leaves_out_what_the_compiler_would_reject(tmp_path):
+    """The compiler here is one with no OpenMP loops, which does not depend on PSyclone's faults of the day."""
+    picky = '#!/bin/sh\nfor last; do :; done\n! grep -qs "omp parallel do" -- "$last" || { echo "Error: No" >&2; exit 1; }\n'
+    nest = UNTRIED["src/nest.F90"].replace("contains", "use kinds\ncontains")
+    write(tmp_path, {"fc": f'{picky}exec gfortran "$@"\n', "a.f90": nest, "z.f90": "module kinds\nend module\n"})
+    (tmp_path / "fc").chmod(0o755)
+    psybuild("init", "--fc", "./fc", cwd=tmp_path)
+    assert (
+        "a.f90  # what PSyclone writes for it does not compile: No\n"
+        in (tmp_path / "optimisation/local/site.yaml").read_text()
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.f90", "fc", "optimisation", "z.f90"]
 
 
 def test_init_without_a_build_system_gives_a_command(tmp_path):

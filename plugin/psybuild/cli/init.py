@@ -10,6 +10,7 @@ from psybuild.cli.options import positive
 from psybuild.errors import UsageError, counted
 from psybuild.fronts import starter
 from psybuild.fronts.instructions import instructions
+from psybuild.fronts.trial import tried
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         if project.listed and not args.no_trial:
             print(f"Trying the starter script on {counted(len(project.listed), 'file')} with loops", flush=True)
             options = [f"--fc={args.fc}", *(f"--fflags={flags}" for flags in args.fflags)]
-            project = starter.tried(project, options + [f"--jobs={args.jobs}"] * bool(args.jobs))
+            project = tried(project, options + [f"--jobs={args.jobs}"] * bool(args.jobs))
             print()
         for name, data in starter.site_files(project).items():
             files.write_atomically(f"{site}/{name}", data)

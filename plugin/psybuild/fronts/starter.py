@@ -1,20 +1,14 @@
-"""What `psybuild init` makes of a project: a site that lists only the files that it was seen to improve."""
+"""What `psybuild init` makes of a project: the files that may be worth threading, and a site for them."""
 
 import json
 import os
 import re
-import subprocess
-import sys
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from psybuild import files
 from psybuild.build.sources import Source, under
-from psybuild.build.summary import SUMMARY
 from psybuild.errors import UsageError
 from psybuild.fronts.rules import rules_directory
-from psybuild.records import codec
-from psybuild.records.record import Record
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 _USUAL_ROOTS = ("src", "source", "Source", "sources")
@@ -39,7 +33,7 @@ def survey(directory: str) -> Project:
         raise UsageError("holds no Fortran source; run this at the top of the project, or name it", directory)
     root = next((name for name in _USUAL_ROOTS if any(s.name.startswith(f"{name}/") for s in everything)), ".")
     texts = {
-        os.path.relpath(source.name, root): _text(source)
+        os.path.relpath(source.name, root): text_of(source)
         for source in everything
         if root == "." or source.name.startswith(f"{root}/")
     }
@@ -52,7 +46,7 @@ def survey(directory: str) -> Project:
     return Project(directory, root, tuple(n for n in looping if n not in directed), directed, api)
 
 
-def _text(source: Source) -> bytes:
+def text_of(source: Source) -> bytes:
     return files.read(source.path).removeprefix(b"\xef\xbb\xbf") if os.path.isfile(source.path) else b""
 
 
@@ -64,39 +58,12 @@ def site_files(project: Project) -> dict[str, bytes]:
     text = "transmute:\n  # Only these go through PSyclone. Add a file here when you write a script for it.\n"
     text += f"  include:{''.join(item(name) for name in project.listed) or ' []'}\n"
     if project.excluded:
-        lines = (f"{item(name)}  # {why}" for name, why in sorted(project.excluded.items()))
+        lines = (
+            f"{item(name)}  # {''.join(filter(str.isprintable, why))}" for name, why in sorted(project.excluded.items())
+        )
         text += f"  exclude:{''.join(lines)}\n"
     text += f"psykal: {{api: {project.api}}}\n" if project.api else ""
     starter = f"{rules_directory()}/starter"
     scripts = ["transmute/global.py", *(["psykal/global.py"] if project.api == "lfric" else [])]
     settings = os.fsencode(text) + files.read(f"{starter}/site.yaml")
     return {"site.yaml": settings} | {name: files.read(f"{starter}/{name}") for name in scripts}
-
-
-def tried(project: Project, options: list[str]) -> Project:
-    """Build with the site in a scratch directory. `options` are for `psybuild build`."""
-    with tempfile.TemporaryDirectory(prefix="psybuild-") as scratch:
-        for name, data in site_files(project).items():
-            files.write_atomically(f"{scratch}/trial/{name}", data)
-        root, out = os.path.normpath(f"{project.directory}/{project.root}"), f"{scratch}/out"
-        command = [sys.executable, "-m", "psybuild", "build", f"--source={root}", f"--site={scratch}/trial"]
-        command += [f"--out={out}", "--verify=error", *options]
-        said = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace").stderr
-        if not os.path.exists(f"{out}/{SUMMARY}"):
-            raise UsageError(f"the site cannot be tried; give --fc, or skip that with --no-trial\n{said.strip()}")
-        threaded, excluded = [], dict(project.excluded)
-        for entry in json.loads(files.read(f"{out}/{SUMMARY}"))["files"]:
-            name = entry["source"]
-            if entry["mode"] == "transmute" and entry["status"] == "failed":
-                excluded[name] = _reason(said, files.shown(f"{root}/{name}"))
-            elif entry["mode"] == "transmute":
-                record = codec.loads(Record, files.read(f"{out}/{entry['record']}"))
-                threaded += [name] if any(each.outcome == "applied" for each in record.transformations) else []
-    return replace(project, listed=tuple(threaded), excluded=excluded)
-
-
-def _reason(said: str, path: str) -> str:
-    found = re.search(rf"(?m)^{re.escape(path)}(?::(\d+))?: error: (.*)", said)
-    if not found:
-        return "it failed, with an error in a file that it includes or in the script"
-    return "".join(filter(str.isprintable, f"line {found[1]}: {found[2]}" if found[1] else found[2]))
