@@ -1,9 +1,12 @@
 """Compiling with remarks, and reading the report."""
 
+import argparse
 import json
 import re
+import tempfile
 from pathlib import Path
 
+from psybuild.cli import report as command
 from psybuild.report.flags import remark_flags
 from support import ROOT, need, psybuild, run, write
 
@@ -87,7 +90,13 @@ def build(directory, tree, *options, compiler="gfortran", flags="-O3 -fopenmp", 
 
 
 def report(directory, *options):
-    return json.loads(psybuild("report", directory, "--format", "json", *options).stdout)
+    """The command, run in this process because there are so many."""
+    parser = argparse.ArgumentParser()
+    command.add_arguments(parser)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "report.json")
+        assert command.run(parser.parse_args(map(str, [directory, "--format", "json", "-o", path, *options]))) == 0
+        return json.loads(path.read_text())
 
 
 def loops(report, routine=None):

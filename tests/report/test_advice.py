@@ -18,6 +18,10 @@ from report.driving import (
 from support import ROOT, write
 
 GNU = ["gfortran", "current"]
+# GCC forgets that arguments may not overlap once they are shared in a parallel region.
+SHARED_ARRAYS = changed(routines("crowded"), "pointer, contiguous, dimension(:)", "dimension(n)").replace(
+    "    do i", "    !$omp parallel do\n    do i"
+)
 # A callee that is too big for GCC to inline at its three calls.
 BIG = "".join(f"    x = x * x + {n}.5d0 / (x + {n})\n" for n in range(30))
 BIG_CALLEE = changed(
@@ -29,7 +33,7 @@ BIG_CALLEE = changed(
 FLAGS = [
     ("gfortran", "cost-model", routines("plain"), "-O2"),
     ("current", "cost-model", routines("threaded"), "-O2 -fopenmp"),
-    *((compiler, "alias-checks", routines("crowded"), "-O3 -mavx2") for compiler in GNU),
+    *((compiler, "alias-checks", SHARED_ARRAYS, "-O3 -fopenmp") for compiler in GNU),
     *((compiler, "vectoriser-off", routines("plain"), "-O1") for compiler in COMPILERS),
     *((compiler, "call-in-loop", BIG_CALLEE, "-O3") for compiler in GNU),
     ("flang", "fp-reduction", routines("summing"), "-O3"),

@@ -27,7 +27,16 @@ contains
   end subroutine
 end module
 """
-MAIN = "use work\nreal(8) :: a(1000) = 1\ndo k = 1, 1500\ncall cold(1000, a)\ncall hot(1000, a)\nend do\nprint *, a(9)\nend\n"
+MAIN = """\
+use work
+real(8) :: a(1000) = 1
+do k = 1, 1500
+  call cold(1000, a)
+  call hot(1000, a)
+end do
+print *, a(9)
+end
+"""
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 

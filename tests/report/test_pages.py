@@ -4,15 +4,19 @@ import shutil
 
 import yaml
 
-from fronts.driving import edit, follow, shell, snippets
+from fronts.driving import edit, shell, snippets
 from support import ROOT, need
+
+
+def follow(page, directory):
+    return shell("".join(snippets(page, "sh")), directory, OMP_NUM_THREADS="1")
 
 
 def test_the_pages_and_the_workflow(tmp_path):
     need("perf")
     app = shutil.copytree(ROOT / "example-app", tmp_path / "app")
     for page in ("report.md", "source-maps.md"):
-        said = follow(page, app, OMP_NUM_THREADS="1")
+        said = follow(page, app)
         assert all(sample in said for sample in snippets(page, "text")), said
     assert "psybuild: no change" in follow("gate.md", app)
 

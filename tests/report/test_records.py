@@ -88,7 +88,8 @@ def test_a_record_of_llvm_that_is_cut_inside_a_remark_is_refused(records, data):
 def test_any_file_name_in_a_record_of_llvm(name, line, lanes):
     quoted = yaml.dump(name, default_style='"', width=10**6).strip()
     text = (
-        f"--- !Passed\nPass:   loop-vectorize\nName:   Vectorized\nDebugLoc:  {{ File: {quoted}, \n  Line: {line}, Column: 1 }}\n"
+        f"--- !Passed\nPass:   loop-vectorize\nName:   Vectorized\n"
+        f"DebugLoc:  {{ File: {quoted}, \n  Line: {line}, Column: 1 }}\n"
         f"Function: _QMmPs\nArgs:\n  - VectorizationFactor: '{lanes}'\n...\n"
     )
     read = llvm.condense(text.encode())
