@@ -1,4 +1,4 @@
-# A cluster node: threads share out the rows of the physics.
+# A cluster node, in hints.
 transmute:
   include: [radiation_mod, condensation_mod, mix_mod, rain_mod]
 psykal: {api: lfric}

@@ -18,6 +18,7 @@ module function_space_mod
     procedure :: get_whole_dofmap
     procedure :: get_last_dof_owned => get_undf
     procedure :: get_last_dof_annexed => get_undf
+    procedure :: get_last_dof_halo
   end type function_space_type
 
 contains
@@ -68,6 +69,14 @@ contains
     class(function_space_type), intent(in) :: self
     get_undf = self%get_ncell() * (self%get_nlayers() + 1)
   end function get_undf
+
+  !> One rank owns every value, so the halo is empty.
+  integer(i_def) function get_last_dof_halo(self, depth)
+    class(function_space_type), intent(in) :: self
+    integer(i_def), intent(in) :: depth
+    if (depth > self%mesh%get_halo_depth()) error stop "the halo is not that deep"
+    get_last_dof_halo = self%get_undf()
+  end function get_last_dof_halo
 
   function get_whole_dofmap(self) result(map)
     class(function_space_type), intent(in), target :: self

@@ -1,10 +1,8 @@
-"""Thread every loop over rows."""
+"""Threads take the outermost loop over levels or rows that is independent."""
 
-from psyclone.psyir.nodes import Loop
-from psyclone.psyir.transformations import OMPLoopTrans
+from psybuild.hints import at, collapse, compiler, loops, parallel, plan
 
-
-def trans(psyir):
-    for loop in psyir.walk(Loop):
-        if loop.variable.name == "j":
-            OMPLoopTrans(omp_directive="paralleldo", omp_schedule="static").apply(loop)
+trans = plan(
+    at(loops(["j", "k"]), hints=[parallel(schedule="static")]),
+    at(loops("k", writes="temperature"), hints=[collapse(2)], when=compiler("gnu")),
+)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any
 
-from psyclone.psyir.nodes import Node, Routine
+from psyclone.psyir.nodes import Node, Reference, Routine
 
 from psybuild import script
 from psybuild.engine.lowering.compat import copy_of, write_copy
@@ -35,11 +35,17 @@ class Step:
     def routine(self) -> str:
         return str(self.nodes[0].ancestor(Routine, include_self=True).name).lower()
 
+    def _excuses(self, promise: Given, finding: Finding) -> bool:
+        variable = finding.variable.partition("%")[0]
+        if promise.kind == "assume_independent":
+            return matches([name.partition("%")[0] for name in promise.value], [variable])
+        named = (each.name.lower() for node in self.nodes for each in node.walk(Reference))
+        only_in_callee = promise.kind == "assume_pure" and bool(variable) and variable not in named
+        return finding.check in _EXCUSED[promise.kind] or (only_in_callee and finding.check == "carried-private")
+
     def is_faulted_by(self, finding: Finding) -> bool:
-        for promise in self.promises:
-            names = [name.partition("%")[0] for name in promise.value] if promise.kind == "assume_independent" else []
-            if matches(names, [finding.variable.partition("%")[0]]) or finding.check in _EXCUSED.get(promise.kind, ()):
-                return False
+        if any(self._excuses(promise, finding) for promise in self.promises):
+            return False
         doubted = finding.check in self.doubts and finding.variable not in self.vouched
         return finding.verdict == VIOLATION or (finding.verdict == NOT_PROVEN and doubted)
 
