@@ -45,8 +45,8 @@ def program(text):
     lines = body.splitlines()
     outer = [line[1:] for line in lines if line.startswith("@")]
     return _MODULE.format(
-        uses="\n".join(line for line in outer if line.startswith("use ")),
-        declarations="\n".join(line for line in outer if not line.startswith("use ")),
+        uses="\n".join(line for line in outer if "use " in line),
+        declarations="\n".join(line for line in outer if "use " not in line),
         body="\n".join(line for line in lines if not line.startswith("@")),
         procedures=procedures,
     )

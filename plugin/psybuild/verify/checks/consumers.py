@@ -110,7 +110,9 @@ def covering_wait(operations: list[Operation]) -> str:
 def drained_by_waits(states: dict[Node, State], events: Events) -> Iterator[tuple[int, str, list[Operation]]]:
     for node, drains in events.drains.items():
         for drain in (drain for drain in drains if drain.line and node in states and not node.via):
-            state = {flight: known for flight, known in states[node].items() if can_be(flight, known, node)}
+            state = {
+                flight: known for flight, known in states[node].items() if events.thread or can_be(flight, known, node)
+            }
             rest = after(drain, node, state)
             done = {flight.operation for flight, known in state.items() if rest.get(flight) != known}
             done |= {events.issues[node]} if node in events.issues else set()

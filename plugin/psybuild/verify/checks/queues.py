@@ -181,9 +181,11 @@ def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
 def _transfer(node: Node, state: State, events: Events) -> State:
     if node.assumes == FALSE:
         return {}
-    if node.assumes and node.assumes != TRUE and events.thread not in node.assumes.indices:
-        state = _assume(node, state, node.assumes, exact=events.thread is None)
-    if node.enters and events.thread is None:
+    # No wait stands in a shared-out loop, so its branches decide nothing.
+    steers = not any(region.loops for region in node.context.regions)
+    if node.assumes and node.assumes != TRUE and steers and events.thread not in node.assumes.indices:
+        state = _assume(node, state, node.assumes)
+    if node.enters and steers:
         first = equal(term(node.enters.counter), Term())
         state = {flight: replace(known, facts=known.facts | {first}) for flight, known in state.items()}
     if node.repeats:
@@ -196,14 +198,14 @@ def _transfer(node: Node, state: State, events: Events) -> State:
     return state
 
 
-def _assume(node: Node, state: State, condition: Term, exact: bool) -> State:
+def _assume(node: Node, state: State, condition: Term) -> State:
     contrary, result = negate(condition), State()
     for flight, known in state.items():
         guards = flight.operation.node.context.guards
         if contrary in known.facts or (contrary in guards and contrary.indices <= flight.same):
             continue
         known = replace(known, facts=known.facts | {condition})
-        if not exact or (len(known.facts) < 2 and not node.skips) or can_be(flight, known, node):
+        if (len(known.facts) < 2 and not node.skips) or can_be(flight, known, node):
             result[flight] = known
     return result
 

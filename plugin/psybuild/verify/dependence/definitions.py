@@ -1,14 +1,27 @@
 """What linear inequalities can say about `min`, `max`, choices, quotients and products."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 
-from psybuild.verify.dependence.terms import Term, all_of, any_of, at_least, atoms_in, equal, multiply, negate, term
+from psybuild.verify.dependence.terms import (
+    INTERPRETED,
+    Atom,
+    Term,
+    all_of,
+    any_of,
+    at_least,
+    atoms_in,
+    equal,
+    multiply,
+    negate,
+    term,
+)
 
 
 def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
     strided: dict[Term, dict[Term, Term]] = {}
-    for atom in atoms_in(conditions):
+    for atom in dict.fromkeys(atom for condition in conditions for atom in _defined(condition)):
         value, args = term(atom), atom.args
         if atom.function in ("min", "max"):
             sign = 1 if atom.function == "max" else -1
@@ -38,6 +51,11 @@ def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
         )
 
 
+@lru_cache(maxsize=50_000)
+def _defined(condition: Term) -> tuple[Atom, ...]:
+    return tuple(atom for atom in atoms_in([condition]) if atom.function in INTERPRETED - {"ge", "and", "or"})
+
+
 def _remainder(rest: Term, dividend: Term, divisor: Term) -> Term:
     """It is smaller than the divisor, and has the dividend's sign."""
     return any_of(
@@ -49,6 +67,7 @@ def _remainder(rest: Term, dividend: Term, divisor: Term) -> Term:
     )
 
 
+@lru_cache(maxsize=5000)
 def _apart(count: Term, gap: Term, stride: Term) -> Term:
     """What linear reasoning can keep of `gap == count * stride`, for a stride that is not negative."""
     near = [all_of([equal(count, Term(n)), equal(gap, stride.scaled(n))]) for n in (1, -1, 0)]

@@ -68,10 +68,13 @@ def decide(
     tagged = [(part, False) for condition in (*given, *definitions([*given, *needed])) for part in _parts(condition)]
     tagged += [(part, True) for condition in needed for part in _parts(condition)]
     answer = Answer.CERTAIN
-    for atoms, group in sorted(_independent(tagged), key=lambda each: not any(need for _, need in each[1])):
-        judged = any(need for _, need in group)
-        lengths = tuple(x for x in dict.fromkeys(extents) if judged and not atoms.isdisjoint(dict(x.parts)))
-        answer = min(answer, _decide(tuple(group), lengths, chosen & atoms if judged else frozenset()))
+    for group in _independent(tagged):
+        if any(need for _, need in group):
+            atoms = frozenset().union(*[_variables(condition) for condition, _ in group])
+            lengths = tuple(x for x in dict.fromkeys(extents) if not atoms.isdisjoint(dict(x.parts)))
+            answer = min(answer, _decide(group, lengths, chosen & atoms))
+        else:
+            answer = min(answer, _decide(group, (), frozenset()))
         if not answer:
             break
     return answer
@@ -88,19 +91,23 @@ def _variables(condition: Term) -> frozenset[Atom]:
     return frozenset().union(*map(_variables, condition.args))
 
 
-def _independent(conditions: list[Tagged]) -> list[tuple[frozenset[Atom], list[Tagged]]]:
+def _independent(conditions: list[Tagged]) -> list[tuple[Tagged, ...]]:
     """Groups that share no value. Most tests of data stand alone, and would only multiply the cases of the rest."""
-    unique = list(dict.fromkeys(conditions))
-    groups: list[tuple[frozenset[Atom], list[int]]] = []
-    for position, (condition, _) in enumerate(unique):
-        atoms, members, apart = _variables(condition), [position], []
-        for group in groups:
-            if atoms.isdisjoint(group[0]):
-                apart.append(group)
-            else:
-                atoms, members = atoms | group[0], members + group[1]
-        groups = [*apart, (atoms, members)]
-    return [(atoms, [unique[position] for position in sorted(members)]) for atoms, members in groups]
+    leaders: dict[str, str] = {}
+
+    def leader(atom: str) -> str:
+        while (other := leaders.setdefault(atom, atom)) != atom:
+            atom = other
+        return atom
+
+    for condition, _ in conditions:
+        first, *others = _variables(condition) or ("",)
+        for atom in others:
+            leaders[leader(atom)] = leader(first)
+    groups: dict[str, dict[Tagged, None]] = {}
+    for tagged in conditions:
+        groups.setdefault(leader(next(iter(_variables(tagged[0])), "")), {})[tagged] = None
+    return [tuple(group) for group in groups.values()]
 
 
 @lru_cache(maxsize=20_000)

@@ -25,10 +25,11 @@ _NONE: frozenset[Atom] = frozenset()
 class Term:
     """Never changed once made. It is not a dataclass, as making and comparing these is most of the verifier's work."""
 
-    __slots__ = ("_hash", "args", "atom", "constant", "function", "parts")
+    __slots__ = ("_hash", "_text", "args", "atom", "constant", "function", "parts")
 
     def __init__(self, constant: int = 0, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
         self.constant, self.parts, self._hash = constant, parts, hash((constant, parts))
+        self._text = ""
         # The atom that this term is, if it is nothing more.
         self.atom = atom = parts[0][0] if len(parts) == 1 and not constant and parts[0][1] == 1 else None
         self.function: str = atom.function if atom else ""
@@ -62,7 +63,9 @@ class Term:
         return Term(self.constant * by, tuple([(atom, factor * by) for atom, factor in self.parts]) if by else ())
 
     def __str__(self) -> str:
-        return "".join(f"{factor:+}{atom}" for atom, factor in self.parts) + f"{self.constant:+}"
+        if not self._text:
+            self._text = "".join([f"{factor:+}{atom}" for atom, factor in self.parts]) + f"{self.constant:+}"
+        return self._text
 
     @property
     def indices(self) -> frozenset[Atom]:
@@ -86,7 +89,7 @@ def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
     text = f"{function}({','.join(map(str, args))})"
     atom = Atom(text if len(text) < 100 else f"{function}#{blake2b(text.encode(), digest_size=12).hexdigest()}")
     atom.function, atom.args, atom.integer = function, args, integer
-    atom.indices = frozenset().union(*(arg.indices for arg in args))
+    atom.indices = args[0].indices if len(args) == 1 else _NONE.union(*[arg.indices for arg in args])
     return term(atom)
 
 
@@ -101,6 +104,7 @@ def index(name: str) -> Atom:
 TRUE, FALSE = apply("and"), apply("or")
 
 
+@lru_cache(maxsize=50_000)
 def at_least(left: Term, right: Term | int = 0) -> Term:
     difference = left - right
     if not difference.parts:
@@ -114,6 +118,7 @@ def at_least(left: Term, right: Term | int = 0) -> Term:
     return apply("ge", Term(difference.constant // divisor, parts))
 
 
+@lru_cache(maxsize=50_000)
 def equal(left: Term, right: Term) -> Term:
     return all_of([at_least(left, right), at_least(right, left)])
 

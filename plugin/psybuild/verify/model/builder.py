@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 
 from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
@@ -137,7 +138,7 @@ class Builder:
         threads = [region.thread for region in (variable.regions if variable else self.regions) if region.thread]
         if variable and variable.threadprivate:
             threads = [region.thread for region in self.regions if region.thread]
-        varying = [*(loop.counter for loop in self.loops), *threads]
+        varying = [*[loop.counter for loop in self.loops], *threads]
         return apply(f"?{next(self.serial)}", *map(term, varying), integer=integer)
 
     def instance(self, variable: Variable, regions: tuple[Region, ...], kind: str = "local") -> Variable:
@@ -203,11 +204,20 @@ class Builder:
             changed = [key for key, value in merged.values.items() if other.values.get(key) is not value]
             for variable, part in changed + [key for key in other.values if key not in merged.values]:
                 ours, theirs = self.value(variable, part), other.values.get((variable, part))
+                if variable.symbol.shape and not part and _age(newest := max(ours, theirs or ours, key=_age)):
+                    # Only one path knows this version of the array, so it can stand for what the other holds too.
+                    merged.values[variable, part] = newest
+                    continue
                 exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
+                exact = exact and not ours.function.startswith("?") and not (theirs and theirs.function.startswith("?"))
                 if condition and exact and _simple(second := theirs or _initial(variable, part, self.regions)):
                     merged.values[variable, part] = choose(condition, ours, second)
                 elif ours != theirs:
                     self.forget(variable, part)
+
+
+def _age(value: Term) -> int:
+    return int(value.function[1:]) if value.function.startswith("?") else 0
 
 
 def _simple(value: Term, depth: int = 2) -> bool:
@@ -216,6 +226,7 @@ def _simple(value: Term, depth: int = 2) -> bool:
     return not choices or (depth > 0 and all(_simple(arg, depth - 1) for atom in choices for arg in atom.args[1:]))
 
 
+@lru_cache(maxsize=10_000)
 def _initial(variable: Variable, part: str, regions: tuple[Region, ...]) -> Term:
     threads = (region.thread for region in (regions if variable.threadprivate else variable.regions) if region.thread)
     return apply(f"{variable.kind} {variable.identity}{part}", *map(term, threads), integer=is_integer(variable))

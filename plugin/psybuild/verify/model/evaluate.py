@@ -138,7 +138,7 @@ def _outer_effects(b: Builder, callee: Scope, effects: Effects, only: bool = Tru
             copies, b.frame.copies = b.frame.copies, {}
             view = b.view(variable)
             b.frame.copies = copies
-            sure = only and view.variable.scalar and (by or not write)
+            sure = only and view.variable.scalar and (by if write else (variable, "") not in effects.writes)
             doubt = (
                 "" if sure else UNSEEN if write and not by and effects.unseen else "how the callee uses it is not known"
             )

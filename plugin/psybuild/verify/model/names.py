@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from psybuild.errors import UsageError
@@ -100,6 +100,7 @@ class Program:
         return found if isinstance(found, Variable) else variable
 
 
+@lru_cache(maxsize=500)
 def _read_module(name: str, text: str | None) -> Unit | None:
     """A module that cannot be read is merely unseen: the fault is not in the verified file."""
     for fixed_form in (False, True) if text else ():

@@ -43,6 +43,7 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
     physical = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff").rstrip("\x1a"))
     if len(physical) > MAX_LINES:
         raise UsageError(f"the file has {len(physical):,} lines, and the verifier reads at most {MAX_LINES:,}")
+    physical = list(map(_columns, physical)) if fixed_form else physical
     lines = list(_directives(physical, fixed_form))
     conditional = set()
     for number, line in enumerate(physical, 1):
@@ -51,6 +52,7 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
         elif sentinel := _CONDITIONAL[fixed_form].match(line):
             conditional.add(number)
             line = f"{sentinel[1]}  {line[sentinel.end() :]}"
+            line = _columns(line) if fixed_form else line
         if _INCLUDE.match(line):
             lines.append(Line(number, "include''"))
             line = ""
@@ -59,7 +61,7 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
                 lines.append(Line(number, f"#{command[1]}"))
             line = ""
         comment = not fixed_form and line.lstrip().startswith("!")
-        physical[number - 1] = _columns(line) if fixed_form else "!" if comment else line
+        physical[number - 1] = "!" if comment else line
     lines += _statements("\n".join(physical) + "\n", fixed_form, conditional)
     return sorted(lines, key=lambda line: line.number)
 
