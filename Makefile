@@ -16,7 +16,7 @@ demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
 	$(MAKE) --no-print-directory -s -C example-app FC=gfortran PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
 	$(DEMO)/drizzle
-	.venv/bin/psybuild report $(DEMO)
+	.venv/bin/psybuild report $(DEMO) --file rain_mod --file water_mod
 	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
 	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
 

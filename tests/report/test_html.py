@@ -72,6 +72,7 @@ def test_a_page_links_the_original_to_the_generated_code(browser):
     (card,) = texts(browser, "details[open]")
     assert "OMPLoopTrans refused at transmute/global.py" in card
     assert f"Because of line {line_of(PHYSICS, 'rain(k) = cloud')}" in card
+    browser.execute_script("scrollTo(0, 0)")
     find(browser, f"#L{line_of(PHYSICS, 'RATE')} + td").click()
     assert texts(browser, ".chosen + td") == ["t(i, j) = t(i, j) + RATE * q(i, j)", "t(i,j) = t(i,j) + 0.5d0 * q(i,j)"]
     assert "do" in texts(browser, "td .k")
@@ -81,6 +82,7 @@ def test_a_page_links_the_original_to_the_generated_code(browser):
 
 def test_the_scripts_own_change_leaves_out_reformatting(browser):
     open_loop(browser, "physics.F90", PHYSICS, "do j")
+    browser.execute_script("scrollTo(0, 0)")
     find(browser, ".change summary").click()
     assert [text[:17] for text in texts(browser, ".change ins")] == ["!$omp parallel do", "!$omp end paralle"]
     assert texts(browser, ".change del") == []

@@ -210,6 +210,12 @@ def test_a_psy_layer_of_the_drop_in_command_may_be_in_another_directory(example,
     assert [loop["variable"] for loop in loops(report(tmp_path))] == ["setval_c", "inc_x_plus_by"]
 
 
+def test_a_source_that_changed_since_the_build_is_said_so(tmp_path):
+    out = build(tmp_path, MODEL)
+    write(tmp_path, {"src/physics.F90": "! new\n" + PHYSICS})
+    assert [notice["id"] for notice in report(out)["notices"]] == ["source-changed"]
+
+
 def test_a_report_is_the_same_wherever_the_build_is(model, tmp_path):
     moved = shutil.copytree(model / "build", tmp_path / "elsewhere")
     assert report(moved) == report(model / "build")

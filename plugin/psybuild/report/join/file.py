@@ -1,5 +1,6 @@
 """The report on one source file."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
@@ -74,8 +75,11 @@ class Joiner:
         for written in self._loops:
             path = self._evidence.sources.path(self._unit, written.place.file)
             if written.loop.kind != "array" and self._evidence.sources.lines(path):
-                now = "".join(self._evidence.sources.line(self._unit, written.place).lower().split())
-                if ("call" if written.kernel else "do") not in now:
+                # Only the first word: the preprocessor may have changed the rest.
+                word = re.search(
+                    "[a-z]+", self._scan.lines[self._scan.statements[written.loop.start].first - 1].lower()
+                )
+                if word and word[0] not in self._evidence.sources.line(self._unit, written.place).lower():
                     return True
         return False
 
