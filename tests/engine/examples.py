@@ -4,6 +4,7 @@ The cases come as JSON on standard input. With no arguments they go to the `psyc
 of psybuild's is imported. Otherwise the arguments are `psybuild build`'s output directory and further options.
 """
 
+import gc
 import json
 import os
 import sys
@@ -12,25 +13,23 @@ from pathlib import Path
 
 def in_child(log, directory, environment, main, words):
     if os.fork() == 0:
-        status = 1
+        for descriptor in (1, 2):
+            os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
+        os.chdir(directory)
+        os.environ.update(environment)
+        sys.argv = ["psybuild", *words]
         try:
-            for descriptor in (1, 2):
-                os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
-            os.chdir(directory)
-            os.environ.update(environment)
-            sys.argv = ["psybuild", *words]
             main()
-            status = 0
-        except SystemExit as stop:
-            status = stop.code or 0
         finally:
             sys.stdout.flush()
-            os._exit(status if isinstance(status, int) else 1)
-    return os.waitstatus_to_exitcode(os.wait()[1])
+            os._exit(0)  # a failure shows in what is not written
+    os.wait()
 
 
 def with_psyclone(cases):
     from psyclone import generator
+
+    gc.disable()
 
     def main():
         generator.main(sys.argv[1:])
@@ -46,10 +45,7 @@ def with_psyclone(cases):
         ]
         outputs = outputs if "-api" in case["words"] else ["-o", outputs[1]]
         Path(place, "expected/a_kernels").mkdir(parents=True)
-        status = in_child(
-            f"{place}/psyclone.log", case["directory"], case["environment"], main, [*case["words"], *outputs]
-        )
-        Path(place, "psyclone.status").write_text(str(status))
+        in_child(f"{place}/psyclone.log", case["directory"], case["environment"], main, [*case["words"], *outputs])
 
 
 def with_psybuild(cases, out, options):

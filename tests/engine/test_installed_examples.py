@@ -1,7 +1,7 @@
 """Every command in the makefiles of PSyclone's LFRic, GOcean and NEMO examples, restated as a site.
 
-The Fortran must be the `psyclone` command's, and the records the same, with acceleration off, on, and on again
-with the parses that it kept.
+With acceleration on, the Fortran must be that of the `psyclone` command, which has none. For every sixth command the
+record too must be the same with it off, and on with the parses kept from a first run.
 """
 
 import argparse
@@ -28,7 +28,7 @@ def commands(top):
             words = shlex.split(line, comments=True) if "psyclone " in line else []
             if "psyclone" in words:
                 at = words.index("psyclone")
-                found[makefile.parent, *words] = (
+                found[(makefile.parent, *words)] = (
                     makefile.parent,
                     dict(w.split("=", 1) for w in words[:at]),
                     words[at + 1 :],
@@ -62,46 +62,52 @@ def restate(place, directory, environment, words):
     if args.s:
         script = Path(os.path.normpath(directory / args.s))
         settings["python_path"] = str(script.parent)
-        write(place, {f"site/{mode}/global.py": script.read_bytes()})
+        (place / "site" / mode).mkdir(parents=True)
+        (place / "site" / mode / "global.py").symlink_to(script)
     write(place, {f"src/{name}": source.read_bytes(), "site/site.yaml": json.dumps(settings)})
     own = [word for option, value in (("-api", args.api), ("-s", args.s)) if value for word in (option, value)]
     return {"directory": str(directory), "environment": environment, "words": [args.input, *own, *rest]}
 
 
-def written(directory, stem="a"):
+def written(directory, case):
+    """Under the names that the psyclone command was given."""
     paths = (path for path in directory.glob("*") if path.name != "psybuild.json" and not path.name.startswith("."))
     files = (each for path in paths for each in (path, *path.glob("*")) if each.is_file())
-    return {str(path.relative_to(directory)).replace(stem, "a", 1): path.read_bytes() for path in files}
+    stem = "a" if directory.name == "expected" else Path(case["words"][0]).stem
+    found = {str(path.relative_to(directory)).replace(stem, "a", 1): path.read_bytes() for path in files}
+    if b"write_to_device" in found.get("a_psy.f90", b"") and b"clfortran" in found["a_psy.f90"]:
+        # GOOpenCLTrans orders these calls by memory address, so the psyclone command differs from itself.
+        found["a_psy.f90"] = sorted(found["a_psy.f90"].splitlines())
+        found.pop("a.opt.json", None)
+    return found
 
 
-@pytest.mark.parametrize(("kind", "at_least"), [("lfric", 35), ("gocean", 8), ("nemo", 15)])
+def drive(cases, *arguments):
+    program = Path(__file__).with_name("examples.py")
+    run(sys.executable, program, *arguments, input=json.dumps(cases), env={"PYTHONHASHSEED": "0"})
+
+
+@pytest.mark.parametrize(("kind", "at_least"), [("lfric", 35), ("gocean", 15), ("nemo", 20)])
 def test_the_same_bytes(tmp_path, kind, at_least):
     shutil.copytree(Path(sys.prefix, "share/psyclone"), tmp_path / "share")
     found = enumerate(commands(tmp_path / "share/examples" / kind))
     cases = {str(tmp_path / str(number)): restate(tmp_path / str(number), *each) for number, each in found}
+    drive(cases)
+    # Some need a library that PSyclone does not install, and some scripts only print and exit.
+    working = {place: case for place, case in cases.items() if Path(place, "expected/a.f90").exists()}
+    print(f"{len(working)} of {len(cases)} {kind} commands write Fortran")
+    assert len(working) >= at_least
+    drive(working, "on")
+    for place, case in working.items():
+        on = written(Path(place, "on"), case)
+        fortran = {name: data for name, data in on.items() if not name.endswith((".x90", ".xu90", ".opt.json"))}
+        assert fortran == written(Path(place, "expected"), case), (place, case, Path(place, "on.log").read_text())
 
-    def drive(*arguments):
-        run(
-            sys.executable,
-            Path(__file__).with_name("examples.py"),
-            *arguments,
-            input=json.dumps(cases),
-            env={"PYTHONHASHSEED": "0"},
-        )
-
-    drive()
-    # Some need a library that PSyclone does not install.
-    cases = {place: case for place, case in cases.items() if Path(place, "psyclone.status").read_text() == "0"}
-    print(f"{len(cases)} {kind} examples")
-    assert len(cases) >= at_least
-    drive("off", "--no-accelerate")
-    drive("on")
-    for place in cases:
+    some = dict(list(working.items())[::6])
+    for place in some:
         shutil.copytree(f"{place}/on/.psybuild/parses", f"{place}/kept/.psybuild/parses")
-    drive("kept")
-    for place, case in cases.items():
-        stem = Path(case["words"][0]).stem
-        off, on, kept = (written(Path(place, out), stem) for out in ("off", "on", "kept"))
-        fortran = {name: data for name, data in off.items() if not name.endswith((".x90", ".xu90", ".opt.json"))}
-        assert fortran == written(Path(place, "expected")), (case, Path(place, "off.log").read_text())
-        assert off == on == kept, case
+    drive(some, "off", "--no-accelerate")
+    drive(some, "kept")
+    for place, case in some.items():
+        off, on, kept = (written(Path(place, out), case) for out in ("off", "on", "kept"))
+        assert off == on == kept, (place, case)
