@@ -116,3 +116,25 @@ def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     assert vectorised() == {"radiation_mod.F90", "model_mod.F90"}
     summary = json.loads(next(build.directory.rglob("psybuild.json")).read_text())
     assert summary["flags"].count("-fopenmp") == 1 and "-O3" in summary["flags"]
+
+
+@pytest.mark.parametrize("front", ["ninja", "meson", "make"])
+def test_a_hand_written_psy_layer_and_an_algorithm_with_no_invoke(front, tmp_path, unoptimised):
+    source = example(tmp_path / "app")
+    names = ["src/algorithm/idle_alg_mod.x90", "src/psy/diffusion_alg_mod_psy.f90"]
+    layer = "module diffusion_alg_mod_psy\nuse field_mod\ncontains\nsubroutine invoke_diffuse(a, b, c)\n"
+    layer += "type(field_type) :: a, b\ndouble precision :: c\nprint *, 'by hand'\nend subroutine\nend module\n"
+    write(source, dict(zip(names, ["module idle_alg_mod\nend module idle_alg_mod\n", layer], strict=True)))
+    edit(source / "CMakeLists.txt", "add_library(model", f"add_library(model {' '.join(names)}")
+    edit(source / "meson.build", "sources = [", f"sources = [{str(names)[1:-1]},")
+    edit(source / "optimisation/workstation/site.yaml", "-O3", "-O0")
+    build = Build(front, source)
+    build.configure()
+    build.make()
+    assert "by hand" in build.output("drizzle")
+
+    (source / names[1]).unlink()
+    edit(source / "CMakeLists.txt", names[1], "")
+    edit(source / "meson.build", f"'{names[1]}',", "")
+    build.make()
+    assert build.checksum() == unoptimised[0]

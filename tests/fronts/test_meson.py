@@ -1,5 +1,7 @@
 """What only the Meson front has to cope with."""
 
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,7 +35,7 @@ def test_project_arguments_flags_with_blanks_and_files_left_alone(tmp_path):
     assert build.output("show") == "23\n"
 
 
-def test_a_first_site_yaml_takes_effect(tmp_path):
+def test_a_first_site_yaml_takes_effect_and_an_old_meson_is_warned_of(tmp_path):
     source = one_library(tmp_path, {"fill.F90": "#ifndef V\n#define V 1\n#endif\n" + filler("fill", "V")})
     settings = source / "optimisation/my-site/site.yaml"
     settings.unlink()
@@ -44,6 +46,10 @@ def test_a_first_site_yaml_takes_effect(tmp_path):
     assert "run the build again" in build.make(fails=True)
     build.make()
     assert build.output("show") == "2\n"
+
+    information = build.directory / "meson-info/meson-info.json"
+    information.write_text(re.sub(r'"minor": \d+', '"minor": 7', information.read_text()))
+    assert "leaves objects stale" in build.make()
 
 
 def test_mistakes_are_named(tmp_path):

@@ -132,8 +132,9 @@ def test_init_leaves_out_what_would_fail_and_says_why(tmp_path):
 
 
 def test_init_leaves_out_what_the_compiler_would_reject(tmp_path):
-    """The compiler here is one with no OpenMP loops, which does not depend on PSyclone's faults of the day."""
-    picky = '#!/bin/sh\nfor last; do :; done\n! grep -qs "omp parallel do" -- "$last" || { echo "Error: No" >&2; exit 1; }\n'
+    """This compiler refuses every threaded loop, so the test does not rest on a fault of PSyclone's."""
+    picky = "#!/bin/sh\nfor last; do :; done\n"
+    picky += '! grep -qs "omp parallel do" -- "$last" || { echo "Error: No" >&2; exit 1; }\n'
     nest = UNTRIED["src/nest.F90"].replace("contains", "use kinds\ncontains")
     write(tmp_path, {"fc": f'{picky}exec gfortran "$@"\n', "a.f90": nest, "z.f90": "module kinds\nend module\n"})
     (tmp_path / "fc").chmod(0o755)

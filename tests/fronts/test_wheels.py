@@ -1,6 +1,7 @@
 """psybuild's own wheel, and the example as a Python package that is built with it."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -11,6 +12,7 @@ from support import BIN, ROOT, need, psybuild, run
 
 BACKENDS = ["scikit-build-core", "meson-python"]
 CALL = "import drizzle; forecast = drizzle.run(); print(forecast.checksum, forecast.threads)"
+FETCHED = ROOT / ".venv/wheels"
 PIP = [sys.executable, "-m", "pip"]
 
 
@@ -36,13 +38,13 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="module")
 def outside(repository, tmp_path_factory):
     """An environment with no psybuild, in which pip finds its wheel and those that `make setup` fetched."""
-    if not (ROOT / ".venv/wheels").is_dir():
+    if not FETCHED.is_dir():
         need("the directory of wheels that `make setup` fetches")
     wheels = tmp_path_factory.mktemp("wheels")
     run(sys.executable, "-m", "build", "--no-isolation", "-o", wheels, repository)  # by way of its sdist
     next(wheels.glob("*.tar.gz")).unlink()
     path = [each for each in os.environ["PATH"].split(os.pathsep) if not shutil.which("psybuild", path=each)]
-    pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{wheels} {ROOT}/.venv/wheels", "PIP_NO_CACHE_DIR": "1"}
+    pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{wheels.as_uri()} {FETCHED.as_uri()}", "PIP_NO_CACHE_DIR": "1"}
     # Compiling all of SymPy for each new environment would take longer than the builds.
     return QUIET | pip | {"PATH": os.pathsep.join(path), "PYTHONPATH": "", "PIP_COMPILE": "0"}
 
@@ -124,7 +126,7 @@ def test_a_site_that_the_sdist_lacks_is_a_clear_error(backend, tmp_path):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_an_editable_install_follows_edits(backend, tmp_path, unoptimised):
+def test_an_editable_install_follows_edits_and_has_remarks(backend, tmp_path, unoptimised):
     source = package(backend, tmp_path / "app")
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     python = tmp_path / "env/bin/python"
@@ -133,13 +135,15 @@ def test_an_editable_install_follows_edits(backend, tmp_path, unoptimised):
     (packages / "tools.pth").write_text(
         f"import site; site.addsitedir('{next(BIN.parent.glob('lib/*/site-packages'))}')"
     )
-    install = f'pip() {{ "{python}" -m pip "$@"; }}\n' + snippets("wheels.md", "sh")[3]
+    install = f'pip() {{ "{python}" -m pip "$@"; }}\n' + snippets("wheels.md", "sh")[3].strip()
+    install += " " + re.search(rf"\| {backend} \| `(.*)`", (ROOT / "docs/wheels.md").read_text())[1]
     shell(install, source, PIP_NO_INDEX="1")
 
     def checksum():
         return float(run(python, "-c", CALL, env=QUIET).stdout.split()[-2])
 
     assert checksum() == unoptimised[0]
+    assert re.search("radiation_mod.F90:.*; vectorised", psybuild("report", source / "build").stdout)
     edit(source / "src/physics/saturation.h", "0.0102", "0.0103")
     if backend == "scikit-build-core":
         shell(install, source, PIP_NO_INDEX="1")
