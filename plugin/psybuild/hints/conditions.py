@@ -24,7 +24,8 @@ class Condition:
 def compiler(family: Names, version: str = "") -> Condition:
     """A family or several, each with an optional range: "gnu", "intel>=2025.1", or "cce" with `version=">=15,<18"`."""
     version = text_of(version, "version")
-    ranges = tuple(each + ("==" if version[:1].isdigit() else "") + version for each in _words(family, "compiler"))
+    version = version if version[:1] in "<>=!" else f"=={version}"
+    ranges = tuple(each + version for each in _words(family, "compiler"))
     for each in ranges:
         try:
             parse_compiler_range(each)

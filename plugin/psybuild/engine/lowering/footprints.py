@@ -107,9 +107,9 @@ def is_indexed(reference: Any) -> bool:
 
 
 def is_scalar(symbol: Any) -> bool:
-    """Of an intrinsic type, and known to be."""
+    """Known to be of an intrinsic type, and to go to a device by value."""
     if text := declaration(symbol):
-        return not is_array(symbol) and not text.startswith(("type", "class"))
+        return not (is_array(symbol) or text.startswith(("type", "class")) or "allocatable" in text)
     return isinstance(getattr(symbol, "datatype", None), ScalarType)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from psyclone.psyir import nodes
 
+from psybuild.engine.lowering.compat import bounds
 from psybuild.engine.lowering.directives import DataRegion, OnDevice, wrap
 from psybuild.engine.lowering.footprints import Footprint, footprint
 from psybuild.engine.lowering.matching import Hinted
@@ -18,11 +19,17 @@ def on_device(construct: Any) -> Footprint:
     return replace(footprint([construct], construct.own, scalars=False), calls=False)
 
 
+def _counted(construct: Any) -> list[Any]:
+    """The bounds of its shared-out loops, which a compiler may work out on the host."""
+    depth = construct.dir_body[0].collapse or 1
+    return [bound for loop in construct.walk(nodes.Loop)[:depth] for bound in bounds(loop)]
+
+
 def keep_data_on_device(hinted: Hinted) -> None:
     known = {id(each): on_device(each) for each in hinted.psyir.walk(OnDevice)}
 
     def fit(parts: Parts) -> bool:
-        host = footprint(parts.rest, scalars=False)
+        host = footprint([*parts.rest, *(bound for work in parts.work for bound in _counted(work))], scalars=False)
         moved = {name for work in parts.work for name in known[id(work)].reads | known[id(work)].writes}
         alike = all(work.model == parts.work[0].model and not work.own & moved for work in parts.work)
         return alike and not any(host.clashes(known[id(work)]) for work in parts.work)

@@ -1,0 +1,116 @@
+"""Hints as a site's author meets them, starting from the manual."""
+
+import json
+import re
+import runpy
+
+import pytest
+
+from hints.driving import HELPERS, Built, answers, build, module
+from hints.shapes import SHAPES, over_i
+from psybuild.hints import load
+from support import ROOT, need, run, write
+
+WARM = """module warm_mod
+contains
+  subroutine warm(n, theta, ground)
+    integer :: n, i, j, k
+    real :: theta(n, n), ground(n, n), work(n)
+    do k = 1, n
+      work(:) = theta(n:1:-1, k)
+      theta(:, k) = work(:)
+    end do
+    do j = 1, n
+      do i = 1, n
+        ground(i, j) = 0
+      end do
+    end do
+  end subroutine
+end module
+"""
+SCRIPT = "optimisation/my-site/transmute/global.py"
+
+
+def snippets(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
+
+
+def shell(commands, directory):
+    return run("sh", "-ec", commands, cwd=directory, env={"FC": need("gfortran")}).stdout
+
+
+@pytest.mark.engine
+def test_the_manual(tmp_path):
+    first, with_step = snippets("hints.md", "python")
+    plain, layers = snippets("hints.md", "yaml")
+    commands, bare = snippets("hints.md", "sh")
+    write(tmp_path, {"src/warm_mod.f90": WARM, SCRIPT: first, "plain.yaml": plain, "layers.yaml": layers})
+    assert runpy.run_path(tmp_path / SCRIPT)["trans"] == load(tmp_path / "plain.yaml")
+    load(tmp_path / "layers.yaml").check("psykal")
+
+    assert "warm_mod.f90:6" in shell(commands, tmp_path)
+    built = Built(tmp_path / "build")
+    assert built.outline("warm_mod") == "parallel do private(k,work) | k | parallel do collapse(2) private(i,j) | j | i"
+    shell(bare, tmp_path)
+    assert (tmp_path / "warm.f90").read_text() == built.text("warm_mod")
+
+    write(tmp_path, {SCRIPT: with_step})
+    shell(commands, tmp_path)
+    assert "! Threaded for my-site" in built.text("warm_mod")
+    assert built.outline("warm_mod") == "k | parallel do private(i,j) | j | i"
+
+
+def test_the_manual_of_ready_made_sites(tmp_path):
+    """It is safe by default: what is wrong, unproven or mistranslated stays as it was, and the record says so."""
+    bodies = {name: SHAPES[name] for name in ("last_value", "module_scalar", "total")}
+    bodies["own"] = f"!$omp simd; {over_i('x(i) = 1', 'y(i) = 2')}"
+    bodies["mistranslated"] = "select case (next()); case (2); s = 0; case (3); s = 1; end select"
+    sources = {f"src/{name}.f90": module(name, body) for name, body in bodies.items()}
+    write(tmp_path, sources | {"src/helpers.f90": HELPERS, "src/legacy_io.f90": WARM})
+    (commands,), (settings,) = (snippets("ready-made-sites.md", language) for language in ("sh", "yaml"))
+    assert "the verifier shows it to be wrong" in " ".join(shell(commands, tmp_path).split())
+    built = Built(tmp_path / "build")
+    assert [name for name in bodies if "!$omp parallel" in built.text(name)] == []
+    assert "cannot prove it right" in built.refusals("module_scalar")
+    assert "!$omp simd" in built.text("own") and "select case" in built.text("mistranslated")
+    assert "left as it was written" in built.record("mistranslated")["notes"][0]["text"]
+    original = answers(tmp_path, bodies, "".join(sources.values()))
+    assert answers(tmp_path, bodies, "".join(map(built.text, bodies))) == original
+
+    write(tmp_path, {"optimisation/my-site/site.yaml": settings})
+    shell(commands.replace("cpu-openmp", "my-site"), tmp_path)
+    assert json.loads((tmp_path / "build/psybuild.json").read_text())["flags"] == ["-fopenmp", "-O3"]
+    assert "shows it to be wrong" in built.refusals("last_value") and not (built.out / "legacy_io.f90").exists()
+
+
+def test_a_mistake_stops_the_build_before_any_file_is_transformed(tmp_path):
+    tree = {"src/a.f90": WARM, "src/b/b.f90": module("b", "s = 1"), "site/transmute/b/local.yaml": "[]"}
+    tree["site/transmute/global.yaml"] = "- at: loops\n  hints: [paralel]\n  when: {compiler: cce}"
+    assert snippets("hints.md", "text")[0].strip() in build(tmp_path, tree, status=2).stderr
+    assert not list((tmp_path / "out").rglob("*.f90"))
+
+
+def test_what_does_not_fit_its_file(tmp_path):
+    scripts = {
+        "scope": "- at: {loops: k, writes: thetta}\n  hints: parallel",
+        "name": "- at: loops\n  hints: [parallel, {private: wrok}]",
+        "needed": "- at: {loops: k}\n  hints: [parallel]\n  required: true",
+        "global": "- at: {loops: z}\n  hints: parallel\n  required: true\n- step: tidy.sign",
+    }
+    tree = {f"src/{name}.f90": WARM.replace("warm", name) for name in ("scope", "name", "needed", "other")}
+    tree |= {f"site/transmute/{name}.yaml": text for name, text in scripts.items()}
+    tree["site/transmute/tidy.py"] = "def sign(psyir):\n    psyir.children[0].preceding_comment = 'signed'\n"
+    done = build(tmp_path, tree, status=None)
+    assert done.returncode and re.search(r"scope.yaml:1: .* matches nothing .* did you mean 'theta'", done.stderr)
+    assert re.search(r"name.yaml:2: .*did you mean 'work'", done.stderr)
+    assert re.search(r"needed.yaml:2: .* was refused for the loop over k at needed.f90:6: .*'work'", done.stderr)
+    built = Built(tmp_path / "out")
+    assert [path.name for path in built.out.glob("*.f90")] == ["other.f90"] and "! signed" in built.text("other")
+    assert "loops(z) matches nothing" in built.record("other")["notes"][0]["text"]
+
+
+def test_a_mistake_under_the_bare_command_is_one_line(tmp_path):
+    script = "from psybuild.hints import *\ntrans = plan(at(loops(), colour()))\n"
+    write(tmp_path, {"warm.f90": WARM, "script.py": script})
+    said = run(need("psyclone"), "-s", "./script.py", "warm.f90", cwd=tmp_path, status=1).stderr
+    assert "script.py:2" in said and "Traceback" not in said
