@@ -46,11 +46,11 @@ def measure():
 def _build(directory, routines):
     """One file that is nearly all loops, transformed and compiled in out/."""
     text = "".join(_ROUTINE.replace("@", str(number + 2)) for number in range(routines))
-    write(directory, {"src/f0/a.F90": f"module a\ncontains\n{text}end module\n"})
+    write(directory, {"src/part0.F90": f"module a\ncontains\n{text}end module\n"})
     write(directory, {"site/transmute/global.py": corpus.PHYSICS_SCRIPT})
     words = ("build", "--source", "src", "--site", "site", "--out", "out", "--fc", "gfortran", "--verify", "off")
     psybuild(*words, cwd=directory, env={"PSYBUILD_CACHE_DIR": str(directory / "cache")})
-    run("gfortran", "-O3", "-fopenmp", *remark_flags("gnu"), "-c", "a.f90", cwd=directory / "out/f0")
+    run("gfortran", "-O3", "-fopenmp", *remark_flags("gnu"), "-c", "part0.f90", cwd=directory / "out")
     return directory / "out", text.count("\n")
 
 
@@ -66,7 +66,7 @@ def _cpu(action, before=lambda: None):
 
 def _large_record(directory):
     out, lines = _build(directory, 56)
-    (record,) = memo.records_in(str(out / "f0"), [path.name for path in (out / "f0").iterdir()])
+    (record,) = memo.records_in(str(out), [path.name for path in out.iterdir()])
     unpacked = directory / "record.json"
     unpacked.write_bytes(gzip.decompress(Path(record.path).read_bytes()))
 
@@ -90,14 +90,16 @@ def _large_record(directory):
 
 def _many_files(directory):
     """One built file is copied under many names: compiling them all would take far longer than the report."""
-    out, _ = _build(directory, 5)
+    out, _ = _build(directory, 3)
     summary = json.loads((out / "psybuild.json").read_text())
-    entry, record = json.dumps(summary["files"][0]), (out / "f0/a.opt.json").read_text()
+    built = {path: path.read_bytes() for top in (directory / "src", out) for path in top.glob("part0*")}
     for number in range(1, _FILES):
-        for top in (directory / "src", out):
-            shutil.copytree(top / "f0", top / f"f{number}")
-        (out / f"f{number}/a.opt.json").write_text(record.replace("f0/", f"f{number}/"))
-        summary["files"].append(json.loads(entry.replace("f0/", f"f{number}/")))
+        name = f"part{number}"
+        for path, data in sorted(built.items(), key=lambda each: each[0].suffix == ".gz"):  # a record comes last
+            data = (gzip.decompress(data) if path.suffix == ".gz" else data).replace(b"part0", name.encode())
+            copy = path.with_name(path.name.replace("part0", name))
+            copy.write_bytes(gzip.compress(data, 1) if path.suffix == ".gz" else data)
+        summary["files"].append(json.loads(json.dumps(summary["files"][0]).replace("part0", name)))
     (out / "psybuild.json").write_text(json.dumps(summary))
     shutil.rmtree(out / ".psybuild")  # no pass without the script, which is a build and no part of this
     stored = directory / "report.json"

@@ -181,6 +181,7 @@ def test_kernels_are_reported_on_their_invoke(example):
         (line_of(algorithm, "call invoke"), "threaded")
     }
     assert [fate(loop) for loop in kernels[1:]] == ["call", "vectorised"]
+    assert {loop["parallel"]["inside"] for loop in loops(report(example / "build"), "laplacian_code")} == {"threaded"}
 
 
 @pytest.mark.parametrize("switches", ["", "physics=untouched"])
@@ -201,9 +202,9 @@ def test_records_of_the_drop_in_command(switches, tmp_path):
     )
 
 
-def test_a_psy_layer_of_the_drop_in_command_may_be_in_another_directory(example, tmp_path):
+def test_a_psy_layer_of_the_drop_in_command_may_have_any_path(example, tmp_path):
     write(tmp_path, {"alg/.keep": "", "psy/.keep": ""})
-    outputs = ["-oalg", "alg/step.f90", "-opsy", "psy/step_psy.f90"]
+    outputs = ["-oalg", "alg/algorithm.f90", "-opsy", "psy/psy.f90"]
     algorithm = (example / "src/algorithm/diffusion_alg_mod.x90").read_text()
     write(tmp_path, {"step.x90": changed(algorithm, "laplacian_kernel_type(laplacian, field), ", "")})
     run(BIN / "psybuild-psyclone", "-api", "lfric", *outputs, "step.x90", cwd=tmp_path)

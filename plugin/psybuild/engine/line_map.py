@@ -122,8 +122,14 @@ def _remember_call_sites() -> None:
 
 
 def _psy_layer(generated: dict[str, str]) -> str | None:
-    """The algorithm's own name may end in `_psy` too, but is the shorter."""
-    return max(generated, key=len) if len(generated) > 1 else None
+    """The files may have any names, but the algorithm uses the layer's module."""
+
+    def is_used(name: str) -> bool:
+        module = re.search(r"(?im)^\s*module (\w+)", generated[name])
+        others = (text for other, text in generated.items() if other != name)
+        return module is not None and any(re.search(rf"(?im)^\s*use {module[1]}\b", text) for text in others)
+
+    return max(generated, key=lambda name: (is_used(name), len(name))) if len(generated) > 1 else None
 
 
 def _map_layer(layer: str, algorithm: str, algorithm_map: tuple[int, ...]) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ _SENTINEL = re.compile(rb"!\w*\$")
 
 def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Record, dict[str, bytes]]:
     """Add `# 12 "file"` lines to the generated file, and move the record's generated lines to match."""
-    name = min(record.line_maps, key=len, default="")
+    name = next(iter(record.line_maps), "")
     if name not in files:
         return record, files
     text: list[bytes] = []

@@ -102,6 +102,7 @@ class Record:
     preprocessed: str = ""
     generated: tuple[str, ...] = ()
     # For each line of each generated file, the line of the preprocessed file that it came from, or 0.
+    # An algorithm comes before its PSy layer.
     line_maps: dict[str, tuple[int, ...]] = field(default_factory=dict)
     origins: Origins = field(default_factory=Origins)
     # Lines of the PSy layer that run a kernel or open a loop around one, with the kernel: LineRecorder.kernel_lines.

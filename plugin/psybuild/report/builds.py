@@ -115,7 +115,7 @@ def _adopt(unit: Unit, path: str) -> None:
     else:
         unit.record, unit.directory = record, os.path.dirname(path)
         paths = {os.path.basename(name): os.path.join(unit.directory, name) for name in record.generated}
-        names = sorted(record.line_maps or paths, key=len)
+        names = record.line_maps or paths
         unit.listings = [Listing(unit, os.path.normpath(paths.get(name, f"{unit.directory}/{name}"))) for name in names]
 
 

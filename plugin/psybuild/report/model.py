@@ -41,7 +41,7 @@ class Parallel:
     regions: tuple[str, ...] = ()  # the directives of the regions around it
     by: str = ""  # script | source
     collapsed: bool = False  # shared out by the directive of a loop around it
-    inside: str = ""  # the state of a shared-out loop around it
+    inside: str = ""  # the state of a shared-out loop around it, or around every invoke of its kernel
     dropped: bool = False  # the source shares it out, and the generated code does not
     removed: bool = False  # the generated code has no such loop
 

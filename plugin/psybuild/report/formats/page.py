@@ -25,6 +25,7 @@ class Pane:
     origins: list[int] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     cards: dict[int, list[Card]] = field(default_factory=lambda: defaultdict(list))  # by the row that they follow
+    kernels: dict[int, list[Card]] = field(default_factory=lambda: defaultdict(list))  # by the row of their invoke
     added: set[int] = field(default_factory=set)
     hunks: list[tuple[str, str]] | None = None  # None when there is no pass without the script to compare with
     is_layer: bool = False
@@ -56,6 +57,7 @@ def page(file: File, sources: Sources, plain: str | None) -> Page:
         loop = card[1]
         if loop.kind == "kernel" and loop.generated[0].line in by_right:
             panes[-1].cards[by_right[loop.generated[0].line]].append(card)
+            panes[0].kernels[by_left.get(loop.end_line, -1) if loop.place.file == file.source else -1].append(card)
         elif loop.place.file == file.source and loop.place.line in by_left:
             panes[0].cards[by_left[loop.place.line]].append(card)
         else:

@@ -2,18 +2,20 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from psybuild import __version__, files
 from psybuild.errors import UsageError
+from psybuild.report import wording
 from psybuild.report.builds import Build, discover
 from psybuild.report.flags import remark_flags
 from psybuild.report.hotness import read_samples
 from psybuild.report.join.file import Evidence, Joiner
 from psybuild.report.join.gather import gather
-from psybuild.report.model import FORMAT, File, Notice, Report
+from psybuild.report.model import FORMAT, SHARED, File, Loop, Notice, Parallel, Report
 from psybuild.report.remarks.remark import Condensed
 from psybuild.report.resolve import Resolver
 from psybuild.report.sources import Sources
@@ -63,7 +65,7 @@ def join(
         tuple(sorted({record.psyclone for record in ours} - {""})),
         complete=not any(notice.incomplete for notice in notices),
         notices=notices,
-        files=tuple(_with_shares(reports)),
+        files=tuple(_with_shares(list(_with_callers(reports)))),
     )
     return report, evidence.sources
 
@@ -108,6 +110,22 @@ def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
     build.notices.append(Notice("unreadable-file", f"{unit.fault}; its loops are missing", unit.name, incomplete=True))
     findings = unit.record.findings if unit.record else ()
     return File(unit.name, unit.mode, unit.target, readable=False, notes=(unit.fault,), findings=findings)
+
+
+def _with_callers(reports: list[File]) -> Iterator[File]:
+    """A kernel's own loops are no serial code if every invoke of it is shared out."""
+    states = defaultdict(set)
+    for loop in (loop for file in reports for loop in file.loops if loop.kind == "kernel"):
+        states[loop.variable].add(loop.parallel.state)
+
+    def called(loop: Loop, file: File) -> Loop:
+        state, *others = states.get(loop.routine) or {"serial"}
+        if others or state not in SHARED or loop.parallel != Parallel():
+            return loop
+        loop = replace(loop, parallel=Parallel(inside=state))
+        return replace(loop, verdict=wording.verdict(loop, file.mode, bool(file.script)))
+
+    return (replace(file, loops=tuple(called(loop, file) for loop in file.loops)) for file in reports)
 
 
 def _with_shares(reports: list[File]) -> Iterator[File]:
