@@ -8,6 +8,7 @@ from psybuild.verify.model.effects import Effects, Summaries
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Expr, Range, Ref, references
+from psybuild.verify.syntax.units import Unit
 
 
 @dataclass(eq=False)
@@ -15,6 +16,8 @@ class Side:
     summaries: Summaries
     data: set[str]  # names that either text takes a section of, so that they are no functions; shared by both sides
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
+    # The lines of each `select case` on a name that is taken for an array, though it could be a function.
+    selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)
     changing: dict[Scope, set[Variable]] = field(default_factory=dict)
 
     def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
@@ -24,10 +27,10 @@ class Side:
     def effects(self, body: s.Body, scope: Scope) -> Effects:
         return self.summaries.of_body(body, scope, True)
 
-    def is_pure(self, expr: Expr, scope: Scope) -> bool:
-        """Whether evaluating it certainly changes nothing."""
+    def impure(self, expr: Expr, scope: Scope) -> list[Callee]:
+        """What it calls that may change something."""
         callees = (self.callee(ref, scope) for ref in references(expr))
-        return all(self.is_harmless(callee) for callee in callees if callee)
+        return [callee for callee in callees if callee and not self.is_harmless(callee)]
 
     def is_harmless(self, callee: Callee) -> bool:
         for specific in callee.specifics:
@@ -81,5 +84,5 @@ def sectioned(body: s.Body) -> set[str]:
 @lru_cache(maxsize=4096)
 def names_in(statement: s.Statement) -> frozenset[str]:
     inner = list(s.walk((statement,)))
-    counters = (x.variable for x in inner if isinstance(x, s.Do))
+    counters = (x.variable for x in inner if isinstance(x, s.Do) and x.variable)
     return frozenset([*(ref.name for x in inner for ref in references(*s.expressions(x))), *counters])
