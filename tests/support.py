@@ -1,6 +1,7 @@
 """What tests of every part share."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -41,3 +42,8 @@ def psybuild(*arguments, **options):
     done = run(BIN / "psybuild", *arguments, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def snippets(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())

@@ -33,7 +33,8 @@ def commands(top):
                     dict(w.split("=", 1) for w in words[:at]),
                     words[at + 1 :],
                 )
-    return found.values()
+    # One input is made by another tool first.
+    return [each for each in found.values() if not (each[0].name == "eg20" and "-api" in each[2])]
 
 
 def restate(place, directory, environment, words):
@@ -42,6 +43,7 @@ def restate(place, directory, environment, words):
         parser.add_argument(option)
     for option in ("-d", "-I"):
         parser.add_argument(option, action="append", default=[])
+    parser.add_argument("-dm", action="store_true")  # the default, and not -d m
     parser.add_argument("input")
     args, rest = parser.parse_known_args(words)
     for option, value in (
