@@ -1,24 +1,46 @@
 """`psybuild verify`: check Fortran files for races, missing waits and changed meaning."""
 
 import argparse
+import os
 import re
 import sys
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
 
-from psybuild.errors import UsageError
+from psybuild.errors import PsybuildError, UsageError
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.records.origins import Origins, Place
+from psybuild.toolchain.compiler import identify, split_words
+from psybuild.toolchain.flags import Flags, understand
+from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
 
-_FIXED_FORM = {".f", ".for", ".ftn", ".f77", ".fpp"}
-_MAX_BYTES = 64 * 2**20
-_MODULE = re.compile(r"(?:^|;)[ \t]*module[ \t]+(\w+)[ \t]*(?=$|[!;])", re.I | re.M)
+_MODULE = re.compile(r"(?:^|;)[ \t]*module[ \t]+(\w+)[ \t]*(?=\r?$|[!;])", re.I | re.M)
+_CPP = re.compile(r"^(?! {5}#)[ \t]*#[ \t]*(?:if|define|include)", re.M)
+_INCLUDE = re.compile(r"""^[ \t]*include[ \t]*['"]""", re.I | re.M)
+
+
+@dataclass(frozen=True)
+class _Source:
+    file: str
+    text: str
+    fixed: bool
+    origins: Origins | None = None
+
+    def place(self, line: int) -> Place:
+        found = self.origins and self.origins.place(line)
+        if not found or found.file == os.path.basename(self.file):
+            return Place(self.file, found.line if found else line)
+        return Place(os.path.normpath(os.path.join(os.path.dirname(self.file), found.file)), found.line)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="preprocessed Fortran; the files see each other's modules"
-    )
-    parser.add_argument("--original", metavar="FILE", help="what the first FILE was generated from, to compare meaning")
-    parser.add_argument("--strict", action="store_true", help="also fail if anything is not proven")
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="Fortran; the files see each other's modules")
+    add("--original", metavar="FILE", help="what the first FILE was generated from, to compare meaning")
+    add("--strict", action="store_true", help="also fail if anything is not proven")
+    add("--fc", metavar="CMD", default="", help="the compiler that preprocesses (default: $FC, then gfortran)")
+    add("-D", metavar="MACRO", dest="macros", action="append", default=[], help="define a macro")
+    add("-I", metavar="DIR", dest="includes", action="append", default=[], help="look here for included files")
     loudness = parser.add_mutually_exclusive_group()
     loudness.add_argument("-v", "--verbose", action="store_true", help="list every verdict, and what each wait drained")
     loudness.add_argument("-q", "--quiet", action="store_true", help="print one line for each routine")
@@ -28,53 +50,65 @@ def run(args: argparse.Namespace) -> int:
     from psybuild.verify import render
     from psybuild.verify.api import OriginalError, verify_text
 
-    original = _read(args.original) if args.original else None
-    texts, unreadable = {}, False
-    for file in dict.fromkeys(args.files):
+    files = list(dict.fromkeys(args.files))
+    original = _read(args.original, args) if args.original else None
+    sources, verifications = [], []
+    for file in files:
         try:
-            texts[file] = _read(file)
+            sources.append(_read(file, args))
         except UsageError as error:
             print(error, file=sys.stderr)
-            unreadable = True
-    modules = {name.lower(): text for text in reversed(texts.values()) for name in _MODULE.findall(text)}
-    verifications = []
-    for file, text in texts.items():
+    modules = {name.lower(): source.text for source in reversed(sources) for name in _MODULE.findall(source.text)}
+    for source in sources:
+        before = original if source.file == files[0] else None
+        where = partial(_place, source, before)
         try:
-            verification = verify_text(
-                text,
-                original=original if file == args.files[0] else None,
-                fixed_form=_is_fixed_form(file),
-                original_fixed_form=_is_fixed_form(args.original or ""),
+            found = verify_text(
+                source.text,
+                original=before.text if before else None,
+                fixed_form=source.fixed,
+                original_fixed_form=bool(before and before.fixed),
                 find_module=modules.get,
             )
         except UsageError as error:
-            error.file = args.original if isinstance(error, OriginalError) else file
-            print(error, file=sys.stderr)
-            unreadable = True
+            place = where(error.line or 0, isinstance(error, OriginalError))
+            print(UsageError(error.message, place.file, place.line), file=sys.stderr)
             continue
-        verifications.append(verification)
-        lines = [
-            line for finding in verification.findings for line in render.finding_lines(finding, file, args.original)
-        ]
-        lines += render.detail_lines(verification, file) if args.verbose else ()
-        for line in render.routine_lines(verification, file) if args.quiet else lines:
+        verifications.append(found)
+        lines = [line for finding in found.findings for line in render.finding_lines(finding, where)]
+        lines += render.detail_lines(found, where) if args.verbose else ()
+        for line in render.routine_lines(found, where) if args.quiet else lines:
             print(line)
     if verifications and not args.quiet:
         print(f"psybuild: {render.totals(*verifications)}")
-    failing = (VIOLATION, NOT_PROVEN) if args.strict else (VIOLATION,)
-    return UsageError.exit_status if unreadable else int(any(v.verdict in failing for v in verifications))
+    if len(verifications) < len(files):
+        return UsageError.exit_status
+    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
 
 
-def _is_fixed_form(file: str) -> bool:
-    return Path(file).suffix.lower() in _FIXED_FORM
+def _place(source: _Source, original: _Source | None, line: int, in_original: bool) -> Place:
+    return (original if in_original and original else source).place(line)
 
 
-def _read(file: str) -> str:
+def _read(file: str, args: argparse.Namespace) -> _Source:
+    """A compiler is needed only for a file that has something to preprocess."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
-            text = stream.read(_MAX_BYTES + 1)
+            source = _Source(file, stream.read(MAX_BYTES + 1), Flags().is_fixed(file))
     except OSError as error:
         raise UsageError(f"cannot read the file: {error.strerror}", file) from None
-    if len(text) > _MAX_BYTES:
-        raise UsageError(f"the file is larger than {_MAX_BYTES // 2**20} MiB, the most that the verifier reads", file)
-    return text
+    if len(source.text) > MAX_BYTES:
+        raise UsageError(f"is larger than the limit of {MAX_BYTES:,} bytes for a source file", file)
+    cpp = bool(_CPP.search(source.text) or (args.macros and Flags().needs_cpp(file)))
+    if not cpp and not _INCLUDE.search(source.text):
+        return source
+    # `!$` lines count as code, so the text is that of a build with OpenMP.
+    words = (*(f"-D{macro}" for macro in ("_OPENMP=201511", *args.macros)), *(f"-I{each}" for each in args.includes))
+    flags, path = replace(understand(words), cpp=cpp, width=None), os.path.abspath(file)
+    try:
+        done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
+    except PsybuildError as error:
+        if cpp:
+            raise UsageError(error.message, error.file or file, error.line) from None
+        return source  # whatever the included file could decide is then not proven
+    return _Source(file, done.text.decode(errors="replace"), done.fixed, done.origins)

@@ -1,42 +1,46 @@
 """A verification as lines of text, in the form that compilers print."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from psybuild.errors import diagnostic
 from psybuild.records.finding import NOT_PROVEN, NOTE, SAFE, VIOLATION, Checked, Finding, Verification, worst
+from psybuild.records.origins import Place
 
 _SEVERITY = {VIOLATION: "error", NOT_PROVEN: "warning", NOTE: "note"}
+Where = Callable[[int, bool], Place]  # from a line, and whether it is one of the original
 
 
-def finding_lines(finding: Finding, file: str, original: str | None) -> Iterator[str]:
-    def where(in_original: bool) -> str:
-        return original if in_original and original else file
+def _line(severity: str, text: str, place: Place) -> str:
+    return diagnostic(severity, text, place.file, place.line)
 
+
+def finding_lines(finding: Finding, where: Where) -> Iterator[str]:
     text = f"{'not proven: ' * (finding.verdict == NOT_PROVEN)}{finding.message} [{finding.check}]"
-    yield diagnostic(_SEVERITY[finding.verdict], text, where(finding.in_original), finding.line)
+    place = where(finding.line, finding.in_original)
+    yield _line(_SEVERITY[finding.verdict], text, place)
     for related in finding.related:
-        yield diagnostic("note", related.text, where(related.in_original), related.line)
+        yield _line("note", related.text, where(related.line, related.in_original))
     if finding.fix:
-        yield diagnostic("note", f"fix: {finding.fix}", where(finding.in_original), finding.line)
+        yield _line("note", f"fix: {finding.fix}", place)
 
 
-def detail_lines(verification: Verification, file: str) -> Iterator[str]:
+def detail_lines(verification: Verification, where: Where) -> Iterator[str]:
     """Each verdict, and what each wait drained, in source order."""
     notes = [(item.line, f"{item.kind}: {item.verdict.replace('-', ' ')}") for item in verification.checked]
     for wait in verification.waits:
-        drained = ", ".join(f"{related.text} (line {related.line})" for related in wait.drained)
+        drained = ", ".join(f"{related.text} (line {where(related.line, False).line})" for related in wait.drained)
         notes.append((wait.line, f"{wait.kind} drains {drained or 'nothing'}"))
-    return (diagnostic("note", text, file, line) for line, text in sorted(notes))
+    return (_line("note", text, where(line, False)) for line, text in sorted(notes))
 
 
-def routine_lines(verification: Verification, file: str) -> Iterator[str]:
+def routine_lines(verification: Verification, where: Where) -> Iterator[str]:
     routines: dict[str, list[Checked]] = {}
     for item in verification.checked:
         routines.setdefault(item.routine, []).append(item)
     for name, items in routines.items():
         verdict = worst({item.verdict for item in items})
         text = f"{name}: {verdict.replace('-', ' ')} ({totals(Verification(checked=tuple(items)))})"
-        yield diagnostic(_SEVERITY.get(verdict, "note"), text, file, items[0].line)
+        yield _line(_SEVERITY.get(verdict, "note"), text, where(items[0].line, False))
 
 
 def totals(*verifications: Verification) -> str:

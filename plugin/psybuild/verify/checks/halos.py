@@ -15,6 +15,8 @@ History = tuple[frozenset[Term], int]  # depths to which it is clean, and the li
 State = dict[Field, frozenset[History]] | None  # one history for each way of getting here; None if there is none
 _ON_ENTRY: frozenset[History] = frozenset([(frozenset(), 0)])
 _WHOLE_HALO = apply("call get_halo_depth", integer=None)
+# Stands among a history's depths if even the annexed values, which owned cells share with other ranks, are stale.
+_ANNEXED_STALE = Term(-1)
 _OWNED = ("get_last_dof_owned", "get_last_dof_annexed", "get_last_edge", "get_last_inner", "get_ncell", "get_undf")
 
 
@@ -81,16 +83,19 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
     if call and call.target:
         name, field = call.callee.name, _field(call.target)
         if name == "set_dirty":
-            return {**state, field: frozenset([(frozenset(), node.line)])}
-        if call.arguments and (name in ("set_clean", "halo_exchange", "halo_exchange_finish") or node.assumes):
             histories = state.get(field, _ON_ENTRY)
-            return {**state, field: frozenset((clean | {call.arguments[0].value}, line) for clean, line in histories)}
+            return {**state, field: frozenset((clean & {_ANNEXED_STALE}, node.line) for clean, _ in histories)}
+        if call.arguments and (name in ("set_clean", "halo_exchange", "halo_exchange_finish") or node.assumes):
+            histories, depths = state.get(field, _ON_ENTRY), frozenset([call.arguments[0].value])
+            return {**state, field: frozenset((clean - {_ANNEXED_STALE} | depths, line) for clean, line in histories)}
     for access in node.accesses:
         use = access.kernel
         if access.write and is_field_data(access) and (use is None or use.mode) and (depth := loop_depth(node)):
             clean = depth - (use is not None and use.mode in ("gh_inc", "gh_readinc"))
             # The loop's other iterations still find the halo as this one did.
             depths = frozenset([clean, depth_needed(access) or clean] if node.context.loops else [clean])
+            if node.context.loops[-1].upper.function == "call get_last_dof_owned":
+                depths |= {_ANNEXED_STALE}
             state = {**state, _field(access): frozenset([(depths, node.line)])}
     return state
 
@@ -103,6 +108,12 @@ def _check_read(results: Results, access: Access, histories: frozenset[History],
         fix = "verify this file together with the kernel's module"
         if not any(finding.loop_line == anchor for finding in results.findings.values()):
             results.add("dirty-halo", verdict_of(Answer.PERHAPS), node.line, name, message, fix, anchor)
+    stale = sorted(line for clean, line in histories if _ANNEXED_STALE in clean)
+    if stale and access.kernel and access.kernel.continuous and access.kernel.mode in ("gh_inc", "gh_readinc"):
+        message = f"the kernel adds to the annexed values of '{name}', but only its owned values have been set"
+        fix = f"call {access.variable.name}%halo_exchange to depth 1 before the loop"
+        related = [Related(stale[0], f"'{access.variable.name}' is last changed here")]
+        results.add("dirty-halo", verdict_of(Answer.CERTAIN), node.line, name, message, fix, anchor, related)
     if needed is None or (not needed.parts and needed.constant <= 0):
         return
     results.checked(anchor, "halo read")

@@ -54,13 +54,12 @@ class Comparison:
         dropped.report_lost_directives(old, new, self.programs[1], self.sides[1].summaries, results)
         dropped.report_dropped_statements(self.statements[new], old, new, self.stripped, results)
         changes = []
-        if [x.text for x in old.lines if x.text] != [x.text for x in new.lines if x.text] or _labels(old) != _labels(
-            new
-        ):
+        if _text(old) != _text(new):
             self.sides[0].data.clear()
             self.sides[0].data.update(sectioned(old.body), sectioned(new.body))
             bodies = [normal_body(side, scope) for side, scope in zip(self.sides, scopes, strict=True)]
             bodies[0], singles = collapse_single_loops(bodies[0], bodies[1], scopes[0])
+            self._report_selectors(old, new, results)
             for assignment, loop in singles:
                 _report_single(assignment, loop, results)
             pieces = [
@@ -72,6 +71,13 @@ class Comparison:
             self._report(change, results)
         if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
             results.checked(new.line, "changes")
+
+    def _report_selectors(self, old: Unit, new: Unit, results: Results) -> None:
+        for (unit, name), lines in self.sides[0].selectors.items():
+            if unit is old and len(lines) > len(self.sides[1].selectors.get((new, name), ())):
+                message = f"'{name}' is now evaluated for each case, and cannot be seen, so it may have side effects"
+                fix = "verify this file together with the module that defines it"
+                results.add("repeated-evaluation", NOT_PROVEN, lines[0], name, message, fix, new.line, (), True)
 
     def _report(self, change: Change, results: Results) -> None:
         doubt = _side_effects(change) or change.doubt
@@ -120,8 +126,8 @@ def check_missing(unit: Unit, results: Results) -> None:
         )
 
 
-def _labels(unit: Unit) -> list[tuple[str, str]]:
-    return [(line.label, line.name) for line in unit.lines if line.text]
+def _text(unit: Unit) -> list[tuple[str, str, str]]:
+    return [(line.label, line.name, line.text) for line in unit.lines if line.text]
 
 
 def _is_private(routine: Unit, module: Unit) -> bool:

@@ -127,8 +127,11 @@ class _Form:
         associations = tuple((name, self.expression(value)) for name, value in x.associations)
         self.selector = dict(associations).get(s.SELECTOR)
         tests = _tests(x.body) if self.selector else 0
-        if self.selector and not (tests == 1 or (tests and self.side.is_pure(self.selector, outer))):
+        impure = self.side.impure(self.selector, outer) if self.selector and tests > 1 else []
+        if not tests or not all(callee.maybe_data for callee in impure):
             self.selector = None
+        elif impure:
+            self.side.selectors.setdefault((outer.unit, impure[0].name), []).append(x.line)
         dissolves = self.selector is not None
         self.scope = outer if dissolves else outer.block(x)
         body = self.body(x.body)
