@@ -91,7 +91,7 @@ def answers(directory, names, text):
     write(directory, {"all.f90": "\n".join([HELPERS, text, _driver(names)])})
     run(need("gcc"), "-c", WORST_ORDER, cwd=directory)
     run(need("gfortran"), *FLAGS, "all.f90", "worst_order.o", "-o", "all", cwd=directory)
-    return dict(line.split() for line in run("./all", cwd=directory, timeout=60).stdout.splitlines())
+    return dict(line.split() for line in run("./all", cwd=directory, timeout=20).stdout.splitlines())
 
 
 class Built:

@@ -52,6 +52,12 @@ SHAPES = {
     "aliased": "integer, target :: v(0:20); integer, pointer :: p(:); v = 1; p => v(0:19); "
     + over_i("v(i) = p(i) + y(i)")
     + "; x(1:n) = v(1:n)",
+    "pointed_to": "integer, target :: p; integer, pointer :: q; q => p; p = 0; " + over_i("p = y(i); x(i) = q + p"),
+    "truncated_total": over_i("s = s + 0.5 * x(i)"),
+    "equivalenced": "integer :: v(0:20), z(0:20); equivalence (v(1), z(0)); v = 1; "
+    + over_i("z(i) = v(i) + y(i)")
+    + "; x(1:n) = v(1:n)",
+    "swapped_last": nest("if (a(i, j) > 0) s = i + 20 * j"),
     "associated": f"associate (p => x); {over_i('x(i) = p(i - 1) + 1')}; end associate",
     "component": "type(box) :: d; " + over_i("d%cells(i) = d%cells(i - 1) + d%scale", "x(i) = d%cells(i)"),
     "overlapping_section": "x(1:n) = x(0:n - 1) + 1; a(:, 1) = a(1, :); y(1:n) = y(1:n) + y(1)",
@@ -72,6 +78,10 @@ SHAPES = {
     "other_bounds": f"{over_i('x(i) = 1')}; do i = 0, n; y(i) = 2; {END}; do j = 0, n; y(j) = y(j) + j; {END}",
     "temporary_reused": "t = 7; " + over_i("y(i) = t", "t = x(i); x(i) = t * t"),
     "saved": "integer, save :: kept = 0; s = kept; " + over_i("kept = y(i); x(i) = kept"),
+    "function_in_test": "k = 0; do while (own(s) < 20 .and. k < 99); s = s + 1; k = k + 1; end do contains "
+    "integer function own(p); integer :: p; own = 2 * p; end function",
+    "bound_changes": f"do i = 1, min(n, x(1) + 60); x(1) = -60; y(i) = 1; {END}",
+    "bound_counts": f"do i = 1, min(n, 3 + next()); y(i) = 1; {END}",
     "inlined_expression": over_i("call own(x(i), x(i) + 1, i)")
     + " contains subroutine own(p, q, i); integer, intent(inout) :: p; integer, intent(in) :: q, i; integer :: t"
     + "; p = i; t = q; p = p * t; end subroutine",

@@ -1,5 +1,6 @@
 """Whether a loop's iterations may run in any order, given its hints."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.tools import DTCode
 
 from psybuild.engine.lowering.compat import Dependences, variable_of
-from psybuild.engine.lowering.footprints import is_indexed, spellings, user_calls, uses
+from psybuild.engine.lowering.footprints import declaration, is_indexed, spellings, user_calls, uses
 from psybuild.engine.lowering.ledger import Given, Refusal
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.hints.values import matches
@@ -49,6 +50,9 @@ def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
             " pure; resolve_imports lets it look, and assume_pure is your word for it"
         )
     excused = private + hinted.names(owner, "assume_independent")
+    for use in (use for use in uses(loop) if use.written and not matches(excused, [use.name])):
+        if re.search(r"\btarget\b.*::", declaration(use.reference.symbol)) and not is_indexed(use.reference):
+            raise Refusal(f"{use.name} would be made private, and a pointer to it would not reach the copy")
     references = [spellings(each) for each in loop.walk(nodes.Reference)]
     ignored = {names[-1] for names in references if matches(excused, names)}
     ignored |= {spellings(call.routine)[-1] for call in loop.walk(nodes.Call)}
@@ -113,12 +117,25 @@ def _reductions(loop: Any, excused: tuple[str, ...]) -> dict[str, str]:
     }
 
 
+def _is_exact(total: Any, operand: Any) -> bool:
+    """An integer that gathers reals is truncated at every step, so the order matters."""
+    return _type_of(total) in ("real", "complex") or _type_of(operand) == "integer"
+
+
+def _type_of(expression: Any) -> str:
+    datatype = expression.datatype
+    datatype = getattr(datatype, "partial_datatype", None) or datatype
+    return str(getattr(getattr(datatype, "intrinsic", None), "name", "")).lower()
+
+
 def _accumulation(assignment: Any) -> str | None:
     own = [each for each in assignment.rhs.walk(nodes.Reference) if each.symbol is assignment.lhs.symbol]
     node, operators = own[0] if own else assignment.rhs, set()
     while node is not assignment.rhs:
         operator = getattr(node.parent, "operator", None) or getattr(node.parent, "intrinsic", None)
         name = getattr(operator, "name", "")
+        if name in ("ADD", "SUB", "MUL") and not _is_exact(assignment.lhs, node.siblings[1 - node.position]):
+            return None
         operators.add("ADD" if name == "SUB" and node.position == 0 else name)
         node = node.parent
     return operators.pop() if len(operators) == 1 and operators <= set(_OPERATORS) else None

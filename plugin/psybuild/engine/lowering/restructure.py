@@ -17,6 +17,8 @@ from psybuild.engine.lowering.matching import Hinted, enclosing
 from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
 from psybuild.hints.values import matches
 
+_ALL_BUT_ORDER = EVERY_DOUBT - {"reversed-dependence", "pointer-alias"}
+
 
 def restructure(hinted: Hinted) -> None:
     carry_out(hinted, list(_inlinings(hinted)), compare=True)
@@ -43,7 +45,7 @@ def _carry_out(hinted: Hinted, hints: list[tuple[Any, Given]], change: Any) -> l
     for loop, given in hints:
         options = {"sizes": _sizes(given)} if given.value else {}
         reordered = loop.walk(nodes.Loop)[: len(_sizes(given)) - 1 if given.value else 1]
-        doubts = doubts_for(hinted, loop) if _independent(hinted, reordered, loop) else EVERY_DOUBT
+        doubts = doubts_for(hinted, loop, *_ALL_BUT_ORDER) if _independent(hinted, reordered, loop) else EVERY_DOUBT
         promises = promises_for(hinted, loop) if reordered else ()
         steps.append(Step(given, (loop,), partial(change, **options), options, promises, doubts))
     done = carry_out(hinted, steps, compare=True)
@@ -100,7 +102,7 @@ def _fuse_all(hinted: Hinted) -> None:
     for depth in sorted({len(enclosing(loop)) for loop, _ in hinted.having("fuse")}):
         level = [(loop, given) for loop, given in hinted.having("fuse") if len(enclosing(loop)) == depth]
         steps = [
-            Step(given, (loop,), _fuse, doubts=doubts_for(hinted, loop, "reversed-dependence"))
+            Step(given, (loop,), _fuse, doubts=EVERY_DOUBT)
             for loop, given in level
             if follows_one_to_fuse(hinted, loop)
         ]
@@ -141,7 +143,7 @@ def _inlinings(hinted: Hinted) -> Iterator[Step]:
         # With no names given, `a(i)` from an unread module is more likely an array than a function.
         is_call = isinstance(call.parent, nodes.Schedule) or isinstance(call.routine.symbol, RoutineSymbol)
         if given and matches(given.value, spellings(call.routine)) and (is_call or given.value != ("*",)):
-            yield Step(given, (call,), _inline, {"routine": call.routine.name.lower()}, doubts=doubts_for(hinted, call))
+            yield Step(given, (call,), _inline, {"routine": call.routine.name.lower()}, doubts=EVERY_DOUBT)
 
 
 def _inline(call: Any) -> None:

@@ -17,7 +17,8 @@ from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, re
 from psybuild.hints.vocabulary import MAX_NEST
 
 # PSyclone makes a scalar private without asking whether its value is needed, so that has to be proven.
-_PRIVATE_COPIES = ("lost-value", "carried-private", "uninitialised-private", "shared-variable", "missing-reduction")
+_ALWAYS_PROVEN: tuple[str, ...] = ("unmodelled", "lost-value", "carried-private", "uninitialised-private")
+_ALWAYS_PROVEN += ("shared-variable", "missing-reduction")
 
 
 def share_out(hinted: Hinted) -> None:
@@ -117,7 +118,7 @@ class _Choices:
             change = partial(_thread_kernels, schedule=given.value, reproducible=reproducible)
         else:
             change = partial(_thread, schedule=given.value, way=way, depth=depth)
-        doubts = doubts_for(self._hinted, loop, *() if self._hinted.layer else _PRIVATE_COPIES)
+        doubts = doubts_for(self._hinted, loop, *() if self._hinted.layer else _ALWAYS_PROVEN)
         promises = () if self._hinted.layer else promises_for(self._hinted, loop)
         options = {key: value for key, value in options.items() if value}
         return Step(given, (loop,), change, options, promises, doubts, way.private)

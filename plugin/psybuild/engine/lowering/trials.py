@@ -44,6 +44,8 @@ class Step:
         return finding.check in _EXCUSED[promise.kind] or (only_in_callee and finding.check == "carried-private")
 
     def is_faulted_by(self, finding: Finding) -> bool:
+        if finding.check == "unmodelled" and not finding.routine:
+            return True  # nothing was checked
         if any(self._excuses(promise, finding) for promise in self.promises):
             return False
         doubted = finding.check in self.doubts and finding.variable not in self.vouched
