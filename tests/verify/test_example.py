@@ -1,17 +1,20 @@
 """The example's generated code is safe, and stops being so when anything that it needs is deleted."""
 
 import re
+from functools import cache
 
 import pytest
 
 from psybuild.verify.api import verify_text
-from support import ROOT, psybuild, write
+from support import ROOT, need, psybuild, run, write
 
 EXAMPLE = ROOT / "example-app"
 
 
+@cache
 def modules(name):
-    return next((path.read_text() for path in (EXAMPLE / "src").rglob(f"{name}.[fF]90")), None)
+    paths = (EXAMPLE / "src").rglob(f"{name}.[fF]90")
+    return next((run(need("gfortran"), "-cpp", "-E", path).stdout for path in paths), None)
 
 
 def generate(site, tmp_path):

@@ -8,7 +8,7 @@ from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.kernels import is_field_data, origin
 from psybuild.verify.model.names import Variable
-from psybuild.verify.syntax.statements import Call, If, walk
+from psybuild.verify.syntax.statements import Call, If, nested
 
 Field = tuple[Variable, tuple[Term, ...]]
 History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty
@@ -66,8 +66,10 @@ def check_halos(graph: Graph, results: Results) -> None:
 
 def _guards_exchange(test: Node) -> bool:
     """Any other use of `is_dirty` chooses how deep to work, in a way that is not followed."""
-    calls = [x for x in walk(test.statement.then) if isinstance(x, Call)] if isinstance(test.statement, If) else []
-    return any(call.callee.parts[-1].name.startswith("halo_exchange") for call in calls)
+    if not isinstance(test.statement, If):
+        return False
+    guarded = nested(test.statement)
+    return all(isinstance(x, Call) and x.callee.parts[-1].name.startswith("halo_exchange") for x in guarded)
 
 
 def _join(left: State, right: State) -> State:

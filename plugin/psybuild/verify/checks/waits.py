@@ -3,9 +3,10 @@
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, live_queue, record_waits
 from psybuild.verify.checks.halos import depth_needed
-from psybuild.verify.checks.operations import find_events, matches, queue_of
+from psybuild.verify.checks.operations import find_events, queue_of
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State, can_be, conditions, in_flight
 from psybuild.verify.checks.results import Results, name_of
+from psybuild.verify.checks.tokens import matches
 from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.dependence.terms import Term, negate

@@ -57,7 +57,9 @@ def exposed(
     answer = decide(context, uncovered(sure), lengths, chosen)
     if answer == Answer.CERTAIN and len(sure) < len(writes):
         answer = max(Answer.PERHAPS, decide(context, uncovered(writes), lengths, chosen))
-    return min(answer, Answer.PERHAPS) if read.doubt or len(writes) > _MAX_WRITES else answer
+    # A flag that a loop carries may well be raised only together with the write.
+    flagged = writes and any(atom.function.startswith("?") for atom in unknowns(read.node.context.guards))
+    return min(answer, Answer.PERHAPS) if read.doubt or flagged or len(writes) > _MAX_WRITES else answer
 
 
 def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:

@@ -9,7 +9,8 @@ from psybuild.verify.meaning import arithmetic
 from psybuild.verify.meaning.memory import Array, Inconclusive, Scalar, Section, Store, Trial, whole
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.side import Side, declared, storage_name
-from psybuild.verify.model.designators import Callee, component
+from psybuild.verify.model.components import component
+from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax.declarations import Symbol
 from psybuild.verify.syntax.expression_parser import parse_expression
@@ -26,7 +27,7 @@ class World:
     budget: int
     indexing: frozenset[str]  # names that appear in subscripts and loop bounds
     starts_defined: Callable[[Variable], bool]
-    invoke: "Callable[[Frame, Callee, Ref], Scalar | Array]"
+    invoke: "Callable[[Frame, Callee, Ref, bool], Scalar | Array]"  # the last: it is a statement
     strict: bool  # leaving an array's bounds shows that the input is not valid
     stores: dict[str, Store] = field(default_factory=dict)
     owners: dict[str, Variable] = field(default_factory=dict)
@@ -65,7 +66,7 @@ class Frame:
             return self.value(expr.value)
         if isinstance(expr, Ref):
             if callee := self.world.side.callee(expr, self.scope):
-                return self.library(expr) if callee.library else self.world.invoke(self, callee, expr)
+                return self.library(expr) if callee.library else self.world.invoke(self, callee, expr, False)
             section = self.section(expr)
             self.world.spend(math.prod(section.shape))
             return section.load()

@@ -6,14 +6,11 @@ from dataclasses import replace
 from psybuild.verify.meaning.arithmetic import elementwise, truth
 from psybuild.verify.meaning.frames import Frame
 from psybuild.verify.meaning.memory import Array, Inconclusive, Index, Scalar, Section, Store
-from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared
-from psybuild.verify.model.designators import Callee
-from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.model.names import Variable
 from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Expr, Literal, Part, Range, Ref, named, value_of
+from psybuild.verify.syntax.expressions import Expr, Part, Range, Ref, named
 
-_MAX_DEPTH = 12
 Write = tuple[Store, Index, Scalar]
 
 
@@ -61,14 +58,14 @@ def _statement(frame: Frame, x: s.Statement, mask: Array | None) -> None:
         _forall(frame, (x,), [{}]) if x.kind == "forall" else _loop(frame, x)
     elif isinstance(x, s.Block):
         inner = replace(frame, scope=frame.scope.block(x))
-        frame.names.update({inner.scope.variables[name]: _argument(frame, value) for name, value in x.associations})
+        frame.names.update({inner.scope.variables[name]: argument(frame, value) for name, value in x.associations})
         try:
             run(inner, x.body)
         except Leaving as jump:
             if not x.name or (jump.kind, jump.target) != ("exit", x.name):
                 raise
     elif isinstance(x, s.Call) and (callee := frame.world.side.callee(x.callee, frame.scope, statement=True)):
-        invoke(frame, callee, x.callee, statement=True)
+        frame.world.invoke(frame, callee, x.callee, True)
     elif isinstance(x, s.Action):
         _action(frame, x)
     elif isinstance(x, s.Jump):
@@ -106,25 +103,25 @@ def _point(frame: Frame, x: s.Assign) -> None:
     pointer = declared(x.target.name, frame.scope)
     if not (pointer and x.target.bare):
         raise Inconclusive
-    frame.home(pointer).names[pointer] = _argument(frame, x.value)
+    frame.home(pointer).names[pointer] = argument(frame, x.value)
 
 
-def _constant(frame: Frame, value: Scalar | Array) -> Section:
+def constant(frame: Frame, value: Scalar | Array) -> Section:
     shape = value.shape if isinstance(value, Array) else ()
     section = Section(Store("", "", frame.world.trial, False), tuple(map(range, shape)), (1,) * len(shape))
     section.store.cells = dict(zip(section.indices(), value.items if shape else [value], strict=True))
     return section
 
 
-def _argument(frame: Frame, actual: Expr) -> Section:
+def argument(frame: Frame, actual: Expr) -> Section:
     if isinstance(actual, Ref) and not frame.world.side.callee(actual, frame.scope):
         return frame.section(actual)
-    return _constant(frame, frame.value(actual))
+    return constant(frame, frame.value(actual))
 
 
 def _loop(frame: Frame, x: s.Do) -> None:
     values = frame.span(*map(frame.integer, (x.lower, x.upper, x.step))) if x.variable else range(10**9)
-    counter = frame.section(named(x.variable)) if x.variable else _constant(frame, 0)
+    counter = frame.section(named(x.variable)) if x.variable else constant(frame, 0)
     index, before = next(counter.indices()), counter.load() if x.kind != "do" else None
     for value in values:
         frame.world.spend(1)
@@ -152,16 +149,16 @@ def _forall(frame: Frame, body: s.Body, points: list[dict[Variable, Section | No
             spans = [each.span(*map(each.integer, (x.lower, x.upper, x.step))) for each in frames]
             frame.world.spend(sum(map(len, spans)))
             pairs = zip(points, spans, strict=True)
-            _forall(frame, x.body, [point | {counter: _constant(frame, n)} for point, span in pairs for n in span])
+            _forall(frame, x.body, [point | {counter: constant(frame, n)} for point, span in pairs for n in span])
         else:
             raise Inconclusive
 
 
-def _items(value: Scalar | Array) -> list[Scalar]:
+def items_of(value: Scalar | Array) -> list[Scalar]:
     return value.items if isinstance(value, Array) else [value]
 
 
-def _draw(frame: Frame, section: Section) -> None:
+def draw(frame: Frame, section: Section) -> None:
     world = frame.world
     world.spend(math.prod(section.shape))
     for index in section.indices():
@@ -171,7 +168,9 @@ def _draw(frame: Frame, section: Section) -> None:
 
 def _action(frame: Frame, x: s.Action) -> None:
     if x.keyword in ("write", "print"):
-        frame.world.output.append((frame.world.line, [item for each in x.reads for item in _items(frame.value(each))]))
+        frame.world.output.append(
+            (frame.world.line, [item for each in x.reads for item in items_of(frame.value(each))])
+        )
     elif x.keyword == "allocate":
         for ref in (ref for ref in x.writes if ref.args):
             store = frame.section(Ref((*ref.parts[:-1], Part(ref.parts[-1].name))), len(ref.args)).store
@@ -180,78 +179,6 @@ def _action(frame: Frame, x: s.Action) -> None:
             store.defined, store.cells, store.inputs = bool(x.reads), {}, {}
     elif x.keyword == "read":
         for ref in x.writes:
-            _draw(frame, frame.section(ref))
+            draw(frame, frame.section(ref))
     elif x.keyword == s.UNMODELLED:
         raise Inconclusive
-
-
-def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool = False) -> Scalar | Array:
-    world = frame.world
-    if len(callee.specifics) == 1 and not callee.specifics[0].unit.interface_only:
-        (scope,) = callee.specifics
-        actuals = {name: _argument(frame, actual) for name, actual in callee.actuals(scope, ref).items()}
-        if "elemental" not in scope.unit.prefix or not any(section.shape for section in actuals.values()):
-            return _call(frame, scope, actuals)
-        if statement:
-            raise Inconclusive
-        values = [section.load() for section in actuals.values()]
-        return elementwise(
-            lambda *row: _call(frame, scope, {n: _constant(frame, v) for n, v in zip(actuals, row, strict=True)}),
-            values,
-        )
-    sections = [
-        _argument(frame, value_of(arg)) for arg in ref.args if not isinstance(arg, Literal) or arg.type != "character"
-    ]
-    world.spend(sum(math.prod(section.shape) for section in sections))
-    values = [item for section in sections for item in _items(section.load())]
-    if not statement:
-        # For all that is known, it has no side effects, and an elemental one would give an array.
-        world.skipped.add(callee.name)
-        unknown = None in values or any(section.shape for section in sections)
-        return (
-            None
-            if unknown
-            else 1
-            + int(world.trial.chance(callee.name, [f"{v:.6g}" if isinstance(v, float) else v for v in values]) * 3)
-        )
-    if callee.name == "random_number":
-        _draw(frame, sections[0])
-    else:
-        world.calls.append((callee.name, values))
-        for section in sections:  # it may be what defines them
-            section.store.defined = True
-    return None
-
-
-def _call(caller: Frame, scope: Scope, actuals: dict[str, Section]) -> Scalar | Array:
-    world, unit = caller.world, scope.unit
-    frame = Frame(world, scope, f"{unit.name}#{world.budget}:", host=caller)
-    dummies = [found for name in unit.arguments if (found := declared(name, scope))]
-    frame.names.update({dummy: actuals.get(dummy.name) for dummy in dummies})
-    for dummy in dummies:
-        if actual := frame.names[dummy]:
-            frame.names[dummy] = (
-                _constant(frame, actual.load()) if dummy.has("value") else _seen_as(frame, actual, dummy)
-            )
-    world.depth += 1
-    if world.depth > _MAX_DEPTH:
-        raise Inconclusive
-    enter(frame)
-    try:
-        run(frame, normal_body(world.side, scope))
-    except Leaving as jump:
-        if jump.kind != "return":
-            raise
-    world.depth -= 1
-    return frame.section(named(unit.result)).load() if unit.result else None
-
-
-def _seen_as(frame: Frame, actual: Section, dummy: Variable) -> Section:
-    if not dummy.symbol.shape or dummy.has("allocatable", "pointer"):
-        return actual
-    bounds = [frame.bounds(text, dummy.scope) for text in dummy.symbol.shape]
-    sizes = [size if b is None else max(0, b - a + 1) for (a, b), size in zip(bounds, actual.shape, strict=False)]
-    if len(bounds) != len(actual.shape) or tuple(sizes[:-1]) != actual.shape[:-1] or sizes[-1] > actual.shape[-1]:
-        raise Inconclusive
-    fitted = replace(actual, lowers=(0,) * len(sizes)).select([range(size) for size in sizes], False)
-    return replace(fitted, lowers=tuple(lower for lower, _ in bounds))

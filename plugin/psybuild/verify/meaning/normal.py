@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from psybuild.verify.meaning.side import Side
 from psybuild.verify.model import library
-from psybuild.verify.model.designators import callee_of, expand_statement_function, statement_functions
+from psybuild.verify.model.designators import callee_of
+from psybuild.verify.model.formulas import expand_statement_function, statement_functions
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expression_parser import parse_expression

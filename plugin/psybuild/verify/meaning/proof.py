@@ -25,6 +25,7 @@ from psybuild.verify.meaning.steps import Stepper
 from psybuild.verify.meaning.touches import Guesses, Step, Touch
 
 _MAX_STEPS = 1500
+_MAX_CONTROL = 3000
 _MAX_QUERIES = 3000
 
 
@@ -32,7 +33,7 @@ def prove(change: Change) -> Doubt | None:
     guesses, known = Guesses(), -1
     while known != (known := len(guesses.written) + len(guesses.stored)):
         old, new = (Stepper(change, piece, guesses).steps for piece in (change.old, change.new))
-        if len(old) + len(new) > _MAX_STEPS:
+        if len(old) + len(new) > _MAX_STEPS or sum(len(step.control) for step in old) > _MAX_CONTROL:
             return Doubt(
                 "changed-statement", "", "too much is rewritten here at once", change.new.line, change.old.line
             )

@@ -8,7 +8,8 @@ from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
 from psybuild.verify.meaning.side import Side, declared, storage_name
 from psybuild.verify.meaning.touches import WORLD, Axis, Guesses, Place, Storage, Touch, Unsupported
 from psybuild.verify.model import library, operators
-from psybuild.verify.model.designators import Callee, component
+from psybuild.verify.model.components import component
+from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax.declarations import Symbol
 from psybuild.verify.syntax.expression_parser import parse_expression

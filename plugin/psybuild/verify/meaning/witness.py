@@ -8,6 +8,7 @@ from psybuild.errors import UsageError
 from psybuild.verify.meaning import machine
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.frames import Frame, World
+from psybuild.verify.meaning.invocation import invoke
 from psybuild.verify.meaning.memory import Inconclusive, Scalar, Store, Trial
 from psybuild.verify.model import library
 from psybuild.verify.model.names import Variable
@@ -85,7 +86,7 @@ class Search:
         defined: Callable[[Variable], bool],
         strict: bool,
     ) -> tuple[World, str]:
-        world = World(piece.side, trial, _RUN_BUDGET, indexing, defined, machine.invoke, strict)
+        world = World(piece.side, trial, _RUN_BUDGET, indexing, defined, invoke, strict)
         frame = Frame(world, piece.scope.program.scope(piece.scope.unit) if whole else piece.scope)
         try:
             if whole:

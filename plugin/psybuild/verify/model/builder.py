@@ -2,78 +2,31 @@
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
 from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects, Summaries
-from psybuild.verify.model.graph import Access, Context, Graph, Lock, Loop, Node, Region, Slot, Subscripts
+from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.model.paths import Frame, Path, View
+from psybuild.verify.syntax.expressions import Expr
 from psybuild.verify.syntax.statements import Body, Statement
 
 
-@dataclass(frozen=True)
-class Axis:
-    """One dimension of an array as some name sees it: subscript `lower` is element `first` of the storage."""
-
-    slot: Slot
-    first: Term
-    last: Term
-    step: Term
-    lower: Term
-    whole: bool = False
-
-
-@dataclass(frozen=True)
-class View:
-    """The storage that a name or a designator stands for."""
-
-    variable: Variable
-    path: tuple[str, ...] = ()
-    subscripts: Subscripts = ()
-    axes: tuple[Axis, ...] | None = None  # None: all of it, as it is declared
-    elements: tuple[Term, ...] = ()
-    doubt: str = ""
-    indirect: bool = False
-
-
-@dataclass
-class Path:
-    """What is known on one path through the routine."""
-
-    ends: list[Node] = field(default_factory=list)  # empty once the path has jumped away
-    values: dict[tuple[Variable, str], Term] = field(default_factory=dict)
-    targets: dict[Variable, View] = field(default_factory=dict)
-    guards: tuple[Term, ...] = ()
-    locks: frozenset[Lock] = frozenset()
-
-    def fork(self) -> "Path":
-        return Path(list(self.ends), dict(self.values), dict(self.targets), self.guards, self.locks)
-
-
-@dataclass
-class Frame:
-    """One call of a routine."""
-
-    scope: Scope
-    caller: "Frame | None" = None
-    line: int = 0  # of the outermost call
-    regions: tuple[Region, ...] = ()  # in which its locals are created
-    views: dict[Variable, View] = field(default_factory=dict)
-    copies: dict[Variable, View] = field(default_factory=dict)  # these hide variables only within the construct's text
-    absent: set[Variable] = field(default_factory=set)
-    entry: Path = field(default_factory=Path)  # in which declared bounds are evaluated
-    jumps: dict[object, list[Path]] = field(default_factory=dict)  # paths on their way to a label or a construct's end
-    constructs: list[Statement] = field(default_factory=list)
-    labels: dict[str, Node] = field(default_factory=dict)  # those that a later statement jumps back to
-
-
 class Builder:
-    def __init__(self, scope: Scope, summaries: Summaries, lower: "Callable[[Builder, Body], None]") -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        summaries: Summaries,
+        lower: "Callable[[Builder, Body], None]",
+        evaluate: "Callable[[Builder, Expr], Term]",
+    ) -> None:
+        """Statements hold expressions, whose calls hold statements, so the two walks reach each other through here."""
         self.graph = Graph(scope)
         self.summaries = summaries
-        self.lower = lower
+        self.lower, self.evaluate = lower, evaluate
         self.frame = Frame(scope)
         self.path = Path()
         self.loops: tuple[Loop, ...] = ()

@@ -4,94 +4,25 @@ import re
 
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import views
+from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.evaluate import evaluate, touch
+from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.sharing import MAPPING
 from psybuild.verify.syntax.directives import Clause, Directive
 from psybuild.verify.syntax.expression_parser import parse_expression, parse_reference
 from psybuild.verify.syntax.expressions import Part, Ref
-from psybuild.verify.syntax.text import split
+from psybuild.verify.syntax.text import split, words
 
 _VALUED = ("async", "wait", "if", "safelen", "filter", "num_threads", "num_gangs", "num_teams")
-_KNOWN = {
-    *_VALUED,
-    *MAPPING,
-    *[
-        "private",
-        "firstprivate",
-        "lastprivate",
-        "shared",
-        "default",
-        "reduction",
-        "in_reduction",
-        "task_reduction",
-        "linear",
-        "schedule",
-        "collapse",
-        "nowait",
-        "ordered",
-        "copyprivate",
-        "proc_bind",
-        "depend",
-        "untied",
-        "mergeable",
-        "final",
-        "priority",
-        "grainsize",
-        "num_tasks",
-        "nogroup",
-        "simdlen",
-        "aligned",
-        "nontemporal",
-        "order",
-        "bind",
-        "device",
-        "defaultmap",
-        "to",
-        "from",
-        "thread_limit",
-        "dist_schedule",
-        "use_device_ptr",
-        "use_device_addr",
-        "has_device_addr",
-        "allocate",
-        "read",
-        "write",
-        "update",
-        "capture",
-        "compare",
-        "seq_cst",
-        "acq_rel",
-        "acquire",
-        "release",
-        "relaxed",
-        "hint",
-        "threads",
-        "simd",
-        "gang",
-        "worker",
-        "vector",
-        "seq",
-        "auto",
-        "independent",
-        "tile",
-        "num_workers",
-        "vector_length",
-        "host",
-        "self",
-        "delete",
-        "finalize",
-        "if_present",
-        "attach",
-        "detach",
-        "use_device",
-        "device_num",
-        "device_type",
-        "default_async",
-    ],
-    "",
-}
+_KNOWN = {"", *_VALUED, *MAPPING} | words("""
+    private firstprivate lastprivate shared default reduction in_reduction task_reduction linear schedule collapse
+    nowait ordered copyprivate proc_bind depend untied mergeable final priority grainsize num_tasks nogroup simdlen
+    aligned nontemporal order bind device defaultmap to from thread_limit dist_schedule use_device_ptr
+    use_device_addr has_device_addr allocate read write update capture compare seq_cst acq_rel acquire release
+    relaxed hint threads simd gang worker vector seq auto independent tile num_workers vector_length host self
+    delete finalize if_present attach detach use_device device_num device_type default_async
+""")
 # What each kind of transfer does, as (side, write), on entering its construct and on leaving it.
 _TO = (("host", False), ("device", True))
 _FROM = (("device", False), ("host", True))
@@ -125,8 +56,8 @@ def evaluate_clauses(b: Builder, region: Region) -> None:
             region.values[clause] = [value(b, item) for item in clause.items[1:]]
         elif clause.name == "depend" and clause.modifier.isalpha() and clause.modifier != "sink":
             for ref in map(parse_reference, clause.items):
-                if view := views.designate(b, ref, evaluate):
-                    region.depends.append((clause.modifier, views.access(b, view, ref, False, evaluate)))
+                if view := views.designate(b, ref):
+                    region.depends.append((clause.modifier, views.access(b, view, ref, False)))
 
 
 def transfer(b: Builder, region: Region, entering: bool) -> None:
@@ -136,11 +67,11 @@ def transfer(b: Builder, region: Region, entering: bool) -> None:
         return
     for clause in directive.clauses:
         for ref in _transferred(clause) if _move(directive, clause) in _MOVES else ():
-            view = views.designate(b, ref, evaluate)
+            view = views.designate(b, ref)
             if view is None or (_resident(b, region, ref.name) and not directive.has("update", "target update")):
                 continue
             for side, write in _MOVES[_move(directive, clause)][not entering]:
-                access = views.access(b, view, ref, write, evaluate) if side == "device" else touch(b, view, ref, write)
+                access = views.access(b, view, ref, write) if side == "device" else touch(b, view, ref, write)
                 access.side, access.defines = side, False
                 b.pending += [access] if side == "device" else []
 

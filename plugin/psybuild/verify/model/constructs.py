@@ -2,23 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from psybuild.errors import UsageError
 from psybuild.verify.dependence.terms import Term, at_least, equal, term
 from psybuild.verify.model import clauses
-from psybuild.verify.model.builder import Builder, View
-from psybuild.verify.model.effects import BOUNDS
-from psybuild.verify.model.evaluate import touch
-from psybuild.verify.model.graph import Copy, Lock, Loop, Region
-from psybuild.verify.model.names import Variable
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.copies import copy_out, make_copies
+from psybuild.verify.model.graph import Lock, Loop, Region
 from psybuild.verify.model.operators import TEAM_SIZE
-from psybuild.verify.model.sharing import IMPLICIT, privatised
+from psybuild.verify.model.sharing import privatised
 from psybuild.verify.syntax.directives import Directive
-from psybuild.verify.syntax.expressions import named
 from psybuild.verify.syntax.source import reading
 from psybuild.verify.syntax.statements import Assign, Body, Construct, Do, nested
-from psybuild.verify.syntax.text import split
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 
@@ -60,7 +55,7 @@ def lower_construct(b: Builder, construct: Construct) -> None:
         nest = _shared_nest(b, construct)
         region.team = _binding(b, region, bool(nest))
         hidden = frame.copies
-        copies = _make_copies(b, region, privatised(b, construct, region, nest))
+        copies = make_copies(b, region, privatised(b, construct, region, nest))
     region.entry = b.emit()
     region.entry.unmodelled = clauses.unmodelled(directive)
     b.graph.regions.append(region)
@@ -80,7 +75,7 @@ def lower_construct(b: Builder, construct: Construct) -> None:
     b.path.guards, frame.copies = guards, hidden
     b.path.locks = b.path.locks - _exclusion(b, region) | (locks & _exclusion(b, region))
     clauses.transfer(b, region, entering=False)
-    _copy_out(b, region)
+    copy_out(b, region)
     region.exit = b.emit(construct.end_line)
     b.regions = outer
     if region.thread or directive.has("task"):
@@ -184,44 +179,3 @@ def _protect_atomic(b: Builder, region: Region, body: Body) -> None:
         for access in node.accesses:
             if access.expr in places:
                 access.lock = Lock("atomic")
-
-
-def _make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str]]) -> dict[Variable, View]:
-    copies = {}
-    for declared, how in wanted.items():
-        source = b.view(declared)
-        original = source.variable
-        variable = b.instance(original if source == View(original) else declared, (*b.regions, region))
-        variable.symbol = replace(variable.symbol, attributes=variable.symbol.attributes - {"intent(in)"})
-        copy = Copy(original, variable, set(how) - {IMPLICIT}, how.get("reduction", ""), IMPLICIT in how)
-        region.copies.append(copy)
-        copies[declared] = View(variable)
-        b.path.values[variable, BOUNDS] = b.value(original, BOUNDS)
-        if "linear" in copy.clauses:
-            clause = next(clause for clause in region.directive.all("linear") if declared.name in clause.argument)
-            step = clauses.value(b, split(clause.argument, ":")[1]) if clause.modifier else Term(1)
-            b.linear[variable] = b.value(original), step
-        if copy.clauses & {"firstprivate", "linear"}:
-            touch(b, source, named(declared.name), False).copy = copy
-            if source == View(original):
-                b.path.values.update({(variable, part): v for (of, part), v in b.path.values.items() if of is original})
-                b.path.values[variable, ""] = b.value(original)
-            if original in b.path.targets:
-                b.path.targets[variable] = b.path.targets[original]
-    return copies
-
-
-def _copy_out(b: Builder, region: Region) -> None:
-    for copy in region.copies:
-        view, name = View(copy.original), named(copy.original.name)
-        if "reduction" in copy.clauses:
-            for write in (False, True):
-                access = touch(b, view, name, write)
-                access.copy, access.update = copy, "+" if copy.operator == "-" else copy.operator
-                # The threads of one team combine their shares safely.
-                access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
-        elif copy.clauses & {"lastprivate", "linear"}:
-            if copy.implicit:
-                b.forget(copy.original)
-            else:
-                touch(b, view, name, True).copy = copy

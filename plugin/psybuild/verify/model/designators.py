@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from psybuild.verify.model import library
+from psybuild.verify.model.components import component
 from psybuild.verify.model.names import DerivedType, Entity, Procedure, Scope, Variable
-from psybuild.verify.syntax.declarations import Symbol, read_declarations
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Range, Ref, references, replace_names
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Range, Ref, references
 from psybuild.verify.syntax.statements import Assign, Construct, expressions, walk
 from psybuild.verify.syntax.units import Unit
 
@@ -162,53 +162,3 @@ def _fits(specific: Scope, ref: Ref, scope: Scope) -> bool:
             if len(types) > 1 or (ranked and rank != len(dummy.shape)):
                 return False
     return True
-
-
-def component(variable: Variable, path: tuple[str, ...], fetch: bool) -> Symbol | None:
-    """The declaration of a data component, if its type is in sight."""
-    found = variable.scope.program.resolve(variable) if fetch else variable
-    if not isinstance(found, Variable):
-        return None
-    symbol, scope = found.symbol, found.scope
-    for name in path:
-        member = _member(scope, symbol.kind, name, fetch) if symbol.type == "type" else None
-        if member is None:
-            return None
-        symbol, scope = member
-    return symbol
-
-
-@lru_cache(maxsize=4096)
-def _member(scope: Scope, type_name: str, name: str, fetch: bool) -> tuple[Symbol, Scope] | None:
-    seen = set()
-    while isinstance(derived := scope.find(type_name, fetch), DerivedType) and derived not in seen:
-        seen.add(derived)
-        scope, lines = derived.scope, derived.scope.unit.types[derived.name]
-        symbol = read_declarations(lines[1:]).symbols.get(name)
-        if symbol:
-            return None if "external" in symbol.attributes else (symbol, scope)
-        if parent := re.search(r"extends\((\w+)\)", lines[0].text):
-            type_name = parent[1]
-    return None
-
-
-@lru_cache(maxsize=256)
-def statement_functions(scope: Scope) -> dict[str, Assign]:
-    found = {}
-    for statement in scope.unit.body:
-        if not isinstance(statement, Assign) or len(statement.target.parts) > 1:
-            break
-        entity = scope.find(statement.target.name, False)
-        scalar = entity.scalar if isinstance(entity, Variable) else entity is None and not scope.open
-        if not scalar or statement.target.bare or _has_range(statement.target):
-            break
-        found[statement.target.name] = statement
-    return found
-
-
-def expand_statement_function(ref: Ref, scope: Scope) -> Expr | None:
-    definition = statement_functions(scope.program.scope(scope.unit)).get(ref.name) if not ref.bare else None
-    if definition is None or any(inner.name == ref.name for inner in references(definition.value)):
-        return None
-    names = [dummy.name for dummy in definition.target.args if isinstance(dummy, Ref)]
-    return replace_names(definition.value, dict(zip(names, ref.args, strict=False)))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from psybuild.errors import UsageError
 from psybuild.verify.model import library
-from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function
+from psybuild.verify.model.designators import Callee, callee_of
+from psybuild.verify.model.formulas import expand_statement_function
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Ref, children, named, value_of
 from psybuild.verify.syntax.statements import (

@@ -4,19 +4,19 @@ A small callee is walked in place, so that its subscripts, directives and waits 
 Any other callee is known by its summary.
 """
 
-from dataclasses import replace
-
-from psybuild.verify.dependence.terms import Term, apply, term
-from psybuild.verify.model import library, operators, views
-from psybuild.verify.model.builder import Builder, Frame, Path, View, is_integer
-from psybuild.verify.model.designators import Callee, callee_of, expand_statement_function
+from psybuild.verify.dependence.terms import Term, apply
+from psybuild.verify.model import operators, views
+from psybuild.verify.model.accesses import assign, designate, read, touch
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.designators import Callee, callee_of
 from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects
-from psybuild.verify.model.graph import UNSEEN, Access, Argument, CallSite, Lock
+from psybuild.verify.model.formulas import expand_statement_function
+from psybuild.verify.model.graph import UNSEEN, CallSite
 from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Ref, children, named, value_of
-from psybuild.verify.syntax.source import reading
+from psybuild.verify.model.opaque import call_opaque, pass_arguments
+from psybuild.verify.model.paths import Frame, View
+from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Ref, children, named
 
 _MAX_INLINE_SIZE = 250
 _MAX_INLINE_TOTAL = 4000
@@ -40,67 +40,12 @@ def evaluate(b: Builder, expr: Expr) -> Term:
     return operators.operate(expr.op, operands) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
 
 
-def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:
-    """The storage that an expression names, or None if it is only a value."""
-    if not isinstance(expr, Ref) or expand_statement_function(expr, b.frame.scope):
-        return None
-    callee = callee_of(expr, b.frame.scope, b.fetch)
-    return None if callee else views.designate(b, expr, evaluate, follow)
-
-
-def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> Access:
-    access = views.access(b, view, expr, write, evaluate)
-    access.doubt = doubt or access.doubt
-    access.defines = access.defines and not doubt
-    if not view.variable.has("parameter"):
-        b.pending.append(access)
-    if write:
-        b.forget(view.variable, view.path[0] if view.path else "")
-    return access
-
-
-def read(b: Builder, view: View, expr: Expr) -> Term:
-    touch(b, view, expr, False)
-    return value_in(b, view)
-
-
-def value_in(b: Builder, view: View) -> Term:
-    variable = view.variable
-    if variable.has("parameter") and variable.scalar and variable.symbol.initial and is_integer(variable):
-        # Without its value, so that a constant defined by itself ends the search.
-        initial, variable.symbol.initial = variable.symbol.initial, ""
-        try:
-            with b.aside(Frame(variable.scope), Path()), reading(variable.symbol.line):
-                value = evaluate(b, parse_expression(initial))
-        finally:
-            variable.symbol.initial = initial
-        return value if value.integral and not value.indices else b.value(variable)
-    if not (view.path or view.subscripts or view.axes):
-        return b.value(variable)
-    places = [value for _, value in view.subscripts] + [end for a in view.axes or () for end in (a.first, a.last)]
-    versions = [b.value(variable), *([b.value(variable, view.path[0])] if view.path else [])]
-    name = f"part {'%'.join(view.path)}{[slot for slot, _ in view.subscripts] if view.axes else ''}"
-    return apply(name, *versions, *places, integer=None if view.path else is_integer(variable))
-
-
-def assign(b: Builder, view: View, expr: Expr, value: Term) -> Access:
-    access = touch(b, view, expr, True)
-    variable = view.variable
-    if (
-        (not variable.symbol.type and variable.kind == "local")
-        or (view == View(variable) and value.function.startswith("call get_last"))
-        or (variable.scalar and is_integer(variable) and value.integral and len(value.parts) < 12)
-    ):  # a name for an expression
-        b.path.values[variable, ""] = value
-    return access
-
-
 def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     scope = callee.specifics[0] if len(callee.specifics) == 1 else None
     if statement and not callee.library and is_kernel_call(b, ref):
         return _call_kernel(b, ref)
     if not callee.specifics:
-        return _call_opaque(b, callee, ref, statement)
+        return call_opaque(b, callee, ref, statement)
     summaries = [b.summaries.of_routine(specific, b.fetch) for specific in callee.specifics]
     size = summaries[0].size
     small = size <= _MAX_INLINE_SIZE or (summaries[0].directives and size <= _MAX_INLINE_TOTAL)
@@ -168,7 +113,7 @@ def _bind(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:
     for dummy in dummies:
         view = frame.views[dummy]
         if dummy.symbol.shape and not dummy.has("pointer", "allocatable") and b.homes.get(view.variable) is not frame:
-            frame.views[dummy] = views.associate_array(b, view, dummy, frame, evaluate)
+            frame.views[dummy] = views.associate_array(b, view, dummy, frame)
     return frame
 
 
@@ -188,100 +133,10 @@ def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
     return b.value(frame.views[result].variable) if isinstance(result, Variable) and result.scalar else b.unknown()
 
 
-def _arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:
-    """Pass each argument: as `library.role` says, or "?" if anything may happen to it."""
-    found = []
-    for arg, role in zip(args, roles, strict=True):
-        expr = value_of(arg)
-        view = designate(b, expr)
-        value, access = value_in(b, view) if view else evaluate(b, expr), None
-        if view and role in "RW" and len(args) > 1:
-            view = _buffer(b, view, args[args.index(arg) + 1 :])
-        if view and role == "-":
-            access = views.access(b, view, expr, False, evaluate)
-        elif view:
-            if role not in "wW":
-                access = touch(b, view, expr, False, UNSEEN if role == "?" else "")
-            if role in "wWu" or (role == "?" and not view.variable.has("intent(in)", "parameter")):
-                access = touch(b, view, expr, True, UNSEEN if role == "?" else "")
-        result = value_in(b, view) if view and role in "wu" else value
-        found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access, result))
-    return tuple(found)
-
-
-def _buffer(b: Builder, view: View, following: tuple[Expr, ...]) -> View:
-    """An MPI buffer that is given as its first element runs on for the count that follows it."""
-    if view.axes != () or not view.subscripts or not following:
-        return view
-    with b.aside():
-        count = evaluate(b, following[0])
-    if count == Term(1):
-        return view
-    start, axes = views.from_element(b, view, [(Term(1), count)], evaluate)
-    last = axes[0].first + count - 1
-    return replace(start, axes=(replace(axes[0], last=last, whole=False),) if len(axes) == 1 else None)
-
-
-def _call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
-    name = callee.name
-    if callee.maybe_data and (view := views.designate(b, ref, evaluate)):
-        value = read(b, view, ref)
-        if b.regions:
-            b.emit().unseen = (callee,)
-        return value
-    if callee.library and name in library.INQUIRY and (answer := _inquire(b, ref)):
-        return answer
-    roles = [
-        library.role(name, n, getattr(arg, "name", "") * isinstance(arg, Keyword)) for n, arg in enumerate(ref.args)
-    ]
-    unknown = "?" if statement else "r"
-    arguments = _arguments(b, ref.args, roles if callee.library else [unknown] * len(ref.args))
-    owner = _arguments(b, (Ref(ref.parts[:-1]),), ["-" if callee.library else unknown]) if callee.bound else ()
-    # A mesh's halo has one depth, whichever route leads to it.
-    inputs = () if name == "get_halo_depth" else (*owner, *arguments)
-    pure = callee.library and not name.endswith("wtime")
-    result = operators.intrinsic(name, [argument.value for argument in inputs]) if pure else b.unknown()
-    if statement or not callee.library or name == "is_dirty":
-        node = b.emit()
-        node.call = CallSite(callee, arguments, owner[0].access if owner else None, result)
-        node.unseen = () if callee.library else (callee,)
-        node.unmodelled = f"'{name}'" if library.UNMODELLED_MPI.fullmatch(name) else ""
-    if library.is_lock(name) and arguments and (lock := arguments[0].access):
-        owners = [term(region.thread) for region in lock.variable.regions if region.thread]
-        held = {Lock(f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))}
-        b.path.locks = b.path.locks | held if name.startswith("omp_set") else b.path.locks - held
-        if name.startswith("omp_test"):
-            b.emit().unmodelled = f"'{name}'"
-    teams = [region for region in b.regions if region.thread and region.directive.has("parallel")]
-    if name == "omp_get_thread_num" and teams and teams[-1].thread:
-        return term(teams[-1].thread)
-    return result
-
-
-def _inquire(b: Builder, ref: Ref) -> Term | None:
-    subject = value_of(ref.args[0]) if ref.args else None
-    if not isinstance(subject, Ref):
-        return None
-    if ref.name == "present" and isinstance(dummy := b.frame.scope.lookup(subject.name), Variable):
-        passed = b.view(dummy).variable
-        if dummy in b.frame.absent or not passed.has("optional") or passed.kind != "dummy":
-            return Term(-(dummy in b.frame.absent))
-        return apply(f"present {passed.identity}")
-    view = designate(b, subject) if ref.name in ("size", "lbound", "ubound") else None
-    if view is None:
-        return None
-    which = evaluate(b, ref.args[1]) if ref.args[1:] else Term(1)
-    axes = views.axes_of(b, view, evaluate, which.constant if ref.args[1:] else 0)
-    if which.parts or not 1 <= which.constant <= len(axes) or (len(axes) > 1 and not ref.args[1:]):
-        return None
-    axis = axes[which.constant - 1]
-    return {"size": views.length(axis), "lbound": axis.lower, "ubound": axis.lower + views.length(axis) - 1}[ref.name]
-
-
 def _call_kernel(b: Builder, ref: Ref) -> Term:
     """An LFRic kernel. Its metadata says what it does to its arguments; its body, what it does to anything else."""
     callee = callee_of(ref, b.frame.scope, True, statement=True) or Callee(ref.name)
-    site = CallSite(callee, _arguments(b, ref.args, ["-"] * len(ref.args)))
+    site = CallSite(callee, pass_arguments(b, ref.args, ["-"] * len(ref.args)))
     b.pending += kernel_accesses(site)
     node = b.emit()
     node.call, node.unseen = site, () if callee.specifics else (callee,)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from psybuild.verify.dependence.terms import Atom, Term, atoms_in
+from psybuild.verify.dependence.terms import Atom, Term, apply, atoms_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.designators import is_proxy
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
@@ -63,11 +63,14 @@ def kernel_accesses(call: CallSite) -> Iterator[Access]:
 
 
 def _cell(call: CallSite) -> Term | None:
-    """The column that the call works on: the last subscript of its dofmaps."""
+    """The column that the call works on: the last subscript of its dofmaps or, with an operator, its first argument."""
     for argument in call.arguments:
         if argument.access and argument.access.subscripts and origin(argument.value, "get_whole_dofmap"):
             return argument.access.subscripts[-1][1]
-    return None
+    operators = any(
+        is_field_data(each.access) and each.access and each.access.path != ("data",) for each in call.arguments
+    )
+    return call.arguments[0].value if operators else None
 
 
 def _stencil_extent(call: CallSite, position: int) -> Term:
@@ -75,7 +78,7 @@ def _stencil_extent(call: CallSite, position: int) -> Term:
     maps = (
         origin(argument.value, "get_stencil_dofmap", "get_stencil_2d_dofmap") for argument in call.arguments[position:]
     )
-    return next((found.args[-1] for found in maps if found), Term(1))
+    return next((found.args[-1] for found in maps if found), apply("extent"))
 
 
 @lru_cache(maxsize=256)

@@ -72,7 +72,7 @@ def intrinsic(name: str, args: list[Term]) -> Term:
             quotient = terms.divide(args[0], args[1], "div" if name == "mod" else "floor")
             return args[0] - quotient.scaled(args[1].constant)
         if name == "mod" and len(args) == 2 and args[0].indices and not args[1].indices:
-            return args[0] - terms.multiply(terms.divide(*args), args[1])
+            return args[0] - terms.multiply(terms.divide(args[0], args[1]), args[1])
         if name == "merge" and len(args) == 3:
             return terms.choose(at_least(args[2]), args[0], args[1])
         if name == "int" and all(atom.integer for atom, _ in args[0].parts):

@@ -1,26 +1,26 @@
 """From designators to the storage that they name, through pointers, sections and dummy arguments."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from psybuild.verify.dependence.terms import Term, apply, multiply, term
 from psybuild.verify.model import library
-from psybuild.verify.model.builder import Axis, Builder, Frame, Path, View
-from psybuild.verify.model.designators import callee_of, component, is_proxy
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.components import component
+from psybuild.verify.model.designators import callee_of, is_proxy
 from psybuild.verify.model.effects import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import in_range, trip_count
+from psybuild.verify.model.paths import Axis, Frame, Path, View
 from psybuild.verify.syntax.expression_parser import parse_expression
 from psybuild.verify.syntax.expressions import Expr, Range, Ref, children, named
 from psybuild.verify.syntax.source import reading
 from psybuild.verify.syntax.text import split
 
-Evaluate = Callable[[Builder, Expr], Term]
 _ONE = Term(1)
 
 
-def designate(b: Builder, ref: Ref, evaluate: Evaluate, follow: bool = True) -> View | None:
+def designate(b: Builder, ref: Ref, follow: bool = True) -> View | None:
     """None if the name is no variable. Without `follow`, a pointer stands for itself and not for its target."""
     declared = b.frame.scope.lookup(ref.name)
     if not isinstance(declared, Variable):
@@ -36,7 +36,7 @@ def designate(b: Builder, ref: Ref, evaluate: Evaluate, follow: bool = True) -> 
                 symbol = component(view.variable, view.path, b.fetch and part.args is not None)
                 view = replace(view, indirect=True) if symbol and "pointer" in symbol.attributes else view
         if part.args:
-            view = _select(b, view, part.args, evaluate, through_axes=not position)
+            view = _select(b, view, part.args, through_axes=not position)
     return view
 
 
@@ -55,22 +55,22 @@ def pointee(b: Builder, pointer: Variable, shared: bool) -> Variable:
     return made
 
 
-def _select(b: Builder, view: View, args: tuple[Expr, ...], evaluate: Evaluate, through_axes: bool) -> View:
+def _select(b: Builder, view: View, args: tuple[Expr, ...], through_axes: bool) -> View:
     mapped = view.axes if through_axes else None
     subscripts, axes = list(view.subscripts), [] if through_axes else list(view.axes or ())
     for dimension, arg in enumerate(args):
         axis = mapped[dimension] if mapped and dimension < len(mapped) else None
         if not isinstance(arg, Range):
-            value = evaluate(b, arg)
+            value = b.evaluate(b, arg)
             if _is_vector(b, arg):
                 view = replace(view, doubt="it has a vector subscript")
             else:
                 subscripts.append((axis.slot, _position(axis, value)) if axis else (_slot(view, dimension), value))
             continue
-        axis = axis or declared_axis(b, view, dimension, evaluate)
-        first = _position(axis, evaluate(b, arg.lower)) if arg.lower else axis.first
-        last = _position(axis, evaluate(b, arg.upper)) if arg.upper else axis.last
-        step = multiply(axis.step, evaluate(b, arg.step)) if arg.step else axis.step
+        axis = axis or declared_axis(b, view, dimension)
+        first = _position(axis, b.evaluate(b, arg.lower)) if arg.lower else axis.first
+        last = _position(axis, b.evaluate(b, arg.upper)) if arg.upper else axis.last
+        step = multiply(axis.step, b.evaluate(b, arg.step)) if arg.step else axis.step
         whole = axis.whole and (first, last, step) == (axis.first, axis.last, axis.step)
         axes.append(Axis(axis.slot, first, last, step, _ONE, whole))
     return replace(view, subscripts=tuple(subscripts), axes=tuple(axes))
@@ -99,7 +99,7 @@ def _position(axis: Axis, subscript: Term) -> Term:
     return axis.first + multiply(subscript - axis.lower, axis.step)
 
 
-def declared_axis(b: Builder, view: View, dimension: int, evaluate: Evaluate) -> Axis:
+def declared_axis(b: Builder, view: View, dimension: int) -> Axis:
     variable = view.variable
     allocation = b.value(variable, BOUNDS if not view.path else view.path[0])
     name = f"{'%'.join(view.path)}({dimension})"
@@ -109,29 +109,27 @@ def declared_axis(b: Builder, view: View, dimension: int, evaluate: Evaluate) ->
         lower, upper = allocation.args[2 * dimension : 2 * dimension + 2]
     elif not view.path and dimension < len(variable.symbol.shape) and not variable.has("allocatable", "pointer"):
         home = b.homes.get(variable) or Frame(variable.scope)
-        lower, declared = declared_bounds(b, variable, dimension, home, evaluate)
+        lower, declared = declared_bounds(b, variable, dimension, home)
         upper = declared or upper
     return Axis(_slot(view, dimension), lower, upper, _ONE, lower, whole=True)
 
 
-def declared_bounds(
-    b: Builder, variable: Variable, dimension: int, home: Frame, evaluate: Evaluate
-) -> tuple[Term, Term | None]:
+def declared_bounds(b: Builder, variable: Variable, dimension: int, home: Frame) -> tuple[Term, Term | None]:
     """The bounds as they were on entry to the routine; no upper one if it is assumed."""
     *lower, upper = split(variable.symbol.shape[dimension], ":")
     frame = replace(home, scope=variable.scope, copies={})
     with b.aside(frame, Path(values=home.entry.values)), reading(variable.symbol.line):
-        first = evaluate(b, parse_expression(lower[0])) if lower and lower[0] else _ONE
-        return first, None if upper in ("", "*", "..") else evaluate(b, parse_expression(upper))
+        first = b.evaluate(b, parse_expression(lower[0])) if lower and lower[0] else _ONE
+        return first, None if upper in ("", "*", "..") else b.evaluate(b, parse_expression(upper))
 
 
-def axes_of(b: Builder, view: View, evaluate: Evaluate, rank: int = 0) -> tuple[Axis, ...]:
+def axes_of(b: Builder, view: View, rank: int = 0) -> tuple[Axis, ...]:
     """The dimensions that no subscript has fixed. `rank` stands in when the declaration is out of sight."""
     if view.axes is not None:
         return view.axes
     symbol = component(view.variable, view.path, False) if view.path else view.variable.symbol
     rank = len(symbol.shape) if symbol and symbol.type else rank
-    return tuple(declared_axis(b, view, dimension, evaluate) for dimension in range(rank))
+    return tuple(declared_axis(b, view, dimension) for dimension in range(rank))
 
 
 def length(axis: Axis) -> Term:
@@ -149,11 +147,11 @@ def flatten(b: Builder, view: View) -> View:
     return replace(view, subscripts=tuple(subscripts), elements=tuple(elements), axes=())
 
 
-def access(b: Builder, view: View, expr: Expr, write: bool, evaluate: Evaluate) -> Access:
+def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
     flat = flatten(b, view) if view.axes else view
     # Only the search for reads of unset elements needs to know how far a whole dimension goes.
     watched = not write and (view.variable.regions or view.variable.name in b.private_names)
-    whole = tuple((a.slot, a.first, a.last) for a in axes_of(b, view, evaluate) if a.whole) if watched else ()
+    whole = tuple((a.slot, a.first, a.last) for a in axes_of(b, view) if a.whole) if watched else ()
     made = Access(view.variable, write, expr, view.path, flat.subscripts, flat.elements, whole, view.doubt)
     made.indirect, made.defines = view.indirect, not view.doubt
     if view.indirect and view.variable.regions:
@@ -161,14 +159,14 @@ def access(b: Builder, view: View, expr: Expr, write: bool, evaluate: Evaluate) 
     return made
 
 
-def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame, evaluate: Evaluate) -> View:
+def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame) -> View:
     """An actual argument as an array dummy sees it."""
     rank = len(dummy.symbol.shape)
-    bounds = [declared_bounds(b, dummy, dimension, frame, evaluate) for dimension in range(rank)]
+    bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
     assumed = dummy.symbol.shape[0].endswith(":")
-    axes = axes_of(b, actual, evaluate, rank)
+    axes = axes_of(b, actual, rank)
     if not axes and actual.subscripts:
-        actual, axes = from_element(b, actual, bounds, evaluate)
+        actual, axes = from_element(b, actual, bounds)
     lengths = [upper - lower + 1 if upper else None for lower, upper in bounds]
     if len(axes) == rank and (assumed or all(length(a) == n for a, n in zip(axes[:-1], lengths, strict=False))):
         seen = []
@@ -187,14 +185,12 @@ def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame, eva
     )
 
 
-def from_element(
-    b: Builder, actual: View, bounds: list[tuple[Term, Term | None]], evaluate: Evaluate
-) -> tuple[View, tuple[Axis, ...]]:
+def from_element(b: Builder, actual: View, bounds: list[tuple[Term, Term | None]]) -> tuple[View, tuple[Axis, ...]]:
     """Sequence association: the dummy starts at the element and runs on through the array."""
     part = actual.subscripts[-1][0][0]
     outer = replace(actual, subscripts=tuple(item for item in actual.subscripts if item[0][0] != part), axes=None)
     starts = [item for item in actual.subscripts if item[0][0] == part]
-    axes = [declared_axis(b, outer, slot[1], evaluate) for slot, _ in starts]
+    axes = [declared_axis(b, outer, slot[1]) for slot, _ in starts]
     rank = len(bounds)
     if rank <= len(axes) and all(
         axis.first == start for axis, (_, start) in zip(axes[: rank - 1], starts, strict=False)

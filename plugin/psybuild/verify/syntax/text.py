@@ -78,3 +78,7 @@ def split(text: str, separator: str = ",") -> list[str]:
         pieces.append(text[start : start + len(piece)])
         start += len(piece) + len(separator)
     return pieces
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())

@@ -1,0 +1,43 @@
+"""How a wait names what it waits for."""
+
+from functools import partial
+
+from psybuild.verify.checks.queues import Flight, Knowledge, Token, tokens_of
+from psybuild.verify.dependence.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    all_of,
+    any_of,
+    equal,
+    substitute,
+)
+from psybuild.verify.model.graph import Access
+
+
+def token_of(access: Access, read_only: bool = False) -> Token:
+    """A section is known by its first element."""
+    starts = {atom: Term() for _, value in access.subscripts for atom in value.indices if atom.startswith("element#")}
+    return Token((access.variable, access.path), tuple(substitute(v, starts) for _, v in access.subscripts), read_only)
+
+
+def matches(flight: Flight, known: Knowledge, tokens: tuple[Token, ...]) -> Term:
+    """The condition under which something that names these tokens comes after the operation."""
+    return any_of(
+        all_of(equal(*pair) for pair in zip(ours.place, theirs.place, strict=False))
+        for ours in tokens_of(flight, known)
+        for theirs in tokens
+        if ours.space == theirs.space and not (ours.read_only and theirs.read_only)
+    )
+
+
+def of_kind(kind: str, flight: Flight, _: Knowledge) -> Term:
+    return TRUE if flight.operation.kind == kind else FALSE
+
+
+def names_any(tokens: tuple[Token, ...], flight: Flight, known: Knowledge) -> Term:
+    return matches(flight, known, tokens)
+
+
+def perhaps(covers: "partial[Term]", flight: Flight, known: Knowledge) -> Term | None:
+    return FALSE if covers(flight, known) == FALSE else None

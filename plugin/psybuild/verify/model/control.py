@@ -1,0 +1,189 @@
+"""Branches, loops, blocks and jumps to the edges of the graph."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from psybuild.verify.dependence.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
+from psybuild.verify.model import operators
+from psybuild.verify.model.accesses import assign, designate, touch
+from psybuild.verify.model.builder import Builder, link
+from psybuild.verify.model.designators import callee_of
+from psybuild.verify.model.evaluate import evaluate
+from psybuild.verify.model.graph import Loop
+from psybuild.verify.model.kernels import is_kernel_call
+from psybuild.verify.model.names import Variable
+from psybuild.verify.model.paths import Path, View
+from psybuild.verify.model.updates import conditional_extreme
+from psybuild.verify.syntax import statements as s
+from psybuild.verify.syntax.expressions import Expr, named, references
+from psybuild.verify.syntax.units import Unit
+
+
+def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:
+    for node in b.graph.nodes[first:] if operator else ():
+        for access in node.accesses:
+            if access.expr == statement.target and (not access.write or node.statement is statement):
+                access.update = operator
+
+
+def lower_jump(b: Builder, statement: s.Jump) -> None:
+    node, frame = b.emit(), b.frame
+    key: object = statement.kind
+    if statement.kind in ("exit", "cycle"):
+        named_so = (c for c in reversed(frame.constructs) if getattr(c, "name", "") == statement.target)
+        innermost = (c for c in reversed(frame.constructs) if isinstance(c, s.Do))
+        key = (statement.kind, next(named_so if statement.target else innermost, None))
+    elif statement.kind == "goto":
+        key = statement.target
+        if key in frame.labels:
+            node.unmodelled = "a jump backwards"
+            link([node], frame.labels[statement.target])
+    frame.jumps.setdefault(key, []).append(b.path)
+    b.path = replace(b.path.fork(), ends=[])
+
+
+def lower_label(b: Builder, statement: s.Label) -> None:
+    frame, unit = b.frame, b.frame.scope.unit
+    b.merge([b.path, *frame.jumps.pop(statement.label, [])])
+    if b.path.ends and statement.label in _backward_targets(unit):
+        b.forget_written(b.summaries.of_body(unit.body, frame.scope.program.scope(unit), False))
+        frame.labels[statement.label] = b.emit()
+
+
+@lru_cache(maxsize=64)
+def _backward_targets(unit: Unit) -> set[str]:
+    labels, targets = set(), set()
+    for statement in s.walk(unit.body):
+        if isinstance(statement, s.Label):
+            labels.add(statement.label)
+        elif isinstance(statement, s.Jump) and statement.target in labels:
+            targets.add(statement.target)
+    return targets
+
+
+def lower_branch(b: Builder, statement: s.If) -> None:
+    first = len(b.graph.nodes)
+    value = evaluate(b, statement.condition)
+    if statement.where:  # some elements take each branch, so only their own mask relates two masked statements
+        value = apply("mask", value, *map(term, sorted(b.context.indices)))
+    condition = at_least(value)
+    b.emit()
+    before, paths = b.path, []
+    for test, body in ((condition, statement.then), (negate(condition), statement.otherwise)):
+        b.path, b.statement = before.fork(), statement
+        if test != FALSE:
+            b.assume(test)
+            start = len(b.graph.nodes)
+            b.lower(b, body)
+            if b.regions and b.summaries.gives_up(body, b.frame.scope):
+                for access in (access for node in b.graph.nodes[start:] for access in node.accesses if access.write):
+                    access.doubt = access.doubt or "this may happen only on the way to stopping the program"
+            paths.append(b.path)
+    b.merge(paths, condition)
+    if extreme := conditional_extreme(statement):
+        mark_update(b, first, *extreme)
+
+
+def lower_loop(b: Builder, statement: s.Do) -> None:
+    frame, counter = b.frame, b.index(statement.variable or "while")
+    lower, upper, step = (evaluate(b, bound) for bound in (statement.lower, statement.upper, statement.step))
+    counted = bool(statement.variable)
+    domain = operators.in_range(term(counter), lower, upper, step) if counted else at_least(term(counter))
+    line = frame.line or statement.line
+    loop = Loop(line, statement.variable, counter, lower, upper, step, domain, operators.extent(lower, upper, step))
+    copies, index = frame.copies, _loop_variable(b, statement)
+    if index:
+        touch(b, index, named(statement.variable), True)
+    runs = operators.in_range(Term(0), lower, upper, step) if counted else TRUE
+    if statement.condition:
+        runs = _test(b, statement.condition)
+    b.emit()
+    outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
+    effects = b.summaries.of_body((statement,), frame.scope, b.fetch or _is_checked(b, statement))
+    b.path = outside.fork()
+    entry = b.emit()
+    entry.assumes, entry.enters = runs, loop
+    b.loops += (loop,)
+    frame.constructs.append(statement)
+    b.forget_written(effects)
+    if index:
+        b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
+    while b.linear:
+        variable, (start, stride) = b.linear.popitem()
+        b.path.values[variable, ""] = start + multiply(term(counter), stride)
+    head = b.emit()
+    if statement.condition:
+        b.assume(at_least(evaluate(b, statement.condition)))
+    b.lower(b, statement.body)
+    b.statement = statement
+    b.merge([b.path, *frame.jumps.pop(("cycle", statement), [])])
+    ends = [end for path in frame.jumps.pop(("exit", statement), []) for end in path.ends]
+    escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")
+    loop.left_early = bool(ends) or escaped
+    locks = b.path.locks & outside.locks
+    if b.path.ends:
+        latch = b.path.ends
+        b.emit().repeats = loop
+        link(b.path.ends, head)
+        if counted or statement.condition:
+            b.path.ends = latch
+            again = _test(b, statement.condition) if statement.condition else None
+            b.emit().assumes = negate(again or operators.in_range(term(counter) + 1, lower, upper, step))
+            ends += b.path.ends
+    frame.constructs.pop()
+    b.loops, b.path = b.loops[:-1], outside
+    if runs != TRUE:
+        skip = b.emit()
+        skip.assumes, skip.skips = negate(runs), loop
+        ends += b.path.ends
+    b.path.ends, b.path.locks = ends, locks
+    b.forget_written(effects)
+    frame.copies = copies
+    if ends:
+        b.emit()
+    if escaped:
+        b.path.guards += (at_least(b.unknown()),)
+
+
+def _test(b: Builder, condition: Expr) -> Term:
+    """The condition of a `do while`, on the edges before and after the loop. Its calls are made at the loop's head."""
+    calls = any(callee_of(ref, b.frame.scope, False) for ref in references(condition))
+    return at_least(b.unknown() if calls else evaluate(b, condition))
+
+
+def _is_checked(b: Builder, loop: s.Do) -> bool:
+    """Whether it holds a directive or a kernel, so that it matters what its callees leave unchanged."""
+    inner = s.walk(loop.body)
+    return any(isinstance(x, s.Construct) or (isinstance(x, s.Call) and is_kernel_call(b, x.callee)) for x in inner)
+
+
+def _loop_variable(b: Builder, statement: s.Do) -> View | None:
+    declared = b.frame.scope.lookup(statement.variable) if statement.variable else None
+    if not isinstance(declared, Variable):
+        return None
+    if statement.kind != "do":
+        b.frame.copies = {**b.frame.copies, declared: View(b.instance(declared, b.regions))}
+    return b.view(declared)
+
+
+def lower_block(b: Builder, statement: s.Block) -> None:
+    frame, outer = b.frame, b.frame.scope
+    inner = outer.block(statement)
+    for name, expr in statement.associations:
+        variable = inner.variables[name]
+        view = designate(b, expr) if name != s.SELECTOR else None
+        if view is None:
+            view = View(b.instance(variable, b.regions))
+            assign(b, view, expr, evaluate(b, expr))
+        frame.views[variable] = view
+    for name in inner.declarations.symbols:
+        if isinstance(local := inner.lookup(name), Variable) and not local.static:
+            frame.views[local] = View(b.instance(local, b.regions))
+    b.emit()
+    frame.scope = inner
+    frame.constructs.append(statement)
+    b.lower(b, statement.body)
+    frame.constructs.pop()
+    frame.scope = outer
+    paths: list[Path] = [b.path, *frame.jumps.pop(("exit", statement), [])]
+    b.merge(paths)

@@ -1,0 +1,56 @@
+"""A construct's private copies: what fills them on entry, and what they give back at its end."""
+
+from dataclasses import replace
+
+from psybuild.verify.dependence.terms import Term
+from psybuild.verify.model import clauses
+from psybuild.verify.model.accesses import touch
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.effects import BOUNDS
+from psybuild.verify.model.graph import Copy, Lock, Region
+from psybuild.verify.model.names import Variable
+from psybuild.verify.model.paths import View
+from psybuild.verify.model.sharing import IMPLICIT
+from psybuild.verify.syntax.expressions import named
+from psybuild.verify.syntax.text import split
+
+
+def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str]]) -> dict[Variable, View]:
+    copies = {}
+    for declared, how in wanted.items():
+        source = b.view(declared)
+        original = source.variable
+        variable = b.instance(original if source == View(original) else declared, (*b.regions, region))
+        variable.symbol = replace(variable.symbol, attributes=variable.symbol.attributes - {"intent(in)"})
+        copy = Copy(original, variable, set(how) - {IMPLICIT}, how.get("reduction", ""), IMPLICIT in how)
+        region.copies.append(copy)
+        copies[declared] = View(variable)
+        b.path.values[variable, BOUNDS] = b.value(original, BOUNDS)
+        if "linear" in copy.clauses:
+            clause = next(clause for clause in region.directive.all("linear") if declared.name in clause.argument)
+            step = clauses.value(b, split(clause.argument, ":")[1]) if clause.modifier else Term(1)
+            b.linear[variable] = b.value(original), step
+        if copy.clauses & {"firstprivate", "linear"}:
+            touch(b, source, named(declared.name), False).copy = copy
+            if source == View(original):
+                b.path.values.update({(variable, part): v for (of, part), v in b.path.values.items() if of is original})
+                b.path.values[variable, ""] = b.value(original)
+            if original in b.path.targets:
+                b.path.targets[variable] = b.path.targets[original]
+    return copies
+
+
+def copy_out(b: Builder, region: Region) -> None:
+    for copy in region.copies:
+        view, name = View(copy.original), named(copy.original.name)
+        if "reduction" in copy.clauses:
+            for write in (False, True):
+                access = touch(b, view, name, write)
+                access.copy, access.update = copy, "+" if copy.operator == "-" else copy.operator
+                # The threads of one team combine their shares safely.
+                access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
+        elif copy.clauses & {"lastprivate", "linear"}:
+            if copy.implicit:
+                b.forget(copy.original)
+            else:
+                touch(b, view, name, True).copy = copy

@@ -1,0 +1,29 @@
+"""Statement functions, which look like assignments to array elements."""
+
+from functools import lru_cache
+
+from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax.expressions import Expr, Range, Ref, references, replace_names
+from psybuild.verify.syntax.statements import Assign
+
+
+@lru_cache(maxsize=256)
+def statement_functions(scope: Scope) -> dict[str, Assign]:
+    found = {}
+    for statement in scope.unit.body:
+        if not isinstance(statement, Assign) or len(statement.target.parts) > 1:
+            break
+        entity = scope.find(statement.target.name, False)
+        scalar = entity.scalar if isinstance(entity, Variable) else entity is None and not scope.open
+        if not scalar or statement.target.bare or any(isinstance(arg, Range) for arg in statement.target.args):
+            break
+        found[statement.target.name] = statement
+    return found
+
+
+def expand_statement_function(ref: Ref, scope: Scope) -> Expr | None:
+    definition = statement_functions(scope.program.scope(scope.unit)).get(ref.name) if not ref.bare else None
+    if definition is None or any(inner.name == ref.name for inner in references(definition.value)):
+        return None
+    names = [dummy.name for dummy in definition.target.args if isinstance(dummy, Ref)]
+    return replace_names(definition.value, dict(zip(names, ref.args, strict=False)))

@@ -1,0 +1,103 @@
+"""Calls whose body is out of sight: intrinsics, the runtimes, and procedures that cannot be found."""
+
+from dataclasses import replace
+
+from psybuild.verify.dependence.terms import Term, apply, term
+from psybuild.verify.model import library, operators, views
+from psybuild.verify.model.accesses import designate, read, touch, value_in
+from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.designators import Callee
+from psybuild.verify.model.graph import UNSEEN, Argument, CallSite, Lock
+from psybuild.verify.model.names import Variable
+from psybuild.verify.model.paths import View
+from psybuild.verify.syntax.expressions import Expr, Keyword, Ref, value_of
+
+
+def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:
+    """Pass each argument: as `library.role` says, or "?" if anything may happen to it."""
+    found = []
+    for arg, role in zip(args, roles, strict=True):
+        expr = value_of(arg)
+        view = designate(b, expr)
+        value, access = value_in(b, view) if view else b.evaluate(b, expr), None
+        if view and role in "RW" and len(args) > 1:
+            view = _buffer(b, view, args[args.index(arg) + 1 :])
+        if view and role == "-":
+            access = views.access(b, view, expr, False)
+        elif view:
+            if role not in "wW":
+                access = touch(b, view, expr, False, UNSEEN if role == "?" else "")
+            if role in "wWu" or (role == "?" and not view.variable.has("intent(in)", "parameter")):
+                access = touch(b, view, expr, True, UNSEEN if role == "?" else "")
+        result = value_in(b, view) if view and role in "wu" else value
+        found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access, result))
+    return tuple(found)
+
+
+def _buffer(b: Builder, view: View, following: tuple[Expr, ...]) -> View:
+    """An MPI buffer that is given as its first element runs on for the count that follows it."""
+    if view.axes != () or not view.subscripts or not following:
+        return view
+    with b.aside():
+        count = b.evaluate(b, following[0])
+    if count == Term(1):
+        return view
+    start, axes = views.from_element(b, view, [(Term(1), count)])
+    last = axes[0].first + count - 1
+    return replace(start, axes=(replace(axes[0], last=last, whole=False),) if len(axes) == 1 else None)
+
+
+def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
+    name = callee.name
+    if callee.maybe_data and (view := views.designate(b, ref)):
+        value = read(b, view, ref)
+        if b.regions:
+            b.emit().unseen = (callee,)
+        return value
+    if callee.library and name in library.INQUIRY and (answer := _inquire(b, ref)):
+        return answer
+    roles = [
+        library.role(name, n, getattr(arg, "name", "") * isinstance(arg, Keyword)) for n, arg in enumerate(ref.args)
+    ]
+    unknown = "?" if statement else "r"
+    arguments = pass_arguments(b, ref.args, roles if callee.library else [unknown] * len(ref.args))
+    owner = pass_arguments(b, (Ref(ref.parts[:-1]),), ["-" if callee.library else unknown]) if callee.bound else ()
+    # A mesh's halo has one depth, whichever route leads to it.
+    inputs = () if name == "get_halo_depth" else (*owner, *arguments)
+    pure = callee.library and not name.endswith("wtime")
+    result = operators.intrinsic(name, [argument.value for argument in inputs]) if pure else b.unknown()
+    if statement or not callee.library or name == "is_dirty":
+        node = b.emit()
+        node.call = CallSite(callee, arguments, owner[0].access if owner else None, result)
+        node.unseen = () if callee.library else (callee,)
+        node.unmodelled = f"'{name}'" if library.UNMODELLED_MPI.fullmatch(name) else ""
+    if library.is_lock(name) and arguments and (lock := arguments[0].access):
+        owners = [term(region.thread) for region in lock.variable.regions if region.thread]
+        held = {Lock(f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))}
+        b.path.locks = b.path.locks | held if name.startswith("omp_set") else b.path.locks - held
+        if name.startswith("omp_test"):
+            b.emit().unmodelled = f"'{name}'"
+    teams = [region for region in b.regions if region.thread and region.directive.has("parallel")]
+    if name == "omp_get_thread_num" and teams and teams[-1].thread:
+        return term(teams[-1].thread)
+    return result
+
+
+def _inquire(b: Builder, ref: Ref) -> Term | None:
+    subject = value_of(ref.args[0]) if ref.args else None
+    if not isinstance(subject, Ref):
+        return None
+    if ref.name == "present" and isinstance(dummy := b.frame.scope.lookup(subject.name), Variable):
+        passed = b.view(dummy).variable
+        if dummy in b.frame.absent or not passed.has("optional") or passed.kind != "dummy":
+            return Term(-(dummy in b.frame.absent))
+        return apply(f"present {passed.identity}")
+    view = designate(b, subject) if ref.name in ("size", "lbound", "ubound") else None
+    if view is None:
+        return None
+    which = b.evaluate(b, ref.args[1]) if ref.args[1:] else Term(1)
+    axes = views.axes_of(b, view, which.constant if ref.args[1:] else 0)
+    if which.parts or not 1 <= which.constant <= len(axes) or (len(axes) > 1 and not ref.args[1:]):
+        return None
+    axis = axes[which.constant - 1]
+    return {"size": views.length(axis), "lbound": axis.lower, "ubound": axis.lower + views.length(axis) - 1}[ref.name]
