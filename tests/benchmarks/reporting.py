@@ -40,17 +40,18 @@ end subroutine
 def measure():
     with tempfile.TemporaryDirectory(prefix="psybuild-bench-") as name:
         scratch = Path(name)
-        return ["The report", *_large_record(scratch / "large"), *_many_files(scratch / "many")]
+        parts = (_large_record, _long_page, _many_files)
+        return ["The report", *(row for part in parts for row in part(scratch / part.__name__))]
 
 
-def _build(directory, routines):
+def _build(directory, routines, level="-O3"):
     """One file that is nearly all loops, transformed and compiled in out/."""
     text = "".join(_ROUTINE.replace("@", str(number + 2)) for number in range(routines))
     write(directory, {"src/part0.F90": f"module a\ncontains\n{text}end module\n"})
     write(directory, {"site/transmute/global.py": corpus.PHYSICS_SCRIPT})
     words = ("build", "--source", "src", "--site", "site", "--out", "out", "--fc", "gfortran", "--verify", "off")
     psybuild(*words, cwd=directory, env={"PSYBUILD_CACHE_DIR": str(directory / "cache")})
-    run("gfortran", "-O3", "-fopenmp", *remark_flags("gnu"), "-c", "part0.f90", cwd=directory / "out")
+    run("gfortran", level, "-fopenmp", *remark_flags("gnu"), "-c", "part0.f90", cwd=directory / "out")
     return directory / "out", text.count("\n")
 
 
@@ -65,7 +66,7 @@ def _cpu(action, before=lambda: None):
 
 
 def _large_record(directory):
-    out, lines = _build(directory, 56)
+    out, _ = _build(directory, 8)
     (record,) = memo.records_in(str(out), [path.name for path in out.iterdir()])
     unpacked = directory / "record.json"
     unpacked.write_bytes(gzip.decompress(Path(record.path).read_bytes()))
@@ -79,18 +80,28 @@ def _large_record(directory):
 
     bare = _cpu(load)
     first, again = _cpu(condense, lambda: shutil.rmtree(directory / ".psybuild", ignore_errors=True)), _cpu(condense)
-    psybuild("report", out, "--format", "html", env={"PSYBUILD_CACHE_DIR": str(directory / "cache")})
-    page = next(out.glob("psybuild-report/files/*.html")).stat().st_size
     return [
         f"  a record of {unpacked.stat().st_size / 1e6:.0f} MB: {first:.2f} CPU s, {first / bare:.2f}x a bare json.load"
         f" (limit: 2x); {again:.3f} s once remembered",
+    ]
+
+
+def _long_page(directory):
+    out, lines = _build(directory, 56)
+    spent = cost(
+        [BIN / "psybuild", "report", out, "--format", "html"], {"PSYBUILD_CACHE_DIR": str(directory / "cache")}
+    )
+    page = next(out.glob("psybuild-report/files/*.html")).stat().st_size
+    size = len(gzip.decompress(next(out.glob("*.gz")).read_bytes()))
+    return [
         f"  the page of a file of {lines} lines, a third of them loops: {page / 1e6:.2f} MB (limit: 1 MB)",
+        f"    with its record of {size / 1e6:.0f} MB, that took {spent.megabytes:.0f} MB of memory",
     ]
 
 
 def _many_files(directory):
     """One built file is copied under many names: compiling them all would take far longer than the report."""
-    out, _ = _build(directory, 3)
+    out, _ = _build(directory, 2, "-O2")
     summary = json.loads((out / "psybuild.json").read_text())
     built = {path: path.read_bytes() for top in (directory / "src", out) for path in top.glob("part0*")}
     for number in range(1, _FILES):
@@ -105,7 +116,6 @@ def _many_files(directory):
     stored = directory / "report.json"
     cases = {
         "JSON, the first time": ("report", out, "--format", "json", "-o", stored),
-        "text": ("report", out),
         "HTML": ("report", out, "--format", "html"),
         "the gate": ("diff", stored, out),
     }

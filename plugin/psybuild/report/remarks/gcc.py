@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice, repeat
 from typing import Any
 
 from psybuild.records.origins import Place
@@ -17,6 +18,8 @@ from psybuild.report.remarks.remark import Condensed, Frame, Remark, UnreadableR
 from psybuild.report.remarks.symbols import demangle, is_outlined, is_runtime
 
 _MEASURED = ("precise", "adjusted")  # GCC's other qualities of count are guesses
+_OPEN, _NEXT, _NEXT_OPEN = map(re.compile, (r"\s*\[\s*", r"\s*,\s*", r"\s*,\s*\[\s*"))
+_END = re.compile(r"\s*(?:,\s*\[\s*)?]\s*]\s*$")  # after the last entry, or with none
 
 
 def condense(data: bytes, dump: bytes | None) -> Condensed:
@@ -24,7 +27,7 @@ def condense(data: bytes, dump: bytes | None) -> Condensed:
     gc.disable()  # a million objects with no cycles: collecting would take as long as parsing
     try:
         # A Latin-1 file name is written as it is.
-        return _condense(json.loads(gzip.decompress(data).decode(errors="surrogateescape"), strict=False), dump)
+        return _condense(_values(gzip.decompress(data).decode(errors="surrogateescape")), dump)
     except EOFError:
         raise UnreadableRecord("is truncated") from None
     except (OSError, zlib.error):
@@ -38,9 +41,22 @@ def condense(data: bytes, dump: bytes | None) -> Condensed:
             gc.enable()
 
 
-def _condense(content: Any, dump: bytes | None) -> Condensed:
-    about, passes, entries = content
-    if about["format"] != "1" or not isinstance(entries, list):
+def _values(text: str) -> Iterator[Any]:
+    """Those of `[about, passes, [entry, ...]]` one by one: parsed whole, a large file's would take gigabytes."""
+    decode = json.JSONDecoder(strict=False).raw_decode
+    at = 0
+    for opening in chain((_OPEN, _NEXT, _NEXT_OPEN), repeat(_NEXT)):
+        if _END.match(text, at):
+            return
+        if not (found := opening.match(text, at)):
+            raise ValueError if text[at:].strip() else EOFError
+        value, at = decode(text, found.end())
+        yield value
+
+
+def _condense(entries: Iterator[Any], dump: bytes | None) -> Condensed:
+    about, passes = islice(entries, 2)
+    if about["format"] != "1":
         raise ValueError
     language = about["generator"]["name"]
     names = dict(_pass_names(passes))
