@@ -72,7 +72,8 @@ def test_a_missing_wait_is_reported_once_with_the_queues_and_the_one_wait_for_th
         "x.f90:12: note: acc kernels: violation",
         "x.f90:15: note: acc kernels: violation",
         "x.f90:18: note: acc wait drains nothing",
-        "x.f90:21: note: acc wait drains the 'acc kernels' on queue 1 (line 12), the 'acc kernels' on queue 2 (line 15)",
+        "x.f90:21: note: acc wait drains the 'acc kernels' on queue 1 (line 12), "
+        "the 'acc kernels' on queue 2 (line 15)",
         "psybuild: 0 safe, 2 violations, 0 not proven",
     ]
 

@@ -60,7 +60,7 @@ CASES = {
     "the colours in parallel": (INC, exchange(1) + OMP + COLOURS + COLOURED, "violation missing-colouring"),
     "no barrier between colours": (
         INC,
-        f"{exchange(1)}!$omp parallel\n{COLOURS}!$omp do\n{COLOURED[:-7]}!$omp end do nowait\nend do\n!$omp end parallel",
+        f"!$omp parallel\n{COLOURS}!$omp do\n{COLOURED[:-7]}!$omp end do nowait\nend do\n!$omp end parallel",
         "violation missing-barrier",
     ),
     "a discontinuous field": (PLAIN, OMP + OWNED, ""),

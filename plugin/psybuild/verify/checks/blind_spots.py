@@ -17,6 +17,10 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
         for callee in node.unseen if concurrent else ():
             if not callee.pure or _writes_static(graph, node):
                 unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
+    # A clause such as `ordered(2)` may be just what makes its construct right.
+    for region in (region for region in graph.regions if region.entry.unmodelled):
+        outermost = next(iter(region.outer.regions), region)
+        results.doubt(range(outermost.line, outermost.end_line + 1))
     for anchor, callees in unseen.items():
         by_line: dict[int, list[str]] = {}
         for name, node in callees.items():

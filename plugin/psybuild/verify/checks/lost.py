@@ -26,7 +26,7 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
         return
     live = _liveness(graph, watched)
     for region, copy in copies:
-        if "lastprivate" in copy.clauses:
+        if "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
             _check_last(graph, uses, results, region, copy, live)
         elif not copy.clauses & {"reduction", "linear"}:
             _check_copy(graph, uses, results, region, copy, live)

@@ -124,11 +124,12 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     deliberate = (
         partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
     )
+    tally = partial and all(read.update for read in inside(uses.reads(variable)))  # judged by what becomes of it
     initialised = uses.set_before(_source(region, variable), region)
 
     def carried(read: Access) -> Answer:
         sources = [write for write in distinct(writes) if same_storage(write, read)]
-        if (partial and read.update) or not sources or not exposed(read, writes, depth, True):
+        if tally or not sources or not exposed(read, writes, depth, True):
             return Answer.NEVER
         earlier = any_of(_written_earlier(region, write, read) for write in sources[:_MAX_WRITERS])
         needed = [earlier] if len(sources) <= _MAX_WRITERS else []

@@ -126,14 +126,12 @@ def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
 
 
 def _report(results: Results, region: Region, accesses: Iterable[Access], test: Test, party: str) -> None:
-    # A clause such as `ordered(2)` may be just what keeps the accesses apart.
-    limit = Answer.PERHAPS if region.entry.unmodelled else Answer.CERTAIN
     by_variable: dict[Variable, list[Access]] = defaultdict(list)
     for access in accesses:
         by_variable[access.variable].append(access)
     for group in by_variable.values():
         if worst := strongest(((test(*pair), pair) for pair in _pairs(group) if same_storage(*pair)), _PATIENCE):
-            _explain(results, region, group, party, min(worst[0], limit), *worst[1])
+            _explain(results, region, group, party, worst[0], *worst[1])
     pointed = [access for group in by_variable.values() for access in group if aliasable(access)]
     for write, other in _pairs(pointed):
         if may_alias(write, other):

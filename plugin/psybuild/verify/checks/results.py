@@ -1,6 +1,7 @@
 """Collects one routine's findings, and gives a verdict to each thing that was checked."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Checked, Finding, Related, Verification, Wait, worst
 from psybuild.verify.dependence.solver import Answer
@@ -54,6 +55,13 @@ class Results:
     def taint(self, anchor: int, verdict: str) -> None:
         """Withhold "safe" from something whose fault another finding already reports."""
         self.verdicts.setdefault(anchor, set()).add(verdict)
+
+    def doubt(self, anchors: range) -> None:
+        """Take back the certainty of what has been found in these constructs."""
+        for key, finding in self.findings.items():
+            if finding.loop_line in anchors and finding.verdict == VIOLATION:
+                self.findings[key] = replace(finding, verdict=NOT_PROVEN)
+        self.verdicts.update({anchor: {NOT_PROVEN} for anchor in self.verdicts if anchor in anchors})
 
     def add(
         self,

@@ -49,6 +49,7 @@ def copy_out(b: Builder, region: Region) -> None:
                 access.copy, access.update = copy, "+" if copy.operator == "-" else copy.operator
                 # The threads of one team combine their shares safely.
                 access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
+                access.lock = Lock("task reduction") if region.directive.all("in_reduction") else access.lock
         elif copy.clauses & {"lastprivate", "linear"}:
             if copy.implicit:
                 b.forget(copy.original)

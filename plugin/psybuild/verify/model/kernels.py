@@ -45,7 +45,7 @@ def origin(value: Term, *methods: str) -> Atom | None:
 def kernel_accesses(call: CallSite) -> Iterator[Access]:
     fields = [argument for argument in call.arguments if is_field_data(argument.access)]
     described = (
-        _metadata(scope.host, call.callee.name, scope.unit.name) for scope in call.callee.specifics if scope.host
+        _metadata(module, call.callee.name, name) for scope in call.callee.specifics for module, name in _homes(scope)
     )
     uses = next((entries for found in described for entries in found if len(entries) == len(fields)), None)
     remaining, cell = iter(uses or [KernelUse("")] * len(fields)), _cell(call)
@@ -60,6 +60,16 @@ def kernel_accesses(call: CallSite) -> Iterator[Access]:
             column = ((("column", 0), cell),) if cell and own_column else ()
             access = replace(access, subscripts=access.subscripts + column, kernel=use, doubt="" if uses else UNSEEN)
             yield replace(access, write=use.mode != "gh_read", defines=False)
+
+
+def _homes(kernel: Scope) -> Iterator[tuple[Scope, str]]:
+    """Where its metadata may be, and its name there. A copy in the PSy layer is traced by LFRic's naming rules."""
+    if kernel.host:
+        yield kernel.host, kernel.unit.name
+    name = re.sub(r"_inlined_\d*$", "", kernel.unit.name)
+    for suffix in ("_kernel_mod", "_mod") if kernel.unit in kernel.program.own else ():
+        if module := kernel.program.module(re.sub(r"_code(_\w+)?$", "", name) + suffix, True):
+            yield module, name
 
 
 def _cell(call: CallSite) -> Term | None:

@@ -65,7 +65,7 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
         teams = [outer for outer in b.regions if outer.thread and not outer.orphaned]
         imply([v for v in used if _task_copies(b, v, teams[-1] if teams else None)], "firstprivate")
     elif directive.api == "acc" and (loops or starts_work):
-        resident = [item for outer in b.regions for item in outer.directive.items(*MAPPING)]
+        resident = [item for outer in b.regions for item in outer.directive.items("reduction", *MAPPING)]
         scalars = [v for v in written if v.scalar and v not in variables_in(b, resident)]
         in_kernels = any(outer.directive.has("kernels") for outer in (*b.regions, region))
         if region.loops or directive.has("loop") or not in_kernels:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from psybuild.verify.dependence.terms import Term, apply, multiply, term
+from psybuild.verify.dependence.terms import Term, apply, at_least, multiply, term
 from psybuild.verify.model import library
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.components import component
@@ -152,7 +152,12 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
     # Only the search for reads of unset elements needs to know how far a whole dimension goes.
     watched = not write and (view.variable.regions or view.variable.name in b.private_names)
     whole = tuple((a.slot, a.first, a.last) for a in axes_of(b, view) if a.whole) if watched else ()
-    made = Access(view.variable, write, expr, view.path, flat.subscripts, flat.elements, whole, view.doubt)
+    elements = flat.elements
+    for (part, dimension), place in view.subscripts if watched and view.variable.symbol.shape else ():
+        if not (part or place.indices):  # reading `w(1)` shows that `w` is not empty
+            axis = declared_axis(b, View(view.variable), dimension)
+            elements += (at_least(place, axis.first), at_least(axis.last, place))
+    made = Access(view.variable, write, expr, view.path, flat.subscripts, elements, whole, view.doubt)
     made.indirect, made.defines = view.indirect, not view.doubt
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"
