@@ -14,23 +14,26 @@ import psyclone
 
 from psybuild import files
 from psybuild.cache.digests import digest
-from psybuild.engine.accelerate import grammar, kernels, parses, psyir, sources
+from psybuild.engine.accelerate import grammar, kernels, parses, psyir, sources, walks
 
 _TOUCHED = {
     psyclone: (
+        "core/symbolic_maths.py",
         "expression.py",
         "parse/algorithm.py",
         "parse/kernel.py",
+        "psyGen.py",
         "psyir/frontend/fparser2.py",
         "psyir/nodes/call.py",
+        "psyir/nodes/data_sharing_attribute_mixin.py",
         "psyir/nodes/node.py",
         "psyir/symbols/symbol_table.py",
     ),
     fparser: ("api.py", "common/base_classes.py", "common/readfortran.py", "two/parser.py", "two/utils.py"),
 }
 _TESTED = {
-    "3b2e2df1edfb39bf8c2ca217ff69071c": "PSyclone 3.3.1 with fparser 0.2.4",
-    "140c87182f458fb12d29b74fc7e54080": "PSyclone 3.4.0 with fparser 0.2.5",
+    "1d37dded5e9dcfa4e3e51c6ced3add8b": "PSyclone 3.3.1 with fparser 0.2.4",
+    "3c2acb86456edab8b2d69e837a0c634f": "PSyclone 3.4.0 with fparser 0.2.5",
 }
 
 
@@ -49,7 +52,7 @@ def prepare(mode: str) -> None:
 def is_on() -> bool:
     if fingerprint() not in _TESTED:
         return False
-    for part in (grammar, kernels, sources, psyir):
+    for part in (grammar, kernels, sources, psyir, walks):
         part.install()
     return True
 

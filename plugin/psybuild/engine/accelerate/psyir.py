@@ -1,29 +1,16 @@
-"""Functions of the PSyIR that cost far more than they need to on real code, restated."""
+"""Functions of the PSyIR that cost far more than they need to on real code, restated or remembered."""
 
+from functools import cache, lru_cache
 from typing import Any
 
-from psyclone.psyir.nodes import Call, Node
+from psyclone.core import symbolic_maths
+from psyclone.psyGen import Transformation
+from psyclone.psyir.nodes import Call
 from psyclone.psyir.symbols import SymbolTable
 
 
 def install() -> None:
-    walk, lookup = Node.walk, SymbolTable.lookup
-
-    def quick_walk(self: Any, my_type: Any, stop_type: Any = None, depth: int | None = None) -> Any:
-        """PSyclone's copies a list at every level of the tree."""
-        if depth is not None:
-            return walk(self, my_type, stop_type, depth)
-        found: list[Any] = []
-        pending = [self]
-        take, add, keep = pending.pop, pending.extend, found.append
-        while pending:
-            node = take()
-            if isinstance(node, my_type):
-                keep(node)
-            children = node._children
-            if children and not (stop_type and isinstance(node, stop_type)):
-                add(reversed(children))
-        return found
+    lookup, valid_options = SymbolTable.lookup, cache(Transformation.get_valid_options.__func__)
 
     def quick_lookup(self: Any, name: Any, *arguments: Any, **options: Any) -> Any:
         """PSyclone's merges every symbol in scope into a new dictionary, to take one out."""
@@ -36,9 +23,11 @@ def install() -> None:
             table = table.parent_symbol_table(limit)
         return lookup(self, name, **options)
 
-    Node.walk = quick_walk
     SymbolTable.lookup = quick_lookup
     Call._reconcile = _reconcile
+    Transformation.get_valid_options = classmethod(lambda cls: valid_options(cls).copy())
+    # The same few array bounds are compared for every section that is written.
+    symbolic_maths.simplify = lru_cache(maxsize=4096, typed=True)(symbolic_maths.simplify)
 
 
 def _reconcile(call: Any) -> None:
