@@ -28,7 +28,7 @@ def read_samples(path: str, resolver: Resolver) -> Samples:
     views = {name: resolver.resolve(name) for name in {name for _, name, _ in rows if name}}
     lines: dict[Listing, Counter[tuple[View, int]]] = defaultdict(Counter)
     for count, name, line in rows:
-        if len(found := views.get(name, ())) == 1:
+        if len(found := views.get(name, [])) == 1:
             lines[found[0].listing][found[0], int(line)] += int(count)
     if not lines:
         raise UsageError("has no sample on a line of this build; compile it with -g, and record that program", path)

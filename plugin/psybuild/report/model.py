@@ -156,6 +156,9 @@ class File:
     calls: tuple[Call, ...] = ()
     latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
 
+    def all_findings(self) -> list[RecordedFinding]:
+        return [*self.findings, *(each for loop in self.loops for each in loop.findings)]
+
 
 @dataclass(frozen=True)
 class Notice:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any
 
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.records.origins import Place
@@ -56,7 +55,7 @@ def kinds_of(loop: Loop) -> list[str]:
 
 def tally(report: Report) -> Counter[str]:
     counts = Counter(kind for file in report.files for loop in file.loops for kind in ("loops", *kinds_of(loop)))
-    findings = [each for file in report.files for owner in (file, *file.loops) for each in owner.findings]
+    findings = [each for file in report.files for each in file.all_findings()]
     counts["violation"] = sum(map(is_violation, findings))
     return counts
 
@@ -81,9 +80,10 @@ def _check(report: Report, selection: Selection) -> None:
         if not any(_is_named(file, pattern) for file in report.files):
             names = (name for file in report.files for name in _names(file))
             raise UsageError(f"--file '{pattern}' matches no file of the build{did_you_mean(pattern, names)}")
-    owners: list[Any] = [owner for file in report.files for owner in (file, *file.loops)]
+    owners: list[File | Loop] = [*report.files, *(loop for file in report.files for loop in file.loops)]
     routines = {loop.routine for file in report.files for loop in file.loops}
-    routines |= {each.routine for file in report.files for each in (*file.steps, *file.findings, *file.calls)}
+    for file in report.files:
+        routines |= {each.routine for part in (file.steps, file.findings, file.calls) for each in part}
     for pattern in selection.routines:
         if not any(fnmatchcase(routine, pattern.lower()) for routine in routines):
             raise UsageError(f"--routine '{pattern}' matches no routine with a loop{did_you_mean(pattern, routines)}")

@@ -18,8 +18,8 @@ def compare(old: Report, new: Report) -> list[Change]:
     changes = [change for before, after in pairs for change in _of_loop(before, after)]
     olds, news = ({file.source: file for file in report.files} for report in (old, new))
     for entry in added:
-        before = _as_statement(entry, olds.get(entry.file.source))
-        changes += _of_loop(before, entry) if before else _of_new_loop(entry)
+        statement = _as_statement(entry, olds.get(entry.file.source))
+        changes += _of_loop(statement, entry) if statement else _of_new_loop(entry)
     gone = [entry for entry in gone if entry.loop.parallel.state in SHARED or entry.loop.vector.state in FAST]
     for entry in gone:
         changes += _of_gone_loop(entry, news.get(entry.file.source))

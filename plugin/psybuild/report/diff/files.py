@@ -73,7 +73,7 @@ def _new_refusals(old: File, new: File, top: Place) -> Iterator[Change]:
 
 
 def _findings(file: File) -> list[RecordedFinding]:
-    return [each for owner in (file, *file.loops) for each in owner.findings if each.verdict != "note"]
+    return [each for each in file.all_findings() if each.verdict != "note"]
 
 
 def _finding_key(finding: RecordedFinding) -> tuple[str, str, bool]:

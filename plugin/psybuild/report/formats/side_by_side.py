@@ -9,7 +9,7 @@ from html import escape
 
 from markupsafe import Markup
 from pygments.lexers.fortran import FortranFixedLexer, FortranLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
 _CLASSES = (
     (Comment.Preproc, "d"),
@@ -36,7 +36,7 @@ def highlight(lines: list[str], fixed: bool = False) -> list[Markup]:
     text = "".join(line[:_LONGEST] + " ..." * (len(line) > _LONGEST) + "\n" for line in lines)
     coloured: list[list[str]] = [[]]
     for _, token, value in lexer.get_tokens_unprocessed(text):
-        name = next((name for kind, name in _CLASSES if token in kind), "")
+        name = next((name for kind, name in _CLASSES if is_token_subtype(token, kind)), "")
         name = "d" if name == "c" and _DIRECTIVE.match(value) else name
         for index, piece in enumerate(value.split("\n")):
             coloured += [[]] * bool(index)

@@ -121,12 +121,8 @@ class _Reader:
         if place:
             count = entry.get("count", {})
             measured = int(count["value"]) if count.get("quality") in _MEASURED else 0
-            details = {
-                "routine": demangle(function, external=True),
-                "chain": _chain(entry),
-                "count": measured,
-            } | details
-            self.remarks.append(Remark(kind, place, outlined=is_outlined(function), **details))
+            remark = Remark(kind, place, demangle(function, external=True), is_outlined(function), count=measured)
+            self.remarks.append(replace(remark, chain=_chain(entry), **details))
         return place is not None
 
     def vectoriser(self, entry: Entry) -> None:

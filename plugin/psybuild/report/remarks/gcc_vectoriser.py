@@ -62,7 +62,8 @@ def is_outer(attempt: Entry, reason: str) -> bool:
 
 def lanes(attempt: Entry) -> int:
     """How many iterations one pass of the chosen vector loop does."""
-    factor, succeeded = 0, {}
+    factor = 0
+    succeeded: dict[str, int] = {}
     for child in descendants(attempt):
         opening = _opening(child)
         if opening.startswith(("vectorization factor =", "vectorization_factor =")):
