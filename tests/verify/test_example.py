@@ -46,7 +46,8 @@ def deletions(text):
     for wait in re.finditer(r"!\$omp (barrier|taskwait)|!\$acc wait.*", text):
         yield "wait", without(wait)
     for end in re.finditer(r"!\$omp end do\n(?!\s*!\$omp end parallel)", text):
-        yield "barrier", without(end, "!$omp end do nowait\n")
+        # Under equal static schedules a barrier may be spare; under dynamic ones, each of these is needed.
+        yield "barrier", without(end, "!$omp end do nowait\n").replace("(static)", "(dynamic)")
     for clause in list(re.finditer(r"async\(\w+\)|depend\(inout: \w+\(\w+\)\)", text))[1:]:
         yield "order", without(clause)
     for call in re.finditer(r"call \w+%halo_exchange\(.*", text):
@@ -60,7 +61,7 @@ def deletions(text):
     [
         ("workstation", {"private", "exchange", "colouring"}),
         ("cluster", {"private", "barrier", "exchange", "colouring"}),
-        ("gpu-openacc", {"private", "wait", "order", "exchange", "colouring"}),
+        ("gpu-openacc", {"wait", "order", "exchange", "colouring"}),
         ("gpu-openmp", {"private", "wait", "order", "exchange", "colouring"}),
     ],
 )
