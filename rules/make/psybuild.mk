@@ -11,6 +11,7 @@ PSYBUILD ?= psybuild
 PSYBUILD_SOURCE_ROOT ?= .
 PSYBUILD_BUILD_DIR ?= build
 PSYBUILD_IDLE_GOALS ?= clean distclean help
+export PSYBUILD_SWITCHES
 ifeq ($(origin FC),default)
 FC := gfortran
 endif

@@ -3,7 +3,7 @@
 import pytest
 
 from fronts.driving import Build, edit
-from fronts.projects import OPENMP, THREAD_ALL, filler, one_library
+from fronts.projects import THREAD_ALL, filler, one_library
 from support import need, write
 
 FILL = {"fill.F90": filler("fill", 1)}
@@ -87,8 +87,9 @@ set_target_properties(show PROPERTIES LINKER_LANGUAGE C)
 
 
 def test_fortran_in_a_subdirectory_of_another_project(tmp_path):
-    one_library(tmp_path / "inner", FILL, OPENMP)
-    outer = "cmake_minimum_required(VERSION 3.10)\nproject(outer LANGUAGES NONE)\nadd_subdirectory(../inner part)\n"
+    one_library(tmp_path / "outer/models/inner", FILL)
+    (tmp_path / "outer/models/inner/optimisation").rename(tmp_path / "outer/models/optimisation")
+    outer = "cmake_minimum_required(VERSION 3.10)\nproject(outer LANGUAGES NONE)\nadd_subdirectory(models/inner part)\n"
     write(tmp_path, {"outer/CMakeLists.txt": outer})
     build = Build("makefiles", tmp_path / "outer")
     build.configure("my-site")

@@ -135,7 +135,8 @@ def test_libraries_keep_their_order_and_their_flags(front, tmp_path):
     edit(source / "model/old.inc", "40", "400")
     edit(source / "model/made.h.in", "50", "500")
     edit(source / "model/body.f90", "70", "700")
-    build.make(PSYBUILD_SWITCHES="old=untouched")
+    said = build.make(PSYBUILD_SWITCHES="old=untouched thraeds=plain")
+    assert "matches no source; did you mean 'threads'" in said and "'old' in" not in said
     assert build.output("show").split() == ["111", "22", "33", "401", "500", "700"]
     assert "threads" not in build.compiled and "!$omp" not in build.generated("old.f90")
 

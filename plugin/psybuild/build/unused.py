@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from psybuild import files
 from psybuild.build.plan import Plan
-from psybuild.build.sources import under
+from psybuild.build.sources import Source, under
 from psybuild.errors import did_you_mean
 from psybuild.sites.entries import Entries
 from psybuild.sites.trees import walk
@@ -27,9 +27,14 @@ class Unused:
 
 def unused(plan: Plan, advise: bool) -> list[Unused]:
     """Judged against every file under the roots, since one site may serve several targets."""
-    roots = (root for root in plan.request.other_roots if root not in plan.roots and os.path.isdir(root))
-    plan = replace(plan, sources=(*(each for root in roots for each in under(root, None, False)), *plan.sources))
+    plan = replace(plan, sources=project_sources(plan))
     return [*_scripts(plan, advise), *_entries(plan, advise)]
+
+
+def project_sources(plan: Plan) -> tuple[Source, ...]:
+    """The build's own, after those of the project's other targets."""
+    roots = (root for root in plan.request.other_roots if root not in plan.roots and os.path.isdir(root))
+    return (*(source for root in roots for source in under(root, None, listed=False)), *plan.sources)
 
 
 def _scripts(plan: Plan, advise: bool) -> Iterator[Unused]:

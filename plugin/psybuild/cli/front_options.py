@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 from typing import NoReturn
 
+from psybuild import files
 from psybuild.cli.options import add_build_options, request_from
 from psybuild.errors import UsageError
 from psybuild.fronts.declared import Target
@@ -41,6 +42,11 @@ def _refuse(text: str) -> NoReturn:
     raise argparse.ArgumentTypeError("the build system decides this; give compilers and their flags to it")
 
 
+def _upwards(directory: str, top: str) -> tuple[str, ...]:
+    is_below = directory != top and files.is_within(directory, top)
+    return (directory, *(_upwards(os.path.dirname(directory), top) if is_below else ()))
+
+
 def target_from(
     args: argparse.Namespace,
     name: str,
@@ -57,7 +63,7 @@ def target_from(
         out=out,
         fc=tuple(fc),
         files=None if sources is None else {os.path.normpath(os.path.join(directory, path)): () for path in sources},
-        site_parents=(directory, project),
+        site_parents=tuple(dict.fromkeys((*_upwards(directory, project), project))),
         accelerate=not args.no_accelerate,  # the environment is read in each build
     )
     kept = args.keep_records and os.path.normpath(os.path.join(directory, args.keep_records))

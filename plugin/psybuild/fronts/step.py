@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,8 +13,10 @@ from psybuild import files
 from psybuild.build.plan import Plan
 from psybuild.build.request import Request
 from psybuild.build.run import Front, build
+from psybuild.build.switches import VARIABLE, Switches
+from psybuild.build.unused import project_sources
 from psybuild.build.workspace import Workspace
-from psybuild.errors import PsybuildError, UsageError
+from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 from psybuild.fronts.declared import Declared, Target
 from psybuild.fronts.extras import Extras
 from psybuild.records import codec
@@ -71,6 +74,7 @@ def run_step(
     reads_all: bool = True,
 ) -> int:
     def finished(workspace: Workspace) -> None:
+        _warn_of_idle_switches(workspace.plan)
         extras = Extras(workspace)
         written = {name for built in workspace.state.built.values() for name in built.outputs}
         for name in {name for job in workspace.plan.jobs for name in job.fortran} - written:
@@ -87,6 +91,17 @@ def run_step(
     accelerate = request.accelerate and not os.environ.get("PSYBUILD_NO_ACCELERATE")
     request = replace(request, accelerate=accelerate, jobs=request.jobs or _ninja_jobs())
     return build(request, Front(check, finished, reads_all))
+
+
+def _warn_of_idle_switches(planned: Plan) -> None:
+    """The environment serves every target, so a switch is idle only if it names a file of none."""
+    entries = Switches({}).entries
+    if entries.all:
+        sources = project_sources(planned)
+        used = {entry for source in sources for entry in entries.matching(source.name, source.path)}
+        for entry in [entry for entry in entries.all if entry not in used][:3]:
+            advice = did_you_mean(entry.text, (source.stem for source in sources))
+            print(diagnostic("warning", f"'{entry.text}' in ${VARIABLE} matches no source{advice}"), file=sys.stderr)
 
 
 def _ninja_jobs() -> int | None:
