@@ -82,6 +82,8 @@ def built(tmp_path_factory):
     tree = {f"src/{name}.x90": ALGORITHM.format(name=name) for name in PLANS}
     tree |= {f"site/psykal/{name}.yaml": text for name, text in PLANS.items()}
     tree |= {f"src/{name}_mod.f90": (SOURCE / f"infrastructure/{name}_mod.f90").read_text() for name in ORDER}
+    tree["src/idle.x90"] = "module idle\ncontains\nsubroutine rest\nend subroutine\nend module\n"
+    tree["site/psykal/global.yaml"] = PLANS["everything"]
     tree["src/laplacian_kernel_mod.F90"] = (SOURCE / "kernel/laplacian_kernel_mod.F90").read_text()
     build(directory, tree | {"site/site.yaml": "psykal: {api: lfric}"}, "--verify", "error")
     return Built(directory / "out")
@@ -98,6 +100,10 @@ def test_every_plan_gives_the_answers_of_the_plain_layer(built):
     run(need("gfortran"), *FLAGS, "all.F90", "worst_order.o", "-o", "all", cwd=built.out)
     results = {name: values for name, *values in map(str.split, run("./all", cwd=built.out).stdout.splitlines())}
     assert results == dict.fromkeys(PLANS, results["plain"]) and float(results["plain"][0]) > 0
+
+
+def test_an_algorithm_may_have_no_invoke(built):
+    assert "invokes() matches nothing" in built.record("idle")["notes"][0]["text"]
 
 
 def test_loops_are_coloured_before_they_are_threaded(built):

@@ -4,6 +4,7 @@ import pytest
 
 from hints.driving import HELPERS, Built, answers, build, module
 from hints.shapes import SHAPES, nest, over_i
+from support import psybuild
 
 pytestmark = pytest.mark.engine
 
@@ -135,6 +136,21 @@ CASES = {
 }
 TIMED = {"src/timed.f90": module("timed", TWO), "site/transmute/timed.yaml": at("loops: i", "profile, parallel")}
 
+PROFILER = """module profile_psy_data_mod
+type profile_psydatatype
+contains
+  procedure, nopass :: prestart, postend
+end type
+contains
+subroutine prestart(module, region, before, after)
+  character(*) :: module, region
+  integer :: before, after
+end subroutine
+subroutine postend
+end subroutine
+end module
+"""
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
@@ -170,7 +186,14 @@ def test_promises_are_recorded_beside_their_loop(built):
     }
 
 
-def test_timers_stand_outside_the_parallel_loops(built):
+def test_the_report_shows_promises(built):
+    said = psybuild("report", built.out).stdout
+    assert "assume_independent" in said and "assume_pure" in said
+
+
+def test_timers_stand_outside_the_parallel_loops(built, tmp_path):
     lines = [line.lower() for line in built.text("timed").splitlines()]
     words = [word for line in lines for word in ("prestart", "omp parallel", "omp end", "postend") if word in line]
     assert words == ["prestart", "omp parallel", "omp end", "postend"] * 2
+    before = answers(tmp_path, ["timed"], TIMED["src/timed.f90"])
+    assert answers(tmp_path, ["timed"], PROFILER + built.text("timed")) == before

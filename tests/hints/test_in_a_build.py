@@ -66,6 +66,9 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     bodies["own"] = f"!$omp simd; {over_i('x(i) = 1', 'y(i) = 2')}"
     bodies["mistranslated"] = "select case (next()); case (2); s = 0; case (3); s = 1; end select"
     sources = {f"src/{name}.f90": module(name, body) for name, body in bodies.items()}
+    sources["src/own.f90"] = sources["src/own.f90"].replace("\n", "\r\n\t")
+    crowded = "subroutine a\n!$omp barrier\nend subroutine; subroutine b\nend subroutine\n"
+    write(tmp_path, {"src/crowded.f90": crowded})
     write(tmp_path, sources | {"src/helpers.f90": HELPERS, "src/legacy_io.f90": WARM})
     (commands,), (settings,) = (snippets("ready-made-sites.md", language) for language in ("sh", "yaml"))
     assert "the verifier shows it to be wrong" in " ".join(shell(commands, tmp_path).split())
@@ -74,6 +77,7 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     assert "cannot prove it right" in built.refusals("module_scalar")
     assert "!$omp simd" in built.text("own") and "select case" in built.text("mistranslated")
     assert "left as it was written" in built.record("mistranslated")["notes"][0]["text"]
+    assert built.text("crowded").strip() == crowded.strip()
     original = answers(tmp_path, bodies, "".join(sources.values()))
     assert answers(tmp_path, bodies, "".join(map(built.text, bodies))) == original
 
@@ -81,6 +85,32 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     shell(commands.replace("cpu-openmp", "my-site"), tmp_path)
     assert json.loads((tmp_path / "build/psybuild.json").read_text())["flags"] == ["-fopenmp", "-O3"]
     assert "shows it to be wrong" in built.refusals("last_value") and not (built.out / "legacy_io.f90").exists()
+
+
+def test_a_loop_that_uses_a_threadprivate_variable_stays_serial(tmp_path):
+    own = """module own
+integer :: mine, ours
+!$OMP THREADPRIVATE(&
+!$OMP& mine)
+contains
+pure integer function peek()
+  peek = mine
+end function
+end module
+"""
+    user = "subroutine {0}(x)\nuse {1}\ninteger :: x(9), i\ndo i = 1, 9\nx(i) = {2}\nend do\nend subroutine\n"
+    cases = {
+        "direct": ("own", "mine"),
+        "renamed": ("relay, only: it => passed", "it"),
+        "called": ("own, only: peek", "peek()"),
+        "shared": ("own", "ours"),
+    }
+    tree = {"src/own.f90": own, "src/relay.f90": "module relay\nuse own, only: passed => mine\nend module\n"}
+    tree["src/users.f90"] = "".join(user.format(name, *case) for name, case in cases.items())
+    build(tmp_path, tree, site="cpu-openmp")
+    built = Built(tmp_path / "out")
+    assert built.outline("users") == "i | i | i | parallel do private(i) | i"
+    assert built.refusals("users").count("threadprivate") == 3
 
 
 def test_a_mistake_stops_the_build_before_any_file_is_transformed(tmp_path):

@@ -7,13 +7,15 @@ from typing import Any
 
 from psyclone.psyGen import InvokeSchedule
 from psyclone.psyir.backend.fortran import FortranWriter
-from psyclone.psyir.nodes import Loop, OMPScheduleClause, Reference, Schedule
+from psyclone.psyir.nodes import Loop, OMPScheduleClause, Reference, Routine, Schedule
 from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttributeMixin
 from psyclone.psyir.tools import DependencyTools
 
 
 def is_psy_layer(psyir: Any) -> bool:
-    return bool(psyir.walk(InvokeSchedule, stop_type=InvokeSchedule))
+    """That of an algorithm file with no invoke is empty, and only the command tells it from plain Fortran."""
+    asked = any(word.partition("=")[0] in ("-api", "--psykal-dsl") for word in sys.argv[1:])
+    return asked or bool(psyir.walk(InvokeSchedule, stop_type=Routine))
 
 
 def bounds(loop: Any) -> list[Any]:

@@ -162,10 +162,9 @@ def check_scopes(rules: list[Rule], unmatched: list[Rule], psyir: Any, ledger: L
             known = {name for node in nodes for each in node.walk(Reference) for name in spellings(each)}
             known |= {name for node in nodes for kernel in node.walk(Kern) for name in kernel_names(kernel)}
             known |= {variable_of(loop) for node in nodes for loop in node.walk(Loop)}
-            for name in hint.value:
-                if not matches([name], known):
-                    message = f"{hint.kind} names '{name}', which {rule.scope} does not use{did_you_mean(name, known)}"
-                    raise UsageError(message, hint.place.file, hint.place.line)
+            if unused := [name for name in hint.value if not matches([name], known)]:
+                message = f"{hint.kind} names {', '.join(map(repr, unused))}, which {rule.scope} does not use"
+                raise UsageError(message + did_you_mean(unused[0], known), hint.place.file, hint.place.line)
 
 
 def _near_miss(scope: Scope, psyir: Any) -> str:

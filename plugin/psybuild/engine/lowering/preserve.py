@@ -3,6 +3,7 @@ Such a routine is put back as the text that it was."""
 
 import re
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from psyclone.psyir import nodes
@@ -59,6 +60,9 @@ def preserve(rules: list[Rule], psyir: Any, ledger: Ledger) -> bool:
 def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
     """By routine. What lies outside every routine that PSyclone understood comes under the empty name."""
     spans = {each.name.lower(): span for each in root.walk(nodes.Routine) if (span := tree_span(each.ast))}
+    ordered = sorted(spans.values())
+    if any(before[1] >= after[0] for before, after in pairwise(ordered)):
+        spans = {}  # routines that share a line can only be kept together
     reasons: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         if _DIRECTIVE.match("!" + line[1:] if fixed_form and line[:1] in "cC*" else line):

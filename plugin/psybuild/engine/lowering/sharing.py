@@ -13,6 +13,7 @@ from psybuild.engine.lowering.footprints import uses
 from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for
 from psybuild.engine.lowering.ledger import Given, Refusal, reason_of
 from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.threadprivate import check_threadprivate
 from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
 from psybuild.hints.vocabulary import MAX_NEST
 
@@ -87,7 +88,9 @@ class _Choices:
             check_structure(self._hinted, loop)
             if given.kind == "offload":
                 device.check_code(loop)
-            return analyse(self._hinted, loop, loop)
+            way = analyse(self._hinted, loop, loop)
+            check_threadprivate(loop, self._hinted.names(loop, "assume_pure"))
+            return way
         except Exception as error:
             return reason_of(error)
 
