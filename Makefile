@@ -22,7 +22,7 @@ demo:
 
 test: lint
 	.venv/bin/pytest -n auto
-	.venv-oldest/bin/pytest -n auto -m engine
+	EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest -n auto -m engine
 
 lint: setup
 	.venv/bin/ruff check

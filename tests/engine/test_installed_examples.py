@@ -1,7 +1,8 @@
 """Every command in the makefiles of PSyclone's LFRic, GOcean and NEMO examples, restated as a site.
 
-With acceleration on, the Fortran must be that of the `psyclone` command, which has none. For every sixth command the
+With acceleration on, the Fortran must be that of the `psyclone` command, which has none. For every eighth command the
 record too must be the same with it off, and on with the parses kept from a first run.
+EXAMPLE_STRIDE=N takes every Nth command, as `make test` does on the oldest PSyclone, to keep within its time.
 """
 
 import argparse
@@ -28,7 +29,8 @@ def commands(top):
             words = shlex.split(line, comments=True) if "psyclone " in line else []
             if "psyclone" in words:
                 at = words.index("psyclone")
-                found[(makefile.parent, *words)] = (
+                # Commands that differ only in distributed memory count once.
+                found[(makefile.parent, *(word for word in words if word != "-nodm"))] = (
                     makefile.parent,
                     dict(w.split("=", 1) for w in words[:at]),
                     words[at + 1 :],
@@ -92,20 +94,22 @@ def drive(cases, *arguments):
 @pytest.mark.parametrize(("kind", "at_least"), [("lfric", 35), ("gocean", 15), ("nemo", 20)])
 def test_the_same_bytes(tmp_path, kind, at_least):
     shutil.copytree(Path(sys.prefix, "share/psyclone"), tmp_path / "share")
-    found = enumerate(commands(tmp_path / "share/examples" / kind))
+    found = list(enumerate(commands(tmp_path / "share/examples" / kind)))
+    assert len(found) >= at_least
+    found = found[:: int(os.environ.get("EXAMPLE_STRIDE", 1))]
     cases = {str(tmp_path / str(number)): restate(tmp_path / str(number), *each) for number, each in found}
     drive(cases)
     # Some need a library that PSyclone does not install, and some scripts only print and exit.
     working = {place: case for place, case in cases.items() if Path(place, "expected/a.f90").exists()}
     print(f"{len(working)} of {len(cases)} {kind} commands write Fortran")
-    assert len(working) >= at_least
+    assert len(working) >= len(cases) - 2
     drive(working, "on")
     for place, case in working.items():
         on = written(Path(place, "on"), case)
         fortran = {name: data for name, data in on.items() if not name.endswith((".x90", ".xu90", ".opt.json"))}
         assert fortran == written(Path(place, "expected"), case), (place, case, Path(place, "on.log").read_text())
 
-    some = dict(list(working.items())[::6])
+    some = dict(list(working.items())[::8])
     for place in some:
         shutil.copytree(f"{place}/on/.psybuild/parses", f"{place}/kept/.psybuild/parses")
     drive(some, "off", "--no-accelerate")

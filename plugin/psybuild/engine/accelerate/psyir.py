@@ -5,12 +5,13 @@ from typing import Any
 
 from psyclone.core import symbolic_maths
 from psyclone.psyGen import Transformation
-from psyclone.psyir.nodes import Call
+from psyclone.psyir.nodes import Call, Node
 from psyclone.psyir.symbols import SymbolTable
 
 
 def install() -> None:
-    lookup, valid_options = SymbolTable.lookup, cache(Transformation.get_valid_options.__func__)
+    lookup, parent_table = SymbolTable.lookup, SymbolTable.parent_symbol_table
+    valid_options = cache(Transformation.get_valid_options.__func__)
 
     def quick_lookup(self: Any, name: Any, *arguments: Any, **options: Any) -> Any:
         """PSyclone's merges every symbol in scope into a new dictionary, to take one out."""
@@ -21,13 +22,35 @@ def install() -> None:
             if key in table._symbols:
                 return table._symbols[key]
             table = table.parent_symbol_table(limit)
-        return lookup(self, name, **options)
+        return None if options.get("otherwise", self) is None else lookup(self, name, **options)
 
-    SymbolTable.lookup = quick_lookup
-    Call._reconcile = _reconcile
+    def quick_parent_table(self: Any, scope_limit: Any = None) -> Any:
+        """PSyclone's runs an import statement."""
+        if scope_limit is not None and not isinstance(scope_limit, Node):
+            return parent_table(self, scope_limit)
+        node = self.node
+        while node and node is not scope_limit and (node := node.parent):
+            if hasattr(node, "symbol_table"):
+                return node.symbol_table
+        return None
+
+    SymbolTable.lookup, SymbolTable.parent_symbol_table = quick_lookup, quick_parent_table
+    Call._reconcile, Node.update_signal = _reconcile, _update_signal
     Transformation.get_valid_options = classmethod(lambda cls: valid_options(cls).copy())
     # The same few array bounds are compared for every section that is written.
     symbolic_maths.simplify = lru_cache(maxsize=4096, typed=True)(symbolic_maths.simplify)
+
+
+def _update_signal(node: Any, usual: Any = Node._update_node) -> None:
+    """PSyclone's makes two calls for each ancestor of every node that is added."""
+    while node is not None and not node._disable_tree_update:
+        if type(node)._update_node is usual:
+            node._cached_abs_position = None
+        else:
+            node._disable_tree_update = True
+            node._update_node()
+            node._disable_tree_update = False
+        node = node._parent
 
 
 def _reconcile(call: Any) -> None:

@@ -1,16 +1,22 @@
 """Walking the PSyIR. To choose one directive's clauses, PSyclone walks the whole routine for each use of a variable."""
 
+import sys
 from typing import Any
 
 from psyclone.psyir.nodes import Node
 from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttributeMixin
 
-_walk, _has_descendant, _abs_position = Node.walk, Node.has_descendant, Node.abs_position.fget
+_walk, _abs_position = Node.walk, Node.abs_position.fget
 _number, _infer = Node.compute_cached_abs_positions, DataSharingAttributeMixin.infer_sharing_attributes
 
 # While clauses are chosen, the tree with this root is only read. Other trees may be copied or built meanwhile.
 _still: Any = None
-_walks: dict[tuple[int, Any], list[Any]] = {}
+_walks: dict[tuple[Any, int, Any], Any] = {}
+_within: dict[int, int] = {}  # positions in the directive, by id
+
+
+class _OutsideError(Exception):
+    """An access is not in the directive's tree, as that of a declared bound is not."""
 
 
 def install() -> None:
@@ -23,33 +29,48 @@ def infer_sharing_attributes(directive: Any) -> Any:
     global _still
     _still = directive.root
     try:
+        # PSyclone would number the whole file for each directive, to compare nodes inside it with each other.
+        _within.update((id(node), position) for position, node in enumerate(_found(directive, Node)))
+        return _infer(directive)
+    except _OutsideError:
+        _within.clear()
         return _infer(directive)
     finally:
         _still = None
         _walks.clear()
+        _within.clear()
 
 
 def walk(self: Any, my_type: Any, stop_type: Any = None, depth: int | None = None) -> Any:
     """PSyclone's copies a list at every level of the tree."""
     if depth is not None:
         return _walk(self, my_type, stop_type, depth)
-    return _found(self, my_type, stop_type) if _still is None or stop_type else _remembered(self, my_type)[:]
+    return _found(self, my_type, stop_type) if _still is None or stop_type else _remembered(_found, self, my_type)[:]
 
 
 def has_descendant(self: Any, descendant_type: Any) -> Any:
-    return _has_descendant(self, descendant_type) if _still is None else bool(_remembered(self, descendant_type))
+    return _holds(self, descendant_type) if _still is None else _remembered(_holds, self, descendant_type)
 
 
-def _remembered(node: Any, wanted: Any) -> list[Any]:
-    found = _walks.get((id(node), wanted))
+def _remembered(search: Any, node: Any, wanted: Any) -> Any:
+    found = _walks.get((search, id(node), wanted))
     if found is None:
-        found = _found(node, wanted, None)
+        found = search(node, wanted)
         if node.root is _still:
-            _walks[id(node), wanted] = found
+            _walks[search, id(node), wanted] = found
     return found
 
 
-def _found(top: Any, wanted: Any, stop_type: Any) -> list[Any]:
+def _holds(top: Any, wanted: Any) -> bool:
+    level = [top]
+    for node in level:
+        if isinstance(node, wanted):
+            return True
+        level += node._children
+    return False
+
+
+def _found(top: Any, wanted: Any, stop_type: Any = None) -> list[Any]:
     found: list[Any] = []
     pending = [top]
     take, add, keep = pending.pop, pending.extend, found.append
@@ -64,6 +85,10 @@ def _found(top: Any, wanted: Any, stop_type: Any) -> list[Any]:
 
 
 def abs_position(self: Any) -> Any:
+    if _within and sys._getframe(1).f_code is _infer.__code__:
+        if id(self) not in _within:
+            raise _OutsideError
+        return _within[id(self)]
     root = self
     while root._parent is not None:
         root = root._parent
@@ -71,6 +96,8 @@ def abs_position(self: Any) -> Any:
 
 
 def compute_cached_abs_positions(self: Any) -> None:
+    if _within and sys._getframe(1).f_code is _infer.__code__:
+        return
     root = self.root
     if root._cached_abs_position is not None:
         return
