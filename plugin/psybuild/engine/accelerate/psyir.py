@@ -11,7 +11,7 @@ from psyclone.psyir.symbols import SymbolTable
 
 def install() -> None:
     lookup, parent_table = SymbolTable.lookup, SymbolTable.parent_symbol_table
-    valid_options = cache(Transformation.get_valid_options.__func__)
+    valid_options: Any = cache(Transformation.get_valid_options.__func__)
 
     def quick_lookup(self: Any, name: Any, *arguments: Any, **options: Any) -> Any:
         """PSyclone's merges every symbol in scope into a new dictionary, to take one out."""
