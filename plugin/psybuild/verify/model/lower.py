@@ -32,7 +32,7 @@ def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph
     b.emit()
     with orphaned_team(b, body):
         # Settle first which imported names are written, so that all routes to them give one variable.
-        summaries.of_body(body, scope, True) if b.fetch else _pin(summaries, body, scope)
+        _pin(summaries, body, scope, b.fetch)
         lower_body(b, body)
         b.statement = None
         b.merge([b.path, *b.frame.jumps.get("return", [])])
@@ -49,12 +49,16 @@ def _sizes(b: Builder) -> tuple[Term, ...]:
     return tuple(at_least(b.value(size)) for size in sizes if isinstance(size, Variable))
 
 
-def _pin(summaries: Summaries, body: s.Body, scope: Scope) -> None:
-    for statement in body:
-        if isinstance(statement, s.Construct):
-            summaries.of_body(statement.body, scope, True)
-        else:
-            _pin(summaries, s.nested(statement), scope.block(statement) if isinstance(statement, s.Block) else scope)
+def _pin(summaries: Summaries, body: s.Body, scope: Scope, concurrent: bool) -> None:
+    if not concurrent:
+        for statement in body:
+            inner = scope.block(statement) if isinstance(statement, s.Block) else scope
+            _pin(summaries, s.nested(statement), inner, isinstance(statement, s.Construct))
+        return
+    effects, program = summaries.of_body(body, scope, True), scope.program
+    # What is only read may be a pointer to what is written, or the other way round.
+    if any(program.canonical(variable).has("pointer", "target") for variable, _ in effects.writes):
+        program.pinned.update(v.name for v in effects.reads if v.kind in ("imported", "unknown"))
 
 
 def lower_body(b: Builder, body: s.Body) -> None:
