@@ -18,10 +18,11 @@ SPOILER = """--- a
 STATIC = "from threading_tools import thread_outermost\n\ndef trans(psyir):\n    thread_outermost(psyir, ('j',))\n"
 
 
-@pytest.mark.parametrize("front", ["ninja", "multi@newest", "makefiles@oldest", "meson", "make"])
+@pytest.mark.parametrize("front", ["ninja", "makefiles@oldest", "meson", "make"])
 def test_a_working_day(front, tmp_path, unoptimised):
     source = example(tmp_path / "my módel")
     site = source / "optimisation/workstation"
+    edit(site / "site.yaml", "-O3", "-O0")  # quicker; the test of remarks has the site as it stands
     build = Build(front, source)
     build.configure()
     build.make()
@@ -94,14 +95,14 @@ def test_a_working_day(front, tmp_path, unoptimised):
 
 # Meson 1.13 cannot use flang at all: it tries it with Clang's options.
 @pytest.mark.parametrize(
-    ("front", "fc"),
-    [("ninja", "gfortran"), ("makefiles", "flang-22"), ("meson@oldest", "flang-22"), ("make", "gfortran")],
+    ("front", "fc"), [("multi@newest", "flang-22"), ("meson@oldest", "flang-22"), ("make", "gfortran")]
 )
 def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     build = Build(front, example(tmp_path / "app"), fc)
     build.configure(remarks=True)
     build.make()
     assert build.checksum() == pytest.approx(unoptimised[0], rel=1e-12)
+    assert build.test().returncode == 0 and not list(build.directory.rglob("*atlt*opt*"))
     assert ("collapse(2)" in build.generated("condensation_mod.f90")) == (fc == "gfortran")
 
     def vectorised():

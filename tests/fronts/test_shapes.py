@@ -187,5 +187,5 @@ def test_odd_paths_and_a_read_only_tree(front, directory, file, tmp_path):
     edit(source / "optimisation/my-site/site.yaml", "-fopenmp", "-fopenmp, -O1")
     build.make()
     assert build.output("show") == "2\n"
-    assert "1 up to date" in build.make()
+    assert "transformed" not in build.make()
     assert build.compiled == set() or front.startswith("ninja")

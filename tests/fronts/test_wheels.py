@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from fronts.driving import QUIET, Build, edit, example, shell, snippets
+from fronts.projects import filler, one_library
 from support import BIN, ROOT, need, psybuild, run
 
 BACKENDS = ["scikit-build-core", "meson-python"]
@@ -71,7 +72,7 @@ def sdist(source, **options):
 def test_psybuild_works_from_a_git_url(repository, outside, tmp_path):
     programs = clean_environment(tmp_path / "env", outside, f"git+file://{repository}")
     env = outside | {"PATH": f"{programs}{os.pathsep}{outside['PATH']}"}
-    source = example(tmp_path / "app")
+    source = one_library(tmp_path / "app", {"fill.f90": filler("fill", 42)})
     script = """
         psybuild-psyclone --version
         test -f "$(psybuild rules make)" -a -f "$(psybuild rules meson)"
@@ -79,12 +80,12 @@ def test_psybuild_works_from_a_git_url(repository, outside, tmp_path):
         echo 'extends: passthrough' > optimisation/new/site.yaml
         cmake -B build -DPSYBUILD_SITE=new
         cmake --build build
-        build/drizzle
+        build/show
         psybuild report build --format html -o pages
         psybuild rules cmake
     """
     output = shell(script, source, **env)
-    assert "checksum" in output and f"{tmp_path}/env/lib" in output and (source / "pages/index.html").exists()
+    assert "\n42\n" in output and f"{tmp_path}/env/lib" in output and (source / "pages/index.html").exists()
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

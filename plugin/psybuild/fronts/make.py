@@ -87,6 +87,8 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         lines.append(f"{unit.object}.o: {_name(unit.path)} {unit.object}.stamp {' '.join(needed)}")
         form = _AS_IT_STANDS.get(family, "") if unit.generated else ""
         lines.append(f"\t$(_psybuild_compile) {_words(own)} {form} -c $< -o $@")
+    # A test is no part of the model, so the report would not know its remarks.
+    lines += [f"{test}: private PSYBUILD_FLAGS := {_words(plan.compile_flags)}" for test in objects(declared.tests)]
     lines += [f"{modules}/{name}.mod: {unit.object}.o ; @:" for name, unit in providers.items() if ":" not in name]
     current = {glob.escape(os.path.abspath(unit.object)): f"{unit.path} {target.remarks}" for unit in units}
     if remove_leftovers(workspace, current) and units:
