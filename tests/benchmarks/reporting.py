@@ -40,7 +40,7 @@ end subroutine
 def measure():
     with tempfile.TemporaryDirectory(prefix="psybuild-bench-") as name:
         scratch = Path(name)
-        parts = (_large_record, _long_page, _many_files)
+        parts = (_many_files, _long_page, _large_record)  # a child's peak memory starts at that of this process
         return ["The report", *(row for part in parts for row in part(scratch / part.__name__))]
 
 

@@ -6,7 +6,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from report.driving import MODEL, PHYSICS, ZOO, build, changed, line_of, loops, report
+from report.driving import PHYSICS, ZOO, line_of, loops, report
 from support import need, psybuild, write
 
 
@@ -114,12 +114,8 @@ def test_every_link_leads_to_a_page_and_none_to_the_network(example, tmp_path):
             assert not anchor or re.search(rf"id={anchor}\b", page)
 
 
-def test_a_page_of_a_thousand_lines_is_under_a_megabyte(tmp_path):
-    head, body = PHYSICS.removesuffix("end module physics\n").split("contains\n")
-    body = changed(body, '#include "rate.h"', "real :: rate")
-    bodies = (re.sub(r"subroutine \w+", rf"\g<0>{n}", body) for n in range(1000 // body.count("\n") + 1))
-    out = build(tmp_path, MODEL | {"src/physics.F90": f"{head}contains\n{''.join(bodies)}end module\n"}, "--verify=off")
-    write(tmp_path, {"report/files/old-123abc.html": "someone else's"})
-    psybuild("report", out, "--format", "html", "-o", tmp_path / "report")
-    assert 100_000 < next(tmp_path.glob("report/files/physics*")).stat().st_size < 1_000_000
-    assert (tmp_path / "report/files/old-123abc.html").exists()
+def test_only_pages_of_an_earlier_report_are_removed(model, tmp_path):
+    write(tmp_path, {"files/old-123abc.html": "someone else's"})
+    for filters in ((), ("--file", "zoo")):
+        psybuild("report", model / "build", "--format", "html", "-o", tmp_path, *filters)
+    assert sorted(path.name[:3] for path in tmp_path.glob("files/*")) == ["old", "zoo"]

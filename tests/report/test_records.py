@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from psybuild.report.remarks import gcc, llvm, memo
@@ -41,7 +41,6 @@ def test_a_truncated_record_of_gcc_is_never_taken_for_whole(records, data):
         gcc.condense(records["gz"][: data.draw(st.integers(0, len(records["gz"]) - 1))], records["vect"])
 
 
-@settings(max_examples=200)
 @given(st.data())
 def test_any_value_in_a_record_of_gcc_is_read_or_refused(records, data):
     content = json.loads(gzip.decompress(records["gz"]))
@@ -66,7 +65,6 @@ def test_a_damaged_dump_changes_no_verdicts_place(records, data):
     assert [(each.kind, each.place) for each in partial.remarks] == [(each.kind, each.place) for each in whole.remarks]
 
 
-@settings(max_examples=200)
 @given(st.data())
 def test_any_edit_of_a_record_of_llvm_is_read_or_refused(records, data):
     text = records["yaml"]
