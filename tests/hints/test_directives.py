@@ -131,7 +131,8 @@ CASES = {
     "not_swapped": (SHAPES["skewed"], at("loops: j", "interchange"), "j | i", "shows it to be wrong"),
     "fused": (f"{PLAIN}; {nest('c(i, j) = a(i, j)')}", every("fuse"), "j | i", ""),
     "not_fused": (over_i("x(i) = i", "y(i) = x(i + 1)"), every("fuse"), "i | i", "fuse: "),
-    "inlined": (over_i("call bump(x(i))"), every("parallel, inline"), ONE, ""),
+    "inlined": (over_i("call bump(x(i)); call bump(y(i))"), every("parallel, inline"), ONE, ""),
+    "inlined_once": (over_i("call bump(x(i))") + "; call bump(s)", at("loops: i", "parallel, inline"), ONE, ""),
     "expanded": ("x(:) = y(:)", every("expand, parallel"), "parallel do private(idx) | idx", ""),
 }
 TIMED = {"src/timed.f90": module("timed", TWO), "site/transmute/timed.yaml": at("loops: i", "profile, parallel")}

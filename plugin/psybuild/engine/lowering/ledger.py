@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from psybuild.engine import journal
-from psybuild.engine.transformations import Enough
+from psybuild.engine.cut import Enough
 from psybuild.errors import PsybuildError
 from psybuild.records.origins import Place
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from psyclone.psyir import nodes
-from psyclone.psyir.symbols import DataSymbol, Symbol
+from psyclone.psyir.symbols import DataSymbol
 from psyclone.psyir.transformations import ArrayAssignment2LoopsTrans
 
 from psybuild.engine.lowering.footprints import is_array, user_calls, uses
@@ -43,7 +43,7 @@ def _resolve(routine: Any, symbols: list[Any]) -> None:
                 if symbol.is_import or symbol.is_unresolved:
                     module.find_symbol_table(routine).resolve_imports([module], symbol)
     for call in reversed(user_calls(routine)):
-        symbol: Symbol = call.routine.symbol
+        symbol = call.routine.symbol
         if isinstance(symbol, DataSymbol) and is_array(symbol) and type(call.routine) is nodes.Reference:
             call.replace_with(nodes.ArrayReference.create(symbol, [each.copy() for each in call.arguments]))
 

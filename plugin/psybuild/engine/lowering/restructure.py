@@ -148,5 +148,5 @@ def _inlinings(hinted: Hinted) -> Iterator[Step]:
 
 def _inline(call: Any) -> None:
     if not local_callee(call):
-        KernelModuleInlineTrans().apply(call, update_all=False)
+        KernelModuleInlineTrans().apply(call)
     InlineTrans().apply(call)
