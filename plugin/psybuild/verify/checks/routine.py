@@ -14,6 +14,7 @@ from psybuild.verify.checks.reductions import check_reductions
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.threadprivate import check_threadprivate
 from psybuild.verify.checks.waits import check_waits
+from psybuild.verify.model.builder import is_integer
 from psybuild.verify.model.effects import Summaries
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.library import NONBLOCKING, UNMODELLED_MPI
@@ -51,21 +52,24 @@ def check_routine(
     if not asynchronous and not any(line.directive or _HALOS.search(line.text) for line in unit.lines):
         return
     _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
-    if any(finding.verdict == VIOLATION for finding in results.findings.values()) and _pin_constants(scope):
+    faults = [finding for finding in results.findings.values() if finding.verdict == VIOLATION]
+    if faults and _pin_constants(scope, {each.line for fault in faults for each in (fault, *fault.related)}):
         results.clear()
         _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
 
 
-def _pin_constants(scope: Scope) -> bool:
+def _pin_constants(scope: Scope, lines: set[int]) -> bool:
     """Reading the module of every imported name would be slow, so their values are sought only to confirm a fault."""
     program, before = scope.program, len(scope.program.pinned)
     for statement in walk(scope.unit.body):
-        counting = [ref for ref in references(*expressions(statement)) if isinstance(statement, Do | If) and ref.bare]
+        if not any(inner.line in lines for inner in walk((statement,))):
+            continue
+        counting = [ref for ref in references(*expressions(statement)) if isinstance(statement, Do | If)]
         counting += [inner for ref in references(*expressions(statement)) for inner in references(*children(ref))]
         for found in (scope.lookup(ref.name) for ref in counting if ref.bare):
             if isinstance(found, Variable) and found.kind in ("imported", "unknown"):
                 declared = program.resolve(found)
-                if isinstance(declared, Variable) and declared is not found:
+                if isinstance(declared, Variable) and declared.has("parameter") and is_integer(declared):
                     program.pinned.add(found.name)
     return len(program.pinned) > before
 

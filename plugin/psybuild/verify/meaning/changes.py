@@ -68,6 +68,10 @@ class Change:
             self._live[name] = any(live_after(p.routine, p.body, name, p.scope) for p in (self.old, self.new))
         return self._live[name]
 
+    @cached_property
+    def size(self) -> int:
+        return sum(1 for _ in s.walk(self.old.body + self.new.body))
+
     def is_new(self, name: str) -> bool:
         return isinstance(self.new.scope.find(name, False), Variable) and not self.old.scope.find(name, False)
 

@@ -16,7 +16,9 @@ from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.expressions import Literal, Ref, references, show
 from psybuild.verify.syntax.units import Unit
 
-_TRIAL_BUDGET = 400_000
+_TRIAL_BUDGET = 160_000
+# In statements: for one change, for a file, and for a change so small that it is always tried.
+_MAX_PROOF, _PROOF_BUDGET, _SMALL = 600, 2000, 40
 _FIXES = {
     "reversed-dependence": "do not reorder, fuse or inline these statements; for an array statement, use a temporary",
     "changed-iterations": "keep the original's bounds, strides and conditions: leave this loop untransformed",
@@ -35,7 +37,7 @@ class Comparison:
         self.programs = old, new
         data: set[str] = set()
         self.sides = Side(Summaries(), data), Side(summaries, data)
-        self.search = Search(_TRIAL_BUDGET)
+        self.search, self.provable = Search(_TRIAL_BUDGET), _PROOF_BUDGET
         generated = {place_of(unit): unit for unit in new.own}
         originals = sorted(old.own, key=lambda unit: unit.line)
         self.originals = {generated[place_of(unit)]: unit for unit in originals if place_of(unit) in generated}
@@ -66,11 +68,20 @@ class Comparison:
                 Piece(side, body, scope, body, scope.unit.line)
                 for side, body, scope in zip(self.sides, bodies, scopes, strict=True)
             ]
-            changes = Aligner(_prove).unproven(*pieces)
+            changes = Aligner(self._prove).unproven(*pieces)
         for change in changes:
             self._report(change, results)
         if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
             results.checked(new.line, "changes")
+
+    def _prove(self, change: Change) -> Doubt | None:
+        if not change.old.body and all(_is_probe(change, x) for x in change.new.body):
+            return None
+        size = change.size
+        if size > max(_SMALL, min(_MAX_PROOF, self.provable)):
+            return Doubt("changed-statement", "", "too much is rewritten at once", change.new.line, change.old.line)
+        self.provable -= size * (size > _SMALL)
+        return prove(change)
 
     def _report_selectors(self, old: Unit, new: Unit, results: Results) -> None:
         for (unit, name), lines in self.sides[0].selectors.items():
@@ -82,7 +93,7 @@ class Comparison:
     def _report(self, change: Change, results: Results) -> None:
         doubt = _side_effects(change) or change.doubt
         assert doubt
-        witness = self.search.witness(change) or _plainly_lost(change)
+        witness = (self.search.witness(change) if change.size <= _MAX_PROOF else None) or _plainly_lost(change)
         if witness:
             inputs = f"with {witness.inputs}, " if witness.inputs else ""
             message, fix = f"{doubt.message}: {inputs}{witness.difference}", _FIXES[doubt.check]
@@ -136,10 +147,6 @@ def _is_private(routine: Unit, module: Unit) -> bool:
         return any(routine.name in each.split(",") for each in lists)
 
     return listed("private") or (any(x.text == "private" for x in module.specification) and not listed("public"))
-
-
-def _prove(change: Change) -> Doubt | None:
-    return None if not change.old.body and all(_is_probe(change, x) for x in change.new.body) else prove(change)
 
 
 def _is_probe(change: Change, x: s.Statement) -> bool:

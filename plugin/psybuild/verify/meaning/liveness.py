@@ -1,5 +1,7 @@
 """Whether the value that some statements leave in a local variable can be read afterwards."""
 
+from functools import lru_cache
+
 from psybuild.verify.meaning.side import names_in
 from psybuild.verify.model.names import Scope
 from psybuild.verify.syntax import statements as s
@@ -21,6 +23,11 @@ def live_after(routine: s.Body, piece: s.Body, name: str, scope: Scope) -> bool:
     return search.found
 
 
+@lru_cache(maxsize=4096)
+def _is_plain(statement: s.Statement) -> bool:
+    return not any(isinstance(inner, s.Jump) for inner in s.walk((statement,)))
+
+
 class _Search:
     """Follows the routine forwards, with one bit: whether the variable may still hold the piece's value."""
 
@@ -33,7 +40,7 @@ class _Search:
             if statement in self.piece:
                 held = True
                 self.jumped |= any(isinstance(inner, s.Jump) for inner in s.walk((statement,)))
-            elif not self.found:
+            elif not self.found and not (held and self.name not in names_in(statement) and _is_plain(statement)):
                 held = self.statement(statement, held)
         return held
 

@@ -161,6 +161,9 @@ class Builder:
                     # Only one path knows this version of the array, so it can stand for what the other holds too.
                     merged.values[variable, part] = newest
                     continue
+                if variable.regions and variable.regions[-1] not in self.regions:
+                    merged.values.pop((variable, part), None)  # a copy whose construct has ended
+                    continue
                 exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
                 exact = exact and not ours.function.startswith("?") and not (theirs and theirs.function.startswith("?"))
                 if condition and exact and _simple(second := theirs or _initial(variable, part, self.regions)):
