@@ -18,7 +18,7 @@ from psybuild.verify.syntax.units import Unit
 
 _TRIAL_BUDGET = 160_000
 # In statements: for one change, for a file, and for a change so small that it is always tried.
-_MAX_PROOF, _PROOF_BUDGET, _SMALL = 600, 2000, 40
+_MAX_PROOF, _PROOF_BUDGET, _SMALL = 600, 800, 40
 _FIXES = {
     "reversed-dependence": "do not reorder, fuse or inline these statements; for an array statement, use a temporary",
     "changed-iterations": "keep the original's bounds, strides and conditions: leave this loop untransformed",
