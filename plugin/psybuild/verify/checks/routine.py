@@ -53,7 +53,7 @@ def check_routine(
         return
     _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
     faults = [finding for finding in results.findings.values() if finding.verdict == VIOLATION]
-    if faults and _pin_constants(scope, {each.line for fault in faults for each in (fault, *fault.related)}):
+    if faults and _pin_constants(scope, {n for f in faults for n in (f.line, *(r.line for r in f.related))}):
         results.clear()
         _check(build_graph(scope, summaries, asynchronous), results, callers_unaware)
 
