@@ -13,7 +13,7 @@ EXAMPLES = Path(sys.prefix, "share/psyclone/examples/nemo")
 SOURCE = EXAMPLES / "code/tra_adv.F90"
 SCRIPTS = ("eg1/openmp_cpu_levels_trans.py", "eg7/openmp_cpu_nowait_trans.py")
 SIZE = {"JPI": "64", "JPJ": "64", "JPK": "32", "IT": "500"}
-THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+THREADS = {"OMP_NUM_THREADS": "2"}
 REPEATS = 7
 
 

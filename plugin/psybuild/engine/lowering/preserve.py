@@ -11,7 +11,7 @@ from psyclone.psyir.nodes.codeblock import Fparser2CodeBlock
 from psyclone.psyir.symbols import DefaultModuleInterface
 
 from psybuild.engine.lowering.compat import copy_of, source_of, write_copy
-from psybuild.engine.lowering.ledger import Given, Ledger
+from psybuild.engine.lowering.ledger import Given, Ledger, reason_of
 from psybuild.engine.lowering.matching import select
 from psybuild.engine.lowering.trials import verify
 from psybuild.engine.targets import tree_span
@@ -68,11 +68,16 @@ def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
         if _DIRECTIVE.match("!" + line[1:] if fixed_form and line[:1] in "cC*" else line):
             name = next((name for name, (first, last) in spans.items() if first <= number <= last), "")
             reasons.setdefault(name, f"it has directives of its own, which PSyclone would drop: {line.strip()[:60]}")
-    if "" not in reasons:
-        for finding in verify(write_copy(copy_of(root)), "\n".join(lines), fixed_form):
-            if finding.verdict == VIOLATION and finding.check != "dropped-directive":
-                reason = f"the verifier shows PSyclone's version to be wrong: {finding.message} [{finding.check}]"
-                reasons.setdefault(finding.routine if finding.routine in spans else "", reason)
+    if "" in reasons:
+        return reasons
+    try:
+        written = write_copy(copy_of(root))
+    except Exception as error:
+        return reasons | {"": reason_of(error)}
+    for finding in verify(written, "\n".join(lines), fixed_form):
+        if finding.verdict == VIOLATION and finding.check != "dropped-directive":
+            reason = f"the verifier shows PSyclone's version to be wrong: {finding.message} [{finding.check}]"
+            reasons.setdefault(finding.routine if finding.routine in spans else "", reason)
     return reasons
 
 

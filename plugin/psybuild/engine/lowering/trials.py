@@ -149,6 +149,7 @@ class Trials:
         try:
             text, spans = _without_marks(write_copy(root))
         except Exception as error:
+            self._before()  # raises if PSyclone cannot write the file at all, which is no step's fault
             return [_Fault(reason_of(error), steps, len(steps) == 1)]
         for finding in verify(text, self._before() if self._compare else None):
             lines = [finding.loop_line or 0] + ([] if finding.in_original else [finding.line])
