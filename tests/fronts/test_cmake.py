@@ -35,7 +35,7 @@ def test_mistakes_are_named(tmp_path):
     assert "maybe.f90: error: the site transforms this file" in build.make(fails=True)
 
 
-@pytest.mark.parametrize("front", ["ninja", "makefiles"])
+@pytest.mark.parametrize("front", ["ninja@oldest", "makefiles"])
 def test_a_first_script_a_lost_output_and_a_removed_source(front, tmp_path):
     source = one_library(tmp_path, {"deep/fill.f90": filler("fill", 1), "spare.f90": filler("spare", 1)})
     scripts = source / "optimisation/my-site/transmute"

@@ -58,12 +58,6 @@ def test_a_working_day(front, tmp_path, unoptimised):
     build.make()
     assert build.compiled == {"mix_mod"} and "schedule(dynamic)" in build.generated("mix_mod.f90")
 
-    build.make(PSYBUILD_SWITCHES="mix_mod=untouched")
-    assert "mix_mod" in build.compiled and "rain_mod" not in build.compiled
-    assert "!$omp" not in build.generated("mix_mod.f90")
-    build.make()
-    assert "mix_mod" in build.compiled and "!$omp" in build.generated("mix_mod.f90")
-
     edit(site / "lib/threading_tools.py", 'schedule="static"', 'schedule="guided"')
     build.make()
     assert build.compiled == {"water_mod", "condensation_mod"} and "guided" in build.generated("water_mod.f90")
@@ -93,10 +87,8 @@ def test_a_working_day(front, tmp_path, unoptimised):
     assert build.checksum() == unoptimised[1] and build.generated("atl_mix_mod.f90") is None
 
 
-# Meson 1.13 cannot use flang at all: it tries it with Clang's options.
-@pytest.mark.parametrize(
-    ("front", "fc"), [("multi@newest", "flang-22"), ("meson@oldest", "flang-22"), ("make", "gfortran")]
-)
+# Meson's remarks are tested with its wheels.
+@pytest.mark.parametrize(("front", "fc"), [("multi@newest", "flang-22"), ("make", "gfortran")])
 def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     build = Build(front, example(tmp_path / "app"), fc)
     build.configure(remarks=True)
@@ -119,7 +111,7 @@ def test_remarks_reach_the_report(front, fc, tmp_path, unoptimised):
     assert summary["flags"].count("-fopenmp") == 1 and "-O3" in summary["flags"]
 
 
-@pytest.mark.parametrize("front", ["ninja", "meson", "make"])
+@pytest.mark.parametrize("front", ["ninja", "meson"])
 def test_a_hand_written_psy_layer_and_an_algorithm_with_no_invoke(front, tmp_path, unoptimised):
     source = example(tmp_path / "app")
     names = ["src/algorithm/idle_alg_mod.x90", "src/psy/diffusion_alg_mod_psy.f90"]

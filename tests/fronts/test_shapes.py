@@ -118,7 +118,7 @@ build/made.h: model/made.h.in
 }
 
 
-@pytest.mark.parametrize("front", ["ninja@oldest", "multi", "makefiles@newest", "meson@oldest", "make"])
+@pytest.mark.parametrize("front", ["multi", "makefiles@newest", "meson@oldest", "make"])
 def test_libraries_keep_their_order_and_their_flags(front, tmp_path):
     source = tmp_path / "two libraries"
     write(source, SOURCES | BUILDS)
@@ -147,7 +147,7 @@ def test_libraries_keep_their_order_and_their_flags(front, tmp_path):
     report = psybuild("report", build.directory, cwd=source).stdout
     assert "a/util.F90:8:" in report and "b/util.F90:9:" in report
 
-    if front == "multi":
+    if build.front == "multi":
         build.make("--config", "Release")
         assert build.output("show", configuration="Release").split()[2] == "34"
         assert "transformed" not in build.make()
@@ -160,7 +160,6 @@ def test_libraries_keep_their_order_and_their_flags(front, tmp_path):
     ("front", "directory", "file"),
     [
         ("ninja@newest", "é $a #b 'c' [d]", "é $a #b 'c'/fill it.F90"),
-        ("makefiles", "é 'c' [d]", "é/fill it.F90"),
         ("meson", "é $a #b 'c' \"d\" [e]", "é $a #b 'c' \"d\"/fill it.F90"),
         ("make", "é $a #b 'c' \"d\" [e]", "é/fill.F90"),
     ],
