@@ -92,3 +92,12 @@ def test_the_way_that_a_file_is_saved_changes_no_finding(topic):
         expected = findings(snippet.first)
         assert findings(fixed_form(snippet.first), fixed_form=True) == expected, snippet.title
         assert findings(as_windows_saves_it(snippet.first)) == expected, snippet.title
+
+
+@pytest.mark.parametrize("only", ["", ", only: scale"])
+def test_a_threadprivate_variable_of_another_file(only):
+    state = "module state\nreal :: scale\n!$OMP THREADPRIVATE(scale)\nend module\n"
+    loop = "!$omp parallel do\ndo i = 1, 9\na(i) = scale\nend do\n"
+    user = f"subroutine w(a)\nuse state{only}\nreal :: a(9)\ninteger :: i\n{loop}end\n"
+    assert_gives(verify_text(user, find_module={"state": state}.get), ("not-proven", "uninitialised-private", "scale"))
+    assert_gives(verify_text(user, find_module={"state": state.replace("$", "")}.get), ("safe",))

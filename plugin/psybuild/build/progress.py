@@ -69,7 +69,8 @@ class Progress:
         same = (error.file, error.line, error.message) if error.file else (job.path,)
         self._errors[same] += 1
         if self._errors[same] == 1:
-            during = "" if error.file in (None, job.path) else f" (while transforming {job.name})"
+            own = error.file in (None, job.path) or error.exit_status == 2  # a bad setting or hint is no one file's
+            during = "" if own else f" (while transforming {job.name})"
             self.warn(diagnostic("error", error.message + during, shown(error.file or job.path), error.line))
 
     def close(self) -> None:

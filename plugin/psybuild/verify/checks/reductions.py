@@ -4,6 +4,8 @@ from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
+from psybuild.verify.model.names import Variable
+from psybuild.verify.syntax.expressions import Expr, Literal, Op, Ref, references
 from psybuild.verify.syntax.statements import Assign
 
 _OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
@@ -30,6 +32,7 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
     uses = [a for a in uses if region.loops or not region.thread or teams.unit_of(a.node, region)]
     wrong = [a for a in uses if a.update != operator and not a.constant.startswith(_ABSORBING.get(operator, "?"))]
     if not wrong:
+        _check_truncation(graph, results, region, uses)
         return
     access = next((access for access in wrong if access.write), wrong[0])
     if access.update:
@@ -48,6 +51,28 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
     unsure = flag or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
     verdict = NOT_PROVEN if unsure else VIOLATION
     results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
+
+
+def _check_truncation(graph: Graph, results: Results, region: Region, uses: list[Access]) -> None:
+    """An integer that gathers reals, or is divided, is cut short at every step, so the order matters."""
+
+    def truncates(expr: Expr) -> bool:
+        if isinstance(expr, Op):
+            divides_it = expr.op == "/" and any(ref.name == name for ref in references(expr.operands[0]))
+            return divides_it or any(map(truncates, expr.operands))
+        if isinstance(expr, Ref):
+            found = graph.scope.lookup(expr.name) if len(expr.parts) == 1 else None
+            return (
+                isinstance(found, Variable) and found.symbol.type == "real" and (expr.bare or bool(found.symbol.shape))
+            )
+        return isinstance(expr, Literal) and expr.type == "real"
+
+    for write in (use for use in uses if use.write and use.update in ("+", "*")):
+        name, statement = write.variable.name, write.node.statement
+        if write.variable.symbol.type == "integer" and isinstance(statement, Assign) and truncates(statement.value):
+            message = f"the integer '{name}' is truncated at every step, so its result may depend on the order"
+            fix = "convert each term with int or nint first, or run this loop serially"
+            results.add("wrong-reduction", NOT_PROVEN, write.node.line, name, message, fix, region.anchor)
 
 
 def _through_temporary(graph: Graph, read: Access, uses: list[Access]) -> bool:

@@ -5,6 +5,7 @@ import re
 from psybuild.records.finding import VIOLATION
 from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
+from psybuild.verify.checks.bypass import check_bypassed_copies
 from psybuild.verify.checks.colouring import check_colouring
 from psybuild.verify.checks.halos import check_halos
 from psybuild.verify.checks.lost import check_lost_values
@@ -82,6 +83,7 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_races(graph, results)
     check_reductions(graph, results)
     check_privates(graph, uses, results)
+    check_bypassed_copies(graph, results)
     check_lost_values(graph, uses, results)
     check_threadprivate(uses, results)
     check_barriers(graph, results)

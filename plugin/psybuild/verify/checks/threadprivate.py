@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from psybuild.records.finding import VIOLATION, Related
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.privates import PATIENCE, Uses
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
@@ -12,8 +12,10 @@ from psybuild.verify.model.names import Variable
 
 
 def check_threadprivate(uses: Uses, results: Results) -> None:
-    for variable in [variable for variable in uses.all if variable.threadprivate]:
+    in_teams = [variable for variable, accesses in uses.all.items() if variable.static and any(map(_team, accesses))]
+    for variable in filter(uses.graph.scope.program.is_threadprivate, in_teams):
         _check_copied_in(uses, results, variable)
+        _check_inherited(uses, results, variable)
         _check_combined(uses, results, variable)
 
 
@@ -41,6 +43,22 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
             message = f"'{name}' is threadprivate, so only the first thread sees the value set before the region"
             verdict, anchor, fix = verdict_of(answer), anchor_of(read.node), f"add copyin({name})"
             results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(serial))
+            return
+
+
+def _check_inherited(uses: Uses, results: Results, variable: Variable) -> None:
+    """With no value from this routine, the other threads have what some earlier region left, if there was one."""
+    name, names = variable.name, {variable.name, variable.symbol.common.rstrip("0123456789")}
+    writes = uses.writes(variable)
+    copied = any(not names.isdisjoint(region.directive.items("copyin")) for region in uses.graph.regions)
+    if copied or not all(map(_team, writes)):
+        return
+    for read in uses.reads(variable):
+        team = _team(read)
+        if team and not team.orphaned and exposed(read, writes, 0):
+            message = f"'{name}' is threadprivate, and nothing here gives the other threads the first one's value"
+            fix = f"add copyin({name}), unless an earlier region sets it in every thread"
+            results.add("uninitialised-private", NOT_PROVEN, read.node.line, name, message, fix, anchor_of(read.node))
             return
 
 

@@ -95,6 +95,20 @@ class Program:
             found = variable.scope.find(variable.name, True)
         return found or variable
 
+    def is_threadprivate(self, variable: Variable) -> bool:
+        """Reading every imported module would be slow, so only those that hold the word are read."""
+        if variable.kind not in ("imported", "unknown") or self.find_module is None:
+            return variable.threadprivate
+        sources, scope = [variable.module] if variable.module else [], variable.scope
+        while not variable.module:
+            sources += scope.declarations.wildcards
+            if scope.host is None:
+                break
+            scope = scope.host
+        texts = (self.find_module(source) or "" for source in sources if source not in _STANDARD)
+        declared = self.resolve(variable) if any("threadprivate" in text.lower() for text in texts) else variable
+        return isinstance(declared, Variable) and declared.threadprivate
+
     def canonical(self, variable: Variable) -> Variable:
         found = self.resolve(variable) if variable.name in self.pinned else variable
         return found if isinstance(found, Variable) else variable

@@ -1,0 +1,27 @@
+"""A private copy replaces only the name. A pointer, or a callee that uses the module, still reaches the original."""
+
+from dataclasses import replace
+
+from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.verify.checks.results import Results, anchor_of, cite
+from psybuild.verify.dependence.overlap import may_alias
+from psybuild.verify.model.graph import Graph
+
+
+def check_bypassed_copies(graph: Graph, results: Results) -> None:
+    for region in graph.regions:
+        reachable = [copy for copy in region.copies if copy.original.static or copy.original.has("target")]
+        accesses = [access for access in graph.accesses(region) if not access.copy] if reachable else []
+        for copy in reachable:
+            write = next((access for access in accesses if access.write and access.variable is copy.variable), None)
+            if write is None:
+                continue
+            original = replace(write, variable=copy.original)
+            reads = [access for access in accesses if not access.write and access.node.order > write.node.order]
+            direct = [read for read in reads if read.variable is copy.original]
+            for read in (direct or [read for read in reads if read.indirect and may_alias(read, original)])[:1]:
+                name, certain = copy.original.name, bool(direct) and not read.doubt
+                message = f"this {'reads' if certain else 'may read'} the original '{name}', not the private copy"
+                fix = "pass the copy as an argument, or run this loop serially"
+                verdict, anchor = VIOLATION if certain else NOT_PROVEN, anchor_of(read.node)
+                results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(write))
