@@ -101,3 +101,9 @@ def test_an_active_variable_that_does_not_exist(linear):
         .stderr
     )
     assert said.startswith("src/tl_scale_mod.F90") and "why" in said and len(said.splitlines()) == 1
+
+
+def test_a_literal_that_loses_its_kind_is_pointed_out(linear):
+    linear.write({"src/tl_scale_mod.F90": LINEAR.replace("FACTOR * base(i) * x(i)", "0.1_8 * (base(i) * x(i) + x(i))")})
+    assert "warning: PSyAD wrote 0.1 with no kind, so in single precision" in linear.build().stderr
+    assert not linear.write({"src/tl_scale_mod.F90": LINEAR.replace("FACTOR", "0.1")}).build().stderr

@@ -2,6 +2,8 @@
 
 import difflib
 import os
+import re
+from array import array
 from dataclasses import replace
 
 from psybuild import files
@@ -17,6 +19,8 @@ from psybuild.errors import PsybuildError
 from psybuild.records.origins import Origins
 from psybuild.records.record import Message
 from psybuild.toolchain.preprocess import preprocess
+
+_DEFAULT_REAL = re.compile(r"(?<![\w.])(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])")
 
 
 def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
@@ -45,10 +49,24 @@ def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
             old = _old_lines(data, content[new_name])
             lines = tuple(lines[line - 1] if 0 < line <= len(lines) else 0 for line in old)
         maps[new_name] = lines
+    if rounded := _lost_kinds(given.fortran.text, content[os.path.basename(job.fortran[0])]):
+        advice = "give the constants names in the kernel, or patch the adjoint"
+        warnings.append(f"PSyAD wrote {', '.join(rounded)} with no kind, so in single precision; {advice}")
     notes = [Message("note", f"{os.path.basename(path)} patches the {what}") for what, path in patches.items()]
     notes += [Message("warning", text) for text in warnings]
     record = replace(outcome.record, generated=tuple(content), line_maps=maps, notes=(*outcome.record.notes, *notes))
     return replace(outcome, files=content, record=record, facts=outcome.facts + facts)
+
+
+def _lost_kinds(linear: bytes, adjoint: bytes) -> list[str]:
+    """PSyAD multiplies expressions out through SymPy, which forgets the kinds of literals."""
+
+    def inexact(text: bytes) -> dict[float, str]:
+        literals = _DEFAULT_REAL.findall(re.sub(r"!.*", "", text.decode(errors="replace")))
+        return {float(each): each for each in literals if array("f", [float(each)])[0] != float(each)}
+
+    own = inexact(linear)
+    return [text for value, text in inexact(adjoint).items() if value not in own]
 
 
 def _preprocessed(

@@ -1,4 +1,4 @@
-"""A variable must keep its type, kind, bounds, initial value and saved state."""
+"""A variable must keep its type, kind, bounds, initial value and saved state, and a routine its binding."""
 
 import re
 
@@ -9,11 +9,13 @@ from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.syntax.declarations import Symbol
 from psybuild.verify.syntax.expression_parser import parse_expression
 from psybuild.verify.syntax.text import Malformed, split
+from psybuild.verify.syntax.units import Unit
 
 _FIX = "leave this file untransformed, or write the declaration in a form that survives"
 
 
 def check_declarations(old: Scope, new: Scope, results: Results) -> None:
+    _check_heading(old.unit, new.unit, results)
     _check_imports(old, new, results)
     _check_formats(old, new, results)
     for name in old.declarations.symbols:
@@ -26,6 +28,17 @@ def check_declarations(old: Scope, new: Scope, results: Results) -> None:
             related = [Related(was.symbol.line, "the original declaration", True)]
             verdict, line = VIOLATION if sure else NOT_PROVEN, now.symbol.line
             results.add("changed-declaration", verdict, line, name, message, _FIX, new.unit.line, related)
+
+
+def _check_heading(old: Unit, new: Unit, results: Results) -> None:
+    lost = [word for word in ("recursive", "elemental") if word in old.prefix and word not in new.prefix]
+    lost += [f"bind({old.binding})"] * bool(
+        old.binding and old.binding.replace('"', "'") != new.binding.replace('"', "'")
+    )
+    for what in lost:
+        related = [Related(old.line, "the original heading", True)]
+        message = f"'{new.name}' is no longer {what}"
+        results.add("changed-declaration", VIOLATION, new.line, new.name, message, _FIX, new.line, related)
 
 
 def _check_imports(old: Scope, new: Scope, results: Results) -> None:
@@ -60,7 +73,7 @@ def _difference(was: Variable, now: Variable) -> tuple[str, bool]:
         return "type", _type(old)[0] != _type(new)[0] or (plain and len(names) < 2)
     if _value(old.initial) != _value(new.initial) or was.has("data") != now.has("data"):
         lost = bool(old.initial or was.has("data")) and not (new.initial or now.has("data"))
-        return "initial value", lost or all(re.fullmatch(r"[-+.\d]+\w*", each.initial) for each in (old, new))
+        return "initial value", lost or all(re.fullmatch(r"[-+]?[.\d]+\w*", each.initial) for each in (old, new))
     if _shape(old) != _shape(new) and not (now.has("allocatable") and now.static):
         return "shape", len(old.shape) == len(new.shape) and _lowers(old) != _lowers(new)
     return next(
@@ -80,6 +93,8 @@ def _type(symbol: Symbol) -> tuple[str, ...]:
 
 
 def _value(text: str) -> object:
+    if re.fullmatch(r"[-+]?\d{1,30}([-+]\d{1,30})*", text):  # PSyclone adds these up
+        return sum(map(int, re.findall(r"[-+]?\d+", text)))
     try:
         return normal_expression(parse_expression(text)) if text else ""
     except Malformed:

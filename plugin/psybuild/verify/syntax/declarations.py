@@ -11,7 +11,7 @@ from psybuild.verify.syntax.text import NAME, bracketed, outline, split
 _TYPED = re.compile(rf"({TYPE}|enumerator)(\( *\)|\*\d+|\*\( *\))?")
 _ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTES})(?:(?<=intent)\( *\)|(?<=bind)\( *\))?")
 _USE = re.compile(rf"use(?:,\w+)?(?:::)?({NAME})(?:,(only:)?(.*))?")
-_ENTITY = re.compile(rf"({NAME})(\( *\))?(?:\[ *\])?(?:\*\d+|\*\( *\))?(?:=>?(.+)|/(.+)/)?")
+_ENTITY = re.compile(rf"({NAME})(\( *\))?(?:\[ *\])?(?P<length>\*\d+|\*\( *\))?(?:=>?(.+)|/(.+)/)?")
 
 
 @dataclass
@@ -61,9 +61,9 @@ def _read(found: Declarations, text: str, line: int) -> None:
         *listed, entities = split(text[typed.end() :], "::") or [""]
         attributes = split(listed[0])[1:] if listed else []
         attributes += {"enumerator": ["parameter"], "procedure": ["external"], "class": ["class"]}.get(typed[1], [])
-        for symbol in _entities(found, entities, attributes, line):
+        kind = text[typed.end(1) : typed.end()].removeprefix("(").removesuffix(")").removeprefix("kind=")
+        for symbol in _entities(found, entities, attributes, line, kind):
             symbol.type = {"enumerator": "integer", "class": "type"}.get(typed[1], typed[1])
-            symbol.kind = text[typed.end(1) : typed.end()].removeprefix("(").removesuffix(")").removeprefix("kind=")
     elif text == "save":
         found.save_all = True
     elif text.startswith("parameter("):
@@ -88,7 +88,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
         _entities(found, text[attribute.end() :].removeprefix("::"), [text[: attribute.end()]], line)
 
 
-def _entities(found: Declarations, text: str, attributes: list[str], line: int) -> list[Symbol]:
+def _entities(found: Declarations, text: str, attributes: list[str], line: int, kind: str = "") -> list[Symbol]:
     shape = next((bracketed(item)[0] for item in attributes if item.startswith("dimension(")), "")
     symbols = []
     for item in split(text):
@@ -96,7 +96,8 @@ def _entities(found: Declarations, text: str, attributes: list[str], line: int) 
             symbol = found.symbol(entity[1], line)
             symbol.attributes.update(name for name in attributes if not name.startswith("dimension"))
             symbol.shape = tuple(split(bracketed(item)[0] if entity[2] else shape)) or symbol.shape
-            if entity[3] or entity[4]:
-                symbol.initial = item[slice(*entity.span(3 if entity[3] else 4))]
+            symbol.kind = item[slice(*entity.span("length"))] if entity["length"] else kind or symbol.kind
+            if entity[4] or entity[5]:
+                symbol.initial = item[slice(*entity.span(4 if entity[4] else 5))]
             symbols.append(symbol)
     return symbols

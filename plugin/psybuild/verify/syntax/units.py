@@ -27,6 +27,7 @@ class Unit:
     arguments: tuple[str, ...] = ()
     result: str = ""
     prefix: str = ""  # "pure", "elemental", a type
+    binding: str = ""  # what stands in `bind(...)`
     interface_only: bool = False
     specification: list[Line] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -77,7 +78,9 @@ def _header(line: Line, host: Unit | None) -> Unit | None:
         arguments = split(bracketed(line.text[routine.start(4) :])[0]) if routine[4] else []
         result = re.search(rf"\)result\(({NAME})\)", line.text)
         kind, returned = ("subroutine", "") if routine[2] else ("function", result[1] if result else name)
-        return Unit(kind, name, line.number, host, tuple(arguments), returned, line.text[: routine.end(1)])
+        bound = re.search(r"bind(\( *\))", outline(line.text)[routine.end(4 if routine[4] else 2) :])
+        binding = bracketed(line.text[routine.end(4 if routine[4] else 2) + bound.start(1) :])[0] if bound else ""
+        return Unit(kind, name, line.number, host, tuple(arguments), returned, line.text[: routine.end(1)], binding)
     if host and line.text.startswith("moduleprocedure"):
         name = line.text.removeprefix("moduleprocedure")
         declared = host.routines.get(name)
