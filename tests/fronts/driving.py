@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from support import ROOT, need, run
+from support import ROOT, need, run, snippets
 
 GENERATORS = {"ninja": "Ninja", "multi": "Ninja Multi-Config", "makefiles": "Unix Makefiles"}
 # `make setup` installs these. A front such as "ninja@oldest" takes its CMake or Meson from there.
@@ -94,10 +94,6 @@ def edit(path, old, new):
     assert old in text
     time.sleep(0.02)  # past the file system's tick, which build tools go by
     path.write_text(text.replace(old, new))
-
-
-def snippets(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
 
 
 def shell(script, directory, **env):

@@ -1,7 +1,6 @@
 """Small projects of other shapes than the example's."""
 
-from fronts.driving import snippets
-from support import ROOT, write
+from support import ROOT, snippets, write
 
 THREAD_ALL = """\
 from psyclone.psyir.nodes import Loop

@@ -2,8 +2,8 @@
 
 import pytest
 
-from fronts.driving import Build, edit, example, snippets
-from support import write
+from fronts.driving import Build, edit, example
+from support import snippets, write
 
 KERNEL = """\
 module tl_shift_kernel_mod

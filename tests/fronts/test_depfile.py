@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from fronts.driving import QUIET, edit, snippets
+from fronts.driving import QUIET, edit
 from fronts.projects import THREAD_ALL, filler
-from support import need, run, write
+from support import need, run, snippets, write
 
 SCRIPT = "from helper import trans\nopen(__file__.replace('global.py', 'data.txt')).read()\n"
 

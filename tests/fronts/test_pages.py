@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from fronts.driving import Build, example, follow, snippets
+from fronts.driving import Build, example, follow
 from fronts.projects import OPENMP, THREAD_ALL, filler, printer
-from support import ROOT, need, psybuild, write
+from support import ROOT, need, psybuild, snippets, write
 
 TANGENT_LINEAR = """\
 module tl_heat_mod

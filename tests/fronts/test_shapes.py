@@ -2,9 +2,9 @@
 
 import pytest
 
-from fronts.driving import Build, edit, snippets
+from fronts.driving import Build, edit
 from fronts.projects import OPENMP, THREAD_ALL, filler, meson_plan, one_library, printer
-from support import psybuild, write
+from support import psybuild, snippets, write
 
 OLD = """\
       module old_mod

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from fronts.driving import QUIET, Build, edit, example, shell, snippets
+from fronts.driving import QUIET, Build, edit, example, shell
 from fronts.projects import filler, one_library
-from support import BIN, ROOT, need, psybuild, run
+from support import BIN, ROOT, need, psybuild, run, snippets
 
 BACKENDS = ["scikit-build-core", "meson-python"]
 CALL = "import drizzle; forecast = drizzle.run(); print(forecast.checksum, forecast.threads)"

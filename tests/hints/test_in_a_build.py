@@ -9,7 +9,7 @@ import pytest
 from hints.driving import HELPERS, Built, answers, build, module
 from hints.shapes import SHAPES, over_i
 from psybuild.hints import load
-from support import ROOT, need, run, write
+from support import need, run, snippets, write
 
 WARM = """module warm_mod
 contains
@@ -29,10 +29,6 @@ contains
 end module
 """
 SCRIPT = "optimisation/my-site/transmute/global.py"
-
-
-def snippets(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
 
 
 def shell(commands, directory):

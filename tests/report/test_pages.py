@@ -4,8 +4,8 @@ import shutil
 
 import yaml
 
-from fronts.driving import edit, shell, snippets
-from support import ROOT, need
+from fronts.driving import edit, shell
+from support import ROOT, need, snippets
 
 
 def follow(page, directory):

@@ -149,7 +149,9 @@ def _in_fortran(
     for name in re.findall(r"'(\w{3,})'", text):
         mentions = [n for n, each in enumerate(lines, 1) if re.search(rf"(?i)^(?!\s*use\b)[^!]*\b{name}\b", each)]
         line = line or next(iter(mentions), None)
-    return fortran.error(f"PSyclone failed: {text or 'it gave no reason'}", line)
+    if line and "already present in SymbolTable" in text and re.search(r"\*\s*\)", lines[line - 1]):
+        text = "it cannot take an assumed-size array among other names; declare that array on a line of its own"
+    return fortran.error(f"PSyclone failed: {text.removeprefix('PSyclone ') or 'it gave no reason'}", line)
 
 
 def _line_in_hand(frames: list[tuple[FrameType, int]]) -> int | None:

@@ -61,8 +61,8 @@ class _Bisection:
         for culprit in culprits:
             self._describe(culprit)
         for word, rungs in (("fails", culprits[0].bad), ("passes", culprits[0].good)):
-            given = [f"{name}={switch}" for name, switch in self._changed(rungs).items()]
-            print(f"It {word} with {VARIABLE}={shlex.quote(shlex.join(['*=untouched', *given]))}")
+            given = [f"{shlex.quote(name)}={switch}" for name, switch in self._changed(rungs).items()]
+            print(f"It {word} with {VARIABLE}={shlex.quote(' '.join(['*=untouched', *given]))}")
 
     def _describe(self, culprit: Culprit) -> None:
         trials, name = self._trials, list(self._ladders)[culprit.file]
