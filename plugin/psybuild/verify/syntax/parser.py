@@ -10,7 +10,7 @@ from psybuild.verify.syntax.directives import Directive
 from psybuild.verify.syntax.expression_parser import parse_expression
 from psybuild.verify.syntax.keywords import OPENERS, kind_of
 from psybuild.verify.syntax.source import Line, reading
-from psybuild.verify.syntax.statements import SELECTOR, Block, Body, Construct, Do, If, Label, Statement
+from psybuild.verify.syntax.statements import SELECTOR, Block, Body, Construct, If, Label, Statement
 from psybuild.verify.syntax.text import bracketed
 
 _CLOSERS = {*OPENERS.values(), "else", "else-if", "else-where", "case"}
@@ -166,7 +166,3 @@ class _Parser:
                 body += self.statement(self.take())
             count -= not line.directive or line.directive.takes_loop
         return body
-
-
-def first_loop(body: Body) -> Do | None:
-    return next((statement for statement in body if isinstance(statement, Do)), None)
