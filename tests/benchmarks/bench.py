@@ -2,6 +2,7 @@
 with --source and --site, that tree is measured in place of the generated ones."""
 
 import argparse
+import compileall
 import importlib
 import sys
 import tempfile
@@ -12,6 +13,8 @@ sys.path.insert(1, str(Path(__file__).parent.parent))
 import building
 import corpus
 from psyclone.version import __VERSION__
+
+import psybuild
 
 PARTS = ("psykal", "transmute", "scale", "verification", "reporting", "tracer_advection")
 
@@ -29,6 +32,7 @@ def main():
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part, and not all of them")
     parser.add_argument("--files", type=int, default=32, help="in each generated corpus (default: 32)")
     args, options = parser.parse_known_args()
+    compileall.compile_dir(Path(psybuild.__file__).parent, quiet=1)  # as pip has done for PSyclone
     print(f"PSyclone {__VERSION__}, Python {sys.version.split()[0]}", flush=True)
     for part in ["given"] if options else args.only or PARTS:
         with tempfile.TemporaryDirectory(prefix="psybuild-bench-") as name:

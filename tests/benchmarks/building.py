@@ -99,9 +99,9 @@ def scale(scratch):
         each_file.append(cold.cpu / count)
         rows.append(f"  {count} files: {1000 * each_file[-1]:.1f} CPU ms a file, {cold.megabytes:.0f} MB at most")
         if count == 1000:
-            idle = min(build("out").wall for _ in range(5))
+            turns = [(build("out").wall, cost([BIN / "psyclone", "--version"]).wall) for _ in range(9)]
+            idle, version = (sorted(times)[4] for times in zip(*turns, strict=True))
             build.expect("out", "up-to-date")
-            version = min(cost([BIN / "psyclone", "--version"]).wall for _ in range(5))
             rows.append(
                 f"    nothing to do: {idle:.3f} s, {idle / version:.2f} of psyclone --version ({version:.2f} s)"
             )

@@ -162,3 +162,11 @@ def test_a_depfile_names_what_was_read_and_make_accepts_it(project):
 
 def test_it_runs_as_a_module():
     assert run(sys.executable, "-m", "psybuild", "--version").stdout.startswith("psybuild ")
+
+
+def test_scripts_run_with_a_fixed_hash_seed_in_a_first_build_and_a_later_one(project):
+    project.write({"src/a.f90": routine("a")})
+    for edit in ("", "# edited"):
+        project.write({"site/transmute/global.py": stamp("sys.flags.hash_randomization", f"import sys{edit}")})
+        assert project.build(env={"PYTHONHASHSEED": "random"}).stdout.count("transformed a.f90") == 1
+        assert "stamp 0" in project.text("a.f90")

@@ -35,8 +35,11 @@ class Front:
     reads_all: bool  # `finish` needs the preprocessed text of every listed file
 
 
-def build(request: Request, front: Front | None = None) -> int:
-    """Show its own progress and errors, and give the exit status. The process needs PYTHONHASHSEED=0."""
+def build(request: Request, front: Front | None = None, before_work: Callable[[], None] = lambda: None) -> int:
+    """Show its own progress and errors, and give the exit status.
+
+    The process needs PYTHONHASHSEED=0 by the time that `before_work` returns, which is before anything is changed.
+    """
     slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
     planned = plan(request)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -44,7 +47,7 @@ def build(request: Request, front: Front | None = None) -> int:
         front.check(planned)
     with locked(planned.out):
         workspace = Workspace(planned)
-        status = _Build(workspace, slots).run(also_preprocess=bool(front and front.reads_all))
+        status = _Build(workspace, slots, before_work).run(also_preprocess=bool(front and front.reads_all))
         if front and status == 0:
             front.finish(workspace)
         return status
@@ -71,8 +74,8 @@ def jobs_named(planned: Plan, name: str) -> list[Job]:
 
 
 class _Build:
-    def __init__(self, workspace: Workspace, slots: Slots) -> None:
-        self._workspace, self._slots = workspace, slots
+    def __init__(self, workspace: Workspace, slots: Slots, before_work: Callable[[], None]) -> None:
+        self._workspace, self._slots, self._before_work = workspace, slots, before_work
         self._plan, self._request = workspace.plan, workspace.plan.request
         self._commands = Commands(workspace)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
@@ -80,7 +83,10 @@ class _Build:
     def run(self, also_preprocess: bool = False) -> int:
         workspace, progress, jobs = self._workspace, self._progress, self._chosen()
         started = time.time_ns()
-        removed = workspace.drop_others({job.base for job in self._plan.jobs})
+        bases = {job.base for job in self._plan.jobs}
+        if workspace.state.built.keys() - bases:
+            self._before_work()
+        removed = workspace.drop_others(bases)
         summary.write_request(workspace)
         try:
             # Adjoints are kernels to what follows.
@@ -137,6 +143,7 @@ class _Build:
             else:
                 stale.append((job, why))
         if stale:
+            self._before_work()
             self._run(stale, errors)
 
     def _why(self, job: Job) -> str | None:
@@ -158,6 +165,11 @@ class _Build:
         return finish[: len(settings)] == settings and not self._workspace.world.first_broken(finish[len(settings) :])
 
     def _preprocess(self, sources: list[Source]) -> dict[str, PsybuildError]:
+        if not sources:
+            return {}
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._before_work()
         errors = {}
 
         def attempt(source: Source) -> None:
@@ -170,15 +182,12 @@ class _Build:
         width = 1
         while width < len(sources) and self._slots.take(width):
             width += 1
-        if sources:
-            from concurrent.futures import ThreadPoolExecutor
-
-            threads = ThreadPoolExecutor(width)
-            try:
-                list(threads.map(attempt, sources))
-            finally:
-                threads.shutdown(cancel_futures=True)
-                self._slots.release(0)
+        threads = ThreadPoolExecutor(width)
+        try:
+            list(threads.map(attempt, sources))
+        finally:
+            threads.shutdown(cancel_futures=True)
+            self._slots.release(0)
         return errors
 
     def _run(self, stale: list[tuple[Job, str | None]], errors: dict[str, PsybuildError]) -> None:

@@ -4,10 +4,12 @@ A command is a module of this package with `add_arguments(parser)` and `run(args
 """
 
 import argparse
+import gc
 import importlib
 import os
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NoReturn
 
 from psybuild import __version__
@@ -66,8 +68,9 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[0]
     if name not in COMMANDS:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
-    if name in ("build", "cmake", "meson", "make"):
+    if name in ("cmake", "meson", "make") or (name == "build" and not _has_built(argv)):
         fix_hash_seed()  # before the imports that it would repeat
+    gc.set_threshold(50_000)  # a build's state is many small lists, none of them garbage
     command = importlib.import_module(f"psybuild.cli.{name}".replace("-", "_"))
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(
@@ -75,6 +78,11 @@ def _dispatch(argv: list[str]) -> int:
     )
     command.add_arguments(parser)
     return int(command.run(parser.parse_args(_attach_flag_values(argv[1:]))))
+
+
+def _has_built(argv: list[str]) -> bool:
+    """Then there may be nothing to do, and starting Python again would be a good part of the time."""
+    return any(option == "--out" and os.path.isfile(f"{out}/psybuild.json") for option, out in pairwise(argv))
 
 
 def _attach_flag_values(argv: list[str]) -> list[str]:
