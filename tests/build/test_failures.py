@@ -39,8 +39,8 @@ SOURCES = {
     "latin.f90": (routine("l", "1 ! é").encode("latin-1"), r"src/latin.f90:8: error: .*UTF-8"),
     "deep.f90": (routine("d", "(&\n" * 3000 + "1" + "&\n)" * 3000), r"src/deep.f90(:\d+)?: error: nests"),
     "sized.f90": (
-        routine("z").replace("x(n)", "x(n), y(*)").replace("(x, n)", "(x, n, y)"),
-        r"src/sized.f90:5: error: .*declare that array on a line of its own",
+        "subroutine z(x, n, y)\n  integer :: n\n  real :: x(n), y(*)\n  x(1) = y(1)\nend subroutine\n",
+        r"src/sized.f90:3: error: .*declare that array on a line of its own",
     ),
     "lost.x90": (algorithm("lost", "brokem"), r"src/lost.x90:3: error: cannot find .*did you mean 'broken_kernel_mod'"),
     "uses.x90": (algorithm("uses", "broken"), r"src/broken_kernel_mod.f90(:\d+)?: error: .*gh_sometimes"),

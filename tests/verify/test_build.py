@@ -93,3 +93,21 @@ def test_what_psyclone_drops_with_no_script_is_found(project):
     text = "subroutine count(k)\n  integer :: k\n  k = 1\n\n  !$ k = 2\nend subroutine\n"
     project.write({"src/count.f90": text, "site/site.yaml": "transmute: {no_script: [count], include: [count]}\n"})
     assert "count.f90:5: warning: this '!$' statement is dropped" in said(project.build())
+
+
+def test_the_declarations_that_psyclone_drops_after_an_assumed_size_array_are_found(project):
+    text = """\
+module sums
+  real(8) :: total
+contains
+  subroutine add(x, y)
+    real(8) :: x(2), y(*), third, total, unused
+    third = 1d0 / 3
+    total = third * y(1)
+    x(1) = total
+  end subroutine
+end module
+"""
+    project.write({"src/sums.f90": text, "site/site.yaml": "transmute: {no_script: [sums], include: [sums]}\n"})
+    found = re.findall(r"sums.f90:5: warning: the declaration of '(\w+)' is dropped", said(project.build()))
+    assert sorted(found) == ["third", "total", "y"]

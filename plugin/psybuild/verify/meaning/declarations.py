@@ -6,8 +6,10 @@ from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.syntax import statements as s
 from psybuild.verify.syntax.declarations import Symbol
 from psybuild.verify.syntax.expression_parser import parse_expression
+from psybuild.verify.syntax.expressions import references
 from psybuild.verify.syntax.text import Malformed, split
 from psybuild.verify.syntax.units import Unit
 
@@ -20,14 +22,38 @@ def check_declarations(old: Scope, new: Scope, results: Results) -> None:
     _check_formats(old, new, results)
     for name in old.declarations.symbols:
         was, now = old.lookup(name), new.find(name, False)
-        if not (isinstance(was, Variable) and isinstance(now, Variable) and now.symbol.type):
+        if not isinstance(was, Variable):
             continue
-        what, sure = _difference(was, now)
-        if what:
-            message = f"the {what} of '{name}' is not the original's"
-            related = [Related(was.symbol.line, "the original declaration", True)]
-            verdict, line = VIOLATION if sure else NOT_PROVEN, now.symbol.line
-            results.add("changed-declaration", verdict, line, name, message, _FIX, new.unit.line, related)
+        if _is_lost(was, old, new):
+            message = f"the declaration of '{name}' is dropped, so the name now means something else"
+            results.add("changed-declaration", VIOLATION, was.symbol.line, name, message, _FIX, new.unit.line, (), True)
+        elif isinstance(now, Variable) and now.symbol.type:
+            what, sure = _difference(was, now)
+            if what:
+                message = f"the {what} of '{name}' is not the original's"
+                related = [Related(was.symbol.line, "the original declaration", True)]
+                verdict, line = VIOLATION if sure else NOT_PROVEN, now.symbol.line or new.unit.line
+                results.add("changed-declaration", verdict, line, name, message, _FIX, new.unit.line, related)
+
+
+def _is_lost(was: Variable, old: Scope, new: Scope) -> bool:
+    """Whether a name that is still in use is left to implicit typing, or to a host's variable that it used to hide."""
+    name, declared = was.name, new.declarations
+    if name in declared.symbols or name in declared.imports or declared.incomplete:
+        return False
+    if name in old.declarations.imports or not (was.symbol.typed or was.symbol.shape):
+        return False
+    if name not in (*new.unit.arguments, new.unit.result):
+        users = (unit for unit in new.unit.walk() if name not in unit.declarations.symbols)
+        statements = (x for unit in users for x in s.walk(unit.body))
+        if not any(ref.name == name for x in statements for ref in references(*s.expressions(x))):
+            return False
+        if new.find(name, False):  # it is right for a script to move an array out to the module
+            return bool(old.host and old.host.find(name, False))
+    now = new.lookup(name)
+    return (
+        isinstance(now, Variable) and not (name == new.unit.result and new.unit.prefix) and any(_difference(was, now))
+    )
 
 
 def _check_heading(old: Unit, new: Unit, results: Results) -> None:

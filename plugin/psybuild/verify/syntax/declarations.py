@@ -19,6 +19,7 @@ class Symbol:
     name: str
     line: int = 0
     type: str = ""  # "integer", "real", "type" and so on; empty if it is implicit
+    typed: bool = False  # a declaration gives the type, which is otherwise filled in on first use
     kind: str = ""  # what follows the type in brackets: its kind, or the name of a derived type
     shape: tuple[str, ...] = ()
     attributes: set[str] = field(default_factory=set)  # with intents spelt "intent(in)"
@@ -64,6 +65,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
         kind = text[typed.end(1) : typed.end()].removeprefix("(").removesuffix(")").removeprefix("kind=")
         for symbol in _entities(found, entities, attributes, line, kind):
             symbol.type = {"enumerator": "integer", "class": "type"}.get(typed[1], typed[1])
+            symbol.typed = True
     elif text == "save":
         found.save_all = True
     elif text.startswith("parameter("):
