@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
+from psybuild.cli.main import guarded
 from psybuild.records.finding import CHECKS
-from support import ROOT, need, psybuild, write
+from support import BIN, ROOT, need, psybuild, run, write
 from verify.snippets import program
 
 RACE = program("!$omp parallel do\ndo i = 1, n\na(i) = a(i-1)\nend do")
@@ -139,3 +140,22 @@ def test_the_manual(verify):
     assert sessions
     for arguments, shown in sessions:
         assert verify(files, *shlex.split(arguments), status=int("error:" in shown)).stdout == shown
+
+
+def test_a_long_else_if_chain_in_rewritten_code_needs_little_memory(tmp_path):
+    chain = "else ".join(f"if (k == {n}) then\nk = {n - 1}\n" for n in range(60))
+    loop = f"do while (k > 0)\n{chain}end if\nend do\n"
+    text = "subroutine s(k, x)\ninteger :: k\nreal :: x\n{}{}end subroutine\n"
+    write(
+        tmp_path,
+        {"old.f90": text.format(loop, "x = 1\n"), "new.f90": text.format("x = 1\n", loop.replace("k > 0", "k > 1"))},
+    )
+    capped = ("sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", BIN / "psybuild")
+    done = run(*capped, "verify", "new.f90", "--original", "old.f90", cwd=tmp_path, status=1)
+    assert "k ends with another value" in done.stdout
+
+
+def test_running_out_of_memory_is_not_taken_for_a_violation(capsys):
+    with pytest.raises(SystemExit) as stopped:
+        guarded(lambda: len(bytearray(2**60)))
+    assert (stopped.value.code, capsys.readouterr().err) == (2, "psybuild: error: ran out of memory\n")

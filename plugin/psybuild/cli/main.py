@@ -53,6 +53,9 @@ def guarded(command: Callable[[], int]) -> NoReturn:
     except OSError as error:
         print(diagnostic("error", error.strerror or str(error), error.filename), file=sys.stderr)
         status = 1
+    except MemoryError:
+        print("psybuild: error: ran out of memory", file=sys.stderr)
+        status = UsageError.exit_status  # 1 would claim a violation or a loss
     except KeyboardInterrupt:
         print("psybuild: interrupted", file=sys.stderr)
         status = 130

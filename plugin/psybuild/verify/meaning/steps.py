@@ -217,8 +217,8 @@ class Stepper(Evaluator):
         self.emit(name, apply(f"statement {hash(_text(x))}", *values), self.mask[0] if self.mask else [])
 
 
-def _text(x: s.Statement) -> str:
-    return repr((header(x), [[_text(inner) for inner in body] for body in bodies(x)]))
+def _text(x: s.Statement) -> tuple[object, ...]:
+    return repr(header(x)), *(tuple(map(_text, body)) for body in bodies(x))
 
 
 def _jumps(body: s.Body) -> bool:
