@@ -1,10 +1,11 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import settings
 
 from project import Project
-from support import BIN
+from support import BIN, ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,6 +15,11 @@ os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 for name in list(os.environ):
     if name.startswith(("PSYBUILD_", "PSYCLONE_")) or name in ("FC", "FFLAGS", "COMPILER", "MAKEFLAGS", "MAKELEVEL"):
         del os.environ[name]
+
+
+def pytest_configure():
+    """Where PYTHONDONTWRITEBYTECODE is set, each of thousands of commands would compile the package again."""
+    compileall.compile_dir(ROOT / "plugin", quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)

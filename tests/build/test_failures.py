@@ -24,8 +24,8 @@ SCRIPTS = {
     "lacking": ("", r"lacking.py: error: defines no function trans"),
     "lonely": ("import site_tools\n", r"lonely.py:1: error: .*site_tools.*python_path"),
     "renamed": (
-        "from psyclone.transformations import Dynamo0p3ColourTrans\n",
-        r"renamed.py:1: error: .*write: from psyclone\S* import LFRicColourTrans",
+        "from psyclone.transformations import Dynamo0p3RedundantComputationTrans\n",
+        r"renamed.py:1: error: .*write: from psyclone.domain.lfric.transformations import LFRicRedundantComputationTrans",
     ),
     "moved": (
         "from psyclone.transformations import MoveTrans\n",
