@@ -1,7 +1,9 @@
 """The run time of PSyclone's NEMO tracer-advection benchmark: serial, with PSyclone's scripts, and with cpu-openmp."""
 
 import os
+import random
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -14,7 +16,7 @@ SOURCE = EXAMPLES / "code/tra_adv.F90"
 SCRIPTS = ("eg1/openmp_cpu_levels_trans.py", "eg7/openmp_cpu_nowait_trans.py")
 SIZE = {"JPI": "64", "JPJ": "64", "JPK": "32", "IT": "500"}
 THREADS = {"OMP_NUM_THREADS": "2"}
-REPEATS = 7
+REPEATS = 50  # the threaded programs differ by less than one run varies
 
 
 def _programs(scratch):
@@ -49,8 +51,8 @@ def measure():
         scratch = Path(name)
         programs = _programs(scratch)
         times, outputs = {name: [] for name in programs}, set()
-        for _ in range(REPEATS):  # in turns, so that other load on the machine falls on all alike
-            for name, program in programs.items():
+        for turn in range(REPEATS):  # in shuffled turns, so that other load on the machine falls on all alike
+            for name, program in random.Random(turn).sample(list(programs.items()), len(programs)):
                 started = time.perf_counter()
                 run(program, cwd=scratch, env=SIZE | THREADS)
                 times[name].append(time.perf_counter() - started)
@@ -59,5 +61,8 @@ def measure():
         sys.exit("the programs gave different answers, and only right ones can be timed")
     size = ", ".join(f"{key}={value}" for key, value in SIZE.items())
     rows = [f"Tracer advection ({size}), gfortran -O3, 2 threads, {REPEATS} runs, load {os.getloadavg()[0]:.1f}"]
-    rows.append(f"  {'wall seconds':<44}{'best':>8}{'median':>8}")
-    return rows + [f"  {name:<44}{min(own):8.2f}{sorted(own)[REPEATS // 2]:8.2f}" for name, own in times.items()]
+    rows.append(f"  {'wall seconds':<44}{'best':>8}{'mean':>8}{'standard error':>16}")
+    for name, own in times.items():
+        error = statistics.stdev(own) / REPEATS**0.5
+        rows.append(f"  {name:<44}{min(own):8.3f}{statistics.mean(own):8.3f}{error:16.3f}")
+    return rows
