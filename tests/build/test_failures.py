@@ -25,7 +25,8 @@ SCRIPTS = {
     "lonely": ("import site_tools\n", r"lonely.py:1: error: .*site_tools.*python_path"),
     "renamed": (
         "from psyclone.transformations import Dynamo0p3RedundantComputationTrans\n",
-        r"renamed.py:1: error: .*write: from psyclone.domain.lfric.transformations import LFRicRedundantComputationTrans",
+        r"renamed.py:1: error: .*write: "
+        r"from psyclone.domain.lfric.transformations import LFRicRedundantComputationTrans",
     ),
     "moved": (
         "from psyclone.transformations import MoveTrans\n",
