@@ -5,6 +5,7 @@ Here every scalar stays text, and every node knows where it was written.
 """
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,8 @@ from psybuild.errors import UsageError, did_you_mean
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 200_000  # with aliases expanded
+# Pasted from web pages, these look like spaces, but YAML takes them for letters.
+_FALSE_SPACE = re.compile(r"[\u00a0\u2000-\u200b\u202f\u205f\u3000]")
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,19 @@ def read(path: str | os.PathLike[str]) -> Node | None:
         line = data.count(b"\n", 0, error.position) + 1
         raise UsageError(f"is not UTF-8 text ({error.reason}); save it as UTF-8", file, line) from None
     except yaml.MarkedYAMLError as error:
+        for at in filter(None, (error.context_mark, error.problem_mark)):
+            written = (at.buffer or "")[at.pointer - at.column :].partition("\n")[0]
+            _refuse_false_space(written.partition("#")[0], file, at.line + 1)
         problem = "YAML does not allow a tab here; use spaces" if "'\\t'" in str(error.problem) else error.problem
         opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
         mark = error.problem_mark
         raise UsageError(f"invalid YAML: {problem}{opened}", file, mark.line + 1 if mark else None) from None
+
+
+def _refuse_false_space(text: str, file: str, line: int) -> None:
+    if found := _FALSE_SPACE.search(text):
+        problem = f"a no-break or other special space (U+{ord(found[0]):04X}) is not a space to YAML"
+        raise UsageError(f"{problem}; type a plain one", file, line)
 
 
 class _Composer:
@@ -122,6 +134,8 @@ class _Composer:
             value = children if kind == "SequenceStartEvent" else _pairs(children)
             node = replace(node, value=value, size=1 + sum(child.size for child in children))
         elif event.style or event.value not in ("", "~", "null"):
+            if not event.style:
+                _refuse_false_space(event.value, self._file, node.line)
             node = replace(node, value=event.value)
         if node.size > MAX_VALUES:
             raise node.error(f"expands, through its aliases, to more than the limit of {MAX_VALUES:,} values")

@@ -47,6 +47,11 @@ YAML = [
     ("at: loops", 1, "a list of rules"),
     ("- step: nowhere.tidy", 1, "cannot import"),
     ("- at: loops\n  hints: [parallel", 2, "invalid YAML"),
+    ("- at: loops\n  required:\u00a0true\n  hints: parallel", 2, "special space (U+00A0)"),
+    ("- at: loops\n\u00a0\u00a0hints: parallel", 2, "special space (U+00A0)"),
+    ("- at: loops\n  hints: [parallel,\u202fregion]", 2, "special space (U+202F)"),
+    ("- at: loops\n  hints: [parallel  # a\u00a0comment", 2, "invalid YAML"),
+    ("- at: loops\n  hints: 'parallel\u00a0'", 2, "did you mean 'parallel'?"),
 ]
 PYTHON = [
     ("from psybuild.hints import paralel", "did you mean 'parallel'?"),
