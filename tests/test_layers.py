@@ -14,12 +14,13 @@ LAYERS = [
     {"build"},
     {"engine", "verify", "report"},
     {"sites", "toolchain", "cache"},
+    {"fortran"},
     {"hints", "records", "script"},
     {"errors", "files", "yaml_nodes", "__init__", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 APART = LAYERS[4]
-HEAVY = {"psyclone": {"engine"}, "fparser": {"engine", "verify"}, "jinja2": {"report"}, "pygments": {"report"}}
+HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}, "pygments": {"report"}}
 # A plan is `trans` under the bare psyclone command too, and asks the verifier before it keeps a directive.
 EXCEPTIONS = {("hints/", "engine"), ("engine/lowering/", "verify")}
 

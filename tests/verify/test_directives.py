@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psybuild.errors import UsageError
+from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.source import read_lines
 from psybuild.verify.api import verify_text
-from psybuild.verify.syntax.directives import Clause, Directive
-from psybuild.verify.syntax.source import read_lines
 from verify.snippets import program
 
 NAMES = {

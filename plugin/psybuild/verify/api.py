@@ -4,15 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from psybuild.errors import UsageError
+from psybuild.fortran.source import read_lines
+from psybuild.fortran.units import read_units
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, starts_work
 from psybuild.verify.meaning.compare import Comparison, check_missing
 from psybuild.verify.model.effects import Summaries
 from psybuild.verify.model.names import Program
-from psybuild.verify.syntax.expression_parser import reset_fparser
-from psybuild.verify.syntax.source import read_lines
-from psybuild.verify.syntax.units import read_units
 
 
 class OriginalError(UsageError):
@@ -32,7 +31,6 @@ def verify_text(
     `find_module` returns the text of another module of the build, by its lower-case name, or None. It is called
     only when that module can decide a verdict. Unreadable text raises UsageError, with the line.
     """
-    reset_fparser()
     units = read_units(read_lines(text, fixed_form))
     program, summaries = Program(units, find_module), Summaries()
     routines = [routine for unit in units for routine in unit.walk()]

@@ -1,10 +1,10 @@
 """Whatever the model cannot see into makes its construct not proven."""
 
+from psybuild.fortran.statements import Action
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.dependence.overlap import aliasable
 from psybuild.verify.model.graph import Graph, Node
-from psybuild.verify.syntax.statements import Action
 
 
 def check_blind_spots(graph: Graph, results: Results) -> None:

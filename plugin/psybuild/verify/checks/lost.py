@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from psybuild.fortran.expressions import named
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
@@ -13,7 +14,6 @@ from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Copy, Graph, Node, Region
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import in_range
-from psybuild.verify.syntax.expressions import named
 
 Live = frozenset[Access]
 

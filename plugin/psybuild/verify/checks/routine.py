@@ -2,6 +2,9 @@
 
 import re
 
+from psybuild.fortran.expressions import children, references
+from psybuild.fortran.statements import Do, If, expressions, walk
+from psybuild.fortran.units import Unit
 from psybuild.records.finding import VIOLATION
 from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
@@ -21,9 +24,6 @@ from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.library import NONBLOCKING, UNMODELLED_MPI
 from psybuild.verify.model.lower import build_graph
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expressions import children, references
-from psybuild.verify.syntax.statements import Do, If, expressions, walk
-from psybuild.verify.syntax.units import Unit
 
 _STARTS = re.compile(rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED_MPI.pattern})\(|%halo_exchange_start")
 _HALOS = re.compile(r"%(?:halo_exchange|set_dirty|get_last_halo|get_last_dof_halo)")

@@ -1,5 +1,6 @@
 """Missing waits for tasks, device queues, MPI requests and halo exchanges."""
 
+from psybuild.fortran.statements import Jump
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, live_queue, record_waits
 from psybuild.verify.checks.halos import depth_needed
@@ -11,7 +12,6 @@ from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.dependence.terms import Term, negate
 from psybuild.verify.model.graph import Access, Graph, Node, Region
-from psybuild.verify.syntax.statements import Jump
 
 
 def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:

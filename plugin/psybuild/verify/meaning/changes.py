@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from psybuild.fortran import statements as s
 from psybuild.records.finding import Related
 from psybuild.verify.meaning.liveness import live_after
 from psybuild.verify.meaning.side import Side, names_in
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax import statements as s
 
 _MAX_ALIGNED = 4_000_000  # pairs of statements
 

@@ -1,5 +1,8 @@
 """Compares each routine with its original, and words the findings."""
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Literal, Ref, references, show
+from psybuild.fortran.units import Unit
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning import dropped
@@ -12,9 +15,6 @@ from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.witness import Search, Witness
 from psybuild.verify.model.effects import Summaries
 from psybuild.verify.model.names import Program
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Literal, Ref, references, show
-from psybuild.verify.syntax.units import Unit
 
 _TRIAL_BUDGET = 160_000
 # In statements: for one change, for a file, and for a change so small that it is always tried.

@@ -2,16 +2,16 @@
 
 import re
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import references
+from psybuild.fortran.text import Malformed, split
+from psybuild.fortran.units import Unit
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.declarations import Symbol
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import references
-from psybuild.verify.syntax.text import Malformed, split
-from psybuild.verify.syntax.units import Unit
 
 _FIX = "leave this file untransformed, or write the declaration in a form that survives"
 

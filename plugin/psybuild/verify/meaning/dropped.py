@@ -3,16 +3,16 @@
 from collections import Counter
 
 from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.parser import parse_body
+from psybuild.fortran.source import Line
+from psybuild.fortran.units import Unit
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION
 from psybuild.verify.checks.results import Results
 from psybuild.verify.model.effects import Summaries
 from psybuild.verify.model.names import Program
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.directives import Directive
-from psybuild.verify.syntax.keywords import kind_of
-from psybuild.verify.syntax.parser import parse_body
-from psybuild.verify.syntax.source import Line
-from psybuild.verify.syntax.units import Unit
 
 _NAMES = {"omp": "OpenMP", "acc": "OpenACC"}
 _COMPUTE = ("target", "kernels", "serial")

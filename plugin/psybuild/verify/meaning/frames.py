@@ -5,6 +5,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Range, Ref
+from psybuild.fortran.text import split
 from psybuild.verify.meaning import arithmetic
 from psybuild.verify.meaning.memory import Array, Inconclusive, Scalar, Section, Store, Trial, whole
 from psybuild.verify.meaning.normal import normal_expression
@@ -12,10 +16,6 @@ from psybuild.verify.meaning.side import Side, declared, storage_name
 from psybuild.verify.model.components import component
 from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.declarations import Symbol
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Range, Ref
-from psybuild.verify.syntax.text import split
 
 
 @dataclass

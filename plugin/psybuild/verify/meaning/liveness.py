@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import children, named, references
 from psybuild.verify.meaning.side import names_in
 from psybuild.verify.model.names import Scope
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import children, named, references
 
 
 def live_after(routine: s.Body, piece: s.Body, name: str, scope: Scope) -> bool:

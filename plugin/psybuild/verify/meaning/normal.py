@@ -3,14 +3,9 @@
 import re
 from dataclasses import replace
 
-from psybuild.verify.meaning.side import Side
-from psybuild.verify.model import library
-from psybuild.verify.model.designators import callee_of
-from psybuild.verify.model.formulas import expand_statement_function, statement_functions
-from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import (
+from psybuild.fortran import statements as s
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import (
     ONE,
     Expr,
     Keyword,
@@ -25,8 +20,13 @@ from psybuild.verify.syntax.expressions import (
     replace_names,
     value_of,
 )
-from psybuild.verify.syntax.source import reading
-from psybuild.verify.syntax.text import split
+from psybuild.fortran.source import reading
+from psybuild.fortran.text import split
+from psybuild.verify.meaning.side import Side
+from psybuild.verify.model import library
+from psybuild.verify.model.designators import callee_of
+from psybuild.verify.model.formulas import expand_statement_function, statement_functions
+from psybuild.verify.model.names import Scope, Variable
 
 # The order of the intrinsics' optional arguments. Any other keyword is one of the leading arguments.
 _LATE = ("shift", "pad", "order", "boundary", "dim", "ncopies", "mask", "kind", "back")

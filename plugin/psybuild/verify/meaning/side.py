@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Range, Ref, references
+from psybuild.fortran.units import Unit
 from psybuild.verify.model.designators import Callee, callee_of
 from psybuild.verify.model.effects import Effects, Summaries
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Expr, Range, Ref, references
-from psybuild.verify.syntax.units import Unit
 
 
 @dataclass(eq=False)

@@ -6,10 +6,10 @@ is compared as if it were.
 
 from dataclasses import replace
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Literal, references
 from psybuild.verify.meaning.side import declared
 from psybuild.verify.model.names import Scope
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Literal, references
 
 
 def collapse_single_loops(old: s.Body, new: s.Body, scope: Scope) -> tuple[s.Body, list[tuple[s.Assign, s.Do]]]:

@@ -3,6 +3,8 @@ which they were read. So hoisting, inlining and turning `where` into loops chang
 
 from dataclasses import replace
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Ref, named, show
 from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, equal, negate
 from psybuild.verify.meaning.changes import Change, Piece, bodies, header
 from psybuild.verify.meaning.normal import normal_body
@@ -10,8 +12,6 @@ from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
 from psybuild.verify.meaning.values import Evaluator, Value
 from psybuild.verify.model.names import Variable
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Expr, Ref, named, show
 
 _MAX_INLINE_DEPTH = 4
 

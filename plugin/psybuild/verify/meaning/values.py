@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Range, Ref, children, show, value_of
+from psybuild.fortran.text import split
 from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
 from psybuild.verify.meaning.side import Side, declared, storage_name
 from psybuild.verify.meaning.touches import WORLD, Axis, Guesses, Place, Storage, Touch, Unsupported
@@ -11,10 +15,6 @@ from psybuild.verify.model import library, operators
 from psybuild.verify.model.components import component
 from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.declarations import Symbol
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Range, Ref, children, show, value_of
-from psybuild.verify.syntax.text import split
 
 _MAX_TOUCHES = 3000
 _LOGICAL = (".and.", ".or.", ".not.")

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Literal, children, references
+from psybuild.fortran.text import Malformed
 from psybuild.verify.meaning import machine
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.frames import Frame, World
@@ -12,9 +15,6 @@ from psybuild.verify.meaning.invocation import invoke
 from psybuild.verify.meaning.memory import Inconclusive, Scalar, Store, Trial
 from psybuild.verify.model import library
 from psybuild.verify.model.names import Variable
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Literal, children, references
-from psybuild.verify.syntax.text import Malformed
 
 # In statements and array elements.
 _RUN_BUDGET = 40_000

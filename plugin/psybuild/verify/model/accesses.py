@@ -1,5 +1,8 @@
 """Reading and writing storage: the accesses that this makes, and the values that it gives."""
 
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Expr, Ref
+from psybuild.fortran.source import reading
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import views
 from psybuild.verify.model.builder import Builder, is_integer
@@ -7,9 +10,6 @@ from psybuild.verify.model.designators import callee_of
 from psybuild.verify.model.formulas import expand_statement_function
 from psybuild.verify.model.graph import Access
 from psybuild.verify.model.paths import Frame, Path, View
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Ref
-from psybuild.verify.syntax.source import reading
 
 
 def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
+from psybuild.fortran.expressions import Expr
+from psybuild.fortran.statements import Body, Statement
 from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects, Summaries
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.paths import Frame, Path, View
-from psybuild.verify.syntax.expressions import Expr
-from psybuild.verify.syntax.statements import Body, Statement
 
 
 class Builder:

@@ -2,6 +2,10 @@
 
 import re
 
+from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.expression_parser import parse_expression, parse_reference
+from psybuild.fortran.expressions import Part, Ref
+from psybuild.fortran.text import split, words
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import touch
@@ -9,10 +13,6 @@ from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.sharing import MAPPING
-from psybuild.verify.syntax.directives import Clause, Directive
-from psybuild.verify.syntax.expression_parser import parse_expression, parse_reference
-from psybuild.verify.syntax.expressions import Part, Ref
-from psybuild.verify.syntax.text import split, words
 
 _VALUED = ("async", "wait", "if", "safelen", "filter", "num_threads", "num_gangs", "num_teams")
 _KNOWN = {"", *_VALUED, *MAPPING} | words("""

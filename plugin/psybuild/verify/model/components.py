@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
+from psybuild.fortran.declarations import Symbol, read_declarations
 from psybuild.verify.model.names import DerivedType, Scope, Variable
-from psybuild.verify.syntax.declarations import Symbol, read_declarations
 
 
 def component(variable: Variable, path: tuple[str, ...], fetch: bool) -> Symbol | None:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from psybuild.errors import UsageError
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.source import reading
+from psybuild.fortran.statements import Assign, Body, Construct, Do, nested
 from psybuild.verify.dependence.terms import Term, at_least, equal, term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.builder import Builder
@@ -11,9 +14,6 @@ from psybuild.verify.model.copies import copy_out, make_copies
 from psybuild.verify.model.graph import Lock, Loop, Region
 from psybuild.verify.model.operators import TEAM_SIZE
 from psybuild.verify.model.sharing import privatised
-from psybuild.verify.syntax.directives import Directive
-from psybuild.verify.syntax.source import reading
-from psybuild.verify.syntax.statements import Assign, Body, Construct, Do, nested
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from functools import lru_cache
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, named, references
+from psybuild.fortran.units import Unit
 from psybuild.verify.dependence.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import assign, designate, touch
@@ -14,9 +17,6 @@ from psybuild.verify.model.kernels import is_kernel_call
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.updates import conditional_extreme
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Expr, named, references
-from psybuild.verify.syntax.units import Unit
 
 
 def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:

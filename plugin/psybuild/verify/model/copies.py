@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from psybuild.fortran.expressions import named
+from psybuild.fortran.text import split
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.accesses import touch
@@ -11,8 +13,6 @@ from psybuild.verify.model.graph import Copy, Lock, Region
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.sharing import IMPLICIT
-from psybuild.verify.syntax.expressions import named
-from psybuild.verify.syntax.text import split
 
 
 def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str]]) -> dict[Variable, View]:

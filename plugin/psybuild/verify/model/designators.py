@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Range, Ref, references
+from psybuild.fortran.statements import Assign, Construct, expressions, walk
+from psybuild.fortran.units import Unit
 from psybuild.verify.model import library
 from psybuild.verify.model.components import component
 from psybuild.verify.model.names import DerivedType, Entity, Procedure, Scope, Variable
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Range, Ref, references
-from psybuild.verify.syntax.statements import Assign, Construct, expressions, walk
-from psybuild.verify.syntax.units import Unit
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,8 @@
 from dataclasses import dataclass, field
 
 from psybuild.errors import UsageError
-from psybuild.verify.model import library
-from psybuild.verify.model.designators import Callee, callee_of
-from psybuild.verify.model.formulas import expand_statement_function
-from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Ref, children, named, value_of
-from psybuild.verify.syntax.statements import (
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, named, value_of
+from psybuild.fortran.statements import (
     UNMODELLED,
     Action,
     Assign,
@@ -23,6 +19,10 @@ from psybuild.verify.syntax.statements import (
     expressions,
     nested,
 )
+from psybuild.verify.model import library
+from psybuild.verify.model.designators import Callee, callee_of
+from psybuild.verify.model.formulas import expand_statement_function
+from psybuild.verify.model.names import Scope, Variable
 
 # What is written, when it is not the value of the variable or of one component.
 ASSOCIATION, BOUNDS = "=>", "()"

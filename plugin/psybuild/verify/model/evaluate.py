@@ -4,6 +4,7 @@ A small callee is walked in place, so that its subscripts, directives and waits 
 Any other callee is known by its summary.
 """
 
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators, views
 from psybuild.verify.model.accesses import assign, designate, read, touch
@@ -16,7 +17,6 @@ from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.opaque import call_opaque, pass_arguments
 from psybuild.verify.model.paths import Frame, View
-from psybuild.verify.syntax.expressions import Expr, Keyword, Literal, Op, Ref, children, named
 
 _MAX_INLINE_SIZE = 250
 _MAX_INLINE_TOTAL = 4000

@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from psybuild.fortran.expressions import Expr, Range, Ref, references, replace_names
+from psybuild.fortran.statements import Assign
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expressions import Expr, Range, Ref, references, replace_names
-from psybuild.verify.syntax.statements import Assign
 
 
 @lru_cache(maxsize=256)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.expressions import Expr, show
+from psybuild.fortran.statements import Statement
 from psybuild.verify.dependence.terms import Atom, Term
 from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.directives import Clause, Directive
-from psybuild.verify.syntax.expressions import Expr, show
-from psybuild.verify.syntax.statements import Statement
 
 Slot = tuple[str, int]  # which part of a designator, and which dimension of it
 Subscripts = tuple[tuple[Slot, Term], ...]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from psybuild.fortran.expressions import Ref
+from psybuild.fortran.text import bracketed, split
 from psybuild.verify.dependence.terms import Atom, Term, apply, atoms_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.designators import is_proxy
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.expressions import Ref
-from psybuild.verify.syntax.text import bracketed, split
 
 _DATA = {("data",), ("local_stencil",), ("columnwise_matrix",)}
 _DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")

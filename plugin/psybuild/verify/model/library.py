@@ -2,7 +2,7 @@
 
 import re
 
-from psybuild.verify.syntax.text import words
+from psybuild.fortran.text import words
 
 ELEMENTAL = words("""
     abs achar acos acosh adjustl adjustr aimag aint alog alog10 amax0 amax1 amin0 amin1 amod anint asin asinh atan

@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Keyword, Literal, Part, Range, Ref, children
 from psybuild.verify.dependence.terms import Term, apply, at_least
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import assign, designate, touch
@@ -17,8 +19,6 @@ from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.updates import accumulation
-from psybuild.verify.syntax import statements as s
-from psybuild.verify.syntax.expressions import Keyword, Literal, Part, Range, Ref, children
 
 
 def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph:

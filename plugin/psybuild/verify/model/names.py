@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from psybuild.errors import UsageError
-from psybuild.verify.syntax.declarations import Declarations, Symbol, read_declarations
-from psybuild.verify.syntax.expressions import Ref
-from psybuild.verify.syntax.source import read_lines
-from psybuild.verify.syntax.statements import Block
-from psybuild.verify.syntax.units import Unit, read_units
+from psybuild.fortran.declarations import Declarations, Symbol, read_declarations
+from psybuild.fortran.expressions import Ref
+from psybuild.fortran.source import read_lines
+from psybuild.fortran.statements import Block
+from psybuild.fortran.units import Unit, read_units
 
 if TYPE_CHECKING:
     from psybuild.verify.model.graph import Region
@@ -77,7 +77,12 @@ class Program:
 
     def scope(self, unit: Unit) -> "Scope":
         if unit not in self.scopes:
-            self.scopes[unit] = Scope(self, unit, unit.declarations, self.scope(unit.host) if unit.host else None)
+            self.scopes[unit] = Scope(
+                self,
+                unit,
+                unit.declarations,
+                self.scope(unit.host) if unit.host else self.module(unit.parent, True) if unit.parent else None,
+            )
         return self.scopes[unit]
 
     def module(self, name: str, fetch: bool) -> "Scope | None":
@@ -211,7 +216,9 @@ class Scope:
             saved = symbol.initial or symbol.common or declared.save_all or "save" in symbol.attributes
             kind = "saved" if saved and unit.kind != "program" else "local"
         block = symbol.common.rstrip("0123456789")
-        identity = symbol.common or f"{unit.name}.{symbol.line}:{symbol.name}"
+        identity = (
+            block and f"{block}{declared.commons[block].index(symbol.name)}"
+        ) or f"{unit.name}.{symbol.line}:{symbol.name}"
         variable = Variable(symbol, self, "module" if block else kind, identity)
         variable.threadprivate = not declared.threadprivate.isdisjoint((symbol.name, block))
         return self.program.variables.setdefault(identity, variable) if block else variable

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from psybuild.fortran.expressions import Expr, Keyword, Ref, value_of
 from psybuild.verify.dependence.terms import Term, apply, term
 from psybuild.verify.model import library, operators, views
 from psybuild.verify.model.accesses import designate, read, touch, value_in
@@ -10,7 +11,6 @@ from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.graph import UNSEEN, Argument, CallSite, Lock
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.paths import View
-from psybuild.verify.syntax.expressions import Expr, Keyword, Ref, value_of
 
 
 def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from psybuild.fortran.statements import Statement
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model.graph import Lock, Node, Region, Slot, Subscripts
 from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.syntax.statements import Statement
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import re
 
+from psybuild.fortran.statements import Action, Construct, Do, walk
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.names import Variable
-from psybuild.verify.syntax.statements import Construct, Do, walk
 
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "in_reduction", "linear")
 MAPPING: tuple[str, ...] = (
@@ -50,6 +50,8 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
     starts_work = region.thread or directive.has("task", "taskloop", "target", "kernels", "serial")
     if starts_work or (directive.api == "acc" and loops):
         loops = [inner for inner in walk(construct.body) if isinstance(inner, Do) and inner.kind == "do"] + loops
+    transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action)) if starts_work else ()
+    imply(variables_in(b, [name for each in transfers for name in each.counters]), "private")
     imply(variables_in(b, [loop.variable for loop in loops]), "lastprivate" if directive.has("simd") else "private")
     if not (starts_work or loops):
         return found

@@ -1,7 +1,7 @@
 """Recognise accumulations, the statements whose iterations may run in any order."""
 
-from psybuild.verify.syntax.expressions import Expr, Op, Ref, references
-from psybuild.verify.syntax.statements import Assign, If
+from psybuild.fortran.expressions import Expr, Op, Ref, references
+from psybuild.fortran.statements import Assign, If
 
 _OPERATORS = {
     "+": "+",

@@ -2,6 +2,10 @@
 
 from dataclasses import replace
 
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Expr, Range, Ref, children, named
+from psybuild.fortran.source import reading
+from psybuild.fortran.text import split
 from psybuild.verify.dependence.terms import Term, apply, at_least, multiply, term
 from psybuild.verify.model import library
 from psybuild.verify.model.builder import Builder
@@ -12,10 +16,6 @@ from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.model.paths import Axis, Frame, Path, View
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.expressions import Expr, Range, Ref, children, named
-from psybuild.verify.syntax.source import reading
-from psybuild.verify.syntax.text import split
 
 _ONE = Term(1)
 

@@ -2,10 +2,10 @@
 
 from functools import reduce
 
-from psybuild.verify.syntax.expression_parser import parse_arguments, parse_expression
-from psybuild.verify.syntax.expressions import ONE, Expr, Keyword, Op, Range, named
-from psybuild.verify.syntax.statements import SELECTOR, Body, Do, If
-from psybuild.verify.syntax.text import Malformed, bracketed, outline, split
+from psybuild.fortran.expression_parser import parse_arguments, parse_expression
+from psybuild.fortran.expressions import ONE, Expr, Keyword, Op, Range, named
+from psybuild.fortran.statements import SELECTOR, Body, Do, If
+from psybuild.fortran.text import Malformed, bracketed, outline, split
 
 
 def loop(line: int, header: str, body: Body, name: str) -> Do:
@@ -34,7 +34,15 @@ def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") ->
 
 def associations(text: str) -> tuple[tuple[str, Expr], ...]:
     pairs = (item.partition("=>") for item in split(text))
-    return tuple((name, parse_expression(value)) for name, _, value in pairs)
+    return tuple((name, _selector(value)) for name, _, value in pairs)
+
+
+def _selector(text: str) -> Expr:
+    """As with an argument, brackets make a value of a variable."""
+    found = parse_arguments(text)
+    if len(found) != 1:
+        raise Malformed("an expression is missing")
+    return found[0]
 
 
 def case_condition(text: str) -> Expr | None:

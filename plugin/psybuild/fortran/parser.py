@@ -4,20 +4,24 @@ import re
 from dataclasses import replace
 
 from psybuild.errors import UsageError
-from psybuild.verify.syntax import headers
-from psybuild.verify.syntax.actions import branches, parse_action
-from psybuild.verify.syntax.directives import Directive
-from psybuild.verify.syntax.expression_parser import parse_expression
-from psybuild.verify.syntax.keywords import OPENERS, kind_of
-from psybuild.verify.syntax.source import Line, reading
-from psybuild.verify.syntax.statements import SELECTOR, Block, Body, Construct, If, Label, Statement
-from psybuild.verify.syntax.text import bracketed
+from psybuild.fortran import headers
+from psybuild.fortran.actions import branches, parse_action
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.keywords import OPENERS, kind_of
+from psybuild.fortran.source import Line, reading, unreadable
+from psybuild.fortran.statements import SELECTOR, UNMODELLED, Action, Block, Body, Construct, If, Label, Statement
+from psybuild.fortran.text import Malformed, bracketed
 
 _CLOSERS = {*OPENERS.values(), "else", "else-if", "else-where", "case"}
 
 
-def parse_body(lines: list[Line]) -> Body:
-    parser = _Parser(lines)
+Spans = dict[Statement, range]  # the positions, among a routine's lines, that each statement takes
+
+
+def parse_body(lines: list[Line], spans: Spans | None = None) -> Body:
+    """What is only part of a line, as the action of an `if` is, gets no span."""
+    parser = _Parser(lines, {} if spans is None else spans)
     body = parser.sequence()
     if stray := parser.peek():
         what = f"'end {' '.join(stray.directive.leaves)}' directive" if stray.directive else "statement"
@@ -26,8 +30,9 @@ def parse_body(lines: list[Line]) -> Body:
 
 
 class _Parser:
-    def __init__(self, lines: list[Line]) -> None:
-        self.lines = lines
+    def __init__(self, lines: list[Line], spans: Spans) -> None:
+        self.lines, self.spans = lines, spans
+        self.left = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}  # constructs, by name
         self.position = 0
         self.last_label = ""  # of the statement just read, which ends every `do` that names it
 
@@ -50,11 +55,20 @@ class _Parser:
                 body.append(Label(line.number, line.label))
             if self.at(*_CLOSERS) or (line.directive and line.directive.end and line.directive.known):
                 break
-            with reading(line.number):
-                body += self.statement(self.take())
+            body += self.next_statement()
             if until_label and self.last_label == until_label:
                 break
         return tuple(body)
+
+    def next_statement(self) -> Body:
+        start, line = self.position, self.take()
+        try:
+            made = self.statement(line)
+        except Malformed as error:
+            raise unreadable(error, line.number) from None
+        for statement in made:
+            self.spans[statement] = range(start, self.position)
+        return made
 
     def close(self, opener: Line) -> None:
         closer = OPENERS[kind_of(opener.text)]
@@ -85,9 +99,10 @@ class _Parser:
             declarations = []
             while self.at("declaration"):
                 declarations.append(self.take())
-            statement = Block(line.number, self.sequence(), declarations=tuple(declarations))
+            images = () if line.text == "block" else (Action(line.number, UNMODELLED),)
+            statement = Block(line.number, images + self.sequence(), declarations=tuple(declarations))
         self.close(line)
-        left = line.name and any(other.text.endswith(f"exit{line.name}") for other in self.lines)
+        left = line.name and line.name in self.left
         return (Block(line.number, (statement,), name=line.name) if left else statement,)
 
     def one_line(self, number: int, text: str) -> Body:
@@ -123,6 +138,7 @@ class _Parser:
             if condition is not None:
                 chain = (If(number, condition, body, chain),)
         selector = bracketed(line.text)[0]
+        # `select type (x)` makes x an associate name, but one that stands for x itself.
         bound = headers.associations(selector if "=>" in selector else f"{SELECTOR}=>{selector}")
         return Block(line.number, chain, bound)
 
@@ -148,6 +164,7 @@ class _Parser:
             body = self.governed(2 if directive.all("capture") else 1)
         elif directive.takes_block:
             body = self.sequence()
+        self.bring_end_forward(directive)
         end = self.peek()
         if end and end.directive and end.directive.end and end.directive.name == directive.name:
             self.take()
@@ -159,10 +176,18 @@ class _Parser:
             raise UsageError(message, line=line.number)
         return Construct(line.number, directive, body, self.lines[self.position - 1].number)
 
+    def bring_end_forward(self, directive: Directive) -> None:
+        """OpenMP and OpenACC do not see each other, so their regions need not end in the order of their nesting."""
+        for at in range(self.position, len(self.lines)):
+            other = self.lines[at].directive
+            if other is None or other.api == directive.api:
+                if other and other.end and other.name == directive.name:
+                    self.lines.insert(self.position, self.lines.pop(at))
+                return
+
     def governed(self, count: int) -> Body:
         body: Body = ()
         while count and (line := self.peek()) and not self.at(*_CLOSERS):
-            with reading(line.number):
-                body += self.statement(self.take())
+            body += self.next_statement()
             count -= not line.directive or line.directive.takes_loop
         return body

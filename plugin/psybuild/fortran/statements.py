@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from psybuild.verify.syntax.directives import Directive
-from psybuild.verify.syntax.expressions import ONE, Expr, Ref
-from psybuild.verify.syntax.source import Line
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.expressions import ONE, Expr, Ref
+from psybuild.fortran.source import Line
 
 Body = tuple["Statement", ...]
 
@@ -29,17 +29,19 @@ class Action:
     """Input, output, allocation and the like: all that matters is what it reads and writes."""
 
     line: int
-    keyword: str  # UNMODELLED for valid Fortran whose effect is not known
+    keyword: str  # ENTRY; or UNMODELLED, for valid Fortran whose effect is not known
     reads: tuple[Expr, ...] = ()
     writes: tuple[Ref, ...] = ()
-    unit: Expr | None = None  # of a `write`, which defines it if it is a character variable
+    unit: Expr | None = None  # of a `read` or `write`; a character variable is an internal file
+    format: Expr | None = None  # which may name a namelist group
+    counters: tuple[str, ...] = ()  # of its implied do loops, which are among its writes
 
 
 @dataclass(frozen=True, eq=False)
 class Jump:
     line: int
     kind: str  # "exit", "cycle", "return", "stop" or "goto"
-    target: str = ""
+    target: str = ""  # a label or a construct's name; for a stop, the whole statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Construct:
 
 
 Statement = Assign | Call | Action | Jump | Label | If | Do | Block | Construct
-UNMODELLED = "unmodelled"
+UNMODELLED, ENTRY = "unmodelled", "entry"
 SELECTOR = "selector$"
 
 
@@ -115,7 +117,7 @@ def expressions(statement: Statement) -> tuple[Expr, ...]:
     if isinstance(statement, Call):
         return (statement.callee,)
     if isinstance(statement, Action):
-        return statement.reads + statement.writes + ((statement.unit,) if statement.unit else ())
+        return statement.reads + statement.writes + tuple(filter(None, (statement.unit, statement.format)))
     if isinstance(statement, If):
         return (statement.condition,)
     if isinstance(statement, Do):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from psybuild.verify.syntax.text import NAME, Malformed, closing, split
+from psybuild.fortran.text import NAME, Malformed, closing, split
 
 # In the order in which they may be combined.
 _LEAVES = {

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild.errors import UsageError
-from psybuild.verify.syntax.declarations import Declarations, read_declarations
-from psybuild.verify.syntax.keywords import OPENERS, TYPE, kind_of, require_fortran
-from psybuild.verify.syntax.parser import parse_body
-from psybuild.verify.syntax.source import Line, reading
-from psybuild.verify.syntax.statements import Body
-from psybuild.verify.syntax.text import NAME, bracketed, outline, split
+from psybuild.fortran.declarations import Declarations, read_declarations
+from psybuild.fortran.keywords import OPENERS, TYPE, kind_of
+from psybuild.fortran.parser import Spans, parse_body
+from psybuild.fortran.source import Line, reading, unreadable
+from psybuild.fortran.statements import Body
+from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outline, split
 
 _PREFIX = rf"(?:pure|impure|elemental|recursive|non_recursive|module|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
 _ROUTINE = re.compile(rf"({_PREFIX})(?:subroutine({NAME})|function({NAME})(?=\())(\( *\))?(?:(?:result|bind)\( *\))*")
-_OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$]+).*\))?({NAME})?")
+_OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$:]+)\))?({NAME})?")
 
 
 @dataclass(eq=False)
 class Unit:
-    kind: str  # "module", "program", "subroutine", "function" and so on
+    kind: str  # its keyword; "procedure" for the body that `module procedure` opens
     name: str
     line: int
     host: "Unit | None" = None
@@ -35,10 +35,28 @@ class Unit:
     generics: dict[str, list[str]] = field(default_factory=dict)
     types: dict[str, list[Line]] = field(default_factory=dict)  # each from its opening line
     end_line: int = 0
+    parent: str = ""  # of a submodule: `ancestor` or `ancestor:parent`
+    entries: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its dummy arguments
+    separate: "dict[str, Unit]" = field(default_factory=dict)  # the interfaces of `module procedure` bodies beside them
+    pragmas: list[Line] = field(default_factory=list)
+    spans: Spans = field(default_factory=dict)  # once the body is parsed
 
     @cached_property
     def body(self) -> Body:
-        return parse_body(self.lines)
+        return parse_body(self.lines, self.spans)
+
+    @property
+    def is_routine(self) -> bool:
+        return self.kind in ("subroutine", "function", "procedure", "program")
+
+    @property
+    def top(self) -> "Unit":
+        return self.host.top if self.host else self
+
+    @property
+    def path(self) -> str:
+        """Its name, after those of its hosts."""
+        return f"{self.host.path}.{self.name}" if self.host else self.name
 
     @cached_property
     def declarations(self) -> Declarations:
@@ -59,9 +77,9 @@ def read_units(lines: list[Line]) -> list[Unit]:
     stack = lines[::-1]
     units = []
     while stack:
-        if stack[-1].directive or stack[-1].text.startswith(("#", "include'")):
+        if not stack[-1].text or stack[-1].text.startswith(("#", "include'")):
             stack.pop()
-        elif unit := _header(stack[-1], None):
+        elif unit := header(stack[-1], None):
             stack.pop()
             units.append(_fill(unit, stack))
         else:
@@ -69,7 +87,8 @@ def read_units(lines: list[Line]) -> list[Unit]:
     return units
 
 
-def _header(line: Line, host: Unit | None) -> Unit | None:
+def header(line: Line, host: Unit | None) -> Unit | None:
+    """The unit that the line opens, given that it stands where one may be opened."""
     with reading(line.number):
         routine = _ROUTINE.fullmatch(outline(line.text))
     other = _OTHER.fullmatch(line.text)
@@ -82,13 +101,9 @@ def _header(line: Line, host: Unit | None) -> Unit | None:
         binding = bracketed(line.text[routine.end(4 if routine[4] else 2) + bound.start(1) :])[0] if bound else ""
         return Unit(kind, name, line.number, host, tuple(arguments), returned, line.text[: routine.end(1)], binding)
     if host and line.text.startswith("moduleprocedure"):
-        name = line.text.removeprefix("moduleprocedure")
-        declared = host.routines.get(name)
-        return Unit("subroutine", name, line.number, host, declared.arguments if declared else ())
+        return Unit("procedure", line.text.removeprefix("moduleprocedure"), line.number, host)
     if other and not host:
-        unit = Unit(other[1], other[3] or other[1], line.number)
-        unit.specification += [Line(line.number, f"use{other[2]}")] if other[2] else []
-        return unit
+        return Unit(other[1], other[3] or other[1], line.number, parent=other[2] or "")
     return None
 
 
@@ -97,35 +112,59 @@ def _fill(unit: Unit, stack: list[Line]) -> Unit:
     open_constructs: list[Line] = []
     while stack:
         line = stack.pop()
-        if line.directive:
-            (unit.specification if line.directive.declarative else unit.lines).append(line)
+        if not line.text:
+            declarative = line.directive and line.directive.declarative
+            (unit.pragmas if line.pragma else unit.specification if declarative else unit.lines).append(line)
             continue
-        with reading(line.number):
+        try:
             kind = kind_of(line.text)
             if kind == "end":
-                if open_constructs:
-                    raise UsageError("this construct is never closed", line=open_constructs[-1].number)
-                unit.lines += [Line(line.number, "continue", line.label)] if line.label else []
-                unit.end_line = line.number
-                return unit
-            if contains and (routine := _header(line, unit)):
-                unit.routines[routine.name] = _fill(routine, stack)
+                return _finish(unit, line, open_constructs)
+            if contains and (routine := header(line, unit)):
+                _add_routine(unit, _fill(routine, stack))
             elif kind == "contains":
                 contains = True
-            elif kind == "interface":
-                _interface(unit, line, stack)
-            elif kind == "type":
-                unit.types[re.split("::|^type", line.text)[-1].partition("(")[0]] = _definition(line, stack)
-            elif (kind in ("declaration", "include", "preprocessor") and not unit.lines) or (
-                kind == "declaration" and not any(other.text == "block" for other in open_constructs)
-            ):
-                unit.specification.append(line)
-            elif kind not in ("enum", "end-enum"):
-                if not kind:
-                    require_fortran(line.text)
-                _track_nesting(line, kind, open_constructs)
-                unit.lines.append(line)
+            else:
+                _add_line(unit, line, kind, stack, open_constructs)
+        except Malformed as error:
+            raise unreadable(error, line.number) from None
     raise UsageError(f"{unit.kind} '{unit.name}' has no end statement", line=unit.line)
+
+
+def _finish(unit: Unit, end: Line, open_constructs: list[Line]) -> Unit:
+    if open_constructs:
+        raise UsageError("this construct is never closed", line=open_constructs[-1].number)
+    unit.lines += [Line(end.number, "continue", end.label)] if end.label else []
+    unit.end_line = end.number
+    return unit
+
+
+def _add_routine(host: Unit, routine: Unit) -> None:
+    if routine.kind == "procedure" and routine.name in host.routines:
+        host.separate[routine.name] = host.routines[routine.name]
+    host.routines[routine.name] = routine
+
+
+def _add_line(unit: Unit, line: Line, kind: str, stack: list[Line], open_constructs: list[Line]) -> None:
+    if kind == "interface":
+        _interface(unit, line, stack)
+    elif kind == "type":
+        unit.types[re.split("::|^type", line.text)[-1].partition("(")[0]] = _definition(line, stack)
+    elif (
+        (kind in ("declaration", "include", "preprocessor") and not unit.lines)
+        or (kind == "declaration" and not any(other.text == "block" for other in open_constructs))
+        or kind in ("enum", "end-enum")
+        or (kind == "declaration" and line.text.startswith(("enumerator", "format(")))
+    ):
+        unit.specification.append(line)
+    elif not kind:
+        raise Malformed("it is not a Fortran statement")
+    else:
+        if kind == "entry":
+            name, bracket, _ = line.text[5:].partition("(")
+            unit.entries[name] = tuple(split(bracketed(line.text)[0])) if bracket else ()
+        _track_nesting(line, kind, open_constructs)
+        unit.lines.append(line)
 
 
 def _track_nesting(line: Line, kind: str, open_constructs: list[Line]) -> None:
@@ -146,7 +185,7 @@ def _definition(opener: Line, stack: list[Line]) -> list[Line]:
         line = stack.pop()
         if line.text.startswith("endtype"):
             return lines
-        lines.append(line)
+        lines += [line] if line.text else []
     raise UsageError("this type has no 'end type'", line=opener.number)
 
 
@@ -156,11 +195,11 @@ def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
         line = stack.pop()
         if line.text.startswith("endinterface"):
             if generic := opener.text.partition("interface")[2]:
-                unit.generics.setdefault(generic, []).extend(specifics)
+                unit.generics.setdefault(generic_name(generic), []).extend(specifics)
             return
         if listed := re.fullmatch(r"(?:module)?procedure(?:::)?(.+)", line.text):
             specifics += split(listed[1])
-        elif routine := _header(line, unit):
+        elif line.text and (routine := header(line, unit)):
             routine.interface_only = True
             unit.routines[routine.name] = _fill(routine, stack)
             specifics.append(routine.name)

@@ -3,10 +3,7 @@
 import re
 from functools import lru_cache
 
-from fparser.two import Fortran2003
-from fparser.two.utils import FparserException
-
-from psybuild.verify.syntax.text import NAME, Malformed, outline
+from psybuild.fortran.text import NAME, outline
 
 _ARGS = r"\( *\)"
 _DESIGNATOR = rf"{NAME}(?:{_ARGS}|\[ *\]|%{NAME})*"
@@ -34,7 +31,7 @@ _KINDS = {
     "end-enum": r"endenum",
     "end-interface": r"endinterface.*",
     "end": r"end(?:(?:subroutine|function|module|submodule|program|procedure|blockdata)[\w$]*)?",
-    "end-block": r"end(?:block|critical)\w*",
+    "end-block": r"end(?:block|critical|team).*",
     "concurrent": rf"do\d*,?concurrent{_ARGS}.*",
     "while": rf"do\d*,?(?:while{_ARGS})?",
     "call": rf"call{_DESIGNATOR}",
@@ -45,7 +42,7 @@ _KINDS = {
     "forall-block": rf"forall{_ARGS}",
     "forall": rf"forall{_ARGS}.+",
     "associate": rf"associate{_ARGS}",
-    "block": "block|critical",
+    "block": rf"block|critical(?:{_ARGS})?|changeteam{_ARGS}",
     "contains": "contains",
     "continue": "continue",
     "jump": r"(?:exit|cycle)\w*|return.*|(?:error)?stop.*|goto.+",
@@ -55,11 +52,12 @@ _KINDS = {
     "interface": r"(?:abstract)?interface.*",
     "enum": r"enum,.*",
     "declaration": rf"{TYPE}.+|(?:{ATTRIBUTES}).*|(?:use|implicit|common|equivalence|data|namelist|enumerator).+"
-    rf"|import.*|parameter{_ARGS}|format{_ARGS}|sequence",
+    rf"|import.*|(?:automatic|static).+|parameter{_ARGS}|format{_ARGS}|sequence",
     "type": rf"type(?:,.*::|::)?{NAME}(?:{_ARGS})?",
+    "entry": rf"entry{NAME}.*",
     "include": "include''",
     "preprocessor": "#.*",
-    "unmodelled": r"(?:entry|pause|assign|sync|lock|unlock|event|formteam|failimage).*",
+    "unmodelled": r"(?:pause|assign|sync|lock|unlock|event|formteam|failimage|accept|encode|decode|type[*'\d]).*",
 }
 _KIND = re.compile("|".join(f"(?P<{kind.replace('-', '_')}>{pattern})" for kind, pattern in _KINDS.items()))
 OPENERS = {
@@ -80,13 +78,3 @@ def kind_of(text: str) -> str:
     """One of the kinds above, or "" for a line that only its context can explain."""
     found = _KIND.fullmatch(outline(text))
     return (found.lastgroup or "").replace("_", "-") if found else ""
-
-
-def require_fortran(text: str) -> None:
-    """Let fparser judge a statement of no known kind."""
-    try:
-        valid = Fortran2003.Action_Stmt(text) is not None
-    except FparserException:
-        valid = False
-    if not valid:
-        raise Malformed("it is not a Fortran statement")

@@ -6,6 +6,8 @@ Squeezing makes both source forms look alike, and lets a comma or a bracket be t
 import re
 
 NAME = r"[a-z_][\w$]*"
+OPERATOR_SPELLINGS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
+
 _STRING = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
 _BRACKET = re.compile(r"[()\[\]]")
 
@@ -15,6 +17,8 @@ class Malformed(Exception):
 
 
 def squeeze(text: str) -> str:
+    if "'" not in text and '"' not in text:
+        return "".join(text.lower().split())
     pieces = _STRING.split(text)
     for position, piece in enumerate(pieces):
         if position % 2:
@@ -82,3 +86,9 @@ def split(text: str, separator: str = ",") -> list[str]:
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def generic_name(text: str) -> str:
+    """One spelling for `operator(.eq.)` and `operator(==)`."""
+    inside = text[9:-1] if text.startswith("operator(") else ""
+    return f"operator({OPERATOR_SPELLINGS[inside]})" if inside in OPERATOR_SPELLINGS else text

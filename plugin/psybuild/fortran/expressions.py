@@ -1,23 +1,22 @@
-"""Expression trees. Brackets that only group leave no node."""
+"""Expression trees. They are tuples, as making, hashing and comparing them is much of the work."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
+
+BRACKETS = "()"
 
 
-@dataclass(frozen=True)
-class Literal:
+class Literal(NamedTuple):
     text: str
     type: str  # "integer", "real", "logical" or "character"
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     name: str
     args: "tuple[Expr, ...] | None" = None
 
 
-@dataclass(frozen=True)
-class Ref:
+class Ref(NamedTuple):
     """A variable, an element, a component or a function call: only the declarations can tell which."""
 
     parts: tuple[Part, ...]
@@ -35,21 +34,18 @@ class Ref:
         return len(self.parts) == 1 and self.parts[0].args is None
 
 
-@dataclass(frozen=True)
-class Op:
-    op: str  # an operator, or "[]" for a constructor, or "?" for a value that is not modelled
+class Op(NamedTuple):
+    op: str  # an operator, BRACKETS, "complex", "[]" for a constructor, "implied do", or "?" for an unknown value
     operands: "tuple[Expr, ...]"
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     lower: "Expr | None" = None
     upper: "Expr | None" = None
     step: "Expr | None" = None
 
 
-@dataclass(frozen=True)
-class Keyword:
+class Keyword(NamedTuple):
     name: str
     value: "Expr"
 
@@ -116,7 +112,9 @@ def show(expr: Expr | None, tightness: int = -9) -> str:
         return f"{show(expr.lower)}:{show(expr.upper)}" + (f":{show(expr.step)}" if expr.step else "")
     if isinstance(expr, Keyword):
         return f"{expr.name}={show(expr.value)}"
-    if expr.op in ("[]", "?") or len(expr.operands) > 2:
+    if expr.op in (BRACKETS, "complex"):
+        return f"({','.join(map(show, expr.operands))})"
+    if expr.op in ("[]", "?", "implied do"):
         return f"[{','.join(map(show, expr.operands))}]"
     own = _TIGHTNESS.get(expr.op, 0)
     left = show(expr.operands[0], own) if len(expr.operands) == 2 else ""

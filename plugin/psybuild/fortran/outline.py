@@ -1,0 +1,97 @@
+"""The global names that a file defines and the modules that it uses. This never fails, and needs no preprocessing."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from psybuild.errors import UsageError
+from psybuild.fortran.joining import CODE, join_lines, physical_lines
+from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.source import Line
+from psybuild.fortran.text import NAME, Malformed, squeeze
+from psybuild.fortran.units import Unit, header
+
+_WORDS = re.compile(r"module|subroutine|function|program|procedure|interface|contains|entry|use|end|block")
+_WORDS_OR_MARKS = re.compile(rf"&|(?:^|;)[\s\d]*(?:use|end(?!\s*(?:do|if)))|{_WORDS.pattern.replace('|use|end', '')}")
+_USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,.*)?")
+
+
+@dataclass
+class Outline:
+    """Names are in lower case. A submodule is `ancestor:name`, and so is a procedure whose body it holds."""
+
+    modules: list[str] = field(default_factory=list)  # and submodules
+    externals: list[str] = field(default_factory=list)  # with their entries
+    separate: list[str] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)
+    uses: list[str] = field(default_factory=list)  # but for those that it calls intrinsic
+    extends: list[str] = field(default_factory=list)  # the parents of its submodules
+
+
+def outline_of(text: str, fixed_form: bool) -> Outline:
+    found, reader = Outline(), _Nesting()
+    lines = physical_lines(text.lower())
+    for joined in join_lines(lines if fixed_form else _telling(lines), fixed_form):
+        if joined.kind == CODE and (fixed_form or _WORDS.search(joined.text)):
+            with suppress(Malformed, UsageError):
+                reader.read(squeeze(joined.text).lstrip("0123456789"), found)
+    return Outline(*(list(dict.fromkeys(names)) for names in vars(found).values()))
+
+
+def _telling(lines: list[str]) -> list[str]:
+    """Most lines can be passed over unread, and a build has millions."""
+    kept, continued = [], False
+    for line in lines:
+        if continued or _WORDS_OR_MARKS.search(line):
+            kept.append(line)
+            continued = "&" in line or (continued and line.lstrip()[:1] in ("", "!", "#"))
+    return kept
+
+
+class _Nesting:
+    def __init__(self) -> None:
+        self.open: list[Unit] = []
+        self.expecting = True  # a unit may start here: at the top, after `contains`, or in an interface
+        self.interfaces = 0
+
+    def read(self, text: str, found: Outline) -> None:
+        kind, host = kind_of(text), self.open[-1] if self.open else None
+        if kind == "end":
+            del self.open[-1:]
+            self.expecting = True
+        elif kind in ("contains", "interface"):
+            self.expecting = True
+            self.interfaces += kind == "interface"
+        elif kind == "end-interface":
+            self.expecting, self.interfaces = False, max(self.interfaces - 1, 0)
+        elif kind == "end-type":
+            self.expecting = False
+        elif kind == "entry" and host and not host.host:
+            found.externals.append(text[5:].partition("(")[0])
+        elif kind == "declaration" and (use := _USE.fullmatch(text)):
+            found.uses += [use[2]] if use[1] != "intrinsic" else []
+        elif kind in ("", "declaration") and (unit := self._opened(text, host)):
+            self._note(unit, found)
+
+    def _opened(self, text: str, host: Unit | None) -> Unit | None:
+        unit = header(Line(0, text), host) if self.expecting else None
+        if unit and unit.kind == "procedure" and self.interfaces:
+            return None
+        if unit:
+            self.open.append(unit)
+            self.expecting = False
+        elif not self.interfaces and (unit := header(Line(0, text), None)) and unit.kind in ("module", "submodule"):
+            self.open, self.expecting = [unit], False  # the branches of an #if may leave others open
+        return unit if unit in self.open else None
+
+    def _note(self, unit: Unit, found: Outline) -> None:
+        ancestor = unit.top.parent.partition(":")[0]
+        if unit.kind == "submodule":
+            found.modules.append(f"{ancestor}:{unit.name}")
+            found.extends.append(unit.parent)
+        elif unit.kind in ("module", "program"):
+            (found.modules if unit.kind == "module" else found.programs).append(unit.name)
+        elif unit.host is None and unit.is_routine and not self.interfaces:
+            found.externals.append(unit.name)
+        elif ancestor and unit.host is unit.top and not self.interfaces:
+            found.separate.append(f"{ancestor}:{unit.name}")

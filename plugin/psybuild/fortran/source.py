@@ -1,0 +1,84 @@
+"""Source text to logical lines, each in one spelling."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from psybuild.errors import UsageError
+from psybuild.fortran.directives import Directive, parse_directive
+from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, physical_lines
+from psybuild.fortran.text import NAME, Malformed, squeeze
+
+MAX_LINES = 500_000
+
+_LABEL = re.compile(r"(\d{1,5})\s*(?=\D|$)")
+_CONSTRUCT_NAME = re.compile(rf"({NAME}):(?!:)")
+_COMMAND = re.compile(r"#\s*([a-z]+)")
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    number: int
+    text: str = ""  # squeezed; "#if" and the like for a preprocessor line
+    label: str = ""
+    name: str = ""  # of the construct that it opens
+    conditional: bool = False  # behind the `!$` sentinel
+    directive: Directive | None = None
+    pragma: str = ""  # a compiler's own directive, such as `dir$ ivdep`
+    source: Joined = Joined(0, 0, CODE, "")  # noqa: RUF009  (it cannot change)
+
+
+@contextmanager
+def reading(number: int) -> Iterator[None]:
+    try:
+        yield
+    except Malformed as error:
+        raise unreadable(error, number) from None
+
+
+def unreadable(error: Malformed, number: int) -> UsageError:
+    return UsageError(f"cannot read this line: {error}", line=number)
+
+
+def read_lines(text: str, fixed_form: bool) -> list[Line]:
+    if "\0" in text:
+        raise UsageError("this is not Fortran text: it holds NUL bytes; if it is UTF-16, save it as UTF-8")
+    physical = physical_lines(text)
+    if len(physical) > MAX_LINES:
+        raise UsageError(f"the file has {len(physical):,} lines, and psybuild reads at most {MAX_LINES:,}")
+    lines = []
+    for joined in join_lines(physical, fixed_form):
+        try:
+            line = _statement(joined) if joined.kind == CODE else _other(joined)
+        except Malformed as error:
+            raise unreadable(error, joined.first) from None
+        if line:
+            lines.append(line)
+    return lines
+
+
+def _statement(joined: Joined) -> Line:
+    text, label, name = joined.text, "", ""
+    if text[0].isdigit() and (found := _LABEL.match(text)):
+        label, text = str(int(found[1])), text[found.end() :]
+    text = squeeze(text) or "continue"
+    if ":" in text and (found := _CONSTRUCT_NAME.match(text)):
+        name, text = found[1], text[found.end() :]
+    if text.startswith("include'"):
+        text = "include''"
+    return Line(joined.first, text, label, name, joined.conditional, source=joined)
+
+
+def _other(joined: Joined) -> Line | None:
+    if joined.kind == PRAGMA:
+        return Line(joined.first, pragma=joined.text.lower(), source=joined)
+    if joined.kind == PREPROCESSOR:
+        command = _COMMAND.match(joined.text)
+        wanted = command and command[1] not in ("line", "pragma")
+        return Line(joined.first, f"#{command[1]}", source=joined) if command and wanted else None
+    if joined.text.endswith("&"):
+        raise UsageError("the directive ends with '&', but no directive line continues it", line=joined.first)
+    if not joined.text.strip():
+        return None
+    return Line(joined.first, directive=parse_directive(joined.kind, joined.text), source=joined)

@@ -1,1 +1,0 @@
-"""From Fortran text to statements, expressions and directives. Nothing here knows what a name means."""
