@@ -13,6 +13,7 @@ LAYERS = [
     {"fronts"},
     {"build"},
     {"engine", "verify", "report"},
+    {"program"},
     {"sites", "toolchain", "cache"},
     {"fortran"},
     {"hints", "records", "script"},

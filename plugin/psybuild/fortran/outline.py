@@ -27,6 +27,11 @@ class Outline:
     uses: list[str] = field(default_factory=list)  # but for those that it calls intrinsic
     extends: list[str] = field(default_factory=list)  # the parents of its submodules
 
+    @property
+    def definitions(self) -> list[str]:
+        kinds = {"module": self.modules, "external": self.externals, "separate": self.separate}
+        return [f"{kind} {name}" for kind, names in kinds.items() for name in names]
+
 
 def outline_of(text: str, fixed_form: bool) -> Outline:
     found, reader = Outline(), _Nesting()

@@ -32,6 +32,7 @@ CHECKS: dict[str, str] = {
     "changed-statement": "a statement computes something other than the original did",
     "changed-iterations": "a statement runs for other iterations, or under another condition, than in the original",
     "reversed-dependence": "two accesses to one location happen in the opposite order to the original",
+    "changed-order": "a loop that was serial does input or output, or draws random numbers, in parallel",
     "repeated-evaluation": "a function with side effects is called more or less often than in the original",
 }
 

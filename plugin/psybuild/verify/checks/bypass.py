@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from psybuild.program.names import Variable
+from psybuild.program.storage import is_overlaid
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks.results import Results, anchor_of, cite
 from psybuild.verify.dependence.overlap import may_alias
@@ -10,18 +12,30 @@ from psybuild.verify.model.graph import Graph
 
 def check_bypassed_copies(graph: Graph, results: Results) -> None:
     for region in graph.regions:
-        reachable = [copy for copy in region.copies if copy.original.static or copy.original.has("target")]
+        reachable = [copy for copy in region.copies if _has_other_routes(graph, copy.original)]
         accesses = [access for access in graph.accesses(region) if not access.copy] if reachable else []
         for copy in reachable:
             write = next((access for access in accesses if access.write and access.variable is copy.variable), None)
             if write is None:
                 continue
             original = replace(write, variable=copy.original)
-            reads = [access for access in accesses if not access.write and access.node.order > write.node.order]
+            reads = [
+                access
+                for access in accesses
+                if not access.write and (region.new or access.node.order > write.node.order)
+            ]
             direct = [read for read in reads if read.variable is copy.original]
-            for read in (direct or [read for read in reads if read.indirect and may_alias(read, original)])[:1]:
+            direct += [each for each in accesses if region.new and each.write and each.variable is copy.original]
+            for read in (direct or [read for read in reads if may_alias(read, original)])[:1]:
                 name, certain = copy.original.name, bool(direct) and not read.doubt
                 message = f"this {'reads' if certain else 'may read'} the original '{name}', not the private copy"
                 fix = "pass the copy as an argument, or run this loop serially"
                 verdict, anchor = VIOLATION if certain else NOT_PROVEN, anchor_of(read.node)
                 results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(write))
+
+
+def _has_other_routes(graph: Graph, variable: Variable) -> bool:
+    """An internal procedure and an associate name reach the original too."""
+    unit = graph.scope.unit
+    named_elsewhere = variable.scope.unit is not unit or bool(unit.routines) or any("=>" in x.text for x in unit.lines)
+    return named_elsewhere or variable.static or variable.has("target") or is_overlaid(variable)

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
+from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.dependence.solver import Answer, possible, strongest
-from psybuild.verify.dependence.terms import at_least, negate, term, unknowns
+from psybuild.verify.dependence.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 from psybuild.verify.model.dataflow import solve
-from psybuild.verify.model.graph import Access, Copy, Graph, Node, Region
-from psybuild.verify.model.names import Variable
+from psybuild.verify.model.graph import UNSEEN, Access, Copy, Graph, Loop, Node, Region
 from psybuild.verify.model.operators import in_range
 
 Live = frozenset[Access]
@@ -46,8 +47,8 @@ def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, C
             yield region, Copy(copy.original, inner.variable, inner.clauses)
 
 
-def _read_at(node: Node, variable: Variable) -> Access:
-    access = Access(variable, False, named(variable.name))
+def _read_at(node: Node, variable: Variable, doubt: str = "") -> Access:
+    access = Access(variable, False, named(variable.name), doubt=doubt)
     access.node = node
     return access
 
@@ -55,14 +56,25 @@ def _read_at(node: Node, variable: Variable) -> Access:
 def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     """For each node, the reads that may see what the watched variables hold after it."""
 
+    reachable = [v for v in watched if (v.static and v.kind != "saved") or v.has("target")]
+    hidden = {(node, v): _read_at(node, v, UNSEEN) for node in graph.nodes if node.unseen for v in reachable}
+
     def transfer(node: Node, live: Live) -> Live:
         ours = [access for access in node.accesses if access.variable in watched and not access.indirect]
+        if node.unseen and not all(each.maybe_data for each in node.unseen):
+            ours += [hidden[node, v] for v in reachable]
         if not ours:
             return live
-        whole = {a.variable for a in ours if a.write and not (a.subscripts or a.path) and (a.defines or not a.doubt)}
+        whole = {
+            a.variable
+            for a in ours
+            if a.write and not (a.subscripts or a.path) and (a.defines or (a.reshapes and not a.doubt))
+        }
         return frozenset([*(read for read in live if read.variable not in whole), *(a for a in ours if not a.write)])
 
-    outliving = (v for v in watched if v.kind in ("dummy", "module", "imported") and not v.has("intent(in)"))
+    hosts = {v for v in watched if v.scope.unit is not graph.scope.unit and not v.regions}
+    outliving = [v for v in watched if v in hosts or v.kind in ("dummy", "module", "imported", "unknown") or v.overlaps]
+    outliving = [v for v in outliving if not v.has("intent(in)")]
     live = solve(
         graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True
     )
@@ -95,7 +107,7 @@ def _need(uses: Uses, region: Region, writes: list[Access], reads: Iterable[Acce
 
 
 def _same_part(write: Access, read: Access) -> bool:
-    return write.path[: len(read.path)] == read.path[: len(write.path)]
+    return (write.reshapes or not read.status) and write.path[: len(read.path)] == read.path[: len(write.path)]
 
 
 def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
@@ -130,12 +142,51 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
         return
     last = [negate(in_range(term(loop.counter) + 1, loop.lower, loop.upper, loop.step)) for loop in region.loops]
     depth = len(region.outer.loops) + len(region.loops)
-    read = _read_at(latch, copy.variable)
-    answer = exposed(read, writes, depth, True, [*last, at_least(term(region.loops[0].counter), 1)])
+    given = [*last, at_least(term(region.loops[0].counter), 1)]
+    if "firstprivate" in copy.clauses:  # what no iteration sets is kept
+        sure = uses.defining(copy.variable)
+        needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
+        answer = max((exposed(read, sure, depth, True, given) for read in needed), default=Answer.NEVER)
+    elif region.new and possible(*region.outer.conditions, any_of(negate(_runs(loop)) for loop in region.loops)):
+        answer = Answer.PERHAPS  # with no iteration, there is no last value
+    elif any(loop.variable == name for loop in region.loops):
+        return
+    else:
+        answer = exposed(_read_at(latch, copy.variable), writes, depth, True, given)
     if answer and possible(*writes[0].node.context.conditions):
         message = f"the last iteration may not set all of '{name}', so lastprivate loses what earlier ones set"
         fix = f"use lastprivate(conditional:{name}) or a reduction, or run this loop serially"
         results.add("lost-value", verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor)
+
+
+def _runs(loop: Loop) -> Term:
+    return in_range(Term(0), loop.lower, loop.upper, loop.step)
+
+
+def _is_repeated(write: Access, region: Region) -> bool:
+    """Whether every iteration surely sets the same elements."""
+    context, own = write.node.context, {loop.counter for loop in region.loops}
+    inner = context.loops[len(region.outer.loops) + len(region.loops) :]
+    terms = [
+        *(value for _, value in write.subscripts),
+        *write.elements,
+        *(loop.domain for loop in inner),
+        *context.guards,
+    ]
+    return (
+        write.defines and not any(loop.left_early for loop in inner) and all(own.isdisjoint(x.indices) for x in terms)
+    )
+
+
+def _same_elements(node: Node, write: Access, region: Region) -> Access:
+    """A read, at the node, of what the write sets in some other iteration."""
+    terms = [*write.elements, *write.node.context.conditions]
+    indices = frozenset().union(*(x.indices for x in (*terms, *(value for _, value in write.subscripts))))
+    others = {atom: term(index(f"{atom} before")) for atom in indices - region.outer.indices - {region.thread}}
+    read = _read_at(node, write.variable, write.doubt)
+    read.path, read.elements = write.path, tuple(substitute(x, others) for x in terms)
+    read.subscripts = tuple((slot, substitute(value, others)) for slot, value in write.subscripts)
+    return read
 
 
 def _check_unit(

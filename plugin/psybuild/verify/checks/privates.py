@@ -3,15 +3,16 @@
 from collections import defaultdict
 from functools import cached_property
 
+from psybuild.program.names import Variable
 from psybuild.records.finding import Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import elements_of, exposed
 from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
+from psybuild.verify.dependence.runs import joined_writes
 from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.dependence.terms import Term, all_of, any_of, at_least, equal, term
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
-from psybuild.verify.model.names import Variable
 
 _MAX_WRITERS = 8
 PATIENCE = 3
@@ -23,6 +24,7 @@ class Uses:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.copied: dict[Copy, Answer] = {}
+        self._defining: dict[Variable, list[Access]] = {}
 
     @cached_property
     def all(self) -> dict[Variable, list[Access]]:
@@ -38,6 +40,13 @@ class Uses:
     def reads(self, variable: Variable, region: Region | None = None) -> list[Access]:
         return [a for a in self.all[variable] if not a.write and (region is None or region in a.node.context.regions)]
 
+    def defining(self, variable: Variable) -> list[Access]:
+        """The writes that may give it a value, with runs of single elements joined."""
+        if variable not in self._defining:
+            writes = joined_writes(self.all[variable])
+            self._defining[variable] = [write for write in writes if write.defines or write.doubt]
+        return self._defining[variable]
+
     def matters(self, read: Access) -> Answer:
         """Filling a firstprivate copy counts as a read only if that value is ever used."""
         copy = read.copy
@@ -49,8 +58,8 @@ class Uses:
 
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
         depth = len(region.outer.loops) + len(region.loops)
-        writes = [write for write in self.writes(variable) if write.defines or write.doubt]
-        answers = ((exposed(read, writes, depth, initialised), read) for read in self.reads(variable))
+        writes, reads = self.defining(variable), distinct(read for read in self.reads(variable) if not read.status)
+        answers = ((exposed(read, writes, depth, initialised), read) for read in reads)
         found = strongest(((answer and min(answer, self.matters(read)), read) for answer, read in answers), PATIENCE)
         return found or (Answer.NEVER, None)
 
@@ -63,8 +72,11 @@ def check_privates(graph: Graph, uses: Uses, results: Results) -> None:
     flagged: set[Variable] = set()
     for region in graph.regions:
         for copy in region.copies if not region.via else ():
-            if copy.clauses <= {"private", "lastprivate"} and _check_set(uses, results, region, copy):
-                flagged.add(copy.variable)
+            if copy.clauses <= {"private", "lastprivate"}:
+                # If no read can see an unset element, none can see an earlier iteration's.
+                reshaped = any(write.reshapes for write in uses.writes(copy.variable))
+                if _check_set(uses, results, region, copy) or (region.loops and not reshaped):
+                    flagged.add(copy.variable)
     for region in graph.regions:
         if region.loops and not region.via:
             exempt = flagged | {
@@ -117,7 +129,7 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     def inside(accesses: list[Access]) -> list[Access]:
         return [access for access in accesses if region.loops[-1] in access.node.context.loops]
 
-    writes = [write for write in inside(uses.writes(variable)) if write.defines or write.doubt]
+    writes = inside(uses.defining(variable))
     partial = bool(writes) and accumulates(writes)
     depth, team = len(region.outer.loops) + len(region.loops), region.team
     # A thread that sets up its own tally before the loop may well mean to carry it.
@@ -129,6 +141,8 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
 
     def carried(read: Access) -> Answer:
         sources = [write for write in distinct(writes) if same_storage(write, read)]
+        if read.status:
+            return Answer.PERHAPS if _may_be_reshaped(inside(uses.all[variable]), read, region) else Answer.NEVER
         if tally or not sources or not exposed(read, writes, depth, True):
             return Answer.NEVER
         earlier = any_of(_written_earlier(region, write, read) for write in sources[:_MAX_WRITERS])
@@ -142,14 +156,29 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         unsure = deliberate or all(write.doubt for write in sources)
         return answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
 
-    if worst := strongest(((carried(read), read) for read in inside(uses.reads(variable))), PATIENCE):
+    if worst := strongest(((carried(read), read) for read in distinct(inside(uses.reads(variable)))), PATIENCE):
         answer, read = worst
-        write = next(write for write in writes if same_storage(write, read))
+        write = next(write for write in inside(uses.writes(variable)) if same_storage(write, read))
         name, may = variable.name, "takes" if answer == Answer.CERTAIN else "may take"
         message = f"'{name}' {may} its value from an earlier iteration, but each thread has its own copy"
         fix = "set it in every iteration before this read, or run this loop serially"
         related = cite(write, ", in an earlier iteration")
         results.add("carried-private", verdict_of(answer), read.node.line, name, message, fix, region.anchor, related)
+
+
+def _may_be_reshaped(accesses: list[Access], read: Access, region: Region) -> bool:
+    """Whether it may see how an earlier iteration left an array. One that each iteration frees is left as it was."""
+    changes = [access for access in accesses if access.reshapes]
+    every_time = [each for each in changes if each.node.context.loops[-1] is region.loops[-1] and not each.doubt]
+    every_time = [each for each in every_time if each.node.context.guards == changes[0].node.context.guards]
+    if not changes or any(
+        each.node.order < read.node.order
+        and each.node.context.guards == read.node.context.guards[: len(each.node.context.guards)]
+        for each in every_time
+    ):
+        return False
+    freed = getattr(changes[-1].node.statement, "keyword", "") == "deallocate" and len(every_time) == len(changes)
+    return not freed
 
 
 def _source(region: Region, variable: Variable) -> Variable:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from psybuild.program.names import Variable
 from psybuild.verify.dependence.overlap import distinct, other_side
 from psybuild.verify.dependence.solver import possible
 from psybuild.verify.dependence.terms import (
@@ -26,7 +27,6 @@ from psybuild.verify.dependence.terms import (
 )
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Loop, Node, Region
-from psybuild.verify.model.names import Variable
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
@@ -11,7 +12,6 @@ from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may
 from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term, unknowns
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
-from psybuild.verify.model.names import Variable
 
 Test = Callable[[Access, Access], Answer]
 _PATIENCE = 10
@@ -132,15 +132,19 @@ def _report(results: Results, region: Region, accesses: Iterable[Access], test: 
     for group in by_variable.values():
         if worst := strongest(((test(*pair), pair) for pair in _pairs(group) if same_storage(*pair)), _PATIENCE):
             _explain(results, region, group, party, worst[0], *worst[1])
-    pointed = [access for group in by_variable.values() for access in group if aliasable(access)]
+    routes = {
+        (a.variable, a.path, a.indirect, a.write, a.status): a for group in by_variable.values() for a in group[::-1]
+    }
+    pointed = sorted(filter(aliasable, routes.values()), key=lambda access: access.node.order)
+    reported: set[Variable] = set()
     for write, other in _pairs(pointed):
-        if may_alias(write, other):
+        if write.variable not in reported and may_alias(write, other):
             message = f"{describe(write)} while another {party} uses {other.text}, and the two may share storage"
             fix = "associate the pointers in this routine, or pass their targets as ordinary arrays"
             results.add(
                 "pointer-alias", NOT_PROVEN, write.node.line, name_of(write), message, fix, region.anchor, cite(other)
             )
-            break
+            reported.add(write.variable)
 
 
 def _explain(

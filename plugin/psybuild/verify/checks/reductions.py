@@ -2,11 +2,11 @@
 
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references
 from psybuild.fortran.statements import Assign
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
-from psybuild.verify.model.names import Variable
 
 _OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
 # Storing the value that decides the result is as good as applying the operator.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from psybuild.program import intrinsics
 from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, Token, tokens_of
 from psybuild.verify.checks.tokens import matches, names_any, of_kind, perhaps, token_of
 from psybuild.verify.dependence.coverage import solve_for
@@ -18,7 +19,6 @@ from psybuild.verify.dependence.terms import (
     term,
     unknowns,
 )
-from psybuild.verify.model import library
 from psybuild.verify.model.graph import Access, CallSite, Node
 
 
@@ -29,12 +29,12 @@ def _only_if(condition: Term, covers: "partial[Term]", flight: Flight, known: Kn
 def library_events(events: Events, node: Node, call: CallSite) -> None:
     name, arguments = call.callee.name, call.arguments
     named = {argument.keyword: argument for argument in arguments}
-    if name in library.NONBLOCKING:
-        position = len(library.NONBLOCKING[name]) - 2
+    if name in intrinsics.NONBLOCKING:
+        position = len(intrinsics.NONBLOCKING[name]) - 2
         given = named.get("request") or (arguments[position] if position < len(arguments) else None)
         if given and (request := given.access):
             buffers = [
-                a.access for n, a in enumerate(arguments) if a.access and library.role(name, n, a.keyword) in "RW"
+                a.access for n, a in enumerate(arguments) if a.access and intrinsics.role(name, n, a.keyword) in "RW"
             ]
             handle = replace(request, write=False)
             handle.node = node

@@ -2,18 +2,20 @@
 
 from itertools import pairwise
 
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.privates import PATIENCE, Uses
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.dependence.solver import strongest
 from psybuild.verify.model.graph import Access, Region
-from psybuild.verify.model.names import Variable
 
 
 def check_threadprivate(uses: Uses, results: Results) -> None:
-    in_teams = [variable for variable, accesses in uses.all.items() if variable.static and any(map(_team, accesses))]
-    for variable in filter(uses.graph.scope.program.is_threadprivate, in_teams):
+    in_teams = [
+        variable for variable, accesses in uses.all.items() if variable.threadprivate and any(map(_team, accesses))
+    ]
+    for variable in in_teams:
         _check_copied_in(uses, results, variable)
         _check_inherited(uses, results, variable)
         _check_combined(uses, results, variable)
@@ -24,7 +26,7 @@ def _team(access: Access) -> Region | None:
 
 
 def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
-    name, block = variable.name, variable.symbol.common.rstrip("0123456789")
+    name, block = variable.name, variable.symbol.common
     everywhere = [write for write in uses.writes(variable) if _team(write)]
     for serial in (write for write in uses.writes(variable) if not _team(write) and not write.doubt):
         copies = (r for r in uses.graph.regions if not {name, block}.isdisjoint(r.directive.items("copyin")))
@@ -48,7 +50,7 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
 
 def _check_inherited(uses: Uses, results: Results, variable: Variable) -> None:
     """With no value from this routine, the other threads have what some earlier region left, if there was one."""
-    name, names = variable.name, {variable.name, variable.symbol.common.rstrip("0123456789")}
+    name, names = variable.name, {variable.name, variable.symbol.common}
     writes = uses.writes(variable)
     copied = any(not names.isdisjoint(region.directive.items("copyin")) for region in uses.graph.regions)
     if copied or not all(map(_team, writes)):

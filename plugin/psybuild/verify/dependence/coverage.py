@@ -39,6 +39,10 @@ def exposed(
     `initialised` says that the variable holds an earlier value, which a conditional write may be meant to keep.
     """
     writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
+    if fixed := {slot: value.constant for slot, value in read.subscripts if not value.parts}:
+        writes = [
+            w for w in writes if all(x.parts or fixed.get(slot, x.constant) == x.constant for slot, x in w.subscripts)
+        ]
     writes.sort(key=lambda write: (write.node.order >= read.node.order, abs(write.node.order - read.node.order)))
     sure = [write for write in writes if write.defines and write.path == read.path[: len(write.path)]]
     if _always_set(read, sure):

@@ -1,44 +1,67 @@
 """Whether two accesses can touch the same element."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from psybuild.fortran.declarations import Symbol
+from psybuild.program.derived import component
+from psybuild.program.names import Variable
+from psybuild.program.passing import is_assumed_shape
+from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.verify.dependence.layouts import dimensions
-from psybuild.verify.dependence.solver import Answer, decide
+from psybuild.verify.dependence.solver import Answer, decide, possible
 from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed
 from psybuild.verify.model.graph import Access
-from psybuild.verify.model.names import Variable
 
 other_side = lru_cache(maxsize=50_000)(primed)
 
 
 def same_storage(first: Access, second: Access) -> bool:
+    if first.variable is not second.variable:
+        return False
+    if (first.status and not second.reshapes) or (second.status and not first.reshapes):
+        return False
     shared = min(len(first.path), len(second.path))
     sides = not (first.side and second.side) or first.side == second.side
-    return first.variable is second.variable and first.path[:shared] == second.path[:shared] and sides
+    return first.path[:shared] == second.path[:shared] and sides
 
 
 def aliasable(access: Access) -> bool:
-    return access.indirect or access.variable.has("target", "equivalence")
+    variable = access.variable
+    return access.indirect or bool(variable.overlaps) or variable.has("target") or is_overlaid(variable)
 
 
 def may_alias(first: Access, second: Access) -> bool:
     """Whether different names may be the same storage, in a way that the routine does not show."""
-    if same_storage(first, second) or not (aliasable(first) and aliasable(second)):
-        return False
     a, b = first.variable, second.variable
-    if a.has("equivalence") and b.has("equivalence"):
-        return a.scope is b.scope
-    if not (first.path or second.path) and a.symbol.type != b.symbol.type:
+    if first.status or second.status or same_storage(first, second) or not (aliasable(first) and aliasable(second)):
         return False
-    return (first.indirect and (second.indirect or _pointed_at(b))) or (second.indirect and _pointed_at(a))
+    if b in a.overlaps or may_overlap(a, b) or (a is not b and (a.has("cray") or b.has("cray"))):
+        return True
+    types = {(component(each.variable, each.path) or Symbol("")).type for each in (first, second)}
+    if len({spelt.replace("doubleprecision", "real") for spelt in types} - {"", "type", "complex"}) > 1:
+        return False
+    if first.indirect or second.indirect:
+        return (first.indirect or _pointed_at(a)) and (second.indirect or _pointed_at(b))
+    return a is not b and (_may_be_any_target(a, b) or _may_be_any_target(b, a))
+
+
+def _may_be_any_target(dummy: Variable, other: Variable) -> bool:
+    """The rule that arguments do not overlap is waived for targets of an assumed shape."""
+    free = dummy.kind == "dummy" and dummy.has("target") and not dummy.has("intent(in)", "contiguous", "allocatable")
+    outside = other.has("target") and (other.kind == "dummy" or other.static)
+    return free and outside and (not dummy.symbol.shape or is_assumed_shape(dummy))
 
 
 def _pointed_at(target: Variable) -> bool:
-    if target.kind not in ("local", "pointee"):
+    if target.kind not in ("local", "pointee") or not target.has("target"):
         return target.has("target")
+    handed_out = re.compile(
+        rf"=>.*(?<![\w$]){re.escape(target.name)}|[(,=]{re.escape(target.name)}[,)]|call.*{re.escape(target.name)}"
+    )
     lines = (line.text for unit in target.scope.unit.walk() for line in unit.lines)
-    return any(target.name in text.partition("=>" if "=>" in text else "call")[2] for text in lines)
+    return any(handed_out.search(text) for text in lines if not text.startswith(("allocate(", "deallocate(")))
 
 
 def distinct(accesses: Iterable[Access]) -> list[Access]:
@@ -46,7 +69,7 @@ def distinct(accesses: Iterable[Access]) -> list[Access]:
     seen: dict[object, Access] = {}
     for a in accesses:
         key = (a.variable, a.path, a.subscripts, a.write, a.doubt, a.update, a.constant, a.lock, a.side, a.kernel)
-        seen.setdefault((*key, id(a.node.context)), a)
+        seen.setdefault((*key, a.elements, a.status, a.reshapes, a.defines, a.indirect, id(a.node.context)), a)
     return list(seen.values())
 
 
@@ -69,6 +92,9 @@ def collide(
     theirs = dict(second.subscripts)
     pairs = [(other_side(value, same), theirs[slot]) for slot, value in first.subscripts if slot in theirs]
     gaps = [left - right for left, right in pairs]
+    if first.owners and second.owners and any(gap != Term() for gap in gaps[: first.owners]):
+        # Two elements' pointers may have one target.
+        return Answer.PERHAPS if possible(*given) else Answer.NEVER
     if any(gap.constant and not gap.parts for gap in gaps):
         return Answer.NEVER
     if apart and all(left - right in gaps for left, right in apart):

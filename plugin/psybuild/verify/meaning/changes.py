@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from psybuild.fortran import statements as s
+from psybuild.program.names import Scope, Variable
 from psybuild.records.finding import Related
 from psybuild.verify.meaning.liveness import live_after
 from psybuild.verify.meaning.side import Side, names_in
-from psybuild.verify.model.names import Scope, Variable
 
 _MAX_ALIGNED = 4_000_000  # pairs of statements
 
@@ -73,7 +73,7 @@ class Change:
         return sum(1 for _ in s.walk(self.old.body + self.new.body))
 
     def is_new(self, name: str) -> bool:
-        return isinstance(self.new.scope.find(name, False), Variable) and not self.old.scope.find(name, False)
+        return isinstance(self.new.scope.find(name), Variable) and not self.old.scope.find(name)
 
     def is_tied_to(self, other: "Change") -> bool:
         """Fused, hoisted and moved statements leave one place and arrive in another."""

@@ -3,6 +3,7 @@
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references, show
 from psybuild.fortran.units import Unit
+from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning import dropped
@@ -13,8 +14,6 @@ from psybuild.verify.meaning.proof import prove
 from psybuild.verify.meaning.side import Side, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.witness import Search, Witness
-from psybuild.verify.model.effects import Summaries
-from psybuild.verify.model.names import Program
 
 _TRIAL_BUDGET = 160_000
 # In statements: for one change, for a file, and for a change so small that it is always tried.
@@ -33,10 +32,10 @@ def place_of(unit: Unit) -> tuple[str, ...]:
 
 
 class Comparison:
-    def __init__(self, old: Program, new: Program, summaries: Summaries) -> None:
+    def __init__(self, old: Program, new: Program) -> None:
         self.programs = old, new
         data: set[str] = set()
-        self.sides = Side(Summaries(), data), Side(summaries, data)
+        self.sides = Side(data), Side(data)
         self.search, self.provable = Search(_TRIAL_BUDGET), _PROOF_BUDGET
         generated = {place_of(unit): unit for unit in new.own}
         originals = sorted(old.own, key=lambda unit: unit.line)
@@ -53,7 +52,7 @@ class Comparison:
             return
         scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
         check_declarations(scopes[0], scopes[1], results)
-        dropped.report_lost_directives(old, new, self.programs[1], self.sides[1].summaries, results)
+        dropped.report_lost_directives(old, new, self.programs[1], results)
         dropped.report_dropped_statements(self.statements[new], old, new, self.stripped, results)
         changes = []
         if _text(old) != _text(new):
@@ -73,6 +72,15 @@ class Comparison:
             self._report(change, results)
         if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
             results.checked(new.line, "changes")
+
+    def check_missing(self, unit: Unit, results: Results) -> None:
+        """A contained or private routine may go once it is inlined; if it is still called, that will not link."""
+        if unit.host is None or (unit.host.kind == "module" and not _is_private(unit, unit.host)):
+            message = f"the {unit.kind} '{unit.name}' is missing from the generated code"
+            results.checked(1, "changes")
+            results.add(
+                "dropped-statement", VIOLATION, unit.line, unit.name, message, _FIXES["dropped-statement"], 1, (), True
+            )
 
     def _prove(self, change: Change) -> Doubt | None:
         if not change.old.body and all(_is_probe(change, x) for x in change.new.body):
@@ -125,16 +133,6 @@ def _report_single(assignment: s.Assign, loop: s.Do, results: Results) -> None:
     fix = "waive this if they always do"
     results.checked(assignment.line, "changes")
     results.add("changed-iterations", NOT_PROVEN, assignment.line, name, message, fix, assignment.line, related)
-
-
-def check_missing(unit: Unit, results: Results) -> None:
-    """A contained or private routine may go once it is inlined; if it is still called, that will not link."""
-    if unit.host is None or (unit.host.kind == "module" and not _is_private(unit, unit.host)):
-        message = f"the {unit.kind} '{unit.name}' is missing from the generated code"
-        results.checked(1, "changes")
-        results.add(
-            "dropped-statement", VIOLATION, unit.line, unit.name, message, _FIXES["dropped-statement"], 1, (), True
-        )
 
 
 def _text(unit: Unit) -> list[tuple[str, str, str]]:

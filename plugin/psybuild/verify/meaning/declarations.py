@@ -8,10 +8,10 @@ from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import references
 from psybuild.fortran.text import Malformed, split
 from psybuild.fortran.units import Unit
+from psybuild.program.names import Scope, Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.normal import normal_expression
-from psybuild.verify.model.names import Scope, Variable
 
 _FIX = "leave this file untransformed, or write the declaration in a form that survives"
 
@@ -21,7 +21,7 @@ def check_declarations(old: Scope, new: Scope, results: Results) -> None:
     _check_imports(old, new, results)
     _check_formats(old, new, results)
     for name in old.declarations.symbols:
-        was, now = old.lookup(name), new.find(name, False)
+        was, now = old.lookup(name), new.find(name)
         if not isinstance(was, Variable):
             continue
         if _is_lost(was, old, new):
@@ -48,8 +48,8 @@ def _is_lost(was: Variable, old: Scope, new: Scope) -> bool:
         statements = (x for unit in users for x in s.walk(unit.body))
         if not any(ref.name == name for x in statements for ref in references(*s.expressions(x))):
             return False
-        if new.find(name, False):  # it is right for a script to move an array out to the module
-            return bool(old.host and old.host.find(name, False))
+        if new.find(name):  # it is right for a script to move an array out to the module
+            return bool(old.host and old.host.find(name))
     now = new.lookup(name)
     return (
         isinstance(now, Variable) and not (name == new.unit.result and new.unit.prefix) and any(_difference(was, now))

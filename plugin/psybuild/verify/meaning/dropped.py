@@ -9,10 +9,10 @@ from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.parser import parse_body
 from psybuild.fortran.source import Line
 from psybuild.fortran.units import Unit
+from psybuild.program.effects import effects_of
+from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION
 from psybuild.verify.checks.results import Results
-from psybuild.verify.model.effects import Summaries
-from psybuild.verify.model.names import Program
 
 _NAMES = {"omp": "OpenMP", "acc": "OpenACC"}
 _COMPUTE = ("target", "kernels", "serial")
@@ -91,7 +91,7 @@ def lost_directives(old: Unit, new: Unit) -> list[tuple[int, Directive]]:
     return lost
 
 
-def report_lost_directives(old: Unit, new: Unit, program: Program, summaries: Summaries, results: Results) -> None:
+def report_lost_directives(old: Unit, new: Unit, program: Program, results: Results) -> None:
     lost = lost_directives(old, new)
     remaining = [directive for _, directive in directives(*program.own)] if lost else []
     fix = "add --keep-directives to the site's psyclone_args, or leave this file untransformed"
@@ -102,7 +102,7 @@ def report_lost_directives(old: Unit, new: Unit, program: Program, summaries: Su
         verdict, name, reason = "", "", ""
         if directive.has("threadprivate") and others:
             names = [item for item in directive.items("") if item not in new.declarations.threadprivate]
-            used = _used_in_parallel(names, program, summaries)
+            used = _used_in_parallel(names, program)
             verdict, name = VIOLATION if used else NOT_PROVEN if names else "", (used or names or [""])[0]
             reason = f"all threads now share '{name}'"
         elif directive.has(*_COPIES, *_DEVICE) and offloads:
@@ -122,13 +122,11 @@ def report_lost_directives(old: Unit, new: Unit, program: Program, summaries: Su
         results.add("dropped-directive", NOTE, lines[0], "", f"{count} dropped from '{old.name}'", "", None, (), True)
 
 
-def _used_in_parallel(names: list[str], program: Program, summaries: Summaries) -> list[str]:
+def _used_in_parallel(names: list[str], program: Program) -> list[str]:
     written = set()
     for unit in program.own:
         for x in s.walk(unit.body):
             if isinstance(x, s.Construct) and x.directive.api == "omp":
-                for variable, _ in summaries.of_body(x.body, program.scope(unit), True).writes:
-                    written |= (
-                        {variable.name, variable.symbol.common.rstrip("0123456789")} if variable.static else set()
-                    )
+                for variable, _ in effects_of(x.body, program.scope(unit)).writes:
+                    written |= {variable.name, variable.symbol.common} if variable.static else set()
     return [name for name in names if name in written]

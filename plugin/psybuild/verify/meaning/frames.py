@@ -9,13 +9,13 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Range, Ref
 from psybuild.fortran.text import split
+from psybuild.program.callees import Callee
+from psybuild.program.derived import component
+from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning import arithmetic
 from psybuild.verify.meaning.memory import Array, Inconclusive, Scalar, Section, Store, Trial, whole
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.side import Side, declared, storage_name
-from psybuild.verify.model.components import component
-from psybuild.verify.model.designators import Callee
-from psybuild.verify.model.names import Scope, Variable
 
 
 @dataclass
@@ -117,7 +117,7 @@ class Frame:
             raise Inconclusive
         for position, part in enumerate(ref.parts):
             if position:
-                symbol = component(variable, tuple(each.name for each in ref.parts[1 : position + 1]), True)
+                symbol = component(variable, tuple(each.name for each in ref.parts[1 : position + 1]))
                 name, defined = (
                     f"{section.store.name}%{part.name}",
                     section.store.defined or symbol is None or bool(symbol.initial),

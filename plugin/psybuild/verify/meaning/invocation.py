@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Literal, Ref, named, value_of
+from psybuild.program.callees import Callee
+from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.arithmetic import elementwise
 from psybuild.verify.meaning.frames import Frame
 from psybuild.verify.meaning.machine import Leaving, argument, constant, draw, enter, items_of, run
 from psybuild.verify.meaning.memory import Array, Inconclusive, Scalar, Section
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared
-from psybuild.verify.model.designators import Callee
-from psybuild.verify.model.names import Scope, Variable
 
 _MAX_DEPTH = 12
 

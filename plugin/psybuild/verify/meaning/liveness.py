@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import children, named, references
+from psybuild.program.names import Scope
 from psybuild.verify.meaning.side import names_in
-from psybuild.verify.model.names import Scope
 
 
 def live_after(routine: s.Body, piece: s.Body, name: str, scope: Scope) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Range, Ref, named
+from psybuild.program.names import Variable
 from psybuild.verify.meaning.arithmetic import elementwise, truth
 from psybuild.verify.meaning.frames import Frame
 from psybuild.verify.meaning.memory import Array, Inconclusive, Index, Scalar, Section, Store
 from psybuild.verify.meaning.side import declared
-from psybuild.verify.model.names import Variable
 
 Write = tuple[Store, Index, Scalar]
 

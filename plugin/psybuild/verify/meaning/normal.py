@@ -22,11 +22,11 @@ from psybuild.fortran.expressions import (
 )
 from psybuild.fortran.source import reading
 from psybuild.fortran.text import split
+from psybuild.program import intrinsics
+from psybuild.program.callees import callee_of
+from psybuild.program.formulas import expand_statement_function, own_statement_functions
+from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.side import Side
-from psybuild.verify.model import library
-from psybuild.verify.model.designators import callee_of
-from psybuild.verify.model.formulas import expand_statement_function, statement_functions
-from psybuild.verify.model.names import Scope, Variable
 
 # The order of the intrinsics' optional arguments. Any other keyword is one of the leading arguments.
 _LATE = ("shift", "pad", "order", "boundary", "dim", "ncopies", "mask", "kind", "back")
@@ -41,7 +41,7 @@ def normal_body(side: Side, scope: Scope) -> s.Body:
 
 def _normal(side: Side, scope: Scope, body: s.Body) -> s.Body:
     form = _Form(side, scope, {jump.target for jump in s.walk(body) if isinstance(jump, s.Jump)})
-    body = form.body(body[len(statement_functions(scope)) :])
+    body = form.body(body[len(own_statement_functions(scope)) :])
     return _fold_returns(body[:-1] if body and _is_return(body[-1]) else body)
 
 
@@ -78,7 +78,7 @@ def _local(expr: Expr) -> Expr:
     if isinstance(expr, Ref) and len(expr.parts) == 1 and expr.args:
         if _COMPARISON.fullmatch(expr.name):
             return Op("==", expr.args)
-        if any(isinstance(arg, Keyword) for arg in expr.args) and library.is_intrinsic(expr.name):
+        if any(isinstance(arg, Keyword) for arg in expr.args) and intrinsics.is_intrinsic(expr.name):
             return named(expr.name, *_by_position(expr))
     return Range(expr.lower, expr.upper) if isinstance(expr, Range) and expr.step == ONE else expr
 
@@ -88,7 +88,7 @@ def _by_position(call: Ref) -> list[Expr]:
     if sum(arg.name not in _LATE for arg in keywords) > 1 or call.name == "merge":
         return list(call.args)
     keywords.sort(key=lambda arg: _LATE.index(arg.name) if arg.name in _LATE else -1)
-    kept = "kind" * (call.name not in library.ELEMENTAL)
+    kept = "kind" * (call.name not in intrinsics.ELEMENTAL)
     ordered = [*(arg for arg in call.args if not isinstance(arg, Keyword)), *keywords]
     return [arg if isinstance(arg, Keyword) and arg.name == kept else value_of(arg) for arg in ordered]
 
@@ -110,7 +110,8 @@ class _Form:
             return (replace(x, callee=self.reference(x.callee)),)
         if isinstance(x, s.Action):
             writes = tuple(map(self.allocation if x.keyword == "allocate" else self.reference, x.writes))
-            return (replace(x, reads=tuple(map(self.expression, x.reads)), writes=writes),)
+            form = x.format and self.expression(x.format)
+            return (replace(x, reads=tuple(map(self.expression, x.reads)), writes=writes, format=form),)
         if isinstance(x, s.If):
             return (s.If(x.line, self.expression(x.condition), self.body(x.then), self.body(x.otherwise), x.where),)
         if isinstance(x, s.Do):
@@ -147,7 +148,7 @@ class _Form:
         if expanded := expand_statement_function(expr, self.scope):
             return self.expression(expanded)
         made = self.reference(expr)
-        shadowed = library.is_intrinsic(made.name) and not callee_of(made, self.scope, False)
+        shadowed = intrinsics.is_intrinsic(made.name) and not callee_of(made, self.scope)
         return made if shadowed else _local(made)
 
     def reference(self, ref: Ref) -> Ref:

@@ -6,14 +6,13 @@ from functools import lru_cache
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, references
 from psybuild.fortran.units import Unit
-from psybuild.verify.model.designators import Callee, callee_of
-from psybuild.verify.model.effects import Effects, Summaries
-from psybuild.verify.model.names import Scope, Variable
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.effects import Effects, effects_of, summary_of
+from psybuild.program.names import Scope, Variable
 
 
 @dataclass(eq=False)
 class Side:
-    summaries: Summaries
     data: set[str]  # names that either text takes a section of, so that they are no functions; shared by both sides
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
@@ -21,11 +20,11 @@ class Side:
     changing: dict[Scope, set[Variable]] = field(default_factory=dict)
 
     def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
-        found = callee_of(ref, scope, True, statement)
+        found = callee_of(ref, scope, statement)
         return None if found and found.maybe_data and path_of(ref) in self.data else found
 
     def effects(self, body: s.Body, scope: Scope) -> Effects:
-        return self.summaries.of_body(body, scope, True)
+        return effects_of(body, scope)
 
     def impure(self, expr: Expr, scope: Scope) -> list[Callee]:
         """What it calls that may change something."""
@@ -34,19 +33,20 @@ class Side:
 
     def is_harmless(self, callee: Callee) -> bool:
         for specific in callee.specifics:
-            unit, effects = specific.unit, self.summaries.of_routine(specific, True)
-            outer = (v for v, _ in effects.writes if v.static or v.scope.unit is not unit or v.name in unit.arguments)
-            if not unit.pure and (effects.unseen or effects.outside or any(not v.has("value") for v in outer)):
+            summary = summary_of(callee, specific)
+            if not specific.unit.pure and (summary.unseen or summary.outside or any(use.write for use in summary.uses)):
                 return False
         return callee.library or bool(callee.specifics)
 
     def is_steady(self, bound: Expr, declared_in: Scope, used_in: Scope) -> bool:
         """Whether a declared bound still has the value that it had on entry."""
-        routine = declared_in.program.scope(declared_in.unit)
+        routine = declared_in.routine
+        if not routine.unit.is_routine:
+            return all(declared_in.lookup(ref.name) is used_in.lookup(ref.name) for ref in references(bound))
         if routine not in self.changing:
-            effects = (self.summaries.of_routine(routine.program.scope(unit), False) for unit in routine.unit.walk())
+            effects = (effects_of(unit.body, routine.program.scope(unit)) for unit in routine.unit.walk())
             surely = (key[0] for each in effects for key, by in each.writes.items() if by)
-            self.changing[routine] = set() if routine.unit.kind == "module" else set(surely)
+            self.changing[routine] = set(surely)
         found = [(declared_in.lookup(ref.name), ref) for ref in references(bound) if ref.bare or ref.parts[1:]]
         return all(
             entity is used_in.lookup(ref.name) and (entity not in self.changing[routine] or _is_array(entity))
@@ -60,15 +60,13 @@ def _is_array(entity: object) -> bool:
 
 
 def declared(name: str, scope: Scope) -> Variable | None:
-    found = scope.lookup(name)
-    found = scope.program.resolve(found) if isinstance(found, Variable) else found
-    return found if isinstance(found, Variable) else None
+    return scope.variable(name)
 
 
 def storage_name(variable: Variable) -> str:
     """The same for a variable in both texts."""
     if variable.kind in ("module", "saved"):
-        return variable.symbol.common or f"{variable.scope.unit.name}:{variable.name}"
+        return f"{variable.symbol.common or variable.scope.unit.name}:{variable.name}"
     return f"{variable.module}:{variable.name}" if variable.module else variable.name
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, references
+from psybuild.program.names import Scope
 from psybuild.verify.meaning.side import declared
-from psybuild.verify.model.names import Scope
 
 
 def collapse_single_loops(old: s.Body, new: s.Body, scope: Scope) -> tuple[s.Body, list[tuple[s.Assign, s.Do]]]:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named, show
+from psybuild.program.names import Variable
 from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, equal, negate
 from psybuild.verify.meaning.changes import Change, Piece, bodies, header
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
 from psybuild.verify.meaning.values import Evaluator, Value
-from psybuild.verify.model.names import Variable
 
 _MAX_INLINE_DEPTH = 4
 
@@ -173,7 +173,7 @@ class Stepper(Evaluator):
             if variable in passed and variable.symbol.shape:
                 self.names[variable] = self.as_dummy(passed[variable], variable)
             elif variable.kind == "local" and not variable.has("parameter"):
-                taken = self.change.old.scope.find(variable.name, False)
+                taken = self.change.old.scope.find(variable.name)
                 self.names[variable] = self.whole(variable, name=variable.name + "_1" * bool(taken))
         with self.within(scope, None):
             self.body(body)

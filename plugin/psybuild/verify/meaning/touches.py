@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from psybuild.program.names import Variable
 from psybuild.verify.dependence.terms import (
     Atom,
     Term,
@@ -17,7 +18,6 @@ from psybuild.verify.dependence.terms import (
     multiply,
     substitute,
 )
-from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import trip_count
 
 

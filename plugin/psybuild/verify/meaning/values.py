@@ -8,13 +8,15 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Range, Ref, children, show, value_of
 from psybuild.fortran.text import split
+from psybuild.program import intrinsics
+from psybuild.program.callees import Callee
+from psybuild.program.derived import component
+from psybuild.program.effects import summary_of
+from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
 from psybuild.verify.meaning.side import Side, declared, storage_name
 from psybuild.verify.meaning.touches import WORLD, Axis, Guesses, Place, Storage, Touch, Unsupported
-from psybuild.verify.model import library, operators
-from psybuild.verify.model.components import component
-from psybuild.verify.model.designators import Callee
-from psybuild.verify.model.names import Scope, Variable
+from psybuild.verify.model import operators
 
 _MAX_TOUCHES = 3000
 _LOGICAL = (".and.", ".or.", ".not.")
@@ -119,7 +121,7 @@ class Evaluator:
         for position, part in enumerate(ref.parts):
             if position:
                 path, start = (*place.storage.path, part.name), len(place.dimensions)
-                symbol = component(root, path[1:], True) or Symbol(part.name)
+                symbol = component(root, path[1:]) or Symbol(part.name)
                 storage = replace(
                     place.storage, path=path, pointer=place.storage.pointer or "pointer" in symbol.attributes
                 )
@@ -195,14 +197,15 @@ class Evaluator:
     def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         if callee.library and ref.name in ("size", "lbound", "ubound"):
             return self.inquire(ref)
-        elemental = ref.name in library.ELEMENTAL if callee.library else _elemental(callee)
+        elemental = ref.name in intrinsics.ELEMENTAL if callee.library else _elemental(callee)
         if not self.side.is_harmless(callee) or callee.bound:
             raise Unsupported
         with self.within(self.scope, self.elements if elemental else None):
             args = [self.value(arg, counting and ref.name in ("min", "max", "mod")) for arg in ref.args]
             for specific in callee.specifics:
-                effects = self.side.summaries.of_routine(specific, True)
-                outer = (v for v in effects.reads if v.static or v.scope.unit is not specific.unit)
+                effects = summary_of(callee, specific)
+                names = dict.fromkeys(use.ref.name for use in effects.uses if use.ref.name[0] == GLOBAL)
+                outer = filter(None, map(self.scope.variable, names))
                 with self.within(self.scope, None):
                     args += [value for variable in outer for value in self.all_of(variable, False)]
                     args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
@@ -212,8 +215,7 @@ class Evaluator:
 
     def all_of(self, variable: Variable, write: bool) -> list[Term]:
         """Touch the whole of a variable, in some way that is not followed."""
-        found = variable.scope.program.resolve(variable)
-        place = self.names.get(found) or self.whole(found) if isinstance(found, Variable) else Value(Term())
+        place = self.names.get(variable) or self.whole(variable)
         if isinstance(place, Value):
             self.touches += place.touches
             return [place.term]

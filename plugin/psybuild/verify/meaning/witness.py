@@ -8,13 +8,13 @@ from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, children, references
 from psybuild.fortran.text import Malformed
+from psybuild.program import intrinsics
+from psybuild.program.names import Variable
 from psybuild.verify.meaning import machine
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.frames import Frame, World
 from psybuild.verify.meaning.invocation import invoke
 from psybuild.verify.meaning.memory import Inconclusive, Scalar, Store, Trial
-from psybuild.verify.model import library
-from psybuild.verify.model.names import Variable
 
 # In statements and array elements.
 _RUN_BUDGET = 40_000
@@ -130,7 +130,7 @@ def _indexing(body: s.Body) -> Iterator[str]:
 
 
 def _is_array(name: str) -> bool:
-    return not library.knows(name)
+    return not intrinsics.knows(name)
 
 
 def _differ(old: Scalar, new: Scalar) -> bool:

@@ -1,23 +1,19 @@
 """Reading and writing storage: the accesses that this makes, and the values that it gives."""
 
-from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import Expr, Ref
-from psybuild.fortran.source import reading
+from psybuild.fortran.expressions import Expr, Ref, named
+from psybuild.program.callees import callee_of
+from psybuild.program.constants import constant_condition, value_of_constant
+from psybuild.program.storage import is_overlaid
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import views
 from psybuild.verify.model.builder import Builder, is_integer
-from psybuild.verify.model.designators import callee_of
-from psybuild.verify.model.formulas import expand_statement_function
 from psybuild.verify.model.graph import Access
-from psybuild.verify.model.paths import Frame, Path, View
+from psybuild.verify.model.paths import View
 
 
 def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:
     """The storage that an expression names, or None if it is only a value."""
-    if not isinstance(expr, Ref) or expand_statement_function(expr, b.frame.scope):
-        return None
-    callee = callee_of(expr, b.frame.scope, b.fetch)
-    return None if callee else views.designate(b, expr, follow)
+    return None if not isinstance(expr, Ref) or callee_of(expr, b.frame.scope) else views.designate(b, expr, follow)
 
 
 def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> Access:
@@ -28,6 +24,8 @@ def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> A
         b.pending.append(access)
     if write:
         b.forget(view.variable, view.path[0] if view.path else "")
+        if view.indirect or view.variable.has("target"):
+            b.forget_aliases(view.variable, view.path)
     return access
 
 
@@ -38,15 +36,12 @@ def read(b: Builder, view: View, expr: Expr) -> Term:
 
 def value_in(b: Builder, view: View) -> Term:
     variable = view.variable
-    if variable.has("parameter") and variable.scalar and variable.symbol.initial and is_integer(variable):
-        # Without its value, so that a constant defined by itself ends the search.
-        initial, variable.symbol.initial = variable.symbol.initial, ""
-        try:
-            with b.aside(Frame(variable.scope), Path()), reading(variable.symbol.line):
-                value = b.evaluate(b, parse_expression(initial))
-        finally:
-            variable.symbol.initial = initial
-        return value if value.integral and not value.indices else b.value(variable)
+    if variable.has("parameter") and variable.scalar and is_integer(variable):
+        flag = constant_condition(named(variable.name), variable.scope) if variable.symbol.type == "logical" else None
+        known = value_of_constant(variable) if flag is None else flag - 1
+        return b.value(variable) if known is None else Term(known)
+    if variable.overlaps or variable.has("volatile") or is_overlaid(variable):  # it may change under another name
+        return b.unknown(None if view.path else is_integer(variable))
     if not (view.path or view.subscripts or view.axes):
         return b.value(variable)
     places = [value for _, value in view.subscripts] + [end for a in view.axes or () for end in (a.first, a.last)]

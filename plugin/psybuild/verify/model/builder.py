@@ -3,15 +3,18 @@
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import count
 
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.statements import Body, Statement
+from psybuild.program.callees import is_proxy
+from psybuild.program.derived import members
+from psybuild.program.effects import Effects, effects_of
+from psybuild.program.names import Scope, Variable
+from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
-from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Effects, Summaries
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
-from psybuild.verify.model.names import Scope, Variable
 from psybuild.verify.model.paths import Frame, Path, View
 
 
@@ -19,13 +22,11 @@ class Builder:
     def __init__(
         self,
         scope: Scope,
-        summaries: Summaries,
         lower: "Callable[[Builder, Body], None]",
         evaluate: "Callable[[Builder, Expr], Term]",
     ) -> None:
         """Statements hold expressions, whose calls hold statements, so the two walks reach each other through here."""
         self.graph = Graph(scope)
-        self.summaries = summaries
         self.lower, self.evaluate = lower, evaluate
         self.frame = Frame(scope)
         self.path = Path()
@@ -37,14 +38,15 @@ class Builder:
         self.pointees: dict[Variable, Variable] = {}
         self.linear: dict[Variable, tuple[Term, Term]] = {}  # the start and step of copies whose loop is yet to come
         self.asynchronous = False  # work may be in flight anywhere in the routine
-        self.private_names: set[str] = set()
+        self.privatised: set[Variable] = set()  # anywhere in the routine
+        self.new_directives: Container[int] = ()  # the lines of those that the original does not have
         self.inlined = 0
         self.serial = count()
         self._context = Context()
 
     @property
-    def fetch(self) -> bool:
-        """Whether what other modules say can decide a verdict here."""
+    def concurrent(self) -> bool:
+        """Whether what a callee does to each element can decide a verdict here."""
         return self.asynchronous or bool(self.regions)
 
     @property
@@ -102,7 +104,6 @@ class Builder:
 
     def view(self, variable: Variable) -> View:
         """What a declared name stands for here, before any pointer is followed."""
-        variable = variable.scope.program.canonical(variable)
         if variable in self.frame.copies:
             return self.frame.copies[variable]
         frame: Frame | None = self.frame
@@ -128,14 +129,50 @@ class Builder:
             self.path.values[variable, part] = self.unknown(is_integer(variable), variable)
 
     def forget_written(self, effects: Effects, spare: Container[Variable] = ()) -> None:
+        if effects.changes_anything:
+            self.forget_reachable()
         for declared, part in effects.writes:
             if declared in spare:
                 continue
             view = self.view(declared)
+            if declared.has("pointer", "target") or declared.symbol.type == "type":
+                self.forget_aliases(declared, (part,) if part.isidentifier() else ())
             if part not in (ASSOCIATION, BOUNDS):
                 view = self.path.targets.get(view.variable) or view
                 view = View(self.pointees[view.variable]) if view.variable in self.pointees else view
             self.forget(view.variable, view.path[0] if view.path else part)
+
+    @cached_property
+    def _reachable(self) -> list[Variable]:
+        """The routine's variables that code out of sight, or a pointer, can change."""
+        effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
+        used = dict.fromkeys([*effects.reads, *(variable for variable, _ in effects.writes)])
+        return [v for v in used if (v.static and v.kind != "saved") or v.has("target") if not v.has("parameter")]
+
+    def forget_reachable(self) -> None:
+        for variable in self._reachable:
+            self.forget(variable)
+            if variable.has("allocatable", "pointer"):
+                self.forget(variable, BOUNDS)
+                self.forget(variable, ASSOCIATION)
+
+    def forget_aliases(self, written: Variable, path: tuple[str, ...]) -> None:
+        """After a write that may reach an integer or a logical under another name."""
+        along = [symbol for symbol, _ in members(written, path)]
+        pointer = written.kind == "pointee" or any("pointer" in symbol.attributes for symbol in along)
+        if (
+            along[-1].type in ("integer", "logical", "type")
+            and (pointer or written.has("target"))
+            and len(along) > len(path)
+        ):
+            targets = [each for each in self._reachable if each.has("target") and (pointer or each.kind == "dummy")]
+            for variable in (*targets, *self.pointees.values()):
+                if (
+                    variable is not written
+                    and variable.symbol.type in (along[-1].type, "type")
+                    and not is_proxy(variable)
+                ):
+                    self.forget(variable)
 
     def merge(self, paths: list[Path], condition: Term | None = None) -> None:
         """Continue from wherever the paths meet. If `condition` picks the first of two, values remember that."""

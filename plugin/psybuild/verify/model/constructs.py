@@ -7,6 +7,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.source import reading
 from psybuild.fortran.statements import Assign, Body, Construct, Do, nested
+from psybuild.program.effects import effects_of
 from psybuild.verify.dependence.terms import Term, at_least, equal, term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.builder import Builder
@@ -48,6 +49,7 @@ def lower_construct(b: Builder, construct: Construct) -> None:
     directive, frame = construct.directive, b.frame
     region = Region(directive, frame.line or construct.line, frame.line or construct.end_line, b.context)
     region.via = frame.scope.unit.name if frame.caller else ""
+    region.new = not frame.caller and construct.line in b.new_directives
     if directive.has("parallel", "teams"):
         region.thread = b.index("thread")
     with reading(construct.line):
@@ -79,7 +81,7 @@ def lower_construct(b: Builder, construct: Construct) -> None:
     region.exit = b.emit(construct.end_line)
     b.regions = outer
     if region.thread or directive.has("task"):
-        b.forget_written(b.summaries.of_body(construct.body, frame.scope, True), spare=set(copies))
+        b.forget_written(effects_of(construct.body, frame.scope), spare=set(copies))
 
 
 def _shared_nest(b: Builder, construct: Construct) -> list[Do]:

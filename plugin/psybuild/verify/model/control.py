@@ -6,17 +6,19 @@ from functools import lru_cache
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, named, references
 from psybuild.fortran.units import Unit
+from psybuild.program.callees import callee_of
+from psybuild.program.effects import effects_of, fails, may_give_up
+from psybuild.program.names import Scope, Variable
+from psybuild.program.operations import finalised_locals, specification_expressions
+from psybuild.program.summary import Unseen
+from psybuild.program.updates import conditional_extreme
 from psybuild.verify.dependence.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder, link
-from psybuild.verify.model.designators import callee_of
 from psybuild.verify.model.evaluate import evaluate
-from psybuild.verify.model.graph import Loop
-from psybuild.verify.model.kernels import is_kernel_call
-from psybuild.verify.model.names import Variable
+from psybuild.verify.model.graph import Loop, Node
 from psybuild.verify.model.paths import Path, View
-from psybuild.verify.model.updates import conditional_extreme
 
 
 def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:
@@ -46,7 +48,7 @@ def lower_label(b: Builder, statement: s.Label) -> None:
     frame, unit = b.frame, b.frame.scope.unit
     b.merge([b.path, *frame.jumps.pop(statement.label, [])])
     if b.path.ends and statement.label in _backward_targets(unit):
-        b.forget_written(b.summaries.of_body(unit.body, frame.scope.program.scope(unit), False))
+        b.forget_written(effects_of(unit.body, frame.scope.routine))
         frame.labels[statement.label] = b.emit()
 
 
@@ -75,13 +77,23 @@ def lower_branch(b: Builder, statement: s.If) -> None:
             b.assume(test)
             start = len(b.graph.nodes)
             b.lower(b, body)
-            if b.regions and b.summaries.gives_up(body, b.frame.scope):
-                for access in (access for node in b.graph.nodes[start:] for access in node.accesses if access.write):
-                    access.doubt = access.doubt or "this may happen only on the way to stopping the program"
+            if b.regions and body:
+                _excuse_last_words(b, body, b.graph.nodes[start:])
             paths.append(b.path)
     b.merge(paths, condition)
     if extreme := conditional_extreme(statement):
         mark_update(b, first, *extreme)
+
+
+def _excuse_last_words(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
+    if fails(branch, b.frame.scope):
+        for node in nodes:
+            node.unseen, node.ordered = (), ""
+            for access in node.accesses:
+                access.failing = True
+    elif may_give_up(branch, b.frame.scope):
+        for access in (access for node in nodes for access in node.accesses if access.write):
+            access.doubt = access.doubt or "this may happen only on the way to stopping the program"
 
 
 def lower_loop(b: Builder, statement: s.Do) -> None:
@@ -99,7 +111,7 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         runs = _test(b, statement.condition)
     b.emit()
     outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
-    effects = b.summaries.of_body((statement,), frame.scope, b.fetch or _is_checked(b, statement))
+    effects = effects_of((statement,), frame.scope)
     b.path = outside.fork()
     entry = b.emit()
     entry.assumes, entry.enters = runs, loop
@@ -147,14 +159,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
 
 def _test(b: Builder, condition: Expr) -> Term:
     """The condition of a `do while`, on the edges before and after the loop. Its calls are made at the loop's head."""
-    calls = any(callee_of(ref, b.frame.scope, False) for ref in references(condition))
+    calls = any(callee_of(ref, b.frame.scope) for ref in references(condition))
     return at_least(b.unknown() if calls else evaluate(b, condition))
-
-
-def _is_checked(b: Builder, loop: s.Do) -> bool:
-    """Whether it holds a directive or a kernel, so that it matters what its callees leave unchanged."""
-    inner = s.walk(loop.body)
-    return any(isinstance(x, s.Construct) or (isinstance(x, s.Call) and is_kernel_call(b, x.callee)) for x in inner)
 
 
 def _loop_variable(b: Builder, statement: s.Do) -> View | None:
@@ -164,6 +170,13 @@ def _loop_variable(b: Builder, statement: s.Do) -> View | None:
     if statement.kind != "do":
         b.frame.copies = {**b.frame.copies, declared: View(b.instance(declared, b.regions))}
     return b.view(declared)
+
+
+def evaluate_declarations(b: Builder, scope: Scope) -> None:
+    """Bounds and lengths are read on the way into a routine or a block, and finalisers run on the way out."""
+    for bound in specification_expressions(scope):
+        evaluate(b, bound)
+    b.emit().unseen = tuple(map(Unseen, finalised_locals(scope)))
 
 
 def lower_block(b: Builder, statement: s.Block) -> None:
@@ -179,8 +192,8 @@ def lower_block(b: Builder, statement: s.Block) -> None:
     for name in inner.declarations.symbols:
         if isinstance(local := inner.lookup(name), Variable) and not local.static:
             frame.views[local] = View(b.instance(local, b.regions))
-    b.emit()
     frame.scope = inner
+    evaluate_declarations(b, inner)
     frame.constructs.append(statement)
     b.lower(b, statement.body)
     frame.constructs.pop()

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from psybuild.fortran.expressions import named
 from psybuild.fortran.text import split
+from psybuild.program.names import Variable
+from psybuild.program.summary import BOUNDS
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.effects import BOUNDS
 from psybuild.verify.model.graph import Copy, Lock, Region
-from psybuild.verify.model.names import Variable
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.sharing import IMPLICIT
 

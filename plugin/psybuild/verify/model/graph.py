@@ -7,9 +7,10 @@ from functools import cached_property
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expressions import Expr, show
 from psybuild.fortran.statements import Statement
+from psybuild.program.callees import Callee
+from psybuild.program.names import Scope, Variable
+from psybuild.program.summary import Unseen
 from psybuild.verify.dependence.terms import Atom, Term
-from psybuild.verify.model.designators import Callee
-from psybuild.verify.model.names import Scope, Variable
 
 Slot = tuple[str, int]  # which part of a designator, and which dimension of it
 Subscripts = tuple[tuple[Slot, Term], ...]
@@ -77,6 +78,10 @@ class Access:
     doubt: str = ""  # why it may not happen, or may touch less
     defines: bool = True  # a write after which all of the elements hold a value
     indirect: bool = False  # through a pointer whose target is not known
+    owners: int = 0  # how many of its subscripts come before a pointer component, and so only choose the pointer
+    status: bool = False  # a read of whether an array is allocated, or how large it is, and not of its values
+    reshapes: bool = False  # a write that may change those
+    failing: bool = False  # on the way to an error stop, when no answer is left to spoil
     update: str = ""  # the operator, if it belongs to an accumulation such as `s = s + x`
     constant: str = ""  # the literal that it stores
     lock: Lock | None = None  # its own protection, beyond the locks that its node holds
@@ -127,7 +132,8 @@ class Node:
     repeats: Loop | None = None  # the back edge of a loop
     skips: Loop | None = None  # the edge round a loop that does not run
     call: CallSite | None = None
-    unseen: tuple[Callee, ...] = ()
+    unseen: tuple[Unseen, ...] = ()
+    ordered: str = ""  # what it does whose order shows, such as output
     unmodelled: str = ""
 
 
@@ -157,6 +163,7 @@ class Region:
     values: dict[Clause, list[Term]] = field(default_factory=dict)  # of clauses such as `async` and `schedule`
     depends: list[tuple[str, Access]] = field(default_factory=list)
     orphaned: bool = False  # stands for the caller's team, in a routine with work-sharing but no `parallel`
+    new: bool = False  # the original has no such directive
     via: str = ""
     entry: Node = field(init=False)
     exit: Node = field(init=False)
@@ -168,6 +175,8 @@ class Region:
     def shares(self, access: Access) -> bool:
         """Whether those who run this construct side by side all see the same storage."""
         variable = access.variable
+        if access.failing:
+            return False
         if access.side and (self.directive.api == "acc" or access.node.context.regions[-1] is self):
             return False  # its own data clauses are carried out once, before or after the work
         if variable.threadprivate and self.directive.api == "omp" and self.team:

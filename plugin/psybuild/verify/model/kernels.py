@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from psybuild.fortran.expressions import Ref
 from psybuild.fortran.text import bracketed, split
+from psybuild.program.callees import is_proxy
+from psybuild.program.names import Scope, Variable
 from psybuild.verify.dependence.terms import Atom, Term, apply, atoms_in
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.designators import is_proxy
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
-from psybuild.verify.model.names import Scope, Variable
 
 _DATA = {("data",), ("local_stencil",), ("columnwise_matrix",)}
 _DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
@@ -68,7 +68,7 @@ def _homes(kernel: Scope) -> Iterator[tuple[Scope, str]]:
         yield kernel.host, kernel.unit.name
     name = re.sub(r"_inlined_\d*$", "", kernel.unit.name)
     for suffix in ("_kernel_mod", "_mod") if kernel.unit in kernel.program.own else ():
-        if module := kernel.program.module(re.sub(r"_code(_\w+)?$", "", name) + suffix, True):
+        if module := kernel.program.module(re.sub(r"_code(_\w+)?$", "", name) + suffix):
             yield module, name
 
 

@@ -1,43 +1,69 @@
 """Statements to the graph: the walk over a body, and the statements that hold no others."""
 
 import re
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Keyword, Literal, Part, Range, Ref, children
+from psybuild.fortran.expressions import Keyword, Literal, Op, Part, Range, Ref, children
+from psybuild.program.callees import callee_of
+from psybuild.program.derived import component
+from psybuild.program.effects import ALLOCATIONS, effects_of, internal_file, is_error_stop
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Scope, Variable
+from psybuild.program.operations import finalised, spelt_out
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
+from psybuild.program.updates import accumulation
 from psybuild.verify.dependence.terms import Term, apply, at_least
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.constructs import lower_construct, orphaned_team
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
-from psybuild.verify.model.designators import callee_of
-from psybuild.verify.model.effects import ASSOCIATION, BOUNDS, Summaries, is_character
 from psybuild.verify.model.evaluate import call, evaluate
-from psybuild.verify.model.formulas import statement_functions
 from psybuild.verify.model.graph import Graph
-from psybuild.verify.model.names import Scope, Variable
-from psybuild.verify.model.paths import View
-from psybuild.verify.model.updates import accumulation
+from psybuild.verify.model.paths import Path, View
+from psybuild.verify.model.sharing import variables_in
 
 
-def build_graph(scope: Scope, summaries: Summaries, asynchronous: bool) -> Graph:
-    b = Builder(scope, summaries, lower_body, evaluate)
-    b.asynchronous = asynchronous
+def build_graph(scope: Scope, asynchronous: bool, new_directives: Container[int], overlaps: Iterable[Overlap]) -> Graph:
+    b = Builder(scope, lower_body, evaluate)
+    b.asynchronous, b.new_directives = asynchronous, new_directives
     body = scope.unit.body
-    constructs = [statement for statement in s.walk(body) if isinstance(statement, s.Construct)]
-    for construct in constructs:
-        b.private_names.update(construct.directive.items("private", "firstprivate"))
+    effects_of(body, scope)  # so that every member of a common block that is used is known from the start
+    for construct in (statement for statement in s.walk(body) if isinstance(statement, s.Construct)):
+        names = construct.directive.items("private", "firstprivate", "lastprivate")
+        names += [inner.variable for inner in s.walk(construct.body) if isinstance(inner, s.Do)]
+        b.privatised.update(variables_in(b, names))
+    for overlap in overlaps:
+        _share_storage(b, overlap)
     b.path.guards = _sizes(b)
     b.emit()
     with orphaned_team(b, body):
-        # Settle first which imported names are written, so that all routes to them give one variable.
-        _pin(summaries, body, scope, b.fetch)
         lower_body(b, body)
         b.statement = None
         b.merge([b.path, *b.frame.jumps.get("return", [])])
     b.emit(scope.unit.end_line)
     return b.graph
+
+
+def _share_storage(b: Builder, overlap: Overlap) -> None:
+    """Two names for which some caller passes one array. If they see it alike, they are one variable."""
+    first, second = (b.frame.scope.variable(name) for name in overlap[:2])
+    if not (first and second):
+        return
+    first, second = sorted((b.view(first).variable, b.view(second).variable), key=lambda each: each.has("intent(in)"))
+    alike = (first.symbol.type, first.symbol.kind, first.symbol.shape) == (
+        second.symbol.type,
+        second.symbol.kind,
+        second.symbol.shape,
+    )
+    if first is second:
+        return
+    if overlap.same and alike and second.kind == "dummy" and first.symbol.shape and not second.overlaps:
+        b.frame.views.update({name: View(first) for name, view in b.frame.views.items() if view.variable is second})
+    else:
+        first.overlaps, second.overlaps = first.overlaps | {second}, second.overlaps | {first}
 
 
 def _sizes(b: Builder) -> tuple[Term, ...]:
@@ -49,23 +75,13 @@ def _sizes(b: Builder) -> tuple[Term, ...]:
     return tuple(at_least(b.value(size)) for size in sizes if isinstance(size, Variable))
 
 
-def _pin(summaries: Summaries, body: s.Body, scope: Scope, concurrent: bool) -> None:
-    if not concurrent:
-        for statement in body:
-            inner = scope.block(statement) if isinstance(statement, s.Block) else scope
-            _pin(summaries, s.nested(statement), inner, isinstance(statement, s.Construct))
-        return
-    effects, program = summaries.of_body(body, scope, True), scope.program
-    # What is only read may be a pointer to what is written, or the other way round.
-    if any(program.canonical(variable).has("pointer", "target") for variable, _ in effects.writes):
-        program.pinned.update(v.name for v in effects.reads if v.kind in ("imported", "unknown"))
-
-
 def lower_body(b: Builder, body: s.Body) -> None:
-    for statement in body:
-        b.statement = statement
+    for written in body:
+        b.statement = statement = spelt_out(written, b.frame.scope)
         if isinstance(statement, s.Label):
             lower_label(b, statement)
+        elif isinstance(statement, s.Action) and statement.keyword == s.ENTRY:
+            b.merge([b.path, Path([b.graph.nodes[0]])])
         elif not b.path.ends and not any(isinstance(inner, s.Label) for inner in s.walk((statement,))):
             continue
         elif isinstance(statement, s.Assign):
@@ -88,16 +104,17 @@ def lower_body(b: Builder, body: s.Body) -> None:
 
 def _assign(b: Builder, statement: s.Assign) -> None:
     scope = b.frame.scope
-    if statement in statement_functions(scope.program.scope(scope.unit)).values():
-        return
     first = len(b.graph.nodes)
     value = evaluate(b, statement.value)
     if view := views.designate(b, statement.target):
         written = assign(b, view, statement.target, value)
         written.constant = statement.value.text if isinstance(statement.value, Literal) else ""
-        if statement.target.bare and view.variable.has("allocatable") and (view.variable, BOUNDS) not in b.path.values:
-            b.forget(view.variable, BOUNDS)
-    b.emit()
+        declared = component(view.variable, view.path)
+        whole = statement.target.parts[-1].args is None and declared and "allocatable" in declared.attributes
+        if whole and (type_of(statement.value, scope).rank != 0 or (declared and not declared.shape)):
+            written.reshapes = True
+            b.forget(view.variable, BOUNDS if not view.path else view.path[0])
+    b.emit().unseen = tuple(map(Unseen, finalised(statement, scope)))
     mark_update(b, first, statement, accumulation(statement))
 
 
@@ -125,27 +142,30 @@ def _point(b: Builder, statement: s.Assign) -> None:
 
 
 def _call(b: Builder, statement: s.Call) -> None:
-    ref, before = statement.callee, b.asynchronous
-    # A private variable's last value matters only if the callee reads it.
-    b.asynchronous |= any(arg.name in b.private_names for arg in ref.args if isinstance(arg, Ref))
-    if callee := callee_of(ref, b.frame.scope, b.fetch, statement=True):
-        call(b, callee, ref, statement=True)
-    b.asynchronous = before
+    if callee := callee_of(statement.callee, b.frame.scope, statement=True):
+        call(b, callee, statement.callee, statement=True)
+    if is_error_stop(statement, b.frame.scope):
+        lower_jump(b, s.Jump(statement.line, "stop"))
 
 
 def _action(b: Builder, statement: s.Action) -> None:
-    for expr in statement.reads:
+    scope, keyword = b.frame.scope, statement.keyword
+    file = internal_file(statement, scope)
+    written = (file,) if file and keyword == "write" else ()
+    for expr in (*statement.reads, *filter(None, (statement.format, None if written else statement.unit))):
         evaluate(b, expr)
-    unit = statement.unit
-    internal = isinstance(unit, Ref) and is_character(unit, b.frame.scope, b.fetch)
-    if unit and not internal:
-        evaluate(b, unit)
-    for ref in (*statement.writes, *([unit] if internal and isinstance(unit, Ref) else [])):
-        if statement.keyword in ("allocate", "deallocate", "nullify"):
+    for ref in (*statement.writes, *written):
+        if keyword in ALLOCATIONS:
             _allocate(b, statement, ref)
         elif view := views.designate(b, ref):
-            touch(b, view, ref, True)
-    b.emit().unmodelled = "this statement" if statement.keyword == s.UNMODELLED else ""
+            touch(b, view, ref, True).defines &= all(arg != Op("?", ()) for arg in ref.args)
+    node = b.emit()
+    node.unseen = tuple(map(Unseen, finalised(statement, scope)))
+    if keyword == s.UNMODELLED:
+        node.unmodelled = "this statement"
+        b.forget_reachable()
+    elif keyword not in ALLOCATIONS and not file:
+        node.ordered = f"'{scope.unit.name}' does {'input' if keyword == 'read' else 'output'}"
 
 
 def _allocate(b: Builder, statement: s.Action, ref: Ref) -> None:
@@ -162,7 +182,11 @@ def _allocate(b: Builder, statement: s.Action, ref: Ref) -> None:
         lower, upper = (extent.lower, extent.upper) if isinstance(extent, Range) else (None, extent)
         bounds += [evaluate(b, lower) if lower else Term(1), evaluate(b, upper) if upper else Term()]
     filled = any(isinstance(item, Keyword) and item.name == "source" for item in statement.reads)
-    touch(b, view, ref, True).defines = filled or variable.has("pointer")
+    known = b.value(variable, BOUNDS).function == "bounds"
+    if not variable.has("pointer") and not (known and statement.keyword == "deallocate" and not variable.regions):
+        touch(b, view, ref, False).status = True
+    made_so = touch(b, view, ref, True)
+    made_so.defines, made_so.reshapes = filled or variable.has("pointer"), True
     if view.path:
         return
     if variable.has("pointer"):

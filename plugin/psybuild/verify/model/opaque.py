@@ -3,18 +3,22 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr, Keyword, Ref, value_of
+from psybuild.program import intrinsics
+from psybuild.program.callees import Callee
+from psybuild.program.effects import is_read_only
+from psybuild.program.expression_types import declarations_along
+from psybuild.program.names import Variable
+from psybuild.program.summary import Unseen
 from psybuild.verify.dependence.terms import Term, apply, term
-from psybuild.verify.model import library, operators, views
+from psybuild.verify.model import operators, views
 from psybuild.verify.model.accesses import designate, read, touch, value_in
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.designators import Callee
 from psybuild.verify.model.graph import UNSEEN, Argument, CallSite, Lock
-from psybuild.verify.model.names import Variable
 from psybuild.verify.model.paths import View
 
 
 def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:
-    """Pass each argument: as `library.role` says, or "?" if anything may happen to it."""
+    """Pass each argument: as `intrinsics.role` says, "?" if anything may happen to it, or "!" if only to that."""
     found = []
     for arg, role in zip(args, roles, strict=True):
         expr = value_of(arg)
@@ -24,11 +28,13 @@ def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tupl
             view = _buffer(b, view, args[args.index(arg) + 1 :])
         if view and role == "-":
             access = views.access(b, view, expr, False)
-        elif view:
+        elif view and not view.variable.has("parameter"):
+            doubt = {"?": UNSEEN, "!": "the callee cannot be seen, and may write what it is given"}.get(role, "")
             if role not in "wW":
-                access = touch(b, view, expr, False, UNSEEN if role == "?" else "")
-            if role in "wWu" or (role == "?" and not view.variable.has("intent(in)", "parameter")):
-                access = touch(b, view, expr, True, UNSEEN if role == "?" else "")
+                access = touch(b, view, expr, False, doubt)
+            if role in "wWu" or (doubt and not is_read_only(view.variable)):
+                access = touch(b, view, expr, True, doubt)
+                access.reshapes = role != "W" and view.variable.has("allocatable") and not view.subscripts
         result = value_in(b, view) if view and role in "wu" else value
         found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access, result))
     return tuple(found)
@@ -49,29 +55,36 @@ def _buffer(b: Builder, view: View, following: tuple[Expr, ...]) -> View:
 
 def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     name = callee.name
+    promised = not callee.library and b.graph.scope.program.is_promised_pure(name)
     if callee.maybe_data and (view := views.designate(b, ref)):
         value = read(b, view, ref)
         if b.regions:
-            b.emit().unseen = (callee,)
+            b.emit().unseen = () if promised else (Unseen(name, maybe_data=True),)
         return value
-    if callee.library and name in library.INQUIRY and (answer := _inquire(b, ref)):
-        return answer
+    if callee.library and name in intrinsics.INQUIRY and ref.args:
+        _read_status(b, value_of(ref.args[0]))
+        if answer := _inquire(b, ref):
+            return answer
     roles = [
-        library.role(name, n, getattr(arg, "name", "") * isinstance(arg, Keyword)) for n, arg in enumerate(ref.args)
+        intrinsics.role(name, n, getattr(arg, "name", "") * isinstance(arg, Keyword)) for n, arg in enumerate(ref.args)
     ]
-    unknown = "?" if statement else "r"
+    unknown = "!" if promised and statement else "?" if statement else "r"
     arguments = pass_arguments(b, ref.args, roles if callee.library else [unknown] * len(ref.args))
     owner = pass_arguments(b, (Ref(ref.parts[:-1]),), ["-" if callee.library else unknown]) if callee.bound else ()
     # A mesh's halo has one depth, whichever route leads to it.
     inputs = () if name == "get_halo_depth" else (*owner, *arguments)
     pure = callee.library and not name.endswith("wtime")
     result = operators.intrinsic(name, [argument.value for argument in inputs]) if pure else b.unknown()
-    if statement or not callee.library or name == "is_dirty":
+    ordered = intrinsics.order_shows(name, statement) if callee.library else ""
+    if statement or ordered or not callee.library or name == "is_dirty":
         node = b.emit()
         node.call = CallSite(callee, arguments, owner[0].access if owner else None, result)
-        node.unseen = () if callee.library else (callee,)
-        node.unmodelled = f"'{name}'" if library.UNMODELLED_MPI.fullmatch(name) else ""
-    if library.is_lock(name) and arguments and (lock := arguments[0].access):
+        node.unseen = () if callee.library or promised else (Unseen(name),)
+        node.ordered = ordered and f"'{b.frame.scope.unit.name}' {ordered}"
+        if node.unseen:
+            b.forget_reachable()
+        node.unmodelled = f"'{name}'" if intrinsics.UNMODELLED_MPI.fullmatch(name) else ""
+    if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         owners = [term(region.thread) for region in lock.variable.regions if region.thread]
         held = {Lock(f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))}
         b.path.locks = b.path.locks | held if name.startswith("omp_set") else b.path.locks - held
@@ -81,6 +94,13 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     if name == "omp_get_thread_num" and teams and teams[-1].thread:
         return term(teams[-1].thread)
     return result
+
+
+def _read_status(b: Builder, subject: Expr) -> None:
+    if isinstance(subject, Ref) and subject.parts[-1].args is None and (base := b.frame.scope.variable(subject.name)):
+        declared = declarations_along(subject, base)[-1][0]
+        if "allocatable" in declared.attributes and (view := designate(b, subject)):
+            touch(b, view, subject, False).status = True
 
 
 def _inquire(b: Builder, ref: Ref) -> Term | None:

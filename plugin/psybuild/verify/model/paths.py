@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from psybuild.fortran.statements import Statement
+from psybuild.program.names import Scope, Variable
 from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model.graph import Lock, Node, Region, Slot, Subscripts
-from psybuild.verify.model.names import Scope, Variable
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class View:
     elements: tuple[Term, ...] = ()
     doubt: str = ""
     indirect: bool = False
+    owners: int = 0
 
 
 @dataclass
@@ -56,6 +57,7 @@ class Frame:
     line: int = 0  # of the outermost call
     regions: tuple[Region, ...] = ()  # in which its locals are created
     views: dict[Variable, View] = field(default_factory=dict)
+    passed: dict[Variable, View] = field(default_factory=dict)  # the actual arguments, in their own shapes
     copies: dict[Variable, View] = field(default_factory=dict)  # these hide variables only within the construct's text
     absent: set[Variable] = field(default_factory=set)
     entry: Path = field(default_factory=Path)  # in which declared bounds are evaluated

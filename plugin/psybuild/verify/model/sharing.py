@@ -3,9 +3,10 @@
 import re
 
 from psybuild.fortran.statements import Action, Construct, Do, walk
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Variable
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Region
-from psybuild.verify.model.names import Variable
 
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "in_reduction", "linear")
 MAPPING: tuple[str, ...] = (
@@ -55,12 +56,18 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
     imply(variables_in(b, [loop.variable for loop in loops]), "lastprivate" if directive.has("simd") else "private")
     if not (starts_work or loops):
         return found
-    effects = b.summaries.of_body(construct.body, scope, True)
+    default = directive.argument("default")
+    if (
+        directive.api == "omp"
+        and default in (None, "shared", "none")
+        and not directive.has("task", "taskloop", "target")
+    ):
+        return found
+    effects = effects_of(construct.body, scope)
     # What only a callee names is out of the construct's reach.
     text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
     written = [variable for variable, _ in effects.writes if _declared_outside(b, variable) and variable.name in text]
     used = written + [v for v in effects.reads if _declared_outside(b, v) and v.name in text and v.symbol.type]
-    default = directive.argument("default")
     if default in ("private", "firstprivate"):
         imply(used, default)
     elif directive.has("task", "taskloop") and not default:
@@ -78,7 +85,7 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
 
 
 def _declared_outside(b: Builder, variable: Variable) -> bool:
-    return b.frame.scope.lookup(variable.name) is variable.scope.program.canonical(variable)
+    return b.frame.scope.lookup(variable.name) is variable
 
 
 def _task_copies(b: Builder, declared: Variable, team: Region | None) -> bool:

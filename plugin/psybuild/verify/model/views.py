@@ -1,19 +1,22 @@
 """From designators to the storage that they name, through pointers, sections and dummy arguments."""
 
 from dataclasses import replace
+from functools import reduce
+from itertools import takewhile
 
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import Expr, Range, Ref, children, named
+from psybuild.fortran.expressions import Expr, Literal, Range, Ref, children, named
 from psybuild.fortran.source import reading
 from psybuild.fortran.text import split
+from psybuild.program.callees import is_proxy
+from psybuild.program.derived import component, is_parent
+from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.names import Variable
+from psybuild.program.summary import BOUNDS
+from psybuild.verify.dependence.solver import possible
 from psybuild.verify.dependence.terms import Term, apply, at_least, multiply, term
-from psybuild.verify.model import library
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.components import component
-from psybuild.verify.model.designators import callee_of, is_proxy
-from psybuild.verify.model.effects import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
-from psybuild.verify.model.names import Variable
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.model.paths import Axis, Frame, Path, View
 
@@ -29,15 +32,32 @@ def designate(b: Builder, ref: Ref, follow: bool = True) -> View | None:
     if view.variable.has("pointer") and not view.path and (follow or len(ref.parts) > 1):
         b.pending.append(Access(view.variable, False, named(ref.name)))
         view = target_of(b, view.variable)
+    elif view.variable.has("cray") or (b.graph.scope.program.doubts_unseen and not declared.seen and not ref.bare):
+        view = replace(view, indirect=True)
+    if len(ref.parts) > 2:
+        ref = _without_parents(ref, declared)
     for position, part in enumerate(ref.parts):
-        if position:
+        if position and (symbol := component(view.variable, (*view.path, part.name))) and is_parent(symbol):
+            view = replace(view, doubt="it is only the part that its parent type has")
+        elif position:
             view = replace(view, path=(*view.path, part.name), axes=view.axes or None)
-            if not is_proxy(view.variable) and (follow or position < len(ref.parts) - 1):
-                symbol = component(view.variable, view.path, b.fetch and part.args is not None)
-                view = replace(view, indirect=True) if symbol and "pointer" in symbol.attributes else view
+            if not is_proxy(view.variable) and (follow or position < len(ref.parts) - 1) and _is_pointer(b, view):
+                view = replace(view, indirect=True, owners=len(view.subscripts))
         if part.args:
             view = _select(b, view, part.args, through_axes=not position)
     return view
+
+
+def _is_pointer(b: Builder, view: View) -> bool:
+    symbol = component(view.variable, view.path)
+    return "pointer" in symbol.attributes if symbol else b.graph.scope.program.doubts_unseen
+
+
+def _without_parents(ref: Ref, variable: Variable) -> Ref:
+    """`x%parent%a` is `x%a`."""
+    along = declarations_along(ref, variable)
+    parents = {at for at, (symbol, _) in enumerate(along[1:-1], 1) if is_parent(symbol)}
+    return Ref(tuple(part for at, part in enumerate(ref.parts) if at not in parents))
 
 
 def target_of(b: Builder, pointer: Variable) -> View:
@@ -77,18 +97,12 @@ def _select(b: Builder, view: View, args: tuple[Expr, ...], through_axes: bool) 
 
 
 def _is_vector(b: Builder, subscript: Expr) -> bool:
-    if not isinstance(subscript, Ref):
-        whole = isinstance(subscript, Range) or getattr(subscript, "op", "") == "[]"
-        return whole or any(_is_vector(b, operand) for operand in children(subscript))
-    if callee := callee_of(subscript, b.frame.scope, False):
-        elemental = callee.maybe_data or subscript.name in library.ELEMENTAL
-        return elemental and any(_is_vector(b, arg) for arg in subscript.args)
-    found = b.frame.scope.lookup(subscript.name)
-    if isinstance(found, Variable) and subscript.parts[-1].args is None:
-        symbol = component(found, tuple(part.name for part in subscript.parts[1:]), False)
-        if (symbol and symbol.shape) or (subscript.bare and b.view(found).axes):
-            return True
-    return any(_is_vector(b, arg) for arg in children(subscript))
+    if isinstance(subscript, Literal):
+        return False
+    if (rank := type_of(subscript, b.frame.scope).rank) is not None:
+        return rank > 0
+    whole = isinstance(subscript, Range) or getattr(subscript, "op", "") == "[]"
+    return whole or any(_is_vector(b, operand) for operand in children(subscript))
 
 
 def _slot(view: View, dimension: int) -> Slot:
@@ -127,7 +141,7 @@ def axes_of(b: Builder, view: View, rank: int = 0) -> tuple[Axis, ...]:
     """The dimensions that no subscript has fixed. `rank` stands in when the declaration is out of sight."""
     if view.axes is not None:
         return view.axes
-    symbol = component(view.variable, view.path, False) if view.path else view.variable.symbol
+    symbol = component(view.variable, view.path) if view.path else view.variable.symbol
     rank = len(symbol.shape) if symbol and symbol.type else rank
     return tuple(declared_axis(b, view, dimension) for dimension in range(rank))
 
@@ -150,7 +164,7 @@ def flatten(b: Builder, view: View) -> View:
 def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
     flat = flatten(b, view) if view.axes else view
     # Only the search for reads of unset elements needs to know how far a whole dimension goes.
-    watched = not write and (view.variable.regions or view.variable.name in b.private_names)
+    watched = not write and (view.variable.regions or view.variable in b.privatised)
     whole = tuple((a.slot, a.first, a.last) for a in axes_of(b, view) if a.whole) if watched else ()
     elements = flat.elements
     for (part, dimension), place in view.subscripts if watched and view.variable.symbol.shape else ():
@@ -158,22 +172,30 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
             axis = declared_axis(b, View(view.variable), dimension)
             elements += (at_least(place, axis.first), at_least(axis.last, place))
     made = Access(view.variable, write, expr, view.path, flat.subscripts, elements, whole, view.doubt)
-    made.indirect, made.defines = view.indirect, not view.doubt
+    made.indirect, made.defines, made.owners = view.indirect, not view.doubt, view.owners
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"
     return made
 
 
-def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame) -> View:
-    """An actual argument as an array dummy sees it."""
+def associate_array(
+    b: Builder, actual: View, dummy: Variable, frame: Frame, same_elements: bool, reach: Term | None = None
+) -> View:
+    """An actual argument as an array dummy sees it. `reach` is as far as the callee goes in the last dimension."""
     rank = len(dummy.symbol.shape)
     bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
     assumed = dummy.symbol.shape[0].endswith(":")
+    if not assumed and (bounds[-1][1] is None or dummy.symbol.shape[-1] == "1"):  # an old way to write `*`
+        bounds[-1] = bounds[-1][0], reach
     axes = axes_of(b, actual, rank)
     if not axes and actual.subscripts:
-        actual, axes = from_element(b, actual, bounds)
+        actual, axes = from_element(b, actual, bounds, same_elements)
     lengths = [upper - lower + 1 if upper else None for lower, upper in bounds]
-    if len(axes) == rank and (assumed or all(length(a) == n for a, n in zip(axes[:-1], lengths, strict=False))):
+    if (
+        len(axes) == rank
+        and same_elements
+        and (assumed or all(length(a) == n for a, n in zip(axes[:-1], lengths, strict=False)))
+    ):
         seen = []
         for axis, (lower, _), size in zip(axes, bounds, lengths, strict=True):
             last = axis.first + multiply(size - 1, axis.step) if size else axis.last
@@ -190,20 +212,30 @@ def associate_array(b: Builder, actual: View, dummy: Variable, frame: Frame) -> 
     )
 
 
-def from_element(b: Builder, actual: View, bounds: list[tuple[Term, Term | None]]) -> tuple[View, tuple[Axis, ...]]:
+def from_element(
+    b: Builder, actual: View, bounds: list[tuple[Term, Term | None]], same_elements: bool = True
+) -> tuple[View, tuple[Axis, ...]]:
     """Sequence association: the dummy starts at the element and runs on through the array."""
     part = actual.subscripts[-1][0][0]
     outer = replace(actual, subscripts=tuple(item for item in actual.subscripts if item[0][0] != part), axes=None)
     starts = [item for item in actual.subscripts if item[0][0] == part]
     axes = [declared_axis(b, outer, slot[1]) for slot, _ in starts]
     rank = len(bounds)
-    if rank <= len(axes) and all(
-        axis.first == start for axis, (_, start) in zip(axes[: rank - 1], starts, strict=False)
-    ):
-        last, start, (lower, upper) = axes[rank - 1], starts[rank - 1][1], bounds[-1]
-        room = last.last - start - (upper - lower) if upper else None
-        if rank == len(axes) or (room is not None and not room.parts and room.constant >= 0):
+    sizes = [upper - lower + 1 if upper else None for lower, upper in bounds]
+    aligned = sum(
+        1 for _ in takewhile(bool, (axis.first == start for axis, (_, start) in zip(axes, starts, strict=True)))
+    )
+    columns = all(length(axis) == size for axis, size in zip(axes, sizes[:-1], strict=False))
+    if same_elements and columns and rank <= len(axes) and aligned >= rank - 1:
+        last, start, size = axes[rank - 1], starts[rank - 1][1], sizes[-1]
+        room = last.last - start - size + 1 if size else None
+        if rank == len(axes) or (room is not None and not possible(*b.context.conditions, at_least(-room, 1))):
             tail = replace(last, first=start, whole=start == last.first)
             return replace(outer, subscripts=outer.subscripts + tuple(starts[rank:])), (*axes[: rank - 1], tail)
+    for count in range(1, aligned + 1) if same_elements and all(sizes) else ():  # in another shape, but within these
+        spare = reduce(multiply, map(length, axes[:count])) - reduce(multiply, filter(None, sizes))
+        if not spare.parts and spare.constant >= 0:
+            within = replace(outer, subscripts=outer.subscripts + tuple(starts[count:]))
+            return within, (*axes[:count], *[axes[0]] * (rank + 1))
     unplaced = Axis(("", -1), b.unknown(True), b.unknown(True), _ONE, _ONE, whole=True)
     return replace(outer, doubt="the callee takes an element as the start of an array"), (unplaced,) * (rank + 1)

@@ -13,20 +13,44 @@ ELEMENTAL = words("""
     isnan leadz len_trim lge lgt lle llt log log10 log_gamma logical max max0 max1 merge min min0 min1 mod modulo
     nearest nint not popcnt poppar real rrspacing scale scan set_exponent shifta shiftl shiftr sign sin sinh sngl
     spacing sqrt tan tanh trailz verify
+    acosd asind atan2d atand cosd sind tand cotan ccos cexp clog csin csqrt cdabs cdexp cdlog cdsqrt dconjg ddim derf
+    derfc dgamma dimag dreal imag lgamma algama and or xor lshift rshift dshiftl dshiftr maskl maskr merge_bits
+    is_iostat_end is_iostat_eor out_of_range ieee_is_negative ieee_is_normal ieee_value ieee_copy_sign
 """)
 # These look at an argument's shape or type, never at its value.
 INQUIRY = words("""
     allocated associated bit_size c_loc c_sizeof digits epsilon huge is_contiguous kind lbound len maxexponent
-    minexponent new_line precision present radix range rank shape size sizeof storage_size tiny ubound
+    minexponent new_line extends_type_of same_type_as loc c_associated
+    precision present radix range rank shape size sizeof storage_size tiny ubound
 """)
 TRANSFORMATIONAL = words("""
     all any bessel_jn bessel_yn count cshift dot_product eoshift findloc iall iany iparity matmul maxloc maxval
     minloc minval norm2 null pack parity product repeat reshape selected_int_kind selected_real_kind spread sum
-    transfer transpose trim unpack
+    selected_char_kind transfer transpose trim unpack
 """)
+_EXTENSIONS = words("""
+    abort backtrace exit flush isnan loc sizeof and or xor lshift rshift erf erfc derf derfc gamma dgamma lgamma algama
+    cotan imag hypot norm2 acosd asind atan2d atand cosd sind tand acosh asinh atanh
+""")
+_RESULTS = {
+    "integer": words("""
+        bit_size ceiling count digits exponent findloc floor iachar ichar idint idnint ifix index int kind lbound leadz
+        len len_trim max1 maxexponent maxloc min1 minexponent minloc nint popcnt poppar precision radix range rank scan
+        selected_int_kind selected_real_kind shape size sizeof c_sizeof storage_size trailz ubound verify loc
+    """),
+    "real": words("aimag amax0 amin0 cabs cdabs dble dfloat dimag dprod dreal float imag real sngl"),
+    "complex": words("cmplx dcmplx"),
+    "logical": words("""
+        all allocated any associated btest c_associated extends_type_of ieee_is_finite ieee_is_nan ieee_is_negative
+        ieee_is_normal is_contiguous is_iostat_end is_iostat_eor isnan lge lgt lle llt out_of_range present same_type_as
+    """),
+    "character": words("achar char new_line"),
+}
+
 # For each argument in order: r is read, w is written, u is both, R and W are the buffers of a transfer.
 _SUBROUTINES = {
     "random_number": "w",
+    "random_seed": "uuu",
     "cpu_time": "w",
     "system_clock": "www",
     "date_and_time": "wwww",
@@ -34,6 +58,7 @@ _SUBROUTINES = {
     "mvbits": "rrrur",
     "flush": "r",
     "abort": "",
+    "exit": "r",
     "backtrace": "",
     "mpi_abort": "rrw",
     "mpi_wait": "uww",
@@ -86,6 +111,25 @@ def is_intrinsic(name: str) -> bool:
     return name in ELEMENTAL or name in INQUIRY or name in TRANSFORMATIONAL
 
 
+def may_be_replaced(name: str) -> bool:
+    """It is no standard's, so a compiler that lacks it calls the build's own procedure."""
+    return name in _EXTENSIONS
+
+
+def result_type(name: str) -> str:
+    """Empty if it is that of the first argument."""
+    return next((spelt for spelt, names in _RESULTS.items() if name in names), "")
+
+
+def order_shows(name: str, statement: bool) -> str:
+    """What a known procedure does that threads would change; empty for nothing."""
+    if name.startswith("random_"):
+        return "draws random numbers"
+    if name.startswith(("omp_get_thread", "omp_get_num_threads", "omp_in_", "omp_get_level", "omp_get_active")):
+        return f"calls {name}, whose answer depends on the threads"
+    return f"calls {name}" if statement and name not in ("move_alloc", "mvbits") and not is_lock(name) else ""
+
+
 def knows(name: str) -> bool:
     return is_intrinsic(name) or is_runtime(name)
 
@@ -101,4 +145,6 @@ def role(name: str, position: int, keyword: str = "") -> str:
     if keyword and name.startswith("mpi_"):
         by_name = {"sendbuf": "R", "recvbuf": "W", "ierror": "w", "status": "w", "request": "u"}
         return _ROLES.get(name, "r")[0] if keyword in ("buf", "buffer") else by_name.get(keyword, "r")
+    if keyword and name in _SUBROUTINES:
+        return "u"
     return _ROLES.get(name, "")[position : position + 1] or "r"

@@ -1,19 +1,26 @@
 """Statement functions, which look like assignments to array elements."""
 
-from functools import lru_cache
-
 from psybuild.fortran.expressions import Expr, Range, Ref, references, replace_names
 from psybuild.fortran.statements import Assign
-from psybuild.verify.model.names import Scope, Variable
+from psybuild.program.names import Scope, Variable
 
 
-@lru_cache(maxsize=256)
 def statement_functions(scope: Scope) -> dict[str, Assign]:
+    """Those of a routine's hosts too."""
+    if "formulas" not in scope.known:
+        inherited = statement_functions(scope.host) if scope.host and scope.host.unit.is_routine else {}
+        outer = {name: each for name, each in inherited.items() if name not in scope.declarations.symbols}
+        scope.known["formulas"] = outer | own_statement_functions(scope)
+    found: dict[str, Assign] = scope.known["formulas"]
+    return found
+
+
+def own_statement_functions(scope: Scope) -> dict[str, Assign]:
     found = {}
     for statement in scope.unit.body:
         if not isinstance(statement, Assign) or len(statement.target.parts) > 1:
             break
-        entity = scope.find(statement.target.name, False)
+        entity = scope.find(statement.target.name)
         scalar = entity.scalar if isinstance(entity, Variable) else entity is None and not scope.open
         if not scalar or statement.target.bare or any(isinstance(arg, Range) for arg in statement.target.args):
             break
@@ -22,7 +29,7 @@ def statement_functions(scope: Scope) -> dict[str, Assign]:
 
 
 def expand_statement_function(ref: Ref, scope: Scope) -> Expr | None:
-    definition = statement_functions(scope.program.scope(scope.unit)).get(ref.name) if not ref.bare else None
+    definition = statement_functions(scope.routine).get(ref.name) if not ref.bare else None
     if definition is None or any(inner.name == ref.name for inner in references(definition.value)):
         return None
     names = [dummy.name for dummy in definition.target.args if isinstance(dummy, Ref)]

@@ -1,0 +1,298 @@
+"""What single statements, expressions and calls read, write and otherwise do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Part, Ref, children, value_of
+from psybuild.program import intrinsics, work
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.derived import members
+from psybuild.program.designation import Designation
+from psybuild.program.effects import ALLOCATIONS, internal_file, is_read_only, passed_procedures, summary_of
+from psybuild.program.expression_types import type_of
+from psybuild.program.footprint import Footprint
+from psybuild.program.linear import Linear
+from psybuild.program.names import GLOBAL, Scope, Variable
+from psybuild.program.operations import finalised, finalised_locals, specification_expressions
+from psybuild.program.passing import Passing, may_be_copied
+from psybuild.program.sections import Section
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
+from psybuild.program.values import Values
+
+
+class Accesses:
+    def __init__(self, values: Values) -> None:
+        self.values, self.tracks, self.names = values, values.arrives, Designation(values)
+        self.routine = values.routine
+        self.here, self.line = Footprint(), 0
+        self.writers: dict[Variable, str] = {}  # who surely writes each with no protection; "" if none
+        self.parts: dict[tuple[Section, str], None] = {}  # what is allocated, or pointed elsewhere
+        self.asked: dict[Section, None] = {}  # whether it is allocated, or how large
+        self.spellings: dict[Variable, str] = {}  # what callees call the variables that have no name here
+        self.unseen: dict[Unseen, int] = {}  # each with the line of its first call
+        self.ordered: tuple[str, int] | None = None
+        self.outside = self.stops = self.directives = self.recursive = False
+        self.stack = 0
+        self._sure, self._failing = True, False
+
+    @contextmanager
+    def unsure(self, unsure: bool = True) -> Iterator[None]:
+        """For writes that are protected, or that may never happen in a healthy run."""
+        before, self._sure = self._sure, self._sure and not unsure
+        yield
+        self._sure = before
+
+    @contextmanager
+    def failing(self) -> Iterator[None]:
+        before = self._failing, dict(self.unseen), self.ordered, self.directives, self.recursive, self.stack
+        self._failing = True
+        yield
+        self._failing, self.unseen, self.ordered, self.directives, self.recursive, self.stack = before
+        self.stops = True
+
+    def statement(self, x: s.Statement, scope: Scope) -> None:
+        for name in finalised(x, scope):
+            self.unseen.setdefault(Unseen(name), self.line)
+        if isinstance(x, s.Assign):
+            self._assignment(x, scope)
+        elif isinstance(x, s.Call):
+            self._reference(x.callee, scope, statement=True)
+        elif isinstance(x, s.Action):
+            self._action(x, scope)
+
+    def declarations(self, scope: Scope) -> None:
+        """Bounds are evaluated on the way in, and finalisers run on the way out."""
+        for bound in specification_expressions(scope):
+            self.read(bound, scope)
+        for name in finalised_locals(scope):
+            self.unseen.setdefault(Unseen(name), self.line)
+
+    def _assignment(self, x: s.Assign, scope: Scope) -> None:
+        if x.pointer:
+            if self.designated(x.value, scope) is None:
+                self.read(x.value, scope)
+            elif x.target.parts[1:] and isinstance(x.value, Ref):  # for whatever is done through the component
+                self._use(x.value, scope, False, False)
+                self._use(x.value, scope, True, False)
+            return self.write(_without_last_subscripts(x.target), scope, ASSOCIATION)
+        self.read(x.value, scope)
+        variable = scope.variable(x.target.name) if x.target.bare else None
+        value = self.values.of(x.value, scope) if variable and variable.symbol.type == "integer" else None
+        cost: Work = {(): work.operations(x.value) + 1.0}
+        work.add(self.here.work, cost if variable and variable.scalar else work.repeated(cost, self.extents(x, scope)))
+        self.write(x.target, scope)
+        if variable and variable.scalar and not variable.has("pointer", "target", "equivalence", "volatile"):
+            self.values.held[variable] = value
+        return None
+
+    def extents(self, x: s.Assign, scope: Scope) -> list[Linear | None]:
+        """Those of the target or, in `s = sum(a)`, of the first array."""
+        arrays = [x.target]
+        if isinstance(x.value, Ref) and x.value.name in intrinsics.TRANSFORMATIONAL:
+            arrays += [arg for arg in x.value.args[:1] if isinstance(arg, Ref)]
+        for array in arrays:
+            if rank := type_of(array, scope).rank:
+                return [self.values.size(array, dimension, scope) for dimension in range(rank)]
+        return []
+
+    def _action(self, x: s.Action, scope: Scope) -> None:
+        file = internal_file(x, scope)
+        for expr in (*x.reads, *filter(None, (x.format, None if file and x.keyword == "write" else x.unit))):
+            self.read(expr, scope)
+        if x.keyword in (s.UNMODELLED, s.ENTRY):
+            self.unseen.setdefault(Unseen(f"a statement in '{self.routine.unit.name}'"), self.line)
+        elif x.keyword not in ALLOCATIONS:
+            self.outside = True
+            self._is_ordered("" if file else "does input" if x.keyword == "read" else "does output")
+        for ref in x.writes:
+            variable = scope.variable(ref.name)
+            if x.keyword not in ALLOCATIONS or (
+                variable and variable.scalar and not variable.has("allocatable", "pointer")
+            ):
+                self.write(ref, scope, exact=x.keyword in ALLOCATIONS or ref.name in x.counters)
+                continue
+            for bound in ref.args:
+                self.read(bound, scope)
+            for part in (BOUNDS, ASSOCIATION):
+                self.write(_without_last_subscripts(ref), scope, part)
+        if file and x.keyword == "write":
+            self.write(file, scope)
+
+    def _is_ordered(self, what: str) -> None:
+        if what and not self.ordered:
+            self.ordered = f"'{self.routine.unit.name}' {what}", self.line
+
+    def designated(self, expr: Expr, scope: Scope) -> Section | None:
+        """The storage that it names, if it is no mere value. Only its subscripts are read."""
+        if not isinstance(expr, Ref) or callee_of(expr, scope):
+            return None
+        for subscript in children(expr):
+            self.read(subscript, scope)
+        return self.names.section(expr, scope)
+
+    def read(self, expr: Expr, scope: Scope) -> None:
+        if isinstance(expr, Ref):
+            self._reference(expr, scope)
+        elif not isinstance(expr, Literal):
+            for child in children(expr):
+                self.read(child, scope)
+
+    def write(self, ref: Ref, scope: Scope, part: str = "", exact: bool = True) -> None:
+        for subscript in children(ref):
+            self.read(subscript, scope)
+        self._use(ref, scope, True, exact, self.routine.unit.name, part)
+
+    def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
+        if callee := callee_of(ref, scope, statement):
+            return self._call(callee, ref, scope, statement)
+        for subscript in children(ref):
+            self.read(subscript, scope)
+        return self._use(ref, scope, False, True)
+
+    def _use(self, ref: Ref, scope: Scope, write: bool, exact: bool, by: str = "", part: str = "") -> None:
+        variable = scope.variable(ref.name)
+        if variable is None or (not write and variable.symbol.type not in ("type", "") and not self._matters(variable)):
+            return
+        section = self.names.section(ref, scope)
+        if section is None:
+            return
+        for each in (section, *(() if part else self._pointed_at(section, write))):
+            self._touch(each if exact else each._replace(exact=False), write, by, part)
+
+    def _matters(self, variable: Variable) -> bool:
+        return self.tracks(variable) or variable.has("pointer", "cray")
+
+    def _pointed_at(self, section: Section, write: bool) -> list[Section]:
+        """What else it may be. Where that cannot be told, neither can what the statement does."""
+        variable = section.variable
+        found = self.names.behind(variable) if variable.has("pointer") and self.values.whole else []
+        hidden = variable.has("cray") or (variable.has("equivalence") and variable.static)
+        if not self.tracks(variable):
+            components = members(variable, section.path)[1:]
+            hidden |= any("pointer" in symbol.attributes for symbol, _ in components)
+        if hidden or found is None:
+            self.unseen.setdefault(Unseen(f"what '{variable.name}' points at", pure=not write), self.line)
+        return found or []
+
+    def _touch(self, section: Section, write: bool, by: str, part: str) -> None:
+        variable = section.variable
+        if write:
+            if is_read_only(variable) and variable.symbol.type != "type":
+                return
+            self.values.held[variable] = None
+            if part or (variable.has("allocatable") and section.spans == ((),)):
+                self.values.reshaped.add(variable)
+            if part and not self._failing:
+                self.parts[section._replace(exact=True), part] = None
+            if not self._failing:
+                self.writers[variable] = self.writers.get(variable) or (by if self._sure else "")
+        if self.tracks(variable):
+            self.here.write(section._replace(exact=section.exact and not part)) if write else self.here.read(section)
+
+    def _call(self, callee: Callee, ref: Ref, scope: Scope, statement: bool) -> None:
+        if callee.library:
+            return self._library_call(callee, ref, scope, statement)
+        given = (*map(value_of, ref.args), *([Ref(ref.parts[:-1])] if callee.bound else []))
+        for actual in given:
+            if self.designated(actual, scope) is None:
+                self.read(actual, scope)
+        if not callee.specifics:
+            self._unseen_call(callee, ref, given, scope)
+        applied = [(each, callee.actuals(each, ref), summary_of(callee, each)) for each in callee.specifics]
+        applied += [(each, {}, scope.program.summary(each)) for each in passed_procedures(ref, scope)]
+        for specific, actuals, summary in applied:
+            self._apply(
+                summary, Passing(specific, actuals, scope, self.values), only=len(applied) == len(callee.specifics) == 1
+            )
+        return None
+
+    def _unseen_call(self, callee: Callee, ref: Ref, given: tuple[Expr, ...], scope: Scope) -> None:
+        promised = scope.program.is_promised_pure(callee.name)
+        if not promised:
+            self.unseen.setdefault(Unseen(callee.name, maybe_data=callee.maybe_data), self.line)
+        if callee.maybe_data:
+            return self._use(ref, scope, False, False)
+        for actual in given:
+            if isinstance(actual, Ref) and not callee_of(actual, scope):
+                reach = actual if promised else _without_last_subscripts(actual)
+                self._use(reach, scope, False, False)
+                self._use(reach, scope, True, False)
+        self.values.statics_changed |= not promised
+        return None
+
+    def _library_call(self, callee: Callee, ref: Ref, scope: Scope, statement: bool) -> None:
+        name = callee.name
+        self.outside |= statement
+        self.stops |= name.endswith(("abort", "exit"))
+        self.directives |= intrinsics.is_lock(name) or name in intrinsics.NONBLOCKING
+        self._is_ordered(intrinsics.order_shows(name, statement))
+        for position, arg in enumerate(ref.args):
+            actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
+            if self.designated(actual, scope) is None or not isinstance(actual, Ref):
+                self.read(actual, scope)
+                continue
+            reach = _without_last_subscripts(actual) if role in "RW" else actual
+            if role == "-":
+                self._ask(self.names.section(actual, scope))
+            elif role not in "wW":
+                self._use(reach, scope, False, role == "r")
+            for part in (("", BOUNDS) if name == "move_alloc" else ("",)) if role in "wWu" else ():
+                self._use(reach, scope, True, role == "w" and not part, self.routine.unit.name, part)
+
+    def _ask(self, section: Section | None) -> None:
+        if section and self.tracks(section.variable):
+            declared = members(section.variable, section.path)[-1][0]
+            if not declared.attributes.isdisjoint(("allocatable", "pointer")):
+                self.asked[section._replace(exact=True)] = None
+
+    def _apply(self, summary: Summary, passing: Passing, only: bool) -> None:
+        """All its bounds are evaluated, and all its reads made, before any of its writes."""
+        scope, planned = passing.scope, []
+        for use in summary.uses:
+            if placed := self._placed(use, passing):
+                section = self.names.section(placed[0], scope)
+                exact = placed[1] and use.certain and only
+                planned += [(section if exact else section._replace(exact=False), use)] if section else []
+        for name, actual in passing.actuals.items():
+            dummy = passing.callee.variable(name)
+            if dummy and isinstance(actual, Ref) and dummy.has("value") and not callee_of(actual, scope):
+                self._use(actual, scope, False, False)
+        for factors, count in summary.work:
+            work.add(self.here.work, work.repeated({(): count}, map(passing.value, factors)))
+        for section, use in sorted(planned, key=lambda each: each[1].write):
+            if use.ref.name[0] == GLOBAL:
+                self.spellings.setdefault(section.variable, use.name)
+            if use.part and not use.write:
+                self._ask(section)
+                continue
+            for each in (section, *(() if use.part else self._pointed_at(section, use.write))):
+                self._touch(each, use.write, use.by if only else "", use.part)
+        for unseen in summary.unseen:
+            self.unseen.setdefault(unseen, self.line)
+        self.ordered = self.ordered or ((summary.ordered, self.line) if summary.ordered else None)
+        self.values.statics_changed |= any(not (each.pure or each.maybe_data) for each in summary.unseen)
+        self.outside, self.stops = self.outside or summary.outside, self.stops or summary.stops
+        self.directives, self.recursive = self.directives or summary.directives, self.recursive or summary.recursive
+        self.stack = max(self.stack, summary.stack)
+        self.here.ended |= summary.fails and only
+
+    def _placed(self, use: Use, passing: Passing) -> tuple[Ref, bool] | None:
+        """What the use touches here, and whether that is exact."""
+        if use.ref.name[0] == GLOBAL:
+            return passing.global_part(use.ref), True
+        actual, dummy = passing.actuals.get(use.ref.name), passing.callee.variable(use.ref.name)
+        if not isinstance(actual, Ref) or not dummy or callee_of(actual, passing.scope):
+            return None
+        placed = passing.place(use.ref)
+        # A copy that is made for the call is copied back, with the elements that the callee did not set.
+        if not dummy.has("intent(in)") and may_be_copied(actual, passing.scope, dummy):
+            return actual, False
+        if placed:
+            return placed, True
+        by_element = dummy.symbol.shape and not type_of(actual, passing.scope).rank
+        return (passing.columns(dummy) or _without_last_subscripts(actual) if by_element else actual), False
+
+
+def _without_last_subscripts(ref: Ref) -> Ref:
+    return Ref((*ref.parts[:-1], Part(ref.parts[-1].name)))

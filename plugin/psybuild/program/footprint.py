@@ -1,0 +1,77 @@
+"""What a run of statements has read and written so far."""
+
+from dataclasses import dataclass, field
+
+from psybuild.program import work
+from psybuild.program.names import Variable
+from psybuild.program.sections import MAX_SECTIONS, Section, Sweep, contains, widened, with_section
+from psybuild.program.summary import Work
+
+Sections = dict[Variable, tuple[Section, ...]]
+_MAX_KEPT = 12 * MAX_SECTIONS
+
+
+@dataclass
+class Footprint:
+    exposed: Sections = field(default_factory=dict)  # read, where these statements may not have set it
+    written: Sections = field(default_factory=dict)
+    certain: Sections = field(default_factory=dict)  # written on every path that gets this far
+    work: Work = field(default_factory=dict)
+    ended: bool = False  # no path gets this far
+
+    def read(self, section: Section) -> None:
+        if not any(contains(each, section) for each in self.certain.get(section.variable, ())):
+            _add(self.exposed, section)
+
+    def write(self, section: Section) -> None:
+        _add(self.written, section._replace(exact=True))
+        if section.exact:
+            known = self.certain.get(section.variable, ())
+            self.certain[section.variable] = with_section(known, section, surely=True)[-_MAX_KEPT:]
+
+    def may_do(self, other: "Footprint") -> None:
+        """Take in statements that run on some paths."""
+        for section in (each for sections in other.exposed.values() for each in sections):
+            self.read(section._replace(exact=False))
+        for section in (each for sections in other.written.values() for each in sections):
+            _add(self.written, section)
+
+    def branches(self, first: "Footprint", second: "Footprint") -> None:
+        self.may_do(first)
+        self.may_do(second)
+        alive = [each for each in (first, second) if not each.ended]
+        self.ended = self.ended or not alive
+        for section in common(alive[0].certain, alive[-1].certain) if alive else ():
+            self.write(section)
+        work.add(self.work, max(first.work, second.work, key=work.nominal))
+
+    def repeats(self, body: "Footprint", sweep: Sweep, completes: bool) -> None:
+        """Take in a loop. If it `completes`, no iteration is cut short."""
+        for variable, sections in body.exposed.items():
+            each_sets = body.certain.get(variable, ()) if completes else ()
+            for section in sections:
+                self.read(sweep.over(sweep.not_set_earlier(section, each_sets)))
+        for section in (each for sections in body.written.values() for each in sections):
+            _add(self.written, sweep.over(section)._replace(exact=True))
+        for section in (each for sections in body.certain.values() for each in sections) if completes else ():
+            if (swept := sweep.over(section)).exact:
+                self.write(swept)
+
+
+def common(first: Sections, second: Sections) -> list[Section]:
+    """What both surely hold."""
+    pairs = ((first, second), (second, first))
+    return [
+        section
+        for ours, theirs in pairs
+        for variable, sections in ours.items()
+        for section in sections
+        if any(contains(other, section) for other in theirs.get(variable, ()))
+    ]
+
+
+def _add(sections: Sections, section: Section) -> None:
+    known = sections.get(section.variable, ())
+    if section not in known:
+        known = with_section(known, section)
+        sections[section.variable] = known if len(known) <= _MAX_KEPT else tuple(widened(known))

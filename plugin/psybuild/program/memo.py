@@ -1,0 +1,107 @@
+"""Answers about the build, each kept with the answers that it rests on. An edit costs only what it changes.
+
+A question is a kind and a subject, with a blank between. Importing this imports nothing that reads Fortran.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from psybuild.cache.digests import digest_of
+
+Asked = dict[str, str]  # questions, each with the digest of its answer
+UNSETTLED = "unsettled"  # a question that no kept answer can rest on
+
+
+class Entry(NamedTuple):
+    digest: str
+    rests_on: tuple[tuple[str, str], ...]
+    pickled: bytes
+
+
+class Memo:
+    def __init__(self, given: Callable[[str], str | None], work_out: Callable[[str], tuple[Any, object]]) -> None:
+        """`given` answers what is read off the files, and None to the rest.
+
+        `work_out` gives one of those answers, and what its digest is taken of.
+        """
+        self._given, self._work_out = given, work_out
+        self._stored: dict[str, Entry] = {}
+        self._facts: Asked = {}
+        self._values: dict[str, Any] = {}
+        self._listeners: list[Asked] = []
+        self.current: dict[str, Entry] = {}  # known to hold now
+        self.made: dict[str, Entry] = {}  # in this process
+
+    def load(self, data: bytes) -> None:
+        try:
+            facts, entries = pickle.loads(data)  # from the build directory, which only its owner writes
+            self._stored = {question: Entry(*entry) for question, entry in entries.items()}
+            if all(self.fact(question) == value for question, value in facts.items()):
+                self.current = dict(self._stored)
+        except Exception:
+            self._stored = {}
+
+    def dumps(self) -> bytes:
+        entries = {question: tuple(entry) for question, entry in self.current.items()}
+        return pickle.dumps((self._facts, entries))
+
+    def adopt(self, made: dict[str, Entry]) -> None:
+        """Take over what a child worked out."""
+        for question, entry in made.items():
+            for other, _ in entry.rests_on:
+                if other not in made and other != UNSETTLED:
+                    self.digest(other)
+            self.made[question] = self.current.setdefault(question, entry)
+
+    @contextmanager
+    def listening(self) -> Iterator[Asked]:
+        self._listeners.append({})
+        try:
+            yield self._listeners[-1]
+        finally:
+            self._listeners.pop()
+
+    def note(self, asked: Asked) -> None:
+        if self._listeners:
+            self._listeners[-1].update(asked)
+
+    def fact(self, question: str) -> str | None:
+        if question not in self._facts and (value := self._given(question)) is not None:
+            self._facts[question] = value
+        return self._facts.get(question)
+
+    def digest(self, question: str) -> str:
+        found = self.current.get(question)
+        return (
+            found.digest
+            if found
+            else value
+            if (value := self.fact(question)) is not None
+            else self._entry(question).digest
+        )
+
+    def depend_on(self, question: str) -> str:
+        found = self.digest(question)
+        self.note({question: found})
+        return found
+
+    def value(self, question: str) -> Any:
+        self.depend_on(question)
+        if question not in self._values:
+            self._values[question] = pickle.loads(self.current[question].pickled)
+        return self._values[question]
+
+    def _entry(self, question: str) -> Entry:
+        stored = self._stored.pop(question, None)
+        if stored is None or not self._holds(stored):
+            with self.listening() as asked:
+                value, telling = self._work_out(question)
+            stored = self.made[question] = Entry(digest_of(telling), tuple(asked.items()), pickle.dumps(value))
+            self._values[question] = value
+        return self.current.setdefault(question, stored)
+
+    def _holds(self, entry: Entry) -> bool:
+        unsettled = any(other == UNSETTLED for other, _ in entry.rests_on)
+        return not unsettled and all(self.digest(other) == value for other, value in entry.rests_on)

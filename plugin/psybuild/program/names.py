@@ -1,0 +1,322 @@
+"""What a name means in a scope."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from psybuild.fortran.declarations import Declarations, Symbol, read_declarations, type_and_kind
+from psybuild.fortran.expressions import Expr
+from psybuild.fortran.statements import Block
+from psybuild.fortran.units import Unit
+
+if TYPE_CHECKING:
+    from psybuild.program.program import Program
+
+# These define no variable that a program can change, so they are never looked for.
+STANDARD_MODULES = {"omp_lib", "omp_lib_kinds", "openacc", "iso_fortran_env", "iso_c_binding", "mpi", "mpi_f08"}
+STANDARD_MODULES |= {"ieee_arithmetic", "ieee_exceptions", "ieee_features"}
+_STANDARD_NAME = re.compile(r"(?:mpi|omp|acc|c|ieee)_\w+|\w+_unit|(?:int|real)\d+|iostat_\w+")
+GLOBAL = "@"  # starts the name by which a variable is known in every scope
+
+
+@dataclass(eq=False)
+class Variable:
+    """A piece of storage. Each private copy, and each call's instance of a local, is another one."""
+
+    symbol: Symbol
+    scope: "Scope"
+    kind: str  # "local", "dummy", "saved", "module", "imported" (from an unseen module), "unknown" or "pointee"
+    identity: str  # every scope's `lookup` knows it by this
+    module: str = ""  # the unseen one
+    threadprivate: bool = False
+    regions: tuple[Any, ...] = ()  # the verifier's constructs inside which it was created
+    associate: Expr | None = None
+    overlaps: "frozenset[Variable]" = frozenset()  # what some caller evidently passes the same storage as
+
+    @property
+    def name(self) -> str:
+        return self.symbol.name
+
+    @property
+    def static(self) -> bool:
+        return self.kind in ("saved", "module", "imported", "unknown")
+
+    @property
+    def seen(self) -> bool:
+        return self.kind not in ("imported", "unknown")
+
+    @property
+    def scalar(self) -> bool:
+        return bool(self.symbol.type) and not self.symbol.shape and self.symbol.type != "type"
+
+    def has(self, *attributes: str) -> bool:
+        return not self.symbol.attributes.isdisjoint(attributes)
+
+
+@dataclass(frozen=True)
+class Procedure:
+    specifics: "tuple[Scope, ...]"  # empty if nothing is known of it
+    generic: bool = False
+    abstract: bool = False  # a dummy or a pointer: its specific only gives the interface
+
+
+@dataclass(frozen=True)
+class DerivedType:
+    scope: "Scope"
+    name: str
+    constructors: "tuple[Scope, ...]" = field(default=(), compare=False)  # of a generic with the type's name
+
+
+@dataclass(frozen=True)
+class Namelist:
+    scope: "Scope"
+    members: tuple[str, ...]
+
+
+Entity = Variable | Procedure | DerivedType | Namelist
+
+
+@dataclass(eq=False)
+class Scope:
+    program: "Program"
+    unit: Unit
+    declarations: Declarations
+    host: "Scope | None"
+    block_line: int = 0  # of a construct with names of its own
+    variables: dict[str, Variable] = field(default_factory=dict)
+    blocks: "dict[object, Scope]" = field(default_factory=dict)
+    found: dict[str, Entity | None] = field(default_factory=dict)
+    known: dict[object, Any] = field(default_factory=dict)  # what other modules have worked out in this scope
+
+    @cached_property
+    def key(self) -> str:
+        """The same for a unit in every build."""
+        top = self.unit.top
+        if top is self.unit and top.kind in ("module", "submodule"):
+            return f"{top.parent.partition(':')[0]}:{top.name}".lstrip(":")
+        return f"{self.program.file_of(top)}#{self.unit.path}"
+
+    @property
+    def routine(self) -> "Scope":
+        return self.program.scope(self.unit)
+
+    def lookup(self, name: str) -> Entity:
+        return self.found.get(name) or self.find(name) or self._undeclared(name)
+
+    def variable(self, name: str) -> Variable | None:
+        found = self.lookup(name)
+        return found if isinstance(found, Variable) else None
+
+    def find(self, name: str) -> Entity | None:
+        if name not in self.found:
+            self.found[name] = None  # modules that use each other must not send a search round for ever
+            self.found[name] = self.program.variable(name) if name[:1] == GLOBAL else self._search(name)
+        return self.found[name]
+
+    def exported(self, name: str) -> Entity | None:
+        access = self.declarations.access
+        return None if access.get(name, access.get("")) == "private" else self.find(name)
+
+    def _search(self, name: str) -> Entity | None:
+        found = self._own(name)
+        if found and not _extensible(found):
+            return found
+        for other in self._used(name):
+            found = _joined(found, other)
+            if not _extensible(found):
+                return found
+        outer = self.host.find(name) if self.host else None
+        return _joined(found, outer) if outer else found
+
+    def _own(self, name: str) -> Entity | None:
+        unit, declared = self.unit, self.declarations
+        symbol = declared.symbols.get(name)
+        if name in self.variables:
+            return self.variables[name]
+        if name in declared.namelists:
+            return Namelist(self, tuple(declared.namelists[name]))
+        if not self.block_line:
+            specifics = self._specifics(unit.generics[name]) if name in unit.generics else None
+            if name in unit.types:
+                return DerivedType(self, name, specifics or ())
+            if specifics is not None:
+                return Procedure(specifics, generic=True)
+            if name in unit.routines:
+                return self._declared_procedure(name)
+            if not symbol and (self.is_dummy(name) or name == unit.result):
+                symbol = Symbol(name)
+        if symbol and "intrinsic" in symbol.attributes:
+            return None
+        if symbol and "external" in symbol.attributes:
+            return self._external(symbol)
+        if symbol and symbol.attributes - {"volatile", "asynchronous"} == set() and not self._is_own(symbol):
+            return None
+        return self.variables.setdefault(name, self._declare(symbol)) if symbol else None
+
+    def _is_own(self, symbol: Symbol) -> bool:
+        """A scope may call another's variable volatile."""
+        if symbol.typed or symbol.shape or symbol.common or not symbol.attributes or self.is_dummy(symbol.name):
+            return True
+        if outer := next(self._used(symbol.name), None) or (self.host and self.host.find(symbol.name)):
+            self.program.volatile.add(getattr(outer, "identity", ""))
+        return not outer
+
+    def is_dummy(self, name: str) -> bool:
+        return name in self.unit.arguments or any(name in dummies for dummies in self.unit.entries.values())
+
+    def _declared_procedure(self, name: str) -> Procedure:
+        unit, symbol = self.unit.routines[name], self.declarations.symbols.get(name)
+        if self.is_dummy(name) or (symbol and "pointer" in symbol.attributes):
+            return Procedure((self.program.scope(unit),), abstract=True)
+        return Procedure((self.program.body_of(unit),))
+
+    def _specifics(self, names: list[str]) -> "tuple[Scope, ...]":
+        """Empty if any is unknown, as that may be the one that is called."""
+        found: list[Scope] = []
+        for name in names:
+            other = self._declared_procedure(name) if name in self.unit.routines else self.find(name)
+            if not isinstance(other, Procedure) or other.abstract or not other.specifics:
+                return ()
+            found += other.specifics
+        return tuple(found)
+
+    def _external(self, symbol: Symbol) -> Procedure:
+        if not (self.is_dummy(symbol.name) or "pointer" in symbol.attributes):
+            known = self.external(symbol.name)
+            if known.specifics:
+                return known
+        interface = self.find(symbol.kind) if symbol.type == "procedure" and symbol.kind.isidentifier() else None
+        return Procedure(interface.specifics[:1] if isinstance(interface, Procedure) else (), abstract=True)
+
+    def external(self, name: str) -> Procedure:
+        scope: Scope | None = self
+        while scope and not scope.is_dummy(name):
+            scope = scope.host
+        found = None if scope else self.program.external(name)
+        return Procedure((found,) if found else ())
+
+    def _used(self, name: str) -> Iterator[Entity]:
+        declared, program = self.declarations, self.program
+        named = [declared.imports[name], *declared.more_imports.get(name, ())] if name in declared.imports else []
+        for source, remote in named:
+            module = program.module(source)
+            yield (module and module.exported(remote)) or self._unseen(source, remote)
+        for source in declared.wildcards:
+            module = None if (source, name) in declared.renamed else program.module(source)
+            if module and (found := module.exported(name)):
+                yield found
+
+    def _unseen(self, module: str, name: str) -> Variable:
+        symbol = Symbol(name, attributes={"parameter"} if module in STANDARD_MODULES else set())
+        made = Variable(symbol, self, "imported", f"{GLOBAL}{module}:{name}?", module)
+        return self.program.variables.setdefault(made.identity, made)
+
+    def _declare(self, symbol: Symbol) -> Variable:
+        unit, declared, name = self.unit, self.declarations, symbol.name
+        if not symbol.type:
+            written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
+            spelt, kind = written if written[0] else self.implicit_type(name)
+            symbol = replace(symbol, type=spelt, kind=symbol.kind or kind)
+        if unit.entries and (name == unit.result or name in unit.entries):  # all the results are one
+            symbol = replace(symbol, attributes=symbol.attributes | {"equivalence"})
+        if symbol.common:
+            return self.program.common_member(self, symbol)
+        identity = f"{GLOBAL}{self.key}:{name}" + f"@{self.block_line}" * bool(self.block_line)
+        variable = Variable(symbol, self, self._kind_of(symbol), identity)
+        variable.threadprivate = name in declared.threadprivate
+        return self.program.variables.setdefault(identity, variable) if variable.static else variable
+
+    def _kind_of(self, symbol: Symbol) -> str:
+        unit, declared = self.unit, self.declarations
+        if not self.block_line and (self.is_dummy(symbol.name) or symbol.name == unit.result):
+            return "local" if "value" in symbol.attributes else "dummy"
+        if unit.kind in ("module", "submodule"):
+            return "module"
+        group = [declared.symbols[name] for name in self.equivalent(symbol.name)] or [symbol]
+        if any(each.common for each in group):
+            return "module"
+        saved = declared.save_all or any(each.initial or "save" in each.attributes for each in group)
+        saved = saved or (self.program.static_locals and "recursive" not in unit.prefix)
+        return "saved" if saved and (unit.kind != "program" or self.block_line) else "local"
+
+    def equivalent(self, name: str) -> set[str]:
+        return next((group for group in self.declarations.equivalences if name in group), set())
+
+    def implicit_type(self, name: str) -> tuple[str, str]:
+        if found := self.declarations.implicit.get(name[0]):
+            return found
+        if self.host and not self.unit.interface_only:
+            return self.host.implicit_type(name)
+        return "integer" if name[0] in "ijklmn" else "real", ""
+
+    def _undeclared(self, name: str) -> Variable:
+        """Implicitly typed, unless a module or an included file that cannot be read may declare it."""
+        if self.host and (self.block_line or name in self.host.mentioned):
+            return self.host._undeclared(name)
+        standard = bool(_STANDARD_NAME.fullmatch(name)) and self._uses_standard_module
+        if self.open or standard:
+            symbol = Symbol(name, attributes={"parameter"} if standard else set())
+            unknown = Variable(symbol, self, "unknown", f"{GLOBAL}{name}?")
+            return self.program.variables.setdefault(unknown.identity, unknown)
+        return self.variables.setdefault(name, self._declare(Symbol(name)))
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """An implicitly typed name that a routine uses is the same variable in the procedures that it contains."""
+        if self.declarations.implicit_none or not self.unit.is_routine:
+            return set()
+        return {word for line in self.unit.lines for word in re.findall(r"[a-z_][\w$]*", line.source.text.lower())}
+
+    @cached_property
+    def _sources(self) -> "list[Scope | str]":
+        """Where any name may come from: a scope, or the name of a module that is not seen."""
+        used = [self.program.module(name) or name for name in self.declarations.wildcards]
+        return used + ([self.host] if self.host else [self.unit.parent] if self.unit.parent else [])
+
+    @cached_property
+    def _uses_standard_module(self) -> bool:
+        self._uses_standard_module = False
+        sources = self._sources
+        return any(
+            each in STANDARD_MODULES if isinstance(each, str) else each._uses_standard_module for each in sources
+        )
+
+    @cached_property
+    def open(self) -> bool:
+        """Whether something that cannot be seen may declare names here."""
+        self.open = False  # for modules that use each other
+        for source in self._sources:
+            if isinstance(source, str):
+                if source not in STANDARD_MODULES:
+                    return True
+            elif source.open and (source is self.host or source.declarations.access.get("") != "private"):
+                return True
+        return self.declarations.incomplete
+
+    def block(self, statement: Block) -> "Scope":
+        key = (statement.line, statement.associations, statement.declarations)
+        if key not in self.blocks:
+            declared = read_declarations(statement.declarations)
+            inner = self.blocks[key] = Scope(self.program, self.unit, declared, self, statement.line)
+            for name, value in statement.associations:
+                identity = f"{self.key}:{name}@{statement.line}"
+                inner.variables[name] = Variable(Symbol(name), inner, "local", identity, associate=value)
+        return self.blocks[key]
+
+
+def _extensible(entity: Entity | None) -> bool:
+    return isinstance(entity, Procedure) and entity.generic
+
+
+def _joined(inner: Entity | None, outer: Entity) -> Entity:
+    """Generics of one name add up. Anything else is hidden by what is nearer."""
+    if isinstance(inner, Procedure) and isinstance(outer, Procedure) and outer.generic:
+        both = tuple(dict.fromkeys(inner.specifics + outer.specifics))
+        return Procedure(both if inner.specifics and outer.specifics else (), generic=True)
+    if isinstance(inner, Procedure) and isinstance(outer, DerivedType):
+        return replace(outer, constructors=inner.specifics + outer.constructors)
+    if isinstance(inner, Procedure) and isinstance(outer, Variable) and not (outer.seen or outer.has("parameter")):
+        return Procedure((), generic=True)
+    return inner or outer

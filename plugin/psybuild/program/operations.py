@@ -1,0 +1,159 @@
+"""Statements with their hidden calls written out: statement functions, defined operators and defined assignment."""
+
+import re
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expression_parser import parse_arguments
+from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, named
+from psybuild.program.callees import Callee, bound_callee, choose, is_proxy
+from psybuild.program.derived import runs_code, type_named
+from psybuild.program.expression_types import type_of
+from psybuild.program.formulas import expand_statement_function, statement_functions
+from psybuild.program.names import Namelist, Procedure, Scope, Variable
+
+_INTRINSIC = ("+", "-", "*", "/", "**", "//", "==", "/=", "<", "<=", ">", ">=", ".and.", ".or.", ".not.", ".eqv.")
+_NO_OPERATORS = (BRACKETS, "[]", "?", "complex", "implied do")
+_NUMERIC = {"integer", "real", "complex", ""}
+ASSIGNMENT = "assignment(=)"
+
+
+def spelt_out(statement: s.Statement, scope: Scope) -> s.Statement:
+    """The statement itself if it hides nothing. The statements inside it are left as they are."""
+    if ("spelt", statement) not in scope.known:
+        scope.known["spelt", statement] = _spelt_out(statement, scope) if _may_hide(statement, scope) else statement
+    found: s.Statement = scope.known["spelt", statement]
+    return found
+
+
+def _may_hide(statement: s.Statement, scope: Scope) -> bool:
+    if isinstance(statement, s.Action) or statement_functions(scope.routine) or _overloads(scope):
+        return True
+    stack = list(s.expressions(statement))
+    while stack:
+        expr = stack.pop()
+        if isinstance(expr, Ref):
+            entity = scope.found.get(expr.name) or scope.find(expr.name)
+            spelt = entity.symbol.type if isinstance(entity, Variable) else "" if entity else "implicit"
+            if spelt in ("type", "") and type_of(expr, scope).type == "type":
+                return True
+        elif isinstance(expr, Op) and expr.op[0] == "." and expr.op not in (*_INTRINSIC, ".neqv."):
+            return True
+        stack += children(expr)
+    return False
+
+
+def _overloads(scope: Scope) -> bool:
+    """Whether an operator or assignment between intrinsic types may have another meaning here."""
+    if "overloads" not in scope.known:
+        scope.known["overloads"] = False
+        used = (scope.program.module(name) for name in scope.declarations.wildcards)
+        named_here = (*scope.unit.generics, *scope.declarations.imports)
+        own = any(re.match(r"(operator|assignment)\(", name) for name in named_here)
+        scope.known["overloads"] = own or any(_overloads(each) for each in (scope.host, *used) if each)
+    return bool(scope.known["overloads"])
+
+
+def _spelt_out(x: s.Statement, scope: Scope) -> s.Statement:
+    def out(expr: Expr) -> Expr:
+        return _expression(expr, scope)
+
+    def inside(ref: Ref) -> Ref:
+        made = map_children(ref, out)
+        assert isinstance(made, Ref)
+        return made
+
+    if isinstance(x, s.Assign):
+        if x in statement_functions(scope.routine).values():
+            return s.Label(x.line, "")
+        target, value = inside(x.target), out(x.value)
+        call = None if x.pointer else _defined(ASSIGNMENT, (target, value), scope)
+        return s.Call(x.line, call) if call else replace(x, target=target, value=value)
+    if isinstance(x, s.Call):
+        return replace(x, callee=inside(x.callee))
+    if isinstance(x, s.Action):
+        return _with_namelist(replace(x, reads=tuple(map(out, x.reads)), writes=tuple(map(inside, x.writes))), scope)
+    if isinstance(x, s.If):
+        return replace(x, condition=out(x.condition))
+    if isinstance(x, s.Do):
+        bounds = {"lower": out(x.lower), "upper": out(x.upper), "step": out(x.step)}
+        return replace(x, condition=x.condition and out(x.condition), **bounds)  # type: ignore[arg-type]
+    return x
+
+
+def _with_namelist(x: s.Action, scope: Scope) -> s.Action:
+    """Input need not give a value to every member of a group, so it reads them too."""
+    group = scope.find(x.format.name) if isinstance(x.format, Ref) and x.format.bare else None
+    if not isinstance(group, Namelist):
+        return x
+    variables = filter(None, map(group.scope.variable, group.members))
+    members = tuple(named(each.name if scope.lookup(each.name) is each else each.identity) for each in variables)
+    return replace(x, reads=x.reads + members, writes=x.writes + members * (x.keyword == "read"), format=None)
+
+
+def _expression(expr: Expr, scope: Scope) -> Expr:
+    if isinstance(expr, Ref) and (expanded := expand_statement_function(expr, scope)):
+        return _expression(expanded, scope)
+    made = map_children(expr, lambda child: _expression(child, scope))
+    if isinstance(made, Op) and made.op not in _NO_OPERATORS:
+        return _defined(f"operator({made.op})", made.operands, scope) or made
+    return made
+
+
+def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
+    """The call that an operator or an assignment stands for, unless it is the intrinsic one."""
+    types = [type_of(operand, scope) for operand in operands]
+    spelt, op = {each.type for each in types}, name[9:-1]
+    ranks = {each.rank for each in types if each.rank}
+    plain = len(ranks) < 2 and "type" not in spelt and (name == ASSIGNMENT or op in (*_INTRINSIC, ".neqv."))
+    if plain and (spelt <= _NUMERIC or not _overloads(scope)):
+        return None
+    call, generic = named(name, *operands), scope.find(name)
+    if isinstance(generic, Procedure) and choose(Callee(name, generic.specifics), call, scope).specifics:
+        return call
+    first = operands[0]
+    if isinstance(first, Ref):
+        bound = Ref((*first.parts, Part(name, operands[1:])))
+        if (found := bound_callee(types[0], name, bound, scope)) and found.specifics:
+            return bound
+    unknown = generic is not None and not (isinstance(generic, Procedure) and generic.specifics)
+    return None if plain or (name == ASSIGNMENT and not unknown) else call
+
+
+def finalised(statement: s.Statement, scope: Scope) -> list[str]:
+    """The types whose finalisers or components' assignments it may run, or that cannot be seen and so might."""
+    refs: tuple[Ref, ...] = ()
+    if isinstance(statement, s.Assign) and not statement.pointer:
+        refs = (statement.target,)
+    elif isinstance(statement, s.Action) and statement.keyword == "deallocate":
+        refs = statement.writes
+    names = []
+    for ref in refs:
+        base = scope.variable(ref.name)
+        if base and base.symbol.type in ("type", "") and not is_proxy(base):
+            found = type_of(ref, scope)
+            hidden = found.type == "type" and (found.polymorphic or not found.derived or runs_code(found.derived))
+            names += [f"the finaliser or assignment of type({found.kind})"] * hidden
+    return names
+
+
+def finalised_locals(scope: Scope) -> list[str]:
+    """As `finalised`, for the variables that end with a routine or a block, or that `intent(out)` starts afresh."""
+    names = []
+    for symbol in scope.declarations.symbols.values():
+        kept = "pointer" in symbol.attributes or (
+            scope.is_dummy(symbol.name) and "intent(out)" not in symbol.attributes
+        )
+        if not kept and (derived := type_named(symbol, scope)) and runs_code(derived):
+            names.append(f"the finaliser or assignment of type({derived.name})")
+    return names
+
+
+def specification_expressions(scope: Scope) -> list[Expr]:
+    """The bounds and lengths that may read a variable or call a function."""
+    texts: dict[str, None] = {}
+    for symbol in scope.declarations.symbols.values():
+        if not (symbol.common or "parameter" in symbol.attributes):
+            length = [re.sub(r"^\*(?=.)", "", symbol.kind)] if symbol.type == "character" else []
+            texts |= dict.fromkeys(text for text in (*symbol.shape, *length) if text.strip(":*.()0123456789"))
+    return [bound for text in texts for bound in parse_arguments(text.removesuffix(":*"))]

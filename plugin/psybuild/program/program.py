@@ -1,0 +1,156 @@
+"""One file's view of the build: its own units, and the others as they are asked for."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+from psybuild.fortran.declarations import Declarations, Symbol
+from psybuild.fortran.units import Unit
+from psybuild.program import storage
+from psybuild.program.names import GLOBAL, STANDARD_MODULES, Scope, Variable
+from psybuild.program.summary import Summary
+
+
+class Others(Protocol):
+    """The rest of the build. Each answer becomes a dependency of whoever asked."""
+
+    static_locals: bool  # a compiler's flag gives every local variable the save attribute
+
+    def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
+        """The "module", "external" or "separate" procedure of this name, with its file."""
+
+    def routine(self, key: str) -> Unit | None: ...
+
+    def summary(self, key: str) -> Summary: ...
+
+    def depend_on_text(self, file: str) -> None: ...
+
+
+class Program:
+    def __init__(self, units: list[Unit], others: Others, file: str) -> None:
+        self.others, self.file = others, file
+        self.own = {inner for unit in units for inner in unit.walk()}
+        self.static_locals = others.static_locals
+        self.is_promised_pure: Callable[[str], bool] = lambda name: False
+        self.doubts_unseen = False  # what has no declaration in sight may be a pointer
+        self.variables: dict[str, Variable] = {}  # those that outlive a call, by identity
+        self.commons: dict[str, list[Variable]] = {}
+        self.volatile: set[str] = set()  # identities that some other scope calls so
+        self._scopes: dict[Unit, Scope] = {}
+        self._files = dict.fromkeys(units, file)
+        self._units: dict[tuple[str, str], Unit | None] = dict(_global_names(units))
+
+    def file_of(self, unit: Unit) -> str:
+        return self._files[unit.top]
+
+    def scope(self, unit: Unit) -> Scope:
+        if unit not in self._scopes:
+            host = self.scope(unit.host) if unit.host else self.module(unit.parent) if unit.parent else None
+            declarations = _with_interface(unit, host) if unit.kind == "procedure" else unit.declarations
+            self._scopes[unit] = Scope(self, unit, declarations, host)
+        return self._scopes[unit]
+
+    def module(self, name: str) -> Scope | None:
+        return None if name in STANDARD_MODULES else self._find("module", name)
+
+    def external(self, name: str) -> Scope | None:
+        return self._find("external", name)
+
+    def _find(self, kind: str, name: str) -> Scope | None:
+        if (kind, name) not in self._units:
+            file, unit = self.others.unit(kind, name) or ("", None)
+            self._units[kind, name] = unit if file != self.file else None
+            if unit:
+                self._files[unit.top] = file
+        found = self._units[kind, name]
+        return self.scope(found) if found else None
+
+    def body_of(self, unit: Unit) -> Scope:
+        """The procedure that an interface describes, if the build has it."""
+        if not unit.interface_only:
+            return self.scope(unit)
+        ancestor = unit.top.parent.partition(":")[0] or unit.top.name
+        found = self._find("separate", f"{ancestor}:{unit.name}") if "module" in unit.prefix else None
+        found = found or (None if "module" in unit.prefix else self.external(unit.name))
+        # Keywords go by the interface's names.
+        same = found and found.unit.arguments == unit.arguments and bool(unit.binding) <= bool(found.unit.binding)
+        return found if found and (same or found.unit.kind == "procedure") else self.scope(unit)
+
+    def summary(self, routine: Scope) -> Summary:
+        return self.others.summary(routine.key)
+
+    def common_member(self, scope: Scope, symbol: Symbol) -> Variable:
+        identity = storage.identity_of(scope, symbol)
+        if identity not in self.variables:
+            threadprivate = symbol.common in scope.declarations.threadprivate
+            self.variables[identity] = Variable(symbol, scope, "module", identity, threadprivate=threadprivate)
+            self.commons.setdefault(symbol.common, []).append(self.variables[identity])
+        elif not self.variables[identity].scope.unit.name:  # so far only a summary has named it
+            self.variables[identity].symbol, self.variables[identity].scope = symbol, scope
+        elif symbol.attributes - self.variables[identity].symbol.attributes:
+            known = self.variables[identity]
+            known.symbol = replace(known.symbol, attributes=known.symbol.attributes | symbol.attributes)
+        return self.variables[identity]
+
+    def variable(self, identity: str, name: str = "") -> Variable:
+        """The variable that a summary names. `name` serves for a member of a common block that is not declared here."""
+        if identity not in self.variables:
+            self.variables[identity] = self._declared(identity) or self._stand_in(identity, name)
+        return self.variables[identity]
+
+    def _declared(self, identity: str) -> Variable | None:
+        if storage.is_common(identity) or identity.endswith("?"):
+            return None
+        home, _, name = identity.removeprefix(GLOBAL).rpartition(":")
+        scope = self.routine(home) if "#" in home else self.module(home)
+        return scope.variable(name) if scope and "@" not in name else None
+
+    def _stand_in(self, identity: str, spelt: str) -> Variable:
+        nowhere = Scope(self, Unit("module", "", 0), Declarations(), None)
+        if storage.is_common(identity):
+            symbol, threadprivate = storage.symbol_of(identity, spelt)
+            made = Variable(symbol, nowhere, "module", identity, threadprivate=threadprivate)
+            self.commons.setdefault(symbol.common, []).append(made)
+            return made
+        module, _, name = identity.removeprefix(GLOBAL).rstrip("?").rpartition(":")
+        return Variable(Symbol(name.partition("@")[0]), nowhere, "imported" if module else "unknown", identity, module)
+
+    def routine(self, key: str) -> Scope | None:
+        file, _, path = key.rpartition("#")
+        if file == self.file:
+            return next((self.scope(unit) for unit in self.own if unit.path == path), None)
+        if unit := self.others.routine(key):
+            self._files[unit.top] = file
+        return self.scope(unit) if unit else None
+
+
+def _global_names(units: list[Unit]) -> list[tuple[tuple[str, str], Unit]]:
+    return [((kind, name), inner) for unit in units for kind, name, inner in names_defined_by(unit)]
+
+
+def names_defined_by(unit: Unit) -> list[tuple[str, str, Unit]]:
+    if unit.kind == "submodule":
+        ancestor = unit.parent.partition(":")[0]
+        bodies = (each for each in unit.routines.values() if not each.interface_only)
+        separate = [("separate", f"{ancestor}:{each.name}", each) for each in bodies]
+        return [("module", f"{ancestor}:{unit.name}", unit), *separate]
+    kind = {"module": "module", "subroutine": "external", "function": "external"}.get(unit.kind)
+    return [(kind, unit.name, unit)] if kind else []
+
+
+def _with_interface(unit: Unit, host: Scope | None) -> Declarations:
+    """`module procedure` takes its arguments and their declarations from its interface."""
+    interface = None
+    while host and not interface:
+        known = host.unit.separate.get(unit.name) or host.unit.routines.get(unit.name)
+        interface, host = known if known and known.interface_only else None, host.host
+    merged = copy.copy(unit.declarations)
+    if interface is None:
+        merged.incomplete = True
+        return merged
+    unit.arguments, unit.result, unit.prefix = interface.arguments, interface.result, interface.prefix
+    merged.symbols = interface.declarations.symbols | merged.symbols
+    merged.imports = interface.declarations.imports | merged.imports
+    merged.wildcards = [*merged.wildcards, *interface.declarations.wildcards]
+    return merged

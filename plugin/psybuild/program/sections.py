@@ -1,0 +1,189 @@
+"""Rectangular sections of variables, and how they contain, join and sweep out one another."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from psybuild.fortran.expressions import Expr, Part, Range, Ref
+from psybuild.program.linear import Linear, temporary
+from psybuild.program.names import Variable
+
+Span = tuple[Linear | None, Linear | None]  # the first and last subscript; None is as far as the array goes
+WHOLE: Span = (None, None)
+MAX_SECTIONS = 8  # of one variable, before they are widened
+
+
+class Section(NamedTuple):
+    variable: Variable
+    path: tuple[str, ...] = ()  # components
+    spans: tuple[tuple[Span, ...], ...] = ((),)  # for the variable and each component; empty for all of it
+    exact: bool = True  # all of it is meant, and not just something within it
+
+    def reference(self, name: str) -> Ref:
+        names = (name, *self.path)
+        return Ref(tuple(Part(n, tuple(map(_subscript, s)) or None) for n, s in zip(names, self.spans, strict=True)))
+
+    @property
+    def flat(self) -> list[Span]:
+        return [span for part in self.spans for span in part]
+
+    def with_spans(self, flat: list[Span], exact: bool) -> "Section":
+        remaining = iter(flat)
+        parts = (tuple(next(remaining) for _ in part) for part in self.spans)
+        spans = tuple(() if all(span == WHOLE for span in part) else part for part in parts)
+        return Section(self.variable, self.path, spans, self.exact and exact)
+
+    @property
+    def blurred(self) -> "Section":
+        """Something within the same variable or component."""
+        return Section(self.variable, self.path, ((),) * len(self.spans), False)
+
+
+def _subscript(span: Span) -> Expr:
+    first, last = span
+    return first.expr if first and first == last else Range(first and first.expr, last and last.expr)
+
+
+def _reaches(outer: Linear | None, inner: Linear | None, direction: int) -> bool:
+    if outer is None or inner is None:
+        return outer is None
+    gap = outer.above(inner)
+    return gap is not None and gap * direction >= 0
+
+
+def contains(outer: Section, inner: Section) -> bool:
+    if outer.path != inner.path[: len(outer.path)]:
+        return False
+    for ours, theirs in zip(outer.spans, inner.spans, strict=False):
+        if ours and (not theirs or len(ours) != len(theirs)):
+            return False
+        for (low, high), (first, last) in zip(ours, theirs, strict=False):
+            if not (_reaches(low, first, -1) and _reaches(high, last, 1)):
+                return False
+    return True
+
+
+def joined(first: Section, second: Section) -> Section | None:
+    """Their union, if it is a section: they differ in one dimension, where one starts just as the other ends."""
+    if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
+        return None
+    ours, theirs = first.flat, second.flat
+    differing = [at for at, span in enumerate(ours) if span != theirs[at]]
+    if len(differing) != 1:
+        return None
+    at = differing[0]
+    for (low, end), (start, high) in ((ours[at], theirs[at]), (theirs[at], ours[at])):
+        gap = start.above(end) if start and end else None
+        # Where a part may be empty, the other may reach beyond the join.
+        if gap is not None and gap <= 1 and _reaches(low, start, -1) and _reaches(high, end, 1):
+            return first.with_spans([*ours[:at], (low, high), *ours[at + 1 :]], second.exact)
+    return None
+
+
+def within_both(first: Section, second: Section) -> Section | None:
+    """As `joined`, for sections that are surely set: the result may leave something out, and adds nothing."""
+    if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
+        return None
+    ours, theirs = first.flat, second.flat
+    differing = [at for at, span in enumerate(ours) if span != theirs[at]]
+    for at in differing if len(differing) == 1 else ():
+        for (low, end), (start, high) in ((ours[at], theirs[at]), (theirs[at], ours[at])):
+            if start and end and start.above(end) == 1:
+                return first.with_spans([*ours[:at], (low, high), *ours[at + 1 :]], True)
+    return joined(first, second)
+
+
+def with_section(known: tuple[Section, ...], new: Section, surely: bool = False) -> tuple[Section, ...]:
+    """The sections of one variable, and another. With `surely` they are those that it is certain to have set."""
+    if any(contains(each, new) and (each.exact or not new.exact) for each in known):
+        return known
+    rest = [each for each in known if not (contains(new, each) and (new.exact or not each.exact))]
+    for at in reversed(range(len(rest))):
+        both = within_both(rest[at], new) if surely else joined(rest[at], new) if rest[at].exact == new.exact else None
+        if both:
+            loses = not (contains(both, rest[at]) and contains(both, new))
+            kept = [*rest, new] if surely and loses else rest[:at] + rest[at + 1 :]
+            return (*kept, both) if surely and loses else with_section(tuple(kept), both, surely)
+    return (*rest, new)
+
+
+def widened(sections: Iterable[Section]) -> list[Section]:
+    """Few enough sections that hold them all."""
+    by_path: dict[tuple[str, ...], list[Section]] = {}
+    for section in sections:
+        by_path.setdefault(section.path, []).append(section)
+    return [each for group in by_path.values() for each in (group if len(group) <= MAX_SECTIONS else [_hull(group)])]
+
+
+def _hull(group: list[Section]) -> Section:
+    first = group[0]
+    if any(list(map(len, each.spans)) != list(map(len, first.spans)) for each in group):
+        return first.blurred
+    spans: list[Span] = []
+    for column in zip(*(each.flat for each in group), strict=True):
+        lows, highs = zip(*column, strict=True)
+        low = next((each for each in lows if all(_reaches(each, other, -1) for other in lows)), None)
+        spans.append((low, next((each for each in highs if all(_reaches(each, other, 1) for other in highs)), None)))
+    return first.with_spans(spans, False)
+
+
+class Sweep(NamedTuple):
+    """A loop. Temporaries from its counter's number on mean something only within one iteration."""
+
+    counter: int
+    least: Linear | None
+    greatest: Linear | None
+    step: int  # 0 if it is not a constant
+
+    @property
+    def runs(self) -> bool:
+        gap = self.greatest.above(self.least) if self.greatest and self.least else None
+        return gap is not None and gap >= 0
+
+    def factor(self, bound: Linear | None) -> int:
+        return dict(bound.terms).get(temporary(self.counter), 0) if bound else 0
+
+    def extreme(self, bound: Linear | None, direction: int) -> Linear | None:
+        """The least or the greatest value that it takes over the iterations."""
+        if bound is None or not any(number >= self.counter for number in bound.temporaries):
+            return bound
+        factor = self.factor(bound)
+        rest = Linear(bound.constant, bound.terms - {(temporary(self.counter), factor)})
+        end = self.greatest if factor * direction > 0 else self.least
+        return None if end is None or any(n >= self.counter for n in rest.temporaries) else rest.plus(end, factor)
+
+    def over(self, section: Section) -> Section:
+        """All that the section covers over the iterations. That is exact only if it is empty when there are none."""
+        before = section.flat
+        after = [(self.extreme(low, -1), self.extreme(high, 1)) for low, high in before]
+        moved = [(span, swept) for span, swept in zip(before, after, strict=True) if span != swept]
+        if not moved:
+            return section if self.runs else section._replace(exact=False)
+        (low, high), swept = moved[0]
+        dense = len(moved) == 1 and low == high and abs(self.factor(low) * self.step) == 1 and None not in swept
+        return section.with_spans(after, dense)
+
+    def not_set_earlier(self, read: Section, each_sets: Iterable[Section]) -> Section:
+        """Of `c(k - 1)`, when every iteration sets `c(k)`, only the first iteration's comes from before the loop."""
+        first = self.least if self.step > 0 else self.greatest
+        if abs(self.step) != 1 or first is None:
+            return read
+        counter = Linear(0, frozenset([(temporary(self.counter), 1)]))
+        for section in each_sets:
+            local = any(n > self.counter for span in section.flat for end in span if end for n in end.temporaries)
+            earlier = self._at(section, counter.plus(-self.step))
+            if not local and earlier and earlier != section and contains(earlier, read):
+                return self._at(read, first) or read
+        return read
+
+    def _at(self, section: Section, value: Linear) -> Section | None:
+        spans: list[Span] = []
+        for span in section.flat:
+            ends = []
+            for end in span:
+                factor = self.factor(end)
+                rest = end and Linear(end.constant, end.terms - {(temporary(self.counter), factor)})
+                if rest and self.counter in rest.temporaries:
+                    return None
+                ends.append(rest and rest.plus(value, factor))
+            spans.append((ends[0], ends[1]))
+        return section.with_spans(spans, True)

@@ -1,0 +1,118 @@
+"""Common blocks. Each routine may divide one up in its own way, so a member is known by what comes before it."""
+
+import json
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from psybuild.fortran.declarations import Symbol
+from psybuild.program.constants import constant_bounds, element_count, type_of_symbol
+from psybuild.program.names import GLOBAL, Scope, Variable
+
+Run = tuple[str, int]  # so many elements of one type
+
+
+class _Member(NamedTuple):
+    block: str
+    before: tuple[Run, ...]
+    own: Run
+    type: str
+    kind: str
+    shape: tuple[str, ...]
+    threadprivate: bool
+
+
+def is_common(identity: str) -> bool:
+    return identity.startswith(f"{GLOBAL}[")
+
+
+def identity_of(scope: Scope, symbol: Symbol) -> str:
+    """Equal for two members just when they are the same elements, seen in the same shape."""
+    if ("common", symbol.common) not in scope.known:
+        scope.known["common", symbol.common] = _identities(scope, symbol.common)
+    identity: str = scope.known["common", symbol.common][symbol.name]
+    return identity
+
+
+def _identities(scope: Scope, block: str) -> dict[str, str]:
+    found, before = {}, tuple[Run, ...]()
+    for name in scope.declarations.commons[block]:
+        symbol = scope.declarations.symbols[name]
+        if not symbol.type:
+            spelt, kind = scope.implicit_type(name)
+            symbol = Symbol(name, type=spelt, kind=kind, shape=symbol.shape, attributes=symbol.attributes)
+        spelt, kind = type_of_symbol(symbol, scope)
+        bounds, count = constant_bounds(symbol, scope), element_count(symbol, scope)
+        shape = symbol.shape if bounds is None else tuple(f"{first}:{last}" for first, last in bounds)
+        # What has no known size is like nothing but its twin in another routine.
+        own = (f"{spelt} {kind} {shape}", 1) if count is None else (f"{spelt} {kind}", count)
+        member = _Member(block, before, own, spelt, kind, shape, block in scope.declarations.threadprivate)
+        found[name] = GLOBAL + json.dumps(member, separators=(",", ":"))
+        before = _extended(before, own)
+    return found
+
+
+def _extended(runs: tuple[Run, ...], run: Run) -> tuple[Run, ...]:
+    return (*runs[:-1], (run[0], runs[-1][1] + run[1])) if runs and runs[-1][0] == run[0] else (*runs, run)
+
+
+@lru_cache(maxsize=20_000)
+def _member(identity: str) -> _Member:
+    block, before, own, spelt, kind, shape, threadprivate = json.loads(identity[1:].partition("#")[0])
+    return _Member(block, tuple(map(tuple, before)), tuple(own), spelt, kind, tuple(shape), threadprivate)
+
+
+def symbol_of(identity: str, name: str) -> tuple[Symbol, bool]:
+    """A declaration for a member that only a summary names, and whether it is threadprivate."""
+    member = _member(identity)
+    symbol = Symbol(name or member.block, 0, member.type, True, member.kind, member.shape, common=member.block)
+    return symbol, member.threadprivate
+
+
+def may_overlap(first: Variable, second: Variable) -> bool:
+    """Whether two variables may be the same storage, through a common block or `equivalence`."""
+    if first is second or first.regions or second.regions:
+        return False
+    if first.has("equivalence") or second.has("equivalence"):
+        return not _equivalents(first).isdisjoint(_equivalents(second))
+    if not (first.symbol.common and first.symbol.common == second.symbol.common):
+        return False
+    ours, theirs = _member(first.identity), _member(second.identity)
+    return not (_ends_before(ours, theirs) or _ends_before(theirs, ours))
+
+
+def is_overlaid(variable: Variable) -> bool:
+    """Whether another variable in sight may share its storage by declaration."""
+    if variable.has("equivalence", "cray"):
+        return True
+    if not variable.symbol.common or variable.regions:
+        return False
+    block, known = variable.scope.program.commons[variable.symbol.common], variable.scope.known
+    if (key := ("overlaid", variable.symbol.common, len(block))) not in known:
+        regular = _is_regular(tuple(each.identity for each in block))
+        known[key] = not regular or any(each.has("equivalence") for each in block)
+    return bool(known[key])
+
+
+@lru_cache(maxsize=1000)
+def _is_regular(identities: tuple[str, ...]) -> bool:
+    """Whether all who declare the block divide it up alike."""
+    ordered = sorted(
+        map(_member, identities), key=lambda each: (len(each.before), each.before[-1][1] if each.before else 0)
+    )
+    return all(_ends_before(first, second) for first, second in pairwise(ordered))
+
+
+def _equivalents(variable: Variable) -> set[str]:
+    """An equivalence with a member of a common block may reach over all of the block."""
+    scope, found = variable.scope, {variable.symbol.common}
+    names = scope.equivalent(variable.name)
+    found |= {scope.declarations.symbols[name].common for name in names}
+    found |= {f"{scope.key}:{name}" for name in names or ["the results"] * variable.has("equivalence")}
+    return found - {""}
+
+
+def _ends_before(first: _Member, second: _Member) -> bool:
+    *whole, (spelt, count) = _extended(first.before, first.own)
+    rest = second.before[len(whole) :]
+    return second.before[: len(whole)] == tuple(whole) and bool(rest) and rest[0][0] == spelt and rest[0][1] >= count

@@ -1,0 +1,138 @@
+"""From a routine's text to its summary."""
+
+import math
+from dataclasses import replace
+
+from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, show
+from psybuild.fortran.text import Malformed
+from psybuild.program import work
+from psybuild.program.constants import element_bytes, element_count
+from psybuild.program.effects import fails, from_interface
+from psybuild.program.flow import Flow
+from psybuild.program.footprint import Footprint
+from psybuild.program.linear import linear_of
+from psybuild.program.names import GLOBAL, Scope, Variable
+from psybuild.program.sections import MAX_SECTIONS, Section, contains, widened
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
+
+MAX_GLOBALS = 600  # so that summaries do not grow with the program
+LARGE_ARRAY = 1 << 16  # bytes; with no OpenMP, gfortran keeps a larger local array off the stack
+_MAX_UNSEEN = 8
+
+
+def summarise(routine: Scope) -> Summary:
+    """A routine that cannot be read is known only by its interface."""
+    try:
+        found = _summarise(routine)
+    except (UsageError, Malformed, RecursionError):
+        return from_interface(routine)
+    return in_a_cycle(routine) if found.recursive else found
+
+
+def in_a_cycle(routine: Scope) -> Summary:
+    """It does not depend on where the cycle was entered."""
+    return replace(from_interface(routine), recursive=True)
+
+
+def of_own_call(routine: Scope) -> Summary:
+    """What a routine's call of itself adds to the rest of its body."""
+    return Summary(tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses), work=(((), 1e3),))
+
+
+def local_arrays(routine: Scope) -> dict[str, int]:
+    """The bytes of each array of a fixed size that lasts for one call."""
+    found = {}
+    for symbol in routine.declarations.symbols.values():
+        variable = routine.variable(symbol.name) if symbol.shape and "parameter" not in symbol.attributes else None
+        if variable and variable.kind == "local" and not (symbol.initial or variable.has("save", "cray")):
+            found[symbol.name] = (element_count(symbol, routine) or 0) * element_bytes(variable.symbol, routine)
+    return found
+
+
+def _summarise(routine: Scope) -> Summary:
+    unit, flow = routine.unit, Flow(routine, whole=True)
+    accesses, always_fails = flow.accesses, fails(unit.body, routine)
+    accesses.declarations(routine)
+    on_entry, found = accesses.here, flow.walk(unit.body, routine)
+    found.may_do(on_entry)
+    for dummy in filter(None, map(routine.variable, (name for name in unit.arguments if name != "*"))):
+        if dummy.has("intent(out)") and (dummy.has("allocatable", "pointer") or dummy.symbol.type == "type"):
+            found.may_do(Footprint(written={dummy: (Section(dummy),)}))  # it is freed, or given its defaults
+            accesses.parts[Section(dummy), BOUNDS] = None
+    uses = _uses(flow, found, blur="recursive" in unit.prefix)
+    if always_fails:
+        return Summary(tuple(use for use in uses if not use.write), outside=True, stops=True, fails=True)
+    unseen = sorted(accesses.unseen, key=lambda each: (each.pure, each.maybe_data, accesses.unseen[each]))
+    if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
+        uses = [use for use in uses if use.ref.name[0] != GLOBAL or "#" in use.ref.name]
+        unseen.insert(0, Unseen(unit.name))
+    frame = sum(local_arrays(routine).values())
+    return Summary(
+        tuple(uses),
+        (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),
+        accesses.ordered[0] if accesses.ordered else "",
+        accesses.outside,
+        accesses.stops,
+        False,
+        accesses.directives,
+        accesses.recursive,
+        _result(flow, routine),
+        work.rounded(_settled(found.work)),
+        accesses.stack + (2 ** math.ceil(math.log2(frame)) if frame > LARGE_ARRAY else 0),
+    )
+
+
+def _uses(flow: Flow, found: Footprint, blur: bool) -> list[Use]:
+    """A routine that calls itself does the same again elsewhere, so its sections are blurred."""
+    accesses = flow.accesses
+
+    def use(section: Section, write: bool, certain: bool, part: str = "") -> Use:
+        variable = section.variable
+        ref = (section.blurred if blur else section).reference(flow.values.name_of(variable))
+        by = accesses.writers.get(variable, "") if write else ""
+        return Use(ref, accesses.spellings.get(variable, variable.name), write, certain and not blur, by, part)
+
+    uses = []
+    for sections in found.exposed.values():
+        uses += [use(each, False, each.exact) for each in widened(map(_on_entry, sections))]
+    for variable, sections in found.written.items():
+        sure = _surely_set(found, variable)
+        maybe = widened(_on_entry(each) for each in sections if not any(contains(one, each) for one in sure))
+        uses += [use(each, True, True) for each in sure] + [use(each, True, False) for each in maybe]
+    for kind in (ASSOCIATION, BOUNDS):
+        parts = (
+            _on_entry(each) for each, part in accesses.parts if part == kind and flow.values.arrives(each.variable)
+        )
+        uses += [use(each, True, False, kind) for each in widened(parts)]
+    uses += [use(each, False, False, BOUNDS) for each in widened(map(_on_entry, accesses.asked))]
+    return sorted(set(uses), key=lambda each: (each.write, show(each.ref), each.part, each.certain))
+
+
+def _surely_set(found: Footprint, variable: Variable) -> list[Section]:
+    known = [each for each in found.certain.get(variable, ()) if _on_entry(each).exact]
+    return sorted(known, key=lambda each: sum(low == high for low, high in each.flat))[:MAX_SECTIONS]
+
+
+def _on_entry(section: Section) -> Section:
+    """Without the values that only the routine's own statements know."""
+    before = section.flat
+    after = [(None if a and a.temporaries else a, None if b and b.temporaries else b) for a, b in before]
+    return section.with_spans(after, after == before)
+
+
+def _settled(found: Work) -> Work:
+    total: Work = {}
+    for factors, count in found.items():
+        trips = (linear_of(factor) for factor in factors)
+        work.add(total, work.repeated({(): count}, (None if each.temporaries else each for each in trips)))
+    return total
+
+
+def _result(flow: Flow, routine: Scope) -> Expr | None:
+    body = routine.unit.body
+    result = routine.variable(routine.unit.result) if routine.unit.result else None
+    value = flow.values.held.get(result) if result else None
+    leaves_early = any(isinstance(x, s.Jump) for x in s.walk(body[:-1])) or (body and s.nested(body[-1]) and flow.jumps)
+    return value.expr if value and not value.temporaries and not leaves_early else None

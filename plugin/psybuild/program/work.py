@@ -1,0 +1,63 @@
+"""How much some statements compute, in rough operations. It steers choices, and no answer depends on it."""
+
+import math
+from collections.abc import Iterable
+
+from psybuild.fortran.expressions import Expr, Op, Ref, children, show
+from psybuild.fortran.text import words
+from psybuild.program.linear import Linear
+from psybuild.program.summary import Work
+
+GUESSED_TRIPS = 8  # of a loop whose length cannot be written down beforehand
+NOMINAL_TRIPS = 100  # for comparing terms whose lengths are known only at run time
+_MAX_TERMS = 6
+_DEAR = words("""
+    exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc gamma log_gamma hypot dexp dlog dlog10 dsin
+    dcos dtan dasin dacos datan datan2 dsinh dcosh dtanh alog alog10
+""")
+
+
+def operations(expr: Expr) -> float:
+    if isinstance(expr, Op):
+        power = expr.op == "**" and getattr(expr.operands[1], "type", "") != "integer"
+        return (60 if power else 4 if expr.op == "/" else 1) + sum(map(operations, expr.operands))
+    if isinstance(expr, Ref) and expr.args:
+        dear = 40 if expr.name in _DEAR else 8 if expr.name.endswith("sqrt") else 1
+        return dear + sum(operations(arg) for arg in children(expr) if not isinstance(arg, Op) or dear > 1)
+    return 0
+
+
+def add(total: Work, more: Work, times: float = 1) -> None:
+    for factors, count in more.items():
+        total[factors] = total.get(factors, 0) + count * times
+
+
+def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
+    for count in trips:
+        if count is None or not count.terms:
+            times = GUESSED_TRIPS if count is None else max(count.constant, 0)
+            work = {factors: each * times for factors, each in work.items()}
+        else:  # a few trips more or less hardly matter
+            factor = (count if abs(count.constant) > 4 else Linear(0, count.terms)).expr
+            grown: Work = {}
+            for factors, each in work.items():
+                add(grown, {tuple(sorted((*factors, factor), key=show)): each})
+            work = grown
+    return work
+
+
+def nominal(work: Work) -> float:
+    return sum(count * NOMINAL_TRIPS ** len(factors) for factors, count in work.items())
+
+
+def leading(work: Work) -> Work:
+    terms = sorted(work.items(), key=lambda term: -nominal({term[0]: term[1]}))
+    return dict(terms[:_MAX_TERMS])
+
+
+def rounded(work: Work) -> tuple[tuple[tuple[Expr, ...], float], ...]:
+    """To a power of four, so that callers seldom see an edit of the arithmetic."""
+    terms = [(factors, 4.0 ** max(round(math.log(max(count, 1), 4)), 2)) for factors, count in leading(work).items()]
+    most = max((nominal({factors: count}) for factors, count in terms), default=0)
+    kept = [term for term in terms if nominal({term[0]: term[1]}) * 50 > most]
+    return tuple(sorted(kept, key=lambda term: list(map(show, term[0])))) or (((), 16.0),)

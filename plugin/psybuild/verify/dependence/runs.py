@@ -1,0 +1,59 @@
+"""Joins writes of neighbouring elements, such as the 25 statements that fill a 5 by 5 block, into one section."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+from psybuild.verify.dependence.terms import Term, at_least, index, term
+from psybuild.verify.model.graph import Access
+
+_Box = tuple[tuple[int, int] | Term, ...]  # for each subscript, a range of constants or anything else
+
+
+def joined_writes(accesses: Sequence[Access]) -> list[Access]:
+    """The writes among one variable's accesses. Those with no read and no branch between them may be joined."""
+    found: list[Access] = []
+    run: list[Access] = []
+    for access in accesses:
+        plain = access.write and access.defines and access.subscripts and not (access.elements or access.update)
+        if run and not (plain and _kind(access) == _kind(run[0])):
+            found += _joined(run)
+            run = []
+        (run if plain else found).extend([access] * access.write)
+    return found + list(_joined(run))
+
+
+def _kind(access: Access) -> object:
+    return access.node.context, access.path, [slot for slot, _ in access.subscripts]
+
+
+def _joined(run: list[Access]) -> Iterator[Access]:
+    if len(run) < 3:
+        yield from run
+        return
+    boxes = {tuple(x if x.parts else (x.constant, x.constant) for _, x in each.subscripts): each for each in run}
+    for at in range(len(run[0].subscripts)):
+        boxes = _merged_along(boxes, at)
+    for box, last in boxes.items():
+        made, subscripts = copy(last), []
+        for (slot, _), extent in zip(last.subscripts, box, strict=True):
+            value = extent if isinstance(extent, Term) else Term(extent[0])
+            if not isinstance(extent, Term) and extent[0] < extent[1]:
+                value = term(index(f"element#{last.node.order}.{slot[1]}"))
+                made.elements += (at_least(value, extent[0]), at_least(Term(extent[1]), value))
+            subscripts.append((slot, value))
+        made.subscripts, made.constant = tuple(subscripts), ""
+        yield made
+
+
+def _merged_along(boxes: dict[_Box, Access], at: int) -> dict[_Box, Access]:
+    """Each box keeps the last of its writes."""
+    merged = {box: access for box, access in boxes.items() if isinstance(box[at], Term)}
+    ranges = [(extent, box) for box in boxes if not isinstance(extent := box[at], Term)]
+    ending: dict[tuple[_Box, int], _Box] = {}
+    for (first, last), box in sorted(ranges, key=lambda each: each[0]):
+        rest, access = (*box[:at], *box[at + 1 :]), boxes[box]
+        if (before := ending.pop((rest, first - 1), None)) and not isinstance(start := before[at], Term):
+            access = max(access, merged.pop(before), key=lambda each: each.node.order)
+            box = (*box[:at], (start[0], last), *box[at + 1 :])
+        merged[box], ending[rest, last] = access, box
+    return merged
