@@ -43,3 +43,10 @@ def shown(path: str) -> str:
 def is_within(path: str, directory: str) -> bool:
     """For absolute, normalised paths."""
     return path == directory or path.startswith(directory.rstrip("/") + "/")
+
+
+def shipped(name: str) -> str:
+    """A directory that comes with psybuild: in the wheel, or beside the package in an editable install."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    inside = os.path.join(package, name)
+    return inside if os.path.isdir(inside) else os.path.normpath(os.path.join(package, "../..", name))

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from psybuild import yaml_nodes
+from psybuild import files, yaml_nodes
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.hints import conditions, scopes, vocabulary
 from psybuild.hints.kinds import KINDS, Hint
@@ -24,17 +24,46 @@ _FLAGS = ("innermost", "reproducible")
 
 def load(path: str | os.PathLike[str]) -> Plan:
     """The plan in a YAML hint file."""
-    document = yaml_nodes.read(os.path.abspath(path))
+    return read_plan(os.path.abspath(path), _function)
+
+
+def read_plan(path: str, function: Callable[[Node], Function], including: tuple[str, ...] = ()) -> Plan:
+    """`function` finds a step's."""
+    document = yaml_nodes.read(path)
     if document and not isinstance(document.value, list):
         raise document.error("a hint file must be a list of rules, each of which starts with '- at:'")
-    return plan(*map(_step, document.items("a hint file") if document else ()))
+    steps: list[Rule | Function] = []
+    for node in document.items("a hint file") if document else ():
+        keys = node.mapping("a rule", ("at", "hints", "when", "unless", "required", "skip", "step", "include"))
+        if "step" in keys:
+            steps.append(function(node.mapping("a step", ("step",))["step"]))
+        elif "include" in keys:
+            named = node.mapping("an include", ("include",))["include"]
+            steps.append(read_plan(_included(named, (*including, path)), function, (*including, path)))
+        else:
+            steps.append(_rule(node, keys))
+    return plan(*steps)
 
 
-def _step(node: Node) -> Rule | Function:
-    keys = node.mapping("a rule", ("at", "hints", "when", "unless", "required", "skip", "step"))
-    if "step" in keys:
-        node.mapping("a step", ("step",))
-        return _function(keys["step"])
+def _included(node: Node, including: tuple[str, ...]) -> str:
+    """A file beside this one, or the rules for plain Fortran of a ready-made site."""
+    name, shipped = node.text("include"), files.shipped("site-configs")
+    path = (
+        os.path.join(os.path.dirname(node.file), name)
+        if name.endswith(".yaml")
+        else f"{shipped}/{name}/transmute/global.yaml"
+    )
+    if not os.path.isfile(path):
+        advice = did_you_mean(name, os.listdir(shipped))
+        raise node.error(
+            f"include names '{name}', which is no .yaml file beside this one and no ready-made site{advice}"
+        )
+    if any(os.path.samefile(path, each) for each in including):
+        raise node.error(f"'{name}' includes itself")
+    return os.path.normpath(path)
+
+
+def _rule(node: Node, keys: dict[str, Node]) -> Rule:
     for key in ("at", "hints"):
         if key not in keys:
             raise node.error(f"this rule has no '{key}'")

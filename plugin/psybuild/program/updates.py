@@ -46,14 +46,17 @@ def _reaches(expr: Expr, target: Ref, operator: str) -> bool:
 
 def conditional_extreme(statement: If) -> tuple[Assign, str] | None:
     """The assignment in `if (x > s) s = x`, with "max" or "min"."""
-    tests = [statement.condition]
-    while tests and not statement.otherwise:
+    tests, inner = [statement.condition], statement.then[0] if len(statement.then) == 1 else None
+    if statement.otherwise or statement.where or not isinstance(inner, Assign):
+        return None
+    if sum(_same_variable(ref, inner.target) for ref in references(statement.condition, inner.value)) != 1:
+        return None
+    while tests:
         test = tests.pop()
         if isinstance(test, Op) and test.op == ".and.":
             tests += test.operands
         elif isinstance(test, Op) and test.op in ("<", "<=", ">", ">="):
             larger, smaller = test.operands if test.op[0] == ">" else test.operands[::-1]
-            for inner in statement.then:
-                if isinstance(inner, Assign) and {inner.target, inner.value} == {larger, smaller}:
-                    return inner, "max" if inner.target == smaller else "min"
+            if {inner.target, inner.value} == {larger, smaller}:
+                return inner, "max" if inner.target == smaller else "min"
     return None

@@ -58,6 +58,7 @@ class Finding:
     loop_line: int | None = None  # the `do` of the loop concerned, or the directive of a construct with no loop
     related: tuple[Related, ...] = ()
     in_original: bool = False  # whether `line` counts lines of the original; `loop_line` never does
+    tolerable: bool = False  # a doubt only about what pointers or pure callees reach, which hints pass unless `proven`
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Transformation:
     options: dict[str, str] = field(default_factory=dict)
     reason: str = ""
     script: Place | None = None
+    hint: str = ""  # a rule to add to the hint file, if one would lift the refusal
+    promise: str = ""  # what must be true for that rule to be right
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class Record:
     script_reason: str = ""
     compiler: CompilerId = CompilerId("unknown", "")
     psyclone: str = ""
+    annotated: bool = False  # directives were added to the text, and PSyclone had no part
+    unread: str = ""  # why it was only copied
     transformations: tuple[Transformation, ...] = ()
     code_blocks: tuple[CodeBlock, ...] = ()
     unresolved_imports: tuple[str, ...] = ()

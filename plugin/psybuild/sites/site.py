@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from psybuild import yaml_nodes
+from psybuild import files, yaml_nodes
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.script import Compiler
 from psybuild.sites.settings import Settings, read_settings
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _PARTS = ("site.yaml", "transmute", "psykal")
 
 
@@ -21,12 +20,6 @@ class Site:
     @property
     def name(self) -> str:
         return os.path.basename(self.directories[0])
-
-
-def shipped_sites() -> str:
-    """In the wheel, or beside the package in an editable install."""
-    inside = os.path.join(_PACKAGE, "site-configs")
-    return inside if os.path.isdir(inside) else os.path.normpath(os.path.join(_PACKAGE, "../../site-configs"))
 
 
 def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
@@ -61,7 +54,7 @@ def _locate(given: str, base: str, shelves: list[str], asking: str | None = None
     if not os.path.isdir(path) and os.path.isdir(os.path.join(base, given)):
         path = os.path.realpath(os.path.join(base, given))
     is_name = "/" not in given and given not in ("", ".", "..")
-    shelves = [*shelves, shipped_sites()] if is_name else []
+    shelves = [*shelves, files.shipped("site-configs")] if is_name else []
     named = [each for each in (os.path.join(shelf, given) for shelf in shelves) if os.path.isdir(each)]
     # A site may extend the shipped site of its own name.
     named = [each for each in named if not (asking and os.path.samefile(each, asking))] or named

@@ -1,7 +1,8 @@
 """The verifier's one entry point."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from psybuild.errors import UsageError
 from psybuild.fortran.parser import parse_body
@@ -10,7 +11,9 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
 from psybuild.program.program import Others, Program
+from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
+from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, starts_work
 
@@ -50,7 +53,9 @@ def verify_text(
     for routine in routines:
         before = comparison.originals.get(routine) if comparison else None
         had = {line.directive.name for line in before.lines if line.directive} if before else set()
-        new = {line.number for line in routine.lines if before and line.directive and line.directive.name not in had}
+        new = {
+            line.number: False for line in routine.lines if before and line.directive and line.directive.name not in had
+        }
         with _results(routine, parts) as results:
             check_routine(program.scope(routine), results, starters, bool(before and not starts_work(before)), new)
             if comparison:
@@ -59,6 +64,38 @@ def verify_text(
         with _results(routine, parts) as results:
             assert comparison
             comparison.check_missing(routine, results)
+    return together(parts)
+
+
+@dataclass(frozen=True)
+class Additions:
+    """Lines that were added to a file of the build, and that leave what its routines do as it was."""
+
+    text: str
+    original: str
+    fixed_form: bool
+    added: frozenset[int]  # line numbers
+    routines: Mapping[str, Sequence[Overlap]]  # those to check, by path, each with what its callers overlap
+    is_promised_pure: Callable[[str], bool]
+    doubts_unseen: bool  # what has no declaration in sight may be a pointer
+
+
+def verify_additions(additions: Additions, build: Others, file: str) -> Verification:
+    """Check that the added lines change no statement, and that their directives are right."""
+    lines = read_lines(additions.text, additions.fixed_form)
+    check_only_adds(additions.text, additions.original, lines, additions.added)
+    units = read_units(lines)
+    program = Program(units, build, file)
+    program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
+    routines = [routine for unit in units for routine in unit.walk()]
+    starters = {routine.name for routine in routines if starts_work(routine)}
+    parts: list[Verification] = []
+    versions = {routine: take_out_copies(routine, additions.added) for routine in routines}
+    for routine in (each for each in routines if each.path in additions.routines):
+        with _results(routine, parts) as results:
+            scope = program.scope(routine)
+            new = check_versions(scope, versions[routine], additions.added, results)
+            check_routine(scope, results, starters, False, new, additions.routines[routine.path])
     return together(parts)
 
 

@@ -10,8 +10,9 @@ from psyclone.psyir.tools import DTCode
 
 from psybuild.engine.lowering.compat import Dependences, variable_of
 from psybuild.engine.lowering.footprints import declaration, is_indexed, spellings, user_calls, uses
-from psybuild.engine.lowering.ledger import Given, Refusal
+from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted
+from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 
 _OPERATORS = ("ADD", "MUL", "AND", "OR", "EQV", "NEQV", "MAX", "MIN", "IAND", "IOR", "IEOR")

@@ -14,9 +14,10 @@ from psyclone.psyir.tools import DependencyTools
 from psyclone.psyir.transformations import LoopFuseTrans, MoveTrans, TransformationError
 from psyclone.transformations import LFRicAsyncHaloExchangeTrans, LFRicColourTrans, LFRicOMPLoopTrans
 
-from psybuild.engine.lowering.ledger import Given, Refusal
+from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted, kernel_names
 from psybuild.engine.lowering.restructure import absorb, follows_one_to_fuse
+from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 
 

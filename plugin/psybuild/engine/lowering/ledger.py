@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from psybuild.engine import journal
 from psybuild.engine.cut import Enough
 from psybuild.errors import PsybuildError
+from psybuild.hints.matching import Given
 from psybuild.records.origins import Place
 
 _MAX_REASON = 1000
@@ -16,16 +16,6 @@ _MAX_REASON = 1000
 
 class Refusal(Exception):
     """A hint cannot be followed here. The text says why."""
-
-
-@dataclass(frozen=True)
-class Given:
-    """A hint as it reaches one loop or routine."""
-
-    kind: str
-    value: Any
-    place: Place
-    required: bool
 
 
 def reason_of(error: Exception) -> str:

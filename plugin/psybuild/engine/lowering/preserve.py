@@ -11,11 +11,12 @@ from psyclone.psyir.nodes.codeblock import Fparser2CodeBlock
 from psyclone.psyir.symbols import DefaultModuleInterface
 
 from psybuild.engine.lowering.compat import copy_of, source_of, write_copy
-from psybuild.engine.lowering.ledger import Given, Ledger, reason_of
+from psybuild.engine.lowering.ledger import Ledger, reason_of
 from psybuild.engine.lowering.matching import select
 from psybuild.engine.lowering.trials import verify
 from psybuild.engine.targets import tree_span
 from psybuild.hints import Rule
+from psybuild.hints.matching import Given
 from psybuild.records.finding import VIOLATION
 
 _DIRECTIVE = re.compile(r"\s*!(\$(omp|acc|\s+\S|&)|(dir|dec|gcc)\$)", re.IGNORECASE)

@@ -12,9 +12,10 @@ from psyclone.psyir.transformations import ChunkLoopTrans, InlineTrans, LoopFuse
 from psybuild.engine.lowering.compat import variable_of
 from psybuild.engine.lowering.footprints import local_callee, spellings, user_calls
 from psybuild.engine.lowering.independence import analyse, promises_for
-from psybuild.engine.lowering.ledger import Given, Refusal
+from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted, enclosing
 from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
+from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 
 _ALL_BUT_ORDER = EVERY_DOUBT - {"reversed-dependence", "pointer-alias"}

@@ -11,10 +11,11 @@ from psybuild.engine.lowering.compat import bounds, variable_of
 from psybuild.engine.lowering.directives import ParallelDo, Team, wrap
 from psybuild.engine.lowering.footprints import uses
 from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for
-from psybuild.engine.lowering.ledger import Given, Refusal, reason_of
+from psybuild.engine.lowering.ledger import Refusal, reason_of
 from psybuild.engine.lowering.matching import Hinted, enclosing
 from psybuild.engine.lowering.threadprivate import check_threadprivate
 from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
+from psybuild.hints.matching import Given
 from psybuild.hints.vocabulary import MAX_NEST
 
 # PSyclone makes a scalar private without asking whether its value is needed, so that has to be proven.

@@ -10,9 +10,10 @@ from psyclone.psyir.nodes import Node, Reference, Routine
 
 from psybuild import script
 from psybuild.engine.lowering.compat import copy_of, write_copy
-from psybuild.engine.lowering.ledger import Given, reason_of
+from psybuild.engine.lowering.ledger import reason_of
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.errors import UsageError
+from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.records.finding import CHECKS, NOT_PROVEN, VIOLATION, Finding
 

@@ -35,7 +35,8 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
                 what = "may be functions" if maybe_data else "are called in parallel"
                 message = f"{listed} {what} and cannot be seen, so their effect on shared data is not known"
             fix = "verify this file together with the module that defines it"
-            results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor)
+            pure = all(callee.pure for callee in node.unseen if callee.name in names)
+            results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor, tolerable=pure)
 
 
 def _writes_static(graph: Graph, node: Node) -> bool:

@@ -147,7 +147,11 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
         sure = uses.defining(copy.variable)
         needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
         answer = max((exposed(read, sure, depth, True, given) for read in needed), default=Answer.NEVER)
-    elif region.new and possible(*region.outer.conditions, any_of(negate(_runs(loop)) for loop in region.loops)):
+    elif (
+        region.new
+        and not region.runs
+        and possible(*region.outer.conditions, any_of(negate(_runs(loop)) for loop in region.loops))
+    ):
         answer = Answer.PERHAPS  # with no iteration, there is no last value
     elif any(loop.variable == name for loop in region.loops):
         return

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from psybuild.program.names import Variable
+from psybuild.program.storage import is_overlaid
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
@@ -141,10 +142,14 @@ def _report(results: Results, region: Region, accesses: Iterable[Access], test: 
         if write.variable not in reported and may_alias(write, other):
             message = f"{describe(write)} while another {party} uses {other.text}, and the two may share storage"
             fix = "associate the pointers in this routine, or pass their targets as ordinary arrays"
+            tolerable = not any(each.variable.overlaps or is_overlaid(each.variable) for each in (write, other))
+            if other.variable in write.variable.overlaps:
+                message, fix = message.replace("the two may share", "a caller gives the two the same"), "pass a copy"
+            line, name = write.node.line, name_of(write)
             results.add(
-                "pointer-alias", NOT_PROVEN, write.node.line, name_of(write), message, fix, region.anchor, cite(other)
+                "pointer-alias", NOT_PROVEN, line, name, message, fix, region.anchor, cite(other), False, tolerable
             )
-            reported.add(write.variable)
+            reported.update(() if tolerable else [write.variable])
 
 
 def _explain(

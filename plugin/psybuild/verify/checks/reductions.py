@@ -1,8 +1,8 @@
 """A reduction variable may only be accumulated, and only with the operator that its clause names."""
 
-from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references
+from psybuild.fortran.expressions import Expr, Op, references
 from psybuild.fortran.statements import Assign
-from psybuild.program.names import Variable
+from psybuild.program.expression_types import type_of
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
@@ -56,23 +56,26 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
 def _check_truncation(graph: Graph, results: Results, region: Region, uses: list[Access]) -> None:
     """An integer that gathers reals, or is divided, is cut short at every step, so the order matters."""
 
-    def truncates(expr: Expr) -> bool:
-        if isinstance(expr, Op):
-            divides_it = expr.op == "/" and any(ref.name == name for ref in references(expr.operands[0]))
-            return divides_it or any(map(truncates, expr.operands))
-        if isinstance(expr, Ref):
-            found = graph.scope.lookup(expr.name) if len(expr.parts) == 1 else None
-            return (
-                isinstance(found, Variable) and found.symbol.type == "real" and (expr.bare or bool(found.symbol.shape))
-            )
-        return isinstance(expr, Literal) and expr.type == "real"
+    def truncates(expr: Expr, name: str) -> bool:
+        divided = (each.operands[0] for each in _operations(expr) if each.op == "/")
+        return type_of(expr, graph.scope).type == "real" or any(ref.name == name for ref in references(*divided))
 
     for write in (use for use in uses if use.write and use.update in ("+", "*")):
         name, statement = write.variable.name, write.node.statement
-        if write.variable.symbol.type == "integer" and isinstance(statement, Assign) and truncates(statement.value):
+        if (
+            write.variable.symbol.type == "integer"
+            and isinstance(statement, Assign)
+            and truncates(statement.value, name)
+        ):
             message = f"the integer '{name}' is truncated at every step, so its result may depend on the order"
             fix = "convert each term with int or nint first, or run this loop serially"
             results.add("wrong-reduction", NOT_PROVEN, write.node.line, name, message, fix, region.anchor)
+
+
+def _operations(expr: Expr) -> list[Op]:
+    return (
+        [expr, *(inner for operand in expr.operands for inner in _operations(operand))] if isinstance(expr, Op) else []
+    )
 
 
 def _through_temporary(graph: Graph, read: Access, uses: list[Access]) -> bool:

@@ -74,13 +74,16 @@ class Results:
         anchor: int | None,
         related: Iterable[Related] = (),
         in_original: bool = False,
+        tolerable: bool = False,
     ) -> None:
         if anchor is not None and verdict != NOTE:
             self.taint(anchor, verdict)
         earlier = self.findings.get((check, line, variable))
-        if earlier is None or (verdict == VIOLATION and earlier.verdict != VIOLATION):
+        if earlier is None or (verdict == VIOLATION and earlier.verdict != VIOLATION) or earlier.tolerable > tolerable:
             cited = tuple(dict.fromkeys(related))
-            finding = Finding(check, verdict, self.routine, line, variable, message, fix, anchor, cited, in_original)
+            finding = Finding(
+                check, verdict, self.routine, line, variable, message, fix, anchor, cited, in_original, tolerable
+            )
             self.findings[check, line, variable] = finding
 
     def finish(self) -> Verification:

@@ -1,7 +1,7 @@
 """Run every check on one routine, if its text shows any reason to."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 
 from psybuild.fortran.units import Unit
 from psybuild.program.intrinsics import NONBLOCKING, UNMODELLED_MPI
@@ -46,7 +46,7 @@ def check_routine(
     results: Results,
     starters: set[str],
     callers_unaware: bool,
-    new_directives: Container[int] = (),
+    new_directives: Mapping[int, bool],
     overlaps: Iterable[Overlap] = (),
 ) -> None:
     """`starters` names the routines of the file that start asynchronous work."""

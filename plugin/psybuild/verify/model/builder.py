@@ -1,6 +1,6 @@
 """The state of a walk over a routine: what each variable holds, what is known, and where the graph ends."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -39,7 +39,7 @@ class Builder:
         self.linear: dict[Variable, tuple[Term, Term]] = {}  # the start and step of copies whose loop is yet to come
         self.asynchronous = False  # work may be in flight anywhere in the routine
         self.privatised: set[Variable] = set()  # anywhere in the routine
-        self.new_directives: Container[int] = ()  # the lines of those that the original does not have
+        self.new_directives: Mapping[int, bool] = {}  # the lines of those that the original lacks, with `Region.runs`
         self.inlined = 0
         self.serial = count()
         self._context = Context()

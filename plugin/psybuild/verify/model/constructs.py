@@ -50,6 +50,7 @@ def lower_construct(b: Builder, construct: Construct) -> None:
     region = Region(directive, frame.line or construct.line, frame.line or construct.end_line, b.context)
     region.via = frame.scope.unit.name if frame.caller else ""
     region.new = not frame.caller and construct.line in b.new_directives
+    region.runs = region.new and b.new_directives[construct.line]
     if directive.has("parallel", "teams"):
         region.thread = b.index("thread")
     with reading(construct.line):

@@ -164,6 +164,7 @@ class Region:
     depends: list[tuple[str, Access]] = field(default_factory=list)
     orphaned: bool = False  # stands for the caller's team, in a routine with work-sharing but no `parallel`
     new: bool = False  # the original has no such directive
+    runs: bool = False  # it is reached only if its loop has an iteration
     via: str = ""
     entry: Node = field(init=False)
     exit: Node = field(init=False)

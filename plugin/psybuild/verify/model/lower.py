@@ -1,7 +1,7 @@
 """Statements to the graph: the walk over a body, and the statements that hold no others."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
@@ -26,7 +26,9 @@ from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.sharing import variables_in
 
 
-def build_graph(scope: Scope, asynchronous: bool, new_directives: Container[int], overlaps: Iterable[Overlap]) -> Graph:
+def build_graph(
+    scope: Scope, asynchronous: bool, new_directives: Mapping[int, bool], overlaps: Iterable[Overlap]
+) -> Graph:
     b = Builder(scope, lower_body, evaluate)
     b.asynchronous, b.new_directives = asynchronous, new_directives
     body = scope.unit.body

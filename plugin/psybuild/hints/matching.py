@@ -1,0 +1,132 @@
+"""Which hints reach which loops and routines, in PSyclone's tree or in the text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from psybuild.errors import UsageError, did_you_mean
+from psybuild.hints.kinds import KINDS
+from psybuild.hints.rules import Rule
+from psybuild.hints.scopes import Scope
+from psybuild.hints.values import matches
+from psybuild.records.origins import Place
+
+WHOLE = ("routines", "invokes")
+_CRITERIA = ("names", "routine", "writes", "bound", "calls", "inside")
+
+
+@dataclass(frozen=True)
+class Given:
+    """A hint as it reaches one loop or routine."""
+
+    kind: str
+    value: Any
+    place: Place
+    required: bool
+    blanket: bool = False  # it was given to a whole routine, and not to this loop in particular
+
+
+class Tree(Protocol):
+    is_layer: bool  # a PSy layer, whose routines are invokes
+
+    def routines(self) -> Sequence[Any]: ...
+
+    def loops(self, routine: Any) -> Sequence[Any]: ...
+
+    def routine_names(self, routine: Any) -> list[str]: ...
+
+    def kernel_names(self, routine: Any) -> list[str]:
+        """In plain Fortran: those of a routine whose module holds a kernel's metadata."""
+
+    def offered(self, kind: str, criterion: str, loop: Any) -> list[str]:
+        """The names by which a criterion of this kind of scope knows the loop."""
+
+    def depth(self, loop: Any) -> int: ...
+
+    def is_innermost(self, loop: Any) -> bool: ...
+
+    def names_used(self, node: Any) -> set[str]: ...
+
+
+def give(hints: dict[str, Given], given: Given) -> None:
+    """Of two rules that give a loop the same hint, the later wins; lists of names add up."""
+    if (earlier := hints.get(given.kind)) and KINDS[given.kind].lists_names:
+        given = replace(given, value=tuple(dict.fromkeys(earlier.value + given.value)))
+    hints[given.kind] = given
+
+
+def reached(rules: Sequence[Rule], tree: Tree) -> Iterator[tuple[Any, Given]]:
+    routines = {id(routine) for routine in tree.routines()}
+    for rule in rules:
+        blanket = rule.scope.kind in WHOLE
+        for node in select(rule, tree):
+            for hint in rule.hints:
+                # To profile a routine is not to profile each of its loops.
+                if not (blanket and hint.kind == "profile" and id(node) not in routines):
+                    yield node, Given(hint.kind, hint.value, hint.place, rule.required, blanket)
+
+
+def select(rule: Rule, tree: Tree) -> list[Any]:
+    skipped = {id(node) for node in _within(rule.skip, tree)} if rule.skip else set()
+    return [node for node in _within(rule.scope, tree) if id(node) not in skipped]
+
+
+def _within(scope: Scope, tree: Tree) -> Iterator[Any]:
+    wanted = scope.names if scope.kind in WHOLE else scope.routine
+    for routine in tree.routines():
+        if wanted and not matches(wanted, tree.routine_names(routine)):
+            continue
+        if scope.kind == "kernels" and not tree.is_layer:
+            if matches(scope.names or ["*"], tree.kernel_names(routine)):
+                yield from (routine, *tree.loops(routine))
+        elif scope.kind in WHOLE:
+            yield from (routine, *tree.loops(routine))
+        else:
+            found = [loop for loop in tree.loops(routine) if _fits(scope, loop, tree)]
+            for index, loop in enumerate(found):
+                if not scope.position or index + 1 in scope.position or index - len(found) in scope.position:
+                    yield loop
+
+
+def _fits(scope: Scope, loop: Any, tree: Tree) -> bool:
+    given = vars(scope)
+    return (
+        (scope.kind == "loops" or bool(tree.offered(scope.kind, "names", loop)))
+        and (not scope.depth or tree.depth(loop) in scope.depth)
+        and (scope.innermost is None or scope.innermost == tree.is_innermost(loop))
+        and all(matches(given[key], tree.offered(scope.kind, key, loop)) for key in _CRITERIA if given[key])
+    )
+
+
+def idle_rules(rules: Sequence[Rule], tree: Tree, source: str, shared: bool) -> Iterator[tuple[Place, str]]:
+    """A script for one file must fit that file. For one that serves many, a rule that does not is only noted."""
+    for rule in rules:
+        if not select(rule, tree):
+            message = f"{rule.scope} matches nothing in {source}"
+            if not shared:
+                raise UsageError(message + _near_miss(rule.scope, tree), rule.scope.place.file, rule.scope.place.line)
+            yield rule.scope.place, message
+
+
+def check_names(rules: Sequence[Rule], tree: Tree, also: frozenset[str] = frozenset()) -> None:
+    """For a script that serves one file."""
+    for rule in rules:
+        for hint in (hint for hint in rule.hints if KINDS[hint.kind].lists_names):
+            known = {name for node in select(rule, tree) for name in tree.names_used(node)} | also
+            if unused := [name for name in hint.value if not matches([name], known)]:
+                message = f"{hint.kind} names {', '.join(map(repr, unused))}, which {rule.scope} does not use"
+                raise UsageError(message + did_you_mean(unused[0], known), hint.place.file, hint.place.line)
+
+
+def _near_miss(scope: Scope, tree: Tree) -> str:
+    for criterion in (key for key in _CRITERIA if vars(scope)[key]):
+        offers = (
+            tree.routine_names(routine) if scope.kind in WHOLE else tree.offered(scope.kind, criterion, loop)
+            for routine in tree.routines()
+            for loop in ([None] if scope.kind in WHOLE else tree.loops(routine))
+        )
+        known = sorted({name.lower() for names in offers for name in names} - {""})
+        if not matches(vars(scope)[criterion], known):
+            listed = f"; it has {', '.join(known[:12])}{', ...' * (len(known) > 12)}" if known else ""
+            return did_you_mean(vars(scope)[criterion][0], known) or listed
+    return ""

@@ -1,0 +1,165 @@
+"""Added lines may be directives, declarations, and other versions of statements that the original has.
+
+A version stands in an added `if` whose last branch is the original. It is a copy, which needs no further check, or an
+array assignment written as loops.
+"""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field, fields
+
+from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Op, references
+from psybuild.fortran.keywords import OPENERS, kind_of
+from psybuild.fortran.parser import parse_body
+from psybuild.fortran.source import Line
+from psybuild.fortran.units import Unit
+from psybuild.program.callees import callee_of
+from psybuild.program.names import Scope
+from psybuild.records.finding import NOT_PROVEN
+from psybuild.verify.checks.results import Results
+
+
+@dataclass
+class Versions:
+    faults: list[tuple[int, str]] = field(default_factory=list)
+    conditions: list[Expr] = field(default_factory=list)  # of the `if` statements that were taken out
+    running: set[int] = field(default_factory=set)  # directives that are reached only if their loop has an iteration
+
+
+def check_only_adds(text: str, original: str, lines: list[Line], added: Container[int]) -> None:
+    kept = [line for number, line in enumerate(text.split("\n"), 1) if number not in added]
+    if "\n".join(kept) != original:
+        raise UsageError("without the added lines, the text is not the original")
+    for line in lines:
+        inside = [number in added for number in range(line.source.first, line.source.last + 1)]
+        if any(inside) and not (all(inside) and (line.directive or line.conditional)):
+            raise UsageError("an added line is part of one of the original's statements", line=line.number)
+
+
+def take_out_copies(unit: Unit, added: Container[int]) -> Versions:
+    """Leave the routine with only the original of each run of statements that has a copy."""
+    found, kept, at = Versions(), [], 0
+    while at < len(unit.lines):
+        line = unit.lines[at]
+        if line.number not in added or line.directive:
+            kept.append(line)
+            at += 1
+            continue
+        end = _end_of_if(unit.lines, at)
+        kept += _without_copy(unit.lines[at:end], added, found)
+        at = end
+    unit.lines = kept
+    for line in (line for line in unit.specification if line.number in added):
+        if not re.fullmatch(r"(save|integer)::[\w$,]+", line.text):
+            found.faults.append((line.number, "this declaration is added"))
+    return found
+
+
+def _end_of_if(lines: list[Line], start: int) -> int:
+    depth = 0
+    for at in range(start, len(lines)):
+        kind = kind_of(lines[at].text)
+        depth += (kind == "if-then") - (kind == "end-if")
+        if not depth:
+            return at + 1
+    return len(lines)
+
+
+def _without_copy(lines: list[Line], added: Container[int], found: Versions) -> list[Line]:
+    chain, *others = parse_body(lines)
+    if others or not isinstance(chain, s.If) or not chain.otherwise or kind_of(lines[0].text) not in OPENERS:
+        found.faults.append((lines[0].number, "this statement is added"))
+        return lines
+    if _as_loops(chain):
+        return lines
+    otherwise = max(at for at, line in enumerate(lines) if line.text == "else" and line.number in added)
+    original = lines[otherwise + 1 : -1]
+    if any(line.number in added and not line.directive for line in original) or not _same(
+        chain.then, chain.otherwise, {}
+    ):
+        found.faults.append((chain.line, "these statements are no copy of those that follow"))
+    found.conditions.append(chain.condition)
+    first = chain.otherwise[0]
+    if isinstance(first, s.Construct) and first.body and _is_empty_if(first.body[0], chain.condition):
+        found.running.add(first.line)
+    return original
+
+
+def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Construct, s.Assign] | None:
+    """The copies, the loops and the array assignment, if that is what the branches are."""
+    branches = [chain.then]
+    while len(chain.otherwise) == 1 and isinstance(chain.otherwise[0], s.If):
+        chain = chain.otherwise[0]
+        branches.append(chain.then)
+    loops, original = branches[-1], chain.otherwise
+    if len(loops) == len(original) == 1 and isinstance(loops[0], s.Construct) and isinstance(original[0], s.Assign):
+        return branches[:-1], loops[0], original[0]
+    return None
+
+
+def _is_empty_if(loop: s.Statement, condition: Expr) -> bool:
+    """Whether the condition holds whenever the loop has no iteration."""
+    if isinstance(condition, Op) and condition.op == ".or.":
+        return any(_is_empty_if(loop, operand) for operand in condition.operands)
+    rising = isinstance(loop, s.Do) and getattr(loop.step, "type", "") == "integer"
+    return rising and isinstance(loop, s.Do) and condition == Op("<", (loop.upper, loop.lower))
+
+
+def _without_directives(body: s.Body) -> s.Body:
+    return tuple(
+        x for each in body for x in (_without_directives(each.body) if isinstance(each, s.Construct) else (each,))
+    )
+
+
+def _same(copy: s.Body, original: s.Body, names: dict[str, str]) -> bool:
+    """Labels and the names of constructs may differ, so long as they correspond."""
+    original = _without_directives(original)
+    if len(copy) != len(original):
+        return False
+    for ours, theirs in zip(copy, original, strict=True):
+        if type(ours) is not type(theirs):
+            return False
+        for name in (each.name for each in fields(ours) if each.name != "line"):
+            a, b = getattr(ours, name), getattr(theirs, name)
+            if name in ("body", "then", "otherwise"):
+                same = _same(a, b, names)
+            elif name in ("name", "label") or (name == "target" and isinstance(ours, s.Jump) and ours.kind != "stop"):
+                same = bool(a) == bool(b) and names.setdefault(a, b) == b and names.setdefault(f"<{b}", a) == a
+            else:
+                same = [x.text for x in a] == [x.text for x in b] if name == "declarations" else a == b
+            if not same:
+                return False
+    return True
+
+
+def check_versions(scope: Scope, versions: Versions, added: Container[int], results: Results) -> dict[int, bool]:
+    """Gives the added directives, each with whether it is reached only if its loop has an iteration."""
+    faults = list(versions.faults)
+    for condition in versions.conditions:
+        callees = (callee_of(ref, scope) for ref in references(condition))
+        faults += [
+            (scope.unit.line, "an added condition calls a function") for each in callees if each and not each.library
+        ]
+    _check_loops(scope.unit.body, scope, added, faults)
+    for line, message in faults:
+        results.add("changed-statement", NOT_PROVEN, line, "", message, "", line)
+    return {
+        line.number: line.number in versions.running
+        for line in scope.unit.lines
+        if line.number in added and line.directive
+    }
+
+
+def _check_loops(body: s.Body, scope: Scope, added: Container[int], faults: list[tuple[int, str]]) -> None:
+    for x in body:
+        if isinstance(x, s.If) and x.line in added and (found := _as_loops(x)):
+            from psybuild.verify.meaning.loops import doubt_about_loops
+
+            copies, loops, original = found
+            doubt = "" if all(_same(copy, (original,), {}) for copy in copies) else "this statement is no copy"
+            doubt = doubt or doubt_about_loops(original, loops.body, x, scope)
+            faults += [(loops.body[0].line, doubt)] if doubt else []
+        else:
+            _check_loops(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, added, faults)
