@@ -9,9 +9,9 @@ from psybuild.build.switches import first_count
 from psybuild.build.texts import Text
 from psybuild.build.workspace import Workspace
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
+from psybuild.fortran.free_form import to_free_form
 from psybuild.records.record import CompilerId, Message, Record
 from psybuild.script import Context
-from psybuild.toolchain.lines import to_free_form
 
 
 def blank_record(workspace: Workspace, job: Job, fortran: Fortran) -> Record:

@@ -45,7 +45,7 @@ def _jump(line: int, text: str) -> Body:
         )
     if text.startswith("goto"):
         if not text[4:].isdigit():
-            raise Malformed("an assigned goto may lead anywhere, and is not followed")
+            raise Malformed("this goto has no label")
         return (Jump(line, "goto", str(int(text[4:]))),)
     for kind in ("exit", "cycle"):
         if text.startswith(kind):

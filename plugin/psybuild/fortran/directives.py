@@ -28,6 +28,8 @@ _DECLARATIVE = {
 _BLOCKS = {"target", "teams", "parallel", "masked", "master", "sections", "workshare", "kernels", "serial"}
 _BLOCKS |= {"target data", "single", "critical", "ordered", "taskgroup", "task", "data", "host_data"}
 _LOOPS = {"do", "loop", "simd", "distribute", "taskloop"}
+# Those that may follow a name with no blank between.
+_FIRST_CLAUSES = r"nowait|(?:(?:first|last)?private|shared|default|reduction|schedule|collapse|if|copyin)\s*\("
 _CLAUSE = re.compile(rf"[\s,]*({NAME})?\s*(\()?")
 
 
@@ -86,13 +88,15 @@ class Directive:
 
 
 def _spaced(name: str) -> str:
-    return name.replace(" ", r"\s*")
+    """In fixed form, and where a line is continued, blanks may stand anywhere or nowhere."""
+    return r"\s*".join(name.replace(" ", ""))
 
 
 def _pattern(api: str) -> re.Pattern[str]:
     simple = "|".join(_spaced(name) for name in _SIMPLE[api].split(","))
-    combined = "".join(rf"(?:\s*({leaf}))?" for leaf in _LEAVES[api].split())
-    return re.compile(rf"\s*(end)?\s*(?:({simple})|{combined})(?<=[a-z])(?!\w)")
+    combined = "".join(rf"(?:\s*({_spaced(leaf)}))?" for leaf in _LEAVES[api].split())
+    follows = rf"(?!\w)|(?={_FIRST_CLAUSES})"
+    return re.compile(rf"\s*({_spaced('end')})?\s*(?:({simple})|{combined})(?<=[a-z])(?:{follows})")
 
 
 _NAMES = {api: _pattern(api) for api in _LEAVES}
@@ -109,7 +113,8 @@ def parse_directive(api: str, text: str) -> Directive:
             raise Malformed("the directive has no name")
         return Directive(api, (unknown[2],), end=bool(unknown[1]), known=False)
     end, simple, *combined = named.groups()
-    leaves = (_SPELLING["".join(simple.split())],) if simple else tuple(filter(None, combined))
+    words = ["".join(word.split()) for word in (simple, *combined) if word]
+    leaves = (_SPELLING[words[0]],) if simple else tuple(words)
     return Directive(api, leaves, _clauses(text[named.end() :].rstrip(" \t,")), bool(end))
 
 

@@ -4,19 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-CODE, PRAGMA, PREPROCESSOR = "code", "pragma", "preprocessor"
-CARD_WIDTH = 72
+from psybuild.fortran import columns
+from psybuild.fortran.literals import Scanner
 
-_SPECIAL = re.compile(r"""[!'";]""")
-_SPECIAL_OR_HOLLERITH = re.compile(r"""[!'";]|(?<=[,(/=*])[ \t]*(\d{1,3})[hH]""")
-_MAY_BE_HOLLERITH = re.compile(r"\d[hH]")
-_HOLDS_HOLLERITH = re.compile(r"\s*\d+\s*format\s*\(", re.I)
-_SENTINEL = {False: re.compile(r"\s*!\$(omp|acc)(?![\w$])(.*)", re.I), True: re.compile(r"[!c*]\$(omp|acc)(.*)", re.I)}
-_CONDITIONAL = {False: re.compile(r"\s*!\$(?=[\s&])"), True: re.compile(r"[!c*]\$(?=[ \d]{3}|[ \d]{0,2}\t)", re.I)}
+CODE, PRAGMA, PREPROCESSOR = "code", "pragma", "preprocessor"
+
+SENTINEL = {False: re.compile(r"\s*!\$(omp|acc)(.*)", re.I), True: re.compile(r"[!c*]\$(omp|acc)(.*)", re.I)}
 _VENDOR = r"(?:(?:dir|dec|gcc|pgi|nvf|fpp)\$|\$(?:cuf|pgi|nvf)\b|ibm\*|ocl\s)"
 _PRAGMA = {False: re.compile(rf"\s*!({_VENDOR}.*)", re.I), True: re.compile(rf"(?:\s*!|[c*])({_VENDOR}.*)", re.I)}
-_TAB_FORMAT = re.compile(r"([ \d]{0,5})\t([1-9]?)")
-_SEQUENCE_NUMBER = re.compile(r".{71} [A-Za-z]{0,5} *\d{3,8}\s*")
 
 
 class Joined(NamedTuple):
@@ -38,9 +33,14 @@ def physical_lines(text: str) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def join_lines(lines: Sequence[str], fixed_form: bool, conditional: bool = True) -> list[Joined]:
-    """In the order of their first lines. Without `conditional`, lines behind `!$` are comments."""
-    joiner = _Joiner(fixed_form)
+def join_lines(
+    lines: Sequence[str], fixed_form: bool, conditional: bool = True, hollerith: bool = True
+) -> list[Joined]:
+    """In the order of their first lines.
+
+    Without `conditional`, lines behind `!$` are comments. With `hollerith`, such constants become character literals.
+    """
+    joiner = _Joiner(fixed_form, hollerith)
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
             (joiner.fixed if fixed_form else joiner.free)(number, line, conditional)
@@ -48,21 +48,23 @@ def join_lines(lines: Sequence[str], fixed_form: bool, conditional: bool = True)
     return sorted(joiner.found, key=lambda each: each.first)
 
 
-def untabbed(line: str) -> str:
-    """A fixed-form line in which a tab stands for the columns before the statement, with those columns."""
-    tabbed = _TAB_FORMAT.match(line)
-    return tabbed[1].ljust(5) + (tabbed[2] or " ") + line[tabbed.end() :] if tabbed else line
+def outermost(joined: list[Joined]) -> Iterator[Joined]:
+    """Without the directives and preprocessor lines that stand between the lines of a continued statement."""
+    reached = 0
+    for each in joined:
+        if each.first >= reached:
+            reached = each.last
+            yield each
 
 
 class _Joiner:
-    def __init__(self, fixed_form: bool) -> None:
+    def __init__(self, fixed_form: bool, hollerith: bool) -> None:
         self.fixed_form = fixed_form
         self.found: list[Joined] = []
         self.pieces: list[str] = []  # of the statement that is being read
         self.first = self.last = 0
         self.conditional, self.leads = False, True
-        self.quote = ""  # that a character literal is waiting for
-        self.hollerith = 0  # characters that one is waiting for
+        self.scanner = Scanner(hollerith)
         self.width = 0  # of the last fixed-form line
         self.continued = False
         self.directive: int | None = None  # where in `found` the one is that the next line may continue
@@ -70,9 +72,9 @@ class _Joiner:
     def free(self, number: int, line: str, conditional: bool) -> None:
         code, behind_sentinel = line.lstrip(), False
         if code[0] == "!":
-            if not (conditional and (sentinel := _CONDITIONAL[False].match(line))):
+            if not (conditional and self.is_conditional(code)):
                 return self.comment(number, line)
-            code, behind_sentinel = line[sentinel.end() :].lstrip(), True
+            code, behind_sentinel = code[2:].lstrip(), True
             if code[:1] in ("", "!"):
                 return None
         elif code[0] == "#":
@@ -81,63 +83,69 @@ class _Joiner:
             self.start(number, behind_sentinel)
         elif code[0] == "&":
             code = code[1:]
-        elif not self.quote:
+            if code.lstrip()[:1] in ("", "" if self.scanner.in_literal else "!"):
+                return None  # compilers take an `&` that stands alone for both marks
+        elif not self.scanner.quote:
             self.pieces.append(" ")
         self.scan(number, code)
-        tail = self.pieces[-1].rstrip() if self.pieces else ""
+        tail = self.pieces[-1].rstrip()
         self.continued = tail.endswith("&")
         if self.continued:
             self.pieces[-1] = tail[:-1]
         return None
 
+    def is_conditional(self, comment: str) -> bool:
+        """A blank follows the sentinel, except that a continuation line needs none."""
+        if not comment.startswith("!$") or SENTINEL[False].match(comment):
+            return False
+        return comment[2:3].isspace() or (self.continued and (self.conditional or comment[2:3] == "&"))
+
     def fixed(self, number: int, line: str, conditional: bool) -> None:
-        # The width of a line is a compiler's flag, so only what looks like a card's sequence number is dropped.
-        if len(line) > CARD_WIDTH and _SEQUENCE_NUMBER.fullmatch(line):
-            line = line[:CARD_WIDTH]
-        behind_sentinel = conditional and bool(_CONDITIONAL[True].match(line))
-        if behind_sentinel:
-            line = "  " + line[2:]
-        elif line[0] in "dD":  # code or a comment, as a flag says
+        behind_sentinel = conditional and columns.is_conditional(line)
+        line = columns.card("  " + line[2:] if behind_sentinel else line)
+        if line[0] in "dD":  # code or a comment, as a flag says
             return self.found.append(Joined(number, number, PRAGMA, line.rstrip()))
-        line = untabbed(line) if "\t" in line else line
-        mark = line.lstrip()[:1]
-        if line[0] in "cC*" or not mark or (mark == "!" and not line.startswith("     !")):
+        if columns.is_comment(line):
             return self.comment(number, line)
-        if mark == "#" and not line.startswith("     #"):
+        if line.lstrip()[0] == "#" and not line.startswith("     #"):
             return self.found.append(Joined(number, number, PREPROCESSOR, line.strip()))
-        if line[5:6] in ("", " ", "0") or not self.pieces:
+        if not (columns.continues(line) and self.pieces):
             self.start(number, behind_sentinel)
             self.pieces.append(line[:5].replace(" ", "") + " ")
-        elif self.quote or self.hollerith:
-            self.scan(number, " " * (CARD_WIDTH - self.width))
+        elif self.scanner.in_literal:
+            self.scan(number, " " * (columns.CARD_WIDTH - self.width))
         self.width = len(line)
-        return self.scan(number, line[6:])
+        self.scan(number, line[6:])
+        if not self.scanner.in_literal and (tail := self.pieces[-1].rstrip()).endswith("&"):
+            self.pieces[-1] = tail[:-1]  # past the last column, for a compiler that reads the line as free form
+        return None
 
     def comment(self, number: int, line: str) -> None:
-        if sentinel := _SENTINEL[self.fixed_form].match(line):
+        if sentinel := SENTINEL[self.fixed_form].match(line):
             self.add_directive(number, sentinel[1].lower(), sentinel[2])
         elif pragma := _PRAGMA[self.fixed_form].match(line):
             self.found.append(Joined(number, number, PRAGMA, pragma[1].rstrip()))
 
-    def add_directive(self, number: int, api: str, text: str) -> None:
-        """One that ends with `&`, and is never continued, keeps that mark."""
+    def add_directive(self, number: int, api: str, rest: str) -> None:
+        """`rest` follows the sentinel. A directive that ends with `&`, and is never continued, keeps that mark."""
         before = self.found[self.directive] if self.directive is not None else None
+        text = rest.partition("!")[0].rstrip()
         if self.fixed_form:
-            continues, text = text[:1] not in " \t0", text[1:]
-        else:
-            continues = bool(before and before.text.endswith("&"))
-        text = text.partition("!")[0].strip()
+            continues, text = rest[:1] not in " \t0", " " + rest[1:].partition("!")[0].strip()
+        elif continues := bool(before and before.text.endswith("&")):
+            text = text.lstrip()[1:] if text.lstrip().startswith("&") and text.strip() != "&" else text
+        elif re.match(r"[\w$]", rest):
+            return  # a comment such as `!$accurate`
         if continues and before and self.directive is not None:
-            joined = f"{before.text.removesuffix('&')} {text.removeprefix('&')}"
-            self.found[self.directive] = before._replace(last=number, text=joined)
+            self.found[self.directive] = before._replace(last=number, text=before.text.removesuffix("&") + text)
         else:
             self.directive = len(self.found)
-            self.found.append(Joined(number, number, api, text))
+            self.found.append(Joined(number, number, api, text.lstrip()))
 
     def start(self, number: int, conditional: bool) -> None:
         self.close()
         self.first, self.conditional, self.leads = number, conditional, True
-        self.quote, self.hollerith, self.directive = "", 0, None
+        self.scanner.quote, self.scanner.hollerith, self.directive = "", 0, None
 
     def close(self, trails: bool = True) -> None:
         if text := "".join(self.pieces).strip():
@@ -146,49 +154,8 @@ class _Joiner:
 
     def scan(self, number: int, code: str) -> None:
         self.last = number
-        if not (self.quote or self.hollerith or _SPECIAL.search(code) or self.may_hold_hollerith(code)):
-            return self.pieces.append(code)
-        for piece in self.split(code):
-            if piece is None:
-                self.close(trails=False)
-                self.first, self.leads = number, False
-            else:
-                self.pieces.append(piece)
-        return None
-
-    def may_hold_hollerith(self, code: str) -> bool:
-        if not _MAY_BE_HOLLERITH.search(code):
-            return False
-        return self.fixed_form or bool(_HOLDS_HOLLERITH.match("".join(self.pieces) + code))
-
-    def split(self, code: str) -> Iterator[str | None]:
-        """The code before any comment, with None for each `;`. A Hollerith constant becomes a character literal."""
-        special, at = _SPECIAL_OR_HOLLERITH if self.may_hold_hollerith(code) else _SPECIAL, 0
-        while at < len(code):
-            if self.hollerith:
-                taken = code[at : at + self.hollerith]
-                self.hollerith, at = self.hollerith - len(taken), at + len(taken)
-                yield taken.replace("'", "''") + "'" * (not self.hollerith)
-            elif self.quote:
-                end = code.find(self.quote, at) + 1
-                self.quote = "" if end else self.quote
-                yield code[at : end or None]
-                at = end or len(code)
-            elif not (found := special.search(code, at)):
-                yield code[at:]
-                return
-            elif found[0] == "!" or (found[0] == ";" and code[found.end() :].lstrip("; \t")[:1] in ("", "!")):
-                yield code[at : found.start()]
-                return
-            elif found[0] == ";":
-                yield from (code[at : found.start()], None)
-                at = found.end()
-            elif found[0] in "'\"":
-                yield code[at : found.end()]
-                self.quote, at = found[0], found.end()
-            elif code[found.start() - 1] == "*" and not re.match(r"[\s\d]*data", "".join(self.pieces) + code, re.I):
-                yield code[at : found.end()]  # as in `real*8h`
-                at = found.end()
-            else:
-                yield code[at : found.start()] + ("'" if int(found[1]) else "''")
-                self.hollerith, at = int(found[1]), found.end()
+        parts = self.scanner.split(code, self.pieces)
+        self.pieces.append(parts[0])
+        for part in parts[1:]:
+            self.close(trails=False)
+            self.first, self.leads, self.pieces = number, False, [part]

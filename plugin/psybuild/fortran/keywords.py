@@ -46,18 +46,19 @@ _KINDS = {
     "contains": "contains",
     "continue": "continue",
     "jump": r"(?:exit|cycle)\w*|return.*|(?:error)?stop.*|goto.+",
-    "transfer": rf"(?:read|write){_ARGS}.*|(?:print|read)[*'\w].*",
+    "transfer": rf"(?:read|write){_ARGS}.*|print[*'\w(].*|read[*'\w].*",
     "file": r"(?:open|close|inquire|rewind|backspace|endfile|flush|wait)[(\w].*",
     "allocation": rf"(?:allocate|deallocate|nullify){_ARGS}",
     "interface": r"(?:abstract)?interface.*",
     "enum": r"enum,.*",
     "declaration": rf"{TYPE}.+|(?:{ATTRIBUTES}).*|(?:use|implicit|common|equivalence|data|namelist|enumerator).+"
-    rf"|import.*|(?:automatic|static).+|parameter{_ARGS}|format{_ARGS}|sequence",
+    rf"|import.*|(?:automatic|static).+|attributes{_ARGS}(?:::)?{NAME}(?:,{NAME})*|parameter{_ARGS}|format{_ARGS}|sequence",
     "type": rf"type(?:,.*::|::)?{NAME}(?:{_ARGS})?",
     "entry": rf"entry{NAME}.*",
     "include": "include''",
     "preprocessor": "#.*",
-    "unmodelled": r"(?:pause|assign|sync|lock|unlock|event|formteam|failimage|accept|encode|decode|type[*'\d]).*",
+    "unmodelled": r"(?:pause|assign|sync|lock|unlock|event|formteam|failimage|accept|encode|decode|type[*'\d]).*"
+    rf"|call{NAME}<<<.*",  # the launch of a CUDA kernel
 }
 _KIND = re.compile("|".join(f"(?P<{kind.replace('-', '_')}>{pattern})" for kind, pattern in _KINDS.items()))
 OPENERS = {

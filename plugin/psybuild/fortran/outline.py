@@ -8,11 +8,12 @@ from psybuild.errors import UsageError
 from psybuild.fortran.joining import CODE, join_lines, physical_lines
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, Malformed, squeeze
+from psybuild.fortran.text import NAME, Malformed, split_name, squeeze
 from psybuild.fortran.units import Unit, header
 
-_WORDS = re.compile(r"module|subroutine|function|program|procedure|interface|contains|entry|use|end|block")
-_WORDS_OR_MARKS = re.compile(rf"&|(?:^|;)[\s\d]*(?:use|end(?!\s*(?:do|if)))|{_WORDS.pattern.replace('|use|end', '')}")
+_ANYWHERE = "module|subroutine|function|program|procedure|interface|contains|entry|block"
+_WORDS = re.compile(f"{_ANYWHERE}|use|end")
+_WORDS_OR_MARKS = re.compile(rf"&|(?:^|;|!\$)[\s\d]*(?:use|end(?!\s*(?:do|if)))|{_ANYWHERE}")
 _USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,.*)?")
 
 
@@ -34,7 +35,9 @@ def outline_of(text: str, fixed_form: bool) -> Outline:
     for joined in join_lines(lines if fixed_form else _telling(lines), fixed_form):
         if joined.kind == CODE and (fixed_form or _WORDS.search(joined.text)):
             with suppress(Malformed, UsageError):
-                reader.read(squeeze(joined.text).lstrip("0123456789"), found)
+                # Without its blanks, `module procedure p` could open the module `procedurep`.
+                may_be_module = fixed_form or len(joined.text.lstrip("0123456789").split()) <= 2
+                reader.read(split_name(squeeze(joined.text).lstrip("0123456789"))[1], may_be_module, found)
     return Outline(*(list(dict.fromkeys(names)) for names in vars(found).values()))
 
 
@@ -54,7 +57,7 @@ class _Nesting:
         self.expecting = True  # a unit may start here: at the top, after `contains`, or in an interface
         self.interfaces = 0
 
-    def read(self, text: str, found: Outline) -> None:
+    def read(self, text: str, may_be_module: bool, found: Outline) -> None:
         kind, host = kind_of(text), self.open[-1] if self.open else None
         if kind == "end":
             del self.open[-1:]
@@ -62,6 +65,8 @@ class _Nesting:
         elif kind in ("contains", "interface"):
             self.expecting = True
             self.interfaces += kind == "interface"
+            if kind == "contains" and not host:
+                self.open.append(Unit("program", "main", 0))  # it has no `program` statement
         elif kind == "end-interface":
             self.expecting, self.interfaces = False, max(self.interfaces - 1, 0)
         elif kind == "end-type":
@@ -70,19 +75,19 @@ class _Nesting:
             found.externals.append(text[5:].partition("(")[0])
         elif kind == "declaration" and (use := _USE.fullmatch(text)):
             found.uses += [use[2]] if use[1] != "intrinsic" else []
-        elif kind in ("", "declaration") and (unit := self._opened(text, host)):
+        elif kind in ("", "declaration") and (unit := self._opened(text, host, may_be_module)):
             self._note(unit, found)
 
-    def _opened(self, text: str, host: Unit | None) -> Unit | None:
+    def _opened(self, text: str, host: Unit | None, may_be_module: bool) -> Unit | None:
         unit = header(Line(0, text), host) if self.expecting else None
-        if unit and unit.kind == "procedure" and self.interfaces:
+        if not unit and not self.interfaces and text.startswith(("module", "submodule")):
+            unit = header(Line(0, text), None)
+            unit = None if unit and unit.is_routine else unit
+        if not unit or (unit.kind == "procedure" and self.interfaces) or (unit.kind == "module" and not may_be_module):
             return None
-        if unit:
-            self.open.append(unit)
-            self.expecting = False
-        elif not self.interfaces and (unit := header(Line(0, text), None)) and unit.kind in ("module", "submodule"):
-            self.open, self.expecting = [unit], False  # the branches of an #if may leave others open
-        return unit if unit in self.open else None
+        # The branches of an #if may leave other units open before a module.
+        self.open, self.expecting = [*self.open, unit] if unit.is_routine else [unit], False
+        return unit
 
     def _note(self, unit: Unit, found: Outline) -> None:
         ancestor = unit.top.parent.partition(":")[0]

@@ -107,6 +107,8 @@ class _Parser:
 
     def one_line(self, number: int, text: str) -> Body:
         kind = kind_of(text)
+        if kind == "jump" and re.match("goto[a-z]", text):
+            return branches(number, self.assigned_labels(), parse_expression(re.split("[,(]", text[4:])[0]))
         if kind not in ("if", "where", "forall"):
             return () if kind == "declaration" else parse_action(number, text)
         header, rest = bracketed(text)
@@ -115,6 +117,11 @@ class _Parser:
         if re.fullmatch(r"\d+,\d+,\d+", rest):
             return branches(number, rest.split(","), parse_expression(header))
         return (If(number, parse_expression(header), self.one_line(number, rest), where=kind == "where"),)
+
+    def assigned_labels(self) -> list[str]:
+        """Where an assigned goto may lead."""
+        assigned = {label for line in self.lines for label in re.findall(r"\bassign0*(\d+)to", line.text)}
+        return [line.label for line in self.lines if line.label in assigned]
 
     def conditional(self, line: Line, where: bool) -> If:
         with reading(line.number):
@@ -154,8 +161,10 @@ class _Parser:
 
     def construct(self, line: Line, directive: Directive) -> Construct:
         body: Body = ()
+        following = self.peek()
+        # To OpenMP, a `block` construct that comes first is the whole region.
+        needs_no_end = directive.api == "omp" and following is not None and following.text == "block"
         if directive.takes_loop:
-            following = self.peek()
             # Loop transformations such as `unroll` may stand between a directive and its loop.
             if not (self.at("do", "while", "concurrent") or (following and following.directive)):
                 raise UsageError(f"no do loop follows this '{directive.name}' directive", line=line.number)
@@ -163,15 +172,15 @@ class _Parser:
         elif directive.has("atomic"):
             body = self.governed(2 if directive.all("capture") else 1)
         elif directive.takes_block:
-            body = self.sequence()
+            body = self.next_statement() if needs_no_end else self.sequence()
         self.bring_end_forward(directive)
         end = self.peek()
         if end and end.directive and end.directive.end and end.directive.name == directive.name:
             self.take()
             clauses = directive.clauses + tuple(clause for clause in end.directive.clauses if clause.name)
             return Construct(line.number, replace(directive, clauses=clauses), body, end.number)
-        strictly_structured = body and isinstance(body[0], Block) and not body[0].associations
-        if directive.takes_block and not (strictly_structured and len(body) == 1):
+        is_one_block = len(body) == 1 and isinstance(body[0], Block) and not body[0].associations
+        if directive.takes_block and not is_one_block:
             message = f"this directive has no matching '!${directive.api} end {' '.join(directive.leaves)}'"
             raise UsageError(message, line=line.number)
         return Construct(line.number, directive, body, self.lines[self.position - 1].number)

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive, parse_directive
 from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, physical_lines
-from psybuild.fortran.text import NAME, Malformed, squeeze
+from psybuild.fortran.text import Malformed, split_name, squeeze
 
 MAX_LINES = 500_000
 
 _LABEL = re.compile(r"(\d{1,5})\s*(?=\D|$)")
-_CONSTRUCT_NAME = re.compile(rf"({NAME}):(?!:)")
 _COMMAND = re.compile(r"#\s*([a-z]+)")
 
 
@@ -59,12 +58,10 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
 
 
 def _statement(joined: Joined) -> Line:
-    text, label, name = joined.text, "", ""
+    text, label = joined.text, ""
     if text[0].isdigit() and (found := _LABEL.match(text)):
         label, text = str(int(found[1])), text[found.end() :]
-    text = squeeze(text) or "continue"
-    if ":" in text and (found := _CONSTRUCT_NAME.match(text)):
-        name, text = found[1], text[found.end() :]
+    name, text = split_name(squeeze(text) or "continue")
     if text.startswith("include'"):
         text = "include''"
     return Line(joined.first, text, label, name, joined.conditional, source=joined)

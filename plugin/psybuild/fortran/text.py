@@ -9,6 +9,7 @@ NAME = r"[a-z_][\w$]*"
 OPERATOR_SPELLINGS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
 _STRING = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
+_CONSTRUCT_NAME = re.compile(rf"({NAME}):(?!:)")
 _BRACKET = re.compile(r"[()\[\]]")
 
 
@@ -29,6 +30,12 @@ def squeeze(text: str) -> str:
         else:
             pieces[position] = "".join(piece.lower().split())
     return "".join(pieces)
+
+
+def split_name(text: str) -> tuple[str, str]:
+    """The name of the construct that a statement opens, if it has one, and the rest."""
+    found = _CONSTRUCT_NAME.match(text) if ":" in text else None
+    return (found[1], text[found.end() :]) if found else ("", text)
 
 
 def closing(text: str, opening: int) -> int:

@@ -13,7 +13,8 @@ from psybuild.fortran.source import Line, reading, unreadable
 from psybuild.fortran.statements import Body
 from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outline, split
 
-_PREFIX = rf"(?:pure|impure|elemental|recursive|non_recursive|module|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
+_PREFIXES = r"pure|impure|simple|elemental|recursive|non_recursive|module|(?:attributes|extrinsic)\( *\)"
+_PREFIX = rf"(?:{_PREFIXES}|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
 _ROUTINE = re.compile(rf"({_PREFIX})(?:subroutine({NAME})|function({NAME})(?=\())(\( *\))?(?:(?:result|bind)\( *\))*")
 _OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$:]+)\))?({NAME})?")
 
@@ -76,14 +77,17 @@ class Unit:
 def read_units(lines: list[Line]) -> list[Unit]:
     stack = lines[::-1]
     units = []
+    passed: list[Line] = []  # since the last unit; a program with no `program` statement may begin with them
     while stack:
-        if not stack[-1].text or stack[-1].text.startswith(("#", "include'")):
-            stack.pop()
-        elif unit := header(stack[-1], None):
-            stack.pop()
-            units.append(_fill(unit, stack))
-        else:
-            units.append(_fill(Unit("program", "main", stack[-1].number), stack))
+        line = stack.pop()
+        if not line.text or line.text.startswith(("#", "include'")):
+            passed += [] if line.text.startswith("#") else [line]
+            continue
+        if not (unit := header(line, None)):
+            unit = Unit("program", "main", (passed or [line])[0].number)
+            stack += [line, *reversed(passed)]
+        units.append(_fill(unit, stack))
+        passed = []
     return units
 
 

@@ -43,17 +43,6 @@ def _unescape(name: bytes) -> str:
     return plain.decode(errors="surrogateescape")
 
 
-def standard_fixed_form(text: bytes, width: int | None) -> bytes:
-    """Do what compilers do and fparser does not: read the tab format, and ignore what lies past the last column."""
-    if text[:1] in b"cC*!#" or text.lstrip().startswith(b"!"):
-        return text
-    if tabbed := re.match(rb"([ \d]{0,5})\t([1-9]?)", text):
-        text = tabbed[1].ljust(5) + (tabbed[2] or b" ") + text[tabbed.end() :]
-    if width is None or len(text) <= width:
-        return text
-    return text[:width].decode(errors="ignore").encode()  # the cut may fall inside a comment's accent
-
-
 def origins_of(lines: Iterable[Line]) -> Origins:
     runs = []
     expected = None
@@ -62,26 +51,3 @@ def origins_of(lines: Iterable[Line]) -> Origins:
             runs.append((index, file, number))
         expected = (file, number + 1)
     return Origins(tuple(runs))
-
-
-def to_free_form(text: bytes) -> bytes:
-    """Rewrite fixed form line for line, changing only comment and continuation marks."""
-    lines = text.splitlines()
-    last = {b"": -1}  # the line that a continuation joins: one for statements, and one for each kind of directive
-    for index, line in enumerate(lines):
-        sentinel = re.match(rb"[cC*!]\$(?:omp|acc|(?= ))", line, re.IGNORECASE)
-        kind = b"!" + sentinel[0][1:].lower() if sentinel else b""
-        if not sentinel and (line[:1] in b"cC*!" or not line.strip() or re.match(rb"(?! {5}!)\s*!", line)):
-            lines[index] = b"!" + line[1:] if line[:1].strip() else line
-            continue
-        label, mark, code = line[len(kind) : 5], line[5:6], line[6:]
-        stream = kind if len(kind) > 2 else b""
-        if mark.strip(b" 0") and last.get(stream, -1) >= 0:
-            before = lines[last[stream]]
-            statement = re.match(rb"""(?:!\$)?(?:[^!'"]|'[^']*'?|"[^"]*"?)*""", before)
-            lines[last[stream]] = (statement[0] if statement else before) + b"&"
-            lines[index] = kind + b" " * len(label) + b"&" + code
-        else:
-            lines[index] = kind + label + b" " + code
-        last[stream] = index
-    return b"".join(line + b"\n" for line in lines)

@@ -14,6 +14,7 @@ from itertools import pairwise
 
 from psybuild import files
 from psybuild.errors import PsybuildError
+from psybuild.fortran.columns import standard_fixed_form
 from psybuild.records.origins import Origins
 from psybuild.toolchain import lines
 from psybuild.toolchain.compiler import Toolchain
@@ -156,7 +157,7 @@ class _Run:
         expanded: list[Line] = []
         for text, file, number in found:
             if self.fixed:
-                text = lines.standard_fixed_form(text, self._flags.width)
+                text = standard_fixed_form(text, self._flags.width)
             self._size += len(text) + 1
             if self._size > MAX_BYTES:
                 raise PsybuildError(f"expands to more than the limit of {MAX_BYTES:,} bytes", self._path)

@@ -1,0 +1,41 @@
+"""Fixed form rewritten as free form, line for line, so that every line keeps its number."""
+
+from psybuild.fortran import columns
+from psybuild.fortran.joining import SENTINEL
+from psybuild.fortran.literals import Scanner
+
+
+def to_free_form(text: bytes) -> bytes:
+    """Only comment and continuation marks change."""
+    lines = [line.decode("ascii", "surrogateescape") for line in text.splitlines()]  # compilers count bytes
+    # For statements and for each kind of directive: the line that a continuation joins, and how it then ends.
+    last: dict[str, tuple[int, str]] = {}
+    scanner, pieces = Scanner(), [""]
+    for index, line in enumerate(lines):
+        directive = SENTINEL[True].match(line)
+        api = directive[1].lower() if directive else ""
+        sentinel = f"!${api}" if directive or columns.is_conditional(line) else ""
+        line = columns.card(" " * len(sentinel) + line[len(sentinel) :])
+        if columns.is_comment(line):
+            lines[index] = "!" + lines[index][1:] if lines[index][:1].strip() else lines[index]
+            continue
+        label, code = line[len(sentinel) : 5], line[6:]
+        if columns.continues(line) and api in last:
+            lines[last[api][0]] = last[api][1] + "&"
+            start = sentinel + " " * len(label) + "&"
+        else:
+            start = sentinel + label + " "
+            scanner, pieces = (scanner, pieces) if directive else (Scanner(), [])
+        lines[index] = start + code
+        last[api] = index, start + (code.partition("!")[0] if directive else _continued(code, scanner, pieces))
+    return "".join(f"{line}\n" for line in lines).encode("ascii", "surrogateescape")
+
+
+def _continued(code: str, scanner: Scanner, pieces: list[str]) -> str:
+    """What may stand before an `&`: no comment, and the blanks that a literal holds up to the last column."""
+    pieces += scanner.split(code, pieces)
+    if not scanner.in_literal:
+        return code.removesuffix(scanner.comment)
+    blanks = " " * (columns.CARD_WIDTH - 6 - len(code))
+    pieces += scanner.split(blanks, pieces)
+    return code + blanks

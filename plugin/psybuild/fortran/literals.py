@@ -1,0 +1,67 @@
+"""Telling code from character literals, Hollerith constants and comments, a line at a time."""
+
+import re
+
+_SPECIAL = re.compile(r"""[!'";]""")
+# A Hollerith constant stands where an operand, or an item of a list, begins.
+_SPECIAL_OR_HOLLERITH = re.compile(r"""[!'";]|(?:(?<=[,(\[/=*])|(?<=[a-z]\.))[ \t]*(\d{1,3})h""", re.I)
+_MAY_BE_HOLLERITH = re.compile(r"\d[hH]")
+_DATA = re.compile(r"[\s\d]*data", re.I)
+
+
+class Scanner:
+    """For the lines of one statement, as a literal may run on from one to the next."""
+
+    def __init__(self, reads_hollerith: bool = True) -> None:
+        self.reads_hollerith = reads_hollerith
+        self.quote = ""  # that a character literal is waiting for
+        self.hollerith = 0  # characters that one is waiting for
+        self.comment = ""  # of the last line
+
+    @property
+    def in_literal(self) -> bool:
+        return bool(self.quote or self.hollerith)
+
+    def split(self, code: str, before: list[str]) -> list[str]:
+        """The code before any comment, divided at each `;`. A Hollerith constant becomes a character literal.
+
+        `before` is what the earlier lines of the statement gave.
+        """
+        self.comment = ""
+        if self.reads_hollerith and _MAY_BE_HOLLERITH.search(code):
+            earlier = "".join(before).rstrip()
+            return self._split(earlier + code, len(earlier), _SPECIAL_OR_HOLLERITH)
+        return self._split(code, 0, _SPECIAL) if self.quote or self.hollerith or _SPECIAL.search(code) else [code]
+
+    def _split(self, code: str, at: int, special: re.Pattern[str]) -> list[str]:
+        parts = [""]
+        while at < len(code):
+            if self.hollerith:
+                taken = code[at : at + self.hollerith]
+                self.hollerith, at = self.hollerith - len(taken), at + len(taken)
+                parts[-1] += taken.replace("'", "''") + "'" * (not self.hollerith)
+            elif self.quote:
+                end = code.find(self.quote, at) + 1
+                self.quote = "" if end else self.quote
+                parts[-1] += code[at : end or None]
+                at = end or len(code)
+            elif not (found := special.search(code, at)):
+                parts[-1] += code[at:]
+                break
+            elif found[0] == "!" or (found[0] == ";" and code[found.end() :].lstrip("; \t")[:1] in ("", "!")):
+                parts[-1] += code[at : found.start()]
+                self.comment = code[found.start() :]
+                break
+            elif found[0] == ";":
+                parts[-1:] = [parts[-1] + code[at : found.start()], ""]
+                at = found.end()
+            elif found[0] in "'\"":
+                parts[-1] += code[at : found.end()]
+                self.quote, at = found[0], found.end()
+            elif code[found.start() - 1] == "*" and not _DATA.match(code):
+                parts[-1] += code[at : found.end()]  # as in `real*8h`
+                at = found.end()
+            else:
+                parts[-1] += code[at : found.start()] + ("'" if int(found[1]) else "''")
+                self.hollerith, at = int(found[1]), found.end()
+        return parts
