@@ -10,7 +10,7 @@ from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outl
 
 _TYPED = re.compile(rf"({TYPE}|enumerator)(\( *\)|\*\d+|\*\( *\))?")
 _ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTES}|automatic|static)(?:(?<=intent)\( *\)|(?<=bind)\( *\))?")
-_USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,(only:)?(.*))?")
+USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,(only:)?(.*))?")
 _ENTITY = re.compile(rf"({NAME})(\( *\))?(\[ *\])?(?P<length>\*\d+|\*\( *\))?(?:=>?(.+)|/(.+)/)?")
 _IMPLIED = {"enumerator": ["parameter"], "procedure": ["external"], "class": ["class"]}
 _TYPES = {"enumerator": "integer", "class": "type"}
@@ -77,7 +77,7 @@ def _kind(text: str, typed: re.Match[str]) -> str:
 
 
 def _read(found: Declarations, text: str, line: int) -> None:
-    if use := _USE.fullmatch(text):
+    if use := USE.fullmatch(text):
         _use(found, use[2], split(use[4] or ""), only=bool(use[3]))
     elif typed := _TYPED.match(outline(text)):
         _typed(found, text, typed, line)

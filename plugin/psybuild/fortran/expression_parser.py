@@ -6,7 +6,7 @@ from functools import lru_cache
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Part, Range, Ref, named, replace_names
 from psybuild.fortran.text import NAME, OPERATOR_SPELLINGS, Malformed
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"(?:[boz]|\w+_)?'[0-9a-f]*'[bozx]?"
     rf"|{NAME}|\.(?:true|false)\.(?:_\w+)?"
     r"|(?:\d+\.(?![a-z]+\.)\d*|\.\d+|\d+)(?:[edq][-+]?\d+)?(?:_\w+)?"
@@ -47,7 +47,7 @@ def parse_arguments(text: str, counters: list[str] | None = None) -> tuple[Expr,
 class _Parser:
     def __init__(self, text: str, keep_brackets: bool) -> None:
         self.text, self.keep_brackets = text, keep_brackets
-        self.tokens = [*_TOKEN.findall(text), _END, _END]
+        self.tokens = [*TOKEN.findall(text), _END, _END]
         self.at = 0
         self.counters: list[str] = []
 

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from psybuild.errors import UsageError
+from psybuild.fortran.declarations import USE
 from psybuild.fortran.joining import CODE, join_lines, physical_lines
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, Malformed, split_name, squeeze
+from psybuild.fortran.text import Malformed, split_name, squeeze
 from psybuild.fortran.units import Unit, header
 
 _ANYWHERE = "module|subroutine|function|program|procedure|interface|contains|entry|block"
 _WORDS = re.compile(f"{_ANYWHERE}|use|end")
 _WORDS_OR_MARKS = re.compile(rf"&|(?:^|;|!\$)[\s\d]*(?:use|end(?!\s*(?:do|if)))|{_ANYWHERE}")
-_USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,.*)?")
 
 
 @dataclass
@@ -73,7 +73,7 @@ class _Nesting:
             self.expecting = False
         elif kind == "entry" and host and not host.host:
             found.externals.append(text[5:].partition("(")[0])
-        elif kind == "declaration" and (use := _USE.fullmatch(text)):
+        elif kind == "declaration" and (use := USE.fullmatch(text)):
             found.uses += [use[2]] if use[1] != "intrinsic" else []
         elif kind in ("", "declaration") and (unit := self._opened(text, host, may_be_module)):
             self._note(unit, found)

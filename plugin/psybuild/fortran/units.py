@@ -13,7 +13,7 @@ from psybuild.fortran.source import Line, reading, unreadable
 from psybuild.fortran.statements import Body
 from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outline, split
 
-_PREFIXES = r"pure|impure|simple|elemental|recursive|non_recursive|module|(?:attributes|extrinsic)\( *\)"
+_PREFIXES = r"pure|impure|simple|elemental|recursive|non_recursive|module|attributes\( *\)"
 _PREFIX = rf"(?:{_PREFIXES}|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
 _ROUTINE = re.compile(rf"({_PREFIX})(?:subroutine({NAME})|function({NAME})(?=\())(\( *\))?(?:(?:result|bind)\( *\))*")
 _OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$:]+)\))?({NAME})?")

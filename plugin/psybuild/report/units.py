@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass, field
 
 from psybuild import files
+from psybuild.fortran.joining import physical_lines
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import Record
-from psybuild.report.scan.statements import decode, split_lines
 
 Preprocessed = tuple[bytes, Origins]
 
@@ -44,7 +44,7 @@ class Unit:
         """The user's Fortran, after the preprocessor where that is known. `origins` gives the place of each line."""
         if self.record:
             return read_lines(f"{self.directory}/{self.record.preprocessed}")
-        return split_lines(decode(self.preprocessed[0])) if self.preprocessed else read_lines(self.path)
+        return _lines(self.preprocessed[0]) if self.preprocessed else read_lines(self.path)
 
 
 @dataclass(eq=False)
@@ -88,4 +88,8 @@ class View:
 
 
 def read_lines(path: str) -> list[str]:
-    return split_lines(decode(files.read(path)))
+    return _lines(files.read(path))
+
+
+def _lines(data: bytes) -> list[str]:
+    return physical_lines(data.decode(errors="replace"))

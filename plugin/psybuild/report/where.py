@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from psybuild import files
+from psybuild.fortran.lenient import opened
+from psybuild.fortran.skim import statements_in
 from psybuild.report.builds import Build
 from psybuild.report.resolve import Resolver
 from psybuild.report.units import Listing
@@ -72,8 +74,8 @@ class Translator:
 def _context(listing: Listing, line: int) -> str:
     if not listing.is_psy_layer or not listing.unit.record:
         return ""
-    headers = (re.match(r"\s*subroutine (\w+)", each) for each in reversed(listing.lines()[:line]))
-    invoke = next((header[1] for header in headers if header), "")
+    above = [text for first, text in statements_in(files.read(listing.path)) if first <= line]
+    invoke = next((unit.name for unit in map(opened, reversed(above)) if unit and unit.kind == "subroutine"), "")
     kernels = [name for at, name in listing.unit.record.kernel_lines if at == line]
     return ", ".join([invoke, *(f"kernel {name}" for name in kernels)])
 

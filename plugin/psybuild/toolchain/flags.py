@@ -44,6 +44,11 @@ class Flags:
         return suffix != ALGORITHM_SUFFIX and (suffix in FIXED_SUFFIXES if self.fixed is None else self.fixed)
 
 
+def is_fixed_form(name: str) -> bool:
+    """By the suffix alone, for when the flags are not known."""
+    return name.lower().endswith(FIXED_SUFFIXES)
+
+
 def anchor(flags: Iterable[str], directory: str) -> tuple[str, ...]:
     """Make the paths among flags absolute, with each search option joined to its directory."""
     anchored = []

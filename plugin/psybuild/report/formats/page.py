@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from psybuild.report.formats.side_by_side import Row, highlight, rows, script_change
 from psybuild.report.model import File, Loop
-from psybuild.report.scan.statements import is_fixed_form
 from psybuild.report.sources import Sources
 from psybuild.report.units import Listing, Unit
+from psybuild.toolchain.flags import is_fixed_form
 
 Card = tuple[int, Loop]  # with its number in the file
 

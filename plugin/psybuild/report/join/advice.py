@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from psybuild.records.origins import Origins, Place
 from psybuild.report.model import Advice, Edit, Loop
 from psybuild.report.scan import loops, names
-from psybuild.report.scan.statements import is_fixed_form
+from psybuild.toolchain.flags import is_fixed_form
 
 TOPICS = {
     "recurrence": "An iteration needs what the one before it wrote",

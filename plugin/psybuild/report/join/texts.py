@@ -6,8 +6,8 @@ from functools import cached_property
 from psybuild.records.origins import Place
 from psybuild.report.model import Call
 from psybuild.report.scan.loops import Loop, Scan
-from psybuild.report.scan.statements import is_fixed_form
 from psybuild.report.units import Listing, Unit, View
+from psybuild.toolchain.flags import is_fixed_form
 
 
 def scan_written(unit: Unit) -> Scan:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from psybuild.fortran import lenient
 from psybuild.report.join.placing import Copy, is_gone
 from psybuild.report.join.texts import Text
 from psybuild.report.model import Blame, Vector
@@ -81,7 +82,7 @@ def _missed(text: Text, loop: Loop, remark: Remark) -> Vector:
     if cause in ("call", "runtime-call") and names.is_input_output(code):
         cause, subject = "io", ""
     elif cause == "call":
-        subject = subject or _kept_call(text, index) or names.callee(code)
+        subject = subject or _kept_call(text, index) or lenient.callee(code)
         # flang does not tell a routine from an intrinsic that it has no vector version of.
         if not subject and (intrinsic := _MATHS.search(code)):
             cause, subject = "math-call", intrinsic[1] or "pow"

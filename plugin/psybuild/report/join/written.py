@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from psybuild.fortran import lenient
 from psybuild.records.origins import Place
 from psybuild.report.join.texts import Text
 from psybuild.report.model import Identity
@@ -115,7 +116,7 @@ def latent_loops(written: Scan, found: list[Written]) -> tuple[str, ...]:
 
 def _identity(written: Scan, loop: Loop) -> Identity:
     codes = [statement.code for statement in written.body(loop)]
-    writes = {names.base_name(names.assigned(code)) or names.callee(code) for code in codes} - {""}
+    writes = {names.base_name(names.assigned(code)) or lenient.callee(code) for code in codes} - {""}
     return Identity(_digest(codes[0]), _digest("\n".join(codes)), tuple(sorted(writes)[:_MOST_WRITES]))
 
 

@@ -1,1 +1,1 @@
-"""A light reading of Fortran: enough to find loops, their directives and their arrays in any source."""
+"""The loops of any source, preprocessed or not, with their directives and their arrays. Nothing here fails."""

@@ -3,18 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from psybuild.report.scan.statements import bracketed, split_list
+from psybuild.report.scan.spelling import Statement, words_and_clauses
 
-_OMP_WORD = "target|teams|distribute|parallel|taskloop|do|loop|simd|workshare|masked|master"
-_CONSTRUCTS = {
-    "omp": re.compile(rf"(end)?(?!target(?:data|update|enter|exit))((?:{_OMP_WORD})+)"),
-    "acc": re.compile(r"(end)?((?:parallel|kernels|serial)(?:loop)?|loop)"),
-}
-_WORD = re.compile(f"{_OMP_WORD}|kernels|serial")
 _SHARING = {"do", "loop", "taskloop", "distribute"}
-# Clauses with no argument, which a directive's text with its blanks removed runs into the next.
-_BARE = re.compile(r"nowait|independent|seq|auto|gang|worker|vector(?!_)|async|wait|ordered|untied|nogroup")
-_UNORDERED = re.compile(r"(first|last)?private|shared|reduction|map|present|copy(in|out)?|create")
+_WITH_WORK = _SHARING | {"target", "teams", "parallel", "simd", "workshare", "masked", "master", "kernels", "serial"}
 
 
 @dataclass(frozen=True)
@@ -45,26 +37,12 @@ class Directive:
         return " ".join((f"!${self.family}", *self.words, *self.clauses))
 
 
-def parse(code: str) -> Directive | None:
-    """Only directives that share out work or open a region for it. Clauses come in one order, however written."""
-    family = code[2:5]
-    construct = _CONSTRUCTS[family].match(code, 5) if family in _CONSTRUCTS else None
-    if not construct:
+def of(statement: Statement) -> Directive | None:
+    """Only directives that share out work or open a region for it."""
+    directive = statement.directive
+    if not (directive and directive.known and directive.leaves[0] in _WITH_WORK):
         return None
-    clauses = []
-    at = construct.end()
-    while name := re.compile(r",?(\w+)").match(code, at):
-        bare = _BARE.match(name[1])
-        word = bare[0] if bare else name[1]
-        at = name.start(1) + len(word)
-        if code.startswith("(", at):
-            inside, at = bracketed(code, at)
-            if _UNORDERED.fullmatch(word):
-                *modifiers, names = split_list(inside, ":")
-                inside = ":".join((*modifiers, ",".join(sorted(split_list(names)))))
-            word = f"{word}({inside})"
-        clauses.append(word)
-    return Directive(family, tuple(_WORD.findall(construct[2])), tuple(sorted(clauses)), bool(construct[1]))
+    return Directive(directive.api, *words_and_clauses(directive), directive.end)
 
 
 def parallelism(own: Directive | None, around: list[Directive], is_array: bool, in_parallel_loop: bool) -> str:

@@ -4,24 +4,22 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 
+from psybuild.fortran import lenient
+from psybuild.fortran.units import Unit
 from psybuild.report.scan import directives, names
 from psybuild.report.scan.directives import Directive
 from psybuild.report.scan.names import Declared
-from psybuild.report.scan.statements import Statement, flat, statements
+from psybuild.report.scan.spelling import Statement, statements
 
-_DO = re.compile(r"(?:\w+:)?do(\d*),?(?:([a-z]\w*)=.*,.*|(while)\(\)|(concurrent)\(\).*|)$")
-_PREFIX = (
-    rf"(?:recursive|non_recursive|pure|impure|elemental|module|attributes\(\)|{names.TYPE}(?:\(\)|\*\d+|\*\(\))?)*"
-)
-_ROUTINE = re.compile(rf"{_PREFIX}(?:subroutine(\w+)(?:\(\))?|function(\w+)\(\))(?:result\(\)|bind\(\))*$")
-_UNIT = re.compile(r"(?:(?:program|moduleprocedure)(\w+)|module\w+|submodule\(\)\w+|blockdata\w*)$")
-_END_UNIT = re.compile(r"end(?:(?:subroutine|function|program|procedure|module|submodule|blockdata)\w*)?$")
+# Of a statement that opens a loop: the label of its last statement, and its first variable.
+_CONTROL = re.compile(r"do(\d*),?(?:(?:concurrent\(.*?)?(\w+)=)?")
 
 
 @dataclass(eq=False)
 class Scope:
     routine: str = ""
     declared: dict[str, Declared] = field(default_factory=dict)
+    unit: Unit | None = None
 
 
 @dataclass(eq=False)
@@ -50,9 +48,8 @@ class Loop:
 class Scan:
     def __init__(self, lines: list[str], fixed: bool = False) -> None:
         self.lines = lines
-        self.statements = statements(lines, fixed)
+        self.statements = list(statements(lines, fixed))
         self.loops: dict[int, Loop] = {}  # by their first statement
-        self.headers: set[int] = set()  # statements that open or close a program unit
         self._around: list[tuple[Scope, Loop | None]] = []
         self._last_lines = [statement.last for statement in self.statements]
         reader = _Reader(self)
@@ -105,20 +102,17 @@ class _Reader:
         if code.startswith("#"):
             return self._conditional(code)
         if code.startswith("!"):
-            return self._directive(directives.parse(code))
-        outline = flat(code)
+            return self._directive(directives.of(statement))
+        kind = lenient.kind(code)
         self.closed = []
-        if do := _DO.match(outline):
-            first = re.search(r"(\w+)=", code.partition("(")[2]) if do[4] else None
-            kind = "concurrent" if do[4] else "do" if do[2] else "while"
-            self.open.append([self._add(index, kind, first[1] if first else do[2] or "", int(do[1][:9] or 0))])
-        elif re.fullmatch(r"enddo\w*", outline):
+        if kind in ("do", "while", "concurrent") and (control := _CONTROL.match(lenient.bare(code))):
+            self.open.append([self._add(index, kind, control[2] or "", int(control[1][:9] or 0))])
+        elif kind == "end-do":
             self.close(index, len(self.open) - 1)
-        elif "=" in outline and "::" not in outline:
-            if names.is_array_statement(code, self.scopes[-1].declared):
-                self._add(index, "array", "", 0)
+        elif "=" in code and names.is_array_statement(code, self.scopes[-1].declared):
+            self._add(index, "array", "", 0)
         else:
-            self._structure(index, statement, outline)
+            self._structure(index, statement, kind)
         while statement.label and self.open and self.open[-1][0].label == statement.label:
             self.close(index, len(self.open) - 1)
         self.pending = None
@@ -143,25 +137,26 @@ class _Reader:
         self.scan.loops[index] = loop
         return loop
 
-    def _structure(self, index: int, statement: Statement, outline: str) -> None:
-        routine = _ROUTINE.match(outline)
-        if routine and routine[2] and not re.search(r"(?i)\bfunction\s", statement.text):
-            routine = None  # an array such as `real function_values(n)`
-        unit = None if self.interfaces else _UNIT.match(outline)
-        if routine or unit:
-            name = (routine[1] or routine[2]) if routine else unit and unit[1]
-            self.scopes.append(Scope(name or "", dict(self.scopes[-1].declared)))
-            self.scan.headers.add(index)
-        elif _END_UNIT.match(outline):
+    def _structure(self, index: int, statement: Statement, kind: str) -> None:
+        scope = self.scopes[-1]
+        if kind in ("", "declaration") and (unit := self._opened(statement)):
+            self.scopes.append(Scope(unit.name if unit.is_routine else "", dict(scope.declared), unit))
+        elif kind == "end":
             self.close(index, 0)
             self.regions.clear()
             self.scopes[1:] = self.scopes[1:-1]
-            self.scan.headers.add(index)
-        elif outline.startswith(("interface", "abstractinterface", "endinterface")):
-            self.interfaces = max(0, self.interfaces + (-1 if outline.startswith("end") else 1))
-        else:
-            declared = self.scopes[-1].declared
-            declared.update(names.declarations(statement, outline))
+        elif kind in ("interface", "end-interface"):
+            self.interfaces = max(0, self.interfaces + (1 if kind == "interface" else -1))
+        elif kind == "declaration":
+            scope.declared.update(names.declarations(statement))
+
+    def _opened(self, statement: Statement) -> Unit | None:
+        """Wherever it stands, as the branches of an #if may leave other units open."""
+        code = statement.code
+        unit = None if "::" in code else lenient.opened(code, self.scopes[-1].unit) or lenient.opened(code)
+        if unit and unit.kind == "function" and not re.search(r"(?i)\bfunction\s", statement.text):
+            return None  # an array such as `real function_values(n)`
+        return None if unit and self.interfaces and unit.kind not in ("subroutine", "function") else unit
 
     def _directive(self, directive: Directive | None) -> None:
         if directive is None:

@@ -1,75 +1,64 @@
 """What statements declare, assign and read."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
-from psybuild.report.scan.statements import Statement, bracketed, flat, split_list
+from psybuild.fortran import lenient
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.text import Malformed, bracketed, outline
+from psybuild.report.scan.spelling import Statement
 
-TYPE = r"(?:real|integer|logical|complex|character|doubleprecision|doublecomplex|type(?=\()|class(?=\())"
-_DECLARATION = re.compile(rf"(?:{TYPE}(?:\(\)|\*\d+|\*\(\))?|dimension)(?:,.*?)?(?:::)?[a-z]")
-_ASSIGNMENT = re.compile(r"([a-z][\w%()\[\]]*)=(?!>)[^,]*$")
+_OF_VARIABLES = ("real", "integer", "logical", "complex", "character", "double", "type", "class", "dimension")
 _REDUCTION = re.compile(r"\b(?:sum|product|m(?:ax|in)(?:val|loc)|findloc|any|all|count|dot_product|matmul|norm2)\(")
-_INPUT_OUTPUT = re.compile(r"print|(?:write|read|open|close|inquire|flush)\(")
 
 
 @dataclass(frozen=True, slots=True)
 class Declared:
     statement: Statement
-    shape: str  # between the brackets; empty for a scalar
-    attributes: str
+    symbol: Symbol  # as that statement alone declares it
     with_others: tuple[str, ...]  # all the names that the statement declares
 
     @property
     def may_be_strided(self) -> bool:
         """An assumed-shape argument that is not promised to be contiguous."""
-        return self.shape.endswith(":") and not re.search("contiguous|allocatable|pointer", self.attributes)
+        is_assumed = ",".join(self.symbol.shape).endswith(":")
+        return is_assumed and self.symbol.attributes.isdisjoint(("contiguous", "allocatable", "pointer"))
 
 
-def declarations(statement: Statement, outline: str) -> dict[str, Declared]:
-    """`outline` is the statement's code, flattened."""
-    if not _DECLARATION.match(outline) or _ASSIGNMENT.match(outline):
-        return {}
+def declarations(statement: Statement) -> dict[str, Declared]:
+    """Only the statements that give variables a type or a dimension."""
     code = statement.code
-    if "::" in outline:
-        attributes, entities = split_list(code, "::")[:2]
-    else:
-        keyword = re.match(rf"(?:{TYPE}|dimension)\*?\d*", code)
-        start = keyword.end() if keyword else 0
-        start = bracketed(code, start)[1] if code.startswith("(", start) else start
-        attributes, entities = code[:start], code[start:]
-    common = next((bracketed(each)[0] for each in split_list(attributes) if each.startswith("dimension(")), "")
-    found = [re.match(r"(\w*)(\(?)", entity) for entity in split_list(entities)]
-    shapes = {each[1]: bracketed(each.string)[0] if each[2] else common for each in found if each}
-    return {name: Declared(statement, shape, attributes, tuple(shapes)) for name, shape in shapes.items()}
-
-
-def action(code: str) -> str:
-    """A statement without the `if (...)` in front of it."""
-    rest = code[bracketed(code)[1] :] if code.startswith("if(") else code
-    return code if rest.startswith("=") else rest
+    symbols = lenient.declared(code) if code.startswith(_OF_VARIABLES) else {}
+    return {name: Declared(statement, symbol, tuple(symbols)) for name, symbol in symbols.items()}
 
 
 def assigned(code: str) -> str:
-    """The left-hand side, if this is an assignment."""
-    code = action(code)
-    return split_list(code, "=")[0] if "=" in code and _ASSIGNMENT.match(flat(code)) else ""
+    """The left-hand side, if this is an assignment, with any `where (...)` or `forall (...)` in front of it."""
+    code = lenient.action(code)
+    if "=" not in code or lenient.kind(code) not in ("assignment", "where", "forall"):
+        return ""
+    before, _, after = outline(code).partition("=")
+    return code[: len(before)] if after[:1] not in ("", ">") and "," not in after else ""
 
 
-def base_name(reference: str) -> str:
-    return flat(reference).replace("()", "")
+def base_name(target: str) -> str:
+    """Of what `assigned` gives, without its subscripts."""
+    return outline(target).replace(" ", "").replace("()", "")
 
 
 def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
     """Surely a loop in disguise."""
     target = assigned(code)
-    if not target:
-        return action(code).startswith(("where(", "forall(")) and not flat(action(code)).endswith(("where()", "all()"))
-    known = declared.get(base_name(target))
-    if known and known.attributes.startswith("character"):
+    known = declared.get(base_name(target)) if target else None
+    if not target or (known and known.symbol.type == "character"):
         return False
     if "(" not in target:
-        return bool(known and known.shape)
-    return ":" in flat(bracketed(target, target.rfind("%") + 1)[0]) and bool(known or "," in target or "(:)" in target)
+        return bool(known and known.symbol.shape)
+    with suppress(Malformed):
+        is_section = ":" in outline(bracketed(target.rpartition("%")[2])[0])
+        return is_section and bool(known or "," in target or "(:)" in target)
+    return False
 
 
 def hides_loop(code: str) -> bool:
@@ -85,29 +74,27 @@ def may_be_whole_array(code: str, declared: dict[str, Declared]) -> bool:
 
 def may_become_loop(code: str, declared: dict[str, Declared]) -> bool:
     """A call may be inlined."""
-    return hides_loop(code) or bool(callee(code)) or may_be_whole_array(code, declared)
+    return hides_loop(code) or bool(lenient.callee(code)) or may_be_whole_array(code, declared)
 
 
 def references(code: str, name: str) -> list[str]:
     """The subscripts of each use of an array."""
-    return [bracketed(code, use.start())[0] for use in re.finditer(rf"(?<![\w%]){re.escape(name)}\(", code)]
+    with suppress(Malformed):
+        return [bracketed(code[use.start() :])[0] for use in re.finditer(rf"(?<![\w%]){re.escape(name)}\(", code)]
+    return []
 
 
 def is_exit(code: str) -> bool:
-    return not assigned(code) and action(code).startswith(("exit", "goto", "return", "stop", "errorstop"))
+    code = lenient.action(code)
+    return lenient.kind(code) == "jump" and not code.startswith("cycle")
 
 
 def is_branch(code: str) -> bool:
-    return bool(re.match(r"(?:\w+:)?(?:if|elseif|selectcase)\(", code))
+    return lenient.kind(code) in ("if", "if-then", "else-if", "select")
 
 
 def is_input_output(code: str) -> bool:
-    return not assigned(code) and bool(_INPUT_OUTPUT.match(action(code)))
-
-
-def callee(code: str) -> str:
-    called = None if assigned(code) else re.match(r"call([\w%]+)", action(code))
-    return called[1] if called else ""
+    return lenient.kind(lenient.action(code)) in ("transfer", "file")
 
 
 def strided(body: list[Statement], declared: dict[str, Declared]) -> list[str]:

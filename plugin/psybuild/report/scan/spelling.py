@@ -1,0 +1,77 @@
+"""Statements and directives as reports spell them.
+
+A stored baseline holds digests of these statements, and these directives in full. So the spelling is part of the
+report's format, its oddities too: any change makes the gate see edits in a source that has none.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from psybuild.fortran.directives import Clause, Directive, parse_directive
+from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, join_lines, outermost
+from psybuild.fortran.text import Malformed, outline, split
+
+_LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
+_LONE_MARK = re.compile(r"""\s*&\s*(?:![^'"&]*)?""")
+_SPACED_MARK = re.compile(r"^(\s*!\$(?:omp|acc))\s+&", re.I)
+_UNORDERED = re.compile(r"(first|last)?private|shared|reduction|map|present|copy(in|out)?|create")
+# Of the clauses with no argument, only these are kept apart from the clause after them.
+_APART = re.compile(r"nowait|independent|seq|auto|gang|worker|vector|async|wait|ordered|untied|nogroup")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    first: int
+    last: int
+    text: str  # joined, with no comments and with empty strings
+    code: str  # the same in lower case, with no blanks and no label; a directive starts with ! and cpp with #
+    label: int = 0
+    directive: Directive | None = None
+
+
+def statements(lines: list[str], fixed: bool = False) -> Iterator[Statement]:
+    """Lines behind `!$` are comments."""
+    marked = lines if fixed else [_with_odd_marks(line) if "&" in line else line for line in lines]
+    for joined in outermost(join_lines(marked, fixed, conditional=False, hollerith=False)):
+        text = " ".join(_LITERAL.sub("''", joined.text).split())
+        code = text.replace(" ", "").lower()
+        if joined.kind == CODE:
+            rest = code.lstrip("0123456789")
+            yield Statement(joined.first, joined.last, text, rest, int(code[: len(code) - len(rest)][:9] or 0))
+        elif joined.kind == PREPROCESSOR:
+            yield Statement(joined.first, joined.last, text, code)
+        elif joined.kind != PRAGMA:
+            directive = _directive(joined.kind, text)
+            yield Statement(joined.first, joined.last, text, f"!${joined.kind}{code}", directive=directive)
+
+
+def _with_odd_marks(line: str) -> str:
+    """An `&` alone on its line ends a statement, and one after a sentinel and a blank stays in the directive."""
+    return "&;" if _LONE_MARK.fullmatch(line) else _SPACED_MARK.sub(r"\1&&", line, count=1)
+
+
+def _directive(api: str, text: str) -> Directive | None:
+    """Up to the first `&` between its clauses."""
+    try:
+        return parse_directive(api, text[: len(outline(text).partition("&")[0])])
+    except Malformed:
+        return None
+
+
+def words_and_clauses(directive: Directive) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Clauses come in one order, however written. `sections` counts as a clause, and `simdlen` as `simd len`."""
+    words = [leaf for leaf in directive.leaves if leaf != "sections"]
+    given = [Clause("sections", "")] * directive.has("sections") + list(directive.clauses)
+    if given and given[0].name == "simdlen":
+        words.append("simd")
+        given[0] = Clause("len", given[0].argument)
+    clauses, run_on = [], ""
+    for clause in given:
+        name, argument = run_on + clause.name, clause.argument
+        run_on = "" if argument or _APART.fullmatch(name) else name
+        if argument and _UNORDERED.fullmatch(name):
+            *modifiers, names = split(argument, ":")
+            argument = ":".join((*modifiers, ",".join(sorted(split(names)))))
+        clauses += [] if run_on else [f"{name}({argument})" if argument else name]
+    return tuple(words), tuple(sorted(filter(None, (*clauses, run_on))))
