@@ -7,11 +7,13 @@ from psybuild import files
 from psybuild.build.job import Job
 from psybuild.build.sources import Source
 from psybuild.errors import UsageError
+from psybuild.fortran.skim import mentions
 from psybuild.sites.entries import Entries
 from psybuild.sites.scripts import Choice
 from psybuild.sites.selection import Selection
 from psybuild.sites.settings import Adjoint
 from psybuild.sites.site import Site
+from psybuild.toolchain.flags import is_fixed_form
 
 HARNESS_ENDING = ".psyad.x90"  # an LFRic harness, before PSyKAl mode has seen it
 
@@ -47,7 +49,7 @@ def is_lfric(adjoint: Adjoint, source: Source) -> bool:
     if adjoint.api:
         return adjoint.api == "lfric"
     try:
-        return re.search(rb"(?im)^[^!\n]*\bmeta_args\b", files.read(source.path)) is not None
+        return mentions(files.read(source.path), "meta_args", is_fixed_form(source.name))
     except OSError as error:
         raise UsageError(f"cannot be read: {error.strerror}", source.path) from None
 

@@ -16,11 +16,14 @@ from psybuild.cache.facts import Fact
 from psybuild.engine import run
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
 from psybuild.errors import PsybuildError
+from psybuild.fortran.expression_parser import TOKEN
+from psybuild.fortran.lenient import bare
+from psybuild.fortran.skim import statements_in
 from psybuild.records.origins import Origins
 from psybuild.records.record import Message
 from psybuild.toolchain.preprocess import preprocess
 
-_DEFAULT_REAL = re.compile(r"(?<![\w.])(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])")
+_DEFAULT_REAL = re.compile(r"(?:\d+\.\d*|\.\d+)(?:e[-+]?\d+)?")
 
 
 def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
@@ -62,7 +65,8 @@ def _lost_kinds(linear: bytes, adjoint: bytes) -> list[str]:
     """PSyAD multiplies expressions out through SymPy, which forgets the kinds of literals."""
 
     def inexact(text: bytes) -> dict[float, str]:
-        literals = _DEFAULT_REAL.findall(re.sub(r"!.*", "", text.decode(errors="replace")))
+        codes = (code for _, code in statements_in(text) if not bare(code).startswith("format("))
+        literals = [token for code in codes for token in TOKEN.findall(code) if _DEFAULT_REAL.fullmatch(token)]
         return {float(each): each for each in literals if array("f", [float(each)])[0] != float(each)}
 
     own = inexact(linear)

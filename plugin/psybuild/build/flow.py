@@ -11,6 +11,7 @@ from psybuild.build import verification
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
 from psybuild.build.library import decodable
+from psybuild.build.markers import with_markers
 from psybuild.build.pool import Flow, Task
 from psybuild.build.preflight import Preflight, has_hints
 from psybuild.build.progress import Progress
@@ -24,7 +25,6 @@ from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
 from psybuild.records.finding import Finding
-from psybuild.records.markers import with_markers
 from psybuild.records.record import Record
 
 _RECORD = "record"

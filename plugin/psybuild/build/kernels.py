@@ -1,7 +1,6 @@
 """Checking every LFRic kernel of a build against its metadata, each in a child."""
 
 import os
-import re
 from functools import partial
 
 from psybuild import files
@@ -14,7 +13,9 @@ from psybuild.build.workspace import Workspace
 from psybuild.engine.invocation import Remark
 from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError
-from psybuild.toolchain.flags import ALGORITHM_SUFFIX
+from psybuild.fortran import lenient
+from psybuild.fortran.skim import mentions, statements_in
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
 
 
 def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, PsybuildError]]:
@@ -39,21 +40,28 @@ def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, Psybuil
 
 
 def _is_kernel(source: Source) -> bool:
-    return _holds(source, "meta_args") and _holds(source, "arg_type", r"type\s*\(\s*")  # GOcean's is go_arg
+    return any(text.startswith("type(arg_type)") for text in _statements(source, "meta_args"))  # GOcean's is go_arg
 
 
 def _hand_written_caller(sources: tuple[Source, ...], kernel: Source, remark: Remark) -> Source | None:
     """A kernel that no algorithm invokes may take what its hand-written PSy layer gives it, whatever its metadata."""
     algorithms = (source for source in sources if source.name.lower().endswith(ALGORITHM_SUFFIX))
-    if not remark.routine or any(_holds(source, remark.kernel) for source in algorithms):
+    if not remark.routine or any(mentions(_read(source), remark.kernel) for source in algorithms):
         return None
-    return next((each for each in sources if each != kernel and _holds(each, remark.routine, r"call\s+")), None)
+    others = (source for source in sources if source != kernel)
+    name = remark.routine
+    return next((each for each in others if name in map(lenient.callee, _statements(each, name))), None)
 
 
-def _holds(source: Source, name: str, before: str = "") -> bool:
-    """Outside comments."""
-    text = files.read(source.path).lower() if os.path.isfile(source.path) else b""
-    return name.encode() in text and re.search(rf"(?m)^[^!\n]*\b{before}{name}\b".encode(), text) is not None
+def _statements(source: Source, word: str) -> list[str]:
+    """Those that hold the word. Most files have none, and need not be read as Fortran."""
+    data = _read(source)
+    found = statements_in(data, is_fixed_form(source.name)) if word.encode() in data.lower() else ()
+    return [text for _, text in found if word in text]
+
+
+def _read(source: Source) -> bytes:
+    return files.read(source.path) if os.path.isfile(source.path) else b""
 
 
 def _compare(text: bytes, stem: str, config: str | None, stage: str) -> list[Remark]:

@@ -8,20 +8,17 @@ from fparser.two import Fortran2003
 from fparser.two.utils import BlockBase
 from psyclone.psyir import nodes
 
+from psybuild.fortran.skim import statements_in
+
 CALL_SITE = "_psybuild_call_site"
 
 
 @dataclass(frozen=True)
 class Expected:
-    start: str  # how the statement begins, squashed
+    start: str  # how the statement begins, squeezed
     line: int
     declarations: Any = None  # set on the opening of a program unit: its parse tree, if that is of this file
     opens_unit: bool = False
-
-
-def squash(text: str) -> str:
-    """What is left of a statement however it is spaced, capitalised or continued."""
-    return "".join(text.replace("&", "").split()).lower()
 
 
 def statements_of(tree: Any) -> Iterator[Any]:
@@ -54,7 +51,8 @@ class Source:
             return False
         # Comments and continuation marks may interrupt a statement, but hardly ever its first word.
         word = item.line.replace("(", " ").replace("=", " ").split()[:1]
-        return bool(word) and word[0].lower()[:6] in squash("".join(self.lines[item.span[0] - 1 : item.span[1]]))
+        spanned = "".join(self.lines[item.span[0] - 1 : item.span[1]])
+        return bool(word) and word[0].lower()[:6] in "".join(spanned.replace("&", "").split()).lower()
 
     def first(self, tree: Any) -> int:
         """The line of a statement, of the statement around an expression, or of a construct's opening."""
@@ -73,7 +71,8 @@ class Source:
 def from_parse_tree(tree: Any, source: Source, fallback: int = 0) -> Iterator[Expected]:
     for statement in statements_of(tree):
         text = statement.tofortran() if hasattr(statement, "tofortran") else str(statement)
-        yield Expected(squash(text.partition("!")[0])[:60], source.first(statement) or fallback)
+        _, start = next(statements_in(text.encode(errors="replace")), (0, ""))
+        yield Expected(start[:60], source.first(statement) or fallback)
 
 
 def from_psyir(node: Any, source: Source, around: int = 0) -> Iterator[Expected]:

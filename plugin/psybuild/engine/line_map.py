@@ -18,8 +18,9 @@ from psyclone.psyir.transformations import InlineTrans
 
 from psybuild.engine.expected_lines import CALL_SITE, Expected, Source, from_parse_tree, from_psyir
 from psybuild.engine.written_lines import Written, align, per_line, written_statements
+from psybuild.fortran import lenient
+from psybuild.fortran.outline import outline_of
 
-_CALL = re.compile(r"(?:if\(.*\))?call(\w+)(?:\(|$)")
 _BUILT_IN = re.compile(r"\s*! Built-in: (\w+)")
 
 
@@ -59,11 +60,12 @@ class LineRecorder:
             comments = filter(None, map(_BUILT_IN.match, lines[previous : statement.first]))
             names = [comment[1].lower() for comment in comments]
             previous = statement.last
-            if (call := _CALL.match(statement.key)) and call[1] in self._kernels:
-                names.append(call[1])
-            if re.match(r"\s*do\s", lines[statement.first]):
+            if (callee := lenient.callee(statement.key)) in self._kernels:
+                names.append(callee)
+            kind = lenient.kind(statement.key)
+            if kind in ("do", "while", "concurrent"):
                 loops.append(statement)
-            elif statement.key == "enddo" and loops:
+            elif kind == "end-do" and loops:
                 loops.pop()
             for each in (*loops, statement):
                 found.update((line + 1, name) for name in names for line in range(each.first, each.last + 1))
@@ -123,28 +125,27 @@ def _remember_call_sites() -> None:
 
 def _psy_layer(generated: dict[str, str]) -> str | None:
     """The files may have any names, but the algorithm uses the layer's module."""
+    if len(generated) < 2:
+        return None
+    outlines = {name: outline_of(text, fixed_form=False) for name, text in generated.items()}
 
     def is_used(name: str) -> bool:
-        module = re.search(r"(?im)^\s*module (\w+)", generated[name])
-        others = (text for other, text in generated.items() if other != name)
-        return module is not None and any(re.search(rf"(?im)^\s*use {module[1]}\b", text) for text in others)
+        used = {module for other, outline in outlines.items() if other != name for module in outline.uses}
+        return not used.isdisjoint(outlines[name].modules)
 
-    return max(generated, key=lambda name: (is_used(name), len(name))) if len(generated) > 1 else None
+    return max(generated, key=lambda name: (is_used(name), len(name)))
 
 
 def _map_layer(layer: str, algorithm: str, algorithm_map: tuple[int, ...]) -> tuple[int, ...]:
-    calls = {
-        call[1]: algorithm_map[statement.first]
-        for statement in written_statements(algorithm)
-        if (call := _CALL.match(statement.key.lstrip("0123456789")))
-    }
-    lines, invoke = [], 0
-    for line in layer.split("\n")[: _count(layer)]:
-        if header := re.match(r"\s*subroutine (\w+)", line, re.IGNORECASE):
-            invoke = calls.get(header[1].lower(), invoke)
-        lines.append(invoke)
-        if (end := re.match(r"\s*end subroutine (\w+)", line, re.IGNORECASE)) and end[1].lower() in calls:
-            invoke = 0
+    """The whole of an invoke's subroutine goes with its call."""
+    calls = {lenient.callee(each.key): algorithm_map[each.first] for each in written_statements(algorithm)}
+    lines, invoke, first = [0] * _count(layer), "", 0
+    for statement in written_statements(layer):
+        if not invoke and (unit := lenient.opened(statement.key)) and unit.kind == "subroutine" and unit.name in calls:
+            invoke, first = unit.name, statement.first
+        elif invoke and statement.key == f"endsubroutine{invoke}":
+            lines[first : statement.last + 1] = [calls[invoke]] * (statement.last + 1 - first)
+            invoke = ""
     return tuple(lines)
 
 

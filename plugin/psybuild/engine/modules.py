@@ -9,7 +9,6 @@ a script written for `psyclone` with no -I must keep giving the same Fortran.
 """
 
 import os
-import re
 import traceback
 from typing import Any
 
@@ -20,6 +19,8 @@ from psybuild import files
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Fortran, Invocation, Modules
 from psybuild.errors import PsybuildError
+from psybuild.fortran.lenient import used_module
+from psybuild.fortran.skim import statements_in
 from psybuild.records.record import Message
 
 
@@ -95,9 +96,8 @@ class Staging:
             except PsybuildError as error:
                 if error.file:
                     raise
-                use = re.search(rb"(?im)^[ \t]*use\b[ \t,:]*%s\b" % re.escape(name.encode()), self._algorithm.text)
-                line = self._algorithm.text.count(b"\n", 0, use.start()) + 1 if use else None
-                raise self._algorithm.error(error.message, line) from None
+                uses = (line for line, text in statements_in(self._algorithm.text) if used_module(text) == name)
+                raise self._algorithm.error(error.message, next(uses, None)) from None
 
     def _stage(self, name: str, fortran: Fortran) -> str:
         path = os.path.join(self._directory, f"{name}.f90")

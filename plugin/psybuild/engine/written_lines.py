@@ -1,43 +1,30 @@
 """The statements of generated text, and their alignment with those that its tree must have given."""
 
-import re
 from dataclasses import dataclass
 
-from psybuild.engine.expected_lines import Expected, Source, squash, statements_of
-
-_DIRECTIVE = re.compile(r"\s*!\w*\$")
-_CODE = re.compile(r"""(?:[^!'"]+|'[^']*'?|"[^"]*"?)*""")
-_HEADER = re.compile(r"(?:recursive|impure|pure|elemental)*(\w+)")
-_END_DIRECTIVE = re.compile(r"!\$(?:omp|acc)end")
-_INNERMOST = re.compile(r"\([^()]*\)|\[[^][]*\]")
+from psybuild.engine.expected_lines import Expected, Source, statements_of
+from psybuild.fortran import lenient
+from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, outermost
+from psybuild.fortran.skim import squeezed
 
 
 @dataclass(frozen=True)
 class Written:
-    key: str  # squashed, without comments
+    key: str  # squeezed; it starts with `!` if PSyclone takes the line for a comment
     first: int  # indices of lines
     last: int
 
 
 def written_statements(text: str) -> list[Written]:
     """Statements and directives, with the wrapping of long lines undone."""
-    statements = []
-    lines = text.split("\n")
-    index = 0
-    while index < len(lines):
-        first, whole = index, lines[index].strip()
-        directive = _DIRECTIVE.match(whole)
-        if whole and (directive or whole[0] != "!"):
-            while whole.endswith("&") and index + 1 < len(lines):
-                more = lines[index + 1].strip()
-                if not more.startswith(("&", "!$omp&", "!$acc&")):
-                    break
-                whole, index = whole + more.partition("&")[2], index + 1
-            if not directive and "!" in whole:
-                whole = _CODE.match(whole)[0]  # type: ignore[index]
-            statements.append(Written(squash(whole), first, index))
-        index += 1
-    return statements
+    joined = outermost(join_lines(text.split("\n"), fixed_form=False))
+    return [Written(_sentinel(each) + squeezed(each.text), each.first - 1, each.last - 1) for each in joined]
+
+
+def _sentinel(joined: Joined) -> str:
+    if joined.kind in (CODE, PREPROCESSOR):
+        return "!$" * joined.conditional
+    return "!" if joined.kind == PRAGMA else f"!${joined.kind}"
 
 
 def align(statements: list[Written], expected: list[Expected], source: Source) -> list[int]:
@@ -55,7 +42,7 @@ def align(statements: list[Written], expected: list[Expected], source: Source) -
         if each.declarations is not None:
             declared = _declarations(each.declarations, source)
             for index in code[at + 1 : end]:
-                lines[index] = declared.get(next(iter(_declares(statements[index].key)), ""), 0)
+                lines[index] = declared.get(_known_by(statements[index].key), 0)
         end = at
     _place_directives(statements, lines, source)
     return lines
@@ -70,21 +57,15 @@ def per_line(statements: list[Written], lines: list[int], count: int) -> tuple[i
 
 def _reads_as(key: str, expected: Expected) -> bool:
     if expected.opens_unit:
-        header = _HEADER.match(key)
-        return header is not None and header[1] == expected.start
+        unit = lenient.opened(key)
+        return unit is not None and unit.kind + unit.name == expected.start
     return key.startswith(expected.start)
 
 
-def _declares(key: str) -> list[str]:
-    """What a squashed specification statement is known by: the module that it uses, or the names that it declares."""
-    if use := re.match(r"use(?:,\w+)?(?:::)?(\w+)(?:,|$)", key):
-        return [f"use {use[1]}"]
-    if "::" not in key or key.startswith(("public", "private", "import")):
-        return []
-    count = 1
-    while count:
-        key, count = _INNERMOST.subn("", key)
-    return [re.split(r"\W", entity)[0] for entity in key.partition("::")[2].split(",")]
+def _known_by(key: str) -> str:
+    """Of a specification statement: the module that it uses, or the first name that it declares."""
+    module = lenient.used_module(key)
+    return f"use {module}" if module else next(iter(lenient.declared(key)), "")
 
 
 def _declarations(unit: object, source: Source) -> dict[str, int]:
@@ -109,9 +90,10 @@ def _place_directives(statements: list[Written], lines: list[int], source: Sourc
     """A directive goes with the statement after it, its end with the one before, and one that was kept with itself."""
     directives = [index for index, statement in enumerate(statements) if statement.key[:1] == "!"]
     of_code = lines[:]
+    own = {each.first + 1: each.key for each in written_statements("\n".join(source.lines))} if directives else {}
     for index in directives:
         key = statements[index].key
         before = next(filter(None, (of_code[at] for at in range(index, -1, -1))), 0)
         after = next(filter(None, (of_code[at] for at in range(index, len(lines)))), 0)
-        kept = (line for line in range(before + 1, after) if squash(source.lines[line - 1]) == key)
-        lines[index] = next(kept, before if _END_DIRECTIVE.match(key) else after)
+        kept = (line for line in range(before + 1, after) if own.get(line) == key)
+        lines[index] = next(kept, before if key.startswith(("!$ompend", "!$accend")) else after)

@@ -1,7 +1,6 @@
 """`preserve`: PSyclone drops directives and `!$` lines, and mistranslates a few constructs, before any script runs.
 Such a routine is put back as the text that it was."""
 
-import re
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -15,10 +14,9 @@ from psybuild.engine.lowering.ledger import Given, Ledger, reason_of
 from psybuild.engine.lowering.matching import select
 from psybuild.engine.lowering.trials import verify
 from psybuild.engine.targets import tree_span
+from psybuild.fortran.joining import CODE, PREPROCESSOR, join_lines
 from psybuild.hints import Rule
 from psybuild.records.finding import VIOLATION
-
-_DIRECTIVE = re.compile(r"\s*!(\$(omp|acc|\s+\S|&)|(dir|dec|gcc)\$)", re.IGNORECASE)
 
 
 class AsWritten(Fparser2CodeBlock):
@@ -64,10 +62,10 @@ def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
     if any(before[1] >= after[0] for before, after in pairwise(ordered)):
         spans = {}  # routines that share a line can only be kept together
     reasons: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
-        if _DIRECTIVE.match("!" + line[1:] if fixed_form and line[:1] in "cC*" else line):
-            name = next((name for name, (first, last) in spans.items() if first <= number <= last), "")
-            reasons.setdefault(name, f"it has directives of its own, which PSyclone would drop: {line.strip()[:60]}")
+    for number in _with_directives(lines, fixed_form):
+        name = next((name for name, (first, last) in spans.items() if first <= number <= last), "")
+        line = lines[number - 1].strip()
+        reasons.setdefault(name, f"it has directives of its own, which PSyclone would drop: {line[:60]}")
     if "" in reasons:
         return reasons
     try:
@@ -79,6 +77,12 @@ def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
             reason = f"the verifier shows PSyclone's version to be wrong: {finding.message} [{finding.check}]"
             reasons.setdefault(finding.routine if finding.routine in spans else "", reason)
     return reasons
+
+
+def _with_directives(lines: list[str], fixed_form: bool) -> list[int]:
+    """The first lines of directives, and of statements that are wholly or partly behind `!$`."""
+    kept = {each for each in join_lines(lines, fixed_form, conditional=False) if each.kind in (CODE, PREPROCESSOR)}
+    return [each.first for each in join_lines(lines, fixed_form) if each not in kept]
 
 
 def _put_back(node: Any, lines: list[str] | None) -> None:

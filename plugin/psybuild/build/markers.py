@@ -7,11 +7,9 @@ import os
 import re
 from dataclasses import replace
 
+from psybuild.fortran.joining import join_lines
 from psybuild.records.origins import Place
 from psybuild.records.record import Record
-
-_CODE = re.compile(rb"""(?:[^!'"]+|'[^']*'?|"[^"]*"?)*""")
-_SENTINEL = re.compile(rb"!\w*\$")
 
 
 def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Record, dict[str, bytes]]:
@@ -23,13 +21,13 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
     lines: list[int] = []
     moved: dict[int, int] = {}
     believed: Place | None = None  # where the compiler thinks that the next line is
-    continued = False
-    for number, line in enumerate(re.findall(rb"[^\n]*\n|[^\n]+", files[name]), 1):
-        code = _code(line)
+    generated = re.findall(rb"[^\n]*\n|[^\n]+", files[name])
+    starts = _starts(generated)
+    for number, line in enumerate(generated, 1):
         place = record.original(name, number)
         # What PSyclone made up has no original: it must not be blamed on the line that happens to come before.
         wanted = Place(os.path.normpath(os.path.join(root, place.file)), place.line) if place else None
-        if code and not continued and wanted != believed:
+        if number in starts and wanted != believed:
             text.append(marker(wanted or Place(name, len(text) + 2)))
             lines.append(0)
             believed = wanted
@@ -37,7 +35,6 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
         lines.extend(record.line_maps[name][number - 1 : number] or (0,))
         moved[number] = len(text)
         believed = believed and Place(believed.file, believed.line + 1)
-        continued = code.endswith(b"&") if code else continued
     findings = tuple(
         replace(each, generated=Place(each.generated.file, moved.get(each.generated.line, each.generated.line)))
         if each.generated and os.path.basename(each.generated.file) == name
@@ -48,12 +45,11 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
     return marked, {**files, name: b"".join(text)}
 
 
-def _code(line: bytes) -> bytes:
-    """A line without its comment. The second half of a wrapped string may hold a `!`, so it is taken whole."""
-    line = line.strip()
-    if _SENTINEL.match(line) or (line.startswith(b"&") and line.endswith(b"&")):
-        return line
-    return _CODE.match(line)[0].rstrip()  # type: ignore[index]
+def _starts(lines: list[bytes]) -> set[int]:
+    """The lines that a marker may stand before: not comments, and not the continuation of anything."""
+    joined = join_lines([line.decode(errors="replace") for line in lines], fixed_form=False)
+    inside = {number for each in joined for number in range(each.first + 1, each.last + 1)}
+    return {each.first for each in joined} - inside
 
 
 def marker(place: Place) -> bytes:
