@@ -1,8 +1,12 @@
 """Fixed form rewritten as free form, line for line, so that every line keeps its number."""
 
+import re
+
 from psybuild.fortran import columns
 from psybuild.fortran.joining import SENTINEL
 from psybuild.fortran.literals import Scanner
+
+_SENTINEL_IN_FREE_FORM = re.compile(r"^(\s*!)\$(?=[\s&]|omp|acc)", re.I)
 
 
 def to_free_form(text: bytes) -> bytes:
@@ -17,7 +21,7 @@ def to_free_form(text: bytes) -> bytes:
         sentinel = f"!${api}" if directive or columns.is_conditional(line) else ""
         line = columns.card(" " * len(sentinel) + line[len(sentinel) :])
         if columns.is_comment(line):
-            lines[index] = "!" + lines[index][1:] if lines[index][:1].strip() else lines[index]
+            lines[index] = _comment(lines[index])
             continue
         label, code = line[len(sentinel) : 5], line[6:]
         if columns.continues(line) and api in last:
@@ -29,6 +33,12 @@ def to_free_form(text: bytes) -> bytes:
         lines[index] = start + code
         last[api] = index, start + (code.partition("!")[0] if directive else _continued(code, scanner, pieces))
     return "".join(f"{line}\n" for line in lines).encode("ascii", "surrogateescape")
+
+
+def _comment(line: str) -> str:
+    """Free form takes a sentinel in any column, and before any text, so a comment must not keep one."""
+    line = "!" + line[1:] if line[:1].strip() else line
+    return _SENTINEL_IN_FREE_FORM.sub(r"\1 $", line)
 
 
 def _continued(code: str, scanner: Scanner, pieces: list[str]) -> str:

@@ -84,7 +84,7 @@ class _Joiner:
         elif code[0] == "&":
             code = code[1:]
             if code.lstrip()[:1] in ("", "" if self.scanner.in_literal else "!"):
-                return None  # compilers take an `&` that stands alone for both marks
+                return None  # to PSyclone, an `&` that stands alone is both marks
         elif not self.scanner.quote:
             self.pieces.append(" ")
         self.scan(number, code)
