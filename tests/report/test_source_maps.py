@@ -189,3 +189,14 @@ def test_two_files_of_one_name_are_not_confused(tmp_path):
     line = line_of((out / "b/util.f90").read_text(), "x = 1")
     assert psybuild("where", f"b/util.f90:{line}", cwd=tmp_path).stdout == "src/b/util.F90:5\n"
     assert "may be any of" in psybuild("where", f"util.f90:{line}", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.engine
+def test_a_routine_that_is_kept_as_written_maps_to_itself(tmp_path):
+    head = "subroutine kept(a, &\n  n)\ninteger :: n, i; real :: a(n)\n"
+    text = head + "do i = 1, n\n  a(i) = @ + &\n  !$ 1 + &\n  2\nend do\nend\n"
+    tree = {"src/kept.f90": numbered(text, 1000), "site/transmute/global.yaml": "- {at: routines, hints: [preserve]}\n"}
+    lines = (build(tmp_path, tree, "--verify=off", flags="") / "kept.f90").read_text().split("\n")
+    assert "  !$ 1 + &" in lines
+    at = lines.index("  a(i) = 1005 + &") + 1
+    assert psybuild("where", f"build/kept.f90:{at}", cwd=tmp_path).stdout == "src/kept.f90:5\n"
