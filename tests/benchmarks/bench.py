@@ -16,7 +16,7 @@ from psyclone.version import __VERSION__
 
 import psybuild
 
-PARTS = ("psykal", "transmute", "scale", "verification", "reporting", "tracer_advection")
+PARTS = ("psykal", "transmute", "scale", "reading", "verification", "reporting", "tracer_advection")
 
 
 def measure(part, scratch, files):
