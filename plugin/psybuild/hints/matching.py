@@ -67,11 +67,11 @@ def reached(rules: Sequence[Rule], tree: Tree) -> Iterator[tuple[Any, Given]]:
 
 
 def select(rule: Rule, tree: Tree) -> list[Any]:
-    skipped = {id(node) for node in _within(rule.skip, tree)} if rule.skip else set()
-    return [node for node in _within(rule.scope, tree) if id(node) not in skipped]
+    skipped = {id(node) for node in within(rule.skip, tree)} if rule.skip else set()
+    return [node for node in within(rule.scope, tree) if id(node) not in skipped]
 
 
-def _within(scope: Scope, tree: Tree) -> Iterator[Any]:
+def within(scope: Scope, tree: Tree) -> Iterator[Any]:
     wanted = scope.names if scope.kind in WHOLE else scope.routine
     for routine in tree.routines():
         if wanted and not matches(wanted, tree.routine_names(routine)):

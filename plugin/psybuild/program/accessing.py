@@ -213,6 +213,7 @@ class Accesses:
             self.unseen.setdefault(Unseen(callee.name, maybe_data=callee.maybe_data), self.line)
         if callee.maybe_data:
             return self._use(ref, scope, False, False)
+        work.add(self.here.work, {(): work.UNSEEN_CALL})
         for actual in given:
             if isinstance(actual, Ref) and not callee_of(actual, scope):
                 reach = actual if promised else _without_last_subscripts(actual)

@@ -100,6 +100,11 @@ class Calls:
 
     def _callers(self, key: str) -> Answer:
         found = self._memo.value("graph ").callers.get(key, Callers())
+        if any(each.second[0] == GLOBAL for each in found.overlaps):
+            used = {use.ref.name for use in self._build.summary(key).uses}
+            found = found._replace(
+                overlaps=tuple(x for x in found.overlaps if x.second[0] != GLOBAL or x.second in used)
+            )
         return found, found
 
     def _size(self, identity: str) -> Answer:
@@ -124,9 +129,7 @@ class Calls:
         graph: Graph = self._memo.value("graph ")
         routines, roots = graph.routines, list[tuple[str, str]]()
         for file in self._files():
-            if any(
-                site.loops > site.repeats for each in self._memo.value(f"survey {file}").routines for site in each.sites
-            ):
+            if any(site.loops for each in self._memo.value(f"survey {file}").routines for site in each.sites):
                 roots += self._memo.value(f"threaded {file}")
         for routine in routines.values():
             roots += [(routine.name, site.callee) for site in routine.sites if site.parallel or routine.shares_work]

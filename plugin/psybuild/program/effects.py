@@ -12,6 +12,7 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.names import GLOBAL, Procedure, Scope, Variable
 from psybuild.program.operations import finalised, specification_expressions, spelt_out
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use
+from psybuild.program.work import UNSEEN_CALL
 
 ALLOCATIONS = ("allocate", "deallocate", "nullify")
 
@@ -77,7 +78,7 @@ def from_interface(routine: Scope, name: str = "") -> Summary:
         if dummy.has("pointer") or not dummy.has("intent(in)", "value"):
             parts = ("", BOUNDS, ASSOCIATION) if dummy.has("allocatable", "pointer") else ("",)
             uses += [Use(ref, dummy.name, True, sets and not part, by, part) for part in parts]
-    return Summary(tuple(uses), (Unseen(name or unit.name, unit.pure),))
+    return Summary(tuple(uses), (Unseen(name or unit.name, unit.pure),), work=(((), UNSEEN_CALL),))
 
 
 def is_error_stop(statement: s.Statement, scope: Scope) -> bool:

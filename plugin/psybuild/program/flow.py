@@ -122,7 +122,7 @@ class Flow:
         with self.accesses.unsure(flags or may_give_up(body, scope)):
             return self._body(body, scope)
 
-    def sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
+    def _sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
         """Start a loop, and give the number of its trips too."""
         values = self.values
         first, last, step = (values.of(bound, scope) if x.variable else None for bound in (x.lower, x.upper, x.step))
@@ -135,16 +135,17 @@ class Flow:
             trips = Linear(span.constant // stride) if stride and not span.terms else trips
         return Sweep(values.count + 1, *ends, stride), trips
 
-    def _loop(self, x: s.Do, written: s.Statement, scope: Scope) -> None:
-        here, values, accesses = self._open[-1], self.values, self.accesses
+    def iteration(self, x: s.Do, written: s.Statement, scope: Scope) -> tuple[Footprint, Sweep, Linear | None]:
+        """Read a loop's bounds, and walk its body once. `x` is the statement with what it hides spelt out."""
+        values, accesses = self.values, self.accesses
         for bound in s.expressions(x):
             accesses.read(bound, scope)
         variable = scope.variable(x.variable) if x.variable else None
         kept = dict(values.held) if variable and x.kind != "do" else {}
         if variable and x.kind == "do":
             accesses.write(named(x.variable), scope)
-        sweep, trips = self.sweep(x, scope)
-        counter, jumps = values.fresh(), self.jumps
+        sweep, trips = self._sweep(x, scope)
+        counter = values.fresh()
         self._forget((written,), scope)
         before = values.held
         values.held = before | ({variable: counter} if variable else {})
@@ -155,6 +156,11 @@ class Flow:
             accesses.here = body
             accesses.read(x.condition, scope)
         values.held = before | {name: value for name, value in kept.items() if name is variable}
+        return body, sweep, trips
+
+    def _loop(self, x: s.Do, written: s.Statement, scope: Scope) -> None:
+        here, accesses, jumps = self._open[-1], self.accesses, self.jumps
+        body, sweep, trips = self.iteration(x, written, scope)
         here.repeats(body, sweep, completes=jumps == self.jumps and not body.ended)
         for sections in (here.exposed, here.written, here.certain):
             for each in body.exposed.keys() | body.written.keys():

@@ -80,6 +80,19 @@ class Program:
     def summary(self, routine: Scope) -> Summary:
         return self.others.summary(routine.key)
 
+    def is_in_namelist(self, variable: Variable, scope: Scope) -> bool:
+        """In one that the scope, its hosts, or a module that has been read for it declares."""
+        around = (
+            each for unit, each in self._scopes.items() if each.declarations.namelists and not unit.interface_only
+        )
+        seen = (each for each in around if not each.unit.is_routine or f"{scope.key}.".startswith(f"{each.key}."))
+        return any(
+            each.variable(name) is variable
+            for each in list(seen)
+            for members in each.declarations.namelists.values()
+            for name in members
+        )
+
     def common_member(self, scope: Scope, symbol: Symbol) -> Variable:
         identity = storage.identity_of(scope, symbol)
         if identity not in self.variables:

@@ -10,6 +10,7 @@ from psybuild.program.summary import Work
 
 GUESSED_TRIPS = 8  # of a loop whose length cannot be written down beforehand
 NOMINAL_TRIPS = 100  # for comparing terms whose lengths are known only at run time
+UNSEEN_CALL = 256.0
 _MAX_TERMS = 6
 _DEAR = words("""
     exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc gamma log_gamma hypot dexp dlog dlog10 dsin

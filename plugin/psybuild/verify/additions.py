@@ -6,7 +6,7 @@ array assignment written as loops.
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
@@ -87,24 +87,33 @@ def _without_copy(lines: list[Line], added: Container[int], found: Versions) -> 
     return original
 
 
-def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Construct, s.Assign] | None:
+def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Body, s.Assign] | None:
     """The copies, the loops and the array assignment, if that is what the branches are."""
     branches = [chain.then]
     while len(chain.otherwise) == 1 and isinstance(chain.otherwise[0], s.If):
         chain = chain.otherwise[0]
         branches.append(chain.then)
-    loops, original = branches[-1], chain.otherwise
-    if len(loops) == len(original) == 1 and isinstance(loops[0], s.Construct) and isinstance(original[0], s.Assign):
-        return branches[:-1], loops[0], original[0]
+    loops, original = _without_directives(branches[-1]), chain.otherwise
+    if len(loops) == len(original) == 1 and isinstance(loops[0], s.Do) and isinstance(original[0], s.Assign):
+        return branches[:-1], _bare(loops), original[0]
     return None
+
+
+def _bare(body: s.Body) -> s.Body:
+    """A nest with no directive at any depth."""
+    return tuple(replace(x, body=_bare(x.body)) if isinstance(x, s.Do) else x for x in _without_directives(body))
 
 
 def _is_empty_if(loop: s.Statement, condition: Expr) -> bool:
     """Whether the condition holds whenever the loop has no iteration."""
     if isinstance(condition, Op) and condition.op == ".or.":
         return any(_is_empty_if(loop, operand) for operand in condition.operands)
-    rising = isinstance(loop, s.Do) and getattr(loop.step, "type", "") == "integer"
-    return rising and isinstance(loop, s.Do) and condition == Op("<", (loop.upper, loop.lower))
+    if not isinstance(loop, s.Do):
+        return False
+    falls = isinstance(loop.step, Op) and loop.step.op == "-" and len(loop.step.operands) == 1
+    size = loop.step.operands[0] if falls and isinstance(loop.step, Op) else loop.step
+    ends = (loop.lower, loop.upper) if falls else (loop.upper, loop.lower)
+    return getattr(size, "type", "") == "integer" and condition == Op("<", ends)
 
 
 def _without_directives(body: s.Body) -> s.Body:
@@ -159,7 +168,7 @@ def _check_loops(body: s.Body, scope: Scope, added: Container[int], faults: list
 
             copies, loops, original = found
             doubt = "" if all(_same(copy, (original,), {}) for copy in copies) else "this statement is no copy"
-            doubt = doubt or doubt_about_loops(original, loops.body, x, scope)
-            faults += [(loops.body[0].line, doubt)] if doubt else []
+            doubt = doubt or doubt_about_loops(original, loops, x, scope)
+            faults += [(loops[0].line, doubt)] if doubt else []
         else:
             _check_loops(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, added, faults)

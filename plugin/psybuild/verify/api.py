@@ -15,7 +15,7 @@ from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.checks.results import Results
-from psybuild.verify.checks.routine import check_routine, starts_work
+from psybuild.verify.checks.routine import check_routine, has_checks, starts_work
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
 
@@ -97,6 +97,13 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
             new = check_versions(scope, versions[routine], additions.added, results)
             check_routine(scope, results, starters, False, new, additions.routines[routine.path])
     return together(parts)
+
+
+def worth_checking(units: list[Unit]) -> list[Unit]:
+    """The routines that have directives, messages or halos."""
+    routines = [routine for unit in units for routine in unit.walk()]
+    starters = {routine.name for routine in routines if starts_work(routine)}
+    return [routine for routine in routines if has_checks(routine, starters)]
 
 
 @contextmanager

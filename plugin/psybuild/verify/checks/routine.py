@@ -50,11 +50,18 @@ def check_routine(
     overlaps: Iterable[Overlap] = (),
 ) -> None:
     """`starters` names the routines of the file that start asynchronous work."""
-    unit = scope.unit
+    if has_checks(scope.unit, starters):
+        graph = build_graph(scope, _is_asynchronous(scope.unit, starters), new_directives, overlaps)
+        _check(graph, results, callers_unaware)
+
+
+def has_checks(unit: Unit, starters: set[str]) -> bool:
+    return _is_asynchronous(unit, starters) or any(line.directive or _HALOS.search(line.text) for line in unit.lines)
+
+
+def _is_asynchronous(unit: Unit, starters: set[str]) -> bool:
     called = {name for line in unit.lines for name in _CALLED.findall(line.text)} if starters else set()
-    asynchronous = unit.name in starters or not called.isdisjoint(starters)
-    if asynchronous or any(line.directive or _HALOS.search(line.text) for line in unit.lines):
-        _check(build_graph(scope, asynchronous, new_directives, overlaps), results, callers_unaware)
+    return unit.name in starters or not called.isdisjoint(starters)
 
 
 def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:

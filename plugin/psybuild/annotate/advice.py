@@ -1,0 +1,57 @@
+"""The verifier's findings as reasons why a loop stays serial, and the rule that would lift them."""
+
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.source import Loop
+from psybuild.records.finding import VIOLATION, Finding
+
+Wants = dict[str, list[str]]  # kinds of hint, each with its names
+
+_PROMISES = {
+    "reductions": "the last bits of a sum may vary with the number of threads",
+    "private": "no iteration, and nothing after the loop, needs a value of {} that another iteration set",
+    "assume_independent": "no iteration uses an element of {} that another writes",
+    "assume_pure": "{} changes nothing but its arguments",
+    "parallel": "OMP_STACKSIZE is at least {}",
+}
+_NOT_TEXT_IN_YAML = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+
+
+def refusal_for(finding: Finding) -> Refusal:
+    """The verifier speaks of the clauses that were tried, which the user never saw."""
+    name, surely = finding.variable, finding.verdict == VIOLATION
+    reason = finding.message
+    if finding.check in ("carried-private", "uninitialised-private") and "the original" not in reason:
+        reason = f"'{name}' {'takes' if surely else 'may take'} its value from an earlier iteration"
+    elif finding.check == "uninitialised-private":
+        reason = f"'{name}' is set in every iteration, and also reached by another way than its name here"
+    elif finding.check == "lost-value":
+        reason = f"'{name}' may be needed after the loop, and the last iteration may not set all of it"
+    elif finding.check == "wrong-reduction" and "truncated" not in reason:
+        reason = f"'{name}' takes its value from an earlier iteration"
+    return Refusal(reason, finding.line, finding.check)
+
+
+def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refusal:
+    alike = [each for each in loop.routine.loops if each.counts and each.variable == loop.variable]
+    criteria: dict[str, str | int] = {"routine": loop.routine.unit.name}
+    criteria |= {"position": alike.index(loop) + 1} if alike[1:] else {}
+    hints = {kind: names if kind not in ("reductions", "parallel") else [] for kind, names in wants.items()}
+    refusal.hint = (_python if in_python else _yaml)(loop.variable, criteria, hints)
+    promises = (_PROMISES[kind].format(" or ".join(names)) for kind, names in wants.items())
+    refusal.promise = ", and ".join(promises)
+    return refusal
+
+
+def _yaml(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+    def text(word: str | int) -> str:
+        return f'"{word}"' if word in _NOT_TEXT_IN_YAML else str(word)
+
+    scope = ", ".join(f"{key}: {text(value)}" for key, value in {"loops": variable, **criteria}.items())
+    listed = (f"{{{kind}: [{', '.join(map(text, names))}]}}" if names else kind for kind, names in hints.items())
+    return f"- {{at: {{{scope}}}, hints: [{', '.join(listed)}]}}"
+
+
+def _python(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+    scope = ", ".join([repr(variable), *(f"{key}={value!r}" for key, value in criteria.items())])
+    listed = (f"{kind}({names if names else ''})" for kind, names in hints.items())
+    return f"at(loops({scope}), hints=[{', '.join(listed)}]),".replace("'", '"')

@@ -1,0 +1,55 @@
+"""Large array assignments, which are threaded as loops beside the statement itself."""
+
+import math
+
+from psybuild.annotate.attempts import Attempt
+from psybuild.annotate.cost import Costs, TooLittle
+from psybuild.annotate.elements import elements_of
+from psybuild.annotate.guards import WORTH, Guard
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.sharing import PRIVATE
+from psybuild.annotate.source import Loop
+from psybuild.annotate.teams import Threaded
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.program import work
+from psybuild.program.callees import callee_of
+from psybuild.program.flow import Flow
+from psybuild.program.names import Scope
+from psybuild.program.survey import FEW, SHORT
+
+# Such a statement does little with each element, and its neighbours often stay serial with the same data.
+_WORTH = 4 * WORTH
+
+
+def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
+    x, flow = loop.statement, Flow(loop.routine.scope, whole=False)
+    assert isinstance(x, s.Assign)
+    each_element, extents = _each_element(x, loop.scope), flow.accesses.extents(x, loop.scope)
+    unknown = [each for each in extents if each is None or each.terms]
+    fixed = math.prod(max(each.constant, 0) for each in extents if each and not each.terms)
+    if not unknown and fixed * each_element < _WORTH:
+        raise TooLittle(fixed * each_element, _WORTH)
+    if len(unknown) == 1 and fixed < SHORT and costs.is_over_data(loop):
+        raise Refusal("it is one row or column of a larger piece of work")
+    found = flow.walk((x,), loop.scope)
+    if threadprivate := [each.name for each in (*found.exposed, *found.written) if each.threadprivate]:
+        raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
+    elements = elements_of(loop, hinted.source)
+    factors = tuple(text for size, text in elements.extents if size is None)
+    count = math.prod(size for size, _ in elements.extents if size is not None) * each_element
+    sizes = [size for size, _ in elements.extents]
+    while sizes[1:] and (sizes[0] or SHORT) <= FEW:
+        elements.serial, sizes = elements.serial + 1, sizes[1:]
+    depth = 2 if sizes[2:] and (sizes[0] or 0) < SHORT and (sizes[-1] or SHORT) > FEW else 1
+    threaded = Threaded(loop, hinted.of(loop)["parallel"], depth=depth, elements=elements)
+    threaded.sharing = dict.fromkeys(sorted(elements.counters[elements.serial :]), PRIVATE)
+    threaded.guard = Guard({factors: count}, _WORTH, frozenset(), False) if factors else None
+    return Attempt(threaded, hinted)
+
+
+def _each_element(x: s.Assign, scope: Scope) -> float:
+    callees = (callee for ref in references(x.value) if (callee := callee_of(ref, scope)))
+    known = (each for callee in callees for each in callee.specifics[:1] if not each.unit.interface_only)
+    return 2 + work.operations(x.value) + sum(work.nominal(dict(scope.program.summary(each).work)) for each in known)

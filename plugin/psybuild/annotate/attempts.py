@@ -1,0 +1,276 @@
+"""One loop on its way to a directive: what is proposed for it, and what is tried next when the verifier objects."""
+
+import math
+from dataclasses import replace
+
+from psybuild.annotate import cost, sharing
+from psybuild.annotate.advice import Wants, refusal_for
+from psybuild.annotate.copies import Copier
+from psybuild.annotate.cost import Costs
+from psybuild.annotate.guards import means_intrinsic
+from psybuild.annotate.hinted import Hinted, spellings
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.obstacles import collapsible_inner
+from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.annotate.source import Loop
+from psybuild.annotate.study import Study, study_of
+from psybuild.annotate.teams import Threaded
+from psybuild.annotate.writing import Unwritable, bracketed, spelt
+from psybuild.fortran import statements as s
+from psybuild.hints.matching import Given
+from psybuild.hints.values import matches
+from psybuild.hints.vocabulary import MAX_NEST
+from psybuild.program.constants import element_bytes
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
+
+THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default, with room to spare
+_RACES = ("carried-dependence", "pointer-alias", "shared-variable", "missing-reduction", "same-value-write")
+
+
+class Attempt:
+    """The part that array assignments share with loops."""
+
+    def __init__(self, threaded: Threaded, hinted: Hinted) -> None:
+        self.threaded, self.loop, self.hinted = threaded, threaded.loop, hinted
+        self.hints = hinted.of(self.loop)
+        self.promised = hinted.names(self.loop, "assume_pure"), False
+        self.wants: Wants = {}  # the hints that it lacks, while it is tried as if it had them
+        self.obstacle: Refusal | None = None  # the first thing for which it lacks one
+        self.shallower: Refusal | None = None  # why it is collapsed less deeply than a hint asks
+        self.stack = 0  # bytes that each thread needs, if that is much
+
+    def is_excused(self, finding: Finding) -> bool:
+        name = finding.variable.partition("%")[0]
+        independent = [each.partition("%")[0] for each in self.names("assume_independent")]
+        if name and matches(independent, [name]):
+            return True
+        if (
+            "assume_safe_codeblocks" in self.hints
+            and finding.routine
+            and finding.check in ("unmodelled", "changed-order")
+        ):
+            return True
+        vouched = matches(self.names("private"), [name]) and self.threaded.sharing.get(name, SHARED) != SHARED
+        tolerated = finding.tolerable and not self.hinted.around(self.loop, "proven")
+        return finding.verdict == NOT_PROVEN and (vouched or tolerated)
+
+    def names(self, kind: str) -> tuple[str, ...]:
+        return (*self.hinted.names(self.loop, kind), *self.wants.get(kind, ()))
+
+    def learn(self, findings: list[Finding]) -> bool:
+        """Whether there is something new to try. Raises if there is nothing left."""
+        for finding in findings:
+            if not self.is_excused(finding):
+                raise refusal_for(finding)
+        return False
+
+    def promises(self) -> list[Given]:
+        """Those that bear on it, with globs spelt out."""
+        return []
+
+
+class LoopAttempt(Attempt):
+    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
+        super().__init__(Threaded(loop, given, given.value), hinted)
+        self._costs, self._is_weighed = costs, given.blanket and not given.required
+        self.study = self._study()
+        self._variables = {name: variable for variable, name in self.study.names.items()}
+        if self._is_weighed:
+            costs.guard(self.study)
+            costs.check_callees(self.study)
+        sharing.check_variables(self.study)
+        if given.blanket and given.value == "static":
+            self.threaded.schedule = cost.schedule(self.study)
+        self._start(self._nest())
+
+    def _study(self) -> Study:
+        source = self.hinted.source
+        study = study_of(self.loop, source.program(*self.promised))
+        if ordered := study.accesses.ordered:
+            own = ordered[0].removeprefix(f"'{self.loop.routine.unit.name}' ")
+            if not ("assume_safe_codeblocks" in self.hints and own.startswith("does")):
+                raise Refusal(f"{'it ' * (own != ordered[0])}{own}, which must keep its order", ordered[1])
+        for callee, line in study.callees:
+            known = (each for each in callee.specifics if not each.unit.interface_only)
+            if not matches(self.promised[0], [callee.name]) and any(x.program.summary(x).directives for x in known):
+                raise Refusal(f"'{callee.name}' has directives, locks or messages of its own", line)
+        unseen = {each: line for each, line in study.accesses.unseen.items() if not each.pure}
+        if unseen and all(each.name.isidentifier() for each in unseen):
+            first, line = next(iter(unseen.items()))
+            what = "may be a function, as its declaration" if first.maybe_data else "is called, and what it does"
+            names = sorted({each.name for each in unseen})
+            self._want("assume_pure", names, Refusal(f"'{first.name}' {what} cannot be seen", line, "unseen-callee"))
+            source.hoped.update(names)
+            self.promised = self.promised[0], True
+            return study_of(self.loop, source.program(*self.promised))
+        return study
+
+    def _want(self, kind: str, names: list[str], obstacle: Refusal) -> None:
+        self.wants[kind] = sorted({*self.wants.get(kind, ()), *names})
+        self.obstacle = self.obstacle or obstacle
+
+    def _nest(self) -> list[Study]:
+        """The loops to collapse."""
+        nest, asked = [self.study], self.hints.get("collapse")
+        changing = {name for variable, name in self.study.names.items() if variable in self.study.body.written}
+        try:
+            while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
+                inner = collapsible_inner(nest[-1].loop, changing | {self.loop.variable})
+                nest.append(study_of(inner, self.study.scope.program))
+        except Refusal as refusal:
+            self.shallower = refusal
+        return nest if asked else nest[: self._costs.wanted_depth(nest)]
+
+    def _start(self, nest: list[Study]) -> None:
+        if self._is_weighed:
+            self._costs.check_trips(nest)
+        counters = [each.loop.variable for each in nest]
+        hints = (self.hinted.names(self.loop, kind) for kind in ("private", "assume_independent"))
+        self._studies, self._ways = nest, sharing.ways_for(self.study, counters, *hints)
+        self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._ways}
+        self.threaded.depth = len(nest)
+        self._propose()
+
+    def _propose(self) -> None:
+        threaded = self.threaded
+        threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}
+        if threaded.named(LAST) and any(way == LAST for way in threaded.sharing.values()) and threaded.depth > 1:
+            return self._collapse_less(Refusal("a counter's last value may be needed after the loop"))
+        copies = {name: self._variables[name] for name, way in threaded.sharing.items() if way != SHARED}
+        sizes = {name: sharing.stack_bytes(each) for name, each in copies.items() if each.symbol.shape}
+        self.stack = self.study.accesses.stack + sum(size or 0 for size in sizes.values())
+        copied = sum(sizes.get(name) or 0 for name, way in threaded.sharing.items() if way != PRIVATE)
+        tests = [self._empty_test()] if LAST in threaded.sharing.values() and not self.study.sweep.runs else []
+        if self._is_weighed:
+            threaded.guard = self._costs.guard(self.study, copied / 2)
+            unknown = [name for name, size in sizes.items() if size is None]
+            each_may_have = THREAD_STACK // max(len(unknown), 1)
+            for name in unknown:
+                if not means_intrinsic("size", self.study.scope):
+                    raise Refusal(f"the private copies of '{name}' may not fit on a thread's stack")
+                tests.append(
+                    f"size({name}) > {each_may_have // element_bytes(copies[name].symbol, copies[name].scope)}"
+                )
+            threaded.bypasses = bool(
+                threaded.guard and threaded.guard.may_well_fail and self._costs.is_repeated(self.loop)
+            )
+        threaded.serial_if = tuple(tests)
+        return self._check_copy() if tests or threaded.bypasses else None
+
+    def _empty_test(self) -> str:
+        """With no iteration, `lastprivate` leaves the counter undefined."""
+        x = self.loop.statement
+        assert isinstance(x, s.Do)
+        low, high = (x.lower, x.upper) if self.study.sweep.step > 0 else (x.upper, x.lower)
+        try:
+            return f"{spelt(bracketed(high))} < {spelt(bracketed(low))}"
+        except Unwritable:
+            raise Refusal(f"'{x.variable}' may be needed after the loop", x.line) from None
+
+    def _check_copy(self) -> None:
+        try:
+            Copier(self.hinted.source, self.loop.routine).copy([self.loop])
+        except Unwritable:
+            if self.threaded.serial_if or self._costs.is_over_data(self.loop):
+                raise Refusal("it needs a serial copy for some sizes, and its lines cannot be copied") from None
+            self.threaded.bypasses = False
+
+    def _collapse_less(self, why: Refusal) -> None:
+        self.shallower = Refusal(
+            f"in the loop over {self._studies[-1].loop.variable}: {why.reason}", why.line, why.check
+        )
+        self._start(self._studies[:-1])
+
+    def learn(self, findings: list[Finding]) -> bool:
+        by_name: dict[str, list[Finding]] = {}
+        for finding in (each for each in findings if not self.is_excused(each)):
+            by_name.setdefault(finding.variable.partition("%")[0], []).append(finding)
+        spent = [name for name, found in by_name.items() if not self._step(name, found)]
+        if spent and self.threaded.depth > 1:
+            self._collapse_less(refusal_for(by_name[spent[0]][0]))
+            return True
+        tried = {name: self._tried.get(name) or [(SHARED, by_name[name])] for name in spent}
+        lifts = {name: self._lift(name, tried[name]) for name in spent}
+        if hard := [name for name in spent if not lifts[name]]:
+            raise self._explained(hard[0], tried[hard[0]])
+        for name, kind in lifts.items():
+            self._want(kind, [name], self._explained(name, tried[name]))
+            self._ways |= {name: [PRIVATE if kind == "private" else SHARED]} if name in self._ways else {}
+        if by_name:
+            self._propose()
+        if len(spent) < len(by_name):
+            return True
+        self._want_for_what_is_proven()
+        return False
+
+    def _step(self, name: str, findings: list[Finding]) -> bool:
+        """Go on to the next way of sharing that may answer these findings."""
+        if name not in self._ways:
+            return False
+        (way, *rest), checks = self._ways[name], {each.check for each in findings}
+        self._tried[name].append((way, findings))
+        if "carried-private" in checks or (way == SHARED and checks == {"pointer-alias"}):
+            rest = []
+        elif "lost-value" in checks:
+            rest = [each for each in rest if each != FIRST]
+        elif way in (PRIVATE, FIRST):
+            rest = [each for each in rest if each != KEPT or way == PRIVATE]
+        self._ways[name] = rest or [way]
+        return bool(rest)
+
+    def _lift(self, name: str, tried: list[tuple[str, list[Finding]]]) -> str:
+        """The kind of promise that would answer, if the findings are only doubts."""
+        for way, findings in tried:
+            if any(each.verdict == VIOLATION for each in findings):
+                continue
+            if all(each.check == "unseen-callee" and each.tolerable for each in findings):
+                return "assume_pure"
+            if (way in (PRIVATE, FIRST, KEPT) and PRIVATE in (each for each, _ in tried)) or way == KEPT:
+                return "private"
+            evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
+            is_array = name in self._ways and not self._variables[name].scalar
+            if way == SHARED and is_array and not evident and all(each.check in _RACES for each in findings):
+                return "assume_independent"
+        return ""
+
+    def _explained(self, name: str, tried: list[tuple[str, list[Finding]]]) -> Refusal:
+        findings = [
+            each for way, found in tried for each in found if way == tried[0][0] or each.check == "carried-private"
+        ]
+        refusal = refusal_for(next((each for each in findings if each.verdict == VIOLATION), findings[0]))
+        if name in self._ways and refusal.check == "shared-variable":
+            why = sharing.why_not_private(self._variables[name], self.study)
+            refusal.reason = (
+                f"every iteration writes '{name}', which cannot be private: {why}" if why else refusal.reason
+            )
+        return refusal
+
+    def _want_for_what_is_proven(self) -> None:
+        for name, operator in self.threaded.reductions.items():
+            if sharing.is_inexact(operator, self._variables[name]) and "reductions" not in self.hints:
+                reason = (
+                    f"threads would change the order of the {'sum' if operator == '+' else 'product'} into '{name}'"
+                )
+                self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.study)))
+        if self.stack > THREAD_STACK and self._is_weighed:
+            size = f"{math.ceil(self.stack / THREAD_STACK) + 1}M"
+            self._want("parallel", [size], Refusal("its scratch arrays may not fit on a thread's stack"))
+
+    def promises(self) -> list[Given]:
+        study, found = self.study, []
+        plain = study_of(self.loop, self.hinted.source.program()) if self.promised[0] else study
+        written = {name for variable, name in study.names.items() if variable in study.body.written}
+        subjects = {
+            "assume_independent": [spellings(ref) for ref, _, _ in study.references if ref.name in written],
+            "assume_pure": [[each.name] for each in (*(callee for callee, _ in plain.callees), *plain.accesses.unseen)],
+        }
+        for kind, references in subjects.items():
+            patterns = self.hinted.names(self.loop, kind)
+            names = sorted(
+                {next(x for x in each if matches(patterns, [x])) for each in references if matches(patterns, each)}
+            )
+            found += [replace(self.hints[kind], value=tuple(names))] if names else []
+        opaque = any(isinstance(x, s.Action) or getattr(x, "pointer", False) for x, _ in study.statements)
+        return found + (
+            [self.hints["assume_safe_codeblocks"]] if opaque and "assume_safe_codeblocks" in self.hints else []
+        )

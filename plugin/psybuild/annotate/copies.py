@@ -1,0 +1,58 @@
+"""Copies of loops behind the `!$` sentinel. A region that does not fork still costs as much as a short loop."""
+
+import re
+
+from psybuild.annotate.document import Row
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.annotate.writing import CONDITIONAL, Unwritable, outside_literals
+from psybuild.fortran import statements as s
+from psybuild.fortran.source import Line
+
+_MAX_LABEL = 999  # fixed form has three columns left beside the sentinel
+_LABEL_USE = re.compile(r"(^do\s*(?=\d)|go\s*to\s*(?=\d+$))(\d+)", re.I)
+
+
+class Copier:
+    """For one routine, in which no label or name of a construct may come twice."""
+
+    def __init__(self, source: Source, routine: Routine) -> None:
+        self._source, self._unit = source, routine.unit
+        self._taken = {line.label for line in (*self._unit.lines, *self._unit.specification)}
+
+    def copy(self, loops: list[Loop]) -> list[Row]:
+        spans = self._unit.spans
+        lines = self._unit.lines[spans[loops[0].statement].start : spans[loops[-1].statement].stop]
+        labels = {line.label: self._label() for line in lines[1:] if line.label}
+        names = {line.name: self._name(line.name) for line in lines if line.name}
+        jumps = (x for x in s.walk(tuple(loop.statement for loop in loops)) if isinstance(x, s.Jump))
+        plain = sum(bool(re.search(r"goto\d+$", line.text)) for line in lines)
+        if any(line.directive for line in lines) or plain != sum(jump.kind == "goto" for jump in jumps):
+            raise Unwritable
+        if names and self._source.fixed_form:  # a name need not stand apart from its keyword there
+            raise Unwritable
+        return [row for line in lines for row in self._line(line, labels, names)]
+
+    def _line(self, line: Line, labels: dict[str, str], names: dict[str, str]) -> list[Row]:
+        text = outside_literals(line.source.text, r"\s+", " ")
+        text = text.lstrip("0123456789 ") or "continue"
+        if labels:
+            start = text.index(":") + 1 if line.name else 0
+            rest = _LABEL_USE.sub(lambda use: use[1] + labels.get(str(int(use[2])), use[2]), text[start:].lstrip())
+            text = f"{text[:start]} {rest}".lstrip()
+        for old, new in names.items():
+            text = outside_literals(text, rf"(?<![\w%]){re.escape(old)}\b", new)
+        return self._source.written(text, line.number, CONDITIONAL, labels.get(line.label, ""))
+
+    def _label(self) -> str:
+        label = next((text for text in map(str, range(_MAX_LABEL, 0, -1)) if text not in self._taken), "")
+        if not label:
+            raise Unwritable
+        self._taken.add(label)
+        return label
+
+    def _name(self, name: str) -> str:
+        made = f"serial_{name[:50]}"
+        while made in self._taken or made in self._source.words:
+            made += "_"
+        self._taken.add(made)
+        return made

@@ -1,0 +1,135 @@
+"""Whether a loop is worth threads, and which loop of a nest is. No answer depends on this."""
+
+from psybuild.annotate.guards import WORTH, Guard, Speller, Terms
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.source import Loop, Source
+from psybuild.annotate.study import Study, study_of
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import ONE, Expr, Op, Ref
+from psybuild.program import work
+from psybuild.program.calls import Calls, Size
+from psybuild.program.linear import Linear, atom, linear_of
+from psybuild.program.survey import FEW, SHORT, repeats
+
+
+class TooLittle(Refusal):
+    """So have all the loops inside it."""
+
+    def __init__(self, operations: float, needed: int = WORTH) -> None:
+        amount = f"{float(f'{operations:.1g}'):,.0f}"
+        super().__init__(
+            f"it has too little work for threads: about {amount} operations, where a fork needs {needed:,}"
+        )
+
+
+class Costs:
+    def __init__(self, source: Source, calls: Calls) -> None:
+        self._source, self._calls = source, calls
+
+    def size(self, count: Linear | None, study: Study) -> Size:
+        """What is known of a number of trips before the program runs."""
+        if count is None or len(count.terms) > 1:
+            return Size()
+        if not count.terms:
+            return Size(max(count.constant, 0), count.constant <= FEW)
+        ((term, times),) = count.terms
+        named = isinstance(term, Ref) and term.bare and term.name[0] != "#" and times == 1
+        variable = study.scope.routine.variable(term.name) if named and isinstance(term, Ref) else None
+        found = self._calls.size(variable.identity) if variable else Size()
+        return Size(found.most and max(found.most + count.constant, 0), found.may_be_few and count.constant <= 1)
+
+    def trips(self, nest: list[Study]) -> int | None:
+        """The most that the loops have together."""
+        total = 1
+        for study in nest:
+            if (most := self.size(study.trips, study).most) is None:
+                return None
+            total *= most
+        return total
+
+    def guard(self, study: Study, overhead: float = 0) -> Guard | None:
+        """None if the loop is surely worth a fork. Raises if it surely is not."""
+        speller, terms, least = Speller(study, self._source), Terms(), WORTH + overhead
+        own = work.repeated({(): 1.0}, [study.trips or _written_trips(study)])
+        for (outer, trips), (inner, count) in (
+            (first, second) for first in own.items() for second in study.work.items()
+        ):
+            texts, count = [], count * trips
+            for factor in (*outer, *inner):
+                most = self.size(linear_of(factor), study).most
+                text = speller.factor(factor, factor in outer) if most is None else ""
+                texts += [text] if text else []
+                count *= 1 if text else work.NOMINAL_TRIPS if most is None else most
+            terms[tuple(sorted(texts))] = terms.get(tuple(sorted(texts)), 0) + count
+        fixed = terms.pop((), 0)
+        if not terms and fixed < least:
+            raise (
+                TooLittle(fixed)
+                if fixed < WORTH
+                else Refusal("copying its private arrays would cost more than it gains")
+            )
+        if fixed >= least:
+            return None
+        return Guard(terms, least - fixed, frozenset(speller.names), speller.all_safe)
+
+    def wanted_depth(self, nest: list[Study]) -> int:
+        """How many of these perfectly nested loops to collapse. One that can be vectorised is kept out if it can be."""
+        depth = 1
+        while depth < len(nest) and ((trips := self.trips(nest[:depth])) is None or trips < SHORT):
+            keeps_one = any(self._is_long(each) for inner in nest[depth].loop.inner for each in inner.walk())
+            if not (keeps_one or nest[depth].callees) and (trips is None or trips > FEW or not nest[depth].loop.inner):
+                break
+            depth += 1
+            if trips is None:
+                break
+        return depth
+
+    def _is_long(self, loop: Loop) -> bool:
+        return loop.counts and (self.trips([study_of(loop, loop.scope.program)]) or SHORT) > FEW
+
+    def check_trips(self, nest: list[Study]) -> None:
+        """Refuse a nest whose threads are better spent further in."""
+        study, trips = nest[0], self.trips(nest)
+        if trips is not None and trips <= FEW:
+            raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")
+        wide = study.has_own_sizes or any(
+            len(factors) > 2 or count > 25 * WORTH for factors, count in study.work.items()
+        )
+        if len(nest) == 1 and wide and self.size(study.trips, study).may_be_few:
+            raise Refusal("it may have only a few iterations, and each has enough work for threads of its own")
+
+    def check_callees(self, study: Study) -> None:
+        """What a threaded loop calls can have no threads of its own, wherever else it is called."""
+        own = self.repeats(study.loop)
+        for callee, line in study.callees:
+            for specific in (each for each in callee.specifics if not (each.unit.interface_only or each.unit.pure)):
+                heavy = work.nominal(dict(study.scope.program.summary(specific).work)) >= WORTH
+                if heavy and self._calls.callers(specific.key).serial_repeats > own:
+                    raise Refusal(f"'{callee.name}' is called more often elsewhere, and keeps threads of its own", line)
+
+    def repeats(self, loop: Loop) -> int:
+        """How many loops around it go over the same data again."""
+        own = sum(isinstance(each.statement, s.Do) and repeats(each.statement) for each in loop.enclosing)
+        return own + self._calls.callers(loop.routine.scope.key).repeats
+
+    def is_repeated(self, loop: Loop) -> bool:
+        return bool(loop.outer or self._calls.callers(loop.routine.scope.key).loops)
+
+    def is_over_data(self, loop: Loop) -> bool:
+        """Whether it is one slice of a larger piece of work."""
+        return len(loop.enclosing) + self._calls.callers(loop.routine.scope.key).loops > self.repeats(loop)
+
+
+def schedule(study: Study) -> str:
+    """Iterations that grow or shrink are dealt out in turn, and in runs if they are small."""
+    if not study.uneven:
+        return "static"
+    return "static,1" if work.nominal(study.work) >= WORTH / 10 else "static,8"
+
+
+def _written_trips(study: Study) -> Linear:
+    """For bounds that are no plain sums."""
+    x = study.loop.statement
+    assert isinstance(x, s.Do)
+    span: Expr = x.upper if x.lower == ONE else Op("-", (x.upper, x.lower))
+    return atom(span if x.step == ONE else Op("/", (span, x.step)))

@@ -1,0 +1,71 @@
+"""A file's text as rows that remember where they came from, and changes to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    text: str
+    origin: int  # the line of the preprocessed file that it is, or stands for
+    tag: int = 0  # a `do` has the hints that were matched to this number
+
+
+def rows_of(text: str) -> list[Row]:
+    return [Row(line, number) for number, line in enumerate(text.split("\n")[:-1], 1)]
+
+
+def text_of(rows: Iterable[Row]) -> str:
+    return "".join(f"{row.text}\n" for row in rows)
+
+
+class Edited(NamedTuple):
+    rows: list[Row]
+    added: frozenset[int]  # line numbers
+    old: list[int]  # for each row, the line that it was, or that it was put beside
+
+
+@dataclass
+class Edits:
+    """Line numbers are those from before any of the edits. Rows for one place keep the order of their coming."""
+
+    _before: dict[int, list[Row]] = field(default_factory=dict)
+    _after: dict[int, list[Row]] = field(default_factory=dict)
+    _removed: set[int] = field(default_factory=set)
+
+    def before(self, line: int, rows: Iterable[Row]) -> None:
+        self._before.setdefault(line, []).extend(rows)
+
+    def after(self, line: int, rows: Iterable[Row]) -> None:
+        self._after.setdefault(line, []).extend(rows)
+
+    def replace(self, first: int, last: int, rows: Iterable[Row]) -> None:
+        self._removed.update(range(first, last + 1))
+        self.before(first, rows)
+
+    def then(self, *others: "Edits") -> "Edits":
+        """All of them together."""
+        made = Edits()
+        for each in (self, *others):
+            for line, rows in each._before.items():
+                made.before(line, rows)
+            for line, rows in each._after.items():
+                made.after(line, rows)
+            made._removed |= each._removed
+        return made
+
+    def apply(self, rows: list[Row]) -> Edited:
+        made: list[Row] = []
+        added: list[int] = []
+        old: list[int] = []
+        done = 0
+        for line in sorted({*self._before, *self._after, *self._removed}):
+            made += rows[done : line - 1]
+            old += range(done + 1, line)
+            kept = [] if line in self._removed else [rows[line - 1]]
+            for new, some in ((True, self._before.get(line, [])), (False, kept), (True, self._after.get(line, []))):
+                added += range(len(made) + 1, len(made) + len(some) + 1) if new else ()
+                made += some
+                old += [line] * len(some)
+            done = line
+        return Edited(made + rows[done:], frozenset(added), [*old, *range(done + 1, len(rows) + 1)])

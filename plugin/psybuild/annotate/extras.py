@@ -1,0 +1,153 @@
+"""`initialise` and `profile`, which add statements around what the other hints have made."""
+
+from psybuild.annotate.document import Edits
+from psybuild.annotate.hinted import Hinted, Tree
+from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.obstacles import check_whole_lines, leaving
+from psybuild.annotate.source import Loop, Routine
+from psybuild.annotate.teams import Team
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.hints.matching import Given
+from psybuild.hints.values import matches
+from psybuild.program.effects import effects_of
+from psybuild.program.flow import jump_targets
+from psybuild.program.formulas import own_statement_functions
+
+_ZEROS = {"logical": ".false.", "character": "''", "integer": "0", "real": "0.0", "complex": "0.0"}
+
+
+class Extras:
+    """Its lines go outside the teams': `opening` before theirs are written, and `closing` after."""
+
+    def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger) -> None:
+        self._hinted, self._source, self._teams, self._ledger = hinted, hinted.source, teams, ledger
+        self.declarations, self.opening, self.closing = Edits(), Edits(), Edits()
+        self._timers: dict[Routine, int] = {}
+        self.is_empty = True
+
+    def add(self) -> None:
+        hinted, timed = self._hinted, set[Loop]()
+        for routine in (each for each in self._source.routines if "profile" in hinted.of(each) and each.unit.lines):
+            self._attempt(hinted.of(routine)["profile"], routine, "")
+        for loop, given in hinted.having("initialise"):
+            if not any(hinted.of(outer).get("initialise") == given for outer in loop.enclosing):
+                for name in sorted(
+                    name for name in Tree(self._source).names_used(loop) if matches(given.value, [name])
+                ):
+                    self._attempt(given, loop, name)
+        for loop, given in hinted.having("profile"):
+            if self._outside(loop)[0] not in timed:
+                timed.add(self._outside(loop)[0])
+                self._attempt(given, loop, "")
+
+    def _attempt(self, given: Given, node: Loop | Routine, name: str) -> None:
+        try:
+            if isinstance(node, Routine):
+                span = self._body_of(node)
+            else:
+                tops = self._outside(node)
+                span = self._source.top_of(tops[0]), tops[-1].last
+                self._check(tops, name)
+            routine = node if isinstance(node, Routine) else node.routine
+            if not name and (routine.unit.pure or not self._source.place_to_declare(routine)):
+                raise Refusal("the routine cannot hold a timer", routine.unit.line)
+        except Refusal as refusal:
+            return self._ledger.refuse(given, node, self._source, refusal)
+        if self._ledger.reserve():
+            self.is_empty = False
+            self._ledger.applied(given, [node], self._source, {"names": name})
+            variable = node.scope.variable(name) if name else None
+            if variable:
+                self.opening.before(span[0], self._source.written(f"{name} = {_ZEROS[variable.symbol.type]}", span[0]))
+            else:
+                self._time(routine, *span)
+        return None
+
+    def _outside(self, loop: Loop) -> list[Loop]:
+        """The loops of the parallel region that it is in, or else itself."""
+        team = next((team for team in self._teams if any(top in (loop, *loop.enclosing) for top in team.tops)), None)
+        return team.tops if team else [loop]
+
+    def _check(self, tops: list[Loop], name: str) -> None:
+        for top in tops:
+            check_whole_lines(top)
+        if directive := next((each for each in tops[0].around if isinstance(each, s.Construct)), None):
+            raise Refusal(f"it is under the source's own '{directive.directive.name}' directive", directive.line)
+        if name:
+            self._check_has_no_value(name, tops[0])
+        for x, top in ((top.statement, top) for top in tops if not name and isinstance(top.statement, s.Do)):
+            jump = leaving((x,), {line.label for line in top.lines}, "")
+            if jump:
+                raise Refusal(f"'{jump.kind}' would leave it with its timer running", jump.line)
+
+    def _check_has_no_value(self, name: str, loop: Loop) -> None:
+        variable, unit = loop.scope.variable(name), loop.routine.unit
+        plain = variable and variable.kind == "local" and variable.scope.unit is unit and name not in unit.arguments
+        if (
+            not variable
+            or not plain
+            or variable.symbol.initial
+            or variable.has("pointer", "allocatable", "equivalence")
+        ):
+            raise Refusal(f"{name} is not a plain local variable, so it may already have a value")
+        if any(outer.variable == name for outer in loop.enclosing):
+            raise Refusal(f"{name} counts a loop around this one")
+        if variable.symbol.type not in _ZEROS or variable.associate is not None:
+            raise Refusal(f"{name} is not of an intrinsic type and a fixed shape")
+        if _only_counts_loops(name, unit.body) and not unit.routines:
+            return
+        reach = unit.end_line if jump_targets(loop.routine.scope) else loop.enclosing[-1].last if loop.outer else 0
+        private = [x.loop for team in self._teams for x in team.members if x.sharing.get(name, "").endswith("private")]
+        private = [
+            x for x in private if not any(name in m.named("lastprivate") for t in self._teams for m in t.members)
+        ]
+        for x in s.walk(unit.body):
+            own = (x,) if not s.nested(x) else ()
+            sets = (isinstance(x, s.Do) and x.variable == name) or any(
+                each.name == name for each, _ in effects_of(own, loop.scope).writes
+            )
+            if (
+                sets
+                and (x.line < loop.first or x.line <= reach)
+                and not any(p.first <= x.line <= p.last for p in private)
+            ):
+                raise Refusal(f"{name} may already have a value, which the loop or later code may need", x.line)
+
+    def _body_of(self, routine: Routine) -> tuple[int, int]:
+        unit = routine.unit
+        if routine.unread or unit.entries:
+            raise Refusal("the routine cannot be read, or has several entries", unit.line)
+        body = unit.body[len(own_statement_functions(routine.scope)) :]
+        body = body[:-1] if body and isinstance(body[-1], s.Jump) and body[-1].kind in ("return", "stop") else body
+        if early := next((x for x in s.walk(body) if isinstance(x, s.Jump) and x.kind == "return"), None):
+            raise Refusal("'return' would leave it with its timer running", early.line)
+        lines = [unit.lines[at] for x in body if x in unit.spans for at in unit.spans[x]]
+        if not (lines and lines[0].source.leads and lines[-1].source.trails) or isinstance(body[-1], s.Label):
+            raise Refusal("no line can be put before and after its statements", unit.line)
+        return self._source.top_of_line(lines[0], routine), lines[-1].source.last
+
+    def _time(self, routine: Routine, first: int, last: int) -> None:
+        """The calls of PSyclone's PSyData interface."""
+        source, unit, count = self._source, routine.unit, self._timers.get(routine, 0)
+        self._timers[routine] = count + 1
+        timer, like = source.fresh_name(routine, "profile_psy_data"), source.declarations_like(routine)
+        if not count:
+            top = min(line.number for line in (*unit.specification, *unit.lines))
+            self.declarations.before(top, source.written("use profile_psy_data_mod, only : profile_PSyDataType", like))
+        declared = source.written(f"type(profile_PSyDataType), save, target :: {timer}", like)
+        self.declarations.before(source.place_to_declare(routine), declared)
+        names = (unit.top.name, f"{unit.name}-r{count}") if unit.top.kind == "module" else (unit.name, f"r{count}")
+        self.opening.before(first, source.written(f'CALL {timer} % PreStart("{names[0]}", "{names[1]}", 0, 0)', first))
+        ending = Edits()
+        ending.after(last, source.written(f"CALL {timer} % PostEnd", first))
+        self.closing = ending.then(self.closing)
+
+
+def _only_counts_loops(name: str, body: s.Body) -> bool:
+    for x in body:
+        if any(ref.name == name for ref in references(*s.expressions(x))):
+            return False
+        if not (isinstance(x, s.Do) and x.variable == name) and not _only_counts_loops(name, s.nested(x)):
+            return False
+    return True

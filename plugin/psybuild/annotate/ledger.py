@@ -1,0 +1,86 @@
+"""What hints did and could not do, on its way to the record."""
+
+from collections.abc import Mapping, Sequence
+
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.errors import PsybuildError
+from psybuild.fortran import statements as s
+from psybuild.hints.matching import Given
+from psybuild.records.origins import Origins, Place
+from psybuild.records.record import Message, Target, Transformation
+
+
+class Refusal(Exception):
+    """A hint cannot be followed here."""
+
+    def __init__(self, reason: str, line: int = 0, check: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.line, self.check = reason, line, check  # the line of the cause, and the verifier's check
+        self.hint = self.promise = ""  # a rule that would lift it, and what must be true for that to be right
+
+
+class Ledger:
+    def __init__(self, origins: Origins, room: int | None = None) -> None:
+        """With `room`, only so many changes may be made."""
+        self.transformations: list[Transformation] = []
+        self.notes: list[Message] = []
+        self._origins, self._room = origins, room
+        self._unmet: list[PsybuildError] = []
+
+    def reserve(self, count: int = 1) -> bool:
+        """Whether a change may be made that will be recorded as so many. After one that may not, none may."""
+        if self._room is not None:
+            self._room -= count
+        return not self.is_cut
+
+    @property
+    def is_cut(self) -> bool:
+        return self._room is not None and self._room < 0
+
+    def applied(
+        self, given: Given, nodes: Sequence[Loop | Routine], source: Source, options: Mapping[str, object] | None = None
+    ) -> None:
+        shown = {key: _text(value) for key, value in (options or {}).items() if value}
+        targets = tuple(self._target(node, source) for node in nodes)
+        self.transformations.append(Transformation(given.kind, "applied", targets, shown, script=given.place))
+
+    def refuse(self, given: Given, node: Loop | Routine, source: Source, refusal: Refusal) -> None:
+        target, cause = self._target(node, source), self.place(source, refusal.line)
+        reason = refusal.reason + f", at {cause}" * bool(cause) + f" [{refusal.check}]" * bool(refusal.check)
+        made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
+        self.transformations.append(made)
+        # A rule for a routine requires nothing of what no scope can name or leave out.
+        if given.required and (given.kind != "parallel" or (isinstance(node, Loop) and node.counts)):
+            what = f"the loop over {target.variable}" if target.variable else "the code"
+            message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
+            self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
+
+    def note(self, text: str, script: Place | None = None) -> None:
+        self.notes.append(Message("note", text, script))
+
+    def warn(self, source: Source, line: int, text: str) -> None:
+        """The build shows it."""
+        self.notes.append(Message("warning", f"{self.place(source, line)}: {text}"))
+
+    def fail_if_required_was_refused(self) -> None:
+        if self._unmet and not self.is_cut:
+            first, others = self._unmet[0], len(self._unmet) - 1
+            raise PsybuildError(first.message + (f" (and {others} more)" if others else ""), first.file, first.line)
+
+    def place(self, source: Source, line: int) -> Place | None:
+        return self._origins.place(source.rows[line - 1].origin) if 0 < line <= len(source.rows) else None
+
+    def _target(self, node: Loop | Routine, source: Source) -> Target:
+        if isinstance(node, Routine):
+            kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
+        else:
+            kind = "Loop" if isinstance(node.statement, s.Do) else "Assignment"
+            unit, lines, variable = node.routine.unit, (node.first, node.last), node.variable
+        first, last = (self.place(source, line) or Place("", 0) for line in lines)
+        return Target(
+            kind, unit.name, first.file, first.line, (last if last.file == first.file else first).line, variable
+        )
+
+
+def _text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,111 @@
+"""What keeps a directive off a loop, whatever the loop computes."""
+
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.source import Loop, pragmas_before
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.program.callees import callee_of
+from psybuild.program.flow import jump_targets
+
+_TRANSPARENT = ("acc data", "omp target data")
+
+
+def check_whole_lines(loop: Loop) -> None:
+    """Whether lines can be put before and after it."""
+    lines = loop.lines
+    if not lines:
+        raise Refusal("it is only part of a statement", loop.first)
+    if not (lines[0].source.leads and lines[-1].source.trails):
+        raise Refusal("it shares a line with another statement", loop.last if lines[0].source.leads else loop.first)
+    if loop.outer and loop.outer.lines[-1:] == lines[-1:]:
+        raise Refusal(f"it ends on the same label as the loop over {loop.outer.variable}", loop.last)
+    if not lines[-1].source.first:
+        raise Refusal("it ends on the routine's last line", lines[-1].number)
+    if lines[0].label in jump_targets(loop.routine.scope):
+        raise Refusal("a jump leads to its first line", loop.first)
+    if behind := next((line for line in lines if line.conditional), None):
+        raise Refusal("it holds a line that only OpenMP compiles", behind.number)
+    for x in loop.around:
+        if (isinstance(x, s.If) and x.where) or (isinstance(x, s.Do) and x.kind != "do"):
+            raise Refusal(f"it is inside a '{'where' if isinstance(x, s.If) else _spelling(x)}'", x.line)
+
+
+def check_place(loop: Loop) -> None:
+    x, unit = loop.statement, loop.routine.unit
+    for outer in loop.around:
+        if isinstance(outer, s.Construct) and outer.directive.name not in _TRANSPARENT:
+            raise Refusal(f"it is under the source's own '{outer.directive.name}' directive", outer.line)
+    if isinstance(x, s.Do) and (x.kind != "do" or not x.variable):
+        raise Refusal(f"OpenMP cannot share out a '{_spelling(x)}'", x.line)
+    if unit.pure or (unit.host and unit.host.pure):
+        raise Refusal("a pure or elemental routine may not hold such a directive", unit.line)
+    check_whole_lines(loop)
+    if any(pragma.pragma.startswith("gcc$") for pragma in pragmas_before(loop.lines[0], unit)):
+        raise Refusal("gfortran allows no OpenMP directive on a loop that has one of its own", loop.first)
+    if isinstance(x, s.Do):
+        _check_body(loop, x)
+
+
+def _spelling(x: s.Do) -> str:
+    return {"concurrent": "do concurrent", "forall": "forall"}.get(
+        x.kind, "do while" if x.condition else "do with no count"
+    )
+
+
+def _check_body(loop: Loop, x: s.Do) -> None:
+    counter = loop.scope.variable(x.variable)
+    if counter is None or counter.symbol.type not in ("integer", ""):
+        raise Refusal(f"its counter '{x.variable}' is not an integer", x.line)
+    for ref in references(*s.expressions(x)):
+        callee = callee_of(ref, loop.scope)
+        if callee and not (callee.library or callee.maybe_data or callee.specifics):
+            raise Refusal(f"every thread would call '{callee.name}' for the loop's bounds", x.line)
+    for inner in s.walk(x.body):
+        if isinstance(inner, s.Construct) and inner.directive.name != "omp simd":
+            raise Refusal(f"it holds the source's own '{inner.directive.name}' directive", inner.line)
+    labels = {line.label for line in loop.lines[1:] if line.label}
+    if way_out := leaving(x.body, labels, x.name):
+        raise Refusal(f"'{way_out.kind}' leaves it early", way_out.line)
+    if labels & jump_targets(loop.routine.scope):
+        inside = set(s.walk(x.body))
+        for jump in (
+            each for each in s.walk(loop.routine.unit.body) if isinstance(each, s.Jump) and each not in inside
+        ):
+            if jump.kind == "goto" and jump.target in labels:
+                raise Refusal("a jump leads into it", jump.line)
+
+
+def leaving(body: s.Body, labels: set[str], name: str, inner: tuple[s.Do | s.Block, ...] = ()) -> s.Jump | None:
+    """A jump that leaves the loop with this body and name."""
+    for x in body:
+        if isinstance(x, s.Jump) and x.kind != "stop":
+            own = x.target in (each.name for each in inner) if x.target else any(isinstance(y, s.Do) for y in inner)
+            stays = own or (x.kind == "cycle" and x.target in ("", name))
+            if not (x.target in labels if x.kind == "goto" else x.kind != "return" and stays):
+                return x
+        if found := leaving(s.nested(x), labels, name, (*inner, x) if isinstance(x, s.Do | s.Block) else inner):
+            return found
+    return None
+
+
+def only_inner(loop: Loop) -> Loop:
+    """The loop that is all of this one's body."""
+    if len(loop.inner) != 1 or s.nested(loop.statement) != (loop.inner[0].statement,) or not loop.inner[0].counts:
+        raise Refusal(f"the loop over {loop.variable} does not hold just one loop")
+    return loop.inner[0]
+
+
+def collapsible_inner(loop: Loop, changing: set[str]) -> Loop:
+    """`changing` names all that the nest writes."""
+    inner = only_inner(loop)
+    x = inner.statement
+    assert isinstance(x, s.Do)
+    if varying := sorted(changing & {ref.name for ref in references(*s.expressions(x))}):
+        raise Refusal(f"the bounds of the loop over {inner.variable} depend on {varying[0]}")
+    if x.kind != "do" or pragmas_before(inner.lines[0], loop.routine.unit) or inner.lines[0].label:
+        raise Refusal(f"the loop over {inner.variable} is not a plain one")
+    try:
+        _check_body(inner, x)
+    except Refusal as refusal:
+        raise Refusal(f"in the loop over {inner.variable}: {refusal.reason}") from None
+    return inner

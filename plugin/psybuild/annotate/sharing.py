@@ -1,0 +1,155 @@
+"""For each variable that a loop writes, the data-sharing clauses to try, in their order."""
+
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.study import Study
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Literal, Ref, references
+from psybuild.hints.values import matches
+from psybuild.program.constants import element_bytes, element_count
+from psybuild.program.derived import definition, lineage, runs_code, type_named
+from psybuild.program.formulas import statement_functions
+from psybuild.program.names import DerivedType, Variable
+from psybuild.program.summary import ASSOCIATION, BOUNDS
+from psybuild.program.updates import accumulation, conditional_extreme
+
+# Any other way is the operator of a reduction.
+SHARED, PRIVATE, FIRST, LAST, KEPT = "shared", "private", "firstprivate", "lastprivate", "firstprivate lastprivate"
+COPIES = (PRIVATE, FIRST, LAST, KEPT)
+_MAX_REDUCED = 4096  # elements of an array
+_FLAGS = {".true.": ".or.", ".false.": ".and."}
+_BARRED = {
+    "target": "a pointer to it would not reach the copy",
+    "equivalence": "it is in an equivalence",
+    "cray": "it is a Cray pointee",
+    "optional": "it is optional",
+    "class": "it is polymorphic",
+    "codimension": "it is a coarray",
+}
+
+
+def check_variables(study: Study) -> None:
+    body = study.body
+    for variable in (*body.exposed, *body.written, *study.header.written):
+        if variable.threadprivate:
+            name = study.names.get(variable) or study.accesses.spellings.get(variable, variable.name)
+            raise Refusal(f"it uses '{name}', which is threadprivate", line_of(variable, study))
+    for variable, sections in study.header.exposed.items():
+        paths = [each.path for each in body.written.get(variable, ())] + [()] * (variable in study.header.written)
+        if any(read.path[: len(path)] == path[: len(read.path)] for read in sections for path in paths):
+            name = study.names.get(variable, variable.name)
+            raise Refusal(f"its bounds use '{name}', which it changes", line_of(variable, study))
+    if len(study.header.written) > 1:
+        raise Refusal("a function in its bounds changes something, and every thread would call it", study.loop.first)
+
+
+def line_of(variable: Variable, study: Study) -> int:
+    """Where the loop first sets or names it."""
+    name = study.names.get(variable)
+    sets = (x.line for x, _ in study.statements if isinstance(x, s.Assign) and x.target.name == name)
+    return next(sets, 0) or next((x.line for ref, x, _ in study.references if ref.name == name), study.loop.first)
+
+
+def ways_for(
+    study: Study, counters: list[str], private: tuple[str, ...], independent: tuple[str, ...]
+) -> dict[str, list[str]]:
+    """`counters` are those of the loops that are shared out. The last two are the names in the loop's hints."""
+    found = {}
+    inner = {x.variable for x, _ in study.statements if isinstance(x, s.Do) and x.kind == "do"}
+    for variable, name in study.names.items():
+        if name in counters or name in inner:
+            if why := why_not_private(variable, study) * variable.seen:
+                raise Refusal(f"the counter '{name}' cannot be private: {why}", line_of(variable, study))
+            copies = [PRIVATE, LAST] if name in counters else [PRIVATE, FIRST, KEPT]
+            found[name] = copies if _is_own(variable, study) else [copies[-1], PRIVATE]
+        elif variable in study.body.written:
+            vouched = matches([each.partition("%")[0] for each in independent], [name])
+            found[name] = [SHARED] if vouched else _ways(variable, name, study, matches(private, [name]))
+    return dict(sorted(found.items()))
+
+
+def _is_own(variable: Variable, study: Study) -> bool:
+    """Whether only this routine can see it, so that the verifier can tell if it is needed later."""
+    return variable.kind in ("local", "saved") and variable.scope.unit is study.scope.unit
+
+
+def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[str]:
+    sections = study.body.written[variable]
+    parts = {part for section, part in study.accesses.parts if section.variable is variable and not section.path}
+    moves = any(map(study.moves, sections)) and not parts
+    if why_not_private(variable, study) or (variable.has("pointer") and ASSOCIATION not in parts):
+        return [SHARED]
+    copies = [PRIVATE] if BOUNDS in parts else [PRIVATE, FIRST, KEPT] if _is_own(variable, study) else [KEPT, PRIVATE]
+    if is_named:
+        return sorted(copies, key=lambda way: way != PRIVATE)
+    if operator := _operator(variable, name, study):
+        small = not variable.symbol.shape or (element_count(variable.symbol, variable.scope) or 1e9) <= _MAX_REDUCED
+        return ([SHARED] * moves + [operator] * small) or [SHARED]
+    if moves and all(map(study.is_pinned, sections)):
+        return [SHARED]
+    if moves:
+        return [SHARED, *copies]
+    # As under `if (i == n)`, only one iteration may write it.
+    return copies + [SHARED] * (variable not in study.body.certain)
+
+
+def _operator(variable: Variable, name: str, study: Study) -> str:
+    """Of a reduction, if that is all that the loop does with the variable."""
+    if variable.symbol.type not in ("integer", "real", "complex", "logical"):
+        return ""
+    operators, reads = {}, 0
+    for x, _ in study.statements:
+        if isinstance(x, s.If) and (extreme := conditional_extreme(x)) and extreme[0].target.name == name:
+            operators[extreme[0]], reads = extreme[1], reads + 1
+        elif isinstance(x, s.Assign) and x.target.name == name and x not in operators:
+            flag = _FLAGS.get(x.value.text, "") if isinstance(x.value, Literal) and x.target.bare else ""
+            operators[x], reads = flag or accumulation(x), reads + (not flag)
+    mentions = sum(ref.name == name for ref, _, _ in study.references)
+    same = set(operators.values())
+    return same.pop() if len(same) == 1 and mentions == len(operators) + reads else ""
+
+
+def is_inexact(way: str, variable: Variable) -> bool:
+    return way in ("+", "*") and variable.symbol.type != "integer"
+
+
+def why_not_private(variable: Variable, study: Study) -> str:
+    """Empty if OpenMP allows it, and compilers are known to get it right."""
+    symbol = variable.symbol
+    if not variable.seen:
+        return "its declaration is out of sight"
+    if variable.associate is not None:
+        return "it is an associate name"
+    if barred := next((why for attribute, why in _BARRED.items() if variable.has(attribute)), ""):
+        return barred
+    if symbol.shape[-1:] and symbol.shape[-1].endswith(("*", "..")):
+        return "its size is assumed"
+    if symbol.type == "character" and symbol.kind.rstrip(")").endswith((":", "*")):
+        return "its length is not fixed"
+    if symbol.type == "type" and not variable.has("pointer") and not _is_plain(type_named(symbol, variable.scope)):
+        return "copying its type is more than copying its bytes"
+    if study.scope.program.is_in_namelist(variable, study.scope):
+        return "it is in a namelist"
+    for formula in statement_functions(study.scope.routine).values():
+        dummies = {dummy.name for dummy in formula.target.args if isinstance(dummy, Ref)}
+        if variable.name not in dummies and any(ref.name == variable.name for ref in references(formula.value)):
+            return "a statement function uses it"
+    return ""
+
+
+def _is_plain(derived: DerivedType | None) -> bool:
+    if derived is None or runs_code(derived):
+        return False
+    for each in lineage(derived):
+        for symbol in definition(each).components.values():
+            nested = symbol.type == "type" and "pointer" not in symbol.attributes
+            if "allocatable" in symbol.attributes or (nested and not _is_plain(type_named(symbol, each.scope))):
+                return False
+    return True
+
+
+def stack_bytes(variable: Variable) -> int | None:
+    """Of a private copy; None if only the running program knows."""
+    if variable.has("allocatable", "pointer"):
+        return 0
+    count = element_count(variable.symbol, variable.scope)
+    return None if count is None else count * element_bytes(variable.symbol, variable.scope)

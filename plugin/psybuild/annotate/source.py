@@ -1,0 +1,192 @@
+"""One file's routines, with the loops and array assignments that directives may go on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from psybuild.annotate.document import Row, text_of
+from psybuild.annotate.writing import lines_of
+from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.source import Line, read_lines
+from psybuild.fortran.text import Malformed
+from psybuild.fortran.units import Unit, read_units
+from psybuild.hints.values import matches
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Scope
+from psybuild.program.program import Others, Program
+
+
+@dataclass(eq=False)
+class Routine:
+    unit: Unit
+    scope: Scope
+    loops: "list[Loop]" = field(default_factory=list)  # in the order of their lines
+    unread: UsageError | None = None
+
+
+@dataclass(eq=False)
+class Loop:
+    """A loop of any kind, or an assignment to an array."""
+
+    statement: s.Do | s.Assign
+    routine: Routine
+    around: tuple[s.Statement, ...]  # the constructs that hold it, outermost first
+    siblings: s.Body  # those that it is one of
+    outer: "Loop | None"
+    inner: "list[Loop]" = field(default_factory=list)
+
+    @property
+    def variable(self) -> str:
+        return self.statement.variable if isinstance(self.statement, s.Do) else ""
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is one that a `loops` scope can select."""
+        return isinstance(self.statement, s.Do) and bool(self.variable) and self.statement.kind != "forall"
+
+    @property
+    def lines(self) -> list[Line]:
+        """Empty if it is only part of a statement."""
+        unit = self.routine.unit
+        span = unit.spans.get(self.statement)
+        return unit.lines[span.start : span.stop] if span else []
+
+    @cached_property
+    def first(self) -> int:
+        return self.statement.line
+
+    @cached_property
+    def last(self) -> int:
+        return (self.lines[-1].source.last if self.lines else 0) or self.first
+
+    @property
+    def enclosing(self) -> "list[Loop]":
+        """The nearest first."""
+        return [self.outer, *self.outer.enclosing] if self.outer else []
+
+    @cached_property
+    def scope(self) -> Scope:
+        return self.scope_in(self.routine.scope.program)
+
+    def scope_in(self, program: Program) -> Scope:
+        scope = program.scope(self.routine.unit)
+        for block in (each for each in self.around if isinstance(each, s.Block)):
+            scope = scope.block(block)
+        return scope
+
+    def walk(self) -> "Iterator[Loop]":
+        yield self
+        for inner in self.inner:
+            yield from inner.walk()
+
+
+class Source:
+    def __init__(self, rows: list[Row], fixed_form: bool, build: Others, file: str, units: list[Unit] | None = None):
+        """The `units` are those of the rows, if they have been read already."""
+        self.rows, self.fixed_form, self.build, self.file = rows, fixed_form, build, file
+        self.text = text_of(rows)
+        self.units = read_units(read_lines(self.text, fixed_form)) if units is None else units
+        self.hoped: set[str] = set()  # unseen callees, for finding out whether a promise about them would help
+        self._programs: dict[tuple[tuple[str, ...], bool], Program] = {}
+        self._taken: dict[Unit, set[str]] = {}
+        self._counters: dict[Unit, list[str]] = {}
+        program = self.program()
+        units = [inner for unit in self.units for inner in unit.walk() if inner.is_routine]
+        self.routines = [_routine(unit, program.scope(unit)) for unit in units]
+
+    def rewritten(self, rows: list[Row]) -> "Source":
+        return Source(rows, self.fixed_form, self.build, self.file)
+
+    def program(self, pure: tuple[str, ...] = (), hopeful: bool = False) -> Program:
+        """The file as it is if the procedures of these names are pure."""
+        if (pure, hopeful) not in self._programs:
+            made = self._programs[pure, hopeful] = Program(self.units, self.build, self.file)
+            if pure or hopeful:
+                made.is_promised_pure = lambda name: matches(pure, [name]) or (hopeful and name in self.hoped)
+        return self._programs[pure, hopeful]
+
+    def written(self, text: str, beside: int, sentinel: str = "", label: str = "", deeper: int = 0) -> list[Row]:
+        """Rows for a statement or a directive, which stand for the line `beside` and are indented like it."""
+        row = self.rows[beside - 1]
+        code = (" " * 6 + row.text[6:] if self.fixed_form else row.text).expandtabs()
+        indent = len(code) - len(code.lstrip()) + 2 * deeper
+        return [Row(line, row.origin) for line in lines_of(text, self.fixed_form, indent, sentinel, label)]
+
+    def top_of(self, loop: Loop) -> int:
+        """The line before which its directive goes: a compiler's own directive must stay next to the loop."""
+        return self.top_of_line(loop.lines[0], loop.routine) if loop.lines else loop.first
+
+    def top_of_line(self, line: Line, routine: Routine) -> int:
+        return min([line.number, *(pragma.number for pragma in pragmas_before(line, routine.unit))])
+
+    def place_to_declare(self, routine: Routine) -> int:
+        """The line after the last declaration; 0 if that shares a line with what follows."""
+        unit = routine.unit
+        first = unit.lines[0]
+        late = (line for line in unit.specification if line.text.startswith("implicit") and line.number > first.number)
+        if not first.source.leads or any(late):
+            return 0
+        return self.top_of_line(first, routine)
+
+    def declarations_like(self, routine: Routine) -> int:
+        """The line that added declarations stand for."""
+        unit = routine.unit
+        return max(
+            (line.number for line in unit.specification if line.number < unit.lines[0].number), default=unit.line
+        )
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text.lower()))
+
+    def fresh_name(self, routine: Routine, wanted: str) -> str:
+        """A name that nothing in the routine has, nor can have."""
+        taken = self._taken.setdefault(routine.unit, set())
+        name = stem = "psy_" * routine.scope.open + wanted[:50]
+        count = 0
+        while name in taken or name in self.words or routine.scope.find(name):
+            count += 1
+            name = f"{stem}_{count}"
+        taken.add(name)
+        return name
+
+    def counters(self, routine: Routine, count: int) -> list[str]:
+        """For the loops of array assignments, which can all have the same."""
+        known = self._counters.setdefault(routine.unit, [])
+        known += [self.fresh_name(routine, "idx") for _ in range(count - len(known))]
+        return known[:count]
+
+
+def pragmas_before(line: Line, unit: Unit) -> list[Line]:
+    if not unit.pragmas:
+        return []
+    others = (each.number for each in (*unit.lines, *unit.specification) if each.number < line.number)
+    previous = max(others, default=unit.line)
+    return [pragma for pragma in unit.pragmas if previous < pragma.number < line.number]
+
+
+def _routine(unit: Unit, scope: Scope) -> Routine:
+    routine = Routine(unit, scope)
+    try:
+        _find(unit.body, routine, scope, (), None)
+    except UsageError as error:
+        return Routine(unit, scope, unread=error)
+    except (Malformed, RecursionError):
+        return Routine(unit, scope, unread=UsageError("it cannot be read", line=unit.line))
+    return routine
+
+
+def _find(body: s.Body, routine: Routine, scope: Scope, around: tuple[s.Statement, ...], outer: Loop | None) -> None:
+    for x in body:
+        loop = None
+        if isinstance(x, s.Do) or (isinstance(x, s.Assign) and not x.pointer and type_of(x.target, scope).rank):
+            loop = Loop(x, routine, around, body, outer)
+            routine.loops.append(loop)
+            if outer:
+                outer.inner.append(loop)
+        if nested := s.nested(x):
+            inner = scope.block(x) if isinstance(x, s.Block) else scope
+            for part in (x.then, x.otherwise) if isinstance(x, s.If) else (nested,):
+                _find(part, routine, inner, (*around, x), loop or outer)

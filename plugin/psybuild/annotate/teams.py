@@ -1,0 +1,143 @@
+"""Threaded loops and their parallel regions, and the lines that say so."""
+
+from dataclasses import dataclass, field
+
+from psybuild.annotate import guards
+from psybuild.annotate.copies import Copier
+from psybuild.annotate.document import Edits, Row
+from psybuild.annotate.elements import Elements
+from psybuild.annotate.guards import Guard
+from psybuild.annotate.sharing import COPIES, FIRST, LAST, PRIVATE, SHARED
+from psybuild.annotate.source import Loop, Source
+from psybuild.annotate.writing import CONDITIONAL, DIRECTIVE
+from psybuild.hints.matching import Given
+
+
+@dataclass(eq=False)
+class Threaded:
+    """How one loop is shared out."""
+
+    loop: Loop
+    given: Given
+    schedule: str = "static"
+    depth: int = 1  # of its collapse
+    sharing: dict[str, str] = field(default_factory=dict)
+    guard: Guard | None = None
+    bypasses: bool = False  # where its guard fails, a copy with no directive runs
+    serial_if: tuple[str, ...] = ()  # other conditions under which that copy runs
+    elements: Elements | None = None  # of an array assignment
+
+    def named(self, clause: str) -> list[str]:
+        return [name for name, way in self.sharing.items() if clause in way.split()]
+
+    @property
+    def reductions(self) -> dict[str, str]:
+        return {name: way for name, way in self.sharing.items() if way not in (SHARED, *COPIES)}
+
+    @property
+    def loop_clauses(self) -> list[str]:
+        """Those that stay with the loop when it shares a region."""
+        listed = [_clause(clause, self.named(clause)) for clause in (FIRST, LAST)]
+        reduced = [f"reduction({operator}:{name})" for name, operator in self.reductions.items()]
+        return [*listed, f"schedule({self.schedule})", *reduced]
+
+
+@dataclass(eq=False)
+class Team:
+    """A parallel region."""
+
+    tops: list[Loop]  # adjacent loops: each is threaded, or holds nothing but such loops
+    members: list[Threaded]
+    nowait: set[Threaded] = field(default_factory=set)
+
+    @property
+    def is_joint(self) -> bool:
+        return len(self.members) > 1 or self.tops[0] is not self.members[0].loop
+
+    @property
+    def serial(self) -> list[Loop]:
+        """The loops that every thread runs."""
+        around = {outer: None for each in self.members for outer in each.loop.enclosing}
+        return [loop for loop in around if any(top is loop or top in loop.enclosing for top in self.tops)]
+
+    @property
+    def private(self) -> list[str]:
+        return sorted({*(name for x in self.members for name in x.named(PRIVATE)), *(x.variable for x in self.serial)})
+
+    @property
+    def guard(self) -> Guard | None:
+        found = [each.guard for each in self.members if each.guard]
+        return guards.joined(found) if len(found) == len(self.members) else None
+
+
+def alone(threaded: Threaded) -> Team:
+    return Team([threaded.loop], [threaded])
+
+
+def _clause(name: str, items: list[str]) -> str:
+    return f"{name}({','.join(items)})" * bool(items)
+
+
+def _directive(source: Source, beside: int, *words: str) -> list[Row]:
+    return source.written(" ".join(filter(None, words)), beside, DIRECTIVE)
+
+
+def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None:
+    first, last, guard = team.tops[0], team.tops[-1], team.guard
+    if elements := team.members[0].elements:
+        return _write_elements(team.members[0], elements, source, edits, copier)
+    top, tests = source.top_of(first), [test for each in team.members for test in each.serial_if]
+    if guard and any(each.bypasses for each in team.members):
+        tests.insert(0, guard.test("<"))
+    if tests:
+        edits.before(top, source.written(f"if ({' .or. '.join(tests)}) then", first.first, CONDITIONAL))
+        edits.before(top, [*copier.copy(team.tops), *source.written("else", first.first, CONDITIONAL)])
+    region = ["default(shared)", _clause(PRIVATE, team.private)]
+    condition = f"if({guard.test('>=')})" if guard else ""
+    if team.is_joint:
+        edits.before(top, _directive(source, first.first, "parallel", *region, condition))
+    for each in team.members:
+        loop, collapse = each.loop, f"collapse({each.depth})" * (each.depth > 1)
+        words = ["do", collapse, *each.loop_clauses]
+        words = words if team.is_joint else ["parallel do", collapse, *region, *each.loop_clauses, condition]
+        edits.before(source.top_of(loop), _directive(source, loop.first, *words))
+        edits.after(loop.last, _closing(source, loop, f"end {words[0]}" + " nowait" * (each in team.nowait)))
+    if team.is_joint:
+        edits.after(last.last, _closing(source, last, "end parallel"))
+    if tests:
+        edits.after(last.last, _closing(source, last, "end if", CONDITIONAL))
+    return None
+
+
+def _closing(source: Source, loop: Loop, text: str, sentinel: str = DIRECTIVE) -> list[Row]:
+    origin = source.rows[loop.last - 1].origin
+    return [Row(row.text, origin) for row in source.written(text, loop.first, sentinel)]
+
+
+def _write_elements(threaded: Threaded, elements: Elements, source: Source, edits: Edits, copier: Copier) -> None:
+    """The assignment stays, as the last branch of an `if` that only OpenMP compiles."""
+    loop, guard = threaded.loop, threaded.guard
+
+    def code(text: str, deeper: int = 0) -> list[Row]:
+        return source.written(text, loop.first, CONDITIONAL, deeper=deeper)
+
+    rows = []
+    if elements.unallocated:
+        rows += [*code(f"if ({elements.unallocated}) then"), *copier.copy([loop])]
+    tests = [*filter(None, [elements.same_shape, guard and guard.test(">=")])] or [".true."]
+    rows += code(f"{'else ' * bool(rows)}if ({' .and. '.join(tests)}) then")
+    collapse, start = f"collapse({threaded.depth})" * (threaded.depth > 1), elements.serial
+    for depth, header in enumerate(elements.headers, 1):
+        if depth == start + 1:
+            private = _clause(PRIVATE, threaded.named(PRIVATE))
+            rows += _directive(
+                source, loop.first, "parallel do", collapse, "default(shared)", private, "schedule(static)"
+            )
+        rows += code(header, depth)
+    rows += code(elements.assignment, len(elements.headers) + 1)
+    for depth in range(len(elements.headers), 0, -1):
+        rows += code("end do", depth) + (
+            _directive(source, loop.first, "end parallel do") if depth == start + 1 else []
+        )
+    edits.before(source.top_of(loop), [*rows, *code("else")])
+    edits.after(loop.last, _closing(source, loop, "end if", CONDITIONAL))

@@ -1,0 +1,96 @@
+"""Directives, statements and expressions as lines of either source form."""
+
+import re
+
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref
+
+DIRECTIVE, CONDITIONAL = "!$omp", "!$"
+_WIDTH = {False: 120, True: 72}
+_MAX_INDENT = {False: 40, True: 18}
+_LITERAL = r"""(?:'[^']*')+|(?:"[^"]*")+"""
+# A line may break after any of these.
+_PIECE = re.compile(rf"""(?:{_LITERAL}|\d[\d.]*[edq][-+]|\*\*|\(/|/\)|//|[^'" ,(*+-])*(?:\*(?!\*)|[ ,(+-]+|$)""", re.I)
+_SPACED = {"+", "-", "==", "/=", "<", "<=", ">", ">="}
+
+
+class Unwritable(Exception):
+    """It cannot be put into lines that every compiler accepts."""
+
+
+def lines_of(text: str, fixed_form: bool, indent: int, sentinel: str = "", label: str = "") -> list[str]:
+    """One statement or directive, continued as often as it must be."""
+    pad = " " * min(max(indent - 6 * fixed_form, 0), _MAX_INDENT[fixed_form])
+    if not fixed_form:
+        start = pad + "".join(f"{word} " for word in (sentinel, label) if word)
+        again, end = pad + (f"{sentinel} &" if sentinel else "  &"), "&"
+    elif len(sentinel + label) > 5:
+        raise Unwritable
+    else:
+        pad = "" if sentinel == DIRECTIVE else pad
+        start, again, end = f"{sentinel + label:<6}{pad}", f"{sentinel:<5}&{pad}", ""
+    lines, room = [start], _WIDTH[fixed_form] - len(end)
+    for piece in _PIECE.findall(text):
+        if len(lines[-1] + piece.rstrip(" " * fixed_form)) > room:
+            lines[-1] += end
+            lines.append(again + piece)
+            if len(lines[-1].rstrip()) > room:
+                raise Unwritable
+        else:
+            lines[-1] += piece
+    return [line.rstrip() for line in lines]
+
+
+def outside_literals(text: str, pattern: str, replacement: str) -> str:
+    """Substitute in code alone, in any letter case."""
+    pieces = re.split(f"({_LITERAL})", text)
+    pieces[::2] = [re.sub(pattern, replacement, piece, flags=re.I) for piece in pieces[::2]]
+    return "".join(pieces)
+
+
+def spelt(expr: Expr | None) -> str:
+    """No bracket is added, so the expression must have been parsed with its own."""
+    if expr is None:
+        return ""
+    if isinstance(expr, Literal):
+        if expr.type == "character":
+            raise Unwritable
+        return expr.text
+    if isinstance(expr, Ref):
+        return "%".join(p.name if p.args is None else f"{p.name}({','.join(map(spelt, p.args))})" for p in expr.parts)
+    if isinstance(expr, Range):
+        return f"{spelt(expr.lower)}:{spelt(expr.upper)}" + (f":{spelt(expr.step)}" if expr.step else "")
+    if isinstance(expr, Keyword):
+        return f"{expr.name}={spelt(expr.value)}"
+    return _operation(expr)
+
+
+def _operation(op: Op) -> str:
+    operands = [spelt(each) for each in op.operands]
+    if op.op in (BRACKETS, "complex"):
+        return f"({','.join(operands)})"
+    if op.op in ("[]", "?", "implied do"):
+        raise Unwritable
+    if len(operands) == 1:
+        return op.op + " " * (op.op[0] == ".") + operands[0]
+    return (f" {op.op} " if op.op in _SPACED or op.op[0] == "." else op.op).join(operands)
+
+
+def bracketed(expr: Expr) -> Expr:
+    """With all the brackets that `spelt` needs, for one that was parsed without them or made by arithmetic."""
+    if isinstance(expr, Ref):
+        return Ref(tuple(part._replace(args=part.args and tuple(map(bracketed, part.args))) for part in expr.parts))
+    if isinstance(expr, Keyword):
+        return Keyword(expr.name, bracketed(expr.value))
+    if isinstance(expr, Range):
+        return Range(*(bound and bracketed(bound) for bound in expr))
+    if not isinstance(expr, Op) or expr.op == BRACKETS:
+        return expr if isinstance(expr, Literal) else Op(BRACKETS, tuple(map(bracketed, expr.operands)))
+    if expr.op not in ("+", "-"):
+        return Op(expr.op, tuple(operand(bracketed(each)) for each in expr.operands))
+    *left, right = map(bracketed, expr.operands)
+    return Op(expr.op, (*left, right if isinstance(right, Op) and right.op in ("*", "/") else operand(right)))
+
+
+def operand(expr: Expr) -> Expr:
+    """In brackets, unless it needs none."""
+    return Op(BRACKETS, (expr,)) if isinstance(expr, Op) and expr.op != BRACKETS else expr
