@@ -1,11 +1,13 @@
 import compileall
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
+from forking.starting import servers
 from project import Project
-from support import BIN, ROOT
+from support import BIN, FRESH, ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,11 +17,14 @@ os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 for name in list(os.environ):
     if name.startswith(("PSYBUILD_", "PSYCLONE_")) or name in ("FC", "FFLAGS", "COMPILER", "MAKEFLAGS", "MAKELEVEL"):
         del os.environ[name]
+# A shell's background job ignores interrupts, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure():
     """Where PYTHONDONTWRITEBYTECODE is set, each of thousands of commands would compile the package again."""
-    compileall.compile_dir(ROOT / "plugin", quiet=1)
+    for directory in ("plugin", "tests/forking"):
+        compileall.compile_dir(ROOT / directory, quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,6 +32,18 @@ def _cache_of_the_run(tmp_path_factory):
     """Tests share one cache, never the user's. A test that counts hits and misses sets its own."""
     base = tmp_path_factory.getbasetemp()
     os.environ["PSYBUILD_CACHE_DIR"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_servers():
+    with servers():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_if_marked(request, monkeypatch):
+    for name, value in FRESH.items() if request.node.get_closest_marker("fresh") else ():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

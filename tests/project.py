@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from support import BIN, need, psybuild, write
+from support import BIN, FRESH, need, psybuild, write
 
 THREAD = """\
 from psyclone.psyir.nodes import Loop
@@ -111,8 +111,8 @@ class Project:
         return self.run(*_arguments(more, out), **options)
 
     def start(self, *more, out="out", env=None, **options):
-        """A build that the test will interfere with."""
-        environment = {**os.environ, "PSYBUILD_CACHE_DIR": str(self.cache), **(env or {})}
+        """A build that the test will interfere with, so a process of its own."""
+        environment = {**os.environ, "PSYBUILD_CACHE_DIR": str(self.cache), **FRESH, **(env or {})}
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         words = [BIN / "psybuild", *_arguments(more, out)]
         return subprocess.Popen(words, cwd=self.root, env=environment, **streams | options)

@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
+# With this in its environment, a command and all that it starts are new processes, and not a fork server's children.
+FRESH = {"FORK_SERVERS": ""}
 
 
 def need(tool):

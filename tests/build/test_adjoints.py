@@ -37,6 +37,7 @@ def linear(project):
     return project.write({"src/tl_scale_mod.F90": LINEAR, "site/site.yaml": settings})
 
 
+@pytest.mark.fresh
 def test_the_adjoint_is_psyads_and_passes_its_inner_product_test(linear):
     linear.build()
     run(

@@ -26,6 +26,7 @@ C     Fixed form, with a tab, and a card number past column 72.
 
 
 @pytest.mark.engine
+@pytest.mark.fresh
 def test_both_modes_give_the_psyclone_commands_bytes(project):
     project.write({"src/physics/a.F90": routine("a", "VALUE"), "site/transmute/global.py": THREAD})
     project.write(
@@ -115,6 +116,7 @@ def test_a_build_with_nothing_to_do_imports_neither_psyclone_nor_fparser(project
     assert [" psyclone\n" in each or " fparser\n" in each for each in loaded] == [True, False, False]
 
 
+@pytest.mark.fresh
 def test_breakpoint_works_in_the_foreground(project):
     script = "def trans(psyir):\n    breakpoint()\n"
     project.write({"src/a.f90": routine("a"), "src/b.f90": routine("b"), "site/transmute/global.py": script})

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from project import THREAD, Project, algorithm, kernel, routine
-from support import need, run
+from support import FRESH, need, run
 
 NAMES = "abcdef"
 # While the file `fault` exists, the script does what it says.
@@ -41,7 +41,7 @@ def until(condition):
 
 
 def processes(project):
-    """Those that were started for this project, whoever their parent is now."""
+    """Those that were started for this project, whoever their parent is now. A fork server's children do not show."""
     found = []
     for path in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
@@ -101,7 +101,7 @@ def test_sigkill_of_a_worker_fails_only_its_file(project, clean):
 def test_a_runaway_script_is_stopped(project, clean, fault, message):
     fill(project).write({"fault": f"if psyir.name == 'c.xu90':\n    exec({fault!r})"})
     project.write({"site/site.yaml": "time_limit: 3\nmemory_limit: 600" if fault == HANG else "memory_limit: 600"})
-    assert message in project.build(status=1).stderr
+    assert message in project.build(status=1, env=FRESH).stderr
     (project / "site/site.yaml").unlink()
     assert_recovers(project, clean)
 

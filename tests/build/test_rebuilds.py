@@ -37,6 +37,7 @@ def observed(project):
 
 
 @pytest.mark.engine
+@pytest.mark.fresh
 def test_each_kind_of_input_reruns_just_its_reader_and_explain_names_it(project):
     observed(project).build("-DVALUE=1")
     edits = {

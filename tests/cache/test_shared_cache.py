@@ -93,7 +93,8 @@ def test_shards_fill_one_cache(project):
 
 def test_eight_builds_at_once(project):
     project.write({f"src/{name}.f90": routine(name) for name in "abcd"} | {"site/transmute/global.py": THREAD})
-    builds = [project.start("-j1", out=f"out{n}", env={"PSYBUILD_CACHE_SIZE": "4k"}) for n in range(8)]
+    environment = {"PSYBUILD_CACHE_SIZE": "4k", "FORK_SERVERS": os.environ["FORK_SERVERS"]}
+    builds = [project.start("-j1", out=f"out{n}", env=environment) for n in range(8)]
     assert [(build.communicate()[0].count("error"), build.returncode) for build in builds] == [(0, 0)] * 8
     project.build("--no-cache")
     assert all(project.products(f"out{n}") == project.products() for n in range(8))

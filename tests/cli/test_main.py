@@ -7,6 +7,7 @@ from support import psybuild
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.fresh
 def test_help_and_bad_usage(command):
     assert psybuild(command, "--help").stdout.startswith(f"usage: psybuild {command}")
     assert "error" in psybuild(command, "--no-such-option", status=2).stderr

@@ -49,6 +49,7 @@ UNTRIED = {
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson", "make"])
+@pytest.mark.fresh
 def test_a_page_builds_as_it_stands(system, tmp_path):
     need(system)
     code = snippets(f"{system}.md", system)

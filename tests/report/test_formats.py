@@ -41,6 +41,17 @@ def test_details_are_hidden_until_asked_for(model):
         assert detail not in brief
 
 
+@pytest.mark.parametrize("format_", ["text", "json", "sarif", "html"])
+def test_a_report_does_not_vary_with_the_hash_seed(format_, model, tmp_path):
+    def written(seed):
+        (tmp_path / seed).mkdir()
+        options = ["-v", "--format", format_, "-o", "report"]
+        psybuild("report", model / "build", *options, cwd=tmp_path / seed, env={"PYTHONHASHSEED": seed})
+        return [path.read_bytes() for path in sorted((tmp_path / seed).rglob("*")) if path.is_file()]
+
+    assert written("1") == written("2") != []
+
+
 @pytest.mark.parametrize(
     ("filters", "routines"),
     [
