@@ -1,16 +1,18 @@
 # make demo   build and run the example, and show what was optimised
 # make test   lint, and run every test
 # make bench  run the benchmarks, with BENCH_ARGS
+# make references  store what the psyclone command writes for its examples, after a new release
 # Each does its own set-up.
 
 PYTHON ?= python3
 OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
 TOOLS := gfortran flang-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
 DEMO := build/demo
+OLDEST_PYTEST := EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test bench lint setup demo-setup tools gfortran
+.PHONY: demo test references bench lint setup demo-setup tools gfortran
 
 demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
@@ -22,7 +24,12 @@ demo:
 
 test: lint
 	.venv/bin/pytest -n auto
-	EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest -n auto -m engine
+	$(OLDEST_PYTEST) -n auto -m engine
+
+references: setup
+	rm -rf tests/engine/stored
+	RECORD_REFERENCES=1 .venv/bin/pytest -n auto tests/engine
+	RECORD_REFERENCES=1 $(OLDEST_PYTEST) -n auto tests/engine
 
 lint: setup
 	.venv/bin/ruff check

@@ -2,6 +2,7 @@
 
 With acceleration on, the Fortran must be that of the `psyclone` command, which has none. For every eighth command the
 record too must be the same with it off, and on with the parses kept from a first run.
+The `psyclone` command is not run again where the Fortran has the stored digest of what it wrote.
 EXAMPLE_STRIDE=N takes every Nth command, as `make test` does on the oldest PSyclone, to keep within its time.
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from engine import references
 from support import need, run, write
 
 pytestmark = pytest.mark.engine
@@ -22,7 +24,7 @@ pytestmark = pytest.mark.engine
 
 def commands(top):
     found = {}
-    for makefile in sorted(top.glob("*/**/Makefile"), key=lambda path: -len(path.parts)):
+    for makefile in sorted(top.glob("*/**/Makefile"), key=lambda path: (-len(path.parts), path)):
         dry = ["-n", "-k", "-B", "transform", "PSYCLONE=psyclone"]
         said = run(need("make"), *dry, cwd=makefile.parent, status=None).stdout.replace("\\\n", " ")
         for line in said.splitlines() if "Entering directory" not in said else ():
@@ -86,6 +88,16 @@ def written(directory, case):
     return found
 
 
+def fortran(directory, case):
+    found = written(directory, case)
+    return {name: found[name] for name in sorted(found) if not name.endswith((".x90", ".xu90", ".opt.json"))}
+
+
+def label(case, share):
+    words = [f"{case['directory']}:", *map("=".join, case["environment"].items()), *case["words"]]
+    return " ".join(words).replace(f"{share}/", "")
+
+
 def drive(cases, *arguments):
     program = Path(__file__).with_name("examples.py")
     run(sys.executable, program, *arguments, input=json.dumps(cases), env={"PYTHONHASHSEED": "0"})
@@ -98,16 +110,26 @@ def test_the_same_bytes(tmp_path, kind, at_least):
     assert len(found) >= at_least
     found = found[:: int(os.environ.get("EXAMPLE_STRIDE", 1))]
     cases = {str(tmp_path / str(number)): restate(tmp_path / str(number), *each) for number, each in found}
-    drive(cases)
+    labels = {place: label(case, tmp_path / "share/examples") for place, case in cases.items()}
+    digests = {} if references.RECORDING else references.load(kind)
+    # The first command is always run, so that this way of running it stays tested.
+    stored = {place: digests[labels[place]] for place in list(cases)[1:] if labels[place] in digests}
+    drive({place: case for place, case in cases.items() if place not in stored})
     # Some need a library that PSyclone does not install, and some scripts only print and exit.
-    working = {place: case for place, case in cases.items() if Path(place, "expected/a.f90").exists()}
+    working = {
+        place: case for place, case in cases.items() if place in stored or Path(place, "expected/a.f90").exists()
+    }
     print(f"{len(working)} of {len(cases)} {kind} commands write Fortran")
     assert len(working) >= len(cases) - 2
     drive(working, "on")
+    on = {place: fortran(Path(place, "on"), case) for place, case in working.items()}
     for place, case in working.items():
-        on = written(Path(place, "on"), case)
-        fortran = {name: data for name, data in on.items() if not name.endswith((".x90", ".xu90", ".opt.json"))}
-        assert fortran == written(Path(place, "expected"), case), (place, case, Path(place, "on.log").read_text())
+        if references.digest(on[place]) != stored.get(place):
+            if place in stored:
+                drive({place: case})
+            assert on[place] == written(Path(place, "expected"), case), (place, case, Path(place, "on.log").read_text())
+    if references.RECORDING:
+        references.save(kind, {labels[place]: references.digest(on[place]) for place in working})
 
     some = dict(list(working.items())[::8])
     for place in some:
