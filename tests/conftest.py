@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import signal
 
@@ -25,6 +26,12 @@ def pytest_configure():
     """Where PYTHONDONTWRITEBYTECODE is set, each of thousands of commands would compile the package again."""
     for directory in ("plugin", "tests/forking"):
         compileall.compile_dir(ROOT / directory, quiet=1)
+
+
+def pytest_collection_finish():
+    """Tests that call the verifier in this process make many objects, and the collector would walk all the others."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -26,12 +26,12 @@ import psybuild
 def preload():
     """What needs PSyclone is left for the command to import. So is what is broken, for the command to fail on."""
     gc.disable()
-    sys.modules.update(psyclone=None, fparser=None)
+    sys.modules["psyclone"] = None
     for module in pkgutil.walk_packages(psybuild.__path__, "psybuild.", onerror=lambda _: None):
         if not module.name.endswith("__main__"):
             with suppress(Exception):
                 importlib.import_module(module.name)
-    del sys.modules["psyclone"], sys.modules["fparser"]
+    del sys.modules["psyclone"]
     if not sys.flags.hash_randomization:  # a build fixes the seed before it imports PSyclone
         importlib.import_module("psyclone.generator")
     gc.freeze()

@@ -46,8 +46,9 @@ def outside(repository, tmp_path_factory):
     next(wheels.glob("*.tar.gz")).unlink()
     path = [each for each in os.environ["PATH"].split(os.pathsep) if not shutil.which("psybuild", path=each)]
     pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{wheels.as_uri()} {FETCHED.as_uri()}", "PIP_NO_CACHE_DIR": "1"}
-    # Compiling all of SymPy for each new environment would take longer than the builds.
-    return QUIET | pip | {"PATH": os.pathsep.join(path), "PYTHONPATH": "", "PIP_COMPILE": "0"}
+    # Compiling all of SymPy for each new environment would take longer than the builds, so only what is imported is.
+    bytecode = {"PIP_COMPILE": "0", "PYTHONDONTWRITEBYTECODE": ""}
+    return QUIET | pip | bytecode | {"PATH": os.pathsep.join(path), "PYTHONPATH": ""}
 
 
 def clean_environment(directory, outside, *requirements):
