@@ -7,6 +7,7 @@
 PYTHON ?= python3
 OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
 TOOLS := gfortran flang-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
+SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
 OLDEST_PYTEST := EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest
 
@@ -22,7 +23,8 @@ demo:
 	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
 	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
 
-test: lint
+test:
+	@$(MAKE) --no-print-directory -j 4 lint $(SETUP)
 	.venv/bin/pytest -n auto
 	$(OLDEST_PYTEST) -n auto -m engine
 
@@ -31,7 +33,7 @@ references: setup
 	RECORD_REFERENCES=1 .venv/bin/pytest -n auto tests/engine
 	RECORD_REFERENCES=1 $(OLDEST_PYTEST) -n auto tests/engine
 
-lint: setup
+lint: .venv/.for-tests
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
@@ -40,8 +42,7 @@ bench: setup
 	.venv/bin/python tests/benchmarks/bench.py $(BENCH_ARGS)
 
 setup:
-	@$(MAKE) --no-print-directory -j 4 tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran \
-	  .venv-cmake .venv/wheels/.for-tests
+	@$(MAKE) --no-print-directory -j 4 $(SETUP)
 
 demo-setup: gfortran .venv/.for-demo
 
@@ -51,19 +52,23 @@ tools:
 gfortran:
 	@.ci/install-tools gfortran
 
-.venv/bin/pip .venv-oldest/bin/pip:
-	$(PYTHON) -m venv $(@:/bin/pip=)
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/bin/uv: | .venv/bin/pip
+	-.venv/bin/pip install -q --only-binary :all: uv
 
 .venv/.for-demo: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install -q -e .
 	@touch $@
 
-.venv/.for-tests: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install -q -e '.[test,lint]'
+.venv/.for-tests: pyproject.toml | .venv/bin/uv
+	.ci/install-packages .venv -e '.[test,lint]'
 	@touch $@ .venv/.for-demo
 
-.venv-oldest/.for-tests: pyproject.toml Makefile | .venv-oldest/bin/pip
-	.venv-oldest/bin/pip install -q -e '.[test]' $(OLDEST)
+.venv-oldest/.for-tests: pyproject.toml Makefile | .venv/bin/uv
+	.venv/bin/python -m venv --without-pip .venv-oldest
+	.ci/install-packages .venv-oldest -e '.[test]' $(OLDEST)
 	@touch $@
 
 # What the tests install in clean environments, so that they need no index.
