@@ -55,8 +55,9 @@ gfortran:
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv
 
+# The tests can do without uv, but an older pip keeps only the last value of a repeated --config-settings key.
 .venv/bin/uv: | .venv/bin/pip
-	-.venv/bin/pip install -q --only-binary :all: uv
+	.venv/bin/pip install -q --only-binary :all: 'pip>=23.1' uv || .venv/bin/pip install -q 'pip>=23.1'
 
 .venv/.for-demo: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install -q -e .
@@ -79,7 +80,7 @@ gfortran:
 	@touch $@
 
 # A current CMake, kept off PATH so that the system's is tested too.
-.venv-cmake: | .venv/bin/pip
+.venv-cmake: | .venv/bin/uv
 	.venv/bin/pip install -q --target $@ cmake
 
 # A current gfortran, whose optimisation records differ from the system's.
