@@ -28,6 +28,11 @@ def pytest_configure():
         compileall.compile_dir(ROOT / directory, quiet=1)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_installed_examples.py")
+
+
 def pytest_collection_finish():
     """Tests that call the verifier in this process make many objects, and the collector would walk all the others."""
     gc.freeze()
