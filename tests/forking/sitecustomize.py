@@ -11,11 +11,12 @@ import sys
 import zlib
 
 PROGRAMS = ("psybuild", "psybuild-psyclone", "psyclone", "psyad")
+READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_")  # empty, as CMake leaves some, is the same as unset
 
 
 def address():
     """Named after what a process cannot be given once it has started."""
-    variables = sorted(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LANG", "LC_", "LD_")))
+    variables = sorted((name, value) for name, value in os.environ.items() if value and name.startswith(READ_AT_START))
     with open("/proc/self/limits") as limits:
         start = sys.prefix, tuple(sys.flags), variables, os.sched_getaffinity(0), limits.read()
     return f"{os.environ['FORK_SERVERS']}/{zlib.crc32(ascii(start).encode())}"
