@@ -1,16 +1,19 @@
 # make demo   build and run the example, and show what was optimised
 # make test   lint, and run every test
 # make bench  run the benchmarks, with BENCH_ARGS
+# make references  store what the psyclone command writes for its examples, after a new release
 # Each does its own set-up.
 
 PYTHON ?= python3
 OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
 TOOLS := gfortran flang-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
+SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
+OLDEST_PYTEST := EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test bench lint setup demo-setup tools gfortran
+.PHONY: demo test references bench lint setup demo-setup tools gfortran
 
 demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
@@ -20,11 +23,17 @@ demo:
 	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
 	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
 
-test: lint
+test:
+	@$(MAKE) --no-print-directory -j 4 lint $(SETUP)
 	.venv/bin/pytest -n auto
-	EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest -n auto -m engine
+	$(OLDEST_PYTEST) -n auto -m engine
 
-lint: setup
+references: setup
+	rm -rf tests/engine/stored
+	RECORD_REFERENCES=1 .venv/bin/pytest -n auto tests/engine
+	RECORD_REFERENCES=1 $(OLDEST_PYTEST) -n auto tests/engine
+
+lint: .venv/.for-tests
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
@@ -33,8 +42,7 @@ bench: setup
 	.venv/bin/python tests/benchmarks/bench.py $(BENCH_ARGS)
 
 setup:
-	@$(MAKE) --no-print-directory -j 4 tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran \
-	  .venv-cmake .venv/wheels/.for-tests
+	@$(MAKE) --no-print-directory -j 4 $(SETUP)
 
 demo-setup: gfortran .venv/.for-demo
 
@@ -44,19 +52,24 @@ tools:
 gfortran:
 	@.ci/install-tools gfortran
 
-.venv/bin/pip .venv-oldest/bin/pip:
-	$(PYTHON) -m venv $(@:/bin/pip=)
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+# The tests can do without uv, but an older pip keeps only the last value of a repeated --config-settings key.
+.venv/bin/uv: | .venv/bin/pip
+	.venv/bin/pip install -q --only-binary :all: 'pip>=23.1' uv || .venv/bin/pip install -q 'pip>=23.1'
 
 .venv/.for-demo: pyproject.toml | .venv/bin/pip
 	.venv/bin/pip install -q -e .
 	@touch $@
 
-.venv/.for-tests: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install -q -e '.[test,lint]'
+.venv/.for-tests: pyproject.toml | .venv/bin/uv
+	.ci/install-packages .venv -e '.[test,lint]'
 	@touch $@ .venv/.for-demo
 
-.venv-oldest/.for-tests: pyproject.toml Makefile | .venv-oldest/bin/pip
-	.venv-oldest/bin/pip install -q -e '.[test]' $(OLDEST)
+.venv-oldest/.for-tests: pyproject.toml Makefile | .venv/bin/uv
+	.venv/bin/python -m venv --without-pip .venv-oldest
+	.ci/install-packages .venv-oldest -e '.[test]' $(OLDEST)
 	@touch $@
 
 # What the tests install in clean environments, so that they need no index.
@@ -67,7 +80,7 @@ gfortran:
 	@touch $@
 
 # A current CMake, kept off PATH so that the system's is tested too.
-.venv-cmake: | .venv/bin/pip
+.venv-cmake: | .venv/bin/uv
 	.venv/bin/pip install -q --target $@ cmake
 
 # A current gfortran, whose optimisation records differ from the system's.
