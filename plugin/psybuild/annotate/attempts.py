@@ -262,7 +262,7 @@ class LoopAttempt(Attempt):
         written = {name for variable, name in study.names.items() if variable in study.body.written}
         subjects = {
             "assume_independent": [spellings(ref) for ref, _, _ in study.references if ref.name in written],
-            "assume_pure": [[each.name] for each in (*(callee for callee, _ in plain.callees), *plain.accesses.unseen)],
+            "assume_pure": [[x.name] for x, _ in plain.callees] + [[x.name] for x in plain.accesses.unseen],
         }
         for kind, references in subjects.items():
             patterns = self.hinted.names(self.loop, kind)

@@ -111,10 +111,11 @@ class _Writer:
         at, args = self._section(ref)
         whole, found = Ref((*ref.parts[:at], Part(ref.parts[at].name))), []
         for dimension, arg in ((n, arg) for n, arg in enumerate(args) if isinstance(arg, Range)):
-            known = self._values.bounds(whole, dimension, self._scope)
+            low, high = (x if x and not x.terms else None for x in self._values.bounds(whole, dimension, self._scope))
+            # Of an empty dimension the intrinsics give 1 and 0, so they go together, or not at all.
+            known = (low, high) if (low and high) or low == Linear(1) else (None, None)
             lower, upper = (
-                given
-                or (fixed.expr if fixed and not fixed.terms else self._call(inquiry, whole, Linear(dimension + 1).expr))
+                given or (fixed.expr if fixed else self._call(inquiry, whole, Linear(dimension + 1).expr))
                 for given, fixed, inquiry in zip((arg.lower, arg.upper), known, ("lbound", "ubound"), strict=True)
             )
             for bound in (lower, upper, arg.step or ONE):

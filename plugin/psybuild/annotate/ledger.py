@@ -60,7 +60,7 @@ class Ledger:
 
     def warn(self, source: Source, line: int, text: str) -> None:
         """The build shows it."""
-        self.notes.append(Message("warning", f"{self.place(source, line)}: {text}"))
+        self.notes.append(Message("warning", text, place=self.place(source, line)))
 
     def fail_if_required_was_refused(self) -> None:
         if self._unmet and not self.is_cut:

@@ -1,7 +1,7 @@
 """The stage's entry points: annotating a file, and telling the build which routines that puts on threads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from psybuild.annotate import reshape
 from psybuild.annotate.document import Edited, Row, rows_of, text_of
@@ -36,7 +36,6 @@ class Request:
     shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
     in_python: bool = False  # the language in which to offer hints
     first: int | None = None  # how many changes may be made
-    verifies: bool = True  # the source's own directives too
 
 
 @dataclass(frozen=True)
@@ -70,17 +69,17 @@ def annotate(request: Request, build: Build, calls: Calls) -> Annotated:
     declared, threaded = trials.edits(teams, source.routines)
     edited = extras.declarations.then(declared, extras.opening, threaded, extras.closing).apply(source.rows)
     clean = trials.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
-    findings = _findings(edited, source, teams, clean) if request.verifies else ()
+    findings = _findings(edited, source, teams, clean)
     lines = tuple(row.origin for row in edited.rows)
     return Annotated(text_of(edited.rows), lines, tuple(ledger.transformations), tuple(ledger.notes), findings)
 
 
-def threaded_callees(request: Request, build: Build, calls: Calls) -> list[tuple[str, str]]:
+def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Calls) -> list[tuple[str, str]]:
     """Each routine that will thread a loop round a call, by its name, with the key of the callee."""
-    source = _read(request.file, build)
-    if isinstance(source, UsageError) or not any(h.kind == "parallel" for rule in request.rules for h in rule.hints):
+    source = _read(file, build)
+    if isinstance(source, UsageError) or not any(hint.kind == "parallel" for rule in rules for hint in rule.hints):
         return []
-    hinted = _prepared(replace(request, shared=True), source, Ledger(request.origins))
+    hinted = _prepared(Request(file, file, Origins(), rules), source, Ledger(Origins()))
     attempts = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True).choose()
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
 

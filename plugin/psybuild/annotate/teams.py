@@ -124,7 +124,7 @@ def _write_elements(threaded: Threaded, elements: Elements, source: Source, edit
     rows = []
     if elements.unallocated:
         rows += [*code(f"if ({elements.unallocated}) then"), *copier.copy([loop])]
-    tests = [*filter(None, [elements.same_shape, guard and guard.test(">=")])] or [".true."]
+    tests = [*filter(None, [elements.same_shape, guard.test(">=") if guard else ""])] or [".true."]
     rows += code(f"{'else ' * bool(rows)}if ({' .and. '.join(tests)}) then")
     collapse, start = f"collapse({threaded.depth})" * (threaded.depth > 1), elements.serial
     for depth, header in enumerate(elements.headers, 1):

@@ -10,6 +10,7 @@ _MAX_INDENT = {False: 40, True: 18}
 _LITERAL = r"""(?:'[^']*')+|(?:"[^"]*")+"""
 # A line may break after any of these.
 _PIECE = re.compile(rf"""(?:{_LITERAL}|\d[\d.]*[edq][-+]|\*\*|\(/|/\)|//|[^'" ,(*+-])*(?:\*(?!\*)|[ ,(+-]+|$)""", re.I)
+_CLAUSE = re.compile(r"if\(.*|\S+ *")
 _SPACED = {"+", "-", "==", "/=", "<", "<=", ">", ">="}
 
 
@@ -22,14 +23,15 @@ def lines_of(text: str, fixed_form: bool, indent: int, sentinel: str = "", label
     pad = " " * min(max(indent - 6 * fixed_form, 0), _MAX_INDENT[fixed_form])
     if not fixed_form:
         start = pad + "".join(f"{word} " for word in (sentinel, label) if word)
-        again, end = pad + (f"{sentinel} &" if sentinel else "  &"), "&"
+        again, end = pad + {DIRECTIVE: "!$omp& ", CONDITIONAL: "!$ & ", "": "  & "}[sentinel], "&"
     elif len(sentinel + label) > 5:
         raise Unwritable
     else:
         pad = "" if sentinel == DIRECTIVE else pad
-        start, again, end = f"{sentinel + label:<6}{pad}", f"{sentinel:<5}&{pad}", ""
+        start, again, end = f"{sentinel + label:<6}{pad}", f"{sentinel:<5}& {pad}", ""
     lines, room = [start], _WIDTH[fixed_form] - len(end)
-    for piece in _PIECE.findall(text):
+    clauses = _CLAUSE.findall(text) if sentinel == DIRECTIVE else [text]
+    for piece in (x for each in clauses for x in ([each] if len(again + each) <= room else _PIECE.findall(each))):
         if len(lines[-1] + piece.rstrip(" " * fixed_form)) > room:
             lines[-1] += end
             lines.append(again + piece)

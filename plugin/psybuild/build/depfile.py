@@ -14,6 +14,7 @@ from psybuild.build.adjoints import patch_places, patches_of
 from psybuild.build.commands import Commands
 from psybuild.build.summary import SUMMARY
 from psybuild.build.texts import Text
+from psybuild.build.whole_program import KIND
 from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import PATH_KINDS
 from psybuild.cache.installation import package_directory
@@ -36,7 +37,7 @@ def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
     paths |= set(map(package_directory, ("psyclone", "fparser", "psybuild")))  # an upgrade replaces them
     paths |= {f"{root}/{prefix}".rstrip("/") for root in plan.roots for prefix, _ in walk(root, plan.out)}
     for job in plan.jobs:
-        paths |= {job.path, job.choice.path or job.path}
+        paths |= {job.path, job.choice.path or job.path, *job.hint_files}
         if job.adjoint:
             paths |= {*patches_of(plan.site, job).values(), *patch_places(plan.site, job.adjoint, job.source.stem)}
         else:
@@ -53,6 +54,8 @@ def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
             with suppress(PsybuildError):
                 source = (workspace.library.find_kernel if kind == "kernel" else workspace.library.find_module)(subject)
                 texts |= {source.path} if source else set()
+    if any(kind == KIND for kind, _, _ in facts):
+        texts |= {source.path for source in workspace.program.consulted()}
     for path in texts & workspace.state.texts.keys():
         paths |= Text(*workspace.state.texts[path]).inputs.keys()
     existing = sorted({_nearest(path) for path in paths if not files.is_within(path, plan.out)})

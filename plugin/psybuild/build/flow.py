@@ -13,10 +13,11 @@ from psybuild.build.job import Job
 from psybuild.build.library import decodable
 from psybuild.build.markers import with_markers
 from psybuild.build.pool import Flow, Task
-from psybuild.build.preflight import Preflight, has_hints
+from psybuild.build.preflight import Preflight
 from psybuild.build.progress import Progress
 from psybuild.build.state import Built
 from psybuild.build.transform import transform, untouched
+from psybuild.build.verification import Findings
 from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import Fact
 from psybuild.cache.store import Files, Store
@@ -24,10 +25,10 @@ from psybuild.engine.invocation import Failure, Fortran, Outcome
 from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
-from psybuild.records.finding import Finding
 from psybuild.records.record import Record
+from psybuild.sites.scripts import has_hints
 
-_RECORD = "record"
+_RECORD, _FINDINGS = "record", "findings"  # in the store, beside the files
 
 
 class Runner:
@@ -44,16 +45,21 @@ class Runner:
         old = workspace.state.built[job.base]
         built = Built(why=why or old.why)
         try:
-            fortran = decodable(workspace.texts.fortran(job.source))
+            fortran = workspace.texts.fortran(job.source)
+            fortran = decodable(fortran) if job.rules is None else fortran
             built.key = self._commands.key(job, workspace.texts.text(job.source))
-            if why is None:
+            if why is None and job.rules is None:
                 status, (record, content), built.facts = "up-to-date", self._published(job), old.facts
             else:
                 status, record, content = yield from self._produce(job, fortran, built)
             built.finish = list(finish)
+            found = content.pop(_FINDINGS, None)
             if self._plan.verify != "off" and job.switch != "untouched":
-                record = yield from self._verify(job, record, content, built)
-            self._publish(job, status, fortran, record, content, built)
+                findings = (
+                    codec.loads(Findings, found) if found else (yield from self._verify(job, record, content, built))
+                )
+                record = self._with_findings(job, record, findings, built)
+            self._publish(job, status if why else "up-to-date", fortran, record, content, built)
         except PsybuildError as error:
             self.fail(job, built.why, error)
 
@@ -77,6 +83,9 @@ class Runner:
         outcome: Outcome
         if job.switch == "untouched" and job.mode == "transmute":
             outcome = untouched(workspace, job, fortran, workspace.texts.text(job.source).fixed)
+        elif job.rules is not None:
+            yield from self._preflight.check()
+            outcome = yield from self._annotate(job, fortran, foreground)
         else:
             yield from self._preflight.check()
             self._prepare_engine(job)
@@ -95,6 +104,19 @@ class Runner:
         if self._store and not built.unrepeatable:
             self._store.put(built.key, built.facts, {**outcome.files, _RECORD: codec.dumps(outcome.record)})
         return "transformed", outcome.record, outcome.files
+
+    def _annotate(self, job: Job, fortran: Fortran, foreground: bool) -> Generator[Task, Any, Outcome]:
+        from psybuild.build.annotation import annotate_job
+
+        workspace, name = self._workspace, os.path.basename(job.fortran[0])
+        workspace.library.index()
+        if any(hint.kind == "parallel" for rule in job.rules or () for hint in rule.hints):
+            workspace.program.calls.prepare()
+        result = yield Task(partial(annotate_job, workspace, job, fortran), foreground)
+        workspace.texts.adopt(result.texts)
+        workspace.program.memo.adopt(result.answers)
+        content = {name: result.text, _FINDINGS: codec.dumps({name: result.findings})}
+        return Outcome(content, result.record, facts=result.facts)
 
     def _prepare_engine(self, job: Job) -> None:
         prepare(job.mode, self._plan.accelerate)
@@ -117,7 +139,7 @@ class Runner:
         )
 
     def _may_write(self, job: Job, name: str) -> bool:
-        expected = {os.path.basename(each) for each in (*job.fortran, job.test) if each}
+        expected = {os.path.basename(each) for each in (*job.fortran, job.test) if each} | {_FINDINGS}
         return name in expected or name.startswith(f"{os.path.basename(job.base)}_kernels/")
 
     def _published(self, job: Job) -> tuple[Record, Files]:
@@ -127,22 +149,23 @@ class Runner:
         record = codec.loads(Record, content.pop(os.path.basename(job.record)))
         return replace(record, verified=False, findings=()), content
 
-    def _verify(self, job: Job, record: Record, content: Files, built: Built) -> Generator[Task, Any, Record]:
+    def _verify(self, job: Job, record: Record, content: Files, built: Built) -> Generator[Task, Any, Findings]:
         workspace = self._workspace
         generated = {name: content[name] for name in record.generated if name.endswith(".f90")}
         key = verification.key(workspace, job, workspace.texts.text(job.source), generated)
-        findings = None
+        findings: Findings | None = None
         if hit := self._look_up(key):
             try:
-                facts, findings = hit[0], codec.loads(dict[str, tuple[Finding, ...]], hit[1]["findings"])
+                facts, findings = hit[0], codec.loads(Findings, hit[1][_FINDINGS])
             except (ValueError, KeyError):
                 findings = None
         if findings is None:
             import psybuild.verify.api  # noqa: F401  (once, before forking)
 
             workspace.library.index()
+            _ = workspace.program.calls
             try:
-                findings, facts, texts = yield Task(partial(verification.verify, workspace, job, generated))
+                findings, facts, texts, answers = yield Task(partial(verification.verify, workspace, job, generated))
             except PsybuildError as error:
                 if self._plan.verify == "error":
                     raise PsybuildError(f"cannot be verified: {error.message}") from None
@@ -150,10 +173,15 @@ class Runner:
                 findings, facts = {name: (verification.unverified(error),) for name in generated}, [("retry", "", "")]
             else:
                 workspace.texts.adopt(texts)
+                workspace.program.memo.adopt(answers)
                 if self._store:
-                    self._store.put(key, facts, {"findings": codec.dumps(findings)})
+                    self._store.put(key, facts, {_FINDINGS: codec.dumps(findings)})
         built.finish += facts
-        record, built.waivers = verification.with_findings(record, findings, verification.waivers_for(workspace, job))
+        return findings
+
+    def _with_findings(self, job: Job, record: Record, findings: Findings, built: Built) -> Record:
+        waivers = verification.waivers_for(self._workspace, job)
+        record, built.waivers = verification.with_findings(record, findings, waivers)
         built.violations = sum(each.verdict == "violation" and not each.waived for each in record.findings)
         return record
 

@@ -1,10 +1,14 @@
-"""One source's trip through PSyclone or PSyAD."""
+"""One source's trip through PSyclone, PSyAD or annotate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from psybuild.build.sources import Source
 from psybuild.sites.scripts import Choice
 from psybuild.sites.settings import Adjoint
+
+if TYPE_CHECKING:
+    from psybuild.hints.rules import Rule
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,10 @@ class Job:
     adjoint: Adjoint | None = None
     test: str | None = None  # the harness that PSyAD writes, relative to the output directory
     is_harness: bool = False  # its source is another job's `test`
+    script: str | None = None  # the one that the site has for it, whatever its switch
+    rules: "tuple[Rule, ...] | None" = field(default=None, compare=False)  # if they are followed with no PSyclone
+    hint_files: tuple[str, ...] = ()
+    suffix: str = ".f90"  # of its output
 
     @property
     def path(self) -> str:
@@ -38,7 +46,7 @@ class Job:
 
     @property
     def fortran(self) -> tuple[str, ...]:
-        return (f"{self.base}.f90", f"{self.base}_psy.f90")[: 2 if self.mode == "psykal" else 1]
+        return (self.base + self.suffix, f"{self.base}_psy.f90")[: 2 if self.mode == "psykal" else 1]
 
     @property
     def declared(self) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The build's Fortran by module name, for PSyclone and the verifier to read."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,16 +14,17 @@ from psybuild.build.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, did_you_mean
-from psybuild.toolchain.flags import ALGORITHM_SUFFIX
-
-_MODULE = re.compile(rb"\n[ \t]*module[ \t]+(\w+)[ \t]*(?=[\r\n!;])")
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
 
 
 class Library:
     def __init__(self, plan: Plan, state: State, digests: Digests, texts: Texts) -> None:
         self._plan, self._state, self._digests, self._texts = plan, state, digests, texts
-        self._search = plan.flags_for(Source("", "", "")).search
-        self.scanned: dict[str, list[str]] = {}  # a file's digest -> the modules that it defines
+        flags = plan.flags_for(Source("", "", ""))
+        self._search, self._may_be_fixed = flags.search, flags.fixed is not False
+        self.scanned: dict[
+            str, list[str]
+        ] = {}  # a file's digest and form -> what it defines, as `module name` and the like
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -50,7 +50,7 @@ class Library:
 
     def find_kernel(self, name: str) -> Source:
         named = [each for each in self._by_stem.get(name, ()) if not each.name.lower().endswith(ALGORITHM_SUFFIX)]
-        source = self._best(name, named or self._by_module.get(name, []), lambda source: not source.listed)
+        source = self._best(name, named or self._defining.get(f"module {name}", []), lambda source: not source.listed)
         if source is None:
             advice = did_you_mean(name, self._by_stem) or "; add the directory that holds it as a source root"
             raise PsybuildError(f"cannot find the kernel module '{name}'{advice}")
@@ -62,13 +62,31 @@ class Library:
             searched = self._search.index(directory) if directory in self._search else len(self._search)
             return not source.listed, searched, roots.index(source.root) if source.root in roots else len(roots)
 
-        named = [source for source in self._by_stem.get(name, ()) if name in self._defined_in(source)]
-        return self._best(name, named or self._by_module.get(name, []), rank)
+        named = [source for source in self._by_stem.get(name, ()) if f"module {name}" in self._defined_in(source)]
+        return self._best(name, named or self._defining.get(f"module {name}", []), rank)
+
+    def find_definition(self, what: str) -> Source | None:
+        """Nothing but the linker names an external procedure, so only the files that are compiled may define one."""
+        kind, _, name = what.partition(" ")
+        if kind == "module":
+            return self.find_module(name)
+        candidates = [each for each in self._defining.get(what, []) if kind != "external" or self._is_compiled(each)]
+        return self._best(name, candidates, lambda source: not source.listed, kind)
+
+    @cached_property
+    def compiled(self) -> list[Source]:
+        """By this build, or by the targets that it links."""
+        return list(filter(self._is_compiled, self._plan.sources))
+
+    def _is_compiled(self, source: Source) -> bool:
+        return source.listed or source.path in (self._plan.request.compiled or ())
 
     def kernels_named_in(self, algorithm: Source) -> tuple[str, ...]:
         """The build's modules that an algorithm uses, for when no run has told which of them are kernels."""
-        used = re.findall(rb"(?im)^[ \t]*use\b[ \t,:]*(\w+)", self._texts.fortran(algorithm).text)
-        return tuple(name for name in dict.fromkeys(each.decode().lower() for each in used) if name in self._by_stem)
+        from psybuild.fortran.outline import outline_of
+
+        used = outline_of(self._texts.fortran(algorithm).text.decode("latin-1"), False).uses
+        return tuple(name for name in used if name in self._by_stem)
 
     def value(self, kind: str, name: str) -> str:
         """As a fact: what asking for this kernel or module gives."""
@@ -78,19 +96,21 @@ class Library:
         except PsybuildError as error:
             return digest_of(error.message)
 
-    def _best(self, name: str, candidates: list[Source], rank: Callable[[Source], object]) -> Source | None:
+    def _best(
+        self, name: str, candidates: list[Source], rank: Callable[[Source], object], kind: str = "module"
+    ) -> Source | None:
         if len(candidates) > 1:
             first = min(map(rank, candidates))  # type: ignore[type-var]
             candidates = list(
                 {os.path.realpath(each.path): each for each in candidates if rank(each) == first}.values()
             )
         if len(candidates) > 1:  # conditional compilation may leave only one
-            candidates = [each for each in candidates if name in _modules(self._texts.fortran(each).text)]
+            candidates = [each for each in candidates if f"{kind} {name}" in self._really_defined_in(each)]
         if len(candidates) > 1:
             names = " and ".join(
                 each.name if each.root == candidates[0].root else files.shown(each.path) for each in candidates
             )
-            raise PsybuildError(f"more than one file defines the module '{name}': {names}")
+            raise PsybuildError(f"more than one file defines the {kind} '{name}': {names}")
         return candidates[0] if candidates else None
 
     @cached_property
@@ -101,7 +121,7 @@ class Library:
         return dict(index)
 
     @cached_property
-    def _by_module(self) -> dict[str, list[Source]]:
+    def _defining(self) -> dict[str, list[Source]]:
         index = defaultdict(list)
         for source in self.sources:
             for name in self._defined_in(source):
@@ -110,25 +130,31 @@ class Library:
 
     def index(self) -> None:
         """Before forking, so that each child does not do it again."""
-        _ = self._by_stem, self._by_module
+        _ = self._by_stem, self._defining
 
     def forget(self) -> None:
         """Once the adjoints are written."""
-        vars(self).pop("_by_module", None)
+        vars(self).pop("_defining", None)
 
     def _defined_in(self, source: Source) -> list[str]:
-        key = self._digests.file(source.path)
+        """In any branch of an #if."""
+        digest, fixed_form = self._digests.file(source.path), is_fixed_form(source.path) and self._may_be_fixed
+        key = f"{digest} {fixed_form:d}"
         if key not in self.scanned:
             self.scanned[key] = self._state.modules.get(key, [])
-            if key not in self._state.modules and len(key) == 32:
+            if key not in self._state.modules and len(digest) == 32:
                 with suppress(OSError):
-                    self.scanned[key] = _modules(files.read(source.path))
+                    self.scanned[key] = _definitions(files.read(source.path), fixed_form)
         return self.scanned[key]
 
+    def _really_defined_in(self, source: Source) -> list[str]:
+        return _definitions(self._texts.fortran(source).text, self._texts.text(source).fixed)
 
-def _modules(text: bytes) -> list[str]:
-    found = _MODULE.findall(b"\n" + text.removeprefix(b"\xef\xbb\xbf").lower() + b"\n")
-    return [name.decode() for name in dict.fromkeys(found)]
+
+def _definitions(text: bytes, fixed_form: bool) -> list[str]:
+    from psybuild.fortran.outline import outline_of
+
+    return outline_of(text.decode("utf-8-sig", "replace"), fixed_form).definitions
 
 
 def decodable(fortran: Fortran) -> Fortran:

@@ -22,7 +22,7 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
     moved: dict[int, int] = {}
     believed: Place | None = None  # where the compiler thinks that the next line is
     generated = re.findall(rb"[^\n]*\n|[^\n]+", files[name])
-    starts = _starts(generated)
+    starts = _starts(generated, name.endswith(".f"))
     for number, line in enumerate(generated, 1):
         place = record.original(name, number)
         # What PSyclone made up has no original: it must not be blamed on the line that happens to come before.
@@ -45,9 +45,9 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
     return marked, {**files, name: b"".join(text)}
 
 
-def _starts(lines: list[bytes]) -> set[int]:
+def _starts(lines: list[bytes], fixed_form: bool) -> set[int]:
     """The lines that a marker may stand before: not comments, and not the continuation of anything."""
-    joined = join_lines([line.decode(errors="replace") for line in lines], fixed_form=False)
+    joined = join_lines([line.decode(errors="replace") for line in lines], fixed_form)
     inside = {number for each in joined for number in range(each.first + 1, each.last + 1)}
     return {each.first for each in joined} - inside
 

@@ -1,7 +1,7 @@
 """Deciding what a build will do, without doing any of it and without PSyclone."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild.build.adjoints import adjoint_jobs
 from psybuild.build.job import Job
@@ -11,13 +11,13 @@ from psybuild.build.switches import Switches
 from psybuild.engine.loading import is_accelerated
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.files import is_within, shown
-from psybuild.script import Compiler
+from psybuild.script import Compiler, Context
 from psybuild.sites.arguments import Arguments
-from psybuild.sites.scripts import Choice
+from psybuild.sites.scripts import Choice, has_hints
 from psybuild.sites.selection import Selection
 from psybuild.sites.site import Site, load_site
 from psybuild.toolchain.compiler import Toolchain, identify
-from psybuild.toolchain.flags import Flags, anchor, understand
+from psybuild.toolchain.flags import Flags, anchor, is_fixed_form, understand
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,36 @@ def plan(request: Request) -> Plan:
     selection = Selection(site, request.file_list and os.path.abspath(request.file_list))
     sources = find_sources(request, roots, out)
     jobs = _jobs(request, selection, sources, adjoint_jobs(site, selection, sources, out))
-    _refuse_clashes(jobs, out, (*roots, *site.directories))
     flags = (*anchor(request.flags, os.getcwd()), *(site.settings.flags if request.compiled is None else ()))
-    return Plan(request, roots, out, toolchain, site, selection, tuple(sources), tuple(jobs), flags)
+    planned = Plan(request, roots, out, toolchain, site, selection, tuple(sources), (), flags)
+    jobs = _routed(jobs, planned)
+    _refuse_clashes(jobs, out, (*roots, *site.directories))
+    return replace(planned, jobs=tuple(jobs))
+
+
+def _routed(jobs: list[Job], planned: Plan) -> list[Job]:
+    """Hints on plain Fortran are followed on the text, unless something in them or in the settings needs PSyclone."""
+    scripts = list(filter(has_hints, {job.script for job in jobs if job.mode == "transmute" and job.script}))
+    words = (word for given in planned.arguments("transmute") for word in given.words)
+    if not scripts or any(word.startswith(("-p", "--profile")) for word in words):
+        return jobs
+    from psybuild.hints.declared import declared_rules
+
+    declared = {path: declared_rules(path, Context(planned.compiler, planned.site.name)) for path in scripts}
+    routed = []
+    for job in jobs:
+        found = declared.get(job.script or "") if job.mode == "transmute" else None
+        routed.append(
+            replace(job, rules=found.rules, hint_files=found.files, suffix=_suffix(job, planned)) if found else job
+        )
+    return routed
+
+
+def _suffix(job: Job, planned: Plan) -> str:
+    """Fixed form stays so. A build system's flags play no part, as it needs the name before it has any."""
+    flags = planned.flags_for(job.source) if planned.request.compiled is None else understand(planned.compile_flags)
+    becomes_free = planned.toolchain.detected.family == "llvm" and flags.needs_cpp(job.path)
+    return ".f" if is_fixed_form(job.path) and flags.is_fixed(job.path) and not becomes_free else ".f90"
 
 
 def _jobs(request: Request, selection: Selection, sources: list[Source], adjoints: list[Job]) -> list[Job]:
@@ -90,10 +117,11 @@ def _jobs(request: Request, selection: Selection, sources: list[Source], adjoint
         mode, choice = selection.decide(source.name, source.path) if source.listed else (None, None)
         if mode and choice:
             switch = switches.of(source.name, source.path)
+            script = choice.path
             if switch in ("untouched", "plain"):
                 choice = Choice(None, None, f"it is switched to '{switch}'")
             override = layers.get(f"psy/{source.stem}_psy") if mode == "psykal" else None
-            jobs.append(Job(source, mode, source.name.rpartition(".")[0], choice, switch, override))
+            jobs.append(Job(source, mode, source.name.rpartition(".")[0], choice, switch, override, script=script))
     for entry in switches.entries.all[: len(request.switches)]:
         if entry not in switches.used:
             advice = did_you_mean(entry.text, (job.source.stem for job in jobs))

@@ -1,11 +1,9 @@
 """Checking every hint file before any source is transformed."""
 
-import re
 from collections.abc import Generator
 from functools import partial
 from typing import Any
 
-from psybuild import files
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
 from psybuild.build.pool import Limits, Pool, Task
@@ -13,6 +11,7 @@ from psybuild.build.slots import Slots
 from psybuild.build.workspace import Workspace
 from psybuild.errors import PsybuildError
 from psybuild.script import Context
+from psybuild.sites.scripts import has_hints
 
 
 class Preflight:
@@ -20,7 +19,7 @@ class Preflight:
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         self._workspace, self._commands = workspace, commands
-        self._unchecked = {job.choice.path: job for job in workspace.plan.jobs if job.choice.path}
+        self._unchecked = {job.choice.path: job for job in workspace.plan.jobs if job.choice.path and job.rules is None}
         self._error: PsybuildError | None = None
 
     def check(self) -> Generator[Task, Any, None]:
@@ -39,13 +38,6 @@ class Preflight:
 def check_hints(workspace: Workspace, commands: Commands, slots: Slots) -> None:
     """Outside a build."""
     Pool(slots, workspace.scratch, Limits.of(workspace.plan)).run([Preflight(workspace, commands).check()])
-
-
-def has_hints(path: str) -> bool:
-    try:
-        return path.endswith(".yaml") or re.search(rb"psybuild(\.| +import .*)hints", files.read(path)) is not None
-    except OSError:
-        return False
 
 
 def _load_all(workspace: Workspace, commands: Commands, jobs: list[Job], stage: str) -> None:

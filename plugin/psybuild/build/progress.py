@@ -41,11 +41,15 @@ class Progress:
         details = [job.choice.name or ("psyad" if job.mode == "psyad" else "no script")]
         details += [f"{counts[outcome]} {outcome}" for outcome in ("applied", "refused") if counts[outcome]]
         details += [note.text for note in record.notes if note.text.startswith(("switched", "the script changed"))]
+        details += [f"copied, as it cannot be read: {record.unread}"] if record.unread else []
         self._step(job, status, f" ({', '.join(details)})")
         if self._verbose:
             self.say(f"  because {why}", *record.printed.splitlines(), *(f"{m.level}: {m.text}" for m in record.logged))
         for note in record.notes:
-            if note.level == "warning":
+            if note.level == "warning" and note.place:
+                path = os.path.normpath(os.path.join(job.source.root, note.place.file))
+                self.warn(diagnostic("warning", note.text, shown(path), note.place.line))
+            elif note.level == "warning":
                 self.warn(diagnostic("warning", f"{note.text} (for {job.name})", shown(job.choice.path or job.path)))
 
     def violations(self, job: Job, record: Record, severity: str) -> None:

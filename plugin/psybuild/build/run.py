@@ -91,7 +91,7 @@ class _Build:
         try:
             # Adjoints are kernels to what follows.
             self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
-            workspace.library.forget()
+            workspace.see_new_sources()
             self._bring_up_to_date([job for job in jobs if job.mode != "psyad"])
             if also_preprocess:  # an error is raised again for whoever asks for that text
                 self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
@@ -130,7 +130,10 @@ class _Build:
 
     def _bring_up_to_date(self, jobs: list[Job]) -> None:
         workspace = self._workspace
-        errors = self._preprocess([job.source for job in jobs if not workspace.texts.remembered(job.source)])
+        sources = {job.path: job.source for job in jobs}
+        if any(job.rules for job in jobs):  # the call graph needs them all
+            sources = {source.path: source for source in workspace.library.compiled} | sources
+        errors = self._preprocess([source for source in sources.values() if not workspace.texts.remembered(source)])
         stale: list[tuple[Job, str | None]] = []
         for job in jobs:
             why = "it cannot be preprocessed" if job.path in errors else self._why(job)

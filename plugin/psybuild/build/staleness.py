@@ -2,6 +2,7 @@
 
 from psybuild.build.commands import LINES, SOURCE
 from psybuild.build.job import Job
+from psybuild.build.whole_program import KIND
 from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import Fact
 from psybuild.errors import PsybuildError
@@ -38,11 +39,11 @@ def _key_change(workspace: Workspace, job: Job, old: list[Fact], new: list[Fact]
 
 
 def _behind(workspace: Workspace, fact: Fact) -> str:
-    """The file behind a kernel or module that changed."""
+    """The file behind a kernel, a module or a summary that changed."""
     kind, name, _ = fact
     try:
         find = {"kernel": workspace.library.find_kernel, "module": workspace.library.find_module}.get(kind)
-        source = find and find(name)
+        source = workspace.program.file_behind(name) if kind == KIND else find and find(name)
     except PsybuildError:
         return ""
     return f" ({workspace.texts.reasons.get(source.path) or source.path})" if source else ""

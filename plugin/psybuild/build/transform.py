@@ -35,7 +35,7 @@ def untouched(workspace: Workspace, job: Job, fortran: Fortran, fixed: bool) -> 
     name = os.path.basename(job.fortran[0])
     lines = tuple(range(1, fortran.text.count(b"\n") + 1))
     record = replace(blank_record(workspace, job, fortran), generated=(name,), line_maps={name: lines})
-    return Outcome({name: to_free_form(fortran.text) if fixed else fortran.text}, record)
+    return Outcome({name: to_free_form(fortran.text) if fixed and job.suffix == ".f90" else fortran.text}, record)
 
 
 def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, stage: str) -> Invocation:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from psybuild.build.job import Job
 from psybuild.build.texts import Text
+from psybuild.build.whole_program import KIND
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact
 from psybuild.errors import PsybuildError
+from psybuild.program.memo import Entry
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Place
 from psybuild.records.record import Located, Record, RecordedFinding
@@ -22,38 +24,35 @@ def key(workspace: Workspace, job: Job, text: Text, generated: dict[str, bytes])
     original = [text.digest, text.fixed] if job.mode == "transmute" else []
     content = [(name, digest(data)) for name, data in generated.items()]
     return [
-        ("key", "verification", digest_of([workspace.tools["psybuild"], workspace.tools["fparser"], original, content]))
+        (
+            "key",
+            "verification",
+            digest_of([workspace.tools["psybuild"], workspace.program.static_locals, original, content]),
+        )
     ]
 
 
 def verify(
     workspace: Workspace, job: Job, generated: dict[str, bytes], stage: str
-) -> tuple[Findings, list[Fact], dict[str, Text]]:
+) -> tuple[Findings, list[Fact], dict[str, Text], dict[str, Entry]]:
+    """Also gives what was preprocessed and worked out on the way, for the parent to remember."""
     from psybuild.verify.api import verify_text
 
-    workspace.texts.made = {}
-    facts: set[Fact] = set()
-
-    def find_module(name: str) -> str | None:
-        facts.add(("module", name, workspace.world.value("module", name)))
-        try:
-            found = workspace.library.module(name)
-        except PsybuildError:
-            return None
-        return found.text.decode(errors="replace") if found else None
-
-    original = workspace.texts.fortran(job.source).text.decode() if job.mode == "transmute" else None
+    program, is_plain = workspace.program, job.mode == "transmute"
+    workspace.texts.made, program.memo.made = {}, {}
+    original = workspace.texts.fortran(job.source).text.decode() if is_plain else None
     fixed = workspace.texts.text(job.source).fixed
     findings: Findings = {}
-    for name, data in generated.items():
-        try:
-            text = data.decode(errors="replace")
-            findings[name] = verify_text(
-                text, original=original, original_fixed_form=fixed, find_module=find_module
-            ).findings
-        except PsybuildError as error:
-            findings[name] = (unverified(error),)
-    return findings, sorted(facts), workspace.texts.made
+    with program.memo.listening() as asked:
+        for name, data in generated.items():
+            text, file = data.decode(errors="replace"), program.name_of(job.source) if is_plain else name
+            try:
+                found = verify_text(text, original=original, original_fixed_form=fixed, build=program.build, file=file)
+                findings[name] = found.findings
+            except PsybuildError as error:
+                findings[name] = (unverified(error),)
+    facts = sorted((KIND, question, value) for question, value in asked.items())
+    return findings, facts, workspace.texts.made, program.memo.made
 
 
 def unverified(error: PsybuildError) -> Finding:

@@ -15,6 +15,7 @@ from psybuild.build.library import Library
 from psybuild.build.plan import Plan
 from psybuild.build.state import Built
 from psybuild.build.texts import Texts
+from psybuild.build.whole_program import KIND, WholeProgram, describe
 from psybuild.cache.digests import Digests, digest, digest_of
 from psybuild.cache.facts import World
 from psybuild.cache.installation import installed
@@ -42,7 +43,21 @@ class Workspace:
         roots = {f"{name}{index or ''}": path for name, paths in groups.items() for index, path in enumerate(paths)}
         self.world = World(Places({**roots, "out": plan.out}), self.digests, self.environment)
         self.world.kinds |= {kind: partial(self.library.value, kind) for kind in ("kernel", "module")}
+        self.world.kinds[KIND] = lambda question: self.program.memo.digest(question)
+        self.world.nouns[KIND] = describe
         self._changed = False
+
+    @cached_property
+    def program(self) -> WholeProgram:
+        return WholeProgram(self)
+
+    def see_new_sources(self) -> None:
+        """Once the adjoints are written."""
+        self.library.forget()
+        if "program" in vars(self):
+            self.program.save()
+            del self.program
+            self.world.forget(KIND)
 
     @cached_property
     def tools(self) -> dict[str, str]:
@@ -92,6 +107,8 @@ class Workspace:
 
     def save(self, final: bool) -> None:
         if final:
+            if "program" in vars(self):
+                self.program.save()
             self._changed |= self.texts.settle()
             if self._changed:
                 for built in self.state.built.values():

@@ -35,6 +35,7 @@ class World:
             "cwd": lambda _: places.portable(os.getcwd()),
             "location": lambda name: digest_of(places.roots.get(name)),
         }
+        self.nouns: dict[str, Callable[[str], str]] = {}  # for kinds that others add
         self._values: dict[tuple[str, str], str] = {}
 
     def look(self, kind: str, subject: str) -> str:
@@ -48,6 +49,9 @@ class World:
         if value is None:
             value = self._values[kind, subject] = self.look(kind, subject)
         return value
+
+    def forget(self, kind: str) -> None:
+        self._values = {key: value for key, value in self._values.items() if key[0] != kind}
 
     def first_broken(self, facts: Iterable[Fact]) -> Fact | None:
         for fact in facts:
@@ -65,6 +69,8 @@ class World:
         return f"{self.describe(kind, subject)} {verb}"
 
     def describe(self, kind: str, subject: str) -> str:
+        if kind in self.nouns:
+            return self.nouns[kind](subject)
         return _NOUNS.get(kind, "{}").format(self.places.actual(subject) if kind in PATH_KINDS else subject)
 
 

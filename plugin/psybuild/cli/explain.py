@@ -81,6 +81,9 @@ def _explain(workspace: Workspace, job: Job, verbose: bool, here: str) -> Iterat
         read = [("file", path, value) for path, value in workspace.texts.text(job.source).inputs.items()]
         for kind, subject, value in [*read, *built.key, *built.facts]:
             yield short(f"    {workspace.world.describe(kind, subject)}: {value or 'none'}")
+    if job.rules is not None:
+        yield "  its hints are followed on the text, so no psyclone command equals it"
+        return
     modules: tuple[str, ...] = ()
     with suppress(OSError, ValueError):
         modules = codec.loads(Record, files.read(f"{planned.out}/{job.record}")).modules

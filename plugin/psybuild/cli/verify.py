@@ -14,7 +14,6 @@ from psybuild.toolchain.compiler import identify, split_words
 from psybuild.toolchain.flags import Flags, understand
 from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
 
-_MODULE = re.compile(r"(?:^|;)[ \t]*module[ \t]+(\w+)[ \t]*(?=\r?$|[!;])", re.I | re.M)
 _CPP = re.compile(r"^(?! {5}#)[ \t]*#[ \t]*(?:if|define|include)", re.M)
 _INCLUDE = re.compile(r"""^[ \t]*include[ \t]*['"]""", re.I | re.M)
 
@@ -35,7 +34,7 @@ class _Source:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="Fortran; the files see each other's modules")
+    add("files", nargs="+", metavar="FILE", help="Fortran; the files see each other's modules and procedures")
     add("--original", metavar="FILE", help="what the first FILE was generated from, to compare meaning")
     add("--strict", action="store_true", help="also fail if anything is not proven")
     add("--fc", metavar="CMD", default="", help="the compiler that preprocesses (default: $FC, then gfortran)")
@@ -47,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from psybuild.program.build import Texts
     from psybuild.verify import render
     from psybuild.verify.api import OriginalError, verify_text
 
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
             sources.append(_read(file, args))
         except UsageError as error:
             print(error, file=sys.stderr)
-    modules = {name.lower(): source.text for source in reversed(sources) for name in _MODULE.findall(source.text)}
+    build = Texts({source.file: (source.text, source.fixed) for source in sources}).build()
     for source in sources:
         before = original if source.file == files[0] else None
         where = partial(_place, source, before)
@@ -68,7 +68,8 @@ def run(args: argparse.Namespace) -> int:
                 original=before.text if before else None,
                 fixed_form=source.fixed,
                 original_fixed_form=bool(before and before.fixed),
-                find_module=modules.get,
+                build=build,
+                file=source.file,
             )
         except UsageError as error:
             place = where(error.line or 0, isinstance(error, OriginalError))

@@ -39,7 +39,9 @@ def library_files(planned: Plan, library: str) -> list[Flat]:
         wanted.append((f"{base}.f90", source))
         if suffix.lower() == ALGORITHM_SUFFIX:
             wanted.append((f"{base}_psy.f90", source))
-        elif suffix.lower() in FIXED_SUFFIXES:  # PSyclone writes free form, so one of the two is a placeholder
+        elif (
+            suffix.lower() in FIXED_SUFFIXES
+        ):  # PSyclone writes free form and annotate does not, so one of the two is a placeholder
             wanted.append((f"{base}.f", source))
     wanted += [(job.fortran[0], None) for job in planned.jobs if job.mode == "psyad"]
     counts = Counter(output for output, _ in wanted)

@@ -25,7 +25,7 @@ RULES = ".psybuild/rules.mk"
 _UNSAFE = re.compile(r"""[\s:;=%$#*?\[\]()\\'"`&|<>]""")
 # Where the compiler puts module files, and what it needs to take a generated file as it stands.
 _MODULE_OPTION = {"gnu": "-J", "llvm": "-J", "cce": "-em -J", "nag": "-mdir ", "intel": "-module ", "nvhpc": "-module "}
-_AS_IT_STANDS = {"gnu": "-nocpp -ffree-form", "llvm": "-nocpp -ffree-form", "intel": "-nofpp -free"}
+_AS_IT_STANDS = {"gnu": ("-nocpp", "-ffree-form"), "llvm": ("-nocpp", "-ffree-form"), "intel": ("-nofpp", "-free")}
 _KEEP_EQUAL_MODULES = ("gnu", "llvm")  # they leave a module file alone unless its interface changed
 
 
@@ -85,7 +85,8 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         for name in (name for name in unit.modules.uses if providers.get(name, unit) is not unit):
             needed.append(f"{modules}/{name}.mod" if family in _KEEP_EQUAL_MODULES else f"{providers[name].object}.o")
         lines.append(f"{unit.object}.o: {_name(unit.path)} {unit.object}.stamp {' '.join(needed)}")
-        form = _AS_IT_STANDS.get(family, "") if unit.generated else ""
+        no_cpp, free = _AS_IT_STANDS.get(family, ("", "")) if unit.generated else ("", "")
+        form = no_cpp if unit.path.endswith(".f") else f"{no_cpp} {free}".strip()
         lines.append(f"\t$(_psybuild_compile) {_words(own)} {form} -c $< -o $@")
     # A test is no part of the model, so the report would not know its remarks.
     lines += [f"{test}: private PSYBUILD_FLAGS := {_words(plan.compile_flags)}" for test in objects(declared.tests)]
@@ -120,7 +121,7 @@ def _units(workspace: Workspace, declared: Declared) -> list[_Unit]:
             modules = Modules(*(tuple(names.split()) for names in old[key]))
         else:
             data = workspace.texts.fortran(original).text if original else files.read(path)
-            modules = scan(data, fixed=bool(text and text.fixed))
+            modules = scan(data, fixed=text.fixed if text else name.endswith(".f"))
         new[key] = [" ".join(names) for names in vars(modules).values()]
         base = os.path.splitext(name)[0]
         base += f".{digest_of(_name(path))[:8]}" if counts[base] > 1 else ""

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from typing import NamedTuple
 
 from psybuild import files
 from psybuild.errors import PsybuildError
@@ -15,8 +16,13 @@ _PLAIN_BUILTINS = ("__import__", "dict", "enumerate", "len", "list", "range", "s
 _MAY_DO_ANYTHING = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.While, ast.Try, ast.With)
 
 
-def declared_rules(path: str, context: Context) -> tuple[Rule, ...] | None:
-    """The rules that hold in this build. None for a script that PSyclone must run, or that has a mistake to report."""
+class Declared(NamedTuple):
+    rules: tuple[Rule, ...]  # those that hold in this build
+    files: tuple[str, ...]  # that were read
+
+
+def declared_rules(path: str, context: Context) -> Declared | None:
+    """None for a script that PSyclone must run, or that has a mistake to report."""
     try:
         # A step stands in unread, as importing it would run the site's code.
         plan = read_plan(path, lambda node: repr) if path.endswith(".yaml") else _from_python(path)
@@ -26,7 +32,9 @@ def declared_rules(path: str, context: Context) -> tuple[Rule, ...] | None:
     except (PsybuildError, OSError):
         return None
     rules = tuple(rule for rule in plan.rules if rule.applies(context))
-    return None if any(hint.kind in NEED_PSYCLONE for rule in rules for hint in rule.hints) else rules
+    if any(hint.kind in NEED_PSYCLONE for rule in rules for hint in rule.hints):
+        return None
+    return Declared(rules, tuple(sorted({path, *(rule.place.file for rule in plan.rules)})))
 
 
 def _from_python(path: str) -> object:

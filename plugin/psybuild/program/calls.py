@@ -70,6 +70,11 @@ class Calls:
         found: Size = self._memo.value(f"size {identity}")
         return found
 
+    def called_in_loops(self, file: str) -> list[tuple[str, str]]:
+        """Each routine that has a call in a loop over data, with its callee."""
+        found: Survey = self._memo.value(f"survey {file}")
+        return [(each.name, site.callee) for each in found.routines for site in each.sites if site.loops > site.repeats]
+
     def _files(self) -> list[str]:
         return self._memo.depend_on("files ").splitlines()
 

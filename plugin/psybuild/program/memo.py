@@ -30,6 +30,7 @@ class Memo:
         self._stored: dict[str, Entry] = {}
         self._facts: Asked = {}
         self._values: dict[str, Any] = {}
+        self._is_as_loaded = False
         self._listeners: list[Asked] = []
         self.current: dict[str, Entry] = {}  # known to hold now
         self.made: dict[str, Entry] = {}  # in this process
@@ -39,7 +40,7 @@ class Memo:
             facts, entries = pickle.loads(data)  # from the build directory, which only its owner writes
             self._stored = {question: Entry(*entry) for question, entry in entries.items()}
             if all(self.fact(question) == value for question, value in facts.items()):
-                self.current = dict(self._stored)
+                self.current, self._is_as_loaded = dict(self._stored), True
         except Exception:
             self._stored = {}
 
@@ -47,13 +48,17 @@ class Memo:
         entries = {question: tuple(entry) for question, entry in self.current.items()}
         return pickle.dumps((self._facts, entries))
 
+    @property
+    def is_changed(self) -> bool:
+        return (not self._is_as_loaded and bool(self.current)) or bool(self.made)
+
     def adopt(self, made: dict[str, Entry]) -> None:
-        """Take over what a child worked out."""
+        """Take over what a child worked out, unless a file was edited meanwhile."""
         for question, entry in made.items():
-            for other, _ in entry.rests_on:
-                if other not in made and other != UNSETTLED:
-                    self.digest(other)
-            self.made[question] = self.current.setdefault(question, entry)
+            if question not in self.current and all(
+                x == UNSETTLED or self.digest(x) == was for x, was in entry.rests_on
+            ):
+                self.made[question] = self.current[question] = entry
 
     @contextmanager
     def listening(self) -> Iterator[Asked]:
@@ -72,15 +77,14 @@ class Memo:
             self._facts[question] = value
         return self._facts.get(question)
 
+    def has_asked(self, question: str) -> bool:
+        return question in self._facts
+
     def digest(self, question: str) -> str:
-        found = self.current.get(question)
-        return (
-            found.digest
-            if found
-            else value
-            if (value := self.fact(question)) is not None
-            else self._entry(question).digest
-        )
+        if found := self.current.get(question):
+            return found.digest
+        given = self.fact(question)
+        return self._entry(question).digest if given is None else given
 
     def depend_on(self, question: str) -> str:
         found = self.digest(question)

@@ -50,6 +50,7 @@ class Message:
     level: str  # debug | info | note | warning | error | critical
     text: str
     script: Place | None = None
+    place: Place | None = None  # in the Fortran
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,12 @@ from psybuild.report.resolve import Resolver
 from psybuild.report.units import Listing
 
 # What stands between a file's name and its line: gfortran, flang and gdb; Intel; NVIDIA; NAG; Cray; Intel's traceback.
-_AFTER = re.compile(r"\.[fF]90(?P<between>:|\(|: |, line |, Line = )(?P<line>\d{1,9})(?P<column>(?<=\d):\d+(?=:))?")
-_BEFORE = re.compile(r"(?:\bline (?P<line>\d{1,9}) of (?:file )?['\"]?|\s(?P<row>\d{1,9})  )(?P<name>\S.*?\.[fF]90)\b")
+_AFTER = re.compile(
+    r"\.[fF](?:90)?(?P<between>:|\(|: |, line |, Line = )(?P<line>\d{1,9})(?P<column>(?<=\d):\d+(?=:))?"
+)
+_BEFORE = re.compile(
+    r"(?:\bline (?P<line>\d{1,9}) of (?:file )?['\"]?|\s(?P<row>\d{1,9})  )(?P<name>\S.*?\.[fF](?:90)?)\b"
+)
 _LONGEST_PATH = 4096
 
 
@@ -41,7 +45,7 @@ class Translator:
 
     def translate(self, text: str) -> str:
         """One line of a log. What is not a known generated line stays as it is."""
-        if ".f90" not in text.lower():
+        if ".f" not in text.lower():
             return text
         notes: list[str] = []
         edits: list[tuple[int, int, str]] = []

@@ -1,9 +1,11 @@
 """Which script a source gets."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cache
 
+from psybuild import files
 from psybuild.errors import UsageError
 from psybuild.sites.site import Site
 
@@ -74,3 +76,10 @@ def _listing(directory: str) -> dict[str, bool]:
 
 def _broken(path: str) -> str:
     return f"is a link to {os.readlink(path)}, which leads nowhere" if os.path.islink(path) else "is not a file"
+
+
+def has_hints(path: str) -> bool:
+    try:
+        return path.endswith(".yaml") or re.search(rb"psybuild(\.| +import .*)hints", files.read(path)) is not None
+    except OSError:
+        return False

@@ -17,7 +17,7 @@ def scan_written(unit: Unit) -> Scan:
 class Text:
     def __init__(self, listing: Listing, written: Scan) -> None:
         self.listing = listing
-        self.scan = Scan(listing.lines()) if listing.unit.record else written
+        self.scan = Scan(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
         self.calls: dict[int | None, dict[str, Call]] = {}  # by statement and callee
 
     def place(self, index: int) -> Place | None:

@@ -1,0 +1,65 @@
+"""The part of a job that runs in its child, when its hints are followed on the text."""
+
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+from psybuild.annotate.run import Request, annotate
+from psybuild.build.job import Job
+from psybuild.build.switches import first_count
+from psybuild.build.texts import Text
+from psybuild.build.transform import blank_record
+from psybuild.build.whole_program import KIND
+from psybuild.build.workspace import Workspace
+from psybuild.cache.facts import Fact
+from psybuild.engine.invocation import Fortran
+from psybuild.program.memo import Entry
+from psybuild.records.finding import Finding
+from psybuild.records.origins import Place
+from psybuild.records.record import Record
+
+
+class Result(NamedTuple):
+    text: bytes
+    record: Record
+    findings: tuple[Finding, ...]
+    facts: list[Fact]
+    texts: dict[str, Text]  # what was preprocessed and worked out on the way, for the parent to remember
+    answers: dict[str, Entry]
+
+
+def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -> Result:
+    program, name = workspace.program, os.path.basename(job.fortran[0])
+    workspace.texts.made, program.memo.made = {}, {}
+    # With no change allowed, large arrays are still kept off the stack.
+    first = 0 if job.switch == "plain" else first_count(job.switch)
+    is_shared = job.choice.shared or job.switch == "plain"
+    in_python = (job.script or "").endswith(".py")
+    request = Request(
+        program.name_of(job.source), job.name, fortran.origins, job.rules or (), is_shared, in_python, first
+    )
+    with program.memo.listening() as asked:
+        done = annotate(request, program.build, program.calls)
+
+    def relative(place: Place | None) -> Place | None:
+        own = place and place.file == job.script and job.choice.name
+        return place and Place(own or workspace.world.places.shorten(_from_site(place.file)), place.line)
+
+    blank = blank_record(workspace, job, fortran)
+    steps = () if job.switch == "plain" else done.transformations
+    record = replace(
+        blank,
+        annotated=True,
+        unread=done.unread,
+        transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
+        notes=(*blank.notes, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        generated=(name,),
+        line_maps={name: done.lines},
+    )
+    facts = sorted((KIND, question, value) for question, value in asked.items())
+    return Result(done.text.encode("latin-1"), record, done.findings, facts, workspace.texts.made, program.memo.made)
+
+
+def _from_site(path: str) -> str:
+    """An included ready-made site is named, wherever it is installed."""
+    return path.rpartition("/site-configs/")[2]

@@ -1,0 +1,137 @@
+"""The build's files as `program/` asks about them. Its answers are kept between builds, as facts that results rest on.
+
+Nothing that reads Fortran is imported until an answer must be worked out anew.
+"""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from psybuild import files
+from psybuild.build.job import Job
+from psybuild.build.sources import Source
+from psybuild.cache.digests import ABSENT, digest_of
+from psybuild.errors import PsybuildError
+from psybuild.program.memo import Memo
+
+if TYPE_CHECKING:
+    from psybuild.build.workspace import Workspace
+    from psybuild.program.build import Build
+    from psybuild.program.calls import Calls
+
+KIND = "program"  # of its facts
+_STATIC_LOCALS = ("-fno-automatic", "-save", "-noauto", "-Msave", "-ev", "-fmax-stack-var-size=0")
+
+
+class WholeProgram:
+    def __init__(self, workspace: "Workspace") -> None:
+        self._workspace, self._plan = workspace, workspace.plan
+        flags = {*self._plan.flags, *(flag for source in self._plan.sources if source.listed for flag in source.flags)}
+        self.static_locals = not flags.isdisjoint(_STATIC_LOCALS)
+        self._path = f"{workspace.private}/program"
+        self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
+        self.memo = Memo(self._given, self._work_out)
+        self._texts: dict[str, tuple[str, bool] | None] = {}
+        with suppress(OSError):
+            kept = files.read(self._path)
+            if kept.startswith(self._version):
+                self.memo.load(kept.removeprefix(self._version))
+
+    def save(self) -> None:
+        if self.memo.is_changed:
+            files.write_atomically(self._path, self._version + self.memo.dumps(), self._workspace.scratch)
+
+    def name_of(self, source: Source) -> str:
+        """The same in every checkout."""
+        return self._workspace.world.places.portable(source.path)
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return {self.name_of(source): source for source in self._workspace.library.sources}
+
+    @cached_property
+    def _jobs(self) -> dict[str, Job]:
+        return {self.name_of(job.source): job for job in self._plan.jobs if job.mode == "transmute"}
+
+    @cached_property
+    def build(self) -> "Build":
+        from psybuild.program.build import Build
+
+        return Build(self, self.memo)
+
+    @cached_property
+    def calls(self) -> "Calls":
+        from psybuild.program.calls import Calls
+
+        return Calls(self.build, self._threaded_callees)
+
+    def read(self, file: str) -> tuple[str, bool] | None:
+        """Latin-1 gives every byte back as it was."""
+        if file not in self._texts:
+            self._texts[file] = None
+            with suppress(PsybuildError, KeyError):
+                source, texts = self.sources[file], self._workspace.texts
+                data, fixed_form = texts.fortran(source).text, texts.text(source).fixed
+                if fixed_form and (job := self._jobs.get(file)) and job.rules is not None and job.suffix == ".f90":
+                    from psybuild.fortran.free_form import to_free_form
+
+                    data, fixed_form = to_free_form(data), False
+                self._texts[file] = data.decode("latin-1"), fixed_form
+        return self._texts[file]
+
+    def _given(self, question: str) -> str | None:
+        kind, _, subject = question.partition(" ")
+        job, library = self._jobs.get(subject) if kind in ("text", "rules") else None, self._workspace.library
+        if kind == "text":
+            with suppress(PsybuildError, KeyError):
+                text = self._workspace.texts.text(self.sources[subject])
+                return f"{text.digest} {text.fixed} {job and job.rules is not None and job.suffix}"
+            return ABSENT
+        if kind == "rules":
+            return digest_of([repr(job.rules), bool(job.script)]) if job else ABSENT
+        if kind == "defining":
+            with suppress(PsybuildError):
+                source = library.find_definition(subject)
+                return self.name_of(source) if source else ""
+            return ""
+        return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
+
+    def _work_out(self, question: str) -> tuple[Any, object]:
+        _ = self.calls
+        return self.build.work_out(question)
+
+    def _threaded_callees(self, file: str) -> list[tuple[str, str]]:
+        self.memo.depend_on(f"rules {file}")
+        job = self._jobs.get(file)
+        if job is None or not job.script:
+            return []
+        if job.rules is None:  # what a script will thread cannot be known beforehand
+            return self.calls.called_in_loops(file)
+        from psybuild.annotate.run import threaded_callees
+
+        return threaded_callees(file, job.rules, self.build, self.calls)
+
+    def consulted(self) -> list[Source]:
+        return [source for file, source in self.sources.items() if self.memo.has_asked(f"text {file}")]
+
+    def file_behind(self, question: str) -> Source | None:
+        """That which a changed answer most likely comes from."""
+        kind, _, subject = question.partition(" ")
+        file = self.memo.fact(f"defining {subject}") if kind == "unit" else subject.rpartition("#")[0] or subject
+        return self.sources.get(file or "") if kind in ("unit", "summary", "text") else None
+
+
+def describe(question: str) -> str:
+    """It reads well before "changed"."""
+    kind, _, subject = question.partition(" ")
+    name = subject.rpartition("#")[2].rpartition(".")[2]
+    nouns = {
+        "unit": f"the interface of the Fortran {subject.replace('external', 'procedure').replace('separate', 'procedure')}",
+        "summary": f"what '{name}' reads, writes or costs",
+        "callers": f"the way in which '{name}' is called",
+        "threads": f"whether '{name}' runs under a parallel loop",
+        "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "text": f"the text of {os.path.basename(subject)}",
+    }
+    return nouns.get(kind, "the build's call graph")
