@@ -181,6 +181,13 @@ class LoopAttempt(Attempt):
         )
         self._start(self._studies[:-1])
 
+    def is_excused(self, finding: Finding) -> bool:
+        """Without `proven`, a scalar that is only handed to a procedure that is promised pure is not doubted."""
+        variable = self._variables.get(finding.variable)
+        handed = variable and variable.scalar and self.study.accesses.writers.get(variable) == "" and self.promised[0]
+        kept = handed and self.threaded.sharing.get(finding.variable) == KEPT and finding.verdict == NOT_PROVEN
+        return bool(kept and not self.hinted.around(self.loop, "proven")) or super().is_excused(finding)
+
     def learn(self, findings: list[Finding]) -> bool:
         by_name: dict[str, list[Finding]] = {}
         for finding in (each for each in findings if not self.is_excused(each)):
@@ -209,7 +216,7 @@ class LoopAttempt(Attempt):
             return False
         (way, *rest), checks = self._ways[name], {each.check for each in findings}
         self._tried[name].append((way, findings))
-        if "carried-private" in checks or (way == SHARED and checks == {"pointer-alias"}):
+        if ("carried-private" in checks and way != FIRST) or (way == SHARED and checks == {"pointer-alias"}):
             rest = []
         elif "lost-value" in checks:
             rest = [each for each in rest if each != FIRST]
@@ -220,6 +227,9 @@ class LoopAttempt(Attempt):
 
     def _lift(self, name: str, tried: list[tuple[str, list[Finding]]]) -> str:
         """The kind of promise that would answer, if the findings are only doubts."""
+        variable = self._variables.get(name)
+        if variable and self.study.accesses.writers.get(variable) == "" and self.study.callees:
+            return "assume_independent" * all(each.verdict != VIOLATION for _, found in tried for each in found)
         for way, findings in tried:
             if any(each.verdict == VIOLATION for each in findings):
                 continue

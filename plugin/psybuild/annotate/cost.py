@@ -59,7 +59,7 @@ class Costs:
                 most = self.size(linear_of(factor), study).most
                 text = speller.factor(factor, factor in outer) if most is None else ""
                 texts += [text] if text else []
-                count *= 1 if text else work.NOMINAL_TRIPS if most is None else most
+                count *= 1 if text else work.guess(factor) if most is None else most
             terms[tuple(sorted(texts))] = terms.get(tuple(sorted(texts)), 0) + count
         fixed = terms.pop((), 0)
         if not terms and fixed < least:

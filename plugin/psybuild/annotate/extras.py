@@ -14,7 +14,8 @@ from psybuild.program.effects import effects_of
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 
-_ZEROS = {"logical": ".false.", "character": "''", "integer": "0", "real": "0.0", "complex": "0.0"}
+_FLOATING = ("real", "complex", "doubleprecision", "doublecomplex")
+_ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromkeys(_FLOATING, "0.0")}
 
 
 class Extras:

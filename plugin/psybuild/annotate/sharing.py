@@ -5,7 +5,7 @@ from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references
 from psybuild.hints.values import matches
-from psybuild.program.constants import element_bytes, element_count
+from psybuild.program.constants import element_bytes, element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, runs_code, type_named
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
@@ -94,7 +94,7 @@ def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[s
 
 def _operator(variable: Variable, name: str, study: Study) -> str:
     """Of a reduction, if that is all that the loop does with the variable."""
-    if variable.symbol.type not in ("integer", "real", "complex", "logical"):
+    if type_of_symbol(variable.symbol, variable.scope)[0] not in ("integer", "real", "complex", "logical"):
         return ""
     operators, reads = {}, 0
     for x, _ in study.statements:

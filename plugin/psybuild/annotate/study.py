@@ -11,12 +11,13 @@ from psybuild.program.accessing import Accesses
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
-from psybuild.program.linear import Linear, linear_of
+from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import spelt_out
 from psybuild.program.program import Program
 from psybuild.program.sections import Section, Sweep
 from psybuild.program.summary import Work
+from psybuild.program.work import UNKNOWN
 
 
 @dataclass(eq=False)
@@ -34,7 +35,7 @@ class Study:
     @property
     def has_own_sizes(self) -> bool:
         """Whether each iteration has extents of its own, as the tiles of a grid do."""
-        return any(sum(bool(linear_of(each).temporaries) for each in factors) > 1 for factors in self.body.work)
+        return any(factors.count(UNKNOWN) > 1 for factors in self.work)
 
     def moves(self, section: Section) -> bool:
         """Whether it may be other elements in each iteration."""

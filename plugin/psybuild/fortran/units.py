@@ -61,7 +61,11 @@ class Unit:
 
     @cached_property
     def declarations(self) -> Declarations:
-        return read_declarations(self.specification)
+        found = read_declarations(self.specification)
+        for name, (opening, *_) in self.types.items():
+            if access := re.search(r",(public|private)\b.*::", opening.text):
+                found.access[name] = access[1]
+        return found
 
     @property
     def pure(self) -> bool:

@@ -15,6 +15,7 @@ from psybuild.program.constants import constant, constant_bounds, constant_text
 from psybuild.program.effects import passed_procedures
 from psybuild.program.names import Procedure, Scope
 from psybuild.program.operations import spelt_out
+from psybuild.program.passing import is_assumed_shape
 from psybuild.program.summary import Overlap
 from psybuild.program.values import Values
 
@@ -216,7 +217,11 @@ def _overlap(first: str, second: str, actuals: dict[str, Ref], scope: Scope, cal
         return None
     dummies = [callee.variable(name) for name in (first, second)]
     if a.args is None or b.args is None:
-        return Overlap(first, second, False)
+        # Old codes carve several arrays out of one, and the first has no subscript.
+        start = a.args or b.args or ()
+        carved = all(each and each.symbol.shape and not is_assumed_shape(each) for each in dummies)
+        carved = carved and not any(isinstance(arg, Range) for arg in start)
+        return None if carved and any(constant(arg, scope) is None for arg in start) else Overlap(first, second, False)
     values, runs_on = Values(scope.routine, False), any(each and each.symbol.shape for each in dummies)
     for dimension, (x, y) in enumerate(zip(a.args, b.args, strict=False)):
         if isinstance(x, Range) or isinstance(y, Range):

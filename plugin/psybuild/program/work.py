@@ -8,7 +8,8 @@ from psybuild.fortran.text import words
 from psybuild.program.linear import Linear
 from psybuild.program.summary import Work
 
-GUESSED_TRIPS = 8  # of a loop whose length cannot be written down beforehand
+UNKNOWN = Op("?", ())  # the length of a loop that cannot be written down beforehand
+GUESSED_TRIPS = 8  # for that
 NOMINAL_TRIPS = 100  # for comparing terms whose lengths are known only at run time
 UNSEEN_CALL = 256.0
 _MAX_TERMS = 6
@@ -35,11 +36,10 @@ def add(total: Work, more: Work, times: float = 1) -> None:
 
 def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
     for count in trips:
-        if count is None or not count.terms:
-            times = GUESSED_TRIPS if count is None else max(count.constant, 0)
-            work = {factors: each * times for factors, each in work.items()}
+        if count and not count.terms:
+            work = {factors: each * max(count.constant, 0) for factors, each in work.items()}
         else:  # a few trips more or less hardly matter
-            factor = (count if abs(count.constant) > 4 else Linear(0, count.terms)).expr
+            factor = UNKNOWN if count is None else (count if abs(count.constant) > 4 else Linear(0, count.terms)).expr
             grown: Work = {}
             for factors, each in work.items():
                 add(grown, {tuple(sorted((*factors, factor), key=show)): each})
@@ -47,8 +47,12 @@ def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
     return work
 
 
+def guess(trips: Expr) -> int:
+    return GUESSED_TRIPS if trips == UNKNOWN else NOMINAL_TRIPS
+
+
 def nominal(work: Work) -> float:
-    return sum(count * NOMINAL_TRIPS ** len(factors) for factors, count in work.items())
+    return sum(count * math.prod(map(guess, factors)) for factors, count in work.items())
 
 
 def leading(work: Work) -> Work:
