@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from psybuild.annotate import cost, sharing
+from psybuild.annotate import cost, glance, sharing
 from psybuild.annotate.advice import Wants, refusal_for
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.cost import Costs
@@ -21,6 +21,7 @@ from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
 from psybuild.program.constants import element_bytes
+from psybuild.program.survey import SHORT
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
 
 THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default, with room to spare
@@ -54,6 +55,13 @@ class Attempt:
         tolerated = finding.tolerable and not self.hinted.around(self.loop, "proven")
         return finding.verdict == NOT_PROVEN and (vouched or tolerated)
 
+    @property
+    def is_a_probe(self) -> bool:
+        return False
+
+    def conclude(self) -> None:
+        """Once its clauses are proven, or may be taken to be."""
+
     def names(self, kind: str) -> tuple[str, ...]:
         return (*self.hinted.names(self.loop, kind), *self.wants.get(kind, ()))
 
@@ -85,6 +93,8 @@ class LoopAttempt(Attempt):
 
     def _study(self) -> Study:
         source = self.hinted.source
+        if "assume_safe_codeblocks" not in self.hints:
+            glance.check_own_order(self.loop)
         study = study_of(self.loop, source.program(*self.promised))
         if ordered := study.accesses.ordered:
             own = ordered[0].removeprefix(f"'{self.loop.routine.unit.name}' ")
@@ -112,6 +122,8 @@ class LoopAttempt(Attempt):
     def _nest(self) -> list[Study]:
         """The loops to collapse."""
         nest, asked = [self.study], self.hints.get("collapse")
+        if not asked and (self._costs.trips(nest) or 0) >= SHORT:
+            return nest
         changing = {name for variable, name in self.study.names.items() if variable in self.study.body.written}
         try:
             while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
@@ -125,8 +137,10 @@ class LoopAttempt(Attempt):
         if self._is_weighed:
             self._costs.check_trips(nest)
         counters = [each.loop.variable for each in nest]
-        hints = (self.hinted.names(self.loop, kind) for kind in ("private", "assume_independent"))
+        hints = [self.hinted.names(self.loop, kind) for kind in ("private", "assume_independent")]
         self._studies, self._ways = nest, sharing.ways_for(self.study, counters, *hints)
+        vouched = [each.partition("%")[0] for names in hints for each in names]
+        glance.check_recurrences(self.study, {x: ways for x, ways in self._ways.items() if not matches(vouched, [x])})
         self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._ways}
         self.threaded.depth = len(nest)
         self._propose()
@@ -175,6 +189,15 @@ class LoopAttempt(Attempt):
                 raise Refusal("it needs a serial copy for some sizes, and its lines cannot be copied") from None
             self.threaded.bypasses = False
 
+    @property
+    def is_a_probe(self) -> bool:
+        """Whether it is tried only to find out if a hint would help."""
+        return bool(self.obstacle or self._inexact() or (self.stack > THREAD_STACK and self._is_weighed))
+
+    def _inexact(self) -> dict[str, str]:
+        reductions = {} if "reductions" in self.hints else self.threaded.reductions
+        return {name: way for name, way in reductions.items() if sharing.is_inexact(way, self._variables[name])}
+
     def _collapse_less(self, why: Refusal) -> None:
         self.shallower = Refusal(
             f"in the loop over {self._studies[-1].loop.variable}: {why.reason}", why.line, why.check
@@ -207,7 +230,7 @@ class LoopAttempt(Attempt):
             self._propose()
         if len(spent) < len(by_name):
             return True
-        self._want_for_what_is_proven()
+        self.conclude()
         return False
 
     def _step(self, name: str, findings: list[Finding]) -> bool:
@@ -255,13 +278,10 @@ class LoopAttempt(Attempt):
             )
         return refusal
 
-    def _want_for_what_is_proven(self) -> None:
-        for name, operator in self.threaded.reductions.items():
-            if sharing.is_inexact(operator, self._variables[name]) and "reductions" not in self.hints:
-                reason = (
-                    f"threads would change the order of the {'sum' if operator == '+' else 'product'} into '{name}'"
-                )
-                self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.study)))
+    def conclude(self) -> None:
+        for name, operator in self._inexact().items():
+            reason = f"threads would change the order of the {'sum' if operator == '+' else 'product'} into '{name}'"
+            self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.study)))
         if self.stack > THREAD_STACK and self._is_weighed:
             size = f"{math.ceil(self.stack / THREAD_STACK) + 1}M"
             self._want("parallel", [size], Refusal("its scratch arrays may not fit on a thread's stack"))

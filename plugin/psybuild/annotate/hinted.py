@@ -111,10 +111,11 @@ def spellings(ref: Ref) -> list[str]:
     return ["%".join(names[: count + 1]) for count in range(len(names))]
 
 
-def calls_in(body: s.Body, loop: Loop) -> Iterator[Ref]:
+def calls_in(body: s.Body, loop: Loop, library: bool = True) -> Iterator[Ref]:
     for x in s.walk(body):
         for ref in references(*s.expressions(x)):
-            if callee_of(ref, loop.scope, isinstance(x, s.Call) and ref is x.callee):
+            callee = callee_of(ref, loop.scope, isinstance(x, s.Call) and ref == x.callee)
+            if callee and (library or not callee.library):
                 yield ref
 
 

@@ -1,15 +1,12 @@
-"""From the loops that are chosen to the regions that are written: verified together, and recorded."""
+"""Recording the loops and regions that are chosen, as far as the limit on changes allows."""
 
-from psybuild.annotate.advice import refusal_for
 from psybuild.annotate.attempts import THREAD_STACK, Attempt
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
-from psybuild.annotate.regions import Joiner
 from psybuild.annotate.sharing import FIRST, LAST
-from psybuild.annotate.source import Loop
 from psybuild.annotate.stack import setting_for
 from psybuild.annotate.teams import Team, alone
-from psybuild.annotate.threads import Chooser, called_on_threads
+from psybuild.annotate.threads import Chooser
 from psybuild.annotate.trials import Trials
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -17,15 +14,8 @@ from psybuild.program.calls import Calls
 
 
 def thread(hinted: Hinted, calls: Calls, trials: Trials, ledger: Ledger, in_python: bool) -> list[Team]:
-    chooser, attempts = Chooser(hinted, calls, trials, in_python), dict[Loop, Attempt]()
-    for attempt in chooser.choose():
-        # The build was told of such loops beforehand, so that their callees would neither fork nor save arrays.
-        if all(calls.threads(key).inside for key in sorted(called_on_threads(attempt))):
-            attempts[attempt.loop] = attempt
-        else:
-            refusal = Refusal("what it calls has been left to fork for itself")
-            chooser.refusals.append((attempt.threaded.given, attempt.loop, refusal))
-    teams = _settled(hinted, attempts, trials, chooser.refusals)
+    chooser = Chooser(hinted, calls, trials, in_python)
+    teams, attempts = chooser.choose(), chooser.attempts
     for given, loop, refusal in sorted(chooser.refusals, key=lambda each: each[1].first):
         ledger.refuse(given, loop, hinted.source, refusal)
     kept = [each for each in attempts.values() if ledger.reserve(1 + len(each.promises()))]
@@ -35,26 +25,6 @@ def thread(hinted: Hinted, calls: Calls, trials: Trials, ledger: Ledger, in_pyth
     if ledger.is_cut:
         trials.clean.clear()
     return teams
-
-
-def _settled(
-    hinted: Hinted, attempts: dict[Loop, Attempt], trials: Trials, refusals: list[tuple[Given, Loop, Refusal]]
-) -> list[Team]:
-    """Regions that the verifier passes. A loop that it refuses now leaves `attempts`."""
-    joiner = Joiner(hinted, list(attempts.values()))
-    while True:
-        teams, changed = joiner.teams(), False
-        for team, findings in trials.faults(teams, lambda team: attempts[team.members[0].loop].promised).items():
-            members = [attempts[each.loop] for each in team.members]
-            findings = [each for each in findings if not any(member.is_excused(each) for member in members)]
-            changed |= bool(findings)
-            if findings and team.is_joint:
-                joiner.weaken(team, all(each.check == "missing-barrier" for each in findings))
-            elif findings:
-                joiner.drop(team.tops[0])
-                refusals.append((attempts.pop(team.tops[0]).threaded.given, team.tops[0], refusal_for(findings[0])))
-        if not changed:
-            return teams
 
 
 def _record(attempt: Attempt, hinted: Hinted, ledger: Ledger) -> None:

@@ -42,9 +42,9 @@ def _meet(ours: frozenset[Part], theirs: frozenset[Part]) -> bool:
 
 
 class Joiner:
-    def __init__(self, hinted: Hinted, attempts: list[Attempt]) -> None:
+    def __init__(self, hinted: Hinted) -> None:
         self._hinted = hinted
-        self._attempts = {each.loop: each for each in attempts}
+        self._attempts: dict[Loop, Attempt] = {}
         self._apart: set[Loop] = set()  # these join no others, or are not run by every thread
         self._waiting: set[Loop] = set()  # these keep their barriers
 
@@ -52,12 +52,10 @@ class Joiner:
         """There is no barrier to leave out between two regions, so `asynchronous` joins them too."""
         return self._hinted.around(loop, "region") or self._hinted.around(loop, "asynchronous")
 
-    def teams(self) -> list[Team]:
+    def teams(self, attempts: dict[Loop, Attempt]) -> list[Team]:
+        self._attempts = attempts
         routines = dict.fromkeys(loop.routine for loop in self._attempts)
         return [team for each in routines for team in self._teams([loop for loop in each.loops if not loop.outer])]
-
-    def drop(self, loop: Loop) -> None:
-        del self._attempts[loop]
 
     def weaken(self, team: Team, for_a_barrier: bool) -> None:
         """After the verifier's objection to it."""
@@ -90,7 +88,7 @@ class Joiner:
         if attempt := self._attempts.get(loop):
             threaded = attempt.threaded
             plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
-            return [attempt] if plain and isinstance(attempt, LoopAttempt) else []
+            return [attempt] if plain and not attempt.is_a_probe and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
             return []
         parts = [self._members(inner) for inner in loop.inner]

@@ -1,7 +1,9 @@
 """The stage's entry points: annotating a file, and telling the build which routines that puts on threads."""
 
+import os
+import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild.annotate import reshape
 from psybuild.annotate.document import Edited, Row, rows_of, text_of
@@ -50,15 +52,34 @@ class Annotated:
 
 def annotate(request: Request, build: Build, calls: Calls) -> Annotated:
     """Raises for a mistake in the rules, and for a required hint that is refused."""
+    try:
+        return _annotate(request, build, calls)
+    except (PsybuildError, MemoryError):
+        raise
+    except Exception as error:  # a fault of our own must not cost the user a build
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"a fault in psybuild, at {os.path.basename(where.filename)}:{where.lineno}: {error!r:.200}"
+        copied = _copied(request, build, UsageError(message))
+        return replace(
+            copied,
+            notes=(Message("warning", f"it is left as it was, after {message}", place=request.origins.place(1)),),
+        )
+
+
+def _copied(request: Request, build: Build, error: UsageError) -> Annotated:
     text, _ = build.files.read(request.file) or ("", False)
+    place = request.origins.place(error.line or 0)
+    why = error.message + f", at {place}" * bool(place)
+    if required := next((rule for rule in request.rules if rule.required), None):
+        raise PsybuildError(f"{request.name} cannot be read: {why}", required.place.file, required.place.line)
+    finding = Finding("unmodelled", NOT_PROVEN, "", error.line or 0, "", f"not verified: {error.message}", "")
+    return Annotated(text, tuple(range(1, text.count("\n") + 1)), findings=(finding,), unread=why)
+
+
+def _annotate(request: Request, build: Build, calls: Calls) -> Annotated:
     source, ledger = _read(request.file, build), Ledger(request.origins, request.first)
     if isinstance(source, UsageError):
-        place = request.origins.place(source.line or 0)
-        why = source.message + f", at {place}" * bool(place)
-        if required := next((rule for rule in request.rules if rule.required and not request.shared), None):
-            raise PsybuildError(f"{request.name} cannot be read: {why}", required.place.file, required.place.line)
-        finding = Finding("unmodelled", NOT_PROVEN, "", source.line or 0, "", f"not verified: {source.message}", "")
-        return Annotated(text, tuple(range(1, text.count("\n") + 1)), findings=(finding,), unread=why)
+        return _copied(request, build, source)
     hinted = _prepared(request, source, ledger)
     source, threads = hinted.source, any(hint.kind == "parallel" for rule in request.rules for hint in rule.hints)
     trials = Trials(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
@@ -80,7 +101,9 @@ def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Call
     if isinstance(source, UsageError) or not any(hint.kind == "parallel" for rule in rules for hint in rule.hints):
         return []
     hinted = _prepared(Request(file, file, Origins(), rules), source, Ledger(Origins()))
-    attempts = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True).choose()
+    chooser = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True)
+    chooser.choose()
+    attempts = chooser.attempts.values()
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
 
 

@@ -1,7 +1,6 @@
 """What one iteration of a loop uses and costs, before anything is proven."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from psybuild.annotate.source import Loop
@@ -9,28 +8,58 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
 from psybuild.program.accessing import Accesses
 from psybuild.program.callees import Callee, callee_of
+from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import spelt_out
 from psybuild.program.program import Program
-from psybuild.program.sections import Section, Sweep
+from psybuild.program.sections import Section
 from psybuild.program.summary import Work
 from psybuild.program.work import UNKNOWN
 
 
-@dataclass(eq=False)
 class Study:
-    loop: Loop
-    scope: Scope
-    header: Footprint  # of its bounds
-    body: Footprint
-    accesses: Accesses
-    sweep: Sweep
-    trips: Linear | None
-    work: Work  # of an average iteration
-    uneven: bool  # the iterations grow or shrink
+    """Only its bounds are looked at until more is asked."""
+
+    def __init__(self, loop: Loop, scope: Scope) -> None:
+        x = spelt_out(loop.statement, scope)
+        assert isinstance(x, s.Do)
+        self.loop, self.scope, self._statement = loop, scope, x
+        self.sweep, self.trips = Flow(scope.routine, whole=False).sweep(x, scope)
+
+    @cached_property
+    def _walked(self) -> tuple[Flow, Footprint, Footprint, Work]:
+        flow, written = Flow(self.scope.routine, whole=False), self.loop.statement
+        header, flow.accesses.line = flow.accesses.here, written.line
+        flow.accesses.changing = {variable for variable, _ in effects_of((written,), self.scope).writes}
+        body, self.sweep, self.trips = flow.iteration(self._statement, written, self.scope)
+        flow.uneven = False
+        return flow, header, body, flow.average(body.work, self.sweep)
+
+    @property
+    def accesses(self) -> Accesses:
+        return self._walked[0].accesses
+
+    @property
+    def header(self) -> Footprint:
+        """Of its bounds."""
+        return self._walked[1]
+
+    @property
+    def body(self) -> Footprint:
+        return self._walked[2]
+
+    @property
+    def work(self) -> Work:
+        """Of an average iteration."""
+        return self._walked[3]
+
+    @property
+    def uneven(self) -> bool:
+        """Whether the iterations grow or shrink."""
+        return self._walked[0].uneven
 
     @property
     def has_own_sizes(self) -> bool:
@@ -78,7 +107,7 @@ class Study:
 
 
 def _callee(ref: Ref, x: s.Statement, scope: Scope) -> Callee | None:
-    return callee_of(ref, scope, isinstance(x, s.Call) and ref is x.callee)
+    return callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
 
 
 def _own(scope: Scope | None, study: Study) -> set[str]:
@@ -95,13 +124,6 @@ def scoped(body: s.Body, scope: Scope) -> Iterator[tuple[s.Statement, Scope]]:
 def study_of(loop: Loop, program: Program) -> Study:
     scope = loop.scope_in(program)
     if ("study", loop) not in scope.known:
-        flow, x = Flow(scope.routine, whole=False), spelt_out(loop.statement, scope)
-        assert isinstance(x, s.Do)
-        header = flow.accesses.here
-        flow.accesses.line = x.line
-        body, sweep, trips = flow.iteration(x, loop.statement, scope)
-        flow.uneven = False
-        work = flow.average(body.work, sweep)
-        scope.known["study", loop] = Study(loop, scope, header, body, flow.accesses, sweep, trips, work, flow.uneven)
+        scope.known["study", loop] = Study(loop, scope)
     found: Study = scope.known["study", loop]
     return found

@@ -2,22 +2,27 @@
 
 from collections.abc import Iterable
 
+from psybuild.annotate import glance
 from psybuild.annotate.advice import advise
 from psybuild.annotate.arrays import array_attempt
 from psybuild.annotate.attempts import Attempt, LoopAttempt
 from psybuild.annotate.cost import Costs, TooLittle
+from psybuild.annotate.guards import WORTH
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place
-from psybuild.annotate.source import Loop
-from psybuild.annotate.teams import alone
+from psybuild.annotate.regions import Joiner
+from psybuild.annotate.source import Loop, Routine
+from psybuild.annotate.study import study_of
+from psybuild.annotate.teams import Team, alone
 from psybuild.annotate.trials import Trials
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.text import Malformed
 from psybuild.hints.matching import Given
-from psybuild.program.callees import callee_of
 from psybuild.program.calls import Calls
+from psybuild.program.names import Scope
+from psybuild.records.finding import Finding
 
 
 class Chooser:
@@ -26,32 +31,62 @@ class Chooser:
         self._hinted, self._calls, self._trials = hinted, calls, trials
         self._in_python, self._scouts = in_python, scouts
         self._costs = Costs(hinted.source, calls)
+        self._joiner = Joiner(hinted)
+        self._advised: dict[Loop, Refusal] = {}
+        self.attempts: dict[Loop, Attempt] = {}  # in the end, those that are proven
         self.refusals: list[tuple[Given, Loop, Refusal]] = []
 
-    def choose(self) -> list[Attempt]:
-        """Each is proven on its own, and they come in the order of their lines."""
-        routines, accepted = self._hinted.source.routines, list[Attempt]()
-        pending = self._open(loop for routine in routines for loop in routine.loops if not loop.outer)
-        while pending:
-            teams = {alone(each.threaded): each for each in pending}
-            faults, pending = self._trials.faults(list(teams), lambda team: teams[team].promised), []  # noqa: B023
-            for team, attempt in teams.items():
-                try:
-                    if attempt.learn(faults[team]):
-                        pending.append(attempt)
-                    elif attempt.obstacle:
-                        raise advise(attempt.obstacle, attempt.loop, attempt.wants, self._in_python)
-                    else:
-                        accepted.append(attempt)
-                except Refusal as refusal:
-                    pending += self._refuse(attempt.threaded.given, attempt.loop, refusal)
-        for attempt in accepted:
+    def choose(self) -> list[Team]:
+        """Each round tries all that is proposed for a routine at once, and its last round proves all that is left."""
+        source, settled = self._hinted.source, dict[Routine, list[Team]]()
+        self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
+        while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
+            teams = [alone(x.threaded) for x in waiting.values()] if self._scouts else self._joiner.teams(waiting)
+            faults = self._trials.faults(teams, lambda team: self.attempts[team.members[0].loop].promised)
+            changed = {team.tops[0].routine for team in teams if self._learn(team, faults[team])}
+            for team in (each for each in teams if each.tops[0].routine not in changed):
+                settled.setdefault(team.tops[0].routine, []).append(team)
+        self.attempts = dict(sorted(self.attempts.items(), key=lambda each: each[0].first))
+        for attempt in self.attempts.values():
             self._refuse_inside(attempt)
-        return sorted(accepted, key=lambda each: each.loop.first)
+        return sorted((team for teams in settled.values() for team in teams), key=lambda team: team.tops[0].first)
+
+    def _add(self, attempts: list[Attempt]) -> None:
+        self.attempts |= {each.loop: each for each in attempts}
+
+    def _learn(self, team: Team, findings: list[Finding]) -> bool:
+        """Whether anything is now proposed otherwise."""
+        attempts = [self.attempts[each.loop] for each in team.members]
+        own = {each: [x for x in findings if not team.is_joint or _is_about(x, each.loop)] for each in attempts}
+        changed = [self._teach(each, own[each]) for each in attempts]
+        rest = [x for x in findings if not any(x in own[each] or each.is_excused(x) for each in attempts)]
+        if rest and not any(changed):
+            self._joiner.weaken(team, all(each.check == "missing-barrier" for each in rest))
+        return bool(rest) or any(changed)
+
+    def _teach(self, attempt: Attempt, findings: list[Finding]) -> bool:
+        try:
+            if attempt.learn(findings):
+                return True
+            if attempt.obstacle:
+                refusal = advise(attempt.obstacle, attempt.loop, attempt.wants, self._in_python)
+                self._advised[attempt.loop] = refusal
+                raise refusal
+            self._check_callees_know(attempt)
+        except Refusal as refusal:
+            del self.attempts[attempt.loop]
+            self._add(self._refuse(attempt.threaded.given, attempt.loop, refusal))
+            return True
+        return False
+
+    def _check_callees_know(self, attempt: Attempt) -> None:
+        """The build was told of such loops beforehand, so that their callees would neither fork nor save arrays."""
+        if not (self._scouts or all(self._calls.threads(key).inside for key in sorted(called_on_threads(attempt)))):
+            raise Refusal("what it calls has been left to fork for itself")
 
     def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
         found = []
-        for loop in (each for each in loops if not self._scouts or _callees(each)):
+        for loop in (each for each in loops if not self._scouts or _heavy_callees(each)):
             given = self._hinted.of(loop).get("parallel")
             if given is None:
                 found += self._pass_over(loop)
@@ -79,7 +114,12 @@ class Chooser:
         if isinstance(loop.statement, s.Assign):
             return array_attempt(loop, self._hinted, self._costs)
         attempt = LoopAttempt(loop, given, self._hinted, self._costs)
-        if self._scouts and attempt.obstacle:
+        outer = next((self._advised[each] for each in loop.enclosing if each in self._advised), None)
+        if attempt.is_a_probe and (self._scouts or outer):
+            attempt.conclude()
+            assert attempt.obstacle
+            if outer:  # the hint is better spent there
+                attempt.obstacle.hint, attempt.obstacle.promise = outer.hint, outer.promise
             raise attempt.obstacle
         return attempt
 
@@ -102,14 +142,34 @@ class Chooser:
                 self.refusals.append((given, loop, Refusal(reason)))
 
 
-def _callees(loop: Loop) -> bool:
-    body = s.nested(loop.statement)
-    callees = (callee_of(ref, loop.scope, True) for ref in calls_in(body, loop))
-    return any(callee and callee.specifics for callee in callees)
+def _is_about(finding: Finding, loop: Loop) -> bool:
+    """Whether it is about the loop's own clauses, and not about the region that it shares."""
+    return finding.check != "missing-barrier" and loop.first <= finding.line <= loop.last
+
+
+def _heavy_callees(loop: Loop) -> bool:
+    if not isinstance(loop.statement, s.Do) or not any(calls_in(loop.statement.body, loop, library=False)):
+        return False
+    try:
+        if loop.counts:
+            glance.check_own_order(loop)
+    except Refusal:
+        return True  # it is refused at once, and the loops inside it are looked at
+    if not loop.counts:
+        return True
+    specifics = (each for callee, _ in study_of(loop, loop.scope.program).callees for each in callee.specifics)
+    return any(map(_may_mind, specifics))
 
 
 def called_on_threads(attempt: Attempt) -> set[str]:
-    """The keys of the routines that could otherwise fork, or keep arrays off the stack."""
+    """The keys of the routines that must know."""
     callees = attempt.study.callees if isinstance(attempt, LoopAttempt) else ()
-    specifics = (each for callee, _ in callees for each in callee.specifics)
-    return {each.key for each in specifics if not (each.unit.interface_only or each.unit.pure)}
+    return {each.key for callee, _ in callees for each in callee.specifics if _may_mind(each)}
+
+
+def _may_mind(callee: Scope) -> bool:
+    """Whether it could otherwise fork, or keep arrays off the stack."""
+    if callee.unit.interface_only or callee.unit.pure:
+        return False
+    summary = callee.program.summary(callee)
+    return bool(summary.stack or summary.unseen) or any(factors or count > WORTH / 4 for factors, count in summary.work)

@@ -19,6 +19,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from psybuild.build.plan import Plan
@@ -47,6 +48,36 @@ class Limits:
 
 # Work that needs children: it yields a task, and is sent its result or thrown its `PsybuildError`.
 Flow = Generator[Task, Any, None]
+
+
+def together(flows: list[Flow]) -> Flow:
+    """One child for the tasks that these flows have ready. They must leave no state behind that could matter."""
+    waiting: dict[Flow, Any] = dict.fromkeys(flows)
+    while waiting:
+        tasks = {}
+        for flow, result in waiting.items():
+            with suppress(StopIteration):
+                tasks[flow] = _resume(flow, result)
+        try:
+            results = (yield Task(partial(_attempt_all, list(tasks.values())))) if len(tasks) > 1 else None
+        except PsybuildError:  # which of them is to blame shows when each is run alone
+            results = None
+        if results is None:
+            results = []
+            for task in tasks.values():
+                try:
+                    results.append((yield task))
+                except PsybuildError as error:
+                    results.append(error)
+        waiting = dict(zip(tasks, results, strict=True))
+
+
+def _resume(flow: Flow, result: Any) -> Task:
+    return flow.throw(result) if isinstance(result, PsybuildError) else flow.send(result)
+
+
+def _attempt_all(tasks: list[Task], stage: str) -> list[Any]:
+    return [_attempt(task, stage) for task in tasks]
 
 
 @dataclass
@@ -84,7 +115,7 @@ class Pool:
 
     def _advance(self, flow: Flow, result: Any) -> None:
         with suppress(StopIteration):
-            self._start(flow, flow.throw(result) if isinstance(result, PsybuildError) else flow.send(result))
+            self._start(flow, _resume(flow, result))
 
     def _start(self, flow: Flow, task: Task) -> None:
         self._count += 1

@@ -3,9 +3,10 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from psybuild.build import summary
 from psybuild.build.commands import Commands
@@ -24,6 +25,11 @@ from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, UsageError, did_you_mean
 from psybuild.sites.entries import Entries, Entry
+
+if TYPE_CHECKING:
+    from psybuild.build.pool import Flow
+
+_BATCHES_A_SLOT, _BATCH_BYTES = 2, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -213,13 +219,27 @@ class _Build:
                 runner.fail(job, why or "", errors[job.path])
         runnable = [(job, why) for job, why in stale if job.path not in errors]
         runnable.sort(key=lambda each: -workspace.texts.text(each[0].source).size)
-        Pool(self._slots, workspace.scratch, Limits.of(self._plan)).run(
-            runner.flow(job, why, self._finish(job)) for job, why in runnable
-        )
+        flows = [(job, runner.flow(job, why, self._finish(job))) for job, why in runnable]
+        Pool(self._slots, workspace.scratch, Limits.of(self._plan)).run(self._batched(flows))
         if store:
             store.settle()
             if store.fault:
                 self._progress.warn(f"psybuild: note: the cache in {store.directory} took nothing: {store.fault}")
+
+    def _batched(self, flows: "list[tuple[Job, Flow]]") -> "Iterator[Flow]":
+        """A fork costs as much as annotating a small file, so such files share children."""
+        from psybuild.build.pool import together
+
+        small = [(self._workspace.texts.text(job.source).size, flow) for job, flow in flows if job.rules is not None]
+        yield from (flow for job, flow in flows if job.rules is None)
+        most = min(sum(size for size, _ in small) / (_BATCHES_A_SLOT * self._slots.limit), _BATCH_BYTES)
+        batch, total = [], 0
+        for size, flow in small:
+            batch.append(flow)
+            total += size
+            if total >= most or flow is small[-1][1]:
+                yield together(batch)
+                batch, total = [], 0
 
 
 def _size(path: str) -> int:

@@ -110,7 +110,10 @@ class WholeProgram:
             return self.calls.called_in_loops(file)
         from psybuild.annotate.run import threaded_callees
 
-        return threaded_callees(file, job.rules, self.build, self.calls)
+        try:
+            return threaded_callees(file, job.rules, self.build, self.calls)
+        except Exception:  # the file's own run meets it again, and reports it
+            return []
 
     def consulted(self) -> list[Source]:
         return [source for file, source in self.sources.items() if self.memo.has_asked(f"text {file}")]

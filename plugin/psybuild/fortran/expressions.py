@@ -1,6 +1,7 @@
 """Expression trees. They are tuples, as making, hashing and comparing them is much of the work."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 BRACKETS = "()"
@@ -72,13 +73,42 @@ def children(expr: Expr) -> tuple[Expr, ...]:
     return (expr.value,) if isinstance(expr, Keyword) else ()
 
 
-def references(*exprs: Expr) -> Iterator[Ref]:
-    stack = list(reversed(exprs))
+def references(*exprs: Expr) -> tuple[Ref, ...]:
+    """Each before those in its subscripts."""
+    return _references(exprs[0]) if len(exprs) == 1 else tuple(ref for expr in exprs for ref in _references(expr))
+
+
+@lru_cache(maxsize=200_000)
+def _references(expr: Expr) -> tuple[Ref, ...]:
+    found, stack = [], [expr]
     while stack:
         expr = stack.pop()
-        if isinstance(expr, Ref):
-            yield expr
-        stack += reversed(children(expr))
+        if type(expr) is Ref:
+            found.append(expr)
+            for part in expr.parts[::-1]:
+                stack += part.args[::-1] if part.args else ()
+        elif type(expr) is not Literal:
+            stack += children(expr)[::-1]
+    return tuple(found)
+
+
+@lru_cache(maxsize=200_000)
+def operands(expr: Expr) -> tuple[Ref, ...]:
+    """The references that stand in no other, each once. A call that is made twice counts as one."""
+    found, stack = dict[Ref, None](), [expr]
+    while stack:
+        expr = stack.pop()
+        if type(expr) is Ref:
+            found[expr] = None
+        elif type(expr) is not Literal:
+            stack += children(expr)[::-1]
+    return tuple(found)
+
+
+@lru_cache(maxsize=200_000)
+def within(ref: Ref) -> tuple[Ref, ...]:
+    """The `operands` of its subscripts or arguments."""
+    return tuple(dict.fromkeys(inner for child in children(ref) for inner in operands(child)))
 
 
 def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:

@@ -1,10 +1,10 @@
 """What single statements, expressions and calls read, write and otherwise do."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Keyword, Literal, Part, Ref, children, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Part, Ref, children, operands, value_of, within
 from psybuild.program import intrinsics, work
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.derived import members
@@ -34,6 +34,8 @@ class Accesses:
         self.ordered: tuple[str, int] | None = None
         self.outside = self.stops = self.directives = self.recursive = False
         self.stack = 0
+        self.counters: set[Variable] = set()  # of the loops that are open, which have surely been set
+        self.changing: Container[Variable] | None = None  # if given, what is read of any other variable is not told
         self._sure, self._failing = True, False
 
     @contextmanager
@@ -132,22 +134,27 @@ class Accesses:
         return self.names.section(expr, scope)
 
     def read(self, expr: Expr, scope: Scope) -> None:
-        if isinstance(expr, Ref):
-            self._reference(expr, scope)
-        elif not isinstance(expr, Literal):
-            for child in children(expr):
-                self.read(child, scope)
+        for ref in operands(expr):
+            self._reference(ref, scope)
 
     def write(self, ref: Ref, scope: Scope, part: str = "", exact: bool = True) -> None:
-        for subscript in children(ref):
-            self.read(subscript, scope)
+        for subscript in within(ref):
+            self._reference(subscript, scope)
         self._use(ref, scope, True, exact, self.routine.unit.name, part)
 
     def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
-        if callee := callee_of(ref, scope, statement):
+        variable = scope.found.get(ref.name)
+        is_data = type(variable) is Variable and not statement and len(ref.parts) == 1
+        if is_data and ref.bare and variable in self.counters:
+            return None
+        if not (is_data and ref.bare) and (callee := callee_of(ref, scope, statement)):
             return self._call(callee, ref, scope, statement)
-        for subscript in children(ref):
-            self.read(subscript, scope)
+        for subscript in within(ref):
+            self._reference(subscript, scope)
+        if is_data and isinstance(variable, Variable) and self.changing is not None and variable not in self.changing:
+            if not (variable.associate or variable.has("parameter", "pointer", "cray", "equivalence")):
+                self.here.exposed.setdefault(variable, (Section(variable, exact=False),))
+                return None
         return self._use(ref, scope, False, True)
 
     def _use(self, ref: Ref, scope: Scope, write: bool, exact: bool, by: str = "", part: str = "") -> None:

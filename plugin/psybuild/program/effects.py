@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, named, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, named, references, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.expression_types import type_of
@@ -182,14 +182,15 @@ def is_read_only(variable: Variable) -> bool:
 
 
 def _read(effects: Effects, expr: Expr, scope: Scope, call: bool = False) -> None:
-    if isinstance(expr, Ref):
-        if callee := callee_of(expr, scope, call):
-            _call(effects, callee, expr, scope, call)
-        if (not callee or callee.bound or callee.maybe_data) and (variable := scope.variable(expr.name)):
+    for ref in references(expr):
+        entity, is_call = scope.found.get(ref.name), call and ref == expr
+        if type(entity) is Variable and not is_call and len(ref.parts) == 1 and (ref.bare or entity.symbol.shape):
+            effects.reads[entity] = None
+            continue
+        if callee := callee_of(ref, scope, is_call):
+            _call(effects, callee, ref, scope, is_call)
+        if (not callee or callee.bound or callee.maybe_data) and (variable := scope.variable(ref.name)):
             effects.reads[variable] = None
-    for child in children(expr):
-        if not isinstance(child, Literal):
-            _read(effects, child, scope)
 
 
 def _call(effects: Effects, callee: Callee, ref: Ref, scope: Scope, call: bool) -> None:

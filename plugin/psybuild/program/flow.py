@@ -122,7 +122,7 @@ class Flow:
         with self.accesses.unsure(flags or may_give_up(body, scope)):
             return self._body(body, scope)
 
-    def _sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
+    def sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
         """Start a loop, and give the number of its trips too."""
         values = self.values
         first, last, step = (values.of(bound, scope) if x.variable else None for bound in (x.lower, x.upper, x.step))
@@ -144,12 +144,14 @@ class Flow:
         kept = dict(values.held) if variable and x.kind != "do" else {}
         if variable and x.kind == "do":
             accesses.write(named(x.variable), scope)
-        sweep, trips = self._sweep(x, scope)
+        sweep, trips = self.sweep(x, scope)
         counter = values.fresh()
         self._forget((written,), scope)
         before = values.held
         values.held = before | ({variable: counter} if variable else {})
+        counters, accesses.counters = accesses.counters, accesses.counters | ({variable} if variable else set())
         body = self._body(x.body, scope)
+        accesses.counters = counters
         if variable and x.kind != "do":  # its index is its own
             body.exposed.pop(variable, None)
         if x.condition:

@@ -78,7 +78,7 @@ class Namelist:
 Entity = Variable | Procedure | DerivedType | Namelist
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scope:
     program: "Program"
     unit: Unit

@@ -2,10 +2,22 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expression_parser import parse_arguments
-from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, named
+from psybuild.fortran.expressions import (
+    BRACKETS,
+    Expr,
+    Literal,
+    Op,
+    Part,
+    Ref,
+    children,
+    map_children,
+    named,
+    references,
+)
 from psybuild.program.callees import Callee, bound_callee, choose, is_proxy
 from psybuild.program.derived import runs_code, type_named
 from psybuild.program.expression_types import type_of
@@ -29,18 +41,20 @@ def spelt_out(statement: s.Statement, scope: Scope) -> s.Statement:
 def _may_hide(statement: s.Statement, scope: Scope) -> bool:
     if isinstance(statement, s.Action) or statement_functions(scope.routine) or _overloads(scope):
         return True
-    stack = list(s.expressions(statement))
-    while stack:
-        expr = stack.pop()
-        if isinstance(expr, Ref):
-            entity = scope.found.get(expr.name) or scope.find(expr.name)
-            spelt = entity.symbol.type if isinstance(entity, Variable) else "" if entity else "implicit"
-            if spelt in ("type", "") and type_of(expr, scope).type == "type":
-                return True
-        elif isinstance(expr, Op) and expr.op[0] == "." and expr.op not in (*_INTRINSIC, ".neqv."):
+    exprs = s.expressions(statement)
+    for ref in references(*exprs):
+        entity = scope.found.get(ref.name) or scope.find(ref.name)
+        spelt = entity.symbol.type if isinstance(entity, Variable) else "" if entity else "implicit"
+        if spelt in ("type", "") and type_of(ref, scope).type == "type":
             return True
-        stack += children(expr)
-    return False
+    return any(map(_has_defined_operator, exprs))
+
+
+@lru_cache(maxsize=200_000)
+def _has_defined_operator(expr: Expr) -> bool:
+    if isinstance(expr, Op) and expr.op[0] == "." and expr.op not in (*_INTRINSIC, ".neqv."):
+        return True
+    return any(_has_defined_operator(child) for child in children(expr) if not isinstance(child, Literal))
 
 
 def _overloads(scope: Scope) -> bool:

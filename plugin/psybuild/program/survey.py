@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, children, references, value_of
-from psybuild.fortran.text import NAME, Malformed
+from psybuild.fortran.text import NAME
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant, constant_bounds, constant_text
@@ -82,7 +81,7 @@ def survey(scopes: list[Scope]) -> Survey:
     for scope in scopes:
         try:
             _Surveyor(scope, found).run()
-        except (UsageError, Malformed, RecursionError):
+        except Exception:  # whatever the cause, its words may be calls
             found.unread |= words_in(" ".join(line.source.text for line in scope.unit.lines))
     return found
 
@@ -143,7 +142,7 @@ class _Surveyor:
                 if identity := self.integer(ref, scope):
                     self.store(identity, None)
             for ref in references(*s.expressions(x)):
-                statement = isinstance(x, s.Call) and ref is x.callee
+                statement = isinstance(x, s.Call) and ref == x.callee
                 if callee := callee_of(ref, scope, statement):
                     self.call(callee, ref, scope, loops, parallel, statement)
             if isinstance(x, s.Do):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 from psybuild.fortran.expressions import Expr, Op, Ref, children, show
 from psybuild.fortran.text import words
@@ -19,6 +20,7 @@ _DEAR = words("""
 """)
 
 
+@lru_cache(maxsize=200_000)
 def operations(expr: Expr) -> float:
     if isinstance(expr, Op):
         power = expr.op == "**" and getattr(expr.operands[1], "type", "") != "integer"

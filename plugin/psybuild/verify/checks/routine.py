@@ -1,7 +1,7 @@
 """Run every check on one routine, if its text shows any reason to."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from psybuild.fortran.units import Unit
 from psybuild.program.intrinsics import NONBLOCKING, UNMODELLED_MPI
@@ -47,7 +47,7 @@ def check_routine(
     starters: set[str],
     callers_unaware: bool,
     new_directives: Mapping[int, bool],
-    overlaps: Iterable[Overlap] = (),
+    overlaps: Sequence[Overlap] = (),
 ) -> None:
     """`starters` names the routines of the file that start asynchronous work."""
     if has_checks(scope.unit, starters):

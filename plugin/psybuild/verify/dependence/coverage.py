@@ -57,6 +57,11 @@ def exposed(
             *needed,
         )
 
+    # One of the nearest writes usually covers it, and each write is dear to work out.
+    for nearest in sure[:2] if len(sure) > 2 else ():
+        covers = tuple(negate(cover) for cover in _covers(nearest, read, places, depth))
+        if not decide(context, (*covers, *needed), lengths):
+            return Answer.NEVER
     chosen = _free_conditions(read, writes, initialised)
     answer = decide(context, uncovered(sure), lengths, chosen)
     if answer == Answer.CERTAIN and len(sure) < len(writes):

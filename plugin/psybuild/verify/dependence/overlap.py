@@ -104,6 +104,8 @@ def collide(
         for lock in (lock for lock in second.locks if lock.name == ours.name):
             places = zip(ours.subscripts, lock.subscripts, strict=False)
             conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
+    if _apart_by_one(first, second, same, gaps, conditions):
+        return Answer.NEVER
     conditions += [other_side(c, same) for c in (*first.elements, *(loop.domain for loop in first.node.context.loops))]
     conditions += [*second.elements, *(loop.domain for loop in second.node.context.loops)]
     needed = tuple(equal(part, Term()) for gap in gaps for part in dimensions(gap, conditions))
@@ -114,6 +116,17 @@ def collide(
     if answer and guards:
         answer = decide((*conditions, *guards), needed, lengths)
     return min(answer, Answer.PERHAPS) if first.doubt or second.doubt else answer
+
+
+def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: list[Term], given: list[Term]) -> bool:
+    """A block index such as `(j - 1) / n + 1` is dear to reason about, and is the same for many arrays."""
+    for gap in (gap for gap in gaps if any(atom.function.startswith("div") and atom.indices for atom, _ in gap.parts)):
+        domains = [other_side(loop.domain, same) for loop in first.node.context.loops]
+        domains += [loop.domain for loop in second.node.context.loops]
+        relevant = (domain for domain in domains if not domain.indices.isdisjoint(gap.indices))
+        if not possible(*given, *relevant, equal(gap, Term())):
+            return True
+    return False
 
 
 def _spans(access: Access) -> list[Term]:

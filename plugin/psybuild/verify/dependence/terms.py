@@ -203,6 +203,16 @@ def extreme(function: str, left: Term, right: Term) -> Term:
 
 def substitute(value: Term, values: Mapping[Atom, Term]) -> Term:
     """Replace indices, all at once."""
+    return _substitute(value, tuple([item for item in values.items() if item[0] in value.indices]))
+
+
+@lru_cache(maxsize=100_000)
+def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
+    if not pairs:
+        return value
+    if value.function in ("and", "or"):  # their parts come again and again
+        return _rebuild(value.parts[0][0], [substitute(part, dict(pairs)) for part in value.args])
+    values = dict(pairs)
     done: dict[Atom, Term] = dict(values)
 
     def visit(value: Term) -> Term:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import count
 
-from psybuild.fortran.expressions import Expr
+from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
 from psybuild.program.callees import is_proxy
 from psybuild.program.derived import members
 from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import Scope, Variable
+from psybuild.program.storage import is_overlaid
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
@@ -40,6 +41,10 @@ class Builder:
         self.asynchronous = False  # work may be in flight anywhere in the routine
         self.privatised: set[Variable] = set()  # anywhere in the routine
         self.new_directives: Mapping[int, bool] = {}  # the lines of those that the original lacks, with `Region.runs`
+        # If every directive is new, nothing else in the routine is judged: these are all that its clauses name.
+        self.named: set[Variable] | None = None
+        self.changing: set[Variable] = set()  # and these are all that the open construct writes
+        self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the loops that are open
         self.inlined = 0
         self.serial = count()
         self._context = Context()
@@ -55,6 +60,24 @@ class Builder:
         if now != self._context:
             self._context = now
         return self._context
+
+    def counter(self, ref: Ref) -> Term | None:
+        """The value of a loop's counter. With no construct in between, reading it can show nothing."""
+        part = ref.parts[0]
+        found = self.counters.get(self.frame.scope.found.get(part.name)) if part.args is None else None  # type: ignore[arg-type]
+        return found[0] if found and found[1] is self.frame and found[2] is self.regions else None
+
+    def ignores_reads_of(self, variable: Variable) -> bool:
+        """Whether no check can be about them."""
+        if self.named is None or self.frame.caller or variable in self.named or variable.threadprivate:
+            return False
+        if variable.associate is not None or variable.symbol.type in ("type", "") or variable.overlaps:
+            return False
+        if variable.has("pointer", "target", "volatile", "asynchronous", "codimension") or is_overlaid(variable):
+            return False
+        return not self.regions or (
+            variable not in self.changing and variable.identity not in self.graph.scope.program.volatile
+        )
 
     def emit(self, line: int = 0) -> Node:
         """Add a node that makes the pending accesses."""

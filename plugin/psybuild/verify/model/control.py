@@ -126,8 +126,11 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     head = b.emit()
     if statement.condition:
         b.assume(at_least(evaluate(b, statement.condition)))
+    counters, declared = b.counters, frame.scope.variable(statement.variable) if index else None
+    if index and declared:
+        b.counters = {**counters, declared: (b.path.values[index.variable, ""], frame, b.regions)}
     b.lower(b, statement.body)
-    b.statement = statement
+    b.statement, b.counters = statement, counters
     b.merge([b.path, *frame.jumps.pop(("cycle", statement), [])])
     ends = [end for path in frame.jumps.pop(("exit", statement), []) for end in path.ends]
     escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")

@@ -4,15 +4,16 @@ A small callee in the same file is walked in place, so that its conditions count
 with directives or waits. Any other is known by its summary.
 """
 
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, within
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import passed_procedures, summary_of
+from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
 from psybuild.program.summary import Summary, Unseen
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators
-from psybuild.verify.model.accesses import designate, read
+from psybuild.verify.model.accesses import designate, read, touch
 from psybuild.verify.model.arguments import bind
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import CallSite
@@ -30,14 +31,34 @@ def evaluate(b: Builder, expr: Expr) -> Term:
     if isinstance(expr, Literal):
         return operators.literal(expr)
     if isinstance(expr, Ref):
+        if (counter := b.counter(expr)) is not None:
+            return counter
         if callee := callee_of(expr, b.frame.scope):
             return call(b, callee, expr, statement=False)
         view = designate(b, expr)
         return read(b, view, expr) if view else apply(f"procedure {expr.name}", integer=None)
-    operands = [evaluate(b, child) for child in children(expr)]
+    values = [evaluate(b, child) for child in children(expr)]
     if isinstance(expr, Keyword) or (isinstance(expr, Op) and expr.op == BRACKETS):
-        return operands[0]
-    return operators.operate(expr.op, operands) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
+        return values[0]
+    return operators.operate(expr.op, values) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
+
+
+def look_at(b: Builder, expr: Expr) -> None:
+    """Make the accesses of an expression whose value nothing will ask for."""
+    scope = b.frame.scope
+    for ref in operands(expr):
+        variable = scope.found.get(ref.name)
+        if b.counter(ref) is not None:
+            continue
+        if callee := callee_of(ref, scope):
+            if callee.library and not callee.bound and callee.name in ELEMENTAL:
+                look_at(b, Op("[]", ref.args))
+            else:
+                call(b, callee, ref, statement=False)
+        elif isinstance(variable, Variable) and b.ignores_reads_of(variable):
+            look_at(b, Op("[]", within(ref)))
+        elif view := designate(b, ref):
+            touch(b, view, ref, False)
 
 
 def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:

@@ -1,7 +1,7 @@
 """Statements to the graph: the walk over a body, and the statements that hold no others."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
@@ -20,14 +20,16 @@ from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.constructs import lower_construct, orphaned_team
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
-from psybuild.verify.model.evaluate import call, evaluate
+from psybuild.verify.model.evaluate import call, evaluate, look_at
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.sharing import variables_in
 
+_UNUSED = apply("unused", integer=False)
+
 
 def build_graph(
-    scope: Scope, asynchronous: bool, new_directives: Mapping[int, bool], overlaps: Iterable[Overlap]
+    scope: Scope, asynchronous: bool, new_directives: Mapping[int, bool], overlaps: Sequence[Overlap]
 ) -> Graph:
     b = Builder(scope, lower_body, evaluate)
     b.asynchronous, b.new_directives = asynchronous, new_directives
@@ -37,6 +39,10 @@ def build_graph(
         names = construct.directive.items("private", "firstprivate", "lastprivate")
         names += [inner.variable for inner in s.walk(construct.body) if isinstance(inner, s.Do)]
         b.privatised.update(variables_in(b, names))
+    constructs = [statement for statement in s.walk(body) if isinstance(statement, s.Construct)]
+    if not asynchronous and constructs and all(each.line in new_directives for each in constructs) and not overlaps:
+        reduced = [name for each in constructs for name in each.directive.items("reduction")]
+        b.named = b.privatised | set(variables_in(b, reduced)) if _is_threads_only(scope, constructs) else None
     for overlap in overlaps:
         _share_storage(b, overlap)
     b.path.guards = _sizes(b)
@@ -47,6 +53,17 @@ def build_graph(
         b.merge([b.path, *b.frame.jumps.get("return", [])])
     b.emit(scope.unit.end_line)
     return b.graph
+
+
+def _is_threads_only(scope: Scope, constructs: list[s.Construct]) -> bool:
+    """Whether every variable is shared unless a clause or a loop makes it private, and nothing else needs checking."""
+    directives = [each.directive for each in constructs]
+    plain = all(each.name in ("omp parallel", "omp do", "omp parallel do") for each in directives)
+    shared = all(each.argument("default") == "shared" for each in directives if each.has("parallel"))
+    has_team = any(each.has("parallel") for each in directives)
+    return (
+        plain and shared and has_team and not any("%" in line.text and "halo" in line.text for line in scope.unit.lines)
+    )
 
 
 def _share_storage(b: Builder, overlap: Overlap) -> None:
@@ -101,13 +118,20 @@ def lower_body(b: Builder, body: s.Body) -> None:
         elif isinstance(statement, s.Block):
             lower_block(b, statement)
         else:
+            if b.named is not None and not b.regions:
+                b.changing = {variable for variable, _ in effects_of((statement,), b.frame.scope).writes}
             lower_construct(b, statement)
 
 
 def _assign(b: Builder, statement: s.Assign) -> None:
     scope = b.frame.scope
     first = len(b.graph.nodes)
-    value = evaluate(b, statement.value)
+    target = scope.variable(statement.target.name)
+    holds_value = target is None or target.associate is not None or target.symbol.type in ("", "integer", "logical")
+    holds_value |= bool(target and not target.symbol.shape and statement.target.bare and target.symbol.type == "type")
+    value = evaluate(b, statement.value) if holds_value else _UNUSED
+    if not holds_value:
+        look_at(b, statement.value)
     if view := views.designate(b, statement.target):
         written = assign(b, view, statement.target, value)
         written.constant = statement.value.text if isinstance(statement.value, Literal) else ""

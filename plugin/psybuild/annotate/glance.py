@@ -1,0 +1,101 @@
+"""Dependences that show at a glance. Refusing such a loop at once saves the verifier a walk over its routine."""
+
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.sharing import COPIES, SHARED, line_of
+from psybuild.annotate.source import Loop
+from psybuild.annotate.study import Study
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Ref, references, show
+from psybuild.program.constants import constant_condition
+from psybuild.program.effects import ALLOCATIONS, fails, internal_file
+from psybuild.program.linear import Linear
+from psybuild.program.names import Scope
+from psybuild.program.sections import Section, contains
+
+
+def check_own_order(loop: Loop) -> None:
+    """Before the summaries of its callees are asked for, which may be the whole model's."""
+    if action := _input_or_output(s.nested(loop.statement), loop.scope):
+        raise Refusal(
+            f"it does {'input' if action.keyword == 'read' else 'output'}, which must keep its order", action.line
+        )
+
+
+def _input_or_output(body: s.Body, scope: Scope) -> s.Action | None:
+    for x in body:
+        if (
+            isinstance(x, s.Action)
+            and x.keyword not in (*ALLOCATIONS, s.UNMODELLED, s.ENTRY)
+            and not internal_file(x, scope)
+        ):
+            return x
+        inner = scope.block(x) if isinstance(x, s.Block) else scope
+        for part in (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),):
+            found = _input_or_output(part, inner)
+            if found and not (
+                isinstance(x, s.If) and (constant_condition(x.condition, scope) is not None or fails(part, scope))
+            ):
+                return found
+    return None
+
+
+def check_recurrences(study: Study, ways: dict[str, list[str]]) -> None:
+    """`ways` leaves out the names that hints vouch for."""
+    body = study.body
+    for variable, name in study.names.items():
+        surely_read = [each for each in body.exposed.get(variable, ()) if each.exact]
+        if (
+            name not in ways
+            or variable not in body.written
+            or not surely_read
+            or not study.accesses.writers.get(variable)
+        ):
+            continue
+        if ways[name][0] in COPIES and any(contains(w, read) for w in body.written[variable] for read in surely_read):
+            if variable.scalar or variable not in body.certain or set(surely_read) & set(body.certain[variable]):
+                line = line_of(variable, study)
+                raise Refusal(f"'{name}' takes its value from an earlier iteration", line, "carried-private")
+        if ways[name] == [SHARED] and any(
+            _follows(w, read, study) for w in body.certain.get(variable, ()) for read in surely_read
+        ):
+            _explain(name, study)
+
+
+def _follows(write: Section, read: Section, study: Study) -> bool:
+    """Whether the read is of what the next iteration writes, or the last one wrote."""
+    if write.path != read.path or len(write.flat) != len(read.flat):
+        return False
+    differing = [(ours, theirs) for ours, theirs in zip(write.flat, read.flat, strict=True) if ours != theirs]
+    if len(differing) != 1 or not all(
+        study.sweep.factor(end) == 0 for span in write.flat if span != differing[0][0] for end in span
+    ):
+        return False
+    (first, last), (low, high) = differing[0]
+    stride = study.sweep.factor(first) * study.sweep.step
+    if not (stride and first and low and high and first == last):
+        return False
+    return any(_between(low, first.plus(shift), high) for shift in (stride, -stride))
+
+
+def _between(low: Linear, value: Linear, high: Linear) -> bool:
+    gaps = value.above(low), high.above(value)
+    return all(gap is not None and gap >= 0 for gap in gaps)
+
+
+def _explain(name: str, study: Study) -> None:
+    """Only the loop's own statements are quoted. What a callee does is left to the verifier."""
+    writes = [x for x, _ in study.statements if isinstance(x, s.Assign) and x.target.name == name]
+    targets = {x.target for x in writes}
+    reads = (ref for ref, _, _ in study.references if ref.name == name and _is_beside(ref, targets, study))
+    if read := next(reads, None):
+        clash = f"{show(writes[0].target)} is written in one iteration while {show(read)} is read in another"
+        raise Refusal(f"race on '{name}': {clash}", writes[0].line, "carried-dependence")
+
+
+def _is_beside(read: Ref, targets: set[Ref], study: Study) -> bool:
+    """Whether it differs from the one target just in a subscript that has the counter."""
+    target = next(iter(targets)) if len(targets) == 1 else read
+    if [part.name for part in read.parts] != [part.name for part in target.parts] or len(read.args) != len(target.args):
+        return False
+    differing = [ours for ours, theirs in zip(read.args, target.args, strict=True) if ours != theirs]
+    return len(differing) == 1 and any(ref.name == study.loop.variable for ref in references(differing[0]))
