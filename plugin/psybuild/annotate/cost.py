@@ -95,8 +95,9 @@ class Costs:
         wide = study.has_own_sizes or any(
             len(factors) > 2 or count > 25 * WORTH for factors, count in study.work.items()
         )
+        wide |= any(not (callee.specifics or callee.maybe_data) for callee, _ in study.callees)
         if len(nest) == 1 and wide and self.size(study.trips, study).may_be_few:
-            raise Refusal("it may have only a few iterations, and each has enough work for threads of its own")
+            raise Refusal("it may have only a few iterations, and each may have enough work for threads of its own")
 
     def check_callees(self, study: Study) -> None:
         """What a threaded loop calls can have no threads of its own, wherever else it is called."""

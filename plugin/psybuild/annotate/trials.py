@@ -90,7 +90,7 @@ class Trials:
             if each in routines
         }
         if new := [each for each, key in keys.items() if key not in self._known]:
-            overlaps = {each.unit.path: self._calls.callers(each.scope.key).overlaps for each in new}
+            overlaps = {each.unit.path: self._calls.overlaps(each.scope.key) for each in new}
             is_pure = source.program(*promise).is_promised_pure
             additions = Additions(
                 text_of(edited.rows), source.text, source.fixed_form, edited.added, overlaps, is_pure, True

@@ -133,6 +133,7 @@ def describe(question: str) -> str:
         "unit": f"the interface of the Fortran {subject.replace('external', 'procedure').replace('separate', 'procedure')}",
         "summary": f"what '{name}' reads, writes or costs",
         "callers": f"the way in which '{name}' is called",
+        "overlaps": f"which arguments of '{name}' its callers overlap",
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
         "text": f"the text of {os.path.basename(subject)}",

@@ -73,7 +73,7 @@ def _dispatch(argv: list[str]) -> int:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
     if name in ("cmake", "meson", "make") or (name == "build" and not _has_built(argv)):
         fix_hash_seed()  # before the imports that it would repeat
-    gc.set_threshold(50_000)  # a build's state is many small lists, none of them garbage
+    gc.set_threshold(200_000, 100, 100)  # a build's state is many small lists, none of them garbage
     command = importlib.import_module(f"psybuild.cli.{name}".replace("-", "_"))
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from psybuild.errors import UsageError
 from psybuild.program.build import Answer, Build
+from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import GLOBAL
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
@@ -53,6 +54,7 @@ class Calls:
         self._build, self._memo, self._threaded_callees = build, build.memo, threaded_callees
         build.kinds |= {"survey": self._survey, "graph": self._graph, "callers": self._callers, "size": self._size}
         build.kinds |= {"threaded": self._threaded, "teams": self._teams, "threads": self._threads}
+        build.kinds["overlaps"] = self._overlaps
 
     def prepare(self) -> None:
         """Before forking, so that each child does not do it again."""
@@ -60,6 +62,10 @@ class Calls:
 
     def callers(self, key: str) -> Callers:
         found: Callers = self._memo.value(f"callers {key}")
+        return found
+
+    def overlaps(self, key: str) -> tuple[Overlap, ...]:
+        found: tuple[Overlap, ...] = self._memo.value(f"overlaps {key}")
         return found
 
     def threads(self, key: str) -> Threads:
@@ -105,11 +111,20 @@ class Calls:
 
     def _callers(self, key: str) -> Answer:
         found = self._memo.value("graph ").callers.get(key, Callers())
-        if any(each.second[0] == GLOBAL for each in found.overlaps):
-            used = {use.ref.name for use in self._build.summary(key).uses}
-            found = found._replace(
-                overlaps=tuple(x for x in found.overlaps if x.second[0] != GLOBAL or x.second in used)
-            )
+        return found._replace(overlaps=()), found[:-1]
+
+    def _overlaps(self, key: str) -> Answer:
+        """Without the globals that it does not use, which most edits of its callers would change."""
+
+        def used(program: Program) -> set[str]:
+            routine = program.routine(key)
+            effects = effects_of(routine.unit.body, routine) if routine else Effects()
+            return {each.identity for each in (*effects.reads, *(variable for variable, _ in effects.writes))}
+
+        found = self._memo.value("graph ").callers.get(key, Callers()).overlaps
+        if any(each.second[0] == GLOBAL for each in found):
+            globals_used = self._build.in_file(key.rpartition("#")[0], used)
+            found = tuple(each for each in found if each.second[0] != GLOBAL or each.second in globals_used)
         return found, found
 
     def _size(self, identity: str) -> Answer:

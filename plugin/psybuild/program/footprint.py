@@ -20,11 +20,15 @@ class Footprint:
     ended: bool = False  # no path gets this far
 
     def read(self, section: Section) -> None:
+        if section in self.exposed.get(section.variable, ()):
+            return
         if not any(contains(each, section) for each in self.certain.get(section.variable, ())):
             _add(self.exposed, section)
 
     def write(self, section: Section) -> None:
-        _add(self.written, section._replace(exact=True))
+        if section in self.certain.get(section.variable, ()):
+            return
+        _add(self.written, section if section.exact else section._replace(exact=True))
         if section.exact:
             known = self.certain.get(section.variable, ())
             self.certain[section.variable] = with_section(known, section, surely=True)[-_MAX_KEPT:]

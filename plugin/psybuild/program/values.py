@@ -54,6 +54,9 @@ class Values:
             return atom(expr)
         if expr.bare:
             variable = scope.variable(expr.name)
+            held = self.held.get(variable) if variable and variable.kind == "local" else None
+            if held and variable and not variable.symbol.attributes:
+                return held
             return self._scalar(variable) if variable else None
         if callee := callee_of(expr, scope):
             return self._intrinsic(expr, scope) if callee.library and not callee.bound else None
