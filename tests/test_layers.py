@@ -12,6 +12,7 @@ LAYERS = [
     {"cli"},
     {"fronts"},
     {"build"},
+    {"annotate"},
     {"engine", "verify", "report"},
     {"program"},
     {"sites", "toolchain", "cache"},
@@ -20,7 +21,7 @@ LAYERS = [
     {"errors", "files", "yaml_nodes", "__init__", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-APART = LAYERS[4]
+APART = LAYERS[5]
 HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}, "pygments": {"report"}}
 # A plan is `trans` under the bare psyclone command too, and asks the verifier before it keeps a directive.
 EXCEPTIONS = {("hints/", "engine"), ("engine/lowering/", "verify")}

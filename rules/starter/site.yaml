@@ -1,9 +1,10 @@
-# The independent check of the generated code: off, warn or error.
+# OpenMP threads on every loop that is proven safe and is worth them, with each compiler's flag.
+extends: cpu-openmp
+
+# The independent check of the code that is compiled: off, warn or error.
 verify: warn
-compilers:
-  gnu: {flags: [-fopenmp]}
-  llvm: {flags: [-fopenmp]}
-  intel: {flags: [-qopenmp]}
-  nvhpc: {flags: [-mp]}
-  cce: {flags: [-homp]}
-  nag: {flags: [-openmp]}
+
+# To leave files alone, name their directories, stems, paths or globs:
+#
+# transmute:
+#   exclude: [legacy_io]

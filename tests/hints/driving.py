@@ -111,11 +111,12 @@ class Built:
         return "\n".join(f"{each['name']}: {each['reason']}" for each in self.entries(name, "refused"))
 
     def outline(self, name):
-        """Directives, loops and exchanges on one line, without the ends of loops."""
+        """Directives, loops and exchanges on one line, without the ends of loops, the guards and the serial copies."""
         found = []
         for line in re.sub(r"&\n\s*(!\$\w+)?\s*&", "", self.text(name)).lower().splitlines():
             line = " ".join(line.split()).replace(" default(shared)", "").replace(" schedule(static)", "")
-            if line.startswith("!$") and not re.match(r"!\$\w+ end (.*do|target|parallel loop)$", line):
+            line = re.sub(r" if\(.*", "", line)
+            if line.startswith(("!$omp", "!$acc")) and not re.match(r"!\$\w+ end (.*do|target|parallel loop)$", line):
                 found.append(line[6:])
             elif loop := re.match(r"do (\w+) =|call (\w+%halo_exchange\w*)", line):
                 found.append(loop[1] or loop[2])
@@ -127,3 +128,9 @@ def build(directory, tree, *options, site="site", **keywords):
     write(directory, tree)
     words = ["--source", "src", "--site", site, "--out", "out", "--fc", need("gfortran"), "-j", 1]
     return psybuild("build", *words, *options, cwd=directory, **keywords)
+
+
+def through_psyclone(tree):
+    """The tree with a Python step at the end of each hint file, so that PSyclone follows it."""
+    stepped = {name: f"{text}\n- step: idle.step" for name, text in tree.items() if name.endswith(".yaml")}
+    return tree | stepped | {"site/transmute/idle.py": "def step(psyir):\n    pass\n"}

@@ -1,12 +1,12 @@
-"""What each hint writes. The same outlines are expected of every PSyclone release."""
+"""What each hint writes, on the text and in PSyclone's IR. The same outlines are expected of every PSyclone release."""
+
+import re
 
 import pytest
 
-from hints.driving import HELPERS, Built, answers, build, module
+from hints.driving import HELPERS, Built, answers, build, module, through_psyclone
 from hints.shapes import SHAPES, nest, over_i
 from support import psybuild
-
-pytestmark = pytest.mark.engine
 
 TWO = over_i("x(i) = 1", "y(i) = 2")
 PLAIN = nest("a(i, j) = b(i, j) + 1")
@@ -135,6 +135,20 @@ CASES = {
     "inlined_once": (over_i("call bump(x(i))") + "; call bump(s)", at("loops: i", "parallel, inline"), ONE, ""),
     "expanded": ("x(:) = y(:)", every("expand, parallel"), "parallel do private(idx) | idx", ""),
 }
+# Where the text's result differs. It knows the whole build, and so proves more.
+ON_THE_TEXT = {
+    "skipping": (f"{ONE} | i", "the rule skips loops(i, writes: y)"),
+    "triangle": ("parallel do private(i,j) schedule(static,8) | j | i", "depend on j"),
+    "clamped": (f"j | {ONE}", "a(i,j) is written in one iteration while a(i,max(j-1,1)) is read in another"),
+    "no_sum": ("parallel do private(i) reduction(+:s) | i", ""),  # of integers, and so exact
+    "summed": ("parallel do private(i) reduction(+:s) | i", ""),
+    "lost": ("parallel do private(i) firstprivate(t) lastprivate(t) | i", ""),
+    "unproven": ("parallel do private(i) firstprivate(counter) lastprivate(counter) | i", ""),
+    "not_scratch": ("i", "'x' takes its value from an earlier iteration, at not_scratch.f90:10"),
+    "allocating_shared": ("parallel do private(j,v) | j", ""),
+    "initialised": ("parallel do private(i,t) | i", ""),
+    "not_promised": (ONE, ""),
+}
 TIMED = {"src/timed.f90": module("timed", TWO), "site/transmute/timed.yaml": at("loops: i", "profile, parallel")}
 
 PROFILER = """module profile_psy_data_mod
@@ -153,18 +167,25 @@ end module
 """
 
 
+@pytest.fixture(scope="module", params=["text", pytest.param("psyclone", marks=pytest.mark.engine)])
+def route(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built(tmp_path_factory, route):
     directory = tmp_path_factory.mktemp("directives")
-    tree = {f"src/{name}.f90": module(name, case[0]) for name, case in CASES.items()}
+    tree = {f"src/{name}.f90": module(name, case[0]) for name, case in CASES.items()} | TIMED
     tree |= {f"site/transmute/{name}.yaml": case[1] for name, case in CASES.items()}
-    build(directory, tree | TIMED | {"src/helpers.f90": HELPERS}, "--verify", "error")
+    tree = through_psyclone(tree) if route == "psyclone" else tree
+    build(directory, tree | {"src/helpers.f90": HELPERS}, "--verify", "error")
     return Built(directory / "out")
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_what_is_written_and_refused(name, built):
-    *_, outline, refusal = CASES[name]
+def test_what_is_written_and_refused(name, built, route):
+    *_, outline, refusal = ON_THE_TEXT.get(name, CASES[name]) if route == "text" else CASES[name]
+    assert built.record(name)["annotated"] == (route == "text" and not re.search("offload|inline", CASES[name][1]))
     assert built.outline(name) == outline
     assert refusal in built.refusals(name) if refusal else not built.refusals(name)
 

@@ -7,7 +7,7 @@ from psybuild.records.finding import VIOLATION, Finding
 Wants = dict[str, list[str]]  # kinds of hint, each with its names
 
 _PROMISES = {
-    "reductions": "the last bits of a sum may vary with the number of threads",
+    "reductions": "the last bits of the result may vary with the number of threads",
     "private": "no iteration, and nothing after the loop, needs a value of {} that another iteration set",
     "assume_independent": "no iteration uses an element of {} that another writes",
     "assume_pure": "{} changes nothing but its arguments",

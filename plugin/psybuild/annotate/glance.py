@@ -51,10 +51,11 @@ def check_recurrences(study: Study, ways: dict[str, list[str]]) -> None:
             or not study.accesses.writers.get(variable)
         ):
             continue
-        if ways[name][0] in COPIES and any(contains(w, read) for w in body.written[variable] for read in surely_read):
-            if variable.scalar or variable not in body.certain or set(surely_read) & set(body.certain[variable]):
-                line = line_of(variable, study)
-                raise Refusal(f"'{name}' takes its value from an earlier iteration", line, "carried-private")
+        rewritten = any(contains(w, read) for w in body.written[variable] for read in surely_read)
+        surely = variable.scalar or variable not in body.certain or set(surely_read) & set(body.certain[variable])
+        if ways[name][0] in COPIES and rewritten and surely:
+            line = line_of(variable, study)
+            raise Refusal(f"'{name}' takes its value from an earlier iteration", line, "carried-private")
         if ways[name] == [SHARED] and any(
             _follows(w, read, study) for w in body.certain.get(variable, ()) for read in surely_read
         ):

@@ -1,13 +1,17 @@
 """What hints did and could not do, on its way to the record."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.errors import PsybuildError
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
+from psybuild.hints.rules import Rule
 from psybuild.records.origins import Origins, Place
-from psybuild.records.record import Message, Target, Transformation
+from psybuild.records.record import UNREAD, Message, Target, Transformation
+
+_NO_CHANGE = ("preserve", "resolve_imports", "proven")
 
 
 class Refusal(Exception):
@@ -41,11 +45,11 @@ class Ledger:
         self, given: Given, nodes: Sequence[Loop | Routine], source: Source, options: Mapping[str, object] | None = None
     ) -> None:
         shown = {key: _text(value) for key, value in (options or {}).items() if value}
-        targets = tuple(self._target(node, source) for node in nodes)
+        targets = tuple(self.target(node, source) for node in nodes)
         self.transformations.append(Transformation(given.kind, "applied", targets, shown, script=given.place))
 
     def refuse(self, given: Given, node: Loop | Routine, source: Source, refusal: Refusal) -> None:
-        target, cause = self._target(node, source), self.place(source, refusal.line)
+        target, cause = self.target(node, source), self.place(source, refusal.line)
         reason = refusal.reason + f", at {cause}" * bool(cause) + f" [{refusal.check}]" * bool(refusal.check)
         made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
         self.transformations.append(made)
@@ -54,6 +58,16 @@ class Ledger:
             what = f"the loop over {target.variable}" if target.variable else "the code"
             message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
             self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
+
+    def unread(self, rules: Sequence[Rule], target: Target, why: str) -> None:
+        """For a routine, or a file, that is only copied."""
+        asked = [(hint.kind, rule) for rule in rules for hint in rule.hints if hint.kind not in _NO_CHANGE]
+        if asked:
+            kind, rule = max(asked, key=lambda each: each[0] == "parallel")
+            reason = f"the {'routine' if target.routine else 'file'} cannot be read: {why}"
+            self.transformations.append(
+                Transformation(kind, "refused", (replace(target, kind=UNREAD),), {}, reason, rule.place)
+            )
 
     def note(self, text: str, script: Place | None = None) -> None:
         self.notes.append(Message("note", text, script))
@@ -70,7 +84,7 @@ class Ledger:
     def place(self, source: Source, line: int) -> Place | None:
         return self._origins.place(source.rows[line - 1].origin) if 0 < line <= len(source.rows) else None
 
-    def _target(self, node: Loop | Routine, source: Source) -> Target:
+    def target(self, node: Loop | Routine, source: Source) -> Target:
         if isinstance(node, Routine):
             kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
         else:

@@ -23,7 +23,7 @@ from psybuild.program.build import Build
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Origins
-from psybuild.records.record import Message, Transformation
+from psybuild.records.record import Message, Target, Transformation
 from psybuild.verify.api import Additions, verify_additions, worth_checking
 
 _RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
@@ -73,7 +73,9 @@ def _copied(request: Request, build: Build, error: UsageError) -> Annotated:
     if required := next((rule for rule in request.rules if rule.required), None):
         raise PsybuildError(f"{request.name} cannot be read: {why}", required.place.file, required.place.line)
     finding = Finding("unmodelled", NOT_PROVEN, "", error.line or 0, "", f"not verified: {error.message}", "")
-    return Annotated(text, tuple(range(1, text.count("\n") + 1)), findings=(finding,), unread=why)
+    ledger, lines = Ledger(request.origins), tuple(range(1, text.count("\n") + 1))
+    ledger.unread(request.rules, Target("File"), why)
+    return Annotated(text, lines, tuple(ledger.transformations), findings=(finding,), unread=why)
 
 
 def _annotate(request: Request, build: Build, calls: Calls) -> Annotated:
@@ -118,7 +120,9 @@ def _prepared(request: Request, source: Source, ledger: Ledger) -> Hinted:
     for routine in (each for each in source.routines if each.unread):
         assert routine.unread
         place = ledger.place(source, routine.unread.line or routine.unit.line)
-        ledger.note(f"'{routine.unit.name}' is left as it was written: {routine.unread.message}, at {place}")
+        why = f"{routine.unread.message}, at {place}"
+        ledger.note(f"'{routine.unit.name}' is left as it was written: {why}")
+        ledger.unread(request.rules, ledger.target(routine, source), why)
     kinds = {hint.kind for rule in request.rules for hint in rule.hints}
     if "expand" in kinds:
         source = reshape.expand(Hinted(request.rules, source), ledger)

@@ -4,6 +4,7 @@ Nothing that reads Fortran is imported until an answer must be worked out anew.
 """
 
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -130,7 +131,7 @@ def describe(question: str) -> str:
     kind, _, subject = question.partition(" ")
     name = subject.rpartition("#")[2].rpartition(".")[2]
     nouns = {
-        "unit": f"the interface of the Fortran {subject.replace('external', 'procedure').replace('separate', 'procedure')}",
+        "unit": f"the interface of the Fortran {re.sub('^(external|separate)', 'procedure', subject)}",
         "summary": f"what '{name}' reads, writes or costs",
         "callers": f"the way in which '{name}' is called",
         "overlaps": f"which arguments of '{name}' its callers overlap",

@@ -151,10 +151,14 @@ class Accesses:
             return self._call(callee, ref, scope, statement)
         for subscript in within(ref):
             self._reference(subscript, scope)
-        if is_data and isinstance(variable, Variable) and self.changing is not None and variable not in self.changing:
-            if not (variable.associate or variable.has("parameter", "pointer", "cray", "equivalence")):
-                self.here.exposed.setdefault(variable, (Section(variable, exact=False),))
-                return None
+        is_steady = is_data and self.changing is not None and variable not in self.changing
+        if (
+            is_steady
+            and isinstance(variable, Variable)
+            and not (variable.associate or variable.has("parameter", "pointer", "cray", "equivalence"))
+        ):
+            self.here.exposed.setdefault(variable, (Section(variable, exact=False),))
+            return None
         return self._use(ref, scope, False, True)
 
     def _use(self, ref: Ref, scope: Scope, write: bool, exact: bool, by: str = "", part: str = "") -> None:

@@ -181,7 +181,7 @@ def _fits(callee: Callee, specific: Scope, ref: Ref, scope: Scope, kinds: bool) 
             return False
         if found.derived and wanted.derived and wanted.derived not in lineage(found.derived):
             return False
-        if kinds and found.type in ("real", "integer") and (found.kind + wanted.kind).isdigit():
-            if found.kind and wanted.kind and found.kind != wanted.kind:
-                return False
+        are_numbers = found.kind.isdigit() and wanted.kind.isdigit()
+        if kinds and found.type in ("real", "integer") and are_numbers and found.kind != wanted.kind:
+            return False
     return True

@@ -20,7 +20,8 @@ _MOST = 3  # loops around a call that are worth telling apart
 class Callers(NamedTuple):
     loops: int = 0  # the most that stand around it, along any chain of calls
     repeats: int = 0  # as many, of those that go over the same data again
-    # The most repeats with which it, or a routine with loops under it, is surely called by one thread; less those between.
+    # The most repeats with which it, or a routine with loops under it, is surely called by one thread,
+    # less the loops between.
     serial_repeats: int = 0
     overlaps: tuple[Overlap, ...] = ()
 

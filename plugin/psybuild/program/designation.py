@@ -27,11 +27,11 @@ class Designation:
         if ref.bare and variable.associate is None:
             return Section(variable)
         args = ref.parts[0].args or ()
-        if len(ref.parts) == 1 and variable.associate is None and len(args) == len(variable.symbol.shape):
-            if not any(type(arg) is Range for arg in args):  # an element, as most are
-                places = [self.values.of(arg, scope) for arg in args]
-                element = tuple([(place, place) for place in places]) if any(places) else ()
-                return Section(variable, (), (element,), None not in places)
+        is_plain = len(ref.parts) == 1 and variable.associate is None and len(args) == len(variable.symbol.shape)
+        if is_plain and not any(type(arg) is Range for arg in args):  # an element, as most are
+            places = [self.values.of(arg, scope) for arg in args]
+            element = tuple([(place, place) for place in places]) if any(places) else ()
+            return Section(variable, (), (element,), None not in places)
         along, exact = declarations_along(ref, variable), True
         path: list[str] = []
         spans: list[tuple[Span, ...]] = []

@@ -162,9 +162,9 @@ class Passing:
             return None
         shift = start.plus(declared[0], -1)
         reach = declared[1] and declared[1].plus(shift)
-        if not (last or is_assumed_shape(dummy)):  # the dummy's columns must be as long as the actual's
-            if reach is None or reach != end or not (isinstance(given, Range) or start == lower):
-                return None
+        is_as_long = reach is not None and reach == end and (isinstance(given, Range) or start == lower)
+        if not (last or is_assumed_shape(dummy) or is_as_long):  # the dummy's columns, as the actual's
+            return None
         wanted = arg if isinstance(arg, Range) else Range(arg, arg)
         first = self.values.of(wanted.lower, self.scope) if wanted.lower else declared[0]
         final = self.values.of(wanted.upper, self.scope) if wanted.upper else declared[1]

@@ -99,14 +99,9 @@ class _Surveyor:
     def run(self) -> None:
         scope, unit = self.scope, self.scope.unit
         for symbol in scope.declarations.symbols.values():
-            if (
-                symbol.initial
-                and symbol.type == "integer"
-                and not symbol.shape
-                and "parameter" not in symbol.attributes
-            ):
-                if variable := scope.variable(symbol.name):
-                    self.store(variable.identity, constant_text(symbol.initial, scope))
+            is_scalar = symbol.type == "integer" and not symbol.shape and "parameter" not in symbol.attributes
+            if symbol.initial and is_scalar and (variable := scope.variable(symbol.name)):
+                self.store(variable.identity, constant_text(symbol.initial, scope))
         bound = (
             word
             for lines in unit.types.values()

@@ -134,9 +134,9 @@ class Values:
             return None
         dimension, taken = ranges[which - 1] if ranges else (which - 1, Range())
         lower, upper = self.bounds(Ref((*array.parts[:-1], Part(array.parts[-1].name))), dimension, scope)
-        if call.name == "size" and taken == Range() and lower and isinstance(asked := lower.expr, Ref):
-            if asked.name == "lbound" and isinstance(asked.args[0], Ref):
-                return self._asked("size", asked.args[0], dimension)
+        asked = lower.expr if call.name == "size" and taken == Range() and lower else None
+        if isinstance(asked, Ref) and asked.name == "lbound" and isinstance(asked.args[0], Ref):
+            return self._asked("size", asked.args[0], dimension)
         lower = self.of(taken.lower, scope) if taken.lower else lower
         upper = self.of(taken.upper, scope) if taken.upper else upper
         if call.name == "size":

@@ -1,4 +1,4 @@
-"""The optimisation record, `<stem>.opt.json`: what PSyclone and the script did to one file.
+"""The optimisation record, `<stem>.opt.json`: what a script or its hints did to one file.
 
 A record is deterministic and holds no absolute path. Fortran files are named relative to the source's root,
 and scripts relative to the site. New fields need a default, so that stored records keep opening.
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from psybuild.records.origins import Origins, Place
 
 FORMAT = 1
+UNREAD = "Unread"  # the kind of a target that cannot be read: a routine, or with no routine the whole file
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,9 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
         _adopt(unit, os.path.join(out, entry["record"]))
     # Adjoints and transformed kernels have no lines of the user's: they are reported on their own.
     mapped = {listing.path for listing in unit.listings}
-    names = [name for name in entry["outputs"] if name.lower().endswith(".f90") and f"{out}/{name}" not in mapped]
+    names = [
+        name for name in entry["outputs"] if name.lower().endswith((".f90", ".f")) and f"{out}/{name}" not in mapped
+    ]
     mode = "psyad" if unit.mode == "psyad" else "untransformed"
     rest = [] if unit.fault else [as_compiled(Unit(name, out, mode, target, out)) for name in names]
     return rest[:1] if unit.mode == "psyad" else [unit, *rest]  # an adjoint's test harness is no part of the model

@@ -24,6 +24,8 @@ class Step:
     options: dict[str, str] = field(default_factory=dict)
     place: Place | None = None
     routine: str = ""
+    hint: str = ""  # a rule that would lift the refusal
+    promise: str = ""  # what must be true for that rule to be right
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,7 @@ class File:
     findings: tuple[RecordedFinding, ...] = ()
     calls: tuple[Call, ...] = ()
     latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
+    annotated: bool = False  # hints were followed on its text, with no PSyclone
 
     def all_findings(self) -> list[RecordedFinding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]

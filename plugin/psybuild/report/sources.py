@@ -3,6 +3,7 @@
 import os
 from functools import lru_cache
 
+from psybuild.files import shipped
 from psybuild.records.origins import Place
 from psybuild.report.builds import Build
 from psybuild.report.model import File
@@ -30,8 +31,8 @@ class Sources:
 
     def script(self, unit: Unit, name: str) -> str:
         """The path of a script, or its name if it is a parent site's."""
-        path = os.path.join(self.build.sites.get(unit.target, ""), name)
-        return path if os.path.isfile(path) else name
+        paths = (os.path.join(top, name) for top in (self.build.sites.get(unit.target, ""), shipped("site-configs")))
+        return next(filter(os.path.isfile, paths), name)
 
 
 def _lines_or_none(path: str) -> list[str]:

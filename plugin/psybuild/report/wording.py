@@ -3,7 +3,7 @@
 import re
 
 from psybuild.records.record import RecordedFinding
-from psybuild.report.model import Call, Hotness, Loop, Parallel, Report, Step, Vector
+from psybuild.report.model import Call, File, Hotness, Loop, Parallel, Report, Step, Vector
 from psybuild.report.remarks.remark import Frame
 
 _VECTOR = {
@@ -27,10 +27,17 @@ def title(loop: Loop) -> str:
     return names.get(loop.kind, f"do {loop.variable}")
 
 
-def verdict(loop: Loop, mode: str, has_script: bool) -> str:
+def verdict(loop: Loop, file: File) -> str:
     """Of an outer loop's vectorisation, the loops inside it have the news."""
     is_news = loop.vector.state != "outer" and not loop.parallel.removed
-    return "; ".join(filter(None, (threading(loop, mode, has_script), vectorisation(loop.vector) * is_news)))
+    hint = f"this hint would thread it: {step.hint}" if (step := liftable(loop)) else ""
+    parts = threading(loop, file), vectorisation(loop.vector) * is_news, hint
+    return "; ".join(filter(None, parts))
+
+
+def liftable(loop: Loop) -> Step | None:
+    """The refusal that keeps the loop serial, if a hint would lift it."""
+    return next((step for step in loop.steps if step.hint and loop.script == "refused"), None)
 
 
 def gist(loop: Loop) -> str:
@@ -48,7 +55,7 @@ def gist(loop: Loop) -> str:
     return "; ".join(filter(None, parts))
 
 
-def threading(loop: Loop, mode: str, has_script: bool) -> str:
+def threading(loop: Loop, file: File) -> str:
     parallel = loop.parallel
     if parallel.state != "serial":
         return sharing(parallel)
@@ -64,9 +71,11 @@ def threading(loop: Loop, mode: str, has_script: bool) -> str:
         return f"{state}, after {', '.join(dict.fromkeys(step.name for step in loop.steps))}"
     if parallel.inside:
         return state
-    if mode == "psyad":
+    if file.mode == "psyad":
         return "serial, in an adjoint"
-    return "serial, no script touched it" + " (it has a CodeBlock)" * bool(has_script and loop.code_blocks)
+    if file.annotated:
+        return "serial, as no hint selects " + ("it" if loop.kind != "array" else "such a statement")
+    return "serial, no script touched it" + " (it has a CodeBlock)" * bool(file.script and loop.code_blocks)
 
 
 def _serial(parallel: Parallel) -> str:

@@ -1,7 +1,6 @@
 """Serial code uses the first thread's copy of a threadprivate variable, and a parallel loop would use the others.
 PSyclone drops the directive, so it is looked for in the modules' own text."""
 
-import re
 from functools import cache
 from typing import Any
 
@@ -10,6 +9,9 @@ from psyclone.psyir.nodes import Reference
 from psybuild import script
 from psybuild.engine.lowering.footprints import user_calls
 from psybuild.engine.lowering.ledger import Refusal
+from psybuild.errors import UsageError
+from psybuild.fortran.source import read_lines
+from psybuild.fortran.units import Unit, read_units
 from psybuild.hints.values import matches
 
 
@@ -30,33 +32,25 @@ def check_threadprivate(loop: Any, promised_pure: tuple[str, ...]) -> None:
 
 
 @cache
-def _text(module: str) -> str:
-    """In lower case, with continued lines joined."""
-    text = re.sub(r"!(?!\$omp).*", "", (script.module_text(module) or "").lower())
-    return re.sub(r"&\s*(!\$omp)?\s*&?", " ", text)
-
-
-@cache
-def _listed(module: str) -> list[str]:
-    lists = re.findall(r"!\$omp\s+threadprivate\s*\((.*?)\)", _text(module))
-    for block in re.findall(r"/\s*(\w+)\s*/", " ".join(lists)):
-        lists += re.findall(rf"common\s*/\s*{block}\s*/(.*)", _text(module))
-    return re.findall(r"\w+", " ".join(lists))
+def _module(name: str) -> Unit | None:
+    try:
+        units = read_units(read_lines(script.module_text(name) or "", False))
+        return next((unit for unit in units if unit.name == name and unit.declarations), None)
+    except UsageError:
+        return None  # the verifier refuses what rests on it
 
 
 def _defines_beside_threadprivate(module: str, name: str) -> bool:
-    return bool(_listed(module) and re.search(rf"(function|subroutine|interface)\s+{name}\b", _text(module)))
+    unit = _module(module)
+    return bool(unit and unit.declarations.threadprivate and (name in unit.routines or name in unit.generics))
 
 
 @cache
 def _is_threadprivate(module: str, name: str, seen: tuple[str, ...] = ()) -> bool:
-    if name in _listed(module):
+    if module in seen or not (unit := _module(module)):
+        return False
+    declared = unit.declarations
+    if name in declared.symbols and not declared.threadprivate.isdisjoint((name, declared.symbols[name].common)):
         return True
-    specification = re.split(r"(?m)^\s*contains\s*$", _text(module))[0]
-    for source, rest in re.findall(r"(?m)^\s*use\b[\s:]*(\w+)(.*)", specification):
-        passed = re.search(rf"\b{name}\b(?:\s*=>\s*(\w+))?", rest)
-        if source not in seen and (passed or "only" not in rest):
-            remote = passed[1] if passed and passed[1] else name
-            if _is_threadprivate(source, remote, (*seen, module)):
-                return True
-    return False
+    sources = [declared.imports[name]] if name in declared.imports else [(each, name) for each in declared.wildcards]
+    return any(_is_threadprivate(source, remote, (*seen, module)) for source, remote in sources)

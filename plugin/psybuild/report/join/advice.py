@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 
 from psybuild.records.origins import Origins, Place
+from psybuild.report import wording
 from psybuild.report.model import Advice, Edit, Loop
 from psybuild.report.scan import loops, names
 from psybuild.toolchain.flags import is_fixed_form
 
 TOPICS = {
+    "hint": "A hint would let the loop be threaded",
     "recurrence": "An iteration needs what the one before it wrote",
     "contiguous": "Assumed-shape arrays may have a stride",
     "call-in-loop": "A call in the loop was not inlined",
@@ -27,6 +29,8 @@ def advise(
     loop: Loop, family: str, scan: loops.Scan, written: loops.Loop, origins: Origins, line_at: Callable[[Place], str]
 ) -> Iterator[Advice]:
     vector, body = loop.vector, scan.body(written)
+    if step := wording.liftable(loop):
+        yield Advice("hint", f"add that hint to the end of the site's hint file only if {step.promise}")
     if loop.parallel.state == "ignored":
         flag = "-fopenacc" if "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions)) else "-fopenmp"
         yield Advice("directives-off", "compile and link with the flag that turns the directives on", flag)

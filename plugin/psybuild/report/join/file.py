@@ -54,7 +54,7 @@ class Joiner:
 
     def file(self) -> File:
         unit, record = self._unit, self._unit.record
-        return File(
+        file = File(
             unit.name,
             unit.mode,
             unit.target,
@@ -68,7 +68,9 @@ class Joiner:
             findings=tuple(self._findings[None]),
             calls=tuple(self._calls[None]),
             latent=latent_loops(self._scan, self._loops),
+            annotated=bool(record and record.annotated),
         )
+        return replace(file, loops=tuple(replace(loop, verdict=wording.verdict(loop, file)) for loop in file.loops))
 
     def is_outdated(self) -> bool:
         """Whether the source has moved on from the text that was built. A missing source has not."""
@@ -118,9 +120,7 @@ class Joiner:
         )
         family = self._records[0].family if self._records else ""
         tips = advice.advise(loop, family, self._scan, written.loop, self._unit.origins, line_at)
-        return replace(
-            loop, verdict=wording.verdict(loop, self._unit.mode, bool(record and record.script)), advice=tuple(tips)
-        )
+        return replace(loop, advice=tuple(tips))
 
     def _vectors(self, written: Written) -> list[Vector]:
         found = [

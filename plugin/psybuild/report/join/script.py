@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
-from psybuild.records.record import Record, Target, Transformation
+from psybuild.records.record import UNREAD, Record, Target, Transformation
 from psybuild.report.join.written import Written
 from psybuild.report.model import Assumption, Parallel, Step
 from psybuild.report.scan.loops import Loop
@@ -38,6 +38,8 @@ class Doings:
                 transformation.options,
                 place,
                 target.routine if target else "",
+                transformation.hint,
+                transformation.promise,
             )
             self.steps += [step] * (step not in self.steps)
 
@@ -60,15 +62,25 @@ def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Wr
             for target in transformation.targets
             for loop in _aimed_at(transformation, target, at.get((target.file, target.line), []))
         ]
-        for owner, target in owners:
+        unread = [(loop, target) for target in transformation.targets for loop in _left_unread(target, loops)]
+        for owner, target in owners + unread:
             dealt[owner].add(transformation, target, owner)
         if not owners:
             dealt[None].add(transformation, next(iter(transformation.targets), None))
     return dealt
 
 
+def _left_unread(target: Target, loops: list[Written]) -> list[Written]:
+    if target.kind != UNREAD:
+        return []
+    within = (
+        loop for loop in loops if loop.place.file == target.file and target.line <= loop.place.line <= target.end_line
+    )
+    return list(within) if target.routine else loops
+
+
 def _aimed_at(transformation: Transformation, target: Target, loops: list[Written]) -> list[Written]:
-    if target.kind == "Routine":
+    if target.kind in ("Routine", UNREAD):
         return []
     if not any(loop.kernel for loop in loops):
         return [loop for loop in loops if loop.loop.variable == target.variable] or loops[:1]

@@ -123,7 +123,7 @@ def _with_callers(reports: list[File]) -> Iterator[File]:
         if others or state not in SHARED or loop.parallel != Parallel():
             return loop
         loop = replace(loop, parallel=Parallel(inside=state))
-        return replace(loop, verdict=wording.verdict(loop, file.mode, bool(file.script)))
+        return replace(loop, verdict=wording.verdict(loop, file))
 
     return (replace(file, loops=tuple(called(loop, file) for loop in file.loops)) for file in reports)
 
