@@ -52,14 +52,20 @@ def check_recurrences(study: Study, ways: dict[str, list[str]]) -> None:
         ):
             continue
         rewritten = any(contains(w, read) for w in body.written[variable] for read in surely_read)
-        surely = variable.scalar or variable not in body.certain or set(surely_read) & set(body.certain[variable])
-        if ways[name][0] in COPIES and rewritten and surely:
+        if ways[name][0] in COPIES and rewritten and (variable.scalar or _is_read_first(name, study)):
             line = line_of(variable, study)
             raise Refusal(f"'{name}' takes its value from an earlier iteration", line, "carried-private")
         if ways[name] == [SHARED] and any(
             _follows(w, read, study) for w in body.certain.get(variable, ()) for read in surely_read
         ):
             _explain(name, study)
+
+
+def _is_read_first(name: str, study: Study) -> bool:
+    """Whether the first statement that names it reads it, with no call before that could have set it."""
+    first = next((x for ref, x, _ in study.references if ref.name == name), None)
+    reads = isinstance(first, s.Assign) and any(ref.name == name for ref in references(first.value))
+    return bool(first and reads and all(line >= first.line for _, line in study.callees))
 
 
 def _follows(write: Section, read: Section, study: Study) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from psybuild.annotate import reshape
 from psybuild.annotate.document import Edited, Row, rows_of, text_of
+from psybuild.annotate.dormant import without_wrong_simd
 from psybuild.annotate.extras import Extras
 from psybuild.annotate.hinted import Hinted, Tree
 from psybuild.annotate.ledger import Ledger
@@ -38,6 +39,7 @@ class Request:
     shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
     in_python: bool = False  # the language in which to offer hints
     first: int | None = None  # how many changes may be made
+    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def _annotate(request: Request, build: Build, calls: Calls) -> Annotated:
     source, ledger = _read(request.file, build), Ledger(request.origins, request.first)
     if isinstance(source, UsageError):
         return _copied(request, build, source)
-    hinted = _prepared(request, source, ledger)
+    hinted = _prepared(request, without_wrong_simd(source, ledger) if request.wakes else source, ledger)
     source, threads = hinted.source, any(hint.kind == "parallel" for rule in request.rules for hint in rule.hints)
     trials = Trials(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
     teams = thread(hinted, calls, trials, ledger, request.in_python) if threads else []

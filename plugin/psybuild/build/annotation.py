@@ -16,7 +16,9 @@ from psybuild.engine.invocation import Fortran
 from psybuild.program.memo import Entry
 from psybuild.records.finding import Finding
 from psybuild.records.origins import Place
-from psybuild.records.record import Record
+from psybuild.records.record import Message, Record
+
+_DORMANT = "its OpenMP directives for devices stay comments, as in a serial build; your own OpenMP flag turns them on"
 
 
 class Result(NamedTuple):
@@ -35,9 +37,9 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
     first = 0 if job.switch == "plain" else first_count(job.switch)
     is_shared = job.choice.shared or job.switch == "plain"
     in_python = (job.script or "").endswith(".py")
-    request = Request(
-        program.name_of(job.source), job.name, fortran.origins, job.rules or (), is_shared, in_python, first
-    )
+    file, rules = program.name_of(job.source), job.rules or ()
+    wakes = program.wakes_directives(file)
+    request = Request(file, job.name, fortran.origins, rules, is_shared, in_python, first, wakes)
     with program.memo.listening() as asked:
         done = annotate(request, program.build, program.calls)
 
@@ -47,12 +49,13 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
 
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
+    dormant = [Message("note", _DORMANT)] * (request.file in program.dormant)
     record = replace(
         blank,
         annotated=True,
         unread=done.unread,
         transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
-        notes=(*blank.notes, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        notes=(*blank.notes, *dormant, *(replace(each, script=relative(each.script)) for each in done.notes)),
         generated=(name,),
         line_maps={name: done.lines},
     )

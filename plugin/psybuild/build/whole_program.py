@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 KIND = "program"  # of its facts
 _STATIC_LOCALS = ("-fno-automatic", "-save", "-noauto", "-Msave", "-ev", "-fmax-stack-var-size=0")
+_OPENMP = re.compile(r"-(fopenmp|[fq]?i?openmp|homp|mp|mp=.*|foffload.*|fopenmp-targets.*|-offload.*)")
 
 
 class WholeProgram:
@@ -34,6 +35,7 @@ class WholeProgram:
         self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
+        self.dormant: set[str] = set()  # files whose device directives have been made comments
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -78,8 +80,24 @@ class WholeProgram:
                     from psybuild.fortran.free_form import to_free_form
 
                     data, fixed_form = to_free_form(data), False
-                self._texts[file] = data.decode("latin-1"), fixed_form
+                text = data.decode("latin-1")
+                if self.wakes_directives(file) and re.search(r"(?i)\$omp.*target", text):
+                    from psybuild.annotate.dormant import without_devices
+
+                    text, before = without_devices(text, fixed_form), text
+                    self.dormant |= {file} if text != before else set()
+                self._texts[file] = text, fixed_form
         return self._texts[file]
+
+    def wakes_directives(self, file: str) -> bool:
+        """Whether a ready-made site threads the file, and OpenMP is on only for that."""
+        job, plan = self._jobs.get(file), self._plan
+        rules = (rule for rule in (job and job.rules) or () if any(hint.kind == "parallel" for hint in rule.hints))
+        if not (job and any(files.is_within(rule.place.file, files.shipped("site-configs")) for rule in rules)):
+            return False
+        given = (*(() if job.source.whole else plan.flags), *job.source.flags)
+        own, all_told = (sum(bool(_OPENMP.fullmatch(x)) for x in flags) for flags in (plan.compile_flags, given))
+        return all_told <= own
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
@@ -87,7 +105,8 @@ class WholeProgram:
         if kind == "text":
             with suppress(PsybuildError, KeyError):
                 text = self._workspace.texts.text(self.sources[subject])
-                return f"{text.digest} {text.fixed} {job and job.rules is not None and job.suffix}"
+                suffix = job and job.rules is not None and job.suffix
+                return f"{text.digest} {text.fixed} {suffix} {self.wakes_directives(subject)}"
             return ABSENT
         if kind == "rules":
             return digest_of([repr(job.rules), bool(job.script)]) if job else ABSENT

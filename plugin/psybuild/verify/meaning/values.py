@@ -169,10 +169,14 @@ class Evaluator:
         if not self.side.is_steady(expr, scope, scope):
             return None
         touches, self.touches = self.touches, []
-        with self.within(scope, None):
-            value = self.value(expr, True)
-        changing, self.touches = any(touch.tag for touch in self.touches), touches
-        return None if changing else value
+        try:
+            with self.within(scope, None):
+                value = self.value(expr, True)
+            return None if any(touch.tag for touch in self.touches) else value
+        except Unsupported:
+            return None
+        finally:
+            self.touches = touches
 
     def select(self, place: Place, start: int, args: tuple[Expr, ...]) -> Place:
         dimensions = list(place.dimensions)

@@ -1,0 +1,74 @@
+"""OpenMP's flag also wakes a source's own directives, which its serial build took for comments. Some do harm.
+
+Those for devices are slow on the host at best, and often race there or do not compile.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from psybuild.annotate.ledger import Ledger
+from psybuild.annotate.source import Source
+from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.source import Line, read_lines
+from psybuild.fortran.text import Malformed
+from psybuild.fortran.units import Unit, read_units
+from psybuild.records.finding import VIOLATION
+from psybuild.verify.api import Additions, verify_additions
+
+_FOR_DEVICES = ("target", "teams", "distribute", "requires")
+
+
+def without_devices(text: str, fixed_form: bool) -> str:
+    """With one more `!` before each such line. A text that cannot be read stays as it is."""
+    with suppress(UsageError, Malformed, RecursionError):
+        lines, rows = read_lines(text, fixed_form), text.split("\n")
+        if any(map(_is_for_devices, lines)):
+            within = (line for top in read_units(lines) for unit in top.walk() for line in _on_a_device(unit))
+            for line in {*filter(_is_for_devices, lines), *within}:
+                for at in range(line.source.first - 1, line.source.last):
+                    rows[at] = _as_comment(rows[at])
+            return "\n".join(rows)
+    return text
+
+
+def without_wrong_simd(source: Source, ledger: Ledger) -> Source:
+    """With the `simd` directives that the verifier shows to be wrong made comments, and a warning for each."""
+    simd = {
+        x: routine
+        for routine in source.routines
+        if not routine.unread
+        for x in s.walk(routine.unit.body)
+        if isinstance(x, s.Construct) and x.directive.name == "omp simd"
+    }
+    if not simd:
+        return source
+    paths = {routine.unit.path: () for routine in simd.values()}
+    whole = Additions(source.text, source.text, source.fixed_form, frozenset(), paths, lambda _: False, False)
+    faults = [each for each in verify_additions(whole, source.build, source.file).findings if each.verdict == VIOLATION]
+    rows = list(source.rows)
+    for x, routine in simd.items():
+        if fault := next((each for each in faults if x.line <= (each.loop_line or 0) <= x.body[-1].line), None):
+            ledger.warn(source, x.line, f"this directive stays a comment, as in a serial build: {fault.message}")
+            for line in (each for each in routine.unit.lines if each.number in (x.line, x.end_line)):
+                for at in range(line.source.first - 1, line.source.last):
+                    rows[at] = rows[at]._replace(text=_as_comment(rows[at].text))
+    return source if rows == source.rows else source.rewritten(rows)
+
+
+def _as_comment(row: str) -> str:
+    code = row.lstrip()
+    return row.removesuffix(code) + "!" * (code[1:5].lower() == "$omp") + code
+
+
+def _is_for_devices(line: Line) -> bool:
+    directive = line.directive
+    return bool(directive and directive.api == "omp" and any(word in directive.name for word in _FOR_DEVICES))
+
+
+def _on_a_device(unit: Unit) -> Iterator[Line]:
+    """The OpenMP directives inside its `target` constructs."""
+    for x in s.walk(unit.body):
+        if isinstance(x, s.Construct) and x.directive.has("target") and x.directive.name != "omp target data":
+            inside = (line for line in unit.lines if x.line <= line.number <= x.end_line)
+            yield from (line for line in inside if line.directive and line.directive.api == "omp")
