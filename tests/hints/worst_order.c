@@ -1,9 +1,11 @@
 /* An OpenMP runtime for tests. Its threads take turns, the last first, and each runs until its next barrier.
-   That is a legal schedule, and it shows a missing barrier or a carried dependence on every run. */
+   That is a legal schedule, and it shows a missing barrier or a carried dependence on every run.
+   Their stacks are filled with rubbish first, which is then what a private variable holds. */
 #include <stdlib.h>
+#include <string.h>
 #include <ucontext.h>
 
-enum { THREADS = 3, STACK = 1 << 20 };
+enum { THREADS = 3, STACK = 1 << 20, SPOILT = 1 << 14 };
 static ucontext_t scheduler, threads[THREADS];
 static char stacks[THREADS][STACK];
 static int current, inside, finished;
@@ -18,6 +20,7 @@ void GOMP_parallel(void (*function)(void *), void *data, unsigned wanted, unsign
   if (inside) abort(); /* hints never nest regions */
   body = function, shared = data, inside = 1, finished = 0;
   for (int each = 0; each < THREADS; each++) {
+    memset(stacks[each] + STACK - SPOILT, 0x5b, SPOILT);
     getcontext(&threads[each]);
     threads[each].uc_stack = (stack_t){.ss_sp = stacks[each], .ss_size = STACK};
     threads[each].uc_link = &scheduler;
