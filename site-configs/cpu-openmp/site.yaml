@@ -1,4 +1,4 @@
-# OpenMP threads, on every loop that is proven safe. Sums stay serial, so the answers do not change by a bit.
+# OpenMP threads, on every loop that is proven safe and is worth them. Floating-point sums stay serial.
 psykal: {api: lfric}
 compilers:
   gnu: {flags: [-fopenmp]}

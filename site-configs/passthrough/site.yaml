@@ -1,2 +1,2 @@
-# Every Fortran file goes through PSyclone and nothing is optimised: the baseline for any other site.
+# Nothing is optimised: the baseline for any other site.
 psykal: {api: lfric}

@@ -19,7 +19,10 @@ class Model(Built):
         super().__init__(directory / "out")
         self.directory, tree = directory, {f"src/{name}": text for name, text in sources.items()}
         if rules is not None:
-            tree |= {"site/site.yaml": "extends: cpu-openmp", "site/transmute/global.yaml": f"- include: cpu-openmp\n{rules}"}
+            tree |= {
+                "site/site.yaml": "extends: cpu-openmp",
+                "site/transmute/global.yaml": f"- include: cpu-openmp\n{rules}",
+            }
         done = build(directory, tree, *options, site="cpu-openmp" if rules is None else "site", **keywords)
         self.said = done.stdout + done.stderr
         files = json.loads((self.out / "psybuild.json").read_text())["files"]
@@ -34,8 +37,10 @@ class Model(Built):
     def _run(self, paths, fc, flags):
         outlines = {path: outline_of(path.read_text("latin-1"), path.suffix.lower() == ".f") for path in paths}
         homes = {name: path for path, each in outlines.items() for name in each.modules}
-        needs = {path: {homes.get(x, path) for x in each.uses + each.extends} - {path} for path, each in outlines.items()}
-        is_program = any(each.programs for each in outlines.values())
+        needs = {
+            path: {homes.get(x, path) for x in each.uses + each.extends} - {path} for path, each in outlines.items()
+        }
+        is_program = any(outline_of(x.read_text("latin-1"), x.suffix == ".f").programs for x in self.outputs.values())
         ordered = TopologicalSorter(needs).static_order()
         run(need(fc), *flags, *ordered, *(["-o", "model"] if is_program else ["-c"]), cwd=self.directory)
         return run("./model", cwd=self.directory, env=THREADS, timeout=60).stdout if is_program else ""
@@ -57,7 +62,11 @@ class Model(Built):
     def loops(self):
         """Of the report, by the first line of each."""
         report = json.loads(psybuild("report", self.out, "--format", "json").stdout)
-        return {f"{loop['place']['file']}:{loop['place']['line']}": loop for file in report["files"] for loop in file["loops"]}
+        return {
+            f"{loop['place']['file']}:{loop['place']['line']}": loop
+            for file in report["files"]
+            for loop in file["loops"]
+        }
 
 
 def sample(kind, name):

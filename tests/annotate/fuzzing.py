@@ -1,6 +1,6 @@
 """Annotating generated programs, and running them in the worst order.
 
-For more of them than the tests run: python tests/annotate/fuzzing.py FIRST_SEED COUNT
+For more of them than the tests run: cd tests && python -m annotate.fuzzing FIRST_SEED COUNT
 """
 
 import re
@@ -8,8 +8,6 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-
-sys.path[0] = str(Path(__file__).parent.parent) if __name__ == "__main__" else sys.path[0]
 
 from annotate.generating import program
 from hints.driving import HELPERS, Built, answers, build
@@ -32,7 +30,9 @@ def differing(directory, seeds):
     built = Built(directory / "out")
     before = answers(directory, names, tree["src/states.f90"] + tree["src/routines.f90"])
     after = answers(directory, names, forking_early(built.text("states") + built.text("routines")))
-    assert len(before) == len(names) and "cannot be" not in re.sub("cannot be (private|written as loops)", "", built.refusals("routines"))
+    assert len(before) == len(names) and "cannot be" not in re.sub(
+        "cannot be (private|written as loops)", "", built.refusals("routines")
+    )
     applied = built.entries("routines", "applied")
     counts = Counter(each["name"] for each in applied) + Counter(key for each in applied for key in each["options"])
     return [name for name in names if before[name] != after[name]], counts

@@ -87,9 +87,8 @@ end subroutine
 end subroutine
 end module
 """
-_LEFT = (
-    "t|u|i|j|k|sum(w)|sum(v)|sum(h)|left(1)|left(2)|merge(1, 0, flag)|transfer(r, 1)|d%q + sum(d%v)|cw(1) + cs|gs"
-).split("|")
+_LEFT = [*"tuijk", "sum(w)", "sum(v)", "sum(h)", "left(1)", "left(2)", "merge(1, 0, flag)", "transfer(r, 1)"]
+_LEFT += ["d%q + sum(d%v)", "cw(1) + cs", "gs"]
 _ALWAYS_LEFT = "sum(e1) + sum(aim) + sum(cells%q) + sum(cells(1)%v) + sum(cells(n)%v) + sum(gm)"
 _SCALARS = ("t", "t", "u", "u", "gs", "cs", "d%q")
 _SCRATCH = ("w", "w", "v", "v", "h", "gw", "cw", "d%v")
@@ -137,9 +136,15 @@ class _Writer:
             "column": own + on_column("gs", self.pick(["own", "gw"])),
             "shaped": own + on_column("gs", "own"),
             "fill": self.pick(["", "", "", "if (z > 4) return; "])
-            + self.mostly(f"do m = {self.pick(_SPANS)}; col(m) = m * z; end do", "col = z", "col(z) = z", "col = col + z"),
-            "row": self.mostly("plane(:, at) = plane(:, at) + at", "plane(at, 1) = at", "plane(1, at) = plane(1, at - 1) + 1"),
-            "f": self.mostly("f = 2 * z + 1", "last = last + 1; f = z + last", "f = z + gs", "f = gw(1)", "f = last; last = z"),
+            + self.mostly(
+                f"do m = {self.pick(_SPANS)}; col(m) = m * z; end do", "col = z", "col(z) = z", "col = col + z"
+            ),
+            "row": self.mostly(
+                "plane(:, at) = plane(:, at) + at", "plane(at, 1) = at", "plane(1, at) = plane(1, at - 1) + 1"
+            ),
+            "f": self.mostly(
+                "f = 2 * z + 1", "last = last + 1; f = z + last", "f = z + gs", "f = gw(1)", "f = last; last = z"
+            ),
         }
         procedures = PROCEDURES.format(**{key: _lines(text) for key, text in bodies.items()})
         return STATE.format(name=self.name, procedures=procedures, outside=_lines(on_column("other", "line")))
@@ -151,7 +156,16 @@ class _Writer:
 
     def index(self, own, indices):
         other = self.pick(indices)
-        odd = ["n", "1", f"{other} + 1", f"{other} - 1", f"n + 1 - {other}", f"map({other})", f"({other} + 1) / 2", other]
+        odd = [
+            "n",
+            "1",
+            f"{other} + 1",
+            f"{other} - 1",
+            f"n + 1 - {other}",
+            f"map({other})",
+            f"({other} + 1) / 2",
+            other,
+        ]
         return own if self.chance.random() < 0.88 else self.pick(odd)
 
     def element(self, indices):
@@ -170,11 +184,15 @@ class _Writer:
         limits, inside = self.mostly("1, n", "2, n", "n, 1, -1", "1, n, 2", *triangles), [*indices, own]
         deeper = (0, 0.45, 0.1, 0)[len(inside)]
         count = self.pick([1, 1, 2, 2, 3])
-        body = "; ".join(self.loop(inside) if self.chance.random() < deeper else self.statement(inside) for _ in range(count))
+        body = "; ".join(
+            self.loop(inside) if self.chance.random() < deeper else self.statement(inside) for _ in range(count)
+        )
         if self.chance.random() < 0.1:
             self.labels += 1
             label = self.labels
-            return f"do {label} {own} = {limits}; if ({self.element(inside)} > 0) goto {label}; {body}; {label} continue"
+            return (
+                f"do {label} {own} = {limits}; if ({self.element(inside)} > 0) goto {label}; {body}; {label} continue"
+            )
         return f"do {own} = {limits}; {body}; end do"
 
     def statement(self, indices):
@@ -188,7 +206,13 @@ class _Writer:
         name, test = self.pick(_SCALARS), f"if ({self.element(indices)} > 0)"
         sets, uses = f"{name} = {self.element(indices)}", f"{self.element(indices)} = {name} + 1"
         both_ways = f"{test} then; {sets}; else; {name} = 3; end if; {uses}"
-        odd = [f"{uses}; {sets}", f"{test} {sets}; {uses}", f"{test} then; {sets}; {uses}; end if", sets, f"{test} {sets}"]
+        odd = [
+            f"{uses}; {sets}",
+            f"{test} {sets}; {uses}",
+            f"{test} then; {sets}; {uses}; end if",
+            sets,
+            f"{test} {sets}",
+        ]
         return self.mostly(self.pick([f"{sets}; {uses}", both_ways]), *odd, f"if ({indices[0]} == n) {sets}")
 
     def through_scratch(self, indices):
@@ -196,7 +220,10 @@ class _Writer:
         outer, inside = indices[0], [*indices, own]
         by_loop = f"do {own} = {self.pick(_SPANS)}; {self.mostly('', f'if (y({own}) > 0) ', '')}{name}({own}) = "
         fills = [by_loop + f"a({own}, {outer}); end do"] * 4 + [f"{name}(1:n) = b(1:n, {outer})", f"{name} = {outer}"]
-        fills += [f"{name}(1:{outer}) = {outer}", f"{name}(1) = {outer}; do {own} = 2, n; {name}({own}) = {name}({own} - 1) + 1; end do"]
+        fills += [
+            f"{name}(1:{outer}) = {outer}",
+            f"{name}(1) = {outer}; do {own} = 2, n; {name}({own}) = {name}({own} - 1) + 1; end do",
+        ]
         fills += [f"call fill(n, {name}, {outer})"] * 2 * (name in ("v", "gw", "cw", "d%v"))
         at = self.mostly(own, f"n + 1 - {own}", f"{own} - 1", f"{own} + 1", "1", f"map({own})")
         uses = [f"do {own} = 1, n; {self.element(inside)} = {name}({at}); end do"] * 3
@@ -208,7 +235,11 @@ class _Writer:
         return self.pick(
             [f"{name} = {name} {self.pick('+-')} {item}", f"{name} = {self.pick(['max', 'min'])}({name}, {item})"] * 2
             + [f"if ({item} > {name}) {name} = {item}", f"{name} = {item} - {name}", f"{name} = 3 * {name} + {item}"]
-            + [f"r = r + 1.0 / (0.3 + abs(mod({item}, 99)))", f"r = max(r, 0.3 * {item})", f"{name} = {name} + 0.5 * mod({item}, 9)"]
+            + [
+                f"r = r + 1.0 / (0.3 + abs(mod({item}, 99)))",
+                f"r = max(r, 0.3 * {item})",
+                f"{name} = {name} + 0.5 * mod({item}, 9)",
+            ]
             + [f"if ({item} > 30) flag = .true.", f"flag = flag {self.pick(['.or.', '.and.', '.neqv.'])} {item} > 9"]
             + [f"flag = {item} > 0", f"if ({item} > t) then; t = {item}; u = {indices[0]}; end if"]
         )
@@ -217,7 +248,10 @@ class _Writer:
         item, store, outer = self.element(indices), self.statement(indices), indices[0]
         return self.pick(
             [f"if ({item} > 0) cycle; {store}"] * 3
-            + [f"{store}; if ({item} > 30) {self.pick(['exit', 'cycle', 'return'])}", f"if (n > 99) error stop; {store}"]
+            + [
+                f"{store}; if ({item} > 30) {self.pick(['exit', 'cycle', 'return'])}",
+                f"if (n > 99) error stop; {store}",
+            ]
             + [f"select case (mod({item}, 2)); case (0); {store}; case default; {self.store(indices)}; end select"]
             + [f"block; integer :: t; t = {item}; {self.element(indices)} = t; end block"]
             + [f"associate (z => {self.pick(['x', 'a(:, 1)', 't', item])}); z = z + {outer}; end associate"]
@@ -244,8 +278,13 @@ class _Writer:
         block = self.mostly("(j - 1) / 3 + 1", "(j - 1) / 4 + 1", "j / 6", "(j + 2) / 3")
         last = self.mostly("min(j + 2, n)", "min(j + 3, n)", "min(j + 1, n)")
         body = self.pick(
-            [f"t = {block}; x(t) = 3 * x(t) + j", f"t = {block}; call shaped(a(:, t), j)", f"y(j:{last}) = 2 * y(j:{last}) + j"]
-            + [f"u = {last}; do i = j, u; x(i) = 3 * x(i) + j; end do", f"do i = 1, {last} - j + 1; y(j + i - 1) = i; end do"]
+            [
+                f"t = {block}; x(t) = 3 * x(t) + j",
+                f"t = {block}; call shaped(a(:, t), j)",
+                f"y(j:{last}) = 2 * y(j:{last}) + j",
+                f"u = {last}; do i = j, u; x(i) = 3 * x(i) + j; end do",
+                f"do i = 1, {last} - j + 1; y(j + i - 1) = i; end do",
+            ]
         )
         return f"do j = 1, n, {self.mostly('3', '2', '4')}; {body}; end do"
 
@@ -254,13 +293,23 @@ class _Writer:
             return self.mostly("1:n", "0:n - 1", "2:n + 1", "n:1:-1")
 
         def vector():
-            return self.mostly(f"{self.pick(_VECTORS)}({section()})", f"a({section()}, 1)", f"a(1, {section()})", "cells(1:n)%q")
+            return self.mostly(
+                f"{self.pick(_VECTORS)}({section()})", f"a({section()}, 1)", f"a(1, {section()})", "cells(1:n)%q"
+            )
 
         def plane():
             return f"{self.pick('abc')}({section()}, {section()})"
 
         scalar = self.pick(["t", "x(1)", "a(1, 1)", "sum(y)", "f(2)", "size(h)"])
         return self.pick(
-            [f"{vector()} = {vector()} + {self.pick([vector(), scalar, 'y(map)'])}", f"{plane()} = 2 * {plane()} - {scalar}"] * 2
-            + [f"a = {self.pick(['b + c', 'max(a, b)', 'transpose(a)', 'a + a(1, 1)'])}", f"h = x + {scalar}", "x = h + lbound(h, 1)"]
+            [
+                f"{vector()} = {vector()} + {self.pick([vector(), scalar, 'y(map)'])}",
+                f"{plane()} = 2 * {plane()} - {scalar}",
+            ]
+            * 2
+            + [
+                f"a = {self.pick(['b + c', 'max(a, b)', 'transpose(a)', 'a + a(1, 1)'])}",
+                f"h = x + {scalar}",
+                "x = h + lbound(h, 1)",
+            ]
         )

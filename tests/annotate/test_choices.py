@@ -30,8 +30,14 @@ CASES = {
         f"block; real :: u; {nest('u = b(i, j); a(i, j) = u')}; end block",
         "parallel do private(i,j,u) | j | i",
     ),
-    "associated": (f"associate (z => a); {nest('z(i, j) = b(i, j)')}; end associate", "parallel do private(i,j) | j | i"),
-    "error_stop": (nest("if (b(i, j) < 0) error stop 'negative'; a(i, j) = sqrt(b(i, j))"), "parallel do private(i,j) | j | i"),
+    "associated": (
+        f"associate (z => a); {nest('z(i, j) = b(i, j)')}; end associate",
+        "parallel do private(i,j) | j | i",
+    ),
+    "error_stop": (
+        nest("if (b(i, j) < 0) error stop 'negative'; a(i, j) = sqrt(b(i, j))"),
+        "parallel do private(i,j) | j | i",
+    ),
     "saved_state": (nest("call count_it(a(i, j))"), "j | i"),
 }
 COUNTING = "subroutine count_it(x)\ninteger, save :: calls = 0\ncalls = calls + 1\nx = calls\nend\n"

@@ -107,7 +107,9 @@ def test_files_as_people_save_them_are_threaded(name, text, fc, tmp_path):
 
 
 def test_the_output_is_the_same_on_every_run(tmp_path):
-    sources = {f"{name}_{file}": text for name in samples("threadable") for file, text in sample("threadable", name).items()}
+    sources = {
+        f"{name}_{file}": text for name in samples("threadable") for file, text in sample("threadable", name).items()
+    }
     sources |= {"old.f": FIXED, "entry.f90": sample("ordinary", "entry")["main.f90"]}
     models = [Model(tmp_path / seed, sources, "--no-cache", env={"PYTHONHASHSEED": seed}) for seed in "12"]
     first, second = ({x.name: x.read_bytes() for x in each.out.glob("*_*.*") if x.is_file()} for each in models)
@@ -117,7 +119,7 @@ def test_the_output_is_the_same_on_every_run(tmp_path):
 def test_what_cannot_be_read_is_copied_and_the_report_says_why(tmp_path):
     loop = "do j = 1, n; a(:, j) = 0; end do"
     dec = routine("dec", loop, "structure /pair/\nreal u\nend structure")
-    mixed = routine("odd", f"{loop}; accept *, s") + routine("plain", loop)
+    mixed = routine("odd", f"{loop}; s = 1 +* 2") + routine("plain", loop)
     model = Model(tmp_path, {"dec.f90": dec, "mixed.f90": mixed})
     loops = model.loops()
     assert model.text("dec") == dec and model.only_adds()
@@ -128,7 +130,15 @@ def test_what_cannot_be_read_is_copied_and_the_report_says_why(tmp_path):
 
 def test_a_sources_own_directives_cost_only_the_loops_that_they_touch(tmp_path):
     loop = "do i = 1, n; x(i) = {}; end do"
-    parts = ["!$omp parallel do", loop.format(1), "!dir$ ivdep", loop.format(2), "!$ print *, n", "!$acc kernels", loop.format(3)]
+    parts = [
+        "!$omp parallel do",
+        loop.format(1),
+        "!dir$ ivdep",
+        loop.format(2),
+        "!$ print *, n",
+        "!$acc kernels",
+        loop.format(3),
+    ]
     parts += ["!$acc end kernels", "do i = 1, n; !$ s = s + 1; x(i) = 4; end do", loop.format(5)]
     model = Model(tmp_path, {"own.f90": routine("own", "; ".join(parts))})
     applied = [each["targets"][0]["line"] for each in model.entries("own", "applied")]

@@ -28,7 +28,9 @@ OTHER = "subroutine other(n, x)\nreal x(n)\ndo i = 1, n\nx(i) = 0\nend do\n{}\ne
 FILES = {
     "src/top.f90": [TOP.format(each) for each in ("", "print *, j", "a(1, j) = 0")],
     "src/middle.f90": [*(MIDDLE.format(each) for each in ("", "call other(n, column)", "column(n + 1) = 0")), None],
-    "src/bottom.f90": [BOTTOM.format(*each) for each in ((2, ""), (3, ""), (2, "last = last + 1"), (2, "column(1) = last"))],
+    "src/bottom.f90": [
+        BOTTOM.format(*each) for each in ((2, ""), (3, ""), (2, "last = last + 1"), (2, "column(1) = last"))
+    ],
     "src/state.f90": [STATE.format(each) for each in ("", "!$omp threadprivate(last)", "integer :: i")],
     "src/other.f90": [OTHER.format(each) for each in ("", "call top(n, x)", "call bottom(n, x)")],
     "src/main.f90": [None, "real a(4)\ncall top(2, a)\nend\n", "real a(999, 999)\ncall top(999, a)\nend\n"],

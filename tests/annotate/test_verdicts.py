@@ -10,7 +10,11 @@ from support import psybuild
 LIFTED = {
     "total": ("do i = 1, n; s = s + x(i); end do", "", "the order of the sum into 's', at total.f90:7"),
     "scatter": ("do i = 1, n; x(map(i)) = a(i, 1); end do", "", "possible race on 'x'"),
-    "unseen": ("do j = 1, n; call library(n, a(:, j)); end do", "", "'library' is called, and what it does cannot be seen"),
+    "unseen": (
+        "do j = 1, n; call library(n, a(:, j)); end do",
+        "",
+        "'library' is called, and what it does cannot be seen",
+    ),
     "scratch": (
         "do j = 1, n; do i = 1, n; w(map(i)) = a(i, j); end do; x(j) = w(1); end do",
         "real :: w(99)",
@@ -19,7 +23,11 @@ LIFTED = {
 }
 HOPELESS = {
     "recurrence": ("do i = 2, n; x(i) = x(i - 1); end do", "", "x(i-1) is read in another, at recurrence.f90:7"),
-    "printing": ("do i = 1, n; x(i) = 0; print *, i; end do", "", "output, which must keep its order, at printing.f90:8"),
+    "printing": (
+        "do i = 1, n; x(i) = 0; print *, i; end do",
+        "",
+        "output, which must keep its order, at printing.f90:8",
+    ),
     "leaving": ("do i = 1, n; if (x(i) > 0) exit; end do", "", "'exit' leaves it early, at leaving.f90:7"),
     "looping": ("do while (s < 1); s = s + 1; end do", "", "OpenMP cannot share out a 'do while'"),
 }

@@ -16,7 +16,17 @@ from psyclone.version import __VERSION__
 
 import psybuild
 
-PARTS = ("psykal", "transmute", "scale", "reading", "verification", "reporting", "tracer_advection")
+PARTS = (
+    "psykal",
+    "transmute",
+    "scale",
+    "reading",
+    "verification",
+    "reporting",
+    "tracer_advection",
+    "threaded_models",
+    "threading_cost",
+)
 
 
 def measure(part, scratch, files):

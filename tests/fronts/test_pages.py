@@ -29,11 +29,11 @@ NEST = """\
 module {name}_mod
 contains
   {prefix} subroutine {name}(a)
-    integer, intent(out) :: a(2, 2)
+    integer, intent(out) :: a(300, 300)
     integer :: i, j
     {directive}
-    do j = 1, 2
-      do i = 1, 2
+    do j = 1, 300
+      do i = 1, 300
         a(i, j) = i * j
       end do
     end do
@@ -44,7 +44,7 @@ UNTRIED = {
     "src/nest.F90": NEST.format(name="nest", prefix="", directive=""),
     "src/clean.f90": NEST.format(name="clean", prefix="pure", directive=""),
     "src/own.f90": NEST.format(name="own", prefix="", directive="!$omp parallel do"),
-    "src/show.f90": "use nest_mod\ninteger :: a(2, 2)\ncall nest(a)\nprint '(i0)', sum(a)\nend\n",
+    "src/show.f90": "use nest_mod\ninteger :: a(300, 300)\ncall nest(a)\nprint '(i0)', a(3, 3)\nend\n",
 }
 
 
@@ -96,8 +96,8 @@ def test_what_init_prints_makes_a_threaded_build(front, name, start, end, tmp_pa
     build.configure()
     assert "warning" not in build.make().lower()
     assert build.output("../model" if front == "make" else "model") == "9\n"
-    assert "!$omp" in build.generated("nest.f90") and build.generated("clean.f90") is None
-    assert build.generated("own.f90") is None
+    assert "!$omp" in build.generated("nest.f90") and "!$omp" not in build.generated("clean.f90")
+    assert build.generated("own.f90").count("!$omp") == 1
 
 
 def test_init_starts_a_site_for_algorithms_and_overwrites_nothing(tmp_path, unoptimised):
@@ -111,40 +111,17 @@ def test_init_starts_a_site_for_algorithms_and_overwrites_nothing(tmp_path, unop
 
     site = source / "optimisation/local"
     (site / "site.yaml").write_text("# mine\n")
-    (site / "transmute/global.py").unlink()
+    (site / "transmute/global.yaml").unlink()
     assert "left as it is" in psybuild("init", source).stdout
-    assert (site / "site.yaml").read_text() == "# mine\n" and not (site / "transmute/global.py").exists()
+    assert (site / "site.yaml").read_text() == "# mine\n" and not (site / "transmute/global.yaml").exists()
 
 
-def test_init_leaves_out_what_would_fail_and_says_why(tmp_path):
-    nest = UNTRIED["src/nest.F90"]
-    write(tmp_path, {"src/broken.f90": nest.replace("i * j", "i *"), "src/nest.F90": '#include "far.h"\n' + nest})
-    write(tmp_path, {"include/far.h": ""})
-
-    def settings(name, *options):
-        psybuild("init", "--site", name, *options, cwd=tmp_path)
-        return (tmp_path / "optimisation" / name / "site.yaml").read_text()
-
-    text = settings("bare")
-    assert "include: []" in text and "broken.f90  # line 9: " in text and re.search(r"nest.F90  # .*far.h", text)
-    assert "include:\n    - nest.F90\n  exclude" in settings("told", "--fflags", "-Iinclude")
-    assert "--no-trial" in psybuild("init", "--fc", "no-such-compiler", cwd=tmp_path, status=2).stderr
-    assert "include:\n    - broken.f90\n" in settings("local", "--fc", "no-such-compiler", "--no-trial")
-
-
-def test_init_leaves_out_what_the_compiler_would_reject(tmp_path):
-    """This compiler refuses every threaded loop, so the test does not rest on a fault of PSyclone's."""
-    picky = "#!/bin/sh\nfor last; do :; done\n"
-    picky += '! grep -qs "omp parallel do" -- "$last" || { echo "Error: No" >&2; exit 1; }\n'
-    nest = UNTRIED["src/nest.F90"].replace("contains", "use kinds\ncontains")
-    write(tmp_path, {"fc": f'{picky}exec gfortran "$@"\n', "a.f90": nest, "z.f90": "module kinds\nend module\n"})
-    (tmp_path / "fc").chmod(0o755)
-    psybuild("init", "--fc", "./fc", cwd=tmp_path)
-    assert (
-        "a.f90  # what PSyclone writes for it does not compile: No\n"
-        in (tmp_path / "optimisation/local/site.yaml").read_text()
-    )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.f90", "fc", "optimisation", "z.f90"]
+def test_init_suits_any_fortran_and_takes_the_options_of_its_first_release(tmp_path):
+    write(tmp_path, {"src/broken.f90": UNTRIED["src/nest.F90"].replace("i * j", "i *")})
+    psybuild("init", "--fc", "no-such-compiler", "--fflags=-Iinclude", "-j", 2, "--no-trial", cwd=tmp_path)
+    assert "\nextends: cpu-openmp\n" in (tmp_path / "optimisation/local/site.yaml").read_text()
+    psybuild("build", "--source", "src", "--site", "local", "--out", "out", cwd=tmp_path)
+    assert (tmp_path / "out/broken.f90").read_text() == (tmp_path / "src/broken.f90").read_text()
 
 
 def test_init_without_a_build_system_gives_a_command(tmp_path):

@@ -15,7 +15,7 @@ PLANS = {
     "omp": ("[expand, {offload: omp}, parallel, reductions, asynchronous]", "offload", 40),
     "fused": ("[expand, inline, fuse]", "fuse", 4),
     "swapped": ("[interchange]", "interchange", 6),
-    "tiled": ("[{tile: [2, 3]}]", "tile", 6),
+    "tiled": ("[{tile: [2, 3]}]", "tile", 5),
     "split": ("[{split: 3}]", "split", 70),
 }
 TEXT = "".join(module(name, body) for name, body in (SHAPES | RANDOM).items())

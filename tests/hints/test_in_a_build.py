@@ -6,7 +6,7 @@ import runpy
 
 import pytest
 
-from hints.driving import HELPERS, Built, answers, build, module
+from hints.driving import HELPERS, Built, answers, build, module, through_psyclone
 from hints.shapes import SHAPES, over_i
 from psybuild.hints import load
 from support import need, run, snippets, write
@@ -48,7 +48,7 @@ def test_the_manual(tmp_path):
     built = Built(tmp_path / "build")
     assert built.outline("warm_mod") == "parallel do private(k,work) | k | parallel do collapse(2) private(i,j) | j | i"
     shell(bare, tmp_path)
-    assert (tmp_path / "warm.f90").read_text() == built.text("warm_mod")
+    assert Built(tmp_path).outline("warm") == built.outline("warm_mod")
 
     write(tmp_path, {SCRIPT: with_step})
     shell(commands, tmp_path)
@@ -58,7 +58,8 @@ def test_the_manual(tmp_path):
 
 def test_the_manual_of_ready_made_sites(tmp_path):
     """It is safe by default: what is wrong, unproven or mistranslated stays as it was, and the record says so."""
-    bodies = {name: SHAPES[name] for name in ("last_value", "module_scalar", "total")}
+    bodies = {name: SHAPES[name] for name in ("last_value", "sticky", "total")}
+    bodies["inexact"] = "real :: r; r = 0; " + over_i("r = r + 0.1 * x(i)") + "; s = r"
     bodies["own"] = f"!$omp simd; {over_i('x(i) = 1', 'y(i) = 2')}"
     bodies["mistranslated"] = "select case (next()); case (2); s = 0; case (3); s = 1; end select"
     sources = {f"src/{name}.f90": module(name, body) for name, body in bodies.items()}
@@ -67,12 +68,10 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     write(tmp_path, {"src/crowded.f90": crowded})
     write(tmp_path, sources | {"src/helpers.f90": HELPERS, "src/legacy_io.f90": WARM})
     (commands,), (settings,) = (snippets("ready-made-sites.md", language) for language in ("sh", "yaml"))
-    assert "the verifier shows it to be wrong" in " ".join(shell(commands, tmp_path).split())
+    assert "threads would change the order of the sum" in " ".join(shell(commands, tmp_path).split())
     built = Built(tmp_path / "build")
-    assert [name for name in bodies if "!$omp parallel" in built.text(name)] == []
-    assert "cannot prove it right" in built.refusals("module_scalar")
-    assert "!$omp simd" in built.text("own") and "select case" in built.text("mistranslated")
-    assert "left as it was written" in built.record("mistranslated")["notes"][0]["text"]
+    assert [name for name in bodies if "!$omp parallel" in built.text(name)] == ["last_value", "total", "own"]
+    assert "!$omp simd" in built.text("own") and built.text("mistranslated") == sources["src/mistranslated.f90"]
     assert built.text("crowded").strip() == crowded.strip()
     original = answers(tmp_path, bodies, "".join(sources.values()))
     assert answers(tmp_path, bodies, "".join(map(built.text, bodies))) == original
@@ -80,10 +79,28 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     write(tmp_path, {"optimisation/my-site/site.yaml": settings})
     shell(commands.replace("cpu-openmp", "my-site"), tmp_path)
     assert json.loads((tmp_path / "build/psybuild.json").read_text())["flags"] == ["-fopenmp", "-O3"]
-    assert "shows it to be wrong" in built.refusals("last_value") and not (built.out / "legacy_io.f90").exists()
+    assert "!$omp parallel" in built.text("last_value") and not (built.out / "legacy_io.f90").exists()
 
 
-def test_a_loop_that_uses_a_threadprivate_variable_stays_serial(tmp_path):
+@pytest.mark.engine
+def test_a_gpu_site_keeps_what_psyclone_would_spoil(tmp_path):
+    bodies = {"own": f"!$omp simd; {over_i('x(i) = 1', 'y(i) = 2')}", "last_value": SHAPES["last_value"]}
+    bodies["mistranslated"] = "select case (next()); case (2); s = 0; case (3); s = 1; end select"
+    sources = {f"src/{name}.f90": module(name, body) for name, body in bodies.items()}
+    sources["src/own.f90"] = sources["src/own.f90"].replace("\n", "\r\n\t")
+    crowded = "subroutine a\n!$omp barrier\nend subroutine; subroutine b\nend subroutine\n"
+    build(tmp_path, sources | {"src/helpers.f90": HELPERS, "src/crowded.f90": crowded}, site="gpu-openacc")
+    built = Built(tmp_path / "out")
+    assert "!$omp simd" in built.text("own") and "select case" in built.text("mistranslated")
+    assert "left as it was written" in built.record("mistranslated")["notes"][0]["text"]
+    assert built.text("crowded").strip() == crowded.strip() and "shows it to be wrong" in built.refusals("last_value")
+    assert answers(tmp_path, bodies, "".join(map(built.text, bodies))) == answers(
+        tmp_path, bodies, "".join(sources.values())
+    )
+
+
+@pytest.mark.parametrize("route", [dict, through_psyclone], ids=["text", "psyclone"])
+def test_a_loop_that_uses_a_threadprivate_variable_stays_serial(route, tmp_path):
     own = """module own
 integer :: mine, ours
 !$OMP THREADPRIVATE(&
@@ -103,7 +120,8 @@ end module
     }
     tree = {"src/own.f90": own, "src/relay.f90": "module relay\nuse own, only: passed => mine\nend module\n"}
     tree["src/users.f90"] = "".join(user.format(name, *case) for name, case in cases.items())
-    build(tmp_path, tree, site="cpu-openmp")
+    tree["site/transmute/users.yaml"] = "- {at: routines, hints: [resolve_imports]}\n- {at: loops, hints: [parallel]}"
+    build(tmp_path, route(tree))
     built = Built(tmp_path / "out")
     assert built.outline("users") == "i | i | i | parallel do private(i) | i"
     assert built.refusals("users").count("threadprivate") == 3
@@ -124,6 +142,7 @@ def test_what_does_not_fit_its_file(tmp_path):
         "global": "- at: {loops: z}\n  hints: parallel\n  required: true\n- step: tidy.sign",
     }
     tree = {f"src/{name}.f90": WARM.replace("warm", name) for name in ("scope", "name", "needed", "other")}
+    tree["src/needed.f90"] = tree["src/needed.f90"].replace("work(:) = ", "work(:) = work + ")
     tree |= {f"site/transmute/{name}.yaml": text for name, text in scripts.items()}
     tree["site/transmute/tidy.py"] = "def sign(psyir):\n    psyir.children[0].preceding_comment = 'signed'\n"
     done = build(tmp_path, tree, status=None)

@@ -62,5 +62,5 @@ def test_a_site_optimises_both_modes_and_keeps_the_answers(site, tmp_path, unopt
     assert "0 violations" in verdicts.stdout + verdicts.stderr
 
     assert built.text("physics/surface_mod").count("!$") == 1, "its own directive is kept, and none is added"
-    assert "left as it was written" in str(built.record("physics/surface_mod")["notes"])
+    assert ("left as it was written" in str(built.record("physics/surface_mod")["notes"])) == site.startswith("gpu")
     assert "!$" not in built.text("kernel/laplacian_kernel_mod")

@@ -113,6 +113,6 @@ def test_moving_a_code_block_gets_the_loop_threaded(tmp_path):
 
 def test_every_identifier_is_documented_and_followed():
     followed = {each[1] for each in FLAGS} | {each[0] for each in REWRITES}
-    followed |= {"contiguous", "directives-off", "code-block"}
+    followed |= {"contiguous", "directives-off", "code-block", "hint"}  # the last in annotate/test_verdicts.py
     page = (ROOT / "docs/report.md").read_text()
     assert set(TOPICS) == followed == {id for id in followed if f"| `{id}` |" in page}

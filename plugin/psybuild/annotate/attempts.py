@@ -86,7 +86,11 @@ class LoopAttempt(Attempt):
         if self._is_weighed:
             costs.guard(self.study)
             costs.check_callees(self.study)
-        sharing.check_variables(self.study)
+        self._bounds = sharing.check_variables(self.study)
+        for name in (each for each in self._bounds if not matches(self.names("assume_independent"), [each])):
+            if hinted.around(loop, "proven") or not any(self.promised):
+                reason = f"its bounds use '{name}', which a call in it may change"
+                self._want("assume_independent", [name], Refusal(reason, self.study.callees[0][1]))
         if given.blanket and given.value == "static":
             self.threaded.schedule = cost.schedule(self.study)
         self._start(self._nest())
@@ -139,6 +143,7 @@ class LoopAttempt(Attempt):
         counters = [each.loop.variable for each in nest]
         hints = [self.hinted.names(self.loop, kind) for kind in ("private", "assume_independent")]
         self._studies, self._ways = nest, sharing.ways_for(self.study, counters, *hints)
+        self._ways |= {name: [SHARED] for name in self._bounds}
         vouched = [each.partition("%")[0] for names in hints for each in names]
         glance.check_recurrences(self.study, {x: ways for x, ways in self._ways.items() if not matches(vouched, [x])})
         self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._ways}
@@ -209,6 +214,7 @@ class LoopAttempt(Attempt):
         variable = self._variables.get(finding.variable)
         handed = variable and variable.scalar and self.study.accesses.writers.get(variable) == "" and self.promised[0]
         kept = handed and self.threaded.sharing.get(finding.variable) == KEPT and finding.verdict == NOT_PROVEN
+        kept = kept or (finding.variable in self._bounds and self.promised[0])
         return bool(kept and not self.hinted.around(self.loop, "proven")) or super().is_excused(finding)
 
     def learn(self, findings: list[Finding]) -> bool:

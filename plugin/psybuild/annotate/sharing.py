@@ -27,8 +27,9 @@ _BARRED = {
 }
 
 
-def check_variables(study: Study) -> None:
-    body = study.body
+def check_variables(study: Study) -> list[str]:
+    """Gives the names in its bounds that it hands to an unseen callee, and does not otherwise set."""
+    body, handed = study.body, []
     for variable in (*body.exposed, *body.written, *study.header.written):
         if variable.threadprivate:
             name = study.names.get(variable) or study.accesses.spellings.get(variable, variable.name)
@@ -37,9 +38,12 @@ def check_variables(study: Study) -> None:
         paths = [each.path for each in body.written.get(variable, ())] + [()] * (variable in study.header.written)
         if any(read.path[: len(path)] == path[: len(read.path)] for read in sections for path in paths):
             name = study.names.get(variable, variable.name)
-            raise Refusal(f"its bounds use '{name}', which it changes", line_of(variable, study))
+            if study.accesses.writers.get(variable) != "" or variable not in study.names or not study.callees:
+                raise Refusal(f"its bounds use '{name}', which it changes", line_of(variable, study))
+            handed.append(name)
     if len(study.header.written) > 1:
         raise Refusal("a function in its bounds changes something, and every thread would call it", study.loop.first)
+    return handed
 
 
 def line_of(variable: Variable, study: Study) -> int:

@@ -1,12 +1,5 @@
-# Leave a routine as it was written if PSyclone would drop its directives or mistranslate it.
-- at: routines
-  hints: [preserve]
-
-# Thread the outermost loop of each nest that is proven safe. Neighbours share a region, with no needless barriers.
-# Kernels are skipped, as the PSy layer already runs them in parallel.
-- at: routines
-  skip: kernels
-  hints: [resolve_imports, proven, parallel, region, asynchronous]
+# Thread the outermost loop of each nest that is proven safe and is worth it.
+- include: cpu-openmp
 
 # A rule can be for some compilers or sites alone. Hints add up, and of two values for one hint the later wins.
 - at: {loops: [k, jk], depth: 1}

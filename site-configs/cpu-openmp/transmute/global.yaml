@@ -1,3 +1,4 @@
+# preserve and resolve_imports matter only where a site's further hints send a file through PSyclone.
 - at: routines
   hints: [preserve]
 

@@ -1,0 +1,4 @@
+extends: cpu-openmp
+verify: error
+compilers:
+  gnu>=9: {flags: [-O2]}

@@ -1,0 +1,49 @@
+"""What the first release wrote, and what its users wrote for it, still opens. Never make released/ again."""
+
+import json
+import shutil
+
+import pytest
+
+from support import ROOT, need, psybuild
+
+
+@pytest.fixture
+def project(tmp_path):
+    """It was built in /project."""
+    copy = shutil.copytree(ROOT / "tests/released", tmp_path / "project")
+    index = copy / "out/psybuild.json"
+    index.write_text(index.read_text().replace('"/project/', f'"{copy}/'))
+    return copy
+
+
+def build(project, site):
+    psybuild("build", "--source", "src", "--site", site, "--out", "out", "--fc", need("gfortran"), cwd=project)
+
+
+def within(old, new):
+    """Later releases may add keys."""
+    if isinstance(old, dict):
+        return {key: within(old[key], new[key]) for key in old}
+    return [within(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
+def test_its_build_tree_gives_the_report_that_it_gave(project):
+    stored = json.loads((project / "baseline.json").read_text())
+    now = json.loads(psybuild("report", "out", "--format", "json", cwd=project).stdout)
+    assert within(stored["files"], now["files"]) == stored["files"]
+
+
+@pytest.mark.engine
+def test_its_hints_lose_nothing_against_its_baseline(project):
+    build(project, "hinted")
+    psybuild("diff", "baseline.json", "out", cwd=project)
+    text = (project / "out/ocean.f90").read_text()
+    assert all(clause in text for clause in ("schedule(dynamic,4)", "private(k,work)", "reduction(+:total)"))
+    assert "collapse(2)" in (project / "out/ice.f").read_text()
+
+
+@pytest.mark.engine
+def test_the_site_that_its_init_wrote_still_threads(project):
+    build(project, "starter")
+    assert "!$omp parallel do" in (project / "out/ice.f90").read_text()
