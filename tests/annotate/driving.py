@@ -42,7 +42,8 @@ class Model(Built):
         }
         is_program = any(outline_of(x.read_text("latin-1"), x.suffix == ".f").programs for x in self.outputs.values())
         ordered = TopologicalSorter(needs).static_order()
-        run(need(fc), *flags, *ordered, *(["-o", "model"] if is_program else ["-c"]), cwd=self.directory)
+        done = run(need(fc), *flags, *ordered, *(["-o", "model"] if is_program else ["-c"]), cwd=self.directory)
+        self.compiler_said = done.stderr
         return run("./model", cwd=self.directory, env=THREADS, timeout=60).stdout if is_program else ""
 
     def only_adds(self):

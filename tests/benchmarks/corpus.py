@@ -1,6 +1,7 @@
 """Seeded Fortran with the proportions of lfric_apps: its file lengths, loops a file, invokes and kernel arguments."""
 
 import random
+import re
 
 from support import write
 
@@ -76,6 +77,17 @@ def physics(directory, count):
     nests = [1, 2, 3, 2, 6, 1, 12, 3]
     tree = {f"src/physics/scheme{n}_mod.F90": _scheme(chance, n, nests[n % len(nests)]) for n in range(count)}
     write(directory, {**tree, "site/transmute/global.py": PHYSICS_SCRIPT})
+
+
+def modules_for_physics(directory):
+    """What it takes to compile the schemes."""
+    texts = {"kinds": "integer, parameter :: r_def = kind(1d0)"}
+    texts["timer"] = "logical :: timing = .false.\ncontains\nsubroutine timer(id)\nprint *, id\nend subroutine"
+    for path in directory.glob("src/physics/*.F90"):
+        texts |= {
+            name: f"real(8) :: {name} = 1" for name in re.findall(r"use (\w+)_mod, only: \1$", path.read_text(), re.M)
+        }
+    write(directory, {"src/modules.f90": "".join(f"module {x}_mod\n{texts[x]}\nend module\n" for x in sorted(texts))})
 
 
 def algorithms(directory, count):

@@ -24,6 +24,7 @@ def measure():
     for count in (FILES, 10 * FILES):
         with tempfile.TemporaryDirectory(prefix="psybuild-bench-") as name:
             corpus.physics(Path(name), count)
+            corpus.modules_for_physics(Path(name))
             options = ["--site", "cpu-openmp", "--fc", "gfortran", "--no-cache", "-j", 1]
             ours = _cpu(BIN / "psybuild", "build", "--source", f"{name}/src", "--out", f"{name}/out", *options)
             sources = sorted(Path(name, "src").rglob("*.[fF]90"), key=lambda path: path.stem.startswith("scheme"))

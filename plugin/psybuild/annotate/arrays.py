@@ -11,6 +11,7 @@ from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.sharing import PRIVATE
 from psybuild.annotate.source import Loop
 from psybuild.annotate.teams import Threaded
+from psybuild.annotate.vectors import is_plain
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.program import work
@@ -36,7 +37,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
     found = flow.walk((x,), loop.scope)
     if threadprivate := [each.name for each in (*found.exposed, *found.written) if each.threadprivate]:
         raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
-    elements = elements_of(loop, hinted.source)
+    elements = elements_of(loop, hinted.source, wide=True)
     factors = tuple(text for size, text in elements.extents if size is None)
     count = math.prod(size for size, _ in elements.extents if size is not None) * each_element
     sizes = [size for size, _ in elements.extents]
@@ -46,6 +47,9 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
     threaded = Threaded(loop, hinted.of(loop)["parallel"], depth=depth, elements=elements)
     threaded.sharing = dict.fromkeys(sorted(elements.counters[elements.serial :]), PRIVATE)
     threaded.guard = Guard({factors: count}, _WORTH, frozenset(), False) if factors else None
+    alone = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
+    if (sizes[-1] or 0) >= SHORT and alone and is_plain(x, loop.scope):
+        threaded.vectors = {loop: []}
     return Attempt(threaded, hinted)
 
 

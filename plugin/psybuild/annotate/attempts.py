@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from psybuild.annotate import cost, glance, sharing
+from psybuild.annotate import cost, glance, sharing, vectors
 from psybuild.annotate.advice import Wants, refusal_for
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.cost import Costs
@@ -20,7 +20,7 @@ from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
-from psybuild.program.constants import element_bytes
+from psybuild.program.stack_use import element_bytes
 from psybuild.program.survey import SHORT
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
 
@@ -156,7 +156,11 @@ class LoopAttempt(Attempt):
         if threaded.named(LAST) and any(way == LAST for way in threaded.sharing.values()) and threaded.depth > 1:
             return self._collapse_less(Refusal("a counter's last value may be needed after the loop"))
         copies = {name: self._variables[name] for name, way in threaded.sharing.items() if way != SHARED}
-        sizes = {name: sharing.stack_bytes(each) for name, each in copies.items() if each.symbol.shape}
+        sizes = {
+            name: sharing.stack_bytes(each)
+            for name, each in copies.items()
+            if each.symbol.shape or each.symbol.type == "type"
+        }
         self.stack = self.study.accesses.stack + sum(size or 0 for size in sizes.values())
         copied = sum(sizes.get(name) or 0 for name, way in threaded.sharing.items() if way != PRIVATE)
         tests = [self._empty_test()] if LAST in threaded.sharing.values() and not self.study.sweep.runs else []
@@ -173,8 +177,18 @@ class LoopAttempt(Attempt):
             threaded.bypasses = bool(
                 threaded.guard and threaded.guard.may_well_fail and self._costs.is_repeated(self.loop)
             )
+            self._vectorise()
         threaded.serial_if = tuple(tests)
         return self._check_copy() if tests or threaded.bypasses else None
+
+    def _vectorise(self) -> None:
+        """Not the last loop of a collapsed nest, nor one whose scalars have clauses that `simd` does not take."""
+        threaded, nest = self.threaded, [each.loop for each in self._studies]
+        private = threaded.named(PRIVATE)
+        found = {each: vectors.scalars_if_vector(each) for each in self.loop.walk() if each not in nest[1:]}
+        threaded.vectors = {x: names for x, names in found.items() if names is not None and {*names} <= {*private}}
+        if any(way not in (PRIVATE, SHARED) for way in threaded.sharing.values()):
+            threaded.vectors.pop(self.loop, None)
 
     def _empty_test(self) -> str:
         """With no iteration, `lastprivate` leaves the counter undefined."""

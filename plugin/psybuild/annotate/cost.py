@@ -16,7 +16,8 @@ class TooLittle(Refusal):
     """So have all the loops inside it."""
 
     def __init__(self, operations: float, needed: int = WORTH) -> None:
-        amount = f"{float(f'{operations:.1g}'):,.0f}"
+        unit = 10 ** (len(str(int(operations))) - 1)
+        amount = f"{int(operations) // unit * unit:,}"
         super().__init__(
             f"it has too little work for threads: about {amount} operations, where a fork needs {needed:,}"
         )

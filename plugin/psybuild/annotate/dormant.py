@@ -1,8 +1,9 @@
 """OpenMP's flag also wakes a source's own directives, which its serial build took for comments. Some do harm.
 
-Those for devices are slow on the host at best, and often race there or do not compile.
+Those for devices are slow on the host at best, and often race there or do not compile. A `!$` line may be mere prose.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -17,6 +18,12 @@ from psybuild.records.finding import VIOLATION
 from psybuild.verify.api import Additions, verify_additions
 
 _FOR_DEVICES = ("target", "teams", "distribute", "requires")
+# By whether the form is fixed. Most such lines import or call the runtime, and need no second look.
+_CONDITIONAL = {
+    False: re.compile(r"(?i)\s*!\$\s(?!\s*use\s+omp_lib|.*omp_get_)"),
+    True: re.compile(r"(?i)[!c*]\$[ \d]{3}(?!\s*use\s+omp_lib|.*omp_get_)"),
+}
+_MAX_TRIES = 30
 
 
 def without_devices(text: str, fixed_form: bool) -> str:
@@ -30,6 +37,37 @@ def without_devices(text: str, fixed_form: bool) -> str:
                     rows[at] = _as_comment(rows[at])
             return "\n".join(rows)
     return text
+
+
+def without_prose(text: str, fixed_form: bool) -> tuple[str, dict[int, str]]:
+    """With one more `!` before the `!$` lines that no compiler would take. Gives their numbers, with what is wrong."""
+    rows, faults = text.split("\n"), dict[int, str]()
+    marked = [n for n, row in enumerate(rows, 1) if _CONDITIONAL[fixed_form].match(row)]
+    while marked and len(faults) < _MAX_TRIES and (error := _fault(rows, fixed_form)):
+        # An unmatched `end if` may be noticed only further on.
+        suspects = [error.line] if error.line in marked else [n for n in marked if n < (error.line or 0)][::-1]
+        for number in suspects[:_MAX_TRIES]:
+            trial = [f"!{row}" if n == number else row for n, row in enumerate(rows, 1)]
+            if number == error.line or not _fault(trial, fixed_form):
+                rows, faults[number] = trial, error.message
+                marked.remove(number)
+                break
+        else:
+            return text, {}
+    return ("\n".join(rows), faults) if faults and not _fault(rows, fixed_form) else (text, {})
+
+
+def _fault(rows: list[str], fixed_form: bool) -> UsageError | None:
+    try:
+        for top in read_units(read_lines("\n".join(rows), fixed_form)):
+            for unit in top.walk():
+                if any(line.conditional for line in (*unit.specification, *unit.lines)):
+                    _ = unit.declarations, unit.body
+    except UsageError as error:
+        return error
+    except (Malformed, RecursionError):
+        return UsageError("it cannot be read")
+    return None
 
 
 def without_wrong_simd(source: Source, ledger: Ledger) -> Source:

@@ -1,5 +1,6 @@
 """An array assignment written as loops over its elements."""
 
+import re
 from dataclasses import dataclass
 
 from psybuild.annotate.guards import means_intrinsic
@@ -8,7 +9,19 @@ from psybuild.annotate.source import Loop, Source
 from psybuild.annotate.writing import Unwritable, operand, spelt
 from psybuild.fortran import statements as s
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import ONE, Expr, Keyword, Literal, Op, Part, Range, Ref, map_children, named
+from psybuild.fortran.expressions import (
+    ONE,
+    Expr,
+    Keyword,
+    Literal,
+    Op,
+    Part,
+    Range,
+    Ref,
+    map_children,
+    named,
+    value_of,
+)
 from psybuild.fortran.text import outline
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
@@ -17,6 +30,9 @@ from psybuild.program.linear import Linear
 from psybuild.program.names import Scope
 from psybuild.program.operations import spelt_out
 from psybuild.program.values import Values
+
+WIDE = "integer(selected_int_kind(18))"
+_COINDEXED = re.compile(r"[\w)]\[")
 
 
 @dataclass
@@ -32,7 +48,8 @@ class Elements:
     serial: int = 0  # outer loops that are not shared out
 
 
-def elements_of(loop: Loop, source: Source) -> Elements:
+def elements_of(loop: Loop, source: Source, wide: bool = False) -> Elements:
+    """`wide` counters are of a kind that holds any subscript."""
     x, scope = loop.statement, loop.scope
     assert isinstance(x, s.Assign)
     if spelt_out(x, scope) is not x and _differs(spelt_out(x, scope), x):
@@ -43,10 +60,16 @@ def elements_of(loop: Loop, source: Source) -> Elements:
         raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
     text = loop.lines[0].text
     at = outline(text).index("=")
+    if _COINDEXED.search(text):
+        raise Refusal("it uses another image's data", x.line)
+    if wide and not means_intrinsic("selected_int_kind", scope):
+        raise Refusal("it cannot be written as loops", x.line)
     target, value = (parse_expression(side, keep_brackets=True) for side in (text[:at], text[at + 1 :]))
     assert isinstance(target, Ref)
     try:
-        return _Writer(target, scope, source.counters(loop.routine, type_of(x.target, scope).rank or 0)).write(value)
+        return _Writer(target, scope, source.counters(loop.routine, type_of(x.target, scope).rank or 0), wide).write(
+            value
+        )
     except Unwritable:
         raise Refusal("it cannot be written as loops", x.line) from None
 
@@ -56,8 +79,9 @@ def _differs(spelt_statement: s.Statement, x: s.Assign) -> bool:
 
 
 class _Writer:
-    def __init__(self, target: Ref, scope: Scope, counters: list[str]) -> None:
+    def __init__(self, target: Ref, scope: Scope, counters: list[str], wide: bool) -> None:
         self._target, self._scope, self._counters = target, scope, counters
+        self._kind = (self._call("kind", named(counters[0])),) if wide else ()
         self._values = Values(scope.routine, whole=False)
         self._ranges = self._ranges_of(target)
         self._operands: list[Ref] = []
@@ -85,7 +109,7 @@ class _Writer:
     def _extent(self, lower: Expr | None, upper: Expr | None, step: Expr | None) -> str:
         assert lower and upper
         if isinstance(lower, Ref) and isinstance(upper, Ref) and (lower.name, upper.name) == ("lbound", "ubound"):
-            return spelt(self._call("size", *upper.args))
+            return spelt(self._call("size", *upper.args[:2]))
         span = upper if lower == ONE else Op("-", (upper, operand(lower)))
         return spelt(operand(Op("/", (operand(span), operand(step))) if step else span))
 
@@ -115,7 +139,7 @@ class _Writer:
             # Of an empty dimension the intrinsics give 1 and 0, so they go together, or not at all.
             known = (low, high) if (low and high) or low == Linear(1) else (None, None)
             lower, upper = (
-                given or (fixed.expr if fixed else self._call(inquiry, whole, Linear(dimension + 1).expr))
+                given or (fixed.expr if fixed else self._call(inquiry, whole, Linear(dimension + 1).expr, *self._kind))
                 for given, fixed, inquiry in zip((arg.lower, arg.upper), known, ("lbound", "ubound"), strict=True)
             )
             for bound in (lower, upper, arg.step or ONE):
@@ -142,6 +166,13 @@ class _Writer:
             own = callee.specifics and all("elemental" in x.unit.prefix and x.unit.pure for x in callee.specifics)
             if callee.bound or not (own or (callee.library and callee.name in intrinsics.ELEMENTAL)):
                 raise Refusal(f"'{callee.name}' does not work element by element")
+            may_lack = any(
+                "optional" in x.attributes for each in callee.specifics for x in each.declarations.symbols.values()
+            )
+            for given in (x for x in map(value_of, expr.args) if isinstance(x, Ref) and type_of(x, self._scope).rank):
+                variable = self._scope.variable(given.name)
+                if variable and (may_lack or (callee.library and variable.has("optional"))):
+                    raise Refusal(f"'{given.name}' may be absent from the call of '{callee.name}'")
             return map_children(expr, self._element)
         if rank is None:
             raise Refusal(f"the declaration of '{expr.name}' is out of sight")

@@ -5,10 +5,11 @@ from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references
 from psybuild.hints.values import matches
-from psybuild.program.constants import element_bytes, element_count, type_of_symbol
+from psybuild.program.constants import element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, runs_code, type_named
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
+from psybuild.program.stack_use import element_bytes
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.program.updates import accumulation, conditional_extreme
 

@@ -7,7 +7,8 @@ from psybuild.annotate.source import Routine, Source
 from psybuild.errors import UsageError
 from psybuild.fortran.text import Malformed
 from psybuild.program.calls import Calls
-from psybuild.program.summarise import LARGE_ARRAY, local_arrays
+from psybuild.program.stack_use import block_storage, largest_temporary, local_storage
+from psybuild.program.summarise import LARGE_ARRAY
 
 _MEGABYTE = 1 << 20
 _USUAL_STACK = 8 * _MEGABYTE
@@ -18,16 +19,23 @@ def keep_off_the_stack(source: Source, calls: Calls, ledger: Ledger) -> dict[Rou
     saved = {}
     for routine in (each for each in source.routines if each.unit.lines and not source.build.static_locals):
         try:
-            large = {name: size for name, size in local_arrays(routine.scope).items() if size > LARGE_ARRAY}
+            in_blocks = {} if routine.unread else block_storage(routine.scope)
+            large = {
+                name: size for name, size in (in_blocks | local_storage(routine.scope)).items() if size > LARGE_ARRAY
+            }
+            size, line = (0, 0) if routine.unread else largest_temporary(routine.scope, _USUAL_STACK // 4)
         except (UsageError, Malformed):
             continue
+        if size:
+            message = f"under OpenMP, this statement may put temporary arrays of {math.ceil(size / _MEGABYTE)} MB"
+            ledger.warn(source, line, f"{message} on the stack; {setting_for(3 * size)}")
         if (
             large
             and not routine.unit.pure
             and source.place_to_declare(routine)
             and calls.threads(routine.scope.key).alone
         ):
-            saved[routine] = [name for name in large if _keeps_nothing(routine, name)]
+            saved[routine] = [name for name in large if name not in in_blocks and _keeps_nothing(routine, name)]
         if left := [name for name in large if name not in saved.get(routine, ())]:
             _warn(routine, left, sum(large[name] for name in left), source, ledger)
     return saved

@@ -1,6 +1,5 @@
 """What one iteration of a loop uses and costs, before anything is proven."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from psybuild.annotate.source import Loop
@@ -12,7 +11,7 @@ from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable
+from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.operations import spelt_out
 from psybuild.program.program import Program
 from psybuild.program.sections import Section
@@ -79,7 +78,7 @@ class Study:
 
     @cached_property
     def statements(self) -> list[tuple[s.Statement, Scope]]:
-        return list(scoped(s.nested(self.loop.statement), self.scope))
+        return [(spelt_out(x, scope), scope) for x, scope in scoped(s.nested(self.loop.statement), self.scope)]
 
     @cached_property
     def references(self) -> list[tuple[Ref, s.Statement, Scope]]:
@@ -113,12 +112,6 @@ def _callee(ref: Ref, x: s.Statement, scope: Scope) -> Callee | None:
 def _own(scope: Scope | None, study: Study) -> set[str]:
     """The names of the blocks between the loop and this scope."""
     return {*scope.variables, *_own(scope.host, study)} if scope and scope is not study.scope else set()
-
-
-def scoped(body: s.Body, scope: Scope) -> Iterator[tuple[s.Statement, Scope]]:
-    for x in body:
-        yield spelt_out(x, scope), scope
-        yield from scoped(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope)
 
 
 def study_of(loop: Loop, program: Program) -> Study:

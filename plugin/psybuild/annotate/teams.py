@@ -26,6 +26,9 @@ class Threaded:
     bypasses: bool = False  # where its guard fails, a copy with no directive runs
     serial_if: tuple[str, ...] = ()  # other conditions under which that copy runs
     elements: Elements | None = None  # of an array assignment
+    vectors: dict[Loop, list[str]] = field(
+        default_factory=dict
+    )  # loops that get `simd`, with the scalars that they set
 
     def named(self, clause: str) -> list[str]:
         return [name for name, way in self.sharing.items() if clause in way.split()]
@@ -98,8 +101,13 @@ def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None
         edits.before(top, _directive(source, first.first, "parallel", *region, condition))
     for each in team.members:
         loop, collapse = each.loop, f"collapse({each.depth})" * (each.depth > 1)
-        words = ["do", collapse, *each.loop_clauses]
-        words = words if team.is_joint else ["parallel do", collapse, *region, *each.loop_clauses, condition]
+        name = "do simd" if loop in each.vectors else "do"
+        for inner in (x for x in each.vectors if x is not loop):
+            edits.before(inner.first, _directive(source, inner.first, "simd", _clause(LAST, each.vectors[inner])))
+        words = [name, collapse, *each.loop_clauses]
+        if loop in each.vectors and team.is_joint:
+            words.append(_clause(PRIVATE, each.vectors[loop]))
+        words = words if team.is_joint else [f"parallel {name}", collapse, *region, *each.loop_clauses, condition]
         edits.before(source.top_of(loop), _directive(source, loop.first, *words))
         edits.after(loop.last, _closing(source, loop, f"end {words[0]}" + " nowait" * (each in team.nowait)))
     if team.is_joint:
@@ -127,17 +135,17 @@ def _write_elements(threaded: Threaded, elements: Elements, source: Source, edit
     tests = [*filter(None, [elements.same_shape, guard.test(">=") if guard else ""])] or [".true."]
     rows += code(f"{'else ' * bool(rows)}if ({' .and. '.join(tests)}) then")
     collapse, start = f"collapse({threaded.depth})" * (threaded.depth > 1), elements.serial
+    is_flat = len(elements.headers) == start + 1
+    name = "parallel do" + " simd" * (loop in threaded.vectors and is_flat)
     for depth, header in enumerate(elements.headers, 1):
+        if loop in threaded.vectors and depth == len(elements.headers) > start + threaded.depth:
+            rows += _directive(source, loop.first, "simd")
         if depth == start + 1:
             private = _clause(PRIVATE, threaded.named(PRIVATE))
-            rows += _directive(
-                source, loop.first, "parallel do", collapse, "default(shared)", private, "schedule(static)"
-            )
+            rows += _directive(source, loop.first, name, collapse, "default(shared)", private, "schedule(static)")
         rows += code(header, depth)
     rows += code(elements.assignment, len(elements.headers) + 1)
     for depth in range(len(elements.headers), 0, -1):
-        rows += code("end do", depth) + (
-            _directive(source, loop.first, "end parallel do") if depth == start + 1 else []
-        )
+        rows += code("end do", depth) + (_directive(source, loop.first, f"end {name}") if depth == start + 1 else [])
     edits.before(source.top_of(loop), [*rows, *code("else")])
     edits.after(loop.last, _closing(source, loop, "end if", CONDITIONAL))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.document import Edited, Edits, text_of
+from psybuild.annotate.elements import WIDE
 from psybuild.annotate.source import Routine, Source
 from psybuild.annotate.teams import Team, write_team
 from psybuild.annotate.writing import CONDITIONAL, Unwritable
@@ -30,7 +31,7 @@ class Trials:
         for routine in routines:
             own = sorted((team for team in teams if team.tops[0].routine is routine), key=lambda x: x.tops[0].first)
             elements = [each.elements for team in own for each in team.members if each.elements]
-            declared = {"save": self._saved.get(routine), "integer": sorted({n for x in elements for n in x.counters})}
+            declared = {"save": self._saved.get(routine), WIDE: sorted({n for x in elements for n in x.counters})}
             for keyword, names in ((keyword, names) for keyword, names in declared.items() if names):
                 rows = source.written(
                     f"{keyword} :: {', '.join(names)}", source.declarations_like(routine), CONDITIONAL

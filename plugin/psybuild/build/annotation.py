@@ -50,6 +50,9 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
     dormant = [Message("note", _DORMANT)] * (request.file in program.dormant)
+    for line, why in program.prose.get(request.file, {}).items():
+        text = f"this '!$' line stays a comment, as in a serial build: {why}"
+        dormant.append(Message("warning", text, place=fortran.origins.place(line)))
     record = replace(
         blank,
         annotated=True,

@@ -36,6 +36,7 @@ class WholeProgram:
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
         self.dormant: set[str] = set()  # files whose device directives have been made comments
+        self.prose: dict[str, dict[int, str]] = {}  # and the `!$` lines that have, each with what is wrong
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -86,6 +87,10 @@ class WholeProgram:
 
                     text, before = without_devices(text, fixed_form), text
                     self.dormant |= {file} if text != before else set()
+                if self.wakes_directives(file) and "$ " in text:
+                    from psybuild.annotate.dormant import without_prose
+
+                    text, self.prose[file] = without_prose(text, fixed_form)
                 self._texts[file] = text, fixed_form
         return self._texts[file]
 

@@ -210,6 +210,8 @@ class Accesses:
                 self.read(actual, scope)
         if not callee.specifics:
             self._unseen_call(callee, ref, given, scope)
+        if any(map(_has_deferred_length, callee.specifics)):
+            self._is_ordered(f"calls '{callee.name}', and gfortran keeps the length of its result in saved state")
         applied = [(each, callee.actuals(each, ref), summary_of(callee, each)) for each in callee.specifics]
         applied += [(each, {}, scope.program.summary(each)) for each in passed_procedures(ref, scope)]
         for specific, actuals, summary in applied:
@@ -304,6 +306,11 @@ class Accesses:
             return placed, True
         by_element = dummy.symbol.shape and not type_of(actual, passing.scope).rank
         return (passing.columns(dummy) or _without_last_subscripts(actual) if by_element else actual), False
+
+
+def _has_deferred_length(function: Scope) -> bool:
+    result = function.variable(function.unit.result) if function.unit.result else None
+    return bool(result and result.symbol.type == "character" and ":" in result.symbol.kind)
 
 
 def _without_last_subscripts(ref: Ref) -> Ref:

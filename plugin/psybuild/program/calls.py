@@ -29,6 +29,7 @@ class Callers(NamedTuple):
 class Threads(NamedTuple):
     inside: str = ""  # a routine whose parallel loop or region calls it
     alone: bool = False  # only the main program's own thread can be in it, and only once at a time
+    arithmetic: str = ""  # itself or a caller, if that sets a floating-point mode or reads the flags
 
 
 class Size(NamedTuple):
@@ -162,7 +163,10 @@ class Calls:
             routines, [key for key, each in routines.items() if key in graph.escaping or each.shares_work], ()
         )
         alone = _reached(routines, mains, ()) - shared - inside.keys() - _callers_first(routines)[1]
-        found = {key: Threads(inside.get(key, ""), key in alone) for key in routines}
+        arithmetic: dict[str, str] = {}
+        for key in sorted(key for key, each in routines.items() if each.owns_arithmetic):
+            arithmetic |= dict.fromkeys(_reached(routines, [key], arithmetic), routines[key].name)
+        found = {key: Threads(inside.get(key, ""), key in alone, arithmetic.get(key, "")) for key in routines}
         return found, found
 
     def _threads(self, key: str) -> Answer:

@@ -119,10 +119,3 @@ def constant_bounds(symbol: Symbol, scope: Scope) -> list[tuple[int, int]] | Non
 def element_count(symbol: Symbol, scope: Scope) -> int | None:
     bounds = constant_bounds(symbol, scope)
     return None if bounds is None else math.prod(max(last - first + 1, 0) for first, last in bounds)
-
-
-def element_bytes(symbol: Symbol, scope: Scope) -> int:
-    """Roughly, for weighing a stack."""
-    spelt, kind = type_of_symbol(symbol, scope)
-    size = int(kind) if kind.isdigit() else 8 if kind else 1 if spelt == "character" else 4
-    return 2 * size if spelt == "complex" else size

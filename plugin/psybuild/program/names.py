@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from psybuild.fortran.declarations import Declarations, Symbol, read_declarations, type_and_kind
 from psybuild.fortran.expressions import Expr
-from psybuild.fortran.statements import Block
+from psybuild.fortran.statements import Block, Body, Statement, nested
 from psybuild.fortran.units import Unit
 
 if TYPE_CHECKING:
@@ -304,6 +304,13 @@ class Scope:
                 identity = f"{self.key}:{name}@{statement.line}"
                 inner.variables[name] = Variable(Symbol(name), inner, "local", identity, associate=value)
         return self.blocks[key]
+
+
+def scoped(body: Body, scope: Scope) -> Iterator[tuple[Statement, Scope]]:
+    """Every statement, at any depth, with the scope that gives its names their meaning."""
+    for x in body:
+        yield x, scope
+        yield from scoped(nested(x), scope.block(x) if isinstance(x, Block) else scope)
 
 
 def _extensible(entity: Entity | None) -> bool:

@@ -8,13 +8,13 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, show
 from psybuild.fortran.text import Malformed
 from psybuild.program import work
-from psybuild.program.constants import element_bytes, element_count
 from psybuild.program.effects import fails, from_interface
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.linear import linear_of
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.sections import MAX_SECTIONS, Section, contains, widened
+from psybuild.program.stack_use import block_storage, local_storage
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
 
 MAX_GLOBALS = 600  # so that summaries do not grow with the program
@@ -41,16 +41,6 @@ def of_own_call(routine: Scope) -> Summary:
     return Summary(tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses), work=(((), 1e3),))
 
 
-def local_arrays(routine: Scope) -> dict[str, int]:
-    """The bytes of each array of a fixed size that lasts for one call."""
-    found = {}
-    for symbol in routine.declarations.symbols.values():
-        variable = routine.variable(symbol.name) if symbol.shape and "parameter" not in symbol.attributes else None
-        if variable and variable.kind == "local" and not (symbol.initial or variable.has("save", "cray")):
-            found[symbol.name] = (element_count(symbol, routine) or 0) * element_bytes(variable.symbol, routine)
-    return found
-
-
 def _summarise(routine: Scope) -> Summary:
     unit, flow = routine.unit, Flow(routine, whole=True)
     accesses, always_fails = flow.accesses, fails(unit.body, routine)
@@ -68,7 +58,7 @@ def _summarise(routine: Scope) -> Summary:
     if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
         uses = [use for use in uses if use.ref.name[0] != GLOBAL or "#" in use.ref.name]
         unseen.insert(0, Unseen(unit.name))
-    frame = sum(local_arrays(routine).values())
+    frame = sum((block_storage(routine) | local_storage(routine)).values())
     return Summary(
         tuple(uses),
         (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),

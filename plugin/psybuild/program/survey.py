@@ -20,6 +20,7 @@ from psybuild.program.values import Values
 
 FEW = 5  # trips that are not worth a fork
 SHORT = 32  # and those that leave many threads idle
+_ARITHMETIC = re.compile(r"callieee_(set_(rounding_mode|underflow_mode|status|modes)|get_flag)\(")
 Store = int | str | None  # a constant up to SHORT + 1, the identity of another variable, or anything
 
 
@@ -39,6 +40,7 @@ class Routine:
     is_main: bool
     shares_work: bool  # it has directives for a team that a caller starts, or is a kernel that a PSy layer runs so
     has_loops: bool
+    owns_arithmetic: bool = False  # it sets a floating-point mode, or reads the flags, which each thread has apart
     sites: dict[Site, None] = field(default_factory=dict)
 
 
@@ -94,6 +96,7 @@ class _Surveyor:
         self.routine = Routine(
             scope.key, unit.name, unit.kind == "program", orphaned or bool(kernel_types(unit)), False
         )
+        self.routine.owns_arithmetic = any(_ARITHMETIC.search(line.text) for line in unit.lines)
         self._repeats: dict[s.Do, bool] = {}
 
     def run(self) -> None:

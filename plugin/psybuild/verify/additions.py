@@ -52,7 +52,7 @@ def take_out_copies(unit: Unit, added: Container[int]) -> Versions:
         at = end
     unit.lines = kept
     for line in (line for line in unit.specification if line.number in added):
-        if not re.fullmatch(r"(save|integer)::[\w$,]+", line.text):
+        if not re.fullmatch(r"(save|integer\(selected_int_kind\(18\)\))::[\w$,]+", line.text):
             found.faults.append((line.number, "this declaration is added"))
     return found
 

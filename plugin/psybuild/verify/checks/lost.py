@@ -146,7 +146,8 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
     if "firstprivate" in copy.clauses:  # what no iteration sets is kept
         sure = uses.defining(copy.variable)
         needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
-        answer = max((exposed(read, sure, depth, True, given) for read in needed), default=Answer.NEVER)
+        found = strongest(((exposed(read, sure, depth, True, given), read) for read in needed), PATIENCE)
+        answer = found[0] if found else Answer.NEVER
     elif (
         region.new
         and not region.runs

@@ -149,7 +149,7 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         needed = [earlier] if len(sources) <= _MAX_WRITERS else []
         stored = [_in_earlier_iteration(region, write) for write in sources[:1] if len(sources) == 1]
         answer = exposed(read, writes, depth, initialised, stored, needed)
-        if answer == Answer.PERHAPS and len(sources) > 1:
+        if answer == Answer.PERHAPS and len(sources) > 1 and not region.new:  # a new one is refused either way
             for write in sources[:_MAX_WRITERS]:
                 given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
                 answer = max(answer, exposed(read, writes, depth, initialised, given, needed))

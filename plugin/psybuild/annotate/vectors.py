@@ -1,0 +1,72 @@
+"""`simd` on the loops that a compiler vectorises in a serial build, and not once they are in a parallel region.
+
+At -O2, gfortran vectorises only where the count is a constant and no overlap must be tested. A region's body becomes a
+routine of its own, which knows neither its share of the count nor that the arguments are apart.
+"""
+
+from psybuild.annotate.source import Loop, pragmas_before
+from psybuild.annotate.study import study_of
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import ONE, Expr, Op, Ref, children, named, references
+from psybuild.fortran.text import words
+from psybuild.program.callees import callee_of
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Scope
+from psybuild.program.survey import SHORT
+
+# Their vector forms give the same bits, which those of `exp` and the like do not.
+_EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float")
+
+
+def scalars_if_vector(loop: Loop) -> list[str] | None:
+    """The scalars that it sets, if it is a long run of plain assignments that no iteration shares with another."""
+    x, scope = loop.statement, loop.scope
+    if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and x.step == ONE) or loop.inner:
+        return None
+    body = [each for each in x.body if isinstance(each, s.Assign) and not each.pointer]
+    if not body or len(body) != sum(not isinstance(each, s.Label) for each in x.body) or not _stands_alone(loop):
+        return None
+    trips = study_of(loop, scope.program).trips
+    if not trips or trips.terms or trips.constant < SHORT or not all(is_plain(each, scope) for each in body):
+        return None
+    scalars = sorted({each.target.name for each in body if each.target.bare})
+    unset = set(scalars)
+    for each in body:
+        if unset & {ref.name for ref in references(each.value, *each.target.args)}:
+            return None
+        unset.discard(each.target.name)
+    targets = [each.target for each in body if not each.target.bare]
+    used = [ref for each in body for ref in references(each.target, each.value)]
+    moves = all(each.args[:1] == (named(x.variable),) for each in targets)
+    return scalars if moves and all(ref == each for each in targets for ref in used if ref.name == each.name) else None
+
+
+def _stands_alone(loop: Loop) -> bool:
+    """Whether a directive can go before it, with none after."""
+    lines = loop.lines
+    has_own = not lines or lines[0].label or pragmas_before(lines[0], loop.routine.unit)
+    under = any(isinstance(each, s.Construct) for each in loop.around)
+    return not (has_own or under) and lines[0].source.leads and lines[-1].source.trails
+
+
+def is_plain(x: s.Assign, scope: Scope) -> bool:
+    return (
+        type_of(x.target, scope).type in ("real", "integer")
+        and _is_exact(x.target, scope)
+        and _is_exact(x.value, scope)
+    )
+
+
+def _is_exact(expr: Expr, scope: Scope) -> bool:
+    if isinstance(expr, Op) and expr.op == "**" and type_of(expr.operands[1], scope).type != "integer":
+        return False
+    if isinstance(expr, Ref) and (callee := callee_of(expr, scope)):
+        if not (callee.library and callee.name in _EXACT):
+            return False
+    elif isinstance(expr, Ref):
+        variable = scope.variable(expr.name)
+        if not (variable and variable.seen and variable.symbol.type in ("real", "doubleprecision", "integer")):
+            return False
+        if variable.has("pointer", "target", "equivalence", "cray", "volatile") or variable.associate is not None:
+            return False
+    return all(_is_exact(child, scope) for child in children(expr))

@@ -1,0 +1,108 @@
+"""Programs that OpenMP's flag, or a thread, changes with no race in their text."""
+
+import re
+
+import pytest
+
+from annotate.driving import Model, routine
+
+CONTAINED = """module m
+contains
+  function name(i) result(s)
+    character(:), allocatable :: s
+    s = repeat('x', mod(i, 37) + 1)
+  end function
+  elemental real function plus(x, y)
+    real, intent(in) :: x
+    real, intent(in), optional :: y
+    plus = x
+    if (present(y)) plus = x + y
+  end function
+  subroutine add(a, b, c)
+    real :: a(:), b(:)
+    real, optional :: c(:)
+    a = plus(b, c)
+  end subroutine
+  subroutine invert(a)
+    real :: a(:)
+    do i = 1, size(a)
+      a(i) = 1 / a(i)
+    end do
+  end subroutine
+end module
+"""
+# What the main program does, and why a loop then stays serial.
+SERIAL = {
+    "length": ("do i = 1, size(a); a(i) = len(name(i)); end do", "gfortran keeps the length of its result"),
+    "absent": ("call add(a, b)", "'c' may be absent from the call of 'plus'"),
+    "rounding": ("call ieee_set_rounding_mode(ieee_up); call invert(a)", "'p' sets a floating-point mode"),
+    "flags": ("a(size(a)) = 0; call invert(a); call ieee_get_flag(ieee_divide_by_zero, f)", "or reads the flags"),
+}
+
+
+def program(body, declarations="real, save :: a(300000), b(300000)"):
+    lines = f"program p; use ieee_arithmetic; use m; logical :: f = .false.; {declarations}; a = 3; b = 1; {body}"
+    return CONTAINED + f"{lines}; print *, f, sum(dble(a)); end program;".replace(";", "\n")
+
+
+@pytest.mark.parametrize("name", SERIAL)
+def test_it_stays_serial(name, tmp_path):
+    model = Model(tmp_path, {"p.f90": program(SERIAL[name][0])})
+    assert SERIAL[name][1] in model.refusals("p") and model.prints() == model.prints_as_written()
+
+
+def test_subscripts_past_a_default_integer(tmp_path):
+    far = "real, allocatable :: a(:); real :: b(1); allocate(a(5000000000_8:5000399999_8))"
+    model = Model(tmp_path, {"p.f90": program("a(5000000001_8:) = 2", far)})
+    assert "a(idx) = 2" in model.text("p") and model.prints() == model.prints_as_written()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("free.f90", "x = 1\n!$ x is the price in dollars\n!$ x = 2\nprint '(f3.1)', x\nend\n"),
+        ("stray.f90", "x = 1\n!$ end if\n!$ x = 2\nprint '(f3.1)', x\nend\n"),
+        ("fixed.f", "      x = 1\nc$    was removed in 1994\nc$    x = 2\n      print '(f3.1)', x\n      end\n"),
+    ],
+    ids=["free", "stray", "fixed"],
+)
+def test_a_sentinel_before_what_is_no_fortran_stays_a_comment(name, text, tmp_path):
+    model = Model(tmp_path, {name: text})
+    assert f"{name}:2: warning: this '!$' line stays a comment" in model.said and model.prints() == "2.0\n"
+
+
+def test_all_that_moves_to_the_stack_is_named(tmp_path):
+    sources = {
+        "argument.f90": routine("argument", "call other(big + 1)", "real, save :: big(4000000)"),
+        "part.f90": routine("part", "call other(z%re)", "complex, save :: z(4000000)"),
+        "shifted.f90": routine("shifted", "big = big(4000000:1:-1)", "real, save :: big(4000000)"),
+        "inner.f90": routine("inner", "block; real :: big(4000000); call other(big); end block"),
+        "record.f90": routine("record", "call other(one)", "type it\nreal :: big(4000000)\nend type\ntype(it) :: one"),
+        "fine.f90": routine("fine", "call other(big, big(:9) + 1); big = 2 * big", "real, save :: big(4000000)"),
+    }
+    said = Model(tmp_path, sources).said
+    assert set(re.findall(r"(\w+.f90):\d+: warning: .* 16 MB .*ulimit -s", said)) == sources.keys() - {"fine.f90"}
+
+
+def test_loops_that_were_vectorised_still_are(tmp_path):
+    arrays = "subroutine {}(a, b, c)\nreal a(256, 256), b(256, 256)\n{}\nend\n".format
+    nest = "do j = 1, 256\ndo i = 1, 256\n{}\nend do\nend do".format
+    wanted = {
+        "nest": arrays("nest", nest("t = a(i, j) * c\na(i, j) = t + b(i, j)")),
+        "flat": "subroutine flat(a, b)\nreal a(65536), b(65536)\ndo i = 1, 65536\na(i) = a(i) + b(i)\nend do\nend\n",
+        "whole": arrays("whole", "a = a * c + b * b - 1"),
+    }
+    others = {
+        "inexact": arrays("inexact", nest("a(i, j) = exp(b(i, j))")),
+        "chain": arrays("chain", nest("a(i, j) = a(max(i - 1, 1), j) + b(i, j)")),
+    }
+    model = Model(tmp_path, {f"{name}.f90": text for name, text in (wanted | others).items()}, "--verify=error")
+    model.prints("-O2", "-fopt-info-vec")
+    assert set(re.findall(r"(\w+).f90:.* loop vectorized", model.compiler_said)) == wanted.keys()
+    assert all("!$omp parallel do" in model.text(name) and "simd" not in model.text(name) for name in others)
+
+
+def test_another_images_data_costs_only_its_own_statement(tmp_path):
+    text = routine("images", "c(:, :)[1] = a; a = a + 1", "real, allocatable, save :: c(:, :)[:]")
+    model = Model(tmp_path, {"images.f90": text})
+    assert "another image's data" in model.refusals("images") and len(model.entries("images", "applied")) == 1
