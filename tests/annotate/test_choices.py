@@ -18,7 +18,7 @@ CASES = {
     "tiny": (nest("d(i, j) = 0", "1, 4", "1, 4"), "j | i"),
     "few_outside": (
         f"do k = 1, 3; {nest('c(i, j, k) = i + j', '1, 300', '1, 300')}; end do; s = c(n, n, 1)",
-        "parallel do collapse(2) private(i,j,k) | k | j | i",
+        "parallel do collapse(2) private(i,j,k) | k | j | simd | i",
     ),
     "few_inside": ("do j = 2, n; do i = 1, 4; a(i, j) = a(i, j - 1); end do; end do", "j | i"),
     "triangle": (nest("a(i, j) = 1", i="1, j"), "parallel do private(i,j) schedule(static,8) | j | i"),

@@ -67,8 +67,8 @@ def test_subscripts_past_a_default_integer(tmp_path):
     ids=["free", "stray", "fixed"],
 )
 def test_a_sentinel_before_what_is_no_fortran_stays_a_comment(name, text, tmp_path):
-    model = Model(tmp_path, {name: text})
-    assert f"{name}:2: warning: this '!$' line stays a comment" in model.said and model.prints() == "2.0\n"
+    model = Model(tmp_path, {name: "      program p\n" + text})
+    assert f"{name}:3: warning: this '!$' line stays a comment" in model.said and model.prints() == "2.0\n"
 
 
 def test_all_that_moves_to_the_stack_is_named(tmp_path):

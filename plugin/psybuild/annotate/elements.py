@@ -32,6 +32,8 @@ from psybuild.program.operations import spelt_out
 from psybuild.program.values import Values
 
 WIDE = "integer(selected_int_kind(18))"
+# What lets an argument be absent, by whether the callee is an intrinsic.
+_ABSENT = {True: {"optional"}, False: {"optional", "allocatable", "pointer"}}
 _COINDEXED = re.compile(r"[\w)]\[")
 
 
@@ -171,7 +173,8 @@ class _Writer:
             )
             for given in (x for x in map(value_of, expr.args) if isinstance(x, Ref) and type_of(x, self._scope).rank):
                 variable = self._scope.variable(given.name)
-                if variable and (may_lack or (callee.library and variable.has("optional"))):
+                declared = declarations_along(given, variable)[-1:] if variable and not given.args else []
+                if (may_lack or callee.library) and any(x.attributes & _ABSENT[callee.library] for x, _ in declared):
                     raise Refusal(f"'{given.name}' may be absent from the call of '{callee.name}'")
             return map_children(expr, self._element)
         if rank is None:
