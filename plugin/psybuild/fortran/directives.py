@@ -1,7 +1,7 @@
 """OpenMP and OpenACC directives: a name made of leaf constructs, and clauses."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild.fortran.text import NAME, Malformed, closing, split
 
@@ -52,7 +52,7 @@ class Clause:
 
 @dataclass(frozen=True)
 class Directive:
-    api: str  # "omp" or "acc"
+    api: str  # "omp" or "acc"; to the verifier, "do" too, with the leaf "concurrent"
     leaves: tuple[str, ...]  # ("parallel", "do"), or ("target update",)
     clauses: tuple[Clause, ...] = ()
     end: bool = False
@@ -73,6 +73,19 @@ class Directive:
 
     def items(self, *names: str) -> list[str]:
         return [item for clause in self.all(*names) for item in clause.items]
+
+    def by_device(self) -> "list[Directive]":
+        """OpenACC's `device_type` starts the clauses of some devices. Each list, after those that are for all."""
+        lists: list[list[Clause]] = [[]]
+        for clause in self.clauses:
+            lists += [[]] if clause.name in ("device_type", "dtype") else []
+            lists[-1].append(clause)
+        common, *special = lists
+        if any(each[0].argument == "*" for each in special):
+            lists = special
+        # A device's own choice of how to run a loop stands in place of the common one.
+        kept = [clause for clause in common if clause.name not in ("seq", "auto")]
+        return [replace(self, clauses=tuple(each if each is common else kept + each)) for each in lists]
 
     @property
     def declarative(self) -> bool:
@@ -115,10 +128,10 @@ def parse_directive(api: str, text: str) -> Directive:
     end, simple, *combined = named.groups()
     words = ["".join(word.split()) for word in (simple, *combined) if word]
     leaves = (_SPELLING[words[0]],) if simple else tuple(words)
-    return Directive(api, leaves, _clauses(text[named.end() :].rstrip(" \t,")), bool(end))
+    return Directive(api, leaves, parse_clauses(text[named.end() :].rstrip(" \t,")), bool(end))
 
 
-def _clauses(text: str) -> tuple[Clause, ...]:
+def parse_clauses(text: str) -> tuple[Clause, ...]:
     clauses, position = [], 0
     while position < len(text):
         found = _CLAUSE.match(text, position)

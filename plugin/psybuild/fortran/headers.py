@@ -1,5 +1,6 @@
 """The opening lines of loops, `associate` and `case`."""
 
+from dataclasses import replace
 from functools import reduce
 
 from psybuild.fortran.expression_parser import parse_arguments, parse_expression
@@ -29,7 +30,7 @@ def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") ->
             name = ""  # `cycle` goes on with the innermost index
     if len(body) != 1 or not isinstance(body[0], Do):
         raise Malformed(f"'{kind}' has no index range")
-    return body[0]
+    return replace(body[0], locality=bracketed(header)[1])
 
 
 def associations(text: str) -> tuple[tuple[str, Expr], ...]:

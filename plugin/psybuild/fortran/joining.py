@@ -24,6 +24,7 @@ class Joined(NamedTuple):
     conditional: bool = False  # it starts behind the `!$` sentinel
     leads: bool = True  # no other statement comes before it on its first line
     trails: bool = True  # nor after it on its last
+    wide: bool = False  # a fixed-form directive that runs past column 72
 
 
 def physical_lines(text: str) -> list[str]:
@@ -136,11 +137,13 @@ class _Joiner:
             text = text.lstrip()[1:] if text.lstrip().startswith("&") and text.strip() != "&" else text
         elif re.match(r"[\w$]", rest):
             return  # a comment such as `!$accurate`
+        wide = self.fixed_form and len(f"!${api}{rest.partition('!')[0]}".rstrip(" &")) > columns.CARD_WIDTH
         if continues and before and self.directive is not None:
-            self.found[self.directive] = before._replace(last=number, text=before.text.removesuffix("&") + text)
+            text = before.text.removesuffix("&") + text
+            self.found[self.directive] = before._replace(last=number, text=text, wide=wide or before.wide)
         else:
             self.directive = len(self.found)
-            self.found.append(Joined(number, number, api, text.lstrip()))
+            self.found.append(Joined(number, number, api, text.lstrip(), wide=wide))
 
     def start(self, number: int, conditional: bool) -> None:
         self.close()

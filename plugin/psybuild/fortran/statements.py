@@ -70,6 +70,7 @@ class Do:
     name: str = ""
     kind: str = "do"  # or "concurrent" or "forall", whose variable is their own
     condition: Expr | None = None
+    locality: str = ""  # what follows the header of a `do concurrent`; the first index's loop has it
 
 
 @dataclass(frozen=True, eq=False)

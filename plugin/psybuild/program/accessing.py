@@ -122,8 +122,12 @@ class Accesses:
             self.write(file, scope)
 
     def _is_ordered(self, what: str) -> None:
-        if what and not self.ordered:
-            self.ordered = f"'{self.routine.unit.name}' {what}", self.line
+        self._note_order(what and f"'{self.routine.unit.name}' {what}")
+
+    def _note_order(self, what: str) -> None:
+        """The first is kept, unless a later one takes values in and it does not."""
+        if what and (not self.ordered or intrinsics.takes_in(what) > intrinsics.takes_in(self.ordered[0])):
+            self.ordered = what, self.line
 
     def designated(self, expr: Expr, scope: Scope) -> Section | None:
         """The storage that it names, if it is no mere value. Only its subscripts are read."""
@@ -239,7 +243,7 @@ class Accesses:
         name = callee.name
         self.outside |= statement
         self.stops |= name.endswith(("abort", "exit"))
-        self.directives |= intrinsics.is_lock(name) or name in intrinsics.NONBLOCKING
+        self.directives |= intrinsics.synchronises(name)
         self._is_ordered(intrinsics.order_shows(name, statement))
         for position, arg in enumerate(ref.args):
             actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
@@ -284,7 +288,7 @@ class Accesses:
                 self._touch(each, use.write, use.by if only else "", use.part)
         for unseen in summary.unseen:
             self.unseen.setdefault(unseen, self.line)
-        self.ordered = self.ordered or ((summary.ordered, self.line) if summary.ordered else None)
+        self._note_order(summary.ordered)
         self.values.statics_changed |= any(not (each.pure or each.maybe_data) for each in summary.unseen)
         self.outside, self.stops = self.outside or summary.outside, self.stops or summary.stops
         self.directives, self.recursive = self.directives or summary.directives, self.recursive or summary.recursive

@@ -197,7 +197,7 @@ def _call(effects: Effects, callee: Callee, ref: Ref, scope: Scope, call: bool) 
     if callee.library:
         effects.outside |= call
         effects.stops |= callee.name.endswith(("abort", "exit"))
-        effects.directives |= intrinsics.is_lock(callee.name) or callee.name in intrinsics.NONBLOCKING
+        effects.directives |= intrinsics.synchronises(callee.name)
         for position, arg in enumerate(ref.args if call else ()):
             if intrinsics.role(callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "wuW":
                 for part in ("", BOUNDS) if callee.name == "move_alloc" else ("",):

@@ -93,6 +93,17 @@ _TRANSFERS = {
 NONBLOCKING = {f"mpi_i{name}": f"{roles}ww" for name, roles in _TRANSFERS.items()}
 _ROLES = {f"mpi_{name}": f"{roles}w" for name, roles in _TRANSFERS.items()} | NONBLOCKING | _SUBROUTINES
 UNMODELLED_MPI = re.compile(r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate)|file_i\w+|ineighbor_allgatherv|imrecv)")
+# OpenACC's routines that do what a directive does: its name, and the clause.
+_ACC_MOVES = {
+    **dict.fromkeys(("copyin", "pcopyin", "present_or_copyin"), ("enter data", "copyin")),
+    **dict.fromkeys(("create", "pcreate", "present_or_create"), ("enter data", "create")),
+    **dict.fromkeys(("copyout", "copyout_finalize"), ("exit data", "copyout")),
+    **dict.fromkeys(("delete", "delete_finalize"), ("exit data", "delete")),
+    "update_device": ("update", "device"),
+    "update_self": ("update", "self"),
+}
+ACC_TRANSFERS = {f"acc_{name}{how}": move for name, move in _ACC_MOVES.items() for how in ("", "_async")}
+_ROLES |= dict.fromkeys(ACC_TRANSFERS, "u")
 _LFRIC_METHOD = re.compile(
     r"get_(proxy|mesh|nlayers|ndf|undf|ncell|ncolours|ntilecolours|halo_depth|colour_map|coloured_tiling_map"
     r"|whole_\w*(dofmap|cell_map)|stencil_\w+|last_\w*(cell|dof|tile)\w*)|is_dirty|set_dirty|set_clean|halo_exchange\w*"
@@ -105,6 +116,11 @@ def is_runtime(name: str) -> bool:
 
 def is_lock(name: str) -> bool:
     return bool(re.fullmatch(r"omp_(set|unset|init|destroy|test)_(nest_)?lock", name))
+
+
+def synchronises(name: str) -> bool:
+    """Whether it takes a lock, or starts or waits for asynchronous work."""
+    return is_lock(name) or name in NONBLOCKING or name.startswith(("acc_", "mpi_wait", "mpi_test"))
 
 
 def is_intrinsic(name: str) -> bool:
@@ -128,6 +144,11 @@ def order_shows(name: str, statement: bool) -> str:
     if name.startswith(("omp_get_thread", "omp_get_num_threads", "omp_in_", "omp_get_level", "omp_get_active")):
         return f"calls {name}, whose answer depends on the threads"
     return f"calls {name}" if statement and name not in ("move_alloc", "mvbits") and not is_lock(name) else ""
+
+
+def takes_in(order_shown: str) -> bool:
+    """Whether the values that the program goes on with depend on the order."""
+    return order_shown.endswith(("does input", "draws random numbers"))
 
 
 def knows(name: str) -> bool:

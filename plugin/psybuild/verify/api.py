@@ -14,8 +14,9 @@ from psybuild.program.program import Others, Program
 from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
+from psybuild.verify.checks.callers import starters_among, starts_work
 from psybuild.verify.checks.results import Results
-from psybuild.verify.checks.routine import check_routine, has_checks, starts_work
+from psybuild.verify.checks.routine import check_routine, has_checks
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
 
@@ -43,7 +44,7 @@ def verify_text(
     units = read_units(read_lines(text, fixed_form))
     program = Program(units, Draft(build, file, units), file)
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     comparison = None
     if original is not None:
         from psybuild.verify.meaning.compare import Comparison
@@ -88,7 +89,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
     program = Program(units, build, file)
     program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     parts: list[Verification] = []
     versions = {routine: take_out_copies(routine, additions.added) for routine in routines}
     for routine in (each for each in routines if each.path in additions.routines):
@@ -102,7 +103,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
 def worth_checking(units: list[Unit]) -> list[Unit]:
     """The routines that have directives, messages or halos."""
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     return [routine for routine in routines if has_checks(routine, starters)]
 
 

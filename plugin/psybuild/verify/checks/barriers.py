@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from psybuild.fortran.statements import Assign
 from psybuild.records.finding import Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.consumers import Reporter, hazards, record_waits
@@ -70,16 +71,20 @@ def _events(graph: Graph, team: Region, nodes: list[Node], relevant: dict[Node, 
 
 
 def _clash(
-    team: Region, unit: Region | None, flight: Flight, known: Knowledge, produced: Access, consumed: Access
+    team: Region,
+    unit: Region | None,
+    flight: Flight,
+    known: Knowledge,
+    produced: Access,
+    consumed: Access,
 ) -> Answer:
     assert team.thread
     same, earlier = flight.same, flight.operation.region
     given = [*conditions(flight, known), differ(other_side(term(team.thread), same), term(team.thread))]
-    limit = (
-        Answer.PERHAPS
-        if teams.caller_may_own(produced, team) or teams.caller_may_own(consumed, team)
-        else Answer.CERTAIN
-    )
+    if _is_harmless(flight, produced, consumed):
+        return Answer.NEVER
+    unsure = teams.caller_may_own(produced, team) or teams.caller_may_own(consumed, team)
+    limit = Answer.PERHAPS if unsure else Answer.CERTAIN
     if not (earlier and unit and _iterates(earlier, produced) and _iterates(unit, consumed) and _alike(earlier, unit)):
         return min(limit, collide(produced, consumed, same, given))
     # Equal static schedules give equal iterations to one thread, so long as the loops are equally long.
@@ -100,20 +105,34 @@ def _clash(
     return max(answer, min(unequal, Answer.PERHAPS) if hidden else unequal)
 
 
+def _is_harmless(flight: Flight, produced: Access, consumed: Access) -> bool:
+    """A thread reads what it has stored itself. And a construct fills all its copies before it empties any."""
+    if produced.copy and produced.copy is consumed.copy:
+        return not flight.loop
+    if not produced.uniform:
+        return False
+    stores = (each.node.statement for each in (produced, consumed))
+    values = {each.value if isinstance(each, Assign) else None for each in stores}
+    return not consumed.write or (consumed.uniform and len(values) == 1 and not flight.loop) or produced is consumed
+
+
 def _iterates(unit: Region, access: Access) -> bool:
     return bool(unit.loops) and unit.loops[-1] in access.node.context.loops
 
 
 def _static(unit: Region) -> bool:
     name = "dist_schedule" if unit.directive.has("distribute") else "schedule"
-    kinds = [item for clause in unit.directive.all(name) for item in clause.items[:1]]
-    return kinds == ["static"] and not unit.directive.has("simd") and not unit.directive.all("order")
+    kinds = [item for clause in unit.directive.all(name) if "simd" not in clause.modifier for item in clause.items[:1]]
+    orders = [clause.modifier for clause in unit.directive.all("order")]
+    asked = orders == ["reproducible"] and not unit.directive.all(name)
+    return (kinds == ["static"] or asked) and not unit.directive.has("simd") and "unconstrained" not in orders
 
 
 def _chunk(unit: Region) -> list[Term]:
-    return [value for clause, values in unit.values.items() if clause.name == "schedule" for value in values]
+    return unit.arguments("schedule", "dist_schedule")
 
 
 def _alike(first: Region, second: Region) -> bool:
     scheduled = first.directive.api == "acc" or (_static(first) and _static(second))
+    scheduled &= bool(first.directive.all("schedule")) == bool(second.directive.all("schedule"))
     return scheduled and len(first.loops) == len(second.loops) and len(_chunk(first)) == len(_chunk(second))

@@ -1,24 +1,27 @@
 """Whatever the model cannot see into makes its construct not proven."""
 
 from psybuild.fortran.statements import Action
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.dependence.overlap import aliasable
 from psybuild.verify.model.graph import Graph, Node
+from psybuild.verify.model.modelled import refused_attributes, refused_declarations
 
 
 def check_blind_spots(graph: Graph, results: Results) -> None:
+    _check_text(graph, results)
+    _check_attributes(graph, results)
     unseen: dict[int, dict[str, Node]] = {}
     for node in graph.nodes:
         concurrent = any(r.loops or r.thread or r.directive.has("task") for r in node.context.regions)
-        if node.unmodelled and (concurrent or not isinstance(node.statement, Action)):
-            message = f"{node.unmodelled} is not modelled"
-            results.add("unmodelled", NOT_PROVEN, node.line, "", message, "check it by hand", anchor_of(node))
+        if node.unmodelled and (node.context.regions or not isinstance(node.statement, Action) or _lasts(graph, node)):
+            _refuse(results, node.line, node.unmodelled, anchor_of(node))
         for callee in node.unseen if concurrent else ():
             if not callee.pure or _writes_static(graph, node):
                 unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
     # A clause such as `ordered(2)` may be just what makes its construct right.
-    for region in (region for region in graph.regions if region.entry.unmodelled):
+    for region in (region for region in graph.regions if region.doubted):
         outermost = next(iter(region.outer.regions), region)
         results.doubt(range(outermost.line, outermost.end_line + 1))
     for anchor, callees in unseen.items():
@@ -37,6 +40,36 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
             fix = "verify this file together with the module that defines it"
             pure = all(callee.pure for callee in node.unseen if callee.name in names)
             results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor, tolerable=pure)
+
+
+def _refuse(results: Results, line: int, what: str, anchor: int, name: str = "") -> None:
+    results.add("unmodelled", NOT_PROVEN, line, name, f"{what} is not modelled", "check it by hand", anchor)
+
+
+def _lasts(graph: Graph, node: Node) -> bool:
+    """Whether such a statement may go on after its line. Any other is taken to use all that it names, and no more."""
+    texts = (line.text for line in graph.scope.unit.lines if line.number == node.line)
+    return any("asynchronous=" in text or "_async(" in text for text in texts)
+
+
+def _check_text(graph: Graph, results: Results) -> None:
+    unit = graph.scope.unit
+    for number, why in refused_declarations(unit):
+        _refuse(results, number, why, number)
+    for line in (line for line in (*unit.specification, *unit.lines) if line.source.wide):
+        around = (r.anchor for r in reversed(graph.regions) if r.line <= line.number <= r.end_line and not r.via)
+        message = "this directive runs past column 72, and compilers ignore the rest unless a flag widens their lines"
+        fix = "continue it on another line"
+        results.add("unmodelled", NOT_PROVEN, line.number, "", message, fix, next(around, line.number))
+
+
+def _check_attributes(graph: Graph, results: Results) -> None:
+    known = (each for each in graph.scope.found.values() if isinstance(each, Variable))
+    odd = {each.name: refused[0] for each in known if (refused := refused_attributes(each.symbol.attributes))}
+    for node in (node for node in graph.nodes if node.context.regions) if odd else ():
+        for name in [access.variable.name for access in node.accesses if access.variable.name in odd]:
+            if attribute := odd.pop(name, ""):
+                _refuse(results, node.line, f"the '{attribute}' attribute of '{name}'", anchor_of(node), name)
 
 
 def _writes_static(graph: Graph, node: Node) -> bool:

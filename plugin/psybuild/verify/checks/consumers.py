@@ -87,6 +87,7 @@ class Reporter:
             reason = "something that is not modelled may have waited for it" if first.flight.doubtful else ""
             reason = (
                 reason
+                or operation.has_one_thread * "with no team, compilers run it at once, but they need not"
                 or first.consumed.doubt
                 or first.produced.doubt
                 or "whether they overlap depends on unknown values"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
+from psybuild.fortran.statements import Do
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
@@ -22,10 +23,13 @@ Live = frozenset[Access]
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
     copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
     copies += _through_outer_copies(graph, uses, copies)
+    locals_ = _locals_of_teams(graph)
     watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
-    if not copies:
+    if not (copies or locals_):
         return
-    live = _liveness(graph, watched)
+    live = _liveness(graph, watched | {variable for _, _, variable in locals_})
+    for team, unit, variable in locals_:
+        _check_unit(uses, results, team, unit, variable, live)
     for region, copy in copies:
         if "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
             _check_last(graph, uses, results, region, copy, live)
@@ -35,6 +39,17 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
             for unit in graph.regions:
                 if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
                     _check_unit(uses, results, region, unit, copy.variable, live)
+
+
+def _locals_of_teams(graph: Graph) -> list[tuple[Region, Region, Variable]]:
+    """What work-sharing sets that each thread has of its own, as a local of a block or of an orphaned routine."""
+    found = []
+    for team in (team for team in graph.regions if team.thread and team.inner and not team.via):
+        copied = {copy.variable for copy in team.copies}
+        for unit in (unit for unit in team.inner if unit.team is team and not unit.via):
+            written = dict.fromkeys(a.variable for a in graph.accesses(unit) if a.write and not a.indirect)
+            found += [(team, unit, v) for v in written if v.regions[-1:] == (team,) and v not in copied]
+    return found
 
 
 def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, Copy]]) -> Iterator[tuple[Region, Copy]]:
@@ -74,7 +89,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
     hosts = {v for v in watched if v.scope.unit is not graph.scope.unit and not v.regions}
     outliving = [v for v in watched if v in hosts or v.kind in ("dummy", "module", "imported", "unknown") or v.overlaps]
-    outliving = [v for v in outliving if not v.has("intent(in)")]
+    outliving = [v for v in outliving if not v.has("intent(in)") and graph.scope.unit.kind != "program"]
     live = solve(
         graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True
     )
@@ -118,6 +133,9 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         scratch = any(not other.update for other in uses.reads(copy.variable))
         declared_result = copy.original.has("intent(out)", "intent(inout)") or name == graph.scope.unit.result
         if all(w.doubt for w in writes) or (by_caller and scratch and not (declared_result and copy.original.scalar)):
+            answer = Answer.PERHAPS
+        counts = by_caller and all(isinstance(w.node.statement, Do) for w in writes)
+        if counts and not declared_result:
             answer = Answer.PERHAPS
         check, fix = "lost-value", f"use lastprivate({name}) or share it, or set it again afterwards"
         if accumulates(writes):
@@ -219,6 +237,7 @@ def _check_unit(
         listed = any(unknowns(value for _, value in write.subscripts) for write in writes) and everyone
         set_up = any(teams.unit_of(w.node, team) is None for w in uses.writes(variable))
         same_threads = bool(reader and reader.loops and unit.loops and read.subscripts)
+        same_threads = same_threads and reader is not None and any(teams.in_step(unit, w, reader, read) for w in writes)
         unsure = (everyone and set_up and bool(read.locks)) or listed or same_threads or all(w.doubt for w in writes)
         fix = (
             f"add copyprivate({name}), or share it"

@@ -34,7 +34,12 @@ def find_events(graph: Graph) -> Events:
 def _in_flight(graph: Graph, region: Region) -> list[Access]:
     """Its private copies are its own, and a device gets its scalars by value."""
     device = not region.directive.has("task", "taskloop")
-    accesses = [access for access in graph.accesses(region) if region not in access.variable.regions or access.indirect]
+    own = {region, *(outer for outer in region.outer.regions if outer.entry.statement is region.entry.statement)}
+    accesses = [
+        access for access in graph.accesses(region) if own.isdisjoint(access.variable.regions) or access.indirect
+    ]
+    # A thread runs one task at a time.
+    accesses = [access for access in accesses if device or access.indirect or not access.variable.threadprivate]
     written = {access.variable for access in accesses if access.write}
     by_value = (
         (lambda a: a.variable not in written and not (a.subscripts or a.variable.symbol.shape)) if device else None
@@ -51,11 +56,12 @@ def queue_of(region: Region) -> tuple[Token, ...]:
     """The tokens that order a construct's own work; none if it is synchronous."""
     if region.directive.api == "omp":
         return tuple(
-            replace(t := token_of(item, mode == "in"), space=(t.space, parent_task(region)))
-            for mode, item in region.depends
+            replace(t := token_of(item, mode), space=(t.space, parent_task(region))) for mode, item in region.depends
         )
     if region.directive.argument("async") == "acc_async_sync":
         return ()
+    if region.directive.argument("async") == "acc_async_noval":
+        return (Token("acc", (_NO_QUEUE,)),)
     return tuple(Token("acc", (values[0] if values else _NO_QUEUE,)) for values in _values(region, "async"))
 
 
@@ -85,15 +91,15 @@ def parent_task(region: Region) -> Region | None:
 def _openmp(graph: Graph, events: Events, region: Region) -> None:
     directive, own = region.directive, queue_of(region)
     offload = any(leaf.startswith("target") and leaf != "target data" for leaf in directive.leaves)
-    deferred = directive.has("task") or directive.all("nogroup") or (offload and directive.all("nowait"))
-    if directive.has("task") and [Term(-1)] in _values(region, "if"):
-        deferred = False
+    deferred = region.deferred
+    if region.joined and (region.thread or directive.has("target")):
+        events.drain(region.joined, Drain("", partial(_started_in, region)))
     if own:
         blocks = not deferred and not directive.all("nowait")
         events.drain(
             region.entry, Drain(directive.name, partial(names_any, own), region.line * blocks, () if blocks else own)
         )
-    elif directive.has("taskwait"):
+    elif directive.has("taskwait") and not directive.all("depend"):
         events.drain(region.entry, Drain(directive.name, partial(_child_of, region), region.line))
     if deferred:
         what = f"the '{directive.name}'{' nowait' * offload}"
@@ -103,12 +109,12 @@ def _openmp(graph: Graph, events: Events, region: Region) -> None:
         )
     elif directive.has("taskgroup", "taskloop"):
         events.drain(
-            region.exit,
+            region.joined or region.exit,
             Drain("end of omp taskgroup", partial(_started_in, region), region.end_line * directive.has("taskgroup")),
         )
     elif region.team and teams.ends_with_barrier(region) and not region.orphaned:
         line = region.end_line * directive.has("barrier")
-        events.drain(region.exit, Drain("omp barrier", partial(_started_in, region.team), line))
+        events.drain(region.joined or region.exit, Drain("omp barrier", partial(_started_in, region.team), line))
 
 
 def _started_in(region: Region, flight: Flight, _: Knowledge) -> Term:

@@ -35,7 +35,7 @@ class Token:
 
     space: object
     place: tuple[Term, ...] = ()
-    read_only: bool = False
+    mode: str = ""  # of a `depend` clause
 
     def seen_from(self, same: frozenset[Atom]) -> "Token":
         return replace(self, place=tuple(other_side(value, same) for value in self.place))
@@ -52,6 +52,14 @@ class Operation:
     tokens: tuple[Token, ...] = ()
     region: Region | None = None
     wait: str = ""  # the statement that would wait for it
+
+    @property
+    def has_one_thread(self) -> bool:
+        """A task that the main program makes outside any team may be put off, but nothing runs beside it."""
+        region = self.region
+        if region is None or not region.directive.has("task", "taskloop") or not region.in_main_program:
+            return False
+        return not any(outer.thread for outer in region.outer.regions)
 
     @cached_property
     def by_variable(self) -> dict[Variable, list[Access]]:

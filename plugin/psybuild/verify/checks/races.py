@@ -7,7 +7,7 @@ from functools import partial
 from psybuild.program.names import Variable
 from psybuild.program.storage import is_overlaid
 from psybuild.records.finding import NOT_PROVEN
-from psybuild.verify.checks import teams
+from psybuild.verify.checks import teams, turns
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
 from psybuild.verify.dependence.solver import Answer, strongest
@@ -22,7 +22,7 @@ _UNKNOWN = "that depends on values that are not known here"
 def check_races(graph: Graph, results: Results) -> None:
     for region in graph.regions:
         team = region.team
-        if (region.via and (team is None or team.via)) or (team and not teams.runs_in_parallel(graph, team)):
+        if (region.via and (team is None or team.via)) or not teams.is_concurrent(graph, region):
             continue
         # What an unseen callee does is reported once, as such.
         shared = [access for access in graph.accesses(region) if region.shares(access) and access.doubt != UNSEEN]
@@ -52,7 +52,7 @@ def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
         return Answer.NEVER  # whether two columns share degrees of freedom is the colouring check's question
     same = region.outer.indices - {region.team.thread if region.team else None}
     apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
-    given = _threads_differ(region)
+    given = _threads_differ(region) + turns.out_of_turn(region, first, second, apart)
     if region.directive.leaves == ("simd",) and len(apart) == 1:
         given += _within_vector(region, first, second, apart[0][1] - apart[0][0])
     answer = collide(first, second, same, given, apart)
@@ -115,6 +115,8 @@ def _across_threads(region: Region, first: Access, second: Access) -> Answer:
         return Answer.NEVER
     same = (first.node.context.indices & second.node.context.indices) - {region.thread}
     answer = collide(first, second, same, _threads_differ(region))
+    if answer and turns.are_kept_apart(region, first, second):
+        return Answer.NEVER
     unsure = teams.caller_may_own(first, region) or teams.caller_may_own(second, region)
     return min(answer, Answer.PERHAPS) if unsure else answer
 

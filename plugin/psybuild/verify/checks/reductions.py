@@ -1,11 +1,16 @@
-"""A reduction variable may only be accumulated, and only with the operator that its clause names."""
+"""A reduction variable may only be accumulated, and only with the operator that its clause names.
+
+A `linear` variable must advance by its step.
+"""
 
 from psybuild.fortran.expressions import Expr, Op, references
-from psybuild.fortran.statements import Assign
+from psybuild.fortran.statements import Action, Assign
 from psybuild.program.expression_types import type_of
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
+from psybuild.verify.dependence.solver import possible
+from psybuild.verify.dependence.terms import Term, differ
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
 
 _OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
@@ -18,6 +23,14 @@ def check_reductions(graph: Graph, results: Results) -> None:
         for copy in region.copies if not region.via else ():
             if "reduction" in copy.clauses:
                 _check(graph, results, region, copy)
+        for variable, given, made in region.loops[0].strides if region.loops and not region.via else ():
+            if possible(differ(given, made), *region.outer.conditions):
+                sure = not (given - made).parts and made != Term()
+                name, verdict = variable.name, VIOLATION if sure else NOT_PROVEN
+                how = f"advances by {made.constant}, and not" if sure and not made.parts else "may not advance"
+                message = f"in each iteration '{name}' {how} by the step of its 'linear' clause"
+                fix = "give the clause the step that the loop makes, or run this loop serially"
+                results.add("carried-private", verdict, region.anchor, name, message, fix, region.anchor)
 
 
 def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
@@ -48,7 +61,8 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
         fix = "use the result after the loop, or run this loop serially"
     # One constant, stored as a flag, comes through if the variable starts on the right side of it.
     flag = operator in ("max", "min", "ior", "+") and all(a.constant and a.constant == uses[0].constant for a in uses)
-    unsure = flag or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
+    printed = all(not a.write and isinstance(a.node.statement, Action) and a.node.ordered for a in wrong)
+    unsure = flag or printed or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
     verdict = NOT_PROVEN if unsure else VIOLATION
     results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
 

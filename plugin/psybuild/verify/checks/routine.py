@@ -4,41 +4,31 @@ import re
 from collections.abc import Mapping, Sequence
 
 from psybuild.fortran.units import Unit
-from psybuild.program.intrinsics import NONBLOCKING, UNMODELLED_MPI
 from psybuild.program.names import Scope
 from psybuild.program.summary import Overlap
 from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
 from psybuild.verify.checks.bypass import check_bypassed_copies
+from psybuild.verify.checks.callers import may_wait_for_others
 from psybuild.verify.checks.colouring import check_colouring
 from psybuild.verify.checks.halos import check_halos
 from psybuild.verify.checks.lost import check_lost_values
 from psybuild.verify.checks.order import check_order
+from psybuild.verify.checks.own_data import check_own_data
 from psybuild.verify.checks.privates import Uses, check_privates
 from psybuild.verify.checks.races import check_races
 from psybuild.verify.checks.reductions import check_reductions
+from psybuild.verify.checks.replicated import check_replicated
 from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.split_updates import check_split_updates
 from psybuild.verify.checks.threadprivate import check_threadprivate
+from psybuild.verify.checks.turns import doubt_signalled
 from psybuild.verify.checks.waits import check_waits
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.lower import build_graph
+from psybuild.verify.model.modelled import refused_declarations
 
-_STARTS = re.compile(rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED_MPI.pattern})\(|%halo_exchange_start")
-_HALOS = re.compile(r"%(?:halo_exchange|set_dirty|get_last_halo|get_last_dof_halo)")
-_CALLED = re.compile(r"call([\w$]+)")
-
-
-def starts_work(unit: Unit) -> bool:
-    """Whether the routine's own text starts anything asynchronous."""
-    for line in unit.lines:
-        directive = line.directive
-        if directive is None and _STARTS.search(line.text):
-            return True
-        if directive and (directive.has("task") or directive.all("async", "nogroup")):
-            return True
-        if directive and directive.leaves[0].startswith("target") and directive.all("nowait"):
-            return True
-    return False
+_PARALLEL_OR_HALOS = re.compile(r"concurrent\(|%(?:halo_exchange|set_dirty|get_last_halo|get_last_dof_halo)")
 
 
 def check_routine(
@@ -50,18 +40,16 @@ def check_routine(
     overlaps: Sequence[Overlap] = (),
 ) -> None:
     """`starters` names the routines of the file that start asynchronous work."""
-    if has_checks(scope.unit, starters):
-        graph = build_graph(scope, _is_asynchronous(scope.unit, starters), new_directives, overlaps)
+    unit = scope.unit
+    if has_checks(unit, starters):
+        graph = build_graph(scope, unit.name in starters or may_wait_for_others(unit), new_directives, overlaps)
         _check(graph, results, callers_unaware)
 
 
 def has_checks(unit: Unit, starters: set[str]) -> bool:
-    return _is_asynchronous(unit, starters) or any(line.directive or _HALOS.search(line.text) for line in unit.lines)
-
-
-def _is_asynchronous(unit: Unit, starters: set[str]) -> bool:
-    called = {name for line in unit.lines for name in _CALLED.findall(line.text)} if starters else set()
-    return unit.name in starters or not called.isdisjoint(starters)
+    if unit.name in starters or refused_declarations(unit):
+        return True
+    return any(line.directive or _PARALLEL_OR_HALOS.search(line.text) for line in unit.lines)
 
 
 def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
@@ -69,7 +57,10 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
         if region.loops and not region.via:
             results.checked(region.anchor, region.directive.name)
     uses = Uses(graph)
+    doubt_signalled(graph)
+    check_replicated(graph, results)
     check_races(graph, results)
+    check_split_updates(graph, results)
     check_reductions(graph, results)
     check_privates(graph, uses, results)
     check_bypassed_copies(graph, results)
@@ -78,6 +69,7 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_barriers(graph, results)
     check_waits(graph, results, callers_unaware)
     check_colouring(graph, results)
+    check_own_data(graph, uses, results)
     check_blind_spots(graph, results)
     check_order(graph, results)
     check_halos(graph, results)

@@ -1,6 +1,9 @@
 """How a team divides a region: into units that each thread runs part of, and statements that all of them run."""
 
+from psybuild.verify.dependence.terms import substitute, term
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+
+_LEVELS = {"gang": "num_gangs", "worker": "num_workers", "vector": "vector_length"}
 
 
 def divides(region: Region, team: Region) -> bool:
@@ -16,15 +19,33 @@ def unit_of(node: Node, team: Region) -> Region | None:
     return next((region for region in node.context.regions if divides(region, team)), None)
 
 
+def league_of(region: Region) -> Region | None:
+    return next((each for each in (region, *reversed(region.outer.regions)) if each.directive.has("teams")), None)
+
+
 def runs_in_parallel(graph: Graph, team: Region) -> bool:
-    """A team of one has no races. An OpenACC region with no gang loop gets one gang."""
-    sizes = [v for clause, values in team.values.items() if clause.name.startswith("num_") for v in values]
-    switches = [v for clause, values in team.values.items() if clause.name == "if" for v in values]
-    if any(not size.parts and size.constant == 1 for size in sizes) or any(
-        not v.parts and v.constant for v in switches
-    ):
-        return False
-    return team.directive.api == "omp" or bool(sizes) or any(divides(region, team) for region in graph.regions)
+    """A team of one has no races, and each size limits one level. An OpenACC region with no gang loop gets one gang."""
+    directive = team.directive
+    if directive.api == "acc":
+        sized = directive.all("num_gangs") or any(divides(region, team) for region in team.inner) or team.loops
+        return bool(sized) and not team.has_one("num_gangs") and not team.is_off("")
+    league = league_of(team)
+    if directive.has("teams", "distribute") and not (league and league.has_one("num_teams")):
+        return True
+    limited = any(each.has_one("thread_limit") for each in (team, league) if each)
+    return directive.has("parallel") and not (limited or team.has_one("num_threads") or team.is_off("parallel"))
+
+
+def is_concurrent(graph: Graph, region: Region) -> bool:
+    """Whether any level runs parts of the construct side by side: its team, or the workers and lanes below that."""
+    directive, team = region.directive, region.team
+    if team is None or runs_in_parallel(graph, team):
+        return True
+    if directive.api == "omp":
+        return directive.has("simd") and not region.is_off("simd")
+    chosen = [level for level in _LEVELS if directive.all(level)]
+    levels = _LEVELS if not chosen or directive.all("device_type", "dtype") else chosen
+    return bool(region.loops) and not team.is_off("") and not all(team.has_one(_LEVELS[level]) for level in levels)
 
 
 def ends_with_barrier(region: Region) -> bool:
@@ -39,3 +60,11 @@ def caller_may_own(access: Access, team: Region) -> bool:
     """In an orphaned routine, an argument that all threads write may be private in the caller."""
     replicated = access.write and unit_of(access.node, team) is None
     return team.orphaned and replicated and access.variable.kind == "dummy"
+
+
+def in_step(first: Region, write: Access, second: Region, read: Access) -> bool:
+    """Whether equal iterations of two loops may name equal elements, so that a like schedule would pair them."""
+    counters = {a.counter: term(b.counter) for a, b in zip(first.loops, second.loops, strict=False)}
+    theirs = dict(read.subscripts)
+    gaps = (substitute(value, counters) - theirs[slot] for slot, value in write.subscripts if slot in theirs)
+    return not any(loop.counter in gap.indices for gap in gaps for loop in second.loops)

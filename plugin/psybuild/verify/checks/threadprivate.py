@@ -7,7 +7,7 @@ from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.privates import PATIENCE, Uses
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.solver import strongest
+from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.model.graph import Access, Region
 
 
@@ -42,6 +42,8 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
         ]
         if found := strongest(((exposed(read, everywhere, 0), read) for read in reads), PATIENCE):
             answer, read = found
+            if any(each.status and _team(each) for each in reads):  # it asks whether its thread has the array
+                answer = Answer.PERHAPS
             message = f"'{name}' is threadprivate, so only the first thread sees the value set before the region"
             verdict, anchor, fix = verdict_of(answer), anchor_of(read.node), f"add copyin({name})"
             results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(serial))

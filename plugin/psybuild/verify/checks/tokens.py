@@ -1,5 +1,6 @@
 """How a wait names what it waits for."""
 
+from dataclasses import replace
 from functools import partial
 
 from psybuild.verify.checks.queues import Flight, Knowledge, Token, tokens_of
@@ -14,11 +15,14 @@ from psybuild.verify.dependence.terms import (
 )
 from psybuild.verify.model.graph import Access
 
+# Two tasks that name an item in the same one of these ways may run in either order.
+_UNORDERED = ("in", "inoutset", "mutexinoutset")
 
-def token_of(access: Access, read_only: bool = False) -> Token:
+
+def token_of(access: Access, mode: str = "") -> Token:
     """A section is known by its first element."""
     starts = {atom: Term() for _, value in access.subscripts for atom in value.indices if atom.startswith("element#")}
-    return Token((access.variable, access.path), tuple(substitute(v, starts) for _, v in access.subscripts), read_only)
+    return Token((access.variable, access.path), tuple(substitute(v, starts) for _, v in access.subscripts), mode)
 
 
 def matches(flight: Flight, known: Knowledge, tokens: tuple[Token, ...]) -> Term:
@@ -27,8 +31,14 @@ def matches(flight: Flight, known: Knowledge, tokens: tuple[Token, ...]) -> Term
         all_of(equal(*pair) for pair in zip(ours.place, theirs.place, strict=False))
         for ours in tokens_of(flight, known)
         for theirs in tokens
-        if ours.space == theirs.space and not (ours.read_only and theirs.read_only)
+        if ours.space == theirs.space and not (ours.mode == theirs.mode and ours.mode in _UNORDERED)
     )
+
+
+def excludes(flight: Flight, tokens: tuple[Token, ...]) -> Term:
+    """The condition under which a task that names these tokens cannot run at the same time as the operation."""
+    exclusive = tuple(replace(token, mode="") for token in tokens if token.mode == "mutexinoutset")
+    return matches(flight, Knowledge(), exclusive)
 
 
 def of_kind(kind: str, flight: Flight, _: Knowledge) -> Term:

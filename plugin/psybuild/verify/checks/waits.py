@@ -1,17 +1,21 @@
 """Missing waits for tasks, device queues, MPI requests and halo exchanges."""
 
 from psybuild.fortran.statements import Jump
-from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
-from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, live_queue, record_waits
+from psybuild.records.finding import NOT_PROVEN, Related
+from psybuild.verify.checks.buffers import has_gaps
+from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, record_waits
 from psybuild.verify.checks.halos import depth_needed
 from psybuild.verify.checks.operations import find_events, queue_of
-from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State, can_be, conditions, in_flight
-from psybuild.verify.checks.results import Results, name_of
-from psybuild.verify.checks.tokens import matches
+from psybuild.verify.checks.queues import Flight, Knowledge, Operation, State, can_be, conditions, in_flight
+from psybuild.verify.checks.results import Results, name_of, verdict_of
+from psybuild.verify.checks.returns import anchor_of_work, check_return
+from psybuild.verify.checks.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.dependence.terms import Term, negate
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+
+_LIBRARIES = ("mpi_", "omp_", "acc_")
 
 
 def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
@@ -20,29 +24,27 @@ def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
     if not events.issues and not any(drain.line for drains in events.drains.values() for drain in drains):
         return
     for operation in events.issues.values():
-        results.checked(_anchor(operation), operation.region.directive.name if operation.region else operation.what[4:])
+        results.checked(
+            anchor_of_work(operation), operation.region.directive.name if operation.region else operation.what[4:]
+        )
+        _check_contiguous(graph, results, operation)
     states, reporter = in_flight(graph.nodes, events), Reporter(results, "missing-wait")
     for node in graph.nodes:
         state = states.get(node)
         waiting = node.call and node.call.callee.name.startswith(("mpi_wait", "mpi_test", "mpi_request"))
         if state and node.accesses and not waiting:
             found = list(hazards(node, state, node.accesses, _clash))
-            reporter.report(found, state, lambda hazard: _anchor(hazard.flight.operation), _place(node, found))
+            reporter.report(found, state, lambda hazard: anchor_of_work(hazard.flight.operation), _place(node, found))
+        if state and node.unseen:
+            _check_unseen(results, reporter, node, state)
     last = graph.nodes[-1]
     for node in _returns(last):
         state = {flight: known for flight, known in states.get(node, {}).items() if can_be(flight, known, node)}
         final = {flight.operation for flight in states.get(last, {})}
         left = {flight: known for flight, known in state.items() if flight.operation in final}
         left |= {Flight(events.issues[node], frozenset()): Knowledge()} if events.issues.get(node) in final else {}
-        _check_return(graph, results, events, reporter, node, left, callers_unaware)
+        check_return(graph, results, events, reporter, node, left, callers_unaware)
     record_waits(results, states, events)
-
-
-def _anchor(operation: Operation) -> int:
-    """The outermost shared-out loop of a construct stands for it, as that is what a script transformed."""
-    regions = (region for access in operation.accesses for region in access.node.context.regions)
-    inner = (region for region in regions if region.loops and operation.region in (*region.outer.regions, region))
-    return next((region.anchor for region in inner), operation.line) if operation.region else operation.line
 
 
 def _enclosing(access: Access) -> Region | None:
@@ -65,8 +67,10 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
     if on_host and produced.side == "device":
         return Answer.NEVER
     if region := _enclosing(consumed):
-        given.append(negate(matches(flight, known, queue_of(region))))
+        given += [negate(matches(flight, known, queue_of(region))), negate(excludes(flight, queue_of(region)))]
     answer = collide(produced, consumed, flight.same, given)
+    if operation.has_one_thread:
+        return min(answer, Answer.PERHAPS)
     # Requests are often numbered by a running count, which the model cannot follow.
     return (
         Answer.NEVER
@@ -97,51 +101,29 @@ def _returns(last: Node) -> list[Node]:
     return [*returns, last]
 
 
-def _check_return(
-    graph: Graph, results: Results, events: Events, reporter: Reporter, node: Node, state: State, callers_unaware: bool
-) -> None:
-    unit = graph.scope.unit
-    for queue in dict.fromkeys(flight.operation.queue for flight in state):
-        operations = [
-            op for op in live_queue(state, {queue}) if op.accesses and reporter.covered.get(op) != Answer.CERTAIN
-        ]
-        if not operations:
-            continue
-        operation = operations[0]
-        doubtful = all(flight.doubtful for flight in state if flight.operation in operations)
-        sure = not doubtful and (callers_unaware or not all(_caller_may_wait(graph, events, op) for op in operations))
-        for other in operations:
-            reporter.covered[other] = Answer.CERTAIN if sure else Answer.PERHAPS
-            results.taint(_anchor(other), VIOLATION if sure else NOT_PROVEN)
-        access = next((access for access in operation.accesses if access.write), operation.accesses[0])
-        message = f"'{unit.name}' returns while {operation.what} may still be using {access.text}"
-        fix = f"put {covering_wait(operations)} before this {'end' if node is graph.nodes[-1] else 'return'}"
-        if not sure:
-            message, fix = f"{message}; whether something else waits for it is not known", f"unless it does, {fix}"
-        verdict = VIOLATION if sure else NOT_PROVEN
-        results.add(
-            "missing-wait", verdict, node.line, name_of(access), message, fix, _anchor(operation), dump(operations)
-        )
+def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State) -> None:
+    """A callee that cannot be seen may use whatever a module or a common block holds."""
+    callees = [each for each in node.unseen if not each.maybe_data and not each.name.startswith(_LIBRARIES)]
+    for flight, known in state.items() if callees else ():
+        operation = flight.operation
+        reachable = (a for a in operation.accesses if a.variable.kind == "module" and a.side != "device")
+        access = next((a for a in reachable if a.write or not all(each.pure for each in callees)), None)
+        if access and operation not in reporter.covered and can_be(flight, known, node):
+            reporter.covered[operation] = Answer.PERHAPS
+            name, callee = name_of(access), callees[0].name
+            message = f"'{callee}' cannot be seen, and may use '{name}' while {operation.what} is still using it"
+            fix = f"put {covering_wait([operation])} before this call, or verify this file together with '{callee}'"
+            results.add(
+                "missing-wait", NOT_PROVEN, node.line, name, message, fix, anchor_of_work(operation), dump([operation])
+            )
 
 
-def _caller_may_wait(graph: Graph, events: Events, operation: Operation) -> bool:
-    """Whether the routine looks designed to start work that its caller finishes."""
-    unit = graph.scope.unit
-    if unit.kind == "program" or any(
-        access.variable.kind == "local" and not access.indirect for access in operation.accesses
-    ):
-        return False
-    if operation.kind in ("mpi", "halo"):
-        return True
-    waits_elsewhere = any(
-        d.line and d.covers(Flight(operation, operation.node.context.indices), Knowledge())
-        for n, ds in events.drains.items()
-        for d in ds
-        if n.order > operation.node.order
-    )
-    if waits_elsewhere or operation.region is None:
-        return False
-    directive = operation.region.directive
-    resident = directive.all("present", "deviceptr", "depend") or directive.argument("default") == "present"
-    called = any(f"call{unit.name}" in line.text for other in graph.scope.program.own for line in other.lines)
-    return bool(called or resident or not directive.has("parallel", "kernels", "serial", "target"))
+def _check_contiguous(graph: Graph, results: Results, operation: Operation) -> None:
+    """A buffer with gaps is passed as a copy, which is gone when the call returns."""
+    for buffer in operation.accesses[:-1] if operation.kind == "mpi" and not operation.node.via else ():
+        if answer := has_gaps(buffer, graph.scope):
+            name, may = name_of(buffer), "is" if answer == Answer.CERTAIN else "may be"
+            message = f"{buffer.text} {may} not contiguous, so {operation.what} {may} left using a temporary copy"
+            message = message.replace("may be not", "may not be")
+            fix = "pass a contiguous array, or its first element with a derived datatype"
+            results.add("missing-wait", verdict_of(answer), operation.line, name, message, fix, operation.line)

@@ -101,7 +101,7 @@ def collide(
         return Answer.NEVER
     conditions = [*given, *([any_of(differ(*pair) for pair in apart)] if apart else [])]
     for ours in first.locks if locked else ():
-        for lock in (lock for lock in second.locks if lock.name == ours.name):
+        for lock in (lock for lock in second.locks if ours.excludes(lock, same)):
             places = zip(ours.subscripts, lock.subscripts, strict=False)
             conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
     if _apart_by_one(first, second, same, gaps, conditions):

@@ -1,4 +1,4 @@
-"""The clauses that hold expressions or move data, and those that are not modelled."""
+"""The clauses that hold expressions or move data."""
 
 import re
 
@@ -14,14 +14,9 @@ from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.sharing import MAPPING
 
-_VALUED = ("async", "wait", "if", "safelen", "filter", "num_threads", "num_gangs", "num_teams")
-_KNOWN = {"", *_VALUED, *MAPPING} | words("""
-    private firstprivate lastprivate shared default reduction in_reduction task_reduction linear schedule collapse
-    nowait ordered copyprivate proc_bind depend untied mergeable final priority grainsize num_tasks nogroup simdlen
-    aligned nontemporal order bind device defaultmap to from thread_limit dist_schedule use_device_ptr
-    use_device_addr has_device_addr allocate read write update capture compare seq_cst acq_rel acquire release
-    relaxed hint threads simd gang worker vector seq auto independent tile num_workers vector_length host self
-    delete finalize if_present attach detach use_device device_num device_type default_async
+_VALUED = words("""
+    async wait if final priority safelen simdlen filter num_threads num_teams thread_limit num_gangs num_workers
+    vector_length grainsize num_tasks device_num
 """)
 # What each kind of transfer does, as (side, write), on entering its construct and on leaving it.
 _TO = (("host", False), ("device", True))
@@ -32,17 +27,6 @@ _MOVES |= {"delete": ((), _FREE), "host": (_FROM, ()), "self": (_FROM, ()), "dev
 _MAP_TYPES = {"": "copy", "tofrom": "copy", "to": "copyin", "from": "copyout", "alloc": "create", "release": "delete"}
 
 
-def unmodelled(directive: Directive) -> str:
-    if not directive.known or directive.all("default_async"):
-        return f"the '{directive.name}' directive"
-    for clause in directive.clauses:
-        doacross = clause.name == "ordered" and clause.argument
-        odd_modifier = re.match(r"inscan|task,|iterator|sink|source|depobj", clause.argument)
-        if clause.name not in _KNOWN or doacross or (odd_modifier and clause.name in ("reduction", "depend")):
-            return f"the '{clause.name}' clause"
-    return ""
-
-
 def value(b: Builder, text: str) -> Term:
     return evaluate(b, parse_expression(text))
 
@@ -50,9 +34,10 @@ def value(b: Builder, text: str) -> Term:
 def evaluate_clauses(b: Builder, region: Region) -> None:
     directive = region.directive
     for clause in directive.clauses:
-        if clause.name in _VALUED or (not clause.name and directive.has("wait")):
+        is_device = clause.name == "device" and directive.api == "omp"
+        if clause.name in _VALUED or is_device or (not clause.name and directive.has("wait")):
             region.values[clause] = [value(b, item) for item in clause.items]
-        elif clause.name == "schedule":
+        elif clause.name in ("schedule", "dist_schedule"):
             region.values[clause] = [value(b, item) for item in clause.items[1:]]
         elif clause.name == "depend" and clause.modifier.isalpha() and clause.modifier != "sink":
             for ref in map(parse_reference, clause.items):

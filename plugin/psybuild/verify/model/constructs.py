@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.source import reading
-from psybuild.fortran.statements import Assign, Body, Construct, Do, nested
+from psybuild.fortran.statements import Body, Construct, Do, nested
 from psybuild.program.effects import effects_of
+from psybuild.program.names import Variable
 from psybuild.verify.dependence.terms import Term, at_least, equal, term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.copies import copy_out, make_copies
-from psybuild.verify.model.graph import Lock, Loop, Region
+from psybuild.verify.model.exclusion import locks_after, locks_within, protect_atomic
+from psybuild.verify.model.graph import Loop, Region
+from psybuild.verify.model.modelled import refusal
 from psybuild.verify.model.operators import TEAM_SIZE
-from psybuild.verify.model.sharing import privatised
+from psybuild.verify.model.sharing import Wanted, copied_to_device, privatised, variables_in
+from psybuild.verify.model.spellings import locality_of, unfolded
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 
@@ -22,7 +27,7 @@ _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "bar
 @contextmanager
 def orphaned_team(b: Builder, body: Body) -> Iterator[None]:
     """Work-sharing with no `parallel` around it means that a whole team calls the routine."""
-    if not _has_orphans(body):
+    if b.frame.scope.unit.kind == "program" or not _has_orphans(body):
         yield
         return
     unit = b.frame.scope.unit
@@ -46,37 +51,74 @@ def _has_orphans(body: Body) -> bool:
 
 
 def lower_construct(b: Builder, construct: Construct) -> None:
-    directive, frame = construct.directive, b.frame
+    construct = unfolded(construct)
+    with reading(construct.line):
+        nest = _shared_nest(b, construct)
+        locality = locality_of(nest[0]) if nest and nest[0].locality and construct.directive.api != "do" else ()
+        directive = replace(construct.directive, clauses=construct.directive.clauses + locality)
+        region = _region(b, construct, directive, nest)
+        wanted = privatised(b, construct, region, nest)
+        on_device = copied_to_device(b, construct, wanted)
+    if not on_device:
+        with _inside(b, construct, region, wanted):
+            b.lower(b, construct.body)
+        return
+    with _inside(b, construct, _region(b, construct, Directive("omp", ("target",)), []), on_device):
+        region.outer = b.context
+        with _inside(b, construct, region, wanted):
+            b.lower(b, construct.body)
+
+
+def is_unchecked_concurrent(b: Builder, loop: Do) -> bool:
+    """One that has no construct yet. In a loop that was threaded for the user, it runs as it always did."""
+    if loop.kind != "concurrent" or (b.regions and loop in b.regions[-1].nest):
+        return False
+    return bool(loop.locality) or not any(region.new for region in b.regions)
+
+
+def _region(b: Builder, construct: Construct, directive: Directive, nest: list[Do]) -> Region:
+    frame = b.frame
     region = Region(directive, frame.line or construct.line, frame.line or construct.end_line, b.context)
-    region.via = frame.scope.unit.name if frame.caller else ""
+    region.via, region.nest = frame.scope.unit.name if frame.caller else "", tuple(nest)
+    region.in_main_program = b.graph.scope.unit.kind == "program"
     region.new = not frame.caller and construct.line in b.new_directives
     region.runs = region.new and b.new_directives[construct.line]
     if directive.has("parallel", "teams"):
         region.thread = b.index("thread")
+    region.team = _binding(b, region, bool(nest))
+    return region
+
+
+@contextmanager
+def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) -> Iterator[None]:
+    directive, frame, hidden = region.directive, b.frame, b.frame.copies
     with reading(construct.line):
         clauses.evaluate_clauses(b, region)
-        nest = _shared_nest(b, construct)
-        region.team = _binding(b, region, bool(nest))
-        hidden = frame.copies
-        copies = make_copies(b, region, privatised(b, construct, region, nest))
+        copies = make_copies(b, region, wanted)
     region.entry = b.emit()
-    region.entry.unmodelled = clauses.unmodelled(directive)
+    region.entry.unmodelled = refusal(directive)
+    region.doubted = bool(region.entry.unmodelled)
     b.graph.regions.append(region)
     guards, locks, outer = b.path.guards, b.path.locks, b.regions
+    for each in outer:
+        each.inner.append(region)
     b.regions = (*outer, region)
     with reading(construct.line):
         clauses.transfer(b, region, entering=True)
     frame.copies = {**hidden, **copies}
-    b.path.guards += _who_runs(b, region)
-    b.path.locks |= _exclusion(b, region)
+    region.roll = _who_runs(b, region)
+    b.path.guards += region.roll
+    b.path.locks = held = locks_within(b, region, bool(region.nest))
     b.emit()
-    b.lower(b, construct.body)
+    yield
     b.statement = construct
     if directive.has("atomic"):
-        _protect_atomic(b, region, construct.body)
-    region.loops = _loops_of(b, region, len(nest))
+        protect_atomic(b, region, construct.body)
+    region.loops = _loops_of(b, region, len(region.nest))
+    region.scratch = _scratch(b, region) if directive.has("concurrent") else set()
     b.path.guards, frame.copies = guards, hidden
-    b.path.locks = b.path.locks - _exclusion(b, region) | (locks & _exclusion(b, region))
+    b.path.locks = locks_after(locks, held, b.path.locks)
+    region.joined = b.emit(construct.end_line) if any(each.deferred for each in region.inner) else None
     clauses.transfer(b, region, entering=False)
     copy_out(b, region)
     region.exit = b.emit(construct.end_line)
@@ -85,15 +127,28 @@ def lower_construct(b: Builder, construct: Construct) -> None:
         b.forget_written(effects_of(construct.body, frame.scope), spare=set(copies))
 
 
+def _scratch(b: Builder, region: Region) -> set[Variable]:
+    """With no specifier, an iteration may use what it has set itself, though others set it too."""
+    counters = {loop.counter for loop in region.loops}
+    accesses = [access for node in b.graph.nodes[region.entry.order + 1 :] for access in node.accesses]
+    found = {a.variable for a in accesses if not a.write or isinstance(a.node.statement, Do)}
+    found &= {access.variable for access in accesses if access.write}
+    moving = {a.variable for a in accesses if a.write and any(x.indices & counters for _, x in a.subscripts)}
+    tallies = found - {access.variable for access in accesses if access.write and not access.update}
+    shared = {b.view(each).variable for each in variables_in(b, region.directive.items("shared"))}
+    return {each for each in found - moving - tallies - shared if region not in each.regions}
+
+
 def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
     """The loops whose iterations the directive declares independent."""
     directive, body = construct.directive, construct.body
-    if not directive.takes_loop:
+    if not (directive.takes_loop or directive.has("concurrent")):
         return []
     if directive.api == "acc":
         compute = [d for d in (*(r.directive for r in b.regions), directive) if d.has("parallel", "kernels", "serial")]
-        asserted = directive.all("independent") or not (compute and compute[-1].has("kernels"))
-        if directive.all("seq", "auto") or not asserted or (compute and compute[-1].has("serial")):
+        by_default = not (compute and compute[-1].has("kernels"))
+        asserted = (not x.all("seq", "auto") and (by_default or x.all("independent")) for x in directive.by_device())
+        if not any(asserted) or (compute and compute[-1].has("serial")):
             return []
     depth = max(1, len(directive.items("tile")))
     for item in directive.items("collapse"):
@@ -128,10 +183,12 @@ def _binding(b: Builder, region: Region, shares_loops: bool) -> Region | None:
     directive = region.directive
     if region.thread:
         return region
+    if directive.argument("bind") == "thread":
+        return None
     for outer in reversed(b.regions):
         if outer.directive.api != directive.api:
             continue
-        if directive.has("loop") and outer.directive.takes_loop and outer.team and not outer.directive.all("seq"):
+        if directive.has("loop") and outer.directive.takes_loop and outer.team and outer.nest:
             return None
         if outer.thread:
             if directive.api == "acc":
@@ -152,33 +209,7 @@ def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
     if region.thread is None:
         return ()
     sized = region.directive.has("parallel") and any("_threads(" in line.text for line in b.frame.scope.unit.lines)
-    return (at_least(term(region.thread)), *([at_least(TEAM_SIZE, term(region.thread) + 1)] if sized else []))
-
-
-def _exclusion(b: Builder, region: Region) -> frozenset[Lock]:
-    directive = region.directive
-    # Neither reaches across the teams of a device.
-    if any(outer.directive.has("teams") for outer in b.regions):
-        return frozenset()
-    if directive.has("critical"):
-        return frozenset([Lock(f"critical {directive.argument('') or ''}")])
-    if directive.has("ordered") and directive.takes_block:
-        loop = next((outer for outer in reversed(b.regions) if outer.directive.takes_loop), region)
-        return frozenset([Lock(f"ordered {loop.line}")])
-    return frozenset()
-
-
-def _protect_atomic(b: Builder, region: Region, body: Body) -> None:
-    assignments = (
-        [statement for statement in (*body, *nested(body[0])) if isinstance(statement, Assign)] if body else []
-    )
-    if region.directive.all("read"):
-        places = [statement.value for statement in assignments]
-    else:
-        # In a capture, one statement only copies the atomic variable.
-        copied = [statement.value for statement in assignments if region.directive.all("capture")]
-        places = [x.target for x in assignments if x.target in copied] or [x.target for x in assignments]
-    for node in b.graph.nodes[region.entry.order :]:
-        for access in node.accesses:
-            if access.expr in places:
-                access.lock = Lock("atomic")
+    sizes = [TEAM_SIZE] if sized else []
+    if not region.directive.has("teams", "distribute", "simd"):
+        sizes += [size for size in region.arguments("num_threads")[:1] if not size.parts and size.constant > 1]
+    return (at_least(term(region.thread)), *(at_least(size, term(region.thread) + 1) for size in sizes))

@@ -120,8 +120,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     b.forget_written(effects)
     if index:
         b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
-    while b.linear:
-        variable, (start, stride) = b.linear.popitem()
+    linear, b.linear = b.linear, {}
+    for variable, (start, stride) in linear.items():
         b.path.values[variable, ""] = start + multiply(term(counter), stride)
     head = b.emit()
     if statement.condition:
@@ -136,6 +136,10 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")
     loop.left_early = bool(ends) or escaped
     locks = b.path.locks & outside.locks
+    loop.strides = [(v, by, b.value(v) - start - multiply(term(counter), by)) for v, (start, by) in linear.items()]
+    if b.path.ends and index and b.asynchronous and _makes_tasks(statement):
+        touch(b, index, named(statement.variable), True)  # a task that shares the variable sees it move on
+        b.emit()
     if b.path.ends:
         latch = b.path.ends
         b.emit().repeats = loop
@@ -158,6 +162,10 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         b.emit()
     if escaped:
         b.path.guards += (at_least(b.unknown()),)
+
+
+def _makes_tasks(loop: s.Do) -> bool:
+    return any(isinstance(x, s.Construct) and x.directive.has("task", "taskloop") for x in s.walk(loop.body))
 
 
 def _test(b: Builder, condition: Expr) -> Term:

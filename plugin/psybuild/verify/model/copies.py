@@ -26,9 +26,9 @@ def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str
         region.copies.append(copy)
         copies[declared] = View(variable)
         b.path.values[variable, BOUNDS] = b.value(original, BOUNDS)
-        if "linear" in copy.clauses:
-            clause = next(clause for clause in region.directive.all("linear") if declared.name in clause.argument)
-            step = clauses.value(b, split(clause.argument, ":")[1]) if clause.modifier else Term(1)
+        if "linear" in copy.clauses and all(loop.variable != declared.name for loop in region.nest):
+            clause = next((each for each in region.directive.all("linear") if declared.name in each.items), None)
+            step = clauses.value(b, split(clause.argument, ":")[1]) if clause and clause.modifier else Term(1)
             b.linear[variable] = b.value(original), step
         if copy.clauses & {"firstprivate", "linear"}:
             touch(b, source, named(declared.name), False).copy = copy

@@ -4,7 +4,10 @@ A small callee in the same file is walked in place, so that its conditions count
 with directives or waits. Any other is known by its summary.
 """
 
+from functools import lru_cache
+
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, within
+from psybuild.fortran.units import Unit
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
@@ -18,6 +21,7 @@ from psybuild.verify.model.arguments import bind
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import CallSite
 from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
+from psybuild.verify.model.modelled import refused_declarations
 from psybuild.verify.model.opaque import call_opaque, pass_arguments
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.summaries import apply_summary
@@ -66,6 +70,8 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         return _call_kernel(b, callee, ref)
     result = None if callee.specifics else call_opaque(b, callee, ref, statement)
     for specific in callee.specifics:
+        if b.regions and (refused := _refused(specific.unit)):
+            b.emit().unmodelled, b.regions[-1].doubted = f"{refused} of '{specific.unit.name}'", True
         summary, actuals = summary_of(callee, specific), callee.actuals(specific, ref)
         if len(callee.specifics) == 1 and _is_walked(b, callee, specific, summary):
             return _inline(b, specific, actuals)
@@ -74,6 +80,11 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     for passed in () if callee.library else passed_procedures(ref, b.frame.scope):
         apply_summary(b, passed, passed.program.summary(passed), {}, only=False)
     return result or b.unknown()
+
+
+@lru_cache(maxsize=256)
+def _refused(unit: Unit) -> str:
+    return next((why for _, why in refused_declarations(unit)), "")
 
 
 def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
@@ -86,7 +97,7 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
         or summary.recursive
         or summary.fails
         or "recursive" in unit.prefix
-        or Unseen(unit.name, unit.pure) in summary.unseen
+        or (Unseen(unit.name, unit.pure) in summary.unseen and not summary.directives)
     ):
         return False
     size = len(unit.lines)

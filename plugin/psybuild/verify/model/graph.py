@@ -1,12 +1,12 @@
 """The control-flow graph of one routine. Nodes hold accesses whose subscripts are symbolic terms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expressions import Expr, show
-from psybuild.fortran.statements import Statement
+from psybuild.fortran.statements import Do, Statement
 from psybuild.program.callees import Callee
 from psybuild.program.names import Scope, Variable
 from psybuild.program.summary import Unseen
@@ -30,12 +30,26 @@ class Loop:
     domain: Term  # the condition that the counter is in range
     extent: Term  # the distance from the first value to the last
     left_early: bool = False
+    strides: list[tuple[Variable, Term, Term]] = field(default_factory=list)  # `linear`: the step given, and that made
 
 
 @dataclass(frozen=True)
 class Lock:
     name: str
     subscripts: tuple[Term, ...] = ()
+    groups: tuple[Term, ...] = ()  # where these differ, so does the contention group, and it keeps nobody out
+    league: "Region | None" = None  # whose private data belongs to one group
+    around: "Region | None" = None  # a parallel construct that was started with it held
+
+    def excludes(self, other: "Lock", same: frozenset[Atom]) -> bool:
+        """Those who work for one holder are not kept from each other."""
+        one_holder = self.around and self.around is other.around and self.around.outer.indices <= same
+        return self.name == other.name and not one_holder
+
+    def guarding(self, variable: Variable) -> "Lock":
+        if not self.groups or self.league in variable.regions:
+            return self
+        return replace(self, subscripts=(*self.groups, *self.subscripts))
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,7 @@ class Access:
     failing: bool = False  # on the way to an error stop, when no answer is left to spoil
     update: str = ""  # the operator, if it belongs to an accumulation such as `s = s + x`
     constant: str = ""  # the literal that it stores
+    uniform: bool = False  # every thread of its team stores this same value
     lock: Lock | None = None  # its own protection, beyond the locks that its node holds
     side: str = ""  # "host" or "device", for one end of a transfer
     via: str = ""  # the callee that makes it
@@ -97,7 +112,9 @@ class Access:
 
     @property
     def locks(self) -> frozenset[Lock]:
-        return self.node.context.locks | ({self.lock} if self.lock else set())
+        held = self.node.context.locks
+        held = held and frozenset(lock.guarding(self.variable) for lock in held)
+        return held | {self.lock} if self.lock else held
 
 
 @dataclass(frozen=True)
@@ -166,6 +183,13 @@ class Region:
     new: bool = False  # the original has no such directive
     runs: bool = False  # it is reached only if its loop has an iteration
     via: str = ""
+    doubted: bool = False  # something in it is not modelled, and may be just what makes it right
+    in_main_program: bool = False  # or in a callee that is walked for it
+    nest: tuple[Do, ...] = ()  # the statements of its loops
+    roll: tuple[Term, ...] = ()  # the conditions that say which threads run it
+    inner: "list[Region]" = field(default_factory=list)  # at any depth
+    scratch: set[Variable] = field(default_factory=set)  # what a `do concurrent` may keep apart with no specifier
+    joined: Node | None = None  # where the tasks that were made in it have ended, if there may be any
     entry: Node = field(init=False)
     exit: Node = field(init=False)
 
@@ -173,14 +197,34 @@ class Region:
     def anchor(self) -> int:
         return self.loops[0].line if self.loops else self.line
 
+    def arguments(self, *names: str) -> list[Term]:
+        return [value for clause, values in self.values.items() if clause.name in names for value in values]
+
+    def has_one(self, size: str) -> bool:
+        """Whether a clause such as `num_threads` surely asks for one."""
+        sizes = self.arguments(size)
+        return bool(sizes) and set(sizes) == {Term(1)} and not self.directive.all("device_type", "dtype")
+
+    def is_off(self, leaf: str) -> bool:
+        """Whether an `if` clause that applies to this leaf is surely false."""
+        switches = (each for each in self.values if each.name == "if" and each.modifier in ("", leaf))
+        return any(not value.parts and value.constant < 0 for each in switches for value in self.values[each])
+
+    @property
+    def deferred(self) -> bool:
+        """Whether it makes OpenMP tasks that may still be running after it."""
+        directive = self.directive
+        offload = directive.leaves[0].startswith("target") and directive.all("nowait")
+        return bool((directive.has("task") and not self.is_off("task")) or directive.all("nogroup") or offload)
+
     def shares(self, access: Access) -> bool:
         """Whether those who run this construct side by side all see the same storage."""
         variable = access.variable
-        if access.failing:
+        if access.failing or (variable in self.scratch and not access.indirect):
             return False
         if access.side and (self.directive.api == "acc" or access.node.context.regions[-1] is self):
             return False  # its own data clauses are carried out once, before or after the work
-        if variable.threadprivate and self.directive.api == "omp" and self.team:
+        if variable.threadprivate and self.directive.api == "omp" and (self.team or self.directive.has("taskloop")):
             return False
         return access.indirect or (self not in variable.regions and self.team not in variable.regions)
 

@@ -10,6 +10,7 @@ from psybuild.program.callees import callee_of
 from psybuild.program.derived import component
 from psybuild.program.effects import ALLOCATIONS, effects_of, internal_file, is_error_stop
 from psybuild.program.expression_types import type_of
+from psybuild.program.intrinsics import ACC_TRANSFERS
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised, spelt_out
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
@@ -18,12 +19,14 @@ from psybuild.verify.dependence.terms import Term, apply, at_least
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.constructs import lower_construct, orphaned_team
+from psybuild.verify.model.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
 from psybuild.verify.model.evaluate import call, evaluate, look_at
 from psybuild.verify.model.graph import Graph
+from psybuild.verify.model.opaque import touch_all_named
 from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.sharing import variables_in
+from psybuild.verify.model.spellings import of_concurrent, of_runtime_call
 
 _UNUSED = apply("unused", integer=False)
 
@@ -113,14 +116,14 @@ def lower_body(b: Builder, body: s.Body) -> None:
             lower_jump(b, statement)
         elif isinstance(statement, s.If):
             lower_branch(b, statement)
-        elif isinstance(statement, s.Do):
+        elif isinstance(statement, s.Do) and not is_unchecked_concurrent(b, statement):
             lower_loop(b, statement)
         elif isinstance(statement, s.Block):
             lower_block(b, statement)
         else:
             if b.named is not None and not b.regions:
                 b.changing = {variable for variable, _ in effects_of((statement,), b.frame.scope).writes}
-            lower_construct(b, statement)
+            lower_construct(b, of_concurrent(statement) if isinstance(statement, s.Do) else statement)
 
 
 def _assign(b: Builder, statement: s.Assign) -> None:
@@ -168,7 +171,11 @@ def _point(b: Builder, statement: s.Assign) -> None:
 
 
 def _call(b: Builder, statement: s.Call) -> None:
-    if callee := callee_of(statement.callee, b.frame.scope, statement=True):
+    callee = callee_of(statement.callee, b.frame.scope, statement=True)
+    if callee and callee.library and callee.name in ACC_TRANSFERS:
+        unread = s.Action(statement.line, s.UNMODELLED)
+        lower_body(b, (of_runtime_call(statement) or unread,))
+    elif callee:
         call(b, callee, statement.callee, statement=True)
     if is_error_stop(statement, b.frame.scope):
         lower_jump(b, s.Jump(statement.line, "stop"))
@@ -185,6 +192,8 @@ def _action(b: Builder, statement: s.Action) -> None:
             _allocate(b, statement, ref)
         elif view := views.designate(b, ref):
             touch(b, view, ref, True).defines &= all(arg != Op("?", ()) for arg in ref.args)
+    if keyword == s.UNMODELLED:
+        touch_all_named(b, statement)
     node = b.emit()
     node.unseen = tuple(map(Unseen, finalised(statement, scope)))
     if keyword == s.UNMODELLED:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from psybuild.fortran.expressions import Expr, Keyword, Ref, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
+from psybuild.fortran.statements import Action
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee
-from psybuild.program.effects import is_read_only
+from psybuild.program.effects import effects_of, is_read_only
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.names import Variable
 from psybuild.program.summary import Unseen
@@ -13,7 +14,8 @@ from psybuild.verify.dependence.terms import Term, apply, term
 from psybuild.verify.model import operators, views
 from psybuild.verify.model.accesses import designate, read, touch, value_in
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.graph import UNSEEN, Argument, CallSite, Lock
+from psybuild.verify.model.exclusion import lock_here
+from psybuild.verify.model.graph import UNSEEN, Argument, CallSite
 from psybuild.verify.model.paths import View
 
 
@@ -86,14 +88,33 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         node.unmodelled = f"'{name}'" if intrinsics.UNMODELLED_MPI.fullmatch(name) else ""
     if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         owners = [term(region.thread) for region in lock.variable.regions if region.thread]
-        held = {Lock(f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))}
+        held = {
+            lock_here(b, f"{lock.variable.identity}{lock.path}", (*owners, *(value for _, value in lock.subscripts)))
+        }
         b.path.locks = b.path.locks | held if name.startswith("omp_set") else b.path.locks - held
         if name.startswith("omp_test"):
             b.emit().unmodelled = f"'{name}'"
     teams = [region for region in b.regions if region.thread and region.directive.has("parallel")]
-    if name == "omp_get_thread_num" and teams and teams[-1].thread:
-        return term(teams[-1].thread)
+    if name == "omp_get_team_num":
+        teams = [region for region in b.regions if region.directive.has("teams", "distribute") and region.thread]
+    if name in ("omp_get_thread_num", "omp_get_team_num") and teams and teams[-1].thread:
+        # One index stands for the team and the thread of a combined construct, and is the number of neither.
+        combined = teams[-1].directive.has("parallel") and teams[-1].directive.has("teams", "distribute")
+        return b.unknown(True) if combined else term(teams[-1].thread)
     return result
+
+
+def touch_all_named(b: Builder, statement: Action) -> None:
+    """A statement that is not modelled may read and write any variable that its text holds."""
+    scope = b.frame.scope
+    text = "".join(line.text for line in scope.unit.lines if line.number == statement.line)
+    effects = effects_of(scope.unit.body, scope.routine)
+    for variable in dict.fromkeys([*effects.reads, *(written for written, _ in effects.writes)]):
+        is_named = variable.name in text or text.startswith("include")
+        ref = named(variable.name)
+        if is_named and scope.variable(variable.name) is variable and (view := views.designate(b, ref)):
+            for write in (False,) if is_read_only(variable) else (False, True):
+                touch(b, view, ref, write, UNSEEN)
 
 
 def _read_status(b: Builder, subject: Expr) -> None:

@@ -1,27 +1,22 @@
 """Data-sharing attributes: which variables a construct copies, by its clauses or by the rules of its standard."""
 
 import re
+from collections.abc import Iterator
 
-from psybuild.fortran.statements import Action, Construct, Do, walk
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.statements import Action, Body, Construct, Do, nested, walk
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Variable
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Region
 
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "in_reduction", "linear")
-MAPPING: tuple[str, ...] = (
-    "map",
-    "copy",
-    "copyin",
-    "copyout",
-    "create",
-    "present",
-    "deviceptr",
-    "no_create",
-    "is_device_ptr",
-)
-MAPPING += ("pcopy", "pcopyin", "pcopyout", "pcreate", "present_or_copy", "present_or_copyin", "present_or_copyout")
+MAPPING: tuple[str, ...] = ("map", "copy", "copyin", "copyout", "create", "present", "deviceptr", "no_create")
+MAPPING += ("is_device_ptr", "has_device_addr", "pcopy", "pcopyin", "pcopyout", "pcreate")
+MAPPING += ("present_or_copy", "present_or_copyin", "present_or_copyout", "present_or_create")
 IMPLICIT = "implicit"
+
+Wanted = dict[Variable, dict[str, str]]  # for each copied variable, its clauses, each with its modifier
 
 
 def variables_in(b: Builder, items: list[str]) -> list[Variable]:
@@ -34,13 +29,14 @@ def variables_in(b: Builder, items: list[str]) -> list[Variable]:
     return [found for name in names if name and isinstance(found := scope.lookup(name), Variable)]
 
 
-def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]) -> dict[Variable, dict[str, str]]:
-    """For each copied variable, its clauses, each with its modifier."""
-    directive, scope = construct.directive, b.frame.scope
-    found: dict[Variable, dict[str, str]] = {}
+def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]) -> Wanted:
+    directive = region.directive
+    found: Wanted = {}
     for clause in directive.all(*_PRIVATISING):
         for variable in variables_in(b, clause.items):
             found.setdefault(variable, {})[clause.name.removeprefix("in_")] = clause.modifier.split(",")[-1]
+    if directive.has("concurrent"):
+        return found
     listed = {*found, *variables_in(b, directive.items("shared", *MAPPING))}
 
     def imply(variables: list[Variable], *clauses: str) -> None:
@@ -50,47 +46,92 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
 
     starts_work = region.thread or directive.has("task", "taskloop", "target", "kernels", "serial")
     if starts_work or (directive.api == "acc" and loops):
-        loops = [inner for inner in walk(construct.body) if isinstance(inner, Do) and inner.kind == "do"] + loops
+        loops = [*_counted_loops(directive, construct.body), *loops]
     transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action)) if starts_work else ()
     imply(variables_in(b, [name for each in transfers for name in each.counters]), "private")
-    imply(variables_in(b, [loop.variable for loop in loops]), "lastprivate" if directive.has("simd") else "private")
+    counters = variables_in(b, [loop.variable for loop in loops if loop.kind == "do"])
+    imply(counters, "lastprivate" if directive.has("simd") else "private")
     if not (starts_work or loops):
         return found
     default = directive.argument("default")
-    if (
-        directive.api == "omp"
-        and default in (None, "shared", "none")
-        and not directive.has("task", "taskloop", "target")
-    ):
-        return found
-    effects = effects_of(construct.body, scope)
-    # What only a callee names is out of the construct's reach.
-    text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
-    written = [variable for variable, _ in effects.writes if _declared_outside(b, variable) and variable.name in text]
-    used = written + [v for v in effects.reads if _declared_outside(b, v) and v.name in text and v.symbol.type]
     if default in ("private", "firstprivate"):
-        imply(used, default)
+        imply(_used(b, construct), default)
     elif directive.has("task", "taskloop") and not default:
         teams = [outer for outer in b.regions if outer.thread and not outer.orphaned]
-        imply([v for v in used if _task_copies(b, v, teams[-1] if teams else None)], "firstprivate")
-    elif directive.api == "acc" and (loops or starts_work):
+        imply([v for v in _used(b, construct) if _task_copies(b, v, teams[-1] if teams else None)], "firstprivate")
+    elif directive.api == "acc":
         resident = [item for outer in b.regions for item in outer.directive.items("reduction", *MAPPING)]
-        scalars = [v for v in written if v.scalar and v not in variables_in(b, resident)]
+        scalars = [v for v in _written(b, construct) if v.scalar and v not in variables_in(b, resident)]
         in_kernels = any(outer.directive.has("kernels") for outer in (*b.regions, region))
-        if region.loops or directive.has("loop") or not in_kernels:
+        if directive.has("loop") or not in_kernels:
             imply(scalars, "firstprivate", *(["lastprivate"] if in_kernels else []))
-    elif directive.leaves == ("target",) and "tofrom" not in (directive.argument("defaultmap") or ""):
-        imply([v for v in written if v.scalar and not v.has("allocatable", "pointer")], "firstprivate")
+    elif directive.leaves == ("target",):
+        imply([v for v in _written(b, construct) if _device_copies(directive, v)], "firstprivate")
     return found
 
 
-def _declared_outside(b: Builder, variable: Variable) -> bool:
-    return b.frame.scope.lookup(variable.name) is variable
+def copied_to_device(b: Builder, construct: Construct, inner: Wanted) -> Wanted:
+    """What the `target` of a combined construct copies once, for all of its teams and threads to share."""
+    directive = construct.directive
+    if not directive.has("target") or len(directive.leaves) == 1:
+        return {}
+    listed = {*inner, *variables_in(b, directive.items(*MAPPING))}
+    copied = (v for v in _written(b, construct) if v not in listed and _device_copies(directive, v))
+    return {variable: {"firstprivate": "", IMPLICIT: ""} for variable in copied}
+
+
+def _counted_loops(directive: Directive, body: Body) -> Iterator[Do]:
+    """The loops whose variable is private to the construct: in OpenMP, not those of a directive further in."""
+    for statement in body:
+        inside = nested(statement)
+        if isinstance(statement, Do):
+            yield statement
+        elif isinstance(statement, Construct) and directive.api == statement.directive.api == "omp":
+            kept = statement.directive.items("lastprivate", "linear")
+            yield from (loop for loop in _counted_loops(directive, inside) if loop.variable not in kept)
+            continue
+        yield from _counted_loops(directive, inside)
+
+
+def _is_named(b: Builder, construct: Construct, variables: list[Variable]) -> list[Variable]:
+    """What only a callee names is out of the construct's reach."""
+    scope = b.frame.scope
+    text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
+    return [variable for variable in variables if variable.name in text and scope.lookup(variable.name) is variable]
+
+
+def _written(b: Builder, construct: Construct) -> list[Variable]:
+    return _is_named(b, construct, [variable for variable, _ in effects_of(construct.body, b.frame.scope).writes])
+
+
+def _used(b: Builder, construct: Construct) -> list[Variable]:
+    read = [variable for variable in effects_of(construct.body, b.frame.scope).reads if variable.symbol.type]
+    return _written(b, construct) + _is_named(b, construct, read)
+
+
+def _device_copies(directive: Directive, variable: Variable) -> bool:
+    """Whether a variable that no clause names is firstprivate on a `target`, and not mapped."""
+    scalar = variable.scalar and variable.symbol.type != "character"
+    category = next((name for name in ("allocatable", "pointer") if variable.has(name)), "")
+    category = category or ("scalar" if scalar else "aggregate")
+    if variable.threadprivate or not variable.seen or _is_declared_target(variable):
+        return False
+    for clause in directive.all("defaultmap"):
+        behaviour, _, of = clause.argument.partition(":")
+        if of in ("", "all", category) and behaviour != "default":
+            return behaviour == "firstprivate"
+    return category == "scalar" and not variable.has("target")
+
+
+def _is_declared_target(variable: Variable) -> bool:
+    directives = (line.directive for line in variable.scope.unit.specification if line.directive)
+    names = {item for each in directives if each.has("declare target") for c in each.clauses for item in c.items}
+    return not names.isdisjoint((variable.name, variable.symbol.common))
 
 
 def _task_copies(b: Builder, declared: Variable, team: Region | None) -> bool:
     """A task shares what its whole team shares, and copies the rest."""
     variable = b.view(declared).variable
     if team is None or (b.frame.caller and not declared.static and b.frame.regions == b.regions):
-        return not declared.static
+        return not (declared.static and variable.static)
     return team in variable.regions

@@ -1,0 +1,80 @@
+"""An update that reads under one atomic or lock and writes under another has no race, but loses what came between."""
+
+from psybuild.fortran.statements import If, Statement, walk
+from psybuild.program.names import Variable
+from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.verify.checks import teams
+from psybuild.verify.checks.results import Results, cite, name_of
+from psybuild.verify.dependence.overlap import collide, other_side, same_storage
+from psybuild.verify.dependence.solver import Answer
+from psybuild.verify.dependence.terms import differ, term
+from psybuild.verify.model.graph import Access, Graph, Node, Region
+
+
+def check_split_updates(graph: Graph, results: Results) -> None:
+    if not any(x.directive.has("atomic") for x in graph.regions) and not any(n.context.locks for n in graph.nodes):
+        return
+    guarded = [a for node in graph.nodes for a in node.accesses if not a.copy and _is_guarded(a)]
+    for read in (access for access in guarded if not access.write and not access.update):
+        writes = [a for a in guarded if a.write and a.node.order > read.node.order and same_storage(read, a)]
+        if writes and (region := _concurrent(graph, read)):
+            _check(graph, results, region, read, [each for each in writes if region in each.node.context.regions])
+
+
+def _is_guarded(access: Access) -> bool:
+    return any(not lock.name.startswith("ordered") for lock in access.locks)
+
+
+def _concurrent(graph: Graph, access: Access) -> Region | None:
+    """The innermost construct that runs the access many times at once."""
+    for region in reversed(access.node.context.regions):
+        replicates = region.thread and teams.unit_of(access.node, region) is None
+        if (region.loops or replicates) and region.shares(access) and teams.is_concurrent(graph, region):
+            return region
+    return None
+
+
+def _check(graph: Graph, results: Results, region: Region, read: Access, writes: list[Access]) -> None:
+    """Follow the value that was read through the statements after it."""
+    carriers: set[Variable] = set()
+    steered: set[Statement] = set()
+    held = read.node.context.locks
+    for node in graph.nodes[read.node.order : max((each.node.order + 1 for each in writes), default=0)]:
+        held &= node.context.locks
+        carries = node is read.node or any(not a.write and a.variable in carriers for a in node.accesses)
+        for write in (each for each in writes if each.node is node and not held and not each.update):
+            if carries or (node.statement in steered and not write.constant and not _reads_again(graph, write)):
+                _report(results, region, read, write, carries)
+        written = [access for access in node.accesses if access.write and access.variable is not read.variable]
+        if carries:
+            carriers.update(access.variable for access in written)
+            steered.update(walk((node.statement,)) if isinstance(node.statement, If) else ())
+        else:
+            carriers -= {a.variable for a in written if a.variable.scalar and _always_follows(read.node, node)}
+
+
+def _always_follows(first: Node, second: Node) -> bool:
+    return (first.context.guards, first.context.loops) == (second.context.guards, second.context.loops)
+
+
+def _reads_again(graph: Graph, write: Access) -> bool:
+    """Whether the test is made once more with the lock held."""
+    for node in reversed(graph.nodes[: write.node.order + 1]):
+        if any(not access.write and same_storage(access, write) for access in node.accesses):
+            return node is write.node or bool(node.context.locks & write.node.context.locks)
+        if not node.context.locks & write.node.context.locks:
+            break
+    return False
+
+
+def _report(results: Results, region: Region, read: Access, write: Access, computed: bool) -> None:
+    thread = region.team.thread if region.team else None
+    same = region.outer.indices - {thread}
+    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    given = [differ(other_side(term(thread), same), term(thread))] if thread and not apart else []
+    if answer := collide(write, read, same, given, apart, locked=False):
+        name = name_of(write)
+        message = f"'{name}' is read in one protected step and written in another, so an update between them is lost"
+        fix = "make it one atomic update, or hold one lock across both"
+        verdict = VIOLATION if computed and answer == Answer.CERTAIN else NOT_PROVEN
+        results.add("split-update", verdict, write.node.line, name, message, fix, region.anchor, cite(read))

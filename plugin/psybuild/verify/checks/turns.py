@@ -1,0 +1,48 @@
+"""Accesses that need no lock, because the threads take them in turn."""
+
+from psybuild.verify.checks import teams
+from psybuild.verify.dependence.terms import Term, at_least
+from psybuild.verify.model.graph import Access, Graph, Loop, Region
+
+
+def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:
+    """What one iteration does up to the end of its `ordered` block comes before the blocks of the later ones."""
+    if len(apart) != 1 or not loop.directive.all("ordered") or loop.directive.has("distribute", "simd"):
+        return []
+    blocks = [inner for inner in loop.inner if inner.directive.has("ordered")]
+    if len(blocks) != 1 or blocks[0].outer.loops[-1:] != loop.loops or blocks[0].outer.regions[-1] is not loop:
+        return []
+    if not set(blocks[0].outer.guards) <= set(first.node.context.guards) & set(second.node.context.guards):
+        return []  # an iteration may skip its block
+    (ours, theirs), start, end = apart[0], blocks[0].entry.order, blocks[0].exit.order
+    given = [at_least(ours, theirs)] if first.node.order <= end and second.node.order >= start else []
+    return given + ([at_least(theirs, ours)] if second.node.order <= end and first.node.order >= start else [])
+
+
+def are_kept_apart(team: Region, first: Access, second: Access) -> bool:
+    """Of two accesses that all the threads may reach: whether another check answers for them."""
+    if first is second:
+        return first.uniform
+    low, high = sorted((first.node.order, second.node.order))
+    return any(x.team is team and low < x.exit.order < high and teams.ends_with_barrier(x) for x in team.inner)
+
+
+def doubt_signalled(graph: Graph) -> None:
+    """A loop that waits for another thread's flag may be what orders the accesses after it."""
+    for region in (each for each in graph.regions if each.directive.has("atomic", "critical", "flush")):
+        loop = region.outer.loops[-1] if region.outer.loops else None
+        team = next((outer for outer in reversed(region.outer.regions) if outer.thread), None)
+        if loop is None or loop.variable or team is None or loop in team.outer.loops:
+            continue
+        if not _only_waits(graph, team, loop):
+            continue
+        entered = next(node for node in graph.inside(team) if node.enters is loop)
+        for access in graph.accesses(team):
+            context = access.node.context
+            follows = access.node.order > region.exit.order and loop not in context.loops
+            if follows and set(entered.context.guards) <= set(context.guards) and team.shares(access):
+                access.doubt = access.doubt or "the threads may take turns by a flag of their own"
+
+
+def _only_waits(graph: Graph, team: Region, loop: Loop) -> bool:
+    return not any(a.write and team.shares(a) and loop in a.node.context.loops for a in graph.accesses(team))
