@@ -1,8 +1,9 @@
 """Which routines of a file start asynchronous work, and which may leave it to their callers to wait."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+from psybuild.fortran.source import Line
 from psybuild.fortran.units import Unit
 from psybuild.program.intrinsics import NONBLOCKING, UNMODELLED_MPI
 from psybuild.program.names import Scope
@@ -11,29 +12,55 @@ _STARTS = re.compile(
     rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED_MPI.pattern}|acc_\w+_async)\(|%halo_exchange_start"
     r"|(?:read|write)\(.*,asynchronous="
 )
+_WAITS = re.compile(r"call(?:mpi|acc)_wait|%halo_exchange_finish")
 _CALLED = re.compile(r"call([\w$]+)")
 
 
 def starts_work(unit: Unit) -> bool:
     """Whether the routine's own text starts anything asynchronous."""
+    return any(map(_starts, unit.lines))
+
+
+def _starts(line: Line) -> bool:
+    directive = line.directive
+    if directive is None:
+        return bool(_STARTS.search(line.text))
+    offloads = directive.leaves[0].startswith("target") and directive.all("nowait")
+    return bool(directive.has("task") or directive.all("async", "nogroup") or offloads)
+
+
+def starters_among(routines: Iterable[Unit]) -> set[str]:
+    """The names of those that start asynchronous work, and of those that a callee may leave with some."""
+    routines = list(routines)
+    leaving = {routine.name for routine in routines if starts_work(routine)}
+    calls = {routine: _called(routine) for routine in routines} if leaving else {}
+    while True:
+        callers = [routine for routine, names in calls.items() if not leaving.isdisjoint(names)]
+        more = {each.name for each in callers if each.name not in leaving and _may_pass_on(each, leaving)}
+        if not more:
+            return leaving | {each.name for each in callers}
+        leaving |= more
+
+
+def _may_pass_on(caller: Unit, leaving: set[str]) -> bool:
+    """A guess from the text, to spare the callers of a whole exchange. If it is wrong, the caller is reported."""
+    callees = [each for each in caller.top.walk() if each.name in leaving & _called(caller)]
+    finished = callees and not any(_ends_open(each, leaving) for each in callees)
+    return not finished and _ends_open(caller, leaving)
+
+
+def _ends_open(unit: Unit, leaving: set[str]) -> bool:
+    """Whether a return, or the end, follows the start of some work with no wait between."""
+    started = False
     for line in unit.lines:
         directive = line.directive
-        if directive is None and _STARTS.search(line.text):
-            return True
-        if directive and (directive.has("task") or directive.all("async", "nogroup")):
-            return True
-        if directive and directive.leaves[0].startswith("target") and directive.all("nowait"):
-            return True
-    return False
-
-
-def starters_among(routines: Sequence[Unit]) -> set[str]:
-    """The names of those that start asynchronous work, themselves or through the others."""
-    found = {routine.name for routine in routines if starts_work(routine)}
-    calls = {routine: _called(routine) for routine in routines} if found else {}
-    while more := {routine.name for routine, names in calls.items() if not found.isdisjoint(names)} - found:
-        found |= more
-    return found
+        if _starts(line) or not leaving.isdisjoint(_CALLED.findall(line.text)):
+            started = True
+        elif directive.has("wait", "taskwait") if directive else _WAITS.search(line.text):
+            started = False
+        elif started and line.text.endswith("return"):
+            break
+    return started
 
 
 def may_wait_for_others(unit: Unit) -> bool:
@@ -47,7 +74,8 @@ def is_followed_into_callers(routine: Scope) -> bool:
     unit, program = routine.unit, routine.program
     if unit.kind != "subroutine" or unit.entries or "recursive" in unit.prefix:
         return False
-    if not any(unit.name in _called(other) for other in program.own) or program.summary(routine).recursive:
+    callers = {other.name for other in program.own if unit.name in _called(other)}
+    if not callers or not callers <= starters_among(program.own) or program.summary(routine).recursive:
         return False
     passed = re.compile(rf"[(,=>:]{re.escape(unit.name)}(?![\w$])|^procedure{re.escape(unit.name)}$")
     for other in program.own:

@@ -19,7 +19,7 @@ _NO_QUEUE = Term(-1)  # `async` with no argument
 
 def find_events(graph: Graph) -> Events:
     events = Events()
-    for region in graph.regions:
+    for region in (region for region in graph.regions if not region.implied):
         (_openacc if region.directive.api == "acc" else _openmp)(graph, events, region)
     for node in graph.nodes:
         if node.call and node.call.callee.library:
@@ -34,7 +34,7 @@ def find_events(graph: Graph) -> Events:
 def _in_flight(graph: Graph, region: Region) -> list[Access]:
     """Its private copies are its own, and a device gets its scalars by value."""
     device = not region.directive.has("task", "taskloop")
-    own = {region, *(outer for outer in region.outer.regions if outer.entry.statement is region.entry.statement)}
+    own = {region, *(outer for outer in region.outer.regions[-1:] if outer.implied)}
     accesses = [
         access for access in graph.accesses(region) if own.isdisjoint(access.variable.regions) or access.indirect
     ]
@@ -85,7 +85,7 @@ def _openacc(graph: Graph, events: Events, region: Region) -> None:
 def parent_task(region: Region) -> Region | None:
     """`taskwait` and `depend` relate only the children of one task."""
     owners = (r for r in reversed(region.outer.regions) if r.thread or r.directive.has("task", "target"))
-    return next(owners, None)
+    return next((owner for owner in owners if not owner.implied), None)
 
 
 def _openmp(graph: Graph, events: Events, region: Region) -> None:

@@ -1,7 +1,8 @@
 """What every thread of a team does alike: storing one value, and adding the same terms to a reduction."""
 
 from psybuild.fortran.expressions import references
-from psybuild.fortran.statements import Assign, Statement, expressions
+from psybuild.fortran.statements import Assign, Call, If, Statement, expressions, walk
+from psybuild.program.expression_types import type_of
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
@@ -39,6 +40,7 @@ def _check_team(graph: Graph, results: Results, team: Region) -> None:
             _check_share(results, team, write)
         elif _stores_once(team, write) and possible(*node.context.conditions):
             write.uniform = True
+            _excuse_report(graph, write)
             if write.variable not in reported:
                 _report_store(results, team, write)
             reported.add(write.variable)
@@ -73,6 +75,17 @@ def _stores_once(team: Region, write: Access) -> bool:
     counters = {loop.counter for loop in write.node.context.loops[len(team.outer.loops) :]}
     moves = all(any(counter in x.indices for _, x in write.subscripts) for counter in counters)
     return (moves or bool(write.constant)) and not (write.lock or write.reshapes or teams.caller_may_own(write, team))
+
+
+def _excuse_report(graph: Graph, store: Access) -> None:
+    """An error code that is stored and then handed over with a message is one fault, whatever the callee does to it."""
+    branches = (
+        branch for x in walk(graph.scope.unit.body) if isinstance(x, If) for branch in (x.then, x.otherwise) if branch
+    )
+    call = next((branch[-1] for branch in branches if store.node.statement in branch), None)
+    if isinstance(call, Call) and any(type_of(x, graph.scope).type == "character" for x in call.callee.args):
+        for access in (a for node in graph.nodes if node.line == call.line for a in node.accesses):
+            access.failing |= access.variable is store.variable
 
 
 def _report_store(results: Results, team: Region, write: Access) -> None:

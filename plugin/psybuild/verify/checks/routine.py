@@ -39,7 +39,7 @@ def check_routine(
     new_directives: Mapping[int, bool],
     overlaps: Sequence[Overlap] = (),
 ) -> None:
-    """`starters` names the routines of the file that start asynchronous work."""
+    """`starters` names the routines of the file in which asynchronous work may be in flight."""
     unit = scope.unit
     if has_checks(unit, starters):
         graph = build_graph(scope, unit.name in starters or may_wait_for_others(unit), new_directives, overlaps)
@@ -76,5 +76,5 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     for region in graph.regions:
         holds_loops = any(inner.loops and region in inner.outer.regions for inner in graph.regions)
         works = region.thread or region.directive.has("kernels", "serial", "target", "sections")
-        if works and not region.via and (not holds_loops or region.anchor in results.verdicts):
+        if works and not (region.via or region.implied) and (not holds_loops or region.anchor in results.verdicts):
             results.checked(region.anchor, "orphaned work-sharing" if region.orphaned else region.directive.name)

@@ -2,7 +2,7 @@
 
 from psybuild.verify.checks import teams
 from psybuild.verify.dependence.terms import Term, at_least
-from psybuild.verify.model.graph import Access, Graph, Loop, Region
+from psybuild.verify.model.graph import Access, Graph, Region
 
 
 def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:
@@ -34,15 +34,12 @@ def doubt_signalled(graph: Graph) -> None:
         team = next((outer for outer in reversed(region.outer.regions) if outer.thread), None)
         if loop is None or loop.variable or team is None or loop in team.outer.loops:
             continue
-        if not _only_waits(graph, team, loop):
-            continue
+        stores = (a.node.context for a in graph.accesses(team) if a.write and team.shares(a))
+        if any(loop in each.loops and region not in each.regions for each in stores):
+            continue  # it does more than wait
         entered = next(node for node in graph.inside(team) if node.enters is loop)
         for access in graph.accesses(team):
             context = access.node.context
             follows = access.node.order > region.exit.order and loop not in context.loops
             if follows and set(entered.context.guards) <= set(context.guards) and team.shares(access):
                 access.doubt = access.doubt or "the threads may take turns by a flag of their own"
-
-
-def _only_waits(graph: Graph, team: Region, loop: Loop) -> bool:
-    return not any(a.write and team.shares(a) and loop in a.node.context.loops for a in graph.accesses(team))

@@ -63,7 +63,9 @@ def lower_construct(b: Builder, construct: Construct) -> None:
         with _inside(b, construct, region, wanted):
             b.lower(b, construct.body)
         return
-    with _inside(b, construct, _region(b, construct, Directive("omp", ("target",)), []), on_device):
+    device = _region(b, construct, Directive("omp", ("target",)), [])
+    device.implied = True
+    with _inside(b, construct, device, on_device):
         region.outer = b.context
         with _inside(b, construct, region, wanted):
             b.lower(b, construct.body)

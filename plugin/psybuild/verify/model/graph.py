@@ -183,6 +183,7 @@ class Region:
     new: bool = False  # the original has no such directive
     runs: bool = False  # it is reached only if its loop has an iteration
     via: str = ""
+    implied: bool = False  # only holds what the `target` of the combined construct inside it copies
     doubted: bool = False  # something in it is not modelled, and may be just what makes it right
     in_main_program: bool = False  # or in a callee that is walked for it
     nest: tuple[Do, ...] = ()  # the statements of its loops
