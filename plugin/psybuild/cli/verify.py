@@ -7,8 +7,9 @@ import sys
 from dataclasses import dataclass, replace
 from functools import partial
 
+from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Verification
 from psybuild.records.origins import Origins, Place
 from psybuild.toolchain.compiler import identify, split_words
 from psybuild.toolchain.flags import Flags, understand
@@ -24,6 +25,7 @@ class _Source:
     text: str
     fixed: bool
     origins: Origins | None = None
+    written: str = ""  # before the C preprocessor, if that ran
 
     def place(self, line: int) -> Place:
         found = self.origins and self.origins.place(line)
@@ -46,21 +48,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from psybuild.verify import render
+
+    files = list(dict.fromkeys(args.files))
+    seen: dict[str, set[object]] = {file: set() for file in files}
+    sources = _read_all(files, args, (OPENMP,))
+    verifications = _verify(sources, args, (OPENMP,), seen)
+    complete = len(verifications) == len(files)
+    for macros in other_builds([source.written for source in sources], args.macros) if complete else ():
+        others = _read_all(files, args, macros)
+        more = _verify(others, args, macros, seen)
+        verifications, complete = verifications + more, complete and len(more) == len(files)
+    if verifications and not args.quiet:
+        print(f"psybuild: {render.totals(*verifications)}")
+    if not complete:
+        return UsageError.exit_status
+    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+
+
+def _read_all(files: list[str], args: argparse.Namespace, macros: tuple[str, ...]) -> list[_Source]:
+    sources = []
+    for file in files:
+        try:
+            sources.append(_read(file, args, macros))
+        except UsageError as error:
+            print(error, file=sys.stderr)
+    return sources
+
+
+def _verify(
+    sources: list[_Source], args: argparse.Namespace, macros: tuple[str, ...], seen: dict[str, set[object]]
+) -> list[Verification]:
+    """Check one build of the files, and print what no earlier build has shown."""
     from psybuild.program.build import Texts
     from psybuild.verify import render
     from psybuild.verify.api import OriginalError, verify_text
 
-    files = list(dict.fromkeys(args.files))
-    original = _read(args.original, args) if args.original else None
-    sources, verifications = [], []
-    for file in files:
-        try:
-            sources.append(_read(file, args))
-        except UsageError as error:
-            print(error, file=sys.stderr)
+    original = _read(args.original, args, macros) if args.original else None
+    verifications = []
     build = Texts({source.file: (source.text, source.fixed) for source in sources}).build()
     for source in sources:
-        before = original if source.file == files[0] else None
+        before = original if source.file == args.files[0] else None
         where = partial(_place, source, before)
         try:
             found = verify_text(
@@ -75,23 +103,20 @@ def run(args: argparse.Namespace) -> int:
             place = where(error.line or 0, isinstance(error, OriginalError))
             print(UsageError(error.message, place.file, place.line), file=sys.stderr)
             continue
+        found = unseen_part(found, where, seen[source.file])
         verifications.append(found)
         lines = [line for finding in found.findings for line in render.finding_lines(finding, where)]
         lines += render.detail_lines(found, where) if args.verbose else ()
         for line in render.routine_lines(found, where) if args.quiet else lines:
             print(line)
-    if verifications and not args.quiet:
-        print(f"psybuild: {render.totals(*verifications)}")
-    if len(verifications) < len(files):
-        return UsageError.exit_status
-    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+    return verifications
 
 
 def _place(source: _Source, original: _Source | None, line: int, in_original: bool) -> Place:
     return (original if in_original and original else source).place(line)
 
 
-def _read(file: str, args: argparse.Namespace) -> _Source:
+def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Source:
     """A compiler is needed only for a file that has something to preprocess."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
@@ -103,8 +128,7 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
     cpp = bool(_CPP.search(source.text) or (args.macros and Flags().needs_cpp(file)))
     if not cpp and not _INCLUDE.search(source.text):
         return source
-    # `!$` lines count as code, so the text is that of a build with OpenMP.
-    words = (*(f"-D{macro}" for macro in ("_OPENMP=201511", *args.macros)), *(f"-I{each}" for each in args.includes))
+    words = (*(f"-D{macro}" for macro in (*macros, *args.macros)), *(f"-I{each}" for each in args.includes))
     flags, path = replace(understand(words), cpp=cpp, width=None), os.path.abspath(file)
     try:
         done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
@@ -112,4 +136,5 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
         if cpp:
             raise UsageError(error.message, error.file or file, error.line) from None
         return source  # whatever the included file could decide is then not proven
-    return _Source(file, done.text.decode(errors="replace"), done.fixed, done.origins)
+    text = as_compiled(done.text.decode(errors="replace"), macros)
+    return _Source(file, text, done.fixed, done.origins, source.text if cpp else "")

@@ -11,7 +11,8 @@ NOTE = "note"
 CHECKS: dict[str, str] = {
     "carried-dependence": "one iteration of a shared-out loop uses an element that another writes",
     "shared-variable": "every iteration of a shared-out loop writes one shared scalar or scratch array",
-    "same-value-write": "threads store the same constant in one shared variable with no synchronisation",
+    "same-value-write": "threads store the same value in one shared variable with no synchronisation",
+    "split-update": "an update reads under one atomic or lock, and writes under another",
     "shared-update": "every thread of a region writes shared data outside any work-sharing",
     "pointer-alias": "two names that may share storage are used by different threads",
     "callee-state": "a procedure called in parallel writes module, common or saved data",

@@ -6,7 +6,7 @@ from psybuild.verify.checks.consumers import Reporter, covering_wait, dump, live
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.model.graph import Graph, Node
+from psybuild.verify.model.graph import Access, Graph, Node
 
 
 def anchor_of_work(operation: Operation) -> int:
@@ -21,7 +21,8 @@ def check_return(
 ) -> None:
     unit = graph.scope.unit
     internal = unit.host is not None and unit.host.kind not in ("module", "submodule")
-    if state and (internal or not callers_unaware) and is_followed_into_callers(graph.scope):
+    followed = state and (internal or not callers_unaware) and is_followed_into_callers(graph.scope)
+    if followed:
         state = {flight: known for flight, known in state.items() if _uses_locals(graph, flight.operation)}
     if unit.kind == "program":  # its end is a barrier
         state = {flight: known for flight, known in state.items() if not flight.operation.has_one_thread}
@@ -37,7 +38,8 @@ def check_return(
         for other in operations:
             reporter.covered[other] = Answer.CERTAIN if sure else Answer.PERHAPS
             results.taint(anchor_of_work(other), VIOLATION if sure else NOT_PROVEN)
-        access = next((access for access in operation.accesses if access.write), operation.accesses[0])
+        written = [access for access in operation.accesses if access.write]
+        access = (written or operation.accesses)[0] if not followed else _uses_locals(graph, operation)[0]
         message = f"'{unit.name}' returns while {operation.what} may still be using {access.text}"
         fix = f"put {covering_wait(operations)} before this {'end' if node is graph.nodes[-1] else 'return'}"
         if not sure:
@@ -55,10 +57,10 @@ def check_return(
         )
 
 
-def _uses_locals(graph: Graph, operation: Operation) -> bool:
+def _uses_locals(graph: Graph, operation: Operation) -> list[Access]:
     """Those of a host outlive the call."""
-    local = (a.variable for a in operation.accesses if a.variable.kind == "local" and not a.indirect)
-    return any(variable.scope.unit is graph.scope.unit for variable in local)
+    local = (access for access in operation.accesses if access.variable.kind == "local" and not access.indirect)
+    return [access for access in local if access.variable.scope.unit is graph.scope.unit]
 
 
 def _caller_may_wait(graph: Graph, events: Events, operation: Operation) -> bool:

@@ -132,6 +132,8 @@ ATTRIBUTES = words("""
     dimension allocatable pointer target save intent optional external intrinsic value volatile asynchronous
     contiguous protected public private codimension bind parameter automatic static class data equivalence cray
 """)
+# A compiler's own directives only steer its optimiser, but for these, which start threads.
+_THREADING = re.compile(r"\$cuf|(?:dir|dec)\$\s*parallel\b")
 
 
 @lru_cache(maxsize=4096)
@@ -173,8 +175,9 @@ def _keeps_gangs(variant: Directive) -> bool:
 
 
 def refused_declarations(unit: Unit) -> list[tuple[int, str]]:
-    """The directives of a specification part that are not modelled, such as one that sends calls elsewhere."""
-    return [(line.number, why) for line in unit.specification if line.directive and (why := refusal(line.directive))]
+    """The directives that are no part of the body and are not modelled, such as one that sends calls elsewhere."""
+    found = [(line.number, why) for line in unit.specification if line.directive and (why := refusal(line.directive))]
+    return found + [(line.number, f"'!{line.pragma}'") for line in unit.pragmas if _THREADING.match(line.pragma)]
 
 
 def refused_attributes(attributes: set[str]) -> list[str]:

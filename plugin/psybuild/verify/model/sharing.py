@@ -36,6 +36,7 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
         for variable in variables_in(b, clause.items):
             found.setdefault(variable, {})[clause.name.removeprefix("in_")] = clause.modifier.split(",")[-1]
     if directive.has("concurrent"):
+        b.privatised.update(_written(b, construct))  # any of them may be scratch
         return found
     listed = {*found, *variables_in(b, directive.items("shared", *MAPPING))}
 
