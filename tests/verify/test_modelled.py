@@ -93,6 +93,21 @@ def test_a_statement_outside_the_table_is_not_proven(statement):
     assert_refused(program(f"!$omp parallel do\ndo i = 1, n\n{statement}\nend do"))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "!$omp parallel do collapse(2)\ndo j = 1, m\nt = b(j)\ndo i = 1, n\nu(i, j) = t\nend do\nend do",
+        "!$omp parallel do simd\ndo i = 1, n\n!$omp critical\ns = s + 1\n!$omp end critical\nend do",
+        "!$omp parallel\n!$omp single\n!$omp task in_reduction(+:s)\ns = s + 1\n!$omp end task\n!$omp end single\n"
+        "!$omp end parallel",
+        "call acc_memcpy_from_device_async(a, k, 4, 1)",
+        "call mpi_isendrecv_replace(a, n, 0, 0, 0, 0, 0, 0, k, j)",
+    ],
+)
+def test_a_placement_or_a_call_outside_the_model_is_not_proven(body):
+    assert_refused(program(body))
+
+
 def test_asynchronous_input_is_not_proven():
     assert_refused(program("read (10, asynchronous='yes') a\ns = a(1)\nwait (10)"))
 

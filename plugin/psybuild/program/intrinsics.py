@@ -92,7 +92,10 @@ _TRANSFERS = {
 }
 NONBLOCKING = {f"mpi_i{name}": f"{roles}ww" for name, roles in _TRANSFERS.items()}
 _ROLES = {f"mpi_{name}": f"{roles}w" for name, roles in _TRANSFERS.items()} | NONBLOCKING | _SUBROUTINES
-UNMODELLED_MPI = re.compile(r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate)|file_i\w+|ineighbor_allgatherv|imrecv)")
+UNMODELLED_MPI = re.compile(
+    r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap|file_i\w+"
+    r"|file_\w+_begin|ineighbor_allgatherv|imrecv|isendrecv(?:_replace)?)"
+)
 # OpenACC's routines that do what a directive does: its name, and the clause.
 _ACC_MOVES = {
     **dict.fromkeys(("copyin", "pcopyin", "present_or_copyin"), ("enter data", "copyin")),

@@ -1,24 +1,50 @@
 """Whether the buffer of a nonblocking MPI call is contiguous."""
 
-from psybuild.fortran.expressions import ONE, Expr, Literal, Range, Ref, show
+from psybuild.fortran.expressions import ONE, Expr, Keyword, Literal, Op, Range, Ref, show, value_of
+from psybuild.fortran.statements import Call
 from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.intrinsics import role
 from psybuild.program.names import Scope, Variable
+from psybuild.program.passing import is_assumed_shape
+from psybuild.verify.checks.queues import Operation
+from psybuild.verify.checks.results import Results, verdict_of
 from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.model.graph import Access
+from psybuild.verify.model.graph import Graph
 
 
-def has_gaps(buffer: Access, scope: Scope) -> Answer:
-    """A whole array is taken to have none, though a pointer or an array of assumed shape may."""
-    ref = buffer.expr
-    base = scope.find(ref.name) if isinstance(ref, Ref) else None
-    if not isinstance(ref, Ref) or not isinstance(base, Variable):
+def check_buffers(graph: Graph, results: Results, operation: Operation) -> None:
+    """A buffer with gaps is passed as a copy, which is gone when the call returns."""
+    call = operation.node.statement
+    if operation.kind != "mpi" or operation.node.via or not isinstance(call, Call):
+        return
+    for position, arg in enumerate(call.callee.args):
+        is_buffer = role(call.callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "RW"
+        if is_buffer and (answer := _is_copied(buffer := value_of(arg), graph.scope)):
+            how = "is not" if answer == Answer.CERTAIN else "may not be"
+            message = f"{show(buffer)} {how} contiguous data, and a copy of it would not outlast {operation.what}"
+            fix = "pass an array that is declared contiguous, or a first element with a derived datatype"
+            name = buffer.name if isinstance(buffer, Ref) else ""
+            results.add("missing-wait", verdict_of(answer), operation.line, name, message, fix, operation.line)
+
+
+def _is_copied(buffer: Expr, scope: Scope) -> Answer:
+    if isinstance(buffer, Op):
+        return Answer.CERTAIN
+    base = scope.find(buffer.name) if isinstance(buffer, Ref) else None
+    if not isinstance(buffer, Ref) or not isinstance(base, Variable):
         return Answer.NEVER
-    shapes = [symbol.shape for symbol, _ in declarations_along(ref, base)]
-    outer = zip(ref.parts[:-1], shapes, strict=False)
-    if any(any(isinstance(x, Range) for x in part.args) if part.args else shape for part, shape in outer):
+    symbols = [symbol for symbol, _ in declarations_along(buffer, base)]
+    outer = zip(buffer.parts[:-1], symbols, strict=False)
+    if any(any(isinstance(x, Range) for x in part.args) if part.args else each.shape for part, each in outer):
         answer = Answer.CERTAIN  # one component of many elements
+    elif len(symbols) < len(buffer.parts):
+        answer = _of_section(buffer.parts[-1].args or (), (), scope)
     else:
-        answer = _of_section(ref.parts[-1].args or (), shapes[-1] if len(shapes) == len(ref.parts) else (), scope)
+        last = symbols[-1]
+        answer = _of_section(buffer.parts[-1].args or (), last.shape, scope)
+        free = "pointer" in last.attributes or (last is base.symbol and base.kind == "dummy" and is_assumed_shape(base))
+        if free and last.attributes.isdisjoint(("contiguous", "allocatable")) and type_of(buffer, scope).rank:
+            answer = max(answer, Answer.PERHAPS)
     # With `mpi_f08`, a library may take the section as it is.
     return min(answer, Answer.PERHAPS) if _uses_f08(scope) else answer
 

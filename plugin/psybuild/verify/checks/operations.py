@@ -70,7 +70,8 @@ def _openacc(graph: Graph, events: Events, region: Region) -> None:
     awaited = _values(region, "wait", "") or ([[]] if directive.has("wait") else [])
     for queues in awaited:
         covers = partial(names_any, tuple(Token("acc", (q,)) for q in queues)) if queues else partial(of_kind, "acc")
-        unsure = directive.has("wait") and any(value != Term(0) for values in _values(region, "if") for value in values)
+        computes = directive.has("parallel", "kernels", "serial")  # which waits even if it then runs on the host
+        unsure = not computes and any(value != Term(0) for values in _values(region, "if") for value in values)
         drain = Drain("acc wait", partial(perhaps, covers) if unsure else covers, region.line, own)
         events.drain(region.entry, drain)
     if own and not directive.has("wait"):

@@ -26,10 +26,14 @@ def _is_guarded(access: Access) -> bool:
 
 
 def _concurrent(graph: Graph, access: Access) -> Region | None:
-    """The innermost construct that runs the access many times at once."""
+    """The innermost construct that may run the access beside another of its kind."""
     for region in reversed(access.node.context.regions):
         replicates = region.thread and teams.unit_of(access.node, region) is None
-        if (region.loops or replicates) and region.shares(access) and teams.is_concurrent(graph, region):
+        if (
+            (region.loops or replicates or region.directive.has("sections", "task"))
+            and region.shares(access)
+            and teams.is_concurrent(graph, region)
+        ):
             return region
     return None
 
@@ -76,5 +80,6 @@ def _report(results: Results, region: Region, read: Access, write: Access, compu
         name = name_of(write)
         message = f"'{name}' is read in one protected step and written in another, so an update between them is lost"
         fix = "make it one atomic update, or hold one lock across both"
-        verdict = VIOLATION if computed and answer == Answer.CERTAIN else NOT_PROVEN
+        repeated = region.loops or not region.directive.has("sections", "task")  # or else another must update it too
+        verdict = VIOLATION if computed and repeated and answer == Answer.CERTAIN else NOT_PROVEN
         results.add("split-update", verdict, write.node.line, name, message, fix, region.anchor, cite(read))

@@ -2,12 +2,12 @@
 
 from psybuild.fortran.statements import Jump
 from psybuild.records.finding import NOT_PROVEN, Related
-from psybuild.verify.checks.buffers import has_gaps
+from psybuild.verify.checks.buffers import check_buffers
 from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, record_waits
 from psybuild.verify.checks.halos import depth_needed
 from psybuild.verify.checks.operations import find_events, queue_of
-from psybuild.verify.checks.queues import Flight, Knowledge, Operation, State, can_be, conditions, in_flight
-from psybuild.verify.checks.results import Results, name_of, verdict_of
+from psybuild.verify.checks.queues import Flight, Knowledge, State, can_be, conditions, in_flight
+from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.checks.returns import anchor_of_work, check_return
 from psybuild.verify.checks.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
@@ -27,7 +27,7 @@ def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
         results.checked(
             anchor_of_work(operation), operation.region.directive.name if operation.region else operation.what[4:]
         )
-        _check_contiguous(graph, results, operation)
+        check_buffers(graph, results, operation)
     states, reporter = in_flight(graph.nodes, events), Reporter(results, "missing-wait")
     for node in graph.nodes:
         state = states.get(node)
@@ -116,14 +116,3 @@ def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State
             results.add(
                 "missing-wait", NOT_PROVEN, node.line, name, message, fix, anchor_of_work(operation), dump([operation])
             )
-
-
-def _check_contiguous(graph: Graph, results: Results, operation: Operation) -> None:
-    """A buffer with gaps is passed as a copy, which is gone when the call returns."""
-    for buffer in operation.accesses[:-1] if operation.kind == "mpi" and not operation.node.via else ():
-        if answer := has_gaps(buffer, graph.scope):
-            name, may = name_of(buffer), "is" if answer == Answer.CERTAIN else "may be"
-            message = f"{buffer.text} {may} not contiguous, so {operation.what} {may} left using a temporary copy"
-            message = message.replace("may be not", "may not be")
-            fix = "pass a contiguous array, or its first element with a derived datatype"
-            results.add("missing-wait", verdict_of(answer), operation.line, name, message, fix, operation.line)

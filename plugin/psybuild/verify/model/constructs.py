@@ -16,7 +16,7 @@ from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.copies import copy_out, make_copies
 from psybuild.verify.model.exclusion import locks_after, locks_within, protect_atomic
 from psybuild.verify.model.graph import Loop, Region
-from psybuild.verify.model.modelled import refusal
+from psybuild.verify.model.modelled import misplacement, refusal
 from psybuild.verify.model.operators import TEAM_SIZE
 from psybuild.verify.model.sharing import Wanted, copied_to_device, privatised, variables_in
 from psybuild.verify.model.spellings import locality_of, unfolded
@@ -100,6 +100,8 @@ def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) ->
     region.entry = b.emit()
     region.entry.unmodelled = refusal(directive)
     region.doubted = bool(region.entry.unmodelled)
+    if not region.doubted:
+        region.entry.unmodelled = misplacement(directive, [each.directive for each in b.regions], region.nest)
     b.graph.regions.append(region)
     guards, locks, outer = b.path.guards, b.path.locks, b.regions
     for each in outer:

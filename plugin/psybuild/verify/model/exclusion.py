@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from psybuild.fortran.expressions import Expr, children
 from psybuild.fortran.statements import Assign, Body, nested
 from psybuild.verify.dependence.terms import Term, term
 from psybuild.verify.model.builder import Builder
@@ -52,7 +53,14 @@ def protect_atomic(b: Builder, region: Region, body: Body) -> None:
         # In a capture, one statement only copies the atomic variable.
         copied = [statement.value for statement in assignments if directive.all("capture")]
         places = [x.target for x in assignments if x.target in copied] or [x.target for x in assignments]
+    # The rest of the expression is no part of the atomic step.
+    allowed = 0 if directive.all("write") else 1
+    again = [place for place in places if any(_count(place, x.value) > allowed for x in assignments)]
     for node in b.graph.nodes[region.entry.order :]:
         for access in node.accesses:
-            if access.expr in places and (access.write or not directive.all("write")):
+            if access.expr in places and (access.write or access.expr not in again):
                 access.lock = Lock("atomic")
+
+
+def _count(part: Expr, whole: Expr) -> int:
+    return 1 if part == whole else sum(_count(part, child) for child in children(whole))

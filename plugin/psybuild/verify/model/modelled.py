@@ -4,9 +4,11 @@ A form belongs here if the checks know its effect, or if it has none on which ac
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.statements import Do, Label
 from psybuild.fortran.text import split, words
 from psybuild.fortran.units import Unit
 
@@ -155,6 +157,21 @@ def refusal(directive: Directive) -> str:
         return "the 'linear' clause with 'collapse'"
     if by_device and directive.all("gang") and not all(map(_keeps_gangs, directive.by_device())):
         return "a loop that only some device types share among gangs"
+    return ""
+
+
+def misplacement(directive: Directive, around: Sequence[Directive], nest: Sequence[Do]) -> str:
+    """The same for a directive that is modelled, but not inside these others or on these loops."""
+    if any(not loop.variable for loop in nest):
+        return "a shared-out loop with no count"
+    if any(sum(not isinstance(each, Label) for each in loop.body) > 1 for loop in nest[:-1]):
+        return "code between the loops of a collapsed nest"
+    if directive.api == "omp" and any(each.has("simd") for each in around):
+        allowed = directive.leaves in (("simd",), ("loop",), ("atomic",), ("nothing",)) or directive.all("simd")
+        return "" if allowed else f"'{directive.name}' in a simd loop"
+    gathered = {item for each in around for item in each.items("task_reduction", "reduction")}
+    if any(each.has("parallel") for each in around) and not gathered.issuperset(directive.items("in_reduction")):
+        return "'in_reduction' with no reduction around it"
     return ""
 
 

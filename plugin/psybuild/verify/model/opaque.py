@@ -85,7 +85,8 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         node.ordered = ordered and f"'{b.frame.scope.unit.name}' {ordered}"
         if node.unseen:
             b.forget_reachable()
-        node.unmodelled = f"'{name}'" if intrinsics.UNMODELLED_MPI.fullmatch(name) else ""
+        queued = name.startswith("acc_") and name.endswith("_async") and not callee.library
+        node.unmodelled = f"'{name}'" if queued or intrinsics.UNMODELLED_MPI.fullmatch(name) else ""
     if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         owners = [term(region.thread) for region in lock.variable.regions if region.thread]
         held = {
