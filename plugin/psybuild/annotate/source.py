@@ -103,6 +103,7 @@ class Source:
         """The file as it is if the procedures of these names are pure."""
         if (pure, hopeful) not in self._programs:
             made = self._programs[pure, hopeful] = Program(self.units, self.build, self.file)
+            made.facts = self.build.facts(self.file)
             if pure or hopeful:
                 made.is_promised_pure = lambda name: matches(pure, [name]) or (hopeful and name in self.hoped)
         return self._programs[pure, hopeful]

@@ -78,7 +78,7 @@ def with_findings(record: Record, findings: Findings, waivers: list[Waiver]) -> 
             return record.origins.place(line or 0) if in_original else record.original(name, line or 0)
 
         for finding in found:
-            covering = [waiver for waiver in waivers if _covers(waiver, finding)]
+            covering = [waiver for waiver in waivers if waiver.covers(finding)]
             used.update(map(identity, covering))
             recorded.append(
                 RecordedFinding(
@@ -96,8 +96,3 @@ def with_findings(record: Record, findings: Findings, waivers: list[Waiver]) -> 
                 )
             )
     return replace(record, verified=True, findings=tuple(recorded)), sorted(used)
-
-
-def _covers(waiver: Waiver, finding: Finding) -> bool:
-    pairs = ((waiver.check, finding.check), (waiver.routine, finding.routine), (waiver.variable, finding.variable))
-    return all(wanted.lower() in ("", actual.lower()) for wanted, actual in pairs)

@@ -3,9 +3,11 @@
 Nothing that reads Fortran is imported until an answer must be worked out anew.
 """
 
+import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ from psybuild.build.sources import Source
 from psybuild.cache.digests import ABSENT, digest_of
 from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
+from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
     from psybuild.build.workspace import Workspace
@@ -115,6 +118,10 @@ class WholeProgram:
             return ABSENT
         if kind == "rules":
             return digest_of([repr(job.rules), bool(job.script)]) if job else ABSENT
+        if kind == "facts":
+            about = self.sources.get(subject)
+            facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
+            return json.dumps([astuple(each) for each in facts])
         if kind == "defining":
             with suppress(PsybuildError):
                 source = library.find_definition(subject)
@@ -161,6 +168,7 @@ def describe(question: str) -> str:
         "overlaps": f"which arguments of '{name}' its callers overlap",
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",
     }
     return nouns.get(kind, "the build's call graph")

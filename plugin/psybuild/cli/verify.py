@@ -8,13 +8,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
+from psybuild.sites.entries import Entries
+from psybuild.sites.facts import facts_about
+from psybuild.sites.settings import Settings, Waiver
+from psybuild.sites.site import load_site
 from psybuild.toolchain.compiler import identify, split_words
 from psybuild.toolchain.flags import Flags, understand
 from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
 
 _CPP = re.compile(r"^(?! {5}#)[ \t]*#[ \t]*(?:if|define|include)", re.M)
+_LAST = likeliest_first(NOTE, "")
 _INCLUDE = re.compile(r"""^[ \t]*include[ \t]*['"]""", re.I | re.M)
 
 
@@ -24,6 +29,11 @@ class _Source:
     text: str
     fixed: bool
     origins: Origins | None = None
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """As a site's entries match them."""
+        return os.path.relpath(self.file), os.path.abspath(self.file)
 
     def place(self, line: int) -> Place:
         found = self.origins and self.origins.place(line)
@@ -37,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="Fortran; the files see each other's modules and procedures")
     add("--original", metavar="FILE", help="what the first FILE was generated from, to compare meaning")
     add("--strict", action="store_true", help="also fail if anything is not proven")
+    add("--site", help="take this site's waivers and facts")
     add("--fc", metavar="CMD", default="", help="the compiler that preprocesses (default: $FC, then gfortran)")
     add("-D", metavar="MACRO", dest="macros", action="append", default=[], help="define a macro")
     add("-I", metavar="DIR", dest="includes", action="append", default=[], help="look here for included files")
@@ -58,7 +69,14 @@ def run(args: argparse.Namespace) -> int:
             sources.append(_read(file, args))
         except UsageError as error:
             print(error, file=sys.stderr)
-    build = Texts({source.file: (source.text, source.fixed) for source in sources}).build()
+    settings = (
+        load_site(args.site, [os.getcwd()], identify(split_words(args.fc, "--fc")).identity).settings
+        if args.site
+        else Settings()
+    )
+    facts = {each.file: facts_about(settings.facts, *each.names) for each in sources}
+    build = Texts({source.file: (source.text, source.fixed) for source in sources}, facts=facts).build()
+    shown: list[tuple[tuple[int, int], list[str]]] = []
     for source in sources:
         before = original if source.file == files[0] else None
         where = partial(_place, source, before)
@@ -75,16 +93,38 @@ def run(args: argparse.Namespace) -> int:
             place = where(error.line or 0, isinstance(error, OriginalError))
             print(UsageError(error.message, place.file, place.line), file=sys.stderr)
             continue
+        found = _waived(found, [each for each in settings.waive if Entries([each.entry]).matching(*source.names)])
         verifications.append(found)
-        lines = [line for finding in found.findings for line in render.finding_lines(finding, where)]
-        lines += render.detail_lines(found, where) if args.verbose else ()
-        for line in render.routine_lines(found, where) if args.quiet else lines:
-            print(line)
+        if args.quiet:
+            shown.append((_LAST, list(render.routine_lines(found, where))))
+            continue
+        shown += [(likeliest_first(x.verdict, x.check), list(render.finding_lines(x, where))) for x in found.findings]
+        shown += [(_LAST, list(render.detail_lines(found, where)))] if args.verbose else []
+    for _, lines in sorted(shown, key=lambda each: each[0]):
+        print(*lines, sep="\n", end="\n" * bool(lines))
     if verifications and not args.quiet:
         print(f"psybuild: {render.totals(*verifications)}")
     if len(verifications) < len(files):
         return UsageError.exit_status
     return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+
+
+def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
+    """What is waived becomes a note, and what has no other finding loses its verdict."""
+    reasons = {x: waiver.reason for x in found.findings for waiver in waivers[::-1] if waiver.covers(x)}
+    findings = tuple(
+        replace(x, verdict=NOTE, message=f"{x.message} (waived: {reasons[x]})", fix="") if x in reasons else x
+        for x in found.findings
+    )
+    touched = {(x.routine, x.loop_line) for x in reasons}
+    checked = []
+    for item in found.checked:
+        left = {x.verdict for x in findings if (x.routine, x.loop_line) == (item.routine, item.line)} - {NOTE}
+        if (item.routine, item.line) not in touched:
+            checked.append(item)
+        elif left:
+            checked.append(replace(item, verdict=worst(left)))
+    return replace(found, findings=findings, checked=tuple(checked))
 
 
 def _place(source: _Source, original: _Source | None, line: int, in_original: bool) -> Place:

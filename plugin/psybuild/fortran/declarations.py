@@ -42,6 +42,7 @@ class Declarations:
     implicit_none: bool = False
     commons: dict[str, list[str]] = field(default_factory=dict)
     equivalences: list[set[str]] = field(default_factory=list)  # no two of them have a name in common
+    equated: list[list[str]] = field(default_factory=list)  # each group as it is written, with its subscripts
     namelists: dict[str, list[str]] = field(default_factory=dict)
     threadprivate: set[str] = field(default_factory=set)  # names, and common blocks as "/name/"
     save_all: bool = False
@@ -97,6 +98,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
             found.namelists.setdefault(group, []).extend(filter(None, split(members)))
     elif text.startswith("equivalence"):
         for group in split(text[11:]):
+            found.equated.append(split(group[1:-1]))
             _equivalence(found, {member.partition("(")[0] for member in split(group[1:-1])}, line)
     elif text.startswith("data"):
         for item in (item for names in split(text[4:], "/")[::2] for item in split(names)):

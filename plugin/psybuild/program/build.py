@@ -1,7 +1,8 @@
 """The whole build's Fortran, read only as far as the questions about it need."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, Protocol
 
 from psybuild.errors import UsageError
@@ -14,6 +15,7 @@ from psybuild.program.names import Scope
 from psybuild.program.program import Others, Program, names_defined_by
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
 from psybuild.program.summary import Summary, Unseen
+from psybuild.records.stated import StatedFact
 
 Answer = tuple[Any, object]  # a value, and what its digest is taken of
 
@@ -65,6 +67,9 @@ class Build:
         read.update(each for each in asked.items() if each[0].startswith(("unit ", "defining ")))
         self.memo.note(read | asked)
         return result
+
+    def facts(self, file: str) -> tuple[StatedFact, ...]:
+        return tuple(StatedFact(*each) for each in json.loads(self.memo.depend_on(f"facts {file}")))
 
     def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
         file = self.memo.value(f"unit {kind} {name}")
@@ -139,6 +144,7 @@ class Draft:
     def __init__(self, others: Others, file: str, units: list[Unit]) -> None:
         self.static_locals = others.static_locals
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
+        self.facts = others.facts
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
         self._active: list[Scope] = []
@@ -160,6 +166,7 @@ class Texts:
     texts: dict[str, tuple[str, bool]] = field(default_factory=dict)
     find_module: Callable[[str], str | None] | None = None  # gives free-form text
     static_locals: bool = False
+    facts: dict[str, tuple[StatedFact, ...]] = field(default_factory=dict)  # by file
     _defining: dict[str, str] | None = None
 
     def build(self) -> Build:
@@ -171,6 +178,8 @@ class Texts:
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
+        if kind == "facts":
+            return json.dumps([astuple(each) for each in self.facts.get(subject, ())])
         if kind != "defining":
             return subject if kind == "text" else None
         if self._defining is None:

@@ -153,7 +153,8 @@ def _evidently_data(ref: Ref, scope: Scope) -> bool:
                 names.add(_path(statement.target))
             elif isinstance(statement, Construct):
                 names.update(statement.directive.items("shared", "private", "firstprivate", "present", "copyin", "map"))
-    return _has_range(ref) or _path(ref) in known["data"]
+    stated = any(each.kind == "array" for each in scope.program.facts_in(scope, _path(ref)))
+    return _has_range(ref) or _path(ref) in known["data"] or stated
 
 
 def _path(ref: Ref) -> str:

@@ -1,5 +1,6 @@
 """The call graph, and what it tells of the ways in which a routine is reached."""
 
+import re
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from psybuild.errors import UsageError
 from psybuild.program.build import Answer, Build
 from psybuild.program.effects import Effects, effects_of
-from psybuild.program.names import GLOBAL
+from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import FEW, SHORT, Routine, Site, Store, Survey, survey, words_in
@@ -172,6 +173,19 @@ class Calls:
     def _threads(self, key: str) -> Answer:
         found = self._memo.value("teams ").get(key, Threads())
         return found, found
+
+
+def overlaps_within(program: Program, routine: Scope) -> tuple[Overlap, ...]:
+    """The arguments of a routine that calls in its own file give the same storage."""
+    called = re.compile(rf"{re.escape(routine.unit.name)}\(")
+    if not any(called.search(line.text) for unit in program.own for line in unit.lines):
+        return ()
+    known = program.scope(min(program.own, key=lambda unit: (unit.line, unit.path))).known
+    if "callers" not in known:
+        found = survey([program.scope(unit) for unit in sorted(program.own, key=lambda unit: (unit.line, unit.path))])
+        known["callers"] = _callers({each.key: each for each in found.routines})
+    overlaps: tuple[Overlap, ...] = known["callers"].get(routine.key, Callers()).overlaps
+    return overlaps
 
 
 def _reached(routines: dict[str, Routine], starts: list[str], known: Container[str]) -> set[str]:

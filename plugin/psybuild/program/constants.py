@@ -30,8 +30,14 @@ def constant(expr: Expr, scope: Scope) -> int | None:
         return None
     if expr.bare:
         variable = scope.variable(expr.name)
-        return value_of_constant(variable) if variable else None
+        stated = stated_value(expr.name, scope)
+        return int(stated) if stated[-1:].isdigit() else value_of_constant(variable) if variable else None
     return None if scope.find(expr.name) or not expr.args else _intrinsic(expr, scope)
+
+
+def stated_value(name: str, scope: Scope) -> str:
+    """Empty unless the site says that it is a constant."""
+    return next((each.value for each in scope.program.facts_in(scope, name) if each.kind == "constant"), "")
 
 
 def constant_text(text: str, scope: Scope) -> int | None:
@@ -60,6 +66,8 @@ def constant_condition(expr: Expr, scope: Scope) -> bool | None:
         right = None if left is None else constant(expr.operands[1], scope)
         return None if left is None or right is None else _RELATIONS[expr.op](left, right)
     variable = scope.variable(expr.name) if isinstance(expr, Ref) and expr.bare else None
+    if variable and isinstance(expr, Ref) and (stated := stated_value(expr.name, scope)) in ("true", "false"):
+        return stated == "true"
     text = variable.symbol.initial if variable and variable.has("parameter") else getattr(expr, "text", "")
     return {".true.": True, ".false.": False}.get(text)
 

@@ -10,6 +10,7 @@ from psybuild.fortran.units import Unit
 from psybuild.program import storage
 from psybuild.program.names import GLOBAL, STANDARD_MODULES, Scope, Variable
 from psybuild.program.summary import Summary
+from psybuild.records.stated import StatedFact
 
 
 class Others(Protocol):
@@ -26,6 +27,9 @@ class Others(Protocol):
 
     def depend_on_text(self, file: str) -> None: ...
 
+    def facts(self, file: str) -> tuple[StatedFact, ...]:
+        """What the site states of it."""
+
 
 class Program:
     def __init__(self, units: list[Unit], others: Others, file: str) -> None:
@@ -34,6 +38,7 @@ class Program:
         self.static_locals = others.static_locals
         self.is_promised_pure: Callable[[str], bool] = lambda name: False
         self.doubts_unseen = False  # what has no declaration in sight may be a pointer
+        self.facts: tuple[StatedFact, ...] = ()  # only where they are recorded beside what rests on them
         self.variables: dict[str, Variable] = {}  # those that outlive a call, by identity
         self.commons: dict[str, list[Variable]] = {}
         self.volatile: set[str] = set()  # identities that some other scope calls so
@@ -43,6 +48,12 @@ class Program:
 
     def file_of(self, unit: Unit) -> str:
         return self._files[unit.top]
+
+    def facts_in(self, scope: Scope, name: str = "") -> list[StatedFact]:
+        """Those that hold in one of the file's own routines: all of them, or those about one name."""
+        if not self.facts or scope.unit not in self.own:
+            return []
+        return [x for x in self.facts if name in ("", x.name) and x.routine in ("", scope.unit.name)]
 
     def scope(self, unit: Unit) -> Scope:
         if unit not in self._scopes:

@@ -69,6 +69,15 @@ def symbol_of(identity: str, name: str) -> tuple[Symbol, bool]:
     return symbol, member.threadprivate
 
 
+def place_in_common(variable: Variable) -> int | None:
+    """How many elements come before a member, if they are all of its own type."""
+    member = _member(variable.identity)
+    alike = (
+        all(spelt == member.own[0] for spelt, _ in member.before) and member.own[0] == f"{member.type} {member.kind}"
+    )
+    return sum(count for _, count in member.before) if alike else None
+
+
 def may_overlap(first: Variable, second: Variable) -> bool:
     """Whether two variables may be the same storage, through a common block or `equivalence`."""
     if first is second or first.regions or second.regions:
@@ -90,7 +99,10 @@ def is_overlaid(variable: Variable) -> bool:
     block, known = variable.scope.program.commons[variable.symbol.common], variable.scope.known
     if (key := ("overlaid", variable.symbol.common, len(block))) not in known:
         regular = _is_regular(tuple(each.identity for each in block))
-        known[key] = not regular or any(each.has("equivalence") for each in block)
+        declared = variable.scope.declarations
+        members = (declared.symbols[name] for name in declared.commons.get(variable.symbol.common, ()))
+        joined = any("equivalence" in each.attributes for each in (*members, *(x.symbol for x in block)))
+        known[key] = joined or not regular
     return bool(known[key])
 
 

@@ -26,6 +26,7 @@ CHECKS: dict[str, str] = {
     "dirty-halo": "an LFRic loop reads a halo that may be out of date",
     "unseen-callee": "a procedure called in parallel cannot be seen, so its effects are unknown",
     "unmodelled": "a directive, clause or statement is outside what the verifier models",
+    "stated-fact": "a proof rests on a fact that the site states",
     "dropped-statement": "a statement or routine of the original is missing",
     "dropped-directive": "a directive of the original is missing",
     "changed-declaration": "a variable's type, initial value or save attribute differs from the original",
@@ -93,6 +94,22 @@ class Verification:
     def verdict(self) -> str:
         found = {item.verdict for item in self.checked} | {finding.verdict for finding in self.findings}
         return worst(found)
+
+
+# Doubts about these are most often real faults, and about those that are left out, least often.
+_SUSPECT = (
+    *("lost-value", "missing-reduction", "wrong-reduction", "carried-private", "shared-variable"),
+    *("uninitialised-private", "callee-state", "missing-wait", "missing-colouring", "dirty-halo"),
+    *("dropped-statement", "dropped-directive", "changed-declaration", "changed-order", "shared-update"),
+    *("missing-barrier", "same-value-write", "reversed-dependence", "changed-iterations", "changed-statement"),
+    *("repeated-evaluation", "carried-dependence", "pointer-alias", "unseen-callee"),
+)
+
+
+def likeliest_first(verdict: str, check: str) -> tuple[int, int]:
+    """A key for sorting findings: violations, doubts by how likely they are to be faults, and then notes."""
+    rank = _SUSPECT.index(check) if check in _SUSPECT else len(_SUSPECT)
+    return (VIOLATION, NOT_PROVEN, NOTE).index(verdict), rank * (verdict == NOT_PROVEN)
 
 
 def worst(verdicts: set[str]) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from psybuild.errors import UsageError, did_you_mean
-from psybuild.records.finding import CHECKS
+from psybuild.records.finding import CHECKS, Finding
 from psybuild.script import Compiler
 from psybuild.sites.arguments import Arguments, read_arguments
 from psybuild.sites.entries import Entry
+from psybuild.sites.facts import SiteFact, read_facts
 from psybuild.toolchain.compiler import split_words
 from psybuild.toolchain.flags import anchor
 from psybuild.yaml_nodes import Node
@@ -36,6 +37,12 @@ class Waiver:
     routine: str = ""
     variable: str = ""
 
+    def covers(self, finding: Finding) -> bool:
+        pairs = ((self.check, finding.check), (self.routine, finding.routine), (self.variable, finding.variable))
+        return finding.check != "stated-fact" and all(
+            wanted.lower() in ("", actual.lower()) for wanted, actual in pairs
+        )
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -58,6 +65,7 @@ class Settings:
     python_path: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     waive: tuple[Waiver, ...] = ()
+    facts: tuple[SiteFact, ...] = ()
 
     def overlaid(self, other: "Settings", *, section: bool) -> "Settings":
         """A compiler's section adds to every list. A site adds only to what its base's scripts may rely on."""
@@ -68,7 +76,7 @@ class Settings:
                 new = old | new
             elif name == "python_path":
                 new = new + old
-            elif isinstance(new, tuple) and (section or name in ("flags", "waive")):
+            elif isinstance(new, tuple) and (section or name in ("flags", "waive", "facts")):
                 new = (old or ()) + new
             if new is not None:
                 changes[name] = new
@@ -161,6 +169,7 @@ _KEYS: dict[str, tuple[str, Callable[[Node, str], Any]]] = {
     "flags": ("flags", _flags),
     "verify": ("verify", lambda node, key: node.choice(key, VERIFY_MODES)),
     "waive": ("waive", lambda node, key: tuple(_waivers(node, key))),
+    "facts": ("facts", lambda node, key: tuple(read_facts(node, key))),
     "time_limit": ("time_limit", Node.positive),
     "memory_limit": ("memory_limit", Node.positive),
 }

@@ -10,12 +10,14 @@ from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
+from psybuild.program.calls import overlaps_within
 from psybuild.program.program import Others, Program
 from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks, starts_work
+from psybuild.verify.checks.stated import note_declared_facts
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
 
@@ -42,6 +44,7 @@ def verify_text(
     build = build or Texts(find_module=find_module).build()
     units = read_units(read_lines(text, fixed_form))
     program = Program(units, Draft(build, file, units), file)
+    program.facts = build.facts(file)
     routines = [routine for unit in units for routine in unit.walk()]
     starters = {routine.name for routine in routines if starts_work(routine)}
     comparison = None
@@ -57,9 +60,12 @@ def verify_text(
             line.number: False for line in routine.lines if before and line.directive and line.directive.name not in had
         }
         with _results(routine, parts) as results:
-            check_routine(program.scope(routine), results, starters, bool(before and not starts_work(before)), new)
+            scope, unaware = program.scope(routine), bool(before and not starts_work(before))
+            given = overlaps_within(program, scope) if has_checks(routine, starters) else ()
+            check_routine(scope, results, starters, unaware, new, given)
             if comparison:
                 comparison.check(routine, results)
+            note_declared_facts(routine, program.facts_in(scope), results)
     for routine in comparison.missing if comparison else ():
         with _results(routine, parts) as results:
             assert comparison
@@ -86,6 +92,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
     check_only_adds(additions.text, additions.original, lines, additions.added)
     units = read_units(lines)
     program = Program(units, build, file)
+    program.facts = build.facts(file)
     program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
     routines = [routine for unit in units for routine in unit.walk()]
     starters = {routine.name for routine in routines if starts_work(routine)}
@@ -96,6 +103,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
             scope = program.scope(routine)
             new = check_versions(scope, versions[routine], additions.added, results)
             check_routine(scope, results, starters, False, new, additions.routines[routine.path])
+            note_declared_facts(routine, program.facts_in(scope), results)
     return together(parts)
 
 
@@ -133,4 +141,6 @@ def _original(text: str, fixed_form: bool, build: Others, file: str) -> Program:
                 _ = unit.declarations, parse_body(unit.lines)
     except UsageError as error:
         raise OriginalError(error.message, line=error.line) from None
-    return Program(units, Draft(build, file, units), file)
+    program = Program(units, Draft(build, file, units), file)
+    program.facts = build.facts(file)
+    return program

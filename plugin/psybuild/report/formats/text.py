@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from psybuild import files
 from psybuild.errors import counted
+from psybuild.records.finding import NOT_PROVEN, likeliest_first
 from psybuild.records.origins import Place
 from psybuild.records.record import CodeBlock, RecordedFinding
 from psybuild.report import wording
@@ -17,6 +18,7 @@ _COLOURS = {"error": "1;31", "warning": "1;35", "remark": "1;34", "note": "1;36"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _LONG_LIST = re.compile(r"(\((?:[^(),]+,){5}[^(),]+),[^()]*\)")
 _TOTALS = ("threaded", "offloaded", "refused", "vectorised", "missed", "advice")
+_SHOWN_DOUBTS = 10
 _TOTAL_NAMES = {"missed": "not vectorised", "advice": "with advice"}
 
 
@@ -26,11 +28,23 @@ def render(report: Report, sources: Sources, details: bool, colour: bool = False
         yield from printers[id(file)].loop(loop)
     for printer in printers.values():
         yield from printer.rest()
+    yield from _doubts(report, printers)
     for notice in report.notices:
         path = os.path.join(sources.build.directory, notice.file)
         where = "psybuild" if not notice.file else files.shown(path) if os.path.exists(path) else notice.file
         yield diagnostic(where, "warning" if notice.incomplete else "note", notice.text, colour)
     yield f"psybuild: {totals(report)}" + ("" if report.complete else "; the report is incomplete")
+
+
+def _doubts(report: Report, printers: "dict[int, _Printer]") -> Iterator[str]:
+    """Among many, those that most deserve a look."""
+    found = [
+        (file, x) for file in report.files for x in file.all_findings() if x.verdict == NOT_PROVEN and not x.waived
+    ]
+    if len(found) > _SHOWN_DOUBTS:
+        yield f"psybuild: note: of {len(found)} findings that are not proven, these are the likeliest to be faults:"
+        for file, each in sorted(found, key=lambda x: likeliest_first(NOT_PROVEN, x[1].check))[:_SHOWN_DOUBTS]:
+            yield from printers[id(file)].finding(each, Place(file.source, 0))
 
 
 def totals(report: Report) -> str:
@@ -71,7 +85,7 @@ class _Printer:
             if block not in self._shown or loop.script == "refused":
                 yield from self._code_block(block)
         for finding in loop.findings:
-            yield from self._finding(finding, loop.place)
+            yield from self.finding(finding, loop.place)
         yield from self._compiler(loop)
         for advice in loop.advice:
             yield from self._advice(advice, loop.place)
@@ -80,7 +94,7 @@ class _Printer:
         """What concerns no loop."""
         file, top = self._file, Place(self._file.source, 0)
         for finding in file.findings:
-            yield from self._finding(finding, top)
+            yield from self.finding(finding, top)
         for step in file.steps:
             if step.outcome == "refused" or self._details:
                 reason = f": {wording.short_reason(step)}" if step.reason else ""
@@ -131,8 +145,8 @@ class _Printer:
         yield self._at(place, "note", f"a CodeBlock, which PSyclone cannot analyse: {block.reason}")
         yield from self._quote(place, block.text)
 
-    def _finding(self, finding: RecordedFinding, fallback: Place) -> Iterator[str]:
-        if finding.verdict == "note" and not self._details:
+    def finding(self, finding: RecordedFinding, fallback: Place) -> Iterator[str]:
+        if finding.verdict == "note" and finding.check != "stated-fact" and not self._details:
             return
         severity = "warning" if wording.is_violation(finding) else "note"
         yield self._at(finding.place or fallback, severity, f"{wording.finding(finding)} [{finding.check}]")

@@ -117,3 +117,11 @@ def _chunk(unit: Region) -> list[Term]:
 def _alike(first: Region, second: Region) -> bool:
     scheduled = first.directive.api == "acc" or (_static(first) and _static(second))
     return scheduled and len(first.loops) == len(second.loops) and len(_chunk(first)) == len(_chunk(second))
+
+
+def same_shares(first: Region, second: Region) -> bool:
+    """Whether OpenMP promises that two loops give the same iterations to each thread."""
+    if not (first.loops and first.directive.api == "omp" and _alike(first, second)):
+        return False
+    trips = [[trip_count(loop.lower, loop.upper, loop.step) for loop in each.loops] for each in (first, second)]
+    return trips[0] == trips[1] and _chunk(first) == _chunk(second)

@@ -11,8 +11,12 @@ from psybuild.verify.model.graph import Graph
 
 
 def check_bypassed_copies(graph: Graph, results: Results) -> None:
+    unit = graph.scope.unit
+    renames = bool(unit.routines) or any(
+        "=>" in line.text for line in unit.lines
+    )  # an internal procedure, or associate
     for region in graph.regions:
-        reachable = [copy for copy in region.copies if _has_other_routes(graph, copy.original)]
+        reachable = [copy for copy in region.copies if renames or _has_other_routes(graph, copy.original)]
         accesses = [access for access in graph.accesses(region) if not access.copy] if reachable else []
         for copy in reachable:
             write = next((access for access in accesses if access.write and access.variable is copy.variable), None)
@@ -35,7 +39,5 @@ def check_bypassed_copies(graph: Graph, results: Results) -> None:
 
 
 def _has_other_routes(graph: Graph, variable: Variable) -> bool:
-    """An internal procedure and an associate name reach the original too."""
-    unit = graph.scope.unit
-    named_elsewhere = variable.scope.unit is not unit or bool(unit.routines) or any("=>" in x.text for x in unit.lines)
+    named_elsewhere = variable.scope.unit is not graph.scope.unit
     return named_elsewhere or variable.static or variable.has("target") or is_overlaid(variable)

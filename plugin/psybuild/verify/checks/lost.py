@@ -6,10 +6,11 @@ from psybuild.fortran.expressions import named
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks import teams
+from psybuild.verify.checks.barriers import same_shares
 from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.overlap import distinct
+from psybuild.verify.dependence.overlap import collide, distinct, other_side
 from psybuild.verify.dependence.solver import Answer, possible, strongest
 from psybuild.verify.dependence.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 from psybuild.verify.model.dataflow import solve
@@ -22,7 +23,8 @@ Live = frozenset[Access]
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
     copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
     copies += _through_outer_copies(graph, uses, copies)
-    watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
+    divided = {region.team for region in graph.regions if region.team is not region}
+    watched = {copy.original for _, copy in copies} | {copy.variable for region, copy in copies if region in divided}
     if not copies:
         return
     live = _liveness(graph, watched)
@@ -31,7 +33,7 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
             _check_last(graph, uses, results, region, copy, live)
         elif not copy.clauses & {"reduction", "linear"}:
             _check_copy(graph, uses, results, region, copy, live)
-        if region.thread and not copy.operator:
+        if region.thread and region in divided and not copy.operator:
             for unit in graph.regions:
                 if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
                     _check_unit(uses, results, region, unit, copy.variable, live)
@@ -194,6 +196,17 @@ def _same_elements(node: Node, write: Access, region: Region) -> Access:
     return read
 
 
+def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], read: Access) -> bool:
+    """Equal static schedules give one iteration to one thread, so it finds what it wrote in the same iteration."""
+    if unit.outer.loops != reader.outer.loops or read.node.order < unit.exit.order or not same_shares(unit, reader):
+        return False
+    same = unit.outer.indices
+    apart = [
+        (other_side(term(a.counter), same), term(b.counter)) for a, b in zip(unit.loops, reader.loops, strict=True)
+    ]
+    return reader.loops[-1] in read.node.context.loops and not any(collide(x, read, same, (), apart) for x in writes)
+
+
 def _check_unit(
     uses: Uses, results: Results, team: Region, unit: Region, variable: Variable, live: dict[Node, Live]
 ) -> None:
@@ -205,6 +218,8 @@ def _check_unit(
 
     def elsewhere(read: Access) -> bool:
         reader = teams.unit_of(read.node, team)
+        if reader and _reads_its_own_share(unit, reader, writes, read):
+            return False
         if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
             return False
         return bool(reader or not unit.loops or not accumulates(writes))  # else each thread hands in its share

@@ -1,14 +1,16 @@
 """Races inside one construct: between iterations, between sections, and between threads on the same statement."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from psybuild.program.names import Variable
-from psybuild.program.storage import is_overlaid
-from psybuild.records.finding import NOT_PROVEN
+from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks import teams
+from psybuild.verify.checks.pairing import MAX_PAIRS, every_pair, pairs_in
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
+from psybuild.verify.dependence.addresses import by_address
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
 from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term, unknowns
@@ -16,6 +18,7 @@ from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
 
 Test = Callable[[Access, Access], Answer]
 _PATIENCE = 10
+_MAX_PLACED = 400  # pairs of accesses
 _UNKNOWN = "that depends on values that are not known here"
 
 
@@ -119,27 +122,34 @@ def _across_threads(region: Region, first: Access, second: Access) -> Answer:
     return min(answer, Answer.PERHAPS) if unsure else answer
 
 
-def _pairs(accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
-    """Reads come first, so that a fault is explained by its most telling pair."""
-    writes = [access for access in accesses if access.write]
-    yield from ((write, read) for write in writes for read in accesses if not read.write)
-    yield from ((write, other) for n, write in enumerate(writes) for other in writes[n:])
-
-
 def _report(results: Results, region: Region, accesses: Iterable[Access], test: Test, party: str) -> None:
     by_variable: dict[Variable, list[Access]] = defaultdict(list)
     for access in accesses:
         by_variable[access.variable].append(access)
     for group in by_variable.values():
-        if worst := strongest(((test(*pair), pair) for pair in _pairs(group) if same_storage(*pair)), _PATIENCE):
+        pairs = pairs_in(region, group)
+        if pairs is None:
+            message = f"'{name_of(group[0])}' has more than {MAX_PAIRS:,} pairs of uses here to compare"
+            results.add("unmodelled", NOT_PROVEN, group[0].node.line, name_of(group[0]), message, "", region.anchor)
+        elif worst := strongest(((test(*pair), pair) for pair in pairs if same_storage(*pair)), _PATIENCE):
             _explain(results, region, group, party, worst[0], *worst[1])
     routes = {
         (a.variable, a.path, a.indirect, a.write, a.status): a for group in by_variable.values() for a in group[::-1]
     }
-    pointed = sorted(filter(aliasable, routes.values()), key=lambda access: access.node.order)
+    has_pointee = any(each.has("cray") for each in by_variable)
+    pointed = sorted((a for a in routes.values() if has_pointee or aliasable(a)), key=lambda access: access.node.order)
     reported: set[Variable] = set()
-    for write, other in _pairs(pointed):
+    for write, other in every_pair(pointed):
         if write.variable not in reported and may_alias(write, other):
+            placed = _in_shared_storage(by_variable[write.variable], by_variable[other.variable], test)
+            if placed and placed[0]:
+                message = f"race on '{name_of(placed[1])}': {describe(placed[1])} in one {party} while "
+                message += f"{describe(placed[2])} in another, and the two are the same storage"
+                line, fix, name = placed[1].node.line, "run this serially", name_of(placed[1])
+                results.add("pointer-alias", VIOLATION, line, name, message, fix, region.anchor, cite(placed[2]))
+                reported.add(write.variable)
+            if placed:
+                continue
             message = f"{describe(write)} while another {party} uses {other.text}, and the two may share storage"
             fix = "associate the pointers in this routine, or pass their targets as ordinary arrays"
             tolerable = not any(each.variable.overlaps or is_overlaid(each.variable) for each in (write, other))
@@ -150,6 +160,16 @@ def _report(results: Results, region: Region, accesses: Iterable[Access], test: 
                 "pointer-alias", NOT_PROVEN, line, name, message, fix, region.anchor, cite(other), False, tolerable
             )
             reported.update(() if tolerable else [write.variable])
+
+
+def _in_shared_storage(ours: list[Access], theirs: list[Access], test: Test) -> tuple[Answer, Access, Access] | None:
+    """A sure answer for two variables that declarations lay over each other, with the accesses that clash."""
+    if not (may_overlap(ours[0].variable, theirs[0].variable) and len(ours) * len(theirs) <= _MAX_PLACED):
+        return None
+    pairs = [by_address(write, other) for write in ours if write.write for other in theirs]
+    answers = [(test(*pair), *pair) for pair in pairs if pair]
+    worst = max(answers, key=lambda each: each[0], default=None)
+    return worst if worst and (worst[0] == Answer.CERTAIN or (not worst[0] and all(pairs))) else None
 
 
 def _explain(

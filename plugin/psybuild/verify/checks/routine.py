@@ -14,10 +14,12 @@ from psybuild.verify.checks.colouring import check_colouring
 from psybuild.verify.checks.halos import check_halos
 from psybuild.verify.checks.lost import check_lost_values
 from psybuild.verify.checks.order import check_order
+from psybuild.verify.checks.overruns import check_overruns
 from psybuild.verify.checks.privates import Uses, check_privates
 from psybuild.verify.checks.races import check_races
 from psybuild.verify.checks.reductions import check_reductions
 from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.stated import note_facts
 from psybuild.verify.checks.threadprivate import check_threadprivate
 from psybuild.verify.checks.waits import check_waits
 from psybuild.verify.model.graph import Graph
@@ -81,6 +83,8 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_blind_spots(graph, results)
     check_order(graph, results)
     check_halos(graph, results)
+    check_overruns(graph, results)
+    note_facts(graph, results)
     for region in graph.regions:
         holds_loops = any(inner.loops and region in inner.outer.regions for inner in graph.regions)
         works = region.thread or region.directive.has("kernels", "serial", "target", "sections")

@@ -1,5 +1,6 @@
 """Whether a read always gets its value from one of some earlier writes: the test behind privatisation."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from psybuild.verify.dependence.overlap import extents, other_side
@@ -38,6 +39,10 @@ def exposed(
 
     `initialised` says that the variable holds an earlier value, which a conditional write may be meant to keep.
     """
+    if len(writes) > 4 * _MAX_WRITES:  # those just before it mostly do, and a long body then costs no more a line
+        at = bisect_left(writes, read.node.order, key=lambda write: write.node.order)
+        if not exposed(read, writes[max(at - _MAX_WRITES, 0) : at], depth, initialised, given, needed):
+            return Answer.NEVER
     writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
     if fixed := {slot: value.constant for slot, value in read.subscripts if not value.parts}:
         writes = [

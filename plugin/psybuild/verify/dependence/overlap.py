@@ -10,8 +10,9 @@ from psybuild.program.names import Variable
 from psybuild.program.passing import is_assumed_shape
 from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.verify.dependence.layouts import dimensions
+from psybuild.verify.dependence.lookups import column_of, consequences, leaves, same_column
 from psybuild.verify.dependence.solver import Answer, decide, possible
-from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed
+from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed, term
 from psybuild.verify.model.graph import Access
 
 other_side = lru_cache(maxsize=50_000)(primed)
@@ -35,9 +36,13 @@ def aliasable(access: Access) -> bool:
 def may_alias(first: Access, second: Access) -> bool:
     """Whether different names may be the same storage, in a way that the routine does not show."""
     a, b = first.variable, second.variable
-    if first.status or second.status or same_storage(first, second) or not (aliasable(first) and aliasable(second)):
+    if first.status or second.status or same_storage(first, second):
         return False
-    if b in a.overlaps or may_overlap(a, b) or (a is not b and (a.has("cray") or b.has("cray"))):
+    if a is not b and (a.has("cray") or b.has("cray")):
+        return all(each.variable.symbol.shape or aliasable(each) for each in (first, second))
+    if not (aliasable(first) and aliasable(second)):
+        return False
+    if b in a.overlaps or may_overlap(a, b):
         return True
     types = {(component(each.variable, each.path) or Symbol("")).type for each in (first, second)}
     if len({spelt.replace("doubleprecision", "real") for spelt in types} - {"", "type", "complex"}) > 1:
@@ -115,7 +120,43 @@ def collide(
     guards = (*(other_side(guard, same) for guard in first.node.context.guards), *second.node.context.guards)
     if answer and guards:
         answer = decide((*conditions, *guards), needed, lengths)
+    if answer == Answer.PERHAPS and _apart_by_lookup(first, second, pairs, (*conditions, *guards), needed):
+        return Answer.NEVER
     return min(answer, Answer.PERHAPS) if first.doubt or second.doubt else answer
+
+
+def _apart_by_lookup(
+    first: Access, second: Access, pairs: list[tuple[Term, Term]], given: tuple[Term, ...], needed: tuple[Term, ...]
+) -> bool:
+    """Whether what is known of index arrays keeps them apart. The facts that this needs are put on the nodes."""
+    lookups = first.graph.lookups if first.graph else {}
+    known = [found for left, right in pairs if (found := same_column(left, right, lookups))]
+    if known and not (_keeps_to_its_column(first) and _keeps_to_its_column(second)):
+        known = [each for each in known if each[1]]
+    known += consequences([*given, *needed, *(condition for condition, _ in known)], lookups)
+    if not known or possible(*given, *needed, *(condition for condition, _ in known)):
+        return False
+    for fact in dict.fromkeys(fact for _, fact in known if fact):
+        rest = [each for each in known if each[1] != fact]
+        if not possible(*given, *needed, *(condition for condition, _ in rest)):
+            known = rest
+    for node in (first.node, second.node):
+        node.facts = tuple(dict.fromkeys([*node.facts, *(fact for _, fact in known if fact)]))
+    return True
+
+
+def _keeps_to_its_column(access: Access) -> bool:
+    """Unless the field is evidently of another space than the dofmap, or the offset leaves the column."""
+    assert access.graph
+    for _, subscript in access.subscripts:
+        column = column_of(subscript, access.graph.lookups)
+        for dofmap in (x for x in access.graph.dofmaps.values() if column and x.value == column[0].args[0]):
+            assert column
+            conditions = (*access.node.context.conditions, *access.elements)
+            foreign = access.variable.kind == "local" or not dofmap.other_sizes.isdisjoint(access.variable.symbol.shape)
+            if foreign or leaves(subscript - term(column[0]), dofmap.height, conditions):
+                return False
+    return True
 
 
 def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: list[Term], given: list[Term]) -> bool:

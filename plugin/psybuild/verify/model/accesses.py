@@ -8,6 +8,7 @@ from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import views
 from psybuild.verify.model.builder import Builder, is_integer
 from psybuild.verify.model.graph import Access
+from psybuild.verify.model.index_arrays import label, stated_constant
 from psybuild.verify.model.paths import View
 
 
@@ -40,6 +41,8 @@ def value_in(b: Builder, view: View) -> Term:
         flag = constant_condition(named(variable.name), variable.scope) if variable.symbol.type == "logical" else None
         known = value_of_constant(variable) if flag is None else flag - 1
         return b.value(variable) if known is None else Term(known)
+    if b.graph.scope.program.facts and view == View(variable) and (stated := stated_constant(b, variable)):
+        return stated
     if variable.overlaps or variable.has("volatile") or is_overlaid(variable):  # it may change under another name
         return b.unknown(None if view.path else is_integer(variable))
     if not (view.path or view.subscripts or view.axes):
@@ -47,6 +50,7 @@ def value_in(b: Builder, view: View) -> Term:
     places = [value for _, value in view.subscripts] + [end for a in view.axes or () for end in (a.first, a.last)]
     versions = [b.value(variable), *([b.value(variable, view.path[0])] if view.path else [])]
     name = f"part {'%'.join(view.path)}{[slot for slot, _ in view.subscripts] if view.axes else ''}"
+    name += label(b, view) if b.graph.dofmaps or b.graph.scope.program.facts else ""
     return apply(name, *versions, *places, integer=None if view.path else is_integer(variable))
 
 

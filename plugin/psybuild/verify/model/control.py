@@ -18,6 +18,7 @@ from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder, link
 from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Loop, Node
+from psybuild.verify.model.index_arrays import increasing, packed_list
 from psybuild.verify.model.paths import Path, View
 
 
@@ -111,7 +112,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         runs = _test(b, statement.condition)
     b.emit()
     outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
-    effects = effects_of((statement,), frame.scope)
+    effects, packing = effects_of((statement,), frame.scope), packed_list(b, statement)
+    packed_before = b.value(packing[0]) if packing else Term()
     b.path = outside.fork()
     entry = b.emit()
     entry.assumes, entry.enters = runs, loop
@@ -153,6 +155,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         ends += b.path.ends
     b.path.ends, b.path.locks = ends, locks
     b.forget_written(effects)
+    if packing and not escaped:
+        b.path.values[packing[1], ""] = increasing(b, packed_before, b.value(packing[0]))
     frame.copies = copies
     if ends:
         b.emit()

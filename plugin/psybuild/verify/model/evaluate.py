@@ -10,7 +10,7 @@ from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
-from psybuild.program.summary import Summary, Unseen
+from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import designate, read, touch
@@ -78,7 +78,8 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
 
 def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
     unit, program = specific.unit, specific.program
-    if not (b.concurrent and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
+    points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on where
+    if not ((b.concurrent or points) and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
         return False
     promised = program.is_promised_pure(callee.name) or program.is_promised_pure(unit.name)
     if (

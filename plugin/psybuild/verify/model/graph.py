@@ -1,6 +1,6 @@
 """The control-flow graph of one routine. Nodes hold accesses whose subscripts are symbolic terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,8 @@ from psybuild.fortran.statements import Statement
 from psybuild.program.callees import Callee
 from psybuild.program.names import Scope, Variable
 from psybuild.program.summary import Unseen
+from psybuild.records.stated import StatedFact
+from psybuild.verify.dependence.lookups import Lookups
 from psybuild.verify.dependence.terms import Atom, Term
 
 Slot = tuple[str, int]  # which part of a designator, and which dimension of it
@@ -66,6 +68,15 @@ class KernelUse:
     cell: Term | None = None
 
 
+@dataclass(frozen=True)
+class Dofmap:
+    """An argument of an LFRic kernel that gives where each column of a discontinuous field starts."""
+
+    value: Term
+    height: Term | None  # of a column, if the space says
+    other_sizes: frozenset[str]  # the arguments that size the fields of other spaces
+
+
 @dataclass(eq=False)
 class Access:
     variable: Variable
@@ -89,6 +100,7 @@ class Access:
     via: str = ""  # the callee that makes it
     copy: "Copy | None" = None  # the private copy that it fills or empties
     kernel: "KernelUse | None" = None
+    graph: "Graph | None" = None  # for what is known of the index arrays in its subscripts
     node: "Node" = field(init=False)
 
     @property
@@ -135,6 +147,7 @@ class Node:
     unseen: tuple[Unseen, ...] = ()
     ordered: str = ""  # what it does whose order shows, such as output
     unmodelled: str = ""
+    facts: tuple[StatedFact, ...] = ()  # the site's, without which one of its accesses would be in doubt
 
 
 @dataclass(eq=False)
@@ -190,6 +203,10 @@ class Graph:
     scope: Scope
     nodes: list[Node] = field(default_factory=list)  # in source order, from the entry to the exit
     regions: list[Region] = field(default_factory=list)
+    lookups: Lookups = field(default_factory=dict)
+    dofmaps: dict[Variable, Dofmap] = field(default_factory=dict)
+    # Of one dimension of a variable, as far as its declaration gives them.
+    declared_bounds: Callable[[Variable, int], tuple[Term | None, Term | None]] = field(init=False)
 
     @property
     def routine(self) -> str:

@@ -12,9 +12,9 @@ from psybuild.program.names import Scope, Variable
 from psybuild.verify.dependence.terms import Atom, Term, apply, atoms_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
+from psybuild.verify.model.index_arrays import DISCONTINUOUS
 
 _DATA = {("data",), ("local_stencil",), ("columnwise_matrix",)}
-_DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
 
 
 def is_field_data(access: Access | None) -> bool:
@@ -117,5 +117,5 @@ def _entries(text: str) -> list[KernelUse]:
     if kind not in ("gh_field", "gh_operator", "gh_columnwise_operator") or len(rest) < 2:
         return []
     field, stencil = kind == "gh_field", any(word.startswith("stencil(") for word in rest)
-    entry = KernelUse(rest[0], field and not _DISCONTINUOUS.fullmatch(rest[1]), field, Term(1) if stencil else None)
+    entry = KernelUse(rest[0], field and not DISCONTINUOUS.fullmatch(rest[1]), field, Term(1) if stencil else None)
     return [entry] * (int(size) if size.isdigit() else 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Keyword, Literal, Op, Part, Range, Ref, children
@@ -22,6 +23,7 @@ from psybuild.verify.model.constructs import lower_construct, orphaned_team
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
 from psybuild.verify.model.evaluate import call, evaluate, look_at
 from psybuild.verify.model.graph import Graph
+from psybuild.verify.model.index_arrays import dofmaps
 from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.sharing import variables_in
 
@@ -46,6 +48,7 @@ def build_graph(
     for overlap in overlaps:
         _share_storage(b, overlap)
     b.path.guards = _sizes(b)
+    b.graph.dofmaps, b.graph.declared_bounds = dofmaps(b), cache(partial(views.explicit_bounds, b))
     b.emit()
     with orphaned_team(b, body):
         lower_body(b, body)

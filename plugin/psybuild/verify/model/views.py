@@ -137,6 +137,12 @@ def declared_bounds(b: Builder, variable: Variable, dimension: int, home: Frame)
         return first, None if upper in ("", "*", "..") else b.evaluate(b, parse_expression(upper))
 
 
+def explicit_bounds(b: Builder, variable: Variable, dimension: int) -> tuple[Term | None, Term | None]:
+    if variable.has("allocatable", "pointer") or dimension >= len(variable.symbol.shape) or variable.kind == "pointee":
+        return None, None
+    return declared_bounds(b, variable, dimension, b.homes.get(variable) or Frame(variable.scope))
+
+
 def axes_of(b: Builder, view: View, rank: int = 0) -> tuple[Axis, ...]:
     """The dimensions that no subscript has fixed. `rank` stands in when the declaration is out of sight."""
     if view.axes is not None:
@@ -172,6 +178,7 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
             axis = declared_axis(b, View(view.variable), dimension)
             elements += (at_least(place, axis.first), at_least(axis.last, place))
     made = Access(view.variable, write, expr, view.path, flat.subscripts, elements, whole, view.doubt)
+    made.graph = b.graph
     made.indirect, made.defines, made.owners = view.indirect, not view.doubt, view.owners
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"

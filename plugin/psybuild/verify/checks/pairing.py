@@ -1,0 +1,66 @@
+"""The pairs of a variable's accesses that are worth testing, found without looking at them all."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+from psybuild.verify.dependence.overlap import collide, other_side
+from psybuild.verify.dependence.terms import term
+from psybuild.verify.model.graph import Access, Node, Region
+
+MAX_PAIRS = 20_000  # for one variable in one construct
+_FEW = 4  # accesses, whose pairs cost less than sorting them would
+
+Pair = tuple[Access, Access]
+
+
+def every_pair(accesses: list[Access]) -> Iterator[Pair]:
+    """Reads come first, so that a fault is explained by its most telling pair."""
+    writes = [access for access in accesses if access.write]
+    yield from ((write, read) for write in writes for read in accesses if not read.write)
+    yield from ((write, other) for n, write in enumerate(writes) for other in writes[n:])
+
+
+def pairs_in(region: Region, accesses: list[Access]) -> Iterator[Pair] | None:
+    """None if there are too many."""
+    if len(accesses) <= _FEW:
+        return every_pair(accesses)
+    if not any(each.write for each in accesses) or (region.loops and _each_keeps_to_its_own(region, accesses)):
+        return iter(())
+    groups = _by_constants(accesses)
+    if sum(len(each) * sum(x.write for x in each) for each in groups) > MAX_PAIRS:
+        return None
+    return (pair for each in groups for pair in every_pair(each))
+
+
+def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
+    """Whether the subscripts that move with the shared-out loops keep the iterations apart, whatever the others are."""
+    counters = {loop.counter for loop in region.loops}
+    known = region.outer.indices | counters
+    node = Node(0, 0, replace(region.outer, loops=(*region.outer.loops, *region.loops)), [])
+    outlines: dict[object, Access] = {}
+    for access in accesses:
+        moving = tuple(x for x in access.subscripts if x[1].indices & counters and x[1].indices <= known)
+        if not moving or access.owners or access.kernel:
+            return False
+        if (moving, access.write) not in outlines:
+            made = outlines[moving, access.write] = copy(access)
+            made.subscripts, made.elements, made.node, made.graph, made.lock = moving, (), node, None, None
+    if len(outlines) > 4 * _FEW:
+        return False
+    same = region.outer.indices - {region.team.thread if region.team else None}
+    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    return not any(collide(*pair, same, (), apart, locked=False) for pair in every_pair(list(outlines.values())))
+
+
+def _by_constants(accesses: list[Access]) -> list[list[Access]]:
+    """Those that differ in a subscript that is a constant in all of them never meet."""
+    if any(each.owners for each in accesses):
+        return [accesses]
+    constants = [{slot: value.constant for slot, value in x.subscripts if not value.parts} for x in accesses]
+    slots = sorted(set(constants[0]).intersection(*constants))
+    groups: dict[object, list[Access]] = defaultdict(list)
+    for access, own in zip(accesses, constants, strict=True):
+        groups[tuple(own[slot] for slot in slots)].append(access)
+    return list(groups.values())

@@ -1,0 +1,71 @@
+"""Elements of common blocks and equivalences, by their place in the storage that they share."""
+
+from copy import copy
+
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Ref
+from psybuild.program.constants import constant, constant_bounds, type_of_symbol
+from psybuild.program.names import Variable
+from psybuild.program.storage import place_in_common
+from psybuild.verify.dependence.terms import Term
+from psybuild.verify.model.graph import Access
+
+
+def by_address(first: Access, second: Access) -> tuple[Access, Access] | None:
+    """The two as uses of one long array. None unless all that matters has one type and constant bounds."""
+    starts = [_start(each.variable, set()) for each in (first, second)]
+    offsets = [
+        None if x.path or x.indirect else _offset(x.variable, [v for _, v in x.subscripts]) for x in (first, second)
+    ]
+    types = {type_of_symbol(each.variable.symbol, each.variable.scope) for each in (first, second)}
+    if not (starts[0] and starts[1] and starts[0][0] == starts[1][0]) or len(types) > 1:
+        return None
+    found = []
+    for access, start, offset in zip((first, second), starts, offsets, strict=True):
+        if start is None or offset is None or any(slot != ("", n) for n, (slot, _) in enumerate(access.subscripts)):
+            return None
+        found.append(copy(access))
+        found[-1].subscripts = ((("storage", 0), offset + start[1]),)
+    return found[0], found[1]
+
+
+def _offset(variable: Variable, subscripts: list[Term]) -> Term | None:
+    bounds = constant_bounds(variable.symbol, variable.scope)
+    if bounds is None or len(bounds) != len(subscripts):
+        return None
+    total, stride = Term(), 1
+    for (lower, upper), subscript in zip(bounds, subscripts, strict=True):
+        total, stride = total + (subscript - lower).scaled(stride), stride * (upper - lower + 1)
+    return total
+
+
+def _start(variable: Variable, seen: set[Variable]) -> tuple[str, int] | None:
+    """The storage that it is in, and how many elements of its own type come before it there."""
+    scope, group = variable.scope, variable.scope.equivalent(variable.name)
+    if variable.symbol.common:
+        before = place_in_common(variable)
+        return None if before is None else (variable.symbol.common, before)
+    if group and variable.name == min(group) and not any(scope.declarations.symbols[x].common for x in group):
+        return variable.identity, 0
+    for members in scope.declarations.equated:
+        refs = [ref for ref in map(parse_expression, members) if isinstance(ref, Ref)]
+        for ours in (ref for ref in refs if ref.name == variable.name):
+            for theirs in refs:
+                other = scope.variable(theirs.name)
+                if not other or other in {variable, *seen} or not _are_alike(variable, other):
+                    continue
+                start, mine, its = _start(other, {variable, *seen}), _named(variable, ours), _named(other, theirs)
+                if start and mine is not None and its is not None:
+                    return start[0], start[1] + its - mine
+    return None
+
+
+def _are_alike(first: Variable, second: Variable) -> bool:
+    spelt = {type_of_symbol(each.symbol, each.scope) for each in (first, second)}
+    return len(spelt) == 1 and first.symbol.type != "character"
+
+
+def _named(variable: Variable, ref: Ref) -> int | None:
+    values = [constant(arg, variable.scope) for arg in ref.args]
+    offset = _offset(variable, [Term(x) for x in values if x is not None]) if values else Term()
+    return offset.constant if offset else None
