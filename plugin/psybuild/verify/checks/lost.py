@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from psybuild.fortran.expressions import named
 from psybuild.fortran.statements import Do
 from psybuild.program.names import Variable
-from psybuild.records.finding import NOT_PROVEN, Related
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
+from psybuild.verify.checks.barriers import same_shares
 from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.overlap import distinct
+from psybuild.verify.dependence.overlap import collide, distinct, other_side
 from psybuild.verify.dependence.solver import Answer, possible, strongest
 from psybuild.verify.dependence.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 from psybuild.verify.model.dataflow import solve
@@ -21,24 +22,32 @@ Live = frozenset[Access]
 
 
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
-    copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
+    copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if _leaves_a_value(uses, c)]
     copies += _through_outer_copies(graph, uses, copies)
+    divided = {region.team for region in graph.regions if region.team is not region}
+    watched = {copy.original for _, copy in copies} | {copy.variable for region, copy in copies if region in divided}
     locals_ = _locals_of_teams(graph)
-    watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
     if not (copies or locals_):
         return
     live = _liveness(graph, watched | {variable for _, _, variable in locals_})
     for team, unit, variable in locals_:
         _check_unit(uses, results, team, unit, variable, live)
     for region, copy in copies:
-        if "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
+        if not uses.writes(copy.variable):
+            _check_unset(results, region, copy, live)
+        elif "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
             _check_last(graph, uses, results, region, copy, live)
         elif not copy.clauses & {"reduction", "linear"}:
             _check_copy(graph, uses, results, region, copy, live)
-        if region.thread and not copy.operator:
+        if region.thread and region in divided and not copy.operator:
             for unit in graph.regions:
                 if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
                     _check_unit(uses, results, region, unit, copy.variable, live)
+
+
+def _leaves_a_value(uses: Uses, copy: Copy) -> bool:
+    """`lastprivate` stores its copy even if nothing has set it."""
+    return bool(uses.writes(copy.variable)) or (copy.clauses == {"lastprivate"} and not copy.implicit)
 
 
 def _locals_of_teams(graph: Graph) -> list[tuple[Region, Region, Variable]]:
@@ -149,6 +158,14 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         results.add(check, verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor, related)
 
 
+def _check_unset(results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
+    name = copy.original.name
+    conditional = any(clause.modifier for clause in region.directive.all("lastprivate"))
+    if not conditional and any(read.variable is copy.original for read in live.get(region.exit, ())):
+        message = f"nothing here sets '{name}', so lastprivate replaces its value with none"
+        results.add("lost-value", VIOLATION, region.line, name, message, f"share '{name}'", region.anchor)
+
+
 def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
     """`lastprivate` keeps what the last iteration sets, so that one has to set it."""
     conditional = any(clause.modifier == "conditional" for clause in region.directive.all("lastprivate"))
@@ -212,6 +229,17 @@ def _same_elements(node: Node, write: Access, region: Region) -> Access:
     return read
 
 
+def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], read: Access) -> bool:
+    """Equal static schedules give one iteration to one thread, so it finds what it wrote in the same iteration."""
+    if unit.outer.loops != reader.outer.loops or read.node.order < unit.exit.order or not same_shares(unit, reader):
+        return False
+    same = unit.outer.indices
+    apart = [
+        (other_side(term(a.counter), same), term(b.counter)) for a, b in zip(unit.loops, reader.loops, strict=True)
+    ]
+    return reader.loops[-1] in read.node.context.loops and not any(collide(x, read, same, (), apart) for x in writes)
+
+
 def _check_unit(
     uses: Uses, results: Results, team: Region, unit: Region, variable: Variable, live: dict[Node, Live]
 ) -> None:
@@ -223,6 +251,8 @@ def _check_unit(
 
     def elsewhere(read: Access) -> bool:
         reader = teams.unit_of(read.node, team)
+        if reader and _reads_its_own_share(unit, reader, writes, read):
+            return False
         if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
             return False
         return bool(reader or not unit.loops or not accumulates(writes))  # else each thread hands in its share

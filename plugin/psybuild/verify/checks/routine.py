@@ -14,6 +14,7 @@ from psybuild.verify.checks.colouring import check_colouring
 from psybuild.verify.checks.halos import check_halos
 from psybuild.verify.checks.lost import check_lost_values
 from psybuild.verify.checks.order import check_order
+from psybuild.verify.checks.overruns import check_overruns
 from psybuild.verify.checks.own_data import check_own_data
 from psybuild.verify.checks.privates import Uses, check_privates
 from psybuild.verify.checks.races import check_races
@@ -21,6 +22,7 @@ from psybuild.verify.checks.reductions import check_reductions
 from psybuild.verify.checks.replicated import check_replicated
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.split_updates import check_split_updates
+from psybuild.verify.checks.stated import note_facts
 from psybuild.verify.checks.threadprivate import check_threadprivate
 from psybuild.verify.checks.turns import doubt_signalled
 from psybuild.verify.checks.waits import check_waits
@@ -73,6 +75,8 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_blind_spots(graph, results)
     check_order(graph, results)
     check_halos(graph, results)
+    check_overruns(graph, results)
+    note_facts(graph, results)
     for region in graph.regions:
         holds_loops = any(inner.loops and region in inner.outer.regions for inner in graph.regions)
         works = region.thread or region.directive.has("kernels", "serial", "target", "sections")
