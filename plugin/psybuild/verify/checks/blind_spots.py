@@ -5,7 +5,7 @@ from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.dependence.overlap import aliasable
-from psybuild.verify.model.graph import Graph, Node
+from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.modelled import refused_attributes, refused_declarations
 
 
@@ -66,10 +66,13 @@ def _check_text(graph: Graph, results: Results) -> None:
 def _check_attributes(graph: Graph, results: Results) -> None:
     known = (each for each in graph.scope.found.values() if isinstance(each, Variable))
     odd = {each.name: refused[0] for each in known if (refused := refused_attributes(each.symbol.attributes))}
+    first: dict[int, Access] = {}
     for node in (node for node in graph.nodes if node.context.regions) if odd else ():
-        for name in [access.variable.name for access in node.accesses if access.variable.name in odd]:
-            if attribute := odd.pop(name, ""):
-                _refuse(results, node.line, f"the '{attribute}' attribute of '{name}'", anchor_of(node), name)
+        for access in (access for access in node.accesses if access.variable.name in odd):
+            first.setdefault(anchor_of(node), access)
+    for anchor, access in first.items():
+        name = access.variable.name
+        _refuse(results, access.node.line, f"the '{odd[name]}' attribute of '{name}'", anchor, name)
 
 
 def _writes_static(graph: Graph, node: Node) -> bool:

@@ -66,7 +66,7 @@ def _ends_open(unit: Unit, leaving: set[str]) -> bool:
 def may_wait_for_others(unit: Unit) -> bool:
     """Whether its directives show that a callee in another file may leave work in flight for it."""
     directives = (line.directive for line in unit.lines if line.directive)
-    return any(each.has("wait", "taskwait", "taskgroup", "data", "target data") for each in directives)
+    return any(each.has("wait", "taskwait", "taskgroup") for each in directives)
 
 
 def is_followed_into_callers(routine: Scope) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from psybuild.records.finding import Related, Wait
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State, after, can_be
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
+from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.dependence.overlap import aliasable, may_alias, same_storage
 from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Access, Node
@@ -87,7 +88,7 @@ class Reporter:
             reason = "something that is not modelled may have waited for it" if first.flight.doubtful else ""
             reason = (
                 reason
-                or operation.has_one_thread * "with no team, compilers run it at once, but they need not"
+                or has_one_thread(operation.region) * "with no team, compilers run it at once, but they need not"
                 or first.consumed.doubt
                 or first.produced.doubt
                 or "whether they overlap depends on unknown values"

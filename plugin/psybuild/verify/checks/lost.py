@@ -26,7 +26,7 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
     copies += _through_outer_copies(graph, uses, copies)
     divided = {region.team for region in graph.regions if region.team is not region}
     watched = {copy.original for _, copy in copies} | {copy.variable for region, copy in copies if region in divided}
-    locals_ = _locals_of_teams(graph)
+    locals_ = teams.shared_out_locals(graph)
     if not (copies or locals_):
         return
     live = _liveness(graph, watched | {variable for _, _, variable in locals_})
@@ -48,17 +48,6 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
 def _leaves_a_value(uses: Uses, copy: Copy) -> bool:
     """`lastprivate` stores its copy even if nothing has set it."""
     return bool(uses.writes(copy.variable)) or (copy.clauses == {"lastprivate"} and not copy.implicit)
-
-
-def _locals_of_teams(graph: Graph) -> list[tuple[Region, Region, Variable]]:
-    """What work-sharing sets that each thread has of its own, as a local of a block or of an orphaned routine."""
-    found = []
-    for team in (team for team in graph.regions if team.thread and team.inner and not team.via):
-        copied = {copy.variable for copy in team.copies}
-        for unit in (unit for unit in team.inner if unit.team is team and not unit.via):
-            written = dict.fromkeys(a.variable for a in graph.accesses(unit) if a.write and not a.indirect)
-            found += [(team, unit, v) for v in written if v.regions[-1:] == (team,) and v not in copied]
-    return found
 
 
 def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, Copy]]) -> Iterator[tuple[Region, Copy]]:

@@ -53,14 +53,6 @@ class Operation:
     region: Region | None = None
     wait: str = ""  # the statement that would wait for it
 
-    @property
-    def has_one_thread(self) -> bool:
-        """A task that the main program makes outside any team may be put off, but nothing runs beside it."""
-        region = self.region
-        if region is None or not region.directive.has("task", "taskloop") or not region.in_main_program:
-            return False
-        return not any(outer.thread for outer in region.outer.regions)
-
     @cached_property
     def by_variable(self) -> dict[Variable, list[Access]]:
         found: dict[Variable, list[Access]] = {}

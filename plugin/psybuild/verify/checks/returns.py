@@ -5,6 +5,7 @@ from psybuild.verify.checks.callers import is_followed_into_callers
 from psybuild.verify.checks.consumers import Reporter, covering_wait, dump, live_queue
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State
 from psybuild.verify.checks.results import Results, name_of
+from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Access, Graph, Node
 
@@ -25,7 +26,7 @@ def check_return(
     if followed:
         state = {flight: known for flight, known in state.items() if _uses_locals(graph, flight.operation)}
     if unit.kind == "program":  # its end is a barrier
-        state = {flight: known for flight, known in state.items() if not flight.operation.has_one_thread}
+        state = {flight: known for flight, known in state.items() if not has_one_thread(flight.operation.region)}
     for queue in dict.fromkeys(flight.operation.queue for flight in state):
         operations = [
             op for op in live_queue(state, {queue}) if op.accesses and reporter.covered.get(op) != Answer.CERTAIN

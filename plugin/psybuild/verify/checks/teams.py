@@ -1,5 +1,6 @@
 """How a team divides a region: into units that each thread runs part of, and statements that all of them run."""
 
+from psybuild.program.names import Variable
 from psybuild.verify.dependence.terms import substitute, term
 from psybuild.verify.model.graph import Access, Graph, Node, Region
 
@@ -68,3 +69,21 @@ def in_step(first: Region, write: Access, second: Region, read: Access) -> bool:
     theirs = dict(read.subscripts)
     gaps = (substitute(value, counters) - theirs[slot] for slot, value in write.subscripts if slot in theirs)
     return not any(loop.counter in gap.indices for gap in gaps for loop in second.loops)
+
+
+def has_one_thread(task: Region | None) -> bool:
+    """A task that the main program makes outside any team may be put off, but nothing runs beside it."""
+    if task is None or not task.directive.has("task", "taskloop") or not task.in_main_program:
+        return False
+    return not any(outer.thread for outer in task.outer.regions)
+
+
+def shared_out_locals(graph: Graph) -> list[tuple[Region, Region, Variable]]:
+    """What work-sharing sets that each thread has of its own, as a local of a block or of an orphaned routine."""
+    found = []
+    for team in (team for team in graph.regions if team.thread and team.inner and not team.via):
+        copied = {copy.variable for copy in team.copies}
+        for unit in (unit for unit in team.inner if unit.team is team and not unit.via):
+            written = dict.fromkeys(a.variable for a in graph.accesses(unit) if a.write and not a.indirect)
+            found += [(team, unit, v) for v in written if v.regions[-1:] == (team,) and v not in copied]
+    return found

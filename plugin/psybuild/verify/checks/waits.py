@@ -9,6 +9,7 @@ from psybuild.verify.checks.operations import find_events, queue_of
 from psybuild.verify.checks.queues import Flight, Knowledge, State, can_be, conditions, in_flight
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.checks.returns import anchor_of_work, check_return
+from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.checks.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.dependence.solver import Answer
@@ -69,7 +70,7 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
     if region := _enclosing(consumed):
         given += [negate(matches(flight, known, queue_of(region))), negate(excludes(flight, queue_of(region)))]
     answer = collide(produced, consumed, flight.same, given)
-    if operation.has_one_thread:
+    if has_one_thread(operation.region):
         return min(answer, Answer.PERHAPS)
     # Requests are often numbered by a running count, which the model cannot follow.
     return (

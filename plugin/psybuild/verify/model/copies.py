@@ -10,7 +10,8 @@ from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.graph import Copy, Lock, Region
+from psybuild.verify.model.graph import Copy, Region
+from psybuild.verify.model.locks import Lock
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.sharing import IMPLICIT
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from psybuild.fortran.statements import Statement
 from psybuild.program.names import Scope, Variable
 from psybuild.verify.dependence.terms import Term
-from psybuild.verify.model.graph import Lock, Node, Region, Slot, Subscripts
+from psybuild.verify.model.graph import Node, Region, Slot, Subscripts
+from psybuild.verify.model.locks import Lock
 
 
 @dataclass(frozen=True)
