@@ -150,7 +150,7 @@ class _Writer:
         return STATE.format(name=self.name, procedures=procedures, outside=_lines(on_column("other", "line")))
 
     def step(self):
-        kinds = [lambda: self.loop([])] * 8 + [self.blocks, self.whole_arrays, self.whole_arrays]
+        kinds = [lambda: self.loop([])] * 8 + [self.blocks, self.packed, self.whole_arrays, self.whole_arrays]
         made = self.pick(kinds)()
         return self.mostly(made, f"if (n > 4) then; {made}; end if", f"{made}; t = t + u", f"u = x(1); {made}")
 
@@ -287,6 +287,16 @@ class _Writer:
             ]
         )
         return f"do j = 1, n, {self.mostly('3', '2', '4')}; {body}; end do"
+
+    def packed(self):
+        """A loop over a list of indices that was just made."""
+        adding = self.mostly("t = t + 1; v(t) = i", "t = t + 1; v(t) = (i + 1) / 2", "t = t + 1; v(t) = i; v(1) = i")
+        between = self.mostly("", "v(2) = v(1); ", "t = min(t + 1, n); ", "v = min(v, 3); ")
+        use = self.mostly("x(v(j)) = 3 * x(v(j)) + j", "x(v(j)) = 3 * x(v(1)) + j", "x(v(j) / 2) = j")
+        making = (
+            f"v = 1; t = 0; do i = {self.pick(_SPANS[:6] + _SPANS[7:])}; if (y(i) > 0) then; {adding}; end if; end do"
+        )
+        return f"{making}; {between}do j = 1, t; {use}; end do"
 
     def whole_arrays(self):
         def section():

@@ -214,8 +214,7 @@ class Builder:
         for other in alive[1:]:
             merged.ends = merged.ends + other.ends
             merged.targets = {key: view for key, view in merged.targets.items() if other.targets.get(key) == view}
-            changed = [key for key, value in merged.values.items() if other.values.get(key) is not value]
-            for variable, part in changed + [key for key in other.values if key not in merged.values]:
+            for variable, part in merged.differences(other):
                 ours, theirs = self.value(variable, part), other.values.get((variable, part))
                 if variable.symbol.shape and not part and _age(newest := max(ours, theirs or ours, key=_age)):
                     # Only one path knows this version of the array, so it can stand for what the other holds too.

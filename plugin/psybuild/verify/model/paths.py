@@ -1,6 +1,8 @@
 """What a walk over a routine carries: the storage behind names, what one path knows, and each call."""
 
 from dataclasses import dataclass, field
+from itertools import compress, count, islice
+from operator import is_not
 
 from psybuild.fortran.statements import Statement
 from psybuild.program.names import Scope, Variable
@@ -46,6 +48,14 @@ class Path:
 
     def fork(self) -> "Path":
         return Path(list(self.ends), dict(self.values), dict(self.targets), self.guards, self.locks)
+
+    def differences(self, other: "Path") -> list[tuple[Variable, str]]:
+        """The keys of the values that differ. Most come from before the fork, in one order, and are skipped fast."""
+        ours, theirs = self.values, other.values
+        shared = next(compress(count(), map(is_not, ours, theirs)), min(len(ours), len(theirs)))
+        early = compress(islice(ours, shared), map(is_not, ours.values(), theirs.values()))
+        late = (key for key in islice(ours, shared, None) if theirs.get(key) is not ours[key])
+        return [*early, *late, *(key for key in islice(theirs, shared, None) if key not in ours)]
 
 
 @dataclass
