@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass, replace
 from functools import partial
 
+from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
@@ -29,6 +30,7 @@ class _Source:
     text: str
     fixed: bool
     origins: Origins | None = None
+    written: str = ""  # before the C preprocessor, if that ran
 
     @property
     def names(self) -> tuple[str, str]:
@@ -57,28 +59,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from psybuild.program.build import Texts
     from psybuild.verify import render
-    from psybuild.verify.api import OriginalError, verify_text
 
     files = list(dict.fromkeys(args.files))
-    original = _read(args.original, args) if args.original else None
-    sources, verifications = [], []
-    for file in files:
-        try:
-            sources.append(_read(file, args))
-        except UsageError as error:
-            print(error, file=sys.stderr)
+    seen: dict[str, set[object]] = {file: set() for file in files}
+    sources = _read_all(files, args, (OPENMP,))
     settings = (
         load_site(args.site, [os.getcwd()], identify(split_words(args.fc, "--fc")).identity).settings
         if args.site
         else Settings()
     )
+    verifications = _verify(sources, args, settings, (OPENMP,), seen)
+    complete = len(verifications) == len(files)
+    for macros in other_builds([source.written for source in sources], args.macros) if complete else ():
+        others = _read_all(files, args, macros)
+        more = _verify(others, args, settings, macros, seen)
+        verifications, complete = verifications + more, complete and len(more) == len(files)
+    if verifications and not args.quiet:
+        print(f"psybuild: {render.totals(*verifications)}")
+    if not complete:
+        return UsageError.exit_status
+    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+
+
+def _read_all(files: list[str], args: argparse.Namespace, macros: tuple[str, ...]) -> list[_Source]:
+    sources = []
+    for file in files:
+        try:
+            sources.append(_read(file, args, macros))
+        except UsageError as error:
+            print(error, file=sys.stderr)
+    return sources
+
+
+def _verify(
+    sources: list[_Source],
+    args: argparse.Namespace,
+    settings: Settings,
+    macros: tuple[str, ...],
+    seen: dict[str, set[object]],
+) -> list[Verification]:
+    """Check one build of the files, and print what no earlier build has shown."""
+    from psybuild.program.build import Texts
+    from psybuild.verify import render
+    from psybuild.verify.api import OriginalError, verify_text
+
+    original = _read(args.original, args, macros) if args.original else None
     facts = {each.file: facts_about(settings.facts, *each.names) for each in sources}
     build = Texts({source.file: (source.text, source.fixed) for source in sources}, facts=facts).build()
+    verifications = []
     shown: list[tuple[tuple[int, int], list[str]]] = []
     for source in sources:
-        before = original if source.file == files[0] else None
+        before = original if source.file == args.files[0] else None
         where = partial(_place, source, before)
         try:
             found = verify_text(
@@ -94,6 +126,7 @@ def run(args: argparse.Namespace) -> int:
             print(UsageError(error.message, place.file, place.line), file=sys.stderr)
             continue
         found = _waived(found, [each for each in settings.waive if Entries([each.entry]).matching(*source.names)])
+        found = unseen_part(found, where, seen[source.file])
         verifications.append(found)
         if args.quiet:
             shown.append((_LAST, list(render.routine_lines(found, where))))
@@ -102,11 +135,7 @@ def run(args: argparse.Namespace) -> int:
         shown += [(_LAST, list(render.detail_lines(found, where)))] if args.verbose else []
     for _, lines in sorted(shown, key=lambda each: each[0]):
         print(*lines, sep="\n", end="\n" * bool(lines))
-    if verifications and not args.quiet:
-        print(f"psybuild: {render.totals(*verifications)}")
-    if len(verifications) < len(files):
-        return UsageError.exit_status
-    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+    return verifications
 
 
 def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
@@ -131,7 +160,7 @@ def _place(source: _Source, original: _Source | None, line: int, in_original: bo
     return (original if in_original and original else source).place(line)
 
 
-def _read(file: str, args: argparse.Namespace) -> _Source:
+def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Source:
     """A compiler is needed only for a file that has something to preprocess."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
@@ -143,8 +172,7 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
     cpp = bool(_CPP.search(source.text) or (args.macros and Flags().needs_cpp(file)))
     if not cpp and not _INCLUDE.search(source.text):
         return source
-    # `!$` lines count as code, so the text is that of a build with OpenMP.
-    words = (*(f"-D{macro}" for macro in ("_OPENMP=201511", *args.macros)), *(f"-I{each}" for each in args.includes))
+    words = (*(f"-D{macro}" for macro in (*macros, *args.macros)), *(f"-I{each}" for each in args.includes))
     flags, path = replace(understand(words), cpp=cpp, width=None), os.path.abspath(file)
     try:
         done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
@@ -152,4 +180,5 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
         if cpp:
             raise UsageError(error.message, error.file or file, error.line) from None
         return source  # whatever the included file could decide is then not proven
-    return _Source(file, done.text.decode(errors="replace"), done.fixed, done.origins)
+    text = as_compiled(done.text.decode(errors="replace"), macros)
+    return _Source(file, text, done.fixed, done.origins, source.text if cpp else "")

@@ -15,8 +15,9 @@ from psybuild.program.program import Others, Program
 from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
+from psybuild.verify.checks.callers import starters_among, starts_work
 from psybuild.verify.checks.results import Results
-from psybuild.verify.checks.routine import check_routine, has_checks, starts_work
+from psybuild.verify.checks.routine import check_routine, has_checks
 from psybuild.verify.checks.stated import note_declared_facts
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
@@ -46,7 +47,7 @@ def verify_text(
     program = Program(units, Draft(build, file, units), file)
     program.facts = build.facts(file)
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     comparison = None
     if original is not None:
         from psybuild.verify.meaning.compare import Comparison
@@ -95,7 +96,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
     program.facts = build.facts(file)
     program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     parts: list[Verification] = []
     versions = {routine: take_out_copies(routine, additions.added) for routine in routines}
     for routine in (each for each in routines if each.path in additions.routines):
@@ -110,7 +111,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
 def worth_checking(units: list[Unit]) -> list[Unit]:
     """The routines that have directives, messages or halos."""
     routines = [routine for unit in units for routine in unit.walk()]
-    starters = {routine.name for routine in routines if starts_work(routine)}
+    starters = starters_among(routines)
     return [routine for routine in routines if has_checks(routine, starters)]
 
 

@@ -53,7 +53,9 @@ class Uses:
         if copy is None or "firstprivate" not in copy.clauses:
             return Answer.CERTAIN
         if copy not in self.copied:
-            self.copied[copy] = self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0]
+            # With lastprivate too, the value goes through a loop that has no iteration.
+            passes = Answer.PERHAPS if "lastprivate" in copy.clauses and not copy.implicit else Answer.NEVER
+            self.copied[copy] = max(passes, self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0])
         return self.copied[copy]
 
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
