@@ -10,11 +10,26 @@ SHIFTED = "real :: p(10, 100), q(2000)\nequivalence (p(1, 2), q(1))"
 COMMON = "real :: whole(1001), f\ncommon /blk/ whole"
 OTHER_VIEW = "real function f(i)\nreal head, tail(1000)\ncommon /blk/ head, tail\nf = tail(i - {})\nend\n"
 CALLER = "subroutine top(y)\nreal y(100, 100), z(100, 100), x(100)\ncall work(99, y(1, 2), {}, x, map, s)\nend\n"
+CRAY = "integer :: far\npointer (at, far)"
+POINTING = "real, target :: kept(99)\ncontains\nfunction aim(i)\nreal, pointer :: aim\naim => kept(1)\nend function"
+PRINTING = """type it
+integer :: k
+contains
+procedure, private :: show
+generic :: write(formatted) => show
+end type
+type(it) :: one
+character(9) :: text(99)
+contains"""
 SETUP = "contains\nsubroutine setup\n{}\nend subroutine"
 
 
 def threaded(body, declarations="", before="", after=""):
     return routine("work", f"{before}; !$omp parallel do; do i = 2, 90; {body}; end do; {after}", declarations)
+
+
+def module(text, start):
+    return f"module m\n{start}\n{text}end module\n"
 
 
 def static(second, schedule="static"):
@@ -32,6 +47,10 @@ CASES = {
     "shifted": ("violation", *(threaded(f"p(1, i) = q(10 * i - {x})", SHIFTED) for x in (9, 19))),
     "renamed": ("violation", *(threaded("whole(i) = f(i)", COMMON) + OTHER_VIEW.format(x) for x in (0, 1))),
     "cray": ("not-proven", *(threaded(f"x(i) = {x}(i)", "real :: y(9)\npointer (at, y)") for x in ("y", "x"))),
+    "through": ("not-proven", *(threaded("x(i) = x(i + k)", CRAY, f"at = loc({x}); k = 0; far = 1") for x in "kj")),
+    "function": ("not-proven", *(module(threaded(f"{x} = i"), POINTING) for x in ("aim(i)", "x(i)"))),
+    "read": ("not-proven", *(module(threaded(f"kept(i) = {x}"), POINTING) for x in ("aim(i)", "x(i)"))),
+    "output": ("not-proven", *(module(threaded(f"write(text(i), *) {x}"), PRINTING) for x in ("one", "one%k"))),
     "arguments": ("not-proven", *(threaded("a(1, i) = b(1, i)") + CALLER.format(x) for x in "yz")),
     "overrun": ("not-proven", *(threaded(f"do j = {x}, n; a(j, i) = a(j - 1, i); end do") for x in (1, 2))),
     "allocated": (

@@ -18,9 +18,9 @@ from psybuild.fortran.expressions import (
     named,
     references,
 )
-from psybuild.program.callees import Callee, bound_callee, choose, is_proxy
-from psybuild.program.derived import runs_code, type_named
-from psybuild.program.expression_types import type_of
+from psybuild.program.callees import Callee, bound_callee, callee_of, choose, is_proxy
+from psybuild.program.derived import definition, lineage, runs_code, type_named
+from psybuild.program.expression_types import Typed, type_of
 from psybuild.program.formulas import expand_statement_function, statement_functions
 from psybuild.program.names import Namelist, Procedure, Scope, Variable
 
@@ -135,9 +135,14 @@ def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
 
 
 def finalised(statement: s.Statement, scope: Scope) -> list[str]:
-    """The types whose finalisers or components' assignments it may run, or that cannot be seen and so might."""
+    """The code that it may run with no call: finalisers, components' assignments, and defined input or output."""
     refs: tuple[Ref, ...] = ()
+    if isinstance(statement, s.Action) and statement.keyword in ("read", "write", "print"):
+        types = (type_of(each, scope) for each in (*statement.reads, *statement.writes))
+        return [f"the input or output of type({x.kind})" for x in types if x.type == "type" and _has_own_io(x, scope)]
     if isinstance(statement, s.Assign) and not statement.pointer:
+        if callee_of(statement.target, scope):
+            return [f"what '{statement.target.name}' points at"]
         refs = (statement.target,)
     elif isinstance(statement, s.Action) and statement.keyword == "deallocate":
         refs = statement.writes
@@ -149,6 +154,15 @@ def finalised(statement: s.Statement, scope: Scope) -> list[str]:
             hidden = found.type == "type" and (found.polymorphic or not found.derived or runs_code(found.derived))
             names += [f"the finaliser or assignment of type({found.kind})"] * hidden
     return names
+
+
+def _has_own_io(item: Typed, scope: Scope) -> bool:
+    """Its components are not looked into, so any that are structures count."""
+    definitions = [definition(each) for each in lineage(item.derived)]
+    nested = any(symbol.type == "type" for each in definitions for symbol in each.components.values())
+    bound = any(name.startswith(("read(", "write(")) for each in definitions for name in each.generics)
+    generic = any(scope.find(f"{verb}(formatted)") for verb in ("read", "write"))
+    return item.polymorphic or not definitions or nested or bound or generic
 
 
 def finalised_locals(scope: Scope) -> list[str]:

@@ -41,6 +41,12 @@ def of_own_call(routine: Scope) -> Summary:
     return Summary(tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses), work=(((), 1e3),))
 
 
+def gives_a_pointer(routine: Scope) -> bool:
+    """A reference to such a function reads or writes storage that it does not name."""
+    result = routine.variable(routine.unit.result) if routine.unit.result else None
+    return bool(result and result.has("pointer"))
+
+
 def _summarise(routine: Scope) -> Summary:
     unit, flow = routine.unit, Flow(routine, whole=True)
     accesses, always_fails = flow.accesses, fails(unit.body, routine)
@@ -58,6 +64,8 @@ def _summarise(routine: Scope) -> Summary:
     if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
         uses = [use for use in uses if use.ref.name[0] != GLOBAL or "#" in use.ref.name]
         unseen.insert(0, Unseen(unit.name))
+    if gives_a_pointer(routine):
+        unseen.insert(0, Unseen(f"what '{unit.name}' points at"))
     frame = sum((block_storage(routine) | local_storage(routine)).values())
     return Summary(
         tuple(uses),

@@ -25,6 +25,8 @@ def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> A
         b.pending.append(access)
     if write:
         b.forget(view.variable, view.path[0] if view.path else "")
+        if view.variable.has("cray"):
+            b.forget_integers()
         if view.indirect or view.variable.has("target"):
             b.forget_aliases(view.variable, view.path)
     return access

@@ -1,5 +1,6 @@
 """The state of a walk over a routine: what each variable holds, what is known, and where the graph ends."""
 
+import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -158,6 +159,8 @@ class Builder:
             if declared in spare:
                 continue
             view = self.view(declared)
+            if declared.has("cray"):
+                self.forget_integers()
             if declared.has("pointer", "target") or declared.symbol.type == "type":
                 self.forget_aliases(declared, (part,) if part.isidentifier() else ())
             if part not in (ASSOCIATION, BOUNDS):
@@ -178,6 +181,13 @@ class Builder:
             if variable.has("allocatable", "pointer"):
                 self.forget(variable, BOUNDS)
                 self.forget(variable, ASSOCIATION)
+
+    def forget_integers(self) -> None:
+        """After a write through a Cray pointer, which needs no `target`."""
+        lines = " ".join(line.text for line in self.graph.scope.unit.lines)
+        for variable in filter(None, map(self.graph.scope.variable, re.findall(r"\bloc\(([\w$]+)", lines))):
+            self.forget(self.view(variable).variable)
+        self.forget_reachable()
 
     def forget_aliases(self, written: Variable, path: tuple[str, ...]) -> None:
         """After a write that may reach an integer or a logical under another name."""

@@ -13,6 +13,7 @@ from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
+from psybuild.program.summarise import gives_a_pointer
 from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators
@@ -97,6 +98,7 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
         promised
         or summary.recursive
         or summary.fails
+        or gives_a_pointer(specific)
         or "recursive" in unit.prefix
         or (Unseen(unit.name, unit.pure) in summary.unseen and not summary.directives)
     ):
