@@ -30,6 +30,7 @@ class Unit:
     prefix: str = ""  # "pure", "elemental", a type
     binding: str = ""  # what stands in `bind(...)`
     interface_only: bool = False
+    abstract: bool = False  # it stands in an abstract interface
     specification: list[Line] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     routines: "dict[str, Unit]" = field(default_factory=dict)  # those it contains, and its interface bodies
@@ -208,7 +209,7 @@ def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
         if listed := re.fullmatch(r"(?:module)?procedure(?:::)?(.+)", line.text):
             specifics += split(listed[1])
         elif line.text and (routine := header(line, unit)):
-            routine.interface_only = True
+            routine.interface_only, routine.abstract = True, opener.text.startswith("abstract")
             unit.routines[routine.name] = _fill(routine, stack)
             specifics.append(routine.name)
     raise UsageError("this interface has no 'end interface'", line=opener.number)

@@ -81,7 +81,8 @@ class Change:
         called = (
             not self.old.body or not self.new.body
         ) and self.old.names | self.new.names == other.old.names | other.new.names
-        return bool(moved or called) or any(map(self.is_new, self.new.names & other.new.names))
+        named = (self.new.written - self.old.written) & (other.new.names - other.old.names)
+        return bool(moved or called or named) or any(map(self.is_new, self.new.names & other.new.names))
 
 
 Prover = Callable[[Change], Doubt | None]

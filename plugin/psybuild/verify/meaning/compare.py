@@ -7,12 +7,17 @@ from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning import dropped
+from psybuild.verify.meaning.added import check_added_directives
+from psybuild.verify.meaning.brackets import SURELY, lost_brackets
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
-from psybuild.verify.meaning.declarations import check_declarations
+from psybuild.verify.meaning.clauses import check_clauses
+from psybuild.verify.meaning.details import check_details
 from psybuild.verify.meaning.normal import normal_body
+from psybuild.verify.meaning.pragmas import check_pragmas
 from psybuild.verify.meaning.proof import prove
 from psybuild.verify.meaning.side import Side, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
+from psybuild.verify.meaning.specification.units import check_specification
 from psybuild.verify.meaning.witness import Search, Witness
 
 _TRIAL_BUDGET = 160_000
@@ -51,9 +56,12 @@ class Comparison:
         if old is None:
             return
         scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
-        check_declarations(scopes[0], scopes[1], results)
+        check_specification(scopes[0], scopes[1], results)
         dropped.report_lost_directives(old, new, self.programs[1], results)
         dropped.report_dropped_statements(self.statements[new], old, new, self.stripped, results)
+        check_added_directives(scopes[0], scopes[1], results)
+        check_clauses(scopes[0], scopes[1], results)
+        check_pragmas(old, new, results)
         changes = []
         if _text(old) != _text(new):
             self.sides[0].data.clear()
@@ -70,6 +78,8 @@ class Comparison:
             changes = Aligner(self._prove).unproven(*pieces)
         for change in changes:
             self._report(change, results)
+        if not changes:
+            check_details(old, new, results)
         if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
             results.checked(new.line, "changes")
 
@@ -102,6 +112,13 @@ class Comparison:
         doubt = _side_effects(change) or change.doubt
         assert doubt
         witness = (self.search.witness(change) if change.size <= _MAX_PROOF else None) or _plainly_lost(change)
+        brackets = lost_brackets(change.old.body, change.new.body, (change.old.scope, change.new.scope))
+        if brackets:
+            call, variable, line, risk = brackets
+            message = f"the brackets round {show(variable)} differ, so '{call.parts[-1].name}' is given"
+            message += " the variable in one text and a copy in the other"
+            doubt = Doubt("changed-statement", variable.name, message, line, change.old.line)
+            witness = witness or (Witness("", "", "the call writes that variable") if risk == SURELY else None)
         if witness:
             inputs = f"with {witness.inputs}, " if witness.inputs else ""
             message, fix = f"{doubt.message}: {inputs}{witness.difference}", _FIXES[doubt.check]

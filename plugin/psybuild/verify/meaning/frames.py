@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Range, Ref
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref
 from psybuild.fortran.text import split
 from psybuild.program.callees import Callee
 from psybuild.program.derived import component
@@ -73,6 +73,8 @@ class Frame:
         if not isinstance(expr, Op):
             raise Inconclusive
         operands = [self.value(operand) for operand in expr.operands]
+        if expr.op == BRACKETS:
+            return operands[0]
         if expr.op == "[]":
             items = [item for each in operands for item in (each.items if isinstance(each, Array) else [each])]
             if None in items:

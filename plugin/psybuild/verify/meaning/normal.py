@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from decimal import Context, Decimal
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expression_parser import parse_expression
@@ -26,6 +27,7 @@ from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.formulas import expand_statement_function, own_statement_functions
 from psybuild.program.names import Scope, Variable
+from psybuild.verify.meaning.brackets import without_idle_brackets
 from psybuild.verify.meaning.side import Side
 
 # The order of the intrinsics' optional arguments. Any other keyword is one of the leading arguments.
@@ -65,6 +67,8 @@ def _local(expr: Expr) -> Expr:
     if isinstance(expr, Literal) and expr.type == "real":
         number, _, kind = expr.text.partition("_")
         value = repr(float(re.sub("[dq]", "e", number)))
+        if Decimal(value) != (exact := Decimal(re.sub("[dq]", "e", number))):  # more digits than a double holds
+            value = f"{exact.normalize(Context(prec=200)):e}"
         letter = re.sub("[^dq]", "", number)
         value = (value.replace("e", letter) if "e" in value else f"{value}{letter}0") if letter else value
         return Literal(value + f"_{kind}" * bool(kind), "real")
@@ -107,7 +111,8 @@ class _Form:
         if isinstance(x, s.Assign):
             return (replace(x, target=self.reference(x.target), value=self.expression(x.value)),)
         if isinstance(x, s.Call):
-            return (replace(x, callee=self.reference(x.callee)),)
+            *outer, last = self.reference(x.callee, statement=True).parts
+            return (replace(x, callee=Ref((*outer, Part(last.name, last.args or None)))),)
         if isinstance(x, s.Action):
             writes = tuple(map(self.allocation if x.keyword == "allocate" else self.reference, x.writes))
             form = x.format and self.expression(x.format)
@@ -151,9 +156,9 @@ class _Form:
         shadowed = intrinsics.is_intrinsic(made.name) and not callee_of(made, self.scope)
         return made if shadowed else _local(made)
 
-    def reference(self, ref: Ref) -> Ref:
+    def reference(self, ref: Ref, statement: bool = False) -> Ref:
         parts: list[Part] = []
-        for part in ref.parts:
+        for part in without_idle_brackets(ref, self.scope, statement).parts:
             args = part.args and tuple(map(self.expression, part.args))
             if args and any(isinstance(arg, Range) for arg in args):
                 array = Ref((*parts, Part(part.name)))

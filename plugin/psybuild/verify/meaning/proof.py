@@ -20,6 +20,7 @@ from psybuild.verify.dependence.terms import (
     substitute,
 )
 from psybuild.verify.meaning.changes import Change, Doubt
+from psybuild.verify.meaning.hazards import unguarded
 from psybuild.verify.meaning.pairing import Mismatch, Pair, pair_steps
 from psybuild.verify.meaning.steps import Stepper
 from psybuild.verify.meaning.touches import Guesses, Step, Touch
@@ -32,7 +33,8 @@ _MAX_QUERIES = 3000
 def prove(change: Change) -> Doubt | None:
     guesses, known = Guesses(), -1
     while known != (known := len(guesses.written) + len(guesses.stored)):
-        old, new = (Stepper(change, piece, guesses).steps for piece in (change.old, change.new))
+        before, after = (Stepper(change, piece, guesses) for piece in (change.old, change.new))
+        old, new = before.steps, after.steps
         if len(old) + len(new) > _MAX_STEPS or sum(len(step.control) for step in old) > _MAX_CONTROL:
             return Doubt(
                 "changed-statement", "", "too much is rewritten here at once", change.new.line, change.old.line
@@ -49,7 +51,7 @@ def prove(change: Change) -> Doubt | None:
         return Doubt("changed-statement", extra.name, "this statement has no counterpart in the original", extra.line)
     if guesses.reshaped and (name := _stale_bounds(guesses, [*old, *new])):
         return Doubt("changed-statement", name, f"the bounds of '{name}' may change in rewritten code", change.new.line)
-    return _check_order(pairs)
+    return _check_order(pairs) or unguarded(before.hazards, after.loose)
 
 
 def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:

@@ -7,7 +7,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, references
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import Effects, effects_of, summary_of
+from psybuild.program.effects import Effects, effects_of, is_read_only, summary_of
 from psybuild.program.names import Scope, Variable
 
 
@@ -17,7 +17,7 @@ class Side:
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
     selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)
-    changing: dict[Scope, set[Variable]] = field(default_factory=dict)
+    changing: dict[Scope, Effects] = field(default_factory=dict)
 
     def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
         found = callee_of(ref, scope, statement)
@@ -44,14 +44,27 @@ class Side:
         if not routine.unit.is_routine:
             return all(declared_in.lookup(ref.name) is used_in.lookup(ref.name) for ref in references(bound))
         if routine not in self.changing:
-            effects = (effects_of(unit.body, routine.program.scope(unit)) for unit in routine.unit.walk())
-            surely = (key[0] for each in effects for key, by in each.writes.items() if by)
-            self.changing[routine] = set(surely)
+            self.changing[routine] = Effects()
+            for unit in routine.unit.walk():
+                self.changing[routine].include(effects_of(unit.body, routine.program.scope(unit)))
         found = [(declared_in.lookup(ref.name), ref) for ref in references(bound) if ref.bare or ref.parts[1:]]
         return all(
-            entity is used_in.lookup(ref.name) and (entity not in self.changing[routine] or _is_array(entity))
+            entity is used_in.lookup(ref.name)
+            and (_is_array(entity) or not _may_change(entity, self.changing[routine]))
             for entity, ref in found
         )
+
+
+def _may_change(entity: object, effects: Effects) -> bool:
+    """By its own name, through other storage, or in a callee that cannot be seen."""
+    if not isinstance(entity, Variable) or is_read_only(entity):
+        return False
+    written = {variable for variable, _ in effects.writes}
+    shared = ("pointer", "target", "equivalence", "cray")
+    block, loose = entity.symbol.common, entity.has(*shared)
+    reached = any((loose and each.has(*shared)) or (block and each.has("equivalence")) for each in written)
+    reached |= bool(block) and any(each.symbol.common == block and each.scope is not entity.scope for each in written)
+    return entity in written or reached or (effects.changes_anything and (entity.static or loose))
 
 
 def _is_array(entity: object) -> bool:

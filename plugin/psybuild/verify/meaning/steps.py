@@ -6,8 +6,10 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named, show
 from psybuild.program.names import Variable
+from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, equal, negate
 from psybuild.verify.meaning.changes import Change, Piece, bodies, header
+from psybuild.verify.meaning.hazards import Hazard
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
@@ -26,7 +28,17 @@ class Stepper(Evaluator):
         self.control: tuple[Touch, ...] = ()
         self.mask: tuple[list[Term], list[tuple[int, Term]]] | None = None  # the elements and lengths of a `where`
         self.assigned: list[str] = []
+        self.masks, self.passed = 0, frozenset[str]()
+        self.hazards: list[Hazard] = []
+        self.loose: list[Hazard] = []  # those that are part of no step: in conditions, bounds and temporaries
         self.body(piece.body)
+
+    def settle(self, is_step: bool = False) -> None:
+        """Note what guards the risks that have been met since the last time."""
+        found = [Hazard(each, self.line, self.guards, self.masks, self.spans, self.passed) for each in self.risks]
+        self.hazards += found
+        self.loose += [] if is_step else found
+        self.risks = []
 
     def body(self, body: s.Body, first: int = 1) -> None:
         time = self.time
@@ -37,7 +49,7 @@ class Stepper(Evaluator):
             try:
                 self.statement(statement)
             except Unsupported:
-                vars(self).update(state, touches=[])
+                vars(self).update(state, touches=[], risks=[])
                 del self.steps[made:]
                 self.opaque(statement)
         self.time = time
@@ -52,6 +64,7 @@ class Stepper(Evaluator):
         elif isinstance(x, s.Block) and not x.name and not x.declarations:
             inner = self.scope.block(x)
             self.names.update({inner.variables[name]: self.argument(value) for name, value in x.associations})
+            self.settle()
             with self.within(inner, None):
                 self.body(x.body)
         elif isinstance(x, s.Call) and x.callee.name not in self.other.names:
@@ -65,6 +78,7 @@ class Stepper(Evaluator):
         pairs = ((own[0], other) for own in lengths for other in own[1:] if other != own[0])
         facts = tuple(any_of([equal(a, b), all_of([at_least(-a), at_least(-b)])]) for a, b in pairs)
         touches = tuple(self.touches)
+        self.settle(is_step=True)
         self.steps.append(
             Step(self.line, name, effect, touches, (*self.spans, *spans), self.guards, self.control, facts)
         )
@@ -91,12 +105,13 @@ class Stepper(Evaluator):
                 )
             self.temporaries[name] = Value(value, tuple(self.touches), next(self.guesses.serial))
             self.assigned.append(name)
+            self.settle()
         else:
             self.guesses.stored.add(name)
             self.emit(text.partition("(")[0], apply("store", self.touch(place, text, True), value), elements)
 
     def is_scratch(self, variable: Variable) -> bool:
-        if variable.kind != "local" or variable.has("target", "pointer", "equivalence", "volatile"):
+        if variable.kind != "local" or variable.has("target", "pointer", "equivalence", "volatile", "cray"):
             return False
         return variable.scope in self.inlining or not self.change.is_live(variable.name)
 
@@ -106,13 +121,14 @@ class Stepper(Evaluator):
         self.lengths = list(lengths)
         with self.within(self.scope, elements if x.where else None):
             condition = at_least(self.value(x.condition))
-        self.mask = (elements, self.lengths) if x.where else None
+        self.settle()
+        self.mask, self.masks = (elements, self.lengths) if x.where else None, self.masks + x.where
         self.control += tuple(self.touches)
         for test, body, first in ((condition, x.then, 1), (negate(condition), x.otherwise, len(x.then) + 1)):
             self.guards = (*guards, test)
             self.body(body, first)
             self.forget(since)
-        self.guards, self.control, self.mask = guards, control, mask
+        self.guards, self.control, self.mask, self.masks = guards, control, mask, self.masks - x.where
 
     def forget(self, since: int) -> None:
         for name in self.assigned[since:]:
@@ -122,6 +138,7 @@ class Stepper(Evaluator):
         counter, variable = self.place(named(x.variable)), declared(x.variable, self.scope)
         assert variable
         span = Span(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        self.settle()
         spans, control, names, time, line, bounds = (
             self.spans,
             self.control,
@@ -175,6 +192,7 @@ class Stepper(Evaluator):
             elif variable.kind == "local" and not variable.has("parameter"):
                 taken = self.change.old.scope.find(variable.name)
                 self.names[variable] = self.whole(variable, name=variable.name + "_1" * bool(taken))
+        self.settle()
         with self.within(scope, None):
             self.body(body)
         self.inlining = self.inlining[:-1]
@@ -215,6 +233,15 @@ class Stepper(Evaluator):
         )
         name = x.callee.name if isinstance(x, s.Call) else written[0].name if written else ""
         self.emit(name, apply(f"statement {hash(_text(x))}", *values), self.mask[0] if self.mask else [])
+        if (
+            _jumps((x,))
+            or effects.stops
+            or effects.unseen
+            or any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
+        ):
+            self.passed |= {str(hash(_text(x)))}
+        if any(_is_way_in(inner) for inner in s.walk((x,))):
+            self.temporaries.clear()
 
 
 def _text(x: s.Statement) -> tuple[object, ...]:
@@ -222,7 +249,11 @@ def _text(x: s.Statement) -> tuple[object, ...]:
 
 
 def _jumps(body: s.Body) -> bool:
-    return any(isinstance(x, s.Jump | s.Label) for x in s.walk(body))
+    return any(isinstance(x, s.Jump) or _is_way_in(x) for x in s.walk(body))
+
+
+def _is_way_in(x: s.Statement) -> bool:
+    return isinstance(x, s.Label) or (isinstance(x, s.Action) and x.keyword == s.ENTRY)
 
 
 def _reallocates(place: Place) -> bool:

@@ -32,6 +32,8 @@ class Storage:
     target: bool = False
     static: bool = False
     anything: bool = False  # an associate name, or a jump, which nothing may cross
+    block: str = ""  # the common block that it is in, or is equivalenced into
+    layout: tuple[str, ...] = ()  # the members of that block, as its own routine lists them
 
     def is_part_of(self, other: "Storage") -> bool:
         shared = min(len(self.path), len(other.path))
@@ -39,6 +41,8 @@ class Storage:
 
     def may_be(self, other: "Storage") -> bool:
         if self.is_part_of(other) or self.anything or other.anything:
+            return True
+        if self.block and self.block == other.block and self.layout != other.layout:
             return True
         pairs = ((self, other), (other, self))
         return any((a.pointer and (b.pointer or b.target)) or (a == WORLD and b.static) for a, b in pairs)

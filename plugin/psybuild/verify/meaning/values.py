@@ -1,5 +1,6 @@
 """Expressions as terms. Each use of memory also leaves a touch: which element, and when."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,13 +13,17 @@ from psybuild.program import intrinsics
 from psybuild.program.callees import Callee
 from psybuild.program.derived import component
 from psybuild.program.effects import summary_of
+from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
-from psybuild.verify.meaning.side import Side, declared, storage_name
+from psybuild.verify.meaning.hazards import Risk
+from psybuild.verify.meaning.side import Side, declared, path_of, storage_name
 from psybuild.verify.meaning.touches import WORLD, Axis, Guesses, Place, Storage, Touch, Unsupported
 from psybuild.verify.model import operators
 
 _MAX_TOUCHES = 3000
+_WIDE = (("integer", "8"), ("integer", "16"))
+_PARTIAL = ("mod", "modulo", "sqrt", "log", "log10", "asin", "acos", "exp", "int", "nint")
 _LOGICAL = (".and.", ".or.", ".not.")
 
 
@@ -36,6 +41,7 @@ class Evaluator:
         self.temporaries: dict[str, Value] = {}  # scalars whose assignment has been replaced by its value
         self.uses: list[tuple[str, int]] = []  # of those, with the serial of the value
         self.touches: list[Touch] = []
+        self.risks: list[Risk] = []  # since the last statement began
         self.time: tuple[Term, ...] = ()
         self.line = 0
         self.inlining: list[Scope] = []
@@ -61,7 +67,10 @@ class Evaluator:
     def value(self, expr: Expr, counting: bool = False) -> Term:
         """`counting`: the context shows that it is an integer, whatever is known of the declarations."""
         if isinstance(expr, Literal):
-            return operators.literal(expr)
+            # The kind of an integer decides what overflows, and which specific or intrinsic is meant.
+            kind = "" if counting or expr.type != "integer" else type_of(expr, self.scope).kind
+            value = operators.literal(expr)
+            return value if kind in ("", "4") else apply(f"of kind {kind}", value)
         if isinstance(expr, Ref):
             callee = self.side.callee(expr, self.scope)
             return self.call(callee, expr, counting) if callee else self.read(expr)
@@ -71,6 +80,11 @@ class Evaluator:
             label = expr.name if isinstance(expr, Keyword) else show(expr)
             return apply(f"argument {label}", *map(self.value, children(expr)), integer=None)
         operands = [self.value(operand, counting) for operand in expr.operands]
+        if expr.op == "/" and not _is_nonzero(expr.operands[1], operands[1]):
+            is_real = not _integers(operands, counting) and type_of(expr, self.scope).type != "integer"
+            self.risks.append(Risk("a division", operands[-1], "", is_real))
+        if expr.op in ("*", "**") and (found := type_of(expr, self.scope))[:2] in _WIDE:
+            return apply(f"operator {expr.op} of kind {found.kind}", *operands)
         if expr.op in _LOGICAL or _integers(operands, counting):
             return operators.operate(expr.op, operands)
         return apply(f"operator {expr.op}", *operands, integer=False)
@@ -86,7 +100,21 @@ class Evaluator:
                 raise Unsupported
             return place.term
         self.guesses.stored.add(place.storage.path[0])
-        return self.touch(place, show(ref), False)
+        value = self.touch(place, show(ref), False)
+        if place.dimensions:
+            self.risks.append(Risk(f"an element of '{path_of(ref)}'", value, ref.name))
+        self.note_absence(ref, place)
+        return value
+
+    def note_absence(self, ref: Ref, place: Place) -> None:
+        """It may be absent, unallocated or disassociated."""
+        variable = place.variable
+        along = [symbol for symbol, _ in declarations_along(ref, variable)] if variable else []
+        if any(symbol.attributes & {"optional", "allocatable", "pointer"} for symbol in along) or len(along) < len(
+            ref.parts
+        ):
+            name = "%".join(place.storage.path).rpartition(":")[2]
+            self.risks.append(Risk(f"'{name}', which may be absent or unallocated,", Term(), ref.name))
 
     def touch(self, place: Place, text: str, write: bool) -> Term:
         """Gives a term for the location, which for a read also tells the moment apart if its content can change."""
@@ -135,13 +163,19 @@ class Evaluator:
         symbol = variable.symbol
         if variable.has("parameter") and variable.scalar and symbol.type == "integer" and symbol.initial.isdigit():
             return Value(Term(int(symbol.initial)))
-        loose = variable.has("pointer", "equivalence") or variable.associate is not None
+        # Two dummies that are targets may overlap, and a Cray pointee may lie anywhere.
+        loose = variable.has("pointer", "equivalence") or (variable.kind == "dummy" and variable.has("target"))
+        declarations = variable.scope.declarations
+        others = (declarations.symbols[each] for each in variable.scope.equivalent(symbol.name))
+        block = next((each.common for each in (symbol, *others) if each.common), "")
         storage = Storage(
             (name or storage_name(variable),),
-            loose,
+            loose or variable.associate is not None,
             variable.has("target"),
             variable.static,
-            variable.associate is not None,
+            variable.associate is not None or variable.has("cray"),
+            block,
+            tuple(declarations.commons.get(symbol.common, ())),
         )
         return Place(storage, variable, symbol.type, self.axes(storage, symbol, rank, variable.scope, []))
 
@@ -201,6 +235,21 @@ class Evaluator:
     def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         if callee.library and ref.name in ("size", "lbound", "ubound"):
             return self.inquire(ref)
+        if callee.library and ref.name in ("present", "allocated", "associated"):
+            risks, self.risks = self.risks, []
+            value = self.apply_call(callee, ref, counting)
+            is_whole = isinstance(subject := value_of(ref.args[0]), Ref) and subject.bare
+            absent = (
+                is_whole
+                and ref.name != "present"
+                and (found := self.scope.variable(subject.name))
+                and found.has("optional")
+            )
+            self.risks = risks + self.risks * bool(absent or not is_whole)
+            return value
+        return self.apply_call(callee, ref, counting)
+
+    def apply_call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         elemental = ref.name in intrinsics.ELEMENTAL if callee.library else _elemental(callee)
         if not self.side.is_harmless(callee) or callee.bound:
             raise Unsupported
@@ -213,6 +262,9 @@ class Evaluator:
                 with self.within(self.scope, None):
                     args += [value for variable in outer for value in self.all_of(variable, False)]
                     args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
+        if not callee.library or (ref.name in _PARTIAL and args[-1].parts):
+            divides = ref.name.startswith("mod") or not callee.library
+            self.risks.append(Risk(f"the call of '{ref.name}'", apply("call", *args), ref.name, not divides))
         if callee.library and _integers(args, counting) and ref.name in ("min", "max", "abs", "mod", "modulo"):
             return operators.intrinsic(ref.name, args)
         return apply(f"call {ref.name}", *args, integer=None)
@@ -231,6 +283,8 @@ class Evaluator:
         if not isinstance(subject, Ref) or (which and which.parts) or self.side.callee(subject, self.scope):
             raise Unsupported
         place = self.place(subject)
+        if isinstance(place, Place):
+            self.note_absence(subject, place)
         if isinstance(place, Place) and not place.type and not subject.args and which:
             unknown = self.axes(
                 place.storage,
@@ -246,6 +300,12 @@ class Evaluator:
             raise Unsupported
         axis = axes[number - 1]
         return {"size": axis.length, "lbound": axis.lower, "ubound": axis.lower + axis.length - 1}[ref.name]
+
+
+def _is_nonzero(expr: Expr, value: Term) -> bool:
+    if isinstance(expr, Literal):
+        return bool(re.split("[edq_]", expr.text)[0].strip("0."))
+    return not value.parts and value.constant != 0
 
 
 def _integers(values: list[Term], counting: bool) -> bool:

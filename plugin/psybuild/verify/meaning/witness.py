@@ -53,6 +53,8 @@ class Search:
         indexing = frozenset(name for piece in pieces for name in _indexing(piece.routine if whole else piece.body))
 
         def observed(variable: Variable) -> bool:
+            if variable.has("parameter"):
+                return False
             if variable.kind != "local":
                 return not change.is_new(variable.name)
             hosted = variable.scope.unit.name != change.old.scope.unit.name

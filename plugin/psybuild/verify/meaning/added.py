@@ -1,0 +1,140 @@
+"""Directives that change what a routine computes with no race: threads that repeat work, or share out too much."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.expressions import Ref, references, show
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Scope
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks.results import Results
+
+_SHARING = ("do", "loop", "sections", "workshare", "single", "master", "masked", "distribute")
+_ONE_AT_A_TIME = ("critical", "atomic", "task", "taskloop", "ordered")
+_PRIVATE = ("private", "firstprivate", "lastprivate")
+
+
+def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
+    if not any(line.directive for line in (*new.unit.lines, *new.unit.specification)):
+        return
+    known = Counter(_what(x) for x, *_ in _repeated(old.unit.body, old))
+    for x, team, scope, guarded in _repeated(new.unit.body, new):
+        known[_what(x)] -= 1
+        if known[_what(x)] < 0 and (verdict := _verdict(x, team, scope, guarded)):
+            message = f"every thread of this '{team.directive.name}' runs this statement, which the original ran once"
+            related = [Related(team.line, "the threads start here")]
+            fix = "share the work out, or give it to one thread"
+            results.add("changed-iterations", verdict, x.line, _what(x)[1], message, fix, team.line, related)
+    _check_orphans(old, new, results)
+    for name in sorted(new.declarations.threadprivate - old.declarations.threadprivate):
+        message = f"'{name}' is now threadprivate, so threads no longer see one value"
+        line = next(x.number for x in new.unit.specification if x.directive and name in x.directive.items(""))
+        if any(inner.directive for unit in old.program.own for inner in unit.lines):
+            results.add("changed-declaration", NOT_PROVEN, line, name, message, "check its uses by hand", new.unit.line)
+
+
+def _what(x: s.Statement) -> tuple[str, str]:
+    first = x.target if isinstance(x, s.Assign) else x.callee if isinstance(x, s.Call) else None
+    return getattr(x, "keyword", ""), first.name if first else ""
+
+
+def _starts_team(directive: Directive) -> bool:
+    return directive.has("parallel", "teams") and directive.argument("num_threads") != "1"
+
+
+def _shares_out(directive: Directive, team: Directive) -> bool:
+    """Whether the threads of `team` divide its work between them. It may be the team's own directive."""
+    if team.api == "acc":
+        return directive.has("loop") and not directive.all("seq")
+    if team.has("teams") and not (directive.has("distribute", "loop") or directive.argument("num_teams") == "1"):
+        return False
+    if directive is not team and directive.has("parallel") and not team.has("teams"):
+        return False
+    return directive.api == "omp" and directive.has(*_SHARING)
+
+
+Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the last: threads take it one at a time
+
+
+def _repeated(body: s.Body, scope: Scope, team: s.Construct | None = None, guarded: bool = False) -> Iterator[Repeated]:
+    for x in body:
+        if isinstance(x, s.Construct):
+            directive, inner = x.directive, team
+            if team and _shares_out(directive, team.directive):
+                inner = None
+            if not inner and _starts_team(directive) and not _shares_out(directive, directive):
+                inner = x
+            alone = guarded or directive.has(*_ONE_AT_A_TIME)
+            yield from _repeated(x.body, scope, inner, alone and inner is not None)
+        elif isinstance(x, s.Assign | s.Call | s.Action):
+            yield from [(x, team, scope, guarded)] if team else []
+        elif not (isinstance(x, s.Do) and team and team.directive.api == "acc" and not _has_construct(x)):
+            yield from _repeated(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, team, guarded)
+
+
+def _has_construct(x: s.Statement) -> bool:
+    return any(isinstance(inner, s.Construct) for inner in s.walk((x,)))
+
+
+def _verdict(x: s.Statement, team: s.Construct, scope: Scope, guarded: bool) -> str:
+    """Writes with no protection are left to the check for races."""
+    effects = effects_of((x,), scope)
+    if isinstance(x, s.Action) and x.keyword in ("print", "write", "read"):
+        return "" if isinstance(x.unit, Ref) and x.unit.name in team.directive.items(*_PRIVATE) else VIOLATION
+    private = team.directive.items(*_PRIVATE)
+    shared = {
+        v.name for v, _ in effects.writes if v.name not in private and not v.threadprivate and not v.scope.block_line
+    }
+    protected = guarded or effects.directives or not shared.isdisjoint(team.directive.items("reduction"))
+    if isinstance(x, s.Assign) and shared and protected:
+        return VIOLATION if any(show(ref) == show(x.target) for ref in references(x.value)) else NOT_PROVEN
+    if isinstance(x, s.Call) and x.callee.name.endswith(("set_dirty", "set_clean")):
+        return ""
+    is_bound = isinstance(x, s.Call) and len(x.callee.parts) > 1  # such as a profiler's, or LFRic's halo exchange
+    return NOT_PROVEN if (effects.outside and not is_bound) or (shared and protected) else ""
+
+
+def _orphans(body: s.Body) -> Iterator[s.Construct]:
+    for x in body:
+        if isinstance(x, s.Construct) and x.directive.has("parallel", "teams", "target", "kernels", "serial"):
+            continue
+        if isinstance(x, s.Construct) and x.directive.has(*_SHARING) and not x.directive.all("seq"):
+            yield x
+        yield from _orphans(s.nested(x))
+
+
+def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
+    """Such a construct divides its work among whichever threads call the routine."""
+    if new.unit.kind == "program":
+        return
+    was, now = (list(_orphans(each.unit.body)) for each in (old, new))
+    spare = Counter(x.directive.name for x in was)
+    for x in now:
+        spare[x.directive.name] -= 1
+        if spare[x.directive.name] < 0:
+            line = _called_per_thread(new)
+            message = f"this new '{x.directive.name}' leaves work undone"
+            message += ", as each thread makes a call of its own" if line else " unless all threads make the same call"
+            related = [Related(line, "the call is here")] * bool(line)
+            fix = "open the parallel region in this routine, or leave the directive out"
+            anchor = x.body[0].line if x.directive.takes_loop and x.body else x.line
+            results.add(
+                "changed-iterations", VIOLATION if line else NOT_PROVEN, x.line, "", message, fix, anchor, related
+            )
+    for name in (name for name, count in spare.items() if count > 0):
+        line = next(x.line for x in was if x.directive.name == name)
+        message = f"this '{name}' is dropped, so every thread that calls '{old.unit.name}' does all its work"
+        results.add("dropped-directive", NOT_PROVEN, line, "", message, "keep the directive", new.unit.line, (), True)
+
+
+def _called_per_thread(routine: Scope) -> int:
+    """The line of a call from within work that is already shared out, if the file has one."""
+    for unit in sorted(routine.program.own, key=lambda unit: unit.line):
+        constructs = (x for x in s.walk(unit.body) if isinstance(x, s.Construct)) if unit.lines else ()
+        for construct in (x for x in constructs if x.directive.api == "omp" and x.directive.has(*_SHARING)):
+            for x in s.walk(construct.body):
+                if isinstance(x, s.Call) and x.callee.name == routine.unit.name:
+                    return x.line
+    return 0

@@ -1,0 +1,96 @@
+"""Brackets round an argument give the callee a copy. That matters if it may write the variable, by any name."""
+
+from collections.abc import Iterator
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Op, Part, Ref, references, value_of
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.effects import effects_of, summary_of
+from psybuild.program.names import Scope, Variable
+
+HARMLESS, PERHAPS, SURELY = range(3)
+
+
+def copied(argument: Expr) -> Ref | None:
+    """The variable that stands in brackets."""
+    value = value_of(argument)
+    inner = value.operands[0] if isinstance(value, Op) and value.op == BRACKETS else None
+    return inner if isinstance(inner, Ref) else None
+
+
+def without_brackets(argument: Expr) -> Expr:
+    if not (inner := copied(argument)):
+        return argument
+    return Keyword(argument.name, inner) if isinstance(argument, Keyword) else inner
+
+
+def without_idle_brackets(ref: Ref, scope: Scope, statement: bool) -> Ref:
+    if not any(copied(arg) for part in ref.parts for arg in part.args or ()):
+        return ref
+    *outer, last = (Part(p.name, p.args and tuple(map(without_brackets, p.args))) for p in ref.parts)
+    if callee_of(ref, scope, statement):
+        pairs = zip(ref.args, last.args or (), strict=True)
+        last = Part(last.name, tuple(a if copied(a) and risk(ref, a, scope, statement) else b for a, b in pairs))
+    return Ref((*outer, last))
+
+
+def risk(call: Ref, argument: Expr, scope: Scope, statement: bool) -> int:
+    """Whether the call may do something else if it is given the variable, and not its copy."""
+    inner, callee = copied(argument), callee_of(call, scope, statement)
+    variable = scope.variable(inner.name) if inner and not callee_of(inner, scope) else None
+    if not (callee and variable) or variable.has("parameter"):
+        return HARMLESS
+    if callee.library and not statement:  # but these look at the variable itself
+        return PERHAPS * (callee.name in ("lbound", "ubound", "loc", "is_contiguous"))
+    bare = Part(call.parts[-1].name, tuple(without_brackets(each) if each is argument else each for each in call.args))
+    effects = effects_of(
+        (s.Call(0, Ref((*call.parts[:-1], bare))) if statement else s.Action(0, "", (Ref((*call.parts[:-1], bare)),)),),
+        scope,
+    )
+    writers = [by for (written, _), by in effects.writes.items() if written is variable]
+    if writers or _is_written_as_dummy(callee, call, argument):
+        return SURELY if any(writers) or _is_written_as_dummy(callee, call, argument) else PERHAPS
+    loose = variable.has("pointer", "target", "equivalence", "cray") or variable.symbol.common or variable.associate
+    reachable = (loose and effects.writes) or (effects.changes_anything and (loose or variable.static))
+    return PERHAPS if reachable or _looks_further(callee, call, argument) else HARMLESS
+
+
+def _dummies(callee: Callee, call: Ref, argument: Expr) -> Iterator[tuple[Scope, Variable]]:
+    for specific in callee.specifics:
+        names = (name for name, actual in callee.actuals(specific, call).items() if actual is value_of(argument))
+        yield from ((specific, found) for name in names if (found := specific.variable(name)))
+
+
+def _is_written_as_dummy(callee: Callee, call: Ref, argument: Expr) -> bool:
+    return any(
+        use.write and use.by and use.ref.name == dummy.name
+        for specific, dummy in _dummies(callee, call, argument)
+        for use in summary_of(callee, specific).uses
+    )
+
+
+def _looks_further(callee: Callee, call: Ref, argument: Expr) -> bool:
+    """It may keep a pointer to its argument, or ask whether that is there at all."""
+    return any(dummy.has("target", "pointer", "optional", "volatile") for _, dummy in _dummies(callee, call, argument))
+
+
+def lost_brackets(old: s.Body, new: s.Body, scopes: tuple[Scope, Scope]) -> tuple[Ref, Ref, int, int] | None:
+    """A call that differs only by its brackets: the call, the variable, its line in the new text, and the risk."""
+    calls = [
+        [(ref, x) for x in s.walk(body) for ref in references(*s.expressions(x)) if ref.args] for body in (old, new)
+    ]
+    texts = [{ref for ref, _ in each} for each in calls]
+    twins = {_bare(ref): (ref, x) for ref, x in calls[1] if ref not in texts[0]}
+    for before, _ in calls[0]:
+        if before not in texts[1] and _bare(before) in twins:
+            after, x = twins[_bare(before)]
+            statement = isinstance(x, s.Call) and x.callee == after
+            for a, b in zip(before.args, after.args, strict=True):
+                call, argument, scope = (before, a, scopes[0]) if copied(a) else (after, b, scopes[1])
+                if a != b and (inner := copied(argument)):
+                    return call, inner, x.line, risk(call, argument, scope, statement)
+    return None
+
+
+def _bare(call: Ref) -> Ref:
+    return Ref((*call.parts[:-1], Part(call.parts[-1].name, tuple(map(without_brackets, call.args)))))

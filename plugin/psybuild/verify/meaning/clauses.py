@@ -1,0 +1,91 @@
+"""A directive that survives must keep those of its clauses that no other check can judge, above all what it copies."""
+
+from difflib import SequenceMatcher
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.text import words
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Scope
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks.results import Results
+
+# The checks for races and waits judge these as they now stand, or they bear only on speed.
+_JUDGED = words("""
+    private firstprivate lastprivate shared default reduction in_reduction task_reduction linear schedule dist_schedule
+    collapse tile nowait async wait depend nogroup num_threads num_teams thread_limit num_gangs num_workers
+    vector_length gang worker vector seq auto independent safelen simdlen proc_bind grainsize num_tasks priority untied
+    mergeable hint read write update capture
+""")
+_ACC_WAYS = {"copy": "io", "copyin": "i", "copyout": "o", "create": "", "self": "o", "host": "o", "device": "i"}
+_MAP_WAYS = {"tofrom": "io", "to": "i", "from": "o", "alloc": ""}
+Transfers = dict[str, tuple[set[str], set[object]]]  # by variable: its ways, in and out, and all else that is said
+
+
+def check_clauses(old: Scope, new: Scope, results: Results) -> None:
+    was, now = ([x for x in s.walk(each.unit.body) if isinstance(x, s.Construct)] for each in (old, new))
+    matcher = SequenceMatcher(None, [x.directive for x in was], [x.directive for x in now], autojunk=False)
+    for tag, a, b, c, d in matcher.get_opcodes():
+        left = now[c:d]
+        for before in was[a:b] if tag == "replace" else ():
+            if after := next((x for x in left if x.directive.name == before.directive.name), None):
+                left.remove(after)
+                _compare(before, after, new, results)
+
+
+def _compare(before: s.Construct, after: s.Construct, scope: Scope, results: Results) -> None:
+    def report(verdict: str, name: str, message: str) -> None:
+        anchor = after.body[0].line if after.directive.takes_loop and after.body else after.line
+        related = [Related(before.line, "the original is here", True)]
+        results.add(
+            "changed-directive", verdict, after.line, name, message, "keep the original's clauses", anchor, related
+        )
+
+    (was, others), (now, new_others) = _read(before.directive), _read(after.directive)
+    for name in sorted({clause.name or "its argument" for clause in others ^ new_others}):
+        if not after.directive.has("wait", "critical"):
+            report(NOT_PROVEN, "", f"'{name}' on this directive is not as in the original")
+    effects = effects_of(after.body, scope)
+    for name in {**was, **now}:
+        variable = scope.variable(name.partition("%")[0]) if name[:1].isalpha() else None
+        written = not after.body or any(each is variable for each, _ in effects.writes)
+        read = not after.body or variable in effects.reads
+        (ways, rest), (new_ways, new_rest) = (each.get(name, ({"i", "o"}, set())) for each in (was, now))
+        if "o" in ways - new_ways and written:
+            report(VIOLATION, name, f"'{name}' is no longer copied back from the device")
+        elif "i" in ways - new_ways and read:
+            report(
+                NOT_PROVEN if written and after.body else VIOLATION, name, f"'{name}' is no longer copied to the device"
+            )
+        elif rest != new_rest or ways - new_ways - {"o"} or new_ways - ways or (ways != new_ways and effects.unseen):
+            report(NOT_PROVEN, name, f"'{name}' is not moved to and from the device as in the original")
+
+
+def _read(directive: Directive) -> tuple[Transfers, set[Clause]]:
+    transfers: Transfers = {}
+    others = set()
+    for clause in (clause for clause in directive.clauses if clause.name not in _JUDGED):
+        ways, modifiers = _ways(directive, clause)
+        if ways is None:
+            others.add(clause)
+        for item in clause.items if ways is not None else ():
+            name, _, section = item.partition("(")
+            known = transfers.setdefault(name, (set(), set()))
+            known[0].update(ways or "")
+            known[1].update(filter(None, (section, *modifiers)))
+    return transfers, others
+
+
+def _ways(directive: Directive, clause: Clause) -> tuple[str | None, list[str]]:
+    modifiers = [each for each in clause.modifier.split(",") if each]
+    if directive.api == "acc":
+        name = clause.name.removeprefix("present_or_")
+        name = name[1:] if name[1:] in _ACC_WAYS and name[0] == "p" else name
+        if name in ("present", "delete"):
+            return "io" * (name == "present"), [name]
+        return _ACC_WAYS.get(name), modifiers
+    if clause.name == "map":
+        kinds = [each for each in modifiers if each in _MAP_WAYS]
+        default = "" if {"delete", "release"} & {*modifiers} else "io"
+        return _MAP_WAYS[kinds[0]] if kinds else default, [each for each in modifiers if each not in kinds]
+    return (_MAP_WAYS[clause.name] if clause.name in ("to", "from") else None), modifiers

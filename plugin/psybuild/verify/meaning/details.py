@@ -1,0 +1,70 @@
+"""What the reader's trees leave out of a statement, because no dependence rests on it. It must not change either."""
+
+import re
+from collections.abc import Iterator
+
+from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.source import Line
+from psybuild.fortran.text import NAME, bracketed, closing, outline, split
+from psybuild.fortran.units import Unit
+from psybuild.records.finding import NOT_PROVEN, Related
+from psybuild.verify.checks.results import Results
+
+_TYPE_SPEC = re.compile(rf"(?:\[|\(/)({NAME}(?:\([^()]*(?:\([^()]*\))?\)|\*\d+)?)::")
+_COUNTER = re.compile(rf",({NAME})=(?![=>])")
+_KEYWORD = re.compile(rf"({NAME})=(?![=>])")
+
+
+def constructor_details(text: str) -> list[str]:
+    """The types of its array constructors, and where the counters of its implied do loops stand."""
+    found = [re.sub("kind=|len=", "", spec) for spec in _TYPE_SPEC.findall(text)] if "::" in text else []
+    counters = set(_COUNTER.findall(text))
+    for opening in re.finditer(r"(?<![\w%])\(", text) if counters else ():
+        inside = text[opening.end() : closing(text, opening.start())]
+        if _COUNTER.search(outline(inside)):
+            found += [name for name in re.findall(NAME, inside) if name in counters]
+    return found
+
+
+def _details(text: str) -> list[str]:
+    kind = kind_of(text)
+    if kind == "if":
+        condition, action = bracketed(text)
+        return constructor_details(condition) + _details(action)
+    if kind in ("unmodelled", "include") or (kind == "case" and not text.startswith("case")) or "%val(" in text:
+        return [re.sub(r"(?<=\))\w+$|(?<=default)\w+$|kind=|len=", "", text)]
+    if kind == "jump":
+        return [text] * (text.startswith("return") and text != "return")
+    if kind in ("concurrent", "forall", "forall-block"):
+        header, rest = bracketed(text)
+        return split(header, "::")[:-1] + ([rest] if kind == "concurrent" and rest else constructor_details(rest))
+    if kind == "block" and text != "block":
+        return [text]
+    found = constructor_details(text)
+    if kind in ("transfer", "file", "allocation") and re.match(r"(?!print)[a-z]+\(", text):
+        *spec, listed = split(bracketed(text)[0], "::") or [""]
+        names = [key[1] for item in split(listed) if (key := _KEYWORD.match(item))]
+        names = [name for name in names if name not in ("unit", "fmt", "nml")]
+        if "asynchronous" in names:
+            return [text]
+        found += [re.sub("kind=|len=", "", each) for each in spec] + [",".join(names)] * bool(names)
+    return found
+
+
+def _of_unit(unit: Unit) -> Iterator[tuple[list[str], Line]]:
+    for line in unit.lines:
+        found = [line.source.text.partition("e")[2].strip()] if line.text == "include''" else _details(line.text)
+        if found:
+            yield found, line
+
+
+def check_details(old: Unit, new: Unit, results: Results) -> None:
+    """The generated routine may have more of them, from statements that the other checks find to be inlined or new."""
+    left = _of_unit(new)
+    for details, line in _of_unit(old):
+        if not any(details == other for other, _ in left):
+            message = "the keywords, types or counters of this statement are not kept"
+            fix = "compare the two by hand"
+            related = [Related(new.line, "the generated routine")]
+            results.add("changed-statement", NOT_PROVEN, line.number, "", message, fix, new.line, related, True)
+            return

@@ -1,0 +1,83 @@
+"""Work that can fault must stay behind its guards.
+
+A proof follows values, and so would pass `t = k / m` above `if (m /= 0)`. Each division, subscript, call and use of
+something that may be absent is therefore noted with what guards it, and needs a like one in the original.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from psybuild.verify.dependence.solver import possible
+from psybuild.verify.dependence.terms import Atom, Term, all_of, index, negate, substitute, term
+from psybuild.verify.meaning.changes import Doubt
+from psybuild.verify.meaning.touches import Span
+
+_MAX_QUERIES = 400
+
+
+@dataclass(frozen=True)
+class Risk:
+    """One operation that some inputs make invalid."""
+
+    what: str  # such as "an element of 'a'"
+    value: Term
+    name: str = ""
+    arithmetic: bool = False  # on reals, which faults only where that is trapped
+
+
+@dataclass(frozen=True)
+class Hazard:
+    risk: Risk
+    line: int
+    guards: tuple[Term, ...]
+    masks: int  # how many of the guards are those of a `where`
+    spans: tuple[Span, ...]
+    passed: frozenset[str]  # the statements before it that may jump, stop or allocate
+
+
+def unguarded(old: Sequence[Hazard], new: Iterable[Hazard]) -> Doubt | None:
+    """`new` leaves out those of whole steps, which the pairing shows to run when the original's did."""
+    alike: dict[str, list[tuple[Term, Hazard]]] = {}
+    for hazard in old:
+        alike.setdefault(hazard.risk.what, []).append((_plain(hazard.risk.value), hazard))
+    queries = 0
+    for hazard in new:
+        candidates, value = alike.get(hazard.risk.what, []), _plain(hazard.risk.value)
+        same = [each for plain, each in candidates if plain == value]
+        queries += len(same)
+        if queries < _MAX_QUERIES and any(_is_covered(hazard, each) for each in same):
+            continue
+        # An array statement, or a loop with another variable, spells its elements in another way.
+        if any(_is_like(hazard, each) for _, each in candidates if each not in same):
+            continue
+        message = f"{hazard.risk.what} is now evaluated where the original's conditions or loops kept it from being"
+        return Doubt("changed-iterations", hazard.risk.name, message, hazard.line, same[0].line if same else 0)
+    return None
+
+
+def _name(at: Atom) -> str:
+    return at.partition("#")[0]
+
+
+def _plain(value: Term) -> Term:
+    """Without the serial numbers that tell one side's loops and reads from the other's."""
+    return substitute(value, {at: term(index(_name(at))) for at in value.indices})
+
+
+def _guards(hazard: Hazard) -> tuple[Term, ...]:
+    """A mask protects no subscript, as the arrays under it must conform."""
+    return hazard.guards if hazard.risk.arithmetic else hazard.guards[: len(hazard.guards) - hazard.masks]
+
+
+def _is_covered(new: Hazard, old: Hazard) -> bool:
+    given = [*map(_plain, new.guards), *(_plain(span.domain) for span in new.spans)]
+    entered = (substitute(span.domain, dict.fromkeys(span.index.indices, span.lower)) for span in old.spans)
+    needed = [*map(_plain, _guards(old)), *([] if new.risk.arithmetic else map(_plain, entered))]
+    return old.passed <= new.passed and not any(possible(all_of(given), negate(x)) for x in needed if x not in given)
+
+
+def _is_like(new: Hazard, old: Hazard) -> bool:
+    ours, theirs = ({_name(at) for at in each.risk.value.indices} - {"read"} for each in (old, new))
+    return (
+        bool(ours and theirs and ours != theirs) and len(_guards(old)) <= len(new.guards) and old.passed <= new.passed
+    )

@@ -1,0 +1,114 @@
+"""How two specification parts differ, and whether two constant expressions do."""
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
+from psybuild.fortran.text import Malformed
+from psybuild.program.constants import constant
+from psybuild.program.names import Scope
+from psybuild.verify.meaning.details import constructor_details
+from psybuild.verify.meaning.normal import normal_expression
+
+SAME, PERHAPS, SURELY = range(3)  # in order, so that `max` joins them
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    message: str
+    sure: bool
+    line: int = 0  # in the generated text; none if the thing is gone
+    original_line: int = 0
+
+
+class Entry(NamedTuple):
+    """One thing that a specification part says."""
+
+    value: object
+    line: int
+    name: str = ""
+    sure: bool = True  # any other value means something else
+
+
+Entries = dict[str, Entry]  # each under its description, such as "the common block /work/"
+
+
+def compare_entries(old: Entries, new: Entries) -> Iterator[Difference]:
+    for what, was in old.items():
+        if what not in new:
+            yield Difference(was.name, f"{what} is dropped", was.sure, 0, was.line)
+        elif new[what].value != was.value:
+            yield Difference(was.name, f"{what} is not the original's", was.sure, new[what].line, was.line)
+    for what in (what for what in new if what not in old):
+        yield Difference(new[what].name, f"{what} is not in the original", False, new[what].line)
+
+
+def compare_values(was: str, now: str, old: Scope, new: Scope) -> int:
+    """Equal names count as equal values, as what each name means is compared on its own."""
+    if was == now:
+        return SAME
+    if not was or not now:
+        return SURELY
+    try:
+        found = _compare(*(normal_expression(parse_expression(text)) for text in (was, now)), old, new)
+        return found or PERHAPS * (constructor_details(was) != constructor_details(now))
+    except Malformed:
+        return PERHAPS
+
+
+def _compare(was: Expr, now: Expr, old: Scope, new: Scope) -> int:
+    if was == now:
+        return SAME
+    if isinstance(was, Literal) and isinstance(now, Literal):
+        return _compare_literals(was, now)
+    if (a := constant(was, old)) is not None and (b := constant(now, new)) is not None:
+        return SAME if a == b else SURELY
+    if _is_offset(was, now) or _is_offset(now, was):
+        return SURELY
+    ours, theirs = children(was), children(now)
+    if not ours or _head(was) != _head(now):
+        return PERHAPS
+    if len(ours) != len(theirs):
+        plain = all(isinstance(each, Literal) for each in (*ours, *theirs))
+        return SURELY if plain and _head(was) == "[]" else PERHAPS
+    found = [each for a, b in zip(ours, theirs, strict=True) if (each := _compare(a, b, old, new))]
+    return max(found, default=SAME) if len(found) < 2 or _head(was) == "[]" else PERHAPS
+
+
+def _head(expr: Expr) -> object:
+    if isinstance(expr, Ref):
+        return tuple(part.name for part in expr.parts)
+    return expr.op if isinstance(expr, Op) else (type(expr), getattr(expr, "name", ""))
+
+
+def _is_offset(plain: Expr, other: Expr) -> bool:
+    """As `n + 1` or `-n` is to `n`."""
+    if not isinstance(other, Op) or other.op not in ("+", "-") or other.operands[0] != plain:
+        return False
+    amount = other.operands[-1]
+    return isinstance(amount, Literal) and bool(_number(amount))
+
+
+def _compare_literals(was: Literal, now: Literal) -> int:
+    if was.type == now.type == "character":
+        padded = len({re.sub(r"(20)*'$", "", each.text) for each in (was, now)}) == 1
+        return PERHAPS if padded or was.text[0] != "'" or now.text[0] != "'" else SURELY
+    if was.type == now.type == "logical":
+        return PERHAPS if was.text[1] == now.text[1] else SURELY
+    numbers = _number(was), _number(now)
+    return PERHAPS if None in numbers or numbers[0] == numbers[1] else SURELY
+
+
+def _number(literal: Literal) -> float | None:
+    """As it is stored: a real with no kind has single precision."""
+    if literal.type not in ("integer", "real"):
+        return None
+    value = float(re.sub("[dq]", "e", literal.text.partition("_")[0]))
+    if literal.type == "real" and not re.search("[dq_]", literal.text) and abs(value) < 3e38:
+        return float(struct.unpack("f", struct.pack("f", value))[0])
+    return value

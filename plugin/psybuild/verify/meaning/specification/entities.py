@@ -1,0 +1,142 @@
+"""A variable, constant, component or procedure must keep its type, bounds, initial value and attributes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from psybuild.fortran.declarations import Symbol, type_and_kind
+from psybuild.fortran.text import bracketed, split
+from psybuild.program.constants import constant_text, type_of_symbol
+from psybuild.program.names import Scope
+from psybuild.verify.meaning.specification.differences import PERHAPS, SAME, SURELY, Difference, compare_values
+
+# Compared elsewhere, or by their effect.
+_ELSEWHERE = {"public", "private", "save", "static", "data", "equivalence", "intrinsic", "external"}
+# These forbid something, or allow it, and change no value by themselves.
+_MILD_IF_LOST = {"protected", "contiguous", "automatic"}
+_MILD_IF_GAINED = {
+    "protected",
+    "contiguous",
+    "automatic",
+    "parameter",
+    "optional",
+    "target",
+    "volatile",
+    "asynchronous",
+}
+_FREE_FOR_LOCALS = {"target", "volatile", "asynchronous"}
+
+
+def declaration(name: str, scope: Scope) -> Symbol:
+    """The scope's own, with the type that its heading or the implicit rules give, and `save` wherever that holds."""
+    unit, declared = scope.unit, scope.declarations
+    symbol = declared.symbols.get(name) or Symbol(name, unit.line)
+    if not symbol.type and "external" not in symbol.attributes:
+        written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
+        spelt, kind = written if written[0] else scope.implicit_type(name)
+        polymorphic = {"class"} if written[0] and "class(" in unit.prefix else set()
+        attributes = symbol.attributes | polymorphic
+        symbol = replace(symbol, type=spelt, kind=symbol.kind or kind, typed=bool(written[0]), attributes=attributes)
+    lasts = not unit.is_routine or unit.kind == "program" or symbol.common or symbol.initial
+    if lasts or (declared.save_all and not scope.is_dummy(name) and name != unit.result):
+        symbol = replace(symbol, attributes=symbol.attributes | {"save"})
+    return symbol
+
+
+def compare_symbols(was: Symbol, now: Symbol, old: Scope, new: Scope, title: str = "") -> Iterator[Difference]:
+    """Gives the gravest difference only."""
+    found = [each for each in _aspects(was, now, old, new) if each[1]]
+    if found:
+        what, degree = max(found, key=lambda each: each[1])
+        message = f"the {what} of '{title or was.name}' is not the original's"
+        yield Difference(was.name, message, degree == SURELY, now.line or new.unit.line, was.line)
+
+
+def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple[str, int]]:
+    # A script may make a routine's automatic array an allocatable of the module.
+    moved = old.unit.is_routine and not new.unit.is_routine
+    hoisted = moved and "allocatable" in now.attributes - was.attributes and len(was.shape) == len(now.shape)
+    kept = [not each.attributes.isdisjoint(("save", "parameter", "external")) for each in (was, now)]
+    yield "save attribute", SURELY if kept[0] > kept[1] else PERHAPS * (kept[0] < kept[1] and not moved)
+    yield "common block", SURELY * (was.common != now.common)
+    yield "type", _compare_types(was, now, old, new)
+    given = [bool(each.initial or "data" in each.attributes) for each in (was, now)]
+    if given[0] != given[1]:
+        yield "initial value", SURELY if given[0] else PERHAPS
+    elif was.initial and now.initial:
+        yield "initial value", compare_values(was.initial, now.initial, old, new)
+    if not hoisted:
+        yield "shape", _compare_shapes(was.shape, now.shape, old, new)
+    yield from _attributes(was, now, new.is_dummy(now.name), {"allocatable"} if hoisted else set())
+
+
+def _attributes(was: Symbol, now: Symbol, is_dummy: bool, excused: set[str]) -> Iterator[tuple[str, int]]:
+    ours, theirs = ({_spelt(each, symbol) for each in symbol.attributes} - _ELSEWHERE for symbol in (was, now))
+    intents = {each for each in ours ^ theirs if each.startswith("intent(")}
+    if intents:
+        yield "intent", SURELY if len(intents) > 1 or "intent(out)" in intents else PERHAPS
+    for name in sorted(ours - theirs - intents):
+        yield f"{name.partition('(')[0]} attribute", PERHAPS if name in _MILD_IF_LOST else SURELY
+    for name in sorted(theirs - ours - intents - excused - (set() if is_dummy else _FREE_FOR_LOCALS)):
+        yield f"{name.partition('(')[0]} attribute", PERHAPS if name in _MILD_IF_GAINED else SURELY
+
+
+def _spelt(attribute: str, symbol: Symbol) -> str:
+    return f"bind({binding_label(attribute[5:-1], symbol.name)})" if attribute.startswith("bind(") else attribute
+
+
+def binding_label(binding: str, name: str) -> str:
+    """What stands in `bind(...)`, with the default name written out."""
+    return f"c,name='{name.encode().hex()}'" if binding == "c" else binding
+
+
+def _compare_types(was: Symbol, now: Symbol, old: Scope, new: Scope) -> int:
+    if (was.type, was.kind) == (now.type, now.kind):
+        return SAME
+    if was.type == now.type == "character":
+        pairs = zip(_length_and_kind(was.kind), _length_and_kind(now.kind), strict=True)
+        return max(_compare_extents(a, b, old, new) for a, b in pairs)
+    (spelt, kind), (new_spelt, new_kind) = type_of_symbol(was, old), type_of_symbol(now, new)
+    if spelt != new_spelt or (spelt in ("type", "procedure") and kind.partition("(")[0] != new_kind.partition("(")[0]):
+        return SURELY
+    if kind == new_kind:
+        return SAME
+    if {kind, new_kind} == {"", "4"} or not all(
+        each.isidentifier() or each.isdigit() for each in {kind, new_kind} - {""}
+    ):
+        return PERHAPS  # a compiler's flag decides the default kind
+    return PERHAPS if kind and new_kind and kind.isdigit() != new_kind.isdigit() else SURELY
+
+
+def _length_and_kind(text: str) -> tuple[str, str]:
+    """The reader has taken the `kind=` off a selector that starts with it, so a lone value counts as a length."""
+    if text.startswith("*") and text[1:] and text[1] != ",":
+        return bracketed(text)[0] if text[1] == "(" else text[1:], ""
+    items = split(text)
+    named = dict(item.split("=", 1) for item in items if item.startswith(("len=", "kind=")))
+    rest = [item for item in items if not item.startswith(("len=", "kind="))]
+    length = named.get("len") or (rest.pop(0) if rest else "1")
+    return length, named.get("kind") or (rest[0] if rest else "")
+
+
+def _compare_shapes(was: tuple[str, ...], now: tuple[str, ...], old: Scope, new: Scope) -> int:
+    if len(was) != len(now):
+        return SURELY
+    found = SAME
+    for ours, theirs in zip(was, now, strict=True):
+        (lower, upper), (new_lower, new_upper) = _bounds(ours), _bounds(theirs)
+        shifted = SURELY if compare_values(lower, new_lower, old, new) else SAME
+        found = max(found, shifted, _compare_extents(upper, new_upper, old, new))
+    return found
+
+
+def _bounds(text: str) -> tuple[str, str]:
+    *lower, upper = split(text, ":") or [""]
+    return (lower[0] if lower else "") or "1", upper
+
+
+def _compare_extents(was: str, now: str, old: Scope, new: Scope) -> int:
+    """An extent may also be assumed or deferred."""
+    if was == now or not {was, now} & {"", "*", ":", ".."}:
+        return compare_values(was, now, old, new)
+    is_legacy_assumed_size = {was, now} != {"*", ""} and "*" in (was, now) and constant_text(was, old) in (None, 1)
+    return PERHAPS if is_legacy_assumed_size else SURELY

@@ -1,0 +1,133 @@
+"""The names that a unit uses, in its specification part and in its statements."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol, read_declarations, type_and_kind
+from psybuild.fortran.expression_parser import TOKEN
+from psybuild.fortran.expressions import references
+from psybuild.fortran.source import Line
+from psybuild.fortran.text import NAME
+from psybuild.fortran.units import Unit
+from psybuild.verify.meaning.specification.derived_types import read_definition
+
+# How a name is used. A member is one of a `data` or `namelist` statement; a link may be defined further on.
+VALUE, APPLIED, CALLED, TYPE_NAME, MEMBER, LINK = "value", "applied", "called", "type", "member", "link"
+
+_KIND_SUFFIX = re.compile(r"(?:(?<![\w$])\d+|\.)(?:\d*[edq][-+]?\d+|\d*)_([a-z][\w$]*)")
+_KIND_PREFIX = re.compile(r"(?<![\w$])([a-z][\w$]*)_'")
+_TYPE_SPEC = re.compile(rf"(?:^typeis\(|^classis\()({NAME})\)|(?:allocate\(|\[|\(/)({NAME})::")
+_DEFINED_OPERATOR = re.compile(r"\.[a-z]+\.")
+_INTRINSIC_TYPES = ("integer", "real", "doubleprecision", "complex", "logical", "character")
+
+
+class Mention(NamedTuple):
+    name: str
+    role: str
+    line: int
+    by: str = ""  # what is being declared
+
+
+def in_text(text: str, line: int, by: str = "", role: str = VALUE) -> Iterator[Mention]:
+    """Of an expression, or a list of them."""
+    tokens = ["", *TOKEN.findall(text), "", ""]
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_name = token.isidentifier() and before != "%" and after != "="
+        if is_name and not (token in _INTRINSIC_TYPES and after == ":"):
+            yield Mention(token, APPLIED if after == "(" and role == VALUE else role, line, by)
+    yield from (Mention(name, VALUE, line, by) for name in _KIND_SUFFIX.findall(text) + _KIND_PREFIX.findall(text))
+
+
+def in_symbol(symbol: Symbol, is_component: bool = False) -> Iterator[Mention]:
+    kind = symbol.kind
+    if symbol.type in ("type", "procedure") and (found := re.match(NAME, kind)):
+        ahead = symbol.type == "procedure" or (is_component and symbol.attributes & {"pointer", "allocatable"})
+        if found[0] not in _INTRINSIC_TYPES:
+            yield Mention(found[0], LINK if ahead else TYPE_NAME, symbol.line, symbol.name)
+        kind = kind[found.end() :]
+    for text in filter(None, (kind, *symbol.shape)):
+        yield from in_text(text, symbol.line, symbol.name)
+    if symbol.initial:
+        yield from in_text(symbol.initial, symbol.line, symbol.name, LINK if "pointer" in symbol.attributes else VALUE)
+
+
+@lru_cache(maxsize=20_000)
+def declared_by(line: Line) -> tuple[Symbol, ...]:
+    """What this statement alone says of each name."""
+    return tuple(read_declarations([line]).symbols.values()) if line.text else ()
+
+
+def in_line(line: Line) -> Iterator[Mention]:
+    if line.text.startswith(("data", "equivalence")):
+        yield from in_text(re.sub("^data|^equivalence", "", line.text), line.number, role=MEMBER)
+    elif line.text.startswith("namelist"):
+        yield from in_text(re.sub(rf"/{NAME}/", ",", line.text[8:]), line.number, role=MEMBER)
+    else:
+        yield from (mention for symbol in declared_by(line) for mention in in_symbol(symbol))
+
+
+def in_specification(unit: Unit) -> Iterator[Mention]:
+    """Without what its interface bodies use."""
+    spelt, kind = type_and_kind(unit.prefix)
+    yield from (each._replace(role=LINK) for each in in_symbol(Symbol("", unit.line, spelt, kind=kind)))
+    for line in unit.specification:
+        yield from in_line(line)
+    for name, lines in unit.types.items():
+        definition = read_definition(name, lines)
+        own = (each for symbol in definition.components.values() for each in in_symbol(symbol, True))
+        yield from (
+            each._replace(by=name) for each in own if each.name not in definition.components or "(" not in lines[0].text
+        )
+        yield from (Mention(procedure, LINK, line, name) for procedure, line in definition.procedures)
+        yield from [Mention(definition.parent, TYPE_NAME, definition.line, name)] * bool(definition.parent)
+    yield from (Mention(name, LINK, unit.line, generic) for generic, names in unit.generics.items() for name in names)
+
+
+def in_statements(unit: Unit) -> Iterator[Mention]:
+    yield from _in_body(unit.body, frozenset((s.SELECTOR,)))
+    for line in unit.lines:
+        text = line.text
+        if "_" in text:
+            yield from (Mention(name, VALUE, line.number) for name in _KIND_SUFFIX.findall(text))
+        if "::" in text or "is(" in text:
+            names = (guard or spec for guard, spec in _TYPE_SPEC.findall(text))
+            yield from (Mention(name, TYPE_NAME, line.number) for name in names if name not in _INTRINSIC_TYPES)
+
+
+def _in_body(body: s.Body, hidden: frozenset[str]) -> Iterator[Mention]:
+    for x in body:
+        for position, ref in enumerate(references(*s.expressions(x))):
+            if ref.name not in hidden:
+                called = isinstance(x, s.Call) and not position and len(ref.parts) == 1
+                applied = len(ref.parts) == 1 and not ref.bare
+                yield Mention(ref.name, CALLED if called else APPLIED if applied else VALUE, x.line)
+        inner = hidden
+        if isinstance(x, s.Do) and x.variable:
+            inner |= {x.variable} if x.kind != "do" else set()
+            yield from [Mention(x.variable, VALUE, x.line)] * (x.variable not in inner)
+        elif isinstance(x, s.Block):
+            own = read_declarations(x.declarations)
+            inner = hidden.union(dict(x.associations), own.symbols, own.imports)
+            yield from (each for line in x.declarations for each in in_line(line) if each.name not in inner)
+        yield from _in_body(s.nested(x), inner)
+
+
+@lru_cache(maxsize=4096)
+def mentions(unit: Unit) -> dict[str, Mention]:
+    """The first use of each name; but a use as a value says most about it."""
+    found: dict[str, Mention] = {}
+    for each in (*in_specification(unit), *in_statements(unit)):
+        if each.name not in found or (each.role == VALUE and found[each.name].role != VALUE):
+            found[each.name] = each
+    return found
+
+
+def is_used(name: str, unit: Unit) -> bool:
+    """In the unit or in those inside it. An operator is taken to be, unless its own spelling shows that it is not."""
+    if operator := _DEFINED_OPERATOR.search(name):
+        return any(operator[0] in line.text for inner in unit.walk() for line in inner.lines)
+    inner = (each for each in unit.routines.values() if name not in each.declarations.symbols)
+    return "(" in name or name in mentions(unit) or any(is_used(name, each) for each in inner)

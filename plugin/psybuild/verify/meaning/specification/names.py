@@ -1,0 +1,164 @@
+"""Each name that a unit uses must mean what it did: nothing new hides it, and its declaration or import remains."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from psybuild.fortran.declarations import Symbol
+from psybuild.program import intrinsics
+from psybuild.program.constants import value_of_constant
+from psybuild.program.names import STANDARD_MODULES, Scope, Variable
+from psybuild.verify.meaning.specification.differences import Difference
+from psybuild.verify.meaning.specification.entities import compare_symbols, declaration
+from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, mentions
+from psybuild.verify.meaning.specification.origins import (
+    Origin,
+    identity,
+    implicit_home,
+    implicit_rule,
+    origin_of,
+    unseen_modules,
+)
+
+
+def compare_names(old: Scope, new: Scope) -> Iterator[Difference]:
+    doubted = False
+    for name, use in mentions(new.unit).items():
+        was, now = origin_of(name, old), origin_of(name, new)
+        found = _compare(use, was, now, old, new) if name in mentions(old.unit) else _undeclared(use, now, new)
+        for difference in found:
+            if difference.sure or not doubted:  # one unseen module puts many names in doubt
+                yield difference
+            doubted |= not difference.sure
+
+
+def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> Iterator[Difference]:
+    name = use.name
+    if was.place == now.place and was.passed == now.passed:
+        if now.is_free and implicit_rule(name, old) not in (None, implicit_rule(name, new)):
+            yield from _undeclared(use, now, new) if not implicit_rule(name, new) else _retyped(use, old, new)
+        return
+    if (
+        _is_spelt_out(name, was, now)
+        or _is_spelt_out(name, now, was)
+        or (was.home and was.home.unit.path == _path(now))
+    ):
+        return
+    before, after = old.find(name), new.find(name)
+    if (was.home or not before) and (now.home or not after) and (was.place != now.place):
+        yield from _redeclared(use, was, now, old, new)
+    elif identity(before) != identity(after) and not _equal_constants(before, after):
+        yield _another(use, was, now, _is_surely_another(was, now, before, after, new))
+    elif unseen := unseen_modules(was.passed ^ now.passed, new):
+        message = f"'{name}' may mean something else, as the use of '{unseen[0]}', which cannot be seen, has changed"
+        yield Difference(name, message, False, use.line)
+    elif (
+        not after and (was.passed - now.passed) & STANDARD_MODULES and _is_standard(name, old) > _is_standard(name, new)
+    ):
+        yield _another(use, was, now, True)
+
+
+def _path(origin: Origin) -> str | None:
+    return origin.home and origin.home.unit.path
+
+
+def _is_spelt_out(name: str, listed: Origin, other: Origin) -> bool:
+    """As `use m, only: x` is to `use m`."""
+    modules = {module for module, remote in listed.sources if remote == name}
+    return not listed.home and len(modules) == len(listed.sources) > 0 and modules <= other.passed and other.is_free
+
+
+def _equal_constants(*entities: object) -> bool:
+    variables = [each for each in entities if isinstance(each, Variable)]
+    values = {(value_of_constant(each), each.symbol.kind) for each in variables}
+    return len(variables) == 2 and len(values) == 1 and values.pop()[0] is not None
+
+
+def _is_surely_another(was: Origin, now: Origin, before: object, after: object, new: Scope) -> bool:
+    if was.sources and now.sources and {module for module, _ in was.sources} == {module for module, _ in now.sources}:
+        return True
+    if not after:
+        return not new.open
+    if not isinstance(before, Variable) or not isinstance(after, Variable):
+        return bool(before) and isinstance(after, Variable) and after.seen  # a procedure may have been copied in
+    return bool(was.home or now.home) or (before.seen and after.seen)  # one module may pass on another's names
+
+
+def _another(use: Mention, was: Origin, now: Origin, sure: bool) -> Difference:
+    def told(origin: Origin) -> str:
+        if origin.home:
+            return f"declared in '{origin.home.unit.name}'"
+        sources = [f"'{remote}' of '{module}'" for module, remote in sorted(origin.sources)]
+        return " and ".join(sources) or "neither declared nor listed in a `use`"
+
+    symbol = now.home.declarations.symbols.get(use.name) if now.home else None
+    message = f"'{use.name}' is now {told(now)}, but in the original {told(was)}"
+    message = f"'{use.name}' now comes from elsewhere" if was.place == now.place else message
+    return Difference(use.name, message, sure, symbol.line if symbol else use.line)
+
+
+def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> Iterator[Difference]:
+    """No import is involved: a declaration has come, gone or moved."""
+    name = use.name
+    before, after = was.home or implicit_home(name, old), now.home or implicit_home(name, new)
+    symbols = [
+        each.declarations.symbols.get(name) if origin.home else Symbol(name)
+        for each, origin in ((before, was), (after, now))
+    ]
+    is_data = all(symbols) or before.is_dummy(name) or after.is_dummy(name)
+    # It is right for a script to move an array out to the module.
+    moved = was.home and now.home and not now.home.unit.is_routine and not (before.host and before.host.find(name))
+    if not is_data or (before.unit.path != after.unit.path and not moved):
+        yield _another(use, was, now, is_data or not now.home or intrinsics.is_intrinsic(name))
+        return
+    external = any(each and ("external" in each.attributes) for each in symbols)
+    if use.role == APPLIED and intrinsics.is_intrinsic(name) and not any(each and each.shape for each in symbols):
+        yield from [_another(use, was, now, True)] * external  # a type alone leaves it the intrinsic
+    elif external and use.role not in (APPLIED, CALLED):
+        yield _another(use, was, now, True)
+    elif use.role != CALLED and not implicit_rule(name, new if was.home else old) and not (was.home and now.home):
+        yield _dropped(name, before) if was.home else _another(use, was, now, True)
+    elif use.role != CALLED:
+        ours, theirs = (_as_variable(declaration(name, each), each) for each in (before, after))
+        found = list(compare_symbols(ours, theirs, before, after))
+        yield from [_dropped(name, before)] if found and not now.home else found
+        if not found and not moved and (new if was.home else old).open:
+            yield _another(use, was, now, False)
+
+
+def _as_variable(symbol: Symbol, scope: Scope) -> Symbol:
+    """A function that is only called needs no `external`."""
+    spelt, kind = (symbol.type, symbol.kind) if symbol.type else scope.implicit_type(symbol.name)
+    return replace(symbol, type=spelt, kind=kind, attributes=symbol.attributes - {"external"})
+
+
+def _dropped(name: str, home: Scope) -> Difference:
+    message = f"the declaration of '{name}' is dropped, so the name now means something else"
+    return Difference(name, message, True, 0, declaration(name, home).line)
+
+
+def _needs_type(use: Mention, scope: Scope) -> bool:
+    is_known = use.role in (APPLIED, LINK) and intrinsics.knows(use.name)
+    is_own = any(use.name == unit.name for unit in (scope.unit, scope.unit.host) if unit)
+    return not (use.role == CALLED or is_known or is_own or scope.find(use.name) or _is_standard(use.name, scope))
+
+
+def _is_standard(name: str, scope: Scope) -> bool:
+    variable = scope.variable(name)
+    return bool(variable and not variable.seen and variable.has("parameter"))
+
+
+def _undeclared(use: Mention, now: Origin, new: Scope) -> Iterator[Difference]:
+    """For a name that is new, or that has lost its implicit type."""
+    if now.is_free and (use.role in (TYPE_NAME, LINK) or not implicit_rule(use.name, new)) and _needs_type(use, new):
+        if not new.open:
+            yield Difference(use.name, f"'{use.name}' has no declaration, so this does not compile", True, use.line)
+        else:
+            message = f"'{use.name}' needs a declaration, unless a module that cannot be seen gives one"
+            yield Difference(use.name, message, False, use.line)
+
+
+def _retyped(use: Mention, old: Scope, new: Scope) -> Iterator[Difference]:
+    if use.role not in (TYPE_NAME, LINK) and _needs_type(use, new):
+        for each in compare_symbols(declaration(use.name, old), declaration(use.name, new), old, new):
+            message = f"the implicit type of '{use.name}' is not the original's"
+            yield Difference(use.name, message, each.sure and not new.open, use.line)

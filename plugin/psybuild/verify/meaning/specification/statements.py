@@ -1,0 +1,175 @@
+"""What specification statements say beyond each name's own declaration: storage, data, groups and formats."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from psybuild.fortran.declarations import USE
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.keywords import ATTRIBUTES, TYPE
+from psybuild.fortran.source import Line
+from psybuild.fortran.text import NAME, Malformed, outline, split, squeeze
+from psybuild.program.constants import constant_text
+from psybuild.program.names import Scope
+from psybuild.verify.meaning.normal import normal_expression
+from psybuild.verify.meaning.specification.differences import (
+    PERHAPS,
+    SURELY,
+    Difference,
+    Entries,
+    Entry,
+    compare_values,
+)
+
+# The statements that are understood. Any other must keep its text.
+_MODELLED = re.compile(
+    rf"(?:{TYPE}|{ATTRIBUTES}|enumerator|implicit|import|common|namelist|equivalence|data|automatic|static).*"
+    r"|(?:parameter|format)\( *\)|enum,bind\( *\)|endenum"
+)
+# The reader passes over cobounds, the pairs of a Cray pointer, the kind beside a name's own length, and so on.
+_PARTLY_READ = re.compile(
+    r"(?!data)[^=]*\[.*|pointer\(.*|import,.*|(?:save|bind\().*/.*|use,non_intrinsic.*|character\(.*\*(?<!::\*)[\d(].*"
+)
+
+
+def unmodelled(text: str) -> bool:
+    shape = outline(text)
+    if shape.startswith("character(") and "kind=" not in text:
+        return "[" in shape.partition("=")[0]
+    return bool(_PARTLY_READ.fullmatch(shape)) or not (USE.fullmatch(text) or _MODELLED.fullmatch(shape))
+
+
+def keep_text(entries: Entries, line: Line) -> None:
+    text = squeeze(line.source.text) if line.text.startswith("include") else line.text
+    shown = re.sub(r"'([0-9a-f]*)'", lambda found: repr(bytes.fromhex(found[1]).decode(errors="replace")), text)
+    entries[f"the statement `{shown.replace('::', ' ')}`, which is not modelled,"] = Entry(True, line.number, "", False)
+
+
+def entries_of(scope: Scope) -> Entries:
+    declared, entries = scope.declarations, Entries()
+    lines = [line for line in scope.unit.specification if line.text]
+    for line in lines:
+        if line.text.startswith(("save", "bind(")) and "/" in outline(line.text):
+            attribute = line.text[: re.search(r"^save|\)", outline(line.text)).end()]  # type: ignore[union-attr]
+            for block in re.findall(r"/[\w$]*/", line.text[len(attribute) :]):
+                what = f"the {attribute[:4]} attribute of the common block {block}"
+                entries[what] = Entry(attribute, line.number, block, attribute != "save")
+        elif unmodelled(line.text):
+            keep_text(entries, line)
+
+    def line_of(keyword: str, name: str) -> int:
+        found = (line.number for line in lines if line.text.startswith(keyword) and name in line.text)
+        return next(found, scope.unit.line)
+
+    for block, members in declared.commons.items():
+        entries[f"the common block {block}"] = Entry(members, line_of("common", members[0]), block)
+    for group, members in declared.namelists.items():
+        entries[f"the namelist '{group}'"] = Entry(members, line_of("namelist", f"/{group}/"), group)
+    for objects, line in _equivalences(lines, scope):
+        name = min(each[0] for each in objects)
+        earlier = entries.get(f"the equivalence of '{name}'")
+        entries[f"the equivalence of '{name}'"] = Entry({objects, *_as_set(earlier)}, line.number, name)
+    return entries
+
+
+def _as_set(entry: Entry | None) -> set[object]:
+    return entry.value if entry and isinstance(entry.value, set) else set()
+
+
+def _equivalences(lines: list[Line], scope: Scope) -> list[tuple[frozenset[tuple[str, object]], Line]]:
+    """Groups with an object in common are one."""
+    groups: list[tuple[frozenset[tuple[str, object]], Line]] = []
+    for line in (line for line in lines if line.text.startswith("equivalence")):
+        for group in split(line.text[11:]):
+            objects = frozenset((item.partition("(")[0], _object(item, scope)) for item in split(group[1:-1]))
+            objects = objects.union(*(other for other, _ in groups if other & objects))
+            groups = [*(each for each in groups if not each[0] & objects), (objects, line)]
+    return groups
+
+
+def _object(text: str, scope: Scope) -> object:
+    name, _, subscripts = text.partition("(")
+    numbers = [constant_text(each, scope) for each in split(subscripts[:-1])] if name and ")(" not in text else [None]
+    try:
+        return (
+            normal_expression(parse_expression(text)) if None in numbers and name else text * (not name) or (*numbers,)
+        )
+    except Malformed:
+        return text
+
+
+Values = list[tuple[str, str]]  # each with its repeat count
+
+
+def _data(scope: Scope) -> dict[str, tuple[Values, int]]:
+    """By the objects that they are for: one at a time, as far as it is evident how many values each takes."""
+    found = {}
+    for line in (line for line in scope.unit.specification if line.text.startswith("data")):
+        pieces = split(line.text[4:], "/")
+        for names, listed in zip(pieces[::2], pieces[1::2], strict=False):
+            objects, values = split(names.lstrip(",")), _values(listed, scope)
+            while len(objects) > 1 and values and values[0][0].isdigit() and _is_scalar(objects[0], scope):
+                count, value = values.pop(0)
+                found[objects.pop(0)] = [("1", value)], line.number
+                values[:0] = [(str(int(count) - 1), value)] * (int(count) > 1)
+            found[",".join(objects)] = values, line.number
+    return found
+
+
+def _is_scalar(item: str, scope: Scope) -> bool:
+    symbol = scope.declarations.symbols.get(item.partition("(")[0])
+    return bool(symbol and ("(" in item or not symbol.shape)) and ":" not in item and "%" not in item
+
+
+def _values(text: str, scope: Scope) -> Values:
+    found: Values = []
+    pairs = (["1", *split(item, "*")][-2:] for item in split(text))
+    for value, same in groupby(pairs, key=lambda pair: pair[1]):
+        counts = [pair[0] for pair in same]
+        numbers = [constant_text(count, scope) for count in counts]
+        found.append(("+".join(counts) if None in numbers else str(sum(filter(None, numbers))), value))
+    return found
+
+
+def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
+    """A `data` statement and a declaration may give a scalar the same value."""
+    was, now = _data(old), _data(new)
+    for ours, theirs, scope in ((was, now, old), (now, was, new)):
+        for name in theirs.keys() - ours.keys():
+            if (symbol := scope.declarations.symbols.get(name)) and symbol.initial:
+                ours[name] = _values(symbol.initial, scope), symbol.line
+    for objects in {**was, **now}:
+        name = next(iter(re.findall(NAME, objects)), "")
+        (before, original_line), (after, line) = was.get(objects, ([], 0)), now.get(objects, ([], 0))
+        if degree := _compare_lists(before, after, old, new) if before and after else PERHAPS:
+            message = f"the data for '{name}' is not the original's"
+            yield Difference(name, message, degree == SURELY, line, original_line)
+
+
+def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
+    if not all(count.isdigit() for count, _ in (*was, *now)):
+        return PERHAPS * (was != now)
+    ours, theirs = ([(int(count), value) for count, value in reversed(each)] for each in (was, now))
+    found = 0
+    while ours and theirs:
+        (left, before), (right, after) = ours.pop(), theirs.pop()
+        found = max(found, compare_values(before, after, old, new))
+        ours += [(left - right, before)] * (left > right)
+        theirs += [(right - left, after)] * (right > left)
+    return max(found, PERHAPS * bool(ours or theirs))
+
+
+def compare_formats(old: Scope, new: Scope) -> Iterator[Difference]:
+    was, now = ({x.label: x for x in side.unit.specification if x.text.startswith("format(")} for side in (old, new))
+    for label, line in was.items():
+        if label not in now:
+            if any(re.search(rf"(?:print|read|,|fmt=)0*{label}\b", each.text) for each in new.unit.lines):
+                yield Difference("", f"format {label} is dropped", True, 0, line.number)
+        elif _descriptors(line.text) != _descriptors(now[label].text):
+            sure = not re.search(r"\dh", re.sub("'[0-9a-f]*'", "", line.text))
+            yield Difference("", f"format {label} is not the original's", sure, now[label].number, line.number)
+
+
+def _descriptors(text: str) -> str:
+    """Only between two digits does a comma matter."""
+    return re.sub(r"(?<!\d),|,(?!\d)", "", text)

@@ -1,0 +1,154 @@
+"""Compares the heading and the specification part of a module, program, block data, routine or interface body."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from psybuild.fortran.text import generic_name, split
+from psybuild.fortran.units import Unit
+from psybuild.program.formulas import own_statement_functions
+from psybuild.program.intrinsics import is_intrinsic
+from psybuild.program.names import Scope
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.verify.checks.results import Results
+from psybuild.verify.meaning.normal import normal_expression
+from psybuild.verify.meaning.specification.derived_types import compare_definitions, read_definition
+from psybuild.verify.meaning.specification.differences import Difference, compare_entries
+from psybuild.verify.meaning.specification.entities import binding_label, compare_symbols, declaration
+from psybuild.verify.meaning.specification.exports import compare_exports
+from psybuild.verify.meaning.specification.mentions import VALUE, is_used, mentions
+from psybuild.verify.meaning.specification.names import compare_names
+from psybuild.verify.meaning.specification.order import compare_order
+from psybuild.verify.meaning.specification.origins import declares, origin_of, own_names
+from psybuild.verify.meaning.specification.statements import compare_data, compare_formats, entries_of
+
+_FIX = "leave this file untransformed, or write the declaration in a form that survives"
+
+
+def check_specification(old: Scope, new: Scope, results: Results) -> None:
+    # PSyclone writes out an included file, which may not have been in sight here.
+    in_sight = not any(each.declarations.incomplete for each in (old, old.routine.host) if each)
+    for each in _differences(old, new):
+        related = [Related(each.original_line, "the original is here", True)] * bool(each.line and each.original_line)
+        verdict, line = VIOLATION if each.sure and in_sight else NOT_PROVEN, each.line or each.original_line
+        results.add(
+            "changed-declaration", verdict, line, each.name, each.message, _FIX, new.unit.line, related, not each.line
+        )
+
+
+def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
+    for what, sure in _heading(old.unit, new.unit):
+        yield Difference(new.unit.name, f"'{new.unit.name}' {what}", sure, new.unit.line, old.unit.line)
+    yield from _entities(old, new)
+    yield from compare_entries(entries_of(old), entries_of(new))
+    yield from _interfaces(old, new)
+    yield from _statement_functions(old, new)
+    for compare in (compare_data, compare_formats, compare_exports, compare_names, compare_order):
+        yield from compare(old, new)
+    for name in (name for name in old.unit.types if name in new.unit.types):
+        was, now = (read_definition(name, each.unit.types[name]) for each in (old, new))
+        yield from compare_definitions(was, now, old, new)
+
+
+def _heading(old: Unit, new: Unit) -> Iterator[tuple[str, bool]]:
+    if old.kind != new.kind and "procedure" not in (old.kind, new.kind):
+        yield f"is no longer a {old.kind}", True
+    if (old.arguments, old.entries) != (new.arguments, new.entries):
+        yield "does not have the original's arguments and entries, in their order", True
+    if old.parent != new.parent:
+        yield f"no longer extends '{old.parent}'", True
+    if (old.interface_only, old.abstract) != (new.interface_only, new.abstract):
+        yield "is no longer the same kind of interface or procedure", True
+    was, now = _prefixes(old), _prefixes(new)
+    yield from ((f"is no longer {word}", word != "non_recursive") for word in sorted(was - now))
+    yield from ((f"is now {word}", word == "module") for word in sorted(now - was - {"recursive"}))
+    if binding_label(old.binding, old.name) != binding_label(new.binding, new.name):
+        yield "does not have the original's bind(c) name", True
+
+
+def _prefixes(unit: Unit) -> set[str]:
+    words = set(re.findall(r"attributes\(.*?\)|\(.*?\)|non_recursive|recursive|elemental|module|simple", unit.prefix))
+    return {word for word in words if word[0] != "("} | ({"pure"} if unit.pure else set())
+
+
+def _entities(old: Scope, new: Scope) -> Iterator[Difference]:
+    """Those that both declare. What has come or gone matters where it is used or exported."""
+    entries = (name for dummies in old.unit.entries.values() for name in dummies)
+    for name in dict.fromkeys((*own_names(old), *old.unit.arguments, *entries, old.unit.result)):
+        twin = new.unit.result if name == old.unit.result else name
+        if not (name.isidentifier() and declares(name, old) and declares(twin, new)):
+            continue
+        was, now = _sort_of(name, old), _sort_of(twin, new)
+        if was != now:
+            message = f"'{name}' is no longer declared as {was}"
+            yield Difference(name, message, True, declaration(twin, new).line, declaration(name, old).line)
+        elif was == "a variable" or name in old.declarations.symbols or twin in new.declarations.symbols:
+            yield from _entity(name, twin, old, new)
+
+
+def _entity(name: str, twin: str, old: Scope, new: Scope) -> Iterator[Difference]:
+    was, now = declaration(name, old), declaration(twin, new)
+    if ("external" in was.attributes) != ("external" in now.attributes):
+        use = mentions(new.unit).get(name)
+        if not use or use.role == VALUE or new.unit.kind == "module" or is_intrinsic(name):
+            yield Difference(
+                name, f"the external attribute of '{name}' is not the original's", True, now.line, was.line
+            )
+        was, now = (replace(each, attributes=each.attributes | {"external"}) for each in (was, now))
+        if not (was.type and now.type):
+            return
+    yield from compare_symbols(was, now, old, new)
+
+
+def _sort_of(name: str, scope: Scope) -> str:
+    unit = scope.unit
+    tables = {"a type": unit.types, "a procedure": unit.routines, "a namelist": scope.declarations.namelists}
+    found = (what for what, table in tables.items() if name in table)
+    return next(found, "a generic" if name in unit.generics else "a variable")
+
+
+def _interfaces(old: Scope, new: Scope) -> Iterator[Difference]:
+    for ours, theirs in ((old.unit.routines, new.unit.routines), (old.unit.separate, new.unit.separate)):
+        for name, body in ours.items():
+            if name in theirs and (body.interface_only or theirs[name].interface_only):
+                yield from _differences(old.program.scope(body), new.program.scope(theirs[name]))
+    for name in {**old.unit.generics, **new.unit.generics}:
+        was, now = (set(each.unit.generics.get(name, ())) for each in (old, new))
+        if was - now:
+            message = f"the generic '{name}' no longer includes '{min(was - now)}'"
+            yield Difference(name, message, True, new.unit.line, old.unit.line)
+        elif now - was and (was or "(" in name):
+            yield Difference(name, f"the generic '{name}' now includes '{min(now - was)}'", False, new.unit.line)
+    for name in (name for name in old.declarations.imports if "(" in name and is_used(name, new.unit)):
+        before, after = origin_of(name, old), origin_of(name, new)
+        if lost := [source for source in before.sources - after.sources if source[0] not in new.declarations.wildcards]:
+            yield Difference(name, f"'{name}' is no longer imported from '{lost[0][0]}'", True, new.unit.line)
+    if new.unit.interface_only and "module" not in new.unit.prefix and "" not in (listed := _imports(new.unit)):
+        for use in mentions(new.unit).values():
+            lost_import = use.name not in listed and _imports(old.unit) & {use.name, ""}
+            if (
+                lost_import
+                and not declares(use.name, new)
+                and new.host
+                and new.host.find(use.name)
+                and not new.declarations.imports.get(use.name)
+            ):
+                yield Difference(use.name, f"the interface no longer imports '{use.name}'", True, use.line)
+
+
+def _imports(body: Unit) -> set[str]:
+    """The names in its `import` statements, where the empty name stands for all."""
+    lists = (line.text[6:].removeprefix("::") for line in body.specification if line.text.startswith("import"))
+    return {generic_name(name) for text in lists for name in split(text) or [""]}
+
+
+def _statement_functions(old: Scope, new: Scope) -> Iterator[Difference]:
+    """The unit's own statements are compared with these written out, but a routine inside it may be unchanged."""
+    if new.unit.routines and new.unit.lines:
+        was, now = own_statement_functions(old), own_statement_functions(new)
+        for name in (name for name in was if any(is_used(name, each) for each in new.unit.routines.values())):
+            forms = [each and (each.target, normal_expression(each.value)) for each in (was[name], now.get(name))]
+            if forms[0] != forms[1]:
+                yield Difference(
+                    name, f"the statement function '{name}' is not the original's", False, 0, was[name].line
+                )
