@@ -11,6 +11,7 @@ from functools import partial
 from psybuild import files
 from psybuild.build import witness
 from psybuild.build.single_call import OUTPUTS, Call
+from psybuild.build.single_verify import Verifier, not_verified, violation_lines
 from psybuild.build.switches import WITNESS, Switches, first_count
 from psybuild.cache import searches
 from psybuild.cache.digests import digest, digest_of
@@ -21,6 +22,7 @@ from psybuild.cache.places import Places
 from psybuild.cache.store import Files, Store
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
 from psybuild.records import codec
+from psybuild.records.finding import VIOLATION
 from psybuild.records.record import CompilerId, Record
 from psybuild.script import context
 from psybuild.toolchain.lines import origins_of
@@ -29,7 +31,8 @@ _RECORD, _STDOUT, _STDERR = ".record", ".stdout", ".stderr"
 
 
 class Single:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, verify: str) -> None:
+        self._verify = verify
         self._path = os.path.abspath(call.input)
         self._name = os.path.normpath(call.input)
         self._switch = Switches({}).of(self._name, self._path)
@@ -58,11 +61,13 @@ class Single:
         with remembered_digests(self._store.directory) as digests:
             world = World(self._places, digests, dict(os.environ))
             world.kinds["search"] = partial(searches.value, world)
-            key = self._key(world, installed(digests))
+            tools = installed(digests)
+            key = self._key(world, tools)
+        verifier = Verifier(self._call, self._text, world, self._store, tools["psybuild"])
         if hit := self._store.get(key, lambda facts: not world.first_broken(facts)):
             with suppress(ValueError, KeyError):
                 codec.loads(Record, hit[1][_RECORD])
-                return self._publish(hit[1], 0)
+                return self._finish(hit[1], 0, verifier)
         before_psyclone()
         outcome = self._transform(world)
         content = {**outcome.files, _STDOUT: outcome.stdout, _STDERR: outcome.stderr}
@@ -71,7 +76,21 @@ class Single:
             if not (outcome.unrepeatable or outcome.wrote or files.read(self._path) != self._text):
                 self._store.put(key, outcome.facts, content)
                 self._store.settle()
-        return self._publish(content, outcome.status)
+        return self._finish(content, outcome.status, verifier)
+
+    def _finish(self, content: Files, status: int, verifier: Verifier) -> int:
+        if self._verify == "off" or _RECORD not in content:
+            return self._publish(content, status)
+        record, is_strict = codec.loads(Record, content[_RECORD]), self._verify == "error"
+        if record.generated:
+            record = verifier.verified(record, content)
+            lines = list(violation_lines(record, self._call.input, "error" if is_strict else "warning"))
+        else:
+            lines = [not_verified("the command names no output file")] * is_strict
+        said = content.get(_STDERR, b"") + os.fsencode("".join(f"{line}\n" for line in lines))
+        content = {**content, _RECORD: codec.dumps(record), _STDERR: said}
+        is_rejected = is_strict and any(each.verdict == VIOLATION for each in record.findings)
+        return self._publish(content, 1, ".rejected") if is_rejected else self._publish(content, status)
 
     def _key(self, world: World, tools: dict[str, str]) -> list[Fact]:
         call, portable = self._call, self._places.portable
@@ -122,19 +141,21 @@ class Single:
             )
             return transform(invocation, world)
 
-    def _publish(self, content: Files, status: int) -> int:
+    def _publish(self, content: Files, status: int, suffix: str = "") -> int:
+        """With a `suffix`, the outputs are set aside, so that make does not take them for finished."""
         for descriptor, name in ((1, _STDOUT), (2, _STDERR)):
             with open(descriptor, "wb", closefd=False) as stream:
                 stream.write(content.get(name, b""))
         sys.stdout.flush()
         written = {self._targets[option]: content[name] for option, name in self._names.items() if name in content}
         for path, data in written.items():
-            _write(path, data)
+            if not suffix or os.path.isfile(path) or not os.path.exists(path):
+                _write(path + suffix, data)
         first = next(iter(self._targets.values()), None)
         if first and (os.path.isfile(first) or not os.path.exists(first)):
             path = f"{os.path.splitext(first)[0]}.opt.json"
             if _RECORD in content:
-                files.write_atomically(path, self._beside(codec.loads(Record, content[_RECORD]), path))
+                files.write_atomically(path, self._beside(codec.loads(Record, content[_RECORD]), path, suffix))
             elif os.path.exists(path):
                 os.unlink(path)
         if WITNESS in os.environ:
@@ -143,10 +164,10 @@ class Single:
             witness.testify(seen, record, list(written.values()))
         return status
 
-    def _beside(self, record: Record, path: str) -> bytes:
+    def _beside(self, record: Record, path: str, suffix: str) -> bytes:
         """The input and the outputs may be anywhere, and the report must find them from the record."""
         from_record = partial(os.path.relpath, start=os.path.dirname(os.path.abspath(path)))
-        paths = {name: from_record(self._targets[option]) for option, name in self._names.items()}
+        paths = {name: from_record(self._targets[option] + suffix) for option, name in self._names.items()}
         generated = tuple(paths.get(name, name) for name in record.generated)
         return codec.dumps(replace(record, preprocessed=from_record(self._path), generated=generated))
 

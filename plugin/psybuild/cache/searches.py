@@ -23,14 +23,17 @@ def subject(what: str, name: str, directories: list[tuple[str, bool]]) -> str:
 
 
 def value(world: World, about: str) -> str:
+    paths = found(world, about)
+    return digest_of([(world.places.portable(path), world.look("file", path)) for path in paths]) if paths else ABSENT
+
+
+def found(world: World, about: str) -> list[str]:
     what, name, directories = json.loads(about)
     paths = [path for directory, deep in directories for path in _files(world.places.actual(directory), deep)]
     if what == "kernel":
-        found = [path for path in paths if os.path.basename(path).lower() == f"{name}.f90"]
-    else:
-        matcher = SequenceMatcher(None, "", name)
-        found = [path for path in paths if _is_similar(path, matcher) and _defines(path, name)]
-    return digest_of([(world.places.portable(path), world.look("file", path)) for path in found]) if found else ABSENT
+        return [path for path in paths if os.path.basename(path).lower() == f"{name}.f90"]
+    matcher = SequenceMatcher(None, "", name)
+    return [path for path in paths if _is_similar(path, matcher) and _defines(path, name)]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""`psybuild-psyclone`: the `psyclone` command, with the cache and a record."""
+"""`psybuild-psyclone`: the `psyclone` command, with the cache, the verifier and a record."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from psybuild.build.single import Single
 from psybuild.build.single_call import understand
+from psybuild.build.single_verify import not_verified, wanted_mode
 from psybuild.cli.main import guarded
 from psybuild.cli.seed import fix_hash_seed
 
@@ -15,8 +16,10 @@ def main() -> NoReturn:
 
 
 def _run() -> int:
-    call = understand(sys.argv[1:])
-    if not call or not (single := Single(call)).is_cacheable():
+    call, verify = understand(sys.argv[1:]), wanted_mode()
+    if not call or not (single := Single(call, verify)).is_cacheable():
+        if verify == "error" and not {"-h", "--help", "-v", "--version"} & set(sys.argv):
+            print(not_verified("psybuild does not know these arguments"), file=sys.stderr, flush=True)
         _hand_over()
     return single.run(before_psyclone=fix_hash_seed)
 

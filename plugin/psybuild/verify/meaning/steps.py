@@ -11,9 +11,10 @@ from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_lea
 from psybuild.verify.meaning.changes import Change, Piece, bodies, header
 from psybuild.verify.meaning.hazards import Hazard
 from psybuild.verify.meaning.normal import normal_body
+from psybuild.verify.meaning.places import Value
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
-from psybuild.verify.meaning.values import Evaluator, Value
+from psybuild.verify.meaning.values import Evaluator
 
 _MAX_INLINE_DEPTH = 4
 

@@ -55,7 +55,8 @@ def compare_values(was: str, now: str, old: Scope, new: Scope) -> int:
     if not was or not now:
         return SURELY
     try:
-        found = _compare(*(normal_expression(parse_expression(text)) for text in (was, now)), old, new)
+        before, after = (normal_expression(parse_expression(text)) for text in (was, now))
+        found = _compare(before, after, old, new)
         return found or PERHAPS * (constructor_details(was) != constructor_details(now))
     except Malformed:
         return PERHAPS

@@ -58,7 +58,7 @@ def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> 
 
 
 def _path(origin: Origin) -> str | None:
-    return origin.home and origin.home.unit.path
+    return origin.home.unit.path if origin.home else None
 
 
 def _is_spelt_out(name: str, listed: Origin, other: Origin) -> bool:

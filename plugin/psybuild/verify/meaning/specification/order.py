@@ -14,6 +14,8 @@ from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.mentions import LINK, MEMBER, Mention, declared_by, in_specification
 from psybuild.verify.meaning.specification.origins import declares, implicit_rule, origin_of
 
+_TYPES = ("integer", "real", "double", "complex", "logical", "character", "type(", "class(")
+
 
 def compare_order(old: Scope, new: Scope) -> Iterator[Difference]:
     found = {each.message: each for each in reversed(list(_faults(new)))}
@@ -40,14 +42,7 @@ def _used_early(scope: Scope) -> Iterator[Difference]:
     for use in (*in_specification(unit), *_imported(scope)):
         position = use.line, places.get((use.by, use.line), len(places))
         if use.role != LINK and defined.get(use.name, position) > position:
-            symbol = scope.declarations.symbols.get(use.name)
-            constant = not symbol or "parameter" in symbol.attributes
-            # Most compilers let a scalar be typed after it has served as a bound.
-            lenient = symbol and not constant and not symbol.shape and symbol.type == "integer" and use.role != MEMBER
-            user = scope.declarations.symbols.get(use.by)
-            lenient = lenient and user and not user.initial
-            if constant or not symbol or symbol.shape or implicit_rule(use.name, scope) != (symbol.type, symbol.kind):
-                yield Difference(use.name, f"'{use.name}' is used before it is declared", not lenient, use.line)
+            yield from _too_early(use, scope)
     for line in (line for line in unit.specification if line.text.startswith("parameter(")):
         for name in (each.name for each in declared_by(line)):
             typed = [
@@ -55,6 +50,17 @@ def _used_early(scope: Scope) -> Iterator[Difference]:
             ]
             if typed and typed[0] > line.number and not implicit_rule(name, scope):
                 yield Difference(name, f"'{name}' is given its value before its type", True, line.number)
+
+
+def _too_early(use: Mention, scope: Scope) -> Iterator[Difference]:
+    symbol, user = (scope.declarations.symbols.get(name) for name in (use.name, use.by))
+    sure = True
+    if symbol and "parameter" not in symbol.attributes and not symbol.shape:
+        if implicit_rule(use.name, scope) == (symbol.type, symbol.kind):
+            return
+        # Most compilers let an integer be typed after it has served as a bound.
+        sure = symbol.type != "integer" or use.role == MEMBER or not user or bool(user.initial)
+    yield Difference(use.name, f"'{use.name}' is used before it is declared", sure, use.line)
 
 
 def _imported(scope: Scope) -> Iterator[Mention]:
@@ -98,15 +104,12 @@ def _repeated(scope: Scope) -> Iterator[Difference]:
                 yield Difference(name, f"the {what} of '{name}' is declared twice", True, line.number)
             seen.update((name, what) for what in aspects)
             is_defined = name in unit.types or name in unit.routines or name in scope.declarations.imports
-            if symbol.typed and (is_defined or (name == unit.result and declares_result(unit))):
+            if symbol.typed and (is_defined or (name == unit.result and _declares_result(unit))):
                 yield Difference(name, f"'{name}' is declared twice", True, line.number)
 
 
-def declares_result(unit: Unit) -> bool:
+def _declares_result(unit: Unit) -> bool:
     return bool(unit.result) and any(word in unit.prefix for word in _TYPES)
-
-
-_TYPES = ("integer", "real", "double", "complex", "logical", "character", "type(", "class(")
 
 
 def _untyped(scope: Scope) -> Iterator[Difference]:
@@ -116,7 +119,7 @@ def _untyped(scope: Scope) -> Iterator[Difference]:
         return
     for name in dict.fromkeys((*unit.arguments, unit.result, *declared.symbols, *declared.access)):
         symbol = declared.symbols.get(name)
-        if not name.isidentifier() or name in unit.routines or (name == unit.result and declares_result(unit)):
+        if not name.isidentifier() or name in unit.routines or (name == unit.result and _declares_result(unit)):
             continue
         if symbol and (symbol.type or symbol.attributes & {"external", "intrinsic", "volatile", "asynchronous"}):
             continue

@@ -1,7 +1,7 @@
 """Compares the heading and the specification part of a module, program, block data, routine or interface body."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from psybuild.fortran.text import generic_name, split
@@ -102,7 +102,11 @@ def _entity(name: str, twin: str, old: Scope, new: Scope) -> Iterator[Difference
 
 def _sort_of(name: str, scope: Scope) -> str:
     unit = scope.unit
-    tables = {"a type": unit.types, "a procedure": unit.routines, "a namelist": scope.declarations.namelists}
+    tables: dict[str, Container[str]] = {
+        "a type": unit.types,
+        "a procedure": unit.routines,
+        "a namelist": scope.declarations.namelists,
+    }
     found = (what for what, table in tables.items() if name in table)
     return next(found, "a generic" if name in unit.generics else "a variable")
 
