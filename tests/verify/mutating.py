@@ -55,7 +55,7 @@ def mutate(text, seed):
 def output(text, directory):
     """Or why there is none."""
     (directory / "all.f90").write_text(text)
-    flags = ["-w", "-fcheck=bounds", "-finit-real=nan", "-finit-integer=-77"]
+    flags = ["-w", "-fopenmp", "-fcheck=bounds", "-finit-real=nan", "-finit-integer=-77"]
     built = subprocess.run(["gfortran", *flags, "all.f90"], cwd=directory, capture_output=True, text=True)
     if built.returncode:
         return f"does not compile: {re.findall('Error.*|undefined.*|$', built.stderr)[0]}"

@@ -41,6 +41,7 @@ class Unit:
     entries: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its dummy arguments
     separate: "dict[str, Unit]" = field(default_factory=dict)  # the interfaces of `module procedure` bodies beside them
     pragmas: list[Line] = field(default_factory=list)
+    strays: list[Line] = field(default_factory=list)  # read leniently, though they cannot stand where they do
     spans: Spans = field(default_factory=dict)  # once the body is parsed
 
     @cached_property
@@ -132,8 +133,10 @@ def _fill(unit: Unit, stack: list[Line]) -> Unit:
             if contains and (routine := header(line, unit)):
                 _add_routine(unit, _fill(routine, stack))
             elif kind == "contains":
+                unit.strays += [line] * contains
                 contains = True
             else:
+                unit.strays += [line] * contains
                 _add_line(unit, line, kind, stack, open_constructs)
         except Malformed as error:
             raise unreadable(error, line.number) from None
@@ -145,6 +148,7 @@ def _finish(unit: Unit, end: Line, open_constructs: list[Line]) -> Unit:
         raise UsageError("this construct is never closed", line=open_constructs[-1].number)
     unit.lines += [Line(end.number, "continue", end.label)] if end.label else []
     unit.end_line = end.number
+    unit.strays += [end] * (end.text not in ("end", f"end{unit.kind}", f"end{unit.kind}{unit.name}"))
     return unit
 
 
@@ -212,4 +216,6 @@ def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
             routine.interface_only, routine.abstract = True, opener.text.startswith("abstract")
             unit.routines[routine.name] = _fill(routine, stack)
             specifics.append(routine.name)
+        elif line.text:
+            unit.strays.append(line)
     raise UsageError("this interface has no 'end interface'", line=opener.number)

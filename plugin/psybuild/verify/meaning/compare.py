@@ -1,5 +1,7 @@
 """Compares each routine with its original, and words the findings."""
 
+from collections import Counter
+
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references, show
 from psybuild.fortran.units import Unit
@@ -42,9 +44,12 @@ class Comparison:
         data: set[str] = set()
         self.sides = Side(data), Side(data)
         self.search, self.provable = Search(_TRIAL_BUDGET), _PROOF_BUDGET
-        generated = {place_of(unit): unit for unit in new.own}
+        generated = {place_of(unit): unit for unit in sorted(new.own, key=lambda unit: unit.line)}
         originals = sorted(old.own, key=lambda unit: unit.line)
         self.originals = {generated[place_of(unit)]: unit for unit in originals if place_of(unit) in generated}
+        counts = Counter(map(place_of, old.own))
+        counts.subtract(map(place_of, new.own))
+        self.doubled = {unit for place, unit in generated.items() if counts[place] < 0 and unit in self.originals}
         gone = [unit for unit in originals if place_of(unit) not in generated]
         self.missing = [unit for unit in gone if unit.host not in gone]
         self.statements = {new: dropped.remove_dropped_statements(old, new) for new, old in self.originals.items()}
@@ -53,6 +58,9 @@ class Comparison:
 
     def check(self, new: Unit, results: Results) -> None:
         old = self.originals.get(new)
+        if new in self.doubled or (old is None and new.kind in ("program", "blockdata")):
+            message = f"the {new.kind} '{new.name}' is one more than the original has"
+            results.add("changed-declaration", VIOLATION, new.line, new.name, message, "remove it", new.line)
         if old is None:
             return
         scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
@@ -96,6 +104,9 @@ class Comparison:
         if not change.old.body and all(_is_probe(change, x) for x in change.new.body):
             return None
         size = change.size
+        if size > _MAX_PROOF and not change.new.body:
+            message = "these statements have no counterpart in the generated code"
+            return Doubt("dropped-statement", "", message, 0, change.old.line)
         if size > max(_SMALL, min(_MAX_PROOF, self.provable)):
             return Doubt("changed-statement", "", "too much is rewritten at once", change.new.line, change.old.line)
         self.provable -= size * (size > _SMALL)
@@ -195,7 +206,14 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
 
 
 def _plainly_lost(change: Change) -> Witness | None:
-    """No run is needed to tell that a call or a transfer has gone, with nothing in its place."""
+    """No run is needed to tell that a call, a transfer or the work that sets an argument has gone, with nothing in its place."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
     effects = change.old.side.effects(change.old.body, change.old.scope)
-    return Witness("", "", "its effects are lost") if acts and (effects.unseen or effects.outside) else None
+    if acts and (effects.unseen or effects.outside):
+        return Witness("", "", "its effects are lost")
+    if change.new.body or change.size <= _SMALL:
+        return None
+    left = change.new.side.effects(change.new.routine, change.new.scope.routine)
+    still = {variable.name for variable, _ in left.writes}
+    lost = [v.name for (v, _), by in effects.writes.items() if by and v.kind == "dummy" and v.name not in still]
+    return Witness("", lost[0], f"'{lost[0]}' is no longer set") if lost else None

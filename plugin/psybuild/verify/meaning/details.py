@@ -18,6 +18,12 @@ _KEYWORD = re.compile(rf"({NAME})=(?![=>])")
 def constructor_details(text: str) -> list[str]:
     """The types of its array constructors, and where the counters of its implied do loops stand."""
     found = [re.sub("kind=|len=", "", spec) for spec in _TYPE_SPEC.findall(text)] if "::" in text else []
+    return found + counters_in(text)
+
+
+def counters_in(text: str) -> list[str]:
+    """Each mention of the counter of an implied do, within that loop."""
+    found: list[str] = []
     counters = set(_COUNTER.findall(text))
     for opening in re.finditer(r"(?<![\w%])\(", text) if counters else ():
         inside = text[opening.end() : closing(text, opening.start())]

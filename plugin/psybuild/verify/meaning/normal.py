@@ -51,6 +51,12 @@ def _is_return(statement: s.Statement) -> bool:
     return isinstance(statement, s.Jump) and statement.kind == "return"
 
 
+def _without_kind(bound: Expr) -> Expr:
+    """A loop's bounds take the kind of its variable."""
+    is_integer = isinstance(bound, Literal) and bound.type == "integer"
+    return Literal(bound.text.partition("_")[0], "integer") if is_integer and isinstance(bound, Literal) else bound
+
+
 def _fold_returns(body: s.Body) -> s.Body:
     first = body[0] if body else None
     if isinstance(first, s.If) and not first.otherwise and len(first.then) == 1 and _is_return(first.then[0]):
@@ -72,6 +78,8 @@ def _local(expr: Expr) -> Expr:
         letter = re.sub("[^dq]", "", number)
         value = (value.replace("e", letter) if "e" in value else f"{value}{letter}0") if letter else value
         return Literal(value + f"_{kind}" * bool(kind), "real")
+    if isinstance(expr, Literal) and expr.text.startswith("z'"):  # its digits may be in either case
+        return Literal(f"z'{bytes.fromhex(expr.text.split(chr(39))[1]).lower().hex()}'", expr.type)
     if isinstance(expr, Op):
         left = expr.operands[0] if expr.operands else None
         if expr.op == "+" and left and len(expr.operands) == 1:
@@ -120,7 +128,7 @@ class _Form:
         if isinstance(x, s.If):
             return (s.If(x.line, self.expression(x.condition), self.body(x.then), self.body(x.otherwise), x.where),)
         if isinstance(x, s.Do):
-            lower, upper, step = map(self.expression, (x.lower, x.upper, x.step))
+            lower, upper, step = (_without_kind(self.expression(each)) for each in (x.lower, x.upper, x.step))
             condition = x.condition and self.expression(x.condition)
             condition = None if condition == Literal(".true.", "logical") else condition
             name = x.name if x.name in self.targets else ""

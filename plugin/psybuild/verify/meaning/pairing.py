@@ -56,6 +56,11 @@ def pair_steps(old: Step, new: Step) -> Pair:
     was, now = all_of(map(ours, tests)), all_of(map(theirs, new_tests))
     if not (_follows(given, onto) and _follows(new_given, back)):
         raise runs
+    if not _follows(
+        [ours(fact) for fact in old.facts] + [ours(span.domain) for span in old.spans if span.name],
+        map(theirs, new.facts),
+    ):
+        raise Mismatch("changed-statement", "the arrays of this statement no longer conform")
     if was != now and not (_follows([*given, was], [now]) and _follows([*given, now], [was])):
         raise runs
     steady = tuple(each for each in (*domain, *tests) if not any(at.startswith("read#") for at in each.indices))

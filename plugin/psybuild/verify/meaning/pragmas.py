@@ -14,7 +14,7 @@ _SENTINEL = re.compile(r"(?:\w+\$|\$\w+|ibm\*|ocl)\s*")
 # These ask for one way of compiling, and promise nothing.
 _ONLY_ADVICE = re.compile(
     r"(?:no|force)?(?:unroll(?:_?and_?jam)?|inline|prefetch|fusion|block(?:_?loop)?|loop_?count|distribute_?point)"
-    r"(?:[\d(,=].*|recursive|never|always)?|novector|nextscalar|vector(?:always)?|optimize:\d"
+    r"(?:[\d(,=].*|recursive|never|always)?|novector|vfunction.*|nextscalar|vector(?:always)?|optimize:\d"
     r"|attributes(?:no|force)?inline::.*"
 )
 # Without these, a compiler only assumes less.

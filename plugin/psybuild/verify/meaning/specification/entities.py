@@ -57,6 +57,9 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     hoisted = moved and "allocatable" in now.attributes - was.attributes and len(was.shape) == len(now.shape)
     kept = [not each.attributes.isdisjoint(("save", "parameter", "external")) for each in (was, now)]
     yield "save attribute", SURELY if kept[0] > kept[1] else PERHAPS * (kept[0] < kept[1] and not moved)
+    # Such a local starts afresh in each call, and a recursive routine needs one for each.
+    fresh = was.type == "type" or "allocatable" in was.attributes or "recursive" in old.unit.prefix or old.unit.pure
+    yield "lifetime", PERHAPS * bool(moved and fresh and not kept[0])
     yield "common block", SURELY * (was.common != now.common)
     yield "type", _compare_types(was, now, old, new)
     given = [bool(each.initial or "data" in each.attributes) for each in (was, now)]

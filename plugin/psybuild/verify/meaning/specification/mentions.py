@@ -12,6 +12,7 @@ from psybuild.fortran.expressions import references
 from psybuild.fortran.source import Line
 from psybuild.fortran.text import NAME
 from psybuild.fortran.units import Unit
+from psybuild.verify.meaning.details import counters_in
 from psybuild.verify.meaning.specification.derived_types import read_definition
 
 # How a name is used. A member is one of a `data` or `namelist` statement; a link may be defined further on.
@@ -92,6 +93,8 @@ def in_statements(unit: Unit) -> Iterator[Mention]:
         text = line.text
         if "_" in text:
             yield from (Mention(name, VALUE, line.number) for name in _KIND_SUFFIX.findall(text))
+        if "=" in text and ("[" in text or "(/" in text):
+            yield from (Mention(name, VALUE, line.number) for name in counters_in(text))
         if "::" in text or "is(" in text:
             names = (guard or spec for guard, spec in _TYPE_SPEC.findall(text))
             yield from (Mention(name, TYPE_NAME, line.number) for name in names if name not in _INTRINSIC_TYPES)

@@ -23,17 +23,21 @@ from psybuild.verify.meaning.specification.differences import (
 
 # The statements that are understood. Any other must keep its text.
 _MODELLED = re.compile(
-    rf"(?:{TYPE}|{ATTRIBUTES}|enumerator|implicit|import|common|namelist|equivalence|data|automatic|static).*"
-    r"|(?:parameter|format)\( *\)|enum,bind\( *\)|endenum"
+    rf"(?:{TYPE}|{ATTRIBUTES}|enumerator|import|common|namelist|equivalence|automatic|static).*"
+    r"|(?:parameter|format)\( *\)|endenum"
 )
 # The reader passes over cobounds, the pairs of a Cray pointer, the kind beside a name's own length, and so on.
 _PARTLY_READ = re.compile(
-    r"(?!data)[^=]*\[.*|pointer\(.*|import,.*|(?:save|bind\().*/.*|use,non_intrinsic.*|character\(.*\*(?<!::\*)[\d(].*"
+    r"[^=]*\[.*|pointer\(.*|import,.*|(?:save|bind\().*/.*|use,non_intrinsic.*|character\(.*\*(?<!::\*)[\d(].*"
 )
 
 
 def unmodelled(text: str) -> bool:
     shape = outline(text)
+    if text.startswith(("enum,", "data")):
+        return text != "enum,bind(c)" and not shape.endswith("/")
+    if text.startswith("implicit"):
+        return not re.fullmatch(rf"implicit(?:none(?:\( *\))?|(?:{TYPE}(?:\( *\)|\*\d+|\*\( *\))?\( *\),?)+)", shape)
     if shape.startswith("character(") and "kind=" not in text:
         return "[" in shape.partition("=")[0]
     return bool(_PARTLY_READ.fullmatch(shape)) or not (USE.fullmatch(text) or _MODELLED.fullmatch(shape))
@@ -55,6 +59,9 @@ def entries_of(scope: Scope) -> Entries:
                 what = f"the {attribute[:4]} attribute of the common block {block}"
                 entries[what] = Entry(attribute, line.number, block, attribute != "save")
         elif unmodelled(line.text):
+            keep_text(entries, line)
+    for line in scope.unit.strays:
+        if not line.text.startswith("end") or scope.unit.name != "main":
             keep_text(entries, line)
 
     def line_of(keyword: str, name: str) -> int:

@@ -39,6 +39,8 @@ def check_specification(old: Scope, new: Scope, results: Results) -> None:
 def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
     for what, sure in _heading(old.unit, new.unit):
         yield Difference(new.unit.name, f"'{new.unit.name}' {what}", sure, new.unit.line, old.unit.line)
+    if new.unit.interface_only and any(line.text and not line.text.startswith("include") for line in new.unit.lines):
+        yield Difference("", "an interface body holds an executable statement", not old.unit.lines, new.unit.line)
     yield from _entities(old, new)
     yield from compare_entries(entries_of(old), entries_of(new))
     yield from _interfaces(old, new)
@@ -76,7 +78,7 @@ def _entities(old: Scope, new: Scope) -> Iterator[Difference]:
     entries = (name for dummies in old.unit.entries.values() for name in dummies)
     for name in dict.fromkeys((*own_names(old), *old.unit.arguments, *entries, old.unit.result)):
         twin = new.unit.result if name == old.unit.result else name
-        if not (name.isidentifier() and declares(name, old) and declares(twin, new)):
+        if not (name.isidentifier() and twin and declares(name, old) and declares(twin, new)):
             continue
         was, now = _sort_of(name, old), _sort_of(twin, new)
         if was != now:
