@@ -131,6 +131,8 @@ def _fill(unit: Unit, stack: list[Line]) -> Unit:
             if kind == "end":
                 return _finish(unit, line, open_constructs)
             if contains and (routine := header(line, unit)):
+                earlier = unit.routines.get(routine.name)
+                unit.strays += [line] * bool(earlier and not earlier.interface_only)
                 _add_routine(unit, _fill(routine, stack))
             elif kind == "contains":
                 unit.strays += [line] * contains

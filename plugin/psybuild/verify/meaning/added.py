@@ -14,19 +14,24 @@ from psybuild.verify.checks.results import Results
 _SHARING = ("do", "loop", "sections", "workshare", "single", "master", "masked", "distribute")
 _ONE_AT_A_TIME = ("critical", "atomic", "task", "taskloop", "ordered")
 _PRIVATE = ("private", "firstprivate", "lastprivate")
+Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the last: threads take it one at a time
 
 
 def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
     if not any(line.directive for line in (*new.unit.lines, *new.unit.specification)):
         return
-    known = Counter(_what(x) for x, *_ in _repeated(old.unit.body, old))
-    for x, team, scope, guarded in _repeated(new.unit.body, new):
-        known[_what(x)] -= 1
-        if known[_what(x)] < 0 and (verdict := _verdict(x, team, scope, guarded)):
-            message = f"every thread of this '{team.directive.name}' runs this statement, which the original ran once"
-            related = [Related(team.line, "the threads start here")]
-            fix = "share the work out, or give it to one thread"
-            results.add("changed-iterations", verdict, x.line, _what(x)[1], message, fix, team.line, related)
+    was, now = (list(_repeated(each.unit.body, each)) for each in (old, new))
+    for x, team, verdict in _unmatched(now, was):
+        message = (
+            f"every thread of this '{team.directive.name}' runs this statement, and not as often as the original did"
+        )
+        related, fix = [Related(team.line, "the threads start here")], "share the work out, or give it to one thread"
+        results.add("changed-iterations", verdict, x.line, _what(x)[1], message, fix, team.line, related)
+    left = {x.directive.name for x in s.walk(new.unit.body) if isinstance(x, s.Construct)}
+    for x, team, _ in _unmatched(was, now):
+        if team.directive.name in left:
+            message, fix = "every thread ran this statement in the original, but not now", "keep the directives"
+            results.add("changed-iterations", NOT_PROVEN, x.line, _what(x)[1], message, fix, new.unit.line, (), True)
     _check_orphans(old, new, results)
     for name in sorted(new.declarations.threadprivate - old.declarations.threadprivate):
         message = f"'{name}' is now threadprivate, so threads no longer see one value"
@@ -38,6 +43,16 @@ def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
 def _what(x: s.Statement) -> tuple[str, str]:
     first = x.target if isinstance(x, s.Assign) else x.callee if isinstance(x, s.Call) else None
     return getattr(x, "keyword", ""), first.name if first else ""
+
+
+def _unmatched(ours: list[Repeated], theirs: list[Repeated]) -> Iterator[tuple[s.Statement, s.Construct, str]]:
+    """What only one text repeats, or repeats on another number of threads, if that can show."""
+    spare = Counter((_what(x), team.directive.argument("num_threads")) for x, team, *_ in theirs)
+    for x, team, scope, guarded in ours:
+        key = _what(x), team.directive.argument("num_threads")
+        spare[key] -= 1
+        if spare[key] < 0 and (verdict := _verdict(x, team, scope, guarded)):
+            yield x, team, verdict
 
 
 def _starts_team(directive: Directive) -> bool:
@@ -53,9 +68,6 @@ def _shares_out(directive: Directive, team: Directive) -> bool:
     if directive is not team and directive.has("parallel") and not team.has("teams"):
         return False
     return directive.api == "omp" and directive.has(*_SHARING)
-
-
-Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the last: threads take it one at a time
 
 
 def _repeated(body: s.Body, scope: Scope, team: s.Construct | None = None, guarded: bool = False) -> Iterator[Repeated]:

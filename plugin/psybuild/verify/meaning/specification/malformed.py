@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import USE
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import outline
+from psybuild.fortran.text import outline, split
 from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
@@ -17,16 +18,28 @@ from psybuild.verify.meaning.specification.origins import declares, implicit_rul
 _TYPES = ("integer", "real", "double", "complex", "logical", "character", "type(", "class(")
 _CONFLICTS = [("save", each) for each in ("common", "parameter", "pure")] + [("volatile", "pure")]
 _CONFLICTS += [("external", each) for each in ("shape", "common", "parameter", "target", "blockdata")]
-_CONFLICTS += [("target", "pointer"), ("target", "parameter"), ("volatile", "parameter"), ("volatile", "intent(in)")]
+_CONFLICTS += [
+    ("target", "pointer"),
+    ("target", "equivalence"),
+    ("target", "parameter"),
+    ("volatile", "parameter"),
+    ("volatile", "intent(in)"),
+]
 
 
 def malformed(scope: Scope) -> Iterator[Difference]:
     yield from _misplaced(scope.unit)
     yield from _repeated(scope)
     yield from _untyped(scope)
+    yield from _strays(scope.unit)
     yield from _conflicts(scope.unit)
     yield from _said_twice(scope.unit)
     yield from _out_of_context(scope.unit)
+
+
+def _strays(unit: Unit) -> Iterator[Difference]:
+    for line in (line for line in unit.strays if not line.text.startswith(("include", "#"))):
+        yield Difference("", f"'{unit.name}' cannot hold this statement here, or holds it twice", True, line.number)
 
 
 def _said_twice(unit: Unit) -> Iterator[Difference]:
@@ -74,7 +87,13 @@ def _rank(line: Line) -> int | None:
 
 
 def _misplaced(unit: Unit) -> Iterator[Difference]:
-    executable = next((x.number for x in unit.lines if x.text and kind_of(x.text) not in ("entry", "include")), None)
+    executable = next((x.number for x in unit.lines if kind_of(x.text) not in ("entry", "include")), None)
+    inside = [x for x in unit.lines if x.text and kind_of(x.text) == "declaration" and not x.text.startswith("data")]
+    heads = (
+        {x for block in s.walk(unit.body) if isinstance(block, s.Block) for x in block.declarations} if inside else ()
+    )
+    for line in (x for x in inside if x not in heads):
+        yield Difference("", "this declaration follows an executable statement", True, line.number)
     reached = 0
     for line in unit.specification:
         if (rank := _rank(line)) is None:
@@ -90,6 +109,11 @@ def _misplaced(unit: Unit) -> Iterator[Difference]:
 def _repeated(scope: Scope) -> Iterator[Difference]:
     unit, seen = scope.unit, set[tuple[str, str]]()
     for line in unit.specification:
+        listed = (
+            [re.split(r"[^\w$]", item)[0] for item in split(split(line.text, "::")[-1])]
+            if "::" in outline(line.text)
+            else []
+        )
         for symbol in declared_by(line):
             name, aspects = symbol.name, symbol.attributes - {"data", "equivalence", "volatile", "asynchronous"}
             aspects -= {"save"} if "data" in symbol.attributes else set()
@@ -98,6 +122,7 @@ def _repeated(scope: Scope) -> Iterator[Difference]:
                 yield Difference(name, f"the {what} of '{name}' is declared twice", True, line.number)
             seen.update((name, what) for what in aspects)
             is_defined = name in unit.types or name in unit.routines or name in scope.declarations.imports
+            is_defined |= name in scope.declarations.namelists or listed.count(name) > 1
             if symbol.typed and (is_defined or (name == unit.result and _declares_result(unit))):
                 yield Difference(name, f"'{name}' is declared twice", True, line.number)
 

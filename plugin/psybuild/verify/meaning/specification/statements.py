@@ -61,7 +61,7 @@ def entries_of(scope: Scope) -> Entries:
         elif unmodelled(line.text):
             keep_text(entries, line)
     for line in scope.unit.strays:
-        if not line.text.startswith("end") or scope.unit.name != "main":
+        if line.text.startswith("include"):
             keep_text(entries, line)
 
     def line_of(keyword: str, name: str) -> int:
@@ -73,7 +73,7 @@ def entries_of(scope: Scope) -> Entries:
     for group, members in declared.namelists.items():
         entries[f"the namelist '{group}'"] = Entry(members, line_of("namelist", f"/{group}/"), group)
     for objects, line in _equivalences(lines, scope):
-        name = min(each[0] for each in objects)
+        name = min((each[0] for each in objects), default="")
         earlier = entries.get(f"the equivalence of '{name}'")
         entries[f"the equivalence of '{name}'"] = Entry({objects, *_as_set(earlier)}, line.number, name)
     return entries

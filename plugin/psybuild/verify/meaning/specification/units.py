@@ -41,6 +41,11 @@ def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
         yield Difference(new.unit.name, f"'{new.unit.name}' {what}", sure, new.unit.line, old.unit.line)
     if new.unit.interface_only and any(line.text and not line.text.startswith("include") for line in new.unit.lines):
         yield Difference("", "an interface body holds an executable statement", not old.unit.lines, new.unit.line)
+    was, now = old.unit.result, new.unit.result
+    if was != now and (declares(was, new) or declares(now, old)):
+        yield Difference(
+            was, f"the result of '{new.unit.name}' is no longer '{was}'", True, new.unit.line, old.unit.line
+        )
     yield from _entities(old, new)
     yield from compare_entries(entries_of(old), entries_of(new))
     yield from _interfaces(old, new)
@@ -48,8 +53,8 @@ def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
     for compare in (compare_data, compare_formats, compare_exports, compare_names, compare_order):
         yield from compare(old, new)
     for name in (name for name in old.unit.types if name in new.unit.types):
-        was, now = (read_definition(name, each.unit.types[name]) for each in (old, new))
-        yield from compare_definitions(was, now, old, new)
+        before, after = (read_definition(name, each.unit.types[name]) for each in (old, new))
+        yield from compare_definitions(before, after, old, new)
 
 
 def _heading(old: Unit, new: Unit) -> Iterator[tuple[str, bool]]:
