@@ -3,9 +3,11 @@
 Nothing that reads Fortran is imported until an answer must be worked out anew.
 """
 
+import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ from psybuild.build.sources import Source
 from psybuild.cache.digests import ABSENT, digest_of
 from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
+from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
     from psybuild.build.workspace import Workspace
@@ -36,6 +39,7 @@ class WholeProgram:
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
         self.dormant: set[str] = set()  # files whose device directives have been made comments
+        self.prose: dict[str, dict[int, str]] = {}  # and the `!$` lines that have, each with what is wrong
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -86,6 +90,10 @@ class WholeProgram:
 
                     text, before = without_devices(text, fixed_form), text
                     self.dormant |= {file} if text != before else set()
+                if self.wakes_directives(file) and "$ " in text:
+                    from psybuild.annotate.dormant import without_prose
+
+                    text, self.prose[file] = without_prose(text, fixed_form)
                 self._texts[file] = text, fixed_form
         return self._texts[file]
 
@@ -110,6 +118,10 @@ class WholeProgram:
             return ABSENT
         if kind == "rules":
             return digest_of([repr(job.rules), bool(job.script)]) if job else ABSENT
+        if kind == "facts":
+            about = self.sources.get(subject)
+            facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
+            return json.dumps([astuple(each) for each in facts])
         if kind == "defining":
             with suppress(PsybuildError):
                 source = library.find_definition(subject)
@@ -156,6 +168,7 @@ def describe(question: str) -> str:
         "overlaps": f"which arguments of '{name}' its callers overlap",
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",
     }
     return nouns.get(kind, "the build's call graph")

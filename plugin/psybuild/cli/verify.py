@@ -7,14 +7,20 @@ import sys
 from dataclasses import dataclass, replace
 from functools import partial
 
+from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
+from psybuild.sites.entries import Entries
+from psybuild.sites.facts import facts_about
+from psybuild.sites.settings import Settings, Waiver
+from psybuild.sites.site import load_site
 from psybuild.toolchain.compiler import identify, split_words
 from psybuild.toolchain.flags import Flags, understand
 from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
 
 _CPP = re.compile(r"^(?! {5}#)[ \t]*#[ \t]*(?:if|define|include)", re.M)
+_LAST = likeliest_first(NOTE, "")
 _INCLUDE = re.compile(r"""^[ \t]*include[ \t]*['"]""", re.I | re.M)
 
 
@@ -24,6 +30,12 @@ class _Source:
     text: str
     fixed: bool
     origins: Origins | None = None
+    written: str = ""  # before the C preprocessor, if that ran
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """As a site's entries match them."""
+        return os.path.relpath(self.file), os.path.abspath(self.file)
 
     def place(self, line: int) -> Place:
         found = self.origins and self.origins.place(line)
@@ -37,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="Fortran; the files see each other's modules and procedures")
     add("--original", metavar="FILE", help="what the first FILE was generated from, to compare meaning")
     add("--strict", action="store_true", help="also fail if anything is not proven")
+    add("--site", help="take this site's waivers and facts")
     add("--fc", metavar="CMD", default="", help="the compiler that preprocesses (default: $FC, then gfortran)")
     add("-D", metavar="MACRO", dest="macros", action="append", default=[], help="define a macro")
     add("-I", metavar="DIR", dest="includes", action="append", default=[], help="look here for included files")
@@ -46,21 +59,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from psybuild.verify import render
+
+    files = list(dict.fromkeys(args.files))
+    seen: dict[str, set[object]] = {file: set() for file in files}
+    sources = _read_all(files, args, (OPENMP,))
+    settings = (
+        load_site(args.site, [os.getcwd()], identify(split_words(args.fc, "--fc")).identity).settings
+        if args.site
+        else Settings()
+    )
+    verifications = _verify(sources, args, settings, (OPENMP,), seen)
+    complete = len(verifications) == len(files)
+    for macros in other_builds([source.written for source in sources], args.macros) if complete else ():
+        others = _read_all(files, args, macros)
+        more = _verify(others, args, settings, macros, seen)
+        verifications, complete = verifications + more, complete and len(more) == len(files)
+    if verifications and not args.quiet:
+        print(f"psybuild: {render.totals(*verifications)}")
+    if not complete:
+        return UsageError.exit_status
+    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+
+
+def _read_all(files: list[str], args: argparse.Namespace, macros: tuple[str, ...]) -> list[_Source]:
+    sources = []
+    for file in files:
+        try:
+            sources.append(_read(file, args, macros))
+        except UsageError as error:
+            print(error, file=sys.stderr)
+    return sources
+
+
+def _verify(
+    sources: list[_Source],
+    args: argparse.Namespace,
+    settings: Settings,
+    macros: tuple[str, ...],
+    seen: dict[str, set[object]],
+) -> list[Verification]:
+    """Check one build of the files, and print what no earlier build has shown."""
     from psybuild.program.build import Texts
     from psybuild.verify import render
     from psybuild.verify.api import OriginalError, verify_text
 
-    files = list(dict.fromkeys(args.files))
-    original = _read(args.original, args) if args.original else None
-    sources, verifications = [], []
-    for file in files:
-        try:
-            sources.append(_read(file, args))
-        except UsageError as error:
-            print(error, file=sys.stderr)
-    build = Texts({source.file: (source.text, source.fixed) for source in sources}).build()
+    original = _read(args.original, args, macros) if args.original else None
+    facts = {each.file: facts_about(settings.facts, *each.names) for each in sources}
+    build = Texts({source.file: (source.text, source.fixed) for source in sources}, facts=facts).build()
+    verifications = []
+    shown: list[tuple[tuple[int, int], list[str]]] = []
     for source in sources:
-        before = original if source.file == files[0] else None
+        before = original if source.file == args.files[0] else None
         where = partial(_place, source, before)
         try:
             found = verify_text(
@@ -75,23 +125,42 @@ def run(args: argparse.Namespace) -> int:
             place = where(error.line or 0, isinstance(error, OriginalError))
             print(UsageError(error.message, place.file, place.line), file=sys.stderr)
             continue
+        found = _waived(found, [each for each in settings.waive if Entries([each.entry]).matching(*source.names)])
+        found = unseen_part(found, where, seen[source.file])
         verifications.append(found)
-        lines = [line for finding in found.findings for line in render.finding_lines(finding, where)]
-        lines += render.detail_lines(found, where) if args.verbose else ()
-        for line in render.routine_lines(found, where) if args.quiet else lines:
-            print(line)
-    if verifications and not args.quiet:
-        print(f"psybuild: {render.totals(*verifications)}")
-    if len(verifications) < len(files):
-        return UsageError.exit_status
-    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+        if args.quiet:
+            shown.append((_LAST, list(render.routine_lines(found, where))))
+            continue
+        shown += [(likeliest_first(x.verdict, x.check), list(render.finding_lines(x, where))) for x in found.findings]
+        shown += [(_LAST, list(render.detail_lines(found, where)))] if args.verbose else []
+    for _, lines in sorted(shown, key=lambda each: each[0]):
+        print(*lines, sep="\n", end="\n" * bool(lines))
+    return verifications
+
+
+def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
+    """What is waived becomes a note, and what has no other finding loses its verdict."""
+    reasons = {x: waiver.reason for x in found.findings for waiver in waivers[::-1] if waiver.covers(x)}
+    findings = tuple(
+        replace(x, verdict=NOTE, message=f"{x.message} (waived: {reasons[x]})", fix="") if x in reasons else x
+        for x in found.findings
+    )
+    touched = {(x.routine, x.loop_line) for x in reasons}
+    checked = []
+    for item in found.checked:
+        left = {x.verdict for x in findings if (x.routine, x.loop_line) == (item.routine, item.line)} - {NOTE}
+        if (item.routine, item.line) not in touched:
+            checked.append(item)
+        elif left:
+            checked.append(replace(item, verdict=worst(left)))
+    return replace(found, findings=findings, checked=tuple(checked))
 
 
 def _place(source: _Source, original: _Source | None, line: int, in_original: bool) -> Place:
     return (original if in_original and original else source).place(line)
 
 
-def _read(file: str, args: argparse.Namespace) -> _Source:
+def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Source:
     """A compiler is needed only for a file that has something to preprocess."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
@@ -103,8 +172,7 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
     cpp = bool(_CPP.search(source.text) or (args.macros and Flags().needs_cpp(file)))
     if not cpp and not _INCLUDE.search(source.text):
         return source
-    # `!$` lines count as code, so the text is that of a build with OpenMP.
-    words = (*(f"-D{macro}" for macro in ("_OPENMP=201511", *args.macros)), *(f"-I{each}" for each in args.includes))
+    words = (*(f"-D{macro}" for macro in (*macros, *args.macros)), *(f"-I{each}" for each in args.includes))
     flags, path = replace(understand(words), cpp=cpp, width=None), os.path.abspath(file)
     try:
         done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
@@ -112,4 +180,5 @@ def _read(file: str, args: argparse.Namespace) -> _Source:
         if cpp:
             raise UsageError(error.message, error.file or file, error.line) from None
         return source  # whatever the included file could decide is then not proven
-    return _Source(file, done.text.decode(errors="replace"), done.fixed, done.origins)
+    text = as_compiled(done.text.decode(errors="replace"), macros)
+    return _Source(file, text, done.fixed, done.origins, source.text if cpp else "")

@@ -122,8 +122,12 @@ class Accesses:
             self.write(file, scope)
 
     def _is_ordered(self, what: str) -> None:
-        if what and not self.ordered:
-            self.ordered = f"'{self.routine.unit.name}' {what}", self.line
+        self._note_order(what and f"'{self.routine.unit.name}' {what}")
+
+    def _note_order(self, what: str) -> None:
+        """The first is kept, unless a later one takes values in and it does not."""
+        if what and (not self.ordered or intrinsics.takes_in(what) > intrinsics.takes_in(self.ordered[0])):
+            self.ordered = what, self.line
 
     def designated(self, expr: Expr, scope: Scope) -> Section | None:
         """The storage that it names, if it is no mere value. Only its subscripts are read."""
@@ -210,6 +214,8 @@ class Accesses:
                 self.read(actual, scope)
         if not callee.specifics:
             self._unseen_call(callee, ref, given, scope)
+        if any(map(_has_deferred_length, callee.specifics)):
+            self._is_ordered(f"calls '{callee.name}', and gfortran keeps the length of its result in saved state")
         applied = [(each, callee.actuals(each, ref), summary_of(callee, each)) for each in callee.specifics]
         applied += [(each, {}, scope.program.summary(each)) for each in passed_procedures(ref, scope)]
         for specific, actuals, summary in applied:
@@ -237,7 +243,7 @@ class Accesses:
         name = callee.name
         self.outside |= statement
         self.stops |= name.endswith(("abort", "exit"))
-        self.directives |= intrinsics.is_lock(name) or name in intrinsics.NONBLOCKING
+        self.directives |= intrinsics.synchronises(name)
         self._is_ordered(intrinsics.order_shows(name, statement))
         for position, arg in enumerate(ref.args):
             actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
@@ -282,7 +288,7 @@ class Accesses:
                 self._touch(each, use.write, use.by if only else "", use.part)
         for unseen in summary.unseen:
             self.unseen.setdefault(unseen, self.line)
-        self.ordered = self.ordered or ((summary.ordered, self.line) if summary.ordered else None)
+        self._note_order(summary.ordered)
         self.values.statics_changed |= any(not (each.pure or each.maybe_data) for each in summary.unseen)
         self.outside, self.stops = self.outside or summary.outside, self.stops or summary.stops
         self.directives, self.recursive = self.directives or summary.directives, self.recursive or summary.recursive
@@ -304,6 +310,11 @@ class Accesses:
             return placed, True
         by_element = dummy.symbol.shape and not type_of(actual, passing.scope).rank
         return (passing.columns(dummy) or _without_last_subscripts(actual) if by_element else actual), False
+
+
+def _has_deferred_length(function: Scope) -> bool:
+    result = function.variable(function.unit.result) if function.unit.result else None
+    return bool(result and result.symbol.type == "character" and ":" in result.symbol.kind)
 
 
 def _without_last_subscripts(ref: Ref) -> Ref:

@@ -11,7 +11,8 @@ NOTE = "note"
 CHECKS: dict[str, str] = {
     "carried-dependence": "one iteration of a shared-out loop uses an element that another writes",
     "shared-variable": "every iteration of a shared-out loop writes one shared scalar or scratch array",
-    "same-value-write": "threads store the same constant in one shared variable with no synchronisation",
+    "same-value-write": "threads store the same value in one shared variable with no synchronisation",
+    "split-update": "an update reads under one atomic or lock, and writes under another",
     "shared-update": "every thread of a region writes shared data outside any work-sharing",
     "pointer-alias": "two names that may share storage are used by different threads",
     "callee-state": "a procedure called in parallel writes module, common or saved data",
@@ -26,6 +27,7 @@ CHECKS: dict[str, str] = {
     "dirty-halo": "an LFRic loop reads a halo that may be out of date",
     "unseen-callee": "a procedure called in parallel cannot be seen, so its effects are unknown",
     "unmodelled": "a directive, clause or statement is outside what the verifier models",
+    "stated-fact": "a proof rests on a fact that the site states",
     "dropped-statement": "a statement or routine of the original is missing",
     "dropped-directive": "a directive of the original is missing",
     "changed-directive": "a directive copies other data than the original's, or a compiler's own directive is new",
@@ -94,6 +96,22 @@ class Verification:
     def verdict(self) -> str:
         found = {item.verdict for item in self.checked} | {finding.verdict for finding in self.findings}
         return worst(found)
+
+
+# Doubts about these are most often real faults, and about those that are left out, least often.
+_SUSPECT = (
+    *("lost-value", "missing-reduction", "wrong-reduction", "carried-private", "shared-variable"),
+    *("uninitialised-private", "callee-state", "missing-wait", "missing-colouring", "dirty-halo"),
+    *("dropped-statement", "dropped-directive", "changed-declaration", "changed-order", "shared-update"),
+    *("missing-barrier", "same-value-write", "reversed-dependence", "changed-iterations", "changed-statement"),
+    *("repeated-evaluation", "carried-dependence", "pointer-alias", "unseen-callee"),
+)
+
+
+def likeliest_first(verdict: str, check: str) -> tuple[int, int]:
+    """A key for sorting findings: violations, doubts by how likely they are to be faults, and then notes."""
+    rank = _SUSPECT.index(check) if check in _SUSPECT else len(_SUSPECT)
+    return (VIOLATION, NOT_PROVEN, NOTE).index(verdict), rank * (verdict == NOT_PROVEN)
 
 
 def worst(verdicts: set[str]) -> str:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
+from psybuild.fortran.statements import Do
 from psybuild.program.names import Variable
-from psybuild.records.finding import NOT_PROVEN, Related
+from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
+from psybuild.verify.checks.barriers import same_shares
 from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.overlap import distinct
+from psybuild.verify.dependence.overlap import collide, distinct, other_side
 from psybuild.verify.dependence.solver import Answer, possible, strongest
 from psybuild.verify.dependence.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 from psybuild.verify.model.dataflow import solve
@@ -20,21 +22,43 @@ Live = frozenset[Access]
 
 
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
-    copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if uses.writes(c.variable)]
+    copies = [(r, c) for r in graph.regions if not r.via for c in r.copies if _leaves_a_value(uses, c)]
     copies += _through_outer_copies(graph, uses, copies)
-    watched = {variable for _, copy in copies for variable in (copy.original, copy.variable)}
-    if not copies:
+    divided = {region.team for region in graph.regions if region.team is not region}
+    watched = {copy.original for _, copy in copies} | {copy.variable for region, copy in copies if region in divided}
+    locals_ = _locals_of_teams(graph)
+    if not (copies or locals_):
         return
-    live = _liveness(graph, watched)
+    live = _liveness(graph, watched | {variable for _, _, variable in locals_})
+    for team, unit, variable in locals_:
+        _check_unit(uses, results, team, unit, variable, live)
     for region, copy in copies:
-        if "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
+        if not uses.writes(copy.variable):
+            _check_unset(results, region, copy, live)
+        elif "lastprivate" in copy.clauses and not accumulates(uses.writes(copy.variable)):
             _check_last(graph, uses, results, region, copy, live)
         elif not copy.clauses & {"reduction", "linear"}:
             _check_copy(graph, uses, results, region, copy, live)
-        if region.thread and not copy.operator:
+        if region.thread and region in divided and not copy.operator:
             for unit in graph.regions:
                 if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
                     _check_unit(uses, results, region, unit, copy.variable, live)
+
+
+def _leaves_a_value(uses: Uses, copy: Copy) -> bool:
+    """`lastprivate` stores its copy even if nothing has set it."""
+    return bool(uses.writes(copy.variable)) or (copy.clauses == {"lastprivate"} and not copy.implicit)
+
+
+def _locals_of_teams(graph: Graph) -> list[tuple[Region, Region, Variable]]:
+    """What work-sharing sets that each thread has of its own, as a local of a block or of an orphaned routine."""
+    found = []
+    for team in (team for team in graph.regions if team.thread and team.inner and not team.via):
+        copied = {copy.variable for copy in team.copies}
+        for unit in (unit for unit in team.inner if unit.team is team and not unit.via):
+            written = dict.fromkeys(a.variable for a in graph.accesses(unit) if a.write and not a.indirect)
+            found += [(team, unit, v) for v in written if v.regions[-1:] == (team,) and v not in copied]
+    return found
 
 
 def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, Copy]]) -> Iterator[tuple[Region, Copy]]:
@@ -74,7 +98,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
     hosts = {v for v in watched if v.scope.unit is not graph.scope.unit and not v.regions}
     outliving = [v for v in watched if v in hosts or v.kind in ("dummy", "module", "imported", "unknown") or v.overlaps]
-    outliving = [v for v in outliving if not v.has("intent(in)")]
+    outliving = [v for v in outliving if not v.has("intent(in)") and graph.scope.unit.kind != "program"]
     live = solve(
         graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True
     )
@@ -119,6 +143,9 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         declared_result = copy.original.has("intent(out)", "intent(inout)") or name == graph.scope.unit.result
         if all(w.doubt for w in writes) or (by_caller and scratch and not (declared_result and copy.original.scalar)):
             answer = Answer.PERHAPS
+        counts = by_caller and all(isinstance(w.node.statement, Do) for w in writes)
+        if counts and not declared_result:
+            answer = Answer.PERHAPS
         check, fix = "lost-value", f"use lastprivate({name}) or share it, or set it again afterwards"
         if accumulates(writes):
             check, fix = "missing-reduction", f"add reduction({writes[0].update}:{name})"
@@ -129,6 +156,14 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         related = [Related(region.line, f"'{name}' is {'implicitly ' * copy.implicit}private here")]
         related += [] if by_caller else cite(read, ", and sees the value from before the construct")
         results.add(check, verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor, related)
+
+
+def _check_unset(results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
+    name = copy.original.name
+    conditional = any(clause.modifier for clause in region.directive.all("lastprivate"))
+    if not conditional and any(read.variable is copy.original for read in live.get(region.exit, ())):
+        message = f"nothing here sets '{name}', so lastprivate replaces its value with none"
+        results.add("lost-value", VIOLATION, region.line, name, message, f"share '{name}'", region.anchor)
 
 
 def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
@@ -146,7 +181,8 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
     if "firstprivate" in copy.clauses:  # what no iteration sets is kept
         sure = uses.defining(copy.variable)
         needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
-        answer = max((exposed(read, sure, depth, True, given) for read in needed), default=Answer.NEVER)
+        found = strongest(((exposed(read, sure, depth, True, given), read) for read in needed), PATIENCE)
+        answer = found[0] if found else Answer.NEVER
     elif (
         region.new
         and not region.runs
@@ -193,6 +229,17 @@ def _same_elements(node: Node, write: Access, region: Region) -> Access:
     return read
 
 
+def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], read: Access) -> bool:
+    """Equal static schedules give one iteration to one thread, so it finds what it wrote in the same iteration."""
+    if unit.outer.loops != reader.outer.loops or read.node.order < unit.exit.order or not same_shares(unit, reader):
+        return False
+    same = unit.outer.indices
+    apart = [
+        (other_side(term(a.counter), same), term(b.counter)) for a, b in zip(unit.loops, reader.loops, strict=True)
+    ]
+    return reader.loops[-1] in read.node.context.loops and not any(collide(x, read, same, (), apart) for x in writes)
+
+
 def _check_unit(
     uses: Uses, results: Results, team: Region, unit: Region, variable: Variable, live: dict[Node, Live]
 ) -> None:
@@ -204,6 +251,8 @@ def _check_unit(
 
     def elsewhere(read: Access) -> bool:
         reader = teams.unit_of(read.node, team)
+        if reader and _reads_its_own_share(unit, reader, writes, read):
+            return False
         if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
             return False
         return bool(reader or not unit.loops or not accumulates(writes))  # else each thread hands in its share
@@ -218,6 +267,7 @@ def _check_unit(
         listed = any(unknowns(value for _, value in write.subscripts) for write in writes) and everyone
         set_up = any(teams.unit_of(w.node, team) is None for w in uses.writes(variable))
         same_threads = bool(reader and reader.loops and unit.loops and read.subscripts)
+        same_threads = same_threads and reader is not None and any(teams.in_step(unit, w, reader, read) for w in writes)
         unsure = (everyone and set_up and bool(read.locks)) or listed or same_threads or all(w.doubt for w in writes)
         fix = (
             f"add copyprivate({name}), or share it"

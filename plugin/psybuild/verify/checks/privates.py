@@ -53,7 +53,9 @@ class Uses:
         if copy is None or "firstprivate" not in copy.clauses:
             return Answer.CERTAIN
         if copy not in self.copied:
-            self.copied[copy] = self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0]
+            # With lastprivate too, the value goes through a loop that has no iteration.
+            passes = Answer.PERHAPS if "lastprivate" in copy.clauses and not copy.implicit else Answer.NEVER
+            self.copied[copy] = max(passes, self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0])
         return self.copied[copy]
 
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
@@ -149,7 +151,7 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         needed = [earlier] if len(sources) <= _MAX_WRITERS else []
         stored = [_in_earlier_iteration(region, write) for write in sources[:1] if len(sources) == 1]
         answer = exposed(read, writes, depth, initialised, stored, needed)
-        if answer == Answer.PERHAPS and len(sources) > 1:
+        if answer == Answer.PERHAPS and len(sources) > 1 and not region.new:  # a new one is refused either way
             for write in sources[:_MAX_WRITERS]:
                 given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
                 answer = max(answer, exposed(read, writes, depth, initialised, given, needed))

@@ -18,6 +18,7 @@ from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder, link
 from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Loop, Node
+from psybuild.verify.model.index_arrays import increasing, packed_list
 from psybuild.verify.model.paths import Path, View
 
 
@@ -111,7 +112,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         runs = _test(b, statement.condition)
     b.emit()
     outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
-    effects = effects_of((statement,), frame.scope)
+    effects, packing = effects_of((statement,), frame.scope), packed_list(b, statement)
+    packed_before = b.value(packing[0]) if packing else Term()
     b.path = outside.fork()
     entry = b.emit()
     entry.assumes, entry.enters = runs, loop
@@ -120,8 +122,8 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     b.forget_written(effects)
     if index:
         b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
-    while b.linear:
-        variable, (start, stride) = b.linear.popitem()
+    linear, b.linear = b.linear, {}
+    for variable, (start, stride) in linear.items():
         b.path.values[variable, ""] = start + multiply(term(counter), stride)
     head = b.emit()
     if statement.condition:
@@ -136,6 +138,10 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")
     loop.left_early = bool(ends) or escaped
     locks = b.path.locks & outside.locks
+    loop.strides = [(v, by, b.value(v) - start - multiply(term(counter), by)) for v, (start, by) in linear.items()]
+    if b.path.ends and index and b.asynchronous and _makes_tasks(statement):
+        touch(b, index, named(statement.variable), True)  # a task that shares the variable sees it move on
+        b.emit()
     if b.path.ends:
         latch = b.path.ends
         b.emit().repeats = loop
@@ -153,11 +159,17 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
         ends += b.path.ends
     b.path.ends, b.path.locks = ends, locks
     b.forget_written(effects)
+    if packing and not escaped:
+        b.path.values[packing[1], ""] = increasing(b, packed_before, b.value(packing[0]))
     frame.copies = copies
     if ends:
         b.emit()
     if escaped:
         b.path.guards += (at_least(b.unknown()),)
+
+
+def _makes_tasks(loop: s.Do) -> bool:
+    return any(isinstance(x, s.Construct) and x.directive.has("task", "taskloop") for x in s.walk(loop.body))
 
 
 def _test(b: Builder, condition: Expr) -> Term:

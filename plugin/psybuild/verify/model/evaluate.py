@@ -4,13 +4,16 @@ A small callee in the same file is walked in place, so that its conditions count
 with directives or waits. Any other is known by its summary.
 """
 
+from functools import lru_cache
+
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, within
+from psybuild.fortran.units import Unit
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
-from psybuild.program.summary import Summary, Unseen
+from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import designate, read, touch
@@ -18,6 +21,7 @@ from psybuild.verify.model.arguments import bind
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import CallSite
 from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
+from psybuild.verify.model.modelled import refused_declarations
 from psybuild.verify.model.opaque import call_opaque, pass_arguments
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.summaries import apply_summary
@@ -66,6 +70,8 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         return _call_kernel(b, callee, ref)
     result = None if callee.specifics else call_opaque(b, callee, ref, statement)
     for specific in callee.specifics:
+        if b.regions and (refused := _refused(specific.unit)):
+            b.emit().unmodelled, b.regions[-1].doubted = f"{refused} of '{specific.unit.name}'", True
         summary, actuals = summary_of(callee, specific), callee.actuals(specific, ref)
         if len(callee.specifics) == 1 and _is_walked(b, callee, specific, summary):
             return _inline(b, specific, actuals)
@@ -76,9 +82,15 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     return result or b.unknown()
 
 
+@lru_cache(maxsize=256)
+def _refused(unit: Unit) -> str:
+    return next((why for _, why in refused_declarations(unit)), "")
+
+
 def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
     unit, program = specific.unit, specific.program
-    if not (b.concurrent and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
+    points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on where
+    if not ((b.concurrent or points) and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
         return False
     promised = program.is_promised_pure(callee.name) or program.is_promised_pure(unit.name)
     if (
@@ -86,7 +98,7 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
         or summary.recursive
         or summary.fails
         or "recursive" in unit.prefix
-        or Unseen(unit.name, unit.pure) in summary.unseen
+        or (Unseen(unit.name, unit.pure) in summary.unseen and not summary.directives)
     ):
         return False
     size = len(unit.lines)
