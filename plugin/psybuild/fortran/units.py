@@ -30,6 +30,7 @@ class Unit:
     prefix: str = ""  # "pure", "elemental", a type
     binding: str = ""  # what stands in `bind(...)`
     interface_only: bool = False
+    abstract: bool = False  # it stands in an abstract interface
     specification: list[Line] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     routines: "dict[str, Unit]" = field(default_factory=dict)  # those it contains, and its interface bodies
@@ -40,6 +41,7 @@ class Unit:
     entries: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its dummy arguments
     separate: "dict[str, Unit]" = field(default_factory=dict)  # the interfaces of `module procedure` bodies beside them
     pragmas: list[Line] = field(default_factory=list)
+    strays: list[Line] = field(default_factory=list)  # read leniently, though they cannot stand where they do
     spans: Spans = field(default_factory=dict)  # once the body is parsed
 
     @cached_property
@@ -129,10 +131,14 @@ def _fill(unit: Unit, stack: list[Line]) -> Unit:
             if kind == "end":
                 return _finish(unit, line, open_constructs)
             if contains and (routine := header(line, unit)):
+                earlier = unit.routines.get(routine.name)
+                unit.strays += [line] * bool(earlier and not earlier.interface_only)
                 _add_routine(unit, _fill(routine, stack))
             elif kind == "contains":
+                unit.strays += [line] * contains
                 contains = True
             else:
+                unit.strays += [line] * contains
                 _add_line(unit, line, kind, stack, open_constructs)
         except Malformed as error:
             raise unreadable(error, line.number) from None
@@ -144,6 +150,7 @@ def _finish(unit: Unit, end: Line, open_constructs: list[Line]) -> Unit:
         raise UsageError("this construct is never closed", line=open_constructs[-1].number)
     unit.lines += [Line(end.number, "continue", end.label)] if end.label else []
     unit.end_line = end.number
+    unit.strays += [end] * (end.text not in ("end", f"end{unit.kind}", f"end{unit.kind}{unit.name}"))
     return unit
 
 
@@ -208,7 +215,9 @@ def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
         if listed := re.fullmatch(r"(?:module)?procedure(?:::)?(.+)", line.text):
             specifics += split(listed[1])
         elif line.text and (routine := header(line, unit)):
-            routine.interface_only = True
+            routine.interface_only, routine.abstract = True, opener.text.startswith("abstract")
             unit.routines[routine.name] = _fill(routine, stack)
             specifics.append(routine.name)
+        elif line.text:
+            unit.strays.append(line)
     raise UsageError("this interface has no 'end interface'", line=opener.number)
