@@ -58,7 +58,7 @@ CASES = {
         pointing("allocate(old(99)); call other(old, new)"),
         pointing("allocate(old(99), new(99))"),
     ),
-    "another": ("not-proven", static("do i = 1, n; x(i) = w(n + 1 - i)"), static("do i = 1, n; x(i) = w(i)")),
+    "another": ("violation", static("do i = 1, n; x(i) = w(n + 1 - i)"), static("do i = 1, n; x(i) = w(i)")),
     "shorter": ("not-proven", static("do i = 1, n - 1; x(i) = w(i)"), static("do j = 1, n; x(j) = w(j)")),
     "dynamic": ("not-proven", static("do i = 1, n; x(i) = w(i)", "dynamic"), static("do i = 1, n; x(i) = w(i)")),
 }

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 
+from psybuild.verify.budget import MAX_PAIRS
 from psybuild.verify.dependence.overlap import collide, other_side
 from psybuild.verify.dependence.terms import term
 from psybuild.verify.model.graph import Access, Node, Region
 
-MAX_PAIRS = 20_000  # for one variable in one construct
 _FEW = 4  # accesses, whose pairs cost less than sorting them would
 
 Pair = tuple[Access, Access]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psybuild.program.names import Variable
+from psybuild.verify.budget import MAX_IN_FLIGHT, OverBudget
 from psybuild.verify.dependence.overlap import distinct, other_side
 from psybuild.verify.dependence.solver import possible
 from psybuild.verify.dependence.terms import (
@@ -153,6 +154,8 @@ def _join(left: State, right: State) -> State:
 
 
 def _arrive(node: Node, state: State) -> State:
+    if len(state) > MAX_IN_FLIGHT and len({flight.operation for flight in state}) > MAX_IN_FLIGHT:
+        raise OverBudget(f"more than {MAX_IN_FLIGHT} operations may be in flight at once, which is too many to follow")
     left = {loop for before in node.predecessors for loop in before.context.loops[len(node.context.loops) :]}
     for loop in sorted(left, key=lambda loop: loop.counter) if state else ():
         state = _end_iteration(state, loop, repeats=False)

@@ -7,8 +7,9 @@ from functools import partial
 from psybuild.program.names import Variable
 from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
+from psybuild.verify.budget import MAX_PAIRS
 from psybuild.verify.checks import teams, turns
-from psybuild.verify.checks.pairing import MAX_PAIRS, every_pair, pairs_in
+from psybuild.verify.checks.pairing import every_pair, pairs_in
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.dependence.addresses import by_address
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage

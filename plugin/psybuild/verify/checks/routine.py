@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.program.summary import Overlap
+from psybuild.verify.budget import MAX_STATEMENTS, OverBudget
 from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
 from psybuild.verify.checks.bypass import check_bypassed_copies
@@ -44,6 +45,8 @@ def check_routine(
     """`starters` names the routines of the file in which asynchronous work may be in flight."""
     unit = scope.unit
     if has_checks(unit, starters):
+        if len(unit.lines) > MAX_STATEMENTS:
+            raise OverBudget(f"the routine has more than {MAX_STATEMENTS:,} statements, which is too many to analyse")
         graph = build_graph(scope, unit.name in starters or may_wait_for_others(unit), new_directives, overlaps)
         _check(graph, results, callers_unaware)
 
@@ -77,8 +80,9 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_halos(graph, results)
     check_overruns(graph, results)
     note_facts(graph, results)
+    around_loops = {outer for inner in graph.regions if inner.loops for outer in inner.outer.regions}
     for region in graph.regions:
-        holds_loops = any(inner.loops and region in inner.outer.regions for inner in graph.regions)
+        holds_loops = region in around_loops
         works = region.thread or region.directive.has("kernels", "serial", "target", "sections")
         if works and not (region.via or region.implied) and (not holds_loops or region.anchor in results.verdicts):
             results.checked(region.anchor, "orphaned work-sharing" if region.orphaned else region.directive.name)
