@@ -79,6 +79,13 @@ def test_one_race_among_hundreds_of_statements_is_not_passed(form):
     assert verify_text(threaded(f"{body}; x(i) = a(7, i + 1)")).verdict != "safe"
 
 
+def test_a_routine_that_is_given_up_has_nothing_safe_in_it():
+    loops = "; ".join(f"!$omp do; do i = 1, n; a({k}, i) = 0; end do; !$omp end do nowait" for k in range(110))
+    found = verify_text(routine("work", f"!$omp parallel; {loops}; !$omp end parallel"))
+    assert found.count("safe") == 0 and "more than 100 operations" in found.findings[0].message
+    assert "30,000 statements" in verify_text(threaded("x(i) = 0;" * 30_000)).findings[0].message
+
+
 def test_past_the_budget_nothing_is_proven():
     body = "; ".join(f"x(1000 * i + {k} * n) = {k}" for k in range(300))
     (finding,) = verify_text(threaded(body)).findings

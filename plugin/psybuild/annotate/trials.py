@@ -77,6 +77,8 @@ class Trials:
         for line in (finding.loop_line or 0, finding.line):
             if covering := [x for x in teams if self._source.top_of(x.tops[0]) <= line <= x.tops[-1].last]:
                 return covering
+        if finding.check == "unmodelled" and finding.line < routine.unit.lines[0].number:
+            return teams  # it is about the whole routine
         if routine not in self._before and finding.routine:
             findings = self._verify(Edits().apply(self._source.rows), {routine}, ((), False))[routine]
             self._before[routine] = {(each.check, each.variable, each.line) for each in findings if each.routine}

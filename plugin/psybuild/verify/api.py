@@ -15,6 +15,7 @@ from psybuild.program.program import Others, Program
 from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
+from psybuild.verify.budget import OverBudget
 from psybuild.verify.checks.callers import starters_among, starts_work
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks
@@ -120,8 +121,11 @@ def _results(routine: Unit, parts: list[Verification]) -> Iterator[Results]:
     results = Results(routine.name)
     try:
         yield results
-    except (RecursionError, Malformed) as error:
-        message = f"a declaration cannot be read: {error}" if isinstance(error, Malformed) else _TOO_DEEP
+    except (RecursionError, Malformed, OverBudget) as error:
+        message = f"a declaration cannot be read: {error}" if isinstance(error, Malformed) else str(error)
+        message = _TOO_DEEP if isinstance(error, RecursionError) else message
+        for anchor in results.kinds:  # their checks may not have ended
+            results.taint(anchor, NOT_PROVEN)
         results.add("unmodelled", NOT_PROVEN, routine.line, "", message, "check it by hand", routine.line)
     parts.append(results.finish())
 

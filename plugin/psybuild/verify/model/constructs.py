@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.source import reading
 from psybuild.fortran.statements import Body, Construct, Do, nested
+from psybuild.fortran.units import Unit
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Variable
 from psybuild.verify.dependence.terms import Term, at_least, equal, term
@@ -205,6 +207,11 @@ def _binding(b: Builder, region: Region, shares_loops: bool) -> Region | None:
     return None
 
 
+@lru_cache(maxsize=64)
+def _asks_for_threads(unit: Unit) -> bool:
+    return any("_threads(" in line.text for line in unit.lines)
+
+
 def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
     thread = region.team and region.team.thread
     if thread and region.directive.has("master", "masked"):
@@ -212,7 +219,7 @@ def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
         return (equal(term(thread), chosen[0] if chosen else Term(0)),)
     if region.thread is None:
         return ()
-    sized = region.directive.has("parallel") and any("_threads(" in line.text for line in b.frame.scope.unit.lines)
+    sized = region.directive.has("parallel") and _asks_for_threads(b.frame.scope.unit)
     sizes = [TEAM_SIZE] if sized else []
     if not region.directive.has("teams", "distribute", "simd"):
         sizes += [size for size in region.arguments("num_threads")[:1] if not size.parts and size.constant > 1]
