@@ -1,5 +1,7 @@
 """Compares each routine with its original, and words the findings."""
 
+from collections import Counter
+
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references, show
 from psybuild.fortran.units import Unit
@@ -7,12 +9,17 @@ from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning import dropped
+from psybuild.verify.meaning.added import check_added_directives
+from psybuild.verify.meaning.brackets import SURELY, lost_brackets
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
-from psybuild.verify.meaning.declarations import check_declarations
+from psybuild.verify.meaning.clauses import check_clauses
+from psybuild.verify.meaning.details import check_details
 from psybuild.verify.meaning.normal import normal_body
+from psybuild.verify.meaning.pragmas import check_pragmas
 from psybuild.verify.meaning.proof import prove
 from psybuild.verify.meaning.side import Side, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
+from psybuild.verify.meaning.specification.units import check_specification
 from psybuild.verify.meaning.witness import Search, Witness
 
 _TRIAL_BUDGET = 160_000
@@ -37,9 +44,12 @@ class Comparison:
         data: set[str] = set()
         self.sides = Side(data), Side(data)
         self.search, self.provable = Search(_TRIAL_BUDGET), _PROOF_BUDGET
-        generated = {place_of(unit): unit for unit in new.own}
+        generated = {place_of(unit): unit for unit in sorted(new.own, key=lambda unit: unit.line)}
         originals = sorted(old.own, key=lambda unit: unit.line)
         self.originals = {generated[place_of(unit)]: unit for unit in originals if place_of(unit) in generated}
+        counts = Counter(map(place_of, old.own))
+        counts.subtract(map(place_of, new.own))
+        self.doubled = {unit for place, unit in generated.items() if counts[place] < 0 and unit in self.originals}
         gone = [unit for unit in originals if place_of(unit) not in generated]
         self.missing = [unit for unit in gone if unit.host not in gone]
         self.statements = {new: dropped.remove_dropped_statements(old, new) for new, old in self.originals.items()}
@@ -48,12 +58,18 @@ class Comparison:
 
     def check(self, new: Unit, results: Results) -> None:
         old = self.originals.get(new)
+        if new in self.doubled or (old is None and new.kind in ("program", "blockdata")):
+            message = f"the {new.kind} '{new.name}' is one more than the original has"
+            results.add("changed-declaration", VIOLATION, new.line, new.name, message, "remove it", new.line)
         if old is None:
             return
         scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
-        check_declarations(scopes[0], scopes[1], results)
+        check_specification(scopes[0], scopes[1], results)
         dropped.report_lost_directives(old, new, self.programs[1], results)
         dropped.report_dropped_statements(self.statements[new], old, new, self.stripped, results)
+        check_added_directives(scopes[0], scopes[1], results)
+        check_clauses(scopes[0], scopes[1], results)
+        check_pragmas(old, new, results)
         changes = []
         if _text(old) != _text(new):
             self.sides[0].data.clear()
@@ -70,6 +86,8 @@ class Comparison:
             changes = Aligner(self._prove).unproven(*pieces)
         for change in changes:
             self._report(change, results)
+        if not changes:
+            check_details(old, new, results)
         if new.line in results.verdicts or (not changes and (old.lines or new.lines)):
             results.checked(new.line, "changes")
 
@@ -86,6 +104,9 @@ class Comparison:
         if not change.old.body and all(_is_probe(change, x) for x in change.new.body):
             return None
         size = change.size
+        if size > _MAX_PROOF and not change.new.body:
+            message = "these statements have no counterpart in the generated code"
+            return Doubt("dropped-statement", "", message, 0, change.old.line)
         if size > max(_SMALL, min(_MAX_PROOF, self.provable)):
             return Doubt("changed-statement", "", "too much is rewritten at once", change.new.line, change.old.line)
         self.provable -= size * (size > _SMALL)
@@ -102,6 +123,13 @@ class Comparison:
         doubt = _side_effects(change) or change.doubt
         assert doubt
         witness = (self.search.witness(change) if change.size <= _MAX_PROOF else None) or _plainly_lost(change)
+        brackets = lost_brackets(change.old.body, change.new.body, (change.old.scope, change.new.scope))
+        if brackets:
+            call, variable, line, risk = brackets
+            message = f"the brackets round {show(variable)} differ, so '{call.parts[-1].name}' is given"
+            message += " the variable in one text and a copy in the other"
+            doubt = Doubt("changed-statement", variable.name, message, line, change.old.line)
+            witness = witness or (Witness("", "", "the call writes that variable") if risk == SURELY else None)
         if witness:
             inputs = f"with {witness.inputs}, " if witness.inputs else ""
             message, fix = f"{doubt.message}: {inputs}{witness.difference}", _FIXES[doubt.check]
@@ -178,7 +206,14 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
 
 
 def _plainly_lost(change: Change) -> Witness | None:
-    """No run is needed to tell that a call or a transfer has gone, with nothing in its place."""
+    """No run is needed to tell that a call, a transfer or the work that sets an argument has gone, with nothing in its place."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
     effects = change.old.side.effects(change.old.body, change.old.scope)
-    return Witness("", "", "its effects are lost") if acts and (effects.unseen or effects.outside) else None
+    if acts and (effects.unseen or effects.outside):
+        return Witness("", "", "its effects are lost")
+    if change.new.body or change.size <= _SMALL:
+        return None
+    left = change.new.side.effects(change.new.routine, change.new.scope.routine)
+    still = {variable.name for variable, _ in left.writes}
+    lost = [v.name for (v, _), by in effects.writes.items() if by and v.kind == "dummy" and v.name not in still]
+    return Witness("", lost[0], f"'{lost[0]}' is no longer set") if lost else None
