@@ -1,5 +1,6 @@
 """Values must not flow into a private copy unasked, nor through it from one iteration to the next."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from functools import cached_property
 
@@ -35,10 +36,19 @@ class Uses:
         return found
 
     def writes(self, variable: Variable, region: Region | None = None) -> list[Access]:
-        return [a for a in self.all[variable] if a.write and (region is None or region in a.node.context.regions)]
+        return [each for each in self.within(variable, region) if each.write]
 
     def reads(self, variable: Variable, region: Region | None = None) -> list[Access]:
-        return [a for a in self.all[variable] if not a.write and (region is None or region in a.node.context.regions)]
+        return [each for each in self.within(variable, region) if not each.write]
+
+    def within(self, variable: Variable, region: Region | None) -> list[Access]:
+        found = self.all[variable]
+        if region is None:
+            return found
+        first, end = (
+            bisect_left(found, x, key=lambda a: a.node.order) for x in (region.entry.order, region.exit.order + 1)
+        )
+        return [each for each in found[first:end] if region in each.node.context.regions]
 
     def defining(self, variable: Variable) -> list[Access]:
         """The writes that may give it a value, with runs of single elements joined."""
@@ -67,7 +77,8 @@ class Uses:
 
     def set_before(self, variable: Variable, region: Region) -> bool:
         arrives = variable.static or (variable.kind == "dummy" and not variable.has("intent(out)"))
-        return arrives or any(write.node.order < region.entry.order for write in self.writes(variable))
+        first = next((each for each in self.all[variable] if each.write), None)
+        return bool(arrives or (first and first.node.order < region.entry.order))
 
 
 def check_privates(graph: Graph, uses: Uses, results: Results) -> None:
@@ -131,20 +142,21 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     def inside(accesses: list[Access]) -> list[Access]:
         return [access for access in accesses if region.loops[-1] in access.node.context.loops]
 
-    writes = inside(uses.defining(variable))
+    here = inside(uses.within(variable, region))
+    writes, reads = [x for x in joined_writes(here) if x.defines or x.doubt], [x for x in here if not x.write]
     partial = bool(writes) and accumulates(writes)
     depth, team = len(region.outer.loops) + len(region.loops), region.team
     # A thread that sets up its own tally before the loop may well mean to carry it.
     deliberate = (
         partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
     )
-    tally = partial and all(read.update for read in inside(uses.reads(variable)))  # judged by what becomes of it
+    tally = partial and all(read.update for read in reads)  # judged by what becomes of it
     initialised = uses.set_before(_source(region, variable), region)
 
     def carried(read: Access) -> Answer:
         sources = [write for write in distinct(writes) if same_storage(write, read)]
         if read.status:
-            return Answer.PERHAPS if _may_be_reshaped(inside(uses.all[variable]), read, region) else Answer.NEVER
+            return Answer.PERHAPS if _may_be_reshaped(here, read, region) else Answer.NEVER
         if tally or not sources or not exposed(read, writes, depth, True):
             return Answer.NEVER
         earlier = any_of(_written_earlier(region, write, read) for write in sources[:_MAX_WRITERS])
@@ -158,9 +170,9 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         unsure = deliberate or all(write.doubt for write in sources)
         return answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
 
-    if worst := strongest(((carried(read), read) for read in distinct(inside(uses.reads(variable)))), PATIENCE):
+    if worst := strongest(((carried(read), read) for read in distinct(reads)), PATIENCE):
         answer, read = worst
-        write = next(write for write in inside(uses.writes(variable)) if same_storage(write, read))
+        write = next(write for write in here if write.write and same_storage(write, read))
         name, may = variable.name, "takes" if answer == Answer.CERTAIN else "may take"
         message = f"'{name}' {may} its value from an earlier iteration, but each thread has its own copy"
         fix = "set it in every iteration before this read, or run this loop serially"
