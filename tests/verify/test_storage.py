@@ -21,6 +21,8 @@ end type
 type(it) :: one
 character(9) :: text(99)
 contains"""
+IN_A_REGION = """!$omp parallel private(i); !$omp do; do i = 1, n; call set(i); end do; !$omp end parallel
+contains; subroutine set(at); integer :: at; x(at) = {}; end subroutine"""
 SETUP = "contains\nsubroutine setup\n{}\nend subroutine"
 
 
@@ -58,6 +60,7 @@ CASES = {
         pointing("allocate(old(99)); call other(old, new)"),
         pointing("allocate(old(99), new(99))"),
     ),
+    "host": ("violation", *(routine("work", IN_A_REGION.format(each)) for each in ("i", "at"))),
     "another": ("violation", static("do i = 1, n; x(i) = w(n + 1 - i)"), static("do i = 1, n; x(i) = w(i)")),
     "shorter": ("not-proven", static("do i = 1, n - 1; x(i) = w(i)"), static("do j = 1, n; x(j) = w(j)")),
     "dynamic": ("not-proven", static("do i = 1, n; x(i) = w(i)", "dynamic"), static("do i = 1, n; x(i) = w(i)")),

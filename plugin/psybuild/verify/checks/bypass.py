@@ -15,8 +15,11 @@ def check_bypassed_copies(graph: Graph, results: Results) -> None:
     renames = bool(unit.routines) or any(
         "=>" in line.text for line in unit.lines
     )  # an internal procedure, or associate
+    origins: dict[Variable, Variable] = {}  # of a copy of a copy too
     for region in graph.regions:
-        reachable = [copy for copy in region.copies if renames or _has_other_routes(graph, copy.original)]
+        origins |= {copy.variable: origins.get(copy.original, copy.original) for copy in region.copies}
+        copies = (replace(copy, original=origins[copy.variable]) for copy in region.copies)
+        reachable = [copy for copy in copies if renames or _has_other_routes(graph, copy.original)]
         accesses = [access for access in graph.accesses(region) if not access.copy] if reachable else []
         for copy in reachable:
             write = next((access for access in accesses if access.write and access.variable is copy.variable), None)

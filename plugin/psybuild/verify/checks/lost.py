@@ -40,8 +40,8 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
         elif not copy.clauses & {"reduction", "linear"}:
             _check_copy(graph, uses, results, region, copy, live)
         if region.thread and region in divided and not copy.operator:
-            for unit in graph.regions:
-                if unit is not region and unit.team is region and uses.writes(copy.variable, unit):
+            for unit in dict.fromkeys(x for write in uses.writes(copy.variable) for x in write.node.context.regions):
+                if unit is not region and unit.team is region:
                     _check_unit(uses, results, region, unit, copy.variable, live)
 
 
