@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from psybuild.build import summary
 from psybuild.build.commands import Commands
 from psybuild.build.job import Job
+from psybuild.build.ownership import refuse_foreign
 from psybuild.build.plan import Plan, plan
 from psybuild.build.progress import Progress
 from psybuild.build.request import Request
@@ -206,8 +207,12 @@ class _Build:
         from psybuild.cache.store import Store
 
         workspace = self._workspace
-        for job, _ in stale:
-            workspace.claim(job.base, [job.input, job.record, *job.fortran, *([job.test] if job.test else [])])
+        outputs = {job: [job.input, job.record, *job.fortran, *([job.test] if job.test else [])] for job, _ in stale}
+        owned = {name for built in workspace.state.built.values() for name in built.outputs}
+        for job, names in outputs.items():
+            refuse_foreign((f"{self._plan.out}/{x}" for x in names if x not in owned), f"{self._plan.out}/{job.record}")
+        for job, names in outputs.items():
+            workspace.claim(job.base, names)
         workspace.save(final=False)
         with suppress(FileNotFoundError):
             os.unlink(f"{self._plan.out}/{summary.SUMMARY}")

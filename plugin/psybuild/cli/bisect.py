@@ -28,7 +28,8 @@ def run(args: argparse.Namespace) -> int:
     if os.environ.get(VARIABLE):
         raise UsageError(f"the search sets ${VARIABLE} itself; unset it")
     home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    directory = args.state or f"{home}/psybuild/bisect-{digest_of([os.getcwd(), command])[:12]}"
+    default = f"{home}/psybuild/bisect-{digest_of([os.getcwd(), command])[:12]}"
+    directory = os.path.join(args.state, "psybuild-bisect") if args.state else default  # it deletes what is in there
     trials = Trials(command, os.path.abspath(directory), args.time_limit)
     if args.restart:
         trials.forget()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from psybuild import files
+from psybuild.build.ownership import PLACEHOLDER
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of, signature
 
@@ -39,7 +40,7 @@ class Extras:
 def placeholder(path: str) -> bytes:
     """Not every compiler takes a file with no program unit. This reads the same in fixed and free form."""
     module = f"psybuild_empty_{digest_of(path)[:12]}"
-    comment = "! psybuild has nothing for this file, which the build system expects."
+    comment = f"{PLACEHOLDER.decode()}, which the build system expects."
     return f"{comment}\n      module {module}\n      end module {module}\n".encode()
 
 

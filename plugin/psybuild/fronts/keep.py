@@ -4,6 +4,7 @@ import json
 import os
 
 from psybuild import files
+from psybuild.build.ownership import refuse_foreign
 from psybuild.build.summary import SUMMARY
 from psybuild.build.workspace import Workspace
 from psybuild.sites.trees import walk
@@ -28,6 +29,7 @@ def keep_records(workspace: Workspace, directory: str) -> None:
     for layer in reversed(plan.site.directories):
         names = (prefix + name for prefix, names in walk(layer, directory) for name in names)
         copies |= {f"{site}/{name}": f"{layer}/{name}" for name in names if name.endswith((".py", ".yaml"))}
+    refuse_foreign(copies, f"{directory}/{SUMMARY}")
     for copy, original in copies.items():
         if os.path.isfile(original):
             files.write_if_changed(copy, files.read(original))

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -94,10 +95,23 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
     current = {glob.escape(os.path.abspath(unit.object)): f"{unit.path} {target.remarks}" for unit in units}
     if remove_leftovers(workspace, current) and units:
         os.utime(f"{units[0].object}.stamp")  # make links again only when an object is newer, not when one has gone
-    for name in os.listdir(modules):  # a module that is gone must not go on compiling
-        if name.lower().endswith(".mod") and name[:-4].lower().replace("-", ":") not in providers:
-            os.unlink(f"{modules}/{name}")
+    _tend_modules(workspace, modules, providers, bool(module_flags))
     workspace.write(RULES, os.fsencode("\n".join(lines) + "\n"))
+
+
+def _tend_modules(workspace: Workspace, directory: str, providers: dict[str, _Unit], is_used: bool) -> None:
+    """A module that is gone must not go on compiling, and a lost one is made again. Others' modules stay."""
+    index = f"{workspace.private}/provided.json"
+    before = remembered(index).get("modules", [])
+    present = {x[:-4].lower().replace("-", ":"): x for x in os.listdir(directory) if x.lower().endswith(".mod")}
+    for name in present.keys() & set(before) - providers.keys():
+        os.unlink(f"{directory}/{present[name]}")
+    for name, unit in providers.items() if is_used else ():
+        if ":" not in name and name not in present:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{unit.object}.o")
+    if before != sorted(providers):
+        files.write_atomically(index, json.dumps({"modules": sorted(providers)}).encode(), workspace.scratch)
 
 
 def _units(workspace: Workspace, declared: Declared) -> list[_Unit]:

@@ -54,6 +54,8 @@ def write(report: Report, sources: Sources, path: str, plain_pass: Callable[[str
     if not is_index and os.path.isfile(path):
         raise UsageError("this is a file; for html, give a directory or a name that ends in .html", path)
     index = os.path.abspath(path if is_index else os.path.join(path, "index.html"))
+    if not is_index and os.path.isfile(index) and not files.read(index).startswith(_OURS):
+        raise UsageError("psybuild did not write this page, and would replace it; give another directory", index)
     folder = f"{os.path.splitext(os.path.basename(index))[0]}_files" if is_index else "files"
     directory = os.path.join(os.path.dirname(index), folder)
     shown = [file for file in report.files if file.loops or file.findings or file.mode in ("transmute", "psykal")]
