@@ -4,6 +4,7 @@ import pytest
 
 from psybuild.verify.api import verify_text
 from support import need, run, write
+from verify.mutating import PROGRAM, hunt
 from verify.snippets import snippets
 
 CHANGES = [*snippets("specifications"), *snippets("rewrites")]
@@ -73,3 +74,23 @@ def test_an_included_file_must_stay_the_same():
     original = "subroutine s()\ninclude 'a.h'\nend\n"
     assert found(original, original) == []
     assert {each[0] for each in found(original.replace("a.h", "b.h"), original)} == {"not-proven"}
+
+
+def test_a_long_body_that_is_dropped_whole():
+    body = "".join(f"a({n}) = {n}\n" for n in range(1, 700))
+    original = f"subroutine s(a)\nreal :: a(700)\nassociate (b => a)\n{body}end associate\nend\n"
+    assert found("subroutine s(a)\nreal :: a(700)\nend\n", original) == [("violation", "dropped-statement", "a")]
+
+
+def test_a_new_routine_must_compile():
+    module = "module m\nimplicit none\ncontains\n{}end module\n"
+    added = "subroutine s(x)\nend subroutine\n"
+    assert found(module.format(added), module.format("")) == [("violation", "changed-declaration", "x")]
+
+
+@pytest.mark.parametrize("name", ["mutated.f90", "mutated_flow.f90"])
+def test_a_mutant_that_is_called_safe_prints_the_same(name, tmp_path):
+    need("gfortran")
+    verdicts, wrong = hunt(range(110), tmp_path, PROGRAM.with_name(name))
+    assert wrong == []
+    assert verdicts["safe"] and verdicts["violation"]

@@ -17,9 +17,9 @@ from psybuild.verify.meaning.details import check_details
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.pragmas import check_pragmas
 from psybuild.verify.meaning.proof import prove
-from psybuild.verify.meaning.side import Side, sectioned
+from psybuild.verify.meaning.side import Side, mark_hoisted, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
-from psybuild.verify.meaning.specification.units import check_specification
+from psybuild.verify.meaning.specification.units import check_new_unit, check_specification
 from psybuild.verify.meaning.witness import Search, Witness
 
 _TRIAL_BUDGET = 160_000
@@ -52,6 +52,8 @@ class Comparison:
         self.doubled = {unit for place, unit in generated.items() if counts[place] < 0 and unit in self.originals}
         gone = [unit for unit in originals if place_of(unit) not in generated]
         self.missing = [unit for unit in gone if unit.host not in gone]
+        for module in (unit for unit in self.originals if unit.kind == "module"):
+            mark_hoisted(old.scope(self.originals[module]), new.scope(module))
         self.statements = {new: dropped.remove_dropped_statements(old, new) for new, old in self.originals.items()}
         was, now = ({d for _, d in dropped.directives(*each.own) if d.api == "omp"} for each in (old, new))
         self.stripped = bool(was) and not any(directive.has("parallel", "teams") for directive in was & now)
@@ -62,6 +64,7 @@ class Comparison:
             message = f"the {new.kind} '{new.name}' is one more than the original has"
             results.add("changed-declaration", VIOLATION, new.line, new.name, message, "remove it", new.line)
         if old is None:
+            check_new_unit(self.programs[1].scope(new), results)
             return
         scopes = [program.scope(unit) for program, unit in zip(self.programs, (old, new), strict=True)]
         check_specification(scopes[0], scopes[1], results)

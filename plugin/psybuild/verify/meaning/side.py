@@ -76,9 +76,18 @@ def declared(name: str, scope: Scope) -> Variable | None:
     return scope.variable(name)
 
 
+def mark_hoisted(old: Scope, new: Scope) -> None:
+    """A script may move a routine's arrays out to its module. They are compared as the locals that they were."""
+    new.known["hoisted"] = new.declarations.symbols.keys() - old.declarations.symbols.keys()
+
+
+def is_hoisted(variable: Variable) -> bool:
+    return variable.name in variable.scope.known.get("hoisted", ())
+
+
 def storage_name(variable: Variable) -> str:
     """The same for a variable in both texts."""
-    if variable.kind in ("module", "saved"):
+    if variable.kind in ("module", "saved") and not is_hoisted(variable):
         return f"{variable.symbol.common or variable.scope.unit.name}:{variable.name}"
     return f"{variable.module}:{variable.name}" if variable.module else variable.name
 

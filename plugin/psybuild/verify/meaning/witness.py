@@ -15,6 +15,7 @@ from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.frames import Frame, World
 from psybuild.verify.meaning.invocation import invoke
 from psybuild.verify.meaning.memory import Inconclusive, Scalar, Store, Trial
+from psybuild.verify.meaning.side import is_hoisted
 
 # In statements and array elements.
 _RUN_BUDGET = 40_000
@@ -53,7 +54,7 @@ class Search:
         indexing = frozenset(name for piece in pieces for name in _indexing(piece.routine if whole else piece.body))
 
         def observed(variable: Variable) -> bool:
-            if variable.has("parameter"):
+            if variable.has("parameter") or is_hoisted(variable):
                 return False
             if variable.kind != "local":
                 return not change.is_new(variable.name)
@@ -72,6 +73,9 @@ class Search:
                 (old, old_end), (new, new_end) = (
                     self._run(p, whole, trial, indexing, starts_defined, p is change.old) for p in pieces
                 )
+                renamed = (n for n, owner in new.owners.items() if is_hoisted(owner) and change.is_new(owner.name))
+                if any(new.stores[name].inputs for name in renamed):
+                    continue  # the two texts did not start from the same values
                 if change.old.line in old.lines or change.new.line in new.lines:
                     yield _compare(old, new, observed) or (
                         _witness(old, "", "it leaves by another route") if old_end != new_end else None

@@ -25,6 +25,8 @@ def compare_exports(old: Scope, new: Scope) -> Iterator[Difference]:
         source = was.imports.get(name)
         if not (declares(name, old) or source or was.wildcards) or (source and source[0] in optional):
             continue
+        if declares(name, new) and not old.find(name):
+            continue
         if before == "public" or all_shared:
             if declares(name, old) and not declares(name, new):
                 if name not in old.unit.routines or old.unit.routines[name].interface_only:

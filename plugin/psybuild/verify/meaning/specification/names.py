@@ -9,7 +9,7 @@ from psybuild.program.constants import value_of_constant
 from psybuild.program.names import STANDARD_MODULES, Scope, Variable
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.entities import compare_symbols, declaration
-from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, mentions
+from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, is_used, mentions
 from psybuild.verify.meaning.specification.origins import (
     Origin,
     identity,
@@ -29,6 +29,12 @@ def compare_names(old: Scope, new: Scope) -> Iterator[Difference]:
             if difference.sure or not doubted:  # one unseen module puts many names in doubt
                 yield difference
             doubted |= not difference.sure
+
+
+def undeclared_names(new: Scope) -> Iterator[Difference]:
+    """For a routine that has no original."""
+    found = (each for use in mentions(new.unit).values() for each in _undeclared(use, origin_of(use.name, new), new))
+    return (each for each in found if each.sure)
 
 
 def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> Iterator[Difference]:
@@ -107,8 +113,12 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
     is_data = all(symbols) or before.is_dummy(name) or after.is_dummy(name)
     # It is right for a script to move an array out to the module.
     moved = was.home and now.home and not now.home.unit.is_routine and not (before.host and before.host.find(name))
+    if moved and _shares_with_another(name, before, after):
+        yield Difference(name, f"'{name}' is now one variable for several routines", False, use.line)
     if not is_data or (before.unit.path != after.unit.path and not moved):
-        yield _another(use, was, now, is_data or not now.home or intrinsics.is_intrinsic(name))
+        is_gone = was.home is old and is_data and now.home is not new
+        sure = is_data or not now.home or intrinsics.is_intrinsic(name)
+        yield dropped(name, before) if is_gone else _another(use, was, now, sure)
         return
     external = any(each and ("external" in each.attributes) for each in symbols)
     if use.role == APPLIED and intrinsics.is_intrinsic(name) and not any(each and each.shape for each in symbols):
@@ -116,13 +126,18 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
     elif external and use.role not in (APPLIED, CALLED):
         yield _another(use, was, now, True)
     elif use.role != CALLED and not implicit_rule(name, new if was.home else old) and not (was.home and now.home):
-        yield _dropped(name, before) if was.home else _another(use, was, now, True)
+        yield dropped(name, before) if was.home else _another(use, was, now, True)
     elif use.role != CALLED:
         ours, theirs = (_as_variable(declaration(name, each), each) for each in (before, after))
         found = list(compare_symbols(ours, theirs, before, after))
-        yield from [_dropped(name, before)] if found and not now.home else found
+        yield from [dropped(name, before)] if found and not now.home else found
         if not found and not moved and (new if was.home else old).open:
             yield _another(use, was, now, False)
+
+
+def _shares_with_another(name: str, before: Scope, module: Scope) -> bool:
+    users = [unit for unit in module.unit.routines.values() if is_used(name, unit) and name not in unit.declarations.symbols]
+    return before.unit.is_routine and len(users) > 1
 
 
 def _as_variable(symbol: Symbol, scope: Scope) -> Symbol:
@@ -131,7 +146,7 @@ def _as_variable(symbol: Symbol, scope: Scope) -> Symbol:
     return replace(symbol, type=spelt, kind=kind, attributes=symbol.attributes - {"external"})
 
 
-def _dropped(name: str, home: Scope) -> Difference:
+def dropped(name: str, home: Scope) -> Difference:
     message = f"the declaration of '{name}' is dropped, so the name now means something else"
     return Difference(name, message, True, 0, declaration(name, home).line)
 

@@ -13,12 +13,12 @@ from psybuild.verify.meaning.specification.origins import implicit_rule, origin_
 
 
 def compare_order(old: Scope, new: Scope) -> Iterator[Difference]:
-    found = {each.message: each for each in reversed(list(_faults(new)))}
-    known = {each.message for each in _faults(old)} if found else set()
+    found = {each.message: each for each in reversed(list(faults(new)))}
+    known = {each.message for each in faults(old)} if found else set()
     return (each for message, each in found.items() if message not in known)
 
 
-def _faults(scope: Scope) -> Iterator[Difference]:
+def faults(scope: Scope) -> Iterator[Difference]:
     yield from _used_early(scope)
     yield from malformed(scope)
 

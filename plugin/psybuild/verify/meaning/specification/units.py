@@ -1,7 +1,7 @@
 """Compares the heading and the specification part of a module, program, block data, routine or interface body."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran.text import generic_name, split
@@ -17,8 +17,8 @@ from psybuild.verify.meaning.specification.differences import Difference, compar
 from psybuild.verify.meaning.specification.entities import binding_label, compare_symbols, declaration
 from psybuild.verify.meaning.specification.exports import compare_exports
 from psybuild.verify.meaning.specification.mentions import VALUE, is_used, mentions
-from psybuild.verify.meaning.specification.names import compare_names
-from psybuild.verify.meaning.specification.order import compare_order
+from psybuild.verify.meaning.specification.names import compare_names, dropped, undeclared_names
+from psybuild.verify.meaning.specification.order import compare_order, faults
 from psybuild.verify.meaning.specification.origins import declares, origin_of, own_names
 from psybuild.verify.meaning.specification.statements import compare_data, compare_formats, entries_of
 
@@ -28,7 +28,16 @@ _FIX = "leave this file untransformed, or write the declaration in a form that s
 def check_specification(old: Scope, new: Scope, results: Results) -> None:
     # PSyclone writes out an included file, which may not have been in sight here.
     in_sight = not any(each.declarations.incomplete for each in (old, old.routine.host) if each)
-    for each in _differences(old, new):
+    _report(_differences(old, new), in_sight, new, results)
+
+
+def check_new_unit(new: Scope, results: Results) -> None:
+    """It has no original, so all that can be asked is that it compiles."""
+    _report((*faults(new), *undeclared_names(new)), True, new, results)
+
+
+def _report(differences: Iterable[Difference], in_sight: bool, new: Scope, results: Results) -> None:
+    for each in differences:
         related = [Related(each.original_line, "the original is here", True)] * bool(each.line and each.original_line)
         verdict, line = VIOLATION if each.sure and in_sight else NOT_PROVEN, each.line or each.original_line
         results.add(
@@ -104,7 +113,9 @@ def _entity(name: str, twin: str, old: Scope, new: Scope) -> Iterator[Difference
         was, now = (replace(each, attributes=each.attributes | {"external"}) for each in (was, now))
         if not (was.type and now.type):
             return
-    yield from compare_symbols(was, now, old, new)
+    for each in compare_symbols(was, now, old, new):
+        is_gone = each.sure and name in old.declarations.symbols and twin not in new.declarations.symbols
+        yield dropped(name, old) if is_gone and not new.unit.prefix else each
 
 
 def _sort_of(name: str, scope: Scope) -> str:
