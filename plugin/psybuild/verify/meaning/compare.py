@@ -209,7 +209,7 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
 
 
 def _plainly_lost(change: Change) -> Witness | None:
-    """No run is needed to tell that a call, a transfer or the work that sets an argument has gone, with nothing in its place."""
+    """No run is needed to tell that a call, a transfer or an argument's value has gone, with nothing in its place."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
     effects = change.old.side.effects(change.old.body, change.old.scope)
     if acts and (effects.unseen or effects.outside):

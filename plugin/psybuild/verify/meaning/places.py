@@ -181,3 +181,20 @@ class Places(ABC):
             return [place.term]
         self.guesses.stored.add(place.storage.path[0])
         return [self.touch(place, variable.name, write)]
+
+    def as_dummy(self, actual: Place | Value, dummy: Variable) -> Place:
+        own = self.whole(dummy)
+        if not (isinstance(actual, Place) and isinstance(own, Place)):
+            raise Unsupported
+        dimensions = list(actual.dimensions)
+        axes = [(n, each) for n, each in enumerate(dimensions) if isinstance(each, Axis)]
+        if len(axes) != len(own.dimensions):
+            raise Unsupported
+        for (n, axis), seen, text in zip(axes, own.dimensions, dummy.symbol.shape, strict=True):
+            assert isinstance(seen, Axis)
+            dimensions[n] = axis = replace(axis, lower=seen.lower)
+            if not text.endswith((":", "*")):
+                if n != axes[-1][0] and seen.length != axis.length:
+                    raise Unsupported
+                dimensions[n] = replace(axis, last=axis.at(seen.last))
+        return replace(actual, dimensions=tuple(dimensions))

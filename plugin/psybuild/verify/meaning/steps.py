@@ -1,8 +1,6 @@
 """Statements to steps. Scalar temporaries, arguments and masks are replaced by their values, which keep the time at
 which they were read. So hoisting, inlining and turning `where` into loops change only the times of touches."""
 
-from dataclasses import replace
-
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named, show
 from psybuild.program.names import Variable
@@ -197,23 +195,6 @@ class Stepper(Evaluator):
         with self.within(scope, None):
             self.body(body)
         self.inlining = self.inlining[:-1]
-
-    def as_dummy(self, actual: Place | Value, dummy: Variable) -> Place:
-        own = self.whole(dummy)
-        if not (isinstance(actual, Place) and isinstance(own, Place)):
-            raise Unsupported
-        dimensions = list(actual.dimensions)
-        axes = [(n, each) for n, each in enumerate(dimensions) if isinstance(each, Axis)]
-        if len(axes) != len(own.dimensions):
-            raise Unsupported
-        for (n, axis), seen, text in zip(axes, own.dimensions, dummy.symbol.shape, strict=True):
-            assert isinstance(seen, Axis)
-            dimensions[n] = axis = replace(axis, lower=seen.lower)
-            if not text.endswith((":", "*")):
-                if n != axes[-1][0] and seen.length != axis.length:
-                    raise Unsupported
-                dimensions[n] = replace(axis, last=axis.at(seen.last))
-        return replace(actual, dimensions=tuple(dimensions))
 
     def opaque(self, x: s.Statement) -> None:
         """It matches only its own text, and touches the whole of whatever it may touch."""

@@ -136,7 +136,9 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
 
 
 def _shares_with_another(name: str, before: Scope, module: Scope) -> bool:
-    users = [unit for unit in module.unit.routines.values() if is_used(name, unit) and name not in unit.declarations.symbols]
+    users = [
+        unit for unit in module.unit.routines.values() if is_used(name, unit) and name not in unit.declarations.symbols
+    ]
     return before.unit.is_routine and len(users) > 1
 
 
