@@ -18,11 +18,12 @@ def check_bypassed_copies(graph: Graph, results: Results) -> None:
     origins: dict[Variable, Variable] = {}  # of a copy of a copy too
     for region in graph.regions:
         origins |= {copy.variable: origins.get(copy.original, copy.original) for copy in region.copies}
+    for region in graph.regions:
         copies = (replace(copy, original=origins[copy.variable]) for copy in region.copies)
         reachable = [copy for copy in copies if renames or _has_other_routes(graph, copy.original)]
         accesses = [access for access in graph.accesses(region) if not access.copy] if reachable else []
         for copy in reachable:
-            write = next((access for access in accesses if access.write and access.variable is copy.variable), None)
+            write = next((x for x in accesses if x.write and origins.get(x.variable) is copy.original), None)
             if write is None:
                 continue
             original = replace(write, variable=copy.original)
