@@ -96,6 +96,16 @@ def test_the_outer_loop_is_won(name, tmp_path):
     assert model.only_adds() and model.prints() == ""
 
 
+@pytest.mark.parametrize("kind", ["allocatable", "pointer", "optional"])
+def test_statements_on_arrays_that_may_not_be_there_are_threaded(kind, tmp_path):
+    statements = ["p = 0", "p(:, 2:) = q(:, 2:)", "p = p + q", "a(:, :) = q(2:, :)"]
+    text = f"subroutine s(a, p, q)\nreal :: a(:, :)\nreal, {kind} :: p(:, :), q(:, :)\n" + "\n".join(
+        [*statements, "end\n"]
+    )
+    model = Model(tmp_path, {"s.f90": text})
+    assert model.refusals("s") == "" and len(model.entries("s", "applied")) == len(statements)
+
+
 def test_calls_are_followed_across_files_and_their_routines_do_not_fork(tmp_path):
     model = Model(tmp_path, LAYERS, "--verify=error")
     assert model.outline("top") == "parallel do private(j) | j" and model.outline("body") == "i"
