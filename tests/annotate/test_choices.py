@@ -98,7 +98,7 @@ def test_the_outer_loop_is_won(name, tmp_path):
 
 @pytest.mark.parametrize("kind", ["allocatable", "pointer", "optional"])
 def test_statements_on_arrays_that_may_not_be_there_are_threaded(kind, tmp_path):
-    statements = ["p = 0", "p(:, 2:) = q(:, 2:)", "p = p + q", "a(:, :) = q(2:, :)"]
+    statements = ["p = 0", "p(:, 2:) = a(:, 2:)", "p = p + a", "a(:, :) = q(2:, :)"]
     text = f"subroutine s(a, p, q)\nreal :: a(:, :)\nreal, {kind} :: p(:, :), q(:, :)\n" + "\n".join(
         [*statements, "end\n"]
     )

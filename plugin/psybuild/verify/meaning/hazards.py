@@ -71,9 +71,7 @@ def _guards(hazard: Hazard) -> tuple[Term, ...]:
 
 def _is_covered(new: Hazard, old: Hazard) -> bool:
     given = [*map(_plain, new.guards), *(_plain(span.domain) for span in new.spans)]
-    # An array statement needs its arrays to be there, even when it has no element.
-    spans = (span for span in old.spans if span.variable or old.risk.value != Term())
-    entered = (substitute(span.domain, dict.fromkeys(span.index.indices, span.lower)) for span in spans)
+    entered = (substitute(span.domain, dict.fromkeys(span.index.indices, span.lower)) for span in old.spans)
     needed = [*map(_plain, _guards(old)), *([] if new.risk.arithmetic else map(_plain, entered))]
     return old.passed <= new.passed and not any(possible(all_of(given), negate(x)) for x in needed if x not in given)
 

@@ -87,7 +87,7 @@ class Stepper(Evaluator):
         if isinstance(place, Value) or place.type == "type":  # which may have a defined assignment
             raise Unsupported
         array = any(isinstance(each, Axis) for each in place.dimensions)
-        if array and x.target.args:  # a section needs its array, even if it is empty
+        if array and (x.target.args or not _reallocates(place)):  # it must be there, even if it is empty
             self.note_absence(x.target, place)
         elements, lengths = self.mask or ([], [])
         self.lengths = list(lengths)
