@@ -6,13 +6,14 @@ array assignment written as loops.
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, references
 from psybuild.fortran.keywords import OPENERS, kind_of
 from psybuild.fortran.parser import parse_body
+from psybuild.fortran.sameness import same_statements, without_directives
 from psybuild.fortran.source import Line
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
@@ -76,8 +77,8 @@ def _without_copy(lines: list[Line], added: Container[int], found: Versions) -> 
         return lines
     otherwise = max(at for at, line in enumerate(lines) if line.text == "else" and line.number in added)
     original = lines[otherwise + 1 : -1]
-    if any(line.number in added and not line.directive for line in original) or not _same(
-        chain.then, chain.otherwise, {}
+    if any(line.number in added and not line.directive for line in original) or not same_statements(
+        chain.then, chain.otherwise
     ):
         found.faults.append((chain.line, "these statements are no copy of those that follow"))
     found.conditions.append(chain.condition)
@@ -93,7 +94,7 @@ def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Body, s.Assign] | None:
     while len(chain.otherwise) == 1 and isinstance(chain.otherwise[0], s.If):
         chain = chain.otherwise[0]
         branches.append(chain.then)
-    loops, original = _without_directives(branches[-1]), chain.otherwise
+    loops, original = without_directives(branches[-1]), chain.otherwise
     if len(loops) == len(original) == 1 and isinstance(loops[0], s.Do) and isinstance(original[0], s.Assign):
         return branches[:-1], _bare(loops), original[0]
     return None
@@ -101,7 +102,7 @@ def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Body, s.Assign] | None:
 
 def _bare(body: s.Body) -> s.Body:
     """A nest with no directive at any depth."""
-    return tuple(replace(x, body=_bare(x.body)) if isinstance(x, s.Do) else x for x in _without_directives(body))
+    return tuple(replace(x, body=_bare(x.body)) if isinstance(x, s.Do) else x for x in without_directives(body))
 
 
 def _is_empty_if(loop: s.Statement, condition: Expr) -> bool:
@@ -114,33 +115,6 @@ def _is_empty_if(loop: s.Statement, condition: Expr) -> bool:
     size = loop.step.operands[0] if falls and isinstance(loop.step, Op) else loop.step
     ends = (loop.lower, loop.upper) if falls else (loop.upper, loop.lower)
     return getattr(size, "type", "") == "integer" and condition == Op("<", ends)
-
-
-def _without_directives(body: s.Body) -> s.Body:
-    return tuple(
-        x for each in body for x in (_without_directives(each.body) if isinstance(each, s.Construct) else (each,))
-    )
-
-
-def _same(copy: s.Body, original: s.Body, names: dict[str, str]) -> bool:
-    """Labels and the names of constructs may differ, so long as they correspond."""
-    original = _without_directives(original)
-    if len(copy) != len(original):
-        return False
-    for ours, theirs in zip(copy, original, strict=True):
-        if type(ours) is not type(theirs):
-            return False
-        for name in (each.name for each in fields(ours) if each.name != "line"):
-            a, b = getattr(ours, name), getattr(theirs, name)
-            if name in ("body", "then", "otherwise"):
-                same = _same(a, b, names)
-            elif name in ("name", "label") or (name == "target" and isinstance(ours, s.Jump) and ours.kind != "stop"):
-                same = bool(a) == bool(b) and names.setdefault(a, b) == b and names.setdefault(f"<{b}", a) == a
-            else:
-                same = [x.text for x in a] == [x.text for x in b] if name == "declarations" else a == b
-            if not same:
-                return False
-    return True
 
 
 def check_versions(scope: Scope, versions: Versions, added: Container[int], results: Results) -> dict[int, bool]:
@@ -167,7 +141,7 @@ def _check_loops(body: s.Body, scope: Scope, added: Container[int], faults: list
             from psybuild.verify.meaning.loops import doubt_about_loops
 
             copies, loops, original = found
-            doubt = "" if all(_same(copy, (original,), {}) for copy in copies) else "this statement is no copy"
+            doubt = "" if all(same_statements(copy, (original,)) for copy in copies) else "this statement is no copy"
             doubt = doubt or doubt_about_loops(original, loops, x, scope)
             faults += [(loops[0].line, doubt)] if doubt else []
         else:

@@ -182,7 +182,7 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
         return
     else:
         answer = exposed(_read_at(latch, copy.variable), writes, depth, True, given)
-    if answer and possible(*writes[0].node.context.conditions):
+    if answer and any(possible(*write.node.context.conditions) for write in writes):
         message = f"the last iteration may not set all of '{name}', so lastprivate loses what earlier ones set"
         fix = f"use lastprivate(conditional:{name}) or a reduction, or run this loop serially"
         results.add("lost-value", verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.sameness import same_statements
 from psybuild.program import intrinsics
-from psybuild.program.constants import value_of_constant
-from psybuild.program.names import STANDARD_MODULES, Scope, Variable
+from psybuild.program.constants import type_of_symbol, value_of_constant
+from psybuild.program.names import STANDARD_MODULES, Procedure, Scope, Variable
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.entities import compare_symbols, declaration
 from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, is_used, mentions
@@ -52,7 +53,7 @@ def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> 
     before, after = old.find(name), new.find(name)
     if (was.home or not before) and (now.home or not after) and (was.place != now.place):
         yield from _redeclared(use, was, now, old, new)
-    elif identity(before) != identity(after) and not _equal_constants(before, after):
+    elif identity(before) != identity(after) and not (_equal_constants(before, after) or _is_copy(before, after)):
         yield _another(use, was, now, _is_surely_another(was, now, before, after, new))
     elif unseen := unseen_modules(was.passed ^ now.passed, new):
         message = f"'{name}' may mean something else, as the use of '{unseen[0]}', which cannot be seen, has changed"
@@ -77,6 +78,29 @@ def _equal_constants(*entities: object) -> bool:
     variables = [each for each in entities if isinstance(each, Variable)]
     values = {(value_of_constant(each), each.symbol.kind) for each in variables}
     return len(variables) == 2 and len(values) == 1 and values.pop()[0] is not None
+
+
+def _is_copy(before: object, after: object) -> bool:
+    """PSyclone 3.3 copies a procedure into the module that inlines it, where the calls that remain then reach it."""
+    scopes = [each.specifics for each in (before, after) if isinstance(each, Procedure) and not each.abstract]
+    if list(map(len, scopes)) != [1, 1] or any(each.unit.interface_only or each.unit.routines for (each,) in scopes):
+        return False
+    (old,), (new,) = scopes
+    old.program.others.depend_on_text(old.program.file_of(old.unit))
+
+    def meaning(name: str, scope: Scope) -> object:
+        found = scope.find(name)
+        if not (isinstance(found, Variable) and found.scope is scope and not found.static):
+            return identity(found), found is None and implicit_rule(name, scope)
+        return type_of_symbol(found.symbol, scope), found.symbol.shape, found.symbol.attributes
+
+    alike = (old.unit.arguments, old.unit.result) == (new.unit.arguments, new.unit.result)
+    names = {*mentions(old.unit), *mentions(new.unit), *new.unit.arguments} - {old.unit.name, new.unit.name}
+    return (
+        alike
+        and same_statements(new.unit.body, old.unit.body)
+        and all(meaning(x, old) == meaning(x, new) for x in names)
+    )
 
 
 def _is_surely_another(was: Origin, now: Origin, before: object, after: object, new: Scope) -> bool:
