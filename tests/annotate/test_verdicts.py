@@ -29,7 +29,7 @@ HOPELESS = {
         "output, which must keep its order, at printing.f90:8",
     ),
     "leaving": ("do i = 1, n; if (x(i) > 0) exit; end do", "", "'exit' leaves it early, at leaving.f90:7"),
-    "looping": ("do while (s < 1); s = s + 1; end do", "", "OpenMP cannot share out a 'do while'"),
+    "looping": ("do while (s < 1); s = s + 1; end do", "", "a directive cannot share out a 'do while'"),
 }
 SOURCES = {f"{name}.f90": routine(name, *case[:2]) for name, case in (LIFTED | HOPELESS).items()}
 

@@ -78,8 +78,10 @@ class Attempt:
 
 
 class LoopAttempt(Attempt):
+    made = Threaded
+
     def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
-        super().__init__(Threaded(loop, given, given.value), hinted)
+        super().__init__(self.made(loop, given, given.value), hinted)
         self._costs, self._is_weighed = costs, given.blanket and not given.required
         self.study = self._study()
         self._variables = {name: variable for variable, name in self.study.names.items()}
@@ -128,7 +130,7 @@ class LoopAttempt(Attempt):
         nest, asked = [self.study], self.hints.get("collapse")
         if not asked and (self._costs.trips(nest) or 0) >= SHORT:
             return nest
-        changing = {name for variable, name in self.study.names.items() if variable in self.study.body.written}
+        changing = self._changing(self.study)
         try:
             while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
                 inner = collapsible_inner(nest[-1].loop, changing | {self.loop.variable})
@@ -136,6 +138,9 @@ class LoopAttempt(Attempt):
         except Refusal as refusal:
             self.shallower = refusal
         return nest if asked else nest[: self._costs.wanted_depth(nest)]
+
+    def _changing(self, study: Study) -> set[str]:
+        return {name for variable, name in study.names.items() if variable in study.body.written}
 
     def _start(self, nest: list[Study]) -> None:
         if self._is_weighed:

@@ -1,6 +1,7 @@
 """Copies of loops behind the `!$` sentinel. A region that does not fork still costs as much as a short loop."""
 
 import re
+from collections.abc import Callable
 
 from psybuild.annotate.document import Row
 from psybuild.annotate.source import Loop, Routine, Source
@@ -15,11 +16,17 @@ _LABEL_USE = re.compile(r"(^do\s*(?=\d)|go\s*to\s*(?=\d+$))(\d+)", re.I)
 class Copier:
     """For one routine, in which no label or name of a construct may come twice."""
 
-    def __init__(self, source: Source, routine: Routine) -> None:
-        self._source, self._unit = source, routine.unit
+    def __init__(self, source: Source, routine: Routine, sentinel: str = CONDITIONAL) -> None:
+        self._source, self._unit, self._sentinel = source, routine.unit, sentinel
         self._taken = {line.label for line in (*self._unit.lines, *self._unit.specification)}
 
     def copy(self, loops: list[Loop]) -> list[Row]:
+        return [row for _, rows in self.by_line(loops) for row in rows]
+
+    def by_line(
+        self, loops: list[Loop], change: Callable[[Line, str], str] | None = None
+    ) -> list[tuple[Line, list[Row]]]:
+        """`change` has the last word on the text of each statement."""
         spans = self._unit.spans
         lines = self._unit.lines[spans[loops[0].statement].start : spans[loops[-1].statement].stop]
         labels = {line.label: self._label() for line in lines[1:] if line.label}
@@ -30,9 +37,14 @@ class Copier:
             raise Unwritable
         if names and self._source.fixed_form:  # a name need not stand apart from its keyword there
             raise Unwritable
-        return [row for line in lines for row in self._line(line, labels, names)]
+        texts = ((line, self._text(line, labels, names)) for line in lines)
+        written, sentinel = self._source.written, self._sentinel
+        return [
+            (line, written(change(line, text) if change else text, line.number, sentinel, labels.get(line.label, "")))
+            for line, text in texts
+        ]
 
-    def _line(self, line: Line, labels: dict[str, str], names: dict[str, str]) -> list[Row]:
+    def _text(self, line: Line, labels: dict[str, str], names: dict[str, str]) -> str:
         text = outside_literals(line.source.text, r"\s+", " ")
         text = text.lstrip("0123456789 ") or "continue"
         if labels:
@@ -41,7 +53,7 @@ class Copier:
             text = f"{text[:start]} {rest}".lstrip()
         for old, new in names.items():
             text = outside_literals(text, rf"(?<![\w%]){re.escape(old)}\b", new)
-        return self._source.written(text, line.number, CONDITIONAL, labels.get(line.label, ""))
+        return text
 
     def _label(self) -> str:
         label = next((text for text in map(str, range(_MAX_LABEL, 0, -1)) if text not in self._taken), "")

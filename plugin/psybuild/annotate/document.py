@@ -47,12 +47,26 @@ class Edits:
         """All of them together."""
         made = Edits()
         for each in (self, *others):
-            for line, rows in each._before.items():
-                made.before(line, rows)
-            for line, rows in each._after.items():
-                made.after(line, rows)
-            made._removed |= each._removed
+            made.include(each)
         return made
+
+    def include(self, other: "Edits") -> None:
+        for line, rows in other._before.items():
+            self.before(line, rows)
+        for line, rows in other._after.items():
+            self.after(line, rows)
+        self._removed |= other._removed
+
+    def take_before(self, line: int) -> list[Row]:
+        return self._before.pop(line, [])
+
+    def take_after(self, line: int) -> list[Row]:
+        return self._after.pop(line, [])
+
+    def splits(self, first: int, last: int) -> bool:
+        """Whether any row comes between these lines."""
+        before, after = ({line for line, rows in each.items() if rows} for each in (self._before, self._after))
+        return any(first < line <= last for line in before) or any(first <= line < last for line in after)
 
     def apply(self, rows: list[Row]) -> Edited:
         made: list[Row] = []

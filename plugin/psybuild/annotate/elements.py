@@ -83,7 +83,7 @@ def _differs(spelt_statement: s.Statement, x: s.Assign) -> bool:
 class _Writer:
     def __init__(self, target: Ref, scope: Scope, counters: list[str], wide: bool) -> None:
         self._target, self._scope, self._counters = target, scope, counters
-        self._kind = (self._call("kind", named(counters[0])),) if wide else ()
+        self._kind = (self._call("selected_int_kind", Linear(18).expr),) if wide else ()
         self._values = Values(scope.routine, whole=False)
         self._ranges = self._ranges_of(target)
         self._operands: list[Ref] = []

@@ -1,5 +1,7 @@
 """`initialise` and `profile`, which add statements around what the other hints have made."""
 
+from collections.abc import Sequence
+
 from psybuild.annotate.document import Edits
 from psybuild.annotate.hinted import Hinted, Tree
 from psybuild.annotate.ledger import Ledger, Refusal
@@ -21,7 +23,8 @@ _ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromke
 class Extras:
     """Its lines go outside the teams': `opening` before theirs are written, and `closing` after."""
 
-    def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger) -> None:
+    def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger, kernels: Sequence[Loop] = ()) -> None:
+        self._kernels = kernels
         self._hinted, self._source, self._teams, self._ledger = hinted, hinted.source, teams, ledger
         self.declarations, self.opening, self.closing = Edits(), Edits(), Edits()
         self._timers: dict[Routine, int] = {}
@@ -68,7 +71,7 @@ class Extras:
     def _outside(self, loop: Loop) -> list[Loop]:
         """The loops of the parallel region that it is in, or else itself."""
         team = next((team for team in self._teams if any(top in (loop, *loop.enclosing) for top in team.tops)), None)
-        return team.tops if team else [loop]
+        return team.tops if team else [next((each for each in loop.enclosing if each in self._kernels), loop)]
 
     def _check(self, tops: list[Loop], name: str) -> None:
         for top in tops:

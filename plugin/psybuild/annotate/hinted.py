@@ -6,6 +6,7 @@ from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, references
 from psybuild.hints import matching
+from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import Given
 from psybuild.hints.rules import Rule
 from psybuild.program.callees import callee_of
@@ -13,6 +14,7 @@ from psybuild.program.effects import effects_of
 from psybuild.program.survey import kernel_types
 
 Hints = dict[str, Given]
+MADE = -1  # the tag of a loop that stands for an array assignment
 
 
 class Hinted:
@@ -20,20 +22,24 @@ class Hinted:
 
     def __init__(self, rules: Sequence[Rule], source: Source) -> None:
         """Tags the rows of the source's loops."""
+        self.taken: set[Loop] = set()  # by a device, so that threads must leave them
+        self.apart: set[Routine] = set()  # whose loops share no region, as lines for a device may come between
         self._hints: dict[int | str, Hints] = {}
-        self._skipped: dict[int | str, Rule] = {}
+        self._skipped: dict[tuple[str, int | str], Rule] = {}
         for loop in (loop for routine in source.routines for loop in routine.loops if loop.counts):
             source.rows[loop.first - 1] = source.rows[loop.first - 1]._replace(tag=loop.first)
         self.source, tree = source, Tree(source)
         for node, given in matching.reached(rules, tree):
             matching.give(self.of(node), given)
-        for rule in (rule for rule in rules if rule.skip and any(hint.kind == "parallel" for hint in rule.hints)):
-            self._skipped |= dict.fromkeys(map(self._key, matching.within(rule.scope, tree)), rule)
+        for rule in (rule for rule in rules if rule.skip):
+            for kind in (hint.kind for hint in rule.hints if hint.kind in SHARING):
+                self._skipped |= {(kind, self._key(node)): rule for node in matching.within(rule.scope, tree)}
 
     def _key(self, node: Loop | Routine) -> int | str:
         if isinstance(node, Routine):
             return node.unit.path
-        return self.source.rows[node.first - 1].tag if node.counts else node.routine.unit.path
+        tag = self.source.rows[node.first - 1].tag
+        return tag if node.counts and tag != MADE else node.routine.unit.path
 
     def of(self, node: Loop | Routine) -> Hints:
         """What no `loops` scope can select has the hints of its routine."""
@@ -51,9 +57,9 @@ class Hinted:
         loops = (loop for routine in self.source.routines for loop in routine.loops if loop.counts)
         return [(loop, self.of(loop)[kind]) for loop in loops if kind in self.of(loop)]
 
-    def skipping(self, loop: Loop) -> Rule | None:
-        """For a loop with no `parallel`: the rule that would have given it one, but for its `skip`."""
-        return self._skipped.get(self._key(loop))
+    def skipping(self, loop: Loop | Routine, kind: str) -> Rule | None:
+        """For a loop with no such hint: the rule that would have given it one, but for its `skip`."""
+        return self._skipped.get((kind, self._key(loop)))
 
 
 class Tree:

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from psybuild.annotate.hinted import MADE
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.errors import PsybuildError
 from psybuild.fortran import statements as s
+from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import Given
 from psybuild.hints.rules import Rule
 from psybuild.records.origins import Origins, Place
-from psybuild.records.record import UNREAD, Message, Target, Transformation
+from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
 
-_NO_CHANGE = ("preserve", "resolve_imports", "proven")
+_NO_CHANGE = ("preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
 
 
 class Refusal(Exception):
@@ -28,18 +30,20 @@ class Ledger:
         """With `room`, only so many changes may be made."""
         self.transformations: list[Transformation] = []
         self.notes: list[Message] = []
-        self._origins, self._room = origins, room
+        self.transfers: list[Transfer] = []
+        self.passes: list[Pass] = []
+        self._origins, self.room = origins, room
         self._unmet: list[PsybuildError] = []
 
     def reserve(self, count: int = 1) -> bool:
         """Whether a change may be made that will be recorded as so many. After one that may not, none may."""
-        if self._room is not None:
-            self._room -= count
+        if self.room is not None:
+            self.room -= count
         return not self.is_cut
 
     @property
     def is_cut(self) -> bool:
-        return self._room is not None and self._room < 0
+        return self.room is not None and self.room < 0
 
     def applied(
         self, given: Given, nodes: Sequence[Loop | Routine], source: Source, options: Mapping[str, object] | None = None
@@ -54,7 +58,7 @@ class Ledger:
         made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
         self.transformations.append(made)
         # A rule for a routine requires nothing of what no scope can name or leave out.
-        if given.required and (given.kind != "parallel" or (isinstance(node, Loop) and node.counts)):
+        if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and _is_written(node, source))):
             what = f"the loop over {target.variable}" if target.variable else "the code"
             message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
             self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
@@ -63,7 +67,7 @@ class Ledger:
         """For a routine, or a file, that is only copied."""
         asked = [(hint.kind, rule) for rule in rules for hint in rule.hints if hint.kind not in _NO_CHANGE]
         if asked:
-            kind, rule = max(asked, key=lambda each: each[0] == "parallel")
+            kind, rule = max(asked, key=lambda each: each[0] in SHARING)
             reason = f"the {'routine' if target.routine else 'file'} cannot be read: {why}"
             self.transformations.append(
                 Transformation(kind, "refused", (replace(target, kind=UNREAD),), {}, reason, rule.place)
@@ -88,12 +92,17 @@ class Ledger:
         if isinstance(node, Routine):
             kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
         else:
-            kind = "Loop" if isinstance(node.statement, s.Do) else "Assignment"
-            unit, lines, variable = node.routine.unit, (node.first, node.last), node.variable
+            is_loop = isinstance(node.statement, s.Do) and source.rows[node.first - 1].tag != MADE
+            kind, unit, lines = "Loop" if is_loop else "Assignment", node.routine.unit, (node.first, node.last)
+            variable = node.variable * is_loop
         first, last = (self.place(source, line) or Place("", 0) for line in lines)
         return Target(
             kind, unit.name, first.file, first.line, (last if last.file == first.file else first).line, variable
         )
+
+
+def _is_written(loop: Loop, source: Source) -> bool:
+    return loop.counts and source.rows[loop.first - 1].tag != MADE
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,6 @@
 """What keeps a directive off a loop, whatever the loop computes."""
 
+from psybuild.annotate.hinted import spellings
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.fortran import statements as s
@@ -36,7 +37,7 @@ def check_place(loop: Loop) -> None:
         if isinstance(outer, s.Construct) and outer.directive.name not in _TRANSPARENT:
             raise Refusal(f"it is under the source's own '{outer.directive.name}' directive", outer.line)
     if isinstance(x, s.Do) and (x.kind != "do" or not x.variable):
-        raise Refusal(f"OpenMP cannot share out a '{_spelling(x)}'", x.line)
+        raise Refusal(f"a directive cannot share out a '{_spelling(x)}'", x.line)
     if unit.pure or (unit.host and unit.host.pure):
         raise Refusal("a pure or elemental routine may not hold such a directive", unit.line)
     check_whole_lines(loop)
@@ -100,7 +101,7 @@ def collapsible_inner(loop: Loop, changing: set[str]) -> Loop:
     inner = only_inner(loop)
     x = inner.statement
     assert isinstance(x, s.Do)
-    if varying := sorted(changing & {ref.name for ref in references(*s.expressions(x))}):
+    if varying := sorted(changing & {name for ref in references(*s.expressions(x)) for name in spellings(ref)}):
         raise Refusal(f"the bounds of the loop over {inner.variable} depend on {varying[0]}")
     if x.kind != "do" or pragmas_before(inner.lines[0], loop.routine.unit) or inner.lines[0].label:
         raise Refusal(f"the loop over {inner.variable} is not a plain one")

@@ -83,7 +83,7 @@ class Joiner:
 
     def _members(self, loop: Loop) -> list[LoopAttempt]:
         """The threaded loops that are all of it, if it can be in a region with others."""
-        if loop in self._apart:
+        if loop in self._apart or loop.routine in self._hinted.apart:
             return []
         if attempt := self._attempts.get(loop):
             threaded = attempt.threaded

@@ -4,42 +4,33 @@ import os
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from psybuild.annotate import reshape
-from psybuild.annotate.document import Edited, Row, rows_of, text_of
-from psybuild.annotate.dormant import without_wrong_simd
+from psybuild.annotate.document import Edited, Row, text_of
 from psybuild.annotate.extras import Extras
-from psybuild.annotate.hinted import Hinted, Tree
+from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.parallel import thread
+from psybuild.annotate.preparation import Request, prepared, source_of
 from psybuild.annotate.source import Routine, Source
 from psybuild.annotate.stack import keep_off_the_stack
 from psybuild.annotate.teams import Team
 from psybuild.annotate.threads import Chooser, called_on_threads
 from psybuild.annotate.trials import Trials
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.hints import matching
+from psybuild.fortran import statements as s
 from psybuild.hints.rules import Rule
 from psybuild.program.build import Build
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Origins
-from psybuild.records.record import Message, Target, Transformation
+from psybuild.records.record import Message, Pass, Target, Transfer, Transformation
 from psybuild.verify.api import Additions, verify_additions, worth_checking
 
-_RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
+if TYPE_CHECKING:
+    from psybuild.annotate.device.planning import Devices
 
-
-@dataclass(frozen=True)
-class Request:
-    file: str  # as the build's program knows it
-    name: str  # for messages
-    origins: Origins
-    rules: Sequence[Rule]
-    shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
-    in_python: bool = False  # the language in which to offer hints
-    first: int | None = None  # how many changes may be made
-    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments
+_WAY_ROUND = "; to go on, exclude the file from the site"
 
 
 @dataclass(frozen=True)
@@ -50,17 +41,25 @@ class Annotated:
     notes: tuple[Message, ...] = ()
     findings: tuple[Finding, ...] = ()
     unread: str = ""  # why it was only copied
+    transfers: tuple[Transfer, ...] = ()
+    passes: tuple[Pass, ...] = ()
 
 
-def annotate(request: Request, build: Build, calls: Calls) -> Annotated:
+def annotate(request: Request, build: Build, calls: Calls, devices: "Devices | None" = None) -> Annotated:
     """Raises for a mistake in the rules, and for a required hint that is refused."""
     try:
-        return _annotate(request, build, calls)
+        return _annotate(request, build, calls, devices)
     except (PsybuildError, MemoryError):
         raise
     except Exception as error:  # a fault of our own must not cost the user a build
+        if os.environ.get("PSYDEBUG"):
+            traceback.print_exc()
         where = traceback.extract_tb(error.__traceback__)[-1]
         message = f"a fault in psybuild, at {os.path.basename(where.filename)}:{where.lineno}: {error!r:.200}"
+        if devices and devices.is_relied_on(request):
+            raise PsybuildError(
+                f"{request.name} cannot take its part in the plan for the device, after {message}{_WAY_ROUND}"
+            ) from None
         copied = _copied(request, build, UsageError(message))
         return replace(
             copied,
@@ -80,12 +79,14 @@ def _copied(request: Request, build: Build, error: UsageError) -> Annotated:
     return Annotated(text, lines, tuple(ledger.transformations), findings=(finding,), unread=why)
 
 
-def _annotate(request: Request, build: Build, calls: Calls) -> Annotated:
-    source, ledger = _read(request.file, build), Ledger(request.origins, request.first)
+def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | None") -> Annotated:
+    source, ledger = source_of(request.file, build), Ledger(request.origins, request.first)
     if isinstance(source, UsageError):
         return _copied(request, build, source)
-    hinted = _prepared(request, without_wrong_simd(source, ledger) if request.wakes else source, ledger)
-    source, threads = hinted.source, any(hint.kind == "parallel" for rule in request.rules for hint in rule.hints)
+    hinted = prepared(request, source, ledger)
+    if devices:
+        return _for_a_device(request, hinted, calls, devices, ledger)
+    source, threads = hinted.source, _has(request.rules, "parallel")
     trials = Trials(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
     teams = thread(hinted, calls, trials, ledger, request.in_python) if threads else []
     extras = Extras(hinted, teams, ledger)
@@ -95,49 +96,59 @@ def _annotate(request: Request, build: Build, calls: Calls) -> Annotated:
     edited = extras.declarations.then(declared, extras.opening, threaded, extras.closing).apply(source.rows)
     clean = trials.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
     findings = _findings(edited, source, teams, clean)
-    lines = tuple(row.origin for row in edited.rows)
-    return Annotated(text_of(edited.rows), lines, tuple(ledger.transformations), tuple(ledger.notes), findings)
+    return _annotated(edited.rows, ledger, findings)
+
+
+def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devices", ledger: Ledger) -> Annotated:
+    from psybuild.annotate.device.run import checked, offload
+
+    original = hinted.source
+    made = offload(request, hinted, devices, ledger)
+    source, trials = hinted.source, Trials(hinted.source, calls, {})
+    for routine, names in keep_off_the_stack(source, calls, ledger).items():
+        rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine)) if names else []
+        made.declarations.before(source.place_to_declare(routine), rows)
+    for routine in source.routines:
+        hinted.taken.update(x for x in routine.loops if made.opening.then(made.closing).splits(x.first, x.last))
+        hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
+    hinted.apart = made.routines
+    teams = thread(hinted, calls, trials, ledger, request.in_python) if _has(request.rules, "parallel") else []
+    extras = Extras(hinted, teams, ledger, made.kernels)
+    extras.add()
+    ledger.fail_if_required_was_refused()
+    declared, threaded = trials.edits(teams, source.routines)
+    kept = {
+        line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
+    }
+    edits = made.declarations.then(declared, made.opening, made.loops, threaded, made.closing)
+    findings = checked(text_of(made.unfolded.folded(edits.apply(source.rows), kept)), original, request, devices)
+    rows = made.unfolded.folded(
+        extras.declarations.then(extras.opening, edits, extras.closing).apply(source.rows), kept
+    )
+    return _annotated(rows, ledger, findings)
+
+
+def _annotated(rows: list[Row], ledger: Ledger, findings: tuple[Finding, ...]) -> Annotated:
+    lines, steps = tuple(row.origin for row in rows), tuple(ledger.transformations)
+    return Annotated(
+        text_of(rows), lines, steps, tuple(ledger.notes), findings, "", tuple(ledger.transfers), tuple(ledger.passes)
+    )
+
+
+def _has(rules: Sequence[Rule], kind: str) -> bool:
+    return any(hint.kind == kind for rule in rules for hint in rule.hints)
 
 
 def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Calls) -> list[tuple[str, str]]:
     """Each routine that will thread a loop round a call, by its name, with the key of the callee."""
-    source = _read(file, build)
-    if isinstance(source, UsageError) or not any(hint.kind == "parallel" for rule in rules for hint in rule.hints):
+    source = source_of(file, build)
+    if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
         return []
-    hinted = _prepared(Request(file, file, Origins(), rules), source, Ledger(Origins()))
+    hinted = prepared(Request(file, file, Origins(), rules), source, Ledger(Origins()))
     chooser = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True)
     chooser.choose()
     attempts = chooser.attempts.values()
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
-
-
-def _read(file: str, build: Build) -> Source | UsageError:
-    build.depend_on_text(file)
-    units, (text, fixed_form) = build.units(file), build.files.read(file) or ("", False)
-    return units if isinstance(units, UsageError) else Source(rows_of(text), fixed_form, build, file, units)
-
-
-def _prepared(request: Request, source: Source, ledger: Ledger) -> Hinted:
-    """With the loops reshaped."""
-    for routine in (each for each in source.routines if each.unread):
-        assert routine.unread
-        place = ledger.place(source, routine.unread.line or routine.unit.line)
-        why = f"{routine.unread.message}, at {place}"
-        ledger.note(f"'{routine.unit.name}' is left as it was written: {why}")
-        ledger.unread(request.rules, ledger.target(routine, source), why)
-    kinds = {hint.kind for rule in request.rules for hint in rule.hints}
-    if "expand" in kinds:
-        source = reshape.expand(Hinted(request.rules, source), ledger)
-        source.rows = [Row(row.text, row.origin) for row in source.rows]
-    hinted, tree = Hinted(request.rules, source), Tree(source)
-    if not any(routine.unread for routine in source.routines):
-        for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
-            ledger.note(message, place)
-        if not request.shared:
-            matching.check_names(request.rules, tree)
-    if not kinds.isdisjoint(_RESHAPING):
-        reshape.reshape(hinted, ledger)
-    return hinted
 
 
 def _findings(edited: Edited, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:

@@ -26,6 +26,8 @@ from psybuild.records.finding import Finding
 
 
 class Chooser:
+    kind = "parallel"
+
     def __init__(self, hinted: Hinted, calls: Calls, trials: Trials, in_python: bool = False, scouts: bool = False):
         """One that `scouts` looks only at loops with calls, to tell the build which routines they put on threads."""
         self._hinted, self._calls, self._trials = hinted, calls, trials
@@ -41,7 +43,7 @@ class Chooser:
         source, settled = self._hinted.source, dict[Routine, list[Team]]()
         self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
         while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
-            teams = [alone(x.threaded) for x in waiting.values()] if self._scouts else self._joiner.teams(waiting)
+            teams = self._teams(waiting)
             faults = self._trials.faults(teams, lambda team: self.attempts[team.members[0].loop].promised)
             changed = {team.tops[0].routine for team in teams if self._learn(team, faults[team])}
             for team in (each for each in teams if each.tops[0].routine not in changed):
@@ -50,6 +52,9 @@ class Chooser:
         for attempt in self.attempts.values():
             self._refuse_inside(attempt)
         return sorted((team for teams in settled.values() for team in teams), key=lambda team: team.tops[0].first)
+
+    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
+        return [alone(each.threaded) for each in waiting.values()] if self._scouts else self._joiner.teams(waiting)
 
     def _add(self, attempts: list[Attempt]) -> None:
         self.attempts |= {each.loop: each for each in attempts}
@@ -87,7 +92,10 @@ class Chooser:
     def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
         found = []
         for loop in (each for each in loops if not self._scouts or _heavy_callees(each)):
-            given = self._hinted.of(loop).get("parallel")
+            given = self._hinted.of(loop).get(self.kind)
+            if loop in self._hinted.taken:
+                found += self._open(loop.inner)
+                continue
             if given is None:
                 found += self._pass_over(loop)
                 continue
@@ -100,8 +108,8 @@ class Chooser:
         return found
 
     def _pass_over(self, loop: Loop) -> list[Attempt]:
-        if rule := self._hinted.skipping(loop):
-            given = Given("parallel", None, rule.place, False)
+        if rule := self._hinted.skipping(loop, self.kind):
+            given = Given(self.kind, None, rule.place, False)
             self.refusals.append((given, loop, Refusal(f"the rule skips {rule.skip}")))
         return self._open(loop.inner)
 
@@ -129,7 +137,7 @@ class Chooser:
         """Gives the attempts that this opens."""
         self.refusals.append((given, loop, refusal))
         inner = [each for child in loop.inner for each in child.walk()]
-        if not isinstance(refusal, TooLittle) or any(self._hinted.of(each).get("parallel") != given for each in inner):
+        if not isinstance(refusal, TooLittle) or any(self._hinted.of(each).get(self.kind) != given for each in inner):
             return self._open(loop.inner)
         within = Refusal(f"the whole loop over {loop.variable} has too little work for threads")
         self.refusals += [(given, each, within) for each in inner]
@@ -138,7 +146,7 @@ class Chooser:
     def _refuse_inside(self, attempt: Attempt) -> None:
         outer = attempt.loop
         for loop in (each for inner in outer.inner for each in inner.walk() if each.counts):
-            given = self._hinted.of(loop).get("parallel")
+            given = self._hinted.of(loop).get(self.kind)
             if given and not given.blanket and given != attempt.threaded.given:
                 reason = f"it is inside the loop over {outer.variable}, which another rule has made parallel"
                 self.refusals.append((given, loop, Refusal(reason)))

@@ -20,17 +20,18 @@ class Unwritable(Exception):
 
 def lines_of(text: str, fixed_form: bool, indent: int, sentinel: str = "", label: str = "") -> list[str]:
     """One statement or directive, continued as often as it must be."""
+    is_directive = sentinel not in (CONDITIONAL, "")
     pad = " " * min(max(indent - 6 * fixed_form, 0), _MAX_INDENT[fixed_form])
     if not fixed_form:
         start = pad + "".join(f"{word} " for word in (sentinel, label) if word)
-        again, end = pad + {DIRECTIVE: "!$omp& ", CONDITIONAL: "!$ & ", "": "  & "}[sentinel], "&"
+        again, end = pad + {CONDITIONAL: "!$ & ", "": "  & "}.get(sentinel, f"{sentinel}& "), "&"
     elif len(sentinel + label) > 5:
         raise Unwritable
     else:
-        pad = "" if sentinel == DIRECTIVE else pad
+        pad = "" if is_directive else pad
         start, again, end = f"{sentinel + label:<6}{pad}", f"{sentinel:<5}& {pad}", ""
     lines, room = [start], _WIDTH[fixed_form] - len(end)
-    clauses = _CLAUSE.findall(text) if sentinel == DIRECTIVE else [text]
+    clauses = _CLAUSE.findall(text) if is_directive else [text]
     for piece in (x for each in clauses for x in ([each] if len(again + each) <= room else _PIECE.findall(each))):
         if len(lines[-1] + piece.rstrip(" " * fixed_form)) > room:
             lines[-1] += end

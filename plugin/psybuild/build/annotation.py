@@ -4,9 +4,8 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from psybuild.annotate.run import Request, annotate
+from psybuild.annotate.run import annotate
 from psybuild.build.job import Job
-from psybuild.build.switches import first_count
 from psybuild.build.texts import Text
 from psybuild.build.transform import blank_record
 from psybuild.build.whole_program import KIND
@@ -33,15 +32,9 @@ class Result(NamedTuple):
 def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -> Result:
     program, name = workspace.program, os.path.basename(job.fortran[0])
     workspace.texts.made, program.memo.made = {}, {}
-    # With no change allowed, large arrays are still kept off the stack.
-    first = 0 if job.switch == "plain" else first_count(job.switch)
-    is_shared = job.choice.shared or job.switch == "plain"
-    in_python = (job.script or "").endswith(".py")
-    file, rules = program.name_of(job.source), job.rules or ()
-    wakes = program.wakes_directives(file)
-    request = Request(file, job.name, fortran.origins, rules, is_shared, in_python, first, wakes)
+    request = program.request_for(program.name_of(job.source))
     with program.memo.listening() as asked:
-        done = annotate(request, program.build, program.calls)
+        done = annotate(request, program.build, program.calls, program.devices if job.device_model else None)
 
     def relative(place: Place | None) -> Place | None:
         own = place and place.file == job.script and job.choice.name
@@ -59,6 +52,8 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
         unread=done.unread,
         transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
         notes=(*blank.notes, *dormant, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        transfers=done.transfers,
+        passes=done.passes,
         generated=(name,),
         line_maps={name: done.lines},
     )

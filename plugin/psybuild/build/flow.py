@@ -112,6 +112,8 @@ class Runner:
         workspace.library.index()
         if any(hint.kind == "parallel" for rule in job.rules or () for hint in rule.hints):
             workspace.program.calls.prepare()
+        if job.device_model:
+            workspace.program.devices.prepare(job.device_model)
         result = yield Task(partial(annotate_job, workspace, job, fortran), foreground)
         workspace.texts.adopt(result.texts)
         workspace.program.memo.adopt(result.answers)

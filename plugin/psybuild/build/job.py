@@ -57,3 +57,8 @@ class Job:
     def harness(self) -> tuple[str, ...]:
         """The Fortran that it writes for an adjoint's test."""
         return self.fortran if self.is_harness else (self.test,) if self.test and self.test.endswith(".f90") else ()
+
+    @property
+    def device_model(self) -> str:
+        """That of the first `offload` hint, if its hints are followed on the text."""
+        return next((hint.value for rule in self.rules or () for hint in rule.hints if hint.kind == "offload"), "")

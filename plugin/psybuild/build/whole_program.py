@@ -14,12 +14,16 @@ from typing import TYPE_CHECKING, Any
 from psybuild import files
 from psybuild.build.job import Job
 from psybuild.build.sources import Source
+from psybuild.build.switches import first_count
 from psybuild.cache.digests import ABSENT, digest_of
 from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
+from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
+    from psybuild.annotate.device.planning import Devices
+    from psybuild.annotate.preparation import Request
     from psybuild.build.workspace import Workspace
     from psybuild.program.build import Build
     from psybuild.program.calls import Calls
@@ -73,6 +77,34 @@ class WholeProgram:
 
         return Calls(self.build, self._threaded_callees)
 
+    @cached_property
+    def devices(self) -> "Devices":
+        from psybuild.annotate.device.planning import Devices, Treatment
+
+        def treatment(file: str) -> Treatment:
+            job, is_algorithm = (
+                self._jobs.get(file),
+                any(x.source is self.sources.get(file) for x in self._plan.jobs if x.mode != "transmute"),
+            )
+            return Treatment(self.request_for(file), is_algorithm or bool(job and job.script and job.rules is None))
+
+        return Devices(self.build, self.calls, treatment)
+
+    def request_for(self, file: str) -> "Request":
+        from psybuild.annotate.preparation import Request
+
+        job, source, origins = self._jobs.get(file), self.sources.get(file), Origins()
+        with suppress(PsybuildError):
+            origins = self._workspace.texts.fortran(source).origins if source else origins
+        if job is None or job.switch == "untouched":
+            return Request(file, source.name if source else file, origins, ())
+        # With no change allowed, large arrays are still kept off the stack.
+        first = 0 if job.switch == "plain" else first_count(job.switch)
+        is_shared, in_python = job.choice.shared or job.switch == "plain", (job.script or "").endswith(".py")
+        return Request(
+            file, job.name, origins, job.rules or (), is_shared, in_python, first, self.wakes_directives(file)
+        )
+
     def read(self, file: str) -> tuple[str, bool] | None:
         """Latin-1 gives every byte back as it was."""
         if file not in self._texts:
@@ -85,7 +117,11 @@ class WholeProgram:
 
                     data, fixed_form = to_free_form(data), False
                 text = data.decode("latin-1")
-                if self.wakes_directives(file) and re.search(r"(?i)\$omp.*target", text):
+                if (
+                    self.wakes_directives(file)
+                    and not self._jobs[file].device_model
+                    and re.search(r"(?i)\$omp.*target", text)
+                ):
                     from psybuild.annotate.dormant import without_devices
 
                     text, before = without_devices(text, fixed_form), text
@@ -98,9 +134,11 @@ class WholeProgram:
         return self._texts[file]
 
     def wakes_directives(self, file: str) -> bool:
-        """Whether a ready-made site threads the file, and OpenMP is on only for that."""
+        """Whether a ready-made site threads or offloads the file, and OpenMP is on only for that."""
         job, plan = self._jobs.get(file), self._plan
-        rules = (rule for rule in (job and job.rules) or () if any(hint.kind == "parallel" for hint in rule.hints))
+        rules = (
+            rule for rule in (job and job.rules) or () if any(x.kind in ("parallel", "offload") for x in rule.hints)
+        )
         if not (job and any(files.is_within(rule.place.file, files.shipped("site-configs")) for rule in rules)):
             return False
         given = (*(() if job.source.whole else plan.flags), *job.source.flags)
@@ -117,7 +155,11 @@ class WholeProgram:
                 return f"{text.digest} {text.fixed} {suffix} {self.wakes_directives(subject)}"
             return ABSENT
         if kind == "rules":
-            return digest_of([repr(job.rules), bool(job.script)]) if job else ABSENT
+            return (
+                digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
+            )
+        if kind == "compiler":
+            return self._plan.compiler.family
         if kind == "facts":
             about = self.sources.get(subject)
             facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
@@ -130,7 +172,7 @@ class WholeProgram:
         return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
 
     def _work_out(self, question: str) -> tuple[Any, object]:
-        _ = self.calls
+        _ = self.devices if question.startswith("device-") else self.calls
         return self.build.work_out(question)
 
     def _threaded_callees(self, file: str) -> list[tuple[str, str]]:
@@ -168,6 +210,10 @@ def describe(question: str) -> str:
         "overlaps": f"which arguments of '{name}' its callers overlap",
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "device-part": "its part of the plan for the device",
+        "device-resident": f"what '{name}' may find on the device",
+        "device-callees": f"whether '{name}' can run on a device",
+        "compiler": "the compiler's family",
         "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",
     }

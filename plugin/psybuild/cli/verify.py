@@ -107,6 +107,7 @@ def _verify(
     original = _read(args.original, args, macros) if args.original else None
     facts = {each.file: facts_about(settings.facts, *each.names) for each in sources}
     build = Texts({source.file: (source.text, source.fixed) for source in sources}, facts=facts).build()
+    offloads = any(re.search(r"(?i)\$acc|\$omp\s*target|call\s*acc_", each.text) for each in sources)
     verifications = []
     shown: list[tuple[tuple[int, int], list[str]]] = []
     for source in sources:
@@ -120,6 +121,7 @@ def _verify(
                 original_fixed_form=bool(before and before.fixed),
                 build=build,
                 file=source.file,
+                others_offload=offloads,
             )
         except UsageError as error:
             place = where(error.line or 0, isinstance(error, OriginalError))

@@ -11,7 +11,7 @@ from psybuild.hints.rules import Rule
 from psybuild.hints.yaml_file import read_plan
 from psybuild.script import Context
 
-NEED_PSYCLONE = ("inline", "offload")
+NEED_PSYCLONE = ("inline",)
 _PLAIN_BUILTINS = ("__import__", "dict", "enumerate", "len", "list", "range", "set", "sorted", "str", "tuple", "zip")
 _MAY_DO_ANYTHING = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.While, ast.Try, ast.With)
 

@@ -49,6 +49,9 @@ KINDS = {
     "colour": Kind(PSYKAL),
     "redundant": Kind(PSYKAL),
     "assume_independent": Kind(TRANSMUTE, lists_names=True),
+    "on_host": Kind(TRANSMUTE, "routines", lists_names=True),
+    "on_device": Kind(TRANSMUTE, "routines", lists_names=True),
+    "assume_on_device": Kind(TRANSMUTE, "routines", lists_names=True),
     "assume_pure": Kind(TRANSMUTE, lists_names=True),
     "assume_safe_codeblocks": Kind(TRANSMUTE, qualifies_sharing=True),
 }

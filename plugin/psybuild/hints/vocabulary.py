@@ -149,3 +149,21 @@ def assume_pure(names: Names) -> Hint:
 def assume_safe_codeblocks() -> Hint:
     """Promise that the loop's pointer assignments, and what PSyclone only copies through, may run in parallel."""
     return Hint("assume_safe_codeblocks")
+
+
+@checked
+def on_host(names: Names) -> Hint:
+    """Keep these arrays, and the loops that use them, off the device."""
+    return Hint("on_host", names_of(names, "on_host"))
+
+
+@checked
+def on_device(names: Names) -> Hint:
+    """Run the loops that use these arrays on the device, whatever that seems to cost."""
+    return Hint("on_device", names_of(names, "on_device"))
+
+
+@checked
+def assume_on_device(names: Names) -> Hint:
+    """Promise that the callers keep these arrays on the device, where they are current before and after a call."""
+    return Hint("assume_on_device", names_of(names, "assume_on_device"))

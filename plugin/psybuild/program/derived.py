@@ -26,6 +26,7 @@ class Definition:
     bindings: dict[str, Binding] = field(default_factory=dict)
     generics: dict[str, list[str]] = field(default_factory=dict)
     has_finaliser: bool = False
+    private: set[str] = field(default_factory=set)  # of its components
 
 
 def definition(derived: DerivedType) -> Definition:
@@ -40,7 +41,11 @@ def _read(derived: DerivedType) -> Definition:
     opening, *lines = derived.scope.unit.types[derived.name]
     contains = next((at for at, line in enumerate(lines) if line.text == "contains"), len(lines))
     parent = re.search(r"extends\(([\w$]+)\)", opening.text)
-    found = Definition(parent[1] if parent else "", read_declarations(lines[:contains]).symbols)
+    declared = read_declarations(lines[:contains])
+    found = Definition(parent[1] if parent else "", declared.symbols)
+    found.private = {
+        name for name in declared.symbols if declared.access.get(name, declared.access.get("")) == "private"
+    }
     for text in (line.text for line in lines[contains + 1 :]):
         found.has_finaliser |= text.startswith("final")
         if text.startswith("generic"):

@@ -24,6 +24,12 @@ CHECKS: dict[str, str] = {
     "missing-colouring": "an LFRic loop increments a continuous field in parallel without colouring",
     "missing-barrier": "threads use data that others may still be working on, with no barrier between",
     "missing-wait": "data is used while a task, device queue, MPI request or halo exchange is in flight",
+    "stale-on-host": "the host uses an array, or copies it to a device, while the device has newer values",
+    "stale-on-device": "a device uses an array, or copies it to the host, while the host has newer values",
+    "not-present": "a directive needs an array on a device, where nothing has put it",
+    "lost-result": "what a device writes is needed, and never copied back",
+    "partial-copy": "an array that a device only partly writes is copied out, and was not copied in",
+    "host-address": "a device follows a pointer or an allocatable component that holds an address of the host's",
     "dirty-halo": "an LFRic loop reads a halo that may be out of date",
     "unseen-callee": "a procedure called in parallel cannot be seen, so its effects are unknown",
     "unmodelled": "a directive, clause or statement is outside what the verifier models",
@@ -98,10 +104,12 @@ class Verification:
         return worst(found)
 
 
+DEVICE_DATA = ("lost-result", "stale-on-host", "stale-on-device", "host-address", "not-present", "partial-copy")
 # Doubts about these are most often real faults, and about those that are left out, least often.
 _SUSPECT = (
     *("lost-value", "missing-reduction", "wrong-reduction", "carried-private", "shared-variable"),
     *("uninitialised-private", "callee-state", "missing-wait", "missing-colouring", "dirty-halo"),
+    *DEVICE_DATA,
     *("dropped-statement", "dropped-directive", "changed-declaration", "changed-order", "shared-update"),
     *("missing-barrier", "same-value-write", "reversed-dependence", "changed-iterations", "changed-statement"),
     *("repeated-evaluation", "carried-dependence", "pointer-alias", "unseen-callee"),

@@ -78,6 +78,32 @@ class RecordedFinding:
 
 
 @dataclass(frozen=True)
+class Transfer:
+    """An array that crosses between the host and a device, if it is on the device just then."""
+
+    routine: str
+    name: str
+    direction: str  # to | from the device
+    place: Place  # of the statement beside which it crosses
+    reason: str
+    section: str = ""  # empty for all of it
+    cause: Place | None = None  # the host's statement that forces it
+    repeated: bool = False  # it is inside a loop, here or in a caller
+    conditional: bool = False  # it is on a branch of its routine
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One pass of an outermost loop that launches kernels, such as a time loop."""
+
+    routine: str
+    place: Place
+    end_line: int
+    kernels: int  # the most that it launches, if each loop inside it runs once
+    reaches: tuple[str, ...] = ()  # routines, each as `file:name`
+
+
+@dataclass(frozen=True)
 class CompilerId:
     family: str
     version: str
@@ -96,6 +122,8 @@ class Record:
     annotated: bool = False  # directives were added to the text, and PSyclone had no part
     unread: str = ""  # why it was only copied
     transformations: tuple[Transformation, ...] = ()
+    transfers: tuple[Transfer, ...] = ()
+    passes: tuple[Pass, ...] = ()
     code_blocks: tuple[CodeBlock, ...] = ()
     unresolved_imports: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()  # the kernels and modules that PSyclone was given

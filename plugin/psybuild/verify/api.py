@@ -13,13 +13,15 @@ from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
 from psybuild.program.program import Others, Program
 from psybuild.program.summary import Overlap
-from psybuild.records.finding import NOT_PROVEN, Verification
+from psybuild.program.survey import words_in
+from psybuild.records.finding import NOT_PROVEN, Finding, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.checks.callers import starters_among, starts_work
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks
 from psybuild.verify.checks.stated import note_declared_facts
+from psybuild.verify.device.moves import Allowance, uses_a_device
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
 
@@ -37,11 +39,16 @@ def verify_text(
     find_module: Callable[[str], str | None] | None = None,
     build: Others | None = None,
     file: str = "",
+    allowance: Allowance | None = None,
+    others_offload: bool = False,
 ) -> Verification:
     """Check preprocessed Fortran for races and missing waits and, given its `original`, for changed meaning.
 
     The text stands for the `file` of a `build`. With no build, `find_module` may give the text of another module, by
     its lower-case name. Unreadable text raises UsageError, with the line.
+
+    Data on a device is followed into callees, from every routine if this or the `others_offload`. An `allowance`
+    stands in for that, where the callees' directives are not in the build's texts.
     """
     build = build or Texts(find_module=find_module).build()
     units = read_units(read_lines(text, fixed_form))
@@ -72,6 +79,10 @@ def verify_text(
         with _results(routine, parts) as results:
             assert comparison
             comparison.check_missing(routine, results)
+    if allowance or others_offload or any(map(uses_a_device, routines)):
+        from psybuild.verify.device.check import check_device_data
+
+        parts.append(check_device_data(program, routines, allowance))
     return together(parts)
 
 
@@ -107,6 +118,27 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
             check_routine(scope, results, starters, False, new, additions.routines[routine.path])
             note_declared_facts(routine, program.facts_in(scope), results)
     return together(parts)
+
+
+def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, file: str) -> tuple[Finding, ...]:
+    """Check that a text which was prepared for a device has the statements of its original. Directives are ignored."""
+    from psybuild.verify.rewrites import faults_in
+
+    try:
+        units, before = (read_units(read_lines(each, fixed_form)) for each in (text, original))
+    except UsageError as error:
+        return (Finding("unmodelled", NOT_PROVEN, "", error.line or 1, "", error.message, ""),)
+    program, words, parts = Program(units, build, file), set(words_in(original)), list[Verification]()
+    pairs = zip(*([inner for unit in each for inner in unit.walk()] for each in (units, before)), strict=True)
+    for new, old in pairs:
+        if any(
+            [x.text for x in ours] != [x.text for x in theirs]
+            for ours, theirs in ((new.lines, old.lines), (new.specification, old.specification))
+        ):
+            with _results(new, parts) as results:
+                for line, message in faults_in(program.scope(new), old, words):
+                    results.add("changed-statement", NOT_PROVEN, line, "", message, "", line)
+    return together(parts).findings
 
 
 def worth_checking(units: list[Unit]) -> list[Unit]:

@@ -1,6 +1,3 @@
 - at: routines
-  hints: [preserve]
-
-- at: routines
   skip: kernels  # the PSy layer runs them in parallel
-  hints: [resolve_imports, proven, expand, {offload: omp}, collapse, asynchronous]
+  hints: [proven, {offload: omp}, collapse, asynchronous]

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from typing import Any
 
 from psyclone.psyir import nodes
 from psyclone.psyir.symbols import ArrayType, DataSymbol, ScalarType
 
 from psybuild import script
-from psybuild.engine.lowering import waits
 from psybuild.engine.lowering.directives import DataRegion, OnDevice, Team, private_names
 from psybuild.engine.lowering.footprints import footprint
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.engine.lowering.movement import on_device
 from psybuild.engine.lowering.regions import loop_of
+from psybuild.engine.lowering.runs import blocks_of
 from psybuild.engine.lowering.trials import Step, carry_out, doubts_for
-from psybuild.engine.lowering.waits import Work
 from psybuild.hints.vocabulary import MAX_QUEUES
+from psybuild.program.waits import Work, drop_barriers, queue_up
 
 
 def remove_waits(hinted: Hinted) -> None:
@@ -47,11 +46,15 @@ def _steps(hinted: Hinted) -> Iterator[Step]:
                 yield Step(given, loops, change, {"queues": given.value}, doubts=doubts)
 
 
+def _shape(statement: Any) -> tuple[bool, list[Any]]:
+    return isinstance(statement, nodes.IfBlock), [each.children for each in blocks_of(statement)]
+
+
 def _drop_barriers(*loops: Any, free: list[bool]) -> Any:
     team = loops[0].ancestor(Team)
     private = private_names(team)
     work = [Work(each, footprint([each], private)) for each in team.walk(nodes.OMPDoDirective)]
-    waits.drop_barriers(team.dir_body, work, lambda each: not free[work.index(each)])
+    drop_barriers(team.dir_body.children, work, lambda each: not free[work.index(each)], _shape)
     for each in work:
         each.node.nowait = not each.barrier
     return team
@@ -60,12 +63,9 @@ def _drop_barriers(*loops: Any, free: list[bool]) -> Any:
 def _queue(*loops: Any, queued: list[bool], size: int) -> Any:
     region = loops[0].ancestor(DataRegion)
     work = [Work(each, on_device(each)) for each in region.walk(OnDevice)]
-    ring = (turn % size + 1 for turn in count())
-    for index, each in enumerate(work):
-        # Work that follows what it depends on, in the same queue, needs no wait for it.
-        earlier = (other.queue for other in reversed(work[:index]) if other.queue and other.uses.clashes(each.uses))
-        each.queue = each.node.queue = (next(earlier, None) or next(ring)) if queued[index] else None
-    at_end = waits.place_waits(region.dir_body, work, host_waits=region.model == "acc")
+    at_end = queue_up(region.dir_body.children, work, queued, size, region.model == "acc", _shape)
+    for each in work:
+        each.node.queue = each.queue
     if region.model == "acc":
         for each in work:
             for queue in sorted(each.waits):

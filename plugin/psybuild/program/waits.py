@@ -1,19 +1,18 @@
 """The fewest waits that keep every dependence: start with all of them, and drop each that can go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
-from psyclone.psyir.nodes import IfBlock
-
-from psybuild.engine.lowering.footprints import Footprint
-from psybuild.engine.lowering.runs import blocks_of
+# Whether just one of a statement's bodies runs, or else its one body any number of times; and those bodies.
+Shape = Callable[[Any], tuple[bool, Sequence[Sequence[Any]]]]
 
 
 @dataclass(eq=False)
 class Work:
     node: Any
-    uses: Footprint
+    uses: Any  # it tells whether it `clashes` with another
     queue: int | None = None  # None on threads, and for a loop that the host waits for
     waits: set[int] = field(default_factory=set)  # the queues that it waits for before it starts
     barrier: bool = False  # whether everything is over once it ends
@@ -27,17 +26,24 @@ class _Hazard(Exception):
     pass
 
 
-def drop_barriers(block: Any, work: list[Work], keep: Callable[[Work], bool]) -> None:
+def drop_barriers(block: Sequence[Any], work: list[Work], keep: Callable[[Work], bool], shape: Shape) -> None:
     """For the loops of one parallel region, whose end is a barrier of its own."""
     for each in work:
         each.barrier = True
     for each in (each for each in work if not keep(each)):
         each.barrier = False
-        each.barrier = _flow(block, work, _on_threads) is None
+        each.barrier = _flow(block, work, _on_threads, shape) is None
 
 
-def place_waits(block: Any, work: list[Work], host_waits: bool) -> set[int]:
-    """Fill in the waits of work that has its queues. Gives the queues to wait for at the end."""
+def queue_up(
+    block: Sequence[Any], work: list[Work], queued: list[bool], size: int, host_waits: bool, shape: Shape
+) -> set[int]:
+    """Fill in the queues and the waits. Gives the queues to wait for at the end."""
+    ring = (turn % size + 1 for turn in count())
+    for index, each in enumerate(work):
+        # Work that follows what it depends on, in the same queue, needs no wait for it.
+        earlier = (other.queue for other in reversed(work[:index]) if other.queue and other.uses.clashes(each.uses))
+        each.queue = (next(earlier, None) or next(ring)) if queued[index] else None
 
     def step(each: Work, running: Running) -> Running:
         return _on_queues(each, running, host_waits or each.queue is None)
@@ -48,9 +54,9 @@ def place_waits(block: Any, work: list[Work], host_waits: bool) -> set[int]:
     for each in work:
         for queue in sorted(each.waits):
             each.waits.remove(queue)
-            if _flow(block, work, step) is None:
+            if _flow(block, work, step, shape) is None:
                 each.waits.add(queue)
-    return {each.queue for each in _flow(block, work, step) or () if each.queue}
+    return {each.queue for each in _flow(block, work, step, shape) or () if each.queue}
 
 
 def _on_threads(work: Work, running: Running) -> Running:
@@ -71,16 +77,18 @@ def _on_queues(work: Work, running: Running, host_waits: bool) -> Running:
     return running | {work: own} if own else running
 
 
-def _flow(block: Any, work: list[Work], step: Callable[[Work, Running], Running]) -> Running | None:
+def _flow(
+    block: Sequence[Any], work: list[Work], step: Callable[[Work, Running], Running], shape: Shape
+) -> Running | None:
     """What may be running at the end, by any path; None if on some path work meets what it depends on."""
     by_node = {id(each.node): each for each in work}
 
-    def through(body: Any, running: Running) -> Running:
-        for statement in body.children:
-            blocks = blocks_of(statement)
+    def through(body: Sequence[Any], running: Running) -> Running:
+        for statement in body:
+            is_choice, blocks = shape(statement)
             if id(statement) in by_node:
                 running = step(by_node[id(statement)], running)
-            elif isinstance(statement, IfBlock):
+            elif is_choice:
                 otherwise = through(blocks[1], running) if blocks[1:] else running
                 running = _either(through(blocks[0], running), otherwise)
             elif blocks:  # a loop runs any number of times, or not at all

@@ -1,0 +1,101 @@
+"""The outlines of the whole build, joined by their calls."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from psybuild.annotate.device.outline import LOOP, Call, FileOutline, Node, RoutineOutline
+from psybuild.program.data import Datum
+
+
+class Graph:
+    def __init__(self, files: Mapping[str, FileOutline], model: str) -> None:
+        self.model, self.shared = model, [each.shared for each in files.values()]
+        self.routines = {routine.key: routine for each in files.values() for routine in each.routines}
+        self.files = {routine.key: each for each in files.values() for routine in each.routines}
+        self.has_main = any(each.is_main for each in self.routines.values())
+        self.unread = {word for each in self.shared for word in each.unread}
+        bound = [pair for each in self.shared for pair in each.bound]
+        keys: dict[str, set[str]] = {}
+        for name, key in bound:
+            keys.setdefault(name, set()).add(key)
+        self._overridable = {key for name, key in bound if len(keys[name]) > 1 or not self.has_main}
+        self._back: set[tuple[str, str]] = set()  # calls that close a cycle
+        self.order = self._callers_first()
+        called = {call.callee for each in self.routines.values() for _, call in self.calls(each.root, each)}
+        self.callbacks = {key for each in self.shared for key in each.callbacks}
+        for key, each in self.routines.items():
+            is_left_over = self.has_main and each.is_external and key not in called
+            self.callbacks |= {key} if is_left_over or each.name in self.unread else set()
+        self.escaping = (
+            self.callbacks | self._overridable | {callee for _, callee in self._back}
+        ) & self.routines.keys()
+        self.callbacks &= self.routines.keys()
+        public = {key for key, each in self.routines.items() if each.is_public and not self.has_main}
+        self.entries = self.escaping | public | (self.routines.keys() - called)  # whose callers cannot all be seen
+
+    def _callers_first(self) -> list[str]:
+        done, active = dict[str, None](), set[str]()
+
+        def visit(key: str) -> None:
+            active.add(key)
+            for callee in sorted({call.callee for _, call in self.calls(self.routines[key].root, self.routines[key])}):
+                if callee in active:
+                    self._back.add((key, callee))
+                elif callee not in done:
+                    visit(callee)
+            active.remove(key)
+            done[key] = None
+
+        for key in sorted(self.routines, key=lambda key: (not self.routines[key].is_main, key)):
+            if key not in done:
+                visit(key)
+        return list(done)[::-1]
+
+    def is_direct(self, call: Call, caller: RoutineOutline) -> bool:
+        """Whether it is known what it does."""
+        is_bound = call.through and call.callee in self._overridable
+        return call.callee in self.routines and not is_bound and (caller.key, call.callee) not in self._back
+
+    def calls(self, node: Node, routine: RoutineOutline) -> Iterator[tuple[Node, Call]]:
+        """The direct ones, at any depth."""
+        return ((each, call) for each in node.walk() for call in each.touches.calls if self.is_direct(call, routine))
+
+    def reached(self, keys: Iterable[str]) -> set[str]:
+        found, waiting = set[str](), list(keys)
+        while waiting:
+            if (key := waiting.pop()) not in found:
+                found.add(key)
+                waiting += [call.callee for _, call in self.calls(self.routines[key].root, self.routines[key])]
+        return found
+
+    @cached_property
+    def repeated(self) -> set[str]:
+        """The routines that are called under some loop."""
+        loops = ((x, each) for each in self.routines.values() for x in each.root.walk() if x.kind == LOOP)
+        return self.reached(call.callee for loop, routine in loops for _, call in self.calls(loop, routine))
+
+    def is_able(self, key: str) -> bool:
+        """Whether it can take this plan's directives."""
+        return self.files[key].model == self.model and not self.routines[key].obstacle
+
+    def is_foreign(self, key: str) -> bool:
+        """Whether it may use a device by other rules than this plan's."""
+        file = self.files[key]
+        return file.is_scripted or file.model not in ("", self.model) or self.routines[key].has_own_directives
+
+    def in_caller(self, datum: Datum, call: Call) -> Datum | None:
+        """None for what is the callee's own."""
+        if binding := next((each for each in call.bindings if each.dummy == datum.root), None):
+            actual = binding.actual
+            return actual if binding.is_array else Datum(actual.root, actual.path + datum.path)
+        return None if is_own(datum, self.routines[call.callee]) else datum
+
+
+def is_own(datum: Datum, routine: RoutineOutline) -> bool:
+    """Whether it is a dummy, or lasts only as long as a call."""
+    return datum.root.startswith(f"@{routine.key}:") and datum.root not in routine.saved
+
+
+def name_of(datum: Datum) -> str:
+    """For messages; a member of a common block has no name of its own."""
+    return "%".join((datum.root.rpartition(":")[2].partition("@")[0] if datum.root[1] != "[" else "", *datum.path))

@@ -1,0 +1,80 @@
+"""The lines with which arrays come to the device, and leave it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from psybuild.annotate.device.extents import footprint_of
+from psybuild.annotate.device.outline import Node
+from psybuild.annotate.device.pen import Pen
+from psybuild.annotate.device.regions import Stay
+from psybuild.annotate.device.syntax import IN, NEITHER, OUT, crossing
+from psybuild.annotate.document import Row
+from psybuild.program.data import Datum, locate
+from psybuild.program.footprint import Sections
+from psybuild.program.names import Scope
+from psybuild.program.sections import Section
+
+
+@dataclass(frozen=True)
+class Held:
+    stay: Stay
+    enters: bool  # with its values
+    leaves: bool
+
+
+def directed(stays: Sequence[Stay], nodes: Sequence[Node], pen: Pen) -> list[Held]:
+    """For stays over the same nodes. Scratch is made on the device, and left there."""
+    sites, found = [pen.sites[each.number] for each in nodes], []
+    scope, is_settled = sites[0].scope, all(each.is_needed and not each.is_written for each in stays)
+    flow = None if is_settled else footprint_of(tuple(x for site in sites for x in site.statements), scope, False)
+    is_whole = not is_settled and footprint_of(tuple(x for site in sites for x in site.statements), scope, True)
+    for stay in stays:
+        is_known = flow and (is_whole or stay.is_private)
+        is_read = not (flow and is_known) or bool(_sections(stay.datum, flow.exposed, scope))
+        is_needed = stay.is_needed or (is_read and stay.comes_again)
+        sure = _sections(stay.datum, flow.certain, scope) if flow else []
+        is_set = any(not any(each.spans) and each.path == stay.datum.path for each in sure) and not stay.exits
+        is_spare = stay.is_fresh or (not is_read and (is_set or not is_needed) and stay.is_written)
+        found.append(Held(stay, not is_spare, stay.is_written and is_needed))
+    return found
+
+
+def _sections(datum: Datum, sections: Sections, scope: Scope) -> list[Section]:
+    def meets(section: Section) -> bool:
+        variable = section.variable
+        located = locate(section.reference(variable.name), scope) if variable.associate is not None else None
+        return datum.meets(located.datum if located else Datum(variable.identity, section.path))
+
+    return [each for found in sections.values() for each in found if meets(each)]
+
+
+def region(held: Iterable[Held], first: Node, pen: Pen) -> tuple[list[Row], list[Row]]:
+    """A pointer is held through another name, as its own may come to stand for another array."""
+    scope, beside = pen.sites[first.number].scope, pen.first(first)
+    groups: dict[str, dict[str, str]] = {}
+    aliases: dict[str, str] = {}
+    for each in held:
+        item = pen.item(each.stay.datum, scope, asks=each.stay.is_swapped)
+        if item.is_component or each.stay.is_swapped or item.openers[:1] == (f"if (associated({item.whole})) then",):
+            aliases[item.whole] = pen.name(f"held {item.whole}", item.whole.rpartition("%")[2])
+        test = " .and. ".join(opener[4:-6] for opener in item.openers)
+        groups.setdefault(test, {})[aliases.get(item.whole, item.whole)] = crossing(each.enters, each.leaves)
+    opening, closing = pen.associate(beside, aliases), pen.code(beside, *["end associate"] * bool(aliases))
+    for test, ways in groups.items():
+        opening += pen.directive(beside, pen.syntax.data, *pen.syntax.maps(ways), f"if({test})" * bool(test))
+        closing[:0] = pen.directive(beside, f"end {pen.syntax.data}")
+    return opening, closing
+
+
+def moves(verb: str, ways: dict[Datum, str], node: Node, pen: Pen, by_alias: bool = False) -> list[Row]:
+    scope = pen.sites[node.number].scope
+    items = {pen.item(datum, scope, asks=True): way for datum, way in ways.items()}
+    return pen.standalone(pen.first(node), verb, items, by_alias)
+
+
+def entering(held: Iterable[Held], node: Node, pen: Pen) -> list[Row]:
+    return moves("enter", {each.stay.datum: IN if each.enters else NEITHER for each in held}, node, pen)
+
+
+def leaving(held: Iterable[Held], node: Node, pen: Pen) -> list[Row]:
+    return moves("exit", {each.stay.datum: OUT if each.leaves else "release" for each in held}, node, pen)

@@ -1,0 +1,250 @@
+"""In each nest, the outermost loops that a device can share out, and the loops inside them that go on its lanes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.copies import Copier
+from psybuild.annotate.cost import Costs
+from psybuild.annotate.device import fitness
+from psybuild.annotate.device.fitness import Callees, Fit
+from psybuild.annotate.device.needs import Needs, needs_of, pattern_of
+from psybuild.annotate.device.spelling import spelling_of
+from psybuild.annotate.device.syntax import BOTH, Syntax, clause
+from psybuild.annotate.document import Edits, Row
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.obstacles import check_place, collapsible_inner
+from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.annotate.study import Study, study_of
+from psybuild.annotate.teams import Team, Threaded, alone
+from psybuild.annotate.threads import Chooser
+from psybuild.annotate.trials import Trials
+from psybuild.annotate.writing import Unwritable, outside_literals
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.hints.matching import Given
+from psybuild.program.calls import Calls
+from psybuild.program.data import Datum
+from psybuild.program.names import scoped
+from psybuild.program.survey import FEW
+from psybuild.records.finding import Finding
+
+
+@dataclass(eq=False)
+class Kernel(Threaded):
+    """Its `schedule` is the model, "acc" or "omp"."""
+
+    nest: list[Loop] = field(default_factory=list)  # the loops that are collapsed
+    lanes: list[list[Loop]] = field(default_factory=list)  # nests inside, if the contiguous index is not in its own
+    needs: Needs = field(default_factory=Needs)
+    callees: Callees = field(default_factory=Callees)
+
+    @property
+    def syntax(self) -> Syntax:
+        return Syntax(self.schedule)
+
+    def along_memory(self, loop: Loop) -> int:
+        """How many of its arrays' references have the loop's counter in their first subscript."""
+        firsts = (
+            ref.parts[max(array.located.at, 0)].args for array in self.needs.arrays.values() for ref, _ in array.refs
+        )
+        return sum(any(each.name == loop.variable for each in references(args[0])) for args in firsts if args)
+
+    def directives(self, source: Source, launch: Iterable[str]) -> Edits:
+        """Round its loops as they stand. `launch` are the clauses for its data and its queue."""
+        edits, syntax, loop = Edits(), self.syntax, self.loop
+
+        def rows(beside: Loop, *words: str, line: int = 0) -> list[Row]:
+            written = source.written(" ".join(filter(None, words)), beside.first, syntax.sentinel)
+            return [Row(row.text, source.rows[line - 1].origin) for row in written] if line else written
+
+        def share_out(nest: list[Loop], names: set[str]) -> None:
+            name, level = syntax.loop(nest[0] is loop, nest[0] is not loop or not self.lanes)
+            reduced = (f"reduction({way}:{each})" for each, way in self.reductions.items() if each in names)
+            private = clause("private(", (each for each in self.named(PRIVATE) if each in names))
+            words = name, level, f"collapse({len(nest)})" * (len(nest) > 1), private, *reduced
+            edits.before(nest[0].first, rows(nest[0], *words))
+            edits.after(nest[0].last, rows(nest[0], f"end {name}", line=nest[0].last) * (syntax.model == "omp"))
+
+        edits.before(source.top_of(loop), rows(loop, syntax.launch, *launch))
+        for lane in self.lanes:
+            study = study_of(lane[0], lane[0].scope.program)
+            share_out(
+                lane, {name for each, name in study.names.items() if each in study.body.written} | {lane[0].variable}
+            )
+        share_out(self.nest, set(self.sharing))
+        edits.after(loop.last, rows(loop, f"end {syntax.launch}", line=loop.last))
+        return edits
+
+
+class KernelAttempt(LoopAttempt):
+    threaded: Kernel
+    made = Kernel
+
+    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit) -> None:
+        self._callees = fitness.check_statements(scoped((loop.statement,), loop.scope), fit)
+        self._has_lanes = False
+        super().__init__(loop, replace(given, blanket=False), hinted, costs)
+        self.threaded.given, self.threaded.callees = given, self._callees
+        for identity in self._callees.scalars:
+            if not spelling_of(Datum(identity), loop.scope):
+                raise Refusal(f"what it calls uses '{identity.rpartition(':')[2]}', which cannot be named here")
+            if any(each.identity == identity for each in self.study.body.written):
+                raise Refusal(f"it sets '{identity.rpartition(':')[2]}', which what it calls uses")
+
+    def _changing(self, study: Study) -> set[str]:
+        """A structure's components are apart, as each gets a name of its own."""
+        written = ((name, study.body.written.get(variable, ())) for variable, name in study.names.items())
+        return {"%".join((name, *each.path)) for name, sections in written for each in sections}
+
+    def _propose(self) -> None:
+        """A device has no first or last value of a private copy."""
+        for name, ways in self._ways.items():
+            kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
+            is_array = bool(self._variables[name].symbol.shape)
+            self._ways[name] = [way for way in kept if way in (PRIVATE, SHARED) or not is_array] or [SHARED]
+        kernel = self.threaded
+        kernel.sharing = {name: ways[0] for name, ways in self._ways.items()}
+        kernel.nest, kernel.lanes, self._has_lanes = [each.loop for each in self._studies], [], False
+
+    def learn(self, findings: list[Finding]) -> bool:
+        kernel = self.threaded
+        if kernel.lanes:
+            return self._narrow([each for each in findings if not self.is_excused(each)])
+        if super().learn(findings):
+            return True
+        if self._has_lanes:
+            return False
+        kernel.needs = needs_of(self.study, {name for name, way in kernel.sharing.items() if way != SHARED})
+        self._has_lanes = True
+        if not any(map(kernel.along_memory, kernel.nest)):
+            kernel.lanes = list(self._lanes(kernel.nest[-1].inner))
+        self._check_width()
+        self._check_copy()
+        return bool(kernel.lanes) and not self.obstacle
+
+    def _is_long(self, loop: Loop) -> bool:
+        return loop.counts and (self._costs.trips([study_of(loop, loop.scope.program)]) or FEW + 1) > FEW
+
+    def _lanes(self, loops: list[Loop]) -> Iterator[list[Loop]]:
+        for loop in (each for each in loops if each.counts):
+            nest, study = [loop], study_of(loop, loop.scope.program)
+            changing = self._changing(study) | {loop.variable}
+            try:
+                check_place(loop)
+            except Refusal:
+                continue
+            try:
+                while "collapse" in self.hints:
+                    nest.append(collapsible_inner(nest[-1], changing))
+            except Refusal:
+                pass
+            yield from self._fitted(nest)
+
+    def _fitted(self, nest: list[Loop]) -> Iterator[list[Loop]]:
+        """It ends with the loop that runs along memory."""
+        ends = [at for at, each in enumerate(nest) if self.threaded.along_memory(each) and self._is_long(each)]
+        yield from [nest[: ends[-1] + 1]] if ends else self._lanes(nest[-1].inner)
+
+    def _narrow(self, findings: list[Finding]) -> bool:
+        kernel, lanes = self.threaded, list[list[Loop]]()
+        blamed = [x for x in kernel.lanes if any(x[0].first <= each.line <= x[0].last for each in findings)]
+        for lane in kernel.lanes:
+            is_blamed = lane in blamed or (findings and not blamed)
+            lanes += (self._fitted(lane[1:]) if lane[1:] else self._lanes(lane[0].inner)) if is_blamed else [lane]
+        kernel.lanes = lanes
+        return bool(findings)
+
+    def _check_width(self) -> None:
+        """A device needs thousands of iterations, which may be further in."""
+        kernel, trips = self.threaded, self._costs.trips(self._studies)
+        if not kernel.given.blanket or kernel.given.required:
+            return
+        if (
+            trips is not None
+            and trips <= FEW
+            and any(self._is_long(x) for each in kernel.nest[-1].inner for x in each.walk())
+        ):
+            raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")
+        called = (each.program.summary(each).work for callee, _ in self.study.callees for each in callee.specifics)
+        if any(len(factors) > len(kernel.nest) for work in called for factors, _ in work):
+            raise Refusal("what it calls has more iterations to share out than it has")
+
+    def _check_copy(self) -> None:
+        needs = self.threaded.needs
+        try:
+            texts = [line.source.text for line in self.loop.lines]
+            for designator in sorted(needs.renamed, key=len, reverse=True):
+                texts = [outside_literals(text, pattern_of(designator), "x") for text in texts]
+            roots = {each.name for each in needs.renamed.values() if each.parts[1:]} - needs.structures
+            if any(outside_literals(text, pattern_of(name), "") != text for name in roots for text in texts):
+                raise Unwritable
+            if needs.renamed or needs.tests.levels or needs.gapped:
+                Copier(self.hinted.source, self.loop.routine, "").copy([self.loop])
+        except Unwritable:
+            raise Refusal("it needs other names on a device, and its lines cannot be written anew") from None
+
+
+class KernelTrials(Trials):
+    def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+        """Which arrays cross is verified later, with the whole plan."""
+        kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
+        made = (x.directives(self._source, x.syntax.maps(dict.fromkeys(x.reductions, BOTH))) for x in kernels)
+        return Edits(), Edits().then(*made)
+
+
+class KernelChooser(Chooser):
+    kind = "offload"
+
+    def __init__(
+        self,
+        hinted: Hinted,
+        calls: Calls,
+        fit: Fit,
+        obstacles: dict[str, str],
+        unfolded: dict[int, Refusal],
+        model: str,
+        in_python: bool,
+    ) -> None:
+        """`obstacles` are by the paths of routines. `unfolded` says, by line, why an assignment is not loops."""
+        super().__init__(hinted, calls, KernelTrials(hinted.source, calls, {}), in_python)
+        self._fit, self._obstacles, self._unfolded, self._model = fit, obstacles, unfolded, model
+
+    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
+        return [alone(each.threaded) for each in waiting.values()]
+
+    def _check_callees_know(self, attempt: Attempt) -> None:
+        """The plan tells them."""
+
+    def _attempt(self, loop: Loop, given: Given) -> Attempt:
+        check_place(loop)
+        if why := self._obstacles[loop.routine.unit.path]:
+            raise Refusal(why)
+        if given.value != self._model:
+            raise Refusal(f"the file's first hint for a device asks for {self._model}")
+        if isinstance(loop.statement, s.Assign):
+            raise self._unfolded.get(loop.first) or Refusal("here it gives its target another shape")
+        return KernelAttempt(loop, given, self._hinted, self._costs, self._fit)
+
+
+def why_no_kernels(routine: Routine, calls: Calls) -> str:
+    """Empty if it may have directives for a device."""
+    unit, threads = routine.unit, calls.threads(routine.scope.key)
+    if has_device_directives(routine):
+        return f"'{unit.name}' has directives for a device of its own"
+    if threads.inside:
+        return f"'{unit.name}' runs on threads already, under a parallel loop or region of '{threads.inside}'"
+    if threads.arithmetic:
+        return f"'{threads.arithmetic}' sets a floating-point mode or reads the flags, which a device does not share"
+    if unit.pure or (unit.host and unit.host.pure):
+        return "a pure or elemental routine may not hold such a directive"
+    return f"'{unit.name}' has several entries" if unit.entries else ""
+
+
+def has_device_directives(routine: Routine) -> bool:
+    unit = routine.unit
+    directives = (line.directive for line in (*unit.specification, *unit.lines) if line.directive)
+    by_call = any(line.text.startswith(("callacc_", "callomp_target")) for line in unit.lines)
+    return by_call or any(each.api == "acc" or "target" in each.name for each in directives)

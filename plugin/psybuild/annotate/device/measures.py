@@ -1,0 +1,77 @@
+"""A loop's work and the sizes of its arrays, for weighing one against the other."""
+
+import math
+
+from psybuild.annotate.device.kernels import Kernel, KernelAttempt
+from psybuild.annotate.device.outline import NOMINAL, Candidate, Shared, Use
+from psybuild.annotate.device.touches import Toucher
+from psybuild.annotate.study import Study, study_of
+from psybuild.fortran.expressions import Range, Ref, references
+from psybuild.program.constants import constant_bounds
+from psybuild.program.data import ARRAY, Datum, Located, locate
+from psybuild.program.survey import FEW
+from psybuild.program.work import GUESSED_TRIPS, UNKNOWN
+
+
+def trips_of(study: Study) -> float:
+    return max(study.trips.constant, 0) if study.trips and not study.trips.terms else NOMINAL
+
+
+def picks_of(study: Study) -> tuple[frozenset[Datum], bool]:
+    """The arrays of which the loop's counter picks a slice, and whether it picks structures that hold arrays."""
+    found, is_tiled = set(), False
+    for section in (x for each in (*study.body.exposed.values(), *study.body.written.values()) for x in each):
+        name = study.names.get(section.variable, section.variable.identity)
+        located = locate(section.reference(name), study.scope)
+        if located and located.kind == ARRAY and located.at >= 0:
+            moves = [any(study.sweep.factor(end) for span in part for end in span) for part in section.spans]
+            found |= {located.datum} if moves[located.at] else set()
+            is_tiled |= any(moves[: located.at])
+    return frozenset(found), is_tiled
+
+
+def candidate_of(attempt: KernelAttempt) -> Candidate:
+    kernel, study = attempt.threaded, attempt.study
+    trips = {each.variable: trips_of(study_of(each, each.scope.program)) for each in kernel.loop.walk() if each.counts}
+    arrays, sizes = dict[Datum, Use](), dict[Datum, float]()
+    for array in kernel.needs.arrays.values():
+        datum = array.located.datum
+        arrays[datum] = arrays.get(datum, Use()) | Use(True, array.written, True)
+        sizes[datum] = max(sizes.get(datum, 0), *(_size(ref, array.located, trips) for ref, _ in array.refs))
+    lengths = {factors: (GUESSED_TRIPS if x == UNKNOWN else NOMINAL for x in factors) for factors in study.work}
+    shared = [*kernel.nest, *max(kernel.lanes, key=len, default=[])]
+    return Candidate(
+        arrays,
+        sizes,
+        trips_of(study) * sum(count * math.prod(lengths[factors]) for factors, count in study.work.items()),
+        math.prod(trips[each.variable] for each in shared),
+        len(shared),
+        kernel.given.required or not kernel.given.blanket,
+        1 + len(attempt.promises()),
+        _bounds(kernel),
+        kernel.callees,
+        frozenset(each.identity for each in study.body.written if each.static and each.scalar),
+        frozenset(kernel.needs.scalars),
+    )
+
+
+def _size(ref: Ref, located: Located, trips: dict[str, float]) -> float:
+    """Of the array, in the terms in which the kernel's work is counted: the loops run over its dimensions."""
+    leaf = located.symbols[-1]
+    bounds = constant_bounds(leaf, located.variable.scope)
+    lengths = [min(last - first + 1, NOMINAL) for first, last in bounds or ()] or [NOMINAL] * len(leaf.shape)
+    args = ref.parts[max(located.at, 0)].args or [Range()] * len(lengths)
+    counters = [{each.name for each in references(arg)} & trips.keys() for arg in args]
+    others = (
+        length if bounds or isinstance(arg, Range) else FEW
+        for arg, found, length in zip(args, counters, lengths, strict=False)
+        if not found
+    )
+    return math.prod(trips[name] for name in set().union(*counters)) * math.prod(others)
+
+
+def _bounds(kernel: Kernel) -> dict[Datum, Use]:
+    toucher = Toucher(Shared())
+    for loop in kernel.nest:
+        toucher.statement(loop.statement, loop.scope)
+    return toucher.found.uses

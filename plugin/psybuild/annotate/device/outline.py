@@ -1,0 +1,141 @@
+"""What one file's routines do with arrays, as plain data: all that the plan for the whole build knows of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from psybuild.annotate.device.fitness import Callees
+from psybuild.program.data import Datum
+
+LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
+NOMINAL = 1000  # elements along a dimension whose length is known only at run time
+
+
+class Use(NamedTuple):
+    reads: bool = False
+    writes: bool = False
+    bulk: bool = False  # more than a few elements
+
+    def __or__(self, other: "Use") -> "Use":
+        return Use(self.reads or other.reads, self.writes or other.writes, self.bulk or other.bulk)
+
+
+class Binding(NamedTuple):
+    dummy: str  # its identity
+    actual: Datum
+    is_array: bool  # and not a structure
+    has_gaps: bool  # the callee may be given a copy, or elements that lie apart
+    may_be_pointed_at: bool
+    is_pointer: bool  # the actual
+    is_deferred: bool  # the actual has the shape of what it was given
+
+
+@dataclass(frozen=True)
+class Call:
+    callee: str  # its key
+    bindings: tuple[Binding, ...]
+    through: str = ""  # the binding of a type, which an extension may override
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A loop that is proven right as a kernel."""
+
+    arrays: dict[Datum, Use]
+    sizes: dict[Datum, float]  # in elements
+    work: float  # in rough operations
+    width: float  # iterations that run side by side
+    depth: int  # loops that are shared out
+    is_forced: bool  # by a hint
+    changes: int  # as the record counts them
+    bounds: dict[Datum, Use]  # what the host reads to start it
+    callees: Callees
+    own: frozenset[str]  # the identities of the module variables that it has copies of
+    scalars: frozenset[str]  # and of those that it reads
+
+
+@dataclass
+class Touches:
+    """What a statement's own expressions do, on the host."""
+
+    uses: dict[Datum, Use] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    unsafe: dict[Datum, str] = field(default_factory=dict)  # what may not be on the device meanwhile, with the reason
+    frees: dict[Datum, str] = field(default_factory=dict)  # ALLOCATES, FREES or RESHAPES
+    points: list[tuple[Datum, Datum | None]] = field(default_factory=list)  # a pointer, and its new target
+    has_source: bool = False  # what it allocates may get a value
+    calls_unseen: bool = False
+    calls_any: bool = False  # it may call any procedure that is passed, pointed at or bound
+
+
+ALLOCATES, FREES, RESHAPES = "allocates", "frees", "reshapes"  # the last only where two shapes differ
+
+
+@dataclass(eq=False)
+class Node:
+    """A statement, or a construct with its parts. A construct that no line can go inside is a statement."""
+
+    number: int  # nodes are numbered in the order of their lines
+    end: int  # the number of the last node inside it
+    kind: str
+    line: int  # as the user's file has it
+    touches: Touches = field(default_factory=Touches)
+    parts: "tuple[tuple[Node, ...], ...]" = ()
+    candidate: Candidate | None = None
+    stands_alone: bool = True  # lines can go before and after it
+    is_call: bool = False  # its own expressions are evaluated before what it calls
+    is_jump: bool = False
+    may_write: bool = True  # a line after it is reached whenever it has written
+    is_rare: bool = False  # it is reached only if an array assignment finds another shape
+    awkward: dict[Datum, str] = field(default_factory=dict)  # what it uses, and no update can be written for here
+    hidden: frozenset[str] = frozenset()  # the names of the constructs around it
+    picks: frozenset[Datum] = frozenset()  # of a loop: the arrays of which its counter picks a slice
+    trips: float = 1  # over the same arrays
+
+    def walk(self) -> "Iterator[Node]":
+        yield self
+        for part in self.parts:
+            for each in part:
+                yield from each.walk()
+
+
+@dataclass
+class RoutineOutline:
+    key: str
+    name: str
+    root: Node  # a block of all its statements, which touches what its declarations do
+    is_main: bool = False
+    is_function: bool = False
+    is_external: bool = False
+    is_public: bool = False  # code outside the build could call it
+    obstacle: str = ""  # why it can take no directive
+    has_own_directives: bool = False
+    named_by_directives: frozenset[Datum] = frozenset()
+    dummies: frozenset[str] = frozenset()  # identities
+    saved: frozenset[str] = frozenset()
+    initialised: frozenset[str] = frozenset()
+    jumps: tuple[tuple[int, int], ...] = ()  # from one node to another, or to -1 for a return
+    on_host: frozenset[Datum] = frozenset()  # by hints
+    on_device: frozenset[Datum] = frozenset()
+    kept_by_callers: frozenset[Datum] = frozenset()
+
+
+@dataclass
+class Shared:
+    """What bears on the arrays of the whole build."""
+
+    aliases: set[tuple[Datum, Datum]] = field(default_factory=set)
+    escaping: dict[Datum, str] = field(default_factory=dict)  # their addresses get out of sight; with the reason
+    callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
+    bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
+    unread: set[str] = field(default_factory=set)  # the words of what cannot be read
+
+
+@dataclass
+class FileOutline:
+    name: str  # for messages
+    model: str = ""  # of its `offload` hints
+    is_scripted: bool = False  # PSyclone writes it anew, so it may gain any directive
+    room: int | None = None  # for so many changes
+    routines: list[RoutineOutline] = field(default_factory=list)
+    shared: Shared = field(default_factory=Shared)

@@ -1,0 +1,307 @@
+"""From a routine's statements to its outline."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from psybuild.annotate.device.kernels import KernelAttempt, has_device_directives
+from psybuild.annotate.device.measures import candidate_of, picks_of, trips_of
+from psybuild.annotate.device.outline import (
+    BLOCK,
+    BRANCH,
+    LOOP,
+    NOMINAL,
+    STATEMENT,
+    Node,
+    RoutineOutline,
+    Shared,
+    Use,
+)
+from psybuild.annotate.device.spelling import spelling_of
+from psybuild.annotate.device.touches import Toucher
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.annotate.study import study_of
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Keyword, Ref
+from psybuild.fortran.source import Line
+from psybuild.program.constants import constant_condition
+from psybuild.program.data import Datum
+from psybuild.program.flow import jump_targets
+from psybuild.program.formulas import own_statement_functions
+from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.survey import words_in
+
+
+@dataclass
+class Site:
+    """Where a node is in the text."""
+
+    statements: s.Body
+    scope: Scope
+    lines: list[Line]  # empty if it is only part of a statement
+    refs: list[tuple[Ref, Scope, Use]]  # by which it uses arrays
+
+
+class Outliner:
+    def __init__(
+        self,
+        routine: Routine,
+        source: Source,
+        attempts: Mapping[Loop, KernelAttempt],
+        shared: Shared,
+        is_loops: Callable[[int], bool],
+        line_of: Callable[[int], int],
+    ) -> None:
+        """`is_loops` tells the lines that stand for an array assignment, and `line_of` the user's line."""
+        self._routine, self._unit, self._source = routine, routine.unit, source
+        self._attempts = {loop.statement: each for loop, each in attempts.items()}
+        self._loops = {loop.statement: loop for loop in routine.loops}
+        self._toucher, self._is_loops, self._line_of = Toucher(shared), is_loops, line_of
+        self._targets = jump_targets(routine.scope)
+        self._ends = {label for line in self._unit.lines for label in re.findall(r"^do0*(\d+)", line.text)}
+        self._spans = dict(self._unit.spans)
+        self._numbers: dict[s.Statement, int] = {}
+        self._count, self._counters, self._hidden = 0, list[str](), frozenset[str]()
+        self.sites: dict[int, Site] = {}
+        self.names = self._toucher.names
+
+    def outline(self) -> RoutineOutline:
+        scope, unit, toucher = self._routine.scope, self._unit, self._toucher
+        root = Node(0, 0, BLOCK, self._line_of(unit.line), stands_alone=False)
+        toucher.declarations(scope)
+        root.touches = toucher.found
+        root.awkward = dict.fromkeys(root.touches.uses, "is used in a declaration")
+        root.parts = (self._body(unit.body[len(own_statement_functions(scope)) :], scope),)
+        root.end = self._count
+        own = [each for each in map(scope.variable, scope.declarations.symbols) if each and each.scope is scope]
+        words = words_in(" ".join(line.source.text for line in unit.lines if line.directive))
+        host = unit.host and scope.program.scope(unit.host)
+        return RoutineOutline(
+            scope.key,
+            unit.name,
+            root,
+            is_main=unit.kind == "program",
+            is_function=bool(unit.result),
+            is_external=host is None and unit.kind != "program",
+            is_public=bool(unit.binding) or not host or (not host.unit.is_routine and _is_exported(unit.name, host)),
+            has_own_directives=has_device_directives(self._routine),
+            named_by_directives=frozenset(Datum(x.identity) for x in map(scope.find, words) if isinstance(x, Variable)),
+            dummies=frozenset(each.identity for each in map(scope.variable, unit.arguments) if each),
+            saved=frozenset(each.identity for each in own if each.static),
+            initialised=frozenset(each.identity for each in own if each.symbol.initial),
+            jumps=tuple(sorted(set(self._jumps(unit.body, ())))),
+        )
+
+    def _jumps(self, body: s.Body, around: tuple[s.Do | s.Block, ...]) -> list[tuple[int, int]]:
+        found = []
+        for x in body:
+            if isinstance(x, s.Jump) and x.kind != "stop" and x in self._numbers:
+                labels = (y for y in self._numbers if isinstance(y, s.Label) and y.label == x.target)
+                named = (y for y in around[::-1] if (y.name == x.target if x.target else isinstance(y, s.Do)))
+                target = next(labels if x.kind == "goto" else named, None) if x.kind != "return" else None
+                found.append((self._numbers[x], self._numbers.get(target, -1) if target else -1))
+            found += self._jumps(s.nested(x), (*around, x) if isinstance(x, s.Do | s.Block) else around)
+        return [(source, target) for source, target in found if source != target]
+
+    def _body(self, body: s.Body, scope: Scope) -> tuple[Node, ...]:
+        nodes, at = [], 0
+        while at < len(body):
+            x, count = body[at], 1
+            if isinstance(x, s.Label):
+                again = [n for n in range(at, len(body)) if _jumps_to(body[n], x.label)]
+                count = again[-1] + 1 - at if again and x not in self._numbers else 1
+                self._numbers[x] = self._count + 1
+                if count > 1:
+                    nodes.append(self._repeated(body[at : at + count], scope))
+                elif x.label in self._targets:
+                    nodes.append(self._statement((x,), scope))
+            elif swap := self._swap(body[at:], scope):
+                nodes.append(swap)
+                count = len(self.sites[swap.number].statements)
+            else:
+                span = self._unit.spans.get(x)
+                while span and at + count < len(body) and self._unit.spans.get(body[at + count]) == span:
+                    count += 1
+                nodes.append(self._node(x, scope) if count == 1 else self._statement(body[at : at + count], scope))
+            at += count
+        return tuple(nodes)
+
+    def _new(self, kind: str, statements: s.Body, scope: Scope) -> Node:
+        self._count += 1
+        lines = self._lines(statements)
+        self._numbers |= dict.fromkeys(s.walk(statements) if kind == STATEMENT else statements[:1], self._count)
+        self.sites[self._count] = Site(statements, scope, lines, [])
+        self._toucher.start()
+        self._toucher.counters, self._toucher.is_rare = self._counters, self._is_rare(statements[0])
+        node = Node(self._count, self._count, kind, self._line_of(statements[0].line), hidden=self._hidden)
+        node.stands_alone = self._stands_alone(statements, lines)
+        node.is_rare = self._toucher.is_rare
+        return node
+
+    def _is_rare(self, x: s.Statement) -> bool:
+        return isinstance(x, s.Assign) and x in self._loops and self._is_loops(x.line)
+
+    def _lines(self, statements: s.Body) -> list[Line]:
+        unit, first, last = self._unit, statements[0], statements[-1]
+        starts = (
+            [at for at, line in enumerate(unit.lines) if line.label == first.label]
+            if isinstance(first, s.Label)
+            else []
+        )
+        start = starts[0] if starts else self._spans[first].start if first in self._spans else None
+        stop = self._spans[last].stop if last in self._spans else start + 1 if starts and first is last else None  # type: ignore[operator]
+        return unit.lines[start:stop] if start is not None and stop else []
+
+    def _stands_alone(self, statements: s.Body, lines: list[Line]) -> bool:
+        if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
+            return False
+        first = statements[0]
+        if isinstance(first, s.Label):
+            return lines[0].text == "continue" and lines[0].label not in self._ends
+        ends = [x for x in self._loops.values() if x.lines[-1:] == lines[-1:] and x.first < lines[0].number]
+        return not (ends or lines[0].label in self._targets)
+
+    def _finish(self, node: Node) -> Node:
+        """Its own touches."""
+        node.touches, site = self._toucher.found, self.sites[node.number]
+        site.refs = self._toucher.refs
+        if node.stands_alone:
+            unnamed = ((datum, spelling_of(datum, site.scope)) for datum in node.touches.uses)
+            node.awkward = {datum: "cannot be named whole here" for datum, x in unnamed if not (x and x.has_end)}
+        else:
+            node.awkward = dict.fromkeys(node.touches.uses, "is used where no line can be added")
+        return node
+
+    def _statement(self, statements: s.Body, scope: Scope) -> Node:
+        node = self._new(STATEMENT, statements, scope)
+        self._toucher.counters = [*self._counters, *(x.variable for x in s.walk(statements) if isinstance(x, s.Do))]
+        for x, inner in scoped(statements, scope):
+            self._toucher.statement(x, inner)
+        self._finish(node)
+        node.is_call = len(statements) == 1 and isinstance(statements[0], s.Call)
+        node.is_jump = len(statements) == 1 and isinstance(statements[0], s.Jump)
+        inside = {x.label for x in s.walk(statements) if isinstance(x, s.Label)}
+        jumps = [x for x in s.walk(statements) if isinstance(x, s.Jump) and x.kind != "stop"]
+        if any(x.target not in inside and (x.kind in ("goto", "return") or x.target) for x in jumps):
+            self._forbid_writes(node, "is written by a statement that may jump")
+        outside = (x for x in s.walk(self._unit.body) if isinstance(x, s.Jump) and x not in jumps) if inside else ()
+        if (statements[1:] or s.nested(statements[0])) and any(
+            x.kind == "goto" and x.target in inside for x in outside
+        ):
+            node.stands_alone = False
+            node.awkward |= dict.fromkeys(node.touches.uses, "is used where a jump leads in")
+        return node
+
+    def _forbid_writes(self, node: Node, why: str) -> None:
+        node.may_write = False
+        node.awkward |= {datum: why for datum, use in node.touches.uses.items() if use.writes}
+
+    def _swap(self, body: s.Body, scope: Scope) -> Node | None:
+        moves = []
+        for x in body:
+            args = x.callee.args if isinstance(x, s.Call) and x.callee.name == "move_alloc" else ()
+            named = {arg.name: arg.value for arg in args if isinstance(arg, Keyword)}
+            pair = [named.get(name, arg) for name, arg in zip(("from", "to"), args, strict=False)]
+            if (
+                len(args) != 2
+                or scope.find("move_alloc")
+                or not (isinstance(pair[0], Ref) and isinstance(pair[1], Ref))
+            ):
+                return None
+            moves.append((pair[0], pair[1]))
+            if pair[0] == moves[0][1]:
+                break
+        trial = Toucher(self._toucher.shared)
+        if not trial.swap(moves, scope):
+            return None
+        node = self._new(STATEMENT, body[: len(moves)], scope)
+        node.touches = trial.found
+        return node
+
+    def _repeated(self, statements: s.Body, scope: Scope) -> Node:
+        """From a label to the last jump back to it."""
+        node = self._new(LOOP, statements, scope)
+        node.parts, node.end, node.trips = (self._body(statements, scope),), self._count, NOMINAL
+        node.stands_alone &= node.parts[0][-1].stands_alone
+        return node
+
+    def _node(self, x: s.Statement, scope: Scope) -> Node:
+        if isinstance(x, s.Block) and x.name and x in self._spans:  # it only gives `exit` something to leave
+            self._spans[x.body[0]] = self._spans[x]
+            node = self._node(x.body[0], scope)
+            self._numbers[x], self.sites[node.number].statements = node.number, (x,)
+            return node
+        is_plain = (isinstance(x, s.If) and not x.where) or (isinstance(x, s.Do) and x.kind == "do")
+        is_region = isinstance(x, s.Construct)
+        if is_region or not (is_plain or isinstance(x, s.Block)):
+            return self._statement((x,), scope)
+        start = self._count
+        node = self._construct(x, scope)
+        stuck = any(not each.stands_alone and each.awkward for each in node.walk() if each is not node)
+        if node.stands_alone and stuck and not any(each.candidate for each in node.walk() if each is not node):
+            self._count, candidate, picks = start, node.candidate, node.picks
+            node = self._statement((x,), scope)
+            node.candidate, node.picks = candidate, picks
+        return node
+
+    def _construct(self, x: s.Statement, scope: Scope) -> Node:
+        node = self._new(LOOP if isinstance(x, s.Do) else BRANCH if isinstance(x, s.If) else BLOCK, (x,), scope)
+        parts, hidden, inner = [s.nested(x)], self._hidden, scope
+        self._toucher.statement(x, scope)
+        if isinstance(x, s.If):
+            parts = self._branches(x, scope)
+        elif isinstance(x, s.Block):
+            inner = scope.block(x)
+            self._hidden |= {*inner.variables, *inner.declarations.symbols}
+            if self.sites[node.number].lines[:1] and self.sites[node.number].lines[0].text.startswith("select"):
+                node.kind, first = BRANCH, next(iter(x.body), None)
+                is_chain = isinstance(first, s.If) and first not in self._unit.spans
+                parts = self._branches(first, inner) if isinstance(first, s.If) and is_chain else parts
+        self._finish(node)
+        self._forbid_writes(node, "is written in the first line of a construct")
+        if isinstance(x, s.Do) and x.condition and any(getattr(y, "kind", "") == "cycle" for y in s.walk(x.body)):
+            node.awkward |= dict.fromkeys(node.touches.uses, "is tested by a loop that may cycle")
+            node.stands_alone &= not node.touches.calls
+        self._counters.append(x.variable if isinstance(x, s.Do) else "")
+        node.parts, node.end = tuple(self._body(part, inner) for part in parts), self._count
+        self._counters.pop()
+        self._hidden = hidden
+        if (isinstance(x, s.If) and self._is_loops(x.line)) or (
+            node.kind == BRANCH and len(parts) == 1 and isinstance(x, s.If)
+        ):
+            node.kind = BLOCK  # one of its parts is taken as good as always
+        if isinstance(x, s.Do):
+            self._measure(node, self._loops[x])
+        return node
+
+    def _branches(self, x: s.If, scope: Scope) -> list[s.Body]:
+        """Of a chain. Its conditions count as those of its first line."""
+        if (known := constant_condition(x.condition, scope)) is True:
+            return [x.then]
+        further = x.otherwise[0] if len(x.otherwise) == 1 else None
+        rest = [x.otherwise]
+        if isinstance(further, s.If) and further not in self._unit.spans:
+            self._toucher.statement(further, scope)
+            rest = self._branches(further, scope)
+        return [x.then] * (known is None) + rest
+
+    def _measure(self, node: Node, loop: Loop) -> None:
+        node.trips = NOMINAL
+        if attempt := self._attempts.get(loop.statement):
+            node.candidate = candidate_of(attempt)
+        calls = any(each.touches.calls for each in node.walk())
+        if loop.counts and (calls or any(each.candidate for each in node.walk() if each is not node)):
+            study = study_of(loop, loop.scope.program)
+            node.picks, is_tiled = picks_of(study)
+            node.trips = 1 if is_tiled else trips_of(study)
+
+
+def _is_exported(name: str, module: Scope) -> bool:
+    generics = [each for each, specifics in module.unit.generics.items() if name in specifics]
+    return any(
+        module.declarations.access.get(x, module.declarations.access.get("")) != "private" for x in (name, *generics)
+    )
+
+
+def _jumps_to(x: s.Statement, label: str) -> bool:
+    return any(isinstance(y, s.Jump) and y.kind == "goto" and y.target == label for y in s.walk((x,)))

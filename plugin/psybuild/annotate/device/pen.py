@@ -1,0 +1,143 @@
+"""The lines that one routine gains, and the names that they need."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from psybuild.annotate.device.outline import Node
+from psybuild.annotate.device.outlining import Site
+from psybuild.annotate.device.spelling import Spelling, inquiries, spelling_of
+from psybuild.annotate.device.syntax import Syntax
+from psybuild.annotate.document import Edits, Row
+from psybuild.annotate.source import Routine, Source
+from psybuild.program.data import Datum, may_have_gaps
+from psybuild.program.names import Scope
+
+
+@dataclass(frozen=True)
+class Item:
+    """An array, or a section of one, as a directive can name it."""
+
+    whole: str
+    openers: tuple[str, ...] = ()  # the constructs that it must stand in
+    section: str = ""
+    tests: tuple[str, ...] = ()  # that the section is not empty
+
+    @property
+    def is_component(self) -> bool:
+        return "%" in self.whole
+
+
+@dataclass
+class Pen:
+    source: Source
+    routine: Routine
+    syntax: Syntax
+    sites: Mapping[int, Site]
+    gapped: set[str]  # the identities of the dummies whose elements may lie apart
+    opening: Edits = field(default_factory=Edits)  # these go outside a loop's own directives
+    closing: Edits = field(default_factory=Edits)
+    _names: dict[tuple[str, str], str] = field(default_factory=dict)
+    _uses: dict[str, None] = field(default_factory=dict)
+    _declared: dict[str, None] = field(default_factory=dict)
+
+    def first(self, node: Node) -> int:
+        return self.sites[node.number].lines[0].number
+
+    def before(self, node: Node, rows: Iterable[Row]) -> None:
+        self.opening.before(self.source.top_of_line(self.sites[node.number].lines[0], self.routine), rows)
+
+    def after(self, node: Node, rows: Iterable[Row]) -> None:
+        last = self.sites[node.number].lines[-1].source.last
+        self.closing.after(last, (Row(row.text, self.source.rows[last - 1].origin) for row in rows))
+
+    def code(self, beside: int, *texts: str) -> list[Row]:
+        return [row for text in texts for row in self.source.written(text, beside)]
+
+    def directive(self, beside: int, *words: str) -> list[Row]:
+        return self.source.written(" ".join(filter(None, words)), beside, self.syntax.sentinel)
+
+    def name(self, purpose: str, wanted: str) -> str:
+        """A new one, and the same again for the same purpose."""
+        if (purpose, wanted) not in self._names:
+            self._names[purpose, wanted] = self.source.fresh_name(self.routine, f"psy_{wanted}")
+        return self._names[purpose, wanted]
+
+    def variable(self, declaration: str, wanted: str, shape: str = "") -> str:
+        name = self.name("", wanted)
+        self._declared[f"{declaration} :: {name}{shape}"] = None
+        return name
+
+    def alias(self, designator: str) -> str:
+        return self.name(designator, designator.rpartition("%")[2].partition("(")[0])
+
+    def declarations(self, edits: Edits) -> None:
+        unit, like = self.routine.unit, self.source.declarations_like(self.routine)
+        edits.before(min(line.number for line in (*unit.specification, *unit.lines)), self.code(like, *self._uses))
+        edits.before(self.source.place_to_declare(self.routine), self.code(like, *self._declared))
+
+    def spelling(self, datum: Datum, scope: Scope) -> Spelling:
+        found = spelling_of(datum, scope)
+        assert found, f"the plan needs a name for {datum}"
+        return found
+
+    def root(self, spelling: Spelling) -> str:
+        if not spelling.module:
+            return spelling.name
+        name = self.name(spelling.module, spelling.name)
+        self._uses[f"use {spelling.module}, only: {name} => {spelling.name}"] = None
+        return name
+
+    def item(
+        self, datum: Datum, scope: Scope, picked: Sequence[str] = (), is_there: bool = False, asks: bool = False
+    ) -> Item:
+        """All of it, in each structure that holds it, or in those whose subscripts are `picked`.
+
+        It `asks` whether a plain allocatable variable is allocated, which a compiler does itself for all of one.
+        """
+        spelling, text, openers = self.spelling(datum, scope), "", list[str]()
+        for at, symbol in enumerate(spelling.symbols):
+            text, is_leaf = f"{text}%{symbol.name}" if at else self.root(spelling), at == len(spelling.symbols) - 1
+            tests = [] if is_there else inquiries(symbol, text)
+            tests = [each for each in tests if asks or at or not is_leaf or not each.startswith("allocated")]
+            if is_leaf and may_have_gaps(symbol) and ("pointer" in symbol.attributes or datum.root in self.gapped):
+                tests.append(f"is_contiguous({text})")
+            openers += [f"if ({test}) then" for test in tests]
+            if symbol.shape and not is_leaf:
+                known = picked[at] if picked else ""
+                counters = [] if known else [self.variable("integer", f"i{at}{n}") for n in range(len(symbol.shape))]
+                openers += [f"do {x} = lbound({text}, {n}), ubound({text}, {n})" for n, x in enumerate(counters, 1)]
+                text += f"({known or ','.join(counters)})"
+        return Item(text, tuple(openers))
+
+    def standalone(
+        self, beside: int, verb: str, items: Mapping[Item, str], by_alias: bool, test: str = ""
+    ) -> list[Row]:
+        """Directives that move these, each in its way. Items share what constructs they can."""
+        rows, opened = list[Row](), list[str]()
+        groups: dict[tuple[tuple[str, ...], tuple[str, ...], str], dict[Item, str]] = {}
+        for item, way in items.items():
+            apart = item.whole if item.is_component and not by_alias else ""
+            groups.setdefault((item.openers, item.tests, apart), {})[item] = way
+        for (openers, tests, _), group in (*sorted(groups.items(), key=lambda each: each[0]), (((), (), ""), {})):
+            while opened != list(openers[: len(opened)]):
+                rows += self.code(beside, "end if" if opened.pop().startswith("if") else "end do")
+            rows += self.code(beside, *openers[len(opened) :])
+            opened = list(openers)
+            aliases = {x.whole: self.alias(x.whole) for x in group if x.is_component and by_alias}
+            ways = {aliases.get(item.whole, item.whole) + item.section: way for item, way in group.items()}
+            condition = " .and. ".join(filter(None, (test, *tests)))
+            # A directive may name an array only once.
+            batches = [{x: way} for x, way in ways.items()] if any(x.section for x in group) else [ways] * bool(ways)
+            lines = (
+                self.directive(beside, *self.syntax.standalone(verb, x), f"if({condition})" * bool(condition))
+                for x in batches
+            )
+            rows += self.associated(beside, aliases, [row for each in lines for row in each])
+        return rows
+
+    def associate(self, beside: int, aliases: Mapping[str, str]) -> list[Row]:
+        listed = ", ".join(f"{name} => {selector}" for selector, name in aliases.items())
+        return self.code(beside, f"associate ({listed})") if aliases else []
+
+    def associated(self, beside: int, aliases: Mapping[str, str], rows: list[Row]) -> list[Row]:
+        return [*self.associate(beside, aliases), *rows, *self.code(beside, *["end associate"] * bool(aliases))]

@@ -1,0 +1,190 @@
+"""The questions about devices that the build's memo keeps, so that a file reruns only if its own part changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from psybuild.annotate.device import fitness
+from psybuild.annotate.device.fitness import Callees
+from psybuild.annotate.device.graph import Graph
+from psybuild.annotate.device.outline import FileOutline
+from psybuild.annotate.device.reading import Reading, read
+from psybuild.annotate.device.residency import Plan, RoutinePlan, plan_for
+from psybuild.annotate.device.spelling import Spelling, spelling_of
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Ledger
+from psybuild.annotate.preparation import Request, prepared, source_of
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.hints.rules import Rule
+from psybuild.program.build import Answer, Build
+from psybuild.program.calls import Calls
+from psybuild.program.data import Datum
+from psybuild.program.names import Scope
+from psybuild.program.program import Program
+from psybuild.program.survey import words_in
+
+
+class Treatment(NamedTuple):
+    """What the build does with a file."""
+
+    request: Request
+    is_scripted: bool
+
+
+@dataclass
+class Part:
+    """One file's share of the plan."""
+
+    routines: dict[str, RoutinePlan] = field(default_factory=dict)
+    on_device: tuple[str, ...] = ()  # its routines and module variables that kernels use
+
+
+def model_of(rules: Sequence[Rule]) -> str:
+    return next((hint.value for rule in rules for hint in rule.hints if hint.kind == "offload"), "")
+
+
+class Devices:
+    """The memo is also given `rules FILE`, and `compiler`: its family."""
+
+    def __init__(self, build: Build, calls: Calls, treatment: Callable[[str], Treatment]) -> None:
+        self._build, self._memo, self._calls, self._treatment = build, build.memo, calls, treatment
+        self._asking: list[str] = []
+        build.kinds |= {
+            "device-outline": self._outline,
+            "device-callees": self._callees,
+            "device-name": self._spelling,
+            "device-plan": self._plan,
+            "device-part": self._part,
+            "device-resident": self._resident,
+        }
+
+    def prepare(self, model: str) -> None:
+        """Before forking, so that each child does not do it again."""
+        self._memo.value(f"device-plan {model}")
+
+    def part(self, model: str, file: str) -> Part:
+        found: Part = self._memo.value(f"device-part {model} {file}")
+        return found
+
+    def resident(self, model: str, key: str) -> frozenset[Datum] | None:
+        """What a routine allows for on entry; None if its callers must bring all that it uses to the host."""
+        found: frozenset[Datum] | None = self._memo.value(f"device-resident {model} {key}")
+        return found
+
+    def is_relied_on(self, request: Request) -> bool:
+        """Whether other files count on lines that this one is to gain."""
+        part = self.part(model_of(request.rules), request.file)
+        return bool(part.on_device) or any(
+            x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
+        )
+
+    def maps_components(self, model: str) -> bool:
+        return model == "acc" or self._memo.depend_on("compiler ") != "gnu"
+
+    def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
+        outline = FileOutline(request.name, model_of(request.rules))
+        return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
+
+    def _treated(self, file: str) -> Treatment:
+        self._memo.depend_on(f"rules {file}")
+        return self._treatment(file)
+
+    def _outline(self, file: str) -> Answer:
+        request, is_scripted = self._treated(file)
+        source, ledger = source_of(file, self._build), Ledger(request.origins, request.first)
+        try:
+            if isinstance(source, UsageError):
+                raise source
+            found = self.read(request, prepared(request, source, ledger), ledger).outline
+        except MemoryError:
+            raise
+        except Exception:  # the file's own run meets it again, and reports it
+            import os
+            import traceback
+
+            if os.environ.get("PSYDEBUG"):
+                traceback.print_exc()
+            found = FileOutline(request.name)
+            found.shared.unread.update(words_in((self._build.files.read(file) or ("",))[0]))
+        found.is_scripted = is_scripted
+        return found, self._memo.digest(f"text {file}") + _spelt(found)
+
+    def _fit(self, key: str) -> Callees:
+        if key in self._asking:
+            return Callees("it calls itself")
+        found: Callees = self._memo.value(f"device-callees {key}")
+        return found
+
+    def _callees(self, key: str) -> Answer:
+        def may_declare(scope: Scope) -> bool:
+            first = next((x for x in (*scope.unit.lines, *scope.unit.specification[-1:])), None)
+            rules = self._treated(scope.program.file_of(scope.unit)).request.rules
+            is_plain = not any(line.directive for line in scope.unit.specification)
+            return bool(
+                model_of(rules)
+                and first
+                and is_plain
+                and (first.source.leads if scope.unit.lines else first.source.trails)
+            )
+
+        def work(program: Program) -> Callees:
+            routine = program.routine(key)
+            return (
+                fitness.callable_on_device(routine, may_declare, self._fit) if routine else Callees("it cannot be read")
+            )
+
+        self._asking.append(key)
+        try:
+            found = self._build.in_file(key.rpartition("#")[0], work)
+        except PsybuildError:
+            found = Callees("it cannot be read")
+        finally:
+            self._asking.pop()
+        return found, found
+
+    def _spelling(self, subject: str) -> Answer:
+        key, root, *path = subject.split("\n")
+
+        def work(program: Program) -> Spelling | None:
+            routine = program.routine(key)
+            return spelling_of(Datum(root, tuple(path)), routine) if routine else None
+
+        found = self._build.in_file(key.rpartition("#")[0], work)
+        return found, _spelt(found)
+
+    def _plan(self, model: str) -> Answer:
+        def spelling(key: str, datum: Datum) -> Spelling | None:
+            found: Spelling | None = self._memo.value("\n".join((f"device-name {key}", datum.root, *datum.path)))
+            return found
+
+        files = {
+            file: self._memo.value(f"device-outline {file}") for file in self._memo.depend_on("files ").splitlines()
+        }
+        found = plan_for(Graph(files, model), spelling, self.maps_components(model))
+        return found, _spelt(found)
+
+    def _part(self, subject: str) -> Answer:
+        model, _, file = subject.partition(" ")
+        plan: Plan = self._memo.value(f"device-plan {model}")
+        units = self._build.units(file)
+        self._build.depend_on_text(file)
+        starts = (f"{file}#", *(f"@{unit.name}:" for unit in (units if isinstance(units, list) else ())))
+        routines = {key: each for key, each in plan.routines.items() if key.startswith(starts[0])}
+        found = Part(routines, tuple(sorted(each for each in plan.on_device if each.startswith(starts))))
+        return found, _spelt(found)
+
+    def _resident(self, subject: str) -> Answer:
+        model, _, key = subject.partition(" ")
+        data = self._memo.value(f"device-plan {model}").resident.get(key)
+        return (None, None) if data is None else (frozenset(data), sorted(data))
+
+
+def _spelt(value: object) -> str:
+    """The same in every process, as the order of a set is not."""
+    if isinstance(value, set | frozenset):
+        return f"{{{','.join(sorted(map(_spelt, value)))}}}"
+    if isinstance(value, dict):
+        return _spelt({(_spelt(key), _spelt(each)) for key, each in value.items()})
+    if isinstance(value, list | tuple):
+        return f"({','.join(map(_spelt, value))})"
+    return _spelt(list(vars(value).values())) if hasattr(value, "__dataclass_fields__") else repr(value)

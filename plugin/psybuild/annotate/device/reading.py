@@ -1,0 +1,113 @@
+"""One file on its way to a device: unfolded, with the loops that can be kernels, and outlined."""
+
+import re
+from dataclasses import dataclass, field
+
+from psybuild.annotate.device.fitness import Fit
+from psybuild.annotate.device.kernels import KernelAttempt, KernelChooser, why_no_kernels
+from psybuild.annotate.device.outline import FileOutline, RoutineOutline
+from psybuild.annotate.device.outlining import Outliner
+from psybuild.annotate.device.unfold import Unfolded, unfold
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.errors import UsageError
+from psybuild.fortran.text import Malformed
+from psybuild.hints.matching import Given
+from psybuild.hints.values import matches
+from psybuild.program.calls import Calls
+from psybuild.program.data import Datum
+from psybuild.program.derived import definition
+from psybuild.program.names import DerivedType, Procedure
+from psybuild.program.survey import words_in
+
+
+@dataclass
+class Reading:
+    outline: FileOutline
+    unfolded: Unfolded
+    attempts: dict[Loop, KernelAttempt] = field(default_factory=dict)
+    refusals: list[tuple[Given, Loop, Refusal]] = field(default_factory=list)
+    outliners: dict[str, tuple[Routine, Outliner, RoutineOutline]] = field(default_factory=dict)  # by key
+
+
+def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> str:
+    """Why it can take no directive for a device; empty if it can."""
+    if not model:
+        return "its file has no hint for a device"
+    if routine.unread or not (routine.unit.lines and hinted.source.place_to_declare(routine)):
+        return "no line can be added to it"
+    if "offload" not in hinted.of(routine) and hinted.skipping(routine, "offload"):
+        return "the rule skips it"
+    return why_no_kernels(routine, calls)
+
+
+def read(
+    hinted: Hinted, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
+) -> Reading:
+    """`hinted.source` becomes the unfolded text."""
+    obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
+    found = Reading(outline, unfold(hinted, {path for path, why in obstacles.items() if not why}))
+    source, outline.room = hinted.source, ledger.room
+    if outline.model:
+        chooser = KernelChooser(hinted, calls, fit, obstacles, found.unfolded.refusals, outline.model, in_python)
+        chooser.choose()
+        found.attempts = {loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)}
+        found.refusals = chooser.refusals
+    _note_bindings(source, outline)
+
+    def line_of(line: int) -> int:
+        place = ledger.place(source, line)
+        return place.line if place else 0
+
+    for routine in source.routines:
+        outliner = Outliner(routine, source, found.attempts, outline.shared, found.unfolded.is_loops, line_of)
+        try:
+            if routine.unread:
+                raise routine.unread
+            made = outliner.outline()
+        except (UsageError, Malformed, RecursionError):
+            lines = (*routine.unit.specification, *routine.unit.lines)
+            outline.shared.unread.update(words_in(" ".join(line.source.text for line in lines)))
+            continue
+        made.obstacle = obstacles[routine.unit.path]
+        made.on_host, made.on_device, made.kept_by_callers = (
+            _named(kind, routine, hinted, outliner.names) for kind in ("on_host", "on_device", "assume_on_device")
+        )
+        outline.routines.append(made)
+        found.outliners[made.key] = routine, outliner, made
+    return found
+
+
+def _named(kind: str, routine: Routine, hinted: Hinted, names: dict[Datum, str]) -> frozenset[Datum]:
+    patterns = hinted.of(routine)[kind].value if kind in hinted.of(routine) else ()
+    return frozenset(datum for datum, name in names.items() if matches(patterns, [name, name.partition("%")[0]]))
+
+
+def _note_bindings(source: Source, outline: FileOutline) -> None:
+    """And what else declarations do that no statement shows."""
+    shared, program = outline.shared, source.program()
+    for unit in (inner for top in source.units for inner in top.walk()):
+        scope = program.scope(unit)
+        for name, lines in unit.types.items():
+            for binding, bound in definition(DerivedType(scope, name)).bindings.items():
+                found = scope.find(bound.procedure)
+                keys = [each.key for each in found.specifics] if isinstance(found, Procedure) else [""]
+                shared.bound += [(binding, key) for key in keys]
+            hidden = (
+                line for line in lines if re.match(r"final|procedure.*pointer|generic.*(read|write)\(", line.text)
+            )
+            named = (scope.find(word) for line in hidden for word in words_in(line.source.text))
+            shared.callbacks.update(each.key for x in named if isinstance(x, Procedure) for each in x.specifics)
+        for line in unit.specification:
+            if line.directive and (line.directive.api == "acc" or "target" in line.directive.name):
+                shared.unread.update(words_in(line.source.text))
+            elif re.search(r"pointer.*=>(?!null\()", line.text):
+                shared.unread.update(words_in(line.source.text.partition("::")[2]))
+        named = (
+            scope.find(x)
+            for generic, names in unit.generics.items()
+            if re.match(r"read\(|write\(", generic)
+            for x in names
+        )
+        shared.callbacks.update(each.key for x in named if isinstance(x, Procedure) for each in x.specifics)

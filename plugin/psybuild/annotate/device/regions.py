@@ -1,0 +1,225 @@
+"""The runs of one routine's statements over which each array stays on the device."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from psybuild.annotate.device.aliases import Flows
+from psybuild.annotate.device.outline import BRANCH, LOOP, Node, RoutineOutline
+from psybuild.annotate.device.spelling import Spelling
+from psybuild.annotate.device.usage import Cause, Usage, Usages
+from psybuild.program.data import Datum
+from psybuild.program.storage import is_common
+
+Body = tuple[Node, ...]
+Range = tuple[int, int]  # the numbers of a first and a last node, in one body
+
+
+@dataclass(frozen=True)
+class Stay:
+    """Of one array."""
+
+    datum: Datum
+    first: int  # numbers of nodes
+    last: int
+    end: int  # of the last node inside the last
+    is_structured: bool  # a construct holds it; else it enters and exits by its name
+    is_in_loop: bool
+    pauses: tuple[Range, ...] = ()  # for these statements it leaves the device
+    exits: tuple[int, ...] = ()  # jumps that leave early
+    is_swapped: bool = False  # its name comes to stand for other arrays
+    is_covered: bool = False  # the build's own callers hold it already
+    # What decides whether it is copied at either end:
+    is_written: bool = True
+    is_needed: bool = True  # by something outside
+    is_fresh: bool = False  # it can hold no value at the start
+    is_private: bool = False  # only its own routine can name it
+    comes_again: bool = True  # with the values that it left with
+
+    def covers(self, node: Node) -> bool:
+        return self.first <= node.number <= self.end
+
+
+@dataclass
+class Hazards:
+    """What keeps an array off the device, for the whole build."""
+
+    usages: Usages
+    flows: Flows
+    spelling: Callable[[str, Datum], Spelling | None]
+    maps_components: bool  # the compiler can make a component, or a dummy, enter and exit by its name
+    called_back: Usage = field(default_factory=Usage)
+    escaping: Usage = field(default_factory=Usage)
+
+    def __post_init__(self) -> None:
+        graph = self.usages.graph
+        for key in sorted(graph.escaping):
+            self.escaping.include(self.usages.routines[key])
+            self.called_back.include(self.usages.routines[key] if key in graph.callbacks else Usage())
+
+    def among(self, datum: Datum, data: "dict[Datum, Cause] | set[Datum]") -> Datum | None:
+        group = self.usages.aliases.of(datum)
+        return next((x for x in data if x.meets(datum) or (group and self.usages.aliases.of(x) == group)), None)
+
+    def unsafe(self, datum: Datum, usage: Usage) -> Cause | None:
+        if found := self.among(datum, usage.unsafe):
+            return usage.unsafe[found]
+        for cause, hidden in ((usage.unseen, self.called_back), (usage.indirect, self.escaping)):
+            if cause and (is_common(datum.root) or self.among(datum, hidden.touched)):
+                return cause
+        return None
+
+    def cause(self, datum: Datum, usage: Usage) -> Cause | None:
+        freed = self.among(datum, usage.frees)
+        return self.unsafe(datum, usage) or (usage.frees[freed] if freed else None)
+
+    def may_enter(self, spelling: Spelling, routine: RoutineOutline) -> bool:
+        """gfortran's OpenMP still maps the pointer to a dummy or an automatic array after the array has left."""
+        leaf = spelling.symbols[-1]
+        is_held = not leaf.attributes.isdisjoint(("allocatable", "pointer"))
+        if spelling.symbols[1:]:
+            return self.maps_components and is_held
+        return self.maps_components or (not spelling.is_dummy and (is_held or spelling.is_static or routine.is_main))
+
+
+class Placer:
+    def __init__(self, hazards: Hazards, routine: RoutineOutline) -> None:
+        self._hazards, self._routine, self._usages = hazards, routine, hazards.usages
+        self.stays: list[Stay] = []
+        self.causes: dict[Datum, Cause] = {}  # why an array stays for less than all that uses it
+
+    def place(self, body: Body, data: set[Datum], in_loop: bool = False) -> None:
+        stays = self._nested([each for datum in sorted(data) for each in self._stays(body, datum, in_loop)], body)
+        self.stays += stays
+        for node in (each for each in body if (self._routine.key, each.number) not in self._usages.chosen):
+            held = {each.datum for each in stays if each.covers(node)}
+            groups = {self._usages.aliases.of(each) for each in held} - {None}
+            left = {
+                x
+                for x in (data - held) & self._usages.nodes[node].device.keys()
+                if self._usages.aliases.of(x) not in groups
+            }
+            for part in node.parts if left else ():
+                self.place(part, left, in_loop or node.kind == LOOP)
+
+    def _stays(self, body: Body, datum: Datum, in_loop: bool) -> Iterator[Stay]:
+        run: list[int] = []
+        for at, node in enumerate((*body, None)):
+            if node and self._pauses((node,), datum, False) is not None:
+                run += [at] if datum in self._usages.nodes[node].device else []
+                continue
+            whole = self._stay(body, run[0], run[-1], datum, in_loop) if run else None
+            singles = (self._stay(body, each, each, datum, in_loop) for each in run if run[1:])
+            yield from [whole] if whole else filter(None, singles)
+            run = []
+
+    def _pauses(self, body: Body, datum: Datum, is_conditional: bool) -> list[Range] | None:
+        """None if it would have to leave the device every time, or cannot."""
+        causes = {node: self._hazards.cause(datum, self._usages.nodes[node]) for node in body}
+        blocking = [node for node, cause in causes.items() if cause]
+        if not blocking:
+            return []
+        self.causes.setdefault(datum, next(filter(None, causes.values())))
+        if is_conditional and any(self._hazards.cause(datum, self._usages.own[node]) for node in blocking):
+            first, last = blocking[0], blocking[-1]
+            enters = any(
+                first.number <= target <= last.end for _, target in self._routine.jumps if self._is_label(target)
+            )
+            return [(first.number, last.number)] if first.stands_alone and last.stands_alone and not enters else None
+        found: list[Range] = []
+        for node in blocking:
+            parts = [self._pauses(part, datum, is_conditional or node.kind == BRANCH) for part in node.parts]
+            if None in parts or self._hazards.cause(datum, self._usages.own[node]):
+                return None
+            found += [each for part in parts for each in part or ()]
+        spelling = self._hazards.spelling(self._routine.key, datum)
+        return found if spelling and self._hazards.may_enter(spelling, self._routine) else None
+
+    def _is_label(self, number: int) -> bool:
+        return any(node.number == number and not node.parts for node in self._routine.root.walk())
+
+    def _stay(
+        self, body: Body, first: int, last: int, datum: Datum, in_loop: bool, is_wanted: bool = False
+    ) -> Stay | None:
+        routine, hazards = self._routine, self._hazards
+        if not (is_wanted or self._is_worth_it(body[first : last + 1], datum)):
+            return None
+        first, last = self._closed(body, first, last)
+        nodes, usage = body[first : last + 1], Usage()
+        for node in nodes:
+            usage.include(self._usages.nodes[node])
+        inside, spelling = range(nodes[0].number, nodes[-1].end + 1), hazards.spelling(routine.key, datum)
+        exits = [source for source, target in routine.jumps if source in inside and target not in inside]
+        by_number = {each.number: each for node in nodes for each in node.walk()}
+        pauses = self._pauses(nodes, datum, False)
+        named_at = [nodes[0], *(by_number[each] for each in (*exits, *(start for start, _ in pauses or ())))]
+        if not (spelling and spelling.has_end) or any(spelling.name in each.hidden for each in named_at):
+            return self._failed(datum, nodes[0], "cannot be named whole here")
+        is_entered = any(target in inside and source not in inside for source, target in routine.jumps)
+        if pauses is None or is_entered or not (nodes[0].stands_alone and nodes[-1].stands_alone):
+            return self._failed(datum, nodes[0], "is used where no region can begin and end")
+        is_repointed = any(each.meets(datum) for each in usage.repointed)
+        is_swapped = (
+            is_repointed and datum in usage.sources and not any(x.meets(datum) and x != datum for x in usage.repointed)
+        )
+        is_reshaped = hazards.among(datum, usage.reshapes) and self._usages.graph.model == "acc"
+        is_simple = (
+            spelling.is_surely_there
+            and not spelling.has_containers
+            and "optional" not in spelling.symbols[0].attributes
+        )
+        made = Stay(datum, nodes[0].number, nodes[-1].number, nodes[-1].end, True, in_loop)
+        if is_simple and not (exits or pauses or is_reshaped) and is_swapped == is_repointed:
+            return replace(made, is_swapped=is_swapped)
+        can_exit = all(by_number[each].is_jump and by_number[each].stands_alone for each in exits)
+        if is_repointed or not (can_exit and hazards.may_enter(spelling, routine)):
+            return self._failed(
+                datum, nodes[0], "is pointed elsewhere" if is_repointed else "cannot enter the device by its name"
+            )
+        paused = {each for start, stop in pauses for each in range(start, by_number[stop].end + 1)}
+        return replace(
+            made, is_structured=False, pauses=tuple(pauses), exits=tuple(x for x in exits if x not in paused)
+        )
+
+    def _failed(self, datum: Datum, node: Node, why: str) -> Stay | None:
+        self.causes.setdefault(datum, Cause(why, self._usages.graph.files[self._routine.key].name, node.line))
+        return None
+
+    def _is_worth_it(self, nodes: Body, datum: Datum) -> bool:
+        """A lone kernel makes its own copies, and a callee has its own regions, unless they would copy scratch."""
+        node, is_local = nodes[0], datum.root.startswith(f"@{self._routine.key}:")
+        is_kernel = (self._routine.key, node.number) in self._usages.chosen
+        is_scratch = is_local and datum.root not in self._routine.dummies and (is_kernel or not node.parts)
+        is_scratch = is_scratch and self._usages.nodes[node].device[datum].writes
+        return bool(nodes[1:]) or is_scratch or (node.kind == LOOP and not is_kernel)
+
+    def _closed(self, body: Body, first: int, last: int) -> tuple[int, int]:
+        """Widened, to hold both ends of each jump that has them in this body."""
+        place = {number: at for at, node in enumerate(body) for number in range(node.number, node.end + 1)}
+        spans = [sorted((place[a], place[b])) for a, b in self._routine.jumps if a in place and b in place]
+        while crossing := [x for x in spans if (first <= x[0] <= last) != (first <= x[1] <= last)]:
+            first, last = min(first, crossing[0][0]), max(last, crossing[0][1])
+        return first, last
+
+    def _nested(self, stays: list[Stay], body: Body) -> list[Stay]:
+        """Constructs may not cross, so those that meet are made one where they can be."""
+        place, done = {node.number: at for at, node in enumerate(body)}, list[Stay]()
+        structured = sorted((each for each in stays if each.is_structured), key=lambda each: (each.first, -each.last))
+        clusters: list[list[Stay]] = []
+        for stay in structured:
+            meets = clusters and stay.first <= max(each.last for each in clusters[-1])
+            clusters[-1].append(stay) if meets else clusters.append([stay])
+        for cluster in clusters:
+            first, last, left = place[cluster[0].first], place[max(each.last for each in cluster)], []
+            for stay in cluster:
+                is_alone = sum(each.datum == stay.datum for each in stays) == 1
+                wide = is_alone and Placer(self._hazards, self._routine)._stay(
+                    body, first, last, stay.datum, stay.is_in_loop, True
+                )
+                done.append(wide) if wide and wide.is_structured else left.append(stay)
+            for stay in sorted(left, key=lambda each: each.first - each.last):
+                if not any(
+                    x.first < stay.first <= x.last < stay.last or stay.first < x.first <= stay.last < x.last
+                    for x in done
+                ):
+                    done.append(stay)
+        return done + [each for each in stays if not each.is_structured]

@@ -1,0 +1,314 @@
+"""The plan: for each routine, its kernels, its regions, and what its own statements must bring to the host."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from psybuild.annotate.device.aliases import Flows, aliases_in
+from psybuild.annotate.device.choice import Choice, aware_routines
+from psybuild.annotate.device.graph import Graph, is_own
+from psybuild.annotate.device.outline import ALLOCATES, BRANCH, LOOP, Call, Node, RoutineOutline
+from psybuild.annotate.device.regions import Hazards, Placer, Stay
+from psybuild.annotate.device.spelling import Spelling
+from psybuild.annotate.device.usage import Cause, Usages, Uses
+from psybuild.program.data import Datum
+
+
+@dataclass
+class Launch:
+    resident: frozenset[Datum]  # what may be on the device already
+    copied: dict[Datum, Cause | None]  # what is not planned to be, with the reason if there is one
+    shared: frozenset[Datum]  # what may be one array with another
+    scalars: tuple[str, ...]  # module variables with a copy on the device, which it or its callees read
+
+
+@dataclass
+class Pass:
+    """One pass of an outermost loop that launches kernels."""
+
+    launches: int  # the most, if each loop inside it runs once
+    routines: tuple[tuple[str, str], ...]  # that it reaches, each with its file
+
+
+@dataclass
+class RoutinePlan:
+    launches: dict[int, Launch] = field(default_factory=dict)  # these are all by the numbers of nodes
+    refused: dict[int, str] = field(default_factory=dict)
+    updates: dict[int, Uses] = field(default_factory=dict)
+    evictions: dict[int, list[Datum]] = field(default_factory=dict)  # before they are freed
+    entries: dict[int, list[Datum]] = field(default_factory=dict)  # for good
+    barriers: set[int] = field(default_factory=set)  # calls of routines with directives of their own
+    passes: dict[int, Pass] = field(default_factory=dict)
+    stays: list[Stay] = field(default_factory=list)
+    causes: dict[Datum, Cause] = field(default_factory=dict)
+    gapped: set[str] = field(default_factory=set)  # dummies whose elements may lie apart
+    is_repeated: bool = False
+    broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # kept by callers, which it cannot allow for
+
+
+@dataclass
+class Plan:
+    routines: dict[str, RoutinePlan] = field(default_factory=dict)
+    resident: dict[str, set[Datum]] = field(default_factory=dict)  # what each aware routine allows for on entry
+    on_device: set[str] = field(default_factory=set)  # the keys of routines, and the identities of module variables
+
+
+def plan_for(graph: Graph, spelling: Callable[[str, Datum], Spelling | None], maps_components: bool) -> Plan:
+    flows = Flows(graph)
+    choice = Choice(graph, flows)
+    aliases = aliases_in(graph, lambda key: choice.usages.routines[key].touched)
+    kernels = [
+        node.candidate
+        for key, x in graph.routines.items()
+        for node in x.root.walk()
+        if (key, node.number) in choice.chosen
+    ]
+    wanted = {flows.group(datum) for each in kernels if each for datum in each.arrays}
+    wanted |= {flows.group(datum) for each in graph.routines.values() for datum in each.kept_by_callers}
+
+    def can_name(key: str, node: Node, datum: Datum) -> bool:
+        found = spelling(key, datum) if flows.group(datum) in wanted or aliases.of(datum) else None
+        return bool(found and found.has_end and found.name not in node.hidden)
+
+    usages = Usages(graph, choice.chosen, aware_routines(graph, choice.chosen), aliases, can_name)
+    hazards = Hazards(usages, flows, spelling, maps_components)
+    declared = {name for each in kernels if each for name in (*each.callees.routines, *each.callees.scalars)}
+    planner = _Planner(hazards, declared, set())
+    if lasting := {datum for datum in planner.strays if _may_last(datum, planner.strays[datum], hazards)}:
+        planner = _Planner(hazards, declared, lasting)
+    for (key, number), why in choice.refused.items():
+        planner.plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
+    return planner.plan
+
+
+def _may_last(datum: Datum, key: str, hazards: Hazards) -> bool:
+    """Whether it can stay on the device from its first use there until it is freed: every use of it must be seen."""
+    usages, graph, spelling = hazards.usages, hazards.usages.graph, hazards.spelling(key, datum)
+    if not (spelling and spelling.is_static) or spelling.has_containers or usages.aliases.of(datum):
+        return False
+    if (spelling.is_exported and not graph.has_main) or not hazards.may_enter(spelling, graph.routines[key]):
+        return False
+    for entry in graph.entries:
+        usage = usages.routines[entry]
+        if hazards.unsafe(datum, usage) or (entry not in usages.aware and hazards.among(datum, usage.touched)):
+            return False
+    return not hazards.flows.why_not_resident(datum)
+
+
+class _Planner:
+    def __init__(self, hazards: Hazards, declared: set[str], lasting: set[Datum]) -> None:
+        self._hazards, self._usages, self._graph = hazards, hazards.usages, hazards.usages.graph
+        self._lasting = lasting
+        self.plan = Plan(on_device=declared)
+        self.strays: dict[
+            Datum, str
+        ] = {}  # static arrays that cross again and again, each with a routine that names it
+        self._covered: dict[tuple[str, bool], set[Datum]] = {}  # at all of a routine's repeated calls, or the others
+        self._causes: dict[str, dict[Datum, Cause]] = {}
+        self._gapped: set[str] = set()
+        self._counts: dict[str, int] = {}
+        for key in self._graph.order:
+            self._gapped |= self._graph.routines[key].dummies if key in self._graph.entries else set()
+            for _, call in self._graph.calls(self._graph.routines[key].root, self._graph.routines[key]):
+                may = (
+                    x
+                    for x in call.bindings
+                    if x.has_gaps or x.is_pointer or (x.is_deferred and x.actual.root in self._gapped)
+                )
+                self._gapped |= {each.dummy for each in may}
+            if key in self._usages.aware:
+                self._routine(self._graph.routines[key])
+
+    def _among(self, datum: Datum | None, data: set[Datum]) -> bool:
+        return bool(datum and (datum in data or self._usages.aliases.of(datum) in data))
+
+    def _with_aliases(self, data: set[Datum]) -> set[Datum]:
+        return data | set(filter(None, map(self._usages.aliases.of, data)))
+
+    def _routine(self, routine: RoutineOutline) -> None:
+        key, graph, usage = routine.key, self._graph, self._usages.nodes[routine.root]
+        made = self.plan.routines[key] = RoutinePlan(
+            is_repeated=key in graph.repeated, gapped=self._gapped & routine.dummies
+        )
+        kept = {datum for datum in usage.touched if any(datum.meets(each) for each in routine.kept_by_callers)}
+        made.broken = [(datum, cause) for datum in sorted(kept) if (cause := self._hazards.cause(datum, usage))]
+        resident = self._with_aliases(self.plan.resident.get(key, set()) | kept | self._lasting)
+        self.plan.resident[key] = {each for each in usage.touched if self._among(each, resident)}
+        covered = set() if key in graph.entries else self._covered.get((key, made.is_repeated), set())
+        covered = self._with_aliases(covered | kept | self._lasting)
+        free = (each for each in usage.device if not self._among(each, covered))
+        placer = Placer(self._hazards, routine)
+        placer.place(routine.root.parts[0], {each for each in free if not self._hazards.flows.why_not_resident(each)})
+        inner = self._with_aliases(self._covered.get((key, made.is_repeated), set()))
+        made.stays = [replace(self._directed(x, routine), is_covered=self._among(x.datum, inner)) for x in placer.stays]
+        made.causes = placer.causes | self._causes.get(key, {})
+        again = made.is_repeated or (key in graph.entries and not routine.is_main)
+        self.strays |= {x.datum: key for x in made.stays if again or x.is_in_loop}
+        self._walk(routine.root, routine, resident, covered, in_loop=False)
+
+    def _walk(
+        self, node: Node, routine: RoutineOutline, resident: set[Datum], covered: set[Datum], in_loop: bool
+    ) -> None:
+        made, key = self.plan.routines[routine.key], routine.key
+        if held := self._with_aliases({each.datum for each in made.stays if each.covers(node)}):
+            resident, covered = resident | held, covered | held
+        own, is_repeated = self._usages.own[node], in_loop or made.is_repeated
+        absent = {datum for datum in self._usages.exposed[node] if self._hazards.unsafe(datum, own)}
+        if updates := {
+            x: use for x, use in self._usages.exposed[node].items() if self._among(x, resident) and x not in absent
+        }:
+            made.updates[node.number] = updates
+        freed = (
+            x for x, how in node.touches.frees.items() if how != ALLOCATES and (x in own.reshapes or x in own.frees)
+        )
+        if evictions := [
+            x for x in freed if self._among(x, resident) and (x in own.reshapes or self._may_be_lasting(x))
+        ]:
+            made.evictions[node.number] = sorted(evictions)
+        named = {each.actual for call in node.touches.calls for each in call.bindings}
+        if node.candidate and (key, node.number) in self._usages.chosen:
+            self._launch(node, routine, resident, covered, is_repeated)
+            named = set(node.candidate.arrays)
+        elif not is_repeated and node.kind == LOOP and self._usages.nodes[node].launches:
+            reached = self._graph.reached(call.callee for _, call in self._graph.calls(node, routine))
+            names = sorted(
+                (self._graph.files[x].name, self._graph.routines[x].name) for x in reached if x in self._usages.aware
+            )
+            made.passes[node.number] = Pass(self._count(node, routine), tuple(names))
+        entering = (x for x in self._lasting if x in own.device and any(x.meets(each) for each in named))
+        if entries := sorted(x for x in entering if node.stands_alone and self._hazards.spelling(key, x)):
+            made.entries[node.number] = entries
+        if node.number in made.launches:
+            return
+        for call in (
+            x for x in node.touches.calls if self._graph.is_direct(x, routine) and x.callee in self._usages.aware
+        ):
+            self._hand_on(call, made, resident, covered, is_repeated)
+            theirs = self._usages.routines[call.callee]
+            if (
+                theirs.launches
+                or any(
+                    self._among(x, resident) or self._among(self._graph.in_caller(x, call), resident)
+                    for x in theirs.touched
+                )
+                or self._is_shared(call.callee)
+            ):
+                made.barriers.add(node.number)
+        for each in (x for part in node.parts for x in part):
+            self._walk(each, routine, resident, covered, in_loop or node.kind == LOOP)
+
+    def _is_shared(self, key: str) -> bool:
+        """Whether it may reach a resident array through a pointer of its own, or of a routine that it calls."""
+        return any(
+            self._usages.aliases.of(x)
+            for each in self._graph.reached([key])
+            for x in self._usages.routines[each].touched
+        )
+
+    def _may_be_lasting(self, datum: Datum) -> bool:
+        return datum in self._lasting or any(
+            self._hazards.flows.group(x) == self._hazards.flows.group(datum) for x in self._lasting
+        )
+
+    def _launch(
+        self, node: Node, routine: RoutineOutline, resident: set[Datum], covered: set[Datum], is_repeated: bool
+    ) -> None:
+        made, candidate = self.plan.routines[routine.key], node.candidate
+        assert candidate
+        copied: dict[Datum, Cause | None] = {}
+        for datum in (each for each in sorted(candidate.arrays) if not self._among(each, covered)):
+            why = self._hazards.flows.why_not_resident(datum)
+            copied[datum] = Cause(f"cannot stay: {why}", "", 0) if why else made.causes.get(datum)
+            is_entry = routine.key in self._graph.entries and not routine.is_main
+            self.strays |= {datum: routine.key} if is_repeated or is_entry else {}
+        made.launches[node.number] = Launch(
+            frozenset(each for each in candidate.arrays if self._among(each, resident)),
+            copied,
+            frozenset(each for each in candidate.arrays if self._usages.aliases.of(each)),
+            tuple(sorted(self.plan.on_device & {*candidate.callees.scalars, *candidate.scalars})),
+        )
+
+    def _hand_on(
+        self, call: Call, made: RoutinePlan, resident: set[Datum], covered: set[Datum], is_repeated: bool
+    ) -> None:
+        gapped = {each.dummy for each in call.bindings if each.has_gaps}
+        theirs = self._usages.routines[call.callee].touched
+        outer = {datum: self._graph.in_caller(datum, call) for datum in theirs if datum.root not in gapped}
+        inner = self.plan.resident.setdefault(call.callee, set())
+        inner |= {x for x in outer if self._among(outer[x], resident)} | {x for x in resident if x.root[0] == "*"}
+        sure = {x for x in outer if self._among(outer[x], covered)} | {x for x in covered if x.root[0] == "*"}
+        self._covered[call.callee, is_repeated] = self._covered.get((call.callee, is_repeated), sure) & sure
+        causes = self._causes.setdefault(call.callee, {})
+        causes |= {
+            x: made.causes[name] for x, name in outer.items() if name and name in made.causes and x not in causes
+        }
+
+    def _count(self, node: Node, routine: RoutineOutline) -> int:
+        if (routine.key, node.number) in self._usages.chosen:
+            return 1
+        called = [each.callee for each in node.touches.calls if self._graph.is_direct(each, routine)]
+        for key in (each for each in called if each not in self._counts):
+            self._counts[key] = self._count(self._graph.routines[key].root, self._graph.routines[key])
+        parts = [sum(self._count(each, routine) for each in part) for part in node.parts]
+        return sum(self._counts[key] for key in called) + (max(parts, default=0) if node.kind == BRANCH else sum(parts))
+
+    def _directed(self, stay: Stay, routine: RoutineOutline) -> Stay:
+        """With what the rest of the build shows of the values that it needs, and that are needed of it."""
+        datum, usages = stay.datum, self._usages
+        inside = [usages.own[each] for each in routine.root.walk() if stay.covers(each) and each in usages.own]
+        is_written = any(x[datum].writes for each in inside for x in (each.device, each.host) if datum in x)
+        spelling = self._hazards.spelling(routine.key, datum)
+        assert spelling
+        is_hidden = spelling.is_dummy or (spelling.is_exported and not self._graph.has_main) or datum.root[1] == "["
+        if (
+            usages.aliases.of(datum)
+            or stay.pauses
+            or (any(datum in each.reshapes for each in inside) and not is_written)
+        ):
+            return stay
+        is_local = is_own(datum, routine) or (routine.is_main and datum.root.startswith(f"@{routine.key}:"))
+        outside = (
+            [] if is_hidden else [x for x in self._outside(stay, routine, is_local) if any(map(datum.meets, x[0]))]
+        )
+        again = stay.is_in_loop or (
+            not is_local and (routine.key in self._graph.repeated or not self._runs_once(routine))
+        )
+        is_fresh = is_local and not (
+            is_hidden or routine.is_main or again or datum.path or datum.root in routine.initialised
+        )
+        return replace(
+            stay,
+            is_written=is_written,
+            is_needed=is_hidden or any(reads for _, reads, _ in outside),
+            is_fresh=is_fresh and not any(writes for _, _, writes in outside),
+            comes_again=again,
+            is_private=is_own(datum, routine)
+            and not any(key.startswith(f"{routine.key}.") for key in self._graph.routines),
+        )
+
+    def _runs_once(self, routine: RoutineOutline) -> bool:
+        graph = self._graph
+        callers = [
+            each
+            for each in graph.routines.values()
+            for _, call in graph.calls(each.root, each)
+            if call.callee == routine.key
+        ]
+        return routine.is_main or (
+            routine.key not in graph.entries and len(callers) == 1 and self._runs_once(callers[0])
+        )
+
+    def _outside(self, stay: Stay, routine: RoutineOutline, is_local: bool) -> Iterator[tuple[list[Datum], bool, bool]]:
+        """What statements outside it name, with whether they may read those, and whether they may write them."""
+        graph, seen = self._graph, set[str]()
+        waiting = [routine.key, *(key for key in graph.entries if not is_local or key.startswith(f"{routine.key}."))]
+        while waiting:
+            if (key := waiting.pop()) in seen:
+                continue
+            seen.add(key)
+            for node in (x for x in graph.routines[key].root.walk() if key != routine.key or not stay.covers(x)):
+                touches = node.touches
+                waiting += [call.callee for call in touches.calls if call.callee in graph.routines]
+                yield [x for x, use in touches.uses.items() if use.reads], True, False
+                yield [x for x, use in touches.uses.items() if use.writes], False, True
+                yield [x for x, how in touches.frees.items() if how == ALLOCATES and touches.has_source], False, True
+                yield [*touches.unsafe, *(each.actual for call in touches.calls for each in call.bindings)], True, True

@@ -1,0 +1,170 @@
+"""One file's part of the plan: its lines, and its record."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from psybuild.annotate.device.kernels import Kernel, KernelAttempt
+from psybuild.annotate.device.launches import order_of
+from psybuild.annotate.device.pen import Pen
+from psybuild.annotate.device.planning import Devices, Part, model_of
+from psybuild.annotate.device.reading import Reading
+from psybuild.annotate.device.residency import RoutinePlan
+from psybuild.annotate.device.syntax import Syntax
+from psybuild.annotate.device.transfers import Transfers
+from psybuild.annotate.device.unfold import Unfolded
+from psybuild.annotate.device.writer import Writer
+from psybuild.annotate.document import Edits
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.preparation import Request
+from psybuild.annotate.sharing import PRIVATE
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.errors import PsybuildError
+from psybuild.hints.values import matches
+from psybuild.records.finding import DEVICE_DATA, VIOLATION, Finding
+from psybuild.verify.api import verify_rewrites, verify_text
+
+
+@dataclass
+class Offloaded:
+    unfolded: Unfolded
+    declarations: Edits = field(default_factory=Edits)
+    opening: Edits = field(default_factory=Edits)
+    loops: Edits = field(default_factory=Edits)
+    closing: Edits = field(default_factory=Edits)
+    kernels: list[Loop] = field(default_factory=list)
+    routines: set[Routine] = field(default_factory=set)  # that have a part in the plan
+
+
+def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) -> Offloaded:
+    """`hinted.source` becomes the unfolded text, which the edits are for."""
+    model, reading = model_of(request.rules), devices.read(request, hinted, ledger)
+    part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
+    kernels = _record(reading, part, hinted, ledger)
+    for key, (routine, outliner, outline) in reading.outliners.items():
+        if plan := part.routines.get(key):
+            _check_promises(plan, routine, hinted, ledger)
+            pen = Pen(source, routine, Syntax(model), outliner.sites, plan.gapped, made.opening, made.closing)
+            transfers = Transfers(pen, outline, plan, hinted, ledger)
+            writer = Writer(pen, outline, plan, kernels.get(key, {}), hinted, transfers, devices.maps_components(model))
+            writer.write()
+            pen.declarations(made.declarations)
+            made.loops.include(writer.loops)
+            made.kernels += [each.loop for each in kernels.get(key, {}).values()]
+            made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
+            _declare_externals(list(kernels.get(key, {}).values()), routine, source, Syntax(model), made.declarations)
+            _leave_to_threads(routine, plan, reading, hinted, key)
+    _declare(part, source, Syntax(model), made.declarations)
+    return made
+
+
+def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dict[str, dict[int, Kernel]]:
+    """Gives the kernels, by the keys of their routines and the numbers of their nodes."""
+    found: dict[str, dict[int, Kernel]] = {}
+    refusals, left = list(reading.refusals), {loop.statement: each for loop, each in reading.attempts.items()}
+    for key, (_, outliner, outline) in reading.outliners.items():
+        plan = part.routines.get(key, RoutinePlan())
+        for node in (each for each in outline.root.walk() if each.candidate):
+            attempt = left.pop(next(x for x in outliner.sites[node.number].statements if x in left))
+            if node.number in plan.launches:
+                found.setdefault(key, {})[node.number] = attempt.threaded
+                _applied(attempt, hinted, ledger)
+            elif node.number in plan.refused:
+                refusals.append((attempt.threaded.given, attempt.loop, Refusal(plan.refused[node.number])))
+            else:
+                ledger.reserve(node.candidate.changes if node.candidate else 0)
+    never = Refusal("it never runs in this build, or no line can be added beside it")
+    refusals += [(each.threaded.given, each.loop, never) for each in left.values()]
+    kernels = [each.loop for some in found.values() for each in some.values()]
+    told = {hinted.source.rows[each.first - 1].origin for loop in kernels for each in loop.walk()}
+    for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
+        line, is_made = hinted.source.rows[loop.first - 1].origin, reading.unfolded.is_loops(loop.first)
+        if not (is_made and (line in told or not loop.counts)):  # an array assignment is told of once
+            ledger.refuse(given, loop, hinted.source, refusal)
+            told |= {line} if is_made else set()
+    return found
+
+
+def _applied(attempt: KernelAttempt, hinted: Hinted, ledger: Ledger) -> None:
+    kernel, source = attempt.threaded, hinted.source
+    ledger.reserve(1 + len(attempt.promises()))
+    asked, why = attempt.hints.get("collapse"), attempt.shallower
+    if asked and why and len(kernel.nest) < (asked.value or 0):
+        reason = f"only {len(kernel.nest)} of {asked.value} loops can be: {why.reason}"
+        ledger.refuse(asked, kernel.loop, source, Refusal(reason, why.line, why.check))
+    for promise in attempt.promises():
+        ledger.applied(promise, [kernel.loop], source, {"names": promise.value})
+    options = {
+        "model": kernel.schedule,
+        "collapse": len(kernel.nest) if kernel.nest[1:] else None,
+        "order": [each.variable for each in order_of(kernel)] if order_of(kernel) != kernel.nest else None,
+        "lanes": [lane[-1].variable for lane in kernel.lanes],
+        PRIVATE: [name for name in kernel.sharing if matches(hinted.names(kernel.loop, "private"), [name])],
+        "reductions": list(kernel.reductions),
+    }
+    ledger.applied(kernel.given, [kernel.loop], source, options)
+
+
+def _check_promises(plan: RoutinePlan, routine: Routine, hinted: Hinted, ledger: Ledger) -> None:
+    for datum, cause in plan.broken[:1]:
+        place = hinted.of(routine)["assume_on_device"].place
+        name = "%".join((datum.root.rpartition(":")[2], *datum.path))
+        message = f"the callers of '{routine.unit.name}' cannot keep '{name}' on the device: it {cause.why}"
+        raise PsybuildError(f"{message}, at {cause.file}:{cause.line}", place.file, place.line)
+
+
+def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hinted: Hinted, key: str) -> None:
+    """Threads are for the loops that are wholly the host's."""
+    outliner = reading.outliners[key][1]
+    busy = [outliner.sites[n].statements[0].line for n in (*plan.launches, *plan.barriers, *plan.evictions)]
+    for loop in routine.loops:
+        is_inside = any(
+            outliner.sites[n].statements[0] is each.statement for n in plan.launches for each in loop.enclosing
+        )
+        if is_inside or any(loop.first <= line <= loop.last for line in busy):
+            hinted.taken.add(loop)
+
+
+def _declare_externals(kernels: list[Kernel], routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
+    """A caller learns nothing from the file of an external procedure."""
+    called = {key.rpartition("#")[2] for each in kernels for key in each.callees.routines}
+    texts = [line.text for each in kernels for line in each.loop.lines]
+    _name_externals(
+        [name for name in sorted(called) if "." not in name and any(name in x for x in texts)],
+        routine,
+        source,
+        syntax,
+        edits,
+    )
+
+
+def _name_externals(names: list[str], routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
+    for name in names if syntax.model == "acc" else ():
+        edits.before(
+            source.place_to_declare(routine),
+            source.written(syntax.routine(name), source.declarations_like(routine), syntax.sentinel),
+        )
+
+
+def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:
+    for routine in (each for each in source.routines if each.scope.key in part.on_device):
+        rows = source.written(syntax.routine(), source.declarations_like(routine), syntax.sentinel)
+        edits.before(source.place_to_declare(routine), rows)
+    for unit in source.units:
+        if names := [x.rpartition(":")[2] for x in part.on_device if x.startswith(f"@{unit.name}:")]:
+            last = unit.specification[-1]
+            edits.after(last.source.last, source.written(syntax.variables(names), last.number, syntax.sentinel))
+
+
+def checked(text: str, original: Source, request: Request, devices: Devices) -> tuple[Finding, ...]:
+    """The verifier's findings on the finished text. It raises for a fault in the plan, which other files rest on."""
+    build, file, fixed_form = original.build, request.file, original.fixed_form
+    allowance = partial(devices.resident, model_of(request.rules))
+    faults = verify_rewrites(text, original.text, fixed_form, build, file)
+    findings = (
+        () if faults else verify_text(text, fixed_form=fixed_form, build=build, file=file, allowance=allowance).findings
+    )
+    for fault in (*faults, *(x for x in findings if x.verdict == VIOLATION and x.check in DEVICE_DATA)):
+        open("/tmp/bad.f90", "w").write(text)
+        raise AssertionError(f"{fault.message}, in '{fault.routine}' {fault.line}")
+    return findings

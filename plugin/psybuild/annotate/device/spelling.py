@@ -1,0 +1,144 @@
+"""How a routine can name an array that it may never mention, and what must hold before it does."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from psybuild.annotate.guards import means_intrinsic
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.writing import bracketed, spelt
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.expressions import Part, Ref
+from psybuild.program.data import Datum, has_no_known_end
+from psybuild.program.derived import definition, lineage, members, type_named
+from psybuild.program.expression_types import declarations_along
+from psybuild.program.names import Scope, Variable
+from psybuild.program.storage import is_common
+
+_INQUIRIES = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
+_USED = ("lbound", "ubound", "min", "max", "is_contiguous", *_INQUIRIES.values())
+
+
+class Spelling(NamedTuple):
+    name: str  # of its variable
+    module: str  # that an added `use` must take it from, if any
+    symbols: tuple[Symbol, ...]  # the variable's declaration, and the components'
+    is_dummy: bool
+    is_static: bool
+    is_exported: bool  # code outside the build could name it
+    has_end: bool
+
+    @property
+    def has_containers(self) -> bool:
+        return any(each.shape for each in self.symbols[:-1])
+
+    @property
+    def is_surely_there(self) -> bool:
+        """Whether the structure that holds it is."""
+        return all(each.attributes.isdisjoint(_INQUIRIES) for each in self.symbols[:-1])
+
+
+@dataclass
+class Tests:
+    """Those of one level may be made only if all before them hold."""
+
+    levels: list[dict[str, None]] = field(default_factory=list)
+
+    def add(self, chain: list[str]) -> None:
+        for depth, test in enumerate(chain):
+            self.levels += [{}] * (depth == len(self.levels))
+            if not any(test in each for each in self.levels[: depth + 1]):
+                self.levels[depth][test] = None
+
+
+def inquiries(symbol: Symbol, text: str) -> list[str]:
+    return [f"{inquiry}({text})" for attribute, inquiry in _INQUIRIES.items() if attribute in symbol.attributes]
+
+
+def tests_for(ref: Ref, scope: Scope) -> list[str]:
+    """That each part of a designator is there, from the first."""
+    variable = scope.variable(ref.name)
+    found = []
+    for at, (symbol, _) in enumerate(declarations_along(ref, variable) if variable else ()):
+        found += inquiries(symbol, spelt(bracketed(Ref((*ref.parts[:at], Part(ref.parts[at].name))))))
+    if found and not has_inquiries(scope):
+        raise Refusal("the routine uses the name of an intrinsic function for something else")
+    return found
+
+
+def has_inquiries(scope: Scope) -> bool:
+    """Whether the intrinsics that added lines use have their usual meaning."""
+    if "inquiries" not in scope.known:
+        scope.known["inquiries"] = all(means_intrinsic(name, scope) for name in _USED)
+    return bool(scope.known["inquiries"])
+
+
+def spelling_of(datum: Datum, scope: Scope) -> Spelling | None:
+    if ("spelling", datum) not in scope.known:
+        scope.known["spelling", datum] = _spelling(datum, scope)
+    found: Spelling | None = scope.known["spelling", datum]
+    return found
+
+
+def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
+    if not (named := _in_sight(datum.root, scope) or _importable(datum.root, scope)):
+        return None
+    name, module, variable = named
+    along = members(variable, datum.path)
+    if len(along) <= len(datum.path) or not has_inquiries(scope):
+        return None
+    for owner, component in zip(along, datum.path, strict=False):
+        home = next((x for x in lineage(type_named(*owner)) if component in definition(x).components), None)
+        if home is None or (component in definition(home).private and not _is_within(scope, home.scope)):
+            return None
+    symbols = tuple(symbol for symbol, _ in along)
+    exported = variable.kind == "module" and (variable.symbol.common or variable.scope.exported(variable.name))
+    has_end = not any(has_no_known_end(each, variable) for each in symbols)
+    return Spelling(name, module, symbols, variable.kind == "dummy", variable.static, bool(exported), has_end)
+
+
+def _is_within(scope: Scope | None, outer: Scope) -> bool:
+    return scope is not None and (scope is outer or _is_within(scope.host, outer))
+
+
+def _in_sight(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
+    names, each = [identity.rpartition(":")[2].partition("@")[0]] * (not is_common(identity)), scope
+    while True:
+        names += [name for members in each.declarations.commons.values() for name in members]
+        names += [local for local, (_, remote) in each.declarations.imports.items() if local != remote]
+        if each.host is None:
+            break
+        each = each.host
+    if is_common(identity) and (known := scope.program.variables.get(identity)):
+        names.append(known.name)
+    found = ((name, scope.find(name)) for name in names)
+    return next(((name, "", x) for name, x in found if isinstance(x, Variable) and x.identity == identity), None)
+
+
+def _importable(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
+    """Only from a module that is compiled before the routine in any case."""
+    home, _, name = identity[1:].rpartition(":")
+    if is_common(identity) or "#" in home or home not in _modules_under(scope) or not can_take_a_use(scope):
+        return None
+    module = scope.program.module(home)
+    variable = module.exported(name) if module else None
+    return (name, home, variable) if isinstance(variable, Variable) and variable.identity == identity else None
+
+
+def can_take_a_use(scope: Scope) -> bool:
+    unit = scope.unit
+    first = min((*unit.specification, *unit.lines), key=lambda line: line.number)
+    return first.source.leads and first.number > unit.line
+
+
+def _modules_under(scope: Scope) -> set[str]:
+    known = scope.routine.known
+    if "modules" not in known:
+        found, waiting = set[str](), [scope.routine]
+        while waiting:
+            each = waiting.pop()
+            names = {*each.declarations.wildcards, *(module for module, _ in each.declarations.imports.values())}
+            waiting += filter(None, [each.host, *map(scope.program.module, sorted(names - found))])
+            found |= names
+        known["modules"] = found
+    modules: set[str] = known["modules"]
+    return modules

@@ -1,0 +1,62 @@
+"""The directives of OpenACC and of OpenMP, for one plan."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+# How an array crosses where a construct starts and ends.
+IN, OUT, BOTH, NEITHER = "to", "from", "tofrom", "alloc"
+_ACC = {IN: "copyin", OUT: "copyout", BOTH: "copy", NEITHER: "create", "release": "delete", "delete": "finalize delete"}
+
+
+def crossing(enters: bool, leaves: bool) -> str:
+    return BOTH if enters and leaves else IN if enters else OUT if leaves else NEITHER
+
+
+def clause(opening: str, items: Iterable[object]) -> str:
+    listed = ",".join(map(str, items))
+    return f"{opening}{listed})" * bool(listed)
+
+
+@dataclass(frozen=True)
+class Syntax:
+    model: str  # "acc" or "omp"
+
+    @property
+    def sentinel(self) -> str:
+        return f"!${self.model}"
+
+    def _either(self, acc: str, omp: str) -> str:
+        return acc if self.model == "acc" else omp
+
+    def maps(self, ways: Mapping[str, str]) -> list[str]:
+        kinds = (kind for kind in _ACC if kind in ways.values())
+        names = {kind: sorted(name for name in ways if ways[name] == kind) for kind in kinds}
+        return [clause(self._either(f"{_ACC[kind]}(", f"map({kind}:"), each) for kind, each in names.items()]
+
+    @property
+    def data(self) -> str:
+        return self._either("data", "target data")
+
+    def standalone(self, verb: str, ways: Mapping[str, str]) -> list[str]:
+        """The verb is "enter", "exit" or "update"."""
+        if verb != "update":
+            return [self._either(f"{verb} data", f"target {verb} data"), *self.maps(ways)]
+        (way,) = set(ways.values())
+        opening = self._either("device(" if way == IN else "self(", f"{way}(")
+        return [self._either("update if_present", "target update"), clause(opening, ways)]
+
+    @property
+    def launch(self) -> str:
+        return self._either("parallel", "target")
+
+    def loop(self, outer: bool, inner: bool) -> tuple[str, str]:
+        """The name and the clauses of a loop that is shared out over the outer level, the inner one, or both."""
+        if self.model == "acc":
+            return "loop", " ".join(["gang"] * outer + ["vector"] * inner)
+        return " ".join(["teams distribute"] * outer + ["parallel do"] * inner), ""
+
+    def routine(self, name: str = "") -> str:
+        return self._either(f"routine{clause('(', name.split())} seq", f"declare target{clause('(', name.split())}")
+
+    def variables(self, names: Iterable[str]) -> str:
+        return clause(self._either("declare create(", "declare target("), names)

@@ -1,0 +1,282 @@
+"""What the host does with arrays in one statement."""
+
+import re
+from collections.abc import Container
+
+from psybuild.annotate.device.outline import ALLOCATES, FREES, RESHAPES, Binding, Call, Shared, Touches, Use
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Keyword, Op, Range, Ref, children, operands, references, value_of
+from psybuild.program import intrinsics
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, Datum, Located, is_plain, locate, may_have_gaps
+from psybuild.program.derived import definition, lineage, type_named
+from psybuild.program.effects import ALLOCATIONS, internal_file, passed_procedures, summary_of
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Procedure, Scope, Variable
+from psybuild.program.operations import finalised, finalised_locals, specification_expressions, spelt_out
+from psybuild.program.passing import has_same_elements
+
+_KEEPS_ADDRESS = re.compile(r"mpi_(\w+_init|win_\w+|buffer_attach|get_address|i(?!nit|nfo)\w+)|c_f_pointer")
+
+
+class Toucher:
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.found = Touches()
+        self.refs: list[tuple[Ref, Scope, Use]] = []  # behind `found.uses`
+        self.names: dict[Datum, str] = {}
+        self.counters: Container[str] = ()  # of the loops around
+        self.is_rare = False
+
+    def start(self) -> None:
+        self.found, self.refs = Touches(), []
+
+    def statement(self, written: s.Statement, scope: Scope) -> None:
+        """Without the statements inside it."""
+        x = spelt_out(written, scope)
+        self.found.calls_any |= bool(finalised(x, scope))
+        if isinstance(x, s.Assign):
+            self._pointing(x.target, x.value, scope) if x.pointer else self._assignment(x, scope)
+        elif isinstance(x, s.Call):
+            self._reference(x.callee, scope, statement=True)
+        elif isinstance(x, s.Action):
+            self._action(x, scope)
+        elif isinstance(x, s.Block):
+            for name, selector in x.associations:
+                is_value = name == s.SELECTOR and type_of(selector, scope).type not in ("type", "")
+                self.read(selector, scope) if is_value else self._designated(selector, scope)
+            self.declarations(scope.block(x))
+        else:
+            for expr in s.expressions(x):
+                self.read(expr, scope)
+
+    def declarations(self, scope: Scope) -> None:
+        for bound in specification_expressions(scope):
+            self.read(bound, scope)
+        self.found.calls_any |= bool(list(finalised_locals(scope)))
+        for dummy in filter(None, map(scope.variable, () if scope.block_line else scope.unit.arguments)):
+            if dummy.has("intent(out)") and (dummy.has("allocatable") or _is_reset(dummy)):
+                self.found.unsafe[Datum(dummy.identity)] = "is made anew on entry"
+        result = scope.variable(scope.unit.result) if scope.unit.result and not scope.block_line else None
+        if result and result.has("pointer") and result.symbol.shape:
+            self.shared.escaping[Datum(result.identity)] = f"'{scope.unit.name}' returns a pointer to it"
+
+    def read(self, expr: Expr, scope: Scope) -> None:
+        for ref in operands(expr):
+            self._reference(ref, scope)
+
+    def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
+        if callee := callee_of(ref, scope, statement):
+            return self._call(callee, ref, scope)
+        return self._use(ref, scope, Use(reads=True))
+
+    def _designated(self, expr: Expr, scope: Scope) -> Located | None:
+        """Only its subscripts are read, unless it is a value."""
+        if not isinstance(expr, Ref) or callee_of(expr, scope):
+            self.read(expr, scope)
+            return None
+        for subscript in children(expr):
+            self.read(subscript, scope)
+        if (located := locate(expr, scope)) is None:
+            return None
+        self.names[located.datum] = located.name
+        if located.kind == ARRAY and any("pointer" in each.attributes for each in located.symbols):
+            self.shared.aliases.add((located.datum, located.datum))
+        if any(each.startswith("bind") for each in located.variable.symbol.attributes):
+            self.shared.escaping[located.datum] = "C can reach it by its name"
+        return located
+
+    def _use(self, expr: Expr, scope: Scope, use: Use) -> None:
+        located = self._designated(expr, scope)
+        if located and located.kind == STRUCTURE:
+            self.found.unsafe.setdefault(located.datum, "is part of a structure that is used whole")
+        elif located and located.kind == ARRAY and isinstance(expr, Ref):
+            last = (expr.parts[located.at].args or (Range(),))[-1] if located.at >= 0 else Range()
+            spread = isinstance(last, Range) or any(ref.name in self.counters for ref in references(last))
+            use = use._replace(bulk=use.bulk or spread)
+            self.found.uses[located.datum] = self.found.uses.get(located.datum, Use()) | use
+            self.refs.append((expr, scope, use))
+
+    def _assignment(self, x: s.Assign, scope: Scope) -> None:
+        self.read(x.value, scope)
+        self._use(x.target, scope, Use(writes=True))
+        located = locate(x.target, scope)
+        if not (located and located.kind == ARRAY and located.at == len(x.target.parts) - 1 and not x.target.args):
+            return
+        if "allocatable" in located.symbols[-1].attributes and not _conforms(x.value, x.target, scope):
+            self.found.frees[located.datum] = RESHAPES if self.is_rare else FREES
+
+    def _pointing(self, pointer: Ref, target: Expr, scope: Scope) -> None:
+        ours = self._designated(pointer, scope)
+        named = scope.find(target.name) if isinstance(target, Ref) and target.bare else None
+        if isinstance(named, Procedure):
+            self.shared.callbacks.update(each.key for each in named.specifics)
+        theirs = self._designated(target, scope)
+        if ours and ours.kind != SCALAR:
+            self.found.points.append((ours.datum, theirs.datum if theirs else None))
+        if theirs is None or theirs.kind != ARRAY:
+            is_null = isinstance(target, Ref) and target.name == "null"
+            if ours and ours.kind == ARRAY and not is_null:
+                self.shared.escaping[ours.datum] = "it may point at anything"
+        elif ours and ours.kind == ARRAY and theirs.contiguous and _is_whole_pointer(ours):
+            self.shared.aliases.add((ours.datum, theirs.datum))
+        else:
+            self.shared.escaping[theirs.datum] = "a pointer reaches scattered parts of it"
+
+    def swap(self, moves: list[tuple[Ref, Ref]], scope: Scope) -> bool:
+        """Whether these calls of `move_alloc` only exchange arrays, in which case they count as pointer assignments."""
+        pairs = [(locate(source, scope), locate(target, scope)) for source, target in moves]
+        data = [(a.datum, b.datum) for a, b in pairs if a and b and a.kind == b.kind == ARRAY]
+        emptied = [moves[0][1], *(source for source, _ in moves)]
+        chained = all(target == before for (_, target), before in zip(moves, emptied, strict=False))
+        if len(data) < max(len(moves), 3) or not chained or emptied[-1] != emptied[0] or len({*emptied}) != len(moves):
+            return False
+        self.shared.aliases.update(data)
+        self.found.points += [(target, source) for source, target in data]
+        return True
+
+    def _action(self, x: s.Action, scope: Scope) -> None:
+        file = internal_file(x, scope)
+        for expr in (*x.reads, *filter(None, (x.format, None if file else x.unit))):
+            self.read(expr, scope)
+        self.found.has_source |= bool(x.reads)
+        if x.keyword == s.UNMODELLED:
+            line = next(each for each in scope.unit.lines if each.number >= x.line)
+            self.shared.unread.update(re.findall(r"[a-z_][\w$]*", line.source.text.lower()))
+        for ref in x.writes:
+            located = locate(ref, scope) if x.keyword in ALLOCATIONS else None
+            if located is None or located.kind == SCALAR or not _is_holder(located, ref):
+                self._use(ref, scope, Use(reads=True, writes=True))
+            elif self._designated(ref, scope) and x.keyword == "nullify":
+                self.found.points.append((located.datum, None))
+            elif located.kind == STRUCTURE:
+                self.found.unsafe[located.datum] = f"is part of a structure that is {x.keyword}d"
+            else:
+                self.found.frees[located.datum] = ALLOCATES if x.keyword == "allocate" else FREES
+
+    def _call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
+        given = (*map(value_of, ref.args), *([Ref(ref.parts[:-1])] if callee.bound else []))
+        passed = [each.key for each in passed_procedures(ref, scope)]
+        self.shared.callbacks.update(passed)
+        if callee.library:
+            return self._library_call(callee, ref, scope)
+        has_bodies = callee.specifics and not any(each.unit.interface_only for each in callee.specifics)
+        if (callee.abstract and not (callee.bound and has_bodies)) or (callee.bound and not callee.specifics):
+            self.found.calls_any = True
+            for located in filter(None, (self._designated(each, scope) for each in given)):
+                self.found.unsafe.setdefault(located.datum, f"is given to '{callee.name}', which may be any procedure")
+        elif has_bodies:
+            for specific in callee.specifics:
+                self._seen_call(callee, specific, ref, scope)
+        else:
+            self._unseen_call(callee, ref, given, scope)
+        return None
+
+    def _unseen_call(self, callee: Callee, ref: Ref, given: tuple[Expr, ...], scope: Scope) -> None:
+        self.found.calls_unseen |= not (callee.maybe_data or scope.program.is_promised_pure(callee.name))
+        dummies = (
+            (x.variable(name), actual) for x in callee.specifics for name, actual in callee.actuals(x, ref).items()
+        )
+        may_set = {actual for dummy, actual in dummies if not (dummy and dummy.has("intent(in)", "value"))}
+        for actual in given:
+            self._use(actual, scope, Use(True, not callee.specifics or actual in may_set, True))
+            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+            keeps = _KEEPS_ADDRESS.fullmatch(callee.name) or intrinsics.UNMODELLED_MPI.fullmatch(callee.name)
+            if located and (keeps or located.variable.has("asynchronous", "volatile")):
+                self.shared.escaping[located.datum] = f"'{callee.name}' may use it after it has returned"
+        for dummy, actual in ((x.variable(n), a) for x in callee.specifics for n, a in callee.actuals(x, ref).items()):
+            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+            if located and dummy and dummy.has("allocatable", "pointer") and actual in may_set:
+                self.shared.escaping[located.datum] = f"'{callee.name}' may allocate it"
+
+    def _library_call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
+        name = callee.name
+        if callee.bound:
+            self._use(Ref(ref.parts[:-1]), scope, Use(True, True))
+        for position, arg in enumerate(ref.args):
+            actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
+            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+            constructs = not intrinsics.knows(name) and located and located.variable.has("target", "pointer")
+            if located and (name in ("c_loc", "loc") or constructs):
+                self.shared.escaping[located.datum] = f"'{name}' takes its address"
+            elif located and role == "W" and name in intrinsics.NONBLOCKING:
+                self.shared.escaping[located.datum] = f"'{name}' writes it after it has returned"
+            if role == "-" or (name == "associated" and position):
+                self._designated(actual, scope)
+            elif name == "move_alloc" and located:
+                self.found.unsafe[located.datum] = "is moved by move_alloc"
+            else:
+                self._use(actual, scope, Use(True, role in "wWu", role in "RW"))
+
+    def _seen_call(self, callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> None:
+        bindings = []
+        for name, actual in callee.actuals(specific, ref).items():
+            dummy, located = specific.variable(name), self._designated(actual, scope)
+            if dummy is None or located is None or located.kind == SCALAR:
+                continue
+            is_array = located.kind == ARRAY
+            if (is_array and dummy.symbol.shape and not dummy.has("value")) or (
+                not is_array and _is_alike(actual, dummy, scope)
+            ):
+                alike = located.contiguous and (not is_array or has_same_elements(actual, scope, dummy))
+                bindings.append(
+                    Binding(
+                        dummy.identity,
+                        located.datum,
+                        is_array,
+                        not alike,
+                        dummy.has("target", "pointer"),
+                        _is_whole_pointer(located),
+                        may_have_gaps(located.symbols[-1]),
+                    )
+                )
+                if not alike:
+                    self._use(actual, scope, Use(True, _may_write(callee, specific, dummy), True))
+            else:
+                self._use(actual, scope, Use(True, _may_write(callee, specific, dummy)))
+                if is_array and dummy.has("target", "pointer"):
+                    self.shared.escaping[located.datum] = f"'{callee.name}' may point at a part of it"
+        self.found.calls.append(Call(specific.key, tuple(bindings), callee.name if callee.abstract else ""))
+
+
+def _may_write(callee: Callee, specific: Scope, dummy: Variable) -> bool:
+    if dummy.has("intent(in)", "value") and not dummy.has("pointer"):
+        return False
+    return any(use.write and use.ref.name == dummy.name for use in summary_of(callee, specific).uses)
+
+
+def _is_alike(actual: Expr, dummy: Variable, scope: Scope) -> bool:
+    """Whether the dummy is the same structure, and no copy of it."""
+    same_rank = bool(type_of(actual, scope).rank) == bool(dummy.symbol.shape)
+    return same_rank and dummy.symbol.type == "type" and not dummy.has("value")
+
+
+def _is_whole_pointer(located: Located) -> bool:
+    return "pointer" in located.symbols[-1].attributes
+
+
+def _is_holder(located: Located, ref: Ref) -> bool:
+    """Whether an allocation is of it, and not a status that is stored in it."""
+    last = located.kind == STRUCTURE or located.at == len(ref.parts) - 1
+    return last and not located.symbols[-1].attributes.isdisjoint(("allocatable", "pointer"))
+
+
+def _is_reset(dummy: Variable) -> bool:
+    """Whether `intent(out)` frees its components, or gives them their first values."""
+    if dummy.symbol.type != "type":
+        return False
+    types = lineage(type_named(dummy.symbol, dummy.scope))
+    starts = any(x.initial or x.type == "type" for each in types for x in definition(each).components.values())
+    return starts or not is_plain((dummy.symbol, dummy.scope))
+
+
+def _conforms(value: Expr, target: Ref, scope: Scope) -> bool:
+    """Whether it is a scalar, or surely has the target's shape."""
+    if value == target or type_of(value, scope).rank == 0:
+        return True
+    callee = callee_of(value, scope) if isinstance(value, Ref) else None
+    by_element = (
+        value.op not in ("[]", "?") if isinstance(value, Op) else callee and callee.name in intrinsics.ELEMENTAL
+    )
+    parts = (each for each in children(value) if type_of(each, scope).rank != 0)
+    return bool(by_element) and any(_conforms(value_of(each), target, scope) for each in parts)

@@ -1,0 +1,189 @@
+"""The updates round statements of the host: as far out as saves transfers, and only on the paths that need them."""
+
+from collections.abc import Callable, Sequence
+
+from psybuild.annotate.device.extents import Measurer, footprint_of, footprint_of_references
+from psybuild.annotate.device.outline import BRANCH, LOOP, STATEMENT, Node, RoutineOutline
+from psybuild.annotate.device.pen import Item, Pen
+from psybuild.annotate.device.residency import RoutinePlan
+from psybuild.annotate.device.spelling import spelling_of
+from psybuild.annotate.device.syntax import IN, OUT
+from psybuild.annotate.device.usage import Uses, add
+from psybuild.annotate.document import Row
+from psybuild.annotate.writing import Unwritable, bracketed, spelt
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.program import intrinsics
+from psybuild.program.callees import callee_of
+from psybuild.program.data import Datum
+from psybuild.program.effects import effects_of
+from psybuild.program.footprint import Footprint
+
+# Is told of each transfer: the node that it stands before, and that which forces it.
+Note = Callable[[Node, Node, str, Datum, list[Item]], None]
+
+
+class Updater:
+    def __init__(self, pen: Pen, outline: RoutineOutline, plan: RoutinePlan, note: Note) -> None:
+        self._pen, self._outline, self._plan, self._note = pen, outline, plan, note
+        self._labels = {
+            x.number for x in outline.root.walk() if x.number and isinstance(pen.sites[x.number].statements[0], s.Label)
+        }
+        self.current: set[Datum] = set()  # whole on the host, since it was last brought there
+
+    def _needs(self, nodes: Sequence[Node]) -> dict[Node, Uses]:
+        return {
+            x: self._plan.updates[x.number] for node in nodes for x in node.walk() if x.number in self._plan.updates
+        }
+
+    def is_quiet(self, node: Node) -> bool:
+        """Whether nothing in it uses the device, or changes what a name stands for."""
+        plan, inside = self._plan, list(node.walk())
+        busy = (
+            x.number in plan.launches or x.number in plan.barriers or x.touches.frees or x.touches.points
+            for x in inside
+        )
+        edges = (
+            number for x in plan.stays for number in (x.first, x.last, *x.exits, *(y for z in x.pauses for y in z))
+        )
+        return not any(busy) and not any(node.number < number <= node.end for number in edges)
+
+    def _leaves(self, node: Node) -> bool:
+        inside = range(node.number, node.end + 1)
+        return any((source in inside) != (target in inside) for source, target in self._outline.jumps)
+
+    def is_one_piece(self, node: Node) -> bool:
+        """Whether its updates can all go outside it."""
+        needs = self._needs([node])
+        if not (node.stands_alone and self.is_quiet(node)) or (node.number in self._labels and not node.parts):
+            return False
+        if not needs or node.kind == STATEMENT:
+            return True
+        scope, data = self._pen.sites[node.number].scope, {datum for uses in needs.values() for datum in uses}
+        writes = any(use.writes for uses in needs.values() for use in uses.values())
+        if node.kind == BRANCH or (writes and self._leaves(node)) or not all(spelling_of(x, scope) for x in data):
+            return False
+        branches = any(
+            each.kind == BRANCH and self._needs([x for part in each.parts for x in part]) for each in node.walk()
+        )
+        tiled = any(self._pen.spelling(datum, scope).has_containers for datum in data)
+        return not (branches or tiled) or self._is_over_data(node, needs)
+
+    def _is_over_data(self, node: Node, needs: dict[Node, Uses]) -> bool:
+        x = self._pen.sites[node.number].statements[0]
+        counters = {each.variable for each in s.walk((x,)) if isinstance(each, s.Do)} if node.kind == LOOP else set()
+        outer = next((each.variable for each in s.walk((x,)) if isinstance(each, s.Do)), "")
+        refs = (ref for each in needs for ref, _, _ in self._pen.sites[each.number].refs)
+        picks = any(inner.name == outer for ref in refs for inner in references(*ref.args))
+        return bool(counters) and (picks or any(datum in node.picks for uses in needs.values() for datum in uses))
+
+    def joins(self, node: Node) -> bool:
+        """Whether it can share updates with its neighbours."""
+        return self.is_one_piece(node) and not self._leaves(node) and not self._condition(node)
+
+    def around(self, nodes: Sequence[Node]) -> None:
+        """For a run of pieces."""
+        needs = self._needs(nodes)
+        nodes = [
+            x
+            for x in nodes
+            if needs and min(y.number for y in needs) <= x.end and x.number <= max(y.number for y in needs)
+        ]
+        if not nodes:
+            return
+        sites, inside = [self._pen.sites[each.number] for each in nodes], [x for node in nodes for x in node.walk()]
+        statements, has_calls = (
+            tuple(x for site in sites for x in site.statements),
+            any(x.touches.calls for x in inside),
+        )
+        is_sure = not has_calls and len(statements) == 1 and not s.nested(statements[0])
+        is_compiled = not any(line.conditional for site in sites for line in site.lines)
+        footprint = footprint_of(statements, sites[0].scope, has_calls) if is_compiled else None
+        before, after = self.rows(nodes[0], needs, footprint, is_sure, self._condition(nodes[0]))
+        self._pen.before(nodes[0], before)
+        self._pen.after(nodes[-1], after)
+
+    def _condition(self, node: Node) -> str:
+        """That under which all of a loop's uses lie, if it can be tested before the loop as well."""
+        needs, site = self._needs([node]), self._pen.sites[node.number]
+        holders = (x for x in node.walk() if x.kind == BRANCH and self._needs(x.parts[0]).keys() == needs.keys())
+        branch = next(holders, None) if node.kind == LOOP and needs else None
+        x = self._pen.sites[branch.number].statements[0] if branch else None
+        if (
+            not (branch and isinstance(x, s.If))
+            or branch.hidden != node.hidden
+            or self._pen.sites[branch.parts[0][0].number].statements[0] not in x.then
+        ):
+            return ""
+        effects = effects_of(site.statements, site.scope)
+        changed = {variable for variable, _ in effects.writes}
+        for ref in references(x.condition):
+            variable, callee = site.scope.variable(ref.name), callee_of(ref, site.scope)
+            is_plain = (
+                ref.bare
+                and variable
+                and variable.scalar
+                and not variable.has("optional", "pointer", "allocatable", "target")
+            )
+            is_steady = (
+                is_plain and variable and variable not in changed and not (variable.static and effects.changes_anything)
+            )
+            if not (is_steady or (callee and callee.library and callee.name in intrinsics.ELEMENTAL)):
+                return ""
+        try:
+            return f"({spelt(bracketed(x.condition))})"
+        except Unwritable:
+            return ""
+
+    def own(self, node: Node) -> tuple[list[Row], list[Row]]:
+        """For its own expressions, whatever its parts and its callees do."""
+        site, uses = self._pen.sites[node.number], self._plan.updates.get(node.number)
+        if not uses:
+            return [], []
+        is_plain = (
+            node.number not in self._plan.barriers and node.kind == STATEMENT and node.number not in self._plan.launches
+        )
+        has_calls, is_simple = bool(node.touches.calls), len(site.statements) == 1 and not s.nested(site.statements[0])
+        if is_plain:
+            footprint = footprint_of(site.statements, site.scope, has_calls)
+        elif is_simple or (node.parts and not has_calls and node.number not in self._plan.launches):
+            footprint = footprint_of_references(site.refs, site.statements if is_simple else (), site.scope)
+            footprint = footprint if len(node.touches.calls) < 2 else None
+        else:
+            footprint = None
+        return self.rows(node, {node: uses}, footprint, is_simple and not has_calls)
+
+    def rows(
+        self,
+        first: Node,
+        needs: dict[Node, Uses],
+        footprint: Footprint | None,
+        is_sure: bool,
+        test: str = "",
+        is_rare: bool = False,
+    ) -> tuple[list[Row], list[Row]]:
+        uses: Uses = {}
+        add(uses, (each for found in needs.values() for each in found.items()))
+        extents = Measurer(self._pen, self._pen.sites[first.number].scope, footprint, is_sure).extents(uses)
+        pulled = {datum: items for datum, items in extents.pulled.items() if datum not in self.current}
+        for way, moved in ((OUT, pulled), (IN, extents.pushed)):
+            for datum, items in moved.items():
+                forcing = next(
+                    x
+                    for x, found in needs.items()
+                    if datum in found and (way == OUT or found[datum].writes or not uses[datum].writes)
+                )
+                if not (is_rare or forcing.is_rare):
+                    self._note(first, forcing, way, datum, items)
+        if not (test or is_rare):
+            self.current |= {
+                x for x, items in pulled.items() if not any(each.section or "(" in each.whole for each in items)
+            }
+        beside = self._pen.first(first)
+        before, after = (
+            self._pen.standalone(
+                beside, "update", {item: way for items in moved.values() for item in items}, True, test
+            )
+            for way, moved in ((OUT, pulled), (IN, extents.pushed))
+        )
+        return before, after

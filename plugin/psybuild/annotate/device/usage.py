@@ -1,0 +1,165 @@
+"""What each statement does with arrays, with all that it calls, once it is known which loops are kernels."""
+
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from psybuild.annotate.device.aliases import Classes
+from psybuild.annotate.device.graph import Graph, is_own
+from psybuild.annotate.device.outline import RESHAPES, Call, Node, RoutineOutline, Use
+from psybuild.program.data import Datum
+
+Uses = dict[Datum, Use]
+Chosen = Container[tuple[str, int]]  # kernels, each by its routine's key and its number
+
+
+class Cause(NamedTuple):
+    """Why an array cannot be on the device just then."""
+
+    why: str  # it follows the array's name
+    file: str
+    line: int
+
+
+@dataclass
+class Usage:
+    device: Uses = field(default_factory=dict)
+    host: Uses = field(default_factory=dict)
+    unsafe: dict[Datum, Cause] = field(default_factory=dict)
+    frees: dict[Datum, Cause] = field(default_factory=dict)  # where a line can first take it off the device
+    reshapes: set[Datum] = field(default_factory=set)  # likewise, and seldom
+    repointed: set[Datum] = field(default_factory=set)
+    sources: set[Datum] = field(default_factory=set)  # what pointers are pointed at
+    unseen: Cause | None = None  # a call of what cannot be seen
+    indirect: Cause | None = None  # a call that may be of any routine whose callers cannot all be seen
+    launches: bool = False
+
+    @property
+    def touched(self) -> set[Datum]:
+        return {*self.device, *self.host, *self.unsafe, *self.frees}
+
+    def include(self, other: "Usage", rename: Callable[[Datum], Datum | None] = lambda datum: datum) -> None:
+        for ours, theirs in ((self.device, other.device), (self.host, other.host)):
+            add(ours, ((rename(datum), use) for datum, use in theirs.items()))
+        for causes, more in ((self.unsafe, other.unsafe), (self.frees, other.frees)):
+            causes |= {new: causes.get(new, cause) for datum, cause in more.items() if (new := rename(datum))}
+        for data, added in (
+            (self.reshapes, other.reshapes),
+            (self.repointed, other.repointed),
+            (self.sources, other.sources),
+        ):
+            data.update(filter(None, map(rename, added)))
+        self.unseen, self.indirect = self.unseen or other.unseen, self.indirect or other.indirect
+        self.launches |= other.launches
+
+
+def add(uses: Uses, more: Iterable[tuple[Datum | None, Use]]) -> None:
+    for datum, use in more:
+        if datum:
+            uses[datum] = uses.get(datum, use) | use
+
+
+class Usages:
+    """An `aware` routine puts updates round its own statements. For any other, its callers do."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        chosen: Chosen,
+        aware: Container[str],
+        aliases: Classes,
+        can_name: Callable[[str, Node, Datum], bool] = lambda key, node, datum: True,
+    ) -> None:
+        self.graph, self.chosen, self.aware, self.aliases, self._can_name = graph, chosen, aware, aliases, can_name
+        self.nodes: dict[Node, Usage] = {}
+        self.own: dict[Node, Usage] = {}  # without its parts
+        self.exposed: dict[Node, Uses] = {}  # what must be current on the host for its own expressions
+        self.routines: dict[str, Usage] = {}
+        for key in reversed(graph.order):
+            self.routines[key] = self._routine(graph.routines[key])
+
+    def _routine(self, routine: RoutineOutline) -> Usage:
+        points = [(p, t) for node in routine.root.walk() for p, t in node.touches.points if t]
+        found, whole = Usage(), self._node(routine.root, routine, points)
+        found.include(whole)
+        is_aware, cause = routine.key in self.aware, self._cause(routine, routine.root)
+        if self.graph.is_foreign(routine.key) or (found.launches and not is_aware):
+            why = cause(f"is used under '{routine.name}', which takes none of psybuild's directives")
+            found.unsafe = dict.fromkeys(found.touched, why) | found.unsafe
+        for datum in (each for each in found.touched if is_own(each, routine)):
+            is_hidden = datum in found.unsafe or datum in found.frees or (datum in found.host and not is_aware)
+            if is_hidden and datum.root not in routine.dummies and (group := self.aliases.of(datum)):
+                found.unsafe.setdefault(group, cause(f"may be reached through a pointer in '{routine.name}'"))
+        return found
+
+    def _cause(self, routine: RoutineOutline, node: Node) -> Callable[[str], Cause]:
+        return lambda why: Cause(why, self.graph.files[routine.key].name, node.line)
+
+    def _node(self, node: Node, routine: RoutineOutline, points: list[tuple[Datum, Datum]]) -> Usage:
+        own = self.own[node] = self._own(node, routine)
+        for datum, use in list(own.device.items()):
+            pointed = (Datum(t.root, t.path + datum.path[len(p.path) :]) for p, t in points if p.meets(datum))
+            add(own.device, ((each, use) for each in pointed))
+        found = self.nodes[node] = Usage()
+        found.include(own)
+        for each in (x for part in node.parts for x in part if (routine.key, node.number) not in self.chosen):
+            found.include(self._node(each, routine, points))
+        return found
+
+    def _own(self, node: Node, routine: RoutineOutline) -> Usage:
+        if node.candidate and (routine.key, node.number) in self.chosen:
+            self.exposed[node] = dict(node.candidate.bounds)
+            return Usage(dict(node.candidate.arrays), dict(node.candidate.bounds), launches=True)
+        touches, cause, is_aware = node.touches, self._cause(routine, node), routine.key in self.aware
+        found, exposed = Usage(host=dict(touches.uses)), dict(touches.uses)
+        found.unsafe = {
+            datum: cause(why) for datum, why in (touches.unsafe | (node.awkward if is_aware else {})).items()
+        }
+        for datum, how in touches.frees.items():
+            if (
+                is_aware
+                and node.stands_alone
+                and datum not in node.awkward
+                and self._can_name(routine.key, node, datum)
+            ):
+                found.reshapes.add(datum) if how == RESHAPES else found.frees.update(
+                    {datum: cause("is allocated anew")}
+                )
+            else:
+                found.unsafe[datum] = cause("is allocated anew")
+        found.repointed = {pointer for pointer, _ in touches.points}
+        found.sources = {target for _, target in touches.points if target}
+        found.unseen = cause("may be used by what is called") if touches.calls_unseen else None
+        found.indirect = cause("may be used by what is called") if touches.calls_any else None
+        inner = Usage()
+        for call in touches.calls:
+            self._call(call, node, routine, found, inner, exposed)
+        found.include(inner)
+        for datum, use in exposed.items() if is_aware else ():
+            theirs = inner.device.get(datum) or (inner.host.get(datum) if not node.is_call else None)
+            if theirs and (use.writes or (theirs.writes and not node.is_call)):
+                found.unsafe.setdefault(datum, cause("is used both by this statement and by what it calls"))
+            elif datum not in touches.uses and not (node.stands_alone and self._can_name(routine.key, node, datum)):
+                found.unsafe.setdefault(datum, cause("is used by what is called, and cannot be named here"))
+            elif use.writes and not node.may_write:
+                found.unsafe.setdefault(datum, cause("is written where no line can follow"))
+        self.exposed[node] = exposed
+        return found
+
+    def _call(self, call: Call, node: Node, routine: RoutineOutline, found: Usage, inner: Usage, exposed: Uses) -> None:
+        """What an aware callee does goes to `inner`."""
+        if not self.graph.is_direct(call, routine):
+            cause = self._cause(routine, node)("is given to a call that cannot be followed")
+            found.unsafe |= {each.actual: cause for each in call.bindings}
+            found.indirect = found.indirect or cause
+            return
+        theirs = self.routines[call.callee]
+
+        def rename(datum: Datum) -> Datum | None:
+            return self.graph.in_caller(datum, call)
+
+        (inner if call.callee in self.aware else found).include(theirs, rename)
+        if call.callee not in self.aware:
+            add(exposed, ((rename(datum), use) for datum, use in theirs.host.items()))
+        for binding in (each for each in call.bindings if each.has_gaps and not each.is_array):
+            found.unsafe[binding.actual] = self._cause(routine, node)("is given in parts")

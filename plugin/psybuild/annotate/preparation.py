@@ -1,0 +1,60 @@
+"""A file as the choice of threads or kernels finds it: read, matched with its hints, and reshaped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from psybuild.annotate import reshape
+from psybuild.annotate.document import Row, rows_of
+from psybuild.annotate.dormant import without_wrong_simd
+from psybuild.annotate.hinted import Hinted, Tree
+from psybuild.annotate.ledger import Ledger
+from psybuild.annotate.source import Source
+from psybuild.errors import UsageError
+from psybuild.hints import matching
+from psybuild.hints.rules import Rule
+from psybuild.program.build import Build
+from psybuild.records.origins import Origins
+
+_RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str  # as the build's program knows it
+    name: str  # for messages
+    origins: Origins
+    rules: Sequence[Rule]
+    shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
+    in_python: bool = False  # the language in which to offer hints
+    first: int | None = None  # how many changes may be made
+    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments
+
+
+def source_of(file: str, build: Build) -> Source | UsageError:
+    build.depend_on_text(file)
+    units, (text, fixed_form) = build.units(file), build.files.read(file) or ("", False)
+    return units if isinstance(units, UsageError) else Source(rows_of(text), fixed_form, build, file, units)
+
+
+def prepared(request: Request, source: Source, ledger: Ledger) -> Hinted:
+    """With the loops reshaped."""
+    source = without_wrong_simd(source, ledger) if request.wakes else source
+    for routine in (each for each in source.routines if each.unread):
+        assert routine.unread
+        place = ledger.place(source, routine.unread.line or routine.unit.line)
+        why = f"{routine.unread.message}, at {place}"
+        ledger.note(f"'{routine.unit.name}' is left as it was written: {why}")
+        ledger.unread(request.rules, ledger.target(routine, source), why)
+    kinds = {hint.kind for rule in request.rules for hint in rule.hints}
+    if "expand" in kinds:
+        source = reshape.expand(Hinted(request.rules, source), ledger)
+        source.rows = [Row(row.text, row.origin) for row in source.rows]
+    hinted, tree = Hinted(request.rules, source), Tree(source)
+    if not any(routine.unread for routine in source.routines):
+        for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
+            ledger.note(message, place)
+        if not request.shared:
+            matching.check_names(request.rules, tree)
+    if not kinds.isdisjoint(_RESHAPING):
+        reshape.reshape(hinted, ledger)
+    return hinted

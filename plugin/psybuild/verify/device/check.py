@@ -1,0 +1,38 @@
+"""Following the data of each of a file's routines that no other of them leads to."""
+
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.text import Malformed
+from psybuild.fortran.units import Unit
+from psybuild.program.names import Variable
+from psybuild.program.program import Program
+from psybuild.records.finding import NOT_PROVEN, Checked, Finding, Verification, worst
+from psybuild.verify.budget import OverBudget
+from psybuild.verify.device.events import Events
+from psybuild.verify.device.frames import Frame
+from psybuild.verify.device.moves import Allowance
+from psybuild.verify.device.walk import Walker
+
+
+def check_device_data(program: Program, routines: list[Unit], allowance: Allowance | None = None) -> Verification:
+    """With an `allowance`, each routine is checked against what it and its callees allow for."""
+    found: dict[str, list[Finding]] = {}
+    followed: set[str] = set()
+    for scope in (program.scope(each) for each in routines if each.is_routine):
+        if scope.key in followed or (allowance and allowance(scope.key) is None):
+            continue
+        frame = Frame(scope, Variable(Symbol(""), scope, "local", ""))
+        events = Events(frame, allowance(scope.key) if allowance else None)
+        walker = Walker(events, allowance)
+        try:
+            events.ended(walker.routine(frame, {}) or {})
+            found[scope.key] = list(events.findings.values())
+        except (OverBudget, Malformed, RecursionError) as error:
+            message, line = f"its data on the device cannot be followed: {error}", scope.unit.line
+            found[scope.key] = [Finding("unmodelled", NOT_PROVEN, scope.unit.name, line, "", message, "", line)]
+        followed |= walker.followed - {scope.key}
+    findings = {(x.line, x.check, x.variable, x.verdict): x for key in found.keys() - followed for x in found[key]}
+    verdicts: dict[tuple[str, int], set[str]] = {}
+    for each in findings.values():
+        verdicts.setdefault((each.routine, each.line), set()).add(each.verdict)
+    checked = (Checked(routine, line, "device data", worst(each)) for (routine, line), each in sorted(verdicts.items()))
+    return Verification(tuple(findings[key] for key in sorted(findings)), tuple(checked))

@@ -1,0 +1,104 @@
+"""What a directive, or a call of OpenACC's library, asks of the data that it names."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import Ref, value_of
+from psybuild.fortran.text import split
+from psybuild.fortran.units import Unit
+from psybuild.program import intrinsics
+from psybuild.program.data import Datum
+
+# What a routine with updates of its own allows for on entry, by its key; None for any other.
+Allowance = Callable[[str], Collection[Datum] | None]
+KERNEL, REGION, ENTER, EXIT, UPDATE = "kernel", "region", "enter", "exit", "update"
+_KINDS = {"data": REGION, "enter data": ENTER, "exit data": EXIT, "update": UPDATE}
+_WAYS = {
+    "copy": "tofrom",
+    "copyin": "to",
+    "copyout": "from",
+    "create": "alloc",
+    "delete": "release",
+    "no_create": "alloc",
+}
+_WAYS |= {
+    "present": "present",
+    "device": "to",
+    "self": "from",
+    "host": "from",
+    "to": "to",
+    "from": "from",
+    "attach": "alloc",
+}
+
+
+class Move(NamedTuple):
+    ref: Ref
+    way: str  # as OpenMP calls it, or "present"
+    is_always: bool = False
+    must_be_there: bool = False
+
+    @property
+    def enters(self) -> bool:
+        return self.way in ("to", "tofrom")
+
+    @property
+    def leaves(self) -> bool:
+        return self.way in ("from", "tofrom")
+
+
+def kind_of(directive: Directive) -> str:
+    """Empty if it is not for a device."""
+    leaf = directive.leaves[0]
+    if directive.api == "acc":
+        return KERNEL if leaf in ("parallel", "kernels", "serial") else _KINDS.get(leaf, "")
+    return KERNEL if leaf == "target" else _KINDS.get(leaf.removeprefix("target "), "")
+
+
+def as_directive(x: s.Statement) -> s.Statement:
+    """A call such as `acc_copyin(a)` does what a directive does."""
+    if not (isinstance(x, s.Call) and x.callee.name in intrinsics.ACC_TRANSFERS and x.callee.args):
+        return x
+    (leaf, name), subject = intrinsics.ACC_TRANSFERS[x.callee.name], value_of(x.callee.args[0])
+    whole = "%".join(part.name for part in subject.parts) if isinstance(subject, Ref) else ""
+    finally_ = [Clause("finalize", "")] * ("finalize" in x.callee.name)
+    return s.Construct(x.line, Directive("acc", (leaf,), (Clause(name, whole), *finally_)))
+
+
+def uses_a_device(unit: Unit) -> bool:
+    return any((line.directive and kind_of(line.directive)) or line.text.startswith("callacc_") for line in unit.lines)
+
+
+def moves_of(directive: Directive) -> Iterator[Move]:
+    kind = kind_of(directive)
+    for clause in directive.clauses:
+        name = clause.name.removeprefix("present_or_")
+        name = name[1:] if name in ("pcopy", "pcopyin", "pcopyout", "pcreate") else name
+        first = split(clause.argument, ":")
+        words = clause.modifier.split(",")
+        if name == "map":
+            way = words[-1].removeprefix("always") if first[1:] else "tofrom"
+        elif name in _WAYS and (kind == UPDATE or name not in ("device", "self", "host", "to", "from")):
+            way = "delete" if name == "delete" and directive.all("finalize") else _WAYS[name]
+        else:
+            continue
+        needs = (
+            way == "present"
+            or "present" in words
+            or ((directive.api, kind) == ("acc", UPDATE) and not directive.all("if_present"))
+        )
+        for item in (each for each in clause.items if each[:1].isalpha()):
+            if isinstance(ref := parse_expression(item), Ref):
+                yield Move(ref, way, clause.modifier.startswith("always"), needs)
+
+
+def declared_on_device(unit: Unit) -> set[str]:
+    """The names that its `declare` directives put there."""
+    directives = (line.directive for line in unit.specification if line.directive)
+    lists = (
+        x for each in directives if each.has("declare", "declare target") for x in each.clauses if x.name != "link"
+    )
+    return {item.partition("(")[0] for each in lists for item in each.items}

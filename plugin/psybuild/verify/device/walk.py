@@ -1,0 +1,219 @@
+"""One walk over a routine and its callees, which follows each array's copies along every path."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import ONE, Expr, Ref, children, references
+from psybuild.program import intrinsics
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.constants import constant_condition
+from psybuild.program.data import ARRAY, SCALAR, Datum, locate
+from psybuild.program.effects import ALLOCATIONS
+from psybuild.program.flow import jump_targets
+from psybuild.program.formulas import own_statement_functions
+from psybuild.program.names import Scope, scoped
+from psybuild.program.operations import spelt_out
+from psybuild.verify.budget import OverBudget
+from psybuild.verify.device.events import Events, State, joined
+from psybuild.verify.device.frames import Frame
+from psybuild.verify.device.moves import KERNEL, REGION, Allowance, as_directive, kind_of
+
+_MAX_STEPS, _MAX_DEPTH, _MAX_PASSES = 200_000, 30, 6
+Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
+
+
+class Walker:
+    def __init__(self, events: Events, allowance: Allowance | None) -> None:
+        """With an `allowance`, callees are taken at their word, and otherwise they are followed."""
+        self._events, self._allowance = events, allowance
+        self._active: list[Scope] = []
+        self._steps = 0
+        self.followed: set[str] = set()
+
+    def routine(self, frame: Frame, state: State) -> State | None:
+        scope, jumps = frame.routine, Jumps()
+        body = scope.unit.body[len(own_statement_functions(scope)) :]
+        self._active.append(scope)
+        for _ in range(_MAX_PASSES):  # for jumps backwards
+            before = dict(jumps)
+            end = self._body(body, scope, frame, state, jumps)
+            if all(jumps[key] == before.get(key) for key in jumps if key[0] == "goto"):
+                break
+        self._active.pop()
+        return self._join(end, jumps.get(("return", "")))
+
+    def _join(self, *states: State | None) -> State | None:
+        return joined([each for each in states if each is not None], self._events.start)
+
+    def _body(self, body: s.Body, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
+        run: list[s.Statement] = []
+        for x in (*map(as_directive, body), None):
+            self._steps += 1
+            if self._steps > _MAX_STEPS:
+                raise OverBudget("following its data on the device takes too many steps")
+            is_plain = x is not None and not self._is_special(x, scope)
+            leaving = list(_leaving(x, ())) if x and is_plain else []
+            run += [x] if x and is_plain else []
+            if run and (leaving or not is_plain):
+                state, run = state if state is None else self._events.host(tuple(run), scope, frame, state), []
+            for key in ((each.kind, each.target) for each in leaving if state is not None):
+                jumps[key] = self._join(jumps.get(key), state) or {}
+            if isinstance(x, s.Label) and not is_plain:
+                state = self._join(state, jumps.get(("goto", x.label)))
+            elif isinstance(x, s.Jump):
+                state, run = None, []
+            elif x and not is_plain and state is not None:
+                state = self._special(x, scope, frame, state, jumps)
+        return state
+
+    def _is_special(self, x: s.Statement, scope: Scope) -> bool:
+        """Whether it holds anything but the host's own work."""
+        key = ("device", x, self._allowance is None)
+        if key not in scope.known:
+            x, inner = as_directive(x), scope.block(x) if isinstance(x, s.Block) else scope
+            own = isinstance(x, s.Construct) and bool(kind_of(x.directive))
+            own |= isinstance(x, s.Action) and x.keyword in ALLOCATIONS
+            inside = (self._is_special(each, inner) for each in s.nested(x) if not isinstance(each, s.Label))
+            scope.known[key] = own or any(self._callees(x, scope)) or any(inside)
+        return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
+
+    def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
+        """Those that may have directives."""
+        x = spelt_out(x, scope)
+        for ref in references(*s.expressions(x)):
+            callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
+            for each in (y for y in (callee.specifics if callee else ()) if not y.unit.interface_only):
+                allows = (
+                    self._allowance(each.key) is not None if self._allowance else each.program.summary(each).directives
+                )
+                if callee and allows:
+                    yield callee, each, ref
+
+    def _special(self, x: s.Statement, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
+        events = self._events
+        if isinstance(x, s.Construct) and (kind := kind_of(x.directive)):
+            if kind not in (KERNEL, REGION):
+                return self._join(events.standalone(x, scope, frame, state), *[state] * self._may_be_skipped(x, scope))
+            inside = events.opened(x, scope, frame, state)
+            after = (
+                events.kernel(x, scope, frame, inside)
+                if kind == KERNEL
+                else self._body(x.body, scope, frame, inside, jumps)
+            )
+            return after if after is None else events.closed(x, scope, frame, after)
+        if isinstance(x, s.Action) and x.keyword in ALLOCATIONS:
+            return events.allocation(x, scope, frame, state)
+        if isinstance(x, s.Do):
+            return self._loop(x, scope, frame, state, jumps)
+        if (after := self._expressions(x, scope, frame, state)) is None:
+            return None
+        if isinstance(x, s.If):
+            known = True if _only_moves(x, scope) else constant_condition(x.condition, scope)
+            parts = (x.then, x.otherwise) if known is None else (x.then if known else x.otherwise,)
+            return self._join(*(self._body(part, scope, frame, after, jumps) for part in parts))
+        after = self._body(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, frame, after, jumps)
+        return self._join(after, jumps.pop(("exit", x.name), None)) if isinstance(x, s.Block) and x.name else after
+
+    def _may_be_skipped(self, x: s.Construct, scope: Scope) -> bool:
+        """Not where the condition can only be that there is something to move."""
+        test = x.directive.argument("if") or ""
+        has_sections = any("(" in each.argument for each in x.directive.clauses if each.name != "if")
+        return bool(test) and not (self._allowance or has_sections or test.partition("(")[0] in intrinsics.INQUIRY)
+
+    def _loop(self, x: s.Do, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
+        """It is taken to run at least once, and just once if it only moves the arrays of several structures."""
+        ends, seen, own = list[State | None](), list[State](), Jumps()
+        state = None if state is None else self._expressions(x, scope, frame, state)
+        while state is not None and state not in seen and len(seen) < (1 if _only_moves(x, scope) else _MAX_PASSES):
+            seen.append(state)
+            own = {key: each for key, each in jumps.items() if key[0] == "goto"}
+            state = self._body(x.body, scope, frame, self._events.forget([x.variable], scope, state), own)
+            state = self._join(state, *(own.pop(("cycle", name), None) for name in ("", x.name)))
+            state = self._expressions(x, scope, frame, state) if x.condition and state is not None else state
+            ends += [own.pop(("exit", ""), None), *[state] * bool(x.variable or x.condition)]
+            jumps |= {key: self._join(jumps.get(key), each) or {} for key, each in own.items()}
+        found = self._join(*ends)
+        return found if found is None else self._events.forget([x.variable], scope, found)
+
+    def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
+        """Its own, with the calls in them."""
+        calls, x = list(self._callees(x, scope)), spelt_out(x, scope)
+        handed = {each for callee, specific, ref in calls for each in _handed(callee, specific, ref, scope).values()}
+        called = {ref for _, _, ref in calls}
+        exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not _is_storage(each, scope)]
+        target = x.target if isinstance(x, s.Assign) else None
+        reads = tuple(_read(exprs, handed, called, target))
+        found: State | None = self._events.host((s.Action(x.line, "print", reads),), scope, frame, state)
+        for callee, specific, ref in calls:
+            found = None if found is None else self._call(callee, specific, ref, x.line, scope, frame, found)
+        if found is not None and target and isinstance(x, s.Assign) and not x.pointer:
+            return self._events.host((s.Assign(x.line, target, ONE),), scope, frame, found)
+        return found
+
+    def _call(
+        self, callee: Callee, specific: Scope, ref: Ref, line: int, scope: Scope, frame: Frame, state: State
+    ) -> State | None:
+        bound: dict[str, Datum | None] = {}
+        for name in specific.unit.arguments:
+            dummy, actual = specific.variable(name), _handed(callee, specific, ref, scope).get(name)
+            located = locate(actual, scope) if actual else None
+            bound |= {dummy.identity: frame.datum(located) if located else None} if dummy else {}
+        if self._allowance:
+            allowed = self._allowance(specific.key) or ()
+            return self._events.trusted(s.Call(line, ref), specific.unit.name, bound, allowed, scope, frame, state)
+        if specific in self._active or len(self._active) > _MAX_DEPTH:
+            return state
+        program = scope.program
+        program.others.depend_on_text(program.file_of(specific.unit))
+        self.followed.add(specific.key)
+        call = None if specific.unit in program.own else frame.call or (frame.routine.unit.name, line)
+        inner = replace(frame, routine=specific, bound=frame.bound | bound, call=call)
+        found = self.routine(inner, self._events.forget(None, scope, state))
+        if found is None:
+            return None
+        own = (datum for datum in found if datum.root.startswith(f"@{specific.key}:"))
+        gone = {datum for datum in own if not frame.seen[datum].variable.static}
+        return self._events.forget(None, scope, {datum: each for datum, each in found.items() if datum not in gone})
+
+
+def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str, Ref]:
+    """The arrays and structures that the callee gets as they are, by its names for them."""
+    found: dict[str, Ref] = {}
+    for name, actual in callee.actuals(specific, ref).items():
+        dummy = specific.variable(name)
+        located = locate(actual, scope) if isinstance(actual, Ref) and _is_storage(actual, scope) else None
+        if located and dummy and isinstance(actual, Ref) and located.kind != SCALAR and located.contiguous:
+            found |= {name: actual} if dummy.symbol.shape or located.kind != ARRAY else {}
+    return found
+
+
+def _is_storage(expr: Expr, scope: Scope) -> bool:
+    return isinstance(expr, Ref) and not callee_of(expr, scope)
+
+
+def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref | None) -> Iterator[Expr]:
+    for expr in exprs:
+        if expr in handed or expr is target or called.intersection(references(expr)):
+            yield from _read(children(expr), handed, called, None)
+        else:
+            yield expr
+
+
+def _only_moves(x: s.If | s.Do, scope: Scope) -> bool:
+    """Whether it holds only directives, and asks no more than whether their data is there."""
+    inside = list(scoped((x,), scope))
+    tests = (y.condition for y, _ in inside if isinstance(y, s.If))
+    is_empty = all(
+        isinstance(y, s.If | s.Do | s.Block) or (isinstance(y, s.Construct) and not y.body) for y, _ in inside
+    )
+    return is_empty and all(isinstance(each, Ref) and each.name in intrinsics.INQUIRY for each in tests)
+
+
+def _leaving(x: s.Statement, around: tuple[s.Statement, ...]) -> Iterator[s.Jump]:
+    if isinstance(x, s.Jump) and x.kind != "stop":
+        named = (getattr(each, "name", "") == x.target if x.target else isinstance(each, s.Do) for each in around)
+        labels = (y.label == x.target for each in around[:1] for y in s.walk((each,)) if isinstance(y, s.Label))
+        yield from [x] * (x.kind == "return" or not any(labels if x.kind == "goto" else named))
+    for each in s.nested(x):
+        yield from _leaving(each, (*around, x))

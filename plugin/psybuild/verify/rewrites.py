@@ -1,0 +1,189 @@
+"""Whether a text that was prepared for a device has the statements of its original.
+
+It may add directives, and constructs that hold only those; give components associate names; keep a second version of
+a loop beside it; reorder loops that are collapsed; and write an array assignment as loops.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, references
+from psybuild.fortran.sameness import same_statements
+from psybuild.fortran.units import Unit
+from psybuild.program.callees import callee_of
+from psybuild.program.expression_types import type_of
+from psybuild.program.flow import Flow
+from psybuild.program.names import Scope
+from psybuild.program.survey import words_in
+from psybuild.verify.meaning.loops import doubt_about_loops
+
+Fault = tuple[int, str]
+_DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+)=>\w+")
+
+
+def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
+    """`words` are all those of the original file."""
+    had = [line.text for line in old.specification if line.text]
+    added = [line for line in new.unit.specification if line.text and line.text not in had]
+    if [line.text for line in new.unit.specification if line.text in had] != had:
+        yield new.unit.line, "a declaration is missing"
+    for line in (each for each in added if not each.text.startswith("save::")):
+        declared = _DECLARATION.fullmatch(line.text)
+        if not declared or words & words_in(declared[1] or declared[2]).keys():
+            yield line.number, "this declaration is added"
+    comparison = _Comparison(words)
+    ours, theirs = (comparison.bare(unit.body, new) for unit in (new.unit, old))
+    yield from comparison.faults
+    yield from comparison.differences(ours, theirs, new, {}, new.unit.line)
+
+
+class _Comparison:
+    def __init__(self, words: set[str]) -> None:
+        self._words = words
+        self._collapsed: dict[int, int] = {}  # the depth of each nest whose loops may run in any order, by its line
+        self.faults: list[Fault] = []
+
+    def bare(self, body: s.Body, scope: Scope) -> s.Body:
+        return tuple(x for each in body for x in self._bare(each, scope))
+
+    def _bare(self, x: s.Statement, scope: Scope) -> s.Body:
+        if isinstance(x, s.Construct):
+            depth = x.directive.argument("collapse") or ""
+            self._collapsed |= {x.body[0].line: int(depth)} if depth.isdigit() and x.body else {}
+            return self.bare(x.body, scope)
+        if isinstance(x, s.Block) and x.associations and all(self._is_added(name) for name, _ in x.associations):
+            return self._unnamed(x, scope)
+        is_pure = all(each.library for ref in references(*s.expressions(x)) if (each := callee_of(ref, scope)))
+        if isinstance(x, s.If):
+            x = replace(x, then=self.bare(x.then, scope), otherwise=self.bare(x.otherwise, scope))
+            is_version = is_pure and not x.where and not any(self.differences(x.then, x.otherwise, None, {}, 0))
+            return x.otherwise if is_version else (x,)
+        if isinstance(x, s.Do | s.Block):
+            x = replace(x, body=self.bare(x.body, scope.block(x) if isinstance(x, s.Block) else scope))
+        name = x.target.name if isinstance(x, s.Assign) else x.variable if isinstance(x, s.Do) and not x.body else ""
+        is_own = self._is_added(name) and getattr(scope.variable(name), "associate", None) is None
+        return () if is_pure and is_own else (x,)
+
+    def _is_added(self, name: str) -> bool:
+        return bool(name) and name != s.SELECTOR and name not in self._words
+
+    def _unnamed(self, x: s.Block, scope: Scope) -> s.Body:
+        """An associate name keeps the subscripts, and perhaps the value, that its selector had at the start."""
+        named = self.bare(x.body, scope.block(x))
+        used = {ref.name for each in s.walk(named) for ref in references(*s.expressions(each))}
+        selectors = {
+            name: y.operands[0] if isinstance(y, Op) and y.op == BRACKETS else y
+            for name, y in x.associations
+            if name in used
+        }
+        if not selectors:
+            return named
+        if not all(isinstance(each, Ref) and not callee_of(each, scope) for each in selectors.values()):
+            return (x,)
+        body = tuple(_substituted(each, selectors) for each in named)
+        flow = Flow(scope.routine, whole=False)
+        written = flow.walk(body, scope).written
+        steady = (
+            ref
+            for each in selectors.values()
+            for ref in references(*(children(each) if type_of(each, scope).rank else (each,)))
+        )
+        for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in steady)):
+            if any(
+                x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())
+            ):
+                self.faults.append((x.line, f"'{section.variable.name}' changes while an associate name stands for it"))
+        return body
+
+    def differences(
+        self, new: s.Body, old: s.Body, scope: Scope | None, names: dict[str, str], line: int
+    ) -> Iterator[Fault]:
+        """With no scope, nothing is proven."""
+        if len(new) != len(old):
+            yield new[0].line if new else line, "statements are added or missing here"
+            return
+        for ours, theirs in zip(new, old, strict=True):
+            if scope and isinstance(theirs, s.Assign) and isinstance(ours, s.Do | s.If):
+                yield from _as_loops(ours, theirs, scope)
+                continue
+            if depth := self._collapsed.get(ours.line, 0) if isinstance(ours, s.Do) else 0:
+                nests = _nest(ours, depth), _nest(theirs, depth)
+                if len(nests[0]) == len(nests[1]) and len({frozenset(map(_control, nest)) for nest in nests}) == 1:
+                    ours = _in_order(*nests)
+            if not same_statements((_hollow(ours),), (_hollow(theirs),), names):
+                yield ours.line, "this is not the statement of the original"
+                continue
+            inner = scope.block(ours) if scope and isinstance(ours, s.Block) else scope
+            for part, other in zip(_parts(ours), _parts(theirs), strict=True):
+                yield from self.differences(part, other, inner, names, ours.line)
+
+
+def _parts(x: s.Statement) -> tuple[s.Body, ...]:
+    return (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),)
+
+
+def _hollow(x: s.Statement) -> s.Statement:
+    if isinstance(x, s.If):
+        return replace(x, then=(), otherwise=())
+    return replace(x, body=()) if isinstance(x, s.Do | s.Block) else x
+
+
+def _nest(x: s.Statement, depth: int) -> list[s.Do]:
+    if not (isinstance(x, s.Do) and depth):
+        return []
+    return [x, *(_nest(x.body[0], depth - 1) if len(x.body) == 1 else ())]
+
+
+def _control(x: s.Do) -> tuple[str, Expr, Expr, Expr]:
+    return x.variable, x.lower, x.upper, x.step
+
+
+def _in_order(ours: list[s.Do], theirs: list[s.Do]) -> s.Do:
+    body = (_in_order(ours[1:], theirs[1:]),) if ours[1:] else ours[0].body
+    variable, lower, upper, step = _control(theirs[0])
+    return replace(ours[0], variable=variable, lower=lower, upper=upper, step=step, body=body)
+
+
+def _as_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
+    """Where the assignment may allocate its target, it stands in the first and the last branch of three."""
+    chain, loops = s.If(new.line, old.target, ()), (new,)
+    if isinstance(new, s.If):
+        inner = new.otherwise[0] if len(new.otherwise) == 1 else None
+        if not (
+            isinstance(inner, s.If) and same_statements(new.then, (old,)) and same_statements(inner.otherwise, (old,))
+        ):
+            yield new.line, "this is not the statement of the original"
+            return
+        chain, loops = new, inner.then  # type: ignore[assignment]
+    if doubt := doubt_about_loops(old, loops, chain, scope):
+        yield new.line, doubt
+
+
+def _substituted(x: s.Statement, selectors: dict[str, Expr]) -> s.Statement:
+    def expr(each: Expr) -> Expr:
+        each = map_children(each, expr)
+        selector = selectors.get(each.name) if isinstance(each, Ref) else None
+        if not (isinstance(each, Ref) and isinstance(selector, Ref)) or (each.parts[0].args and selector.args):
+            return each
+        last = Part(selector.parts[-1].name, each.parts[0].args or selector.parts[-1].args)
+        return Ref((*selector.parts[:-1], last, *each.parts[1:]))
+
+    def body(statements: s.Body) -> s.Body:
+        return tuple(_substituted(each, selectors) for each in statements)
+
+    if isinstance(x, s.Assign):
+        return replace(x, target=expr(x.target), value=expr(x.value))  # type: ignore[arg-type]
+    if isinstance(x, s.Call):
+        return replace(x, callee=expr(x.callee))  # type: ignore[arg-type]
+    if isinstance(x, s.If):
+        return replace(x, condition=expr(x.condition), then=body(x.then), otherwise=body(x.otherwise))
+    if isinstance(x, s.Do):
+        condition = x.condition and expr(x.condition)
+        return replace(
+            x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition, body=body(x.body)
+        )
+    if isinstance(x, s.Block):
+        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations), body=body(x.body))
+    return x
