@@ -135,3 +135,12 @@ def may_have_gaps(symbol: Symbol) -> bool:
     """Whether its elements may lie apart in memory."""
     deferred = bool(symbol.shape) and symbol.shape[0].endswith(":")
     return deferred and symbol.attributes.isdisjoint(("allocatable", "contiguous"))
+
+
+def is_packed(located: Located, dummy: Variable) -> bool:
+    """Whether a callee may get a copy of an array, or elements that lie apart.
+
+    gfortran copies whatever may have gaps for a `contiguous` dummy, even if it has none.
+    """
+    is_declared = dummy.has("contiguous") and not dummy.has("pointer")
+    return not located.contiguous or (located.kind == ARRAY and is_declared and may_have_gaps(located.symbols[-1]))

@@ -147,17 +147,14 @@ def _in_order(ours: list[s.Do], theirs: list[s.Do]) -> s.Do:
 
 
 def _as_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
-    """Where the assignment may allocate its target, it stands in the first and the last branch of three."""
-    chain, loops = s.If(new.line, old.target, ()), (new,)
-    if isinstance(new, s.If):
-        inner = new.otherwise[0] if len(new.otherwise) == 1 else None
-        if not (
-            isinstance(inner, s.If) and same_statements(new.then, (old,)) and same_statements(inner.otherwise, (old,))
-        ):
-            yield new.line, "this is not the statement of the original"
-            return
-        chain, loops = new, inner.then  # type: ignore[assignment]
-    if doubt := doubt_about_loops(old, loops, chain, scope):
+    """Where the assignment may allocate its target, it stands in the other branches of an `if`."""
+    chain = new if isinstance(new, s.If) else s.If(new.line, old.target, (old,), (new,))
+    loops, copies = chain.otherwise, [chain.then]
+    if len(loops) == 1 and isinstance(inner := loops[0], s.If):
+        loops, copies = inner.then, [*copies, inner.otherwise]
+    if not (loops and all(same_statements(each, (old,)) for each in copies)):
+        yield new.line, "this is not the statement of the original"
+    elif doubt := doubt_about_loops(old, loops, chain, scope):
         yield new.line, doubt
 
 

@@ -166,5 +166,10 @@ def checked(text: str, original: Source, request: Request, devices: Devices) -> 
     )
     for fault in (*faults, *(x for x in findings if x.verdict == VIOLATION and x.check in DEVICE_DATA)):
         open("/tmp/bad.f90", "w").write(text)
+        print(
+            "CTX",
+            " | ".join(x.strip() for x in text.split("\n")[max(fault.line - 32, 0) : fault.line]),
+            file=__import__("sys").stderr,
+        )
         raise AssertionError(f"{fault.message}, in '{fault.routine}' {fault.line}")
     return findings

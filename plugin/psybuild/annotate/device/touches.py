@@ -8,7 +8,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Op, Range, Ref, children, operands, references, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, Datum, Located, is_plain, locate, may_have_gaps
+from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, Datum, Located, is_packed, is_plain, locate, may_have_gaps
 from psybuild.program.derived import definition, lineage, type_named
 from psybuild.program.effects import ALLOCATIONS, internal_file, passed_procedures, summary_of
 from psybuild.program.expression_types import type_of
@@ -218,7 +218,7 @@ class Toucher:
             if (is_array and dummy.symbol.shape and not dummy.has("value")) or (
                 not is_array and _is_alike(actual, dummy, scope)
             ):
-                alike = located.contiguous and (not is_array or has_same_elements(actual, scope, dummy))
+                alike = not is_packed(located, dummy) and (not is_array or has_same_elements(actual, scope, dummy))
                 bindings.append(
                     Binding(
                         dummy.identity,

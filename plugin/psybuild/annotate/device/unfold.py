@@ -191,9 +191,7 @@ def _as_loops(loop: Loop, elements: Elements, source: Source) -> list[Row]:
     if not elements.unallocated:
         return rows
     own = code(outside_literals(loop.lines[0].source.text, r"\s+", " ").strip(), 1)
-    opening = [
-        *code(f"if ({elements.unallocated}) then"),
-        *own,
-        *code(f"else if ({elements.same_shape or '.true.'}) then"),
-    ]
-    return [*opening, *rows, *code("else"), *own, *code("end if")]
+    opening = [*code(f"if ({elements.unallocated}) then"), *own]
+    if not elements.same_shape:
+        return [*opening, *code("else"), *rows, *code("end if")]
+    return [*opening, *code(f"else if ({elements.same_shape}) then"), *rows, *code("else"), *own, *code("end if")]

@@ -67,6 +67,8 @@ class Writer:
         )
         self._transfers.held(held, nodes)
         opening, closing = holding.region(held, nodes[0], self._pen)
+        if span[0] == span[1] and span[0] in self._kernels and all(each.enters for each in held):
+            opening, closing = [], []  # the kernel does as much itself
         self._updater.current.clear()
         self._pen.before(nodes[0], opening)
         self._body(nodes, done | {span})

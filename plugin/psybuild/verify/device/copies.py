@@ -1,12 +1,12 @@
 """The two copies of one array, and what each event does to them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from psybuild.program.sections import Section, contains
 
 HELD = 9  # the holds of an array that something out of sight keeps on the device
-_MAX_PIECES = 24
+_MAX_PIECES, _MAX_KINDS = 24, 8
 
 
 class Piece(NamedTuple):
@@ -38,6 +38,7 @@ class Copies(NamedTuple):
     is_unset: bool = False  # the device's was made with no values, and may still lack some
     gaps: str = ""  # if a kernel has since set some: "surely" or "perhaps" not all
     is_scratch: bool = False  # it came with no values, so that nothing need expect its results
+    is_pointed_at: bool = False  # so that it may have been seen to under another name
 
     def _is_current(self, piece: Piece) -> bool:
         return not self.changed or any(contains(each, piece.section) for each in self.fetched)
@@ -121,6 +122,17 @@ class Copies(NamedTuple):
         """Once the variables in the bounds of some sections have other values."""
         dirty = frozenset(each.blurred if is_void(each) else each for each in self.dirty)
         return self._replace(dirty=dirty, fetched=frozenset(each for each in self.fetched if not is_void(each)))
+
+
+def distinct(kinds: Iterable[Copies]) -> frozenset[Copies]:
+    """Of those that differ only in their lines, one stands for all. Too many lose their sections."""
+    found: dict[Copies, Copies] = {}
+    for each in kinds:
+        key = each._replace(changed=each.changed > 0, dirtied=0)
+        found[key] = min(found.get(key, each), each, key=lambda x: (x.changed, x.dirtied))
+    if len(found) > _MAX_KINDS and any(each.fetched or any(x.flat for x in each.dirty) for each in found):
+        return distinct(each.forgetting(lambda _: True) for each in found.values())
+    return frozenset(found.values())
 
 
 def _with(sections: frozenset[Section], new: Section, blur: bool = False) -> frozenset[Section]:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Part, Ref, references
+from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.program.callees import callee_of
 from psybuild.program.data import ARRAY, Datum, Located, locate
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.sections import Section
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding, Related
-from psybuild.verify.device.copies import HELD, Copies, Fault, Piece
+from psybuild.verify.device.copies import HELD, Copies, Fault, Piece, distinct
 from psybuild.verify.device.frames import Frame, footprint, gaps_in
 from psybuild.verify.device.moves import ENTER, EXIT, KERNEL, Move, declared_on_device, kind_of, moves_of
 
@@ -31,13 +31,18 @@ def joined(states: list[State], start: Callable[[Datum], frozenset[Copies]]) -> 
     if not states[1:]:
         return next(iter(states), None)
     data = {datum for each in states for datum in each}
-    return {datum: frozenset().union(*(each.get(datum) or start(datum) for each in states)) for datum in data}
+    kinds = {datum: {each.get(datum) or start(datum) for each in states} for datum in data}
+    return {
+        datum: each.pop() if len(each) == 1 else distinct(x for some in each for x in some)
+        for datum, each in kinds.items()
+    }
 
 
 class Events:
     def __init__(self, root: Frame, allowed: Collection[Datum] | None) -> None:
         """What is `allowed` may be on the device on entry, with only that copy current. None if nothing is known."""
         self._root, self._allowed = root, allowed
+        self.touched: set[Datum] = set()
         self.findings: dict[tuple[str, int, str], Finding] = {}
 
     def start(self, datum: Datum) -> frozenset[Copies]:
@@ -57,11 +62,13 @@ class Events:
         return frozenset([Copies(is_assumed=not is_closed, has_value=has_value)])
 
     def _apply(self, datum: Datum, change: Change, line: int, frame: Frame, state: State) -> State:
+        self.touched.add(datum)
         results = [change(each) for each in state.get(datum) or self.start(datum)]
         if faults := [fault for _, fault in results if fault]:
             is_sure = len(faults) == len(results) and all(each.is_sure for each in faults)
+            is_sure &= not any(each.is_pointed_at for each, _ in results)
             self.report(datum, min(faults)._replace(is_sure=is_sure), line, frame)
-        return {**state, datum: frozenset(made for made, _ in results)}
+        return {**state, datum: distinct(made for made, _ in results)}
 
     def report(self, datum: Datum, fault: Fault, line: int, frame: Frame) -> None:
         name, (routine, at) = frame.seen[datum].name, frame.call or (frame.routine.unit.name, line)
@@ -114,17 +121,35 @@ class Events:
             ends = [end for span in section.flat for end in span if end]
             return names is None or any(ref.name in spelt for end in ends for ref in references(end.expr))
 
-        return {datum: frozenset(x.forgetting(is_void) for x in each) for datum, each in state.items()}
+        partial = (
+            (datum for datum, each in state.items() if any(x.fetched or x.dirty for x in each))
+            if spelt or names is None
+            else ()
+        )
+        return {**state, **{datum: distinct(x.forgetting(is_void) for x in state[datum]) for datum in partial}}
 
     def allocation(self, x: s.Action, scope: Scope, frame: Frame, state: State) -> State:
         for located in filter(None, (locate(ref, scope) for ref in x.writes)):
             if located.kind == ARRAY and (datum := frame.datum(located)):
+                self.touched.add(datum)
                 is_declared = located.variable.name in declared_on_device(located.variable.scope.unit)
                 state = {
                     **state,
                     datum: frozenset([Copies(HELD * is_declared, has_value=bool(x.reads) and self._allowed is None)]),
                 }
         return state
+
+    def renamed(self, new: Expr, old: Expr, is_moved: bool, scope: Scope, frame: Frame, state: State) -> State:
+        """For a pointer assignment, or `move_alloc`."""
+        found = (
+            locate(each, scope) if isinstance(each, Ref) and not callee_of(each, scope) else None for each in (new, old)
+        )
+        target, source = (frame.datum(each) if each and each.kind == ARRAY else None for each in found)
+        self.touched.update(filter(None, (target, source)))
+        was = (state.get(source) or self.start(source)) if source else frozenset([Copies(is_assumed=True)])
+        now = was if is_moved else frozenset(each._replace(is_pointed_at=True) for each in was)
+        changes = ((source, frozenset([Copies()]) if is_moved else now), (target, now))
+        return {**state, **{datum: each for datum, each in changes if datum}}
 
     def _moves(self, x: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
         """With those that a kernel implies."""
@@ -259,17 +284,22 @@ class Events:
         call: s.Call,
         name: str,
         bound: dict[str, Datum | None],
+        copied: set[Datum | None],
         allowed: Collection[Datum],
         scope: Scope,
         frame: Frame,
         state: State,
     ) -> State:
-        """A callee with updates of its own needs the device current, and leaves it so."""
+        """A callee with updates of its own needs the device current, and leaves it so. What is `copied` is the host's."""
         found = footprint(
             (s.Action(call.line, "print", (call.callee,)),) if _is_function(call, scope) else (call,), scope
         )
         written = frame.pieces(found.written, scope, found.certain)
         for datum in sorted({*frame.pieces(found.exposed, scope), *written}):
+            if datum in copied:
+                for piece in written.get(datum, ()) if datum not in allowed else ():
+                    state = self._apply(datum, _writing(piece, call.line), call.line, frame, state)
+                continue
             inner = [Datum(dummy, datum.path[len(x.path) :]) for dummy, x in bound.items() if x and x.meets(datum)]
             is_allowed = any(each in allowed for each in (*inner, datum)) or not (
                 inner or frame.seen[datum].variable.static

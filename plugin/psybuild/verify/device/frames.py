@@ -19,6 +19,7 @@ class Frame:
     routine: Scope
     nowhere: Variable  # the variable of every piece's section
     bound: dict[str, Datum | None] = field(default_factory=dict)  # what each dummy stands for; None for a copy
+    is_root: bool = True
     call: tuple[str, int] | None = None  # the routine and the line in the verified file, if this one is in another
     seen: dict[Datum, Located] = field(default_factory=dict)  # shared by all the frames
 
@@ -27,7 +28,7 @@ class Frame:
         own = located.datum
         outer = self.bound.get(own.root, Datum(own.root))
         found = outer and Datum(outer.root, outer.path + own.path)
-        if found and (found not in self.seen or not self.bound):
+        if found and (found not in self.seen or self.is_root):
             self.seen[found] = located
         return found
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Ref, children, references
+from psybuild.fortran.expressions import ONE, Expr, Keyword, Ref, children, references
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant_condition
-from psybuild.program.data import ARRAY, SCALAR, Datum, locate
+from psybuild.program.data import ARRAY, SCALAR, Datum, is_packed, locate
 from psybuild.program.effects import ALLOCATIONS
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
@@ -19,7 +19,8 @@ from psybuild.verify.device.events import Events, State, joined
 from psybuild.verify.device.frames import Frame
 from psybuild.verify.device.moves import KERNEL, REGION, Allowance, as_directive, kind_of
 
-_MAX_STEPS, _MAX_DEPTH, _MAX_PASSES = 200_000, 30, 6
+_MAX_STEPS, _MAX_DEPTH, _MAX_PASSES = 100_000, 30, 6
+Calls = list[tuple[Callee, Scope, Ref]]
 Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
 
 
@@ -29,6 +30,8 @@ class Walker:
         self._events, self._allowance = events, allowance
         self._active: list[Scope] = []
         self._steps = 0
+        self._parts: dict[tuple[s.Statement, Scope], tuple[s.Body, Calls, s.Body]] = {}
+        self._known: dict[object, list[tuple[dict[Datum, object], State | None]]] = {}
         self.followed: set[str] = set()
 
     def routine(self, frame: Frame, state: State) -> State | None:
@@ -74,6 +77,7 @@ class Walker:
             x, inner = as_directive(x), scope.block(x) if isinstance(x, s.Block) else scope
             own = isinstance(x, s.Construct) and bool(kind_of(x.directive))
             own |= isinstance(x, s.Action) and x.keyword in ALLOCATIONS
+            own |= bool(_renaming(x))
             inside = (self._is_special(each, inner) for each in s.nested(x) if not isinstance(each, s.Label))
             scope.known[key] = own or any(self._callees(x, scope)) or any(inside)
         return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
@@ -104,6 +108,8 @@ class Walker:
             return after if after is None else events.closed(x, scope, frame, after)
         if isinstance(x, s.Action) and x.keyword in ALLOCATIONS:
             return events.allocation(x, scope, frame, state)
+        if pair := _renaming(x):
+            return events.renamed(*pair, isinstance(x, s.Call), scope, frame, state)
         if isinstance(x, s.Do):
             return self._loop(x, scope, frame, state, jumps)
         if (after := self._expressions(x, scope, frame, state)) is None:
@@ -138,18 +144,13 @@ class Walker:
 
     def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
         """Its own, with the calls in them."""
-        calls, x = list(self._callees(x, scope)), spelt_out(x, scope)
-        handed = {each for callee, specific, ref in calls for each in _handed(callee, specific, ref, scope).values()}
-        called = {ref for _, _, ref in calls}
-        exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not _is_storage(each, scope)]
-        target = x.target if isinstance(x, s.Assign) else None
-        reads = tuple(_read(exprs, handed, called, target))
-        found: State | None = self._events.host((s.Action(x.line, "print", reads),), scope, frame, state)
+        if (x, scope) not in self._parts:
+            self._parts[x, scope] = _taken_apart(spelt_out(x, scope), list(self._callees(x, scope)), scope)
+        reading, calls, writing = self._parts[x, scope]
+        found: State | None = self._events.host(reading, scope, frame, state)
         for callee, specific, ref in calls:
             found = None if found is None else self._call(callee, specific, ref, x.line, scope, frame, found)
-        if found is not None and target and isinstance(x, s.Assign) and not x.pointer:
-            return self._events.host((s.Assign(x.line, target, ONE),), scope, frame, found)
-        return found
+        return found if found is None else self._events.host(writing, scope, frame, found)
 
     def _call(
         self, callee: Callee, specific: Scope, ref: Ref, line: int, scope: Scope, frame: Frame, state: State
@@ -161,20 +162,50 @@ class Walker:
             bound |= {dummy.identity: frame.datum(located) if located else None} if dummy else {}
         if self._allowance:
             allowed = self._allowance(specific.key) or ()
-            return self._events.trusted(s.Call(line, ref), specific.unit.name, bound, allowed, scope, frame, state)
+            given = (x for x in callee.actuals(specific, ref).values() if isinstance(x, Ref) and _is_storage(x, scope))
+            copied = {frame.datum(x) for each in given if (x := locate(each, scope))} - set(bound.values())
+            return self._events.trusted(
+                s.Call(line, ref), specific.unit.name, bound, copied, allowed, scope, frame, state
+            )
         if specific in self._active or len(self._active) > _MAX_DEPTH:
             return state
         program = scope.program
         program.others.depend_on_text(program.file_of(specific.unit))
         self.followed.add(specific.key)
         call = None if specific.unit in program.own else frame.call or (frame.routine.unit.name, line)
-        inner = replace(frame, routine=specific, bound=frame.bound | bound, call=call)
-        found = self.routine(inner, self._events.forget(None, scope, state))
+        inner = replace(
+            frame,
+            routine=specific,
+            bound=(frame.bound if specific.unit.host and specific.unit.host.is_routine else {}) | bound,
+            is_root=False,
+            call=call,
+        )
+        return self._followed(inner, self._events.forget(None, scope, state))
+
+    def _followed(self, frame: Frame, state: State) -> State | None:
+        """A call that finds its arrays as an earlier one did leaves them as that one did."""
+        events, key = self._events, frame.routine.key
+        known = self._known.setdefault((key, frozenset(frame.bound.items())), [])
+        found = next((each for each in known if all(state.get(x) == was for x, was in each[0].items())), None)
         if found is None:
-            return None
-        own = (datum for datum in found if datum.root.startswith(f"@{specific.key}:"))
-        gone = {datum for datum in own if not frame.seen[datum].variable.static}
-        return self._events.forget(None, scope, {datum: each for datum, each in found.items() if datum not in gone})
+            outer, events.touched = events.touched, set()
+            end = self.routine(frame, state)
+            own = {x for x in events.touched if x.root.startswith(f"@{key}:") and not frame.seen[x].variable.static}
+            kept = None if end is None else {x: end[x] for x in events.touched - own if x in end}
+            found = {x: state.get(x) for x in events.touched}, kept and events.forget(None, frame.routine, kept)
+            events.touched = outer
+            known.append(found)
+        events.touched |= found[0].keys()
+        return None if found[1] is None else {**state, **found[1]}
+
+
+def _taken_apart(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Calls, s.Body]:
+    """What the host reads before these calls, and writes after them."""
+    handed = {each for callee, specific, ref in calls for each in _handed(callee, specific, ref, scope).values()}
+    exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not _is_storage(each, scope)]
+    target = x.target if isinstance(x, s.Assign) and not x.pointer else None
+    reads = tuple(_read(exprs, handed, {ref for _, _, ref in calls}, target))
+    return (s.Action(x.line, "print", reads),) * bool(reads), calls, (s.Assign(x.line, target, ONE),) if target else ()
 
 
 def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str, Ref]:
@@ -183,9 +214,17 @@ def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str
     for name, actual in callee.actuals(specific, ref).items():
         dummy = specific.variable(name)
         located = locate(actual, scope) if isinstance(actual, Ref) and _is_storage(actual, scope) else None
-        if located and dummy and isinstance(actual, Ref) and located.kind != SCALAR and located.contiguous:
+        if located and dummy and isinstance(actual, Ref) and located.kind != SCALAR and not is_packed(located, dummy):
             found |= {name: actual} if dummy.symbol.shape or located.kind != ARRAY else {}
     return found
+
+
+def _renaming(x: s.Statement) -> tuple[Expr, Expr] | None:
+    """The new name and the old."""
+    if isinstance(x, s.Call) and x.callee.name == "move_alloc" and x.callee.args[1:]:
+        named = {each.name: each.value for each in x.callee.args if isinstance(each, Keyword)}
+        return named.get("to", x.callee.args[1]), named.get("from", x.callee.args[0])
+    return (x.target, x.value) if isinstance(x, s.Assign) and x.pointer else None
 
 
 def _is_storage(expr: Expr, scope: Scope) -> bool:
