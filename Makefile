@@ -6,7 +6,7 @@
 
 PYTHON ?= python3
 OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
-TOOLS := gfortran flang-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
+TOOLS := gfortran flang-22 clang-linker-wrapper-22 llvm-offload-binary-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
 SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
 OLDEST_PYTEST := EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest

@@ -81,15 +81,15 @@ class _Maker:
         if roll < 0.16 and depth < 2:
             body = self.body(arrays, depth + 1, level, self.random.randint(1, 3))
             other = self.body(arrays, depth + 1, level, 1) if roll < 0.03 else ""
-            self.labels += 1
+            label = self.labels = self.labels + 1
             return pick(
                 (
                     f"if (mod(t, 3) == 1) then\n{body}\nelse\n{other}\nend if",
                     f"if (mod(t, 2) == 1) then\n{body}\nend if",
                     f"do l{depth} = 1, 2\n{body}\nend do",
                     f"do l{depth} = 1, 3\nif (l{depth} == t) {pick(('exit', 'cycle', 'return'))}\n{body}\nend do",
-                    f"if (t == 2) goto {self.labels}\n{body}\n{self.labels} continue",
-                    f"l{depth} = 0\n{self.labels} l{depth} = l{depth} + 1\n{body}\nif (l{depth} < 2) goto {self.labels}",
+                    f"if (t == 2) goto {label}\n{body}\n{label} continue",
+                    f"l{depth} = 0\n{label} l{depth} = l{depth} + 1\n{body}\nif (l{depth} < 2) goto {label}",
                 )
             )
         if roll < 0.36 and level < 2:
@@ -165,7 +165,7 @@ integer, pointer :: p0(:, :), p1(:, :), p2(:, :), row(:)
 character(40) :: text
 end module
 """
-    routines = "\n".join(maker.routines)
+    routines, (first, second) = "\n".join(maker.routines), maker.random.choice((("local", "stacked"), ("x", "y")))
     work = f"""module {name}_work
 use {name}_data
 implicit none
@@ -228,8 +228,8 @@ call steps(local, stacked)
 {ends}
 print *, '{name}', total + peek()
 contains
-subroutine steps({maker.random.choice(("local, stacked", "x, y"))})
+subroutine steps({first}, {second})
+integer :: {first}(0:, 0:), {second}{SHAPE}
 """
-    run += "integer :: {0}(0:, 0:), {1}{2}\n".format(*run.rstrip(")\n").rpartition("(")[2].split(", "), SHAPE)
     run += f"integer :: i, j, k, l0, l1\ndo t = 1, 4\nfactor = t\n{steps}\nend do\nend subroutine\nend subroutine\n"
     return data, work, run

@@ -89,7 +89,7 @@ class Transfer:
     section: str = ""  # empty for all of it
     cause: Place | None = None  # the host's statement that forces it
     repeated: bool = False  # it is inside a loop, here or in a caller
-    conditional: bool = False  # it is on a branch of its routine
+    conditional: bool = False  # it is on a branch, here or in the callers
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ class Pass:
     end_line: int
     kernels: int  # the most that it launches, if each loop inside it runs once
     reaches: tuple[str, ...] = ()  # routines, each as `file:name`
+    unplanned: tuple[str, ...] = ()  # routines under it that PSyclone writes, or that have directives of their own
 
 
 @dataclass(frozen=True)

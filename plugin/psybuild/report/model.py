@@ -6,7 +6,7 @@ A report holds no absolute path and no time, so that it can be committed as a ba
 from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
-from psybuild.records.record import CodeBlock, CompilerId, RecordedFinding
+from psybuild.records.record import CodeBlock, CompilerId, Pass, RecordedFinding, Transfer
 from psybuild.report.remarks.remark import Frame
 
 FORMAT = 1
@@ -158,6 +158,8 @@ class File:
     calls: tuple[Call, ...] = ()
     latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
     annotated: bool = False  # hints were followed on its text, with no PSyclone
+    transfers: tuple[Transfer, ...] = ()
+    passes: tuple[Pass, ...] = ()
 
     def all_findings(self) -> list[RecordedFinding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]

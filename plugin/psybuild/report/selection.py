@@ -70,7 +70,9 @@ def select(report: Report, selection: Selection) -> Report:
         hottest = {id(loop) for _, loop in kept.hottest_first()[: selection.top]}
         parts = (replace(file, loops=tuple(each for each in file.loops if id(each) in hottest)) for file in kept.files)
         kept = replace(kept, files=tuple(parts))
-    left = (f for f in kept.files if f.loops or f.steps or f.findings or f.code_blocks or f.calls or f.assumptions)
+    left = (
+        f for f in kept.files if any((f.loops, f.steps, f.findings, f.code_blocks, f.calls, f.assumptions, f.transfers))
+    )
     return replace(kept, files=tuple(left))
 
 
@@ -135,6 +137,8 @@ def _part(file: File, selection: Selection) -> File:
             if is_hot(loop) and wanted(loop.routine, loop.place.line, loop.end_line, set(kinds_of(loop)), loop.steps)
         ),
         steps=tuple(each for each in file.steps if loose(each.routine, each.place, each.outcome, steps=(each,))),
+        transfers=tuple(each for each in file.transfers if loose(each.routine, each.place, "offloaded")),
+        passes=tuple(each for each in file.passes if loose(each.routine, each.place, "offloaded")),
         assumptions=file.assumptions if loose("", None, "assumption") else (),
         code_blocks=tuple(
             each for each in file.code_blocks if loose(each.target.routine, Place("", each.target.line), "code-block")

@@ -30,7 +30,11 @@ def title(loop: Loop) -> str:
 def verdict(loop: Loop, file: File) -> str:
     """Of an outer loop's vectorisation, the loops inside it have the news."""
     is_news = loop.vector.state != "outer" and not loop.parallel.removed
-    hint = f"this hint would thread it: {step.hint}" if (step := liftable(loop)) else ""
+    hint = (
+        f"this hint would {'offload' if step.name == 'offload' else 'thread'} it: {step.hint}"
+        if (step := liftable(loop))
+        else ""
+    )
     parts = threading(loop, file), vectorisation(loop.vector) * is_news, hint
     return "; ".join(filter(None, parts))
 

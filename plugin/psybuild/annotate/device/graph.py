@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from psybuild.annotate.device.outline import LOOP, Call, FileOutline, Node, RoutineOutline
+from psybuild.annotate.device.outline import BRANCH, LOOP, Call, FileOutline, Node, RoutineOutline
 from psybuild.program.data import Datum
 
 
@@ -73,6 +73,22 @@ class Graph:
         """The routines that are called under some loop."""
         loops = ((x, each) for each in self.routines.values() for x in each.root.walk() if x.kind == LOOP)
         return self.reached(call.callee for loop, routine in loops for _, call in self.calls(loop, routine))
+
+    @cached_property
+    def regular(self) -> set[str]:
+        """The routines that some outermost loop calls in every pass, by no branch."""
+
+        def always(node: Node, routine: RoutineOutline) -> Iterator[str]:
+            yield from (call.callee for call in node.touches.calls if self.is_direct(call, routine))
+            parts = [{key for each in part for key in always(each, routine)} for part in node.parts]
+            yield from set.intersection(*parts) if node.kind == BRANCH and parts else set().union(*parts)
+
+        found = set[str]()
+        for key in self.order:
+            loops = (x for x in self.routines[key].root.walk() if x.kind == LOOP and key not in self.repeated)
+            starts = [self.routines[key].root] if key in found else loops
+            found.update(callee for each in starts for callee in always(each, self.routines[key]))
+        return found
 
     def is_able(self, key: str) -> bool:
         """Whether it can take this plan's directives."""

@@ -27,6 +27,7 @@ class Pass:
 
     launches: int  # the most, if each loop inside it runs once
     routines: tuple[tuple[str, str], ...]  # that it reaches, each with its file
+    unplanned: tuple[str, ...]
 
 
 @dataclass
@@ -42,6 +43,7 @@ class RoutinePlan:
     causes: dict[Datum, Cause] = field(default_factory=dict)
     gapped: set[str] = field(default_factory=set)  # dummies whose elements may lie apart
     is_repeated: bool = False
+    is_occasional: bool = False  # loops reach it only by branches
     broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # kept by callers, which it cannot allow for
 
 
@@ -129,6 +131,7 @@ class _Planner:
         made = self.plan.routines[key] = RoutinePlan(
             is_repeated=key in graph.repeated, gapped=self._gapped & routine.dummies
         )
+        made.is_occasional = made.is_repeated and key not in graph.regular
         kept = {datum for datum in usage.touched if any(datum.meets(each) for each in routine.kept_by_callers)}
         made.broken = [(datum, cause) for datum in sorted(kept) if (cause := self._hazards.cause(datum, usage))]
         resident = self._with_aliases(self.plan.resident.get(key, set()) | kept | self._lasting)
@@ -173,7 +176,8 @@ class _Planner:
             names = sorted(
                 (self._graph.files[x].name, self._graph.routines[x].name) for x in reached if x in self._usages.aware
             )
-            made.passes[node.number] = Pass(self._count(node, routine), tuple(names))
+            others = sorted(self._graph.routines[x].name for x in reached if self._graph.is_foreign(x))
+            made.passes[node.number] = Pass(self._count(node, routine), tuple(names), tuple(others))
         entering = (x for x in self._lasting if x in own.device and any(x.meets(each) for each in named))
         if entries := sorted(x for x in entering if node.stands_alone and self._hazards.spelling(key, x)):
             made.entries[node.number] = entries

@@ -1,6 +1,6 @@
 """One file's part of the plan: its lines, and its record."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from psybuild.annotate.device.kernels import Kernel, KernelAttempt
@@ -71,6 +71,10 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
                 _applied(attempt, hinted, ledger)
             elif node.number in plan.refused:
                 refusals.append((attempt.threaded.given, attempt.loop, Refusal(plan.refused[node.number])))
+                within = Refusal(f"the whole loop over {attempt.loop.variable} stays on the host")
+                refusals += [
+                    (replace(attempt.threaded.given, required=False), x, within) for x in list(attempt.loop.walk())[1:]
+                ]
             else:
                 ledger.reserve(node.candidate.changes if node.candidate else 0)
     never = Refusal("it never runs in this build, or no line can be added beside it")

@@ -28,7 +28,7 @@ class Transfers:
                 else None
             )
             routines = tuple(f"{file}:{name}" for file, name in found.routines)
-            ledger.passes.append(Pass(outline.name, place, (end or place).line, found.launches, routines))
+            ledger.passes.append(Pass(outline.name, place, (end or place).line, found.launches, routines, found.unplanned))
 
     def _place(self, node: Node) -> Place:
         line = self._pen.sites[node.number].statements[0].line
@@ -60,7 +60,7 @@ class Transfers:
                 section,
                 Place(cause.file, cause.line) if cause and cause.file else None,
                 repeated=repeated,
-                conditional=any(each.kind == BRANCH for each in around),
+                conditional=self._plan.is_occasional or any(each.kind == BRANCH for each in around),
             )
         )
 

@@ -44,3 +44,37 @@ def keep_data_on_device(hinted: Hinted) -> None:
                 directive.model = parts.work[0].model
                 loops = [loop_of(work) for work in parts.work]
                 hinted.ledger.apply(replace(given, kind="data_region"), loops, partial(wrap, statements, directive))
+
+
+def keep_fields_on_device(hinted: Hinted) -> None:
+    """In a PSy layer: from one halo exchange, or loop of the host's, to the next."""
+    for routine in hinted.psyir.walk(nodes.Routine):
+        runs_of_work: list[list[Any]] = [[]]
+        for statement in routine.children:
+            work = statement.loop_body.children if isinstance(statement, nodes.Loop) else [statement]
+            if not (work and all(isinstance(each, OnDevice) for each in work)):
+                runs_of_work.append([])
+            elif _may_follow(statement, runs_of_work[-1]):
+                runs_of_work[-1].append(statement)
+            else:
+                runs_of_work.append([statement])
+        for statements in (x for x in runs_of_work if x[1:] or (x and isinstance(x[0], nodes.Loop))):
+            constructs = [each for statement in statements for each in statement.walk(OnDevice)]
+            directive, loops = DataRegion(), list(map(loop_of, constructs))
+            directive.model = constructs[0].model
+            given = replace(hinted.of(loops[0])["offload"], kind="data_region")
+            hinted.ledger.apply(given, loops, partial(wrap, statements, directive))
+
+
+def _may_follow(statement: Any, run: list[Any]) -> bool:
+    """PSyclone marks halos clean or dirty after the whole region, and in the reverse order of its loops."""
+
+    def written(node: Any) -> dict[str, bool]:
+        loops = (each for each in node.walk(nodes.Loop) if each.loop_type != "colours")
+        return {
+            arg.name: "halo" in loop.upper_bound_name for loop in loops for arg in loop.unique_modified_args("gh_field")
+        }
+
+    ours, models = written(statement), {each.model for node in (*run, statement) for each in node.walk(OnDevice)}
+    clashes = (halo or ours[name] for node in run for name, halo in written(node).items() if name in ours)
+    return len(models) == 1 and not any(clashes)

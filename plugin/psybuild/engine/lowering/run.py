@@ -53,7 +53,9 @@ def _apply(rules: list[Rule], psyir: Any, ledger: Ledger, shared: bool) -> None:
         restructure.restructure(hinted)
     sharing.share_out(hinted)
     regions.join_regions(hinted)
-    if not hinted.layer:
+    if hinted.layer:
+        movement.keep_fields_on_device(hinted)
+    else:
         extras.initialise(hinted)
         movement.keep_data_on_device(hinted)
         asynchrony.remove_waits(hinted)

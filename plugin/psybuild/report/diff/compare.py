@@ -8,6 +8,7 @@ from psybuild.report import wording
 from psybuild.report.diff.change import FAST, Change
 from psybuild.report.diff.files import of_file
 from psybuild.report.diff.matching import Entry, match
+from psybuild.report.diff.transfers import of_transfers
 from psybuild.report.model import SHARED, File, Loop, Parallel, Report, Step, Vector
 
 _RANK = {"orphaned": 1, "threaded": 2, "offloaded": 3}
@@ -33,6 +34,7 @@ def compare(old: Report, new: Report) -> list[Change]:
     for file in new.files:
         before = by_target.get(_name_and_target(file)) or by_name.get(_name(file)) or homes.get(file.source)
         changes += of_file(before or File(file.source, file.mode), file, new.complete)
+    changes += of_transfers(old, new)
     return sorted(changes, key=lambda each: (each.place.file, each.place.line))
 
 

@@ -12,7 +12,7 @@ import jinja2
 
 from psybuild import files
 from psybuild.errors import UsageError, counted
-from psybuild.report import wording
+from psybuild.report import traffic, wording
 from psybuild.report.formats.page import page
 from psybuild.report.model import File, Loop, Report
 from psybuild.report.remarks.causes import explain
@@ -67,7 +67,12 @@ def write(report: Report, sources: Sources, path: str, plain_pass: Callable[[str
         out = sources.unit(file).out
         content = page(file, sources, plain_of(out) if file.script and out and file.readable else None)
         text = environment.get_template("file.html").render(
-            file=file, page=content, index=f"../{os.path.basename(index)}", pages=by_source, complete=report.complete
+            file=file,
+            page=content,
+            routines=traffic.of_routines(Report(0, "", files=(file,))),
+            index=f"../{os.path.basename(index)}",
+            pages=by_source,
+            complete=report.complete,
         )
         files.write_if_changed(os.path.join(directory, pages[id(file)]), text.encode(errors="replace"))
     _remove_others(directory, set(pages.values()))
@@ -79,6 +84,8 @@ def write(report: Report, sources: Sources, path: str, plain_pass: Callable[[str
         rows=[(file, loop, f"{pages[id(file)]}#loop{numbers[id(loop)]}") for file, loop in loops],
         shown=[(file, pages[id(file)], tally(Report(0, "", files=(file,)))) for file in shown],
         folder=folder,
+        passes=traffic.of_passes(report),
+        pages=by_source,
         counts=tally(report),
         threading=Counter(threading_class(loop) for _, loop in loops),
         vectorisation=Counter(loop.vector.state for _, loop in loops),
@@ -100,6 +107,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         wording=wording,
         plural=counted,
+        describe=traffic.describe,
         kinds_of=kinds_of,
         threading_class=threading_class,
         THREADING=THREADING,

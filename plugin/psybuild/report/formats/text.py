@@ -9,7 +9,7 @@ from psybuild.errors import counted
 from psybuild.records.finding import NOT_PROVEN, likeliest_first
 from psybuild.records.origins import Place
 from psybuild.records.record import CodeBlock, RecordedFinding
-from psybuild.report import wording
+from psybuild.report import traffic, wording
 from psybuild.report.model import Advice, Assumption, File, Loop, Report, Step
 from psybuild.report.selection import tally
 from psybuild.report.sources import Sources
@@ -18,7 +18,7 @@ _COLOURS = {"error": "1;31", "warning": "1;35", "remark": "1;34", "note": "1;36"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _LONG_LIST = re.compile(r"(\((?:[^(),]+,){5}[^(),]+),[^()]*\)")
 _TOTALS = ("threaded", "offloaded", "refused", "vectorised", "missed", "advice")
-_SHOWN_DOUBTS = 10
+_SHOWN_DOUBTS = _SHOWN_BRANCHES = 10
 _TOTAL_NAMES = {"missed": "not vectorised", "advice": "with advice"}
 
 
@@ -28,12 +28,22 @@ def render(report: Report, sources: Sources, details: bool, colour: bool = False
         yield from printers[id(file)].loop(loop)
     for printer in printers.values():
         yield from printer.rest()
+    yield from _traffic(report, printers, details)
     yield from _doubts(report, printers)
     for notice in report.notices:
         path = os.path.join(sources.build.directory, notice.file)
         where = "psybuild" if not notice.file else files.shown(path) if os.path.exists(path) else notice.file
         yield diagnostic(where, "warning" if notice.incomplete else "note", notice.text, colour)
     yield f"psybuild: {totals(report)}" + ("" if report.complete else "; the report is incomplete")
+
+
+def _traffic(report: Report, printers: "dict[int, _Printer]", details: bool) -> Iterator[str]:
+    """Those on branches are only counted, where there are many."""
+    for each in (*traffic.of_routines(report), *traffic.of_passes(report)):
+        yield printers[id(each.file)].at(each.place, "remark", each.summary)
+        is_short = details or sum(x.conditional for _, x in each.transfers) <= _SHOWN_BRANCHES
+        for file, transfer in (pair for pair in each.transfers if is_short or not pair[1].conditional):
+            yield printers[id(file)].at(transfer.place, "note", traffic.describe(transfer))
 
 
 def _doubts(report: Report, printers: "dict[int, _Printer]") -> Iterator[str]:
@@ -71,7 +81,7 @@ class _Printer:
     def loop(self, loop: Loop) -> Iterator[str]:
         heat = f" [{wording.hotness(loop.hotness)}]" if loop.hotness else ""
         title = wording.title(loop) + f" in {loop.routine}" * bool(loop.routine)
-        yield self._at(loop.place, "remark", f"{title}: {loop.verdict}{heat}")
+        yield self.at(loop.place, "remark", f"{title}: {loop.verdict}{heat}")
         if not loop.parallel.collapsed:
             indent = re.sub(r"\S.*", "", self._sources.line(self._unit, loop.place))
             for directive in filter(None, (*loop.parallel.regions, loop.parallel.directive)):
@@ -98,36 +108,36 @@ class _Printer:
         for step in file.steps:
             if step.outcome == "refused" or self._details:
                 reason = f": {wording.short_reason(step)}" if step.reason else ""
-                yield self._at(step.place or top, "remark", f"{step.name} was {step.outcome}{reason}")
+                yield self.at(step.place or top, "remark", f"{step.name} was {step.outcome}{reason}")
                 yield from self._step(step)
         yield from map(self._assumption, file.assumptions)
         if self._details:
             yield from (
                 line for block in file.code_blocks if block not in self._shown for line in self._code_block(block)
             )
-            yield from (self._at(call.place, "note", wording.call(call)) for call in file.calls)
-            yield from (self._at(top, "note", note) for note in file.notes)
+            yield from (self.at(call.place, "note", wording.call(call)) for call in file.calls)
+            yield from (self.at(top, "note", note) for note in file.notes)
             if file.loops and not file.script:
-                yield self._at(top, "note", "not transformed" if file.mode == "untransformed" else "it has no script")
+                yield self.at(top, "note", "not transformed" if file.mode == "untransformed" else "it has no script")
 
     def _compiler(self, loop: Loop) -> Iterator[str]:
         vector = loop.vector
         if (blame := vector.blame) and blame.place != loop.place:
             chain = f", {wording.chain(blame.chain)}" if blame.chain else ""
-            yield self._at(blame.place, "note", f"{'probably ' * blame.inferred}because of this statement{chain}")
+            yield self.at(blame.place, "note", f"{'probably ' * blame.inferred}because of this statement{chain}")
             yield from self._quote(blame.place, blame.text)
         for call in loop.calls:
             if self._details or (not call.inlined and vector.cause == "call" and vector.subject in ("", call.callee)):
-                yield self._at(call.place, "note", wording.call(call))
+                yield self.at(call.place, "note", wording.call(call))
         if self._details:
             if vector.chain:
-                yield self._at(loop.place, "note", f"that is the copy {wording.chain(vector.chain)}")
+                yield self.at(loop.place, "note", f"that is the copy {wording.chain(vector.chain)}")
             if vector.compiler_text:
-                yield self._at(loop.place, "note", f"the compiler says: {vector.compiler_text}")
+                yield self.at(loop.place, "note", f"the compiler says: {vector.compiler_text}")
             for copy in loop.copies:
-                yield self._at(loop.place, "note", f"{wording.chain(copy.chain)}: {wording.vectorisation(copy)}")
+                yield self.at(loop.place, "note", f"{wording.chain(copy.chain)}: {wording.vectorisation(copy)}")
             if loop.generated:
-                yield self._at(loop.place, "note", f"generated at {', '.join(map(str, loop.generated))}")
+                yield self.at(loop.place, "note", f"generated at {', '.join(map(str, loop.generated))}")
 
     def _step(self, step: Step) -> Iterator[str]:
         options = ", ".join(f"{key}={value}" for key, value in step.options.items()) if self._details else ""
@@ -142,27 +152,27 @@ class _Printer:
     def _code_block(self, block: CodeBlock) -> Iterator[str]:
         self._shown.add(block)
         place = Place(block.target.file or self._file.source, block.target.line)
-        yield self._at(place, "note", f"a CodeBlock, which PSyclone cannot analyse: {block.reason}")
+        yield self.at(place, "note", f"a CodeBlock, which PSyclone cannot analyse: {block.reason}")
         yield from self._quote(place, block.text)
 
     def finding(self, finding: RecordedFinding, fallback: Place) -> Iterator[str]:
         if finding.verdict == "note" and finding.check != "stated-fact" and not self._details:
             return
         severity = "warning" if wording.is_violation(finding) else "note"
-        yield self._at(finding.place or fallback, severity, f"{wording.finding(finding)} [{finding.check}]")
+        yield self.at(finding.place or fallback, severity, f"{wording.finding(finding)} [{finding.check}]")
         if severity == "warning" or self._details:
             yield from self._quote(finding.place or fallback, "")
-            yield from (self._at(each.place or fallback, "note", each.text) for each in finding.related)
-            yield from [self._at(finding.place or fallback, "advice", finding.fix)] * bool(finding.fix)
+            yield from (self.at(each.place or fallback, "note", each.text) for each in finding.related)
+            yield from [self.at(finding.place or fallback, "advice", finding.fix)] * bool(finding.fix)
 
     def _advice(self, advice: Advice, place: Place) -> Iterator[str]:
         if advice.id.endswith("-off") and not self._details:
             return  # said once, at the end
-        yield self._at(place, "advice", f"{advice.text}{f' ({advice.flag})' * bool(advice.flag)} [{advice.id}]")
+        yield self.at(place, "advice", f"{advice.text}{f' ({advice.flag})' * bool(advice.flag)} [{advice.id}]")
         for edit in advice.patch:
             yield _CONTROL.sub("?", f"{edit.place.line:5} - {edit.old}\n{edit.place.line:5} + {edit.new}")
 
-    def _at(self, place: Place, severity: str, message: str) -> str:
+    def at(self, place: Place, severity: str, message: str) -> str:
         path = files.shown(self._sources.path(self._unit, place.file))
         return diagnostic(f"{path}:{place.line}" if place.line else path, severity, message, self._colour)
 

@@ -69,6 +69,8 @@ class Joiner:
             calls=tuple(self._calls[None]),
             latent=latent_loops(self._scan, self._loops),
             annotated=bool(record and record.annotated),
+            transfers=record.transfers if record else (),
+            passes=record.passes if record else (),
         )
         return replace(file, loops=tuple(replace(loop, verdict=wording.verdict(loop, file)) for loop in file.loops))
 

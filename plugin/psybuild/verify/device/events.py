@@ -290,7 +290,7 @@ class Events:
         frame: Frame,
         state: State,
     ) -> State:
-        """A callee with updates of its own needs the device current, and leaves it so. What is `copied` is the host's."""
+        """A callee with updates of its own needs the device current, and leaves it so; but for what is `copied`."""
         found = footprint(
             (s.Action(call.line, "print", (call.callee,)),) if _is_function(call, scope) else (call,), scope
         )
