@@ -52,8 +52,6 @@ def annotate(request: Request, build: Build, calls: Calls, devices: "Devices | N
     except (PsybuildError, MemoryError):
         raise
     except Exception as error:  # a fault of our own must not cost the user a build
-        if os.environ.get("PSYDEBUG"):
-            traceback.print_exc()
         where = traceback.extract_tb(error.__traceback__)[-1]
         message = f"a fault in psybuild, at {os.path.basename(where.filename)}:{where.lineno}: {error!r:.200}"
         if devices and devices.is_relied_on(request):

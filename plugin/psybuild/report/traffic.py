@@ -55,7 +55,11 @@ def of_passes(report: Report) -> list[Traffic]:
             if f"{other.source}:{x.routine}" in each.reaches
         )
         transfers = tuple(pair for pair in (*((file, x) for x in inside), *called) if pair[1].repeated)
-        found.append(Traffic(file, each.place, f"one pass of this loop of {each.routine}", each.kernels, transfers, each.unplanned))
+        found.append(
+            Traffic(
+                file, each.place, f"one pass of this loop of {each.routine}", each.kernels, transfers, each.unplanned
+            )
+        )
     return found
 
 

@@ -98,6 +98,8 @@ class Choice:
                 under = [each for each in self._under(node, routine) if each in self._open]
                 paying.update(under if under and self._pays(node, routine) else ())
         chosen = {x for x, each in self._open.items() if each.is_forced or self._is_pinned(each)}
+        # What moving costs depends on the callers, so in a library a site's own rule is taken as a decision.
+        chosen |= {x for x, each in self._open.items() if each.is_asked and not graph.has_main}
         chosen |= {x for x in paying if self._open[x].width >= NARROW}
         sizes = (each for x in chosen for each in self._open[x].sizes.items())
         large = {self._flows.group(datum) for datum, size in sizes if size >= NARROW}

@@ -2,6 +2,7 @@
 
 import math
 
+from psybuild import files
 from psybuild.annotate.device.kernels import Kernel, KernelAttempt
 from psybuild.annotate.device.outline import NOMINAL, Candidate, Shared, Use
 from psybuild.annotate.device.touches import Toucher
@@ -47,6 +48,7 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         math.prod(trips[each.variable] for each in shared),
         len(shared),
         kernel.given.required or not kernel.given.blanket,
+        not files.is_within(kernel.given.place.file, files.shipped("site-configs")),
         1 + len(attempt.promises()),
         _bounds(kernel),
         kernel.callees,

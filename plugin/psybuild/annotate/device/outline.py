@@ -47,6 +47,7 @@ class Candidate:
     width: float  # iterations that run side by side
     depth: int  # loops that are shared out
     is_forced: bool  # by a hint
+    is_asked: bool  # by a site's own rule, and not by a ready-made one
     changes: int  # as the record counts them
     bounds: dict[Datum, Use]  # what the host reads to start it
     callees: Callees

@@ -99,11 +99,6 @@ class Devices:
         except MemoryError:
             raise
         except Exception:  # the file's own run meets it again, and reports it
-            import os
-            import traceback
-
-            if os.environ.get("PSYDEBUG"):
-                traceback.print_exc()
             found = FileOutline(request.name)
             found.shared.unread.update(words_in((self._build.files.read(file) or ("",))[0]))
         found.is_scripted = is_scripted

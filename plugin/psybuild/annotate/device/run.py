@@ -169,11 +169,5 @@ def checked(text: str, original: Source, request: Request, devices: Devices) -> 
         () if faults else verify_text(text, fixed_form=fixed_form, build=build, file=file, allowance=allowance).findings
     )
     for fault in (*faults, *(x for x in findings if x.verdict == VIOLATION and x.check in DEVICE_DATA)):
-        open("/tmp/bad.f90", "w").write(text)
-        print(
-            "CTX",
-            " | ".join(x.strip() for x in text.split("\n")[max(fault.line - 32, 0) : fault.line]),
-            file=__import__("sys").stderr,
-        )
-        raise AssertionError(f"{fault.message}, in '{fault.routine}' {fault.line}")
+        raise AssertionError(f"{fault.message}, in '{fault.routine}'")
     return findings

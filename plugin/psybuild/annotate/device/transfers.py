@@ -28,7 +28,9 @@ class Transfers:
                 else None
             )
             routines = tuple(f"{file}:{name}" for file, name in found.routines)
-            ledger.passes.append(Pass(outline.name, place, (end or place).line, found.launches, routines, found.unplanned))
+            ledger.passes.append(
+                Pass(outline.name, place, (end or place).line, found.launches, routines, found.unplanned)
+            )
 
     def _place(self, node: Node) -> Place:
         line = self._pen.sites[node.number].statements[0].line

@@ -80,7 +80,7 @@ def moves_of(directive: Directive) -> Iterator[Move]:
         first = split(clause.argument, ":")
         words = clause.modifier.split(",")
         if name == "map":
-            way = words[-1].removeprefix("always") if first[1:] else "tofrom"
+            way = words[-1].removeprefix("always") if first[1:] and "(" not in clause.modifier else "tofrom"
         elif name in _WAYS and (kind == UPDATE or name not in ("device", "self", "host", "to", "from")):
             way = "delete" if name == "delete" and directive.all("finalize") else _WAYS[name]
         else:
