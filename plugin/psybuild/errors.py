@@ -1,6 +1,7 @@
 """Errors that users are meant to read. `cli.main` prints them and sets the exit status."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from psybuild.files import shown
 
@@ -36,10 +37,28 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def some(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     """Return "; did you mean 'x'?" for the nearest known word, or nothing."""
     import difflib
 
     spellings = {name.lower(): name for name in sorted(known)}
-    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=likeness)
-    return f"; did you mean '{spellings[nearest[0]]}'?" if nearest else ""
+    for near in difflib.get_close_matches(word.lower(), spellings, n=20, cutoff=likeness):
+        # Names in one project share long parts, such as `_kernel_mod`, which make any two look alike.
+        ours, theirs = _unshared(word.lower(), near)
+        is_slip = difflib.SequenceMatcher(None, ours, theirs).ratio() >= 0.65
+        if is_slip or (not (ours and theirs) and len(ours + theirs) <= 4) or likeness < 0.7:
+            return f"; did you mean '{spellings[near]}'?"
+    return ""
+
+
+def _unshared(one: str, other: str) -> tuple[str, str]:
+    """Two names without the words that they both start or end with."""
+    ours, theirs = (re.split(r"[_/. ]", name) for name in (one, other))
+    for end in (0, -1):
+        while ours and theirs and ours[end] == theirs[end]:
+            del ours[end], theirs[end]
+    return "".join(ours), "".join(theirs)

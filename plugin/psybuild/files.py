@@ -35,6 +35,16 @@ def write_if_changed(path: str | os.PathLike[str], data: bytes, scratch: str | N
     return True
 
 
+def absolute(path: str, directory: str = "") -> str:
+    """The tidy path of the same file. `os.path.abspath` names another where a `..` follows a symbolic link."""
+    joined = os.path.join(directory, path)
+    tidy = os.path.abspath(joined)
+    if ".." not in joined or os.path.realpath(tidy) == os.path.realpath(joined):
+        return tidy
+    head, _, tail = f"{joined}/".rpartition("/../")
+    return os.path.normpath(f"{os.path.realpath(f'{head}/..')}/{tail}")
+
+
 def shown(path: str) -> str:
     """A path as messages give it: relative when it lies under the working directory."""
     return os.path.relpath(path) if os.path.isabs(path) and is_within(path, os.getcwd()) else path

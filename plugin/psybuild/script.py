@@ -17,7 +17,8 @@ from psybuild.errors import UsageError, did_you_mean
 
 __all__ = ["Compiler", "Context", "context", "module_text"]
 
-FAMILIES = ("gnu", "intel", "cce", "nvhpc", "llvm", "nag", "unknown")
+FAMILIES = ("gnu", "intel", "cce", "nvhpc", "llvm", "nag", "aocc", "arm", "flang-classic", "unknown")
+PROGRAMS = {"ifx": "intel", "ifort": "intel"}  # compilers that share a family
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">": operator.gt}
 _COMPARISONS["<"] = operator.lt
@@ -27,15 +28,16 @@ _COMPARISONS["<"] = operator.lt
 class Compiler:
     family: str
     version: str = ""  # such as "12.2.0"; empty when it is not known
+    program: str = ""  # ifx or ifort; empty in the other families
 
     def __str__(self) -> str:
         return f"{self.family} {self.version}".strip()
 
     def matches(self, wanted: str) -> bool:
-        """Test a range such as `gnu`, `intel>=2025.1` or `cce>=15,<18`, to as many digits as the range gives."""
+        """Test a range such as `gnu`, `ifx>=2025.1` or `cce>=15,<18`, to as many digits as the range gives."""
         family, bounds = parse_compiler_range(wanted)
         own = [int(part) for part in re.findall(r"\d+", self.version)]
-        return family == self.family and all(
+        return family in (self.family, self.program) and all(
             own and _COMPARISONS[sign](tuple((own + [0] * len(bound))[: len(bound)]), bound) for sign, bound in bounds
         )
 
@@ -64,8 +66,15 @@ def module_text(name: str) -> str | None:
 
 def parse_compiler_range(text: str) -> tuple[str, list[tuple[str, tuple[int, ...]]]]:
     family, rest = re.split(r"(?=[<>=!]|$)", "".join(text.lower().split()), maxsplit=1)
-    if family not in FAMILIES:
-        usual = {"gfortran": "gnu", "gcc": "gnu", "ifx": "intel", "ifort": "intel", "cray": "cce", "flang": "llvm"}
+    if family not in FAMILIES and family not in PROGRAMS:
+        usual = {
+            "gfortran": "gnu",
+            "gcc": "gnu",
+            "cray": "cce",
+            "flang": "llvm",
+            "nvfortran": "nvhpc",
+            "armflang": "arm",
+        }
         advice = f"; did you mean '{usual[family]}'?" if family in usual else did_you_mean(family, FAMILIES)
         raise UsageError(f"unknown compiler family '{family}'{advice or '; the families are ' + ', '.join(FAMILIES)}")
     bounds = []

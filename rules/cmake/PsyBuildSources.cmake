@@ -129,9 +129,11 @@ function(_psybuild_swap_sources)
         string(APPEND own_options "${value}")
       endif()
     endforeach()
-    if(own_options MATCHES "fixed|nofree|pp")  # a file's own options come after those of its properties
-      set_property(SOURCE ${added_files} TARGET_DIRECTORY "${target}" APPEND PROPERTY COMPILE_OPTIONS ${added})
-      list(APPEND added ${added})
+    # A file's own options come after those of its properties.
+    if(own_options MATCHES "fixed|nofree|pp|-FI|-e[ ;]?[a-z]*[TZ]")
+      string(REPLACE " " "" again "${added}")  # Cray's is "-f free"
+      set_property(SOURCE ${added_files} TARGET_DIRECTORY "${target}" APPEND PROPERTY COMPILE_OPTIONS ${again})
+      list(APPEND added ${again})
     endif()
     if(DEFINED "replaced:${source}")
       list(JOIN added " " added)

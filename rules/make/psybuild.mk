@@ -27,7 +27,10 @@ endef
 
 _psybuild_on = $(filter-out 0 no off false NO OFF FALSE,$(1))
 _psybuild_quoted = '$(subst ','\'',$(1))'
-_psybuild_list = $(foreach source,$(PSYBUILD_SOURCES),$(source) $(FFLAGS_$(source))$(_psybuild_newline))
+_psybuild_list = $(foreach source,$(PSYBUILD_SOURCES),$(source)$(_psybuild_newline))
+# Those with a suffix: FFLAGS_DEBUG and the like are the makefile's own.
+_psybuild_own = $(foreach name,$(filter FFLAGS_%,$(.VARIABLES)),\
+  $(if $(suffix $(name)),$(name:FFLAGS_%=%) $($(name))$(_psybuild_newline)))
 _psybuild_options = \
   --site=$(call _psybuild_quoted,$(or $(PSYBUILD_SITE),$(error set PSYBUILD_SITE to a site's name or directory))) \
   $(addprefix --source=,$(PSYBUILD_SOURCE_ROOT)) $(if $(call _psybuild_on,$(PSYBUILD_REMARKS)),--remarks) \
@@ -38,11 +41,12 @@ _psybuild_macros = $(filter -D% -U%,$(CPPFLAGS) $(FFLAGS))
 _psybuild_note = $(eval _psybuild_preprocessed_with := $$(_psybuild_macros))
 _psybuild_unseen = $(filter-out $(_psybuild_preprocessed_with),$(_psybuild_macros))
 _psybuild_compile = $(if $(_psybuild_unseen),$(error $@ alone has $(_psybuild_unseen); give that in FFLAGS_<source>))\
-  $(FC) $(CPPFLAGS) $(FFLAGS) $(PSYBUILD_FLAGS) $(PSYBUILD_MODULE_FLAGS)
+  $(PSYBUILD_LAUNCHER) $(FC) $(CPPFLAGS) $(FFLAGS) $(PSYBUILD_FLAGS) $(PSYBUILD_MODULE_FLAGS)
 
 _psybuild_step = $(_psybuild_note)$(shell mkdir -p $(_psybuild_private))$(file >$(_psybuild_private)/sources,$(_psybuild_list))\
+  $(file >$(_psybuild_private)/flags,$(_psybuild_own))\
   $(PSYBUILD) make $(PSYBUILD_BUILD_DIR) $(_psybuild_options) --files=$(_psybuild_private)/sources \
-  --fc $(FC) --flags $(CPPFLAGS) $(FFLAGS)
+  --own-flags=$(_psybuild_private)/flags --fc $(FC) --flags $(CPPFLAGS) $(FFLAGS)
 
 ifneq ($(filter-out $(PSYBUILD_IDLE_GOALS),$(or $(MAKECMDGOALS),default)),)
 $(shell mkdir -p $(_psybuild_private) && { test -e $(_psybuild_rules) || : >$(_psybuild_rules); })

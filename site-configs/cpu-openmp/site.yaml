@@ -3,6 +3,9 @@ psykal: {api: lfric}
 compilers:
   gnu: {flags: [-fopenmp]}
   llvm: {flags: [-fopenmp]}
+  aocc: {flags: [-fopenmp]}
+  arm: {flags: [-fopenmp]}
+  flang-classic: {flags: [-fopenmp]}
   intel: {flags: [-qopenmp]}
   cce: {flags: [-homp]}
   nvhpc: {flags: [-mp]}

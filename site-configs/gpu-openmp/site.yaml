@@ -3,6 +3,9 @@ psykal: {api: lfric}
 compilers:
   gnu: {flags: [-fopenmp]}
   llvm: {flags: [-fopenmp]}
-  intel: {flags: [-qopenmp, -fopenmp-targets=spir64]}
+  aocc: {flags: [-fopenmp]}
+  flang-classic: {flags: [-fopenmp]}
+  intel: {flags: [-qopenmp]}
+  ifx: {flags: [-fopenmp-targets=spir64]}
   cce: {flags: [-homp]}
   nvhpc: {flags: [-mp=gpu]}

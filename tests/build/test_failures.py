@@ -21,6 +21,11 @@ SCRIPTS = {
     "dies": (BODY.format("os.kill(os.getpid(), signal.SIGSEGV)"), r"dies.f90: error: the run died of SIGSEGV"),
     "refused": (BODY.format(FORCE), r"refused.py:5: error: TransformationError"),
     "misspelt": (BODY.format("if"), r"misspelt.py:5: error: SyntaxError"),
+    "debugs": (
+        BODY.format("breakpoint()"),
+        r"debugs.py:5: error: the script starts a debugger.*--foreground debugs.f90",
+    ),
+    "logs": (BODY.format("__import__('logging').error('no table'); sys.exit(1)"), r"logs.py:5: .*logged: no table"),
     "lacking": ("", r"lacking.py: error: defines no function trans"),
     "lonely": ("import site_tools\n", r"lonely.py:1: error: .*site_tools.*python_path"),
     "renamed": (
@@ -37,7 +42,7 @@ SOURCES = {
     "syntax.F90": (routine("s", "1 +* 2", "#if 0\n\n#endif\n"), r"src/syntax.F90:11: error: syntax error"),
     "header.F90": (routine("h", '1\n#include "bad.h"'), r"src/bad.h:2: error: syntax error"),
     "wide.F90": (routine("w", "1" + " + 1" * 40), r"src/wide.F90:8: error: this line is longer than 132"),
-    "latin.f90": (routine("l", "1 ! é").encode("latin-1"), r"src/latin.f90:8: error: .*UTF-8"),
+    "latin.f90": (routine("l", "len('é')").encode("latin-1"), r"src/latin.f90:8: error: .*UTF-8"),
     "deep.f90": (routine("d", "(&\n" * 3000 + "1" + "&\n)" * 3000), r"src/deep.f90(:\d+)?: error: nests"),
     "sized.f90": (
         "subroutine z(x, n, y)\n  integer :: n\n  real :: x(n), y(*)\n  x(1) = y(1)\nend subroutine\n",
@@ -82,6 +87,26 @@ def test_an_old_output_never_passes_for_a_new_one(project):
     project.build(status=1)
     project.write({"site/transmute/global.py": THREAD}).build()
     assert project.products() == good
+
+
+def test_failures_of_one_cause_are_told_together(project):
+    project.write({f"src/{name}.x90": algorithm(name, f"apply_{name}") for name in "bcdef"})
+    done = project.write({"src/apply_mass_kernel_mod.f90": kernel("apply_mass")}).build("-j1", status=1)
+    assert done.stderr.count("error: cannot find the kernel module") == 3 and "did you mean" not in done.stderr
+    assert re.search(r"2 more files failed .*: cannot find the kernel module 'apply_\w+', 'apply_\w+'", done.stderr)
+    assert done.stdout.count(".x90 (cannot find the kernel module") == 2
+
+
+def test_what_does_not_fail_is_still_said(project):
+    comments = routine("a", "1.0 ! caf\xe9", "! na\xefve\n").encode("latin-1")
+    project.write({"src/a.f90": comments, "src/b.F90": routine("b"), "site/transmute/b.yaml": "# to do\n"})
+    project.write({"site/transmute/a.py": THREAD + "    __import__('logging').error('no table')\n"})
+    project.write({"site/transmute/b.F90.py": THREAD, "site/site.yaml": "psyclone_args: [--keep-comments]"})
+    said = project.build().stderr
+    assert "! nave" in project.text("a.f90") and "!$omp" in project.text("a.f90")
+    assert "a.py:11: warning: the script logged an error: no table" in said
+    assert "b.yaml: warning: this hint file is empty" in said
+    assert "so call this one b.py" in project.run("check", "--source", "src", "--site", "site", status=1).stdout
 
 
 def test_a_bad_setting_is_a_usage_error_on_its_line(project):

@@ -129,8 +129,8 @@ def test_a_pass_that_never_ran_is_said_so(compiler, tmp_path):
 
 
 def test_other_compilers_get_the_report_without_remarks(tmp_path):
-    whole = report(build(tmp_path, MODEL, "--compiler", "intel:2025.1", flags=""))
-    assert "not of this compiler (intel)" in whole["notices"][0]["text"]
+    whole = report(build(tmp_path, MODEL, "--compiler", "nag:7.2", flags=""))
+    assert "not of this compiler (nag)" in whole["notices"][0]["text"]
     assert [(loop["script"], fate(loop)) for loop in loops(whole)][::2] == [
         ("applied", "unknown"),
         ("refused", "unknown"),

@@ -85,7 +85,7 @@ class Commands:
         config = self.config(mode) or default_config(workspace.environment) or ""
         fields = {
             "the site": self._plan.site.name,
-            "the compiler": str(self._plan.compiler),
+            "the compiler": f"{self._plan.compiler} {self._plan.compiler.program}".strip(),
             "the choice of script": f"{portable(script)} ({reason})" if script else f"none ({reason})",
             "the target of the script's link": portable(os.path.realpath(script)) if script else "",
             "PSyclone's options": " ".join([mode, *self.options(mode), *["-I"] * self.shows_modules(mode)]),

@@ -16,10 +16,12 @@ from psybuild.build.summary import SUMMARY
 from psybuild.build.texts import Text
 from psybuild.build.whole_program import KIND
 from psybuild.build.workspace import Workspace
+from psybuild.cache.digests import ABSENT
 from psybuild.cache.facts import PATH_KINDS
 from psybuild.cache.installation import package_directory
 from psybuild.errors import PsybuildError
 from psybuild.sites.trees import walk
+from psybuild.toolchain.words import expand
 
 _UNREADABLE = re.compile(r"""[\x00-\x1f\\;|=%*?\[<>^&'"`]""")
 
@@ -34,6 +36,9 @@ def write_depfile(workspace: Workspace, commands: Commands, path: str, time: int
 def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
     plan = workspace.plan
     paths = {*plan.settings_files, *plan.site.directories, *filter(None, map(shutil.which, plan.toolchain.command))}
+    responses: list[str] = []
+    expand((*plan.toolchain.command, *plan.flags), os.getcwd(), responses)
+    paths |= set(responses)
     paths |= set(map(package_directory, ("psyclone", "fparser", "psybuild")))  # an upgrade replaces them
     paths |= {f"{root}/{prefix}".rstrip("/") for root in plan.roots for prefix, _ in walk(root, plan.out)}
     for job in plan.jobs:
@@ -47,8 +52,8 @@ def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
         paths.add(commands.config(job.mode) or job.path)
     texts = {job.path for job in plan.jobs}
     facts = {fact for built in workspace.state.built.values() for fact in (*built.facts, *built.finish)}
-    for kind, subject, _ in facts:
-        if kind in PATH_KINDS:
+    for kind, subject, value in facts:
+        if kind in PATH_KINDS and (kind, value) != ("link", ABSENT):  # those are every directory above a resolved path
             paths.add(os.path.abspath(workspace.world.places.actual(subject)))
         elif kind in ("kernel", "module"):
             with suppress(PsybuildError):

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from psybuild import files
 from psybuild.build.adjoints import patches_of
+from psybuild.build.encoding import decodable
 from psybuild.build.job import Job
-from psybuild.build.library import decodable
 from psybuild.build.patches import patched
 from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import Fact
@@ -100,7 +100,7 @@ def _preprocessed(
         raise PsybuildError(f"once patched: {error.message}", path, error.line and line) from None
     places = map(result.origins.place, range(1, result.text.count(b"\n") + 1))
     runs = tuple((index, *original(place.file, place.line)) for index, place in enumerate(places, 1) if place)
-    return decodable(Fortran(result.text, Origins(runs), job.source.root))
+    return decodable(Fortran(result.text, Origins(runs), job.source.root), result.fixed)
 
 
 def _old_lines(before: bytes, after: bytes) -> list[int]:

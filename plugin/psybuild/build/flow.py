@@ -9,8 +9,8 @@ from typing import Any
 from psybuild import files
 from psybuild.build import verification
 from psybuild.build.commands import Commands
+from psybuild.build.encoding import decodable
 from psybuild.build.job import Job
-from psybuild.build.library import decodable
 from psybuild.build.markers import with_markers
 from psybuild.build.pool import Flow, Task
 from psybuild.build.preflight import Preflight
@@ -22,7 +22,7 @@ from psybuild.build.workspace import Workspace
 from psybuild.cache.facts import Fact
 from psybuild.cache.store import Files, Store
 from psybuild.engine.invocation import Failure, Fortran, Outcome
-from psybuild.engine.loading import prepare
+from psybuild.engine.loading import plan_runner, prepare
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
 from psybuild.records.record import Record
@@ -46,7 +46,8 @@ class Runner:
         built = Built(why=why or old.why)
         try:
             fortran = workspace.texts.fortran(job.source)
-            fortran = decodable(fortran) if job.rules is None else fortran
+            if job.rules is None and (job.switch, job.mode) != ("untouched", "transmute"):
+                fortran = decodable(fortran, workspace.texts.text(job.source).fixed)
             built.key = self._commands.key(job, workspace.texts.text(job.source))
             if why is None and job.rules is None:
                 status, (record, content), built.facts = "up-to-date", self._published(job), old.facts
@@ -121,10 +122,12 @@ class Runner:
         return Outcome(content, result.record, facts=result.facts)
 
     def _prepare_engine(self, job: Job) -> None:
-        prepare(job.mode, self._plan.accelerate)
+        for notice in prepare(job.mode, self._plan.accelerate):
+            self._progress.notice(notice)
         if job.choice.path and has_hints(job.choice.path):  # once, before forking
-            import psybuild.engine.lowering.run
             import psybuild.verify.api  # noqa: F401
+
+            plan_runner()
         self._workspace.library.index()
         _ = self._workspace.parses
 

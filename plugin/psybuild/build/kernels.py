@@ -5,7 +5,7 @@ from functools import partial
 
 from psybuild import files
 from psybuild.build.commands import Commands
-from psybuild.build.library import decodable
+from psybuild.build.encoding import decodable
 from psybuild.build.pool import Flow, Limits, Pool, Task
 from psybuild.build.slots import Slots
 from psybuild.build.sources import Source
@@ -25,7 +25,7 @@ def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, Psybuil
 
     def flow(source: Source) -> Flow:
         try:
-            fortran = decodable(workspace.texts.fortran(source))
+            fortran = decodable(workspace.texts.fortran(source), workspace.texts.text(source).fixed)
             prepare("psykal", plan.accelerate)
             remarks = yield Task(partial(_compare, fortran.text, source.stem, config))
             for remark in remarks:
@@ -65,7 +65,10 @@ def _read(source: Source) -> bytes:
 
 
 def _compare(text: bytes, stem: str, config: str | None, stage: str) -> list[Remark]:
-    from psybuild.engine.interfaces import compare_interfaces
+    try:
+        from psybuild.engine.interfaces import compare_interfaces
+    except ImportError as error:
+        return [Remark("unchecked", f"psybuild does not fit this PSyclone's reader of kernels: {error.msg}")]
 
     files.write_atomically(f"{stage}/{stem}.f90", text)
     return compare_interfaces(f"{stage}/{stem}.f90", config)

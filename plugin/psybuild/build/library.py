@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from psybuild import files
+from psybuild.build.encoding import decodable
 from psybuild.build.plan import Plan
 from psybuild.build.sources import Source, is_fortran, under
 from psybuild.build.state import State
@@ -14,14 +15,13 @@ from psybuild.build.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, did_you_mean
-from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 
 class Library:
     def __init__(self, plan: Plan, state: State, digests: Digests, texts: Texts) -> None:
         self._plan, self._state, self._digests, self._texts = plan, state, digests, texts
-        flags = plan.flags_for(Source("", "", ""))
-        self._search, self._may_be_fixed = flags.search, flags.fixed is not False
+        self._search = plan.flags_for(Source("", "", "")).search
         self.scanned: dict[
             str, list[str]
         ] = {}  # a file's digest and form -> what it defines, as `module name` and the like
@@ -42,7 +42,8 @@ class Library:
         return list({source.path: source for source in reversed(found)}.values())[::-1]
 
     def kernel(self, name: str) -> Fortran:
-        return decodable(self._texts.fortran(self.find_kernel(name)))
+        source = self.find_kernel(name)
+        return decodable(self._texts.fortran(source), self._texts.text(source).fixed)
 
     def module(self, name: str) -> Fortran | None:
         source = self.find_module(name)
@@ -52,7 +53,7 @@ class Library:
         named = [each for each in self._by_stem.get(name, ()) if not each.name.lower().endswith(ALGORITHM_SUFFIX)]
         source = self._best(name, named or self._defining.get(f"module {name}", []), lambda source: not source.listed)
         if source is None:
-            advice = did_you_mean(name, self._by_stem) or "; add the directory that holds it as a source root"
+            advice = f"; add the directory that holds it as a source root{did_you_mean(name, self._by_stem, 0.8)}"
             raise PsybuildError(f"cannot find the kernel module '{name}'{advice}")
         return source
 
@@ -138,7 +139,7 @@ class Library:
 
     def _defined_in(self, source: Source) -> list[str]:
         """In any branch of an #if."""
-        digest, fixed_form = self._digests.file(source.path), is_fixed_form(source.path) and self._may_be_fixed
+        digest, fixed_form = self._digests.file(source.path), self._plan.flags_for(source).is_fixed(source.path)
         key = f"{digest} {fixed_form:d}"
         if key not in self.scanned:
             self.scanned[key] = self._state.modules.get(key, [])
@@ -155,14 +156,3 @@ def _definitions(text: bytes, fixed_form: bool) -> list[str]:
     from psybuild.fortran.outline import outline_of
 
     return outline_of(text.decode("utf-8-sig", "replace"), fixed_form).definitions
-
-
-def decodable(fortran: Fortran) -> Fortran:
-    """PSyclone would crash on other encodings, or silently drop their characters from strings."""
-    try:
-        fortran.text.decode()
-    except UnicodeDecodeError as error:
-        line = fortran.text.count(b"\n", 0, error.start) + 1
-        message = f"the byte 0x{fortran.text[error.start]:02x} is not UTF-8, the only encoding that PSyclone reads"
-        raise fortran.error(f"{message}; save the file as UTF-8", line) from None
-    return fortran

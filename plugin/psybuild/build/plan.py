@@ -10,14 +10,15 @@ from psybuild.build.sources import Source, find_sources
 from psybuild.build.switches import Switches
 from psybuild.engine.loading import is_accelerated
 from psybuild.errors import UsageError, did_you_mean
-from psybuild.files import is_within, shown
+from psybuild.files import absolute, is_within, shown
 from psybuild.script import Compiler, Context
 from psybuild.sites.arguments import Arguments
 from psybuild.sites.scripts import Choice, has_hints
 from psybuild.sites.selection import Selection
 from psybuild.sites.site import Site, load_site
 from psybuild.toolchain.compiler import Toolchain, identify
-from psybuild.toolchain.flags import Flags, anchor, is_fixed_form, understand
+from psybuild.toolchain.flags import Flags, is_fixed_form
+from psybuild.toolchain.words import anchor
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Plan:
 
     def flags_for(self, source: Source) -> Flags:
         search = (f"-I{directory}" for given in self.arguments() for directory in given.search)
-        return understand((*(() if source.whole else self.flags), *source.flags, *search))
+        return self.toolchain.understand((*(() if source.whole else self.flags), *source.flags, *search))
 
     def arguments(self, mode: str | None = None) -> tuple[Arguments, ...]:
         """The site's `psyclone_args` for one mode, or for any."""
@@ -66,15 +67,15 @@ class Plan:
 
 
 def plan(request: Request) -> Plan:
-    roots = tuple(dict.fromkeys(os.path.abspath(root) for root in request.sources))
-    out = os.path.abspath(request.out)
+    roots = tuple(dict.fromkeys(absolute(root) for root in request.sources))
+    out = absolute(request.out)
     toolchain = identify(request.fc, request.compiler)
     parents = [*request.site_parents, os.getcwd(), *roots, *map(os.path.dirname, roots)]
     site = load_site(request.site, parents, toolchain.identity)
     for directory in request.python_path:
         if not os.path.isdir(directory):
             raise UsageError("--python-path names this, which is not a directory", directory)
-    selection = Selection(site, request.file_list and os.path.abspath(request.file_list))
+    selection = Selection(site, request.file_list and absolute(request.file_list))
     sources = find_sources(request, roots, out)
     jobs = _jobs(request, selection, sources, adjoint_jobs(site, selection, sources, out))
     flags = (*anchor(request.flags, os.getcwd()), *(site.settings.flags if request.compiled is None else ()))
@@ -104,8 +105,9 @@ def _routed(jobs: list[Job], planned: Plan) -> list[Job]:
 
 def _suffix(job: Job, planned: Plan) -> str:
     """Fixed form stays so. A build system's flags play no part, as it needs the name before it has any."""
-    flags = planned.flags_for(job.source) if planned.request.compiled is None else understand(planned.compile_flags)
-    becomes_free = planned.toolchain.detected.family == "llvm" and flags.needs_cpp(job.path)
+    toolchain, is_whole = planned.toolchain, planned.request.compiled is not None
+    flags = toolchain.understand(planned.compile_flags) if is_whole else planned.flags_for(job.source)
+    becomes_free = toolchain.family.prints_free_form and flags.needs_cpp(job.path)
     return ".f" if is_fixed_form(job.path) and flags.is_fixed(job.path) and not becomes_free else ".f90"
 
 

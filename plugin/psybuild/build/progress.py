@@ -5,13 +5,15 @@ import sys
 from collections import Counter
 from typing import Any
 
+from psybuild.build.failures import Failures, brief
 from psybuild.build.job import Job
-from psybuild.errors import PsybuildError, counted, diagnostic
+from psybuild.engine.invocation import MISFIT
+from psybuild.errors import PsybuildError, diagnostic
 from psybuild.files import shown
 from psybuild.records.origins import Place
 from psybuild.records.record import Record
 
-_MAX_VIOLATIONS = 10  # shown for one file
+_MAX_VIOLATIONS, _MAX_LOGGED = 10, 3  # shown for one file
 
 
 class Progress:
@@ -22,7 +24,8 @@ class Progress:
         self._wants_bar = bar and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._bar: Any = None
         self._total = self._done = 0
-        self._errors: Counter[tuple[object, ...]] = Counter()
+        self._failures = Failures(show_all=verbose)
+        self._told: set[str] = set()
 
     def expect(self, count: int) -> None:
         self._total += count
@@ -45,12 +48,24 @@ class Progress:
         self._step(job, status, f" ({', '.join(details)})")
         if self._verbose:
             self.say(f"  because {why}", *record.printed.splitlines(), *(f"{m.level}: {m.text}" for m in record.logged))
+        self._logged_errors(job, record)
         for note in record.notes:
-            if note.level == "warning" and note.place:
+            if note.text.startswith(MISFIT):
+                self.notice(note.text)
+            elif note.level == "warning" and note.place:
                 path = os.path.normpath(os.path.join(job.source.root, note.place.file))
                 self.warn(diagnostic("warning", note.text, shown(path), note.place.line))
             elif note.level == "warning":
                 self.warn(diagnostic("warning", f"{note.text} (for {job.name})", shown(job.choice.path or job.path)))
+
+    def _logged_errors(self, job: Job, record: Record) -> None:
+        errors = [each for each in record.logged if each.level in ("error", "critical")]
+        script = shown(job.choice.path or job.path)
+        for each in errors[:_MAX_LOGGED]:
+            line = each.script.line if each.script and each.script.file == record.script else None
+            self.warn(diagnostic("warning", f"the script logged an error: {each.text} (for {job.name})", script, line))
+        if errors[_MAX_LOGGED:]:
+            self.warn(diagnostic("note", f"it logged {len(errors) - _MAX_LOGGED} more, which -v shows", script))
 
     def violations(self, job: Job, record: Record, severity: str) -> None:
         def at(place: Place | None) -> tuple[str, int | None]:
@@ -68,11 +83,10 @@ class Progress:
             self.warn(diagnostic("note", f"{len(found) - _MAX_VIOLATIONS} more are in psybuild report", *at(None)))
 
     def failed(self, job: Job, error: PsybuildError) -> None:
-        self._step(job, "failed", "")
+        is_news = self._failures.is_news(job.name, error)
+        self._step(job, "failed", "" if is_news else f" ({brief(error.message)[:100]})")
         self.exit_status = max(self.exit_status, error.exit_status)
-        same = (error.file, error.line, error.message) if error.file else (job.path,)
-        self._errors[same] += 1
-        if self._errors[same] == 1:
+        if is_news:
             own = error.file in (None, job.path) or error.exit_status == 2  # a bad setting or hint is no one file's
             during = "" if own else f" (while transforming {job.name})"
             self.warn(diagnostic("error", error.message + during, shown(error.file or job.path), error.line))
@@ -81,8 +95,14 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
-        if repeats := sum(self._errors.values()) - len(self._errors):
-            self.warn(f"psybuild: {counted(repeats, 'more file')} failed with an error shown above")
+        for line in self._failures.summary():
+            self.warn(line)
+
+    def notice(self, text: str) -> None:
+        """Of the whole build, so said once."""
+        if text not in self._told:
+            self._told.add(text)
+            self.warn(diagnostic("note", text))
 
     def say(self, *lines: str) -> None:
         self._print("\n".join(lines), sys.stdout)

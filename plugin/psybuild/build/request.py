@@ -17,6 +17,7 @@ class Request:
     # From a build system that gives whole compile commands. Then `flags` holds the site's already, and a file here
     # has its own flags, if any, instead of those. One that is not in `files` is another target's, to be read.
     compiled: dict[str, tuple[str, ...]] | None = None
+    own_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # as in `files`, whether or not that is given
     unsearched: tuple[str, ...] = ()  # those of the roots that lie in a build tree, and only name listed files
     other_roots: tuple[str, ...] = ()  # of the project's other targets, which the same site may serve
     site_parents: tuple[str, ...] = ()  # where `optimisation/` is looked for, before the defaults

@@ -25,6 +25,7 @@ from psybuild.cache.digests import digest_of
 from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, UsageError, did_you_mean
+from psybuild.files import absolute
 from psybuild.sites.entries import Entries, Entry
 
 if TYPE_CHECKING:
@@ -66,14 +67,14 @@ def preprocessed(request: Request, paths: Iterable[str]) -> dict[str, Fortran]:
     sources = {source.path: source for source in planned.sources}
     with locked(planned.out):
         workspace = Workspace(planned)
-        texts = {path: workspace.texts.fortran(sources[os.path.abspath(path)]) for path in paths}
+        texts = {path: workspace.texts.fortran(sources[absolute(path)]) for path in paths}
         workspace.save(final=True)
     return texts
 
 
 def jobs_named(planned: Plan, name: str) -> list[Job]:
     """By stem, by path under the root, by path from here, or by one of its outputs."""
-    entries, path = Entries([Entry(name)]), os.path.abspath(name)
+    entries, path = Entries([Entry(name)]), absolute(name)
     jobs = [
         job for job in planned.jobs if path in (job.path, *(f"{planned.out}/{f}" for f in (*job.fortran, job.input)))
     ]

@@ -20,7 +20,8 @@ from psybuild.cache.installation import default_config, installed
 from psybuild.cache.memo import remembered_digests
 from psybuild.cache.places import Places
 from psybuild.cache.store import Files, Store
-from psybuild.engine.invocation import Fortran, Invocation, Outcome
+from psybuild.engine.invocation import MISFIT, Fortran, Invocation, Outcome
+from psybuild.errors import diagnostic
 from psybuild.records import codec
 from psybuild.records.finding import VIOLATION
 from psybuild.records.record import CompilerId, Record
@@ -33,21 +34,21 @@ _RECORD, _STDOUT, _STDERR = ".record", ".stdout", ".stderr"
 class Single:
     def __init__(self, call: Call, verify: str) -> None:
         self._verify = verify
-        self._path = os.path.abspath(call.input)
+        self._path = files.absolute(call.input)
         self._name = os.path.normpath(call.input)
         self._switch = Switches({}).of(self._name, self._path)
         self._call = call = call.without("-s", "--script-kwargs") if self._switch in ("untouched", "plain") else call
         self._mode = "psykal" if call.value("-api") else "transmute"
-        self._script = (script := call.value("-s")) and os.path.abspath(script)
+        self._script = (script := call.value("-s")) and files.absolute(script)
         self._targets = {name: path for name in OUTPUTS if (path := call.value(name))}
         self._names = {option: os.path.basename(path) for option, path in self._targets.items()}
         self._text = files.read(call.input)
         self._store = Store()
         given = os.environ.get("PYTHONPATH", "")
-        self._python_path = [os.path.abspath(path) for path in given.split(":")] if given else []
+        self._python_path = [files.absolute(path) for path in given.split(":")] if given else []
         roots = {"site": os.path.dirname(self._script or self._path)}
         roots |= {f"python{index}": path for index, path in enumerate(self._python_path)}
-        roots |= {f"source{i}": os.path.abspath(path) for i, path in enumerate(call.values("-d", "-I", "-okern"))}
+        roots |= {f"source{i}": files.absolute(path) for i, path in enumerate(call.values("-d", "-I", "-okern"))}
         self._places = Places({**roots, "source": os.path.dirname(self._path), "out": os.path.dirname(self._path)})
 
     def is_cacheable(self) -> bool:
@@ -120,7 +121,7 @@ class Single:
     def _transform(self, world: World) -> Outcome:
         from psybuild.engine.loading import is_accelerated, prepare
 
-        prepare(self._mode, is_accelerated(), forking=False)
+        notices = prepare(self._mode, is_accelerated(), forking=False)
         from psybuild.engine.run import transform
 
         record = self._blank_record()
@@ -139,7 +140,11 @@ class Single:
                 first=first_count(self._switch),
                 accelerate=is_accelerated(),
             )
-            return transform(invocation, world)
+            outcome = transform(invocation, world)
+        lost = (note.text for note in (outcome.record.notes if outcome.record else ()) if note.text.startswith(MISFIT))
+        for notice in (*notices, *lost):  # past the streams that the script had
+            os.write(2, os.fsencode(diagnostic("note", notice) + "\n"))
+        return outcome
 
     def _publish(self, content: Files, status: int, suffix: str = "") -> int:
         """With a `suffix`, the outputs are set aside, so that make does not take them for finished."""
@@ -166,7 +171,7 @@ class Single:
 
     def _beside(self, record: Record, path: str, suffix: str) -> bytes:
         """The input and the outputs may be anywhere, and the report must find them from the record."""
-        from_record = partial(os.path.relpath, start=os.path.dirname(os.path.abspath(path)))
+        from_record = partial(os.path.relpath, start=os.path.dirname(files.absolute(path)))
         paths = {name: from_record(self._targets[option] + suffix) for option, name in self._names.items()}
         generated = tuple(paths.get(name, name) for name in record.generated)
         return codec.dumps(replace(record, preprocessed=from_record(self._path), generated=generated))

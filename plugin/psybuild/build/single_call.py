@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+from psybuild.files import absolute
+
 OUTPUTS = ("-o", "-oalg", "-opsy")
 _PATHS = (*OUTPUTS, "-okern", "-s", "-c", "-d", "-I")
 _LONG = {"--script": "-s", "--config": "-c", "--directory": "-d", "--include": "-I", "--psykal-dsl": "-api"}
@@ -31,7 +33,7 @@ class Call:
         return [*(word for pair in pairs for word in pair if word is not None), self.input]
 
     def paths(self) -> dict[str, str]:
-        return {value: os.path.abspath(value) for value in self.values(*_PATHS)}
+        return {value: absolute(value) for value in self.values(*_PATHS)}
 
 
 def understand(arguments: list[str]) -> Call | None:

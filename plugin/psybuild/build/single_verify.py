@@ -69,7 +69,7 @@ class Verifier:
         """The directories to look for modules in, each with whether its subdirectories count."""
         listed = [(os.path.dirname(self.call.input), False)]
         listed += [(path, True) for path in self.call.values("-I", "-d")]
-        return list(dict.fromkeys((self.world.places.portable(os.path.abspath(path)), deep) for path, deep in listed))
+        return list(dict.fromkeys((self.world.places.portable(files.absolute(path)), deep) for path, deep in listed))
 
     def _findings(self, data: bytes, mode: str, facts: dict[Fact, None]) -> tuple[Finding, ...]:
         from psybuild.build.verification import unverified

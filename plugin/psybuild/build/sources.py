@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from psybuild.build.request import Request
 from psybuild.errors import UsageError
-from psybuild.files import is_within
+from psybuild.files import absolute, is_within
 from psybuild.sites.trees import walk
-from psybuild.toolchain.flags import SUFFIXES, anchor
+from psybuild.toolchain.flags import SUFFIXES
+from psybuild.toolchain.words import anchor
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,12 @@ def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Sou
             if source.path not in found or len(root) > len(found[source.path].root):
                 found[source.path] = source
     for given, flags in (request.files or {}).items():
-        path = os.path.abspath(given)
+        path = absolute(given)
         if is_fortran(path):
             found[path] = replace(_place(path, roots), flags=anchor(flags, os.getcwd()), listed=True)
+    for given, flags in request.own_flags.items():
+        if (path := absolute(given)) in found:
+            found[path] = replace(found[path], flags=anchor(flags, os.getcwd()))
     for path, flags in (request.compiled or {}).items():
         if is_fortran(path):
             source = found.get(path) or replace(_place(path, roots), listed=False)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from psybuild import files
 from psybuild.build.job import Job
 from psybuild.build.progress import Progress
+from psybuild.build.site_warnings import site_warnings
 from psybuild.build.unused import unused
 from psybuild.build.verification import identity
 from psybuild.build.workspace import PRIVATE, Workspace
@@ -79,6 +80,8 @@ def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress
     if did_work and (idle := unused(plan, advise=False)):
         names = ", ".join(each.subject for each in idle[:3]) + f" and {len(idle) - 3} more" * (len(idle) > 3)
         progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
+    for warning in site_warnings(plan) if did_work else ():
+        progress.warn(warning)
     if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:
         used = {waiver for each in built for waiver in each.waivers}
         for waiver in plan.site.settings.waive:

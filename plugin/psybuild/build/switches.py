@@ -6,7 +6,7 @@ import re
 from psybuild import files
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.sites.entries import Entries, Entry
-from psybuild.toolchain.compiler import split_words
+from psybuild.toolchain.words import split_words
 
 VARIABLE = "PSYBUILD_SWITCHES"
 WITNESS = "PSYBUILD_WITNESS"  # set by `psybuild bisect`: where to tell it what was built

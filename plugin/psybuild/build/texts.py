@@ -5,11 +5,12 @@ import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from psybuild import files
+from psybuild import files, toolchain
 from psybuild.build.plan import Plan
 from psybuild.build.sources import Source
 from psybuild.build.state import State
 from psybuild.cache.digests import ABSENT, Digests, digest, digest_of, signature
+from psybuild.cache.installation import tree_digest
 from psybuild.engine.invocation import Fortran
 from psybuild.records.origins import Origins
 from psybuild.toolchain.preprocess import preprocess
@@ -28,7 +29,7 @@ class Texts:
     def __init__(self, plan: Plan, state: State, digests: Digests, directory: str, scratch: str) -> None:
         self._plan, self._state, self._digests = plan, state, digests
         self._directory, self._scratch = directory, scratch
-        self._stamp = digest_of([plan.toolchain.stamp(), digests.file(preprocess.__code__.co_filename)])
+        self._stamp = digest_of([plan.toolchain.preprocessing_stamp(), tree_digest(toolchain.__path__[0], digests)])
         self._hows: dict[tuple[str, tuple[str, ...]], str] = {}
         self._seen: dict[str, str] = {}
         self.current: dict[str, Text] = {}

@@ -78,10 +78,17 @@ def _scripts(plan: Plan, advise: bool) -> Iterator[Unused]:
             actual, choice = decisions[by_name[bare]]
             why = f"it goes through {actual} mode" if actual and actual != mode else choice.reason
             reason = f"{by_name[bare].name} does not get it: {why}"
+        elif (unsuffixed := re.sub(r"(?i)\.(f\d*|for|ftn|fpp|xu?90)$", "", bare)) in by_name:
+            meant = f"{os.path.basename(unsuffixed)}.{suffix}"
+            reason = f"a script is named after its source without the suffix, so call this one {meant}"
         else:
+            stem = os.path.basename(unsuffixed)
             moved = [each for each in by_name if each.rpartition("/")[2] == stem]
             advice = f"; did you mean '{moved[0]}'?" if moved else _advice(bare, by_name, advise)
-            reason = f"no source is named '{bare}'{advice}"
+            where = f"'{directory}'" if directory else "the top directory"
+            reason = (
+                f"no source in {where} is named '{stem}'{advice}" if moved else f"no source is named '{bare}'{advice}"
+            )
         yield Unused(f"{mode}/{name}", f"this script never runs: {reason}", path)
 
 

@@ -20,6 +20,7 @@ from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
+from psybuild.toolchain.flags import understand
 
 if TYPE_CHECKING:
     from psybuild.annotate.device.planning import Devices
@@ -29,15 +30,13 @@ if TYPE_CHECKING:
     from psybuild.program.calls import Calls
 
 KIND = "program"  # of its facts
-_STATIC_LOCALS = ("-fno-automatic", "-save", "-noauto", "-Msave", "-ev", "-fmax-stack-var-size=0")
-_OPENMP = re.compile(r"-(fopenmp|[fq]?i?openmp|homp|mp|mp=.*|foffload.*|fopenmp-targets.*|-offload.*)")
 
 
 class WholeProgram:
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace, self._plan = workspace, workspace.plan
-        flags = {*self._plan.flags, *(flag for source in self._plan.sources if source.listed for flag in source.flags)}
-        self.static_locals = not flags.isdisjoint(_STATIC_LOCALS)
+        unlike = {(source.flags, source.whole): source for source in self._plan.sources if source.listed}
+        self.static_locals = any(self._plan.flags_for(source).static_locals for source in unlike.values())
         self._path = f"{workspace.private}/program"
         self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
         self.memo = Memo(self._given, self._work_out)
@@ -141,9 +140,7 @@ class WholeProgram:
         )
         if not (job and any(files.is_within(rule.place.file, files.shipped("site-configs")) for rule in rules)):
             return False
-        given = (*(() if job.source.whole else plan.flags), *job.source.flags)
-        own, all_told = (sum(bool(_OPENMP.fullmatch(x)) for x in flags) for flags in (plan.compile_flags, given))
-        return all_told <= own
+        return plan.flags_for(job.source).openmp <= understand(plan.compile_flags, plan.toolchain.family).openmp
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")

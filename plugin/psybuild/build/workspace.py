@@ -38,7 +38,7 @@ class Workspace:
         self.environment = {**os.environ, "COMPILER": compiler.family, "COMPILER_VERSION": compiler.version}
         self.environment |= settings.env
         given = (*plan.request.python_path, *settings.python_path, *self.environment.get("PYTHONPATH", "").split(":"))
-        self.python_path = tuple(dict.fromkeys(os.path.abspath(path) for path in given if path))
+        self.python_path = tuple(dict.fromkeys(files.absolute(path) for path in given if path))
         groups = {"site": plan.site.directories, "python": self.python_path, "source": plan.roots}
         roots = {f"{name}{index or ''}": path for name, paths in groups.items() for index, path in enumerate(paths)}
         self.world = World(Places({**roots, "out": plan.out}), self.digests, self.environment)

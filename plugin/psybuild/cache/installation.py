@@ -19,13 +19,15 @@ def package_directory(name: str) -> str:
 
 def installed(digests: Digests) -> dict[str, str]:
     """A digest for each tool whose code decides the output."""
-    found = {name: _tree(package_directory(name.lower()), digests) for name in ("PSyclone", "fparser", "psybuild")}
+    found = {
+        name: tree_digest(package_directory(name.lower()), digests) for name in ("PSyclone", "fparser", "psybuild")
+    }
     versions = [("sympy", "release.py"), ("pyparsing", "__init__.py")]
     helpers = [digests.file(os.path.join(package_directory(name), file)) for name, file in versions]
     return {**found, "Python, SymPy or pyparsing": digest_of([sys.version_info[:2], helpers])}
 
 
-def _tree(top: str, digests: Digests) -> str:
+def tree_digest(top: str, digests: Digests) -> str:
     found = []
     for directory, inner, names in os.walk(top):
         inner[:] = [name for name in inner if name not in _SKIPPED]

@@ -9,6 +9,7 @@ from psybuild.build.commands import Commands
 from psybuild.build.kernels import check_kernels
 from psybuild.build.plan import plan
 from psybuild.build.preflight import check_hints
+from psybuild.build.site_warnings import site_warnings
 from psybuild.build.slots import Slots
 from psybuild.build.unused import unused
 from psybuild.build.workspace import Workspace, locked
@@ -31,6 +32,8 @@ def run(args: argparse.Namespace) -> int:
         idle = unused(workspace.plan, advise=True)
         for each in idle:
             print(diagnostic("error", each.message, shown(each.file), each.line), flush=True)
+        for warning in site_warnings(workspace.plan):
+            print(warning, flush=True)
         remarks = [] if args.no_kernels else check_kernels(workspace, slots)
     for kind, remark in remarks:
         if kind == "error" or (kind == "unchecked" and args.verbose):

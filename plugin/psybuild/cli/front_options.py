@@ -8,6 +8,7 @@ from typing import NoReturn
 from psybuild import files
 from psybuild.cli.options import add_build_options, request_from
 from psybuild.errors import UsageError
+from psybuild.files import absolute
 from psybuild.fronts.declared import Target
 
 _NOT_THE_USERS = ("--out", "--fc", "--fflags", "-D", "-I", "--shard", "--foreground", "--depfile")
@@ -62,7 +63,7 @@ def target_from(
         sources=tuple(args.source or ["."]),
         out=out,
         fc=tuple(fc),
-        files=None if sources is None else {os.path.normpath(os.path.join(directory, path)): () for path in sources},
+        files=None if sources is None else {absolute(path, directory): () for path in sources},
         site_parents=tuple(dict.fromkeys((*_upwards(directory, project), project))),
         accelerate=not args.no_accelerate,  # the environment is read in each build
     )

@@ -29,6 +29,7 @@ COMMANDS = {
     "init": "write a starter site for a project, and print the lines to add to its build",
     "rules": "print where the CMake, Meson or Make rules are installed",
     "adjoint-test": "run a test program that PSyAD wrote, and fail unless it passed",
+    "remarks": "run a compile of Cray's or NVIDIA's, and keep its remarks beside the object",
     "meson": "the steps that a meson.build calls",
     "cmake": "the steps that psybuild_transform() calls",
     "make": "the step that psybuild.mk calls",

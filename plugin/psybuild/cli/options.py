@@ -6,7 +6,7 @@ import re
 
 from psybuild.build.request import Request
 from psybuild.build.switches import parse_switch
-from psybuild.toolchain.compiler import split_words
+from psybuild.toolchain.words import split_words
 
 
 def add_plan_options(parser: argparse.ArgumentParser) -> None:

@@ -9,15 +9,18 @@ from functools import partial
 
 from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
+from psybuild.files import absolute
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
 from psybuild.sites.entries import Entries
 from psybuild.sites.facts import facts_about
 from psybuild.sites.settings import Settings, Waiver
 from psybuild.sites.site import load_site
-from psybuild.toolchain.compiler import identify, split_words
+from psybuild.toolchain.compiler import identify
 from psybuild.toolchain.flags import Flags, understand
-from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
+from psybuild.toolchain.headers import MAX_BYTES
+from psybuild.toolchain.preprocess import preprocess
+from psybuild.toolchain.words import split_words
 
 _CPP = re.compile(r"^(?! {5}#)[ \t]*#[ \t]*(?:if|define|include)", re.M)
 _LAST = likeliest_first(NOTE, "")
@@ -175,7 +178,7 @@ def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Sour
     if not cpp and not _INCLUDE.search(source.text):
         return source
     words = (*(f"-D{macro}" for macro in (*macros, *args.macros)), *(f"-I{each}" for each in args.includes))
-    flags, path = replace(understand(words), cpp=cpp, width=None), os.path.abspath(file)
+    flags, path = replace(understand(words), cpp=cpp, width=None), absolute(file)
     try:
         done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
     except PsybuildError as error:

@@ -8,9 +8,8 @@ from fparser.two import Fortran2003
 from fparser.two.utils import BlockBase
 from psyclone.psyir import nodes
 
+from psybuild.engine.hooks.trees import CALL_SITE
 from psybuild.fortran.skim import statements_in
-
-CALL_SITE = "_psybuild_call_site"
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,11 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
-from psyclone.psyGen import Transformation
-from psyclone.psyir.nodes import Node
-
 from psybuild import files
 from psybuild.engine import journal
+from psybuild.engine.hooks.frames import file_being_read, line_in_hand
+from psybuild.engine.hooks.transformations import transformations
 from psybuild.engine.invocation import Failure, Fortran, Invocation
-from psybuild.engine.targets import node_span, tree_span
-from psybuild.engine.transformations import subclasses
 from psybuild.errors import PsybuildError, did_you_mean
 
 _MAX_MESSAGE = 600
@@ -26,6 +23,11 @@ def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, 
     chain = list(_chain(error))
     frames = [(frame, line) for each in chain for frame, line in traceback.walk_tb(each.__traceback__)]
     cause = next((each for each in chain if not _is_psyclones_exit(each)), None)
+    if type(cause).__name__ == "BdbQuit":
+        at = journal.current.debugged
+        message = f"the script starts a debugger, which has no terminal here{_foreground(run)}"
+        message = "the debugger was quit" if run.foreground else message
+        return Failure(message, at.file if at else run.script, at.line if at else None)
     if isinstance(cause, PsybuildError):
         place = _script_line(cause, run.script) or (run.script, None)
         return Failure.of(cause) if cause.file else Failure(cause.message, place[0], place[1], cause.exit_status)
@@ -37,8 +39,12 @@ def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, 
         return Failure(_short(str(cause)), status=2)
     if "does not contain a callable" in str(cause):
         return Failure("defines no function trans(psyir)", run.script)
-    fortran = _file_being_read(frames, {run.input: run.fortran, **staged}) or run.fortran
+    fortran = file_being_read(frames, {run.input: run.fortran, **staged}) or run.fortran
     return Failure.of(_in_fortran(chain, frames, _short(str(cause) if cause else said), fortran, run))
+
+
+def _foreground(run: Invocation) -> str:
+    return f"; run psybuild build with --foreground {run.record.source}" if run.modules else ""
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -73,6 +79,8 @@ def _in_script(error: BaseException, run: Invocation) -> Failure | None:
         return None
     if isinstance(error, SystemExit):
         text = f"the script exited ({error.code!r}) before PSyclone wrote its output"
+    elif isinstance(error, EOFError) and "reading a line" in str(error) and not run.foreground:
+        text = f"the script asks for input, and has no terminal here{_foreground(run)}"
     elif isinstance(error, MemoryError):
         text = OUT_OF_MEMORY
     else:
@@ -99,7 +107,7 @@ def _import_advice(error: ImportError | AttributeError) -> str:
         names = re.findall(r"\w+Trans\b", traceback.extract_tb(error.__traceback__)[-1].line or "")
     else:
         return ""
-    known = {each.__name__: each for each in subclasses(Transformation) if each.__module__.startswith("psyclone.")}
+    known = {each.__name__: each for each in transformations() if each.__module__.startswith("psyclone.")}
     for name in names:
         renamed = re.sub(r"^Dynamo(0p3)?", "LFRic", name)
         if renamed in known:
@@ -109,19 +117,6 @@ def _import_advice(error: ImportError | AttributeError) -> str:
             home = min(own or packages or [known[renamed].__module__], key=len)
             return f"; with this PSyclone, write: from {home} import {renamed}"
     return did_you_mean(names[0], known) if names else ""
-
-
-def _file_being_read(frames: list[tuple[FrameType, int]], known: dict[str, Fortran]) -> Fortran | None:
-    for frame, _ in reversed(frames):
-        for name in ("filepath", "filename", "file_path"):
-            if isinstance(path := frame.f_locals.get(name), str) and path in known:
-                return known[path]
-        if type(owner := frame.f_locals.get("self")).__name__ == "FileInfo":
-            return known.get(getattr(owner, "filename", ""))
-        if frame.f_code.co_name == "create_coded_kernel_call" and "modast" in frame.f_locals:
-            name = f"/{frame.f_locals['module_name'].lower()}.f90"
-            return next((fortran for path, fortran in known.items() if path.endswith(name)), None)
-    return None
 
 
 def _in_fortran(
@@ -143,7 +138,7 @@ def _in_fortran(
             return fortran.error(
                 f"syntax error{detail}, or Fortran that PSyclone cannot parse: {at[2].strip()}", int(at[1])
             )
-    line = _line_in_hand(frames) if fortran is run.fortran else None
+    line = line_in_hand(frames) if fortran is run.fortran else None
     if line and not text:
         return fortran.error(f"syntax error, or Fortran that PSyclone cannot parse: {lines[line - 1].strip()}", line)
     for name in re.findall(r"'(\w{3,})'", text):
@@ -151,21 +146,8 @@ def _in_fortran(
         line = line or next(iter(mentions), None)
     if line and "already present in SymbolTable" in text and re.search(r"\*\s*\)", lines[line - 1]):
         text = "it cannot take an assumed-size array among other names; declare that array on a line of its own"
-    return fortran.error(f"PSyclone failed: {text.removeprefix('PSyclone ') or 'it gave no reason'}", line)
-
-
-def _line_in_hand(frames: list[tuple[FrameType, int]]) -> int | None:
-    """The statement that the innermost frame was working on."""
-    for frame, _ in reversed(frames):
-        for name in ("end_stmt", "node", "child", "decl", "statement", "self"):
-            value = frame.f_locals.get(name)
-            if isinstance(value, Node):
-                span = node_span(value) or journal.current.locator.invoke_span(value)
-            else:
-                span = tree_span(value) if type(value).__module__.startswith("fparser.two") else None
-            if span:
-                return span[0]
-    return None
+    raised = next((f"it raised {kind}, with no text" for kind in sorted(kinds - {"SystemExit"})), "it gave no reason")
+    return fortran.error(f"PSyclone failed: {text.removeprefix('PSyclone ') or raised}", line)
 
 
 def _short(text: str) -> str:

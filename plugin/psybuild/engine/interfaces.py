@@ -7,14 +7,15 @@ import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
+import fparser.api
 from fparser.one import block_statements
 from psyclone.configuration import Config
 from psyclone.domain.lfric import LFRicKern, LFRicKernMetadata
 from psyclone.errors import PSycloneError
-from psyclone.lfric import LFRicBasisFunctions
 from psyclone.parse import kernel
 from psyclone.psyir.nodes import Routine
 
+from psybuild.engine.hooks.stubs import allow_any_basis
 from psybuild.engine.invocation import Remark
 
 _ACCESSES = {"READ": "in", "WRITE": "out", "READWRITE": "inout"}
@@ -34,14 +35,12 @@ def compare_interfaces(path: str, config: str | None) -> list[Remark]:
     logging.disable()
     Config.get(do_not_load_file=True).load(config)
     Config.get().api = "lfric"
-    # The generator gives up on a basis of `any_space`, for want of an extent. No extent is compared here.
-    LFRicBasisFunctions.basis_first_dim_value = staticmethod(lambda _: "1")
-    LFRicBasisFunctions.diff_basis_first_dim_value = staticmethod(lambda _: "1")
+    allow_any_basis()
     try:
         tree = kernel.get_kernel_parse_tree(path)
     except PSycloneError:
         return [Remark("error", "PSyclone cannot parse this kernel; compile it to find the mistake")]
-    statements = [statement for statement, _ in kernel.fpapi.walk(tree)]
+    statements = [statement for statement, _ in fparser.api.walk(tree)]
     routines = {each.name.lower(): each for each in statements if isinstance(each, block_statements.Subroutine)}
     kinds = [each for each in statements if isinstance(each, block_statements.Type)]
     return [remark for kind in kinds if "meta_args" in kind.a.components for remark in _kernel(kind, tree, routines)]

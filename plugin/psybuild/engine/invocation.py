@@ -10,6 +10,8 @@ from psybuild.records.origins import Origins
 from psybuild.records.record import Record
 from psybuild.script import Context
 
+MISFIT = "psybuild does not fit PSyclone"  # starts the notice of each feature that is lost
+
 
 @dataclass(frozen=True)
 class Fortran:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
-from psybuild.engine.targets import Locator
+from psybuild.engine.hooks.targets import Locator
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Target, Transformation
 
@@ -29,6 +29,7 @@ class Journal:
     script: str = ""
     recording: bool = False
     blamed: Place | None = None
+    debugged: Place | None = None  # where the script started a debugger
     allowed: int | None = None  # how many more transformations may be applied, under `first:K`
 
 

@@ -4,10 +4,12 @@ import gc
 import importlib
 import os
 import pkgutil
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from psybuild.errors import UsageError
+from psybuild.errors import PsybuildError, UsageError
 
 _NOT_NEEDED = (".tests", "treesitter", ".psyad", "kernel_tools")
 
@@ -17,17 +19,31 @@ def is_accelerated() -> bool:
 
 
 @cache
-def prepare(mode: str, accelerate: bool, forking: bool = True) -> None:
+def prepare(mode: str, accelerate: bool, forking: bool = True) -> tuple[str, ...]:
+    """Gives a notice if PSyclone will run unaccelerated. Each run's record tells of any other feature that is lost."""
     gc.disable()  # nothing that is imported becomes garbage
     try:
         _import_psyclone(forking)
         if mode == "psyad":
             importlib.import_module("psyclone.psyad.main")
-        if accelerate:
-            importlib.import_module("psybuild.engine.accelerate").prepare(mode if forking else "")
+        if not accelerate:
+            return ("acceleration is off, as --no-accelerate or $PSYBUILD_NO_ACCELERATE asks",) * forking
+        return tuple(importlib.import_module("psybuild.engine.accelerate").prepare(mode if forking else ""))
     finally:
         gc.freeze()
         gc.enable()
+
+
+def plan_runner() -> Callable[..., None]:
+    """What follows hints in the PSyIR. Hints must not be dropped, so a PSyclone that it does not fit is an error."""
+    from psybuild.engine.hooks.features import HINTS
+
+    if HINTS.fits():
+        with HINTS.guarded():
+            from psybuild.engine.lowering.run import run_plan
+
+            return run_plan
+    raise PsybuildError(f"{HINTS.notice()}; upgrade psybuild, or install an earlier PSyclone")
 
 
 @cache
@@ -35,12 +51,13 @@ def _import_psyclone(whole: bool) -> None:
     import psyclone
     from psyclone.version import __VERSION__
 
-    if tuple(int(part) for part in __VERSION__.split(".")[:2]) < (3, 3):
+    if tuple(map(int, re.findall(r"\d+", __VERSION__)[:2])) < (3, 3):
         raise UsageError(f"PSyclone {__VERSION__} is installed, and psybuild needs 3.3 or later")
     importlib.import_module("psybuild.engine.run")
-    for module in pkgutil.walk_packages(psyclone.__path__, "psyclone.") if whole else ():
+    for module in pkgutil.walk_packages(psyclone.__path__, "psyclone.", lambda name: None) if whole else ():
         if not any(part in module.name for part in _NOT_NEEDED):
-            with suppress(ImportError):
+            with suppress(Exception):  # a run that needs it will say why
                 importlib.import_module(module.name)
-    importlib.import_module("psybuild.engine.transformations").watch_transformations()
-    importlib.import_module("psybuild.engine.searches").stop_idle_searches()
+    importlib.import_module("psybuild.engine.hooks.features").probe()
+    importlib.import_module("psybuild.engine.hooks.transformations").watch_transformations()
+    importlib.import_module("psybuild.engine.hooks.searches").stop_idle_searches()

@@ -9,19 +9,20 @@ from dataclasses import replace
 from typing import Any
 
 from psyclone import generator
-from psyclone.configuration import Config
 from psyclone.version import __VERSION__
 
 from psybuild import files, script
 from psybuild.cache.facts import World
 from psybuild.engine import accelerate, failures, journal, output
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.searches import hide_config_search, watch_searches
+from psybuild.engine.hooks.staging import Staging
+from psybuild.engine.hooks.survey import Survey
+from psybuild.engine.hooks.targets import Locator
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Failure, Invocation, Outcome
 from psybuild.engine.line_map import LineRecorder
-from psybuild.engine.modules import Staging
-from psybuild.engine.searches import watch_searches
-from psybuild.engine.survey import Survey
-from psybuild.engine.targets import Locator
+from psybuild.engine.watching import Watcher
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
 
@@ -46,9 +47,11 @@ def enter(run: Invocation) -> None:
 
 def transform(run: Invocation, world: World) -> Outcome:
     tool = importlib.import_module("psyclone.psyad.main").main if run.record.mode == "psyad" else generator.main
+    if run.first is not None and not features.CUT.fits():
+        return Outcome(failure=Failure(features.CUT.notice()), stderr=f"{features.CUT.notice()}\n".encode(), status=1)
     enter(run)
     inputs = Inputs(world, [run.stage + "/", run.input, f"{run.parses}/"])
-    Config.find_file = staticmethod(inputs.paused()(Config.find_file))  # the file that it finds is in the key
+    hide_config_search(inputs)
     staging = Staging(run.modules, run, inputs) if run.modules else None
     if staging is None:
         watch_searches(inputs, world.places)
@@ -59,7 +62,7 @@ def transform(run: Invocation, world: World) -> Outcome:
     streams = f"{run.stage}/stdout", f"{run.stage}/stderr"
     stopped: BaseException | None = None
     with nullcontext() if run.foreground else output.redirected(*streams):
-        inputs.start()
+        Watcher(inputs).start()
         try:
             tool(list(run.arguments))
         except KeyboardInterrupt:
@@ -87,11 +90,14 @@ def transform(run: Invocation, world: World) -> Outcome:
     if stopped:
         said = (stderr or stdout[-2000:]).decode(errors="replace")
         failure = failures.explain(stopped, said, run, staging.staged if staging else {})
-        return replace(outcome, failure=replace(failure, message=_without_stage(failure.message, run)))
+        last = [f" (it had logged: {each.text[:300]})" for each in logged if each.level in ("error", "critical")][-1:]
+        message = _without_stage(failure.message + "".join(last), run)
+        return replace(outcome, failure=replace(failure, message=message))
     if run.modules and not generated:
         return replace(outcome, failure=Failure.of(run.fortran.error("PSyclone wrote no output")))
 
     fortran = {name: data.decode(errors="replace") for name, data in generated.items() if "/" not in name}
+    line_maps = lines.maps(run.fortran.text.decode(errors="replace"), fortran) if fortran else {}
     notes = [*journal.current.notes, *(staging.notes if staging else []), *_remarks(run, survey, inputs, fortran)]
     record = replace(
         run.record,
@@ -104,7 +110,7 @@ def transform(run: Invocation, world: World) -> Outcome:
         logged=tuple(logged),
         notes=(*run.record.notes, *notes),
         generated=tuple(fortran),
-        line_maps=lines.maps(run.fortran.text.decode(errors="replace"), fortran) if fortran else {},
+        line_maps=line_maps,
         kernel_lines=lines.kernel_lines(fortran),
         origins=run.fortran.origins,
     )
@@ -141,12 +147,12 @@ def _printed(stdout: bytes, stderr: bytes, logged: list[Message]) -> str:
 
 
 def _remarks(run: Invocation, survey: Survey, inputs: Inputs, fortran: dict[str, str]) -> list[Message]:
-    remarks = []
-    if run.record.mode == "psykal" and not journal.current.locator.invokes:
+    remarks = [Message("note", notice) for notice in features.notices(run.record.mode)]
+    if run.record.mode == "psykal" and not journal.current.locator.invokes and features.INVOKES.fits():
         remarks.append(Message("note", "the algorithm has no invoke, so there is no PSy layer"))
-    elif run.script and not survey.script_ran:
+    elif survey.script_loaded and not survey.script_ran:
         remarks.append(Message("note", "the script's FILES_TO_SKIP lists this file, so it was copied"))
-    elif run.script and not survey.script_changed:
+    elif survey.script_loaded and not survey.script_changed:
         applied = any(each.outcome == "applied" and each.script for each in journal.current.transformations)
         if not applied:
             remarks.append(Message("note" if run.context.shared else "warning", "the script changed nothing"))

@@ -40,7 +40,11 @@ def standard_fixed_form(text: bytes, width: int | None) -> bytes:
     text = _untabbed(line).encode("ascii", "surrogateescape")
     if width is None or len(text) <= width:
         return text
-    return text[:width].decode(errors="ignore").encode()  # the cut may fall inside a comment's accent
+    # The cut may fall inside a comment's accent. Bytes that never were UTF-8 stay.
+    kept, whole = (each.decode(errors="surrogateescape") for each in (text[:width], text))
+    while not whole.startswith(kept):
+        kept = kept[:-1]
+    return kept.encode(errors="surrogateescape")
 
 
 def _untabbed(line: str) -> str:

@@ -46,6 +46,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
         "watched_files": planned.settings_files,
         "watched_patterns": _patterns(planned),
         "compile_options": _options(planned.compile_flags) + _options(declared.flags[len(planned.compile_flags) :]),
+        "launcher": ["remarks", f"--out={build_root}"] * (target.remarks and planned.toolchain.family.remarks_stray),
         "link_options": _options(declared.link_flags),
         "runtime_options": _options(list(filter(_RUNTIME.fullmatch, declared.link_flags))),
     }

@@ -11,7 +11,7 @@ from functools import cache
 from psybuild import files
 from psybuild.build.sources import is_fortran
 from psybuild.errors import UsageError
-from psybuild.toolchain.flags import anchor
+from psybuild.toolchain.words import anchor, expand
 
 _OBJECT = re.compile(r' -o ("(?:\\.|[^"\\])*"|\S+)')
 _TARGET = re.compile(r"CMakeFiles/([^/]+)\.dir/")
@@ -45,7 +45,7 @@ def fortran_compiles(build_root: str, configuration: str) -> Iterator[Compile]:
             owner = next(iter(_TARGET.findall(written)), "")
             before = _OBJECT.sub("", command).rpartition(" -c ")[0]
             yield Compile(
-                os.path.normpath(os.path.join(directory, file)),
+                files.absolute(file, directory),
                 owner,
                 os.path.join(directory, written),
                 directory,
@@ -62,4 +62,4 @@ def _unescaped(text: str) -> str:
 def _flags(command: str, directory: str) -> tuple[str, ...]:
     words = shlex.split(_unescaped(command))
     first = next((index for index, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
-    return anchor(words[first:], directory)
+    return anchor(expand(words[first:], directory), directory)

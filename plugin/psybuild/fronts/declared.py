@@ -9,7 +9,6 @@ from psybuild.build.plan import Plan, plan
 from psybuild.build.request import Request
 from psybuild.build.sources import find_sources, is_fortran
 from psybuild.errors import UsageError
-from psybuild.report.flags import remark_flags, remark_link_flags
 from psybuild.sites.entries import Entries, Entry
 
 _COMPILING_ONLY = re.compile(r"-([DUI]|isystem|iquote|idirafter).+|-(no)?[cf]pp|-Mpreprocess")
@@ -28,7 +27,7 @@ class Target:
 
     @property
     def roots(self) -> tuple[str, ...]:
-        return tuple(os.path.normpath(os.path.join(self.directory, root)) for root in self.request.sources)
+        return tuple(files.absolute(root, self.directory) for root in self.request.sources)
 
 
 @dataclass(frozen=True)
@@ -49,15 +48,15 @@ def declare(planned: Plan, remarks: bool) -> Declared:
     outputs: dict[str, tuple[str, ...]] = {}
     for name, path in sorted(owners.items()):
         outputs[path] = (*outputs.get(path, ()), name)
-    family, flags = planned.toolchain.detected.family, planned.compile_flags
+    family, flags = planned.toolchain.family, planned.compile_flags
     link_flags = tuple(flag for flag in flags if not _COMPILING_ONLY.fullmatch(flag))
     return Declared(
         outputs=outputs,
         replaced=tuple(sorted(job.path for job in planned.jobs if job.mode != "psyad" and not job.is_harness)),
         tests=tuple(sorted(name for job in planned.jobs if not job.is_harness for name in job.harness)),
         harnesses=tuple(sorted(name for job in planned.jobs if job.is_harness for name in job.harness)),
-        flags=flags + (remark_flags(family) if remarks else ()),
-        link_flags=link_flags + (remark_link_flags(family) if remarks else ()),
+        flags=flags + (family.remark_flags if remarks else ()),
+        link_flags=link_flags + (family.remark_flags if remarks and family.remarks_at_link else ()),
     )
 
 
@@ -69,7 +68,7 @@ def with_generated_roots(target: Target, binary: str, build_root: str) -> Target
     request, roots = target.request, target.roots
     mirrors = [os.path.normpath(os.path.join(binary, os.path.relpath(root, target.directory))) for root in roots]
     known = [*roots, *(path for path in (*mirrors, binary, build_root) if files.is_within(path, build_root))]
-    paths = (os.path.normpath(os.path.join(target.directory, path)) for path in request.files or () if is_fortran(path))
+    paths = (files.absolute(path, target.directory) for path in request.files or () if is_fortran(path))
     nearest = {max((root for root in known if files.is_within(path, root)), key=len, default="") for path in paths}
     added = tuple(sorted(nearest - {"", *roots}))
     return replace(target, request=replace(request, sources=(*request.sources, *added), unsearched=added))

@@ -19,10 +19,10 @@ from psybuild.cache.digests import digest_of
 from psybuild.fronts.declared import Declared
 from psybuild.fronts.extras import Extras
 from psybuild.records.origins import Place
-from psybuild.toolchain.flags import ALGORITHM_SUFFIX, FIXED_SUFFIXES
+from psybuild.toolchain.families.family import FIXED_SUFFIXES
+from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 _LONGEST = 140  # Meson and the compiler add to a name, and file systems allow 255 bytes
-_READ_MARKERS = ("gnu", "llvm")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def flat_name(library: str, output: str, distinction: str = "") -> str:
 
 def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared: Declared, directory: str) -> None:
     plan, replaced = workspace.plan, set(declared.replaced)
-    marked = plan.toolchain.detected.family in _READ_MARKERS
+    marked = plan.toolchain.family.reads_markers
     digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}
     twins = {flat.source.path for flat in flats if flat.source and flat.output.endswith(".f")}
     for flat in flats:

@@ -10,7 +10,7 @@ from typing import Any
 from psybuild import files
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fronts.step import Commands, Manifest, load_manifest
-from psybuild.toolchain.flags import anchor
+from psybuild.toolchain.words import anchor, expand
 
 MANIFEST = ".psybuild/meson.json"
 _MACRO = re.compile(r"-([DU].|[fq]?openmp|fopenacc).*")
@@ -44,7 +44,7 @@ def commands_for(manifest: Manifest) -> tuple[Commands, str, list[Manifest]]:
         _Compiled(
             target["name"],
             tuple(f"{file}.p" for file in target["filename"]),
-            anchor(group["parameters"], root),
+            anchor(expand(group["parameters"], root), root),
             frozenset(map(os.path.normpath, group["sources"] + group["generated_sources"])),
         )
         for target in introspect(root, "intro-targets.json")

@@ -8,7 +8,7 @@ from psybuild import files
 from psybuild.build.workspace import Workspace
 from psybuild.fronts.extras import remembered
 
-_REMARKS = (".opt-record.json.gz", ".opt.yaml", ".vect")
+_REMARKS = (".opt-record.json.gz", ".opt.yaml", ".vect", ".optrpt", ".minfo")
 
 
 def remove_leftovers(workspace: Workspace, compiles: dict[str, str]) -> bool:
@@ -16,9 +16,19 @@ def remove_leftovers(workspace: Workspace, compiles: dict[str, str]) -> bool:
     index = f"{workspace.private}/compiles.json"
     old, new = remembered(index), {pattern: [key] for pattern, key in compiles.items()}
     for pattern in (pattern for pattern in old if old[pattern] != new.get(pattern)):
-        found = [path for path in glob.glob(f"{pattern}.*") if path.endswith(_REMARKS)]
+        found = [path for path in glob.glob(f"{pattern}.*") if _is_remarks(path)]
         for path in found + ([] if pattern in new else glob.glob(f"{pattern}.o")):
             os.unlink(path)
     if new != old:
         files.write_atomically(index, json.dumps(new).encode(), workspace.scratch)
     return not old.keys() <= new.keys()
+
+
+def _is_remarks(path: str) -> bool:
+    return path.endswith(_REMARKS) or (path.endswith(".lst") and _is_listing(path))
+
+
+def _is_listing(path: str) -> bool:
+    from psybuild.report.remarks import cray  # a build with nothing to do needs none of the report
+
+    return cray.is_listing(path)

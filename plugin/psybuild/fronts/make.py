@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,22 +13,20 @@ from dataclasses import dataclass
 from functools import partial
 
 from psybuild import files
+from psybuild.build.plan import Plan
 from psybuild.build.sources import Source
 from psybuild.build.workspace import Workspace
 from psybuild.cache.digests import digest_of
-from psybuild.errors import PsybuildError, UsageError
+from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 from psybuild.fronts.declared import Declared, Target, declare, refuse_other_languages, with_generated_roots
 from psybuild.fronts.extras import Extras, remembered
 from psybuild.fronts.leftovers import remove_leftovers
 from psybuild.fronts.modules import Modules, scan
 from psybuild.fronts.step import run_step
+from psybuild.toolchain.words import expand
 
 RULES = ".psybuild/rules.mk"
 _UNSAFE = re.compile(r"""[\s:;=%$#*?\[\]()\\'"`&|<>]""")
-# Where the compiler puts module files, and what it needs to take a generated file as it stands.
-_MODULE_OPTION = {"gnu": "-J", "llvm": "-J", "cce": "-em -J", "nag": "-mdir ", "intel": "-module ", "nvhpc": "-module "}
-_AS_IT_STANDS = {"gnu": ("-nocpp", "-ffree-form"), "llvm": ("-nocpp", "-ffree-form"), "intel": ("-nofpp", "-free")}
-_KEEP_EQUAL_MODULES = ("gnu", "llvm")  # they leave a module file alone unless its interface changed
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,13 @@ def step(target: Target) -> int:
 
 def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
     plan = workspace.plan
-    declared, family = declare(plan, target.remarks), plan.toolchain.detected.family
+    declared, family = declare(plan, target.remarks), plan.toolchain.family
     units = _units(workspace, declared)
+    _warn_of_idle_flags(plan)
     apart = {f"{plan.out}/{name}" for name in (*declared.tests, *declared.harnesses)}
     modules = _name(f"{os.path.dirname(plan.out)}/modules")
     os.makedirs(modules, exist_ok=True)
-    module_flags = f"{_MODULE_OPTION[family]}{modules} -I{modules}" if family in _MODULE_OPTION else ""
+    module_flags = f"{family.module_flag}{modules} -I{modules}" if family.module_flag else ""
 
     def objects(outputs: tuple[str, ...]) -> Iterator[str]:
         return (f"{unit.object}.o" for unit in units if unit.path.removeprefix(f"{plan.out}/") in outputs)
@@ -71,22 +71,24 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         "PSYBUILD_FLAGS": [_words(declared.flags)],
         "PSYBUILD_LINK_FLAGS": [_words(declared.link_flags)],
         "PSYBUILD_MODULE_FLAGS": [module_flags],
+        "PSYBUILD_LAUNCHER": [f"$(PSYBUILD) remarks --out={_name(plan.out)}"]
+        * (target.remarks and family.remarks_stray),
     }
     lines = [f"{name} := {' '.join(words)}" for name, words in variables.items()]
     providers = _providers(units)
-    stamp = plan.toolchain.stamp()
+    stamp = [plan.toolchain.stamp(), expand((*plan.request.flags, *declared.flags), target.directory)]
     for unit in units:
         own = unit.source.flags if unit.source else ()
         found = [name for name in unit.modules.uses if name in providers]
-        key = digest_of([unit.path, unit.key, stamp, plan.request.flags, declared.flags, own, found])
+        key = digest_of([unit.path, unit.key, stamp, expand(own, target.directory), found])
         extras.write(os.path.abspath(f"{unit.object}.stamp"), key, key.encode)
         needed = [
             f"{providers[name].object}.o" for name in unit.modules.extends if providers.get(name, unit) is not unit
         ]
         for name in (name for name in unit.modules.uses if providers.get(name, unit) is not unit):
-            needed.append(f"{modules}/{name}.mod" if family in _KEEP_EQUAL_MODULES else f"{providers[name].object}.o")
+            needed.append(f"{modules}/{name}.mod" if family.keeps_equal_modules else f"{providers[name].object}.o")
         lines.append(f"{unit.object}.o: {_name(unit.path)} {unit.object}.stamp {' '.join(needed)}")
-        no_cpp, free = _AS_IT_STANDS.get(family, ("", "")) if unit.generated else ("", "")
+        no_cpp, free = (family.no_cpp_flag, family.free_flag) if unit.generated else ("", "")
         form = no_cpp if unit.path.endswith(".f") else f"{no_cpp} {free}".strip()
         lines.append(f"\t$(_psybuild_compile) {_words(own)} {form} -c $< -o $@")
     # A test is no part of the model, so the report would not know its remarks.
@@ -97,6 +99,15 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         os.utime(f"{units[0].object}.stamp")  # make links again only when an object is newer, not when one has gone
     _tend_modules(workspace, modules, providers, bool(module_flags))
     workspace.write(RULES, os.fsencode("\n".join(lines) + "\n"))
+
+
+def _warn_of_idle_flags(plan: Plan) -> None:
+    compiled = {source.path for source in plan.sources if source.listed}
+    for name in (name for name in plan.request.own_flags if files.absolute(name) not in compiled):
+        known = [os.path.relpath(path) for path in compiled]
+        namesakes = [path for path in known if os.path.basename(path) == os.path.basename(name)]
+        advice = did_you_mean(name, namesakes, 0) or did_you_mean(name, known)
+        print(diagnostic("warning", f"FFLAGS_{name} is not used: no source has that path{advice}"), file=sys.stderr)
 
 
 def _tend_modules(workspace: Workspace, directory: str, providers: dict[str, _Unit], is_used: bool) -> None:

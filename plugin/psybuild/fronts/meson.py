@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shlex
 import sys
 from dataclasses import replace
 
@@ -89,6 +90,10 @@ def step(plan_file: str) -> int:
     def check(planned: Plan) -> None:
         if _plan_text(planned, declare(planned, target.remarks), target.name) != files.read(plan_file):
             manifest.expire()
+        if target.remarks and planned.toolchain.family.remarks_stray and "remarks" not in target.request.fc:
+            launched = f"FC='psybuild remarks {shlex.join(target.request.fc)}'"
+            message = f"the report will not get this compiler's remarks unless Meson is set up with {launched}"
+            print(diagnostic("warning", message), file=sys.stderr)
 
     def finish(workspace: Workspace, extras: Extras) -> None:
         flats = library_files(workspace.plan, target.name)

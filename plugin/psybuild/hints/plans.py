@@ -23,9 +23,9 @@ class Plan:
         return [step for step in self.steps if isinstance(step, Rule)]
 
     def __call__(self, psyir: Any) -> None:
-        from psybuild.engine.lowering.run import run_plan
+        from psybuild.engine.loading import plan_runner
 
-        run_plan(self, psyir)
+        plan_runner()(self, psyir)
 
     def check(self, mode: str) -> None:
         """Raise UsageError for what cannot work in this mode, whether or not its rule's conditions hold."""

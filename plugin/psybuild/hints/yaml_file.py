@@ -19,6 +19,7 @@ from psybuild.yaml_nodes import Node
 
 _SCOPES = ("loops", "routines", *scopes.PSYKAL_SCOPES)
 _NUMBERS = ("n", "queues", "size", "sizes", "depth", "position")
+_MAX_FILES = 200
 _FLAGS = ("innermost", "reproducible")
 
 
@@ -27,8 +28,14 @@ def load(path: str | os.PathLike[str]) -> Plan:
     return read_plan(os.path.abspath(path), _function)
 
 
-def read_plan(path: str, function: Callable[[Node], Function], including: tuple[str, ...] = ()) -> Plan:
-    """`function` finds a step's."""
+def read_plan(
+    path: str, function: Callable[[Node], Function], including: tuple[str, ...] = (), read: list[str] | None = None
+) -> Plan:
+    """`function` finds a step's. `read` has the files so far, as includes may double at each level."""
+    read = [] if read is None else read
+    read.append(path)
+    if len(read) > _MAX_FILES:
+        raise UsageError(f"includes more than the limit of {_MAX_FILES} hint files, counting repeats", read[0])
     document = yaml_nodes.read(path)
     if document and not isinstance(document.value, list):
         raise document.error("a hint file must be a list of rules, each of which starts with '- at:'")
@@ -39,7 +46,7 @@ def read_plan(path: str, function: Callable[[Node], Function], including: tuple[
             steps.append(function(node.mapping("a step", ("step",))["step"]))
         elif "include" in keys:
             named = node.mapping("an include", ("include",))["include"]
-            steps.append(read_plan(_included(named, (*including, path)), function, (*including, path)))
+            steps.append(read_plan(_included(named, (*including, path)), function, (*including, path), read))
         else:
             steps.append(_rule(node, keys))
     return plan(*steps)
@@ -60,7 +67,7 @@ def _included(node: Node, including: tuple[str, ...]) -> str:
         )
     if any(os.path.samefile(path, each) for each in including):
         raise node.error(f"'{name}' includes itself")
-    return os.path.normpath(path)
+    return files.absolute(path)
 
 
 def _rule(node: Node, keys: dict[str, Node]) -> Rule:

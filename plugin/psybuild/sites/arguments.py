@@ -3,7 +3,8 @@
 import os
 from dataclasses import dataclass
 
-from psybuild.toolchain.compiler import split_words
+from psybuild.files import absolute
+from psybuild.toolchain.words import split_words
 from psybuild.yaml_nodes import Node
 
 _PATH_OPTIONS = {"-c": "config", "--config": "config", "-d": "trees", "--directory": "trees"}
@@ -40,7 +41,7 @@ def read_arguments(node: Node, key: str) -> tuple[Arguments]:
         if option not in _PATH_OPTIONS:
             found["words"].append(word)
             continue
-        path = os.path.normpath(os.path.join(os.path.dirname(node.file), value or next(words, "")))
+        path = absolute(value or next(words, ""), os.path.dirname(node.file))
         if not os.path.exists(path):
             raise node.error(f"{option} in {key} names {path}, which does not exist")
         found[_PATH_OPTIONS[option]].append(path)

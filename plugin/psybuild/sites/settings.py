@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from psybuild.errors import UsageError, did_you_mean
+from psybuild.files import absolute
 from psybuild.records.finding import CHECKS, Finding
 from psybuild.script import Compiler
 from psybuild.sites.arguments import Arguments, read_arguments
 from psybuild.sites.entries import Entry
 from psybuild.sites.facts import SiteFact, read_facts
-from psybuild.toolchain.compiler import split_words
-from psybuild.toolchain.flags import anchor
+from psybuild.toolchain.words import anchor, split_words
 from psybuild.yaml_nodes import Node
 
 VERIFY_MODES = ("off", "warn", "error")
@@ -64,6 +64,7 @@ class Settings:
     env: dict[str, str] = field(default_factory=dict)
     python_path: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    other_flags: tuple[str, ...] | None = None  # of the sections for other compilers, if there are any
     waive: tuple[Waiver, ...] = ()
     facts: tuple[SiteFact, ...] = ()
 
@@ -76,7 +77,7 @@ class Settings:
                 new = old | new
             elif name == "python_path":
                 new = new + old
-            elif isinstance(new, tuple) and (section or name in ("flags", "waive", "facts")):
+            elif isinstance(new, tuple) and (section or name in ("flags", "other_flags", "waive", "facts")):
                 new = (old or ()) + new
             if new is not None:
                 changes[name] = new
@@ -90,8 +91,8 @@ def read_settings(document: Node | None, compiler: Compiler) -> tuple[Settings, 
     for wanted, node in keys["compilers"].mapping("compilers").items() if "compilers" in keys else ():
         section = Settings(**dict(_values(node.mapping(f"compilers.{wanted}", _section_keys("")), "")))
         try:
-            if compiler.matches(wanted):
-                settings = settings.overlaid(section, section=True)
+            applies = compiler.matches(wanted)
+            settings = settings.overlaid(section if applies else Settings(other_flags=section.flags), section=True)
         except UsageError as error:
             raise UsageError(error.message, node.file, node.key_line) from None
     return settings, keys.get("extends")
@@ -106,8 +107,7 @@ def _path(node: Node, key: str, exists: Callable[[str], bool] = os.path.isfile) 
     if not exists(path):
         kind = "file" if exists is os.path.isfile else "directory"
         raise node.error(f"{key} names '{node.value}', but there is no {kind} {os.path.normpath(path)}")
-    tidy = os.path.normpath(path)  # not through a link to another site
-    return tidy if os.path.realpath(tidy) == os.path.realpath(path) else os.path.realpath(path)
+    return absolute(path)
 
 
 def _env(node: Node, key: str) -> dict[str, str]:

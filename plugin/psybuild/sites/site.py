@@ -50,9 +50,9 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
 
 
 def _locate(given: str, base: str, shelves: list[str], asking: str | None = None) -> str:
-    path = os.path.normpath(os.path.join(base, given))
-    if not os.path.isdir(path) and os.path.isdir(os.path.join(base, given)):
-        path = os.path.realpath(os.path.join(base, given))
+    path = files.absolute(given, base)
+    if not os.path.isdir(path):  # beside a site that is a link, and not beside what that leads to
+        path = os.path.normpath(os.path.join(base, given))
     is_name = "/" not in given and given not in ("", ".", "..")
     shelves = [*shelves, files.shipped("site-configs")] if is_name else []
     named = [each for each in (os.path.join(shelf, given) for shelf in shelves) if os.path.isdir(each)]

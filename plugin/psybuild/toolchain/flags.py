@@ -1,39 +1,45 @@
-"""What a compiler's flags mean for preprocessing."""
+"""What a compiler's flags mean for preprocessing, as its family reads them."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from psybuild.errors import UsageError
-from psybuild.toolchain.compiler import split_words
+from psybuild.toolchain.families import UNKNOWN
+from psybuild.toolchain.families.family import FIXED_SUFFIXES, FREE_SUFFIXES, Family
+from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
 
-FREE_SUFFIXES = (".f90", ".f95", ".f03", ".f08", ".f18")
-FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
 ALGORITHM_SUFFIX = ".x90"
 SUFFIXES = (*FREE_SUFFIXES, *FIXED_SUFFIXES, ALGORITHM_SUFFIX)
 
-_SEARCH = ("-I", "-isystem", "-iquote", "-idirafter")
-_CPP_ON = {"-cpp", "-fpp", "-Mpreprocess", "-eZ", "-eT"}
-_CPP_OFF = {"-nocpp", "-nofpp", "-dZ", "-dT"}
-_FIXED = {"-ffixed-form", "-fixed", "-nofree", "-Mfixed", "-Mnofree", "-ffixed"}
-_FREE = {"-ffree-form", "-free", "-nofixed", "-Mfree", "-ffree"}
-# These write files, or change what -E prints, and define no macro.
-_DROPPED = re.compile(
-    r"-(c|P|S|M|MM|MD|MMD|MP|g.*3|J.+|fsyntax-only|save-temps.*|fopt-info.*|fsave-optimization-record.*"
-    r"|foptimization-record.*|fdump-.*|fdiagnostics-color.*|fcolor-diagnostics)"
-)
-_DROPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-J", "-module", "-module-dir"}
+# Under any compiler. The CMake rules also say -cpp and -nocpp for a source's properties.
+_VALUED = ("-o", "-D", "-U", *FORCED)
+_DROPPED = re.compile(r"-(c|P|S|E|cpp|nocpp)")
+
+
+@dataclass(frozen=True)
+class Implied:
+    """The options that the compiler's command adds by itself, on either side of those that it is given."""
+
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Flags:
     words: tuple[str, ...] = ()  # for the preprocessor, with absolute paths
-    search: tuple[str, ...] = ()
+    search: tuple[str, ...] = ()  # the directories among those
     cpp: bool | None = None  # None leaves it to the suffix
     fixed: bool | None = None
     width: int | None = 72  # of a fixed-form line
+    includes: tuple[str, ...] = ()  # where an `include` line looks, in order, with a wrapper's directories
+    headers: tuple[str, ...] = ()  # and where `#include` may
+    forced: tuple[str, ...] = ()  # headers that every source gets
+    fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
+    static_locals: bool = False
+    openmp: int = 0  # how many options turn it on
+    openacc: bool = False
 
     def needs_cpp(self, path: str) -> bool:
         suffix = os.path.splitext(path)[1]
@@ -41,7 +47,7 @@ class Flags:
 
     def is_fixed(self, path: str) -> bool:
         suffix = os.path.splitext(path)[1].lower()
-        return suffix != ALGORITHM_SUFFIX and (suffix in FIXED_SUFFIXES if self.fixed is None else self.fixed)
+        return suffix != ALGORITHM_SUFFIX and (suffix in self.fixed_suffixes if self.fixed is None else self.fixed)
 
 
 def is_fixed_form(name: str) -> bool:
@@ -49,52 +55,71 @@ def is_fixed_form(name: str) -> bool:
     return name.lower().endswith(FIXED_SUFFIXES)
 
 
-def anchor(flags: Iterable[str], directory: str) -> tuple[str, ...]:
-    """Make the paths among flags absolute, with each search option joined to its directory."""
-    anchored = []
-    words = iter(flags)
-    for word in words:
-        option = next((option for option in _SEARCH if word.startswith(option)), None)
-        if option:
-            anchored.append(option + os.path.normpath(os.path.join(directory, word[len(option) :] or next(words, ""))))
-        elif word in ("-include", "-imacros"):
-            anchored += [word, os.path.join(directory, next(words, ""))]
-        else:
-            anchored.append("@" + os.path.join(directory, word[1:]) if word.startswith("@") else word)
-    return tuple(anchored)
-
-
 @cache
-def understand(flags: tuple[str, ...]) -> Flags:
-    kept, search = [], []
-    cpp = fixed = None
-    width: int | None = 72
-    words = iter(anchor(_expand(flags), os.getcwd()))
-    for word in words:
-        if word in _DROPPED_WITH_VALUE:
-            next(words, None)
-        elif word in _CPP_ON or word in _CPP_OFF:
-            cpp = word in _CPP_ON
-        elif not _DROPPED.fullmatch(word):
-            kept.append(word)
-            search += [word[len(option) :] for option in _SEARCH if word.startswith(option)]
-            fixed = word in _FIXED if word in _FIXED or word in _FREE else fixed
-            if length := re.fullmatch(r"-(?:ffixed-line-length[-=]|N ?|)(\d+|none)", word):
-                width = None if length[1] in ("0", "none") else int(length[1])
-            elif word in ("-extend-source", "-Mextend"):
-                width = 132
-    return Flags(tuple(kept), tuple(search), cpp, fixed, width)
+def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implied = Implied()) -> Flags:
+    here = os.getcwd()
+    given = list(_options(anchor(expand(flags, here), here), family))
+    every = [*_options(implied.before, family), *given, *_options(implied.after, family)]
+    spelt = [each for option in every for each in _spellings(option, family)]
+    kept = tuple(word for option in given for word in _for_preprocessor(option, family))
+
+    def choice(yes: str, no: str) -> bool | None:
+        last = next((each for each in reversed(spelt) if re.fullmatch(f"{yes}|{no}", each)), None)
+        return None if last is None else re.fullmatch(yes, last) is not None
+
+    def count(pattern: str) -> int:
+        return sum(re.fullmatch(pattern, each) is not None for each in spelt)
+
+    for_cpp = [part for each in spelt for part in (each.split(",")[1:] if each.startswith("-Wp,") else [each])]
+    return Flags(
+        words=kept,
+        search=_values(kept, SEARCH),
+        cpp=choice(f"-cpp|{family.cpp_on}", f"-nocpp|{family.cpp_off}"),
+        fixed=choice(family.fixed, family.free),
+        width=_width(spelt, family),
+        includes=_values(spelt, SEARCH[:1]),
+        headers=_values(for_cpp, SEARCH),
+        forced=_values(for_cpp, FORCED),
+        fixed_suffixes=family.fixed_suffixes,
+        static_locals=count(family.static_locals) > 0,
+        openmp=count(family.openmp),
+        openacc=count(family.openacc) > 0,
+    )
 
 
-def _expand(flags: Iterable[str]) -> list[str]:
-    words: list[str] = []
-    for word in flags:
-        if word.startswith("@"):
-            try:
-                with open(word[1:], encoding="utf-8-sig", errors="surrogateescape") as file:
-                    words += split_words(file.read(), word)
-            except OSError as error:
-                raise UsageError(f"cannot read this file of compiler flags: {error.strerror}", word[1:]) from None
+def _options(flags: Iterable[str], family: Family) -> Iterator[tuple[str, ...]]:
+    """Each option with its value, which must never be taken for an option, nor be left without one."""
+    pending = list(flags)[::-1]
+    while pending:
+        word = pending.pop()
+        value = next((value for option, value in family.maybe_valued.items() if re.fullmatch(option, word)), None)
+        if pending and (word in _VALUED or word in family.valued or (value and re.fullmatch(value, pending[-1]))):
+            yield word, pending.pop()
         else:
-            words.append(word)
-    return words
+            yield (word,)
+
+
+def _spellings(option: tuple[str, ...], family: Family) -> list[str]:
+    """In one word, or in one for each switch of `-emf`."""
+    joined = "".join(option)
+    return [joined[:2] + letter for letter in joined[2:]] if re.fullmatch(family.letters, joined) else [joined]
+
+
+def _for_preprocessor(option: tuple[str, ...], family: Family) -> tuple[str, ...]:
+    unwanted = re.compile(f"{_DROPPED.pattern}|{family.dropped}|{family.cpp_on}|{family.cpp_off}")
+    spellings = _spellings(option, family)
+    wanted = () if option[0] == "-o" else tuple(each for each in spellings if not unwanted.fullmatch(each))
+    return option if len(wanted) == len(spellings) else wanted
+
+
+def _values(words: Iterable[str], options: tuple[str, ...]) -> tuple[str, ...]:
+    found = (word[len(option) :] for word in words for option in options if word.startswith(option))
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _width(spelt: list[str], family: Family) -> int | None:
+    for option in reversed(spelt):
+        for pattern, width in family.widths.items():
+            if found := re.fullmatch(pattern, option):
+                return int(found[1]) if width == 0 else width
+    return 72

@@ -6,15 +6,16 @@ changes to those files, add its digest, and run the test that compares on and of
 """
 
 import gc
+import importlib
 import os
 from functools import cache
+from typing import Any
 
 import fparser
 import psyclone
 
 from psybuild import files
 from psybuild.cache.digests import digest
-from psybuild.engine.accelerate import grammar, kernels, parses, psyir, sources, walks
 
 _TOUCHED = {
     psyclone: (
@@ -42,22 +43,32 @@ def fingerprint() -> str:
     return digest(b"".join(files.read(path) for path in paths if os.path.exists(path)))
 
 
-def prepare(mode: str) -> None:
-    """In the parent."""
-    if is_on() and mode == "psykal":
-        kernels.share_built_ins()
+def prepare(mode: str) -> list[str]:
+    """In the parent. Gives a notice if the patches are not for this release."""
+    if not is_on():
+        tested = " and for ".join(_TESTED.values())
+        return [f"acceleration is off, so files take longer: it is for {tested}, as they were released"]
+    if mode == "psykal":
+        _part("kernels").share_built_ins()
+    return []
 
 
 @cache
 def is_on() -> bool:
     if fingerprint() not in _TESTED:
         return False
-    for part in (grammar, kernels, sources, psyir, walks):
-        part.install()
+    for name in ("grammar", "kernels", "sources", "psyir", "walks"):
+        _part(name).install()
     return True
 
 
 def enter(directory: str | None) -> None:
     """In a child, with the place where parses are kept between files and runs."""
-    parses.directory = directory
+    if is_on():
+        _part("parses").directory = directory
     gc.set_threshold(200_000, 20, 100)  # with no collector at all, peak memory doubles
+
+
+def _part(name: str) -> Any:
+    """Imported only once the release is known: each takes private names as it loads."""
+    return importlib.import_module(f"{__name__}.{name}")

@@ -9,7 +9,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.nodes.array_mixin import ArrayMixin
 from psyclone.psyir.symbols import ScalarType
 
-from psybuild.engine.lowering.compat import is_psy_layer, variable_of
+from psybuild.engine.hooks.compat import is_psy_layer, variable_of
 from psybuild.engine.lowering.directives import AccLoop, AccParallel, Target, private_names, wrap
 from psybuild.engine.lowering.footprints import declaration, is_indexed, local_callee, user_calls, uses
 from psybuild.engine.lowering.independence import Sharing

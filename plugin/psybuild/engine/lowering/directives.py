@@ -7,7 +7,7 @@ from typing import Any
 from psyclone.psyir import nodes
 from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttributeMixin
 
-from psybuild.engine.lowering.compat import is_psy_layer, schedule_clause
+from psybuild.engine.hooks.compat import is_psy_layer, schedule_clause
 from psybuild.engine.lowering.footprints import is_indexed, may_share_storage, uses
 
 _SIGNS = {"ADD": "+", "MUL": "*", "AND": ".and.", "OR": ".or.", "EQV": ".eqv.", "NEQV": ".neqv."}

@@ -8,7 +8,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.symbols import ArrayType, ScalarType
 from psyclone.psyir.transformations import ProfileTrans
 
-from psybuild.engine.lowering.compat import bounds, variable_of
+from psybuild.engine.hooks.compat import bounds, variable_of
 from psybuild.engine.lowering.directives import private_names
 from psybuild.engine.lowering.footprints import declaration, uses
 from psybuild.engine.lowering.ledger import Refusal

@@ -9,7 +9,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.nodes.array_mixin import ArrayMixin
 from psyclone.psyir.symbols import ArgumentInterface, ArrayType, DataTypeSymbol, ScalarType
 
-from psybuild.engine.lowering.compat import is_loop_variable
+from psybuild.engine.hooks.compat import is_loop_variable
 
 SHARED_STORAGE = "*"  # stands for all that a pointer might reach
 

@@ -8,7 +8,7 @@ from psyclone.core import Signature
 from psyclone.psyir import nodes
 from psyclone.psyir.tools import DTCode
 
-from psybuild.engine.lowering.compat import Dependences, variable_of
+from psybuild.engine.hooks.compat import Dependences, variable_of
 from psybuild.engine.lowering.footprints import declaration, is_indexed, spellings, user_calls, uses
 from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted

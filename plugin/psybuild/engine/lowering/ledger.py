@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from psybuild.engine import journal
-from psybuild.engine.cut import Enough
+from psybuild.engine.hooks.cut import Enough
 from psybuild.errors import PsybuildError
 from psybuild.hints.matching import Given
 from psybuild.records.origins import Place

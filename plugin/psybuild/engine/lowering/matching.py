@@ -6,7 +6,7 @@ from psyclone.psyGen import BuiltIn, InvokeSchedule, Kern
 from psyclone.psyir.nodes import Call, Loop, Reference, Routine
 
 from psybuild import script
-from psybuild.engine.lowering.compat import bounds, is_psy_layer, variable_of
+from psybuild.engine.hooks.compat import bounds, is_psy_layer, variable_of
 from psybuild.engine.lowering.footprints import declaration, spellings, uses
 from psybuild.engine.lowering.ledger import Ledger
 from psybuild.hints import Rule, matching

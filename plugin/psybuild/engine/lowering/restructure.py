@@ -9,7 +9,7 @@ from psyclone.psyir import nodes
 from psyclone.psyir.symbols import RoutineSymbol
 from psyclone.psyir.transformations import ChunkLoopTrans, InlineTrans, LoopFuseTrans, LoopSwapTrans
 
-from psybuild.engine.lowering.compat import variable_of
+from psybuild.engine.hooks.compat import variable_of
 from psybuild.engine.lowering.footprints import local_callee, spellings, user_calls
 from psybuild.engine.lowering.independence import analyse, promises_for
 from psybuild.engine.lowering.ledger import Refusal

@@ -5,8 +5,8 @@ from typing import Any
 
 from psybuild import script
 from psybuild.engine import journal
+from psybuild.engine.hooks.compat import is_psy_layer
 from psybuild.engine.lowering import asynchrony, extras, layers, movement, preparation, regions, restructure, sharing
-from psybuild.engine.lowering.compat import is_psy_layer
 from psybuild.engine.lowering.ledger import Ledger
 from psybuild.engine.lowering.matching import Hinted, check_scopes, select
 from psybuild.engine.lowering.preserve import preserve

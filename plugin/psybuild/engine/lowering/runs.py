@@ -6,7 +6,7 @@ from typing import Any
 
 from psyclone.psyir import nodes
 
-from psybuild.engine.lowering.compat import bounds
+from psybuild.engine.hooks.compat import bounds
 from psybuild.engine.lowering.footprints import user_calls
 
 

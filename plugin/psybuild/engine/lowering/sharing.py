@@ -6,8 +6,8 @@ from typing import Any
 
 from psyclone.psyir import nodes
 
+from psybuild.engine.hooks.compat import bounds, variable_of
 from psybuild.engine.lowering import device, layers
-from psybuild.engine.lowering.compat import bounds, variable_of
 from psybuild.engine.lowering.directives import ParallelDo, Team, wrap
 from psybuild.engine.lowering.footprints import uses
 from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for

@@ -9,7 +9,7 @@ from typing import Any
 from psyclone.psyir.nodes import Node, Reference, Routine
 
 from psybuild import script
-from psybuild.engine.lowering.compat import copy_of, write_copy
+from psybuild.engine.hooks.compat import copy_of, write_copy
 from psybuild.engine.lowering.ledger import reason_of
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.errors import UsageError

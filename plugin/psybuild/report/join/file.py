@@ -144,7 +144,7 @@ class Joiner:
     def _silence(self, listing: Listing) -> str:
         """What it means that the compiler said nothing of a loop."""
         records = self._evidence.compiled.get(listing, Compiled()).records
-        if not records:
+        if not any(each.silence_tells for each in records):
             return "unknown"
         had_no_loops = self._evidence.vectoriser_ran and any(each.block_vectoriser_ran for each in records)
         return "silent" if had_no_loops or any(each.vectoriser_ran for each in records) else "off"

@@ -5,8 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from psybuild import files
+from psybuild.errors import counted
 from psybuild.records.origins import Place
 from psybuild.report.builds import Build, as_compiled
+from psybuild.report.model import Notice
 from psybuild.report.remarks import memo
 from psybuild.report.remarks.remark import Condensed, Frame, Remark, UnreadableRecord
 from psybuild.report.resolve import Resolver
@@ -35,13 +37,18 @@ class Compiled:
 
 def gather(build: Build, resolver: Resolver) -> dict[Listing, Compiled]:
     compiled: dict[Listing, Compiled] = defaultdict(Compiled)
+    by_intel = {compiler.family for compiler in build.compilers} == {"intel"}
     for number, record in enumerate(build.compiler_records):
         try:
-            condensed = memo.condensed(record, build.directory)
+            condensed = memo.condensed(record, build.directory, by_intel)
             views = _views(build, resolver, condensed, record.path)
         except UnreadableRecord as error:
             build.skip("unreadable-remarks", record.path, f"{error}; skipped")
             continue
+        if condensed.unread:
+            samples = "; ".join(f"'{line}'" for line in condensed.unread_samples)
+            text = f"has {counted(condensed.unread, 'line')} that psybuild does not understand, and left out: {samples}"
+            build.notices.append(Notice("unread-remarks", text, os.path.relpath(record.path, build.directory)))
         for listing in {view.listing for view in views.values()}:
             compiled[listing].records.append(replace(condensed, remarks=(), files=()))
         for remark in condensed.remarks:

@@ -20,6 +20,7 @@ from psybuild.report.remarks.remark import Condensed
 from psybuild.report.resolve import Resolver
 from psybuild.report.sources import Sources
 from psybuild.report.units import Preprocessed, Unit
+from psybuild.toolchain.families import family_named
 
 # Given psybuild's output directory and some of its sources, the texts of those that can be preprocessed.
 Preprocessor = Callable[[str, list[str]], dict[str, Preprocessed]]
@@ -149,10 +150,11 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
     if not families:
         yield Notice("no-sources", "no source was found: there is no record of psybuild's, and no remark names a file")
     elif not flags and not records:
-        text = f"psybuild reads the remarks of gfortran and flang, not of this compiler ({', '.join(families)})"
+        text = f"psybuild reads the remarks of most families, but not of this compiler ({', '.join(families)})"
         yield Notice("unsupported-compiler", f"{text}: nothing is known of vectorisation or inlining")
     elif not build.compiler_records:
         text = f"ask for remarks in the build system (REMARKS in CMake), or compile with {flags}"
+        text += " through 'psybuild remarks'" * any(family_named(name).remarks_stray for name in families)
         yield Notice("no-remarks", f"the build has no compiler remarks, so nothing is known of vectorisation: {text}")
     elif records and (silent := [file.source for file in reports if file.loops and not file.remarks]):
         names = ", ".join(silent[:3]) + f" and {len(silent) - 3} more" * (len(silent) > 3)
@@ -160,7 +162,7 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
     if off := sum(loop.vector.state == "off" for loop in loops):
         text = f"the vectoriser never ran on {off} of the loops; -O3 turns it on"
         yield Notice("vectoriser-off", f"{text} (with -flto, the link needs {flags} too)")
-    if records and not any(record.inliner_ran for record in records) and not any(r.vectoriser_ran for r in records):
+    if records and not any(each.inliner_ran or each.vectoriser_ran or not each.silence_tells for each in records):
         yield Notice("inliner-off", "the inliner never ran, or found no call; -O2 turns it on")
     if any(record.link_time for record in records):
         yield Notice(

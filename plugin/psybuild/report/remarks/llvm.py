@@ -1,7 +1,7 @@
 """Reading what `flang -fsave-optimization-record` writes: one YAML document a remark."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
@@ -22,18 +22,18 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def condense(data: bytes) -> Condensed:
-    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = _text(data)
     if text and not _HEAD.match(text):
         raise UnreadableRecord("is not an optimisation record of LLVM's in YAML")
     if text and not text.endswith("\n...\n"):
         raise UnreadableRecord("is truncated")
     try:
-        documents = list(_documents(text))
+        chosen = list(documents(data, is_wanted))
         files = {str(yaml.load(name, _LOADER)) for name in set(_FILE.findall(text))}
-        remarks = tuple(_remarks(documents))
+        remarks = tuple(_remarks(chosen))
     except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         raise UnreadableRecord("is damaged") from None
-    vectoriser = [each["Name"] for each in documents if each["Pass"] == "loop-vectorize"]
+    vectoriser = [each["Name"] for each in chosen if each["Pass"] == "loop-vectorize"]
     return Condensed(
         family="llvm",
         is_fortran=not files or not all(name.endswith((".c", ".cc", ".cpp", ".cxx", ".h", ".hpp")) for name in files),
@@ -47,12 +47,21 @@ def condense(data: bytes) -> Condensed:
     )
 
 
-def _documents(text: str) -> Iterator[dict[str, Any]]:
-    for document in text.split("\n...\n")[:-1]:
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def is_wanted(head: str) -> bool:
+    return _WANTED.match(head) is not None
+
+
+def documents(data: bytes, wanted: Callable[[str], bool]) -> Iterator[dict[str, Any]]:
+    """`wanted` is given the pass and the name of each."""
+    for document in _text(data).split("\n...\n")[:-1]:
         head = _HEAD.match(document)
         if not head:
             raise ValueError
-        if _WANTED.match(f"{head[1]} {head[2]}") and not _RUNTIME_CALL.search(document):
+        if wanted(f"{head[1]} {head[2]}") and not _RUNTIME_CALL.search(document):
             yield yaml.load(document, _LOADER)
 
 

@@ -51,3 +51,6 @@ class Condensed:
     files: tuple[str, ...] = ()  # all that it mentions
     remarks: tuple[Remark, ...] = ()
     lacks_reasons: bool = False  # GCC's dump was missing, and a first reason's text with it
+    silence_tells: bool = True  # a pass that left no remark did not run
+    unread: int = 0  # lines that were not understood
+    unread_samples: tuple[str, ...] = ()

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from psyclone.psyGen import HaloExchange, InvokeSchedule, Kern
 from psyclone.psyir.nodes import CodeBlock, Container, Loop, Node, Routine, Schedule
 
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.probing import class_or_none
 from psybuild.records.origins import Origins
 from psybuild.records.record import Target
 
 Span = tuple[int, int]
+InvokeSchedule, Kern, HaloExchange = map(class_or_none, (features.INVOKE, features.KERNEL, features.EXCHANGE))
 
 
 @dataclass
@@ -25,9 +27,14 @@ class Locator:
         return (self.target(nodes),) if isinstance(nodes, Node) else ()
 
     def target(self, node: Any) -> Target:
+        with features.PLACES.guarded():
+            return self._target(node)
+        return Target(type(node).__name__)
+
+    def _target(self, node: Any) -> Target:
         routine = node.ancestor(Routine, include_self=True)
         layer = isinstance(routine, InvokeSchedule)
-        span = self.invoke_span(routine) if layer else node_span(node)
+        span = self.invoke_span(routine) if layer else node_span(node) if features.PLACES.fits() else None
         first, last = (self.origins.place(line) for line in span or (0, 0))
         return Target(
             kind="Loop" if isinstance(node, Loop) else "CodeBlock" if isinstance(node, CodeBlock) else _kind(node),

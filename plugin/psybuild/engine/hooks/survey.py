@@ -1,20 +1,17 @@
 """Looking at the tree before and after the script: CodeBlocks, imports, and whether anything changed."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from fparser.two import Fortran2003
 from fparser.two.utils import walk
-from psyclone import generator
-from psyclone.parse.algorithm import Parser
-from psyclone.profiler import Profiler
-from psyclone.psyir.frontend.fortran import FortranReader
 from psyclone.psyir.nodes import CodeBlock, Container, Node, ScopingNode
 
 from psybuild.engine import journal
-from psybuild.engine.cut import Enough, drop_halves
-from psybuild.engine.targets import tree_span
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.cut import Enough, drop_halves
+from psybuild.engine.hooks.probing import find, patch
+from psybuild.engine.hooks.targets import tree_span
 from psybuild.records import record
 
 _INTRINSIC_MODULES = ("iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
@@ -23,30 +20,39 @@ _INTRINSIC_MODULES = ("iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ie
 class Survey:
     def __init__(self, input_file: str, transmute: bool) -> None:
         self.code_blocks: list[record.CodeBlock] = []
+        self.script_loaded = False  # as far as could be seen
         self.script_ran = False
         self.script_changed = False
         self._imports: list[Any] = []
         self._local_modules: set[str] = set()
 
-        def after_read(psyir: Any, _: Any, path: Any) -> None:
+        def after_read(psyir: Any, reader: Any, path: Any, *others: Any) -> None:
             if transmute and str(path) == input_file:
                 self._look_over(psyir)
 
-        _after(FortranReader, "psyir_from_file", after_read)
-        _after(Parser, "invoke_info", lambda _, __, tree: _note_invokes(tree))
-        load, profile = generator.load_script, Profiler.add_profile_nodes
+        if features.SURVEY.fits():
+            features.SURVEY.after(features.READ_FILE, after_read)
+        if features.INVOKES.fits():
+            features.INVOKES.after(features.READ_INVOKES, lambda _, __, tree, *___: _note_invokes(tree))
+        if features.SCRIPTS.fits():
+            self._watch_loading()
+        if features.PROFILES.fits():
+            _record_profiling()
+
+    def _watch_loading(self) -> None:
+        load = find(features.LOAD_SCRIPT)
 
         def load_script(*arguments: Any, **options: Any) -> Any:
-            recipe, *rest = load(*arguments, **options)
-            return (recipe and self._watching(recipe), *rest)
+            loaded = load(*arguments, **options)
+            with features.SCRIPTS.guarded():
+                recipe, *rest = loaded
+                if type(loaded) is not tuple or not (recipe is None or callable(recipe)):
+                    raise TypeError("load_script gives something else")
+                self.script_loaded = True
+                return (recipe and self._watching(recipe), *rest)
+            return loaded
 
-        def add_profile_nodes(*arguments: Any) -> None:
-            journal.current.allowed = None
-            with journal.recording(True):
-                profile(*arguments)
-
-        generator.load_script = load_script
-        Profiler.add_profile_nodes = staticmethod(add_profile_nodes)
+        patch(features.LOAD_SCRIPT, load_script)
 
     def unresolved_imports(self) -> set[str]:
         names = {symbol.name.lower() for symbol in self._imports if getattr(symbol, "_reference", None) is None}
@@ -66,12 +72,12 @@ class Survey:
                 self.code_blocks.append(record.CodeBlock(target, reason[:1000], text))
 
     def _watching(self, recipe: Callable[..., Any]) -> Callable[..., None]:
-        def watched(psyir: Any, **options: Any) -> None:
+        def watched(psyir: Any, *arguments: Any, **options: Any) -> None:
             self.script_ran = True
             before = _shape(psyir)
             try:
                 with journal.recording(True):
-                    recipe(psyir, **options)
+                    recipe(psyir, *arguments, **options)
             except Enough:
                 self.script_changed = True
                 drop_halves(psyir)
@@ -82,16 +88,27 @@ class Survey:
         return watched
 
 
+def _record_profiling() -> None:
+    profile = find(features.PROFILE)
+
+    def add_profile_nodes(*arguments: Any, **options: Any) -> Any:
+        journal.current.allowed = None
+        with journal.recording(True):
+            return profile(*arguments, **options)
+
+    patch(features.PROFILE, add_profile_nodes)
+
+
 def _shape(psyir: Any) -> list[object]:
     """The objects that make up a tree. Scripts also edit it without any transformation."""
     parts: list[object] = []
-    for node in psyir.root.walk(Node):
-        state = vars(node)
-        parts += [node, *(value for name, value in state.items() if name in _MEANINGFUL)]
-        if isinstance(node, ScopingNode):
-            for symbol in node.symbol_table.symbols:
+    with features.SCRIPTS.guarded():
+        for node in psyir.root.walk(Node):
+            parts += [node, *(value for name, value in vars(node).items() if name in _MEANINGFUL)]
+            for symbol in node.symbol_table.symbols if isinstance(node, ScopingNode) else ():
                 parts += [symbol, symbol.name, symbol.visibility, vars(symbol).get("_datatype")]
-    return parts
+        return parts
+    return [object()]  # like no other
 
 
 _MEANINGFUL = frozenset(
@@ -102,15 +119,3 @@ _MEANINGFUL = frozenset(
 def _note_invokes(tree: Any) -> None:
     calls = (call for call in walk(tree.content, Fortran2003.Call_Stmt) if str(call.items[0]).lower() == "invoke")
     journal.current.locator.invokes = [tree_span(call) or (0, 0) for call in calls]
-
-
-def _after(owner: type, name: str, then: Callable[..., None]) -> None:
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def method(*arguments: Any, **options: Any) -> Any:
-        result = original(*arguments, **options)
-        then(result, *arguments, *options.values())
-        return result
-
-    setattr(owner, name, method)

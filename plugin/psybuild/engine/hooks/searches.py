@@ -1,14 +1,15 @@
 """Observing PSyclone's own searches for kernels and modules, where psybuild does not supply them."""
 
 import os
+import sys
+from collections.abc import Callable
 from typing import Any
 
-from fparser.common.readfortran import FortranReaderBase
-from psyclone import generator
-from psyclone.parse import ModuleManager, kernel
-
+from psybuild import files
 from psybuild.cache import searches
 from psybuild.cache.places import Places
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.probing import find, patch
 from psybuild.engine.inputs import Inputs
 
 
@@ -17,17 +18,31 @@ def stop_idle_searches() -> None:
 
     PSyclone never looks at what it finds, and every algorithm would depend on a directory that builds write to.
     """
-    FortranReaderBase.find_module_source_file = lambda *_: None
+    if features.IDLE_READS.fits():
+        patch(features.FIND_USED, lambda *_: None)
+
+
+def hide_config_search(inputs: Inputs) -> None:
+    """The file that it finds is in the key."""
+    if features.IDLE_READS.fits():
+        patch(features.FIND_CONFIG, inputs.paused()(find(features.FIND_CONFIG)))
+
+
+def patch_kernel_search(search: Callable[..., Any]) -> None:
+    """In every module that has imported it."""
+    original, name = find(features.FIND_KERNEL), "get_kernel_filepath"
+    for module in [module for known, module in sys.modules.items() if known.startswith("psyclone.")]:
+        if vars(module).get(name) is original:
+            setattr(module, name, search)
 
 
 def watch_searches(inputs: Inputs, places: Places) -> None:
-    find_kernel, find_module = kernel.get_kernel_filepath, ModuleManager.get_module_info
-    add_path = ModuleManager.add_search_path
+    """A search that is not hooked is still seen, as the listings and the files that it reads."""
     searched: list[tuple[str, bool]] = []
 
     def portable(directory: Any) -> str:
         inputs.path("exists", directory)
-        return places.portable(os.path.abspath(directory))
+        return places.portable(files.absolute(os.fspath(directory)))
 
     @inputs.paused()
     def get_kernel_filepath(name: str, paths: list[str], algorithm: str) -> Any:
@@ -42,12 +57,17 @@ def watch_searches(inputs: Inputs, places: Places) -> None:
         searched.extend((portable(directory), recursive) for directory in given)
 
     @inputs.paused()
-    def get_module_info(manager: Any, module_name: str) -> Any:
+    def get_module_info(manager: Any, module_name: str, *more: Any, **options: Any) -> Any:
         inputs.note("search", searches.subject("module", module_name, searched))
-        found = find_module(manager, module_name)
+        found = find_module(manager, module_name, *more, **options)
         if found:
             inputs.path("file", found.filename)
         return found
 
-    kernel.get_kernel_filepath = generator.get_kernel_filepath = get_kernel_filepath
-    ModuleManager.add_search_path, ModuleManager.get_module_info = add_search_path, get_module_info
+    if features.KERNELS.fits():
+        find_kernel = find(features.FIND_KERNEL)
+        patch_kernel_search(get_kernel_filepath)
+    if features.MODULES.fits():
+        add_path, find_module = find(features.ADD_PATH), find(features.FIND_MODULE)
+        patch(features.ADD_PATH, add_search_path)
+        patch(features.FIND_MODULE, get_module_info)

@@ -6,25 +6,27 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from psyclone.psyGen import Transformation
-
 from psybuild.engine import journal
-from psybuild.engine.cut import Enough, completes_a_region
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.cut import Enough, completes_a_region
+from psybuild.engine.hooks.probing import class_or_none
 
 _MAX_REASON = 1500
 _running: list[Any] = []
 
 
 def watch_transformations() -> None:
-    for transformation in (Transformation, *subclasses(Transformation)):
-        _watch(transformation)
-    Transformation.__init_subclass__ = classmethod(lambda later, **_: _watch(later))
+    if features.SCRIPTS.fits():
+        base = class_or_none(features.TRANSFORMATION)
+        for transformation in (base, *transformations()):
+            _watch(transformation)
+        base.__init_subclass__ = classmethod(lambda later, **_: _watch(later))
 
 
-def subclasses(base: Any) -> Iterator[type]:
-    for subclass in base.__subclasses__():
+def transformations(base: Any = None) -> Iterator[type]:
+    for subclass in (base or class_or_none(features.TRANSFORMATION)).__subclasses__():
         yield subclass
-        yield from subclasses(subclass)
+        yield from transformations(subclass)
 
 
 def _watch(transformation: type) -> None:

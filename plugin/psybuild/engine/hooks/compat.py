@@ -1,4 +1,4 @@
-"""Everything that differs between PSyclone releases, or that reaches behind its public interface."""
+"""What following hints in the PSyIR needs from behind PSyclone's public interface, and differences of releases."""
 
 import os
 import sys

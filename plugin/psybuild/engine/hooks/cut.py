@@ -8,9 +8,11 @@ from typing import Any
 
 from psyclone.psyir import nodes
 
-_REGIONS = (nodes.OMPParallelDirective, nodes.ACCParallelDirective)
-_SHARING = (nodes.OMPDoDirective, nodes.OMPLoopDirective, nodes.OMPSerialDirective, nodes.ACCLoopDirective)
-_TEAMS = (*_REGIONS, nodes.OMPTargetDirective, nodes.ACCKernelsDirective, nodes.OMPTeamsLoopDirective)
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.probing import class_or_none
+
+_REGIONS, _SHARING = (tuple(map(class_or_none, needs)) for needs in (features.REGIONS, features.SHARING))
+_TEAMS = (*_REGIONS, *map(class_or_none, features.TEAMS))
 
 
 class Enough(BaseException):

@@ -9,13 +9,19 @@ a script written for `psyclone` with no -I must keep giving the same Fortran.
 """
 
 import os
+import re
 import traceback
+from contextlib import suppress
+from functools import cache
+from types import CodeType
 from typing import Any
 
-from psyclone import generator
-from psyclone.parse import ModuleManager, kernel
+from psyclone.psyir.nodes import Node
 
 from psybuild import files
+from psybuild.engine.hooks import features
+from psybuild.engine.hooks.probing import find, patch
+from psybuild.engine.hooks.searches import patch_kernel_search
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Fortran, Invocation, Modules
 from psybuild.errors import PsybuildError
@@ -28,28 +34,69 @@ class StartOver(BaseException):
     """The run wants modules after it was told that there are none, so it must see them from its start."""
 
 
+@cache
+def _on_the_off_chance() -> frozenset[CodeType]:
+    """The code of PSyclone's that looks for modules though nobody asked: its analysis of accesses, and its writers."""
+    classes = [Node]
+    for each in classes:
+        classes += each.__subclasses__()
+    analyses = (vars(each).get("reference_accesses") for each in classes)
+    return frozenset(each.__code__ for each in (*analyses, find(features.VISIT)) if hasattr(each, "__code__"))
+
+
+def _may_ask(run: Invocation) -> bool:
+    """By the text of the script, and of the modules on its path that it names."""
+    texts = [files.read(run.script)] if run.script else []
+    seen: set[bytes] = set()
+    for text in texts:
+        for name in set(re.findall(rb"(?m)^\s*(?:from|import) +([\w.]+)", text)) - seen:
+            seen.add(name)
+            for directory in (os.path.dirname(run.script or ""), *run.python_path):
+                with suppress(OSError):
+                    texts.append(files.read(f"{directory}/{name.decode().replace('.', '/')}.py"))
+    return any(re.search(rb"RESOLVE_IMPORTS|Inline\w*Trans|\binline\b", text) for text in texts)
+
+
 class Staging:
     def __init__(self, modules: Modules, run: Invocation, inputs: Inputs) -> None:
         self._modules, self._algorithm, self._inputs = modules, run.fortran, inputs
-        self._directory = directory = f"{run.stage}/modules"
+        self._directory = f"{run.stage}/modules"
         self.shown = run.show_modules
         self.must_start_over = False
         self._denied = False
         self._asked: dict[str, Fortran | None] = {}
         self.staged: dict[str, Fortran] = {}  # by path
         self.notes: list[Message] = []
-        search = ModuleManager.get_module_info
+        if features.KERNELS.fits():
+            patch_kernel_search(lambda name, *_, **__: self._kernel(name.lower()))
+        elif run.record.mode == "psykal":
+            self._stage_used(run.fortran, deep=False)
+        if features.MODULES.fits():
+            self._stage_on_request()
+        elif self.shown or _may_ask(run):
+            self._stage_used(run.fortran, deep=True)
 
-        def get_module_info(manager: Any, module_name: str) -> Any:
+    def _stage_on_request(self) -> None:
+        search = find(features.FIND_MODULE)
+
+        def get_module_info(manager: Any, module_name: str, *more: Any, **options: Any) -> Any:
             name = module_name.lower()
             wanted = name not in self._asked and name not in manager.ignores()
             if wanted and self._may_see() and (found := self._module(name)):
                 self._stage(name, found)
-                manager.add_search_path(directory, recursive=False)
-            return search(manager, module_name)
+                manager.add_search_path(self._directory, False)
+            return search(manager, module_name, *more, **options)
 
-        ModuleManager.get_module_info = get_module_info
-        kernel.get_kernel_filepath = generator.get_kernel_filepath = lambda name, *_: self._kernel(name.lower())
+        patch(features.FIND_MODULE, get_module_info)
+
+    def _stage_used(self, fortran: Fortran, deep: bool) -> None:
+        """Without a hook, all that PSyclone could ask for is laid out beforehand, for its own search to find."""
+        pending = [fortran]
+        while pending:
+            for name in filter(None, (used_module(text) for _, text in statements_in(pending.pop().text))):
+                if name not in self._asked and (found := self._module(name)):
+                    self._stage(name, found)
+                    pending += [found] * deep
 
     def seen(self) -> tuple[str, ...]:
         return tuple(sorted(os.path.basename(path)[:-4] for path in self.staged))
@@ -69,8 +116,7 @@ class Staging:
 
     def _may_see(self) -> bool:
         if not self.shown:
-            callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
-            if callers & {"reference_accesses", "_visit"}:
+            if not _on_the_off_chance().isdisjoint(frame.f_code for frame, _ in traceback.walk_stack(None)):
                 self._denied = True
                 return False
             self.shown, self.must_start_over = True, self._denied

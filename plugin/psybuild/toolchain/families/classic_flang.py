@@ -1,0 +1,28 @@
+"""The flang that came before LLVM's: PGI's front end behind clang's driver. AMD and Arm ship it. Untested."""
+
+from dataclasses import replace
+
+from psybuild.toolchain.families.family import VERSION, Family
+
+# Some builds give the banner of LLVM's flang, up to this release. Their --help starts as clang's does.
+LAST_IN_DISGUISE, HELP = 19, "clang LLVM compiler"
+
+CLASSIC = Family(
+    "flang-classic",
+    banners=(rf"flang-classic version {VERSION}", rf"\bclang version {VERSION}"),
+    valued=("-module", "-J", "-mllvm", "-Xlinker"),
+    dropped=r"-(module.+|J.+|M(neg)?info.*|M|MM|MM?D|fsyntax-only|save-temps.*|fsave-optimization-record.*)",
+    cpp_on="-Mpreprocess",
+    free=r"-ffree-form|-Mfree(form)?|-Mnofixed",
+    fixed=r"-ffixed-form|-Mnofree(form)?|-Mfixed",
+    widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0, "-Mextend": 132},
+    static_locals=r"-Msave|-fno-automatic",
+    openmp=r"-fopenmp|-mp|-fopenmp-targets.*|--offload.*",
+    print_flags=("-cpp", "-E"),
+    header_variables=("CPATH",),
+    free_flag="-ffree-form",
+    module_flag="-module ",
+)
+
+AOCC = replace(CLASSIC, name="aocc", banners=(rf"\bAOCC[_.](?:LLVM\.)?{VERSION}",))
+ARM = replace(CLASSIC, name="arm", banners=(rf"Arm C/C\+\+/Fortran Compiler version {VERSION}",))

@@ -1,0 +1,31 @@
+"""gfortran."""
+
+from psybuild.toolchain.families.family import VERSION, Family
+
+GFORTRAN = Family(
+    "gnu",
+    banners=(rf"GNU Fortran (?:\(.*\) )?{VERSION}",),
+    valued=("-x", "-J", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-dumpdir", "-dumpbase"),
+    dropped=r"-(M|MM|MM?D|MP|MG|M[FTQ].+|J.+|x(f77|f95|none).*|g.*3|d[DMNIU]|fsyntax-only|-?save-temps.*|fopt-info.*"
+    r"|fsave-optimization-record.*|fdump-.*|fdiagnostics-color.*)",
+    cpp_on=r"-x(f77|f95)-cpp-input",
+    cpp_off=r"-x(f77|f95)",
+    free="-ffree-form",
+    fixed=r"-ffixed-form|-xf77.*",
+    widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0},
+    static_locals=r"-fno-automatic|-fmax-stack-var-size=0",
+    openmp=r"-fopenmp|-foffload.*",
+    openacc="-fopenacc",
+    driver=r"(.*-)?gfortran(-[\d.]+)?",
+    includes_beside=False,
+    header_variables=("CPATH", "C_INCLUDE_PATH"),
+    no_cpp_flag="-nocpp",
+    free_flag="-ffree-form",
+    module_flag="-J",
+    keeps_equal_modules=True,
+    reads_markers=True,
+    # GCC's JSON leaves out the text of the first, true reason for a refusal. The vectoriser's dump has it and, unlike
+    # -fopt-info=FILE, is named after the object and is not appended to.
+    remark_flags=("-fsave-optimization-record", "-fdump-tree-vect-missed-optimized"),
+    remarks_at_link=True,
+)

@@ -1,0 +1,37 @@
+"""Intel's ifx and ifort. Untested."""
+
+from dataclasses import replace
+
+from psybuild.toolchain.families.family import VERSION, Family
+
+IFX = Family(
+    "intel",
+    program="ifx",
+    # Early releases of ifx say "(IFORT)", so only the first word tells.
+    banners=(
+        rf"^ifx \(\w+\) {VERSION}",
+        rf"\(IFX\) {VERSION}",
+        rf"Intel\(R\) Fortran Compiler for .*?Version {VERSION}",
+    ),
+    valued=("-module", "-fp-model", "-assume", "-convert", "-qopenmp-threadprivate", "-Xlinker"),
+    maybe_valued={"-extend[-_]source": "72|80|132", "-gen-interfaces": "(no)?source"},
+    dropped=r"-(module.+|gen-interfaces.*|gen-dep.*|q?opt-report.*|syntax-only|fsyntax-only|EP|preprocess[-_]only"
+    r"|save-temps|M|MM?D|list.*)",
+    cpp_on="-fpp",
+    cpp_off="-nofpp",
+    free=r"-free|-nofixed|-FR",
+    fixed=r"-fixed|-nofree|-FI",
+    widths={r"-(?:extend[-_]source=?)?(72|80|132)": 0, r"-extend[-_]source": 132, r"-noextend[-_]source": 72},
+    static_locals=r"-save|-noauto(matic)?",
+    openmp=r"-(q|f|fi)?openmp|-fopenmp-targets.*",
+    print_flags=("-fpp", "-E"),
+    include_variables=("CPATH", "FPATH", "INCLUDE"),
+    option_files=("$IFXCFG", "$IFORTCFG", "{program}.cfg"),
+    no_cpp_flag="-nofpp",
+    free_flag="-free",
+    module_flag="-module ",
+    reads_markers=True,
+    remark_flags=("-qopt-report=3",),
+)
+
+IFORT = replace(IFX, program="ifort", banners=(rf"\(IFORT\) {VERSION}", rf"Intel\(R\) Fortran.*?Version {VERSION}"))

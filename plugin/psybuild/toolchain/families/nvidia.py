@@ -1,0 +1,25 @@
+"""NVIDIA's nvfortran, which was PGI's pgfortran. Untested."""
+
+from psybuild.toolchain.families.family import VERSION, Family
+
+NVFORTRAN = Family(
+    "nvhpc",
+    banners=(rf"^(?:nvfortran|pgfortran|pgf90|pgf95)(?: \(aka \w+\))? {VERSION}",),
+    valued=("-module", "-tp", "-Xlinker"),
+    dropped=r"-(module.+|M(neg)?info.*|Mlist|Mcpp.*|M|MM|MM?D|F|Mkeep\w+)",
+    cpp_on="-Mpreprocess",
+    free=r"-Mfree(form)?|-Mnofixed",
+    fixed=r"-Mnofree(form)?|-Mfixed",
+    widths={"-Mextend": 132, "-Mnoextend": 72},
+    static_locals="-Msave",
+    openmp=r"-mp(=.*)?|-fopenmp",
+    openacc=r"-acc(=.*)?",
+    print_flags=("-Mpreprocess", "-E"),
+    header_variables=("CPATH",),
+    option_files=("$NVLOCALRC", "~/.mynvrc", "{directory}/localrc", "{directory}/siterc"),
+    free_flag="-Mfreeform",
+    module_flag="-module ",
+    reads_markers=True,
+    remark_flags=("-Minfo=all",),
+    remarks_stray=True,  # they are printed, with no word of the file
+)

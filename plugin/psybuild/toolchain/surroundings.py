@@ -1,0 +1,120 @@
+"""What steers a compiler besides the flags that it is given: wrappers, variables and files of options."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from contextlib import suppress
+from functools import cache
+
+from psybuild import files
+from psybuild.errors import UsageError
+from psybuild.toolchain.families.family import Family
+from psybuild.toolchain.flags import Implied
+from psybuild.toolchain.words import anchor, expand
+
+_PATIENCE = 60  # seconds; licence servers can be slow
+_MARK = "-I/psybuild-mark"  # stands for the build's own flags, among those of a wrapper
+_SHOWN = re.compile(r'^COLLECT_GCC_OPTIONS=(.*)|^ .*? "-fc1" (.*)', re.MULTILINE)
+
+# The starts of variables by which known wrappers and drivers choose a compiler, its macros or its headers.
+_STEERING = ("OMPI_", "MPICH_", "I_MPI_", "CRAY_", "PE_", "SPACK_", "LOADEDMODULES", "GCC_EXEC_PREFIX", "COMPILER_PATH")
+# Shells, terminals, schedulers and build tools change these from one call to the next.
+_RESTLESS = re.compile(
+    r"_|SHLVL|(OLD)?PWD|MAKE\w*|MFLAGS|PYTHONHASHSEED|PSYBUILD_\w+|(SLURM|PBS|SSH|XDG_SESSION|TMUX)\w*|TERM|DISPLAY"
+)
+
+
+def ask(command: tuple[str, ...], *options: str, directory: str | None = None) -> "subprocess.CompletedProcess[str]":
+    try:
+        return subprocess.run(
+            [*command, *options],
+            cwd=directory,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, "LC_ALL": "C"},
+            timeout=_PATIENCE,
+            encoding="utf-8",
+            errors="surrogateescape",
+        )
+    except OSError as error:
+        raise UsageError(
+            f"cannot run the Fortran compiler '{command[0]}': {error.strerror}; name one with --fc or $FC"
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"'{shlex.join([*command, *options])}' gave no answer in {_PATIENCE} s") from None
+
+
+def is_bare(command: tuple[str, ...], family: Family) -> bool:
+    """Whether the command is gfortran or flang itself, so that all that it reads is known."""
+    path = os.path.realpath(shutil.which(command[0]) or command[0])
+    if len(command) > 1 or not re.fullmatch(family.driver, os.path.basename(path)):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(2) != b"#!"
+    return False
+
+
+def implied_options(command: tuple[str, ...], family: Family, directory: str) -> Implied:
+    """Those that the command has when it runs in `directory`. Only a driver like GCC's can be asked for a wrapper's."""
+    if is_bare(command, family):
+        return Implied()
+    if family.driver:
+        shown = _SHOWN.search(
+            ask(command, "-###", _MARK, "-fsyntax-only", "-x", "f95", os.devnull, directory=directory).stdout
+        )
+        with suppress(ValueError):
+            words = anchor(shlex.split(shown[1] or shown[2]) if shown else (), directory)
+            mark = words.index(_MARK)
+            return Implied(words[:mark], words[mark + 1 :])
+    own = next((index for index, word in enumerate(command) if word.startswith(("-", "@"))), len(command))
+    defaults = [f"@{path}" for path in _option_files(command, family) if path.endswith(".cfg") and os.path.isfile(path)]
+    lines = (line.partition("#")[0] for path in defaults for line in os.fsdecode(files.read(path[1:])).splitlines())
+    return Implied(anchor(expand([*" ".join(lines).split(), *command[own:]], directory), directory))
+
+
+@cache
+def runs_alike_in(directory: str, command: tuple[str, ...], family: Family, implied: Implied) -> bool:
+    """A wrapper's relative paths, or a file that it reads, may tie it to the directory of the build."""
+    return implied_options(command, family, directory) == implied
+
+
+def directories_in(variables: tuple[str, ...]) -> list[str]:
+    return [
+        files.absolute(entry) for name in variables if os.environ.get(name) for entry in os.environ[name].split(":")
+    ]
+
+
+def environment_for(family: Family) -> dict[str, str]:
+    """For preprocessing in another directory, so with no relative search path."""
+    names = (name for name in (*family.include_variables, *family.header_variables) if os.environ.get(name))
+    return {**os.environ, **{name: ":".join(directories_in((name,))) for name in names}}
+
+
+def known_inputs(command: tuple[str, ...], family: Family) -> list[object]:
+    paths = (*filter(None, map(shutil.which, command)), *filter(os.path.isfile, _option_files(command, family)))
+    return [
+        [(status.st_size, status.st_ctime_ns) for status in map(os.stat, paths)],
+        sorted(item for item in os.environ.items() if item[0].startswith(_STEERING)),
+        [directories_in((name,)) for name in (*family.include_variables, *family.header_variables)],
+    ]
+
+
+def possible_inputs(command: tuple[str, ...], family: Family) -> list[tuple[str, str]]:
+    """A wrapper, or a compiler that cannot be tested, may read any variable."""
+    if is_bare(command, family):
+        return []
+    named: set[str] = set()
+    for path in filter(None, map(shutil.which, command)):
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read(2) == b"#!":
+                named.update(re.findall(r"\w\w+", os.fsdecode(file.read(1_000_000))))
+    return sorted(item for item in os.environ.items() if item[0] in named or not _RESTLESS.fullmatch(item[0]))
+
+
+def _option_files(command: tuple[str, ...], family: Family) -> list[str]:
+    program = os.path.realpath(shutil.which(family.program or command[0]) or command[0])
+    patterns = (each.format(program=program, directory=os.path.dirname(program)) for each in family.option_files)
+    return [os.path.expanduser(os.path.expandvars(pattern)) for pattern in patterns]
