@@ -55,8 +55,10 @@ def context() -> Context:
     """The current run. Under the bare `psyclone` command, only $COMPILER and $COMPILER_VERSION are known."""
     if _current:
         return _current
-    family = os.environ.get("COMPILER", "").lower()
-    return Context(Compiler(family if family in FAMILIES else "unknown", os.environ.get("COMPILER_VERSION", "")))
+    name, version = os.environ.get("COMPILER", "").lower(), os.environ.get("COMPILER_VERSION", "")
+    if name in PROGRAMS:
+        return Context(Compiler(PROGRAMS[name], version, name))
+    return Context(Compiler(name if name in FAMILIES else "unknown", version))
 
 
 def module_text(name: str) -> str | None:

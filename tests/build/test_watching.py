@@ -49,13 +49,15 @@ def test_reads_by_every_road(project):
 def test_a_script_that_goes_by_its_checkouts_name_keeps_its_result_to_itself(project, tmp_path):
     here = "from pathlib import Path\nhere = Path(__file__).resolve().parent"
     scripts = {"named": "'model' in here.parts", "started": "Path.cwd().name", "reads": "(here / 'data').read_text()"}
+    scripts["hinted"] = "len(__import__('psybuild.hints').hints.load(here / 'outer.yaml').rules)"
+    project.write({"site/transmute/outer.yaml": "- include: inner.yaml", "site/transmute/inner.yaml": "[]"})
     project.write({f"src/{name}.f90": routine(name) for name in scripts} | {"site/site.yaml": "verify: off"})
     project.write({f"site/transmute/{name}.py": stamp(text, here) for name, text in scripts.items()})
     shutil.copytree(project.write({"site/transmute/data": "1"}).root, tmp_path / "other")
     other = Project(tmp_path / "other", project.cache)
     for each in (project, other):
         each.build()
-    assert other.having("cached") == {"reads"}
+    assert other.having("cached") == {"reads", "hinted"}
     assert "stamp False" in other.text("named.f90") and "stamp other" in other.text("started.f90")
 
 

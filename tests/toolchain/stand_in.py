@@ -11,13 +11,14 @@ import sys
 from itertools import pairwise
 
 _INTEL = {
-    "valued": "-module -fp-model -assume -convert -align -warn -check -stand -qopenmp-threadprivate",
+    "valued": "-module -fp-model -assume -convert -align -warn -check -stand -qopenmp-threadprivate -diag-error",
     "optional": {"-extend-source": "72|80|132", "-gen-interfaces": "nosource"},
     "others": r"-(O\d|g|v|x[Hh]ost|traceback|ftrapuv|fpe0|ftz|no-fma|march=.+|fp-speculation=.+|qoverride-limits|fPIC"
     r"|finline-.+|Winline|fast-transcendentals|(module|fp-model|assume|convert|align|warn|check|stand) .+"
-    r"|qopt-report=\d|qopenmp-threadprivate .+|gen-interfaces.*)",
+    r"|qopt-report=\d|qopenmp-threadprivate .+|gen-interfaces.*|gen-dep.*|diag-error .+)",
     "means": {
         "-[qf]openmp": "-fopenmp",
+        "-P": "-E",
         "-fpp": "-cpp",
         "-nofpp": "-nocpp",
         "-free|-FR": "-ffree-form",
@@ -69,6 +70,7 @@ VENDORS = {
         "macros": ["__NVCOMPILER", "__NVCOMPILER_MAJOR__=24", "__NVCOMPILER_MINOR__=5"],
         "valued": "-module",
         "others": r"-(O\d|v|g|gopt|fpic|fast|traceback|gpu=.+|ta=.+|acc(=\w+)?|Kieee|Ktrap=fp|Minfo(=\w+)?"
+        r"|Minform=\w+|fPIC"
         r"|M(bounds|chkptr|chkstk|byteswapio|daz|frame|recursive|stack_arrays|save))",
         "means": {**_PGI_FORMS, "-mp(=.+)?": "-fopenmp"},
     },
@@ -119,6 +121,8 @@ def options(name, words):
 
 def translated(name, option):
     vendor = VENDORS[name]
+    if option.startswith(("-U", "-Wl,-")):
+        return [option]
     if option.startswith(("-o ", "-I ", "-D ")):
         return option.split(" ", 1)
     if option == "-c" or (option == "-E" and name != "nagfor") or os.path.isfile(option):

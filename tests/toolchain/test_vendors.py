@@ -139,6 +139,13 @@ def test_remarks_reach_the_report_on_the_users_lines(project, name, system):
     assert "Generated vector" not in said.stdout + said.stderr
 
 
+def test_crays_ftn_suffix_is_free_form_from_the_source_to_the_report(project):
+    project.write({"src/sums.FTN": MODEL, "site/site.yaml": "extends: cpu-openmp"})
+    project.build("--fc", install(project.root, "ftn"))
+    assert "!$omp parallel do" in project.text("sums.f90")
+    assert "sums.FTN:6: remark: do j in work: threaded" in project.run("report", "out").stdout
+
+
 def test_a_listing_never_replaces_a_users_file(project):
     project.write({"a.f90": MODEL, "a.lst": "mine", "objects/keep": ""})
     command = (install(project.root, "ftn"), "-hlist=m", "-c", "a.f90", "-o", "objects/a.o")

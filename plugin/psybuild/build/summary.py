@@ -7,13 +7,16 @@ from dataclasses import replace
 
 from psybuild import files
 from psybuild.build.job import Job
+from psybuild.build.plan import Plan
 from psybuild.build.progress import Progress
 from psybuild.build.site_warnings import site_warnings
+from psybuild.build.sources import Source
 from psybuild.build.unused import unused
 from psybuild.build.verification import identity
 from psybuild.build.workspace import PRIVATE, Workspace
 from psybuild.errors import counted, diagnostic
 from psybuild.sites.entries import Entries, Entry
+from psybuild.toolchain.flags import is_fixed_form
 
 SUMMARY = "psybuild.json"
 REQUEST = f"{PRIVATE}/request.json"
@@ -47,9 +50,15 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
         "compiler": {**vars(plan.compiler), "command": plan.toolchain.command},
         "flags": plan.flags,
         "files": entries,
+        "other_form": [source.name for source in plan.sources if source.listed and _has_other_form(plan, source)],
         "untransformed": [{"source": source.name, "root": roots.index(source.root)} for source in others],
     }
     workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
+
+
+def _has_other_form(plan: Plan, source: Source) -> bool:
+    """Than its suffix usually means, as `.ftn` has under Cray's compiler."""
+    return plan.flags_for(source).is_fixed(source.path) != is_fixed_form(source.path)
 
 
 def tell_bisection(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:

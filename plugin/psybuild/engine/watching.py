@@ -7,18 +7,17 @@ The clock, random numbers and what C extensions read are not seen.
 import os
 import pathlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
 from types import FrameType
 from typing import Any
 
 from psybuild.cache.facts import MACHINE
 from psybuild.engine import journal
+from psybuild.engine.callers import is_cosmetic, is_for_script, is_scripts_own, library_frames
 from psybuild.engine.entries import watch_entries
 from psybuild.engine.inputs import Inputs
 
-# What these read for PSyclone decides only how help, colour and tracebacks look. A script may put them to any use.
-_COSMETIC = frozenset(("argparse", "gettext", "termcolor.termcolor", "linecache", "_colorize", "pdb", "bdb"))
 _ESCAPES = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"), "starts a subprocess"),
     **dict.fromkeys(("os.fork", "os.forkpty", "os.spawn"), "starts a subprocess"),
@@ -57,7 +56,7 @@ class Watcher:
         if platform := sys.modules.get("platform"):
             vars(platform)["_uname_cache"] = None  # or the parent's answer would be given
         for name in ("getcwd", "getcwdb"):
-            self._wrap(os, name, lambda _, frame: inputs.note("cwd", "") if _is_for_script(frame) else None)
+            self._wrap(os, name, lambda _, frame: inputs.note("cwd", "") if is_for_script(frame) else None)
         self._wrap(environment, "__getitem__", lambda _, __, ___, name: self._variable(os.fsdecode(name)))
         for name in ("__iter__", "__len__", "__repr__"):
             self._wrap(environment, name, lambda *_: inputs.note("environment", ""))
@@ -89,7 +88,7 @@ class Watcher:
                 self._inputs.note("host", "")
             elif event == "pdb.Pdb":
                 journal.current.debugged = journal.script_place()
-            elif _is_cosmetic(caller) or caller.f_code.co_name == "_fill_cache" or caller.f_globals is globals():
+            elif is_cosmetic(caller) or caller.f_code.co_name == "_fill_cache" or caller.f_globals is globals():
                 return  # the last is `os.open`, which has been seen with its `dir_fd`
             elif event == "open":
                 self._opened(arguments[0], arguments[2])
@@ -101,7 +100,7 @@ class Watcher:
         original, inputs = getattr(owner, name), self._inputs
 
         def observed(*arguments: Any, **options: Any) -> Any:
-            if not inputs.is_paused and not _is_cosmetic(sys._getframe(1)):
+            if not inputs.is_paused and not is_cosmetic(sys._getframe(1)):
                 with inputs.paused():
                     observe(name, sys._getframe(1), *arguments, **options)
             return original(*arguments, **options)
@@ -120,7 +119,7 @@ class Watcher:
             self._inputs.path("file", path, directory)
 
     def _probe(self, function: str, frame: FrameType, path: Any = None, *_: object, **options: Any) -> None:
-        callers = {each.f_code.co_name for each in _library_frames(frame)}
+        callers = {each.f_code.co_name for each in library_frames(frame)}
         if function == "access":
             kinds = ["access"]
         elif function == "readlink" or (function == "lstat" and callers & _ASKS_LINK):
@@ -130,12 +129,12 @@ class Watcher:
         elif callers & _ASKS_LINK:
             kinds = ["link"]
         else:  # a script may go by times, modes or owners
-            kinds = ["status" if _is_for_script(frame) and not callers & _ASKS_CONTENT else "file"]
+            kinds = ["status" if is_scripts_own(frame) and not callers & _ASKS_CONTENT else "file"]
         for kind in kinds:
             self._inputs.path(kind, options.get("fd", path), options.get("dir_fd"))
 
     def _machine(self, function: str, frame: FrameType, *arguments: object, **_: object) -> None:
-        if _is_for_script(frame):
+        if is_scripts_own(frame):
             self._inputs.note("machine", f"{function} {arguments[0]}" if function == "sysconf" else function)
 
     def _variable(self, name: str) -> None:
@@ -153,26 +152,3 @@ class Watcher:
             return cached(loader, name) if installed else loader.source_to_code(loader.get_data(path), path)
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-
-
-def _library_frames(frame: FrameType | None) -> Iterator[FrameType]:
-    """The frames between a system call and the script, or PSyclone, that caused it."""
-    while frame and not journal.is_user_code(frame) and not str(frame.f_globals.get("__name__")).startswith("psyclone"):
-        yield frame
-        frame = frame.f_back
-
-
-def _is_for_script(frame: FrameType) -> bool:
-    between = list(_library_frames(frame))
-    cause = between[-1].f_back if between else frame
-    return cause is not None and journal.is_user_code(cause)
-
-
-def _is_cosmetic(frame: FrameType) -> bool:
-    modules = [each.f_globals.get("__name__") for each in _library_frames(frame)]
-    if _COSMETIC.isdisjoint(modules):
-        return False
-    # Even for a script, argparse's language and width change only its help.
-    is_width = any(each.f_code.co_name == "get_terminal_size" for each in _library_frames(frame))
-    is_help = "argparse" in modules and ("gettext" in modules or is_width)
-    return is_help or "bdb" in modules or "pdb" in modules or not _is_for_script(frame)

@@ -70,6 +70,9 @@ def _read_summary(build: Build, out: str) -> None:
         others = [
             Unit(str(each["source"]), roots[each["root"]], target=target, out=out) for each in summary["untransformed"]
         ]
+        other_form = set(summary.get("other_form", ()))
+        for unit in (*(units[0] for units in transformed if units), *others):
+            unit.has_other_form = unit.name in other_form
         build.compilers.add(codec.convert(CompilerId, summary["compiler"]))
         build.sites[target] = str(summary["site"])
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):

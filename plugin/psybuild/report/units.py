@@ -7,6 +7,7 @@ from psybuild import files
 from psybuild.fortran.joining import physical_lines
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import Record
+from psybuild.toolchain.flags import is_fixed_form
 
 Preprocessed = tuple[bytes, Origins]
 
@@ -24,6 +25,11 @@ class Unit:
     preprocessed: Preprocessed | None = None  # for an untransformed file whose loops depend on the preprocessor
     notes: list[str] = field(default_factory=list)
     listings: list["Listing"] = field(default_factory=list)
+    has_other_form: bool = False  # than its suffix usually means
+
+    @property
+    def is_fixed(self) -> bool:
+        return is_fixed_form(self.name) != self.has_other_form
 
     @property
     def path(self) -> str:

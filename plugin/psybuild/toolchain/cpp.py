@@ -7,8 +7,10 @@ import os
 import re
 import select
 import shlex
+import signal
 import subprocess
 import time
+from contextlib import suppress
 
 from psybuild import files
 from psybuild.errors import PsybuildError
@@ -17,13 +19,14 @@ from psybuild.toolchain.compiler import Toolchain
 from psybuild.toolchain.flags import Flags
 from psybuild.toolchain.headers import CPP_INCLUDE, MAX_BYTES, TOO_LARGE
 
-_PATIENCE = 300  # seconds
+_PATIENCE, _SHORT_PATIENCE = 300, 5  # seconds
 _DIAGNOSTIC = re.compile(r"^(?:error: )?(.+?):(\d+):(?:\d+:)?\s.*?(?:fatal )?error: ([^\n]*)", re.M | re.S | re.I)
 
 
 class Cpp:
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags) -> None:
         self._toolchain, self._family, self._path, self._flags = toolchain, toolchain.family, path, flags
+        self.may_explode = False  # its headers multiply, unless their `#if`s prevent it
         alike = surroundings.runs_alike_in(root, toolchain.command, toolchain.family, toolchain.implied)
         self.directory = root if alike else os.getcwd()  # what the names in its line markers start from
         name = os.path.relpath(path, self.directory)
@@ -92,18 +95,33 @@ class Cpp:
         ):
             assert process.stdout
             stream, printed = process.stdout.fileno(), bytearray()
-            deadline = time.monotonic() + _PATIENCE
+            deadline = time.monotonic() + (_SHORT_PATIENCE if self.may_explode else _PATIENCE)
             while len(printed) < limit:
-                if not select.select([stream], [], [], max(deadline - time.monotonic(), 0))[0]:
-                    process.kill()
-                    raise PsybuildError(f"the preprocessor did not finish in {_PATIENCE} s", self._path)
+                if (left := deadline - time.monotonic()) < 0 or not select.select([stream], [], [], left)[0]:
+                    break
                 if not (block := os.read(stream, 1 << 20)):
                     status = process.wait()
                     errors.seek(0)
                     return status, bytes(printed), errors.read(100_000).decode(errors="replace").strip()
                 printed += block
-            process.kill()
+            _kill(process.pid)
+        if len(printed) >= limit:
             raise PsybuildError(TOO_LARGE, self._path)
+        why = f"{_SHORT_PATIENCE} s, and its headers include each other so often that it may never"
+        raise PsybuildError(
+            f"the preprocessor did not finish in {why if self.may_explode else f'{_PATIENCE} s'}", self._path
+        )
+
+
+def _kill(process: int) -> None:
+    """With the programs that a driver has started. They share our process group, so that an interrupt ends them."""
+    children = []
+    with suppress(OSError):
+        children = files.read(f"/proc/{process}/task/{process}/children").split()
+    with suppress(OSError):
+        os.kill(process, signal.SIGKILL)
+    for child in children:
+        _kill(int(child))
 
 
 def _true_line(file: str, line: int, message: str) -> int:

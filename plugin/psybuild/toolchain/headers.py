@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from psybuild import files
 from psybuild.errors import PsybuildError
@@ -12,13 +13,21 @@ TOO_LARGE = f"expands to more than the limit of {MAX_BYTES:,} bytes"
 
 CPP_INCLUDE = re.compile(rb'#[ \t]*include(?:_next)?[ \t]*(?:["<]([^">\n]+)[">]|\w)')
 _CONDITIONAL = re.compile(rb"#[ \t]*(?:if|pragma)|/\*")
+_GUARD = re.compile(rb"#[ \t]*(?:pragma once|if(?:ndef | ?! ?defined[ (]*)[ \t]*(\w+).*\s*#[ \t]*define[ \t]+\1\b)")
 _MAX_DEPTH = 200  # of `#include`, as in GCC
+
+
+class Size(NamedTuple):
+    """The bytes that a file comes to with its headers, so that those which multiply are refused at once."""
+
+    least: int = 0
+    most: int = 0  # if every `#if` but a guard's holds
 
 
 class Headers:
     def __init__(self, source: str, search: Sequence[str], consult: Callable[[str], object]) -> None:
         self._source, self._search, self.consult = source, search, consult
-        self._sizes: dict[str, int] = {}
+        self._sizes: dict[str, Size] = {}
         self.predictable = True  # until a macro names a header
 
     def read(self, path: str) -> bytes:
@@ -36,19 +45,17 @@ class Headers:
             raise PsybuildError("holds NUL bytes, as UTF-16 does; save it as UTF-8", path)
         return data
 
-    def scan(self, path: str, depth: int = 0) -> int:
-        """Consult every place where any `#include` could be found. flang's markers omit headers of macros only.
-
-        Gives the bytes that the file is sure to come to, so that headers which multiply are refused at once.
-        """
+    def scan(self, path: str, depth: int = 0) -> Size:
+        """Consult every place where any `#include` could be found. flang's markers omit headers of macros only."""
         self.consult(path)  # as it is spelt, since a link in it may be turned elsewhere
         path = files.absolute(path)
         if path in self._sizes or depth > _MAX_DEPTH:
-            return self._sizes.get(path, 0)
-        self._sizes[path] = 0
+            return self._sizes.get(path, Size())
+        self._sizes[path] = Size()
         data = self.read(path)
         conditional = _CONDITIONAL.search(data)
-        size = certain = conditional.start() if conditional else len(data)
+        least = certain = conditional.start() if conditional else len(data)
+        most = len(data)
         for include in CPP_INCLUDE.finditer(data):
             if include[1] is None:
                 self.predictable = False
@@ -58,7 +65,9 @@ class Headers:
             for place in places:
                 self.consult(place)
             sizes = [self.scan(place, depth + 1) for place in places if os.path.isfile(place)]
+            most += max((each.most for each in sizes), default=0)
             if include.start() < certain and data[include.start() - 1 : include.start()] in (b"", b"\n"):
-                size += min(sizes, default=0)
-        self._sizes[path] = size
-        return size
+                least += min((each.least for each in sizes), default=0)
+        is_guarded = conditional and _GUARD.match(data, certain)
+        self._sizes[path] = Size(least, least if is_guarded else most)  # for any later time that it is included
+        return Size(least, most)

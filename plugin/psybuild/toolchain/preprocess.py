@@ -63,8 +63,10 @@ class _Run:
 
     def through_cpp(self) -> list[Line]:
         data = self.headers.read(self._path)
-        if sum(map(self.headers.scan, (self._path, *self._flags.forced))) > MAX_BYTES:
+        least, most = map(sum, zip(*map(self.headers.scan, (self._path, *self._flags.forced)), strict=True))
+        if least > MAX_BYTES:
             raise PsybuildError(TOO_LARGE, self._path)
+        self._cpp.may_explode = most > 10 * MAX_BYTES
         output = self._cpp.of_source(data)
         for header in (os.path.join(self._cpp.directory, name) for name in lines.marked_files(output)):
             if os.path.isfile(header):

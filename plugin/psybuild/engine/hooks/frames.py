@@ -12,6 +12,8 @@ from psybuild.engine.invocation import Fortran
 
 def file_being_read(frames: list[tuple[FrameType, int]], known: dict[str, Fortran]) -> Fortran | None:
     for frame, _ in reversed(frames):
+        if ".backend." in str(frame.f_globals.get("__name__")):
+            return None  # it is writing
         for name in ("filepath", "filename", "file_path"):
             if isinstance(path := frame.f_locals.get(name), str) and path in known:
                 return known[path]

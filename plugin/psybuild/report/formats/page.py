@@ -10,7 +10,6 @@ from psybuild.report.formats.side_by_side import Row, highlight, rows, script_ch
 from psybuild.report.model import File, Loop
 from psybuild.report.sources import Sources
 from psybuild.report.units import Listing, Unit
-from psybuild.toolchain.flags import is_fixed_form
 
 Card = tuple[int, Loop]  # with its number in the file
 
@@ -64,7 +63,7 @@ def page(file: File, sources: Sources, plain: str | None) -> Page:
             unplaced.append(card)
     blames = [loop.vector.blame.place for loop in file.loops if loop.vector.blame]
     blamed = {place.line for place in blames if place.file == file.source}
-    return Page(highlight(lines, is_fixed_form(unit.name)), panes, unplaced, blamed, is_preprocessed)
+    return Page(highlight(lines, unit.is_fixed), panes, unplaced, blamed, is_preprocessed)
 
 
 def _pane(listing: Listing, sources: Sources, count: int, plain: str | None) -> Pane:

@@ -11,7 +11,7 @@ from psybuild.toolchain.flags import is_fixed_form
 
 
 def scan_written(unit: Unit) -> Scan:
-    return Scan(unit.written(), is_fixed_form(unit.name))
+    return Scan(unit.written(), unit.is_fixed)
 
 
 class Text:

@@ -1,0 +1,38 @@
+"""On whose behalf the standard library reads something: the script's, or PSyclone's."""
+
+from collections.abc import Iterator
+from types import FrameType
+
+from psybuild.engine import journal
+
+# What these read for PSyclone decides only how help, colour and tracebacks look. A script may put them to any use.
+_COSMETIC = frozenset(("argparse", "gettext", "termcolor.termcolor", "linecache", "_colorize", "pdb", "bdb"))
+
+
+def library_frames(frame: FrameType | None) -> Iterator[FrameType]:
+    """The frames between a system call and the script, or PSyclone, that caused it."""
+    while frame and not journal.is_user_code(frame) and not str(frame.f_globals.get("__name__")).startswith("psyclone"):
+        yield frame
+        frame = frame.f_back
+
+
+def is_for_script(frame: FrameType) -> bool:
+    between = list(library_frames(frame))
+    cause = between[-1].f_back if between else frame
+    return cause is not None and journal.is_user_code(cause)
+
+
+def is_scripts_own(frame: FrameType) -> bool:
+    """And not a step of psybuild's, or of another of the tools, whose use of the answer is known."""
+    packages = {str(each.f_globals.get("__name__")).partition(".")[0] for each in library_frames(frame)}
+    return packages.isdisjoint(journal.TOOLS) and is_for_script(frame)
+
+
+def is_cosmetic(frame: FrameType) -> bool:
+    modules = [each.f_globals.get("__name__") for each in library_frames(frame)]
+    if _COSMETIC.isdisjoint(modules):
+        return False
+    # Even for a script, argparse's language and width change only its help.
+    is_width = any(each.f_code.co_name == "get_terminal_size" for each in library_frames(frame))
+    is_help = "argparse" in modules and ("gettext" in modules or is_width)
+    return is_help or "bdb" in modules or "pdb" in modules or not is_for_script(frame)
