@@ -9,7 +9,7 @@ from psybuild.script import Compiler
 from psybuild.sites.site import load_site
 from psybuild.toolchain.compiler import identify
 from psybuild.toolchain.preprocess import preprocess
-from support import need, psybuild, run, write
+from support import need, psybuild, run, snippets, write
 from toolchain.stand_in import install
 
 WIDE = "      a = 1.0" + " " * 60 + "+ b\n"
@@ -103,18 +103,26 @@ FILES = {
     "all: $(PSYBUILD_OBJECTS)\n",
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p Fortran)\nfind_package(PsyBuild REQUIRED)\n"
     "add_library(p src/sums.F90 src/left/sums.f90)\npsybuild_transform(p SITE ./site SOURCE_ROOT src REMARKS)\n",
+    "meson.build": snippets("meson.md", "meson")[0]
+    .replace("'src/heat_mod.F90', 'src/tl_heat_mod.f90'", "'src/sums.F90', 'src/left/sums.f90'")
+    .partition("executable(")[0],
+    "meson.options": snippets("meson.md", "meson")[1],
 }
 
 
 @pytest.mark.parametrize(
     ("name", "system"),
-    [("ifx", "make"), ("ftn", "make"), ("nvfortran", "make"), ("ftn", "cmake"), ("nvfortran", "cmake")],
+    [("ifx", "make"), ("ftn", "make"), ("nvfortran", "make"), ("ftn", "cmake"), ("nvfortran", "meson")],
 )
 def test_remarks_reach_the_report_on_the_users_lines(project, name, system):
     project.write(FILES)
     compiler = install(project.root.parent, name)
     if system == "make":
         said = run("make", "all", f"FC={compiler}", "PSYBUILD_REMARKS=1", cwd=project.root)
+    elif system == "meson":
+        options = ("-Dsite=./site", "-Dpsybuild=--remarks", "-Ddefault_library=static")
+        run(need("meson"), "setup", "build", *options, cwd=project.root, env={"FC": f"psybuild remarks {compiler}"})
+        said = run("ninja", "-Cbuild", cwd=project.root)
     else:
         forced = "-DCMAKE_Fortran_COMPILER_FORCED=ON"  # no trial programs
         run(need("cmake"), "-GNinja", "-Bbuild", forced, cwd=project.root, env={"FC": compiler})
