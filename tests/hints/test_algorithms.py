@@ -1,5 +1,7 @@
 """Hints for PSy layers, run on the example's one-rank stand-in for LFRic."""
 
+import re
+
 import pytest
 
 from hints.driving import FLAGS, WORST_ORDER, Built, build
@@ -143,7 +145,7 @@ def test_hints_are_applied_in_the_order_that_psyclone_needs(built):
 
 def test_a_kernel_goes_to_the_device_with_its_data(built):
     arrays = "cmap,f_data,last_halo_cell_all_colours,map_w0"
-    assert f"colour | parallel copyin({arrays}) copy(g_data) | loop independent" in built.outline("acc_psy")
-    assert f"colour | target map(to: {arrays}) map(tofrom: g_data) | teams" in built.outline("omp_psy")
+    assert f"exchange | data copyin({arrays}) copy(g_data) | colour | parallel present(" in built.outline("acc_psy")
+    assert re.search(r"exchange \| target data map\(to: cmap.* \| colour \| target \| teams", built.outline("omp_psy"))
     assert built.outline("acc_psy").endswith("routine seq | corner | k")
     assert built.outline("omp_psy").endswith("declare target | corner | k")

@@ -15,6 +15,7 @@ ALLOCATING = (
     "integer, allocatable :: v(:); do j = 1, n; allocate(v(n)); v(:) = a(1:n, j); x(j) = sum(v); deallocate(v); end do"
 )
 FOUR = over_i("x(i) = 1", "y(i) = 2", "a(i, 1) = 3", "b(i, 1) = x(i) + y(i)")
+LANES = "loop gang vector private(i) | i | end parallel"
 ACC, OMP = "loop independent private(i) | i | end parallel", "nowait | teams distribute parallel do private(i) | i"
 
 
@@ -148,6 +149,20 @@ ON_THE_TEXT = {
     "allocating_shared": ("parallel do private(j,v) | j", ""),
     "initialised": ("parallel do private(i,t) | i", ""),
     "not_promised": (ONE, ""),
+    "queues": (
+        f"data copy(x,y) | data copy(a,b) | parallel copy(x) async(1) | {LANES} | parallel copy(y) async(2) | {LANES}"
+        f" | parallel copy(a) async(1) | {LANES} | parallel copyin(x,y) copy(b) async(2) wait(1) | {LANES}"
+        " | wait(1,2) | end data | end data",
+        "",
+    ),
+    "tasks": (
+        f"target data map(tofrom:x,y) | target data map(tofrom:b)"
+        f" | target map(tofrom:x) depend(inout:psy_queue(1)) {OMP}"
+        f" | target map(tofrom:y) depend(inout:psy_queue(2)) {OMP} | target map(to:x,y) map(tofrom:b)"
+        f" depend(in:psy_queue(1)) depend(inout:psy_queue(2)) {OMP} | taskwait | end target data | end target data",
+        "",
+    ),
+    "callee": ("i", "'twice' cannot run on a device: no directive can be added to it"),
 }
 TIMED = {"src/timed.f90": module("timed", TWO), "site/transmute/timed.yaml": at("loops: i", "profile, parallel")}
 
@@ -185,7 +200,7 @@ def built(tmp_path_factory, route):
 @pytest.mark.parametrize("name", CASES)
 def test_what_is_written_and_refused(name, built, route):
     *_, outline, refusal = ON_THE_TEXT.get(name, CASES[name]) if route == "text" else CASES[name]
-    assert built.record(name)["annotated"] == (route == "text" and not re.search("offload|inline", CASES[name][1]))
+    assert built.record(name)["annotated"] == (route == "text" and not re.search("inline", CASES[name][1]))
     assert built.outline(name) == outline
     assert refusal in built.refusals(name) if refusal else not built.refusals(name)
 

@@ -83,13 +83,15 @@ def test_the_manual_of_ready_made_sites(tmp_path):
 
 
 @pytest.mark.engine
-def test_a_gpu_site_keeps_what_psyclone_would_spoil(tmp_path):
+def test_preserve_keeps_what_psyclone_would_spoil(tmp_path):
     bodies = {"own": f"!$omp simd; {over_i('x(i) = 1', 'y(i) = 2')}", "last_value": SHAPES["last_value"]}
     bodies["mistranslated"] = "select case (next()); case (2); s = 0; case (3); s = 1; end select"
     sources = {f"src/{name}.f90": module(name, body) for name, body in bodies.items()}
     sources["src/own.f90"] = sources["src/own.f90"].replace("\n", "\r\n\t")
     crowded = "subroutine a\n!$omp barrier\nend subroutine; subroutine b\nend subroutine\n"
-    build(tmp_path, sources | {"src/helpers.f90": HELPERS, "src/crowded.f90": crowded}, site="gpu-openacc")
+    rules = "- {at: routines, hints: [preserve]}\n- {at: routines, hints: [resolve_imports, proven, {offload: acc}]}"
+    site = through_psyclone({"site/transmute/global.yaml": rules})
+    build(tmp_path, sources | site | {"src/helpers.f90": HELPERS, "src/crowded.f90": crowded})
     built = Built(tmp_path / "out")
     assert "!$omp simd" in built.text("own") and "select case" in built.text("mistranslated")
     assert "left as it was written" in built.record("mistranslated")["notes"][0]["text"]

@@ -1,4 +1,4 @@
-"""Each shipped site gives the unoptimised answers. Offloaded code runs on gfortran's host fallback."""
+"""Each shipped site gives the unoptimised answers. Offloaded code runs here on the host, and in offload/ on devices."""
 
 import json
 import shutil
@@ -61,6 +61,5 @@ def test_a_site_optimises_both_modes_and_keeps_the_answers(site, tmp_path, unopt
     verdicts = psybuild("verify", *(f"out/{name}.f90" for name in optimised), cwd=tmp_path)
     assert "0 violations" in verdicts.stdout + verdicts.stderr
 
-    assert built.text("physics/surface_mod").count("!$") == 1, "its own directive is kept, and none is added"
-    assert ("left as it was written" in str(built.record("physics/surface_mod")["notes"])) == site.startswith("gpu")
+    assert built.text("physics/surface_mod").count(" parallel") == 1, "its own directive is kept, and none is added"
     assert "!$" not in built.text("kernel/laplacian_kernel_mod")

@@ -37,6 +37,7 @@ def _flags(device):
     support = _support().name
     if device == "flang":
         need("clang-linker-wrapper-22")
+        need("llvm-offload-binary-22")
         target = ["-fopenmp-version=52", "-fopenmp-targets=x86_64-pc-linux-gnu"]
         return ["-fopenmp", *target, "-Xoffload-linker", f"{support}/x86_device.o"]
     flag = "-fopenacc" if device == "acc" else "-fopenmp"

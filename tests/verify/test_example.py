@@ -21,11 +21,12 @@ def generate(site, tmp_path):
     directory = EXAMPLE / "optimisation" / site
     if not directory.exists():
         directory = tmp_path / "site"
-        write(directory, {"site.yaml": f"extends: {site}\ntransmute: {{include: [rain_mod, mix_mod]}}\n"})
+        write(directory, {"site.yaml": f"extends: {site}\ntransmute: {{include: [rain_mod, mix_mod, model_mod]}}\n"})
     psybuild(
         "build", "--source", EXAMPLE / "src", "--site", directory, "--out", tmp_path / "out", "--verify", "error", "-j1"
     )
     texts = (path.read_text() for path in sorted((tmp_path / "out").rglob("*.f90")))
+    texts = (text for text in texts if "module model_mod" not in text)  # it only holds the others' arrays
     return [re.sub(r"&\n *(!\$omp|!\$acc)?&", "", text) for text in texts if "!$" in text]
 
 
@@ -39,7 +40,10 @@ def deletions(text):
         on_gangs = "!$acc" in text[: clause.start()].rpartition("\n")[2]
         for name in clause[0].split(","):
             # The standards make a loop's variable private unasked, and OpenACC any scalar.
-            if not re.search(rf"do {name} =", text) and (not on_gangs or re.search(rf"\b{name}\(", text)):
+            is_repeated = text[: clause.start()].endswith("teams distribute private(")  # on its lanes
+            if not (re.search(rf"do {name} =", text) or is_repeated) and (
+                not on_gangs or re.search(rf"\b{name}\(", text)
+            ):
                 yield "private", without(clause, ",".join(other for other in clause[0].split(",") if other != name))
     for clause in re.finditer(r"reduction\([^)]+\)", text):
         yield "reduction", without(clause)
@@ -48,7 +52,7 @@ def deletions(text):
     for end in re.finditer(r"!\$omp end do\n(?!\s*!\$omp end parallel)", text):
         # Under equal static schedules a barrier may be spare; under dynamic ones, each of these is needed.
         yield "barrier", without(end, "!$omp end do nowait\n").replace("(static)", "(dynamic)")
-    for clause in list(re.finditer(r"async\(\w+\)|depend\(inout: \w+\(\w+\)\)", text))[1:]:
+    for clause in list(re.finditer(r"async\(\w+\)|depend\(inout: ?\w+\(\w+\)\)", text))[1:]:
         yield "order", without(clause)
     for call in re.finditer(r"call \w+%halo_exchange\(.*", text):
         yield "exchange", without(call)

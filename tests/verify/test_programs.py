@@ -11,7 +11,7 @@ from support import need, run, write
 from verify.snippets import snippets
 
 CASES = Path(__file__).with_name("cases")
-TOPICS = ("dependences", "sharing", "waits")
+TOPICS = ("dependences", "sharing", "waits", "device")
 PROGRAMS = [snippet for topic in TOPICS for snippet in snippets(topic)]
 CHANGES = list(snippets("meaning"))
 

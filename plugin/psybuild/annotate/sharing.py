@@ -6,6 +6,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references
 from psybuild.hints.values import matches
 from psybuild.program.constants import element_count, type_of_symbol
+from psybuild.program.counters import only_counts
 from psybuild.program.derived import definition, lineage, runs_code, type_named
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
@@ -65,7 +66,9 @@ def ways_for(
             if why := why_not_private(variable, study) * variable.seen:
                 raise Refusal(f"the counter '{name}' cannot be private: {why}", line_of(variable, study))
             copies = [PRIVATE, LAST] if name in counters else [PRIVATE, FIRST, KEPT]
-            found[name] = copies if _is_own(variable, study) else [copies[-1], PRIVATE]
+            found[name] = (
+                copies if _is_own(variable, study) or only_counts(variable, study.scope) else [copies[-1], PRIVATE]
+            )
         elif variable in study.body.written:
             vouched = matches([each.partition("%")[0] for each in independent], [name])
             found[name] = [SHARED] if vouched else _ways(variable, name, study, matches(private, [name]))

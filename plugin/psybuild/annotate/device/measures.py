@@ -20,15 +20,17 @@ def trips_of(study: Study) -> float:
 
 def picks_of(study: Study) -> tuple[frozenset[Datum], bool]:
     """The arrays of which the loop's counter picks a slice, and whether it picks structures that hold arrays."""
-    found, is_tiled = set(), False
-    for section in (x for each in (*study.body.exposed.values(), *study.body.written.values()) for x in each):
+    found, swept, is_tiled = set[Datum](), set[Datum](), False
+    written = [x for each in study.body.written.values() for x in each]
+    for section in (*(x for each in study.body.exposed.values() for x in each), *written):
         name = study.names.get(section.variable, section.variable.identity)
         located = locate(section.reference(name), study.scope)
         if located and located.kind == ARRAY and located.at >= 0:
             moves = [any(study.sweep.factor(end) for span in part for end in span) for part in section.spans]
             found |= {located.datum} if moves[located.at] else set()
+            swept |= {located.datum} if section in written and not any(moves) and section.spans[located.at] else set()
             is_tiled |= any(moves[: located.at])
-    return frozenset(found), is_tiled
+    return frozenset(found - swept), is_tiled
 
 
 def candidate_of(attempt: KernelAttempt) -> Candidate:

@@ -78,12 +78,20 @@ class Devices:
             x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
         )
 
+    def is_gnu(self) -> bool:
+        return bool(self._memo.depend_on("compiler ") == "gnu")
+
     def maps_components(self, model: str) -> bool:
-        return model == "acc" or self._memo.depend_on("compiler ") != "gnu"
+        return model == "acc" or not self.is_gnu()
 
     def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
         outline = FileOutline(request.name, model_of(request.rules))
         return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
+
+    def check_is_as_planned(self, file: str, outline: FileOutline) -> None:
+        """The plan names statements by their numbers, so it is worthless for a file that was read otherwise."""
+        planned: FileOutline = self._memo.value(f"device-outline {file}")
+        assert _spelt(planned.routines) == _spelt(outline.routines), "the file is not as it was when the plan was made"
 
     def _treated(self, file: str) -> Treatment:
         self._memo.depend_on(f"rules {file}")

@@ -40,6 +40,7 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
     """`hinted.source` becomes the unfolded text, which the edits are for."""
     model, reading = model_of(request.rules), devices.read(request, hinted, ledger)
     part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
+    devices.check_is_as_planned(request.file, reading.outline)
     kernels = _record(reading, part, hinted, ledger)
     for key, (routine, outliner, outline) in reading.outliners.items():
         if plan := part.routines.get(key):
@@ -52,7 +53,10 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
             made.loops.include(writer.loops)
             made.kernels += [each.loop for each in kernels.get(key, {}).values()]
             made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
-            _declare_externals(list(kernels.get(key, {}).values()), routine, source, Syntax(model), made.declarations)
+            if model == "acc" and not devices.is_gnu():  # gfortran needs none, and refuses one for an implicit function
+                _declare_externals(
+                    list(kernels.get(key, {}).values()), routine, source, Syntax(model), made.declarations
+                )
             _leave_to_threads(routine, plan, reading, hinted, key)
     _declare(part, source, Syntax(model), made.declarations)
     return made
@@ -133,21 +137,9 @@ def _declare_externals(kernels: list[Kernel], routine: Routine, source: Source, 
     """A caller learns nothing from the file of an external procedure."""
     called = {key.rpartition("#")[2] for each in kernels for key in each.callees.routines}
     texts = [line.text for each in kernels for line in each.loop.lines]
-    _name_externals(
-        [name for name in sorted(called) if "." not in name and any(name in x for x in texts)],
-        routine,
-        source,
-        syntax,
-        edits,
-    )
-
-
-def _name_externals(names: list[str], routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
-    for name in names if syntax.model == "acc" else ():
-        edits.before(
-            source.place_to_declare(routine),
-            source.written(syntax.routine(name), source.declarations_like(routine), syntax.sentinel),
-        )
+    for name in (x for x in sorted(called) if "." not in x and any(x in text for text in texts)):
+        rows = source.written(syntax.routine(name), source.declarations_like(routine), syntax.sentinel)
+        edits.before(source.place_to_declare(routine), rows)
 
 
 def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:

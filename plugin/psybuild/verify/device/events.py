@@ -204,11 +204,8 @@ class Events:
 
     def closed(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
         for move, datum, piece in sorted(self._moves(x, scope, frame), key=lambda each: each[0].leaves):
-            if not move.must_be_there:
-                whole = piece.is_whole or frame.seen[datum].kind != ARRAY
-                state = self._apply(
-                    datum, _as_part(self._leaving(move, piece), whole), x.end_line or x.line, frame, state
-                )
+            whole = piece.is_whole or frame.seen[datum].kind != ARRAY
+            state = self._apply(datum, _as_part(self._leaving(move, piece), whole), x.end_line or x.line, frame, state)
         return state
 
     def standalone(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
