@@ -11,6 +11,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"fronts"},
+    {"search"},
     {"build"},
     {"annotate"},
     {"engine", "verify", "report"},
@@ -21,7 +22,7 @@ LAYERS = [
     {"errors", "files", "yaml_nodes", "__init__", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-APART = LAYERS[5]
+APART = LAYERS[6]
 HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}, "pygments": {"report"}}
 # A plan is `trans` under the bare psyclone command too, and asks the verifier before it keeps a directive.
 EXCEPTIONS = {("hints/", "engine"), ("engine/lowering/", "verify")}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psybuild.build.bisection.search import BAD, GOOD, UNTESTABLE, FailsAnywayError, NothingFailsError, Search
+from psybuild.search.bisection.search import BAD, GOOD, UNTESTABLE, FailsAnywayError, NothingFailsError, Search
 
 
 def search(tops, trial):

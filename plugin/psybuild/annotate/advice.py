@@ -1,5 +1,7 @@
 """The verifier's findings as reasons why a loop stays serial, and the rule that would lift them."""
 
+from collections.abc import Mapping
+
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Loop
 from psybuild.records.finding import VIOLATION, Finding
@@ -42,13 +44,18 @@ def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refus
     return refusal
 
 
-def _yaml(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
-    def text(word: str | int) -> str:
-        return f'"{word}"' if word in _NOT_TEXT_IN_YAML else str(word)
+def _word(word: str | int) -> str:
+    return f'"{word}"' if word in _NOT_TEXT_IN_YAML else str(word)
 
-    scope = ", ".join(f"{key}: {text(value)}" for key, value in {"loops": variable, **criteria}.items())
-    listed = (f"{{{kind}: [{', '.join(map(text, names))}]}}" if names else kind for kind, names in hints.items())
-    return f"- {{at: {{{scope}}}, hints: [{', '.join(listed)}]}}"
+
+def yaml_scope(criteria: Mapping[str, str | int]) -> str:
+    return "{" + ", ".join(f"{key}: {_word(value)}" for key, value in criteria.items()) + "}"
+
+
+def _yaml(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+    scope = yaml_scope({"loops": variable, **criteria})
+    listed = (f"{{{kind}: [{', '.join(map(_word, names))}]}}" if names else kind for kind, names in hints.items())
+    return f"- {{at: {scope}, hints: [{', '.join(listed)}]}}"
 
 
 def _python(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:

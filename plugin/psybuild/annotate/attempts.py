@@ -95,6 +95,8 @@ class LoopAttempt(Attempt):
                 self._want("assume_independent", [name], Refusal(reason, self.study.callees[0][1]))
         if given.blanket and given.value == "static":
             self.threaded.schedule = cost.schedule(self.study)
+        if given.kind == "parallel" and "schedule" in self.hints:
+            self.threaded.schedule = self.hints["schedule"].value
         self._start(self._nest())
 
     def _study(self) -> Study:
@@ -183,6 +185,9 @@ class LoopAttempt(Attempt):
                 threaded.guard and threaded.guard.may_well_fail and self._costs.is_repeated(self.loop)
             )
             self._vectorise()
+        if "threshold" in self.hints:
+            threaded.guard = self._costs.threshold(self.study, self.hints["threshold"].value)
+            threaded.bypasses = self._costs.is_repeated(self.loop)
         threaded.serial_if = tuple(tests)
         return self._check_copy() if tests or threaded.bypasses else None
 

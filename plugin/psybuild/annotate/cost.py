@@ -73,6 +73,14 @@ class Costs:
             return None
         return Guard(terms, least - fixed, frozenset(speller.names), speller.all_safe)
 
+    def threshold(self, study: Study, least: int) -> Guard:
+        x, speller = study.loop.statement, Speller(study, self._source)
+        assert isinstance(x, s.Do)
+        span = x.upper if x.lower == x.step == ONE else Op("+", (Op("-", (x.upper, x.lower)), x.step))
+        if not (trips := speller.factor(span if x.step == ONE else Op("/", (span, x.step)), True)):
+            raise Refusal("its number of iterations cannot be written down, for the threshold")
+        return Guard({(trips,): 1}, least, frozenset(speller.names), False)
+
     def wanted_depth(self, nest: list[Study]) -> int:
         """How many of these perfectly nested loops to collapse. One that can be vectorised is kept out if it can be."""
         depth = 1

@@ -1,8 +1,8 @@
-"""`initialise` and `profile`, which add statements around what the other hints have made."""
+"""`initialise`, `profile` and `directive`, which add lines around what the other hints have made."""
 
 from collections.abc import Sequence
 
-from psybuild.annotate.document import Edits
+from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.hinted import Hinted, Tree
 from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.obstacles import check_whole_lines, leaving
@@ -44,6 +44,21 @@ class Extras:
             if self._outside(loop)[0] not in timed:
                 timed.add(self._outside(loop)[0])
                 self._attempt(given, loop, "")
+
+    def add_directives(self, vectors: set[Loop]) -> Edits:
+        """These go last, as a compiler's own directive must stand next to its loop."""
+        edits, source, members = Edits(), self._source, [each for team in self._teams for each in team.members]
+        for loop, given in self._hinted.having("directive"):
+            outward = [loop, *loop.enclosing]
+            is_shared = any(loop in x.vectors or x.loop in outward[: x.depth] for x in members)
+            if is_shared or loop in vectors or not set(outward).isdisjoint(self._kernels):
+                self._ledger.refuse(given, loop, source, Refusal("the loop has an OpenMP or OpenACC directive"))
+            elif not (loop.lines and loop.lines[0].source.leads):
+                self._ledger.refuse(given, loop, source, Refusal("it shares a line with another statement"))
+            elif self._ledger.reserve():
+                self._ledger.applied(given, [loop], source, {"lines": given.value})
+                edits.before(loop.first, [Row(line, source.rows[loop.first - 1].origin) for line in given.value])
+        return edits
 
     def _attempt(self, given: Given, node: Loop | Routine, name: str) -> None:
         try:

@@ -13,7 +13,7 @@ from psybuild.hints.rules import Rule
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
 
-_NO_CHANGE = ("preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
+_NO_CHANGE = ("serial", "preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
 
 
 class Refusal(Exception):

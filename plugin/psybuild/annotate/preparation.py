@@ -13,7 +13,9 @@ from psybuild.errors import UsageError
 from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.program.build import Build
+from psybuild.program.calls import Calls
 from psybuild.records.origins import Origins
+from psybuild.records.record import Message
 
 _RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
 
@@ -28,6 +30,7 @@ class Request:
     in_python: bool = False  # the language in which to offer hints
     first: int | None = None  # how many changes may be made
     wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments
+    script: str = ""
 
 
 def source_of(file: str, build: Build) -> Source | UsageError:
@@ -36,7 +39,7 @@ def source_of(file: str, build: Build) -> Source | UsageError:
     return units if isinstance(units, UsageError) else Source(rows_of(text), fixed_form, build, file, units)
 
 
-def prepared(request: Request, source: Source, ledger: Ledger) -> Hinted:
+def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> Hinted:
     """With the loops reshaped."""
     source = without_wrong_simd(source, ledger) if request.wakes else source
     for routine in (each for each in source.routines if each.unread):
@@ -52,9 +55,10 @@ def prepared(request: Request, source: Source, ledger: Ledger) -> Hinted:
     hinted, tree = Hinted(request.rules, source), Tree(source)
     if not any(routine.unread for routine in source.routines):
         for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
-            ledger.note(message, place)
+            is_own = not request.shared and place.file == request.script
+            ledger.notes.append(Message("warning" if is_own else "note", message, place))
         if not request.shared:
             matching.check_names(request.rules, tree)
     if not kinds.isdisjoint(_RESHAPING):
-        reshape.reshape(hinted, ledger)
+        reshape.reshape(hinted, calls, ledger)
     return hinted

@@ -88,6 +88,7 @@ class Joiner:
         if attempt := self._attempts.get(loop):
             threaded = attempt.threaded
             plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
+            plain = None if "threshold" in attempt.hints else plain
             return [attempt] if plain and not attempt.is_a_probe and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
             return []

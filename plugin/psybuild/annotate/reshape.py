@@ -7,6 +7,7 @@ from psybuild.annotate import rewrites
 from psybuild.annotate.document import Edited, Edits, text_of
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.reordering import may_be_reordered
 from psybuild.annotate.rewrites import Rewrite
 from psybuild.annotate.source import Loop, Source
 from psybuild.annotate.writing import Unwritable
@@ -16,6 +17,7 @@ from psybuild.fortran.expressions import Range
 from psybuild.hints import matching
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
+from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Finding
 from psybuild.verify.api import verify_text
 
@@ -40,11 +42,13 @@ def expand(hinted: Hinted, ledger: Ledger) -> Source:
     return hinted.source
 
 
-def reshape(hinted: Hinted, ledger: Ledger) -> None:
+def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
     """`hinted.source` becomes the result."""
     _fuse_all(hinted, ledger)
-    _carry_out(hinted, ledger, _outermost(hinted, "interchange"), lambda x, _: rewrites.swapped(x, hinted.source))
-    _carry_out(hinted, ledger, _outermost(hinted, "tile"), lambda x, g: rewrites.tiled(x, g.value, hinted.source))
+    swaps = _outermost(hinted, "interchange")
+    _carry_out(hinted, ledger, swaps, lambda x, _: rewrites.swapped(x, hinted.source), calls)
+    tiles = _outermost(hinted, "tile")
+    _carry_out(hinted, ledger, tiles, lambda x, given: rewrites.tiled(x, given.value, hinted.source), calls)
     _carry_out(hinted, ledger, hinted.having("split"), lambda x, g: rewrites.tiled(x, (g.value,), hinted.source))
 
 
@@ -95,8 +99,13 @@ def _pairs(hinted: Hinted, depth: int, done: set[int]) -> dict[Loop, Loop]:
 
 
 def _carry_out(
-    hinted: Hinted, ledger: Ledger, wanted: Iterable[tuple[Loop, Given]], rewrite: Callable[[Loop, Given], Rewrite]
+    hinted: Hinted,
+    ledger: Ledger,
+    wanted: Iterable[tuple[Loop, Given]],
+    rewrite: Callable[[Loop, Given], Rewrite],
+    calls: Calls | None = None,
 ) -> list[Loop]:
+    """With `calls`, the edits only reorder a nest's iterations, which the proof for threads may allow."""
     source, steps = hinted.source, []
     for loop, given in wanted:
         try:
@@ -105,10 +114,14 @@ def _carry_out(
         except (Refusal, Unwritable) as error:
             refusal = error if isinstance(error, Refusal) else Refusal("its lines cannot be written anew")
             ledger.refuse(given, loop, source, refusal)
-    while steps and (refused := _faulty(steps, hinted)):
+    doubted = list(steps)
+    while doubted and (refused := _faulty(doubted, hinted)):
+        doubted = [step for step in doubted if step not in refused]
         for step, refusal in refused.items():
-            ledger.refuse(step.given, step.loop, source, refusal)
-        steps = [step for step in steps if step not in refused]
+            is_shallow = len(step.given.value or ()) <= 2 if calls else False
+            if not (calls and is_shallow and may_be_reordered(step.loop, hinted, calls)):
+                ledger.refuse(step.given, step.loop, source, refusal)
+                steps.remove(step)
     steps = [step for step in steps if ledger.reserve(1 + len(_promises(step, hinted)))]
     for step in steps:
         ledger.applied(step.given, [step.loop], source, step.options)

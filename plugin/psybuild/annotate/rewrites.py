@@ -48,7 +48,7 @@ def swapped(loop: Loop, source: Source) -> Rewrite:
     """Names, labels and hints stay where they are."""
     inner = _nest(loop, 2)[1]
     pairs = ((loop, inner), (inner, loop))
-    replaced = [(ours.lines[0], _header(ours, _control(theirs), source)) for ours, theirs in pairs]
+    replaced = [(ours.lines[0], header_rows(ours, control_of(theirs), source)) for ours, theirs in pairs]
     return Rewrite(loop.first, replaced, names=_names(loop))
 
 
@@ -61,7 +61,7 @@ def tiled(loop: Loop, sizes: tuple[int, ...], source: Source) -> Rewrite:
         assert isinstance(x, s.Do)
         if not (isinstance(x.step, Literal) and x.step.text.isdigit()):
             raise Refusal(f"the step of the loop over {x.variable} is not a positive constant")
-        (variable, lower, upper, *step), span = _control(each), size * int(x.step.text)
+        (variable, lower, upper, *step), span = control_of(each), size * int(x.step.text)
         block = source.fresh_name(loop.routine, f"{variable}_out_var")
         counter = loop.scope.variable(variable)
         if counter is None or (counter.symbol.kind and counter.scope.block_line):
@@ -69,7 +69,7 @@ def tiled(loop: Loop, sizes: tuple[int, ...], source: Source) -> Rewrite:
         made.declarations.append(f"integer{f'(kind({variable}))' * bool(counter.symbol.kind)} :: {block}")
         blocks += source.written(f"do {block} = {lower}, {upper}, {span}", each.first)
         control = [variable, block, f"min({block} + {span - 1}, {upper})", *step]
-        made.replaced.append((each.lines[0], [row._replace(tag=0) for row in _header(each, control, source)]))
+        made.replaced.append((each.lines[0], [row._replace(tag=0) for row in header_rows(each, control, source)]))
         # The loop over blocks has the hints of the loop in whose place it stands.
         first = len(blocks) - len(source.written(f"do {block} = {lower}, {upper}, {span}", each.first))
         blocks[first] = blocks[first]._replace(tag=source.rows[each.first - 1].tag)
@@ -124,17 +124,17 @@ def _nest(loop: Loop, depth: int) -> list[Loop]:
     return nest
 
 
-def _control(loop: Loop) -> list[str]:
+def control_of(loop: Loop) -> list[str]:
     """The variable, the bounds and any step."""
     variable, _, bounds = re.sub(r"^do\d*,?", "", loop.lines[0].text).partition("=")
     return [variable, *split(bounds)]
 
 
-def _header(loop: Loop, control: list[str], source: Source) -> list[Row]:
+def header_rows(loop: Loop, control: list[str], source: Source, sentinel: str = "") -> list[Row]:
     line = loop.lines[0]
     end = re.split(r"^do(\d*)", line.text)[1]
     words = (f"{line.name}:" * bool(line.name), "do", end, control[0], "=", ", ".join(control[1:]))
-    return _tagged(source.written(" ".join(filter(None, words)), loop.first, label=line.label), loop.first, source)
+    return _tagged(source.written(" ".join(filter(None, words)), loop.first, sentinel, line.label), loop.first, source)
 
 
 def _tagged(rows: list[Row], line: int, source: Source) -> list[Row]:

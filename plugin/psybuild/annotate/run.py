@@ -12,6 +12,7 @@ from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.parallel import thread
 from psybuild.annotate.preparation import Request, prepared, source_of
+from psybuild.annotate.simd import vectorise
 from psybuild.annotate.source import Routine, Source
 from psybuild.annotate.stack import keep_off_the_stack
 from psybuild.annotate.teams import Team
@@ -81,19 +82,21 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     source, ledger = source_of(request.file, build), Ledger(request.origins, request.first)
     if isinstance(source, UsageError):
         return _copied(request, build, source)
-    hinted = prepared(request, source, ledger)
+    hinted = prepared(request, source, calls, ledger)
     if devices:
         return _for_a_device(request, hinted, calls, devices, ledger)
     source, threads = hinted.source, _has(request.rules, "parallel")
     trials = Trials(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
     teams = thread(hinted, calls, trials, ledger, request.in_python) if threads else []
+    lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger)
     extras.add()
+    lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
     declared, threaded = trials.edits(teams, source.routines)
-    edited = extras.declarations.then(declared, extras.opening, threaded, extras.closing).apply(source.rows)
+    edited = extras.declarations.then(declared, extras.opening, threaded, lanes, extras.closing).apply(source.rows)
     clean = trials.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
-    findings = _findings(edited, source, teams, clean)
+    findings = _findings(edited, source, teams, clean - {loop.routine for loop in vectors})
     return _annotated(edited.rows, ledger, findings)
 
 
@@ -111,14 +114,16 @@ def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devi
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
     teams = thread(hinted, calls, trials, ledger, request.in_python) if _has(request.rules, "parallel") else []
+    lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger, made.kernels)
     extras.add()
+    lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
     declared, threaded = trials.edits(teams, source.routines)
     kept = {
         line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
     }
-    edits = made.declarations.then(declared, made.opening, made.loops, threaded, made.closing)
+    edits = made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
     findings = checked(text_of(made.unfolded.folded(edits.apply(source.rows), kept)), original, request, devices)
     rows = made.unfolded.folded(
         extras.declarations.then(extras.opening, edits, extras.closing).apply(source.rows), kept
@@ -142,7 +147,7 @@ def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Call
     source = source_of(file, build)
     if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
         return []
-    hinted = prepared(Request(file, file, Origins(), rules), source, Ledger(Origins()))
+    hinted = prepared(Request(file, file, Origins(), rules), source, calls, Ledger(Origins()))
     chooser = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True)
     chooser.choose()
     attempts = chooser.attempts.values()

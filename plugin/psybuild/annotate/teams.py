@@ -30,8 +30,8 @@ class Threaded:
         default_factory=dict
     )  # loops that get `simd`, with the scalars that they set
 
-    def named(self, clause: str) -> list[str]:
-        return [name for name, way in self.sharing.items() if clause in way.split()]
+    def named(self, way: str) -> list[str]:
+        return [name for name, ways in self.sharing.items() if way in ways.split()]
 
     @property
     def reductions(self) -> dict[str, str]:
@@ -40,7 +40,7 @@ class Threaded:
     @property
     def loop_clauses(self) -> list[str]:
         """Those that stay with the loop when it shares a region."""
-        listed = [_clause(clause, self.named(clause)) for clause in (FIRST, LAST)]
+        listed = [clause(way, self.named(way)) for way in (FIRST, LAST)]
         reduced = [f"reduction({operator}:{name})" for name, operator in self.reductions.items()]
         return [*listed, f"schedule({self.schedule})", *reduced]
 
@@ -77,7 +77,7 @@ def alone(threaded: Threaded) -> Team:
     return Team([threaded.loop], [threaded])
 
 
-def _clause(name: str, items: list[str]) -> str:
+def clause(name: str, items: list[str]) -> str:
     return f"{name}({','.join(items)})" * bool(items)
 
 
@@ -95,7 +95,7 @@ def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None
     if tests:
         edits.before(top, source.written(f"if ({' .or. '.join(tests)}) then", first.first, CONDITIONAL))
         edits.before(top, [*copier.copy(team.tops), *source.written("else", first.first, CONDITIONAL)])
-    region = ["default(shared)", _clause(PRIVATE, team.private)]
+    region = ["default(shared)", clause(PRIVATE, team.private)]
     condition = f"if({guard.test('>=')})" if guard else ""
     if team.is_joint:
         edits.before(top, _directive(source, first.first, "parallel", *region, condition))
@@ -103,10 +103,10 @@ def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None
         loop, collapse = each.loop, f"collapse({each.depth})" * (each.depth > 1)
         name = "do simd" if loop in each.vectors else "do"
         for inner in (x for x in each.vectors if x is not loop):
-            edits.before(inner.first, _directive(source, inner.first, "simd", _clause(LAST, each.vectors[inner])))
+            edits.before(inner.first, _directive(source, inner.first, "simd", clause(LAST, each.vectors[inner])))
         words = [name, collapse, *each.loop_clauses]
         if loop in each.vectors and team.is_joint:
-            words.append(_clause(PRIVATE, each.vectors[loop]))
+            words.append(clause(PRIVATE, each.vectors[loop]))
         words = words if team.is_joint else [f"parallel {name}", collapse, *region, *each.loop_clauses, condition]
         edits.before(source.top_of(loop), _directive(source, loop.first, *words))
         edits.after(loop.last, _closing(source, loop, f"end {words[0]}" + " nowait" * (each in team.nowait)))
@@ -141,7 +141,7 @@ def _write_elements(threaded: Threaded, elements: Elements, source: Source, edit
         if loop in threaded.vectors and depth == len(elements.headers) > start + threaded.depth:
             rows += _directive(source, loop.first, "simd")
         if depth == start + 1:
-            private = _clause(PRIVATE, threaded.named(PRIVATE))
+            private = clause(PRIVATE, threaded.named(PRIVATE))
             rows += _directive(source, loop.first, name, collapse, "default(shared)", private, "schedule(static)")
         rows += code(header, depth)
     rows += code(elements.assignment, len(elements.headers) + 1)

@@ -1,6 +1,7 @@
 """`parallel`: in each nest, the outermost loop that can take it, and is worth it, does."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from psybuild.annotate import glance
 from psybuild.annotate.advice import advise
@@ -19,7 +20,8 @@ from psybuild.annotate.trials import Trials
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.text import Malformed
-from psybuild.hints.matching import Given
+from psybuild.hints.kinds import SHARING
+from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.program.calls import Calls
 from psybuild.program.names import Scope
 from psybuild.records.finding import Finding
@@ -98,6 +100,12 @@ class Chooser:
                 continue
             if given is None:
                 found += self._pass_over(loop)
+                continue
+            if self.kind in SHARING and (
+                held := held_serial(given, self._hinted.of(loop), self._hinted.around(loop, "serial"))
+            ):
+                self.refusals.append((replace(given, place=held.place, required=False), loop, Refusal(SERIAL)))
+                found += self._open(loop.inner)
                 continue
             try:
                 found.append(self._attempt(loop, given))

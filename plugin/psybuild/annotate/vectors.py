@@ -4,6 +4,8 @@ At -O2, gfortran vectorises only where the count is a constant and no overlap mu
 routine of its own, which knows neither its share of the count nor that the arguments are apart.
 """
 
+import re
+
 from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
@@ -16,6 +18,20 @@ from psybuild.program.survey import SHORT
 
 # Their vector forms give the same bits, which those of `exp` and the like do not.
 _EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float")
+_INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
+
+
+def inexact_function(loop: Loop) -> str:
+    """One that the loop uses, and whose vector form may give other bits; empty if there is none."""
+    waiting = [expr for x in s.walk(s.nested(loop.statement)) for expr in s.expressions(x)]
+    while waiting:
+        expr = waiting.pop()
+        if isinstance(expr, Op) and expr.op == "**" and type_of(expr.operands[1], loop.scope).type != "integer":
+            return "**"
+        if isinstance(expr, Ref) and _INEXACT.fullmatch(expr.name) and callee_of(expr, loop.scope):
+            return expr.name
+        waiting += children(expr)
+    return ""
 
 
 def scalars_if_vector(loop: Loop) -> list[str] | None:

@@ -14,6 +14,7 @@ from psybuild.build.library import decodable
 from psybuild.build.markers import with_markers
 from psybuild.build.pool import Flow, Task
 from psybuild.build.preflight import Preflight
+from psybuild.build.probing import add_probes, needs_probes
 from psybuild.build.progress import Progress
 from psybuild.build.state import Built
 from psybuild.build.transform import transform, untouched
@@ -25,6 +26,7 @@ from psybuild.engine.invocation import Failure, Fortran, Outcome
 from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
+from psybuild.records.probes import Probes
 from psybuild.records.record import Record
 from psybuild.sites.scripts import has_hints
 
@@ -39,7 +41,7 @@ class Runner:
         self._preflight = preflight
         self._plan = workspace.plan
 
-    def flow(self, job: Job, why: str | None, finish: list[Fact]) -> Flow:
+    def flow(self, job: Job, why: str | None, finish: list[Fact], probes: Probes | None) -> Flow:
         """`why` is None when only its verification is out of date. `finish` holds the settings for that."""
         workspace = self._workspace
         old = workspace.state.built[job.base]
@@ -59,6 +61,11 @@ class Runner:
                     codec.loads(Findings, found) if found else (yield from self._verify(job, record, content, built))
                 )
                 record = self._with_findings(job, record, findings, built)
+            if probes and needs_probes(probes, content):
+                workspace.library.index()
+                content = yield Task(partial(add_probes, workspace, job, record, content, probes))
+            elif self._plan.request.line_markers:
+                record, content = with_markers(record, content, job.source.root)
             self._publish(job, status if why else "up-to-date", fortran, record, content, built)
         except PsybuildError as error:
             self.fail(job, built.why, error)
@@ -188,8 +195,6 @@ class Runner:
         return record
 
     def _publish(self, job: Job, status: str, fortran: Fortran, record: Record, content: Files, built: Built) -> None:
-        if self._plan.request.line_markers:
-            record, content = with_markers(record, content, job.source.root)
         directory = job.base[: job.base.rfind("/") + 1]
         beside = {job.input: fortran.text, job.record: codec.dumps(record)}
         if built.violations and self._plan.verify == "error":

@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from psybuild.build import summary
@@ -29,6 +29,7 @@ from psybuild.sites.entries import Entries, Entry
 
 if TYPE_CHECKING:
     from psybuild.build.pool import Flow
+    from psybuild.records.probes import Probes
 
 _BATCHES_A_SLOT, _BATCH_BYTES = 2, 1_000_000
 
@@ -48,13 +49,19 @@ def build(request: Request, front: Front | None = None, before_work: Callable[[]
     The process needs PYTHONHASHSEED=0 by the time that `before_work` returns, which is before anything is changed.
     """
     slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
+    probes = None
+    if WITNESS in os.environ:
+        from psybuild.build.witness import steering
+
+        asked = steering()
+        request, probes = replace(request, site=asked.site or request.site), asked.probes
     planned = plan(request)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if front:
         front.check(planned)
     with locked(planned.out):
         workspace = Workspace(planned)
-        status = _Build(workspace, slots, before_work).run(also_preprocess=bool(front and front.reads_all))
+        status = _Build(workspace, slots, before_work, probes).run(also_preprocess=bool(front and front.reads_all))
         if front and status == 0:
             front.finish(workspace)
         return status
@@ -81,7 +88,10 @@ def jobs_named(planned: Plan, name: str) -> list[Job]:
 
 
 class _Build:
-    def __init__(self, workspace: Workspace, slots: Slots, before_work: Callable[[], None]) -> None:
+    def __init__(
+        self, workspace: Workspace, slots: Slots, before_work: Callable[[], None], probes: "Probes | None"
+    ) -> None:
+        self._probes = probes
         self._workspace, self._slots, self._before_work = workspace, slots, before_work
         self._plan, self._request = workspace.plan, workspace.plan.request
         self._commands = Commands(workspace)
@@ -111,7 +121,7 @@ class _Build:
         workspace.save(final=True)
         summary.write_summary(workspace, jobs, progress.statuses)
         if WITNESS in os.environ:
-            summary.tell_bisection(workspace, jobs, progress.statuses)
+            summary.tell_the_search(workspace, jobs, progress.statuses)
         if self._request.depfile:
             from psybuild.build.depfile import write_depfile
 
@@ -149,7 +159,9 @@ class _Build:
             elif why is None and any(
                 finish[0][2] for finish in (self._finish(job), workspace.state.built[job.base].finish)
             ):
-                stale.append((job, "its line markers or verification changed"))  # marked files cannot be verified again
+                stale.append(
+                    (job, "its line markers, probes or verification changed")
+                )  # marked files cannot be verified again
             else:
                 stale.append((job, why))
         if stale:
@@ -165,10 +177,16 @@ class _Build:
         """The settings that act after PSyclone."""
         waivers = [identity(waiver) for waiver in waivers_for(self._workspace, job)]
         markers = job.source.root if self._request.line_markers else ""
+        markers += digest_of(repr(probes)) if (probes := self._probes_for(job)) else ""
         return [
             ("key", "markers", markers),
             ("key", "verify", self._plan.verify + (digest_of(waivers) if waivers else "")),
         ]
+
+    def _probes_for(self, job: Job) -> "Probes | None":
+        return (
+            self._probes.for_source(job.name) if self._probes and job.mode != "psyad" and not job.is_harness else None
+        )
 
     def _is_finished(self, job: Job) -> bool:
         finish, settings = self._workspace.state.built[job.base].finish, self._finish(job)
@@ -224,7 +242,7 @@ class _Build:
                 runner.fail(job, why or "", errors[job.path])
         runnable = [(job, why) for job, why in stale if job.path not in errors]
         runnable.sort(key=lambda each: -workspace.texts.text(each[0].source).size)
-        flows = [(job, runner.flow(job, why, self._finish(job))) for job, why in runnable]
+        flows = [(job, runner.flow(job, why, self._finish(job), self._probes_for(job))) for job, why in runnable]
         Pool(self._slots, workspace.scratch, Limits.of(self._plan)).run(self._batched(flows))
         if store:
             store.settle()

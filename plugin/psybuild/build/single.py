@@ -159,9 +159,8 @@ class Single:
             elif os.path.exists(path):
                 os.unlink(path)
         if WITNESS in os.environ:
-            record = codec.loads(Record, content[_RECORD]) if _RECORD in content else None
             seen = witness.Seen(self._name, self._path, os.path.dirname(self._path), self._mode, self._script)
-            witness.testify(seen, record, list(written.values()))
+            witness.tell_of_file(seen, content.get(_RECORD), list(written.values()))
         return status
 
     def _beside(self, record: Record, path: str, suffix: str) -> bytes:

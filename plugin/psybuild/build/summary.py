@@ -51,18 +51,26 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
     workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
 
 
-def tell_bisection(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
-    from psybuild.build.witness import Seen, testify
-    from psybuild.records import codec
-    from psybuild.records.record import Record
+def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+    from psybuild.build.witness import Seen, Tree, tell_of_file, tell_of_tree
+    from psybuild.sites.trees import walk
 
-    out = workspace.plan.out
+    plan, out = workspace.plan, workspace.plan.out
+    inputs = {
+        *(source.path for source in plan.sources),
+        *plan.settings_files,
+        *(x for job in jobs for x in job.hint_files),
+    }
+    inputs |= {path for text in workspace.texts.current.values() for path in text.inputs}
+    for site in plan.site.directories:
+        inputs |= {f"{site}/{x}{name}" for x, names in walk(site) for name in names if name.endswith((".py", ".yaml"))}
+    tell_of_tree(Tree(out, plan.site.directories[0], tuple(sorted(x for x in inputs if not files.is_within(x, out)))))
     for job in jobs:
         if job.mode != "psyad" and not job.is_harness:
-            record = None if statuses[job.base] == "failed" else codec.loads(Record, files.read(f"{out}/{job.record}"))
+            record = None if statuses[job.base] == "failed" else files.read(f"{out}/{job.record}")
             names = [name for name in job.fortran if name in workspace.state.built[job.base].outputs]
             seen = Seen(job.name, job.path, job.source.root, job.mode, job.choice.path)
-            testify(seen, record, [files.read(f"{out}/{name}") for name in names])
+            tell_of_file(seen, record, [files.read(f"{out}/{name}") for name in names])
 
 
 def write_request(workspace: Workspace) -> None:

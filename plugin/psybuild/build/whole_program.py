@@ -102,7 +102,15 @@ class WholeProgram:
         first = 0 if job.switch == "plain" else first_count(job.switch)
         is_shared, in_python = job.choice.shared or job.switch == "plain", (job.script or "").endswith(".py")
         return Request(
-            file, job.name, origins, job.rules or (), is_shared, in_python, first, self.wakes_directives(file)
+            file,
+            job.name,
+            origins,
+            job.rules or (),
+            is_shared,
+            in_python,
+            first,
+            self.wakes_directives(file),
+            job.script or "",
         )
 
     def read(self, file: str) -> tuple[str, bool] | None:

@@ -1,52 +1,96 @@
-"""How builds tell `psybuild bisect` what they did, wherever the user's command puts them, temporary places too."""
+"""How `bisect`, `measure` and `tune` steer the user's own build, and learn what it did.
+
+They name a directory in the environment. So it works wherever the user's command puts the build, temporary places too.
+"""
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psybuild import files
 from psybuild.build.switches import WITNESS
 from psybuild.cache.digests import digest, digest_of
 from psybuild.records import codec
-from psybuild.records.record import Record, RecordedFinding, Transformation
+from psybuild.records.probes import Probes
+from psybuild.records.record import Record
+
+STEERING = "steering"
+
+
+@dataclass(frozen=True)
+class Steering:
+    site: str = ""  # in place of the build's own
+    probes: Probes | None = None
 
 
 @dataclass(frozen=True)
 class Seen:
+    """One transformed file."""
+
     name: str  # as a switch names it
     path: str
     root: str
     mode: str
     script: str | None
-    failed: bool = True
-    applied: tuple[Transformation, ...] = ()
-    violations: tuple[RecordedFinding, ...] = ()
+    record: str = ""  # its digest; empty if it failed
     fortran: str = ""  # the digest of all that was generated
 
 
-def testify(seen: Seen, record: Record | None, generated: list[bytes]) -> None:
+@dataclass(frozen=True)
+class Tree:
+    """One output directory."""
+
+    out: str
+    site: str
+    inputs: tuple[str, ...]  # every source, header and file of the site
+
+
+def steering() -> Steering:
+    with suppress(KeyError, FileNotFoundError):
+        return codec.loads(Steering, files.read(f"{os.environ[WITNESS]}/{STEERING}"))
+    return Steering()
+
+
+def tell_of_file(seen: Seen, record: bytes | None, generated: list[bytes]) -> None:
     directory = os.environ[WITNESS]
-    known: dict[str, object] = dict(vars(seen))
     if record:
         text = b"".join(generated)
-        known["applied"] = [each for each in record.transformations if each.outcome == "applied" and each.script]
-        known["violations"] = [each for each in record.findings if each.verdict == "violation"]
-        known |= {"failed": False, "fortran": digest(text)}
-        files.write_if_changed(_text_path(directory, digest(text)), text)
-    files.write_atomically(f"{directory}/{digest_of(seen.name)}.json", codec.dumps(known))
+        seen = replace(seen, record=digest(record), fortran=digest(text))
+        for data in (record, text):
+            files.write_if_changed(_kept(directory, digest(data)), data)
+    files.write_atomically(f"{directory}/{digest_of(seen.name)}.file", codec.dumps(seen))
 
 
-def testimony(directory: str) -> dict[str, Seen]:
-    found = []
-    with suppress(FileNotFoundError):
-        names = [name for name in os.listdir(directory) if name.endswith(".json")]
-        found = [codec.loads(Seen, files.read(f"{directory}/{name}")) for name in names]
-    return {seen.name: seen for seen in sorted(found, key=lambda seen: seen.name)}
+def tell_of_tree(tree: Tree) -> None:
+    files.write_atomically(f"{os.environ[WITNESS]}/{digest_of(tree.out)}.tree", codec.dumps(tree))
 
 
-def fortran_of(directory: str, seen: Seen) -> str:
-    return files.read(_text_path(directory, seen.fortran)).decode(errors="replace")
+class Told:
+    """What the builds under one command said."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory, paths = directory, [f"{directory}/{name}" for name in sorted(os.listdir(directory))]
+        seen = (codec.loads(Seen, files.read(path)) for path in paths if path.endswith(".file"))
+        self.files = {each.name: each for each in sorted(seen, key=lambda each: each.name)}
+        self.trees = [codec.loads(Tree, files.read(path)) for path in paths if path.endswith(".tree")]
+
+    @property
+    def has_failure(self) -> bool:
+        return not all(each.record for each in self.files.values())
+
+    @property
+    def inputs(self) -> set[str]:
+        own = {path for each in self.files.values() for path in (each.path, each.script) if path}
+        return own | {path for tree in self.trees for path in tree.inputs}
+
+    def record(self, name: str) -> Record | None:
+        seen = self.files.get(name)
+        return codec.loads(Record, files.read(_kept(self._directory, seen.record))) if seen and seen.record else None
+
+    def fortran(self, name: str) -> str:
+        seen = self.files.get(name)
+        return files.read(_kept(self._directory, seen.fortran)).decode(errors="replace") if seen and seen.record else ""
 
 
-def _text_path(directory: str, name: str) -> str:
-    return f"{os.path.dirname(directory)}/fortran/{name}"  # shared between trials
+def _kept(directory: str, name: str) -> str:
+    return f"{os.path.dirname(directory)}/texts/{name}"  # shared between trials

@@ -2,14 +2,12 @@
 
 import argparse
 import os
-import signal
 
-from psybuild.build.bisection.run import bisect
-from psybuild.build.bisection.trials import Trials
 from psybuild.build.switches import VARIABLE
-from psybuild.cache.digests import digest_of
 from psybuild.cli.options import positive
 from psybuild.errors import UsageError
+from psybuild.search.bisection.run import bisect
+from psybuild.search.runner import Runner, state_directory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,14 +25,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("give the command that builds and tests, as in: psybuild bisect 'make && ./check'")
     if os.environ.get(VARIABLE):
         raise UsageError(f"the search sets ${VARIABLE} itself; unset it")
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    default = f"{home}/psybuild/bisect-{digest_of([os.getcwd(), command])[:12]}"
-    directory = os.path.join(args.state, "psybuild-bisect") if args.state else default  # it deletes what is in there
-    trials = Trials(command, os.path.abspath(directory), args.time_limit)
-    if args.restart:
-        trials.forget()
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
-    print(f"psybuild: each run's output is kept in {directory}", flush=True)
-    bisect(trials, args.repeat)
+    runner = Runner(state_directory("bisect", args.state, command), command, resumes=not args.restart)
+    print(f"psybuild: each run's output is kept in {runner.directory}", flush=True)
+    bisect(runner, command, args.repeat, args.time_limit)
     return 0

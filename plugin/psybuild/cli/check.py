@@ -10,6 +10,7 @@ from psybuild.build.kernels import check_kernels
 from psybuild.build.plan import plan
 from psybuild.build.preflight import check_hints
 from psybuild.build.slots import Slots
+from psybuild.build.stale_hints import stale_hints
 from psybuild.build.unused import unused
 from psybuild.build.workspace import Workspace, locked
 from psybuild.cli.options import add_plan_options, request_from
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="psybuild-") as out, locked(out):
         workspace = Workspace(plan(replace(request_from(args), out=out)))
         check_hints(workspace, Commands(workspace), slots)
-        idle = unused(workspace.plan, advise=True)
+        idle = [*unused(workspace.plan, advise=True), *stale_hints(workspace)]
         for each in idle:
             print(diagnostic("error", each.message, shown(each.file), each.line), flush=True)
         remarks = [] if args.no_kernels else check_kernels(workspace, slots)

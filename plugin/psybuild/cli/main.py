@@ -25,6 +25,8 @@ COMMANDS = {
     "diff": "compare two builds or reports, and fail if optimisation was lost",
     "where": "translate lines of generated Fortran to the original source",
     "bisect": "find the file and the transformation that broke the answers",
+    "measure": "compare a site with serial: its answers, its speed, and the loops that hold the time",
+    "tune": "search for faster hints, and write them as a site",
     "cache": "show or clear the shared cache",
     "init": "write a starter site for a project, and print the lines to add to its build",
     "rules": "print where the CMake, Meson or Make rules are installed",

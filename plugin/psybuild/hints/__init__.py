@@ -20,6 +20,7 @@ from psybuild.hints.vocabulary import (
     asynchronous,
     collapse,
     colour,
+    directive,
     expand,
     fuse,
     initialise,
@@ -37,8 +38,13 @@ from psybuild.hints.vocabulary import (
     redundant,
     region,
     resolve_imports,
+    schedule,
+    serial,
+    simd,
     split,
+    threshold,
     tile,
+    vector_length,
 )
 from psybuild.hints.yaml_file import load
 
@@ -58,6 +64,7 @@ __all__ = [
     "collapse",
     "colour",
     "compiler",
+    "directive",
     "expand",
     "fuse",
     "initialise",
@@ -81,9 +88,14 @@ __all__ = [
     "region",
     "resolve_imports",
     "routines",
+    "schedule",
+    "serial",
+    "simd",
     "site",
     "split",
+    "threshold",
     "tile",
+    "vector_length",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

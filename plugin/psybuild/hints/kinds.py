@@ -25,11 +25,18 @@ class Kind:
     scope: str = ""  # the only scope that can take it
     qualifies_sharing: bool = False  # it means nothing without `parallel` or `offload`
     lists_names: bool = False  # so that those of several rules add up
+    only_on_text: bool = False  # it is refused where the file goes through PSyclone
 
 
 KINDS = {
     "parallel": Kind(),
     "offload": Kind(),
+    "serial": Kind(),
+    "schedule": Kind(qualifies_sharing=True),
+    "threshold": Kind(TRANSMUTE, qualifies_sharing=True, only_on_text=True),
+    "simd": Kind(TRANSMUTE, only_on_text=True),
+    "directive": Kind(TRANSMUTE, "loops", only_on_text=True),
+    "vector_length": Kind(TRANSMUTE, qualifies_sharing=True, only_on_text=True),
     "region": Kind(qualifies_sharing=True),
     "collapse": Kind(TRANSMUTE, qualifies_sharing=True),
     "reductions": Kind(qualifies_sharing=True),
@@ -49,9 +56,9 @@ KINDS = {
     "colour": Kind(PSYKAL),
     "redundant": Kind(PSYKAL),
     "assume_independent": Kind(TRANSMUTE, lists_names=True),
-    "on_host": Kind(TRANSMUTE, "routines", lists_names=True),
-    "on_device": Kind(TRANSMUTE, "routines", lists_names=True),
-    "assume_on_device": Kind(TRANSMUTE, "routines", lists_names=True),
+    "on_host": Kind(TRANSMUTE, "routines", lists_names=True, only_on_text=True),
+    "on_device": Kind(TRANSMUTE, "routines", lists_names=True, only_on_text=True),
+    "assume_on_device": Kind(TRANSMUTE, "routines", lists_names=True, only_on_text=True),
     "assume_pure": Kind(TRANSMUTE, lists_names=True),
     "assume_safe_codeblocks": Kind(TRANSMUTE, qualifies_sharing=True),
 }

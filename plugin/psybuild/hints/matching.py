@@ -12,6 +12,7 @@ from psybuild.hints.values import matches
 from psybuild.records.origins import Place
 
 WHOLE = ("routines", "invokes")
+SERIAL = "a hint keeps it serial"
 _CRITERIA = ("names", "routine", "writes", "bound", "calls", "inside")
 
 
@@ -53,6 +54,12 @@ def give(hints: dict[str, Given], given: Given) -> None:
     if (earlier := hints.get(given.kind)) and KINDS[given.kind].lists_names:
         given = replace(given, value=tuple(dict.fromkeys(earlier.value + given.value)))
     hints[given.kind] = given
+
+
+def held_serial(given: Given, own: dict[str, Given], around: Given | None) -> Given | None:
+    """The `serial` that overrules a loop's `parallel` or `offload`. `around` is the nearest, its own or further out."""
+    is_own = "serial" in own and not own["serial"].blanket
+    return around if is_own or given.blanket else None
 
 
 def reached(rules: Sequence[Rule], tree: Tree) -> Iterator[tuple[Any, Given]]:
@@ -103,14 +110,14 @@ def idle_rules(rules: Sequence[Rule], tree: Tree, source: str, shared: bool) -> 
     for rule in rules:
         if not select(rule, tree):
             message = f"{rule.scope} matches nothing in {source}"
-            if not shared:
+            if not (shared or rule.optional):
                 raise UsageError(message + _near_miss(rule.scope, tree), rule.scope.place.file, rule.scope.place.line)
             yield rule.scope.place, message
 
 
 def check_names(rules: Sequence[Rule], tree: Tree, also: frozenset[str] = frozenset()) -> None:
     """For a script that serves one file."""
-    for rule in rules:
+    for rule in (rule for rule in rules if not rule.optional):
         for hint in (hint for hint in rule.hints if KINDS[hint.kind].lists_names):
             known = {name for node in select(rule, tree) for name in tree.names_used(node)} | also
             if unused := [name for name in hint.value if not matches([name], known)]:

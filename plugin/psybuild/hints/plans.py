@@ -29,7 +29,7 @@ class Plan:
 
     def check(self, mode: str) -> None:
         """Raise UsageError for what cannot work in this mode, whether or not its rule's conditions hold."""
-        shares = any(hint.kind in SHARING for rule in self.rules for hint in rule.hints)
+        shares = any(hint.kind in (*SHARING, "simd") for rule in self.rules for hint in rule.hints)
         for rule in self.rules:
             # A kernel's own source is plain Fortran, which a rule may want to leave to the PSy layer.
             for scope in (rule.scope, rule.skip if rule.skip and rule.skip.kind != "kernels" else None):
@@ -61,7 +61,8 @@ def plan(*steps: "Rule | Function | list[Rule]") -> Plan:
     alike: dict[object, list[Hint]] = {}
     for each in flat:
         if isinstance(each, Rule):
-            hints = alike.setdefault((each.scope, each.skip, each.when, each.unless), [])
+            layer = each.optional and each.place.file  # a tuned site may overrule the one that it extends
+            hints = alike.setdefault((each.scope, each.skip, each.when, each.unless, layer), [])
             # Lists of names add up, so only an equal one is a mistake.
             adding = {hint.kind for hint in hints if KINDS[hint.kind].lists_names}
             hints += [hint for hint in each.hints if hint.kind not in adding or hint in hints]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from psybuild.errors import did_you_mean
 from psybuild.hints.conditions import Condition, combined
-from psybuild.hints.kinds import KINDS, Hint
+from psybuild.hints.kinds import KINDS, SHARING, Hint
 from psybuild.hints.places import checked, here, mistake
 from psybuild.hints.scopes import Scope
 from psybuild.hints.values import flag_of, several
@@ -24,6 +24,7 @@ class Rule:
     required: bool = False
     skip: Scope | None = None
     place: Place = field(default_factory=here, compare=False, repr=False)
+    optional: bool = False  # it need not fit the file, even in a script for that file alone
 
     def applies(self, context: Context) -> bool:
         return (not self.when or self.when.holds(context)) and not (self.unless and self.unless.holds(context))
@@ -38,8 +39,12 @@ def at(
     unless: Conditions = None,
     required: bool = False,
     skip: Scope | None = None,
+    optional: bool = False,
 ) -> Rule:
-    """Give hints to what is in `scope` and not in `skip`. With `required`, a refusal fails the build."""
+    """Give hints to what is in `scope` and not in `skip`.
+
+    With `required`, a refusal fails the build. With `optional`, a scope that matches nothing does not.
+    """
     for each in (scope,) if skip is None else (scope, skip):
         if not isinstance(each, Scope):
             raise mistake(f'{_shown(each)} is not a scope; write one such as loops("k") or routines()')
@@ -57,6 +62,7 @@ def at(
         combined(unless, "unless"),
         flag_of(required, "required"),
         skip,
+        optional=flag_of(optional, "optional"),
     )
     if (rule.when and rule.when == rule.unless) or skip == scope:
         raise mistake(f"this rule can never apply: {'it skips its scope' if skip == scope else 'when equals unless'}")
@@ -71,6 +77,8 @@ def check_together(hints: list[Hint]) -> None:
             how = "is a duplicate of" if first == hint else "conflicts with"
             raise mistake(f"{hint.kind} {how} the {hint.kind} on line {first.place.line}; keep one", hint.place)
         seen[hint.kind] = hint
+    for kind in (each for each in SHARING if "serial" in seen and each in seen):
+        raise mistake(f"serial conflicts with {kind}; keep one", seen["serial"].place)
     if "tile" in seen and "split" in seen:
         raise mistake("split conflicts with tile, which already splits the loop; keep one", seen["split"].place)
     if "private" in seen and "assume_independent" in seen:

@@ -11,6 +11,7 @@ from psybuild.hints.places import mistake
 Names = str | Collection[str]
 SCHEDULES = ("static", "dynamic", "guided", "auto", "runtime")
 MAX_NUMBER = 1_000_000
+_FIXED_FORM_WIDTH = 72
 _NAME = re.compile(r"[a-z_*?\[][\w$%*?\[\]!-]*", re.ASCII)
 
 
@@ -83,3 +84,12 @@ def schedule_of(value: object) -> str:
         raise mistake(f"the schedule '{word}' takes no chunk size")
     size = int(chunk) if re.fullmatch(r"[0-9]{1,9}", chunk) else chunk
     return f"{word},{number_of(size, 'the chunk size')}"
+
+
+def pragma_of(value: object) -> str:
+    text = text_of(value, "a directive")
+    if not re.fullmatch(r"(?i)!(?:(?:dir|dec|gcc|pgi|nvf)\$|ocl|ibm\*) [ -%'-~]+", text):
+        raise mistake(f"'{text}' is not one line of a compiler's own directive, such as '!dir$ unroll 4'")
+    if len(text) > _FIXED_FORM_WIDTH:
+        raise mistake(f"a directive may have at most {_FIXED_FORM_WIDTH} characters")
+    return text

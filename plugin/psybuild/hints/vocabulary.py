@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from psybuild.hints.kinds import Hint
 from psybuild.hints.places import checked, mistake
-from psybuild.hints.values import Names, choice_of, flag_of, names_of, number_of, schedule_of, several
+from psybuild.hints.values import Names, choice_of, flag_of, names_of, number_of, pragma_of, schedule_of, several
 
 MAX_NEST = 15
 MAX_QUEUES = 16
@@ -14,6 +14,42 @@ MAX_QUEUES = 16
 def parallel(schedule: str = "static") -> Hint:
     """Share the iterations among OpenMP threads. A schedule may have a chunk size, as in "dynamic,4"."""
     return Hint("parallel", schedule_of(schedule))
+
+
+@checked
+def serial() -> Hint:
+    """Give no threads and no device to the scope, nor to the loops inside it that no rule names."""
+    return Hint("serial")
+
+
+@checked
+def schedule(kind: str) -> Hint:
+    """Use this schedule if the loop is threaded."""
+    return Hint("schedule", schedule_of(kind))
+
+
+@checked
+def threshold(n: int) -> Hint:
+    """Use threads only when the loop has at least `n` iterations."""
+    return Hint("threshold", number_of(n, "threshold", 2))
+
+
+@checked
+def simd() -> Hint:
+    """Run the iterations on a vector's lanes. For routines, those of the innermost loops."""
+    return Hint("simd")
+
+
+@checked
+def directive(lines: str | Sequence[str]) -> Hint:
+    """Put a compiler's own directive, such as "!dir$ unroll 4", before the loop. It is not verified."""
+    return Hint("directive", tuple(map(pragma_of, several(lines) or [""])))
+
+
+@checked
+def vector_length(n: int) -> Hint:
+    """Give each gang or team of a kernel so many lanes."""
+    return Hint("vector_length", number_of(n, "vector_length", 1, 1024))
 
 
 @checked

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from psybuild import files, yaml_nodes
@@ -14,6 +15,7 @@ from psybuild.hints import conditions, scopes, vocabulary
 from psybuild.hints.kinds import KINDS, Hint
 from psybuild.hints.places import advice, written_at
 from psybuild.hints.plans import Function, Plan, plan
+from psybuild.hints.python_file import stated_plan
 from psybuild.hints.rules import Rule, at
 from psybuild.yaml_nodes import Node
 
@@ -34,24 +36,37 @@ def read_plan(path: str, function: Callable[[Node], Function], including: tuple[
         raise document.error("a hint file must be a list of rules, each of which starts with '- at:'")
     steps: list[Rule | Function] = []
     for node in document.items("a hint file") if document else ():
-        keys = node.mapping("a rule", ("at", "hints", "when", "unless", "required", "skip", "step", "include"))
+        keys = node.mapping(
+            "a rule", ("at", "hints", "when", "unless", "required", "optional", "skip", "step", "include")
+        )
         if "step" in keys:
             steps.append(function(node.mapping("a step", ("step",))["step"]))
         elif "include" in keys:
             named = node.mapping("an include", ("include",))["include"]
-            steps.append(read_plan(_included(named, (*including, path)), function, (*including, path)))
+            steps.append(_included_plan(named, function, (*including, path)))
         else:
             steps.append(_rule(node, keys))
     return plan(*steps)
 
 
+def _included_plan(node: Node, function: Callable[[Node], Function], including: tuple[str, ...]) -> Plan:
+    """The rules of a script for many files need not fit each of them, wherever they are included."""
+    path = _included(node, including)
+    found = stated_plan(path) if path.endswith(".py") else read_plan(path, function, including)
+    if found is None:
+        raise node.error(f"'{node.value}' cannot be included, as it does more than state hints")
+    if os.path.basename(path).rpartition(".")[0] not in ("global", "local"):
+        return found
+    return Plan(tuple(replace(each, optional=True) if isinstance(each, Rule) else each for each in found.steps))
+
+
 def _included(node: Node, including: tuple[str, ...]) -> str:
-    """A file beside this one, or the rules for plain Fortran of a ready-made site."""
+    """A file, by its path from this one; or a ready-made site's rules, for plain Fortran unless `/psykal` follows."""
     name, shipped = node.text("include"), files.shipped("site-configs")
     path = (
         os.path.join(os.path.dirname(node.file), name)
-        if name.endswith(".yaml")
-        else f"{shipped}/{name}/transmute/global.yaml"
+        if name.endswith((".yaml", ".py"))
+        else f"{shipped}/{name}{'/transmute' * (not name.endswith('/psykal'))}/global.yaml"
     )
     if not os.path.isfile(path):
         advice = did_you_mean(name, os.listdir(shipped))
@@ -72,8 +87,7 @@ def _rule(node: Node, keys: dict[str, Node]) -> Rule:
     options: dict[str, Any] = {key: _condition(keys[key], key) for key in ("when", "unless") if key in keys}
     if "skip" in keys:
         options["skip"] = _scope(keys["skip"], "skip")
-    if "required" in keys:
-        options["required"] = keys["required"].boolean("required")
+    options |= {key: keys[key].boolean(key) for key in ("required", "optional") if key in keys}
     with written_at(node.file, node.line):
         return at(scope, hints, **options)
 

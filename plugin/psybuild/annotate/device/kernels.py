@@ -40,6 +40,7 @@ class Kernel(Threaded):
     lanes: list[list[Loop]] = field(default_factory=list)  # nests inside, if the contiguous index is not in its own
     needs: Needs = field(default_factory=Needs)
     callees: Callees = field(default_factory=Callees)
+    width: int = 0  # the lanes of a gang, if a hint says
 
     @property
     def syntax(self) -> Syntax:
@@ -65,10 +66,11 @@ class Kernel(Threaded):
             reduced = (f"reduction({way}:{each})" for each, way in self.reductions.items() if each in names)
             private = clause("private(", (each for each in self.named(PRIVATE) if each in names))
             words = name, level, f"collapse({len(nest)})" * (len(nest) > 1), private, *reduced
+            words += (syntax.width(self.width * (nest[0] is loop), "omp"),)
             edits.before(nest[0].first, rows(nest[0], *words))
             edits.after(nest[0].last, rows(nest[0], f"end {name}", line=nest[0].last) * (syntax.model == "omp"))
 
-        edits.before(source.top_of(loop), rows(loop, syntax.launch, *launch))
+        edits.before(source.top_of(loop), rows(loop, syntax.launch, *launch, syntax.width(self.width, "acc")))
         for lane in self.lanes:
             study = study_of(lane[0], lane[0].scope.program)
             share_out(
@@ -88,6 +90,7 @@ class KernelAttempt(LoopAttempt):
         self._has_lanes = False
         super().__init__(loop, replace(given, blanket=False), hinted, costs)
         self.threaded.given, self.threaded.callees = given, self._callees
+        self.threaded.width = self.hints["vector_length"].value if "vector_length" in self.hints else 0
         for identity in self._callees.scalars:
             if not spelling_of(Datum(identity), loop.scope):
                 raise Refusal(f"what it calls uses '{identity.rpartition(':')[2]}', which cannot be named here")

@@ -103,7 +103,7 @@ class Devices:
         try:
             if isinstance(source, UsageError):
                 raise source
-            found = self.read(request, prepared(request, source, ledger), ledger).outline
+            found = self.read(request, prepared(request, source, self._calls, ledger), ledger).outline
         except MemoryError:
             raise
         except Exception:  # the file's own run meets it again, and reports it

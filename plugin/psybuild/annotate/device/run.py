@@ -106,6 +106,7 @@ def _applied(attempt: KernelAttempt, hinted: Hinted, ledger: Ledger) -> None:
         "model": kernel.schedule,
         "collapse": len(kernel.nest) if kernel.nest[1:] else None,
         "order": [each.variable for each in order_of(kernel)] if order_of(kernel) != kernel.nest else None,
+        "vector_length": kernel.width,
         "lanes": [lane[-1].variable for lane in kernel.lanes],
         PRIVATE: [name for name in kernel.sharing if matches(hinted.names(kernel.loop, "private"), [name])],
         "reductions": list(kernel.reductions),

@@ -55,6 +55,10 @@ class Syntax:
             return "loop", " ".join(["gang"] * outer + ["vector"] * inner)
         return " ".join(["teams distribute"] * outer + ["parallel do"] * inner), ""
 
+    def width(self, lanes: int, model: str) -> str:
+        """Empty for another model, as each has the clause on a directive of its own."""
+        return self._either(f"vector_length({lanes})", f"thread_limit({lanes})") * (lanes > 0 and model == self.model)
+
     def routine(self, name: str = "") -> str:
         return self._either(f"routine{clause('(', name.split())} seq", f"declare target{clause('(', name.split())}")
 

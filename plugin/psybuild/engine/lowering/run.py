@@ -3,6 +3,8 @@
 from itertools import groupby
 from typing import Any
 
+from psyclone.psyir.nodes import Routine
+
 from psybuild import script
 from psybuild.engine import journal
 from psybuild.engine.lowering import asynchrony, extras, layers, movement, preparation, regions, restructure, sharing
@@ -12,6 +14,7 @@ from psybuild.engine.lowering.matching import Hinted, check_scopes, select
 from psybuild.engine.lowering.preserve import preserve
 from psybuild.errors import PsybuildError
 from psybuild.hints import Plan, Rule
+from psybuild.hints.kinds import KINDS
 
 
 def run_plan(plan: Plan, psyir: Any) -> None:
@@ -51,6 +54,10 @@ def _apply(rules: list[Rule], psyir: Any, ledger: Ledger, shared: bool) -> None:
         check_scopes([] if kept_some else rules, unmatched, psyir, ledger, shared)
         hinted = Hinted(rules, psyir, ledger)
         restructure.restructure(hinted)
+    for kind in (kind for kind, each in KINDS.items() if each.only_on_text):
+        named = [(loop, given) for loop, given in hinted.having(kind) if not given.blanket]
+        for node, given in (*hinted.having(kind, Routine), *named):
+            ledger.refuse(given, node, "it is followed only on the text, and this file goes through PSyclone")
     sharing.share_out(hinted)
     regions.join_regions(hinted)
     if hinted.layer:

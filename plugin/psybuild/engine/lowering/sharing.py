@@ -1,6 +1,7 @@
 """`parallel` and `offload`: in each nest, the outermost loop that can take them does."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from psybuild.engine.lowering.ledger import Refusal, reason_of
 from psybuild.engine.lowering.matching import Hinted, enclosing
 from psybuild.engine.lowering.threadprivate import check_threadprivate
 from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
-from psybuild.hints.matching import Given
+from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.hints.vocabulary import MAX_NEST
 
 # PSyclone makes a scalar private without asking whether its value is needed, so that has to be proven.
@@ -53,11 +54,17 @@ class _Choices:
         taken: dict[int, Step] = {}
         for loop in self._hinted.psyir.walk(nodes.Loop):
             hints = [self._hinted.of(loop)[kind] for kind in ("offload", "parallel") if kind in self._hinted.of(loop)]
+            own, around = self._hinted.of(loop), self._hinted.around(loop, "serial")
+            if hints and (held := held_serial(hints[0], own, around)):
+                self.refusals.append((replace(hints[0], place=held.place, required=False), loop, SERIAL))
+                continue
+            if "schedule" in own:
+                hints = [replace(x, value=own["schedule"].value) if x.kind == "parallel" else x for x in hints]
             outer = next((each for each in enclosing(loop) if id(each) in taken), None)
             if outer is None:
                 if step := next(self._viable(loop, hints), None):
                     taken[id(loop)] = step
-            elif hints and hints[0] not in self._hinted.of(outer).values():
+            elif hints and own[hints[0].kind] not in self._hinted.of(outer).values():
                 reason = f"it is inside the loop over {variable_of(outer)}, which another rule has made parallel"
                 self.refusals.append((hints[0], loop, reason))
         return list(taken.values())

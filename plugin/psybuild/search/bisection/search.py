@@ -34,20 +34,45 @@ class Search:
     trial: Callable[[Rungs], str]
     history: dict[Rungs, list[str]] = field(default_factory=dict)
     least_repeats: int = 1
+    strays: int = 0  # failures that did not recur
+    _rest: Rungs | None = None  # all but the faults that have been found
 
     def run(self) -> list[Culprit]:
-        """A failure is always believed. A pass is believed less once the test has shown itself unsteady."""
-        if self._test(self.tops, max(_FIRST_TRIES, self.least_repeats)) != BAD:
-            raise NothingFailsError
+        """A pass is believed less once the test has shown itself unsteady. The verdict is run afresh, both ways."""
+        self._rest = self.tops = self._rest or self.tops
         while True:
-            repeats = self.repeats()
-            culprits = self._narrow(self._files())
-            self._test(culprits[0].bad, 2, until_bad=False)
-            smaller = [culprit.good for culprit in culprits if self._test(culprit.good, max(2, repeats)) == BAD]
-            if smaller:
+            if self._test(self.tops, max(_FIRST_TRIES, self.least_repeats)) != BAD:
+                raise NothingFailsError
+            repeats, needed = self.repeats(), self._files()
+            culprits = self._narrow(needed)
+            if not self._fails_again(culprits[0].bad if needed else (0,) * len(self.tops)):
+                self.tops = self._rest
+            elif not needed:
+                raise FailsAnywayError
+            elif smaller := [each.good for each in culprits if self._test_afresh(each.good, repeats) == BAD]:
                 self.tops = smaller[0]  # each round starts from less, or repeats more, so the rounds end
             elif self.repeats() <= repeats:
                 return culprits
+
+    def fails_without(self, culprits: list[Culprit]) -> bool:
+        """If so, `run` finds the next fault."""
+        first, rest = culprits[0], self._rest or self.tops
+        self._rest = (*rest[: first.file], first.good[first.file], *rest[first.file + 1 :])
+        return self._test(self._rest) == BAD and self._fails_again(self._rest)
+
+    def _fails_again(self, rungs: Rungs) -> bool:
+        """If it does not, its failures are struck out, as of a launch that went wrong."""
+        results = self.history[rungs]
+        for _ in range(max(_FIRST_TRIES, 3 * self.least_repeats, self.repeats())):
+            results.append(self.trial(rungs))
+            if results[-1] == BAD:
+                return True
+        self.strays += results.count(BAD)
+        results[:] = [each for each in results if each != BAD]
+        return False
+
+    def _test_afresh(self, rungs: Rungs, repeats: int) -> str:
+        return self._test(rungs, max(len(self.history.get(rungs, ())) + 1, repeats))
 
     def repeats(self) -> int:
         """From how often builds that hold a known fault have passed."""
@@ -65,11 +90,9 @@ class Search:
         needed = math.ceil(math.log(_DOUBT) / math.log((passes + 1) / (passes + failures + 2)))
         return max(self.least_repeats, min(needed, MAX_REPEATS))
 
-    def _test(self, rungs: Rungs, times: int | None = None, until_bad: bool = True) -> str:
+    def _test(self, rungs: Rungs, times: int | None = None) -> str:
         results = self.history.setdefault(rungs, [])
-        while len(results) < (times or self.repeats()) and UNTESTABLE not in results:
-            if until_bad and BAD in results:
-                break
+        while len(results) < (times or self.repeats()) and UNTESTABLE not in results and BAD not in results:
             results.append(self.trial(rungs))
         return BAD if BAD in results else GOOD if GOOD in results else UNTESTABLE
 
@@ -84,8 +107,6 @@ class Search:
         while self._test(with_first(0)) != BAD and rest:
             low, high = self._boundary(0, rest, with_first)
             needed, rest = [*range(low, high), *needed], low
-        if not needed:
-            raise FailsAnywayError
         return needed
 
     def _narrow(self, needed: list[int]) -> list[Culprit]:

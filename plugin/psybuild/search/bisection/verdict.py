@@ -5,30 +5,39 @@ import linecache
 import os
 from collections.abc import Iterator
 
-from psybuild.build.witness import Seen
+from psybuild.build.witness import Seen, Told
 from psybuild.errors import diagnostic
 from psybuild.files import shown
 from psybuild.records.origins import Place
-from psybuild.records.record import Transformation
+from psybuild.records.record import Record, RecordedFinding, Transformation
 
 _MAX_DIFF = 200  # lines
 
 
-def describe(good: Seen | None, bad: Seen, switches: tuple[str, str], texts: tuple[str, str]) -> Iterator[str]:
-    """Each pair gives the last build that passed, then the first that failed."""
-    added = bad.applied[len(good.applied) if good else 0 :]
+def applied(record: Record | None) -> list[Transformation]:
+    return [each for each in (record.transformations if record else ()) if each.outcome == "applied" and each.script]
+
+
+def _violations(record: Record | None) -> list[RecordedFinding]:
+    return [each for each in (record.findings if record else ()) if each.verdict == "violation"]
+
+
+def describe(name: str, passed: Told, failed: Told, switches: tuple[str, str]) -> Iterator[str]:
+    """From the last build that passed and the first that failed, with the file's switch in each."""
+    bad, steps, texts = failed.files[name], applied(failed.record(name)), (passed.fortran(name), failed.fortran(name))
+    added = steps[len(applied(passed.record(name))) :]
     if bad.script is None:
         yield f"The plain pass is at fault in {bad.name}: PSyclone changes the answers with no script at all."
     elif not added:
         yield f"The script {shown(bad.script)} is at fault in {bad.name}, by an edit that is no transformation."
     else:
-        first = len(bad.applied) - len(added) + 1
-        which = f"transformation {first}" if len(added) == 1 else f"transformations {first} to {len(bad.applied)}"
+        first = len(steps) - len(added) + 1
+        which = f"transformation {first}" if len(added) == 1 else f"transformations {first} to {len(steps)}"
         yield f"The script is at fault in {bad.name}, at {which}{', which cannot be tested apart' * (len(added) > 1)}."
     for transformation in added[:20]:
         yield from _transformation(transformation, bad)
-    known = {(each.check, each.place) for each in good.violations} if good else set()
-    for finding in bad.violations:
+    known = {(each.check, each.place) for each in _violations(passed.record(name))}
+    for finding in _violations(failed.record(name)):
         if (finding.check, finding.place) not in known:
             yield from _at(bad, finding.place, f"the verifier says: {finding.message} [{finding.check}]")
     old, new = [f"{bad.name} ({switch}: {word})" for switch, word in zip(switches, ("passes", "fails"), strict=True)]

@@ -1,0 +1,96 @@
+"""Checks, as the model runs, of `assume_independent` and of the site's facts."""
+
+import re
+from collections.abc import Iterator
+
+from psybuild.annotate.device.spelling import tests_for
+from psybuild.annotate.document import Edits, Row
+from psybuild.annotate.guards import means_intrinsic
+from psybuild.annotate.hinted import calls_in, spellings
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile
+from psybuild.annotate.source import Loop
+from psybuild.annotate.writing import Unwritable, bracketed, spelt
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Part, Ref, references
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import scoped
+from psybuild.records.probes import CLAIM, Claim, claim_name
+
+_OPEN, _NEXT, _READ, _WRITE, _CLOSE = 1, 2, 3, 4, 5  # the events of checks.f90
+_INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selected_int_kind")
+
+
+def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
+    """Whether all of it is checked. A claim that cannot be checked at all gets no slot."""
+    span = file.span(loop.statement, loop.routine)
+    if not span or not all(means_intrinsic(name, loop.scope) for name in _INTRINSICS):
+        return False
+    edits, is_whole = Edits(), True
+    try:
+        if claim.kind == "assume_independent":
+            is_whole = _follow_addresses(claim, loop, span, file, edits)
+        elif claim.kind in ("constant", "monotonic", "injective"):
+            edits.before(span[0], _test_fact(claim, loop, file))
+    except (Unwritable, Refusal):
+        file.slots.pop((CLAIM, claim_name(claim)), None)
+        return False
+    file.edits.include(edits)
+    return is_whole
+
+
+def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Row]:
+    name = claim.names[0]
+    used = (each for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)) for each in spellings(ref))
+    ref = Ref(tuple(map(Part, name.split("%"))))
+    found = type_of(ref, loop.scope) if name in used else None
+    if found is None or found.rank is None or (found.type != "integer" and claim.kind != "constant"):
+        raise Unwritable
+    slot, tests = file.slot(CLAIM, claim_name(claim)), tests_for(ref, loop.scope)
+    if claim.kind == "constant":
+        holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
+    else:
+        holds = f".not. any({name} > eoshift({name}, 1, huge({name}), {found.rank}))"
+    yield from (row for test in tests for row in file.source.written(f"if ({test}) then", loop.first))
+    if claim.kind == "injective":
+        yield from file.call(loop.routine, loop.first, slot, f"int({name}, {LONG})", f"size({name})", which="_distinct")
+    else:
+        yield from file.call(loop.routine, loop.first, f"merge({HELD}, {BROKEN}, {holds})", slot)
+    yield from (row for _ in tests for row in file.source.written("end if", loop.first))
+
+
+def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: ProbedFile, edits: Edits) -> bool:
+    """Each element of the promised arrays that a statement of the loop itself uses."""
+    routine, header, slot = loop.routine, loop.lines[0], file.slot(CLAIM, claim_name(claim))
+    if not (header.source.trails and isinstance(loop.statement, s.Do)):
+        raise Unwritable
+
+    def event(number: int, line: int, address: str = "0", only_if: str = "") -> list[Row]:
+        return file.call(routine, line, number, slot, f"int({address}, {LONG})", which="_use", only_if=only_if)
+
+    edits.before(span[0], event(_OPEN, loop.first))
+    edits.after(header.source.last, event(_NEXT, loop.first))
+    edits.after(span[1], event(_CLOSE, loop.first))
+    starts, followed = {line.number: line for line in loop.lines if line.source.leads}, list[bool]()
+    guards = {
+        x.then[0]: x for x in s.walk(loop.statement.body) if isinstance(x, s.If) and x.then and x.then[0].line == x.line
+    }
+    masked = {y for x in s.walk(loop.statement.body) if _is_masked(x) for y in s.walk((x,))}
+    for x, scope in scoped(loop.statement.body, loop.scope):
+        refs = [ref for ref in references(*s.expressions(x)) if not set(spellings(ref)).isdisjoint(claim.names)]
+        line, guard = starts.get(x.line), guards.get(x)
+        is_plain = isinstance(x, s.Assign | s.If) and x not in masked and not any(calls_in((guard or x,), loop, False))
+        is_plain = is_plain and line is not None and not (line.label or re.match(r"else|case", line.text))
+        for ref in refs:
+            followed.append(is_plain and type_of(ref, scope).rank == 0)
+            if followed[-1]:
+                use = _WRITE if isinstance(x, s.Assign) and ref == x.target else _READ
+                condition = spelt(bracketed(guard.condition)) if guard else ""
+                edits.before(x.line, event(use, x.line, f"loc({spelt(bracketed(ref))})", condition))
+    if not any(followed):
+        raise Unwritable
+    return all(followed) and not any(calls_in(loop.statement.body, loop, library=False))
+
+
+def _is_masked(x: s.Statement) -> bool:
+    return (isinstance(x, s.If) and x.where) or (isinstance(x, s.Do) and x.kind != "do")

@@ -1,0 +1,113 @@
+"""A generated file on its way to having probes."""
+
+import os
+import re
+from collections import Counter
+from functools import cached_property
+
+from psybuild import files
+from psybuild.annotate.document import Edits, Row
+from psybuild.annotate.source import Routine, Source
+from psybuild.annotate.writing import CONDITIONAL, DIRECTIVE, lines_of
+from psybuild.cache.digests import digest_of
+from psybuild.fortran import statements as s
+from psybuild.fortran.source import Line
+from psybuild.records.probes import loop_name
+from psybuild.records.record import Record
+
+# The events of counters.f90. Inside a parallel region they have INSIDE added.
+BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN, INSIDE = 0, 1, 2, 3, 4, 5, 6, 7, 10
+LONG = "selected_int_kind(18)"
+_ARGUMENTS = {
+    "": ("event, slot", "integer, intent(in) :: event, slot"),
+    "_use": ("event, slot, address", "integer, intent(in) :: event, slot", f"integer({LONG}), intent(in) :: address"),
+    "_distinct": (
+        "slot, values, count",
+        "integer, intent(in) :: slot, count",
+        f"integer({LONG}), intent(in) :: values(*)",
+    ),
+}
+
+
+class ProbedFile:
+    def __init__(self, source: Source, record: Record, name: str) -> None:
+        """`name` is the generated file's, in the record."""
+        self.source, self.edits, self._record, self._name = source, Edits(), record, name
+        digest = digest_of([record.source, name, source.text])
+        self.key, self._routine = int(digest[:10], 16) << 20, f"psy_{digest[:10]}"
+        self.slots: dict[tuple[str, str], int] = {}
+        self._called: dict[Routine, set[str]] = {}
+
+    @property
+    def routines(self) -> list[Routine]:
+        """Those that can call something."""
+        able = (x for x in self.source.routines if x.unit.lines and not (x.unread or x.unit.pure))
+        return [x for x in able if not (x.unit.host and x.unit.host.pure) and self.source.place_to_declare(x)]
+
+    def slot(self, kind: str, subject: str) -> int:
+        return self.slots.setdefault((kind, subject), len(self.slots) + 1)
+
+    def name_of(self, x: s.Statement, routine: Routine, tag: str = "") -> str:
+        """Empty if the user did not write it."""
+        place, lines = self._record.original(self._name, x.line), self.lines(x, routine)
+        kernels = (name for line, name in self._kernels.items() if lines and x.line <= line <= lines[-1].number)
+        return loop_name(self._record.source, place, tag or next(kernels, "")) if place else ""
+
+    @cached_property
+    def _kernels(self) -> dict[int, str]:
+        """The lines of a PSy layer that run kernels, each with a name that is its own in the invoke."""
+        names = dict(self._record.kernel_lines) if self._name.endswith("_psy.f90") else {}
+        found, counts = {}, Counter[tuple[Routine, str]]()
+        for routine in self.source.routines:
+            for x in (x for x in s.walk(routine.unit.body) if x.line in names and isinstance(x, s.Assign | s.Call)):
+                counts[routine, names[x.line]] += 1
+                found[x.line] = f"{names[x.line]}#{counts[routine, names[x.line]]}"
+        return found
+
+    def lines(self, x: s.Statement, routine: Routine) -> list[Line]:
+        span = routine.unit.spans.get(x)
+        return routine.unit.lines[span.start : span.stop] if span else []
+
+    def span(self, x: s.Statement, routine: Routine) -> tuple[int, int] | None:
+        """Its first and last line, if others can go round them."""
+        lines = self.lines(x, routine)
+        if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
+            return None
+        last = lines[-1]
+        if last.label and any(each.first < x.line and each.lines[-1:] == [last] for each in routine.loops):
+            return None
+        return self.source.top_of_line(lines[0], routine), last.source.last
+
+    def call(self, routine: Routine, beside: int, *arguments: object, which: str = "", only_if: str = "") -> list[Row]:
+        self._called.setdefault(routine, set()).add(which)
+        text = f"if ({only_if}) " * bool(only_if) + f"call {self._routine}{which}({', '.join(map(str, arguments))})"
+        return self.source.written(text, beside)
+
+    def finished(self, directory: str) -> list[Row]:
+        source, declarations = self.source, Edits()
+        for routine, called in self._called.items():
+            texts = ["interface"]
+            for which in sorted(called):
+                dummies, *types = _ARGUMENTS[which]
+                texts += [f"subroutine {self._routine}{which}({dummies})", *types, "end subroutine"]
+            like = source.declarations_like(routine)
+            rows = [row for text in (*texts, "end interface") for row in source.written(text, like)]
+            declarations.before(source.place_to_declare(routine), rows)
+        used = {which for called in self._called.values() for which in called}
+        parts = ["counters.f90"] * bool(used) + ["checks.f90"] * bool(used - {""})
+        runtime = [Row(line, 0) for part in parts for line in self._runtime(part, directory)]
+        return declarations.then(self.edits).apply(source.rows).rows + runtime
+
+    def _runtime(self, part: str, directory: str) -> list[str]:
+        path = os.fsencode(f"{directory}/XXXXXX") + b"\0"
+        values = {"NAME": self._routine, "KEY": self.key, "SLOTS": len(self.slots), "LENGTH": len(path)}
+        values["PATH"] = ", ".join(map(str, path))
+        template = files.read(os.path.join(os.path.dirname(__file__), part)).decode()
+        found = []
+        for line in re.sub("|".join(values), lambda word: str(values[word[0]]), template).splitlines():
+            first, _, rest = line.strip().partition(" ")
+            if first in (CONDITIONAL, DIRECTIVE):
+                found += lines_of(rest, self.source.fixed_form, 0, first)
+            elif first and first != "!":
+                found += lines_of(line.strip(), self.source.fixed_form, 0)
+        return found

@@ -1,0 +1,183 @@
+"""Timers round loops, kernels and transfers, and round each thread's share of a loop."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from psybuild.annotate.document import Row
+from psybuild.annotate.hinted import calls_in
+from psybuild.annotate.obstacles import leaving
+from psybuild.annotate.probes.probed import BEGIN, ENTER, FINISH, FORK, INSIDE, LEAVE, START, ProbedFile
+from psybuild.annotate.source import Loop, Routine
+from psybuild.annotate.writing import DIRECTIVE, Unwritable
+from psybuild.cache.digests import digest_of
+from psybuild.fortran import statements as s
+from psybuild.fortran.directives import Clause
+from psybuild.program.formulas import own_statement_functions
+from psybuild.program.survey import repeats
+from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
+from psybuild.verify.device import moves
+
+_OF_THE_REGION = ("if", "num_threads", "default", "shared", "copyin", "proc_bind")
+_NEED_SHARED = ("firstprivate", "lastprivate", "reduction", "linear")
+Span = tuple[int, int]
+
+
+class Timers:
+    """For one routine. A loop's time includes its fork, and what the first thread waits for the others."""
+
+    def __init__(self, file: ProbedFile, routine: Routine, probes: Probes, found: dict[str, Probed]) -> None:
+        self._file, self._routine, self._probes, self._found = file, routine, probes, found
+        self._edits, self._wanted = file.edits, set(probes.timed)
+        self._loops: dict[s.Statement, Loop] = {loop.statement: loop for loop in routine.loops}
+        self._running: list[str] = []
+
+    def add(self) -> None:
+        unit = self._routine.unit
+        body = unit.body[len(own_statement_functions(self._routine.scope)) :]
+        if unit.kind == "program" and body and (span := self._file.span(body[0], self._routine)):
+            self._edits.before(span[0], self._file.call(self._routine, body[0].line, BEGIN, 0))
+        self._body(body, 0)
+
+    def _body(self, body: s.Body, level: int) -> None:
+        for x in body:
+            if self._loop_in(x):
+                self._timed(x, level)
+            elif isinstance(x, s.Construct):
+                self._construct(x, level)
+            elif not (isinstance(x, s.If) and x.where):
+                self._body(s.nested(x), level)
+
+    def _loop_in(self, x: s.Statement) -> s.Statement | None:
+        """The loop that the statement is, with or without its directives."""
+        if isinstance(x, s.Construct) and (x.directive.takes_loop or moves.kind_of(x.directive) == moves.KERNEL):
+            return next((each for each in s.walk(x.body) if each in self._loops), None)
+        return x if x in self._loops else None
+
+    def _construct(self, x: s.Construct, level: int) -> None:
+        if x.directive.name == "omp parallel" and not level:
+            self._region(x)
+        elif kind := moves.kind_of(x.directive):
+            lines = self._file.lines(x, self._routine)
+            self._transfer(x, lines[0].number, lines[0].source.last)
+            if kind == moves.REGION:
+                self._body(x.body, level)
+                self._transfer(x, lines[-1].number, lines[-1].source.last)
+
+    def _transfer(self, x: s.Construct, first: int, last: int) -> None:
+        name = self._file.name_of(x, self._routine, TRANSFER)
+        if self._note(name, TRANSFER, f"transfers in {self._routine.unit.name}", (first, last)):
+            self._edits.before(first, self._call(first, ENTER, name))
+            self._edits.after(last, self._call(first, LEAVE, name))
+
+    def _region(self, x: s.Construct) -> None:
+        """Its first loop's timer starts before the fork, and its last loop's stops after the join."""
+        span, loops = self._file.span(x, self._routine), [each for each in x.body if self._loop_in(each)]
+        name = self._name(loops[0]) if loops else ""
+        if span and self._probes.in_detail and self._is_wanted(name):
+            opening = self._file.lines(x, self._routine)[0]
+            self._edits.after(opening.source.last, self._call(x.line, FORK + INSIDE, name))
+        for each in x.body:
+            if span and each in loops:
+                outside = span[0] * (each is x.body[0]), span[1] * (each is x.body[-1])
+                self._timed(each, INSIDE, outside, shares_fork=each is not loops[0])
+            else:
+                self._body((each,), INSIDE)
+
+    def _name(self, x: s.Statement) -> str:
+        loop = self._loop_in(x)
+        return self._file.name_of(loop, self._routine) if loop else ""
+
+    def _is_wanted(self, name: str) -> bool:
+        return bool(name) and not self._wanted.isdisjoint((name, ALL))
+
+    def _timed(self, x: s.Statement, level: int, outside: Span = (0, 0), shares_fork: bool = False) -> None:
+        loop, name, span = self._loop_in(x), self._name(x), self._file.span(x, self._routine)
+        assert loop
+        how, directive = _how(x), x.directive if isinstance(x, s.Construct) else None
+        level = INSIDE if directive and directive.leaves[0] == "do" else level  # a caller may have the region
+        labels = {line.label for line in self._loops[loop].lines}
+        is_closed = not leaving((loop,), labels, "")  # else its timer might not be stopped
+        is_noted = bool(span and is_closed and self._note(name, how, self._label(loop, name), span, shares_fork))
+        is_timed = is_noted and name not in self._running
+        if span and is_timed:
+            self._edits.before(outside[0] or span[0], self._call(x.line, ENTER + level * (not outside[0]), name))
+        self._running.append(name if is_timed else "")
+        if span and isinstance(x, s.Construct) and is_noted and self._probes.in_detail:
+            with suppress(Unwritable):
+                self._in_detail(x, span, name)
+        elif isinstance(x, s.Do) and x.kind == "do" and (ALL not in self._wanted or not is_noted or self._has_parts(x)):
+            self._body(x.body, level)
+        self._running.pop()
+        if span and is_timed:
+            self._edits.after(outside[1] or span[1], self._call(x.line, LEAVE + level * (not outside[1]), name))
+
+    def _has_parts(self, x: s.Do) -> bool:
+        """Whether the loops inside it are worth timing apart."""
+        has_directives = any(isinstance(each, s.Construct) and _how(each) != SERIAL for each in s.walk(x.body))
+        return has_directives or repeats(x) or any(calls_in(x.body, self._loops[x], library=False))
+
+    def _label(self, loop: s.Statement, name: str) -> str:
+        is_written = isinstance(loop, s.Do) and not loop.variable.removeprefix("psy_").startswith("idx")
+        what = f"do {loop.variable or 'while'}" if is_written and isinstance(loop, s.Do) else "array statement"
+        return f"{kernel_of(name) or what} in {self._routine.unit.name}"
+
+    def _note(self, name: str, how: str, label: str, span: Span, shares_fork: bool = False) -> bool:
+        """Several statements may stand for one loop: its serial copy, its colours, its tiles."""
+        if not self._is_wanted(name):
+            return False
+        known = self._found.get(name, Probed(name, label, how, "", shares_fork))
+        digest = digest_of([known.digest, [row.text for row in self._file.source.rows[span[0] - 1 : span[1]]]])
+        how = how if known.how == SERIAL else known.how
+        self._found[name] = replace(known, how=how, digest=digest, shares_fork=known.shares_fork or shares_fork)
+        return True
+
+    def _call(self, beside: int, event: int, name: str) -> list[Row]:
+        kind = BUSY if event % INSIDE in (START, FINISH) else TIME
+        return self._file.call(self._routine, beside, event, self._file.slot(kind, name))
+
+    def _in_detail(self, x: s.Construct, span: Span, name: str) -> None:
+        """A thread's time ends before the barrier, so the barrier is written apart from the loop."""
+        directive, lines = x.directive, self._file.lines(x, self._routine)
+
+        def written(*words: str, sentinel: str = DIRECTIVE) -> list[Row]:
+            return self._file.source.written(" ".join(filter(None, words)), x.line, sentinel)
+
+        if _how(x) == KERNEL:
+            self._edits.after(
+                span[1], written("wait", sentinel="!$acc") if directive.api == "acc" else written("taskwait")
+            )
+        forks, loop = (
+            directive.leaves[0] == "parallel",
+            " ".join(each for each in directive.leaves if each != "parallel"),
+        )
+        if (
+            directive.api != "omp"
+            or loop not in ("do", "do simd")
+            or any(each.modifier for each in directive.all("if"))
+        ):
+            return
+        own = [each for each in directive.clauses if each.name not in (*_OF_THE_REGION, "nowait")]
+        opening = [*self._call(x.line, START + INSIDE, name), *written(loop, *map(_spelt, own))]
+        closing = [*written("end", loop, "nowait"), *self._call(x.line, FINISH + INSIDE, name)]
+        if forks:
+            shared = sorted(set(directive.items(*_NEED_SHARED)))
+            region = [*directive.all(*_OF_THE_REGION), *[Clause("shared", ",".join(shared))] * bool(shared)]
+            opening = [*written("parallel", *map(_spelt, region)), *self._call(x.line, FORK + INSIDE, name), *opening]
+        closing += written("end parallel") if forks else [] if directive.all("nowait") else written("barrier")
+        self._edits.replace(lines[0].number, lines[0].source.last, opening)
+        if lines[-1].directive and lines[-1].directive.end and lines[-1].directive.name == directive.name:
+            self._edits.replace(lines[-1].number, lines[-1].source.last, closing)
+        else:
+            self._edits.after(span[1], closing)
+
+
+def _how(x: s.Statement) -> str:
+    if not isinstance(x, s.Construct):
+        return SERIAL
+    return (
+        KERNEL if moves.kind_of(x.directive) else THREADED if x.directive.has("parallel", "do", "taskloop") else SERIAL
+    )
+
+
+def _spelt(clause: Clause) -> str:
+    return clause.name + f"({clause.argument})" * bool(clause.argument)

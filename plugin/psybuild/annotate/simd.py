@@ -1,0 +1,126 @@
+"""`simd`: loops whose iterations are proven fit to run together on a vector's lanes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from psybuild.annotate import sharing
+from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.document import Edits
+from psybuild.annotate.hinted import Hinted, calls_in
+from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.obstacles import check_place
+from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.annotate.source import Loop, Routine, Source
+from psybuild.annotate.study import Study
+from psybuild.annotate.teams import Team, Threaded, alone, clause
+from psybuild.annotate.threads import Chooser
+from psybuild.annotate.trials import Trials
+from psybuild.annotate.vectors import inexact_function
+from psybuild.annotate.writing import DIRECTIVE
+from psybuild.fortran import statements as s
+from psybuild.hints.matching import Given
+from psybuild.program.calls import Calls
+
+_LANE_BYTES = 1024  # of scratch arrays
+
+
+class _SimdAttempt(LoopAttempt):
+    def _nest(self) -> list[Study]:
+        return [self.study]
+
+    def _propose(self) -> None:
+        """A lane has no first value of a private copy, and its last is undefined if the loop is empty."""
+        for name, ways in self._ways.items():
+            size = sharing.stack_bytes(self._variables[name])
+            fits = self._variables[name].scalar or 0 < (size or 0) <= _LANE_BYTES
+            kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
+            self._ways[name] = [way for way in kept if fits or way == SHARED] or [SHARED]
+        self.threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}
+
+
+def _scratch(lanes: Threaded) -> list[str]:
+    return [name for name in lanes.named(PRIVATE) if name != lanes.loop.variable]
+
+
+def _write(lanes: Threaded, source: Source, edits: Edits) -> None:
+    reduced = (f"reduction({operator}:{name})" for name, operator in lanes.reductions.items())
+    text = " ".join(filter(None, ("simd", clause(PRIVATE, _scratch(lanes)), *reduced)))
+    edits.before(source.top_of(lanes.loop), source.written(text, lanes.loop.first, DIRECTIVE))
+
+
+class _SimdTrials(Trials):
+    def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+        edits = Edits()
+        for team in teams:
+            _write(team.members[0], self._source, edits)
+        return Edits(), edits
+
+
+class _SimdChooser(Chooser):
+    kind = "simd"
+
+    def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
+        """Given to a routine, it is for the innermost loops."""
+        found = []
+        for loop in loops:
+            given, holds_loops = self._hinted.of(loop).get(self.kind), any(x.counts for x in loop.inner)
+            is_meant = loop.counts and given and not (given.blanket and holds_loops)
+            found += super()._open([loop]) if is_meant else self._open(loop.inner)
+        return found
+
+    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
+        return [alone(each.threaded) for each in waiting.values()]
+
+    def _check_callees_know(self, attempt: Attempt) -> None:
+        """It has none."""
+
+    def _attempt(self, loop: Loop, given: Given) -> Attempt:
+        check_place(loop)
+        if call := next(calls_in(s.nested(loop.statement), loop, library=False), None):
+            raise Refusal(f"it calls '{call.name}'")
+        if given.blanket and (function := inexact_function(loop)):
+            raise Refusal(f"the vector form of '{function}' may change a last bit; name the loop to allow that")
+        attempt = _SimdAttempt(loop, replace(given, blanket=False), self._hinted, self._costs)
+        attempt.threaded.given = given
+        return attempt
+
+
+def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -> tuple[Edits, set[Loop]]:
+    """Gives the lines to add, and the loops. One that is threaded itself becomes `do simd` in its team."""
+    edits, source, done = Edits(), hinted.source, set[Loop]()
+    if not hinted.having("simd"):
+        return edits, done
+    chooser = _SimdChooser(hinted, calls, _SimdTrials(source, calls, {}))
+    chooser.choose()
+    members, refusals = {each.loop: each for team in teams for each in team.members}, chooser.refusals
+    for loop, attempt in chooser.attempts.items():
+        lanes = attempt.threaded
+        depth, threaded = next(
+            ((n, members[x]) for n, x in enumerate((loop, *loop.enclosing)) if x in members), (0, None)
+        )
+        if why := _clash(loop, depth, threaded, members):
+            refusals.append((lanes.given, loop, Refusal(why)))
+        elif ledger.reserve(1 + len(attempt.promises())):
+            for promise in attempt.promises():
+                ledger.applied(promise, [loop], source, {"names": promise.value})
+            ledger.applied(lanes.given, [loop], source, {"reductions": list(lanes.reductions)})
+            done.add(loop)
+            if threaded and threaded.loop is loop:
+                threaded.vectors[loop] = _scratch(lanes)
+            elif not (threaded and loop in threaded.vectors):
+                _write(lanes, source, edits)
+    for given, loop, refusal in refusals:
+        refusal.hint = refusal.promise = ""  # it would be offered as a way to threads
+        ledger.refuse(given, loop, source, refusal)
+    return edits, done
+
+
+def _clash(loop: Loop, depth: int, threaded: Threaded | None, members: dict[Loop, Threaded]) -> str:
+    """`threaded` is the loop's own sharing, or that of a loop so many levels further out."""
+    if any(each in members for inner in loop.inner for each in inner.walk()):
+        return "it holds a threaded loop"
+    if threaded and depth < threaded.depth > 1:
+        return "it is part of a collapsed nest"
+    if threaded and not depth and (threaded.named(FIRST) or threaded.named(LAST)):
+        return "its threads keep a first or last value, which lanes cannot"
+    return ""

@@ -1,0 +1,1 @@
+"""Whatever runs the user's command again and again: bisect, measure and tune."""

@@ -1,0 +1,142 @@
+"""A bisection from start to end: ladders of switches for the search, and its result in words."""
+
+import shlex
+from collections import Counter
+
+from psybuild.build.switches import VARIABLE
+from psybuild.build.witness import Steering, Told
+from psybuild.errors import PsybuildError, UsageError, counted
+from psybuild.search.bisection import verdict
+from psybuild.search.bisection.search import (
+    BAD,
+    GOOD,
+    UNTESTABLE,
+    Culprit,
+    FailsAnywayError,
+    NothingFailsError,
+    Rungs,
+    Search,
+)
+from psybuild.search.runner import Runner, Trial, call
+
+_WORDS = {GOOD: "passes", BAD: "fails", UNTESTABLE: "cannot be tested"}
+_CANNOT_TEST = 125  # as in git bisect
+_MAX_FAULTS = 3
+
+
+def bisect(runner: Runner, command: list[str], repeats: int, time_limit: int | None) -> None:
+    if runner.trials:
+        print(f"psybuild: resuming after {counted(len(runner.trials), 'run')}", flush=True)
+    try:
+        _Bisection(runner, command, time_limit).run(repeats)
+    except PsybuildError:
+        runner.forget()
+        raise
+    runner.forget()
+
+
+def _ladder(name: str, told: Told) -> list[str]:
+    """A PSy layer has no form but the generated one."""
+    seen, count = told.files[name], len(verdict.applied(told.record(name)))
+    steps = ["plain", *(f"first:{each}" for each in range(count)), "full"] if seen.script else ["plain"]
+    return ["untouched", *steps] if seen.mode == "transmute" else steps
+
+
+def _result(trial: Trial) -> str:
+    """A hang is a wrong answer too."""
+    return UNTESTABLE if trial.status == _CANNOT_TEST else BAD if trial.status else GOOD
+
+
+class _Bisection:
+    def __init__(self, runner: Runner, command: list[str], time_limit: int | None) -> None:
+        self._runner, self._command, self._time_limit = runner, command, time_limit
+        first = runner.trials[0] if runner.trials else self._run({}, "as it stands")
+        if _result(first) == UNTESTABLE:
+            raise PsybuildError("the build fails before anything is tested; mend that first", runner.log(1))
+        told = runner.told(first)
+        ladders = {name: _ladder(name, told) for name in told.files}
+        self._ladders = {name: ladder for name, ladder in ladders.items() if len(ladder) > 1}
+        self._tops = tuple(len(ladder) - 1 for ladder in self._ladders.values())
+
+    def run(self, repeats: int) -> None:
+        runner = self._runner
+        plain = tuple(ladder.index("plain") for ladder in self._ladders.values())
+        search = Search(self._tops, plain, self._trial, least_repeats=repeats)
+        for trial in runner.trials:
+            search.history.setdefault(self._rungs(trial), []).append(_result(trial))
+        try:
+            for _ in range(_MAX_FAULTS):
+                self._announce(culprits := search.run(), search)
+                if not search.fails_without(culprits):
+                    print("With that undone, the rest passes.")
+                    return
+                print("With that undone, the rest still fails: there is another fault.", flush=True)
+        except NothingFailsError:
+            runs, strays = counted(len(runner.trials), "run"), counted(search.strays, "failure")
+            passed = (
+                f"passed in {runs}, but for {strays} that did not recur"
+                if search.strays
+                else f"passed in all of {runs}"
+            )
+            raise PsybuildError(f"the command {passed}; for a rarer failure give --repeat") from None
+        except FailsAnywayError:
+            message = "the command fails with every file untouched, so no transformation is at fault"
+            raise PsybuildError(message, runner.log(self._last((0,) * len(self._tops)).number)) from None
+
+    def _announce(self, culprits: list[Culprit], search: Search) -> None:
+        unsteady = f", repeating each pass {search.repeats()} times" * (search.repeats() > 1)
+        strays = f"; {counted(search.strays, 'failure')} did not recur, and counted for nothing" * bool(search.strays)
+        print(f"\npsybuild: found in {counted(len(self._runner.trials), 'run')}{unsteady}{strays}")
+        if len(culprits) > 1:
+            print(f"These {len(culprits)} files fail only together.")
+        for culprit in culprits:
+            name = list(self._ladders)[culprit.file]
+            good, bad = self._last(culprit.good), self._last(culprit.bad)
+            if name not in self._runner.told(bad).files:
+                raise PsybuildError(f"the build stopped before it reached {name}", self._runner.log(bad.number))
+            switches = self._switches(culprit.good)[name], self._switches(culprit.bad)[name]
+            print("", *verdict.describe(name, self._runner.told(good), self._runner.told(bad), switches), "", sep="\n")
+        for word, rungs in (("fails", culprits[0].bad), ("passes", culprits[0].good)):
+            given = [f"{shlex.quote(name)}={switch}" for name, switch in self._changed(rungs).items()]
+            print(f"It {word} with {VARIABLE}={shlex.quote(' '.join(['*=untouched', *given]))}", flush=True)
+
+    def _trial(self, rungs: Rungs) -> str:
+        changed = self._changed(rungs)
+        counts = Counter(changed.values())
+        if rungs == self._tops:
+            what = "as it stands"
+        elif len(changed) <= 2:
+            what = ", ".join(f"{name}={switch}" for name, switch in changed.items()) or "every file untouched"
+        else:
+            what = f"{counts.total()} of {len(rungs)} files transformed"
+        return _result(self._run(self._switches(rungs), what))
+
+    def _run(self, switches: dict[str, str], what: str) -> Trial:
+        runner = self._runner
+        number, variables = runner.prepare(switches, Steering())
+        status, seconds = call(self._command, variables, runner.log(number), self._time_limit)
+        told = Told(runner.place(number))
+        if not told.files or (status == 0 and switches.keys() - told.files.keys()):
+            raise UsageError(
+                f"the command did not run psybuild{' on every file' * bool(told.files)}; it must build and then test, "
+                "keep the environment, and force a rebuild where psybuild-psyclone is used; here is its output",
+                runner.log(number),
+            )
+        trial = runner.keep(
+            Trial(number, what, _CANNOT_TEST if told.has_failure else status, seconds, switches), told.inputs
+        )
+        print(f"[{number}] {what}: {_WORDS[_result(trial)]}", flush=True)
+        return trial
+
+    def _switches(self, rungs: Rungs) -> dict[str, str]:
+        return {name: ladder[rung] for (name, ladder), rung in zip(self._ladders.items(), rungs, strict=True)}
+
+    def _changed(self, rungs: Rungs) -> dict[str, str]:
+        return dict(switch for switch, rung in zip(self._switches(rungs).items(), rungs, strict=True) if rung)
+
+    def _rungs(self, trial: Trial) -> Rungs:
+        return tuple(steps.index(trial.switches.get(name, steps[-1])) for name, steps in self._ladders.items())
+
+    def _last(self, rungs: Rungs) -> Trial:
+        same = [trial for trial in self._runner.trials if self._rungs(trial) == rungs]
+        return max(same, key=lambda trial: (_result(trial) == BAD, trial.number))

@@ -1,0 +1,1 @@
+"""`psybuild measure`: a site against serial."""

@@ -1,0 +1,148 @@
+"""Running the user's commands under psybuild's steering, and keeping the results so that a search can resume."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from psybuild import files
+from psybuild.build import switches
+from psybuild.build.witness import STEERING, Steering, Told
+from psybuild.cache.digests import Digests, digest_of
+from psybuild.errors import UsageError
+from psybuild.records import codec
+
+HUNG = -1  # in place of an exit status
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One command that was run to its end, or to its time limit."""
+
+    number: int
+    purpose: str  # by which a resumed search finds it again
+    status: int
+    seconds: float
+    switches: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Journal:
+    identity: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)
+    trials: tuple[Trial, ...] = ()
+
+
+def state_directory(command: str, given: str | None, identity: object) -> str:
+    """Everything in it is psybuild's own, and may be deleted."""
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    default = f"{home}/psybuild/{command}-{digest_of([os.getcwd(), identity])[:12]}"
+    return os.path.abspath(os.path.join(given, f"psybuild-{command}") if given else default)
+
+
+class Runner:
+    def __init__(self, directory: str, identity: object, resumes: bool = True) -> None:
+        """It resumes if the `identity` of the search is the same, and no input of the build has changed."""
+        self.directory, self._identity = directory, digest_of([os.getcwd(), identity])
+        self._inputs: dict[str, str] = {}
+        self.trials: list[Trial] = []
+        with suppress(OSError, ValueError):
+            kept, digests = codec.loads(_Journal, files.read(f"{directory}/trials.json")), Digests()
+            if (
+                resumes
+                and kept.identity == self._identity
+                and all(digests.file(x) == y for x, y in kept.inputs.items())
+            ):
+                self._inputs, self.trials = kept.inputs, list(kept.trials)
+        for stop in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, signal.default_int_handler)
+
+    def place(self, number: int) -> str:
+        return f"{self.directory}/trial-{number}"
+
+    def log(self, number: int) -> str:
+        return f"{self.place(number)}/log"
+
+    def told(self, trial: Trial) -> Told:
+        return Told(self.place(trial.number))
+
+    def prepare(self, given: Mapping[str, str], steering: Steering) -> tuple[int, dict[str, str]]:
+        """Makes the next trial's directory. Gives its number, and the variables that steer a build."""
+        number = len(self.trials) + 1
+        place = self.place(number)
+        shutil.rmtree(place, ignore_errors=True)
+        # A name also matches files of that name further down, and the last match wins.
+        ordered = sorted(given.items(), key=lambda each: each[0].count("/"))
+        files.write_atomically(f"{place}/switches", os.fsencode(shlex.join(f"{n}={s}" for n, s in ordered)))
+        files.write_atomically(f"{place}/{STEERING}", codec.dumps(steering))
+        return number, {switches.VARIABLE: f"@{place}/switches", switches.WITNESS: place}
+
+    def keep(self, trial: Trial, inputs: Iterable[str] = ()) -> Trial:
+        digests = Digests()
+        own = (path for path in inputs if path not in self._inputs and not files.is_within(path, self.directory))
+        self._inputs |= {path: digests.file(path) for path in own}
+        self.trials.append(trial)
+        journal = _Journal(self._identity, self._inputs, tuple(self.trials))
+        files.write_atomically(f"{self.directory}/trials.json", codec.dumps(journal))
+        return trial
+
+    def forget(self) -> None:
+        """Keep the logs, and start afresh next time."""
+        self.trials, self._inputs = [], {}
+        shutil.rmtree(f"{self.directory}/texts", ignore_errors=True)
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self.directory}/trials.json")
+
+
+def call(
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    log: str,
+    limit: float | None,
+    stdout: str = "",
+    stdin: str = "",
+) -> tuple[int, float]:
+    """Gives the exit status and the seconds. One word is for the shell. Nothing that it started is left running."""
+    with open(log, "ab") as errors, open(stdout or log, "ab") as output, open(stdin or os.devnull, "rb") as given:
+        started = time.perf_counter()
+        try:
+            process = subprocess.Popen(
+                ("sh", "-c", *command) if len(command) == 1 else command,
+                env={**os.environ, **variables},
+                stdin=given,
+                stdout=output,
+                stderr=errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise UsageError(f"cannot run '{command[0]}': {error.strerror}") from None
+    # With a timeout, `wait` polls, and would round a short run's time.
+    previous = signal.signal(signal.SIGALRM, _time_is_up)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, max(limit, 0.001) if limit is not None else 0)
+        status = process.wait()
+        return 128 - status if status < 0 else status, time.perf_counter() - started
+    except TimeoutError:
+        return HUNG, time.perf_counter() - started
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        _stop(process)
+
+
+def _time_is_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        os.killpg(process.pid, signal.SIGTERM)  # so that make and Ninja remove what they half wrote
+        process.wait(5)
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

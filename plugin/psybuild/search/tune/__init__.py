@@ -1,0 +1,1 @@
+"""`psybuild tune`: a search for faster hints."""

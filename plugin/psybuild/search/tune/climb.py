@@ -1,0 +1,134 @@
+"""The search: in each round, every nest tries its next change on top of those that it has kept."""
+
+from collections.abc import Callable
+from statistics import median
+
+from psybuild.errors import counted
+from psybuild.records.probes import place_of, source_of
+from psybuild.search.model import Built, Model, Run, Variant
+from psybuild.search.tune.units import Unit
+
+_BUILDS_A_ROUND = 4  # to replace the changes that turn out to change nothing
+
+
+class Climb:
+    def __init__(
+        self,
+        model: Model,
+        units: list[Unit],
+        variant: Callable[[list[Unit]], Variant],
+        run: Callable[[Variant, str], Run | str],
+    ) -> None:
+        """`variant` is the build in which these units try their changes. `run` gives a fault in place of a bad run."""
+        self._model, self.units, self._variant, self._run = model, units, variant, run
+        self._suspects: list[list[Unit]] = []  # groups of which some change broke the build or the answers
+        built = model.build(variant([]))
+        self._violations = _violations(built)
+        for unit in units:
+            unit.forms[_form(unit, built, False)] = None
+
+    def step(self) -> bool:
+        """At most one run. False if there is nothing left to try."""
+        for left in range(_BUILDS_A_ROUND)[::-1]:
+            active = self._suspects.pop() if self._suspects else self._choose()
+            if not active:
+                return False
+            built = self._model.build(self._variant(active))
+            if built.failed or _violations(built) - self._violations:
+                self._blame(active, "it fails to build" if built.failed else "the verifier finds a fault")
+                return True
+            idle = [
+                each for each in active if each.forms.setdefault(_form(each, built, True), each.trying) != each.trying
+            ]
+            is_worth_a_run = self._seconds(idle) < 0.3 * self._seconds(active)
+            if is_worth_a_run or (not left and len(idle) < len(active)):
+                self._try(active, idle)
+                break
+            for unit in idle:
+                unit.trying, unit.tries = None, []
+        return True
+
+    def _seconds(self, units: list[Unit]) -> float:
+        return sum(median(each.times) for each in units)
+
+    def _choose(self) -> list[Unit]:
+        """A fusion needs both nests to itself."""
+        for unit in self.units:
+            if unit.trying or any(self._partner(each) is unit for each in self.units):
+                continue
+            if not unit.waiting and unit.near_misses:
+                unit.waiting, unit.near_misses = unit.near_misses, []
+            for change in unit.waiting:
+                partner = next((each for each in self.units if each.loops[0] == change.takes_in), None)
+                if not change.takes_in or (partner and not partner.trying and not partner.kept):
+                    unit.trying, unit.tries = change, []
+                    unit.waiting.remove(change)
+                    break
+        return [each for each in self.units if each.trying]
+
+    def _partner(self, unit: Unit) -> Unit | None:
+        return next((each for each in self.units if unit.trying and each.loops[0] == unit.trying.takes_in), None)
+
+    def _blame(self, active: list[Unit], why: str) -> None:
+        if active[1:]:
+            self._suspects += [active[len(active) // 2 :], active[: len(active) // 2]]
+        elif change := active[0].trying:
+            print(f"    {active[0].label}: {change.name} is dropped, as {why}", flush=True)
+            active[0].trying = None
+
+    def _try(self, active: list[Unit], idle: list[Unit]) -> None:
+        run = self._run(self._variant(active), f"trying {counted(len(active) - len(idle), 'change')}")
+        live = [each for each in active if each not in idle]
+        for unit in idle:
+            unit.trying = None
+        if isinstance(run, str):
+            return self._blame(live, run)
+        partners = [self._partner(each) for each in live]
+        for unit in (each for each in self.units if each not in live and each not in partners):
+            unit.times.append(unit.seconds(run))
+        for unit, partner in zip(live, partners, strict=True):
+            self._judge(unit, partner, run)
+        return None
+
+    def _judge(self, unit: Unit, partner: Unit | None, run: Run) -> None:
+        """A change is kept once it has won twice. That is only a choice: fresh runs test it later."""
+        change, both = unit.trying, [unit, *filter(None, [partner])]
+        assert change
+        unit.tries.append(sum(each.seconds(run) for each in both))
+        before = self._seconds(both)
+        wins = [each for each in unit.tries if 0 < each < before * (1 - unit.margin)]
+        if len(wins) == 2:
+            print(f"    {unit.label}: {change.name} takes {1 - median(wins) / before:.0%} off", flush=True)
+            unit.kept, unit.times, unit.trying = [*unit.kept, change], unit.tries, None
+            if partner:
+                unit.loops += partner.loops
+                self.units.remove(partner)
+        elif not wins or len(unit.tries) == 3:
+            is_near = min(unit.tries) < 1.1 * before and change not in unit.retried
+            unit.near_misses += [change] * is_near
+            unit.retried.add(change)
+            unit.trying = None
+
+
+def _form(unit: Unit, built: Built, is_trying: bool) -> object:
+    """It differs if the unit's Fortran does."""
+    called = {each.source for each in unit.hints(is_trying) if not each.loop}
+    routines = {each.scope.split("'")[1] for each in unit.hints(is_trying) if not each.loop}
+    steps = (x for source in sorted(called) if (record := built.told.record(source)) for x in record.transformations)
+    vectors = [
+        x.targets for x in steps if (x.name, x.outcome) == ("simd", "applied") and x.targets[0].routine in routines
+    ]
+    own = built.told.record(source_of(unit.loops[0]))
+    line = place_of(unit.loops[0]).line
+    inlined = [
+        x.targets
+        for x in (own.transformations if own else ())
+        if (x.name, x.outcome) == ("inline", "applied") and x.targets[0].line == line
+    ]
+    return tuple(built.loops[each].digest for each in unit.loops if each in built.loops), tuple(vectors), tuple(inlined)
+
+
+def _violations(built: Built) -> set[object]:
+    records = ((name, built.told.record(name)) for name in built.told.files)
+    found = ((name, x) for name, record in records if record for x in record.findings)
+    return {(name, x.check, x.routine, x.variable) for name, x in found if x.verdict == "violation" and not x.waived}

@@ -1,0 +1,167 @@
+"""A tuning from start to end: search, then test each nest's gain and the whole on fresh runs."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import median
+
+from psybuild import files
+from psybuild.errors import PsybuildError, UsageError, counted
+from psybuild.records.probes import Probes, place_of
+from psybuild.search import samples
+from psybuild.search.model import Built, Model, OutOfTimeError, Run, Variant
+from psybuild.search.survey import fault_in, on, serial_run, survey
+from psybuild.search.tune import units
+from psybuild.search.tune.candidates import Hint
+from psybuild.search.tune.climb import Climb
+from psybuild.search.tune.site_files import Group, check_is_free, site_files, write_site
+from psybuild.search.tune.units import Unit
+
+MAX_RUNS = 40
+_BASELINE, _EACH_NEST, _WHOLE = 3, 4, 6  # runs, of each side where there are two
+LEAST_RUNS = 2 + _BASELINE + 2 + 2 * (_EACH_NEST + _WHOLE)
+_LUCK_OF_A_NEST, _LUCK_OF_THE_WHOLE = 0.06, 0.01
+_LEAST_GAIN = 0.01
+_SHOWN_IN_RECORDS = ("simd", "interchange", "tile", "inline")
+
+
+def tune(model: Model, into: str, threads: int, budget: int | None, most_runs: int) -> int:
+    check_is_free(into)
+    if model.runner.trials:
+        print("psybuild: resuming", flush=True)
+    model.deadline = time.monotonic() + budget if budget else None
+    try:
+        with model.restoring():
+            said = _Tuning(model, into, threads, most_runs).run()
+    except OutOfTimeError:
+        print("psybuild: the budget ran out before a gain was confirmed, so nothing is written; run it again to go on")
+        return 0
+    except PsybuildError:
+        model.runner.forget()
+        raise
+    model.runner.forget()
+    print("", *said, sep="\n")
+    return 0
+
+
+class _Tuning:
+    def __init__(self, model: Model, into: str, threads: int, most_runs: int) -> None:
+        self._model, self._into, self._threads, self._most_runs = model, into, threads, most_runs
+        self._survey = found = survey(model, threads)
+        self._told = found.built.told
+        sites = {tree.site for tree in self._told.trees}
+        if len(sites) != 1:
+            raise UsageError(f"tuning needs a build with one site, and this has {len(sites)}")
+        if any(files.is_within(os.path.realpath(x), os.path.realpath(into)) for x in (*sites, *self._told.inputs)):
+            raise UsageError("the build uses this site; tune the one that it extends, or give --into another", into)
+        self._serial = serial_run(model, found.serial)
+        if fault := fault_in(found.run, self._serial, model):
+            serial_run(model, found.serial, self._serial)
+            raise PsybuildError(f"under the site as it stands, {fault}\nSee to that first, with psybuild measure.")
+        self._timers: Probes | None = None
+        self._limit = None if found.is_timed_inside else 10 * max(found.run.seconds, self._serial.seconds) + 5
+
+    def run(self) -> list[str]:
+        found, model = self._survey, self._model
+        hot = units.hottest(found.built, found.run, found.timed)
+        described = model.must_build(
+            Variant(probes=replace(model.timers, described=tuple(hot))), "with psybuild's timers"
+        )
+        nests = {name: nest for each in described.catalogues for name, nest in each.nests.items()}
+        nested = units.units_of(hot, nests, found.built, found.run, not model.commands.tolerance)
+        if not nested:
+            return ["psybuild: no timed loop is in a file whose script is hints, so there is nothing to tune"]
+        self._timers = replace(model.timers, timed=tuple(sorted(each.loops[0] for each in nested)))
+        baseline = [self._sure(self._variant([]), "as it stands") for _ in range(_BASELINE)]
+        for unit in nested:
+            unit.start(baseline)
+        share = sum(median(each.times) for each in nested) / median(map(found.seconds, baseline))
+        print(
+            f"psybuild: tuning {counted(len(nested), 'nest')} with {min(share, 1):.0%} of the time, {on(self._threads)}"
+        )
+        climb = Climb(
+            model, [x for x in nested if min(x.times)], lambda active: self._trying(nested, active), self._run
+        )
+        while self._has_room() and climb.step():
+            pass
+        groups = self._each_nest([each for each in climb.units if each.kept])
+        return self._whole(groups) if groups else [self._nothing("no change beat the noise")]
+
+    def _nothing(self, why: str) -> str:
+        return f"psybuild: {why} in {counted(self._model.runs, 'run')}, so nothing is written"
+
+    def _has_room(self) -> bool:
+        """For another round, and then the runs that confirm."""
+        model, needed = self._model, 2 * (_EACH_NEST + _WHOLE) + 1
+        builds, runs = (
+            [x.seconds for x in model.runner.trials if (" " in x.purpose) == kind] for kind in (False, True)
+        )
+        seconds = 1.2 * (needed * median(runs) + (needed / 2 + 6) * median(builds))
+        return model.runs + needed <= self._most_runs and (
+            not model.deadline or time.monotonic() + seconds < model.deadline
+        )
+
+    def _variant(self, groups: Sequence[Group]) -> Variant:
+        return Variant(probes=self._timers, site=site_files(groups, self._told, self._model.site))
+
+    def _trying(self, everything: list[Unit], active: list[Unit]) -> Variant:
+        return self._variant([Group(each.hints(each in active)) for each in everything])
+
+    def _run(self, variant: Variant, what: str) -> Run | str:
+        run = self._model.run(variant, self._threads, what, self._limit)
+        return run.failure or fault_in(run, self._serial, self._model).partition("\n")[0] or run
+
+    def _sure(self, variant: Variant, what: str) -> Run:
+        self._model.must_build(variant, what)
+        run = self._run(variant, what)
+        if isinstance(run, str):
+            raise PsybuildError(f"{what}, {run}, though it had passed; psybuild measure may say why")
+        return run
+
+    def _in_turns(self, tuned: Variant, count: int, what: str) -> tuple[list[Run], list[Run]]:
+        """In the order ABBA, so that a drift of the machine falls on both alike."""
+        runs: tuple[list[Run], list[Run]] = [], []
+        for side in ([1, 0, 0, 1] * count)[: 2 * count]:
+            runs[side].append(self._sure(tuned if side else self._variant([]), f"{what}, {('before', 'tuned')[side]}"))
+        return runs
+
+    def _each_nest(self, changed: list[Unit]) -> list[Group]:
+        if not changed:
+            return []
+        tuned = self._variant([Group(each.hints()) for each in changed])
+        is_followed, groups = _followed_in(self._model.must_build(tuned, "with the changes together")), []
+        before, after = self._in_turns(tuned, _EACH_NEST, "testing each nest")
+        whole = median(map(self._survey.seconds, before))
+        for unit in changed:
+            old, new = list(map(unit.seconds, before)), list(map(unit.seconds, after))
+            gain = median(old) - median(new)
+            if samples.chance_of_luck(new, old) <= _LUCK_OF_A_NEST and gain >= 0.002 * whole:
+                comment = f"{unit.label}: {median(old):.3g} s to {median(new):.3g} s, {gain / whole:.1%} of the run"
+                groups.append(Group(tuple(filter(is_followed, unit.hints())), comment))
+        return groups
+
+    def _whole(self, groups: list[Group]) -> list[str]:
+        self._timers = self._timers if self._survey.is_timed_inside else None
+        old, new = (
+            list(map(self._survey.seconds, x)) for x in self._in_turns(self._variant(groups), _WHOLE, "confirming")
+        )
+        share, least, most = samples.ratio(new, old)
+        if samples.chance_of_luck(new, old) > _LUCK_OF_THE_WHOLE or share > 1 - _LEAST_GAIN:
+            return [self._nothing(f"the changes together took {share:.2f} of the time, which did not beat the noise,")]
+        times = f"{median(old):.3g} s to {median(new):.3g} s {on(self._threads)}"
+        gain = f"{times}: {1 - share:.0%} off ({1 - most:.0%} to {1 - least:.0%})"
+        write_site(site_files(groups, self._told, self._into, f"# {gain}\n"), self._into)
+        done = f"psybuild: {gain}, in {counted(self._model.runs, 'run')}; build with the site {files.shown(self._into)}"
+        return [*(f"{x.comment}: {', '.join(dict.fromkeys(hint.kind for hint in x.hints))}" for x in groups), done]
+
+
+def _followed_in(built: Built) -> Callable[[Hint], bool]:
+    def is_followed(hint: Hint) -> bool:
+        record = built.told.record(hint.source)
+        steps = (x for x in (record.transformations if record else ()) if (x.name, x.outcome) == (hint.kind, "applied"))
+        lines = {(target.line, f"{{routines: '{target.routine}'}}") for step in steps for target in step.targets}
+        own = place_of(hint.loop).line if hint.loop else 0
+        return hint.kind not in _SHOWN_IN_RECORDS or any(own == x or hint.scope == y for x, y in lines)
+
+    return is_followed

@@ -1,0 +1,87 @@
+"""A tuned site's files, and writing them without harm to any that someone else wrote or edited."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from psybuild import files
+from psybuild.build.witness import Told
+from psybuild.cache.digests import digest
+from psybuild.errors import UsageError
+from psybuild.search.tune.candidates import Hint
+from psybuild.sites.trees import walk
+
+_HEADER = "# Written by psybuild tune, which leaves this file alone once it is edited ({})\n"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The hints for one nest."""
+
+    hints: tuple[Hint, ...]
+    comment: str = ""
+
+
+def site_files(groups: Iterable[Group], told: Told, directory: str, note: str = "") -> dict[str, str]:
+    """For a site in `directory`, which extends the one that the build told of."""
+    base = told.trees[0].site
+    made = {"site.yaml": f"{note}extends: {_named(base, directory)}\n"}
+    written: set[tuple[str, str, str]] = set()
+    for group in groups:
+        by_source: dict[str, dict[str, dict[str, str]]] = {}
+        for hint in (x for x in group.hints if (x.source, x.scope, x.kind) not in written):
+            by_source.setdefault(hint.source, {}).setdefault(hint.scope, {})[hint.kind] = hint.value
+        written |= {(each.source, each.scope, each.kind) for each in group.hints}
+        for source, scopes in by_source.items():
+            seen = told.files[source]
+            name = f"{seen.mode}/{source.rpartition('.')[0]}.yaml"
+            made.setdefault(name, f"- include: {_named(seen.script or '', os.path.dirname(f'{directory}/{name}'))}\n")
+            made[name] += "\n" + f"# {group.comment}\n" * bool(group.comment) + "".join(_rules(scopes))
+    return made
+
+
+def _rules(scopes: dict[str, dict[str, str]]) -> Iterator[str]:
+    for scope, hints in scopes.items():
+        listed = ", ".join(f"{{{kind}: {value}}}" if value else kind for kind, value in hints.items())
+        yield f"- {{at: {scope}, hints: [{listed}], optional: true}}\n"
+
+
+def _named(path: str, directory: str) -> str:
+    """A ready-made site, or its script, by its name; anything else by its path from the directory."""
+    shipped = files.shipped("site-configs")
+    if files.is_within(path, shipped) and not path.endswith(".py"):
+        return os.path.relpath(path, shipped).removesuffix("/global.yaml").removesuffix("/transmute")
+    relative = os.path.relpath(path, directory)
+    return json.dumps(relative if "/" in relative else f"./{relative}", ensure_ascii=False)
+
+
+def _signed(text: str) -> bytes:
+    return (_HEADER.format(digest(os.fsencode(text))[:8]) + text).encode(errors="surrogateescape")
+
+
+def _is_ours(path: str) -> bool:
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    data = files.read(path).replace(b"\r\n", b"\n")
+    return data == _signed(data.partition(b"\n")[2].decode(errors="surrogateescape"))
+
+
+def check_is_free(into: str) -> list[str]:
+    """Gives the files of an earlier tuning. Anything else that would be part of the site is refused."""
+    if os.path.lexists(into) and not os.path.isdir(into):
+        raise UsageError("--into names this, which is not a directory", into)
+    found = [f"{into}/{prefix}{name}" for prefix, names in walk(into) for name in names] if os.path.isdir(into) else []
+    parts = [path for path in found if path.endswith((".yaml", ".py"))]
+    for path in (each for each in parts if not _is_ours(each)):
+        message = "psybuild did not write this, or it has been edited since; give --into another directory"
+        raise UsageError(message, files.shown(path))
+    return parts
+
+
+def write_site(made: dict[str, str], into: str) -> None:
+    earlier = check_is_free(into)
+    for name, text in made.items():
+        files.write_atomically(f"{into}/{name}", _signed(text))
+    for path in set(earlier) - {f"{into}/{name}" for name in made}:
+        os.unlink(path)

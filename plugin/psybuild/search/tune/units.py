@@ -1,0 +1,76 @@
+"""The nests that are tuned. Each has a timer of its own, so one run tries a change on all of them."""
+
+from dataclasses import dataclass, field
+from statistics import median
+
+from psybuild.build.witness import Told
+from psybuild.hints.python_file import stated_plan
+from psybuild.records.probes import TRANSFER, Nest, source_of
+from psybuild.search.counts import Count
+from psybuild.search.model import Built, Run
+from psybuild.search.tune.candidates import Change, Hint, candidates
+
+_LEAST_SHARE, _MAX_UNITS = 0.005, 60
+_LEAST_GAIN, _MOST_NEEDED = 0.03, 0.15  # of a nest's own time, by how noisy it is
+
+
+@dataclass(eq=False)
+class Unit:
+    label: str
+    loops: list[str]  # whose times add up to its own: its outermost loop, and those that were fused with it
+    waiting: list[Change]
+    times: list[float] = field(default_factory=list)  # with the changes that it keeps
+    kept: list[Change] = field(default_factory=list)
+    trying: Change | None = None
+    tries: list[float] = field(default_factory=list)
+    near_misses: list[Change] = field(default_factory=list)  # they get one more try, if runs are left
+    retried: set[Change] = field(default_factory=set)
+    forms: dict[object, Change | None] = field(default_factory=dict)  # of its Fortran, and the change that gave each
+    margin: float = _LEAST_GAIN
+
+    def hints(self, is_trying: bool = False) -> tuple[Hint, ...]:
+        """A later change overrules an earlier one of its kind."""
+        changes = [*self.kept, *[self.trying] * is_trying]
+        found = {(x.source, x.scope, x.kind): x for change in changes if change for x in change.hints}
+        return tuple(found.values())
+
+    def seconds(self, run: Run) -> float:
+        return sum(run.counts.loops.get(each, Count()).seconds for each in self.loops)
+
+    def start(self, runs: list[Run]) -> None:
+        self.times = list(map(self.seconds, runs))
+        spread = median(abs(each - median(self.times)) for each in self.times) / (median(self.times) or 1)
+        self.margin = min(max(_LEAST_GAIN, spread), _MOST_NEEDED)
+
+
+def hottest(built: Built, run: Run, timed: tuple[str, ...]) -> list[str]:
+    """The loops that hold enough time of their own, in files whose hints a site can add to."""
+    own = {x: run.counts.loops[x].own_seconds for x in timed if built.loops[x].how != TRANSFER}
+    found = (x for x in own if own[x] >= _LEAST_SHARE * run.counts.seconds and takes_hints(source_of(x), built.told))
+    return sorted(found, key=lambda each: -own[each])[:_MAX_UNITS]
+
+
+def takes_hints(source: str, told: Told) -> bool:
+    seen, record = told.files.get(source), told.record(source)
+    if not (seen and seen.script and record) or source.rpartition("/")[2].partition(".")[0] in ("global", "local"):
+        return False
+    return record.annotated or (
+        seen.mode == "psykal" and (seen.script.endswith(".yaml") or bool(stated_plan(seen.script)))
+    )
+
+
+def units_of(hot: list[str], nests: dict[str, Nest], built: Built, run: Run, is_exact: bool) -> list[Unit]:
+    """A nest that holds or calls another one is left out, as a change to either would show in both times."""
+    tops = {nests[name].loop: nests[name] for name in hot if name in nests}
+    units: dict[str, Unit] = {}
+    for name in (each for each in hot if each in nests):
+        top, count, loop = nests[name], run.counts.loops[name], built.loops[name]
+        if top.loop not in units and count.own_seconds >= 0.8 * count.seconds:
+            changes = candidates(top, name, loop.how, count, tops.get(top.twin), is_exact)
+            changes = [y for x in changes if (y := _where_possible(x, built.told)).hints]
+            units[top.loop] = Unit(loop.label, [top.loop], changes)
+    return list(units.values())
+
+
+def _where_possible(change: Change, told: Told) -> Change:
+    return Change(change.name, tuple(x for x in change.hints if takes_hints(x.source, told)), change.takes_in)
