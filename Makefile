@@ -1,4 +1,4 @@
-# make demo   build and run the example, and show what was optimised
+# make demo   build and run the example, show what was optimised, and measure it
 # make test   lint, and run every test
 # make bench  run the benchmarks, with BENCH_ARGS
 # make references  store what the psyclone command writes for its examples, after a new release
@@ -9,6 +9,8 @@ OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
 TOOLS := gfortran flang-22 clang-linker-wrapper-22 llvm-offload-binary-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
 SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
+DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=160" \
+  PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
 OLDEST_PYTEST := EXAMPLE_STRIDE=6 .venv-oldest/bin/pytest
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -17,9 +19,11 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
-	$(MAKE) --no-print-directory -s -C example-app FC=gfortran PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
-	$(DEMO)/drizzle
+	$(DEMO_BUILD)
+	$(DEMO)/drizzle 20
 	.venv/bin/psybuild report $(DEMO) --file rain_mod --file water_mod
+	.venv/bin/psybuild measure --build '$(DEMO_BUILD)' --run '$(DEMO)/drizzle 20' --answers 'grep checksum' \
+	  --top 5 --state $(DEMO)-state
 	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
 	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
 

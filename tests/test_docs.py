@@ -44,6 +44,14 @@ def test_bisecting(example):
     assert "switched to 'first:1'" in shell(example, switches)
 
 
+def test_measuring_and_tuning(example):
+    measure, tune = snippets("tuning.md", "sh")
+    state = {"XDG_STATE_HOME": str(example / "state"), "OMP_WAIT_POLICY": "passive"}
+    said = shell(example, measure.rstrip() + " --top 30", **state)
+    assert re.search(r"diffusion_alg_mod.x90:17: .* laplacian_code in invoke_diffuse is threaded\n.*; 36 forks", said)
+    assert "nothing is written" in shell(example, tune.replace("--budget 5", "--budget 1"), **state)
+
+
 def test_site_files_and_scripts(example):
     settings, adjoints = snippets("sites.md", "yaml")[0], snippets("adjoints.md", "yaml")[0]
     example.write(

@@ -38,5 +38,9 @@ def hand_over():
 
 
 # Bisection is sent signals, which would reach only this process.
-if os.environ.get("FORK_SERVERS") and os.path.basename(sys.argv[0]) in PROGRAMS and sys.argv[1:2] != ["bisect"]:
+if (
+    os.environ.get("FORK_SERVERS")
+    and os.path.basename(sys.argv[0]) in PROGRAMS
+    and not {"bisect", "measure", "tune"} & {*sys.argv[1:2]}
+):
     hand_over()

@@ -37,7 +37,7 @@ CASES = {
 }
 HINTS = """
 - {at: {routines: inner_pinned}, hints: [{on_host: a}]}
-- {at: {routines: inner_forced}, hints: [{on_device: a}]}
+- {at: {routines: inner_forced}, hints: [{on_device: a}, {vector_length: 64}]}
 """
 HALVE = """subroutine halve(x)
 integer :: x(:, :), i, j
@@ -149,4 +149,4 @@ def test_refusals_name_their_cause(model):
 
 def test_hints_pin_an_array_to_either_side(model):
     assert "'a' stays on the host: a hint keeps it" in Case(model, "pinned").refusals
-    assert len(Case(model, "forced").kernels) == 1
+    assert len(Case(model, "forced").kernels) == 1 and "vector_length(64)" in Case(model, "forced").text

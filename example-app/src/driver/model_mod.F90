@@ -1,4 +1,7 @@
 #include "../physics/saturation.h"
+#if !defined(COLUMNS)
+#define COLUMNS 32
+#endif
 !> Drizzle: moist air over a sea with a warm patch. Water evaporates, mixes upwards, condenses and rains.
 module model_mod
   use, intrinsic :: iso_c_binding, only: c_double, c_int
@@ -20,7 +23,7 @@ module model_mod
   private
   public :: run_model
 
-  integer, parameter :: nx = 32, ny = 32, nz = 20
+  integer, parameter :: nx = COLUMNS, ny = COLUMNS, nz = 20
   real(r_def), parameter :: dt = 300.0_r_def  ! s
   real(r_def), parameter :: level_mass = 200.0_r_def  ! kg of air per square metre
 

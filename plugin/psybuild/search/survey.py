@@ -22,7 +22,7 @@ class Survey:
     @property
     def is_timed_inside(self) -> bool:
         """Whether the run command spends much time outside the model, as in a queue."""
-        return 0 < self.run.counts.seconds < _MOSTLY_INSIDE * self.run.seconds and self.run.seconds > 0.2
+        return 0 < self.run.counts.seconds < _MOSTLY_INSIDE * self.run.seconds
 
     def seconds(self, run: Run) -> float:
         return run.counts.seconds if self.is_timed_inside and run.counts.seconds else run.seconds

@@ -12,7 +12,7 @@ from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile
 from psybuild.annotate.source import Loop
 from psybuild.annotate.writing import Unwritable, bracketed, spelt
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Part, Ref, references
+from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import scoped
 from psybuild.records.probes import CLAIM, Claim, claim_name
@@ -79,10 +79,12 @@ def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: Pro
     for x, scope in scoped(loop.statement.body, loop.scope):
         refs = [ref for ref in references(*s.expressions(x)) if not set(spellings(ref)).isdisjoint(claim.names)]
         line, guard = starts.get(x.line), guards.get(x)
-        is_plain = isinstance(x, s.Assign | s.If) and x not in masked and not any(calls_in((guard or x,), loop, False))
+        is_plain = (
+            isinstance(x, s.Assign | s.If) and x not in masked and not (guard and _calls([guard.condition], loop))
+        )
         is_plain = is_plain and line is not None and not (line.label or re.match(r"else|case", line.text))
         for ref in refs:
-            followed.append(is_plain and type_of(ref, scope).rank == 0)
+            followed.append(is_plain and type_of(ref, scope).rank == 0 and not _calls([ref], loop))
             if followed[-1]:
                 use = _WRITE if isinstance(x, s.Assign) and ref == x.target else _READ
                 condition = spelt(bracketed(guard.condition)) if guard else ""
@@ -90,6 +92,11 @@ def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: Pro
     if not any(followed):
         raise Unwritable
     return all(followed) and not any(calls_in(loop.statement.body, loop, library=False))
+
+
+def _calls(exprs: list[Expr], loop: Loop) -> bool:
+    """Then they must not be evaluated again."""
+    return any(calls_in((s.Action(loop.first, "print", tuple(exprs)),), loop, library=False))
 
 
 def _is_masked(x: s.Statement) -> bool:

@@ -66,6 +66,8 @@ class Search:
         for _ in range(max(_FIRST_TRIES, 3 * self.least_repeats, self.repeats())):
             results.append(self.trial(rungs))
             if results[-1] == BAD:
+                if GOOD not in results:
+                    results.append(self.trial(rungs))  # another chance for the test to show itself unsteady
                 return True
         self.strays += results.count(BAD)
         results[:] = [each for each in results if each != BAD]

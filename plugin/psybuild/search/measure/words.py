@@ -58,7 +58,7 @@ def _table(found: Measurement) -> Iterator[str]:
         speed_up = "{:.2f} ({:.2f} to {:.2f})".format(*timing.speed_up) if timing.threads else ""
         yield f"{timing.threads or 'serial':>7}   {median(timing.seconds):7.3g}   {speed_up}".rstrip()
     if found.parallel_share is not None:
-        yield f"Parallel loops hold {found.parallel_share:.1%} of the serial time: the limit is {found.limit:.3g}."
+        yield f"Parallel loops hold {found.parallel_share:.1%} of the serial time: the limit is {found.limit:,.2f}."
     if found.transfer_seconds is not None:
         share = found.transfer_seconds / median(found.timings[-1].seconds)
         yield f"Transfers take {found.transfer_seconds:.3g} s, or {share:.0%}, besides kernels' own copies."

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from project import Project
-from support import BIN, ROOT, run
+from support import BIN, ROOT, run, write
 
 CASES = ROOT / "tests/verify/cases/miscompiles"
 INNOCENT = """\
@@ -91,7 +91,7 @@ def test_it_finds_the_transformation_and_resumes_after_an_interruption(tmp_path,
     words = ["sh", "-c", f"BISECTING=$$ exec '{BIN}/psybuild' bisect --state state 'sh check'"]
     assert "interrupted" in run(*words, cwd=project.root, env={"PSYBUILD_CACHE_DIR": str(cache)}, status=130).stderr
     said = bisect(project)
-    assert "resuming after 3 runs" in said and runs(said) <= 14
+    assert "resuming after 3 runs" in said and runs(said) <= 16
     assert "The script is at fault in m17.f90, at transformation 3." in said
     assert "src/m17.f90:14: note: LoopSwapTrans on the loop over j in work\n   14 |     do j = 2, n" in said
     assert "site/transmute/global.py:8: note:" in said and "8 |             LoopSwapTrans().apply(loop)" in said
@@ -125,3 +125,24 @@ def test_it_finds_a_pair_that_fails_only_together(tmp_path, cache):
 def test_a_command_that_cannot_be_bisected_is_told_so(project):
     assert "did not run psybuild" in project.run("bisect", "--state", "state", "false", status=2).stderr
     assert "give the command" in project.run("bisect", status=2).stderr
+
+
+def test_a_search_does_not_resume_once_any_source_or_header_has_changed(tmp_path):
+    tree = {
+        "src/a.f90": INNOCENT,
+        "src/left_alone.F90": '#include "size.h"\nend\n',
+        "site/transmute/a.yaml": "- include: cpu-openmp",
+    }
+    write(tmp_path, tree | {"src/size.h": "print *, 1\n"})
+    interrupt = "echo >> runs; [ $(( $(wc -l < runs) % 2 )) = 1 ] || kill -INT $BISECTING"
+    command = f"'{BIN}/psybuild' build --source src --site site --out out; {interrupt}; false"
+    write(tmp_path, {"check": command})
+    bisecting = f"BISECTING=$$ exec '{BIN}/psybuild' bisect --state state 'sh check'"
+    for edit, resumes in (
+        ({}, False),
+        ({}, True),
+        ({"src/size.h": "print *, 2\n"}, False),
+        ({"src/left_alone.F90": "end\n"}, False),
+    ):
+        write(tmp_path, edit)
+        assert ("resuming" in run(bisecting, cwd=tmp_path, shell=True, status=130).stdout) == resumes
