@@ -6,6 +6,7 @@ import pytest
 
 from project import routine
 from psybuild.errors import PsybuildError
+from psybuild.hints import load
 from psybuild.toolchain.compiler import identify
 from psybuild.toolchain.preprocess import preprocess
 from support import need, run, write
@@ -79,3 +80,9 @@ def test_includes_that_double_are_refused_at_once(tmp_path, suffix, line):
     with pytest.raises(PsybuildError, match="expands to more than the limit"):
         preprocess(toolchain, str(tmp_path / f"a.{suffix}"), str(tmp_path), toolchain.understand(()))
     assert time.process_time() - started < 2
+
+
+def test_so_are_hint_files_that_double(tmp_path):
+    write(tmp_path, {f"{n}.yaml": f"- include: {n + 1}.yaml\n" * 2 for n in range(30)} | {"30.yaml": "[]"})
+    with pytest.raises(PsybuildError, match=r"more than the limit of \d+ hint files"):
+        load(tmp_path / "0.yaml")
