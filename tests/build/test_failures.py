@@ -103,6 +103,7 @@ def test_what_does_not_fail_is_still_said(project):
     project.write({"site/transmute/a.py": THREAD + "    __import__('logging').error('no table')\n"})
     project.write({"site/transmute/b.F90.py": THREAD, "site/site.yaml": "psyclone_args: [--keep-comments]"})
     said = project.build().stderr
+    assert project.record("a")["verified"] and "not verified" not in said
     assert "! nave" in project.text("a.f90") and "!$omp" in project.text("a.f90")
     assert "a.py:11: warning: the script logged an error: no table" in said
     assert "b.yaml: warning: this hint file is empty" in said

@@ -174,7 +174,7 @@ def write_remarks(name, given, source, target):
 
 def main(name, *words):
     vendor = VENDORS[name]
-    if words[:1] == ("-V",) or (words[:1] == ("--version",) and name != "nagfor"):
+    if "-V" in words or ("--version" in words and name != "nagfor"):
         return print(vendor["banner"], file=sys.stderr if name in ("ftn", "nagfor") else sys.stdout)
     if words == ("--help",):
         return print("OVERVIEW: clang LLVM compiler" if vendor["means"] is _CLASSIC["means"] else "usage")

@@ -61,6 +61,15 @@ def test_options_of_two_words_or_many_letters_count(tmp_path):
     assert understand(("-M", "132")).width == 72
 
 
+@pytest.mark.parametrize(("hidden", "expected"), [("-N 132", "a = 1.0 + b"), ("-O2", "a = 1.0")])
+def test_a_width_that_only_a_wrapper_gives_is_found(tmp_path, hidden, expected):
+    write(tmp_path, {"a.f": WIDE, "fc": f'#!/bin/sh\nexec {install(tmp_path, "ftn")} {hidden} "$@"\n'})
+    (tmp_path / "fc").chmod(0o755)
+    toolchain = identify((str(tmp_path / "fc"),))
+    text = preprocess(toolchain, str(tmp_path / "a.f"), str(tmp_path), toolchain.understand(())).text
+    assert text.decode().split() == expected.split()
+
+
 def test_only_ifx_offloads_and_intel_names_both():
     ifx, ifort = Compiler("intel", "2025.1", "ifx"), Compiler("intel", "2021.13", "ifort")
     assert [load_site("gpu-openmp", [], each).settings.flags[1:] for each in (ifx, ifort)] == [

@@ -47,7 +47,12 @@ class Library:
 
     def module(self, name: str) -> Fortran | None:
         source = self.find_module(name)
-        return self._texts.fortran(source) if source else None
+        if source is None:
+            return None
+        fortran = self._texts.fortran(source)
+        with suppress(PsybuildError):  # PSyclone reads a module's declarations, whatever its strings hold
+            return decodable(fortran, self._texts.text(source).fixed)
+        return fortran
 
     def find_kernel(self, name: str) -> Source:
         named = [each for each in self._by_stem.get(name, ()) if not each.name.lower().endswith(ALGORITHM_SUFFIX)]

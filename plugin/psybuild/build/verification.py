@@ -40,7 +40,7 @@ def verify(
 
     program, is_plain = workspace.program, job.mode == "transmute"
     workspace.texts.made, program.memo.made = {}, {}
-    original = workspace.texts.fortran(job.source).text.decode() if is_plain else None
+    original = workspace.texts.fortran(job.source).text.decode(errors="ignore") if is_plain else None
     fixed = workspace.texts.text(job.source).fixed
     findings: Findings = {}
     with program.memo.listening() as asked:

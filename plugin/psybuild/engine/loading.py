@@ -53,7 +53,10 @@ def _import_psyclone(whole: bool) -> None:
 
     if tuple(map(int, re.findall(r"\d+", __VERSION__)[:2])) < (3, 3):
         raise UsageError(f"PSyclone {__VERSION__} is installed, and psybuild needs 3.3 or later")
-    importlib.import_module("psybuild.engine.run")
+    try:
+        importlib.import_module("psybuild.engine.run")
+    except ImportError as error:  # of its command, or of a class as basic as `Loop`
+        raise UsageError(f"PSyclone {__VERSION__} cannot be loaded: {error.msg}") from None
     for module in pkgutil.walk_packages(psyclone.__path__, "psyclone.", lambda name: None) if whole else ():
         if not any(part in module.name for part in _NOT_NEEDED):
             with suppress(Exception):  # a run that needs it will say why

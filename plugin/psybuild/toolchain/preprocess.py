@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from psybuild import files
 from psybuild.errors import PsybuildError
-from psybuild.fortran.columns import standard_fixed_form
+from psybuild.fortran.columns import CARD_WIDTH, standard_fixed_form
 from psybuild.records.origins import Origins
 from psybuild.toolchain import lines
 from psybuild.toolchain.compiler import Toolchain
@@ -79,7 +79,7 @@ class _Run:
         size = 0
         for text, file, number in found:
             if self.fixed:
-                text = standard_fixed_form(text, self._flags.width)
+                text = self._card(text)
             size += len(text) + 1
             if include := _INCLUDE.fullmatch(text):
                 included, more = self._included(os.fsdecode(include[1] or include[2]), file, number, open_files)
@@ -90,6 +90,17 @@ class _Run:
             if size > MAX_BYTES:
                 raise PsybuildError(TOO_LARGE, self._path)
         return expanded, size
+
+    def _card(self, text: bytes) -> bytes:
+        """The compiler is tried only if something would be cut that no flag accounts for."""
+        card = standard_fixed_form(text, self._flags.width)
+        if self._family.driver or self._flags.width != CARD_WIDTH:
+            return card
+        if card.rstrip() == standard_fixed_form(text, None).rstrip():
+            return card
+        from psybuild.toolchain.width import tried_width
+
+        return standard_fixed_form(text, tried_width(self._toolchain.command, self._flags.words))
 
     def _included(self, name: str, file: str, number: int, open_files: tuple[str, ...]) -> tuple[list[Line], int]:
         path = self._find(name, file)

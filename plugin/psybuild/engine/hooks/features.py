@@ -24,6 +24,7 @@ ANALYSE_CALL = f"{_NODES}:Call.reference_accesses"
 VISIT = "psyclone.psyir.backend.visitor:PSyIRVisitor.__call__"
 BASIS_EXTENTS = tuple(f"psyclone.lfric:LFRicBasisFunctions.{each}basis_first_dim_value" for each in ("", "diff_"))
 INVOKE, KERNEL, EXCHANGE = (f"{_GENERATED}:{name}" for name in ("InvokeSchedule", "Kern", "HaloExchange"))
+SCOPE = f"{_NODES}:ScopingNode"
 REGIONS = tuple(f"{_NODES}:{name}Directive" for name in ("OMPParallel", "ACCParallel"))
 SHARING = tuple(f"{_NODES}:{name}Directive" for name in ("OMPDo", "OMPLoop", "OMPSerial", "ACCLoop"))
 TEAMS = tuple(f"{_NODES}:{name}Directive" for name in ("OMPTarget", "ACCKernels", "OMPTeamsLoop"))
@@ -37,7 +38,7 @@ PLACES = Feature("records do not say on which lines a transformation was tried",
 INVOKES = Feature("records do not tie a PSy layer's loops to their invokes", (READ_INVOKES, INVOKE, KERNEL), _PSYKAL)
 SURVEY = Feature(
     "records do not list CodeBlocks or unresolved imports",
-    (READ_FILE, *_PARSE_TREES, "psyclone.psyir.symbols:ContainerSymbol#_reference"),
+    (READ_FILE, SCOPE, *_PARSE_TREES, "psyclone.psyir.symbols:ContainerSymbol#_reference"),
     ("transmute",),
 )
 CUT = Feature("the switch first:K cannot be used", (*SCRIPTS.needs, *REGIONS, *SHARING, *TEAMS), _SCRIPTED)

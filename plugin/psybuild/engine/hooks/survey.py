@@ -5,15 +5,16 @@ from typing import Any
 
 from fparser.two import Fortran2003
 from fparser.two.utils import walk
-from psyclone.psyir.nodes import CodeBlock, Container, Node, ScopingNode
+from psyclone.psyir.nodes import CodeBlock, Container, Node
 
 from psybuild.engine import journal
 from psybuild.engine.hooks import features
 from psybuild.engine.hooks.cut import Enough, drop_halves
-from psybuild.engine.hooks.probing import find, patch
+from psybuild.engine.hooks.probing import class_or_none, find, patch
 from psybuild.engine.hooks.targets import tree_span
 from psybuild.records import record
 
+ScopingNode = class_or_none(features.SCOPE)
 _INTRINSIC_MODULES = ("iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
 
 
