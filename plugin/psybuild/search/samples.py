@@ -1,16 +1,35 @@
-"""What a few noisy times can show. Ranks and medians are used, as a busy machine gives outliers."""
+"""What a few noisy times can show. A busy machine gives outliers, which ranks withstand, and drifts, which pairs do."""
 
 import math
 import random
 from collections.abc import Sequence
 from functools import cache
-from statistics import median
+from statistics import mean, median, stdev
 
 _RESAMPLES = 2000
 
 
 def chance_of_luck(faster: Sequence[float], slower: Sequence[float]) -> float:
-    """That `faster` would rank this well if the two were alike: the exact one-sided test of Mann and Whitney."""
+    """That `faster` would do this well if the two were alike. They were run in pairs, an even number of them.
+
+    There are two tests, and so each counts double.
+    """
+    return 2 * min(_by_ranks(faster, slower), _by_pairs(faster, slower))
+
+
+def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
+    """Student's one-sided test on the logarithms, by the series for an odd number of degrees of freedom."""
+    gains = [math.log(theirs / ours) if ours and theirs else 0 for ours, theirs in zip(faster, slower, strict=True)]
+    freedom = len(gains) - 1
+    angle = math.atan2(mean(gains) * math.sqrt(len(gains)), stdev(gains) * math.sqrt(freedom))
+    term, series = math.cos(angle), 0.0
+    for power in range(1, freedom, 2):
+        term, series = term * math.cos(angle) ** 2 * (power + 1) / (power + 2), series + term
+    return 0.5 - (angle + math.sin(angle) * series) / math.pi
+
+
+def _by_ranks(faster: Sequence[float], slower: Sequence[float]) -> float:
+    """The exact one-sided test of Mann and Whitney."""
     losses = sum(ours >= theirs for ours in faster for theirs in slower)
     orders = sum(_orders(len(faster), len(slower), each) for each in range(losses + 1))
     return orders / math.comb(len(faster) + len(slower), len(faster))

@@ -21,8 +21,9 @@ from psybuild.search.tune.units import Unit
 MAX_RUNS = 40
 _BASELINE, _EACH_NEST, _WHOLE = 3, 4, 6  # runs, of each side where there are two
 LEAST_RUNS = 2 + _BASELINE + 2 + 2 * (_EACH_NEST + _WHOLE)
-_LUCK_OF_A_NEST, _LUCK_OF_THE_WHOLE = 0.06, 0.01
+_LUCK_OF_A_NEST, _LUCK_OF_THE_WHOLE = 0.15, 0.01
 _LEAST_GAIN = 0.01
+_SEE_TO_IT = "If only the last digits differ, give --tolerance. Otherwise see to that first, with psybuild measure."
 _SHOWN_IN_RECORDS = ("simd", "interchange", "tile", "inline")
 
 
@@ -58,7 +59,7 @@ class _Tuning:
         self._serial = serial_run(model, found.serial)
         if fault := fault_in(found.run, self._serial, model):
             serial_run(model, found.serial, self._serial)
-            raise PsybuildError(f"under the site as it stands, {fault}\nSee to that first, with psybuild measure.")
+            raise PsybuildError(f"under the site as it stands, {fault}\n{_SEE_TO_IT}")
         self._timers: Probes | None = None
         self._limit = None if found.is_timed_inside else 10 * max(found.run.seconds, self._serial.seconds) + 5
 
