@@ -22,7 +22,7 @@ LAYERS = [
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 APART = LAYERS[5]
-HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}, "pygments": {"report"}}
+HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}}
 # A plan is `trans` under the bare psyclone command too, and asks the verifier before it keeps a directive.
 EXCEPTIONS = {("hints/", "engine"), ("engine/lowering/", "verify")}
 

@@ -89,13 +89,17 @@ def build(directory, tree, *options, compiler="gfortran", flags="-O3 -fopenmp", 
     return directory / out
 
 
-def report(directory, *options):
-    """The command, run in this process because there are so many."""
+def command_line(*words):
+    """`psybuild report`, run in this process because there are so many."""
     parser = argparse.ArgumentParser()
     command.add_arguments(parser)
+    assert command.run(parser.parse_args(map(str, words))) == 0
+
+
+def report(directory, *options):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "report.json")
-        assert command.run(parser.parse_args(map(str, [directory, "--format", "json", "-o", path, *options]))) == 0
+        command_line(directory, "--format", "json", "-o", path, *options)
         return json.loads(path.read_text())
 
 

@@ -37,6 +37,10 @@ FLAGS = [
     *((compiler, "vectoriser-off", routines("plain"), "-O1") for compiler in COMPILERS),
     *((compiler, "call-in-loop", BIG_CALLEE, "-O3") for compiler in GNU),
     ("flang", "fp-reduction", routines("summing"), "-O3"),
+    *(
+        (compiler, "min-max", "subroutine s(n, a, x)\nreal(8) :: a(n), x\nx = minval(a)\nend\n", "-O3")
+        for compiler in COMPILERS
+    ),
 ]
 COLUMNS = "do j = 1, n\n      a(1, j) = b(1, j)\n      do i = 2, n\n        a(i, j) = a(i - 1, j) * b(i, j)"
 REWRITES = [

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from report.browsing import find, texts
 from report.driving import PHYSICS, ZOO, line_of, loops, report
-from support import need, psybuild, write
+from support import psybuild, write
 
 
 @pytest.fixture(scope="module")
@@ -17,34 +17,11 @@ def pages(model, tmp_path_factory):
     return directory
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    options = webdriver.ChromeOptions()
-    options.binary_location = need("chromium")
-    for word in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1400,1000"):
-        options.add_argument(word)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")  # the pages must work offline
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(need("chromedriver"))) as driver:
-        yield driver
-
-
 @pytest.fixture
 def browser(chromium, pages):
     chromium.get((pages / "index.html").as_uri())
     yield chromium
     assert chromium.get_log("browser") == []
-
-
-def find(browser, selector):
-    return browser.find_element(By.CSS_SELECTOR, selector)
-
-
-def texts(browser, selector):
-    script = (
-        "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.innerText)"
-    )
-    return [text.strip() for text in browser.execute_script(script, selector)]
 
 
 def open_loop(browser, name, text, fragment):
@@ -54,17 +31,16 @@ def open_loop(browser, name, text, fragment):
 def test_the_index_filters_and_sorts(browser, model):
     places = [f"{loop['place']['file']}:{loop['place']['line']}" for loop in loops(report(model / "build"))]
     assert texts(browser, "#loops a") == places
-    assert "2 refused" in texts(browser, ".legend button")
-    find(browser, "[data-filter='t:refused']").click()
+    find(browser, "[data-tag=refused]").click()
     assert texts(browser, "#loops a") == places[2:4]
     find(browser, "#search").send_keys("OUTPUT")
     assert texts(browser, "#loops a") == places[3:4]
-    browser.refresh()
+    browser.get(browser.current_url.partition("#")[0])
     for expected in (places, places[::-1]):  # by number: line 101 is after line 13
         find(browser, "#loops th").click()
         assert texts(browser, "#loops a") == expected
     find(browser, "[data-tab=files]").click()
-    assert texts(browser, "table a") == ["physics.F90", "zoo.f90"]
+    assert texts(browser, "#files .place a") == ["physics.F90", "zoo.f90"]
 
 
 def test_a_page_links_the_original_to_the_generated_code(browser):
@@ -76,8 +52,6 @@ def test_a_page_links_the_original_to_the_generated_code(browser):
     find(browser, f"#L{line_of(PHYSICS, 'RATE')} + td").click()
     assert texts(browser, ".chosen + td") == ["t(i, j) = t(i, j) + RATE * q(i, j)", "t(i,j) = t(i,j) + 0.5d0 * q(i,j)"]
     assert "do" in texts(browser, "td .k")
-    find(browser, "body").send_keys("n")
-    assert browser.current_url.endswith("#loop0")
 
 
 def test_the_scripts_own_change_leaves_out_reformatting(browser):
@@ -109,9 +83,9 @@ def test_every_link_leads_to_a_page_and_none_to_the_network(example, tmp_path):
     assert len(written) > 9
     for path, text in written.items():
         assert not re.search(r"https?:|\bsrc=|url\(", text)
-        for name, anchor in re.findall(r"""href="?(?!data:)([^"#> ]*)#?(\w*)""", text):
+        for name, anchor in re.findall(r"""href="?(?!data:)([^"#> ]*)#?([\w-]*=?)""", text):
             page = written[(path.parent / name).resolve()] if name else text
-            assert not anchor or re.search(rf"id={anchor}\b", page)
+            assert anchor in ("", "tab=") or re.search(rf"id={anchor}[ >]", page)
 
 
 def test_only_pages_of_an_earlier_report_are_removed(model, tmp_path):

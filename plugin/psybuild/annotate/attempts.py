@@ -284,7 +284,11 @@ class LoopAttempt(Attempt):
             if all(each.check == "unseen-callee" and each.tolerable for each in findings):
                 return "assume_pure"
             if (way in (PRIVATE, FIRST, KEPT) and PRIVATE in (each for each, _ in tried)) or way == KEPT:
-                return "private"
+                # A copy that is surely read before it is set holds a recurrence, which no promise can lift.
+                unset = (
+                    x for _, found in tried for x in found if x.check in ("uninitialised-private", "carried-private")
+                )
+                return "" if any(each.verdict == VIOLATION for each in unset) else "private"
             evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
             is_array = name in self._ways and not self._variables[name].scalar
             if way == SHARED and is_array and not evident and all(each.check in _RACES for each in findings):

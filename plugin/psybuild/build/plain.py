@@ -2,9 +2,10 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from psybuild.build.switches import VARIABLE
 from psybuild.build.workspace import PRIVATE
 from psybuild.errors import UsageError
 from psybuild.records import codec
+
+_LONGEST = 30_000  # characters that are safe in an environment variable
 
 
 def build_trees(directory: str) -> list[str]:
@@ -44,10 +47,11 @@ def last_request(out: str) -> Iterator[Request]:
         os.chdir(here)
 
 
-def plain_pass(out: str) -> str:
-    """Build the same files with no scripts, and give the directory. A file that fails is missing there."""
+def plain_pass(out: str, paths: Iterable[str]) -> str:
+    """Build these sources again with no scripts, and give the directory. A file that fails is missing there."""
     command = [sys.executable, "-m", "psybuild.build.plain", os.path.abspath(out)]
-    environment = {**os.environ, "PYTHONHASHSEED": "0", VARIABLE: "*=plain"}
+    switches = shlex.join(["*=untouched", *(f"{path}=plain" for path in paths)])
+    environment = {**os.environ, "PYTHONHASHSEED": "0", VARIABLE: switches if len(switches) < _LONGEST else "*=plain"}
     subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
     return f"{os.path.abspath(out)}/{PRIVATE}/plain"
 

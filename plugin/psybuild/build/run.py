@@ -54,7 +54,7 @@ def build(request: Request, front: Front | None = None, before_work: Callable[[]
         front.check(planned)
     with locked(planned.out):
         workspace = Workspace(planned)
-        status = _Build(workspace, slots, before_work).run(also_preprocess=bool(front and front.reads_all))
+        status = _Build(workspace, slots, before_work).run(bool(front and front.reads_all), bool(front))
         if front and status == 0:
             front.finish(workspace)
         return status
@@ -87,7 +87,7 @@ class _Build:
         self._commands = Commands(workspace)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
 
-    def run(self, also_preprocess: bool = False) -> int:
+    def run(self, also_preprocess: bool = False, has_front: bool = False) -> int:
         workspace, progress, jobs = self._workspace, self._progress, self._chosen()
         started = time.time_ns()
         bases = {job.base for job in self._plan.jobs}
@@ -109,7 +109,7 @@ class _Build:
         finally:
             progress.close()
         workspace.save(final=True)
-        summary.write_summary(workspace, jobs, progress.statuses)
+        summary.write_summary(workspace, jobs, progress.statuses, has_front)
         if WITNESS in os.environ:
             summary.tell_bisection(workspace, jobs, progress.statuses)
         if self._request.depfile:

@@ -4,14 +4,18 @@ import json
 import os
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 from psybuild import files
 from psybuild.build.job import Job
+from psybuild.build.plan import Plan
 from psybuild.build.progress import Progress
+from psybuild.build.sources import Source
 from psybuild.build.unused import unused
 from psybuild.build.verification import identity
 from psybuild.build.workspace import PRIVATE, Workspace
 from psybuild.errors import counted, diagnostic
+from psybuild.report.directive_flags import enabled_by
 from psybuild.sites.entries import Entries, Entry
 
 SUMMARY = "psybuild.json"
@@ -19,10 +23,11 @@ REQUEST = f"{PRIVATE}/request.json"
 _STATUSES = ("transformed", "cached", "up-to-date", "failed")
 
 
-def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str], has_front: bool) -> None:
     plan = workspace.plan
     roots = [*plan.roots, *([plan.out] if any(job.is_harness for job in jobs) else [])]
     entries = []
+    enabled = cache(enabled_by)
     for job in jobs:
         owned = workspace.state.built[job.base].outputs
         outputs = [name for name in owned if name not in (job.input, job.record) and not name.endswith(".rejected")]
@@ -35,6 +40,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
                 "outputs": outputs,
                 "root": roots.index(job.source.root),
                 "record": job.record if job.record in owned else None,
+                "enabled": enabled(_command_for(plan, job.source)),
             }
         )
     transformed = {job.path for job in plan.jobs if job.mode != "psyad"}
@@ -42,13 +48,24 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
     summary = {
         "format": 1,
         "site": plan.site.directories[0],
+        "parent_sites": plan.site.directories[1:],
         "roots": roots,
         "compiler": {**vars(plan.compiler), "command": plan.toolchain.command},
         "flags": plan.flags,
         "files": entries,
-        "untransformed": [{"source": source.name, "root": roots.index(source.root)} for source in others],
+        "untransformed": [
+            {"source": each.name, "root": roots.index(each.root), "enabled": enabled(_command_for(plan, each))}
+            for each in others
+        ],
+        # Whether `enabled` rests on all the flags of the compile. `psybuild build` may be given only the macros.
+        "all_flags": has_front
+        or any(not flag.startswith(("-D", "-U", "-I")) for flag in plan.request.flags if flag.startswith("-")),
     }
     workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
+
+
+def _command_for(plan: Plan, source: Source) -> tuple[str, ...]:
+    return (*plan.toolchain.command, *(() if source.whole else plan.flags), *source.flags)
 
 
 def tell_bisection(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:

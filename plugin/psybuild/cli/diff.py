@@ -4,7 +4,7 @@ import argparse
 import os
 
 from psybuild import files
-from psybuild.cli.joining import emit, preprocessor
+from psybuild.cli.joining import collect_less_often, emit, preprocessor
 from psybuild.errors import UsageError
 from psybuild.report.diff import render
 from psybuild.report.diff.change import Change
@@ -19,9 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="a build directory, or a report made with --format json")
     parser.add_argument("new", metavar="NEW", help="the same, for what is to be checked")
     parser.add_argument("--markdown", metavar="FILE", help="also write a summary in Markdown")
+    parser.add_argument("--strict", action="store_true", help="also fail if something cannot be checked")
 
 
 def run(args: argparse.Namespace) -> int:
+    collect_less_often()
     (old, _), (new, sources) = _read(args.old), _read(args.new)
     in_common = {file.source for file in old.files} & {file.source for file in new.files}
     if old.files and new.complete and not in_common:
@@ -36,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
     emit(render.text(changes, old, new, path_of), None)
     if args.markdown:
         emit(render.markdown(changes, old, new), args.markdown)
-    return int(any(change.effect == "lost" for change in changes))
+    failing = ("lost", "unchecked") if args.strict else ("lost",)
+    return int(any(change.effect in failing for change in changes))
 
 
 def _read(path: str) -> tuple[Report, Sources | None]:

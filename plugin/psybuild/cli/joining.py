@@ -1,5 +1,6 @@
 """What `report` and `diff` share. The report may not import the build, so what it needs of it is handed in here."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -26,6 +27,11 @@ def preprocessor(out: str, paths: list[str]) -> dict[str, Preprocessed]:
                     raise
                 paths.remove(os.path.abspath(error.file))
     return texts
+
+
+def collect_less_often() -> None:
+    """A report makes millions of small objects that live long, and Python would keep walking over them."""
+    gc.set_threshold(200_000)
 
 
 def emit(pieces: Iterable[str], path: str | None) -> None:

@@ -6,10 +6,12 @@ import re
 import sys
 
 from psybuild import files
-from psybuild.cli.joining import emit, preprocessor
+from psybuild.cli.joining import collect_less_often, emit, preprocessor
 from psybuild.errors import UsageError, diagnostic, did_you_mean
+from psybuild.report.join.advice import TOPICS
 from psybuild.report.join.whole import join
-from psybuild.report.selection import KINDS, PASSES, Selection, select
+from psybuild.report.kinds import KINDS
+from psybuild.report.selection import PASSES, Selection, select
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=("text", "json", "html", "sarif"), default="text")
     add("-o", "--output", metavar="PATH", help="a file, or for html a directory (default: BUILD_DIR/psybuild-report)")
     add("-v", "--details", action="store_true", help="also show options, whole reasons, every call and every copy")
+    add("--all", action="store_true", help="list every loop, however many there are")
     add("--perf", metavar="FILE", help="a perf.data of the program, to put the hottest loops first")
     add("--remarks", metavar="DIR", action="append", default=[], help="also look here for the compiler's records")
     add = parser.add_argument_group("filters").add_argument
@@ -25,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--routine", metavar="NAME", action="append", default=[], help="a name or glob")
     add("--lines", metavar="FIRST-LAST", type=_lines, help="loops that overlap these lines")
     add("--kind", type=_kinds, action="extend", default=[], help=", ".join(KINDS))
+    add("--advice", metavar="ID", choices=TOPICS, action="append", default=[], help="loops that have this advice")
     add(
         "--pass",
         metavar="NAME",
@@ -40,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.top is not None and args.top < 1:
         raise UsageError("--top needs a number of loops, from 1")
+    collect_less_often()
     whole, sources = join(args.build, preprocessor, args.perf, tuple(args.remarks))
     selection = Selection(
         tuple(args.file),
@@ -49,15 +54,20 @@ def run(args: argparse.Namespace) -> int:
         tuple(args.passes),
         args.min_hotness,
         args.top,
+        tuple(args.advice),
     )
     report = select(whole, selection)
+    notices = list(report.notices)
     if args.format == "text":
         from psybuild.report.formats import text
 
         colour = not args.output and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         # Calls and CodeBlocks outside loops are details, which these filters ask for.
         asked = "inliner" in args.passes or bool({"inlined", "not-inlined", "code-block"} & set(args.kind))
-        emit(text.render(report, sources, args.details or asked, colour), args.output)
+        if text.is_long(report) and not (args.all or args.details or args.output or report.filtered):
+            emit(text.summary(report, sources, colour), None)
+        else:
+            emit(text.listing(report, sources, args.details or asked, colour), args.output)
         return 0
     if args.format == "json":
         from psybuild.report.formats import stored
@@ -66,15 +76,18 @@ def run(args: argparse.Namespace) -> int:
     elif args.format == "sarif":
         from psybuild.report.formats import sarif
 
-        emit([sarif.render(report, sources)], args.output)
+        rendered, left_out = sarif.render(report, sources)
+        emit([rendered], args.output)
+        notices += left_out
     else:
         from psybuild.build.plain import plain_pass
-        from psybuild.report.formats import html
+        from psybuild.report.formats.html import site
 
-        index = html.write(report, sources, args.output or os.path.join(args.build, "psybuild-report"), plain_pass)
+        path = args.output or os.path.join(args.build, "psybuild-report")
+        index = site.write(report, sources, path, plain_pass, compare_all=args.details)
         emit([f"psybuild: wrote {files.shown(index)}"], None)
-    for notice in report.notices:
-        print(diagnostic("warning" if notice.incomplete else "note", notice.text, notice.file or None), file=sys.stderr)
+    for notice in notices:
+        print(diagnostic("warning" if notice.is_warning else "note", notice.text, notice.file or None), file=sys.stderr)
     if not report.complete:
         print(diagnostic("warning", "the report is incomplete"), file=sys.stderr)
     return 0

@@ -11,7 +11,7 @@ from psybuild.records import codec
 from psybuild.records.record import FORMAT, CompilerId, Record
 from psybuild.report.model import Notice
 from psybuild.report.remarks.memo import RecordFile, records_in
-from psybuild.report.units import Listing, Unit
+from psybuild.report.units import GivenFlags, Listing, Unit
 from psybuild.toolchain.flags import SUFFIXES
 
 _SUMMARY, _RECORD = "psybuild.json", ".opt.json"
@@ -25,6 +25,7 @@ class Build:
     units: list[Unit] = field(default_factory=list)
     roots: list[str] = field(default_factory=list)
     sites: dict[str, str] = field(default_factory=dict)  # the site's directory, by target
+    parent_sites: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that it extends, nearest first
     compilers: set[CompilerId] = field(default_factory=set)
     compiler_records: list[RecordFile] = field(default_factory=list)
     fortran: list[str] = field(default_factory=list)  # all that lies under it, copies included
@@ -70,8 +71,14 @@ def _read_summary(build: Build, out: str) -> None:
         others = [
             Unit(str(each["source"]), roots[each["root"]], target=target, out=out) for each in summary["untransformed"]
         ]
+        groups = [*transformed, *([unit] for unit in others)]
+        for entry, units in zip([*summary["files"], *summary["untransformed"]], groups, strict=True):
+            for unit in units if "enabled" in entry else ():
+                command = tuple(map(str, summary["compiler"]["command"]))
+                unit.flags = GivenFlags(tuple(map(str, entry["enabled"])), bool(summary["all_flags"]), command)
         build.compilers.add(codec.convert(CompilerId, summary["compiler"]))
         build.sites[target] = str(summary["site"])
+        build.parent_sites[target] = tuple(map(str, summary.get("parent_sites", ())))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         build.skip("unreadable-build", f"{out}/{_SUMMARY}", "is damaged or of another version of psybuild; build again")
         return

@@ -6,10 +6,11 @@ A report holds no absolute path and no time, so that it can be committed as a ba
 from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
-from psybuild.records.record import CodeBlock, CompilerId, Pass, RecordedFinding, Transfer
+from psybuild.records.record import CodeBlock, CompilerId, Located, Pass, RecordedFinding, Transfer
 from psybuild.report.remarks.remark import Frame
 
 FORMAT = 1
+MOST_WRITES = 16  # names in `Identity.writes`
 SHARED = ("threaded", "offloaded", "orphaned")
 
 
@@ -26,6 +27,7 @@ class Step:
     routine: str = ""
     hint: str = ""  # a rule that would lift the refusal
     promise: str = ""  # what must be true for that rule to be right
+    variable: str = ""  # where one statement became several loops, the one that it was tried on
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,18 @@ class Parallel:
     inside: str = ""  # the state of a shared-out loop around it, or around every invoke of its kernel
     dropped: bool = False  # the source shares it out, and the generated code does not
     removed: bool = False  # the generated code has no such loop
+    moved_in: bool = False  # its directive was dropped, but every innermost loop in it is still shared out
+    serial_parts: tuple[Place, ...] = ()  # statements of it that the script split off into a serial loop
+
+    @property
+    def api(self) -> str:
+        """omp or acc, or nothing if no directive bears on the loop."""
+        return (self.directive or "".join(self.regions[-1:]))[2:5]
+
+
+@dataclass(frozen=True)
+class Finding(RecordedFinding):
+    directives: tuple[Located, ...] = ()  # those in force where it was found, on the lines of the generated file
 
 
 @dataclass(frozen=True)
@@ -114,6 +128,7 @@ class Identity:
     header: str = ""
     body: str = ""
     writes: tuple[str, ...] = ()
+    statements: tuple[str, ...] = ()  # its assignments and calls outside its inner loops, each as `array:digest`
 
 
 @dataclass(frozen=True)
@@ -133,7 +148,7 @@ class Loop:
     steps: tuple[Step, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
     code_blocks: tuple[CodeBlock, ...] = ()
-    findings: tuple[RecordedFinding, ...] = ()
+    findings: tuple[Finding, ...] = ()
     calls: tuple[Call, ...] = ()
     advice: tuple[Advice, ...] = ()
     hotness: Hotness | None = None
@@ -154,14 +169,16 @@ class File:
     code_blocks: tuple[CodeBlock, ...] = ()  # all of them; the rest are those that concern no loop
     steps: tuple[Step, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
-    findings: tuple[RecordedFinding, ...] = ()
+    findings: tuple[Finding, ...] = ()
     calls: tuple[Call, ...] = ()
     latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
     annotated: bool = False  # hints were followed on its text, with no PSyclone
     transfers: tuple[Transfer, ...] = ()
     passes: tuple[Pass, ...] = ()
+    verified: bool | None = None  # None if the verifier has nothing to check, or an earlier release did not say
+    enabled: tuple[str, ...] | None = None  # of omp and acc, those that its compiler is known to act on
 
-    def all_findings(self) -> list[RecordedFinding]:
+    def all_findings(self) -> list[Finding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]
 
 
@@ -171,6 +188,11 @@ class Notice:
     text: str
     file: str = ""
     incomplete: bool = False
+
+    @property
+    def is_warning(self) -> bool:
+        """Whether it means that the build, or what the report says of it, may be wrong."""
+        return self.incomplete or self.id in ("directives-off", "flag-not-seen", "source-changed")
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,13 @@
 """Keeping only part of a report."""
 
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.records.origins import Place
+from psybuild.report.kinds import OF_FINDINGS, UNVERIFIED, of_finding, of_loop
 from psybuild.report.model import File, Loop, Report, Step
-from psybuild.report.wording import is_violation
 
-KINDS: dict[str, Callable[[Loop], object]] = {
-    "threaded": lambda loop: loop.parallel.state in ("threaded", "orphaned"),
-    "offloaded": lambda loop: loop.parallel.state == "offloaded",
-    "serial": lambda loop: loop.parallel.state in ("serial", "ignored") and not loop.parallel.inside,
-    "applied": lambda loop: any(step.outcome == "applied" for step in loop.steps),
-    "refused": lambda loop: any(step.outcome == "refused" for step in loop.steps),
-    "untouched": lambda loop: not loop.steps,
-    "assumption": lambda loop: loop.assumptions,
-    "code-block": lambda loop: loop.code_blocks,
-    "finding": lambda loop: loop.findings,
-    "violation": lambda loop: any(map(is_violation, loop.findings)),
-    "vectorised": lambda loop: loop.vector.state == "vectorised",
-    "missed": lambda loop: loop.vector.state in ("missed", "off"),
-    "library-call": lambda loop: loop.vector.state == "library-call" or loop.vector.library_call,
-    "inlined": lambda loop: any(call.inlined for call in loop.calls),
-    "not-inlined": lambda loop: any(not call.inlined for call in loop.calls),
-    "advice": lambda loop: loop.advice,
-}
 PASSES = {
     "script": ("applied", "refused", "assumption", "code-block"),
     "verifier": ("finding",),
@@ -47,17 +27,7 @@ class Selection:
     passes: tuple[str, ...] = ()  # those of PASSES, or the names of transformations
     min_share: float | None = None
     top: int | None = None
-
-
-def kinds_of(loop: Loop) -> list[str]:
-    return [kind for kind, applies in KINDS.items() if applies(loop)]
-
-
-def tally(report: Report) -> Counter[str]:
-    counts = Counter(kind for file in report.files for loop in file.loops for kind in ("loops", *kinds_of(loop)))
-    findings = [each for file in report.files for each in file.all_findings()]
-    counts["violation"] = sum(map(is_violation, findings))
-    return counts
+    advice: tuple[str, ...] = ()  # identifiers
 
 
 def select(report: Report, selection: Selection) -> Report:
@@ -71,7 +41,10 @@ def select(report: Report, selection: Selection) -> Report:
         parts = (replace(file, loops=tuple(each for each in file.loops if id(each) in hottest)) for file in kept.files)
         kept = replace(kept, files=tuple(parts))
     left = (
-        f for f in kept.files if any((f.loops, f.steps, f.findings, f.code_blocks, f.calls, f.assumptions, f.transfers))
+        f
+        for f in kept.files
+        if any((f.loops, f.steps, f.findings, f.code_blocks, f.calls, f.assumptions, f.transfers))
+        or (UNVERIFIED in selection.kinds and f.verified is False)
     )
     return replace(kept, files=tuple(left))
 
@@ -110,6 +83,7 @@ def _is_named(file: File, pattern: str) -> bool:
 
 
 def _part(file: File, selection: Selection) -> File:
+    """What the selection keeps of one file."""
     passes = {name.lower() for name in selection.passes}
     of_passes = {kind for name in passes for kind in PASSES.get(name, ())}
     by_heat = bool(selection.top) or selection.min_share is not None
@@ -122,33 +96,42 @@ def _part(file: File, selection: Selection) -> File:
             and (not passes or bool(kinds & of_passes) or any(step.name.lower() in passes for step in steps))
         )
 
-    def loose(routine: str, place: Place | None, *kinds: str, steps: tuple[Step, ...] = ()) -> bool:
+    def outside_loops(routine: str, place: Place | None, *kinds: str, steps: tuple[Step, ...] = ()) -> bool:
         line = place.line if place else 0
-        return not by_heat and wanted(routine, line, line, set(kinds), steps)
+        return not by_heat and not selection.advice and wanted(routine, line, line, set(kinds), steps)
 
     def is_hot(loop: Loop) -> bool:
         return not by_heat or (loop.hotness is not None and loop.hotness.share >= (selection.min_share or 0))
 
+    def is_kept(loop: Loop) -> bool:
+        kinds = {*of_loop(loop), *(kind for each in loop.findings for kind in of_finding(each))}
+        is_advised = not selection.advice or any(each.id in selection.advice for each in loop.advice)
+        return is_hot(loop) and is_advised and wanted(loop.routine, loop.place.line, loop.end_line, kinds, loop.steps)
+
+    def narrowed(loop: Loop) -> Loop:
+        """Whoever asks only for some kinds of finding is shown no others."""
+        if not selection.kinds or not {*selection.kinds} <= {*OF_FINDINGS}:
+            return loop
+        return replace(loop, findings=tuple(x for x in loop.findings if {*selection.kinds} & {*of_finding(x)}))
+
     return replace(
         file,
-        loops=tuple(
-            loop
-            for loop in file.loops
-            if is_hot(loop) and wanted(loop.routine, loop.place.line, loop.end_line, set(kinds_of(loop)), loop.steps)
+        loops=tuple(narrowed(loop) for loop in file.loops if is_kept(loop)),
+        steps=tuple(
+            each for each in file.steps if outside_loops(each.routine, each.place, each.outcome, steps=(each,))
         ),
-        steps=tuple(each for each in file.steps if loose(each.routine, each.place, each.outcome, steps=(each,))),
-        transfers=tuple(each for each in file.transfers if loose(each.routine, each.place, "offloaded")),
-        passes=tuple(each for each in file.passes if loose(each.routine, each.place, "offloaded")),
-        assumptions=file.assumptions if loose("", None, "assumption") else (),
+        transfers=tuple(each for each in file.transfers if outside_loops(each.routine, each.place, "offloaded")),
+        passes=tuple(each for each in file.passes if outside_loops(each.routine, each.place, "offloaded")),
+        assumptions=file.assumptions if outside_loops("", None, "assumption") else (),
         code_blocks=tuple(
-            each for each in file.code_blocks if loose(each.target.routine, Place("", each.target.line), "code-block")
-        ),
-        findings=tuple(
             each
-            for each in file.findings
-            if loose(each.routine, each.place, "finding", "violation" * is_violation(each))
+            for each in file.code_blocks
+            if outside_loops(each.target.routine, Place("", each.target.line), "code-block")
         ),
+        findings=tuple(each for each in file.findings if outside_loops(each.routine, each.place, *of_finding(each))),
         calls=tuple(
-            each for each in file.calls if loose(each.routine, each.place, "inlined" if each.inlined else "not-inlined")
+            each
+            for each in file.calls
+            if outside_loops(each.routine, each.place, "inlined" if each.inlined else "not-inlined")
         ),
     )

@@ -1,7 +1,11 @@
 """A source file of a build, and the texts that the compiler was given for it."""
 
+import difflib
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from psybuild import files
 from psybuild.fortran.joining import physical_lines
@@ -9,10 +13,23 @@ from psybuild.records.origins import Origins, Place
 from psybuild.records.record import Record
 
 Preprocessed = tuple[bytes, Origins]
+_DO = re.compile(r"[\s\d]*(?:\w+\s*:\s*)?do\b", re.IGNORECASE)
+_COPIED = 3  # equal lines in a row that are taken for a copy
+
+
+@dataclass(frozen=True)
+class GivenFlags:
+    """What the build knew of how a file is compiled."""
+
+    enabled: tuple[str, ...]  # of omp and acc, those that its flags turn on
+    are_all: bool  # the compiler gets no flag that the build did not see
+    command: tuple[str, ...]
 
 
 @dataclass(eq=False)
 class Unit:
+    """One source file of the build."""
+
     name: str  # relative to its root
     root: str
     mode: str = "untransformed"
@@ -22,6 +39,7 @@ class Unit:
     directory: str = ""  # of its record and generated files
     fault: str = ""  # why nothing is known of its loops
     preprocessed: Preprocessed | None = None  # for an untransformed file whose loops depend on the preprocessor
+    flags: GivenFlags | None = None
     notes: list[str] = field(default_factory=list)
     listings: list["Listing"] = field(default_factory=list)
 
@@ -69,8 +87,21 @@ class Listing:
         """The line of `Unit.written` that a line came from, or 0."""
         if not self.unit.record or not self.unit.record.line_maps:  # compiled as it is, or copied
             return line
-        lines = self.unit.record.line_maps[self.name]
-        return lines[line - 1] if 0 < line <= len(lines) else 0
+        return self._line_map[line - 1] if 0 < line <= len(self._line_map) else 0
+
+    @cached_property
+    def _line_map(self) -> tuple[int, ...]:
+        """The record maps no line of a routine that was copied and not rewritten, so those are found by their text."""
+        assert self.unit.record
+        mapped = list(self.unit.record.line_maps[self.name])
+        with suppress(OSError):
+            lines = [] if self.is_psy_layer or self.unit.record.annotated else self.lines()
+            if any(not origin and _DO.match(line) for origin, line in zip(mapped, lines, strict=False)):
+                matcher = difflib.SequenceMatcher(None, self.unit.written(), lines[: len(mapped)])
+                for old, new, size in matcher.get_matching_blocks():
+                    if size >= _COPIED and not all(mapped[new : new + size]):
+                        mapped[new : new + size] = range(old + 1, old + size + 1)
+        return tuple(mapped)
 
     def origin(self, line: int) -> Place | None:
         return self.unit.origins.place(self.written_line(line))

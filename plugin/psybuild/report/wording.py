@@ -3,6 +3,7 @@
 import re
 
 from psybuild.records.record import RecordedFinding
+from psybuild.report.directive_flags import NAMES
 from psybuild.report.model import Call, File, Hotness, Loop, Parallel, Report, Step, Vector
 from psybuild.report.remarks.remark import Frame
 
@@ -16,10 +17,13 @@ _VECTOR = {
 }
 DROPPED = "the source's directive is not in the generated code"
 REMOVED = "the script removed the loop"
+_MOVED_IN = "the loops inside it are shared out instead"
+_LONG_LIST = re.compile(r"\(((?:[^(),]+,){6}[^()]*)\)")
 _VERSIONS = {"alias": "aliasing", "stride": "unit stride"}
-# PSyclone follows its reason with a dump of the code, and with options that would override it.
-_AFTERWORD = re.compile(r"(?: in:)?\n(?!Error|Warning|Info).*| ?\(use the .*", re.DOTALL)
-_ASIDE = re.compile(r"(?<=') in '[^']*=[^']*'| Variable: '[^']*'\.?")
+_LEAD_IN = re.compile(r"^\s*Loop cannot be parallelised because:?\s+")
+# A line after a colon is the reason itself, unless that colon announces the code.
+_AFTERWORD = re.compile(r"(?: in:|(?<!:))\n(?!Error|Warning|Info|The ).*| ?\(use the .*", re.DOTALL)
+_ASIDE = re.compile(r"(?<=') in '[^']*=[^']*'| Variable: '[^']*'\.?| Use '\w+' option if .*")
 
 
 def title(loop: Loop) -> str:
@@ -44,12 +48,18 @@ def liftable(loop: Loop) -> Step | None:
     return next((step for step in loop.steps if step.hint and loop.script == "refused"), None)
 
 
-def gist(loop: Loop) -> str:
-    """What the badges of a loop leave unsaid."""
+def why(loop: Loop) -> str:
+    """The reasons behind a loop's states, for where those are shown as badges."""
     parallel, vector = loop.parallel, loop.vector
-    parts = [short_reason(step) for step in loop.steps if step.outcome == "refused" and loop.script == "refused"][-1:]
-    parts += [REMOVED] if parallel.removed else [DROPPED] * parallel.dropped
-    if parallel.state != "serial":
+    parts = [REMOVED] if parallel.removed else [DROPPED] * parallel.dropped
+    parts += [_MOVED_IN] * parallel.moved_in + [split_off(parallel)]
+    parts += [
+        f"{step.name}{part_of(step)} was refused: " * (loop.script != "refused") + short_reason(step)
+        for step in refusals(loop)[-1:]
+    ]
+    if parallel.state == "ignored":
+        parts.append(f"it was compiled with no flag for {NAMES[parallel.api]}")
+    elif parallel.state != "serial":
         clauses = re.findall(r"\b(?:schedule|collapse|reduction)\(.*?\)", parallel.directive)
         parts.append(", ".join([f"by the {parallel.by}", *(["collapsed"] if parallel.collapsed else clauses)]))
     if vector.state == "missed":
@@ -62,7 +72,7 @@ def gist(loop: Loop) -> str:
 def threading(loop: Loop, file: File) -> str:
     parallel = loop.parallel
     if parallel.state != "serial":
-        return sharing(parallel)
+        return ", but ".join(filter(None, (sharing(parallel), split_off(parallel))))
     if parallel.removed:
         return REMOVED
     if loop.script == "refused":
@@ -80,6 +90,25 @@ def threading(loop: Loop, file: File) -> str:
     if file.annotated:
         return "serial, as no hint selects " + ("it" if loop.kind != "array" else "such a statement")
     return "serial, no script touched it" + " (it has a CodeBlock)" * bool(file.script and loop.code_blocks)
+
+
+def refusals(loop: Loop) -> list[Step]:
+    """Those that stand. One does not if the same transformation was then applied to another part of the loop."""
+    applied = {step.name for step in loop.steps if step.outcome == "applied" and loop.script == "applied"}
+    return [step for step in loop.steps if step.outcome == "refused" and step.name not in applied]
+
+
+def part_of(step: Step) -> str:
+    return f" on its loop over {step.variable}" * bool(step.variable)
+
+
+def split_off(parallel: Parallel) -> str:
+    lines = ", ".join(str(place.line) for place in parallel.serial_parts)
+    return f"the script split off line{'s' * (',' in lines)} {lines} to run serially" * bool(lines)
+
+
+def subject(loop: Loop) -> str:
+    return title(loop) + f" in {loop.routine}" * bool(loop.routine)
 
 
 def _serial(parallel: Parallel) -> str:
@@ -101,15 +130,25 @@ def directives(parallel: Parallel) -> str:
     return " > ".join(filter(None, (*parallel.regions, parallel.directive)))
 
 
+def abridged(directive: str, keep: str = "") -> str:
+    """With each long list of variables cut short. `keep` is a name that must stay in sight."""
+
+    def shortened(clause: re.Match[str]) -> str:
+        names = clause[1].split(",")
+        return f"({','.join([*names[:6], *([keep] if keep in names[6:] else []), '...'])})"
+
+    return _LONG_LIST.sub(shortened, directive)
+
+
 def refusal(step: Step) -> str:
     return f"{step.name} was refused{f' at {step.script}' * bool(step.script)}: {short_reason(step)}"
 
 
 def short_reason(step: Step) -> str:
-    text = " ".join(_AFTERWORD.sub("", step.reason).replace("\nError:", "").split())
-    text = (
-        re.sub(r"^Loop cannot be parallelised because:? ", "", _ASIDE.sub("", text)).rstrip(".") or "no reason is given"
-    )
+    """Without the dump of the code that PSyclone adds, or its advice on options that would override the refusal."""
+    text = _LEAD_IN.sub("", step.reason)
+    text = " ".join(_ASIDE.sub("", _AFTERWORD.sub("", text)).replace("\nError:", "").split())
+    text = text.removeprefix("Error: ").rstrip(".") or " ".join(step.reason.split()) or "no reason is given"
     return text if len(text) <= 400 else text[:397] + "..."
 
 

@@ -8,15 +8,19 @@ from psybuild.report import wording
 from psybuild.report.diff.change import FAST, Change
 from psybuild.report.diff.files import of_file
 from psybuild.report.diff.matching import Entry, match
+from psybuild.report.diff.splits import of_splits
 from psybuild.report.diff.transfers import of_transfers
+from psybuild.report.directive_flags import NAMES
 from psybuild.report.model import SHARED, File, Loop, Parallel, Report, Step, Vector
 
-_RANK = {"orphaned": 1, "threaded": 2, "offloaded": 3}
+# A directive that the compiler ignored still counts for something, as a build with the flag would lose by its removal.
+_RANK = {"ignored": 1, "orphaned": 2, "threaded": 3, "offloaded": 4}
 
 
 def compare(old: Report, new: Report) -> list[Change]:
     pairs, gone, added = match(old, new)
     changes = [change for before, after in pairs for change in _of_loop(before, after)]
+    changes += of_splits(pairs, gone, added)
     olds, news = ({file.source: file for file in report.files} for report in (old, new))
     for entry in added:
         statement = _as_statement(entry, olds.get(entry.file.source))
@@ -46,10 +50,6 @@ def _name_and_target(file: File) -> tuple[str, ...]:
     return file.source, file.target, file.mode
 
 
-def _subject(loop: Loop) -> str:
-    return wording.title(loop) + f" in {loop.routine}" * bool(loop.routine)
-
-
 def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
     old, new = before.loop, after.loop
     found = [*_threading(before, after), *_vectorisation(old, new)]
@@ -60,7 +60,7 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
     promised = {each.text for each in old.assumptions}
     found += [("changed", "has a new assumption", each.text) for each in new.assumptions if each.text not in promised]
     for effect, what, reason in found:
-        yield Change(effect, after.file, new.place, _subject(new), what, reason)
+        yield Change(effect, after.file, new.place, wording.subject(new), what, reason)
 
 
 def _as_statement(entry: Entry, other: File | None) -> Entry | None:
@@ -77,14 +77,14 @@ def _of_gone_loop(entry: Entry, now: File | None) -> Iterator[Change]:
         yield from (replace(change, is_old=True) for change in _of_loop(entry, after))
     elif now and now.readable:
         what, reason = "is gone from the source", f"it was {loop.verdict}"
-        yield Change("changed", entry.file, loop.place, _subject(loop), what, reason, True)
+        yield Change("changed", entry.file, loop.place, wording.subject(loop), what, reason, True)
 
 
 def _of_new_loop(entry: Entry) -> Iterator[Change]:
     found = _refusals(list(entry.loop.steps))
     found += [("changed", "has a new assumption", each.text) for each in entry.loop.assumptions]
     for effect, what, reason in found:
-        yield Change(effect, entry.file, entry.loop.place, _subject(entry.loop), what, reason)
+        yield Change(effect, entry.file, entry.loop.place, wording.subject(entry.loop), what, reason)
 
 
 def _refusals(steps: list[Step]) -> list[tuple[str, str, str]]:
@@ -94,11 +94,19 @@ def _refusals(steps: list[Step]) -> list[tuple[str, str, str]]:
 def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
     old, new = before.loop.parallel, after.loop.parallel
     was, now = _RANK.get(old.state, 0), _RANK.get(new.state, 0)
-    if now < was and _RANK.get(new.inside, 0) >= was:
+    lost = f"lost {'offload' if old.state == 'offloaded' else 'threading'}"
+    had, has = before.file.enabled, after.file.enabled
+    if {old.state, new.state} <= {*SHARED} and had and old.api in had and has is not None and new.api not in has:
+        yield "lost", lost, f"the build no longer has a flag that turns {NAMES[new.api]} on"
+    elif new.state in SHARED and old.state in SHARED and len(new.serial_parts) > len(old.serial_parts):
+        yield "lost", f"{lost} in part", wording.split_off(new)
+    elif new.state == "ignored" and now > was:
+        yield "changed", "has a new directive, which the compiler ignored", wording.directives(new)
+    elif now < was and _RANK.get(new.inside, 0) >= was:
         if not old.collapsed:
             yield "changed", "is no longer shared out itself", f"a loop around it is {new.inside}"
     elif now < was:
-        yield "lost", f"lost {'offload' if old.state == 'offloaded' else 'threading'}", _why_serial(before, after)
+        yield "lost", lost, _why_serial(before, after)
     elif now > was and not (new.collapsed and _RANK.get(old.inside, 0) >= now):
         yield "gained", f"gained {'offload' if new.state == 'offloaded' else 'threading'}", wording.directives(new)
     elif now == was and not new.collapsed and (old.regions, old.directive) != (new.regions, new.directive):
@@ -111,7 +119,8 @@ def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
 def _why_serial(before: Entry, after: Entry) -> str:
     loop, file = after.loop, after.file
     if loop.parallel.state != "serial":
-        return f"it is now {wording.sharing(loop.parallel)}"
+        flag = f", as it had no flag for {NAMES[loop.parallel.api]}" if loop.parallel.state == "ignored" else ""
+        return f"it is now {wording.sharing(loop.parallel)}{flag}"
     if refusals := [step for step in loop.steps if step.outcome == "refused"]:
         return wording.refusal(refusals[-1])
     if loop.parallel.removed or loop.parallel.dropped:

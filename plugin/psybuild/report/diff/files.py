@@ -22,6 +22,10 @@ def of_file(old: File, new: File, is_complete: bool) -> Iterator[Change]:
         yield Change(
             "unchecked" if is_complete else "lost", new, top, "the file", "cannot be checked for vectorisation", reason
         )
+    # An earlier release's baseline does not say whether it was verified, which is the default.
+    if new.readable and new.verified is False and old.verified is not False:
+        reason = "it was built with verification off"
+        yield Change("unchecked", new, top, "the file", "cannot be checked for verifier violations", reason)
     yield from (*_new_findings(old, new, top), *_new_code_blocks(old, new), *_new_refusals(old, new, top))
 
 
@@ -32,6 +36,7 @@ def _new_findings(old: File, new: File, top: Place) -> Iterator[Change]:
         if known[_finding_key(finding)] < 0:
             effect, what = ("lost", "violation") if wording.is_violation(finding) else ("changed", "finding")
             reason = f"{wording.finding(finding)} [{finding.check}]"
+            reason += "; the old build was not verified" * (old.verified is False)
             yield Change(
                 effect, new, finding.place or top, finding.routine or "the file", f"has a new verifier {what}", reason
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from psybuild.report import wording
 from psybuild.report.diff.change import Change
-from psybuild.report.formats.text import diagnostic
+from psybuild.report.formats.diagnostics import diagnostic
 from psybuild.report.model import Report
 
 _EFFECTS = {
@@ -31,16 +31,18 @@ def text(changes: list[Change], old: Report, new: Report, path_of: Callable[[Cha
 
 
 def markdown(changes: list[Change], old: Report, new: Report) -> Iterator[str]:
-    failed = any(change.effect == "lost" for change in changes)
-    yield f"## {'Optimisation was lost' if failed else 'No optimisation was lost'}\n"
-    yield f"{_totals(changes).capitalize()}. Before: {_plain(wording.about(old))}. Now: {_plain(wording.about(new))}."
-    yield from (f"\n> {_plain(caveat)}" for caveat in _caveats(old, new))
+    effects = {change.effect for change in changes}
+    passed = "No loss was found, but not all was checked" if "unchecked" in effects else "No optimisation was lost"
+    yield f"## {'Optimisation was lost' if 'lost' in effects else passed}\n"
+    before, now = (_escaped(wording.about(report)) for report in (old, new))
+    yield f"{_totals(changes).capitalize()}. Before: {before}. Now: {now}."
+    yield from (f"\n> {_escaped(caveat)}" for caveat in _caveats(old, new))
     for effect, (_, title) in _EFFECTS.items():
         if rows := [change for change in changes if change.effect == effect]:
             yield f"\n### {title}\n\n| Where | What | Why |\n|---|---|---|"
             for change in rows[:_MOST_ROWS]:
                 cells = str(change.place).removesuffix(":0"), f"{change.subject} {change.what}", change.reason
-                yield f"| {' | '.join(map(_plain, cells))} |"
+                yield f"| {' | '.join(map(_escaped, cells))} |"
             if len(rows) > _MOST_ROWS:
                 yield f"\n{len(rows) - _MOST_ROWS} more are in the command's output."
 
@@ -50,6 +52,9 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
         for notice in report.notices:
             if notice.incomplete:
                 yield f"the {name} report is incomplete: {notice.file}: {notice.text}"
+    yield from (notice.text for notice in new.notices if notice.id in ("directives-off", "flag-not-seen"))
+    if any(file.verified is False for file in old.files) and any(file.verified is False for file in new.files):
+        yield "neither build was verified, so a new violation would not be seen"
     if any(file.remarks for file in new.files) and not any(file.remarks for file in old.files):
         yield "the old report has no compiler remarks, so vectorisation is not compared"
 
@@ -62,5 +67,5 @@ def _totals(changes: list[Change]) -> str:
     )
 
 
-def _plain(words: str) -> str:
+def _escaped(words: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(words.split()))

@@ -1,25 +1,24 @@
-"""SARIF 2.1.0, for code scanning and editors. Only what the user may want to act on becomes a result."""
+"""SARIF 2.1.0, for code scanning and editors."""
 
 import json
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Iterator
 
-from psybuild import __version__, files
+from psybuild import __version__
+from psybuild.errors import counted
 from psybuild.records.finding import CHECKS
-from psybuild.records.origins import Place
-from psybuild.records.record import RecordedFinding
-from psybuild.report import wording
+from psybuild.report.formats.sarif_results import Json, Results, message
 from psybuild.report.join.advice import TOPICS
-from psybuild.report.model import Advice, Assumption, File, Loop, Report, Step
+from psybuild.report.kinds import tally
+from psybuild.report.model import Notice, Report
 from psybuild.report.sources import Sources
 
-Json = dict[str, Any]
+MOST_RESULTS = 25_000  # GitHub rejects a run with more
+_LEVELS = ("error", "warning", "note")
 _RULES = {
-    "refused": "PSyclone refused a transformation",
+    "lost-directive": "A loop that the source shares out is serial in the generated code",
+    "ignored-directive": "The compiler ignored a loop's directive",
+    "refused": "A transformation or a hint was refused",
     "assumption": "A script told PSyclone to take something on trust",
     "not-vectorised": "The compiler did not vectorise a loop",
     **{f"advice/{id}": topic for id, topic in TOPICS.items()},
@@ -27,12 +26,19 @@ _RULES = {
 }
 
 
-def render(report: Report, sources: Sources) -> str:
-    results = [result for file in report.files for result in _Results(file, sources).all()]
+def render(report: Report, sources: Sources) -> tuple[str, list[Notice]]:
+    """Also gives notices of what had to be left out."""
+    results = [result for file in report.files for result in Results(file, sources).all()]
+    results.sort(key=lambda each: (_LEVELS.index(each["level"]), -each.get("rank", 0), _urgency(each["ruleId"])))
+    left_out = list(_left_out(report, results[MOST_RESULTS:]))
+    del results[MOST_RESULTS:]
     rules = sorted({result["ruleId"] for result in results})
     notifications = [
-        {"level": "warning" if each.incomplete else "note", "message": _message(f"{each.file} {each.text}".strip())}
-        for each in report.notices
+        {
+            "level": "warning" if each.is_warning or each.id == "too-many-results" else "note",
+            "message": message(f"{each.file} {each.text}".strip()),
+        }
+        for each in (*report.notices, *left_out)
     ]
     driver = {
         "name": "psybuild",
@@ -45,102 +51,19 @@ def render(report: Report, sources: Sources) -> str:
         "results": results,
     }
     schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1)
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1), left_out
 
 
-def _message(text: str) -> Json:
-    """Square brackets would make a link, and braces a placeholder."""
-    return {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})}
+def _urgency(rule: str) -> int:
+    """Of notes, the verifier's doubts are kept first, and loops with no advice last."""
+    return 0 if rule.startswith("verify/") else 2 if rule == "not-vectorised" else 1
 
 
-def _artifact(path: str) -> Json:
-    """Services expect paths from the top of the checkout, which is taken to be the working directory."""
-    shown = files.shown(path)
-    return {"uri": Path(shown).as_uri() if os.path.isabs(shown) else quote(os.fsencode(shown))}
-
-
-class _Results:
-    def __init__(self, file: File, sources: Sources) -> None:
-        self._file, self._unit, self._sources = file, sources.unit(file), sources
-        self._seen: Counter[str] = Counter()
-
-    def all(self) -> Iterator[Json]:
-        top = Place(self._file.source, 0)
-        yield from self._of_script(self._file.steps, self._file.assumptions, top, "")
-        yield from (self._finding(finding, top, "") for finding in self._file.findings)
-        for loop in self._file.loops:
-            key = f"{loop.routine}/{loop.identity.body}"
-            yield from self._of_script(loop.steps, loop.assumptions, loop.place, key)
-            yield from (self._finding(finding, loop.place, key) for finding in loop.findings)
-            if loop.vector.state == "missed":
-                yield self._missed(loop, key)
-            yield from (self._advice(advice, loop, key) for advice in loop.advice if not advice.id.endswith("-off"))
-
-    def _of_script(
-        self, steps: Iterable[Step], assumptions: Iterable[Assumption], place: Place, key: str
-    ) -> Iterator[Json]:
-        for step in steps:
-            if step.outcome == "refused":
-                text = f"{step.name} was refused: {wording.short_reason(step)}"
-                yield self._result("refused", "note", text, step.place or place, key, self._script(step.script))
-        for each in assumptions:
-            yield self._result("assumption", "note", f"Assumed: {each.text}", place, key, self._script(each.script))
-
-    def _missed(self, loop: Loop, key: str) -> Json:
-        blame = loop.vector.blame
-        related = (
-            [self._location(blame.place, f"because of this statement {wording.chain(blame.chain)}")] if blame else []
-        )
-        text = f"{wording.title(loop)} was {wording.vectorisation(loop.vector)}"
-        result = self._result("not-vectorised", "note", text, loop.place, key, related)
-        return result | ({"rank": round(100 * loop.hotness.share, 2)} if loop.hotness else {})
-
-    def _finding(self, finding: RecordedFinding, place: Place, key: str) -> Json:
-        related = [self._location(each.place, each.text) for each in finding.related if each.place]
-        text = "; ".join(filter(None, (wording.finding(finding), finding.fix)))
-        level = "error" if finding.verdict == "violation" else "note"
-        result = self._result(f"verify/{finding.check}", level, text, finding.place or place, key, related)
-        return result | (
-            {"suppressions": [{"kind": "external", "justification": finding.waived}]} if finding.waived else {}
-        )
-
-    def _advice(self, advice: Advice, loop: Loop, key: str) -> Json:
-        text = advice.text + f" ({advice.flag})" * bool(advice.flag)
-        changes = [
-            {
-                "artifactLocation": _artifact(self._sources.path(self._unit, name)),
-                "replacements": [
-                    {"deletedRegion": {"startLine": edit.place.line}, "insertedContent": {"text": edit.new}}
-                    for edit in advice.patch
-                    if edit.place.file == name
-                ],
-            }
-            for name in dict.fromkeys(edit.place.file for edit in advice.patch)
-        ]
-        result = self._result(f"advice/{advice.id}", "note", text, loop.place, key, [])
-        return result | (
-            {"fixes": [{"description": _message(advice.text), "artifactChanges": changes}]} if changes else {}
-        )
-
-    def _result(self, rule: str, level: str, text: str, place: Place, key: str, related: list[Json]) -> Json:
-        fingerprint = f"{self._file.source}/{key}/{rule}"
-        self._seen[fingerprint] += 1
-        return {
-            "ruleId": rule,
-            "level": level,
-            "message": _message(text),
-            "locations": [self._location(place)],
-            "relatedLocations": [{"id": number, **each} for number, each in enumerate(related)],
-            "partialFingerprints": {"psybuild/v1": f"{fingerprint}/{self._seen[fingerprint]}"},
-        }
-
-    def _script(self, place: Place | None) -> list[Json]:
-        return [_located(self._sources.script(self._unit, place.file), place.line, "in this script")] if place else []
-
-    def _location(self, place: Place, text: str = "") -> Json:
-        return _located(self._sources.path(self._unit, place.file), place.line, text.strip())
-
-
-def _located(path: str, line: int, text: str) -> Json:
-    physical = {"artifactLocation": _artifact(path), **({"region": {"startLine": line}} if line > 0 else {})}
-    return {"physicalLocation": physical, **({"message": _message(text)} if text else {})}
+def _left_out(report: Report, excess: list[Json]) -> Iterator[Notice]:
+    if waived := tally(report)["waived"]:
+        # GitHub ignores `suppressions`, and would raise an alert for each.
+        yield Notice("waived", f"left out of the SARIF: {counted(waived, 'finding')} that the site waives")
+    if excess:
+        rules = ", ".join(f"{n} {rule}" for rule, n in Counter(each["ruleId"] for each in excess).most_common())
+        text = f"GitHub takes at most {MOST_RESULTS:,} results, so the least urgent are left out of the SARIF: {rules}"
+        yield Notice("too-many-results", f"{text}; a filter such as --kind or --file selects others")

@@ -30,12 +30,12 @@ def _lines(items: Iterable[str], indent: str) -> str:
 def load(path: str) -> Report:
     advice = "make one with psybuild report --format json"
     try:
-        plain = json.loads(files.read(path))
-        if not isinstance(plain, dict) or not {"format", "tool", "files"} <= plain.keys():
+        parsed = json.loads(files.read(path))
+        if not isinstance(parsed, dict) or not {"format", "tool", "files"} <= parsed.keys():
             raise UsageError(f"this is not a report; {advice}", path)
-        if plain["format"] != FORMAT:
-            raise UsageError(f"this report has format {plain['format']}, and this psybuild reads {FORMAT}", path)
-        return codec.convert(Report, plain)
+        if parsed["format"] != FORMAT:
+            raise UsageError(f"this report has format {parsed['format']}, and this psybuild reads {FORMAT}", path)
+        return codec.convert(Report, parsed)
     except OSError as error:
         raise UsageError(f"cannot read the report: {error.strerror}", path) from None
     except json.JSONDecodeError as error:

@@ -7,6 +7,7 @@ from psybuild.records.origins import Origins, Place
 from psybuild.report import wording
 from psybuild.report.model import Advice, Edit, Loop
 from psybuild.report.scan import loops, names
+from psybuild.report.scan.spelling import Statement
 from psybuild.toolchain.flags import is_fixed_form
 
 TOPICS = {
@@ -18,10 +19,12 @@ TOPICS = {
     "alias-checks": "The loop needs too many run-time checks for overlap",
     "cost-model": "The cost model of -O2 refuses the loop",
     "fp-reduction": "A floating-point reduction may not be reordered",
+    "min-max": "A minimum or maximum must allow for NaNs",
     "code-block": "A statement that PSyclone cannot analyse is in the way",
     "vectoriser-off": "The vectoriser never ran",
     "directives-off": "The compiler ignored the directives",
 }
+_NO_NANS = {"gnu": "-ffinite-math-only -fno-signed-zeros", "llvm": "-ffast-math"}
 _ROUNDING = "results may change in the last bits, and NaNs are no longer honoured"
 
 
@@ -43,7 +46,7 @@ def advise(
         yield Advice(
             "vectoriser-off", "turn the vectoriser on", "-O3 -ftree-loop-vectorize" if family == "gnu" else "-O3"
         )
-    arrays = names.strided(body, written.scope.declared)
+    arrays = names.strided(body, written.scope.declared) if vector.versions or vector.cause else []
     if "stride" not in vector.versions:
         # Only an array that the loop runs along can be what makes it too dear.
         uses = {name: [use for each in body for use in names.references(each.code, name)] for name in arrays}
@@ -55,6 +58,9 @@ def advise(
     if vector.cause == "dependence" and _is_recurrence([each.code for each in body], vector.subject, loop.variable):
         text = f"'{vector.subject}' is a recurrence over {loop.variable}: move other statements to a loop of their own"
         yield Advice("recurrence", f"{text}, or loop innermost over another index and make that the array's first")
+    if vector.cause in ("carried-scalar", "control-flow") and family in _NO_NANS and _is_extreme(body, vector.cause):
+        text = "let the compiler assume that there is no NaN, which a minimum or maximum must otherwise test for"
+        yield Advice("min-max", f"{text}; tests for NaNs then stop working", _NO_NANS[family])
     yield from _for_cause(loop, family)
 
 
@@ -78,6 +84,15 @@ def _for_cause(loop: Loop, family: str) -> Iterator[Advice]:
         yield Advice("cost-model", "use the cost model of -O3", "-fvect-cost-model=dynamic")
     elif cause == "fp-reduction":
         yield Advice("fp-reduction", f"allow the sum to be reordered; {_ROUNDING}", "-ffast-math")
+
+
+def _is_extreme(body: list[Statement], cause: str) -> bool:
+    """Whether it is a `minval` or `maxval`, or a loop whose only updates of scalars are like `x = max(x, ...)`."""
+    if len(body) == 1:
+        return bool(re.search(r"\bm(?:in|ax)val\(", body[0].code)) and not re.search(r"\bm(?:in|ax)loc\(", body[0].code)
+    updates = [each.code for each in body if re.match(r"(\w+)=.*\b\1\b", each.code)]
+    is_extreme = (re.match(r"(\w+)=m(?:in|ax)\((?:\1,|.*,\1\)$)", code) for code in updates)
+    return cause == "carried-scalar" and bool(updates) and all(is_extreme)
 
 
 def _is_recurrence(codes: list[str], array: str, variable: str) -> bool:

@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from psybuild.records.origins import Place
-from psybuild.records.record import RecordedFinding
 from psybuild.report import wording
+from psybuild.report.directive_flags import NAMES, enabled_by_command
 from psybuild.report.hotness import Samples
-from psybuild.report.join import advice, script, vector
+from psybuild.report.join import advice, script, sharing, vector
+from psybuild.report.join.findings import findings_by_loop
 from psybuild.report.join.gather import Compiled
 from psybuild.report.join.placing import Copy, place_calls, place_remarks
 from psybuild.report.join.texts import Text, scan_written
 from psybuild.report.join.written import Written, latent_loops, written_loops
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
 from psybuild.report.scan import loops as scanned
+from psybuild.report.scan.directives import Directive
 from psybuild.report.sources import Sources
 from psybuild.report.units import Listing, Unit
 
@@ -32,6 +34,8 @@ class Evidence:
 
 
 class Joiner:
+    """Puts what the script, the verifier, the compiler and the profiler say of a file on its loops."""
+
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
         self._unit, self._evidence = unit, evidence
         self._scan = scan_written(unit)
@@ -47,10 +51,14 @@ class Joiner:
         for written in self._loops:
             for _, loop in written.compiled:
                 self._owners[loop].append(written)
-        self._doings = script.deal_transformations(unit.record, self._loops)
-        self._calls = self._deal_calls()
-        self._findings = self._deal_findings()
-        self._samples = self._deal_samples()
+        self._work = script.work_by_loop(unit.record, self._loops)
+        self._calls = self._calls_by_loop()
+        self._findings = findings_by_loop(
+            unit.record.findings if unit.record else (), self._texts, self._loops, self._innermost
+        )
+        self._by_source = {each.loop: each for each in self._loops}
+        self._enabled = self._enabled_apis()
+        self._samples = self._samples_by_loop()
 
     def file(self) -> File:
         unit, record = self._unit, self._unit.record
@@ -61,18 +69,19 @@ class Joiner:
             record.script if record else None,
             remarks=bool(self._records),
             notes=(*unit.notes, *(note.text for note in (record.notes if record else ()))),
-            loops=tuple(map(self._loop, self._loops)),
             code_blocks=record.code_blocks if record else (),
-            steps=tuple(self._doings[None].steps),
-            assumptions=tuple(self._doings[None].assumptions),
+            steps=tuple(self._work[None].steps),
+            assumptions=tuple(self._work[None].assumptions),
             findings=tuple(self._findings[None]),
             calls=tuple(self._calls[None]),
             latent=latent_loops(self._scan, self._loops),
             annotated=bool(record and record.annotated),
             transfers=record.transfers if record else (),
             passes=record.passes if record else (),
+            verified=record.verified if record else None,
+            enabled=self._enabled,
         )
-        return replace(file, loops=tuple(replace(loop, verdict=wording.verdict(loop, file)) for loop in file.loops))
+        return replace(file, loops=tuple(self._loop(each, file) for each in self._loops))
 
     def is_outdated(self) -> bool:
         """Whether the source has moved on from the text that was built. A missing source has not."""
@@ -87,8 +96,8 @@ class Joiner:
                     return True
         return False
 
-    def _loop(self, written: Written) -> Loop:
-        record, doings = self._unit.record, self._doings[written]
+    def _loop(self, written: Written, file: File) -> Loop:
+        record, work = self._unit.record, self._work[written]
         line_at = partial(self._evidence.sources.line, self._unit)
         main, *copies = (
             replace(each, blame=replace(each.blame, text=line_at(each.blame.place).strip())) if each.blame else each
@@ -103,12 +112,12 @@ class Joiner:
             written.loop.variable,
             len(written.loop.ancestors()),
             self._scan.statements[written.loop.start].text[:200],
-            script=doings.outcome(parallel),
+            script=work.outcome(parallel),
             parallel=parallel,
             vector=main,
             copies=tuple(each for each in copies if each.chain),
-            steps=tuple(doings.steps),
-            assumptions=tuple(doings.assumptions),
+            steps=tuple(work.steps),
+            assumptions=tuple(work.assumptions),
             code_blocks=tuple(
                 each
                 for each in (record.code_blocks if record else ())
@@ -122,7 +131,7 @@ class Joiner:
         )
         family = self._records[0].family if self._records else ""
         tips = advice.advise(loop, family, self._scan, written.loop, self._unit.origins, line_at)
-        return replace(loop, advice=tuple(tips))
+        return replace(loop, advice=tuple(tips), verdict=wording.verdict(loop, file))
 
     def _vectors(self, written: Written) -> list[Vector]:
         found = [
@@ -150,23 +159,40 @@ class Joiner:
         return "silent" if had_no_loops or any(each.vectoriser_ran for each in records) else "off"
 
     def _parallel(self, written: Written) -> Parallel:
-        parallel = script.parallel(written)
-        # The inliner remarks on every call, those of the run-time library too. An unused routine has none either.
-        is_compiled = not self._evidence.has_directives or any(loop in self._placed for loop in self._nest(written))
-        records = [
-            record
-            for text, _ in written.compiled[:1]
-            for record in self._evidence.compiled.get(text.listing, Compiled()).records
-        ]
-        if is_compiled and any(each.calls_listed for each in records) and not any(each.runtimes for each in records):
+        parallel = sharing.parallel(written)
+        if parallel.dropped:
+            innermost = [each for each in _nest(written.loop)[1:] if not each.children]
+            became = [self._by_source.get(each) for each in innermost]
+            kept = (each and any(sharing.runs_in_parallel(loop) for _, loop in each.compiled) for each in became)
+            parallel = replace(parallel, moved_in=bool(became) and all(kept))
+        if (parallel.state in SHARED or parallel.inside) and self._is_ignored(written):
             return replace(parallel, state="ignored" if parallel.state in SHARED else parallel.state, inside="")
         return parallel
 
-    def _nest(self, written: Written) -> list[scanned.Loop]:
-        nest = [loop for _, loop in written.compiled]
-        for loop in nest:
-            nest += loop.children
-        return nest
+    def _is_ignored(self, written: Written) -> bool:
+        """Whether the compiler took the directives over a loop for comments."""
+        text = written.compiled[0][0]
+        records = self._evidence.compiled.get(text.listing, Compiled()).records
+        if any(each.runtimes for each in records):
+            return False
+        if self._unit.flags and self._unit.flags.are_all:
+            apis = {each.family for _, loop in written.compiled for each in text.scan.directives_at(loop.start)}
+            if apis and apis.isdisjoint(self._enabled or ()):
+                return True
+        # The inliner remarks on every call, those of the run-time library too. An unused routine has none either.
+        nest = (each for _, loop in written.compiled for each in _nest(loop))
+        is_compiled = not self._evidence.has_directives or any(loop in self._placed for loop in nest)
+        return is_compiled and any(each.calls_listed for each in records)
+
+    def _enabled_apis(self) -> tuple[str, ...] | None:
+        """From the flags, from what the object calls, and if those leave a directive out, from the compiler itself."""
+        if not (flags := self._unit.flags):
+            return None
+        used = {each.family for text in self._texts for loop in text.scan.loops.values() for each in _over(loop)}
+        found = {*flags.enabled, *(api for each in self._records for api in each.runtimes)}
+        found |= used if "outlined" in found else set()
+        found |= set(enabled_by_command(flags.command)) if used - found else set()
+        return tuple(api for api in NAMES if api in found)
 
     def _hotness(self, written: Written) -> Hotness | None:
         if samples := self._evidence.samples:
@@ -181,33 +207,33 @@ class Joiner:
         around = text.around(index) if index is not None else []
         return next((self._owners[loop] for loop in around if loop in self._owners), [])
 
-    def _deal_calls(self) -> dict[Written | None, list[Call]]:
-        dealt: dict[Written | None, list[Call]] = defaultdict(list)
+    def _calls_by_loop(self) -> dict[Written | None, list[Call]]:
+        found: dict[Written | None, list[Call]] = defaultdict(list)
         for text in self._texts:
             for index in sorted(text.calls, key=lambda at: at or 0):
                 for owner in self._innermost(text, index) or (None,):
-                    dealt[owner] += sorted(text.calls[index].values(), key=lambda call: call.callee)
-        return dealt
+                    found[owner] += sorted(text.calls[index].values(), key=lambda call: call.callee)
+        return found
 
-    def _deal_findings(self) -> dict[Written | None, list[RecordedFinding]]:
-        dealt: dict[Written | None, list[RecordedFinding]] = defaultdict(list)
-        layers = {text.listing.name: text for text in self._texts if text.listing.is_psy_layer}
-        for finding in self._unit.record.findings if self._unit.record else ():
-            if finding.generated and (text := layers.get(finding.generated.file)):
-                owners = self._innermost(text, text.scan.index_at(finding.generated.line))
-            else:
-                owners = [each for each in self._loops if each.place == finding.loop]
-                owners = owners or [each for each in self._loops if each.holds(finding.place)][-1:]
-            dealt[owners[0] if owners else None].append(finding)
-        return dealt
-
-    def _deal_samples(self) -> Counter[Written]:
+    def _samples_by_loop(self) -> Counter[Written]:
         """A loop's samples include those of the loops inside it, and not those of the routines that it calls."""
-        dealt: Counter[Written] = Counter()
+        found: Counter[Written] = Counter()
         for text in self._texts if self._evidence.samples else ():
             assert self._evidence.samples
             for (view, line), count in self._evidence.samples.lines.get(text.listing, Counter()).items():
                 if (index := text.index(view, line)) is not None:
                     for written in {each for loop in text.around(index) for each in self._owners.get(loop, ())}:
-                        dealt[written] += count
-        return dealt
+                        found[written] += count
+        return found
+
+
+def _nest(loop: scanned.Loop) -> list[scanned.Loop]:
+    """The loop and all those inside it."""
+    nest = [loop]
+    for each in nest:
+        nest += each.children
+    return nest
+
+
+def _over(loop: scanned.Loop) -> tuple[Directive, ...]:
+    return (*loop.regions, loop.own) if loop.own else loop.regions

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
 from psybuild.records.record import UNREAD, Record, Target, Transformation
+from psybuild.report.join.sharing import parallel
 from psybuild.report.join.written import Written
 from psybuild.report.model import Assumption, Parallel, Step
-from psybuild.report.scan.loops import Loop
 
 # PSyclone's options that switch a safety check off, with the values that leave it on.
 _TRUSTED = {
@@ -21,7 +21,9 @@ _TRUSTED = {
 
 
 @dataclass
-class Doings:
+class ScriptWork:
+    """What a script tried on one loop, or outside all loops."""
+
     steps: list[Step] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
@@ -40,6 +42,7 @@ class Doings:
                 target.routine if target else "",
                 transformation.hint,
                 transformation.promise,
+                target.variable if target and loop and loop.loop.kind == "concurrent" and loop.compiled[1:] else "",
             )
             self.steps += [step] * (step not in self.steps)
 
@@ -50,9 +53,9 @@ class Doings:
         return "applied" if parallel.by == "script" or all(s.outcome == "applied" for s in self.steps) else "refused"
 
 
-def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Written | None, Doings]:
-    """Those that concern no loop are under None."""
-    dealt: dict[Written | None, Doings] = defaultdict(Doings)
+def work_by_loop(record: Record | None, loops: list[Written]) -> dict[Written | None, ScriptWork]:
+    """The transformations of each loop. Those that concern no loop are under None."""
+    work: dict[Written | None, ScriptWork] = defaultdict(ScriptWork)
     at: dict[tuple[str, int], list[Written]] = defaultdict(list)
     for loop in loops:
         at[loop.place.file, loop.place.line].append(loop)
@@ -64,10 +67,10 @@ def deal_transformations(record: Record | None, loops: list[Written]) -> dict[Wr
         ]
         unread = [(loop, target) for target in transformation.targets for loop in _left_unread(target, loops)]
         for owner, target in owners + unread:
-            dealt[owner].add(transformation, target, owner)
+            work[owner].add(transformation, target, owner)
         if not owners:
-            dealt[None].add(transformation, next(iter(transformation.targets), None))
-    return dealt
+            work[None].add(transformation, next(iter(transformation.targets), None))
+    return work
 
 
 def _left_unread(target: Target, loops: list[Written]) -> list[Written]:
@@ -118,25 +121,3 @@ def _those_used(listed: str, written: Written | None) -> str:
     bodies = (statement.text for text, loop in written.compiled for statement in text.scan.body(loop))
     used = set(re.findall(r"\w+", " ".join(bodies).lower()))
     return ", ".join(name for name in given if used.issuperset(re.findall(r"\w+", name.lower())))
-
-
-def parallel(written: Written) -> Parallel:
-    loops = [loop for _, loop in written.compiled]
-    by_hand = _sharer(written.loop)
-    for loop in loops:
-        if sharer := _sharer(loop):
-            regions = tuple(map(str, sharer.regions))
-            # PSyclone usually drops the source's directives, and the script writes its own.
-            by = "source" if by_hand and (by_hand.own, by_hand.regions) == (sharer.own, sharer.regions) else "script"
-            return Parallel(sharer.parallel, str(sharer.own or ""), regions, by, sharer is not loop)
-    above = (each.parallel for loop in loops for each in loop.ancestors() if each.parallel != "serial")
-    directive = next((str(loop.own) for loop in loops if loop.own), "")
-    by = "" if not directive else "source" if written.loop.own else "script"
-    return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=bool(by_hand), removed=not loops)
-
-
-def _sharer(loop: Loop) -> Loop | None:
-    """The loop whose directive shares this one out."""
-    if loop.parallel != "serial":
-        return loop
-    return _sharer(loop.parent) if loop.collapsed and loop.parent else None

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,11 +11,12 @@ from psybuild import __version__, files
 from psybuild.errors import UsageError
 from psybuild.report import wording
 from psybuild.report.builds import Build, discover
+from psybuild.report.directive_flags import NAMES
 from psybuild.report.flags import remark_flags
 from psybuild.report.hotness import read_samples
 from psybuild.report.join.file import Evidence, Joiner
 from psybuild.report.join.gather import gather
-from psybuild.report.model import FORMAT, SHARED, File, Loop, Notice, Parallel, Report
+from psybuild.report.model import FORMAT, SHARED, File, Finding, Loop, Notice, Parallel, Report
 from psybuild.report.remarks.remark import Condensed
 from psybuild.report.resolve import Resolver
 from psybuild.report.sources import Sources
@@ -24,6 +25,7 @@ from psybuild.report.units import Preprocessed, Unit
 # Given psybuild's output directory and some of its sources, the texts of those that can be preprocessed.
 Preprocessor = Callable[[str, list[str]], dict[str, Preprocessed]]
 
+_NOT_PREPROCESSED = "it could not be preprocessed here: every #if branch is listed, and no included file"
 _CONDITIONAL = re.compile(rb"^#\s*if", re.MULTILINE)
 _INCLUDE = re.compile(rb"""^[ \t]*#?[ \t]*include[ \t]*["'<]""", re.MULTILINE | re.IGNORECASE)
 _LOOP = re.compile(rb"^[ \t\d]*(?:\w+ *: *)?do\b|\(:", re.MULTILINE | re.IGNORECASE)
@@ -79,19 +81,22 @@ def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
         texts = preprocessor(out, [unit.path for unit in units])
         for unit in units:
             unit.preprocessed = texts.get(unit.path)
+            unit.notes += [] if unit.preprocessed else [_NOT_PREPROCESSED]
 
 
 def _note_conditionals(build: Build) -> None:
+    """For the files that only a compiler's record names."""
     for unit in build.units:
-        if not unit.preprocessed and _needs_preprocessing(unit):
-            unit.notes.append("it could not be preprocessed here: every #if branch is listed, and no included file")
+        if not unit.out and _needs_preprocessing(unit):
+            unit.notes.append(_NOT_PREPROCESSED)
 
 
 def _needs_preprocessing(unit: Unit) -> bool:
     """Only where the preprocessor may decide which loops and directives an untransformed file has."""
     with suppress(OSError):
         data = files.read(unit.path) if unit.mode == "untransformed" and unit.root != unit.out else b""
-        return bool(_INCLUDE.search(data) or (_CONDITIONAL.search(data) and _LOOP.search(data)))
+        has_include = b"include" in data.lower() and _INCLUDE.search(data)
+        return bool(has_include or (b"#" in data and _CONDITIONAL.search(data) and _LOOP.search(data)))
     return False
 
 
@@ -108,7 +113,7 @@ def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
                 )
             return joiner.file()
     build.notices.append(Notice("unreadable-file", f"{unit.fault}; its loops are missing", unit.name, incomplete=True))
-    findings = unit.record.findings if unit.record else ()
+    findings = tuple(Finding(**vars(each)) for each in (unit.record.findings if unit.record else ()))
     return File(unit.name, unit.mode, unit.target, readable=False, notes=(unit.fault,), findings=findings)
 
 
@@ -168,7 +173,12 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
         )
     if ignored := sum(loop.parallel.state == "ignored" for loop in loops):
         text = f"the directives of {ignored} of the loops were ignored"
-        yield Notice("directives-off", f"{text}: compile with -fopenmp, or -fopenacc for OpenACC")
+        yield Notice("directives-off", f"{text}: compile with the flag for OpenMP or OpenACC, such as -fopenmp")
+    shared = ((file, loop.parallel) for file in reports for loop in file.loops if loop.parallel.state in SHARED)
+    unsure = Counter(each.api for file, each in shared if file.enabled is not None and each.api not in file.enabled)
+    for api, count in sorted(unsure.items()):
+        text = f"psybuild was given no flag that turns {NAMES[api]} on, so {count} of the loops"
+        yield Notice("flag-not-seen", f"{text} run in parallel only if you compile with one; name it in --fflags")
     if any(record.lacks_reasons for record in records):
         text = "GCC's records lack the text of some reasons, so those are inferred"
         yield Notice("inexact-reasons", f"{text}; compile with {' '.join(remark_flags('gnu'))}")

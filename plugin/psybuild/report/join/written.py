@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from psybuild.fortran import lenient
 from psybuild.records.origins import Place
 from psybuild.report.join.texts import Text
-from psybuild.report.model import Identity
+from psybuild.report.model import MOST_WRITES, Identity
 from psybuild.report.scan import names
 from psybuild.report.scan.loops import Loop, Scan
 from psybuild.report.units import Unit
 
-_MOST_WRITES = 16
-
 
 @dataclass(eq=False)
 class Written:
+    """A loop as the user wrote it."""
+
     place: Place
     end_line: int
     loop: Loop  # in the user's text; for a kernel, a stand-in for its invoke
@@ -35,12 +35,18 @@ def written_loops(unit: Unit, written: Scan, texts: list[Text]) -> list[Written]
         if text.listing.is_psy_layer:
             kernels += _kernels(unit, written, text)
             continue
+        unmapped: dict[tuple[str, str], list[Loop]] = defaultdict(list)
         for loop in sorted(text.scan.loops.values(), key=lambda each: each.start):
             if original := _original(written, text, loop):
                 became[original].append((text, loop))
+            else:
+                unmapped[loop.scope.routine, loop.variable].append(loop)
         for original in list(written.loops.values()):
             if original not in became and original.kind != "array":
-                became[original] = [(text, loop) for loop in _absorbers(written, text, original)]
+                # A loop that a script built anew has no line of the user's, so it is known by its variable.
+                rebuilt = unmapped[original.scope.routine, original.variable]
+                loops = _fused_into(written, text, original) or ([rebuilt.pop(0)] if rebuilt else [])
+                became[original] = [(text, loop) for loop in loops]
     found = [_entry(unit, written, loop, _identity(written, loop), compiled) for loop, compiled in became.items()]
     return sorted([*filter(None, found), *kernels], key=lambda each: each.loop.start)
 
@@ -73,7 +79,7 @@ def _original(written: Scan, text: Text, loop: Loop) -> Loop | None:
     return next(iter(same or on_line), None) or written.implicit_loop(index)
 
 
-def _absorbers(written: Scan, text: Text, original: Loop) -> list[Loop]:
+def _fused_into(written: Scan, text: Text, original: Loop) -> list[Loop]:
     """A loop that was fused with another lives on as the loop around its statements."""
     first, last = written.statements[original.start].first, written.statements[original.stop].last
     outside = original.ancestors()
@@ -116,8 +122,27 @@ def latent_loops(written: Scan, found: list[Written]) -> tuple[str, ...]:
 
 def _identity(written: Scan, loop: Loop) -> Identity:
     codes = [statement.code for statement in written.body(loop)]
-    writes = {names.base_name(names.assigned(code)) or lenient.callee(code) for code in codes} - {""}
-    return Identity(_digest(codes[0]), _digest("\n".join(codes)), tuple(sorted(writes)[:_MOST_WRITES]))
+    writes = {names.base_name(names.assigned(code)) or _callee(code) for code in codes} - {""}
+    own = (
+        index
+        for index in range(loop.start, loop.stop + 1)
+        if written.loops.get(index, written.innermost(index)) is loop
+    )
+    statements = filter(None, (_statement(written.statements[index].code, loop) for index in own))
+    return Identity(
+        _digest(codes[0]), _digest("\n".join(codes)), tuple(sorted(writes)[:MOST_WRITES]), tuple(statements)
+    )
+
+
+def _statement(code: str, loop: Loop) -> str:
+    """An entry of `Identity.statements`. A scalar is not named, as unrelated loops reuse the same ones."""
+    target = "" if code.startswith(("!", "#")) else names.assigned(code)
+    name = names.base_name(target) if "(" in target or loop.kind == "array" else _callee(code)
+    return f"{name}:{_digest(code)[:8]}" if target or name else ""
+
+
+def _callee(code: str) -> str:
+    return lenient.callee(code) if "call" in code else ""
 
 
 def _digest(text: str) -> str:

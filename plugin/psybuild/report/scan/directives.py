@@ -1,7 +1,7 @@
 """What OpenMP and OpenACC directives do to the loops under them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from psybuild.report.scan.spelling import Statement, words_and_clauses
 
@@ -15,6 +15,7 @@ class Directive:
     words: tuple[str, ...]
     clauses: tuple[str, ...]
     is_end: bool
+    line: int = field(default=0, compare=False)
 
     @property
     def on_loop(self) -> bool:
@@ -42,7 +43,7 @@ def of(statement: Statement) -> Directive | None:
     directive = statement.directive
     if not (directive and directive.known and directive.leaves[0] in _WITH_WORK):
         return None
-    return Directive(directive.api, *words_and_clauses(directive), directive.end)
+    return Directive(directive.api, *words_and_clauses(directive), directive.end, statement.first)
 
 
 def parallelism(own: Directive | None, around: list[Directive], is_array: bool, in_parallel_loop: bool) -> str:

@@ -46,15 +46,17 @@ class Loop:
 
 
 class Scan:
+    """The statements and loops of one text. A statement is known by its index in `statements`."""
+
     def __init__(self, lines: list[str], fixed: bool = False) -> None:
         self.lines = lines
         self.statements = list(statements(lines, fixed))
         self.loops: dict[int, Loop] = {}  # by their first statement
-        self._around: list[tuple[Scope, Loop | None]] = []
+        self._around: list[tuple[Scope, Loop | None, tuple[Directive, ...]]] = []
         self._last_lines = [statement.last for statement in self.statements]
         reader = _Reader(self)
         for index, statement in enumerate(self.statements):
-            self._around.append((reader.scopes[-1], reader.open[-1][0] if reader.open else None))
+            self._around.append((reader.scopes[-1], reader.open[-1][0] if reader.open else None, (*reader.regions,)))
             reader.read(index, statement)
         reader.close(len(self.statements) - 1, 0)
 
@@ -73,6 +75,12 @@ class Scan:
     def innermost(self, index: int) -> Loop | None:
         """The loop that a statement is inside."""
         return self._around[index][1]
+
+    def directives_at(self, index: int) -> list[Directive]:
+        """Those of the regions and loops that a statement is in, in the order written."""
+        loop = self.loops.get(index) or self.innermost(index)
+        owns = [each.own for each in (loop, *loop.ancestors()) if each.own] if loop else []
+        return sorted([*self._around[index][2], *owns], key=lambda each: each.line)
 
     def body(self, loop: Loop) -> list[Statement]:
         return [each for each in self.statements[loop.start : loop.stop + 1] if not each.code.startswith(("!", "#"))]

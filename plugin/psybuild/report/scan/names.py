@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from psybuild.fortran import lenient
 from psybuild.fortran.declarations import Symbol
@@ -10,14 +11,23 @@ from psybuild.fortran.text import Malformed, bracketed, outline
 from psybuild.report.scan.spelling import Statement
 
 _OF_VARIABLES = ("real", "integer", "logical", "complex", "character", "double", "type", "class", "dimension")
+# A list of names, each with at most a shape that has no brackets in it.
+_SIMPLE_NAMES = re.compile(r"::((?:[a-z]\w*(?:\([^()]*\))?,)*[a-z]\w*(?:\([^()]*\))?)$")
+_NAME = re.compile(r"([a-z]\w*)(?:\([^()]*\))?")
 _REDUCTION = re.compile(r"\b(?:sum|product|m(?:ax|in)(?:val|loc)|findloc|any|all|count|dot_product|matmul|norm2)\(")
 
 
-@dataclass(frozen=True, slots=True)
-class Declared:
+class Declared(NamedTuple):
+    """A variable, as one statement declares it."""
+
     statement: Statement
-    symbol: Symbol  # as that statement alone declares it
+    name: str
     with_others: tuple[str, ...]  # all the names that the statement declares
+
+    @property
+    def symbol(self) -> Symbol:
+        """As that statement alone declares it. Few are ever asked for, so it is read only now."""
+        return _symbols(self.statement.code).get(self.name) or Symbol(self.name)
 
     @property
     def may_be_strided(self) -> bool:
@@ -26,15 +36,24 @@ class Declared:
         return is_assumed and self.symbol.attributes.isdisjoint(("contiguous", "allocatable", "pointer"))
 
 
+_symbols = lru_cache(maxsize=8192)(lenient.declared)  # routines of one model declare much the same
+
+
 def declarations(statement: Statement) -> dict[str, Declared]:
     """Only the statements that give variables a type or a dimension."""
     code = statement.code
-    symbols = lenient.declared(code) if code.startswith(_OF_VARIABLES) else {}
-    return {name: Declared(statement, symbol, tuple(symbols)) for name, symbol in symbols.items()}
+    if not code.startswith(_OF_VARIABLES):
+        return {}
+    simple = _SIMPLE_NAMES.search(code)
+    names = tuple(_NAME.findall(simple[1]) if simple else _symbols(code))
+    return {name: Declared(statement, name, names) for name in names}
 
 
+@lru_cache(maxsize=8192)  # it is asked of each statement once for every loop around it
 def assigned(code: str) -> str:
     """The left-hand side, if this is an assignment, with any `where (...)` or `forall (...)` in front of it."""
+    if "=" not in code:
+        return ""
     code = lenient.action(code)
     if "=" not in code or lenient.kind(code) not in ("assignment", "where", "forall"):
         return ""
@@ -42,6 +61,7 @@ def assigned(code: str) -> str:
     return code[: len(before)] if after[:1] not in ("", ">") and "," not in after else ""
 
 
+@lru_cache(maxsize=8192)
 def base_name(target: str) -> str:
     """Of what `assigned` gives, without its subscripts."""
     return outline(target).replace(" ", "").replace("()", "")
@@ -74,7 +94,9 @@ def may_be_whole_array(code: str, declared: dict[str, Declared]) -> bool:
 
 def may_become_loop(code: str, declared: dict[str, Declared]) -> bool:
     """A call may be inlined."""
-    return hides_loop(code) or bool(lenient.callee(code)) or may_be_whole_array(code, declared)
+    if code.startswith(("end", "use", "!")) and "=" not in code and "(" not in code:
+        return False
+    return hides_loop(code) or bool("call" in code and lenient.callee(code)) or may_be_whole_array(code, declared)
 
 
 def references(code: str, name: str) -> list[str]:

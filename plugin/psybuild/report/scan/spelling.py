@@ -6,7 +6,7 @@ report's format, its oddities too: any change makes the gate see edits in a sour
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from psybuild.fortran.directives import Clause, Directive, parse_directive
 from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, join_lines, outermost
@@ -20,8 +20,7 @@ _UNORDERED = re.compile(r"(first|last)?private|shared|reduction|map|present|copy
 _APART = re.compile(r"nowait|independent|seq|auto|gang|worker|vector|async|wait|ordered|untied|nogroup")
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     first: int
     last: int
     text: str  # joined, with no comments and with empty strings

@@ -1,0 +1,1 @@
+"""The report as static pages that work offline."""

@@ -1,0 +1,48 @@
+"""Which line of the original stands beside which generated line."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MARKER = re.compile(r'# \d+ "')  # a line marker, which is not shown
+
+
+class Row(NamedTuple):
+    left: int  # line numbers; 0 where a side is blank
+    right: int
+
+
+def rows(count: int, generated: list[str], origins: list[int]) -> Iterator[Row]:
+    """`origins` has the line of the original for each generated line, or 0. PSyclone reorders declarations, and a
+    script may reorder anything, so only the longest run that is in order can stand side by side."""
+    is_code = [not line.lstrip().startswith("!") for line in generated]
+    pairs = _in_order(
+        [(origin, line) for line, origin in enumerate(origins, 1) if 0 < origin <= count and is_code[line - 1]]
+    )
+    left = right = 0
+    for next_left, next_right in (*pairs, (count + 1, len(generated) + 1)):
+        lefts = list(range(left + 1, next_left))
+        rights = [line for line in range(right + 1, next_right) if not MARKER.match(generated[line - 1])]
+        for index in range(max(len(lefts), len(rights))):
+            yield Row(lefts[index] if index < len(lefts) else 0, rights[index] if index < len(rights) else 0)
+        left, right = next_left, next_right
+        if left <= count:
+            yield Row(left, right)
+
+
+def _in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A longest strictly increasing subsequence, by patience sorting. Of equals, the first wins."""
+    tails: list[int] = []
+    ends: list[int] = []
+    before: dict[int, int] = {}
+    for index, (origin, _) in enumerate(pairs):
+        length = bisect_left(tails, origin)
+        if tails[length : length + 1] != [origin]:
+            before[index] = ends[length - 1] if length else -1
+            tails[length : length + 1], ends[length : length + 1] = [origin], [index]
+    run, index = [], ends[-1] if ends else -1
+    while index >= 0:
+        run.append(pairs[index])
+        index = before[index]
+    return run[::-1]

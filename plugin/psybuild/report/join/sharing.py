@@ -1,0 +1,55 @@
+"""How each loop is shared out between threads or on a device, from the directives of the compiled code."""
+
+from psybuild.records.origins import Place
+from psybuild.report.join.written import Written
+from psybuild.report.model import Parallel
+from psybuild.report.scan import names
+from psybuild.report.scan.loops import Loop
+
+
+def parallel(written: Written) -> Parallel:
+    loops = [loop for _, loop in written.compiled]
+    by_hand = _directed(written.loop)
+    for loop in loops:
+        if directed := _directed(loop):
+            regions = tuple(map(str, directed.regions))
+            # PSyclone usually drops the source's directives, and the script writes its own.
+            is_kept = by_hand and (by_hand.own, by_hand.regions) == (directed.own, directed.regions)
+            return Parallel(
+                directed.parallel,
+                str(directed.own or ""),
+                regions,
+                "source" if is_kept else "script",
+                collapsed=directed is not loop,
+                serial_parts=_serial_parts(written),
+            )
+    above = (each.parallel for loop in loops for each in loop.ancestors() if each.parallel != "serial")
+    directive = next((str(loop.own) for loop in loops if loop.own), "")
+    by = "" if not directive else "source" if written.loop.own else "script"
+    return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=bool(by_hand), removed=not loops)
+
+
+def runs_in_parallel(loop: Loop) -> bool:
+    """Whether it, or a loop around it, is shared out."""
+    return any(each.parallel != "serial" for each in (loop, *loop.ancestors()))
+
+
+def _directed(loop: Loop) -> Loop | None:
+    """The loop whose directive shares this one out."""
+    if loop.parallel != "serial":
+        return loop
+    return _directed(loop.parent) if loop.collapsed and loop.parent else None
+
+
+def _serial_parts(written: Written) -> tuple[Place, ...]:
+    """Its assignments that are now only in serial loops. A serial copy of the whole loop has no such ones."""
+    if written.kernel or len(written.compiled) < 2:
+        return ()
+    shared: set[Place | None] = {None, written.place}
+    serial: list[Place | None] = []
+    for text, loop in written.compiled:
+        for index in range(loop.start, loop.stop + 1):
+            if names.assigned(text.scan.statements[index].code):
+                is_shared = runs_in_parallel(text.around(index)[0])
+                (shared.add if is_shared else serial.append)(text.place(index))
+    return tuple(dict.fromkeys(place for place in serial if place and place not in shared))

@@ -1,0 +1,172 @@
+"""What a reader needs first: whether anything is wrong, what was lost, and what is worth doing next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from psybuild.errors import counted
+from psybuild.records.finding import likeliest_first
+from psybuild.records.origins import Place
+from psybuild.report import kinds, wording
+from psybuild.report.join.advice import TOPICS
+from psybuild.report.model import SHARED, File, Finding, Loop, Notice, Report
+
+_MANY, _FEW = 6, 3  # examples
+
+
+@dataclass(frozen=True)
+class Item:
+    """A finding, a loop or a file, with a sentence about it."""
+
+    file: File
+    place: Place
+    text: str
+    subject: Loop | Finding | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    """All the items of one kind. Its title starts with their number."""
+
+    kind: str  # one of `kinds.KINDS`, or `advice-` and an identifier
+    severity: str  # error | warning | note
+    title: str
+    items: tuple[Item, ...]
+    room: int = _FEW
+
+    @property
+    def examples(self) -> list[Item]:
+        """The first of each file before the second of any, so that one file cannot crowd out the others."""
+        by_file: dict[int, list[Item]] = {}
+        for item in self.items:
+            by_file.setdefault(id(item.file), []).append(item)
+        return [item for item in chain(*zip_longest(*by_file.values())) if item][: self.room]
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    question: str
+    topics: tuple[Topic, ...]
+    notices: tuple[Notice, ...] = ()
+    remark: str = ""  # what was looked at and found in order
+
+
+def overview(report: Report) -> list[Answer]:
+    loops = report.hottest_first()
+    findings = sorted(
+        ((file, each) for file in report.files for each in file.all_findings()),
+        key=lambda pair: likeliest_first(pair[1].verdict, pair[1].check),
+    )
+    alarms = tuple(each for each in report.notices if each.is_warning)
+    wrong, lost, doable = _wrong(report, loops, findings), _lost(loops, findings), _doable(loops)
+    others = tuple(each for each in report.notices if each not in alarms)
+    return [
+        Answer("wrong", "Is anything wrong?", wrong, alarms, _verified(report, wrong)),
+        Answer("lost", "What was lost?", lost, (), "" if lost else "No directive of the source was found missing."),
+        Answer("next", "What is worth doing next?", doable, others, "" if doable else "There is no advice."),
+    ]
+
+
+_Loops = list[tuple[File, Loop]]
+_Findings = list[tuple[File, Finding]]
+
+
+def _wrong(report: Report, loops: _Loops, findings: _Findings) -> tuple[Topic, ...]:
+    unverified = [Item(file, Place(file.source, 0), "not verified") for file in report.files if file.verified is False]
+    return _topics(
+        _topic("violation", "error", "verifier violation", "", _of_findings(findings, "violation"), _MANY),
+        _topic("ignored", "error", "loop", "whose directive the compiler ignored", _of_loops(loops, "ignored")),
+        _topic(kinds.UNVERIFIED, "warning", "file", "built with verification off", unverified),
+        _topic("not-proven", "warning", "finding", "not proven, likeliest first", _of_findings(findings, "not-proven")),
+        _topic("waived", "note", "finding", "that the site waives", _of_findings(findings, "waived"), 0),
+    )
+
+
+def _lost(loops: _Loops, findings: _Findings) -> tuple[Topic, ...]:
+    lost, dropped = _of_loops(loops, "lost"), _of_findings(findings, "dropped-directive")
+    named = {id(item.file) for item in lost}
+    dropped.sort(key=lambda item: id(item.file) in named)
+    return _topics(
+        _topic("lost", "warning", "loop", "parallel in the source and serial in the generated code", lost, _MANY),
+        _topic("dropped-directive", "note", "finding", "of a directive that is not in the generated code", dropped),
+    )
+
+
+def _doable(loops: _Loops) -> tuple[Topic, ...]:
+    """Topics with the most measured time come first, and then those with the most loops."""
+    advised: dict[str, list[Item]] = {}
+    for file, loop in loops:
+        for each in loop.advice:
+            text = f"{wording.subject(loop)}{_heat(loop)}: {each.text}" + f" ({each.flag})" * bool(each.flag)
+            step = wording.liftable(loop) if each.id == "hint" else None
+            text = f"{wording.subject(loop)}{_heat(loop)}: {step.hint} only if {step.promise}" if step else text
+            advised.setdefault(each.id, []).append(Item(file, loop.place, text, loop))
+    advised.pop("directives-off", None)  # that is under what is wrong
+    topics = [
+        _topic(f"advice-{id}", "note", "loop", f"where {TOPICS[id][0].lower()}{TOPICS[id][1:]}", items, 2)
+        for id, items in advised.items()
+    ]
+    topics.append(_topic("refused", "note", "loop", "with a refusal", _of_loops(loops, "refused")))
+    if any(loop.hotness for _, loop in loops[:1]):
+        topics.append(_topic("serial", "note", "loop", "serial, hottest first", _hot_serial(loops)))
+    return _topics(*sorted(topics, key=lambda each: (-_share(each), each.kind == "refused", -len(each.items))))
+
+
+def _hot_serial(loops: _Loops) -> list[Item]:
+    """Loops that only hold parallel ones, such as a time loop, come last."""
+    parallel = {
+        id(file): [x.place for x in file.loops if x.parallel.state in SHARED]
+        for file in {id(f): f for f, _ in loops}.values()
+    }
+
+    def holds_parallel(item: Item) -> bool:
+        end = item.subject.end_line if isinstance(item.subject, Loop) else 0
+        return any(x.file == item.place.file and item.place.line < x.line <= end for x in parallel[id(item.file)])
+
+    return sorted(_of_loops(loops, "serial"), key=holds_parallel)
+
+
+def _share(topic: Topic) -> float:
+    first = next((item.subject for item in topic.items), None)
+    return first.hotness.share if isinstance(first, Loop) and first.hotness else 0
+
+
+def _verified(report: Report, wrong: tuple[Topic, ...]) -> str:
+    """An empty list of violations means little unless the reader knows what was verified."""
+    verified = sum(file.verified is True for file in report.files)
+    others = sum(file.verified is None for file in report.files)
+    if not verified:
+        return "No file was verified."
+    is_clean = all(topic.kind != "violation" for topic in wrong)
+    said = f"The verifier {'found no violation in' if is_clean else 'checked'} {counted(verified, 'file')}"
+    return f"{said}{' of this selection' * report.filtered}." + " It does not check untransformed files." * bool(others)
+
+
+def _topic(kind: str, severity: str, noun: str, rest: str, items: Iterable[Item], room: int = _FEW) -> Topic:
+    listed = tuple(items)
+    return Topic(kind, severity, f"{counted(len(listed), noun)} {rest}".strip(), listed, room)
+
+
+def _topics(*topics: Topic) -> tuple[Topic, ...]:
+    return tuple(each for each in topics if each.items)
+
+
+def _of_loops(loops: _Loops, kind: str) -> list[Item]:
+    return [
+        Item(file, loop.place, f"{wording.subject(loop)}{_heat(loop)}: {wording.why(loop) or loop.verdict}", loop)
+        for file, loop in loops
+        if kinds.OF_LOOPS[kind](loop)
+    ]
+
+
+def _of_findings(findings: _Findings, kind: str) -> list[Item]:
+    return [
+        Item(file, each.place or Place(file.source, 0), f"{wording.finding(each)} [{each.check}]", each)
+        for file, each in findings
+        if kinds.OF_FINDINGS[kind](each)
+    ]
+
+
+def _heat(loop: Loop) -> str:
+    return f" ({wording.hotness(loop.hotness)})" if loop.hotness else ""
