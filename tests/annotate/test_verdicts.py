@@ -26,7 +26,7 @@ HOPELESS = {
     "running": (
         "do j = 1, n; if (a(1, j) > 0) then; s = s / 2 + a(2, j); else; s = 0; end if; x(j) = s; end do",
         "",
-        "'s' takes its value from an earlier iteration",
+        "'s' may take its value from an earlier iteration",
     ),
     "printing": (
         "do i = 1, n; x(i) = 0; print *, i; end do",

@@ -25,6 +25,7 @@ from psybuild.program.survey import SHORT
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
 
 THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default, with room to spare
+_CARRIED = ("uninitialised-private", "carried-private")  # of a recurrence, which `private` would break
 _RACES = ("carried-dependence", "pointer-alias", "shared-variable", "missing-reduction", "same-value-write")
 
 
@@ -284,11 +285,8 @@ class LoopAttempt(Attempt):
             if all(each.check == "unseen-callee" and each.tolerable for each in findings):
                 return "assume_pure"
             if (way in (PRIVATE, FIRST, KEPT) and PRIVATE in (each for each, _ in tried)) or way == KEPT:
-                # A copy that is surely read before it is set holds a recurrence, which no promise can lift.
-                unset = (
-                    x for _, found in tried for x in found if x.check in ("uninitialised-private", "carried-private")
-                )
-                return "" if any(each.verdict == VIOLATION for each in unset) else "private"
+                is_violated = any(x.verdict == VIOLATION and x.check in _CARRIED for _, found in tried for x in found)
+                return "" if is_violated or glance.is_updated_unset(name, s.nested(self.loop.statement)) else "private"
             evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
             is_array = name in self._ways and not self._variables[name].scalar
             if way == SHARED and is_array and not evident and all(each.check in _RACES for each in findings):

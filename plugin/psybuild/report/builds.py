@@ -1,4 +1,4 @@
-"""Everything of ours under a build directory: psybuild's trees, its records, and the compiler's."""
+"""Finding psybuild's output directories, its records and the compiler's records under a build directory."""
 
 import json
 import os
@@ -21,6 +21,8 @@ _PRIVATE = frozenset((".psybuild", ".git", "CompilerIdFortran", "CMakeTmp", "CMa
 
 @dataclass
 class Build:
+    """What was found under a build directory."""
+
     directory: str
     units: list[Unit] = field(default_factory=list)
     roots: list[str] = field(default_factory=list)
@@ -56,7 +58,7 @@ def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
     for path in records:
         if not any(files.is_within(path, out) for out in summaries):
             _read_lone_record(build, path)
-    _drop_repeats(build)
+    _drop_duplicates(build)
     return build
 
 
@@ -91,6 +93,7 @@ def _under(build: Build, path: str) -> str:
 
 
 def as_compiled(unit: Unit) -> Unit:
+    """Mark a unit as one whose source is given to the compiler as it is."""
     unit.listings = [Listing(unit, unit.path)]
     return unit
 
@@ -101,7 +104,7 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
         unit.fault = "failed to build"
         return [unit]
     if unit.mode != "psyad":
-        _adopt(unit, os.path.join(out, entry["record"]))
+        _read_record(unit, os.path.join(out, entry["record"]))
     # Adjoints and transformed kernels have no lines of the user's: they are reported on their own.
     mapped = {listing.path for listing in unit.listings}
     names = [
@@ -112,7 +115,7 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
     return rest[:1] if unit.mode == "psyad" else [unit, *rest]  # an adjoint's test harness is no part of the model
 
 
-def _adopt(unit: Unit, path: str) -> None:
+def _read_record(unit: Unit, path: str) -> None:
     try:
         record = codec.loads(Record, files.read(path))
         if record.format != FORMAT or not (record.line_maps or record.generated):
@@ -129,9 +132,9 @@ def _adopt(unit: Unit, path: str) -> None:
 
 
 def _read_lone_record(build: Build, path: str) -> None:
-    """As `psybuild-psyclone` leaves them, with no summary to say where the source is."""
+    """Read a record that `psybuild-psyclone` wrote, which has no psybuild.json to say where its source is."""
     unit = Unit(_under(build, path), os.path.dirname(path))
-    _adopt(unit, path)
+    _read_record(unit, path)
     if not unit.record:
         build.skip("unreadable-record", path, "is truncated, or is not a record of this version of psybuild")
         return
@@ -142,8 +145,8 @@ def _read_lone_record(build: Build, path: str) -> None:
     build.units.append(unit)
 
 
-def _drop_repeats(build: Build) -> None:
-    """Several targets may compile one untransformed file."""
+def _drop_duplicates(build: Build) -> None:
+    """Keep one unit for an untransformed file that several targets compile."""
     seen: set[str] = set()
     kept = []
     for unit in build.units:

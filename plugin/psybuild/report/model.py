@@ -40,6 +40,8 @@ class Assumption:
 
 @dataclass(frozen=True)
 class Parallel:
+    """How a loop is shared out."""
+
     state: str = "serial"  # threaded | offloaded | orphaned | ignored | serial
     directive: str = ""
     regions: tuple[str, ...] = ()  # the directives of the regions around it
@@ -59,11 +61,15 @@ class Parallel:
 
 @dataclass(frozen=True)
 class Finding(RecordedFinding):
+    """A verifier's finding, with what the report adds."""
+
     directives: tuple[Located, ...] = ()  # those in force where it was found, on the lines of the generated file
 
 
 @dataclass(frozen=True)
 class Blame:
+    """The statement that keeps a loop from being vectorised."""
+
     place: Place
     text: str = ""
     chain: tuple[Frame, ...] = ()
@@ -208,6 +214,6 @@ class Report:
     files: tuple[File, ...] = ()
 
     def hottest_first(self) -> list[tuple[File, Loop]]:
-        """Loops that were not measured keep the order of the source."""
+        """All loops with their files. Those that were not measured keep the order of the source."""
         pairs = [(file, loop) for file in self.files for loop in file.loops]
         return sorted(pairs, key=lambda pair: -pair[1].hotness.share if pair[1].hotness else 0)

@@ -35,6 +35,11 @@ class Topic:
     room: int = _FEW
 
     @property
+    def is_advice(self) -> bool:
+        """Its items must be shown whole, as their ends say when the advice is safe."""
+        return self.kind.startswith("advice-")
+
+    @property
     def examples(self) -> list[Item]:
         """The first of each file before the second of any, so that one file cannot crowd out the others."""
         by_file: dict[int, list[Item]] = {}
@@ -61,10 +66,17 @@ def overview(report: Report) -> list[Answer]:
     alarms = tuple(each for each in report.notices if each.is_warning)
     wrong, lost, doable = _wrong(report, loops, findings), _lost(loops, findings), _doable(loops)
     others = tuple(each for each in report.notices if each not in alarms)
+    remarks = [
+        _verified(report, wrong),
+        "" if lost else "No directive of the source was found missing.",
+        "" if doable else "There is no advice.",
+    ]
+    if report.filtered:  # what a filter left out is not thereby in order
+        remarks = ["This is a selection, which may leave some out."] * len(remarks)
     return [
-        Answer("wrong", "Is anything wrong?", wrong, alarms, _verified(report, wrong)),
-        Answer("lost", "What was lost?", lost, (), "" if lost else "No directive of the source was found missing."),
-        Answer("next", "What is worth doing next?", doable, others, "" if doable else "There is no advice."),
+        Answer("wrong", "Is anything wrong?", wrong, alarms, remarks[0]),
+        Answer("lost", "What was lost?", lost, (), remarks[1]),
+        Answer("next", "What is worth doing next?", doable, others, remarks[2]),
     ]
 
 
@@ -99,7 +111,7 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
     for file, loop in loops:
         for each in loop.advice:
             text = f"{wording.subject(loop)}{_heat(loop)}: {each.text}" + f" ({each.flag})" * bool(each.flag)
-            step = wording.liftable(loop) if each.id == "hint" else None
+            step = wording.hinted_refusal(loop) if each.id == "hint" else None
             text = f"{wording.subject(loop)}{_heat(loop)}: {step.hint} only if {step.promise}" if step else text
             advised.setdefault(each.id, []).append(Item(file, loop.place, text, loop))
     advised.pop("directives-off", None)  # that is under what is wrong
@@ -109,7 +121,9 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
     ]
     topics.append(_topic("refused", "note", "loop", "with a refusal", _of_loops(loops, "refused")))
     if any(loop.hotness for _, loop in loops[:1]):
-        topics.append(_topic("serial", "note", "loop", "serial, hottest first", _hot_serial(loops)))
+        topics.append(
+            _topic("serial", "note", "loop", "that no directive shares out, hottest first", _hot_serial(loops))
+        )
     return _topics(*sorted(topics, key=lambda each: (-_share(each), each.kind == "refused", -len(each.items))))
 
 
@@ -140,7 +154,7 @@ def _verified(report: Report, wrong: tuple[Topic, ...]) -> str:
         return "No file was verified."
     is_clean = all(topic.kind != "violation" for topic in wrong)
     said = f"The verifier {'found no violation in' if is_clean else 'checked'} {counted(verified, 'file')}"
-    return f"{said}{' of this selection' * report.filtered}." + " It does not check untransformed files." * bool(others)
+    return f"{said}." + " It does not check untransformed files." * bool(others)
 
 
 def _topic(kind: str, severity: str, noun: str, rest: str, items: Iterable[Item], room: int = _FEW) -> Topic:

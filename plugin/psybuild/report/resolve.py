@@ -43,28 +43,28 @@ class Resolver:
             by_size[_size(path)].append(listing)
         for path in self._build.fortran:
             if path not in generated:
-                equal = [each for each in by_size.get(_size(path), ()) if _equal(each.path, path)]
+                equal = [each for each in by_size.get(_size(path), ()) if _same_content(each.path, path)]
                 if equal:
-                    listing = max(equal, key=lambda each: _affinity(each.path, path))
+                    listing = max(equal, key=lambda each: _name_likeness(each.path, path))
                     self._know(path, os.path.basename(path), View(listing))
 
     def on_disk(self, name: str, near: str) -> str | None:
-        """The compiler ran in a directory above its record, or else here."""
+        """Find a relative name from the directories above the record `near`, and then from the working directory."""
         bases = [*_upwards(os.path.dirname(near), self._build.directory), os.getcwd()]
         return next(
             (path for base in bases if os.path.isfile(path := os.path.normpath(os.path.join(base, name)))), None
         )
 
     def resolve(self, name: str, near: str = "") -> list[View]:
-        """`near` is the record that holds the name. More than one answer means that it cannot be told."""
+        """`near` is the record that holds the name. More than one answer means that the name is ambiguous."""
         known = self._known.get(os.path.basename(name), [])
         if known and "/" in name and (path := self.on_disk(name, near)):
             exact = [each for each in known if os.path.realpath(each[0]) == os.path.realpath(path)]
-            known = exact or [each for each in known if _equal(each[0], path)]
+            known = exact or [each for each in known if _same_content(each[0], path)]
         elif "/" in name:
             spelt = "/" + re.sub(r"^(\.\.?/)+", "", os.path.normpath(name)).lstrip("/")
             known = [each for each in known if each[0].endswith(spelt) or spelt.endswith("/" + each[1])]
-        scores = [_affinity(view.listing.path, near or name) for _, _, view in known]
+        scores = [_name_likeness(view.listing.path, near or name) for _, _, view in known]
         return list(dict.fromkeys(each[2] for each, score in zip(known, scores, strict=True) if score == max(scores)))
 
 
@@ -87,8 +87,8 @@ def _words(path: str) -> list[str]:
     return re.findall(r"[^\W_]+", f"{directory}/{stem}")
 
 
-def _affinity(path: str, other: str) -> tuple[int, int]:
-    """Build systems name an object after its source's path and its target, each in their own way."""
+def _name_likeness(path: str, other: str) -> tuple[int, int]:
+    """How many words two paths share, at their ends and in all. Build systems name objects after their sources."""
     ours, theirs = _words(path), _words(other)
     ending = next((at for at, (a, b) in enumerate(zip(ours[::-1], theirs[::-1], strict=False)) if a != b), len(ours))
     return ending, sum(min(ours.count(word), theirs.count(word)) for word in set(ours))
@@ -98,7 +98,7 @@ def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.isfile(path) else -1
 
 
-def _equal(one: str, other: str) -> bool:
+def _same_content(one: str, other: str) -> bool:
     with suppress(OSError):
         return filecmp.cmp(one, other, shallow=False)
     return False

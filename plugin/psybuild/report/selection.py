@@ -50,7 +50,7 @@ def select(report: Report, selection: Selection) -> Report:
 
 
 def _check(report: Report, selection: Selection) -> None:
-    """A misspelt filter must not look like a clean report."""
+    """Refuse a filter that matches nothing, so that a misspelling does not look like a clean report."""
     for pattern in selection.files:
         if not any(_is_named(file, pattern) for file in report.files):
             names = (name for file in report.files for name in _names(file))

@@ -11,6 +11,8 @@ from psybuild.report.model import File, Report
 
 @dataclass(frozen=True)
 class Traffic:
+    """The kernels and transfers of a routine, or of one pass of a loop."""
+
     file: File
     place: Place
     subject: str

@@ -109,7 +109,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class View:
-    """What a file name in a compiler's output stands for."""
+    """The compiled file that a name in a compiler's output refers to, and whose line numbers that output uses."""
 
     listing: Listing
     written: str = ""  # the user's file whose lines it counts; empty if it counts the generated file's

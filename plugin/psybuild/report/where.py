@@ -30,6 +30,8 @@ class Origin:
 
 
 class Translator:
+    """Maps the generated lines of one build back to the user's."""
+
     def __init__(self, build: Build) -> None:
         self._resolver = Resolver(build)
         self.listings = lru_cache(maxsize=4096)(self._listings)

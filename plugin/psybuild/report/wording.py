@@ -22,8 +22,8 @@ _LONG_LIST = re.compile(r"\(((?:[^(),]+,){6}[^()]*)\)")
 _VERSIONS = {"alias": "aliasing", "stride": "unit stride"}
 _LEAD_IN = re.compile(r"^\s*Loop cannot be parallelised because:?\s+")
 # A line after a colon is the reason itself, unless that colon announces the code.
-_AFTERWORD = re.compile(r"(?: in:|(?<!:))\n(?!Error|Warning|Info|The ).*| ?\(use the .*", re.DOTALL)
-_ASIDE = re.compile(r"(?<=') in '[^']*=[^']*'| Variable: '[^']*'\.?| Use '\w+' option if .*")
+_CODE_DUMP = re.compile(r"(?: in:|(?<!:))\n(?!Error|Warning|Info|The ).*| ?\(use the .*", re.DOTALL)
+_REPETITION = re.compile(r"(?<=') in '[^']*=[^']*'| Variable: '[^']*'\.?| Use '\w+' option if .*")
 
 
 def title(loop: Loop) -> str:
@@ -32,18 +32,18 @@ def title(loop: Loop) -> str:
 
 
 def verdict(loop: Loop, file: File) -> str:
-    """Of an outer loop's vectorisation, the loops inside it have the news."""
-    is_news = loop.vector.state != "outer" and not loop.parallel.removed
+    """One line on a loop. An outer loop's vectorisation is left to the verdicts of the loops inside it."""
+    is_relevant = loop.vector.state != "outer" and not loop.parallel.removed
     hint = (
         f"this hint would {'offload' if step.name == 'offload' else 'thread'} it: {step.hint}"
-        if (step := liftable(loop))
+        if (step := hinted_refusal(loop))
         else ""
     )
-    parts = threading(loop, file), vectorisation(loop.vector) * is_news, hint
+    parts = threading(loop, file), vectorisation(loop.vector) * is_relevant, hint
     return "; ".join(filter(None, parts))
 
 
-def liftable(loop: Loop) -> Step | None:
+def hinted_refusal(loop: Loop) -> Step | None:
     """The refusal that keeps the loop serial, if a hint would lift it."""
     return next((step for step in loop.steps if step.hint and loop.script == "refused"), None)
 
@@ -93,7 +93,7 @@ def threading(loop: Loop, file: File) -> str:
 
 
 def refusals(loop: Loop) -> list[Step]:
-    """Those that stand. One does not if the same transformation was then applied to another part of the loop."""
+    """The loop's refusals, but for those whose transformation was then applied to another part of it."""
     applied = {step.name for step in loop.steps if step.outcome == "applied" and loop.script == "applied"}
     return [step for step in loop.steps if step.outcome == "refused" and step.name not in applied]
 
@@ -147,7 +147,7 @@ def refusal(step: Step) -> str:
 def short_reason(step: Step) -> str:
     """Without the dump of the code that PSyclone adds, or its advice on options that would override the refusal."""
     text = _LEAD_IN.sub("", step.reason)
-    text = " ".join(_ASIDE.sub("", _AFTERWORD.sub("", text)).replace("\nError:", "").split())
+    text = " ".join(_REPETITION.sub("", _CODE_DUMP.sub("", text)).replace("\nError:", "").split())
     text = text.removeprefix("Error: ").rstrip(".") or " ".join(step.reason.split()) or "no reason is given"
     return text if len(text) <= 400 else text[:397] + "..."
 

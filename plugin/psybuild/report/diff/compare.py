@@ -23,7 +23,7 @@ def compare(old: Report, new: Report) -> list[Change]:
     changes += of_splits(pairs, gone, added)
     olds, news = ({file.source: file for file in report.files} for report in (old, new))
     for entry in added:
-        statement = _as_statement(entry, olds.get(entry.file.source))
+        statement = _as_plain_statement(entry, olds.get(entry.file.source))
         changes += _of_loop(statement, entry) if statement else _of_new_loop(entry)
     gone = [entry for entry in gone if entry.loop.parallel.state in SHARED or entry.loop.vector.state in FAST]
     for entry in gone:
@@ -33,10 +33,10 @@ def compare(old: Report, new: Report) -> list[Change]:
         effect, why = ("unchecked", "") if new.complete else ("lost", ", which is incomplete")
         reason = f"it is not in the new report{why}"
         changes.append(Change(effect, file, Place(source, 0), "the file", "cannot be checked", reason, True))
-    homes = {after.file.source: before.file for before, after in pairs}
+    old_files = {after.file.source: before.file for before, after in pairs}
     by_name, by_target = ({key(file): file for file in old.files} for key in (_name, _name_and_target))
     for file in new.files:
-        before = by_target.get(_name_and_target(file)) or by_name.get(_name(file)) or homes.get(file.source)
+        before = by_target.get(_name_and_target(file)) or by_name.get(_name(file)) or old_files.get(file.source)
         changes += of_file(before or File(file.source, file.mode), file, new.complete)
     changes += of_transfers(old, new)
     return sorted(changes, key=lambda each: (each.place.file, each.place.line))
@@ -63,7 +63,7 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
         yield Change(effect, after.file, new.place, wording.subject(new), what, reason)
 
 
-def _as_statement(entry: Entry, other: File | None) -> Entry | None:
+def _as_plain_statement(entry: Entry, other: File | None) -> Entry | None:
     """The same statement in a report where neither the script nor the compiler made a loop of it."""
     if other is None or entry.loop.identity.body not in other.latent:
         return None
@@ -73,7 +73,7 @@ def _as_statement(entry: Entry, other: File | None) -> Entry | None:
 
 def _of_gone_loop(entry: Entry, now: File | None) -> Iterator[Change]:
     loop = entry.loop
-    if after := _as_statement(entry, now):
+    if after := _as_plain_statement(entry, now):
         yield from (replace(change, is_old=True) for change in _of_loop(entry, after))
     elif now and now.readable:
         what, reason = "is gone from the source", f"it was {loop.verdict}"
@@ -95,8 +95,7 @@ def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
     old, new = before.loop.parallel, after.loop.parallel
     was, now = _RANK.get(old.state, 0), _RANK.get(new.state, 0)
     lost = f"lost {'offload' if old.state == 'offloaded' else 'threading'}"
-    had, has = before.file.enabled, after.file.enabled
-    if {old.state, new.state} <= {*SHARED} and had and old.api in had and has is not None and new.api not in has:
+    if old.state in SHARED and new.state in SHARED and _has_lost_flag(before, after):
         yield "lost", lost, f"the build no longer has a flag that turns {NAMES[new.api]} on"
     elif new.state in SHARED and old.state in SHARED and len(new.serial_parts) > len(old.serial_parts):
         yield "lost", f"{lost} in part", wording.split_off(new)
@@ -114,6 +113,14 @@ def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
         parts = [f"removed {word}" for word in ours if word not in theirs and word != ">"]
         parts += [f"added {word}" for word in theirs if word not in ours and word != ">"]
         yield "changed", "has changed clauses", ", ".join(parts) or f"now {wording.directives(new)}"
+
+
+def _has_lost_flag(before: Entry, after: Entry) -> bool:
+    """For a build that psybuild does not compile. Remarks may be all that showed the old build to have the flag."""
+    had, has = before.file.enabled, after.file.enabled
+    if had is None or has is None or (before.file.remarks and not after.file.remarks):
+        return False
+    return before.loop.parallel.api in had and after.loop.parallel.api not in has
 
 
 def _why_serial(before: Entry, after: Entry) -> str:

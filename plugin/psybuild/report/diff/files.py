@@ -43,7 +43,7 @@ def _new_findings(old: File, new: File, top: Place) -> Iterator[Change]:
 
 
 def _new_code_blocks(old: File, new: File) -> Iterator[Change]:
-    """Only where a routine has more of them, so that editing a CodeBlock does not make it a new one."""
+    """Report CodeBlocks only where a routine has more than before, so that an edited one is not called new."""
     texts = Counter(block.text for block in old.code_blocks)
     fresh = []
     for block in new.code_blocks:

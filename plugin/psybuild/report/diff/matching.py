@@ -17,23 +17,23 @@ _Key = Callable[[Entry], Hashable]
 _SIMILAR = 0.5  # the share of their arrays that two versions of an edited loop still have in common
 
 
-def _home(entry: Entry) -> Hashable:
+def _routine_and_kind(entry: Entry) -> Hashable:
     return entry.file.source, entry.loop.routine, entry.loop.kind == "kernel", entry.loop.kind == "array"
 
 
 # From the surest to the loosest. Each pairs only what the ones before it left.
 _UNCHANGED: tuple[_Key, ...] = (
-    lambda each: (each.file.target, _home(each), each.loop.identity.body),
-    lambda each: (_home(each), each.loop.identity.body),
+    lambda each: (each.file.target, _routine_and_kind(each), each.loop.identity.body),
+    lambda each: (_routine_and_kind(each), each.loop.identity.body),
     lambda each: (each.loop.routine, each.loop.identity.body),  # its file was renamed
 )
 _EDITED: tuple[_Key, ...] = (
-    lambda each: (_home(each), each.loop.identity.header, each.loop.identity.writes),
-    lambda each: (_home(each), each.loop.variable, each.loop.identity.writes),
+    lambda each: (_routine_and_kind(each), each.loop.identity.header, each.loop.identity.writes),
+    lambda each: (_routine_and_kind(each), each.loop.variable, each.loop.identity.writes),
     lambda each: (each.file.source, each.loop.identity.body),  # its routine was renamed, or it moved to another
 )
 _RENAMED: tuple[_Key, ...] = (
-    lambda each: (_home(each), each.loop.depth, each.loop.identity.writes or id(each)),  # its variable was
+    lambda each: (_routine_and_kind(each), each.loop.depth, each.loop.identity.writes or id(each)),  # its variable was
     lambda each: each.loop.identity.body,  # both its file and its routine were
 )
 
@@ -46,7 +46,7 @@ def match(old: Report, new: Report) -> tuple[list[tuple[Entry, Entry]], list[Ent
     matcher.pair_similar()
     for key in _RENAMED:
         matcher.pair(key)
-    matcher.pair(lambda each: (_home(each), each.loop.depth, each.loop.identity.header), only_if_alone=True)
+    matcher.pair(lambda each: (_routine_and_kind(each), each.loop.depth, each.loop.identity.header), only_if_alone=True)
     order = {id(loop): at for at, loop in enumerate(loop for file in new.files for loop in file.loops)}
     return sorted(matcher.pairs, key=lambda pair: order[id(pair[1].loop)]), list(matcher.old), list(matcher.new)
 
@@ -64,7 +64,9 @@ class _Matcher:
             if len(olds) != len(news):
                 # A twin was added or removed, and nothing says which: assume that the others are as they were.
                 for before in olds:
-                    after = next((each for each in news if each in self.new and _fate(each) == _fate(before)), None)
+                    after = next(
+                        (each for each in news if each in self.new and _outcome(each) == _outcome(before)), None
+                    )
                     if after:
                         self._take(before, after)
             left = [each for each in olds if each in self.old], [each for each in news if each in self.new]
@@ -72,7 +74,7 @@ class _Matcher:
                 self._take(before, after)
 
     def pair_similar(self) -> None:
-        for olds, news in self._groups(lambda each: (_home(each), each.loop.variable)):
+        for olds, news in self._groups(lambda each: (_routine_and_kind(each), each.loop.variable)):
             scored = [(_likeness(before, after), before, after) for before in olds for after in news]
             for score, before, after in sorted(scored, key=lambda each: -each[0]):
                 if score >= _SIMILAR and before in self.old and after in self.new:
@@ -90,7 +92,7 @@ class _Matcher:
         self.pairs.append((before, after))
 
 
-def _fate(entry: Entry) -> Hashable:
+def _outcome(entry: Entry) -> Hashable:
     return entry.loop.parallel, entry.loop.vector.state, entry.loop.script
 
 

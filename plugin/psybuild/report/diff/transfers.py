@@ -10,7 +10,7 @@ from psybuild.report.model import File, Report
 
 
 def of_transfers(old: Report, new: Report) -> Iterator[Change]:
-    """Only more of them are a loss, so that renaming an array or a routine is none."""
+    """A loss needs more transfers than before, so that renaming an array or a routine is not one."""
     if not any(file.transfers or file.passes for file in old.files):
         return
     before, after = _repeated(old), _repeated(new)

@@ -58,7 +58,7 @@ def summary(report: Report, sources: Sources, colour: bool) -> Iterator[str]:
         for topic in answer.topics:
             yield f"  {topic.title} ({_option(topic)})"
             for item in topic.examples:
-                text = item.text if len(item.text) <= _WIDTH else item.text[: _WIDTH - 3] + "..."
+                text = item.text if topic.is_advice or len(item.text) <= _WIDTH else item.text[: _WIDTH - 3] + "..."
                 severity = "note" if topic.severity == "note" or topic.kind == "not-proven" else "warning"
                 yield printers[id(item.file)].at(item.place, severity, text)
         yield from [f"  {answer.remark}"] * bool(answer.remark)
@@ -70,7 +70,7 @@ def summary(report: Report, sources: Sources, colour: bool) -> Iterator[str]:
 
 
 def _option(topic: Topic) -> str:
-    return f"--{topic.kind.replace('-', ' ', 1)}" if topic.kind.startswith("advice-") else f"--kind {topic.kind}"
+    return f"--{topic.kind.replace('-', ' ', 1)}" if topic.is_advice else f"--kind {topic.kind}"
 
 
 def _notices(notices: Iterable[Notice], sources: Sources, colour: bool) -> Iterator[str]:

@@ -32,7 +32,7 @@ def advise(
     loop: Loop, family: str, scan: loops.Scan, written: loops.Loop, origins: Origins, line_at: Callable[[Place], str]
 ) -> Iterator[Advice]:
     vector, body = loop.vector, scan.body(written)
-    if step := wording.liftable(loop):
+    if step := wording.hinted_refusal(loop):
         yield Advice("hint", f"add that hint to the end of the site's hint file only if {step.promise}")
     if loop.parallel.state == "ignored":
         flag = "-fopenacc" if "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions)) else "-fopenmp"
@@ -104,7 +104,7 @@ def _is_recurrence(codes: list[str], array: str, variable: str) -> bool:
 def _contiguous(
     arrays: list[names.Declared], scope: loops.Scope, origins: Origins, line_at: Callable[[Place], str]
 ) -> tuple[Edit, ...]:
-    """No patch unless the attribute suits every name that the declarations have."""
+    """A patch that adds `contiguous`, or none if that would not suit every name that the declarations have."""
     edits = {}
     for array in arrays:
         place = origins.place(array.statement.first)

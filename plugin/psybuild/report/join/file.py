@@ -7,17 +7,15 @@ from functools import partial
 
 from psybuild.records.origins import Place
 from psybuild.report import wording
-from psybuild.report.directive_flags import NAMES, enabled_by_command
 from psybuild.report.hotness import Samples
 from psybuild.report.join import advice, script, sharing, vector
 from psybuild.report.join.findings import findings_by_loop
 from psybuild.report.join.gather import Compiled
-from psybuild.report.join.placing import Copy, place_calls, place_remarks
-from psybuild.report.join.texts import Text, scan_written
-from psybuild.report.join.written import Written, latent_loops, written_loops
+from psybuild.report.join.placing import CopyRemarks, place_calls, place_remarks
+from psybuild.report.join.texts import CompiledText, scan_written
+from psybuild.report.join.written import WrittenLoop, latent_loops, written_loops
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
 from psybuild.report.scan import loops as scanned
-from psybuild.report.scan.directives import Directive
 from psybuild.report.sources import Sources
 from psybuild.report.units import Listing, Unit
 
@@ -39,15 +37,15 @@ class Joiner:
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
         self._unit, self._evidence = unit, evidence
         self._scan = scan_written(unit)
-        self._texts = [Text(listing, self._scan) for listing in unit.listings]
+        self._texts = [CompiledText(listing, self._scan) for listing in unit.listings]
         compiled = [evidence.compiled.get(listing, Compiled()) for listing in unit.listings]
         self._records = [record for each in compiled for record in each.records]
-        self._placed: dict[scanned.Loop, list[Copy]] = {}
+        self._placed: dict[scanned.Loop, list[CopyRemarks]] = {}
         for text, each in zip(self._texts, compiled, strict=True):
             self._placed |= place_remarks(text, each.remarks)
             text.calls = place_calls(text, each.remarks)
         self._loops = written_loops(unit, self._scan, self._texts)
-        self._owners: dict[scanned.Loop, list[Written]] = defaultdict(list)
+        self._owners: dict[scanned.Loop, list[WrittenLoop]] = defaultdict(list)
         for written in self._loops:
             for _, loop in written.compiled:
                 self._owners[loop].append(written)
@@ -57,7 +55,7 @@ class Joiner:
             unit.record.findings if unit.record else (), self._texts, self._loops, self._innermost
         )
         self._by_source = {each.loop: each for each in self._loops}
-        self._enabled = self._enabled_apis()
+        self._enabled = sharing.enabled_apis(unit.flags, self._texts, self._records) if unit.flags else None
         self._samples = self._samples_by_loop()
 
     def file(self) -> File:
@@ -84,7 +82,7 @@ class Joiner:
         return replace(file, loops=tuple(self._loop(each, file) for each in self._loops))
 
     def is_outdated(self) -> bool:
-        """Whether the source has moved on from the text that was built. A missing source has not."""
+        """Whether the source was edited after the build. A source that is missing counts as unchanged."""
         for written in self._loops:
             path = self._evidence.sources.path(self._unit, written.place.file)
             if written.loop.kind != "array" and self._evidence.sources.lines(path):
@@ -96,7 +94,7 @@ class Joiner:
                     return True
         return False
 
-    def _loop(self, written: Written, file: File) -> Loop:
+    def _loop(self, written: WrittenLoop, file: File) -> Loop:
         record, work = self._unit.record, self._work[written]
         line_at = partial(self._evidence.sources.line, self._unit)
         main, *copies = (
@@ -133,11 +131,11 @@ class Joiner:
         tips = advice.advise(loop, family, self._scan, written.loop, self._unit.origins, line_at)
         return replace(loop, advice=tuple(tips), verdict=wording.verdict(loop, file))
 
-    def _vectors(self, written: Written) -> list[Vector]:
+    def _vectors(self, written: WrittenLoop) -> list[Vector]:
         found = [
             each
             for text, loop in written.compiled
-            for each in vector.verdicts(text, loop, self._placed, self._silence(text.listing))
+            for each in vector.verdicts(text, loop, self._placed, self._state_without_remark(text.listing))
         ]
         found.sort(
             key=lambda each: (
@@ -146,30 +144,27 @@ class Joiner:
                 vector.BEST_FIRST.index(each.state),
             )
         )
-        # Of a loop that was tiled or made from array syntax, the innermost part has the news.
+        # A loop that was tiled, or made from array syntax, is judged by its innermost part.
         inner = [each for each in found if each.state != "outer"]
-        return inner or found or [Vector(self._silence(self._unit.listings[0]))]
+        return inner or found or [Vector(self._state_without_remark(self._unit.listings[0]))]
 
-    def _silence(self, listing: Listing) -> str:
-        """What it means that the compiler said nothing of a loop."""
+    def _state_without_remark(self, listing: Listing) -> str:
+        """The `Vector.state` of a loop that the compiler said nothing about."""
         records = self._evidence.compiled.get(listing, Compiled()).records
         if not records:
             return "unknown"
         had_no_loops = self._evidence.vectoriser_ran and any(each.block_vectoriser_ran for each in records)
         return "silent" if had_no_loops or any(each.vectoriser_ran for each in records) else "off"
 
-    def _parallel(self, written: Written) -> Parallel:
+    def _parallel(self, written: WrittenLoop) -> Parallel:
         parallel = sharing.parallel(written)
-        if parallel.dropped:
-            innermost = [each for each in _nest(written.loop)[1:] if not each.children]
-            became = [self._by_source.get(each) for each in innermost]
-            kept = (each and any(sharing.runs_in_parallel(loop) for _, loop in each.compiled) for each in became)
-            parallel = replace(parallel, moved_in=bool(became) and all(kept))
+        if parallel.dropped and sharing.is_moved_in(written, self._by_source):
+            parallel = replace(parallel, moved_in=True)
         if (parallel.state in SHARED or parallel.inside) and self._is_ignored(written):
             return replace(parallel, state="ignored" if parallel.state in SHARED else parallel.state, inside="")
         return parallel
 
-    def _is_ignored(self, written: Written) -> bool:
+    def _is_ignored(self, written: WrittenLoop) -> bool:
         """Whether the compiler took the directives over a loop for comments."""
         text = written.compiled[0][0]
         records = self._evidence.compiled.get(text.listing, Compiled()).records
@@ -180,21 +175,11 @@ class Joiner:
             if apis and apis.isdisjoint(self._enabled or ()):
                 return True
         # The inliner remarks on every call, those of the run-time library too. An unused routine has none either.
-        nest = (each for _, loop in written.compiled for each in _nest(loop))
+        nest = (each for _, loop in written.compiled for each in loop.nest())
         is_compiled = not self._evidence.has_directives or any(loop in self._placed for loop in nest)
         return is_compiled and any(each.calls_listed for each in records)
 
-    def _enabled_apis(self) -> tuple[str, ...] | None:
-        """From the flags, from what the object calls, and if those leave a directive out, from the compiler itself."""
-        if not (flags := self._unit.flags):
-            return None
-        used = {each.family for text in self._texts for loop in text.scan.loops.values() for each in _over(loop)}
-        found = {*flags.enabled, *(api for each in self._records for api in each.runtimes)}
-        found |= used if "outlined" in found else set()
-        found |= set(enabled_by_command(flags.command)) if used - found else set()
-        return tuple(api for api in NAMES if api in found)
-
-    def _hotness(self, written: Written) -> Hotness | None:
+    def _hotness(self, written: WrittenLoop) -> Hotness | None:
         if samples := self._evidence.samples:
             count = self._samples[written]
             return Hotness("samples", count, round(count / samples.total, 5)) if count else None
@@ -203,21 +188,21 @@ class Joiner:
         ]
         return Hotness("iterations", max(counts), 0) if any(counts) else None
 
-    def _innermost(self, text: Text, index: int | None) -> list[Written]:
+    def _innermost(self, text: CompiledText, index: int | None) -> list[WrittenLoop]:
         around = text.around(index) if index is not None else []
         return next((self._owners[loop] for loop in around if loop in self._owners), [])
 
-    def _calls_by_loop(self) -> dict[Written | None, list[Call]]:
-        found: dict[Written | None, list[Call]] = defaultdict(list)
+    def _calls_by_loop(self) -> dict[WrittenLoop | None, list[Call]]:
+        found: dict[WrittenLoop | None, list[Call]] = defaultdict(list)
         for text in self._texts:
             for index in sorted(text.calls, key=lambda at: at or 0):
                 for owner in self._innermost(text, index) or (None,):
                     found[owner] += sorted(text.calls[index].values(), key=lambda call: call.callee)
         return found
 
-    def _samples_by_loop(self) -> Counter[Written]:
+    def _samples_by_loop(self) -> Counter[WrittenLoop]:
         """A loop's samples include those of the loops inside it, and not those of the routines that it calls."""
-        found: Counter[Written] = Counter()
+        found: Counter[WrittenLoop] = Counter()
         for text in self._texts if self._evidence.samples else ():
             assert self._evidence.samples
             for (view, line), count in self._evidence.samples.lines.get(text.listing, Counter()).items():
@@ -225,15 +210,3 @@ class Joiner:
                     for written in {each for loop in text.around(index) for each in self._owners.get(loop, ())}:
                         found[written] += count
         return found
-
-
-def _nest(loop: scanned.Loop) -> list[scanned.Loop]:
-    """The loop and all those inside it."""
-    nest = [loop]
-    for each in nest:
-        nest += each.children
-    return nest
-
-
-def _over(loop: scanned.Loop) -> tuple[Directive, ...]:
-    return (*loop.regions, loop.own) if loop.own else loop.regions

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from psybuild.records.origins import Place
 from psybuild.records.record import Located, RecordedFinding
-from psybuild.report.join.texts import Text
-from psybuild.report.join.written import Written
+from psybuild.report.join.texts import CompiledText
+from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Finding
 
 # These checks compare the generated code with the original, so no directive is at fault.
@@ -15,13 +15,13 @@ _OF_CHANGES = ("dropped-", "changed-declaration", "changed-statement", "changed-
 
 def findings_by_loop(
     recorded: tuple[RecordedFinding, ...],
-    texts: list[Text],
-    loops: list[Written],
-    loops_at: Callable[[Text, int | None], list[Written]],
-) -> dict[Written | None, list[Finding]]:
+    texts: list[CompiledText],
+    loops: list[WrittenLoop],
+    loops_at: Callable[[CompiledText, int | None], list[WrittenLoop]],
+) -> dict[WrittenLoop | None, list[Finding]]:
     """Those that are in no loop are under None."""
     by_name = {text.listing.name: text for text in texts}
-    found: dict[Written | None, list[Finding]] = defaultdict(list)
+    found: dict[WrittenLoop | None, list[Finding]] = defaultdict(list)
     for each in recorded:
         text = by_name.get(each.generated.file) if each.generated else None
         index = text.scan.index_at(each.generated.line) if text and each.generated else None
@@ -36,7 +36,7 @@ def findings_by_loop(
     return found
 
 
-def _directives(finding: RecordedFinding, text: Text, index: int | None) -> tuple[Located, ...]:
+def _directives(finding: RecordedFinding, text: CompiledText, index: int | None) -> tuple[Located, ...]:
     """Those around its statement or, if that comes after the construct, around the construct's start."""
     start = text.index_of(finding.loop) if finding.loop and not text.listing.is_psy_layer else None
     for at in (index, start):

@@ -1,4 +1,4 @@
-"""Dealing the compilers' remarks out to the files that they are about."""
+"""Grouping the compilers' remarks by the file that they are about."""
 
 import os
 from collections import defaultdict
@@ -17,7 +17,7 @@ _CLOCK_SLACK = 500_000_000  # nanoseconds; a plain copy of a build dates its fil
 
 
 @dataclass(frozen=True)
-class Heard:
+class ResolvedRemark:
     """A remark whose blame and chains are on the user's lines. Its own line is still as `view` counts them."""
 
     remark: Remark
@@ -30,7 +30,7 @@ class Compiled:
     """All that the compiler said of one listing."""
 
     records: list[Condensed] = field(default_factory=list)  # without their remarks
-    remarks: list[Heard] = field(default_factory=list)
+    remarks: list[ResolvedRemark] = field(default_factory=list)
 
 
 def gather(build: Build, resolver: Resolver) -> dict[Listing, Compiled]:
@@ -46,7 +46,7 @@ def gather(build: Build, resolver: Resolver) -> dict[Listing, Compiled]:
             compiled[listing].records.append(replace(condensed, remarks=(), files=()))
         for remark in condensed.remarks:
             if view := views.get(remark.place.file):
-                compiled[view.listing].remarks.append(Heard(_on_user_lines(remark, views), view, number))
+                compiled[view.listing].remarks.append(ResolvedRemark(_on_user_lines(remark, views), view, number))
     return dict(compiled)
 
 
@@ -71,7 +71,7 @@ def _views(build: Build, resolver: Resolver, condensed: Condensed, path: str) ->
 
 
 def _guessed_names(path: str) -> list[str]:
-    """At -O0 a record may mention no file, and its own name is all there is."""
+    """Guess the source from the record's own name, as at -O0 a record may mention no file."""
     stem = os.path.basename(path).partition(".")[0]
     stems = {stem, stem.removeprefix("meson-generated_"), stem.rpartition("-")[2]}
     stems |= {stem[at + 1 :] for at, letter in enumerate(stem) if letter == "_" and ".p/" in path}  # Meson's flattening
@@ -79,7 +79,7 @@ def _guessed_names(path: str) -> list[str]:
 
 
 def _adopted(build: Build, resolver: Resolver, name: str, near: str) -> list[View]:
-    """A file that was compiled with remarks in a target that psybuild has no part in."""
+    """Add to the build a file that was compiled with remarks in a target that psybuild has no part in."""
     path = resolver.on_disk(name, near) if name.lower().endswith(SUFFIXES) else None
     if not path or any(unit.path == path for unit in build.units):
         return []

@@ -1,27 +1,27 @@
 """Which loop each remark is about.
 
 A compiler places most loops on their `do`, but a work-shared one, or one with a branch, on any statement of its body,
-even one in an inner loop or an inlined routine. So the remarks on a `do` are dealt out first, and each of the rest
+even one in an inner loop or an inlined routine. So the remarks on a `do` are assigned first, and each of the rest
 goes to the innermost loop around it that is still unaccounted for.
 """
 
 from collections import defaultdict
 from dataclasses import replace
 
-from psybuild.report.join.gather import Heard
-from psybuild.report.join.texts import Text
+from psybuild.report.join.gather import ResolvedRemark
+from psybuild.report.join.texts import CompiledText
 from psybuild.report.model import Call
 from psybuild.report.remarks.remark import Remark
 from psybuild.report.scan import names
 from psybuild.report.scan.loops import Loop
 
-Copy = list[Remark]  # about one compiled copy of a loop
+CopyRemarks = list[Remark]  # about one compiled copy of a loop
 _VERDICTS = ("vectorised", "missed")
 
 
-def place_remarks(text: Text, heard: list[Heard]) -> dict[Loop, list[Copy]]:
+def place_remarks(text: CompiledText, resolved: list[ResolvedRemark]) -> dict[Loop, list[CopyRemarks]]:
     instances: dict[object, list[tuple[int, Remark]]] = defaultdict(list)
-    for each in heard:
+    for each in resolved:
         remark = each.remark
         index = text.index(each.view, remark.place.line)
         if index is None or remark.kind.endswith("inlined") or (remark.kind == "unrolled" and remark.partial):
@@ -29,16 +29,16 @@ def place_remarks(text: Text, heard: list[Heard]) -> dict[Loop, list[Copy]]:
         if remark.kind in _VERDICTS:
             index, remark = _out_of_callee(text, index, remark)
         instances[each.record, remark.routine, remark.chain].append((index, remark))
-    placed: dict[Loop, list[Copy]] = defaultdict(list)
+    placed: dict[Loop, list[CopyRemarks]] = defaultdict(list)
     for remarks in instances.values():
-        for loop, copy in _deal(text, remarks).items():
+        for loop, copy in _assign(text, remarks).items():
             placed[loop].append(copy)
     return dict(placed)
 
 
-def place_calls(text: Text, heard: list[Heard]) -> dict[int | None, dict[str, Call]]:
+def place_calls(text: CompiledText, resolved: list[ResolvedRemark]) -> dict[int | None, dict[str, Call]]:
     calls: dict[int | None, dict[str, Call]] = {}
-    for each in heard:
+    for each in resolved:
         remark = each.remark
         if remark.kind.endswith("inlined") and (place := each.view.place(remark.place.line)):
             made = calls.setdefault(text.index(each.view, remark.place.line), {})
@@ -50,8 +50,8 @@ def place_calls(text: Text, heard: list[Heard]) -> dict[int | None, dict[str, Ca
     return calls
 
 
-def _out_of_callee(text: Text, index: int, remark: Remark) -> tuple[int, Remark]:
-    """A caller's loop, placed on an inlined statement that has no loop of its own."""
+def _out_of_callee(text: CompiledText, index: int, remark: Remark) -> tuple[int, Remark]:
+    """Move a remark from an inlined statement that is in no loop to the call, whose loop it is about."""
     while remark.chain and not text.around(index) and not _hides_loop(text, index):
         call = remark.chain[0].call
         outer = text.index_of(call) if call else None
@@ -61,8 +61,8 @@ def _out_of_callee(text: Text, index: int, remark: Remark) -> tuple[int, Remark]
     return index, remark
 
 
-def _deal(text: Text, remarks: list[tuple[int, Remark]]) -> dict[Loop, Copy]:
-    dealt: dict[Loop, Copy] = defaultdict(list)
+def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop, CopyRemarks]:
+    assigned: dict[Loop, CopyRemarks] = defaultdict(list)
     later = []
     for index, remark in sorted(remarks, key=lambda each: each[1].kind in _VERDICTS):
         loop = text.scan.loops.get(index)
@@ -70,19 +70,21 @@ def _deal(text: Text, remarks: list[tuple[int, Remark]]) -> dict[Loop, Copy]:
             if loop is None and remark.kind != "straight-line" and _hides_loop(text, index):
                 loop = text.scan.implicit_loop(index)
             if loop := loop or text.scan.innermost(index):
-                dealt[loop].append(remark)
-        elif loop and not (is_gone(dealt.get(loop, [])) and _shared_around(loop)):
-            dealt[loop].append(remark)
+                assigned[loop].append(remark)
+        elif loop and not (is_replaced(assigned.get(loop, [])) and _shared_around(loop)):
+            assigned[loop].append(remark)
         else:
             later.append((index, remark))
-    settled = {loop for loop, copy in dealt.items() if is_gone(copy) or any(each.kind in _VERDICTS for each in copy)}
+    settled = {
+        loop for loop, copy in assigned.items() if is_replaced(copy) or any(each.kind in _VERDICTS for each in copy)
+    }
     for index, remark in later:
         if loop := _owner(text, index, remark, settled):
-            dealt[loop].append(remark)
-    return dealt
+            assigned[loop].append(remark)
+    return assigned
 
 
-def _owner(text: Text, index: int, remark: Remark, settled: set[Loop]) -> Loop | None:
+def _owner(text: CompiledText, index: int, remark: Remark, settled: set[Loop]) -> Loop | None:
     around = text.around(index)
     if index not in text.scan.loops and _hides_loop(text, index) and not remark.outer:
         return text.scan.implicit_loop(index)
@@ -99,8 +101,8 @@ def _owner(text: Text, index: int, remark: Remark, settled: set[Loop]) -> Loop |
     return free
 
 
-def is_gone(copy: Copy) -> bool:
-    """Unrolled or replaced before the vectoriser saw it."""
+def is_replaced(copy: CopyRemarks) -> bool:
+    """Whether the loop was unrolled, or replaced by a library call, before the vectoriser saw it."""
     return any(each.kind in ("unrolled", "library-call") and not each.partial for each in copy)
 
 
@@ -108,5 +110,5 @@ def _shared_around(loop: Loop) -> bool:
     return any(each.own for each in loop.ancestors())
 
 
-def _hides_loop(text: Text, index: int) -> bool:
+def _hides_loop(text: CompiledText, index: int) -> bool:
     return names.hides_loop(text.scan.statements[index].code)

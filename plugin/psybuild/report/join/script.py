@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from psybuild.records.origins import Place
 from psybuild.records.record import UNREAD, Record, Target, Transformation
 from psybuild.report.join.sharing import parallel
-from psybuild.report.join.written import Written
+from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Assumption, Parallel, Step
 
 # PSyclone's options that switch a safety check off, with the values that leave it on.
@@ -27,7 +27,7 @@ class ScriptWork:
     steps: list[Step] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
-    def add(self, transformation: Transformation, target: Target | None, loop: Written | None = None) -> None:
+    def add(self, transformation: Transformation, target: Target | None, loop: WrittenLoop | None = None) -> None:
         self.assumptions += [each for each in _assumptions(transformation, loop) if each not in self.assumptions]
         if not _is_promise(transformation):
             place = Place(target.file, target.line) if target and target.line else None
@@ -47,25 +47,25 @@ class ScriptWork:
             self.steps += [step] * (step not in self.steps)
 
     def outcome(self, parallel: Parallel) -> str:
-        """A refusal does not count if the script then found another way."""
+        """applied, refused or untouched. A refusal does not count if the script then shared the loop out otherwise."""
         if not self.steps:
             return "untouched"
         return "applied" if parallel.by == "script" or all(s.outcome == "applied" for s in self.steps) else "refused"
 
 
-def work_by_loop(record: Record | None, loops: list[Written]) -> dict[Written | None, ScriptWork]:
+def work_by_loop(record: Record | None, loops: list[WrittenLoop]) -> dict[WrittenLoop | None, ScriptWork]:
     """The transformations of each loop. Those that concern no loop are under None."""
-    work: dict[Written | None, ScriptWork] = defaultdict(ScriptWork)
-    at: dict[tuple[str, int], list[Written]] = defaultdict(list)
+    work: dict[WrittenLoop | None, ScriptWork] = defaultdict(ScriptWork)
+    at: dict[tuple[str, int], list[WrittenLoop]] = defaultdict(list)
     for loop in loops:
         at[loop.place.file, loop.place.line].append(loop)
     for transformation in record.transformations if record else ():
         owners = [
             (loop, target)
             for target in transformation.targets
-            for loop in _aimed_at(transformation, target, at.get((target.file, target.line), []))
+            for loop in _targeted_loops(transformation, target, at.get((target.file, target.line), []))
         ]
-        unread = [(loop, target) for target in transformation.targets for loop in _left_unread(target, loops)]
+        unread = [(loop, target) for target in transformation.targets for loop in _unread_loops(target, loops)]
         for owner, target in owners + unread:
             work[owner].add(transformation, target, owner)
         if not owners:
@@ -73,7 +73,7 @@ def work_by_loop(record: Record | None, loops: list[Written]) -> dict[Written | 
     return work
 
 
-def _left_unread(target: Target, loops: list[Written]) -> list[Written]:
+def _unread_loops(target: Target, loops: list[WrittenLoop]) -> list[WrittenLoop]:
     if target.kind != UNREAD:
         return []
     within = (
@@ -82,7 +82,7 @@ def _left_unread(target: Target, loops: list[Written]) -> list[Written]:
     return list(within) if target.routine else loops
 
 
-def _aimed_at(transformation: Transformation, target: Target, loops: list[Written]) -> list[Written]:
+def _targeted_loops(transformation: Transformation, target: Target, loops: list[WrittenLoop]) -> list[WrittenLoop]:
     if target.kind in ("Routine", UNREAD):
         return []
     if not any(loop.kernel for loop in loops):
@@ -99,7 +99,7 @@ def _is_promise(transformation: Transformation) -> bool:
     return transformation.name.startswith("assume_") and transformation.outcome == "applied"
 
 
-def _assumptions(transformation: Transformation, loop: Written | None) -> list[Assumption]:
+def _assumptions(transformation: Transformation, loop: WrittenLoop | None) -> list[Assumption]:
     if transformation.outcome != "applied":
         return []
     if _is_promise(transformation):
@@ -109,12 +109,12 @@ def _assumptions(transformation: Transformation, loop: Written | None) -> list[A
         Assumption(f"{_TRUSTED[key][0].format(subject)} ({key})", transformation.script)
         for key, value in transformation.options.items()
         if key in _TRUSTED and value not in _TRUSTED[key][1]
-        if (subject := _those_used(value, loop) if "{}" in _TRUSTED[key][0] else value)
+        if (subject := _names_used(value, loop) if "{}" in _TRUSTED[key][0] else value)
     ]
 
 
-def _those_used(listed: str, written: Written | None) -> str:
-    """Scripts give every loop of a file one list, often of hundreds of names."""
+def _names_used(listed: str, written: WrittenLoop | None) -> str:
+    """The listed names that the loop uses. Scripts often give all the loops of a file one list of hundreds."""
     given = dict.fromkeys(each.strip(" '\"") for each in listed.strip("[]").split(","))
     if written is None or not written.compiled:
         return ", ".join(given)

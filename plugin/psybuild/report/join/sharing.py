@@ -1,13 +1,17 @@
 """How each loop is shared out between threads or on a device, from the directives of the compiled code."""
 
 from psybuild.records.origins import Place
-from psybuild.report.join.written import Written
+from psybuild.report.directive_flags import NAMES, enabled_by_command
+from psybuild.report.join.texts import CompiledText
+from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Parallel
+from psybuild.report.remarks.remark import Condensed
 from psybuild.report.scan import names
 from psybuild.report.scan.loops import Loop
+from psybuild.report.units import GivenFlags
 
 
-def parallel(written: Written) -> Parallel:
+def parallel(written: WrittenLoop) -> Parallel:
     loops = [loop for _, loop in written.compiled]
     by_hand = _directed(written.loop)
     for loop in loops:
@@ -29,7 +33,23 @@ def parallel(written: Written) -> Parallel:
     return Parallel("serial", directive, by=by, inside=next(above, ""), dropped=bool(by_hand), removed=not loops)
 
 
-def runs_in_parallel(loop: Loop) -> bool:
+def is_moved_in(written: WrittenLoop, by_source: dict[Loop, WrittenLoop]) -> bool:
+    """Whether every innermost loop inside it runs in parallel."""
+    innermost = [by_source.get(each) for each in written.loop.nest()[1:] if not each.children]
+    return bool(innermost) and all(each and any(_runs_in_parallel(x) for _, x in each.compiled) for each in innermost)
+
+
+def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Condensed]) -> tuple[str, ...]:
+    """From the flags, from what the object calls and, if those leave a directive out, from the compiler itself."""
+    loops = (loop for text in texts for loop in text.scan.loops.values())
+    used = {each.family for loop in loops for each in (*loop.regions, loop.own) if each}
+    found = {*flags.enabled, *(api for each in records for api in each.runtimes)}
+    found |= used if "outlined" in found else set()
+    found |= set(enabled_by_command(flags.command)) if used - found else set()
+    return tuple(api for api in NAMES if api in found)
+
+
+def _runs_in_parallel(loop: Loop) -> bool:
     """Whether it, or a loop around it, is shared out."""
     return any(each.parallel != "serial" for each in (loop, *loop.ancestors()))
 
@@ -41,7 +61,7 @@ def _directed(loop: Loop) -> Loop | None:
     return _directed(loop.parent) if loop.collapsed and loop.parent else None
 
 
-def _serial_parts(written: Written) -> tuple[Place, ...]:
+def _serial_parts(written: WrittenLoop) -> tuple[Place, ...]:
     """Its assignments that are now only in serial loops. A serial copy of the whole loop has no such ones."""
     if written.kernel or len(written.compiled) < 2:
         return ()
@@ -50,6 +70,6 @@ def _serial_parts(written: Written) -> tuple[Place, ...]:
     for text, loop in written.compiled:
         for index in range(loop.start, loop.stop + 1):
             if names.assigned(text.scan.statements[index].code):
-                is_shared = runs_in_parallel(text.around(index)[0])
+                is_shared = _runs_in_parallel(text.around(index)[0])
                 (shared.add if is_shared else serial.append)(text.place(index))
     return tuple(dict.fromkeys(place for place in serial if place and place not in shared))

@@ -14,7 +14,7 @@ def scan_written(unit: Unit) -> Scan:
     return Scan(unit.written(), is_fixed_form(unit.name))
 
 
-class Text:
+class CompiledText:
     def __init__(self, listing: Listing, written: Scan) -> None:
         self.listing = listing
         self.scan = Scan(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written

@@ -92,7 +92,7 @@ def _note_conditionals(build: Build) -> None:
 
 
 def _needs_preprocessing(unit: Unit) -> bool:
-    """Only where the preprocessor may decide which loops and directives an untransformed file has."""
+    """Whether the preprocessor may decide which loops and directives an untransformed file has."""
     with suppress(OSError):
         data = files.read(unit.path) if unit.mode == "untransformed" and unit.root != unit.out else b""
         has_include = b"include" in data.lower() and _INCLUDE.search(data)
@@ -118,7 +118,7 @@ def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
 
 
 def _with_callers(reports: list[File]) -> Iterator[File]:
-    """A kernel's own loops are no serial code if every invoke of it is shared out."""
+    """Mark a kernel's own loops as inside a parallel loop if every invoke of the kernel is shared out."""
     states = defaultdict(set)
     for loop in (loop for file in reports for loop in file.loops if loop.kind == "kernel"):
         states[loop.variable].add(loop.parallel.state)
@@ -134,7 +134,7 @@ def _with_callers(reports: list[File]) -> Iterator[File]:
 
 
 def _with_shares(reports: list[File]) -> Iterator[File]:
-    """Iterations become shares only when all are known."""
+    """Give each count of iterations its share of the whole build's."""
     counts = [loop.hotness for file in reports for loop in file.loops if loop.hotness]
     total = sum(each.count for each in counts if each.basis == "iterations")
     for file in reports:

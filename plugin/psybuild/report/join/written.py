@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from psybuild.fortran import lenient
 from psybuild.records.origins import Place
-from psybuild.report.join.texts import Text
+from psybuild.report.join.texts import CompiledText
 from psybuild.report.model import MOST_WRITES, Identity
 from psybuild.report.scan import names
 from psybuild.report.scan.loops import Loop, Scan
@@ -14,7 +14,7 @@ from psybuild.report.units import Unit
 
 
 @dataclass(eq=False)
-class Written:
+class WrittenLoop:
     """A loop as the user wrote it."""
 
     place: Place
@@ -22,15 +22,15 @@ class Written:
     loop: Loop  # in the user's text; for a kernel, a stand-in for its invoke
     identity: Identity
     kernel: str = ""
-    compiled: list[tuple[Text, Loop]] = field(default_factory=list)
+    compiled: list[tuple[CompiledText, Loop]] = field(default_factory=list)
 
     def holds(self, place: Place | None) -> bool:
         return place is not None and place.file == self.place.file and self.place.line <= place.line <= self.end_line
 
 
-def written_loops(unit: Unit, written: Scan, texts: list[Text]) -> list[Written]:
-    became: dict[Loop, list[tuple[Text, Loop]]] = defaultdict(list)
-    kernels: list[Written] = []
+def written_loops(unit: Unit, written: Scan, texts: list[CompiledText]) -> list[WrittenLoop]:
+    became: dict[Loop, list[tuple[CompiledText, Loop]]] = defaultdict(list)
+    kernels: list[WrittenLoop] = []
     for text in texts:
         if text.listing.is_psy_layer:
             kernels += _kernels(unit, written, text)
@@ -52,18 +52,23 @@ def written_loops(unit: Unit, written: Scan, texts: list[Text]) -> list[Written]
 
 
 def _entry(
-    unit: Unit, written: Scan, loop: Loop, identity: Identity, compiled: list[tuple[Text, Loop]], kernel: str = ""
-) -> Written | None:
+    unit: Unit,
+    written: Scan,
+    loop: Loop,
+    identity: Identity,
+    compiled: list[tuple[CompiledText, Loop]],
+    kernel: str = "",
+) -> WrittenLoop | None:
     first = unit.origins.place(written.statements[loop.start].first)
     last = unit.origins.place(written.statements[loop.stop].last)
     if not first:
         return None
-    return Written(
+    return WrittenLoop(
         first, last.line if last and last.file == first.file else first.line, loop, identity, kernel, compiled
     )
 
 
-def _original(written: Scan, text: Text, loop: Loop) -> Loop | None:
+def _original(written: Scan, text: CompiledText, loop: Loop) -> Loop | None:
     if text.scan is written:
         return loop
     line = text.listing.written_line(text.line(loop))
@@ -79,8 +84,8 @@ def _original(written: Scan, text: Text, loop: Loop) -> Loop | None:
     return next(iter(same or on_line), None) or written.implicit_loop(index)
 
 
-def _fused_into(written: Scan, text: Text, original: Loop) -> list[Loop]:
-    """A loop that was fused with another lives on as the loop around its statements."""
+def _fused_into(written: Scan, text: CompiledText, original: Loop) -> list[Loop]:
+    """The compiled loop that now holds the statements of a loop that was fused with another."""
     first, last = written.statements[original.start].first, written.statements[original.stop].last
     outside = original.ancestors()
     for index, statement in enumerate(text.scan.statements):
@@ -91,8 +96,8 @@ def _fused_into(written: Scan, text: Text, original: Loop) -> list[Loop]:
     return []
 
 
-def _kernels(unit: Unit, written: Scan, text: Text) -> list[Written]:
-    """However a script colours, tiles or fuses them, the loops around one kernel call count as one."""
+def _kernels(unit: Unit, written: Scan, text: CompiledText) -> list[WrittenLoop]:
+    """One entry for each kernel call of a PSy layer, however a script has coloured, tiled or fused its loops."""
     found = []
     seen: Counter[tuple[int, str]] = Counter()
     for line, kernel in unit.record.kernel_lines if unit.record else ():
@@ -109,7 +114,7 @@ def _kernels(unit: Unit, written: Scan, text: Text) -> list[Written]:
     return list(filter(None, found))
 
 
-def latent_loops(written: Scan, found: list[Written]) -> tuple[str, ...]:
+def latent_loops(written: Scan, found: list[WrittenLoop]) -> tuple[str, ...]:
     """The identities of statements that another script or compiler may make a loop of, and this build did not."""
     listed = {each.loop.start for each in found}
     codes = (

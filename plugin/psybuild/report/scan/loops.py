@@ -44,6 +44,13 @@ class Loop:
             loop = loop.parent
         return found
 
+    def nest(self) -> list["Loop"]:
+        """Itself and all the loops inside it."""
+        found = [self]
+        for each in found:
+            found += each.children
+        return found
+
 
 class Scan:
     """The statements and loops of one text. A statement is known by its index in `statements`."""
@@ -159,7 +166,7 @@ class _Reader:
             scope.declared.update(names.declarations(statement))
 
     def _opened(self, statement: Statement) -> Unit | None:
-        """Wherever it stands, as the branches of an #if may leave other units open."""
+        """The program unit that a statement opens, in any context, as the branches of an #if may leave others open."""
         code = statement.code
         unit = None if "::" in code else lenient.opened(code, self.scopes[-1].unit) or lenient.opened(code)
         if unit and unit.kind == "function" and not re.search(r"(?i)\bfunction\s", statement.text):
@@ -183,7 +190,7 @@ class _Reader:
             del self.regions[opened[-1] if opened else len(self.regions) :]
 
     def _conditional(self, code: str) -> None:
-        """Branches of an #if may each open the loop that one `end do` closes."""
+        """Follow an #if, whose branches may each open the loop that one `end do` closes."""
         if code.startswith("#if"):
             self.conditionals.append([list(self.open)])
         elif code.startswith("#el") and self.conditionals:

@@ -63,12 +63,12 @@ def assigned(code: str) -> str:
 
 @lru_cache(maxsize=8192)
 def base_name(target: str) -> str:
-    """Of what `assigned` gives, without its subscripts."""
+    """A left-hand side without its subscripts."""
     return outline(target).replace(" ", "").replace("()", "")
 
 
 def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
-    """Surely a loop in disguise."""
+    """Whether it surely assigns to a whole array or a section."""
     target = assigned(code)
     known = declared.get(base_name(target)) if target else None
     if not target or (known and known.symbol.type == "character"):
@@ -82,18 +82,18 @@ def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
 
 
 def hides_loop(code: str) -> bool:
-    """It has a loop of the compiler's making in it, unless that is left to a library."""
+    """Whether it is a `where`, a `forall` or a reduction, for which the compiler makes a loop or calls a library."""
     return code.startswith(("where(", "elsewhere", "forall(")) or bool(_REDUCTION.search(code))
 
 
 def may_be_whole_array(code: str, declared: dict[str, Declared]) -> bool:
-    """Names from other modules have no known shape."""
+    """Whether it may be an array assignment. The shapes of names from other modules are not known."""
     target = assigned(code)
     return bool(target) and (":" in code or ("(" not in target.rpartition("%")[2] and target not in declared))
 
 
 def may_become_loop(code: str, declared: dict[str, Declared]) -> bool:
-    """A call may be inlined."""
+    """Whether a script or a compiler may make a loop of it. That includes a call, which may be inlined."""
     if code.startswith(("end", "use", "!")) and "=" not in code and "(" not in code:
         return False
     return hides_loop(code) or bool("call" in code and lenient.callee(code)) or may_be_whole_array(code, declared)

@@ -30,7 +30,7 @@ class Statement(NamedTuple):
 
 
 def statements(lines: list[str], fixed: bool = False) -> Iterator[Statement]:
-    """Lines behind `!$` are comments."""
+    """The statements and directives of a text. Lines behind `!$` count as comments."""
     marked = lines if fixed else [_with_odd_marks(line) if "&" in line else line for line in lines]
     for joined in outermost(join_lines(marked, fixed, conditional=False, hollerith=False)):
         text = " ".join(_LITERAL.sub("''", joined.text).split())
@@ -51,7 +51,7 @@ def _with_odd_marks(line: str) -> str:
 
 
 def _directive(api: str, text: str) -> Directive | None:
-    """Up to the first `&` between its clauses."""
+    """Parse a directive up to the first `&` between its clauses."""
     try:
         return parse_directive(api, text[: len(outline(text).partition("&")[0])])
     except Malformed:

@@ -66,7 +66,7 @@ def sections(report: Report) -> list[Section]:
     }
     return [
         *(Section("answer.html", {"answer": answer}) for answer in overview(report)),
-        Section("traffic.html", {"passes": traffic.of_passes(report)}),
+        Section("traffic.html", {"passes": sorted(traffic.of_passes(report), key=lambda each: -len(each.transfers))}),
         Section("charts.html", charts),
     ]
 
