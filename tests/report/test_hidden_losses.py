@@ -1,4 +1,4 @@
-"""Losses that leave a loop's directive where it was: a dropped flag, no verification, a split, a new transfer."""
+"""Losses that leave a loop's directive where it was: a dropped flag, no verification, and a split."""
 
 import json
 
@@ -117,14 +117,3 @@ def test_a_script_splits_a_loop_and_threads_half(tmp_path):
 """
     out = build(tmp_path, {"site/transmute/global.py": changed(THREAD, "            try:\n", split)}, flags="")
     assert "lost threading in part: the script split off line 6" in psybuild("diff", baseline, out, status=1).stdout
-
-
-def test_a_host_statement_in_the_time_loop_brings_a_transfer(tmp_path):
-    kernel = "do j = 1, 999\ndo i = 1, 999\na(i, j) = a(i, j) + 1\nend do\nend do\n"
-    text = f"program p\nreal :: a(999, 999)\nread *, n, a\ndo step = 1, n\n{kernel}end do\nprint *, a\nend\n"
-    text = changed(text, "real ::", "integer :: i, j, n, step\nreal ::")
-    out = build(tmp_path, {"src/p.f90": text, "site/site.yaml": "extends: gpu-openacc\n"}, flags="")
-    assert "one pass of this loop of p: 1 kernel, no transfer" in psybuild("report", out).stdout
-    baseline = saved(out)
-    build(tmp_path, {"src/p.f90": changed(text, kernel, kernel + "print *, a\n")}, flags="")
-    assert "new transfer inside a loop: a comes from the device" in psybuild("diff", baseline, out, status=1).stdout

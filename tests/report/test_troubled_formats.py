@@ -80,7 +80,8 @@ def test_a_routine_that_was_copied_still_has_its_loops(tmp_path):
 
 
 def test_the_authors_end_if_is_not_marked_as_the_scripts(chromium, tmp_path):
-    block = "if (n > {0}) then\ndo i = 1, n\nif (n > 0) then\na(i, {0}) = 0\nend if\nend do\nend if\n"
+    # Between two directives there are only lines that are common in the file.
+    block = "if (n > 1) then\ndo i = 1, n\nif (n > 0) then\na(i, {0}) = 0\nend if\nend do\nend if\n"
     text = routine("long", "".join(block.format(each) for each in range(1, 31)))
     out = build(tmp_path, {"src/long.f90": text, "site/transmute/global.py": THREAD}, "--verify=off", flags="")
     command_line(out, "--format", "html", "-o", tmp_path / "report")

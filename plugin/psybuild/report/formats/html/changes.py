@@ -35,7 +35,7 @@ class _Statement(NamedTuple):
 
 
 class Comparer:
-    """Runs PSyclone with no script only where a script may have done more than add directives, or for `compare_all`."""
+    """Runs PSyclone with no script only where a script is seen to do more than add directives, or for `compare_all`."""
 
     def __init__(self, files: list[File], sources: Sources, no_script_pass: NoScriptPass, compare_all: bool) -> None:
         self._sources = sources
@@ -65,7 +65,7 @@ class Comparer:
 
 
 def _only_adds_directives(file: File) -> bool:
-    """As far as the record and the verifier can tell."""
+    """As far as the record and the verifier tell. A rewrite by hand that is proven equal goes unseen."""
     steps = [*file.steps, *(step for loop in file.loops for step in loop.steps)]
     return (
         file.mode == "transmute"
