@@ -121,14 +121,12 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
     ]
     topics.append(_topic("refused", "note", "loop", "with a refusal", _of_loops(loops, "refused")))
     if any(loop.hotness for _, loop in loops[:1]):
-        topics.append(
-            _topic("serial", "note", "loop", "that no directive shares out, hottest first", _hot_serial(loops))
-        )
+        topics.append(_topic("serial", "note", "loop", "that no directive shares out", _hot_serial(loops)))
     return _topics(*sorted(topics, key=lambda each: (-_share(each), each.kind == "refused", -len(each.items))))
 
 
 def _hot_serial(loops: _Loops) -> list[Item]:
-    """Loops that only hold parallel ones, such as a time loop, come last."""
+    """The hottest first, but for those with a parallel loop inside them, whose time may all be that loop's."""
     parallel = {
         id(file): [x.place for x in file.loops if x.parallel.state in SHARED]
         for file in {id(f): f for f, _ in loops}.values()
@@ -138,7 +136,12 @@ def _hot_serial(loops: _Loops) -> list[Item]:
         end = item.subject.end_line if isinstance(item.subject, Loop) else 0
         return any(x.file == item.place.file and item.place.line < x.line <= end for x in parallel[id(item.file)])
 
-    return sorted(_of_loops(loops, "serial"), key=holds_parallel)
+    serial = (
+        Item(file, loop.place, f"{wording.subject(loop)}{_heat(loop)}: {wording.threading(loop, file)}", loop)
+        for file, loop in loops
+        if kinds.OF_LOOPS["serial"](loop)
+    )
+    return sorted(serial, key=holds_parallel)
 
 
 def _share(topic: Topic) -> float:

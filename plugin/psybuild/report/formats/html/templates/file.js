@@ -21,7 +21,8 @@ function numberCell(event) {
 
 function choose(target) {
   current = target;
-  mark("chosen", target.tagName === "TH" ? linked(target) : [target]);
+  // All the lines of a PSy layer's routine come from one invoke, so there only the line itself is marked.
+  mark("chosen", target.tagName === "TH" && target.id[0] !== "P" ? linked(target) : [target]);
   history.replaceState(null, "", `#${target.id}`);
 }
 
