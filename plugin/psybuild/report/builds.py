@@ -1,4 +1,4 @@
-"""Everything of ours under a build directory: psybuild's trees, its records, and the compiler's."""
+"""Finding psybuild's output directories, its records and the compiler's records under a build directory."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from psybuild.records import codec
 from psybuild.records.record import FORMAT, CompilerId, Record
 from psybuild.report.model import Notice
 from psybuild.report.remarks.memo import RecordFile, records_in
-from psybuild.report.units import Listing, Unit
+from psybuild.report.units import GivenFlags, Listing, Unit
 from psybuild.toolchain.flags import SUFFIXES
 
 _SUMMARY, _RECORD = "psybuild.json", ".opt.json"
@@ -21,10 +21,13 @@ _PRIVATE = frozenset((".psybuild", ".git", "CompilerIdFortran", "CMakeTmp", "CMa
 
 @dataclass
 class Build:
+    """What was found under a build directory."""
+
     directory: str
     units: list[Unit] = field(default_factory=list)
     roots: list[str] = field(default_factory=list)
     sites: dict[str, str] = field(default_factory=dict)  # the site's directory, by target
+    parent_sites: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that it extends, nearest first
     compilers: set[CompilerId] = field(default_factory=set)
     compiler_records: list[RecordFile] = field(default_factory=list)
     fortran: list[str] = field(default_factory=list)  # all that lies under it, copies included
@@ -55,7 +58,7 @@ def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
     for path in records:
         if not any(files.is_within(path, out) for out in summaries):
             _read_lone_record(build, path)
-    _drop_repeats(build)
+    _drop_duplicates(build)
     return build
 
 
@@ -73,8 +76,14 @@ def _read_summary(build: Build, out: str) -> None:
         other_form = set(summary.get("other_form", ()))
         for unit in (*(units[0] for units in transformed if units), *others):
             unit.has_other_form = unit.name in other_form
+        groups = [*transformed, *([unit] for unit in others)]
+        for entry, units in zip([*summary["files"], *summary["untransformed"]], groups, strict=True):
+            for unit in units if "enabled" in entry else ():
+                command = tuple(map(str, summary["compiler"]["command"]))
+                unit.flags = GivenFlags(tuple(map(str, entry["enabled"])), bool(summary["all_flags"]), command)
         build.compilers.add(codec.convert(CompilerId, summary["compiler"]))
         build.sites[target] = str(summary["site"])
+        build.parent_sites[target] = tuple(map(str, summary.get("parent_sites", ())))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         build.skip("unreadable-build", f"{out}/{_SUMMARY}", "is damaged or of another version of psybuild; build again")
         return
@@ -87,6 +96,7 @@ def _under(build: Build, path: str) -> str:
 
 
 def as_compiled(unit: Unit) -> Unit:
+    """Mark a unit as one whose source is given to the compiler as it is."""
     unit.listings = [Listing(unit, unit.path)]
     return unit
 
@@ -97,7 +107,7 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
         unit.fault = "failed to build"
         return [unit]
     if unit.mode != "psyad":
-        _adopt(unit, os.path.join(out, entry["record"]))
+        _read_record(unit, os.path.join(out, entry["record"]))
     # Adjoints and transformed kernels have no lines of the user's: they are reported on their own.
     mapped = {listing.path for listing in unit.listings}
     names = [
@@ -108,7 +118,7 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
     return rest[:1] if unit.mode == "psyad" else [unit, *rest]  # an adjoint's test harness is no part of the model
 
 
-def _adopt(unit: Unit, path: str) -> None:
+def _read_record(unit: Unit, path: str) -> None:
     try:
         record = codec.loads(Record, files.read(path))
         if record.format != FORMAT or not (record.line_maps or record.generated):
@@ -125,9 +135,9 @@ def _adopt(unit: Unit, path: str) -> None:
 
 
 def _read_lone_record(build: Build, path: str) -> None:
-    """As `psybuild-psyclone` leaves them, with no summary to say where the source is."""
+    """Read a record that `psybuild-psyclone` wrote, which has no psybuild.json to say where its source is."""
     unit = Unit(_under(build, path), os.path.dirname(path))
-    _adopt(unit, path)
+    _read_record(unit, path)
     if not unit.record:
         build.skip("unreadable-record", path, "is truncated, or is not a record of this version of psybuild")
         return
@@ -138,8 +148,8 @@ def _read_lone_record(build: Build, path: str) -> None:
     build.units.append(unit)
 
 
-def _drop_repeats(build: Build) -> None:
-    """Several targets may compile one untransformed file."""
+def _drop_duplicates(build: Build) -> None:
+    """Keep one unit for an untransformed file that several targets compile."""
     seen: set[str] = set()
     kept = []
     for unit in build.units:

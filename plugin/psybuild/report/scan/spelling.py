@@ -6,7 +6,7 @@ report's format, its oddities too: any change makes the gate see edits in a sour
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from psybuild.fortran.directives import Clause, Directive, parse_directive
 from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, join_lines, outermost
@@ -20,8 +20,7 @@ _UNORDERED = re.compile(r"(first|last)?private|shared|reduction|map|present|copy
 _APART = re.compile(r"nowait|independent|seq|auto|gang|worker|vector|async|wait|ordered|untied|nogroup")
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     first: int
     last: int
     text: str  # joined, with no comments and with empty strings
@@ -31,7 +30,7 @@ class Statement:
 
 
 def statements(lines: list[str], fixed: bool = False) -> Iterator[Statement]:
-    """Lines behind `!$` are comments."""
+    """The statements and directives of a text. Lines behind `!$` count as comments."""
     marked = lines if fixed else [_with_odd_marks(line) if "&" in line else line for line in lines]
     for joined in outermost(join_lines(marked, fixed, conditional=False, hollerith=False)):
         text = " ".join(_LITERAL.sub("''", joined.text).split())
@@ -52,7 +51,7 @@ def _with_odd_marks(line: str) -> str:
 
 
 def _directive(api: str, text: str) -> Directive | None:
-    """Up to the first `&` between its clauses."""
+    """Parse a directive up to the first `&` between its clauses."""
     try:
         return parse_directive(api, text[: len(outline(text).partition("&")[0])])
     except Malformed:
