@@ -24,6 +24,10 @@ CASES = {
     "corners": steps(AB, "do k = 1, 2; a(k, k) = a(n, k); end do"),
     "scratch": steps("w = a + t", SWEEP.format("a", "w")),
     "crosswise": steps("do i = 1, n; do j = 1, n; a(i, j) = a(i, j) * 3 + b(i, j) * t; end do; end do"),
+    "directed": steps(
+        "!dir$ ivdep; do i = 1, n; !dir$ ivdep; do j = 1, n; p%x(j, i) = a(j, i) * 3 + t * i; end do; end do",
+        SWEEP.format("a", "p%x"),
+    ),
     "levels": steps("do j = 1, n; k = j * t; do i = 1, n; a(i, j) = a(i, j) * k + b(i, j); end do; end do"),
     "summed": steps(AB, "do j = 1, n; do i = 1, n; r = r + a(i, j); end do; end do"),
     "remeshed": f"allocate (h(n, n)); h = 1; {steps(SWEEP.format('h', 'a'), REMESH)}; a = h(:n, :)",
@@ -39,6 +43,7 @@ HINTS = """
 - {at: {routines: inner_pinned}, hints: [{on_host: a}]}
 - {at: {routines: inner_forced}, hints: [{on_device: a}, {vector_length: 64}]}
 """
+BOX = "type box\ninteger, allocatable :: x(:, :)\nend type"
 HALVE = """subroutine halve(x)
 integer :: x(:, :), i, j
 do j = 1, size(x, 2); do i = 1, size(x, 1); x(i, j) = x(i, j) / 2 + i * j - 3 * j; end do; end do
@@ -49,9 +54,10 @@ def routine(name, body):
     return f"""subroutine {name}(n)
 integer :: n, i, j, t, s, a(n, n), b(n, n), w(n, n)
 integer, allocatable :: h(:, :)
+type(box) :: p
 real :: r
 character(4) :: word
-s = 0; r = 0; word = 'y'
+s = 0; r = 0; word = 'y'; allocate (p%x(n, n))
 call start(a, b)
 call inner_{name}()
 print *, '{name}', s, int(r / 1e9), digest(a), digest(b)
@@ -72,7 +78,9 @@ integer function digest(a); integer a(400); digest = sum(a * [(i, i = 1, 400)]);
 subroutine unseen(a, b); integer a(400), b(400); b = b + cshift(a, 1); end
 """
     routines = "".join(routine(name, body) for name, body in CASES.items())
-    tree = {"src/cases.f90": f"module cases\ninteger, external :: digest\ncontains\n{routines}{HALVE}\nend module\n"}
+    tree = {
+        "src/cases.f90": f"module cases\ninteger, external :: digest\n{BOX}\ncontains\n{routines}{HALVE}\nend module\n"
+    }
     tree["src/main.f90"] = "use cases\n" + "".join(f"call {name}(20)\n" for name in CASES) + "end\n"
     return Model(tmp_path_factory.mktemp("plans"), tree | {"outside/outside.f90": outside}).build("acc", HINTS)
 
@@ -138,6 +146,7 @@ def test_scratch_is_never_copied(model):
 
 def test_the_contiguous_index_is_innermost(model):
     assert Case(model, "crosswise").kernels == [{"model": "acc", "collapse": "2", "order": "j, i"}]
+    assert Case(model, "directed").text.count("!$acc loop") == 3, "a compiler's own directive displaces none"
     assert Case(model, "levels").kernels == [{"model": "acc", "lanes": "i"}]
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from psybuild.report.directive_flags import enabled_by
+from psybuild.toolchain.families import family_named
+from psybuild.toolchain.flags import understand
 from report.driving import MODEL, PHYSICS, THREAD, build, changed, line_of, loops, report
 from report.test_gate import STORED, UPDATE
 from support import need, psybuild, run, write
@@ -26,18 +27,18 @@ def saved(out):
 
 
 @pytest.mark.parametrize(
-    ("flags", "enabled"),
+    ("family", "flags", "enabled"),
     [
-        ("-O2 -fopenmp-simd", ""),
-        ("-fopenmp -fno-openmp -fopenacc", "acc"),
-        ("-qno-openmp -qopenmp", "omp"),
-        ("-h omp,acc", "omp acc"),
-        ("-hnoomp -hacc", "acc"),
-        ("-mp=gpu -acc=gpu", "omp acc"),
+        ("gnu", "-O2 -fopenmp-simd -foffload=disable", ""),
+        ("gnu", "-fopenmp -fno-openmp -fopenacc", "acc"),
+        ("intel", "-qno-openmp -qopenmp", "omp"),
+        ("cce", "-h omp,acc", "omp acc"),
+        ("cce", "-hnoomp -hacc", "acc"),
+        ("nvhpc", "-mp=gpu -acc=gpu", "omp acc"),
     ],
 )
-def test_the_flags_of_each_compiler(flags, enabled):
-    assert enabled_by(flags.split()) == tuple(enabled.split())
+def test_the_flags_of_each_compiler(family, flags, enabled):
+    assert understand(tuple(flags.split()), family_named(family)).directives == tuple(enabled.split())
 
 
 def test_make_drops_the_flag_with_no_remarks(tmp_path):

@@ -50,4 +50,4 @@ def _missing_flags(plan: Plan) -> str:
 
 
 def _has_directives(flags: Flags) -> bool:
-    return bool(flags.openmp or flags.openacc)
+    return bool(flags.directives)

@@ -4,7 +4,6 @@ import json
 import os
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 
 from psybuild import files
 from psybuild.build.job import Job
@@ -16,7 +15,6 @@ from psybuild.build.unused import unused
 from psybuild.build.verification import identity
 from psybuild.build.workspace import PRIVATE, Workspace
 from psybuild.errors import counted, diagnostic
-from psybuild.report.directive_flags import enabled_by
 from psybuild.sites.entries import Entries, Entry
 from psybuild.toolchain.flags import is_fixed_form
 
@@ -29,7 +27,6 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
     plan = workspace.plan
     roots = [*plan.roots, *([plan.out] if any(job.is_harness for job in jobs) else [])]
     entries = []
-    enabled = cache(enabled_by)
     for job in jobs:
         owned = workspace.state.built[job.base].outputs
         outputs = [name for name in owned if name not in (job.input, job.record) and not name.endswith(".rejected")]
@@ -42,7 +39,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
                 "outputs": outputs,
                 "root": roots.index(job.source.root),
                 "record": job.record if job.record in owned else None,
-                "enabled": enabled(_command_for(plan, job.source)),
+                "enabled": plan.flags_for(job.source).directives,
             }
         )
     transformed = {job.path for job in plan.jobs if job.mode != "psyad"}
@@ -57,7 +54,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
         "files": entries,
         "other_form": [source.name for source in plan.sources if source.listed and _has_other_form(plan, source)],
         "untransformed": [
-            {"source": each.name, "root": roots.index(each.root), "enabled": enabled(_command_for(plan, each))}
+            {"source": each.name, "root": roots.index(each.root), "enabled": plan.flags_for(each).directives}
             for each in others
         ],
         # Whether `enabled` rests on all the flags of the compile. `psybuild build` may be given only the macros.
@@ -70,10 +67,6 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
 def _has_other_form(plan: Plan, source: Source) -> bool:
     """Than its suffix usually means, as `.ftn` has under Cray's compiler."""
     return plan.flags_for(source).is_fixed(source.path) != is_fixed_form(source.path)
-
-
-def _command_for(plan: Plan, source: Source) -> tuple[str, ...]:
-    return (*plan.toolchain.command, *(() if source.whole else plan.flags), *source.flags)
 
 
 def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:

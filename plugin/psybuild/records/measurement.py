@@ -46,7 +46,7 @@ class Measurement:
     transfer_seconds: float | None = None
     loops: tuple[LoopTime, ...] = ()  # the dearest first, on the most threads
     promises: tuple[Promise, ...] = ()
-    records: dict[str, str] = field(default_factory=dict)  # the digest of each source's record, when it was measured
+    records: dict[str, str] = field(default_factory=dict)  # the digest of each, by its path in the tree
 
     @property
     def limit(self) -> float | None:

@@ -39,7 +39,7 @@ class Flags:
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
     static_locals: bool = False
     openmp: int = 0  # how many options turn it on
-    openacc: bool = False
+    directives: tuple[str, ...] = ()  # of omp and acc, those that it acts on
 
     def needs_cpp(self, path: str) -> bool:
         suffix = os.path.splitext(path)[1]
@@ -82,8 +82,15 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         forced=_values(for_cpp, FORCED),
         fixed_suffixes=family.fixed_suffixes,
         static_locals=count(family.static_locals) > 0,
-        openmp=count(family.openmp),
-        openacc=count(family.openacc) > 0,
+        openmp=count(f"{family.openmp}|{family.device_options}"),
+        directives=tuple(
+            api
+            for api, pair in {
+                "omp": (family.openmp, family.no_openmp),
+                "acc": (family.openacc, family.no_openacc),
+            }.items()
+            if choice(*pair)
+        ),
     )
 
 

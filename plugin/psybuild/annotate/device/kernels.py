@@ -67,7 +67,7 @@ class Kernel(Threaded):
             private = clause("private(", (each for each in self.named(PRIVATE) if each in names))
             words = name, level, f"collapse({len(nest)})" * (len(nest) > 1), private, *reduced
             words += (syntax.width(self.width * (nest[0] is loop), "omp"),)
-            edits.before(nest[0].first, rows(nest[0], *words))
+            edits.before(source.top_of(nest[0]), rows(nest[0], *words))
             edits.after(nest[0].last, rows(nest[0], f"end {name}", line=nest[0].last) * (syntax.model == "omp"))
 
         edits.before(source.top_of(loop), rows(loop, syntax.launch, *launch, syntax.width(self.width, "acc")))

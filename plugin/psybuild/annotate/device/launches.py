@@ -79,6 +79,7 @@ def write_kernel(
     for line, written in copier.by_line([loop], change):
         rows += [*directives.take_before(source.top_of_line(line, loop.routine)), *written]
         rows += directives.take_after(line.source.last) if line.source.trails else []
+    assert not directives.splits(0, len(source.rows) + 1), "a directive of the kernel has found no place"
     # gfortran gives a device the address, and not the value, of a scalar that an associate name stands for.
     selectors = {f"({text})" if text in needs.values else text: name for text, name in sorted(aliases.items())}
     rows, edits, levels = pen.associated(loop.first, selectors, rows), Edits(), tests_of(kernel, pen)

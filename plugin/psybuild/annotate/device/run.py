@@ -19,7 +19,7 @@ from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.preparation import Request
 from psybuild.annotate.sharing import PRIVATE
 from psybuild.annotate.source import Loop, Routine, Source
-from psybuild.errors import PsybuildError
+from psybuild.errors import PsybuildError, UsageError
 from psybuild.hints.values import matches
 from psybuild.records.finding import DEVICE_DATA, VIOLATION, Finding
 from psybuild.verify.api import verify_rewrites, verify_text
@@ -157,7 +157,10 @@ def checked(text: str, original: Source, request: Request, devices: Devices) -> 
     """The verifier's findings on the finished text. It raises for a fault in the plan, which other files rest on."""
     build, file, fixed_form = original.build, request.file, original.fixed_form
     allowance = partial(devices.resident, model_of(request.rules))
-    faults = verify_rewrites(text, original.text, fixed_form, build, file)
+    try:
+        faults = verify_rewrites(text, original.text, fixed_form, build, file)
+    except UsageError as error:  # the user's own text was read, so the fault is not theirs
+        raise AssertionError(error.message) from None
     findings = (
         () if faults else verify_text(text, fixed_form=fixed_form, build=build, file=file, allowance=allowance).findings
     )

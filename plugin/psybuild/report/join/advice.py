@@ -8,6 +8,7 @@ from psybuild.report import wording
 from psybuild.report.model import Advice, Edit, Loop
 from psybuild.report.scan import loops, names
 from psybuild.report.scan.spelling import Statement
+from psybuild.toolchain.families import family_named
 from psybuild.toolchain.flags import is_fixed_form
 
 TOPICS = {
@@ -35,7 +36,8 @@ def advise(
     if step := wording.hinted_refusal(loop):
         yield Advice("hint", f"add that hint to the end of the site's hint file only if {step.promise}")
     if loop.parallel.state == "ignored":
-        flag = "-fopenacc" if "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions)) else "-fopenmp"
+        is_acc, known = "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions)), family_named(family)
+        flag = known.openacc_flag if is_acc else known.openmp_flag
         yield Advice("directives-off", "compile and link with the flag that turns the directives on", flag)
     if loop.code_blocks and loop.parallel.state == "serial" and any("CodeBlock" in step.reason for step in loop.steps):
         text = (

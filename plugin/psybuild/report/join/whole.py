@@ -175,7 +175,7 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
         )
     if ignored := sum(loop.parallel.state == "ignored" for loop in loops):
         text = f"the directives of {ignored} of the loops were ignored"
-        yield Notice("directives-off", f"{text}: compile with the flag for OpenMP or OpenACC, such as -fopenmp")
+        yield Notice("directives-off", f"{text}: compile with the compiler's flag for OpenMP or OpenACC")
     shared = ((file, loop.parallel) for file in reports for loop in file.loops if loop.parallel.state in SHARED)
     unsure = Counter(each.api for file, each in shared if file.enabled is not None and each.api not in file.enabled)
     for api, count in sorted(unsure.items()):

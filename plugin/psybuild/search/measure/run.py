@@ -54,7 +54,7 @@ class _Measuring:
             fault=worst or self._fault(),
             answers=words.tested(self._threads, len(backwards), model.commands.tolerance),
             promises=tuple(promises.outcomes(checks, {x: held.get(claim_name(x)) for x in claims}, is_same)),
-            records={name: each.record for name, each in plain.told.files.items()},
+            records={f"{name.rpartition('.')[0]}.opt.json": each.record for name, each in plain.told.files.items()},
         )
         return (found if found.fault else self._with_times(found, built, runs)), plain
 

@@ -32,6 +32,9 @@ class Family:
     static_locals: str = NEVER  # local variables keep their values, so threads would share them
     openmp: str = NEVER
     openacc: str = NEVER
+    no_openmp: str = NEVER
+    no_openacc: str = NEVER
+    device_options: str = NEVER  # these go with OpenMP, and do not turn it on
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
 
     # Preprocessing with it.
@@ -45,6 +48,8 @@ class Family:
     option_files: tuple[str, ...] = ()  # hold default options; with variables, `{program}` and its `{directory}`
 
     # Compiling with it.
+    openmp_flag: str = ""
+    openacc_flag: str = ""
     no_cpp_flag: str = ""
     free_flag: str = ""
     module_flag: str = ""  # the directory is joined on

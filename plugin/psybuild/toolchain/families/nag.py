@@ -13,6 +13,7 @@ NAGFOR = Family(
     widths={"-132": 132},
     static_locals="-save",
     openmp="-openmp",
+    openmp_flag="-openmp",
     print_flags=(),
     file_flags=("-fpp", "-F"),
     free_flag="-free",

@@ -17,7 +17,10 @@ ANY = Family(
         r"-extend[-_]source|-Mextend": 132,
     },
     static_locals=r"-fno-automatic|-save|-noauto|-Msave|-ev",
-    openmp=r"-.*openmp.*|-mp(=.*)?|-homp|-qsmp=omp",
-    openacc=r"-.*openacc|-acc(=.*)?|-hacc",
+    openmp=r"-(q|f|fi|K)?openmp(=.*)?|-mp(=.*)?|-homp|-qsmp=omp.*",
+    no_openmp="-.no-i?openmp|-hnoomp|-nomp",
+    no_openacc="-fno-openacc|-hnoacc|-noacc",
+    device_options="-fopenmp-targets.*|-foffload.*",
+    openacc=r"-f?openacc|-acc(=.*)?|-hacc",
     header_variables=("CPATH",),
 )

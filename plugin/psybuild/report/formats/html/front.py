@@ -9,6 +9,7 @@ from psybuild.records.finding import likeliest_first
 from psybuild.report import kinds, traffic
 from psybuild.report.formats.html import badges
 from psybuild.report.formats.html.links import Links
+from psybuild.report.formats.html.measured import measured
 from psybuild.report.join.advice import TOPICS
 from psybuild.report.model import Report
 from psybuild.report.overview import overview
@@ -55,7 +56,7 @@ class Section:
     values: dict[str, Any] = field(default_factory=dict)
 
 
-def sections(report: Report) -> list[Section]:
+def sections(report: Report, sources: Sources) -> list[Section]:
     """From the top of the page down."""
     loops = [loop for file in report.files for loop in file.loops]
     causes = Counter(loop.vector.cause for loop in loops if loop.vector.state == "missed")
@@ -66,6 +67,7 @@ def sections(report: Report) -> list[Section]:
     }
     return [
         *(Section("answer.html", {"answer": answer}) for answer in overview(report)),
+        *(Section("measured.html", each) for each in [measured(sources.build)] if each),
         Section("traffic.html", {"passes": sorted(traffic.of_passes(report), key=lambda each: -len(each.transfers))}),
         Section("charts.html", charts),
     ]

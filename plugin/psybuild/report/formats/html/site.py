@@ -5,7 +5,6 @@ import gzip
 import hashlib
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 
 import jinja2
@@ -33,7 +32,6 @@ def write(
     path: str,
     no_script_pass: NoScriptPass,
     compare_all: bool = False,
-    sections: Sequence[front.Section] | None = None,
 ) -> str:
     """`path` is a directory, or the name of the front page. Gives the front page."""
     index, folder = _destination(path)
@@ -56,7 +54,7 @@ def write(
     _remove_others(directory, {*map(links.to, links.files), *shared.values()})
     rendered = [
         Markup(environment.get_template(f"sections/{each.template}").render(each.values))
-        for each in (front.sections(report) if sections is None else sections)
+        for each in front.sections(report, sources)
     ]
     lists = front.lists(report, sources, links)
     text = environment.get_template("index.html").render(lists, sections=rendered, shared={})
