@@ -1,6 +1,8 @@
 """Imports run one way, and the heavy ones stay where docs/architecture.md puts them."""
 
 import ast
+from graphlib import TopologicalSorter
+from itertools import count
 
 import pytest
 
@@ -17,6 +19,7 @@ LAYERS = [
     {"engine", "verify", "report"},
     {"program"},
     {"sites", "toolchain", "cache"},
+    {"source_maps"},
     {"fortran"},
     {"hints", "records", "script"},
     {"errors", "files", "yaml_nodes", "__init__", "__version__"},
@@ -24,8 +27,7 @@ LAYERS = [
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 APART = LAYERS[6]
 HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}}
-# A plan is `trans` under the bare psyclone command too, and asks the verifier before it keeps a directive.
-EXCEPTIONS = {("hints/", "engine"), ("engine/lowering/", "verify")}
+EXCEPTIONS = {("engine/lowering/", "verify")}  # it asks the verifier before it keeps a directive
 
 
 def imports(path):
@@ -53,3 +55,21 @@ def test_imports_run_downwards(part):
 
 def test_every_part_has_a_layer():
     assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")} <= set(DEPTH)
+
+
+def module_imports():
+    """Each pair of a module and one that it imports, as paths of names. Imports in functions or for types count."""
+    modules = {("psybuild", *path.relative_to(PACKAGE).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    for module, path in modules.items():
+        for names in map(tuple, imports(path)):
+            meant = (names, (*names, "__init__"), names[:-1], (*names[:-1], "__init__"))
+            if (target := next((each for each in meant if each in modules), module)) != module:
+                yield module, target
+
+
+def test_the_members_of_every_folder_import_each_other_without_a_cycle():
+    order = TopologicalSorter()
+    for module, target in module_imports():
+        depth = next(n for n in count(1) if module[:n] != target[:n])
+        order.add("/".join(module[:depth]), "/".join(target[:depth]))
+    assert "psybuild/verify/model" in order.static_order()  # which raises, naming the members of a cycle

@@ -7,10 +7,10 @@ from pathlib import Path
 import corpus
 from peers import cost, fork_server
 
-from psybuild.build.equal import equal_command
-from psybuild.build.plain import last_request
-from psybuild.build.plan import plan
-from psybuild.build.workspace import Workspace
+from psybuild.build.lookup.by_hand import command_by_hand
+from psybuild.build.planning.plan import plan
+from psybuild.build.replay import last_request
+from psybuild.build.workspace.directory import Workspace
 from support import BIN
 
 
@@ -48,7 +48,7 @@ def compare(title, scratch, options, script=None):
         for job in jobs:
             record = json.loads((build.scratch / "out" / job.record).read_text())
             directory = build.scratch / "peer" / job.base
-            commands.append(equal_command(workspace, job, tuple(record["modules"]), str(directory)))
+            commands.append(command_by_hand(workspace, job, tuple(record["modules"]), str(directory)))
             alone[job.name] = cost(commands[-1].words, commands[-1].environment)
             outputs |= {Path(job.base).with_name(name): directory / "out" / name for name in record["generated"]}
     expected = {name: path.read_bytes() for name, path in outputs.items()}

@@ -9,11 +9,11 @@ import corpus
 from building import Builds
 from peers import cost
 
-from psybuild.build import verification
-from psybuild.build.equal import equal_command
-from psybuild.build.plain import last_request
-from psybuild.build.plan import plan
-from psybuild.build.workspace import Workspace
+from psybuild.build.lookup.by_hand import command_by_hand
+from psybuild.build.planning.plan import plan
+from psybuild.build.replay import last_request
+from psybuild.build.steps import verification
+from psybuild.build.workspace.directory import Workspace
 
 
 def measure(files=8):
@@ -33,7 +33,7 @@ def compare(title, out, scratch):
         workspace = Workspace(plan(request))
         for job in workspace.plan.jobs:
             record = json.loads((out / job.record).read_text())
-            command = equal_command(workspace, job, tuple(record["modules"]), str(scratch / "peer" / job.base))
+            command = command_by_hand(workspace, job, tuple(record["modules"]), str(scratch / "peer" / job.base))
             theirs = cost(command.words, command.environment)
             ours = cost([sys.executable, __file__, out, job.base], {"PYTHONPATH": str(Path(__file__).parent.parent)})
             if ours.status or theirs.status:

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from project import routine
-from psybuild.build.slots import Slots, allowed_cores
+from psybuild.build.workers.slots import Slots, allowed_cores
 from support import BIN, need, run
 
 # Each run leaves a mark while it works, and prints the most marks that it saw.

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from psybuild.build.plan import plan
-from psybuild.build.request import Request
+from psybuild.build.planning.plan import plan
+from psybuild.build.planning.request import Request
 from psybuild.errors import UsageError
 
 

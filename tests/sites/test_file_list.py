@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psybuild.build.plan import plan
-from psybuild.build.request import Request
+from psybuild.build.planning.plan import plan
+from psybuild.build.planning.request import Request
 from psybuild.errors import UsageError
 from psybuild.sites.file_list import read_file_list
 from support import need, run, write

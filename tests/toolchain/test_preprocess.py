@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psybuild.errors import PsybuildError
-from psybuild.toolchain import lines
+from psybuild.source_maps import located_lines
 from psybuild.toolchain.compiler import identify
 from psybuild.toolchain.flags import understand
 from psybuild.toolchain.preprocess import MAX_BYTES, preprocess
@@ -87,6 +87,6 @@ def test_line_markers_of_every_dialect(runs, marker, ending):
     for name, first, count in runs:
         text += [marker.format(name.replace("\\", "\\\\").replace('"', '\\"'), first), *["x = 1"] * count]
         expected += [f"{name}:{first + offset}" for offset in range(count)]
-    found = lines.split(ending.join(text).encode(), "top")
-    origins = lines.origins_of(found)
+    found = located_lines.split(ending.join(text).encode(), "top")
+    origins = located_lines.origins_of(found)
     assert [str(origins.place(number)) for number in range(1, len(found) + 1)] == expected

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import pytest
 
 from psybuild.verify.api import verify_text
-from psybuild.verify.dependence import omega
+from psybuild.verify.symbolic import omega
 from verify.snippets import program
 
 

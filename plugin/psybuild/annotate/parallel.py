@@ -3,18 +3,18 @@
 from psybuild.annotate.attempts import THREAD_STACK, Attempt
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, LAST
 from psybuild.annotate.stack import setting_for
 from psybuild.annotate.teams import Team, alone
 from psybuild.annotate.threads import Chooser
-from psybuild.annotate.trials import Trials
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.program.calls import Calls
 
 
-def thread(hinted: Hinted, calls: Calls, trials: Trials, ledger: Ledger, in_python: bool) -> list[Team]:
-    chooser = Chooser(hinted, calls, trials, in_python)
+def thread(hinted: Hinted, calls: Calls, proposals: Proposals, ledger: Ledger, in_python: bool) -> list[Team]:
+    chooser = Chooser(hinted, calls, proposals, in_python)
     teams, attempts = chooser.choose(), chooser.attempts
     for given, loop, refusal in sorted(chooser.refusals, key=lambda each: each[1].first):
         ledger.refuse(given, loop, hinted.source, refusal)
@@ -23,7 +23,7 @@ def thread(hinted: Hinted, calls: Calls, trials: Trials, ledger: Ledger, in_pyth
         _record(attempt, hinted, ledger)
     teams = _within_limit(teams, kept, hinted, ledger)
     if ledger.is_cut:
-        trials.clean.clear()
+        proposals.clean.clear()
     return teams
 
 

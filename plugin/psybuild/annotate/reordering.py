@@ -5,11 +5,11 @@ from psybuild.annotate.cost import Costs
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place, collapsible_inner
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, LAST, PRIVATE
 from psybuild.annotate.source import Loop
 from psybuild.annotate.study import Study, study_of
 from psybuild.annotate.teams import alone
-from psybuild.annotate.trials import Trials
 from psybuild.errors import UsageError
 from psybuild.hints.matching import Given
 from psybuild.program.calls import Calls
@@ -30,7 +30,7 @@ def may_be_reordered(loop: Loop, hinted: Hinted, calls: Calls) -> bool:
     try:
         check_place(loop)
         attempt = _OuterAttempt(loop, Given("parallel", "static", Place("", 0), False), hinted, Costs(source, calls))
-        if not _is_proven(attempt, Trials(source, calls, {})):
+        if not _is_proven(attempt, Proposals(source, calls, {})):
             return False
         study, threaded = attempt.study, attempt.threaded
         written = {name for variable, name in study.names.items() if variable in study.body.written}
@@ -41,8 +41,8 @@ def may_be_reordered(loop: Loop, hinted: Hinted, calls: Calls) -> bool:
     return not (threaded.named(FIRST) or threaded.named(LAST) or carried & {*threaded.named(PRIVATE)})
 
 
-def _is_proven(attempt: Attempt, trials: Trials) -> bool:
+def _is_proven(attempt: Attempt, proposals: Proposals) -> bool:
     team = alone(attempt.threaded)
-    while attempt.learn(trials.faults([team], lambda _: attempt.promised)[team]):
+    while attempt.learn(proposals.faults([team], lambda _: attempt.promised)[team]):
         pass
     return not attempt.obstacle

@@ -12,12 +12,12 @@ from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.parallel import thread
 from psybuild.annotate.preparation import Request, prepared, source_of
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.simd import vectorise
 from psybuild.annotate.source import Routine, Source
 from psybuild.annotate.stack import keep_off_the_stack
 from psybuild.annotate.teams import Team
 from psybuild.annotate.threads import Chooser, called_on_threads
-from psybuild.annotate.trials import Trials
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
 from psybuild.hints.rules import Rule
@@ -86,16 +86,16 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     if devices:
         return _for_a_device(request, hinted, calls, devices, ledger)
     source, threads = hinted.source, _has(request.rules, "parallel")
-    trials = Trials(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
-    teams = thread(hinted, calls, trials, ledger, request.in_python) if threads else []
+    proposals = Proposals(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
+    teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
     lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger)
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    declared, threaded = trials.edits(teams, source.routines)
+    declared, threaded = proposals.edits(teams, source.routines)
     edited = extras.declarations.then(declared, extras.opening, threaded, lanes, extras.closing).apply(source.rows)
-    clean = trials.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
+    clean = proposals.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
     findings = _findings(edited, source, teams, clean - {loop.routine for loop in vectors})
     return _annotated(edited.rows, ledger, findings)
 
@@ -105,7 +105,7 @@ def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devi
 
     original = hinted.source
     made = offload(request, hinted, devices, ledger)
-    source, trials = hinted.source, Trials(hinted.source, calls, {})
+    source, proposals = hinted.source, Proposals(hinted.source, calls, {})
     for routine, names in keep_off_the_stack(source, calls, ledger).items():
         rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine)) if names else []
         made.declarations.before(source.place_to_declare(routine), rows)
@@ -113,13 +113,13 @@ def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devi
         hinted.taken.update(x for x in routine.loops if made.opening.then(made.closing).splits(x.first, x.last))
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
-    teams = thread(hinted, calls, trials, ledger, request.in_python) if _has(request.rules, "parallel") else []
+    teams = thread(hinted, calls, proposals, ledger, request.in_python) if _has(request.rules, "parallel") else []
     lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger, made.kernels)
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    declared, threaded = trials.edits(teams, source.routines)
+    declared, threaded = proposals.edits(teams, source.routines)
     kept = {
         line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
     }
@@ -148,7 +148,7 @@ def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Call
     if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
         return []
     hinted = prepared(Request(file, file, Origins(), rules), source, calls, Ledger(Origins()))
-    chooser = Chooser(hinted, calls, Trials(hinted.source, calls, {}), scouts=True)
+    chooser = Chooser(hinted, calls, Proposals(hinted.source, calls, {}), scouts=True)
     chooser.choose()
     attempts = chooser.attempts.values()
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]

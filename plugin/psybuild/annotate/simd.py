@@ -9,12 +9,12 @@ from psybuild.annotate.document import Edits
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.obstacles import check_place
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import Study
 from psybuild.annotate.teams import Team, Threaded, alone, clause
 from psybuild.annotate.threads import Chooser
-from psybuild.annotate.trials import Trials
 from psybuild.annotate.vectors import inexact_function
 from psybuild.annotate.writing import DIRECTIVE
 from psybuild.fortran import statements as s
@@ -48,7 +48,7 @@ def _write(lanes: Threaded, source: Source, edits: Edits) -> None:
     edits.before(source.top_of(lanes.loop), source.written(text, lanes.loop.first, DIRECTIVE))
 
 
-class _SimdTrials(Trials):
+class _SimdProposals(Proposals):
     def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
         edits = Edits()
         for team in teams:
@@ -90,7 +90,7 @@ def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -
     edits, source, done = Edits(), hinted.source, set[Loop]()
     if not hinted.having("simd"):
         return edits, done
-    chooser = _SimdChooser(hinted, calls, _SimdTrials(source, calls, {}))
+    chooser = _SimdChooser(hinted, calls, _SimdProposals(source, calls, {}))
     chooser.choose()
     members, refusals = {each.loop: each for team in teams for each in team.members}, chooser.refusals
     for loop, attempt in chooser.attempts.items():

@@ -14,8 +14,9 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
 from psybuild.hints.values import matches
 from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
-from psybuild.program.program import Others, Program
+from psybuild.program.names import Namespace, Scope
+from psybuild.program.others import Others
+from psybuild.program.program import Program
 
 
 @dataclass(eq=False)
@@ -70,7 +71,7 @@ class Loop:
     def scope(self) -> Scope:
         return self.scope_in(self.routine.scope.program)
 
-    def scope_in(self, program: Program) -> Scope:
+    def scope_in(self, program: Namespace) -> Scope:
         scope = program.scope(self.routine.unit)
         for block in (each for each in self.around if isinstance(each, s.Block)):
             scope = scope.block(block)

@@ -11,9 +11,8 @@ from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.names import Namespace, Scope, Variable, scoped
 from psybuild.program.operations import spelt_out
-from psybuild.program.program import Program
 from psybuild.program.sections import Section
 from psybuild.program.summary import Work
 from psybuild.program.work import UNKNOWN
@@ -114,7 +113,7 @@ def _own(scope: Scope | None, study: Study) -> set[str]:
     return {*scope.variables, *_own(scope.host, study)} if scope and scope is not study.scope else set()
 
 
-def study_of(loop: Loop, program: Program) -> Study:
+def study_of(loop: Loop, program: Namespace) -> Study:
     scope = loop.scope_in(program)
     if ("study", loop) not in scope.known:
         scope.known["study", loop] = Study(loop, scope)

@@ -12,11 +12,11 @@ from psybuild.annotate.guards import WORTH
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.regions import Joiner
 from psybuild.annotate.source import Loop, Routine
 from psybuild.annotate.study import study_of
 from psybuild.annotate.teams import Team, alone
-from psybuild.annotate.trials import Trials
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.text import Malformed
@@ -30,9 +30,11 @@ from psybuild.records.finding import Finding
 class Chooser:
     kind = "parallel"
 
-    def __init__(self, hinted: Hinted, calls: Calls, trials: Trials, in_python: bool = False, scouts: bool = False):
+    def __init__(
+        self, hinted: Hinted, calls: Calls, proposals: Proposals, in_python: bool = False, scouts: bool = False
+    ):
         """One that `scouts` looks only at loops with calls, to tell the build which routines they put on threads."""
-        self._hinted, self._calls, self._trials = hinted, calls, trials
+        self._hinted, self._calls, self._proposals = hinted, calls, proposals
         self._in_python, self._scouts = in_python, scouts
         self._costs = Costs(hinted.source, calls)
         self._joiner = Joiner(hinted)
@@ -46,7 +48,7 @@ class Chooser:
         self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
         while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
             teams = self._teams(waiting)
-            faults = self._trials.faults(teams, lambda team: self.attempts[team.members[0].loop].promised)
+            faults = self._proposals.faults(teams, lambda team: self.attempts[team.members[0].loop].promised)
             changed = {team.tops[0].routine for team in teams if self._learn(team, faults[team])}
             for team in (each for each in teams if each.tops[0].routine not in changed):
                 settled.setdefault(team.tops[0].routine, []).append(team)

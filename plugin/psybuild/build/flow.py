@@ -7,19 +7,18 @@ from functools import partial
 from typing import Any
 
 from psybuild import files
-from psybuild.build import verification
-from psybuild.build.commands import Commands
-from psybuild.build.encoding import decodable
-from psybuild.build.job import Job
-from psybuild.build.markers import with_markers
-from psybuild.build.pool import Flow, Task
-from psybuild.build.preflight import Preflight
-from psybuild.build.probing import add_probes, needs_probes
-from psybuild.build.progress import Progress
-from psybuild.build.state import Built
-from psybuild.build.transform import transform, untouched
-from psybuild.build.verification import Findings
-from psybuild.build.workspace import Workspace
+from psybuild.build.checks.preflight import Preflight
+from psybuild.build.lookup.commands import Commands
+from psybuild.build.output.progress import Progress
+from psybuild.build.planning.job import Job
+from psybuild.build.steps import verification
+from psybuild.build.steps.probing import add_probes, needs_probes
+from psybuild.build.steps.transform import transform, untouched
+from psybuild.build.steps.verification import Findings
+from psybuild.build.workers.pool import Flow, Task
+from psybuild.build.workspace.directory import Workspace
+from psybuild.build.workspace.encoding import decodable
+from psybuild.build.workspace.state import Built
 from psybuild.cache.facts import Fact
 from psybuild.cache.store import Files, Store
 from psybuild.engine.invocation import Failure, Fortran, Outcome
@@ -29,6 +28,7 @@ from psybuild.records import codec
 from psybuild.records.probes import Probes
 from psybuild.records.record import Record
 from psybuild.sites.scripts import has_hints
+from psybuild.source_maps.markers import with_markers
 
 _RECORD, _FINDINGS = "record", "findings"  # in the store, beside the files
 
@@ -114,7 +114,7 @@ class Runner:
         return "transformed", outcome.record, outcome.files
 
     def _annotate(self, job: Job, fortran: Fortran, foreground: bool) -> Generator[Task, Any, Outcome]:
-        from psybuild.build.annotation import annotate_job
+        from psybuild.build.steps.annotation import annotate_job
 
         workspace, name = self._workspace, os.path.basename(job.fortran[0])
         workspace.library.index()

@@ -8,19 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from psybuild.build import summary
-from psybuild.build.commands import Commands
-from psybuild.build.job import Job
-from psybuild.build.ownership import refuse_foreign
-from psybuild.build.plan import Plan, plan
-from psybuild.build.progress import Progress
-from psybuild.build.request import Request
-from psybuild.build.slots import Slots
-from psybuild.build.sources import Source
-from psybuild.build.staleness import why_stale
-from psybuild.build.switches import WITNESS
-from psybuild.build.verification import identity, waivers_for
-from psybuild.build.workspace import Workspace, locked
+from psybuild.build.lookup.commands import Commands
+from psybuild.build.lookup.staleness import why_stale
+from psybuild.build.output import summary
+from psybuild.build.output.progress import Progress
+from psybuild.build.planning.job import Job
+from psybuild.build.planning.plan import Plan, plan
+from psybuild.build.planning.request import Request
+from psybuild.build.planning.sources import Source
+from psybuild.build.planning.switches import STEERING_DIRECTORY
+from psybuild.build.steps.verification import identity, waivers_for
+from psybuild.build.workers.slots import Slots
+from psybuild.build.workspace.directory import Workspace, locked
+from psybuild.build.workspace.ownership import refuse_foreign
 from psybuild.cache.digests import digest_of
 from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
@@ -29,7 +29,7 @@ from psybuild.files import absolute
 from psybuild.sites.entries import Entries, Entry
 
 if TYPE_CHECKING:
-    from psybuild.build.pool import Flow
+    from psybuild.build.workers.pool import Flow
     from psybuild.records.probes import Probes
 
 _BATCHES_A_SLOT, _BATCH_BYTES = 2, 1_000_000
@@ -51,8 +51,8 @@ def build(request: Request, front: Front | None = None, before_work: Callable[[]
     """
     slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
     probes = None
-    if WITNESS in os.environ:
-        from psybuild.build.witness import steering
+    if STEERING_DIRECTORY in os.environ:
+        from psybuild.build.output.steering import steering
 
         asked = steering()
         request, probes = replace(request, site=asked.site or request.site), asked.probes
@@ -121,10 +121,10 @@ class _Build:
             progress.close()
         workspace.save(final=True)
         summary.write_summary(workspace, jobs, progress.statuses, has_front)
-        if WITNESS in os.environ:
+        if STEERING_DIRECTORY in os.environ:
             summary.tell_the_search(workspace, jobs, progress.statuses)
         if self._request.depfile:
-            from psybuild.build.depfile import write_depfile
+            from psybuild.build.output.depfile import write_depfile
 
             write_depfile(workspace, self._commands, self._request.depfile, 0 if progress.exit_status else started)
         summary.show_closing_lines(workspace, jobs, progress, removed)
@@ -220,9 +220,9 @@ class _Build:
         return errors
 
     def _run(self, stale: list[tuple[Job, str | None]], errors: dict[str, PsybuildError]) -> None:
+        from psybuild.build.checks.preflight import Preflight
         from psybuild.build.flow import Runner
-        from psybuild.build.pool import Limits, Pool
-        from psybuild.build.preflight import Preflight
+        from psybuild.build.workers.pool import Limits, Pool
         from psybuild.cache.store import Store
 
         workspace = self._workspace
@@ -252,7 +252,7 @@ class _Build:
 
     def _batched(self, flows: "list[tuple[Job, Flow]]") -> "Iterator[Flow]":
         """A fork costs as much as annotating a small file, so such files share children."""
-        from psybuild.build.pool import together
+        from psybuild.build.workers.pool import together
 
         small = [(self._workspace.texts.text(job.source).size, flow) for job, flow in flows if job.rules is not None]
         yield from (flow for job, flow in flows if job.rules is None)

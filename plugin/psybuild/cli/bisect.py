@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from psybuild.build.switches import VARIABLE
+from psybuild.build.planning.switches import VARIABLE
 from psybuild.cli.options import positive
 from psybuild.errors import UsageError
 from psybuild.search.bisection.run import bisect

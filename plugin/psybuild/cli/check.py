@@ -5,15 +5,15 @@ import tempfile
 from collections import Counter
 from dataclasses import replace
 
-from psybuild.build.commands import Commands
-from psybuild.build.kernels import check_kernels
-from psybuild.build.plan import plan
-from psybuild.build.preflight import check_hints
-from psybuild.build.site_warnings import site_warnings
-from psybuild.build.slots import Slots
-from psybuild.build.stale_hints import stale_hints
-from psybuild.build.unused import unused
-from psybuild.build.workspace import Workspace, locked
+from psybuild.build.checks.kernels import check_kernels
+from psybuild.build.checks.preflight import check_hints
+from psybuild.build.checks.stale_hints import stale_hints
+from psybuild.build.lookup.commands import Commands
+from psybuild.build.planning.plan import plan
+from psybuild.build.planning.site_warnings import site_warnings
+from psybuild.build.planning.unused import unused
+from psybuild.build.workers.slots import Slots
+from psybuild.build.workspace.directory import Workspace, locked
 from psybuild.cli.options import add_plan_options, request_from
 from psybuild.errors import counted, diagnostic
 from psybuild.files import shown

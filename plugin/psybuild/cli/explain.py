@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from psybuild import files
-from psybuild.build.adjoints import patches_of
-from psybuild.build.commands import Commands
-from psybuild.build.equal import equal_command
-from psybuild.build.job import Job
-from psybuild.build.plain import build_trees, last_request
-from psybuild.build.plan import Plan, plan
+from psybuild.build.lookup.by_hand import command_by_hand
+from psybuild.build.lookup.commands import Commands
+from psybuild.build.lookup.staleness import why_stale
+from psybuild.build.planning.adjoints import patches_of
+from psybuild.build.planning.job import Job
+from psybuild.build.planning.plan import Plan, plan
+from psybuild.build.replay import build_trees, last_request
 from psybuild.build.run import jobs_named
-from psybuild.build.staleness import why_stale
-from psybuild.build.state import Built
-from psybuild.build.workspace import Workspace, locked
+from psybuild.build.workspace.directory import Workspace, locked
+from psybuild.build.workspace.state import Built
 from psybuild.errors import PsybuildError, UsageError, did_you_mean
 from psybuild.records import codec
 from psybuild.records.record import Record
@@ -91,4 +91,4 @@ def _explain(workspace: Workspace, job: Job, verbose: bool, here: str) -> Iterat
     directory = f"{workspace.private}/explain"
     differs = " (without the switch)" if job.switch else " (without the patches)" if job.adjoint else ""
     yield f"  the equal command{differs}:"
-    yield f"    {equal_command(workspace, job, modules, f'{directory}/{job.base}')}"
+    yield f"    {command_by_hand(workspace, job, modules, f'{directory}/{job.base}')}"

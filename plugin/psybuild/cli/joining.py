@@ -12,7 +12,7 @@ from psybuild.report.units import Preprocessed
 
 
 def preprocessor(out: str, paths: list[str]) -> dict[str, Preprocessed]:
-    from psybuild.build.plain import last_request
+    from psybuild.build.replay import last_request
     from psybuild.build.run import preprocessed
 
     texts: dict[str, Preprocessed] = {}

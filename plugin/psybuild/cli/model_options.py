@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 
-from psybuild.build.switches import VARIABLE
+from psybuild.build.planning.switches import VARIABLE
 from psybuild.cli.options import positive
 from psybuild.errors import UsageError
 from psybuild.search.model import Commands

@@ -4,8 +4,8 @@ import argparse
 import os
 import re
 
-from psybuild.build.request import Request
-from psybuild.build.switches import parse_switch
+from psybuild.build.planning.request import Request
+from psybuild.build.planning.switches import parse_switch
 from psybuild.toolchain.words import split_words
 
 

@@ -4,9 +4,9 @@ import os
 import sys
 from typing import NoReturn
 
-from psybuild.build.single import Single
-from psybuild.build.single_call import understand
-from psybuild.build.single_verify import not_verified, wanted_mode
+from psybuild.build.single.call import understand
+from psybuild.build.single.run import Single
+from psybuild.build.single.verification import not_verified, wanted_mode
 from psybuild.cli.main import guarded
 from psybuild.cli.seed import fix_hash_seed
 

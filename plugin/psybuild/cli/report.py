@@ -80,11 +80,11 @@ def run(args: argparse.Namespace) -> int:
         emit([rendered], args.output)
         notices += left_out
     else:
-        from psybuild.build.plain import plain_pass
+        from psybuild.build.replay import build_without_scripts
         from psybuild.report.formats.html import site
 
         path = args.output or os.path.join(args.build, "psybuild-report")
-        index = site.write(report, sources, path, plain_pass, compare_all=args.details)
+        index = site.write(report, sources, path, build_without_scripts, compare_all=args.details)
         emit([f"psybuild: wrote {files.shown(index)}"], None)
     for notice in notices:
         print(diagnostic("warning" if notice.is_warning else "note", notice.text, notice.file or None), file=sys.stderr)

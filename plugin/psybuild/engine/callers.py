@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from types import FrameType
 
-from psybuild.engine import journal
+from psybuild.engine.hooks import journal
+from psybuild.engine.invocation import TOOLS
 
 # What these read for PSyclone decides only how help, colour and tracebacks look. A script may put them to any use.
 _COSMETIC = frozenset(("argparse", "gettext", "termcolor.termcolor", "linecache", "_colorize", "pdb", "bdb"))
@@ -25,7 +26,7 @@ def is_for_script(frame: FrameType) -> bool:
 def is_scripts_own(frame: FrameType) -> bool:
     """And not a step of psybuild's, or of another of the tools, whose use of the answer is known."""
     packages = {str(each.f_globals.get("__name__")).partition(".")[0] for each in library_frames(frame)}
-    return packages.isdisjoint(journal.TOOLS) and is_for_script(frame)
+    return packages.isdisjoint(TOOLS) and is_for_script(frame)
 
 
 def is_cosmetic(frame: FrameType) -> bool:

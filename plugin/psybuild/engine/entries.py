@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from psybuild.engine import journal
+from psybuild.engine.hooks import journal
 from psybuild.engine.inputs import Inputs
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import FrameType
 
 from psybuild import files
-from psybuild.engine import journal
+from psybuild.engine.hooks import journal
 from psybuild.engine.hooks.frames import file_being_read, line_in_hand
 from psybuild.engine.hooks.transformations import transformations
 from psybuild.engine.invocation import Failure, Fortran, Invocation

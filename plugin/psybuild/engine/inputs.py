@@ -11,7 +11,7 @@ from typing import Any
 from psybuild import files
 from psybuild.cache.digests import signature
 from psybuild.cache.facts import Fact, World
-from psybuild.engine import journal
+from psybuild.engine.invocation import TOOLS
 from psybuild.engine.locations import uses_location
 
 _MAX_TEXT = 1_000_000  # bytes of a file that is searched for the checkout's path
@@ -28,7 +28,7 @@ class Inputs:
         self._python: list[bytes] = []  # the script and its helpers
         self._start = os.getcwd()
         self._modules = set(sys.modules)
-        packages = (getattr(sys.modules.get(name), "__path__", ()) for name in journal.TOOLS)
+        packages = (getattr(sys.modules.get(name), "__path__", ()) for name in TOOLS)
         self._trusted = (*(f"{path}/" for paths in packages for path in paths), *own, "/dev/null", "/dev/tty")
         self._standard = os.path.dirname(sysconfig.get_path("stdlib")) + "/python3"  # the directory, and the zip
         self.is_paused = True

@@ -12,6 +12,8 @@ from psybuild.script import Context
 
 MISFIT = "psybuild does not fit PSyclone"  # starts the notice of each feature that is lost
 
+TOOLS = ("psyclone", "fparser", "psybuild", "sympy", "mpmath", "pyparsing", "termcolor", "yaml")  # not user code
+
 
 @dataclass(frozen=True)
 class Fortran:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from psybuild.engine import journal
+from psybuild.engine.hooks import journal
 from psybuild.records.record import Message
 
 MAX_CHARACTERS = 1_000_000

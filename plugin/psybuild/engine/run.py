@@ -13,15 +13,15 @@ from psyclone.version import __VERSION__
 
 from psybuild import files, script
 from psybuild.cache.facts import World
-from psybuild.engine import accelerate, failures, journal, output
-from psybuild.engine.hooks import features
+from psybuild.engine import accelerate, failures, output
+from psybuild.engine.hooks import features, journal
 from psybuild.engine.hooks.searches import hide_config_search, watch_searches
 from psybuild.engine.hooks.staging import Staging
 from psybuild.engine.hooks.survey import Survey
 from psybuild.engine.hooks.targets import Locator
 from psybuild.engine.inputs import Inputs
-from psybuild.engine.invocation import Failure, Invocation, Outcome
-from psybuild.engine.line_map import LineRecorder
+from psybuild.engine.invocation import TOOLS, Failure, Invocation, Outcome
+from psybuild.engine.line_map.run import LineRecorder
 from psybuild.engine.watching import Watcher
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
@@ -37,7 +37,7 @@ def enter(run: Invocation) -> None:
     sys.path[:0] = run.python_path
     sys.argv = ["psyclone", *run.arguments]
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    if run.script and (stem := os.path.basename(run.script)[:-3]) not in journal.TOOLS:
+    if run.script and (stem := os.path.basename(run.script)[:-3]) not in TOOLS:
         sys.modules.pop(stem, None)  # PSyclone 3.3 imports a script by name, and we have imported more than it does
     journal.current = journal.Journal(locator=Locator(run.fortran.origins), script=run.script or "", allowed=run.first)
     script._enter(run.context, None)

@@ -13,9 +13,9 @@ from types import FrameType
 from typing import Any
 
 from psybuild.cache.facts import MACHINE
-from psybuild.engine import journal
 from psybuild.engine.callers import is_cosmetic, is_for_script, is_scripts_own, library_frames
 from psybuild.engine.entries import watch_entries
+from psybuild.engine.hooks import journal
 from psybuild.engine.inputs import Inputs
 
 _ESCAPES = {

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from psybuild import files
-from psybuild.build.plan import Plan
+from psybuild.build.planning.plan import Plan
 from psybuild.errors import UsageError
 from psybuild.fronts.compile_commands import Compile, fortran_compiles
 from psybuild.fronts.declared import Target, configure, declare, with_generated_roots

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from psybuild import files
-from psybuild.build.sources import is_fortran
+from psybuild.build.planning.sources import is_fortran
 from psybuild.errors import UsageError
 from psybuild.toolchain.words import anchor, expand
 

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, replace
 
 from psybuild import files
-from psybuild.build.plan import Plan, plan
-from psybuild.build.request import Request
-from psybuild.build.sources import find_sources, is_fortran
+from psybuild.build.planning.plan import Plan, plan
+from psybuild.build.planning.request import Request
+from psybuild.build.planning.sources import find_sources, is_fortran
 from psybuild.errors import UsageError
 from psybuild.sites.entries import Entries, Entry
 
@@ -23,7 +23,7 @@ class Target:
     directory: str  # what the request's relative paths start from
     project: str  # the top of the source tree
     remarks: bool = False
-    keep_records: str | None = None
+    save_records: str | None = None
 
     @property
     def roots(self) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from psybuild import files
-from psybuild.build.ownership import PLACEHOLDER
-from psybuild.build.workspace import Workspace
+from psybuild.build.workspace.directory import Workspace
+from psybuild.build.workspace.ownership import PLACEHOLDER
 from psybuild.cache.digests import digest_of, signature
 
 

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from psybuild import files
-from psybuild.build.markers import marker
-from psybuild.build.plan import Plan
-from psybuild.build.sources import Source
-from psybuild.build.workspace import Workspace
+from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.sources import Source
+from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.fronts.declared import Declared
 from psybuild.fronts.extras import Extras
 from psybuild.records.origins import Place
+from psybuild.source_maps.markers import marker
 from psybuild.toolchain.families.family import FIXED_SUFFIXES
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 

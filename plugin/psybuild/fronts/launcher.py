@@ -19,8 +19,8 @@ from psybuild import files
 from psybuild.cache.digests import signature
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.report.remarks import cray, nvidia
+from psybuild.source_maps.located_lines import marked_files
 from psybuild.toolchain.flags import SUFFIXES
-from psybuild.toolchain.lines import marked_files
 from psybuild.toolchain.words import expand
 
 

@@ -5,7 +5,7 @@ import json
 import os
 
 from psybuild import files
-from psybuild.build.workspace import Workspace
+from psybuild.build.workspace.directory import Workspace
 from psybuild.fronts.extras import remembered
 
 _REMARKS = (".opt-record.json.gz", ".opt.yaml", ".vect", ".optrpt", ".minfo")

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from psybuild import files
-from psybuild.build.plan import Plan
-from psybuild.build.sources import Source
-from psybuild.build.workspace import Workspace
+from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.sources import Source
+from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 from psybuild.fronts.declared import Declared, Target, declare, refuse_other_languages, with_generated_roots

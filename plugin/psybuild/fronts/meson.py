@@ -8,9 +8,9 @@ import sys
 from dataclasses import replace
 
 from psybuild import files
-from psybuild.build.depfile import escape
-from psybuild.build.plan import Plan
-from psybuild.build.workspace import Workspace
+from psybuild.build.output.depfile import escape
+from psybuild.build.planning.plan import Plan
+from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError, diagnostic
 from psybuild.fronts.declared import Declared, Target, configure, declare, refuse_other_languages, with_generated_roots

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from psybuild import files
-from psybuild.build.plan import Plan
-from psybuild.build.request import Request
+from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.request import Request
+from psybuild.build.planning.switches import VARIABLE, Switches
+from psybuild.build.planning.unused import project_sources
 from psybuild.build.run import Front, build
-from psybuild.build.switches import VARIABLE, Switches
-from psybuild.build.unused import project_sources
-from psybuild.build.workspace import Workspace
+from psybuild.build.workspace.directory import Workspace
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 from psybuild.fronts.declared import Declared, Target
 from psybuild.fronts.extras import Extras
@@ -81,10 +81,10 @@ def run_step(
             extras.placeholder(f"{workspace.plan.out}/{name}")
         finish(workspace, extras)
         extras.close()
-        if target.keep_records:
-            from psybuild.fronts.keep import keep_records
+        if target.save_records:
+            from psybuild.fronts.saved_records import save_records
 
-            keep_records(workspace, os.path.join(target.keep_records, target.name))
+            save_records(workspace, os.path.join(target.save_records, target.name))
 
     os.chdir(target.directory)
     request = target.request

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 from psybuild.hints.kinds import KINDS, SHARING, Hint
@@ -11,6 +12,8 @@ from psybuild.hints.scopes import PSYKAL_SCOPES
 from psybuild.hints.values import several
 
 Function = Callable[[Any], object]
+# The engine builds on hints. The bare `psyclone` command calls a plan too, so a plan finds it as an entry point.
+_RUNNER = "psybuild.engine.loading:plan_runner"
 _MODES = {"transmute": "plain Fortran (transmute/)", "psykal": "algorithm files (psykal/)"}
 
 
@@ -23,9 +26,7 @@ class Plan:
         return [step for step in self.steps if isinstance(step, Rule)]
 
     def __call__(self, psyir: Any) -> None:
-        from psybuild.engine.loading import plan_runner
-
-        plan_runner()(self, psyir)
+        resolve_name(_RUNNER)()(self, psyir)
 
     def check(self, mode: str) -> None:
         """Raise UsageError for what cannot work in this mode, whether or not its rule's conditions hold."""

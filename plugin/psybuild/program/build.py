@@ -12,7 +12,8 @@ from psybuild.fortran.units import Unit, read_units
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
-from psybuild.program.program import Others, Program, names_defined_by
+from psybuild.program.others import Others
+from psybuild.program.program import Program, names_defined_by
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
 from psybuild.program.summary import Summary, Unseen
 from psybuild.records.stated import StatedFact

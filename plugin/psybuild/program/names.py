@@ -1,18 +1,18 @@
 """What a name means in a scope."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from psybuild.fortran.declarations import Declarations, Symbol, read_declarations, type_and_kind
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.statements import Block, Body, Statement, nested
 from psybuild.fortran.units import Unit
-
-if TYPE_CHECKING:
-    from psybuild.program.program import Program
+from psybuild.program.others import Others
+from psybuild.program.summary import Summary
+from psybuild.records.stated import StatedFact
 
 # These define no variable that a program can change, so they are never looked for.
 STANDARD_MODULES = {"omp_lib", "omp_lib_kinds", "openacc", "iso_fortran_env", "iso_c_binding", "mpi", "mpi_f08"}
@@ -78,9 +78,34 @@ class Namelist:
 Entity = Variable | Procedure | DerivedType | Namelist
 
 
+class Namespace(Protocol):
+    """What a scope can ask of the program around it. `program.Program` has the answers."""
+
+    others: Others
+    own: set[Unit]
+    static_locals: bool
+    doubts_unseen: bool
+    is_promised_pure: Callable[[str], bool]
+    facts: tuple[StatedFact, ...]
+    variables: dict[str, Variable]
+    commons: dict[str, list[Variable]]
+    volatile: set[str]
+
+    def file_of(self, unit: Unit) -> str: ...
+    def facts_in(self, scope: "Scope", name: str = "") -> list[StatedFact]: ...
+    def scope(self, unit: Unit) -> "Scope": ...
+    def module(self, name: str) -> "Scope | None": ...
+    def external(self, name: str) -> "Scope | None": ...
+    def body_of(self, unit: Unit) -> "Scope": ...
+    def summary(self, routine: "Scope") -> Summary: ...
+    def is_in_namelist(self, variable: Variable, scope: "Scope") -> bool: ...
+    def common_member(self, scope: "Scope", symbol: Symbol) -> Variable: ...
+    def variable(self, identity: str, name: str = "") -> Variable: ...
+
+
 @dataclass(eq=False, repr=False)
 class Scope:
-    program: "Program"
+    program: Namespace
     unit: Unit
     declarations: Declarations
     host: "Scope | None"

@@ -3,32 +3,14 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
 
 from psybuild.fortran.declarations import Declarations, Symbol
 from psybuild.fortran.units import Unit
 from psybuild.program import storage
 from psybuild.program.names import GLOBAL, STANDARD_MODULES, Scope, Variable
+from psybuild.program.others import Others
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
-
-
-class Others(Protocol):
-    """The rest of the build. Each answer becomes a dependency of whoever asked."""
-
-    static_locals: bool  # a compiler's flag gives every local variable the save attribute
-
-    def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
-        """The "module", "external" or "separate" procedure of this name, with its file."""
-
-    def routine(self, key: str) -> Unit | None: ...
-
-    def summary(self, key: str) -> Summary: ...
-
-    def depend_on_text(self, file: str) -> None: ...
-
-    def facts(self, file: str) -> tuple[StatedFact, ...]:
-        """What the site states of it."""
 
 
 class Program:

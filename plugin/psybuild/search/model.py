@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild import files
-from psybuild.build.witness import Steering, Told
+from psybuild.build.output.steering import Steering, Told
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec

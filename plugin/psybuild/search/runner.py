@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from psybuild import files
-from psybuild.build import switches
-from psybuild.build.witness import STEERING, Steering, Told
+from psybuild.build.output.steering import STEERING, Steering, Told
+from psybuild.build.planning import switches
 from psybuild.cache.digests import Digests, digest_of
 from psybuild.errors import UsageError
 from psybuild.records import codec
@@ -80,7 +80,7 @@ class Runner:
         ordered = sorted(given.items(), key=lambda each: each[0].count("/"))
         files.write_atomically(f"{place}/switches", os.fsencode(shlex.join(f"{n}={s}" for n, s in ordered)))
         files.write_atomically(f"{place}/{STEERING}", codec.dumps(steering))
-        return number, {switches.VARIABLE: f"@{place}/switches", switches.WITNESS: place}
+        return number, {switches.VARIABLE: f"@{place}/switches", switches.STEERING_DIRECTORY: place}
 
     def keep(self, trial: Trial, inputs: Iterable[str] = ()) -> Trial:
         digests = Digests()

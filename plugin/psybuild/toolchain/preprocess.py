@@ -10,12 +10,12 @@ from psybuild import files
 from psybuild.errors import PsybuildError
 from psybuild.fortran.columns import CARD_WIDTH, standard_fixed_form
 from psybuild.records.origins import Origins
-from psybuild.toolchain import lines
+from psybuild.source_maps import located_lines
+from psybuild.source_maps.located_lines import Line
 from psybuild.toolchain.compiler import Toolchain
 from psybuild.toolchain.cpp import Cpp
 from psybuild.toolchain.flags import Flags
 from psybuild.toolchain.headers import MAX_BYTES, TOO_LARGE, Headers
-from psybuild.toolchain.lines import Line
 from psybuild.toolchain.surroundings import directories_in
 
 MAX_INCLUDE_DEPTH = 32
@@ -38,7 +38,7 @@ def preprocess(
     run = _Run(toolchain, path, root, flags, consult)
     found, _ = run.expand_includes(run.through_cpp() if flags.needs_cpp(path) else run.as_written(path), (path,))
     relative = cache(lambda file: os.path.relpath(file, root))
-    origins = lines.origins_of((text, relative(file), number) for text, file, number in found)
+    origins = located_lines.origins_of((text, relative(file), number) for text, file, number in found)
     return Preprocessed(b"".join(text + b"\n" for text, _, _ in found), origins, run.fixed, run.headers.predictable)
 
 
@@ -59,7 +59,7 @@ class _Run:
         return Cpp(self._toolchain, self._path, self._root, self._flags)
 
     def as_written(self, path: str) -> list[Line]:
-        return _placed(lines.split(self.headers.read(path), path), self._root)
+        return _placed(located_lines.split(self.headers.read(path), path), self._root)
 
     def through_cpp(self) -> list[Line]:
         data = self.headers.read(self._path)
@@ -68,10 +68,10 @@ class _Run:
             raise PsybuildError(TOO_LARGE, self._path)
         self._cpp.may_explode = most > 10 * MAX_BYTES
         output = self._cpp.of_source(data)
-        for header in (os.path.join(self._cpp.directory, name) for name in lines.marked_files(output)):
+        for header in (os.path.join(self._cpp.directory, name) for name in located_lines.marked_files(output)):
             if os.path.isfile(header):
                 self.headers.scan(header)
-        return _placed(lines.split(output, self._cpp.name), self._cpp.directory)
+        return _placed(located_lines.split(output, self._cpp.name), self._cpp.directory)
 
     def expand_includes(self, found: list[Line], open_files: tuple[str, ...]) -> tuple[list[Line], int]:
         """Also gives the size, with that of the `include` lines."""
@@ -120,7 +120,7 @@ class _Run:
             if os.path.isfile(path):
                 return files.absolute(path)
         try:  # mpif.h and omp_lib.h may be in directories that only the wrapper or the compiler knows
-            marked = lines.marked_files(self._cpp.of_copy(b'#include "%s"\n' % os.fsencode(name)))
+            marked = located_lines.marked_files(self._cpp.of_copy(b'#include "%s"\n' % os.fsencode(name)))
         except PsybuildError:
             return None
         return next((files.absolute(p) for p in marked if p.endswith("/" + name) and os.path.isfile(p)), None)

@@ -11,7 +11,8 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
-from psybuild.program.program import Others, Program
+from psybuild.program.others import Others
+from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import words_in
 from psybuild.records.finding import NOT_PROVEN, Finding, Verification

@@ -15,12 +15,12 @@ from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place, collapsible_inner
+from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import Study, study_of
 from psybuild.annotate.teams import Team, Threaded, alone
 from psybuild.annotate.threads import Chooser
-from psybuild.annotate.trials import Trials
 from psybuild.annotate.writing import Unwritable, outside_literals
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
@@ -190,7 +190,7 @@ class KernelAttempt(LoopAttempt):
             raise Refusal("it needs other names on a device, and its lines cannot be written anew") from None
 
 
-class KernelTrials(Trials):
+class KernelProposals(Proposals):
     def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
         """Which arrays cross is verified later, with the whole plan."""
         kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
@@ -212,7 +212,7 @@ class KernelChooser(Chooser):
         in_python: bool,
     ) -> None:
         """`obstacles` are by the paths of routines. `unfolded` says, by line, why an assignment is not loops."""
-        super().__init__(hinted, calls, KernelTrials(hinted.source, calls, {}), in_python)
+        super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}), in_python)
         self._fit, self._obstacles, self._unfolded, self._model = fit, obstacles, unfolded, model
 
     def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:

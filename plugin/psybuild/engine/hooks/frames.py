@@ -4,8 +4,7 @@ from types import FrameType
 
 from psyclone.psyir.nodes import Node
 
-from psybuild.engine import journal
-from psybuild.engine.hooks import features
+from psybuild.engine.hooks import features, journal
 from psybuild.engine.hooks.targets import node_span, tree_span
 from psybuild.engine.invocation import Fortran
 

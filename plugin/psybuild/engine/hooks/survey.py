@@ -7,9 +7,8 @@ from fparser.two import Fortran2003
 from fparser.two.utils import walk
 from psyclone.psyir.nodes import CodeBlock, Container, Node
 
-from psybuild.engine import journal
-from psybuild.engine.hooks import features
-from psybuild.engine.hooks.cut import Enough, drop_halves
+from psybuild.engine.hooks import features, journal
+from psybuild.engine.hooks.early_stop import StopScript, drop_halves
 from psybuild.engine.hooks.probing import class_or_none, find, patch
 from psybuild.engine.hooks.targets import tree_span
 from psybuild.records import record
@@ -79,7 +78,7 @@ class Survey:
             try:
                 with journal.recording(True):
                     recipe(psyir, *arguments, **options)
-            except Enough:
+            except StopScript:
                 self.script_changed = True
                 drop_halves(psyir)
             after = _shape(psyir)

@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from psybuild.engine import journal
-from psybuild.engine.hooks import features
-from psybuild.engine.hooks.cut import Enough, completes_a_region
+from psybuild.engine.hooks import features, journal
+from psybuild.engine.hooks.early_stop import StopScript, completes_a_region
 from psybuild.engine.hooks.probing import class_or_none
 
 _MAX_REASON = 1500
@@ -42,7 +41,7 @@ def _watched(method: Callable[..., Any], applies: bool) -> Callable[..., Any]:
         if not journal.current.recording or _is_inner_step(self):
             return method(self, *arguments, **keywords)
         if applies and journal.current.allowed == 0 and not any(map(completes_a_region, arguments[:1])):
-            raise Enough
+            raise StopScript
         # Afterwards the nodes may be gone from the tree.
         targets = journal.current.locator.targets([*arguments, *keywords.values()])
         options = _options(self, arguments, keywords)

@@ -13,8 +13,8 @@ from psybuild.engine.lowering.footprints import footprint
 from psybuild.engine.lowering.matching import Hinted
 from psybuild.engine.lowering.movement import on_device
 from psybuild.engine.lowering.regions import loop_of
+from psybuild.engine.lowering.rehearsal import Step, carry_out, doubts_for
 from psybuild.engine.lowering.runs import blocks_of
-from psybuild.engine.lowering.trials import Step, carry_out, doubts_for
 from psybuild.hints.vocabulary import MAX_QUEUES
 from psybuild.program.waits import Work, drop_barriers, queue_up
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from psybuild.engine import journal
-from psybuild.engine.hooks.cut import Enough
+from psybuild.engine.hooks import journal
+from psybuild.engine.hooks.early_stop import StopScript
 from psybuild.errors import PsybuildError
 from psybuild.hints.matching import Given
 from psybuild.records.origins import Place
@@ -37,7 +37,7 @@ class Ledger:
     ) -> Any:
         """Make one change. Each leaves correct Fortran behind, since `first:K` may stop the plan before the next."""
         if journal.current.allowed == 0:
-            raise Enough
+            raise StopScript
         targets = journal.current.locator.targets(nodes)
         result = change()
         with self._writing(given.place):

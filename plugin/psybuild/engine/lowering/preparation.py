@@ -10,7 +10,7 @@ from psyclone.psyir.transformations import ArrayAssignment2LoopsTrans
 
 from psybuild.engine.lowering.footprints import is_array, user_calls, uses
 from psybuild.engine.lowering.matching import Hinted
-from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out
+from psybuild.engine.lowering.rehearsal import EVERY_DOUBT, Step, carry_out
 
 
 def prepare(hinted: Hinted) -> None:

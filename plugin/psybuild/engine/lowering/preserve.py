@@ -13,7 +13,7 @@ from psybuild.engine.hooks.compat import copy_of, source_of, write_copy
 from psybuild.engine.hooks.targets import tree_span
 from psybuild.engine.lowering.ledger import Ledger, reason_of
 from psybuild.engine.lowering.matching import select
-from psybuild.engine.lowering.trials import verify
+from psybuild.engine.lowering.rehearsal import verify
 from psybuild.fortran.joining import CODE, PREPROCESSOR, join_lines
 from psybuild.hints import Rule
 from psybuild.hints.matching import Given

@@ -10,8 +10,8 @@ from psybuild.engine.lowering.directives import ParallelDo, Team, private_names,
 from psybuild.engine.lowering.footprints import Footprint, footprint
 from psybuild.engine.lowering.independence import promises_for
 from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.rehearsal import Step, carry_out, doubts_for
 from psybuild.engine.lowering.runs import Parts, runs, take_apart
-from psybuild.engine.lowering.trials import Step, carry_out, doubts_for
 from psybuild.hints.matching import Given
 
 

@@ -14,7 +14,7 @@ from psybuild.engine.lowering.footprints import local_callee, spellings, user_ca
 from psybuild.engine.lowering.independence import analyse, promises_for
 from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted, enclosing
-from psybuild.engine.lowering.trials import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
+from psybuild.engine.lowering.rehearsal import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 

@@ -6,7 +6,7 @@ from typing import Any
 from psyclone.psyir.nodes import Routine
 
 from psybuild import script
-from psybuild.engine import journal
+from psybuild.engine.hooks import journal
 from psybuild.engine.hooks.compat import is_psy_layer
 from psybuild.engine.lowering import asynchrony, extras, layers, movement, preparation, regions, restructure, sharing
 from psybuild.engine.lowering.ledger import Ledger

@@ -14,8 +14,8 @@ from psybuild.engine.lowering.footprints import uses
 from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for
 from psybuild.engine.lowering.ledger import Refusal, reason_of
 from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.rehearsal import Rehearsal, Step, commit, doubts_for, record_promises
 from psybuild.engine.lowering.threadprivate import check_threadprivate
-from psybuild.engine.lowering.trials import Step, Trials, commit, doubts_for, record_promises
 from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.hints.vocabulary import MAX_NEST
 
@@ -25,9 +25,9 @@ _ALWAYS_PROVEN += ("shared-variable", "missing-reduction")
 
 
 def share_out(hinted: Hinted) -> None:
-    choices, trials = _Choices(hinted), Trials(hinted.psyir.root)
+    choices, rehearsal = _Choices(hinted), Rehearsal(hinted.psyir.root)
     # A refusal opens other ways: a shallower collapse, threads in place of the device, the loops inside.
-    while refused := trials.faulty(steps := choices.steps()):
+    while refused := rehearsal.faulty(steps := choices.steps()):
         for step, reason in refused.items():
             choices.rule_out(step, reason)
     for given, loop, reason in choices.refusals:

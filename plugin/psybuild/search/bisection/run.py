@@ -3,8 +3,8 @@
 import shlex
 from collections import Counter
 
-from psybuild.build.switches import VARIABLE
-from psybuild.build.witness import Steering, Told
+from psybuild.build.output.steering import Steering, Told
+from psybuild.build.planning.switches import VARIABLE
 from psybuild.errors import PsybuildError, UsageError, counted
 from psybuild.search.bisection import verdict
 from psybuild.search.bisection.search import (

@@ -5,7 +5,7 @@ import linecache
 import os
 from collections.abc import Iterator
 
-from psybuild.build.witness import Seen, Told
+from psybuild.build.output.steering import Seen, Told
 from psybuild.errors import diagnostic
 from psybuild.files import shown
 from psybuild.records.origins import Place

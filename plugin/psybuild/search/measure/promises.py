@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.build.witness import Told
+from psybuild.build.output.steering import Told
 from psybuild.records.measurement import Promise
 from psybuild.records.probes import Claim, claim_name, loop_name, place_of, source_of
 from psybuild.search.model import Built

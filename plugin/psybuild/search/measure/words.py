@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from psybuild import files
-from psybuild.build.witness import Told
+from psybuild.build.output.steering import Told
 from psybuild.errors import counted, diagnostic
 from psybuild.records.measurement import Measurement
 from psybuild.records.probes import TRANSFER, kernel_of, place_of, source_of

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from psybuild import files
-from psybuild.build.witness import Told
+from psybuild.build.output.steering import Told
 from psybuild.cache.digests import digest
 from psybuild.errors import UsageError
 from psybuild.search.tune.candidates import Hint

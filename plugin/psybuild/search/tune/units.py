@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median
 
-from psybuild.build.witness import Told
+from psybuild.build.output.steering import Told
 from psybuild.hints.python_file import stated_plan
 from psybuild.records.probes import TRANSFER, Nest, source_of
 from psybuild.search.counts import Count

@@ -9,10 +9,10 @@ from psybuild.verify.checks.consumers import Reporter, hazards, record_waits
 from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, conditions, in_flight
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.dependence.overlap import aliasable, collide, other_side
-from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.dependence.terms import TRUE, Term, any_of, differ, term, unknowns
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
 from psybuild.verify.model.operators import trip_count
+from psybuild.verify.symbolic.solver import Answer
+from psybuild.verify.symbolic.terms import TRUE, Term, any_of, differ, term, unknowns
 
 
 def check_barriers(graph: Graph, results: Results) -> None:

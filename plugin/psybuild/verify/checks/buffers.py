@@ -8,8 +8,8 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.passing import is_assumed_shape
 from psybuild.verify.checks.queues import Operation
 from psybuild.verify.checks.results import Results, verdict_of
-from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Graph
+from psybuild.verify.symbolic.solver import Answer
 
 
 def check_buffers(graph: Graph, results: Results, operation: Operation) -> None:

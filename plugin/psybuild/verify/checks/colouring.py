@@ -3,10 +3,10 @@
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import other_side
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import Term, any_of, differ, equal, term
 from psybuild.verify.model.graph import Access, Graph, Region
 from psybuild.verify.model.kernels import origin
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Term, any_of, differ, equal, term
 
 
 def check_colouring(graph: Graph, results: Results) -> None:

@@ -8,8 +8,8 @@ from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, 
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.dependence.overlap import aliasable, may_alias, same_storage
-from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Access, Node
+from psybuild.verify.symbolic.solver import Answer
 
 Test = Callable[[Flight, Knowledge, Access, Access], Answer]
 

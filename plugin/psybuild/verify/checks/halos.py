@@ -4,11 +4,11 @@ from psybuild.fortran.statements import Call, If, nested
 from psybuild.program.names import Variable
 from psybuild.records.finding import Related
 from psybuild.verify.checks.results import Results, name_of, verdict_of
-from psybuild.verify.dependence.solver import Answer, decide
-from psybuild.verify.dependence.terms import Term, apply, at_least, negate, unknowns
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.kernels import is_field_data, origin
+from psybuild.verify.symbolic.solver import Answer, decide
+from psybuild.verify.symbolic.terms import Term, apply, at_least, negate, unknowns
 
 Field = tuple[Variable, tuple[Term, ...]]
 History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty

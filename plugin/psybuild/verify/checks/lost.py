@@ -13,11 +13,11 @@ from psybuild.verify.checks.privates import PATIENCE, Uses, accumulates
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.dependence.overlap import collide, distinct, other_side
-from psybuild.verify.dependence.solver import Answer, possible, strongest
-from psybuild.verify.dependence.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import UNSEEN, Access, Copy, Graph, Loop, Node, Region
 from psybuild.verify.model.operators import in_range
+from psybuild.verify.symbolic.solver import Answer, possible, strongest
+from psybuild.verify.symbolic.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 
 Live = frozenset[Access]
 

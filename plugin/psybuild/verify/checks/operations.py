@@ -7,12 +7,8 @@ from psybuild.verify.checks import teams
 from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, Token
 from psybuild.verify.checks.requests import handed_over, library_events, request_copied
 from psybuild.verify.checks.tokens import names_any, of_kind, perhaps, token_of
-from psybuild.verify.dependence.terms import (
-    FALSE,
-    TRUE,
-    Term,
-)
 from psybuild.verify.model.graph import Access, Graph, Region
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term
 
 _NO_QUEUE = Term(-1)  # `async` with no argument
 

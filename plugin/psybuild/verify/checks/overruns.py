@@ -2,8 +2,8 @@
 
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of
-from psybuild.verify.dependence.terms import Term, substitute
 from psybuild.verify.model.graph import Access, Graph, Node
+from psybuild.verify.symbolic.terms import Term, substitute
 
 
 def check_overruns(graph: Graph, results: Results) -> None:

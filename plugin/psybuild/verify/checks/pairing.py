@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from psybuild.verify.budget import MAX_PAIRS
 from psybuild.verify.dependence.overlap import collide, other_side
-from psybuild.verify.dependence.terms import term
 from psybuild.verify.model.graph import Access, Node, Region
+from psybuild.verify.symbolic.terms import term
 
 _FEW = 4  # accesses, whose pairs cost less than sorting them would
 

@@ -11,9 +11,9 @@ from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import elements_of, exposed
 from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
 from psybuild.verify.dependence.runs import joined_writes
-from psybuild.verify.dependence.solver import Answer, strongest
-from psybuild.verify.dependence.terms import Term, all_of, any_of, at_least, equal, term
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
+from psybuild.verify.symbolic.solver import Answer, strongest
+from psybuild.verify.symbolic.terms import Term, all_of, any_of, at_least, equal, term
 
 _MAX_WRITERS = 8
 PATIENCE = 3

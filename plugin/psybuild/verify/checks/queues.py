@@ -12,8 +12,10 @@ from functools import cached_property
 from psybuild.program.names import Variable
 from psybuild.verify.budget import MAX_IN_FLIGHT, OverBudget
 from psybuild.verify.dependence.overlap import distinct, other_side
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import (
+from psybuild.verify.model.dataflow import solve
+from psybuild.verify.model.graph import Access, Loop, Node, Region
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import (
     FALSE,
     TRUE,
     Atom,
@@ -26,8 +28,6 @@ from psybuild.verify.dependence.terms import (
     term,
     unknowns,
 )
-from psybuild.verify.model.dataflow import solve
-from psybuild.verify.model.graph import Access, Loop, Node, Region
 
 
 @dataclass(frozen=True)

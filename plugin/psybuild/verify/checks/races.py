@@ -13,9 +13,9 @@ from psybuild.verify.checks.pairing import every_pair, pairs_in
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.dependence.addresses import by_address
 from psybuild.verify.dependence.overlap import aliasable, collide, distinct, may_alias, other_side, same_storage
-from psybuild.verify.dependence.solver import Answer, strongest
-from psybuild.verify.dependence.terms import Term, at_least, differ, negate, term, unknowns
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
+from psybuild.verify.symbolic.solver import Answer, strongest
+from psybuild.verify.symbolic.terms import Term, at_least, differ, negate, term, unknowns
 
 Test = Callable[[Access, Access], Answer]
 _PATIENCE = 10

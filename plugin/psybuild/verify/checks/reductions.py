@@ -9,9 +9,9 @@ from psybuild.program.expression_types import type_of
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import Term, differ
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Term, differ
 
 _OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
 # Storing the value that decides the result is as good as applying the operator.

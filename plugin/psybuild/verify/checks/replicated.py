@@ -7,8 +7,8 @@ from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, name_of
-from psybuild.verify.dependence.solver import possible
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+from psybuild.verify.symbolic.solver import possible
 
 _COUNTS_TWICE = ("+", "*", "ieor", ".eqv.", ".neqv.")
 

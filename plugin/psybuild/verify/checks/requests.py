@@ -7,19 +7,8 @@ from psybuild.program import intrinsics
 from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, Token, tokens_of
 from psybuild.verify.checks.tokens import matches, names_any, of_kind, perhaps, token_of
 from psybuild.verify.dependence.coverage import solve_for
-from psybuild.verify.dependence.terms import (
-    FALSE,
-    TRUE,
-    Term,
-    all_of,
-    at_least,
-    equal,
-    index,
-    substitute,
-    term,
-    unknowns,
-)
 from psybuild.verify.model.graph import Access, CallSite, Node
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, all_of, at_least, equal, index, substitute, term, unknowns
 
 
 def _only_if(condition: Term, covers: "partial[Term]", flight: Flight, known: Knowledge) -> Term:

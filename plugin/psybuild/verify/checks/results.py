@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Checked, Finding, Related, Verification, Wait, worst
-from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Access, Node
+from psybuild.verify.symbolic.solver import Answer
 
 
 def verdict_of(answer: Answer) -> str:

@@ -6,8 +6,8 @@ from psybuild.verify.checks.consumers import Reporter, covering_wait, dump, live
 from psybuild.verify.checks.queues import Events, Flight, Knowledge, Operation, State
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.checks.teams import has_one_thread
-from psybuild.verify.dependence.solver import Answer
 from psybuild.verify.model.graph import Access, Graph, Node
+from psybuild.verify.symbolic.solver import Answer
 
 
 def anchor_of_work(operation: Operation) -> int:

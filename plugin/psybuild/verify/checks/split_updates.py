@@ -6,9 +6,9 @@ from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, name_of
 from psybuild.verify.dependence.overlap import collide, other_side, same_storage
-from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.dependence.terms import differ, term
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+from psybuild.verify.symbolic.solver import Answer
+from psybuild.verify.symbolic.terms import differ, term
 
 
 def check_split_updates(graph: Graph, results: Results) -> None:

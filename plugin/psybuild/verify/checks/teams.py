@@ -1,8 +1,8 @@
 """How a team divides a region: into units that each thread runs part of, and statements that all of them run."""
 
 from psybuild.program.names import Variable
-from psybuild.verify.dependence.terms import substitute, term
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+from psybuild.verify.symbolic.terms import substitute, term
 
 _LEVELS = {"gang": "num_gangs", "worker": "num_workers", "vector": "vector_length"}
 

@@ -7,8 +7,8 @@ from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.privates import PATIENCE, Uses
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.dependence.solver import Answer, strongest
 from psybuild.verify.model.graph import Access, Region
+from psybuild.verify.symbolic.solver import Answer, strongest
 
 
 def check_threadprivate(uses: Uses, results: Results) -> None:

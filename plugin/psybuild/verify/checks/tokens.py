@@ -4,16 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from psybuild.verify.checks.queues import Flight, Knowledge, Token, tokens_of
-from psybuild.verify.dependence.terms import (
-    FALSE,
-    TRUE,
-    Term,
-    all_of,
-    any_of,
-    equal,
-    substitute,
-)
 from psybuild.verify.model.graph import Access
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, all_of, any_of, equal, substitute
 
 # Two tasks that name an item in the same one of these ways may run in either order.
 _UNORDERED = ("in", "inoutset", "mutexinoutset")

@@ -1,8 +1,8 @@
 """Accesses that need no lock, because the threads take them in turn."""
 
 from psybuild.verify.checks import teams
-from psybuild.verify.dependence.terms import Term, at_least
 from psybuild.verify.model.graph import Access, Graph, Region
+from psybuild.verify.symbolic.terms import Term, at_least
 
 
 def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:

@@ -12,9 +12,9 @@ from psybuild.verify.checks.returns import anchor_of_work, check_return
 from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.checks.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
-from psybuild.verify.dependence.solver import Answer
-from psybuild.verify.dependence.terms import Term, negate
 from psybuild.verify.model.graph import Access, Graph, Node, Region
+from psybuild.verify.symbolic.solver import Answer
+from psybuild.verify.symbolic.terms import Term, negate
 
 _LIBRARIES = ("mpi_", "omp_", "acc_")
 

@@ -1,1 +1,1 @@
-"""Exact integer reasoning about which elements two accesses share."""
+"""Whether two accesses can touch the same element, and whether writes cover a read."""

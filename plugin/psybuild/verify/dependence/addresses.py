@@ -7,8 +7,8 @@ from psybuild.fortran.expressions import Ref
 from psybuild.program.constants import constant, constant_bounds, type_of_symbol
 from psybuild.program.names import Variable
 from psybuild.program.storage import place_in_common
-from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model.graph import Access
+from psybuild.verify.symbolic.terms import Term
 
 
 def by_address(first: Access, second: Access) -> tuple[Access, Access] | None:

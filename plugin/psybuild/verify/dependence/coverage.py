@@ -4,8 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from psybuild.verify.dependence.overlap import extents, other_side
-from psybuild.verify.dependence.solver import Answer, decide
-from psybuild.verify.dependence.terms import (
+from psybuild.verify.model.graph import Access, Loop, Slot
+from psybuild.verify.model.operators import trip_count
+from psybuild.verify.symbolic.solver import Answer, decide
+from psybuild.verify.symbolic.terms import (
     FALSE,
     Atom,
     Term,
@@ -21,8 +23,6 @@ from psybuild.verify.dependence.terms import (
     term,
     unknowns,
 )
-from psybuild.verify.model.graph import Access, Loop, Slot
-from psybuild.verify.model.operators import trip_count
 
 _MAX_WRITES = 24
 
@@ -132,7 +132,7 @@ def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -
             conditions.append(at_least(earlier, other_side(term(loops[0].counter), same)))
         condition = solve_for(all_of([*conditions, *(equal(*pair) for pair in pairs)]), pairs)
         free = {atom for atom in condition.indices if atom.endswith("'")}
-        # Where no subscript picks the iteration, the first or the latest one is the witness.
+        # Where no subscript picks the iteration, the first or the latest one is the one that writes.
         yield substitute(condition, dict.fromkeys(free, Term()))
         latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in loops}
         latest |= {f"{loops[0].counter}'": earlier} if earlier else {}

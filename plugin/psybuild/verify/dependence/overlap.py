@@ -9,11 +9,11 @@ from psybuild.program.derived import component
 from psybuild.program.names import Variable
 from psybuild.program.passing import is_assumed_shape
 from psybuild.program.storage import is_overlaid, may_overlap
-from psybuild.verify.dependence.layouts import dimensions
-from psybuild.verify.dependence.lookups import column_of, consequences, leaves, same_column
-from psybuild.verify.dependence.solver import Answer, decide, possible
-from psybuild.verify.dependence.terms import Atom, Term, any_of, differ, equal, primed, term
 from psybuild.verify.model.graph import Access
+from psybuild.verify.symbolic.layouts import dimensions
+from psybuild.verify.symbolic.lookups import column_of, consequences, leaves, same_column
+from psybuild.verify.symbolic.solver import Answer, decide, possible
+from psybuild.verify.symbolic.terms import Atom, Term, any_of, differ, equal, primed, term
 
 other_side = lru_cache(maxsize=50_000)(primed)
 

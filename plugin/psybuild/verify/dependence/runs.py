@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from psybuild.verify.dependence.terms import Term, at_least, index, term
 from psybuild.verify.model.graph import Access
+from psybuild.verify.symbolic.terms import Term, at_least, index, term
 
 _Box = tuple[tuple[int, int] | Term, ...]  # for each subscript, a range of constants or anything else
 

@@ -1,6 +1,6 @@
 """The comparison of generated code with its original.
 
 Both are put in one normal form and aligned. Each change that remains is safe if `proof` shows, for all inputs, that
-it runs the same assignments on the same values. It is a violation if `witness` finds an input on which the two differ.
-Otherwise it is not proven. So a weak proof can cause no false alarm, and a lucky run no false "safe".
+it runs the same assignments on the same values. It is a violation if `counterexample` finds an input on which the two
+differ. Otherwise it is not proven. So a weak proof can cause no false alarm, and a lucky run no false "safe".
 """

@@ -13,6 +13,7 @@ from psybuild.verify.meaning.added import check_added_directives
 from psybuild.verify.meaning.brackets import SURELY, lost_brackets
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
 from psybuild.verify.meaning.clauses import check_clauses
+from psybuild.verify.meaning.counterexample import Counterexample, Search
 from psybuild.verify.meaning.details import check_details
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.pragmas import check_pragmas
@@ -20,7 +21,6 @@ from psybuild.verify.meaning.proof import prove
 from psybuild.verify.meaning.side import Side, mark_hoisted, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.specification.units import check_new_unit, check_specification
-from psybuild.verify.meaning.witness import Search, Witness
 
 _TRIAL_BUDGET = 160_000
 # In statements: for one change, for a file, and for a change so small that it is always tried.
@@ -125,17 +125,21 @@ class Comparison:
     def _report(self, change: Change, results: Results) -> None:
         doubt = _side_effects(change) or change.doubt
         assert doubt
-        witness = (self.search.witness(change) if change.size <= _MAX_PROOF else None) or _plainly_lost(change)
+        counterexample = (self.search.counterexample(change) if change.size <= _MAX_PROOF else None) or _plainly_lost(
+            change
+        )
         brackets = lost_brackets(change.old.body, change.new.body, (change.old.scope, change.new.scope))
         if brackets:
             call, variable, line, risk = brackets
             message = f"the brackets round {show(variable)} differ, so '{call.parts[-1].name}' is given"
             message += " the variable in one text and a copy in the other"
             doubt = Doubt("changed-statement", variable.name, message, line, change.old.line)
-            witness = witness or (Witness("", "", "the call writes that variable") if risk == SURELY else None)
-        if witness:
-            inputs = f"with {witness.inputs}, " if witness.inputs else ""
-            message, fix = f"{doubt.message}: {inputs}{witness.difference}", _FIXES[doubt.check]
+            counterexample = counterexample or (
+                Counterexample("", "", "the call writes that variable") if risk == SURELY else None
+            )
+        if counterexample:
+            inputs = f"with {counterexample.inputs}, " if counterexample.inputs else ""
+            message, fix = f"{doubt.message}: {inputs}{counterexample.difference}", _FIXES[doubt.check]
         else:
             message = f"rewritten code could not be shown to equal the original; it may be that {doubt.message}"
             fix = "compare the two by hand"
@@ -150,8 +154,8 @@ class Comparison:
         loops = [x.line for x in change.new.body if isinstance(x, s.Do) and x.line <= doubt.line]
         anchor = loops[-1] if loops else change.new.line
         results.checked(anchor, "changes")
-        name = doubt.variable or (witness.variable if witness else "")
-        verdict = VIOLATION if witness else NOT_PROVEN
+        name = doubt.variable or (counterexample.variable if counterexample else "")
+        verdict = VIOLATION if counterexample else NOT_PROVEN
         results.add(
             doubt.check, verdict, doubt.line or doubt.original_line, name, message, fix, anchor, related, not doubt.line
         )
@@ -208,15 +212,15 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
     return found
 
 
-def _plainly_lost(change: Change) -> Witness | None:
+def _plainly_lost(change: Change) -> Counterexample | None:
     """No run is needed to tell that a call, a transfer or an argument's value has gone, with nothing in its place."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
     effects = change.old.side.effects(change.old.body, change.old.scope)
     if acts and (effects.unseen or effects.outside):
-        return Witness("", "", "its effects are lost")
+        return Counterexample("", "", "its effects are lost")
     if change.new.body or change.size <= _SMALL:
         return None
     left = change.new.side.effects(change.new.routine, change.new.scope.routine)
     still = {variable.name for variable, _ in left.writes}
     lost = [v.name for (v, _), by in effects.writes.items() if by and v.kind == "dummy" and v.name not in still]
-    return Witness("", lost[0], f"'{lost[0]}' is no longer set") if lost else None
+    return Counterexample("", lost[0], f"'{lost[0]}' is no longer set") if lost else None

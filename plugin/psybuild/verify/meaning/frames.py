@@ -1,4 +1,4 @@
-"""Names and expressions in a trial run."""
+"""Names and expressions in a sample run."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from psybuild.program.callees import Callee
 from psybuild.program.derived import component
 from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning import arithmetic
-from psybuild.verify.meaning.memory import Array, Inconclusive, Scalar, Section, Store, Trial, whole
+from psybuild.verify.meaning.memory import Array, Inconclusive, Sample, Scalar, Section, Store, whole
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.side import Side, declared, storage_name
 
@@ -23,7 +23,7 @@ class World:
     """All that one run of one text leaves behind."""
 
     side: Side
-    trial: Trial
+    sample: Sample
     budget: int
     indexing: frozenset[str]  # names that appear in subscripts and loop bounds
     starts_defined: Callable[[Variable], bool]
@@ -160,15 +160,15 @@ class Frame:
         world = self.world
         if store := world.stores.get(name):
             if not symbol.type and rank > len(store.bounds):
-                store.bounds = [(1, world.trial.size)] * rank
+                store.bounds = [(1, world.sample.size)] * rank
             return store
         store = world.stores[name] = Store(
-            name, symbol.type, world.trial, defined, indexes=symbol.name in world.indexing
+            name, symbol.type, world.sample, defined, indexes=symbol.name in world.indexing
         )
         world.owners[name] = owner
         frame = self if owner.scope.unit is self.scope.unit else Frame(world, owner.scope)
         bounds = [frame.bounds(text, owner.scope) for text in symbol.shape] if symbol.type else [(1, None)] * rank
-        store.bounds = [(lower, lower + world.trial.size - 1 if upper is None else upper) for lower, upper in bounds]
+        store.bounds = [(lower, lower + world.sample.size - 1 if upper is None else upper) for lower, upper in bounds]
         store.checked = all(upper is not None for _, upper in bounds)
         if "parameter" in symbol.attributes and symbol.initial:
             value = Frame(world, owner.scope).value(normal_expression(parse_expression(symbol.initial)))

@@ -7,10 +7,10 @@ something that may be absent is therefore noted with what guards it, and needs a
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import Atom, Term, all_of, index, negate, substitute, term
 from psybuild.verify.meaning.changes import Doubt
 from psybuild.verify.meaning.touches import Span
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Atom, Term, all_of, index, negate, substitute, term
 
 _MAX_QUERIES = 400
 

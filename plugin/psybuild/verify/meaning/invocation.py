@@ -1,4 +1,4 @@
-"""Calls in a trial run."""
+"""Calls in a sample run."""
 
 import math
 from dataclasses import replace
@@ -43,7 +43,7 @@ def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool) -> Scalar | 
             None
             if unknown
             else 1
-            + int(world.trial.chance(callee.name, [f"{v:.6g}" if isinstance(v, float) else v for v in values]) * 3)
+            + int(world.sample.chance(callee.name, [f"{v:.6g}" if isinstance(v, float) else v for v in values]) * 3)
         )
     if callee.name == "random_number":
         draw(frame, sections[0])

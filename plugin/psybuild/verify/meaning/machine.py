@@ -1,4 +1,4 @@
-"""Runs statements in normal form, one at a time, on the memory of a trial."""
+"""Runs statements in normal form, one at a time, on the memory of a sample."""
 
 import math
 from dataclasses import replace
@@ -108,7 +108,7 @@ def _point(frame: Frame, x: s.Assign) -> None:
 
 def constant(frame: Frame, value: Scalar | Array) -> Section:
     shape = value.shape if isinstance(value, Array) else ()
-    section = Section(Store("", "", frame.world.trial, False), tuple(map(range, shape)), (1,) * len(shape))
+    section = Section(Store("", "", frame.world.sample, False), tuple(map(range, shape)), (1,) * len(shape))
     section.store.cells = dict(zip(section.indices(), value.items if shape else [value], strict=True))
     return section
 
@@ -163,7 +163,7 @@ def draw(frame: Frame, section: Section) -> None:
     world.spend(math.prod(section.shape))
     for index in section.indices():
         world.draws += 1
-        section.store.set(index, world.trial.chance(world.draws), world.line)
+        section.store.set(index, world.sample.chance(world.draws), world.line)
 
 
 def _action(frame: Frame, x: s.Action) -> None:

@@ -1,4 +1,4 @@
-"""Concrete memory for a trial run. What has not been written holds a value that depends only on the trial and the
+"""Concrete memory for a sample run. What has not been written holds a value that depends only on the sample and the
 location, so both texts start from the same input."""
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ class Inconclusive(Exception):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Sample:
     seed: int
     size: int  # of arrays whose bounds are not declared, and the largest integer input
     uniform: bool  # every integer input is `size`, which makes most arrays conform
@@ -31,7 +31,7 @@ class Trial:
 class Store:
     name: str
     type: str
-    trial: Trial
+    sample: Sample
     defined: bool
     bounds: list[tuple[int, int]] = field(default_factory=list)
     checked: bool = False  # the bounds are declared, not made up
@@ -48,17 +48,17 @@ class Store:
         return self.inputs.get(index)
 
     def _input(self, index: Index) -> Scalar:
-        trial = self.trial
-        chance = trial.chance(self.name, index)
+        sample = self.sample
+        chance = sample.chance(self.name, index)
         if self.type == "logical":
             return chance < 0.5
         if self.type in ("character", "type"):
             return f"{self.name}{index}"
         if self.type != "integer" and (self.type or (index and not self.indexes)):
-            return (3 * chance - 1) * trial.scale
+            return (3 * chance - 1) * sample.scale
         if index:  # an index array is taken to repeat no value, as its callers may well guarantee
             return index[0] if self.indexes else int(chance * 7) - 2
-        return trial.size if trial.uniform else int(chance * (trial.size + 1))
+        return sample.size if sample.uniform else int(chance * (sample.size + 1))
 
     def set(self, index: Index, value: Scalar, line: int) -> None:
         if isinstance(value, int | float) and self.type in ("integer", "real", "doubleprecision"):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import Atom, Term, all_of, divide, equal, negate, substitute, unknowns
 from psybuild.verify.meaning.touches import Span, Step, Touch
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Atom, Term, all_of, divide, equal, negate, substitute, unknowns
 
 Values = dict[Atom, Term]
 

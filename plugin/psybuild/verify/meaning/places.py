@@ -11,10 +11,10 @@ from psybuild.fortran.expressions import Expr, Op, Range, Ref
 from psybuild.fortran.text import split
 from psybuild.program.derived import component
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.dependence.terms import Term, apply, index, multiply, term
 from psybuild.verify.meaning.hazards import Risk
 from psybuild.verify.meaning.side import Side, declared, storage_name
 from psybuild.verify.meaning.touches import Axis, Guesses, Place, Storage, Touch, Unsupported
+from psybuild.verify.symbolic.terms import Term, apply, index, multiply, term
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,13 @@ from dataclasses import dataclass, replace
 
 from psybuild.records.finding import Related
 from psybuild.verify.dependence.overlap import other_side
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import (
+from psybuild.verify.meaning.changes import Change, Doubt
+from psybuild.verify.meaning.hazards import unguarded
+from psybuild.verify.meaning.pairing import Mismatch, Pair, pair_steps
+from psybuild.verify.meaning.steps import Stepper
+from psybuild.verify.meaning.touches import Guesses, Step, Touch
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import (
     FALSE,
     TRUE,
     Term,
@@ -19,11 +24,6 @@ from psybuild.verify.dependence.terms import (
     negate,
     substitute,
 )
-from psybuild.verify.meaning.changes import Change, Doubt
-from psybuild.verify.meaning.hazards import unguarded
-from psybuild.verify.meaning.pairing import Mismatch, Pair, pair_steps
-from psybuild.verify.meaning.steps import Stepper
-from psybuild.verify.meaning.touches import Guesses, Step, Touch
 
 _MAX_STEPS = 1500
 _MAX_CONTROL = 3000

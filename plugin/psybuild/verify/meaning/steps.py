@@ -5,7 +5,6 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named, show
 from psybuild.program.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, equal, negate
 from psybuild.verify.meaning.changes import Change, Piece, bodies, header
 from psybuild.verify.meaning.hazards import Hazard
 from psybuild.verify.meaning.normal import normal_body
@@ -13,6 +12,7 @@ from psybuild.verify.meaning.places import Value
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.meaning.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
 from psybuild.verify.meaning.values import Evaluator
+from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, equal, negate
 
 _MAX_INLINE_DEPTH = 4
 

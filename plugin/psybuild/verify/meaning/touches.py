@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from psybuild.program.names import Variable
-from psybuild.verify.dependence.terms import (
+from psybuild.verify.model.operators import trip_count
+from psybuild.verify.symbolic.terms import (
     Atom,
     Term,
     all_of,
@@ -18,7 +19,6 @@ from psybuild.verify.dependence.terms import (
     multiply,
     substitute,
 )
-from psybuild.verify.model.operators import trip_count
 
 
 class Unsupported(Exception):

@@ -10,12 +10,12 @@ from psybuild.program.callees import Callee
 from psybuild.program.effects import summary_of
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import GLOBAL
-from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.meaning.hazards import Risk
 from psybuild.verify.meaning.places import Places, Value
 from psybuild.verify.meaning.side import path_of
 from psybuild.verify.meaning.touches import WORLD, Axis, Place, Unsupported
 from psybuild.verify.model import operators
+from psybuild.verify.symbolic.terms import Term, apply
 
 _MAX_TOUCHES = 3000
 _WIDE = (("integer", "8"), ("integer", "16"))

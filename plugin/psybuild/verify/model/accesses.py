@@ -4,12 +4,12 @@ from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition, value_of_constant
 from psybuild.program.storage import is_overlaid
-from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import views
 from psybuild.verify.model.builder import Builder, is_integer
 from psybuild.verify.model.graph import Access
 from psybuild.verify.model.index_arrays import label, stated_constant
 from psybuild.verify.model.paths import View
+from psybuild.verify.symbolic.terms import Term, apply
 
 
 def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:

@@ -15,9 +15,9 @@ from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_overlaid
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.verify.dependence.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.paths import Frame, Path, View
+from psybuild.verify.symbolic.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 
 
 class Builder:

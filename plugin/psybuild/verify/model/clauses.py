@@ -6,13 +6,13 @@ from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expression_parser import parse_expression, parse_reference
 from psybuild.fortran.expressions import Part, Ref
 from psybuild.fortran.text import split, words
-from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.sharing import MAPPING
+from psybuild.verify.symbolic.terms import Term
 
 _VALUED = words("""
     async wait if final priority safelen simdlen filter num_threads num_teams thread_limit num_gangs num_workers

@@ -12,7 +12,6 @@ from psybuild.fortran.statements import Body, Construct, Do, nested
 from psybuild.fortran.units import Unit
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Variable
-from psybuild.verify.dependence.terms import Term, at_least, equal, term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.copies import copy_out, make_copies
@@ -22,6 +21,7 @@ from psybuild.verify.model.modelled import misplacement, refusal
 from psybuild.verify.model.operators import TEAM_SIZE
 from psybuild.verify.model.sharing import Wanted, copied_to_device, privatised, variables_in
 from psybuild.verify.model.spellings import locality_of, unfolded
+from psybuild.verify.symbolic.terms import Term, at_least, equal, term
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 

@@ -12,7 +12,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
 from psybuild.program.summary import Unseen
 from psybuild.program.updates import conditional_extreme
-from psybuild.verify.dependence.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder, link
@@ -20,6 +19,7 @@ from psybuild.verify.model.evaluate import evaluate
 from psybuild.verify.model.graph import Loop, Node
 from psybuild.verify.model.index_arrays import increasing, packed_list
 from psybuild.verify.model.paths import Path, View
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 
 
 def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:

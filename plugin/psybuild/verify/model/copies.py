@@ -6,14 +6,13 @@ from psybuild.fortran.expressions import named
 from psybuild.fortran.text import split
 from psybuild.program.names import Variable
 from psybuild.program.summary import BOUNDS
-from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import clauses
 from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.graph import Copy, Region
-from psybuild.verify.model.locks import Lock
+from psybuild.verify.model.graph import Copy, Lock, Region
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.sharing import IMPLICIT
+from psybuild.verify.symbolic.terms import Term
 
 
 def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str]]) -> dict[Variable, View]:

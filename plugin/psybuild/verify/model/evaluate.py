@@ -15,7 +15,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
 from psybuild.program.summarise import gives_a_pointer
 from psybuild.program.summary import ASSOCIATION, Summary, Unseen
-from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import designate, read, touch
 from psybuild.verify.model.arguments import bind
@@ -26,6 +25,7 @@ from psybuild.verify.model.modelled import refused_declarations
 from psybuild.verify.model.opaque import call_opaque, pass_arguments
 from psybuild.verify.model.paths import View
 from psybuild.verify.model.summaries import apply_summary
+from psybuild.verify.symbolic.terms import Term, apply
 
 # In lines: of a callee, and of all that are walked for one routine.
 _MAX_INLINE_SIZE, _MAX_INLINE_TOTAL = 60, 600

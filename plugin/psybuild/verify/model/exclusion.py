@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr, children
 from psybuild.fortran.statements import Assign, Body, nested
-from psybuild.verify.dependence.terms import Term, term
 from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.graph import Region
-from psybuild.verify.model.locks import Lock
+from psybuild.verify.model.graph import Lock, Region
+from psybuild.verify.symbolic.terms import Term, term
 
 
 def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:

@@ -1,7 +1,7 @@
 """The control-flow graph of one routine. Nodes hold accesses whose subscripts are symbolic terms."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psybuild.fortran.directives import Clause, Directive
@@ -11,9 +11,8 @@ from psybuild.program.callees import Callee
 from psybuild.program.names import Scope, Variable
 from psybuild.program.summary import Unseen
 from psybuild.records.stated import StatedFact
-from psybuild.verify.dependence.lookups import Lookups
-from psybuild.verify.dependence.terms import Atom, Term
-from psybuild.verify.model.locks import Lock
+from psybuild.verify.symbolic.lookups import Lookups
+from psybuild.verify.symbolic.terms import Atom, Term
 
 Slot = tuple[str, int]  # which part of a designator, and which dimension of it
 Subscripts = tuple[tuple[Slot, Term], ...]
@@ -34,6 +33,27 @@ class Loop:
     extent: Term  # the distance from the first value to the last
     left_early: bool = False
     strides: list[tuple[Variable, Term, Term]] = field(default_factory=list)  # `linear`: the step given, and that made
+
+
+@dataclass(frozen=True)
+class Lock:
+    """What an access is made under: a critical or ordered block, an atomic, or one of the runtime's locks."""
+
+    name: str
+    subscripts: tuple[Term, ...] = ()
+    groups: tuple[Term, ...] = ()  # where these differ, so does the contention group, and it keeps nobody out
+    league: "Region | None" = None  # whose private data belongs to one group
+    around: "Region | None" = None  # a parallel construct that was started with it held
+
+    def excludes(self, other: "Lock", same: frozenset[Atom]) -> bool:
+        """Those who work for one holder are not kept from each other."""
+        one_holder = self.around and self.around is other.around and self.around.outer.indices <= same
+        return self.name == other.name and not one_holder
+
+    def guarding(self, variable: Variable) -> "Lock":
+        if not self.groups or self.league in variable.regions:
+            return self
+        return replace(self, subscripts=(*self.groups, *self.subscripts))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from psybuild.fortran.text import bracketed, split
 from psybuild.program.constants import stated_value
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.dependence.lookups import INCREASING, Lookup
-from psybuild.verify.dependence.terms import Term, apply
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Dofmap
 from psybuild.verify.model.paths import View
+from psybuild.verify.symbolic.lookups import INCREASING, Lookup
+from psybuild.verify.symbolic.terms import Term, apply
 
 DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
 _OF_ELEMENTS = ("injective", "monotonic", "columns")

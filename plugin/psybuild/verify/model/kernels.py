@@ -9,10 +9,10 @@ from psybuild.fortran.expressions import Ref
 from psybuild.fortran.text import bracketed, split
 from psybuild.program.callees import is_proxy
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.dependence.terms import Atom, Term, apply, atoms_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
 from psybuild.verify.model.index_arrays import DISCONTINUOUS
+from psybuild.verify.symbolic.terms import Atom, Term, apply, atoms_in
 
 _DATA = {("data",), ("local_stencil",), ("columnwise_matrix",)}
 

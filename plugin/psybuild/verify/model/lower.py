@@ -16,7 +16,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised, spelt_out
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
 from psybuild.program.updates import accumulation
-from psybuild.verify.dependence.terms import Term, apply, at_least
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import assign, designate, touch
 from psybuild.verify.model.builder import Builder
@@ -29,6 +28,7 @@ from psybuild.verify.model.opaque import touch_all_named
 from psybuild.verify.model.paths import Path, View
 from psybuild.verify.model.sharing import variables_in
 from psybuild.verify.model.spellings import of_concurrent, of_runtime_call
+from psybuild.verify.symbolic.terms import Term, apply, at_least
 
 _UNUSED = apply("unused", integer=False)
 

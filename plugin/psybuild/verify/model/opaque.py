@@ -10,13 +10,13 @@ from psybuild.program.effects import effects_of, is_read_only
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.names import Variable
 from psybuild.program.summary import Unseen
-from psybuild.verify.dependence.terms import Term, apply, term
 from psybuild.verify.model import operators, views
 from psybuild.verify.model.accesses import designate, read, touch, value_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.exclusion import lock_here
 from psybuild.verify.model.graph import UNSEEN, Argument, CallSite
 from psybuild.verify.model.paths import View
+from psybuild.verify.symbolic.terms import Term, apply, term
 
 
 def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:

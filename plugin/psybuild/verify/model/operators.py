@@ -3,8 +3,8 @@
 from functools import reduce
 
 from psybuild.fortran.expressions import Literal
-from psybuild.verify.dependence import terms
-from psybuild.verify.dependence.terms import Term, all_of, any_of, apply, at_least, negate, truth
+from psybuild.verify.symbolic import terms
+from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, negate, truth
 
 _RELATIONS = ("==", "/=", "<", "<=", ">", ">=")
 _SYNONYMS = {"min0": "min", "max0": "max", "iabs": "abs"}

@@ -6,9 +6,8 @@ from operator import is_not
 
 from psybuild.fortran.statements import Statement
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.dependence.terms import Term
-from psybuild.verify.model.graph import Node, Region, Slot, Subscripts
-from psybuild.verify.model.locks import Lock
+from psybuild.verify.model.graph import Lock, Node, Region, Slot, Subscripts
+from psybuild.verify.symbolic.terms import Term
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from psybuild.fortran.expressions import Expr, Range, Ref, named, references
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.passing import has_same_elements
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
-from psybuild.verify.dependence.terms import Term
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import designate, touch
 from psybuild.verify.model.arguments import bind
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import UNSEEN
 from psybuild.verify.model.paths import Frame, View
+from psybuild.verify.symbolic.terms import Term
 
 _UNSURE = "which part of it the callee uses is not known"
 

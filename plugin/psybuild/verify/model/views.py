@@ -13,12 +13,12 @@ from psybuild.program.derived import component, is_parent
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Variable
 from psybuild.program.summary import BOUNDS
-from psybuild.verify.dependence.solver import possible
-from psybuild.verify.dependence.terms import Term, apply, at_least, multiply, term
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.model.paths import Axis, Frame, Path, View
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Term, apply, at_least, multiply, term
 
 _ONE = Term(1)
 

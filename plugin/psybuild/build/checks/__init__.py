@@ -1,0 +1,1 @@
+"""Checks of a site and its kernels that need no transformation."""

@@ -1,0 +1,53 @@
+"""Rules in a script for one file that no longer match anything in it."""
+
+import re
+from collections.abc import Iterator
+
+from psybuild.annotate.hinted import Tree
+from psybuild.annotate.preparation import source_of
+from psybuild.build.planning.job import Job
+from psybuild.build.planning.unused import Unused
+from psybuild.build.workspace.directory import Workspace
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.hints import matching
+from psybuild.hints.rules import Rule
+from psybuild.hints.values import matches
+from psybuild.hints.yaml_file import read_plan
+
+
+def stale_hints(workspace: Workspace) -> Iterator[Unused]:
+    for job in (each for each in workspace.plan.jobs if each.script and not each.choice.shared):
+        for rule in _idle_in_algorithm(workspace, job) if job.mode == "psykal" else _idle_in_text(workspace, job):
+            if rule.place.file == job.script:
+                yield Unused(
+                    str(rule.scope), f"{rule.scope} matches nothing in {job.name}", job.script, rule.place.line
+                )
+
+
+def _idle_in_text(workspace: Workspace, job: Job) -> list[Rule]:
+    """`expand` makes loops that the source does not show."""
+    if job.rules is None or any(hint.kind == "expand" for rule in job.rules for hint in rule.hints):
+        return []
+    source = source_of(workspace.program.name_of(job.source), workspace.program.build)
+    return [] if isinstance(source, UsageError) else [x for x in job.rules if not matching.select(x, Tree(source))]
+
+
+def _idle_in_algorithm(workspace: Workspace, job: Job) -> list[Rule]:
+    """By the names in its text and in the modules that it uses, without generating the PSy layer."""
+    try:
+        rules = read_plan(job.script, lambda node: repr).rules if job.script and job.script.endswith(".yaml") else []
+        words = set(re.findall(r"\w+", workspace.texts.fortran(job.source).text.decode("latin-1").lower()))
+        for module in sorted(words):
+            found = workspace.library.find_definition(f"module {module}")
+            words |= (
+                set(re.findall(r"\w+", workspace.texts.fortran(found).text.decode("latin-1").lower()))
+                if found
+                else set()
+            )
+    except PsybuildError:  # the build reports it
+        return []
+    return [
+        x
+        for x in rules
+        if x.scope.kind in ("kernels", "builtins") and x.scope.names and not matches(x.scope.names, words)
+    ]

@@ -1,0 +1,1 @@
+"""Names a job's result by its command and key, and explains why a result is stale."""

@@ -1,0 +1,96 @@
+"""How `bisect`, `measure` and `tune` steer the user's own build, and learn what it did.
+
+They name a directory in the environment. So it works wherever the user's command puts the build, temporary places too.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from psybuild import files
+from psybuild.build.planning.switches import STEERING_DIRECTORY
+from psybuild.cache.digests import digest, digest_of
+from psybuild.records import codec
+from psybuild.records.probes import Probes
+from psybuild.records.record import Record
+
+STEERING = "steering"
+
+
+@dataclass(frozen=True)
+class Steering:
+    site: str = ""  # in place of the build's own
+    probes: Probes | None = None
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One transformed file."""
+
+    name: str  # as a switch names it
+    path: str
+    root: str
+    mode: str
+    script: str | None
+    record: str = ""  # its digest; empty if it failed
+    fortran: str = ""  # the digest of all that was generated
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One output directory."""
+
+    out: str
+    site: str
+    inputs: tuple[str, ...]  # every source, header and file of the site
+
+
+def steering() -> Steering:
+    with suppress(KeyError, FileNotFoundError):
+        return codec.loads(Steering, files.read(f"{os.environ[STEERING_DIRECTORY]}/{STEERING}"))
+    return Steering()
+
+
+def tell_of_file(seen: Seen, record: bytes | None, generated: list[bytes]) -> None:
+    directory = os.environ[STEERING_DIRECTORY]
+    if record:
+        text = b"".join(generated)
+        seen = replace(seen, record=digest(record), fortran=digest(text))
+        for data in (record, text):
+            files.write_if_changed(_kept(directory, digest(data)), data)
+    files.write_atomically(f"{directory}/{digest_of(seen.name)}.file", codec.dumps(seen))
+
+
+def tell_of_tree(tree: Tree) -> None:
+    files.write_atomically(f"{os.environ[STEERING_DIRECTORY]}/{digest_of(tree.out)}.tree", codec.dumps(tree))
+
+
+class Told:
+    """What the builds under one command said."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory, paths = directory, [f"{directory}/{name}" for name in sorted(os.listdir(directory))]
+        seen = (codec.loads(Seen, files.read(path)) for path in paths if path.endswith(".file"))
+        self.files = {each.name: each for each in sorted(seen, key=lambda each: each.name)}
+        self.trees = [codec.loads(Tree, files.read(path)) for path in paths if path.endswith(".tree")]
+
+    @property
+    def has_failure(self) -> bool:
+        return not all(each.record for each in self.files.values())
+
+    @property
+    def inputs(self) -> set[str]:
+        own = {path for each in self.files.values() for path in (each.path, each.script) if path}
+        return own | {path for tree in self.trees for path in tree.inputs}
+
+    def record(self, name: str) -> Record | None:
+        seen = self.files.get(name)
+        return codec.loads(Record, files.read(_kept(self._directory, seen.record))) if seen and seen.record else None
+
+    def fortran(self, name: str) -> str:
+        seen = self.files.get(name)
+        return files.read(_kept(self._directory, seen.fortran)).decode(errors="replace") if seen and seen.record else ""
+
+
+def _kept(directory: str, name: str) -> str:
+    return f"{os.path.dirname(directory)}/texts/{name}"  # shared between trials

@@ -1,0 +1,129 @@
+"""What a build leaves for others to read: `psybuild.json`, the depfile and the closing lines."""
+
+import json
+import os
+from collections import Counter
+from dataclasses import replace
+
+from psybuild import files
+from psybuild.build.output.progress import Progress
+from psybuild.build.planning.job import Job
+from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.site_warnings import site_warnings
+from psybuild.build.planning.sources import Source
+from psybuild.build.planning.unused import unused
+from psybuild.build.steps.verification import identity
+from psybuild.build.workspace.directory import PRIVATE, Workspace
+from psybuild.errors import counted, diagnostic
+from psybuild.sites.entries import Entries, Entry
+from psybuild.toolchain.flags import is_fixed_form
+
+SUMMARY = "psybuild.json"
+REQUEST = f"{PRIVATE}/request.json"
+_STATUSES = ("transformed", "cached", "up-to-date", "failed")
+
+
+def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str], has_front: bool) -> None:
+    plan = workspace.plan
+    roots = [*plan.roots, *([plan.out] if any(job.is_harness for job in jobs) else [])]
+    entries = []
+    for job in jobs:
+        owned = workspace.state.built[job.base].outputs
+        outputs = [name for name in owned if name not in (job.input, job.record) and not name.endswith(".rejected")]
+        entries.append(
+            {
+                "source": job.name,
+                "mode": job.mode,
+                "script": job.choice.name,
+                "status": statuses[job.base],
+                "outputs": outputs,
+                "root": roots.index(job.source.root),
+                "record": job.record if job.record in owned else None,
+                "enabled": plan.flags_for(job.source).directives,
+            }
+        )
+    transformed = {job.path for job in plan.jobs if job.mode != "psyad"}
+    others = [source for source in plan.sources if source.listed and source.path not in transformed]
+    summary = {
+        "format": 1,
+        "site": plan.site.directories[0],
+        "parent_sites": plan.site.directories[1:],
+        "roots": roots,
+        "compiler": {**vars(plan.compiler), "command": plan.toolchain.command},
+        "flags": plan.flags,
+        "files": entries,
+        "other_form": [source.name for source in plan.sources if source.listed and _has_other_form(plan, source)],
+        "untransformed": [
+            {"source": each.name, "root": roots.index(each.root), "enabled": plan.flags_for(each).directives}
+            for each in others
+        ],
+        # Whether `enabled` rests on all the flags of the compile. `psybuild build` may be given only the macros.
+        "all_flags": has_front
+        or any(not flag.startswith(("-D", "-U", "-I")) for flag in plan.request.flags if flag.startswith("-")),
+    }
+    workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
+
+
+def _has_other_form(plan: Plan, source: Source) -> bool:
+    """Than its suffix usually means, as `.ftn` has under Cray's compiler."""
+    return plan.flags_for(source).is_fixed(source.path) != is_fixed_form(source.path)
+
+
+def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+    from psybuild.build.output.steering import Seen, Tree, tell_of_file, tell_of_tree
+    from psybuild.sites.trees import walk
+
+    plan, out = workspace.plan, workspace.plan.out
+    inputs = {
+        *(source.path for source in plan.sources),
+        *plan.settings_files,
+        *(x for job in jobs for x in job.hint_files),
+    }
+    inputs |= {path for text in workspace.texts.current.values() for path in text.inputs}
+    for site in plan.site.directories:
+        inputs |= {f"{site}/{x}{name}" for x, names in walk(site) for name in names if name.endswith((".py", ".yaml"))}
+    tell_of_tree(Tree(out, plan.site.directories[0], tuple(sorted(x for x in inputs if not files.is_within(x, out)))))
+    for job in jobs:
+        if job.mode != "psyad" and not job.is_harness:
+            record = None if statuses[job.base] == "failed" else files.read(f"{out}/{job.record}")
+            names = [name for name in job.fortran if name in workspace.state.built[job.base].outputs]
+            seen = Seen(job.name, job.path, job.source.root, job.mode, job.choice.path)
+            tell_of_file(seen, record, [files.read(f"{out}/{name}") for name in names])
+
+
+def write_request(workspace: Workspace) -> None:
+    """So that `explain` and the report can make the same plan later."""
+    plan = workspace.plan
+    request = replace(plan.request, fc=plan.toolchain.command, site=plan.site.directories[0], foreground=None)
+    workspace.write(REQUEST, json.dumps({"directory": os.getcwd(), "request": vars(request)}).encode())
+
+
+def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress, removed: int) -> None:
+    plan, built = workspace.plan, [workspace.state.built[job.base] for job in jobs]
+    counts = Counter(progress.statuses.values())
+    did_work = removed or counts["up-to-date"] < len(jobs) or not jobs
+    if did_work and (idle := unused(plan, advise=False)):
+        names = ", ".join(each.subject for each in idle[:3]) + f" and {len(idle) - 3} more" * (len(idle) > 3)
+        progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
+    for warning in site_warnings(plan) if did_work else ():
+        progress.warn(warning)
+    if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:
+        used = {waiver for each in built for waiver in each.waivers}
+        for waiver in plan.site.settings.waive:
+            entry = waiver.entry
+            if identity(waiver) not in used and (plan.request.files is None or _is_ours(workspace, waiver.entry)):
+                progress.warn(
+                    diagnostic("warning", "this waiver matches no finding", files.shown(entry.file), entry.line)
+                )
+    parts = [f"{counts[status]} {status.replace('-', ' ')}" for status in _STATUSES if counts[status]]
+    parts += [f"{removed} removed"] if removed else []
+    if violations := sum(each.violations for each in built):
+        parts.append(counted(violations, "verifier violation"))
+    progress.say(f"psybuild: {', '.join(parts) or 'no file to transform'} (site {plan.site.name}, {plan.compiler})")
+
+
+def _is_ours(workspace: Workspace, entry: Entry) -> bool:
+    """With one site for several targets, a waiver may be another target's."""
+    entries = Entries([entry])
+    matching = [source for source in workspace.plan.sources if entries.matching(source.name, source.path)]
+    return not matching or any(source.listed for source in matching)

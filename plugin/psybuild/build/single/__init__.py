@@ -1,0 +1,1 @@
+"""`psybuild-psyclone`: one `psyclone` command, through the cache and the verifier."""

@@ -1,0 +1,66 @@
+"""The part of a job that runs in its child, when its hints are followed on the text."""
+
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+from psybuild.annotate.run import annotate
+from psybuild.build.planning.job import Job
+from psybuild.build.steps.transform import blank_record
+from psybuild.build.workspace.directory import Workspace
+from psybuild.build.workspace.texts import Text
+from psybuild.build.workspace.whole_program import KIND
+from psybuild.cache.facts import Fact
+from psybuild.engine.invocation import Fortran
+from psybuild.program.memo import Entry
+from psybuild.records.finding import Finding
+from psybuild.records.origins import Place
+from psybuild.records.record import Message, Record
+
+_DORMANT = "its OpenMP directives for devices stay comments, as in a serial build; your own OpenMP flag turns them on"
+
+
+class Result(NamedTuple):
+    text: bytes
+    record: Record
+    findings: tuple[Finding, ...]
+    facts: list[Fact]
+    texts: dict[str, Text]  # what was preprocessed and worked out on the way, for the parent to remember
+    answers: dict[str, Entry]
+
+
+def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -> Result:
+    program, name = workspace.program, os.path.basename(job.fortran[0])
+    workspace.texts.made, program.memo.made = {}, {}
+    request = program.request_for(program.name_of(job.source))
+    with program.memo.listening() as asked:
+        done = annotate(request, program.build, program.calls, program.devices if job.device_model else None)
+
+    def relative(place: Place | None) -> Place | None:
+        own = place and place.file == job.script and job.choice.name
+        return place and Place(own or workspace.world.places.shorten(_from_site(place.file)), place.line)
+
+    blank = blank_record(workspace, job, fortran)
+    steps = () if job.switch == "plain" else done.transformations
+    dormant = [Message("note", _DORMANT)] * (request.file in program.dormant)
+    for line, why in program.prose.get(request.file, {}).items():
+        text = f"this '!$' line stays a comment, as in a serial build: {why}"
+        dormant.append(Message("warning", text, place=fortran.origins.place(line)))
+    record = replace(
+        blank,
+        annotated=True,
+        unread=done.unread,
+        transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
+        notes=(*blank.notes, *dormant, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        transfers=done.transfers,
+        passes=done.passes,
+        generated=(name,),
+        line_maps={name: done.lines},
+    )
+    facts = sorted((KIND, question, value) for question, value in asked.items())
+    return Result(done.text.encode("latin-1"), record, done.findings, facts, workspace.texts.made, program.memo.made)
+
+
+def _from_site(path: str) -> str:
+    """An included ready-made site is named, wherever it is installed."""
+    return path.rpartition("/site-configs/")[2]

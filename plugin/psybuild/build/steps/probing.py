@@ -1,0 +1,32 @@
+"""Adding probes to a job's Fortran, for `measure` and `tune`. An ordinary build never comes here."""
+
+import re
+
+from psybuild.build.planning.job import Job
+from psybuild.build.workspace.directory import Workspace
+from psybuild.cache.store import Files
+from psybuild.records.probes import Probes
+from psybuild.records.record import Record
+
+_MAIN = re.compile(rb"(?im)^\s*program\b")
+
+
+def needs_probes(probes: Probes, content: Files) -> bool:
+    """A main program starts the clock, though none of its loops may be timed."""
+    return probes != Probes(probes.directory) or bool(probes.directory and any(map(_MAIN.search, content.values())))
+
+
+def add_probes(workspace: Workspace, job: Job, record: Record, content: Files, probes: Probes, stage: str) -> Files:
+    """It runs in a child."""
+    from psybuild.annotate.probes.run import with_probes
+
+    program, made = workspace.program, dict(content)
+
+    def source_name(file: str) -> str:
+        return program.sources[file].name if file in program.sources else ""
+
+    for name in (each for each in record.generated if each.endswith((".f90", ".f"))):
+        file = program.name_of(job.source) if job.mode == "transmute" else name
+        text = with_probes(content[name].decode("latin-1"), name, record, probes, program.build, file, source_name)
+        made[name] = text.encode("latin-1")
+    return made

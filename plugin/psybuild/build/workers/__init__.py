@@ -1,0 +1,1 @@
+"""Runs tasks in forked children, within the limits on jobs."""

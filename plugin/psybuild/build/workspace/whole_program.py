@@ -1,0 +1,242 @@
+"""The build's files as `program/` asks about them. Its answers are kept between builds, as facts that results rest on.
+
+Nothing that reads Fortran is imported until an answer must be worked out anew.
+"""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import astuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from psybuild import files
+from psybuild.build.planning.job import Job
+from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.sources import Source
+from psybuild.build.planning.switches import first_count
+from psybuild.build.workspace.library import Library
+from psybuild.build.workspace.texts import Texts
+from psybuild.cache.digests import ABSENT, digest_of
+from psybuild.cache.facts import World
+from psybuild.errors import PsybuildError
+from psybuild.program.memo import Memo
+from psybuild.records.origins import Origins
+from psybuild.sites.facts import facts_about
+from psybuild.toolchain.flags import understand
+
+if TYPE_CHECKING:
+    from psybuild.annotate.device.planning import Devices
+    from psybuild.annotate.preparation import Request
+    from psybuild.program.build import Build
+    from psybuild.program.calls import Calls
+
+KIND = "program"  # of its facts
+
+
+class _Workspace(Protocol):
+    """What is needed of the workspace that owns the program."""
+
+    plan: Plan
+    private: str
+    scratch: str
+    library: Library
+    texts: Texts
+    world: World
+
+    @property
+    def tools(self) -> dict[str, str]: ...
+
+
+class WholeProgram:
+    def __init__(self, workspace: _Workspace) -> None:
+        self._workspace, self._plan = workspace, workspace.plan
+        unlike = {(source.flags, source.whole): source for source in self._plan.sources if source.listed}
+        self.static_locals = any(self._plan.flags_for(source).static_locals for source in unlike.values())
+        self._path = f"{workspace.private}/program"
+        self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
+        self.memo = Memo(self._given, self._work_out)
+        self._texts: dict[str, tuple[str, bool] | None] = {}
+        self.dormant: set[str] = set()  # files whose device directives have been made comments
+        self.prose: dict[str, dict[int, str]] = {}  # and the `!$` lines that have, each with what is wrong
+        with suppress(OSError):
+            kept = files.read(self._path)
+            if kept.startswith(self._version):
+                self.memo.load(kept.removeprefix(self._version))
+
+    def save(self) -> None:
+        if self.memo.is_changed:
+            files.write_atomically(self._path, self._version + self.memo.dumps(), self._workspace.scratch)
+
+    def name_of(self, source: Source) -> str:
+        """The same in every checkout."""
+        return self._workspace.world.places.portable(source.path)
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return {self.name_of(source): source for source in self._workspace.library.sources}
+
+    @cached_property
+    def _jobs(self) -> dict[str, Job]:
+        return {self.name_of(job.source): job for job in self._plan.jobs if job.mode == "transmute"}
+
+    @cached_property
+    def build(self) -> "Build":
+        from psybuild.program.build import Build
+
+        return Build(self, self.memo)
+
+    @cached_property
+    def calls(self) -> "Calls":
+        from psybuild.program.calls import Calls
+
+        return Calls(self.build, self._threaded_callees)
+
+    @cached_property
+    def devices(self) -> "Devices":
+        from psybuild.annotate.device.planning import Devices, Treatment
+
+        def treatment(file: str) -> Treatment:
+            job, is_algorithm = (
+                self._jobs.get(file),
+                any(x.source is self.sources.get(file) for x in self._plan.jobs if x.mode != "transmute"),
+            )
+            return Treatment(self.request_for(file), is_algorithm or bool(job and job.script and job.rules is None))
+
+        return Devices(self.build, self.calls, treatment)
+
+    def request_for(self, file: str) -> "Request":
+        from psybuild.annotate.preparation import Request
+
+        job, source, origins = self._jobs.get(file), self.sources.get(file), Origins()
+        with suppress(PsybuildError):
+            origins = self._workspace.texts.fortran(source).origins if source else origins
+        if job is None or job.switch == "untouched":
+            return Request(file, source.name if source else file, origins, ())
+        # With no change allowed, large arrays are still kept off the stack.
+        first = 0 if job.switch == "plain" else first_count(job.switch)
+        is_shared, in_python = job.choice.shared or job.switch == "plain", (job.script or "").endswith(".py")
+        return Request(
+            file,
+            job.name,
+            origins,
+            job.rules or (),
+            is_shared,
+            in_python,
+            first,
+            self.wakes_directives(file),
+            job.script or "",
+        )
+
+    def read(self, file: str) -> tuple[str, bool] | None:
+        """Latin-1 gives every byte back as it was."""
+        if file not in self._texts:
+            self._texts[file] = None
+            with suppress(PsybuildError, KeyError):
+                source, texts = self.sources[file], self._workspace.texts
+                data, fixed_form = texts.fortran(source).text, texts.text(source).fixed
+                if fixed_form and (job := self._jobs.get(file)) and job.rules is not None and job.suffix == ".f90":
+                    from psybuild.fortran.free_form import to_free_form
+
+                    data, fixed_form = to_free_form(data), False
+                text = data.decode("latin-1")
+                if (
+                    self.wakes_directives(file)
+                    and not self._jobs[file].device_model
+                    and re.search(r"(?i)\$omp.*target", text)
+                ):
+                    from psybuild.annotate.dormant import without_devices
+
+                    text, before = without_devices(text, fixed_form), text
+                    self.dormant |= {file} if text != before else set()
+                if self.wakes_directives(file) and "$ " in text:
+                    from psybuild.annotate.dormant import without_prose
+
+                    text, self.prose[file] = without_prose(text, fixed_form)
+                self._texts[file] = text, fixed_form
+        return self._texts[file]
+
+    def wakes_directives(self, file: str) -> bool:
+        """Whether a ready-made site threads or offloads the file, and OpenMP is on only for that."""
+        job, plan = self._jobs.get(file), self._plan
+        rules = (
+            rule for rule in (job and job.rules) or () if any(x.kind in ("parallel", "offload") for x in rule.hints)
+        )
+        if not (job and any(files.is_within(rule.place.file, files.shipped("site-configs")) for rule in rules)):
+            return False
+        return plan.flags_for(job.source).openmp <= understand(plan.compile_flags, plan.toolchain.family).openmp
+
+    def _given(self, question: str) -> str | None:
+        kind, _, subject = question.partition(" ")
+        job, library = self._jobs.get(subject) if kind in ("text", "rules") else None, self._workspace.library
+        if kind == "text":
+            with suppress(PsybuildError, KeyError):
+                text = self._workspace.texts.text(self.sources[subject])
+                suffix = job and job.rules is not None and job.suffix
+                return f"{text.digest} {text.fixed} {suffix} {self.wakes_directives(subject)}"
+            return ABSENT
+        if kind == "rules":
+            return (
+                digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
+            )
+        if kind == "compiler":
+            return self._plan.compiler.family
+        if kind == "facts":
+            about = self.sources.get(subject)
+            facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
+            return json.dumps([astuple(each) for each in facts])
+        if kind == "defining":
+            with suppress(PsybuildError):
+                source = library.find_definition(subject)
+                return self.name_of(source) if source else ""
+            return ""
+        return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
+
+    def _work_out(self, question: str) -> tuple[Any, object]:
+        _ = self.devices if question.startswith("device-") else self.calls
+        return self.build.work_out(question)
+
+    def _threaded_callees(self, file: str) -> list[tuple[str, str]]:
+        self.memo.depend_on(f"rules {file}")
+        job = self._jobs.get(file)
+        if job is None or not job.script:
+            return []
+        if job.rules is None:  # what a script will thread cannot be known beforehand
+            return self.calls.called_in_loops(file)
+        from psybuild.annotate.run import threaded_callees
+
+        try:
+            return threaded_callees(file, job.rules, self.build, self.calls)
+        except Exception:  # the file's own run meets it again, and reports it
+            return []
+
+    def consulted(self) -> list[Source]:
+        return [source for file, source in self.sources.items() if self.memo.has_asked(f"text {file}")]
+
+    def file_behind(self, question: str) -> Source | None:
+        """That which a changed answer most likely comes from."""
+        kind, _, subject = question.partition(" ")
+        file = self.memo.fact(f"defining {subject}") if kind == "unit" else subject.rpartition("#")[0] or subject
+        return self.sources.get(file or "") if kind in ("unit", "summary", "text") else None
+
+
+def describe(question: str) -> str:
+    """It reads well before "changed"."""
+    kind, _, subject = question.partition(" ")
+    name = subject.rpartition("#")[2].rpartition(".")[2]
+    nouns = {
+        "unit": f"the interface of the Fortran {re.sub('^(external|separate)', 'procedure', subject)}",
+        "summary": f"what '{name}' reads, writes or costs",
+        "callers": f"the way in which '{name}' is called",
+        "overlaps": f"which arguments of '{name}' its callers overlap",
+        "threads": f"whether '{name}' runs under a parallel loop",
+        "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "device-part": "its part of the plan for the device",
+        "device-resident": f"what '{name}' may find on the device",
+        "device-callees": f"whether '{name}' can run on a device",
+        "compiler": "the compiler's family",
+        "facts": "the site's facts",
+        "text": f"the text of {os.path.basename(subject)}",
+    }
+    return nouns.get(kind, "the build's call graph")

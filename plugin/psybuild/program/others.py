@@ -1,0 +1,25 @@
+"""What one file can learn of the other files of its build."""
+
+from typing import Protocol
+
+from psybuild.fortran.units import Unit
+from psybuild.program.summary import Summary
+from psybuild.records.stated import StatedFact
+
+
+class Others(Protocol):
+    """The rest of the build. Each answer becomes a dependency of whoever asked."""
+
+    static_locals: bool  # a compiler's flag gives every local variable the save attribute
+
+    def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
+        """The "module", "external" or "separate" procedure of this name, with its file."""
+
+    def routine(self, key: str) -> Unit | None: ...
+
+    def summary(self, key: str) -> Summary: ...
+
+    def depend_on_text(self, file: str) -> None: ...
+
+    def facts(self, file: str) -> tuple[StatedFact, ...]:
+        """What the site states of it."""
