@@ -67,5 +67,5 @@ def target_from(
         site_parents=tuple(dict.fromkeys((*_upwards(directory, project), project))),
         accelerate=not args.no_accelerate,  # the environment is read in each build
     )
-    kept = args.save_records and os.path.normpath(os.path.join(directory, args.save_records))
+    kept = args.keep_records and os.path.normpath(os.path.join(directory, args.keep_records))
     return Target(name, request, directory, project, args.remarks, kept)

@@ -23,7 +23,7 @@ class Target:
     directory: str  # what the request's relative paths start from
     project: str  # the top of the source tree
     remarks: bool = False
-    save_records: str | None = None
+    keep_records: str | None = None
 
     @property
     def roots(self) -> tuple[str, ...]:

@@ -81,10 +81,10 @@ def run_step(
             extras.placeholder(f"{workspace.plan.out}/{name}")
         finish(workspace, extras)
         extras.close()
-        if target.save_records:
+        if target.keep_records:
             from psybuild.fronts.saved_records import save_records
 
-            save_records(workspace, os.path.join(target.save_records, target.name))
+            save_records(workspace, os.path.join(target.keep_records, target.name))
 
     os.chdir(target.directory)
     request = target.request
