@@ -1,1 +1,1 @@
-"""Whatever runs the user's command again and again: bisect, measure and tune."""
+"""The commands that build and run the user's model repeatedly: bisect, measure and tune."""

@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 
 
 def first_difference(expected: str, found: str, tolerance: float) -> tuple[str, str] | None:
-    """The two lines. A tolerance is relative, and with one the spacing does not count either."""
+    """The first pair of lines that differ, or None. A tolerance is relative, and makes spacing irrelevant too."""
     pairs = zip_longest(expected.splitlines(), found.splitlines(), fillvalue="(nothing)")
     return next(
         (pair for pair in pairs if pair[0] != pair[1] and not (tolerance and _is_close(*pair, tolerance))), None

@@ -1,4 +1,4 @@
-"""Reading what the probes counted. annotate/probes/counters.f90 describes the files."""
+"""Reads the times and counts that the probes wrote. annotate/probes/counters.f90 describes the file format."""
 
 import os
 from array import array
@@ -12,11 +12,11 @@ _FIRST_RECORD, _LINE, _WORD = 2048, 8, 8
 
 @dataclass(frozen=True)
 class Count:
-    """Of one loop, for an average process."""
+    """The times and counts of one loop, averaged over processes."""
 
     calls: float = 0
     seconds: float = 0
-    own_seconds: float = 0  # outside the timed loops that it holds or calls
+    own_seconds: float = 0  # excluding the timed loops that it contains or calls
     forks: float = 0
     imbalance: float = 0  # the share of its threads' time that they wait for the busiest
     is_partial: bool = False  # it was so short that its timer switched itself off
@@ -25,9 +25,9 @@ class Count:
 @dataclass(frozen=True)
 class Counts:
     seconds: float = 0  # from the first process's start to the last one's end; 0 if no probe ran
-    processes: int = 0  # that ran at one time
+    processes: int = 0  # how many ran at the same time
     loops: dict[str, Count] = field(default_factory=dict)
-    claims: dict[str, bool] = field(default_factory=dict)  # whether each that was reached held
+    claims: dict[str, bool] = field(default_factory=dict)  # for each claim that was reached, whether it held
 
 
 def read_counts(directory: str, catalogues: Iterable[Catalogue]) -> Counts:
@@ -58,7 +58,7 @@ def read_counts(directory: str, catalogues: Iterable[Catalogue]) -> Counts:
 
 
 def _words(path: str) -> "array[int]":
-    """Most of the file is a hole."""
+    """The used part of a counts file, as 64-bit words. The file is sparse, and most of it is unused."""
     with open(path, "rb") as file:
         used = array("q", file.read(_WORD).ljust(_WORD, b"\0"))[0] - 1
         file.seek(0)

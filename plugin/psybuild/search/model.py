@@ -1,4 +1,4 @@
-"""The user's model, built and run in several variants. A resumed search gets what it has already done for nothing."""
+"""Builds and runs the user's model in several variants. A resumed search reuses the trials that it has done."""
 
 import os
 import shutil
@@ -36,9 +36,11 @@ class Commands:
 
 @dataclass(frozen=True)
 class Variant:
+    """One way to build the model: per-file switches, probes and a replacement site."""
+
     switches: dict[str, str] = field(default_factory=dict)
     probes: Probes | None = None
-    site: dict[str, str] = field(default_factory=dict)  # the files of one that stands in for the build's own
+    site: dict[str, str] = field(default_factory=dict)  # the files, by name, of a site that replaces the build's own
 
 
 @dataclass
@@ -98,7 +100,7 @@ class Model:
         return built
 
     def run(self, variant: Variant, threads: int, what: str, limit: float | None = None) -> Run:
-        """Each call is a fresh run, or after an interruption the run that it was the first time."""
+        """Runs the variant afresh at each call. A resumed search gets the recorded results back, in the same order."""
         key, built = digest_of(codec.dumps(variant).decode()), self.build(variant)
         self._asked[f"{key} {threads}"] += 1
         purpose = f"{key} {threads} {self._asked[f'{key} {threads}']}"
@@ -118,7 +120,7 @@ class Model:
 
     @contextmanager
     def restoring(self) -> Iterator[None]:
-        """Whatever happens, the user's build is made again as they would make it."""
+        """On any exit, reruns the user's build command without steering, if a variant has altered the build."""
         try:
             yield
         finally:
@@ -167,6 +169,7 @@ class Model:
     def _timely(
         self, work: Callable[[float | None], tuple[int, float]], limit: float | None = None
     ) -> tuple[int, float]:
+        """Calls `work` with the nearer of `limit` and the search's deadline. Raises OutOfTimeError at the deadline."""
         left = None if self.deadline is None else self.deadline - time.monotonic()
         is_nearer = left is not None and (limit is None or left < limit)
         status, seconds = work(left if is_nearer else limit) if left is None or left > 0 else (HUNG, 0)

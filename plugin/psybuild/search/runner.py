@@ -25,7 +25,7 @@ class Trial:
     """One command that was run to its end, or to its time limit."""
 
     number: int
-    purpose: str  # by which a resumed search finds it again
+    purpose: str  # the key by which a resumed search finds the trial
     status: int
     seconds: float
     switches: dict[str, str] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class _Journal:
 
 
 def state_directory(command: str, given: str | None, identity: object) -> str:
-    """Everything in it is psybuild's own, and may be deleted."""
+    """The directory for a search's trials and logs. Everything in it is psybuild's own, and may be deleted."""
     home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     default = f"{home}/psybuild/{command}-{digest_of([os.getcwd(), identity])[:12]}"
     return os.path.abspath(os.path.join(given, f"psybuild-{command}") if given else default)
@@ -47,7 +47,7 @@ def state_directory(command: str, given: str | None, identity: object) -> str:
 
 class Runner:
     def __init__(self, directory: str, identity: object, resumes: bool = True) -> None:
-        """It resumes if the `identity` of the search is the same, and no input of the build has changed."""
+        """Loads the earlier trials if the search has the same `identity` and no input of the build has changed."""
         self.directory, self._identity = directory, digest_of([os.getcwd(), identity])
         self._inputs: dict[str, str] = {}
         self.trials: list[Trial] = []
@@ -72,17 +72,18 @@ class Runner:
         return Told(self.place(trial.number))
 
     def prepare(self, given: Mapping[str, str], steering: Steering) -> tuple[int, dict[str, str]]:
-        """Makes the next trial's directory. Gives its number, and the variables that steer a build."""
+        """Makes the next trial's directory. Returns its number, and the environment variables that steer a build."""
         number = len(self.trials) + 1
         place = self.place(number)
         shutil.rmtree(place, ignore_errors=True)
-        # A name also matches files of that name further down, and the last match wins.
+        # A name also matches files of that name in subdirectories, and the last match wins, so deeper paths go last.
         ordered = sorted(given.items(), key=lambda each: each[0].count("/"))
         files.write_atomically(f"{place}/switches", os.fsencode(shlex.join(f"{n}={s}" for n, s in ordered)))
         files.write_atomically(f"{place}/{STEERING}", codec.dumps(steering))
         return number, {switches.VARIABLE: f"@{place}/switches", switches.STEERING_DIRECTORY: place}
 
     def keep(self, trial: Trial, inputs: Iterable[str] = ()) -> Trial:
+        """Adds the trial to the journal, with the digests of any new inputs of the build."""
         digests = Digests()
         own = (path for path in inputs if path not in self._inputs and not files.is_within(path, self.directory))
         self._inputs |= {path: digests.file(path) for path in own}
@@ -92,7 +93,7 @@ class Runner:
         return trial
 
     def forget(self) -> None:
-        """Keep the logs, and start afresh next time."""
+        """Discards the journal, so that the next search starts afresh. The logs are kept."""
         self.trials, self._inputs = [], {}
         shutil.rmtree(f"{self.directory}/texts", ignore_errors=True)
         with suppress(FileNotFoundError):
@@ -107,7 +108,10 @@ def call(
     stdout: str = "",
     stdin: str = "",
 ) -> tuple[int, float]:
-    """Gives the exit status and the seconds. One word is for the shell. Nothing that it started is left running."""
+    """Runs a command, and returns its exit status and the seconds taken.
+
+    A command of one element is run by the shell. Its whole process group is killed afterwards.
+    """
     with open(log, "ab") as errors, open(stdout or log, "ab") as output, open(stdin or os.devnull, "rb") as given:
         started = time.perf_counter()
         try:

@@ -1,4 +1,4 @@
-"""What a few noisy times can show. A busy machine gives outliers, which ranks withstand, and drifts, which pairs do."""
+"""Statistics for a few noisy timings. Rank tests withstand a busy machine's outliers, and paired tests its drift."""
 
 import math
 import random
@@ -10,15 +10,16 @@ _RESAMPLES = 2000
 
 
 def chance_of_luck(faster: Sequence[float], slower: Sequence[float]) -> float:
-    """That `faster` would do this well if the two were alike. They were run in pairs, an even number of them.
+    """The p-value for `faster` being faster than `slower`.
 
-    There are two tests, and so each counts double.
+    They were run in pairs, an even number of them. It is the smaller of two tests' p-values, doubled to allow for there
+    being two.
     """
     return 2 * min(_by_ranks(faster, slower), _by_pairs(faster, slower))
 
 
 def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
-    """Student's one-sided test on the logarithms, by the series for an odd number of degrees of freedom."""
+    """Student's one-sided paired t-test on the logarithms, by the series for an odd number of degrees of freedom."""
     gains = [math.log(theirs / ours) if ours and theirs else 0 for ours, theirs in zip(faster, slower, strict=True)]
     freedom = len(gains) - 1
     angle = math.atan2(mean(gains) * math.sqrt(len(gains)), stdev(gains) * math.sqrt(freedom))
@@ -37,13 +38,14 @@ def _by_ranks(faster: Sequence[float], slower: Sequence[float]) -> float:
 
 @cache
 def _orders(ours: int, theirs: int, losses: int) -> int:
+    """How many orderings of two samples of these sizes have `losses` as their Mann-Whitney U."""
     if losses < 0 or not (ours and theirs):
         return int(losses == 0)
     return _orders(ours - 1, theirs, losses - theirs) + _orders(ours, theirs - 1, losses)
 
 
 def ratio(over: Sequence[float], under: Sequence[float]) -> tuple[float, float, float]:
-    """Of the medians, and its 95% interval by resampling."""
+    """The ratio of the medians, and the two ends of its 95% bootstrap interval."""
     draw = random.Random(0).choices
     ratios = sorted(median(draw(over, k=len(over))) / median(draw(under, k=len(under))) for _ in range(_RESAMPLES))
     return median(over) / median(under), ratios[_RESAMPLES // 40], ratios[-1 - _RESAMPLES // 40]

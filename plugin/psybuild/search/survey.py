@@ -1,4 +1,4 @@
-"""What `measure` and `tune` both start with: which loops are worth timing, and the serial answers."""
+"""The first step of `measure` and `tune`: finds the loops worth timing, and the serial answers."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from psybuild.search import answers
 from psybuild.search.model import Built, Model, Run, Variant
 
 # A timer costs about 0.1 microseconds, and a threaded loop has three.
-_SHORTEST = 10e-6  # seconds of a loop's average run
+_SHORTEST = 10e-6  # the least mean seconds per execution for a loop to be timed
 _MOSTLY_INSIDE = 0.7
 
 
@@ -21,7 +21,7 @@ class Survey:
 
     @property
     def is_timed_inside(self) -> bool:
-        """Whether the run command spends much time outside the model, as in a queue."""
+        """Whether to use the probes' times, as the run command spends much time outside the model, as in a queue."""
         return 0 < self.run.counts.seconds < _MOSTLY_INSIDE * self.run.seconds
 
     def seconds(self, run: Run) -> float:
@@ -37,7 +37,7 @@ def survey(model: Model, threads: int) -> Survey:
     run = model.run(variant, threads, f"every loop timed, {on(threads)}")
     counts = run.counts.loops.items()
     timed = sorted(name for name, each in counts if not each.is_partial and each.seconds >= _SHORTEST * each.calls)
-    # With no change allowed, the text's route still keeps large arrays off the stack.
+    # Annotated files get "plain", which changes no loop but still keeps large arrays off the stack.
     records = {name: built.told.record(name) for name in built.told.files}
     switches = {name: "plain" if record and record.annotated else "untouched" for name, record in records.items()}
     return Survey(built, run, tuple(timed), Variant(switches))
@@ -48,7 +48,7 @@ def on(threads: int) -> str:
 
 
 def serial_run(model: Model, variant: Variant, earlier: Run | None = None) -> Run:
-    """Raises unless it gives answers, and those of the `earlier` one."""
+    """Builds and runs the serial model. Raises if it fails, gives no answers, or differs from the `earlier` run."""
     model.must_build(variant, "with the site's changes switched off")
     run = model.run(variant, 1, "serial")
     if run.failure:
@@ -62,7 +62,7 @@ def serial_run(model: Model, variant: Variant, earlier: Run | None = None) -> Ru
 
 
 def fault_in(run: Run, serial: Run, model: Model) -> str:
-    """Empty if it gave the serial answers."""
+    """Describes how a run failed or differed from the serial answers. Empty if it gave the same answers."""
     if run.failure:
         return f"{run.failure}; its output is in {run.log}"
     difference = answers.first_difference(serial.answers, run.answers, model.commands.tolerance)

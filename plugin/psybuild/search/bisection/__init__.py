@@ -1,1 +1,1 @@
-"""Finding the change that broke the answers, by taking optimisation away."""
+"""`psybuild bisect`: finds the change that broke the answers, by switching transformations off."""

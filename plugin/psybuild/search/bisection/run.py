@@ -1,4 +1,4 @@
-"""A bisection from start to end: ladders of switches for the search, and its result in words."""
+"""Runs a bisection: lists each file's switch settings for the search, runs the trials and prints the result."""
 
 import shlex
 from collections import Counter
@@ -36,14 +36,14 @@ def bisect(runner: Runner, command: list[str], repeats: int, time_limit: int | N
 
 
 def _ladder(name: str, told: Told) -> list[str]:
-    """A PSy layer has no form but the generated one."""
+    """A file's switch settings, from least to most transformed. A PSy layer is generated, so it has no "untouched"."""
     seen, count = told.files[name], len(verdict.applied(told.record(name)))
     steps = ["plain", *(f"first:{each}" for each in range(count)), "full"] if seen.script else ["plain"]
     return ["untouched", *steps] if seen.mode == "transmute" else steps
 
 
 def _result(trial: Trial) -> str:
-    """A hang is a wrong answer too."""
+    """Classifies a trial by its exit status. A hang counts as a failure."""
     return UNTESTABLE if trial.status == _CANNOT_TEST else BAD if trial.status else GOOD
 
 

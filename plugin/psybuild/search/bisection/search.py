@@ -1,4 +1,4 @@
-"""The search itself. It knows files only as ladders, from no change at rung 0 to all of it at the top."""
+"""The bisection algorithm. Each file is a ladder of settings, from unchanged at rung 0 to fully transformed."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,8 @@ Rungs = tuple[int, ...]  # one for each file
 GOOD, BAD, UNTESTABLE = "good", "bad", "untestable"
 
 MAX_REPEATS = 50
-_FIRST_TRIES = 8  # before believing that nothing is wrong
-_DOUBT = 0.01  # the accepted chance that an unsteady test passes every repeat of a faulty build
+_FIRST_TRIES = 8  # passes needed before concluding that nothing fails
+_DOUBT = 0.01  # the accepted chance that a flaky test passes every repeat of a faulty build
 
 
 class NothingFailsError(Exception):
@@ -22,6 +22,8 @@ class FailsAnywayError(Exception):
 
 @dataclass(frozen=True)
 class Culprit:
+    """A file at fault, with a passing and a failing configuration on either side of the fault."""
+
     file: int
     good: Rungs
     bad: Rungs  # differs from `good` in this file alone
@@ -30,15 +32,18 @@ class Culprit:
 @dataclass
 class Search:
     tops: Rungs
-    plain: Rungs  # the rung of the pass with no script
+    plain: Rungs  # each file's rung for PSyclone's pass with no script
     trial: Callable[[Rungs], str]
     history: dict[Rungs, list[str]] = field(default_factory=dict)
     least_repeats: int = 1
     strays: int = 0  # failures that did not recur
-    _rest: Rungs | None = None  # all but the faults that have been found
+    _rest: Rungs | None = None  # the top rungs, with the faults found so far undone
 
     def run(self) -> list[Culprit]:
-        """A pass is believed less once the test has shown itself unsteady. The verdict is run afresh, both ways."""
+        """Finds the files and rungs at fault, and confirms them by rerunning the passing and failing builds.
+
+        Passes are repeated more often once the test has shown itself flaky.
+        """
         self._rest = self.tops = self._rest or self.tops
         while True:
             if self._test(self.tops, max(_FIRST_TRIES, self.least_repeats)) != BAD:
@@ -50,24 +55,24 @@ class Search:
             elif not needed:
                 raise FailsAnywayError
             elif smaller := [each.good for each in culprits if self._test_afresh(each.good, repeats) == BAD]:
-                self.tops = smaller[0]  # each round starts from less, or repeats more, so the rounds end
+                self.tops = smaller[0]  # each round has lower rungs or more repeats, so the loop ends
             elif self.repeats() <= repeats:
                 return culprits
 
     def fails_without(self, culprits: list[Culprit]) -> bool:
-        """If so, `run` finds the next fault."""
+        """Whether the test still fails with the first culprit undone. If so, `run` then finds the next fault."""
         first, rest = culprits[0], self._rest or self.tops
         self._rest = (*rest[: first.file], first.good[first.file], *rest[first.file + 1 :])
         return self._test(self._rest) == BAD and self._fails_again(self._rest)
 
     def _fails_again(self, rungs: Rungs) -> bool:
-        """If it does not, its failures are struck out, as of a launch that went wrong."""
+        """Whether a failure recurs. If not, it is dropped from the history as a stray, such as a bad launch."""
         results = self.history[rungs]
         for _ in range(max(_FIRST_TRIES, 3 * self.least_repeats, self.repeats())):
             results.append(self.trial(rungs))
             if results[-1] == BAD:
                 if GOOD not in results:
-                    results.append(self.trial(rungs))  # another chance for the test to show itself unsteady
+                    results.append(self.trial(rungs))  # another chance for the test to show itself flaky
                 return True
         self.strays += results.count(BAD)
         results[:] = [each for each in results if each != BAD]
@@ -77,7 +82,7 @@ class Search:
         return self._test(rungs, max(len(self.history.get(rungs, ())) + 1, repeats))
 
     def repeats(self) -> int:
-        """From how often builds that hold a known fault have passed."""
+        """How many passes make a build good, estimated from how often builds with a known fault have passed."""
         failing = [rungs for rungs, results in self.history.items() if BAD in results]
         faulty = [
             result
@@ -86,7 +91,8 @@ class Search:
             for result in results
         ]
         passes, failures = faulty.count(GOOD), faulty.count(BAD)
-        # A later transformation may undo an earlier one's harm, so only a build that did both proves it unsteady.
+        # A later transformation may undo an earlier one's harm, so only a build that both passed and failed proves the
+        # test flaky.
         if not any(GOOD in self.history[rungs] for rungs in failing):
             return self.least_repeats
         needed = math.ceil(math.log(_DOUBT) / math.log((passes + 1) / (passes + failures + 2)))
@@ -99,7 +105,7 @@ class Search:
         return BAD if BAD in results else GOOD if GOOD in results else UNTESTABLE
 
     def _files(self) -> list[int]:
-        """A set that fails, from which none can be left out. Each costs one binary search."""
+        """A minimal set of files that fail when transformed together. Each file in it costs one binary search."""
         needed: list[int] = []
         rest = len(self.tops)
 
@@ -112,6 +118,7 @@ class Search:
         return needed
 
     def _narrow(self, needed: list[int]) -> list[Culprit]:
+        """Finds the lowest failing rung of each needed file."""
         rungs = [top if file in needed else 0 for file, top in enumerate(self.tops)]
         below = {}
         for file in needed:
@@ -127,7 +134,7 @@ class Search:
         return [Culprit(file, (*rungs[:file], low, *rungs[file + 1 :]), tuple(rungs)) for file, low in below.items()]
 
     def _boundary(self, low: int, high: int, rungs: Callable[[int], Rungs]) -> tuple[int, int]:
-        """The last that passes and the first that fails, with nothing between them that can be tested."""
+        """Binary search for the last index that passes and the first that fails. Any between them are untestable."""
         untried = set(range(low + 1, high))
         while between := [each for each in untried if low < each < high]:
             middle = min(between, key=lambda each: (abs(2 * each - low - high), each))

@@ -1,4 +1,4 @@
-"""Putting a culprit into words: the source line, the script's line and the diff."""
+"""Describes the fault that a bisection found: the source line, the script's line and the diff."""
 
 import difflib
 import linecache
@@ -23,7 +23,10 @@ def _violations(record: Record | None) -> list[RecordedFinding]:
 
 
 def describe(name: str, passed: Told, failed: Told, switches: tuple[str, str]) -> Iterator[str]:
-    """From the last build that passed and the first that failed, with the file's switch in each."""
+    """The lines that describe a file's fault, from the last build that passed and the first that failed.
+
+    `switches` holds the file's switch in each.
+    """
     bad, steps, texts = failed.files[name], applied(failed.record(name)), (passed.fortran(name), failed.fortran(name))
     added = steps[len(applied(passed.record(name))) :]
     if bad.script is None:

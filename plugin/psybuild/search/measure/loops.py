@@ -19,6 +19,8 @@ def median_of(runs: list[Run], loop: str, value: Callable[[Count], float]) -> fl
 
 
 class Times:
+    """Per-loop timings, from the serial runs and from the runs under the site."""
+
     def __init__(self, built: Built, serial: list[Run], runs: list[Run], seconds: Callable[[Run], float]) -> None:
         self._loops, self._record, self._serial, self._runs = built.loops, cache(built.told.record), serial, runs
         self._serial_seconds, self._seconds = median(map(seconds, serial)), median(map(seconds, runs))

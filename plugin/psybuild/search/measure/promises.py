@@ -26,7 +26,11 @@ def claims_in(told: Told) -> list[Claim]:
 
 
 def outcomes(checks: Built | None, held: dict[Claim, bool | None], is_same_backwards: set[str]) -> Iterator[Promise]:
-    """`held` has None for a claim whose check never ran. The last are loops that may run backwards."""
+    """The outcome of each claim: held, broken, not reached or not checked.
+
+    `held` has None for a claim whose check never ran. `is_same_backwards` names the loops that gave the same answers
+    when run backwards.
+    """
     catalogues = checks.catalogues if checks else []
     checked = {subject for each in catalogues for _, subject in each.slots}
     partly = {name for each in catalogues for name in each.partly_checked}

@@ -1,4 +1,4 @@
-"""The runs of a measurement, in their order."""
+"""Runs a measurement: the sequence of builds and runs, and the result."""
 
 import shlex
 import sys
@@ -34,7 +34,7 @@ class _Measuring:
         self._faults: list[tuple[int, str]] = []  # with the number of threads
 
     def run(self, repeats: int) -> tuple[Measurement, Built]:
-        """The serial runs come before and after the others, so that a drift of the machine shows as noise."""
+        """Does all the runs. Serial ones come before and after the rest, so that machine drift shows as noise."""
         model, timed = self._model, Variant(probes=self._timers)
         self._run_serial(max(repeats // 2, 1))
         built, runs = model.must_build(timed, "with psybuild's timers"), {count: list[Run]() for count in self._threads}
@@ -83,7 +83,7 @@ class _Measuring:
         )
 
     def _worst_order(self) -> tuple[str, list[str]]:
-        """Gives the fault if one loop can be blamed for it, and the loops that ran backwards."""
+        """Runs the parallel loops backwards. Returns the fault, if one loop is to blame, and the loops reversed."""
         model, threads = self._model, self._threads[-1]
         variant = Variant(probes=Probes("", backwards=(ALL,)))
         built = model.must_build(variant, "with its parallel loops backwards")
@@ -92,7 +92,7 @@ class _Measuring:
             self._checked(variant, threads, f"with the parallel loops backwards, {on(threads)}")
 
         def fault_with(some: list[str]) -> str:
-            """On one thread, where the same thing happens every time."""
+            """The fault, if any, with these loops reversed. It runs on one thread, to be deterministic."""
             variant = Variant(probes=Probes("", backwards=tuple(some)))
             model.must_build(variant, "with some loops backwards")
             return fault_in(model.run(variant, 1, f"with {len(some)} of the loops backwards"), self._serial[0], model)
@@ -113,7 +113,7 @@ class _Measuring:
         files.write_atomically(expected, self._serial[0].answers.encode())
         same = [sys.executable, "-m", "psybuild.search.answers", expected, str(commands.tolerance)]
         pipeline = (f"({each})" for each in (commands.run, commands.answers) if each)
-        # The answers may be in a file, which is whole only once the run has ended.
+        # The answers may be in a file, which is complete only once the run has ended.
         printed = shlex.quote(f"{expected}.printed")
         test = f"{next(pipeline)} > {printed} && {next(pipeline, 'cat')} < {printed} | {shlex.join(same)}"
         command = f"({commands.build}) || exit 125; export OMP_NUM_THREADS={threads}; {test}"

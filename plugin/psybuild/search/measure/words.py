@@ -1,4 +1,4 @@
-"""A measurement, for the terminal."""
+"""Formats a measurement for the terminal."""
 
 import os
 from collections.abc import Iterator

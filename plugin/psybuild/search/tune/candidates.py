@@ -1,4 +1,4 @@
-"""What may be tried on a nest, the likeliest to help first."""
+"""The changes that tuning may try on a loop nest, the likeliest to help first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ class Hint:
     scope: str
     kind: str
     value: str = ""
-    loop: str = ""  # that the scope names; empty for a routine
+    loop: str = ""  # the loop that the scope names; empty for a routine
 
 
 @dataclass(frozen=True)
 class Change:
     name: str
     hints: tuple[Hint, ...]
-    takes_in: str = ""  # the nest that it fuses with this one
+    takes_in: str = ""  # the outermost loop of the nest that it fuses with this one, if any
 
 
 def _on(nest: Nest, kind: str, value: object = "") -> Hint:
@@ -41,7 +41,10 @@ def _alone(nest: Nest, kind: str, value: object = "") -> Change:
 
 
 def candidates(top: Nest, timed: str, how: str, count: Count, twin: Nest | None, is_exact: bool) -> list[Change]:
-    """`timed` is the loop of the nest that runs as `how` says. With `is_exact`, no last bit may change."""
+    """The changes to try on the nest `top`, whose loop `timed` runs as `how` says: serial, threaded or offloaded.
+
+    With `is_exact`, changes that could alter the last bit of a result are left out.
+    """
     loop = next((each for each in _walk(top) if each.loop == timed), top)
     if how == KERNEL:
         return [] if kernel_of(timed) else list(_for_a_device(loop))

@@ -1,4 +1,4 @@
-"""The search: in each round, every nest tries its next change on top of those that it has kept."""
+"""The hill-climbing search: in each round, every nest tries its next change on top of those that it has kept."""
 
 from collections.abc import Callable
 from statistics import median
@@ -8,7 +8,7 @@ from psybuild.records.probes import place_of, source_of
 from psybuild.search.model import Built, Model, Run, Variant
 from psybuild.search.tune.units import Unit
 
-_BUILDS_A_ROUND = 4  # to replace the changes that turn out to change nothing
+_BUILDS_A_ROUND = 4  # rebuilds let a round replace the changes that leave the Fortran as it was
 
 
 class Climb:
@@ -19,7 +19,7 @@ class Climb:
         variant: Callable[[list[Unit]], Variant],
         run: Callable[[Variant, str], Run | str],
     ) -> None:
-        """`variant` is the build in which these units try their changes. `run` gives a fault in place of a bad run."""
+        """`variant` gives the build in which some units try their changes. `run` gives a message if a run is faulty."""
         self._model, self.units, self._variant, self._run = model, units, variant, run
         self._suspects: list[list[Unit]] = []  # groups of which some change broke the build or the answers
         built = model.build(variant([]))
@@ -28,7 +28,7 @@ class Climb:
             unit.forms[_form(unit, built, False)] = None
 
     def step(self) -> bool:
-        """At most one run. False if there is nothing left to try."""
+        """Does one round, with at most one run. Returns False if there is nothing left to try."""
         for left in range(_BUILDS_A_ROUND)[::-1]:
             active = self._suspects.pop() if self._suspects else self._choose()
             if not active:
@@ -52,7 +52,10 @@ class Climb:
         return sum(median(each.times) for each in units)
 
     def _choose(self) -> list[Unit]:
-        """A fusion needs both nests to itself."""
+        """Gives each free unit its next change, and returns the units that are trying one.
+
+        A fusion needs both nests: the other one tries nothing meanwhile.
+        """
         for unit in self.units:
             if unit.trying or any(self._partner(each) is unit for each in self.units):
                 continue
@@ -70,6 +73,7 @@ class Climb:
         return next((each for each in self.units if unit.trying and each.loops[0] == unit.trying.takes_in), None)
 
     def _blame(self, active: list[Unit], why: str) -> None:
+        """Splits a failing group of changes in two to be tried again, or drops a single change that fails."""
         if active[1:]:
             self._suspects += [active[len(active) // 2 :], active[: len(active) // 2]]
         elif change := active[0].trying:
@@ -91,7 +95,7 @@ class Climb:
         return None
 
     def _judge(self, unit: Unit, partner: Unit | None, run: Run) -> None:
-        """A change is kept once it has won twice. That is only a choice: fresh runs test it later."""
+        """Records a change's time, and keeps the change once it has been faster twice. Fresh runs confirm it later."""
         change, both = unit.trying, [unit, *filter(None, [partner])]
         assert change
         unit.tries.append(sum(each.seconds(run) for each in both))
@@ -111,7 +115,7 @@ class Climb:
 
 
 def _form(unit: Unit, built: Built, is_trying: bool) -> object:
-    """It differs if the unit's Fortran does."""
+    """A fingerprint of the unit's generated Fortran, to detect changes that have no effect."""
     called = {each.source for each in unit.hints(is_trying) if not each.loop}
     routines = {each.scope.split("'")[1] for each in unit.hints(is_trying) if not each.loop}
     steps = (x for source in sorted(called) if (record := built.told.record(source)) for x in record.transformations)

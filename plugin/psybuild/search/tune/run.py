@@ -1,4 +1,4 @@
-"""A tuning from start to end: search, then test each nest's gain and the whole on fresh runs."""
+"""Runs a tuning: the search, then fresh runs that confirm each nest's gain and the overall gain."""
 
 import os
 import time
@@ -19,7 +19,7 @@ from psybuild.search.tune.site_files import Group, check_is_free, site_files, wr
 from psybuild.search.tune.units import Unit
 
 MAX_RUNS = 40
-_BASELINE, _EACH_NEST, _WHOLE = 3, 4, 6  # runs, of each side where there are two
+_BASELINE, _EACH_NEST, _WHOLE = 3, 4, 6  # numbers of runs; for a comparison, of each side
 LEAST_RUNS = 2 + _BASELINE + 2 + 2 * (_EACH_NEST + _WHOLE)
 _LUCK_OF_A_NEST, _LUCK_OF_THE_WHOLE = 0.15, 0.01
 _LEAST_GAIN = 0.01
@@ -93,7 +93,7 @@ class _Tuning:
         return f"psybuild: {why} in {counted(self._model.runs, 'run')}, so nothing is written"
 
     def _has_room(self) -> bool:
-        """For another round, and then the runs that confirm."""
+        """Whether enough runs and time are left for another round and then the confirming runs."""
         model, needed = self._model, 2 * (_EACH_NEST + _WHOLE) + 1
         builds, runs = (
             [x.seconds for x in model.runner.trials if (" " in x.purpose) == kind] for kind in (False, True)
@@ -121,7 +121,7 @@ class _Tuning:
         return run
 
     def _in_turns(self, tuned: Variant, count: int, what: str) -> tuple[list[Run], list[Run]]:
-        """In the order ABBA, so that a drift of the machine falls on both alike."""
+        """Runs the untuned and tuned builds `count` times each, in ABBA order so that drift affects both alike."""
         runs: tuple[list[Run], list[Run]] = [], []
         for side in ([1, 0, 0, 1] * count)[: 2 * count]:
             runs[side].append(self._sure(tuned if side else self._variant([]), f"{what}, {('before', 'tuned')[side]}"))
@@ -158,6 +158,8 @@ class _Tuning:
 
 
 def _followed_in(built: Built) -> Callable[[Hint], bool]:
+    """A predicate for whether the build applied a hint. Kinds that records do not show count as applied."""
+
     def is_followed(hint: Hint) -> bool:
         record = built.told.record(hint.source)
         steps = (x for x in (record.transformations if record else ()) if (x.name, x.outcome) == (hint.kind, "applied"))

@@ -1,4 +1,4 @@
-"""A tuned site's files, and writing them without harm to any that someone else wrote or edited."""
+"""Generates and writes a tuned site's files, never overwriting one that someone else wrote or edited."""
 
 import json
 import os
@@ -24,7 +24,7 @@ class Group:
 
 
 def site_files(groups: Iterable[Group], told: Told, directory: str, note: str = "") -> dict[str, str]:
-    """For a site in `directory`, which extends the one that the build told of."""
+    """The text of each file of a tuned site in `directory`, which extends the site that the build used."""
     base = told.trees[0].site
     made = {"site.yaml": f"{note}extends: {_named(base, directory)}\n"}
     written: set[tuple[str, str, str]] = set()
@@ -48,7 +48,7 @@ def _rules(scopes: dict[str, dict[str, str]]) -> Iterator[str]:
 
 
 def _named(path: str, directory: str) -> str:
-    """A ready-made site, or its script, by its name; anything else by its path from the directory."""
+    """How a site's file refers to `path`: by name for a ready-made site or its script, else relative to `directory`."""
     shipped = files.shipped("site-configs")
     if files.is_within(path, shipped) and not path.endswith(".py"):
         return os.path.relpath(path, shipped).removesuffix("/global.yaml").removesuffix("/transmute")
@@ -68,7 +68,7 @@ def _is_ours(path: str) -> bool:
 
 
 def check_is_free(into: str) -> list[str]:
-    """Gives the files of an earlier tuning. Anything else that would be part of the site is refused."""
+    """Returns the files of an earlier tuning in `into`. Raises if it holds any other .yaml or .py file."""
     if os.path.lexists(into) and not os.path.isdir(into):
         raise UsageError("--into names this, which is not a directory", into)
     found = [f"{into}/{prefix}{name}" for prefix, names in walk(into) for name in names] if os.path.isdir(into) else []

@@ -1,4 +1,4 @@
-"""The nests that are tuned. Each has a timer of its own, so one run tries a change on all of them."""
+"""The loop nests that are tuned. Each has its own timer, so one run can try a change on every nest."""
 
 from dataclasses import dataclass, field
 from statistics import median
@@ -11,13 +11,15 @@ from psybuild.search.model import Built, Run
 from psybuild.search.tune.candidates import Change, Hint, candidates
 
 _LEAST_SHARE, _MAX_UNITS = 0.005, 60
-_LEAST_GAIN, _MOST_NEEDED = 0.03, 0.15  # of a nest's own time, by how noisy it is
+_LEAST_GAIN, _MOST_NEEDED = 0.03, 0.15  # bounds on the share of a nest's time that a change must save; noise raises it
 
 
 @dataclass(eq=False)
 class Unit:
+    """A loop nest being tuned, with the state of its search."""
+
     label: str
-    loops: list[str]  # whose times add up to its own: its outermost loop, and those that were fused with it
+    loops: list[str]  # whose times are summed: the nest's outermost loop, and those fused with it
     waiting: list[Change]
     times: list[float] = field(default_factory=list)  # with the changes that it keeps
     kept: list[Change] = field(default_factory=list)
@@ -25,11 +27,11 @@ class Unit:
     tries: list[float] = field(default_factory=list)
     near_misses: list[Change] = field(default_factory=list)  # they get one more try, if runs are left
     retried: set[Change] = field(default_factory=set)
-    forms: dict[object, Change | None] = field(default_factory=dict)  # of its Fortran, and the change that gave each
+    forms: dict[object, Change | None] = field(default_factory=dict)  # each fingerprint seen, and its change
     margin: float = _LEAST_GAIN
 
     def hints(self, is_trying: bool = False) -> tuple[Hint, ...]:
-        """A later change overrules an earlier one of its kind."""
+        """The hints of the kept changes, and optionally the one being tried. For one scope and kind, the last wins."""
         changes = [*self.kept, *[self.trying] * is_trying]
         found = {(x.source, x.scope, x.kind): x for change in changes if change for x in change.hints}
         return tuple(found.values())
@@ -44,7 +46,7 @@ class Unit:
 
 
 def hottest(built: Built, run: Run, timed: tuple[str, ...]) -> list[str]:
-    """The loops that hold enough time of their own, in files whose hints a site can add to."""
+    """The loops with enough exclusive time to tune, slowest first, in files whose hints a site can add to."""
     own = {x: run.counts.loops[x].own_seconds for x in timed if built.loops[x].how != TRANSFER}
     found = (x for x in own if own[x] >= _LEAST_SHARE * run.counts.seconds and takes_hints(source_of(x), built.told))
     return sorted(found, key=lambda each: -own[each])[:_MAX_UNITS]
@@ -60,7 +62,7 @@ def takes_hints(source: str, told: Told) -> bool:
 
 
 def units_of(hot: list[str], nests: dict[str, Nest], built: Built, run: Run, is_exact: bool) -> list[Unit]:
-    """A nest that holds or calls another one is left out, as a change to either would show in both times."""
+    """A unit for each hot nest, except those that contain or call another: a change would show in both times."""
     tops = {nests[name].loop: nests[name] for name in hot if name in nests}
     units: dict[str, Unit] = {}
     for name in (each for each in hot if each in nests):
