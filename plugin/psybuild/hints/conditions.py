@@ -1,4 +1,4 @@
-"""`when` and `unless`."""
+"""The conditions on compiler and site that a rule's `when` and `unless` take."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from psybuild.script import Context, parse_compiler_range
 
 @dataclass(frozen=True)
 class Condition:
-    """It holds for any of the compilers, at any of the sites."""
+    """Holds if the compiler matches any of `compilers` and the site any of `sites`. An empty tuple matches all."""
 
     compilers: tuple[str, ...] = ()
     sites: tuple[str, ...] = ()
@@ -22,7 +22,10 @@ class Condition:
 
 @checked
 def compiler(family: Names, version: str = "") -> Condition:
-    """A family or several, each with an optional range: "gnu", "intel>=2025.1", or "cce" with `version=">=15,<18"`."""
+    """Match a compiler family or several, each with an optional range of versions.
+
+    For example "gnu", "intel>=2025.1", or "cce" with `version=">=15,<18"`.
+    """
     version = text_of(version, "version")
     version = version if version[:1] in "<>=!" else f"=={version}"
     ranges = tuple(each + version for each in _words(family, "compiler"))
@@ -36,7 +39,7 @@ def compiler(family: Names, version: str = "") -> Condition:
 
 @checked
 def site(names: Names) -> Condition:
-    """The site that is being built, by the name of its directory or a glob."""
+    """Match the site that is being built, by the name of its directory or a glob."""
     return Condition(sites=_words(names, "site"))
 
 

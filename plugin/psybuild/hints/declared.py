@@ -1,4 +1,4 @@
-"""Hint files that only state rules, and so can be followed on the text with no PSyclone."""
+"""Reads hint files that only state rules, which can be applied to the source text without PSyclone."""
 
 from typing import NamedTuple
 
@@ -17,9 +17,12 @@ class Declared(NamedTuple):
 
 
 def declared_rules(path: str, context: Context) -> Declared | None:
-    """None for a script that PSyclone must run, or that has a mistake to report."""
+    """The rules of a hint file that apply in this build.
+
+    None if PSyclone must run it, or if it has an error to report.
+    """
     try:
-        # A step stands in unread, as importing it would run the site's code.
+        # Python steps get a placeholder, as importing one would run the site's code.
         plan = read_plan(path, lambda node: repr) if path.endswith(".yaml") else stated_plan(path)
         if plan is None or len(plan.rules) < len(plan.steps):
             return None

@@ -1,4 +1,4 @@
-"""What a hint is, and where each kind of hint may stand."""
+"""The `Hint` class, and a table of the modes and scopes that accept each kind of hint."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ SHARING = ("parallel", "offload")
 
 @dataclass(frozen=True)
 class Hint:
-    """One decision. Make it with the function of its kind, which checks the value."""
+    """One optimisation hint. Make it with the function named after its kind, which checks the value."""
 
     kind: str
     value: Any = None
@@ -24,7 +24,7 @@ class Kind:
     modes: tuple[str, ...] = TRANSMUTE + PSYKAL
     scope: str = ""  # the only scope that can take it
     qualifies_sharing: bool = False  # it means nothing without `parallel` or `offload`
-    lists_names: bool = False  # so that those of several rules add up
+    lists_names: bool = False  # its value is a list of names, and the lists of several rules are joined
     only_on_text: bool = False  # it is refused where the file goes through PSyclone
 
 

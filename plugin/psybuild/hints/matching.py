@@ -1,4 +1,4 @@
-"""Which hints reach which loops and routines, in PSyclone's tree or in the text."""
+"""Matches rules to loops and routines, in PSyclone's tree or in the source text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _CRITERIA = ("names", "routine", "writes", "bound", "calls", "inside")
 
 @dataclass(frozen=True)
 class Given:
-    """A hint as it reaches one loop or routine."""
+    """A hint as given to one loop or routine by a matching rule."""
 
     kind: str
     value: Any
@@ -28,6 +28,8 @@ class Given:
 
 
 class Tree(Protocol):
+    """The view of a file that matching needs, over either PSyclone's tree or the source text."""
+
     is_layer: bool  # a PSy layer, whose routines are invokes
 
     def routines(self) -> Sequence[Any]: ...
@@ -37,10 +39,10 @@ class Tree(Protocol):
     def routine_names(self, routine: Any) -> list[str]: ...
 
     def kernel_names(self, routine: Any) -> list[str]:
-        """In plain Fortran: those of a routine whose module holds a kernel's metadata."""
+        """In plain Fortran, the kernel names of a routine whose module holds a kernel's metadata."""
 
     def offered(self, kind: str, criterion: str, loop: Any) -> list[str]:
-        """The names by which a criterion of this kind of scope knows the loop."""
+        """The loop's names that a criterion, such as `writes`, is matched against in this kind of scope."""
 
     def depth(self, loop: Any) -> int: ...
 
@@ -50,25 +52,29 @@ class Tree(Protocol):
 
 
 def give(hints: dict[str, Given], given: Given) -> None:
-    """Of two rules that give a loop the same hint, the later wins; lists of names add up."""
+    """Add a hint to a node's hints. Of two of one kind the later wins, except that lists of names are joined."""
     if (earlier := hints.get(given.kind)) and KINDS[given.kind].lists_names:
         given = replace(given, value=tuple(dict.fromkeys(earlier.value + given.value)))
     hints[given.kind] = given
 
 
 def held_serial(given: Given, own: dict[str, Given], around: Given | None) -> Given | None:
-    """The `serial` that overrules a loop's `parallel` or `offload`. `around` is the nearest, its own or further out."""
+    """The `serial` hint that overrules `given`, a loop's `parallel` or `offload`, or None.
+
+    `around` is the nearest `serial`, on the loop itself or further out.
+    """
     is_own = "serial" in own and not own["serial"].blanket
     return around if is_own or given.blanket else None
 
 
 def reached(rules: Sequence[Rule], tree: Tree) -> Iterator[tuple[Any, Given]]:
+    """Each loop or routine that a rule selects, paired with each of the rule's hints."""
     routines = {id(routine) for routine in tree.routines()}
     for rule in rules:
         blanket = rule.scope.kind in WHOLE
         for node in select(rule, tree):
             for hint in rule.hints:
-                # To profile a routine is not to profile each of its loops.
+                # `profile` on a routine times the routine, and not each of its loops.
                 if not (blanket and hint.kind == "profile" and id(node) not in routines):
                     yield node, Given(hint.kind, hint.value, hint.place, rule.required, blanket)
 
@@ -106,7 +112,10 @@ def _fits(scope: Scope, loop: Any, tree: Tree) -> bool:
 
 
 def idle_rules(rules: Sequence[Rule], tree: Tree, source: str, shared: bool) -> Iterator[tuple[Place, str]]:
-    """A script for one file must fit that file. For one that serves many, a rule that does not is only noted."""
+    """A note for each rule that matches nothing.
+
+    Raises instead if the script serves one file and the rule is not optional.
+    """
     for rule in rules:
         if not select(rule, tree):
             message = f"{rule.scope} matches nothing in {source}"
@@ -116,7 +125,7 @@ def idle_rules(rules: Sequence[Rule], tree: Tree, source: str, shared: bool) -> 
 
 
 def check_names(rules: Sequence[Rule], tree: Tree, also: frozenset[str] = frozenset()) -> None:
-    """For a script that serves one file."""
+    """Raise if a hint lists a name that its scope does not use. Only for a script that serves one file."""
     for rule in (rule for rule in rules if not rule.optional):
         for hint in (hint for hint in rule.hints if KINDS[hint.kind].lists_names):
             known = {name for node in select(rule, tree) for name in tree.names_used(node)} | also

@@ -1,4 +1,4 @@
-"""Where a value was written, so that every mistake is reported on the user's own line."""
+"""Tracks the file and line where each hint value was written, so that errors are reported on the user's own line."""
 
 import functools
 import inspect
@@ -53,7 +53,10 @@ def advice(word: str, known: Iterable[str], what: str) -> str:
 
 
 def missing_name(name: str, known: list[str]) -> Exception:
-    """A script that spells out a wrong name is told the right one. `hasattr` and its like get the usual answer."""
+    """The error for an unknown name in `psybuild.hints`.
+
+    An import or attribute access gets a UsageError with a suggestion; `hasattr` and the like get AttributeError.
+    """
     frame = _user_frame()
     spelt_out = opcode.opname[frame.f_code.co_code[frame.f_lasti]] in ("IMPORT_FROM", "LOAD_ATTR", "LOAD_METHOD")
     if spelt_out and not name.startswith("_"):

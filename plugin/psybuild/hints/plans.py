@@ -12,7 +12,7 @@ from psybuild.hints.scopes import PSYKAL_SCOPES
 from psybuild.hints.values import several
 
 Function = Callable[[Any], object]
-# The engine builds on hints. The bare `psyclone` command calls a plan too, so a plan finds it as an entry point.
+# The engine imports hints, yet the bare `psyclone` command calls a plan too, so a plan looks its runner up by name.
 _RUNNER = "psybuild.engine.loading:plan_runner"
 _MODES = {"transmute": "plain Fortran (transmute/)", "psykal": "algorithm files (psykal/)"}
 
@@ -53,7 +53,7 @@ def _check_hint(hint: Hint, mode: str, shares: bool) -> None:
 
 @checked
 def plan(*steps: "Rule | Function | list[Rule]") -> Plan:
-    """Rules, other plans, and functions of the PSyIR. The rules between two functions are applied together."""
+    """Make a plan of rules, other plans and functions of the PSyIR. Rules between two functions apply together."""
     flat: list[Rule | Function] = []
     for step in (each for given in steps for each in several(given)):
         if not (isinstance(step, Rule) or callable(step)):
@@ -64,7 +64,7 @@ def plan(*steps: "Rule | Function | list[Rule]") -> Plan:
         if isinstance(each, Rule):
             layer = each.optional and each.place.file  # a tuned site may overrule the one that it extends
             hints = alike.setdefault((each.scope, each.skip, each.when, each.unless, layer), [])
-            # Lists of names add up, so only an equal one is a mistake.
+            # Lists of names are joined, so only an identical list is a mistake.
             adding = {hint.kind for hint in hints if KINDS[hint.kind].lists_names}
             hints += [hint for hint in each.hints if hint.kind not in adding or hint in hints]
             check_together(hints)

@@ -11,7 +11,10 @@ _MAY_DO_ANYTHING = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.While, ast.Tr
 
 
 def stated_plan(path: str) -> Plan | None:
-    """It is run here only if it can reach nothing but the hints, so that there is nothing to watch."""
+    """The plan in a Python hint file, or None if the file does more than state hints.
+
+    The file is executed only if it can reach nothing but `psybuild.hints`, so it has no dependencies to track.
+    """
     text = files.read(path)
     if b"hints" not in text:
         return None
@@ -21,7 +24,7 @@ def stated_plan(path: str) -> Plan | None:
             return None
         names = {"__builtins__": {name: getattr(builtins, name) for name in _PLAIN_BUILTINS}, "__name__": "script"}
         exec(compile(tree, path, "exec"), names)
-    except Exception:  # PSyclone's run of it says what is wrong
+    except Exception:  # PSyclone will run the script and report the error
         return None
     found = names.get("trans")
     return found if isinstance(found, Plan) else None

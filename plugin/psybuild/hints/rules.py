@@ -24,7 +24,7 @@ class Rule:
     required: bool = False
     skip: Scope | None = None
     place: Place = field(default_factory=here, compare=False, repr=False)
-    optional: bool = False  # it need not fit the file, even in a script for that file alone
+    optional: bool = False  # it may match nothing, even in a script for one file
 
     def applies(self, context: Context) -> bool:
         return (not self.when or self.when.holds(context)) and not (self.unless and self.unless.holds(context))
@@ -70,7 +70,7 @@ def at(
 
 
 def check_together(hints: list[Hint]) -> None:
-    """Refuse duplicates and conflicts among hints that are sure to meet."""
+    """Raise on duplicates and conflicts among hints that are certain to apply to the same loop or routine."""
     seen: dict[str, Hint] = {}
     for hint in hints:
         if first := seen.get(hint.kind):

@@ -13,7 +13,7 @@ PSYKAL_SCOPES = ("invokes", "kernels", "builtins")
 
 @dataclass(frozen=True)
 class Scope:
-    """Every criterion that is given must hold, and any entry of a criterion will do."""
+    """A selection of loops or routines. Every criterion that is given must hold, for any one of its entries."""
 
     kind: str
     names: tuple[str, ...] = ()
@@ -50,7 +50,11 @@ def loops(
     innermost: bool | None = None,
     position: Numbers | None = None,
 ) -> Scope:
-    """Loops. `depth` 1 is outermost. `position` counts those of a routine that fit the rest, from 1 or from -1."""
+    """Select loops.
+
+    `depth` 1 is outermost. `position` counts a routine's loops that fit the other criteria, from 1 or backwards from
+    -1.
+    """
     places = _numbers(position, "position", -MAX_NUMBER)
     if 0 in places:
         raise mistake("position counts from 1, or backwards from -1")

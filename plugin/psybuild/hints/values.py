@@ -1,4 +1,4 @@
-"""Checks of single values. Python and YAML both come through here, so they accept the same things."""
+"""Validates single hint values. Python and YAML hint files both use these checks, so they accept the same values."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -16,7 +16,7 @@ _NAME = re.compile(r"[a-z_*?\[][\w$%*?\[\]!-]*", re.ASCII)
 
 
 def several(value: object) -> list[object]:
-    """A single value stands for a list of one. A set has no order of its own, so it is given one."""
+    """The value as a list. A single value becomes a list of one, and a set is sorted to give it a fixed order."""
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return list(value) if isinstance(value, list | tuple | range) else [value]
@@ -29,7 +29,7 @@ def text_of(value: object, what: str) -> str:
 
 
 def names_of(value: object, what: str) -> tuple[str, ...]:
-    """Fortran names or globs, in lower case."""
+    """The value as a tuple of Fortran names or globs, in lower case."""
     found: dict[str, None] = {}
     for each in several(value):
         name = text_of(each, f"each name in {what}").lower()

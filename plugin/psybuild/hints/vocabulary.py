@@ -1,4 +1,4 @@
-"""The hints. Each takes at most one value."""
+"""The function that makes each kind of hint. Each takes at most one value."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def parallel(schedule: str = "static") -> Hint:
 
 @checked
 def serial() -> Hint:
-    """Give no threads and no device to the scope, nor to the loops inside it that no rule names."""
+    """Keep the scope off threads and devices, along with the loops inside it that no rule names."""
     return Hint("serial")
 
 
@@ -36,7 +36,7 @@ def threshold(n: int) -> Hint:
 
 @checked
 def simd() -> Hint:
-    """Run the iterations on a vector's lanes. For routines, those of the innermost loops."""
+    """Vectorise the loop with `!$omp simd`. For routines, this applies to the innermost loops."""
     return Hint("simd")
 
 
@@ -48,7 +48,7 @@ def directive(lines: str | Sequence[str]) -> Hint:
 
 @checked
 def vector_length(n: int) -> Hint:
-    """Give each gang or team of a kernel so many lanes."""
+    """Give each gang or team of a kernel `n` vector lanes."""
     return Hint("vector_length", number_of(n, "vector_length", 1, 1024))
 
 
@@ -66,19 +66,19 @@ def region() -> Hint:
 
 @checked
 def collapse(n: int | None = None) -> Hint:
-    """Share out `n` nested loops as one, or as many as can be."""
+    """Collapse `n` nested loops into one iteration space, or as many as possible."""
     return Hint("collapse", None if n is None else number_of(n, "collapse", 1, MAX_NEST))
 
 
 @checked
 def reductions(reproducible: bool = False) -> Hint:
-    """Allow sums and their like to be taken in another order. In PSyKAl mode that order can be fixed."""
+    """Allow reductions, such as sums, to be reordered. In PSyKAl mode `reproducible` fixes the order."""
     return Hint("reductions", flag_of(reproducible, "reproducible"))
 
 
 @checked
 def private(names: Names) -> Hint:
-    """Give each thread its own copy of these."""
+    """Give each thread its own copy of these variables."""
     return Hint("private", names_of(names, "private"))
 
 
@@ -171,7 +171,7 @@ def redundant(depth: int | None = None) -> Hint:
 
 @checked
 def assume_independent(names: Names) -> Hint:
-    """Promise that no iteration uses an element of these that another writes."""
+    """Promise that no iteration uses an element of these arrays that another iteration writes."""
     return Hint("assume_independent", names_of(names, "assume_independent"))
 
 
@@ -183,7 +183,7 @@ def assume_pure(names: Names) -> Hint:
 
 @checked
 def assume_safe_codeblocks() -> Hint:
-    """Promise that the loop's pointer assignments, and what PSyclone only copies through, may run in parallel."""
+    """Promise that the loop's pointer assignments and CodeBlocks (code PSyclone only copies) may run in parallel."""
     return Hint("assume_safe_codeblocks")
 
 

@@ -1,4 +1,4 @@
-"""Hint files in YAML. Values are typed here and then given to the Python functions, so both mean the same."""
+"""Reads YAML hint files. Values are converted here and passed to the Python hint functions, so both forms agree."""
 
 import importlib
 import inspect
@@ -33,7 +33,11 @@ def load(path: str | os.PathLike[str]) -> Plan:
 def read_plan(
     path: str, function: Callable[[Node], Function], including: tuple[str, ...] = (), read: list[str] | None = None
 ) -> Plan:
-    """`function` finds a step's. `read` has the files so far, as includes may double at each level."""
+    """The plan in a YAML hint file, with its includes.
+
+    `function` resolves a `step` to its Python function. `read` lists the files read so far, which are limited because
+    includes may double at each level.
+    """
     read = [] if read is None else read
     read.append(path)
     if len(read) > _MAX_FILES:
@@ -59,7 +63,7 @@ def read_plan(
 def _included_plan(
     node: Node, function: Callable[[Node], Function], including: tuple[str, ...], read: list[str]
 ) -> Plan:
-    """The rules of a script for many files need not fit each of them, wherever they are included."""
+    """The plan that an `include` names. The rules of a `global` or `local` script, for many files, become optional."""
     path = _included(node, including)
     found = stated_plan(path) if path.endswith(".py") else read_plan(path, function, including, read)
     if found is None:
@@ -70,7 +74,10 @@ def _included_plan(
 
 
 def _included(node: Node, including: tuple[str, ...]) -> str:
-    """A file, by its path from this one; or a ready-made site's rules, for plain Fortran unless `/psykal` follows."""
+    """The path that an `include` names: a file relative to this one, or a ready-made site's rules.
+
+    A site's rules are those for plain Fortran, unless `/psykal` follows its name.
+    """
     name, shipped = node.text("include"), files.shipped("site-configs")
     path = (
         os.path.join(os.path.dirname(node.file), name)
@@ -102,7 +109,7 @@ def _rule(node: Node, keys: dict[str, Node]) -> Rule:
 
 
 def _entries(node: Node, what: str) -> dict[str, Node]:
-    """A bare word stands for a key with no value."""
+    """The node as a mapping. A bare word stands for a key with no value."""
     if isinstance(node.value, str):
         return {node.value: Node(None, node.file, node.line, node.line)}
     return node.mapping(what)
@@ -157,7 +164,7 @@ def _call(function: Callable[..., Any], first: Node, options: dict[str, Node]) -
         with written_at(first.file, first.key_line):
             return function(*arguments, **keywords)
     except UsageError as error:
-        # An option on a line of its own is named in the message.
+        # If the message names an option, report the error on that option's line.
         named = [node.line for key, node in options.items() if re.search(rf"\b{key}\b", error.message)]
         line = named[0] if named else next(iter(options.values())).line if options and not arguments else error.line
         raise UsageError(error.message, error.file, line) from None
@@ -174,7 +181,7 @@ def _value(node: Node, parameter: str) -> object:
 
 
 def _function(node: Node) -> Function:
-    """`module.function`, from beside the hint file or from the site's python_path."""
+    """Import a step's `module.function`, from beside the hint file or from the site's python_path."""
     module, _, name = node.text("step").rpartition(".")
     if not all(part.isidentifier() for part in (*module.split("."), name)):
         raise node.error(f"step must name a Python function as module.function, not '{node.value}'")
