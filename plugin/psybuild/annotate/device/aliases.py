@@ -1,4 +1,4 @@
-"""Which names may be one array. A component is known by its own name, whatever structure holds it."""
+"""Alias analysis: which names may refer to one array. A component is identified by its name, whatever holds it."""
 
 from collections.abc import Callable, Iterable
 from itertools import combinations
@@ -6,7 +6,7 @@ from itertools import combinations
 from psybuild.annotate.device.graph import Graph, name_of
 from psybuild.program.data import Datum
 
-CLASS = "*"  # starts the root of a datum that stands for all that a pointer may reach
+CLASS = "*"  # prefix of the root of a datum that stands for a whole alias class
 
 
 def _key(datum: Datum) -> str:
@@ -14,7 +14,7 @@ def _key(datum: Datum) -> str:
 
 
 class Classes:
-    """Sets of data, which grow by joining."""
+    """Disjoint sets of data (union-find)."""
 
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
@@ -31,14 +31,14 @@ class Classes:
         return key
 
     def of(self, datum: Datum) -> Datum | None:
-        """None if it was never joined, not even to itself."""
+        """The datum that stands for this one's class, or None if it was never joined, not even to itself."""
         if datum.root[0] == CLASS:
             return datum
         return Datum(CLASS + self._top(_key(datum))) if _key(datum) in self._parents else None
 
 
 def aliases_in(graph: Graph, touched: Callable[[str], Iterable[Datum]]) -> Classes:
-    """Through pointers, and through calls that give a routine one array by two names."""
+    """The build's alias classes, from pointer assignments and from calls that pass one array under two names."""
     found = Classes()
     for first, second in sorted(pair for each in graph.shared for pair in each.aliases):
         found.join(first, second)
@@ -57,7 +57,7 @@ def aliases_in(graph: Graph, touched: Callable[[str], Iterable[Datum]]) -> Class
 
 
 class Flows:
-    """How arrays are handed on, by calls and by pointers."""
+    """Follows arrays through arguments and pointers, to find those that cannot stay on, or go to, the device."""
 
     def __init__(self, graph: Graph) -> None:
         self.classes = Classes()
@@ -88,7 +88,7 @@ class Flows:
         self._pinned = self._spread(pinned)
 
     def _spread(self, marked: dict[Datum, str]) -> dict[str, str]:
-        """To all that may be given as one of these, and on to all that those may be given as."""
+        """Spreads each reason up to the actuals that may be passed for its datum, then down to their dummies."""
         found = {_key(datum): why for datum, why in sorted(marked.items())}
         for edges in (self._up, self._down):
             waiting = list(found)
@@ -103,7 +103,7 @@ class Flows:
         return self.classes.of(datum) or Datum(CLASS + _key(datum))
 
     def why_not_resident(self, datum: Datum) -> str:
-        """A kernel may still copy it in and out."""
+        """Why the array cannot stay on the device, or empty. A kernel may still copy it in and out."""
         return _marked(self._escaping, datum) or self.why_only_on_host(datum)
 
     def why_only_on_host(self, datum: Datum) -> str:

@@ -1,4 +1,4 @@
-"""Which of the proven loops are worth running on the device. No answer depends on this."""
+"""The device's cost model: which of the proven loops are worth offloading. It affects speed, never results."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,18 +9,18 @@ from psybuild.annotate.device.outline import BRANCH, LOOP, Candidate, Node, Rout
 from psybuild.annotate.device.usage import Usages
 from psybuild.program.data import Datum
 
-MOVE = 4  # rough operations that the host does in the time that one element takes to cross
-NARROW = 256  # iterations that are too few to be worth a launch for their own sake
+MOVE = 4  # rough operations that the host does in the time that it takes to transfer one element
+NARROW = 256  # a loop with fewer iterations is not worth a launch for its own sake
 Id = tuple[str, int]  # a routine's key, and a node's number
 
 
 @dataclass
 class _Account:
-    """For one run of some statements."""
+    """The offloaded work and the transfers of one execution of some statements."""
 
     work: float = 0  # that the device takes over
     sizes: dict[Datum, float] = field(default_factory=dict)  # of the arrays that it uses
-    crossings: dict[Datum, float] = field(default_factory=dict)  # that the host's own statements always force
+    crossings: dict[Datum, float] = field(default_factory=dict)  # transfers that host statements always force
 
     def add(self, other: "_Account", times: float = 1) -> None:
         self.work += other.work * times
@@ -29,6 +29,8 @@ class _Account:
 
 
 class Choice:
+    """Splits the candidate loops into those `chosen` as kernels and those `refused`, with the reasons."""
+
     def __init__(self, graph: Graph, flows: Flows) -> None:
         self._graph, self._flows = graph, flows
         self.refused: dict[Id, str] = {}
@@ -70,7 +72,7 @@ class Choice:
             yield from ((key, each.number) for each in self._graph.routines[key].root.walk() if each.candidate)
 
     def _refuse_slices(self) -> None:
-        """A serial loop over columns would launch a kernel, or force a transfer, for each."""
+        """Refuses kernels in a serial loop over columns, which would need a launch or a transfer for each column."""
         for routine in map(self._graph.routines.__getitem__, self._graph.order):
             for loop in (x for x in routine.root.walk() if x.picks and x in self.usages.nodes):
                 if (routine.key, loop.number) not in self._open:
@@ -98,7 +100,7 @@ class Choice:
                 under = [each for each in self._under(node, routine) if each in self._open]
                 paying.update(under if under and self._pays(node, routine) else ())
         chosen = {x for x, each in self._open.items() if each.is_forced or self._is_pinned(each)}
-        # What moving costs depends on the callers, so in a library a site's own rule is taken as a decision.
+        # Transfer costs depend on the callers, so in a library a site's own rule is obeyed without weighing them.
         chosen |= {x for x, each in self._open.items() if each.is_asked and not graph.has_main}
         chosen |= {x for x in paying if self._open[x].width >= NARROW}
         sizes = (each for x in chosen for each in self._open[x].sizes.items())
@@ -154,7 +156,7 @@ class Choice:
             parts = [_Account(0, each.sizes) for each in parts]
         for part in parts:
             found.add(part, node.trips if node.kind == LOOP and part.work else 1)
-        if not found.work:  # one update goes before it all, and one after
+        if not found.work:  # with no kernel here, one update before and one after are enough
             found.crossings = {datum: min(count, 2) for datum, count in found.crossings.items()}
         return found
 
@@ -169,7 +171,7 @@ class Choice:
 
 
 def _outermost(node: Node) -> Iterator[Node]:
-    """Of the loops."""
+    """The outermost loops and candidates at or under a node."""
     if node.kind == LOOP or node.candidate:
         yield node
     else:
@@ -177,7 +179,7 @@ def _outermost(node: Node) -> Iterator[Node]:
 
 
 def aware_routines(graph: Graph, chosen: set[Id]) -> set[str]:
-    """Those that launch kernels, and those that are called seldom enough to have updates of their own."""
+    """The routines that write their own updates: those that launch kernels, and those called seldom enough."""
     launching: set[str] = set()
     for routine in map(graph.routines.__getitem__, reversed(graph.order)):
         calls = (call.callee in launching for _, call in graph.calls(routine.root, routine))

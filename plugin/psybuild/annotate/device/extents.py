@@ -1,4 +1,4 @@
-"""The contiguous pieces of arrays that some statements of the host need, and those that they may change."""
+"""Finds the contiguous array sections to copy to the host before some host statements, and back after them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -22,19 +22,24 @@ _MAX_PIECES = 8
 
 @dataclass
 class Extents:
+    """The sections of each array to copy to the host (`pulled`) and back to the device (`pushed`)."""
+
     pulled: dict[Datum, list[Item]] = field(default_factory=dict)
     pushed: dict[Datum, list[Item]] = field(default_factory=dict)
 
 
 def footprint_of(statements: s.Body, scope: Scope, has_calls: bool) -> Footprint | None:
-    """None if what they call may use more than it shows."""
+    """The footprint of the statements, or None if an unseen or recursive callee may use more than it shows."""
     flow = Flow(scope.routine, whole=False)
     found = flow.walk(statements, scope)
     return None if has_calls and (flow.accesses.unseen or flow.accesses.recursive) else found
 
 
 def footprint_of_references(refs: Iterable[tuple[Ref, Scope, Use]], changing: s.Body, scope: Scope) -> Footprint:
-    """None of it is sure. The variables in its bounds count as written if the `changing` statements write them."""
+    """The footprint of these references, with no access taken as certain.
+
+    The variables in its bounds count as written if the `changing` statements write them.
+    """
     found, names = Footprint(), Flow(scope.routine, whole=False).accesses.names
     written = Flow(scope.routine, whole=False).walk(changing, scope).written
     for ref, inner, use in refs:
@@ -48,8 +53,10 @@ def footprint_of_references(refs: Iterable[tuple[Ref, Scope, Use]], changing: s.
 
 
 class Measurer:
+    """Turns a footprint into the array sections that update directives name."""
+
     def __init__(self, pen: Pen, scope: Scope, footprint: Footprint | None, is_sure: bool) -> None:
-        """With `is_sure`, the statements name their arrays whenever they run."""
+        """`is_sure` says that the statements reference their arrays every time that they run."""
         self._pen, self._scope, self._footprint, self._is_sure = pen, scope, footprint, is_sure
 
     def extents(self, uses: Uses) -> Extents:
@@ -76,7 +83,7 @@ class Measurer:
         return found
 
     def _by_datum(self, sections: Iterable[Section]) -> dict[Datum, list[tuple[Section, int]]]:
-        """Each with the part that is the array, or -1."""
+        """Groups sections by datum, each with the index of its part that is the array, or -1."""
         found: dict[Datum, list[tuple[Section, int]]] = {}
         for section in sections:
             variable = section.variable
@@ -89,7 +96,7 @@ class Measurer:
         return found
 
     def _piece(self, section: Section, at: int, is_sure: bool, is_pushed: bool) -> tuple[Section, int, bool]:
-        """The least contiguous section that holds it, and whose bounds can be written down."""
+        """The smallest contiguous section that contains this one, and whose bounds can be written here."""
         if at < 0:
             return Section(section.variable), at, False
         parts = [[self._span(span, is_pushed) for span in part] for part in section.spans[: at + 1]]
@@ -111,7 +118,7 @@ class Measurer:
             return ""
 
     def _local(self, expr: Expr, must_last: bool) -> Expr:
-        """Only what can always be evaluated."""
+        """A bound in the routine's own names. Raises Unwritable unless it can always be evaluated safely."""
         if isinstance(expr, Op) and expr.op not in ("+", "-", "*"):
             raise Unwritable
         if not isinstance(expr, Ref) or (expr.name in ("min", "max") and not expr.bare):
@@ -142,7 +149,7 @@ class Measurer:
         for n, (low, high) in enumerate(spans, 1):
             ends = [self._text(low) if low else "", self._text(high) if high else ""]
             limits = [f"{inquiry}({made.whole},{n})" for inquiry in ("lbound", "ubound")]
-            if is_sure and low and low == high:  # flang takes an element for no section
+            if is_sure and low and low == high:  # flang does not accept a single element as a section
                 subscripts.append(ends[0] if n > 1 else ":".join(ends))
                 continue
             if low and low == high and n > 1:

@@ -1,4 +1,4 @@
-"""What a device can run: the statements of a kernel, and the routines that it calls."""
+"""Checks that a device can run the statements of a kernel, and the routines that it calls."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from psybuild.program.passing import may_be_copied
 from psybuild.program.stack_use import element_bytes
 from psybuild.program.storage import is_overlaid
 
-OWN_BYTES = 16_384  # of arrays that each of a device's many threads may have
+OWN_BYTES = 16_384  # the most bytes of private arrays for each of a device's many threads
 _REDUCING = words("sum product maxval minval dot_product any all count")
 _ASKING = words(
     "size lbound ubound kind huge tiny epsilon digits precision range radix bit_size present selected_int_kind"
@@ -27,7 +27,7 @@ _ABSENT = ("bessel_", "ieee_", "is_iostat", "erfc_scaled", "out_of_range", "spac
 
 
 class Callees(NamedTuple):
-    """What it takes to call some routines on a device."""
+    """What must be declared for the device to call some routines there, or the obstacle to calling them."""
 
     obstacle: str = ""
     routines: tuple[str, ...] = ()  # their keys, and those of all that they call
@@ -38,7 +38,7 @@ Fit = Callable[[str], Callees]
 
 
 def check_statements(statements: Iterable[tuple[s.Statement, Scope]], fit: Fit) -> Callees:
-    """Gives what their callees take together."""
+    """Refuses statements that a device cannot run. Returns what all their callees need."""
     routines, scalars = set[str](), set[str]()
     for written, scope in statements:
         x = spelt_out(written, scope)
@@ -117,7 +117,7 @@ def _is_packed(actual: Expr, scope: Scope, dummy: Variable) -> bool:
 
 
 def check_variable(variable: Variable, line: int) -> None:
-    """Of any variable that a kernel names."""
+    """Refuses a variable that a kernel cannot use, because of its type or its storage."""
     name, (spelt, kind) = variable.name, type_of_symbol(variable.symbol, variable.scope)
     if not variable.seen:
         raise Refusal(f"the declaration of '{name}' is out of sight", line)
@@ -130,7 +130,7 @@ def check_variable(variable: Variable, line: int) -> None:
 
 
 def own_bytes(variable: Variable, line: int) -> int:
-    """Of a variable of which each thread has a copy."""
+    """The size of a variable that is private to each thread. Raises Refusal if it is not fixed."""
     count = element_count(variable.symbol, variable.scope)
     if count is None or variable.has("pointer", "allocatable") or not is_plain((variable.symbol, variable.scope)):
         raise Refusal(f"each of a device's threads would need its own '{variable.name}', whose size is not fixed", line)
@@ -147,7 +147,10 @@ def check_own_variables(scope: Scope, line: int) -> None:
 
 
 def callable_on_device(routine: Scope, may_declare: Callable[[Scope], bool], fit: Fit) -> Callees:
-    """`may_declare` tells whether a directive can be added to a routine or a module."""
+    """What a routine needs to run on a device, or why it cannot.
+
+    `may_declare` tells whether a directive can be added to a routine or a module.
+    """
     unit, scalars = routine.unit, set[str]()
     statements = list(scoped(unit.body, routine))
     try:

@@ -1,4 +1,4 @@
-"""The outlines of the whole build, joined by their calls."""
+"""The call graph of the whole build, made from the files' outlines."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -31,7 +31,7 @@ class Graph:
         ) & self.routines.keys()
         self.callbacks &= self.routines.keys()
         public = {key for key, each in self.routines.items() if each.is_public and not self.has_main}
-        self.entries = self.escaping | public | (self.routines.keys() - called)  # whose callers cannot all be seen
+        self.entries = self.escaping | public | (self.routines.keys() - called)  # routines with unseen callers
 
     def _callers_first(self) -> list[str]:
         done, active = dict[str, None](), set[str]()
@@ -52,12 +52,12 @@ class Graph:
         return list(done)[::-1]
 
     def is_direct(self, call: Call, caller: RoutineOutline) -> bool:
-        """Whether it is known what it does."""
+        """Whether the callee is known for certain: outlined, not overridable, and not closing a recursive cycle."""
         is_bound = call.through and call.callee in self._overridable
         return call.callee in self.routines and not is_bound and (caller.key, call.callee) not in self._back
 
     def calls(self, node: Node, routine: RoutineOutline) -> Iterator[tuple[Node, Call]]:
-        """The direct ones, at any depth."""
+        """The direct calls in a node and the nodes inside it."""
         return ((each, call) for each in node.walk() for call in each.touches.calls if self.is_direct(call, routine))
 
     def reached(self, keys: Iterable[str]) -> set[str]:
@@ -76,7 +76,7 @@ class Graph:
 
     @cached_property
     def regular(self) -> set[str]:
-        """The routines that some outermost loop calls in every pass, by no branch."""
+        """The routines that some outermost loop calls unconditionally, in every iteration."""
 
         def always(node: Node, routine: RoutineOutline) -> Iterator[str]:
             yield from (call.callee for call in node.touches.calls if self.is_direct(call, routine))
@@ -91,16 +91,16 @@ class Graph:
         return found
 
     def is_able(self, key: str) -> bool:
-        """Whether it can take this plan's directives."""
+        """Whether the routine can take this plan's directives."""
         return self.files[key].model == self.model and not self.routines[key].obstacle
 
     def is_foreign(self, key: str) -> bool:
-        """Whether it may use a device by other rules than this plan's."""
+        """Whether the routine may use a device outside this plan: by a script, another model or its own directives."""
         file = self.files[key]
         return file.is_scripted or file.model not in ("", self.model) or self.routines[key].has_own_directives
 
     def in_caller(self, datum: Datum, call: Call) -> Datum | None:
-        """None for what is the callee's own."""
+        """A callee's datum as its caller knows it, or None if it is local to the callee."""
         if binding := next((each for each in call.bindings if each.dummy == datum.root), None):
             actual = binding.actual
             return actual if binding.is_array else Datum(actual.root, actual.path + datum.path)
@@ -108,10 +108,10 @@ class Graph:
 
 
 def is_own(datum: Datum, routine: RoutineOutline) -> bool:
-    """Whether it is a dummy, or lasts only as long as a call."""
+    """Whether the datum is a dummy or an unsaved local of the routine."""
     return datum.root.startswith(f"@{routine.key}:") and datum.root not in routine.saved
 
 
 def name_of(datum: Datum) -> str:
-    """For messages; a member of a common block has no name of its own."""
+    """The datum's name, for messages. A member of a common block has no name of its own."""
     return "%".join((datum.root.rpartition(":")[2].partition("@")[0] if datum.root[1] != "[" else "", *datum.path))

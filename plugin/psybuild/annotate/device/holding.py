@@ -1,4 +1,4 @@
-"""The lines with which arrays come to the device, and leave it."""
+"""Writes the data regions, and the enter and exit directives, that put arrays on the device and take them off."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,13 +17,15 @@ from psybuild.program.sections import Section
 
 @dataclass(frozen=True)
 class Held:
+    """A stay on the device, with whether the array is copied in at its start and out at its end."""
+
     stay: Stay
-    enters: bool  # with its values
+    enters: bool  # copied in
     leaves: bool
 
 
 def directed(stays: Sequence[Stay], nodes: Sequence[Node], pen: Pen) -> list[Held]:
-    """For stays over the same nodes. Scratch is made on the device, and left there."""
+    """Decides which of the stays over these nodes copy in and out. Scratch is only created on the device."""
     sites, found = [pen.sites[each.number] for each in nodes], []
     scope, is_settled = sites[0].scope, all(each.is_needed and not each.is_written for each in stays)
     flow = None if is_settled else footprint_of(tuple(x for site in sites for x in site.statements), scope, False)
@@ -49,7 +51,10 @@ def _sections(datum: Datum, sections: Sections, scope: Scope) -> list[Section]:
 
 
 def region(held: Iterable[Held], first: Node, pen: Pen) -> tuple[list[Row], list[Row]]:
-    """A pointer is held through another name, as its own may come to stand for another array."""
+    """The opening and closing lines of a data region.
+
+    A pointer is mapped through an associate name, as it may be pointed at another array inside the region.
+    """
     scope, beside = pen.sites[first.number].scope, pen.first(first)
     groups: dict[str, dict[str, str]] = {}
     aliases: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""In each nest, the outermost loops that a device can share out, and the loops inside them that go on its lanes."""
+"""Chooses kernels: in each nest, the outermost loops that a device can share out, and inner loops for vector lanes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,27 +34,27 @@ from psybuild.records.finding import Finding
 
 @dataclass(eq=False)
 class Kernel(Threaded):
-    """Its `schedule` is the model, "acc" or "omp"."""
+    """A loop nest to run on a device. Its `schedule` holds the programming model, "acc" or "omp"."""
 
     nest: list[Loop] = field(default_factory=list)  # the loops that are collapsed
-    lanes: list[list[Loop]] = field(default_factory=list)  # nests inside, if the contiguous index is not in its own
+    lanes: list[list[Loop]] = field(default_factory=list)  # inner nests for vector lanes, if `nest` is not unit-stride
     needs: Needs = field(default_factory=Needs)
     callees: Callees = field(default_factory=Callees)
-    width: int = 0  # the lanes of a gang, if a hint says
+    width: int = 0  # the vector length, if a hint gives one
 
     @property
     def syntax(self) -> Syntax:
         return Syntax(self.schedule)
 
     def along_memory(self, loop: Loop) -> int:
-        """How many of its arrays' references have the loop's counter in their first subscript."""
+        """How many of the kernel's array references have the loop's counter in their first subscript."""
         firsts = (
             ref.parts[max(array.located.at, 0)].args for array in self.needs.arrays.values() for ref, _ in array.refs
         )
         return sum(any(each.name == loop.variable for each in references(args[0])) for args in firsts if args)
 
     def directives(self, source: Source, launch: Iterable[str]) -> Edits:
-        """Round its loops as they stand. `launch` are the clauses for its data and its queue."""
+        """The edits that put directives round the unchanged loops. `launch` holds the data and queue clauses."""
         edits, syntax, loop = Edits(), self.syntax, self.loop
 
         def rows(beside: Loop, *words: str, line: int = 0) -> list[Row]:
@@ -98,12 +98,12 @@ class KernelAttempt(LoopAttempt):
                 raise Refusal(f"it sets '{identity.rpartition(':')[2]}', which what it calls uses")
 
     def _changing(self, study: Study) -> set[str]:
-        """A structure's components are apart, as each gets a name of its own."""
+        """The names that the loop writes. Components count separately, as each gets its own associate name."""
         written = ((name, study.body.written.get(variable, ())) for variable, name in study.names.items())
         return {"%".join((name, *each.path)) for name, sections in written for each in sections}
 
     def _propose(self) -> None:
-        """A device has no first or last value of a private copy."""
+        """Drops `firstprivate`, `lastprivate` and array reductions, which kernels do not use."""
         for name, ways in self._ways.items():
             kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
             is_array = bool(self._variables[name].symbol.shape)
@@ -147,7 +147,7 @@ class KernelAttempt(LoopAttempt):
             yield from self._fitted(nest)
 
     def _fitted(self, nest: list[Loop]) -> Iterator[list[Loop]]:
-        """It ends with the loop that runs along memory."""
+        """Cuts the nest after its last long unit-stride loop. If it has none, looks for lanes further in."""
         ends = [at for at, each in enumerate(nest) if self.threaded.along_memory(each) and self._is_long(each)]
         yield from [nest[: ends[-1] + 1]] if ends else self._lanes(nest[-1].inner)
 
@@ -161,7 +161,7 @@ class KernelAttempt(LoopAttempt):
         return bool(findings)
 
     def _check_width(self) -> None:
-        """A device needs thousands of iterations, which may be further in."""
+        """Refuses a kernel if there are more iterations further in, as a device needs thousands."""
         kernel, trips = self.threaded, self._costs.trips(self._studies)
         if not kernel.given.blanket or kernel.given.required:
             return
@@ -192,7 +192,7 @@ class KernelAttempt(LoopAttempt):
 
 class KernelProposals(Proposals):
     def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
-        """Which arrays cross is verified later, with the whole plan."""
+        """The kernels' directives, with no arrays mapped. Transfers are verified later, with the whole plan."""
         kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
         made = (x.directives(self._source, x.syntax.maps(dict.fromkeys(x.reductions, BOTH))) for x in kernels)
         return Edits(), Edits().then(*made)
@@ -211,7 +211,7 @@ class KernelChooser(Chooser):
         model: str,
         in_python: bool,
     ) -> None:
-        """`obstacles` are by the paths of routines. `unfolded` says, by line, why an assignment is not loops."""
+        """`obstacles` is keyed by routine path. `unfolded` says, by line, why an array assignment was not expanded."""
         super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}), in_python)
         self._fit, self._obstacles, self._unfolded, self._model = fit, obstacles, unfolded, model
 
@@ -219,7 +219,7 @@ class KernelChooser(Chooser):
         return [alone(each.threaded) for each in waiting.values()]
 
     def _check_callees_know(self, attempt: Attempt) -> None:
-        """The plan tells them."""
+        """Nothing to check, as the plan declares a kernel's callees for the device."""
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
         check_place(loop)
@@ -233,7 +233,7 @@ class KernelChooser(Chooser):
 
 
 def why_no_kernels(routine: Routine, calls: Calls) -> str:
-    """Empty if it may have directives for a device."""
+    """Why the routine cannot have device directives, or empty if it can."""
     unit, threads = routine.unit, calls.threads(routine.scope.key)
     if has_device_directives(routine):
         return f"'{unit.name}' has directives for a device of its own"

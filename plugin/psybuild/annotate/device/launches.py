@@ -1,4 +1,4 @@
-"""A kernel's lines: its directives, its own names for its data, and the host's loop for when it cannot run."""
+"""Writes a kernel: its directives, associate names for its data, and a fallback loop on the host."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from psybuild.fortran.source import Line
 
 
 def ways_of(kernel: Kernel, launch: Launch) -> dict[str, str]:
-    """By how each array is written. Of two names for one array, either may decide whether it is copied back."""
+    """The map type of each array, by its text. If one possible alias is written, all of them are copied back."""
     arrays = kernel.needs.arrays
     shares = any(each.written and each.located.datum in launch.shared for each in arrays.values())
     written = {each.located.datum for each in arrays.values() if each.written} | (launch.shared if shares else set())
@@ -24,7 +24,7 @@ def ways_of(kernel: Kernel, launch: Launch) -> dict[str, str]:
 
 
 def tests_of(kernel: Kernel, pen: Pen) -> list[list[str]]:
-    """By level."""
+    """The run-time tests that must hold to launch the kernel, in levels that are evaluated in order."""
     needs = kernel.needs
     gapped = (
         text
@@ -35,7 +35,7 @@ def tests_of(kernel: Kernel, pen: Pen) -> list[list[str]]:
 
 
 def order_of(kernel: Kernel) -> list[Loop]:
-    """Its collapsed loops, with the one that runs along memory innermost."""
+    """The kernel's collapsed loops, with the unit-stride one moved innermost where possible."""
     best = max(reversed(kernel.nest), key=kernel.along_memory)
     is_plain = all(
         not (x.lines[0].name or re.match(r"do\d", x.lines[0].text)) and x.lines[0].source.trails for x in kernel.nest
@@ -55,7 +55,7 @@ def write_kernel(
     copier: Copier,
     on_host: Callable[[], tuple[list[Row], list[Row]]],
 ) -> Edits:
-    """`on_host` gives the updates that go round the loop where the host runs it."""
+    """The edits for one kernel. `on_host` gives the updates that go round its fallback loop on the host."""
     loop, needs, source = kernel.loop, kernel.needs, pen.source
     aliases = {text: pen.alias(text) for text in sorted(needs.renamed, key=lambda text: (-len(text), text))}
     ways = {aliases.get(text, text): way for text, way in ways_of(kernel, launch).items()}

@@ -1,4 +1,4 @@
-"""A loop's work and the sizes of its arrays, for weighing one against the other."""
+"""Estimates a kernel's work and the sizes of its arrays, for the device's cost model."""
 
 import math
 
@@ -60,7 +60,7 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
 
 
 def _size(ref: Ref, located: Located, trips: dict[str, float]) -> float:
-    """Of the array, in the terms in which the kernel's work is counted: the loops run over its dimensions."""
+    """The array's size in elements, using the same trip counts as the kernel's work, so that the two compare."""
     leaf = located.symbols[-1]
     bounds = constant_bounds(leaf, located.variable.scope)
     lengths = [min(last - first + 1, NOMINAL) for first, last in bounds or ()] or [NOMINAL] * len(leaf.shape)

@@ -1,7 +1,7 @@
-"""The data that a kernel needs, and the names that it must be given for it.
+"""The data that a kernel needs, and the associate names through which it must use them.
 
 A kernel sees only plain arrays and values. Each component gets an associate name, so that no structure goes to the
-device, and no address of the host's can be followed there.
+device, and no host address is dereferenced there.
 """
 
 import re
@@ -22,7 +22,7 @@ from psybuild.program.names import Scope, Variable
 
 @dataclass
 class Array:
-    designator: Ref  # of all of it
+    designator: Ref  # of the whole array
     located: Located
     written: bool
     refs: list[tuple[Ref, Scope]] = field(default_factory=list)
@@ -30,12 +30,12 @@ class Array:
 
 @dataclass
 class Needs:
-    arrays: dict[str, Array] = field(default_factory=dict)  # by how they are written
+    arrays: dict[str, Array] = field(default_factory=dict)  # by their text in the source
     values: dict[str, Ref] = field(default_factory=dict)  # scalars that need an associate name, likewise
-    structures: set[str] = field(default_factory=set)  # of scalars alone, which it reads
-    scalars: dict[str, str] = field(default_factory=dict)  # the names of the module variables among the rest
-    tests: Tests = field(default_factory=Tests)  # unless they hold, it runs on the host
-    gapped: dict[str, Datum] = field(default_factory=dict)  # arrays whose elements may lie apart
+    structures: set[str] = field(default_factory=set)  # structures of scalars alone, which it reads
+    scalars: dict[str, str] = field(default_factory=dict)  # the other static scalars: names by identity
+    tests: Tests = field(default_factory=Tests)  # unless they hold, the loop runs on the host
+    gapped: dict[str, Datum] = field(default_factory=dict)  # arrays that may not be contiguous
 
     @property
     def renamed(self) -> dict[str, Ref]:
@@ -43,7 +43,7 @@ class Needs:
 
 
 def needs_of(study: Study, own: set[str]) -> Needs:
-    """`own` names what is private or reduced."""
+    """The data that a kernel needs, or raises Refusal. `own` names the variables that are private or reduced."""
     loop, found = study.loop, Needs()
     header = [(ref, loop.statement, study.scope) for ref in references(*s.expressions(loop.statement))]
     changing = {name for variable, name in study.names.items() if variable in study.body.written} | own
@@ -123,7 +123,10 @@ def _is_written(ref: Ref, variable: Variable, study: Study) -> bool:
 
 
 def _check_steady(ref: Ref, scope: Scope, changing: set[str], line: int) -> None:
-    """Its subscripts are evaluated once, on the host, whether or not the loop would come to them."""
+    """Refuses subscripts that are not loop-invariant scalars.
+
+    They are evaluated once, on the host, whether or not the loop would reach them.
+    """
     for inner in references(*children(ref)):
         variable = scope.variable(inner.name)
         if not (inner.bare and variable and variable.scalar) or inner.name in changing:
@@ -138,6 +141,6 @@ def _text(ref: Ref, line: int) -> str:
 
 
 def pattern_of(designator: str) -> str:
-    """Finds it in a statement, with blanks anywhere between its words."""
+    """A regular expression that finds the designator in a statement, with any blanks between its tokens."""
     spaced = r"\s*".join(map(re.escape, re.findall(r"[\w$]+|\S", designator)))
     return rf"(?<![\w%$])(?<!% ){spaced}(?![\w$])"

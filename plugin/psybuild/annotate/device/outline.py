@@ -1,4 +1,4 @@
-"""What one file's routines do with arrays, as plain data: all that the plan for the whole build knows of it."""
+"""A file's outline: what its routines do with arrays, as plain data. The whole build's plan knows nothing else."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,20 +21,22 @@ class Use(NamedTuple):
 
 
 class Binding(NamedTuple):
+    """An actual argument, bound to a dummy at a call."""
+
     dummy: str  # its identity
     actual: Datum
     is_array: bool  # and not a structure
-    has_gaps: bool  # the callee may be given a copy, or elements that lie apart
+    has_gaps: bool  # the callee may be given a copy, or non-contiguous elements
     may_be_pointed_at: bool
-    is_pointer: bool  # the actual
-    is_deferred: bool  # the actual has the shape of what it was given
+    is_pointer: bool  # the actual is a pointer
+    is_deferred: bool  # the actual takes its shape from elsewhere, so may not be contiguous
 
 
 @dataclass(frozen=True)
 class Call:
     callee: str  # its key
     bindings: tuple[Binding, ...]
-    through: str = ""  # the binding of a type, which an extension may override
+    through: str = ""  # the type-bound name that it is called by, which an extension may override
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,19 @@ class Candidate:
     is_forced: bool  # by a hint
     is_asked: bool  # by a site's own rule, and not by a ready-made one
     changes: int  # as the record counts them
-    bounds: dict[Datum, Use]  # what the host reads to start it
+    bounds: dict[Datum, Use]  # what the host reads to launch it
     callees: Callees
     own: frozenset[str]  # the identities of the module variables that it has copies of
-    scalars: frozenset[str]  # and of those that it reads
+    scalars: frozenset[str]  # the identities of the module variables that it reads
 
 
 @dataclass
 class Touches:
-    """What a statement's own expressions do, on the host."""
+    """What a statement's own expressions do with arrays, on the host."""
 
     uses: dict[Datum, Use] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
-    unsafe: dict[Datum, str] = field(default_factory=dict)  # what may not be on the device meanwhile, with the reason
+    unsafe: dict[Datum, str] = field(default_factory=dict)  # arrays that must be off the device here, and why
     frees: dict[Datum, str] = field(default_factory=dict)  # ALLOCATES, FREES or RESHAPES
     points: list[tuple[Datum, Datum | None]] = field(default_factory=list)  # a pointer, and its new target
     has_source: bool = False  # what it allocates may get a value
@@ -69,12 +71,12 @@ class Touches:
     calls_any: bool = False  # it may call any procedure that is passed, pointed at or bound
 
 
-ALLOCATES, FREES, RESHAPES = "allocates", "frees", "reshapes"  # the last only where two shapes differ
+ALLOCATES, FREES, RESHAPES = "allocates", "frees", "reshapes"  # RESHAPES reallocates only if the shapes differ
 
 
 @dataclass(eq=False)
 class Node:
-    """A statement, or a construct with its parts. A construct that no line can go inside is a statement."""
+    """A statement, or a construct with its parts. A construct that cannot take added lines counts as one statement."""
 
     number: int  # nodes are numbered in the order of their lines
     end: int  # the number of the last node inside it
@@ -86,12 +88,12 @@ class Node:
     stands_alone: bool = True  # lines can go before and after it
     is_call: bool = False  # its own expressions are evaluated before what it calls
     is_jump: bool = False
-    may_write: bool = True  # a line after it is reached whenever it has written
-    is_rare: bool = False  # it is reached only if an array assignment finds another shape
-    awkward: dict[Datum, str] = field(default_factory=dict)  # what it uses, and no update can be written for here
-    hidden: frozenset[str] = frozenset()  # the names of the constructs around it
+    may_write: bool = True  # a line added after it is always reached once it has written
+    is_rare: bool = False  # it runs only if an array assignment must allocate its target
+    awkward: dict[Datum, str] = field(default_factory=dict)  # arrays that it uses but cannot update here, and why
+    hidden: frozenset[str] = frozenset()  # the names that enclosing constructs declare, which hide outer ones
     picks: frozenset[Datum] = frozenset()  # of a loop: the arrays of which its counter picks a slice
-    trips: float = 1  # over the same arrays
+    trips: float = 1  # how many times a loop goes over the same arrays
 
     def walk(self) -> "Iterator[Node]":
         yield self
@@ -104,7 +106,7 @@ class Node:
 class RoutineOutline:
     key: str
     name: str
-    root: Node  # a block of all its statements, which touches what its declarations do
+    root: Node  # a block of all its statements, whose `touches` are those of its declarations
     is_main: bool = False
     is_function: bool = False
     is_external: bool = False
@@ -123,13 +125,13 @@ class RoutineOutline:
 
 @dataclass
 class Shared:
-    """What bears on the arrays of the whole build."""
+    """The facts from one file that bear on the arrays of the whole build."""
 
     aliases: set[tuple[Datum, Datum]] = field(default_factory=set)
-    escaping: dict[Datum, str] = field(default_factory=dict)  # their addresses get out of sight; with the reason
+    escaping: dict[Datum, str] = field(default_factory=dict)  # arrays whose addresses escape, and why
     callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
-    unread: set[str] = field(default_factory=set)  # the words of what cannot be read
+    unread: set[str] = field(default_factory=set)  # the words in any code that cannot be read
 
 
 @dataclass
@@ -137,6 +139,6 @@ class FileOutline:
     name: str  # for messages
     model: str = ""  # of its `offload` hints
     is_scripted: bool = False  # PSyclone writes it anew, so it may gain any directive
-    room: int | None = None  # for so many changes
+    room: int | None = None  # the most changes that may be made
     routines: list[RoutineOutline] = field(default_factory=list)
     shared: Shared = field(default_factory=Shared)

@@ -1,4 +1,4 @@
-"""From a routine's statements to its outline."""
+"""Builds a routine's outline from its statements."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -39,7 +39,7 @@ class Site:
     statements: s.Body
     scope: Scope
     lines: list[Line]  # empty if it is only part of a statement
-    refs: list[tuple[Ref, Scope, Use]]  # by which it uses arrays
+    refs: list[tuple[Ref, Scope, Use]]  # the references by which it uses arrays
 
 
 class Outliner:
@@ -52,7 +52,7 @@ class Outliner:
         is_loops: Callable[[int], bool],
         line_of: Callable[[int], int],
     ) -> None:
-        """`is_loops` tells the lines that stand for an array assignment, and `line_of` the user's line."""
+        """`is_loops` tells whether a line is in an expanded array assignment. `line_of` gives the user's line."""
         self._routine, self._unit, self._source = routine, routine.unit, source
         self._attempts = {loop.statement: each for loop, each in attempts.items()}
         self._loops = {loop.statement: loop for loop in routine.loops}
@@ -162,7 +162,7 @@ class Outliner:
         return not (ends or lines[0].label in self._targets)
 
     def _finish(self, node: Node) -> Node:
-        """Its own touches."""
+        """Stores the node's own array uses, and marks those for which no update can be written."""
         node.touches, site = self._toucher.found, self.sites[node.number]
         site.refs = self._toucher.refs
         if node.stands_alone:
@@ -197,6 +197,7 @@ class Outliner:
         node.awkward |= {datum: why for datum, use in node.touches.uses.items() if use.writes}
 
     def _swap(self, body: s.Body, scope: Scope) -> Node | None:
+        """One node for leading calls of `move_alloc` that only exchange arrays, or None."""
         moves = []
         for x in body:
             args = x.callee.args if isinstance(x, s.Call) and x.callee.name == "move_alloc" else ()
@@ -219,14 +220,14 @@ class Outliner:
         return node
 
     def _repeated(self, statements: s.Body, scope: Scope) -> Node:
-        """From a label to the last jump back to it."""
+        """A loop node for the statements from a label to the last jump back to it."""
         node = self._new(LOOP, statements, scope)
         node.parts, node.end, node.trips = (self._body(statements, scope),), self._count, NOMINAL
         node.stands_alone &= node.parts[0][-1].stands_alone
         return node
 
     def _node(self, x: s.Statement, scope: Scope) -> Node:
-        if isinstance(x, s.Block) and x.name and x in self._spans:  # it only gives `exit` something to leave
+        if isinstance(x, s.Block) and x.name and x in self._spans:  # only a target for `exit`
             self._spans[x.body[0]] = self._spans[x]
             node = self._node(x.body[0], scope)
             self._numbers[x], self.sites[node.number].statements = node.number, (x,)
@@ -269,13 +270,13 @@ class Outliner:
         if (isinstance(x, s.If) and self._is_loops(x.line)) or (
             node.kind == BRANCH and len(parts) == 1 and isinstance(x, s.If)
         ):
-            node.kind = BLOCK  # one of its parts is taken as good as always
+            node.kind = BLOCK  # one of its parts runs nearly always
         if isinstance(x, s.Do):
             self._measure(node, self._loops[x])
         return node
 
     def _branches(self, x: s.If, scope: Scope) -> list[s.Body]:
-        """Of a chain. Its conditions count as those of its first line."""
+        """The bodies of an `if`/`else if` chain. All its conditions count as uses by its first line."""
         if (known := constant_condition(x.condition, scope)) is True:
             return [x.then]
         further = x.otherwise[0] if len(x.otherwise) == 1 else None

@@ -1,4 +1,4 @@
-"""The lines that one routine gains, and the names that they need."""
+"""Helpers that write one routine's added directives, statements and declarations, and make the names that they need."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Item:
     """An array, or a section of one, as a directive can name it."""
 
     whole: str
-    openers: tuple[str, ...] = ()  # the constructs that it must stand in
+    openers: tuple[str, ...] = ()  # the `if` and `do` lines that must enclose the directive
     section: str = ""
     tests: tuple[str, ...] = ()  # that the section is not empty
 
@@ -29,11 +29,13 @@ class Item:
 
 @dataclass
 class Pen:
+    """Writes the lines that offloading adds to one routine."""
+
     source: Source
     routine: Routine
     syntax: Syntax
     sites: Mapping[int, Site]
-    gapped: set[str]  # the identities of the dummies whose elements may lie apart
+    gapped: set[str]  # the identities of the dummies that may not be contiguous
     opening: Edits = field(default_factory=Edits)  # these go outside a loop's own directives
     closing: Edits = field(default_factory=Edits)
     _names: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -57,7 +59,7 @@ class Pen:
         return self.source.written(" ".join(filter(None, words)), beside, self.syntax.sentinel)
 
     def name(self, purpose: str, wanted: str) -> str:
-        """A new one, and the same again for the same purpose."""
+        """A fresh name, which is reused for the same `purpose` and `wanted`."""
         if (purpose, wanted) not in self._names:
             self._names[purpose, wanted] = self.source.fresh_name(self.routine, f"psy_{wanted}")
         return self._names[purpose, wanted]
@@ -90,9 +92,9 @@ class Pen:
     def item(
         self, datum: Datum, scope: Scope, picked: Sequence[str] = (), is_there: bool = False, asks: bool = False
     ) -> Item:
-        """All of it, in each structure that holds it, or in those whose subscripts are `picked`.
+        """The whole array as an item, in every structure that holds it, or in those with the `picked` subscripts.
 
-        It `asks` whether a plain allocatable variable is allocated, which a compiler does itself for all of one.
+        With `asks`, even a plain allocatable is tested with `allocated`. For a whole array, compilers do that.
         """
         spelling, text, openers = self.spelling(datum, scope), "", list[str]()
         for at, symbol in enumerate(spelling.symbols):
@@ -112,7 +114,7 @@ class Pen:
     def standalone(
         self, beside: int, verb: str, items: Mapping[Item, str], by_alias: bool, test: str = ""
     ) -> list[Row]:
-        """Directives that move these, each in its way. Items share what constructs they can."""
+        """Enter, exit or update directives for the items, each with its map type. Items share enclosing constructs."""
         rows, opened = list[Row](), list[str]()
         groups: dict[tuple[tuple[str, ...], tuple[str, ...], str], dict[Item, str]] = {}
         for item, way in items.items():

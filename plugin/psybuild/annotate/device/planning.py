@@ -1,4 +1,4 @@
-"""The questions about devices that the build's memo keeps, so that a file reruns only if its own part changes."""
+"""The memoised queries behind the plan for a device, so that a file reruns only if its own part of the plan changes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ def model_of(rules: Sequence[Rule]) -> str:
 
 
 class Devices:
-    """The memo is also given `rules FILE`, and `compiler`: its family."""
+    """Answers queries about the plan. The memo must also be given `rules FILE`, and `compiler` for the family."""
 
     def __init__(self, build: Build, calls: Calls, treatment: Callable[[str], Treatment]) -> None:
         self._build, self._memo, self._calls, self._treatment = build, build.memo, calls, treatment
@@ -59,7 +59,7 @@ class Devices:
         }
 
     def prepare(self, model: str) -> None:
-        """Before forking, so that each child does not do it again."""
+        """Makes the plan before workers are forked, so that each child need not make it again."""
         self._memo.value(f"device-plan {model}")
 
     def part(self, model: str, file: str) -> Part:
@@ -67,12 +67,15 @@ class Devices:
         return found
 
     def resident(self, model: str, key: str) -> frozenset[Datum] | None:
-        """What a routine allows for on entry; None if its callers must bring all that it uses to the host."""
+        """The arrays that may be on the device when a routine is entered.
+
+        None if its callers must bring all that it uses to the host.
+        """
         found: frozenset[Datum] | None = self._memo.value(f"device-resident {model} {key}")
         return found
 
     def is_relied_on(self, request: Request) -> bool:
-        """Whether other files count on lines that this one is to gain."""
+        """Whether other files depend on the directives that the plan adds to this one."""
         part = self.part(model_of(request.rules), request.file)
         return bool(part.on_device) or any(
             x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
@@ -89,7 +92,7 @@ class Devices:
         return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
 
     def check_is_as_planned(self, file: str, outline: FileOutline) -> None:
-        """The plan names statements by their numbers, so it is worthless for a file that was read otherwise."""
+        """Asserts that the file's outline is the one that was planned for, as the plan names statements by number."""
         planned: FileOutline = self._memo.value(f"device-outline {file}")
         assert _spelt(planned.routines) == _spelt(outline.routines), "the file is not as it was when the plan was made"
 
@@ -106,7 +109,7 @@ class Devices:
             found = self.read(request, prepared(request, source, self._calls, ledger), ledger).outline
         except MemoryError:
             raise
-        except Exception:  # the file's own run meets it again, and reports it
+        except Exception:  # the file's own job will meet the same error, and report it
             found = FileOutline(request.name)
             found.shared.unread.update(words_in((self._build.files.read(file) or ("",))[0]))
         found.is_scripted = is_scripted
@@ -183,7 +186,7 @@ class Devices:
 
 
 def _spelt(value: object) -> str:
-    """The same in every process, as the order of a set is not."""
+    """The value as text that is the same in every process, which the order of a set is not."""
     if isinstance(value, set | frozenset):
         return f"{{{','.join(sorted(map(_spelt, value)))}}}"
     if isinstance(value, dict):

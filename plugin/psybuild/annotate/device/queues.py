@@ -1,4 +1,4 @@
-"""`asynchronous`: kernels that follow one another go round a ring of queues, and wait only where they must."""
+"""`asynchronous`: puts consecutive kernels on a ring of queues, with waits only where dependences need them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class _Uses:
 
 
 def queue(nodes: Sequence[Node], launches: dict[int, Launch], size: int, pen: Pen) -> dict[Node, list[str]]:
-    """For kernels, and loops that hold nothing else. Writes the waits, and gives each kernel's clauses."""
+    """Queues these kernels, and loops of only kernels. Writes the final wait, and returns each kernel's clauses."""
     work = []
     for node in _kernels(nodes, launches):
         assert node.candidate

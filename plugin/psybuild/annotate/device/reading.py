@@ -1,4 +1,4 @@
-"""One file on its way to a device: unfolded, with the loops that can be kernels, and outlined."""
+"""Analyses one file for offloading: unfolds it, finds the loops that can be kernels, and outlines its routines."""
 
 import re
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Reading:
 
 
 def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> str:
-    """Why it can take no directive for a device; empty if it can."""
+    """Why the routine can take no device directive, or empty if it can."""
     if not model:
         return "its file has no hint for a device"
     if routine.unread or not (routine.unit.lines and hinted.source.place_to_declare(routine)):
@@ -45,7 +45,7 @@ def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> s
 def read(
     hinted: Hinted, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
 ) -> Reading:
-    """`hinted.source` becomes the unfolded text."""
+    """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the unfolded text."""
     obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
     found = Reading(outline, unfold(hinted, {path for path, why in obstacles.items() if not why}))
     source, outline.room = hinted.source, ledger.room
@@ -85,7 +85,7 @@ def _named(kind: str, routine: Routine, hinted: Hinted, names: dict[Datum, str])
 
 
 def _note_bindings(source: Source, outline: FileOutline) -> None:
-    """And what else declarations do that no statement shows."""
+    """Notes what only declarations show: type bindings, routines called implicitly, and names used out of sight."""
     shared, program = outline.shared, source.program()
     for unit in (inner for top in source.units for inner in top.walk()):
         scope = program.scope(unit)

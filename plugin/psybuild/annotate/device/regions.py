@@ -1,4 +1,4 @@
-"""The runs of one routine's statements over which each array stays on the device."""
+"""Places data regions: the runs of a routine's statements over which each array stays on the device."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,24 +16,24 @@ Range = tuple[int, int]  # the numbers of a first and a last node, in one body
 
 @dataclass(frozen=True)
 class Stay:
-    """Of one array."""
+    """A run of statements over which one array stays on the device."""
 
     datum: Datum
     first: int  # numbers of nodes
     last: int
-    end: int  # of the last node inside the last
-    is_structured: bool  # a construct holds it; else it enters and exits by its name
+    end: int  # the number of the last node inside `last`
+    is_structured: bool  # it is a data construct, and not a pair of enter and exit directives
     is_in_loop: bool
-    pauses: tuple[Range, ...] = ()  # for these statements it leaves the device
+    pauses: tuple[Range, ...] = ()  # statements during which the array leaves the device
     exits: tuple[int, ...] = ()  # jumps that leave early
-    is_swapped: bool = False  # its name comes to stand for other arrays
-    is_covered: bool = False  # the build's own callers hold it already
+    is_swapped: bool = False  # the array's name is pointed at other arrays meanwhile
+    is_covered: bool = False  # the callers in this build already keep the array on the device
     # What decides whether it is copied at either end:
     is_written: bool = True
-    is_needed: bool = True  # by something outside
+    is_needed: bool = True  # by something outside the stay
     is_fresh: bool = False  # it can hold no value at the start
     is_private: bool = False  # only its own routine can name it
-    comes_again: bool = True  # with the values that it left with
+    comes_again: bool = True  # the stay is entered again, with the values that it left
 
     def covers(self, node: Node) -> bool:
         return self.first <= node.number <= self.end
@@ -46,7 +46,7 @@ class Hazards:
     usages: Usages
     flows: Flows
     spelling: Callable[[str, Datum], Spelling | None]
-    maps_components: bool  # the compiler can make a component, or a dummy, enter and exit by its name
+    maps_components: bool  # the compiler can name a component, or a dummy, in enter and exit directives
     called_back: Usage = field(default_factory=Usage)
     escaping: Usage = field(default_factory=Usage)
 
@@ -73,7 +73,10 @@ class Hazards:
         return self.unsafe(datum, usage) or (usage.frees[freed] if freed else None)
 
     def may_enter(self, spelling: Spelling, routine: RoutineOutline) -> bool:
-        """gfortran's OpenMP still maps the pointer to a dummy or an automatic array after the array has left."""
+        """Whether enter and exit directives can name the array.
+
+        In gfortran's OpenMP, the pointer to a dummy or an automatic array stays mapped after the array has left.
+        """
         leaf = spelling.symbols[-1]
         is_held = not leaf.attributes.isdisjoint(("allocatable", "pointer"))
         if spelling.symbols[1:]:
@@ -82,10 +85,12 @@ class Hazards:
 
 
 class Placer:
+    """Finds the stays of one routine's arrays, as far out as the hazards allow."""
+
     def __init__(self, hazards: Hazards, routine: RoutineOutline) -> None:
         self._hazards, self._routine, self._usages = hazards, routine, hazards.usages
         self.stays: list[Stay] = []
-        self.causes: dict[Datum, Cause] = {}  # why an array stays for less than all that uses it
+        self.causes: dict[Datum, Cause] = {}  # why an array's stay does not cover all its uses
 
     def place(self, body: Body, data: set[Datum], in_loop: bool = False) -> None:
         stays = self._nested([each for datum in sorted(data) for each in self._stays(body, datum, in_loop)], body)
@@ -113,7 +118,7 @@ class Placer:
             run = []
 
     def _pauses(self, body: Body, datum: Datum, is_conditional: bool) -> list[Range] | None:
-        """None if it would have to leave the device every time, or cannot."""
+        """The ranges during which the array must leave the device. None if it always would, or cannot pause there."""
         causes = {node: self._hazards.cause(datum, self._usages.nodes[node]) for node in body}
         blocking = [node for node, cause in causes.items() if cause]
         if not blocking:
@@ -185,7 +190,7 @@ class Placer:
         return None
 
     def _is_worth_it(self, nodes: Body, datum: Datum) -> bool:
-        """A lone kernel makes its own copies, and a callee has its own regions, unless they would copy scratch."""
+        """Whether a region helps. A lone kernel or call does its own copying, so needs one only for scratch."""
         node, is_local = nodes[0], datum.root.startswith(f"@{self._routine.key}:")
         is_kernel = (self._routine.key, node.number) in self._usages.chosen
         is_scratch = is_local and datum.root not in self._routine.dummies and (is_kernel or not node.parts)
@@ -193,7 +198,7 @@ class Placer:
         return bool(nodes[1:]) or is_scratch or (node.kind == LOOP and not is_kernel)
 
     def _closed(self, body: Body, first: int, last: int) -> tuple[int, int]:
-        """Widened, to hold both ends of each jump that has them in this body."""
+        """Widens a range of the body until no jump within the body crosses its ends."""
         place = {number: at for at, node in enumerate(body) for number in range(node.number, node.end + 1)}
         spans = [sorted((place[a], place[b])) for a, b in self._routine.jumps if a in place and b in place]
         while crossing := [x for x in spans if (first <= x[0] <= last) != (first <= x[1] <= last)]:
@@ -201,7 +206,7 @@ class Placer:
         return first, last
 
     def _nested(self, stays: list[Stay], body: Body) -> list[Stay]:
-        """Constructs may not cross, so those that meet are made one where they can be."""
+        """Makes the data constructs nest properly, by widening those that overlap to one range where possible."""
         place, done = {node.number: at for at, node in enumerate(body)}, list[Stay]()
         structured = sorted((each for each in stays if each.is_structured), key=lambda each: (each.first, -each.last))
         clusters: list[list[Stay]] = []

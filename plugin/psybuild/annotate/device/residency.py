@@ -1,4 +1,4 @@
-"""The plan: for each routine, its kernels, its regions, and what its own statements must bring to the host."""
+"""Makes the build's plan: each routine's kernels, its data regions and the updates that its host statements need."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,9 +15,11 @@ from psybuild.program.data import Datum
 
 @dataclass
 class Launch:
+    """The plan for one kernel's data."""
+
     resident: frozenset[Datum]  # what may be on the device already
-    copied: dict[Datum, Cause | None]  # what is not planned to be, with the reason if there is one
-    shared: frozenset[Datum]  # what may be one array with another
+    copied: dict[Datum, Cause | None]  # arrays not planned to be there, each with any known reason
+    shared: frozenset[Datum]  # arrays that may be aliased
     scalars: tuple[str, ...]  # module variables with a copy on the device, which it or its callees read
 
 
@@ -35,22 +37,22 @@ class RoutinePlan:
     launches: dict[int, Launch] = field(default_factory=dict)  # these are all by the numbers of nodes
     refused: dict[int, str] = field(default_factory=dict)
     updates: dict[int, Uses] = field(default_factory=dict)
-    evictions: dict[int, list[Datum]] = field(default_factory=dict)  # before they are freed
-    entries: dict[int, list[Datum]] = field(default_factory=dict)  # for good
+    evictions: dict[int, list[Datum]] = field(default_factory=dict)  # arrays to take off before they are freed
+    entries: dict[int, list[Datum]] = field(default_factory=dict)  # arrays that go to the device here and stay
     barriers: set[int] = field(default_factory=set)  # calls of routines with directives of their own
     passes: dict[int, Pass] = field(default_factory=dict)
     stays: list[Stay] = field(default_factory=list)
     causes: dict[Datum, Cause] = field(default_factory=dict)
-    gapped: set[str] = field(default_factory=set)  # dummies whose elements may lie apart
+    gapped: set[str] = field(default_factory=set)  # dummies that may not be contiguous
     is_repeated: bool = False
     is_occasional: bool = False  # loops reach it only by branches
-    broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # kept by callers, which it cannot allow for
+    broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # `assume_on_device` arrays it cannot honour
 
 
 @dataclass
 class Plan:
     routines: dict[str, RoutinePlan] = field(default_factory=dict)
-    resident: dict[str, set[Datum]] = field(default_factory=dict)  # what each aware routine allows for on entry
+    resident: dict[str, set[Datum]] = field(default_factory=dict)  # each aware routine's possible residents on entry
     on_device: set[str] = field(default_factory=set)  # the keys of routines, and the identities of module variables
 
 
@@ -83,7 +85,7 @@ def plan_for(graph: Graph, spelling: Callable[[str, Datum], Spelling | None], ma
 
 
 def _may_last(datum: Datum, key: str, hazards: Hazards) -> bool:
-    """Whether it can stay on the device from its first use there until it is freed: every use of it must be seen."""
+    """Whether an array can stay on the device from its first use there until it is freed. Every use must be visible."""
     usages, graph, spelling = hazards.usages, hazards.usages.graph, hazards.spelling(key, datum)
     if not (spelling and spelling.is_static) or spelling.has_containers or usages.aliases.of(datum):
         return False
@@ -103,8 +105,8 @@ class _Planner:
         self.plan = Plan(on_device=declared)
         self.strays: dict[
             Datum, str
-        ] = {}  # static arrays that cross again and again, each with a routine that names it
-        self._covered: dict[tuple[str, bool], set[Datum]] = {}  # at all of a routine's repeated calls, or the others
+        ] = {}  # static arrays that are transferred repeatedly, each with a routine that names it
+        self._covered: dict[tuple[str, bool], set[Datum]] = {}  # held at all of a routine's repeated calls, or the rest
         self._causes: dict[str, dict[Datum, Cause]] = {}
         self._gapped: set[str] = set()
         self._counts: dict[str, int] = {}
@@ -201,7 +203,7 @@ class _Planner:
             self._walk(each, routine, resident, covered, in_loop or node.kind == LOOP)
 
     def _is_shared(self, key: str) -> bool:
-        """Whether it may reach a resident array through a pointer of its own, or of a routine that it calls."""
+        """Whether the routine, or one that it calls, may reach a resident array through a pointer."""
         return any(
             self._usages.aliases.of(x)
             for each in self._graph.reached([key])
@@ -256,7 +258,7 @@ class _Planner:
         return sum(self._counts[key] for key in called) + (max(parts, default=0) if node.kind == BRANCH else sum(parts))
 
     def _directed(self, stay: Stay, routine: RoutineOutline) -> Stay:
-        """With what the rest of the build shows of the values that it needs, and that are needed of it."""
+        """The stay with the flags that decide its copies, from how the rest of the build uses the array."""
         datum, usages = stay.datum, self._usages
         inside = [usages.own[each] for each in routine.root.walk() if stay.covers(each) and each in usages.own]
         is_written = any(x[datum].writes for each in inside for x in (each.device, each.host) if datum in x)
@@ -302,7 +304,7 @@ class _Planner:
         )
 
     def _outside(self, stay: Stay, routine: RoutineOutline, is_local: bool) -> Iterator[tuple[list[Datum], bool, bool]]:
-        """What statements outside it name, with whether they may read those, and whether they may write them."""
+        """The arrays that statements outside the stay name, with whether they may be read and may be written."""
         graph, seen = self._graph, set[str]()
         waiting = [routine.key, *(key for key in graph.entries if not is_local or key.startswith(f"{routine.key}."))]
         while waiting:

@@ -1,4 +1,4 @@
-"""One file's part of the plan: its lines, and its record."""
+"""Applies one file's part of the plan: makes its edits, records them and verifies the result."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -37,7 +37,7 @@ class Offloaded:
 
 
 def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) -> Offloaded:
-    """`hinted.source` becomes the unfolded text, which the edits are for."""
+    """The edits for the file's part of the plan. They apply to the unfolded text, which `hinted.source` becomes."""
     model, reading = model_of(request.rules), devices.read(request, hinted, ledger)
     part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
     devices.check_is_as_planned(request.file, reading.outline)
@@ -63,7 +63,7 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
 
 
 def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dict[str, dict[int, Kernel]]:
-    """Gives the kernels, by the keys of their routines and the numbers of their nodes."""
+    """Records the loops that are offloaded or refused. Returns the kernels, by routine key and node number."""
     found: dict[str, dict[int, Kernel]] = {}
     refusals, left = list(reading.refusals), {loop.statement: each for loop, each in reading.attempts.items()}
     for key, (_, outliner, outline) in reading.outliners.items():
@@ -87,7 +87,7 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
     told = {hinted.source.rows[each.first - 1].origin for loop in kernels for each in loop.walk()}
     for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
         line, is_made = hinted.source.rows[loop.first - 1].origin, reading.unfolded.is_loops(loop.first)
-        if not (is_made and (line in told or not loop.counts)):  # an array assignment is told of once
+        if not (is_made and (line in told or not loop.counts)):  # report an array assignment only once
             ledger.refuse(given, loop, hinted.source, refusal)
             told |= {line} if is_made else set()
     return found
@@ -123,7 +123,7 @@ def _check_promises(plan: RoutinePlan, routine: Routine, hinted: Hinted, ledger:
 
 
 def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hinted: Hinted, key: str) -> None:
-    """Threads are for the loops that are wholly the host's."""
+    """Marks the loops that involve the device as taken, so that only loops wholly on the host are threaded."""
     outliner = reading.outliners[key][1]
     busy = [outliner.sites[n].statements[0].line for n in (*plan.launches, *plan.barriers, *plan.evictions)]
     for loop in routine.loops:
@@ -135,7 +135,7 @@ def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hin
 
 
 def _declare_externals(kernels: list[Kernel], routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
-    """A caller learns nothing from the file of an external procedure."""
+    """Declares the external procedures that kernels call, as a caller cannot see the directive in their own files."""
     called = {key.rpartition("#")[2] for each in kernels for key in each.callees.routines}
     texts = [line.text for each in kernels for line in each.loop.lines]
     for name in (x for x in sorted(called) if "." not in x and any(x in text for text in texts)):
@@ -154,7 +154,7 @@ def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:
 
 
 def checked(text: str, original: Source, request: Request, devices: Devices) -> tuple[Finding, ...]:
-    """The verifier's findings on the finished text. It raises for a fault in the plan, which other files rest on."""
+    """The verifier's findings on the finished text. Raises for a fault in the plan, as other files depend on it."""
     build, file, fixed_form = original.build, request.file, original.fixed_form
     allowance = partial(devices.resident, model_of(request.rules))
     try:

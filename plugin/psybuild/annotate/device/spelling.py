@@ -1,4 +1,4 @@
-"""How a routine can name an array that it may never mention, and what must hold before it does."""
+"""How a routine can name an array, even one that it never mentions, and the tests that must pass before it does."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +19,8 @@ _USED = ("lbound", "ubound", "min", "max", "is_contiguous", *_INQUIRIES.values()
 
 
 class Spelling(NamedTuple):
+    """How a routine can name a datum, with the facts of its declaration."""
+
     name: str  # of its variable
     module: str  # that an added `use` must take it from, if any
     symbols: tuple[Symbol, ...]  # the variable's declaration, and the components'
@@ -33,13 +35,13 @@ class Spelling(NamedTuple):
 
     @property
     def is_surely_there(self) -> bool:
-        """Whether the structure that holds it is."""
+        """Whether the structures that hold the array always exist: none is optional, allocatable or a pointer."""
         return all(each.attributes.isdisjoint(_INQUIRIES) for each in self.symbols[:-1])
 
 
 @dataclass
 class Tests:
-    """Those of one level may be made only if all before them hold."""
+    """Run-time tests in levels. Those of one level may be evaluated only if all earlier levels hold."""
 
     levels: list[dict[str, None]] = field(default_factory=list)
 
@@ -55,7 +57,7 @@ def inquiries(symbol: Symbol, text: str) -> list[str]:
 
 
 def tests_for(ref: Ref, scope: Scope) -> list[str]:
-    """That each part of a designator is there, from the first."""
+    """The `present`, `allocated` and `associated` tests for each part of a designator, from the first."""
     variable = scope.variable(ref.name)
     found = []
     for at, (symbol, _) in enumerate(declarations_along(ref, variable) if variable else ()):
@@ -115,7 +117,7 @@ def _in_sight(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
 
 
 def _importable(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
-    """Only from a module that is compiled before the routine in any case."""
+    """The name, module and variable for an added `use`. The module must already be compiled before the routine."""
     home, _, name = identity[1:].rpartition(":")
     if is_common(identity) or "#" in home or home not in _modules_under(scope) or not can_take_a_use(scope):
         return None

@@ -1,9 +1,9 @@
-"""The directives of OpenACC and of OpenMP, for one plan."""
+"""The syntax of device directives, in OpenACC and in OpenMP."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-# How an array crosses where a construct starts and ends.
+# Map types: how an array is copied at the start and the end of a construct.
 IN, OUT, BOTH, NEITHER = "to", "from", "tofrom", "alloc"
 _ACC = {IN: "copyin", OUT: "copyout", BOTH: "copy", NEITHER: "create", "release": "delete", "delete": "finalize delete"}
 
@@ -38,7 +38,7 @@ class Syntax:
         return self._either("data", "target data")
 
     def standalone(self, verb: str, ways: Mapping[str, str]) -> list[str]:
-        """The verb is "enter", "exit" or "update"."""
+        """The words of a standalone data directive. The verb is "enter", "exit" or "update"."""
         if verb != "update":
             return [self._either(f"{verb} data", f"target {verb} data"), *self.maps(ways)]
         (way,) = set(ways.values())
@@ -56,7 +56,7 @@ class Syntax:
         return " ".join(["teams distribute"] * outer + ["parallel do"] * inner), ""
 
     def width(self, lanes: int, model: str) -> str:
-        """Empty for another model, as each has the clause on a directive of its own."""
+        """The vector-length clause, or empty unless `model` is in use. Each model puts it on a different directive."""
         return self._either(f"vector_length({lanes})", f"thread_limit({lanes})") * (lanes > 0 and model == self.model)
 
     def routine(self, name: str = "") -> str:

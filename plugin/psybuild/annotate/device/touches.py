@@ -20,10 +20,12 @@ _KEEPS_ADDRESS = re.compile(r"mpi_(\w+_init|win_\w+|buffer_attach|get_address|i(
 
 
 class Toucher:
+    """Collects the `Touches` of host statements, and adds any aliases and escapes to the build's shared facts."""
+
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
         self.found = Touches()
-        self.refs: list[tuple[Ref, Scope, Use]] = []  # behind `found.uses`
+        self.refs: list[tuple[Ref, Scope, Use]] = []  # the references behind `found.uses`
         self.names: dict[Datum, str] = {}
         self.counters: Container[str] = ()  # of the loops around
         self.is_rare = False
@@ -32,7 +34,7 @@ class Toucher:
         self.found, self.refs = Touches(), []
 
     def statement(self, written: s.Statement, scope: Scope) -> None:
-        """Without the statements inside it."""
+        """Adds what one statement does, leaving out the statements inside it."""
         x = spelt_out(written, scope)
         self.found.calls_any |= bool(finalised(x, scope))
         if isinstance(x, s.Assign):
@@ -71,7 +73,7 @@ class Toucher:
         return self._use(ref, scope, Use(reads=True))
 
     def _designated(self, expr: Expr, scope: Scope) -> Located | None:
-        """Only its subscripts are read, unless it is a value."""
+        """Locates a designator, counting only its subscripts as read. Any other expression is read whole."""
         if not isinstance(expr, Ref) or callee_of(expr, scope):
             self.read(expr, scope)
             return None
@@ -246,7 +248,7 @@ def _may_write(callee: Callee, specific: Scope, dummy: Variable) -> bool:
 
 
 def _is_alike(actual: Expr, dummy: Variable, scope: Scope) -> bool:
-    """Whether the dummy is the same structure, and no copy of it."""
+    """Whether the dummy is the same structure as the actual, and not a copy of it."""
     same_rank = bool(type_of(actual, scope).rank) == bool(dummy.symbol.shape)
     return same_rank and dummy.symbol.type == "type" and not dummy.has("value")
 
@@ -256,13 +258,13 @@ def _is_whole_pointer(located: Located) -> bool:
 
 
 def _is_holder(located: Located, ref: Ref) -> bool:
-    """Whether an allocation is of it, and not a status that is stored in it."""
+    """Whether the reference is the object of an allocation, and not a variable that receives its status."""
     last = located.kind == STRUCTURE or located.at == len(ref.parts) - 1
     return last and not located.symbols[-1].attributes.isdisjoint(("allocatable", "pointer"))
 
 
 def _is_reset(dummy: Variable) -> bool:
-    """Whether `intent(out)` frees its components, or gives them their first values."""
+    """Whether `intent(out)` frees the dummy's components, or gives them their default values."""
     if dummy.symbol.type != "type":
         return False
     types = lineage(type_named(dummy.symbol, dummy.scope))
@@ -271,7 +273,7 @@ def _is_reset(dummy: Variable) -> bool:
 
 
 def _conforms(value: Expr, target: Ref, scope: Scope) -> bool:
-    """Whether it is a scalar, or surely has the target's shape."""
+    """Whether the value is a scalar, or surely has the target's shape."""
     if value == target or type_of(value, scope).rank == 0:
         return True
     callee = callee_of(value, scope) if isinstance(value, Ref) else None

@@ -1,4 +1,4 @@
-"""What crosses between the host and the device in one routine, and why, on its way to the record."""
+"""Records one routine's transfers between the host and the device, each with its reason."""
 
 from collections.abc import Iterable, Sequence
 
@@ -67,7 +67,7 @@ class Transfers:
         )
 
     def updated(self, first: Node, forcing: Node, way: str, datum: Datum, items: list[Item]) -> None:
-        """The update stands before `first`."""
+        """Records an update that stands before `first`, and that the statement `forcing` makes necessary."""
         place, section = self._place(forcing), " and ".join(each.section for each in items if each.section)
         self._add(
             first,
@@ -104,7 +104,7 @@ class Transfers:
                     self._add(node, each, datum, "", "the kernel copies it", cause)
 
     def queued(self, kernels: list[Kernel], size: int) -> bool:
-        """Whether one more change may be made."""
+        """Records that the kernels are queued. Returns False if the limit on changes does not allow it."""
         given = self._hinted.around(kernels[0].loop, "asynchronous")
         if given and self._ledger.reserve():
             self._ledger.applied(given, [each.loop for each in kernels], self._pen.source, {"queues": size})

@@ -1,6 +1,6 @@
-"""A file with each statement on lines of its own, and its array assignments as loops, so that lines can go between.
+"""Unfolds a file so that lines can go anywhere: each statement on lines of its own, and array assignments as loops.
 
-What nothing comes between in the end is folded back to the lines that were written.
+Where nothing is added in the end, the text is folded back to the lines that the user wrote.
 """
 
 import re
@@ -28,6 +28,8 @@ _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 @dataclass(frozen=True)
 class Fold:
+    """A range of unfolded lines, and the original rows that it can be folded back to."""
+
     first: int  # lines of the unfolded text
     last: int
     rows: tuple[Row, ...]  # what they stand for
@@ -44,7 +46,7 @@ class Unfolded:
         return any(each.is_loops and each.first <= line <= each.last for each in self.folds)
 
     def folded(self, edited: Edited, kept: Container[int]) -> list[Row]:
-        """`kept` are the lines of kernels."""
+        """The edited rows, with untouched ranges folded back. `kept` are the lines of kernels, which stay as loops."""
         place = {line: at for at, line in enumerate(edited.old) if at + 1 not in edited.added}
 
         def is_intact(fold: Fold) -> bool:
@@ -69,7 +71,7 @@ class Unfolded:
 
 
 def unfold(hinted: Hinted, paths: Container[str]) -> Unfolded:
-    """For the routines with these paths. `hinted.source` becomes the result."""
+    """Unfolds the routines with these paths. `hinted.source` becomes the result."""
     source = hinted.source
     splits = dict(
         each for routine in source.routines if routine.unit.path in paths for each in _splits(routine, source)
@@ -147,7 +149,7 @@ def _splits(routine: Routine, source: Source) -> Iterator[tuple[tuple[int, int],
 
 
 def _pieces(line: Line, targets: set[str]) -> list[tuple[str, str, int]]:
-    """Each with its label and its depth."""
+    """The statements that a line splits into, each as its label, its text and its depth of indentation."""
     text, kind = outside_literals(line.source.text, r"\s+", " ").lstrip("0123456789 "), kind_of(line.text)
     apart = line.label in targets and line.text != "continue" and not kind.startswith(("end", "else", "case"))
     head, label = ([(line.label, "continue", 0)], "") if apart else ([], line.label)
@@ -179,7 +181,7 @@ def _nests(source: Source, paths: Container[str]) -> tuple[Replaced, dict[Routin
 
 
 def _as_loops(loop: Loop, elements: Elements, source: Source) -> list[Row]:
-    """Where it may allocate its target, the assignment itself stays for that case."""
+    """The rows of an array assignment as loops. If it may allocate its target, the original stays for that case."""
 
     def code(text: str, deeper: int = 0) -> list[Row]:
         return [row._replace(tag=MADE) for row in source.written(text, loop.first, deeper=deeper)]

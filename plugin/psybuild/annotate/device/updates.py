@@ -1,4 +1,4 @@
-"""The updates round statements of the host: as far out as saves transfers, and only on the paths that need them."""
+"""Places updates round host statements: as far out as saves transfers, and only on the paths that need them."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,7 +19,7 @@ from psybuild.program.data import Datum
 from psybuild.program.effects import effects_of
 from psybuild.program.footprint import Footprint
 
-# Is told of each transfer: the node that it stands before, and that which forces it.
+# Called for each transfer, with the node that it stands before and the node that forces it.
 Note = Callable[[Node, Node, str, Datum, list[Item]], None]
 
 
@@ -29,7 +29,7 @@ class Updater:
         self._labels = {
             x.number for x in outline.root.walk() if x.number and isinstance(pen.sites[x.number].statements[0], s.Label)
         }
-        self.current: set[Datum] = set()  # whole on the host, since it was last brought there
+        self.current: set[Datum] = set()  # arrays that have been copied whole to the host, and are still current there
 
     def _needs(self, nodes: Sequence[Node]) -> dict[Node, Uses]:
         return {
@@ -37,7 +37,7 @@ class Updater:
         }
 
     def is_quiet(self, node: Node) -> bool:
-        """Whether nothing in it uses the device, or changes what a name stands for."""
+        """Whether nothing in the node uses the device, or allocates, frees or repoints an array."""
         plan, inside = self._plan, list(node.walk())
         busy = (
             x.number in plan.launches or x.number in plan.barriers or x.touches.frees or x.touches.points
@@ -53,7 +53,7 @@ class Updater:
         return any((source in inside) != (target in inside) for source, target in self._outline.jumps)
 
     def is_one_piece(self, node: Node) -> bool:
-        """Whether its updates can all go outside it."""
+        """Whether all the node's updates can go outside it."""
         needs = self._needs([node])
         if not (node.stands_alone and self.is_quiet(node)) or (node.number in self._labels and not node.parts):
             return False
@@ -78,11 +78,11 @@ class Updater:
         return bool(counters) and (picks or any(datum in node.picks for uses in needs.values() for datum in uses))
 
     def joins(self, node: Node) -> bool:
-        """Whether it can share updates with its neighbours."""
+        """Whether the node can share updates with its neighbours."""
         return self.is_one_piece(node) and not self._leaves(node) and not self._condition(node)
 
     def around(self, nodes: Sequence[Node]) -> None:
-        """For a run of pieces."""
+        """Writes one set of updates round a run of nodes that each pass `is_one_piece`."""
         needs = self._needs(nodes)
         nodes = [
             x
@@ -104,7 +104,7 @@ class Updater:
         self._pen.after(nodes[-1], after)
 
     def _condition(self, node: Node) -> str:
-        """That under which all of a loop's uses lie, if it can be tested before the loop as well."""
+        """The condition that guards all of a loop's array uses, if it can be tested before the loop too. Else empty."""
         needs, site = self._needs([node]), self._pen.sites[node.number]
         holders = (x for x in node.walk() if x.kind == BRANCH and self._needs(x.parts[0]).keys() == needs.keys())
         branch = next(holders, None) if node.kind == LOOP and needs else None
@@ -136,7 +136,7 @@ class Updater:
             return ""
 
     def own(self, node: Node) -> tuple[list[Row], list[Row]]:
-        """For its own expressions, whatever its parts and its callees do."""
+        """The updates before and after a node for its own expressions, leaving aside its parts and its callees."""
         site, uses = self._pen.sites[node.number], self._plan.updates.get(node.number)
         if not uses:
             return [], []

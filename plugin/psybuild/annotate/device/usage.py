@@ -1,4 +1,4 @@
-"""What each statement does with arrays, with all that it calls, once it is known which loops are kernels."""
+"""What each statement and its callees do with arrays, on the host and the device, given which loops are kernels."""
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
@@ -14,9 +14,9 @@ Chosen = Container[tuple[str, int]]  # kernels, each by its routine's key and it
 
 
 class Cause(NamedTuple):
-    """Why an array cannot be on the device just then."""
+    """Why an array cannot be on the device at some line."""
 
-    why: str  # it follows the array's name
+    why: str  # worded to follow the array's name
     file: str
     line: int
 
@@ -26,8 +26,8 @@ class Usage:
     device: Uses = field(default_factory=dict)
     host: Uses = field(default_factory=dict)
     unsafe: dict[Datum, Cause] = field(default_factory=dict)
-    frees: dict[Datum, Cause] = field(default_factory=dict)  # where a line can first take it off the device
-    reshapes: set[Datum] = field(default_factory=set)  # likewise, and seldom
+    frees: dict[Datum, Cause] = field(default_factory=dict)  # where an added line can take the array off first
+    reshapes: set[Datum] = field(default_factory=set)  # as `frees`, but reallocated only if the shape differs
     repointed: set[Datum] = field(default_factory=set)
     sources: set[Datum] = field(default_factory=set)  # what pointers are pointed at
     unseen: Cause | None = None  # a call of what cannot be seen
@@ -60,7 +60,7 @@ def add(uses: Uses, more: Iterable[tuple[Datum | None, Use]]) -> None:
 
 
 class Usages:
-    """An `aware` routine puts updates round its own statements. For any other, its callers do."""
+    """The `Usage` of every node and routine. An `aware` routine writes its own updates; for others, callers do."""
 
     def __init__(
         self,
@@ -147,7 +147,7 @@ class Usages:
         return found
 
     def _call(self, call: Call, node: Node, routine: RoutineOutline, found: Usage, inner: Usage, exposed: Uses) -> None:
-        """What an aware callee does goes to `inner`."""
+        """Adds a call's usage: to `inner` if the callee is aware, and otherwise to `found` and `exposed`."""
         if not self.graph.is_direct(call, routine):
             cause = self._cause(routine, node)("is given to a call that cannot be followed")
             found.unsafe |= {each.actual: cause for each in call.bindings}

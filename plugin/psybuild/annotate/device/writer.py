@@ -1,4 +1,4 @@
-"""One routine's part of the plan, as lines and as entries of the record."""
+"""Writes one routine's part of the plan, as added lines and as entries in the record."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -47,7 +47,7 @@ class Writer:
         self._body(self._outline.root.parts[0])
 
     def _body(self, body: Body, done: frozenset[tuple[int, int]] = frozenset()) -> None:
-        """The regions that are `done` are open already."""
+        """Writes a list of nodes, opening its data regions. Those in `done` are open already."""
         at, numbers = 0, [each.number for each in body]
         spans = {(x.first, x.last) for x in self._plan.stays if x.first in numbers and x.is_structured} - done
         while at < len(body):
@@ -68,7 +68,7 @@ class Writer:
         self._transfers.held(held, nodes)
         opening, closing = holding.region(held, nodes[0], self._pen)
         if span[0] == span[1] and span[0] in self._kernels and all(each.enters for each in held):
-            opening, closing = [], []  # the kernel does as much itself
+            opening, closing = [], []  # the kernel's own clauses do the same
         self._updater.current.clear()
         self._pen.before(nodes[0], opening)
         self._body(nodes, done | {span})
@@ -76,7 +76,7 @@ class Writer:
         self._updater.current.clear()
 
     def _run(self, body: Body) -> None:
-        """In pieces, between the places where arrays enter or exit by their names."""
+        """Writes nodes in pieces, split where enter or exit directives go."""
         loose = [each for each in self._plan.stays if not each.is_structured]
         starts = {number for x in loose for number in (x.first, *x.exits, *(first for first, _ in x.pauses))}
         ends = {number for x in loose for number in (x.last, *(last for _, last in x.pauses))}
@@ -139,7 +139,7 @@ class Writer:
                     self._updater.around([node]) if self._updater.is_one_piece(node) else self._node(node)
 
     def _queue_size(self, node: Node) -> int:
-        """0 unless it is a plain kernel that may be queued, or a loop of nothing else."""
+        """The number of queues for a plain kernel that may be queued, or a loop of only such kernels. Otherwise 0."""
         plan, site = self._plan, self._pen.sites[node.number]
         if node.number in plan.updates or node.number in plan.entries or node in self._queues:
             return 0
@@ -155,7 +155,7 @@ class Writer:
         return min(map(self._queue_size, node.parts[0]), default=0)
 
     def _queued(self, nodes: Body) -> None:
-        """Their arrays must be on the device before the first starts, as copies would overtake one another."""
+        """Writes queued kernels. Their arrays are mapped before the first starts, or copies could overtake others."""
         pen, size, beside = self._pen, min(map(self._queue_size, nodes)), self._pen.first(nodes[0])
         inside = [x for node in nodes for x in node.walk() if x.number in self._kernels]
         if not self._transfers.queued([self._kernels[each.number] for each in inside], size):
