@@ -1,1 +1,1 @@
-"""Follows hints on plain Fortran by adding lines to its text. It proposes, and the verifier decides."""
+"""Applies hints to plain Fortran by adding lines to its text. It proposes directives, and the verifier checks them."""

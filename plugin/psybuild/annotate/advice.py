@@ -1,4 +1,4 @@
-"""The verifier's findings as reasons why a loop stays serial, and the rule that would lift them."""
+"""Turns the verifier's findings into reasons why a loop stays serial, and suggests a rule that would thread it."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Loop
 from psybuild.records.finding import VIOLATION, Finding
 
-Wants = dict[str, list[str]]  # kinds of hint, each with its names
+Wants = dict[str, list[str]]  # the hints that a loop lacks: each kind, with its names
 
 _PROMISES = {
     "reductions": "the last bits of the result may vary with the number of threads",
@@ -19,7 +19,7 @@ _NOT_TEXT_IN_YAML = ("y", "n", "yes", "no", "on", "off", "true", "false", "null"
 
 
 def refusal_for(finding: Finding) -> Refusal:
-    """The verifier speaks of the clauses that were tried, which the user never saw."""
+    """Rewords a finding as a refusal, as the verifier's message may refer to clauses that the user never saw."""
     name, surely = finding.variable, finding.verdict == VIOLATION
     reason = finding.message
     if finding.check in ("carried-private", "uninitialised-private") and "the original" not in reason:
@@ -34,6 +34,7 @@ def refusal_for(finding: Finding) -> Refusal:
 
 
 def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refusal:
+    """Adds to the refusal a rule that gives the wanted hints, and the promise that the user would be making."""
     alike = [each for each in loop.routine.loops if each.counts and each.variable == loop.variable]
     criteria: dict[str, str | int] = {"routine": loop.routine.unit.name}
     criteria |= {"position": alike.index(loop) + 1} if alike[1:] else {}

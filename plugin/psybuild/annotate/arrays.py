@@ -1,4 +1,4 @@
-"""Large array assignments, which are threaded as loops beside the statement itself."""
+"""Threads large array assignments, by writing them as loops alongside the original statement."""
 
 import math
 
@@ -20,11 +20,13 @@ from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.survey import FEW, SHORT
 
-# Such a statement does little with each element, and its neighbours often stay serial with the same data.
+# A higher threshold than for loops: the work per element is small, and neighbouring statements often stay serial with
+# the same data.
 _WORTH = 4 * WORTH
 
 
 def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
+    """The attempt to thread an array assignment. Raises Refusal if it is too small or cannot be written as loops."""
     x, flow = loop.statement, Flow(loop.routine.scope, whole=False)
     assert isinstance(x, s.Assign)
     each_element, extents = _each_element(x, loop.scope), flow.accesses.extents(x, loop.scope)

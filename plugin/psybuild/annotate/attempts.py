@@ -1,4 +1,4 @@
-"""One loop on its way to a directive: what is proposed for it, and what is tried next when the verifier objects."""
+"""The attempt to put a directive on one loop: the clauses proposed, and what to try next if the verifier objects."""
 
 import math
 from dataclasses import replace
@@ -24,24 +24,25 @@ from psybuild.program.stack_use import element_bytes
 from psybuild.program.survey import SHORT
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
 
-THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default, with room to spare
-_CARRIED = ("uninitialised-private", "carried-private")  # of a recurrence, which `private` would break
+THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default thread stack, with room to spare
+_CARRIED = ("uninitialised-private", "carried-private")  # checks that show a recurrence, which `private` would break
 _RACES = ("carried-dependence", "pointer-alias", "shared-variable", "missing-reduction", "same-value-write")
 
 
 class Attempt:
-    """The part that array assignments share with loops."""
+    """A proposed directive for one loop or array assignment. This base class holds what is common to both."""
 
     def __init__(self, threaded: Threaded, hinted: Hinted) -> None:
         self.threaded, self.loop, self.hinted = threaded, threaded.loop, hinted
         self.hints = hinted.of(self.loop)
         self.promised = hinted.names(self.loop, "assume_pure"), False
-        self.wants: Wants = {}  # the hints that it lacks, while it is tried as if it had them
-        self.obstacle: Refusal | None = None  # the first thing for which it lacks one
+        self.wants: Wants = {}  # missing hints, which the attempt assumes to see whether they would help
+        self.obstacle: Refusal | None = None  # the refusal that the first missing hint would lift
         self.shallower: Refusal | None = None  # why it is collapsed less deeply than a hint asks
-        self.stack = 0  # bytes that each thread needs, if that is much
+        self.stack = 0  # bytes of stack that each thread needs for large arrays
 
     def is_excused(self, finding: Finding) -> bool:
+        """Whether the finding can be ignored, because a hint vouches for it or it is a tolerable doubt."""
         name = finding.variable.partition("%")[0]
         independent = [each.partition("%")[0] for each in self.names("assume_independent")]
         if name and matches(independent, [name]):
@@ -61,24 +62,26 @@ class Attempt:
         return False
 
     def conclude(self) -> None:
-        """Once its clauses are proven, or may be taken to be."""
+        """Records any hints that are still missing, once the clauses are proven or assumed to be right."""
 
     def names(self, kind: str) -> tuple[str, ...]:
         return (*self.hinted.names(self.loop, kind), *self.wants.get(kind, ()))
 
     def learn(self, findings: list[Finding]) -> bool:
-        """Whether there is something new to try. Raises if there is nothing left."""
+        """Revises the proposal after findings. Returns whether to verify again; raises Refusal if it is stuck."""
         for finding in findings:
             if not self.is_excused(finding):
                 raise refusal_for(finding)
         return False
 
     def promises(self) -> list[Given]:
-        """Those that bear on it, with globs spelt out."""
+        """The `assume_*` hints that bear on this attempt, with their globs expanded."""
         return []
 
 
 class LoopAttempt(Attempt):
+    """An attempt on a `do` loop. It searches for each variable's data-sharing clause and the depth to collapse."""
+
     made = Threaded
 
     def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
@@ -193,7 +196,10 @@ class LoopAttempt(Attempt):
         return self._check_copy() if tests or threaded.bypasses else None
 
     def _vectorise(self) -> None:
-        """Not the last loop of a collapsed nest, nor one whose scalars have clauses that `simd` does not take."""
+        """Picks the loops that also get `simd`.
+
+        It leaves out a collapsed nest's inner loops, and a loop whose scalars have clauses that `simd` lacks.
+        """
         threaded, nest = self.threaded, [each.loop for each in self._studies]
         private = threaded.named(PRIVATE)
         found = {each: vectors.scalars_if_vector(each) for each in self.loop.walk() if each not in nest[1:]}
@@ -202,7 +208,7 @@ class LoopAttempt(Attempt):
             threaded.vectors.pop(self.loop, None)
 
     def _empty_test(self) -> str:
-        """With no iteration, `lastprivate` leaves the counter undefined."""
+        """The Fortran test for a zero-trip loop, after which `lastprivate` would leave the counter undefined."""
         x = self.loop.statement
         assert isinstance(x, s.Do)
         low, high = (x.lower, x.upper) if self.study.sweep.step > 0 else (x.upper, x.lower)
@@ -235,7 +241,7 @@ class LoopAttempt(Attempt):
         self._start(self._studies[:-1])
 
     def is_excused(self, finding: Finding) -> bool:
-        """Without `proven`, a scalar that is only handed to a procedure that is promised pure is not doubted."""
+        """Without `proven`, also excuses doubts about a scalar that is only passed to a procedure promised pure."""
         variable = self._variables.get(finding.variable)
         handed = variable and variable.scalar and self.study.accesses.writers.get(variable) == "" and self.promised[0]
         kept = handed and self.threaded.sharing.get(finding.variable) == KEPT and finding.verdict == NOT_PROVEN
@@ -265,7 +271,7 @@ class LoopAttempt(Attempt):
         return False
 
     def _step(self, name: str, findings: list[Finding]) -> bool:
-        """Go on to the next way of sharing that may answer these findings."""
+        """Moves a variable on to the next clause that may answer these findings. Returns False if none is left."""
         if name not in self._ways:
             return False
         (way, *rest), checks = self._ways[name], {each.check for each in findings}
@@ -280,7 +286,7 @@ class LoopAttempt(Attempt):
         return bool(rest)
 
     def _lift(self, name: str, tried: list[tuple[str, list[Finding]]]) -> str:
-        """The kind of promise that would answer, if the findings are only doubts."""
+        """The kind of hint that would answer the findings on a variable, if they are only doubts. Otherwise empty."""
         variable = self._variables.get(name)
         if variable and self.study.accesses.writers.get(variable) == "" and self.study.callees:
             return "assume_independent" * all(each.verdict != VIOLATION for _, found in tried for each in found)

@@ -1,4 +1,4 @@
-"""Copies of loops behind the `!$` sentinel. A region that does not fork still costs as much as a short loop."""
+"""Serial copies of loops, behind the `!$` sentinel: even a region that does not fork costs as much as a short loop."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _LABEL_USE = re.compile(r"(^do\s*(?=\d)|go\s*to\s*(?=\d+$))(\d+)", re.I)
 
 
 class Copier:
-    """For one routine, in which no label or name of a construct may come twice."""
+    """Copies loops within one routine, renaming labels and construct names so that none appears twice."""
 
     def __init__(self, source: Source, routine: Routine, sentinel: str = CONDITIONAL) -> None:
         self._source, self._unit, self._sentinel = source, routine.unit, sentinel
@@ -26,7 +26,7 @@ class Copier:
     def by_line(
         self, loops: list[Loop], change: Callable[[Line, str], str] | None = None
     ) -> list[tuple[Line, list[Row]]]:
-        """`change` has the last word on the text of each statement."""
+        """Each line of the loops, with the rows of its copy. `change` makes a final edit to each statement's text."""
         spans = self._unit.spans
         lines = self._unit.lines[spans[loops[0].statement].start : spans[loops[-1].statement].stop]
         labels = {line.label: self._label() for line in lines[1:] if line.label}
@@ -35,7 +35,7 @@ class Copier:
         plain = sum(bool(re.search(r"goto\d+$", line.text)) for line in lines)
         if any(line.directive for line in lines) or plain != sum(jump.kind == "goto" for jump in jumps):
             raise Unwritable
-        if names and self._source.fixed_form:  # a name need not stand apart from its keyword there
+        if names and self._source.fixed_form:  # in fixed form, a construct name may run into its keyword
             raise Unwritable
         texts = ((line, self._text(line, labels, names)) for line in lines)
         written, sentinel = self._source.written, self._sentinel

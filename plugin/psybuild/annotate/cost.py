@@ -1,4 +1,4 @@
-"""Whether a loop is worth threads, and which loop of a nest is. No answer depends on this."""
+"""The cost model: whether a loop is worth threading, and which loop of a nest. It affects speed, never results."""
 
 from psybuild.annotate.guards import WORTH, Guard, Speller, Terms
 from psybuild.annotate.ledger import Refusal
@@ -13,7 +13,7 @@ from psybuild.program.survey import FEW, SHORT, repeats
 
 
 class TooLittle(Refusal):
-    """So have all the loops inside it."""
+    """A refusal for too little work, which also holds for every loop inside the refused one."""
 
     def __init__(self, operations: float, needed: int = WORTH) -> None:
         unit = 10 ** (len(str(int(operations))) - 1)
@@ -28,7 +28,7 @@ class Costs:
         self._source, self._calls = source, calls
 
     def size(self, count: Linear | None, study: Study) -> Size:
-        """What is known of a number of trips before the program runs."""
+        """What is known at build time about a trip count."""
         if count is None or len(count.terms) > 1:
             return Size()
         if not count.terms:
@@ -40,7 +40,7 @@ class Costs:
         return Size(found.most and max(found.most + count.constant, 0), found.may_be_few and count.constant <= 1)
 
     def trips(self, nest: list[Study]) -> int | None:
-        """The most that the loops have together."""
+        """An upper bound on the product of the loops' trip counts, or None if it is unknown."""
         total = 1
         for study in nest:
             if (most := self.size(study.trips, study).most) is None:
@@ -49,7 +49,7 @@ class Costs:
         return total
 
     def guard(self, study: Study, overhead: float = 0) -> Guard | None:
-        """None if the loop is surely worth a fork. Raises if it surely is not."""
+        """The run-time test of whether a fork pays. None if it always does; raises Refusal if it never does."""
         speller, terms, least = Speller(study, self._source), Terms(), WORTH + overhead
         own = work.repeated({(): 1.0}, [study.trips or _written_trips(study)])
         for (outer, trips), (inner, count) in (
@@ -74,6 +74,7 @@ class Costs:
         return Guard(terms, least - fixed, frozenset(speller.names), speller.all_safe)
 
     def threshold(self, study: Study, least: int) -> Guard:
+        """The run-time test for a `threshold` hint: that the loop has at least `least` iterations."""
         x, speller = study.loop.statement, Speller(study, self._source)
         assert isinstance(x, s.Do)
         span = x.upper if x.lower == x.step == ONE else Op("+", (Op("-", (x.upper, x.lower)), x.step))
@@ -82,7 +83,7 @@ class Costs:
         return Guard({(trips,): 1}, least, frozenset(speller.names), False)
 
     def wanted_depth(self, nest: list[Study]) -> int:
-        """How many of these perfectly nested loops to collapse. One that can be vectorised is kept out if it can be."""
+        """How many of these perfectly nested loops to collapse. Where possible, an inner one is left to vectorise."""
         depth = 1
         while depth < len(nest) and ((trips := self.trips(nest[:depth])) is None or trips < SHORT):
             keeps_one = any(self._is_long(each) for inner in nest[depth].loop.inner for each in inner.walk())
@@ -97,7 +98,7 @@ class Costs:
         return loop.counts and (self.trips([study_of(loop, loop.scope.program)]) or SHORT) > FEW
 
     def check_trips(self, nest: list[Study]) -> None:
-        """Refuse a nest whose threads are better spent further in."""
+        """Refuses a nest that has, or may have, too few iterations, so that the loops inside it are tried instead."""
         study, trips = nest[0], self.trips(nest)
         if trips is not None and trips <= FEW:
             raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")
@@ -109,7 +110,7 @@ class Costs:
             raise Refusal("it may have only a few iterations, and each may have enough work for threads of its own")
 
     def check_callees(self, study: Study) -> None:
-        """What a threaded loop calls can have no threads of its own, wherever else it is called."""
+        """Refuses a loop whose heavy callee is called more often elsewhere, as the callee would lose its threads."""
         own = self.repeats(study.loop)
         for callee, line in study.callees:
             for specific in (each for each in callee.specifics if not (each.unit.interface_only or each.unit.pure)):
@@ -118,7 +119,7 @@ class Costs:
                     raise Refusal(f"'{callee.name}' is called more often elsewhere, and keeps threads of its own", line)
 
     def repeats(self, loop: Loop) -> int:
-        """How many loops around it go over the same data again."""
+        """How many loops around this one, in its callers too, repeat over the same data, as a time loop does."""
         own = sum(isinstance(each.statement, s.Do) and repeats(each.statement) for each in loop.enclosing)
         return own + self._calls.callers(loop.routine.scope.key).repeats
 
@@ -126,19 +127,19 @@ class Costs:
         return bool(loop.outer or self._calls.callers(loop.routine.scope.key).loops)
 
     def is_over_data(self, loop: Loop) -> bool:
-        """Whether it is one slice of a larger piece of work."""
+        """Whether a loop around this one, here or in a caller, runs over data, so that this one does only a slice."""
         return len(loop.enclosing) + self._calls.callers(loop.routine.scope.key).loops > self.repeats(loop)
 
 
 def schedule(study: Study) -> str:
-    """Iterations that grow or shrink are dealt out in turn, and in runs if they are small."""
+    """The loop's schedule: static, or cyclic if the iterations grow or shrink, with larger chunks for small ones."""
     if not study.uneven:
         return "static"
     return "static,1" if work.nominal(study.work) >= WORTH / 10 else "static,8"
 
 
 def _written_trips(study: Study) -> Linear:
-    """For bounds that are no plain sums."""
+    """The trip count as one opaque term, for bounds that are not linear."""
     x = study.loop.statement
     assert isinstance(x, s.Do)
     span: Expr = x.upper if x.lower == ONE else Op("-", (x.upper, x.lower))

@@ -1,4 +1,4 @@
-"""A file's text as rows that remember where they came from, and changes to it."""
+"""A file's text as rows that keep their original line numbers, and edits to those rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 class Row(NamedTuple):
     text: str
-    origin: int  # the line of the preprocessed file that it is, or stands for
-    tag: int = 0  # a `do` has the hints that were matched to this number
+    origin: int  # the line of the preprocessed file that the row is, or stands for
+    tag: int = 0  # on a `do`, the key under which the loop's hints are kept
 
 
 def rows_of(text: str) -> list[Row]:
@@ -22,12 +22,12 @@ def text_of(rows: Iterable[Row]) -> str:
 class Edited(NamedTuple):
     rows: list[Row]
     added: frozenset[int]  # line numbers
-    old: list[int]  # for each row, the line that it was, or that it was put beside
+    old: list[int]  # for each row, its line before the edits, or the line that it was added beside
 
 
 @dataclass
 class Edits:
-    """Line numbers are those from before any of the edits. Rows for one place keep the order of their coming."""
+    """Insertions and replacements, by line number in the unedited text. Rows for one place stay in the order added."""
 
     _before: dict[int, list[Row]] = field(default_factory=dict)
     _after: dict[int, list[Row]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Edits:
         self.before(first, rows)
 
     def then(self, *others: "Edits") -> "Edits":
-        """All of them together."""
+        """New edits that combine these with the others, in order."""
         made = Edits()
         for each in (self, *others):
             made.include(each)
@@ -64,7 +64,7 @@ class Edits:
         return self._after.pop(line, [])
 
     def splits(self, first: int, last: int) -> bool:
-        """Whether any row comes between these lines."""
+        """Whether any added row falls between these two lines."""
         before, after = ({line for line, rows in each.items() if rows} for each in (self._before, self._after))
         return any(first < line <= last for line in before) or any(first <= line < last for line in after)
 

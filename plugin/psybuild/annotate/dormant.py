@@ -1,6 +1,6 @@
-"""OpenMP's flag also wakes a source's own directives, which its serial build took for comments. Some do harm.
+"""Comments out the source's own directives that would do harm once OpenMP's flag turns them on.
 
-Those for devices are slow on the host at best, and often race there or do not compile. A `!$` line may be mere prose.
+Device directives are slow on the host at best, and often race there or do not compile. A `!$` line may be mere prose.
 """
 
 import re
@@ -18,7 +18,7 @@ from psybuild.records.finding import VIOLATION
 from psybuild.verify.api import Additions, verify_additions
 
 _FOR_DEVICES = ("target", "teams", "distribute", "requires")
-# By whether the form is fixed. Most such lines import or call the runtime, and need no second look.
+# `!$` lines to check, by whether the form is fixed. Most import or call the runtime, and those are skipped.
 _CONDITIONAL = {
     False: re.compile(r"(?i)\s*!\$\s(?!\s*use\s+omp_lib|.*omp_get_)"),
     True: re.compile(r"(?i)[!c*]\$[ \d]{3}(?!\s*use\s+omp_lib|.*omp_get_)"),
@@ -27,7 +27,7 @@ _MAX_TRIES = 30
 
 
 def without_devices(text: str, fixed_form: bool) -> str:
-    """With one more `!` before each such line. A text that cannot be read stays as it is."""
+    """The text with its OpenMP device directives commented out by one more `!`. Unreadable text is unchanged."""
     with suppress(UsageError, Malformed, RecursionError):
         lines, rows = read_lines(text, fixed_form), text.split("\n")
         if any(map(_is_for_devices, lines)):
@@ -40,7 +40,7 @@ def without_devices(text: str, fixed_form: bool) -> str:
 
 
 def without_prose(text: str, fixed_form: bool) -> tuple[str, dict[int, str]]:
-    """With one more `!` before the `!$` lines that no compiler would take. Gives their numbers, with what is wrong."""
+    """The text with its invalid `!$` lines commented out by one more `!`, and the error on each, by line number."""
     rows, faults = text.split("\n"), dict[int, str]()
     marked = [n for n, row in enumerate(rows, 1) if _CONDITIONAL[fixed_form].match(row)]
     while marked and len(faults) < _MAX_TRIES and (error := _fault(rows, fixed_form)):
@@ -71,7 +71,7 @@ def _fault(rows: list[str], fixed_form: bool) -> UsageError | None:
 
 
 def without_wrong_simd(source: Source, ledger: Ledger) -> Source:
-    """With the `simd` directives that the verifier shows to be wrong made comments, and a warning for each."""
+    """The source with the `simd` directives that the verifier shows to be wrong commented out, with a warning each."""
     simd = {
         x: routine
         for routine in source.routines
@@ -105,7 +105,7 @@ def _is_for_devices(line: Line) -> bool:
 
 
 def _on_a_device(unit: Unit) -> Iterator[Line]:
-    """The OpenMP directives inside its `target` constructs."""
+    """The OpenMP directives inside the unit's `target` constructs."""
     for x in s.walk(unit.body):
         if isinstance(x, s.Construct) and x.directive.has("target") and x.directive.name != "omp target data":
             inside = (line for line in unit.lines if x.line <= line.number <= x.end_line)

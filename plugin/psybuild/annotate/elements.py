@@ -32,26 +32,26 @@ from psybuild.program.operations import spelt_out
 from psybuild.program.values import Values
 
 WIDE = "integer(selected_int_kind(18))"
-# What lets an argument be absent, by whether the callee is an intrinsic.
+# Attributes that let an actual argument count as absent, by whether the callee is an intrinsic.
 _ABSENT = {True: {"optional"}, False: {"optional", "allocatable", "pointer"}}
 _COINDEXED = re.compile(r"[\w)]\[")
 
 
 @dataclass
 class Elements:
-    """Lists run from the outermost loop in."""
+    """The loop nest that stands for an array assignment. The lists run from the outermost loop in."""
 
     counters: list[str]
     headers: list[str]
     extents: list[tuple[int | None, str]]  # as a constant, and as Fortran
     assignment: str
     unallocated: str = ""  # the test for a target that the assignment would allocate
-    same_shape: str = ""  # and for one that it would leave allocated as it is
+    same_shape: str = ""  # the test that it would leave an allocated target as it is
     serial: int = 0  # outer loops that are not shared out
 
 
 def elements_of(loop: Loop, source: Source, wide: bool = False) -> Elements:
-    """`wide` counters are of a kind that holds any subscript."""
+    """Writes an array assignment as loops, or raises Refusal. `wide` counters have a kind that holds any subscript."""
     x, scope = loop.statement, loop.scope
     assert isinstance(x, s.Assign)
     if spelt_out(x, scope) is not x and _differs(spelt_out(x, scope), x):
@@ -121,7 +121,7 @@ class _Writer:
         return named(name, *args)
 
     def _section(self, ref: Ref) -> tuple[int, tuple[Expr, ...]]:
-        """Which part has the rank, and its subscripts."""
+        """The index of the reference's part that is an array section, and that part's subscripts."""
         variable = self._scope.variable(ref.name)
         along = declarations_along(ref, variable) if variable else []
         for at, (part, (symbol, _)) in enumerate(zip(ref.parts, along, strict=False)):
@@ -133,12 +133,12 @@ class _Writer:
         raise Unwritable
 
     def _ranges_of(self, ref: Ref) -> list[Range]:
-        """With both bounds."""
+        """The ranges of the reference's section, with both bounds filled in."""
         at, args = self._section(ref)
         whole, found = Ref((*ref.parts[:at], Part(ref.parts[at].name))), []
         for dimension, arg in ((n, arg) for n, arg in enumerate(args) if isinstance(arg, Range)):
             low, high = (x if x and not x.terms else None for x in self._values.bounds(whole, dimension, self._scope))
-            # Of an empty dimension the intrinsics give 1 and 0, so they go together, or not at all.
+            # For an empty dimension `lbound` and `ubound` give 1 and 0, so they are used for both bounds or neither.
             known = (low, high) if (low and high) or low == Linear(1) else (None, None)
             lower, upper = (
                 given or (fixed.expr if fixed else self._call(inquiry, whole, Linear(dimension + 1).expr, *self._kind))
@@ -150,7 +150,7 @@ class _Writer:
         return found
 
     def _scalar(self, expr: Expr) -> Expr:
-        """It will be evaluated for every element."""
+        """Checks that a scalar expression is fit to be evaluated again for every element."""
         callee = callee_of(expr, self._scope) if isinstance(expr, Ref) else None
         if callee and not (callee.library and callee.name in intrinsics.ELEMENTAL | intrinsics.INQUIRY):
             raise Refusal(f"as loops, it would call '{callee.name}' for every element")

@@ -21,7 +21,10 @@ _ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromke
 
 
 class Extras:
-    """Its lines go outside the teams': `opening` before theirs are written, and `closing` after."""
+    """The edits for the `initialise`, `profile` and `directive` hints.
+
+    `opening` must be applied before the parallel regions' edits and `closing` after, to end up outside them.
+    """
 
     def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger, kernels: Sequence[Loop] = ()) -> None:
         self._kernels = kernels
@@ -46,7 +49,7 @@ class Extras:
                 self._attempt(given, loop, "")
 
     def add_directives(self, vectors: set[Loop]) -> Edits:
-        """These go last, as a compiler's own directive must stand next to its loop."""
+        """The edits for `directive` hints. They go last, as a compiler's own directive must stand next to its loop."""
         edits, source, members = Edits(), self._source, [each for team in self._teams for each in team.members]
         for loop, given in self._hinted.having("directive"):
             outward = [loop, *loop.enclosing]
@@ -84,7 +87,7 @@ class Extras:
         return None
 
     def _outside(self, loop: Loop) -> list[Loop]:
-        """The loops of the parallel region that it is in, or else itself."""
+        """The top loops of the parallel region that holds the loop, or else the kernel that holds it, or itself."""
         team = next((team for team in self._teams if any(top in (loop, *loop.enclosing) for top in team.tops)), None)
         return team.tops if team else [next((each for each in loop.enclosing if each in self._kernels), loop)]
 
@@ -147,7 +150,7 @@ class Extras:
         return self._source.top_of_line(lines[0], routine), lines[-1].source.last
 
     def _time(self, routine: Routine, first: int, last: int) -> None:
-        """The calls of PSyclone's PSyData interface."""
+        """Wraps these lines in calls to PSyclone's PSyData profiling interface."""
         source, unit, count = self._source, routine.unit, self._timers.get(routine, 0)
         self._timers[routine] = count + 1
         timer, like = source.fresh_name(routine, "profile_psy_data"), source.declarations_like(routine)

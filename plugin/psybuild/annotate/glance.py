@@ -1,4 +1,4 @@
-"""Dependences that show at a glance. Refusing such a loop at once saves the verifier a walk over its routine."""
+"""Quick checks for obvious dependences. Refusing such a loop at once saves the verifier a walk over its routine."""
 
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.sharing import COPIES, SHARED, line_of
@@ -14,7 +14,7 @@ from psybuild.program.sections import Section, contains
 
 
 def check_own_order(loop: Loop) -> None:
-    """Before the summaries of its callees are asked for, which may be the whole model's."""
+    """Refuses a loop that does I/O itself. This comes before its callees' summaries, which may span the whole model."""
     if action := _input_or_output(s.nested(loop.statement), loop.scope):
         raise Refusal(
             f"it does {'input' if action.keyword == 'read' else 'output'}, which must keep its order", action.line
@@ -40,7 +40,7 @@ def _input_or_output(body: s.Body, scope: Scope) -> s.Action | None:
 
 
 def check_recurrences(study: Study, ways: dict[str, list[str]]) -> None:
-    """`ways` leaves out the names that hints vouch for."""
+    """Refuses a loop with an obvious loop-carried dependence. `ways` leaves out the names that hints vouch for."""
     body = study.body
     for variable, name in study.names.items():
         surely_read = [each for each in body.exposed.get(variable, ()) if each.exact]
@@ -74,7 +74,7 @@ def is_updated_unset(name: str, body: s.Body) -> bool:
 
 
 def _sets(name: str, x: s.Statement) -> bool:
-    """On each of its branches. A call that is handed the name is taken to set it."""
+    """Whether the statement sets the variable on every branch. A call that is passed it is taken to set it."""
     if isinstance(x, s.Assign):
         return x.target.name == name
     if isinstance(x, s.Call):
@@ -87,14 +87,14 @@ def _branches(x: s.Statement) -> tuple[s.Body, ...]:
 
 
 def _is_read_first(name: str, study: Study) -> bool:
-    """Whether the first statement that names it reads it, with no call before that could have set it."""
+    """Whether the first statement to name the variable reads it, with no call before that could have set it."""
     first = next((x for ref, x, _ in study.references if ref.name == name), None)
     reads = isinstance(first, s.Assign) and any(ref.name == name for ref in references(first.value))
     return bool(first and reads and all(line >= first.line for _, line in study.callees))
 
 
 def _follows(write: Section, read: Section, study: Study) -> bool:
-    """Whether the read is of what the next iteration writes, or the last one wrote."""
+    """Whether the read is of an element that the next or the previous iteration writes."""
     if write.path != read.path or len(write.flat) != len(read.flat):
         return False
     differing = [(ours, theirs) for ours, theirs in zip(write.flat, read.flat, strict=True) if ours != theirs]
@@ -115,7 +115,7 @@ def _between(low: Linear, value: Linear, high: Linear) -> bool:
 
 
 def _explain(name: str, study: Study) -> None:
-    """Only the loop's own statements are quoted. What a callee does is left to the verifier."""
+    """Refuses the loop if a read and a write in its own statements show the race. Callees are left to the verifier."""
     writes = [x for x, _ in study.statements if isinstance(x, s.Assign) and x.target.name == name]
     targets = {x.target for x in writes}
     reads = (ref for ref, _, _ in study.references if ref.name == name and _is_beside(ref, targets, study))
@@ -125,7 +125,7 @@ def _explain(name: str, study: Study) -> None:
 
 
 def _is_beside(read: Ref, targets: set[Ref], study: Study) -> bool:
-    """Whether it differs from the one target just in a subscript that has the counter."""
+    """Whether the read differs from the only target in just one subscript, which uses the loop's counter."""
     target = next(iter(targets)) if len(targets) == 1 else read
     if [part.name for part in read.parts] != [part.name for part in target.parts] or len(read.args) != len(target.args):
         return False

@@ -24,10 +24,12 @@ Terms = dict[tuple[str, ...], float]  # so many operations for each product of F
 
 @dataclass(frozen=True)
 class Guard:
+    """A run-time test of whether a loop's work, the sum of `terms`, reaches `least`."""
+
     terms: Terms
     least: float
     names: frozenset[str]
-    is_safe: bool  # it can be evaluated where the loop may never be reached
+    is_safe: bool  # it can be evaluated even where the loop may never be reached
 
     def test(self, relation: str) -> str:
         products = sorted(self.terms, key=lambda factors: -self.terms[factors] * NOMINAL_TRIPS ** len(factors))
@@ -41,7 +43,7 @@ class Guard:
 
 
 def joined(guards: list[Guard]) -> Guard:
-    """For loops that share a fork. A barrier costs less than that."""
+    """One guard for loops that share a region. Each extra loop adds a barrier, which costs less than a fork."""
     terms: Terms = {}
     for factors, count in (term for guard in guards for term in guard.terms.items()):
         terms[factors] = terms.get(factors, 0) + count
@@ -50,7 +52,7 @@ def joined(guards: list[Guard]) -> Guard:
 
 
 class Speller:
-    """Writes down, in front of a loop, the extents that summaries give in their own terms."""
+    """Rewrites the extents in a summary of work as Fortran expressions that are valid just before the loop."""
 
     def __init__(self, study: Study, source: Source) -> None:
         self._study, self._scope, self._source = study, study.scope, source
@@ -59,7 +61,10 @@ class Speller:
         self.all_safe = True
 
     def factor(self, extent: Expr, is_evaluated: bool) -> str:
-        """Empty if it cannot be. One that `is_evaluated` there anyway need not be safe."""
+        """The extent as Fortran, or empty if it cannot be written here.
+
+        It must be safe to evaluate, unless the loop evaluates it anyway (`is_evaluated`).
+        """
         try:
             local = self._localised(extent, is_evaluated)
             text = spelt(operand(bracketed(local)))
@@ -85,7 +90,7 @@ class Speller:
         elif name[0] == "#" or scope.find(name) is not scope.routine.find(name):
             raise Unwritable
         made = Ref((Part(name, expr.parts[0].args), *expr.parts[1:]))
-        # Only a callee may be allowed to name the component.
+        # A component may be private to a callee's module, so use only those that the loop itself names.
         if made.parts[1:] and not is_evaluated and _path(made) not in self._paths():
             raise Unwritable
         return made
@@ -102,7 +107,7 @@ class Speller:
         return {_path(ref) for ref, _, _ in self._study.references if ref.parts[1:]}
 
     def _is_safe(self, expr: Expr) -> bool:
-        """Whether evaluating it can do no harm, whatever its variables hold."""
+        """Whether evaluating the expression can do no harm, whatever its variables hold."""
         if isinstance(expr, Op):
             divides = expr.op in ("/", "**") and not constant(expr.operands[1], self._scope)
             return not divides and all(map(self._is_safe, expr.operands))
@@ -121,7 +126,7 @@ def _path(ref: Ref) -> tuple[str, ...]:
 
 
 def means_intrinsic(name: str, scope: Scope) -> bool:
-    """Old code may have a variable called `size`, with no declaration."""
+    """Whether the name refers to the intrinsic here. Old code may have an undeclared variable called `size`."""
     if scope.find(name) is not None:
         return False
     if scope.declarations.implicit_none or (scope.host and scope.unit.top.declarations.implicit_none):

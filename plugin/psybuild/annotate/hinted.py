@@ -18,12 +18,12 @@ MADE = -1  # the tag of a loop that stands for an array assignment
 
 
 class Hinted:
-    """Hints stay with the tags of rows, so they outlast edits of the text."""
+    """A source and the hints of each loop and routine. Loops' hints are keyed by row tags, so they survive edits."""
 
     def __init__(self, rules: Sequence[Rule], source: Source) -> None:
-        """Tags the rows of the source's loops."""
-        self.taken: set[Loop] = set()  # by a device, so that threads must leave them
-        self.apart: set[Routine] = set()  # whose loops share no region, as lines for a device may come between
+        """Matches the rules, and tags the first row of each of the source's loops."""
+        self.taken: set[Loop] = set()  # loops that offloading has claimed, which must not be threaded
+        self.apart: set[Routine] = set()  # routines whose loops share no region, as device lines may come between
         self._hints: dict[int | str, Hints] = {}
         self._skipped: dict[tuple[str, int | str], Rule] = {}
         for loop in (loop for routine in source.routines for loop in routine.loops if loop.counts):
@@ -42,7 +42,7 @@ class Hinted:
         return tag if node.counts and tag != MADE else node.routine.unit.path
 
     def of(self, node: Loop | Routine) -> Hints:
-        """What no `loops` scope can select has the hints of its routine."""
+        """The node's hints. A loop that no `loops` scope can select, such as an array assignment, has its routine's."""
         return self._hints.setdefault(self._key(node), {})
 
     def names(self, loop: Loop, kind: str) -> tuple[str, ...]:
@@ -63,7 +63,7 @@ class Hinted:
 
 
 class Tree:
-    """The text, as the matching of hints sees it."""
+    """The source text, as the `matching.Tree` that rules are matched against."""
 
     is_layer = False
 
@@ -112,7 +112,7 @@ class Tree:
 
 
 def spellings(ref: Ref) -> list[str]:
-    """`a`, `a%b` and so on, to all of it."""
+    """Each prefix of the designator, without subscripts: `a`, `a%b` and so on."""
     names = [part.name for part in ref.parts]
     return ["%".join(names[: count + 1]) for count in range(len(names))]
 

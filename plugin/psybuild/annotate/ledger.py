@@ -1,4 +1,4 @@
-"""What hints did and could not do, on its way to the record."""
+"""Collects the hints that were applied or refused, with notes and warnings, for the file's record."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ class Refusal(Exception):
 
 class Ledger:
     def __init__(self, origins: Origins, room: int | None = None) -> None:
-        """With `room`, only so many changes may be made."""
+        """`room` limits the number of changes that may be made."""
         self.transformations: list[Transformation] = []
         self.notes: list[Message] = []
         self.transfers: list[Transfer] = []
@@ -36,7 +36,7 @@ class Ledger:
         self._unmet: list[PsybuildError] = []
 
     def reserve(self, count: int = 1) -> bool:
-        """Whether a change may be made that will be recorded as so many. After one that may not, none may."""
+        """Takes `count` changes from the limit, and returns whether they fit. Once one does not, no later one does."""
         if self.room is not None:
             self.room -= count
         return not self.is_cut
@@ -57,14 +57,14 @@ class Ledger:
         reason = refusal.reason + f", at {cause}" * bool(cause) + f" [{refusal.check}]" * bool(refusal.check)
         made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
         self.transformations.append(made)
-        # A rule for a routine requires nothing of what no scope can name or leave out.
+        # `required` on a routine's rule does not cover the loops that no scope can select or skip.
         if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and _is_written(node, source))):
             what = f"the loop over {target.variable}" if target.variable else "the code"
             message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
             self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
 
     def unread(self, rules: Sequence[Rule], target: Target, why: str) -> None:
-        """For a routine, or a file, that is only copied."""
+        """Records a refusal for a routine or file that cannot be read, and so is only copied."""
         asked = [(hint.kind, rule) for rule in rules for hint in rule.hints if hint.kind not in _NO_CHANGE]
         if asked:
             kind, rule = max(asked, key=lambda each: each[0] in SHARING)
@@ -77,7 +77,7 @@ class Ledger:
         self.notes.append(Message("note", text, script))
 
     def warn(self, source: Source, line: int, text: str) -> None:
-        """The build shows it."""
+        """Records a warning, which the build prints."""
         self.notes.append(Message("warning", text, place=self.place(source, line)))
 
     def fail_if_required_was_refused(self) -> None:

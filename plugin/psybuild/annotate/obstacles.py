@@ -1,4 +1,4 @@
-"""What keeps a directive off a loop, whatever the loop computes."""
+"""Structural checks of whether a loop can take a directive, whatever the loop computes."""
 
 from psybuild.annotate.hinted import spellings
 from psybuild.annotate.ledger import Refusal
@@ -12,7 +12,7 @@ _TRANSPARENT = ("acc data", "omp target data")
 
 
 def check_whole_lines(loop: Loop) -> None:
-    """Whether lines can be put before and after it."""
+    """Refuses a loop unless lines can be added before and after it."""
     lines = loop.lines
     if not lines:
         raise Refusal("it is only part of a statement", loop.first)
@@ -32,6 +32,7 @@ def check_whole_lines(loop: Loop) -> None:
 
 
 def check_place(loop: Loop) -> None:
+    """Refuses a loop whose form or surroundings rule out a directive."""
     x, unit = loop.statement, loop.routine.unit
     for outer in loop.around:
         if isinstance(outer, s.Construct) and outer.directive.name not in _TRANSPARENT:
@@ -77,7 +78,7 @@ def _check_body(loop: Loop, x: s.Do) -> None:
 
 
 def leaving(body: s.Body, labels: set[str], name: str, inner: tuple[s.Do | s.Block, ...] = ()) -> s.Jump | None:
-    """A jump that leaves the loop with this body and name."""
+    """The first jump that leaves the loop with this body, labels and construct name, or None."""
     for x in body:
         if isinstance(x, s.Jump) and x.kind != "stop":
             own = x.target in (each.name for each in inner) if x.target else any(isinstance(y, s.Do) for y in inner)
@@ -90,14 +91,14 @@ def leaving(body: s.Body, labels: set[str], name: str, inner: tuple[s.Do | s.Blo
 
 
 def only_inner(loop: Loop) -> Loop:
-    """The loop that is all of this one's body."""
+    """The loop that makes up this one's whole body. Raises Refusal if the two are not perfectly nested."""
     if len(loop.inner) != 1 or s.nested(loop.statement) != (loop.inner[0].statement,) or not loop.inner[0].counts:
         raise Refusal(f"the loop over {loop.variable} does not hold just one loop")
     return loop.inner[0]
 
 
 def collapsible_inner(loop: Loop, changing: set[str]) -> Loop:
-    """`changing` names all that the nest writes."""
+    """The inner loop, if it can be collapsed with this one; else raises. `changing` names all that the nest writes."""
     inner = only_inner(loop)
     x = inner.statement
     assert isinstance(x, s.Do)

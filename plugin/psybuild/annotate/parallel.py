@@ -1,4 +1,4 @@
-"""Recording the loops and regions that are chosen, as far as the limit on changes allows."""
+"""Chooses a file's threaded loops and regions, and records them, as far as the limit on changes allows."""
 
 from psybuild.annotate.attempts import THREAD_STACK, Attempt
 from psybuild.annotate.hinted import Hinted
@@ -51,7 +51,7 @@ def _record(attempt: Attempt, hinted: Hinted, ledger: Ledger) -> None:
 
 
 def _within_limit(teams: list[Team], kept: list[Attempt], hinted: Hinted, ledger: Ledger) -> list[Team]:
-    """Records the regions, and takes apart those that come after the last change allowed."""
+    """Records the shared regions, and splits those past the limit on changes into a region for each loop."""
     loops, found = {each.loop for each in kept}, []
     for team in teams:
         members = [each for each in team.members if each.loop in loops]

@@ -1,4 +1,4 @@
-"""A file as the choice of threads or kernels finds it: read, matched with its hints, and reshaped."""
+"""Prepares a file for the choice of threads or kernels: reads it, matches its hints and reshapes its loops."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Request:
     shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
     in_python: bool = False  # the language in which to offer hints
     first: int | None = None  # how many changes may be made
-    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments
+    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments before
     script: str = ""
 
 
@@ -40,7 +40,7 @@ def source_of(file: str, build: Build) -> Source | UsageError:
 
 
 def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> Hinted:
-    """With the loops reshaped."""
+    """Matches the rules to the source, notes those that match nothing, and applies the reshaping hints."""
     source = without_wrong_simd(source, ledger) if request.wakes else source
     for routine in (each for each in source.routines if each.unread):
         assert routine.unread

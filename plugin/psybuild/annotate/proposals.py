@@ -1,4 +1,4 @@
-"""Writing teams into the text, and asking the verifier what is wrong with them."""
+"""Writes proposed parallel regions into the text, and asks the verifier what is wrong with them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -23,10 +23,10 @@ class Proposals:
         self._source, self._calls, self._saved = source, calls, saved
         self._known: dict[tuple[Promised, Routine, tuple[str, ...]], list[Finding]] = {}
         self._before: dict[Routine, set[tuple[str, str, int]]] = {}
-        self.clean: set[Routine] = set()  # their last trial found nothing at all, and rested on no promise
+        self.clean: set[Routine] = set()  # routines last verified with no finding and no promise
 
     def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
-        """The declarations, and the rest."""
+        """The edits that write these regions: the added declarations, and the rest."""
         source, declarations, edits = self._source, Edits(), Edits()
         for routine in routines:
             own = sorted((team for team in teams if team.tops[0].routine is routine), key=lambda x: x.tops[0].first)
@@ -43,7 +43,10 @@ class Proposals:
         return declarations, edits
 
     def faults(self, teams: list[Team], promised: Callable[[Team], Promised]) -> dict[Team, list[Finding]]:
-        """Their lines are the source's. A finding in no team is every team's, unless the source has it too."""
+        """The verifier's findings for each region, with the source's line numbers.
+
+        A finding outside every region counts against all those of its routine, unless the source has it too.
+        """
         routines = list(dict.fromkeys(team.tops[0].routine for team in teams))
         try:
             edited = Edits().then(*self.edits(teams, routines)).apply(self._source.rows)
@@ -85,7 +88,7 @@ class Proposals:
         return [] if (finding.check, finding.variable, finding.line) in self._before.get(routine, ()) else teams
 
     def _verify(self, edited: Edited, routines: set[Routine], promise: Promised) -> dict[Routine, list[Finding]]:
-        """A routine whose added lines are those of an earlier trial is not verified again."""
+        """The findings for each routine. One with the same added lines as an earlier proposal is not reverified."""
         source, added = self._source, [(edited.old[n - 1], edited.rows[n - 1].text) for n in sorted(edited.added)]
         keys = {
             each: (promise, each, tuple(f"{line} {text}" for line, text in added if _holds(each, line)))

@@ -1,4 +1,4 @@
-"""`region` and `asynchronous`: threaded loops come to share a fork, and lose the barriers that nothing needs."""
+"""`region` and `asynchronous`: merges threaded loops into one parallel region, and drops needless barriers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ Part = tuple[Variable, tuple[str, ...]]  # a variable, or one component of it
 
 @dataclass(frozen=True)
 class _Uses:
-    """Of shared data."""
+    """The shared data that a loop reads and writes."""
 
     reads: frozenset[Part]
     writes: frozenset[Part]
@@ -42,14 +42,16 @@ def _meet(ours: frozenset[Part], theirs: frozenset[Part]) -> bool:
 
 
 class Joiner:
+    """Groups threaded loops into parallel regions, and decides which loops get `nowait`."""
+
     def __init__(self, hinted: Hinted) -> None:
         self._hinted = hinted
         self._attempts: dict[Loop, Attempt] = {}
-        self._apart: set[Loop] = set()  # these join no others, or are not run by every thread
-        self._waiting: set[Loop] = set()  # these keep their barriers
+        self._apart: set[Loop] = set()  # loops that must not share a region, or be run by every thread
+        self._waiting: set[Loop] = set()  # loops that must keep their barriers
 
     def wanted(self, loop: Loop) -> Given | None:
-        """There is no barrier to leave out between two regions, so `asynchronous` joins them too."""
+        """The hint that asks for a shared region. `asynchronous` counts, as `nowait` works only within one region."""
         return self._hinted.around(loop, "region") or self._hinted.around(loop, "asynchronous")
 
     def teams(self, attempts: dict[Loop, Attempt]) -> list[Team]:
@@ -58,7 +60,7 @@ class Joiner:
         return [team for each in routines for team in self._teams([loop for loop in each.loops if not loop.outer])]
 
     def weaken(self, team: Team, for_a_barrier: bool) -> None:
-        """After the verifier's objection to it."""
+        """Backs off after the verifier objects to a region: restores its barriers, or else splits it up."""
         if team.nowait and for_a_barrier:
             self._waiting.update(each.loop for each in team.members)
         else:
@@ -82,7 +84,7 @@ class Joiner:
         yield from self._finished(run)
 
     def _members(self, loop: Loop) -> list[LoopAttempt]:
-        """The threaded loops that are all of it, if it can be in a region with others."""
+        """The threaded loops that make up the whole of this loop. Empty if it cannot share a region."""
         if loop in self._apart or loop.routine in self._hinted.apart:
             return []
         if attempt := self._attempts.get(loop):
@@ -141,14 +143,14 @@ class Joiner:
 
 
 def _running(loops: list[Loop], before: list[_Uses], uses: dict[Loop, _Uses], nowait: set[Loop]) -> list[_Uses] | None:
-    """What may be unfinished after these loops; None if one of them would clash with something unfinished."""
+    """The uses that may still be running after these loops, or None if a loop would clash with a running one."""
     running: list[_Uses] | None = before
     for loop in loops:
         assert running is not None
         if loop in uses:
             clashes = any(uses[loop].clashes(other) for other in running)
             running = None if clashes else [*running, uses[loop]] if loop in nowait else []
-        else:  # it may run any number of times
+        else:  # a serial loop, which may run any number of times
             once = _running(loop.inner, running, uses, nowait)
             again = None if once is None else _running(loop.inner, once, uses, nowait)
             running = None if again is None else [*running, *again]

@@ -1,4 +1,4 @@
-"""Whether the two outer loops of a nest may run in another order, by the proof that the outer one could be threaded."""
+"""Decides whether a nest's two outer loops may be reordered, by proving that the outer one could be threaded."""
 
 from psybuild.annotate.attempts import Attempt, LoopAttempt
 from psybuild.annotate.cost import Costs
@@ -22,9 +22,10 @@ class _OuterAttempt(LoopAttempt):
 
 
 def may_be_reordered(loop: Loop, hinted: Hinted, calls: Calls) -> bool:
-    """Shared data then links only the iterations of one outer pass, which keep their order.
+    """Whether the outer loop is proven parallel, and each inner iteration sets its own scratch.
 
-    Scratch must be set anew in each pass of the inner loop, since the outer passes will be interleaved.
+    Shared data then links only the inner iterations of one outer iteration, which keep their order. Scratch must be set
+    anew, since the outer iterations will be interleaved.
     """
     source = hinted.source
     try:

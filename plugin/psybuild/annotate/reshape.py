@@ -31,7 +31,7 @@ class _Step:
 
 
 def expand(hinted: Hinted, ledger: Ledger) -> Source:
-    """Before loops are matched, as it changes what the loops are."""
+    """Rewrites assignments to array sections as loops. It comes before loops are matched, as it adds new ones."""
     source, wanted = hinted.source, []
     for routine in (each for each in source.routines if "expand" in hinted.of(each)):
         for loop in routine.loops:
@@ -43,7 +43,7 @@ def expand(hinted: Hinted, ledger: Ledger) -> Source:
 
 
 def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
-    """`hinted.source` becomes the result."""
+    """Applies `fuse`, `interchange`, `tile` and `split`, in that order. `hinted.source` becomes the result."""
     _fuse_all(hinted, ledger)
     swaps = _outermost(hinted, "interchange")
     _carry_out(hinted, ledger, swaps, lambda x, _: rewrites.swapped(x, hinted.source), calls)
@@ -53,14 +53,14 @@ def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
 
 
 def _outermost(hinted: Hinted, kind: str) -> list[tuple[Loop, Given]]:
-    """A nest is swapped or tiled once, however many of its loops are in the scope."""
+    """The outermost loops with this hint. A nest is swapped or tiled once, however many of its loops have it."""
     return [
         (loop, given) for loop, given in hinted.having(kind) if not (loop.outer and hinted.around(loop.outer, kind))
     ]
 
 
 def _fuse_all(hinted: Hinted, ledger: Ledger) -> None:
-    """From the outside in, since joining two loops makes neighbours of the loops inside them."""
+    """Fuses loops from the outside in, since joining two loops makes neighbours of the loops inside them."""
     for depth in sorted({len(loop.enclosing) for loop, _ in hinted.having("fuse")}):
         level = {loop.statement: (loop, given) for loop, given in hinted.having("fuse") if len(loop.enclosing) == depth}
         for loop, given in level.values():
@@ -85,7 +85,7 @@ def _neighbour(loop: Loop, level: dict[s.Do | s.Assign, tuple[Loop, Given]], sid
 
 
 def _pairs(hinted: Hinted, depth: int, done: set[int]) -> dict[Loop, Loop]:
-    """Loops to join to the one before, of which none is in two pairs."""
+    """The next loops to fuse, each mapped to the loop before it. No loop is in two pairs."""
     level = {loop.statement: (loop, given) for loop, given in hinted.having("fuse") if len(loop.enclosing) == depth}
     pairs: dict[Loop, Loop] = {}
     waiting: set[Loop] = set()
@@ -105,7 +105,10 @@ def _carry_out(
     rewrite: Callable[[Loop, Given], Rewrite],
     calls: Calls | None = None,
 ) -> list[Loop]:
-    """With `calls`, the edits only reorder a nest's iterations, which the proof for threads may allow."""
+    """Makes the rewrites that the verifier accepts, and returns their loops.
+
+    Give `calls` if the rewrites only reorder a nest's iterations: a proof that it could be threaded may then do.
+    """
     source, steps = hinted.source, []
     for loop, given in wanted:
         try:
@@ -188,7 +191,7 @@ def _is_of_a_change(finding: Finding) -> bool:
 
 
 def _is_excused(finding: Finding, step: _Step, hinted: Hinted) -> bool:
-    """A promise that the iterations are independent is one that their order does not matter."""
+    """Whether a finding on a reordered nest can be ignored. Iterations promised independent may be reordered."""
     if step.given.kind not in ("interchange", "tile", "split"):
         return False
     name = finding.variable.partition("%")[0]

@@ -18,7 +18,7 @@ from psybuild.fortran.text import split
 
 @dataclass
 class Rewrite:
-    first: int  # the first line that it concerns
+    first: int  # the first line that the rewrite concerns
     replaced: list[tuple[Line, list[Row]]] = field(default_factory=list)
     after: list[tuple[int, list[Row]]] = field(default_factory=list)
     declarations: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ def expanded(loop: Loop, source: Source) -> Rewrite:
 
 
 def swapped(loop: Loop, source: Source) -> Rewrite:
-    """Names, labels and hints stay where they are."""
+    """Interchanges the loop with the one inside it. Construct names, labels and hints stay where they are."""
     inner = _nest(loop, 2)[1]
     pairs = ((loop, inner), (inner, loop))
     replaced = [(ours.lines[0], header_rows(ours, control_of(theirs), source)) for ours, theirs in pairs]
@@ -70,7 +70,7 @@ def tiled(loop: Loop, sizes: tuple[int, ...], source: Source) -> Rewrite:
         blocks += source.written(f"do {block} = {lower}, {upper}, {span}", each.first)
         control = [variable, block, f"min({block} + {span - 1}, {upper})", *step]
         made.replaced.append((each.lines[0], [row._replace(tag=0) for row in header_rows(each, control, source)]))
-        # The loop over blocks has the hints of the loop in whose place it stands.
+        # The new loop over blocks takes over the hints of the loop that it replaces.
         first = len(blocks) - len(source.written(f"do {block} = {lower}, {upper}, {span}", each.first))
         blocks[first] = blocks[first]._replace(tag=source.rows[each.first - 1].tag)
     made.replaced[0][1][:0] = blocks
@@ -125,7 +125,7 @@ def _nest(loop: Loop, depth: int) -> list[Loop]:
 
 
 def control_of(loop: Loop) -> list[str]:
-    """The variable, the bounds and any step."""
+    """The loop's variable, bounds and any step, as text."""
     variable, _, bounds = re.sub(r"^do\d*,?", "", loop.lines[0].text).partition("=")
     return [variable, *split(bounds)]
 

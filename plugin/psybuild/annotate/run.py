@@ -1,4 +1,4 @@
-"""The stage's entry points: annotating a file, and telling the build which routines that puts on threads."""
+"""The entry points of `annotate`: annotating a file, and listing the routines that its threaded loops will call."""
 
 import os
 import traceback
@@ -37,22 +37,22 @@ _WAY_ROUND = "; to go on, exclude the file from the site"
 @dataclass(frozen=True)
 class Annotated:
     text: str
-    lines: tuple[int, ...]  # for each line, that of the input which it is or stands for
+    lines: tuple[int, ...]  # for each output line, the input line that it is or stands for
     transformations: tuple[Transformation, ...] = ()
     notes: tuple[Message, ...] = ()
     findings: tuple[Finding, ...] = ()
-    unread: str = ""  # why it was only copied
+    unread: str = ""  # why the file was only copied, if it was
     transfers: tuple[Transfer, ...] = ()
     passes: tuple[Pass, ...] = ()
 
 
 def annotate(request: Request, build: Build, calls: Calls, devices: "Devices | None" = None) -> Annotated:
-    """Raises for a mistake in the rules, and for a required hint that is refused."""
+    """Applies the request's hints to a file. Raises for a mistake in the rules, or if a required hint is refused."""
     try:
         return _annotate(request, build, calls, devices)
     except (PsybuildError, MemoryError):
         raise
-    except Exception as error:  # a fault of our own must not cost the user a build
+    except Exception as error:  # a bug in psybuild must not fail the user's build
         where = traceback.extract_tb(error.__traceback__)[-1]
         message = f"a fault in psybuild, at {os.path.basename(where.filename)}:{where.lineno}: {error!r:.200}"
         if devices and devices.is_relied_on(request):
@@ -143,7 +143,7 @@ def _has(rules: Sequence[Rule], kind: str) -> bool:
 
 
 def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Calls) -> list[tuple[str, str]]:
-    """Each routine that will thread a loop round a call, by its name, with the key of the callee."""
+    """The calls that the file's threaded loops will make, each as the caller's name and the callee's key."""
     source = source_of(file, build)
     if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
         return []
@@ -155,7 +155,7 @@ def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Call
 
 
 def _findings(edited: Edited, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:
-    """With no promise believed. A routine whose last trial showed nothing is not looked at again."""
+    """Verifies the finished text, assuming no promise. Skips `clean` routines, whose last proposal was faultless."""
     units = {*(team.tops[0].routine.unit for team in teams), *worth_checking(source.units)}
     left = [x for x in source.routines if x not in clean and x.unit in units]
     if not left:

@@ -14,7 +14,7 @@ from psybuild.program.stack_use import element_bytes
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.program.updates import accumulation, conditional_extreme
 
-# Any other way is the operator of a reduction.
+# A "way" of sharing a variable is one of these, or else the operator of a reduction.
 SHARED, PRIVATE, FIRST, LAST, KEPT = "shared", "private", "firstprivate", "lastprivate", "firstprivate lastprivate"
 COPIES = (PRIVATE, FIRST, LAST, KEPT)
 _MAX_REDUCED = 4096  # elements of an array
@@ -30,7 +30,10 @@ _BARRED = {
 
 
 def check_variables(study: Study) -> list[str]:
-    """Gives the names in its bounds that it hands to an unseen callee, and does not otherwise set."""
+    """Refuses a loop that uses a threadprivate variable or changes its own bounds.
+
+    Returns the variables in its bounds that it passes to an unseen callee, and does not otherwise set.
+    """
     body, handed = study.body, []
     for variable in (*body.exposed, *body.written, *study.header.written):
         if variable.threadprivate:
@@ -49,7 +52,7 @@ def check_variables(study: Study) -> list[str]:
 
 
 def line_of(variable: Variable, study: Study) -> int:
-    """Where the loop first sets or names it."""
+    """The line where the loop first sets the variable, or else first names it."""
     name = study.names.get(variable)
     sets = (x.line for x, _ in study.statements if isinstance(x, s.Assign) and x.target.name == name)
     return next(sets, 0) or next((x.line for ref, x, _ in study.references if ref.name == name), study.loop.first)
@@ -58,7 +61,10 @@ def line_of(variable: Variable, study: Study) -> int:
 def ways_for(
     study: Study, counters: list[str], private: tuple[str, ...], independent: tuple[str, ...]
 ) -> dict[str, list[str]]:
-    """`counters` are those of the loops that are shared out. The last two are the names in the loop's hints."""
+    """The data-sharing clauses to try for each variable, in order.
+
+    `counters` are those of the loops being shared out. `private` and `independent` are the names in the loop's hints.
+    """
     found = {}
     inner = {x.variable for x, _ in study.statements if isinstance(x, s.Do) and x.kind == "do"}
     for variable, name in study.names.items():
@@ -76,7 +82,7 @@ def ways_for(
 
 
 def _is_own(variable: Variable, study: Study) -> bool:
-    """Whether only this routine can see it, so that the verifier can tell if it is needed later."""
+    """Whether only this routine can see the variable, so that the verifier can tell if it is needed later."""
     return variable.kind in ("local", "saved") and variable.scope.unit is study.scope.unit
 
 
@@ -96,12 +102,12 @@ def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[s
         return [SHARED]
     if moves:
         return [SHARED, *copies]
-    # As under `if (i == n)`, only one iteration may write it.
+    # If the write is conditional, as under `if (i == n)`, only one iteration may make it, so try shared too.
     return copies + [SHARED] * (variable not in study.body.certain)
 
 
 def _operator(variable: Variable, name: str, study: Study) -> str:
-    """Of a reduction, if that is all that the loop does with the variable."""
+    """The reduction operator, if a reduction is all that the loop does with the variable. Otherwise empty."""
     if type_of_symbol(variable.symbol, variable.scope)[0] not in ("integer", "real", "complex", "logical"):
         return ""
     operators, reads = {}, 0
@@ -121,7 +127,7 @@ def is_inexact(way: str, variable: Variable) -> bool:
 
 
 def why_not_private(variable: Variable, study: Study) -> str:
-    """Empty if OpenMP allows it, and compilers are known to get it right."""
+    """Why the variable cannot be private. Empty if OpenMP allows it, and compilers are known to get it right."""
     symbol = variable.symbol
     if not variable.seen:
         return "its declaration is out of sight"
@@ -156,7 +162,7 @@ def _is_plain(derived: DerivedType | None) -> bool:
 
 
 def stack_bytes(variable: Variable) -> int | None:
-    """Of a private copy; None if only the running program knows."""
+    """The bytes of stack that a private copy takes, or None if that is known only at run time."""
     if variable.has("allocatable", "pointer"):
         return 0
     count = element_count(variable.symbol, variable.scope)

@@ -1,4 +1,4 @@
-"""`simd`: loops whose iterations are proven fit to run together on a vector's lanes."""
+"""`simd`: adds `!$omp simd` to the loops that are proven safe to vectorise."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.program.calls import Calls
 
-_LANE_BYTES = 1024  # of scratch arrays
+_LANE_BYTES = 1024  # the largest scratch array that may be private to each lane
 
 
 class _SimdAttempt(LoopAttempt):
@@ -29,7 +29,7 @@ class _SimdAttempt(LoopAttempt):
         return [self.study]
 
     def _propose(self) -> None:
-        """A lane has no first value of a private copy, and its last is undefined if the loop is empty."""
+        """Drops `firstprivate`, which `simd` lacks, and `lastprivate`, which is undefined after an empty loop."""
         for name, ways in self._ways.items():
             size = sharing.stack_bytes(self._variables[name])
             fits = self._variables[name].scalar or 0 < (size or 0) <= _LANE_BYTES
@@ -60,7 +60,7 @@ class _SimdChooser(Chooser):
     kind = "simd"
 
     def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
-        """Given to a routine, it is for the innermost loops."""
+        """Starts attempts on the loops with a `simd` hint. A routine's hint applies only to its innermost loops."""
         found = []
         for loop in loops:
             given, holds_loops = self._hinted.of(loop).get(self.kind), any(x.counts for x in loop.inner)
@@ -72,7 +72,7 @@ class _SimdChooser(Chooser):
         return [alone(each.threaded) for each in waiting.values()]
 
     def _check_callees_know(self, attempt: Attempt) -> None:
-        """It has none."""
+        """Nothing to check, as a loop with calls is refused `simd`."""
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
         check_place(loop)
@@ -86,7 +86,7 @@ class _SimdChooser(Chooser):
 
 
 def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -> tuple[Edits, set[Loop]]:
-    """Gives the lines to add, and the loops. One that is threaded itself becomes `do simd` in its team."""
+    """Returns the edits and the vectorised loops. A loop that is itself threaded becomes `do simd` in its region."""
     edits, source, done = Edits(), hinted.source, set[Loop]()
     if not hinted.having("simd"):
         return edits, done
@@ -110,13 +110,13 @@ def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -
             elif not (threaded and loop in threaded.vectors):
                 _write(lanes, source, edits)
     for given, loop, refusal in refusals:
-        refusal.hint = refusal.promise = ""  # it would be offered as a way to threads
+        refusal.hint = refusal.promise = ""  # the report would offer the hint as a way to thread the loop
         ledger.refuse(given, loop, source, refusal)
     return edits, done
 
 
 def _clash(loop: Loop, depth: int, threaded: Threaded | None, members: dict[Loop, Threaded]) -> str:
-    """`threaded` is the loop's own sharing, or that of a loop so many levels further out."""
+    """Why `simd` conflicts with the threading, or empty. `threaded` is this loop, or the one `depth` levels out."""
     if any(each in members for inner in loop.inner for each in inner.walk()):
         return "it holds a threaded loop"
     if threaded and depth < threaded.depth > 1:

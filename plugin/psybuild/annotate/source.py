@@ -34,7 +34,7 @@ class Loop:
     statement: s.Do | s.Assign
     routine: Routine
     around: tuple[s.Statement, ...]  # the constructs that hold it, outermost first
-    siblings: s.Body  # those that it is one of
+    siblings: s.Body  # the statement list that it is in
     outer: "Loop | None"
     inner: "list[Loop]" = field(default_factory=list)
 
@@ -44,12 +44,12 @@ class Loop:
 
     @property
     def counts(self) -> bool:
-        """Whether it is one that a `loops` scope can select."""
+        """Whether it is a counted `do` loop, which a `loops` scope can select."""
         return isinstance(self.statement, s.Do) and bool(self.variable) and self.statement.kind != "forall"
 
     @property
     def lines(self) -> list[Line]:
-        """Empty if it is only part of a statement."""
+        """The loop's lines. Empty if it is only part of a statement."""
         unit = self.routine.unit
         span = unit.spans.get(self.statement)
         return unit.lines[span.start : span.stop] if span else []
@@ -64,7 +64,7 @@ class Loop:
 
     @property
     def enclosing(self) -> "list[Loop]":
-        """The nearest first."""
+        """The loops around this one, the nearest first."""
         return [self.outer, *self.outer.enclosing] if self.outer else []
 
     @cached_property
@@ -85,11 +85,11 @@ class Loop:
 
 class Source:
     def __init__(self, rows: list[Row], fixed_form: bool, build: Others, file: str, units: list[Unit] | None = None):
-        """The `units` are those of the rows, if they have been read already."""
+        """Pass `units` if the rows have been parsed already."""
         self.rows, self.fixed_form, self.build, self.file = rows, fixed_form, build, file
         self.text = text_of(rows)
         self.units = read_units(read_lines(self.text, fixed_form)) if units is None else units
-        self.hoped: set[str] = set()  # unseen callees, for finding out whether a promise about them would help
+        self.hoped: set[str] = set()  # unseen callees taken to be pure, to find out whether a promise would help
         self._programs: dict[tuple[tuple[str, ...], bool], Program] = {}
         self._taken: dict[Unit, set[str]] = {}
         self._counters: dict[Unit, list[str]] = {}
@@ -101,7 +101,7 @@ class Source:
         return Source(rows, self.fixed_form, self.build, self.file)
 
     def program(self, pure: tuple[str, ...] = (), hopeful: bool = False) -> Program:
-        """The file as it is if the procedures of these names are pure."""
+        """The file's `Program`, taking the procedures in `pure` to be pure, and those in `hoped` too if `hopeful`."""
         if (pure, hopeful) not in self._programs:
             made = self._programs[pure, hopeful] = Program(self.units, self.build, self.file)
             made.facts = self.build.facts(self.file)
@@ -117,14 +117,14 @@ class Source:
         return [Row(line, row.origin) for line in lines_of(text, self.fixed_form, indent, sentinel, label)]
 
     def top_of(self, loop: Loop) -> int:
-        """The line before which its directive goes: a compiler's own directive must stay next to the loop."""
+        """The line before which the loop's directive goes: above any compiler directive, which must stay next to it."""
         return self.top_of_line(loop.lines[0], loop.routine) if loop.lines else loop.first
 
     def top_of_line(self, line: Line, routine: Routine) -> int:
         return min([line.number, *(pragma.number for pragma in pragmas_before(line, routine.unit))])
 
     def place_to_declare(self, routine: Routine) -> int:
-        """The line after the last declaration; 0 if that shares a line with what follows."""
+        """The line before which declarations can be added, or 0 if there is no such place."""
         unit = routine.unit
         first = unit.lines[0]
         late = (line for line in unit.specification if line.text.startswith("implicit") and line.number > first.number)
@@ -133,7 +133,7 @@ class Source:
         return self.top_of_line(first, routine)
 
     def declarations_like(self, routine: Routine) -> int:
-        """The line that added declarations stand for."""
+        """The line whose origin and indentation added declarations take."""
         unit = routine.unit
         return max(
             (line.number for line in unit.specification if line.number < unit.lines[0].number), default=unit.line
@@ -144,7 +144,7 @@ class Source:
         return set(re.findall(r"\w+", self.text.lower()))
 
     def fresh_name(self, routine: Routine, wanted: str) -> str:
-        """A name that nothing in the routine has, nor can have."""
+        """A new name that cannot clash with any that the routine declares or may import."""
         taken = self._taken.setdefault(routine.unit, set())
         name = stem = "psy_" * routine.scope.open + wanted[:50]
         count = 0
@@ -155,7 +155,7 @@ class Source:
         return name
 
     def counters(self, routine: Routine, count: int) -> list[str]:
-        """For the loops of array assignments, which can all have the same."""
+        """Counter names for the loops that stand for array assignments. All those in a routine share them."""
         known = self._counters.setdefault(routine.unit, [])
         known += [self.fresh_name(routine, "idx") for _ in range(count - len(known))]
         return known[:count]

@@ -1,4 +1,4 @@
-"""OpenMP's flag puts every local array on the stack, even those that a serial build keeps in static memory."""
+"""Keeps large local arrays off the stack, where OpenMP's flag puts even those that a serial build makes static."""
 
 import math
 
@@ -15,7 +15,7 @@ _USUAL_STACK = 8 * _MEGABYTE
 
 
 def keep_off_the_stack(source: Source, calls: Calls, ledger: Ledger) -> dict[Routine, list[str]]:
-    """The large arrays that can be saved, as only one call at a time can have them. The rest get a warning."""
+    """Each routine's large arrays that can be given `save`, as only one call runs at a time. Warns about the rest."""
     saved = {}
     for routine in (each for each in source.routines if each.unit.lines and not source.build.static_locals):
         try:
@@ -42,7 +42,7 @@ def keep_off_the_stack(source: Source, calls: Calls, ledger: Ledger) -> dict[Rou
 
 
 def _keeps_nothing(routine: Routine, name: str) -> bool:
-    """A derived type may be initialised, or finalised, in every call."""
+    """Whether `save` leaves the array's meaning alone. A derived type may be initialised or finalised in every call."""
     variable = routine.scope.variable(name)
     return variable is not None and variable.symbol.type != "type" and not variable.has("automatic")
 

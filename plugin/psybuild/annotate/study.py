@@ -19,7 +19,7 @@ from psybuild.program.work import UNKNOWN
 
 
 class Study:
-    """Only its bounds are looked at until more is asked."""
+    """The accesses and work of one loop. Only its bounds are analysed until more is asked for."""
 
     def __init__(self, loop: Loop, scope: Scope) -> None:
         x = spelt_out(loop.statement, scope)
@@ -42,7 +42,7 @@ class Study:
 
     @property
     def header(self) -> Footprint:
-        """Of its bounds."""
+        """The footprint of the loop's bounds."""
         return self._walked[1]
 
     @property
@@ -51,7 +51,7 @@ class Study:
 
     @property
     def work(self) -> Work:
-        """Of an average iteration."""
+        """The work of an average iteration."""
         return self._walked[3]
 
     @property
@@ -65,11 +65,11 @@ class Study:
         return any(factors.count(UNKNOWN) > 1 for factors in self.work)
 
     def moves(self, section: Section) -> bool:
-        """Whether it may be other elements in each iteration."""
+        """Whether the section may cover different elements in each iteration."""
         return any(self._varies(end) for span in section.flat for end in span)
 
     def is_pinned(self, section: Section) -> bool:
-        """Whether both of its ends move, in some dimension."""
+        """Whether both ends of the section vary with the iteration, in some dimension."""
         return any(self._varies(low) and self._varies(high) for low, high in section.flat)
 
     def _varies(self, end: Linear | None) -> bool:
@@ -85,7 +85,7 @@ class Study:
 
     @cached_property
     def names(self) -> dict[Variable, str]:
-        """The variables that its own statements name, and that a directive in front of it can name alike."""
+        """The variables that the loop's own statements name, if a directive before the loop can use the same name."""
         named = {(ref.name, scope): None for ref, x, scope in self.references if not _callee(ref, x, scope)}
         named |= {(x.variable, scope): None for x, scope in self.statements if isinstance(x, s.Do) and x.variable}
         named |= {(ref.name, self.scope): None for ref in references(*s.expressions(self.loop.statement)) if ref.bare}
@@ -99,7 +99,7 @@ class Study:
 
     @cached_property
     def callees(self) -> list[tuple[Callee, int]]:
-        """With their lines; not the intrinsics."""
+        """The procedures that the loop calls, other than intrinsics, each with its line."""
         found = ((_callee(ref, x, scope), x.line) for ref, x, scope in self.references)
         return [(callee, line) for callee, line in found if callee and not callee.library]
 
@@ -109,7 +109,7 @@ def _callee(ref: Ref, x: s.Statement, scope: Scope) -> Callee | None:
 
 
 def _own(scope: Scope | None, study: Study) -> set[str]:
-    """The names of the blocks between the loop and this scope."""
+    """The names declared by the blocks between the loop and this scope."""
     return {*scope.variables, *_own(scope.host, study)} if scope and scope is not study.scope else set()
 
 

@@ -1,4 +1,4 @@
-"""Threaded loops and their parallel regions, and the lines that say so."""
+"""Threaded loops and their parallel regions, and the writing of their OpenMP directives."""
 
 from dataclasses import dataclass, field
 
@@ -23,7 +23,7 @@ class Threaded:
     depth: int = 1  # of its collapse
     sharing: dict[str, str] = field(default_factory=dict)
     guard: Guard | None = None
-    bypasses: bool = False  # where its guard fails, a copy with no directive runs
+    bypasses: bool = False  # where the guard fails, a serial copy with no directive runs
     serial_if: tuple[str, ...] = ()  # other conditions under which that copy runs
     elements: Elements | None = None  # of an array assignment
     vectors: dict[Loop, list[str]] = field(
@@ -39,7 +39,7 @@ class Threaded:
 
     @property
     def loop_clauses(self) -> list[str]:
-        """Those that stay with the loop when it shares a region."""
+        """The clauses that stay on the `do` directive when the loop shares a region."""
         listed = [clause(way, self.named(way)) for way in (FIRST, LAST)]
         reduced = [f"reduction({operator}:{name})" for name, operator in self.reductions.items()]
         return [*listed, f"schedule({self.schedule})", *reduced]
@@ -59,7 +59,7 @@ class Team:
 
     @property
     def serial(self) -> list[Loop]:
-        """The loops that every thread runs."""
+        """The serial loops inside the region, which every thread runs."""
         around = {outer: None for each in self.members for outer in each.loop.enclosing}
         return [loop for loop in around if any(top is loop or top in loop.enclosing for top in self.tops)]
 
@@ -123,7 +123,7 @@ def _closing(source: Source, loop: Loop, text: str, sentinel: str = DIRECTIVE) -
 
 
 def _write_elements(threaded: Threaded, elements: Elements, source: Source, edits: Edits, copier: Copier) -> None:
-    """The assignment stays, as the last branch of an `if` that only OpenMP compiles."""
+    """Writes an array assignment as threaded loops. The original stays, as the `else` of an `if` on `!$` lines."""
     loop, guard = threaded.loop, threaded.guard
 
     def code(text: str, deeper: int = 0) -> list[Row]:

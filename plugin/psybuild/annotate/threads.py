@@ -1,4 +1,4 @@
-"""`parallel`: in each nest, the outermost loop that can take it, and is worth it, does."""
+"""`parallel`: chooses, in each nest, the outermost loop that is safe to thread and worth it."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,22 +28,24 @@ from psybuild.records.finding import Finding
 
 
 class Chooser:
+    """Chooses the loops that get a directive, by proposing clauses and revising them until the verifier agrees."""
+
     kind = "parallel"
 
     def __init__(
         self, hinted: Hinted, calls: Calls, proposals: Proposals, in_python: bool = False, scouts: bool = False
     ):
-        """One that `scouts` looks only at loops with calls, to tell the build which routines they put on threads."""
+        """With `scouts`, it looks only at loops with calls, to tell the build which routines will run on threads."""
         self._hinted, self._calls, self._proposals = hinted, calls, proposals
         self._in_python, self._scouts = in_python, scouts
         self._costs = Costs(hinted.source, calls)
         self._joiner = Joiner(hinted)
         self._advised: dict[Loop, Refusal] = {}
-        self.attempts: dict[Loop, Attempt] = {}  # in the end, those that are proven
+        self.attempts: dict[Loop, Attempt] = {}  # after `choose`, only the proven ones
         self.refusals: list[tuple[Given, Loop, Refusal]] = []
 
     def choose(self) -> list[Team]:
-        """Each round tries all that is proposed for a routine at once, and its last round proves all that is left."""
+        """Returns the proven regions. Each round verifies all of a routine's proposals together, until none changes."""
         source, settled = self._hinted.source, dict[Routine, list[Team]]()
         self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
         while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
@@ -64,7 +66,7 @@ class Chooser:
         self.attempts |= {each.loop: each for each in attempts}
 
     def _learn(self, team: Team, findings: list[Finding]) -> bool:
-        """Whether anything is now proposed otherwise."""
+        """Passes a region's findings to its attempts. Returns whether any proposal changed."""
         attempts = [self.attempts[each.loop] for each in team.members]
         own = {each: [x for x in findings if not team.is_joint or _is_about(x, each.loop)] for each in attempts}
         changed = [self._teach(each, own[each]) for each in attempts]
@@ -89,7 +91,7 @@ class Chooser:
         return False
 
     def _check_callees_know(self, attempt: Attempt) -> None:
-        """The build was told of such loops beforehand, so that their callees would neither fork nor save arrays."""
+        """Refuses a loop whose callees were not marked beforehand as threaded, and so may fork or `save` arrays."""
         if not (self._scouts or all(self._calls.threads(key).inside for key in sorted(called_on_threads(attempt)))):
             raise Refusal("what it calls has been left to fork for itself")
 
@@ -138,13 +140,13 @@ class Chooser:
         if attempt.is_a_probe and (self._scouts or outer):
             attempt.conclude()
             assert attempt.obstacle
-            if outer:  # the hint is better spent there
+            if outer:  # suggest the outer loop's hint, which would gain more
                 attempt.obstacle.hint, attempt.obstacle.promise = outer.hint, outer.promise
             raise attempt.obstacle
         return attempt
 
     def _refuse(self, given: Given, loop: Loop, refusal: Refusal) -> list[Attempt]:
-        """Gives the attempts that this opens."""
+        """Records a refusal, and returns the attempts to make instead on the loops inside."""
         self.refusals.append((given, loop, refusal))
         inner = [each for child in loop.inner for each in child.walk()]
         if not isinstance(refusal, TooLittle) or any(self._hinted.of(each).get(self.kind) != given for each in inner):
@@ -163,7 +165,7 @@ class Chooser:
 
 
 def _is_about(finding: Finding, loop: Loop) -> bool:
-    """Whether it is about the loop's own clauses, and not about the region that it shares."""
+    """Whether the finding is about the loop's own clauses, and not about the region that it shares."""
     return finding.check != "missing-barrier" and loop.first <= finding.line <= loop.last
 
 
@@ -182,13 +184,13 @@ def _heavy_callees(loop: Loop) -> bool:
 
 
 def called_on_threads(attempt: Attempt) -> set[str]:
-    """The keys of the routines that must know."""
+    """The keys of the loop's callees that must be told that they run on threads."""
     callees = attempt.study.callees if isinstance(attempt, LoopAttempt) else ()
     return {each.key for callee, _ in callees for each in callee.specifics if _may_mind(each)}
 
 
 def _may_mind(callee: Scope) -> bool:
-    """Whether it could otherwise fork, or keep arrays off the stack."""
+    """Whether the callee might fork, or keep arrays off the stack, unless told that it runs on threads."""
     if callee.unit.interface_only or callee.unit.pure:
         return False
     summary = callee.program.summary(callee)

@@ -16,13 +16,13 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
 from psybuild.program.survey import SHORT
 
-# Their vector forms give the same bits, which those of `exp` and the like do not.
+# Intrinsics whose vector forms give the same bits, unlike those of `exp` and the like.
 _EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float")
 _INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
 
 
 def inexact_function(loop: Loop) -> str:
-    """One that the loop uses, and whose vector form may give other bits; empty if there is none."""
+    """A function in the loop whose vector form may give different bits, or empty if there is none."""
     waiting = [expr for x in s.walk(s.nested(loop.statement)) for expr in s.expressions(x)]
     while waiting:
         expr = waiting.pop()
@@ -35,7 +35,10 @@ def inexact_function(loop: Loop) -> str:
 
 
 def scalars_if_vector(loop: Loop) -> list[str] | None:
-    """The scalars that it sets, if it is a long run of plain assignments that no iteration shares with another."""
+    """The scalars that the loop sets if it is evidently vectorisable, or else None.
+
+    That means a long loop of constant length, with only plain assignments and no dependence between iterations.
+    """
     x, scope = loop.statement, loop.scope
     if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and x.step == ONE) or loop.inner:
         return None
@@ -58,7 +61,7 @@ def scalars_if_vector(loop: Loop) -> list[str] | None:
 
 
 def _stands_alone(loop: Loop) -> bool:
-    """Whether a directive can go before it, with none after."""
+    """Whether a directive can go before the loop, with no end directive after it."""
     lines = loop.lines
     has_own = not lines or lines[0].label or pragmas_before(lines[0], loop.routine.unit)
     under = any(isinstance(each, s.Construct) for each in loop.around)
@@ -66,6 +69,7 @@ def _stands_alone(loop: Loop) -> bool:
 
 
 def is_plain(x: s.Assign, scope: Scope) -> bool:
+    """Whether the assignment is real or integer arithmetic on unaliased data, with the same bits if vectorised."""
     return (
         type_of(x.target, scope).type in ("real", "integer")
         and _is_exact(x.target, scope)

@@ -15,11 +15,11 @@ _SPACED = {"+", "-", "==", "/=", "<", "<=", ">", ">="}
 
 
 class Unwritable(Exception):
-    """It cannot be put into lines that every compiler accepts."""
+    """The code cannot be written as lines that every compiler accepts."""
 
 
 def lines_of(text: str, fixed_form: bool, indent: int, sentinel: str = "", label: str = "") -> list[str]:
-    """One statement or directive, continued as often as it must be."""
+    """The lines of one statement or directive, with as many continuation lines as it needs."""
     is_directive = sentinel not in (CONDITIONAL, "")
     pad = " " * min(max(indent - 6 * fixed_form, 0), _MAX_INDENT[fixed_form])
     if not fixed_form:
@@ -44,14 +44,14 @@ def lines_of(text: str, fixed_form: bool, indent: int, sentinel: str = "", label
 
 
 def outside_literals(text: str, pattern: str, replacement: str) -> str:
-    """Substitute in code alone, in any letter case."""
+    """`re.sub`, in any letter case, on the text outside character literals."""
     pieces = re.split(f"({_LITERAL})", text)
     pieces[::2] = [re.sub(pattern, replacement, piece, flags=re.I) for piece in pieces[::2]]
     return "".join(pieces)
 
 
 def spelt(expr: Expr | None) -> str:
-    """No bracket is added, so the expression must have been parsed with its own."""
+    """The expression as Fortran. No bracket is added, so it must have been parsed with its brackets kept."""
     if expr is None:
         return ""
     if isinstance(expr, Literal):
@@ -79,7 +79,7 @@ def _operation(op: Op) -> str:
 
 
 def bracketed(expr: Expr) -> Expr:
-    """With all the brackets that `spelt` needs, for one that was parsed without them or made by arithmetic."""
+    """The expression with all the brackets that `spelt` needs, if it was parsed without them or made by arithmetic."""
     if isinstance(expr, Ref):
         return Ref(tuple(part._replace(args=part.args and tuple(map(bracketed, part.args))) for part in expr.parts))
     if isinstance(expr, Keyword):
@@ -95,5 +95,5 @@ def bracketed(expr: Expr) -> Expr:
 
 
 def operand(expr: Expr) -> Expr:
-    """In brackets, unless it needs none."""
+    """The expression in brackets, unless it needs none as an operand."""
     return Op(BRACKETS, (expr,)) if isinstance(expr, Op) and expr.op != BRACKETS else expr

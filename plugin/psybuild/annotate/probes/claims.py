@@ -1,4 +1,4 @@
-"""Checks, as the model runs, of `assume_independent` and of the site's facts."""
+"""Run-time checks of `assume_independent` promises and of the site's stated facts."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selecte
 
 
 def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
-    """Whether all of it is checked. A claim that cannot be checked at all gets no slot."""
+    """Adds a claim's run-time check, and returns whether it covers the whole claim. With no check, it has no slot."""
     span = file.span(loop.statement, loop.routine)
     if not span or not all(means_intrinsic(name, loop.scope) for name in _INTRINSICS):
         return False
@@ -60,7 +60,7 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Row]:
 
 
 def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: ProbedFile, edits: Edits) -> bool:
-    """Each element of the promised arrays that a statement of the loop itself uses."""
+    """Logs the address of each promised element that the loop's own statements use. Returns whether none is missed."""
     routine, header, slot = loop.routine, loop.lines[0], file.slot(CLAIM, claim_name(claim))
     if not (header.source.trails and isinstance(loop.statement, s.Do)):
         raise Unwritable
@@ -95,7 +95,7 @@ def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: Pro
 
 
 def _calls(exprs: list[Expr], loop: Loop) -> bool:
-    """Then they must not be evaluated again."""
+    """Whether the expressions call a non-intrinsic function, and so must not be evaluated again."""
     return any(calls_in((s.Action(loop.first, "print", tuple(exprs)),), loop, library=False))
 
 

@@ -1,4 +1,4 @@
-"""The user's loops as tuning sees them, each with a scope that names it for as long as edits allow."""
+"""Describes the user's loop nests for `tune`, each with a hint scope that survives source edits as far as possible."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +24,7 @@ class Describer:
         self._source, self._tree, self._name_of, self._source_name = source, Tree(source), name_of, source_name
 
     def nests(self, wanted: tuple[str, ...]) -> dict[str, Nest]:
-        """For each loop, the whole nest of which it is all the work."""
+        """For each wanted loop, its nest, starting from the outermost loop that it is perfectly nested in."""
         found = {}
         for loop in (each for routine in self._source.routines for each in routine.loops if each.counts and each.lines):
             if (name := self._name_of(loop)) in wanted and name not in found:
@@ -52,7 +52,7 @@ class Describer:
         )
 
     def _scope(self, loop: Loop) -> str:
-        """By what it writes if that tells it apart, and only else by its position."""
+        """A YAML scope for the loop: by what it writes or calls if that is enough, and else by position too."""
 
         def selected(criteria: dict[str, Any]) -> list[Loop]:
             return list(matching.within(scopes.loops(loop.variable, **criteria), self._tree))
@@ -74,7 +74,7 @@ def _holds_one_loop(loop: Loop) -> bool:
 
 
 def _callees(body: s.Body, scope: Scope) -> list[Scope]:
-    """Those that have loops, as far as their bodies can be seen."""
+    """The routines with loops that the statements call, at any depth, as far as their bodies can be seen."""
     found: dict[str, Scope] = {}
     waiting = [(body, scope)]
     while waiting and len(found) < _MAX_CALLEES:
@@ -88,7 +88,7 @@ def _callees(body: s.Body, scope: Scope) -> list[Scope]:
 
 
 def kernel_nest(name: str, loop: Loop, is_repeated: bool) -> Nest:
-    """Of a PSy layer. The invoke is named only where another runs the same kernel."""
+    """The `Nest` of a kernel's loop in a PSy layer. It names the invoke only if another runs the same kernel."""
     kind = "kernels" if any(isinstance(x, s.Call) for x in s.walk(s.nested(loop.statement))) else "builtins"
     invoke = {"invoke": loop.routine.unit.name.removeprefix("invoke_")} if is_repeated else {}
     return Nest(name, yaml_scope({kind: kernel_of(name), **invoke}))

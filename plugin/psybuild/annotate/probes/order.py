@@ -1,4 +1,4 @@
-"""The worst order: parallel loops run backwards, so that a dependence between iterations shows on every run."""
+"""Reverses parallel loops, so that a dependence between iterations shows on every run."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +11,12 @@ from psybuild.annotate.writing import CONDITIONAL, Unwritable
 from psybuild.fortran import statements as s
 from psybuild.records.probes import ALL
 
-# With these, the order of the iterations is part of the meaning.
+# With these clauses, the order of the iterations is part of the meaning.
 _ORDERED = ("lastprivate", "linear", "ordered", "safelen", "seq", "auto", "tile")
 
 
 def run_backwards(file: ProbedFile, routine: Routine, wanted: tuple[str, ...]) -> Iterator[str]:
-    """Gives the loops that now do."""
+    """Reverses the routine's wanted parallel loops, and yields the names of those that it reversed."""
     loops = {loop.statement: loop for loop in routine.loops}
     for x in s.walk(routine.unit.body):
         is_shared = isinstance(x, s.Construct) and x.directive.takes_loop and not x.directive.all(*_ORDERED)

@@ -1,4 +1,4 @@
-"""A generated file on its way to having probes."""
+"""A generated file that is being given probes: its counter slots, its edits and the runtime routines appended to it."""
 
 import os
 import re
@@ -31,7 +31,7 @@ _ARGUMENTS = {
 
 class ProbedFile:
     def __init__(self, source: Source, record: Record, name: str) -> None:
-        """`name` is the generated file's, in the record."""
+        """`name` is the generated file's name in the record."""
         self.source, self.edits, self._record, self._name = source, Edits(), record, name
         digest = digest_of([record.source, name, source.text])
         self.key, self._routine = int(digest[:10], 16) << 20, f"psy_{digest[:10]}"
@@ -40,7 +40,7 @@ class ProbedFile:
 
     @property
     def routines(self) -> list[Routine]:
-        """Those that can call something."""
+        """The routines that can take calls to probes: readable, not pure, and with a place for declarations."""
         able = (x for x in self.source.routines if x.unit.lines and not (x.unread or x.unit.pure))
         return [x for x in able if not (x.unit.host and x.unit.host.pure) and self.source.place_to_declare(x)]
 
@@ -48,14 +48,14 @@ class ProbedFile:
         return self.slots.setdefault((kind, subject), len(self.slots) + 1)
 
     def name_of(self, x: s.Statement, routine: Routine, tag: str = "") -> str:
-        """Empty if the user did not write it."""
+        """The name by which probes know the statement, from its original line. Empty if the user did not write it."""
         place, lines = self._record.original(self._name, x.line), self.lines(x, routine)
         kernels = (name for line, name in self._kernels.items() if lines and x.line <= line <= lines[-1].number)
         return loop_name(self._record.source, place, tag or next(kernels, "")) if place else ""
 
     @cached_property
     def _kernels(self) -> dict[int, str]:
-        """The lines of a PSy layer that run kernels, each with a name that is its own in the invoke."""
+        """The lines of a PSy layer that run kernels, each with a name that is unique within its invoke."""
         names = dict(self._record.kernel_lines) if self._name.endswith("_psy.f90") else {}
         found, counts = {}, Counter[tuple[Routine, str]]()
         for routine in self.source.routines:
@@ -69,7 +69,7 @@ class ProbedFile:
         return routine.unit.lines[span.start : span.stop] if span else []
 
     def span(self, x: s.Statement, routine: Routine) -> tuple[int, int] | None:
-        """Its first and last line, if others can go round them."""
+        """The statement's first and last line, or None if lines cannot be added before and after it."""
         lines = self.lines(x, routine)
         if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
             return None

@@ -18,7 +18,7 @@ from psybuild.records.record import Record
 def with_probes(
     text: str, name: str, record: Record, probes: Probes, build: Build, file: str, source_name: Callable[[str], str]
 ) -> str:
-    """The text is that of the generated file `name`, from the build's `file`. What cannot be read gets no probes."""
+    """Adds probes to `text`, the generated file `name` that came from the build's `file`. Unreadable text gets none."""
     try:
         source = Source(rows_of(text.removesuffix("\n") + "\n"), name.endswith(".f"), build, file)
     except UsageError:

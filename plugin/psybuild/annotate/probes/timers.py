@@ -23,7 +23,7 @@ Span = tuple[int, int]
 
 
 class Timers:
-    """For one routine. A loop's time includes its fork, and what the first thread waits for the others."""
+    """Adds timers to one routine. A loop's time includes its fork, and the first thread's wait for the others."""
 
     def __init__(self, file: ProbedFile, routine: Routine, probes: Probes, found: dict[str, Probed]) -> None:
         self._file, self._routine, self._probes, self._found = file, routine, probes, found
@@ -48,7 +48,7 @@ class Timers:
                 self._body(s.nested(x), level)
 
     def _loop_in(self, x: s.Statement) -> s.Statement | None:
-        """The loop that the statement is, with or without its directives."""
+        """The loop that the statement is, or that its directive applies to. Otherwise None."""
         if isinstance(x, s.Construct) and (x.directive.takes_loop or moves.kind_of(x.directive) == moves.KERNEL):
             return next((each for each in s.walk(x.body) if each in self._loops), None)
         return x if x in self._loops else None
@@ -70,7 +70,7 @@ class Timers:
             self._edits.after(last, self._call(first, LEAVE, name))
 
     def _region(self, x: s.Construct) -> None:
-        """Its first loop's timer starts before the fork, and its last loop's stops after the join."""
+        """Times a region's loops. The first's timer starts before the fork, and the last's stops after the join."""
         span, loops = self._file.span(x, self._routine), [each for each in x.body if self._loop_in(each)]
         name = self._name(loops[0]) if loops else ""
         if span and self._probes.in_detail and self._is_wanted(name):
@@ -112,7 +112,7 @@ class Timers:
             self._edits.after(outside[1] or span[1], self._call(x.line, LEAVE + level * (not outside[1]), name))
 
     def _has_parts(self, x: s.Do) -> bool:
-        """Whether the loops inside it are worth timing apart."""
+        """Whether the loops inside this one are worth timing separately."""
         has_directives = any(isinstance(each, s.Construct) and _how(each) != SERIAL for each in s.walk(x.body))
         return has_directives or repeats(x) or any(calls_in(x.body, self._loops[x], library=False))
 
@@ -122,7 +122,10 @@ class Timers:
         return f"{kernel_of(name) or what} in {self._routine.unit.name}"
 
     def _note(self, name: str, how: str, label: str, span: Span, shares_fork: bool = False) -> bool:
-        """Several statements may stand for one loop: its serial copy, its colours, its tiles."""
+        """Adds a statement to its loop's entry in the catalogue, and returns whether the loop is wanted.
+
+        Several statements may stand for one loop: its serial copy, its colours, its tiles.
+        """
         if not self._is_wanted(name):
             return False
         known = self._found.get(name, Probed(name, label, how, "", shares_fork))
@@ -136,7 +139,10 @@ class Timers:
         return self._file.call(self._routine, beside, event, self._file.slot(kind, name))
 
     def _in_detail(self, x: s.Construct, span: Span, name: str) -> None:
-        """A thread's time ends before the barrier, so the barrier is written apart from the loop."""
+        """Times each thread's share of a loop, or waits for a kernel to finish.
+
+        A thread's time must end before the barrier, so the barrier is written apart from the loop.
+        """
         directive, lines = x.directive, self._file.lines(x, self._routine)
 
         def written(*words: str, sentinel: str = DIRECTIVE) -> list[Row]:
