@@ -1,4 +1,4 @@
-"""What linear inequalities can say about `min`, `max`, choices, quotients and products."""
+"""Linear constraints that describe `min`, `max`, conditional values, quotients and products to the solver."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -20,6 +20,7 @@ from psybuild.verify.symbolic.terms import (
 
 
 def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
+    """Yield the constraints that define the non-linear atoms in these conditions."""
     strided: dict[Term, dict[Term, Term]] = {}
     for atom in dict.fromkeys(atom for condition in conditions for atom in _defined(condition)):
         value, args = term(atom), atom.args
@@ -57,7 +58,7 @@ def _defined(condition: Term) -> tuple[Atom, ...]:
 
 
 def _remainder(rest: Term, dividend: Term, divisor: Term) -> Term:
-    """It is smaller than the divisor, and has the dividend's sign."""
+    """The condition that a remainder is smaller in magnitude than the divisor, and has the dividend's sign."""
     return any_of(
         all_of(
             [at_least(dividend.scaled(a)), at_least(rest.scaled(a)), at_least(divisor.scaled(b), rest.scaled(a) + 1)]
@@ -69,7 +70,7 @@ def _remainder(rest: Term, dividend: Term, divisor: Term) -> Term:
 
 @lru_cache(maxsize=5000)
 def _apart(count: Term, gap: Term, stride: Term) -> Term:
-    """What linear reasoning can keep of `gap == count * stride`, for a stride that is not negative."""
+    """A linear approximation of `gap == count * stride`, for a stride that is not negative."""
     near = [all_of([equal(count, Term(n)), equal(gap, stride.scaled(n))]) for n in (1, -1, 0)]
     far = [all_of([at_least(count.scaled(n), 2), at_least(gap.scaled(n), stride.scaled(2))]) for n in (1, -1)]
     return any_of(near + far)

@@ -9,7 +9,10 @@ from psybuild.verify.symbolic.terms import Term, at_least, term
 
 
 def dimensions(gap: Term, given: Sequence[Term]) -> list[Term]:
-    """Terms that are all zero just when the gap is. Each but the last must be smaller than the next one's stride."""
+    """Split a difference of linearised subscripts into one term a dimension, all zero exactly when `gap` is.
+
+    Each term but the last must be provably smaller than the next one's stride. Otherwise `gap` is returned whole.
+    """
     levels: dict[frozenset[tuple[Term, int]], Term] = {frozenset(): Term(gap.constant)}
     for atom, factor in gap.parts:
         count, strides = term(atom), Counter[Term]()

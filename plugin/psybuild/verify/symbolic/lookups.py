@@ -8,24 +8,24 @@ from psybuild.records.stated import StatedFact
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, all_of, any_of, at_least, atoms_in, differ, equal, negate, term
 
-INCREASING = "increasing"  # the function of an array's value, whose elements rise after one position and up to another
+INCREASING = "increasing"  # names an array value whose elements rise between two given positions
 _MAX_ELEMENTS = 8
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """One thing that is known of an index array."""
+    """One known property of an index array."""
 
     kind: str  # "injective", "monotonic" or "columns"
     rank: int
-    fact: StatedFact | None = None  # None if it needs nobody's word
+    fact: StatedFact | None = None  # the site's fact that states it; None if it needs none
 
 
-Lookups = dict[str, tuple[Lookup, ...]]  # by the function of the array's elements
+Lookups = dict[str, tuple[Lookup, ...]]  # by the function name of the atoms for the array's elements
 
 
 def consequences(values: Sequence[Term], lookups: Lookups) -> Iterator[tuple[Term, StatedFact | None]]:
-    """What holds between any two elements of one array that these values have in them."""
+    """Yield the constraints between pairs of index-array elements in `values`, each with the fact that it rests on."""
     arrays: dict[tuple[str, Term], list[Atom]] = {}
     for atom in atoms_in(values, opaque_too=True):
         if atom.function.startswith("part") and (atom.function in lookups or atom.args[0].function == INCREASING):
@@ -52,7 +52,7 @@ def _monotonic(a: Atom, b: Atom, rank: int) -> Term:
 
 
 def same_column(left: Term, right: Term, lookups: Lookups) -> tuple[Term, StatedFact | None] | None:
-    """The condition that two subscripts such as `map(1, cell) + k` need, if they are to be equal."""
+    """A necessary condition for two subscripts such as `map(1, cell) + k` to be equal, with the fact it rests on."""
     found = [column_of(each, lookups) for each in (left, right)]
     if not (found[0] and found[1]):
         return None
@@ -62,7 +62,7 @@ def same_column(left: Term, right: Term, lookups: Lookups) -> tuple[Term, Stated
 
 
 def column_of(subscript: Term, lookups: Lookups) -> tuple[Atom, Lookup] | None:
-    """The one element of a map of columns that a subscript is an offset from."""
+    """The element of a `columns` map that a subscript is an offset from; None unless there is exactly one."""
     found = [
         (x, n, known) for x, n in subscript.parts for known in lookups.get(x.function, ()) if known.kind == "columns"
     ]
@@ -70,12 +70,12 @@ def column_of(subscript: Term, lookups: Lookups) -> tuple[Atom, Lookup] | None:
 
 
 def leaves(offset: Term, height: Term | None, conditions: Sequence[Term]) -> bool:
-    """Whether an offset evidently goes below its column, or past the top. Like a subscript, it is otherwise trusted."""
+    """Whether an offset evidently goes outside its column. Like a subscript, it is otherwise trusted to stay inside."""
     for inside in (at_least(offset), *([at_least(height - 1, offset)] if height else [])):
         involved = {atom for atom in atoms_in([inside]) if atom.function not in ("ge", "index")}
         bounding = [x for x in conditions if not x.indices.isdisjoint(offset.indices)]
         free = {atom for atom in atoms_in(bounding) if atom.function not in ("ge", "and", "index")} | involved
-        # With no unknown but the height, the conditions say all that there is to say.
+        # Decide only if the height is the sole unknown, as the conditions then describe the offset fully.
         if free <= set(atoms_in([height] if height else [])) and possible(*bounding, negate(inside), *_tall(height)):
             return True
     return False

@@ -16,7 +16,7 @@ class TooHard(Exception):
 
 
 def allows(rows: Iterable[Row], extra: Sequence[Row]) -> bool:
-    """Whether solvable rows stay so with the extra ones. Only those that share variables with them can matter."""
+    """Whether solvable `rows` stay solvable with `extra`. Only rows linked to it by shared variables are tested."""
     reached = {variable for row in extra for variable, _ in row[0]}
     chosen, rest = list(extra), list(rows)
     while rest:
@@ -39,7 +39,7 @@ def _remembered(rows: tuple[Row, ...]) -> bool:
 
 
 def _bounded(system: System) -> System:
-    """Without the rows that some variable can always satisfy, as nothing limits it on the other side."""
+    """Drop the rows that have a variable bounded on one side only, as such a variable can always satisfy them."""
     while True:
         signs = {(variable, factor > 0) for coefficients in system for variable, factor in coefficients}
         free = {variable for variable, rising in signs if (variable, not rising) not in signs}
@@ -63,7 +63,7 @@ def feasible(rows: Iterable[Row]) -> bool:
 
 
 def project(rows: Iterable[Row], eliminate: Callable[[str], bool]) -> list[Row]:
-    """What the rows demand of the remaining variables, over the rationals."""
+    """Eliminate the chosen variables, over the rationals, and return the constraints left on the others."""
     system = _normalise(rows)
     while system and (choice := _cheapest(system, eliminate)):
         system = _normalise(_shadow(system, choice[0]))
@@ -71,6 +71,7 @@ def project(rows: Iterable[Row], eliminate: Callable[[str], bool]) -> list[Row]:
 
 
 def opposite(row: Row) -> Row:
+    """The integer negation of an inequality."""
     return _negated(row[0]), -row[1] - 1
 
 
@@ -80,7 +81,7 @@ def _negated(coefficients: Coefficients) -> Coefficients:
 
 
 def _normalise(rows: Iterable[Row]) -> System | None:
-    """Tighten each row and keep the strictest of its kind; None if two contradict."""
+    """Divide each row by its GCD, and keep the strictest with the same coefficients; None if two rows contradict."""
     system: System = {}
     for coefficients, constant in rows:
         if not coefficients:

@@ -1,7 +1,7 @@
-"""Whether conditions can hold together: never, perhaps, or whatever the unknown values are.
+"""Decides whether conditions can hold together: never, for some values of the unknowns, or for all of them.
 
-The three answers are the verifier's three verdicts. `a(i) = a(i-1)` collides for any long enough loop, so it is
-certain. `a(i) = a(i+m)` and `a(map(i))` collide only for some values of `m` and `map`, so they are perhaps.
+The three answers are the verifier's three verdicts. `a(i) = a(i-1)` collides in any long enough loop, so the answer is
+CERTAIN. `a(i) = a(i+m)` and `a(map(i))` collide only for some values of `m` and `map`, so it is PERHAPS.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ class Answer(IntEnum):
 
 
 def strongest(candidates: Iterable[tuple[Answer, Item]], patience: int) -> tuple[Answer, Item] | None:
-    """The first certain one, else the first possible one. After so many of those, certainty is not worth the search."""
+    """The first CERTAIN candidate, or else the first PERHAPS. The search stops after `patience` PERHAPS answers."""
     found = None
     for answer, item in candidates:
         if answer == Answer.CERTAIN:
@@ -51,10 +51,10 @@ def decide(
     extents: tuple[Term, ...] = (),
     chosen: frozenset[Atom] = frozenset(),
 ) -> Answer:
-    """Can some indices satisfy everything?
+    """Whether some values of the indices satisfy both the `given` and the `needed` conditions.
 
-    It is certain if they can for all unknown values that allow the `given` conditions and make the loops'
-    `extents` long. The `chosen` unknowns count as free to take whichever value shows the fault.
+    The answer is CERTAIN if they do for all values of the unknowns that allow the `given` conditions and make the
+    loops' `extents` long. The `chosen` unknowns may, like indices, take whichever value shows the fault.
     """
     tagged = [(part, False) for condition in (*given, *definitions([*given, *needed])) for part in _parts(condition)]
     tagged += [(part, True) for condition in needed for part in _parts(condition)]
@@ -83,7 +83,7 @@ def _variables(condition: Term) -> frozenset[Atom]:
 
 
 def _independent(conditions: list[Tagged]) -> list[tuple[Tagged, ...]]:
-    """Groups that share no value. Most tests of data stand alone, and would only multiply the cases of the rest."""
+    """Split conditions into groups that share no atom. Most tests on data stand alone, and would multiply the cases."""
     leaders: dict[str, str] = {}
 
     def leader(atom: str) -> str:
@@ -121,7 +121,7 @@ def _row(literal: Term) -> omega.Row:
 def _cases(
     pending: list[Tagged], literals: list[Tagged], known: omega.System, steps: list[int]
 ) -> Iterator[list[Tagged]]:
-    """Each way of settling the disjunctions that leaves solvable inequalities."""
+    """Yield the inequalities of each choice among the disjunctions' alternatives that has a solution."""
     steps[0] -= 1
     if steps[0] < 0:
         raise omega.TooHard
@@ -149,7 +149,7 @@ def _cases(
     if not pending:
         yield literals
         return
-    # What is needed is the likeliest to fail, and failing early saves trying every branch of the guards.
+    # Split on a needed condition first: it is the likeliest to fail, which saves trying every branch of the guards.
     split = min(pending, key=lambda item: (not item[1], len(item[0].args)))
     pending.remove(split)
     for alternative in split[0].args:

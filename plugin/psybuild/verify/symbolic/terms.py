@@ -1,7 +1,7 @@
 """Symbolic values: integer linear forms over atoms, and conditions built from `term >= 0`.
 
-An unknown value is an opaque function of the loop counters and thread numbers that it may vary with. So another
-iteration's view of any term is a plain substitution of those indices.
+An unknown value is an opaque function of the loop counters and thread numbers that it may vary with. So the value of
+any term in another iteration is found by substituting those indices.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,21 +16,24 @@ class Atom(str):
     function: str
     args: "tuple[Term, ...]"
     indices: "frozenset[Atom]"
-    integer: bool | None  # None when the declaration is out of sight
+    integer: bool | None  # None when the declaration cannot be seen
 
 
 _NONE: frozenset[Atom] = frozenset()
 
 
 class Term:
-    """Never changed once made. It is not a dataclass, as making and comparing these is most of the verifier's work."""
+    """An immutable integer linear form: a constant plus multiples of atoms.
+
+    It is not a dataclass, as making and comparing terms is most of the verifier's work.
+    """
 
     __slots__ = ("_hash", "_text", "args", "atom", "constant", "function", "parts")
 
     def __init__(self, constant: int = 0, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
         self.constant, self.parts, self._hash = constant, parts, hash((constant, parts))
         self._text = ""
-        # The atom that this term is, if it is nothing more.
+        # Set if the term is a single atom, with a factor of one and no constant.
         self.atom = atom = parts[0][0] if len(parts) == 1 and not constant and parts[0][1] == 1 else None
         self.function: str = atom.function if atom else ""
         self.args: tuple[Term, ...] = atom.args if atom else ()
@@ -86,6 +89,7 @@ def term(atom: Atom) -> Term:
 
 
 def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
+    """The term for a function applied to arguments, with no simplification."""
     text = f"{function}({','.join(map(str, args))})"
     atom = Atom(text if len(text) < 100 else f"{function}#{blake2b(text.encode(), digest_size=12).hexdigest()}")
     atom.function, atom.args, atom.integer = function, args, integer
@@ -94,7 +98,7 @@ def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
 
 
 def index(name: str) -> Atom:
-    """A loop counter, a thread number or a position in a section."""
+    """A new index atom: a loop counter, a thread number or a position in a section."""
     atom = Atom(name)
     atom.function, atom.args, atom.integer = "index", (), True
     atom.indices = frozenset([atom])
@@ -158,7 +162,7 @@ def choose(condition: Term, yes: Term, no: Term) -> Term:
 
 
 def truth(condition: Term) -> Term:
-    """A condition as the value of a logical variable; `at_least` turns it back."""
+    """Encode a condition as a logical value, 0 for true and -1 for false; `at_least` turns it back."""
     return choose(condition, Term(0), Term(-1))
 
 
@@ -167,7 +171,7 @@ def multiply(left: Term, right: Term) -> Term:
         return left.scaled(right.constant) if left.parts else right.scaled(left.constant)
     if right.indices and (not left.indices or any(atom.function == "index" for atom, _ in right.parts)):
         left, right = right, left
-    # A varying atom keeps its stride whole, so that the solver can tell that two rows never overlap.
+    # Do not distribute a varying atom over its stride, so that the solver can tell that two rows never overlap.
     product = right.scaled(left.constant)
     for atom, factor in left.parts:
         if atom.indices:
@@ -210,7 +214,7 @@ def substitute(value: Term, values: Mapping[Atom, Term]) -> Term:
 def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
     if not pairs:
         return value
-    if value.function in ("and", "or"):  # their parts come again and again
+    if value.function in ("and", "or"):  # the same operands recur often, so cache each one
         return _rebuild(value.parts[0][0], [substitute(part, dict(pairs)) for part in value.args])
     values = dict(pairs)
     done: dict[Atom, Term] = dict(values)
@@ -243,13 +247,13 @@ def _rebuild(atom: Atom, args: list[Term]) -> Term:
 
 
 def primed(value: Term, same: frozenset[Atom]) -> Term:
-    """The term as another iteration or thread sees it, which agrees with this one only on the `same` indices."""
+    """The term as another iteration or thread sees it: every index not in `same` is renamed with a prime."""
     others = value.indices - same
     return substitute(value, {atom: term(index(f"{atom}'")) for atom in others}) if others else value
 
 
 def atoms_in(values: Iterable[Term], opaque_too: bool = False) -> Iterator[Atom]:
-    """Every atom once; the arguments of opaque ones only if asked."""
+    """Yield each atom of the terms once, looking inside uninterpreted functions only if `opaque_too`."""
     seen: set[Atom] = set()
     stack = list(values)
     while stack:
@@ -261,4 +265,5 @@ def atoms_in(values: Iterable[Term], opaque_too: bool = False) -> Iterator[Atom]
 
 
 def unknowns(values: Iterable[Term]) -> set[Atom]:
+    """The atoms of the terms that are neither indices nor functions that the solver interprets."""
     return {atom for atom in atoms_in(values) if atom.function not in INTERPRETED and atom.function != "index"}
