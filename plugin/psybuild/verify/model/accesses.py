@@ -1,4 +1,4 @@
-"""Reading and writing storage: the accesses that this makes, and the values that it gives."""
+"""Reads and writes of storage: records their accesses, and tracks the symbolic values involved."""
 
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.program.callees import callee_of
@@ -18,6 +18,7 @@ def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:
 
 
 def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> Access:
+    """Record a read or a write of a view. A write also invalidates the known values that it may change."""
     access = views.access(b, view, expr, write)
     access.doubt = doubt or access.doubt
     access.defines = access.defines and not doubt
@@ -38,6 +39,7 @@ def read(b: Builder, view: View, expr: Expr) -> Term:
 
 
 def value_in(b: Builder, view: View) -> Term:
+    """The symbolic value that a view holds now. No access is recorded."""
     variable = view.variable
     if variable.has("parameter") and variable.scalar and is_integer(variable):
         flag = constant_condition(named(variable.name), variable.scope) if variable.symbol.type == "logical" else None
@@ -63,6 +65,6 @@ def assign(b: Builder, view: View, expr: Expr, value: Term) -> Access:
         (not variable.symbol.type and variable.kind == "local")
         or (view == View(variable) and value.function.startswith("call get_last"))
         or (variable.scalar and is_integer(variable) and value.integral and len(value.parts) < 12)
-    ):  # a name for an expression
+    ):  # track the value, so that later uses see the expression
         b.path.values[variable, ""] = value
     return access

@@ -1,4 +1,4 @@
-"""Giving a callee's dummies the storage of their actual arguments."""
+"""Argument association: binds a callee's dummy arguments to the storage of the actual arguments."""
 
 from psybuild.fortran.expressions import Expr
 from psybuild.program.names import Scope, Variable
@@ -13,6 +13,7 @@ _COPIED = "the compiler may copy all of it in for the call, and back afterwards"
 
 
 def bind(b: Builder, callee: Scope, actuals: dict[str, Expr], summary: Summary | None = None) -> Frame:
+    """Make the frame for a call, in which each dummy argument has a view of its actual argument."""
     line = b.frame.line or (b.statement.line if b.statement else 0)
     frame = Frame(callee, b.frame, line, b.regions)
     dummies = [found for name in callee.unit.arguments if name != "*" and (found := callee.variable(name))]
@@ -39,11 +40,11 @@ def bind(b: Builder, callee: Scope, actuals: dict[str, Expr], summary: Summary |
 
 
 def _hidden_accesses(b: Builder, view: View, actual: Expr, dummy: Variable, summary: Summary) -> None:
-    if dummy.has("intent(out)") and dummy.has("allocatable"):  # it is freed on the way in
+    if dummy.has("intent(out)") and dummy.has("allocatable"):  # it is deallocated on entry
         freed = touch(b, view, actual, True)
         freed.defines, freed.reshapes = False, True
         b.forget(view.variable, BOUNDS)
-    elif dummy.has("intent(out)") and dummy.symbol.type == "type":  # and this is given its defaults
+    elif dummy.has("intent(out)") and dummy.symbol.type == "type":  # default initialisation may write it
         touch(b, view, actual, True, "its type may have default values")
     elif b.concurrent and not dummy.has("intent(in)") and may_be_copied(actual, b.frame.scope, dummy):
         written = any(use.write and use.ref.name == dummy.name for use in summary.uses)

@@ -1,4 +1,4 @@
-"""The state of a walk over a routine: what each variable holds, what is known, and where the graph ends."""
+"""The state of a walk over a routine: what each variable holds, what is known, and the graph built so far."""
 
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -27,32 +27,33 @@ class Builder:
         lower: "Callable[[Builder, Body], None]",
         evaluate: "Callable[[Builder, Expr], Term]",
     ) -> None:
-        """Statements hold expressions, whose calls hold statements, so the two walks reach each other through here."""
+        """`lower` walks statements and `evaluate` expressions. They are passed in because each calls the other."""
         self.graph = Graph(scope)
         self.lower, self.evaluate = lower, evaluate
         self.frame = Frame(scope)
         self.path = Path()
         self.loops: tuple[Loop, ...] = ()
         self.regions: tuple[Region, ...] = ()
-        self.pending: list[Access] = []  # of the statement being read
+        self.pending: list[Access] = []  # the current statement's accesses, not yet in a node
         self.statement: Statement | None = None
-        self.homes: dict[Variable, Frame] = {}  # where each instance's declaration is evaluated
+        self.homes: dict[Variable, Frame] = {}  # the frame in which each instance's declaration is evaluated
         self.pointees: dict[Variable, Variable] = {}
-        self.linear: dict[Variable, tuple[Term, Term]] = {}  # the start and step of copies whose loop is yet to come
-        self.asynchronous = False  # work may be in flight anywhere in the routine
-        self.privatised: set[Variable] = set()  # anywhere in the routine
-        self.new_directives: Mapping[int, bool] = {}  # the lines of those that the original lacks, with `Region.runs`
-        # If every directive is new, nothing else in the routine is judged: these are all that its clauses name.
+        self.linear: dict[Variable, tuple[Term, Term]] = {}  # start and step of `linear` copies, until their loop
+        self.asynchronous = False  # asynchronous work may be in flight somewhere in the routine
+        self.privatised: set[Variable] = set()  # the variables that any construct of the routine makes private
+        self.new_directives: Mapping[int, bool] = {}  # `Region.runs` for each newly added directive, by line
+        # The variables that are private or reduced. Set only if every directive is new, when nothing else in the
+        # routine is checked and reads of other variables may be skipped.
         self.named: set[Variable] | None = None
-        self.changing: set[Variable] = set()  # and these are all that the open construct writes
-        self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the loops that are open
+        self.changing: set[Variable] = set()  # when `named` is set, the variables that the current construct writes
+        self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the enclosing loops
         self.inlined = 0
         self.serial = count()
         self._context = Context()
 
     @property
     def concurrent(self) -> bool:
-        """Whether what a callee does to each element can decide a verdict here."""
+        """Whether this point is in a construct or work may be in flight, so that a callee's exact accesses matter."""
         return self.asynchronous or bool(self.regions)
 
     @property
@@ -63,13 +64,16 @@ class Builder:
         return self._context
 
     def counter(self, ref: Ref) -> Term | None:
-        """The value of a loop's counter. With no construct in between, reading it can show nothing."""
+        """The value of an enclosing loop's variable, if `ref` names one and no construct or call lies in between.
+
+        Such a read cannot show a fault, so it needs no access.
+        """
         part = ref.parts[0]
         found = self.counters.get(self.frame.scope.found.get(part.name)) if part.args is None else None  # type: ignore[arg-type]
         return found[0] if found and found[1] is self.frame and found[2] is self.regions else None
 
     def ignores_reads_of(self, variable: Variable) -> bool:
-        """Whether no check can be about them."""
+        """Whether reads of this variable can be left out of the graph, because no check can depend on them."""
         if self.named is None or self.frame.caller or variable in self.named or variable.threadprivate:
             return False
         if variable.associate is not None or variable.symbol.type in ("type", "") or variable.overlaps:
@@ -101,7 +105,7 @@ class Builder:
 
     @contextmanager
     def aside(self, frame: Frame | None = None, path: Path | None = None) -> Iterator[None]:
-        """Evaluate something for its value alone, perhaps in another routine's terms."""
+        """Evaluate for the value alone, discarding the accesses, optionally in another frame or on another path."""
         saved = self.frame, self.path, self.pending
         self.frame, self.path, self.pending = frame or self.frame, path or self.path, []
         try:
@@ -113,7 +117,7 @@ class Builder:
         return index(f"{name}#{next(self.serial)}")
 
     def unknown(self, integer: bool | None = None, variable: Variable | None = None) -> Term:
-        """A new value, which may differ in each iteration, and in each thread that has its own."""
+        """A fresh unknown value, which may differ in each iteration, and in each thread that has its own copy."""
         threads = [region.thread for region in (variable.regions if variable else self.regions) if region.thread]
         if variable and variable.threadprivate:
             threads = [region.thread for region in self.regions if region.thread]
@@ -121,13 +125,14 @@ class Builder:
         return apply(f"?{next(self.serial)}", *map(term, varying), integer=integer)
 
     def instance(self, variable: Variable, regions: tuple[Region, ...], kind: str = "local") -> Variable:
+        """A new variable with the same declaration, such as a private copy or a local of an inlined callee."""
         identity = f"{variable.identity}#{next(self.serial)}"
         made = replace(variable, kind=kind, identity=identity, regions=regions, threadprivate=False, associate=None)
         self.homes[made] = self.homes.get(variable, self.frame)
         return made
 
     def view(self, variable: Variable) -> View:
-        """What a declared name stands for here, before any pointer is followed."""
+        """The storage that a declared name refers to here, before any pointer is followed."""
         if variable in self.frame.copies:
             return self.frame.copies[variable]
         frame: Frame | None = self.frame
@@ -147,6 +152,7 @@ class Builder:
         return _initial(variable, part, self.regions)
 
     def forget(self, variable: Variable, part: str = "") -> None:
+        """Discard what is known of a variable, or of one component, its bounds or its pointer association."""
         if part == ASSOCIATION:
             self.path.targets.pop(variable, None)
         else:
@@ -170,7 +176,7 @@ class Builder:
 
     @cached_property
     def _reachable(self) -> list[Variable]:
-        """The routine's variables that code out of sight, or a pointer, can change."""
+        """The variables used by the routine that an unseen callee, or a write through a pointer, can change."""
         effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
         used = dict.fromkeys([*effects.reads, *(variable for variable, _ in effects.writes)])
         return [v for v in used if (v.static and v.kind != "saved") or v.has("target") if not v.has("parameter")]
@@ -183,14 +189,14 @@ class Builder:
                 self.forget(variable, ASSOCIATION)
 
     def forget_integers(self) -> None:
-        """After a write through a Cray pointer, which needs no `target`."""
+        """Forget the values that a write through a Cray pointer may change. Its target needs no `target` attribute."""
         lines = " ".join(line.text for line in self.graph.scope.unit.lines)
         for variable in filter(None, map(self.graph.scope.variable, re.findall(r"\bloc\(([\w$]+)", lines))):
             self.forget(self.view(variable).variable)
         self.forget_reachable()
 
     def forget_aliases(self, written: Variable, path: tuple[str, ...]) -> None:
-        """After a write that may reach an integer or a logical under another name."""
+        """Forget the integer and logical values that this write may change under another name."""
         along = [symbol for symbol, _ in members(written, path)]
         pointer = written.kind == "pointee" or any("pointer" in symbol.attributes for symbol in along)
         if (
@@ -208,7 +214,7 @@ class Builder:
                     self.forget(variable)
 
     def merge(self, paths: list[Path], condition: Term | None = None) -> None:
-        """Continue from wherever the paths meet. If `condition` picks the first of two, values remember that."""
+        """Join the paths and continue from there. If `condition` selects the first of two, values may depend on it."""
         alive = [path for path in paths if path.ends]
         self.path = merged = alive[0] if alive else paths[0]
         if len(alive) < 2:
@@ -227,11 +233,11 @@ class Builder:
             for variable, part in merged.differences(other):
                 ours, theirs = self.value(variable, part), other.values.get((variable, part))
                 if variable.symbol.shape and not part and _age(newest := max(ours, theirs or ours, key=_age)):
-                    # Only one path knows this version of the array, so it can stand for what the other holds too.
+                    # Only one path has seen this version of the array, so it can serve as the merged value.
                     merged.values[variable, part] = newest
                     continue
                 if variable.regions and variable.regions[-1] not in self.regions:
-                    merged.values.pop((variable, part), None)  # a copy whose construct has ended
+                    merged.values.pop((variable, part), None)  # a private copy whose construct has ended
                     continue
                 exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
                 exact = exact and not ours.function.startswith("?") and not (theirs and theirs.function.startswith("?"))
@@ -246,7 +252,7 @@ def _age(value: Term) -> int:
 
 
 def _simple(value: Term, depth: int = 2) -> bool:
-    """Choices of choices would cost the solver more than they tell it."""
+    """Whether conditional values nest at most `depth` deep. Deeper ones cost the solver more than they tell it."""
     choices = [atom for atom, _ in value.parts if atom.function == "if"]
     return not choices or (depth > 0 and all(_simple(arg, depth - 1) for atom in choices for arg in atom.args[1:]))
 

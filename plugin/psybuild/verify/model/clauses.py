@@ -1,4 +1,4 @@
-"""The clauses that hold expressions or move data."""
+"""Lowers the clauses that hold expressions or move data."""
 
 import re
 
@@ -46,7 +46,7 @@ def evaluate_clauses(b: Builder, region: Region) -> None:
 
 
 def transfer(b: Builder, region: Region, entering: bool) -> None:
-    """The accesses with which data clauses copy, and free, data."""
+    """Record the accesses with which data clauses copy and free data, on entering or on leaving the construct."""
     directive = region.directive
     if directive.has("enter data", "target enter data") and not entering:
         return
@@ -76,6 +76,6 @@ def _transferred(clause: Clause) -> list[Ref]:
 
 
 def _resident(b: Builder, region: Region, name: str) -> bool:
-    """Data that an enclosing construct has put on the device is not moved again."""
+    """Whether an enclosing construct has already put this variable on the device, so that it is not moved again."""
     outer = (item for other in b.regions if other is not region for item in other.directive.items(*MAPPING))
     return any(re.split(r"[(%]", item)[0] == name for item in outer)

@@ -1,4 +1,4 @@
-"""Directives to regions of the graph: teams, shared-out loops, private copies, mutual exclusion and transfers."""
+"""Lowers directives to regions of the graph: teams, work-sharing, private copies, mutual exclusion and transfers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "bar
 
 @contextmanager
 def orphaned_team(b: Builder, body: Body) -> Iterator[None]:
-    """Work-sharing with no `parallel` around it means that a whole team calls the routine."""
+    """Wrap a body that has orphaned work-sharing in an implied parallel region, as a whole team calls the routine."""
     if b.frame.scope.unit.kind == "program" or not _has_orphans(body):
         yield
         return
@@ -74,7 +74,10 @@ def lower_construct(b: Builder, construct: Construct) -> None:
 
 
 def is_unchecked_concurrent(b: Builder, loop: Do) -> bool:
-    """One that has no construct yet. In a loop that was threaded for the user, it runs as it always did."""
+    """Whether this is a `do concurrent` that still needs a construct of its own.
+
+    One with no locality specifier inside a newly added construct needs none, as it runs just as it did before.
+    """
     if loop.kind != "concurrent" or (b.regions and loop in b.regions[-1].nest):
         return False
     return bool(loop.locality) or not any(region.new for region in b.regions)
@@ -134,7 +137,10 @@ def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) ->
 
 
 def _scratch(b: Builder, region: Region) -> set[Variable]:
-    """With no specifier, an iteration may use what it has set itself, though others set it too."""
+    """The variables that a `do concurrent` uses as scratch, with no locality specifier.
+
+    The standard lets an iteration use what it has set itself, even if other iterations set it too.
+    """
     counters = {loop.counter for loop in region.loops}
     accesses = [access for node in b.graph.nodes[region.entry.order + 1 :] for access in node.accesses]
     found = {a.variable for a in accesses if not a.write or isinstance(a.node.statement, Do)}
@@ -185,7 +191,7 @@ def _loops_of(b: Builder, region: Region, count: int) -> tuple[Loop, ...]:
 
 
 def _binding(b: Builder, region: Region, shares_loops: bool) -> Region | None:
-    """The team among which the construct divides its work; None if its iterations are just declared independent."""
+    """The team among which the construct divides its work; None if its iterations are only declared independent."""
     directive = region.directive
     if region.thread:
         return region

@@ -1,4 +1,4 @@
-"""Branches, loops, blocks and jumps to the edges of the graph."""
+"""Lowers branches, loops, blocks and jumps to the nodes and edges of the graph."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +23,7 @@ from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, at_least, m
 
 
 def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:
+    """Mark the accesses to an accumulation's target, from node `first` on, with its operator."""
     for node in b.graph.nodes[first:] if operator else ():
         for access in node.accesses:
             if access.expr == statement.target and (not access.write or node.statement is statement):
@@ -67,7 +68,7 @@ def _backward_targets(unit: Unit) -> set[str]:
 def lower_branch(b: Builder, statement: s.If) -> None:
     first = len(b.graph.nodes)
     value = evaluate(b, statement.condition)
-    if statement.where:  # some elements take each branch, so only their own mask relates two masked statements
+    if statement.where:  # both branches run, on different elements, so the mask is an opaque value
         value = apply("mask", value, *map(term, sorted(b.context.indices)))
     condition = at_least(value)
     b.emit()
@@ -140,7 +141,7 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
     locks = b.path.locks & outside.locks
     loop.strides = [(v, by, b.value(v) - start - multiply(term(counter), by)) for v, (start, by) in linear.items()]
     if b.path.ends and index and b.asynchronous and _makes_tasks(statement):
-        touch(b, index, named(statement.variable), True)  # a task that shares the variable sees it move on
+        touch(b, index, named(statement.variable), True)  # the increment, which a task that shares it can see
         b.emit()
     if b.path.ends:
         latch = b.path.ends
@@ -173,7 +174,10 @@ def _makes_tasks(loop: s.Do) -> bool:
 
 
 def _test(b: Builder, condition: Expr) -> Term:
-    """The condition of a `do while`, on the edges before and after the loop. Its calls are made at the loop's head."""
+    """The value of a `do while` condition on the loop's entry and exit edges.
+
+    It is unknown if the condition calls a function, as those calls are lowered at the loop's head instead.
+    """
     calls = any(callee_of(ref, b.frame.scope) for ref in references(condition))
     return at_least(b.unknown() if calls else evaluate(b, condition))
 
@@ -188,7 +192,7 @@ def _loop_variable(b: Builder, statement: s.Do) -> View | None:
 
 
 def evaluate_declarations(b: Builder, scope: Scope) -> None:
-    """Bounds and lengths are read on the way into a routine or a block, and finalisers run on the way out."""
+    """Record the reads in a scope's bounds and lengths, made on entry, and the finalisers that run on exit."""
     for bound in specification_expressions(scope):
         evaluate(b, bound)
     b.emit().unseen = tuple(map(Unseen, finalised_locals(scope)))

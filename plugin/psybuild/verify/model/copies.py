@@ -1,4 +1,4 @@
-"""A construct's private copies: what fills them on entry, and what they give back at its end."""
+"""A construct's private copies: how they are initialised on entry, and what is written back at its end."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def copy_out(b: Builder, region: Region) -> None:
             for write in (False, True):
                 access = touch(b, view, name, write)
                 access.copy, access.update = copy, "+" if copy.operator == "-" else copy.operator
-                # The threads of one team combine their shares safely.
+                # The threads of one team combine their partial results safely.
                 access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
                 access.lock = Lock("task reduction") if region.directive.all("in_reduction") else access.lock
         elif copy.clauses & {"lastprivate", "linear"}:

@@ -1,4 +1,4 @@
-"""The one dataflow solver."""
+"""The worklist dataflow solver that the checks share."""
 
 import heapq
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ def solve(
         for other in others:
             state = state if other is state else join(state, other)
         if node in states:
-            # Joining with the last visit keeps the sequence of states rising, whatever `transfer` forgets.
+            # Joining with the previous state keeps the iteration monotonic, even if `transfer` is not.
             state = join(states[node], state)
             if state == states[node]:
                 continue

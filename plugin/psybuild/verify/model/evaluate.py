@@ -1,7 +1,7 @@
 """Expressions and calls: their values as terms, and the accesses that they make.
 
-A small callee in the same file is walked in place, so that its conditions count like the caller's own. So is one
-with directives or waits. Any other is known by its summary.
+A small callee in the same file is inlined, so that its conditions count like the caller's own. So is one with
+directives or waits. Any other is represented by its summary.
 """
 
 from functools import lru_cache
@@ -27,7 +27,7 @@ from psybuild.verify.model.paths import View
 from psybuild.verify.model.summaries import apply_summary
 from psybuild.verify.symbolic.terms import Term, apply
 
-# In lines: of a callee, and of all that are walked for one routine.
+# Limits on inlining, in lines: for one callee, and for all the callees of one routine.
 _MAX_INLINE_SIZE, _MAX_INLINE_TOTAL = 60, 600
 _MAX_WITH_DIRECTIVES = 4000
 
@@ -49,7 +49,7 @@ def evaluate(b: Builder, expr: Expr) -> Term:
 
 
 def look_at(b: Builder, expr: Expr) -> None:
-    """Make the accesses of an expression whose value nothing will ask for."""
+    """Record the accesses of an expression whose value is not needed."""
     scope = b.frame.scope
     for ref in operands(expr):
         variable = scope.found.get(ref.name)
@@ -90,7 +90,7 @@ def _refused(unit: Unit) -> str:
 
 def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
     unit, program = specific.unit, specific.program
-    points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on where
+    points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on the pointer's target
     if not ((b.concurrent or points) and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
         return False
     promised = program.is_promised_pure(callee.name) or program.is_promised_pure(unit.name)
@@ -131,7 +131,7 @@ def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
 
 
 def _call_kernel(b: Builder, callee: Callee, ref: Ref) -> Term:
-    """An LFRic kernel. Its metadata says what it does to its arguments; its body, what it does to anything else."""
+    """Lower a call of an LFRic kernel. Its metadata gives the effects on its arguments, and its body all others."""
     site = CallSite(callee, pass_arguments(b, ref.args, ["-"] * len(ref.args)))
     b.pending += kernel_accesses(site)
     node = b.emit()

@@ -1,4 +1,4 @@
-"""Mutual exclusion: whom a critical block, an ordered block, a lock or an atomic keeps out."""
+"""Mutual exclusion: the locks that `critical`, `ordered`, `atomic` and the runtime's lock routines put on accesses."""
 
 from dataclasses import replace
 
@@ -10,7 +10,10 @@ from psybuild.verify.symbolic.terms import Term, term
 
 
 def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
-    """A lock reaches one contention group: the threads of one team of a league, in one run of a `target`."""
+    """The lock of this name as taken here.
+
+    It excludes only within one contention group: the threads of one team of a league, in one run of a `target`.
+    """
     devices = [n for n, region in enumerate(b.regions) if region.directive.has("target")]
     outside, inside = (b.regions[: devices[-1]], b.regions[devices[-1] :]) if devices else ((), b.regions)
     league = next((region for region in inside if region.directive.has("teams")), None)
@@ -22,7 +25,7 @@ def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
 
 
 def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lock]:
-    """What is held in the construct's body."""
+    """The locks that are held in the construct's body."""
     directive, held = region.directive, b.path.locks
     if directive.has("critical"):
         return held | {lock_here(b, f"critical {directive.argument('') or ''}")}
@@ -32,7 +35,7 @@ def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lo
         return held if lanes_only else held | {lock_here(b, f"ordered {loop.line}")}
     if not held:
         return held
-    if region.deferred:  # it may run when the lock has long been released
+    if region.deferred:  # a deferred task may run after the lock is released
         return frozenset()
     if region.thread or (shares_loops and not region.team):
         return frozenset(lock if lock.around else replace(lock, around=region) for lock in held)
@@ -40,11 +43,12 @@ def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lo
 
 
 def locks_after(before: frozenset[Lock], within: frozenset[Lock], at_end: frozenset[Lock]) -> frozenset[Lock]:
-    """The construct's own are given up, and the runtime's that its body set or unset stay so."""
+    """The locks held after a construct: its own are released, and runtime locks stay as its body left them."""
     return (before - (within - at_end)) | (at_end - within)
 
 
 def protect_atomic(b: Builder, region: Region, body: Body) -> None:
+    """Mark the accesses that an `atomic` construct makes atomic."""
     directive = region.directive
     assignments = [each for each in (*body, *nested(body[0])) if isinstance(each, Assign)] if body else []
     if directive.all("read"):
@@ -53,7 +57,7 @@ def protect_atomic(b: Builder, region: Region, body: Body) -> None:
         # In a capture, one statement only copies the atomic variable.
         copied = [statement.value for statement in assignments if directive.all("capture")]
         places = [x.target for x in assignments if x.target in copied] or [x.target for x in assignments]
-    # The rest of the expression is no part of the atomic step.
+    # Any further read of the variable in the expression is not atomic.
     allowed = 0 if directive.all("write") else 1
     again = [place for place in places if any(_count(place, x.value) > allowed for x in assignments)]
     for node in b.graph.nodes[region.entry.order :]:

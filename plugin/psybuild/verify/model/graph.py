@@ -21,7 +21,7 @@ UNSEEN = "it is passed to a procedure that cannot be seen"
 
 @dataclass(eq=False)
 class Loop:
-    """Whatever its bounds, a loop counts 0, 1, 2...; its variable is `lower + step * counter`."""
+    """A loop with a normalised counter 0, 1, 2..., whatever its bounds; its variable is `lower + step * counter`."""
 
     line: int
     variable: str
@@ -32,25 +32,29 @@ class Loop:
     domain: Term  # the condition that the counter is in range
     extent: Term  # the distance from the first value to the last
     left_early: bool = False
-    strides: list[tuple[Variable, Term, Term]] = field(default_factory=list)  # `linear`: the step given, and that made
+    strides: list[tuple[Variable, Term, Term]] = field(default_factory=list)  # `linear`: declared and actual steps
 
 
 @dataclass(frozen=True)
 class Lock:
-    """What an access is made under: a critical or ordered block, an atomic, or one of the runtime's locks."""
+    """Mutual exclusion that protects an access: a critical or ordered block, an atomic, or a runtime lock."""
 
     name: str
     subscripts: tuple[Term, ...] = ()
-    groups: tuple[Term, ...] = ()  # where these differ, so does the contention group, and it keeps nobody out
-    league: "Region | None" = None  # whose private data belongs to one group
-    around: "Region | None" = None  # a parallel construct that was started with it held
+    groups: tuple[Term, ...] = ()  # identify the contention group; the lock does not exclude other groups
+    league: "Region | None" = None  # the `teams` construct, whose private data belongs to one contention group
+    around: "Region | None" = None  # a parallel construct that was started while the lock was held
 
     def excludes(self, other: "Lock", same: frozenset[Atom]) -> bool:
-        """Those who work for one holder are not kept from each other."""
+        """Whether accesses under these two locks exclude each other.
+
+        They do not if both are in one parallel construct that a single thread started while holding the lock.
+        """
         one_holder = self.around and self.around is other.around and self.around.outer.indices <= same
         return self.name == other.name and not one_holder
 
     def guarding(self, variable: Variable) -> "Lock":
+        """The lock as it protects a variable: one lock for each contention group, if the groups share it."""
         if not self.groups or self.league in variable.regions:
             return self
         return replace(self, subscripts=(*self.groups, *self.subscripts))
@@ -58,6 +62,8 @@ class Lock:
 
 @dataclass(frozen=True)
 class Context:
+    """The loops, constructs, conditions and locks that enclose a node."""
+
     loops: tuple[Loop, ...] = ()
     regions: "tuple[Region, ...]" = ()
     guards: tuple[Term, ...] = ()  # the conditions under which the node runs
@@ -89,12 +95,14 @@ class Dofmap:
     """An argument of an LFRic kernel that gives where each column of a discontinuous field starts."""
 
     value: Term
-    height: Term | None  # of a column, if the space says
+    height: Term | None  # the length of a column, if the function space determines it
     other_sizes: frozenset[str]  # the arguments that size the fields of other spaces
 
 
 @dataclass(eq=False)
 class Access:
+    """One read or write of a variable, or of some of its elements or components."""
+
     variable: Variable
     write: bool
     expr: Expr  # as it is written in the source
@@ -105,17 +113,17 @@ class Access:
     doubt: str = ""  # why it may not happen, or may touch less
     defines: bool = True  # a write after which all of the elements hold a value
     indirect: bool = False  # through a pointer whose target is not known
-    owners: int = 0  # how many of its subscripts come before a pointer component, and so only choose the pointer
+    owners: int = 0  # how many subscripts precede a pointer component, and so only select the pointer
     status: bool = False  # a read of whether an array is allocated, or how large it is, and not of its values
-    reshapes: bool = False  # a write that may change those
-    failing: bool = False  # on the way to an error stop, when no answer is left to spoil
+    reshapes: bool = False  # a write that may change its allocation status or size
+    failing: bool = False  # it is on the way to an error stop, so it cannot spoil any result
     update: str = ""  # the operator, if it belongs to an accumulation such as `s = s + x`
     constant: str = ""  # the literal that it stores
     uniform: bool = False  # every thread of its team stores this same value
     lock: Lock | None = None  # its own protection, beyond the locks that its node holds
     side: str = ""  # "host" or "device", for one end of a transfer
     via: str = ""  # the callee that makes it
-    copy: "Copy | None" = None  # the private copy that it fills or empties
+    copy: "Copy | None" = None  # the private copy that it initialises or writes back
     kernel: "KernelUse | None" = None
     graph: "Graph | None" = None  # for what is known of the index arrays in its subscripts
     node: "Node" = field(init=False)
@@ -149,6 +157,8 @@ class CallSite:
 
 @dataclass(eq=False)
 class Node:
+    """A node of the control-flow graph, with the accesses made there."""
+
     order: int
     line: int  # in the verified routine; for the body of a callee, the line of the call
     context: Context
@@ -164,9 +174,9 @@ class Node:
     skips: Loop | None = None  # the edge round a loop that does not run
     call: CallSite | None = None
     unseen: tuple[Unseen, ...] = ()
-    ordered: str = ""  # what it does whose order shows, such as output
+    ordered: str = ""  # describes any effect whose order is observable, such as output
     unmodelled: str = ""
-    facts: tuple[StatedFact, ...] = ()  # the site's, without which one of its accesses would be in doubt
+    facts: tuple[StatedFact, ...] = ()  # the site's facts that a proof about one of its accesses relies on
 
 
 @dataclass(eq=False)
@@ -198,26 +208,27 @@ class Region:
     new: bool = False  # the original has no such directive
     runs: bool = False  # it is reached only if its loop has an iteration
     via: str = ""
-    implied: bool = False  # only holds what the `target` of the combined construct inside it copies
-    doubted: bool = False  # something in it is not modelled, and may be just what makes it right
-    in_main_program: bool = False  # or in a callee that is walked for it
+    implied: bool = False  # an outer region that holds only the copies made by a combined construct's `target`
+    doubted: bool = False  # something in it is not modelled and might make it correct
+    in_main_program: bool = False  # the verified routine is a main program, though this may be in an inlined callee
     nest: tuple[Do, ...] = ()  # the statements of its loops
     roll: tuple[Term, ...] = ()  # the conditions that say which threads run it
     inner: "list[Region]" = field(default_factory=list)  # at any depth
-    scratch: set[Variable] = field(default_factory=set)  # what a `do concurrent` may keep apart with no specifier
-    joined: Node | None = None  # where the tasks that were made in it have ended, if there may be any
+    scratch: set[Variable] = field(default_factory=set)  # a `do concurrent`'s scratch with no locality specifier
+    joined: Node | None = None  # the node by which the tasks made in it have ended, if it may make any
     entry: Node = field(init=False)
     exit: Node = field(init=False)
 
     @property
     def anchor(self) -> int:
+        """The line under which verdicts are recorded: that of its first shared-out loop, or else its own."""
         return self.loops[0].line if self.loops else self.line
 
     def arguments(self, *names: str) -> list[Term]:
         return [value for clause, values in self.values.items() if clause.name in names for value in values]
 
     def has_one(self, size: str) -> bool:
-        """Whether a clause such as `num_threads` surely asks for one."""
+        """Whether a size clause such as `num_threads` certainly has the value 1."""
         sizes = self.arguments(size)
         return bool(sizes) and set(sizes) == {Term(1)} and not self.directive.all("device_type", "dtype")
 
@@ -234,7 +245,7 @@ class Region:
         return bool((directive.has("task") and not self.is_off("task")) or directive.all("nogroup") or offload)
 
     def shares(self, access: Access) -> bool:
-        """Whether those who run this construct side by side all see the same storage."""
+        """Whether the threads or iterations that run this construct all reach the same storage with this access."""
         variable = access.variable
         if access.failing or (variable in self.scratch and not access.indirect):
             return False
@@ -252,7 +263,7 @@ class Graph:
     regions: list[Region] = field(default_factory=list)
     lookups: Lookups = field(default_factory=dict)
     dofmaps: dict[Variable, Dofmap] = field(default_factory=dict)
-    # Of one dimension of a variable, as far as its declaration gives them.
+    # Gives the lower and upper bounds of one dimension of a variable, where its declaration has them.
     declared_bounds: Callable[[Variable, int], tuple[Term | None, Term | None]] = field(init=False)
 
     @property

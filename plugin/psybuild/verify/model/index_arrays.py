@@ -1,4 +1,4 @@
-"""Which of a routine's integers and index arrays something is known of."""
+"""Finds what is known of a routine's integers and index arrays: stated facts, LFRic dofmaps and packed lists."""
 
 import re
 from itertools import pairwise
@@ -17,11 +17,11 @@ from psybuild.verify.symbolic.terms import Term, apply
 
 DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
 _OF_ELEMENTS = ("injective", "monotonic", "columns")
-_EXTRA_LEVELS = {"w3": 0, "wtheta": 1}  # over the number of layers
+_EXTRA_LEVELS = {"w3": 0, "wtheta": 1}  # levels in a column, beyond the number of layers
 
 
 def label(b: Builder, view: View) -> str:
-    """What sets the elements of this array apart in terms, if anything is known of them; otherwise empty."""
+    """Register an index array's known properties, and return a suffix that names its elements; empty if none."""
     variable, rank = view.variable, len(view.subscripts)
     name = "%".join((variable.name, *view.path))
     facts = [each for each in b.graph.scope.program.facts_in(b.graph.scope, name) if each.kind in _OF_ELEMENTS]
@@ -41,17 +41,17 @@ def stated_constant(b: Builder, variable: Variable) -> Term | None:
 
 
 def _is_own(variable: Variable, scope: Scope) -> bool:
-    """A callee's variable of the same name is another one."""
+    """Whether the routine or its host declares the variable. A callee's variable of the same name does not count."""
     return variable.scope.unit in (scope.unit, scope.unit.host)
 
 
 def dofmaps(b: Builder) -> dict[Variable, Dofmap]:
-    """Those of a kernel that is given many columns, where its metadata says that they share nothing."""
+    """The dofmaps of discontinuous spaces, whose columns share nothing, in a kernel that operates on a domain."""
     scope = b.graph.scope
     spaces, names = _spaces(scope), scope.unit.arguments
     if not spaces:
         return {}
-    # Each space that has a field brings three arguments: the counts for a cell and in all, and the map.
+    # Each space that has a field adds three arguments: the dofs in a cell, the dofs in all, and the dofmap.
     triples = [
         (names[n - 1], x) for n, x in enumerate(map(scope.variable, names)) if n > 1 and x and _is_map(x, names[n - 2])
     ]
@@ -72,7 +72,7 @@ def _is_map(variable: Variable, count: str) -> bool:
 
 
 def _spaces(kernel: Scope) -> list[str]:
-    """Of its fields, in the order in which they are first named."""
+    """The function spaces of a domain kernel's fields, in the order in which its metadata first names them."""
     for lines in kernel.host.unit.types.values() if kernel.host else ():
         texts = [line.text for line in lines]
         bound = [re.split("=>|::", text)[-1] for text in texts if text.startswith("procedure")]
@@ -87,7 +87,7 @@ def _spaces(kernel: Scope) -> list[str]:
 
 
 def packed_list(b: Builder, loop: s.Do) -> tuple[Variable, Variable] | None:
-    """The count and the list of a loop that is `n = n + 1; list(n) = i` for some of its iterations."""
+    """The counter and the list of a loop that does `n = n + 1; list(n) = i` in some iterations; otherwise None."""
     scope = b.frame.scope
     if loop.kind != "do" or not loop.variable or loop.step != ONE or b.regions or b.frame.caller:
         return None
@@ -109,7 +109,10 @@ def _unrepeated(body: s.Body) -> list[s.Body]:
 
 
 def _are_left_alone(variables: set[Variable], loop: s.Do, own: tuple[s.Statement, ...], scope: Scope) -> bool:
-    """By all else in the loop. With no label, no statement can run twice in one iteration."""
+    """Whether only the `own` statements can write these variables in the loop.
+
+    A label rules that out, as a jump could run a statement twice in one iteration.
+    """
     plain = all(x.kind == "local" and x.symbol.type == "integer" for x in variables)
     if not plain or any(x.has("pointer", "target", "equivalence", "volatile") for x in variables):
         return False

@@ -22,7 +22,7 @@ def is_field_data(access: Access | None) -> bool:
 
 
 def is_kernel_call(b: Builder, ref: Ref) -> bool:
-    """A call that is handed the whole data of a field, and that has no reason to be anything but a kernel."""
+    """Whether a call is taken for an LFRic kernel: it is not type-bound, and is passed the whole data of a field."""
     scope = b.frame.scope
     for arg in ref.args:
         if (
@@ -43,6 +43,7 @@ def origin(value: Term, *methods: str) -> Atom | None:
 
 
 def kernel_accesses(call: CallSite) -> Iterator[Access]:
+    """Yield the accesses that a kernel call makes to its arguments, according to its metadata."""
     fields = [argument for argument in call.arguments if is_field_data(argument.access)]
     described = (
         _metadata(module, call.callee.name, name) for scope in call.callee.specifics for module, name in _homes(scope)
@@ -63,7 +64,10 @@ def kernel_accesses(call: CallSite) -> Iterator[Access]:
 
 
 def _homes(kernel: Scope) -> Iterator[tuple[Scope, str]]:
-    """Where its metadata may be, and its name there. A copy in the PSy layer is traced by LFRic's naming rules."""
+    """Yield each module that may hold a kernel's metadata, with the kernel's name there.
+
+    A kernel that was copied into the PSy layer is traced by LFRic's naming rules.
+    """
     if kernel.host:
         yield kernel.host, kernel.unit.name
     name = re.sub(r"_inlined_\d*$", "", kernel.unit.name)
@@ -84,7 +88,7 @@ def _cell(call: CallSite) -> Term | None:
 
 
 def _stencil_extent(call: CallSite, position: int) -> Term:
-    """A field's stencil sizes follow it, and come from a map that was asked for with the extent."""
+    """The stencil extent of the field at `position`, from the `get_stencil_dofmap` call behind a later argument."""
     maps = (
         origin(argument.value, "get_stencil_dofmap", "get_stencil_2d_dofmap") for argument in call.arguments[position:]
     )
@@ -93,7 +97,7 @@ def _stencil_extent(call: CallSite, position: int) -> Term:
 
 @lru_cache(maxsize=256)
 def _metadata(module: Scope, *names: str) -> list[list[KernelUse]]:
-    """The entries of the module's kernel types: those that bind one of the names, else those that bind nothing."""
+    """The metadata entries of the module's kernel types that bind one of the names, or else that bind nothing."""
     bound, unbound = [], []
     for lines in module.unit.types.values():
         declared = next(

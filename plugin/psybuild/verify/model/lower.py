@@ -1,4 +1,4 @@
-"""Statements to the graph: the walk over a body, and the statements that hold no others."""
+"""Builds a routine's graph: the walk over its body, and the lowering of simple statements."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -62,7 +62,10 @@ def build_graph(
 
 
 def _is_threads_only(scope: Scope, constructs: list[s.Construct]) -> bool:
-    """Whether every variable is shared unless a clause or a loop makes it private, and nothing else needs checking."""
+    """Whether the constructs are only OpenMP `parallel` and `do` with `default(shared)`, and there are no halos.
+
+    Every variable is then shared unless a clause or a loop makes it private, and nothing else needs checking.
+    """
     directives = [each.directive for each in constructs]
     plain = all(each.name in ("omp parallel", "omp do", "omp parallel do") for each in directives)
     shared = all(each.argument("default") == "shared" for each in directives if each.has("parallel"))
@@ -73,7 +76,7 @@ def _is_threads_only(scope: Scope, constructs: list[s.Construct]) -> bool:
 
 
 def _share_storage(b: Builder, overlap: Overlap) -> None:
-    """Two names for which some caller passes one array. If they see it alike, they are one variable."""
+    """Model two names that some caller gives the same storage, as one variable if they match element for element."""
     first, second = (b.frame.scope.variable(name) for name in overlap[:2])
     if not (first and second):
         return
@@ -92,7 +95,7 @@ def _share_storage(b: Builder, overlap: Overlap) -> None:
 
 
 def _sizes(b: Builder) -> tuple[Term, ...]:
-    """An `n` that sizes an argument such as `a(0:n+1)` is taken not to be negative, so that its two ends differ."""
+    """The assumptions that each `n` in a bound such as `a(0:n+1)` is not negative, so that the two ends differ."""
     scope = b.frame.scope
     shapes = (text for symbol in scope.declarations.symbols.values() for text in symbol.shape)
     names = {found[1] for text in shapes if (found := re.fullmatch(r"-?\d+:(\w+)\+\d+", text))}
@@ -165,7 +168,7 @@ def _point(b: Builder, statement: s.Assign) -> None:
             elif target and not last.args:
                 b.path.targets[pointer.variable] = target
             elif value:
-                # A function's result: unknown storage, but its contents remember where they came from.
+                # A function's result: the storage is unknown, but its value records the call that returned it.
                 made = views.pointee(b, pointer.variable, shared=True)
                 b.path.values[made, ""] = value
                 doubt = "the pointer's target is not known" if b.regions else ""

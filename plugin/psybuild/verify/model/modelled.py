@@ -1,6 +1,6 @@
 """The one table of what the verifier models. Whatever is not listed makes its construct "not proven".
 
-A form belongs here if the checks know its effect, or if it has none on which accesses may run side by side.
+A form belongs here if the checks know its effect, or if it has no effect on which accesses may run concurrently.
 """
 
 import re
@@ -104,7 +104,7 @@ _MODIFIERS = {
 }
 MODIFIERS = {name: words(modifiers) for name, modifiers in _MODIFIERS.items()}
 _REDUCTIONS = words("reduction in_reduction task_reduction")
-# Here the colon follows a list or an expression.
+# In these clauses a colon follows a list or an expression, and not a modifier.
 _UNMODIFIED = words("linear aligned allocate num_teams initializer")
 
 # The arguments of the clauses that take one of a few forms.
@@ -120,7 +120,7 @@ ARGUMENTS = {
     **dict.fromkeys(words("ordered nowait nogroup untied mergeable seq auto independent threads simd"), ""),
     **dict.fromkeys(words("read write update capture compare"), ""),
 }
-# Those that may differ by `device_type`. The checks take the most parallel choice.
+# The clauses that may differ by `device_type`. The checks take the most parallel choice.
 _BY_DEVICE = words(f"{_SIZES} gang worker vector seq auto independent device_type dtype")
 
 # The reader's kinds of statement, in `fortran/keywords.py`.
@@ -129,12 +129,12 @@ STATEMENTS = words("""
     forall-block associate block continue jump transfer file allocation entry end-do end-if end-select end-where
     end-forall end-associate end-block declaration type end-type enum end-enum interface end-interface contains end
 """)
-# As `fortran/declarations.py` spells them, with no argument.
+# The modelled attributes, as `fortran/declarations.py` spells them, with no argument.
 ATTRIBUTES = words("""
     dimension allocatable pointer target save intent optional external intrinsic value volatile asynchronous
     contiguous protected public private codimension bind parameter automatic static class data equivalence cray
 """)
-# A compiler's own directives only steer its optimiser, but for these, which start threads.
+# The compiler-specific directives that start threads. All others only steer the optimiser.
 _THREADING = re.compile(r"\$cuf|(?:dir|dec)\$\s*parallel\b")
 
 
@@ -161,7 +161,7 @@ def refusal(directive: Directive) -> str:
 
 
 def misplacement(directive: Directive, around: Sequence[Directive], nest: Sequence[Do]) -> str:
-    """The same for a directive that is modelled, but not inside these others or on these loops."""
+    """Describe why a modelled directive is not modelled inside these others or on these loops; empty if it is."""
     if any(not loop.variable for loop in nest):
         return "a shared-out loop with no count"
     if any(sum(not isinstance(each, Label) for each in loop.body) > 1 for loop in nest[:-1]):
@@ -192,7 +192,7 @@ def _keeps_gangs(variant: Directive) -> bool:
 
 
 def refused_declarations(unit: Unit) -> list[tuple[int, str]]:
-    """The directives that are no part of the body and are not modelled, such as one that sends calls elsewhere."""
+    """The line and description of each unmodelled directive outside the body, such as `declare variant`."""
     found = [(line.number, why) for line in unit.specification if line.directive and (why := refusal(line.directive))]
     return found + [(line.number, f"'!{line.pragma}'") for line in unit.pragmas if _THREADING.match(line.pragma)]
 

@@ -1,4 +1,4 @@
-"""Calls whose body is out of sight: intrinsics, the runtimes, and procedures that cannot be found."""
+"""Calls whose body cannot be seen: intrinsics, the runtime libraries, and procedures that cannot be found."""
 
 from dataclasses import replace
 
@@ -20,7 +20,10 @@ from psybuild.verify.symbolic.terms import Term, apply, term
 
 
 def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tuple[Argument, ...]:
-    """Pass each argument: as `intrinsics.role` says, "?" if anything may happen to it, or "!" if only to that."""
+    """Record the accesses to a call's arguments, according to each one's role.
+
+    A role is one from `intrinsics.role`, "?" for an unseen callee, or "!" for one promised to touch only its arguments.
+    """
     found = []
     for arg, role in zip(args, roles, strict=True):
         expr = value_of(arg)
@@ -43,7 +46,7 @@ def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tupl
 
 
 def _buffer(b: Builder, view: View, following: tuple[Expr, ...]) -> View:
-    """An MPI buffer that is given as its first element runs on for the count that follows it."""
+    """Widen an MPI buffer that is passed as its first element to the number of elements in the next argument."""
     if view.axes != () or not view.subscripts or not following:
         return view
     with b.aside():
@@ -73,7 +76,7 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     unknown = "!" if promised and statement else "?" if statement else "r"
     arguments = pass_arguments(b, ref.args, roles if callee.library else [unknown] * len(ref.args))
     owner = pass_arguments(b, (Ref(ref.parts[:-1]),), ["-" if callee.library else unknown]) if callee.bound else ()
-    # A mesh's halo has one depth, whichever route leads to it.
+    # A mesh has one halo depth, whichever object it is reached through.
     inputs = () if name == "get_halo_depth" else (*owner, *arguments)
     pure = callee.library and not name.endswith("wtime")
     result = operators.intrinsic(name, [argument.value for argument in inputs]) if pure else b.unknown()
@@ -99,14 +102,14 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     if name == "omp_get_team_num":
         teams = [region for region in b.regions if region.directive.has("teams", "distribute") and region.thread]
     if name in ("omp_get_thread_num", "omp_get_team_num") and teams and teams[-1].thread:
-        # One index stands for the team and the thread of a combined construct, and is the number of neither.
+        # In a combined construct one index stands for both the team and the thread, so it equals neither number.
         combined = teams[-1].directive.has("parallel") and teams[-1].directive.has("teams", "distribute")
         return b.unknown(True) if combined else term(teams[-1].thread)
     return result
 
 
 def touch_all_named(b: Builder, statement: Action) -> None:
-    """A statement that is not modelled may read and write any variable that its text holds."""
+    """Record a possible read and write of every variable that an unmodelled statement names."""
     scope = b.frame.scope
     text = "".join(line.text for line in scope.unit.lines if line.number == statement.line)
     effects = effects_of(scope.unit.body, scope.routine)

@@ -21,6 +21,7 @@ def literal(value: Literal) -> Term:
 
 
 def is_defined(op: str) -> bool:
+    """Whether an operator is user-defined."""
     return op.startswith(".") and op not in (".and.", ".or.", ".not.", ".eqv.", ".neqv.", ".xor.")
 
 
@@ -49,7 +50,7 @@ def operate(op: str, operands: list[Term]) -> Term:
 def _compare(op: str, left: Term, right: Term) -> Term:
     types = {atom.integer for atom, _ in left.parts + right.parts}
     counted = any(atom.function == "index" for atom, _ in left.parts + right.parts)
-    # There is no integer between 0 and 1, so order between values that may be real is kept only as a sign.
+    # Integer reasoning is unsound for reals, so values that may be real are compared by the sign of their difference.
     if False in types or (None in types and op not in ("==", "/=") and not counted):
         first, second = sorted((left, right), key=str)
         sign = apply("sign", first, second)

@@ -1,4 +1,4 @@
-"""What a walk over a routine carries: the storage behind names, what one path knows, and each call."""
+"""The data of a walk over a routine: views of storage, what is known on one path, and call frames."""
 
 from dataclasses import dataclass, field
 from itertools import compress, count, islice
@@ -50,7 +50,7 @@ class Path:
         return Path(list(self.ends), dict(self.values), dict(self.targets), self.guards, self.locks)
 
     def differences(self, other: "Path") -> list[tuple[Variable, str]]:
-        """The keys of the values that differ. Most come from before the fork, in one order, and are skipped fast."""
+        """The keys whose values differ between two paths. Those from before the fork share an order, for speed."""
         ours, theirs = self.values, other.values
         shared = next(compress(count(), map(is_not, ours, theirs)), min(len(ours), len(theirs)))
         early = compress(islice(ours, shared), map(is_not, ours.values(), theirs.values()))
@@ -65,12 +65,12 @@ class Frame:
     scope: Scope
     caller: "Frame | None" = None
     line: int = 0  # of the outermost call
-    regions: tuple[Region, ...] = ()  # in which its locals are created
+    regions: tuple[Region, ...] = ()  # the regions in which its locals are created
     views: dict[Variable, View] = field(default_factory=dict)
     passed: dict[Variable, View] = field(default_factory=dict)  # the actual arguments, in their own shapes
-    copies: dict[Variable, View] = field(default_factory=dict)  # these hide variables only within the construct's text
+    copies: dict[Variable, View] = field(default_factory=dict)  # private copies, which apply only lexically
     absent: set[Variable] = field(default_factory=set)
-    entry: Path = field(default_factory=Path)  # in which declared bounds are evaluated
+    entry: Path = field(default_factory=Path)  # the state on entry, in which declared bounds are evaluated
     jumps: dict[object, list[Path]] = field(default_factory=dict)  # paths on their way to a label or a construct's end
     constructs: list[Statement] = field(default_factory=list)
-    labels: dict[str, Node] = field(default_factory=dict)  # those that a later statement jumps back to
+    labels: dict[str, Node] = field(default_factory=dict)  # the labels that a later statement jumps back to

@@ -82,7 +82,10 @@ def copied_to_device(b: Builder, construct: Construct, inner: Wanted) -> Wanted:
 
 
 def _counted_loops(directive: Directive, body: Body) -> Iterator[Do]:
-    """The loops whose variable is private to the construct: in OpenMP, not those of a directive further in."""
+    """Yield the loops whose variable is private to the construct.
+
+    In OpenMP that excludes a variable that an inner directive makes `lastprivate` or `linear`.
+    """
     for statement in body:
         inside = nested(statement)
         if isinstance(statement, Do):
@@ -95,7 +98,7 @@ def _counted_loops(directive: Directive, body: Body) -> Iterator[Do]:
 
 
 def _is_named(b: Builder, construct: Construct, variables: list[Variable]) -> list[Variable]:
-    """What only a callee names is out of the construct's reach."""
+    """Keep the variables that the construct's own text names. Data-sharing rules do not reach those of a callee."""
     scope = b.frame.scope
     text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
     return [variable for variable in variables if variable.name in text and scope.lookup(variable.name) is variable]
@@ -131,7 +134,7 @@ def _is_declared_target(variable: Variable) -> bool:
 
 
 def _task_copies(b: Builder, declared: Variable, team: Region | None) -> bool:
-    """A task shares what its whole team shares, and copies the rest."""
+    """Whether a variable is implicitly firstprivate in a task, as it is unless the whole team shares it."""
     variable = b.view(declared).variable
     if team is None or (b.frame.caller and not declared.static and b.frame.regions == b.regions):
         return not (declared.static and variable.static)

@@ -1,4 +1,4 @@
-"""Other ways to write a construct, put as the plain directives that they stand for."""
+"""Rewrites `do concurrent`, OpenACC runtime calls and `masked taskloop` as the plain directives that they equal."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ def of_concurrent(loop: Do) -> Construct:
 
 
 def of_runtime_call(call: Call) -> Construct | None:
-    """As `call acc_update_self_async(a, 1)` is `!$acc update self(a) async(1)`."""
+    """The directive for a runtime call, if any: `acc_update_self_async(a, 1)` is `!$acc update self(a) async(1)`."""
     name, args = call.callee.name, list(call.callee.args)
     queued = name.endswith("_async")
     leaf, clause = ACC_TRANSFERS[name]
@@ -29,7 +29,7 @@ def of_runtime_call(call: Call) -> Construct | None:
         return None
     queue = (Clause("async", _text(show(args.pop()))),) if queued else ()
     data = args[0]
-    if args[1:]:  # so many bytes, from this element on
+    if args[1:]:  # a byte count from this element on, so take the whole array
         data = Ref((*data.parts[:-1], data.parts[-1]._replace(args=None)))
     return Construct(call.line, Directive("acc", (leaf,), (Clause(clause, _text(show(data))), *queue)), (), call.line)
 
@@ -39,7 +39,7 @@ def _text(shown: str) -> str:
 
 
 def unfolded(construct: Construct) -> Construct:
-    """In `masked taskloop` one thread makes the tasks and any may run them, which takes two constructs to say."""
+    """Split `masked taskloop` into two nested constructs, as one thread makes the tasks but any may run them."""
     directive = construct.directive
     if not (directive.has("taskloop") and directive.has("master", "masked")):
         return construct

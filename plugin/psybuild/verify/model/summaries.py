@@ -1,4 +1,4 @@
-"""A call whose callee is known by its summary."""
+"""Lowers a call from the summary of its callee, without inlining the body."""
 
 from dataclasses import replace
 
@@ -18,7 +18,10 @@ _UNSURE = "which part of it the callee uses is not known"
 
 
 def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str, Expr], only: bool) -> Term | None:
-    """Gives a function's value, if the summary has it. Of a generic, this may not be the `only` one that is called."""
+    """Record a call's accesses from its summary, and return a function's value if the summary has it.
+
+    `only` is false if this callee may not be the one that is called, as with one of a generic's several specifics.
+    """
     given = (b.frame.scope.find(ref.name) for ref in references(*actuals.values()))
     exact = b.concurrent or summary.result is not None or not b.privatised.isdisjoint(given)
     frame = bind(b, callee, actuals, summary) if exact else _bind_roughly(b, callee, actuals)
@@ -44,14 +47,14 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
 
 
 def _doubt(use: Use, view: View, summary: Summary, only: bool) -> str:
-    """A scalar that some path through the callee writes is as good as written, for showing a race."""
+    """Why a callee's access is uncertain. A scalar that any path writes counts as written, enough to show a race."""
     if use.write and use.by and only and view.variable.scalar:
         return ""
     return UNSEEN if use.write and not use.by and any(not each.pure for each in summary.unseen) else _UNSURE
 
 
 def _bind_roughly(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:
-    """Away from every directive, only which variables the callee uses can matter."""
+    """Bind dummies to whole arrays, ignoring subscripts. Outside constructs, only which variables are used matters."""
     frame = Frame(callee, b.frame)
     for name, actual in actuals.items():
         dummy = callee.variable(name)
@@ -80,7 +83,7 @@ def _place(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr], exact: 
 
 
 def _reaching(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr]) -> Frame:
-    """An array of assumed size is as long as the callee makes it."""
+    """The frame with an assumed-size dummy extended as far as this use by the callee reaches."""
     dummy, args = frame.scope.variable(use.ref.name), use.ref.parts[0].args
     if not (dummy and args and dummy in frame.passed and dummy.symbol.shape[-1:] in (("1",), ("*",))):
         return frame

@@ -1,4 +1,4 @@
-"""From designators to the storage that they name, through pointers, sections and dummy arguments."""
+"""Resolves designators to the storage that they name, through pointers, sections and dummy arguments."""
 
 from dataclasses import replace
 from functools import reduce
@@ -24,7 +24,10 @@ _ONE = Term(1)
 
 
 def designate(b: Builder, ref: Ref, follow: bool = True) -> View | None:
-    """None if the name is no variable. Without `follow`, a pointer stands for itself and not for its target."""
+    """The storage that a reference names, or None if it is no variable.
+
+    Without `follow`, a pointer stands for itself and not for its target.
+    """
     declared = b.frame.scope.lookup(ref.name)
     if not isinstance(declared, Variable):
         return None
@@ -54,7 +57,7 @@ def _is_pointer(b: Builder, view: View) -> bool:
 
 
 def _without_parents(ref: Ref, variable: Variable) -> Ref:
-    """`x%parent%a` is `x%a`."""
+    """Drop parent-type components from a reference, so that `x%parent%a` becomes `x%a`."""
     along = declarations_along(ref, variable)
     parents = {at for at, (symbol, _) in enumerate(along[1:-1], 1) if is_parent(symbol)}
     return Ref(tuple(part for at, part in enumerate(ref.parts) if at not in parents))
@@ -144,7 +147,7 @@ def explicit_bounds(b: Builder, variable: Variable, dimension: int) -> tuple[Ter
 
 
 def axes_of(b: Builder, view: View, rank: int = 0) -> tuple[Axis, ...]:
-    """The dimensions that no subscript has fixed. `rank` stands in when the declaration is out of sight."""
+    """The dimensions that no subscript has fixed. `rank` is used if the declaration cannot be seen."""
     if view.axes is not None:
         return view.axes
     symbol = component(view.variable, view.path) if view.path else view.variable.symbol
@@ -157,7 +160,7 @@ def length(axis: Axis) -> Term:
 
 
 def flatten(b: Builder, view: View) -> View:
-    """The same elements, with an index that ranges over each section."""
+    """The same view with each partial section replaced by a subscript, whose new index ranges over the section."""
     subscripts, elements = list(view.subscripts), list(view.elements)
     for axis in view.axes or ():
         if not axis.whole:
@@ -188,7 +191,7 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
 def associate_array(
     b: Builder, actual: View, dummy: Variable, frame: Frame, same_elements: bool, reach: Term | None = None
 ) -> View:
-    """An actual argument as an array dummy sees it. `reach` is as far as the callee goes in the last dimension."""
+    """The view of an actual argument through an array dummy. `reach` is the callee's highest last subscript."""
     rank = len(dummy.symbol.shape)
     bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
     assumed = dummy.symbol.shape[0].endswith(":")
@@ -208,7 +211,7 @@ def associate_array(
             last = axis.first + multiply(size - 1, axis.step) if size else axis.last
             seen.append(replace(axis, lower=lower, last=last, whole=axis.whole and last == axis.last))
         return replace(actual, axes=tuple(seen))
-    # The dummy lays the elements out anew. Its subscripts can be compared only with those of the same layout.
+    # The dummy has another shape, so its subscripts can be compared only with those of the same layout.
     origin = [*(axis.first for axis in axes), *(size or Term() for size in lengths[:-1])]
     layout = str(b.unknown() if any(value.indices for value in origin) else apply("layout", *origin))
     seen = [Axis((layout, n), _ONE, size or _ONE, _ONE, bounds[n][0], True) for n, size in enumerate(lengths)]
@@ -239,7 +242,7 @@ def from_element(
         if rank == len(axes) or (room is not None and not possible(*b.context.conditions, at_least(-room, 1))):
             tail = replace(last, first=start, whole=start == last.first)
             return replace(outer, subscripts=outer.subscripts + tuple(starts[rank:])), (*axes[: rank - 1], tail)
-    for count in range(1, aligned + 1) if same_elements and all(sizes) else ():  # in another shape, but within these
+    for count in range(1, aligned + 1) if same_elements and all(sizes) else ():  # reshaped, but within these axes
         spare = reduce(multiply, map(length, axes[:count])) - reduce(multiply, filter(None, sizes))
         if not spare.parts and spare.constant >= 0:
             within = replace(outer, subscripts=outer.subscripts + tuple(starts[count:]))
