@@ -12,7 +12,10 @@ from psybuild.verify.symbolic.terms import Term
 
 
 def by_address(first: Access, second: Access) -> tuple[Access, Access] | None:
-    """The two as uses of one long array. None unless all that matters has one type and constant bounds."""
+    """Both accesses with their subscripts turned into offsets in the storage that they share.
+
+    None unless all the variables involved have one type and constant bounds.
+    """
     starts = [_start(each.variable, set()) for each in (first, second)]
     offsets = [
         None if x.path or x.indirect else _offset(x.variable, [v for _, v in x.subscripts]) for x in (first, second)
@@ -40,7 +43,7 @@ def _offset(variable: Variable, subscripts: list[Term]) -> Term | None:
 
 
 def _start(variable: Variable, seen: set[Variable]) -> tuple[str, int] | None:
-    """The storage that it is in, and how many elements of its own type come before it there."""
+    """The common block or equivalence group that holds a variable, and its offset there in elements of its own type."""
     scope, group = variable.scope, variable.scope.equivalent(variable.name)
     if variable.symbol.common:
         before = place_in_common(variable)

@@ -35,11 +35,11 @@ def exposed(
     given: Sequence[Term] = (),
     needed: Sequence[Term] = (),
 ) -> Answer:
-    """Can the read see an element that none of the writes has set, in the same iteration of `depth` outer loops?
+    """Whether the read can see an element that none of the writes has set in the same iteration of `depth` loops.
 
     `initialised` says that the variable holds an earlier value, which a conditional write may be meant to keep.
     """
-    if len(writes) > 4 * _MAX_WRITES:  # those just before it mostly do, and a long body then costs no more a line
+    if len(writes) > 4 * _MAX_WRITES:  # try the nearest writes first, so that long bodies stay cheap
         at = bisect_left(writes, read.node.order, key=lambda write: write.node.order)
         if not exposed(read, writes[max(at - _MAX_WRITES, 0) : at], depth, initialised, given, needed):
             return Answer.NEVER
@@ -62,7 +62,7 @@ def exposed(
             *needed,
         )
 
-    # One of the nearest writes usually covers it, and each write is dear to work out.
+    # One of the nearest writes usually covers the read, and each write is costly to analyse.
     for nearest in sure[:2] if len(sure) > 2 else ():
         covers = tuple(negate(cover) for cover in _covers(nearest, read, places, depth))
         if not decide(context, (*covers, *needed), lengths):
@@ -71,13 +71,13 @@ def exposed(
     answer = decide(context, uncovered(sure), lengths, chosen)
     if answer == Answer.CERTAIN and len(sure) < len(writes):
         answer = max(Answer.PERHAPS, decide(context, uncovered(writes), lengths, chosen))
-    # A flag that a loop carries may well be raised only together with the write.
+    # A guard on an unknown value, such as a flag carried round a loop, may be true only once the write has happened.
     flagged = writes and any(atom.function.startswith("?") for atom in unknowns(read.node.context.guards))
     return min(answer, Answer.PERHAPS) if read.doubt or flagged or len(writes) > _MAX_WRITES else answer
 
 
 def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
-    """Its subscripts, with an index for each dimension that it takes whole, and the conditions on such indices."""
+    """A read's subscripts, with a new index for each dimension that it reads whole, and the ranges of such indices."""
     places, ranges = dict(read.subscripts), list(read.elements)
     for slot, lower, upper in read.whole:
         places[slot] = term(index(f"whole{slot}"))
@@ -86,7 +86,7 @@ def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
 
 
 def _always_set(read: Access, writes: Sequence[Access]) -> bool:
-    """The usual case, which needs no arithmetic: every path to the read passes a write of the very same elements."""
+    """Whether every path to the read passes a write of the same elements: the usual case, which needs no solver."""
     places, order = set(read.subscripts), read.node.order
     setters = {write.node for write in writes if write.node.order < order and places.issuperset(write.subscripts)}
     first = min((node.order for node in setters), default=order)
@@ -102,7 +102,10 @@ def _always_set(read: Access, writes: Sequence[Access]) -> bool:
 
 
 def _free_conditions(read: Access, writes: Sequence[Access], initialised: bool) -> frozenset[Atom]:
-    """The tests that may be taken to fail. Several tests on data may well be exhaustive, though we cannot tell."""
+    """The unknowns in the writes' guards that the solver may choose, so as to skip the writes.
+
+    Several tests on data may be exhaustive without that being provable, so they count only if `initialised`.
+    """
     own = set(read.node.context.guards)
     tests = unknowns(guard for write in writes for guard in write.node.context.guards if guard not in own)
     tests -= unknowns(value for access in (read, *writes) for value in extents(access))
@@ -113,7 +116,7 @@ def _free_conditions(read: Access, writes: Sequence[Access], initialised: bool) 
 
 
 def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -> Iterator[Term]:
-    """Conditions under each of which some run of the write comes before the read, and sets its element."""
+    """Yield conditions under each of which an instance of the write precedes the read and sets its element."""
     ours, theirs = write.node.context, read.node.context
     common = sum(a is b for a, b in zip(ours.loops, theirs.loops, strict=False))
     if any(slot not in places for slot, _ in write.subscripts) and write.path == read.path[: len(write.path)]:
@@ -132,7 +135,7 @@ def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -
             conditions.append(at_least(earlier, other_side(term(loops[0].counter), same)))
         condition = solve_for(all_of([*conditions, *(equal(*pair) for pair in pairs)]), pairs)
         free = {atom for atom in condition.indices if atom.endswith("'")}
-        # Where no subscript picks the iteration, the first or the latest one is the one that writes.
+        # Where no subscript determines the writing iteration, try the first and the latest.
         yield substitute(condition, dict.fromkeys(free, Term()))
         latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in loops}
         latest |= {f"{loops[0].counter}'": earlier} if earlier else {}
@@ -146,7 +149,10 @@ def _reached(loop: Loop, same: frozenset[Atom]) -> Term:
 
 
 def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]], prefix: str = "") -> Term:
-    """Put in the values that make each pair equal, for the primed indices whose names start with the prefix."""
+    """Substitute into `condition` the values of the primed indices that make each pair equal.
+
+    Only indices whose names start with `prefix` are solved for.
+    """
     gaps = [left - right for left, right in pairs]
     while gaps:
         gap = gaps.pop()

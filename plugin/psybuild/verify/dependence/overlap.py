@@ -19,6 +19,7 @@ other_side = lru_cache(maxsize=50_000)(primed)
 
 
 def same_storage(first: Access, second: Access) -> bool:
+    """Whether two accesses are to the same variable and component, whatever their subscripts."""
     if first.variable is not second.variable:
         return False
     if (first.status and not second.reshapes) or (second.status and not first.reshapes):
@@ -53,7 +54,7 @@ def may_alias(first: Access, second: Access) -> bool:
 
 
 def _may_be_any_target(dummy: Variable, other: Variable) -> bool:
-    """The rule that arguments do not overlap is waived for targets of an assumed shape."""
+    """Whether a dummy may alias another target, as the standard allows for a scalar or assumed-shape `target`."""
     free = dummy.kind == "dummy" and dummy.has("target") and not dummy.has("intent(in)", "contiguous", "allocatable")
     outside = other.has("target") and (other.kind == "dummy" or other.static)
     return free and outside and (not dummy.symbol.shape or is_assumed_shape(dummy))
@@ -70,7 +71,7 @@ def _pointed_at(target: Variable) -> bool:
 
 
 def distinct(accesses: Iterable[Access]) -> list[Access]:
-    """One of each set of accesses that no test could tell apart."""
+    """The accesses without duplicates, keeping one of each set that no dependence test could tell apart."""
     seen: dict[object, Access] = {}
     for a in accesses:
         key = (a.variable, a.path, a.subscripts, a.write, a.doubt, a.update, a.constant, a.lock, a.side, a.kernel)
@@ -90,7 +91,7 @@ def collide(
     apart: Sequence[tuple[Term, Term]] = (),
     locked: bool = True,
 ) -> Answer:
-    """Can they touch one element, with no lock in common, while the two sides agree on the `same` indices?
+    """Whether two accesses can touch one element with no lock in common, when they agree on the `same` indices.
 
     The first access's other indices are primed, in `given` and `apart` too. Of the `apart` pairs, one must differ.
     """
@@ -98,7 +99,7 @@ def collide(
     pairs = [(other_side(value, same), theirs[slot]) for slot, value in first.subscripts if slot in theirs]
     gaps = [left - right for left, right in pairs]
     if first.owners and second.owners and any(gap != Term() for gap in gaps[: first.owners]):
-        # Two elements' pointers may have one target.
+        # The pointer components of two different elements may have the same target.
         return Answer.PERHAPS if possible(*given) else Answer.NEVER
     if any(gap.constant and not gap.parts for gap in gaps):
         return Answer.NEVER
@@ -128,7 +129,7 @@ def collide(
 def _apart_by_lookup(
     first: Access, second: Access, pairs: list[tuple[Term, Term]], given: tuple[Term, ...], needed: tuple[Term, ...]
 ) -> bool:
-    """Whether what is known of index arrays keeps them apart. The facts that this needs are put on the nodes."""
+    """Whether known properties of index arrays prove the accesses disjoint. The facts used are noted on their nodes."""
     lookups = first.graph.lookups if first.graph else {}
     known = [found for left, right in pairs if (found := same_column(left, right, lookups))]
     if known and not (_keeps_to_its_column(first) and _keeps_to_its_column(second)):
@@ -146,7 +147,10 @@ def _apart_by_lookup(
 
 
 def _keeps_to_its_column(access: Access) -> bool:
-    """Unless the field is evidently of another space than the dofmap, or the offset leaves the column."""
+    """Whether an access through a dofmap is taken to stay in its column.
+
+    It is, unless the field is evidently of another space than the dofmap, or the offset evidently leaves the column.
+    """
     assert access.graph
     for _, subscript in access.subscripts:
         column = column_of(subscript, access.graph.lookups)
@@ -160,7 +164,10 @@ def _keeps_to_its_column(access: Access) -> bool:
 
 
 def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: list[Term], given: list[Term]) -> bool:
-    """A block index such as `(j - 1) / n + 1` is dear to reason about, and is the same for many arrays."""
+    """Whether one subscript with a division, such as a block index `(j - 1) / n + 1`, alone keeps the accesses apart.
+
+    Such a subscript is costly to reason about and is the same for many arrays, so it is tested by itself.
+    """
     for gap in (gap for gap in gaps if any(atom.function.startswith("div") and atom.indices for atom, _ in gap.parts)):
         domains = [other_side(loop.domain, same) for loop in first.node.context.loops]
         domains += [loop.domain for loop in second.node.context.loops]
@@ -171,6 +178,6 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
 
 
 def _spans(access: Access) -> list[Term]:
-    """The lengths of its sections: each condition `last - first - position >= 0` without the position."""
+    """The extents of an access's sections: each condition `last - first - position >= 0` without the position."""
     limits = (part.args[0] for condition in access.elements for part in condition.args if part.function == "ge")
     return [Term(x.constant, tuple(part for part in x.parts if not part[0].startswith("element#"))) for x in limits]

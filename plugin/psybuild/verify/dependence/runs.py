@@ -10,7 +10,7 @@ _Box = tuple[tuple[int, int] | Term, ...]  # for each subscript, a range of cons
 
 
 def joined_writes(accesses: Sequence[Access]) -> list[Access]:
-    """The writes among one variable's accesses. Those with no read and no branch between them may be joined."""
+    """The writes among one variable's accesses, with runs that no read or branch interrupts joined into sections."""
     found: list[Access] = []
     run: list[Access] = []
     for access in accesses:
@@ -46,7 +46,7 @@ def _joined(run: list[Access]) -> Iterator[Access]:
 
 
 def _merged_along(boxes: dict[_Box, Access], at: int) -> dict[_Box, Access]:
-    """Each box keeps the last of its writes."""
+    """Merge the boxes that are adjacent in dimension `at`. Each merged box keeps the last of its writes."""
     merged = {box: access for box, access in boxes.items() if isinstance(box[at], Term)}
     ranges = [(extent, box) for box in boxes if not isinstance(extent := box[at], Term)]
     ending: dict[tuple[_Box, int], _Box] = {}
