@@ -1,1 +1,1 @@
-"""The checks. Each takes a graph and yields findings."""
+"""The checks on a routine's control-flow graph. Each adds its findings to a `Results`."""

@@ -1,4 +1,4 @@
-"""Missing barriers. For a team, whatever any thread has done since the last barrier may still be in flight."""
+"""Finds missing barriers, by treating all that any thread of a team has done since the last barrier as in flight."""
 
 from functools import partial
 
@@ -65,7 +65,7 @@ def _events(graph: Graph, team: Region, nodes: list[Node], relevant: dict[Node, 
             events.drain(region.exit, Drain(kind, lambda *_: TRUE, region.end_line))
     for node in nodes:
         hidden = any(not callee.maybe_data for callee in node.unseen) or node.unmodelled
-        if hidden and teams.unit_of(node, team) is None:  # it may hold a barrier
+        if hidden and teams.unit_of(node, team) is None:  # an unseen callee may contain a barrier
             events.drain(node, Drain("", lambda *_: None))
     return events
 
@@ -97,7 +97,7 @@ def _clash(
     sizes += [(other_side(a, same), b) for a, b in zip(_chunk(earlier), _chunk(unit), strict=True)]
     if answer == Answer.CERTAIN or (all(a == b for a, b in sizes) and team.directive.api == "omp" and _static(unit)):
         return answer
-    if all(a == b for a, b in sizes):  # compilers give equal loops the same gangs, but OpenACC does not promise it
+    if all(a == b for a, b in sizes):  # compilers map equal loops to the same gangs, but need not in OpenACC
         return min(Answer.PERHAPS, collide(produced, consumed, same, given))
     unequal = collide(produced, consumed, same, [*given, any_of(differ(*pair) for pair in sizes)])
     # Bounds from modules and derived types are often equal by construction; two arguments have no reason to be.
@@ -106,7 +106,11 @@ def _clash(
 
 
 def _is_harmless(flight: Flight, produced: Access, consumed: Access) -> bool:
-    """A thread reads what it has stored itself. And a construct fills all its copies before it empties any."""
+    """Whether two accesses need no barrier between them.
+
+    That is so if every thread has stored the same value itself, or if one initialises a private copy and the other
+    writes it back in the same run of the construct, which does all of the first before any of the second.
+    """
     if produced.copy and produced.copy is consumed.copy:
         return not flight.loop
     if not produced.uniform:

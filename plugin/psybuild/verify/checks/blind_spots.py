@@ -1,4 +1,4 @@
-"""Whatever the model cannot see into makes its construct not proven."""
+"""Reports unmodelled features and unseen callees, which make their construct not proven."""
 
 from psybuild.fortran.statements import Action
 from psybuild.program.names import Variable
@@ -20,7 +20,7 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
         for callee in node.unseen if concurrent else ():
             if not callee.pure or _writes_static(graph, node):
                 unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
-    # A clause such as `ordered(2)` may be just what makes its construct right.
+    # An unmodelled clause such as `ordered(2)` may make its construct correct, so violations there become not proven.
     for region in (region for region in graph.regions if region.doubted):
         outermost = next(iter(region.outer.regions), region)
         results.doubt(range(outermost.line, outermost.end_line + 1))
@@ -47,7 +47,7 @@ def _refuse(results: Results, line: int, what: str, anchor: int, name: str = "")
 
 
 def _lasts(graph: Graph, node: Node) -> bool:
-    """Whether such a statement may go on after its line. Any other is taken to use all that it names, and no more."""
+    """Whether an unmodelled statement may be asynchronous. Any other is taken to use only the variables it names."""
     texts = (line.text for line in graph.scope.unit.lines if line.number == node.line)
     return any("asynchronous=" in text or "_async(" in text for text in texts)
 
@@ -76,6 +76,6 @@ def _check_attributes(graph: Graph, results: Results) -> None:
 
 
 def _writes_static(graph: Graph, node: Node) -> bool:
-    """A pure procedure changes only its arguments, but it may read what a module or a pointer holds."""
+    """Whether the outermost construct writes static or aliasable data, which even a pure callee may read."""
     accesses = graph.accesses(node.context.regions[0])
     return any(access.write and (access.variable.static or aliasable(access)) for access in accesses)

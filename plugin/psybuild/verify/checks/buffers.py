@@ -13,7 +13,7 @@ from psybuild.verify.symbolic.solver import Answer
 
 
 def check_buffers(graph: Graph, results: Results, operation: Operation) -> None:
-    """A buffer with gaps is passed as a copy, which is gone when the call returns."""
+    """Report a nonblocking MPI buffer that may not be contiguous: it is passed as a copy, freed as the call returns."""
     call = operation.node.statement
     if operation.kind != "mpi" or operation.node.via or not isinstance(call, Call):
         return
@@ -45,7 +45,7 @@ def _is_copied(buffer: Expr, scope: Scope) -> Answer:
         free = "pointer" in last.attributes or (last is base.symbol and base.kind == "dummy" and is_assumed_shape(base))
         if free and last.attributes.isdisjoint(("contiguous", "allocatable")) and type_of(buffer, scope).rank:
             answer = max(answer, Answer.PERHAPS)
-    # With `mpi_f08`, a library may take the section as it is.
+    # With `mpi_f08`, the library may accept the section with no copy.
     return min(answer, Answer.PERHAPS) if _uses_f08(scope) else answer
 
 

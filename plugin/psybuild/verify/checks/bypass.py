@@ -1,4 +1,7 @@
-"""A private copy replaces only the name. A pointer, or a callee that uses the module, still reaches the original."""
+"""Finds uses of a privatised variable's original inside the construct, through a pointer or by a callee.
+
+A private copy replaces only the name, so those routes still reach the original.
+"""
 
 from dataclasses import replace
 
@@ -15,7 +18,7 @@ def check_bypassed_copies(graph: Graph, results: Results) -> None:
     renames = bool(unit.routines) or any(
         "=>" in line.text for line in unit.lines
     )  # an internal procedure, or associate
-    origins: dict[Variable, Variable] = {}  # of a copy of a copy too
+    origins: dict[Variable, Variable] = {}  # each private copy's first original, through copies of copies
     for region in graph.regions:
         origins |= {copy.variable: origins.get(copy.original, copy.original) for copy in region.copies}
     for region in graph.regions:

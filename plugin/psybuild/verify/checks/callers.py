@@ -30,7 +30,7 @@ def _starts(line: Line) -> bool:
 
 
 def starters_among(routines: Iterable[Unit]) -> set[str]:
-    """The names of those that start asynchronous work, and of those that a callee may leave with some."""
+    """The names of the routines that start asynchronous work, or whose callees may return with some in flight."""
     routines = list(routines)
     leaving = {routine.name for routine in routines if starts_work(routine)}
     calls = {routine: _called(routine) for routine in routines} if leaving else {}
@@ -43,7 +43,11 @@ def starters_among(routines: Iterable[Unit]) -> set[str]:
 
 
 def _may_pass_on(caller: Unit, leaving: set[str]) -> bool:
-    """A guess from the text, to spare the callers of a whole exchange. If it is wrong, the caller is reported."""
+    """Guess from the text whether a caller may itself return with a callee's work in flight.
+
+    This spares analysing the callers of a routine that starts and finishes an exchange. If the guess is wrong, the
+    caller is reported.
+    """
     callees = [each for each in caller.top.walk() if each.name in leaving & _called(caller)]
     finished = callees and not any(_ends_open(each, leaving) for each in callees)
     return not finished and _ends_open(caller, leaving)
@@ -64,13 +68,13 @@ def _ends_open(unit: Unit, leaving: set[str]) -> bool:
 
 
 def may_wait_for_others(unit: Unit) -> bool:
-    """Whether its directives show that a callee in another file may leave work in flight for it."""
+    """Whether the routine has a wait directive, which suggests that a callee in another file leaves work in flight."""
     directives = (line.directive for line in unit.lines if line.directive)
     return any(each.has("wait", "taskwait", "taskgroup") for each in directives)
 
 
 def is_followed_into_callers(routine: Scope) -> bool:
-    """Whether the file calls it, and only by name, so that each caller is checked with its body in place."""
+    """Whether this file calls the routine, and only directly, so that each caller is checked with it inlined."""
     unit, program = routine.unit, routine.program
     if unit.kind != "subroutine" or unit.entries or "recursive" in unit.prefix:
         return False

@@ -1,4 +1,7 @@
-"""Neighbouring columns share a continuous field's values, so only columns of one colour may add to it at once."""
+"""Checks the colouring of parallel LFRic loops.
+
+Neighbouring columns share a continuous field's values, so only columns of one colour may add to it at once.
+"""
 
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results, name_of

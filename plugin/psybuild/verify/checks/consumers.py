@@ -16,6 +16,8 @@ Test = Callable[[Flight, Knowledge, Access, Access], Answer]
 
 @dataclass(frozen=True)
 class Hazard:
+    """A conflict between an access of an operation in flight (`produced`) and a later access (`consumed`)."""
+
     answer: Answer
     flight: Flight
     produced: Access
@@ -23,7 +25,7 @@ class Hazard:
 
 
 def hazards(node: Node, state: State, accesses: list[Access], test: Test) -> Iterator[Hazard]:
-    """The worst clash of a node with each operation in flight."""
+    """Yield the node's most certain conflict with each operation in flight."""
     for flight, known in state.items():
         operation, worst = flight.operation, None
         flight = replace(flight, doubtful=True) if known.blurred else flight
@@ -43,11 +45,14 @@ def hazards(node: Node, state: State, accesses: list[Access], test: Test) -> Ite
 
 
 def live_queue(state: State, queues: set[str]) -> list[Operation]:
+    """The operations in flight on these queues, in source order."""
     operations = {flight.operation for flight in state if flight.operation.queue in queues}
     return sorted(operations, key=lambda operation: operation.node.order)
 
 
 def dump(operations: list[Operation]) -> list[Related]:
+    """Notes that list what each operation in flight writes and reads."""
+
     def names(operation: Operation, write: bool) -> str:
         found = list(dict.fromkeys(name_of(access) for access in operation.accesses if access.write == write))
         return f"{'writes' if write else 'reads'} {', '.join(found[:6])}{', ...' * (len(found) > 6)}" if found else ""
@@ -62,7 +67,7 @@ def dump(operations: list[Operation]) -> list[Related]:
 
 
 class Reporter:
-    """Once a wait has been asked for, whatever it would drain is not reported again."""
+    """Reports missing waits. Once a wait has been suggested, the operations it would drain are not reported again."""
 
     def __init__(self, results: Results, check: str) -> None:
         self.results, self.check = results, check
@@ -100,7 +105,7 @@ class Reporter:
 
 
 def covering_wait(operations: list[Operation]) -> str:
-    """One wait for them all, where the language has one."""
+    """The text of the waits that would cover these operations, merged into one where the language allows."""
     ordered = sorted(operations, key=lambda operation: operation.node.order)
     waits = list(dict.fromkeys(operation.wait for operation in ordered))
     if all(wait.startswith("!$acc wait") for wait in waits) and len(waits) > 1:
@@ -122,7 +127,7 @@ def drained_by_waits(states: dict[Node, State], events: Events) -> Iterator[tupl
 
 
 def record_waits(results: Results, states: dict[Node, State], events: Events) -> None:
-    """A barrier is a wait for both threads and tasks, so two analyses may report on one line."""
+    """Record what each wait drained. A barrier waits for both threads and tasks, so entries for one line are merged."""
     for line, kind, operations in drained_by_waits(states, events):
         earlier = next((wait for wait in results.waits if wait.line == line), None)
         results.waits = [wait for wait in results.waits if wait is not earlier]

@@ -12,10 +12,10 @@ from psybuild.verify.symbolic.terms import Term, apply, at_least, negate, unknow
 
 Field = tuple[Variable, tuple[Term, ...]]
 History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty
-State = dict[Field, frozenset[History]] | None  # one history for each way of getting here; None if there is none
+State = dict[Field, frozenset[History]] | None  # one history for each path to here; None if unreachable
 _ON_ENTRY: frozenset[History] = frozenset([(frozenset(), 0)])
 _WHOLE_HALO = apply("call get_halo_depth", integer=None)
-# Stands among a history's depths if even the annexed values, which owned cells share with other ranks, are stale.
+# A marker among a history's depths: even the annexed values, which owned cells share with other ranks, are stale.
 _ANNEXED_STALE = Term(-1)
 _OWNED = ("get_last_dof_owned", "get_last_dof_annexed", "get_last_edge", "get_last_inner", "get_ncell", "get_undf")
 
@@ -35,6 +35,7 @@ def loop_depth(node: Node) -> Term | None:
 
 
 def depth_needed(access: Access) -> Term | None:
+    """The depth to which the halo must be clean for this access; None if that is not known."""
     depth, use = loop_depth(access.node), access.kernel
     if use is None:
         return Term(0) if access.write else depth
@@ -42,7 +43,7 @@ def depth_needed(access: Access) -> Term | None:
         return Term(0)
     if depth is None or not use.mode:
         return None
-    if use.mode == "gh_inc":  # what it adds to in its outermost cells is thrown away
+    if use.mode == "gh_inc":  # increments to the outermost cells are discarded
         return depth - 1 if depth != Term(0) else depth
     return depth + (use.stencil or 0)
 
@@ -65,7 +66,7 @@ def check_halos(graph: Graph, results: Results) -> None:
 
 
 def _guards_exchange(test: Node) -> bool:
-    """Any other use of `is_dirty` chooses how deep to work, in a way that is not followed."""
+    """Whether an `is_dirty` test only guards a halo exchange. Any other use picks a depth in a way not modelled."""
     if not isinstance(test.statement, If):
         return False
     guarded = nested(test.statement)
@@ -79,7 +80,7 @@ def _join(left: State, right: State) -> State:
 
 
 def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
-    if state is None or node.skips:  # a loop that does not run has no cells to get wrong
+    if state is None or node.skips:  # ignore the path that skips a loop, as no cells are then computed
         return None
     call = tests[node.assumes].call if node.assumes in tests else node.call
     if call and call.target:
@@ -94,7 +95,7 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
         use = access.kernel
         if access.write and is_field_data(access) and (use is None or use.mode) and (depth := loop_depth(node)):
             clean = depth - (use is not None and use.mode in ("gh_inc", "gh_readinc"))
-            # The loop's other iterations still find the halo as this one did.
+            # The loop's other iterations still find the halo as clean as this one needed it.
             depths = frozenset([clean, depth_needed(access) or clean] if node.context.loops else [clean])
             if node.context.loops[-1].upper.function == "call get_last_dof_owned":
                 depths |= {_ANNEXED_STALE}
@@ -126,7 +127,7 @@ def _check_read(results: Results, access: Access, histories: frozenset[History],
         answer = decide(given, tuple(at_least(needed, depth + 1) for depth in (Term(0), *depths[1:])))
         if not answer:
             continue
-        # What works on the halo alone builds on what its caller has put there.
+        # A loop over the halo alone relies on what the caller has put there.
         halo_only = any(origin(loop.lower, *_OWNED) for loop in node.context.loops)
         if by_hand or halo_only or (not line and access.variable.kind == "dummy"):
             answer = Answer.PERHAPS

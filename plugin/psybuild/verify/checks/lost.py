@@ -1,4 +1,4 @@
-"""A value that is set in a private copy, or by only one thread, must not be needed afterwards."""
+"""Finds lost values: those set in a private copy, or by only one thread, that are needed afterwards."""
 
 from collections.abc import Iterable, Iterator
 
@@ -47,12 +47,15 @@ def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
 
 
 def _leaves_a_value(uses: Uses, copy: Copy) -> bool:
-    """`lastprivate` stores its copy even if nothing has set it."""
+    """Whether a copy has a value to check: it is written, or is `lastprivate`, which is stored even if never set."""
     return bool(uses.writes(copy.variable)) or (copy.clauses == {"lastprivate"} and not copy.implicit)
 
 
 def _through_outer_copies(graph: Graph, uses: Uses, copies: list[tuple[Region, Copy]]) -> Iterator[tuple[Region, Copy]]:
-    """What is set in a copy of a copy, as in `acc parallel` with `acc loop private`, is lost to the first original."""
+    """Yield copies that link a nested private copy to each outer original, to which its value is lost too.
+
+    An example is `acc parallel` around `acc loop private`.
+    """
     owners = {c.variable: (r, c) for r in graph.regions if not r.via for c in r.copies if not uses.writes(c.variable)}
     for _, inner in list(copies):
         copy = inner
@@ -95,7 +98,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     live = solve(
         graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True
     )
-    # What a saved variable is read for on entry, the next call needs.
+    # A saved variable that is live on entry is also live on exit, for the next call.
     again = [read for read in live.get(graph.nodes[0], ()) if read.variable.kind == "saved"]
     return (
         solve(graph.nodes, live[graph.nodes[-1]].union(again), transfer, Live.union, backward=True) if again else live
@@ -103,7 +106,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
 
 def _need(uses: Uses, region: Region, writes: list[Access], reads: Iterable[Access]) -> tuple[Answer, Access] | None:
-    """The surest of the reads after the construct that no later write satisfies."""
+    """The read that most certainly needs a value set in the construct, because no later write covers it."""
 
     def needs(read: Access) -> Answer:
         after = read.node.order > region.exit.order
@@ -113,7 +116,7 @@ def _need(uses: Uses, region: Region, writes: list[Access], reads: Iterable[Acce
         ]
         if after:
             later = [w for w in later if w.node.order > region.exit.order]
-        elif common:  # the value comes round that loop
+        elif common:  # the value reaches the read in a later iteration of that loop
             later = [w for w in later if common[-1] in w.node.context.loops]
         given = region.outer.conditions if after and not common else ()
         answer = exposed(read, later, len(common), initialised=True, given=given)
@@ -160,7 +163,7 @@ def _check_unset(results: Results, region: Region, copy: Copy, live: dict[Node, 
 
 
 def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
-    """`lastprivate` keeps what the last iteration sets, so that one has to set it."""
+    """Check that the last iteration sets all of a `lastprivate` variable, as only its copy is kept."""
     conditional = any(clause.modifier == "conditional" for clause in region.directive.all("lastprivate"))
     latch = next((node for node in graph.inside(region) if region.loops and node.repeats is region.loops[-1]), None)
     writes, name = uses.writes(copy.variable), copy.original.name
@@ -171,7 +174,7 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
     last = [negate(in_range(term(loop.counter) + 1, loop.lower, loop.upper, loop.step)) for loop in region.loops]
     depth = len(region.outer.loops) + len(region.loops)
     given = [*last, at_least(term(region.loops[0].counter), 1)]
-    if "firstprivate" in copy.clauses:  # what no iteration sets is kept
+    if "firstprivate" in copy.clauses:  # elements that no iteration sets keep their original values
         sure = uses.defining(copy.variable)
         needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
         found = strongest(((exposed(read, sure, depth, True, given), read) for read in needed), PATIENCE)
@@ -223,7 +226,7 @@ def _same_elements(node: Node, write: Access, region: Region) -> Access:
 
 
 def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], read: Access) -> bool:
-    """Equal static schedules give one iteration to one thread, so it finds what it wrote in the same iteration."""
+    """Whether a later loop reads only what its thread wrote: in the same iteration, under an equal static schedule."""
     if unit.outer.loops != reader.outer.loops or read.node.order < unit.exit.order or not same_shares(unit, reader):
         return False
     same = unit.outer.indices
@@ -236,7 +239,10 @@ def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], rea
 def _check_unit(
     uses: Uses, results: Results, team: Region, unit: Region, variable: Variable, live: dict[Node, Live]
 ) -> None:
-    """After work-sharing, a thread's own variable holds only what that thread happened to do."""
+    """Report a private variable that is set in a work-sharing construct and read after it.
+
+    Each thread's copy then holds only the part of the work that the thread happened to do.
+    """
     name = variable.name
     writes = [w for w in uses.writes(variable, unit) if (w.defines or w.doubt) and not w.copy]
     if name in unit.directive.items("copyprivate"):
@@ -248,7 +254,7 @@ def _check_unit(
             return False
         if reader is unit or (reader and reader.directive.has("master") and unit.directive.has("master")):
             return False
-        return bool(reader or not unit.loops or not accumulates(writes))  # else each thread hands in its share
+        return bool(reader or not unit.loops or not accumulates(writes))  # else threads combine partial results
 
     if need := _need(
         uses, unit, writes, (r for r in live.get(unit.exit, ()) if r.variable is variable and elsewhere(r))

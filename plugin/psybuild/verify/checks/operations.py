@@ -1,4 +1,4 @@
-"""Where tasks and the work of device queues start, and what waits for them."""
+"""Finds where tasks and asynchronous device work start, and what waits for them."""
 
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,10 @@ def find_events(graph: Graph) -> Events:
 
 
 def _in_flight(graph: Graph, region: Region) -> list[Access]:
-    """Its private copies are its own, and a device gets its scalars by value."""
+    """The accesses that a task or asynchronous construct leaves in flight.
+
+    Its private copies are left out, and so are the scalars that a device only reads, which it gets by value.
+    """
     device = not region.directive.has("task", "taskloop")
     own = {region, *(outer for outer in region.outer.regions[-1:] if outer.implied)}
     accesses = [
@@ -49,7 +52,7 @@ def _values(region: Region, *names: str) -> list[list[Term]]:
 
 
 def queue_of(region: Region) -> tuple[Token, ...]:
-    """The tokens that order a construct's own work; none if it is synchronous."""
+    """The tokens that order a construct's work: its `async` queue or its `depend` items; none if it has neither."""
     if region.directive.api == "omp":
         return tuple(
             replace(t := token_of(item, mode), space=(t.space, parent_task(region))) for mode, item in region.depends
@@ -66,7 +69,7 @@ def _openacc(graph: Graph, events: Events, region: Region) -> None:
     awaited = _values(region, "wait", "") or ([[]] if directive.has("wait") else [])
     for queues in awaited:
         covers = partial(names_any, tuple(Token("acc", (q,)) for q in queues)) if queues else partial(of_kind, "acc")
-        computes = directive.has("parallel", "kernels", "serial")  # which waits even if it then runs on the host
+        computes = directive.has("parallel", "kernels", "serial")  # these wait even if `if` keeps them on the host
         unsure = not computes and any(value != Term(0) for values in _values(region, "if") for value in values)
         drain = Drain("acc wait", partial(perhaps, covers) if unsure else covers, region.line, own)
         events.drain(region.entry, drain)
@@ -80,7 +83,7 @@ def _openacc(graph: Graph, events: Events, region: Region) -> None:
 
 
 def parent_task(region: Region) -> Region | None:
-    """`taskwait` and `depend` relate only the children of one task."""
+    """The construct whose task encloses this one. `taskwait` and `depend` relate only the children of one task."""
     owners = (r for r in reversed(region.outer.regions) if r.thread or r.directive.has("task", "target"))
     return next((owner for owner in owners if not owner.implied), None)
 

@@ -1,6 +1,6 @@
-"""A parallel loop must run to its end, and should have nothing in it whose order shows.
+"""Checks that a parallel loop has no jump out of it, and no effect whose order is observable, such as output.
 
-That is a violation where the loop was serial. Where it was parallel as written, its author may not mind.
+Such an effect is a violation if the loop was serial. If it was parallel as written, its author may not mind.
 """
 
 import re
@@ -44,7 +44,10 @@ def check_order(graph: Graph, results: Results) -> None:
 
 
 def _check_as_written(graph: Graph, results: Results, region: Region) -> None:
-    """Messages may come in any order. Values that are taken in, and the records of a file, had better not."""
+    """Check a loop that was parallel as written.
+
+    Messages get only a note. Input, random numbers and writes to a file are not proven.
+    """
     shown = [node for node in graph.inside(region) if node.ordered and _takes_any_turn(graph, region, node)]
     weighty = [node for node in shown if takes_in(node.ordered) or _writes_file(graph, node)]
     for node in (weighty or [node for node in shown if node.ordered.endswith("does output")])[:1]:
@@ -54,7 +57,10 @@ def _check_as_written(graph: Graph, results: Results, region: Region) -> None:
 
 
 def _takes_any_turn(graph: Graph, region: Region, node: Node) -> bool:
-    """Not so in an `ordered` block, at a given record, or on a unit that the iteration chooses."""
+    """Whether the order of this effect depends on the threads.
+
+    It does not in an `ordered` block, with `rec=` or `pos=`, or on a unit that the iteration chooses.
+    """
     if any(lock.name.startswith("ordered") for lock in node.context.locks):
         return False
     if not isinstance(node.statement, Action) or node.via:

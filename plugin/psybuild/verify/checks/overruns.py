@@ -1,4 +1,4 @@
-"""Subscripts are trusted to stay within their bounds, unless they evidently run on into the next column."""
+"""Finds subscripts that evidently run past their bounds into the next column. All others are trusted."""
 
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of

@@ -1,4 +1,7 @@
-"""Data that is one thread's or one iteration's own with no clause to say so, and is used as if it were shared."""
+"""Checks the scratch variables of `do concurrent`, and private variables that are assigned in `workshare`.
+
+Both belong to one iteration or thread, and are faulty if used as though they were shared.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +21,7 @@ def check_own_data(graph: Graph, uses: Uses, results: Results) -> None:
 
 
 def _check_undefined(uses: Uses, results: Results, region: Region) -> None:
-    """What several iterations of a `do concurrent` set has no value after it."""
+    """Report a variable needed after a `do concurrent` in which several iterations set it, leaving it undefined."""
     for variable in sorted(region.scratch, key=lambda each: each.name):
         later = [a for a in uses.all[variable] if a.node.order > region.exit.order and not a.status]
         returned = variable.scalar and variable.has("intent(out)", "intent(inout)")
@@ -32,7 +35,7 @@ def _check_undefined(uses: Uses, results: Results, region: Region) -> None:
 
 
 def _reword(results: Results, region: Region) -> None:
-    """The other checks give their advice in OpenMP's words."""
+    """Reword the fixes that other checks suggest for a `do concurrent`, from OpenMP clauses to locality specifiers."""
     for key, finding in results.findings.items():
         if finding.loop_line == region.anchor:
             fix = finding.fix.replace("reduction(", "reduce(").replace("firstprivate(", "local_init(")

@@ -1,4 +1,4 @@
-"""The pairs of a variable's accesses that are worth testing, found without looking at them all."""
+"""Selects the pairs of a variable's accesses that need a dependence test, without enumerating all pairs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,20 +10,20 @@ from psybuild.verify.dependence.overlap import collide, other_side
 from psybuild.verify.model.graph import Access, Node, Region
 from psybuild.verify.symbolic.terms import term
 
-_FEW = 4  # accesses, whose pairs cost less than sorting them would
+_FEW = 4  # with this many accesses or fewer, testing every pair is cheaper than grouping them
 
 Pair = tuple[Access, Access]
 
 
 def every_pair(accesses: list[Access]) -> Iterator[Pair]:
-    """Reads come first, so that a fault is explained by its most telling pair."""
+    """Yield each pair with a write. Write-read pairs come first, as they explain a fault best."""
     writes = [access for access in accesses if access.write]
     yield from ((write, read) for write in writes for read in accesses if not read.write)
     yield from ((write, other) for n, write in enumerate(writes) for other in writes[n:])
 
 
 def pairs_in(region: Region, accesses: list[Access]) -> Iterator[Pair] | None:
-    """None if there are too many."""
+    """The pairs of one variable's accesses that may conflict in the construct; None if there are too many."""
     if len(accesses) <= _FEW:
         return every_pair(accesses)
     if not any(each.write for each in accesses) or (region.loops and _each_keeps_to_its_own(region, accesses)):
@@ -35,7 +35,7 @@ def pairs_in(region: Region, accesses: list[Access]) -> Iterator[Pair] | None:
 
 
 def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
-    """Whether the subscripts that move with the shared-out loops keep the iterations apart, whatever the others are."""
+    """Whether the subscripts that vary with the shared-out loops are enough to keep the iterations apart."""
     counters = {loop.counter for loop in region.loops}
     known = region.outer.indices | counters
     node = Node(0, 0, replace(region.outer, loops=(*region.outer.loops, *region.loops)), [])
@@ -55,7 +55,7 @@ def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
 
 
 def _by_constants(accesses: list[Access]) -> list[list[Access]]:
-    """Those that differ in a subscript that is a constant in all of them never meet."""
+    """Group accesses by the subscripts that are constant in all of them. Different groups never overlap."""
     if any(each.owners for each in accesses):
         return [accesses]
     constants = [{slot: value.constant for slot, value in x.subscripts if not value.parts} for x in accesses]

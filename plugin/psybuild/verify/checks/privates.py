@@ -1,4 +1,4 @@
-"""Values must not flow into a private copy unasked, nor through it from one iteration to the next."""
+"""Checks that private copies are set before they are read, and carry no value from one iteration to the next."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -51,24 +51,25 @@ class Uses:
         return [each for each in found[first:end] if region in each.node.context.regions]
 
     def defining(self, variable: Variable) -> list[Access]:
-        """The writes that may give it a value, with runs of single elements joined."""
+        """The writes that may define the variable, with runs of single elements joined."""
         if variable not in self._defining:
             writes = joined_writes(self.all[variable])
             self._defining[variable] = [write for write in writes if write.defines or write.doubt]
         return self._defining[variable]
 
     def matters(self, read: Access) -> Answer:
-        """Filling a firstprivate copy counts as a read only if that value is ever used."""
+        """How surely a read's value is used. Initialising a firstprivate copy counts only if that value is used."""
         copy = read.copy
         if copy is None or "firstprivate" not in copy.clauses:
             return Answer.CERTAIN
         if copy not in self.copied:
-            # With lastprivate too, the value goes through a loop that has no iteration.
+            # With lastprivate too, the value is copied back out if the loop has no iteration.
             passes = Answer.PERHAPS if "lastprivate" in copy.clauses and not copy.implicit else Answer.NEVER
             self.copied[copy] = max(passes, self.first_exposed(copy.variable, copy.variable.regions[-1], False)[0])
         return self.copied[copy]
 
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
+        """The read that most certainly sees an element that its iteration has not set, with that certainty."""
         depth = len(region.outer.loops) + len(region.loops)
         writes, reads = self.defining(variable), distinct(read for read in self.reads(variable) if not read.status)
         answers = ((exposed(read, writes, depth, initialised), read) for read in reads)
@@ -130,11 +131,12 @@ def _check_set(uses: Uses, results: Results, region: Region, copy: Copy) -> bool
 
 
 def _has_defaults(variable: Variable) -> bool:
-    """A derived type may initialise its components, and an allocatable's status is copied in."""
+    """Whether a private copy may start with a value: default initialisation, or an allocatable component's status."""
     return variable.symbol.type in ("type", "") and not variable.has("pointer")
 
 
 def accumulates(writes: list[Access]) -> bool:
+    """Whether all the writes are accumulations with one operator."""
     return all(write.update and write.update == writes[0].update for write in writes)
 
 
@@ -146,11 +148,11 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     writes, reads = [x for x in joined_writes(here) if x.defines or x.doubt], [x for x in here if not x.write]
     partial = bool(writes) and accumulates(writes)
     depth, team = len(region.outer.loops) + len(region.loops), region.team
-    # A thread that sets up its own tally before the loop may well mean to carry it.
+    # A thread that initialises its own accumulator before the loop probably means to carry it.
     deliberate = (
         partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
     )
-    tally = partial and all(read.update for read in reads)  # judged by what becomes of it
+    tally = partial and all(read.update for read in reads)  # a pure accumulator is judged by its later use
     initialised = uses.set_before(_source(region, variable), region)
 
     def carried(read: Access) -> Answer:
@@ -163,7 +165,7 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         needed = [earlier] if len(sources) <= _MAX_WRITERS else []
         stored = [_in_earlier_iteration(region, write) for write in sources[:1] if len(sources) == 1]
         answer = exposed(read, writes, depth, initialised, stored, needed)
-        if answer == Answer.PERHAPS and len(sources) > 1 and not region.new:  # a new one is refused either way
+        if answer == Answer.PERHAPS and len(sources) > 1 and not region.new:  # a new loop is refused on PERHAPS too
             for write in sources[:_MAX_WRITERS]:
                 given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
                 answer = max(answer, exposed(read, writes, depth, initialised, given, needed))
@@ -181,7 +183,10 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
 
 
 def _may_be_reshaped(accesses: list[Access], read: Access, region: Region) -> bool:
-    """Whether it may see how an earlier iteration left an array. One that each iteration frees is left as it was."""
+    """Whether a read of an array's allocation status or size may see an earlier iteration's change.
+
+    It cannot if every iteration deallocates the array again.
+    """
     changes = [access for access in accesses if access.reshapes]
     every_time = [each for each in changes if each.node.context.loops[-1] is region.loops[-1] and not each.doubt]
     every_time = [each for each in every_time if each.node.context.guards == changes[0].node.context.guards]

@@ -1,8 +1,8 @@
 """One model for all asynchronous work: operations enter queues, and waits drain them.
 
-The state at a node is the set of operations that may be in flight, each with what is known on all the paths that it
-came along. An operation appears at most three times for a loop: from this iteration, the last, and any before. That
-cap makes loops converge. In an operation's facts its own indices are primed, except those it still shares with now.
+The state at a node is the set of operations that may be in flight, each with the facts that hold on all its paths
+there. An operation appears at most three times for a loop: from this iteration, the previous one, and any earlier. That
+cap makes loops converge. In its facts, its indices are primed, except those that have not changed since it started.
 """
 
 from collections.abc import Callable, Sequence
@@ -44,6 +44,8 @@ class Token:
 
 @dataclass(eq=False)
 class Operation:
+    """Asynchronous work that is started at one node, with the accesses that it makes."""
+
     kind: str  # "threads", "task", "acc", "mpi" or "halo"
     queue: str  # as a message names it
     what: str
@@ -64,18 +66,22 @@ class Operation:
 
 @dataclass(frozen=True)
 class Flight:
+    """An operation in flight. `same` holds the indices that have not changed since it started."""
+
     operation: Operation
     same: frozenset[Atom]
-    loop: Loop | None = None  # the one whose back edge it has crossed
-    older: bool = False  # more than once
+    loop: Loop | None = None  # the loop whose back edge it has crossed
+    older: bool = False  # it has crossed that edge more than once
     doubtful: bool = False  # something that the model cannot follow may have waited for it
 
 
 @dataclass(frozen=True)
 class Knowledge:
+    """What is known of an operation in flight on every path to a node."""
+
     facts: frozenset[Term] = frozenset()
     behind: frozenset[Token] = frozenset()  # waiting for any of these also waits for the operation
-    waited: frozenset[Term] = frozenset()  # the facts that say which of its instances a wait has left
+    waited: frozenset[Term] = frozenset()  # the facts that describe the instances that waits have not covered
     blurred: bool = False  # two paths waited for different instances, and their join cannot say so
 
 
@@ -84,18 +90,22 @@ State = dict[Flight, Knowledge]
 
 @dataclass
 class Drain:
+    """A wait, explicit or implied, and the operations that it covers."""
+
     kind: str
     # The condition under which it waits for an operation, or None if the model cannot tell.
     covers: Callable[[Flight, Knowledge], Term | None]
     line: int = 0  # zero for a wait that is implied
-    then: tuple[Token, ...] = ()  # set if it does not block, but only puts these behind the operation
+    then: tuple[Token, ...] = ()  # if set, it does not block, but orders these tokens after the operation
 
 
 @dataclass
 class Events:
+    """The operations that start, and the waits that happen, at each node."""
+
     issues: dict[Node, Operation] = field(default_factory=dict)
     drains: dict[Node, list[Drain]] = field(default_factory=dict)
-    thread: Atom | None = None  # of the team whose threads are each other's queue
+    thread: Atom | None = None  # in the barrier check, the team's thread index: other threads' work is in flight
 
     def drain(self, node: Node, drain: Drain) -> None:
         self.drains.setdefault(node, []).append(drain)
@@ -109,7 +119,7 @@ def in_flight(nodes: Sequence[Node], events: Events) -> dict[Node, State]:
 
 
 def conditions(flight: Flight, known: Knowledge) -> list[Term]:
-    """All that relates the operation's indices to the present ones."""
+    """The conditions that relate the indices at which the operation started to the current ones."""
     given = sorted(known.facts, key=str)
     if flight.loop:
         now = term(flight.loop.counter)
@@ -119,6 +129,7 @@ def conditions(flight: Flight, known: Knowledge) -> list[Term]:
 
 
 def can_be(flight: Flight, known: Knowledge, node: Node, *also: Term) -> bool:
+    """Whether the operation can be in flight at the node, with the further conditions `also`."""
     issued = (other_side(condition, flight.same) for condition in flight.operation.node.context.conditions)
     return possible(*issued, *conditions(flight, known), *node.context.conditions, *also)
 
@@ -173,7 +184,7 @@ def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
         kept = frozenset(token for token in known.behind if not any(counter in value.indices for value in token.place))
         facts = frozenset(fact for fact in known.facts if counter not in fact.indices)
         if flight.loop is loop:
-            if repeats and not flight.older:  # exact for as long as nothing older joins it
+            if repeats and not flight.older:  # exact until an older instance is merged with it
                 facts |= {equal(term(counter), other_side(term(counter), flight.same) + 2)}
             flight = replace(flight, loop=loop if repeats else None, older=repeats)
         flight = replace(flight, doubtful=True) if kept != known.behind or known.waited - facts else flight
@@ -184,7 +195,7 @@ def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
 def _transfer(node: Node, state: State, events: Events) -> State:
     if node.assumes == FALSE:
         return {}
-    # No wait stands in a shared-out loop, so its branches decide nothing.
+    # A shared-out loop contains no wait, so its branches need not be tracked.
     steers = not any(region.loops for region in node.context.regions)
     if node.assumes and node.assumes != TRUE and steers and events.thread not in node.assumes.indices:
         state = _assume(node, state, node.assumes)
@@ -214,6 +225,7 @@ def _assume(node: Node, state: State, condition: Term) -> State:
 
 
 def after(drain: Drain, node: Node, state: State) -> State:
+    """The operations that are still in flight after a wait."""
     result = State()
     for flight, known in state.items():
         covered = drain.covers(flight, known)
@@ -222,7 +234,7 @@ def after(drain: Drain, node: Node, state: State) -> State:
         elif covered == FALSE or (covered != TRUE and not can_be(flight, known, node, covered)):
             _put(result, flight, known)
         elif covered != TRUE and can_be(flight, known, node, negate(covered)):
-            # It waits for some instances, or for all if values that are not known here happen to agree.
+            # The wait covers some instances, or all of them if unknown values happen to agree.
             vague = bool(drain.then or (unknowns([covered]) and not drain.kind.startswith("mpi_test")))
             left = set() if drain.then else {negate(_so_far(covered, flight, node))}
             known = replace(known, facts=known.facts | left, waited=known.waited | left)
@@ -233,7 +245,7 @@ def after(drain: Drain, node: Node, state: State) -> State:
 
 
 def _so_far(covered: Term, flight: Flight, node: Node) -> Term:
-    """A wait in a loop of its own has also covered what it named in all the earlier iterations."""
+    """Widen the condition of a wait inside a separate loop to all that its earlier iterations have also waited for."""
     loop = node.context.loops[-1] if node.context.loops else None
     if loop is None or loop in flight.operation.node.context.loops or covered.function != "and":
         return covered

@@ -42,7 +42,7 @@ def check_races(graph: Graph, results: Results) -> None:
             _report(results, region, shared, partial(_across_sections, region, starts), "section")
         elif region.thread and not teams.divides(region, region):
             everyone = [access for access in shared if teams.unit_of(access.node, region) is None]
-            everyone = [access for access in everyone if access.node is not region.exit]  # which only combines shares
+            everyone = [access for access in everyone if access.node is not region.exit]  # it only combines results
             _report(results, region, everyone, partial(_across_threads, region), "thread")
 
 
@@ -71,7 +71,10 @@ def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
 
 
 def _searches(region: Region, access: Access) -> bool:
-    """Under `z(k) <= h .and. h < z(k+1)`, which only one iteration passes if `z` is monotonic."""
+    """Whether an access is under a search such as `z(k) <= h .and. h < z(k+1)`.
+
+    Only one iteration passes that test if `z` is monotonic.
+    """
     counters = {loop.counter for loop in region.loops}
     seen: dict[tuple[Term, Term], Term] = {}
     for atom in unknowns(access.node.context.guards):
@@ -83,7 +86,7 @@ def _searches(region: Region, access: Access) -> bool:
 
 
 def _out_of_order(region: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> Answer:
-    """A lock stops a recurrence from racing, but does not keep its iterations in order."""
+    """Whether accesses under one lock form a recurrence. The lock prevents a race, but does not order iterations."""
     locks = first.locks & second.locks
     if not locks or any(lock.name.startswith("ordered") for lock in locks) or first.subscripts == second.subscripts:
         return Answer.NEVER
@@ -94,7 +97,10 @@ def _out_of_order(region: Region, first: Access, second: Access, apart: list[tup
 
 
 def _within_vector(region: Region, first: Access, second: Access, distance: Term) -> list[Term]:
-    """Vector lanes keep a dependence that runs forwards through the text, and any beyond `safelen`."""
+    """The conditions on the iteration distance under which two accesses in a `simd` loop can conflict.
+
+    Vector lanes preserve lexically forward dependences, and any at a distance of `safelen` or more.
+    """
     lengths = [values[0] for clause, values in region.values.items() if clause.name == "safelen" and values]
     given = [at_least(length - 1, gap) for length in lengths for gap in (distance, -distance)]
     ours, theirs = (first.node.order, first.write), (second.node.order, second.write)
@@ -113,7 +119,10 @@ def _across_sections(region: Region, starts: list[int], first: Access, second: A
 
 
 def _across_threads(region: Region, first: Access, second: Access) -> Answer:
-    """One statement against itself, or two that threads take different branches to. The rest need a barrier."""
+    """Whether two threads conflict in one statement, or in opposite branches of a test on the thread number.
+
+    All other pairs are left to the barrier check.
+    """
     guards = (guard for guard in first.node.context.guards if region.thread in guard.indices)
     if first.node is not second.node and not any(negate(guard) in second.node.context.guards for guard in guards):
         return Answer.NEVER
@@ -166,7 +175,7 @@ def _report(results: Results, region: Region, accesses: Iterable[Access], test: 
 
 
 def _in_shared_storage(ours: list[Access], theirs: list[Access], test: Test) -> tuple[Answer, Access, Access] | None:
-    """A sure answer for two variables that declarations lay over each other, with the accesses that clash."""
+    """Test two variables that common or equivalence overlays, giving a definite answer and its accesses, or None."""
     if not (may_overlap(ours[0].variable, theirs[0].variable) and len(ours) * len(theirs) <= _MAX_PLACED):
         return None
     pairs = [by_address(write, other) for write in ours if write.write for other in theirs]

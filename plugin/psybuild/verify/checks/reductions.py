@@ -1,6 +1,7 @@
-"""A reduction variable may only be accumulated, and only with the operator that its clause names.
+"""Checks `reduction` and `linear` clauses.
 
-A `linear` variable must advance by its step.
+A reduction variable may only be accumulated, and only with its clause's operator. A `linear` variable must advance by
+its step.
 """
 
 from psybuild.fortran.expressions import Expr, Op, references
@@ -14,7 +15,7 @@ from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Term, differ
 
 _OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
-# Storing the value that decides the result is as good as applying the operator.
+# Assigning an operator's absorbing value is equivalent to applying the operator with it.
 _ABSORBING = {".or.": ".true.", ".and.": ".false."}
 
 
@@ -41,7 +42,7 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
         results.add("unmodelled", NOT_PROVEN, region.line, name, message, "check it by hand", region.anchor)
         return
     uses = [access for access in graph.accesses(region) if access.variable is copy.variable]
-    # Outside the shared-out work, a thread may do as it likes with its own share.
+    # Outside work-sharing, a thread may use its own partial result freely.
     uses = [a for a in uses if region.loops or not region.thread or teams.unit_of(a.node, region)]
     wrong = [a for a in uses if a.update != operator and not a.constant.startswith(_ABSORBING.get(operator, "?"))]
     if not wrong:
@@ -59,7 +60,7 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
     else:
         message = f"'{name}' is read while it holds only one thread's share of the reduction"
         fix = "use the result after the loop, or run this loop serially"
-    # One constant, stored as a flag, comes through if the variable starts on the right side of it.
+    # Storing one constant as a flag gives the right result for a suitable initial value, so it is only not proven.
     flag = operator in ("max", "min", "ior", "+") and all(a.constant and a.constant == uses[0].constant for a in uses)
     printed = all(not a.write and isinstance(a.node.statement, Action) and a.node.ordered for a in wrong)
     unsure = flag or printed or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
@@ -68,7 +69,7 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
 
 
 def _check_truncation(graph: Graph, results: Results, region: Region, uses: list[Access]) -> None:
-    """An integer that gathers reals, or is divided, is cut short at every step, so the order matters."""
+    """Report an integer reduction with real terms or a division: it truncates at every step, so the order matters."""
 
     def truncates(expr: Expr, name: str) -> bool:
         divided = (each.operands[0] for each in _operations(expr) if each.op == "/")
@@ -93,7 +94,7 @@ def _operations(expr: Expr) -> list[Op]:
 
 
 def _through_temporary(graph: Graph, read: Access, uses: list[Access]) -> bool:
-    """As in `t = s + x; s = t`, or a function that is given `s`: perhaps an accumulation, but not in one statement."""
+    """Whether a read may be part of an accumulation over several statements: `t = s + x; s = t`, or in a callee."""
     if read.write or not isinstance(read.node.statement, Assign):
         return False
     temporaries = {

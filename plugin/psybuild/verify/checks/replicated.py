@@ -1,4 +1,4 @@
-"""What every thread of a team does alike: storing one value, and adding the same terms to a reduction."""
+"""Finds work that every thread of a team repeats: storing one value, or adding the same terms to a reduction."""
 
 from psybuild.fortran.expressions import references
 from psybuild.fortran.statements import Assign, Call, If, Statement, expressions, walk
@@ -14,7 +14,7 @@ _COUNTS_TWICE = ("+", "*", "ieor", ".eqv.", ".neqv.")
 
 
 def check_replicated(graph: Graph, results: Results) -> None:
-    """This marks the stores that it reports as `uniform`, so it runs before the other checks of races."""
+    """Report repeated stores and reduction terms. It marks stores `uniform`, so it runs before other race checks."""
     for team in graph.regions:
         if team.thread and not team.via and teams.runs_in_parallel(graph, team):
             if team.directive.has("distribute") and not team.directive.has("teams"):
@@ -72,14 +72,14 @@ def _stands_apart(team: Region, node: Node) -> bool:
 
 
 def _stores_once(team: Region, write: Access) -> bool:
-    """In a loop, one thread may be storing an earlier iteration's value in the element."""
+    """Whether each element gets only one value. In a loop, a slower thread could store an earlier iteration's."""
     counters = {loop.counter for loop in write.node.context.loops[len(team.outer.loops) :]}
     moves = all(any(counter in x.indices for _, x in write.subscripts) for counter in counters)
     return (moves or bool(write.constant)) and not (write.lock or write.reshapes or teams.caller_may_own(write, team))
 
 
 def _excuse_report(graph: Graph, store: Access) -> None:
-    """An error code that is stored and then handed over with a message is one fault, whatever the callee does to it."""
+    """Exempt the call that passes a just-stored error code with a message, so that the fault is reported only once."""
     branches = (
         branch for x in walk(graph.scope.unit.body) if isinstance(x, If) for branch in (x.then, x.otherwise) if branch
     )
@@ -97,7 +97,7 @@ def _report_store(results: Results, team: Region, write: Access) -> None:
 
 
 def _check_share(results: Results, team: Region, write: Access) -> None:
-    """Adding a constant counts the threads, and may be meant to."""
+    """Report terms that every thread adds to a reduction. A constant outside a loop passes: it may count threads."""
     data = [a for a in write.node.accesses if not a.write and a.variable is not write.variable]
     in_loop = len(write.node.context.loops) > len(team.outer.loops)
     if write.update in _COUNTS_TWICE and (in_loop or data):
@@ -110,7 +110,7 @@ def _check_share(results: Results, team: Region, write: Access) -> None:
 
 
 def _check_league(results: Results, loop: Region) -> None:
-    """A reduction on `distribute parallel do` combines the threads of each team, and not the teams."""
+    """Report a reduction on `distribute parallel do` that `teams` lacks: it combines threads only within each team."""
     league = teams.league_of(loop)
     for copy in loop.copies if league and not league.has_one("num_teams") else ():
         if copy.operator and league and league not in copy.original.regions:

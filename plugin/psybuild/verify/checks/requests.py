@@ -1,4 +1,4 @@
-"""Work that calls start and finish: MPI requests, halo exchanges, and OpenACC's runtime."""
+"""Asynchronous work that library calls start and finish: MPI requests, halo exchanges, and OpenACC's runtime."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ def _only_if(condition: Term, covers: "partial[Term]", flight: Flight, known: Kn
 
 
 def library_events(events: Events, node: Node, call: CallSite) -> None:
+    """Record the operation that a library call starts, or the wait that it performs."""
     name, arguments = call.callee.name, call.arguments
     named = {argument.keyword: argument for argument in arguments}
     if name in intrinsics.NONBLOCKING:
@@ -63,7 +64,7 @@ def library_events(events: Events, node: Node, call: CallSite) -> None:
 
 
 def _requested(requests: Access, count: Term | None, flight: Flight, known: Knowledge) -> Term:
-    """Whether the operation's request is this one, or among the first `count` of these."""
+    """The condition that the operation's request is `requests`, or among the first `count` of that array."""
     start = token_of(requests)
     for token in tokens_of(flight, known):
         if token.space != start.space:
@@ -83,7 +84,7 @@ def _requested(requests: Access, count: Term | None, flight: Flight, known: Know
                 if len(places) == len(pairs)
                 else matches(flight, known, (start,))
             )
-        # A running count of requests is out of the model's reach, and is taken to count them all.
+        # A running count of requests cannot be modelled, so it is assumed to cover them all.
         if any(atom.function.startswith("?") or atom.indices for atom in unknowns([count, *token.place])):
             return TRUE
         lower = (requests.variable.symbol.shape or ("",))[0].rpartition(":")[0]
@@ -93,7 +94,7 @@ def _requested(requests: Access, count: Term | None, flight: Flight, known: Know
 
 
 def request_copied(node: Node, flight: Flight, _: Knowledge) -> Term | None:
-    """A request that is read by anything but MPI may be waited on under another name."""
+    """None (unknown) if the node reads an MPI operation's request, which may then be waited for under another name."""
     operation = flight.operation
     if operation.kind != "mpi":
         return FALSE
@@ -101,7 +102,10 @@ def request_copied(node: Node, flight: Flight, _: Knowledge) -> Term | None:
 
 
 def handed_over(node: Node, flight: Flight, known: Knowledge) -> Term | None:
-    """An unseen callee can wait for any queue, but for a request or an exchange only if it can name it."""
+    """None (unknown) if an unseen callee may wait for the operation, and otherwise FALSE.
+
+    It can wait for any task or device queue, but for a request or an exchange only if it can reach the handle.
+    """
     operation = flight.operation
     if operation.kind in ("acc", "task"):
         return None

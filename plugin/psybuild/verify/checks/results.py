@@ -13,7 +13,7 @@ def verdict_of(answer: Answer) -> str:
 
 
 def anchor_of(node: Node) -> int:
-    """The construct that a finding at this node is about."""
+    """The line that identifies the construct that a finding at this node is about."""
     regions = [region for region in node.context.regions if region.loops or region.thread]
     return regions[-1].anchor if regions else node.context.regions[-1].anchor if node.context.regions else node.line
 
@@ -32,6 +32,7 @@ def name_of(access: Access) -> str:
 
 
 def cite(access: Access, remark: str = "") -> list[Related]:
+    """Notes that point to an access, and to its line in an inlined callee."""
     lines = [Related(access.node.line, f"{describe(access)} here{remark}")]
     if access.node.inner_line:
         lines.append(Related(access.node.inner_line, f"the access in '{access.node.via}'"))
@@ -50,14 +51,15 @@ class Results:
         self.waits: list[Wait] = []
 
     def checked(self, anchor: int, kind: str) -> None:
+        """Register a construct as checked. It is safe unless a finding says otherwise."""
         self.kinds.setdefault(anchor, kind)
 
     def taint(self, anchor: int, verdict: str) -> None:
-        """Withhold "safe" from something whose fault another finding already reports."""
+        """Give a construct a verdict with no finding of its own, as when another finding reports its fault."""
         self.verdicts.setdefault(anchor, set()).add(verdict)
 
     def doubt(self, anchors: range) -> None:
-        """Take back the certainty of what has been found in these constructs."""
+        """Downgrade the violations found in these constructs to not proven."""
         for key, finding in self.findings.items():
             if finding.loop_line in anchors and finding.verdict == VIOLATION:
                 self.findings[key] = replace(finding, verdict=NOT_PROVEN)

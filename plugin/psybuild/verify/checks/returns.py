@@ -11,7 +11,10 @@ from psybuild.verify.symbolic.solver import Answer
 
 
 def anchor_of_work(operation: Operation) -> int:
-    """The outermost shared-out loop of a construct stands for it, as that is what a script transformed."""
+    """The line under which an operation's verdict is recorded.
+
+    For a construct that is its outermost shared-out loop, as that is what a script transformed.
+    """
     regions = (region for access in operation.accesses for region in access.node.context.regions)
     inner = (region for region in regions if region.loops and operation.region in (*region.outer.regions, region))
     return next((region.anchor for region in inner), operation.line) if operation.region else operation.line
@@ -25,7 +28,7 @@ def check_return(
     followed = state and (internal or not callers_unaware) and is_followed_into_callers(graph.scope)
     if followed:
         state = {flight: known for flight, known in state.items() if _uses_locals(graph, flight.operation)}
-    if unit.kind == "program":  # its end is a barrier
+    if unit.kind == "program":  # the end of the program is a barrier
         state = {flight: known for flight, known in state.items() if not has_one_thread(flight.operation.region)}
     for queue in dict.fromkeys(flight.operation.queue for flight in state):
         operations = [
@@ -59,7 +62,7 @@ def check_return(
 
 
 def _uses_locals(graph: Graph, operation: Operation) -> list[Access]:
-    """Those of a host outlive the call."""
+    """The operation's accesses to the routine's own locals. A host's locals outlive the call, and do not count."""
     local = (access for access in operation.accesses if access.variable.kind == "local" and not access.indirect)
     return [access for access in local if access.variable.scope.unit is graph.scope.unit]
 

@@ -1,4 +1,4 @@
-"""Run every check on one routine, if its text shows any reason to."""
+"""Runs every check on one routine, if its text has anything to check."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -42,7 +42,7 @@ def check_routine(
     new_directives: Mapping[int, bool],
     overlaps: Sequence[Overlap] = (),
 ) -> None:
-    """`starters` names the routines of the file in which asynchronous work may be in flight."""
+    """Run all the checks. `starters` names the file's routines in which asynchronous work may be in flight."""
     unit = scope.unit
     if has_checks(unit, starters):
         if len(unit.lines) > MAX_STATEMENTS:

@@ -1,4 +1,4 @@
-"""An update that reads under one atomic or lock and writes under another has no race, but loses what came between."""
+"""Finds updates that read under one atomic or lock and write under another: no race, but updates between are lost."""
 
 from psybuild.fortran.statements import If, Statement, walk
 from psybuild.program.names import Variable
@@ -26,7 +26,7 @@ def _is_guarded(access: Access) -> bool:
 
 
 def _concurrent(graph: Graph, access: Access) -> Region | None:
-    """The innermost construct that may run the access beside another of its kind."""
+    """The innermost construct that may run two instances of the access concurrently."""
     for region in reversed(access.node.context.regions):
         replicates = region.thread and teams.unit_of(access.node, region) is None
         if (
@@ -39,7 +39,7 @@ def _concurrent(graph: Graph, access: Access) -> Region | None:
 
 
 def _check(graph: Graph, results: Results, region: Region, read: Access, writes: list[Access]) -> None:
-    """Follow the value that was read through the statements after it."""
+    """Follow the value that was read through later statements, and report a write that depends on it."""
     carriers: set[Variable] = set()
     steered: set[Statement] = set()
     held = read.node.context.locks
@@ -62,7 +62,7 @@ def _always_follows(first: Node, second: Node) -> bool:
 
 
 def _reads_again(graph: Graph, write: Access) -> bool:
-    """Whether the test is made once more with the lock held."""
+    """Whether the variable is read again under the lock that protects the write, as in double-checked locking."""
     for node in reversed(graph.nodes[: write.node.order + 1]):
         if any(not access.write and same_storage(access, write) for access in node.accesses):
             return node is write.node or bool(node.context.locks & write.node.context.locks)
@@ -80,6 +80,6 @@ def _report(results: Results, region: Region, read: Access, write: Access, compu
         name = name_of(write)
         message = f"'{name}' is read in one protected step and written in another, so an update between them is lost"
         fix = "make it one atomic update, or hold one lock across both"
-        repeated = region.loops or not region.directive.has("sections", "task")  # or else another must update it too
+        repeated = region.loops or not region.directive.has("sections", "task")  # else it may run only once
         verdict = VIOLATION if computed and repeated and answer == Answer.CERTAIN else NOT_PROVEN
         results.add("split-update", verdict, write.node.line, name, message, fix, region.anchor, cite(read))

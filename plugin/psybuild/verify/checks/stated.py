@@ -18,7 +18,7 @@ def note_facts(graph: Graph, results: Results) -> None:
 
 
 def note_declared_facts(unit: Unit, facts: list[StatedFact], results: Results) -> None:
-    """A constant, or a name that is no function, may bear on anything that is proven in a routine that has it."""
+    """Note each `constant` or `array` fact that the routine mentions on all its constructs, as any proof may use it."""
     for fact in (each for each in facts if each.kind in ("constant", "array")):
         named = re.compile(rf"(?i)\b{re.escape(fact.name.rpartition('%')[2])}\b")
         if any(named.search(line.source.text) for line in (*unit.specification, *unit.lines)):

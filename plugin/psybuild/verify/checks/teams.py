@@ -1,4 +1,4 @@
-"""How a team divides a region: into units that each thread runs part of, and statements that all of them run."""
+"""How a team runs a region: which constructs share out work, and which statements every thread runs."""
 
 from psybuild.program.names import Variable
 from psybuild.verify.model.graph import Access, Graph, Node, Region
@@ -8,6 +8,7 @@ _LEVELS = {"gang": "num_gangs", "worker": "num_workers", "vector": "vector_lengt
 
 
 def divides(region: Region, team: Region) -> bool:
+    """Whether the construct shares out work among this team's threads, or gives it to one of them."""
     if region is team:
         return bool(region.loops) or region.directive.has("sections", "workshare")
     if team.directive.has("teams") and region.directive.has("distribute"):
@@ -21,11 +22,15 @@ def unit_of(node: Node, team: Region) -> Region | None:
 
 
 def league_of(region: Region) -> Region | None:
+    """The innermost `teams` construct around the region, or the region itself if it is one."""
     return next((each for each in (region, *reversed(region.outer.regions)) if each.directive.has("teams")), None)
 
 
 def runs_in_parallel(graph: Graph, team: Region) -> bool:
-    """A team of one has no races, and each size limits one level. An OpenACC region with no gang loop gets one gang."""
+    """Whether a team may have more than one thread or gang.
+
+    Each size clause limits only its own level. An OpenACC region with no gang loop gets one gang.
+    """
     directive = team.directive
     if directive.api == "acc":
         sized = directive.all("num_gangs") or any(divides(region, team) for region in team.inner) or team.loops
@@ -38,7 +43,7 @@ def runs_in_parallel(graph: Graph, team: Region) -> bool:
 
 
 def is_concurrent(graph: Graph, region: Region) -> bool:
-    """Whether any level runs parts of the construct side by side: its team, or the workers and lanes below that."""
+    """Whether any level runs parts of the construct concurrently: its team, or the workers and lanes below that."""
     directive, team = region.directive, region.team
     if team is None or runs_in_parallel(graph, team):
         return True
@@ -58,13 +63,13 @@ def ends_with_barrier(region: Region) -> bool:
 
 
 def caller_may_own(access: Access, team: Region) -> bool:
-    """In an orphaned routine, an argument that all threads write may be private in the caller."""
+    """Whether this is a write by all threads to a dummy of an orphaned routine, which may be private in the caller."""
     replicated = access.write and unit_of(access.node, team) is None
     return team.orphaned and replicated and access.variable.kind == "dummy"
 
 
 def in_step(first: Region, write: Access, second: Region, read: Access) -> bool:
-    """Whether equal iterations of two loops may name equal elements, so that a like schedule would pair them."""
+    """Whether equal iterations of two loops may name equal elements, so that equal schedules would pair them."""
     counters = {a.counter: term(b.counter) for a, b in zip(first.loops, second.loops, strict=False)}
     theirs = dict(read.subscripts)
     gaps = (substitute(value, counters) - theirs[slot] for slot, value in write.subscripts if slot in theirs)
@@ -72,14 +77,17 @@ def in_step(first: Region, write: Access, second: Region, read: Access) -> bool:
 
 
 def has_one_thread(task: Region | None) -> bool:
-    """A task that the main program makes outside any team may be put off, but nothing runs beside it."""
+    """Whether the main program makes this task outside any team. It may be deferred, but nothing runs concurrently."""
     if task is None or not task.directive.has("task", "taskloop") or not task.in_main_program:
         return False
     return not any(outer.thread for outer in task.outer.regions)
 
 
 def shared_out_locals(graph: Graph) -> list[tuple[Region, Region, Variable]]:
-    """What work-sharing sets that each thread has of its own, as a local of a block or of an orphaned routine."""
+    """The team, construct and variable for each per-thread local that a work-sharing construct writes.
+
+    These are the locals of a block or of an orphaned routine, which are private with no clause.
+    """
     found = []
     for team in (team for team in graph.regions if team.thread and team.inner and not team.via):
         copied = {copy.variable for copy in team.copies}

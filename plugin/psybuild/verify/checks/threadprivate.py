@@ -1,4 +1,4 @@
-"""Serial code sees only the first thread's copy of a threadprivate variable."""
+"""Checks threadprivate variables, of which serial code sees only the first thread's copy."""
 
 from itertools import pairwise
 
@@ -42,7 +42,7 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
         ]
         if found := strongest(((exposed(read, everywhere, 0), read) for read in reads), PATIENCE):
             answer, read = found
-            if any(each.status and _team(each) for each in reads):  # it asks whether its thread has the array
+            if any(each.status and _team(each) for each in reads):  # it may be testing for its own allocation
                 answer = Answer.PERHAPS
             message = f"'{name}' is threadprivate, so only the first thread sees the value set before the region"
             verdict, anchor, fix = verdict_of(answer), anchor_of(read.node), f"add copyin({name})"
@@ -51,7 +51,7 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
 
 
 def _check_inherited(uses: Uses, results: Results, variable: Variable) -> None:
-    """With no value from this routine, the other threads have what some earlier region left, if there was one."""
+    """Report a read in a team that this routine gives no value: other threads have only what an earlier region left."""
     name, names = variable.name, {variable.name, variable.symbol.common}
     writes = uses.writes(variable)
     copied = any(not names.isdisjoint(region.directive.items("copyin")) for region in uses.graph.regions)

@@ -1,4 +1,4 @@
-"""How a wait names what it waits for."""
+"""Tokens, by which a wait names the operations that it waits for, and the conditions under which they match."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,12 +7,12 @@ from psybuild.verify.checks.queues import Flight, Knowledge, Token, tokens_of
 from psybuild.verify.model.graph import Access
 from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, all_of, any_of, equal, substitute
 
-# Two tasks that name an item in the same one of these ways may run in either order.
+# Two tasks that depend on an item with the same one of these types may run in either order.
 _UNORDERED = ("in", "inoutset", "mutexinoutset")
 
 
 def token_of(access: Access, mode: str = "") -> Token:
-    """A section is known by its first element."""
+    """The token for the storage that an access names. A section is identified by its first element."""
     starts = {atom: Term() for _, value in access.subscripts for atom in value.indices if atom.startswith("element#")}
     return Token((access.variable, access.path), tuple(substitute(v, starts) for _, v in access.subscripts), mode)
 
@@ -42,4 +42,5 @@ def names_any(tokens: tuple[Token, ...], flight: Flight, known: Knowledge) -> Te
 
 
 def perhaps(covers: "partial[Term]", flight: Flight, known: Knowledge) -> Term | None:
+    """Weaken a wait that may not happen: None (unknown) for any operation that it might cover."""
     return FALSE if covers(flight, known) == FALSE else None

@@ -1,4 +1,4 @@
-"""Accesses that need no lock, because the threads take them in turn."""
+"""Accesses that need no lock, because `ordered`, a barrier or a flag makes the threads take turns."""
 
 from psybuild.verify.checks import teams
 from psybuild.verify.model.graph import Access, Graph, Region
@@ -6,7 +6,10 @@ from psybuild.verify.symbolic.terms import Term, at_least
 
 
 def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:
-    """What one iteration does up to the end of its `ordered` block comes before the blocks of the later ones."""
+    """The conditions on two iterations under which an `ordered` block leaves their accesses unordered.
+
+    What one iteration does up to the end of its block precedes the blocks of all later iterations.
+    """
     if len(apart) != 1 or not loop.directive.all("ordered") or loop.directive.has("distribute", "simd"):
         return []
     blocks = [inner for inner in loop.inner if inner.directive.has("ordered")]
@@ -20,7 +23,10 @@ def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[T
 
 
 def are_kept_apart(team: Region, first: Access, second: Access) -> bool:
-    """Of two accesses that all the threads may reach: whether another check answers for them."""
+    """Whether a barrier separates two accesses that all threads reach, or they are one same-value store.
+
+    Either way, another check covers them.
+    """
     if first is second:
         return first.uniform
     low, high = sorted((first.node.order, second.node.order))
@@ -28,7 +34,7 @@ def are_kept_apart(team: Region, first: Access, second: Access) -> bool:
 
 
 def doubt_signalled(graph: Graph) -> None:
-    """A loop that waits for another thread's flag may be what orders the accesses after it."""
+    """Mark as doubtful the accesses after a loop that spins on another thread's flag, as the loop may order them."""
     for region in (each for each in graph.regions if each.directive.has("atomic", "critical", "flush")):
         loop = region.outer.loops[-1] if region.outer.loops else None
         team = next((outer for outer in reversed(region.outer.regions) if outer.thread), None)
@@ -36,7 +42,7 @@ def doubt_signalled(graph: Graph) -> None:
             continue
         stores = (a.node.context for a in graph.accesses(team) if a.write and team.shares(a))
         if any(loop in each.loops and region not in each.regions for each in stores):
-            continue  # it does more than wait
+            continue  # the loop does more than wait
         entered = next(node for node in graph.inside(team) if node.enters is loop)
         for access in graph.accesses(team):
             context = access.node.context

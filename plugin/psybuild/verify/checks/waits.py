@@ -20,7 +20,7 @@ _LIBRARIES = ("mpi_", "omp_", "acc_")
 
 
 def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
-    """`callers_unaware`: the original left nothing in flight, so no caller can be expected to wait."""
+    """Report missing waits. `callers_unaware` means the original left nothing in flight, so no caller will wait."""
     events = find_events(graph)
     if not events.issues and not any(drain.line for drains in events.drains.values() for drain in drains):
         return
@@ -81,7 +81,7 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
 
 
 def _place(node: Node, found: list[Hazard]) -> Related:
-    """Before the outermost loop or construct that holds the consumer but none of the producers."""
+    """Where the wait belongs: before the outermost loop or construct that holds the consumer but no producer."""
     contexts = [hazard.flight.operation.node.context for hazard in found]
     regions = [
         r for r in node.context.regions if not any(r in c.regions for c in contexts) and not r.directive.has("data")
@@ -103,7 +103,7 @@ def _returns(last: Node) -> list[Node]:
 
 
 def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State) -> None:
-    """A callee that cannot be seen may use whatever a module or a common block holds."""
+    """Report an unseen callee that is called while module or common data is in flight, as it may use that data."""
     callees = [each for each in node.unseen if not each.maybe_data and not each.name.startswith(_LIBRARIES)]
     for flight, known in state.items() if callees else ():
         operation = flight.operation
