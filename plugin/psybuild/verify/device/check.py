@@ -1,4 +1,4 @@
-"""Following the data of each of a file's routines that no other of them leads to."""
+"""Checks device data, starting from each routine of a file that is not reached from another of them."""
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.text import Malformed
@@ -14,7 +14,10 @@ from psybuild.verify.device.walk import Walker
 
 
 def check_device_data(program: Program, routines: list[Unit], allowance: Allowance | None = None) -> Verification:
-    """With an `allowance`, each routine is checked against what it and its callees allow for."""
+    """Follow arrays between host and device, and report stale or missing data.
+
+    With an `allowance`, each routine is checked alone, against the arrays that it and its callees accept on the device.
+    """
     found: dict[str, list[Finding]] = {}
     followed: set[str] = set()
     for scope in (program.scope(each) for each in routines if each.is_routine):

@@ -1,19 +1,19 @@
-"""The two copies of one array, and what each event does to them."""
+"""The state of one array's host and device copies, and how each event changes it."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from psybuild.program.sections import Section, contains
 
-HELD = 9  # the holds of an array that something out of sight keeps on the device
+HELD = 9  # the `holds` count of an array that unseen code keeps on the device
 _MAX_PIECES, _MAX_KINDS = 24, 8
 
 
 class Piece(NamedTuple):
-    """Some of an array. Its section has no variable, and no bounds if they are not known."""
+    """Part of an array. Its section has a placeholder variable, and no bounds if they are not known."""
 
     section: Section
-    is_sure: bool = True  # all of it is meant
+    is_sure: bool = True  # the whole section is certainly accessed
 
     @property
     def is_whole(self) -> bool:
@@ -23,22 +23,24 @@ class Piece(NamedTuple):
 class Fault(NamedTuple):
     check: str
     is_sure: bool
-    what: str  # it follows the array's name
-    line: int = 0  # of the event that it goes back to
+    what: str  # the rest of the message, after the array's name
+    line: int = 0  # of the write that caused it
 
 
 class Copies(NamedTuple):
+    """The state of one array's host and device copies on one path."""
+
     holds: int = 0  # the number of constructs and directives that keep it on the device
-    is_assumed: bool = False  # to be absent, though callers that are out of sight may hold it
-    has_value: bool = False  # on the host
-    changed: int = 0  # the line where the device wrote what the host has not seen
-    fetched: frozenset[Section] = frozenset()  # what is current on the host all the same
+    is_assumed: bool = False  # it is only assumed absent: unseen callers may have it on the device
+    has_value: bool = False  # the host's copy is defined
+    changed: int = 0  # the line of a device write that the host has not seen; zero if none
+    fetched: frozenset[Section] = frozenset()  # the sections that are current on the host despite that write
     dirty: frozenset[Section] = frozenset()  # what the host wrote, and the device has not seen
-    dirtied: int = 0  # the line
-    is_unset: bool = False  # the device's was made with no values, and may still lack some
-    gaps: str = ""  # if a kernel has since set some: "surely" or "perhaps" not all
-    is_scratch: bool = False  # it came with no values, so that nothing need expect its results
-    is_pointed_at: bool = False  # so that it may have been seen to under another name
+    dirtied: int = 0  # the line of the latest such write
+    is_unset: bool = False  # the device's copy was created undefined, and may still be partly so
+    gaps: str = ""  # "surely" or "perhaps", if a kernel has since set some of it and left the rest
+    is_scratch: bool = False  # it was created without a copy in, so its results may not be wanted
+    is_pointed_at: bool = False  # it has a pointer alias, so it may have been updated under another name
 
     def _is_current(self, piece: Piece) -> bool:
         return not self.changed or any(contains(each, piece.section) for each in self.fetched)
@@ -75,6 +77,7 @@ class Copies(NamedTuple):
         return self.behind(any(each.is_sure for each in pieces)) if pieces else None
 
     def behind(self, is_sure: bool, what: str = "is read on the device, but the host has newer values") -> Fault | None:
+        """A fault if the array is on the device and the host has newer values."""
         return Fault("stale-on-device", is_sure, what, self.dirtied) if self.dirty and self.holds else None
 
     def written_on_device(self, gaps: str, line: int) -> "Copies":
@@ -84,6 +87,7 @@ class Copies(NamedTuple):
         return made._replace(gaps="perhaps" if self.gaps else gaps) if self.is_unset else made
 
     def pushed(self, piece: Piece) -> tuple["Copies", Fault | None]:
+        """The state, and any fault, after copying a piece from the host to the device."""
         fault = None
         if not self._is_current(piece) and not (self.is_unset and not self.has_value):
             what = "is copied to the device, which has newer values than the host"
@@ -96,6 +100,7 @@ class Copies(NamedTuple):
         ), fault
 
     def pulled(self, piece: Piece) -> tuple["Copies", Fault | None]:
+        """The state, and any fault, after copying a piece from the device to the host."""
         fault = self.behind(piece.is_whole, "is copied from the device, over newer values on the host")
         if self.is_unset and self.has_value and piece.is_whole and not fault:
             what = "is copied from the device, where it was made with no values and is only partly written"
@@ -107,25 +112,26 @@ class Copies(NamedTuple):
         return self._replace(fetched=_with(self.fetched, piece.section) if self.changed else frozenset()), fault
 
     def entered(self, copies: bool) -> "Copies":
+        """The state after one more mapping, which copies the array in if it was absent and `copies` is set."""
         if self.holds:
             return self._replace(holds=self.holds if self.holds == HELD else min(self.holds + 1, HELD - 1))
         return self._replace(holds=1, dirty=frozenset(), is_unset=not copies, gaps="", is_scratch=not copies)
 
     def left(self, piece: Piece | None, is_final: bool = False) -> tuple["Copies", Fault | None]:
-        """The `piece` is copied back if this takes it off the device."""
+        """The state, and any fault, after one mapping ends. `piece` is copied back if the array leaves the device."""
         if not self.holds or (self.holds > 1 and not is_final):
             return self._replace(holds=self.holds - (0 < self.holds < HELD)), None
         made, fault = self.pulled(piece) if piece else (self, None)
         return made._replace(holds=0, dirty=frozenset(), is_unset=False, gaps=""), fault
 
     def forgetting(self, is_void: Callable[[Section], bool]) -> "Copies":
-        """Once the variables in the bounds of some sections have other values."""
+        """The state without the bounds of the sections that `is_void` picks, as variables in them have changed."""
         dirty = frozenset(each.blurred if is_void(each) else each for each in self.dirty)
         return self._replace(dirty=dirty, fetched=frozenset(each for each in self.fetched if not is_void(each)))
 
 
 def distinct(kinds: Iterable[Copies]) -> frozenset[Copies]:
-    """Of those that differ only in their lines, one stands for all. Too many lose their sections."""
+    """Merge the states that differ only in line numbers. If too many remain, their section bounds are dropped."""
     found: dict[Copies, Copies] = {}
     for each in kinds:
         key = each._replace(changed=each.changed > 0, dirtied=0)

@@ -1,4 +1,4 @@
-"""What statements and directives do to the copies of all the arrays, and what is wrong with that."""
+"""Applies statements and directives to the host and device copies of all arrays, and reports the faults."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -14,7 +14,7 @@ from psybuild.verify.device.copies import HELD, Copies, Fault, Piece, distinct
 from psybuild.verify.device.frames import Frame, footprint, gaps_in
 from psybuild.verify.device.moves import ENTER, EXIT, KERNEL, Move, declared_on_device, kind_of, moves_of
 
-State = Mapping[Datum, frozenset[Copies]]  # one for each kind of path that leads here
+State = Mapping[Datum, frozenset[Copies]]  # for each array, its distinct states over the paths to here
 Change = Callable[[Copies], tuple[Copies, Fault | None]]
 _OWN = ("private", "firstprivate", "lastprivate", "reduction", "is_device_ptr", "has_device_addr", "deviceptr")
 _FIXES = {
@@ -28,6 +28,7 @@ _FIXES = {
 
 
 def joined(states: list[State], start: Callable[[Datum], frozenset[Copies]]) -> State | None:
+    """The state where several paths meet; None if there are none. `start` gives an array's state on entry."""
     if not states[1:]:
         return next(iter(states), None)
     data = {datum for each in states for datum in each}
@@ -40,12 +41,13 @@ def joined(states: list[State], start: Callable[[Datum], frozenset[Copies]]) -> 
 
 class Events:
     def __init__(self, root: Frame, allowed: Collection[Datum] | None) -> None:
-        """What is `allowed` may be on the device on entry, with only that copy current. None if nothing is known."""
+        """`allowed` arrays may be on the device on entry, with only that copy current. None if nothing is known."""
         self._root, self._allowed = root, allowed
         self.touched: set[Datum] = set()
         self.findings: dict[tuple[str, int, str], Finding] = {}
 
     def start(self, datum: Datum) -> frozenset[Copies]:
+        """The possible states of an array on entry to the routine where the walk began."""
         variable, routine = self._root.seen[datum].variable, self._root.routine
         is_own = variable.kind == "local" and datum.root.startswith(f"@{routine.key}")
         is_closed = (
@@ -92,7 +94,10 @@ class Events:
         return frame.call[1] if frame.call else line
 
     def host(self, statements: s.Body, scope: Scope, frame: Frame, state: State) -> State:
-        """Sections are in terms of what variables hold at the first statement that uses an array on the device."""
+        """Apply the reads and writes of statements that run on the host.
+
+        Section bounds use the values that variables have at the first statement that uses an array on the device.
+        """
         start = next(
             (at for at, x in enumerate(statements[:-1]) if self._matters(x, scope, frame, state)), len(statements) - 1
         )
@@ -114,7 +119,7 @@ class Events:
         return any(each.holds for datum in data for each in state.get(datum) or self.start(datum))
 
     def forget(self, names: Iterable[str] | None, scope: Scope, state: State) -> State:
-        """The sections whose bounds use these variables, or all of them."""
+        """Drop the bounds of the sections that use these variables, or of all sections if `names` is None."""
         spelt = {x for name in names or () if name and (each := scope.variable(name)) for x in (name, each.identity)}
 
         def is_void(section: Section) -> bool:
@@ -140,7 +145,7 @@ class Events:
         return state
 
     def renamed(self, new: Expr, old: Expr, is_moved: bool, scope: Scope, frame: Frame, state: State) -> State:
-        """For a pointer assignment, or `move_alloc`."""
+        """Apply a pointer assignment or, if `is_moved`, a `move_alloc`."""
         found = (
             locate(each, scope) if isinstance(each, Ref) and not callee_of(each, scope) else None for each in (new, old)
         )
@@ -152,7 +157,7 @@ class Events:
         return {**state, **{datum: each for datum, each in changes if datum}}
 
     def _moves(self, x: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
-        """With those that a kernel implies."""
+        """The data movements that a directive's clauses name, and those that a kernel implies."""
         named = [
             (move, found[0], found[2]) for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))
         ]
@@ -241,7 +246,7 @@ class Events:
         return state
 
     def _check_addresses(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> None:
-        """A structure's copy holds the host's addresses, until each component that it points at is mapped too."""
+        """Report a kernel that follows an unmapped pointer or allocatable component, which holds a host address."""
         named = [found[0] for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))]
         for y, inner in scoped(x.body, scope):
             for ref in (
@@ -273,7 +278,7 @@ class Events:
                     self.report(datum, Fault("host-address", is_sure, what), y.line, frame)
 
     def _was_mapped(self, datum: Datum, state: State) -> bool:
-        """By something else than the kernel itself, which implies only the structure."""
+        """Whether something other than the kernel mapped the array. The kernel implicitly maps only the structure."""
         return any(each.holds > 1 for each in state[datum])
 
     def trusted(
@@ -287,7 +292,10 @@ class Events:
         frame: Frame,
         state: State,
     ) -> State:
-        """A callee with updates of its own needs the device current, and leaves it so; but for what is `copied`."""
+        """Apply a call without following it, for a callee that has update directives of its own.
+
+        Such a callee needs the device's copies current, and leaves them so, except for arguments that are `copied`.
+        """
         found = footprint(
             (s.Action(call.line, "print", (call.callee,)),) if _is_function(call, scope) else (call,), scope
         )
@@ -316,7 +324,7 @@ class Events:
         return self.forget([each.name for each in found.written if each.scalar], scope, state)
 
     def ended(self, state: State) -> None:
-        """What the callers are left with."""
+        """Check the state that the routine leaves to its callers."""
         unit = self._root.routine.unit
         for datum in sorted(state) if unit.kind != "program" else ():
             variable = self._root.seen[datum].variable
@@ -345,7 +353,7 @@ def _writing(piece: Piece, line: int) -> Change:
 
 
 def _held(copies: Copies) -> tuple[Copies, Fault | None]:
-    """For a directive that needs it on the device, where nothing in sight has put it."""
+    """The state, and any fault, when a directive needs an array on the device that no visible code has put there."""
     if copies.is_assumed:
         return copies._replace(holds=HELD), None
     return Copies(HELD, has_value=copies.has_value), Fault(
@@ -365,7 +373,7 @@ def _updating(move: Move, piece: Piece) -> Change:
 
 
 def _as_part(change: Change, is_whole: bool) -> Change:
-    """Where only a section is mapped, it is not known what is left unwritten."""
+    """Adapt a change for a mapped section: what is left unwritten is then not known, so no partial copy is reported."""
     return change if is_whole else lambda copies: change(copies._replace(is_unset=False))
 
 

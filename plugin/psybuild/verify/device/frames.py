@@ -16,15 +16,17 @@ Pieces = dict[Datum, list[Piece]]
 
 @dataclass
 class Frame:
+    """One call in the walk, which maps the routine's names to the arrays that are followed."""
+
     routine: Scope
-    nowhere: Variable  # the variable of every piece's section
-    bound: dict[str, Datum | None] = field(default_factory=dict)  # what each dummy stands for; None for a copy
+    nowhere: Variable  # a placeholder, used as the variable of every piece's section
+    bound: dict[str, Datum | None] = field(default_factory=dict)  # each dummy's actual argument; None for a copy
     is_root: bool = True
-    call: tuple[str, int] | None = None  # the routine and the line in the verified file, if this one is in another
+    call: tuple[str, int] | None = None  # the calling routine and line in the verified file, if this is in another file
     seen: dict[Datum, Located] = field(default_factory=dict)  # shared by all the frames
 
     def datum(self, located: Located) -> Datum | None:
-        """In the terms of the routine where the walk began."""
+        """The datum that a located reference names, as the routine where the walk began knows it."""
         own = located.datum
         outer = self.bound.get(own.root, Datum(own.root))
         found = outer and Datum(outer.root, outer.path + own.path)
@@ -33,7 +35,7 @@ class Frame:
         return found
 
     def pieces(self, sections: Sections, scope: Scope, sure: Sections | None = None) -> Pieces:
-        """Of those that are written, the `sure` ones surely are."""
+        """Group sections into pieces by array. For writes, `sure` gives the sections that are certainly written."""
         found: Pieces = {}
         for section in (x for each in sections.values() for x in each):
             variable = section.variable
@@ -45,7 +47,7 @@ class Frame:
         return found
 
     def _piece(self, section: Section, located: Located, is_sure: bool) -> Piece:
-        """The structures that hold the array are not told apart."""
+        """The piece for a section. Subscripts of the structures that hold the array are ignored."""
         if located.at < 0:
             return Piece(Section(self.nowhere), False)
         return Piece(
@@ -53,7 +55,7 @@ class Frame:
         )
 
     def named(self, ref: Ref, scope: Scope) -> tuple[Datum, Located, Piece] | None:
-        """In a clause."""
+        """The datum, location and piece that an item of a data clause names."""
         ref, located = _unclamped(ref), locate(ref, scope)
         if located is None or (datum := self.datum(located)) is None:
             return None
@@ -64,7 +66,7 @@ class Frame:
 
 
 def _unclamped(expr: Expr) -> Ref:
-    """`max(i, lbound(a, 1))` as a lower bound leaves out only what is not there."""
+    """Strip clamps such as `max(i, lbound(a, 1))` from section bounds, as they exclude only what does not exist."""
 
     def inner(bound: Expr | None, outer: str, inquiry: str) -> Expr | None:
         is_clamp = isinstance(bound, Ref) and bound.name == outer and getattr(bound.args[-1], "name", "") == inquiry
@@ -90,7 +92,7 @@ def footprint(statements: s.Body, scope: Scope) -> Footprint:
 
 
 def gaps_in(pieces: list[Piece], located: Located) -> str:
-    """Empty if writing these sets all of the array; else whether that is "surely" or "perhaps" not so."""
+    """Whether writing these pieces leaves part of the array unset: "surely", "perhaps", or empty if it does not."""
     if any(each.is_whole for each in pieces):
         return ""
     declared = located.symbols[-1].shape

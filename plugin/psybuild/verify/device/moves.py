@@ -1,4 +1,4 @@
-"""What a directive, or a call of OpenACC's library, asks of the data that it names."""
+"""The data movements that a directive, or a call of OpenACC's library, asks for."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from psybuild.fortran.units import Unit
 from psybuild.program import intrinsics
 from psybuild.program.data import Datum
 
-# What a routine with updates of its own allows for on entry, by its key; None for any other.
+# From a routine's key, the arrays that it accepts on the device on entry; None if it has no updates of its own.
 Allowance = Callable[[str], Collection[Datum] | None]
 KERNEL, REGION, ENTER, EXIT, UPDATE = "kernel", "region", "enter", "exit", "update"
 _KINDS = {"data": REGION, "enter data": ENTER, "exit data": EXIT, "update": UPDATE}
@@ -36,8 +36,10 @@ _WAYS |= {
 
 
 class Move(NamedTuple):
+    """What a data clause asks for one item."""
+
     ref: Ref
-    way: str  # as OpenMP calls it, or "present"
+    way: str  # the OpenMP map type, or "present"
     is_always: bool = False
     must_be_there: bool = False
 
@@ -51,7 +53,7 @@ class Move(NamedTuple):
 
 
 def kind_of(directive: Directive) -> str:
-    """Empty if it is not for a device."""
+    """KERNEL, REGION, ENTER, EXIT or UPDATE; empty if the directive is not for a device."""
     leaf = directive.leaves[0]
     if directive.api == "acc":
         return KERNEL if leaf in ("parallel", "kernels", "serial") else _KINDS.get(leaf, "")
@@ -59,7 +61,7 @@ def kind_of(directive: Directive) -> str:
 
 
 def as_directive(x: s.Statement) -> s.Statement:
-    """A call such as `acc_copyin(a)` does what a directive does."""
+    """The directive that a call such as `acc_copyin(a)` equals. Any other statement is returned unchanged."""
     if not (isinstance(x, s.Call) and x.callee.name in intrinsics.ACC_TRANSFERS and x.callee.args):
         return x
     (leaf, name), subject = intrinsics.ACC_TRANSFERS[x.callee.name], value_of(x.callee.args[0])
@@ -96,7 +98,7 @@ def moves_of(directive: Directive) -> Iterator[Move]:
 
 
 def declared_on_device(unit: Unit) -> set[str]:
-    """The names that its `declare` directives put there."""
+    """The names that a unit's `declare` and `declare target` directives put on the device."""
     directives = (line.directive for line in unit.specification if line.directive)
     lists = (
         x for each in directives if each.has("declare", "declare target") for x in each.clauses if x.name != "link"

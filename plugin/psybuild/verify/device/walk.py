@@ -26,7 +26,7 @@ Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
 
 class Walker:
     def __init__(self, events: Events, allowance: Allowance | None) -> None:
-        """With an `allowance`, callees are taken at their word, and otherwise they are followed."""
+        """With an `allowance`, callees are trusted to keep to it. Otherwise their bodies are followed."""
         self._events, self._allowance = events, allowance
         self._active: list[Scope] = []
         self._steps = 0
@@ -71,7 +71,10 @@ class Walker:
         return state
 
     def _is_special(self, x: s.Statement, scope: Scope) -> bool:
-        """Whether it holds anything but the host's own work."""
+        """Whether a statement must be walked by itself: it has device directives, allocation, renaming or such a call.
+
+        So must a label that is a jump's target. All other statements are plain host code, and are applied in batches.
+        """
         key = ("device", x, self._allowance is None)
         if key not in scope.known:
             x, inner = as_directive(x), scope.block(x) if isinstance(x, s.Block) else scope
@@ -83,7 +86,7 @@ class Walker:
         return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
 
     def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
-        """Those that may have directives."""
+        """Yield the statement's callees that may have directives."""
         x = spelt_out(x, scope)
         for ref in references(*s.expressions(x)):
             callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
@@ -122,13 +125,13 @@ class Walker:
         return self._join(after, jumps.pop(("exit", x.name), None)) if isinstance(x, s.Block) and x.name else after
 
     def _may_be_skipped(self, x: s.Construct, scope: Scope) -> bool:
-        """Not where the condition can only be that there is something to move."""
+        """Whether a data directive's `if` may skip it, and is not just a test that there is something to move."""
         test = x.directive.argument("if") or ""
         has_sections = any("(" in each.argument for each in x.directive.clauses if each.name != "if")
         return bool(test) and not (self._allowance or has_sections or test.partition("(")[0] in intrinsics.INQUIRY)
 
     def _loop(self, x: s.Do, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
-        """It is taken to run at least once, and just once if it only moves the arrays of several structures."""
+        """Walk a loop. It is assumed to run at least once, and only once if it holds nothing but data directives."""
         ends, seen, own = list[State | None](), list[State](), Jumps()
         state = None if state is None else self._expressions(x, scope, frame, state)
         while state is not None and state not in seen and len(seen) < (1 if _only_moves(x, scope) else _MAX_PASSES):
@@ -143,7 +146,7 @@ class Walker:
         return found if found is None else self._events.forget([x.variable], scope, found)
 
     def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
-        """Its own, with the calls in them."""
+        """Apply a statement's own expressions and the calls in them, but not the statements nested in it."""
         if (x, scope) not in self._parts:
             self._parts[x, scope] = _taken_apart(spelt_out(x, scope), list(self._callees(x, scope)), scope)
         reading, calls, writing = self._parts[x, scope]
@@ -183,7 +186,7 @@ class Walker:
         return self._followed(inner, self._events.forget(None, scope, state))
 
     def _followed(self, frame: Frame, state: State) -> State | None:
-        """A call that finds its arrays as an earlier one did leaves them as that one did."""
+        """Walk a callee, or reuse the result of an earlier call that found its arrays in the same state."""
         events, key = self._events, frame.routine.key
         known = self._known.setdefault((key, frozenset(frame.bound.items())), [])
         found = next((each for each in known if all(state.get(x) == was for x, was in each[0].items())), None)
@@ -200,7 +203,7 @@ class Walker:
 
 
 def _taken_apart(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Calls, s.Body]:
-    """What the host reads before these calls, and writes after them."""
+    """Split a statement into what the host reads before its calls, the calls, and what the host writes after them."""
     handed = {each for callee, specific, ref in calls for each in _handed(callee, specific, ref, scope).values()}
     exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not _is_storage(each, scope)]
     target = x.target if isinstance(x, s.Assign) and not x.pointer else None
@@ -209,7 +212,7 @@ def _taken_apart(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Ca
 
 
 def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str, Ref]:
-    """The arrays and structures that the callee gets as they are, by its names for them."""
+    """The arrays and structures that are passed to the callee with no temporary copy, by dummy name."""
     found: dict[str, Ref] = {}
     for name, actual in callee.actuals(specific, ref).items():
         dummy = specific.variable(name)
@@ -220,7 +223,7 @@ def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str
 
 
 def _renaming(x: s.Statement) -> tuple[Expr, Expr] | None:
-    """The new name and the old."""
+    """The new name and the old, for a pointer assignment or `move_alloc`; otherwise None."""
     if isinstance(x, s.Call) and x.callee.name == "move_alloc" and x.callee.args[1:]:
         named = {each.name: each.value for each in x.callee.args if isinstance(each, Keyword)}
         return named.get("to", x.callee.args[1]), named.get("from", x.callee.args[0])
@@ -240,7 +243,7 @@ def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref
 
 
 def _only_moves(x: s.If | s.Do, scope: Scope) -> bool:
-    """Whether it holds only directives, and asks no more than whether their data is there."""
+    """Whether an `if` or a loop holds only stand-alone directives, under no tests but inquiries such as `allocated`."""
     inside = list(scoped((x,), scope))
     tests = (y.condition for y, _ in inside if isinstance(y, s.If))
     is_empty = all(
