@@ -1,1 +1,1 @@
-"""The comparison of specification parts, which is closed: a statement is either understood, or must keep its text."""
+"""Compares specification parts. Nothing is skipped: a statement is either modelled, or must keep its text."""

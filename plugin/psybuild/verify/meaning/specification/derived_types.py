@@ -1,4 +1,4 @@
-"""A derived type must keep its heading, its components in their order, and all that is bound to it."""
+"""Checks that a derived type keeps its heading, its components in their order, and its bindings."""
 
 import re
 from collections.abc import Iterator
@@ -18,13 +18,15 @@ _GENERIC = re.compile(r"generic(?:,(public|private))?::(.+?)=>([\w$,]+)")
 
 @dataclass
 class Definition:
+    """A derived type's definition, in a form that can be compared between the two texts."""
+
     name: str
     line: int
     components: dict[str, Symbol] = field(default_factory=dict)
     entries: Entries = field(default_factory=dict)
     access: dict[str, tuple[str, int]] = field(default_factory=dict)  # of components and bindings, with their lines
     parent: str = ""
-    procedures: list[tuple[str, int]] = field(default_factory=list)  # those that it names, with their lines
+    procedures: list[tuple[str, int]] = field(default_factory=list)  # the procedures that it binds, with their lines
 
     def note(self, what: str, value: object, line: Line, name: str = "") -> None:
         self.entries[f"{what} of type '{self.name}'"] = Entry(value, line.number, name or self.name)

@@ -22,17 +22,17 @@ class Difference:
     name: str
     message: str
     sure: bool
-    line: int = 0  # in the generated text; none if the thing is gone
+    line: int = 0  # in the generated text; zero if the thing was dropped
     original_line: int = 0
 
 
 class Entry(NamedTuple):
-    """One thing that a specification part says."""
+    """One comparable item of a specification part, such as a common block or a binding."""
 
     value: object
     line: int
     name: str = ""
-    sure: bool = True  # any other value means something else
+    sure: bool = True  # a different value certainly changes the meaning
 
 
 Entries = dict[str, Entry]  # each under its description, such as "the common block /work/"
@@ -49,7 +49,10 @@ def compare_entries(old: Entries, new: Entries) -> Iterator[Difference]:
 
 
 def compare_values(was: str, now: str, old: Scope, new: Scope) -> int:
-    """Equal names count as equal values, as what each name means is compared on its own."""
+    """Whether two constant expressions differ: SAME, PERHAPS or SURELY.
+
+    Equal names count as equal values, as what each name means is compared separately.
+    """
     if was == now:
         return SAME
     if not was or not now:
@@ -88,7 +91,7 @@ def _head(expr: Expr) -> object:
 
 
 def _is_offset(plain: Expr, other: Expr) -> bool:
-    """As `n + 1` or `-n` is to `n`."""
+    """Whether `other` is `plain` plus or minus a non-zero literal, as `n + 1` is to `n`."""
     if not isinstance(other, Op) or other.op not in ("+", "-") or other.operands[0] != plain:
         return False
     amount = other.operands[-1]
@@ -106,7 +109,7 @@ def _compare_literals(was: Literal, now: Literal) -> int:
 
 
 def _number(literal: Literal) -> float | None:
-    """As it is stored: a real with no kind has single precision."""
+    """A numeric literal's value as it is stored, so that a real with no kind is rounded to single precision."""
     if literal.type not in ("integer", "real"):
         return None
     value = float(re.sub("[dq]", "e", literal.text.partition("_")[0]))

@@ -1,4 +1,4 @@
-"""A variable, constant, component or procedure must keep its type, bounds, initial value and attributes."""
+"""Checks that a variable, constant, component or procedure keeps its type, bounds, initial value and attributes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,9 +9,9 @@ from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.specification.differences import PERHAPS, SAME, SURELY, Difference, compare_values
 
-# Compared elsewhere, or by their effect.
+# Attributes that are compared elsewhere, or by their effect.
 _ELSEWHERE = {"public", "private", "save", "static", "data", "equivalence", "intrinsic", "external"}
-# These forbid something, or allow it, and change no value by themselves.
+# Attributes that only forbid or allow something, and change no value by themselves.
 _MILD_IF_LOST = {"protected", "contiguous", "automatic"}
 _MILD_IF_GAINED = {
     "protected",
@@ -27,7 +27,7 @@ _FREE_FOR_LOCALS = {"target", "volatile", "asynchronous"}
 
 
 def declaration(name: str, scope: Scope) -> Symbol:
-    """The scope's own, with the type that its heading or the implicit rules give, and `save` wherever that holds."""
+    """A name's declaration in this scope, completed with any type from the heading or implicit rules, and `save`."""
     unit, declared = scope.unit, scope.declarations
     symbol = declared.symbols.get(name) or Symbol(name, unit.line)
     if not symbol.type and "external" not in symbol.attributes:
@@ -43,7 +43,7 @@ def declaration(name: str, scope: Scope) -> Symbol:
 
 
 def compare_symbols(was: Symbol, now: Symbol, old: Scope, new: Scope, title: str = "") -> Iterator[Difference]:
-    """Gives the gravest difference only."""
+    """Yield the most serious difference between two declarations, if there is one."""
     found = [each for each in _aspects(was, now, old, new) if each[1]]
     if found:
         what, degree = max(found, key=lambda each: each[1])
@@ -57,7 +57,7 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     hoisted = moved and "allocatable" in now.attributes - was.attributes and len(was.shape) == len(now.shape)
     kept = [not each.attributes.isdisjoint(("save", "parameter", "external")) for each in (was, now)]
     yield "save attribute", SURELY if kept[0] > kept[1] else PERHAPS * (kept[0] < kept[1] and not moved)
-    # Such a local starts afresh in each call, and a recursive routine needs one for each.
+    # These locals are initialised afresh in each call, or need a separate instance for each call.
     fresh = was.type == "type" or "allocatable" in was.attributes or "recursive" in old.unit.prefix or old.unit.pure
     yield "lifetime", PERHAPS * bool(moved and fresh and not kept[0])
     yield "common block", SURELY * (was.common != now.common)
@@ -88,7 +88,7 @@ def _spelt(attribute: str, symbol: Symbol) -> str:
 
 
 def binding_label(binding: str, name: str) -> str:
-    """What stands in `bind(...)`, with the default name written out."""
+    """The contents of `bind(...)`, with the default name written out."""
     return f"c,name='{name.encode().hex()}'" if binding == "c" else binding
 
 
@@ -111,7 +111,7 @@ def _compare_types(was: Symbol, now: Symbol, old: Scope, new: Scope) -> int:
 
 
 def _length_and_kind(text: str) -> tuple[str, str]:
-    """The reader has taken the `kind=` off a selector that starts with it, so a lone value counts as a length."""
+    """The length and kind in a character selector. A lone value is a length, as the reader strips a leading `kind=`."""
     if text.startswith("*") and text[1:] and text[1] != ",":
         return bracketed(text)[0] if text[1] == "(" else text[1:], ""
     items = split(text)
@@ -138,7 +138,7 @@ def _bounds(text: str) -> tuple[str, str]:
 
 
 def _compare_extents(was: str, now: str, old: Scope, new: Scope) -> int:
-    """An extent may also be assumed or deferred."""
+    """Compare two upper bounds or lengths, either of which may be assumed or deferred."""
     if was == now or not {was, now} & {"", "*", ":", ".."}:
         return compare_values(was, now, old, new)
     is_legacy_assumed_size = {was, now} != {"*", ""} and "*" in (was, now) and constant_text(was, old) in (None, 1)

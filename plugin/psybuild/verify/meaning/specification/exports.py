@@ -1,4 +1,4 @@
-"""A module must offer other files what it did: the same public names, from the same sources."""
+"""Checks that a module still exports the same public names, from the same sources."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def compare_exports(old: Scope, new: Scope) -> Iterator[Difference]:
                 message = f"'{new.unit.name}' no longer passes on '{source[1]}' of '{source[0]}' as '{name}'"
                 yield Difference(name, message, name in now.imports and now.imports[name][0] == source[0], 0, line)
                 continue
-        # Another module's name is the same thing by whichever way it arrives.
+        # A name from another module is the same entity however it is imported, so only making it private matters.
         if before != after and (declares(name, new) or (after == "private" and not declares(name, old))):
             yield Difference(name, f"'{name}' is now {after}", after == "private", _line_of(name, new), line)
     for module in (each for each in was.wildcards if each not in optional):

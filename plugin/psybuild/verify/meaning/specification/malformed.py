@@ -78,7 +78,7 @@ def _out_of_context(unit: Unit) -> Iterator[Difference]:
 
 
 def _rank(line: Line) -> int | None:
-    """None for a statement that may stand anywhere after the imports."""
+    """A statement's place in the required order: `use`, `import`, `implicit`, others. None if it may stand anywhere."""
     if USE.fullmatch(line.text) or line.text.startswith("import"):
         return int(line.text.startswith("import"))
     if not line.text or line.text.startswith(("format(", "parameter(", "include", "#")):
@@ -153,7 +153,7 @@ def _conflicts(unit: Unit) -> Iterator[Difference]:
 
 
 def _untyped(scope: Scope) -> Iterator[Difference]:
-    """Names that only a heading, an attribute or an access statement mentions."""
+    """Report names with no type, which only a heading, an attribute or an access statement mentions."""
     unit, declared = scope.unit, scope.declarations
     if declared.incomplete:
         return

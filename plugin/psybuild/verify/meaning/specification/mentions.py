@@ -15,7 +15,7 @@ from psybuild.fortran.units import Unit
 from psybuild.verify.meaning.details import counters_in
 from psybuild.verify.meaning.specification.derived_types import read_definition
 
-# How a name is used. A member is one of a `data` or `namelist` statement; a link may be defined further on.
+# How a name is used. MEMBER is in `data`, `equivalence` or `namelist`; LINK may refer to a later definition.
 VALUE, APPLIED, CALLED, TYPE_NAME, MEMBER, LINK = "value", "applied", "called", "type", "member", "link"
 
 _KIND_SUFFIX = re.compile(r"(?:(?<![\w$])\d+|\.)(?:\d*[edq][-+]?\d+|\d*)_([a-z][\w$]*)")
@@ -33,7 +33,7 @@ class Mention(NamedTuple):
 
 
 def in_text(text: str, line: int, by: str = "", role: str = VALUE) -> Iterator[Mention]:
-    """Of an expression, or a list of them."""
+    """Yield the names that the text of an expression, or of a list of them, mentions."""
     tokens = ["", *TOKEN.findall(text), "", ""]
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         is_name = token.isidentifier() and before != "%" and after != "="
@@ -57,7 +57,7 @@ def in_symbol(symbol: Symbol, is_component: bool = False) -> Iterator[Mention]:
 
 @lru_cache(maxsize=20_000)
 def declared_by(line: Line) -> tuple[Symbol, ...]:
-    """What this statement alone says of each name."""
+    """The symbols that this one statement declares, with only the attributes that it gives them."""
     return tuple(read_declarations([line]).symbols.values()) if line.text else ()
 
 
@@ -71,7 +71,7 @@ def in_line(line: Line) -> Iterator[Mention]:
 
 
 def in_specification(unit: Unit) -> Iterator[Mention]:
-    """Without what its interface bodies use."""
+    """Yield the names that a specification part mentions, apart from those in its interface bodies."""
     spelt, kind = type_and_kind(unit.prefix)
     yield from (each._replace(role=LINK) for each in in_symbol(Symbol("", unit.line, spelt, kind=kind)))
     for line in unit.specification:
@@ -120,7 +120,7 @@ def _in_body(body: s.Body, hidden: frozenset[str]) -> Iterator[Mention]:
 
 @lru_cache(maxsize=4096)
 def mentions(unit: Unit) -> dict[str, Mention]:
-    """The first use of each name; but a use as a value says most about it."""
+    """One mention of each name in a unit: its first use as a value, which says most about it, or else its first use."""
     found: dict[str, Mention] = {}
     for each in (*in_specification(unit), *in_statements(unit)):
         if each.name not in found or (each.role == VALUE and found[each.name].role != VALUE):
@@ -129,7 +129,7 @@ def mentions(unit: Unit) -> dict[str, Mention]:
 
 
 def is_used(name: str, unit: Unit) -> bool:
-    """In the unit or in those inside it. An operator is taken to be, unless its own spelling shows that it is not."""
+    """Whether a unit, or one inside it, uses a name. An operator counts unless it is a `.name.` that never appears."""
     if operator := _DEFINED_OPERATOR.search(name):
         return any(operator[0] in line.text for inner in unit.walk() for line in inner.lines)
     inner = (each for each in unit.routines.values() if name not in each.declarations.symbols)

@@ -1,4 +1,4 @@
-"""Each name that a unit uses must mean what it did: nothing new hides it, and its declaration or import remains."""
+"""Checks that each name in use keeps its meaning: nothing new hides it, and its declaration or import remains."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +33,7 @@ def compare_names(old: Scope, new: Scope) -> Iterator[Difference]:
 
 
 def undeclared_names(new: Scope) -> Iterator[Difference]:
-    """For a routine that has no original."""
+    """Yield the names that are certainly undeclared in a routine that has no original."""
     found = (each for use in mentions(new.unit).values() for each in _undeclared(use, origin_of(use.name, new), new))
     return (each for each in found if each.sure)
 
@@ -69,7 +69,7 @@ def _path(origin: Origin) -> str | None:
 
 
 def _is_spelt_out(name: str, listed: Origin, other: Origin) -> bool:
-    """As `use m, only: x` is to `use m`."""
+    """Whether `listed` only makes explicit the import in `other`, as `use m, only: x` does for `use m`."""
     modules = {module for module, remote in listed.sources if remote == name}
     return not listed.home and len(modules) == len(listed.sources) > 0 and modules <= other.passed and other.is_free
 
@@ -81,7 +81,10 @@ def _equal_constants(*entities: object) -> bool:
 
 
 def _is_copy(before: object, after: object) -> bool:
-    """PSyclone 3.3 copies a procedure into the module that inlines it, where the calls that remain then reach it."""
+    """Whether two procedures are copies of each other.
+
+    PSyclone 3.3 copies a procedure into the module that inlines it, and the calls that remain then reach the copy.
+    """
     scopes = [each.specifics for each in (before, after) if isinstance(each, Procedure) and not each.abstract]
     if list(map(len, scopes)) != [1, 1] or any(each.unit.interface_only or each.unit.routines for (each,) in scopes):
         return False
@@ -127,7 +130,7 @@ def _another(use: Mention, was: Origin, now: Origin, sure: bool) -> Difference:
 
 
 def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> Iterator[Difference]:
-    """No import is involved: a declaration has come, gone or moved."""
+    """Compare a name whose declaration was added, removed or moved, with no import involved."""
     name = use.name
     before, after = was.home or implicit_home(name, old), now.home or implicit_home(name, new)
     symbols = [
@@ -135,7 +138,7 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
         for each, origin in ((before, was), (after, now))
     ]
     is_data = all(symbols) or before.is_dummy(name) or after.is_dummy(name)
-    # It is right for a script to move an array out to the module.
+    # A script may legitimately hoist an array to the module.
     moved = was.home and now.home and not now.home.unit.is_routine and not (before.host and before.host.find(name))
     if moved and _shares_with_another(name, before, after):
         yield Difference(name, f"'{name}' is now one variable for several routines", False, use.line)
@@ -146,7 +149,7 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
         return
     external = any(each and ("external" in each.attributes) for each in symbols)
     if use.role == APPLIED and intrinsics.is_intrinsic(name) and not any(each and each.shape for each in symbols):
-        yield from [_another(use, was, now, True)] * external  # a type alone leaves it the intrinsic
+        yield from [_another(use, was, now, True)] * external  # with only a type, it stays the intrinsic
     elif external and use.role not in (APPLIED, CALLED):
         yield _another(use, was, now, True)
     elif use.role != CALLED and not implicit_rule(name, new if was.home else old) and not (was.home and now.home):
@@ -167,7 +170,7 @@ def _shares_with_another(name: str, before: Scope, module: Scope) -> bool:
 
 
 def _as_variable(symbol: Symbol, scope: Scope) -> Symbol:
-    """A function that is only called needs no `external`."""
+    """The symbol with its implicit type and without `external`, which a function that is only called does not need."""
     spelt, kind = (symbol.type, symbol.kind) if symbol.type else scope.implicit_type(symbol.name)
     return replace(symbol, type=spelt, kind=kind, attributes=symbol.attributes - {"external"})
 
@@ -189,7 +192,7 @@ def _is_standard(name: str, scope: Scope) -> bool:
 
 
 def _undeclared(use: Mention, now: Origin, new: Scope) -> Iterator[Difference]:
-    """For a name that is new, or that has lost its implicit type."""
+    """Report a name with no declaration that is new, or that has lost its implicit type."""
     if now.is_free and (use.role in (TYPE_NAME, LINK) or not implicit_rule(use.name, new)) and _needs_type(use, new):
         if not new.open:
             yield Difference(use.name, f"'{use.name}' has no declaration, so this does not compile", True, use.line)

@@ -57,7 +57,7 @@ def _too_early(use: Mention, scope: Scope) -> Iterator[Difference]:
 
 
 def _imported(scope: Scope) -> Iterator[Mention]:
-    """What its interface bodies take from it."""
+    """Yield the mentions, in a scope's interface bodies, of names that the scope declares."""
     for body in (each for each in scope.unit.routines.values() if each.interface_only):
         inner = scope.program.scope(body)
         yield from (use for use in in_specification(body) if origin_of(use.name, inner).home is scope)

@@ -8,7 +8,7 @@ from psybuild.program.names import STANDARD_MODULES, DerivedType, Entity, Proced
 class Origin(NamedTuple):
     home: Scope | None  # the scope that declares it
     sources: frozenset[tuple[str, str]]  # or the modules that it is imported from, each with its name there
-    passed: frozenset[str]  # the modules that are used with no `only`, on the way out to those
+    passed: frozenset[str]  # the modules used with no `only` in the scopes that were searched
 
     @property
     def is_free(self) -> bool:
@@ -16,7 +16,7 @@ class Origin(NamedTuple):
 
     @property
     def place(self) -> object:
-        """Comparable between the two texts."""
+        """The home and sources, in a form that can be compared between the two texts."""
         return self.home and self.home.unit.path, self.sources
 
 
@@ -48,7 +48,7 @@ def origin_of(name: str, scope: Scope) -> Origin:
 
 
 def unseen_modules(names: frozenset[str], scope: Scope) -> list[str]:
-    """Those that may provide any name."""
+    """The modules among these that may provide any name, because they or modules that they use cannot be seen."""
     found = ((name, scope.program.module(name)) for name in sorted(names - STANDARD_MODULES))
     return [
         name
@@ -58,7 +58,7 @@ def unseen_modules(names: frozenset[str], scope: Scope) -> list[str]:
 
 
 def identity(entity: Entity | None) -> object:
-    """Comparable between the two texts."""
+    """A key for an entity that can be compared between the two texts."""
     if isinstance(entity, Variable):
         return entity.identity
     if isinstance(entity, Procedure):
@@ -67,7 +67,7 @@ def identity(entity: Entity | None) -> object:
 
 
 def implicit_rule(name: str, scope: Scope) -> tuple[str, str] | None:
-    """None under `implicit none`."""
+    """The type and kind that the implicit rules give a name; None under `implicit none`."""
     declared = scope.declarations
     if name[0] in declared.implicit or declared.implicit_none:
         return declared.implicit.get(name[0])
@@ -77,5 +77,5 @@ def implicit_rule(name: str, scope: Scope) -> tuple[str, str] | None:
 
 
 def implicit_home(name: str, scope: Scope) -> Scope:
-    """The scope whose variable an undeclared name is."""
+    """The scope that an implicitly declared variable belongs to."""
     return implicit_home(name, scope.host) if scope.host and name in scope.host.mentioned else scope

@@ -1,4 +1,4 @@
-"""What specification statements say beyond each name's own declaration: storage, data, groups and formats."""
+"""Compares `common`, `equivalence`, `namelist`, `data` and `format` statements, and any that are not modelled."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _MODELLED = re.compile(
     rf"(?:{TYPE}|{ATTRIBUTES}|enumerator|import|common|namelist|equivalence|automatic|static).*"
     r"|(?:parameter|format)\( *\)|endenum"
 )
-# The reader passes over cobounds, the pairs of a Cray pointer, the kind beside a name's own length, and so on.
+# Statements that the reader reads only in part: cobounds, Cray pointers, a kind beside a name's own length, and so on.
 _PARTLY_READ = re.compile(
     r"[^=]*\[.*|pointer\(.*|import,.*|(?:save|bind\().*/.*|use,non_intrinsic.*|character\(.*\*(?<!::\*)[\d(].*"
 )
@@ -44,6 +44,7 @@ def unmodelled(text: str) -> bool:
 
 
 def keep_text(entries: Entries, line: Line) -> None:
+    """Add an entry that requires an unmodelled statement to keep its text."""
     text = squeeze(line.source.text) if line.text.startswith("include") else line.text
     shown = re.sub(r"'([0-9a-f]*)'", lambda found: repr(bytes.fromhex(found[1]).decode(errors="replace")), text)
     entries[f"the statement `{shown.replace('::', ' ')}`, which is not modelled,"] = Entry(True, line.number, "", False)
@@ -84,7 +85,7 @@ def _as_set(entry: Entry | None) -> set[object]:
 
 
 def _equivalences(lines: list[Line], scope: Scope) -> list[tuple[frozenset[tuple[str, object]], Line]]:
-    """Groups with an object in common are one."""
+    """The equivalence groups, each with its line. Groups with an object in common are merged."""
     groups: list[tuple[frozenset[tuple[str, object]], Line]] = []
     for line in (line for line in lines if line.text.startswith("equivalence")):
         for group in split(line.text[11:]):
@@ -109,7 +110,7 @@ Values = list[tuple[str, str]]  # each with its repeat count
 
 
 def _data(scope: Scope) -> dict[str, tuple[Values, int]]:
-    """By the objects that they are for: one at a time, as far as it is evident how many values each takes."""
+    """The values and lines of `data` statements, by object. Leading objects that take one value are split off."""
     found = {}
     for line in (line for line in scope.unit.specification if line.text.startswith("data")):
         pieces = split(line.text[4:], "/")
@@ -139,7 +140,7 @@ def _values(text: str, scope: Scope) -> Values:
 
 
 def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
-    """A `data` statement and a declaration may give a scalar the same value."""
+    """Compare `data` statements. A scalar may get the same value from an initialiser in the other text instead."""
     was, now = _data(old), _data(new)
     for ours, theirs, scope in ((was, now, old), (now, was, new)):
         for name in theirs.keys() - ours.keys():
@@ -178,5 +179,5 @@ def compare_formats(old: Scope, new: Scope) -> Iterator[Difference]:
 
 
 def _descriptors(text: str) -> str:
-    """Only between two digits does a comma matter."""
+    """A format's text without its commas, except those between two digits, which alone matter."""
     return re.sub(r"(?<!\d),|,(?!\d)", "", text)

@@ -26,13 +26,13 @@ _FIX = "leave this file untransformed, or write the declaration in a form that s
 
 
 def check_specification(old: Scope, new: Scope, results: Results) -> None:
-    # PSyclone writes out an included file, which may not have been in sight here.
+    # PSyclone expands `include` lines, whose files may not have been visible when the original was read here.
     in_sight = not any(each.declarations.incomplete for each in (old, old.routine.host) if each)
     _report(_differences(old, new), in_sight, new, results)
 
 
 def check_new_unit(new: Scope, results: Results) -> None:
-    """It has no original, so all that can be asked is that it compiles."""
+    """Check that the declarations of a unit with no original would compile, as there is nothing to compare with."""
     _report((*faults(new), *undeclared_names(new)), True, new, results)
 
 
@@ -88,7 +88,7 @@ def _prefixes(unit: Unit) -> set[str]:
 
 
 def _entities(old: Scope, new: Scope) -> Iterator[Difference]:
-    """Those that both declare. What has come or gone matters where it is used or exported."""
+    """Compare the entities that both texts declare. Added or dropped ones are checked where used or exported."""
     entries = (name for dummies in old.unit.entries.values() for name in dummies)
     for name in dict.fromkeys((*own_names(old), *old.unit.arguments, *entries, old.unit.result)):
         twin = new.unit.result if name == old.unit.result else name
@@ -165,7 +165,10 @@ def _imports(body: Unit) -> set[str]:
 
 
 def _statement_functions(old: Scope, new: Scope) -> Iterator[Difference]:
-    """The unit's own statements are compared with these written out, but a routine inside it may be unchanged."""
+    """Compare the statement functions that contained routines use.
+
+    The unit's own statements are compared with them expanded, but a contained routine's text may be unchanged.
+    """
     if new.unit.routines and new.unit.lines:
         was, now = own_statement_functions(old), own_statement_functions(new)
         for name in (name for name in was if any(is_used(name, each) for each in new.unit.routines.values())):
