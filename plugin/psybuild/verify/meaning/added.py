@@ -1,4 +1,4 @@
-"""Directives that change what a routine computes with no race: threads that repeat work, or share out too much."""
+"""Finds added or dropped directives that change results with no race: repeated work, and orphaned work-sharing."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from psybuild.verify.checks.results import Results
 _SHARING = ("do", "loop", "sections", "workshare", "single", "master", "masked", "distribute")
 _ONE_AT_A_TIME = ("critical", "atomic", "task", "taskloop", "ordered")
 _PRIVATE = ("private", "firstprivate", "lastprivate")
-Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the last: threads take it one at a time
+Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the flag: threads run it one at a time
 
 
 def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
@@ -46,7 +46,10 @@ def _what(x: s.Statement) -> tuple[str, str]:
 
 
 def _unmatched(ours: list[Repeated], theirs: list[Repeated]) -> Iterator[tuple[s.Statement, s.Construct, str]]:
-    """What only one text repeats, or repeats on another number of threads, if that can show."""
+    """Yield the statements that all threads run in `ours` but not in `theirs`, where the effect may be observable.
+
+    A statement that runs on another number of threads counts too.
+    """
     spare = Counter((_what(x), team.directive.argument("num_threads")) for x, team, *_ in theirs)
     for x, team, scope, guarded in ours:
         key = _what(x), team.directive.argument("num_threads")
@@ -60,7 +63,7 @@ def _starts_team(directive: Directive) -> bool:
 
 
 def _shares_out(directive: Directive, team: Directive) -> bool:
-    """Whether the threads of `team` divide its work between them. It may be the team's own directive."""
+    """Whether the threads of `team` divide the directive's work between them. It may be the team's own directive."""
     if team.api == "acc":
         return directive.has("loop") and not directive.all("seq")
     if team.has("teams") and not (directive.has("distribute", "loop") or directive.argument("num_teams") == "1"):
@@ -91,7 +94,7 @@ def _has_construct(x: s.Statement) -> bool:
 
 
 def _verdict(x: s.Statement, team: s.Construct, scope: Scope, guarded: bool) -> str:
-    """Writes with no protection are left to the check for races."""
+    """The verdict on a statement that every thread repeats; empty if it is harmless or left to the race check."""
     effects = effects_of((x,), scope)
     if isinstance(x, s.Action) and x.keyword in ("print", "write", "read"):
         return "" if isinstance(x.unit, Ref) and x.unit.name in team.directive.items(*_PRIVATE) else VIOLATION
@@ -118,7 +121,7 @@ def _orphans(body: s.Body) -> Iterator[s.Construct]:
 
 
 def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
-    """Such a construct divides its work among whichever threads call the routine."""
+    """Report added or dropped orphaned work-sharing, which divides work among whichever threads call the routine."""
     if new.unit.kind == "program":
         return
     was, now = (list(_orphans(each.unit.body)) for each in (old, new))
@@ -142,7 +145,7 @@ def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
 
 
 def _called_per_thread(routine: Scope) -> int:
-    """The line of a call from within work that is already shared out, if the file has one."""
+    """The line of a call of the routine from inside work-sharing in this file; zero if there is none."""
     for unit in sorted(routine.program.own, key=lambda unit: unit.line):
         constructs = (x for x in s.walk(unit.body) if isinstance(x, s.Construct)) if unit.lines else ()
         for construct in (x for x in constructs if x.directive.api == "omp" and x.directive.has(*_SHARING)):

@@ -17,7 +17,7 @@ def _power(a: Scalar, b: Scalar) -> Scalar:
 
 
 def truth(value: Scalar) -> bool:
-    """A variable of unknown type is given a number."""
+    """A value as a logical. A variable of unknown type holds a number, which is mapped to true or false."""
     return value if isinstance(value, bool) else int(value * 7) % 2 == 0
 
 
@@ -86,7 +86,7 @@ def elementwise(function: Callable[..., Scalar], args: list[Scalar | Array]) -> 
 
 
 def intrinsic(name: str, args: list[Scalar | Array]) -> Scalar | Array:
-    """Raises KeyError for one that is not known here."""
+    """Evaluate an intrinsic or an operator. Raises KeyError for one that is not implemented here."""
     if name in ELEMENTAL:
         return elementwise(ELEMENTAL[name], args)
     if name in ("huge", "tiny", "epsilon"):

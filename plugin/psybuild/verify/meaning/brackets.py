@@ -1,4 +1,4 @@
-"""Brackets round an argument give the callee a copy. That matters if it may write the variable, by any name."""
+"""Whether brackets round an actual argument matter. They pass a copy, which matters if the variable is written."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ HARMLESS, PERHAPS, SURELY = range(3)
 
 
 def copied(argument: Expr) -> Ref | None:
-    """The variable that stands in brackets."""
+    """The variable in a bracketed argument such as `(x)`; None for any other argument."""
     value = value_of(argument)
     inner = value.operands[0] if isinstance(value, Op) and value.op == BRACKETS else None
     return inner if isinstance(inner, Ref) else None
@@ -25,6 +25,7 @@ def without_brackets(argument: Expr) -> Expr:
 
 
 def without_idle_brackets(ref: Ref, scope: Scope, statement: bool) -> Ref:
+    """The reference without those brackets round its arguments that make no difference."""
     if not any(copied(arg) for part in ref.parts for arg in part.args or ()):
         return ref
     *outer, last = (Part(p.name, p.args and tuple(map(without_brackets, p.args))) for p in ref.parts)
@@ -40,7 +41,7 @@ def risk(call: Ref, argument: Expr, scope: Scope, statement: bool) -> int:
     variable = scope.variable(inner.name) if inner and not callee_of(inner, scope) else None
     if not (callee and variable) or variable.has("parameter"):
         return HARMLESS
-    if callee.library and not statement:  # but these look at the variable itself
+    if callee.library and not statement:  # of the library's functions, only these can tell a variable from its copy
         return PERHAPS * (callee.name in ("lbound", "ubound", "loc", "is_contiguous"))
     bare = Part(call.parts[-1].name, tuple(without_brackets(each) if each is argument else each for each in call.args))
     effects = effects_of(
@@ -70,12 +71,12 @@ def _is_written_as_dummy(callee: Callee, call: Ref, argument: Expr) -> bool:
 
 
 def _looks_further(callee: Callee, call: Ref, argument: Expr) -> bool:
-    """It may keep a pointer to its argument, or ask whether that is there at all."""
+    """Whether the callee may keep a pointer to this argument, test its presence, or treat it as volatile."""
     return any(dummy.has("target", "pointer", "optional", "volatile") for _, dummy in _dummies(callee, call, argument))
 
 
 def lost_brackets(old: s.Body, new: s.Body, scopes: tuple[Scope, Scope]) -> tuple[Ref, Ref, int, int] | None:
-    """A call that differs only by its brackets: the call, the variable, its line in the new text, and the risk."""
+    """Find a call that differs only in brackets, and return the call, the variable, its new line and the risk."""
     calls = [
         [(ref, x) for x in s.walk(body) for ref in references(*s.expressions(x)) if ref.args] for body in (old, new)
     ]

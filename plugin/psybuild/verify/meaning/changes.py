@@ -16,7 +16,7 @@ _MAX_ALIGNED = 4_000_000  # pairs of statements
 
 @dataclass(frozen=True)
 class Piece:
-    """Consecutive statements of one side's routine."""
+    """Consecutive statements of a routine, in the original or the generated text."""
 
     side: Side
     routine: s.Body
@@ -50,13 +50,15 @@ class Doubt:
     check: str
     variable: str
     message: str
-    line: int = 0  # in the generated text, or else
+    line: int = 0  # in the generated text; zero if there is none
     original_line: int = 0
     related: tuple[Related, ...] = ()
 
 
 @dataclass
 class Change:
+    """A piece of the original, and the piece of the generated text that replaces it."""
+
     old: Piece
     new: Piece
     doubt: Doubt | None = None
@@ -76,7 +78,7 @@ class Change:
         return isinstance(self.new.scope.find(name), Variable) and not self.old.scope.find(name)
 
     def is_tied_to(self, other: "Change") -> bool:
-        """Fused, hoisted and moved statements leave one place and arrive in another."""
+        """Whether two changes must be judged as one, as when statements are fused, hoisted or moved between them."""
         moved = self.old.written & other.new.written or self.new.written & other.old.written
         called = (
             not self.old.body or not self.new.body
@@ -96,13 +98,14 @@ class Aligner:
         self.keys: dict[s.Statement, int] = {}
 
     def key(self, statement: s.Statement) -> int:
-        """Equal for equal statements."""
+        """A number that is the same for equal statements."""
         if statement not in self.keys:
             whole = (header(statement), *(tuple(map(self.key, body)) for body in bodies(statement)))
             self.keys[statement] = self.numbers.setdefault(whole, len(self.numbers))
         return self.keys[statement]
 
     def unproven(self, old: Piece, new: Piece) -> list[Change]:
+        """Align two pieces, and return the changes between them that cannot be proven."""
         groups: list[tuple[Span, list[Change]]] = []
         for span in self._differences(old.body, new.body):
             failed = self._judge(old.cut(*span[:2]), new.cut(*span[2:]))
@@ -146,7 +149,7 @@ def _align(old: list[int], new: list[int]) -> list[tuple[bool, Span]]:
 
 
 def _outline(statement: s.Statement) -> int:
-    """What the statement first assigns or calls, which survives most rewriting. Equal hashes are only a hint."""
+    """A hash of the name that the statement first assigns or calls, which survives most rewriting. Only a hint."""
     for inner in s.walk((statement,)):
         if isinstance(inner, s.Assign | s.Call):
             return hash((inner.target if isinstance(inner, s.Assign) else inner.callee).name)
@@ -158,6 +161,6 @@ def bodies(statement: s.Statement) -> tuple[s.Body, ...]:
 
 
 def header(statement: s.Statement) -> tuple[object, ...]:
-    """Everything but its line and the statements inside it."""
+    """A statement's fields, without its line and the statements inside it."""
     own = {k: v for k, v in vars(statement).items() if k not in ("line", "body", "then", "otherwise", "declarations")}
     return type(statement).__name__, *own.values(), *(line.text for line in getattr(statement, "declarations", ()))

@@ -1,4 +1,4 @@
-"""A directive that survives must keep those of its clauses that no other check can judge, above all what it copies."""
+"""Checks that a surviving directive keeps the clauses that no other check judges, above all its data transfers."""
 
 from difflib import SequenceMatcher
 
@@ -10,7 +10,7 @@ from psybuild.program.names import Scope
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 
-# The checks for races and waits judge these as they now stand, or they bear only on speed.
+# Clauses not compared here: the race and wait checks judge them as generated, or they affect only speed.
 _JUDGED = words("""
     private firstprivate lastprivate shared default reduction in_reduction task_reduction linear schedule dist_schedule
     collapse tile nowait async wait depend nogroup num_threads num_teams thread_limit num_gangs num_workers
@@ -19,7 +19,7 @@ _JUDGED = words("""
 """)
 _ACC_WAYS = {"copy": "io", "copyin": "i", "copyout": "o", "create": "", "self": "o", "host": "o", "device": "i"}
 _MAP_WAYS = {"tofrom": "io", "to": "i", "from": "o", "alloc": ""}
-Transfers = dict[str, tuple[set[str], set[object]]]  # by variable: its ways, in and out, and all else that is said
+Transfers = dict[str, tuple[set[str], set[object]]]  # by variable: directions (i, o), and sections and modifiers
 
 
 def check_clauses(old: Scope, new: Scope, results: Results) -> None:

@@ -23,7 +23,7 @@ from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.specification.units import check_new_unit, check_specification
 
 _TRIAL_BUDGET = 160_000
-# In statements: for one change, for a file, and for a change so small that it is always tried.
+# Limits on proofs, in statements: for one change, for a file, and the size up to which a change is always tried.
 _MAX_PROOF, _PROOF_BUDGET, _SMALL = 600, 800, 40
 _FIXES = {
     "reversed-dependence": "do not reorder, fuse or inline these statements; for an array statement, use a temporary",
@@ -95,7 +95,10 @@ class Comparison:
             results.checked(new.line, "changes")
 
     def check_missing(self, unit: Unit, results: Results) -> None:
-        """A contained or private routine may go once it is inlined; if it is still called, that will not link."""
+        """Report a routine that is missing from the generated code.
+
+        A contained or private routine may be removed once it is inlined; if it is still called, the link will fail.
+        """
         if unit.host is None or (unit.host.kind == "module" and not _is_private(unit, unit.host)):
             message = f"the {unit.kind} '{unit.name}' is missing from the generated code"
             results.checked(1, "changes")
@@ -183,13 +186,13 @@ def _is_private(routine: Unit, module: Unit) -> bool:
 
 
 def _is_probe(change: Change, x: s.Statement) -> bool:
-    """A call such as a profiler's: on an object of its own, and with nothing of the routine's."""
+    """Whether a statement is a call such as a profiler's: bound to a new object, and with only literal arguments."""
     bound = isinstance(x, s.Call) and len(x.callee.parts) > 1 and change.is_new(x.callee.name)
     return bound and isinstance(x, s.Call) and all(isinstance(arg, Literal) for arg in x.callee.args)
 
 
 def _side_effects(change: Change) -> Doubt | None:
-    """A function that may change something, and that is no longer called from the same places."""
+    """A doubt if a function with side effects is no longer called from as many places, at the same loop depths."""
     old, new = _impure_calls(change.old), _impure_calls(change.new)
     for name in (name for name in old if name in new):
         if [depth for _, depth in old[name]] != [depth for _, depth in new[name]]:
@@ -199,7 +202,7 @@ def _side_effects(change: Change) -> Doubt | None:
 
 
 def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
-    """The line and loop depth of each."""
+    """The line and loop depth of each call of a function that may have side effects, by its name."""
     found: dict[str, list[tuple[int, int]]] = {}
     stack = [(x, 0) for x in reversed(piece.body)]
     while stack:
@@ -213,7 +216,7 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
 
 
 def _plainly_lost(change: Change) -> Counterexample | None:
-    """No run is needed to tell that a call, a transfer or an argument's value has gone, with nothing in its place."""
+    """A counterexample that needs no run: a call, input or output, or an argument's assignment is simply gone."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
     effects = change.old.side.effects(change.old.body, change.old.scope)
     if acts and (effects.unseen or effects.outside):

@@ -17,7 +17,7 @@ from psybuild.verify.meaning.invocation import invoke
 from psybuild.verify.meaning.memory import Inconclusive, Sample, Scalar, Store
 from psybuild.verify.meaning.side import is_hoisted
 
-# In statements and array elements.
+# Budgets for one run and for one change, in statements run and array elements touched.
 _RUN_BUDGET = 40_000
 _CHANGE_BUDGET = 120_000
 _ENOUGH_RUNS = 3
@@ -31,13 +31,17 @@ class Counterexample:
 
 
 class Search:
-    """One file's budget is shared, so that many unproven changes cannot make verification slow."""
+    """The search for counterexamples. One budget serves a whole file, so many unproven changes cannot make it slow."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
 
     def counterexample(self, change: Change) -> Counterexample | None:
-        """The change alone may start from a state that its routine never gives it, so the routine has the last word."""
+        """An input on which the change differs, or None.
+
+        The change alone may be run from a state that its routine never reaches. So a difference is discarded if enough
+        runs of the whole routine show none.
+        """
         found = next(filter(None, self._runs(change, whole=False)), None)
         if found is None:
             return None
@@ -140,7 +144,7 @@ def _is_array(name: str) -> bool:
 
 
 def _differ(old: Scalar, new: Scalar) -> bool:
-    """Rounding is no change of meaning, and nor is giving a value to what had none."""
+    """Whether two results differ. Rounding does not count, nor does giving a value to what was undefined."""
     if isinstance(old, int | float) and isinstance(new, int | float):
         return not math.isclose(old, new, rel_tol=1e-7, abs_tol=1e-12)
     return old is not None and bool(old != new)
@@ -153,7 +157,7 @@ def _lists_differ(old: list[Scalar], new: list[Scalar]) -> bool:
 def _compare(old: World, new: World, observed: Callable[[Variable], bool]) -> Counterexample | None:
     shapes = [[(name, len(values)) for name, values in world.calls] for world in (old, new)]
     if sorted(shapes[0]) != sorted(shapes[1]) or new.skipped != old.skipped:
-        raise Inconclusive  # what cannot be seen may have been inlined, or be called in pieces
+        raise Inconclusive  # an unseen callee may have been inlined, or be called in pieces
     for name, owner in {**new.owners, **old.owners}.items():
         if "#" in name or not observed(owner):
             continue

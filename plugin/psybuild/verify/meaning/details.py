@@ -1,4 +1,4 @@
-"""What the reader's trees leave out of a statement, because no dependence rests on it. It must not change either."""
+"""Compares the details of statements that the reader's trees omit because no dependence rests on them."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _KEYWORD = re.compile(rf"({NAME})=(?![=>])")
 
 
 def constructor_details(text: str) -> list[str]:
-    """The types of its array constructors, and where the counters of its implied do loops stand."""
+    """The type specifications of a statement's array constructors, and the mentions of its implied-do counters."""
     found = [re.sub("kind=|len=", "", spec) for spec in _TYPE_SPEC.findall(text)] if "::" in text else []
     return found + counters_in(text)
 
@@ -65,7 +65,7 @@ def _of_unit(unit: Unit) -> Iterator[tuple[list[str], Line]]:
 
 
 def check_details(old: Unit, new: Unit, results: Results) -> None:
-    """The generated routine may have more of them, from statements that the other checks find to be inlined or new."""
+    """Report a statement whose details are lost. The generated routine may have more, from inlined or new code."""
     left = _of_unit(new)
     for details, line in _of_unit(old):
         if not any(details == other for other, _ in left):

@@ -1,4 +1,4 @@
-"""Directives and `!$` statements, which PSyclone takes for comments."""
+"""Finds dropped directives and `!$` statements. PSyclone takes both for comments."""
 
 from collections import Counter
 
@@ -59,7 +59,7 @@ def remove_dropped_statements(old: Unit, new: Unit) -> list[Line]:
 
 
 def report_dropped_statements(dropped: list[Line], old: Unit, new: Unit, stripped: bool, results: Results) -> None:
-    """`stripped`: the original had OpenMP directives, and none of them is left."""
+    """Report the dropped `!$` statements. `stripped` means that the original's OpenMP directives are all gone."""
     teams = [x for x in s.walk(old.body) if isinstance(x, s.Construct)]
     threaded = any(directive.api == "omp" for _, directive in directives(new))
     for line in (line for line in dropped if not kind_of(line.text).startswith(("end", "else"))):
@@ -77,7 +77,7 @@ def report_dropped_statements(dropped: list[Line], old: Unit, new: Unit, strippe
 
 
 def lost_directives(old: Unit, new: Unit) -> list[tuple[int, Directive]]:
-    """Those that survive may have been given other clauses, which the other checks then judge."""
+    """The original's directives that are gone. One that survives with other clauses is left to the other checks."""
     lost, left = directives(old), [directive for _, directive in directives(new)]
     spare, names, changed = Counter(left), Counter[str](), []
     for line, directive in lost:

@@ -1,4 +1,4 @@
-"""Names and expressions in a sample run."""
+"""Evaluates names and expressions in a sample run."""
 
 import math
 import re
@@ -20,19 +20,19 @@ from psybuild.verify.meaning.side import Side, declared, storage_name
 
 @dataclass
 class World:
-    """All that one run of one text leaves behind."""
+    """The state of one sample run of one text: its memory, output, calls and remaining budget."""
 
     side: Side
     sample: Sample
     budget: int
     indexing: frozenset[str]  # names that appear in subscripts and loop bounds
     starts_defined: Callable[[Variable], bool]
-    invoke: "Callable[[Frame, Callee, Ref, bool], Scalar | Array]"  # the last: it is a statement
-    strict: bool  # leaving an array's bounds shows that the input is not valid
+    invoke: "Callable[[Frame, Callee, Ref, bool], Scalar | Array]"  # the flag: it is a call statement
+    strict: bool  # an out-of-bounds subscript rejects the input as not valid
     stores: dict[str, Store] = field(default_factory=dict)
     owners: dict[str, Variable] = field(default_factory=dict)
     output: list[tuple[int, list[Scalar]]] = field(default_factory=list)
-    calls: list[tuple[str, list[Scalar]]] = field(default_factory=list)  # of what cannot be seen
+    calls: list[tuple[str, list[Scalar]]] = field(default_factory=list)  # of procedures that cannot be seen
     skipped: set[str] = field(default_factory=set)  # intrinsics that gave an undefined result
     lines: set[int] = field(default_factory=set)
     line: int = 0
@@ -47,6 +47,8 @@ class World:
 
 @dataclass
 class Frame:
+    """One call of a routine in a sample run."""
+
     world: World
     scope: Scope
     prefix: str = ""  # of the names of this call's local variables

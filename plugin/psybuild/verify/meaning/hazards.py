@@ -1,7 +1,7 @@
-"""Work that can fault must stay behind its guards.
+"""Checks that operations that can fault stay under the original's guards.
 
-A proof follows values, and so would pass `t = k / m` above `if (m /= 0)`. Each division, subscript, call and use of
-something that may be absent is therefore noted with what guards it, and needs a like one in the original.
+A proof compares only values, and so would accept `t = k / m` hoisted above `if (m /= 0)`. Each division, subscript,
+call and use of something that may be absent is therefore recorded with its guards, and needs a match in the original.
 """
 
 from collections.abc import Iterable, Sequence
@@ -22,11 +22,13 @@ class Risk:
     what: str  # such as "an element of 'a'"
     value: Term
     name: str = ""
-    arithmetic: bool = False  # on reals, which faults only where that is trapped
+    arithmetic: bool = False  # it is on reals, and so faults only if floating-point traps are on
 
 
 @dataclass(frozen=True)
 class Hazard:
+    """A risky operation, with the conditions and loops under which it is evaluated."""
+
     risk: Risk
     line: int
     guards: tuple[Term, ...]
@@ -36,7 +38,10 @@ class Hazard:
 
 
 def unguarded(old: Sequence[Hazard], new: Iterable[Hazard]) -> Doubt | None:
-    """`new` leaves out those of whole steps, which the pairing shows to run when the original's did."""
+    """A doubt if the generated code evaluates a risky operation that the original's guards prevented.
+
+    `new` omits the hazards of whole steps, which the pairing shows to run exactly when the original's did.
+    """
     alike: dict[str, list[tuple[Term, Hazard]]] = {}
     for hazard in old:
         alike.setdefault(hazard.risk.what, []).append((_plain(hazard.risk.value), hazard))
@@ -60,12 +65,12 @@ def _name(at: Atom) -> str:
 
 
 def _plain(value: Term) -> Term:
-    """Without the serial numbers that tell one side's loops and reads from the other's."""
+    """The term without the serial numbers that distinguish one text's loops and reads from the other's."""
     return substitute(value, {at: term(index(_name(at))) for at in value.indices})
 
 
 def _guards(hazard: Hazard) -> tuple[Term, ...]:
-    """A mask protects no subscript, as the arrays under it must conform."""
+    """The guards that protect an operation. A `where` mask protects no subscript, as its arrays must conform."""
     return hazard.guards if hazard.risk.arithmetic else hazard.guards[: len(hazard.guards) - hazard.masks]
 
 

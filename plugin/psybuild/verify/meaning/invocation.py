@@ -36,7 +36,7 @@ def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool) -> Scalar | 
     world.spend(sum(math.prod(section.shape) for section in sections))
     values = [item for section in sections for item in items_of(section.load())]
     if not statement:
-        # For all that is known, it has no side effects, and an elemental one would give an array.
+        # An unseen function is assumed to have no side effects. It may be elemental, so array arguments give no result.
         world.skipped.add(callee.name)
         unknown = None in values or any(section.shape for section in sections)
         return (
@@ -49,7 +49,7 @@ def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool) -> Scalar | 
         draw(frame, sections[0])
     else:
         world.calls.append((callee.name, values))
-        for section in sections:  # it may be what defines them
+        for section in sections:  # the unseen callee may define its arguments
             section.store.defined = True
     return None
 

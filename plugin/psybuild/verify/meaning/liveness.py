@@ -29,7 +29,7 @@ def _is_plain(statement: s.Statement) -> bool:
 
 
 class _Search:
-    """Follows the routine forwards, with one bit: whether the variable may still hold the piece's value."""
+    """A forward walk over the routine that tracks whether the variable may still hold the value that the piece left."""
 
     def __init__(self, piece: s.Body, name: str) -> None:
         self.piece, self.name = piece, name

@@ -10,7 +10,10 @@ from psybuild.verify.meaning.side import Side
 
 
 def doubt_about_loops(original: s.Assign, loops: s.Body, chain: s.If, scope: Scope) -> str:
-    """Empty if they are proven equal. The `chain` of conditions must show that nothing would be allocated."""
+    """Why the loops may differ from the assignment; empty if they are proven equal.
+
+    The `chain` of conditions must show that the assignment would not allocate its target.
+    """
     target, variable = original.target, scope.variable(original.target.name)
     if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
         if chain.condition != Op(".not.", (named("allocated", target),)) or not _keeps_shape(original, chain, scope):
@@ -32,6 +35,6 @@ def _keeps_shape(original: s.Assign, chain: s.If, scope: Scope) -> bool:
     second = chain.otherwise[0]
     tests = [second.condition] if isinstance(second, s.If) else []
     tests += tests[0].operands if tests and isinstance(tests[0], Op) and tests[0].op == ".and." else ()
-    # That the value goes element by element, so that any array in it has its shape, is part of the proof.
+    # The proof itself shows that the value is elemental, so that any array in it has the value's shape.
     arrays = (ref for ref in references(original.value) if type_of(ref, scope).rank)
     return any(named("all", Op("==", (named("shape", original.target), named("shape", x)))) in tests for x in arrays)

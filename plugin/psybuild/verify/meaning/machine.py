@@ -15,6 +15,8 @@ Write = tuple[Store, Index, Scalar]
 
 
 class Leaving(Exception):
+    """Raised by a jump, to unwind the run to its target."""
+
     def __init__(self, jump: s.Jump) -> None:
         self.kind, self.target = jump.kind, jump.target
 
@@ -159,6 +161,7 @@ def items_of(value: Scalar | Array) -> list[Scalar]:
 
 
 def draw(frame: Frame, section: Section) -> None:
+    """Fill a section with reproducible pseudo-random values, for `read` and `random_number`."""
     world = frame.world
     world.spend(math.prod(section.shape))
     for index in section.indices():

@@ -12,7 +12,7 @@ Index = tuple[int, ...]
 
 
 class Inconclusive(Exception):
-    """The run says nothing: its input is not valid, it is too long, or it needs what cannot be run here."""
+    """The run shows nothing: its input is not valid, it is too long, or it needs a feature that cannot be run here."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,15 @@ class Sample:
     scale: float = 1.0
 
     def chance(self, *key: object) -> float:
+        """A pseudo-random number from 0 up to 1 that depends only on the seed and the key."""
         mixed = crc32(repr((self.seed, key)).encode()) * 0x9E3779B1 % 2**32
         return (mixed ^ mixed >> 15) * 0x85EBCA6B % 2**32 / 2**32
 
 
 @dataclass(eq=False)
 class Store:
+    """The memory of one variable or component."""
+
     name: str
     type: str
     sample: Sample
@@ -78,7 +81,7 @@ class Section:
 
     store: Store
     dimensions: tuple[int | range | list[int], ...]
-    lowers: tuple[int, ...] = ()  # what this name calls the first element of each open dimension
+    lowers: tuple[int, ...] = ()  # the lower bound, under this name, of each dimension that no subscript has fixed
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -93,7 +96,7 @@ class Section:
         return Array(self.shape, items) if self.shape else items[0]
 
     def select(self, subscripts: list[int | range | list[int]], strict: bool) -> "Section":
-        """Subscript the last open dimensions. `strict` refuses to leave declared bounds."""
+        """Apply subscripts to the last unfixed dimensions. If `strict`, leaving declared bounds is Inconclusive."""
         dimensions = list(self.dimensions)
         places = [n for n, each in enumerate(dimensions) if not isinstance(each, int)][-len(subscripts) :]
         if len(places) != len(subscripts):

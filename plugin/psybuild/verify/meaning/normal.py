@@ -1,4 +1,4 @@
-"""One spelling for each routine, with no directives, so that mere reformatting leaves no difference."""
+"""Puts a routine in a normal form, with no directives, so that mere reformatting leaves no difference."""
 
 import re
 from dataclasses import replace
@@ -52,7 +52,7 @@ def _is_return(statement: s.Statement) -> bool:
 
 
 def _without_kind(bound: Expr) -> Expr:
-    """A loop's bounds take the kind of its variable."""
+    """Drop the kind from a literal loop bound, as bounds are converted to the kind of the loop's variable."""
     is_integer = isinstance(bound, Literal) and bound.type == "integer"
     return Literal(bound.text.partition("_")[0], "integer") if is_integer and isinstance(bound, Literal) else bound
 
@@ -65,7 +65,7 @@ def _fold_returns(body: s.Body) -> s.Body:
 
 
 def normal_expression(expr: Expr) -> Expr:
-    """As far as it can be done with no declarations."""
+    """The normal form of an expression, as far as that needs no declarations."""
     return _local(map_children(expr, normal_expression))
 
 
@@ -179,7 +179,7 @@ class _Form:
         return Ref((*self.reference(ref).parts[:-1], Part(ref.parts[-1].name, tuple(bounds) or None)))
 
     def section(self, array: Ref, dimension: int, section: Range) -> Range:
-        """Leave out a bound that is the array's own."""
+        """The section with each bound left out that equals the array's own."""
         which = Literal(str(dimension + 1), "integer")
         lowers: list[Expr] = [named("lbound", array, which)]
         uppers: list[Expr] = [named("ubound", array, which)]

@@ -1,4 +1,4 @@
-"""Pairs the runs of an original statement with those of a generated one. The pairing is guessed, and then checked."""
+"""Pairs each execution of an original statement with one of a generated statement, by a guess that is then checked."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,11 +17,14 @@ class Mismatch(Exception):
 
 @dataclass(frozen=True)
 class Pair:
+    """Two steps that are shown to match, with their corresponding touches."""
+
     touches: list[tuple[Touch, Touch]]  # both in the original's indices
-    domain: tuple[Term, ...]  # leaving out what the change itself can affect
+    domain: tuple[Term, ...]  # the conditions on a run, without those that the change itself can affect
 
 
 def pair_steps(old: Step, new: Step) -> Pair:
+    """Match the executions of two steps one to one, or raise Mismatch."""
     computes = Mismatch("changed-statement", "this statement no longer computes what the original did")
     runs = Mismatch("changed-iterations", "this statement no longer runs for the same elements as in the original")
     own, control = _zip(old.touches, new.touches), _zip(old.control, new.control)
@@ -72,7 +75,7 @@ def _at(values: Values, span: Span) -> Term:
 
 
 def _conditions(step: Step) -> tuple[list[Term], list[Term]]:
-    """Those on the indices alone, and the tests of data that differs from run to run."""
+    """A step's conditions in two lists: those on the indices alone, and tests of data that varies with the indices."""
     on_data = [guard for guard in step.guards if any(atom.indices for atom in unknowns([guard]))]
     return [*(span.domain for span in step.spans), *(g for g in step.guards if g not in on_data)], on_data
 
@@ -86,7 +89,7 @@ def _follows(given: list[Term], claims: Iterable[Term]) -> bool:
 
 
 def _zip(old: Sequence[Touch], new: Sequence[Touch]) -> list[tuple[Touch, Touch]] | None:
-    """The touches whose order matters, side by side."""
+    """Pair up the writes and the reads of changing storage, whose order matters; None if they do not correspond."""
     ours, theirs = (
         sorted((touch for touch in touches if touch.tag or touch.write), key=lambda t: (t.storage.path, t.write))
         for touches in (old, new)
@@ -97,7 +100,7 @@ def _zip(old: Sequence[Touch], new: Sequence[Touch]) -> list[tuple[Touch, Touch]
 
 
 def _same_reads(pairs: list[tuple[Touch, Touch]]) -> Values:
-    """One tag for each set of reads that see one value, as they will if their order is kept."""
+    """A substitution that gives paired reads one tag, as they see the same value if their order is kept."""
     tags: Values = {}
     for old, new in pairs:
         if old.tag and new.tag:
@@ -120,7 +123,7 @@ def _gaps(old: Sequence[Touch], new: Sequence[Touch]) -> list[Term]:
 
 
 def _solve(wanted: Sequence[Span], known: Sequence[Span], gaps: list[Term]) -> Values:
-    """The wanted indices in terms of the known ones."""
+    """Solve for the wanted indices in terms of the known ones."""
     unknown = frozenset().union(*(span.index.indices for span in wanted))
     named = [span.index - other.index for span in wanted for other in known if span.name and span.name == other.name]
     values: Values = {}
@@ -132,7 +135,7 @@ def _solve(wanted: Sequence[Span], known: Sequence[Span], gaps: list[Term]) -> V
         if factor and not rest.indices & unknown:
             values[min(left)] = divide(-rest, Term(factor), "floor")
     for span in reversed(wanted):
-        # A loop over chunks or tiles is at the start of the one that holds the inner loop's value.
+        # A chunk or tile loop's variable is the start of the chunk that holds the inner loop's value.
         inner = next((other for other in wanted if span.index.indices & other.lower.indices), None)
         if not span.index.indices <= values.keys() and inner and inner.index.indices <= values.keys():
             values[min(span.index.indices)] = span.start_of(_at(values, inner))

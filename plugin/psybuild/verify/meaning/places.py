@@ -1,4 +1,4 @@
-"""References as places. Each use of memory leaves a touch: which element, and when."""
+"""Resolves references to places in memory, and records each use as a touch: which element, and when."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Places(ABC):
         self.side, self.scope, self.guesses = side, scope, guesses
         self.names: dict[Variable, Place | Value] = {}  # loop counters, associate names and inlined dummies
         self.temporaries: dict[str, Value] = {}  # scalars whose assignment has been replaced by its value
-        self.uses: list[tuple[str, int]] = []  # of those, with the serial of the value
+        self.uses: list[tuple[str, int]] = []  # each use of a temporary, with the serial of its value
         self.touches: list[Touch] = []
         self.risks: list[Risk] = []  # since the last statement began
         self.time: tuple[Term, ...] = ()
@@ -37,7 +37,7 @@ class Places(ABC):
         self.inlining: list[Scope] = []
         self.declared: dict[object, tuple[Axis, ...]] = {}
         self.elements: list[Term] | None = None  # the position in each dimension of an array statement
-        self.lengths: list[tuple[int, Term]] = []  # of the sections that it holds, by dimension
+        self.lengths: list[tuple[int, Term]] = []  # of the statement's sections, by dimension
 
     @abstractmethod
     def value(self, expr: Expr, counting: bool = False) -> Term: ...
@@ -58,7 +58,10 @@ class Places(ABC):
             return self.value(expr, True)
 
     def touch(self, place: Place, text: str, write: bool) -> Term:
-        """Gives a term for the location, which for a read also tells the moment apart if its content can change."""
+        """Record a read or write, and return a term for the location.
+
+        A read of storage that the change may write also gets a fresh tag, to tell it from reads at other times.
+        """
         subscripts: list[Term | None] = []
         arguments, dimension = [], 0
         for each in place.dimensions:
@@ -174,7 +177,7 @@ class Places(ABC):
         return replace(place, dimensions=tuple(dimensions))
 
     def all_of(self, variable: Variable, write: bool) -> list[Term]:
-        """Touch the whole of a variable, in some way that is not followed."""
+        """Record a read or write of a whole variable, for a use that is not analysed in detail."""
         place = self.names.get(variable) or self.whole(variable)
         if isinstance(place, Value):
             self.touches += place.touches

@@ -1,4 +1,4 @@
-"""A compiler's own directives, such as `ivdep`. Most are promises that the compiler does not check."""
+"""Compares compiler-specific directives such as `ivdep`. Most are promises that the compiler does not check."""
 
 import re
 from collections import Counter
@@ -11,18 +11,18 @@ from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results
 
 _SENTINEL = re.compile(r"(?:\w+\$|\$\w+|ibm\*|ocl)\s*")
-# These ask for one way of compiling, and promise nothing.
+# Directives that only steer optimisation, and promise nothing.
 _ONLY_ADVICE = re.compile(
     r"(?:no|force)?(?:unroll(?:_?and_?jam)?|inline|prefetch|fusion|block(?:_?loop)?|loop_?count|distribute_?point)"
     r"(?:[\d(,=].*|recursive|never|always)?|novector|vfunction.*|nextscalar|vector(?:always)?|optimize:\d"
     r"|attributes(?:no|force)?inline::.*"
 )
-# Without these, a compiler only assumes less.
+# Directives that only make a promise, so that dropping one is safe.
 _ONLY_PROMISE = re.compile(r"ivdep|concurrent|simd|vector|assume|safe_|nodep|loop_info|norecurrence|novrec|independent")
 
 
 def _pragmas(unit: Unit) -> Iterator[tuple[str, object, Line]]:
-    """Each with what the statement after it assigns, so that one which moves to another loop counts as new."""
+    """Yield each directive with what the next statement assigns, so that one moved to another loop counts as new."""
     statements = list(s.walk(unit.body)) if unit.pragmas else []
     for line in unit.pragmas:
         text = "".join(_SENTINEL.sub("", line.pragma, 1).split())

@@ -1,5 +1,8 @@
-"""Proves a change: the runs of its statements pair off one to one, each pair computes the same thing from the same
-locations, and any two touches of one location, one of them a write, keep their order."""
+"""Proves that a change keeps the meaning of the original.
+
+The executions of their statements must pair off one to one, each pair must compute the same thing from the same
+locations, and any two touches of one location, one of them a write, must keep their order.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +34,7 @@ _MAX_QUERIES = 3000
 
 
 def prove(change: Change) -> Doubt | None:
+    """None if the change is proven to keep the meaning; otherwise the reason that it is not."""
     guesses, known = Guesses(), -1
     while known != (known := len(guesses.written) + len(guesses.stored)):
         before, after = (Stepper(change, piece, guesses) for piece in (change.old, change.new))
@@ -55,7 +59,7 @@ def prove(change: Change) -> Doubt | None:
 
 
 def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:
-    """Takes the partner out of the candidates."""
+    """Pair the step with a matching candidate, which is removed from the list, or say why none matches."""
     doubt = None
     written = [touch.storage.path for touch in step.touches if touch.write]
     for position, other in enumerate(candidates):
@@ -85,7 +89,7 @@ def _stale_bounds(guesses: Guesses, steps: list[Step]) -> str:
 
 
 def _without_repeats(steps: list[Step]) -> list[Step]:
-    """Storing the same value again changes nothing, so of such a loop only the first iteration counts."""
+    """Reduce a loop that stores the same value in the same place to its first iteration, as the rest change nothing."""
     result = []
     for step in steps:
         *reads, write = (*step.control, *step.touches) or (None,)
@@ -135,7 +139,7 @@ def _same_element(write: Touch, other: Touch) -> Iterable[Term]:
 
 
 def _before(first: Sequence[Term], second: Sequence[Term]) -> Term:
-    """The condition that the first moment, of another run, precedes the second."""
+    """The condition that time `first`, in another execution and so primed, precedes time `second`."""
     cases, tied = [], TRUE
     for a, b in zip(map(_primed, first), second, strict=False):
         cases.append(all_of([tied, at_least(b, a + 1)]))

@@ -13,7 +13,9 @@ from psybuild.program.names import Scope, Variable
 
 @dataclass(eq=False)
 class Side:
-    data: set[str]  # names that either text takes a section of, so that they are no functions; shared by both sides
+    """The original or the generated text, with caches of what is known about it."""
+
+    data: set[str]  # names that either text takes a section of, which are thus arrays; shared by both sides
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
     selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)
@@ -27,7 +29,7 @@ class Side:
         return effects_of(body, scope)
 
     def impure(self, expr: Expr, scope: Scope) -> list[Callee]:
-        """What it calls that may change something."""
+        """The callees in an expression that may have side effects."""
         callees = (self.callee(ref, scope) for ref in references(expr))
         return [callee for callee in callees if callee and not self.is_harmless(callee)]
 
@@ -56,7 +58,7 @@ class Side:
 
 
 def _may_change(entity: object, effects: Effects) -> bool:
-    """By its own name, through other storage, or in a callee that cannot be seen."""
+    """Whether a variable may be written: by its own name, through an alias, or in a callee that cannot be seen."""
     if not isinstance(entity, Variable) or is_read_only(entity):
         return False
     written = {variable for variable, _ in effects.writes}
@@ -68,7 +70,7 @@ def _may_change(entity: object, effects: Effects) -> bool:
 
 
 def _is_array(entity: object) -> bool:
-    """A whole array in a bound is the argument of an inquiry, so its values do not matter."""
+    """Whether this is a fixed-shape array. Whole in a bound, it is an inquiry's argument, so its values are unused."""
     return isinstance(entity, Variable) and bool(entity.symbol.shape) and not entity.has("allocatable", "pointer")
 
 
@@ -77,7 +79,7 @@ def declared(name: str, scope: Scope) -> Variable | None:
 
 
 def mark_hoisted(old: Scope, new: Scope) -> None:
-    """A script may move a routine's arrays out to its module. They are compared as the locals that they were."""
+    """Note a module's new variables. A script may hoist a routine's arrays there, and they are compared as locals."""
     new.known["hoisted"] = new.declarations.symbols.keys() - old.declarations.symbols.keys()
 
 
@@ -86,7 +88,7 @@ def is_hoisted(variable: Variable) -> bool:
 
 
 def storage_name(variable: Variable) -> str:
-    """The same for a variable in both texts."""
+    """A name for a variable's storage that is the same in both texts."""
     if variable.kind in ("module", "saved") and not is_hoisted(variable):
         return f"{variable.symbol.common or variable.scope.unit.name}:{variable.name}"
     return f"{variable.module}:{variable.name}" if variable.module else variable.name

@@ -1,7 +1,7 @@
-"""Loops that a script replaces by one value of their variable, because it knows that they have one iteration.
+"""Handles loops that a script replaces by one value of their variable, knowing that they have one iteration.
 
-LFRic does that to its `j` loops. The source cannot show that it is right, so it is one thing not proven, and the rest
-is compared as if it were.
+LFRic does that to its `j` loops. The source cannot show that it is right, so it is reported once as not proven, and the
+rest is compared as if it were right.
 """
 
 from dataclasses import replace
@@ -41,7 +41,10 @@ def _leaves(x: s.Statement, loop: s.Do) -> bool:
 
 
 def _bounds_are_hidden(loop: s.Do, scope: Scope) -> bool:
-    """Modules and derived types hold what is fixed by construction; an argument has no reason to be."""
+    """Whether a loop's bounds come from a module or a derived type, and so may be fixed by construction.
+
+    An argument has no reason to be.
+    """
     found = [(declared(ref.name, scope), ref) for ref in references(loop.lower, loop.upper)]
     return any(v and not v.has("parameter") and (v.static or ref.parts[1:]) for v, ref in found)
 

@@ -1,5 +1,8 @@
-"""Statements to steps. Scalar temporaries, arguments and masks are replaced by their values, which keep the time at
-which they were read. So hoisting, inlining and turning `where` into loops change only the times of touches."""
+"""Turns statements into the steps of a proof.
+
+Scalar temporaries, arguments and masks are replaced by their values, which keep the time at which they were read. So
+hoisting, inlining and turning `where` into loops change only the times of touches.
+"""
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named, show
@@ -29,11 +32,11 @@ class Stepper(Evaluator):
         self.assigned: list[str] = []
         self.masks, self.passed = 0, frozenset[str]()
         self.hazards: list[Hazard] = []
-        self.loose: list[Hazard] = []  # those that are part of no step: in conditions, bounds and temporaries
+        self.loose: list[Hazard] = []  # the hazards that belong to no step: in conditions, bounds and temporaries
         self.body(piece.body)
 
     def settle(self, is_step: bool = False) -> None:
-        """Note what guards the risks that have been met since the last time."""
+        """Turn the pending risks into hazards, under the current guards and loops."""
         found = [Hazard(each, self.line, self.guards, self.masks, self.spans, self.passed) for each in self.risks]
         self.hazards += found
         self.loose += [] if is_step else found
@@ -87,7 +90,7 @@ class Stepper(Evaluator):
         if isinstance(place, Value) or place.type == "type":  # which may have a defined assignment
             raise Unsupported
         array = any(isinstance(each, Axis) for each in place.dimensions)
-        if array and (x.target.args or not _reallocates(place)):  # it must be there, even if it is empty
+        if array and (x.target.args or not _reallocates(place)):  # the array must exist, even if it is empty
             self.note_absence(x.target, place)
         elements, lengths = self.mask or ([], [])
         self.lengths = list(lengths)
@@ -199,7 +202,7 @@ class Stepper(Evaluator):
         self.inlining = self.inlining[:-1]
 
     def opaque(self, x: s.Statement) -> None:
-        """It matches only its own text, and touches the whole of whatever it may touch."""
+        """Emit a statement that is not analysed: it matches only its own text, and touches its variables whole."""
         effects = self.side.effects((x,), self.scope)
         used = (found for name in sorted(names_in(x)) if (found := declared(name, self.scope)))
         counters = {inner.variable for inner in s.walk((x,)) if isinstance(inner, s.Do)}

@@ -1,4 +1,4 @@
-"""The terms in which a change is proven: steps, each a set of runs of one statement, and the memory that they touch."""
+"""The data of a proof: steps, each standing for all executions of one statement, and the memory that they touch."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,16 +22,18 @@ from psybuild.verify.symbolic.terms import (
 
 
 class Unsupported(Exception):
-    """A statement that can only be taken as a whole."""
+    """The statement cannot be analysed in detail, and must be treated as opaque."""
 
 
 @dataclass(frozen=True)
 class Storage:
+    """A variable or component, with the attributes that decide what it may alias."""
+
     path: tuple[str, ...]
     pointer: bool = False
     target: bool = False
     static: bool = False
-    anything: bool = False  # an associate name, or a jump, which nothing may cross
+    anything: bool = False  # it conflicts with all storage, as an associate name or a jump does
     block: str = ""  # the common block that it is in, or is equivalenced into
     layout: tuple[str, ...] = ()  # the members of that block, as its own routine lists them
 
@@ -71,6 +73,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Place:
+    """An element, a section or the whole of some storage."""
+
     storage: Storage
     variable: Variable | None = None
     type: str = ""
@@ -79,9 +83,11 @@ class Place:
 
 @dataclass(frozen=True)
 class Touch:
+    """One read or write of storage, at a symbolic time."""
+
     storage: Storage
     subscripts: tuple[Term | None, ...]
-    time: tuple[Term, ...]  # ordered like words in a dictionary
+    time: tuple[Term, ...]  # ordered lexicographically
     write: bool
     tag: Term | None  # names the value that a read sees, if the change may write it
     line: int
@@ -111,7 +117,7 @@ class Span:
         return all_of([any_of([rising, falling]), hit])
 
     def start_of(self, value: Term) -> Term:
-        """The last of its values that is not beyond this one."""
+        """The last value of the span that is not beyond `value`."""
         return self.lower + multiply(divide(value - self.lower, self.step, "floor"), self.step)
 
     @property
@@ -121,6 +127,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Step:
+    """All the executions of one statement, over its spans and under its guards."""
+
     line: int
     name: str  # what it assigns or calls
     effect: Term  # the location and the value, for one run
@@ -128,7 +136,7 @@ class Step:
     spans: tuple[Span, ...]
     guards: tuple[Term, ...]
     control: tuple[Touch, ...]  # what its loops' bounds and its guards read
-    facts: tuple[Term, ...]  # that its sections conform
+    facts: tuple[Term, ...]  # the conditions that its sections conform
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Expressions as terms, with the risks that evaluating them runs."""
+"""Evaluates expressions to terms for a proof, and records the operations in them that can fault."""
 
 import re
 from dataclasses import replace
@@ -27,7 +27,7 @@ _MAY_BE_ABSENT = {"optional", "allocatable", "pointer"}
 
 class Evaluator(Places):
     def value(self, expr: Expr, counting: bool = False) -> Term:
-        """`counting`: the context shows that it is an integer, whatever is known of the declarations."""
+        """The term for an expression. `counting` says that the context shows it to be an integer."""
         if isinstance(expr, Literal):
             # The kind of an integer decides what overflows, and which specific or intrinsic is meant.
             kind = "" if counting or expr.type != "integer" else type_of(expr, self.scope).kind
@@ -69,7 +69,7 @@ class Evaluator(Places):
         return value
 
     def note_absence(self, ref: Ref, place: Place) -> None:
-        """It may be absent, unallocated or disassociated."""
+        """Record a risk if the reference may be absent, unallocated or disassociated."""
         variable = place.variable
         along = [symbol for symbol, _ in declarations_along(ref, variable)] if variable else []
         if any(symbol.attributes & _MAY_BE_ABSENT for symbol in along) or len(along) < len(ref.parts):
@@ -83,7 +83,7 @@ class Evaluator(Places):
         value = self.apply_call(callee, ref, counting)
         subject = value_of(ref.args[0]) if ref.args else None
         if callee.library and ref.name in _GUARDS and isinstance(subject, Ref):
-            # These may be asked of what is not there, though not of a part of it.
+            # These inquiries are valid on an absent object, though not on a component of one.
             own = f"'{path_of(subject)}', which"
             variable = self.scope.variable(subject.name)
             along = declarations_along(subject, variable) if variable else []
