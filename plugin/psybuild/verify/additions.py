@@ -1,7 +1,7 @@
-"""Added lines may be directives, declarations, and other versions of statements that the original has.
+"""Checks that added lines are only directives, declarations, and alternative versions of the original's statements.
 
-A version stands in an added `if` whose last branch is the original. It is a copy, which needs no further check, or an
-array assignment written as loops.
+A version stands in an added `if` whose last branch is the original. It is either a copy, which needs no further check,
+or an array assignment written as loops.
 """
 
 import re
@@ -24,12 +24,15 @@ from psybuild.verify.checks.results import Results
 
 @dataclass
 class Versions:
+    """What `take_out_copies` found in one routine."""
+
     faults: list[tuple[int, str]] = field(default_factory=list)
     conditions: list[Expr] = field(default_factory=list)  # of the `if` statements that were taken out
-    running: set[int] = field(default_factory=set)  # directives that are reached only if their loop has an iteration
+    running: set[int] = field(default_factory=set)  # lines of directives reached only if their loop iterates
 
 
 def check_only_adds(text: str, original: str, lines: list[Line], added: Container[int]) -> None:
+    """Raise UsageError unless the text is the original plus the added lines, with no original statement split."""
     kept = [line for number, line in enumerate(text.split("\n"), 1) if number not in added]
     if "\n".join(kept) != original:
         raise UsageError("without the added lines, the text is not the original")
@@ -40,7 +43,7 @@ def check_only_adds(text: str, original: str, lines: list[Line], added: Containe
 
 
 def take_out_copies(unit: Unit, added: Container[int]) -> Versions:
-    """Leave the routine with only the original of each run of statements that has a copy."""
+    """Replace each added `if` that chooses between a copy and the original statements by the original, in place."""
     found, kept, at = Versions(), [], 0
     while at < len(unit.lines):
         line = unit.lines[at]
@@ -89,7 +92,7 @@ def _without_copy(lines: list[Line], added: Container[int], found: Versions) -> 
 
 
 def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Body, s.Assign] | None:
-    """The copies, the loops and the array assignment, if that is what the branches are."""
+    """Split an `if` chain into its copies, its loops and the original array assignment; None if it has another form."""
     branches = [chain.then]
     while len(chain.otherwise) == 1 and isinstance(chain.otherwise[0], s.If):
         chain = chain.otherwise[0]
@@ -101,7 +104,7 @@ def _as_loops(chain: s.If) -> tuple[list[s.Body], s.Body, s.Assign] | None:
 
 
 def _bare(body: s.Body) -> s.Body:
-    """A nest with no directive at any depth."""
+    """The loop nest with its directives removed at every depth."""
     return tuple(replace(x, body=_bare(x.body)) if isinstance(x, s.Do) else x for x in without_directives(body))
 
 
@@ -118,7 +121,7 @@ def _is_empty_if(loop: s.Statement, condition: Expr) -> bool:
 
 
 def check_versions(scope: Scope, versions: Versions, added: Container[int], results: Results) -> dict[int, bool]:
-    """Gives the added directives, each with whether it is reached only if its loop has an iteration."""
+    """Report faulty versions; map each added directive's line to whether it is reached only if its loop iterates."""
     faults = list(versions.faults)
     for condition in versions.conditions:
         callees = (callee_of(ref, scope) for ref in references(condition))

@@ -28,7 +28,7 @@ _TOO_DEEP = "the routine is nested too deeply to analyse"
 
 
 class OriginalError(UsageError):
-    """It is the original, and not the verified text, that cannot be read."""
+    """The original text, as opposed to the verified one, cannot be read."""
 
 
 def verify_text(
@@ -45,11 +45,12 @@ def verify_text(
 ) -> Verification:
     """Check preprocessed Fortran for races and missing waits and, given its `original`, for changed meaning.
 
-    The text stands for the `file` of a `build`. With no build, `find_module` may give the text of another module, by
+    The text takes the place of `file` in `build`. With no build, `find_module` may give the text of another module, by
     its lower-case name. Unreadable text raises UsageError, with the line.
 
-    Data on a device is followed into callees, from every routine if this or the `others_offload`. An `allowance`
-    stands in for that, where the callees' directives are not in the build's texts.
+    Data on a device is followed from every routine into its callees, if this file offloads or `others_offload` is set.
+    Where the callees' directives are not in the build's texts, `allowance` says instead which arrays each routine
+    accepts on the device.
     """
     build = build or Texts(find_module=find_module).build()
     units = read_units(read_lines(text, fixed_form))
@@ -89,15 +90,15 @@ def verify_text(
 
 @dataclass(frozen=True)
 class Additions:
-    """Lines that were added to a file of the build, and that leave what its routines do as it was."""
+    """A file of the build with added lines, which must not change what its routines compute."""
 
     text: str
     original: str
     fixed_form: bool
     added: frozenset[int]  # line numbers
-    routines: Mapping[str, Sequence[Overlap]]  # those to check, by path, each with what its callers overlap
+    routines: Mapping[str, Sequence[Overlap]]  # those to check, by path, each with its aliased arguments
     is_promised_pure: Callable[[str], bool]
-    doubts_unseen: bool  # what has no declaration in sight may be a pointer
+    doubts_unseen: bool  # treat a name with no visible declaration as a possible pointer
 
 
 def verify_additions(additions: Additions, build: Others, file: str) -> Verification:
@@ -122,7 +123,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
 
 
 def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, file: str) -> tuple[Finding, ...]:
-    """Check that a text which was prepared for a device has the statements of its original. Directives are ignored."""
+    """Check that a text prepared for a device still has the statements of its original. Directives are ignored."""
     from psybuild.verify.rewrites import faults_in
 
     try:
@@ -143,7 +144,7 @@ def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, f
 
 
 def worth_checking(units: list[Unit]) -> list[Unit]:
-    """The routines that have directives, messages or halos."""
+    """The routines that have directives, asynchronous calls or halo operations."""
     routines = [routine for unit in units for routine in unit.walk()]
     starters = starters_among(routines)
     return [routine for routine in routines if has_checks(routine, starters)]
@@ -157,13 +158,14 @@ def _results(routine: Unit, parts: list[Verification]) -> Iterator[Results]:
     except (RecursionError, Malformed, OverBudget) as error:
         message = f"a declaration cannot be read: {error}" if isinstance(error, Malformed) else str(error)
         message = _TOO_DEEP if isinstance(error, RecursionError) else message
-        for anchor in results.kinds:  # their checks may not have ended
+        for anchor in results.kinds:  # the error may have cut these constructs' checks short
             results.taint(anchor, NOT_PROVEN)
         results.add("unmodelled", NOT_PROVEN, routine.line, "", message, "check it by hand", routine.line)
     parts.append(results.finish())
 
 
 def together(parts: Sequence[Verification]) -> Verification:
+    """Merge several verifications into one."""
     return Verification(
         tuple(finding for part in parts for finding in part.findings),
         tuple(item for part in parts for item in part.checked),

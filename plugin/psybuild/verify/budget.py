@@ -6,4 +6,4 @@ MAX_IN_FLIGHT = 100  # operations at one time
 
 
 class OverBudget(Exception):
-    """Nothing more is proven of the routine."""
+    """A work limit was exceeded, so the rest of the routine is reported as not proven."""

@@ -7,7 +7,7 @@ from psybuild.records.finding import NOT_PROVEN, NOTE, SAFE, VIOLATION, Checked,
 from psybuild.records.origins import Place
 
 _SEVERITY = {VIOLATION: "error", NOT_PROVEN: "warning", NOTE: "note"}
-Where = Callable[[int, bool], Place]  # from a line, and whether it is one of the original
+Where = Callable[[int, bool], Place]  # maps a line, and whether it is in the original text, to its place
 
 
 def _line(severity: str, text: str, place: Place) -> str:
@@ -34,6 +34,7 @@ def detail_lines(verification: Verification, where: Where) -> Iterator[str]:
 
 
 def routine_lines(verification: Verification, where: Where) -> Iterator[str]:
+    """One line for each routine, with its worst verdict and its totals."""
     routines: dict[str, list[Checked]] = {}
     for item in verification.checked:
         routines.setdefault(item.routine, []).append(item)

@@ -1,7 +1,7 @@
-"""Whether a text that was prepared for a device has the statements of its original.
+"""Checks that a text prepared for a device still has the statements of its original.
 
-It may add directives, and constructs that hold only those; give components associate names; keep a second version of
-a loop beside it; reorder loops that are collapsed; and write an array assignment as loops.
+The text may add directives, and constructs that hold only directives; give components associate names; keep a second
+version of a loop beside it; reorder loops that are collapsed; and write an array assignment as loops.
 """
 
 import re
@@ -24,7 +24,7 @@ _DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical):
 
 
 def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
-    """`words` are all those of the original file."""
+    """Yield a line and a message for each change that is not allowed. `words` are all those of the original file."""
     had = [line.text for line in old.specification if line.text]
     added = [line for line in new.unit.specification if line.text and line.text not in had]
     if [line.text for line in new.unit.specification if line.text in had] != had:
@@ -42,10 +42,11 @@ def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
 class _Comparison:
     def __init__(self, words: set[str]) -> None:
         self._words = words
-        self._collapsed: dict[int, int] = {}  # the depth of each nest whose loops may run in any order, by its line
+        self._collapsed: dict[int, int] = {}  # by line, the depth of each collapsed nest, which may be reordered
         self.faults: list[Fault] = []
 
     def bare(self, body: s.Body, scope: Scope) -> s.Body:
+        """The body without directives, second versions, added associate names or assignments to added variables."""
         return tuple(x for each in body for x in self._bare(each, scope))
 
     def _bare(self, x: s.Statement, scope: Scope) -> s.Body:
@@ -70,7 +71,11 @@ class _Comparison:
         return bool(name) and name != s.SELECTOR and name not in self._words
 
     def _unnamed(self, x: s.Block, scope: Scope) -> s.Body:
-        """An associate name keeps the subscripts, and perhaps the value, that its selector had at the start."""
+        """The body of an added `associate`, with each name replaced by its selector.
+
+        The name keeps the subscripts, and perhaps the value, that its selector had on entry, so a write to those in the
+        body is a fault.
+        """
         named = self.bare(x.body, scope.block(x))
         used = {ref.name for each in s.walk(named) for ref in references(*s.expressions(each))}
         selectors = {
@@ -100,7 +105,7 @@ class _Comparison:
     def differences(
         self, new: s.Body, old: s.Body, scope: Scope | None, names: dict[str, str], line: int
     ) -> Iterator[Fault]:
-        """With no scope, nothing is proven."""
+        """Yield the differences between two bodies. With no scope, loops are never proven equal to an assignment."""
         if len(new) != len(old):
             yield new[0].line if new else line, "statements are added or missing here"
             return
@@ -147,7 +152,10 @@ def _in_order(ours: list[s.Do], theirs: list[s.Do]) -> s.Do:
 
 
 def _as_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
-    """Where the assignment may allocate its target, it stands in the other branches of an `if`."""
+    """Yield a fault unless `new` is the array assignment `old` written as loops.
+
+    Where the assignment may allocate its target, `new` is an `if` that keeps the assignment in its other branches.
+    """
     chain = new if isinstance(new, s.If) else s.If(new.line, old.target, (old,), (new,))
     loops, copies = chain.otherwise, [chain.then]
     if len(loops) == 1 and isinstance(inner := loops[0], s.If):
