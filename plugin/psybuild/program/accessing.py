@@ -22,31 +22,36 @@ from psybuild.program.values import Values
 
 
 class Accesses:
+    """Accumulates the reads, writes and side effects of the statements that a `Flow` walks over."""
+
     def __init__(self, values: Values) -> None:
         self.values, self.tracks, self.names = values, values.arrives, Designation(values)
         self.routine = values.routine
         self.here, self.line = Footprint(), 0
-        self.writers: dict[Variable, str] = {}  # who surely writes each with no protection; "" if none
-        self.parts: dict[tuple[Section, str], None] = {}  # what is allocated, or pointed elsewhere
-        self.asked: dict[Section, None] = {}  # whether it is allocated, or how large
+        # The routine that surely writes each variable unprotected, or "" if none does.
+        self.writers: dict[Variable, str] = {}
+        self.parts: dict[tuple[Section, str], None] = {}  # sections whose allocation or association changes
+        self.asked: dict[Section, None] = {}  # sections whose allocation status or size is queried
         self.spellings: dict[Variable, str] = {}  # what callees call the variables that have no name here
         self.unseen: dict[Unseen, int] = {}  # each with the line of its first call
         self.ordered: tuple[str, int] | None = None
         self.outside = self.stops = self.directives = self.recursive = False
         self.stack = 0
-        self.counters: set[Variable] = set()  # of the loops that are open, which have surely been set
-        self.changing: Container[Variable] | None = None  # if given, what is read of any other variable is not told
+        self.counters: set[Variable] = set()  # counters of the enclosing loops, which are known to be set
+        # If given, a read of any variable outside this set is recorded with no subscripts.
+        self.changing: Container[Variable] | None = None
         self._sure, self._failing = True, False
 
     @contextmanager
     def unsure(self, unsure: bool = True) -> Iterator[None]:
-        """For writes that are protected, or that may never happen in a healthy run."""
+        """Do not count the writes made inside as sure: they are protected, or may never happen in a healthy run."""
         before, self._sure = self._sure, self._sure and not unsure
         yield
         self._sure = before
 
     @contextmanager
     def failing(self) -> Iterator[None]:
+        """Enter a path that ends in an error stop. Its side effects are discarded, other than that it stops."""
         before = self._failing, dict(self.unseen), self.ordered, self.directives, self.recursive, self.stack
         self._failing = True
         yield
@@ -64,7 +69,7 @@ class Accesses:
             self._action(x, scope)
 
     def declarations(self, scope: Scope) -> None:
-        """Bounds are evaluated on the way in, and finalisers run on the way out."""
+        """Record what a scope's declarations do: evaluate bounds on entry, and run finalisers on exit."""
         for bound in specification_expressions(scope):
             self.read(bound, scope)
         for name in finalised_locals(scope):
@@ -74,7 +79,8 @@ class Accesses:
         if x.pointer:
             if self.designated(x.value, scope) is None:
                 self.read(x.value, scope)
-            elif x.target.parts[1:] and isinstance(x.value, Ref):  # for whatever is done through the component
+            # The pointer component may later be used to read or write its target.
+            elif x.target.parts[1:] and isinstance(x.value, Ref):
                 self._use(x.value, scope, False, False)
                 self._use(x.value, scope, True, False)
             return self.write(_without_last_subscripts(x.target), scope, ASSOCIATION)
@@ -89,7 +95,7 @@ class Accesses:
         return None
 
     def extents(self, x: s.Assign, scope: Scope) -> list[Linear | None]:
-        """Those of the target or, in `s = sum(a)`, of the first array."""
+        """The extents of an array assignment: those of the target or, in `s = sum(a)`, of the first argument."""
         arrays = [x.target]
         if isinstance(x.value, Ref) and x.value.name in intrinsics.TRANSFORMATIONAL:
             arrays += [arg for arg in x.value.args[:1] if isinstance(arg, Ref)]
@@ -125,12 +131,12 @@ class Accesses:
         self._note_order(what and f"'{self.routine.unit.name}' {what}")
 
     def _note_order(self, what: str) -> None:
-        """The first is kept, unless a later one takes values in and it does not."""
+        """Record the first order-dependent effect. Input or random numbers displace an effect of any other kind."""
         if what and (not self.ordered or intrinsics.takes_in(what) > intrinsics.takes_in(self.ordered[0])):
             self.ordered = what, self.line
 
     def designated(self, expr: Expr, scope: Scope) -> Section | None:
-        """The storage that it names, if it is no mere value. Only its subscripts are read."""
+        """The section that an expression names, or None for a value. Only its subscripts are recorded as read."""
         if not isinstance(expr, Ref) or callee_of(expr, scope):
             return None
         for subscript in children(expr):
@@ -179,7 +185,7 @@ class Accesses:
         return self.tracks(variable) or variable.has("pointer", "cray")
 
     def _pointed_at(self, section: Section, write: bool) -> list[Section]:
-        """What else it may be. Where that cannot be told, neither can what the statement does."""
+        """The sections that an access may reach through a pointer. An unknown target is recorded as unseen."""
         variable = section.variable
         found = self.names.behind(variable) if variable.has("pointer") and self.values.whole else []
         hidden = variable.has("cray") or (variable.has("equivalence") and variable.static)
@@ -265,7 +271,7 @@ class Accesses:
                 self.asked[section._replace(exact=True)] = None
 
     def _apply(self, summary: Summary, passing: Passing, only: bool) -> None:
-        """All its bounds are evaluated, and all its reads made, before any of its writes."""
+        """Apply a callee's summary at a call, evaluating all its bounds and reads before any of its writes."""
         scope, planned = passing.scope, []
         for use in summary.uses:
             if placed := self._placed(use, passing):
@@ -296,7 +302,7 @@ class Accesses:
         self.here.ended |= summary.fails and only
 
     def _placed(self, use: Use, passing: Passing) -> tuple[Ref, bool] | None:
-        """What the use touches here, and whether that is exact."""
+        """Translate a callee's use into the caller's reference, with whether that reference is exact."""
         if use.ref.name[0] == GLOBAL:
             return passing.global_part(use.ref), True
         actual, dummy = passing.actuals.get(use.ref.name), passing.callee.variable(use.ref.name)

@@ -22,15 +22,20 @@ Answer = tuple[Any, object]  # a value, and what its digest is taken of
 
 
 class Files(Protocol):
-    """The memo is also given `text FILE`, a digest, and `defining KIND NAME`, a file or nothing."""
+    """The build's source files.
+
+    Their provider must also answer the memo's `text FILE` (a digest) and `defining KIND NAME` (a file, or "").
+    """
 
     static_locals: bool
 
     def read(self, file: str) -> tuple[str, bool] | None:
-        """Its preprocessed text, and whether that is in fixed form."""
+        """The file's preprocessed text, and whether it is in fixed form."""
 
 
 class Build:
+    """Finds the units and summaries of any file in the build, memoising each answer with its dependencies."""
+
     def __init__(self, files: Files, memo: Memo) -> None:
         self.files, self.memo = files, memo
         self.static_locals = files.static_locals
@@ -44,7 +49,7 @@ class Build:
         return self.kinds[kind](subject)
 
     def units(self, file: str) -> list[Unit] | UsageError:
-        """Or why the file cannot be read. This makes no dependency."""
+        """The file's units, or the error that stops it being read. No dependency is recorded."""
         if file not in self._units:
             try:
                 found = read_units(read_lines(*(self.files.read(file) or ("", False))))
@@ -57,7 +62,7 @@ class Build:
         return self._units[file]
 
     def in_file(self, file: str, work: Callable[[Program], Any]) -> Any:
-        """One view serves all the questions about a file, so each rests on every module that the view has read."""
+        """Run `work` on the file's `Program`. That is shared, so the result depends on every module it has read."""
         self.memo.depend_on(f"text {file}")
         if file not in self._programs:
             units = self.units(file)
@@ -122,7 +127,7 @@ def _with_interfaces(unit: Unit) -> list[Unit]:
 
 
 def _stub(active: list[Scope], key: str) -> Summary | None:
-    """For a routine whose summary is being made."""
+    """A placeholder summary for a routine that is still being summarised (a recursive call); otherwise None."""
     routine = next((each for each in active if each.key == key), None)
     if routine is None:
         return None
@@ -140,7 +145,7 @@ def _summary(active: list[Scope], routine: Scope | None, key: str) -> Summary:
 
 
 class Draft:
-    """The build with one file's text replaced, by one whose routines may do something else."""
+    """The build with one file replaced by a draft, whose routines are summarised afresh as they may differ."""
 
     def __init__(self, others: Others, file: str, units: list[Unit]) -> None:
         self.static_locals = others.static_locals

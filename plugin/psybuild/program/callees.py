@@ -13,16 +13,18 @@ from psybuild.program.names import DerivedType, Procedure, Scope, Variable
 
 @dataclass(frozen=True)
 class Callee:
+    """What a call or function reference resolves to."""
+
     name: str
-    specifics: tuple[Scope, ...] = ()  # empty if it is unseen
+    specifics: tuple[Scope, ...] = ()  # the procedures that it may resolve to; empty if none can be seen
     library: bool = False  # an intrinsic, or part of a runtime whose effects are known
     bound: bool = False  # type-bound: everything before the last part is its object
-    maybe_data: bool = False  # for all we can see, it is an array
+    maybe_data: bool = False  # its declaration cannot be seen, so it may be an array and not a function
     abstract: bool = False  # the specifics only give its interface: it is a dummy, a pointer or may be overridden
     passed: str | None = None  # the dummy that a type-bound call's object is given to; "" for the first
 
     def actuals(self, specific: Scope, ref: Ref) -> dict[str, Expr]:
-        """What each dummy argument is given."""
+        """The actual argument for each dummy argument, by the dummy's name."""
         args, dummies = list(ref.args), list(specific.unit.arguments)
         given: dict[str, Expr] = {}
         if self.passed is not None and dummies:
@@ -58,7 +60,7 @@ def _named(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     if isinstance(entity, Variable) and entity.seen:
         if not statement and (entity.symbol.shape or not entity.symbol.type or _has_range(ref)):
             return None
-        entity = None  # only the type of a function
+        entity = None  # the declaration only gives a function's type
     known = intrinsics.knows(name) if entity is None else intrinsics.is_runtime(name) or _is_standard(entity)
     if known and not (entity is None and intrinsics.may_be_replaced(name) and scope.external(name).specifics):
         return Callee(name, library=True)
@@ -74,7 +76,7 @@ def _is_standard(entity: object) -> bool:
 
 
 def choose(callee: Callee, ref: Ref, scope: Scope) -> Callee:
-    """Keep the specifics that the arguments suit. If the types do not show which is called, several remain."""
+    """Resolve a generic: keep the specifics that fit the arguments. Several remain if the types do not decide."""
     specifics = [each for each in callee.specifics if _accepts(callee, each, ref)]
     if len(callee.specifics) > 1 or (specifics and specifics[0].unit.name != callee.name):
         specifics = [each for each in specifics if _fits(callee, each, ref, scope, kinds=False)]
@@ -104,7 +106,7 @@ def _may_be_lfric(base: Variable) -> bool:
 
 
 def bound_callee(owner: Typed, name: str, ref: Ref, scope: Scope) -> Callee | None:
-    """The procedures behind a binding, or None if the type has no such binding."""
+    """Resolve a type-bound call, or return None if the type has no such binding."""
     definitions = [definition(each) for each in lineage(owner.derived)]
     names = [specific for each in definitions for specific in each.generics.get(name, ())] or [name]
     bindings = [next((d.bindings[each] for d in definitions if each in d.bindings), None) for each in names]
@@ -129,7 +131,7 @@ def _through(binding: Binding, name: str, owner: Typed, ref: Ref, scope: Scope, 
 
 
 def is_proxy(variable: Variable) -> bool:
-    """An LFRic field or operator proxy. By LFRic's rules, two proxies never share their data."""
+    """Whether the variable is an LFRic field or operator proxy. By LFRic's rules, two never share their data."""
     return variable.symbol.type == "type" and bool(re.search(r"(field|operator)\w*_proxy_type", variable.symbol.kind))
 
 
@@ -143,7 +145,7 @@ def _could_subscript(ref: Ref) -> bool:
 
 
 def _evidently_data(ref: Ref, scope: Scope) -> bool:
-    """What the routine assigns, takes a section of or lists in a clause cannot be a function."""
+    """Whether the name must be data: it is assigned, sectioned or listed in a clause, or the site says so."""
     known = scope.routine.known
     if "data" not in known:
         names = known["data"] = set()

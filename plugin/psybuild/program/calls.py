@@ -15,28 +15,32 @@ from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import FEW, SHORT, Routine, Site, Store, Survey, survey, words_in
 
-_MOST = 3  # loops around a call that are worth telling apart
+_MOST = 3  # loop depths around a call are capped at this
 
 
 class Callers(NamedTuple):
-    loops: int = 0  # the most that stand around it, along any chain of calls
-    repeats: int = 0  # as many, of those that go over the same data again
-    # The most repeats with which it, or a routine with loops under it, is surely called by one thread,
-    # less the loops between.
+    """The calling context of a routine, over all chains of calls that reach it."""
+
+    loops: int = 0  # the most loops around it, along any chain of calls
+    repeats: int = 0  # the same, counting only loops that repeat over the same data, as a time loop does
+    # The most repeating loops around a surely serial call of this routine, if it has loops, or of a callee that has.
+    # For a callee, the repeating loops between this routine and that callee are subtracted.
     serial_repeats: int = 0
     overlaps: tuple[Overlap, ...] = ()
 
 
 class Threads(NamedTuple):
+    """Which threads may run a routine."""
+
     inside: str = ""  # a routine whose parallel loop or region calls it
-    alone: bool = False  # only the main program's own thread can be in it, and only once at a time
-    arithmetic: str = ""  # itself or a caller, if that sets a floating-point mode or reads the flags
+    alone: bool = False  # only the main program's thread can run it, and never recursively
+    arithmetic: str = ""  # this routine or a caller, if one sets a floating-point mode or reads the IEEE flags
 
 
 class Size(NamedTuple):
-    """What the build's constants say of an integer."""
+    """What the constants that the build stores in an integer variable say of its value."""
 
-    most: int | None = None  # if it is never more than this, which is short
+    most: int | None = None  # its upper bound, if one is known and is at most SHORT
     may_be_few: bool = False
 
 
@@ -50,7 +54,7 @@ class Graph:
 
 
 class Calls:
-    """The memo is also given `files`: those that are compiled, one on each line."""
+    """Answers questions about the call graph. The memo must answer `files`: the compiled files, one on each line."""
 
     def __init__(self, build: Build, threaded_callees: Callable[[str], Iterable[tuple[str, str]]]) -> None:
         """`threaded_callees` gives, for a file, each routine that will thread a loop round a call, and its callee."""
@@ -60,7 +64,7 @@ class Calls:
         build.kinds["overlaps"] = self._overlaps
 
     def prepare(self) -> None:
-        """Before forking, so that each child does not do it again."""
+        """Work out the call graph before forking, so that each child does not do it again."""
         self._memo.value("teams ")
 
     def callers(self, key: str) -> Callers:
@@ -80,7 +84,7 @@ class Calls:
         return found
 
     def called_in_loops(self, file: str) -> list[tuple[str, str]]:
-        """Each routine that has a call in a loop over data, with its callee."""
+        """The (caller, callee) pairs of a file whose call is inside a loop over data."""
         found: Survey = self._memo.value(f"survey {file}")
         return [(each.name, site.callee) for each in found.routines for site in each.sites if site.loops > site.repeats]
 
@@ -117,7 +121,7 @@ class Calls:
         return found._replace(overlaps=()), found[:-1]
 
     def _overlaps(self, key: str) -> Answer:
-        """Without the globals that it does not use, which most edits of its callers would change."""
+        """A routine's aliased arguments, omitting globals it does not use, which most edits of callers would change."""
 
         def used(program: Program) -> set[str]:
             routine = program.routine(key)
@@ -176,7 +180,7 @@ class Calls:
 
 
 def overlaps_within(program: Program, routine: Scope) -> tuple[Overlap, ...]:
-    """The arguments of a routine that calls in its own file give the same storage."""
+    """The arguments of a routine that are aliased by calls in its own file."""
     called = re.compile(rf"{re.escape(routine.unit.name)}\(")
     if not any(called.search(line.text) for unit in program.own for line in unit.lines):
         return ()
@@ -199,13 +203,13 @@ def _reached(routines: dict[str, Routine], starts: list[str], known: Container[s
 
 
 def _callers_first(routines: dict[str, Routine]) -> tuple[list[str], set[str]]:
-    """An order of the routines, and those that are in a cycle or under one."""
+    """The routines with callers before callees, and the set of those in a cycle or called from one."""
     callees = {key: sorted({site.callee for site in each.sites} & routines.keys()) for key, each in routines.items()}
     sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(sorted(routines), ()))
     for key, called in callees.items():
         for callee in called:
             sorter.add(callee, key)
-    with suppress(CycleError):  # the sorter still gives all that no cycle leads to
+    with suppress(CycleError):  # the sorter still yields every routine that no cycle leads to
         sorter.prepare()
     order: list[str] = []
     while ready := sorter.get_ready():
@@ -238,7 +242,7 @@ def _callers(routines: dict[str, Routine]) -> dict[str, Callers]:
 
 
 def _passed_on(site: Site, caller: str, known: set[Overlap]) -> set[Overlap]:
-    """What overlaps in the callee: by this call, or because it did in the caller."""
+    """The aliasing in a callee: what this call creates, and what it inherits from the caller."""
 
     def identity(name: str) -> str:
         return name if name[0] == GLOBAL else f"{GLOBAL}{caller}:{name}"

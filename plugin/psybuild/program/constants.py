@@ -22,6 +22,7 @@ _RELATIONS[">="] = operator.ge
 
 
 def constant(expr: Expr, scope: Scope) -> int | None:
+    """The value of an integer constant expression, or None if it is not one."""
     if isinstance(expr, Literal):
         return int(expr.text.partition("_")[0][:40]) if expr.type == "integer" else None
     if isinstance(expr, Op):
@@ -36,7 +37,7 @@ def constant(expr: Expr, scope: Scope) -> int | None:
 
 
 def stated_value(name: str, scope: Scope) -> str:
-    """Empty unless the site says that it is a constant."""
+    """The value that the site states a name always has, or "" if it states none."""
     return next((each.value for each in scope.program.facts_in(scope, name) if each.kind == "constant"), "")
 
 
@@ -52,7 +53,7 @@ def value_of_constant(variable: Variable) -> int | None:
     if "parameter" not in symbol.attributes or symbol.shape or symbol.type not in ("integer", ""):
         return None
     if ("constant", symbol.name) not in known:
-        known["constant", symbol.name] = None  # a constant that is defined by itself ends the search
+        known["constant", symbol.name] = None  # stops the recursion if a constant is defined in terms of itself
         value = constant_text(symbol.initial, variable.scope) if variable.seen else _KINDS.get(symbol.name)
         known["constant", symbol.name] = value
     found: int | None = known["constant", symbol.name]
@@ -60,7 +61,7 @@ def value_of_constant(variable: Variable) -> int | None:
 
 
 def constant_condition(expr: Expr, scope: Scope) -> bool | None:
-    """Whether a condition is known when the code is compiled."""
+    """The value of a condition if it is known at compile time; otherwise None."""
     if isinstance(expr, Op) and expr.op in _RELATIONS:
         left = constant(expr.operands[0], scope)
         right = None if left is None else constant(expr.operands[1], scope)
@@ -101,7 +102,7 @@ def _intrinsic(call: Ref, scope: Scope) -> int | None:
 
 
 def type_of_symbol(symbol: Symbol, scope: Scope) -> tuple[str, str]:
-    """Its type and kind, in one spelling. A default kind is empty, since a compiler's flag may change it."""
+    """A symbol's type and kind, normalised. A default kind is "", since a compiler flag may change it."""
     spelt, kind = symbol.type, symbol.kind
     if spelt.startswith("double") or spelt == "byte":
         return {"doubleprecision": ("real", "8"), "byte": ("integer", "1")}.get(spelt, ("complex", "8"))

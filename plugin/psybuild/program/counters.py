@@ -1,4 +1,4 @@
-"""Variables that several routines share, and that only count loops, as `i` of a host or of a module often does."""
+"""Recognising a host's or module's variable, such as `i`, that routines share but use only as a loop counter."""
 
 import re
 
@@ -11,7 +11,7 @@ from psybuild.program.names import Scope, Variable
 
 
 def only_counts(variable: Variable, user: Scope) -> bool:
-    """Whether it is named only inside loops that it counts, so that nothing reads what a loop leaves in it."""
+    """Whether the variable appears only inside loops that it controls, so its value after a loop is never read."""
     owner, name = variable.scope, variable.name
     if owner.unit.top is not user.unit.top or variable.kind not in ("local", "saved", "module"):
         return False
@@ -45,6 +45,6 @@ def _is_counter_in(unit: Unit, name: str, declares: bool) -> bool:
     outside = ((at, line) for at, line in enumerate(unit.lines) if at not in inside and not line.directive)
     if any(len(word.findall(line.source.text)) > (at in headers) for at, line in outside):
         return False
-    # In fixed form a name need not stand between blanks.
+    # In fixed form the word search above can miss a name, so check the parsed statements too.
     counted = {x for loop in loops for x in walk(loop.body)}
     return all(ref.name != name for x in walk(unit.body) if x not in counted for ref in references(*expressions(x)))

@@ -17,6 +17,8 @@ ARRAY, STRUCTURE, SCALAR = "array", "structure", "scalar"
 
 
 class Datum(NamedTuple):
+    """A variable or one of its components, with no subscripts: the unit in which device data is tracked."""
+
     root: str  # the identity of a variable
     path: tuple[str, ...] = ()  # components
 
@@ -26,13 +28,13 @@ class Datum(NamedTuple):
 
 
 class Located(NamedTuple):
-    """What a designator names, or is part of."""
+    """The datum that a designator names, or is part of."""
 
     datum: Datum
-    kind: str  # a STRUCTURE may hold any arrays; what cannot be seen counts as one
-    variable: Variable  # behind any associate names
+    kind: str  # ARRAY, SCALAR or STRUCTURE, which may hold any arrays; a component that cannot be seen is a STRUCTURE
+    variable: Variable  # with associate names resolved
     symbols: tuple[Symbol, ...]  # its declaration, and those of the components in the datum's path
-    at: int  # the part of the designator that is the array; -1 if an associate name stands for less than all of it
+    at: int  # index of the designator's part that is the array; -1 if an associate name stands for less than all of it
     contiguous: bool = True  # as far as its subscripts show
 
     @property
@@ -43,12 +45,12 @@ class Located(NamedTuple):
 class _Step(NamedTuple):
     declared: Member
     args: tuple[Expr, ...] | None
-    scope: Scope  # of its subscripts
+    scope: Scope  # in which its subscripts are evaluated
     at: int
 
 
 def locate(ref: Ref, scope: Scope) -> Located | None:
-    """None for a constant, a value, or a variable whose declaration is out of sight."""
+    """The datum behind a designator. None for a constant, a value, or a variable whose declaration cannot be seen."""
     if ("located", ref) not in scope.known:
         scope.known["located", ref] = _locate(ref, scope)
     found: Located | None = scope.known["located", ref]
@@ -72,7 +74,7 @@ def _locate(ref: Ref, scope: Scope) -> Located | None:
 
 
 def _steps(ref: Ref, scope: Scope) -> tuple[Variable, list[_Step], tuple[str, ...]] | None:
-    """The last item names the components that cannot be seen."""
+    """Split a designator into its variable, a step for each declared part, and the names of unseen components."""
     variable, args = scope.variable(ref.name), ref.parts[0].args
     if variable is None or variable.has("parameter") or not variable.seen:
         return None
@@ -108,7 +110,7 @@ def _is_contiguous(step: _Step) -> bool:
 
 
 def is_plain(declared: Member, arrays: bool = True) -> bool:
-    """Whether it holds only numbers and logicals, so that copying its bytes copies it."""
+    """Whether a variable or component holds only numbers and logicals, so that a bytewise copy is complete."""
     symbol, scope = declared
     if symbol.type != "type":
         return symbol.type not in ("character", "procedure", "") and symbol.shape != ("..",)
@@ -126,13 +128,13 @@ def is_plain(declared: Member, arrays: bool = True) -> bool:
 
 
 def has_no_known_end(symbol: Symbol, variable: Variable) -> bool:
-    """`x(1)` is an old way to write `x(*)`."""
+    """Whether an array is assumed-size. A dummy `x(1)` counts, as an old way to write `x(*)`."""
     last = symbol.shape[-1] if symbol.shape else ""
     return last.endswith("*") or (last == "1" and symbol is variable.symbol and variable.kind == "dummy")
 
 
 def may_have_gaps(symbol: Symbol) -> bool:
-    """Whether its elements may lie apart in memory."""
+    """Whether an array's declaration allows it to be non-contiguous."""
     deferred = bool(symbol.shape) and symbol.shape[0].endswith(":")
     return deferred and symbol.attributes.isdisjoint(("allocatable", "contiguous"))
 

@@ -13,7 +13,9 @@ Member = tuple[Symbol, Scope]  # a declaration, and the scope that gives its nam
 
 @dataclass(frozen=True)
 class Binding:
-    procedure: str  # or, for a deferred one, its interface
+    """A type-bound procedure."""
+
+    procedure: str  # its name or, for a deferred binding, that of its interface
     passed: str | None  # the dummy that is given the object; "" for the first
     final: bool  # no extension may override it
     scope: Scope
@@ -26,7 +28,7 @@ class Definition:
     bindings: dict[str, Binding] = field(default_factory=dict)
     generics: dict[str, list[str]] = field(default_factory=dict)
     has_finaliser: bool = False
-    private: set[str] = field(default_factory=set)  # of its components
+    private: set[str] = field(default_factory=set)  # the names of its private components
 
 
 def definition(derived: DerivedType) -> Definition:
@@ -113,12 +115,12 @@ def component(variable: Variable, path: tuple[str, ...]) -> Symbol | None:
 
 
 def is_parent(symbol: Symbol) -> bool:
-    """`x%parent%a` is another way to write `x%a`."""
+    """Whether the symbol is an extended type's parent component, through which `x%parent%a` means `x%a`."""
     return symbol.type == "type" and not symbol.typed and not symbol.line
 
 
 def runs_code(derived: DerivedType, seen: tuple[DerivedType, ...] = ()) -> bool:
-    """Whether copying or freeing one may call a finaliser or a defined assignment, its own or a component's."""
+    """Whether assigning or freeing this type may call a finaliser or defined assignment, its own or a component's."""
     for each in lineage(derived):
         defined = definition(each)
         if defined.has_finaliser or "assignment(=)" in defined.generics:

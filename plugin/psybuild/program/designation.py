@@ -16,11 +16,11 @@ from psybuild.program.values import Values
 class Designation:
     def __init__(self, values: Values) -> None:
         self.values = values
-        self.associates: dict[Variable, Section | None] = {}  # None for the name of a value
+        self.associates: dict[Variable, Section | None] = {}  # None if the selector is a value, not a variable
         self._targets: dict[str, list[tuple[Expr, Scope]]] | None = None
 
     def section(self, ref: Ref, scope: Scope) -> Section | None:
-        """None if it names no storage."""
+        """The section that a designator names, or None if it names no storage."""
         variable = scope.variable(ref.name)
         if variable is None or variable.has("parameter"):
             return None
@@ -64,6 +64,7 @@ class Designation:
         return self.as_far_as_it_goes((low or None, high or None), array, dimension, scope), exact
 
     def as_far_as_it_goes(self, span: Span, array: Ref, dimension: int, scope: Scope) -> Span:
+        """The span, with each end that equals the array's own bound replaced by None."""
         if span[0] == span[1]:
             return span
         lower, upper = self.values.bounds(array, dimension, scope)
@@ -71,7 +72,7 @@ class Designation:
         return None if span[0] == lower else span[0], None if ends else span[1]
 
     def tidied(self, section: Section, scope: Scope) -> Section:
-        """One spelling for what reaches the ends of an array, as loops over it do."""
+        """Normalise a section: an end that reaches the array's bound, as a loop over it does, becomes None."""
         array = named(self.values.name_of(section.variable))
         if not section.spans[0] or scope.lookup(array.name) is not section.variable:
             return section
@@ -90,7 +91,7 @@ class Designation:
         return Section(outer.variable, outer.path + inner.path, spans, outer.exact and inner.exact)
 
     def behind(self, pointer: Variable, seen: tuple[Variable, ...] = ()) -> list[Section] | None:
-        """Whatever the routine may point it at. None if that may be anything."""
+        """The targets that the routine may associate with a pointer, or None if they cannot be told."""
         if self._targets is None:
             self._targets = {}
             self._collect(self.values.routine.unit.body, self.values.routine)

@@ -20,7 +20,7 @@ ALLOCATIONS = ("allocate", "deallocate", "nullify")
 @dataclass
 class Effects:
     reads: dict[Variable, None] = field(default_factory=dict)
-    # For each variable and part: the routine that surely writes it, with no protection; or "" if it only may.
+    # For each variable and part: the routine that surely writes it unprotected, or "" if it only may be written.
     writes: dict[tuple[Variable, str], str] = field(default_factory=dict)
     unseen: dict[Unseen, None] = field(default_factory=dict)
     directives: bool = False
@@ -41,12 +41,12 @@ class Effects:
 
     @property
     def changes_anything(self) -> bool:
-        """Whether something out of sight may write whatever it can reach."""
+        """Whether an unseen, impure callee is called, which may write whatever it can reach."""
         return any(not (each.pure or each.maybe_data) for each in self.unseen)
 
 
 def effects_of(body: s.Body, scope: Scope) -> Effects:
-    """The result is shared, and must not be changed."""
+    """The effects of some statements and their callees. The result may be cached, so do not change it."""
     if len(body) == 1:
         return _of_statement(body[0], scope)
     total = Effects()
@@ -56,7 +56,7 @@ def effects_of(body: s.Body, scope: Scope) -> Effects:
 
 
 def summary_of(callee: Callee, specific: Scope) -> Summary:
-    """What this call of it does, given what the site has promised."""
+    """The summary of one specific procedure of a callee, less the effects that the site's promises rule out."""
     program = specific.program
     known = not (callee.abstract or specific.unit.interface_only)
     found = program.summary(specific) if known else from_interface(specific, callee.name)
@@ -69,7 +69,7 @@ def summary_of(callee: Callee, specific: Scope) -> Summary:
 
 
 def from_interface(routine: Scope, name: str = "") -> Summary:
-    """What the declared intents allow."""
+    """A summary made from the interface alone: whatever the declared intents allow."""
     unit, uses = routine.unit, []
     for dummy in filter(None, map(routine.variable, (each for each in unit.arguments if each != "*"))):
         ref, sets = named(dummy.name), dummy.has("intent(out)")
@@ -82,7 +82,7 @@ def from_interface(routine: Scope, name: str = "") -> Summary:
 
 
 def is_error_stop(statement: s.Statement, scope: Scope) -> bool:
-    """A plain `stop` may be how a search ends, with its answer."""
+    """Whether a statement always stops with an error. A plain `stop` does not count: it may end a successful search."""
     if isinstance(statement, s.Jump):
         return statement.kind == "stop" and not re.fullmatch(r"stop\(?0*\)?(,quiet=.*)?", statement.target)
     callee = callee_of(statement.callee, scope, True) if isinstance(statement, s.Call) else None
@@ -105,7 +105,7 @@ def fails(body: s.Body, scope: Scope) -> bool:
 
 
 def may_give_up(branch: s.Body, scope: Scope) -> bool:
-    """Whether it ends by stopping, or by handing a message to something that may stop."""
+    """Whether a branch ends with `stop`, or by passing a message to a routine that may stop."""
     last = branch[-1] if branch else None
     if not isinstance(last, s.Call):
         return isinstance(last, s.Jump) and last.kind == "stop"
@@ -120,7 +120,7 @@ def internal_file(action: s.Action, scope: Scope) -> Ref | None:
 
 
 def passed_procedures(ref: Ref, scope: Scope) -> Iterator[Scope]:
-    """The routines that a call is given, which the callee may call in turn."""
+    """The procedures that a call passes as arguments, which the callee may call in turn."""
     for arg in map(value_of, ref.args):
         if isinstance(arg, Ref) and arg.bare and isinstance(found := scope.find(arg.name), Procedure):
             yield from (each for each in found.specifics if not (found.abstract or each.unit.interface_only))
@@ -152,7 +152,7 @@ def _of_statement(written: s.Statement, scope: Scope) -> Effects:
 
 def _targets(statement: s.Statement, scope: Scope, effects: Effects) -> list[tuple[Expr, str]]:
     if isinstance(statement, s.Assign):
-        if statement.pointer:  # whatever is later written through the pointer
+        if statement.pointer:  # the target may later be written through the pointer
             _write(effects, statement.value, scope, "")
         return [(statement.target, ASSOCIATION if statement.pointer else "")]
     if isinstance(statement, s.Action):

@@ -45,7 +45,7 @@ def declared_type(symbol: Symbol, scope: Scope, rank: int | None) -> Typed:
 
 
 def declaration_of(variable: Variable) -> Member:
-    """An associate name has the type and the rank of its selector."""
+    """A variable's declaration. For an associate name, one is made from the type and rank of its selector."""
     if variable.associate is None or variable.scope.host is None:
         return variable.symbol, variable.scope
     found = type_of(variable.associate, variable.scope.host)
@@ -56,7 +56,7 @@ def declaration_of(variable: Variable) -> Member:
 
 
 def declarations_along(ref: Ref, variable: Variable) -> list[Member]:
-    """One for each part, as far as they can be seen."""
+    """The declaration of each part of a designator, up to the first that cannot be seen."""
     found = [declaration_of(variable)]
     for part in ref.parts[1:]:
         if (inner := member(found[-1], part.name)) is None:

@@ -17,17 +17,17 @@ from psybuild.program.values import Values
 
 class Flow:
     def __init__(self, routine: Scope, whole: bool) -> None:
-        """In a walk over the `whole` routine, its locals have no sections."""
+        """`whole` says that the walk covers the whole routine, in which case its locals are not tracked."""
         self.values = Values(routine, whole)
         self.accesses = Accesses(self.values)
         self.targets = jump_targets(routine)
-        self.jumps = 0  # that may cut a loop's iteration short
+        self.jumps = 0  # how many jumps have been met that may cut a loop's iteration short
         self.uneven = False  # some loop's length depends on the counter of a loop around it
         self._open: list[Footprint] = []
         self._at_returns: Sections | None = None
 
     def walk(self, body: s.Body, scope: Scope) -> Footprint:
-        """What it is certain to have written holds for the paths that return too."""
+        """The footprint of some statements. Its certain writes also hold on paths that `return` early."""
         found = self._body(body, scope)
         if self._at_returns is not None:
             sure = common(self._at_returns, self._at_returns if found.ended else found.certain)
@@ -64,7 +64,7 @@ class Flow:
                 self.accesses.statement(x, scope)
 
     def _label(self, x: s.Label, body: s.Body, scope: Scope) -> None:
-        """Jumps come from within the same body, so only what held at its start still holds."""
+        """At a jump's target, forget all that was learnt since the start of this body, within which the jumps lie."""
         if x.label in self.targets:
             self._open[-1].certain, self._open[-1].ended = {}, False
             self._forget(body, scope)
@@ -112,7 +112,7 @@ class Flow:
         return here.branches(*sides)
 
     def _side(self, body: s.Body, scope: Scope) -> Footprint:
-        """On the way to an error, nothing that is written or printed can change the answers."""
+        """Walk one branch of an `if`. If it ends in an error stop, its writes and output cannot change the answers."""
         if not body:
             return Footprint()
         if fails(body, scope):
@@ -123,7 +123,7 @@ class Flow:
             return self._body(body, scope)
 
     def sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
-        """Start a loop, and give the number of its trips too."""
+        """Evaluate a loop's bounds, giving its `Sweep` and its trip count."""
         values = self.values
         first, last, step = (values.of(bound, scope) if x.variable else None for bound in (x.lower, x.upper, x.step))
         stride = step.constant if step and not step.terms else 0
@@ -136,7 +136,7 @@ class Flow:
         return Sweep(values.count + 1, *ends, stride), trips
 
     def iteration(self, x: s.Do, written: s.Statement, scope: Scope) -> tuple[Footprint, Sweep, Linear | None]:
-        """Read a loop's bounds, and walk its body once. `x` is the statement with what it hides spelt out."""
+        """Read a loop's bounds, and walk its body once. `x` is `written` with its hidden calls spelt out."""
         values, accesses = self.values, self.accesses
         for bound in s.expressions(x):
             accesses.read(bound, scope)
@@ -152,7 +152,7 @@ class Flow:
         counters, accesses.counters = accesses.counters, accesses.counters | ({variable} if variable else set())
         body = self._body(x.body, scope)
         accesses.counters = counters
-        if variable and x.kind != "do":  # its index is its own
+        if variable and x.kind != "do":  # the index of `do concurrent` or `forall` is local to the construct
             body.exposed.pop(variable, None)
         if x.condition:
             accesses.here = body
@@ -209,7 +209,7 @@ def jump_targets(routine: Scope) -> set[str]:
 
 
 def _longest(trips: Expr) -> Expr:
-    """All but the last of `min(size, n - start + 1)` are whole blocks."""
+    """The full block size in a trip count such as `min(size, n - start + 1)`, which all but the last block have."""
     if isinstance(trips, Ref) and trips.name == "min":
         return next((arg for arg in trips.args if not linear_of(arg).temporaries), trips)
     return trips

@@ -13,7 +13,7 @@ _MAX_KEPT = 12 * MAX_SECTIONS
 
 @dataclass
 class Footprint:
-    exposed: Sections = field(default_factory=dict)  # read, where these statements may not have set it
+    exposed: Sections = field(default_factory=dict)  # upward-exposed reads: perhaps not set by these statements
     written: Sections = field(default_factory=dict)
     certain: Sections = field(default_factory=dict)  # written on every path that gets this far
     work: Work = field(default_factory=dict)
@@ -34,13 +34,14 @@ class Footprint:
             self.certain[section.variable] = with_section(known, section, surely=True)[-_MAX_KEPT:]
 
     def may_do(self, other: "Footprint") -> None:
-        """Take in statements that run on some paths."""
+        """Append the footprint of statements that run only on some paths."""
         for section in (each for sections in other.exposed.values() for each in sections):
             self.read(section._replace(exact=False))
         for section in (each for sections in other.written.values() for each in sections):
             _add(self.written, section)
 
     def branches(self, first: "Footprint", second: "Footprint") -> None:
+        """Append the footprints of two alternative branches."""
         self.may_do(first)
         self.may_do(second)
         alive = [each for each in (first, second) if not each.ended]
@@ -50,7 +51,7 @@ class Footprint:
         work.add(self.work, max(first.work, second.work, key=work.nominal))
 
     def repeats(self, body: "Footprint", sweep: Sweep, completes: bool) -> None:
-        """Take in a loop. If it `completes`, no iteration is cut short."""
+        """Append a loop, given the footprint of its body. `completes` says that no iteration is cut short."""
         for variable, sections in body.exposed.items():
             each_sets = body.certain.get(variable, ()) if completes else ()
             for section in sections:
@@ -63,7 +64,7 @@ class Footprint:
 
 
 def common(first: Sections, second: Sections) -> list[Section]:
-    """What both surely hold."""
+    """The sections of either set that are contained in a section of the other."""
     pairs = ((first, second), (second, first))
     return [
         section

@@ -6,7 +6,7 @@ from psybuild.program.names import Scope, Variable
 
 
 def statement_functions(scope: Scope) -> dict[str, Assign]:
-    """Those of a routine's hosts too."""
+    """The statement functions visible in a routine, including those of its hosts."""
     if "formulas" not in scope.known:
         inherited = statement_functions(scope.host) if scope.host and scope.host.unit.is_routine else {}
         outer = {name: each for name, each in inherited.items() if name not in scope.declarations.symbols}

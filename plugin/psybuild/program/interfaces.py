@@ -10,7 +10,7 @@ _WORD = re.compile(NAME)
 
 
 def interface_of(unit: Unit) -> object:
-    """With no line numbers."""
+    """What other files can see of a unit, as a value to digest. It holds no line numbers."""
     if unit.is_routine:
         return _of_routine(unit)
     specification = [line.text or repr(line.directive) for line in unit.specification]
@@ -20,7 +20,7 @@ def interface_of(unit: Unit) -> object:
 
 
 def lasting_variables(routine: Unit) -> object:
-    """Those that its summary may name: its dummies, and what it saves."""
+    """The declarations that a routine's summary may name, as a value to digest: its dummies and saved variables."""
     declared = routine.declarations
     lasting = (
         each for each in declared.symbols.values() if declared.save_all or each.initial or "save" in each.attributes

@@ -96,7 +96,7 @@ UNMODELLED_MPI = re.compile(
     r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap|file_i\w+"
     r"|file_\w+_begin|ineighbor_allgatherv|imrecv|isendrecv(?:_replace)?)"
 )
-# OpenACC's routines that do what a directive does: its name, and the clause.
+# OpenACC runtime routines that act as a directive, each with that directive's name and clause.
 _ACC_MOVES = {
     **dict.fromkeys(("copyin", "pcopyin", "present_or_copyin"), ("enter data", "copyin")),
     **dict.fromkeys(("create", "pcreate", "present_or_create"), ("enter data", "create")),
@@ -122,7 +122,7 @@ def is_lock(name: str) -> bool:
 
 
 def synchronises(name: str) -> bool:
-    """Whether it takes a lock, or starts or waits for asynchronous work."""
+    """Whether a library procedure takes a lock, or starts or waits for asynchronous work."""
     return is_lock(name) or name in NONBLOCKING or name.startswith(("acc_", "mpi_wait", "mpi_test"))
 
 
@@ -131,17 +131,17 @@ def is_intrinsic(name: str) -> bool:
 
 
 def may_be_replaced(name: str) -> bool:
-    """It is no standard's, so a compiler that lacks it calls the build's own procedure."""
+    """Whether the intrinsic may be missing from a compiler, which then calls the build's procedure of that name."""
     return name in _EXTENSIONS
 
 
 def result_type(name: str) -> str:
-    """Empty if it is that of the first argument."""
+    """The type of an intrinsic's result, or "" if it is that of the first argument."""
     return next((spelt for spelt, names in _RESULTS.items() if name in names), "")
 
 
 def order_shows(name: str, statement: bool) -> str:
-    """What a known procedure does that threads would change; empty for nothing."""
+    """A phrase for what a library procedure does that depends on order or on threads, or "" if nothing does."""
     if name.startswith("random_"):
         return "draws random numbers"
     if name.startswith(("omp_get_thread", "omp_get_num_threads", "omp_in_", "omp_get_level", "omp_get_active")):
@@ -150,7 +150,7 @@ def order_shows(name: str, statement: bool) -> str:
 
 
 def takes_in(order_shown: str) -> bool:
-    """Whether the values that the program goes on with depend on the order."""
+    """Whether an order-dependent effect feeds values into the program: input, or random numbers."""
     return order_shown.endswith(("does input", "draws random numbers"))
 
 
@@ -163,7 +163,7 @@ def is_lfric_method(name: str) -> bool:
 
 
 def role(name: str, position: int, keyword: str = "") -> str:
-    """What a known procedure does to an argument; "-" for nothing."""
+    """How a library procedure uses an argument: a letter as in `_SUBROUTINES`, or "-" if its value is not used."""
     if is_lock(name) or (name in INQUIRY and position == 0):
         return "-"
     if keyword and name.startswith("mpi_"):

@@ -1,4 +1,4 @@
-"""Integer expressions as sums of multiples of whatever cannot be taken apart."""
+"""Integer expressions in linear form: a constant plus multiples of atoms, the subexpressions that are not linear."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Linear(NamedTuple):
         return Linear(self.constant + other.constant * times, frozenset(term for term in total.items() if term[1]))
 
     def above(self, other: "Linear") -> int | None:
-        """By how much it exceeds the other, if that is a constant."""
+        """`self - other`, if that is a constant; otherwise None."""
         return self.constant - other.constant if self.terms == other.terms else None
 
     @property
@@ -63,7 +63,7 @@ def _temporaries(terms: frozenset[tuple[Expr, int]]) -> frozenset[int]:
 
 @lru_cache(maxsize=50_000)
 def _expr(value: Linear) -> Expr:
-    """Its terms come in one order, the positive ones first."""
+    """A linear form as an expression, with its terms in a fixed order and the positive ones first."""
     parts = [(factor, term) for term, factor in sorted(value.terms, key=lambda each: (each[1] < 0, show(each[0])))]
     total: Expr | None = None
     for factor, term in [*parts, *([(value.constant, None)] if value.constant or not parts else [])]:

@@ -1,4 +1,4 @@
-"""Answers about the build, each kept with the answers that it rests on. An edit costs only what it changes.
+"""Answers about the build, memoised with their dependencies, so that an edit recomputes only what it affects.
 
 A question is a kind and a subject, with a blank between. Importing this imports nothing that reads Fortran.
 """
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from psybuild.cache.digests import digest_of
 
 Asked = dict[str, str]  # questions, each with the digest of its answer
-UNSETTLED = "unsettled"  # a question that no kept answer can rest on
+UNSETTLED = "unsettled"  # a dependency that never holds, so an answer that has it is worked out again when checked
 
 
 class Entry(NamedTuple):
@@ -22,9 +22,9 @@ class Entry(NamedTuple):
 
 class Memo:
     def __init__(self, given: Callable[[str], str | None], work_out: Callable[[str], tuple[Any, object]]) -> None:
-        """`given` answers what is read off the files, and None to the rest.
+        """`given` answers the questions that are read straight off the files, and returns None for the rest.
 
-        `work_out` gives one of those answers, and what its digest is taken of.
+        `work_out` computes any other answer, and returns it with the value to take its digest of.
         """
         self._given, self._work_out = given, work_out
         self._stored: dict[str, Entry] = {}
@@ -32,8 +32,8 @@ class Memo:
         self._values: dict[str, Any] = {}
         self._is_as_loaded = False
         self._listeners: list[Asked] = []
-        self.current: dict[str, Entry] = {}  # known to hold now
-        self.made: dict[str, Entry] = {}  # in this process
+        self.current: dict[str, Entry] = {}  # entries that are known to be up to date
+        self.made: dict[str, Entry] = {}  # entries worked out by this process, or adopted from its children
 
     def load(self, data: bytes) -> None:
         try:
@@ -62,6 +62,7 @@ class Memo:
 
     @contextmanager
     def listening(self) -> Iterator[Asked]:
+        """Collect the questions that are asked inside the block, each with the digest of its answer."""
         self._listeners.append({})
         try:
             yield self._listeners[-1]
@@ -87,6 +88,7 @@ class Memo:
         return self._entry(question).digest if given is None else given
 
     def depend_on(self, question: str) -> str:
+        """Record a question as a dependency of the answer being worked out, and return its digest."""
         found = self.digest(question)
         self.note({question: found})
         return found

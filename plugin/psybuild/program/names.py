@@ -28,12 +28,12 @@ class Variable:
     symbol: Symbol
     scope: "Scope"
     kind: str  # "local", "dummy", "saved", "module", "imported" (from an unseen module), "unknown" or "pointee"
-    identity: str  # every scope's `lookup` knows it by this
-    module: str = ""  # the unseen one
+    identity: str  # a build-wide name, which `lookup` accepts in any scope
+    module: str = ""  # the unseen module that an "imported" variable comes from
     threadprivate: bool = False
     regions: tuple[Any, ...] = ()  # the verifier's constructs inside which it was created
     associate: Expr | None = None
-    overlaps: "frozenset[Variable]" = frozenset()  # what some caller evidently passes the same storage as
+    overlaps: "frozenset[Variable]" = frozenset()  # variables that some caller evidently aliases with it
 
     @property
     def name(self) -> str:
@@ -66,7 +66,7 @@ class Procedure:
 class DerivedType:
     scope: "Scope"
     name: str
-    constructors: "tuple[Scope, ...]" = field(default=(), compare=False)  # of a generic with the type's name
+    constructors: "tuple[Scope, ...]" = field(default=(), compare=False)  # specifics of a generic of the same name
 
 
 @dataclass(frozen=True)
@@ -109,15 +109,15 @@ class Scope:
     unit: Unit
     declarations: Declarations
     host: "Scope | None"
-    block_line: int = 0  # of a construct with names of its own
+    block_line: int = 0  # the opening line, if this is the scope of a construct such as `block` or `associate`
     variables: dict[str, Variable] = field(default_factory=dict)
     blocks: "dict[object, Scope]" = field(default_factory=dict)
     found: dict[str, Entity | None] = field(default_factory=dict)
-    known: dict[object, Any] = field(default_factory=dict)  # what other modules have worked out in this scope
+    known: dict[object, Any] = field(default_factory=dict)  # a cache for other analyses of this scope
 
     @cached_property
     def key(self) -> str:
-        """The same for a unit in every build."""
+        """A name for the unit that is the same in every build."""
         top = self.unit.top
         if top is self.unit and top.kind in ("module", "submodule"):
             return f"{top.parent.partition(':')[0]}:{top.name}".lstrip(":")
@@ -128,6 +128,7 @@ class Scope:
         return self.program.scope(self.unit)
 
     def lookup(self, name: str) -> Entity:
+        """The entity that a name means. Unlike `find`, it makes a variable for an undeclared name."""
         return self.found.get(name) or self.find(name) or self._undeclared(name)
 
     def variable(self, name: str) -> Variable | None:
@@ -135,8 +136,9 @@ class Scope:
         return found if isinstance(found, Variable) else None
 
     def find(self, name: str) -> Entity | None:
+        """The entity that a name is declared as, here or by use or host association; otherwise None."""
         if name not in self.found:
-            self.found[name] = None  # modules that use each other must not send a search round for ever
+            self.found[name] = None  # stops the recursion if modules use each other
             self.found[name] = self.program.variable(name) if name[:1] == GLOBAL else self._search(name)
         return self.found[name]
 
@@ -181,7 +183,7 @@ class Scope:
         return self.variables.setdefault(name, self._declare(symbol)) if symbol else None
 
     def _is_own(self, symbol: Symbol) -> bool:
-        """A scope may call another's variable volatile."""
+        """Whether the symbol is declared here, and is not an outer variable that this scope only marks volatile."""
         if symbol.typed or symbol.shape or symbol.common or not symbol.attributes or self.is_dummy(symbol.name):
             return True
         if outer := next(self._used(symbol.name), None) or (self.host and self.host.find(symbol.name)):
@@ -198,7 +200,7 @@ class Scope:
         return Procedure((self.program.body_of(unit),))
 
     def _specifics(self, names: list[str]) -> "tuple[Scope, ...]":
-        """Empty if any is unknown, as that may be the one that is called."""
+        """The specific procedures of a generic. Empty if any is unknown, as that may be the one that is called."""
         found: list[Scope] = []
         for name in names:
             other = self._declared_procedure(name) if name in self.unit.routines else self.find(name)
@@ -244,7 +246,7 @@ class Scope:
             written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
             spelt, kind = written if written[0] else self.implicit_type(name)
             symbol = replace(symbol, type=spelt, kind=symbol.kind or kind)
-        if unit.entries and (name == unit.result or name in unit.entries):  # all the results are one
+        if unit.entries and (name == unit.result or name in unit.entries):  # all entries' results share storage
             symbol = replace(symbol, attributes=symbol.attributes | {"equivalence"})
         if symbol.common:
             return self.program.common_member(self, symbol)
@@ -277,7 +279,7 @@ class Scope:
         return "integer" if name[0] in "ijklmn" else "real", ""
 
     def _undeclared(self, name: str) -> Variable:
-        """Implicitly typed, unless a module or an included file that cannot be read may declare it."""
+        """The variable for an undeclared name: implicitly typed, unless an unseen module or include may declare it."""
         if self.host and (self.block_line or name in self.host.mentioned):
             return self.host._undeclared(name)
         standard = bool(_STANDARD_NAME.fullmatch(name)) and self._uses_standard_module
@@ -289,14 +291,14 @@ class Scope:
 
     @cached_property
     def mentioned(self) -> set[str]:
-        """An implicitly typed name that a routine uses is the same variable in the procedures that it contains."""
+        """The words in a routine's body: an implicitly typed name among them is shared with contained procedures."""
         if self.declarations.implicit_none or not self.unit.is_routine:
             return set()
         return {word for line in self.unit.lines for word in re.findall(r"[a-z_][\w$]*", line.source.text.lower())}
 
     @cached_property
     def _sources(self) -> "list[Scope | str]":
-        """Where any name may come from: a scope, or the name of a module that is not seen."""
+        """The host and the modules used with no `only`, each as a scope or, if it cannot be seen, as a name."""
         used = [self.program.module(name) or name for name in self.declarations.wildcards]
         return used + ([self.host] if self.host else [self.unit.parent] if self.unit.parent else [])
 
@@ -311,7 +313,7 @@ class Scope:
     @cached_property
     def open(self) -> bool:
         """Whether something that cannot be seen may declare names here."""
-        self.open = False  # for modules that use each other
+        self.open = False  # stops the recursion if modules use each other
         for source in self._sources:
             if isinstance(source, str):
                 if source not in STANDARD_MODULES:
@@ -343,7 +345,7 @@ def _extensible(entity: Entity | None) -> bool:
 
 
 def _joined(inner: Entity | None, outer: Entity) -> Entity:
-    """Generics of one name add up. Anything else is hidden by what is nearer."""
+    """Combine two meanings of a name. Generics merge; otherwise the inner meaning hides the outer."""
     if isinstance(inner, Procedure) and isinstance(outer, Procedure) and outer.generic:
         both = tuple(dict.fromkeys(inner.specifics + outer.specifics))
         return Procedure(both if inner.specifics and outer.specifics else (), generic=True)

@@ -31,7 +31,7 @@ ASSIGNMENT = "assignment(=)"
 
 
 def spelt_out(statement: s.Statement, scope: Scope) -> s.Statement:
-    """The statement itself if it hides nothing. The statements inside it are left as they are."""
+    """The statement with its hidden calls made explicit, or itself if it has none. Nested statements are unchanged."""
     if ("spelt", statement) not in scope.known:
         scope.known["spelt", statement] = _spelt_out(statement, scope) if _may_hide(statement, scope) else statement
     found: s.Statement = scope.known["spelt", statement]
@@ -96,7 +96,7 @@ def _spelt_out(x: s.Statement, scope: Scope) -> s.Statement:
 
 
 def _with_namelist(x: s.Action, scope: Scope) -> s.Action:
-    """Input need not give a value to every member of a group, so it reads them too."""
+    """Expand namelist I/O into the group's members. Input need not set every member, so it also reads them."""
     group = scope.find(x.format.name) if isinstance(x.format, Ref) and x.format.bare else None
     if not isinstance(group, Namelist):
         return x
@@ -135,7 +135,7 @@ def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
 
 
 def finalised(statement: s.Statement, scope: Scope) -> list[str]:
-    """The code that it may run with no call: finalisers, components' assignments, and defined input or output."""
+    """Describe the code that a statement may run implicitly: finalisers, components' assignments and defined I/O."""
     refs: tuple[Ref, ...] = ()
     if isinstance(statement, s.Action) and statement.keyword in ("read", "write", "print"):
         types = (type_of(each, scope) for each in (*statement.reads, *statement.writes))
@@ -157,7 +157,7 @@ def finalised(statement: s.Statement, scope: Scope) -> list[str]:
 
 
 def _has_own_io(item: Typed, scope: Scope) -> bool:
-    """Its components are not looked into, so any that are structures count."""
+    """Whether I/O of a derived type may call a defined I/O procedure. Any derived-type component is assumed to."""
     definitions = [definition(each) for each in lineage(item.derived)]
     nested = any(symbol.type == "type" for each in definitions for symbol in each.components.values())
     bound = any(name.startswith(("read(", "write(")) for each in definitions for name in each.generics)
@@ -166,7 +166,7 @@ def _has_own_io(item: Typed, scope: Scope) -> bool:
 
 
 def finalised_locals(scope: Scope) -> list[str]:
-    """As `finalised`, for the variables that end with a routine or a block, or that `intent(out)` starts afresh."""
+    """As `finalised`, for the locals that go out of scope with a routine or block, and for `intent(out)` dummies."""
     names = []
     for symbol in scope.declarations.symbols.values():
         kept = "pointer" in symbol.attributes or (

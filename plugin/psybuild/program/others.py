@@ -22,4 +22,4 @@ class Others(Protocol):
     def depend_on_text(self, file: str) -> None: ...
 
     def facts(self, file: str) -> tuple[StatedFact, ...]:
-        """What the site states of it."""
+        """The facts that the site states about a file."""

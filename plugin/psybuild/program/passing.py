@@ -20,7 +20,7 @@ def is_assumed_shape(dummy: Variable) -> bool:
 
 
 def has_same_elements(actual: Expr, scope: Scope, dummy: Variable) -> bool:
-    """Old codes hand an array to a dummy of another type, whose subscripts then mean other bytes."""
+    """Whether an actual and its dummy have one element type. If old code mixes them, subscripts mean other bytes."""
     found, (spelt, kind) = type_of(actual, scope), type_of_symbol(dummy.symbol, dummy.scope)
     if spelt == "character":
         return is_assumed_shape(dummy) or kind in ("*", "*(*)", "len=*") or (found.type, found.kind) == (spelt, kind)
@@ -47,13 +47,13 @@ def may_be_copied(actual: Expr, scope: Scope, dummy: Variable) -> bool:
 
 
 class Passing:
-    """One call."""
+    """One call's argument association, which translates the callee's expressions and sections into the caller's."""
 
     def __init__(self, callee: Scope, actuals: dict[str, Expr], scope: Scope, values: Values) -> None:
         self.callee, self.actuals, self.scope, self.values = callee, actuals, scope, values
 
     def value(self, expr: Expr | None) -> Linear | None:
-        """Of an expression in the callee's terms, as the call starts."""
+        """The value, at the start of the call, of an expression that is in the callee's terms."""
         return self.values.of(self.translated(expr), self.scope) if expr else None
 
     def translated(self, expr: Expr) -> Expr:
@@ -93,7 +93,7 @@ class Passing:
         return named(call.name, self.actuals[subject.name], *call.args[1:]) if same else _UNKNOWN
 
     def place(self, ref: Ref, translated: bool = False) -> Ref | None:
-        """The part of an actual argument that this part of its dummy is, or None if that cannot be told."""
+        """Translate part of a dummy into the matching part of its actual argument, or None if that cannot be told."""
         actual, dummy = self.actuals[ref.name], self.callee.variable(ref.name)
         assert isinstance(actual, Ref) and dummy
         parts = ref.parts if translated else self._subscripts(ref.parts)
@@ -127,7 +127,7 @@ class Passing:
         return lower, None if assumed else self.value(parse_expression(last))
 
     def _laid_over(self, actual: Ref, dummy: Variable, args: tuple[Expr, ...]) -> tuple[Expr, ...] | None:
-        """The actual array's subscripts for these of the dummy's."""
+        """Translate subscripts of a dummy array into those of its actual argument."""
         variable, whole = self.scope.variable(actual.name), Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
         along = declarations_along(actual, variable) if variable and not callee_of(actual, self.scope) else []
         rank = len(along[-1][0].shape) if len(along) == len(actual.parts) else 0
@@ -151,7 +151,7 @@ class Passing:
     def _along(
         self, array: Ref, at: int, given: Expr, declared: Bounds, arg: Expr, dummy: Variable, last: bool, rank: int
     ) -> Expr | None:
-        """One dimension. `given` is the actual's subscript there, and `arg` the dummy's."""
+        """Translate one dimension's subscript. `given` is the actual's subscript there, and `arg` the dummy's."""
         if is_assumed_shape(dummy) and arg == Range():
             return given
         lower, upper = self.values.bounds(array, at, self.scope)
@@ -163,7 +163,7 @@ class Passing:
         shift = start.plus(declared[0], -1)
         reach = declared[1] and declared[1].plus(shift)
         is_as_long = reach is not None and reach == end and (isinstance(given, Range) or start == lower)
-        if not (last or is_assumed_shape(dummy) or is_as_long):  # the dummy's columns, as the actual's
+        if not (last or is_assumed_shape(dummy) or is_as_long):  # leading extents must match the actual's
             return None
         wanted = arg if isinstance(arg, Range) else Range(arg, arg)
         first = self.values.of(wanted.lower, self.scope) if wanted.lower else declared[0]
@@ -178,7 +178,7 @@ class Passing:
         return Range(first.plus(shift).expr, stop.expr if stop else taken.upper)
 
     def columns(self, dummy: Variable) -> Ref | None:
-        """Where a dummy of a fixed size has another shape than its actual: the leading dimensions that hold it."""
+        """For a fixed-size dummy shaped unlike its actual: the section of leading dimensions that covers the dummy."""
         actual = self.actuals[dummy.name]
         sizes = [_length(self._dummy_bounds(dummy, n)) for n in range(len(dummy.symbol.shape))]
         if not isinstance(actual, Ref) or None in sizes or not has_same_elements(actual, self.scope, dummy):

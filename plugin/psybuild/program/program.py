@@ -19,11 +19,12 @@ class Program:
         self.own = {inner for unit in units for inner in unit.walk()}
         self.static_locals = others.static_locals
         self.is_promised_pure: Callable[[str], bool] = lambda name: False
-        self.doubts_unseen = False  # what has no declaration in sight may be a pointer
-        self.facts: tuple[StatedFact, ...] = ()  # only where they are recorded beside what rests on them
+        self.doubts_unseen = False  # assume that a name whose declaration cannot be seen may be a pointer
+        # The site's stated facts; set only by callers that record which results rest on them.
+        self.facts: tuple[StatedFact, ...] = ()
         self.variables: dict[str, Variable] = {}  # those that outlive a call, by identity
         self.commons: dict[str, list[Variable]] = {}
-        self.volatile: set[str] = set()  # identities that some other scope calls so
+        self.volatile: set[str] = set()  # identities of variables that another scope declares volatile
         self._scopes: dict[Unit, Scope] = {}
         self._files = dict.fromkeys(units, file)
         self._units: dict[tuple[str, str], Unit | None] = dict(_global_names(units))
@@ -32,7 +33,7 @@ class Program:
         return self._files[unit.top]
 
     def facts_in(self, scope: Scope, name: str = "") -> list[StatedFact]:
-        """Those that hold in one of the file's own routines: all of them, or those about one name."""
+        """The stated facts that hold in one of this file's routines: all of them, or those about one name."""
         if not self.facts or scope.unit not in self.own:
             return []
         return [x for x in self.facts if name in ("", x.name) and x.routine in ("", scope.unit.name)]
@@ -66,7 +67,7 @@ class Program:
         ancestor = unit.top.parent.partition(":")[0] or unit.top.name
         found = self._find("separate", f"{ancestor}:{unit.name}") if "module" in unit.prefix else None
         found = found or (None if "module" in unit.prefix else self.external(unit.name))
-        # Keywords go by the interface's names.
+        # Keyword arguments use the interface's dummy names, so the body serves only if its names agree.
         same = found and found.unit.arguments == unit.arguments and bool(unit.binding) <= bool(found.unit.binding)
         return found if found and (same or found.unit.kind == "procedure") else self.scope(unit)
 
@@ -74,7 +75,7 @@ class Program:
         return self.others.summary(routine.key)
 
     def is_in_namelist(self, variable: Variable, scope: Scope) -> bool:
-        """In one that the scope, its hosts, or a module that has been read for it declares."""
+        """Whether the variable is in a namelist of the scope, of its hosts, or of any module read so far."""
         around = (
             each for unit, each in self._scopes.items() if each.declarations.namelists and not unit.interface_only
         )
@@ -146,7 +147,7 @@ def names_defined_by(unit: Unit) -> list[tuple[str, str, Unit]]:
 
 
 def _with_interface(unit: Unit, host: Scope | None) -> Declarations:
-    """`module procedure` takes its arguments and their declarations from its interface."""
+    """The declarations of a `module procedure` body, merged with the arguments that its interface declares."""
     interface = None
     while host and not interface:
         known = host.unit.separate.get(unit.name) or host.unit.routines.get(unit.name)

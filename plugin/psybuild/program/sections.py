@@ -7,7 +7,7 @@ from psybuild.fortran.expressions import Expr, Part, Range, Ref
 from psybuild.program.linear import Linear, temporary
 from psybuild.program.names import Variable
 
-Span = tuple[Linear | None, Linear | None]  # the first and last subscript; None is as far as the array goes
+Span = tuple[Linear | None, Linear | None]  # the first and last subscript; None is the array's own bound
 WHOLE: Span = (None, None)
 MAX_SECTIONS = 8  # of one variable, before they are widened
 
@@ -16,7 +16,7 @@ class Section(NamedTuple):
     variable: Variable
     path: tuple[str, ...] = ()  # components
     spans: tuple[tuple[Span, ...], ...] = ((),)  # for the variable and each component; empty for all of it
-    exact: bool = True  # all of it is meant, and not just something within it
+    exact: bool = True  # if false, the access is only known to lie somewhere within the section
 
     def reference(self, name: str) -> Ref:
         names = (name, *self.path)
@@ -34,7 +34,7 @@ class Section(NamedTuple):
 
     @property
     def blurred(self) -> "Section":
-        """Something within the same variable or component."""
+        """An inexact section that covers the whole of the same variable or component."""
         return Section(self.variable, self.path, ((),) * len(self.spans), False)
 
 
@@ -80,7 +80,7 @@ def joined(first: Section, second: Section) -> Section | None:
 
 
 def within_both(first: Section, second: Section) -> Section | None:
-    """As `joined`, for sections that are surely set: the result may leave something out, and adds nothing."""
+    """As `joined`, for sections that are surely set: the result may be smaller than their union, but never larger."""
     if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
         return None
     ours, theirs = first.flat, second.flat
@@ -93,7 +93,7 @@ def within_both(first: Section, second: Section) -> Section | None:
 
 
 def with_section(known: tuple[Section, ...], new: Section, surely: bool = False) -> tuple[Section, ...]:
-    """The sections of one variable, and another. With `surely` they are those that it is certain to have set."""
+    """Add a section to a variable's sections, merging where possible. `surely` says that they are certain writes."""
     if any(contains(each, new) and (each.exact or not new.exact) for each in known):
         return known
     rest = [each for each in known if not (contains(new, each) and (new.exact or not each.exact))]
@@ -107,7 +107,7 @@ def with_section(known: tuple[Section, ...], new: Section, surely: bool = False)
 
 
 def widened(sections: Iterable[Section]) -> list[Section]:
-    """Few enough sections that hold them all."""
+    """Cover the sections with fewer: more than MAX_SECTIONS of one component are replaced by their bounding section."""
     by_path: dict[tuple[str, ...], list[Section]] = {}
     for section in sections:
         by_path.setdefault(section.path, []).append(section)
@@ -127,7 +127,7 @@ def _hull(group: list[Section]) -> Section:
 
 
 class Sweep(NamedTuple):
-    """A loop. Temporaries from its counter's number on mean something only within one iteration."""
+    """A loop's range. Temporaries numbered `counter` or higher have a meaning only within one iteration."""
 
     counter: int
     least: Linear | None
@@ -143,7 +143,7 @@ class Sweep(NamedTuple):
         return dict(bound.terms).get(temporary(self.counter), 0) if bound else 0
 
     def extreme(self, bound: Linear | None, direction: int) -> Linear | None:
-        """The least or the greatest value that it takes over the iterations."""
+        """The greatest value of a bound over the iterations or, if `direction` is negative, the least."""
         if bound is None or not any(number >= self.counter for number in bound.temporaries):
             return bound
         factor = self.factor(bound)
@@ -152,7 +152,7 @@ class Sweep(NamedTuple):
         return None if end is None or any(n >= self.counter for n in rest.temporaries) else rest.plus(end, factor)
 
     def over(self, section: Section) -> Section:
-        """All that the section covers over the iterations. That is exact only if it is empty when there are none."""
+        """The union of a section over all iterations. To be exact, it must be empty if the loop does not run."""
         before = section.flat
         after = [(self.extreme(low, -1), self.extreme(high, 1)) for low, high in before]
         moved = [(span, swept) for span, swept in zip(before, after, strict=True) if span != swept]
@@ -163,7 +163,10 @@ class Sweep(NamedTuple):
         return section.with_spans(after, dense)
 
     def not_set_earlier(self, read: Section, each_sets: Iterable[Section]) -> Section:
-        """Of `c(k - 1)`, when every iteration sets `c(k)`, only the first iteration's comes from before the loop."""
+        """The part of a read that no earlier iteration has set.
+
+        If every iteration sets `c(k)`, only the first iteration's `c(k - 1)` comes from before the loop.
+        """
         first = self.least if self.step > 0 else self.greatest
         if abs(self.step) != 1 or first is None:
             return read

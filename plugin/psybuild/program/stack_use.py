@@ -39,7 +39,7 @@ def _bytes(symbol: Symbol, scope: Scope) -> int:
 
 
 def local_storage(scope: Scope) -> dict[str, int]:
-    """Each array or structure of a fixed size that lasts for one call of a routine, or for one run of a block."""
+    """The bytes of each fixed-size array or structure that lasts for one call of a routine, or one run of a block."""
     found = {}
     for symbol in scope.declarations.symbols.values():
         is_large = (symbol.shape or symbol.type == "type") and "parameter" not in symbol.attributes
@@ -50,7 +50,7 @@ def local_storage(scope: Scope) -> dict[str, int]:
 
 
 def block_storage(routine: Scope) -> dict[str, int]:
-    """That of all the blocks in a routine."""
+    """The `local_storage` of all the blocks in a routine."""
     blocks = (scope.block(x) for x, scope in scoped(routine.unit.body, routine) if isinstance(x, s.Block))
     return {name: size for each in blocks for name, size in local_storage(each).items()}
 
@@ -66,7 +66,7 @@ def largest_temporary(routine: Scope, least: int) -> tuple[int, int]:
 
 
 def _copied(x: s.Statement, scope: Scope) -> Iterator[Expr]:
-    """The expressions whose values may be stored whole."""
+    """The expressions of a statement for which the compiler may make an array temporary."""
     if isinstance(x, s.If) and x.where and (x.otherwise or x.then[1:]):
         yield x.condition
     if not isinstance(x, s.Assign | s.Call):
@@ -82,7 +82,7 @@ def _copied(x: s.Statement, scope: Scope) -> Iterator[Expr]:
 
 
 def _is_computed(actual: Expr, scope: Scope) -> bool:
-    """Whether an argument is an expression, or one part of each element of an array."""
+    """Whether an argument is an array expression, or one component of each element of an array."""
     if not isinstance(actual, Ref) or callee_of(actual, scope):
         return bool(type_of(actual, scope).rank)
     return bool(actual.parts[1:] and type_of(Ref(actual.parts[:-1]), scope).rank)

@@ -1,4 +1,4 @@
-"""Common blocks. Each routine may divide one up in its own way, so a member is known by what comes before it."""
+"""Storage in common blocks. Routines may lay one out differently, so a member is identified by what precedes it."""
 
 import json
 from functools import lru_cache
@@ -9,7 +9,7 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.program.constants import constant_bounds, element_count, type_of_symbol
 from psybuild.program.names import GLOBAL, Scope, Variable
 
-Run = tuple[str, int]  # so many elements of one type
+Run = tuple[str, int]  # a type and a number of elements
 
 
 class _Member(NamedTuple):
@@ -27,7 +27,7 @@ def is_common(identity: str) -> bool:
 
 
 def identity_of(scope: Scope, symbol: Symbol) -> str:
-    """Equal for two members just when they are the same elements, seen in the same shape."""
+    """The identity of a common block's member. Two are equal only for the same elements in the same shape."""
     if ("common", symbol.common) not in scope.known:
         scope.known["common", symbol.common] = _identities(scope, symbol.common)
     identity: str = scope.known["common", symbol.common][symbol.name]
@@ -44,7 +44,7 @@ def _identities(scope: Scope, block: str) -> dict[str, str]:
         spelt, kind = type_of_symbol(symbol, scope)
         bounds, count = constant_bounds(symbol, scope), element_count(symbol, scope)
         shape = symbol.shape if bounds is None else tuple(f"{first}:{last}" for first, last in bounds)
-        # What has no known size is like nothing but its twin in another routine.
+        # A member of unknown size matches only an identical declaration in another routine.
         own = (f"{spelt} {kind} {shape}", 1) if count is None else (f"{spelt} {kind}", count)
         member = _Member(block, before, own, spelt, kind, shape, block in scope.declarations.threadprivate)
         found[name] = GLOBAL + json.dumps(member, separators=(",", ":"))
@@ -108,7 +108,7 @@ def is_overlaid(variable: Variable) -> bool:
 
 @lru_cache(maxsize=1000)
 def _is_regular(identities: tuple[str, ...]) -> bool:
-    """Whether all who declare the block divide it up alike."""
+    """Whether all the declarations of a common block agree on its layout, so that no two members overlap."""
     ordered = sorted(
         map(_member, identities), key=lambda each: (len(each.before), each.before[-1][1] if each.before else 0)
     )
@@ -116,7 +116,7 @@ def _is_regular(identities: tuple[str, ...]) -> bool:
 
 
 def _equivalents(variable: Variable) -> set[str]:
-    """An equivalence with a member of a common block may reach over all of the block."""
+    """The names and common blocks that a variable is equivalenced with. One member counts as its whole block."""
     scope, found = variable.scope, {variable.symbol.common}
     names = scope.equivalent(variable.name)
     found |= {scope.declarations.symbols[name].common for name in names}

@@ -23,7 +23,7 @@ _MAX_UNSEEN = 8
 
 
 def summarise(routine: Scope) -> Summary:
-    """A routine that cannot be read is known only by its interface."""
+    """Make a routine's summary. If its body cannot be read, only its interface is used."""
     try:
         found = _summarise(routine)
     except (UsageError, Malformed, RecursionError):
@@ -32,17 +32,17 @@ def summarise(routine: Scope) -> Summary:
 
 
 def in_a_cycle(routine: Scope) -> Summary:
-    """It does not depend on where the cycle was entered."""
+    """The summary of a routine in a call cycle: its interface alone, which is the same wherever the cycle starts."""
     return replace(from_interface(routine), recursive=True)
 
 
 def of_own_call(routine: Scope) -> Summary:
-    """What a routine's call of itself adds to the rest of its body."""
+    """The summary for a routine's direct call of itself: only what that call adds to the rest of its body."""
     return Summary(tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses), work=(((), 1e3),))
 
 
 def gives_a_pointer(routine: Scope) -> bool:
-    """A reference to such a function reads or writes storage that it does not name."""
+    """Whether a function returns a pointer, so that a reference to it reads or writes storage that it does not name."""
     result = routine.variable(routine.unit.result) if routine.unit.result else None
     return bool(result and result.has("pointer"))
 
@@ -83,7 +83,7 @@ def _summarise(routine: Scope) -> Summary:
 
 
 def _uses(flow: Flow, found: Footprint, blur: bool) -> list[Use]:
-    """A routine that calls itself does the same again elsewhere, so its sections are blurred."""
+    """List a footprint's uses. `blur` drops subscripts, since a recursive routine repeats its accesses elsewhere."""
     accesses = flow.accesses
 
     def use(section: Section, write: bool, certain: bool, part: str = "") -> Use:
@@ -114,7 +114,7 @@ def _surely_set(found: Footprint, variable: Variable) -> list[Section]:
 
 
 def _on_entry(section: Section) -> Section:
-    """Without the values that only the routine's own statements know."""
+    """The section in terms of values on entry. A bound that is known only inside the routine is left open."""
     before = section.flat
     after = [(None if a and a.temporaries else a, None if b and b.temporaries else b) for a, b in before]
     return section.with_spans(after, after == before)

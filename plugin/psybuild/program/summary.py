@@ -1,14 +1,14 @@
-"""What a procedure does, as its callers need to know it. Names are its dummies', or those that every scope knows."""
+"""What a procedure does, as its callers need to know it. Variables go by dummy name or by build-wide identity."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from psybuild.fortran.expressions import Expr, Ref
 
-# What is written, when it is not the value of the variable or of one component.
+# Parts of a variable other than its value or a component: its pointer association, and its allocation or bounds.
 ASSOCIATION, BOUNDS = "=>", "()"
 
-Work = dict[tuple[Expr, ...], float]  # a sum of products: so many operations for each product of trip counts
+Work = dict[tuple[Expr, ...], float]  # a cost polynomial: the operation count for each product of trip counts
 
 
 class Use(NamedTuple):
@@ -18,7 +18,7 @@ class Use(NamedTuple):
     name: str  # the variable's own, for messages
     write: bool
     certain: bool  # every call touches all of it
-    by: str = ""  # the routine that writes it with no protection, if one surely may
+    by: str = ""  # the routine that writes it unprotected, if one is known to
     part: str = ""  # ASSOCIATION or BOUNDS
 
 
@@ -27,7 +27,7 @@ class Unseen(NamedTuple):
 
     name: str
     pure: bool = False  # its interface says so
-    maybe_data: bool = False  # for all we can see, it is an array
+    maybe_data: bool = False  # it may be an array and not a function
 
 
 class Overlap(NamedTuple):
@@ -42,12 +42,12 @@ class Overlap(NamedTuple):
 class Summary:
     uses: tuple[Use, ...] = ()
     unseen: tuple[Unseen, ...] = ()
-    ordered: str = ""  # the first thing that it does whose order shows, such as "writes output, in 'report'"
-    outside: bool = False  # it has input, output or a runtime library's state
+    ordered: str = ""  # its first order-dependent effect, such as "'report' does output"
+    outside: bool = False  # it does input or output, or uses a runtime library's state
     stops: bool = False  # it may end the program
     fails: bool = False  # it always ends the program, with an error
-    directives: bool = False  # or locks or requests, for which only its body will do
+    directives: bool = False  # it has directives, locks or asynchronous requests, which a summary cannot describe
     recursive: bool = False  # it leads into a cycle of calls, and nothing more is known of it
-    result: Expr | None = None  # of an integer function, where that is a plain formula
+    result: Expr | None = None  # an integer function's result, where that is a plain formula
     work: tuple[tuple[tuple[Expr, ...], float], ...] = ()  # rounded, so that few edits change it
-    stack: int = 0  # bytes of local arrays, its own and its callees', if that is much
+    stack: int = 0  # bytes of local arrays, its own and its callees'; small frames count as 0

@@ -18,10 +18,10 @@ from psybuild.program.passing import is_assumed_shape
 from psybuild.program.summary import Overlap
 from psybuild.program.values import Values
 
-FEW = 5  # trips that are not worth a fork
-SHORT = 32  # and those that leave many threads idle
+FEW = 5  # a trip count too small to be worth starting threads for
+SHORT = 32  # a trip count that leaves many threads idle
 _ARITHMETIC = re.compile(r"callieee_(set_(rounding_mode|underflow_mode|status|modes)|get_flag)\(")
-Store = int | str | None  # a constant up to SHORT + 1, the identity of another variable, or anything
+Store = int | str | None  # a value stored: a constant capped at SHORT + 1, a variable's identity, or None if unknown
 
 
 class Site(NamedTuple):
@@ -30,7 +30,7 @@ class Site(NamedTuple):
     repeats: int  # those of them that go over the same data again, as a time loop does
     parallel: bool  # inside a directive or `do concurrent`
     overlaps: tuple[Overlap, ...]
-    handed: tuple[tuple[str, str, bool], ...]  # a dummy, the identity of what it is given, and whether all of that
+    handed: tuple[tuple[str, str, bool], ...]  # each dummy, its actual's identity, and whether that is passed whole
 
 
 @dataclass
@@ -38,9 +38,9 @@ class Routine:
     key: str
     name: str
     is_main: bool
-    shares_work: bool  # it has directives for a team that a caller starts, or is a kernel that a PSy layer runs so
+    shares_work: bool  # it has orphaned OpenMP directives, or is a kernel that a PSy layer may run in parallel
     has_loops: bool
-    owns_arithmetic: bool = False  # it sets a floating-point mode, or reads the flags, which each thread has apart
+    owns_arithmetic: bool = False  # it sets a floating-point mode or reads the IEEE flags, which are per thread
     sites: dict[Site, None] = field(default_factory=dict)
 
 
@@ -48,8 +48,8 @@ class Routine:
 class Survey:
     routines: list[Routine] = field(default_factory=list)
     stores: dict[str, dict[Store, None]] = field(default_factory=dict)  # by identity
-    escaping: dict[str, None] = field(default_factory=dict)  # routines that may be called by other ways than their name
-    unread: dict[str, None] = field(default_factory=dict)  # the words of what cannot be read, which may be calls
+    escaping: dict[str, None] = field(default_factory=dict)  # routines that may be called indirectly
+    unread: dict[str, None] = field(default_factory=dict)  # words in unreadable code, any of which may be a call
 
 
 def words_in(text: str) -> dict[str, None]:
@@ -57,13 +57,13 @@ def words_in(text: str) -> dict[str, None]:
 
 
 def kernel_types(unit: Unit) -> list[str]:
-    """Those that its module declares."""
+    """The kernel metadata types (those with `meta_args`) that a routine's module declares."""
     types = unit.top.types.items() if unit.host else ()
     return [name for name, lines in types if any("meta_args" in line.text for line in lines)]
 
 
 def repeats(loop: s.Do) -> bool:
-    """Whether its counter picks no data."""
+    """Whether a loop repeats over the same data, as a time loop does: its counter is used to select no data."""
     if not loop.variable:
         return True
     for x in s.walk(loop.body):
@@ -83,7 +83,7 @@ def survey(scopes: list[Scope]) -> Survey:
     for scope in scopes:
         try:
             _Surveyor(scope, found).run()
-        except Exception:  # whatever the cause, its words may be calls
+        except Exception:  # whatever the cause, any word of the routine may be a call
             found.unread |= words_in(" ".join(line.source.text for line in scope.unit.lines))
     return found
 
@@ -122,7 +122,7 @@ class _Surveyor:
         self.found.stores.setdefault(identity, {})[min(value, SHORT + 1) if isinstance(value, int) else value] = None
 
     def integer(self, expr: Expr, scope: Scope) -> str:
-        """The identity of an integer variable."""
+        """The identity of the integer scalar variable that an expression names, or ""."""
         variable = scope.variable(expr.name) if isinstance(expr, Ref) and expr.bare else None
         fits = variable and variable.symbol.type == "integer" and variable.scalar and not variable.has("parameter")
         return variable.identity if variable and fits else ""
@@ -199,12 +199,12 @@ class _Surveyor:
 
 
 def _is_start(actual: Ref, scope: Scope) -> bool:
-    """Whether it is a section or an element at a fixed place."""
+    """Whether each subscript of an actual argument is a range or a constant."""
     return all(isinstance(arg, Range) or constant(arg, scope) is not None for arg in actual.args)
 
 
 def _overlap(first: str, second: str, actuals: dict[str, Ref], scope: Scope, callee: Scope) -> Overlap | None:
-    """Only what is evident counts. Otherwise the standard's word is taken, that arguments do not overlap."""
+    """The evident overlap of two actual arguments, if any. Otherwise the standard's no-aliasing rule is trusted."""
     ours, theirs = actuals[first], actuals[second]
     if ours == theirs:
         return Overlap(first, second, True)
@@ -241,7 +241,7 @@ def _gap(first: Expr | None, second: Expr | None, values: Values, scope: Scope) 
 
 
 def _apart(x: Expr, y: Expr, values: Values, scope: Scope) -> bool:
-    """Unless one starts or ends a fixed way inside the other."""
+    """Whether two subscript ranges count as disjoint: yes, unless one starts or ends a fixed way inside the other."""
     a, b = (each if isinstance(each, Range) else Range(each, each) for each in (x, y))
     after = (
         _gap(start, end, values, scope) if start and end else None

@@ -45,7 +45,7 @@ def _reaches(expr: Expr, target: Ref, operator: str) -> bool:
 
 
 def conditional_extreme(statement: If) -> tuple[Assign, str] | None:
-    """The assignment in `if (x > s) s = x`, with "max" or "min"."""
+    """Recognise `if (x > s) s = x` and its like, and return the assignment with "max" or "min"."""
     tests, inner = [statement.condition], statement.then[0] if len(statement.then) == 1 else None
     if statement.otherwise or statement.where or not isinstance(inner, Assign):
         return None

@@ -17,25 +17,26 @@ _UNSTEADY = ("volatile", "equivalence", "cray", "pointer", "target")
 
 class Values:
     def __init__(self, routine: Scope, whole: bool) -> None:
-        """The statements are the `whole` routine, whose locals then start with no value, or some part of it."""
+        """`whole` says that the walk covers the whole routine, whose locals then start with no value."""
         self.routine, self.whole = routine, whole
-        self.held: dict[Variable, Linear | None] = {}  # those that have been written; None if the value is not known
+        self.held: dict[Variable, Linear | None] = {}  # the value of each written variable; None if it is not known
         self.reshaped: set[Variable] = set()
-        self.statics_changed = False  # by something that cannot be seen
+        self.statics_changed = False  # unseen code may have changed module or saved variables
         self.count = 0
 
     def arrives(self, variable: Variable) -> bool:
-        """Whether it was there before the statements, and outlives them."""
+        """Whether the variable exists before the statements and outlives them."""
         if not self.whole or variable.static or variable.scope.unit is not self.routine.unit:
             return True
         return variable.kind == "dummy" and variable.name != self.routine.unit.result
 
     def fresh(self) -> Linear:
+        """A new temporary, which stands for a value that is not known."""
         self.count += 1
         return atom(temporary(self.count))
 
     def name_of(self, variable: Variable) -> str:
-        """The routine's dummies and locals keep their names."""
+        """A variable's name in a summary: its own for the routine's dummies and locals, and otherwise its identity."""
         return variable.name if variable.scope is self.routine and not variable.static else variable.identity
 
     def is_as_it_arrived(self, variable: Variable) -> bool:
@@ -43,7 +44,7 @@ class Values:
         return not changed and variable.associate is None and self.arrives(variable) and not variable.has("volatile")
 
     def of(self, expr: Expr, scope: Scope) -> Linear | None:
-        """None for anything but an integer scalar whose value can be written down."""
+        """The value of an integer scalar expression in linear form, or None if it cannot be expressed."""
         if isinstance(expr, Literal):
             return Linear(int(expr.text.partition("_")[0][:40])) if expr.type == "integer" else None
         if isinstance(expr, Op):
@@ -83,7 +84,7 @@ class Values:
         return self.of(selector, scope) if fixed else None
 
     def designator(self, ref: Ref, scope: Scope) -> Ref | None:
-        """An element or a component of what has not changed, with its subscripts evaluated."""
+        """A designator with its subscripts evaluated; None if its variable has changed, or a subscript is unknown."""
         variable = scope.variable(ref.name)
         if variable is None or not self.is_as_it_arrived(variable):
             return None
@@ -144,7 +145,7 @@ class Values:
         return lower if call.name == "lbound" else upper
 
     def bounds(self, array: Ref, dimension: int, scope: Scope) -> Bounds:
-        """Of a whole array, which may be a component."""
+        """The bounds of one dimension of a whole array, which may be a component."""
         variable = scope.variable(array.name)
         along = declarations_along(array, variable) if variable else []
         if not variable or len(along) < len(array.parts) or dimension >= len(along[-1][0].shape):
@@ -169,7 +170,7 @@ class Values:
             upper = values.of(parse_expression(last), home) if last not in ("", "*", "..") else None
             if not last and lower and (size := self._asked("size", named(self.name_of(variable)), dimension)):
                 upper = lower.plus(size).plus(-1)
-            # The variables in a bound may have changed since the array came to be, unless that was on entry.
+            # Variables in a bound may have changed since the array was created, unless it was created on entry.
             stale = self.whole and home is not self.routine
             known = (
                 each if each and not each.temporaries and not (stale and each.terms) else None

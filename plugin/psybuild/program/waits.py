@@ -1,24 +1,26 @@
-"""The fewest waits that keep every dependence: start with all of them, and drop each that can go."""
+"""Placing the fewest barriers and waits that keep every dependence: start with all, and drop each that can go."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-# Whether just one of a statement's bodies runs, or else its one body any number of times; and those bodies.
+# For a statement: whether it is a branch (one body runs) or a loop (its body runs any number of times), and its bodies.
 Shape = Callable[[Any], tuple[bool, Sequence[Sequence[Any]]]]
 
 
 @dataclass(eq=False)
 class Work:
+    """A work-sharing loop or a device kernel, with the synchronisation that is chosen for it."""
+
     node: Any
-    uses: Any  # it tells whether it `clashes` with another
+    uses: Any  # its footprint, which has a method `clashes`
     queue: int | None = None  # None on threads, and for a loop that the host waits for
     waits: set[int] = field(default_factory=set)  # the queues that it waits for before it starts
-    barrier: bool = False  # whether everything is over once it ends
+    barrier: bool = False  # whether a barrier follows it
 
 
-# What may still be running, each with the queues whose later work is sure to come after it.
+# The work that may still be running, each with the queues whose later work is sure to come after it.
 Running = dict[Work, frozenset[int]]
 
 
@@ -27,7 +29,7 @@ class _Hazard(Exception):
 
 
 def drop_barriers(block: Sequence[Any], work: list[Work], keep: Callable[[Work], bool], shape: Shape) -> None:
-    """For the loops of one parallel region, whose end is a barrier of its own."""
+    """Set `barrier` on the loops of one parallel region that need one. The region's end is itself a barrier."""
     for each in work:
         each.barrier = True
     for each in (each for each in work if not keep(each)):
@@ -38,7 +40,7 @@ def drop_barriers(block: Sequence[Any], work: list[Work], keep: Callable[[Work],
 def queue_up(
     block: Sequence[Any], work: list[Work], queued: list[bool], size: int, host_waits: bool, shape: Shape
 ) -> set[int]:
-    """Fill in the queues and the waits. Gives the queues to wait for at the end."""
+    """Give each kernel its queue and its waits, and return the queues to wait for at the end."""
     ring = (turn % size + 1 for turn in count())
     for index, each in enumerate(work):
         # Work that follows what it depends on, in the same queue, needs no wait for it.
@@ -80,7 +82,7 @@ def _on_queues(work: Work, running: Running, host_waits: bool) -> Running:
 def _flow(
     block: Sequence[Any], work: list[Work], step: Callable[[Work, Running], Running], shape: Shape
 ) -> Running | None:
-    """What may be running at the end, by any path; None if on some path work meets what it depends on."""
+    """The work that may be running at the end, or None if on some path work starts before what it depends on ends."""
     by_node = {id(each.node): each for each in work}
 
     def through(body: Sequence[Any], running: Running) -> Running:

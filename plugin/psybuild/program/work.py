@@ -1,4 +1,4 @@
-"""How much some statements compute, in rough operations. It steers choices, and no answer depends on it."""
+"""Cost estimates, in rough operations. They steer choices, and correctness never depends on them."""
 
 import math
 from collections.abc import Iterable
@@ -9,8 +9,8 @@ from psybuild.fortran.text import words
 from psybuild.program.linear import Linear
 from psybuild.program.summary import Work
 
-UNKNOWN = Op("?", ())  # the length of a loop that cannot be written down beforehand
-GUESSED_TRIPS = 8  # for that
+UNKNOWN = Op("?", ())  # a trip count that cannot be expressed before the loop
+GUESSED_TRIPS = 8  # assumed for an UNKNOWN trip count
 NOMINAL_TRIPS = 100  # for comparing terms whose lengths are known only at run time
 UNSEEN_CALL = 256.0
 _MAX_TERMS = 6
@@ -37,6 +37,7 @@ def add(total: Work, more: Work, times: float = 1) -> None:
 
 
 def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
+    """The work multiplied by each of the trip counts."""
     for count in trips:
         if count and not count.terms:
             work = {factors: each * max(count.constant, 0) for factors, each in work.items()}
@@ -54,16 +55,18 @@ def guess(trips: Expr) -> int:
 
 
 def nominal(work: Work) -> float:
+    """The work as one number, with a guess for each trip count that is not a constant."""
     return sum(count * math.prod(map(guess, factors)) for factors, count in work.items())
 
 
 def leading(work: Work) -> Work:
+    """The few largest terms of the work."""
     terms = sorted(work.items(), key=lambda term: -nominal({term[0]: term[1]}))
     return dict(terms[:_MAX_TERMS])
 
 
 def rounded(work: Work) -> tuple[tuple[tuple[Expr, ...], float], ...]:
-    """To a power of four, so that callers seldom see an edit of the arithmetic."""
+    """The largest terms, rounded to powers of four so that editing the arithmetic seldom changes a summary."""
     terms = [(factors, 4.0 ** max(round(math.log(max(count, 1), 4)), 2)) for factors, count in leading(work).items()]
     most = max((nominal({factors: count}) for factors, count in terms), default=0)
     kept = [term for term in terms if nominal({term[0]: term[1]}) * 50 > most]
