@@ -1,4 +1,4 @@
-"""Statements that hold no other statements."""
+"""Parsing of simple statements, which contain no other statements."""
 
 import re
 
@@ -33,7 +33,7 @@ def parse_action(line: int, text: str) -> Body:
 
 
 def branches(line: int, labels: list[str], *depends_on: Expr) -> Body:
-    """Jumps that may or may not be taken."""
+    """A conditional jump to each label, on an unknown condition that reads `depends_on`."""
     return tuple(If(line, Op("?", depends_on), (Jump(line, "goto", str(int(label))),)) for label in labels)
 
 

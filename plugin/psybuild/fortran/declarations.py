@@ -21,7 +21,7 @@ class Symbol:
     name: str
     line: int = 0
     type: str = ""  # "integer", "real", "type" and so on; empty if it is implicit
-    typed: bool = False  # a declaration gives the type, which is otherwise filled in on first use
+    typed: bool = False  # whether the type is declared; if not, it is filled in on first use
     kind: str = ""  # what follows the type: its kind or length, or the name of a derived type or an interface
     shape: tuple[str, ...] = ()
     attributes: set[str] = field(default_factory=set)  # with intents spelt "intent(in)"
@@ -36,7 +36,7 @@ class Declarations:
     # A generic name may come from several modules at once.
     more_imports: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     wildcards: list[str] = field(default_factory=list)  # modules that are used with no `only`
-    renamed: set[tuple[str, str]] = field(default_factory=set)  # a module, and a name that its wildcard leaves out
+    renamed: set[tuple[str, str]] = field(default_factory=set)  # (module, name) pairs that a `use` renames
     access: dict[str, str] = field(default_factory=dict)  # "public" or "private", by name; the default is under ""
     implicit: dict[str, tuple[str, str]] = field(default_factory=dict)  # type and kind, by first letter
     implicit_none: bool = False
@@ -67,7 +67,7 @@ def read_declarations(lines: Iterable[Line]) -> Declarations:
 
 
 def type_and_kind(text: str) -> tuple[str, str]:
-    """Of the first type that the text spells out, as a function's prefix may."""
+    """The first type that the text spells out, and its kind, as in a function's prefix."""
     typed = _TYPED.search(outline(text))
     return (_TYPES.get(typed[1], typed[1]), _kind(text, typed)) if typed else ("", "")
 
@@ -104,7 +104,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
         for item in (item for names in split(text[4:], "/")[::2] for item in split(names)):
             for name in _initialised(item):
                 found.symbol(name, line).attributes |= {"save", "data"}
-    elif text.startswith("pointer("):  # Cray's
+    elif text.startswith("pointer("):  # a Cray pointer
         for pair in split(text[7:]):
             address, _, pointee = pair[1:-1].partition(",")
             found.symbol(address, line).type = found.symbol(address, line).type or "integer"
@@ -158,7 +158,7 @@ def _implicit(found: Declarations, text: str) -> None:
 
 
 def _groups(text: str) -> Iterable[tuple[str, str]]:
-    """Of `/a/ x, y /b/ z`."""
+    """Split `/a/ x, y /b/ z` into pairs of a group's name and its members."""
     pieces = split(text, "/")
     return zip(pieces[1::2], pieces[2::2], strict=False)
 
@@ -199,7 +199,7 @@ def _entities(found: Declarations, text: str, attributes: list[str], line: int, 
 
 
 def _items(text: str) -> list[str]:
-    """Commas do not end an old-style initial value, as in `a(2) /1, 2/`."""
+    """Split an entity list at its commas, except those in an old-style initial value such as `a(2) /1, 2/`."""
     items: list[str] = []
     for item in split(text):
         before = outline(items[-1]) if items and "/" in items[-1] else ""

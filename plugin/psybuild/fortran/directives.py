@@ -28,7 +28,7 @@ _DECLARATIVE = {
 _BLOCKS = {"target", "teams", "parallel", "masked", "master", "sections", "workshare", "kernels", "serial"}
 _BLOCKS |= {"target data", "single", "critical", "ordered", "taskgroup", "task", "data", "host_data"}
 _LOOPS = {"do", "loop", "simd", "distribute", "taskloop"}
-# Those that may follow a name with no blank between.
+# Clauses that may follow a directive's name with no blank between.
 _FIRST_CLAUSES = r"nowait|(?:(?:first|last)?private|shared|default|reduction|schedule|collapse|if|copyin)\s*\("
 _CLAUSE = re.compile(rf"[\s,]*({NAME})?\s*(\()?")
 
@@ -52,7 +52,7 @@ class Clause:
 
 @dataclass(frozen=True)
 class Directive:
-    api: str  # "omp" or "acc"; to the verifier, "do" too, with the leaf "concurrent"
+    api: str  # "omp" or "acc"; the verifier also uses "do", with the leaf "concurrent"
     leaves: tuple[str, ...]  # ("parallel", "do"), or ("target update",)
     clauses: tuple[Clause, ...] = ()
     end: bool = False
@@ -75,7 +75,7 @@ class Directive:
         return [item for clause in self.all(*names) for item in clause.items]
 
     def by_device(self) -> "list[Directive]":
-        """OpenACC's `device_type` starts the clauses of some devices. Each list, after those that are for all."""
+        """Split an OpenACC directive at `device_type`: one for each group of devices, with the common clauses first."""
         lists: list[list[Clause]] = [[]]
         for clause in self.clauses:
             lists += [[]] if clause.name in ("device_type", "dtype") else []
@@ -83,7 +83,7 @@ class Directive:
         common, *special = lists
         if any(each[0].argument == "*" for each in special):
             lists = special
-        # A device's own choice of how to run a loop stands in place of the common one.
+        # The common `seq` or `auto` is not carried into a device's own clauses, which say how it runs the loop.
         kept = [clause for clause in common if clause.name not in ("seq", "auto")]
         return [replace(self, clauses=tuple(each if each is common else kept + each)) for each in lists]
 
@@ -101,7 +101,7 @@ class Directive:
 
 
 def _spaced(name: str) -> str:
-    """In fixed form, and where a line is continued, blanks may stand anywhere or nowhere."""
+    """A pattern for a name with optional blanks anywhere, as fixed form and continuation lines allow."""
     return r"\s*".join(name.replace(" ", ""))
 
 

@@ -23,7 +23,7 @@ _UNKNOWN = Op("?", ())
 
 @lru_cache(maxsize=100_000)
 def parse_expression(text: str, keep_brackets: bool = False) -> Expr:
-    """Brackets that only group leave no node, unless they are kept to write the expression out again."""
+    """Parse a squeezed expression. Grouping brackets leave no node unless `keep_brackets`, for writing it out again."""
     parser = _Parser(text, keep_brackets)
     return parser.finished(parser.expression())
 
@@ -36,7 +36,7 @@ def parse_reference(text: str) -> Ref:
 
 
 def parse_arguments(text: str, counters: list[str] | None = None) -> tuple[Expr, ...]:
-    """`counters` collects those of the implied do loops, which are variables in input and output."""
+    """Parse an argument list. `counters` collects the implied-do counters, which in I/O are ordinary variables."""
     parser = _Parser(text, False)
     arguments = parser.arguments(_END) if text else ()
     if counters is not None:
@@ -168,7 +168,7 @@ class _Parser:
         return Op("complex", items)
 
     def skip_type(self) -> None:
-        """Of a constructor such as `[real :: 1, 2]`."""
+        """Skip the type in an array constructor such as `[real :: 1, 2]`."""
         depth = 0
         for at in range(self.at, len(self.tokens) - 1):
             token = self.tokens[at]

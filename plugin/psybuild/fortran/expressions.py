@@ -74,7 +74,7 @@ def children(expr: Expr) -> tuple[Expr, ...]:
 
 
 def references(*exprs: Expr) -> tuple[Ref, ...]:
-    """Each before those in its subscripts."""
+    """All the references in the expressions, each before those in its own subscripts."""
     return _references(exprs[0]) if len(exprs) == 1 else tuple(ref for expr in exprs for ref in _references(expr))
 
 
@@ -94,7 +94,7 @@ def _references(expr: Expr) -> tuple[Ref, ...]:
 
 @lru_cache(maxsize=200_000)
 def operands(expr: Expr) -> tuple[Ref, ...]:
-    """The references that stand in no other, each once. A call that is made twice counts as one."""
+    """The outermost references in an expression, without duplicates: a call that is made twice counts once."""
     found, stack = dict[Ref, None](), [expr]
     while stack:
         expr = stack.pop()
@@ -107,7 +107,7 @@ def operands(expr: Expr) -> tuple[Ref, ...]:
 
 @lru_cache(maxsize=200_000)
 def within(ref: Ref) -> tuple[Ref, ...]:
-    """The `operands` of its subscripts or arguments."""
+    """The `operands` of a reference's subscripts or arguments."""
     return tuple(dict.fromkeys(inner for child in children(ref) for inner in operands(child)))
 
 

@@ -10,7 +10,7 @@ _SENTINEL_IN_FREE_FORM = re.compile(r"^(\s*!)\$(?=[\s&]|omp|acc)", re.I)
 
 
 def to_free_form(text: bytes) -> bytes:
-    """Only comment and continuation marks change."""
+    """Convert fixed-form text to free form. Only comment and continuation marks change."""
     lines = [line.decode("ascii", "surrogateescape") for line in text.splitlines()]  # compilers count bytes
     # For statements and for each kind of directive: the line that a continuation joins, and how it then ends.
     last: dict[str, tuple[int, str]] = {}
@@ -36,13 +36,13 @@ def to_free_form(text: bytes) -> bytes:
 
 
 def _comment(line: str) -> str:
-    """Free form takes a sentinel in any column, and before any text, so a comment must not keep one."""
+    """Convert a comment line, breaking up any `!$`: free form would take it for a sentinel, in any column."""
     line = "!" + line[1:] if line[:1].strip() else line
     return _SENTINEL_IN_FREE_FORM.sub(r"\1 $", line)
 
 
 def _continued(code: str, scanner: Scanner, pieces: list[str]) -> str:
-    """What may stand before an `&`: no comment, and the blanks that a literal holds up to the last column."""
+    """A line's code, ready for a trailing `&`: its comment removed, or an open literal padded to the last column."""
     pieces += scanner.split(code, pieces)
     if not scanner.in_literal:
         return code.removesuffix(scanner.comment)

@@ -20,7 +20,7 @@ def loop(line: int, header: str, body: Body, name: str) -> Do:
 
 
 def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") -> Do:
-    """A nest of loops, the first index outermost, around an `if` for the mask."""
+    """Parse `do concurrent` or `forall` as a nest of loops, the first index outermost, around an `if` for the mask."""
     for item in reversed(parse_arguments((split(bracketed(header)[0], "::") or [""])[-1])):
         if not isinstance(item, Keyword):
             body = (If(line, item, body),)
@@ -39,7 +39,7 @@ def associations(text: str) -> tuple[tuple[str, Expr], ...]:
 
 
 def _selector(text: str) -> Expr:
-    """As with an argument, brackets make a value of a variable."""
+    """Parse a selector. As with an actual argument, `(x)` is a value and not the variable."""
     found = parse_arguments(text)
     if len(found) != 1:
         raise Malformed("an expression is missing")

@@ -17,18 +17,18 @@ _PRAGMA = {False: re.compile(rf"\s*!({_VENDOR}.*)", re.I), True: re.compile(rf"(
 class Joined(NamedTuple):
     """One statement, directive or preprocessor line."""
 
-    first: int  # the numbers of its physical lines
+    first: int  # the numbers of its first and last physical lines
     last: int
     kind: str  # CODE, PRAGMA for a compiler's own directive, PREPROCESSOR, "omp" or "acc"
     text: str  # with no comment, continuation mark or sentinel; code keeps its label
     conditional: bool = False  # it starts behind the `!$` sentinel
     leads: bool = True  # no other statement comes before it on its first line
-    trails: bool = True  # nor after it on its last
+    trails: bool = True  # no other statement comes after it on its last line
     wide: bool = False  # a fixed-form directive that runs past column 72
 
 
 def physical_lines(text: str) -> list[str]:
-    """As compilers count them: `str.splitlines` would also break at a form feed."""
+    """Split text into lines as compilers do. `str.splitlines` would also break at a form feed."""
     text = text.removeprefix("\ufeff").rstrip("\x1a")
     lines = re.split(r"\r\n|\r|\n", text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
@@ -37,9 +37,9 @@ def physical_lines(text: str) -> list[str]:
 def join_lines(
     lines: Sequence[str], fixed_form: bool, conditional: bool = True, hollerith: bool = True
 ) -> list[Joined]:
-    """In the order of their first lines.
+    """Join physical lines into statements and directives, in the order of their first lines.
 
-    Without `conditional`, lines behind `!$` are comments. With `hollerith`, such constants become character literals.
+    Without `conditional`, lines behind `!$` are comments. With `hollerith`, Hollerith constants become literals.
     """
     joiner = _Joiner(fixed_form, hollerith)
     for number, line in enumerate(lines, 1):
@@ -50,7 +50,7 @@ def join_lines(
 
 
 def outermost(joined: list[Joined]) -> Iterator[Joined]:
-    """Without the directives and preprocessor lines that stand between the lines of a continued statement."""
+    """Drop the directives and preprocessor lines that stand between the lines of a continued statement."""
     reached = 0
     for each in joined:
         if each.first >= reached:
@@ -68,7 +68,7 @@ class _Joiner:
         self.scanner = Scanner(hollerith)
         self.width = 0  # of the last fixed-form line
         self.continued = False
-        self.directive: int | None = None  # where in `found` the one is that the next line may continue
+        self.directive: int | None = None  # index in `found` of the directive that the next line may continue
 
     def free(self, number: int, line: str, conditional: bool) -> None:
         code, behind_sentinel = line.lstrip(), False
@@ -85,7 +85,7 @@ class _Joiner:
         elif code[0] == "&":
             code = code[1:]
             if code.lstrip()[:1] in ("", "" if self.scanner.in_literal else "!"):
-                return None  # to PSyclone, an `&` that stands alone is both marks
+                return None  # PSyclone takes a lone `&` as both the leading and the trailing mark
         elif not self.scanner.quote:
             self.pieces.append(" ")
         self.scan(number, code)
@@ -96,7 +96,7 @@ class _Joiner:
         return None
 
     def is_conditional(self, comment: str) -> bool:
-        """A blank follows the sentinel, except that a continuation line needs none."""
+        """Whether a free-form comment is a `!$` line. A blank must follow the sentinel, except on a continuation."""
         if not comment.startswith("!$") or SENTINEL[False].match(comment):
             return False
         return comment[2:3].isspace() or (self.continued and (self.conditional or comment[2:3] == "&"))
@@ -104,7 +104,7 @@ class _Joiner:
     def fixed(self, number: int, line: str, conditional: bool) -> None:
         behind_sentinel = conditional and columns.is_conditional(line)
         line = columns.card("  " + line[2:] if behind_sentinel else line)
-        if line[0] in "dD":  # code or a comment, as a flag says
+        if line[0] in "dD":  # a debug line: code or a comment, depending on a compiler flag
             return self.found.append(Joined(number, number, PRAGMA, line.rstrip()))
         if columns.is_comment(line):
             return self.comment(number, line)
@@ -128,7 +128,7 @@ class _Joiner:
             self.found.append(Joined(number, number, PRAGMA, pragma[1].rstrip()))
 
     def add_directive(self, number: int, api: str, rest: str) -> None:
-        """`rest` follows the sentinel. A directive that ends with `&`, and is never continued, keeps that mark."""
+        """Start or continue a directive, given the text after its sentinel. A dangling `&` is kept."""
         before = self.found[self.directive] if self.directive is not None else None
         text = rest.partition("!")[0].rstrip()
         if self.fixed_form:

@@ -15,13 +15,13 @@ _CALLEE = re.compile(r"call([\w%]+)")
 
 
 def bare(text: str) -> str:
-    """Without its label, and without the name of the construct that it opens."""
+    """The statement without its label, and without the name of the construct that it opens."""
     return split_name(text.lstrip("0123456789"))[1]
 
 
 @lru_cache(maxsize=100_000)
 def kind(text: str) -> str:
-    """As `keywords.kind_of` gives it."""
+    """The kind of statement, as `keywords.kind_of` gives it, or "" if it is malformed."""
     with suppress(Malformed):
         return kind_of(bare(text))
     return ""
@@ -33,7 +33,7 @@ def action(text: str) -> str:
 
 
 def callee(text: str) -> str:
-    """Of a `call`, up to the first bracket."""
+    """The name that a `call` statement calls, up to the first bracket; "" for any other statement."""
     text = action(text)
     called = _CALLEE.match(text) if text.startswith("call") and kind(text) != "assignment" else None
     return called[1] if called else ""
@@ -45,14 +45,14 @@ def used_module(text: str) -> str:
 
 
 def declared(text: str) -> dict[str, Symbol]:
-    """What this statement alone says of each name, in their order."""
+    """The symbols that this one statement declares, in order."""
     with suppress(UsageError):
         return read_declarations([Line(0, bare(text))]).symbols if kind(text) == "declaration" else {}
     return {}
 
 
 def opened(text: str, host: Unit | None = None) -> Unit | None:
-    """The unit that it opens, given that it stands where one may be opened."""
+    """The program unit that the statement opens, assuming that it stands where one may be opened."""
     with suppress(UsageError):
         return header(Line(0, bare(text)), host) if kind(text) in ("", "declaration") else None
     return None

@@ -10,13 +10,13 @@ _DATA = re.compile(r"[\s\d]*data", re.I)
 
 
 class Scanner:
-    """For the lines of one statement, as a literal may run on from one to the next."""
+    """Scans the lines of one statement, keeping state because a literal may run on from one line to the next."""
 
     def __init__(self, reads_hollerith: bool = True) -> None:
         self.reads_hollerith = reads_hollerith
-        self.quote = ""  # that a character literal is waiting for
-        self.hollerith = 0  # characters that one is waiting for
-        self.comment = ""  # of the last line
+        self.quote = ""  # the closing quote of the character literal that is open
+        self.hollerith = 0  # how many characters of an open Hollerith constant remain
+        self.comment = ""  # the trailing comment of the last line scanned
 
     @property
     def in_literal(self) -> bool:

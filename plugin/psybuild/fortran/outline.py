@@ -19,13 +19,13 @@ _WORDS_OR_MARKS = re.compile(rf"&|(?:^|;|!\$)[\s\d]*(?:use|end(?!\s*(?:do|if)))|
 
 @dataclass
 class Outline:
-    """Names are in lower case. A submodule is `ancestor:name`, and so is a procedure whose body it holds."""
+    """The names that a file defines and uses, in lower case. Submodules and their procedures are `ancestor:name`."""
 
     modules: list[str] = field(default_factory=list)  # and submodules
     externals: list[str] = field(default_factory=list)  # with their entries
     separate: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
-    uses: list[str] = field(default_factory=list)  # but for those that it calls intrinsic
+    uses: list[str] = field(default_factory=list)  # modules, except those used with `intrinsic`
     extends: list[str] = field(default_factory=list)  # the parents of its submodules
 
     @property
@@ -47,7 +47,7 @@ def outline_of(text: str, fixed_form: bool) -> Outline:
 
 
 def _telling(lines: list[str]) -> list[str]:
-    """Most lines can be passed over unread, and a build has millions."""
+    """Keep only the free-form lines that may affect the outline. Most cannot, and a build has millions."""
     kept, continued = [], False
     for line in lines:
         if continued or _WORDS_OR_MARKS.search(line):

@@ -20,7 +20,7 @@ Spans = dict[Statement, range]  # the positions, among a routine's lines, that e
 
 
 def parse_body(lines: list[Line], spans: Spans | None = None) -> Body:
-    """What is only part of a line, as the action of an `if` is, gets no span."""
+    """Parse a routine's lines, filling in `spans`. Part of a line, such as the action of an `if`, gets no span."""
     parser = _Parser(lines, {} if spans is None else spans)
     body = parser.sequence()
     if stray := parser.peek():
@@ -32,7 +32,8 @@ def parse_body(lines: list[Line], spans: Spans | None = None) -> Body:
 class _Parser:
     def __init__(self, lines: list[Line], spans: Spans) -> None:
         self.lines, self.spans = lines, spans
-        self.left = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}  # constructs, by name
+        # Names of the constructs that an `exit` leaves.
+        self.left = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}
         self.position = 0
         self.last_label = ""  # of the statement just read, which ends every `do` that names it
 
@@ -186,7 +187,7 @@ class _Parser:
         return Construct(line.number, directive, body, self.lines[self.position - 1].number)
 
     def bring_end_forward(self, directive: Directive) -> None:
-        """OpenMP and OpenACC do not see each other, so their regions need not end in the order of their nesting."""
+        """Move a directive's `end` ahead of the other API's directives: OpenMP and OpenACC regions need not nest."""
         for at in range(self.position, len(self.lines)):
             other = self.lines[at].directive
             if other is None or other.api == directive.api:

@@ -6,14 +6,14 @@ from psybuild.fortran import statements as s
 
 
 def without_directives(body: s.Body) -> s.Body:
-    """At its own level."""
+    """The statements with each directive replaced by its body. Loops and branches are not entered."""
     return tuple(
         x for each in body for x in (without_directives(each.body) if isinstance(each, s.Construct) else (each,))
     )
 
 
 def same_statements(copy: s.Body, original: s.Body, names: dict[str, str] | None = None) -> bool:
-    """Labels and the names of constructs may differ, so long as they correspond. The original may have directives."""
+    """Whether two bodies match, ignoring the original's directives and consistently renamed labels or constructs."""
     original, names = without_directives(original), {} if names is None else names
     if len(copy) != len(original):
         return False

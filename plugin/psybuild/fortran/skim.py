@@ -15,7 +15,7 @@ def statements_in(data: bytes, fixed_form: bool = False) -> Iterator[tuple[int, 
 
 
 def squeezed(text: str) -> str:
-    """Even if a character literal is not closed."""
+    """As `squeeze`, but it does not fail if a character literal is not closed."""
     try:
         return squeeze(text)
     except Malformed:

@@ -29,7 +29,7 @@ class Action:
     """Input, output, allocation and the like: all that matters is what it reads and writes."""
 
     line: int
-    keyword: str  # ENTRY; or UNMODELLED, for valid Fortran whose effect is not known
+    keyword: str  # "read", "allocate" and so on; ENTRY; or UNMODELLED, for valid Fortran whose effect is not known
     reads: tuple[Expr, ...] = ()
     writes: tuple[Ref, ...] = ()
     unit: Expr | None = None  # of a `read` or `write`; a character variable is an internal file
@@ -68,9 +68,9 @@ class Do:
     upper: Expr = ONE
     step: Expr = ONE
     name: str = ""
-    kind: str = "do"  # or "concurrent" or "forall", whose variable is their own
+    kind: str = "do"  # or "concurrent" or "forall", whose index is local to the construct
     condition: Expr | None = None
-    locality: str = ""  # what follows the header of a `do concurrent`; the first index's loop has it
+    locality: str = ""  # the locality specifiers of a `do concurrent`, held by the first index's loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +86,8 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Construct:
+    """An OpenMP or OpenACC directive, with the statements that it governs."""
+
     line: int
     directive: Directive  # with the clauses of its end directive too
     body: Body = ()

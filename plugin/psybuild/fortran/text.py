@@ -14,7 +14,7 @@ _BRACKET = re.compile(r"[()\[\]]")
 
 
 class Malformed(Exception):
-    """Text that is not Fortran. Whoever knows the line turns this into a UsageError."""
+    """Text that is not Fortran. A caller that knows the line number turns this into a UsageError."""
 
 
 def squeeze(text: str) -> str:

@@ -21,7 +21,7 @@ _OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$:]+)\))?({N
 
 @dataclass(eq=False)
 class Unit:
-    kind: str  # its keyword; "procedure" for the body that `module procedure` opens
+    kind: str  # "module", "subroutine" and so on; "procedure" for the body that `module procedure` opens
     name: str
     line: int
     host: "Unit | None" = None
@@ -35,14 +35,15 @@ class Unit:
     lines: list[Line] = field(default_factory=list)
     routines: "dict[str, Unit]" = field(default_factory=dict)  # those it contains, and its interface bodies
     generics: dict[str, list[str]] = field(default_factory=dict)
-    types: dict[str, list[Line]] = field(default_factory=dict)  # each from its opening line
+    types: dict[str, list[Line]] = field(default_factory=dict)  # the lines of each, starting with its opening line
     end_line: int = 0
     parent: str = ""  # of a submodule: `ancestor` or `ancestor:parent`
     entries: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its dummy arguments
-    separate: "dict[str, Unit]" = field(default_factory=dict)  # the interfaces of `module procedure` bodies beside them
+    # The interface of each `module procedure` whose body is in this same unit.
+    separate: "dict[str, Unit]" = field(default_factory=dict)
     pragmas: list[Line] = field(default_factory=list)
-    strays: list[Line] = field(default_factory=list)  # read leniently, though they cannot stand where they do
-    spans: Spans = field(default_factory=dict)  # once the body is parsed
+    strays: list[Line] = field(default_factory=list)  # lines that are tolerated, though not valid where they stand
+    spans: Spans = field(default_factory=dict)  # filled in when the body is parsed
 
     @cached_property
     def body(self) -> Body:
@@ -58,7 +59,7 @@ class Unit:
 
     @property
     def path(self) -> str:
-        """Its name, after those of its hosts."""
+        """The unit's name, qualified by those of its hosts, as in `module.routine`."""
         return f"{self.host.path}.{self.name}" if self.host else self.name
 
     @cached_property
@@ -83,7 +84,8 @@ class Unit:
 def read_units(lines: list[Line]) -> list[Unit]:
     stack = lines[::-1]
     units = []
-    passed: list[Line] = []  # since the last unit; a program with no `program` statement may begin with them
+    # Lines skipped since the last unit, which may begin a main program that has no `program` statement.
+    passed: list[Line] = []
     while stack:
         line = stack.pop()
         if not line.text or line.text.startswith(("#", "include'")):
@@ -183,7 +185,7 @@ def _add_line(unit: Unit, line: Line, kind: str, stack: list[Line], open_constru
 
 
 def _track_nesting(line: Line, kind: str, open_constructs: list[Line]) -> None:
-    """Catch a broken file even in the routines that are never parsed."""
+    """Check that constructs nest properly, to catch a broken file even in routines that are never parsed."""
     if kind in OPENERS:
         open_constructs.append(line)
     elif kind in OPENERS.values():
