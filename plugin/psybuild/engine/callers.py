@@ -1,4 +1,4 @@
-"""On whose behalf the standard library reads something: the script's, or PSyclone's."""
+"""Telling from the call stack whether the standard library is reading something for the script or for PSyclone."""
 
 from collections.abc import Iterator
 from types import FrameType
@@ -24,12 +24,13 @@ def is_for_script(frame: FrameType) -> bool:
 
 
 def is_scripts_own(frame: FrameType) -> bool:
-    """And not a step of psybuild's, or of another of the tools, whose use of the answer is known."""
+    """Whether the script made the call, and not through psybuild or another tool, whose use of the answer is known."""
     packages = {str(each.f_globals.get("__name__")).partition(".")[0] for each in library_frames(frame)}
     return packages.isdisjoint(TOOLS) and is_for_script(frame)
 
 
 def is_cosmetic(frame: FrameType) -> bool:
+    """Whether the read affects only help, colour, tracebacks or the debugger, and so is no dependency."""
     modules = [each.f_globals.get("__name__") for each in library_frames(frame)]
     if _COSMETIC.isdisjoint(modules):
         return False

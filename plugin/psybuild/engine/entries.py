@@ -1,4 +1,4 @@
-"""What a script takes from the entries of `os.scandir`, whose `stat` is written in C and so cannot be wrapped."""
+"""Watching a script's use of `os.scandir` entries, through proxies, as their `stat` is in C and cannot be wrapped."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from psybuild.engine.inputs import Inputs
 
 
 def watch_entries(inputs: Inputs) -> None:
-    """The library's own walks take only names and kinds, which the listing's fact holds."""
+    """Wrap `os.scandir` for user code only. The library's walks take just names and kinds, which the listing covers."""
     scan = os.scandir
 
     def scandir(path: Any = None) -> Any:

@@ -19,7 +19,7 @@ _LINE_LIMIT = 132
 
 
 def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, Fortran]) -> Failure:
-    """`said` is what PSyclone printed: it turns most exceptions into text and an exit."""
+    """Describe why a run failed. `said` is what PSyclone printed, as it turns most exceptions into text and an exit."""
     chain = list(_chain(error))
     frames = [(frame, line) for each in chain for frame, line in traceback.walk_tb(each.__traceback__)]
     cause = next((each for each in chain if not _is_psyclones_exit(each)), None)
@@ -60,7 +60,7 @@ def _is_psyclones_exit(error: BaseException) -> bool:
 
 
 def _script_line(error: BaseException, script: str | None) -> tuple[str, int, str] | None:
-    """The script's own innermost line, and the helper's if the fault lies deeper."""
+    """The file and innermost line of the script in a traceback, and a remark naming a helper's line if it raised."""
     user = [
         (f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__) if journal.is_user_code(f)
     ]

@@ -18,7 +18,7 @@ _MAX_TEXT = 1_000_000  # bytes of a file that is searched for the checkout's pat
 
 
 class Inputs:
-    """`engine.watching` tells it of each read."""
+    """Collects the facts that one run depends on. `engine.watching` reports each read to it."""
 
     def __init__(self, world: World, own: Sequence[str]) -> None:
         """`own` are the run's input and staging paths, which are no dependencies."""
@@ -66,11 +66,12 @@ class Inputs:
         self.unrepeatable = f"its script {what}"
 
     def pin(self, text: str) -> None:
+        """Tie the result to this checkout if the text holds the absolute path of one of its roots."""
         for root in self._world.places.spelt_out(text):
             self.note("location", root)
 
     def path(self, kind: str, given: Any, directory: int | None = None) -> None:
-        """`given` is a path or a descriptor. A relative path starts from the descriptor `directory`, if given."""
+        """Record a fact about a path or descriptor. A relative path starts from `directory`, a descriptor, if any."""
         path = self._spelt(given, directory)
         if path is None or self.is_trusted(path):
             return
@@ -79,7 +80,7 @@ class Inputs:
         if kind == "file" and (whole := os.path.join(here, path)) not in self._signatures:
             self._signatures[whole] = signature(path)
             self._look_into(path)
-        for up in re.finditer(r"/\.\.(?=/|$)", path) if kind != "link" else ():  # where it leads rests on each link
+        for up in re.finditer(r"/\.\.(?=/|$)", path) if kind != "link" else ():  # `..` depends on the links before it
             self.path("link", path[: up.start()])
         os.chdir(self._start)
         for reading in self._world.places.readings(path):
@@ -97,7 +98,7 @@ class Inputs:
         return (path.startswith(self._trusted) and "/site-configs/" not in path) or "/__pycache__/" in path
 
     def _spelt(self, given: Any, directory: int | None) -> str | None:
-        """None for a descriptor that is no file's, such as a pipe's."""
+        """The path for a name or descriptor. None for a descriptor that is not a file's, such as a pipe's."""
         if not isinstance(given, int):
             path = os.fsdecode("." if given is None else given)
             return path if directory is None else (base := self._spelt(directory, None)) and os.path.join(base, path)

@@ -112,7 +112,7 @@ def _differences(routine: Any, expected: list[_Argument]) -> list[Remark]:
     ]
     if len(actual) == len(expected):
         return found
-    # Every argument after a missing one differs too, so only the first is news.
+    # Every argument after a missing one differs too, so only the first difference is reported.
     if found:
         detail = f"the first to differ is {found[0].text}"
     elif len(actual) < len(expected):

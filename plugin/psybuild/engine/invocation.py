@@ -43,13 +43,13 @@ class Invocation:
     input: str
     fortran: Fortran
     stage: str  # a directory of this run's own
-    record: Record  # with what is known beforehand
+    record: Record  # with the fields that are known before the run filled in
     context: Context
     environment: dict[str, str]
     script: str | None = None  # the user's file: for hints, not the one that PSyclone is given
     python_path: tuple[str, ...] = ()
     modules: Modules | None = None  # None leaves PSyclone to search its -d and -I directories
-    show_modules: bool = True  # from the start, and not only once the run asks for one
+    show_modules: bool = True  # let PSyclone see modules from the start, and not only once the run asks for one
     first: int | None = None  # stop the script after this many transformations
     accelerate: bool = True
     parses: str | None = None  # where parses are kept between files and runs
@@ -74,11 +74,11 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)
     record: Record | None = None
     facts: list[Fact] = field(default_factory=list)
-    unrepeatable: str = ""  # why the facts cannot vouch for this result
+    unrepeatable: str = ""  # why the facts are not enough to reuse this result
     failure: Failure | None = None
-    wrote: bool = False  # files other than its outputs
-    start_over: bool = False  # with `show_modules`
-    # As the command would have given them.
+    wrote: bool = False  # whether it wrote files other than its outputs
+    start_over: bool = False  # the run must be repeated with `show_modules`
+    # The output and exit status, as the `psyclone` command would have given them.
     stdout: bytes = b""
     stderr: bytes = b""
     status: int = 0
@@ -86,7 +86,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Remark:
-    """What comparing a kernel with its metadata gave, on a preprocessed line."""
+    """One result of comparing a kernel with its metadata. `line` is a preprocessed line."""
 
     kind: str  # agrees | error | unchecked
     text: str

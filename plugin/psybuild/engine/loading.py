@@ -20,7 +20,7 @@ def is_accelerated() -> bool:
 
 @cache
 def prepare(mode: str, accelerate: bool, forking: bool = True) -> tuple[str, ...]:
-    """Gives a notice if PSyclone will run unaccelerated. Each run's record tells of any other feature that is lost."""
+    """Import PSyclone, and return a notice if it will run unaccelerated. Records list any other lost feature."""
     gc.disable()  # nothing that is imported becomes garbage
     try:
         _import_psyclone(forking)
@@ -35,7 +35,7 @@ def prepare(mode: str, accelerate: bool, forking: bool = True) -> tuple[str, ...
 
 
 def plan_runner() -> Callable[..., None]:
-    """What follows hints in the PSyIR. Hints must not be dropped, so a PSyclone that it does not fit is an error."""
+    """The function that applies hints to the PSyIR. Hints must not be dropped, so an unfit PSyclone is an error."""
     from psybuild.engine.hooks.features import HINTS
 
     if HINTS.fits():
@@ -55,7 +55,7 @@ def _import_psyclone(whole: bool) -> None:
         raise UsageError(f"PSyclone {__VERSION__} is installed, and psybuild needs 3.3 or later")
     try:
         importlib.import_module("psybuild.engine.run")
-    except ImportError as error:  # of its command, or of a class as basic as `Loop`
+    except ImportError as error:  # its command, or a class as basic as `Loop`, is missing
         raise UsageError(f"PSyclone {__VERSION__} cannot be loaded: {error.msg}") from None
     for module in pkgutil.walk_packages(psyclone.__path__, "psyclone.", lambda name: None) if whole else ():
         if not any(part in module.name for part in _NOT_NEEDED):

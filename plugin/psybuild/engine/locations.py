@@ -1,8 +1,8 @@
-"""Whether a script may go by where its checkout lies, as in `Path(__file__).parents[2].name`.
+"""Whether a script may depend on the location of its checkout, as in `Path(__file__).parents[2].name`.
 
 Nothing shows what Python does with a string, so the script's text is read instead. Each expression that gives a path
 is followed to its uses. Opening the file, or looking in the directory, is watched and means the same in any checkout.
-Any other use ties the result to this one, which costs only its sharing.
+Any other use ties the result to this checkout, which only means that other checkouts cannot reuse it.
 """
 
 import ast
@@ -31,7 +31,7 @@ _OF_INTEREST = re.compile(rf"\b({'|'.join(sorted(_PATHS | _GIVE_PATHS))})\b|\bsy
 
 
 def uses_location(texts: Iterable[bytes]) -> bool:
-    """`texts` are the script and its helpers. A variable is followed by its name, through all of them."""
+    """Whether a script and its helpers may use their location. A variable is followed by name through all `texts`."""
     texts = list(texts)
     if not any(map(_OF_INTEREST.search, texts)):
         return False
@@ -53,7 +53,7 @@ def _is_sys_path(node: ast.AST) -> bool:
 def _is_source(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return _name(node.func) in _GIVE_PATHS
-    if isinstance(node, ast.ImportFrom):  # under a name that would not be known
+    if isinstance(node, ast.ImportFrom):  # imported under a name that would not be recognised
         return any(
             (each.asname and each.name in _PATHS | _GIVE_PATHS) or (node.module, each.name) == ("sys", "path")
             for each in node.names
@@ -62,7 +62,7 @@ def _is_source(node: ast.AST) -> bool:
 
 
 def _is_a_name(node: ast.AST) -> bool:
-    """Of a file, and not `..`."""
+    """Whether the node is a literal that ends in a file's name, and not in `..`."""
     return isinstance(node, ast.Constant) and bool(re.search(r"\w$", str(node.value)))
 
 
@@ -81,7 +81,10 @@ class _Flow:
         self._followed: set[tuple[str, bool]] = set()
 
     def escapes(self, node: ast.AST, is_inside: bool) -> bool:
-        """`node` gives a path. With `is_inside`, its last part is known not to be a directory above the site."""
+        """Whether the path that `node` gives is put to a use that depends on the checkout's location.
+
+        With `is_inside`, the path's last part is known not to be a directory above the site.
+        """
         match parent := self._parents[node]:
             case ast.Expr():
                 return False

@@ -18,7 +18,7 @@ _LEVELS = ("debug", "info", "warning", "error", "critical")
 
 @contextmanager
 def redirected(stdout: str, stderr: str) -> Iterator[None]:
-    """By descriptor, which catches subprocesses too."""
+    """Redirect stdout and stderr to files. This is done by descriptor, so it catches subprocesses too."""
     saved = [os.dup(1), os.dup(2)]
     for descriptor, path in enumerate((stdout, stderr), 1):
         with open(path, "wb") as file:
@@ -63,6 +63,6 @@ def collect_logging() -> list[Message]:
 
 
 def plain(text: str) -> str:
-    """Without colours and addresses, which would make a record differ from run to run."""
+    """The text cut to the limit, without the colours and addresses that would make a record differ from run to run."""
     text = re.sub(r"\x1b\[[\d;]*m| at 0x[0-9a-f]+", "", text)
     return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "\n[cut at the limit]\n"

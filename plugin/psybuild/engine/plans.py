@@ -28,7 +28,7 @@ def check_plans(
         plan = _load(file)
         if isinstance(plan, Plan):
             plan.check(context.mode)
-        # Helpers in different directories share names.
+        # Unload this script's helpers, as another directory's may have the same names.
         for name in sys.modules.keys() - before:
             with suppress(AttributeError, TypeError):
                 if str(sys.modules[name].__file__).startswith(tuple(own)):

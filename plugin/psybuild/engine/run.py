@@ -118,7 +118,7 @@ def transform(run: Invocation, world: World) -> Outcome:
 
 
 def _status(stopped: BaseException | None) -> int:
-    """End as the interpreter would have ended."""
+    """The exit status that Python would give for this exception, printing what it would print."""
     if not isinstance(stopped, SystemExit):
         if stopped:
             traceback.print_exception(stopped)

@@ -1,4 +1,4 @@
-"""Seeing each way in which Python code can learn something of the world. Call only in a child.
+"""Intercepting each way in which Python code reads files, the environment or the machine. Call only in a child.
 
 Audit hooks report opens and listings. They say nothing of `stat`, `dir_fd` or `os.environ`, so those are wrapped.
 The clock, random numbers and what C extensions read are not seen.
@@ -28,7 +28,7 @@ _ESCAPES = {
     "ctypes.dlopen": "loads a C library",
 }
 _EVENTS = frozenset((*_ESCAPES, "open", "os.listdir", "os.scandir", "socket.gethostname", "pdb.Pdb"))
-# The functions of the library that take only this much from a file's status.
+# Library functions that use a file's status only for its existence, its link or its content.
 _ASKS_EXISTENCE = frozenset(("exists", "isfile", "isdir", "is_file", "is_dir", "resolve", "makedirs", "mkdir"))
 _ASKS_LINK = frozenset(("islink", "is_symlink", "realpath", "_joinrealpath", "lexists", "resolve"))
 _ASKS_CONTENT = frozenset(("getsize", "updatecache", "checkcache"))
@@ -40,7 +40,7 @@ class Watcher:
 
     def start(self) -> None:
         inputs, audit, events, environment = self._inputs, self._audit, _EVENTS, type(os.environ)
-        # Every call of `id` comes through here, so it must be quick.
+        # Even `id()` raises an audit event, so the hook must be quick.
         sys.addaudithook(lambda event, arguments: audit(event, arguments) if event in events else None)
         sys.meta_path.insert(0, self)
         for name in ("stat", "lstat", "fstat", "access", "readlink"):
@@ -96,7 +96,7 @@ class Watcher:
                 self._inputs.path("listing", arguments[0])
 
     def _wrap(self, owner: Any, name: str, observe: Callable[..., object]) -> None:
-        """`observe` is given the function's name, the caller's frame and the arguments."""
+        """Patch a function to call `observe` first, with the function's name, the caller's frame and the arguments."""
         original, inputs = getattr(owner, name), self._inputs
 
         def observed(*arguments: Any, **options: Any) -> Any:
@@ -128,7 +128,7 @@ class Watcher:
             kinds = ["exists"]
         elif callers & _ASKS_LINK:
             kinds = ["link"]
-        else:  # a script may go by times, modes or owners
+        else:  # a script may depend on times, modes or owners
             kinds = ["status" if is_scripts_own(frame) and not callers & _ASKS_CONTENT else "file"]
         for kind in kinds:
             self._inputs.path(kind, options.get("fd", path), options.get("dir_fd"))
@@ -142,7 +142,7 @@ class Watcher:
         self._inputs.pin(os.environ.get(name, ""))
 
     def _compile_from_source(self) -> None:
-        """Bytecode is checked by size and time alone, and would be written into the site."""
+        """Import user code from source. Bytecode is checked only by size and time, and is written into the site."""
         sys.dont_write_bytecode = True
         cached = SourceFileLoader.get_code
 

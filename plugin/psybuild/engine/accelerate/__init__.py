@@ -44,7 +44,7 @@ def fingerprint() -> str:
 
 
 def prepare(mode: str) -> list[str]:
-    """In the parent. Gives a notice if the patches are not for this release."""
+    """Install the patches, in the parent process. Returns a notice if they are not for this release."""
     if not is_on():
         tested = " and for ".join(_TESTED.values())
         return [f"acceleration is off, so files take longer: it is for {tested}, as they were released"]
@@ -63,12 +63,12 @@ def is_on() -> bool:
 
 
 def enter(directory: str | None) -> None:
-    """In a child, with the place where parses are kept between files and runs."""
+    """Set up acceleration in a child. `directory` is where parses are kept between files and runs."""
     if is_on():
         _part("parses").directory = directory
     gc.set_threshold(200_000, 20, 100)  # with no collector at all, peak memory doubles
 
 
 def _part(name: str) -> Any:
-    """Imported only once the release is known: each takes private names as it loads."""
+    """Import a patch module. Call only once the release is known, as each uses private names when it loads."""
     return importlib.import_module(f"{__name__}.{name}")

@@ -12,7 +12,7 @@ from fparser.two.parser import ParserFactory
 from fparser.two.symbol_table import SYMBOL_TABLES
 from fparser.two.utils import Base, BlockBase, NoMatchError, _set_parent
 
-_FAILED = object()  # where fparser would raise; None is a result of its own
+_FAILED = object()  # returned where fparser would raise NoMatchError; None is a valid result
 _tables: dict[str, dict[str, list[Any]]] = {}
 _traits: dict[Any, tuple[Any, bool, bool]] = {}
 _winners: dict[tuple[Any, ...], Any] = {}  # (rule, text, context) -> the rule that matched it in the end
@@ -66,7 +66,7 @@ def _new(cls: Any, string: Any, parent_cls: list[Any] | None = None, _deepcopy: 
 
 
 def _context() -> tuple[Any, ...] | None:
-    """Whether `sum(x)` is the intrinsic depends on what has been declared so far."""
+    """A cache key for what has been declared so far, on which it depends whether `sum(x)` is the intrinsic."""
     scope = SYMBOL_TABLES.current_scope
     return scope and (
         scope,
@@ -76,7 +76,7 @@ def _context() -> tuple[Any, ...] | None:
 
 
 def _match(cls: Any, string: Any, tried: list[Any], winner: list[Any]) -> Any:
-    """`Base.__new__`. The rule whose own `match` succeeds is added to `winner`."""
+    """A faster `Base.__new__`. The rule whose own `match` succeeds is added to `winner`."""
     if cls not in tried:
         tried.append(cls)
     match, is_block, _ = _traits.get(cls) or _learn(cls)

@@ -1,4 +1,4 @@
-"""Kernel metadata. PSyclone parses the built-ins file for every built-in call, and a kernel for every call of it."""
+"""Caching kernel metadata. PSyclone parses the built-ins file, or a kernel's file, again for every call."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _ENTRY = re.compile(r"\s*(\w+\s*\((?:[^()'\"]|\([^()'\"]*\))*\))\s*(?:,(?=.*\w)|
 
 
 class _Api:
-    """`fparser.api`, as PSyclone's kernel module sees it. Only that module's trees are shared: it only reads them."""
+    """A caching `fparser.api` for PSyclone's kernel module alone, which can share trees as it only reads them."""
 
     def __init__(self) -> None:
         self._trees: dict[str, Any] = {}
@@ -44,7 +44,7 @@ class _Api:
 
 
 class _Metadata:
-    """`FORT_EXPRESSION`. The same few dozen `arg_type(...)` entries make up the metadata of hundreds of kernels."""
+    """A `FORT_EXPRESSION` that caches each `arg_type(...)` entry: a few dozen serve hundreds of kernels."""
 
     def __init__(self, grammar: Any) -> None:
         self._grammar = grammar
@@ -70,5 +70,5 @@ def install() -> None:
 
 
 def share_built_ins() -> None:
-    """In the parent, before the first algorithm."""
+    """Parse the built-ins file in the parent, before the first algorithm, so that every child inherits the tree."""
     kernel.fpapi.walk(kernel.fpapi.parse(_BUILT_INS))

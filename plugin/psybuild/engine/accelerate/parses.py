@@ -21,7 +21,10 @@ directory: str | None = None
 
 
 def remembered(slot: object, content: object, make: Callable[[], Any]) -> Any:
-    """`slot` names what is parsed, so that a new version replaces the old. The result rests on `content` alone."""
+    """Load a stored parse, or `make` and store it.
+
+    `slot` names what is parsed, so that a new version replaces the old. The result must depend on `content` alone.
+    """
     if directory is None:
         return make()
     path, stamp = f"{directory}/{digest_of(slot)}", digest_of([slot, content]).encode()
@@ -36,7 +39,7 @@ def remembered(slot: object, content: object, make: Callable[[], Any]) -> Any:
         buffer = io.BytesIO()
         _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
         data = buffer.getvalue()
-        # The checksum stands in for a rename: half a file is a miss.
+        # No atomic rename is needed: a half-written file fails the checksum, and is a miss.
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb") as kept:
             kept.write(stamp + digest(data).encode() + data)
     return value
@@ -51,7 +54,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(value, FortranReaderBase):  # it holds an open file
             state = {name: getattr(value, name) for name in ("source_lines", "linecount", "_format")}
             return FortranStringReader, ("",), state
-        if isinstance(value, AttributeHolder):  # it answers for `__setstate__` by recursing
+        if isinstance(value, AttributeHolder):  # looking up its `__setstate__` would recurse for ever
             return AttributeHolder, (), vars(value), None, None, _restore
         return NotImplemented
 

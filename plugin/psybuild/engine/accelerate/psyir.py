@@ -1,4 +1,4 @@
-"""Functions of the PSyIR that cost far more than they need to on real code, restated or remembered."""
+"""Faster or cached versions of PSyIR functions that cost far more than they need to on real code."""
 
 from functools import cache, lru_cache
 from typing import Any
@@ -14,7 +14,7 @@ def install() -> None:
     valid_options: Any = cache(Transformation.get_valid_options.__func__)
 
     def quick_lookup(self: Any, name: Any, *arguments: Any, **options: Any) -> Any:
-        """PSyclone's merges every symbol in scope into a new dictionary, to take one out."""
+        """Look a name up table by table. PSyclone's version first merges all symbols in scope into a dictionary."""
         if type(name) is not str or arguments or options.get("visibility"):
             return lookup(self, name, *arguments, **options)
         table, key, limit = self, name.lower(), options.get("scope_limit")
@@ -25,7 +25,7 @@ def install() -> None:
         return None if options.get("otherwise", self) is None else lookup(self, name, **options)
 
     def quick_parent_table(self: Any, scope_limit: Any = None) -> Any:
-        """PSyclone's runs an import statement."""
+        """Find the enclosing symbol table. PSyclone's version runs an import statement on every call."""
         if scope_limit is not None and not isinstance(scope_limit, Node):
             return parent_table(self, scope_limit)
         node = self.node
@@ -42,7 +42,7 @@ def install() -> None:
 
 
 def _update_signal(node: Any, usual: Any = Node._update_node) -> None:
-    """PSyclone's makes two calls for each ancestor of every node that is added."""
+    """`Node.update_signal` as a loop. PSyclone's version makes two calls for each ancestor of every added node."""
     while node is not None and not node._disable_tree_update:
         if type(node)._update_node is usual:
             node._cached_abs_position = None
@@ -54,6 +54,9 @@ def _update_signal(node: Any, usual: Any = Node._update_node) -> None:
 
 
 def _reconcile(call: Any) -> None:
-    """PSyclone's is quadratic, and runs twice for each argument. Physics routines take hundreds."""
+    """`Call._reconcile` in linear time.
+
+    PSyclone's version is quadratic and runs twice for each argument, of which physics routines take hundreds.
+    """
     known = {entry[0]: entry for entry in reversed(call._argument_names)}
     call._argument_names = [known.get(key) or (key, None) for key in map(id, call.arguments)]

@@ -1,4 +1,4 @@
-"""Whole files' parses, which do not depend on the script: the input, and the modules that it imports."""
+"""Caching the parses of whole files, which do not depend on the script: the input, and the modules it imports."""
 
 import re
 from typing import Any

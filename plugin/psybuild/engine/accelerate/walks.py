@@ -1,4 +1,4 @@
-"""Walking the PSyIR. To choose one directive's clauses, PSyclone walks the whole routine for each use of a variable."""
+"""Faster PSyIR walks. To choose a directive's clauses, PSyclone walks the whole routine for each use of a variable."""
 
 import sys
 from typing import Any
@@ -9,14 +9,14 @@ from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttribu
 _walk, _abs_position = Node.walk, Node.abs_position.fget
 _number, _infer = Node.compute_cached_abs_positions, DataSharingAttributeMixin.infer_sharing_attributes
 
-# While clauses are chosen, the tree with this root is only read. Other trees may be copied or built meanwhile.
+# The root of the tree that is read-only while clauses are chosen. Other trees may be copied or built meanwhile.
 _still: Any = None
 _walks: dict[tuple[Any, int, Any], Any] = {}
 _within: dict[int, int] = {}  # positions in the directive, by id
 
 
 class _OutsideError(Exception):
-    """An access is not in the directive's tree, as that of a declared bound is not."""
+    """Raised for an access outside the directive's subtree, such as one in a declared array bound."""
 
 
 def install() -> None:
@@ -42,7 +42,7 @@ def infer_sharing_attributes(directive: Any) -> Any:
 
 
 def walk(self: Any, my_type: Any, stop_type: Any = None, depth: int | None = None) -> Any:
-    """PSyclone's copies a list at every level of the tree."""
+    """A faster `Node.walk`. PSyclone's version copies a list at every level of the tree."""
     if depth is not None:
         return _walk(self, my_type, stop_type, depth)
     return _found(self, my_type, stop_type) if _still is None or stop_type else _remembered(_found, self, my_type)[:]
@@ -109,6 +109,6 @@ def compute_cached_abs_positions(self: Any) -> None:
         position += 1
         if node._children:
             add(node._children[::-1])
-    if self._cached_abs_position is None:  # its parent does not hold it yet, for which PSyclone has an error
+    if self._cached_abs_position is None:  # not yet among its parent's children: let PSyclone raise its error
         root._cached_abs_position = None
         _number(self)

@@ -1,4 +1,4 @@
-"""What following hints in the PSyIR needs from behind PSyclone's public interface, and differences of releases."""
+"""The PSyclone internals that lowering hints needs, and shims for differences between its releases."""
 
 import os
 import sys
@@ -13,18 +13,18 @@ from psyclone.psyir.tools import DependencyTools
 
 
 def is_psy_layer(psyir: Any) -> bool:
-    """That of an algorithm file with no invoke is empty, and only the command tells it from plain Fortran."""
+    """Whether the tree is a PSy layer. With no invoke one is empty, and only the command line shows what it is."""
     asked = any(word.partition("=")[0] in ("-api", "--psykal-dsl") for word in sys.argv[1:])
     return asked or bool(psyir.walk(InvokeSchedule, stop_type=Routine))
 
 
 def bounds(loop: Any) -> list[Any]:
-    """Not by position: 3.4 made the loop variable a child."""
+    """A loop's start, stop and step. They are not taken by position, as 3.4 made the loop variable a child."""
     return [loop.start_expr, loop.stop_expr, loop.step_expr]
 
 
 def variable_of(loop: Any) -> str:
-    """Empty for a PSy layer's loop over the whole domain, which 3.3 reports by raising."""
+    """The name of a loop's variable; "" for a PSy layer's loop over the whole domain, for which 3.3 raises."""
     try:
         return str(loop.variable.name).lower()
     except Exception:
@@ -37,14 +37,14 @@ def is_loop_variable(reference: Any) -> bool:
 
 
 def schedule_clause(schedule: str) -> Any:
-    """PSyclone's clause refuses a chunk size, though it can write one."""
+    """Make a `schedule` clause, bypassing PSyclone's check, which refuses a chunk size though it can write one."""
     clause = OMPScheduleClause()
     clause._schedule = schedule
     return clause
 
 
 class Dependences(DependencyTools):
-    """PSyclone's test, made to give one answer on every release.
+    """PSyclone's dependence test, made to give one answer on every release.
 
     3.4 raises on a subscript such as `max(k - 1, 1)` where 3.3 goes on to the next. Both give up at the first pair
     of subscripts with two loop variables, as in a(i, k) and a(n, k), though a later pair may settle the matter.
@@ -66,10 +66,11 @@ class Dependences(DependencyTools):
 
 
 def copy_of(root: Any) -> Any:
+    """Copy a tree, avoiding two faults of PSyclone's `copy`: cubic time, and damage to the original's private lists."""
     rebind = Schedule.replace_symbols_using
 
     def rebind_if_any(block: Any, table: Any) -> None:
-        """PSyclone walks each copied block again, even if it declares nothing: cubic in a long `select case`."""
+        """Skip a block that declares nothing. PSyclone would walk it again: cubic in a long `select case`."""
         if block.parent or table is not block.symbol_table or table.symbols_dict:
             rebind(block, table)
 
@@ -85,7 +86,7 @@ def copy_of(root: Any) -> Any:
 
 
 def write_copy(root: Any) -> str:
-    """The Fortran of a copy of the tree, which this uses up."""
+    """Write a copy of the tree as Fortran. Writing changes the copy, so it cannot be used again."""
     invokes = [schedule.invoke for schedule in root.walk(InvokeSchedule)]
     if not invokes:
         return str(FortranWriter(disable_copy=True)(root))

@@ -24,6 +24,7 @@ def completes_a_region(target: Any) -> bool:
 
 
 def drop_halves(psyir: Any) -> None:
+    """Remove each parallel region with no work-sharing in it, and each work-sharing directive outside a region."""
     for directive in psyir.root.walk((*_REGIONS, *_SHARING)):
         if isinstance(directive, _SHARING):
             whole = directive.ancestor(_TEAMS, include_self=True)

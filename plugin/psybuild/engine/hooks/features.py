@@ -76,7 +76,7 @@ AT_START = (
 
 
 def probe() -> None:
-    """Before anything is patched."""
+    """Check which features fit the installed PSyclone. Call before anything is patched."""
     for feature in AT_START:
         feature.fits()
 

@@ -1,4 +1,4 @@
-"""What PSyclone was working on when it failed, from the variables of its frames. Where none is known, nothing is."""
+"""What PSyclone was working on when it failed, from the locals of its frames; None if no known local is found."""
 
 from types import FrameType
 
@@ -25,7 +25,7 @@ def file_being_read(frames: list[tuple[FrameType, int]], known: dict[str, Fortra
 
 
 def line_in_hand(frames: list[tuple[FrameType, int]]) -> int | None:
-    """The statement that the innermost frame was working on."""
+    """The line of the statement that the innermost frame was working on."""
     for frame, _ in reversed(frames):
         for name in ("end_stmt", "node", "child", "decl", "statement", "self"):
             value = frame.f_locals.get(name)

@@ -46,7 +46,7 @@ def recording(on: bool) -> Iterator[None]:
 
 
 def unrecorded() -> Any:
-    """A context for trial runs on copies of the tree."""
+    """A context in which nothing is recorded, as for rehearsals on copies of the tree."""
     return recording(False)
 
 

@@ -18,13 +18,14 @@ lost: dict["Feature", str] = {}  # with the reason; a child inherits what its pa
 
 
 class Misfit(Exception):
-    """Says what is not as expected."""
+    """One of PSyclone's internals is missing or has changed. The message says how."""
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A need is `module:Name.attribute`, and may name several modules, as in `new.home|old.home:Name`.
+    """Something that psybuild does, with the PSyclone internals that it needs.
 
+    A need is `module:Name.attribute`, and may name several modules, as in `new.home|old.home:Name`.
     `(2)` after it asks for a function that takes two arguments, and `#name` for a class that sets that attribute.
     """
 
@@ -38,7 +39,7 @@ class Feature:
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """For code that only looks on: whatever a probe missed must not fail the user's file."""
+        """Run observing code. An error that the probe did not foresee loses the feature, but does not fail the file."""
         try:
             yield
         except (MemoryError, OSError):
@@ -93,7 +94,7 @@ def patch(need: str, value: Any) -> None:
 
 
 def class_or_none(need: str) -> Any:
-    """For `isinstance` and `walk`. If PSyclone has dropped the class, nothing is an instance of this one."""
+    """The class, for `isinstance` and `walk`. If PSyclone has dropped it, a dummy class that has no instances."""
     try:
         return find(need)
     except Misfit:

@@ -14,7 +14,7 @@ from psybuild.engine.inputs import Inputs
 
 
 def stop_idle_searches() -> None:
-    """For each `use` in a kernel, fparser reads every file in the working directory to find that module.
+    """Disable fparser's search for each module that a kernel uses, which reads every file in the working directory.
 
     PSyclone never looks at what it finds, and every algorithm would depend on a directory that builds write to.
     """
@@ -23,13 +23,13 @@ def stop_idle_searches() -> None:
 
 
 def hide_config_search(inputs: Inputs) -> None:
-    """The file that it finds is in the key."""
+    """Keep PSyclone's search for its configuration out of the facts: the file that it finds is already in the key."""
     if features.IDLE_READS.fits():
         patch(features.FIND_CONFIG, inputs.paused()(find(features.FIND_CONFIG)))
 
 
 def patch_kernel_search(search: Callable[..., Any]) -> None:
-    """In every module that has imported it."""
+    """Replace `get_kernel_filepath` in every PSyclone module that has imported it."""
     original, name = find(features.FIND_KERNEL), "get_kernel_filepath"
     for module in [module for known, module in sys.modules.items() if known.startswith("psyclone.")]:
         if vars(module).get(name) is original:
@@ -37,7 +37,7 @@ def patch_kernel_search(search: Callable[..., Any]) -> None:
 
 
 def watch_searches(inputs: Inputs, places: Places) -> None:
-    """A search that is not hooked is still seen, as the listings and the files that it reads."""
+    """Record each kernel or module search as a fact. An unhooked search is still seen, as its listings and reads."""
     searched: list[tuple[str, bool]] = []
 
     def portable(directory: Any) -> str:

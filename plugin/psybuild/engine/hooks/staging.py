@@ -36,7 +36,7 @@ class StartOver(BaseException):
 
 @cache
 def _on_the_off_chance() -> frozenset[CodeType]:
-    """The code of PSyclone's that looks for modules though nobody asked: its analysis of accesses, and its writers."""
+    """The PSyclone functions that look for modules unasked: its access analysis and its writers."""
     classes = [Node]
     for each in classes:
         classes += each.__subclasses__()
@@ -45,7 +45,7 @@ def _on_the_off_chance() -> frozenset[CodeType]:
 
 
 def _may_ask(run: Invocation) -> bool:
-    """By the text of the script, and of the modules on its path that it names."""
+    """Whether the script may ask for modules, judging by its text and that of the helpers that it imports."""
     texts = [files.read(run.script)] if run.script else []
     seen: set[bytes] = set()
     for text in texts:
@@ -90,7 +90,7 @@ class Staging:
         patch(features.FIND_MODULE, get_module_info)
 
     def _stage_used(self, fortran: Fortran, deep: bool) -> None:
-        """Without a hook, all that PSyclone could ask for is laid out beforehand, for its own search to find."""
+        """Stage every used module in advance, for PSyclone's own search to find. This is the fallback with no hook."""
         pending = [fortran]
         while pending:
             for name in filter(None, (used_module(text) for _, text in statements_in(pending.pop().text))):
@@ -105,7 +105,7 @@ class Staging:
         return {name for name, found in self._asked.items() if found is None}
 
     def text(self, name: str) -> str | None:
-        """For `psybuild.script.module_text`, which must not change what PSyclone can see."""
+        """A module's text, for `psybuild.script.module_text`. It is not staged, so what PSyclone sees is unchanged."""
         with self._inputs.paused():
             self._inputs.note("module", name)
             try:

@@ -5,9 +5,9 @@ from psybuild.engine.hooks.probing import patch
 
 
 def allow_any_basis() -> None:
-    """It gives up on a basis of `any_space`, for want of an extent. No extent is compared, so any will do.
+    """Give every basis a dummy extent, as the stub generator gives up on `any_space` for want of one.
 
-    Without this, each such kernel is reported as one that cannot be compared.
+    No extent is compared, so any will do. Without this, each such kernel is reported as one that cannot be compared.
     """
     for need in features.BASIS_EXTENTS if features.STUBS.fits() else ():
         patch(need, lambda _: "1")

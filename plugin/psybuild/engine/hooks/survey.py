@@ -100,7 +100,7 @@ def _record_profiling() -> None:
 
 
 def _shape(psyir: Any) -> list[object]:
-    """The objects that make up a tree. Scripts also edit it without any transformation."""
+    """The objects that make up a tree, to detect changes: scripts also edit it without any transformation."""
     parts: list[object] = []
     with features.SCRIPTS.guarded():
         for node in psyir.root.walk(Node):
@@ -108,7 +108,7 @@ def _shape(psyir: Any) -> list[object]:
             for symbol in node.symbol_table.symbols if isinstance(node, ScopingNode) else ():
                 parts += [symbol, symbol.name, symbol.visibility, vars(symbol).get("_datatype")]
         return parts
-    return [object()]  # like no other
+    return [object()]  # matches no other snapshot, so the tree counts as changed
 
 
 _MEANINGFUL = frozenset(

@@ -67,7 +67,7 @@ def _variable(node: Any) -> str:
 
 
 def node_span(node: Any) -> Span | None:
-    """Preprocessed lines of a node. One that a transformation made takes those of its content, or its parent's."""
+    """The preprocessed lines of a node. One made by a transformation takes those of its content, or its parent's."""
     while node is not None:
         span = _span_below(node)
         if span or isinstance(node, Routine | Container):

@@ -64,7 +64,7 @@ def _watched(method: Callable[..., Any], applies: bool) -> Callable[..., Any]:
 
 
 def _is_inner_step(transformation: Any) -> bool:
-    """A `super()` call, or PSyclone's own use of a transformation. What a script's class uses is of interest."""
+    """Whether this is a nested call not to record: `super()`, or PSyclone's own. Calls by a script's class are kept."""
     if not _running:
         return False
     caller = inspect.currentframe()
@@ -85,7 +85,7 @@ def _options(transformation: Any, arguments: tuple[Any, ...], keywords: dict[str
 
 
 def _reason(error: Exception) -> str:
-    """PSyclone's messages are lazy and change with the tree, so the text is taken at once."""
+    """The text of a refusal. It is taken at once, as PSyclone's messages are lazy and change with the tree."""
     with journal.unrecorded():
         try:
             text = str(error)

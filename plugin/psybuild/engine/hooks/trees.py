@@ -32,7 +32,7 @@ class TreesSeen:
 
 
 def _remember_call_sites() -> None:
-    """Statements inlined from another file have no line in this one, so they are given the call's."""
+    """Patch inlining to tag each new statement with its call, as code from another file has no line in this one."""
     apply = find(features.INLINE)
 
     @functools.wraps(apply)

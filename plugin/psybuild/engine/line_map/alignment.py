@@ -1,4 +1,4 @@
-"""The statements of generated text, and their alignment with those that its tree must have given."""
+"""Splitting generated text into statements, and aligning them with those expected from the tree."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,10 @@ def _sentinel(joined: Joined) -> str:
 
 
 def align(statements: list[Written], expected: list[Expected], source: Source) -> list[int]:
-    """The preprocessed line of each statement. Going backwards, declarations are what lies below a unit's opening."""
+    """The preprocessed line of each statement.
+
+    Matching runs backwards, so the statements left unmatched below a unit's opening are its declarations.
+    """
     lines = [0] * len(statements)
     code = [index for index, statement in enumerate(statements) if statement.key[:1] != "!"]
     end = len(code)
@@ -63,7 +66,7 @@ def _reads_as(key: str, expected: Expected) -> bool:
 
 
 def _known_by(key: str) -> str:
-    """Of a specification statement: the module that it uses, or the first name that it declares."""
+    """The key for matching a specification statement: the module that it uses, or the first name that it declares."""
     module = lenient.used_module(key)
     return f"use {module}" if module else next(iter(lenient.declared(key)), "")
 
@@ -87,7 +90,7 @@ def _declarations(unit: object, source: Source) -> dict[str, int]:
 
 
 def _place_directives(statements: list[Written], lines: list[int], source: Source) -> None:
-    """A directive goes with the statement after it, its end with the one before, and one that was kept with itself."""
+    """Map a user's directive to its own line, and a new one to the next statement (for an `end`, the previous one)."""
     directives = [index for index, statement in enumerate(statements) if statement.key[:1] == "!"]
     of_code = lines[:]
     own = {each.first + 1: each.key for each in written_statements("\n".join(source.lines))} if directives else {}

@@ -29,7 +29,7 @@ def statements_of(tree: Any) -> Iterator[Any]:
 
 
 class Source:
-    """Knows which parse-tree nodes are of this file. Imported modules and PSyclone's own snippets have spans too."""
+    """Maps parse-tree nodes to this file's lines, ignoring those of imported modules and PSyclone's own snippets."""
 
     def __init__(self, preprocessed: str, trees: list[Any]) -> None:
         self.lines = preprocessed.split("\n")
@@ -116,7 +116,7 @@ def _unit(node: Any, source: Source) -> Iterator[Expected]:
 
 
 def _block(block: Any, source: Source, around: int) -> Iterator[Expected]:
-    """A statement made by a transformation goes with the next one that the user wrote, or else the one before."""
+    """A block's expected statements. One made by a transformation takes the user's next line, or else the previous."""
     lines = [_line(child, source) for child in block.children]
     for index, child in enumerate(block.children):
         line = lines[index] or next(filter(None, (*lines[index:], *reversed(lines[:index]))), around)
@@ -134,7 +134,7 @@ def _line(node: Any, source: Source) -> int:
 
 
 def _case_line(first_in_branch: Any, source: Source) -> int:
-    """PSyclone points a `case` branch at what follows the `case` statement."""
+    """The line of a `case` statement, found from what follows it, which is where PSyclone points the branch."""
     siblings = getattr(getattr(first_in_branch, "parent", None), "content", ())
     return next((source.first(siblings[i - 1]) for i, each in enumerate(siblings) if each is first_in_branch), 0)
 

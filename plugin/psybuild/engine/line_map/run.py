@@ -67,7 +67,7 @@ class LineRecorder:
         if self._seen.algorithm is not None:
             expected = list(from_parse_tree(self._seen.algorithm, source))
         else:
-            # Scripts write trees too, and a PSy layer is one: ours is the last that gave this very text.
+            # Scripts and PSy layers also write trees. Take the last tree whose text matches this file.
             whole = "".join(statement.key for statement in statements)
             for node, candidate in reversed(self._seen.written):
                 if "".join(statement.key for statement in written_statements(candidate)) == whole:
@@ -79,7 +79,7 @@ class LineRecorder:
 
 
 def _psy_layer(generated: dict[str, str]) -> str | None:
-    """The files may have any names, but the algorithm uses the layer's module."""
+    """Which generated file is the PSy layer. Names may be anything, so it is the one whose module another file uses."""
     if len(generated) < 2:
         return None
     outlines = {name: outline_of(text, fixed_form=False) for name, text in generated.items()}
@@ -92,7 +92,7 @@ def _psy_layer(generated: dict[str, str]) -> str | None:
 
 
 def _map_layer(layer: str, algorithm: str, algorithm_map: tuple[int, ...]) -> tuple[int, ...]:
-    """The whole of an invoke's subroutine goes with its call."""
+    """Map each line of an invoke's subroutine in the PSy layer to the line of that invoke in the algorithm."""
     calls = {lenient.callee(each.key): algorithm_map[each.first] for each in written_statements(algorithm)}
     lines, invoke, first = [0] * _count(layer), "", 0
     for statement in written_statements(layer):
@@ -109,7 +109,7 @@ def _only_wrapped(preprocessed: str, statements: list[Written]) -> bool:
 
 
 def _map_copy(preprocessed: str, text: str) -> tuple[int, ...]:
-    """For a file that PSyclone copied, at most wrapping its long lines."""
+    """Map the lines of a file that PSyclone copied, at most wrapping its long lines."""
     lines = [0] * _count(text)
     matcher = difflib.SequenceMatcher(None, preprocessed.split("\n"), text.split("\n")[: len(lines)], autojunk=False)
     for change, start, stop, first, last in matcher.get_opcodes():

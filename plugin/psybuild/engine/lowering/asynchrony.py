@@ -79,7 +79,7 @@ def _queue(*loops: Any, queued: list[bool], size: int) -> Any:
 
 
 def _ring_in(routine: Any) -> str:
-    """OpenMP has no queues, but tasks that depend on one variable run in order."""
+    """Declare an array to stand for queues. OpenMP has none, but tasks that depend on one element run in order."""
     datatype = ArrayType(ScalarType.integer_type(), [MAX_QUEUES])
     symbol = routine.symbol_table.find_or_create_tag("device_queue", symbol_type=DataSymbol, datatype=datatype)
     return str(symbol.name)

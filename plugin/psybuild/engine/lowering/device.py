@@ -80,7 +80,7 @@ def _may_be_deep(reference: Any) -> bool:
 
 
 def _declare_callees(code: Any, model: str) -> None:
-    """The declaration must be compiled with the routine, so one from another file is copied into this module."""
+    """Mark each callee for the device. The directive goes inside it, so one from another file is copied here."""
     for call in [*user_calls(code), *code.walk(CodedKern)]:
         name = call.name if isinstance(call, CodedKern) else call.routine.name
         if isinstance(call, CodedKern) or not local_callee(call):

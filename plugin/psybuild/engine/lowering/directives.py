@@ -41,7 +41,7 @@ class ParallelDo(nodes.OMPParallelDoDirective):
 
 
 class Team(nodes.OMPParallelDirective):
-    """PSyclone would make private, or warn of, a variable that an inner loop reduces into."""
+    """A parallel region that keeps inner loops' reduction variables shared. PSyclone would privatise them or warn."""
 
     def infer_sharing_attributes(self) -> Any:
         reduced = reduced_names(self)
@@ -75,7 +75,7 @@ class OnDevice:
     queue: int | None = None
 
     def moved(self: Any) -> dict[str, bool]:
-        """The arrays that it needs, each with whether the host needs it back."""
+        """The arrays that the construct needs on the device, each with whether the host needs it back."""
         found = [use for use in uses(self.dir_body) if use.name not in self.own and is_indexed(use.reference)]
         found = [use for use in found if not getattr(use.reference.symbol, "is_constant", False)]
         written = {use.name for use in found if use.written}

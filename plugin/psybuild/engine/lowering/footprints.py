@@ -52,7 +52,7 @@ def footprint(pieces: Iterable[Any], without: Collection[str] = (), scalars: boo
 
 
 def uses(node: Any) -> Iterator[Use]:
-    """Uses of data. Loop variables, the names of callees and the subjects of `size` and its like are none."""
+    """The uses of data under a node, less loop variables, callees' names and the subjects of `size` and its like."""
     for reference in node.walk(nodes.Reference):
         parent = reference.parent
         if isinstance(parent, nodes.Call):
@@ -86,7 +86,7 @@ def user_calls(node: Any) -> list[Any]:
 
 
 def spellings(reference: Any) -> list[str]:
-    """`a%b(i)%c` answers to a, a%b and a%b%c."""
+    """The names by which a hint can match a reference: for `a%b(i)%c`, those are a, a%b and a%b%c."""
     parts = str(reference.get_signature_and_indices()[0]).lower().split("%")
     return ["%".join(parts[: count + 1]) for count in range(len(parts))]
 
@@ -107,14 +107,14 @@ def is_indexed(reference: Any) -> bool:
 
 
 def is_scalar(symbol: Any) -> bool:
-    """Known to be of an intrinsic type, and to go to a device by value."""
+    """Whether the symbol is known to be a scalar of intrinsic type, which goes to a device by value."""
     if text := declaration(symbol):
         return not (is_array(symbol) or text.startswith(("type", "class")) or "allocatable" in text)
     return isinstance(getattr(symbol, "datatype", None), ScalarType)
 
 
 def may_share_storage(symbol: Any) -> bool:
-    """A pointer or a target; or a structure or a name of unknown type, either of which may be or hold one."""
+    """Whether the symbol may be aliased: a pointer or target, or a structure or unknown type that may hide one."""
     if text := declaration(symbol):
         return bool(re.search(r"\b(pointer|target|equivalence)\b|^(type|class)", text))
     datatype = getattr(symbol, "datatype", None)

@@ -41,7 +41,7 @@ def check_structure(hinted: Hinted, loop: Any) -> None:
 
 
 def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
-    """Raises unless `loop` is independent under the hints of `owner`, which is it or the top of its nest."""
+    """The clauses that make `loop` independent, or else a `Refusal`. The hints are those of `owner`, its nest's top."""
     pure, private = hinted.names(owner, "assume_pure"), hinted.names(owner, "private")
     _check_intrinsics(loop, private, pure)
     unknown = (call.routine for call in user_calls(loop) if not call.is_pure)
@@ -119,7 +119,7 @@ def _reductions(loop: Any, excused: tuple[str, ...]) -> dict[str, str]:
 
 
 def _is_exact(total: Any, operand: Any) -> bool:
-    """An integer that gathers reals is truncated at every step, so the order matters."""
+    """Whether accumulating `operand` truncates nothing. An integer total of reals does, so its order matters."""
     return _type_of(total) in ("real", "complex") or _type_of(operand) == "integer"
 
 

@@ -86,7 +86,7 @@ def _fuse(loop: Any) -> Any:
     for a, b in common if loop.loop_type != "dof" else ():
         if {a.access.name, b.access.name} != {"READ"} and (a.stencil or b.stencil or not a.discontinuous):
             raise Refusal(f"cells share values of {a.text}, which one loop writes and the other uses")
-    # Built-ins are on any space, and a field that both loops use shows it to be the same one.
+    # Built-ins work on any function space, so only a common field shows that the two loops are on the same one.
     if first.loop_type == loop.loop_type == "dof" and not common:
         raise Refusal("the loops have no field in common, so they may be on different function spaces")
     LFRicLoopFuseTrans().apply(first, loop, options={"same_space": loop.loop_type == "dof"})

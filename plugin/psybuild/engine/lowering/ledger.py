@@ -1,4 +1,4 @@
-"""What hints did and could not do, on its way to the record."""
+"""Recording, for the file's record, which hints were applied and which were refused."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +19,7 @@ class Refusal(Exception):
 
 
 def reason_of(error: Exception) -> str:
-    """PSyclone's messages are lazy, may hold a tree dump, and advise options that hints do not have."""
+    """An error as a short reason, without PSyclone's tree dumps or its advice on options that hints do not have."""
     text = str(getattr(error, "value", error))
     if type(error).__name__ not in ("Refusal", "TransformationError"):
         text = f"PSyclone failed with {type(error).__name__}: {text}"
@@ -49,7 +49,7 @@ class Ledger:
     def attempt(
         self, given: Given, nodes: Any, change: Callable[[], Any], options: Mapping[str, object] | None = None
     ) -> Any:
-        """For a change that PSyclone validates before it touches the tree. None if it was refused."""
+        """As `apply`, for a change that PSyclone validates before it touches the tree. None if it is refused."""
         try:
             return self.apply(given, nodes, change, options)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""PSyclone's tree, as the matching of hints sees it."""
+"""Matching hints to the nodes of PSyclone's tree."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ class Hinted:
         return None if node is None else self.of(node)[kind]
 
     def swap(self, first: Any, second: Any) -> None:
-        """For a loop that has taken another's place."""
+        """Exchange the hints of two loops, when one has taken the other's place."""
         ours, theirs = self.of(first), self.of(second)
         self._hints[id(first)], self._hints[id(second)] = (first, theirs), (second, ours)
 
@@ -50,7 +50,7 @@ class Hinted:
         self._elements[id(blocks)] = element
 
     def element(self, loop: Any) -> Any:
-        """A loop over blocks is as independent as the loop that was split, which is the one that PSyclone can judge."""
+        """The loop whose independence PSyclone can judge: for a loop over blocks, the loop that was split."""
         return self._elements.get(id(loop), loop)
 
 

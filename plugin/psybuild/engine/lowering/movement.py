@@ -15,12 +15,12 @@ from psybuild.engine.lowering.runs import Parts, runs, take_apart
 
 
 def on_device(construct: Any) -> Footprint:
-    """Scalars go by value when the loop starts, and a callee on the device uses only its arguments."""
+    """A device construct's footprint, without scalars (passed by value) or calls (which use only their arguments)."""
     return replace(footprint([construct], construct.own, scalars=False), calls=False)
 
 
 def _counted(construct: Any) -> list[Any]:
-    """The bounds of its shared-out loops, which a compiler may work out on the host."""
+    """The bounds of a construct's work-shared loops, which a compiler may evaluate on the host."""
     depth = construct.dir_body[0].collapse or 1
     return [bound for loop in construct.walk(nodes.Loop)[:depth] for bound in bounds(loop)]
 
@@ -47,7 +47,7 @@ def keep_data_on_device(hinted: Hinted) -> None:
 
 
 def keep_fields_on_device(hinted: Hinted) -> None:
-    """In a PSy layer: from one halo exchange, or loop of the host's, to the next."""
+    """In a PSy layer, put a data region around each run of device loops between halo exchanges or host loops."""
     for routine in hinted.psyir.walk(nodes.Routine):
         runs_of_work: list[list[Any]] = [[]]
         for statement in routine.children:
@@ -67,7 +67,10 @@ def keep_fields_on_device(hinted: Hinted) -> None:
 
 
 def _may_follow(statement: Any, run: list[Any]) -> bool:
-    """PSyclone marks halos clean or dirty after the whole region, and in the reverse order of its loops."""
+    """Whether a statement may join a run's data region.
+
+    PSyclone marks halos clean or dirty after the whole region, and in the reverse order of its loops.
+    """
 
     def written(node: Any) -> dict[str, bool]:
         loops = (each for each in node.walk(nodes.Loop) if each.loop_type != "colours")

@@ -21,17 +21,19 @@ from psybuild.records.finding import VIOLATION
 
 
 class AsWritten(Fparser2CodeBlock):
+    """A CodeBlock that is written out as its original text."""
+
     text = ""
 
     def _insert_representative_references(self) -> None:
-        """Its names belong to scopes of its own."""
+        """Add no references to the enclosing scope: the text is whole program units, with their own scopes."""
 
     def get_fortran_lines(self) -> list[str]:
         return [self.text.strip()]
 
 
 def preserve(rules: list[Rule], psyir: Any, ledger: Ledger) -> bool:
-    """Whether anything was put back."""
+    """Restore the original text of each hinted routine that PSyclone would damage. Returns whether any was restored."""
     wanted = [(rule, hint) for rule in rules for hint in rule.hints if hint.kind == "preserve"]
     source = source_of(psyir) if wanted else None
     if source is None:
@@ -57,7 +59,7 @@ def preserve(rules: list[Rule], psyir: Any, ledger: Ledger) -> bool:
 
 
 def _reasons(root: Any, lines: list[str], fixed_form: bool) -> dict[str, str]:
-    """By routine. What lies outside every routine that PSyclone understood comes under the empty name."""
+    """Why each routine must be kept as written, by name. "" is for code outside the routines that PSyclone read."""
     spans = {each.name.lower(): span for each in root.walk(nodes.Routine) if (span := tree_span(each.ast))}
     ordered = sorted(spans.values())
     if any(before[1] >= after[0] for before, after in pairwise(ordered)):
@@ -94,7 +96,7 @@ def _put_back(node: Any, lines: list[str] | None) -> None:
         parent, position, symbol = node.parent, node.position, node.symbol
         node.detach()
         parent.addchild(block, position)
-        # The module's access statements still need the name, which went with the routine.
+        # Detaching the routine removed its symbol, which the module's `public` and `private` statements still need.
         if type(parent) is nodes.Container:
             symbol.interface = DefaultModuleInterface()
             if symbol.name not in parent.symbol_table:

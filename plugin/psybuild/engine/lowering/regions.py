@@ -1,4 +1,4 @@
-"""`region`: loops that are already parallel, each in a region of its own, come to share one."""
+"""`region`: merging adjacent parallel loops, each in a region of its own, into one parallel region."""
 
 from functools import cache
 from typing import Any
@@ -21,7 +21,7 @@ def loop_of(construct: Any) -> Any:
 
 def join_regions(hinted: Hinted) -> None:
     def wanted(construct: Any) -> Given | None:
-        """There is no barrier to leave out between two regions, so `asynchronous` joins them too."""
+        """The hint that asks to merge this loop. `asynchronous` does too: it drops barriers only within a region."""
         loop = loop_of(construct)
         return hinted.around(loop, "region") or (None if hinted.layer else hinted.around(loop, "asynchronous"))
 

@@ -24,13 +24,15 @@ _MARK = re.compile(r" *! psybuild-(begin|end) ([\d ]+)$")
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One change that a hint asks for, with the rules by which the verifier's findings on it are judged."""
+
     given: Given
     nodes: tuple[Any, ...]
     change: Callable[..., Any]  # takes the nodes, or their copies, and returns the statement that holds the result
     options: Mapping[str, object] = field(default_factory=dict)
     promises: tuple[Given, ...] = ()
-    doubts: frozenset[str] = frozenset()  # the checks that must be proven, and not merely not violated
-    vouched: tuple[str, ...] = ()  # the variables that the site has made private, about which only a violation counts
+    doubts: frozenset[str] = frozenset()  # the checks for which "not proven" refuses the step, as a violation does
+    vouched: tuple[str, ...] = ()  # variables that the site has made private, for which only a violation counts
 
     @cached_property
     def routine(self) -> str:
@@ -112,7 +114,7 @@ class Rehearsal:
         return refused
 
     def faulty(self, steps: list[Step]) -> dict[Step, str]:
-        """Some steps to refuse, or none if all can be made together."""
+        """Some of the steps that must be refused, with the reasons; empty if all can be made together."""
         faults = self._try(steps) if steps else []
         if not faults or any(fault.certain for fault in faults):
             return {fault.suspects[0]: fault.reason for fault in reversed(faults) if fault.certain}
@@ -120,7 +122,7 @@ class Rehearsal:
         return self._by_halves([], suspects) or dict.fromkeys(suspects, faults[0].reason)
 
     def _by_halves(self, kept: list[Step], suspects: list[Step]) -> dict[Step, str]:
-        """A rehearsal costs a whole file. Those that pass are added to `kept`."""
+        """Find the faulty suspects by bisection, as each rehearsal costs a whole file. Those that pass join `kept`."""
         if not (faults := self._try([*kept, *suspects])):
             kept += suspects
             return {}

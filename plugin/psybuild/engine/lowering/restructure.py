@@ -36,7 +36,7 @@ def restructure(hinted: Hinted) -> None:
 
 
 def _outermost(hinted: Hinted, kind: str) -> list[tuple[Any, Given]]:
-    """A nest is swapped or tiled once, however many of its loops are in the scope. Any number can be split."""
+    """The loops to apply a hint to: each nest's outermost for `interchange` and `tile`, and all for `split`."""
     found = hinted.having(kind)
     return [(loop, given) for loop, given in found if kind == "split" or not hinted.around(loop.parent, kind)]
 
@@ -56,7 +56,7 @@ def _carry_out(hinted: Hinted, hints: list[tuple[Any, Given]], change: Any) -> l
 
 
 def _independent(hinted: Hinted, loops: list[Any], top: Any) -> bool:
-    """A loop that carries no dependence can move inwards. Otherwise only a proof will do."""
+    """Whether these loops carry no dependence, and so can move inwards. If not, the verifier must prove the change."""
     try:
         return not any(analyse(hinted, loop, top).reductions for loop in loops)
     except Exception:
@@ -99,7 +99,7 @@ def _tile(loop: Any, sizes: tuple[int, ...]) -> Any:
 
 
 def _fuse_all(hinted: Hinted) -> None:
-    """From the outside in, since joining two loops makes neighbours of the loops inside them."""
+    """Fuse loops from the outside in, since fusing two loops makes neighbours of the loops inside them."""
     for depth in sorted({len(enclosing(loop)) for loop, _ in hinted.having("fuse")}):
         level = [(loop, given) for loop, given in hinted.having("fuse") if len(enclosing(loop)) == depth]
         steps = [
@@ -112,7 +112,10 @@ def _fuse_all(hinted: Hinted) -> None:
 
 
 def follows_one_to_fuse(hinted: Hinted, loop: Any) -> bool:
-    """A loop in the scope with no such neighbour on either side is refused, unless the scope is a whole routine."""
+    """Whether the statement before this loop also has the hint `fuse`.
+
+    A loop with no such neighbour on either side is refused, unless the hint covers a routine or loop around it.
+    """
     before, after = (
         0 <= position < len(loop.siblings) and "fuse" in hinted.of(loop.siblings[position])
         for position in (loop.position - 1, loop.position + 1)
@@ -123,7 +126,7 @@ def follows_one_to_fuse(hinted: Hinted, loop: Any) -> bool:
 
 
 def absorb(hinted: Hinted, first: Any, second: Any) -> None:
-    """The fused loop has the hints of both; where they differ, those of the first."""
+    """Give the fused loop the hints of both loops. Where they differ, those of the first win."""
     for given in [*hinted.of(second).values(), *hinted.of(first).values()]:
         hinted.give(first, given)
 

@@ -36,7 +36,7 @@ def _run(plan: Plan, psyir: Any) -> None:
                 step(psyir)
         if rules := [step for step in steps if isinstance(step, Rule) and step.applies(context)]:
             ledger = Ledger(journal.current.recording)
-            # PSyclone's own transformations are only our means: the ledger records each hint once, by its name.
+            # The ledger records each hint once, by its name, and not the PSyclone transformations behind it.
             with journal.unrecorded():
                 _apply(rules, psyir, ledger, context.shared)
             ledger.fail_if_required_was_refused()

@@ -28,7 +28,7 @@ def blocks_of(statement: Any) -> list[Any]:
 
 
 def take_apart(statement: Any, is_work: Callable[[Any], bool], assignments: bool) -> Parts | None:
-    """None if it holds anything but work, loops, branches and, if they are allowed, plain assignments."""
+    """A statement's `Parts`. None if it holds anything but work, loops, branches and, if allowed, assignments."""
     if is_work(statement):
         return Parts((statement,))
     if isinstance(statement, nodes.Loop | nodes.IfBlock):
@@ -50,7 +50,7 @@ def take_apart(statement: Any, is_work: Callable[[Any], bool], assignments: bool
 def runs(
     block: Any, parts_of: Callable[[Any], Parts | None], fit: Callable[[Parts], bool]
 ) -> Iterator[tuple[list[Any], Parts]]:
-    """The longest runs that start and end with work. A statement in none is searched for runs of its own."""
+    """The longest runs of statements that start and end with work. A statement outside any run is searched inside."""
     statements, start = list(block.children), 0
     while start < len(statements):
         end, found, so_far = start, Parts(), Parts()

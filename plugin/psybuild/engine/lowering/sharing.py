@@ -1,4 +1,4 @@
-"""`parallel` and `offload`: in each nest, the outermost loop that can take them does."""
+"""`parallel` and `offload`: parallelising the outermost loop of each nest that allows it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -40,7 +40,8 @@ def share_out(hinted: Hinted) -> None:
 class _Choices:
     def __init__(self, hinted: Hinted) -> None:
         self._hinted = hinted
-        self._ways: dict[tuple[int, str], Sharing | str] = {}  # or why there is none
+        # For each loop and hint: its clauses, or why it is refused.
+        self._ways: dict[tuple[int, str], Sharing | str] = {}
         self._depths: dict[int, tuple[int, str]] = {}  # how many loops can be collapsed, and why no more
         self.refusals: list[tuple[Given, Any, str]] = []
         self._with_own_directives = {
@@ -159,6 +160,6 @@ def _thread(loop: Any, schedule: str, way: Sharing, depth: int) -> Any:
 
 
 def _thread_kernels(loop: Any, schedule: str, reproducible: bool) -> Any:
-    """A reproducible sum needs the region and the loop apart, so a PSy layer always has them so."""
+    """Thread a PSy layer's loop, always with separate `parallel` and `do` directives, as a reproducible sum needs."""
     directive = wrap([loop], nodes.OMPDoDirective(omp_schedule=schedule, reprod=reproducible))
     return wrap([directive], Team.create())

@@ -1,5 +1,8 @@
-"""Serial code uses the first thread's copy of a threadprivate variable, and a parallel loop would use the others.
-PSyclone drops the directive, so it is looked for in the modules' own text."""
+"""Refusing to parallelise a loop that uses a threadprivate variable.
+
+Serial code uses the first thread's copy, and a parallel loop would use the others. PSyclone drops the directive, so it
+is looked for in the modules' own text.
+"""
 
 from functools import cache
 from typing import Any
@@ -37,7 +40,7 @@ def _module(name: str) -> Unit | None:
         units = read_units(read_lines(script.module_text(name) or "", False))
         return next((unit for unit in units if unit.name == name and unit.declarations), None)
     except UsageError:
-        return None  # the verifier refuses what rests on it
+        return None  # the verifier refuses anything that depends on an unreadable module
 
 
 def _defines_beside_threadprivate(module: str, name: str) -> bool:
