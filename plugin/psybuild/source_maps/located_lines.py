@@ -12,7 +12,7 @@ _MARKER = re.compile(rb'#\s*(?:line\s*)?(?:(\d+)(?:\s+"(.*)"[\s\d]*)?|"(.*)"\s+(
 
 
 def split(data: bytes, file: str) -> list[Line]:
-    """Follow and drop line markers: PSyclone would copy them through, where they go stale."""
+    """Split text into located lines, obeying and dropping line markers, which PSyclone would copy through stale."""
     lines = []
     number = 1
     for text in data.replace(codecs.BOM_UTF8, b"", 1).splitlines() if _has_bom(data) else data.splitlines():
@@ -28,7 +28,7 @@ def split(data: bytes, file: str) -> list[Line]:
 
 
 def _has_bom(data: bytes) -> bool:
-    """At the start, or behind the markers that a preprocessor put before it."""
+    """Whether there is a byte-order mark at the start, or after the markers that a preprocessor put before it."""
     return re.match(rb"(#.*\n)*" + codecs.BOM_UTF8, data) is not None
 
 

@@ -25,7 +25,7 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
     starts = _starts(generated, name.endswith(".f"))
     for number, line in enumerate(generated, 1):
         place = record.original(name, number)
-        # What PSyclone made up has no original: it must not be blamed on the line that happens to come before.
+        # A line that PSyclone generated has no original, and must not be attributed to the line before it.
         wanted = Place(os.path.normpath(os.path.join(root, place.file)), place.line) if place else None
         if number in starts and wanted != believed:
             text.append(marker(wanted or Place(name, len(text) + 2)))
