@@ -67,7 +67,8 @@ class Finding:
     loop_line: int | None = None  # the `do` of the loop concerned, or the directive of a construct with no loop
     related: tuple[Related, ...] = ()
     in_original: bool = False  # whether `line` counts lines of the original; `loop_line` never does
-    tolerable: bool = False  # a doubt only about what pointers or pure callees reach, which hints pass unless `proven`
+    # The only doubt is what pointers or pure callees reach; hints accept that, unless `proven` is set.
+    tolerable: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Checked:
 
 @dataclass(frozen=True)
 class Wait:
+    """A wait for asynchronous work, with the operations that it completes."""
+
     routine: str
     line: int
     kind: str
@@ -105,7 +108,7 @@ class Verification:
 
 
 DEVICE_DATA = ("lost-result", "stale-on-host", "stale-on-device", "host-address", "not-present", "partial-copy")
-# Doubts about these are most often real faults, and about those that are left out, least often.
+# Checks in order of how often "not proven" is a real fault, likeliest first. Those left out come last.
 _SUSPECT = (
     *("lost-value", "missing-reduction", "wrong-reduction", "carried-private", "shared-variable"),
     *("uninitialised-private", "callee-state", "missing-wait", "missing-colouring", "dirty-halo"),

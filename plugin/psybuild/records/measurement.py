@@ -9,7 +9,7 @@ FILE = ".psybuild/measured.json"
 class Timing:
     threads: int  # 0 for the serial build
     seconds: tuple[float, ...]
-    speed_up: tuple[float, float, float] = (1, 1, 1)  # and the ends of its 95% interval
+    speed_up: tuple[float, float, float] = (1, 1, 1)  # the estimate, then the ends of its 95% interval
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class LoopTime:
     line: int
     label: str
     how: str  # serial, threaded, offloaded or transfer
-    seconds: float  # outside the timed loops that it holds or calls
+    seconds: float  # excluding the timed loops that it contains or calls
     share: float
     detail: str  # what it gains, or what keeps it serial
     hint: str = ""
@@ -28,6 +28,8 @@ class LoopTime:
 
 @dataclass(frozen=True)
 class Promise:
+    """The result of checking, at run time, one of the site's promises or stated facts."""
+
     source: str
     file: str
     line: int
@@ -44,7 +46,7 @@ class Measurement:
     timings: tuple[Timing, ...] = ()
     parallel_share: float | None = None  # of the serial time, in loops that the site threads or offloads
     transfer_seconds: float | None = None
-    loops: tuple[LoopTime, ...] = ()  # the dearest first, on the most threads
+    loops: tuple[LoopTime, ...] = ()  # the costliest first, as timed on the most threads
     promises: tuple[Promise, ...] = ()
     records: dict[str, str] = field(default_factory=dict)  # the digest of each, by its path in the tree
 

@@ -19,7 +19,7 @@ _COMMENT = "!psybuild-probes "
 
 @dataclass(frozen=True)
 class Claim:
-    """A promise or a stated fact, at a loop whose proof rests on it."""
+    """A promise or stated fact to check at run time, at a loop whose proof rests on it."""
 
     loop: str
     kind: str
@@ -29,10 +29,12 @@ class Claim:
 
 @dataclass(frozen=True)
 class Probes:
+    """The instrumentation that a build is asked to add."""
+
     directory: str  # where each process of the model keeps its counts; empty if nothing is counted
     timed: tuple[str, ...] = ()  # loops, or ALL
-    in_detail: bool = False  # also each thread's time, and each kernel waited for
-    backwards: tuple[str, ...] = ()  # parallel loops, or ALL
+    in_detail: bool = False  # also time each thread, and wait for each kernel
+    backwards: tuple[str, ...] = ()  # parallel loops to run in reverse order, or ALL
     claims: tuple[Claim, ...] = ()
     described: tuple[str, ...] = ()
 
@@ -52,34 +54,36 @@ class Nest:
     """A loop as the user wrote it, with all that tuning needs to know."""
 
     loop: str
-    scope: str  # that names it in a hint file
+    scope: str  # the scope that selects it in a hint file
     inner: "tuple[Nest, ...]" = ()
     holds_one_loop: bool = False  # and nothing else
     along_memory: int = 0  # how many references have its counter in their first subscript
-    is_exact: bool = True  # vectors would give the same bits
+    is_exact: bool = True  # vectorising it would give bitwise identical results
     callees: tuple[tuple[str, str], ...] = ()  # each as its source and its name, to any depth
     twin: str = ""  # the next loop, if it has the same bounds
 
 
 @dataclass(frozen=True)
 class Probed:
+    """A loop or transfer that has been given a timer."""
+
     loop: str
     label: str  # as in "do j in smooth"
     how: str
     digest: str  # of its lines, without the probes
-    shares_fork: bool = False  # with the loop before it
+    shares_fork: bool = False  # it is in the same parallel region as the loop before it
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Of one generated file. It travels in that file's comments, and so cannot be out of date."""
+    """The list of the probes in one generated file. It is stored in that file's comments, so it cannot go stale."""
 
     key: int = 0  # of its first slot
     slots: tuple[tuple[str, str], ...] = ()  # each as what it counts, and for which loop or claim
     loops: tuple[Probed, ...] = ()
     backwards: tuple[str, ...] = ()
     partly_checked: tuple[str, ...] = ()  # claims
-    nests: dict[str, Nest] = field(default_factory=dict)  # by the loops that were to be described
+    nests: dict[str, Nest] = field(default_factory=dict)  # by name, for the loops in `Probes.described`
 
     def as_comments(self) -> list[str]:
         text = base64.b64encode(codec.dumps(self)).decode()
@@ -109,5 +113,5 @@ def place_of(loop: str) -> Place:
 
 
 def kernel_of(loop: str) -> str:
-    """A kernel that one invoke runs twice has a number after its name."""
+    """The kernel in a loop's name, without the number that is added when one invoke runs it twice."""
     return loop.rpartition("|")[2].partition("#")[0]

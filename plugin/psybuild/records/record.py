@@ -79,12 +79,12 @@ class RecordedFinding:
 
 @dataclass(frozen=True)
 class Transfer:
-    """An array that crosses between the host and a device, if it is on the device just then."""
+    """A copy of an array between the host and a device, made only if the array is on the device at that point."""
 
     routine: str
     name: str
     direction: str  # to | from the device
-    place: Place  # of the statement beside which it crosses
+    place: Place  # of the statement beside which it is copied
     reason: str
     section: str = ""  # empty for all of it
     cause: Place | None = None  # the host's statement that forces it
@@ -94,7 +94,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Pass:
-    """One pass of an outermost loop that launches kernels, such as a time loop."""
+    """One iteration of an outermost loop that launches kernels, such as a time loop."""
 
     routine: str
     place: Place
@@ -121,7 +121,7 @@ class Record:
     compiler: CompilerId = CompilerId("unknown", "")
     psyclone: str = ""
     annotated: bool = False  # directives were added to the text, and PSyclone had no part
-    unread: str = ""  # why it was only copied
+    unread: str = ""  # why the file could not be read, and so was only copied
     transformations: tuple[Transformation, ...] = ()
     transfers: tuple[Transfer, ...] = ()
     passes: tuple[Pass, ...] = ()
@@ -144,6 +144,6 @@ class Record:
     kernel_lines: tuple[tuple[int, str], ...] = ()
 
     def original(self, generated: str, line: int) -> Place | None:
-        """Where a line of a generated file was written."""
+        """The place in the user's source that a line of a generated file came from."""
         lines = self.line_maps.get(generated, ())
         return self.origins.place(lines[line - 1]) if 0 < line <= len(lines) else None

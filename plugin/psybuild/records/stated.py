@@ -17,7 +17,7 @@ class StatedFact:
     kind: str
     name: str  # in lower case, as in `info%land_index`
     reason: str
-    routine: str = ""  # it holds only there
+    routine: str = ""  # if given, the fact holds only in this routine
     value: str = ""  # of a constant: an integer, "true" or "false"
 
     def __str__(self) -> str:
