@@ -1,4 +1,4 @@
-"""Facts about the world. A result holds for exactly as long as every fact that its run relied on.
+"""Facts about files, the environment and the machine. A result is valid while every fact that its run used holds.
 
 A fact is (kind, subject, value). Absences are facts too. The value of an environment variable is kept only
 as a digest, because a cache may be shared.
@@ -23,7 +23,7 @@ _RESTLESS = ("_", "SHLVL", "OLDPWD", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKE_T
 
 
 class World:
-    """Looks each subject up once, and remembers the answer for the rest of the build."""
+    """Gives the current value of facts, looking each up once and remembering it for the rest of the build."""
 
     def __init__(self, places: Places, digests: Digests, environment: dict[str, str]) -> None:
         self.places = places
@@ -48,7 +48,7 @@ class World:
         self._values: dict[tuple[str, str], str] = {}
 
     def look(self, kind: str, subject: str) -> str:
-        """The value now, whatever it was earlier in the build."""
+        """A fact's value now, ignoring any value remembered from earlier in the build."""
         if kind not in self.kinds:
             return "unknown"
         return self.kinds[kind](self.places.actual(subject) if kind in PATH_KINDS else subject)
@@ -106,7 +106,7 @@ def _kind_of(path: str) -> str:
 
 
 def _status(path: str) -> str:
-    """All but the time of the last read, which a build itself changes."""
+    """A digest of a path's status, without the access time, which a build itself changes."""
     found = []
     for look in (os.lstat, os.stat):
         with suppress(OSError, ValueError):
@@ -116,7 +116,7 @@ def _status(path: str) -> str:
 
 
 def _importable(base: str) -> str:
-    """The forms in which a module of this path is there."""
+    """The suffixes with which a Python module or package exists at this path."""
     endings = [
         *all_suffixes(),
         *(["/", *(f"/__init__{each}" for each in all_suffixes())] if os.path.isdir(base) else []),

@@ -12,7 +12,7 @@ from psybuild.cache.digests import Digests, digest_of
 
 @contextmanager
 def remembered_digests(cache: str) -> Iterator[Digests]:
-    """Inodes mean something only on one host, and another user's word is not taken for a file's content."""
+    """Load and save digests for this host and user alone: inodes are local, and other users are not trusted."""
     path = f"{cache}/digests/{digest_of([os.geteuid(), os.uname().nodename, sys.prefix])}"
     known: dict[str, str] = {}
     with suppress(OSError, ValueError, AttributeError):
@@ -20,7 +20,7 @@ def remembered_digests(cache: str) -> Iterator[Digests]:
             known = {str(name): str(value) for name, value in json.loads(files.read(path)).items()}
     digests = Digests(known)
     yield digests
-    # Scripts differ from call to call, and are few and small.
+    # Scripts differ from call to call, and are few and small, so a few new digests are not worth saving.
     if len(digests.seen.items() - known.items()) > 8:
         with suppress(OSError):
             files.write_atomically(path, json.dumps(digests.seen).encode())

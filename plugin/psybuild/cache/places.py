@@ -18,6 +18,7 @@ class Places:
         self._spellings = first + [(name, os.path.realpath(path)) for name, path in first]
 
     def portable(self, path: str) -> str:
+        """The path with its root replaced by a name such as `{site}`. `actual` is the inverse."""
         if not os.path.isabs(path):
             return path
         if "/../" in path + "/":
@@ -30,7 +31,7 @@ class Places:
         return self._anchored(path) if self._project and is_within(path, self._project) else path
 
     def readings(self, path: str) -> list[str]:
-        """A path near the site may be written out in a script or worked out from `__file__`: watch it both ways."""
+        """The forms in which to watch a path: two if near the site, as it may be literal or come from `__file__`."""
         portable = self.portable(path)
         near = os.path.isabs(portable) and os.path.commonpath([portable, self.roots[self._anchor]]) != "/"
         return [portable, self._anchored(portable)] if near else [portable]

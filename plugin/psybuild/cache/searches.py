@@ -18,7 +18,7 @@ _FORTRAN = re.compile(r"\.[fx](90|95|03)$", re.IGNORECASE)
 
 
 def subject(what: str, name: str, directories: list[tuple[str, bool]]) -> str:
-    """`what` is kernel or module. Each directory is portable, and comes with whether its subdirectories count."""
+    """A search as a fact's subject. `what` is "kernel" or "module"; each portable directory has a recursion flag."""
     return json.dumps([what, name.lower(), directories])
 
 

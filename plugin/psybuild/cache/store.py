@@ -72,7 +72,7 @@ class Store:
             self.fault = error.strerror
 
     def settle(self) -> None:
-        """Keep to the limit. A ledger of what builds added saves walking a large cache after each one."""
+        """Trim the cache if it may exceed its limit. A ledger of additions saves walking it after every build."""
         if not self._added:
             return
         with suppress(OSError):
@@ -102,7 +102,7 @@ class Store:
         self.trim(limit)
 
     def entries(self) -> list[tuple[float, int, str]]:
-        """When each was last used, its size and its path."""
+        """The time of last use, the size and the path of each entry."""
         places = (path for path, _, _ in os.walk(self._top) if re.fullmatch(r"[0-9a-f]{32}", os.path.basename(path)))
         return [entry for place in places for entry in _entries_in(place)]
 
