@@ -7,7 +7,7 @@ from psybuild.files import shown
 
 
 class PsybuildError(Exception):
-    """The work itself failed. The message says what went wrong, where, and what to do."""
+    """An error in the work, as opposed to bad usage. The message says what went wrong, where, and what to do."""
 
     exit_status = 1
 
@@ -38,6 +38,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
+    """List the first `most` names, and count the rest: "a, b, c and 2 more"."""
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 

@@ -1,4 +1,4 @@
-"""Writing files so that no reader ever sees half of one."""
+"""File and path helpers, including atomic writes, so that no reader sees a half-written file."""
 
 import os
 from contextlib import suppress
@@ -10,7 +10,10 @@ def read(path: str) -> bytes:
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes, scratch: str | None = None) -> None:
-    """Write, then rename. `scratch` is a directory on the same file system that someone cleans after a crash."""
+    """Write a temporary file and rename it to `path`.
+
+    The temporary file goes in `scratch`, if given: a directory on the same file system that is cleaned after a crash.
+    """
     directory = os.path.dirname(os.path.abspath(path))
     os.makedirs(directory, exist_ok=True)
     temporary = os.path.join(scratch or directory, f".{os.urandom(8).hex()}.tmp")
@@ -27,7 +30,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, scratch: str | N
 
 
 def write_if_changed(path: str | os.PathLike[str], data: bytes, scratch: str | None = None) -> bool:
-    """Leave an equal file alone, so that build systems do not recompile it."""
+    """Write the file only if its content differs, to avoid a recompile. Return whether it was written."""
     with suppress(OSError):
         if read(os.fspath(path)) == data:
             return False
@@ -36,7 +39,7 @@ def write_if_changed(path: str | os.PathLike[str], data: bytes, scratch: str | N
 
 
 def absolute(path: str, directory: str = "") -> str:
-    """The tidy path of the same file. `os.path.abspath` names another where a `..` follows a symbolic link."""
+    """The normalised absolute path. Unlike `os.path.abspath`, it is right when `..` follows a symbolic link."""
     joined = os.path.join(directory, path)
     tidy = os.path.abspath(joined)
     if ".." not in joined or os.path.realpath(tidy) == os.path.realpath(joined):
@@ -51,7 +54,7 @@ def shown(path: str) -> str:
 
 
 def is_within(path: str, directory: str) -> bool:
-    """For absolute, normalised paths."""
+    """Whether `path` is `directory` or lies under it. Both must be absolute and normalised."""
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 

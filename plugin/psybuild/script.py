@@ -52,7 +52,10 @@ class Context:
 
 
 def context() -> Context:
-    """The current run. Under the bare `psyclone` command, only $COMPILER and $COMPILER_VERSION are known."""
+    """The compiler, site and source of the current run.
+
+    Under the plain `psyclone` command only the compiler is known, from $COMPILER and $COMPILER_VERSION.
+    """
     if _current:
         return _current
     name, version = os.environ.get("COMPILER", "").lower(), os.environ.get("COMPILER_VERSION", "")

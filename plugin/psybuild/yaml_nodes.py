@@ -21,10 +21,12 @@ _FALSE_SPACE = re.compile(r"[\u00a0\u2000-\u200b\u202f\u205f\u3000]")
 
 @dataclass(frozen=True)
 class Node:
+    """A YAML value, with its file and line. The accessors check its type, and call it `what` in their errors."""
+
     value: "str | list[Node] | dict[str, Node] | None"
     file: str
     line: int
-    key_line: int = 0  # of its key, for a value in a mapping
+    key_line: int = 0  # the line of its key, for a value in a mapping
     size: int = 1
 
     def error(self, message: str) -> UsageError:
