@@ -1,4 +1,4 @@
-"""A site's `psyclone_args`. Options that name files are set apart, since psybuild must track what they name."""
+"""Parsing a site's `psyclone_args`. Options that name paths are kept separately, so that the files are tracked."""
 
 import os
 from dataclasses import dataclass

@@ -14,6 +14,8 @@ class Entry:
 
 
 class Entries:
+    """A list of entries, indexed for matching against sources."""
+
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._exact: dict[str, list[Entry]] = {}
         self._globs: list[tuple[list[str], Entry]] = []
@@ -32,7 +34,7 @@ class Entries:
                 self._globs.append(((text + "*" if text.endswith("/") else text).split("/"), entry))
 
     def matching(self, name: str, path: str) -> list[Entry]:
-        """The entries that name a source, given relative to its root and as an absolute path."""
+        """The entries that match a source. `name` is its path relative to its root, and `path` is absolute."""
         if not self.all:
             return []
         bare = name.rpartition(".")[0]

@@ -1,4 +1,4 @@
-"""The `facts` of site.yaml."""
+"""Reading the `facts` section of site.yaml: what the user states to be true of variables."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -46,5 +46,5 @@ def _subjects(kind: str, node: Node) -> Iterator[tuple[str, str]]:
 
 
 def facts_about(facts: Iterable[SiteFact], name: str, path: str) -> tuple[StatedFact, ...]:
-    """A source is given relative to its root, and as an absolute path."""
+    """The facts that apply to a source. `name` is its path relative to its root, and `path` is absolute."""
     return tuple(each.fact for each in facts if not each.entry or Entries([each.entry]).matching(name, path))

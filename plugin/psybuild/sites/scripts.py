@@ -1,4 +1,4 @@
-"""Which script a source gets."""
+"""Choosing the site script or hint file for each source."""
 
 import os
 import re
@@ -14,6 +14,8 @@ SUFFIXES = (".py", ".yaml")
 
 @dataclass(frozen=True)
 class Choice:
+    """The script chosen for a source, if any, and why. `shared` is False for a per-file script."""
+
     path: str | None  # as it stands in the site, not resolved: a linked script imports from beside the link
     name: str | None  # relative to the site that holds it
     reason: str
@@ -26,7 +28,7 @@ class Scripts:
         self._listing = cache(_listing)
 
     def candidates(self, mode: str, source: str) -> list[tuple[str, str, str]]:
-        """Site directory, name without suffix and scope of each script that would do, the first match winning."""
+        """The scripts that could apply, in order of precedence, as (site directory, name without suffix, scope)."""
         bare = source.rpartition(".")[0]
         directory, slash, stem = bare.rpartition("/")
         names = [] if stem in ("global", "local") else [(f"{mode}/{bare}", "file")]
@@ -60,7 +62,7 @@ _REASONS = {
 
 
 def _listing(directory: str) -> dict[str, bool]:
-    """Names, each with whether it is a file. A link that leads nowhere must not pass for 'no script'."""
+    """Map each name in a directory to whether it is a file. A broken link must not be mistaken for 'no script'."""
     try:
         with os.scandir(directory) as entries:
             return {e.name: os.path.isfile(e) if e.is_symlink() else e.is_file() for e in entries}
@@ -79,6 +81,7 @@ def _broken(path: str) -> str:
 
 
 def has_hints(path: str) -> bool:
+    """Whether a script is a YAML hint file, or Python that refers to `psybuild.hints`."""
     try:
         return path.endswith(".yaml") or re.search(rb"psybuild(\.| +import .*)hints", files.read(path)) is not None
     except OSError:

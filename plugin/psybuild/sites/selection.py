@@ -9,7 +9,7 @@ from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 class Selection:
     def __init__(self, site: Site, file_list: str | None) -> None:
-        """`file_list` replaces the site's own."""
+        """`file_list`, if given, is used instead of the site's own file list."""
         settings = site.settings
         self.file_list = file_list or settings.file_list
         listed = read_file_list(self.file_list) if self.file_list else FileList((), (), ())
@@ -20,7 +20,7 @@ class Selection:
         self.scripts = Scripts(site)
 
     def decide(self, name: str, path: str) -> tuple[str | None, Choice]:
-        """The mode, or None for a source that is left alone, and the script. Either way the choice says why."""
+        """Return the source's mode (None if it is not transformed) and the choice of script, with the reason."""
         if name.lower().endswith(ALGORITHM_SUFFIX):
             return "psykal", self.scripts.choose("psykal", name)
         if self.no_script.matching(name, path):

@@ -1,4 +1,4 @@
-"""`site.yaml`: the one model behind its validation, its `compilers:` sections and `extends`."""
+"""Reading and validating `site.yaml`, and merging in its `compilers:` sections and the sites that it extends."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -20,10 +20,12 @@ VERIFY_MODES = ("off", "warn", "error")
 
 @dataclass(frozen=True)
 class Adjoint:
+    """An entry of the `psyad` section: a kernel to generate the adjoint of, with its options."""
+
     entry: Entry
     active: tuple[str, ...]
     harness: bool = True
-    api: str | None = None  # lfric | generic; None tells by the kernel's metadata
+    api: str | None = None  # lfric | generic; None detects it from the kernel's metadata
     patches: str | None = None
     coord_arg: int | None = None
     panel_id_arg: int | None = None
@@ -46,7 +48,7 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Settings:
-    """None means that the key was not given."""
+    """The settings in a `site.yaml`. None means that the key was not given."""
 
     include: tuple[Entry, ...] | None = None
     exclude: tuple[Entry, ...] | None = None
@@ -64,12 +66,16 @@ class Settings:
     env: dict[str, str] = field(default_factory=dict)
     python_path: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
-    other_flags: tuple[str, ...] | None = None  # of the sections for other compilers, if there are any
+    other_flags: tuple[str, ...] | None = None  # the flags of the other compilers' sections, if there are any
     waive: tuple[Waiver, ...] = ()
     facts: tuple[SiteFact, ...] = ()
 
     def overlaid(self, other: "Settings", *, section: bool) -> "Settings":
-        """A compiler's section adds to every list. A site adds only to what its base's scripts may rely on."""
+        """Merge `other` over these settings.
+
+        A compiler's section extends every list. A derived site extends only those that its base's scripts may rely on
+        (flags, waivers, facts and Python path), and replaces the rest. Mappings are always merged.
+        """
         changes = {}
         for name in (each.name for each in fields(self)):
             old, new = getattr(self, name), getattr(other, name)

@@ -23,7 +23,10 @@ class Site:
 
 
 def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
-    """`given` is a directory, or a name in the `optimisation/` of one of `parents`, or a shipped site's name."""
+    """Load a site, merged with the sites that it extends.
+
+    `given` is a directory, a name in the `optimisation/` of one of `parents`, or the name of a shipped site.
+    """
     shelves = [os.path.join(parent, "optimisation") for parent in parents]
     directories = [_locate(given, os.getcwd(), shelves)]
     layers = []
@@ -51,7 +54,7 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
 
 def _locate(given: str, base: str, shelves: list[str], asking: str | None = None) -> str:
     path = files.absolute(given, base)
-    if not os.path.isdir(path):  # beside a site that is a link, and not beside what that leads to
+    if not os.path.isdir(path):  # for a linked site, take `..` from the link and not from its target
         path = os.path.normpath(os.path.join(base, given))
     is_name = "/" not in given and given not in ("", ".", "..")
     shelves = [*shelves, files.shipped("site-configs")] if is_name else []
