@@ -1,1 +1,1 @@
-"""The real compiler: who it is, and what its preprocessor makes of a file."""
+"""The user's Fortran compiler: identifying it, interpreting its flags and running its preprocessor."""

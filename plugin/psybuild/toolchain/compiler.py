@@ -1,4 +1,4 @@
-"""Compiler identity, from asking the compiler. Its name says nothing behind `mpif90`, `ftn` or `ccache`."""
+"""Identifying the compiler from its version banner, since `mpif90`, `ftn` or `ccache` hides its name."""
 
 import os
 import re
@@ -30,20 +30,20 @@ class Toolchain:
         return understand(flags, self.family, self.implied)
 
     def stamp(self) -> list[object]:
-        """Changes when the same command is known to compile differently."""
+        """A fingerprint of the command and of all that is known to affect how it compiles."""
         return [self.command, self.detected, self.implied, surroundings.known_inputs(self.command, self.family)]
 
     def preprocessing_stamp(self) -> list[object]:
-        """Changes when it might preprocess differently. That is cheap to find out, so a doubt counts."""
+        """A fingerprint of all that might affect preprocessing. Redoing that is cheap, so doubtful inputs count too."""
         return [self.stamp(), surroundings.possible_inputs(self.command, self.family)]
 
 
 def identify(command: tuple[str, ...] = (), override: str | None = None) -> Toolchain:
-    """`command` defaults to $FC, then gfortran. `override` is FAMILY or FAMILY:VERSION."""
+    """Identify the compiler. `command` defaults to $FC, then gfortran. `override` is FAMILY or FAMILY:VERSION."""
     command = command or split_words(os.environ.get("FC", ""), "$FC") or ("gfortran",)
     if os.path.basename(command[0]) == "psybuild" and command[2:] and command[1] == "remarks":
-        command = command[2:]  # it changes nothing but a compile
-    # The preprocessor runs in another directory.
+        command = command[2:]  # drop the `psybuild remarks` launcher, which affects only compiles
+    # Make paths absolute, because the preprocessor runs in another directory.
     here = os.getcwd()
     command = anchor((os.path.join(here, w) if "/" in w and os.path.isfile(w) else w for w in command), here)
     command = tuple(word.replace("/./", "/") if os.path.isfile(word) else word for word in command)

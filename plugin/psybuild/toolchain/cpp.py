@@ -26,9 +26,9 @@ _DIAGNOSTIC = re.compile(r"^(?:error: )?(.+?):(\d+):(?:\d+:)?\s.*?(?:fatal )?err
 class Cpp:
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags) -> None:
         self._toolchain, self._family, self._path, self._flags = toolchain, toolchain.family, path, flags
-        self.may_explode = False  # its headers multiply, unless their `#if`s prevent it
+        self.may_explode = False  # nested `#include`s may make the output huge, unless `#if`s prevent it
         alike = surroundings.runs_alike_in(root, toolchain.command, toolchain.family, toolchain.implied)
-        self.directory = root if alike else os.getcwd()  # what the names in its line markers start from
+        self.directory = root if alike else os.getcwd()  # the paths in line markers are relative to this
         name = os.path.relpath(path, self.directory)
         name = name if files.absolute(name, self.directory) == path else path
         self.name = f"./{name}" if name.startswith(("-", "@")) else name
@@ -40,13 +40,14 @@ class Cpp:
         return self._run([], ["-cpp", "-E", form, "-x", "f95-cpp-input", self.name], self.directory, data)
 
     def of_copy(self, data: bytes) -> bytes:
-        """Preprocess under the one suffix that every compiler knows, in a directory where it may leave files."""
+        """Preprocess a copy named `.F` or `.F90`, which every compiler accepts, in a temporary directory."""
         import tempfile
 
         with tempfile.TemporaryDirectory(prefix="psybuild-") as scratch:
             stem = os.path.splitext(os.path.basename(self._path))[0].lstrip("-@")
             copy = stem + (".F" if self._flags.is_fixed(self._path) else ".F90")
-            # Deep, so that `#include "../x.h"` finds nothing of anyone else's in the temporary directory.
+            # Deeply nested, so that `#include "../x.h"` cannot find an unrelated file in the system's temporary
+            # directory.
             directory = scratch + "/in" * 8
             files.write_atomically(f"{directory}/{copy}", data)
             output = self._printed_or_written(copy, directory, data)
@@ -69,7 +70,7 @@ class Cpp:
         raise PsybuildError("preprocessing failed: no output", self._path)
 
     def _run(self, first: list[str], last: list[str], directory: str, data: bytes) -> bytes:
-        """No output is a failure, unless `data` is blank too."""
+        """Run the preprocessor and return its output. Empty output is an error, unless the source `data` is blank."""
         command = [*self._toolchain.command, *first, *self._flags.words, *last]
         status, output, said = self._bounded(command, directory)
         if status == 0 and (output or not data.strip()):
@@ -83,7 +84,7 @@ class Cpp:
         raise PsybuildError(f"preprocessing failed: {said[:600] or 'no output'}\n  {shlex.join(command)}", self._path)
 
     def _bounded(self, command: list[str], directory: str) -> tuple[int, bytes, str]:
-        """Its status, output and errors. It is stopped once it has printed too much."""
+        """Run a command within limits on time and output size. Return its exit status, stdout and stderr."""
         import tempfile
 
         environment, limit = surroundings.environment_for(self._family), 2 * MAX_BYTES  # markers add to the text
@@ -114,7 +115,7 @@ class Cpp:
 
 
 def _kill(process: int) -> None:
-    """With the programs that a driver has started. They share our process group, so that an interrupt ends them."""
+    """Kill a process and its descendants one by one: they share our process group, so that Ctrl-C reaches them."""
     children = []
     with suppress(OSError):
         children = files.read(f"/proc/{process}/task/{process}/children").split()
@@ -125,7 +126,7 @@ def _kill(process: int) -> None:
 
 
 def _true_line(file: str, line: int, message: str) -> int:
-    """gfortran reports a missing header on the line after its `#include`."""
+    """Correct the line of an error: gfortran reports a missing header on the line after its `#include`."""
     before = files.read(file).splitlines()[max(line - 2, 0) : line - 1]
     include = CPP_INCLUDE.search(b"".join(before))
     return line - 1 if include and include[1] and message.startswith(os.fsdecode(include[1]) + ":") else line

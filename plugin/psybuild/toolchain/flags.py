@@ -13,7 +13,7 @@ from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
 ALGORITHM_SUFFIX = ".x90"
 SUFFIXES = (*FREE_SUFFIXES, *FIXED_SUFFIXES, ALGORITHM_SUFFIX)
 
-# Under any compiler. The CMake rules also say -cpp and -nocpp for a source's properties.
+# These apply to every compiler. The CMake rules also pass -cpp and -nocpp to convey a source's properties.
 _VALUED = ("-o", "-D", "-U", *FORCED)
 _DROPPED = re.compile(r"-(c|P|S|E|cpp|nocpp)")
 
@@ -28,18 +28,20 @@ class Implied:
 
 @dataclass(frozen=True)
 class Flags:
+    """What a set of compiler flags means for preprocessing, source form and directives."""
+
     words: tuple[str, ...] = ()  # for the preprocessor, with absolute paths
-    search: tuple[str, ...] = ()  # the directories among those
+    search: tuple[str, ...] = ()  # the include directories in `words`
     cpp: bool | None = None  # None leaves it to the suffix
     fixed: bool | None = None
     width: int | None = 72  # of a fixed-form line
     includes: tuple[str, ...] = ()  # where an `include` line looks, in order, with a wrapper's directories
-    headers: tuple[str, ...] = ()  # and where `#include` may
+    headers: tuple[str, ...] = ()  # where `#include` may look
     forced: tuple[str, ...] = ()  # headers that every source gets
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
     static_locals: bool = False
-    openmp: int = 0  # how many options turn it on
-    directives: tuple[str, ...] = ()  # of omp and acc, those that it acts on
+    openmp: int = 0  # the number of OpenMP and offload options
+    directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
 
     def needs_cpp(self, path: str) -> bool:
         suffix = os.path.splitext(path)[1]
@@ -51,12 +53,13 @@ class Flags:
 
 
 def is_fixed_form(name: str) -> bool:
-    """By the suffix alone, for when the flags are not known."""
+    """Whether a file is fixed form, judged by its suffix alone, for when the flags are not known."""
     return name.lower().endswith(FIXED_SUFFIXES)
 
 
 @cache
 def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implied = Implied()) -> Flags:
+    """Interpret flags as a compiler of `family` does, together with the options that its command implies."""
     here = os.getcwd()
     given = list(_options(anchor(expand(flags, here), here), family))
     every = [*_options(implied.before, family), *given, *_options(implied.after, family)]
@@ -95,7 +98,7 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
 
 
 def _options(flags: Iterable[str], family: Family) -> Iterator[tuple[str, ...]]:
-    """Each option with its value, which must never be taken for an option, nor be left without one."""
+    """Group words into options, each with its value, so that a value is never read as an option or split from one."""
     pending = list(flags)[::-1]
     while pending:
         word = pending.pop()
@@ -107,7 +110,7 @@ def _options(flags: Iterable[str], family: Family) -> Iterator[tuple[str, ...]]:
 
 
 def _spellings(option: tuple[str, ...], family: Family) -> list[str]:
-    """In one word, or in one for each switch of `-emf`."""
+    """The option joined into one word, or one word for each switch if it combines several, as `-emf` does."""
     joined = "".join(option)
     return [joined[:2] + letter for letter in joined[2:]] if re.fullmatch(family.letters, joined) else [joined]
 

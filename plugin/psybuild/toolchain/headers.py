@@ -1,4 +1,4 @@
-"""Reading a source and its headers, and telling of every file that could change what they come to."""
+"""Reading a source and its headers, and reporting every file that could affect the preprocessed text."""
 
 import os
 import re
@@ -18,17 +18,17 @@ _MAX_DEPTH = 200  # of `#include`, as in GCC
 
 
 class Size(NamedTuple):
-    """The bytes that a file comes to with its headers, so that those which multiply are refused at once."""
+    """Bounds on a file's size with its headers expanded, so that runaway inclusion is refused early."""
 
     least: int = 0
-    most: int = 0  # if every `#if` but a guard's holds
+    most: int = 0  # if every `#if` is true, except include guards
 
 
 class Headers:
     def __init__(self, source: str, search: Sequence[str], consult: Callable[[str], object]) -> None:
         self._source, self._search, self.consult = source, search, consult
         self._sizes: dict[str, Size] = {}
-        self.predictable = True  # until a macro names a header
+        self.predictable = True  # False once an `#include` names its header by a macro
 
     def read(self, path: str) -> bytes:
         try:
@@ -46,8 +46,11 @@ class Headers:
         return data
 
     def scan(self, path: str, depth: int = 0) -> Size:
-        """Consult every place where any `#include` could be found. flang's markers omit headers of macros only."""
-        self.consult(path)  # as it is spelt, since a link in it may be turned elsewhere
+        """Bound a file's expanded size, and pass every path where an `#include` could be found to `consult`.
+
+        Line markers are not enough for that: flang's omit headers that only define macros.
+        """
+        self.consult(path)  # before normalising, since a symbolic link in the path may be retargeted
         path = files.absolute(path)
         if path in self._sizes or depth > _MAX_DEPTH:
             return self._sizes.get(path, Size())

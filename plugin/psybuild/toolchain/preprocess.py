@@ -34,7 +34,10 @@ class Preprocessed:
 def preprocess(
     toolchain: Toolchain, path: str, root: str, flags: Flags, consult: Callable[[str], object] = lambda path: None
 ) -> Preprocessed:
-    """`consult` is told of every file, present or not, that could change the result, before it is read."""
+    """Preprocess a source and expand its `include` lines.
+
+    `consult` is called with every file, present or not, that could change the result, before it is read.
+    """
     run = _Run(toolchain, path, root, flags, consult)
     found, _ = run.expand_includes(run.through_cpp() if flags.needs_cpp(path) else run.as_written(path), (path,))
     relative = cache(lambda file: os.path.relpath(file, root))
@@ -43,7 +46,7 @@ def preprocess(
 
 
 class _Run:
-    """Its lines name their files by absolute paths."""
+    """The preprocessing of one source. The lines that it returns name their files by absolute paths."""
 
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags, consult: Callable[[str], object]):
         self._toolchain, self._path, self._root, self._flags = toolchain, path, root, flags
@@ -52,7 +55,7 @@ class _Run:
         search = (*flags.headers, *directories_in((*family.include_variables, *family.header_variables)))
         self.headers = Headers(path, search, consult)
         self.fixed = flags.is_fixed(path) and not (flags.needs_cpp(path) and family.prints_free_form)
-        self._expanded: dict[str, tuple[list[Line], int]] = {}  # each included file, however often it is named
+        self._expanded: dict[str, tuple[list[Line], int]] = {}  # so that each included file is expanded only once
 
     @cached_property
     def _cpp(self) -> Cpp:
@@ -74,7 +77,7 @@ class _Run:
         return _placed(located_lines.split(output, self._cpp.name), self._cpp.directory)
 
     def expand_includes(self, found: list[Line], open_files: tuple[str, ...]) -> tuple[list[Line], int]:
-        """Also gives the size, with that of the `include` lines."""
+        """Expand `include` lines. Return the lines and their size in bytes, counting the `include` lines too."""
         expanded: list[Line] = []
         size = 0
         for text, file, number in found:
@@ -92,7 +95,10 @@ class _Run:
         return expanded, size
 
     def _card(self, text: bytes) -> bytes:
-        """The compiler is tried only if something would be cut that no flag accounts for."""
+        """Cut a fixed-form line to the compiler's line width.
+
+        A trial compile finds the width, but only if no flag changes it and text would be lost beyond column 72.
+        """
         card = standard_fixed_form(text, self._flags.width)
         if self._family.driver or self._flags.width != CARD_WIDTH:
             return card

@@ -1,4 +1,4 @@
-"""What steers a compiler besides the flags that it is given: wrappers, variables and files of options."""
+"""What affects a compiler besides its flags: wrapper scripts, environment variables and option files."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _PATIENCE = 60  # seconds; licence servers can be slow
 _MARK = "-I/psybuild-mark"  # stands for the build's own flags, among those of a wrapper
 _SHOWN = re.compile(r'^COLLECT_GCC_OPTIONS=(.*)|^ .*? "-fc1" (.*)', re.MULTILINE)
 
-# The starts of variables by which known wrappers and drivers choose a compiler, its macros or its headers.
+# Prefixes of the environment variables by which known wrappers and drivers choose a compiler, macros or headers.
 _STEERING = ("OMPI_", "MPICH_", "I_MPI_", "CRAY_", "PE_", "SPACK_", "LOADEDMODULES", "GCC_EXEC_PREFIX", "COMPILER_PATH")
 # Shells, terminals, schedulers and build tools change these from one call to the next.
 _RESTLESS = re.compile(
@@ -27,6 +27,7 @@ _RESTLESS = re.compile(
 
 
 def ask(command: tuple[str, ...], *options: str, directory: str | None = None) -> "subprocess.CompletedProcess[str]":
+    """Run the compiler with these options, and capture stdout and stderr together."""
     try:
         return subprocess.run(
             [*command, *options],
@@ -58,7 +59,10 @@ def is_bare(command: tuple[str, ...], family: Family) -> bool:
 
 
 def implied_options(command: tuple[str, ...], family: Family, directory: str) -> Implied:
-    """Those that the command has when it runs in `directory`. Only a driver like GCC's can be asked for a wrapper's."""
+    """The options that the command adds by itself when it runs in `directory`.
+
+    A wrapper's options can be found only through a driver like GCC's, which shows them under `-###`.
+    """
     if is_bare(command, family):
         return Implied()
     if family.driver:
@@ -77,7 +81,7 @@ def implied_options(command: tuple[str, ...], family: Family, directory: str) ->
 
 @cache
 def runs_alike_in(directory: str, command: tuple[str, ...], family: Family, implied: Implied) -> bool:
-    """A wrapper's relative paths, or a file that it reads, may tie it to the directory of the build."""
+    """Whether the command implies the same options in `directory`; a wrapper's relative paths or files may differ."""
     return implied_options(command, family, directory) == implied
 
 
@@ -88,12 +92,13 @@ def directories_in(variables: tuple[str, ...]) -> list[str]:
 
 
 def environment_for(family: Family) -> dict[str, str]:
-    """For preprocessing in another directory, so with no relative search path."""
+    """The environment with its include search paths made absolute, for preprocessing in another directory."""
     names = (name for name in (*family.include_variables, *family.header_variables) if os.environ.get(name))
     return {**os.environ, **{name: ":".join(directories_in((name,))) for name in names}}
 
 
 def known_inputs(command: tuple[str, ...], family: Family) -> list[object]:
+    """The state of the executables, option files and environment variables that are known to affect the compiler."""
     paths = (*filter(None, map(shutil.which, command)), *filter(os.path.isfile, _option_files(command, family)))
     return [
         [(status.st_size, status.st_ctime_ns) for status in map(os.stat, paths)],
@@ -103,7 +108,7 @@ def known_inputs(command: tuple[str, ...], family: Family) -> list[object]:
 
 
 def possible_inputs(command: tuple[str, ...], family: Family) -> list[tuple[str, str]]:
-    """A wrapper, or a compiler that cannot be tested, may read any variable."""
+    """The environment variables that might affect the compiler: nearly all, for a wrapper or an untested compiler."""
     if is_bare(command, family):
         return []
     named: set[str] = set()

@@ -1,7 +1,7 @@
-"""The width of a fixed-form line, found by trial.
+"""Finding the compiler's fixed-form line width by trial compiles.
 
-Most compilers cannot say what a wrapper, a variable or a file of options has told them. Cutting a line where the
-compiler would not changes a program with no error, so it is asked to compile lines that only a wider card completes.
+Most compilers cannot report a width set by a wrapper, an environment variable or an option file, and cutting a line at
+the wrong column silently changes a program. So each trial is a statement that compiles only at a greater width.
 """
 
 import tempfile
@@ -24,4 +24,5 @@ def tried_width(command: tuple[str, ...], flags: tuple[str, ...]) -> int | None:
             return ask(command, *flags, "-c", "width.f", directory=scratch).returncode == 0
 
         width = next((each for each in _WIDTHS if not compiles(" " * (each - CARD_WIDTH) + ")")), None)
-        return CARD_WIDTH if width is None and compiles("") else width  # whatever takes anything tells nothing
+        # a compiler that accepts even the incomplete statement proves nothing, so assume the standard width
+        return CARD_WIDTH if width is None and compiles("") else width

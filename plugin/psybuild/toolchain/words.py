@@ -39,7 +39,7 @@ def anchor(flags: Iterable[str], directory: str) -> tuple[str, ...]:
 
 
 def expand(flags: Iterable[str], directory: str, read: list[str] | None = None) -> list[str]:
-    """Put the words of each `@file` in its place, as a compiler does in `directory`. `read` gets the files."""
+    """Expand `@file` response files, as a compiler does in `directory`. Their paths are appended to `read`."""
     read = [] if read is None else read
     words: list[str] = []
     pending = list(flags)[::-1]

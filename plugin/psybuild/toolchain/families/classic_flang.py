@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from psybuild.toolchain.families.family import VERSION, Family
 
-# Some builds give the banner of LLVM's flang, up to this release. Their --help starts as clang's does.
+# Some builds, up to this release, print the same banner as LLVM's flang. Their --help has clang's heading.
 LAST_IN_DISGUISE, HELP = 19, "clang LLVM compiler"
 
 CLASSIC = Family(

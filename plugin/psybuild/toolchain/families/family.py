@@ -1,7 +1,7 @@
-"""The questions that psybuild has about a compiler.
+"""The description of a compiler family: how to recognise it, read its flags, preprocess and compile with it.
 
-Options are described by regular expressions. Each is matched against a whole option with its value joined on, so
-that `-N 132` and `-N132` are both `-N132`.
+Options are described by regular expressions. Each is matched against a whole option with its value joined on, so that
+`-N 132` and `-N132` are both `-N132`.
 """
 
 from collections.abc import Mapping
@@ -28,35 +28,38 @@ class Family:
     cpp_off: str = NEVER
     free: str = NEVER
     fixed: str = NEVER
-    widths: Mapping[str, int | None] = field(default_factory=dict)  # of fixed form; 0 takes it from the group
-    static_locals: str = NEVER  # local variables keep their values, so threads would share them
+    # option -> fixed-form line width; 0 takes it from the regex's group, and None means no limit
+    widths: Mapping[str, int | None] = field(default_factory=dict)
+    static_locals: str = NEVER  # options that save all local variables, so that threads would share them
     openmp: str = NEVER
     openacc: str = NEVER
     no_openmp: str = NEVER
     no_openacc: str = NEVER
-    device_options: str = NEVER  # these go with OpenMP, and do not turn it on
+    device_options: str = NEVER  # offload options, which accompany OpenMP but do not turn it on
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
 
     # Preprocessing with it.
     driver: str = ""  # the file name of a driver like GCC's, which takes `-x` and shows its options under `-###`
-    print_flags: tuple[str, ...] = ("-E",)  # to standard output
-    file_flags: tuple[str, ...] = ()  # to the file of `-o`, if printing fails
-    prints_free_form: bool = False  # whatever it read
+    print_flags: tuple[str, ...] = ("-E",)  # flags that preprocess to standard output
+    file_flags: tuple[str, ...] = ()  # flags that preprocess to the file of `-o`, used if printing fails
+    prints_free_form: bool = False  # its preprocessor writes free form, even for fixed-form input
     includes_beside: bool = True  # an `include` line in an included file looks beside that file first
-    include_variables: tuple[str, ...] = ()  # list directories for both `include` and `#include`, after those of -I
-    header_variables: tuple[str, ...] = ()  # for `#include` alone
-    option_files: tuple[str, ...] = ()  # hold default options; with variables, `{program}` and its `{directory}`
+    # environment variables that list directories for both `include` and `#include`, searched after those of -I
+    include_variables: tuple[str, ...] = ()
+    header_variables: tuple[str, ...] = ()  # the same, for `#include` alone
+    # files of default options; a path may use environment variables, `{program}` and its `{directory}`
+    option_files: tuple[str, ...] = ()
 
     # Compiling with it.
     openmp_flag: str = ""
     openacc_flag: str = ""
     no_cpp_flag: str = ""
     free_flag: str = ""
-    module_flag: str = ""  # the directory is joined on
+    module_flag: str = ""  # sets where module files are written; the directory is appended
     keeps_equal_modules: bool = False  # it leaves a module file alone unless the interface changed
-    reads_markers: bool = False  # `# 12 "file"`, in a file that it does not preprocess
+    reads_markers: bool = False  # it obeys line markers (`# 12 "file"`) in a file that it does not preprocess
 
     # Asking it for remarks.
     remark_flags: tuple[str, ...] = ()
     remarks_at_link: bool = False  # the link needs those flags too, under -flto
-    remarks_stray: bool = False  # they are not written beside the object, unless `psybuild remarks` runs the compile
+    remarks_stray: bool = False  # remarks end up beside the object only if `psybuild remarks` runs the compile

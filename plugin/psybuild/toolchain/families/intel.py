@@ -7,7 +7,7 @@ from psybuild.toolchain.families.family import VERSION, Family
 IFX = Family(
     "intel",
     program="ifx",
-    # Early releases of ifx say "(IFORT)", so only the first word tells.
+    # Early releases of ifx say "(IFORT)", so only the banner's first word distinguishes them from ifort.
     banners=(
         rf"^ifx \(\w+\) {VERSION}",
         rf"\(IFX\) {VERSION}",

@@ -25,5 +25,5 @@ NVFORTRAN = Family(
     module_flag="-module ",
     reads_markers=True,
     remark_flags=("-Minfo=all",),
-    remarks_stray=True,  # they are printed, with no word of the file
+    remarks_stray=True,  # remarks are only printed, and do not name the source file
 )
