@@ -1,1 +1,1 @@
-"""Plan a build, look its files up, run the misses and publish the results."""
+"""The build: plan the jobs, look each up in the cache, run those that miss and publish the results."""

@@ -30,10 +30,12 @@ from psybuild.records.record import Record
 from psybuild.sites.scripts import has_hints
 from psybuild.source_maps.markers import with_markers
 
-_RECORD, _FINDINGS = "record", "findings"  # in the store, beside the files
+_RECORD, _FINDINGS = "record", "findings"  # names of cache entries kept beside the generated files
 
 
 class Runner:
+    """Takes stale jobs through look-up, transformation, verification and publishing."""
+
     def __init__(
         self, workspace: Workspace, commands: Commands, store: Store | None, progress: Progress, preflight: Preflight
     ) -> None:
@@ -42,7 +44,11 @@ class Runner:
         self._plan = workspace.plan
 
     def flow(self, job: Job, why: str | None, finish: list[Fact], probes: Probes | None) -> Flow:
-        """`why` is None when only its verification is out of date. `finish` holds the settings for that."""
+        """Bring one job up to date, yielding the tasks that need a child process.
+
+        `why` is the reason to rebuild, or None if only verification is out of date. `finish` holds the settings for
+        verification and line markers.
+        """
         workspace = self._workspace
         old = workspace.state.built[job.base]
         built = Built(why=why or old.why)
@@ -72,7 +78,7 @@ class Runner:
             self.fail(job, built.why, error)
 
     def fail(self, job: Job, why: str, error: PsybuildError, kept: Files | None = None) -> None:
-        """No old output stays, to pass for a new one. The input does, to try by hand."""
+        """Report a failed job and delete its old outputs. Its preprocessed input is kept, for a rerun by hand."""
         if kept is None and os.path.isfile(self._commands.input(job)) and job.path in self._workspace.texts.current:
             kept = {job.input: self._workspace.texts.fortran(job.source).text}
         self._workspace.publish(job.base, Built(why=why), kept or {})

@@ -1,4 +1,4 @@
-"""Going back to a finished build: its request, and the same tree with no scripts."""
+"""Reopening a finished build: loading its request, and building it again with no scripts."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _LONGEST = 30_000  # characters that are safe in an environment variable
 
 
 def build_trees(directory: str) -> list[str]:
-    """The output directories in a build directory: one for each target of a build system's, or itself."""
+    """The output directories under `directory`: one for each target of a build system, or `directory` itself."""
     found = []
     for path, inner, _ in os.walk(os.path.abspath(directory)):
         found += [path] * os.path.isfile(f"{path}/{REQUEST}")

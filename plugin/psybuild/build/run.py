@@ -37,7 +37,7 @@ _BATCHES_A_SLOT, _BATCH_BYTES = 2, 1_000_000
 
 @dataclass(frozen=True)
 class Front:
-    """A build system's own part in a build."""
+    """The callbacks by which a build system's front takes part in a build."""
 
     check: Callable[[Plan], None]  # before anything is written
     finish: Callable[[Workspace], None]  # after a success, while the directory is still locked
@@ -45,11 +45,12 @@ class Front:
 
 
 def build(request: Request, front: Front | None = None, before_work: Callable[[], None] = lambda: None) -> int:
-    """Show its own progress and errors, and give the exit status.
+    """Run a build, printing its progress and errors, and return the exit status.
 
-    The process needs PYTHONHASHSEED=0 by the time that `before_work` returns, which is before anything is changed.
+    `before_work` is called before anything is changed. The process must have PYTHONHASHSEED=0 once it returns.
     """
-    slots = Slots(request.jobs)  # before any file is opened, and can take the number of a descriptor of make's
+    # first, or an opened file could reuse the number of a jobserver descriptor that make has closed
+    slots = Slots(request.jobs)
     probes = None
     if STEERING_DIRECTORY in os.environ:
         from psybuild.build.output.steering import steering
@@ -80,7 +81,7 @@ def preprocessed(request: Request, paths: Iterable[str]) -> dict[str, Fortran]:
 
 
 def jobs_named(planned: Plan, name: str) -> list[Job]:
-    """By stem, by path under the root, by path from here, or by one of its outputs."""
+    """The jobs that `name` refers to: by stem, by path from the root or the working directory, or by an output."""
     entries, path = Entries([Entry(name)]), absolute(name)
     jobs = [
         job for job in planned.jobs if path in (job.path, *(f"{planned.out}/{f}" for f in (*job.fortran, job.input)))
@@ -107,7 +108,7 @@ class _Build:
         removed = workspace.drop_others(bases)
         summary.write_request(workspace)
         try:
-            # Adjoints are kernels to what follows.
+            # Adjoints come first, because the other jobs may use them as kernels.
             self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
             workspace.see_new_sources()
             self._bring_up_to_date([job for job in jobs if job.mode != "psyad"])
@@ -162,7 +163,7 @@ class _Build:
             ):
                 stale.append(
                     (job, "its line markers, probes or verification changed")
-                )  # marked files cannot be verified again
+                )  # files with markers or probes cannot be verified again
             else:
                 stale.append((job, why))
         if stale:
@@ -175,7 +176,7 @@ class _Build:
         return why_stale(self._workspace, job, self._commands.key(job, self._workspace.texts.text(job.source)))
 
     def _finish(self, job: Job) -> list[Fact]:
-        """The settings that act after PSyclone."""
+        """The settings that apply after transformation, as facts: line markers, probes, verify mode and waivers."""
         waivers = [identity(waiver) for waiver in waivers_for(self._workspace, job)]
         markers = job.source.root if self._request.line_markers else ""
         markers += digest_of(repr(probes)) if (probes := self._probes_for(job)) else ""
@@ -251,7 +252,7 @@ class _Build:
                 self._progress.warn(f"psybuild: note: the cache in {store.directory} took nothing: {store.fault}")
 
     def _batched(self, flows: "list[tuple[Job, Flow]]") -> "Iterator[Flow]":
-        """A fork costs as much as annotating a small file, so such files share children."""
+        """Batch small annotate jobs to share a child process, since a fork costs as much as annotating a small file."""
         from psybuild.build.workers.pool import together
 
         small = [(self._workspace.texts.text(job.source).size, flow) for job, flow in flows if job.rules is not None]

@@ -1,4 +1,4 @@
-"""Checking every LFRic kernel of a build against its metadata, each in a child."""
+"""Checking every LFRic kernel of a build against its metadata, each in a child process."""
 
 import os
 from functools import partial
@@ -19,7 +19,7 @@ from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
 
 
 def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, PsybuildError]]:
-    """The kind of each remark, with its text and place."""
+    """Compare each kernel with its metadata. Return each remark's kind, and an error with its text and location."""
     plan, found = workspace.plan, []
     config = Commands(workspace).config("psykal")
 
@@ -40,11 +40,14 @@ def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, Psybuil
 
 
 def _is_kernel(source: Source) -> bool:
-    return any(text.startswith("type(arg_type)") for text in _statements(source, "meta_args"))  # GOcean's is go_arg
+    return any(text.startswith("type(arg_type)") for text in _statements(source, "meta_args"))  # GOcean uses `go_arg`
 
 
 def _hand_written_caller(sources: tuple[Source, ...], kernel: Source, remark: Remark) -> Source | None:
-    """A kernel that no algorithm invokes may take what its hand-written PSy layer gives it, whatever its metadata."""
+    """The source that calls a kernel by hand, if no algorithm invokes it.
+
+    Such a kernel's arguments may differ from its metadata.
+    """
     algorithms = (source for source in sources if source.name.lower().endswith(ALGORITHM_SUFFIX))
     if not remark.routine or any(mentions(_read(source), remark.kernel) for source in algorithms):
         return None
@@ -54,7 +57,7 @@ def _hand_written_caller(sources: tuple[Source, ...], kernel: Source, remark: Re
 
 
 def _statements(source: Source, word: str) -> list[str]:
-    """Those that hold the word. Most files have none, and need not be read as Fortran."""
+    """The statements that contain `word`. Files without it, which is most of them, are not parsed."""
     data = _read(source)
     found = statements_in(data, is_fixed_form(source.name)) if word.encode() in data.lower() else ()
     return [text for _, text in found if word in text]

@@ -15,7 +15,10 @@ from psybuild.sites.scripts import has_hints
 
 
 class Preflight:
-    """It runs only once a file has missed the cache: a script that gave a result needs no check."""
+    """Loads all hint scripts to find their errors early.
+
+    It runs only after a cache miss: a script that has given a result needs no check.
+    """
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         self._workspace, self._commands = workspace, commands
@@ -23,20 +26,20 @@ class Preflight:
         self._error: PsybuildError | None = None
 
     def check(self) -> Generator[Task, Any, None]:
-        # Flows check side by side, so each takes the whole list until one of them has finished it.
+        # Flows run concurrently, so each checks the whole list until one of them has finished.
         jobs = [each for path, each in self._unchecked.items() if has_hints(path)]
         try:
             if jobs and not self._error:
                 yield Task(partial(_load_all, self._workspace, self._commands, jobs))
         except PsybuildError as error:
-            self._error = error if error.exit_status == 2 else None  # any other is met again, in its own file's run
+            self._error = error if error.exit_status == 2 else None  # other errors recur in that file's own job
         self._unchecked = {}
         if self._error:
             raise type(self._error)(self._error.message, self._error.file, self._error.line)
 
 
 def check_hints(workspace: Workspace, commands: Commands, slots: Slots) -> None:
-    """Outside a build."""
+    """Check the hint files without building, for `psybuild check`."""
     Pool(slots, workspace.scratch, Limits.of(workspace.plan)).run([Preflight(workspace, commands).check()])
 
 

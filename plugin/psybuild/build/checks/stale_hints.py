@@ -1,4 +1,4 @@
-"""Rules in a script for one file that no longer match anything in it."""
+"""Finding the rules of a per-file script that no longer match anything in that file."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def stale_hints(workspace: Workspace) -> Iterator[Unused]:
 
 
 def _idle_in_text(workspace: Workspace, job: Job) -> list[Rule]:
-    """`expand` makes loops that the source does not show."""
+    """The rules that match nothing in the source. Skipped under `expand`, whose loops the source does not show."""
     if job.rules is None or any(hint.kind == "expand" for rule in job.rules for hint in rule.hints):
         return []
     source = source_of(workspace.program.name_of(job.source), workspace.program.build)
@@ -33,7 +33,10 @@ def _idle_in_text(workspace: Workspace, job: Job) -> list[Rule]:
 
 
 def _idle_in_algorithm(workspace: Workspace, job: Job) -> list[Rule]:
-    """By the names in its text and in the modules that it uses, without generating the PSy layer."""
+    """The rules whose kernels or built-ins are not named in the algorithm or the modules that it uses.
+
+    This goes by the text alone, without generating the PSy layer.
+    """
     try:
         rules = read_plan(job.script, lambda node: repr).rules if job.script and job.script.endswith(".yaml") else []
         words = set(re.findall(r"\w+", workspace.texts.fortran(job.source).text.decode("latin-1").lower()))

@@ -1,1 +1,1 @@
-"""Names a job's result by its command and key, and explains why a result is stale."""
+"""A job's command and cache key, and the reasons why its result is stale."""

@@ -1,4 +1,4 @@
-"""The shell command that does by hand what a job did."""
+"""The shell command that reproduces a job by hand."""
 
 import os
 import shlex
@@ -23,7 +23,10 @@ class Command:
 
 
 def command_by_hand(workspace: Workspace, job: Job, modules: tuple[str, ...], directory: str) -> Command:
-    """It writes to `directory`/out, and reads the preprocessed `modules` that this puts beside that."""
+    """Prepare `directory` and return the job's command.
+
+    The command writes to `directory`/out, and reads the preprocessed `modules` that are put in `directory`/modules.
+    """
     commands = Commands(workspace)
     shutil.rmtree(directory, ignore_errors=True)
     arguments = commands.stage(job, directory)
@@ -31,7 +34,7 @@ def command_by_hand(workspace: Workspace, job: Job, modules: tuple[str, ...], di
         try:
             fortran = workspace.library.module(name) or workspace.library.kernel(name)
         except PsybuildError:
-            continue  # the command will say what it misses
+            continue  # the command will report the missing module
         files.write_atomically(f"{directory}/modules/{name}.f90", fortran.text)
     names = ("COMPILER", "COMPILER_VERSION", *workspace.plan.site.settings.env)
     environment = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}

@@ -1,4 +1,4 @@
-"""The `psyclone` or `psyad` command that a job equals, and the key that names its result."""
+"""The `psyclone` or `psyad` command line equivalent to a job, and the job's cache key."""
 
 import os
 from functools import cache
@@ -24,13 +24,14 @@ class Commands:
         self._shared_key = cache(self._make_shared_key)
 
     def options(self, mode: str) -> list[str]:
-        """Those that name no file."""
+        """The `psyclone` options that do not name a file."""
         if mode == "psyad":
             return []
         api = ["-api", self._plan.site.settings.api or "lfric"] if mode == "psykal" else []
         return [*api, "-l", "all", *(word for given in self._plan.arguments(mode) for word in given.words)]
 
     def shows_modules(self, mode: str) -> bool:
+        """Whether PSyclone is given the build's other modules from the start of a run."""
         return mode != "transmute" or any(given.search or given.trees for given in self._plan.arguments(mode))
 
     def config(self, mode: str) -> str | None:
@@ -64,7 +65,7 @@ class Commands:
         return f"{self._plan.out}/{job.input}"
 
     def key(self, job: Job, text: Text) -> list[Fact]:
-        """All that is known to matter before the run. Each subject reads well before "changed"."""
+        """The job's cache key: every input known before it runs. Subjects are worded to fit "<subject> changed"."""
         key = [
             *self._shared_key(job.mode, job.choice.path, job.choice.reason),
             ("key", SOURCE, text.digest),
@@ -110,7 +111,7 @@ class Commands:
         fields = {"PSyAD's options": " ".join([*self._adjoint_options(job), str(job.test)])}
         for what in ("kernel", "adjoint", "harness"):
             fields[f"the {what}'s patch"] = value("file", patches[what]) if what in patches else ""
-        if "kernel" in patches:  # it applies to the source as written, which is then preprocessed
+        if "kernel" in patches:  # this patch is applied before preprocessing
             flags = self._workspace.world.places.shorten(" ".join(self._plan.flags_for(job.source).words))
             fields |= {"the source": value("file", job.path), "the flags": flags}
         return [("key", subject, value) for subject, value in fields.items()]

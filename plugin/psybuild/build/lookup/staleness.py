@@ -1,4 +1,4 @@
-"""Why a result no longer holds, in words."""
+"""Explaining why a job's last result is out of date."""
 
 from psybuild.build.lookup.commands import LINES, SOURCE
 from psybuild.build.planning.job import Job
@@ -39,7 +39,7 @@ def _key_change(workspace: Workspace, job: Job, old: list[Fact], new: list[Fact]
 
 
 def _behind(workspace: Workspace, fact: Fact) -> str:
-    """The file behind a kernel, a module or a summary that changed."""
+    """ " (path)" for the source of a changed kernel, module or summary, or "" if there is none."""
     kind, name, _ = fact
     try:
         find = {"kernel": workspace.library.find_kernel, "module": workspace.library.find_module}.get(kind)

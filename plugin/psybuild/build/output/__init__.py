@@ -1,1 +1,1 @@
-"""What a build tells others: progress, failures, `psybuild.json`, the depfile, and news for a search."""
+"""A build's reporting: progress, failures, `psybuild.json`, the depfile, and results for bisect, measure and tune."""

@@ -1,7 +1,7 @@
-"""A depfile with every path that the last build relied on.
+"""Writing a depfile that lists every path on which the last build depended.
 
-An absence stands there as the directory in which the file would appear. No depfile can hold an environment
-variable, which is why the shipped rules run psybuild in every build.
+A file whose absence mattered is represented by the directory in which it would appear. A depfile cannot list an
+environment variable, which is why the shipped rules run psybuild in every build.
 """
 
 import os
@@ -27,7 +27,10 @@ _UNREADABLE = re.compile(r"""[\x00-\x1f\\;|=%*?\[<>^&'"`]""")
 
 
 def write_depfile(workspace: Workspace, commands: Commands, path: str, time: int) -> None:
-    """Date the rule's target `time`: when the build began, so that later edits count, or 0 if it failed."""
+    """Write the depfile, and set the modification time of its target to `time`.
+
+    That is the start of the build, so that later edits count, or 0 if the build failed.
+    """
     target = os.path.join(workspace.plan.request.out, SUMMARY)
     files.write_if_changed(path, _rules(workspace, commands, target))
     os.utime(target, ns=(time, time))
@@ -53,7 +56,8 @@ def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
     texts = {job.path for job in plan.jobs}
     facts = {fact for built in workspace.state.built.values() for fact in (*built.facts, *built.finish)}
     for kind, subject, value in facts:
-        if kind in PATH_KINDS and (kind, value) != ("link", ABSENT):  # those are every directory above a resolved path
+        # skip "not a link" facts, which cover every directory above a resolved path
+        if kind in PATH_KINDS and (kind, value) != ("link", ABSENT):
             paths.add(os.path.abspath(workspace.world.places.actual(subject)))
         elif kind in ("kernel", "module"):
             with suppress(PsybuildError):

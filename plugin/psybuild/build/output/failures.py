@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from psybuild.errors import PsybuildError, counted, some
 from psybuild.files import shown
 
-_IN_FULL = 3  # errors of one cause
+_IN_FULL = 3  # how many errors with one cause are shown in full
 _NAME = re.compile(r"'[^']*'")
 
 
@@ -51,5 +51,5 @@ def _how(pattern: str, cause: _Cause) -> str:
 
 
 def brief(message: str) -> str:
-    """Without its advice."""
+    """The first line of a message, without the advice that follows "; "."""
     return message.partition("\n")[0].partition("; ")[0]

@@ -87,7 +87,7 @@ class Progress:
         self._step(job, "failed", "" if is_news else f" ({brief(error.message)[:100]})")
         self.exit_status = max(self.exit_status, error.exit_status)
         if is_news:
-            own = error.file in (None, job.path) or error.exit_status == 2  # a bad setting or hint is no one file's
+            own = error.file in (None, job.path) or error.exit_status == 2  # usage errors belong to no one source
             during = "" if own else f" (while transforming {job.name})"
             self.warn(diagnostic("error", error.message + during, shown(error.file or job.path), error.line))
 
@@ -99,7 +99,7 @@ class Progress:
             self.warn(line)
 
     def notice(self, text: str) -> None:
-        """Of the whole build, so said once."""
+        """Print a note about the whole build, only once."""
         if text not in self._told:
             self._told.add(text)
             self.warn(diagnostic("note", text))

@@ -1,6 +1,7 @@
-"""How `bisect`, `measure` and `tune` steer the user's own build, and learn what it did.
+"""How `bisect`, `measure` and `tune` control the user's own build and read back its results.
 
-They name a directory in the environment. So it works wherever the user's command puts the build, temporary places too.
+They exchange files with it through the directory in $PSYBUILD_STEERING, so it works wherever the user's command builds,
+even in a temporary directory.
 """
 
 import os
@@ -19,13 +20,15 @@ STEERING = "steering"
 
 @dataclass(frozen=True)
 class Steering:
-    site: str = ""  # in place of the build's own
+    """What a search asks of the build: another site, or probes in the generated code."""
+
+    site: str = ""  # overrides the build's own site
     probes: Probes | None = None
 
 
 @dataclass(frozen=True)
 class Seen:
-    """One transformed file."""
+    """What a build reports to a search about one transformed file."""
 
     name: str  # as a switch names it
     path: str
@@ -38,7 +41,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Tree:
-    """One output directory."""
+    """What a build reports to a search about one output directory."""
 
     out: str
     site: str
@@ -66,7 +69,7 @@ def tell_of_tree(tree: Tree) -> None:
 
 
 class Told:
-    """What the builds under one command said."""
+    """The reports of all the builds that one run of the user's command made."""
 
     def __init__(self, directory: str) -> None:
         self._directory, paths = directory, [f"{directory}/{name}" for name in sorted(os.listdir(directory))]

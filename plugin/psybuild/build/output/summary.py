@@ -57,7 +57,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
             {"source": each.name, "root": roots.index(each.root), "enabled": plan.flags_for(each).directives}
             for each in others
         ],
-        # Whether `enabled` rests on all the flags of the compile. `psybuild build` may be given only the macros.
+        # Whether `enabled` reflects all the compile flags. `psybuild build` may be given only the macros.
         "all_flags": has_front
         or any(not flag.startswith(("-D", "-U", "-I")) for flag in plan.request.flags if flag.startswith("-")),
     }
@@ -65,11 +65,12 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
 
 
 def _has_other_form(plan: Plan, source: Source) -> bool:
-    """Than its suffix usually means, as `.ftn` has under Cray's compiler."""
+    """Whether the source form differs from the usual one for its suffix, as `.ftn` does under Cray's compiler."""
     return plan.flags_for(source).is_fixed(source.path) != is_fixed_form(source.path)
 
 
 def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
+    """Report the build's inputs and results to the `bisect`, `measure` or `tune` that is running it."""
     from psybuild.build.output.steering import Seen, Tree, tell_of_file, tell_of_tree
     from psybuild.sites.trees import walk
 
@@ -92,7 +93,7 @@ def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, s
 
 
 def write_request(workspace: Workspace) -> None:
-    """So that `explain` and the report can make the same plan later."""
+    """Save the request, so that `explain` and the report can make the same plan later."""
     plan = workspace.plan
     request = replace(plan.request, fc=plan.toolchain.command, site=plan.site.directories[0], foreground=None)
     workspace.write(REQUEST, json.dumps({"directory": os.getcwd(), "request": vars(request)}).encode())
@@ -123,7 +124,7 @@ def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress
 
 
 def _is_ours(workspace: Workspace, entry: Entry) -> bool:
-    """With one site for several targets, a waiver may be another target's."""
+    """Whether this target should warn of an unused waiver. With a shared site, it may be for another target's file."""
     entries = Entries([entry])
     matching = [source for source in workspace.plan.sources if entries.matching(source.name, source.path)]
     return not matching or any(source.listed for source in matching)

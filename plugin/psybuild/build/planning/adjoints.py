@@ -55,13 +55,13 @@ def is_lfric(adjoint: Adjoint, source: Source) -> bool:
 
 
 def patch_places(site: Site, adjoint: Adjoint, stem: str) -> list[str]:
-    """Where the patch for a tangent-linear kernel, an adjoint or a harness may be, the first that exists winning."""
+    """The possible paths of the patch for a tangent-linear kernel, an adjoint or a harness, in order of precedence."""
     directories = [adjoint.patches] if adjoint.patches else [f"{each}/psyad" for each in site.directories]
     return [f"{each}/{part}{stem}.patch" for each in directories for part in ("", "kernel/", "algorithm/")]
 
 
 def patches_of(site: Site, job: Job) -> dict[str, str]:
-    """By what they patch: `kernel` before PSyAD runs, `adjoint` and `harness` after."""
+    """The job's patch files, by target: `kernel` is patched before PSyAD runs, `adjoint` and `harness` after."""
     assert job.adjoint
     stems = {"kernel": job.source.stem, "adjoint": os.path.basename(job.base)}
     if job.test:

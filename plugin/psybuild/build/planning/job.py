@@ -1,4 +1,4 @@
-"""One source's trip through PSyclone, PSyAD or annotate."""
+"""A job: the processing of one source by PSyclone, PSyAD or annotate."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -22,8 +22,9 @@ class Job:
     adjoint: Adjoint | None = None
     test: str | None = None  # the harness that PSyAD writes, relative to the output directory
     is_harness: bool = False  # its source is another job's `test`
-    script: str | None = None  # the one that the site has for it, whatever its switch
-    rules: "tuple[Rule, ...] | None" = field(default=None, compare=False)  # if they are followed with no PSyclone
+    script: str | None = None  # the site's script for it, even if a switch turns that off
+    # its hint rules, if `annotate` applies them without PSyclone
+    rules: "tuple[Rule, ...] | None" = field(default=None, compare=False)
     hint_files: tuple[str, ...] = ()
     suffix: str = ".f90"  # of its output
 
@@ -50,7 +51,7 @@ class Job:
 
     @property
     def declared(self) -> tuple[str, ...]:
-        """The Fortran that it may write for the model. A PSy layer is not written for every algorithm."""
+        """The Fortran files that it may write for the model. Not every algorithm gets its PSy layer."""
         return () if self.is_harness else self.fortran
 
     @property
@@ -60,5 +61,5 @@ class Job:
 
     @property
     def device_model(self) -> str:
-        """That of the first `offload` hint, if its hints are followed on the text."""
+        """The programming model of the first `offload` hint, or "" if there is none or `annotate` is not used."""
         return next((hint.value for rule in self.rules or () for hint in rule.hints if hint.kind == "offload"), "")

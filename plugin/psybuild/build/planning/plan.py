@@ -86,7 +86,7 @@ def plan(request: Request) -> Plan:
 
 
 def _routed(jobs: list[Job], planned: Plan) -> list[Job]:
-    """Hints on plain Fortran are followed on the text, unless something in them or in the settings needs PSyclone."""
+    """Send jobs with hints on plain Fortran to `annotate`, unless the hints or the settings need PSyclone."""
     scripts = list(filter(has_hints, {job.script for job in jobs if job.mode == "transmute" and job.script}))
     words = (word for given in planned.arguments("transmute") for word in given.words)
     if not scripts or any(word.startswith(("-p", "--profile")) for word in words):
@@ -104,7 +104,10 @@ def _routed(jobs: list[Job], planned: Plan) -> list[Job]:
 
 
 def _suffix(job: Job, planned: Plan) -> str:
-    """Fixed form stays so. A build system's flags play no part, as it needs the name before it has any."""
+    """The suffix of an annotated file: `.f` if it stays in fixed form, else `.f90`.
+
+    A build system's flags are ignored, because it needs the name before it knows them.
+    """
     toolchain, is_whole = planned.toolchain, planned.request.compiled is not None
     flags = toolchain.understand(planned.compile_flags) if is_whole else planned.flags_for(job.source)
     becomes_free = toolchain.family.prints_free_form and flags.needs_cpp(job.path)

@@ -14,11 +14,12 @@ class Request:
     # A build system's own list of files, each with the flags that only it gets. None means all under the roots.
     # A file may lie outside the roots. Kernels and modules are still looked for under the roots too.
     files: dict[str, tuple[str, ...]] | None = None
-    # From a build system that gives whole compile commands. Then `flags` holds the site's already, and a file here
-    # has its own flags, if any, instead of those. One that is not in `files` is another target's, to be read.
+    # The flags of each file, from a build system that gives whole compile commands. `flags` then includes the site's,
+    # and a file's flags here, if any, replace `flags`. A file not in `files` is another target's, and is only read.
     compiled: dict[str, tuple[str, ...]] | None = None
-    own_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # as in `files`, whether or not that is given
-    unsearched: tuple[str, ...] = ()  # those of the roots that lie in a build tree, and only name listed files
+    # extra flags for single files, whether or not `files` is given
+    own_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unsearched: tuple[str, ...] = ()  # roots in a build tree, which are not walked and only serve to name listed files
     other_roots: tuple[str, ...] = ()  # of the project's other targets, which the same site may serve
     site_parents: tuple[str, ...] = ()  # where `optimisation/` is looked for, before the defaults
     file_list: str | None = None

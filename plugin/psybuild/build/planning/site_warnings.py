@@ -1,4 +1,4 @@
-"""Ways in which a site does less than its author meant, though the build succeeds."""
+"""Warnings about a site that does less than its author meant, though the build succeeds."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def _is_empty(path: str) -> bool:
 
 
 def _missing_flags(plan: Plan) -> str:
-    """A site that turns directives on for other compilers leaves them as comments under this one."""
+    """A warning if the site enables directives only for other compilers, or has no section for an unknown one."""
     others, name = plan.site.settings.other_flags, plan.site.name
     if others is None or not plan.jobs:
         return ""

@@ -18,7 +18,7 @@ class Source:
     name: str  # relative to the root
     flags: tuple[str, ...] = ()  # its own, beyond the build's
     listed: bool = True  # False for a file that is only there to be read: a build system's list leaves it out
-    whole: bool = False  # its flags stand instead of the build's
+    whole: bool = False  # its flags replace the build's
 
     @property
     def stem(self) -> str:
@@ -30,6 +30,7 @@ def is_fortran(name: str) -> bool:
 
 
 def under(root: str, out: str | None, listed: bool) -> list[Source]:
+    """Every Fortran source under `root`, skipping the output directory `out`."""
     return [
         Source(f"{root}/{prefix}{name}", root, prefix + name, (), listed)
         for prefix, names in walk(root, out)
@@ -61,7 +62,7 @@ def find_sources(request: Request, roots: tuple[str, ...], out: str) -> list[Sou
 
 
 def _place(path: str, roots: tuple[str, ...]) -> Source:
-    """Name a listed file as the walk would, though it may be hidden, generated, or outside every root."""
+    """Make the `Source` for a listed file, named as a walk would name it, even if hidden or outside every root."""
     root = max((root for root in roots if is_within(path, root)), key=len, default=roots[0])
     parts = os.path.relpath(path, root).split("/")
     return Source(path, root, "/".join("__" if part == ".." else part for part in parts))

@@ -9,7 +9,7 @@ from psybuild.sites.entries import Entries, Entry
 from psybuild.toolchain.words import split_words
 
 VARIABLE = "PSYBUILD_SWITCHES"
-STEERING_DIRECTORY = "PSYBUILD_STEERING"  # set by a search: where it steers the build, and learns what was built
+STEERING_DIRECTORY = "PSYBUILD_STEERING"  # names the directory through which bisect, measure and tune control the build
 _WORDS = ("untouched", "plain", "full")
 
 
@@ -26,7 +26,7 @@ def first_count(switch: str) -> int | None:
 
 
 class Switches:
-    """The last one that matches a file wins. Those of the environment come last."""
+    """The switches of a request, then those of the environment. The last that matches a file wins."""
 
     def __init__(self, given: dict[str, str]) -> None:
         text = os.environ.get(VARIABLE, "")

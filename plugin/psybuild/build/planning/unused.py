@@ -1,4 +1,4 @@
-"""What a site holds for nothing: scripts that never run and list entries that match no file."""
+"""Finding a site's unused parts: scripts that never run and list entries that match no file."""
 
 import os
 import re
@@ -26,13 +26,13 @@ class Unused:
 
 
 def unused(plan: Plan, advise: bool) -> list[Unused]:
-    """Judged against every file under the roots, since one site may serve several targets."""
+    """The unused scripts and entries, judged against the whole project, since one site may serve several targets."""
     plan = replace(plan, sources=project_sources(plan))
     return [*_scripts(plan, advise), *_entries(plan, advise)]
 
 
 def project_sources(plan: Plan) -> tuple[Source, ...]:
-    """The build's own, after those of the project's other targets."""
+    """The sources of the project's other targets, followed by this build's."""
     roots = (root for root in plan.request.other_roots if root not in plan.roots and os.path.isdir(root))
     return (*(source for root in roots for source in under(root, None, listed=False)), *plan.sources)
 
@@ -41,7 +41,7 @@ def _scripts(plan: Plan, advise: bool) -> Iterator[Unused]:
     decisions = {source: plan.selection.decide(source.name, source.path) for source in plan.sources}
     chosen = {choice.path for mode, choice in decisions.values() if mode} | {job.choice.path for job in plan.jobs}
     by_name = {source.name.rpartition(".")[0]: source for source in plan.sources}
-    site = plan.site.directories[0]  # a base site serves others too
+    site = plan.site.directories[0]  # base sites are skipped, as other sites use them too
     scripts = [
         (mode, prefix + name)
         for mode in ("transmute", "psykal")
@@ -93,7 +93,7 @@ def _scripts(plan: Plan, advise: bool) -> Iterator[Unused]:
 
 
 def _is_helper(path: str) -> bool:
-    """A module that scripts import, or a data file that they read."""
+    """Whether a file is a module that scripts import or a data file, and so not itself a script."""
     text = files.read(path)
     return not (_DEFINES_TRANS.search(text) if path.lower().endswith(".py") else re.search(rb"(?m)\bhints *:", text))
 

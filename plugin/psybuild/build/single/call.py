@@ -37,7 +37,7 @@ class Call:
 
 
 def understand(arguments: list[str]) -> Call | None:
-    """None for a call that is best left to `psyclone` itself: help, a mistake, or an option that is not known here."""
+    """Parse `psyclone` arguments. None means leave the call to `psyclone`: help, a mistake or an unknown option."""
     inputs, options = [], []
     words = iter(arguments)
     for word in words:

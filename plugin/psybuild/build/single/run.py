@@ -1,4 +1,4 @@
-"""One `psyclone` command, through the cache. Nothing is preprocessed or looked for: its arguments say it all."""
+"""Running one `psyclone` command through the cache. It uses only the arguments: no preprocessing and no site."""
 
 import os
 import sys
@@ -52,7 +52,7 @@ class Single:
         self._places = Places({**roots, "source": os.path.dirname(self._path), "out": os.path.dirname(self._path)})
 
     def is_cacheable(self) -> bool:
-        """Outputs are kept under their base names."""
+        """Whether the outputs have distinct, non-empty base names, since the cache stores them by those."""
         return len(set(self._names.values())) == len(self._names) and all(self._names.values())
 
     def run(self, before_psyclone: Callable[[], None]) -> int:
@@ -142,12 +142,15 @@ class Single:
             )
             outcome = transform(invocation, world)
         lost = (note.text for note in (outcome.record.notes if outcome.record else ()) if note.text.startswith(MISFIT))
-        for notice in (*notices, *lost):  # past the streams that the script had
+        for notice in (*notices, *lost):  # write directly, bypassing the streams that the script was given
             os.write(2, os.fsencode(diagnostic("note", notice) + "\n"))
         return outcome
 
     def _publish(self, content: Files, status: int, suffix: str = "") -> int:
-        """With a `suffix`, the outputs are set aside, so that make does not take them for finished."""
+        """Print the captured output, and write the generated files and the record.
+
+        A `suffix` is added to the generated files' names, so that make does not take them for finished.
+        """
         for descriptor, name in ((1, _STDOUT), (2, _STDERR)):
             with open(descriptor, "wb", closefd=False) as stream:
                 stream.write(content.get(name, b""))
@@ -169,7 +172,7 @@ class Single:
         return status
 
     def _beside(self, record: Record, path: str, suffix: str) -> bytes:
-        """The input and the outputs may be anywhere, and the report must find them from the record."""
+        """Serialise the record for `path`, with its input and outputs relative to it so that the report finds them."""
         from_record = partial(os.path.relpath, start=os.path.dirname(files.absolute(path)))
         paths = {name: from_record(self._targets[option] + suffix) for option, name in self._names.items()}
         generated = tuple(paths.get(name, name) for name in record.generated)
@@ -177,7 +180,7 @@ class Single:
 
 
 def _write(path: str, data: bytes) -> None:
-    """Even when it has not changed: a makefile goes by the time."""
+    """Write an output even if it is unchanged, because make goes by modification times."""
     if os.path.isfile(path) or (not os.path.exists(path) and os.path.isdir(os.path.dirname(path) or ".")):
         files.write_atomically(os.path.realpath(path), data)
     else:

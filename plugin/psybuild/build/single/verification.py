@@ -1,4 +1,4 @@
-"""Verifying what one `psyclone` command wrote. The result has its own place in the cache."""
+"""Verifying the output of one `psyclone` command. The findings are cached separately from the output."""
 
 import os
 from collections.abc import Iterator
@@ -88,7 +88,7 @@ class Verifier:
             return (unverified(PsybuildError(f"the verifier failed with {error!r}")),)
 
     def _module(self, name: str, facts: dict[Fact, None]) -> str | None:
-        """A module is looked for as a kernel is, by its file's name. One that needs preprocessing stays unseen."""
+        """A module's text, found by file name as kernels are. None if missing, ambiguous or not preprocessed."""
         subject = searches.subject("kernel", name, self._where())
         facts["search", subject, self.world.value("search", subject)] = None
         texts = {files.read(path) for path in searches.found(self.world, subject) if os.path.isfile(path)}

@@ -1,1 +1,1 @@
-"""What a job does in its child: transform, differentiate, annotate, verify or add timers."""
+"""The steps that a job runs in a child process: transform, differentiate, annotate, verify or add timers."""

@@ -1,4 +1,4 @@
-"""The part of a job that runs in its child, when its hints are followed on the text."""
+"""The child-process step of a job whose hints `annotate` applies to the source text."""
 
 import os
 from dataclasses import replace
@@ -62,5 +62,5 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
 
 
 def _from_site(path: str) -> str:
-    """An included ready-made site is named, wherever it is installed."""
+    """Shorten a path in a ready-made site to start at the site's name, wherever psybuild is installed."""
     return path.rpartition("/site-configs/")[2]

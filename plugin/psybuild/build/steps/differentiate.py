@@ -1,4 +1,4 @@
-"""An adjoint job in its child: patch the kernel, run PSyAD, and patch what it wrote."""
+"""The child-process step of an adjoint job: patch the kernel, run PSyAD, and patch its output."""
 
 import difflib
 import os
@@ -62,7 +62,10 @@ def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
 
 
 def _lost_kinds(linear: bytes, adjoint: bytes) -> list[str]:
-    """PSyAD multiplies expressions out through SymPy, which forgets the kinds of literals."""
+    """The adjoint's new default-real literals that single precision cannot hold exactly.
+
+    PSyAD multiplies expressions out through SymPy, which drops the kinds of literals.
+    """
 
     def inexact(text: bytes) -> dict[float, str]:
         codes = (code for _, code in statements_in(text) if not bare(code).startswith("format("))
@@ -76,7 +79,7 @@ def _lost_kinds(linear: bytes, adjoint: bytes) -> list[str]:
 def _preprocessed(
     workspace: Workspace, job: Job, text: bytes, old: list[int], stage: str, facts: list[Fact]
 ) -> Fortran:
-    """The patched source, with its lines given as those of the user's file. A new line takes the one before it."""
+    """Preprocess the patched source, mapping its lines to the user's file. An added line maps to the one before it."""
     root, world = f"{stage}/source", workspace.world
     files.write_atomically(f"{root}/{job.name}", text)
     beside = replace(job.source, flags=(f"-I{os.path.dirname(job.path)}", *job.source.flags))

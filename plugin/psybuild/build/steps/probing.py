@@ -12,12 +12,12 @@ _MAIN = re.compile(rb"(?im)^\s*program\b")
 
 
 def needs_probes(probes: Probes, content: Files) -> bool:
-    """A main program starts the clock, though none of its loops may be timed."""
+    """Whether a file needs probes. A main program does even with no timed loop, because it starts the clock."""
     return probes != Probes(probes.directory) or bool(probes.directory and any(map(_MAIN.search, content.values())))
 
 
 def add_probes(workspace: Workspace, job: Job, record: Record, content: Files, probes: Probes, stage: str) -> Files:
-    """It runs in a child."""
+    """Return the job's files with probes added to the Fortran. This runs in a child process."""
     from psybuild.annotate.probes.run import with_probes
 
     program, made = workspace.program, dict(content)

@@ -1,4 +1,4 @@
-"""The part of a job that runs in its child."""
+"""The child-process step of a job that PSyclone transforms."""
 
 import os
 from dataclasses import replace
@@ -62,7 +62,7 @@ def invocation(workspace: Workspace, commands: Commands, job: Job, fortran: Fort
 def transform(
     workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, show_modules: bool, stage: str
 ) -> tuple[Outcome, dict[str, Text]]:
-    """Also gives the texts that were preprocessed on the way, for the parent to remember."""
+    """Run PSyclone or PSyAD. Return the outcome, and the texts preprocessed meanwhile for the parent to keep."""
     from psybuild.engine import run
 
     workspace.texts.made = {}

@@ -1,4 +1,4 @@
-"""Verifying a job's output in a child of its own, and putting the findings on the user's lines."""
+"""Verifying a job's output in a separate child process, and mapping the findings to the original lines."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ Findings = dict[str, tuple[Finding, ...]]  # by generated file
 
 
 def key(workspace: Workspace, job: Job, text: Text, generated: dict[str, bytes]) -> list[Fact]:
-    """Without the script or the site: an edit to those that leaves the output alone needs no second look."""
+    """The cache key for verification. It omits the script and site, so only a changed source or output counts."""
     original = [text.digest, text.fixed] if job.mode == "transmute" else []
     content = [(name, digest(data)) for name, data in generated.items()]
     return [
@@ -35,7 +35,7 @@ def key(workspace: Workspace, job: Job, text: Text, generated: dict[str, bytes])
 def verify(
     workspace: Workspace, job: Job, generated: dict[str, bytes], stage: str
 ) -> tuple[Findings, list[Fact], dict[str, Text], dict[str, Entry]]:
-    """Also gives what was preprocessed and worked out on the way, for the parent to remember."""
+    """Verify the generated files. Return the findings and facts, then new texts and answers for the parent to keep."""
     from psybuild.verify.api import verify_text
 
     program, is_plain = workspace.program, job.mode == "transmute"
@@ -69,7 +69,7 @@ def identity(waiver: Waiver) -> str:
 
 
 def with_findings(record: Record, findings: Findings, waivers: list[Waiver]) -> tuple[Record, list[str]]:
-    """Also gives the identities of the waivers that were used."""
+    """Add the findings to the record, with waivers applied. Return it and the identities of the waivers used."""
     recorded = []
     used: set[str] = set()
     for name, found in findings.items():

@@ -35,7 +35,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Limits:
-    """For one task."""
+    """The time and memory limits of one task."""
 
     seconds: float
     megabytes: int
@@ -46,12 +46,12 @@ class Limits:
         return Limits(plan.request.time_limit or settings.time_limit or 1800, settings.memory_limit or 8192)
 
 
-# Work that needs children: it yields a task, and is sent its result or thrown its `PsybuildError`.
+# A generator that yields tasks to run in children, and is sent each result or thrown its `PsybuildError`.
 Flow = Generator[Task, Any, None]
 
 
 def together(flows: list[Flow]) -> Flow:
-    """One child for the tasks that these flows have ready. They must leave no state behind that could matter."""
+    """Combine flows so that their ready tasks share one child. The tasks must leave no state that affects another."""
     waiting: dict[Flow, Any] = dict.fromkeys(flows)
     while waiting:
         tasks = {}
@@ -60,7 +60,7 @@ def together(flows: list[Flow]) -> Flow:
                 tasks[flow] = _resume(flow, result)
         try:
             results = (yield Task(partial(_attempt_all, list(tasks.values())))) if len(tasks) > 1 else None
-        except PsybuildError:  # which of them is to blame shows when each is run alone
+        except PsybuildError:  # rerun each task alone, to find which one failed
             results = None
         if results is None:
             results = []
@@ -97,7 +97,7 @@ class Pool:
         self._count = 0
 
     def run(self, flows: Iterable[Flow]) -> None:
-        """A flow is begun only when there is a slot for it, so memory does not grow with the number of files."""
+        """Run the flows. Each starts only when a slot is free, so memory does not grow with their number."""
         waiting = iter(flows)
         flow = next(waiting, None)
         try:
@@ -219,7 +219,10 @@ def _attempt(task: Task, stage: str) -> Any:
 
 
 def _die_with_parent(link: socket.socket, owner: int) -> None:
-    """The kernel signals the owner when the other end closes, even after SIGKILL, and whatever the child is doing."""
+    """Have the OS kill `owner`, a process or a group, when the parent's end of `link` closes.
+
+    This works even if the parent died of SIGKILL, and whatever the child is doing.
+    """
     if hasattr(fcntl, "F_SETSIG"):
         fcntl.fcntl(link, fcntl.F_SETOWN, owner)
         fcntl.fcntl(link, fcntl.F_SETSIG, signal.SIGKILL)

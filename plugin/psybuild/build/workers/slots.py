@@ -11,7 +11,7 @@ from psybuild.errors import UsageError
 
 
 def allowed_cores() -> int:
-    """The affinity mask, as Slurm and taskset set it, and the control group's quota, as containers set it."""
+    """The number of usable cores, within the affinity mask (Slurm, taskset) and the cgroup quota (containers)."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     groups = ["/"]
     with suppress(OSError):
@@ -26,7 +26,7 @@ def allowed_cores() -> int:
 
 
 class Slots:
-    """One child runs on this process's own slot. Each further one needs a token, if make hands them out."""
+    """Job slots for children. The first uses this process's own; each further one needs a jobserver token, if any."""
 
     def __init__(self, jobs: int | None) -> None:
         makeflags = os.environ.get("MAKEFLAGS", "")
@@ -38,7 +38,7 @@ class Slots:
         self.limit = min(jobs or 1 << 20, allowed_cores())
 
     def take(self, running: int) -> bool:
-        """Whether one more may start beside those running."""
+        """Try to take a slot for one more child, and return whether it may start."""
         if running >= self.limit:
             return False
         if self.tokens is None or running <= len(self._held):
@@ -62,7 +62,7 @@ def _from_environment(name: str) -> int | None:
 
 
 def _from_make(makeflags: str) -> int | None:
-    """Under a make that shares no tokens with us: its own -j, and one job when it has none."""
+    """The job limit under a make with no usable jobserver: its -j, or 1 if it was given none."""
     if "MAKELEVEL" not in os.environ:
         return None
     given = re.search(r"(?:^|\s)-j(\d*)", makeflags.partition(" -- ")[0])
@@ -70,7 +70,7 @@ def _from_make(makeflags: str) -> int | None:
 
 
 def _open_jobserver(makeflags: str) -> int | None:
-    """Make may advertise descriptors that it has closed, and whose numbers now mean something else."""
+    """Open make's jobserver, if usable. Make may advertise descriptors that it has closed and that are now reused."""
     advertised = re.findall(r"--jobserver-(?:auth|fds)=(?:fifo:(\S+)|(\d+),(\d+))", makeflags)
     if not advertised:
         return None
@@ -79,7 +79,7 @@ def _open_jobserver(makeflags: str) -> int | None:
         ends = [os.stat(path)] if path else [os.fstat(int(reader)), os.fstat(int(writer))]
         if not all(stat.S_ISFIFO(end.st_mode) and os.path.samestat(end, ends[0]) for end in ends):
             return None
-        # Opened anew, so that not blocking is our setting and not make's.
+        # Reopened, so that O_NONBLOCK does not affect make's own descriptor.
         return os.open(path or f"/proc/self/fd/{reader}", os.O_RDWR | os.O_NONBLOCK)
     except (OSError, OverflowError):
         return None

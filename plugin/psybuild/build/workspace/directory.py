@@ -1,4 +1,4 @@
-"""An output directory in use: its lock, its state, and this build's view of the world."""
+"""An open output directory: its lock, its saved state, and the current values of the facts that results depend on."""
 
 import errno
 import fcntl
@@ -52,7 +52,7 @@ class Workspace:
         return WholeProgram(self)
 
     def see_new_sources(self) -> None:
-        """Once the adjoints are written."""
+        """Drop what is cached about the sources, so that newly written adjoints are seen."""
         self.library.forget()
         if "program" in vars(self):
             self.program.save()
@@ -65,7 +65,7 @@ class Workspace:
 
     @cached_property
     def parses(self) -> str:
-        """Where the engine keeps parse trees. Those of other versions of the tools are deleted."""
+        """The directory of the engine's cached parse trees. Those of other versions of the tools are deleted."""
         place = f"{self.private}/parses/{digest_of(self.tools)}"
         if not os.path.isdir(place):
             shutil.rmtree(os.path.dirname(place), ignore_errors=True)
@@ -80,7 +80,7 @@ class Workspace:
         )
 
     def claim(self, base: str, names: Iterable[str]) -> None:
-        """Own files before writing them: after a crash, the next build must know to remove them."""
+        """Record files as a job's before they are written, so that the next build can remove them after a crash."""
         built = self.state.built.setdefault(base, Built())
         built.outputs = dict.fromkeys(names, "") | built.outputs
 
@@ -88,7 +88,7 @@ class Workspace:
         files.write_if_changed(f"{self.plan.out}/{name}", data, self.scratch)
 
     def publish(self, base: str, built: Built, content: dict[str, bytes]) -> None:
-        """Make `content` all that a job has in the tree."""
+        """Write `content` as the job's outputs, and delete any others that it had."""
         old = self.state.built.get(base, Built())
         self._changed = True
         self.state.built[base] = Built({**old.outputs, **dict.fromkeys(content, "")}, why=built.why)
@@ -99,6 +99,7 @@ class Workspace:
         self.state.built[base] = built
 
     def drop_others(self, bases: set[str]) -> int:
+        """Delete the outputs of jobs that are not in `bases`, and return the number of such jobs."""
         gone = self.state.built.keys() - bases
         for base in gone:
             self._remove(self.state.built.pop(base).outputs)
@@ -112,7 +113,8 @@ class Workspace:
             self._changed |= self.texts.settle()
             if self._changed:
                 for built in self.state.built.values():
-                    self.first_damaged(built)  # now, while they are in memory, and not in the next build
+                    # digest the outputs now, while they are in memory, to save the next build the work
+                    self.first_damaged(built)
             scanned = self.library.scanned
             if (
                 not self._changed
@@ -134,7 +136,7 @@ class Workspace:
 
 @contextmanager
 def locked(out: str) -> Iterator[None]:
-    """Builds in one directory take turns. The kernel frees the lock of one that dies."""
+    """Lock an output directory, waiting for any other build in it. The OS frees the lock if a build dies."""
     try:
         os.makedirs(f"{out}/{PRIVATE}", exist_ok=True)
         lock = os.open(f"{out}/{PRIVATE}/lock", os.O_RDWR | os.O_CREAT, 0o666)
@@ -147,7 +149,7 @@ def locked(out: str) -> Iterator[None]:
             print(f"psybuild: waiting for another build in {files.shown(out)}", file=sys.stderr, flush=True)
             fcntl.flock(lock, fcntl.LOCK_EX)
         except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):  # Lustre may be mounted so
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):  # Lustre may have locking off
                 raise
         scratch = f"{out}/{PRIVATE}/scratch"
         shutil.rmtree(scratch, ignore_errors=True)

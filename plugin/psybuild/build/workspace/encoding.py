@@ -1,4 +1,4 @@
-"""Fortran that is not UTF-8, which is all that PSyclone reads. It drops any other byte, even from a string."""
+"""Handling sources that are not UTF-8. PSyclone drops any invalid byte, even from a string."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def decodable(fortran: Fortran, fixed: bool) -> Fortran:
-    """Without such bytes in comments, as PSyclone would read it. One in a statement is refused."""
+    """Remove non-UTF-8 bytes from comments, as PSyclone would. Such a byte in a statement is an error."""
     text = fortran.text.decode(errors="surrogateescape")
     if text.isascii() or not _UNDECODED.search(text):
         return fortran

@@ -28,7 +28,7 @@ class Library:
 
     @cached_property
     def sources(self) -> list[Source]:
-        """The build's own, its adjoints, then those in the directories of -d and -I."""
+        """Every source that can be searched: the build's own, its adjoints, then those in the -d and -I directories."""
         plan = self._plan
         found = list(plan.sources)
         found += [Source(f"{plan.out}/{j.base}.f90", plan.out, f"{j.base}.f90") for j in plan.jobs if j.mode == "psyad"]
@@ -72,7 +72,10 @@ class Library:
         return self._best(name, named or self._defining.get(f"module {name}", []), rank)
 
     def find_definition(self, what: str) -> Source | None:
-        """Nothing but the linker names an external procedure, so only the files that are compiled may define one."""
+        """The source that defines `what`, such as "module name".
+
+        Only a compiled file can define an external procedure, since nothing but the linker resolves its name.
+        """
         kind, _, name = what.partition(" ")
         if kind == "module":
             return self.find_module(name)
@@ -81,21 +84,21 @@ class Library:
 
     @cached_property
     def compiled(self) -> list[Source]:
-        """By this build, or by the targets that it links."""
+        """The sources compiled by this build or by the targets that it links."""
         return list(filter(self._is_compiled, self._plan.sources))
 
     def _is_compiled(self, source: Source) -> bool:
         return source.listed or source.path in (self._plan.request.compiled or ())
 
     def kernels_named_in(self, algorithm: Source) -> tuple[str, ...]:
-        """The build's modules that an algorithm uses, for when no run has told which of them are kernels."""
+        """The build's modules that an algorithm uses: a stand-in for its kernels when no run has recorded them."""
         from psybuild.fortran.outline import outline_of
 
         used = outline_of(self._texts.fortran(algorithm).text.decode("latin-1"), False).uses
         return tuple(name for name in used if name in self._by_stem)
 
     def value(self, kind: str, name: str) -> str:
-        """As a fact: what asking for this kernel or module gives."""
+        """The current value of a kernel or module fact: a digest of its text or of the look-up error, or `ABSENT`."""
         try:
             source = self.find_kernel(name) if kind == "kernel" else self.find_module(name)
             return self._texts.text(source).digest if source else ABSENT
@@ -135,15 +138,15 @@ class Library:
         return dict(index)
 
     def index(self) -> None:
-        """Before forking, so that each child does not do it again."""
+        """Build the indexes now, before forking, so that each child does not repeat the work."""
         _ = self._by_stem, self._defining
 
     def forget(self) -> None:
-        """Once the adjoints are written."""
+        """Drop the index of definitions, so that newly written adjoints are seen."""
         vars(self).pop("_defining", None)
 
     def _defined_in(self, source: Source) -> list[str]:
-        """In any branch of an #if."""
+        """What a source defines before preprocessing, so in any branch of an `#if`."""
         digest, fixed_form = self._digests.file(source.path), self._plan.flags_for(source).is_fixed(source.path)
         key = f"{digest} {fixed_form:d}"
         if key not in self.scanned:

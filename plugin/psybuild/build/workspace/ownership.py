@@ -10,7 +10,10 @@ PLACEHOLDER = b"! psybuild has nothing for this file"
 
 
 def refuse_foreign(paths: Iterable[str], record: str) -> None:
-    """Before a job writes to paths that the build's state does not have. An earlier `record` vouches for them all."""
+    """Raise an error if writing `paths`, which the build's state does not list, would overwrite a user's file.
+
+    If `record` exists, psybuild wrote them all in an earlier build.
+    """
     if os.path.isfile(record):
         return
     for path in (each for each in paths if os.path.isfile(each) and not each.endswith(".xu90")):

@@ -18,10 +18,10 @@ class Built:
     key: list[Fact] = field(default_factory=list)  # empty unless the outputs are a finished result
     facts: list[Fact] = field(default_factory=list)
     finish: list[Fact] = field(default_factory=list)  # what verifying and publishing relied on
-    why: str = ""  # it was last rebuilt
+    why: str = ""  # why it was last rebuilt
     unrepeatable: str = ""
     violations: int = 0
-    waivers: list[str] = field(default_factory=list)  # digests of those that it used
+    waivers: list[str] = field(default_factory=list)  # digests of the waivers that it used
 
 
 @dataclass

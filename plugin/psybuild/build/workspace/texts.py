@@ -17,6 +17,8 @@ from psybuild.toolchain.preprocess import preprocess
 
 
 class Text(NamedTuple):
+    """The digests and inputs of one preprocessed source. The text itself is stored on disk."""
+
     how: str  # digest of the compiler and flags; empty when the text must be made again next time
     inputs: dict[str, str]
     digest: str
@@ -37,6 +39,7 @@ class Texts:
         self.reasons: dict[str, str] = {}
 
     def remembered(self, source: Source) -> Text | None:
+        """The source's last preprocessing, if it is still valid. If not, `reasons` may say what changed."""
         if source.path in self.current:
             return self.current[source.path]
         if source.path not in self._state.texts:

@@ -1,6 +1,7 @@
-"""The build's files as `program/` asks about them. Its answers are kept between builds, as facts that results rest on.
+"""The link between a build and the whole-program analysis in `program/`.
 
-Nothing that reads Fortran is imported until an answer must be worked out anew.
+The analysis's answers are kept between builds, as facts that results depend on. Nothing that reads Fortran is imported
+until an answer must be recomputed.
 """
 
 import json
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from psybuild.program.build import Build
     from psybuild.program.calls import Calls
 
-KIND = "program"  # of its facts
+KIND = "program"  # the kind of the facts that record these answers
 
 
 class _Workspace(Protocol):
@@ -59,7 +60,7 @@ class WholeProgram:
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
         self.dormant: set[str] = set()  # files whose device directives have been made comments
-        self.prose: dict[str, dict[int, str]] = {}  # and the `!$` lines that have, each with what is wrong
+        self.prose: dict[str, dict[int, str]] = {}  # file -> line -> why that `!$` line was made a comment
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -70,7 +71,7 @@ class WholeProgram:
             files.write_atomically(self._path, self._version + self.memo.dumps(), self._workspace.scratch)
 
     def name_of(self, source: Source) -> str:
-        """The same in every checkout."""
+        """The source's portable name, which is the same in every checkout."""
         return self._workspace.world.places.portable(source.path)
 
     @cached_property
@@ -130,7 +131,7 @@ class WholeProgram:
         )
 
     def read(self, file: str) -> tuple[str, bool] | None:
-        """Latin-1 gives every byte back as it was."""
+        """A file's text and whether it is fixed form, or None if unreadable. Latin-1 decoding preserves every byte."""
         if file not in self._texts:
             self._texts[file] = None
             with suppress(PsybuildError, KeyError):
@@ -208,21 +209,21 @@ class WholeProgram:
 
         try:
             return threaded_callees(file, job.rules, self.build, self.calls)
-        except Exception:  # the file's own run meets it again, and reports it
+        except Exception:  # the file's own job hits the same error, and reports it
             return []
 
     def consulted(self) -> list[Source]:
         return [source for file, source in self.sources.items() if self.memo.has_asked(f"text {file}")]
 
     def file_behind(self, question: str) -> Source | None:
-        """That which a changed answer most likely comes from."""
+        """The source that most likely caused the answer to `question` to change."""
         kind, _, subject = question.partition(" ")
         file = self.memo.fact(f"defining {subject}") if kind == "unit" else subject.rpartition("#")[0] or subject
         return self.sources.get(file or "") if kind in ("unit", "summary", "text") else None
 
 
 def describe(question: str) -> str:
-    """It reads well before "changed"."""
+    """Describe a question for a rebuild reason, worded to fit "<description> changed"."""
     kind, _, subject = question.partition(" ")
     name = subject.rpartition("#")[2].rpartition(".")[2]
     nouns = {
