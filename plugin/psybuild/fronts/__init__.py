@@ -1,1 +1,1 @@
-"""CMake, Meson and Make. Each makes a `Request`, and runs the same step in every build."""
+"""The fronts: the Python side of the CMake, Meson and Make rules. Each makes a `Request` and runs `step.py`."""

@@ -1,6 +1,6 @@
-"""The CMake front. rules/cmake/PsyBuild.cmake describes a target; this answers, and later builds it.
+"""The CMake front: plans a target that rules/cmake/PsyBuild.cmake describes, and later builds it.
 
-Files that the site leaves alone stay in the target. CMake watches all that decides which those are.
+Sources that the site does not transform stay in the target. CMake watches every file that decides which they are.
 """
 
 import glob
@@ -25,7 +25,7 @@ _DIRECTIVE = re.compile(rb"(?m)^#[ \t]*(?:if|include|define)")
 
 
 def read_description(path: str) -> dict[str, list[str]]:
-    """Lines of `key=value`, a key standing once for each item of a list."""
+    """Read a file of `key=value` lines. A list repeats its key for each item."""
     values = defaultdict(list)
     for line in os.fsdecode(files.read(path)).splitlines():
         key, _, value = line.partition("=")
@@ -58,14 +58,17 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
 
 
 def _patterns(planned: Plan) -> list[str]:
-    """The files whose appearance can change the plan. Under a list of files, no script's can."""
+    """Globs for the files whose appearance can change the plan. Scripts cannot, if the site lists its sources."""
     names = ["site.yaml"] if planned.selection.opt_in else ["site.yaml", "transmute/*.py", "transmute/*.yaml"]
     directories = (re.sub(r"([*?[])", r"[\1]", directory) for directory in planned.site.directories)
     return [f"{directory}/{name}" for directory in directories for name in names]
 
 
 def _options(flags: Iterable[str]) -> list[str]:
-    """As one `SHELL:` group, which CMake neither reorders nor thins out, ready for a generator expression."""
+    """The flags as one `SHELL:` group, which CMake neither reorders nor deduplicates.
+
+    They are escaped for use in a generator expression.
+    """
     words = ('"{}"'.format(re.sub(r'(["\\])', r"\\\1", flag)) for flag in flags)
     text = re.sub(r"[>,;]", lambda found: _ESCAPES[found[0]], " ".join(words))
     return [f"SHELL:{text}"] if text else []
@@ -127,7 +130,10 @@ def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) 
 
 
 def _as_for_the_source(flags: tuple[str, ...], source: str, added: str, own: str) -> tuple[str, ...]:
-    """A generated file is free form and is not preprocessed, whatever its source was."""
+    """Recover a source's flags from those of its generated file, by removing `added` and appending `own`.
+
+    They differ because the generated file is compiled without preprocessing, and perhaps in another source form.
+    """
     words = list(reversed(flags))
     for flag in added.split():
         if flag in words:

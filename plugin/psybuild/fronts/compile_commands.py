@@ -1,4 +1,4 @@
-"""CMake's own compile commands: the only account of a file's flags that leaves none out."""
+"""Reading CMake's `compile_commands.json`, the only complete record of each file's flags."""
 
 import json
 import os
@@ -54,7 +54,7 @@ def fortran_compiles(build_root: str, configuration: str) -> Iterator[Compile]:
 
 
 def _unescaped(text: str) -> str:
-    """CMake escapes `$` for the shell and again for the build tool, and shlex leaves that alone inside quotes."""
+    """Undo CMake's escaping of `$`, for the shell and again for the build tool, which shlex keeps inside quotes."""
     return re.sub(r"\\(?:(\$)\$?|(`))|(\\.)", lambda found: found[1] or found[2] or found[3], text)
 
 

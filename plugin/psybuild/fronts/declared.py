@@ -32,12 +32,12 @@ class Target:
 
 @dataclass(frozen=True)
 class Declared:
-    """Outputs are relative to the output directory."""
+    """The files and flags declared to a build system. Outputs are relative to the output directory."""
 
     outputs: dict[str, tuple[str, ...]]  # by the source that they are compiled for
     replaced: tuple[str, ...]  # sources that are not compiled themselves; a tangent-linear kernel still is
     tests: tuple[str, ...]  # programs that test an adjoint
-    harnesses: tuple[str, ...]  # LFRic algorithms that do, which need the model's own driver
+    harnesses: tuple[str, ...]  # LFRic algorithms that test an adjoint, and need the model's own driver
     flags: tuple[str, ...]
     link_flags: tuple[str, ...]
 
@@ -61,9 +61,9 @@ def declare(planned: Plan, remarks: bool) -> Declared:
 
 
 def with_generated_roots(target: Target, binary: str, build_root: str) -> Target:
-    """Name generated sources as if they lay among the others, whatever the build directory is called.
+    """Add source roots in the build tree, so that generated sources' names do not depend on the build directory.
 
-    `binary` is to the build tree what the target's directory is to the sources.
+    `binary` is the directory of the build tree that corresponds to the target's source directory.
     """
     request, roots = target.request, target.roots
     mirrors = [os.path.normpath(os.path.join(binary, os.path.relpath(root, target.directory))) for root in roots]
@@ -75,7 +75,7 @@ def with_generated_roots(target: Target, binary: str, build_root: str) -> Target
 
 
 def refuse_other_languages(target: Target) -> None:
-    """For a front that compiles only what psybuild gives back."""
+    """Reject sources that are not Fortran, for a front that compiles only the files that psybuild returns."""
     for path in target.request.files or ():
         if not is_fortran(path):
             raise UsageError("is not a Fortran source; give it to the build system, and not to psybuild", path)
@@ -97,7 +97,10 @@ def configure(target: Target) -> tuple[Target, Plan]:
 
 
 def _own_switches(target: Target) -> dict[str, str]:
-    """One option may serve all of a project's targets. A switch that matches nothing at all stays, to be refused."""
+    """The switches, less those that match only other targets' files, since one option may serve a whole project.
+
+    A switch that matches no file at all is kept, so that it is reported as an error.
+    """
     request = target.request
     if not request.switches:
         return {}

@@ -21,7 +21,7 @@ class Extras:
         self.changed: set[str] = set()
 
     def write(self, path: str, key: str, content: Callable[[], bytes]) -> None:
-        """`key` changes whenever the content may have."""
+        """Write `content()` to `path` if it differs. `key` must change whenever the content may have."""
         if self._old.get(path) != [key, signature(path)] and files.write_if_changed(path, content(), self._scratch):
             self.changed.add(path)
         self._new[path] = [key, signature(path)]
@@ -38,14 +38,14 @@ class Extras:
 
 
 def placeholder(path: str) -> bytes:
-    """Not every compiler takes a file with no program unit. This reads the same in fixed and free form."""
+    """An empty module, valid in fixed and free form. Not every compiler accepts a file with no program unit."""
     module = f"psybuild_empty_{digest_of(path)[:12]}"
     comment = f"{PLACEHOLDER.decode()}, which the build system expects."
     return f"{comment}\n      module {module}\n      end module {module}\n".encode()
 
 
 def remembered(path: str) -> dict[str, list[str]]:
-    """An index whose loss costs only time."""
+    """Load a JSON index, or {} if it is missing or damaged. Losing one costs only time."""
     with suppress(OSError, ValueError):
         stored = json.loads(files.read(path))
         if isinstance(stored, dict) and all(isinstance(value, list) for value in stored.values()):

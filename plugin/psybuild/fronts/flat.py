@@ -1,7 +1,7 @@
-"""Meson's files: every source of a library under a flat name, transformed or only preprocessed.
+"""The files that Meson compiles: a copy of each source, transformed or only preprocessed, all in one directory.
 
-Meson cannot watch a directory, so a file's name must not depend on whether a script exists for it. Passing the
-others through also gives them the dependence on headers that Meson lacks for Fortran.
+Meson cannot watch a directory, so a file's name must not depend on whether a script exists for it. Copying the
+untransformed sources also gives them the header dependencies that Meson lacks for Fortran.
 """
 
 import os
@@ -28,8 +28,8 @@ _LONGEST = 140  # Meson and the compiler add to a name, and file systems allow 2
 @dataclass(frozen=True)
 class Flat:
     name: str
-    output: str  # the file of the tree that it copies, whenever that is generated
-    source: Source | None = None  # what it holds otherwise
+    output: str  # the file in the output directory that it copies, if that is generated
+    source: Source | None = None  # the source whose preprocessed text it holds otherwise
 
 
 def library_files(planned: Plan, library: str) -> list[Flat]:
@@ -52,7 +52,7 @@ def library_files(planned: Plan, library: str) -> list[Flat]:
 
 
 def flat_name(library: str, output: str, distinction: str = "") -> str:
-    """A `-` stands for a `/`. A name that this could not keep apart from every other gets a digest."""
+    """An output's flat file name, with `-` for `/`. A digest is added if the name could clash or is too long."""
     base, suffix = os.path.splitext(f"{library}/{output}")
     name = re.sub(r"\W", "-", base, flags=re.ASCII)
     if distinction or len(name) > _LONGEST or name.replace("-", "/") != base:
@@ -81,7 +81,7 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
 
 
 def copy(path: str, marked: bool) -> bytes:
-    """With a first line that sends errors and remarks to the file that the records describe."""
+    """A file's content. If `marked`, a line marker points errors and remarks at `path`, which the records describe."""
     return (marker(Place(path, 1)) if marked else b"") + files.read(path)
 
 

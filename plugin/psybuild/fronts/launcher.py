@@ -25,9 +25,9 @@ from psybuild.toolchain.words import expand
 
 
 def launch(command: list[str], shared: str | None) -> int:
-    """Any other command, such as a link or a request for the version, is run as it is.
+    """Run a compile and keep its remarks. Any other command, such as a link or a version query, is run unchanged.
 
-    `shared` is a directory of the build's that all of its compiles can take turns in.
+    `shared` is a directory common to all the build's compiles, which holds their lock file.
     """
     if not shutil.which(command[0]):
         raise UsageError(f"cannot run the Fortran compiler '{command[0]}'")
@@ -44,12 +44,12 @@ def launch(command: list[str], shared: str | None) -> int:
 
 
 def _keep_printed(command: list[str], source: str, kept: str) -> int:
-    """The remarks go to a file, and everything else to the user."""
+    """Run a compile, saving its printed remarks in `kept` and passing all other output on to the user."""
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     remarks, others = nvidia.separate(done.stdout)
     sys.stderr.buffer.write(done.stdout if done.returncode else others)
     if done.returncode == 0:
-        # A build system may compile a preprocessed copy, whose first marker names the file that the lines are of.
+        # A build system may compile a preprocessed copy, whose first line marker names the original source.
         text = files.read(source)
         named = marked_files(text)[:1] if re.match(rb"#\s*(line\s*)?\d", text) else []
         files.write_atomically(kept, nvidia.heading(files.absolute([*named, source][0])) + remarks)
@@ -74,7 +74,10 @@ def _move_listing(command: list[str], source: str, kept: str, shared: str | None
 
 @contextmanager
 def _turn(directory: str, name: str) -> Iterator[None]:
-    """Sources of one name, from different directories, would write one listing. They take turns, by a byte's lock."""
+    """Lock a listing's name, since sources with one name in different directories would write the same listing.
+
+    The lock is on one byte of a shared file, at an offset hashed from the name.
+    """
     os.makedirs(f"{directory}/.psybuild", exist_ok=True)
     with open(f"{directory}/.psybuild/listings.lock", "ab") as lock:
         with suppress(OSError):  # some file systems have no locks

@@ -1,4 +1,4 @@
-"""Removing what the compiler wrote for a compile that is no longer made. The report would read it as current."""
+"""Removing the objects and remarks of compiles that have left the build, which the report would take for current."""
 
 import glob
 import json
@@ -12,7 +12,10 @@ _REMARKS = (".opt-record.json.gz", ".opt.yaml", ".vect", ".optrpt", ".minfo")
 
 
 def remove_leftovers(workspace: Workspace, compiles: dict[str, str]) -> bool:
-    """`compiles` has a pattern for each object, less its suffix, and what its remarks depend on. True if one went."""
+    """Delete stale remarks and objects. Return whether any compile has left the build.
+
+    `compiles` maps a glob for each object, less its suffix, to a key that changes when its remarks become stale.
+    """
     index = f"{workspace.private}/compiles.json"
     old, new = remembered(index), {pattern: [key] for pattern, key in compiles.items()}
     for pattern in (pattern for pattern in old if old[pattern] != new.get(pattern)):

@@ -35,7 +35,7 @@ class _Unit:
 
     path: str
     object: str  # without its suffix
-    source: Source | None  # whose own flags it gets
+    source: Source | None  # the source whose per-file flags it gets
     generated: bool
     key: str  # changes with the text that the compiler sees
     modules: Modules
@@ -111,7 +111,10 @@ def _warn_of_idle_flags(plan: Plan) -> None:
 
 
 def _tend_modules(workspace: Workspace, directory: str, providers: dict[str, _Unit], is_used: bool) -> None:
-    """A module that is gone must not go on compiling, and a lost one is made again. Others' modules stay."""
+    """Delete the `.mod` files of removed modules, and force a recompile for any that is missing.
+
+    Module files that this build did not provide are left alone.
+    """
     index = f"{workspace.private}/provided.json"
     before = remembered(index).get("modules", [])
     present = {x[:-4].lower().replace("-", ":"): x for x in os.listdir(directory) if x.lower().endswith(".mod")}
@@ -168,7 +171,7 @@ def _providers(units: list[_Unit]) -> dict[str, _Unit]:
 
 
 def _name(path: str) -> str:
-    """Relative where need be, so that the directories above a project may have any name."""
+    """A path as written in the makefile. It is made relative if a parent directory's name would upset make."""
     name = files.shown(path)
     name = os.path.relpath(path) if _UNSAFE.search(name) else name
     if unsafe := _UNSAFE.search(name):
@@ -177,5 +180,5 @@ def _name(path: str) -> str:
 
 
 def _words(flags: tuple[str, ...]) -> str:
-    """For the shell, in a make variable."""
+    """Quote flags for the shell, and escape them for a make variable."""
     return shlex.join(flags).replace("$", "$$").replace("#", "$(_psybuild_hash)")

@@ -30,6 +30,7 @@ def tree_of(plan_file: str) -> tuple[str, str]:
 
 
 def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> None:
+    """Plan a library at configure time, and write its plan file, depfile and manifest."""
     refuse_other_languages(target)
     target, planned = configure(with_generated_roots(target, os.path.dirname(plan_file), build_root))
     declared = declare(planned, target.remarks)
@@ -46,7 +47,10 @@ def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> Non
 
 
 def refuse(error: PsybuildError, plan_file: str, depfile: str) -> None:
-    """Meson shows a failed command's words only in its log, which a wheel builder deletes. So the plan holds them."""
+    """Write an error into the plan file, for meson.build to show.
+
+    Meson puts a failed command's output only in its log, which a wheel builder deletes.
+    """
     line = " ".join(str(error).split()).replace("#", "\N{MUSIC SHARP SIGN}")  # `keyval` ends a value at `#`
     files.write_if_changed(plan_file, f"error={line}\n".encode(errors="replace"))
     files.write_if_changed(depfile, b"")
@@ -65,7 +69,7 @@ def _plan_text(planned: Plan, declared: Declared, name: str) -> bytes:
 
 
 def _as_words(flags: tuple[str, ...], out: str) -> list[str]:
-    """A plan's values are split at blanks and end at `#`, so flags that hold one go in a response file."""
+    """The flags as words for the plan. Its values split at blanks and end at `#`, so those force a response file."""
     if not re.search(r"[\s#]", "".join(flags)):
         return list(flags)
     path = f"{out}/.psybuild/{digest_of(flags)}.flags"
@@ -118,7 +122,10 @@ def copy_harnesses(plan_file: str, outputs: list[str]) -> None:
 
 
 def check_dist(directories: list[str], source: str, archive: str) -> None:
-    """`meson dist` packs only what is committed, and a script that is left out changes a build without a word."""
+    """Fail if the archive lacks a site's files.
+
+    `meson dist` packs only what is committed, and a missing script would silently change the build.
+    """
     for directory in directories:
         names = (
             os.path.join(directory, prefix, name) for prefix, names in walk(f"{source}/{directory}") for name in names

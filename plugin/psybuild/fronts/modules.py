@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Modules:
-    """Names are in lower case. A submodule is `ancestor:name`."""
+    """The modules that one file defines and uses, in lower case. A submodule is named `ancestor:name`."""
 
     defines: tuple[str, ...]
     uses: tuple[str, ...]

@@ -6,6 +6,6 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def rules_directory() -> str:
-    """In the wheel, or beside the package in an editable install."""
+    """The directory of the build rules: in the wheel, or beside the package in an editable install."""
     inside = os.path.join(_PACKAGE, "rules")
     return inside if os.path.isdir(inside) else os.path.normpath(os.path.join(_PACKAGE, "../../rules"))

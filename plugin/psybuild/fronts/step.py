@@ -1,4 +1,4 @@
-"""The step that every front runs in every build. No depfile could hold all that it depends on."""
+"""The build step shared by all fronts. It runs in every build, as no depfile could list all its dependencies."""
 
 import os
 import re
@@ -33,8 +33,8 @@ class Manifest:
     declared: Declared
     build_root: str
     trigger: str  # touching this file makes the build system configure again
-    linked: tuple[str, ...] = ()  # CMake's targets
-    first_output: str = ""  # by which Meson's target is known
+    linked: tuple[str, ...] = ()  # the CMake targets that it links
+    first_output: str = ""  # identifies the Meson target that compiles the outputs
     adjoints: tuple[str, ...] = ()  # for Meson's other targets to read
     format: int = _FORMAT
 
@@ -42,7 +42,7 @@ class Manifest:
         files.write_if_changed(path, codec.dumps(self))
 
     def expire(self) -> NoReturn:
-        """Build systems watch the site's files, but not everything that can change a plan."""
+        """Fail this build and make the next one reconfigure, after a change of plan that the build system missed."""
         os.utime(self.trigger)
         raise PsybuildError(
             f"the files or flags of '{self.target.name}' are no longer those that were configured; "
@@ -59,7 +59,10 @@ def load_manifest(path: str) -> Manifest:
 
 
 def in_its_project(request: Request, commands: Commands, manifests: Iterable[Manifest]) -> Request:
-    """The commonest flags of the target's own files stand for the target."""
+    """Add the compile commands and the other targets' roots to a request.
+
+    The commonest flags among the target's own files become the request's `flags`.
+    """
     counts = Counter(commands[path] for path in request.files or () if path in commands)
     usual = counts.most_common(1)[0][0] if counts else ()
     compiled = {path: () if flags == usual else flags for path, flags in commands.items()}
@@ -94,7 +97,7 @@ def run_step(
 
 
 def _warn_of_idle_switches(planned: Plan) -> None:
-    """The environment serves every target, so a switch is idle only if it names a file of none."""
+    """Warn of switches in the environment that match no source of any target, since all targets share them."""
     entries = Switches({}).entries
     if entries.all:
         sources = project_sources(planned)
@@ -105,7 +108,7 @@ def _warn_of_idle_switches(planned: Plan) -> None:
 
 
 def _ninja_jobs() -> int | None:
-    """Ninja tells its commands nothing of its -j, but Linux shows its command line."""
+    """The -j of the Ninja that is running us, read from its command line in /proc, as Ninja does not pass it on."""
     process = os.getppid()
     with suppress(OSError, ValueError):
         for _ in range(0 if os.environ.get("PSYBUILD_JOBS") else 4):
