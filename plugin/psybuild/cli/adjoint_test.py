@@ -1,4 +1,4 @@
-"""`psybuild adjoint-test`. PSyAD's test programs print their verdict, and exit 0 whatever it is."""
+"""`psybuild adjoint-test`: run a PSyAD test program and check its printed verdict, as it exits 0 even on failure."""
 
 import argparse
 import os

@@ -29,7 +29,7 @@ def add_front_options(parser: argparse.ArgumentParser) -> None:
 
 
 class FrontParser(argparse.ArgumentParser):
-    """For options that came from a build file, where a usage line would mean nothing."""
+    """A parser for options from a build file. It raises `UsageError` and prints no usage line."""
 
     def __init__(self) -> None:
         super().__init__(add_help=False, allow_abbrev=False)
@@ -57,7 +57,7 @@ def target_from(
     fc: list[str],
     sources: list[str] | None,
 ) -> Target:
-    """Relative paths start from `directory`."""
+    """Make a `Target` from a front's options. Relative paths start from `directory`."""
     request = replace(
         request_from(args),
         sources=tuple(args.source or ["."]),

@@ -1,4 +1,4 @@
-"""What `report` and `diff` share. The report may not import the build, so what it needs of it is handed in here."""
+"""Helpers shared by `report` and `diff`, including the build's preprocessor, which `report/` may not import."""
 
 import gc
 import os
@@ -12,6 +12,7 @@ from psybuild.report.units import Preprocessed
 
 
 def preprocessor(out: str, paths: list[str]) -> dict[str, Preprocessed]:
+    """Preprocess sources as the last build in `out` did. Any that cannot be preprocessed are left out."""
     from psybuild.build.replay import last_request
     from psybuild.build.run import preprocessed
 
@@ -30,12 +31,12 @@ def preprocessor(out: str, paths: list[str]) -> dict[str, Preprocessed]:
 
 
 def collect_less_often() -> None:
-    """A report makes millions of small objects that live long, and Python would keep walking over them."""
+    """Run the garbage collector less often: a report makes millions of small, long-lived objects."""
     gc.set_threshold(200_000)
 
 
 def emit(pieces: Iterable[str], path: str | None) -> None:
-    """As UTF-8 in any locale. A file name that is not UTF-8 keeps its bytes."""
+    """Write lines to `path` or stdout, as UTF-8 in any locale. A file name that is not UTF-8 keeps its bytes."""
     data = (f"{piece}\n".encode(errors="surrogateescape") for piece in pieces)
     if path is None or path == "-":
         sys.stdout.buffer.writelines(data)

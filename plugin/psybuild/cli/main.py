@@ -75,7 +75,7 @@ def _dispatch(argv: list[str]) -> int:
     if name not in COMMANDS:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
     if name in ("cmake", "meson", "make") or (name == "build" and not _has_built(argv)):
-        fix_hash_seed()  # before the imports that it would repeat
+        fix_hash_seed()  # this restarts Python, so do it before the slow imports
     gc.set_threshold(200_000, 100, 100)  # a build's state is many small lists, none of them garbage
     command = importlib.import_module(f"psybuild.cli.{name}".replace("-", "_"))
     summary = COMMANDS[name]
@@ -87,7 +87,7 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _has_built(argv: list[str]) -> bool:
-    """Then there may be nothing to do, and starting Python again would be a good part of the time."""
+    """Whether --out holds an earlier build. There may then be nothing to do, so restarting Python is put off."""
     return any(option == "--out" and os.path.isfile(f"{out}/psybuild.json") for option, out in pairwise(argv))
 
 

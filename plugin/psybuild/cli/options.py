@@ -10,7 +10,7 @@ from psybuild.toolchain.words import split_words
 
 
 def add_plan_options(parser: argparse.ArgumentParser) -> None:
-    """Those that decide which files are transformed, and with what."""
+    """Add the options that decide which files are transformed, and with what."""
     add = parser.add_argument
     add("--source", metavar="DIR", nargs="+", action="extend", required=True, help="source roots")
     add("--site", required=True, help="a directory, or a name in optimisation/ or among the shipped sites")

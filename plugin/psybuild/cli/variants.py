@@ -15,7 +15,10 @@ _OPENMP_LINE = re.compile(r"^(?:[ \t]*!|[c*])\$(?:omp|[ \t&]).*", re.I | re.M)
 
 
 def other_builds(texts: Sequence[str], given: Sequence[str]) -> list[tuple[str, ...]]:
-    """The macros of each build but the first, which has OpenMP. Whoever defines one of them has chosen a build."""
+    """The macros of each build to check after the first, which has OpenMP.
+
+    There are none if the user defines `_OPENMP` or `_OPENACC`, since that chooses one build.
+    """
     if any(macro.partition("=")[0] in ("_OPENMP", "_OPENACC") for macro in given):
         return []
     text = "\n".join(texts)
@@ -29,12 +32,12 @@ def other_builds(texts: Sequence[str], given: Sequence[str]) -> list[tuple[str, 
 
 
 def as_compiled(text: str, macros: Sequence[str]) -> str:
-    """With no OpenMP, its directives and the lines behind `!$` are comments."""
+    """The text as this build compiles it. With OpenACC alone, OpenMP directives and `!$` lines are blanked."""
     return _OPENMP_LINE.sub("", text) if tuple(macros) == (OPENACC,) else text
 
 
 def unseen_part(found: Verification, place: Callable[[int, bool], object], seen: set[object]) -> Verification:
-    """Without what an earlier build gave for the same lines. `seen` is brought up to date."""
+    """Drop the results that an earlier build gave for the same lines, and add this build's to `seen`."""
     findings = {(place(x.line, x.in_original), x.check, x.variable, x.verdict): x for x in found.findings}
     checked = {(place(x.line, False), x.routine, x.kind, x.verdict): x for x in found.checked}
     waits = {(place(x.line, False), x.kind): x for x in found.waits}

@@ -37,7 +37,7 @@ class _Source:
 
     @property
     def names(self) -> tuple[str, str]:
-        """As a site's entries match them."""
+        """The relative and absolute paths, which a site's entries are matched against."""
         return os.path.relpath(self.file), os.path.abspath(self.file)
 
     def place(self, line: int) -> Place:
@@ -144,7 +144,7 @@ def _verify(
 
 
 def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
-    """What is waived becomes a note, and what has no other finding loses its verdict."""
+    """Turn waived findings into notes, and drop the verdict of any checked item that has no other finding."""
     reasons = {x: waiver.reason for x in found.findings for waiver in waivers[::-1] if waiver.covers(x)}
     findings = tuple(
         replace(x, verdict=NOTE, message=f"{x.message} (waived: {reasons[x]})", fix="") if x in reasons else x
@@ -166,7 +166,7 @@ def _place(source: _Source, original: _Source | None, line: int, in_original: bo
 
 
 def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Source:
-    """A compiler is needed only for a file that has something to preprocess."""
+    """Read a file, and preprocess it only if it has something to preprocess, as that needs a compiler."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
             source = _Source(file, stream.read(MAX_BYTES + 1), Flags().is_fixed(file))

@@ -1,4 +1,4 @@
-"""What `psybuild init` makes of a project: where its sources are, and a site for them."""
+"""Finding a project's sources for `psybuild init`, and making a starter site for them."""
 
 import os
 import re
