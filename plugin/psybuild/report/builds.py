@@ -15,7 +15,7 @@ from psybuild.report.units import GivenFlags, Listing, Unit
 from psybuild.toolchain.flags import SUFFIXES
 
 _SUMMARY, _RECORD = "psybuild.json", ".opt.json"
-# Build systems compile their own probes with the user's flags.
+# Directories to skip. Build systems compile their own test programs in some of them, with the user's flags.
 _PRIVATE = frozenset((".psybuild", ".git", "CompilerIdFortran", "CMakeTmp", "CMakeScratch", "meson-private"))
 
 
@@ -30,7 +30,7 @@ class Build:
     parent_sites: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those that it extends, nearest first
     compilers: set[CompilerId] = field(default_factory=set)
     compiler_records: list[RecordFile] = field(default_factory=list)
-    fortran: list[str] = field(default_factory=list)  # all that lies under it, copies included
+    fortran: list[str] = field(default_factory=list)  # every Fortran file under the directory, copies included
     notices: list[Notice] = field(default_factory=list)
 
     def skip(self, id: str, path: str, why: str) -> None:
@@ -38,7 +38,7 @@ class Build:
 
 
 def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
-    """`elsewhere` names more directories with compilers' records."""
+    """Find the units and compiler records under a build directory. `elsewhere` is searched for the latter too."""
     build = Build(os.path.abspath(directory))
     summaries, records = [], []
     for top in (directory, *elsewhere):
@@ -108,7 +108,7 @@ def _from_entry(entry: dict[str, Any], root: str, out: str, target: str) -> list
         return [unit]
     if unit.mode != "psyad":
         _read_record(unit, os.path.join(out, entry["record"]))
-    # Adjoints and transformed kernels have no lines of the user's: they are reported on their own.
+    # Adjoints and transformed kernels map to no original lines, so each is reported as a file of its own.
     mapped = {listing.path for listing in unit.listings}
     names = [
         name for name in entry["outputs"] if name.lower().endswith((".f90", ".f")) and f"{out}/{name}" not in mapped

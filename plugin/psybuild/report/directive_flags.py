@@ -14,7 +14,7 @@ _PATIENCE = 20  # seconds
 
 @cache
 def enabled_by_command(command: tuple[str, ...]) -> tuple[str, ...]:
-    """Those that a compiler has on with no flag, as a site's wrapper may. Nothing if it cannot be run here."""
+    """Which of "omp" and "acc" the command enables with no flag, as a wrapper may. Empty if it cannot be run."""
     import tempfile
 
     with suppress(OSError, subprocess.SubprocessError), tempfile.TemporaryDirectory() as scratch:

@@ -4,5 +4,5 @@ from psybuild.toolchain.families import family_named
 
 
 def remark_flags(family: str) -> tuple[str, ...]:
-    """Empty for a compiler whose remarks cannot be read."""
+    """A family's flags for optimisation remarks. Empty if psybuild cannot read its remarks."""
     return family_named(family).remark_flags

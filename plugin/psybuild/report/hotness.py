@@ -1,4 +1,4 @@
-"""Samples on each line, from `perf record`."""
+"""Reading the samples on each source line from `perf record`."""
 
 import re
 import shutil
@@ -16,12 +16,12 @@ _ROW = re.compile(r"^\s*[\d.,]+%\s+(\d+)\s+(?:(\S.*?):(\d+)(?: \(.*\))?\s*$)?", 
 
 @dataclass(frozen=True)
 class Samples:
-    total: int  # in the whole program, so that a share is one of its run time
+    total: int  # samples in the whole program, so that a loop's share is of the total run time
     lines: dict[Listing, Counter[tuple[View, int]]]
 
 
 def read_samples(path: str, resolver: Resolver) -> Samples:
-    """`path` is a perf.data, or what `perf` prints for PERF_REPORT on the machine that ran the program."""
+    """Read samples from a perf.data, or from what `perf` prints for PERF_REPORT where the program ran."""
     rows = _ROW.findall(_perf_text(path))
     if not rows:
         raise UsageError(f"holds no samples; give a perf.data, or the output of 'perf {' '.join(PERF_REPORT)}'", path)

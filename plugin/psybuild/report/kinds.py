@@ -33,7 +33,7 @@ OF_FINDINGS: dict[str, Callable[[Finding], object]] = {
     "waived": lambda finding: finding.waived,
     "dropped-directive": lambda finding: finding.check == "dropped-directive" and not finding.waived,
 }
-UNVERIFIED = "unverified"  # the one kind of file
+UNVERIFIED = "unverified"  # the only kind that applies to files
 KINDS = (*OF_LOOPS, *OF_FINDINGS, UNVERIFIED)
 
 

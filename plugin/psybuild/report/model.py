@@ -27,7 +27,7 @@ class Step:
     routine: str = ""
     hint: str = ""  # a rule that would lift the refusal
     promise: str = ""  # what must be true for that rule to be right
-    variable: str = ""  # where one statement became several loops, the one that it was tried on
+    variable: str = ""  # if one statement became several loops, the variable of the loop that it was tried on
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Vector:
     lanes: int = 0
     versions: tuple[str, ...] = ()  # alias, stride: the run-time checks that choose the vector version
     epilogue: bool = False
-    library_call: bool = False  # for some of its statements
+    library_call: bool = False  # some of its statements became a library call
     cause: str = ""
     subject: str = ""
     reason: str = ""
@@ -129,7 +129,7 @@ class Hotness:
 
 @dataclass(frozen=True)
 class Identity:
-    """What the gate knows a loop by, wherever it has moved."""
+    """The fingerprints by which the gate matches a loop between reports, wherever it has moved."""
 
     header: str = ""
     body: str = ""
@@ -172,17 +172,17 @@ class File:
     remarks: bool = False
     notes: tuple[str, ...] = ()
     loops: tuple[Loop, ...] = ()
-    code_blocks: tuple[CodeBlock, ...] = ()  # all of them; the rest are those that concern no loop
+    code_blocks: tuple[CodeBlock, ...] = ()  # all of the file's; the next four fields hold only what belongs to no loop
     steps: tuple[Step, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
     findings: tuple[Finding, ...] = ()
     calls: tuple[Call, ...] = ()
     latent: tuple[str, ...] = ()  # the `Identity.body` of each statement that may be a loop in another build
-    annotated: bool = False  # hints were followed on its text, with no PSyclone
+    annotated: bool = False  # `annotate` applied hints to its text, without PSyclone
     transfers: tuple[Transfer, ...] = ()
     passes: tuple[Pass, ...] = ()
     verified: bool | None = None  # None if the verifier has nothing to check, or an earlier release did not say
-    enabled: tuple[str, ...] | None = None  # of omp and acc, those that its compiler is known to act on
+    enabled: tuple[str, ...] | None = None  # which of "omp" and "acc" its compiler is known to enable
 
     def all_findings(self) -> list[Finding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]
@@ -190,6 +190,8 @@ class File:
 
 @dataclass(frozen=True)
 class Notice:
+    """A message about the report as a whole, or about one file. `incomplete` means that information is missing."""
+
     id: str
     text: str
     file: str = ""

@@ -1,4 +1,4 @@
-"""What a reader needs first: whether anything is wrong, what was lost, and what is worth doing next."""
+"""The report's overview: whether anything is wrong, what was lost, and what is worth doing next."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from psybuild.report import kinds, wording
 from psybuild.report.join.advice import TOPICS
 from psybuild.report.model import SHARED, File, Finding, Loop, Notice, Report
 
-_MANY, _FEW = 6, 3  # examples
+_MANY, _FEW = 6, 3  # how many examples a topic shows
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class Topic:
 
     @property
     def is_advice(self) -> bool:
-        """Its items must be shown whole, as their ends say when the advice is safe."""
+        """Whether this is advice, whose items are never truncated because their ends say when it is safe."""
         return self.kind.startswith("advice-")
 
     @property
     def examples(self) -> list[Item]:
-        """The first of each file before the second of any, so that one file cannot crowd out the others."""
+        """The items to show, taken from each file in turn so that one file cannot crowd out the others."""
         by_file: dict[int, list[Item]] = {}
         for item in self.items:
             by_file.setdefault(id(item.file), []).append(item)
@@ -50,6 +50,8 @@ class Topic:
 
 @dataclass(frozen=True)
 class Answer:
+    """One section of the overview: a question, and the topics that answer it."""
+
     id: str
     question: str
     topics: tuple[Topic, ...]
@@ -71,7 +73,7 @@ def overview(report: Report) -> list[Answer]:
         "" if lost else "No directive of the source was found missing.",
         "" if doable else "There is no advice.",
     ]
-    if report.filtered:  # what a filter left out is not thereby in order
+    if report.filtered:  # a filter may be hiding problems
         remarks = ["This is a selection, which may leave some out."] * len(remarks)
     return [
         Answer("wrong", "Is anything wrong?", wrong, alarms, remarks[0]),
@@ -106,7 +108,7 @@ def _lost(loops: _Loops, findings: _Findings) -> tuple[Topic, ...]:
 
 
 def _doable(loops: _Loops) -> tuple[Topic, ...]:
-    """Topics with the most measured time come first, and then those with the most loops."""
+    """The topics worth acting on, ordered by measured time and then by number of loops."""
     advised: dict[str, list[Item]] = {}
     for file, loop in loops:
         for each in loop.advice:
@@ -114,7 +116,7 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
             step = wording.hinted_refusal(loop) if each.id == "hint" else None
             text = f"{wording.subject(loop)}{_heat(loop)}: {step.hint} only if {step.promise}" if step else text
             advised.setdefault(each.id, []).append(Item(file, loop.place, text, loop))
-    advised.pop("directives-off", None)  # that is under what is wrong
+    advised.pop("directives-off", None)  # already listed under "Is anything wrong?"
     topics = [
         _topic(f"advice-{id}", "note", "loop", f"where {TOPICS[id][0].lower()}{TOPICS[id][1:]}", items, 2)
         for id, items in advised.items()
@@ -126,7 +128,7 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
 
 
 def _hot_serial(loops: _Loops) -> list[Item]:
-    """The hottest first, but for those with a parallel loop inside them, whose time may all be that loop's."""
+    """The serial loops, hottest first. Those that contain a parallel loop come last, as their time may all be in it."""
     parallel = {
         id(file): [x.place for x in file.loops if x.parallel.state in SHARED]
         for file in {id(f): f for f, _ in loops}.values()
@@ -150,7 +152,7 @@ def _share(topic: Topic) -> float:
 
 
 def _verified(report: Report, wrong: tuple[Topic, ...]) -> str:
-    """An empty list of violations means little unless the reader knows what was verified."""
+    """A sentence on how many files were verified, without which a lack of violations means little."""
     verified = sum(file.verified is True for file in report.files)
     others = sum(file.verified is None for file in report.files)
     if not verified:

@@ -15,7 +15,7 @@ from psybuild import files
 from psybuild.report.builds import Build
 from psybuild.report.units import Listing, Unit, View
 
-_Known = tuple[str, str, View]  # its path, the end of that which a move keeps, and what it stands for
+_Known = tuple[str, str, View]  # a file's path, the tail of it that survives moving the build, and its view
 
 
 class Resolver:
@@ -56,7 +56,7 @@ class Resolver:
         )
 
     def resolve(self, name: str, near: str = "") -> list[View]:
-        """`near` is the record that holds the name. More than one answer means that the name is ambiguous."""
+        """The views that a file name may refer to; several if it is ambiguous. `near` is the record that holds it."""
         known = self._known.get(os.path.basename(name), [])
         if known and "/" in name and (path := self.on_disk(name, near)):
             exact = [each for each in known if os.path.realpath(each[0]) == os.path.realpath(path)]

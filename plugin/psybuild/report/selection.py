@@ -1,4 +1,4 @@
-"""Keeping only part of a report."""
+"""Filtering a report."""
 
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ PASSES = {
 
 @dataclass(frozen=True)
 class Selection:
-    """Something is kept if it meets every field that is set, in any one of its values."""
+    """The report's filters. An item is kept if it matches at least one value of every field that is set."""
 
     files: tuple[str, ...] = ()
     routines: tuple[str, ...] = ()
@@ -109,7 +109,7 @@ def _part(file: File, selection: Selection) -> File:
         return is_hot(loop) and is_advised and wanted(loop.routine, loop.place.line, loop.end_line, kinds, loop.steps)
 
     def narrowed(loop: Loop) -> Loop:
-        """Whoever asks only for some kinds of finding is shown no others."""
+        """If only kinds of finding were selected, drop the loop's other findings."""
         if not selection.kinds or not {*selection.kinds} <= {*OF_FINDINGS}:
             return loop
         return replace(loop, findings=tuple(x for x in loop.findings if {*selection.kinds} & {*of_finding(x)}))

@@ -1,4 +1,4 @@
-"""The user's files behind the relative names in a report."""
+"""Resolving the relative file names in a report to the user's files."""
 
 import os
 from functools import lru_cache
@@ -24,7 +24,7 @@ class Sources:
         return self._units[file.target, file.source, file.mode]
 
     def path(self, unit: Unit, name: str) -> str:
-        """A name is relative to its own root, which is another for a routine inlined from another library."""
+        """The path of a file named in a unit's report. A routine inlined from another library has another root."""
         own = unit.path_of(name)
         return own if name == unit.name or os.path.exists(own) else self._paths.get(name, own)
 

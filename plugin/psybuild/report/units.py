@@ -22,7 +22,7 @@ _COPIED = 3  # equal lines in a row that are taken for a copy
 class GivenFlags:
     """What the build knew of how a file is compiled."""
 
-    enabled: tuple[str, ...]  # of omp and acc, those that its flags turn on
+    enabled: tuple[str, ...]  # which of "omp" and "acc" its flags turn on
     are_all: bool  # the compiler gets no flag that the build did not see
     command: tuple[str, ...]
 
@@ -43,7 +43,7 @@ class Unit:
     flags: GivenFlags | None = None
     notes: list[str] = field(default_factory=list)
     listings: list["Listing"] = field(default_factory=list)
-    has_other_form: bool = False  # than its suffix usually means
+    has_other_form: bool = False  # its source form is not the usual one for its suffix
 
     @property
     def is_fixed(self) -> bool:
@@ -54,7 +54,7 @@ class Unit:
         return self.path_of(self.name)
 
     def path_of(self, name: str) -> str:
-        """`__` stands for `..` in the name of a file outside its root."""
+        """The path of a name relative to this unit's root. `__` stands for `..`, for a file outside the root."""
         parts = (".." if part == "__" else part for part in name.split("/"))
         return os.path.normpath(os.path.join(self.root, "/".join(parts)))
 
@@ -97,7 +97,7 @@ class Listing:
 
     @cached_property
     def _line_map(self) -> tuple[int, ...]:
-        """The record maps no line of a routine that was copied and not rewritten, so those are found by their text."""
+        """The record's line map, with routines that were copied verbatim, which it omits, matched by their text."""
         assert self.unit.record
         mapped = list(self.unit.record.line_maps[self.name])
         with suppress(OSError):

@@ -46,7 +46,7 @@ class Translator:
         return Origin(files.shown(listings[0].unit.path_of(place.file)), place.line, _context(listings[0], line))
 
     def translate(self, text: str) -> str:
-        """One line of a log. What is not a known generated line stays as it is."""
+        """Translate one line of a log. Anything that is not a known generated line is left as it is."""
         if ".f" not in text.lower():
             return text
         notes: list[str] = []
@@ -69,7 +69,7 @@ class Translator:
         return body + "".join(f" [{note}]" for note in dict.fromkeys(notes) if note) + text[len(body) :]
 
     def _start(self, text: str, end: int, floor: int) -> int:
-        """Where a path begins. One with spaces or brackets in it is known by being on the disk."""
+        """Where the path that ends at `end` starts. A path with spaces or brackets counts only if it exists on disk."""
         floor = max(floor, end - _LONGEST_PATH)
         breaks = re.compile(r"""\x1b\[[\d;]*[mK]|[\s"'`(\[<=]""").finditer(text, floor, end)
         starts = [floor, *(each.end() for each in breaks)]

@@ -93,7 +93,7 @@ def threading(loop: Loop, file: File) -> str:
 
 
 def refusals(loop: Loop) -> list[Step]:
-    """The loop's refusals, but for those whose transformation was then applied to another part of it."""
+    """The loop's refusals, except those of a transformation that was then applied to another part of it."""
     applied = {step.name for step in loop.steps if step.outcome == "applied" and loop.script == "applied"}
     return [step for step in loop.steps if step.outcome == "refused" and step.name not in applied]
 
@@ -131,7 +131,7 @@ def directives(parallel: Parallel) -> str:
 
 
 def abridged(directive: str, keep: str = "") -> str:
-    """With each long list of variables cut short. `keep` is a name that must stay in sight."""
+    """A directive with its long lists of variables cut short. The name `keep` is never cut."""
 
     def shortened(clause: re.Match[str]) -> str:
         names = clause[1].split(",")
@@ -145,7 +145,7 @@ def refusal(step: Step) -> str:
 
 
 def short_reason(step: Step) -> str:
-    """Without the dump of the code that PSyclone adds, or its advice on options that would override the refusal."""
+    """A refusal's reason, without PSyclone's dump of the code or its advice on options that override the refusal."""
     text = _LEAD_IN.sub("", step.reason)
     text = " ".join(_REPETITION.sub("", _CODE_DUMP.sub("", text)).replace("\nError:", "").split())
     text = text.removeprefix("Error: ").rstrip(".") or " ".join(step.reason.split()) or "no reason is given"

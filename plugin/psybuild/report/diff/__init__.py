@@ -1,1 +1,1 @@
-"""The gate: what changed between two reports."""
+"""The gate, `psybuild diff`: what changed between two reports."""

@@ -13,7 +13,7 @@ from psybuild.report.diff.transfers import of_transfers
 from psybuild.report.directive_flags import NAMES
 from psybuild.report.model import SHARED, File, Loop, Parallel, Report, Step, Vector
 
-# A directive that the compiler ignored still counts for something, as a build with the flag would lose by its removal.
+# An ignored directive ranks above none, since removing it would be a loss for a build with the flag.
 _RANK = {"ignored": 1, "orphaned": 2, "threaded": 3, "offloaded": 4}
 
 
@@ -64,7 +64,7 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
 
 
 def _as_plain_statement(entry: Entry, other: File | None) -> Entry | None:
-    """The same statement in a report where neither the script nor the compiler made a loop of it."""
+    """The loop as a plain statement in `other`, if it is there and neither script nor compiler made it a loop."""
     if other is None or entry.loop.identity.body not in other.latent:
         return None
     vector = Vector("silent" if other.remarks else "unknown")
@@ -116,7 +116,11 @@ def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
 
 
 def _has_lost_flag(before: Entry, after: Entry) -> bool:
-    """For a build that psybuild does not compile. Remarks may be all that showed the old build to have the flag."""
+    """Whether the old build had the flag for this loop's directives and the new one lacks it.
+
+    This is for a build that psybuild does not compile. It is False if only the old report has remarks, since they may
+    have been the only evidence of the flag.
+    """
     had, has = before.file.enabled, after.file.enabled
     if had is None or has is None or (before.file.remarks and not after.file.remarks):
         return False

@@ -1,4 +1,4 @@
-"""Which loop of one report is which of another. Line numbers play no part."""
+"""Matching the loops of an old report with those of a new one, without using line numbers."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -9,6 +9,8 @@ from psybuild.report.model import File, Loop, Report
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """A loop of a report, with its file."""
+
     file: File
     loop: Loop
 
@@ -21,7 +23,7 @@ def _routine_and_kind(entry: Entry) -> Hashable:
     return entry.file.source, entry.loop.routine, entry.loop.kind == "kernel", entry.loop.kind == "array"
 
 
-# From the surest to the loosest. Each pairs only what the ones before it left.
+# Keys to match on, most reliable first. Each applies only to the loops that earlier keys left unmatched.
 _UNCHANGED: tuple[_Key, ...] = (
     lambda each: (each.file.target, _routine_and_kind(each), each.loop.identity.body),
     lambda each: (_routine_and_kind(each), each.loop.identity.body),
@@ -33,13 +35,14 @@ _EDITED: tuple[_Key, ...] = (
     lambda each: (each.file.source, each.loop.identity.body),  # its routine was renamed, or it moved to another
 )
 _RENAMED: tuple[_Key, ...] = (
-    lambda each: (_routine_and_kind(each), each.loop.depth, each.loop.identity.writes or id(each)),  # its variable was
-    lambda each: each.loop.identity.body,  # both its file and its routine were
+    # its variable was renamed
+    lambda each: (_routine_and_kind(each), each.loop.depth, each.loop.identity.writes or id(each)),
+    lambda each: each.loop.identity.body,  # both its file and its routine were renamed
 )
 
 
 def match(old: Report, new: Report) -> tuple[list[tuple[Entry, Entry]], list[Entry], list[Entry]]:
-    """The pairs, the loops that are gone, and those that are new."""
+    """Match loops across two reports. Return the (old, new) pairs, the removed loops and the added loops."""
     matcher = _Matcher(old, new)
     for key in (*_UNCHANGED, *_EDITED):
         matcher.pair(key)
@@ -62,7 +65,7 @@ class _Matcher:
             if only_if_alone and len(olds) + len(news) > 2:
                 continue
             if len(olds) != len(news):
-                # A twin was added or removed, and nothing says which: assume that the others are as they were.
+                # One of several loops with this key was added or removed. Pair those with an unchanged outcome first.
                 for before in olds:
                     after = next(
                         (each for each in news if each in self.new and _outcome(each) == _outcome(before)), None

@@ -12,14 +12,15 @@ from psybuild.report.model import MOST_WRITES, SHARED, Loop
 
 @dataclass
 class _Departed:
-    """What the parallel loops of one file no longer hold, less what they have gained."""
+    """Net counts of the statements and arrays that have left the parallel loops of one file."""
 
     statements: Counter[str] = field(default_factory=Counter)
-    arrays: Counter[tuple[str, str]] = field(default_factory=Counter)  # by routine; these find an edited statement
+    # by (routine, array), to trace a statement that was also edited
+    arrays: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
 def of_splits(pairs: list[tuple[Entry, Entry]], gone: list[Entry], added: list[Entry]) -> Iterator[Change]:
-    """A loop that is serial as a whole and was parallel is not reported here, but as that loop's own loss."""
+    """A loss for each serial loop that took work from a parallel one. Wholly serialised loops are left to `compare`."""
     departed: dict[str, _Departed] = defaultdict(_Departed)
     serial: list[tuple[Entry, set[str]]] = []  # each with the statements that are new to it
     for before, after in [*pairs, *((each, None) for each in gone), *((None, each) for each in added)]:

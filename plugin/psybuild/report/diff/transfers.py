@@ -10,7 +10,7 @@ from psybuild.report.model import File, Report
 
 
 def of_transfers(old: Report, new: Report) -> Iterator[Change]:
-    """A loss needs more transfers than before, so that renaming an array or a routine is not one."""
+    """The transfers added to or removed from loops. A loss needs a higher count, so that a renaming is not one."""
     if not any(file.transfers or file.passes for file in old.files):
         return
     before, after = _repeated(old), _repeated(new)

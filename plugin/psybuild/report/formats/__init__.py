@@ -1,1 +1,1 @@
-"""A report for the terminal, a browser and code-scanning services."""
+"""The report's output formats: text, HTML, SARIF and JSON."""

@@ -49,7 +49,7 @@ class Printer:
             yield from self._advice(advice, loop.place)
 
     def rest(self) -> Iterator[str]:
-        """What concerns no loop."""
+        """The file's findings, transformations and notes that belong to no loop."""
         file, top = self._file, Place(self._file.source, 0)
         for finding in file.findings:
             yield from self.finding(finding, top)
@@ -90,7 +90,10 @@ class Printer:
                 yield self.at(loop.place, "note", f"generated at {', '.join(map(str, loop.generated))}")
 
     def _step(self, step: Step, place: Place) -> Iterator[str]:
-        """A line of a ready-made site is nothing that the user can act on, so it gets no note of its own."""
+        """A note at the script line that tried a transformation.
+
+        The user cannot edit a ready-made site, so its steps appear only with details, and at `place`.
+        """
         options = ", ".join(f"{key}={value}" for key, value in step.options.items()) if self._details else ""
         reason = f": {step.reason}" if self._details and step.reason else ""
         said = f"{step.name}{f'({options})' * bool(options)} {step.outcome}"
@@ -133,7 +136,7 @@ class Printer:
         return diagnostic(f"{path}:{place.line}" if place.line else path, severity, message, self._colour)
 
     def _in_script(self, place: Place | None) -> str:
-        """Empty for a site that is installed with psybuild."""
+        """A script location as `path:line`: "psyclone" if there is none, and "" in a site installed with psybuild."""
         if place is None:
             return "psyclone"
         path = self._sources.script(self._unit, place.file)

@@ -27,7 +27,7 @@ _RULES = {
 
 
 def render(report: Report, sources: Sources) -> tuple[str, list[Notice]]:
-    """Also gives notices of what had to be left out."""
+    """The report as SARIF text, and notices of what had to be left out."""
     results = [result for file in report.files for result in Results(file, sources).all()]
     results.sort(key=lambda each: (_LEVELS.index(each["level"]), -each.get("rank", 0), _urgency(each["ruleId"])))
     left_out = list(_left_out(report, results[MOST_RESULTS:]))
@@ -55,7 +55,7 @@ def render(report: Report, sources: Sources) -> tuple[str, list[Notice]]:
 
 
 def _urgency(rule: str) -> int:
-    """Of notes, the verifier's doubts are kept first, and loops with no advice last."""
+    """A rule's sort key, for when results must be cut: verifier findings first, and `not-vectorised` last."""
     return 0 if rule.startswith("verify/") else 2 if rule == "not-vectorised" else 1
 
 

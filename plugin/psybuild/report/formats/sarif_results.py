@@ -1,4 +1,4 @@
-"""The SARIF results for one file. Only what the user may want to act on becomes one."""
+"""The SARIF results for one file, limited to what the user may want to act on."""
 
 import hashlib
 import os
@@ -19,12 +19,12 @@ Json = dict[str, Any]
 
 
 def message(text: str) -> Json:
-    """Square brackets would make a link, and braces a placeholder."""
+    """A SARIF message, with square brackets (links) and braces (placeholders) escaped."""
     return {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})}
 
 
 def _artifact(path: str) -> Json:
-    """Services expect paths from the top of the checkout, which is taken to be the working directory."""
+    """A file's SARIF location. Services expect it relative to the checkout, taken to be the working directory."""
     shown = files.shown(path)
     return {"uri": Path(shown).as_uri() if os.path.isabs(shown) else quote(os.fsencode(shown))}
 
@@ -78,7 +78,7 @@ class Results:
         related = [self._location(each.place, each.text) for each in finding.related if each.place]
         text = "; ".join(filter(None, (wording.finding(finding), finding.fix)))
         level = "error" if finding.verdict == "violation" else "note"
-        # The variable keeps an alert the same one when another finding of its loop is mended.
+        # Keying on the variable keeps an alert's identity when another finding in its loop is fixed.
         key = f"{key or finding.routine}/{finding.variable}"
         return self._result(f"verify/{finding.check}", level, text, finding.place or place, key, related)
 

@@ -12,7 +12,7 @@ _encode = json.JSONEncoder(default=vars).encode
 
 
 def dumps(report: Report) -> str:
-    """A line for each loop, so that a committed baseline diffs well."""
+    """The report as JSON, with a line for each loop so that a committed baseline diffs well."""
     about = "".join(f" {_encode(key)}: {_encode(value)},\n" for key, value in vars(report).items() if key != "files")
     return f'{{\n{about} "files": {_lines(map(_file, report.files), " ")}\n}}'
 

@@ -48,7 +48,7 @@ def listing(report: Report, sources: Sources, details: bool, colour: bool) -> It
 
 
 def summary(report: Report, sources: Sources, colour: bool) -> Iterator[str]:
-    """A few examples of each topic, with the option that lists them all."""
+    """The overview: a few examples of each topic, with the option that lists them all."""
     printers = {id(file): Printer(file, sources, False, colour) for file in report.files}
     for answer in overview(report):
         yield f"\x1b[1m{answer.question}\x1b[m" if colour else answer.question

@@ -1,1 +1,1 @@
-"""Records, remarks and hotness, brought together as one verdict a loop."""
+"""Joining psybuild's records, compiler remarks and profiles into one verdict for each loop."""

@@ -50,7 +50,7 @@ def advise(
         )
     arrays = names.strided(body, written.scope.declared) if vector.versions or vector.cause else []
     if "stride" not in vector.versions:
-        # Only an array that the loop runs along can be what makes it too dear.
+        # Only an array whose first index is the loop variable can make vectorising too costly.
         uses = {name: [use for each in body for use in names.references(each.code, name)] for name in arrays}
         arrays = [name for name in arrays if any(use.partition(",")[0] == loop.variable for use in uses[name])]
     if arrays and ("stride" in vector.versions or vector.cause in ("unprofitable", "cheap-cost-model")):

@@ -22,7 +22,7 @@ from psybuild.report.units import Listing, Unit
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of the whole build."""
+    """The build-wide inputs to each file's report: sources, compiler remarks and profile samples."""
 
     sources: Sources
     compiled: dict[Listing, Compiled]
@@ -32,7 +32,7 @@ class Evidence:
 
 
 class Joiner:
-    """Puts what the script, the verifier, the compiler and the profiler say of a file on its loops."""
+    """Builds one file's report, attaching the script's, verifier's, compiler's and profiler's results to its loops."""
 
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
         self._unit, self._evidence = unit, evidence
@@ -165,7 +165,7 @@ class Joiner:
         return parallel
 
     def _is_ignored(self, written: WrittenLoop) -> bool:
-        """Whether the compiler took the directives over a loop for comments."""
+        """Whether the compiler treated the loop's directives as comments."""
         text = written.compiled[0][0]
         records = self._evidence.compiled.get(text.listing, Compiled()).records
         if any(each.runtimes for each in records):
@@ -174,7 +174,7 @@ class Joiner:
             apis = {each.family for _, loop in written.compiled for each in text.scan.directives_at(loop.start)}
             if apis and apis.isdisjoint(self._enabled or ()):
                 return True
-        # The inliner remarks on every call, those of the run-time library too. An unused routine has none either.
+        # The inliner lists every call, so none to the run-time library means no directives, or an unused routine.
         nest = (each for _, loop in written.compiled for each in loop.nest())
         is_compiled = not self._evidence.has_directives or any(loop in self._placed for loop in nest)
         return is_compiled and any(each.calls_listed for each in records)
@@ -201,7 +201,7 @@ class Joiner:
         return found
 
     def _samples_by_loop(self) -> Counter[WrittenLoop]:
-        """A loop's samples include those of the loops inside it, and not those of the routines that it calls."""
+        """Count each loop's samples, including those of its inner loops but not of the routines that it calls."""
         found: Counter[WrittenLoop] = Counter()
         for text in self._texts if self._evidence.samples else ():
             assert self._evidence.samples

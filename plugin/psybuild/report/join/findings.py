@@ -19,7 +19,7 @@ def findings_by_loop(
     loops: list[WrittenLoop],
     loops_at: Callable[[CompiledText, int | None], list[WrittenLoop]],
 ) -> dict[WrittenLoop | None, list[Finding]]:
-    """Those that are in no loop are under None."""
+    """Group the findings by loop. Those in no loop are under None."""
     by_name = {text.listing.name: text for text in texts}
     found: dict[WrittenLoop | None, list[Finding]] = defaultdict(list)
     for each in recorded:
@@ -37,7 +37,7 @@ def findings_by_loop(
 
 
 def _directives(finding: RecordedFinding, text: CompiledText, index: int | None) -> tuple[Located, ...]:
-    """Those around its statement or, if that comes after the construct, around the construct's start."""
+    """The directives around a finding's statement or, if that follows the construct, around the construct's start."""
     start = text.index_of(finding.loop) if finding.loop and not text.listing.is_psy_layer else None
     for at in (index, start):
         if at is not None and (around := text.scan.directives_at(at)):

@@ -15,7 +15,7 @@ from psybuild.report.resolve import Resolver
 from psybuild.report.units import Listing, Unit, View
 from psybuild.toolchain.flags import SUFFIXES
 
-_CLOCK_SLACK = 500_000_000  # nanoseconds; a plain copy of a build dates its files in any order
+_CLOCK_SLACK = 500_000_000  # nanoseconds; copying a build gives its files new times in any order
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ResolvedRemark:
 
 @dataclass
 class Compiled:
-    """All that the compiler said of one listing."""
+    """The compiler's records and remarks for one compiled file."""
 
     records: list[Condensed] = field(default_factory=list)  # without their remarks
     remarks: list[ResolvedRemark] = field(default_factory=list)

@@ -51,7 +51,7 @@ def place_calls(text: CompiledText, resolved: list[ResolvedRemark]) -> dict[int 
 
 
 def _out_of_callee(text: CompiledText, index: int, remark: Remark) -> tuple[int, Remark]:
-    """Move a remark from an inlined statement that is in no loop to the call, whose loop it is about."""
+    """Move a remark on an inlined statement that is in no loop to the call site, whose loop it is about."""
     while remark.chain and not text.around(index) and not _hides_loop(text, index):
         call = remark.chain[0].call
         outer = text.index_of(call) if call else None
@@ -94,9 +94,9 @@ def _owner(text: CompiledText, index: int, remark: Remark, settled: set[Loop]) -
         if names.may_be_whole_array(code, text.scan.scope(index).declared):
             return text.scan.implicit_loop(index)
         if code.startswith("call") and not (free and free.own):
-            return None  # the compiler packs an argument
+            return None  # the compiler's own loop, which packs an argument
     if free and free is not around[0] and not (free.own or free.collapsed):
-        # Only a work-shared loop strays into an inner one: this is another version of the inner loop.
+        # Only a work-shared loop is reported at an inner loop's line, so this is another version of the inner loop.
         return around[0] if remark.kind == "vectorised" and around[0].kind != "array" and not remark.outer else None
     return free
 

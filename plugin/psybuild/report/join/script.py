@@ -1,4 +1,4 @@
-"""What the script did to each loop: its steps, its promises, and the directive that came of them."""
+"""What the script did to each loop: the transformations that it tried, its assumptions and the outcome."""
 
 import re
 from collections import defaultdict
@@ -89,7 +89,7 @@ def _targeted_loops(transformation: Transformation, target: Target, loops: list[
         return [loop for loop in loops if loop.loop.variable == target.variable] or loops[:1]
     named = [loop for loop in loops if loop.kernel in target.kernels]
     if len(named) > len(target.kernels) and any(family in transformation.name for family in ("OMP", "ACC")):
-        # An invoke calls one kernel twice, and the record cannot tell the calls apart. The outcome can.
+        # An invoke calls one kernel twice and the record does not say which call is meant, so match by outcome.
         applied = transformation.outcome == "applied"
         return [loop for loop in named if (parallel(loop).state != "serial") == applied] or named
     return named

@@ -40,7 +40,10 @@ def is_moved_in(written: WrittenLoop, by_source: dict[Loop, WrittenLoop]) -> boo
 
 
 def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Condensed]) -> tuple[str, ...]:
-    """From the flags, from what the object calls and, if those leave a directive out, from the compiler itself."""
+    """Which of "omp" and "acc" were enabled for a file, going by its flags and the run-time calls in its object.
+
+    If those do not account for a directive in use, the compiler itself is asked.
+    """
     loops = (loop for text in texts for loop in text.scan.loops.values())
     used = {each.family for loop in loops for each in (*loop.regions, loop.own) if each}
     found = {*flags.enabled, *(api for each in records for api in each.runtimes)}
@@ -62,7 +65,7 @@ def _directed(loop: Loop) -> Loop | None:
 
 
 def _serial_parts(written: WrittenLoop) -> tuple[Place, ...]:
-    """Its assignments that are now only in serial loops. A serial copy of the whole loop has no such ones."""
+    """The loop's assignments that now run only in serial loops. A serial copy of the whole loop does not count."""
     if written.kernel or len(written.compiled) < 2:
         return ()
     shared: set[Place | None] = {None, written.place}

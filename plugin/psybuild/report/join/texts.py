@@ -1,4 +1,4 @@
-"""A compiled text with its loops, and the way from any compiler's line to one of its statements."""
+"""A compiled file's loops, and the mapping from a line in a compiler's output to a statement."""
 
 from bisect import bisect_right
 from functools import cached_property
@@ -31,7 +31,7 @@ class CompiledText:
         return self.index_of(Place(view.written, line)) if view.written else self.scan.index_at(line)
 
     def index_of(self, place: Place) -> int | None:
-        """The statement that a line of the user's became. Of several, the innermost loop, else the first."""
+        """The index of the statement that an original line became: of several, the innermost loop, else the first."""
         lines, indices = self._by_place.get(place.file, ([], []))
         at = bisect_right(lines, place.line)
         return indices[at - 1] if at else None

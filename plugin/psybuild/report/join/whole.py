@@ -50,7 +50,7 @@ def join(
         vectoriser_ran=any(record.vectoriser_ran for record in records),
         has_directives=any(record.runtimes for record in records),
     )
-    # A file that one target transforms and another merely lists is the first's, unless it was also compiled as it is.
+    # Skip the untransformed entry of a file that another target transforms, unless it was also compiled as it is.
     transformed = {unit.path for unit in build.units if unit.mode in ("transmute", "psykal")}
     units = [
         unit
@@ -86,7 +86,7 @@ def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
 
 
 def _note_conditionals(build: Build) -> None:
-    """For the files that only a compiler's record names."""
+    """Add the "not preprocessed" note to the files that need it and are known only from a compiler's record."""
     for unit in build.units:
         if not unit.out and _needs_preprocessing(unit):
             unit.notes.append(_NOT_PREPROCESSED)

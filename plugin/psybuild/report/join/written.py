@@ -43,7 +43,7 @@ def written_loops(unit: Unit, written: Scan, texts: list[CompiledText]) -> list[
                 unmapped[loop.scope.routine, loop.variable].append(loop)
         for original in list(written.loops.values()):
             if original not in became and original.kind != "array":
-                # A loop that a script built anew has no line of the user's, so it is known by its variable.
+                # A loop that a script rebuilt maps to no original line, so it is matched by its variable.
                 rebuilt = unmapped[original.scope.routine, original.variable]
                 loops = _fused_into(written, text, original) or ([rebuilt.pop(0)] if rebuilt else [])
                 became[original] = [(text, loop) for loop in loops]
@@ -140,7 +140,7 @@ def _identity(written: Scan, loop: Loop) -> Identity:
 
 
 def _statement(code: str, loop: Loop) -> str:
-    """An entry of `Identity.statements`. A scalar is not named, as unrelated loops reuse the same ones."""
+    """An entry of `Identity.statements`. A scalar target is left unnamed, as unrelated loops reuse the same scalars."""
     target = "" if code.startswith(("!", "#")) else names.assigned(code)
     name = names.base_name(target) if "(" in target or loop.kind == "array" else _callee(code)
     return f"{name}:{_digest(code)[:8]}" if target or name else ""

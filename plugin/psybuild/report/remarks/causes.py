@@ -1,4 +1,4 @@
-"""Why a loop was not vectorised: each compiler's words as one of a few causes, and those in plain words."""
+"""Why a loop was not vectorised: classifying compilers' messages into a few causes, and explaining each."""
 
 import re
 
@@ -65,7 +65,7 @@ _LLVM = (
 
 
 def gnu_cause(text: str) -> tuple[str, str]:
-    """The cause and its subject."""
+    """Classify a GCC message. Return the cause, and the array or callee that it names, if any."""
     for cause, pattern in _GNU_PATTERNS:
         if found := pattern.search(text):
             subject = (found[1] or "") if pattern.groups else ""

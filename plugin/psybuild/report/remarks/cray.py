@@ -23,7 +23,7 @@ _RESHAPED = re.compile(r"unrolled \d+|fused|interchanged|blocked|collapsed|split
 
 
 def is_listing(path: str) -> bool:
-    """Many other files end in `.lst`."""
+    """Whether a file is a Cray listing, judged by its content because many other files end in `.lst`."""
     with suppress(OSError), open(path, "rb") as file:
         return _SIGN.search(file.read(1 << 24)) is not None
     return False
@@ -46,7 +46,7 @@ def condense(data: bytes) -> Condensed:
 
 
 def _sentence(lines: list[str], start: int) -> str:
-    """A long one is wrapped."""
+    """The message that starts at line `start`, with its wrapped lines joined."""
     end = next((at for at in range(start, len(lines)) if not lines[at] or _START.match(lines[at])), len(lines))
     return " ".join(lines[start:end])
 

@@ -42,7 +42,7 @@ def condense(data: bytes, dump: bytes | None) -> Condensed:
 
 
 def _values(text: str) -> Iterator[Any]:
-    """Those of `[about, passes, [entry, ...]]` one by one: parsed whole, a large file's would take gigabytes."""
+    """Parse the values of `[about, passes, [entry, ...]]` one by one. A large file parsed whole takes gigabytes."""
     decode = json.JSONDecoder(strict=False).raw_decode
     at = 0
     for opening in chain((_OPEN, _NEXT, _NEXT_OPEN), repeat(_NEXT)):
@@ -99,7 +99,7 @@ def _place(location: Entry | None) -> Place | None:
 
 
 def _chain(entry: Entry) -> tuple[Frame, ...]:
-    """GCC starts with the routine that holds the statement, and gives each caller the place of its call."""
+    """An entry's inlining chain. GCC lists the statement's own routine first, then each caller with its call site."""
     links = entry.get("inlining_chain", [])
     return tuple(Frame(demangle(outer["fndecl"]), _place(outer.get("site"))) for outer in links[1:])
 

@@ -79,7 +79,7 @@ def lanes(attempt: Entry) -> int:
 
 
 def true_reason(attempt: Entry, stated: Entry | None, dumped: list[Said]) -> tuple[str, Entry | None, bool]:
-    """The text, the entry that has its place, and whether the text had to be guessed for want of the dump."""
+    """Why an attempt failed: the reason, the entry with its location, and whether it was guessed for lack of a dump."""
     failures: list[Entry] = []
     first_size = None
     sizes = 0
@@ -111,7 +111,7 @@ def true_reason(attempt: Entry, stated: Entry | None, dumped: list[Said]) -> tup
         texts[at] = stated_text
     if texts[at] and not _VAGUE.search(texts[at]):
         return texts[at], failures[at], False
-    # A refusal on cost is spelt out just before, and any other is summed up just after.
+    # The reason is in the previous message for a refusal on cost, and in the next for any other.
     is_last = at + 1 >= (len(failures) if first_size is None else first_size)
     neighbour = at - 1 if texts[at] or is_last else at + 1
     return (texts[neighbour] if neighbour >= 0 else texts[at]), failures[at], not agrees

@@ -53,7 +53,7 @@ def condense(data: bytes) -> Condensed:
 
 
 def routine_name(symbol: str) -> str:
-    """From ifort's `MODULE::NAME`, or ifx's `module_mp_name_` with the suffix of an OpenMP region."""
+    """A routine's name, from ifort's `MODULE::NAME` or ifx's `module_mp_name_`, less any OpenMP region's suffix."""
     name = re.split(r"::|_mp_|_IP_", symbol.strip().partition(".")[0])[-1]
     if name == "MAIN__":
         return "the main program"
@@ -61,7 +61,7 @@ def routine_name(symbol: str) -> str:
 
 
 def verdict(sentence: str, place: Place, routine: str) -> Remark | None:
-    """What one sentence says of its loop, if that is a verdict."""
+    """Parse one of Intel's sentences about a loop into a remark, or None if it gives no verdict."""
     if re.match(r"(\w+ )*LOOP WAS VECTORIZED", sentence, re.IGNORECASE):
         epilogue = sentence.upper().startswith(("REMAINDER", "PEEL"))
         return Remark("vectorised", place, routine, text=sentence, epilogue=epilogue)
@@ -90,7 +90,7 @@ class _Reader:
         self._indent: int | None = None
 
     def take(self, line: str, indent: int) -> bool:
-        """False if the line is not understood."""
+        """Read one line of the report. Return False if it is not understood."""
         if routine := _ROUTINE.fullmatch(line):
             self._routine, self._is_elsewhere, self.is_intels = routine_name(routine[1]), False, True
         elif section := _SECTION.fullmatch(line):
@@ -112,7 +112,7 @@ class _Reader:
         return True
 
     def _call(self, line: str, indent: int) -> None:
-        """Deeper calls are those of an inlined routine, whose file is not named."""
+        """Record a direct call. Deeper ones are skipped: they are in an inlined routine, whose file is not named."""
         self._indent = indent if self._indent is None else self._indent
         if indent == self._indent and (call := _CALL.match(line)) and not call[3].startswith(("for_", "_")):
             kind, place = "inlined" if call[1] else "not-inlined", Place(self._file, int(call[2]))

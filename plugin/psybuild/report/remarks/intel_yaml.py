@@ -16,7 +16,7 @@ _OF_NO_USE = ("asm-printer", "prologepilog", "regalloc", "size-info", "licm", "g
 
 
 def condense(data: bytes) -> Condensed:
-    """What LLVM's own passes say is read as it is for flang."""
+    """Read an ifx YAML record. Remarks from LLVM's own passes are read as they are for flang."""
     usual = llvm.condense(data)
     remarks = [
         replace(each, routine=intel.routine_name(each.routine), subject=intel.routine_name(each.subject))

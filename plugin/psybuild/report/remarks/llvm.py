@@ -56,7 +56,7 @@ def is_wanted(head: str) -> bool:
 
 
 def documents(data: bytes, wanted: Callable[[str], bool]) -> Iterator[dict[str, Any]]:
-    """`wanted` is given the pass and the name of each."""
+    """Parse the YAML documents for which `wanted("<pass> <name>")` is true, skipping calls to the run-time library."""
     for document in _text(data).split("\n...\n")[:-1]:
         head = _HEAD.match(document)
         if not head:
@@ -66,7 +66,7 @@ def documents(data: bytes, wanted: Callable[[str], bool]) -> Iterator[dict[str, 
 
 
 def _remarks(documents: list[dict[str, Any]]) -> Iterator[Remark]:
-    """The reasons for a refusal come first, at their statements, and the refusal follows at the loop."""
+    """Turn documents into remarks. LLVM gives a refusal's reasons first, at their statements, then the refusal."""
     reasons: list[tuple[str, str, Place | None]] = []
     for document in documents:
         name, where, function = document["Name"], document.get("DebugLoc"), document["Function"]

@@ -53,7 +53,10 @@ def modified(path: str) -> int:
 
 
 def condensed(record: RecordFile, build: str, by_intel: bool = False) -> Condensed:
-    """`by_intel` says whose a YAML record is, which nothing in it tells."""
+    """Condense a compiler record, or load the cached result.
+
+    `by_intel` says that a YAML record is from ifx, which its content does not show.
+    """
     try:
         states = [os.stat(path) for path in (record.path, record.dump) if path]
         stamp = repr(

@@ -6,7 +6,7 @@ from psybuild.records.origins import Place
 
 
 class UnreadableRecord(Exception):
-    """Says why, as the end of a sentence that starts with the file's name."""
+    """A compiler record cannot be read. The message completes a sentence that starts with the file's name."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Frame:
 class Remark:
     kind: str  # vectorised | missed | library-call | unrolled | stride | straight-line | inlined | not-inlined
     place: Place
-    routine: str = ""  # the one being compiled, which inlining makes another than the one at `place`
+    routine: str = ""  # the routine being compiled; after inlining, not the one at `place`
     outlined: bool = False  # in the body of an OpenMP or OpenACC region
     text: str = ""  # the compiler's own words
     cause: str = ""
@@ -33,24 +33,26 @@ class Remark:
     lanes: int = 0
     epilogue: bool = False
     alias_check: bool = False
-    partial: bool = False  # a library call for only some statements, or unrolling of what vectorising left
+    partial: bool = False  # only some statements became a library call, or only what vectorising left was unrolled
     outer: bool = False  # known to be about a loop with another inside it
     count: int = 0  # iterations, only if they were measured
 
 
 @dataclass(frozen=True)
 class Condensed:
+    """What the report needs from one compiler record: its remarks, and which passes ran."""
+
     family: str
     is_fortran: bool = True
     link_time: bool = False
     vectoriser_ran: bool = False
     block_vectoriser_ran: bool = False
     inliner_ran: bool = False
-    calls_listed: bool = False  # every call that remains has a remark, so `runtimes` is whole
+    calls_listed: bool = False  # every remaining call has a remark, so `runtimes` is complete
     runtimes: tuple[str, ...] = ()  # omp, acc: those that the code calls; outlined: it has the body of a region
     files: tuple[str, ...] = ()  # all that it mentions
     remarks: tuple[Remark, ...] = ()
-    lacks_reasons: bool = False  # GCC's dump was missing, and a first reason's text with it
-    silence_tells: bool = True  # a pass that left no remark did not run
+    lacks_reasons: bool = False  # GCC's dump was missing, so the text of some reason had to be guessed
+    silence_tells: bool = True  # True if a pass that left no remark can be taken not to have run
     unread: int = 0  # lines that were not understood
     unread_samples: tuple[str, ...] = ()

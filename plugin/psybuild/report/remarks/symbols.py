@@ -1,4 +1,4 @@
-"""From the symbols of gfortran and flang back to the names of routines."""
+"""Demangling gfortran's and flang's symbols into the names of routines."""
 
 import re
 
@@ -13,7 +13,7 @@ _FLANG = re.compile(r"_Q(?:[MSFB][a-z0-9_$]*)*P([a-z0-9_$]+)")
 
 
 def demangle(symbol: str, external: bool = False) -> str:
-    """`external` is for a linker's name, in which a routine outside any module has gained an underscore."""
+    """A symbol's Fortran name. With `external`, strip the underscore added to a routine outside any module."""
     symbol = symbol.partition("/")[0].lstrip("*")
     if found := _GNU.match(symbol) or _FLANG.search(symbol):
         return found[1]
@@ -24,7 +24,7 @@ def demangle(symbol: str, external: bool = False) -> str:
 
 
 def is_runtime(symbol: str) -> bool:
-    """A call that the compiler put there, which the user could not inline."""
+    """Whether a symbol is a run-time library routine: one that the compiler calls, and the user cannot inline."""
     return bool(_RUNTIME.match(symbol))
 
 

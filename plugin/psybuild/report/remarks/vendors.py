@@ -33,6 +33,8 @@ def lines_of(data: bytes) -> list[str]:
 
 @dataclass
 class Reading:
+    """The remarks, files and unrecognised lines collected while one record is read."""
+
     family: str
     remarks: list[Remark] = field(default_factory=list)
     files: set[str] = field(default_factory=set)

@@ -1,1 +1,1 @@
-"""The loops of any source, preprocessed or not, with their directives and their arrays. Nothing here fails."""
+"""Scanning any source, preprocessed or not, for its loops, directives and arrays. No input is an error."""

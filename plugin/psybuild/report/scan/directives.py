@@ -39,7 +39,7 @@ class Directive:
 
 
 def of(statement: Statement) -> Directive | None:
-    """Only directives that share out work or open a region for it."""
+    """The statement's directive, if it shares out work or opens a region for that; otherwise None."""
     directive = statement.directive
     if not (directive and directive.known and directive.leaves[0] in _WITH_WORK):
         return None

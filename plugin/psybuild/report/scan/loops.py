@@ -11,7 +11,7 @@ from psybuild.report.scan.directives import Directive
 from psybuild.report.scan.names import Declared
 from psybuild.report.scan.spelling import Statement, statements
 
-# Of a statement that opens a loop: the label of its last statement, and its first variable.
+# Matches a `do` statement, capturing the label that ends the loop and its first variable.
 _CONTROL = re.compile(r"do(\d*),?(?:(?:concurrent\(.*?)?(\w+)=)?")
 
 
@@ -84,7 +84,7 @@ class Scan:
         return self._around[index][1]
 
     def directives_at(self, index: int) -> list[Directive]:
-        """Those of the regions and loops that a statement is in, in the order written."""
+        """The directives of the regions and loops around a statement, in source order."""
         loop = self.loops.get(index) or self.innermost(index)
         owns = [each.own for each in (loop, *loop.ancestors()) if each.own] if loop else []
         return sorted([*self._around[index][2], *owns], key=lambda each: each.line)
@@ -93,7 +93,7 @@ class Scan:
         return [each for each in self.statements[loop.start : loop.stop + 1] if not each.code.startswith(("!", "#"))]
 
     def implicit_loop(self, index: int) -> Loop:
-        """For a statement that turns out to hold a loop of the compiler's making."""
+        """The loop at a statement, added as an array loop if only the compiler's remarks reveal it."""
         if index not in self.loops:
             loop = self.loops[index] = Loop(index, index, "array", "", self.scope(index), self.innermost(index))
             if loop.parent:
@@ -108,7 +108,7 @@ class _Reader:
         self.open: list[list[Loop]] = []  # at each depth, the loops that the branches of an #if opened there
         self.regions: list[Directive] = []
         self.pending: Directive | None = None
-        self.closed: list[Loop] = []  # by the statement before
+        self.closed: list[Loop] = []  # the loops that the previous statement closed
         self.interfaces = 0
         self.conditionals: list[list[list[list[Loop]]]] = []  # what was open at each #if and at its branches' ends
 

@@ -26,7 +26,7 @@ class Declared(NamedTuple):
 
     @property
     def symbol(self) -> Symbol:
-        """As that statement alone declares it. Few are ever asked for, so it is read only now."""
+        """The variable's symbol, from this one statement alone. It is parsed on demand, as few are needed."""
         return _symbols(self.statement.code).get(self.name) or Symbol(self.name)
 
     @property
@@ -40,7 +40,7 @@ _symbols = lru_cache(maxsize=8192)(lenient.declared)  # routines of one model de
 
 
 def declarations(statement: Statement) -> dict[str, Declared]:
-    """Only the statements that give variables a type or a dimension."""
+    """The variables that a type declaration or `dimension` statement declares. Empty for any other statement."""
     code = statement.code
     if not code.startswith(_OF_VARIABLES):
         return {}
@@ -49,7 +49,7 @@ def declarations(statement: Statement) -> dict[str, Declared]:
     return {name: Declared(statement, name, names) for name in names}
 
 
-@lru_cache(maxsize=8192)  # it is asked of each statement once for every loop around it
+@lru_cache(maxsize=8192)  # called on each statement once for every loop around it
 def assigned(code: str) -> str:
     """The left-hand side, if this is an assignment, with any `where (...)` or `forall (...)` in front of it."""
     if "=" not in code:

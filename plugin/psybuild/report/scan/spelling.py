@@ -1,7 +1,7 @@
-"""Statements and directives as reports spell them.
+"""The normalised spelling of statements and directives in reports.
 
-A stored baseline holds digests of these statements, and these directives in full. So the spelling is part of the
-report's format, its oddities too: any change makes the gate see edits in a source that has none.
+A stored baseline holds digests of the statements, and the directives in full. So the spelling is part of the report's
+format, quirks included: any change makes the gate see edits in an unchanged source.
 """
 
 import re
@@ -16,7 +16,7 @@ _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LONE_MARK = re.compile(r"""\s*&\s*(?:![^'"&]*)?""")
 _SPACED_MARK = re.compile(r"^(\s*!\$(?:omp|acc))\s+&", re.I)
 _UNORDERED = re.compile(r"(first|last)?private|shared|reduction|map|present|copy(in|out)?|create")
-# Of the clauses with no argument, only these are kept apart from the clause after them.
+# Of the clauses with no argument, only these are not joined to the next clause's name.
 _APART = re.compile(r"nowait|independent|seq|auto|gang|worker|vector|async|wait|ordered|untied|nogroup")
 
 
@@ -46,7 +46,7 @@ def statements(lines: list[str], fixed: bool = False) -> Iterator[Statement]:
 
 
 def _with_odd_marks(line: str) -> str:
-    """An `&` alone on its line ends a statement, and one after a sentinel and a blank stays in the directive."""
+    """Apply two quirks: a lone `&` ends a statement, and an `&` after a sentinel and a blank stays in the text."""
     return "&;" if _LONE_MARK.fullmatch(line) else _SPACED_MARK.sub(r"\1&&", line, count=1)
 
 
@@ -59,7 +59,7 @@ def _directive(api: str, text: str) -> Directive | None:
 
 
 def words_and_clauses(directive: Directive) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Clauses come in one order, however written. `sections` counts as a clause, and `simdlen` as `simd len`."""
+    """A directive's words and sorted clauses. `sections` counts as a clause, and a leading `simdlen` as `simd len`."""
     words = [leaf for leaf in directive.leaves if leaf != "sections"]
     given = [Clause("sections", "")] * directive.has("sections") + list(directive.clauses)
     if given and given[0].name == "simdlen":

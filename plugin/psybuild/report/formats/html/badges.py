@@ -27,7 +27,7 @@ VECTORISATION = {
 
 
 def threading(loop: Loop) -> str:
-    """One of THREADING."""
+    """The loop's threading state, as a key of `THREADING`."""
     if loop.parallel.state != "serial":
         return loop.parallel.state
     if kinds.OF_LOOPS["lost"](loop):
@@ -36,7 +36,7 @@ def threading(loop: Loop) -> str:
 
 
 def of_finding(finding: Finding) -> tuple[str, str]:
-    """Its label and its colour."""
+    """The label and colour of a finding's badge."""
     if finding.waived:
         return "waived", "grey"
     return {"violation": ("violation", "bad"), "not-proven": ("not proven", "warn")}.get(
@@ -45,7 +45,7 @@ def of_finding(finding: Finding) -> tuple[str, str]:
 
 
 def needs_a_look(loop: Loop) -> bool:
-    """Whether the keys for the next finding stop at it."""
+    """Whether the page's keyboard shortcuts for the next finding stop at this loop."""
     return bool(loop.advice or threading(loop) in ("lost", "ignored") or kinds.OF_LOOPS["refused"](loop))
 
 

@@ -1,4 +1,4 @@
-"""Which generated lines are the script's doing, as against the author's lines that PSyclone only wrote anew."""
+"""Separating the generated lines that a script changed from those that PSyclone only reformatted."""
 
 import difflib
 import os
@@ -35,7 +35,10 @@ class _Statement(NamedTuple):
 
 
 class Comparer:
-    """Runs PSyclone with no script only where a script is seen to do more than add directives, or for `compare_all`."""
+    """Finds a script's changes by diffing the generated code against a version without them.
+
+    PSyclone is rerun with no script only where the script did more than add directives, or with `compare_all`.
+    """
 
     def __init__(self, files: list[File], sources: Sources, no_script_pass: NoScriptPass, compare_all: bool) -> None:
         self._sources = sources
@@ -49,7 +52,7 @@ class Comparer:
         self._directories = {out: no_script_pass(out, listed) for out, listed in paths.items()}
 
     def change(self, file: File, listing: Listing) -> ScriptChange | None:
-        """None if it cannot be told."""
+        """The script's changes to one generated file, or None if they cannot be determined."""
         unit, lines = listing.unit, self._sources.lines(listing.path)
         if file.annotated:
             return _compared("source", unit.written(), lines)
@@ -65,7 +68,10 @@ class Comparer:
 
 
 def _only_adds_directives(file: File) -> bool:
-    """As far as the record and the verifier tell. A rewrite by hand that is proven equal goes unseen."""
+    """Whether the script only added directives, as far as the record and the verifier show.
+
+    A direct edit of the tree that is proven equivalent goes unnoticed.
+    """
     steps = [*file.steps, *(step for loop in file.loops for step in loop.steps)]
     return (
         file.mode == "transmute"
@@ -79,7 +85,7 @@ def _only_adds_directives(file: File) -> bool:
 
 
 def _statements(lines: list[str]) -> list[_Statement]:
-    """Lines with their continuations, as deeper indentation wraps a statement at other places."""
+    """Group lines with their continuations, since a change of indentation wraps a statement at other places."""
     found: list[_Statement] = []
     for number, line in enumerate(lines, 1):
         if found and found[-1].lines[-1].rstrip().endswith("&"):
@@ -110,9 +116,9 @@ def _compared(basis: str, before: list[str], after: list[str]) -> ScriptChange:
 
 
 class _Matcher(difflib.SequenceMatcher[str]):
-    """difflib is fast because it passes over common lines such as `end if`, so it calls some of them changed.
+    """A `SequenceMatcher` that re-examines each replaced stretch with no line ignored.
 
-    This looks again, with every line, at the short stretches that difflib finds different.
+    For speed, difflib ignores common lines such as `end if`, and so wrongly reports some of them as changed.
     """
 
     a: list[str]

@@ -57,7 +57,7 @@ class Section:
 
 
 def sections(report: Report, sources: Sources) -> list[Section]:
-    """From the top of the page down."""
+    """The front page's sections, from top to bottom."""
     loops = [loop for file in report.files for loop in file.loops]
     causes = Counter(loop.vector.cause for loop in loops if loop.vector.state == "missed")
     charts = {
@@ -93,7 +93,7 @@ def lists(report: Report, sources: Sources, links: Links) -> dict[str, Any]:
         "has_remarks": any(file.remarks for file in report.files),
         "chips": CHIPS,
         "labels": labels,
-        # From the top of the project, which is how a user types them.
+        # Paths are relative to the top of the project, which is how a user types them.
         "paths": {f"in-{links.name(file)}": os.path.relpath(sources.unit(file).path, top) for file in links.files},
     }
 

@@ -1,4 +1,4 @@
-"""Addresses in the report. They rest on names and statements, not on positions, so they outlive a rebuild."""
+"""The HTML report's page names and anchors. They derive from names and code, not lines, so survive a rebuild."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ class Links:
         self._anchors = {id(subject): anchor for file in self.files for subject, anchor in _anchors(file)}
 
     def name(self, file: File) -> str:
-        """Its page's, with no suffix."""
+        """The name of a file's page, without its suffix."""
         return self._names[id(file)]
 
     def anchor(self, subject: Loop | Finding) -> str:
@@ -28,7 +28,7 @@ class Links:
         return f"{self.name(file)}.html" + (f"#{self.anchor(subject)}" if subject else "")
 
     def to_line(self, place: Place) -> str:
-        """Empty if its file has no page."""
+        """The link to a source line, or "" if its file has no page."""
         file = self._by_source.get(place.file)
         return f"{self.to(file)}#L{place.line}" if file else ""
 
@@ -38,7 +38,10 @@ def _name(file: File) -> str:
 
 
 def _anchors(file: File) -> Iterator[tuple[Loop | Finding, str]]:
-    """A loop's ends with a digest of its body. The page finds an edited loop by the rest."""
+    """The anchor of each loop and finding.
+
+    A loop's anchor ends with a digest of its body. After an edit, the page finds the loop by the rest of the anchor.
+    """
     seen: Counter[str] = Counter()
     subjects: list[Loop | Finding] = [*file.loops, *file.all_findings()]
     for each in subjects:

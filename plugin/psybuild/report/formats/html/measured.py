@@ -14,7 +14,7 @@ WIDTH, HEIGHT, MARGIN = 360, 220, 36  # of the plot
 
 
 def measured(build: Build) -> dict[str, Any] | None:
-    """Each target's tree has a copy of the one measurement."""
+    """The template values for the measurement, if any. Each output directory has a copy, so the first is used."""
     outs = dict.fromkeys(unit.out for unit in build.units)
     for out in outs:
         with suppress(OSError, ValueError):

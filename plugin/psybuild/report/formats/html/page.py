@@ -35,11 +35,11 @@ class Pane:
 
     @property
     def prefix(self) -> str:
-        """Of the anchors of its generated lines."""
+        """The prefix of the anchors of this pane's generated lines."""
         return "P" if self.original is None else "G"
 
     def blocks(self) -> Iterator[tuple[Markup, list[Card]]]:
-        """Runs of rows, each with the cards under it. A template would take too long over a whole model's lines."""
+        """Runs of rows as HTML, each with the cards under it. A template would be too slow for a whole model."""
         left = self._cells("L", self.original) if self.original is not None else [""]
         right = self._cells(self.prefix, self.generated, self.origins) if self.name else [""]
         markup = [f"<tr>{left[ours]}{right[theirs]}" for ours, theirs in self.rows]
@@ -49,7 +49,7 @@ class Pane:
             start = end + 1
 
     def _cells(self, prefix: str, lines: list[str], origins: Sequence[int] = ()) -> list[str]:
-        """A number and a text for each line, after a blank pair that stands for line 0."""
+        """The HTML cells for each line, its number and its text, after an empty pair for line 0."""
         shown = (line if len(line) <= _LONGEST else line[:_LONGEST] + " ..." for line in lines)
         texts = escape("\n".join(shown), quote=False).split("\n")
         came_from = {number: f" data-from={origin}" for number, origin in enumerate(origins, 1) if origin}
@@ -64,8 +64,8 @@ class Pane:
 @dataclass
 class Page:
     panes: list[Pane]
-    unplaced: list[Card]  # those in included files, or on no line
-    is_preprocessed: bool  # the source itself is not on this machine
+    unplaced: list[Card]  # cards for lines in included files, or for no line
+    is_preprocessed: bool  # the preprocessed text is shown, because the source is not on this machine
     is_fixed_form: bool
     line_at: Callable[[Place], str]
     script_path: Callable[[str], str | None]
@@ -96,7 +96,10 @@ def _pane(listing: Listing, sources: Sources, original: list[str], change: Scrip
 
 
 def _place_cards(file: File, first: Pane, last: Pane) -> list[Card]:
-    """What concerns a PSy layer goes on its lines, in the last pane. Gives the cards that have no line here."""
+    """Attach each loop's and finding's card to a row, and return the cards that have no line on this page.
+
+    Cards about a PSy layer go on its generated lines, in the last pane.
+    """
     by_left = {row.left: at for at, row in enumerate(first.rows) if row.left}
     in_layer = {row.right: at for at, row in enumerate(last.rows)} if last.original is None else {}
     unplaced: list[Card] = []
@@ -119,7 +122,7 @@ def _place_cards(file: File, first: Pane, last: Pane) -> list[Card]:
 
 
 def _mark_lines(file: File, panes: list[Pane]) -> None:
-    """Of two marks on one line, the later wins."""
+    """Set the CSS class of added, blamed and faulty lines. If several apply, the last of those wins."""
     marked = [(loop.vector.blame.place, "blamed") for loop in file.loops if loop.vector.blame]
     violations = [each for each in file.all_findings() if wording.is_violation(each)]
     marked += [(each.place, "blamed") for finding in violations for each in finding.related if each.place]

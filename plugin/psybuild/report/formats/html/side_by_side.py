@@ -1,4 +1,4 @@
-"""Which line of the original stands beside which generated line."""
+"""Aligning original and generated lines for the side-by-side view."""
 
 import re
 from bisect import bisect_left
@@ -14,8 +14,11 @@ class Row(NamedTuple):
 
 
 def rows(count: int, generated: list[str], origins: list[int]) -> Iterator[Row]:
-    """`origins` has the line of the original for each generated line, or 0. PSyclone reorders declarations, and a
-    script may reorder anything, so only the longest run that is in order can stand side by side."""
+    """Align `count` original lines with the generated ones. `origins` has each generated line's original, or 0.
+
+    PSyclone reorders declarations and a script may reorder anything, so only the longest in-order subsequence is
+    paired.
+    """
     is_code = [not line.lstrip().startswith("!") for line in generated]
     pairs = _in_order(
         [(origin, line) for line, origin in enumerate(origins, 1) if 0 < origin <= count and is_code[line - 1]]

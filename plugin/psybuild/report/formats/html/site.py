@@ -33,7 +33,7 @@ def write(
     no_script_pass: NoScriptPass,
     compare_all: bool = False,
 ) -> str:
-    """`path` is a directory, or the name of the front page. Gives the front page."""
+    """Write the HTML report and return the front page's path. `path` is a directory, or the front page's name."""
     index, folder = _destination(path)
     directory = os.path.join(os.path.dirname(index), folder)
     links = Links(report)
@@ -90,13 +90,16 @@ def _environment(is_packed: bool) -> jinja2.Environment:
 
 
 def _packed(markup: str) -> Markup:
-    """As unpack.js reads it."""
+    """Gzip and base64-encode markup, for unpack.js to expand in the browser."""
     data = gzip.compress(markup.encode(errors="replace"), compresslevel=5, mtime=0)
     return Markup(f"<template class=packed>{base64.b64encode(data).decode()}</template>")
 
 
 def _write_shared(environment: jinja2.Environment, directory: str) -> dict[str, str]:
-    """Each is named after its content, so that it replaces nobody's file and no browser keeps an old one."""
+    """Write the shared style sheet and script, and return their file names.
+
+    Each name has a digest of the content, so that no other file is overwritten and no browser uses a stale copy.
+    """
     names = {}
     for name, parts in _SHARED.items():
         data = b"\n".join([_SIGNATURES[1], *(environment.get_template(part).render().encode() for part in parts)])
@@ -106,7 +109,7 @@ def _write_shared(environment: jinja2.Environment, directory: str) -> dict[str, 
 
 
 def _remove_others(directory: str, kept: set[str]) -> None:
-    """Only files that an earlier report wrote."""
+    """Delete the files that an earlier report wrote and that are not in `kept`."""
     with suppress(OSError):
         for name in set(os.listdir(directory)) - kept:
             path = f"{directory}/{name}"
