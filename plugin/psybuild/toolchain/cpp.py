@@ -46,8 +46,7 @@ class Cpp:
         with tempfile.TemporaryDirectory(prefix="psybuild-") as scratch:
             stem = os.path.splitext(os.path.basename(self._path))[0].lstrip("-@")
             copy = stem + (".F" if self._flags.is_fixed(self._path) else ".F90")
-            # Deeply nested, so that `#include "../x.h"` cannot find an unrelated file in the system's temporary
-            # directory.
+            # Deeply nested, so that `#include "../x.h"` cannot find an unrelated temporary file.
             directory = scratch + "/in" * 8
             files.write_atomically(f"{directory}/{copy}", data)
             output = self._printed_or_written(copy, directory, data)

@@ -88,7 +88,7 @@ class Verifier:
             return (unverified(PsybuildError(f"the verifier failed with {error!r}")),)
 
     def _module(self, name: str, facts: dict[Fact, None]) -> str | None:
-        """A module's text, found by file name as kernels are. None if missing, ambiguous or not preprocessed."""
+        """A module's text, found by file name as kernels are. None if missing, ambiguous or in need of cpp."""
         subject = searches.subject("kernel", name, self._where())
         facts["search", subject, self.world.value("search", subject)] = None
         texts = {files.read(path) for path in searches.found(self.world, subject) if os.path.isfile(path)}
