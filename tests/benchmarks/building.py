@@ -20,7 +20,7 @@ class Builds:
         self.scratch.mkdir(parents=True, exist_ok=True)
 
     def __call__(self, out, *more, cache="cache", jobs=1):
-        words = [BIN / "psybuild", "build", *self._options, "--out", self.scratch / out, "--verify", "off", "-j", jobs]
+        words = [BIN / "psybuild", "build", *self._options, "--out", self.scratch / out, "-j", jobs]
         log = self.scratch / "log"
         spent = cost([*words, *more], {"PSYBUILD_CACHE_DIR": str(self.scratch / cache)}, log)
         if spent.status:
@@ -53,6 +53,7 @@ def compare(title, scratch, options, script=None):
             outputs |= {Path(job.base).with_name(name): directory / "out" / name for name in record["generated"]}
     expected = {name: path.read_bytes() for name, path in outputs.items()}
     server = fork_server(commands, scratch)
+    unverified = build("unverified", "--verify", "off", cache="third cache")
     warm = build("elsewhere")
     build.expect("elsewhere", "cached")
     two = build("two", cache="second cache", jobs=2)
@@ -73,6 +74,7 @@ def compare(title, scratch, options, script=None):
         _row("psyclone, a process a file", total),
         _row("plain fork server", server.cpu, total),
         _row("psybuild, cold", cold.cpu, total) + f"  ({server.cpu / cold.cpu:.1f}x the fork server)",
+        _row("psybuild, cold, with --verify off", unverified.cpu, total),
         _row("psybuild, after editing the script", edited.cpu, again),
         _row("psybuild, new directory, warm cache", warm.cpu, total),
         f"  two workers: {cold.wall / two.wall:.2f}x one, by the clock",

@@ -8,16 +8,17 @@ CLOCK = """
 #include <time.h>
 static double now = 1e9;
 static int last;
-static double noise = 1;
+static double noise = 1, drift, crossing;
+static double setting(char *name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
 int clock_gettime(clockid_t which, struct timespec *time) {
   static int started;
-  if (!started++) srand48(getenv("SEED") ? atoi(getenv("SEED")) : 0);
+  if (!started++) srand48(setting("SEED", 0)), drift = setting("DRIFT", 0), crossing = setting("CROSSING", 5);
   if (getenv("SEED")) noise = 1 + drand48() / 2;
   time->tv_sec = now / 1e9, time->tv_nsec = (long)now % 1000000000;
   return 0;
 }
 int work(int column) {
-  now += noise * (column == last || getenv("FLAT") ? 1 : 5);
+  now += noise * (1 + drift / 10) * (column == last ? 1 : crossing);
   last = column;
   return 0;
 }

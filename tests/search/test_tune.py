@@ -6,7 +6,11 @@ import re
 import pytest
 
 from psybuild.errors import UsageError
+from psybuild.records.probes import THREADED, Nest
 from psybuild.search import samples
+from psybuild.search.counts import Count
+from psybuild.search.tune.candidates import candidates
+from psybuild.search.tune.confirmation import is_confirmed
 from psybuild.search.tune.site_files import check_is_free, write_site
 from search.clocked import Clocked
 from support import BIN, psybuild, run, write
@@ -78,7 +82,7 @@ def test_it_writes_the_one_hint_that_helps_after_a_hang_and_an_interruption(tmp_
 def test_it_does_not_tune_to_luck(tmp_path):
     """No choice matters, and each loop's time varies by half."""
     model = Clocked(tmp_path, TREE)
-    noisy = "echo >> runs; FLAT=1 SEED=$(wc -l < runs) ./model"
+    noisy = "echo >> runs; CROSSING=1 SEED=$(wc -l < runs) ./model"
     said = model.psybuild("tune", "--into", "tuned", "--threads", "1", "--runs", "31", run=noisy)
     assert "nothing is written" in said and not (tmp_path / "tuned").exists()
 
@@ -88,10 +92,11 @@ def test_the_test_of_the_whole_is_passed_by_luck_once_in_a_hundred():
 
     def passes(gain):
         old, new = ([factor * noise.lognormvariate(0, 0.1) for _ in range(6)] for factor in (1, 1 - gain))
-        return samples.chance_of_luck(new, old) <= 0.01
+        nests = ([factor * noise.lognormvariate(0, 0.03) for _ in range(3)] for factor in (1 - gain, 1))
+        return is_confirmed(new, old, samples.p_value_by_ranks(*nests))
 
-    assert 5 < sum(passes(0) for _ in range(4000)) < 45
-    assert sum(passes(0.3) for _ in range(100)) > 95
+    assert 10 < sum(passes(0) for _ in range(4000)) < 50
+    assert sum(passes(0.15) for _ in range(100)) > 85
 
 
 def test_a_budget_that_is_too_small_writes_nothing(tmp_path):
@@ -109,3 +114,24 @@ def test_it_overwrites_only_what_it_wrote_and_nobody_has_edited(tmp_path):
     with pytest.raises(UsageError, match="it has been edited since"):
         check_is_free(str(tmp_path))
     assert (tmp_path / "README").read_text() == "mine"
+
+
+def test_it_finds_a_gain_that_is_smaller_than_the_machines_drift(tmp_path):
+    """Interchange takes a fifth off one nest, and whole runs differ by up to a half."""
+    model = Clocked(tmp_path, TREE)
+    drifting = "echo >> runs; CROSSING=1.25 DRIFT=$(( $(wc -l < runs) / 4 * 7 % 6 )) ./model"
+    said = model.psybuild("tune", "--into", "tuned", "--threads", "1", "--runs", "27", run=drifting)
+    assert "writes: b}, hints: [interchange]" in model.text("tuned/transmute/model.yaml"), said
+    assert model.text("tuned/transmute/model.yaml").count("at:") == 1
+
+
+def test_short_loops_are_unrolled_and_the_loop_around_them_is_vectorised():
+    short = Nest("a.f90:3|", "{loops: m}", trips=4)
+    top = Nest("a.f90:1|", "{loops: j}", (Nest("a.f90:2|", "{loops: i}", (short,)),))
+
+    def first_tried(compiler):
+        changes = candidates(top, top.loop, THREADED, Count(1, 1), None, True, compiler)
+        return [(each.scope, each.kind, each.value) for change in changes[:2] for each in change.hints]
+
+    assert first_tried("gnu") == [("{loops: m}", "directive", '"!GCC$ unroll 4"'), ("{loops: i}", "simd", "")]
+    assert first_tried("unknown")[0] == ("{loops: i}", "simd", "")

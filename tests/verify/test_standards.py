@@ -117,3 +117,11 @@ def test_the_command_checks_each_build(tmp_path, guard, read, totals):
     body = f"#if {guard}\n{directive}\n{loop.format(read)}#endif\n!$omp parallel do\n{loop.format('i')}"
     write(tmp_path, {"s.F90": f"subroutine s(a)\nreal :: a(9)\n{body}end\n"})
     assert totals in psybuild("verify", "s.F90", cwd=tmp_path, status=None).stdout
+
+
+@pytest.mark.parametrize(
+    ("modifiers", "verdict"), [("always", "safe"), ("from, always", "safe"), ("close", "violation")]
+)
+def test_a_map_type_may_be_absent_or_come_first(modifiers, verdict):
+    kernel = f"!$omp target map({modifiers}: s)\ns = 1\n!$omp end target"
+    assert verify_text(program(f"!$omp target data map(s)\n{kernel}\nt = s\n!$omp end target data")).verdict == verdict

@@ -109,8 +109,9 @@ def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devi
     for routine, names in keep_off_the_stack(source, calls, ledger).items():
         rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine)) if names else []
         made.declarations.before(source.place_to_declare(routine), rows)
+    added = made.opening.then(made.closing)
     for routine in source.routines:
-        hinted.taken.update(x for x in routine.loops if made.opening.then(made.closing).splits(x.first, x.last))
+        hinted.taken.update(x for x in routine.loops if added.splits(x.first, x.last))
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
     teams = thread(hinted, calls, proposals, ledger, request.in_python) if _has(request.rules, "parallel") else []

@@ -1,6 +1,7 @@
 """Keeps large local arrays off the stack, where OpenMP's flag puts even those that a serial build makes static."""
 
 import math
+from collections import Counter
 
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.source import Routine, Source
@@ -20,9 +21,8 @@ def keep_off_the_stack(source: Source, calls: Calls, ledger: Ledger) -> dict[Rou
     for routine in (each for each in source.routines if each.unit.lines and not source.build.static_locals):
         try:
             in_blocks = {} if routine.unread else block_storage(routine.scope)
-            large = {
-                name: size for name, size in (in_blocks | local_storage(routine.scope)).items() if size > LARGE_ARRAY
-            }
+            sizes = Counter(in_blocks) + Counter(local_storage(routine.scope))
+            large = {name: size for name, size in sizes.items() if size > LARGE_ARRAY}
             size, line = (0, 0) if routine.unread else largest_temporary(routine.scope, _USUAL_STACK // 4)
         except (UsageError, Malformed):
             continue

@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from psybuild.fronts.rules import rules_directory
+    from psybuild import files
 
-    path = os.path.join(rules_directory(), _PLACES[args.system])
+    path = os.path.join(files.shipped("rules"), _PLACES[args.system])
     print(re.sub(r"([ *?[])", r"\\\1", path) if args.system == "make" else path)
     return 0

@@ -45,6 +45,12 @@ class Clause:
         return pieces[0] if len(pieces) > 1 else ""
 
     @property
+    def map_type(self) -> str:
+        """That of a `map` clause, which may stand anywhere among modifiers such as `always`, or not at all."""
+        words = (each.removeprefix("always").removeprefix("close") for each in split(self.modifier))
+        return next((each for each in words if each in ("to", "from", "alloc", "release", "delete")), "tofrom")
+
+    @property
     def items(self) -> list[str]:
         pieces = split(self.argument, ":") or [""]
         return split(pieces[0] if self.name in ("linear", "aligned") else pieces[-1])

@@ -10,6 +10,7 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, value_of
 from psybuild.fortran.text import Malformed, split
+from psybuild.program.intrinsics import by_position
 from psybuild.program.names import Scope, Variable
 
 _KINDS = {"real32": 4, "real64": 8, "real128": 16, "int8": 1, "int16": 2, "int32": 4, "int64": 8, "c_float": 4}
@@ -90,6 +91,8 @@ def _operate(op: str, operands: tuple[Expr, ...], scope: Scope) -> int | None:
 
 
 def _intrinsic(call: Ref, scope: Scope) -> int | None:
+    if not (call := by_position(call)).args:
+        return None
     first = value_of(call.args[0])
     if call.name == "kind" and isinstance(first, Literal):
         number, _, kind = first.text.partition("_")

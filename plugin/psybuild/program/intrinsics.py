@@ -1,7 +1,9 @@
 """Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, MPI and LFRic."""
 
 import re
+from itertools import takewhile
 
+from psybuild.fortran.expressions import Keyword, Ref, named, value_of
 from psybuild.fortran.text import words
 
 ELEMENTAL = words("""
@@ -32,6 +34,14 @@ _EXTENSIONS = words("""
     abort backtrace exit flush isnan loc sizeof and or xor lshift rshift erf erfc derf derfc gamma dgamma lgamma algama
     cotan imag hypot norm2 acosd asind atan2d atand cosd sind tand acosh asinh atanh
 """)
+# The arguments of the functions whose values are worked out, in their order.
+_KEYWORDS = {
+    **dict.fromkeys(("size", "lbound", "ubound"), ("array", "dim", "kind")),
+    **dict.fromkeys(("mod", "modulo"), ("a", "p")),
+    "int": ("a", "kind"),
+    "merge": ("tsource", "fsource", "mask"),
+    "selected_real_kind": ("p", "r", "radix"),
+}
 _RESULTS = {
     "integer": words("""
         bit_size ceiling count digits exponent findloc floor iachar ichar idint idnint ifix index int kind lbound leadz
@@ -172,3 +182,12 @@ def role(name: str, position: int, keyword: str = "") -> str:
     if keyword and name in _SUBROUTINES:
         return "u"
     return _ROLES.get(name, "")[position : position + 1] or "r"
+
+
+def by_position(call: Ref) -> Ref:
+    """A call with its keyword arguments put in their places. Those after one that is absent are left out."""
+    if call.name not in _KEYWORDS or call.parts[1:] or not any(isinstance(arg, Keyword) for arg in call.args):
+        return call
+    names = _KEYWORDS[call.name]
+    given = {x.name if isinstance(x, Keyword) else name: value_of(x) for name, x in zip(names, call.args, strict=False)}
+    return named(call.name, *(given[name] for name in takewhile(given.__contains__, names)))

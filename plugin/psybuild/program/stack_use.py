@@ -1,6 +1,7 @@
 """Rough sizes in bytes, for weighing what a routine puts on the stack."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
@@ -52,7 +53,7 @@ def local_storage(scope: Scope) -> dict[str, int]:
 def block_storage(routine: Scope) -> dict[str, int]:
     """The `local_storage` of all the blocks in a routine."""
     blocks = (scope.block(x) for x, scope in scoped(routine.unit.body, routine) if isinstance(x, s.Block))
-    return {name: size for each in blocks for name, size in local_storage(each).items()}
+    return sum((Counter(local_storage(each)) for each in blocks), Counter[str]())
 
 
 def largest_temporary(routine: Scope, least: int) -> tuple[int, int]:

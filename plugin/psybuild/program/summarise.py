@@ -66,7 +66,7 @@ def _summarise(routine: Scope) -> Summary:
         unseen.insert(0, Unseen(unit.name))
     if gives_a_pointer(routine):
         unseen.insert(0, Unseen(f"what '{unit.name}' points at"))
-    frame = sum((block_storage(routine) | local_storage(routine)).values())
+    frame = sum([*block_storage(routine).values(), *local_storage(routine).values()])
     return Summary(
         tuple(uses),
         (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),

@@ -7,6 +7,7 @@ from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, value_of_constant
 from psybuild.program.derived import Member
 from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.intrinsics import by_position
 from psybuild.program.linear import TEMPORARY, Linear, atom, temporary
 from psybuild.program.names import Scope, Variable
 
@@ -60,7 +61,7 @@ class Values:
                 return held
             return self._scalar(variable) if variable else None
         if callee := callee_of(expr, scope):
-            return self._intrinsic(expr, scope) if callee.library and not callee.bound else None
+            return self._intrinsic(by_position(expr), scope) if callee.library and not callee.bound else None
         found = type_of(expr, scope)
         made = self.designator(expr, scope) if (found.type, found.rank) == ("integer", 0) else None
         return atom(made) if made else None

@@ -61,6 +61,7 @@ class Nest:
     is_exact: bool = True  # vectorising it would give bitwise identical results
     callees: tuple[tuple[str, str], ...] = ()  # each as its source and its name, to any depth
     twin: str = ""  # the next loop, if it has the same bounds
+    trips: int = 0  # its number of iterations, if that is a constant
 
 
 @dataclass(frozen=True)

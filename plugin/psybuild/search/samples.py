@@ -9,13 +9,13 @@ from statistics import mean, median, stdev
 _RESAMPLES = 2000
 
 
-def chance_of_luck(faster: Sequence[float], slower: Sequence[float]) -> float:
+def p_value(faster: Sequence[float], slower: Sequence[float]) -> float:
     """The p-value for `faster` being faster than `slower`.
 
     They were run in pairs, an even number of them. It is the smaller of two tests' p-values, doubled to allow for there
     being two.
     """
-    return 2 * min(_by_ranks(faster, slower), _by_pairs(faster, slower))
+    return 2 * min(p_value_by_ranks(faster, slower), _by_pairs(faster, slower))
 
 
 def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
@@ -29,7 +29,7 @@ def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
     return 0.5 - (angle + math.sin(angle) * series) / math.pi
 
 
-def _by_ranks(faster: Sequence[float], slower: Sequence[float]) -> float:
+def p_value_by_ranks(faster: Sequence[float], slower: Sequence[float]) -> float:
     """The exact one-sided test of Mann and Whitney."""
     losses = sum(ours >= theirs for ours in faster for theirs in slower)
     orders = sum(_orders(len(faster), len(slower), each) for each in range(losses + 1))

@@ -7,6 +7,7 @@ from psybuild.annotate.advice import yaml_scope
 from psybuild.annotate.hinted import Tree, calls_in
 from psybuild.annotate.rewrites import control_of
 from psybuild.annotate.source import Loop, Source
+from psybuild.annotate.study import study_of
 from psybuild.annotate.vectors import inexact_function
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
@@ -40,6 +41,7 @@ class Describer:
         ]
         following = loop.siblings[loop.siblings.index(loop.statement) + 1 :][:1]
         twins = (x for x in loop.routine.loops if x.statement in following and x.counts and x.lines)
+        trips = study_of(loop, loop.scope.program).trips
         return Nest(
             self._name_of(loop),
             self._scope(loop),
@@ -49,6 +51,7 @@ class Describer:
             not inexact_function(loop),
             tuple((self._source_name(each.key.rpartition("#")[0]), each.unit.name) for each in callees),
             next((self._name_of(each) for each in twins if control_of(each)[1:] == control_of(loop)[1:]), ""),
+            trips.constant if trips and not trips.terms else 0,
         )
 
     def _scope(self, loop: Loop) -> str:

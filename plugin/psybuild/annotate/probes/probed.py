@@ -30,8 +30,9 @@ _ARGUMENTS = {
 
 
 class ProbedFile:
-    def __init__(self, source: Source, record: Record, name: str) -> None:
-        """`name` is the generated file's name in the record."""
+    def __init__(self, source: Source, record: Record, name: str, original: str) -> None:
+        """`name` is the generated file's name in the record, and `original` the text that it was made from."""
+        self._original = original
         self.source, self.edits, self._record, self._name = source, Edits(), record, name
         digest = digest_of([record.source, name, source.text])
         self.key, self._routine = int(digest[:10], 16) << 20, f"psy_{digest[:10]}"
@@ -43,6 +44,10 @@ class ProbedFile:
         """The routines that can take calls to probes: readable, not pure, and with a place for declarations."""
         able = (x for x in self.source.routines if x.unit.lines and not (x.unread or x.unit.pure))
         return [x for x in able if not (x.unit.host and x.unit.host.pure) and self.source.place_to_declare(x)]
+
+    def is_added(self, counter: str) -> bool:
+        """Whether psybuild made this counter up, for an array assignment that it wrote as loops."""
+        return bool(re.match("(psy_)?idx", counter)) and not re.search(rf"(?i)\b{counter}\b", self._original)
 
     def slot(self, kind: str, subject: str) -> int:
         return self.slots.setdefault((kind, subject), len(self.slots) + 1)

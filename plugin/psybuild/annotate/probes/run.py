@@ -23,7 +23,8 @@ def with_probes(
         source = Source(rows_of(text.removesuffix("\n") + "\n"), name.endswith(".f"), build, file)
     except UsageError:
         return text
-    probed, loops = ProbedFile(source, record, name), dict[str, Probed]()
+    original = (build.files.read(file) or ("", False))[0] if record.mode == "transmute" else text
+    probed, loops = ProbedFile(source, record, name, original), dict[str, Probed]()
     named = {loop: probed.name_of(loop.statement, each) for each in probed.routines for loop in each.loops}
     partly = [
         claim_name(claim)

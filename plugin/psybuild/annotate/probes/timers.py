@@ -117,7 +117,7 @@ class Timers:
         return has_directives or repeats(x) or any(calls_in(x.body, self._loops[x], library=False))
 
     def _label(self, loop: s.Statement, name: str) -> str:
-        is_written = isinstance(loop, s.Do) and not loop.variable.removeprefix("psy_").startswith("idx")
+        is_written = isinstance(loop, s.Do) and not self._file.is_added(loop.variable)
         what = f"do {loop.variable or 'while'}" if is_written and isinstance(loop, s.Do) else "array statement"
         return f"{kernel_of(name) or what} in {self._routine.unit.name}"
 

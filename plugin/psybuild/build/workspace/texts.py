@@ -32,7 +32,7 @@ class Texts:
         self._plan, self._state, self._digests = plan, state, digests
         self._directory, self._scratch = directory, scratch
         self._stamp = digest_of([plan.toolchain.preprocessing_stamp(), tree_digest(toolchain.__path__[0], digests)])
-        self._hows: dict[tuple[str, tuple[str, ...]], str] = {}
+        self._hows: dict[tuple[str, tuple[str, ...], bool], str] = {}
         self._seen: dict[str, str] = {}
         self.current: dict[str, Text] = {}
         self.made: dict[str, Text] = {}  # in this run
@@ -95,10 +95,10 @@ class Texts:
         return True
 
     def _how(self, source: Source) -> str:
-        how = self._hows.get((source.root, source.flags))
+        how = self._hows.get((source.root, source.flags, source.whole))
         if how is None:
             flags = self._plan.flags_for(source)
-            how = self._hows[source.root, source.flags] = digest_of([self._stamp, source.root, flags])
+            how = self._hows[source.root, source.flags, source.whole] = digest_of([self._stamp, source.root, flags])
             self._state.flags[how] = list(flags.words)
         return how
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from psybuild import files
 from psybuild.cli.init.starter import Project
-from psybuild.fronts.rules import rules_directory
 from psybuild.sites.trees import walk
 
 _CMAKE_TARGET = re.compile(r"(?im)^[ \t]*add_(library|executable)\s*\(\s*([^\s()]+)([^()]*)")
@@ -28,7 +27,9 @@ def instructions(project: Project, site: str) -> Iterator[tuple[str, str]]:
         call = f"psybuild_transform({target} SITE {_cmake_word(site)} SOURCE_ROOT {root})"
         yield "At the end of CMakeLists.txt, add:", f"find_package(PsyBuild CONFIG REQUIRED)\n{call}"
     if has("meson.build"):
-        lines, options = (files.read(f"{rules_directory()}/meson/meson.{n}").decode() for n in ("build", "options"))
+        lines, options = (
+            files.read(f"{files.shipped('rules')}/meson/meson.{n}").decode() for n in ("build", "options")
+        )
         yield f"In {has('meson_options.txt') or 'meson.options'}, add:", options.replace("workstation", site).strip()
         yield (
             "In meson.build, before your library or executable, with its Fortran files in place of `sources`:",

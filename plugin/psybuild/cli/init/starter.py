@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from psybuild import files
 from psybuild.build.planning.sources import under
 from psybuild.errors import UsageError
-from psybuild.fronts.rules import rules_directory
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 _USUAL_ROOTS = ("src", "source", "Source", "sources")
@@ -34,7 +33,9 @@ def survey(directory: str) -> Project:
 
 
 def site_files(project: Project) -> dict[str, bytes]:
-    made = {name: files.read(f"{rules_directory()}/starter/{name}") for name in ("site.yaml", "transmute/global.yaml")}
+    made = {
+        name: files.read(f"{files.shipped('rules')}/starter/{name}") for name in ("site.yaml", "transmute/global.yaml")
+    }
     if project.is_gocean:
         made["site.yaml"] += b"\npsykal: {api: gocean}\n"
         made["psykal/global.yaml"] = b"- at: invokes\n  hints: [parallel]\n"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from psybuild.records.probes import KERNEL, SERIAL, THREADED, Nest, kernel_of, source_of
 from psybuild.search.counts import Count
+from psybuild.toolchain.families import family_named
 
 _UNEVEN = 0.1  # an imbalance that a schedule may mend
+_FEW = 8  # the most iterations of a loop that is unrolled whole
 _SHORT = 200e-6  # seconds of one run of a loop, below which its fork matters
 
 
@@ -40,7 +42,9 @@ def _alone(nest: Nest, kind: str, value: object = "") -> Change:
     return Change(f"{kind} {value}".strip(), (_on(nest, kind, value),))
 
 
-def candidates(top: Nest, timed: str, how: str, count: Count, twin: Nest | None, is_exact: bool) -> list[Change]:
+def candidates(
+    top: Nest, timed: str, how: str, count: Count, twin: Nest | None, is_exact: bool, compiler: str
+) -> list[Change]:
     """The changes to try on the nest `top`, whose loop `timed` runs as `how` says: serial, threaded or offloaded.
 
     With `is_exact`, changes that could alter the last bit of a result are left out.
@@ -56,24 +60,37 @@ def candidates(top: Nest, timed: str, how: str, count: Count, twin: Nest | None,
         return [_alone(loop, "serial"), *inline, *by_cell] if how == THREADED else inline
     swaps = [each for each in _walk(top) if each.holds_one_loop]
     crosswise = [_alone(x, "interchange") for x in swaps if x.along_memory > x.inner[0].along_memory]
-    found = [*crosswise, *_vectors(top, is_exact)]
+    found = [*crosswise, *_unrolled(top, compiler), *_vectors(top, is_exact)]
     if how == THREADED:
         serial = [_alone(top, "serial"), *(_alone(loop, "threshold", each) for each in (16, 64) if is_short)]
         found += [*serial[:1], *schedules[:1], *serial[1:]] if is_short else [*schedules[:1], *serial]
         found += [*schedules[1:3] * is_uneven, *_levels(top, loop)]
     elif how == SERIAL:
         found += [_alone(each, "parallel") for each in (top, *top.inner[:1])]
+        found += [Change("reductions", (_on(top, "parallel"), _on(top, "reductions")))] * (not is_exact)
     found += [Change("fuse", (_on(top, "fuse"), _on(twin, "fuse")), twin.loop)] if twin else []
     found += [_alone(each, "tile", sizes) for each in swaps[:1] for sizes in ("[8, 256]", "[32, 32]")]
     found += [_alone(each, "interchange") for each in swaps if each.inner[0].inner]
     return list(dict.fromkeys([*found, *schedules * (how == THREADED)]))
 
 
+def _is_short(loop: Nest) -> bool:
+    return 1 < loop.trips <= _FEW and all(map(_is_short, loop.inner))
+
+
+def _unrolled(top: Nest, compiler: str) -> list[Change]:
+    """Unrolls the nest's loops of a few iterations, which gfortran does not do at -O2."""
+    line = family_named(compiler).unroll_directive
+    short = (each for inner in top.inner for each in _walk(inner) if line and _is_short(each))
+    hints = tuple(_on(each, "directive", f'"{line.format(each.trips)}"') for each in short)
+    return [Change("unroll", hints)] if hints else []
+
+
 def _vectors(top: Nest, is_exact: bool) -> list[Change]:
-    innermost = [
-        x for x in _walk(top) if not x.inner and (x.is_exact or not is_exact) and not (x is top and top.callees)
-    ]
-    own = Change("simd", tuple(_on(each, "simd") for each in innermost))
+    """`simd` on the innermost loops, not counting short ones unless there are no others; and in the callees."""
+    able = [x for x in _walk(top) if (x.is_exact or not is_exact) and not (x is top and top.callees)]
+    long = [x for x in able if not _is_short(x) and all(map(_is_short, x.inner))]
+    own = Change("simd", tuple(_on(each, "simd") for each in long or able if each in long or not each.inner))
     called = tuple(Hint(source, f"{{routines: '{name}'}}", "simd") for source, name in top.callees if source)
     return [each for each in (own, Change("simd in what it calls", called)) if each.hints]
 

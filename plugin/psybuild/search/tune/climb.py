@@ -1,11 +1,13 @@
 """The hill-climbing search: in each round, every nest tries its next change on top of those that it has kept."""
 
 from collections.abc import Callable
+from operator import add
 from statistics import median
 
 from psybuild.errors import counted
 from psybuild.records.probes import place_of, source_of
 from psybuild.search.model import Built, Model, Run, Variant
+from psybuild.search.tune.drift import leave_controls, slowdown
 from psybuild.search.tune.units import Unit
 
 _BUILDS_A_ROUND = 4  # rebuilds let a round replace the changes that leave the Fortran as it was
@@ -30,7 +32,7 @@ class Climb:
     def step(self) -> bool:
         """Does one round, with at most one run. Returns False if there is nothing left to try."""
         for left in range(_BUILDS_A_ROUND)[::-1]:
-            active = self._suspects.pop() if self._suspects else self._choose()
+            active = self._suspects.pop() if self._suspects else leave_controls(self.units, self._choose())
             if not active:
                 return False
             built = self._model.build(self._variant(active))
@@ -49,7 +51,7 @@ class Climb:
         return True
 
     def _seconds(self, units: list[Unit]) -> float:
-        return sum(median(each.times) for each in units)
+        return sum(each.usual for each in units)
 
     def _choose(self) -> list[Unit]:
         """Gives each free unit its next change, and returns the units that are trying one.
@@ -88,17 +90,19 @@ class Climb:
         if isinstance(run, str):
             return self._blame(live, run)
         partners = [self._partner(each) for each in live]
-        for unit in (each for each in self.units if each not in live and each not in partners):
-            unit.times.append(unit.seconds(run))
+        controls = {each: each.usual for each in self.units if each not in live and each not in partners}
+        slower = slowdown(run, controls, self.units) or 1
+        for unit in controls:
+            unit.times.append(unit.seconds(run) / slower)
         for unit, partner in zip(live, partners, strict=True):
-            self._judge(unit, partner, run)
+            self._judge(unit, partner, sum(each.seconds(run) for each in (unit, partner) if each) / slower)
         return None
 
-    def _judge(self, unit: Unit, partner: Unit | None, run: Run) -> None:
+    def _judge(self, unit: Unit, partner: Unit | None, seconds: float) -> None:
         """Records a change's time, and keeps the change once it has been faster twice. Fresh runs confirm it later."""
         change, both = unit.trying, [unit, *filter(None, [partner])]
         assert change
-        unit.tries.append(sum(each.seconds(run) for each in both))
+        unit.tries.append(seconds)
         before = self._seconds(both)
         wins = [each for each in unit.tries if 0 < each < before * (1 - unit.margin)]
         if len(wins) == 2:
@@ -106,6 +110,7 @@ class Climb:
             unit.kept, unit.times, unit.trying = [*unit.kept, change], unit.tries, None
             if partner:
                 unit.loops += partner.loops
+                unit.baseline = tuple(map(add, unit.baseline, partner.baseline))
                 self.units.remove(partner)
         elif not wins or len(unit.tries) == 3:
             is_near = min(unit.tries) < 1.1 * before and change not in unit.retried

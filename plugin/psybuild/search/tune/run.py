@@ -12,19 +12,19 @@ from psybuild.records.probes import Probes, place_of
 from psybuild.search import samples
 from psybuild.search.model import Built, Model, OutOfTimeError, Run, Variant
 from psybuild.search.survey import fault_in, on, serial_run, survey
-from psybuild.search.tune import units
+from psybuild.search.tune import drift, units
 from psybuild.search.tune.candidates import Hint
 from psybuild.search.tune.climb import Climb
+from psybuild.search.tune.confirmation import Crossover, is_confirmed
 from psybuild.search.tune.site_files import Group, check_is_free, site_files, write_site
 from psybuild.search.tune.units import Unit
 
 MAX_RUNS = 40
-_BASELINE, _EACH_NEST, _WHOLE = 3, 4, 6  # numbers of runs; for a comparison, of each side
+_BASELINE, _EACH_NEST, _WHOLE = 3, 3, 6  # numbers of runs; for a comparison, of each side
 LEAST_RUNS = 2 + _BASELINE + 2 + 2 * (_EACH_NEST + _WHOLE)
-_LUCK_OF_A_NEST, _LUCK_OF_THE_WHOLE = 0.15, 0.01
-_LEAST_GAIN = 0.01
+_LUCK_OF_A_NEST = 0.1
 _SEE_TO_IT = "If only the last digits differ, give --tolerance. Otherwise see to that first, with psybuild measure."
-_SHOWN_IN_RECORDS = ("simd", "interchange", "tile", "inline")
+_SHOWN_IN_RECORDS = ("simd", "directive", "interchange", "tile", "inline")
 
 
 def tune(model: Model, into: str, threads: int, budget: int | None, most_runs: int) -> int:
@@ -75,26 +75,27 @@ class _Tuning:
             return ["psybuild: no timed loop is in a file whose script is hints, so there is nothing to tune"]
         self._timers = replace(model.timers, timed=tuple(sorted(each.loops[0] for each in nested)))
         baseline = [self._sure(self._variant([]), "as it stands") for _ in range(_BASELINE)]
+        totals, whole = [sum(x.seconds(run) for x in nested) for run in baseline], median(map(found.seconds, baseline))
         for unit in nested:
-            unit.start(baseline)
-        share = sum(median(each.times) for each in nested) / median(map(found.seconds, baseline))
+            unit.start([unit.seconds(x) * median(totals) / (y or 1) for x, y in zip(baseline, totals, strict=True)])
+        share = median(totals) / whole
         print(
             f"psybuild: tuning {counted(len(nested), 'nest')} with {min(share, 1):.0%} of the time, {on(self._threads)}"
         )
         climb = Climb(
             model, [x for x in nested if min(x.times)], lambda active: self._trying(nested, active), self._run
         )
-        while self._has_room() and climb.step():
+        while self._has_room(2 * (_EACH_NEST + _WHOLE) + 1) and climb.step():
             pass
-        groups = self._each_nest([each for each in climb.units if each.kept])
-        return self._whole(groups) if groups else [self._nothing("no change beat the noise")]
+        groups, luck = self._each_nest(climb.units, whole)
+        return self._whole(groups, luck) if groups else [self._nothing("no change beat the noise")]
 
     def _nothing(self, why: str) -> str:
         return f"psybuild: {why} in {counted(self._model.runs, 'run')}, so nothing is written"
 
-    def _has_room(self) -> bool:
-        """Whether enough runs and time are left for another round and then the confirming runs."""
-        model, needed = self._model, 2 * (_EACH_NEST + _WHOLE) + 1
+    def _has_room(self, needed: int) -> bool:
+        """Whether `--runs` and `--budget` allow this many more runs."""
+        model = self._model
         builds, runs = (
             [x.seconds for x in model.runner.trials if (" " in x.purpose) == kind] for kind in (False, True)
         )
@@ -120,35 +121,40 @@ class _Tuning:
             raise PsybuildError(f"{what}, {run}, though it had passed; psybuild measure may say why")
         return run
 
-    def _in_turns(self, tuned: Variant, count: int, what: str) -> tuple[list[Run], list[Run]]:
-        """Runs the untuned and tuned builds `count` times each, in ABBA order so that drift affects both alike."""
+    def _in_turns(self, variants: dict[str, Variant], count: int, what: str) -> tuple[list[Run], list[Run]]:
+        """Runs two builds `count` times each, in ABBA order so that drift affects both alike."""
         runs: tuple[list[Run], list[Run]] = [], []
         for side in ([1, 0, 0, 1] * count)[: 2 * count]:
-            runs[side].append(self._sure(tuned if side else self._variant([]), f"{what}, {('before', 'tuned')[side]}"))
+            name, variant = list(variants.items())[side]
+            runs[side].append(self._sure(variant, f"{what}, {name}"))
         return runs
 
-    def _each_nest(self, changed: list[Unit]) -> list[Group]:
-        if not changed:
-            return []
-        tuned = self._variant([Group(each.hints()) for each in changed])
-        is_followed, groups = _followed_in(self._model.must_build(tuned, "with the changes together")), []
-        before, after = self._in_turns(tuned, _EACH_NEST, "testing each nest")
-        whole = median(map(self._survey.seconds, before))
-        for unit in changed:
-            old, new = list(map(unit.seconds, before)), list(map(unit.seconds, after))
+    def _each_nest(self, units: list[Unit], whole: float) -> tuple[list[Group], float]:
+        """The changes that win on fresh runs, and the p-value of all the changes together."""
+        sides = drift.halves([each for each in units if each.kept])
+        if not sides[0]:
+            return [], 1
+        variants = [self._variant([Group(each.hints()) for each in side]) for side in sides]
+        builds = [self._model.must_build(each, "with the changes together") for each in variants]
+        named = dict(zip(("one half tuned", "the other half"), variants, strict=True))
+        crossover = Crossover(units, sides, self._in_turns(named, _EACH_NEST, "testing each nest"))
+        groups = []
+        for unit in (each for each in units if each.kept):
+            old, new = crossover.times(unit)
             gain = median(old) - median(new)
-            if samples.chance_of_luck(new, old) <= _LUCK_OF_A_NEST and gain >= 0.002 * whole:
+            if samples.p_value_by_ranks(new, old) <= _LUCK_OF_A_NEST and gain >= 0.002 * whole:
                 comment = f"{unit.label}: {median(old):.3g} s to {median(new):.3g} s, {gain / whole:.1%} of the run"
-                groups.append(Group(tuple(filter(is_followed, unit.hints())), comment))
-        return groups
+                groups.append(Group(tuple(filter(_followed_in(builds[unit in sides[1]]), unit.hints())), comment))
+        return groups, crossover.p_value()
 
-    def _whole(self, groups: list[Group]) -> list[str]:
+    def _whole(self, groups: list[Group], luck_of_the_nests: float) -> list[str]:
+        """Writes the site if whole runs confirm it. Only they can show that a nest's gain is not another's loss."""
         self._timers = self._timers if self._survey.is_timed_inside else None
-        old, new = (
-            list(map(self._survey.seconds, x)) for x in self._in_turns(self._variant(groups), _WHOLE, "confirming")
-        )
+        count = _WHOLE + 2 * max((more for more in (1, 2) if self._has_room(2 * (_WHOLE + 2 * more))), default=0)
+        runs = self._in_turns({"before": self._variant([]), "tuned": self._variant(groups)}, count, "confirming")
+        old, new = (list(map(self._survey.seconds, each)) for each in runs)
         share, least, most = samples.ratio(new, old)
-        if samples.chance_of_luck(new, old) > _LUCK_OF_THE_WHOLE or share > 1 - _LEAST_GAIN:
+        if not is_confirmed(new, old, luck_of_the_nests):
             return [self._nothing(f"the changes together took {share:.2f} of the time, which did not beat the noise,")]
         times = f"{median(old):.3g} s to {median(new):.3g} s {on(self._threads)}"
         gain = f"{times}: {1 - share:.0%} off ({1 - most:.0%} to {1 - least:.0%})"

@@ -29,6 +29,8 @@ class Unit:
     retried: set[Change] = field(default_factory=set)
     forms: dict[object, Change | None] = field(default_factory=dict)  # each fingerprint seen, and its change
     margin: float = _LEAST_GAIN
+    baseline: tuple[float, ...] = ()  # its times under the site as it stands
+    rests: int = 0  # runs in which it has waited, as a control
 
     def hints(self, is_trying: bool = False) -> tuple[Hint, ...]:
         """The hints of the kept changes, and optionally the one being tried. For one scope and kind, the last wins."""
@@ -39,8 +41,13 @@ class Unit:
     def seconds(self, run: Run) -> float:
         return sum(run.counts.loops.get(each, Count()).seconds for each in self.loops)
 
-    def start(self, runs: list[Run]) -> None:
-        self.times = list(map(self.seconds, runs))
+    @property
+    def usual(self) -> float:
+        """Its time with the changes that it keeps."""
+        return median(self.times)
+
+    def start(self, times: list[float]) -> None:
+        self.times, self.baseline = times, tuple(times)
         spread = median(abs(each - median(self.times)) for each in self.times) / (median(self.times) or 1)
         self.margin = min(max(_LEAST_GAIN, spread), _MOST_NEEDED)
 
@@ -68,7 +75,9 @@ def units_of(hot: list[str], nests: dict[str, Nest], built: Built, run: Run, is_
     for name in (each for each in hot if each in nests):
         top, count, loop = nests[name], run.counts.loops[name], built.loops[name]
         if top.loop not in units and count.own_seconds >= 0.8 * count.seconds:
-            changes = candidates(top, name, loop.how, count, tops.get(top.twin), is_exact)
+            record = built.told.record(source_of(name))
+            family = record.compiler.family if record else ""
+            changes = candidates(top, name, loop.how, count, tops.get(top.twin), is_exact, family)
             changes = [y for x in changes if (y := _where_possible(x, built.told)).hints]
             units[top.loop] = Unit(loop.label, [top.loop], changes)
     return list(units.values())

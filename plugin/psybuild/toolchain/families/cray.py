@@ -20,6 +20,7 @@ CCE = Family(
     no_openmp=r"-fno-openmp|-h(.*,)?noomp(,.*)?",
     no_openacc=r"-h(.*,)?noacc(,.*)?",
     openmp_flag="-homp",
+    unroll_directive="!dir$ unroll {}",
     openacc_flag="-hacc",
     fixed_suffixes=(".f", ".for", ".fpp", ".f77"),  # `.ftn` is free form
     file_flags=("-eP",),

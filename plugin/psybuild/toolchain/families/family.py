@@ -53,6 +53,7 @@ class Family:
     # Compiling with it.
     openmp_flag: str = ""
     openacc_flag: str = ""
+    unroll_directive: str = ""  # unrolls the next loop; `{}` stands for its number of iterations
     no_cpp_flag: str = ""
     free_flag: str = ""
     module_flag: str = ""  # sets where module files are written; the directory is appended

@@ -19,6 +19,7 @@ GFORTRAN = Family(
     no_openacc="-fno-openacc",
     device_options="-foffload.*",
     openmp_flag="-fopenmp",
+    unroll_directive="!GCC$ unroll {}",
     openacc_flag="-fopenacc",
     openacc="-fopenacc",
     driver=r"(.*-)?gfortran(-[\d.]+)?",

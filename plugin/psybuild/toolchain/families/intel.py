@@ -27,6 +27,7 @@ IFX = Family(
     no_openmp="-fno-i?openmp|-qno-openmp|-qopenmp-stubs",
     device_options="-fopenmp-targets.*",
     openmp_flag="-qopenmp",
+    unroll_directive="!dir$ unroll({})",
     print_flags=("-fpp", "-E"),
     include_variables=("CPATH", "FPATH", "INCLUDE"),
     option_files=("$IFXCFG", "$IFORTCFG", "{program}.cfg"),

@@ -17,6 +17,7 @@ FLANG = Family(
     no_openmp="-fno-openmp",
     device_options="-fopenmp-targets.*|--offload.*",
     openmp_flag="-fopenmp",
+    unroll_directive="!dir$ unroll {}",
     openacc_flag="-fopenacc",
     openacc="-fopenacc",
     driver=r"flang(-new)?(-[\d.]+)?",

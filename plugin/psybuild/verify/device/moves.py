@@ -7,7 +7,6 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Ref, value_of
-from psybuild.fortran.text import split
 from psybuild.fortran.units import Unit
 from psybuild.program import intrinsics
 from psybuild.program.data import Datum
@@ -79,10 +78,9 @@ def moves_of(directive: Directive) -> Iterator[Move]:
     for clause in directive.clauses:
         name = clause.name.removeprefix("present_or_")
         name = name[1:] if name in ("pcopy", "pcopyin", "pcopyout", "pcreate") else name
-        first = split(clause.argument, ":")
         words = clause.modifier.split(",")
         if name == "map":
-            way = words[-1].removeprefix("always") if first[1:] and "(" not in clause.modifier else "tofrom"
+            way = clause.map_type
         elif name in _WAYS and (kind == UPDATE or name not in ("device", "self", "host", "to", "from")):
             way = "delete" if name == "delete" and directive.all("finalize") else _WAYS[name]
         else:
@@ -94,7 +92,7 @@ def moves_of(directive: Directive) -> Iterator[Move]:
         )
         for item in (each for each in clause.items if each[:1].isalpha()):
             if isinstance(ref := parse_expression(item), Ref):
-                yield Move(ref, way, clause.modifier.startswith("always"), needs)
+                yield Move(ref, way, any(word.startswith("always") for word in words), needs)
 
 
 def declared_on_device(unit: Unit) -> set[str]:

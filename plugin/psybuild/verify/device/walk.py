@@ -140,7 +140,10 @@ class Walker:
             state = self._body(x.body, scope, frame, self._events.forget([x.variable], scope, state), own)
             state = self._join(state, *(own.pop(("cycle", name), None) for name in ("", x.name)))
             state = self._expressions(x, scope, frame, state) if x.condition and state is not None else state
-            ends += [own.pop(("exit", ""), None), *[state] * bool(x.variable or x.condition)]
+            ends += [
+                *(own.pop(("exit", name), None) for name in ("", x.name)),
+                *[state] * bool(x.variable or x.condition),
+            ]
             jumps |= {key: self._join(jumps.get(key), each) or {} for key, each in own.items()}
         found = self._join(*ends)
         return found if found is None else self._events.forget([x.variable], scope, found)

@@ -175,7 +175,7 @@ class Frame:
         if "parameter" in symbol.attributes and symbol.initial:
             value = Frame(world, owner.scope).value(normal_expression(parse_expression(symbol.initial)))
             for n, index in enumerate(whole(store).indices() if value is not None else ()):
-                store.set(index, value.items[n % len(value.items)] if isinstance(value, Array) else value, 0)
+                store.set(index, value.items[n % len(value.items)] if isinstance(value, Array) else value)
         return store
 
     def bounds(self, text: str, scope: Scope) -> tuple[int, int | None]:

@@ -98,7 +98,7 @@ def _writes(frame: Frame, x: s.Assign, mask: Array | None) -> list[Write]:
 
 def _commit(frame: Frame, writes: list[Write]) -> None:
     for store, index, value in writes:
-        store.set(index, value, frame.world.line)
+        store.set(index, value)
 
 
 def _point(frame: Frame, x: s.Assign) -> None:
@@ -127,7 +127,7 @@ def _loop(frame: Frame, x: s.Do) -> None:
     index, before = next(counter.indices()), counter.load() if x.kind != "do" else None
     for value in values:
         frame.world.spend(1)
-        counter.store.set(index, value, x.line)
+        counter.store.set(index, value)
         if x.condition and not _test(frame, x.condition):
             return
         try:
@@ -137,7 +137,7 @@ def _loop(frame: Frame, x: s.Do) -> None:
                 raise
             if jump.kind == "exit":
                 return
-    counter.store.set(index, values.start + len(values) * values.step if x.kind == "do" else before, x.line)
+    counter.store.set(index, values.start + len(values) * values.step if x.kind == "do" else before)
 
 
 def _forall(frame: Frame, body: s.Body, points: list[dict[Variable, Section | None]]) -> None:
@@ -166,7 +166,7 @@ def draw(frame: Frame, section: Section) -> None:
     world.spend(math.prod(section.shape))
     for index in section.indices():
         world.draws += 1
-        section.store.set(index, world.sample.chance(world.draws), world.line)
+        section.store.set(index, world.sample.chance(world.draws))
 
 
 def _action(frame: Frame, x: s.Action) -> None:

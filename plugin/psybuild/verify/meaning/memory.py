@@ -40,7 +40,6 @@ class Store:
     checked: bool = False  # the bounds are declared, not made up
     indexes: bool = False  # it appears in subscripts
     cells: dict[Index, Scalar] = field(default_factory=dict)
-    lines: dict[Index, int] = field(default_factory=dict)  # of the last assignment
     inputs: dict[Index, Scalar] = field(default_factory=dict)
 
     def get(self, index: Index) -> Scalar:
@@ -63,10 +62,10 @@ class Store:
             return index[0] if self.indexes else int(chance * 7) - 2
         return sample.size if sample.uniform else int(chance * (sample.size + 1))
 
-    def set(self, index: Index, value: Scalar, line: int) -> None:
+    def set(self, index: Index, value: Scalar) -> None:
         if isinstance(value, int | float) and self.type in ("integer", "real", "doubleprecision"):
             value = None if not abs(value) < 1e100 else int(value) if self.type == "integer" else float(value)
-        self.cells[index], self.lines[index] = value, line
+        self.cells[index] = value
 
 
 @dataclass(frozen=True)

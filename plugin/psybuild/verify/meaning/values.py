@@ -113,6 +113,8 @@ class Evaluator(Places):
         return apply(f"call {ref.name}", *args, integer=None)
 
     def inquire(self, ref: Ref) -> Term:
+        if intrinsics.by_position(ref) != ref:
+            raise Unsupported
         subject, which = value_of(ref.args[0]), self.integer(ref.args[1]) if ref.args[1:] else None
         if not isinstance(subject, Ref) or (which and which.parts) or self.side.callee(subject, self.scope):
             raise Unsupported

@@ -5,7 +5,7 @@ import re
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expression_parser import parse_expression, parse_reference
 from psybuild.fortran.expressions import Part, Ref
-from psybuild.fortran.text import split, words
+from psybuild.fortran.text import words
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import touch
 from psybuild.verify.model.builder import Builder
@@ -24,7 +24,7 @@ _FROM = (("device", False), ("host", True))
 _FREE = (("device", True),)
 _MOVES = {"copy": (_TO, _FROM + _FREE), "copyin": (_TO, _FREE), "copyout": ((), _FROM + _FREE), "create": ((), _FREE)}
 _MOVES |= {"delete": ((), _FREE), "host": (_FROM, ()), "self": (_FROM, ()), "device": (_TO, ())}
-_MAP_TYPES = {"": "copy", "tofrom": "copy", "to": "copyin", "from": "copyout", "alloc": "create", "release": "delete"}
+_MAP_TYPES = {"tofrom": "copy", "to": "copyin", "from": "copyout", "alloc": "create", "release": "delete"}
 
 
 def value(b: Builder, text: str) -> Term:
@@ -66,8 +66,7 @@ def _move(directive: Directive, clause: Clause) -> str:
         name = re.sub("^p(?=c)|^present_or_", "", clause.name)
         return name if directive.has("update") or name not in ("self", "device") else ""
     if clause.name == "map":
-        kind = (split(clause.modifier) or [""])[-1]
-        return _MAP_TYPES.get(kind, kind)
+        return _MAP_TYPES.get(clause.map_type, clause.map_type)
     return {"to": "device", "from": "host"}.get(clause.name, "") if directive.has("target update") else ""
 
 

@@ -66,6 +66,7 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         if b.regions:
             b.emit().unseen = () if promised else (Unseen(name, maybe_data=True),)
         return value
+    ref = intrinsics.by_position(ref) if callee.library else ref
     if callee.library and name in intrinsics.INQUIRY and ref.args:
         _read_status(b, value_of(ref.args[0]))
         if answer := _inquire(b, ref):
