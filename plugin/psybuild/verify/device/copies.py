@@ -37,6 +37,7 @@ class Copies(NamedTuple):
     fetched: frozenset[Section] = frozenset()  # the sections that are current on the host despite that write
     dirty: frozenset[Section] = frozenset()  # what the host wrote, and the device has not seen
     dirtied: int = 0  # the line of the latest such write
+    is_partly_pushed: bool = False  # a section has been sent since, which may be all that the host really wrote
     is_unset: bool = False  # the device's copy was created undefined, and may still be partly so
     gaps: str = ""  # "surely" or "perhaps", if a kernel has since set some of it and left the rest
     is_scratch: bool = False  # it was created without a copy in, so its results may not be wanted
@@ -62,7 +63,9 @@ class Copies(NamedTuple):
     def written_on_host(self, piece: Piece, line: int) -> "Copies":
         made = self._replace(has_value=True)
         if self.holds or self.is_assumed:
-            made = made._replace(dirty=_with(self.dirty, piece.section, blur=True), dirtied=line)
+            made = made._replace(
+                dirty=_with(self.dirty, piece.section, blur=True), dirtied=line, is_partly_pushed=False
+            )
         if piece.is_whole:
             return made._replace(changed=0, fetched=frozenset())
         return made._replace(fetched=_with(self.fetched, piece.section)) if piece.is_sure and self.changed else made
@@ -96,12 +99,16 @@ class Copies(NamedTuple):
             return self._replace(dirty=frozenset(), is_unset=False, gaps="", changed=0, fetched=frozenset()), fault
         left = frozenset(each for each in self.dirty if not contains(piece.section, each))
         return self._replace(
-            dirty=frozenset(each._replace(exact=False) for each in left), gaps="perhaps" * self.is_unset
+            dirty=frozenset(each._replace(exact=False) for each in left),
+            gaps="perhaps" * self.is_unset,
+            is_partly_pushed=bool(left),
         ), fault
 
     def pulled(self, piece: Piece) -> tuple["Copies", Fault | None]:
         """The state, and any fault, after copying a piece from the device to the host."""
-        fault = self.behind(piece.is_whole, "is copied from the device, over newer values on the host")
+        fault = self.behind(
+            piece.is_whole and not self.is_partly_pushed, "is copied from the device, over newer values on the host"
+        )
         if self.is_unset and self.has_value and piece.is_whole and not fault:
             what = "is copied from the device, where it was made with no values and is only partly written"
             fault = Fault("partial-copy", self.gaps != "perhaps", what, self.changed)

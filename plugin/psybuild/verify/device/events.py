@@ -1,22 +1,23 @@
-"""Applies statements and directives to the host and device copies of all arrays, and reports the faults."""
+"""Applies host statements and calls to the host and device copies of all arrays, and reports the faults."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Part, Ref, references
+from psybuild.fortran.expressions import Expr, Ref, references
 from psybuild.program.callees import callee_of
 from psybuild.program.data import ARRAY, Datum, Located, locate
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.names import Scope, Variable
 from psybuild.program.sections import Section
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding, Related
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece, distinct
-from psybuild.verify.device.frames import Frame, footprint, gaps_in
-from psybuild.verify.device.moves import ENTER, EXIT, KERNEL, Move, declared_on_device, kind_of, moves_of
+from psybuild.verify.device.frames import Frame, footprint
+from psybuild.verify.device.moves import (
+    declared_on_device,
+)
 
 State = Mapping[Datum, frozenset[Copies]]  # for each array, its distinct states over the paths to here
-Change = Callable[[Copies], tuple[Copies, Fault | None]]
-_OWN = ("private", "firstprivate", "lastprivate", "reduction", "is_device_ptr", "has_device_addr", "deviceptr")
+Outcome = tuple[Copies, Fault | None]
+Change = Callable[[Copies], Outcome]
 _FIXES = {
     "stale-on-host": "update the host's copy first",
     "stale-on-device": "update the device's copy first",
@@ -44,6 +45,7 @@ class Events:
         """`allowed` arrays may be on the device on entry, with only that copy current. None if nothing is known."""
         self._root, self._allowed = root, allowed
         self.touched: set[Datum] = set()
+        self.scalars: set[Datum] = set()  # those that a data clause has named; no others are followed
         self.findings: dict[tuple[str, int, str], Finding] = {}
 
     def start(self, datum: Datum) -> frozenset[Copies]:
@@ -63,7 +65,7 @@ class Events:
             return frozenset([Copies(HELD, has_value=has_value)])
         return frozenset([Copies(is_assumed=not is_closed, has_value=has_value)])
 
-    def _apply(self, datum: Datum, change: Change, line: int, frame: Frame, state: State) -> State:
+    def apply(self, datum: Datum, change: Change, line: int, frame: Frame, state: State) -> State:
         self.touched.add(datum)
         results = [change(each) for each in state.get(datum) or self.start(datum)]
         if faults := [fault for _, fault in results if fault]:
@@ -90,7 +92,7 @@ class Events:
         if fault.is_sure or (fault.check, at, name) not in self.findings:
             self.findings[fault.check, at, name] = made
 
-    def _line(self, line: int, frame: Frame) -> int:
+    def line_in_root(self, line: int, frame: Frame) -> int:
         return frame.call[1] if frame.call else line
 
     def host(self, statements: s.Body, scope: Scope, frame: Frame, state: State) -> State:
@@ -103,13 +105,13 @@ class Events:
         )
         for part in filter(None, (statements[:start], statements[start:])):
             found = footprint(part, scope)
-            for datum, pieces in frame.pieces(found.exposed, scope).items():
+            for datum, pieces in frame.pieces(found.exposed, scope, None, self.scalars).items():
                 for piece in pieces:
-                    state = self._apply(datum, _reading(piece), _first_line(part, frame.seen[datum]), frame, state)
-            for datum, pieces in frame.pieces(found.written, scope, found.certain).items():
-                line = self._line(_first_line(part, frame.seen[datum]), frame)
+                    state = self.apply(datum, reading(piece), _first_line(part, frame.seen[datum]), frame, state)
+            for datum, pieces in frame.pieces(found.written, scope, found.certain, self.scalars).items():
+                line = self.line_in_root(_first_line(part, frame.seen[datum]), frame)
                 for piece in pieces:
-                    state = self._apply(datum, _writing(piece, line), line, frame, state)
+                    state = self.apply(datum, _writing(piece, line), line, frame, state)
             state = self.forget([each.name for each in found.written if each.scalar], scope, state)
         return state
 
@@ -156,131 +158,6 @@ class Events:
         changes = ((source, frozenset([Copies()]) if is_moved else now), (target, now))
         return {**state, **{datum: each for datum, each in changes if datum}}
 
-    def _moves(self, x: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
-        """The data movements that a directive's clauses name, and those that a kernel implies."""
-        named = [
-            (move, found[0], found[2]) for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))
-        ]
-        if kind_of(x.directive) != KERNEL:
-            return named
-        needs = "present" in (x.directive.argument("default") or x.directive.argument("defaultmap") or "")
-        implied = [datum for datum in self._used(x, scope, frame) if not any(datum.meets(each) for _, each, _ in named)]
-        return [
-            *named,
-            *(
-                (Move(Ref(()), "tofrom", must_be_there=needs), datum, Piece(Section(frame.nowhere)))
-                for datum in implied
-            ),
-        ]
-
-    def _used(self, x: s.Construct, scope: Scope, frame: Frame) -> dict[Datum, tuple[list[Piece], list[Piece]]]:
-        """What a kernel reads and writes of the arrays that it shares."""
-        found = footprint(x.body, scope)
-        own = {name for each in s.walk((x,)) if isinstance(each, s.Construct) for name in each.directive.items(*_OWN)}
-        read, written = frame.pieces(found.exposed, scope), frame.pieces(found.written, scope, found.certain)
-        owned = {
-            frame.datum(located)
-            for name in own
-            if name.isidentifier() and (located := locate(Ref((Part(name),)), scope))
-        }
-        return {datum: (read.get(datum, []), written.get(datum, [])) for datum in sorted({*read, *written} - owned)}
-
-    def _entering(self, move: Move, piece: Piece) -> Change:
-        def change(copies: Copies) -> tuple[Copies, Fault | None]:
-            if move.must_be_there and not copies.holds:
-                return _held(copies)
-            made = copies.entered(move.enters)
-            return made.pushed(piece) if move.is_always and move.enters and copies.holds else (made, None)
-
-        return change
-
-    def _leaving(self, move: Move, piece: Piece, is_final: bool = False) -> Change:
-        def change(copies: Copies) -> tuple[Copies, Fault | None]:
-            copies, fault = copies.pulled(piece) if move.is_always and move.leaves and copies.holds else (copies, None)
-            made, other = copies.left(Piece(Section(piece.section.variable)) if move.leaves else None, is_final)
-            return made, fault or other
-
-        return change
-
-    def opened(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        for move, datum, piece in self._moves(x, scope, frame):
-            state = self._apply(datum, self._entering(move, piece), x.line, frame, state)
-        return state
-
-    def closed(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        for move, datum, piece in sorted(self._moves(x, scope, frame), key=lambda each: each[0].leaves):
-            whole = piece.is_whole or frame.seen[datum].kind != ARRAY
-            state = self._apply(datum, _as_part(self._leaving(move, piece), whole), x.end_line or x.line, frame, state)
-        return state
-
-    def standalone(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        kind = kind_of(x.directive)
-        for move, datum, piece in self._moves(x, scope, frame):
-            is_final = move.way == "delete" or bool(x.directive.all("finalize"))
-            change = (
-                self._entering(move, piece)
-                if kind == ENTER
-                else _as_part(self._leaving(move, piece, is_final), piece.is_whole)
-            )
-            state = self._apply(
-                datum, change if kind in (ENTER, EXIT) else _updating(move, piece), x.line, frame, state
-            )
-        return state
-
-    def kernel(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        self._check_addresses(x, scope, frame, state)
-        line = self._line(x.line, frame)
-        for datum, (read, written) in self._used(x, scope, frame).items():
-            holder = next(
-                (each for each in sorted(state) if each.meets(datum) and any(y.holds for y in state[each])), datum
-            )
-            holder = datum if any(each.holds for each in state.get(datum, ())) else holder
-            gaps = gaps_in(written, frame.seen[datum]) if holder == datum else "perhaps"
-
-            def change(
-                copies: Copies, read: list[Piece] = read, written: list[Piece] = written, gaps: str = gaps
-            ) -> tuple[Copies, Fault | None]:
-                return copies.written_on_device(gaps, line) if written else copies, copies.read_on_device(read)
-
-            state = self._apply(holder, change, x.line, frame, state)
-        return state
-
-    def _check_addresses(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> None:
-        """Report a kernel that follows an unmapped pointer or allocatable component, which holds a host address."""
-        named = [found[0] for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))]
-        for y, inner in scoped(x.body, scope):
-            for ref in (
-                each for each in references(*s.expressions(y)) if each.parts[1:] and not callee_of(each, inner)
-            ):
-                variable, located = inner.variable(ref.name), locate(ref, inner)
-                along = declarations_along(ref, variable)[1:] if variable else []
-                links = [
-                    (at, each) for at, (each, _) in enumerate(along, 1) if each.attributes & {"pointer", "allocatable"}
-                ]
-                if not (links and located and (datum := frame.datum(located))):
-                    continue
-                link = Datum(
-                    datum.root,
-                    datum.path[: len(datum.path) - len(along) + links[-1][0]] if located.kind != ARRAY else datum.path,
-                )
-                there = (
-                    each
-                    for each in state
-                    if any(z.holds for z in state[each])
-                    and (each in named or each != datum or self._was_mapped(each, state))
-                )
-                holders = [each for each in there if each.meets(datum)]
-                is_callers = any(z.holds == HELD for each in holders for z in state[each])
-                if not (is_callers or any(len(each.path) >= len(link.path) for each in holders)):
-                    is_sure = "pointer" in links[-1][1].attributes or x.directive.api == "acc"
-                    is_sure &= bool(holders) and not any(z.is_assumed for each in holders for z in state[each])
-                    what = "is reached on the device through an address of the host's"
-                    self.report(datum, Fault("host-address", is_sure, what), y.line, frame)
-
-    def _was_mapped(self, datum: Datum, state: State) -> bool:
-        """Whether something other than the kernel mapped the array. The kernel implicitly maps only the structure."""
-        return any(each.holds > 1 for each in state[datum])
-
     def trusted(
         self,
         call: s.Call,
@@ -303,16 +180,14 @@ class Events:
         for datum in sorted({*frame.pieces(found.exposed, scope), *written}):
             if datum in copied:
                 for piece in written.get(datum, ()) if datum not in allowed else ():
-                    state = self._apply(datum, _writing(piece, call.line), call.line, frame, state)
+                    state = self.apply(datum, _writing(piece, call.line), call.line, frame, state)
                 continue
             inner = [Datum(dummy, datum.path[len(x.path) :]) for dummy, x in bound.items() if x and x.meets(datum)]
             is_allowed = any(each in allowed for each in (*inner, datum)) or not (
                 inner or frame.seen[datum].variable.static
             )
 
-            def change(
-                copies: Copies, sets: bool = datum in written, is_allowed: bool = is_allowed
-            ) -> tuple[Copies, Fault | None]:
+            def change(copies: Copies, sets: bool = datum in written, is_allowed: bool = is_allowed) -> Outcome:
                 fault = copies.behind(True, f"is given to '{name}', but the host has newer values than the device")
                 if copies.holds and not is_allowed:
                     fault = Fault("stale-on-host", False, f"may be on the device, which '{name}' does not allow for")
@@ -320,7 +195,7 @@ class Events:
                     return copies._replace(changed=0, fetched=frozenset()), fault
                 return copies.written_on_device("", call.line) if sets else copies, fault
 
-            state = self._apply(datum, change, call.line, frame, state)
+            state = self.apply(datum, change, call.line, frame, state)
         return self.forget([each.name for each in found.written if each.scalar], scope, state)
 
     def ended(self, state: State) -> None:
@@ -329,7 +204,7 @@ class Events:
         for datum in sorted(state) if unit.kind != "program" else ():
             variable = self._root.seen[datum].variable
 
-            def change(copies: Copies, variable: Variable = variable) -> tuple[Copies, Fault | None]:
+            def change(copies: Copies, variable: Variable = variable) -> Outcome:
                 if self._allowed is not None and copies.holds:
                     return copies, copies.behind(True, "is left with newer values on the host than on the device")
                 is_wanted = variable.kind == "dummy" or (variable.static and self._allowed is None)
@@ -341,40 +216,15 @@ class Events:
                 return copies, None
 
             lines = [each.changed for each in state[datum] if each.changed and not each.holds]
-            self._apply(datum, change, min(lines, default=unit.end_line), self._root, state)
+            self.apply(datum, change, min(lines, default=unit.end_line), self._root, state)
 
 
-def _reading(piece: Piece) -> Change:
+def reading(piece: Piece) -> Change:
     return lambda copies: (copies, copies.read_on_host(piece))
 
 
 def _writing(piece: Piece, line: int) -> Change:
     return lambda copies: (copies.written_on_host(piece, line), None)
-
-
-def _held(copies: Copies) -> tuple[Copies, Fault | None]:
-    """The state, and any fault, when a directive needs an array on the device that no visible code has put there."""
-    if copies.is_assumed:
-        return copies._replace(holds=HELD), None
-    return Copies(HELD, has_value=copies.has_value), Fault(
-        "not-present", True, "must be on the device here, and is not"
-    )
-
-
-def _updating(move: Move, piece: Piece) -> Change:
-    def change(copies: Copies) -> tuple[Copies, Fault | None]:
-        copies, fault = _held(copies) if move.must_be_there and not copies.holds else (copies, None)
-        if not copies.holds:
-            return copies._replace(dirty=frozenset()), None
-        made, other = copies.pushed(piece) if move.enters else copies.pulled(piece)
-        return made, fault or other
-
-    return change
-
-
-def _as_part(change: Change, is_whole: bool) -> Change:
-    """Adapt a change for a mapped section: what is left unwritten is then not known, so no partial copy is reported."""
-    return change if is_whole else lambda copies: change(copies._replace(is_unset=False))
 
 
 def _is_function(call: s.Call, scope: Scope) -> bool:

@@ -1,5 +1,6 @@
 """One routine's names for the arrays that are followed, and the pieces of them that its statements use."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from psybuild.fortran import statements as s
@@ -24,6 +25,7 @@ class Frame:
     is_root: bool = True
     call: tuple[str, int] | None = None  # the calling routine and line in the verified file, if this is in another file
     seen: dict[Datum, Located] = field(default_factory=dict)  # shared by all the frames
+    regions: list[s.Construct] = field(default_factory=list)  # the data regions that are open in this routine
 
     def datum(self, located: Located) -> Datum | None:
         """The datum that a located reference names, as the routine where the walk began knows it."""
@@ -34,8 +36,13 @@ class Frame:
             self.seen[found] = located
         return found
 
-    def pieces(self, sections: Sections, scope: Scope, sure: Sections | None = None) -> Pieces:
-        """Group sections into pieces by array. For writes, `sure` gives the sections that are certainly written."""
+    def pieces(
+        self, sections: Sections, scope: Scope, sure: Sections | None = None, scalars: Collection[Datum] = ()
+    ) -> Pieces:
+        """Group sections into pieces by array. For writes, `sure` gives the sections that are certainly written.
+
+        Scalars are left out, except for those in `scalars`.
+        """
         found: Pieces = {}
         for section in (x for each in sections.values() for x in each):
             variable = section.variable
@@ -44,6 +51,8 @@ class Frame:
             is_sure = section.exact if sure is None else section in sure.get(variable, ())
             if located and located.kind == ARRAY and (datum := self.datum(located)):
                 found.setdefault(datum, []).append(self._piece(section, located, is_sure))
+            elif scalars and located and (datum := self.datum(located)) and datum in scalars:
+                found.setdefault(datum, []).append(Piece(Section(self.nowhere), is_sure))
         return found
 
     def _piece(self, section: Section, located: Located, is_sure: bool) -> Piece:

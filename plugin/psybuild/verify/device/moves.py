@@ -7,6 +7,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Ref, value_of
+from psybuild.fortran.statements import Construct, walk
 from psybuild.fortran.units import Unit
 from psybuild.program import intrinsics
 from psybuild.program.data import Datum
@@ -102,3 +103,18 @@ def declared_on_device(unit: Unit) -> set[str]:
         x for each in directives if each.has("declare", "declare target") for x in each.clauses if x.name != "link"
     )
     return {item.partition("(")[0] for each in lists for item in each.items}
+
+
+def shared_scalars(kernel: Construct, regions: list[Construct]) -> set[str] | None:
+    """The scalars whose copies on the device a kernel uses, or None for all of them. The rest are `firstprivate`."""
+    directive = kernel.directive
+    if directive.has("kernels") or "tofrom" in (directive.argument("defaultmap") or ""):
+        return None
+    visible = [kernel, *regions] if directive.api == "acc" else [kernel]
+    mapped = {move.ref.name for each in visible for move in moves_of(each.directive)}
+    return mapped | set(directive.items("reduction", "lastprivate"))
+
+
+def privates_of(kernel: Construct) -> set[str]:
+    """The names that are private anywhere in a kernel."""
+    return {name for x in walk((kernel,)) if isinstance(x, Construct) for name in x.directive.items("private")}

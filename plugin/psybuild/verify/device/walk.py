@@ -15,6 +15,7 @@ from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, scoped
 from psybuild.program.operations import spelt_out
 from psybuild.verify.budget import OverBudget
+from psybuild.verify.device.directives import Directives
 from psybuild.verify.device.events import Events, State, joined
 from psybuild.verify.device.frames import Frame
 from psybuild.verify.device.moves import KERNEL, REGION, Allowance, as_directive, kind_of
@@ -98,17 +99,21 @@ class Walker:
                     yield callee, each, ref
 
     def _special(self, x: s.Statement, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
-        events = self._events
+        events, directives = self._events, Directives(self._events)
         if isinstance(x, s.Construct) and (kind := kind_of(x.directive)):
             if kind not in (KERNEL, REGION):
-                return self._join(events.standalone(x, scope, frame, state), *[state] * self._may_be_skipped(x, scope))
-            inside = events.opened(x, scope, frame, state)
+                return self._join(
+                    directives.standalone(x, scope, frame, state), *[state] * self._may_be_skipped(x, scope)
+                )
+            inside = directives.opened(x, scope, frame, state)
+            frame.regions.append(x)
             after = (
-                events.kernel(x, scope, frame, inside)
+                directives.kernel(x, scope, frame, inside)
                 if kind == KERNEL
                 else self._body(x.body, scope, frame, inside, jumps)
             )
-            return after if after is None else events.closed(x, scope, frame, after)
+            frame.regions.pop()
+            return after if after is None else directives.closed(x, scope, frame, after)
         if isinstance(x, s.Action) and x.keyword in ALLOCATIONS:
             return events.allocation(x, scope, frame, state)
         if pair := _renaming(x):
