@@ -20,6 +20,13 @@ CASES = {
         f"do k = 1, 3; {nest('c(i, j, k) = i + j', '1, 300', '1, 300')}; end do; s = c(n, n, 1)",
         "parallel do collapse(2) private(i,j,k) | k | j | simd | i",
     ),
+    "divides": (nest("a(i, j) = 1 / sqrt(a(i, j))"), "parallel do private(i,j) | j | simd | i"),
+    "divides_a_neighbour": (nest("a(i, j) = 1 / a(i - 1, j)", i="2, n"), "parallel do private(i,j) | j | i"),
+    "counter_of_an_empty_loop": (
+        "do j = 1, n; do i = 1, j - 3; a(i, j) = 1 / a(i, j); end do; a(n, j) = i; end do",
+        "parallel do private(i,j) schedule(static,8) | j | i",
+    ),
+    "halves": (nest("a(i, j) = a(i, j) / 2"), "parallel do private(i,j) | j | i"),
     "few_inside": ("do j = 2, n; do i = 1, 4; a(i, j) = a(i, j - 1); end do; end do", "j | i"),
     "triangle": (nest("a(i, j) = 1", i="1, j"), "parallel do private(i,j) schedule(static,8) | j | i"),
     "neighbours": (

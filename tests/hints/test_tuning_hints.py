@@ -30,6 +30,7 @@ CASES = {
     "own_lanes": (NEST, at("loops: i", "simd, parallel"), "j | parallel do simd private(i,t) | i", ""),
     "innermost": (NEST, "- {at: routines, hints: [simd]}", "j | simd private(t) | i", ""),
     "summed": ("do i = 1, n; s = s + x(i); end do", at("loops: i", "simd"), "simd reduction(+:s) | i", ""),
+    "forwards": ("do i = 1, n; x(i) = y(i); y(i) = x(1); end do", at("loops: i", "simd"), "i", "simd: race on 'x'"),
     "recurrent": ("do i = 1, n; x(i) = x(i - 1) + 1; end do", at("loops: i", "simd"), "i", "simd: race on 'x'"),
     "last_value": (
         "t = 0; do i = 1, n; t = x(i); y(i) = t; end do; s = t",

@@ -91,6 +91,7 @@ def test_other_faults_get_a_command_that_finds_them_and_timings_need_answers(tmp
     model = Clocked(tmp_path, {"src/model.f": MODEL, "src/main.f90": MAIN.format(200)})
     said = model.psybuild("measure", "--threads", "1", run="./model; date +%N", status=2)
     assert "two serial runs differ; give --answers" in said
+    assert "--answers failed on its standard output" in model.psybuild("measure", "--answers", "grep nought", status=1)
 
     wrong = "./model; date +%N; grep -c 'omp parallel do' out/model.f | sed 's/^/count /'"
     said = model.psybuild("measure", "--threads", "1", "--repeat", "3", "--answers", "grep count", run=wrong, status=1)

@@ -58,7 +58,7 @@ class Attempt:
         return finding.verdict == NOT_PROVEN and (vouched or tolerated)
 
     @property
-    def is_a_probe(self) -> bool:
+    def is_speculative(self) -> bool:
         return False
 
     def conclude(self) -> None:
@@ -87,7 +87,7 @@ class LoopAttempt(Attempt):
     def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
         super().__init__(self.made(loop, given, given.value), hinted)
         self._costs, self._is_weighed = costs, given.blanket and not given.required
-        self.study = self._study()
+        self.study, self._unvectorised = self._study(), set[Loop]()
         self._variables = {name: variable for variable, name in self.study.names.items()}
         if self._is_weighed:
             costs.guard(self.study)
@@ -106,7 +106,7 @@ class LoopAttempt(Attempt):
     def _study(self) -> Study:
         source = self.hinted.source
         if "assume_safe_codeblocks" not in self.hints:
-            glance.check_own_order(self.loop)
+            glance.check_no_ordered_effects(self.loop)
         study = study_of(self.loop, source.program(*self.promised))
         if ordered := study.accesses.ordered:
             own = ordered[0].removeprefix(f"'{self.loop.routine.unit.name}' ")
@@ -164,7 +164,7 @@ class LoopAttempt(Attempt):
     def _propose(self) -> None:
         threaded = self.threaded
         threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}
-        if threaded.named(LAST) and any(way == LAST for way in threaded.sharing.values()) and threaded.depth > 1:
+        if any(way == LAST for way in threaded.sharing.values()) and threaded.depth > 1:
             return self._collapse_less(Refusal("a counter's last value may be needed after the loop"))
         copies = {name: self._variables[name] for name, way in threaded.sharing.items() if way != SHARED}
         sizes = {
@@ -200,9 +200,9 @@ class LoopAttempt(Attempt):
 
         It leaves out a collapsed nest's inner loops, and a loop whose scalars have clauses that `simd` lacks.
         """
-        threaded, nest = self.threaded, [each.loop for each in self._studies]
+        threaded, left_out = self.threaded, self._unvectorised | {each.loop for each in self._studies[1:]}
         private = threaded.named(PRIVATE)
-        found = {each: vectors.scalars_if_vector(each) for each in self.loop.walk() if each not in nest[1:]}
+        found = {each: vectors.scalars_if_vector(each) for each in self.loop.walk() if each not in left_out}
         threaded.vectors = {x: names for x, names in found.items() if names is not None and {*names} <= {*private}}
         if any(way not in (PRIVATE, SHARED) for way in threaded.sharing.values()):
             threaded.vectors.pop(self.loop, None)
@@ -226,7 +226,7 @@ class LoopAttempt(Attempt):
             self.threaded.bypasses = False
 
     @property
-    def is_a_probe(self) -> bool:
+    def is_speculative(self) -> bool:
         """Whether it is tried only to find out if a hint would help."""
         return bool(self.obstacle or self._inexact() or (self.stack > THREAD_STACK and self._is_weighed))
 
@@ -252,6 +252,10 @@ class LoopAttempt(Attempt):
         by_name: dict[str, list[Finding]] = {}
         for finding in (each for each in findings if not self.is_excused(each)):
             by_name.setdefault(finding.variable.partition("%")[0], []).append(finding)
+        if blamed := {each for each in self.threaded.vectors if each is not self.loop and each.variable in by_name}:
+            self._unvectorised |= blamed  # `simd` may leave its counter unset, which need not cost the loop its threads
+            self._propose()
+            return True
         spent = [name for name, found in by_name.items() if not self._step(name, found)]
         if spent and self.threaded.depth > 1:
             self._collapse_less(refusal_for(by_name[spent[0]][0]))

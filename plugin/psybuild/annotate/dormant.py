@@ -47,9 +47,9 @@ def without_prose(text: str, fixed_form: bool) -> tuple[str, dict[int, str]]:
         # An unmatched `end if` may be noticed only further on.
         suspects = [error.line] if error.line in marked else [n for n in marked if n < (error.line or 0)][::-1]
         for number in suspects[:_MAX_TRIES]:
-            trial = [f"!{row}" if n == number else row for n, row in enumerate(rows, 1)]
-            if number == error.line or not _fault(trial, fixed_form):
-                rows, faults[number] = trial, error.message
+            attempt = [f"!{row}" if n == number else row for n, row in enumerate(rows, 1)]
+            if number == error.line or not _fault(attempt, fixed_form):
+                rows, faults[number] = attempt, error.message
                 marked.remove(number)
                 break
         else:

@@ -13,7 +13,7 @@ from psybuild.program.names import Scope
 from psybuild.program.sections import Section, contains
 
 
-def check_own_order(loop: Loop) -> None:
+def check_no_ordered_effects(loop: Loop) -> None:
     """Refuses a loop that does I/O itself. This comes before its callees' summaries, which may span the whole model."""
     if action := _input_or_output(s.nested(loop.statement), loop.scope):
         raise Refusal(

@@ -91,7 +91,7 @@ class Joiner:
             threaded = attempt.threaded
             plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
             plain = None if "threshold" in attempt.hints else plain
-            return [attempt] if plain and not attempt.is_a_probe and isinstance(attempt, LoopAttempt) else []
+            return [attempt] if plain and not attempt.is_speculative and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
             return []
         parts = [self._members(inner) for inner in loop.inner]

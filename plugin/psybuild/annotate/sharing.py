@@ -98,7 +98,7 @@ def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[s
     if operator := _operator(variable, name, study):
         small = not variable.symbol.shape or (element_count(variable.symbol, variable.scope) or 1e9) <= _MAX_REDUCED
         return ([SHARED] * moves + [operator] * small) or [SHARED]
-    if moves and all(map(study.is_pinned, sections)):
+    if moves and all(map(study.both_ends_vary, sections)):
         return [SHARED]
     if moves:
         return [SHARED, *copies]

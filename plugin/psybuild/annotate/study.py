@@ -68,7 +68,7 @@ class Study:
         """Whether the section may cover different elements in each iteration."""
         return any(self._varies(end) for span in section.flat for end in span)
 
-    def is_pinned(self, section: Section) -> bool:
+    def both_ends_vary(self, section: Section) -> bool:
         """Whether both ends of the section vary with the iteration, in some dimension."""
         return any(self._varies(low) and self._varies(high) for low, high in section.flat)
 

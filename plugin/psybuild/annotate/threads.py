@@ -137,7 +137,7 @@ class Chooser:
             return array_attempt(loop, self._hinted, self._costs)
         attempt = LoopAttempt(loop, given, self._hinted, self._costs)
         outer = next((self._advised[each] for each in loop.enclosing if each in self._advised), None)
-        if attempt.is_a_probe and (self._scouts or outer):
+        if attempt.is_speculative and (self._scouts or outer):
             attempt.conclude()
             assert attempt.obstacle
             if outer:  # suggest the outer loop's hint, which would gain more
@@ -174,7 +174,7 @@ def _heavy_callees(loop: Loop) -> bool:
         return False
     try:
         if loop.counts:
-            glance.check_own_order(loop)
+            glance.check_no_ordered_effects(loop)
     except Refusal:
         return True  # it is refused at once, and the loops inside it are looked at
     if not loop.counts:

@@ -2,6 +2,8 @@
 
 At -O2, gfortran vectorises only where the count is a constant and no overlap must be tested. A region's body becomes a
 routine of its own, which knows neither its share of the count nor that the arguments are apart.
+
+A loop that divides gets it too. Its time goes to the divider, so lanes pay wherever its data lies.
 """
 
 import re
@@ -9,7 +11,7 @@ import re
 from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Op, Ref, children, named, references
+from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Ref, children, named, references
 from psybuild.fortran.text import words
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
@@ -17,7 +19,7 @@ from psybuild.program.names import Scope
 from psybuild.program.survey import SHORT
 
 # Intrinsics whose vector forms give the same bits, unlike those of `exp` and the like.
-_EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float")
+_EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float sqrt dsqrt")
 _INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
 
 
@@ -37,7 +39,7 @@ def inexact_function(loop: Loop) -> str:
 def scalars_if_vector(loop: Loop) -> list[str] | None:
     """The scalars that the loop sets if it is evidently vectorisable, or else None.
 
-    That means a long loop of constant length, with only plain assignments and no dependence between iterations.
+    That means only plain assignments, no dependence between iterations, and a long constant count or a division.
     """
     x, scope = loop.statement, loop.scope
     if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and x.step == ONE) or loop.inner:
@@ -46,7 +48,8 @@ def scalars_if_vector(loop: Loop) -> list[str] | None:
     if not body or len(body) != sum(not isinstance(each, s.Label) for each in x.body) or not _stands_alone(loop):
         return None
     trips = study_of(loop, scope.program).trips
-    if not trips or trips.terms or trips.constant < SHORT or not all(is_plain(each, scope) for each in body):
+    pays = trips.constant >= SHORT if trips and not trips.terms else any(_divides(each.value, scope) for each in body)
+    if not pays or not all(is_plain(each, scope) for each in body):
         return None
     scalars = sorted({each.target.name for each in body if each.target.bare})
     unset = set(scalars)
@@ -58,6 +61,14 @@ def scalars_if_vector(loop: Loop) -> list[str] | None:
     used = [ref for each in body for ref in references(each.target, each.value)]
     moves = all(each.args[:1] == (named(x.variable),) for each in targets)
     return scalars if moves and all(ref == each for each in targets for ref in used if ref.name == each.name) else None
+
+
+def _divides(expr: Expr, scope: Scope) -> bool:
+    """Whether the expression has a square root, or a division of reals by something other than a literal."""
+    if isinstance(expr, Op) and expr.op == "/" and not isinstance(expr.operands[1], Literal):
+        return type_of(expr, scope).type == "real"
+    is_root = isinstance(expr, Ref) and expr.name in ("sqrt", "dsqrt") and bool(callee_of(expr, scope))
+    return is_root or any(_divides(child, scope) for child in children(expr))
 
 
 def _stands_alone(loop: Loop) -> bool:

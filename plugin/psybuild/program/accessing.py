@@ -112,7 +112,7 @@ class Accesses:
             self.unseen.setdefault(Unseen(f"a statement in '{self.routine.unit.name}'"), self.line)
         elif x.keyword not in ALLOCATIONS:
             self.outside = True
-            self._is_ordered("" if file else "does input" if x.keyword == "read" else "does output")
+            self._note_own_order("" if file else "does input" if x.keyword == "read" else "does output")
         for ref in x.writes:
             variable = scope.variable(ref.name)
             if x.keyword not in ALLOCATIONS or (
@@ -127,7 +127,7 @@ class Accesses:
         if file and x.keyword == "write":
             self.write(file, scope)
 
-    def _is_ordered(self, what: str) -> None:
+    def _note_own_order(self, what: str) -> None:
         self._note_order(what and f"'{self.routine.unit.name}' {what}")
 
     def _note_order(self, what: str) -> None:
@@ -221,7 +221,7 @@ class Accesses:
         if not callee.specifics:
             self._unseen_call(callee, ref, given, scope)
         if any(map(_has_deferred_length, callee.specifics)):
-            self._is_ordered(f"calls '{callee.name}', and gfortran keeps the length of its result in saved state")
+            self._note_own_order(f"calls '{callee.name}', and gfortran keeps the length of its result in saved state")
         applied = [(each, callee.actuals(each, ref), summary_of(callee, each)) for each in callee.specifics]
         applied += [(each, {}, scope.program.summary(each)) for each in passed_procedures(ref, scope)]
         for specific, actuals, summary in applied:
@@ -250,7 +250,7 @@ class Accesses:
         self.outside |= statement
         self.stops |= name.endswith(("abort", "exit"))
         self.directives |= intrinsics.synchronises(name)
-        self._is_ordered(intrinsics.order_shows(name, statement))
+        self._note_own_order(intrinsics.order_shows(name, statement))
         for position, arg in enumerate(ref.args):
             actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
             if self.designated(actual, scope) is None or not isinstance(actual, Ref):

@@ -61,9 +61,9 @@ class Designation:
         given = (arg.lower, arg.upper) if step.constant > 0 else (arg.upper, arg.lower)
         low, high = (bound and self.values.of(bound, scope) for bound in given)
         exact = abs(step.constant) == 1 and (bool(low), bool(high)) == (bool(given[0]), bool(given[1]))
-        return self.as_far_as_it_goes((low or None, high or None), array, dimension, scope), exact
+        return self.open_at_bounds((low or None, high or None), array, dimension, scope), exact
 
-    def as_far_as_it_goes(self, span: Span, array: Ref, dimension: int, scope: Scope) -> Span:
+    def open_at_bounds(self, span: Span, array: Ref, dimension: int, scope: Scope) -> Span:
         """The span, with each end that equals the array's own bound replaced by None."""
         if span[0] == span[1]:
             return span
@@ -76,7 +76,7 @@ class Designation:
         array = named(self.values.name_of(section.variable))
         if not section.spans[0] or scope.lookup(array.name) is not section.variable:
             return section
-        own = [self.as_far_as_it_goes(span, array, n, scope) for n, span in enumerate(section.spans[0])]
+        own = [self.open_at_bounds(span, array, n, scope) for n, span in enumerate(section.spans[0])]
         return section.with_spans([*own, *section.flat[len(own) :]], True)
 
     def _through(self, inner: Section) -> Section | None:

@@ -79,7 +79,7 @@ def joined(first: Section, second: Section) -> Section | None:
     return None
 
 
-def within_both(first: Section, second: Section) -> Section | None:
+def certain_union(first: Section, second: Section) -> Section | None:
     """As `joined`, for sections that are surely set: the result may be smaller than their union, but never larger."""
     if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
         return None
@@ -98,7 +98,9 @@ def with_section(known: tuple[Section, ...], new: Section, surely: bool = False)
         return known
     rest = [each for each in known if not (contains(new, each) and (new.exact or not each.exact))]
     for at in reversed(range(len(rest))):
-        both = within_both(rest[at], new) if surely else joined(rest[at], new) if rest[at].exact == new.exact else None
+        both = (
+            certain_union(rest[at], new) if surely else joined(rest[at], new) if rest[at].exact == new.exact else None
+        )
         if both:
             loses = not (contains(both, rest[at]) and contains(both, new))
             kept = [*rest, new] if surely and loses else rest[:at] + rest[at + 1 :]

@@ -11,7 +11,7 @@ from psybuild.records import codec
 from psybuild.records.record import FORMAT, CompilerId, Record
 from psybuild.report.model import Notice
 from psybuild.report.remarks.memo import RecordFile, records_in
-from psybuild.report.units import GivenFlags, Listing, Unit
+from psybuild.report.units import CompiledFile, GivenFlags, Unit
 from psybuild.toolchain.flags import SUFFIXES
 
 _SUMMARY, _RECORD = "psybuild.json", ".opt.json"
@@ -97,7 +97,7 @@ def _under(build: Build, path: str) -> str:
 
 def as_compiled(unit: Unit) -> Unit:
     """Mark a unit as one whose source is given to the compiler as it is."""
-    unit.listings = [Listing(unit, unit.path)]
+    unit.listings = [CompiledFile(unit, unit.path)]
     return unit
 
 
@@ -131,7 +131,9 @@ def _read_record(unit: Unit, path: str) -> None:
         unit.record, unit.directory = record, os.path.dirname(path)
         paths = {os.path.basename(name): os.path.join(unit.directory, name) for name in record.generated}
         names = record.line_maps or paths
-        unit.listings = [Listing(unit, os.path.normpath(paths.get(name, f"{unit.directory}/{name}"))) for name in names]
+        unit.listings = [
+            CompiledFile(unit, os.path.normpath(paths.get(name, f"{unit.directory}/{name}"))) for name in names
+        ]
 
 
 def _read_lone_record(build: Build, path: str) -> None:

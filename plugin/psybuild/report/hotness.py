@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.report.resolve import Resolver
-from psybuild.report.units import Listing, View
+from psybuild.report.units import CompiledFile, View
 
 PERF_REPORT = ("report", "--stdio", "-n", "--no-children", "-g", "none", "--sort", "srcline", "--full-source-path")
 _ROW = re.compile(r"^\s*[\d.,]+%\s+(\d+)\s+(?:(\S.*?):(\d+)(?: \(.*\))?\s*$)?", re.MULTILINE)
@@ -17,7 +17,7 @@ _ROW = re.compile(r"^\s*[\d.,]+%\s+(\d+)\s+(?:(\S.*?):(\d+)(?: \(.*\))?\s*$)?", 
 @dataclass(frozen=True)
 class Samples:
     total: int  # samples in the whole program, so that a loop's share is of the total run time
-    lines: dict[Listing, Counter[tuple[View, int]]]
+    lines: dict[CompiledFile, Counter[tuple[View, int]]]
 
 
 def read_samples(path: str, resolver: Resolver) -> Samples:
@@ -26,7 +26,7 @@ def read_samples(path: str, resolver: Resolver) -> Samples:
     if not rows:
         raise UsageError(f"holds no samples; give a perf.data, or the output of 'perf {' '.join(PERF_REPORT)}'", path)
     views = {name: resolver.resolve(name) for name in {name for _, name, _ in rows if name}}
-    lines: dict[Listing, Counter[tuple[View, int]]] = defaultdict(Counter)
+    lines: dict[CompiledFile, Counter[tuple[View, int]]] = defaultdict(Counter)
     for count, name, line in rows:
         if len(found := views.get(name, [])) == 1:
             lines[found[0].listing][found[0], int(line)] += int(count)

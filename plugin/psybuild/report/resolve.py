@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from psybuild import files
 from psybuild.report.builds import Build
-from psybuild.report.units import Listing, Unit, View
+from psybuild.report.units import CompiledFile, Unit, View
 
 _Known = tuple[str, str, View]  # a file's path, the tail of it that survives moving the build, and its view
 
@@ -68,7 +68,7 @@ class Resolver:
         return list(dict.fromkeys(each[2] for each, score in zip(known, scores, strict=True) if score == max(scores)))
 
 
-def _has_markers(listing: Listing) -> bool:
+def _has_markers(listing: CompiledFile) -> bool:
     with suppress(OSError):
         return bool(re.search(rb'^# \d+ "', files.read(listing.path), re.MULTILINE))
     return False

@@ -42,7 +42,7 @@ class Unit:
     preprocessed: Preprocessed | None = None  # for an untransformed file whose loops depend on the preprocessor
     flags: GivenFlags | None = None
     notes: list[str] = field(default_factory=list)
-    listings: list["Listing"] = field(default_factory=list)
+    listings: list["CompiledFile"] = field(default_factory=list)
     has_other_form: bool = False  # its source form is not the usual one for its suffix
 
     @property
@@ -72,7 +72,7 @@ class Unit:
 
 
 @dataclass(eq=False)
-class Listing:
+class CompiledFile:
     """One compiled file: a generated one, or an untransformed source itself."""
 
     unit: Unit
@@ -117,7 +117,7 @@ class Listing:
 class View:
     """The compiled file that a name in a compiler's output refers to, and whose line numbers that output uses."""
 
-    listing: Listing
+    listing: CompiledFile
     written: str = ""  # the user's file whose lines it counts; empty if it counts the generated file's
 
     def place(self, line: int) -> Place | None:

@@ -10,7 +10,7 @@ from psybuild.fortran.lenient import opened
 from psybuild.fortran.skim import statements_in
 from psybuild.report.builds import Build
 from psybuild.report.resolve import Resolver
-from psybuild.report.units import Listing
+from psybuild.report.units import CompiledFile
 
 # What stands between a file's name and its line: gfortran, flang and gdb; Intel; NVIDIA; NAG; Cray; Intel's traceback.
 _AFTER = re.compile(
@@ -36,7 +36,7 @@ class Translator:
         self._resolver = Resolver(build)
         self.listings = lru_cache(maxsize=4096)(self._listings)
 
-    def _listings(self, name: str) -> list[Listing]:
+    def _listings(self, name: str) -> list[CompiledFile]:
         return [view.listing for view in self._resolver.resolve(name) if not view.written]
 
     def origin(self, name: str, line: int) -> Origin | None:
@@ -77,7 +77,7 @@ class Translator:
         return next((start for start in longer if self._resolver.on_disk(text[start:end], "")), starts[-1])
 
 
-def _context(listing: Listing, line: int) -> str:
+def _context(listing: CompiledFile, line: int) -> str:
     if not listing.is_psy_layer or not listing.unit.record:
         return ""
     above = [text for first, text in statements_in(files.read(listing.path)) if first <= line]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild import files
-from psybuild.build.output.steering import Steering, Told
+from psybuild.build.output.steering import BuildResults, Steering
 from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
@@ -19,6 +19,13 @@ from psybuild.records.probes import Catalogue, Probed, Probes, catalogues_in
 from psybuild.search.answers import text_of
 from psybuild.search.counts import Counts, read_counts
 from psybuild.search.runner import HUNG, Runner, Trial, call
+
+_NO_ANSWERS = -1000  # in place of an exit status
+_FAILURES = {
+    0: "",
+    HUNG: "it did not end in time",
+    _NO_ANSWERS: "--answers failed on its standard output, as grep does if nothing matches",
+}
 
 
 class OutOfTimeError(Exception):
@@ -45,7 +52,7 @@ class Variant:
 
 @dataclass
 class Built:
-    told: Told
+    told: BuildResults
     failed: bool
     log: str
 
@@ -109,9 +116,7 @@ class Model:
             raise PsybuildError("a build that had worked failed", self.runner.log(len(self.runner.trials)))
         trial = earlier or self._run(variant, threads, purpose, built, self.commands.time_limit or limit)
         place = self.runner.place(trial.number)
-        failure = (
-            "it did not end in time" if trial.status == HUNG else f"it exited with {trial.status}" * bool(trial.status)
-        )
+        failure = _FAILURES.get(trial.status, f"it exited with {trial.status}")
         answers, counts = text_of(files.read(f"{place}/answers")), codec.loads(Counts, files.read(f"{place}/counts"))
         print(
             f"[{self.runs}] {what}: {failure or f'{trial.seconds:.3g} s'}{', from before' * bool(earlier)}", flush=True
@@ -147,7 +152,7 @@ class Model:
             lambda limit: call([self.commands.build], variables, self.runner.log(number), limit)
         )
         self._present, self._is_disturbed = key, variant != Variant()
-        return self.runner.keep(Trial(number, key, status, seconds), Told(self.runner.place(number)).inputs)
+        return self.runner.keep(Trial(number, key, status, seconds), BuildResults(self.runner.place(number)).inputs)
 
     def _run(self, variant: Variant, threads: int, purpose: str, built: Built, limit: float | None) -> Trial:
         number, variables = self._steer(variant)  # in case the command builds too
@@ -163,7 +168,7 @@ class Model:
             said = self._timely(
                 lambda left: call([commands.answers], variables, log, left, f"{place}/answers", printed)
             )
-            status = status or said[0]
+            status = status or _NO_ANSWERS * bool(said[0])
         return self.runner.keep(Trial(number, purpose, status, seconds))
 
     def _timely(

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from psybuild import files
-from psybuild.build.output.steering import STEERING, Steering, Told
+from psybuild.build.output.steering import STEERING, BuildResults, Steering
 from psybuild.build.planning import switches
 from psybuild.cache.digests import Digests, digest_of
 from psybuild.errors import UsageError
@@ -68,8 +68,8 @@ class Runner:
     def log(self, number: int) -> str:
         return f"{self.place(number)}/log"
 
-    def told(self, trial: Trial) -> Told:
-        return Told(self.place(trial.number))
+    def told(self, trial: Trial) -> BuildResults:
+        return BuildResults(self.place(trial.number))
 
     def prepare(self, given: Mapping[str, str], steering: Steering) -> tuple[int, dict[str, str]]:
         """Makes the next trial's directory. Returns its number, and the environment variables that steer a build."""

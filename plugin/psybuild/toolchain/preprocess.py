@@ -82,7 +82,7 @@ class _Run:
         size = 0
         for text, file, number in found:
             if self.fixed:
-                text = self._card(text)
+                text = self._cut_to_width(text)
             size += len(text) + 1
             if include := _INCLUDE.fullmatch(text):
                 included, more = self._included(os.fsdecode(include[1] or include[2]), file, number, open_files)
@@ -94,7 +94,7 @@ class _Run:
                 raise PsybuildError(TOO_LARGE, self._path)
         return expanded, size
 
-    def _card(self, text: bytes) -> bytes:
+    def _cut_to_width(self, text: bytes) -> bytes:
         """Cut a fixed-form line to the compiler's line width.
 
         A trial compile finds the width, but only if no flag changes it and text would be lost beyond column 72.

@@ -52,7 +52,7 @@ def footprint_of_references(refs: Iterable[tuple[Ref, Scope, Use]], changing: s.
     return found
 
 
-class Measurer:
+class SectionFinder:
     """Turns a footprint into the array sections that update directives name."""
 
     def __init__(self, pen: Pen, scope: Scope, footprint: Footprint | None, is_sure: bool) -> None:

@@ -49,14 +49,14 @@ class Outliner:
         source: Source,
         attempts: Mapping[Loop, KernelAttempt],
         shared: Shared,
-        is_loops: Callable[[int], bool],
+        is_expanded_assignment: Callable[[int], bool],
         line_of: Callable[[int], int],
     ) -> None:
-        """`is_loops` tells whether a line is in an expanded array assignment. `line_of` gives the user's line."""
+        """`is_expanded_assignment` is asked of a line. `line_of` gives the user's line for one."""
         self._routine, self._unit, self._source = routine, routine.unit, source
         self._attempts = {loop.statement: each for loop, each in attempts.items()}
         self._loops = {loop.statement: loop for loop in routine.loops}
-        self._toucher, self._is_loops, self._line_of = Toucher(shared), is_loops, line_of
+        self._toucher, self._is_loops, self._line_of = Toucher(shared), is_expanded_assignment, line_of
         self._targets = jump_targets(routine.scope)
         self._ends = {label for line in self._unit.lines for label in re.findall(r"^do0*(\d+)", line.text)}
         self._spans = dict(self._unit.spans)
@@ -212,11 +212,11 @@ class Outliner:
             moves.append((pair[0], pair[1]))
             if pair[0] == moves[0][1]:
                 break
-        trial = Toucher(self._toucher.shared)
-        if not trial.swap(moves, scope):
+        attempt = Toucher(self._toucher.shared)
+        if not attempt.swap(moves, scope):
             return None
         node = self._new(STATEMENT, body[: len(moves)], scope)
-        node.touches = trial.found
+        node.touches = attempt.found
         return node
 
     def _repeated(self, statements: s.Body, scope: Scope) -> Node:

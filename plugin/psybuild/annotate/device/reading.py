@@ -61,7 +61,9 @@ def read(
         return place.line if place else 0
 
     for routine in source.routines:
-        outliner = Outliner(routine, source, found.attempts, outline.shared, found.unfolded.is_loops, line_of)
+        outliner = Outliner(
+            routine, source, found.attempts, outline.shared, found.unfolded.is_expanded_assignment, line_of
+        )
         try:
             if routine.unread:
                 raise routine.unread

@@ -86,7 +86,7 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
     kernels = [each.loop for some in found.values() for each in some.values()]
     told = {hinted.source.rows[each.first - 1].origin for loop in kernels for each in loop.walk()}
     for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
-        line, is_made = hinted.source.rows[loop.first - 1].origin, reading.unfolded.is_loops(loop.first)
+        line, is_made = hinted.source.rows[loop.first - 1].origin, reading.unfolded.is_expanded_assignment(loop.first)
         if not (is_made and (line in told or not loop.counts)):  # report an array assignment only once
             ledger.refuse(given, loop, hinted.source, refusal)
             told |= {line} if is_made else set()

@@ -33,7 +33,7 @@ class Fold:
     first: int  # lines of the unfolded text
     last: int
     rows: tuple[Row, ...]  # what they stand for
-    is_loops: bool = False
+    is_expanded_assignment: bool = False
 
 
 @dataclass
@@ -42,8 +42,8 @@ class Unfolded:
     declarations: list[tuple[Fold, Routine]]  # of the loops' counters
     refusals: dict[int, Refusal]  # by the line of an array assignment that stays as it is
 
-    def is_loops(self, line: int) -> bool:
-        return any(each.is_loops and each.first <= line <= each.last for each in self.folds)
+    def is_expanded_assignment(self, line: int) -> bool:
+        return any(each.is_expanded_assignment and each.first <= line <= each.last for each in self.folds)
 
     def folded(self, edited: Edited, kept: Container[int]) -> list[Row]:
         """The edited rows, with untouched ranges folded back. `kept` are the lines of kernels, which stay as loops."""
@@ -55,14 +55,16 @@ class Unfolded:
             return together and not any(line in kept for each in inside(fold) for line in (each.first, each.last))
 
         def inside(fold: Fold) -> Iterator[Fold]:
-            return (each for each in self.folds if each.is_loops and fold.first <= each.first <= fold.last)
+            return (
+                each for each in self.folds if each.is_expanded_assignment and fold.first <= each.first <= fold.last
+            )
 
         edits, done, open_loops = Edits(), 0, list[int]()
         for fold in (each for each in self.folds if each.first > done):
             if is_intact(fold):
                 edits.replace(place[fold.first] + 1, place[fold.last] + 1, fold.rows)
                 done = fold.last
-            elif fold.is_loops:
+            elif fold.is_expanded_assignment:
                 open_loops.append(fold.first)
         for fold, routine in self.declarations:
             if not any(routine.unit.lines[0].number <= line <= routine.unit.lines[-1].number for line in open_loops):
@@ -96,7 +98,7 @@ def unfold(hinted: Hinted, paths: Container[str]) -> Unfolded:
     folds = [Fold(*_span(edited, each.first, each.last, skipped), each.rows) for each in outer]
     folds += [Fold(*_span(edited, *span, skipped), tuple(source.rows[span[0] - 1 : span[1]]), True) for span in nests]
     moved = {_span(edited, line, line, skipped)[0]: Refusal(why.reason, 0, why.check) for line, why in refusals.items()}
-    return Unfolded(sorted(folds, key=lambda each: (each.first, each.is_loops)), declared, moved)
+    return Unfolded(sorted(folds, key=lambda each: (each.first, each.is_expanded_assignment)), declared, moved)
 
 
 Replaced = dict[tuple[int, int], list[Row]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from psybuild.annotate.device.extents import Measurer, footprint_of, footprint_of_references
+from psybuild.annotate.device.extents import SectionFinder, footprint_of, footprint_of_references
 from psybuild.annotate.device.outline import BRANCH, LOOP, STATEMENT, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
 from psybuild.annotate.device.residency import RoutinePlan
@@ -164,7 +164,7 @@ class Updater:
     ) -> tuple[list[Row], list[Row]]:
         uses: Uses = {}
         add(uses, (each for found in needs.values() for each in found.items()))
-        extents = Measurer(self._pen, self._pen.sites[first.number].scope, footprint, is_sure).extents(uses)
+        extents = SectionFinder(self._pen, self._pen.sites[first.number].scope, footprint, is_sure).extents(uses)
         pulled = {datum: items for datum, items in extents.pulled.items() if datum not in self.current}
         for way, moved in ((OUT, pulled), (IN, extents.pushed)):
             for datum, items in moved.items():

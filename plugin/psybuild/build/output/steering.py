@@ -27,7 +27,7 @@ class Steering:
 
 
 @dataclass(frozen=True)
-class Seen:
+class FileResult:
     """What a build reports to a search about one transformed file."""
 
     name: str  # as a switch names it
@@ -40,7 +40,7 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Tree:
+class TreeResult:
     """What a build reports to a search about one output directory."""
 
     out: str
@@ -54,7 +54,7 @@ def steering() -> Steering:
     return Steering()
 
 
-def tell_of_file(seen: Seen, record: bytes | None, generated: list[bytes]) -> None:
+def tell_of_file(seen: FileResult, record: bytes | None, generated: list[bytes]) -> None:
     directory = os.environ[STEERING_DIRECTORY]
     if record:
         text = b"".join(generated)
@@ -64,18 +64,18 @@ def tell_of_file(seen: Seen, record: bytes | None, generated: list[bytes]) -> No
     files.write_atomically(f"{directory}/{digest_of(seen.name)}.file", codec.dumps(seen))
 
 
-def tell_of_tree(tree: Tree) -> None:
+def tell_of_tree(tree: TreeResult) -> None:
     files.write_atomically(f"{os.environ[STEERING_DIRECTORY]}/{digest_of(tree.out)}.tree", codec.dumps(tree))
 
 
-class Told:
+class BuildResults:
     """The reports of all the builds that one run of the user's command made."""
 
     def __init__(self, directory: str) -> None:
         self._directory, paths = directory, [f"{directory}/{name}" for name in sorted(os.listdir(directory))]
-        seen = (codec.loads(Seen, files.read(path)) for path in paths if path.endswith(".file"))
+        seen = (codec.loads(FileResult, files.read(path)) for path in paths if path.endswith(".file"))
         self.files = {each.name: each for each in sorted(seen, key=lambda each: each.name)}
-        self.trees = [codec.loads(Tree, files.read(path)) for path in paths if path.endswith(".tree")]
+        self.trees = [codec.loads(TreeResult, files.read(path)) for path in paths if path.endswith(".tree")]
 
     @property
     def has_failure(self) -> bool:

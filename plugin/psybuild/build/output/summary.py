@@ -71,7 +71,7 @@ def _has_other_form(plan: Plan, source: Source) -> bool:
 
 def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, str]) -> None:
     """Report the build's inputs and results to the `bisect`, `measure` or `tune` that is running it."""
-    from psybuild.build.output.steering import Seen, Tree, tell_of_file, tell_of_tree
+    from psybuild.build.output.steering import FileResult, TreeResult, tell_of_file, tell_of_tree
     from psybuild.sites.trees import walk
 
     plan, out = workspace.plan, workspace.plan.out
@@ -83,12 +83,14 @@ def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, s
     inputs |= {path for text in workspace.texts.current.values() for path in text.inputs}
     for site in plan.site.directories:
         inputs |= {f"{site}/{x}{name}" for x, names in walk(site) for name in names if name.endswith((".py", ".yaml"))}
-    tell_of_tree(Tree(out, plan.site.directories[0], tuple(sorted(x for x in inputs if not files.is_within(x, out)))))
+    tell_of_tree(
+        TreeResult(out, plan.site.directories[0], tuple(sorted(x for x in inputs if not files.is_within(x, out))))
+    )
     for job in jobs:
         if job.mode != "psyad" and not job.is_harness:
             record = None if statuses[job.base] == "failed" else files.read(f"{out}/{job.record}")
             names = [name for name in job.fortran if name in workspace.state.built[job.base].outputs]
-            seen = Seen(job.name, job.path, job.source.root, job.mode, job.choice.path)
+            seen = FileResult(job.name, job.path, job.source.root, job.mode, job.choice.path)
             tell_of_file(seen, record, [files.read(f"{out}/{name}") for name in names])
 
 

@@ -167,7 +167,7 @@ class Single:
             elif os.path.exists(path):
                 os.unlink(path)
         if STEERING_DIRECTORY in os.environ:
-            seen = steering.Seen(self._name, self._path, os.path.dirname(self._path), self._mode, self._script)
+            seen = steering.FileResult(self._name, self._path, os.path.dirname(self._path), self._mode, self._script)
             steering.tell_of_file(seen, content.get(_RECORD), list(written.values()))
         return status
 

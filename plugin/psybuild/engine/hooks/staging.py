@@ -35,7 +35,7 @@ class StartOver(BaseException):
 
 
 @cache
-def _on_the_off_chance() -> frozenset[CodeType]:
+def _speculative_lookups() -> frozenset[CodeType]:
     """The PSyclone functions that look for modules unasked: its access analysis and its writers."""
     classes = [Node]
     for each in classes:
@@ -116,7 +116,7 @@ class Staging:
 
     def _may_see(self) -> bool:
         if not self.shown:
-            if not _on_the_off_chance().isdisjoint(frame.f_code for frame, _ in traceback.walk_stack(None)):
+            if not _speculative_lookups().isdisjoint(frame.f_code for frame, _ in traceback.walk_stack(None)):
                 self._denied = True
                 return False
             self.shown, self.must_start_over = True, self._denied

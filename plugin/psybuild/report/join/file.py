@@ -17,7 +17,7 @@ from psybuild.report.join.written import WrittenLoop, latent_loops, written_loop
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
 from psybuild.report.scan import loops as scanned
 from psybuild.report.sources import Sources
-from psybuild.report.units import Listing, Unit
+from psybuild.report.units import CompiledFile, Unit
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Evidence:
     """The build-wide inputs to each file's report: sources, compiler remarks and profile samples."""
 
     sources: Sources
-    compiled: dict[Listing, Compiled]
+    compiled: dict[CompiledFile, Compiled]
     samples: Samples | None
     vectoriser_ran: bool
     has_directives: bool  # some object calls an OpenMP or OpenACC run-time library
@@ -148,10 +148,10 @@ class Joiner:
         inner = [each for each in found if each.state != "outer"]
         return inner or found or [Vector(self._state_without_remark(self._unit.listings[0]))]
 
-    def _state_without_remark(self, listing: Listing) -> str:
+    def _state_without_remark(self, listing: CompiledFile) -> str:
         """The `Vector.state` of a loop that the compiler said nothing about."""
         records = self._evidence.compiled.get(listing, Compiled()).records
-        if not any(each.silence_tells for each in records):
+        if not any(each.no_remark_means_not_run for each in records):
             return "unknown"
         had_no_loops = self._evidence.vectoriser_ran and any(each.block_vectoriser_ran for each in records)
         return "silent" if had_no_loops or any(each.vectoriser_ran for each in records) else "off"

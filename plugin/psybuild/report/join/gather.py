@@ -12,7 +12,7 @@ from psybuild.report.model import Notice
 from psybuild.report.remarks import memo
 from psybuild.report.remarks.remark import Condensed, Frame, Remark, UnreadableRecord
 from psybuild.report.resolve import Resolver
-from psybuild.report.units import Listing, Unit, View
+from psybuild.report.units import CompiledFile, Unit, View
 from psybuild.toolchain.flags import SUFFIXES
 
 _CLOCK_SLACK = 500_000_000  # nanoseconds; copying a build gives its files new times in any order
@@ -35,8 +35,8 @@ class Compiled:
     remarks: list[ResolvedRemark] = field(default_factory=list)
 
 
-def gather(build: Build, resolver: Resolver) -> dict[Listing, Compiled]:
-    compiled: dict[Listing, Compiled] = defaultdict(Compiled)
+def gather(build: Build, resolver: Resolver) -> dict[CompiledFile, Compiled]:
+    compiled: dict[CompiledFile, Compiled] = defaultdict(Compiled)
     by_intel = {compiler.family for compiler in build.compilers} == {"intel"}
     for number, record in enumerate(build.compiler_records):
         try:

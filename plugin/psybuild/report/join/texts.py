@@ -6,7 +6,7 @@ from functools import cached_property
 from psybuild.records.origins import Place
 from psybuild.report.model import Call
 from psybuild.report.scan.loops import Loop, Scan
-from psybuild.report.units import Listing, Unit, View
+from psybuild.report.units import CompiledFile, Unit, View
 from psybuild.toolchain.flags import is_fixed_form
 
 
@@ -15,7 +15,7 @@ def scan_written(unit: Unit) -> Scan:
 
 
 class CompiledText:
-    def __init__(self, listing: Listing, written: Scan) -> None:
+    def __init__(self, listing: CompiledFile, written: Scan) -> None:
         self.listing = listing
         self.scan = Scan(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
         self.calls: dict[int | None, dict[str, Call]] = {}  # by statement and callee

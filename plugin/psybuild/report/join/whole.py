@@ -167,7 +167,9 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
     if off := sum(loop.vector.state == "off" for loop in loops):
         text = f"the vectoriser never ran on {off} of the loops; -O3 turns it on"
         yield Notice("vectoriser-off", f"{text} (with -flto, the link needs {flags} too)")
-    if records and not any(each.inliner_ran or each.vectoriser_ran or not each.silence_tells for each in records):
+    if records and not any(
+        each.inliner_ran or each.vectoriser_ran or not each.no_remark_means_not_run for each in records
+    ):
         yield Notice("inliner-off", "the inliner never ran, or found no call; -O2 turns it on")
     if any(record.link_time for record in records):
         yield Notice(

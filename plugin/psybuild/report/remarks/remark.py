@@ -53,6 +53,6 @@ class Condensed:
     files: tuple[str, ...] = ()  # all that it mentions
     remarks: tuple[Remark, ...] = ()
     lacks_reasons: bool = False  # GCC's dump was missing, so the text of some reason had to be guessed
-    silence_tells: bool = True  # True if a pass that left no remark can be taken not to have run
+    no_remark_means_not_run: bool = True  # True if a pass that left no remark can be taken not to have run
     unread: int = 0  # lines that were not understood
     unread_samples: tuple[str, ...] = ()

@@ -50,7 +50,7 @@ class Reading:
             inliner_ran=any(remark.kind.endswith("inlined") for remark in self.remarks),
             files=tuple(sorted(files)),
             remarks=tuple(self.remarks),
-            silence_tells=False,
+            no_remark_means_not_run=False,
             unread=len(self.unread),
             unread_samples=tuple(" ".join(line.split())[:120] for line in list(dict.fromkeys(self.unread))[:_SAMPLES]),
         )

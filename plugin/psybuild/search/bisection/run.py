@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 
-from psybuild.build.output.steering import Steering, Told
+from psybuild.build.output.steering import BuildResults, Steering
 from psybuild.build.planning.switches import VARIABLE
 from psybuild.errors import PsybuildError, UsageError, counted
 from psybuild.search.bisection import verdict
@@ -35,7 +35,7 @@ def bisect(runner: Runner, command: list[str], repeats: int, time_limit: int | N
     runner.forget()
 
 
-def _ladder(name: str, told: Told) -> list[str]:
+def _ladder(name: str, told: BuildResults) -> list[str]:
     """A file's switch settings, from least to most transformed. A PSy layer is generated, so it has no "untouched"."""
     seen, count = told.files[name], len(verdict.applied(told.record(name)))
     steps = ["plain", *(f"first:{each}" for each in range(count)), "full"] if seen.script else ["plain"]
@@ -115,7 +115,7 @@ class _Bisection:
         runner = self._runner
         number, variables = runner.prepare(switches, Steering())
         status, seconds = call(self._command, variables, runner.log(number), self._time_limit)
-        told = Told(runner.place(number))
+        told = BuildResults(runner.place(number))
         if not told.files or (status == 0 and switches.keys() - told.files.keys()):
             raise UsageError(
                 f"the command did not run psybuild{' on every file' * bool(told.files)}; it must build and then test, "

@@ -5,7 +5,7 @@ import linecache
 import os
 from collections.abc import Iterator
 
-from psybuild.build.output.steering import Seen, Told
+from psybuild.build.output.steering import BuildResults, FileResult
 from psybuild.errors import diagnostic
 from psybuild.files import shown
 from psybuild.records.origins import Place
@@ -22,7 +22,7 @@ def _violations(record: Record | None) -> list[RecordedFinding]:
     return [each for each in (record.findings if record else ()) if each.verdict == "violation"]
 
 
-def describe(name: str, passed: Told, failed: Told, switches: tuple[str, str]) -> Iterator[str]:
+def describe(name: str, passed: BuildResults, failed: BuildResults, switches: tuple[str, str]) -> Iterator[str]:
     """The lines that describe a file's fault, from the last build that passed and the first that failed.
 
     `switches` holds the file's switch in each.
@@ -50,7 +50,7 @@ def describe(name: str, passed: Told, failed: Told, switches: tuple[str, str]) -
         yield f"... and {len(diff) - _MAX_DIFF} more lines"
 
 
-def _transformation(transformation: Transformation, seen: Seen) -> Iterator[str]:
+def _transformation(transformation: Transformation, seen: FileResult) -> Iterator[str]:
     options = ", ".join(f"{name}={value}" for name, value in transformation.options.items())
     what = transformation.name + f"({options})" * bool(options)
     for target in transformation.targets[:1]:
@@ -65,7 +65,7 @@ def _transformation(transformation: Transformation, seen: Seen) -> Iterator[str]
         yield from _quoted(seen.script if own else at.file, at.line, f"the script applies {transformation.name} here")
 
 
-def _at(seen: Seen, place: Place | None, message: str) -> Iterator[str]:
+def _at(seen: FileResult, place: Place | None, message: str) -> Iterator[str]:
     path = os.path.normpath(os.path.join(seen.root, place.file)) if place else seen.path
     return _quoted(path, place.line if place else 0, message)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.build.output.steering import Told
+from psybuild.build.output.steering import BuildResults
 from psybuild.records.measurement import Promise
 from psybuild.records.probes import Claim, claim_name, loop_name, place_of, source_of
 from psybuild.search.model import Built
@@ -12,7 +12,7 @@ HELD, BROKEN, NOT_REACHED, NOT_CHECKED = "held", "broken", "not reached", "not c
 _PROMISES = ("assume_independent", "assume_pure", "assume_safe_codeblocks")
 
 
-def claims_in(told: Told) -> list[Claim]:
+def claims_in(told: BuildResults) -> list[Claim]:
     found: list[Claim] = []
     for name, record in ((name, record) for name in told.files if (record := told.record(name))):
         for step in (x for x in record.transformations if x.outcome == "applied" and x.name in _PROMISES):

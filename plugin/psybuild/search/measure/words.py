@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from psybuild import files
-from psybuild.build.output.steering import Told
+from psybuild.build.output.steering import BuildResults
 from psybuild.errors import counted, diagnostic
 from psybuild.records.measurement import Measurement
 from psybuild.records.probes import TRANSFER, kernel_of, place_of, source_of
@@ -18,18 +18,18 @@ def tested(threads: list[int], backwards: int, tolerance: float) -> str:
     return f"The answers are the serial ones{f' to within {tolerance:g}' * bool(tolerance)} on {counts}{worst}."
 
 
-def blamed(loop: str, told: Told, fault: str) -> str:
+def blamed(loop: str, told: BuildResults, fault: str) -> str:
     place, what = place_of(loop), f"the loop of {kernel_of(loop)}" if kernel_of(loop) else "this loop"
     message = f"the iterations of {what} depend on their order: run backwards, {fault}"
     advice = "If it is a sum, and only the last digits differ, give --tolerance."
     return f"{diagnostic('error', message, _path(told, source_of(loop), place.file), place.line)}\n{advice}"
 
 
-def _path(told: Told, source: str, file: str) -> str:
+def _path(told: BuildResults, source: str, file: str) -> str:
     return files.shown(os.path.normpath(os.path.join(told.files[source].root, file)))
 
 
-def lines(found: Measurement, told: Told, top: int) -> Iterator[str]:
+def lines(found: Measurement, told: BuildResults, top: int) -> Iterator[str]:
     yield found.fault or found.answers
     if found.timings:
         yield from ("", *_table(found))

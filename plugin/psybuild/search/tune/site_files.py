@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from psybuild import files
-from psybuild.build.output.steering import Told
+from psybuild.build.output.steering import BuildResults
 from psybuild.cache.digests import digest
 from psybuild.errors import UsageError
 from psybuild.search.tune.candidates import Hint
@@ -23,7 +23,7 @@ class Group:
     comment: str = ""
 
 
-def site_files(groups: Iterable[Group], told: Told, directory: str, note: str = "") -> dict[str, str]:
+def site_files(groups: Iterable[Group], told: BuildResults, directory: str, note: str = "") -> dict[str, str]:
     """The text of each file of a tuned site in `directory`, which extends the site that the build used."""
     base = told.trees[0].site
     made = {"site.yaml": f"{note}extends: {_named(base, directory)}\n"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median
 
-from psybuild.build.output.steering import Told
+from psybuild.build.output.steering import BuildResults
 from psybuild.hints.python_file import stated_plan
 from psybuild.records.probes import TRANSFER, Nest, source_of
 from psybuild.search.counts import Count
@@ -59,7 +59,7 @@ def hottest(built: Built, run: Run, timed: tuple[str, ...]) -> list[str]:
     return sorted(found, key=lambda each: -own[each])[:_MAX_UNITS]
 
 
-def takes_hints(source: str, told: Told) -> bool:
+def takes_hints(source: str, told: BuildResults) -> bool:
     seen, record = told.files.get(source), told.record(source)
     if not (seen and seen.script and record) or source.rpartition("/")[2].partition(".")[0] in ("global", "local"):
         return False
@@ -83,5 +83,5 @@ def units_of(hot: list[str], nests: dict[str, Nest], built: Built, run: Run, is_
     return list(units.values())
 
 
-def _where_possible(change: Change, told: Told) -> Change:
+def _where_possible(change: Change, told: BuildResults) -> Change:
     return Change(change.name, tuple(x for x in change.hints if takes_hints(x.source, told)), change.takes_in)

@@ -167,7 +167,7 @@ def _check_last(graph: Graph, uses: Uses, results: Results, region: Region, copy
     conditional = any(clause.modifier == "conditional" for clause in region.directive.all("lastprivate"))
     latch = next((node for node in graph.inside(region) if region.loops and node.repeats is region.loops[-1]), None)
     writes, name = uses.writes(copy.variable), copy.original.name
-    if copy.implicit or conditional or latch is None:
+    if (copy.implicit and not region.directive.has("simd")) or conditional or latch is None:
         return
     if not any(read.variable is copy.original for read in live.get(region.exit, ())):
         return

@@ -99,13 +99,14 @@ def _out_of_order(region: Region, first: Access, second: Access, apart: list[tup
 def _within_vector(region: Region, first: Access, second: Access, distance: Term) -> list[Term]:
     """The conditions on the iteration distance under which two accesses in a `simd` loop can conflict.
 
-    Vector lanes preserve lexically forward dependences, and any at a distance of `safelen` or more.
+    Vector lanes preserve lexically forward dependences, and any at a distance of `safelen` or more. The former is not
+    relied on for a directive that a tool added, since gfortran moves an invariant read above such a write.
     """
     lengths = [values[0] for clause, values in region.values.items() if clause.name == "safelen" and values]
     given = [at_least(length - 1, gap) for length in lengths for gap in (distance, -distance)]
     ours, theirs = (first.node.order, first.write), (second.node.order, second.write)
     flat = first.node.context.loops[-1] is second.node.context.loops[-1] is region.loops[0]
-    if flat and ours != theirs and not region.directive.all("order"):
+    if flat and ours != theirs and not (region.new or region.directive.all("order")):
         given.append(at_least(-distance if ours < theirs else distance))
     return given
 

@@ -65,7 +65,7 @@ def _stands_apart(team: Region, node: Node) -> bool:
     if context.regions[-1] is not team or context.locks or node.via or node.call or node.unseen or node.ordered:
         return True
     steering = [*context.conditions, *(end for loop in context.loops for end in (loop.lower, loop.step))]
-    if any(team.thread in each.indices for each in steering if each not in team.roll):
+    if any(team.thread in each.indices for each in steering if each not in team.thread_guards):
         return True
     named = references(*expressions(node.statement)) if node.statement else ()
     return any(ref.name.startswith(("omp_get_", "mpi_")) for ref in named) or any(a.indirect for a in node.accesses)

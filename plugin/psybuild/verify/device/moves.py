@@ -81,7 +81,7 @@ def moves_of(directive: Directive) -> Iterator[Move]:
         name = name[1:] if name in ("pcopy", "pcopyin", "pcopyout", "pcreate") else name
         words = clause.modifier.split(",")
         if name == "map":
-            way = clause.map_type
+            way = "tofrom" if "(" in clause.modifier else clause.map_type  # mappers and iterators are not modelled
         elif name in _WAYS and (kind == UPDATE or name not in ("device", "self", "host", "to", "from")):
             way = "delete" if name == "delete" and directive.all("finalize") else _WAYS[name]
         else:

@@ -115,8 +115,8 @@ def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) ->
     with reading(construct.line):
         clauses.transfer(b, region, entering=True)
     frame.copies = {**hidden, **copies}
-    region.roll = _who_runs(b, region)
-    b.path.guards += region.roll
+    region.thread_guards = _who_runs(b, region)
+    b.path.guards += region.thread_guards
     b.path.locks = held = locks_within(b, region, bool(region.nest))
     b.emit()
     yield

@@ -80,14 +80,14 @@ def lower_branch(b: Builder, statement: s.If) -> None:
             start = len(b.graph.nodes)
             b.lower(b, body)
             if b.regions and body:
-                _excuse_last_words(b, body, b.graph.nodes[start:])
+                _mark_error_path(b, body, b.graph.nodes[start:])
             paths.append(b.path)
     b.merge(paths, condition)
     if extreme := conditional_extreme(statement):
         mark_update(b, first, *extreme)
 
 
-def _excuse_last_words(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
+def _mark_error_path(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
     if fails(branch, b.frame.scope):
         for node in nodes:
             node.unseen, node.ordered = (), ""

@@ -51,7 +51,8 @@ def copy_out(b: Builder, region: Region) -> None:
                 access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
                 access.lock = Lock("task reduction") if region.directive.all("in_reduction") else access.lock
         elif copy.clauses & {"lastprivate", "linear"}:
-            if copy.implicit:
+            # A `simd` loop's counter sets the private copy of a construct around it, whose value may then be lost.
+            if copy.implicit and not (region.directive.has("simd") and copy.original.regions):
                 b.forget(copy.original)
             else:
                 touch(b, view, name, True).copy = copy

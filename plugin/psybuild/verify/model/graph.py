@@ -212,7 +212,7 @@ class Region:
     doubted: bool = False  # something in it is not modelled and might make it correct
     in_main_program: bool = False  # the verified routine is a main program, though this may be in an inlined callee
     nest: tuple[Do, ...] = ()  # the statements of its loops
-    roll: tuple[Term, ...] = ()  # the conditions that say which threads run it
+    thread_guards: tuple[Term, ...] = ()  # the conditions that say which threads run it
     inner: "list[Region]" = field(default_factory=list)  # at any depth
     scratch: set[Variable] = field(default_factory=set)  # a `do concurrent`'s scratch with no locality specifier
     joined: Node | None = None  # the node by which the tasks made in it have ended, if it may make any

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from psybuild.report.formats.html.side_by_side import MARKER
 from psybuild.report.model import File
 from psybuild.report.sources import Sources
-from psybuild.report.units import Listing
+from psybuild.report.units import CompiledFile
 
 # Given psybuild's output directory and some of its sources, builds them with no script and gives the directory.
 NoScriptPass = Callable[[str, list[str]], str]
@@ -51,7 +51,7 @@ class Comparer:
         self._passed = {(out, path) for out, listed in paths.items() for path in listed}
         self._directories = {out: no_script_pass(out, listed) for out, listed in paths.items()}
 
-    def change(self, file: File, listing: Listing) -> ScriptChange | None:
+    def change(self, file: File, listing: CompiledFile) -> ScriptChange | None:
         """The script's changes to one generated file, or None if they cannot be determined."""
         unit, lines = listing.unit, self._sources.lines(listing.path)
         if file.annotated:

@@ -14,7 +14,7 @@ from psybuild.report.formats.html.changes import Comparer, ScriptChange
 from psybuild.report.formats.html.side_by_side import Row, rows
 from psybuild.report.model import File, Finding, Loop
 from psybuild.report.sources import Sources
-from psybuild.report.units import Listing, Unit
+from psybuild.report.units import CompiledFile, Unit
 
 Card = tuple[str, Loop | Finding]  # loop, finding, or kernel for a pointer from an invoke to its kernel's loop
 _LONGEST = 2000  # characters shown of a line
@@ -86,7 +86,7 @@ def page(file: File, sources: Sources, comparer: Comparer) -> Page:
     return Page(panes, unplaced, is_preprocessed, unit.is_fixed, line_at, script_path)
 
 
-def _pane(listing: Listing, sources: Sources, original: list[str], change: ScriptChange | None) -> Pane:
+def _pane(listing: CompiledFile, sources: Sources, original: list[str], change: ScriptChange | None) -> Pane:
     lines = sources.lines(listing.path)
     places = (listing.origin(line) for line in range(1, len(lines) + 1))
     origins = [place.line if place and place.file == listing.unit.name else 0 for place in places]
