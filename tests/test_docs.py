@@ -85,3 +85,33 @@ def test_links_lead_somewhere(page):
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (name, anchor)
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+@pytest.fixture
+def ocean(tmp_path):
+    """The tutorial's model."""
+    made = Project(tmp_path)
+    made.write({"src/ocean.f90": snippets("tutorial.md", "fortran")[0], "Makefile": snippets("tutorial.md", "make")[0]})
+    return made
+
+
+def test_the_readmes_three_commands(ocean):
+    assert "do i in mix: threaded" in shell(ocean, snippets("../README.md", "sh")[0])
+    assert "checksum" in shell(ocean, "./model")
+
+
+def test_the_tutorial(ocean):
+    thread, measure, tune, gate, lose = snippets("tutorial.md", "sh")
+    state = {"XDG_STATE_HOME": str(ocean / "state"), "OMP_WAIT_POLICY": "passive"}
+    assert "do j in drift: parallel was refused: possible race on 'new'" in shell(ocean, thread)
+    said, answers = shell(ocean, measure, **state), shell(ocean, "./ocean")
+    assert "The answers are the serial ones" in said and "assume_independent(new): held" in said
+    # What a whole search finds depends on the machine's speed, so the page's own result stands in for it.
+    assert "nothing is written" in shell(ocean, tune.replace("--budget 300", "--budget 1"), **state)
+    tuned = {"site.yaml": "extends: ../local", "transmute/ocean.yaml": snippets("tutorial.md", "yaml")[0]}
+    ocean.write({f"optimisation/tuned/{name}": text for name, text in tuned.items()})
+    shell(ocean, gate)
+    assert re.search(r"do j = 2, n - 1\s+do i = 2", (ocean / "build/psybuild/ocean.f90").read_text())
+    assert shell(ocean, "./ocean") == answers
+    said = shell(ocean, lose)
+    assert "do j in drift lost threading" in said and said.endswith("the gate has failed\n")
