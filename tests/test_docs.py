@@ -111,7 +111,7 @@ def test_the_tutorial(ocean):
     tuned = {"site.yaml": "extends: ../local", "transmute/ocean.yaml": snippets("tutorial.md", "yaml")[0]}
     ocean.write({f"optimisation/tuned/{name}": text for name, text in tuned.items()})
     shell(ocean, gate)
-    assert re.search(r"do j = 2, n - 1\s+do i = 2", (ocean / "build/psybuild/ocean.f90").read_text())
+    assert re.search(r"do j = 2, n - 1\s+!\$omp simd\s+do i = 2", (ocean / "build/psybuild/ocean.f90").read_text())
     assert shell(ocean, "./ocean") == answers
     said = shell(ocean, lose)
     assert "do j in drift lost threading" in said and said.endswith("the gate has failed\n")
