@@ -18,6 +18,7 @@ os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 for name in list(os.environ):
     if name.startswith(("PSYBUILD_", "PSYCLONE_")) or name in ("FC", "FFLAGS", "COMPILER", "MAKEFLAGS", "MAKELEVEL"):
         del os.environ[name]
+os.environ["OMP_WAIT_POLICY"] = "passive"  # a spinning thread would take the other worker's core
 # A shell's background job ignores interrupts, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

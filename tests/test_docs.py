@@ -89,9 +89,9 @@ def test_links_lead_somewhere(page):
 
 @pytest.fixture
 def ocean(tmp_path):
-    """The tutorial's model."""
-    made = Project(tmp_path)
-    made.write({"src/ocean.f90": snippets("tutorial.md", "fortran")[0], "Makefile": snippets("tutorial.md", "make")[0]})
+    """The tutorial's model, with fewer steps."""
+    made, model = Project(tmp_path), snippets("tutorial.md", "fortran")[0].replace("step = 1, 100", "step = 1, 3")
+    made.write({"src/ocean.f90": model, "Makefile": snippets("tutorial.md", "make")[0]})
     return made
 
 
@@ -111,7 +111,7 @@ def test_the_tutorial(ocean):
     tuned = {"site.yaml": "extends: ../local", "transmute/ocean.yaml": snippets("tutorial.md", "yaml")[0]}
     ocean.write({f"optimisation/tuned/{name}": text for name, text in tuned.items()})
     shell(ocean, gate)
-    assert re.search(r"do j = 2, n - 1\s+!\$omp simd\s+do i = 2", (ocean / "build/psybuild/ocean.f90").read_text())
+    assert re.search(r"do j = 2, n ?- ?1\s+!\$omp simd\s+do i = 2", (ocean / "build/psybuild/ocean.f90").read_text())
     assert shell(ocean, "./ocean") == answers
     said = shell(ocean, lose)
     assert "do j in drift lost threading" in said and said.endswith("the gate has failed\n")

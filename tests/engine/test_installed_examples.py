@@ -3,7 +3,7 @@
 With acceleration on, the Fortran must be that of the `psyclone` command, which has none. For every eighth command the
 record too must be the same with it off, and on with the parses kept from a first run.
 The `psyclone` command is not run again where the Fortran has the stored digest of what it wrote.
-EXAMPLE_STRIDE=N takes every Nth command, as `make test` does on the oldest PSyclone, to keep within its time.
+EXAMPLE_STRIDE=N takes every Nth command, as `make test` does, to keep within its time.
 """
 
 import argparse

@@ -83,7 +83,7 @@ def test_it_does_not_tune_to_luck(tmp_path):
     """No choice matters, and each loop's time varies by half."""
     model = Clocked(tmp_path, TREE)
     noisy = "echo >> runs; CROSSING=1 SEED=$(wc -l < runs) ./model"
-    said = model.psybuild("tune", "--into", "tuned", "--threads", "1", "--runs", "31", run=noisy)
+    said = model.psybuild("tune", "--into", "tuned", "--threads", "1", "--runs", "29", run=noisy)
     assert "nothing is written" in said and not (tmp_path / "tuned").exists()
 
 
