@@ -10,7 +10,7 @@ OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
 TOOLS := gfortran flang-22 clang-linker-wrapper-22 llvm-offload-binary-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
 SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
-DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=400" \
+DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=256" \
   PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
 STRIDE := 4
 OLDEST_STRIDE := 12
@@ -29,9 +29,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
 	$(DEMO_BUILD)
-	$(DEMO)/drizzle 10
+	$(DEMO)/drizzle 40
 	.venv/bin/psybuild report $(DEMO) --file rain_mod --file water_mod
-	.venv/bin/psybuild measure --build '$(DEMO_BUILD)' --run '$(DEMO)/drizzle 10' --answers 'grep checksum' \
+	.venv/bin/psybuild measure --build '$(DEMO_BUILD)' --run '$(DEMO)/drizzle 40' --answers 'grep checksum' \
 	  --top 5 --state $(DEMO)-state
 	.venv/bin/psybuild report $(DEMO) --format html -o $(DEMO)-report
 	@echo "Open $(DEMO)-report/index.html to see each loop beside its generated code."
