@@ -90,7 +90,7 @@ def _vectors(top: Nest, is_exact: bool) -> list[Change]:
     """`simd` on the innermost loops, not counting short ones unless there are no others; and in the callees."""
     able = [x for x in _walk(top) if (x.is_exact or not is_exact) and not (x is top and top.callees)]
     long = [x for x in able if not _is_short(x) and all(map(_is_short, x.inner))]
-    own = Change("simd", tuple(_on(each, "simd") for each in long or able if each in long or not each.inner))
+    own = Change("simd", tuple(_on(each, "simd") for each in long or [x for x in able if not x.inner]))
     called = tuple(Hint(source, f"{{routines: '{name}'}}", "simd") for source, name in top.callees if source)
     return [each for each in (own, Change("simd in what it calls", called)) if each.hints]
 

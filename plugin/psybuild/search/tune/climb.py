@@ -8,7 +8,7 @@ from psybuild.errors import counted
 from psybuild.records.probes import place_of, source_of
 from psybuild.search.model import Built, Model, Run, Variant
 from psybuild.search.tune.drift import leave_controls, slowdown
-from psybuild.search.tune.units import Unit
+from psybuild.search.tune.units import Unit, usual_time
 
 _BUILDS_A_ROUND = 4  # rebuilds let a round replace the changes that leave the Fortran as it was
 
@@ -42,16 +42,13 @@ class Climb:
             idle = [
                 each for each in active if each.forms.setdefault(_form(each, built, True), each.trying) != each.trying
             ]
-            is_worth_a_run = self._seconds(idle) < 0.3 * self._seconds(active)
+            is_worth_a_run = usual_time(idle) < 0.3 * usual_time(active)
             if is_worth_a_run or (not left and len(idle) < len(active)):
                 self._try(active, idle)
                 break
             for unit in idle:
                 unit.trying, unit.tries = None, []
         return True
-
-    def _seconds(self, units: list[Unit]) -> float:
-        return sum(each.usual for each in units)
 
     def _choose(self) -> list[Unit]:
         """Gives each free unit its next change, and returns the units that are trying one.
@@ -95,15 +92,15 @@ class Climb:
         for unit in controls:
             unit.times.append(unit.seconds(run) / slower)
         for unit, partner in zip(live, partners, strict=True):
-            self._judge(unit, partner, sum(each.seconds(run) for each in (unit, partner) if each) / slower)
+            self._judge(unit, partner, run, slower)
         return None
 
-    def _judge(self, unit: Unit, partner: Unit | None, seconds: float) -> None:
+    def _judge(self, unit: Unit, partner: Unit | None, run: Run, slower: float) -> None:
         """Records a change's time, and keeps the change once it has been faster twice. Fresh runs confirm it later."""
         change, both = unit.trying, [unit, *filter(None, [partner])]
         assert change
-        unit.tries.append(seconds)
-        before = self._seconds(both)
+        unit.tries.append(sum(each.seconds(run) for each in both) / slower)
+        before = usual_time(both)
         wins = [each for each in unit.tries if 0 < each < before * (1 - unit.margin)]
         if len(wins) == 2:
             print(f"    {unit.label}: {change.name} takes {1 - median(wins) / before:.0%} off", flush=True)

@@ -7,7 +7,7 @@ same load, and the ratio of their times hardly moves.
 from collections.abc import Sequence
 
 from psybuild.search.model import Run
-from psybuild.search.tune.units import Unit
+from psybuild.search.tune.units import Unit, usual_time
 
 _ENOUGH, _TOO_LITTLE, _TOO_DEAR = 0.2, 0.05, 0.6  # shares of all the nests' time
 
@@ -15,13 +15,13 @@ _ENOUGH, _TOO_LITTLE, _TOO_DEAR = 0.2, 0.05, 0.6  # shares of all the nests' tim
 def slowdown(run: Run, controls: dict[Unit, float], everything: Sequence[Unit]) -> float | None:
     """The controls' time in this run over their usual time, which `controls` gives. None if they are too short."""
     usual, now = sum(controls.values()), sum(each.seconds(run) for each in controls)
-    return now / usual if now and usual >= _TOO_LITTLE * sum(each.usual for each in everything) else None
+    return now / usual if now and usual >= _TOO_LITTLE * usual_time(everything) else None
 
 
 def leave_controls(units: Sequence[Unit], active: Sequence[Unit]) -> list[Unit]:
     """The active units, less those that must sit this run out as controls. The hottest do so least often."""
-    total, resting = sum(each.usual for each in units), list[Unit]()
-    held = total - sum(each.usual for each in active)
+    total, resting = usual_time(units), list[Unit]()
+    held = total - usual_time(active)
     for unit in sorted(active, key=lambda each: (each.rests + 1) * each.usual**0.5):
         if held < _ENOUGH * total and unit.usual <= _TOO_DEAR * total and len(resting) + 1 < len(active):
             resting.append(unit)
@@ -33,5 +33,5 @@ def halves(units: Sequence[Unit]) -> tuple[list[Unit], list[Unit]]:
     """Two groups of about equal time, so that each can be the other's control."""
     groups: tuple[list[Unit], list[Unit]] = [], []
     for unit in sorted(units, key=lambda each: -each.usual):
-        min(groups, key=lambda group: sum(each.usual for each in group)).append(unit)
+        min(groups, key=usual_time).append(unit)
     return groups

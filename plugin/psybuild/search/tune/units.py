@@ -1,5 +1,6 @@
 """The loop nests that are tuned. Each has its own timer, so one run can try a change on every nest."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -48,8 +49,12 @@ class Unit:
 
     def start(self, times: list[float]) -> None:
         self.times, self.baseline = times, tuple(times)
-        spread = median(abs(each - median(self.times)) for each in self.times) / (median(self.times) or 1)
+        spread = median(abs(each - self.usual) for each in times) / (self.usual or 1)
         self.margin = min(max(_LEAST_GAIN, spread), _MOST_NEEDED)
+
+
+def usual_time(units: Iterable[Unit]) -> float:
+    return sum(each.usual for each in units)
 
 
 def hottest(built: Built, run: Run, timed: tuple[str, ...]) -> list[str]:

@@ -122,11 +122,8 @@ class Directives:
 
     def _scalars_in(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
         """Apply a kernel's uses of the followed scalars. One that it does not share gets the host's value."""
-        found, line, shared = (
-            footprint(x.body, scope),
-            self._events.line_in_root(x.line, frame),
-            shared_scalars(x, frame.regions),
-        )
+        found, line = footprint(x.body, scope), self._events.line_in_root(x.line, frame)
+        shared, private = shared_scalars(x, frame.regions), privates_of(x)
         read = frame.pieces(found.exposed, scope, None, self._events.scalars)
         written = frame.pieces(found.written, scope, None, self._events.scalars)
         for datum in sorted(self._events.scalars & {*read, *written}):
@@ -136,7 +133,7 @@ class Directives:
                 made = copies.written_on_device("", line) if sets and copies.holds else copies
                 return made, copies.read_on_device(pieces)
 
-            if name in privates_of(x):
+            if name in private:
                 continue
             if shared is None or any(
                 frame.datum(y) == datum for each in shared if (y := locate(Ref((Part(each),)), scope))
