@@ -25,13 +25,21 @@ KERNELS = (
     "if (mod(t, 2) == 0) {a}(:, :) = {a}(:, :) + {b}(:, :)",
     "k = maxval(abs({a} / 5)); total = total + k",
     "where ({b} > {c}) {a} = {a} + 1",
+    "where ({a} > 3); {b} = {c} / 2; elsewhere (mod({c}, 2) == 0); {a} = t; elsewhere; {c} = {b} - 1; end where",
+    "{a} = cshift({b}, t, 2) - transpose({c}) / 2",
+    "{a}(1:n, :) = reshape({b}(:, 1:n), [n, n + 2]) + spread({c}(2, :), 1, n)",
+    "if (any({a} > 50) .or. minval({b}, {c} > 40) < 0) total = total + count({c} > {a}) + sum({b} / 3)",
+    "{a} = {a} / (1 + mod(maxval(abs({b} / 4)), 3))",
+    "!$omp parallel do private(k); do j = 1, n; k = j * t; do i = 1, n; {a}(i, j) = {b}(i, j) + k; end do; end do",
+    "!$omp parallel; !$omp do; do j = 1, n; {a}(:, j) = {b}(:, j) + j; end do; !$omp do; do j = 1, n; {c}(j, 1) = "
+    "{a}(1, j); end do; !$omp end parallel",
 )
 HOST = (
     "total = total * 5 + {a}(2, 3)",
     "{a}(3, 2) = total",
     "k = 1 + mod(t, n); {a}(k, k) = {a}(k, k) + {b}(1, k)",
-    "total = total + sum(transpose({a}))",
-    "{a}(:, 2) = cshift({b}(:, 3), 1)",
+    "total = total + sum(eoshift({a}, 1))",
+    "{a}(:, 2) = eoshift({b}(:, 3), 1)",
     "do j = 1, n; do i = 1, n; total = 3 * total + {a}(i, j); end do; end do",
     "do j = 0, n + 1; if (j > 0) total = 3 * total + {a}(1, j - 1); {b}(2, j) = total; end do",
     "do j = 1, n; if (mod(t, 3) == 0) total = 3 * total + {a}(j, j); end do",
@@ -62,6 +70,11 @@ CHANGES = (
     ("m1 m2", "deallocate (m2); allocate (m2(0:3, 0:3)); m2 = m1"),
     ("m1", "m1 = m1 + transpose(m1)"),
     ("s%u s%v", "copy = s; total = total + copy%u(1, 1)"),
+    ("aim", "p0 => aimed(); do j = 1, n; do i = 1, n; p0(i, j) = p0(i, j) + j; end do; end do"),
+    ("aim", "total = total + sum(eoshift(aimed(), 1))"),
+    ("s%u", "z0 => s; copy = z0; total = total + copy%u(1, 2)"),
+    ("s%u", "z0 => s; do j = 1, n; do i = 1, n; z0%u(i, j) = z0%u(i, j) + i; end do; end do; copy = s; s%v = copy%u"),
+    ("m1", "grown = m1 + t; m1 = grown / 2 + 1"),
     ("aim", "p0 => aim; p0(1, 1) = p0(2, 2) + 1"),
     ("aim", "row => aim(1, :); row(2) = row(3) + 1"),
     ("p1", "p0 => p1; do j = 1, n; do i = 1, n; p0(i, j) = p0(i, j) + i; end do; end do"),
@@ -155,9 +168,10 @@ type state
   integer, allocatable :: u(:, :), v(:, :)
   integer, pointer :: p(:, :) => null()
 end type
-type(state) :: s, copy
+type(state), target :: s, copy
+type(state), pointer :: z0
 type(state), allocatable :: tiles(:)
-integer, allocatable :: m1(:, :), m2(:, :), spare(:, :)
+integer, allocatable :: m1(:, :), m2(:, :), spare(:, :), grown(:, :)
 integer :: fixed(0:limit + 1, 0:limit + 1), pooled(0:limit + 1, 0:limit + 1)
 common /{name}_pool/ pooled
 integer, target :: aim(0:limit + 1, 0:limit + 1)
@@ -175,6 +189,10 @@ contains
 integer function twice(x)
 integer, intent(in) :: x
 twice = factor * x
+end function
+function aimed() result(p)
+integer, pointer :: p(:, :)
+p => aim
 end function
 subroutine column(x)
 integer :: x(n)

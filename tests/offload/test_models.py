@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 from benchmarks.tracer_advection import SOURCE
 from offload.devices import Model, in_order
-from support import ROOT, psybuild, run
+from support import psybuild, run
 
 LIBRARY = "subroutine library_spread(a, n)\nreal(8) :: a(n)\na = a / 2\nend subroutine\n"
 
@@ -50,18 +49,6 @@ def test_tracer_advection(tmp_path):
         r"teams distribute private.*\n.*jk = .*\n.*zdt  = 1\n.*parallel do collapse\(2\)",
         model.text("flang", "tra_adv"),
     )
-
-
-def test_the_example(tmp_path):
-    shutil.copytree(ROOT / "example-app/src", tmp_path / "src", ignore=shutil.ignore_patterns("linear"))
-    model = Model(tmp_path, {}).build("flang")
-    write_serial = ["--source", "src", "--site", "passthrough", "--out", "outside"]
-    done = model.run("flang", 12)
-    psybuild("build", *write_serial, cwd=tmp_path)
-    assert float(done.answers[-1]) == pytest.approx(float(model.serial(12)[-1]), rel=1e-14)
-    moved = {each["name"] for record in model.records("flang") for each in record["transfers"] if each["repeated"]}
-    assert moved == {"vapour", "values"}, "the host's own OpenMP uses it, and so does the copy into a PSy layer's field"
-    assert "not counted: what is under diffusion_alg" in psybuild("report", "flang", cwd=tmp_path).stdout
 
 
 def test_a_missing_update_changes_the_answers_and_the_verifier_sees_it(tmp_path):

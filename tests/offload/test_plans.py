@@ -18,9 +18,9 @@ def steps(*statements):
 CASES = {
     "once": AB,
     "printed_each_step": steps("do j = 1, n; do i = 1, n; a(i, j) = b(i, j); end do; end do", "call unseen(a, b)"),
-    "now_and_then": steps(AB, BA, "if (t == 5) s = s + sum(transpose(a))"),
+    "now_and_then": steps(AB, BA, "if (t == 5) s = s + sum(matmul(a, a))"),
     "under_a_test": steps(AB, BA, "do j = 1, n; if (t == 5) s = 3 * s + a(j, j); end do"),
-    "one_column": steps(AB, "s = s + sum(cshift(a(:, t), 1))", "a(1, 2) = s"),
+    "one_column": steps(AB, "s = s + sum(eoshift(a(:, t), 1))", "a(1, 2) = s"),
     "corners": steps(AB, "do k = 1, 2; a(k, k) = a(n, k); end do"),
     "scratch": steps("w = a + t", SWEEP.format("a", "w")),
     "crosswise": steps("do i = 1, n; do j = 1, n; a(i, j) = a(i, j) * 3 + b(i, j) * t; end do; end do"),

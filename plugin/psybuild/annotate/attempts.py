@@ -82,7 +82,7 @@ class Attempt:
 class LoopAttempt(Attempt):
     """An attempt on a `do` loop. It searches for each variable's data-sharing clause and the depth to collapse."""
 
-    made = Threaded
+    made, keeps_shapes = Threaded, False
 
     def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
         super().__init__(self.made(loop, given, given.value), hinted)
@@ -139,7 +139,7 @@ class LoopAttempt(Attempt):
         changing = self._changing(self.study)
         try:
             while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
-                inner = collapsible_inner(nest[-1].loop, changing | {self.loop.variable})
+                inner = collapsible_inner(nest[-1].loop, changing | {self.loop.variable}, self.keeps_shapes)
                 nest.append(study_of(inner, self.study.scope.program))
         except Refusal as refusal:
             self.shallower = refusal

@@ -1,7 +1,8 @@
-"""An array assignment written as loops over its elements."""
+"""Array expressions written element by element, and an array assignment as loops over its elements."""
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
@@ -18,8 +19,10 @@ from psybuild.fortran.expressions import (
     Part,
     Range,
     Ref,
+    children,
     map_children,
     named,
+    references,
     value_of,
 )
 from psybuild.fortran.text import outline
@@ -30,10 +33,12 @@ from psybuild.program.linear import Linear
 from psybuild.program.names import Scope
 from psybuild.program.operations import spelt_out
 from psybuild.program.values import Values
+from psybuild.program.whole_arrays import Rearrangement, rearrangement
 
 WIDE = "integer(selected_int_kind(18))"
 # Attributes that let an actual argument count as absent, by whether the callee is an intrinsic.
 _ABSENT = {True: {"optional"}, False: {"optional", "allocatable", "pointer"}}
+_ZERO = Literal("0", "integer")
 _COINDEXED = re.compile(r"[\w)]\[")
 
 
@@ -50,63 +55,106 @@ class Elements:
     serial: int = 0  # outer loops that are not shared out
 
 
-def elements_of(loop: Loop, source: Source, wide: bool = False) -> Elements:
-    """Writes an array assignment as loops, or raises Refusal. `wide` counters have a kind that holds any subscript."""
+class Axis(NamedTuple):
+    """One dimension of an expression: the position along it is how many steps `counter` is beyond `lower`."""
+
+    counter: Expr
+    lower: Expr = _ZERO
+    step: Expr | None = None
+
+    @property
+    def position(self) -> Expr:
+        if self.step:
+            raise Refusal("its sections have different strides")
+        return self.counter if self.lower == _ZERO else Op("-", (self.counter, operand(self.lower)))
+
+
+def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool = False) -> Elements:
+    """Writes an array assignment as loops, or raises Refusal. `wide` counters have a kind that holds any subscript.
+
+    With `rearranges`, it may have unlike strides and calls such as `cshift`. Their loops are slower on the host.
+    """
     x, scope = loop.statement, loop.scope
     assert isinstance(x, s.Assign)
-    if spelt_out(x, scope) is not x and _differs(spelt_out(x, scope), x):
+    if not source.place_to_declare(loop.routine):
+        raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
+    target, value = sides_of(x, loop.lines[0].text, scope)
+    try:
+        nest = Nest(scope, source.counters(loop.routine, type_of(target, scope).rank or 0), wide, rearranges)
+        nest.cover(target, value)
+        made = Elements(*nest.loops(), f"{spelt(nest.element(target))} = {spelt(nest.element(value))}")
+        variable = scope.variable(target.name)
+        if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
+            made.unallocated, made.same_shape = nest.allocation_tests(target, value)
+    except Unwritable:
+        raise Refusal("it cannot be written as loops", x.line) from None
+    return made
+
+
+def sides_of(x: s.Assign, text: str, scope: Scope) -> tuple[Ref, Expr]:
+    """The target and the value of an array assignment, with their brackets. Refuses one that cannot be loops."""
+    if s.expressions(spelt_out(x, scope)) != s.expressions(x):
         raise Refusal("it calls a procedure for an operator or for the assignment", x.line)
     if type_of(x.target, scope).type not in ("integer", "real", "complex", "logical"):
         raise Refusal("only arrays of numbers and logicals are written as loops", x.line)
-    if not source.place_to_declare(loop.routine):
-        raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
-    text = loop.lines[0].text
     at = outline(text).index("=")
-    if _COINDEXED.search(text):
-        raise Refusal("it uses another image's data", x.line)
-    if wide and not means_intrinsic("selected_int_kind", scope):
-        raise Refusal("it cannot be written as loops", x.line)
-    target, value = (parse_expression(side, keep_brackets=True) for side in (text[:at], text[at + 1 :]))
+    target = as_written(text[:at])
     assert isinstance(target, Ref)
-    try:
-        return _Writer(target, scope, source.counters(loop.routine, type_of(x.target, scope).rank or 0), wide).write(
-            value
-        )
-    except Unwritable:
-        raise Refusal("it cannot be written as loops", x.line) from None
+    return target, as_written(text[at + 1 :])
 
 
-def _differs(spelt_statement: s.Statement, x: s.Assign) -> bool:
-    return s.expressions(spelt_statement) != s.expressions(x)
+def as_written(text: str) -> Expr:
+    if _COINDEXED.search(text):
+        raise Refusal("it uses another image's data")
+    return parse_expression(text, keep_brackets=True)
 
 
-class _Writer:
-    def __init__(self, target: Ref, scope: Scope, counters: list[str], wide: bool) -> None:
-        self._target, self._scope, self._counters = target, scope, counters
+class Nest:
+    """Loops over the elements of an array, and the element of any conforming expression in them."""
+
+    def __init__(self, scope: Scope, counters: list[str], wide: bool, rearranges: bool) -> None:
+        self._scope, self._counters, self._rearranges = scope, counters, rearranges
         self._kind = (self._call("selected_int_kind", Linear(18).expr),) if wide else ()
         self._values = Values(scope.routine, whole=False)
-        self._ranges = self._ranges_of(target)
-        self._operands: list[Ref] = []
+        self._ranges: list[Range] = []
 
-    def write(self, value: Expr) -> Elements:
-        target, assigned = self._target, spelt(self._element(value))
-        conforms = next(iter(self._operands), None)
+    def cover(self, array: Expr, *others: Expr) -> None:
+        """Makes the loops run over `array`: by its subscripts, unless its strides do not suit the other expressions."""
+        first = self._first_array(array)
+        self._ranges = self._ranges_of(first) if first and not self._rearranged(first) else []
+        refs = [x for x in references(array, *others) if type_of(x, self._scope).rank] if self._rearranges else []
+        plain = (self._ranges_of(x) for x in refs if not callee_of(x, self._scope))
+        steps = [each.step for each in self._ranges]
+        if not steps or (
+            any(steps) and (any(map(self._rearranged, refs)) or any([y.step for y in x] != steps for x in plain))
+        ):
+            self._ranges = [Range(_ZERO, Op("-", (each, ONE))) for each in self._lengths(array)]
+        if len(self._ranges) != len(self._counters):
+            raise Unwritable
+
+    def loops(self) -> tuple[list[str], list[str], list[tuple[int | None, str]]]:
+        """The counters, the `do` lines and the extents, from the outermost loop in."""
         headers, extents = [], []
         for counter, (lower, upper, step) in zip(self._counters, self._ranges, strict=True):
             headers.append(f"do {counter} = {', '.join(spelt(each) for each in (lower, upper, step) if each)}")
             low, high = (self._values.of(each, self._scope) if each else None for each in (lower, upper))
             gap = high.above(low) if low and high and not step else None
             extents.append((None if gap is None else gap + 1, self._extent(lower, upper, step)))
-        made = Elements(
-            self._counters[::-1], headers[::-1], extents[::-1], f"{spelt(self._element(target))} = {assigned}"
-        )
-        variable = self._scope.variable(target.name)
-        if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
-            made.unallocated = f".not. {spelt(self._call('allocated', target))}"
-            if conforms:
-                shapes = tuple(self._call("shape", each) for each in (target, conforms))
-                made.same_shape = spelt(self._call("all", Op("==", shapes)))
-        return made
+        return self._counters[::-1], headers[::-1], extents[::-1]
+
+    def element(self, expr: Expr) -> Expr:
+        ranges = zip(self._counters, self._ranges, strict=True)
+        return self._element(expr, [Axis(named(counter), x.lower or ONE, x.step) for counter, x in ranges])
+
+    def allocation_tests(self, target: Ref, value: Expr) -> tuple[str, str]:
+        """The tests that an assignment would allocate its target, and that it would leave its shape as it is."""
+        first, tests = self._first_array(value), list[Expr]()
+        if first and self._rearranged(first):
+            sizes = (self._call("size", target, Linear(n + 1).expr, *self._kind) for n in range(len(self._ranges)))
+            tests = [Op("==", pair) for pair in zip(sizes, self._lengths(first), strict=True)]
+        elif first:
+            tests = [self._call("all", Op("==", tuple(self._call("shape", each) for each in (target, first))))]
+        return f".not. {spelt(self._call('allocated', target))}", " .and. ".join(map(spelt, tests))
 
     def _extent(self, lower: Expr | None, upper: Expr | None, step: Expr | None) -> str:
         assert lower and upper
@@ -156,14 +204,53 @@ class _Writer:
             raise Refusal(f"as loops, it would call '{callee.name}' for every element")
         return expr if callee and callee.name in intrinsics.INQUIRY else map_children(expr, self._scalar)
 
-    def _element(self, expr: Expr) -> Expr:
+    def _rearranged(self, ref: Ref) -> Rearrangement | None:
+        return rearrangement(ref, self._scope) if self._rearranges else None
+
+    def _first_array(self, expr: Expr) -> Ref | None:
+        """The first section or rearrangement among an elemental expression's operands."""
+        if type_of(expr, self._scope).rank == 0:
+            return None
+        if isinstance(expr, Ref) and (self._rearranged(expr) or not callee_of(expr, self._scope)):
+            return expr
+        return next(filter(None, map(self._first_array, children(expr))), None)
+
+    def _lengths(self, expr: Expr) -> list[Expr]:
+        first = self._first_array(expr)
+        if first is None or not (made := self._rearranged(first)):
+            return [_length(each) for each in (self._ranges_of(first) if first else ())]
+        lengths, amounts = self._lengths(made.source), [self._scalar(each) for each in made.amounts]
+        if made.name == "spread":
+            lengths.insert(made.dimension, amounts[0])
+        return amounts if made.name == "reshape" else lengths[::-1] if made.name == "transpose" else lengths
+
+    def _source_axes(self, made: Rearrangement, axes: list[Axis]) -> list[Axis]:
+        """Where in its source a rearrangement finds the element at these positions."""
+        at, amounts = made.dimension, [operand(self._scalar(each)) for each in made.amounts]
+        if made.name in ("transpose", "spread"):
+            return axes[::-1] if made.name == "transpose" else axes[:at] + axes[at + 1 :]
+        lengths = [self._call("int", each, *self._kind) for each in self._lengths(made.source)]
+        if made.name == "cshift":
+            shifted = self._call("modulo", Op("+", (axes[at].position, amounts[0])), lengths[at])
+            return [*axes[:at], Axis(shifted), *axes[at + 1 :]]
+        place, found = axes[-1].position, []
+        for axis, extent in zip(axes[-2::-1], amounts[-2::-1], strict=True):
+            place = Op("+", (axis.position, Op("*", (operand(place), extent))))
+        for length in lengths[:-1]:
+            found.append(Axis(self._call("mod", place, length)))
+            place = Op("/", (operand(place), length))
+        return [*found, Axis(place)]
+
+    def _element(self, expr: Expr, axes: list[Axis]) -> Expr:
         rank = type_of(expr, self._scope).rank
         if rank == 0 or isinstance(expr, Literal):
             return self._scalar(expr)
         if isinstance(expr, Keyword) or (isinstance(expr, Op) and expr.op not in ("[]", "?")):
-            return map_children(expr, self._element)
+            return map_children(expr, lambda each: self._element(each, axes))
         if not isinstance(expr, Ref):
             raise Refusal("it has an array constructor")
+        if (made := self._rearranged(expr)) and made.rank == len(axes):
+            return operand(self._element(made.source, self._source_axes(made, axes)))
         if callee := callee_of(expr, self._scope):
             own = callee.specifics and all("elemental" in x.unit.prefix and x.unit.pure for x in callee.specifics)
             if callee.bound or not (own or (callee.library and callee.name in intrinsics.ELEMENTAL)):
@@ -176,23 +263,32 @@ class _Writer:
                 declared = declarations_along(given, variable)[-1:] if variable and not given.args else []
                 if (may_lack or callee.library) and any(x.attributes & _ABSENT[callee.library] for x, _ in declared):
                     raise Refusal(f"'{given.name}' may be absent from the call of '{callee.name}'")
-            return map_children(expr, self._element)
+            return map_children(expr, lambda each: self._element(each, axes))
         if rank is None:
             raise Refusal(f"the declaration of '{expr.name}' is out of sight")
-        self._operands.append(expr)
         (at, args), ranges = self._section(expr), self._ranges_of(expr)
-        if len(ranges) != len(self._ranges):
+        if len(ranges) != len(axes):
             raise Unwritable
-        places = iter(map(self._subscript, self._counters, self._ranges, ranges))
+        places = iter(map(self._subscript, axes, ranges))
         part = Part(expr.parts[at].name, tuple(next(places) if isinstance(x, Range) else self._scalar(x) for x in args))
         return Ref((*expr.parts[:at], part, *expr.parts[at + 1 :]))
 
-    def _subscript(self, counter: str, ours: Range, theirs: Range) -> Expr:
-        assert ours.lower and theirs.lower
+    def _subscript(self, ours: Axis, theirs: Range) -> Expr:
+        assert theirs.lower
         if ours.step != theirs.step:
-            raise Refusal("its sections have different strides")
+            if not (self._rearranges and theirs.step):
+                raise Refusal("its sections have different strides")
+            return Op("+", (operand(theirs.lower), Op("*", (operand(ours.position), operand(theirs.step)))))
         low, other = (self._values.of(each, self._scope) for each in (ours.lower, theirs.lower))
         gap = 0 if ours.lower == theirs.lower else other.above(low) if low and other else None
         if gap is None:
-            return Op("+", (Op("-", (named(counter), operand(ours.lower))), operand(theirs.lower)))
-        return Op("+" if gap > 0 else "-", (named(counter), Linear(abs(gap)).expr)) if gap else named(counter)
+            return Op("+", (ours._replace(step=None).position, operand(theirs.lower)))
+        return Op("+" if gap > 0 else "-", (ours.counter, Linear(abs(gap)).expr)) if gap else ours.counter
+
+
+def _length(each: Range) -> Expr:
+    assert each.lower and each.upper
+    if each.lower == ONE and not each.step:
+        return each.upper
+    span = Op("+", (Op("-", (each.upper, operand(each.lower))), operand(each.step or ONE)))
+    return Op("/", (operand(span), operand(each.step))) if each.step else span

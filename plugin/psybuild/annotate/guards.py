@@ -1,5 +1,6 @@
 """A loop's work as a Fortran expression, for a test at run time of whether a fork pays."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -136,4 +137,6 @@ def means_intrinsic(name: str, scope: Scope) -> bool:
 
 
 def _is_bare_in(name: str, texts: Iterable[str]) -> bool:
-    return any(not piece.startswith("(") for text in texts for piece in text.split(name)[1:] if not piece[:1].isalnum())
+    """Whether the name stands with no brackets. Only `do` and `assign` can set a name that follows a keyword."""
+    pattern = re.compile(rf"(?:(?<![\w$])|\bdo\d*|\bassign\d+to){name}(?![\w$(])")
+    return any(name in text and pattern.search(text) for text in texts)

@@ -97,12 +97,19 @@ def only_inner(loop: Loop) -> Loop:
     return loop.inner[0]
 
 
-def collapsible_inner(loop: Loop, changing: set[str]) -> Loop:
-    """The inner loop, if it can be collapsed with this one; else raises. `changing` names all that the nest writes."""
+def collapsible_inner(loop: Loop, changing: set[str], keeps_shapes: bool = False) -> Loop:
+    """The inner loop, if it can be collapsed with this one; else raises. `changing` names all that the nest writes.
+
+    If the nest `keeps_shapes`, its bounds may ask for those of the arrays that it writes.
+    """
     inner = only_inner(loop)
     x = inner.statement
     assert isinstance(x, s.Do)
-    if varying := sorted(changing & {name for ref in references(*s.expressions(x)) for name in spellings(ref)}):
+    refs = list(references(*s.expressions(x)))
+    for ref in (each for each in tuple(refs) if keeps_shapes and each.name in ("size", "lbound", "ubound")):
+        if (callee := callee_of(ref, loop.scope)) and callee.library and ref.args[0] in refs:
+            refs.remove(ref.args[0])
+    if varying := sorted(changing & {name for ref in refs for name in spellings(ref)}):
         raise Refusal(f"the bounds of the loop over {inner.variable} depend on {varying[0]}")
     if x.kind != "do" or pragmas_before(inner.lines[0], loop.routine.unit) or inner.lines[0].label:
         raise Refusal(f"the loop over {inner.variable} is not a plain one")

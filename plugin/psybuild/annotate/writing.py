@@ -50,6 +50,11 @@ def outside_literals(text: str, pattern: str, replacement: str) -> str:
     return "".join(pieces)
 
 
+def masked(text: str) -> str:
+    """The text with its character literals blanked, so that positions stay valid."""
+    return re.sub(_LITERAL, lambda found: " " * len(found[0]), text)
+
+
 def spelt(expr: Expr | None) -> str:
     """The expression as Fortran. No bracket is added, so it must have been parsed with its brackets kept."""
     if expr is None:

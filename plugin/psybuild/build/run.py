@@ -97,6 +97,7 @@ class _Build:
         self._workspace, self._slots, self._before_work = workspace, slots, before_work
         self._plan, self._request = workspace.plan, workspace.plan.request
         self._commands = Commands(workspace)
+        self._has_device_plan = any(job.device_model for job in self._plan.jobs)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
 
     def run(self, also_preprocess: bool = False, has_front: bool = False) -> int:
@@ -111,7 +112,11 @@ class _Build:
             # Adjoints come first, because the other jobs may use them as kernels.
             self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
             workspace.see_new_sources()
-            self._bring_up_to_date([job for job in jobs if job.mode != "psyad"])
+            # The plan for a device reads the PSy layers.
+            early = ("psyad", "psykal") if self._has_device_plan else ("psyad",)
+            self._bring_up_to_date([job for job in jobs if job.mode in early[1:]])
+            workspace.see_new_layers()
+            self._bring_up_to_date([job for job in jobs if job.mode not in early])
             if also_preprocess:  # an error is raised again for whoever asks for that text
                 self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
         except BaseException:
@@ -143,6 +148,8 @@ class _Build:
             index, count = self._request.shard
             dealt = sorted(jobs, key=lambda job: (-_size(job.path) if not job.is_harness else 0, job.base))
             mine = {job.base for job in dealt[index - 1 :: count]}
+            if any(job.device_model for job in jobs if job.base in mine):
+                mine |= {job.base for job in jobs if job.mode == "psykal"}
             needs_adjoints = any(job.mode == "psykal" for job in jobs if job.base in mine)
             return [job for job in jobs if job.base in mine or (job.mode == "psyad" and needs_adjoints)]
         return jobs

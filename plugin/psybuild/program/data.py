@@ -9,9 +9,9 @@ from typing import NamedTuple
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import ONE, Expr, Range, Ref
 from psybuild.program.callees import callee_of
-from psybuild.program.derived import Member, definition, is_parent, lineage, member, runs_code, type_named
+from psybuild.program.derived import Member, definition, is_parent, lineage, member, members, runs_code, type_named
 from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
+from psybuild.program.names import DerivedType, Scope, Variable
 
 ARRAY, STRUCTURE, SCALAR = "array", "structure", "scalar"
 
@@ -125,6 +125,20 @@ def is_plain(declared: Member, arrays: bool = True) -> bool:
         for each in types
         for inner in definition(each).components.values()
     )
+
+
+def arrays_within(located: Located, follows_pointers: bool) -> list[str]:
+    """The names of a structure's array components, at any depth. Pointer components count only if they are followed."""
+    along = members(located.variable, located.datum.path)
+    waiting, seen, found = [type_named(*along[-1])], set[DerivedType](), set[str]()
+    while waiting:
+        for each in (x for x in lineage(waiting.pop()) if x not in seen):
+            seen.add(each)
+            for symbol in definition(each).components.values():
+                if follows_pointers or "pointer" not in symbol.attributes:
+                    found |= {symbol.name} if symbol.shape else set()
+                    waiting.append(type_named(symbol, each.scope))
+    return sorted(found)
 
 
 def has_no_known_end(symbol: Symbol, variable: Variable) -> bool:

@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, value_of
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, named, value_of
 from psybuild.program import intrinsics
 from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.derived import Member, member, type_named
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
 
 _ORDER = ("integer", "real", "complex")
+_ALL = Literal(".true.", "logical")  # as a mask
 _LOGICAL = ("==", "/=", "<", "<=", ">", ">=", ".and.", ".or.", ".not.", ".eqv.", ".neqv.")
-_REDUCING = ("sum", "product", "maxval", "minval", "norm2", "all", "any", "count", "dot_product")
 
 
 class Typed(NamedTuple):
@@ -115,8 +115,35 @@ def _of_intrinsic(call: Ref, scope: Scope) -> Typed:
         return result._replace(rank=_widest(call.args, scope))
     if call.name in ("lbound", "ubound", "shape"):
         return result._replace(rank=int(len(call.args) == 1 or call.name == "shape"))
-    reduces_all = call.name in _REDUCING and (len(call.args) == 1 or first.rank == 1)
+    if call.name in intrinsics.REARRANGING:
+        return _rearranged(call, scope)
+    given = intrinsics.by_keyword(call)
+    has_no_dimension = len(call.args) == 1 or (given and type_of(given.get("dim", _ALL), scope).type == "logical")
+    reduces_all = call.name in (*intrinsics.REDUCING, "norm2") and (has_no_dimension or first.rank == 1)
     return result._replace(rank=0) if reduces_all or call.name in (*intrinsics.INQUIRY, "trim", "repeat") else result
+
+
+def _rearranged(call: Ref, scope: Scope) -> Typed:
+    given = intrinsics.by_keyword(call)
+    source, shape = given.get("source") or given.get("array") or given.get("matrix"), given.get("shape")
+    found = type_of(source, scope) if source else Typed()
+    if call.name != "reshape":
+        return found._replace(rank=None if found.rank is None else found.rank + (call.name == "spread"))
+    return found._replace(rank=len(extents_in(shape, scope)) or None) if shape else Typed()
+
+
+def extents_in(shape: Expr, scope: Scope) -> tuple[Expr, ...]:
+    """The scalars that a shape such as `[n, m]` or `shape(a)` is made of. Empty for any other."""
+    if isinstance(shape, Op):
+        return shape.operands if shape.op == "[]" and _widest(shape.operands, scope) == 0 else ()
+    if (
+        not isinstance(shape, Ref)
+        or shape != named("shape", *shape.args[:1])
+        or any(map(scope.find, ("shape", "size")))
+    ):
+        return ()
+    rank = type_of(shape.args[0], scope).rank if shape.args else 0
+    return tuple(named("size", shape.args[0], Literal(str(n + 1), "integer")) for n in range(rank or 0))
 
 
 def _of_operation(op: Op, scope: Scope) -> Typed:

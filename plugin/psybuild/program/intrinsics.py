@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from psybuild.fortran.expressions import Keyword, Ref, named, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.text import words
 
 ELEMENTAL = words("""
@@ -30,6 +30,8 @@ TRANSFORMATIONAL = words("""
     minloc minval norm2 null pack parity product repeat reshape selected_int_kind selected_real_kind spread sum
     selected_char_kind transfer transpose trim unpack
 """)
+REARRANGING = words("transpose spread cshift reshape")
+REDUCING = words("sum product maxval minval dot_product any all count")
 _EXTENSIONS = words("""
     abort backtrace exit flush isnan loc sizeof and or xor lshift rshift erf erfc derf derfc gamma dgamma lgamma algama
     cotan imag hypot norm2 acosd asind atan2d atand cosd sind tand acosh asinh atanh
@@ -39,6 +41,13 @@ _KEYWORDS = {
     **dict.fromkeys(("size", "lbound", "ubound"), ("array", "dim", "kind")),
     **dict.fromkeys(("mod", "modulo"), ("a", "p")),
     "int": ("a", "kind"),
+    "transpose": ("matrix",),
+    "spread": ("source", "dim", "ncopies"),
+    "cshift": ("array", "shift", "dim"),
+    "reshape": ("source", "shape", "pad", "order"),
+    **dict.fromkeys(("sum", "product", "maxval", "minval"), ("array", "dim", "mask")),
+    **dict.fromkeys(("any", "all", "count"), ("mask", "dim", "kind")),
+    "dot_product": ("vector_a", "vector_b"),
     "merge": ("tsource", "fsource", "mask"),
     "selected_real_kind": ("p", "r", "radix"),
 }
@@ -184,10 +193,17 @@ def role(name: str, position: int, keyword: str = "") -> str:
     return _ROLES.get(name, "")[position : position + 1] or "r"
 
 
+def by_keyword(call: Ref) -> dict[str, Expr]:
+    """A call's arguments, by the names of the dummies. Empty if those are not known."""
+    pairs = zip(_KEYWORDS.get(call.name, ()), call.args, strict=False)
+    return {x.name if isinstance(x, Keyword) else name: value_of(x) for name, x in pairs}
+
+
 def by_position(call: Ref) -> Ref:
     """A call with its keyword arguments put in their places. Those after one that is absent are left out."""
     if call.name not in _KEYWORDS or call.parts[1:] or not any(isinstance(arg, Keyword) for arg in call.args):
         return call
-    names = _KEYWORDS[call.name]
-    given = {x.name if isinstance(x, Keyword) else name: value_of(x) for name, x in zip(names, call.args, strict=False)}
-    return named(call.name, *(given[name] for name in takewhile(given.__contains__, names)))
+    given = by_keyword(call)
+    placed = list(takewhile(given.__contains__, _KEYWORDS[call.name]))
+    is_whole = call.name in REDUCING or call.name in REARRANGING  # the rest change more than the result's kind
+    return call if is_whole and len(placed) < len(given) else named(call.name, *map(given.__getitem__, placed))

@@ -52,6 +52,13 @@ class Memo:
     def is_changed(self) -> bool:
         return (not self._is_as_loaded and bool(self.current)) or bool(self.made)
 
+    def ask_again(self, kind: str) -> None:
+        """Read the facts of one kind afresh. If any has changed, every answer must be checked again."""
+        before = {each: self._facts.pop(each) for each in list(self._facts) if each.startswith(f"{kind} ")}
+        if before != {each: self.fact(each) for each in before}:
+            self._stored |= self.current
+            self.current, self._values, self._is_as_loaded = {}, {}, False
+
     def adopt(self, made: dict[str, Entry]) -> None:
         """Take over what a child worked out, unless a file was edited meanwhile."""
         for question, entry in made.items():

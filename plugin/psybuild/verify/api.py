@@ -133,10 +133,8 @@ def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, f
     program, words, parts = Program(units, build, file), set(words_in(original)), list[Verification]()
     pairs = zip(*([inner for unit in each for inner in unit.walk()] for each in (units, before)), strict=True)
     for new, old in pairs:
-        if any(
-            [x.text for x in ours] != [x.text for x in theirs]
-            for ours, theirs in ((new.lines, old.lines), (new.specification, old.specification))
-        ):
+        lines = ((*x.lines, *x.specification, *(y for each in x.types.values() for y in each)) for x in (new, old))
+        if len({tuple(line.text for line in each) for each in lines}) > 1:
             with _results(new, parts) as results:
                 for line, message in faults_in(program.scope(new), old, words):
                     results.add("changed-statement", NOT_PROVEN, line, "", message, "", line)

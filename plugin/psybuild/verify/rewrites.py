@@ -1,15 +1,16 @@
 """Checks that a text prepared for a device still has the statements of its original.
 
 The text may add directives, and constructs that hold only directives; give components associate names; keep a second
-version of a loop beside it; reorder loops that are collapsed; and write an array assignment as loops.
+version of a loop beside it; reorder loops that are collapsed; write an array assignment or a `where` as loops; work
+out a statement's reductions in loops before it; and make a private component public.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, references
+from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, named, references
 from psybuild.fortran.sameness import same_statements
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
@@ -17,10 +18,12 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.survey import words_in
-from psybuild.verify.meaning.loops import doubt_about_loops
+from psybuild.program.whole_arrays import may_go_first, reduction
+from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops
 
 Fault = tuple[int, str]
 _DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+)=>\w+")
+_RESULTS = re.compile(r"((?:integer|real|logical)\(kind\(.*\))::(.+)")
 
 
 def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
@@ -29,19 +32,31 @@ def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
     added = [line for line in new.unit.specification if line.text and line.text not in had]
     if [line.text for line in new.unit.specification if line.text in had] != had:
         yield new.unit.line, "a declaration is missing"
+    if _types_of(new.unit) != _types_of(old):
+        yield new.unit.line, "a type is changed"
+    results: dict[str, str] = {}
     for line in (each for each in added if not each.text.startswith("save::")):
-        declared = _DECLARATION.fullmatch(line.text)
-        if not declared or words & words_in(declared[1] or declared[2]).keys():
+        declared = _DECLARATION.fullmatch(line.text) or _RESULTS.fullmatch(line.text)
+        if not declared or words & words_in(declared[2] or declared[1]).keys():
             yield line.number, "this declaration is added"
-    comparison = _Comparison(words)
+        elif declared.re is _RESULTS:
+            results |= dict.fromkeys(declared[2].split(","), declared[1])
+    comparison = _Comparison(words, results)
     ours, theirs = (comparison.bare(unit.body, new) for unit in (new.unit, old))
     yield from comparison.faults
     yield from comparison.differences(ours, theirs, new, {}, new.unit.line)
 
 
+def _types_of(unit: Unit) -> list[str]:
+    """The lines of a unit's types, without the attributes that say who may name a component."""
+    lines = ((at, line.text) for each in unit.types.values() for at, line in enumerate(each))
+    return [re.sub(r",(?:public|private)\b(?=.*::)", "", text) if at else text for at, text in lines]
+
+
 class _Comparison:
-    def __init__(self, words: set[str]) -> None:
-        self._words = words
+    def __init__(self, words: set[str], results: dict[str, str]) -> None:
+        """`results` are the variables that are added for reductions, each with its declared type."""
+        self._words, self._results = words, results
         self._collapsed: dict[int, int] = {}  # by line, the depth of each collapsed nest, which may be reordered
         self.faults: list[Fault] = []
 
@@ -65,7 +80,7 @@ class _Comparison:
             x = replace(x, body=self.bare(x.body, scope.block(x) if isinstance(x, s.Block) else scope))
         name = x.target.name if isinstance(x, s.Assign) else x.variable if isinstance(x, s.Do) and not x.body else ""
         is_own = self._is_added(name) and getattr(scope.variable(name), "associate", None) is None
-        return () if is_pure and is_own else (x,)
+        return () if is_pure and is_own and name not in self._results else (x,)
 
     def _is_added(self, name: str) -> bool:
         return bool(name) and name != s.SELECTOR and name not in self._words
@@ -76,18 +91,18 @@ class _Comparison:
         The name keeps the subscripts, and perhaps the value, that its selector had on entry, so a write to those in the
         body is a fault.
         """
-        named = self.bare(x.body, scope.block(x))
-        used = {ref.name for each in s.walk(named) for ref in references(*s.expressions(each))}
+        inner = self.bare(x.body, scope.block(x))
+        used = {ref.name for each in s.walk(inner) for ref in references(*s.expressions(each))}
         selectors = {
             name: y.operands[0] if isinstance(y, Op) and y.op == BRACKETS else y
             for name, y in x.associations
             if name in used
         }
         if not selectors:
-            return named
+            return inner
         if not all(isinstance(each, Ref) and not callee_of(each, scope) for each in selectors.values()):
             return (x,)
-        body = tuple(_substituted(each, selectors) for each in named)
+        body = tuple(_substituted(each, selectors) for each in inner)
         flow = Flow(scope.routine, whole=False)
         written = flow.walk(body, scope).written
         steady = (
@@ -106,12 +121,21 @@ class _Comparison:
         self, new: s.Body, old: s.Body, scope: Scope | None, names: dict[str, str], line: int
     ) -> Iterator[Fault]:
         """Yield the differences between two bodies. With no scope, loops are never proven equal to an assignment."""
-        if len(new) != len(old):
+        steps = self._with_reductions(new) if scope else [({}, each) for each in new]
+        if len(steps) != len(old):
             yield new[0].line if new else line, "statements are added or missing here"
             return
-        for ours, theirs in zip(new, old, strict=True):
+        for (reductions, ours), theirs in zip(steps, old, strict=True):
+            if scope and reductions:
+                if not (rest := self._named(reductions, theirs, scope)):
+                    yield ours.line, "the loops before this statement may not do what its calls did"
+                    continue
+                theirs = rest
             if scope and isinstance(theirs, s.Assign) and isinstance(ours, s.Do | s.If):
                 yield from _as_loops(ours, theirs, scope)
+                continue
+            if scope and isinstance(theirs, s.If) and theirs.where and isinstance(ours, s.Do):
+                yield from [(ours.line, doubt)] if (doubt := doubt_about_elements(theirs, (ours,), scope)) else ()
                 continue
             if depth := self._collapsed.get(ours.line, 0) if isinstance(ours, s.Do) else 0:
                 nests = _nest(ours, depth), _nest(theirs, depth)
@@ -123,6 +147,43 @@ class _Comparison:
             inner = scope.block(ours) if scope and isinstance(ours, s.Block) else scope
             for part, other in zip(_parts(ours), _parts(theirs), strict=True):
                 yield from self.differences(part, other, inner, names, ours.line)
+
+    def _with_reductions(self, body: s.Body) -> list[tuple[dict[str, s.Body], s.Statement]]:
+        """Each statement, with those before it that set an added result, by its name."""
+        found, waiting = list[tuple[dict[str, s.Body], s.Statement]](), dict[str, s.Body]()
+        for x in body:
+            targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
+            name = targets.pop() if len(targets) == 1 else ""
+            if name in self._results and x is not body[-1] and (isinstance(x, s.Assign) or name in waiting):
+                waiting[name] = (*waiting.get(name, ()), x)
+            else:
+                found.append((waiting, x))
+                waiting = {}
+        return found
+
+    def _named(self, reductions: dict[str, s.Body], old: s.Statement, scope: Scope) -> s.Statement | None:
+        """The original statement with a result in place of each call that its loops are proven to compute."""
+        for name, statements in reductions.items() if may_go_first(old, scope) else ():
+            calls = (
+                ref
+                for ref in references(*s.expressions(old))
+                if (made := reduction(ref, scope))
+                and made.declaration == self._results[name]
+                and computes(statements, named(name), ref, scope)
+            )
+            if (call := next(calls, None)) is None:
+                return None
+            old = _first_replaced(old, call, named(name))
+        return old if may_go_first(old, scope) else None
+
+
+def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
+    left = [result]
+
+    def expr(each: Expr) -> Expr:
+        return left.pop() if left and each == call else map_children(each, expr)
+
+    return _with_expressions(x, expr)
 
 
 def _parts(x: s.Statement) -> tuple[s.Body, ...]:
@@ -178,17 +239,25 @@ def _substituted(x: s.Statement, selectors: dict[str, Expr]) -> s.Statement:
     def body(statements: s.Body) -> s.Body:
         return tuple(_substituted(each, selectors) for each in statements)
 
+    x = _with_expressions(x, expr)
+    if isinstance(x, s.If):
+        return replace(x, then=body(x.then), otherwise=body(x.otherwise))
+    return replace(x, body=body(x.body)) if isinstance(x, s.Do | s.Block) else x
+
+
+def _with_expressions(x: s.Statement, expr: Callable[[Expr], Expr]) -> s.Statement:
+    """The statement with its own expressions changed, and not those of the statements inside it."""
     if isinstance(x, s.Assign):
         return replace(x, target=expr(x.target), value=expr(x.value))  # type: ignore[arg-type]
     if isinstance(x, s.Call):
         return replace(x, callee=expr(x.callee))  # type: ignore[arg-type]
     if isinstance(x, s.If):
-        return replace(x, condition=expr(x.condition), then=body(x.then), otherwise=body(x.otherwise))
+        return replace(x, condition=expr(x.condition))
+    if isinstance(x, s.Action):
+        return replace(x, reads=tuple(map(expr, x.reads)))
     if isinstance(x, s.Do):
         condition = x.condition and expr(x.condition)
-        return replace(
-            x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition, body=body(x.body)
-        )
+        return replace(x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition)
     if isinstance(x, s.Block):
-        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations), body=body(x.body))
+        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations))
     return x

@@ -4,7 +4,7 @@ One rule makes the files of a build agree: where an array is on the device at al
 kernel asks for copies that are made only if the array is absent, and a statement on the host stands between updates
 that do nothing if it is absent. A data region can then change the speed, and not the answers.
 
-One file, which loops can be kernels: unfold, fitness, needs, kernels.
+One file, which loops can be kernels: unfolding, fitness, needs, kernels.
 One file, what its routines do with arrays, as plain data: touches, measures, outline, outlining, reading.
 The whole build, which kernels pay and where arrays stay: graph, aliases, usage, choice, regions, residency, planning.
 One file, the lines that say so: spelling, syntax, pen, extents, updates, holding, launches, queues, writer, run.

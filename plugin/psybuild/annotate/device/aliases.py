@@ -75,7 +75,11 @@ class Flows:
             self._down.setdefault(_key(outer), set()).add(_key(inner))
             self._up.setdefault(_key(inner), set()).add(_key(outer))
             self.classes.join(outer, inner if is_array else outer)
-        self._escaping = self._spread({datum: why for each in graph.shared for datum, why in each.escaping.items()})
+        escaping = {datum: why for each in graph.shared for datum, why in each.escaping.items()}
+        returning = (graph.routines[key] for key in sorted(graph.entries) if graph.routines[key].returns_pointer)
+        self._escaping = self._spread(
+            escaping | {Datum(x.result): f"'{x.name}' returns a pointer to it" for x in returning}
+        )
         pinned = {datum: "a hint keeps it on the host" for each in graph.routines.values() for datum in each.on_host}
         for routine in (each for each in graph.routines.values() if each.has_own_directives):
             touches = [node.touches for node in routine.root.walk()]

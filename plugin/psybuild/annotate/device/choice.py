@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 from psybuild.annotate.device.aliases import Classes, Flows
 from psybuild.annotate.device.graph import Graph, is_own, name_of
-from psybuild.annotate.device.outline import BRANCH, LOOP, Candidate, Node, RoutineOutline, Use
+from psybuild.annotate.device.outline import BRANCH, LOOP, NARROW, Candidate, Node, RoutineOutline, Use
 from psybuild.annotate.device.usage import Usages
 from psybuild.program.data import Datum
 
 MOVE = 4  # rough operations that the host does in the time that it takes to transfer one element
-NARROW = 256  # a loop with fewer iterations is not worth a launch for its own sake
 Id = tuple[str, int]  # a routine's key, and a node's number
 
 
@@ -183,11 +182,11 @@ def aware_routines(graph: Graph, chosen: set[Id]) -> set[str]:
     launching: set[str] = set()
     for routine in map(graph.routines.__getitem__, reversed(graph.order)):
         calls = (call.callee in launching for _, call in graph.calls(routine.root, routine))
-        if any(calls) or any((routine.key, node.number) in chosen for node in routine.root.walk()):
+        if any(calls) or any((routine.key, node.number) in chosen or node.offloaded for node in routine.root.walk()):
             launching.add(routine.key)
     plain = []
     for key, routine in graph.routines.items():
-        is_awkward = routine.is_function or any(node.awkward for node in routine.root.walk())
+        is_awkward = routine.result or any(node.awkward for node in routine.root.walk())
         plain += [key] if key not in launching and (is_awkward or not graph.is_able(key)) else []
         for node in routine.root.walk():
             called = {call.callee for _, call in graph.calls(node, routine)} if node.picks or node.candidate else set()
@@ -195,4 +194,5 @@ def aware_routines(graph: Graph, chosen: set[Id]) -> set[str]:
                 any((key, each.number) in chosen for each in node.walk() if each is not node) if called else False
             )
             plain += called if called.isdisjoint(launching) and not holds_kernel else ()
-    return {key for key in graph.routines.keys() - graph.reached(plain) if graph.is_able(key)}
+    left = graph.routines.keys() - graph.reached(plain)
+    return {key for key in left if graph.is_able(key) or graph.routines[key].is_generated}

@@ -19,7 +19,6 @@ from psybuild.program.stack_use import element_bytes
 from psybuild.program.storage import is_overlaid
 
 OWN_BYTES = 16_384  # the most bytes of private arrays for each of a device's many threads
-_REDUCING = words("sum product maxval minval dot_product any all count")
 _ASKING = words(
     "size lbound ubound kind huge tiny epsilon digits precision range radix bit_size present selected_int_kind"
 )
@@ -91,7 +90,10 @@ def _check_intrinsic(callee: Callee, ref: Ref, scope: Scope, line: int) -> None:
     elemental = name in intrinsics.ELEMENTAL and intrinsics.result_type(name) != "character"
     constructs = type_of(ref, scope).type == "type" and not intrinsics.knows(name)
     if not (
-        constructs or name in _ASKING or (name in _REDUCING and whole) or (elemental and not name.startswith(_ABSENT))
+        constructs
+        or name in _ASKING
+        or (name in intrinsics.REDUCING and whole)
+        or (elemental and not name.startswith(_ABSENT))
     ):
         raise Refusal(f"not every device has '{name}'", line)
 

@@ -23,6 +23,7 @@ class Graph:
         self.order = self._callers_first()
         called = {call.callee for each in self.routines.values() for _, call in self.calls(each.root, each)}
         self.callbacks = {key for each in self.shared for key in each.callbacks}
+        self.callbacks |= {key for name, key in bound if name in self.unread}
         for key, each in self.routines.items():
             is_left_over = self.has_main and each.is_external and key not in called
             self.callbacks |= {key} if is_left_over or each.name in self.unread else set()
@@ -93,6 +94,11 @@ class Graph:
     def is_able(self, key: str) -> bool:
         """Whether the routine can take this plan's directives."""
         return self.files[key].model == self.model and not self.routines[key].obstacle
+
+    def may_open(self, component: str) -> bool:
+        """Whether a private component can be made public. A library's users may have extended its type."""
+        is_free = self.has_main and not any(component.partition("%")[2] in each.extending for each in self.shared)
+        return is_free and any(component in each.openable for each in self.shared)
 
     def is_foreign(self, key: str) -> bool:
         """Whether the routine may use a device outside this plan: by a script, another model or its own directives."""

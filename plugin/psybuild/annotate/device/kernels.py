@@ -37,7 +37,7 @@ class Kernel(Threaded):
     """A loop nest to run on a device. Its `schedule` holds the programming model, "acc" or "omp"."""
 
     nest: list[Loop] = field(default_factory=list)  # the loops that are collapsed
-    lanes: list[list[Loop]] = field(default_factory=list)  # inner nests for vector lanes, if `nest` is not unit-stride
+    lanes: list[list[Loop]] = field(default_factory=list)  # inner nests for vector lanes, that suit memory better
     needs: Needs = field(default_factory=Needs)
     callees: Callees = field(default_factory=Callees)
     width: int = 0  # the vector length, if a hint gives one
@@ -83,7 +83,7 @@ class Kernel(Threaded):
 
 class KernelAttempt(LoopAttempt):
     threaded: Kernel
-    made = Kernel
+    made, keeps_shapes = Kernel, True  # a device allocates nothing
 
     def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit) -> None:
         self._callees = fitness.check_statements(scoped((loop.statement,), loop.scope), fit)
@@ -122,8 +122,8 @@ class KernelAttempt(LoopAttempt):
             return False
         kernel.needs = needs_of(self.study, {name for name, way in kernel.sharing.items() if way != SHARED})
         self._has_lanes = True
-        if not any(map(kernel.along_memory, kernel.nest)):
-            kernel.lanes = list(self._lanes(kernel.nest[-1].inner))
+        best, lanes = max(map(kernel.along_memory, kernel.nest)), self._lanes(kernel.nest[-1].inner)
+        kernel.lanes = [each for each in lanes if kernel.along_memory(each[-1]) > best]
         self._check_width()
         self._check_copy()
         return bool(kernel.lanes) and not self.obstacle
@@ -141,7 +141,7 @@ class KernelAttempt(LoopAttempt):
                 continue
             try:
                 while "collapse" in self.hints:
-                    nest.append(collapsible_inner(nest[-1], changing))
+                    nest.append(collapsible_inner(nest[-1], changing, self.keeps_shapes))
             except Refusal:
                 pass
             yield from self._fitted(nest)
@@ -222,13 +222,15 @@ class KernelChooser(Chooser):
         """Nothing to check, as the plan declares a kernel's callees for the device."""
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
+        if isinstance(loop.statement, s.Assign) and loop.first in self._unfolded:
+            raise self._unfolded[loop.first]
         check_place(loop)
         if why := self._obstacles[loop.routine.unit.path]:
             raise Refusal(why)
         if given.value != self._model:
             raise Refusal(f"the file's first hint for a device asks for {self._model}")
         if isinstance(loop.statement, s.Assign):
-            raise self._unfolded.get(loop.first) or Refusal("here it gives its target another shape")
+            raise Refusal("here it gives its target another shape")
         return KernelAttempt(loop, given, self._hinted, self._costs, self._fit)
 
 

@@ -8,6 +8,7 @@ from psybuild.annotate.device.fitness import Callees
 from psybuild.program.data import Datum
 
 LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
+NARROW = 256  # a loop with fewer iterations is not worth a launch for its own sake
 NOMINAL = 1000  # elements along a dimension whose length is known only at run time
 
 
@@ -37,6 +38,7 @@ class Call:
     callee: str  # its key
     bindings: tuple[Binding, ...]
     through: str = ""  # the type-bound name that it is called by, which an extension may override
+    receiver: Datum | None = None  # the structure or the pointer that is given a function's result
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,13 @@ class Node:
     touches: Touches = field(default_factory=Touches)
     parts: "tuple[tuple[Node, ...], ...]" = ()
     candidate: Candidate | None = None
+    offloaded: dict[Datum, Use] = field(default_factory=dict)  # the arrays of a kernel that a PSy layer has already
     stands_alone: bool = True  # lines can go before and after it
     is_call: bool = False  # its own expressions are evaluated before what it calls
     is_jump: bool = False
     may_write: bool = True  # a line added after it is always reached once it has written
-    is_rare: bool = False  # it runs only if an array assignment must allocate its target
+    is_rare: bool = False  # it is an original statement, kept for a case that its loops do not cover
+    is_threaded: bool = False  # by the source, which it stays only if no line is added inside it
     awkward: dict[Datum, str] = field(default_factory=dict)  # arrays that it uses but cannot update here, and why
     hidden: frozenset[str] = frozenset()  # the names that enclosing constructs declare, which hide outer ones
     picks: frozenset[Datum] = frozenset()  # of a loop: the arrays of which its counter picks a slice
@@ -108,11 +112,13 @@ class RoutineOutline:
     name: str
     root: Node  # a block of all its statements, whose `touches` are those of its declarations
     is_main: bool = False
-    is_function: bool = False
+    result: str = ""  # of a function: its identity
+    returns_pointer: bool = False  # to an array
     is_external: bool = False
     is_public: bool = False  # code outside the build could call it
     obstacle: str = ""  # why it can take no directive
     has_own_directives: bool = False
+    is_generated: bool = False  # it takes no line, but can pass resident arrays on to its kernels and callees
     named_by_directives: frozenset[Datum] = frozenset()
     dummies: frozenset[str] = frozenset()  # identities
     saved: frozenset[str] = frozenset()
@@ -132,6 +138,8 @@ class Shared:
     callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
     unread: set[str] = field(default_factory=set)  # the words in any code that cannot be read
+    extending: set[str] = field(default_factory=set)  # the names of the members that extended types add
+    openable: set[str] = field(default_factory=set)  # the private components that can be made public
 
 
 @dataclass

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from psybuild.annotate.device.generated import is_data_region, is_kernel
 from psybuild.annotate.device.kernels import KernelAttempt, has_device_directives
 from psybuild.annotate.device.measures import candidate_of, picks_of, trips_of
 from psybuild.annotate.device.outline import (
@@ -19,17 +20,20 @@ from psybuild.annotate.device.outline import (
 )
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.touches import Toucher
+from psybuild.annotate.hinted import MADE
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Keyword, Ref
+from psybuild.fortran.expressions import Keyword, Ref, references
 from psybuild.fortran.source import Line
+from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition
-from psybuild.program.data import Datum
+from psybuild.program.data import ARRAY, Datum, locate
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.survey import words_in
+from psybuild.program.whole_arrays import reduction
 
 
 @dataclass
@@ -49,14 +53,16 @@ class Outliner:
         source: Source,
         attempts: Mapping[Loop, KernelAttempt],
         shared: Shared,
-        is_expanded_assignment: Callable[[int], bool],
+        regions: Mapping[int, int],
         line_of: Callable[[int], int],
+        is_generated: bool = False,
     ) -> None:
-        """`is_expanded_assignment` is asked of a line. `line_of` gives the user's line for one."""
+        """`regions` has the first and last lines of what the source threads. `line_of` gives the user's lines."""
         self._routine, self._unit, self._source = routine, routine.unit, source
         self._attempts = {loop.statement: each for loop, each in attempts.items()}
         self._loops = {loop.statement: loop for loop in routine.loops}
-        self._toucher, self._is_loops, self._line_of = Toucher(shared), is_expanded_assignment, line_of
+        self._toucher, self._regions, self._line_of = Toucher(shared), dict(regions), line_of
+        self._is_generated = is_generated
         self._targets = jump_targets(routine.scope)
         self._ends = {label for line in self._unit.lines for label in re.findall(r"^do0*(\d+)", line.text)}
         self._spans = dict(self._unit.spans)
@@ -76,15 +82,18 @@ class Outliner:
         own = [each for each in map(scope.variable, scope.declarations.symbols) if each and each.scope is scope]
         words = words_in(" ".join(line.source.text for line in unit.lines if line.directive))
         host = unit.host and scope.program.scope(unit.host)
+        result = scope.variable(unit.result) if unit.result else None
         return RoutineOutline(
             scope.key,
             unit.name,
             root,
             is_main=unit.kind == "program",
-            is_function=bool(unit.result),
+            result=result.identity if result else "",
+            returns_pointer=bool(result and result.has("pointer") and result.symbol.shape),
             is_external=host is None and unit.kind != "program",
             is_public=bool(unit.binding) or not host or (not host.unit.is_routine and _is_exported(unit.name, host)),
-            has_own_directives=has_device_directives(self._routine),
+            has_own_directives=has_device_directives(self._routine) and not self._is_generated,
+            is_generated=self._is_generated,
             named_by_directives=frozenset(Datum(x.identity) for x in map(scope.find, words) if isinstance(x, Variable)),
             dummies=frozenset(each.identity for each in map(scope.variable, unit.arguments) if each),
             saved=frozenset(each.identity for each in own if each.static),
@@ -115,6 +124,9 @@ class Outliner:
                     nodes.append(self._repeated(body[at : at + count], scope))
                 elif x.label in self._targets:
                     nodes.append(self._statement((x,), scope))
+            elif last := self._regions.pop(self._top_of(x), 0):
+                count = sum(each.line <= last for each in body[at:])
+                nodes.append(self._threaded(body[at : at + count], scope))
             elif swap := self._swap(body[at:], scope):
                 nodes.append(swap)
                 count = len(self.sites[swap.number].statements)
@@ -132,14 +144,24 @@ class Outliner:
         self._numbers |= dict.fromkeys(s.walk(statements) if kind == STATEMENT else statements[:1], self._count)
         self.sites[self._count] = Site(statements, scope, lines, [])
         self._toucher.start()
-        self._toucher.counters, self._toucher.is_rare = self._counters, self._is_rare(statements[0])
+        self._toucher.counters, self._toucher.is_rare = self._counters, self._is_rare(statements[0], scope)
         node = Node(self._count, self._count, kind, self._line_of(statements[0].line), hidden=self._hidden)
         node.stands_alone = self._stands_alone(statements, lines)
         node.is_rare = self._toucher.is_rare
         return node
 
-    def _is_rare(self, x: s.Statement) -> bool:
-        return isinstance(x, s.Assign) and x in self._loops and self._is_loops(x.line)
+    def _top_of(self, x: s.Statement) -> int:
+        lines = self._lines((x,)) if self._regions else []
+        return self._source.top_of_line(lines[0], self._routine) if lines else 0
+
+    def _is_made(self, x: s.Statement) -> bool:
+        """Whether unfolding wrote the statement, for one that works on whole arrays."""
+        return self._source.rows[x.line - 1].tag == MADE
+
+    def _is_rare(self, x: s.Statement, scope: Scope) -> bool:
+        if not (isinstance(x, s.Assign) and self._is_made(x)):
+            return False
+        return x in self._loops or bool(isinstance(x.value, Ref) and reduction(x.value, scope))
 
     def _lines(self, statements: s.Body) -> list[Line]:
         unit, first, last = self._unit, statements[0], statements[-1]
@@ -153,7 +175,9 @@ class Outliner:
         return unit.lines[start:stop] if start is not None and stop else []
 
     def _stands_alone(self, statements: s.Body, lines: list[Line]) -> bool:
-        if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
+        if self._is_generated or not (
+            lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first
+        ):
             return False
         first = statements[0]
         if isinstance(first, s.Label):
@@ -226,6 +250,16 @@ class Outliner:
         node.stands_alone &= node.parts[0][-1].stands_alone
         return node
 
+    def _threaded(self, statements: s.Body, scope: Scope) -> Node:
+        """One node for the statements of a parallel region of the source's own."""
+        if statements[1:]:
+            node = self._new(BLOCK, statements, scope)
+            node.parts, node.end = (self._body(statements, scope),), self._count
+        else:
+            node = self._node(statements[0], scope)
+        node.is_threaded = True
+        return node
+
     def _node(self, x: s.Statement, scope: Scope) -> Node:
         if isinstance(x, s.Block) and x.name and x in self._spans:  # only a target for `exit`
             self._spans[x.body[0]] = self._spans[x]
@@ -233,8 +267,9 @@ class Outliner:
             self._numbers[x], self.sites[node.number].statements = node.number, (x,)
             return node
         is_plain = (isinstance(x, s.If) and not x.where) or (isinstance(x, s.Do) and x.kind == "do")
-        is_region = isinstance(x, s.Construct)
-        if is_region or not (is_plain or isinstance(x, s.Block)):
+        if self._is_generated and is_kernel(x):
+            return self._kernel(x, scope)
+        if not (is_plain or isinstance(x, s.Block) or (self._is_generated and is_data_region(x))):
             return self._statement((x,), scope)
         start = self._count
         node = self._construct(x, scope)
@@ -244,6 +279,16 @@ class Outliner:
             node = self._statement((x,), scope)
             node.candidate, node.picks = candidate, picks
         return node
+
+    def _kernel(self, x: s.Statement, scope: Scope) -> Node:
+        """A PSy layer's kernel. A compiler may evaluate the bounds of its loops on the host."""
+        node = self._new(STATEMENT, (x,), scope)
+        for each, inner in scoped((x,), scope):
+            located = (locate(ref, inner) for ref in references(*s.expressions(each)) if not callee_of(ref, inner))
+            node.offloaded |= {y.datum: Use(True, True, True) for y in located if y and y.kind == ARRAY}
+            if isinstance(each, s.Do):
+                self._toucher.statement(each, inner)
+        return self._finish(node)
 
     def _construct(self, x: s.Statement, scope: Scope) -> Node:
         node = self._new(LOOP if isinstance(x, s.Do) else BRANCH if isinstance(x, s.If) else BLOCK, (x,), scope)
@@ -267,9 +312,8 @@ class Outliner:
         node.parts, node.end = tuple(self._body(part, inner) for part in parts), self._count
         self._counters.pop()
         self._hidden = hidden
-        if (isinstance(x, s.If) and self._is_loops(x.line)) or (
-            node.kind == BRANCH and len(parts) == 1 and isinstance(x, s.If)
-        ):
+        is_fallback = all(each.is_rare for part in node.parts for each in part)
+        if isinstance(x, s.If) and (len(parts) == 1 or (self._is_made(x) and not is_fallback)):
             node.kind = BLOCK  # one of its parts runs nearly always
         if isinstance(x, s.Do):
             self._measure(node, self._loops[x])

@@ -1,6 +1,7 @@
 """The memoised queries behind the plan for a device, so that a file reruns only if its own part of the plan changes."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,13 +9,14 @@ from psybuild.annotate.device import fitness
 from psybuild.annotate.device.fitness import Callees
 from psybuild.annotate.device.graph import Graph
 from psybuild.annotate.device.outline import FileOutline
-from psybuild.annotate.device.reading import Reading, read
+from psybuild.annotate.device.reading import Reading, read, read_generated
 from psybuild.annotate.device.residency import Plan, RoutinePlan, plan_for
 from psybuild.annotate.device.spelling import Spelling, spelling_of
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.preparation import Request, prepared, source_of
 from psybuild.errors import PsybuildError, UsageError
+from psybuild.fortran.text import Malformed
 from psybuild.hints.rules import Rule
 from psybuild.program.build import Answer, Build
 from psybuild.program.calls import Calls
@@ -37,6 +39,7 @@ class Part:
 
     routines: dict[str, RoutinePlan] = field(default_factory=dict)
     on_device: tuple[str, ...] = ()  # its routines and module variables that kernels use
+    opened: tuple[str, ...] = ()  # its private components that other files name
 
 
 def model_of(rules: Sequence[Rule]) -> str:
@@ -44,9 +47,16 @@ def model_of(rules: Sequence[Rule]) -> str:
 
 
 class Devices:
-    """Answers queries about the plan. The memo must also be given `rules FILE`, and `compiler` for the family."""
+    """Answers queries about the plan.
 
-    def __init__(self, build: Build, calls: Calls, treatment: Callable[[str], Treatment]) -> None:
+    The memo must also be given `rules FILE`, `compiler` for the family, and
+    `generated FILE`, a digest of the text that the function `generated` gives for an algorithm.
+    """
+
+    def __init__(
+        self, build: Build, calls: Calls, treatment: Callable[[str], Treatment], generated: Callable[[str], str]
+    ) -> None:
+        self._generated = generated
         self._build, self._memo, self._calls, self._treatment = build, build.memo, calls, treatment
         self._asking: list[str] = []
         build.kinds |= {
@@ -77,7 +87,7 @@ class Devices:
     def is_relied_on(self, request: Request) -> bool:
         """Whether other files depend on the directives that the plan adds to this one."""
         part = self.part(model_of(request.rules), request.file)
-        return bool(part.on_device) or any(
+        return bool(part.on_device or part.opened) or any(
             x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
         )
 
@@ -102,6 +112,10 @@ class Devices:
 
     def _outline(self, file: str) -> Answer:
         request, is_scripted = self._treated(file)
+        if self._memo.depend_on(f"generated {file}"):
+            with suppress(OSError, UsageError, Malformed, RecursionError):
+                found = read_generated(self._generated(file), request, self._build)
+                return found, _spelt(found)
         source, ledger = source_of(file, self._build), Ledger(request.origins, request.first)
         try:
             if isinstance(source, UsageError):
@@ -176,7 +190,8 @@ class Devices:
         self._build.depend_on_text(file)
         starts = (f"{file}#", *(f"@{unit.name}:" for unit in (units if isinstance(units, list) else ())))
         routines = {key: each for key, each in plan.routines.items() if key.startswith(starts[0])}
-        found = Part(routines, tuple(sorted(each for each in plan.on_device if each.startswith(starts))))
+        own = (tuple(sorted(x for x in each if x.startswith(starts))) for each in (plan.on_device, plan.opened))
+        found = Part(routines, *own)
         return found, _spelt(found)
 
     def _resident(self, subject: str) -> Answer:

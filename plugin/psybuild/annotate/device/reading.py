@@ -1,20 +1,29 @@
 """Analyses one file for offloading: unfolds it, finds the loops that can be kernels, and outlines its routines."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from psybuild.annotate.device.fitness import Fit
+from psybuild.annotate.device.generated import suits_the_plan
 from psybuild.annotate.device.kernels import KernelAttempt, KernelChooser, why_no_kernels
 from psybuild.annotate.device.outline import FileOutline, RoutineOutline
 from psybuild.annotate.device.outlining import Outliner
-from psybuild.annotate.device.unfold import Unfolded, unfold
+from psybuild.annotate.device.privacy import openable
+from psybuild.annotate.device.unfolding.own_threads import left_out
+from psybuild.annotate.device.unfolding.run import Unfolded, unfold
+from psybuild.annotate.document import rows_of
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.preparation import Request
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.errors import UsageError
+from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
+from psybuild.fortran.units import read_units
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
+from psybuild.program.build import Build, Draft
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.derived import definition
@@ -47,38 +56,75 @@ def read(
 ) -> Reading:
     """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the unfolded text."""
     obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
-    found = Reading(outline, unfold(hinted, {path for path, why in obstacles.items() if not why}))
+    original, spared, reasons = hinted.source, set[int](), dict[int, Refusal]()
+    while True:
+        found = Reading(outline, unfold(hinted, {path for path, why in obstacles.items() if not why}, spared))
+        if outline.model:
+            chooser = KernelChooser(hinted, calls, fit, obstacles, found.unfolded.refusals, outline.model, in_python)
+            chooser.choose()
+            found.attempts = {loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)}
+            found.refusals = chooser.refusals
+        if not (threaded := _still_threaded(found, hinted.source, reasons)):
+            break
+        hinted.source, spared = original, spared | threaded
     source, outline.room = hinted.source, ledger.room
-    if outline.model:
-        chooser = KernelChooser(hinted, calls, fit, obstacles, found.unfolded.refusals, outline.model, in_python)
-        chooser.choose()
-        found.attempts = {loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)}
-        found.refusals = chooser.refusals
+    found.refusals = [(x, loop, reasons.get(source.rows[loop.first - 1].origin, y)) for x, loop, y in found.refusals]
+    regions = {each.first: each.last for each in found.unfolded.regions}
     _note_bindings(source, outline)
+    outline.shared.openable.update(component for component, _ in openable(source) if outline.model)
 
     def line_of(line: int) -> int:
         place = ledger.place(source, line)
         return place.line if place else 0
 
     for routine in source.routines:
-        outliner = Outliner(
-            routine, source, found.attempts, outline.shared, found.unfolded.is_expanded_assignment, line_of
-        )
-        try:
-            if routine.unread:
-                raise routine.unread
-            made = outliner.outline()
-        except (UsageError, Malformed, RecursionError):
-            lines = (*routine.unit.specification, *routine.unit.lines)
-            outline.shared.unread.update(words_in(" ".join(line.source.text for line in lines)))
+        outliner = Outliner(routine, source, found.attempts, outline.shared, regions, line_of)
+        if not (made := _outlined(routine, outliner, outline)):
             continue
         made.obstacle = obstacles[routine.unit.path]
         made.on_host, made.on_device, made.kept_by_callers = (
             _named(kind, routine, hinted, outliner.names) for kind in ("on_host", "on_device", "assume_on_device")
         )
-        outline.routines.append(made)
         found.outliners[made.key] = routine, outliner, made
     return found
+
+
+def read_generated(text: str, request: Request, build: Build) -> FileOutline:
+    """The outline of an algorithm and its PSy layer, from their generated text. Its causes have no lines."""
+    units = read_units(read_lines(text, False))
+    source = Source(rows_of(text), False, Draft(build, request.file, units), request.file, units)
+    directives = [line.directive for x in source.routines for line in x.unit.lines if line.directive]
+    models = sorted({each.api for each in directives if each.api == "acc" or "target" in each.name})
+    outline = FileOutline(request.name, " ".join(models))
+    _note_bindings(source, outline)
+    for routine in source.routines:
+        suits = not routine.unread and suits_the_plan(routine)
+        if made := _outlined(routine, Outliner(routine, source, {}, outline.shared, {}, lambda _: 0, suits), outline):
+            made.obstacle = "PSyclone generates it"
+    return outline
+
+
+def _outlined(routine: Routine, outliner: Outliner, outline: FileOutline) -> RoutineOutline | None:
+    """Adds a routine to its file's outline or, if it cannot be read, its words."""
+    with suppress(UsageError, Malformed, RecursionError):
+        if not routine.unread:
+            outline.routines.append(outliner.outline())
+            return outline.routines[-1]
+    lines = (*routine.unit.specification, *routine.unit.lines)
+    outline.shared.unread.update(words_in(" ".join(line.source.text for line in lines)))
+    return None
+
+
+def _still_threaded(found: Reading, source: Source, reasons: dict[int, Refusal]) -> set[int]:
+    """The lines of the source's own regions that cannot all be kernels. `reasons` gains why, by each loop's origin."""
+    lines, refusals = set[int](), {loop: refusal for _, loop, refusal in found.refusals}
+    for region in found.unfolded.regions:
+        loops = [x for routine in source.routines for x in routine.loops if region.first <= x.first <= region.last]
+        for loop in left_out(loops, found.unfolded.private[region.line], found.attempts):
+            why = refusals.get(loop) or Refusal("a variable that the source makes private would be shared")
+            reasons[source.rows[loop.first - 1].origin] = Refusal(why.reason, 0, why.check)
+            lines.add(region.line)
+    return lines
 
 
 def _named(kind: str, routine: Routine, hinted: Hinted, names: dict[Datum, str]) -> frozenset[Datum]:
@@ -92,7 +138,11 @@ def _note_bindings(source: Source, outline: FileOutline) -> None:
     for unit in (inner for top in source.units for inner in top.walk()):
         scope = program.scope(unit)
         for name, lines in unit.types.items():
-            for binding, bound in definition(DerivedType(scope, name)).bindings.items():
+            defined = definition(DerivedType(scope, name))
+            shared.extending.update(
+                (*defined.components, *defined.bindings, *defined.generics) if defined.parent else ()
+            )
+            for binding, bound in defined.bindings.items():
                 found = scope.find(bound.procedure)
                 keys = [each.key for each in found.specifics] if isinstance(found, Procedure) else [""]
                 shared.bound += [(binding, key) for key in keys]

@@ -166,7 +166,8 @@ class Placer:
         is_swapped = (
             is_repointed and datum in usage.sources and not any(x.meets(datum) and x != datum for x in usage.repointed)
         )
-        is_reshaped = hazards.among(datum, usage.reshapes) and self._usages.graph.model == "acc"
+        may_be_loose = self._usages.graph.model == "acc" or hazards.may_enter(spelling, routine)
+        is_reshaped = hazards.among(datum, usage.reshapes) and may_be_loose
         is_simple = (
             spelling.is_surely_there
             and not spelling.has_containers

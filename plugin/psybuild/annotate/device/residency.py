@@ -48,15 +48,26 @@ class RoutinePlan:
     is_occasional: bool = False  # loops reach it only by branches
     broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # `assume_on_device` arrays it cannot honour
 
+    @property
+    def named(self) -> set[Datum]:
+        """The arrays that its data directives name."""
+        lists = (*self.updates.values(), *self.evictions.values(), *self.entries.values())
+        return {*(each.datum for each in self.stays), *(datum for each in lists for datum in each)}
+
 
 @dataclass
 class Plan:
     routines: dict[str, RoutinePlan] = field(default_factory=dict)
     resident: dict[str, set[Datum]] = field(default_factory=dict)  # each aware routine's possible residents on entry
     on_device: set[str] = field(default_factory=set)  # the keys of routines, and the identities of module variables
+    opened: set[str] = field(default_factory=set)  # the private components that added lines name
 
 
-def plan_for(graph: Graph, spelling: Callable[[str, Datum], Spelling | None], maps_components: bool) -> Plan:
+def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], maps_components: bool) -> Plan:
+    def spelling(key: str, datum: Datum) -> Spelling | None:
+        found = None if graph.routines[key].is_generated else look_up(key, datum)
+        return found if found and all(map(graph.may_open, found.private)) else None
+
     flows = Flows(graph)
     choice = Choice(graph, flows)
     aliases = aliases_in(graph, lambda key: choice.usages.routines[key].touched)
@@ -67,7 +78,10 @@ def plan_for(graph: Graph, spelling: Callable[[str, Datum], Spelling | None], ma
         if (key, node.number) in choice.chosen
     ]
     wanted = {flows.group(datum) for each in kernels if each for datum in each.arrays}
-    wanted |= {flows.group(datum) for each in graph.routines.values() for datum in each.kept_by_callers}
+    for routine in graph.routines.values():
+        wanted.update(
+            map(flows.group, (*routine.kept_by_callers, *(y for x in routine.root.walk() for y in x.offloaded)))
+        )
 
     def can_name(key: str, node: Node, datum: Datum) -> bool:
         found = spelling(key, datum) if flows.group(datum) in wanted or aliases.of(datum) else None
@@ -81,6 +95,9 @@ def plan_for(graph: Graph, spelling: Callable[[str, Datum], Spelling | None], ma
         planner = _Planner(hazards, declared, lasting)
     for (key, number), why in choice.refused.items():
         planner.plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
+    for key, made in planner.plan.routines.items():
+        named = (spelling(key, datum) for datum in made.named)
+        planner.plan.opened.update(component for each in named if each for component in each.private)
     return planner.plan
 
 
@@ -110,6 +127,7 @@ class _Planner:
         self._causes: dict[str, dict[Datum, Cause]] = {}
         self._gapped: set[str] = set()
         self._counts: dict[str, int] = {}
+        self._copying: set[tuple[str, str]] = set()  # PSy layers' routines that copy arrays which are not their own
         for key in self._graph.order:
             self._gapped |= self._graph.routines[key].dummies if key in self._graph.entries else set()
             for _, call in self._graph.calls(self._graph.routines[key].root, self._graph.routines[key]):
@@ -121,6 +139,8 @@ class _Planner:
                 self._gapped |= {each.dummy for each in may}
             if key in self._usages.aware:
                 self._routine(self._graph.routines[key])
+        for each in (x for made in self.plan.routines.values() for x in made.passes.values()):
+            each.unplanned = tuple(sorted({*each.unplanned, *(x for _, x in self._copying & {*each.routines})}))
 
     def _among(self, datum: Datum | None, data: set[Datum]) -> bool:
         return bool(datum and (datum in data or self._usages.aliases.of(datum) in data))
@@ -140,7 +160,9 @@ class _Planner:
         self.plan.resident[key] = {each for each in usage.touched if self._among(each, resident)}
         covered = set() if key in graph.entries else self._covered.get((key, made.is_repeated), set())
         covered = self._with_aliases(covered | kept | self._lasting)
-        free = (each for each in usage.device if not self._among(each, covered))
+        free = [each for each in usage.device if not self._among(each, covered)]
+        if any(x.offloaded for x in routine.root.walk()) and any(not is_own(x, routine) or x.path for x in free):
+            self._copying.add((graph.files[key].name, routine.name))
         placer = Placer(self._hazards, routine)
         placer.place(routine.root.parts[0], {each for each in free if not self._hazards.flows.why_not_resident(each)})
         inner = self._with_aliases(self._covered.get((key, made.is_repeated), set()))
@@ -249,7 +271,7 @@ class _Planner:
         }
 
     def _count(self, node: Node, routine: RoutineOutline) -> int:
-        if (routine.key, node.number) in self._usages.chosen:
+        if (routine.key, node.number) in self._usages.chosen or node.offloaded:
             return 1
         called = [each.callee for each in node.touches.calls if self._graph.is_direct(each, routine)]
         for key in (each for each in called if each not in self._counts):

@@ -7,14 +7,15 @@ from psybuild.annotate.device.kernels import Kernel, KernelAttempt
 from psybuild.annotate.device.launches import order_of
 from psybuild.annotate.device.pen import Pen
 from psybuild.annotate.device.planning import Devices, Part, model_of
+from psybuild.annotate.device.privacy import make_public
 from psybuild.annotate.device.reading import Reading
 from psybuild.annotate.device.residency import RoutinePlan
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.device.transfers import Transfers
-from psybuild.annotate.device.unfold import Unfolded
+from psybuild.annotate.device.unfolding.run import Unfolded
 from psybuild.annotate.device.writer import Writer
 from psybuild.annotate.document import Edits
-from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.hinted import MADE, Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.preparation import Request
 from psybuild.annotate.sharing import PRIVATE
@@ -59,6 +60,7 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
                 )
             _leave_to_threads(routine, plan, reading, hinted, key)
     _declare(part, source, Syntax(model), made.declarations)
+    make_public(part.opened, source, made.declarations)
     return made
 
 
@@ -86,7 +88,7 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
     kernels = [each.loop for some in found.values() for each in some.values()]
     told = {hinted.source.rows[each.first - 1].origin for loop in kernels for each in loop.walk()}
     for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
-        line, is_made = hinted.source.rows[loop.first - 1].origin, reading.unfolded.is_expanded_assignment(loop.first)
+        line, is_made = hinted.source.rows[loop.first - 1].origin, hinted.source.rows[loop.first - 1].tag == MADE
         if not (is_made and (line in told or not loop.counts)):  # report an array assignment only once
             ledger.refuse(given, loop, hinted.source, refusal)
             told |= {line} if is_made else set()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from psybuild.annotate.device.privacy import component_id
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.writing import bracketed, spelt
@@ -28,6 +29,7 @@ class Spelling(NamedTuple):
     is_static: bool
     is_exported: bool  # code outside the build could name it
     has_end: bool
+    private: tuple[str, ...] = ()  # components that must first be made public
 
     @property
     def has_containers(self) -> bool:
@@ -88,14 +90,19 @@ def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
     along = members(variable, datum.path)
     if len(along) <= len(datum.path) or not has_inquiries(scope):
         return None
+    private = []
     for owner, component in zip(along, datum.path, strict=False):
         home = next((x for x in lineage(type_named(*owner)) if component in definition(x).components), None)
-        if home is None or (component in definition(home).private and not _is_within(scope, home.scope)):
+        if home is None:
             return None
+        if component in definition(home).private and not _is_within(scope, home.scope):
+            private.append(component_id(home, component))
     symbols = tuple(symbol for symbol, _ in along)
     exported = variable.kind == "module" and (variable.symbol.common or variable.scope.exported(variable.name))
     has_end = not any(has_no_known_end(each, variable) for each in symbols)
-    return Spelling(name, module, symbols, variable.kind == "dummy", variable.static, bool(exported), has_end)
+    return Spelling(
+        name, module, symbols, variable.kind == "dummy", variable.static, bool(exported), has_end, (*private,)
+    )
 
 
 def _is_within(scope: Scope | None, outer: Scope) -> bool:

@@ -5,10 +5,21 @@ from collections.abc import Container
 
 from psybuild.annotate.device.outline import ALLOCATES, FREES, RESHAPES, Binding, Call, Shared, Touches, Use
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Keyword, Op, Range, Ref, children, operands, references, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Op, Range, Ref, children, named, operands, references, value_of
 from psybuild.program import intrinsics
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, Datum, Located, is_packed, is_plain, locate, may_have_gaps
+from psybuild.program.callees import Callee, bound_callee, callee_of
+from psybuild.program.data import (
+    ARRAY,
+    SCALAR,
+    STRUCTURE,
+    Datum,
+    Located,
+    arrays_within,
+    is_packed,
+    is_plain,
+    locate,
+    may_have_gaps,
+)
 from psybuild.program.derived import definition, lineage, type_named
 from psybuild.program.effects import ALLOCATIONS, internal_file, passed_procedures, summary_of
 from psybuild.program.expression_types import type_of
@@ -29,6 +40,7 @@ class Toucher:
         self.names: dict[Datum, str] = {}
         self.counters: Container[str] = ()  # of the loops around
         self.is_rare = False
+        self._receivers: dict[Expr, Located | None] = {}  # of the values of the statement's assignment
 
     def start(self) -> None:
         self.found, self.refs = Touches(), []
@@ -37,6 +49,9 @@ class Toucher:
         """Adds what one statement does, leaving out the statements inside it."""
         x = spelt_out(written, scope)
         self.found.calls_any |= bool(finalised(x, scope))
+        receiver = locate(x.target, scope) if isinstance(x, s.Assign) else None
+        is_handed = isinstance(x, s.Assign) and receiver and (x.pointer or receiver.kind == STRUCTURE)
+        self._receivers = {x.value: receiver} if isinstance(x, s.Assign) and is_handed else {}
         if isinstance(x, s.Assign):
             self._pointing(x.target, x.value, scope) if x.pointer else self._assignment(x, scope)
         elif isinstance(x, s.Call):
@@ -58,10 +73,14 @@ class Toucher:
         self.found.calls_any |= bool(list(finalised_locals(scope)))
         for dummy in filter(None, map(scope.variable, () if scope.block_line else scope.unit.arguments)):
             if dummy.has("intent(out)") and (dummy.has("allocatable") or _is_reset(dummy)):
-                self.found.unsafe[Datum(dummy.identity)] = "is made anew on entry"
-        result = scope.variable(scope.unit.result) if scope.unit.result and not scope.block_line else None
-        if result and result.has("pointer") and result.symbol.shape:
-            self.shared.escaping[Datum(result.identity)] = f"'{scope.unit.name}' returns a pointer to it"
+                self._all_of(locate(named(dummy.name), scope), "is made anew on entry")
+
+    def _all_of(self, located: Located | None, why: str, follows_pointers: bool = False) -> None:
+        """Marks something as unsafe. A structure's arrays are marked one by one too, as pointers may reach them."""
+        if located:
+            names = arrays_within(located, follows_pointers) if located.kind == STRUCTURE else ()
+            for path in ((), *((name,) for name in names)):
+                self.found.unsafe.setdefault(Datum(located.datum.root, located.datum.path + path), why)
 
     def read(self, expr: Expr, scope: Scope) -> None:
         for ref in operands(expr):
@@ -69,6 +88,8 @@ class Toucher:
 
     def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
         if callee := callee_of(ref, scope, statement):
+            if callee.library and callee.bound:  # one of LFRic's methods, which may be in the build
+                callee = bound_callee(type_of(Ref(ref.parts[:-1]), scope), callee.name, ref, scope) or callee
             return self._call(callee, ref, scope)
         return self._use(ref, scope, Use(reads=True))
 
@@ -88,10 +109,10 @@ class Toucher:
             self.shared.escaping[located.datum] = "C can reach it by its name"
         return located
 
-    def _use(self, expr: Expr, scope: Scope, use: Use) -> None:
+    def _use(self, expr: Expr, scope: Scope, use: Use, follows_pointers: bool = False) -> None:
         located = self._designated(expr, scope)
         if located and located.kind == STRUCTURE:
-            self.found.unsafe.setdefault(located.datum, "is part of a structure that is used whole")
+            self._all_of(located, "is part of a structure that is used whole", follows_pointers)
         elif located and located.kind == ARRAY and isinstance(expr, Ref):
             last = (expr.parts[located.at].args or (Range(),))[-1] if located.at >= 0 else Range()
             spread = isinstance(last, Range) or any(ref.name in self.counters for ref in references(last))
@@ -110,15 +131,16 @@ class Toucher:
 
     def _pointing(self, pointer: Ref, target: Expr, scope: Scope) -> None:
         ours = self._designated(pointer, scope)
-        named = scope.find(target.name) if isinstance(target, Ref) and target.bare else None
-        if isinstance(named, Procedure):
-            self.shared.callbacks.update(each.key for each in named.specifics)
-        theirs = self._designated(target, scope)
+        entity = scope.find(target.name) if isinstance(target, Ref) and target.bare else None
+        if isinstance(entity, Procedure):
+            self.shared.callbacks.update(each.key for each in entity.specifics)
+        calls, theirs = len(self.found.calls), self._designated(target, scope)
+        is_returned = any(each.receiver for each in self.found.calls[calls:])
         if ours and ours.kind != SCALAR:
             self.found.points.append((ours.datum, theirs.datum if theirs else None))
         if theirs is None or theirs.kind != ARRAY:
             is_null = isinstance(target, Ref) and target.name == "null"
-            if ours and ours.kind == ARRAY and not is_null:
+            if ours and ours.kind == ARRAY and not (is_null or is_returned):
                 self.shared.escaping[ours.datum] = "it may point at anything"
         elif ours and ours.kind == ARRAY and theirs.contiguous and _is_whole_pointer(ours):
             self.shared.aliases.add((ours.datum, theirs.datum))
@@ -152,7 +174,7 @@ class Toucher:
             elif self._designated(ref, scope) and x.keyword == "nullify":
                 self.found.points.append((located.datum, None))
             elif located.kind == STRUCTURE:
-                self.found.unsafe[located.datum] = f"is part of a structure that is {x.keyword}d"
+                self._all_of(located, f"is part of a structure that is {x.keyword}d")
             else:
                 self.found.frees[located.datum] = ALLOCATES if x.keyword == "allocate" else FREES
 
@@ -166,7 +188,7 @@ class Toucher:
         if (callee.abstract and not (callee.bound and has_bodies)) or (callee.bound and not callee.specifics):
             self.found.calls_any = True
             for located in filter(None, (self._designated(each, scope) for each in given)):
-                self.found.unsafe.setdefault(located.datum, f"is given to '{callee.name}', which may be any procedure")
+                self._all_of(located, f"is given to '{callee.name}', which may be any procedure", True)
         elif has_bodies:
             for specific in callee.specifics:
                 self._seen_call(callee, specific, ref, scope)
@@ -181,7 +203,7 @@ class Toucher:
         )
         may_set = {actual for dummy, actual in dummies if not (dummy and dummy.has("intent(in)", "value"))}
         for actual in given:
-            self._use(actual, scope, Use(True, not callee.specifics or actual in may_set, True))
+            self._use(actual, scope, Use(True, not callee.specifics or actual in may_set, True), True)
             located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
             keeps = _KEEPS_ADDRESS.fullmatch(callee.name) or intrinsics.UNMODELLED_MPI.fullmatch(callee.name)
             if located and (keeps or located.variable.has("asynchronous", "volatile")):
@@ -194,7 +216,7 @@ class Toucher:
     def _library_call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
         name = callee.name
         if callee.bound:
-            self._use(Ref(ref.parts[:-1]), scope, Use(True, True))
+            self._use(Ref(ref.parts[:-1]), scope, Use(True, True), True)
         for position, arg in enumerate(ref.args):
             actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
             located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
@@ -206,7 +228,7 @@ class Toucher:
             if role == "-" or (name == "associated" and position):
                 self._designated(actual, scope)
             elif name == "move_alloc" and located:
-                self.found.unsafe[located.datum] = "is moved by move_alloc"
+                self._all_of(located, "is moved by move_alloc")
             else:
                 self._use(actual, scope, Use(True, role in "wWu", role in "RW"))
 
@@ -235,10 +257,25 @@ class Toucher:
                 if not alike:
                     self._use(actual, scope, Use(True, _may_write(callee, specific, dummy), True))
             else:
-                self._use(actual, scope, Use(True, _may_write(callee, specific, dummy)))
+                self._use(actual, scope, Use(True, _may_write(callee, specific, dummy)), True)
                 if is_array and dummy.has("target", "pointer"):
                     self.shared.escaping[located.datum] = f"'{callee.name}' may point at a part of it"
-        self.found.calls.append(Call(specific.key, tuple(bindings), callee.name if callee.abstract else ""))
+        receiver = self._receiver(specific, ref)
+        self.found.calls.append(Call(specific.key, tuple(bindings), callee.name * callee.abstract, receiver))
+
+    def _receiver(self, function: Scope, call: Ref) -> Datum | None:
+        """What takes a function's result. A pointer to an array escapes, unless a pointer is at once pointed at it."""
+        receiver, result = (
+            self._receivers.get(call),
+            function.variable(function.unit.result) if function.unit.result else None,
+        )
+        if not (result and result.has("pointer") and result.symbol.shape):
+            return receiver.datum if receiver and receiver.kind == STRUCTURE else None
+        if receiver and receiver.kind == ARRAY and _is_whole_pointer(receiver):
+            self.shared.aliases.add((receiver.datum, Datum(result.identity)))
+            return receiver.datum
+        self.shared.escaping[Datum(result.identity)] = f"'{function.unit.name}' returns a pointer to it"
+        return None
 
 
 def _may_write(callee: Callee, specific: Scope, dummy: Variable) -> bool:

@@ -61,13 +61,17 @@ class Updater:
             return True
         scope, data = self._pen.sites[node.number].scope, {datum for uses in needs.values() for datum in uses}
         writes = any(use.writes for uses in needs.values() for use in uses.values())
-        if node.kind == BRANCH or (writes and self._leaves(node)) or not all(spelling_of(x, scope) for x in data):
+        if (
+            (node.kind == BRANCH and not node.is_threaded)
+            or (writes and self._leaves(node))
+            or not all(spelling_of(x, scope) for x in data)
+        ):
             return False
         branches = any(
             each.kind == BRANCH and self._needs([x for part in each.parts for x in part]) for each in node.walk()
         )
         tiled = any(self._pen.spelling(datum, scope).has_containers for datum in data)
-        return not (branches or tiled) or self._is_over_data(node, needs)
+        return not (branches or tiled) or node.is_threaded or self._is_over_data(node, needs)
 
     def _is_over_data(self, node: Node, needs: dict[Node, Uses]) -> bool:
         x = self._pen.sites[node.number].statements[0]

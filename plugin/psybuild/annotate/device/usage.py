@@ -7,6 +7,7 @@ from typing import NamedTuple
 from psybuild.annotate.device.aliases import Classes
 from psybuild.annotate.device.graph import Graph, is_own
 from psybuild.annotate.device.outline import RESHAPES, Call, Node, RoutineOutline, Use
+from psybuild.annotate.device.pointees import Pointees
 from psybuild.program.data import Datum
 
 Uses = dict[Datum, Use]
@@ -71,6 +72,7 @@ class Usages:
         can_name: Callable[[str, Node, Datum], bool] = lambda key, node, datum: True,
     ) -> None:
         self.graph, self.chosen, self.aware, self.aliases, self._can_name = graph, chosen, aware, aliases, can_name
+        self._pointees = Pointees(graph)
         self.nodes: dict[Node, Usage] = {}
         self.own: dict[Node, Usage] = {}  # without its parts
         self.exposed: dict[Node, Uses] = {}  # what must be current on the host for its own expressions
@@ -79,8 +81,7 @@ class Usages:
             self.routines[key] = self._routine(graph.routines[key])
 
     def _routine(self, routine: RoutineOutline) -> Usage:
-        points = [(p, t) for node in routine.root.walk() for p, t in node.touches.points if t]
-        found, whole = Usage(), self._node(routine.root, routine, points)
+        found, whole = Usage(), self._node(routine.root, routine)
         found.include(whole)
         is_aware, cause = routine.key in self.aware, self._cause(routine, routine.root)
         if self.graph.is_foreign(routine.key) or (found.launches and not is_aware):
@@ -95,15 +96,14 @@ class Usages:
     def _cause(self, routine: RoutineOutline, node: Node) -> Callable[[str], Cause]:
         return lambda why: Cause(why, self.graph.files[routine.key].name, node.line)
 
-    def _node(self, node: Node, routine: RoutineOutline, points: list[tuple[Datum, Datum]]) -> Usage:
+    def _node(self, node: Node, routine: RoutineOutline) -> Usage:
         own = self.own[node] = self._own(node, routine)
         for datum, use in list(own.device.items()):
-            pointed = (Datum(t.root, t.path + datum.path[len(p.path) :]) for p, t in points if p.meets(datum))
-            add(own.device, ((each, use) for each in pointed))
+            add(own.device, ((each, use) for each in self._pointees.of(datum, routine)))
         found = self.nodes[node] = Usage()
         found.include(own)
         for each in (x for part in node.parts for x in part if (routine.key, node.number) not in self.chosen):
-            found.include(self._node(each, routine, points))
+            found.include(self._node(each, routine))
         return found
 
     def _own(self, node: Node, routine: RoutineOutline) -> Usage:
@@ -111,7 +111,10 @@ class Usages:
             self.exposed[node] = dict(node.candidate.bounds)
             return Usage(dict(node.candidate.arrays), dict(node.candidate.bounds), launches=True)
         touches, cause, is_aware = node.touches, self._cause(routine, node), routine.key in self.aware
-        found, exposed = Usage(host=dict(touches.uses)), dict(touches.uses)
+        found, exposed = (
+            Usage(dict(node.offloaded), dict(touches.uses), launches=bool(node.offloaded)),
+            dict(touches.uses),
+        )
         found.unsafe = {
             datum: cause(why) for datum, why in (touches.unsafe | (node.awkward if is_aware else {})).items()
         }

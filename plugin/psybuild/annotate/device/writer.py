@@ -8,8 +8,9 @@ from psybuild.annotate.device import holding, launches, queues
 from psybuild.annotate.device.extents import footprint_of
 from psybuild.annotate.device.holding import Held
 from psybuild.annotate.device.kernels import Kernel
-from psybuild.annotate.device.outline import LOOP, Node, RoutineOutline
+from psybuild.annotate.device.outline import LOOP, RESHAPES, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
+from psybuild.annotate.device.regions import Stay
 from psybuild.annotate.device.residency import RoutinePlan
 from psybuild.annotate.device.syntax import BOTH, IN
 from psybuild.annotate.device.transfers import Transfers
@@ -190,6 +191,7 @@ class Writer:
             evicted = dict.fromkeys(plan.evictions.get(node.number, ()), "delete")
             before += holding.moves("exit", evicted, node, pen, by_alias=not self._maps_components)
             before += holding.moves("enter", dict.fromkeys(plan.entries.get(node.number, ()), IN), node, pen)
+            after += holding.moves("enter", dict.fromkeys(self._returning(node), IN), node, pen)
             self._transfers.entered(plan.entries.get(node.number, ()), node)
             pen.before(node, before)
         if not updater.is_quiet(node) or not node.parts:
@@ -200,6 +202,16 @@ class Writer:
             self._parts(node)
         if after:
             pen.after(node, after)
+
+    def _returning(self, node: Node) -> list[Datum]:
+        """The arrays that an assignment allocates anew during their stays, and that an exit directive will take off."""
+
+        def is_paused(stay: Stay) -> bool:
+            return any(first <= node.number <= self._nodes[last].end for first, last in stay.pauses)
+
+        held = (x.datum for x in self._plan.stays if x.covers(node) and not (x.is_structured or is_paused(x)))
+        evicted = self._plan.evictions.get(node.number, ())
+        return [x for x in held if x in evicted and node.touches.frees.get(x) == RESHAPES]
 
     def _parts(self, node: Node) -> None:
         updater, site = self._updater, self._pen.sites[node.number]

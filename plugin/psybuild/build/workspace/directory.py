@@ -59,6 +59,12 @@ class Workspace:
             del self.program
             self.world.forget(KIND)
 
+    def see_new_layers(self) -> None:
+        """Make the plan for a device see the PSy layers that have just been written."""
+        if "program" in vars(self):
+            self.program.memo.ask_again("generated")
+            self.world.forget(KIND)
+
     @cached_property
     def tools(self) -> dict[str, str]:
         return installed(self.digests)

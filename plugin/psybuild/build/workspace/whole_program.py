@@ -18,6 +18,7 @@ from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.sources import Source
 from psybuild.build.planning.switches import first_count
 from psybuild.build.workspace.library import Library
+from psybuild.build.workspace.state import State
 from psybuild.build.workspace.texts import Texts
 from psybuild.cache.digests import ABSENT, digest_of
 from psybuild.cache.facts import World
@@ -43,6 +44,7 @@ class _Workspace(Protocol):
     private: str
     scratch: str
     library: Library
+    state: State
     texts: Texts
     world: World
 
@@ -99,13 +101,24 @@ class WholeProgram:
         from psybuild.annotate.device.planning import Devices, Treatment
 
         def treatment(file: str) -> Treatment:
-            job, is_algorithm = (
-                self._jobs.get(file),
-                any(x.source is self.sources.get(file) for x in self._plan.jobs if x.mode != "transmute"),
-            )
-            return Treatment(self.request_for(file), is_algorithm or bool(job and job.script and job.rules is None))
+            job = self._jobs.get(file)
+            is_rewritten = any(x.source is self.sources.get(file) for x in self._plan.jobs if x.mode != "transmute")
+            return Treatment(self.request_for(file), is_rewritten or bool(job and job.script and job.rules is None))
 
-        return Devices(self.build, self.calls, treatment)
+        def generated(file: str) -> str:
+            return "".join(files.read(f"{self._plan.out}/{x}").decode("latin-1") for x in self._generated_for(file))
+
+        return Devices(self.build, self.calls, treatment, generated)
+
+    @cached_property
+    def _algorithms(self) -> dict[str, Job]:
+        return {self.name_of(job.source): job for job in self._plan.jobs if job.mode == "psykal" and not job.is_harness}
+
+    def _generated_for(self, file: str) -> dict[str, str]:
+        """The Fortran files that have been written for an algorithm, the PSy layer first, each with its digest."""
+        job = self._algorithms.get(file)
+        built = self._workspace.state.built.get(job.base) if job else None
+        return {x: built.outputs[x] for x in job.fortran[::-1] if x in built.outputs} if job and built else {}
 
     def request_for(self, file: str) -> "Request":
         from psybuild.annotate.preparation import Request
@@ -181,6 +194,8 @@ class WholeProgram:
             return (
                 digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
             )
+        if kind == "generated":
+            return " ".join(self._generated_for(subject).values())
         if kind == "compiler":
             return self._plan.compiler.family
         if kind == "facts":

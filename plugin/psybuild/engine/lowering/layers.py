@@ -53,6 +53,8 @@ def check_loop(hinted: Hinted, loop: Any, given: Given) -> None:
             raise Refusal(f"PSyclone cannot do the reduction of {sums[0]} on a device")
         if "reductions" not in hinted.of(loop):
             raise Refusal(f"{sums[0]} is a reduction, which the hint reductions would allow")
+    if given.kind == "offload" and any(kernel.name == "setval_random" for kernel in loop.walk(Kern)):
+        raise Refusal("a device cannot draw the host's random numbers")
     if isinstance(loop, LFRicLoop):
         if loop.loop_type in ("", "dof") and loop.has_inc_arg() and _shares_values(loop):
             raise Refusal("the kernel increments a field whose values cells share; the hint colour would allow it")

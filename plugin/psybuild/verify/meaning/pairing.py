@@ -139,6 +139,10 @@ def _solve(wanted: Sequence[Span], known: Sequence[Span], gaps: list[Term]) -> V
         inner = next((other for other in wanted if span.index.indices & other.lower.indices), None)
         if not span.index.indices <= values.keys() and inner and inner.index.indices <= values.keys():
             values[min(span.index.indices)] = span.start_of(_at(values, inner))
+    # With a stride that is not a constant, loops may count the positions of a statement, the last dimension outermost.
+    for span, other in zip(wanted, reversed(known), strict=False) if len(wanted) == len(known) else ():
+        if bool(span.name) != bool(other.name):
+            values.setdefault(min(span.index.indices), other.index - other.lower + span.lower)
     for _ in wanted:
         values = {index: substitute(value, values) for index, value in values.items()}
     return {index: value for index, value in values.items() if not value.indices & unknown}

@@ -55,7 +55,7 @@ def prove(change: Change) -> Doubt | None:
         return Doubt("changed-statement", extra.name, "this statement has no counterpart in the original", extra.line)
     if guesses.reshaped and (name := _stale_bounds(guesses, [*old, *new])):
         return Doubt("changed-statement", name, f"the bounds of '{name}' may change in rewritten code", change.new.line)
-    return _check_order(pairs) or unguarded(before.hazards, after.loose)
+    return _check_order(pairs, change.old.side.adds_counters) or unguarded(before.hazards, after.loose)
 
 
 def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:
@@ -113,13 +113,14 @@ class _Use:
     domain: tuple[Term, ...]
 
 
-def _check_order(pairs: list[Pair]) -> Doubt | None:
+def _check_order(pairs: list[Pair], writes_once: bool) -> Doubt | None:
+    """With `writes_once`, no original statement sets an element twice, as none that works on whole arrays does."""
     uses = list(dict.fromkeys(_Use(old, new, pair.domain) for pair in pairs for old, new in pair.touches))
     queries = 0
     for write in (use for use in uses if use.old.write):
         for use in (use for use in uses if write.old.storage.may_be(use.old.storage)):
             was, now = _before(write.old.time, use.old.time), _before(write.new.time, use.new.time)
-            if was == now:
+            if was == now or (writes_once and use is write):
                 continue
             given = [*map(_primed, write.domain), *use.domain, *_same_element(write.old, use.old)]
             queries += 1

@@ -16,6 +16,7 @@ class Side:
     """The original or the generated text, with caches of what is known about it."""
 
     data: set[str]  # names that either text takes a section of, which are thus arrays; shared by both sides
+    adds_counters: bool = False  # the change only adds loops, whose counters are wide enough for any subscript
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
     selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)

@@ -4,14 +4,16 @@ import re
 from dataclasses import replace
 
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, show, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named, show, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee
 from psybuild.program.effects import summary_of
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import GLOBAL
+from psybuild.program.whole_arrays import rearrangement
 from psybuild.verify.meaning.hazards import Risk
 from psybuild.verify.meaning.places import Places, Value
+from psybuild.verify.meaning.rearranged import element_of
 from psybuild.verify.meaning.side import path_of
 from psybuild.verify.meaning.touches import WORLD, Axis, Place, Unsupported
 from psybuild.verify.model import operators
@@ -20,6 +22,8 @@ from psybuild.verify.symbolic.terms import Term, apply
 _MAX_TOUCHES = 3000
 _WIDE = (("integer", "8"), ("integer", "16"))
 _PARTIAL = ("mod", "modulo", "sqrt", "log", "log10", "asin", "acos", "exp", "int", "nint")
+_COUNTING = ("min", "max", "mod", "modulo")
+_WIDEST = named("selected_int_kind", Literal("18", "integer"))
 _LOGICAL = (".and.", ".or.", ".not.")
 _GUARDS = ("present", "allocated", "associated")
 _MAY_BE_ABSENT = {"optional", "allocatable", "pointer"}
@@ -45,7 +49,8 @@ class Evaluator(Places):
         if expr.op == "/" and not _is_nonzero(expr.operands[1], operands[1]):
             is_real = not _integers(operands, counting) and type_of(expr, self.scope).type != "integer"
             self.risks.append(Risk("a division", operands[-1], "", is_real))
-        if expr.op in ("*", "**") and (found := type_of(expr, self.scope))[:2] in _WIDE:
+        is_exact = self.side.adds_counters and counting and any(each.indices for each in operands)
+        if expr.op in ("*", "**") and not is_exact and (found := type_of(expr, self.scope))[:2] in _WIDE:
             return apply(f"operator {expr.op} of kind {found.kind}", *operands)
         if expr.op in _LOGICAL or _integers(operands, counting):
             return operators.operate(expr.op, operands)
@@ -79,6 +84,11 @@ class Evaluator(Places):
     def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         if callee.library and ref.name in ("size", "lbound", "ubound"):
             return self.inquire(ref)
+        if self.side.adds_counters and self.elements is not None and (made := rearrangement(ref, self.scope)):
+            return element_of(made, self)
+        widens = self.side.adds_counters and counting and callee.library and ref == named("int", *ref.args[:1], _WIDEST)
+        if widens and type_of(ref.args[0], self.scope).type == "integer":
+            return self.value(ref.args[0], True)
         before = len(self.risks)
         value = self.apply_call(callee, ref, counting)
         subject = value_of(ref.args[0]) if ref.args else None
@@ -97,7 +107,7 @@ class Evaluator(Places):
         if not self.side.is_harmless(callee) or callee.bound:
             raise Unsupported
         with self.within(self.scope, self.elements if elemental else None):
-            args = [self.value(arg, counting and ref.name in ("min", "max", "mod")) for arg in ref.args]
+            args = [self.value(arg, counting and ref.name in _COUNTING) for arg in ref.args]
             for specific in callee.specifics:
                 effects = summary_of(callee, specific)
                 names = dict.fromkeys(use.ref.name for use in effects.uses if use.ref.name[0] == GLOBAL)
