@@ -28,7 +28,7 @@ KERNELS = (
     "where ({a} > 3); {b} = {c} / 2; elsewhere (mod({c}, 2) == 0); {a} = t; elsewhere; {c} = {b} - 1; end where",
     "{a} = cshift({b}, t, 2) - transpose({c}) / 2",
     "{a}(1:n, :) = reshape({b}(:, 1:n), [n, n + 2]) + spread({c}(2, :), 1, n)",
-    "if (any({a} > 50) .or. minval({b}, {c} > 40) < 0) total = total + count({c} > {a}) + sum({b} / 3)",
+    "if (any({a} > 50) .or. minval({b}, {c} > 40) < 0) then; total = total + count({c} > {a}) + sum({b} / 3); end if",
     "{a} = {a} / (1 + mod(maxval(abs({b} / 4)), 3))",
     "!$omp parallel do private(k); do j = 1, n; k = j * t; do i = 1, n; {a}(i, j) = {b}(i, j) + k; end do; end do",
     "!$omp parallel; !$omp do; do j = 1, n; {a}(:, j) = {b}(:, j) + j; end do; !$omp do; do j = 1, n; {c}(j, 1) = "
@@ -74,6 +74,7 @@ CHANGES = (
     ("aim", "total = total + sum(eoshift(aimed(), 1))"),
     ("s%u", "z0 => s; copy = z0; total = total + copy%u(1, 2)"),
     ("s%u", "z0 => s; do j = 1, n; do i = 1, n; z0%u(i, j) = z0%u(i, j) + i; end do; end do; copy = s; s%v = copy%u"),
+    ("s%u s%v", "z0 => s; call swirl(z0)"),
     ("m1", "grown = m1 + t; m1 = grown / 2 + 1"),
     ("aim", "p0 => aim; p0(1, 1) = p0(2, 2) + 1"),
     ("aim", "row => aim(1, :); row(2) = row(3) + 1"),
@@ -190,6 +191,10 @@ integer function twice(x)
 integer, intent(in) :: x
 twice = factor * x
 end function
+subroutine swirl(z)
+type(state) :: z
+z%u(1, 2) = z%v(2, 1) + z%u(2, 2)
+end subroutine
 function aimed() result(p)
 integer, pointer :: p(:, :)
 p => aim

@@ -75,3 +75,13 @@ def test_a_component_stays_private_if_an_extension_has_its_name(tmp_path):
     model.annotate("acc")
     text = model.text("acc", "field_mod")
     assert "allocatable, public :: data" in text and "public :: vspace" not in text
+
+
+@pytest.mark.parametrize("site", ["cpu-openmp", "gpu-openmp"])
+def test_random_numbers_are_drawn_in_order(site, tmp_path):
+    example(tmp_path, (ALGORITHM, "setval_c(laplacian, 0.0_r_def)", "setval_random(laplacian)"))
+    psybuild(
+        "build", "--source", "src", "--site", site, "--out", "out", "--foreground", "diffusion_alg_mod", cwd=tmp_path
+    )
+    before, _, after = (tmp_path / "out/algorithm/diffusion_alg_mod_psy.f90").read_text().partition("RANDOM_NUMBER")
+    assert "!$omp" not in before and "!$omp" in after

@@ -6,10 +6,10 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, references
 from psybuild.hints.values import matches
 from psybuild.program.constants import element_count, type_of_symbol
-from psybuild.program.counters import only_counts
 from psybuild.program.derived import definition, lineage, runs_code, type_named
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
+from psybuild.program.scratch import is_scratch
 from psybuild.program.stack_use import element_bytes
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.program.updates import accumulation, conditional_extreme
@@ -72,9 +72,7 @@ def ways_for(
             if why := why_not_private(variable, study) * variable.seen:
                 raise Refusal(f"the counter '{name}' cannot be private: {why}", line_of(variable, study))
             copies = [PRIVATE, LAST] if name in counters else [PRIVATE, FIRST, KEPT]
-            found[name] = (
-                copies if _is_own(variable, study) or only_counts(variable, study.scope) else [copies[-1], PRIVATE]
-            )
+            found[name] = copies if _is_own(variable, study) else [copies[-1], PRIVATE]
         elif variable in study.body.written:
             vouched = matches([each.partition("%")[0] for each in independent], [name])
             found[name] = [SHARED] if vouched else _ways(variable, name, study, matches(private, [name]))
@@ -82,8 +80,9 @@ def ways_for(
 
 
 def _is_own(variable: Variable, study: Study) -> bool:
-    """Whether only this routine can see the variable, so that the verifier can tell if it is needed later."""
-    return variable.kind in ("local", "saved") and variable.scope.unit is study.scope.unit
+    """Whether no other routine can need the variable's value, so that the verifier can tell if it is needed later."""
+    is_local = variable.kind in ("local", "saved") and variable.scope.unit is study.scope.unit
+    return is_local or is_scratch(variable, study.scope)
 
 
 def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[str]:

@@ -1,8 +1,8 @@
 """Checks that a text prepared for a device still has the statements of its original.
 
-The text may add directives, and constructs that hold only directives; give components associate names; keep a second
-version of a loop beside it; reorder loops that are collapsed; write an array assignment or a `where` as loops; work
-out a statement's reductions in loops before it; and make a private component public.
+The text may add directives, calls that equal one, and constructs that hold only directives; give components associate
+names; keep a second version of a loop beside it; reorder loops that are collapsed; write an array assignment or a
+`where` as loops; work out a statement's reductions in loops before it; and make a private component public.
 """
 
 import re
@@ -19,10 +19,13 @@ from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.survey import words_in
 from psybuild.program.whole_arrays import may_go_first, reduction
+from psybuild.verify.device.moves import as_directive
 from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops
 
 Fault = tuple[int, str]
-_DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+)=>\w+")
+_DECLARATION = re.compile(
+    r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+(?==>)|acc_\w+)(?:=>\w+)?"
+)
 _RESULTS = re.compile(r"((?:integer|real|logical)\(kind\(.*\))::(.+)")
 
 
@@ -65,6 +68,8 @@ class _Comparison:
         return tuple(x for each in body for x in self._bare(each, scope))
 
     def _bare(self, x: s.Statement, scope: Scope) -> s.Body:
+        if isinstance(x, s.Call) and self._is_added(x.callee.name):
+            x = as_directive(x)
         if isinstance(x, s.Construct):
             depth = x.directive.argument("collapse") or ""
             self._collapsed |= {x.body[0].line: int(depth)} if depth.isdigit() and x.body else {}

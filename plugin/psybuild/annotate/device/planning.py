@@ -12,6 +12,7 @@ from psybuild.annotate.device.outline import FileOutline
 from psybuild.annotate.device.reading import Reading, read, read_generated
 from psybuild.annotate.device.residency import Plan, RoutinePlan, plan_for
 from psybuild.annotate.device.spelling import Spelling, spelling_of
+from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.preparation import Request, prepared, source_of
@@ -49,7 +50,7 @@ def model_of(rules: Sequence[Rule]) -> str:
 class Devices:
     """Answers queries about the plan.
 
-    The memo must also be given `rules FILE`, `compiler` for the family, and
+    The memo must also be given `rules FILE`, `compiler` for the family, `openacc FILE` for whether that is on, and
     `generated FILE`, a digest of the text that the function `generated` gives for an algorithm.
     """
 
@@ -93,6 +94,9 @@ class Devices:
 
     def is_gnu(self) -> bool:
         return bool(self._memo.depend_on("compiler ") == "gnu")
+
+    def syntax(self, model: str, file: str) -> Syntax:
+        return Syntax(model, model == "acc" and self.is_gnu() and bool(self._memo.depend_on(f"openacc {file}")))
 
     def maps_components(self, model: str) -> bool:
         return model == "acc" or not self.is_gnu()

@@ -46,7 +46,15 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
     for key, (routine, outliner, outline) in reading.outliners.items():
         if plan := part.routines.get(key):
             _check_promises(plan, routine, hinted, ledger)
-            pen = Pen(source, routine, Syntax(model), outliner.sites, plan.gapped, made.opening, made.closing)
+            pen = Pen(
+                source,
+                routine,
+                devices.syntax(model, request.file),
+                outliner.sites,
+                plan.gapped,
+                made.opening,
+                made.closing,
+            )
             transfers = Transfers(pen, outline, plan, hinted, ledger)
             writer = Writer(pen, outline, plan, kernels.get(key, {}), hinted, transfers, devices.maps_components(model))
             writer.write()

@@ -20,6 +20,9 @@ def clause(opening: str, items: Iterable[object]) -> str:
 @dataclass(frozen=True)
 class Syntax:
     model: str  # "acc" or "omp"
+    # Components enter and leave by calls of OpenACC's library. With a directive gfortran maps a part of the structure
+    # too, and its runtime then stops at a second component of the same one.
+    calls_library: bool = False
 
     @property
     def sentinel(self) -> str:
@@ -44,6 +47,10 @@ class Syntax:
         (way,) = set(ways.values())
         opening = self._either("device(" if way == IN else "self(", f"{way}(")
         return [self._either("update if_present", "target update"), clause(opening, ways)]
+
+    def routine_for(self, way: str) -> str:
+        """The routine of OpenACC's library that does what an enter or exit directive would."""
+        return "acc_" + _ACC[way].replace("finalize delete", "delete_finalize")
 
     @property
     def launch(self) -> str:

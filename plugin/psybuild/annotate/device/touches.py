@@ -103,11 +103,17 @@ class Toucher:
         if (located := locate(expr, scope)) is None:
             return None
         self.names[located.datum] = located.name
-        if located.kind == ARRAY and any("pointer" in each.attributes for each in located.symbols):
-            self.shared.aliases.add((located.datum, located.datum))
+        if any("pointer" in each.attributes for each in located.symbols):
+            self._has_other_names(located)
         if any(each.startswith("bind") for each in located.variable.symbol.attributes):
             self.shared.escaping[located.datum] = "C can reach it by its name"
         return located
+
+    def _has_other_names(self, located: Located) -> None:
+        """Notes that a pointer reaches an array, or the arrays of a structure."""
+        within = arrays_within(located, False) if located.kind == STRUCTURE else ()
+        data = [Datum(located.datum.root, (*located.datum.path, name)) for name in within]
+        self.shared.aliases.update((each, each) for each in ([located.datum] if located.kind == ARRAY else data))
 
     def _use(self, expr: Expr, scope: Scope, use: Use, follows_pointers: bool = False) -> None:
         located = self._designated(expr, scope)
@@ -138,6 +144,8 @@ class Toucher:
         is_returned = any(each.receiver for each in self.found.calls[calls:])
         if ours and ours.kind != SCALAR:
             self.found.points.append((ours.datum, theirs.datum if theirs else None))
+        if theirs and theirs.kind == STRUCTURE:
+            self._has_other_names(theirs)
         if theirs is None or theirs.kind != ARRAY:
             is_null = isinstance(target, Ref) and target.name == "null"
             if ours and ours.kind == ARRAY and not (is_null or is_returned):

@@ -194,6 +194,10 @@ class WholeProgram:
             return (
                 digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
             )
+        if kind == "openacc":
+            return "on" * (
+                "acc" in self._plan.flags_for(self.sources[subject]).directives if subject in self.sources else 0
+            )
         if kind == "generated":
             return " ".join(self._generated_for(subject).values())
         if kind == "compiler":
@@ -252,6 +256,7 @@ def describe(question: str) -> str:
         "device-resident": f"what '{name}' may find on the device",
         "device-callees": f"whether '{name}' can run on a device",
         "compiler": "the compiler's family",
+        "openacc": "whether OpenACC is on",
         "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",
     }

@@ -14,6 +14,7 @@ from psyclone.psyir.tools import DependencyTools
 from psyclone.psyir.transformations import LoopFuseTrans, MoveTrans, TransformationError
 from psyclone.transformations import LFRicAsyncHaloExchangeTrans, LFRicColourTrans, LFRicOMPLoopTrans
 
+from psybuild import files
 from psybuild.engine.lowering.ledger import Refusal
 from psybuild.engine.lowering.matching import Hinted, kernel_names
 from psybuild.engine.lowering.restructure import absorb, follows_one_to_fuse
@@ -53,8 +54,9 @@ def check_loop(hinted: Hinted, loop: Any, given: Given) -> None:
             raise Refusal(f"PSyclone cannot do the reduction of {sums[0]} on a device")
         if "reductions" not in hinted.of(loop):
             raise Refusal(f"{sums[0]} is a reduction, which the hint reductions would allow")
-    if given.kind == "offload" and any(kernel.name == "setval_random" for kernel in loop.walk(Kern)):
-        raise Refusal("a device cannot draw the host's random numbers")
+    keeps_answers = given.kind == "offload" or files.is_within(given.place.file, files.shipped("site-configs"))
+    if keeps_answers and any(kernel.name == "setval_random" for kernel in loop.walk(Kern)):
+        raise Refusal("setval_random draws random numbers, which must keep their order")
     if isinstance(loop, LFRicLoop):
         if loop.loop_type in ("", "dof") and loop.has_inc_arg() and _shares_values(loop):
             raise Refusal("the kernel increments a field whose values cells share; the hint colour would allow it")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
 from psybuild.fortran.statements import Do
-from psybuild.program.counters import only_counts
 from psybuild.program.names import Variable
+from psybuild.program.scratch import is_scratch
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.barriers import same_shares
@@ -73,8 +73,8 @@ def _read_at(node: Node, variable: Variable, doubt: str = "") -> Access:
 def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     """For each node, the reads that may see what the watched variables hold after it."""
 
-    counters = {v for v in watched if v.scope.unit is not graph.scope.unit and only_counts(v, graph.scope)}
-    reachable = [v for v in watched - counters if (v.static and v.kind != "saved") or v.has("target")]
+    scratch = {v for v in watched if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)}
+    reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target")]
     hidden = {(node, v): _read_at(node, v, UNSEEN) for node in graph.nodes if node.unseen for v in reachable}
 
     def transfer(node: Node, live: Live) -> Live:
@@ -93,7 +93,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     hosts = {v for v in watched if v.scope.unit is not graph.scope.unit and not v.regions}
     outliving = [v for v in watched if v in hosts or v.kind in ("dummy", "module", "imported", "unknown") or v.overlaps]
     outliving = [
-        v for v in outliving if not (v.has("intent(in)") or v in counters) and graph.scope.unit.kind != "program"
+        v for v in outliving if not (v.has("intent(in)") or v in scratch) and graph.scope.unit.kind != "program"
     ]
     live = solve(
         graph.nodes, frozenset(_read_at(graph.nodes[-1], v) for v in outliving), transfer, Live.union, backward=True

@@ -252,7 +252,7 @@ def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref
 
 def _only_moves(x: s.If | s.Do, scope: Scope) -> bool:
     """Whether an `if` or a loop holds only stand-alone directives, under no tests but inquiries such as `allocated`."""
-    inside = list(scoped((x,), scope))
+    inside = [(as_directive(y), inner) for y, inner in scoped((x,), scope)]
     tests = (y.condition for y, _ in inside if isinstance(y, s.If))
     is_empty = all(
         isinstance(y, s.If | s.Do | s.Block) or (isinstance(y, s.Construct) and not y.body) for y, _ in inside
