@@ -29,6 +29,9 @@ KERNELS = (
     "{a} = cshift({b}, t, 2) - transpose({c}) / 2",
     "{a}(1:n, :) = reshape({b}(:, 1:n), [n, n + 2]) + spread({c}(2, :), 1, n)",
     "if (any({a} > 50) .or. minval({b}, {c} > 40) < 0) then; total = total + count({c} > {a}) + sum({b} / 3); end if",
+    "{a}(1:n, :) = ({a}(2:, :) + {b}(:n - 1, :)) / 2",
+    "do concurrent (j = 1:n, i = 0:n, i /= t); {a}(i, j) = {a}(i, j) + {b}(i, j) / 2; end do",
+    "forall (i = 1:n, j = 1:n) {a}(i, j) = {b}(j, i) + 1",
     "{a} = {a} / (1 + mod(maxval(abs({b} / 4)), 3))",
     "!$omp parallel do private(k); do j = 1, n; k = j * t; do i = 1, n; {a}(i, j) = {b}(i, j) + k; end do; end do",
     "!$omp parallel; !$omp do; do j = 1, n; {a}(:, j) = {b}(:, j) + j; end do; !$omp do; do j = 1, n; {c}(j, 1) = "

@@ -32,6 +32,9 @@ CASES = {
     "summed": steps(AB, "do j = 1, n; do i = 1, n; r = r + a(i, j); end do; end do"),
     "remeshed": f"allocate (h(n, n)); h = 1; {steps(SWEEP.format('h', 'a'), REMESH)}; a = h(:n, :)",
     "reshaped": f"allocate (h(2, 2)); {steps('h = a', SWEEP.format('h', 'b'), SWEEP.format('a', 'h'))}",
+    "lasting": steps("call spin(n, 20)", "call spin(n, 20 + t)", "call spin(n, 20 + t)") + "; s = sum(kept(:9, 2))",
+    "two_components": "allocate (p%y(n, n), p%z(0, n)); p%x = 1; p%y = 2; "
+    + steps(SWEEP.format("p%x", "p%y"), "p%z = t", "if (t == 6) return", "s = sum(p%x)"),
     "left_early": steps(AB, "if (t == 6) return", BA),
     "jumping": f"t = 0; 10 t = t + 1; {AB}; if (t == 7) goto 20; {BA}; goto 10; 20 continue",
     "gapped": steps(AB, "call halve(a(1:n:2, :))"),
@@ -41,12 +44,21 @@ CASES = {
 }
 HINTS = """
 - {at: {routines: inner_pinned}, hints: [{on_host: a}]}
+- {at: {routines: spin}, hints: [{on_device: kept}]}
 - {at: {routines: inner_forced}, hints: [{on_device: a}, {vector_length: 64}]}
 """
-BOX = "type box\ninteger, allocatable :: x(:, :)\nend type"
+BOX = "type box\ninteger, allocatable :: x(:, :), y(:, :), z(:, :)\nend type\ninteger, allocatable :: kept(:, :)"
 HALVE = """subroutine halve(x)
 integer :: x(:, :), i, j
 do j = 1, size(x, 2); do i = 1, size(x, 1); x(i, j) = x(i, j) / 2 + i * j - 3 * j; end do; end do
+end subroutine
+subroutine spin(n, m)
+integer :: n, m, i, j
+if (allocated(kept)) then
+if (size(kept, 2) /= m) deallocate (kept)
+end if
+if (.not. allocated(kept)) allocate (kept(n, m), source=m)
+do j = 1, m; do i = 1, n; kept(i, j) = kept(i, j) * 3 / 2 + i * j - 3 * j; end do; end do
 end subroutine"""
 
 

@@ -24,6 +24,10 @@ STAYING = {
     "interleaved": "do k = 1, 3; w(k::3) = reshape(a / k, [n * m]); end do; k = 3; b = reshape(w(2::k), [n, m]) / 4",
     "strides": "v = w(1::3) + t; w(3 * n * m:1:-3) = v / 2; b(:, 1) = v(1:2 * n:2)",
     "allocating": "h = transpose(a); g = reshape(a, [n * m]); b(1, :) = h(:, 2) + g(:m)",
+    "in_place": "a = (cshift(a, 1) + cshift(a, -1, 2) - a) / 4; b(2:, :) = b(:n - 1, :) / 2; p%x = p%x(n:1:-1, :) + b",
+    "concurrent": "do concurrent (j = 1:size(b, 2), i = 1:n:2, i /= j); b(i, j) = a(i - 2, j + 1) / 4; end do",
+    "concurrent_nest": "do concurrent (j = 1:m); do concurrent (i = 1:n); b(i, j) = t; end do; c(j, :) = j; end do",
+    "foralls": "forall (i = 1:n, j = 1:m) c(j, i) = b(i, j); forall (j = 1:m); b(:, j) = c(j, :) / 2; end forall",
     "extremes": "s = s + maxval(abs(a) * 0.5) - minval(a - b, mask=b > -50); b = b / maxval(abs(p%x) + 1)",
     "tests": "if (any(a > 20) .and. .not. all(b < 3)) s = s + count(a > b); if (maxval(q) > 3) call bump(s, minval(q))",
     "integers": "q = int(a); s = s + sum(q) + sum(q * q, q > 2) + dot_product(q(:, 1), q(:, 2))",
@@ -33,8 +37,9 @@ STAYING = {
     "region": REGION.format(f"!$omp do; {HALVE}; if (t > 2) then; !$omp do; {RAISE}; end if"),
 }
 LEAVING = {
-    "in_place": "a = cshift(a, 1)",
-    "mask_changes": "where (a(0:, :) > 0) a(:n - 3, :) = 0; where (a(:n - 3, :) > 0) a(0:, :) = 1",
+    "index_kept": "k = 7; do concurrent (k = 1:m, i = 1:n); b(i, k) = a(i - 2, k + 1); end do; s = s + k",
+    "forall_shifts": "forall (i = 2:n, j = 1:m) b(i, j) = b(i - 1, j) + a(i - 2, j + 1)",
+    "mask_changes": "where (a(:n - 3, :) > 0) a(0:, :) = 1",
     "ordered": "s = s + sum(a)",
     "padded": "b = reshape(a(:, :3), [n, m], pad=[1d0])",
     "carried": "!$omp parallel do private(i) num_threads(1); " + LOOP.format("a(i - 2, 2) = a(i - 2, 2) + b(i, j)"),
@@ -107,4 +112,5 @@ def test_no_field_crosses(name, model):
 
 @pytest.mark.parametrize("name", LEAVING)
 def test_what_a_device_would_change_stays_as_it_was_written(name, model):
-    assert CASES[name].rpartition("; where")[2].replace("; ", "\n") in text_of(model, name)
+    lines = text_of(model, name).splitlines()
+    assert all(each in lines for each in CASES[name].split("; "))

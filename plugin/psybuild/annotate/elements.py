@@ -12,6 +12,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import (
     ONE,
+    ZERO,
     Expr,
     Keyword,
     Literal,
@@ -38,7 +39,6 @@ from psybuild.program.whole_arrays import Rearrangement, rearrangement
 WIDE = "integer(selected_int_kind(18))"
 # Attributes that let an actual argument count as absent, by whether the callee is an intrinsic.
 _ABSENT = {True: {"optional"}, False: {"optional", "allocatable", "pointer"}}
-_ZERO = Literal("0", "integer")
 _COINDEXED = re.compile(r"[\w)]\[")
 
 
@@ -59,14 +59,14 @@ class Axis(NamedTuple):
     """One dimension of an expression: the position along it is how many steps `counter` is beyond `lower`."""
 
     counter: Expr
-    lower: Expr = _ZERO
+    lower: Expr = ZERO
     step: Expr | None = None
 
     @property
     def position(self) -> Expr:
         if self.step:
             raise Refusal("its sections have different strides")
-        return self.counter if self.lower == _ZERO else Op("-", (self.counter, operand(self.lower)))
+        return self.counter if self.lower == ZERO else Op("-", (self.counter, operand(self.lower)))
 
 
 def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool = False) -> Elements:
@@ -128,7 +128,7 @@ class Nest:
         if not steps or (
             any(steps) and (any(map(self._rearranged, refs)) or any([y.step for y in x] != steps for x in plain))
         ):
-            self._ranges = [Range(_ZERO, Op("-", (each, ONE))) for each in self._lengths(array)]
+            self._ranges = [Range(ZERO, Op("-", (each, ONE))) for each in self.lengths(array)]
         if len(self._ranges) != len(self._counters):
             raise Unwritable
 
@@ -151,7 +151,7 @@ class Nest:
         first, tests = self._first_array(value), list[Expr]()
         if first and self._rearranged(first):
             sizes = (self._call("size", target, Linear(n + 1).expr, *self._kind) for n in range(len(self._ranges)))
-            tests = [Op("==", pair) for pair in zip(sizes, self._lengths(first), strict=True)]
+            tests = [Op("==", pair) for pair in zip(sizes, self.lengths(first), strict=True)]
         elif first:
             tests = [self._call("all", Op("==", tuple(self._call("shape", each) for each in (target, first))))]
         return f".not. {spelt(self._call('allocated', target))}", " .and. ".join(map(spelt, tests))
@@ -215,11 +215,12 @@ class Nest:
             return expr
         return next(filter(None, map(self._first_array, children(expr))), None)
 
-    def _lengths(self, expr: Expr) -> list[Expr]:
+    def lengths(self, expr: Expr) -> list[Expr]:
+        """The shape of an array expression."""
         first = self._first_array(expr)
         if first is None or not (made := self._rearranged(first)):
             return [_length(each) for each in (self._ranges_of(first) if first else ())]
-        lengths, amounts = self._lengths(made.source), [self._scalar(each) for each in made.amounts]
+        lengths, amounts = self.lengths(made.source), [self._scalar(each) for each in made.amounts]
         if made.name == "spread":
             lengths.insert(made.dimension, amounts[0])
         return amounts if made.name == "reshape" else lengths[::-1] if made.name == "transpose" else lengths
@@ -229,7 +230,7 @@ class Nest:
         at, amounts = made.dimension, [operand(self._scalar(each)) for each in made.amounts]
         if made.name in ("transpose", "spread"):
             return axes[::-1] if made.name == "transpose" else axes[:at] + axes[at + 1 :]
-        lengths = [self._call("int", each, *self._kind) for each in self._lengths(made.source)]
+        lengths = [self._call("int", each, *self._kind) for each in self.lengths(made.source)]
         if made.name == "cshift":
             shifted = self._call("modulo", Op("+", (axes[at].position, amounts[0])), lengths[at])
             return [*axes[:at], Axis(shifted), *axes[at + 1 :]]

@@ -52,7 +52,7 @@ class Keyword(NamedTuple):
 
 
 Expr = Literal | Ref | Op | Range | Keyword
-ONE = Literal("1", "integer")
+ZERO, ONE = Literal("0", "integer"), Literal("1", "integer")
 
 
 def named(name: str, *args: Expr) -> Ref:

@@ -1,4 +1,4 @@
-"""Recognising a host's or a module's scalar, such as `i` or `tmp`, that routines share but never pass a value in."""
+"""Recognising scalars, such as `i` or `tmp`, whose values are not needed beyond the statements that set them."""
 
 import re
 
@@ -34,6 +34,31 @@ def is_scratch(variable: Variable, user: Scope) -> bool:
             _is_scratch_in(owner.program.scope(each), name, each is owner.unit) for each in users
         )
     return bool(owner.known["scratch", name])
+
+
+def only_counts(name: str, routine: Scope) -> bool:
+    """Whether a routine's local integer is used only inside loops that it controls, none of them inside another."""
+    variable, unit = routine.variable(name), routine.unit
+    if not (variable and variable.scalar and variable.kind == "local" and variable.scope is routine):
+        return False
+    if variable.symbol.type != "integer" or variable.symbol.attributes or variable.symbol.common:
+        return False
+    word = re.compile(rf"(?i)(?<![\w$]){re.escape(name)}(?![\w$])")
+    inner = (x for x in unit.walk() if x is not unit and routine.program.scope(x).find(name) in (variable, None))
+    others = [
+        *(x for x in unit.specification if not x.text.startswith("integer")),
+        *(x for y in inner for x in y.lines),
+    ]
+
+    def counts(x: s.Statement) -> bool:
+        is_own = isinstance(x, s.Action) and name in x.counters
+        if not is_own and any(ref.name == name for ref in references(*s.expressions(x))):
+            return False
+        if isinstance(x, s.Do) and x.variable == name:
+            return not any(isinstance(y, s.Do) and y.variable == name for y in s.walk(x.body))
+        return getattr(x, "keyword", "") != s.UNMODELLED and all(map(counts, s.nested(x)))
+
+    return not any(word.search(line.source.text) for line in others) and all(map(counts, unit.body))
 
 
 def _has_submodules(module: Scope) -> bool:

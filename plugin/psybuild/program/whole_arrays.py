@@ -108,6 +108,11 @@ def _repeats(expr: Expr) -> bool:
     return (isinstance(expr, Op) and expr.op == "implied do") or any(map(_repeats, children(expr)))
 
 
+def declaration_like(ref: Ref, scope: Scope) -> str:
+    """The type and kind of an array of integers or reals, as its routine can declare them; otherwise empty."""
+    return "".join(f"{spelt}({kind})" for spelt, kind in _leaves(ref, scope) or ())
+
+
 def _leaves(expr: Expr, scope: Scope) -> list[tuple[str, str]] | None:
     """The type and kind of each operand that bears on an expression's own; None if any is not a known number.
 

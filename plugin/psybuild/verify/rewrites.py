@@ -10,23 +10,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, map_children, named, references
+from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Range, Ref, children, map_children, named, references
 from psybuild.fortran.sameness import same_statements
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
+from psybuild.program.scratch import only_counts
 from psybuild.program.survey import words_in
-from psybuild.program.whole_arrays import may_go_first, reduction
+from psybuild.program.whole_arrays import declaration_like, may_go_first, reduction
 from psybuild.verify.device.moves import as_directive
-from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops
+from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops, has_shape
 
 Fault = tuple[int, str]
-_DECLARATION = re.compile(
-    r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+(?==>)|acc_\w+)(?:=>\w+)?"
-)
-_RESULTS = re.compile(r"((?:integer|real|logical)\(kind\(.*\))::(.+)")
+_DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+)=>\w+")
+_RESULTS = re.compile(r"((?:integer|real|logical)\(kind\(.*\)(?:,allocatable)?)::(.+)")
 
 
 def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
@@ -38,13 +37,13 @@ def faults_in(new: Scope, old: Unit, words: set[str]) -> Iterator[Fault]:
     if _types_of(new.unit) != _types_of(old):
         yield new.unit.line, "a type is changed"
     results: dict[str, str] = {}
-    for line in (each for each in added if not each.text.startswith("save::")):
+    for line in (each for each in added if not each.text.startswith(("save::", "useopenacc,only:acc_"))):
         declared = _DECLARATION.fullmatch(line.text) or _RESULTS.fullmatch(line.text)
         if not declared or words & words_in(declared[2] or declared[1]).keys():
             yield line.number, "this declaration is added"
         elif declared.re is _RESULTS:
-            results |= dict.fromkeys(declared[2].split(","), declared[1])
-    comparison = _Comparison(words, results)
+            results |= dict.fromkeys(words_in(declared[2]), declared[1])
+    comparison = _Comparison(words, results, {})
     ours, theirs = (comparison.bare(unit.body, new) for unit in (new.unit, old))
     yield from comparison.faults
     yield from comparison.differences(ours, theirs, new, {}, new.unit.line)
@@ -57,10 +56,10 @@ def _types_of(unit: Unit) -> list[str]:
 
 
 class _Comparison:
-    def __init__(self, words: set[str], results: dict[str, str]) -> None:
-        """`results` are the variables that are added for reductions, each with its declared type."""
+    def __init__(self, words: set[str], results: dict[str, str], collapsed: dict[int, int]) -> None:
+        """`results` are the variables that are added for reductions and as temporaries, each with its declared type."""
         self._words, self._results = words, results
-        self._collapsed: dict[int, int] = {}  # by line, the depth of each collapsed nest, which may be reordered
+        self._collapsed = collapsed  # by line, the depth of each collapsed nest, which may be reordered
         self.faults: list[Fault] = []
 
     def bare(self, body: s.Body, scope: Scope) -> s.Body:
@@ -68,9 +67,7 @@ class _Comparison:
         return tuple(x for each in body for x in self._bare(each, scope))
 
     def _bare(self, x: s.Statement, scope: Scope) -> s.Body:
-        if isinstance(x, s.Call) and self._is_added(x.callee.name):
-            x = as_directive(x)
-        if isinstance(x, s.Construct):
+        if isinstance(x := as_directive(x), s.Construct):
             depth = x.directive.argument("collapse") or ""
             self._collapsed |= {x.body[0].line: int(depth)} if depth.isdigit() and x.body else {}
             return self.bare(x.body, scope)
@@ -126,7 +123,7 @@ class _Comparison:
         self, new: s.Body, old: s.Body, scope: Scope | None, names: dict[str, str], line: int
     ) -> Iterator[Fault]:
         """Yield the differences between two bodies. With no scope, loops are never proven equal to an assignment."""
-        steps = self._with_reductions(new) if scope else [({}, each) for each in new]
+        steps = self._with_reductions(self._with_temporaries(new)) if scope else [({}, each) for each in new]
         if len(steps) != len(old):
             yield new[0].line if new else line, "statements are added or missing here"
             return
@@ -136,6 +133,15 @@ class _Comparison:
                     yield ours.line, "the loops before this statement may not do what its calls did"
                     continue
                 theirs = rest
+            if scope and isinstance(theirs, s.Assign) and isinstance(ours, s.Block) and ours.name in self._results:
+                yield from self._through_temporary(ours, theirs, scope)
+                continue
+            if scope and isinstance(theirs, s.Do) and isinstance(ours, s.Do) and ours.kind != theirs.kind:
+                if doubt := _doubt_about_plain_loops(ours, theirs, scope):
+                    yield ours.line, doubt
+                if doubt or theirs.kind == "forall":
+                    continue
+                theirs = _plain(theirs)
             if scope and isinstance(theirs, s.Assign) and isinstance(ours, s.Do | s.If):
                 yield from _as_loops(ours, theirs, scope)
                 continue
@@ -152,6 +158,32 @@ class _Comparison:
             inner = scope.block(ours) if scope and isinstance(ours, s.Block) else scope
             for part, other in zip(_parts(ours), _parts(theirs), strict=True):
                 yield from self.differences(part, other, inner, names, ours.line)
+
+    def _with_temporaries(self, body: s.Body) -> s.Body:
+        """The body with the four statements of each added temporary as one block, which has its name."""
+        found, at = list[s.Statement](), 0
+        while at < len(body):
+            x = body[at]
+            name = x.writes[0].name if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes else ""
+            found.append(s.Block(x.line, body[at : at + 4], name=name) if name in self._results else x)
+            at += 4 if name in self._results else 1
+        return tuple(found)
+
+    def _through_temporary(self, new: s.Block, old: s.Assign, scope: Scope) -> Iterator[Fault]:
+        """Yield a fault unless the block gives the value to a temporary of its shape, and that to the target."""
+        start, temporary = new.body[0], named(new.name)
+        assert isinstance(start, s.Action)
+        extents = start.writes[0].args
+        is_alike = self._results[new.name] == f"{declaration_like(old.target, scope)},allocatable"
+        if not (is_alike and has_shape(old.value, extents, scope)):
+            yield new.line, "its temporary may not be like the value"
+        expected = (
+            s.Action(0, "allocate", writes=(named(new.name, *extents),)),
+            s.Assign(old.line, named(new.name, *(Range(),) * len(extents)), old.value),
+            s.Assign(old.line, old.target, temporary),
+            s.Action(0, "deallocate", writes=(temporary,)),
+        )
+        yield from _Comparison(self._words, {}, self._collapsed).differences(new.body, expected, scope, {}, new.line)
 
     def _with_reductions(self, body: s.Body) -> list[tuple[dict[str, s.Body], s.Statement]]:
         """Each statement, with those before it that set an added result, by its name."""
@@ -180,6 +212,39 @@ class _Comparison:
                 return None
             old = _first_replaced(old, call, named(name))
         return old if may_go_first(old, scope) else None
+
+
+def _doubt_about_plain_loops(new: s.Do, old: s.Do, scope: Scope) -> str:
+    """Why plain loops may not stand for a `forall` or, if they have the same statements, for a `do concurrent`."""
+    loops = [x for x in s.walk((old,)) if isinstance(x, s.Do) and x.kind != "do"]
+    if new.kind != "do" or any(x.locality or not only_counts(x.variable, scope.routine) for x in loops):
+        return "its index is needed outside it"
+    if old.kind == "forall":
+        return doubt_about_elements(old, (new,), scope)
+    flow = Flow(scope.routine, whole=False)
+    written, bounds = (
+        flow.walk((old,), scope).written,
+        (y for x in loops if x.line == old.line for y in s.expressions(x)),
+    )
+    for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in _values_in(*bounds))):
+        if any(x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())):
+            return f"its bounds use '{section.variable.name}', which it changes"
+    return ""
+
+
+def _values_in(*exprs: Expr) -> Iterator[Ref]:
+    """The references whose values the expressions use. An inquiry does not use its array's."""
+    for expr in exprs:
+        is_inquiry = isinstance(expr, Ref) and expr.name in ("size", "lbound", "ubound")
+        yield from [expr] if isinstance(expr, Ref) else ()
+        yield from _values_in(*(children(children(expr)[0]) if is_inquiry and children(expr) else ()))
+        yield from _values_in(*children(expr)[is_inquiry:])
+
+
+def _plain(x: s.Do) -> s.Do:
+    """The loops of one `do concurrent` as plain loops."""
+    inner = x.body[0] if x.body else None
+    return replace(x, kind="do", body=(_plain(inner),) if isinstance(inner, s.Do) and inner.line == x.line else x.body)
 
 
 def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:

@@ -5,8 +5,9 @@ kernel asks for copies that are made only if the array is absent, and a statemen
 that do nothing if it is absent. A data region can then change the speed, and not the answers.
 
 One file, which loops can be kernels: unfolding, fitness, needs, kernels.
-One file, what its routines do with arrays, as plain data: touches, measures, outline, outlining, reading.
-The whole build, which kernels pay and where arrays stay: graph, aliases, usage, choice, regions, residency, planning.
-One file, the lines that say so: spelling, syntax, pen, extents, updates, holding, launches, queues, writer, run.
+One file, what its routines do with arrays, as plain data: touches, measures, outline, outlining, generated, reading.
+The whole build, what uses each array: graph, aliases, pointees, usage.
+The whole build, which kernels pay and where arrays stay: choice, regions, lifetimes, residency, planning.
+One file, its added lines: spelling, privacy, syntax, pen, extents, updates, holding, launches, queues, writer, run.
 One file, the record of what crosses: transfers.
 """

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from psybuild.annotate.device.fitness import Callees
+from psybuild.annotate.device.spelling import Spelling
 from psybuild.program.data import Datum
 
 LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
@@ -121,6 +122,7 @@ class RoutineOutline:
     is_generated: bool = False  # it takes no line, but can pass resident arrays on to its kernels and callees
     named_by_directives: frozenset[Datum] = frozenset()
     dummies: frozenset[str] = frozenset()  # identities
+    temporaries: dict[Datum, Spelling | None] = field(default_factory=dict)  # the arrays that unfolding has added
     saved: frozenset[str] = frozenset()
     initialised: frozenset[str] = frozenset()
     jumps: tuple[tuple[int, int], ...] = ()  # from one node to another, or to -1 for a return

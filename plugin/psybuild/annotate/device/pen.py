@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 
 from psybuild.annotate.device.outline import Node
 from psybuild.annotate.device.outlining import Site
-from psybuild.annotate.device.spelling import Spelling, can_take_a_use, inquiries, spelling_of
+from psybuild.annotate.device.spelling import Spelling, inquiries, spelling_of
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.document import Edits, Row
-from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.source import Routine, Source
 from psybuild.program.data import Datum, may_have_gaps
 from psybuild.program.names import Scope
-
-_SIZING = ("size", "storage_size", "selected_int_kind")
 
 
 @dataclass(frozen=True)
@@ -137,20 +134,12 @@ class Pen:
                 self.directive(beside, *self.syntax.standalone(verb, x), f"if({condition})" * bool(condition))
                 for x in batches
             )
-            calls = [self._call(x, way) for x, way in group.items() if verb != "update" and x.is_component]
-            if calls and all(calls):
-                lines = (self.code(beside, each) for each in calls)
+            if verb != "update" and self.syntax.calls_library:
+                calls = [self.syntax.call(way, array) for array, way in ways.items()]
+                self._uses |= {use: None for use, _ in calls}
+                lines = (self.code(beside, call) for _, call in calls)
             rows += self.associated(beside, aliases, [row for each in lines for row in each])
         return rows
-
-    def _call(self, item: Item, way: str) -> str:
-        """The call of OpenACC's library that moves a component, or empty if a directive is to do it."""
-        name, scope = self.syntax.routine_for(way), self.routine.scope
-        has_names = name not in self.source.words and all(means_intrinsic(each, scope) for each in _SIZING)
-        if not (self.syntax.calls_library and has_names and can_take_a_use(scope)):
-            return ""
-        self._uses[f"use openacc, only: {name}"] = None
-        return f"call {name}({item.whole}, size({item.whole}, kind=selected_int_kind(18))*storage_size({item.whole})/8)"
 
     def associate(self, beside: int, aliases: Mapping[str, str]) -> list[Row]:
         listed = ", ".join(f"{name} => {selector}" for selector, name in aliases.items())

@@ -50,7 +50,7 @@ def model_of(rules: Sequence[Rule]) -> str:
 class Devices:
     """Answers queries about the plan.
 
-    The memo must also be given `rules FILE`, `compiler` for the family, `openacc FILE` for whether that is on, and
+    The memo must also be given `rules FILE`, `compiler` for the family, `openacc` for whether that is on, and
     `generated FILE`, a digest of the text that the function `generated` gives for an algorithm.
     """
 
@@ -92,14 +92,9 @@ class Devices:
             x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
         )
 
-    def is_gnu(self) -> bool:
-        return bool(self._memo.depend_on("compiler ") == "gnu")
-
-    def syntax(self, model: str, file: str) -> Syntax:
-        return Syntax(model, model == "acc" and self.is_gnu() and bool(self._memo.depend_on(f"openacc {file}")))
-
-    def maps_components(self, model: str) -> bool:
-        return model == "acc" or not self.is_gnu()
+    def syntax(self, model: str) -> Syntax:
+        is_gnu = self._memo.depend_on("compiler ") == "gnu"
+        return Syntax(model, is_gnu, is_gnu and model == "acc" and bool(self._memo.depend_on("openacc ")))
 
     def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
         outline = FileOutline(request.name, model_of(request.rules))
@@ -184,7 +179,7 @@ class Devices:
         files = {
             file: self._memo.value(f"device-outline {file}") for file in self._memo.depend_on("files ").splitlines()
         }
-        found = plan_for(Graph(files, model), spelling, self.maps_components(model))
+        found = plan_for(Graph(files, model), spelling, self.syntax(model))
         return found, _spelt(found)
 
     def _part(self, subject: str) -> Answer:

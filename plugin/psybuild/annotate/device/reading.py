@@ -10,6 +10,7 @@ from psybuild.annotate.device.kernels import KernelAttempt, KernelChooser, why_n
 from psybuild.annotate.device.outline import FileOutline, RoutineOutline
 from psybuild.annotate.device.outlining import Outliner
 from psybuild.annotate.device.privacy import openable
+from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.unfolding.own_threads import left_out
 from psybuild.annotate.device.unfolding.run import Unfolded, unfold
 from psybuild.annotate.document import rows_of
@@ -82,6 +83,8 @@ def read(
         if not (made := _outlined(routine, outliner, outline)):
             continue
         made.obstacle = obstacles[routine.unit.path]
+        added = (datum for datum, name in outliner.names.items() if name.partition("%")[0] not in original.words)
+        made.temporaries = {x: spelling_of(x, routine.scope) for x in added if x.root.startswith(f"@{made.key}:")}
         made.on_host, made.on_device, made.kept_by_callers = (
             _named(kind, routine, hinted, outliner.names) for kind in ("on_host", "on_device", "assume_on_device")
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from psybuild.annotate.device.aliases import Flows
 from psybuild.annotate.device.outline import BRANCH, LOOP, Node, RoutineOutline
 from psybuild.annotate.device.spelling import Spelling
+from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.device.usage import Cause, Usage, Usages
 from psybuild.program.data import Datum
 from psybuild.program.storage import is_common
@@ -46,7 +47,7 @@ class Hazards:
     usages: Usages
     flows: Flows
     spelling: Callable[[str, Datum], Spelling | None]
-    maps_components: bool  # the compiler can name a component, or a dummy, in enter and exit directives
+    syntax: Syntax
     called_back: Usage = field(default_factory=Usage)
     escaping: Usage = field(default_factory=Usage)
 
@@ -79,9 +80,18 @@ class Hazards:
         """
         leaf = spelling.symbols[-1]
         is_held = not leaf.attributes.isdisjoint(("allocatable", "pointer"))
+        if not may_move(spelling, self.syntax):
+            return False
         if spelling.symbols[1:]:
-            return self.maps_components and is_held
-        return self.maps_components or (not spelling.is_dummy and (is_held or spelling.is_static or routine.is_main))
+            return self.syntax.maps_components and is_held
+        return self.syntax.maps_components or (
+            not spelling.is_dummy and (is_held or spelling.is_static or routine.is_main)
+        )
+
+
+def may_move(spelling: Spelling | None, syntax: Syntax) -> bool:
+    """Whether a routine can take a line that puts the array on the device or takes it off."""
+    return bool(spelling and (not syntax.calls_library or (syntax.has_library and spelling.may_call)))
 
 
 class Placer:

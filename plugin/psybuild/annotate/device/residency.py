@@ -1,14 +1,16 @@
 """Makes the build's plan: each routine's kernels, its data regions and the updates that its host statements need."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from psybuild.annotate.device.aliases import Flows, aliases_in
 from psybuild.annotate.device.choice import Choice, aware_routines
 from psybuild.annotate.device.graph import Graph, is_own
+from psybuild.annotate.device.lifetimes import with_lifetime
 from psybuild.annotate.device.outline import ALLOCATES, BRANCH, LOOP, Call, Node, RoutineOutline
-from psybuild.annotate.device.regions import Hazards, Placer, Stay
+from psybuild.annotate.device.regions import Hazards, Placer, Stay, may_move
 from psybuild.annotate.device.spelling import Spelling
+from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.device.usage import Cause, Usages, Uses
 from psybuild.program.data import Datum
 
@@ -63,9 +65,10 @@ class Plan:
     opened: set[str] = field(default_factory=set)  # the private components that added lines name
 
 
-def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], maps_components: bool) -> Plan:
+def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syntax: Syntax) -> Plan:
     def spelling(key: str, datum: Datum) -> Spelling | None:
-        found = None if graph.routines[key].is_generated else look_up(key, datum)
+        routine = graph.routines[key]
+        found = None if routine.is_generated else routine.temporaries.get(datum) or look_up(key, datum)
         return found if found and all(map(graph.may_open, found.private)) else None
 
     flows = Flows(graph)
@@ -85,10 +88,11 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], map
 
     def can_name(key: str, node: Node, datum: Datum) -> bool:
         found = spelling(key, datum) if flows.group(datum) in wanted or aliases.of(datum) else None
-        return bool(found and found.has_end and found.name not in node.hidden)
+        is_movable = datum not in node.touches.frees or may_move(found, syntax)
+        return bool(found and is_movable and found.has_end and found.name not in node.hidden)
 
     usages = Usages(graph, choice.chosen, aware_routines(graph, choice.chosen), aliases, can_name)
-    hazards = Hazards(usages, flows, spelling, maps_components)
+    hazards = Hazards(usages, flows, spelling, syntax)
     declared = {name for each in kernels if each for name in (*each.callees.routines, *each.callees.scalars)}
     planner = _Planner(hazards, declared, set())
     if lasting := {datum for datum in planner.strays if _may_last(datum, planner.strays[datum], hazards)}:
@@ -166,7 +170,10 @@ class _Planner:
         placer = Placer(self._hazards, routine)
         placer.place(routine.root.parts[0], {each for each in free if not self._hazards.flows.why_not_resident(each)})
         inner = self._with_aliases(self._covered.get((key, made.is_repeated), set()))
-        made.stays = [replace(self._directed(x, routine), is_covered=self._among(x.datum, inner)) for x in placer.stays]
+        made.stays = [
+            replace(with_lifetime(x, routine, self._hazards), is_covered=self._among(x.datum, inner))
+            for x in placer.stays
+        ]
         made.causes = placer.causes | self._causes.get(key, {})
         again = made.is_repeated or (key in graph.entries and not routine.is_main)
         self.strays |= {x.datum: key for x in made.stays if again or x.is_in_loop}
@@ -203,7 +210,9 @@ class _Planner:
             others = sorted(self._graph.routines[x].name for x in reached if self._graph.is_foreign(x))
             made.passes[node.number] = Pass(self._count(node, routine), tuple(names), tuple(others))
         entering = (x for x in self._lasting if x in own.device and any(x.meets(each) for each in named))
-        if entries := sorted(x for x in entering if node.stands_alone and self._hazards.spelling(key, x)):
+        if entries := sorted(
+            x for x in entering if node.stands_alone and may_move(self._hazards.spelling(key, x), self._hazards.syntax)
+        ):
             made.entries[node.number] = entries
         if node.number in made.launches:
             return
@@ -278,65 +287,3 @@ class _Planner:
             self._counts[key] = self._count(self._graph.routines[key].root, self._graph.routines[key])
         parts = [sum(self._count(each, routine) for each in part) for part in node.parts]
         return sum(self._counts[key] for key in called) + (max(parts, default=0) if node.kind == BRANCH else sum(parts))
-
-    def _directed(self, stay: Stay, routine: RoutineOutline) -> Stay:
-        """The stay with the flags that decide its copies, from how the rest of the build uses the array."""
-        datum, usages = stay.datum, self._usages
-        inside = [usages.own[each] for each in routine.root.walk() if stay.covers(each) and each in usages.own]
-        is_written = any(x[datum].writes for each in inside for x in (each.device, each.host) if datum in x)
-        spelling = self._hazards.spelling(routine.key, datum)
-        assert spelling
-        is_hidden = spelling.is_dummy or (spelling.is_exported and not self._graph.has_main) or datum.root[1] == "["
-        if (
-            usages.aliases.of(datum)
-            or stay.pauses
-            or (any(datum in each.reshapes for each in inside) and not is_written)
-        ):
-            return stay
-        is_local = is_own(datum, routine) or (routine.is_main and datum.root.startswith(f"@{routine.key}:"))
-        outside = (
-            [] if is_hidden else [x for x in self._outside(stay, routine, is_local) if any(map(datum.meets, x[0]))]
-        )
-        again = stay.is_in_loop or (
-            not is_local and (routine.key in self._graph.repeated or not self._runs_once(routine))
-        )
-        is_fresh = is_local and not (
-            is_hidden or routine.is_main or again or datum.path or datum.root in routine.initialised
-        )
-        return replace(
-            stay,
-            is_written=is_written,
-            is_needed=is_hidden or any(reads for _, reads, _ in outside),
-            is_fresh=is_fresh and not any(writes for _, _, writes in outside),
-            comes_again=again,
-            is_private=is_own(datum, routine)
-            and not any(key.startswith(f"{routine.key}.") for key in self._graph.routines),
-        )
-
-    def _runs_once(self, routine: RoutineOutline) -> bool:
-        graph = self._graph
-        callers = [
-            each
-            for each in graph.routines.values()
-            for _, call in graph.calls(each.root, each)
-            if call.callee == routine.key
-        ]
-        return routine.is_main or (
-            routine.key not in graph.entries and len(callers) == 1 and self._runs_once(callers[0])
-        )
-
-    def _outside(self, stay: Stay, routine: RoutineOutline, is_local: bool) -> Iterator[tuple[list[Datum], bool, bool]]:
-        """The arrays that statements outside the stay name, with whether they may be read and may be written."""
-        graph, seen = self._graph, set[str]()
-        waiting = [routine.key, *(key for key in graph.entries if not is_local or key.startswith(f"{routine.key}."))]
-        while waiting:
-            if (key := waiting.pop()) in seen:
-                continue
-            seen.add(key)
-            for node in (x for x in graph.routines[key].root.walk() if key != routine.key or not stay.covers(x)):
-                touches = node.touches
-                waiting += [call.callee for call in touches.calls if call.callee in graph.routines]
-                yield [x for x, use in touches.uses.items() if use.reads], True, False
-                yield [x for x, use in touches.uses.items() if use.writes], False, True
-                yield [x for x, how in touches.frees.items() if how == ALLOCATES and touches.has_source], False, True
-                yield [*touches.unsafe, *(each.actual for call in touches.calls for each in call.bindings)], True, True

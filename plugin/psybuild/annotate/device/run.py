@@ -42,32 +42,30 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
     model, reading = model_of(request.rules), devices.read(request, hinted, ledger)
     part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
     devices.check_is_as_planned(request.file, reading.outline)
-    kernels = _record(reading, part, hinted, ledger)
+    kernels, syntax = _record(reading, part, hinted, ledger), devices.syntax(model)
     for key, (routine, outliner, outline) in reading.outliners.items():
         if plan := part.routines.get(key):
             _check_promises(plan, routine, hinted, ledger)
             pen = Pen(
                 source,
                 routine,
-                devices.syntax(model, request.file),
+                syntax,
                 outliner.sites,
                 plan.gapped,
                 made.opening,
                 made.closing,
             )
             transfers = Transfers(pen, outline, plan, hinted, ledger)
-            writer = Writer(pen, outline, plan, kernels.get(key, {}), hinted, transfers, devices.maps_components(model))
+            writer = Writer(pen, outline, plan, kernels.get(key, {}), hinted, transfers)
             writer.write()
             pen.declarations(made.declarations)
             made.loops.include(writer.loops)
             made.kernels += [each.loop for each in kernels.get(key, {}).values()]
             made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
-            if model == "acc" and not devices.is_gnu():  # gfortran needs none, and refuses one for an implicit function
-                _declare_externals(
-                    list(kernels.get(key, {}).values()), routine, source, Syntax(model), made.declarations
-                )
+            if model == "acc" and not syntax.is_gnu:  # gfortran needs none, and refuses one for an implicit function
+                _declare_externals(list(kernels.get(key, {}).values()), routine, source, syntax, made.declarations)
             _leave_to_threads(routine, plan, reading, hinted, key)
-    _declare(part, source, Syntax(model), made.declarations)
+    _declare(part, source, syntax, made.declarations)
     make_public(part.opened, source, made.declarations)
     return made
 

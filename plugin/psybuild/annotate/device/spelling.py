@@ -12,6 +12,7 @@ from psybuild.fortran.expressions import Part, Ref
 from psybuild.program.data import Datum, has_no_known_end
 from psybuild.program.derived import definition, lineage, members, type_named
 from psybuild.program.expression_types import declarations_along
+from psybuild.program.intrinsics import ACC_TRANSFERS
 from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_common
 
@@ -30,6 +31,7 @@ class Spelling(NamedTuple):
     is_exported: bool  # code outside the build could name it
     has_end: bool
     private: tuple[str, ...] = ()  # components that must first be made public
+    may_call: bool = False  # the routine can take calls of OpenACC's library
 
     @property
     def has_containers(self) -> bool:
@@ -101,8 +103,23 @@ def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
     exported = variable.kind == "module" and (variable.symbol.common or variable.scope.exported(variable.name))
     has_end = not any(has_no_known_end(each, variable) for each in symbols)
     return Spelling(
-        name, module, symbols, variable.kind == "dummy", variable.static, bool(exported), has_end, (*private,)
+        name,
+        module,
+        symbols,
+        variable.kind == "dummy",
+        variable.static,
+        bool(exported),
+        has_end,
+        (*private,),
+        _may_call(scope),
     )
+
+
+def _may_call(scope: Scope) -> bool:
+    if "may call" not in scope.known:
+        are_free = all(means_intrinsic(each, scope) for each in ("size", "storage_size", "selected_int_kind"))
+        scope.known["may call"] = are_free and can_take_a_use(scope) and not any(map(scope.find, ACC_TRANSFERS))
+    return bool(scope.known["may call"])
 
 
 def _is_within(scope: Scope | None, outer: Scope) -> bool:

@@ -20,9 +20,22 @@ def clause(opening: str, items: Iterable[object]) -> str:
 @dataclass(frozen=True)
 class Syntax:
     model: str  # "acc" or "omp"
-    # Components enter and leave by calls of OpenACC's library. With a directive gfortran maps a part of the structure
-    # too, and its runtime then stops at a second component of the same one.
-    calls_library: bool = False
+    is_gnu: bool = False
+    has_library: bool = False  # a flag is known to turn OpenACC on, and so to link its library
+
+    @property
+    def calls_library(self) -> bool:
+        """Whether arrays enter and leave by calls of OpenACC's library, which move only their elements.
+
+        gfortran's directives map the descriptor too. It stays behind, with a stale address, if the array has entered
+        twice. For a component they map a part of the structure, and the runtime stops at a second such part.
+        """
+        return self.is_gnu and self.model == "acc"
+
+    @property
+    def maps_components(self) -> bool:
+        """Whether a component or a dummy can enter the device by its name, and stay."""
+        return self.model == "acc" or not self.is_gnu
 
     @property
     def sentinel(self) -> str:
@@ -48,9 +61,11 @@ class Syntax:
         opening = self._either("device(" if way == IN else "self(", f"{way}(")
         return [self._either("update if_present", "target update"), clause(opening, ways)]
 
-    def routine_for(self, way: str) -> str:
-        """The routine of OpenACC's library that does what an enter or exit directive would."""
-        return "acc_" + _ACC[way].replace("finalize delete", "delete_finalize")
+    def call(self, way: str, array: str) -> tuple[str, str]:
+        """The `use` and the call that do what OpenACC's enter or exit directive would. The call needs some elements."""
+        name = "acc_" + _ACC[way].replace("finalize delete", "delete_finalize")
+        count = f"size({array}, kind=selected_int_kind(18))"
+        return f"use openacc, only: {name}", f"if ({count} > 0) call {name}({array}, {count}*storage_size({array})/8)"
 
     @property
     def launch(self) -> str:

@@ -33,10 +33,9 @@ class Writer:
         kernels: Mapping[int, Kernel],
         hinted: Hinted,
         transfers: Transfers,
-        maps_components: bool,
     ) -> None:
         self._pen, self._outline, self._plan, self._kernels, self._hinted = pen, outline, plan, kernels, hinted
-        self._transfers, self._maps_components = transfers, maps_components
+        self._transfers = transfers
         self._updater = Updater(pen, outline, plan, transfers.updated)
         self._copier = Copier(pen.source, pen.routine, "")
         self._nodes = {each.number: each for each in outline.root.walk()}
@@ -189,7 +188,7 @@ class Writer:
         else:
             before, after = updater.own(node)
             evicted = dict.fromkeys(plan.evictions.get(node.number, ()), "delete")
-            before += holding.moves("exit", evicted, node, pen, by_alias=not self._maps_components)
+            before += holding.moves("exit", evicted, node, pen, by_alias=not pen.syntax.maps_components)
             before += holding.moves("enter", dict.fromkeys(plan.entries.get(node.number, ()), IN), node, pen)
             after += holding.moves("enter", dict.fromkeys(self._returning(node), IN), node, pen)
             self._transfers.entered(plan.entries.get(node.number, ()), node)

@@ -55,8 +55,10 @@ class _Workspace(Protocol):
 class WholeProgram:
     def __init__(self, workspace: _Workspace) -> None:
         self._workspace, self._plan = workspace, workspace.plan
-        unlike = {(source.flags, source.whole): source for source in self._plan.sources if source.listed}
-        self.static_locals = any(self._plan.flags_for(source).static_locals for source in unlike.values())
+        self._unlike = [
+            *{(source.flags, source.whole): source for source in self._plan.sources if source.listed}.values()
+        ]
+        self.static_locals = any(self._plan.flags_for(source).static_locals for source in self._unlike)
         self._path = f"{workspace.private}/program"
         self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
         self.memo = Memo(self._given, self._work_out)
@@ -195,9 +197,7 @@ class WholeProgram:
                 digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
             )
         if kind == "openacc":
-            return "on" * (
-                "acc" in self._plan.flags_for(self.sources[subject]).directives if subject in self.sources else 0
-            )
+            return "on" * all("acc" in self._plan.flags_for(each).directives for each in self._unlike)
         if kind == "generated":
             return " ".join(self._generated_for(subject).values())
         if kind == "compiler":

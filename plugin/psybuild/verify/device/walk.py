@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Keyword, Ref, children, references
+from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant_condition
@@ -253,7 +253,8 @@ def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref
 def _only_moves(x: s.If | s.Do, scope: Scope) -> bool:
     """Whether an `if` or a loop holds only stand-alone directives, under no tests but inquiries such as `allocated`."""
     inside = [(as_directive(y), inner) for y, inner in scoped((x,), scope)]
-    tests = (y.condition for y, _ in inside if isinstance(y, s.If))
+    conditions = (y.condition for y, _ in inside if isinstance(y, s.If))
+    tests = (y.operands[0] if isinstance(y, Op) and (y.op, y.operands[-1]) == (">", ZERO) else y for y in conditions)
     is_empty = all(
         isinstance(y, s.If | s.Do | s.Block) or (isinstance(y, s.Construct) and not y.body) for y, _ in inside
     )

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Part, Range, Ref, named
+from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Part, Range, Ref, named
 from psybuild.fortran.sameness import same_statements
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope
@@ -16,7 +16,7 @@ from psybuild.verify.meaning.side import Side
 from psybuild.verify.meaning.touches import Guesses, Unsupported
 from psybuild.verify.meaning.values import Evaluator
 
-ZERO, TRUE, FALSE = Literal("0", "integer"), Literal(".true.", "logical"), Literal(".false.", "logical")
+TRUE, FALSE = Literal(".true.", "logical"), Literal(".false.", "logical")
 
 
 def doubt_about_loops(original: s.Assign, loops: s.Body, chain: s.If, scope: Scope) -> str:
@@ -35,8 +35,8 @@ def doubt_about_loops(original: s.Assign, loops: s.Body, chain: s.If, scope: Sco
     return doubt_about_elements(original, loops, scope)
 
 
-def doubt_about_elements(original: s.Assign | s.If, loops: s.Body, scope: Scope) -> str:
-    """Why the loops may differ from a `where`, or from an assignment that allocates nothing; empty if they do not."""
+def doubt_about_elements(original: s.Statement, loops: s.Body, scope: Scope) -> str:
+    """Why the loops may differ from a `where`, a `forall` or an assignment that allocates nothing, or empty."""
     side = Side(set(), adds_counters=True)
     old, new = (Piece(side, body, scope, body, original.line) for body in ((original,), loops))
     doubt = prove(Change(old, new))
@@ -55,6 +55,17 @@ def _keeps_shape(original: s.Assign, chain: s.If, scope: Scope) -> bool:
     except Unsupported:
         return False
     return bool(lengths) and all(any((at, each) in known for each in some) for at, some in enumerate(lengths))
+
+
+def has_shape(value: Expr, extents: tuple[Expr, ...], scope: Scope) -> bool:
+    places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
+    try:
+        lengths = lengths_of(value, places)
+        return len(lengths) == len(extents) and all(
+            places.integer(x) in y for x, y in zip(extents, lengths, strict=True)
+        )
+    except Unsupported:
+        return False
 
 
 def _conjuncts(test: Expr) -> list[Expr]:

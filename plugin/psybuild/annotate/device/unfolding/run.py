@@ -4,18 +4,20 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
+from psybuild.annotate.device.unfolding.concurrency import write_as_plain_loops
 from psybuild.annotate.device.unfolding.nests import write_as_loops
 from psybuild.annotate.device.unfolding.own_threads import take_threads_off
 from psybuild.annotate.device.unfolding.reductions import take_reductions_out
 from psybuild.annotate.device.unfolding.splitting import split_lines
 from psybuild.annotate.device.unfolding.stage import Span, Stage
+from psybuild.annotate.device.unfolding.temporaries import add_temporaries
 from psybuild.annotate.document import Edited, Edits, Row, text_of
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Routine, Source
 from psybuild.verify.api import verify_rewrites
 
-THREADS, SPLITS, REDUCTIONS, NESTS = range(4)  # the stages
+THREADS, CONCURRENCY, SPLITS, REDUCTIONS, TEMPORARIES, NESTS = range(6)  # the stages
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,10 @@ def unfold(hinted: Hinted, paths: Container[str], spared: Container[int]) -> Unf
     original, made = hinted.source, Unfolded()
     stages: list[Callable[[Routine, Stage], None]] = [
         lambda routine, stage: made.private.update(take_threads_off(routine, stage, spared)),
+        write_as_plain_loops,
         split_lines,
         lambda routine, stage: take_reductions_out(routine, stage, "reductions" in hinted.of(routine)),
+        add_temporaries,
         write_as_loops,
     ]
     for number, work in enumerate(stages):
