@@ -35,6 +35,7 @@ CASES = {
     "lasting": steps("call spin(n, 20)", "call spin(n, 20 + t)", "call spin(n, 20 + t)") + "; s = sum(kept(:9, 2))",
     "two_components": "allocate (p%y(n, n), p%z(0, n)); p%x = 1; p%y = 2; "
     + steps(SWEEP.format("p%x", "p%y"), "p%z = t", "if (t == 6) return", "s = sum(p%x)"),
+    "pointed_at": "z => p; p%x = 1; " + steps(SWEEP.format("p%x", "a"), "if (t > 7) q = z") + "; s = sum(q%x)",
     "left_early": steps(AB, "if (t == 6) return", BA),
     "jumping": f"t = 0; 10 t = t + 1; {AB}; if (t == 7) goto 20; {BA}; goto 10; 20 continue",
     "gapped": steps(AB, "call halve(a(1:n:2, :))"),
@@ -66,7 +67,8 @@ def routine(name, body):
     return f"""subroutine {name}(n)
 integer :: n, i, j, t, s, a(n, n), b(n, n), w(n, n)
 integer, allocatable :: h(:, :)
-type(box) :: p
+type(box), target :: p, q
+type(box), pointer :: z
 real :: r
 character(4) :: word
 s = 0; r = 0; word = 'y'; allocate (p%x(n, n))
