@@ -7,6 +7,7 @@ its step.
 from psybuild.fortran.expressions import Expr, Op, references
 from psybuild.fortran.statements import Action, Assign
 from psybuild.program.expression_types import type_of
+from psybuild.program.names import scoped
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results
@@ -71,17 +72,15 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
 def _check_truncation(graph: Graph, results: Results, region: Region, uses: list[Access]) -> None:
     """Report an integer reduction with real terms or a division: it truncates at every step, so the order matters."""
 
-    def truncates(expr: Expr, name: str) -> bool:
+    def truncates(x: Assign, name: str) -> bool:
+        expr, inside = x.value, scoped(graph.scope.unit.body, graph.scope)
+        scope = next((inner for each, inner in inside if each.line == x.line), graph.scope)
         divided = (each.operands[0] for each in _operations(expr) if each.op == "/")
-        return type_of(expr, graph.scope).type == "real" or any(ref.name == name for ref in references(*divided))
+        return type_of(expr, scope).type == "real" or any(ref.name == name for ref in references(*divided))
 
     for write in (use for use in uses if use.write and use.update in ("+", "*")):
         name, statement = write.variable.name, write.node.statement
-        if (
-            write.variable.symbol.type == "integer"
-            and isinstance(statement, Assign)
-            and truncates(statement.value, name)
-        ):
+        if write.variable.symbol.type == "integer" and isinstance(statement, Assign) and truncates(statement, name):
             message = f"the integer '{name}' is truncated at every step, so its result may depend on the order"
             fix = "convert each term with int or nint first, or run this loop serially"
             results.add("wrong-reduction", NOT_PROVEN, write.node.line, name, message, fix, region.anchor)

@@ -35,9 +35,11 @@ class Copies(NamedTuple):
     has_value: bool = False  # the host's copy is defined
     changed: int = 0  # the line of a device write that the host has not seen; zero if none
     fetched: frozenset[Section] = frozenset()  # the sections that are current on the host despite that write
+    is_partly_pulled: bool = False  # some section has been fetched since, whose bounds are no longer known
     dirty: frozenset[Section] = frozenset()  # what the host wrote, and the device has not seen
     dirtied: int = 0  # the line of the latest such write
     is_partly_pushed: bool = False  # a section has been sent since, which may be all that the host really wrote
+    is_guessed: bool = False  # the host may have written less than `dirty`
     is_unset: bool = False  # the device's copy was created undefined, and may still be partly so
     gaps: str = ""  # "surely" or "perhaps", if a kernel has since set some of it and left the rest
     is_scratch: bool = False  # it was created without a copy in, so its results may not be wanted
@@ -56,16 +58,14 @@ class Copies(NamedTuple):
                 "is read, but what the device wrote was never copied back",
                 self.changed,
             )
-        return Fault(
-            "stale-on-host", not self.fetched, "is read on the host, but the device has newer values", self.changed
-        )
+        what = "is read on the host, but the device has newer values"
+        return Fault("stale-on-host", not (self.fetched or self.is_partly_pulled), what, self.changed)
 
     def written_on_host(self, piece: Piece, line: int) -> "Copies":
         made = self._replace(has_value=True)
         if self.holds or self.is_assumed:
-            made = made._replace(
-                dirty=_with(self.dirty, piece.section, blur=True), dirtied=line, is_partly_pushed=False
-            )
+            made = made._replace(dirty=_with(self.dirty, piece.section, blur=True), dirtied=line)
+            made = made._replace(is_partly_pushed=False, is_guessed=not piece.is_sure)
         if piece.is_whole:
             return made._replace(changed=0, fetched=frozenset())
         return made._replace(fetched=_with(self.fetched, piece.section)) if piece.is_sure and self.changed else made
@@ -81,10 +81,11 @@ class Copies(NamedTuple):
 
     def behind(self, is_sure: bool, what: str = "is read on the device, but the host has newer values") -> Fault | None:
         """A fault if the array is on the device and the host has newer values."""
+        is_sure &= not (self.is_partly_pushed and self.is_guessed)
         return Fault("stale-on-device", is_sure, what, self.dirtied) if self.dirty and self.holds else None
 
     def written_on_device(self, gaps: str, line: int) -> "Copies":
-        made = self._replace(changed=line, fetched=frozenset())
+        made = self._replace(changed=line, fetched=frozenset(), is_partly_pulled=False)
         if not gaps:
             return made._replace(is_unset=False, gaps="", dirty=frozenset())
         return made._replace(gaps="perhaps" if self.gaps else gaps) if self.is_unset else made
@@ -94,7 +95,9 @@ class Copies(NamedTuple):
         fault = None
         if not self._is_current(piece) and not (self.is_unset and not self.has_value):
             what = "is copied to the device, which has newer values than the host"
-            fault = Fault("stale-on-host", not self.fetched and not self.dirty, what, self.changed)
+            fault = Fault(
+                "stale-on-host", not (self.fetched or self.is_partly_pulled or self.dirty), what, self.changed
+            )
         if piece.is_whole:
             return self._replace(dirty=frozenset(), is_unset=False, gaps="", changed=0, fetched=frozenset()), fault
         left = frozenset(each for each in self.dirty if not contains(piece.section, each))
@@ -134,7 +137,9 @@ class Copies(NamedTuple):
     def forgetting(self, is_void: Callable[[Section], bool]) -> "Copies":
         """The state without the bounds of the sections that `is_void` picks, as variables in them have changed."""
         dirty = frozenset(each.blurred if is_void(each) else each for each in self.dirty)
-        return self._replace(dirty=dirty, fetched=frozenset(each for each in self.fetched if not is_void(each)))
+        fetched = frozenset(each for each in self.fetched if not is_void(each))
+        made = self._replace(dirty=dirty, is_guessed=self.is_guessed or dirty != self.dirty)
+        return made._replace(fetched=fetched, is_partly_pulled=self.is_partly_pulled or fetched != self.fetched)
 
 
 def distinct(kinds: Iterable[Copies]) -> frozenset[Copies]:
