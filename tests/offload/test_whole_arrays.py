@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from offload.devices import DEVICES, Model
+from offload.devices import Model
 
+DEVICES = ("acc", "flang")
 SWEEP = "do j = 2, m + 1; do i = -1, n - 2; a(i, j) = a(i, j) / 2 + b(i + 2, j - 1) + t * i; end do; end do"
 LOOP = "do j = 1, m; do i = 1, n; {}; end do; end do"
 HALVE, RAISE = LOOP.format("y = b(i, j) / 2; b(i, j) = y + t"), LOOP.format("p%x(i, j) = p%x(i, j) + b(i, j)")
@@ -102,7 +103,11 @@ def numbers(words):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_answers_are_kept(device, model):
     assert numbers(model.run(device, 5, "all").answers) == numbers(model.serial(5, "all"))
-    assert not [each for each in model.record(device, "cases")["findings"] if each["verdict"] == "violation"][1:]
+    assert not [each for each in model.record(device, "cases")["findings"] if each["verdict"] == "violation"]
+
+
+def test_flang_queues_no_kernel_beside_threads_on_the_host(model):
+    assert "nowait" not in model.text("flang", "cases") and "async" in model.text("acc", "cases")
 
 
 @pytest.mark.parametrize("name", STAYING)

@@ -141,6 +141,7 @@ class Shared:
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
     unread: set[str] = field(default_factory=set)  # the words in any code that cannot be read
     extending: set[str] = field(default_factory=set)  # the names of the members that extended types add
+    has_threads: bool = False  # on the host, by its own directives or by hints
     openable: set[str] = field(default_factory=set)  # the private components that can be made public
 
 

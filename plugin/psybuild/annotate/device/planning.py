@@ -93,8 +93,7 @@ class Devices:
         )
 
     def syntax(self, model: str) -> Syntax:
-        is_gnu = self._memo.depend_on("compiler ") == "gnu"
-        return Syntax(model, is_gnu, is_gnu and model == "acc" and bool(self._memo.depend_on("openacc ")))
+        return Syntax(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
 
     def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
         outline = FileOutline(request.name, model_of(request.rules))

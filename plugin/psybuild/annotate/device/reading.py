@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from psybuild.annotate.device.fitness import Fit
 from psybuild.annotate.device.generated import suits_the_plan
 from psybuild.annotate.device.kernels import KernelAttempt, KernelChooser, why_no_kernels
-from psybuild.annotate.device.outline import FileOutline, RoutineOutline
+from psybuild.annotate.device.outline import FileOutline, RoutineOutline, Shared
 from psybuild.annotate.device.outlining import Outliner
 from psybuild.annotate.device.privacy import openable
 from psybuild.annotate.device.spelling import spelling_of
@@ -69,6 +69,7 @@ def read(
             break
         hinted.source, spared = original, spared | threaded
     source, outline.room = hinted.source, ledger.room
+    outline.shared.has_threads = _has_threads(original) or any(hinted.having("parallel"))
     found.refusals = [(x, loop, reasons.get(source.rows[loop.first - 1].origin, y)) for x, loop, y in found.refusals]
     regions = {each.first: each.last for each in found.unfolded.regions}
     _note_bindings(source, outline)
@@ -98,13 +99,18 @@ def read_generated(text: str, request: Request, build: Build) -> FileOutline:
     source = Source(rows_of(text), False, Draft(build, request.file, units), request.file, units)
     directives = [line.directive for x in source.routines for line in x.unit.lines if line.directive]
     models = sorted({each.api for each in directives if each.api == "acc" or "target" in each.name})
-    outline = FileOutline(request.name, " ".join(models))
+    outline = FileOutline(request.name, " ".join(models), shared=Shared(has_threads=_has_threads(source)))
     _note_bindings(source, outline)
     for routine in source.routines:
         suits = not routine.unread and suits_the_plan(routine)
         if made := _outlined(routine, Outliner(routine, source, {}, outline.shared, {}, lambda _: 0, suits), outline):
             made.obstacle = "PSyclone generates it"
     return outline
+
+
+def _has_threads(source: Source) -> bool:
+    directives = (line.directive for each in source.routines for line in each.unit.lines if line.directive)
+    return any(each.name.startswith("omp parallel") for each in directives)
 
 
 def _outlined(routine: Routine, outliner: Outliner, outline: FileOutline) -> RoutineOutline | None:

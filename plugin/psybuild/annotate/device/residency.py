@@ -46,6 +46,7 @@ class RoutinePlan:
     stays: list[Stay] = field(default_factory=list)
     causes: dict[Datum, Cause] = field(default_factory=dict)
     gapped: set[str] = field(default_factory=set)  # dummies that may not be contiguous
+    why_no_queues: str = ""
     is_repeated: bool = False
     is_occasional: bool = False  # loops reach it only by branches
     broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # `assume_on_device` arrays it cannot honour
@@ -99,7 +100,9 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syn
         planner = _Planner(hazards, declared, lasting)
     for (key, number), why in choice.refused.items():
         planner.plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
+    is_mixed = (syntax.model, syntax.family) == ("omp", "llvm") and any(each.has_threads for each in graph.shared)
     for key, made in planner.plan.routines.items():
+        made.why_no_queues = "LLVM's runtime may stop at a parallel region of the host after a queued kernel" * is_mixed
         named = (spelling(key, datum) for datum in made.named)
         planner.plan.opened.update(component for each in named if each for component in each.private)
     return planner.plan

@@ -62,7 +62,9 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
             made.loops.include(writer.loops)
             made.kernels += [each.loop for each in kernels.get(key, {}).values()]
             made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
-            if model == "acc" and not syntax.is_gnu:  # gfortran needs none, and refuses one for an implicit function
+            if (
+                model == "acc" and syntax.family != "gnu"
+            ):  # gfortran needs none, and refuses one for an implicit function
                 _declare_externals(list(kernels.get(key, {}).values()), routine, source, syntax, made.declarations)
             _leave_to_threads(routine, plan, reading, hinted, key)
     _declare(part, source, syntax, made.declarations)

@@ -20,7 +20,7 @@ def clause(opening: str, items: Iterable[object]) -> str:
 @dataclass(frozen=True)
 class Syntax:
     model: str  # "acc" or "omp"
-    is_gnu: bool = False
+    family: str = ""  # of the compiler
     has_library: bool = False  # a flag is known to turn OpenACC on, and so to link its library
 
     @property
@@ -30,12 +30,12 @@ class Syntax:
         gfortran's directives map the descriptor too. It stays behind, with a stale address, if the array has entered
         twice. For a component they map a part of the structure, and the runtime stops at a second such part.
         """
-        return self.is_gnu and self.model == "acc"
+        return self.family == "gnu" and self.model == "acc"
 
     @property
     def maps_components(self) -> bool:
         """Whether a component or a dummy can enter the device by its name, and stay."""
-        return self.model == "acc" or not self.is_gnu
+        return self.model == "acc" or self.family != "gnu"
 
     @property
     def sentinel(self) -> str:

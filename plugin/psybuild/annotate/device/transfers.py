@@ -11,7 +11,7 @@ from psybuild.annotate.device.residency import Launch, RoutinePlan
 from psybuild.annotate.device.syntax import BOTH, IN, OUT
 from psybuild.annotate.device.usage import Cause
 from psybuild.annotate.hinted import Hinted
-from psybuild.annotate.ledger import Ledger
+from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.program.data import Datum
 from psybuild.records.origins import Place
 from psybuild.records.record import Pass, Transfer
@@ -104,9 +104,11 @@ class Transfers:
                     self._add(node, each, datum, "", "the kernel copies it", cause)
 
     def queued(self, kernels: list[Kernel], size: int) -> bool:
-        """Records that the kernels are queued. Returns False if the limit on changes does not allow it."""
+        """Records that the kernels are queued. Returns False if the runtime or the limit on changes forbids it."""
         given = self._hinted.around(kernels[0].loop, "asynchronous")
-        if given and self._ledger.reserve():
+        if given and self._plan.why_no_queues:
+            self._ledger.refuse(given, kernels[0].loop, self._pen.source, Refusal(self._plan.why_no_queues))
+        elif given and self._ledger.reserve():
             self._ledger.applied(given, [each.loop for each in kernels], self._pen.source, {"queues": size})
             return True
         return False
