@@ -1,6 +1,6 @@
 # make demo   build and run the example, show what was optimised, and measure it
 # make test   lint, and run the tests
-# make test-all  the same, with all of PSyclone's examples and every build tool: minutes longer
+# make test-all  the same, with all of PSyclone's examples and the tests in tests/only-in-test-all.txt: minutes longer
 # make bench  run the benchmarks, with BENCH_ARGS
 # make references  store what the psyclone command writes for its examples, after a new release
 # Each does its own set-up.
@@ -12,15 +12,10 @@ SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cma
 DEMO := build/demo
 DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=256" \
   PSYBUILD_BUILD_DIR=../$(DEMO) PSYBUILD_REMARKS=1
-STRIDE := 4
-OLDEST_STRIDE := 12
+STRIDE := 6
+OLDEST_STRIDE := 18
 OLDEST_PYTEST = EXAMPLE_STRIDE=$(OLDEST_STRIDE) .venv-oldest/bin/pytest
-# Each repeats another test with a second tool.
-REPEATS := test_example.py::test_a_working_day[makefiles@oldest] \
-  test_example.py::test_remarks_reach_the_report[multi@newest-flang-22] \
-  test_shapes.py::test_libraries_keep_their_order_and_their_flags[multi] \
-  test_wheels.py::test_an_editable_install_follows_edits_and_has_remarks[meson-python] \
-  test_wheels.py::test_a_site_that_the_sdist_lacks_is_a_clear_error[meson-python]
+LEFT_OUT := $(shell grep '^[a-z]' tests/only-in-test-all.txt)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
@@ -38,11 +33,11 @@ demo:
 
 test:
 	@$(MAKE) --no-print-directory -j 4 lint $(SETUP)
-	EXAMPLE_STRIDE=$(STRIDE) .venv/bin/pytest -n auto $(REPEATS:%='--deselect=tests/fronts/%')
+	EXAMPLE_STRIDE=$(STRIDE) .venv/bin/pytest -n auto $(LEFT_OUT:%='--deselect=tests/%')
 	$(OLDEST_PYTEST) -n auto -m engine
 
 test-all:
-	@$(MAKE) --no-print-directory test STRIDE=1 OLDEST_STRIDE=6 REPEATS=
+	@$(MAKE) --no-print-directory test STRIDE=1 OLDEST_STRIDE=6 LEFT_OUT=
 
 references: OLDEST_STRIDE := 6
 references: setup

@@ -61,5 +61,7 @@ def test_a_site_optimises_both_modes_and_keeps_the_answers(site, tmp_path, unopt
     verdicts = psybuild("verify", *(f"out/{name}.f90" for name in optimised), cwd=tmp_path)
     assert "0 violations" in verdicts.stdout + verdicts.stderr
 
-    assert built.text("physics/surface_mod").count(" parallel") == 1, "its own directive is kept, and none is added"
+    surface = built.text("physics/surface_mod")
+    is_kept = "!$omp parallel do private(i, gain)" in surface and surface.count("!$") == 1
+    assert is_kept != site.startswith("gpu"), "its own directive is kept, unless the loop becomes a kernel"
     assert "!$" not in built.text("kernel/laplacian_kernel_mod")

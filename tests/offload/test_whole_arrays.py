@@ -6,7 +6,6 @@ import pytest
 
 from offload.devices import Model
 
-DEVICES = ("acc", "flang")
 SWEEP = "do j = 2, m + 1; do i = -1, n - 2; a(i, j) = a(i, j) / 2 + b(i + 2, j - 1) + t * i; end do; end do"
 LOOP = "do j = 1, m; do i = 1, n; {}; end do; end do"
 HALVE, RAISE = LOOP.format("y = b(i, j) / 2; b(i, j) = y + t"), LOOP.format("p%x(i, j) = p%x(i, j) + b(i, j)")
@@ -86,10 +85,7 @@ subroutine bump(s, k); real(8) s; s = s + k; end
         "src/main.f90": f"use cases\ninteger :: steps\ncharacter(20) :: name\n{arguments}{calls}end\n",
         "outside/outside.f90": outside,
     }
-    made = Model(tmp_path_factory.mktemp("arrays"), tree)
-    for device in DEVICES:
-        made.build(device, HINTS)
-    return made
+    return Model(tmp_path_factory.mktemp("arrays"), tree).build("acc", HINTS)
 
 
 def text_of(model, name):
@@ -100,14 +96,23 @@ def numbers(words):
     return [f"{float(each):.9e}" if re.match(r"-?\d", each) else each for each in words]
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", ["acc", "flang"])
 def test_the_answers_are_kept(device, model):
+    if device != "acc":
+        model.build(device, HINTS)
     assert numbers(model.run(device, 5, "all").answers) == numbers(model.serial(5, "all"))
     assert not [each for each in model.record(device, "cases")["findings"] if each["verdict"] == "violation"]
 
 
-def test_flang_queues_no_kernel_beside_threads_on_the_host(model):
-    assert "nowait" not in model.text("flang", "cases") and "async" in model.text("acc", "cases")
+@pytest.mark.parametrize(("device", "is_queued"), [("flang", False), ("omp", True)])
+def test_flang_queues_no_kernel_beside_threads_on_the_host(device, is_queued, tmp_path):
+    steps = f"do t = 1, 99; {HALVE}; {HALVE}; end do; !$omp parallel; print *, b; !$omp end parallel"
+    model = Model(
+        tmp_path,
+        {"src/a.f90": f"real :: b(99, 99); integer :: t; m = 99; n = 99; b = 1; {steps}; end\n".replace("; ", "\n")},
+    )
+    model.annotate(device)
+    assert "!$omp target" in model.text(device, "a") and ("nowait" in model.text(device, "a")) == is_queued
 
 
 @pytest.mark.parametrize("name", STAYING)

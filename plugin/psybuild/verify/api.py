@@ -1,6 +1,6 @@
 """The verifier's one entry point."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -122,8 +122,13 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
     return together(parts)
 
 
-def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, file: str) -> tuple[Finding, ...]:
-    """Check that a text prepared for a device still has the statements of its original. Directives are ignored."""
+def verify_rewrites(
+    text: str, original: str, fixed_form: bool, build: Others, file: str, paths: Container[str] | None = None
+) -> tuple[Finding, ...]:
+    """Check that a text prepared for a device still has the statements of its original. Directives are ignored.
+
+    With `paths`, only those routines are checked.
+    """
     from psybuild.verify.rewrites import faults_in
 
     try:
@@ -132,7 +137,7 @@ def verify_rewrites(text: str, original: str, fixed_form: bool, build: Others, f
         return (Finding("unmodelled", NOT_PROVEN, "", error.line or 1, "", error.message, ""),)
     program, words, parts = Program(units, build, file), set(words_in(original)), list[Verification]()
     pairs = zip(*([inner for unit in each for inner in unit.walk()] for each in (units, before)), strict=True)
-    for new, old in pairs:
+    for new, old in (each for each in pairs if paths is None or each[0].path in paths):
         lines = ((*x.lines, *x.specification, *(y for each in x.types.values() for y in each)) for x in (new, old))
         if len({tuple(line.text for line in each) for each in lines}) > 1:
             with _results(new, parts) as results:

@@ -133,8 +133,8 @@ def _edited(stage: Stage) -> Edited:
 
 def _faulty(stage: Stage, original: Source) -> dict[Span, str]:
     edited, wrong = _edited(stage), dict[Span, str]()
-    text = text_of(edited.rows)
-    for finding in verify_rewrites(text, original.text, original.fixed_form, original.build, original.file):
+    text, paths = text_of(edited.rows), {_routine_at(first, stage.source).unit.path for first, _ in stage.replaced}
+    for finding in verify_rewrites(text, original.text, original.fixed_form, original.build, original.file, paths):
         line = edited.old[finding.line - 1]
         covering = [span for span in stage.replaced if span[0] <= line <= span[1]]
         wrong |= dict.fromkeys(covering or stage.replaced, finding.message)
