@@ -18,6 +18,7 @@ def steps(*statements):
 CASES = {
     "once": AB,
     "printed_each_step": steps("do j = 1, n; do i = 1, n; a(i, j) = b(i, j); end do; end do", "call unseen(a, b)"),
+    "copied_each_step": steps("do j = 1, n; do i = 1, n; p%x(i, j) = b(i, j); end do; end do", "q = p"),
     "now_and_then": steps(AB, BA, "if (t == 5) s = s + sum(matmul(a, a))"),
     "under_a_test": steps(AB, BA, "do j = 1, n; if (t == 5) s = 3 * s + a(j, j); end do"),
     "one_column": steps(AB, "s = s + sum(eoshift(a(:, t), 1))", "a(1, 2) = s"),
@@ -125,7 +126,7 @@ def test_the_answers_are_kept(model):
     assert model.run("acc").answers == model.serial()
 
 
-@pytest.mark.parametrize("name", ["once", "printed_each_step"])
+@pytest.mark.parametrize("name", ["once", "printed_each_step", "copied_each_step"])
 def test_a_loop_that_costs_more_to_move_than_to_run_is_left_as_it_was(name, model):
     case = Case(model, name)
     assert "moving its arrays would cost more" in case.refusals

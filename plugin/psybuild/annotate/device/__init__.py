@@ -7,7 +7,7 @@ that do nothing if it is absent. A data region can then change the speed, and no
 One file, which loops can be kernels: unfolding, fitness, needs, kernels.
 One file, what its routines do with arrays, as plain data: touches, measures, outline, outlining, generated, reading.
 The whole build, what uses each array: graph, aliases, pointees, usage.
-The whole build, which kernels pay and where arrays stay: choice, regions, lifetimes, residency, planning.
+The whole build, which kernels pay and where arrays stay: choice, regions, lifetimes, plan, residency, planning.
 One file, its added lines: spelling, privacy, syntax, pen, extents, updates, holding, launches, queues, writer, run.
 One file, the record of what crosses: transfers.
 """

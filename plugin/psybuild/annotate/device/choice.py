@@ -11,6 +11,7 @@ from psybuild.program.data import Datum
 
 MOVE = 4  # rough operations that the host does in the time that it takes to transfer one element
 Id = tuple[str, int]  # a routine's key, and a node's number
+Copies = dict[Id, dict[Datum, float]]  # how often each array crosses at a node, since it cannot stay on the device
 
 
 @dataclass
@@ -40,11 +41,19 @@ class Choice:
         self._refuse_unfit()
         self.usages = Usages(graph, set(self._open), (), Classes())  # as if all were chosen
         self._accounts: dict[str, _Account] = {}
+        self._copies: Copies = {}
         self._pinned = {
             flows.group(x) for each in graph.routines.values() for x in each.on_device | each.kept_by_callers
         }
         self._refuse_slices()
         self.chosen = self._choose()
+
+    def reconsider(self, copies: Copies) -> bool:
+        """Weighs the kernels again, against the copies that their plan makes again and again. Returns if any is out."""
+        before, self._copies = self.chosen, copies
+        self._accounts.clear()
+        self.chosen = self._choose() if copies else before
+        return self.chosen != before
 
     def _refuse(self, ids: Iterable[Id], why: str, even_if_forced: bool = True) -> None:
         for each in [x for x in ids if x in self._open and (even_if_forced or not self._open[x].is_forced)]:
@@ -132,10 +141,11 @@ class Choice:
         return account.work > MOVE * cost
 
     def _node(self, node: Node, routine: RoutineOutline, bulk: bool = True) -> _Account:
+        copies = dict(self._copies.get((routine.key, node.number), {}))
         if candidate := self._open.get((routine.key, node.number)):
-            return _Account(candidate.work, dict(candidate.sizes)) if candidate.width >= NARROW else _Account()
-        uses = node.touches.uses.items() if not node.is_rare else ()
-        found = _Account(crossings={datum: use.reads + use.writes for datum, use in uses if use.bulk or not bulk})
+            return _Account(candidate.work, dict(candidate.sizes), copies) if candidate.width >= NARROW else _Account()
+        uses = node.touches.uses.items() if not (node.is_rare or self._copies) else ()
+        found = _Account(crossings=copies | {x: use.reads + use.writes for x, use in uses if use.bulk or not bulk})
         for call in (each for each in node.touches.calls if self._graph.is_direct(each, routine)):
             if call.callee not in self._accounts:
                 callee = self._graph.routines[call.callee]

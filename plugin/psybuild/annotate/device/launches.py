@@ -7,7 +7,7 @@ from psybuild.annotate.copies import Copier
 from psybuild.annotate.device.kernels import Kernel
 from psybuild.annotate.device.needs import pattern_of
 from psybuild.annotate.device.pen import Pen
-from psybuild.annotate.device.residency import Launch
+from psybuild.annotate.device.plan import Launch
 from psybuild.annotate.device.syntax import BOTH, IN
 from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.source import Loop

@@ -9,8 +9,9 @@ from psybuild.annotate.device import fitness
 from psybuild.annotate.device.fitness import Callees
 from psybuild.annotate.device.graph import Graph
 from psybuild.annotate.device.outline import FileOutline
+from psybuild.annotate.device.plan import Plan, RoutinePlan
 from psybuild.annotate.device.reading import Reading, read, read_generated
-from psybuild.annotate.device.residency import Plan, RoutinePlan, plan_for
+from psybuild.annotate.device.residency import plan_for
 from psybuild.annotate.device.spelling import Spelling, spelling_of
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.hinted import Hinted

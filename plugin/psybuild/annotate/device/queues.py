@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from psybuild.annotate.device.outline import Node
 from psybuild.annotate.device.pen import Pen
-from psybuild.annotate.device.residency import Launch
+from psybuild.annotate.device.plan import Launch
 from psybuild.annotate.device.syntax import clause
 from psybuild.hints.vocabulary import MAX_QUEUES
 from psybuild.program.data import Datum

@@ -1,69 +1,19 @@
 """Makes the build's plan: each routine's kernels, its data regions and the updates that its host statements need."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from psybuild.annotate.device.aliases import Flows, aliases_in
-from psybuild.annotate.device.choice import Choice, aware_routines
+from psybuild.annotate.device.choice import Choice, Copies, aware_routines
 from psybuild.annotate.device.graph import Graph, is_own
 from psybuild.annotate.device.lifetimes import with_lifetime
 from psybuild.annotate.device.outline import ALLOCATES, BRANCH, LOOP, Call, Node, RoutineOutline
-from psybuild.annotate.device.regions import Hazards, Placer, Stay, may_move
+from psybuild.annotate.device.plan import Launch, Pass, Plan, RoutinePlan
+from psybuild.annotate.device.regions import Hazards, Placer, may_move
 from psybuild.annotate.device.spelling import Spelling
 from psybuild.annotate.device.syntax import Syntax
-from psybuild.annotate.device.usage import Cause, Usages, Uses
+from psybuild.annotate.device.usage import Cause, Usages
 from psybuild.program.data import Datum
-
-
-@dataclass
-class Launch:
-    """The plan for one kernel's data."""
-
-    resident: frozenset[Datum]  # what may be on the device already
-    copied: dict[Datum, Cause | None]  # arrays not planned to be there, each with any known reason
-    shared: frozenset[Datum]  # arrays that may be aliased
-    scalars: tuple[str, ...]  # module variables with a copy on the device, which it or its callees read
-
-
-@dataclass
-class Pass:
-    """One pass of an outermost loop that launches kernels."""
-
-    launches: int  # the most, if each loop inside it runs once
-    routines: tuple[tuple[str, str], ...]  # that it reaches, each with its file
-    unplanned: tuple[str, ...]
-
-
-@dataclass
-class RoutinePlan:
-    launches: dict[int, Launch] = field(default_factory=dict)  # these are all by the numbers of nodes
-    refused: dict[int, str] = field(default_factory=dict)
-    updates: dict[int, Uses] = field(default_factory=dict)
-    evictions: dict[int, list[Datum]] = field(default_factory=dict)  # arrays to take off before they are freed
-    entries: dict[int, list[Datum]] = field(default_factory=dict)  # arrays that go to the device here and stay
-    barriers: set[int] = field(default_factory=set)  # calls of routines with directives of their own
-    passes: dict[int, Pass] = field(default_factory=dict)
-    stays: list[Stay] = field(default_factory=list)
-    causes: dict[Datum, Cause] = field(default_factory=dict)
-    gapped: set[str] = field(default_factory=set)  # dummies that may not be contiguous
-    why_no_queues: str = ""
-    is_repeated: bool = False
-    is_occasional: bool = False  # loops reach it only by branches
-    broken: list[tuple[Datum, Cause]] = field(default_factory=list)  # `assume_on_device` arrays it cannot honour
-
-    @property
-    def named(self) -> set[Datum]:
-        """The arrays that its data directives name."""
-        lists = (*self.updates.values(), *self.evictions.values(), *self.entries.values())
-        return {*(each.datum for each in self.stays), *(datum for each in lists for datum in each)}
-
-
-@dataclass
-class Plan:
-    routines: dict[str, RoutinePlan] = field(default_factory=dict)
-    resident: dict[str, set[Datum]] = field(default_factory=dict)  # each aware routine's possible residents on entry
-    on_device: set[str] = field(default_factory=set)  # the keys of routines, and the identities of module variables
-    opened: set[str] = field(default_factory=set)  # the private components that added lines name
 
 
 def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syntax: Syntax) -> Plan:
@@ -74,6 +24,21 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syn
 
     flows = Flows(graph)
     choice = Choice(graph, flows)
+    planner = _planned(graph, flows, choice, spelling, syntax)
+    plan = (_planned(graph, flows, choice, spelling, syntax) if choice.reconsider(planner.copies) else planner).plan
+    for (key, number), why in choice.refused.items():
+        plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
+    is_mixed = (syntax.model, syntax.family) == ("omp", "llvm") and any(each.has_threads for each in graph.shared)
+    for key, made in plan.routines.items():
+        made.why_no_queues = "LLVM's runtime may stop at a parallel region of the host after a queued kernel" * is_mixed
+        named = (spelling(key, datum) for datum in made.named)
+        plan.opened.update(component for each in named if each for component in each.private)
+    return plan
+
+
+def _planned(
+    graph: Graph, flows: Flows, choice: Choice, spelling: Callable[[str, Datum], Spelling | None], syntax: Syntax
+) -> "_Planner":
     aliases = aliases_in(graph, lambda key: choice.usages.routines[key].touched)
     kernels = [
         node.candidate
@@ -98,14 +63,7 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syn
     planner = _Planner(hazards, declared, set())
     if lasting := {datum for datum in planner.strays if _may_last(datum, planner.strays[datum], hazards)}:
         planner = _Planner(hazards, declared, lasting)
-    for (key, number), why in choice.refused.items():
-        planner.plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
-    is_mixed = (syntax.model, syntax.family) == ("omp", "llvm") and any(each.has_threads for each in graph.shared)
-    for key, made in planner.plan.routines.items():
-        made.why_no_queues = "LLVM's runtime may stop at a parallel region of the host after a queued kernel" * is_mixed
-        named = (spelling(key, datum) for datum in made.named)
-        planner.plan.opened.update(component for each in named if each for component in each.private)
-    return planner.plan
+    return planner
 
 
 def _may_last(datum: Datum, key: str, hazards: Hazards) -> bool:
@@ -130,6 +88,7 @@ class _Planner:
         self.strays: dict[
             Datum, str
         ] = {}  # static arrays that are transferred repeatedly, each with a routine that names it
+        self.copies: Copies = {}
         self._covered: dict[tuple[str, bool], set[Datum]] = {}  # held at all of a routine's repeated calls, or the rest
         self._causes: dict[str, dict[Datum, Cause]] = {}
         self._gapped: set[str] = set()
@@ -180,6 +139,10 @@ class _Planner:
         made.causes = placer.causes | self._causes.get(key, {})
         again = made.is_repeated or (key in graph.entries and not routine.is_main)
         self.strays |= {x.datum: key for x in made.stays if again or x.is_in_loop}
+        for stay in (x for x in made.stays if (made.is_repeated or x.is_in_loop) and not x.is_covered):
+            is_scratch = is_own(stay.datum, routine) and stay.datum.root not in routine.dummies
+            count = (not stay.is_fresh) + (stay.is_written and stay.is_needed)
+            self.copies.setdefault((key, stay.first), {})[stay.datum] = count * (not is_scratch)
         self._walk(routine.root, routine, resident, covered, in_loop=False)
 
     def _walk(
@@ -258,6 +221,8 @@ class _Planner:
         for datum in (each for each in sorted(candidate.arrays) if not self._among(each, covered)):
             why = self._hazards.flows.why_not_resident(datum)
             copied[datum] = Cause(f"cannot stay: {why}", "", 0) if why else made.causes.get(datum)
+            if is_repeated:
+                self.copies.setdefault((routine.key, node.number), {})[datum] = 1 + candidate.arrays[datum].writes
             is_entry = routine.key in self._graph.entries and not routine.is_main
             self.strays |= {datum: routine.key} if is_repeated or is_entry else {}
         made.launches[node.number] = Launch(

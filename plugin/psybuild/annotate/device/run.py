@@ -6,10 +6,10 @@ from functools import partial
 from psybuild.annotate.device.kernels import Kernel, KernelAttempt
 from psybuild.annotate.device.launches import order_of
 from psybuild.annotate.device.pen import Pen
+from psybuild.annotate.device.plan import RoutinePlan
 from psybuild.annotate.device.planning import Devices, Part, model_of
 from psybuild.annotate.device.privacy import make_public
 from psybuild.annotate.device.reading import Reading
-from psybuild.annotate.device.residency import RoutinePlan
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.device.transfers import Transfers
 from psybuild.annotate.device.unfolding.run import Unfolded

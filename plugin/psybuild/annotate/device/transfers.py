@@ -7,7 +7,7 @@ from psybuild.annotate.device.kernels import Kernel
 from psybuild.annotate.device.launches import ways_of
 from psybuild.annotate.device.outline import BRANCH, LOOP, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
-from psybuild.annotate.device.residency import Launch, RoutinePlan
+from psybuild.annotate.device.plan import Launch, RoutinePlan
 from psybuild.annotate.device.syntax import BOTH, IN, OUT
 from psybuild.annotate.device.usage import Cause
 from psybuild.annotate.hinted import Hinted

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from psybuild.annotate.device.extents import SectionFinder, footprint_of, footprint_of_references
 from psybuild.annotate.device.outline import BRANCH, LOOP, STATEMENT, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
-from psybuild.annotate.device.residency import RoutinePlan
+from psybuild.annotate.device.plan import RoutinePlan
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import IN, OUT
 from psybuild.annotate.device.usage import Uses, add

@@ -10,8 +10,8 @@ from psybuild.annotate.device.holding import Held
 from psybuild.annotate.device.kernels import Kernel
 from psybuild.annotate.device.outline import LOOP, RESHAPES, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
+from psybuild.annotate.device.plan import RoutinePlan
 from psybuild.annotate.device.regions import Stay
-from psybuild.annotate.device.residency import RoutinePlan
 from psybuild.annotate.device.syntax import BOTH, IN
 from psybuild.annotate.device.transfers import Transfers
 from psybuild.annotate.device.updates import Updater
