@@ -6,7 +6,7 @@ names; keep a second version of a loop beside it; reorder loops that are collaps
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
@@ -17,13 +17,21 @@ from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
-from psybuild.program.scratch import only_counts
 from psybuild.program.survey import words_in
-from psybuild.program.whole_arrays import declaration_like, may_go_first, reduction
+from psybuild.program.whole_arrays import declaration_like
 from psybuild.verify.device.moves import as_directive
-from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops, has_shape
+from psybuild.verify.meaning.loops import doubt_about_elements, has_shape
+from psybuild.verify.stand_ins import (
+    Fault,
+    as_plain,
+    doubt_about_plain_loops,
+    faults_in_loops,
+    with_expressions,
+    with_reductions,
+    with_results,
+    with_temporaries,
+)
 
-Fault = tuple[int, str]
 _DECLARATION = re.compile(r"(?:integer(?:\(selected_int_kind\(18\)\))?|logical)::(.+)|use\w+,only:(\w+)=>\w+")
 _RESULTS = re.compile(r"((?:integer|real|logical)\(kind\(.*\)(?:,allocatable)?)::(.+)")
 
@@ -123,13 +131,17 @@ class _Comparison:
         self, new: s.Body, old: s.Body, scope: Scope | None, names: dict[str, str], line: int
     ) -> Iterator[Fault]:
         """Yield the differences between two bodies. With no scope, loops are never proven equal to an assignment."""
-        steps = self._with_reductions(self._with_temporaries(new)) if scope else [({}, each) for each in new]
+        steps = (
+            with_reductions(self._results, with_temporaries(self._results, new))
+            if scope
+            else [({}, each) for each in new]
+        )
         if len(steps) != len(old):
             yield new[0].line if new else line, "statements are added or missing here"
             return
         for (reductions, ours), theirs in zip(steps, old, strict=True):
             if scope and reductions:
-                if not (rest := self._named(reductions, theirs, scope)):
+                if not (rest := with_results(self._results, reductions, theirs, scope)):
                     yield ours.line, "the loops before this statement may not do what its calls did"
                     continue
                 theirs = rest
@@ -137,13 +149,13 @@ class _Comparison:
                 yield from self._through_temporary(ours, theirs, scope)
                 continue
             if scope and isinstance(theirs, s.Do) and isinstance(ours, s.Do) and ours.kind != theirs.kind:
-                if doubt := _doubt_about_plain_loops(ours, theirs, scope):
+                if doubt := doubt_about_plain_loops(ours, theirs, scope):
                     yield ours.line, doubt
                 if doubt or theirs.kind == "forall":
                     continue
-                theirs = _plain(theirs)
+                theirs = as_plain(theirs)
             if scope and isinstance(theirs, s.Assign) and isinstance(ours, s.Do | s.If):
-                yield from _as_loops(ours, theirs, scope)
+                yield from faults_in_loops(ours, theirs, scope)
                 continue
             if scope and isinstance(theirs, s.If) and theirs.where and isinstance(ours, s.Do):
                 yield from [(ours.line, doubt)] if (doubt := doubt_about_elements(theirs, (ours,), scope)) else ()
@@ -158,16 +170,6 @@ class _Comparison:
             inner = scope.block(ours) if scope and isinstance(ours, s.Block) else scope
             for part, other in zip(_parts(ours), _parts(theirs), strict=True):
                 yield from self.differences(part, other, inner, names, ours.line)
-
-    def _with_temporaries(self, body: s.Body) -> s.Body:
-        """The body with the four statements of each added temporary as one block, which has its name."""
-        found, at = list[s.Statement](), 0
-        while at < len(body):
-            x = body[at]
-            name = x.writes[0].name if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes else ""
-            found.append(s.Block(x.line, body[at : at + 4], name=name) if name in self._results else x)
-            at += 4 if name in self._results else 1
-        return tuple(found)
 
     def _through_temporary(self, new: s.Block, old: s.Assign, scope: Scope) -> Iterator[Fault]:
         """Yield a fault unless the block gives the value to a temporary of its shape, and that to the target."""
@@ -184,76 +186,6 @@ class _Comparison:
             s.Action(0, "deallocate", writes=(temporary,)),
         )
         yield from _Comparison(self._words, {}, self._collapsed).differences(new.body, expected, scope, {}, new.line)
-
-    def _with_reductions(self, body: s.Body) -> list[tuple[dict[str, s.Body], s.Statement]]:
-        """Each statement, with those before it that set an added result, by its name."""
-        found, waiting = list[tuple[dict[str, s.Body], s.Statement]](), dict[str, s.Body]()
-        for x in body:
-            targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
-            name = targets.pop() if len(targets) == 1 else ""
-            if name in self._results and x is not body[-1] and (isinstance(x, s.Assign) or name in waiting):
-                waiting[name] = (*waiting.get(name, ()), x)
-            else:
-                found.append((waiting, x))
-                waiting = {}
-        return found
-
-    def _named(self, reductions: dict[str, s.Body], old: s.Statement, scope: Scope) -> s.Statement | None:
-        """The original statement with a result in place of each call that its loops are proven to compute."""
-        for name, statements in reductions.items() if may_go_first(old, scope) else ():
-            calls = (
-                ref
-                for ref in references(*s.expressions(old))
-                if (made := reduction(ref, scope))
-                and made.declaration == self._results[name]
-                and computes(statements, named(name), ref, scope)
-            )
-            if (call := next(calls, None)) is None:
-                return None
-            old = _first_replaced(old, call, named(name))
-        return old if may_go_first(old, scope) else None
-
-
-def _doubt_about_plain_loops(new: s.Do, old: s.Do, scope: Scope) -> str:
-    """Why plain loops may not stand for a `forall` or, if they have the same statements, for a `do concurrent`."""
-    loops = [x for x in s.walk((old,)) if isinstance(x, s.Do) and x.kind != "do"]
-    if new.kind != "do" or any(x.locality or not only_counts(x.variable, scope.routine) for x in loops):
-        return "its index is needed outside it"
-    if old.kind == "forall":
-        return doubt_about_elements(old, (new,), scope)
-    flow = Flow(scope.routine, whole=False)
-    written, bounds = (
-        flow.walk((old,), scope).written,
-        (y for x in loops if x.line == old.line for y in s.expressions(x)),
-    )
-    for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in _values_in(*bounds))):
-        if any(x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())):
-            return f"its bounds use '{section.variable.name}', which it changes"
-    return ""
-
-
-def _values_in(*exprs: Expr) -> Iterator[Ref]:
-    """The references whose values the expressions use. An inquiry does not use its array's."""
-    for expr in exprs:
-        is_inquiry = isinstance(expr, Ref) and expr.name in ("size", "lbound", "ubound")
-        yield from [expr] if isinstance(expr, Ref) else ()
-        yield from _values_in(*(children(children(expr)[0]) if is_inquiry and children(expr) else ()))
-        yield from _values_in(*children(expr)[is_inquiry:])
-
-
-def _plain(x: s.Do) -> s.Do:
-    """The loops of one `do concurrent` as plain loops."""
-    inner = x.body[0] if x.body else None
-    return replace(x, kind="do", body=(_plain(inner),) if isinstance(inner, s.Do) and inner.line == x.line else x.body)
-
-
-def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
-    left = [result]
-
-    def expr(each: Expr) -> Expr:
-        return left.pop() if left and each == call else map_children(each, expr)
-
-    return _with_expressions(x, expr)
 
 
 def _parts(x: s.Statement) -> tuple[s.Body, ...]:
@@ -282,21 +214,6 @@ def _in_order(ours: list[s.Do], theirs: list[s.Do]) -> s.Do:
     return replace(ours[0], variable=variable, lower=lower, upper=upper, step=step, body=body)
 
 
-def _as_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
-    """Yield a fault unless `new` is the array assignment `old` written as loops.
-
-    Where the assignment may allocate its target, `new` is an `if` that keeps the assignment in its other branches.
-    """
-    chain = new if isinstance(new, s.If) else s.If(new.line, old.target, (old,), (new,))
-    loops, copies = chain.otherwise, [chain.then]
-    if len(loops) == 1 and isinstance(inner := loops[0], s.If):
-        loops, copies = inner.then, [*copies, inner.otherwise]
-    if not (loops and all(same_statements(each, (old,)) for each in copies)):
-        yield new.line, "this is not the statement of the original"
-    elif doubt := doubt_about_loops(old, loops, chain, scope):
-        yield new.line, doubt
-
-
 def _substituted(x: s.Statement, selectors: dict[str, Expr]) -> s.Statement:
     def expr(each: Expr) -> Expr:
         each = map_children(each, expr)
@@ -309,25 +226,7 @@ def _substituted(x: s.Statement, selectors: dict[str, Expr]) -> s.Statement:
     def body(statements: s.Body) -> s.Body:
         return tuple(_substituted(each, selectors) for each in statements)
 
-    x = _with_expressions(x, expr)
+    x = with_expressions(x, expr)
     if isinstance(x, s.If):
         return replace(x, then=body(x.then), otherwise=body(x.otherwise))
     return replace(x, body=body(x.body)) if isinstance(x, s.Do | s.Block) else x
-
-
-def _with_expressions(x: s.Statement, expr: Callable[[Expr], Expr]) -> s.Statement:
-    """The statement with its own expressions changed, and not those of the statements inside it."""
-    if isinstance(x, s.Assign):
-        return replace(x, target=expr(x.target), value=expr(x.value))  # type: ignore[arg-type]
-    if isinstance(x, s.Call):
-        return replace(x, callee=expr(x.callee))  # type: ignore[arg-type]
-    if isinstance(x, s.If):
-        return replace(x, condition=expr(x.condition))
-    if isinstance(x, s.Action):
-        return replace(x, reads=tuple(map(expr, x.reads)))
-    if isinstance(x, s.Do):
-        condition = x.condition and expr(x.condition)
-        return replace(x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition)
-    if isinstance(x, s.Block):
-        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations))
-    return x

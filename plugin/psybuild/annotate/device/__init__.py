@@ -5,7 +5,8 @@ kernel asks for copies that are made only if the array is absent, and a statemen
 that do nothing if it is absent. A data region can then change the speed, and not the answers.
 
 One file, which loops can be kernels: unfolding, fitness, needs, kernels.
-One file, what its routines do with arrays, as plain data: touches, measures, outline, outlining, generated, reading.
+One file, what its routines do with arrays, as plain data: references, touches, measures, layout, outline,
+outlining, generated, reading.
 The whole build, what uses each array: graph, aliases, pointees, usage.
 The whole build, which kernels pay and where arrays stay: choice, regions, lifetimes, plan, residency, planning.
 One file, its added lines: spelling, privacy, syntax, pen, extents, updates, holding, launches, queues, writer, run.

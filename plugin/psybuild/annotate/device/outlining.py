@@ -1,11 +1,10 @@
 """Builds a routine's outline from its statements."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from psybuild.annotate.device.generated import is_data_region, is_kernel
 from psybuild.annotate.device.kernels import KernelAttempt, has_device_directives
+from psybuild.annotate.device.layout import Layout, Site
 from psybuild.annotate.device.measures import candidate_of, picks_of, trips_of
 from psybuild.annotate.device.outline import (
     BLOCK,
@@ -20,30 +19,16 @@ from psybuild.annotate.device.outline import (
 )
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.touches import Toucher
-from psybuild.annotate.hinted import MADE
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Keyword, Ref, references
-from psybuild.fortran.source import Line
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition
 from psybuild.program.data import ARRAY, Datum, locate
-from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.survey import words_in
-from psybuild.program.whole_arrays import reduction
-
-
-@dataclass
-class Site:
-    """Where a node is in the text."""
-
-    statements: s.Body
-    scope: Scope
-    lines: list[Line]  # empty if it is only part of a statement
-    refs: list[tuple[Ref, Scope, Use]]  # the references by which it uses arrays
 
 
 class Outliner:
@@ -58,14 +43,10 @@ class Outliner:
         is_generated: bool = False,
     ) -> None:
         """`regions` has the first and last lines of what the source threads. `line_of` gives the user's lines."""
-        self._routine, self._unit, self._source = routine, routine.unit, source
+        self._routine, self._unit, self._layout = routine, routine.unit, Layout(routine, source)
         self._attempts = {loop.statement: each for loop, each in attempts.items()}
-        self._loops = {loop.statement: loop for loop in routine.loops}
         self._toucher, self._regions, self._line_of = Toucher(shared), dict(regions), line_of
         self._is_generated = is_generated
-        self._targets = jump_targets(routine.scope)
-        self._ends = {label for line in self._unit.lines for label in re.findall(r"^do0*(\d+)", line.text)}
-        self._spans = dict(self._unit.spans)
         self._numbers: dict[s.Statement, int] = {}
         self._count, self._counters, self._hidden = 0, list[str](), frozenset[str]()
         self.sites: dict[int, Site] = {}
@@ -122,9 +103,9 @@ class Outliner:
                 self._numbers[x] = self._count + 1
                 if count > 1:
                     nodes.append(self._repeated(body[at : at + count], scope))
-                elif x.label in self._targets:
+                elif x.label in self._layout.targets:
                     nodes.append(self._statement((x,), scope))
-            elif last := self._regions.pop(self._top_of(x), 0):
+            elif last := self._regions.pop(self._layout.top_of(x), 0):
                 count = sum(each.line <= last for each in body[at:])
                 nodes.append(self._threaded(body[at : at + count], scope))
             elif swap := self._swap(body[at:], scope):
@@ -140,50 +121,15 @@ class Outliner:
 
     def _new(self, kind: str, statements: s.Body, scope: Scope) -> Node:
         self._count += 1
-        lines = self._lines(statements)
+        lines = self._layout.lines(statements)
         self._numbers |= dict.fromkeys(s.walk(statements) if kind == STATEMENT else statements[:1], self._count)
         self.sites[self._count] = Site(statements, scope, lines, [])
         self._toucher.start()
-        self._toucher.counters, self._toucher.is_rare = self._counters, self._is_rare(statements[0], scope)
+        self._toucher.counters, self._toucher.is_rare = self._counters, self._layout.is_rare(statements[0], scope)
         node = Node(self._count, self._count, kind, self._line_of(statements[0].line), hidden=self._hidden)
-        node.stands_alone = self._stands_alone(statements, lines)
+        node.stands_alone = not self._is_generated and self._layout.stands_alone(statements, lines)
         node.is_rare = self._toucher.is_rare
         return node
-
-    def _top_of(self, x: s.Statement) -> int:
-        lines = self._lines((x,)) if self._regions else []
-        return self._source.top_of_line(lines[0], self._routine) if lines else 0
-
-    def _is_made(self, x: s.Statement) -> bool:
-        """Whether unfolding wrote the statement, for one that works on whole arrays."""
-        return self._source.rows[x.line - 1].tag == MADE
-
-    def _is_rare(self, x: s.Statement, scope: Scope) -> bool:
-        if not (isinstance(x, s.Assign) and self._is_made(x)):
-            return False
-        return x in self._loops or bool(isinstance(x.value, Ref) and reduction(x.value, scope))
-
-    def _lines(self, statements: s.Body) -> list[Line]:
-        unit, first, last = self._unit, statements[0], statements[-1]
-        starts = (
-            [at for at, line in enumerate(unit.lines) if line.label == first.label]
-            if isinstance(first, s.Label)
-            else []
-        )
-        start = starts[0] if starts else self._spans[first].start if first in self._spans else None
-        stop = self._spans[last].stop if last in self._spans else start + 1 if starts and first is last else None  # type: ignore[operator]
-        return unit.lines[start:stop] if start is not None and stop else []
-
-    def _stands_alone(self, statements: s.Body, lines: list[Line]) -> bool:
-        if self._is_generated or not (
-            lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first
-        ):
-            return False
-        first = statements[0]
-        if isinstance(first, s.Label):
-            return lines[0].text == "continue" and lines[0].label not in self._ends
-        ends = [x for x in self._loops.values() if x.lines[-1:] == lines[-1:] and x.first < lines[0].number]
-        return not (ends or lines[0].label in self._targets)
 
     def _finish(self, node: Node) -> Node:
         """Stores the node's own array uses, and marks those for which no update can be written."""
@@ -261,8 +207,8 @@ class Outliner:
         return node
 
     def _node(self, x: s.Statement, scope: Scope) -> Node:
-        if isinstance(x, s.Block) and x.name and x in self._spans:  # only a target for `exit`
-            self._spans[x.body[0]] = self._spans[x]
+        if isinstance(x, s.Block) and x.name and x in self._layout.spans:  # only a target for `exit`
+            self._layout.spans[x.body[0]] = self._layout.spans[x]
             node = self._node(x.body[0], scope)
             self._numbers[x], self.sites[node.number].statements = node.number, (x,)
             return node
@@ -313,10 +259,10 @@ class Outliner:
         self._counters.pop()
         self._hidden = hidden
         is_fallback = all(each.is_rare for part in node.parts for each in part)
-        if isinstance(x, s.If) and (len(parts) == 1 or (self._is_made(x) and not is_fallback)):
+        if isinstance(x, s.If) and (len(parts) == 1 or (self._layout.is_made(x) and not is_fallback)):
             node.kind = BLOCK  # one of its parts runs nearly always
         if isinstance(x, s.Do):
-            self._measure(node, self._loops[x])
+            self._measure(node, self._layout.loops[x])
         return node
 
     def _branches(self, x: s.If, scope: Scope) -> list[s.Body]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from psybuild.annotate.device.layout import Site
 from psybuild.annotate.device.outline import Node
-from psybuild.annotate.device.outlining import Site
 from psybuild.annotate.device.spelling import Spelling, inquiries, spelling_of
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.document import Edits, Row

@@ -2,7 +2,8 @@
 
 from psybuild.annotate.device.unfolding.stage import Placed, Stage, free_statements
 from psybuild.annotate.document import Row
-from psybuild.annotate.elements import WIDE, Elements, Nest, as_written, elements_of, sides_of
+from psybuild.annotate.element_nest import Nest
+from psybuild.annotate.elements import WIDE, Elements, as_written, elements_of, sides_of
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.source import Loop, Routine

@@ -6,7 +6,8 @@ import re
 from psybuild.annotate.device.outline import NARROW
 from psybuild.annotate.device.unfolding.stage import Placed, Stage, free_statements
 from psybuild.annotate.document import Row
-from psybuild.annotate.elements import WIDE, Nest, as_written
+from psybuild.annotate.element_nest import Nest
+from psybuild.annotate.elements import WIDE, as_written
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Routine

@@ -2,7 +2,8 @@
 
 from psybuild.annotate.device.fitness import OWN_BYTES
 from psybuild.annotate.device.unfolding.stage import Placed, Stage, free_statements
-from psybuild.annotate.elements import Nest, sides_of
+from psybuild.annotate.element_nest import Nest
+from psybuild.annotate.elements import sides_of
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Routine

@@ -1,0 +1,138 @@
+"""Recognises and checks the loops, results and temporaries that stand in for a statement on whole arrays.
+
+`results` are the added variables, each with its declared type.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Ref, children, map_children, named, references
+from psybuild.fortran.sameness import same_statements
+from psybuild.program.flow import Flow
+from psybuild.program.names import Scope
+from psybuild.program.scratch import only_counts
+from psybuild.program.whole_arrays import may_go_first, reduction
+from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops
+
+Fault = tuple[int, str]
+
+
+def with_temporaries(results: Mapping[str, str], body: s.Body) -> s.Body:
+    """The body with the four statements of each added temporary as one block, which has its name."""
+    found, at = list[s.Statement](), 0
+    while at < len(body):
+        x = body[at]
+        name = x.writes[0].name if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes else ""
+        found.append(s.Block(x.line, body[at : at + 4], name=name) if name in results else x)
+        at += 4 if name in results else 1
+    return tuple(found)
+
+
+def with_reductions(results: Mapping[str, str], body: s.Body) -> list[tuple[dict[str, s.Body], s.Statement]]:
+    """Each statement, with those before it that set an added result, by its name."""
+    found, waiting = list[tuple[dict[str, s.Body], s.Statement]](), dict[str, s.Body]()
+    for x in body:
+        targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
+        name = targets.pop() if len(targets) == 1 else ""
+        if name in results and x is not body[-1] and (isinstance(x, s.Assign) or name in waiting):
+            waiting[name] = (*waiting.get(name, ()), x)
+        else:
+            found.append((waiting, x))
+            waiting = {}
+    return found
+
+
+def with_results(
+    results: Mapping[str, str], reductions: dict[str, s.Body], old: s.Statement, scope: Scope
+) -> s.Statement | None:
+    """The original statement with a result in place of each call that its loops are proven to compute."""
+    for name, statements in reductions.items() if may_go_first(old, scope) else ():
+        calls = (
+            ref
+            for ref in references(*s.expressions(old))
+            if (made := reduction(ref, scope))
+            and made.declaration == results[name]
+            and computes(statements, named(name), ref, scope)
+        )
+        if (call := next(calls, None)) is None:
+            return None
+        old = _first_replaced(old, call, named(name))
+    return old if may_go_first(old, scope) else None
+
+
+def doubt_about_plain_loops(new: s.Do, old: s.Do, scope: Scope) -> str:
+    """Why plain loops may not stand for a `forall` or, if they have the same statements, for a `do concurrent`."""
+    loops = [x for x in s.walk((old,)) if isinstance(x, s.Do) and x.kind != "do"]
+    if new.kind != "do" or any(x.locality or not only_counts(x.variable, scope.routine) for x in loops):
+        return "its index is needed outside it"
+    if old.kind == "forall":
+        return doubt_about_elements(old, (new,), scope)
+    flow = Flow(scope.routine, whole=False)
+    written, bounds = (
+        flow.walk((old,), scope).written,
+        (y for x in loops if x.line == old.line for y in s.expressions(x)),
+    )
+    for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in _values_in(*bounds))):
+        if any(x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())):
+            return f"its bounds use '{section.variable.name}', which it changes"
+    return ""
+
+
+def _values_in(*exprs: Expr) -> Iterator[Ref]:
+    """The references whose values the expressions use. An inquiry does not use its array's."""
+    for expr in exprs:
+        is_inquiry = isinstance(expr, Ref) and expr.name in ("size", "lbound", "ubound")
+        yield from [expr] if isinstance(expr, Ref) else ()
+        yield from _values_in(*(children(children(expr)[0]) if is_inquiry and children(expr) else ()))
+        yield from _values_in(*children(expr)[is_inquiry:])
+
+
+def as_plain(x: s.Do) -> s.Do:
+    """The loops of one `do concurrent` as plain loops."""
+    inner = x.body[0] if x.body else None
+    return replace(
+        x, kind="do", body=(as_plain(inner),) if isinstance(inner, s.Do) and inner.line == x.line else x.body
+    )
+
+
+def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
+    left = [result]
+
+    def expr(each: Expr) -> Expr:
+        return left.pop() if left and each == call else map_children(each, expr)
+
+    return with_expressions(x, expr)
+
+
+def faults_in_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
+    """Yield a fault unless `new` is the array assignment `old` written as loops.
+
+    Where the assignment may allocate its target, `new` is an `if` that keeps the assignment in its other branches.
+    """
+    chain = new if isinstance(new, s.If) else s.If(new.line, old.target, (old,), (new,))
+    loops, copies = chain.otherwise, [chain.then]
+    if len(loops) == 1 and isinstance(inner := loops[0], s.If):
+        loops, copies = inner.then, [*copies, inner.otherwise]
+    if not (loops and all(same_statements(each, (old,)) for each in copies)):
+        yield new.line, "this is not the statement of the original"
+    elif doubt := doubt_about_loops(old, loops, chain, scope):
+        yield new.line, doubt
+
+
+def with_expressions(x: s.Statement, expr: Callable[[Expr], Expr]) -> s.Statement:
+    """The statement with its own expressions changed, and not those of the statements inside it."""
+    if isinstance(x, s.Assign):
+        return replace(x, target=expr(x.target), value=expr(x.value))  # type: ignore[arg-type]
+    if isinstance(x, s.Call):
+        return replace(x, callee=expr(x.callee))  # type: ignore[arg-type]
+    if isinstance(x, s.If):
+        return replace(x, condition=expr(x.condition))
+    if isinstance(x, s.Action):
+        return replace(x, reads=tuple(map(expr, x.reads)))
+    if isinstance(x, s.Do):
+        condition = x.condition and expr(x.condition)
+        return replace(x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition)
+    if isinstance(x, s.Block):
+        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations))
+    return x
