@@ -85,7 +85,7 @@ subroutine bump(s, k); real(8) s; s = s + k; end
         "src/main.f90": f"use cases\ninteger :: steps\ncharacter(20) :: name\n{arguments}{calls}end\n",
         "outside/outside.f90": outside,
     }
-    return Model(tmp_path_factory.mktemp("arrays"), tree).build("acc", HINTS)
+    return Model(tmp_path_factory.mktemp("arrays"), tree).build("acc", HINTS, "--fflags=-fopenmp")
 
 
 def text_of(model, name):
@@ -113,6 +113,19 @@ def test_flang_queues_no_kernel_beside_threads_on_the_host(device, is_queued, tm
     )
     model.annotate(device)
     assert "!$omp target" in model.text(device, "a") and ("nowait" in model.text(device, "a")) == is_queued
+
+
+@pytest.mark.parametrize(("flags", "is_offloaded"), [("", True), ("-fopenmp", False)])
+def test_openmp_that_no_flag_turns_on_is_no_obstacle(flags, is_offloaded, tmp_path):
+    steps = "!$omp parallel private(t); !$ k = 2; do t = 1, 99; call halve(); end do; !$omp end parallel"
+    head = "real :: b(99, 99); integer :: t; m = 99; n = 99; b = 1; k = 1"
+    text = f"{head}; {steps}; print *, k, sum(b); contains; subroutine halve(); !$omp do; {HALVE}; end; end\n"
+    model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")})
+    model.annotate("acc", "", f"--fflags={flags}", "--verify=warn")
+    assert ("!$acc parallel" in model.text("acc", "a")) == is_offloaded
+    assert any("tell psybuild" in each["text"] for each in model.record("acc", "a")["notes"]) == is_offloaded
+    model.link("acc")
+    assert model.run("acc").answers == model.serial()
 
 
 @pytest.mark.parametrize("name", STAYING)

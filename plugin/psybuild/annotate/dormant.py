@@ -1,4 +1,4 @@
-"""Comments out the source's own directives that would do harm once OpenMP's flag turns them on.
+"""Comments out the source's own directives that would do harm once OpenMP's flag turns them on, or that no flag does.
 
 Device directives are slow on the host at best, and often race there or do not compile. A `!$` line may be mere prose.
 """
@@ -23,6 +23,10 @@ _CONDITIONAL = {
     False: re.compile(r"(?i)\s*!\$\s(?!\s*use\s+omp_lib|.*omp_get_)"),
     True: re.compile(r"(?i)[!c*]\$[ \d]{3}(?!\s*use\s+omp_lib|.*omp_get_)"),
 }
+_SENTINEL = {
+    False: re.compile(r"(?im)^([ \t]*)(?=!\$(?:omp\b|[ \t&]))"),
+    True: re.compile(r"(?im)^()(?=[!c*]\$(?:omp|[ \d]{3}))"),
+}
 _MAX_TRIES = 30
 
 
@@ -37,6 +41,11 @@ def without_devices(text: str, fixed_form: bool) -> str:
                     rows[at] = _as_comment(rows[at])
             return "\n".join(rows)
     return text
+
+
+def without_openmp(text: str, fixed_form: bool) -> str:
+    """The text with all that only OpenMP compiles commented out by one more `!`."""
+    return _SENTINEL[fixed_form].sub(r"\1!", text)
 
 
 def without_prose(text: str, fixed_form: bool) -> tuple[str, dict[int, str]]:

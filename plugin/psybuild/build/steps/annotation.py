@@ -17,8 +17,6 @@ from psybuild.records.finding import Finding
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
 
-_DORMANT = "its OpenMP directives for devices stay comments, as in a serial build; your own OpenMP flag turns them on"
-
 
 class Result(NamedTuple):
     text: bytes
@@ -42,7 +40,7 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
 
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
-    dormant = [Message("note", _DORMANT)] * (request.file in program.dormant)
+    dormant = [Message("note", program.dormant[request.file])] if request.file in program.dormant else []
     for line, why in program.prose.get(request.file, {}).items():
         text = f"this '!$' line stays a comment, as in a serial build: {why}"
         dormant.append(Message("warning", text, place=fortran.origins.place(line)))

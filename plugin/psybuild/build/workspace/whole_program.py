@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     from psybuild.program.calls import Calls
 
 KIND = "program"  # the kind of the facts that record these answers
+_DEVICES_ARE_OFF = (
+    "its OpenMP directives for devices stay comments, as in a serial build; your own OpenMP flag turns them on"
+)
+_OPENMP_IS_OFF = "its OpenMP is made comments, since no flag turns it on; if you compile with one, tell psybuild of it"
 
 
 class _Workspace(Protocol):
@@ -63,7 +67,7 @@ class WholeProgram:
         self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
-        self.dormant: set[str] = set()  # files whose device directives have been made comments
+        self.dormant: dict[str, str] = {}  # file -> which of its directives have been made comments
         self.prose: dict[str, dict[int, str]] = {}  # file -> line -> why that `!$` line was made a comment
         with suppress(OSError):
             kept = files.read(self._path)
@@ -156,22 +160,33 @@ class WholeProgram:
                     from psybuild.fortran.free_form import to_free_form
 
                     data, fixed_form = to_free_form(data), False
-                text = data.decode("latin-1")
-                if (
-                    self.wakes_directives(file)
-                    and not self._jobs[file].device_model
-                    and re.search(r"(?i)\$omp.*target", text)
-                ):
-                    from psybuild.annotate.dormant import without_devices
-
-                    text, before = without_devices(text, fixed_form), text
-                    self.dormant |= {file} if text != before else set()
-                if self.wakes_directives(file) and "$ " in text:
-                    from psybuild.annotate.dormant import without_prose
-
-                    text, self.prose[file] = without_prose(text, fixed_form)
-                self._texts[file] = text, fixed_form
+                self._texts[file] = self._as_serial(file, data.decode("latin-1"), fixed_form), fixed_form
         return self._texts[file]
+
+    def _as_serial(self, file: str, text: str, fixed_form: bool) -> str:
+        """The text with those of its own directives made comments that must stay as they are in a serial build."""
+        if "$" not in text or not self.wakes_directives(file):
+            return text
+        from psybuild.annotate import dormant
+
+        made, note = text, ""
+        if self._has_only_openacc(file):
+            made, note = dormant.without_openmp(text, fixed_form), _OPENMP_IS_OFF
+        elif not self._jobs[file].device_model and re.search(r"(?i)\$omp.*target", text):
+            made, note = dormant.without_devices(text, fixed_form), _DEVICES_ARE_OFF
+        self.dormant |= {file: note} if made != text else {}
+        if "$ " in made:
+            made, self.prose[file] = dormant.without_prose(made, fixed_form)
+        return made
+
+    def _has_only_openacc(self, file: str) -> bool:
+        """Whether the file is offloaded by OpenACC, in a build where no file has OpenMP on."""
+        is_offloaded = file in self._jobs and self._jobs[file].device_model == "acc"
+        return is_offloaded and self._directives == {("acc",)}
+
+    @cached_property
+    def _directives(self) -> set[tuple[str, ...]]:
+        return {self._plan.flags_for(each).directives for each in self._unlike}
 
     def wakes_directives(self, file: str) -> bool:
         """Whether a ready-made site threads or offloads the file, and OpenMP is on only for that."""
@@ -190,14 +205,15 @@ class WholeProgram:
             with suppress(PsybuildError, KeyError):
                 text = self._workspace.texts.text(self.sources[subject])
                 suffix = job and job.rules is not None and job.suffix
-                return f"{text.digest} {text.fixed} {suffix} {self.wakes_directives(subject)}"
+                serial = self.wakes_directives(subject), self._has_only_openacc(subject)
+                return f"{text.digest} {text.fixed} {suffix} {serial}"
             return ABSENT
         if kind == "rules":
             return (
                 digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
             )
         if kind == "openacc":
-            return "on" * all("acc" in self._plan.flags_for(each).directives for each in self._unlike)
+            return "on" * all("acc" in each for each in self._directives)
         if kind == "generated":
             return " ".join(self._generated_for(subject).values())
         if kind == "compiler":
