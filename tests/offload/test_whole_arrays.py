@@ -5,6 +5,7 @@ import re
 import pytest
 
 from offload.devices import Model
+from support import psybuild
 
 SWEEP = "do j = 2, m + 1; do i = -1, n - 2; a(i, j) = a(i, j) / 2 + b(i + 2, j - 1) + t * i; end do; end do"
 LOOP = "do j = 1, m; do i = 1, n; {}; end do; end do"
@@ -117,13 +118,15 @@ def test_flang_queues_no_kernel_beside_threads_on_the_host(device, is_queued, tm
 
 @pytest.mark.parametrize(("flags", "is_offloaded"), [("", True), ("-fopenmp", False)])
 def test_openmp_that_no_flag_turns_on_is_no_obstacle(flags, is_offloaded, tmp_path):
-    steps = "!$omp parallel private(t); !$ k = 2; do t = 1, 99; call halve(); end do; !$omp end parallel"
+    small = "!$omp do; do i = 1, 2; c = i; end do"
+    steps = f"!$omp parallel private(t, c); !$ k = 2; do t = 1, 99; call halve(); end do; {small}; !$omp end parallel"
     head = "real :: b(99, 99); integer :: t; m = 99; n = 99; b = 1; k = 1"
     text = f"{head}; {steps}; print *, k, sum(b); contains; subroutine halve(); !$omp do; {HALVE}; end; end\n"
     model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")})
     model.annotate("acc", "", f"--fflags={flags}", "--verify=warn")
     assert ("!$acc parallel" in model.text("acc", "a")) == is_offloaded
     assert any("tell psybuild" in each["text"] for each in model.record("acc", "a")["notes"]) == is_offloaded
+    assert "lost" not in psybuild("report", "acc", cwd=tmp_path).stdout
     model.link("acc")
     assert model.run("acc").answers == model.serial()
 

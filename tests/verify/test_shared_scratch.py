@@ -42,3 +42,10 @@ end program
 def test_whether_the_value_is_lost(main, other, is_lost):
     findings = verify_text(PROGRAM.format(main, other).replace("; ", "\n")).findings
     assert [each.check for each in findings] == ["lost-value"] * is_lost
+
+
+@pytest.mark.parametrize(("use", "is_lost"), [("w(1) = 2; a(1) = w(1)", False), ("a(1) = w(1)", True)])
+def test_a_copy_to_the_device_needs_a_value_only_if_the_kernel_does(use, is_lost):
+    first = "!$acc parallel loop private(w) copy(a); do i = 1, 9; w(1) = a(i); a(i) = 2 * w(1); end do"
+    text = f"subroutine s(a); real :: a(9), w(2); w = 0; {first}; !$acc serial copy(a, w); {use}; !$acc end serial; end"
+    assert ("lost-value" in [each.check for each in verify_text(text.replace("; ", "\n")).findings]) == is_lost

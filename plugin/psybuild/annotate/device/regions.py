@@ -133,7 +133,8 @@ class Placer:
         blocking = [node for node, cause in causes.items() if cause]
         if not blocking:
             return []
-        self.causes.setdefault(datum, next(filter(None, causes.values())))
+        if datum not in self.causes or any(datum in self._usages.nodes[each].device for each in blocking):
+            self.causes[datum] = next(filter(None, causes.values()))  # what comes between its kernels matters most
         if is_conditional and any(self._hazards.cause(datum, self._usages.own[node]) for node in blocking):
             first, last = blocking[0], blocking[-1]
             enters = any(

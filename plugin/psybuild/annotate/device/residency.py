@@ -136,7 +136,7 @@ class _Planner:
             replace(with_lifetime(x, routine, self._hazards), is_covered=self._among(x.datum, inner))
             for x in placer.stays
         ]
-        made.causes = placer.causes | self._causes.get(key, {})
+        made.causes = self._causes.get(key, {}) | placer.causes
         again = made.is_repeated or (key in graph.entries and not routine.is_main)
         self.strays |= {x.datum: key for x in made.stays if again or x.is_in_loop}
         for stay in (x for x in made.stays if (made.is_repeated or x.is_in_loop) and not x.is_covered):

@@ -78,7 +78,8 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     hidden = {(node, v): _read_at(node, v, UNSEEN) for node in graph.nodes if node.unseen for v in reachable}
 
     def transfer(node: Node, live: Live) -> Live:
-        ours = [access for access in node.accesses if access.variable in watched and not access.indirect]
+        # A transfer needs no value for itself: what uses the copy has reads of its own.
+        ours = [x for x in node.accesses if x.variable in watched and not (x.indirect or (x.side and not x.write))]
         if node.unseen and not all(each.maybe_data for each in node.unseen):
             ours += [hidden[node, v] for v in reachable]
         if not ours:
