@@ -252,7 +252,12 @@ class _Build:
         runnable = [(job, why) for job, why in stale if job.path not in errors]
         runnable.sort(key=lambda each: -workspace.texts.text(each[0].source).size)
         flows = [(job, runner.flow(job, why, self._finish(job), self._probes_for(job))) for job, why in runnable]
-        Pool(self._slots, workspace.scratch, Limits.of(self._plan)).run(self._batched(flows))
+        pool = Pool(self._slots, workspace.scratch, Limits.of(self._plan))
+        if any(job.device_model for job, _ in runnable):
+            from psybuild.build.steps.outlining import outlining
+
+            pool.run(outlining(workspace, self._slots.limit))
+        pool.run(self._batched(flows))
         if store:
             store.settle()
             if store.fault:

@@ -88,6 +88,10 @@ class Memo:
     def has_asked(self, question: str) -> bool:
         return question in self._facts
 
+    def has_answered(self, question: str) -> bool:
+        """Whether there is an answer, which may be out of date."""
+        return question in self.current or question in self._stored
+
     def digest(self, question: str) -> str:
         if found := self.current.get(question):
             return found.digest

@@ -1,0 +1,41 @@
+"""Outlining files for the device's plan in child processes, which is most of the work of making it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from psybuild.build.workers.pool import Flow, Task
+from psybuild.build.workspace.directory import Workspace
+from psybuild.build.workspace.texts import Text
+from psybuild.errors import PsybuildError
+from psybuild.program.memo import Entry
+
+_FILES_A_BATCH, _BATCHES_A_SLOT = 10, 3  # the files of one batch share what they work out about their callees
+
+
+def outlining(workspace: Workspace, slots: int) -> Iterator[Flow]:
+    """Flows that outline the files that have no outline yet. What they leave undone is done when the plan is made."""
+    program = workspace.program
+    questions = (f"device-outline {file}" for file in program.memo.depend_on("files ").splitlines())
+    new = [each for each in questions if not program.memo.has_answered(each)]
+    count = min(len(new) // _FILES_A_BATCH, slots * _BATCHES_A_SLOT) if slots > 1 else 0
+    if count > 1:
+        workspace.library.index()
+        program.calls.prepare()
+        _ = program.devices  # imported once, before forking
+        yield from (_batch(workspace, new[at::count]) for at in range(count))
+
+
+def _batch(workspace: Workspace, questions: list[str]) -> Flow:
+    with suppress(PsybuildError):
+        texts, answers = yield Task(partial(_answer, workspace, questions))
+        workspace.texts.adopt(texts)
+        workspace.program.memo.adopt(answers)
+
+
+def _answer(workspace: Workspace, questions: list[str], stage: str) -> tuple[dict[str, Text], dict[str, Entry]]:
+    memo = workspace.program.memo
+    workspace.texts.made, memo.made = {}, {}
+    for question in questions:
+        memo.digest(question)
+    return workspace.texts.made, memo.made
