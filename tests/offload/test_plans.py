@@ -32,6 +32,7 @@ CASES = {
     "levels": steps("do j = 1, n; k = j * t; do i = 1, n; a(i, j) = a(i, j) * k + b(i, j); end do; end do"),
     "summed": steps(AB, "do j = 1, n; do i = 1, n; r = r + a(i, j); end do; end do"),
     "remeshed": f"allocate (h(n, n)); h = 1; {steps(SWEEP.format('h', 'a'), REMESH)}; a = h(:n, :)",
+    "masked_on_host": f"h = a; {steps(SWEEP.format('h', 'b'), 'if (t == 5) where (b > 3) h = eoshift(b, 1)')}; a = h",
     "reshaped": f"allocate (h(2, 2)); {steps('h = a', SWEEP.format('h', 'b'), SWEEP.format('a', 'h'))}",
     "lasting": steps("call spin(n, 20)", "call spin(n, 20 + t)", "call spin(n, 20 + t)") + "; s = sum(kept(:9, 2))",
     "two_components": "allocate (p%y(n, n), p%z(0, n)); p%x = 1; p%y = 2; "
@@ -142,6 +143,7 @@ def test_a_loop_that_costs_more_to_move_than_to_run_is_left_as_it_was(name, mode
         ("scratch", []),
         ("left_early", []),
         ("reshaped", []),
+        ("masked_on_host", ["from b?", "from h?", "to h?"]),
         ("remeshed", ["from h?", "to h?"]),
         ("summed", ["from a"]),
     ],

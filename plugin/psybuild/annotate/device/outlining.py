@@ -145,8 +145,9 @@ class Outliner:
     def _statement(self, statements: s.Body, scope: Scope) -> Node:
         node = self._new(STATEMENT, statements, scope)
         self._toucher.counters = [*self._counters, *(x.variable for x in s.walk(statements) if isinstance(x, s.Do))]
+        masked = {y for x in s.walk(statements) if isinstance(x, s.If) and x.where for y in s.nested(x)}
         for x, inner in scoped(statements, scope):
-            self._toucher.statement(x, inner)
+            self._toucher.statement(x, inner, x in masked)
         self._finish(node)
         node.is_call = len(statements) == 1 and isinstance(statements[0], s.Call)
         node.is_jump = len(statements) == 1 and isinstance(statements[0], s.Jump)

@@ -26,15 +26,15 @@ from psybuild.program.operations import finalised, finalised_locals, specificati
 class Toucher(ExpressionToucher):
     """Collects the `Touches` of host statements."""
 
-    def statement(self, written: s.Statement, scope: Scope) -> None:
-        """Adds what one statement does, leaving out the statements inside it."""
+    def statement(self, written: s.Statement, scope: Scope, is_masked: bool = False) -> None:
+        """Adds what one statement does, leaving out the statements inside it. Under a `where` it allocates nothing."""
         x = spelt_out(written, scope)
         self.found.calls_any |= bool(finalised(x, scope))
         receiver = locate(x.target, scope) if isinstance(x, s.Assign) else None
         is_handed = isinstance(x, s.Assign) and receiver and (x.pointer or receiver.kind == STRUCTURE)
         self._receivers = {x.value: receiver} if isinstance(x, s.Assign) and is_handed else {}
         if isinstance(x, s.Assign):
-            self._pointing(x.target, x.value, scope) if x.pointer else self._assignment(x, scope)
+            self._pointing(x.target, x.value, scope) if x.pointer else self._assignment(x, scope, is_masked)
         elif isinstance(x, s.Call):
             self._reference(x.callee, scope, statement=True)
         elif isinstance(x, s.Action):
@@ -56,10 +56,10 @@ class Toucher(ExpressionToucher):
             if dummy.has("intent(out)") and (dummy.has("allocatable") or _is_reset(dummy)):
                 self._all_of(locate(named(dummy.name), scope), "is made anew on entry")
 
-    def _assignment(self, x: s.Assign, scope: Scope) -> None:
+    def _assignment(self, x: s.Assign, scope: Scope, is_masked: bool) -> None:
         self.read(x.value, scope)
         self._use(x.target, scope, Use(writes=True))
-        located = locate(x.target, scope)
+        located = None if is_masked else locate(x.target, scope)
         if not (located and located.kind == ARRAY and located.at == len(x.target.parts) - 1 and not x.target.args):
             return
         if "allocatable" in located.symbols[-1].attributes and not _conforms(x.value, x.target, scope):
