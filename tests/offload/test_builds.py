@@ -164,3 +164,23 @@ def test_loops_that_cannot_go_to_the_device_get_threads(tmp_path):
     model.build("omp", "- {at: loops, hints: [parallel, {offload: omp}]}")
     assert re.search(r"(?s)update from\(a.*omp parallel do.*end parallel do.*update to\(a", model.text("omp", "watch"))
     assert model.run("omp").answers == model.serial()
+
+
+def test_a_polymorphic_call_takes_off_only_what_an_override_may_use(tmp_path):
+    sweep = "do j = 1, 20; do i = 1, 20; {0}(i, j) = {0}(i, j) * 3 + i * t - j / 2; end do; end do"
+    text = f"""module m; integer :: a(20, 20) = 1, b(20, 20) = 2
+type base; contains; procedure :: step => idle; procedure, nopass :: other => use_b; end type
+type, extends(base) :: child; contains; procedure :: step => use_a; procedure, nopass :: other => use_b_too; end type
+contains
+subroutine idle(self); class(base) :: self; end subroutine
+subroutine use_a(self); class(child) :: self; a(2, 2) = a(3, 3); end subroutine
+subroutine use_b(); b(2, 2) = b(3, 3); end subroutine
+subroutine use_b_too(); b(1, 2) = b(3, 3); end subroutine
+end module
+use m; class(base), allocatable :: x; integer :: t; allocate (child :: x)
+do t = 1, 9; {sweep.format("a")}; {sweep.format("b")}; if (t > 6) call x%step(); end do
+print *, a(2, 2), b(2, 2); end
+"""
+    model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")}).build("acc")
+    assert model.run("acc").answers == model.serial()
+    assert {each["name"] for each in model.record("acc", "a")["transfers"] if each["repeated"]} == {"a"}

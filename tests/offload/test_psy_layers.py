@@ -45,6 +45,17 @@ def test_no_field_crosses(device, tmp_path):
         assert "one pass of this loop of run_model: 12 kernels, no transfer\n" in said
 
 
+def test_no_field_crosses_if_the_model_is_a_library(tmp_path):
+    """As in the example's CMake and Meson builds, where the program is another target."""
+    model = example(tmp_path)
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "src/driver/drizzle.f90").rename(tmp_path / "outside/drizzle.f90")
+    assert crossings(model.build("acc"), "acc", FIELD_BYTES // 2) == (0, 0)
+    assert (
+        "one pass of this loop of run_model: 12 kernels, no transfer" in psybuild("report", "acc", cwd=tmp_path).stdout
+    )
+
+
 def test_the_plan_follows_an_edit_that_makes_the_layer_use_a_field_on_the_host(tmp_path):
     model = example(tmp_path)
     model.annotate("acc")

@@ -18,6 +18,9 @@ class Graph:
         keys: dict[str, set[str]] = {}
         for name, key in bound:
             keys.setdefault(name, set()).add(key)
+        self._alike: dict[str, set[str]] = {}
+        for name, key in bound:
+            self._alike.setdefault(key, set()).update(keys[name])
         self._overridable = {key for name, key in bound if len(keys[name]) > 1 or not self.has_main}
         self._back: set[tuple[str, str]] = set()  # calls that close a cycle
         self.order = self._callers_first()
@@ -56,6 +59,11 @@ class Graph:
         """Whether the callee is known for certain: outlined, not overridable, and not closing a recursive cycle."""
         is_bound = call.through and call.callee in self._overridable
         return call.callee in self.routines and not is_bound and (caller.key, call.callee) not in self._back
+
+    def overriders(self, call: Call) -> set[str]:
+        """The routines of the build that a type-bound call may reach. Empty if they are not all outlined."""
+        found = self._alike.get(call.callee, set()) if call.through else set()
+        return found if found <= self.routines.keys() else set()
 
     def calls(self, node: Node, routine: RoutineOutline) -> Iterator[tuple[Node, Call]]:
         """The direct calls in a node and the nodes inside it."""
@@ -96,8 +104,8 @@ class Graph:
         return self.files[key].model == self.model and not self.routines[key].obstacle
 
     def may_open(self, component: str) -> bool:
-        """Whether a private component can be made public. A library's users may have extended its type."""
-        is_free = self.has_main and not any(component.partition("%")[2] in each.extending for each in self.shared)
+        """Whether a private component can be made public."""
+        is_free = not any(component.partition("%")[2] in each.extending for each in self.shared)
         return is_free and any(component in each.openable for each in self.shared)
 
     def is_foreign(self, key: str) -> bool:

@@ -39,6 +39,7 @@ class Call:
     callee: str  # its key
     bindings: tuple[Binding, ...]
     through: str = ""  # the type-bound name that it is called by, which an extension may override
+    reaches: tuple[Datum, ...] = ()  # of such a call: the arrays of its structures, and those that they point at
     receiver: Datum | None = None  # the structure or the pointer that is given a function's result
 
 

@@ -147,12 +147,14 @@ class ExpressionToucher:
                 self._use(actual, scope, Use(True, role in "wWu", role in "RW"))
 
     def _seen_call(self, callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> None:
-        bindings = []
+        bindings, reaches = [], list[Datum]()
         for name, actual in callee.actuals(specific, ref).items():
             dummy, located = specific.variable(name), self._designated(actual, scope)
             if dummy is None or located is None or located.kind == SCALAR:
                 continue
             is_array = located.kind == ARRAY
+            within = arrays_within(located, True) if callee.abstract and not is_array else ()
+            reaches += [Datum(located.datum.root, (*located.datum.path, each)) for each in within]
             if (is_array and dummy.symbol.shape and not dummy.has("value")) or (
                 not is_array and _is_alike(actual, dummy, scope)
             ):
@@ -175,7 +177,9 @@ class ExpressionToucher:
                 if is_array and dummy.has("target", "pointer"):
                     self.shared.escaping[located.datum] = f"'{callee.name}' may point at a part of it"
         receiver = self._receiver(specific, ref)
-        self.found.calls.append(Call(specific.key, tuple(bindings), callee.name * callee.abstract, receiver))
+        self.found.calls.append(
+            Call(specific.key, tuple(bindings), callee.name * callee.abstract, tuple(reaches), receiver)
+        )
 
     def _receiver(self, function: Scope, call: Ref) -> Datum | None:
         """What takes a function's result. A pointer to an array escapes, unless a pointer is at once pointed at it."""

@@ -50,6 +50,7 @@ class Hazards:
     syntax: Syntax
     called_back: Usage = field(default_factory=Usage)
     escaping: Usage = field(default_factory=Usage)
+    _under: dict[str, Usage] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         graph = self.usages.graph
@@ -64,10 +65,22 @@ class Hazards:
     def unsafe(self, datum: Datum, usage: Usage) -> Cause | None:
         if found := self.among(datum, usage.unsafe):
             return usage.unsafe[found]
-        for cause, hidden in ((usage.unseen, self.called_back), (usage.indirect, self.escaping)):
+        bound = ((cause, self._with_overriders(key)) for key, cause in usage.bound.items())
+        for cause, hidden in ((usage.unseen, self.called_back), (usage.indirect, self.escaping), *bound):
             if cause and (is_common(datum.root) or self.among(datum, hidden.touched)):
                 return cause
         return None
+
+    def _with_overriders(self, key: str) -> Usage:
+        """What a routine uses, with all that its own polymorphic calls may reach."""
+        if key not in self._under:
+            found, seen = Usage(), set[str]()
+            while waiting := {key, *found.bound} - seen:
+                seen |= waiting
+                for each in sorted(waiting):
+                    found.include(self.usages.routines[each])
+            self._under[key] = self.escaping if found.indirect else found
+        return self._under[key]
 
     def cause(self, datum: Datum, usage: Usage) -> Cause | None:
         freed = self.among(datum, usage.frees)

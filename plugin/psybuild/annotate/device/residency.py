@@ -90,6 +90,8 @@ class _Planner:
         ] = {}  # static arrays that are transferred repeatedly, each with a routine that names it
         self.copies: Copies = {}
         self._covered: dict[tuple[str, bool], set[Datum]] = {}  # held at all of a routine's repeated calls, or the rest
+        self._within: dict[tuple[str, bool], set[Datum]] = {}  # the same, leaving aside a library's unseen callers
+        self._inner: set[Datum] = set()  # that of the routine being planned
         self._causes: dict[str, dict[Datum, Cause]] = {}
         self._gapped: set[str] = set()
         self._counts: dict[str, int] = {}
@@ -126,12 +128,14 @@ class _Planner:
         self.plan.resident[key] = {each for each in usage.touched if self._among(each, resident)}
         covered = set() if key in graph.entries else self._covered.get((key, made.is_repeated), set())
         covered = self._with_aliases(covered | kept | self._lasting)
+        inner = self._inner = self._with_aliases(self._within.get((key, made.is_repeated), set()))
         free = [each for each in usage.device if not self._among(each, covered)]
-        if any(x.offloaded for x in routine.root.walk()) and any(not is_own(x, routine) or x.path for x in free):
+        if any(x.offloaded for x in routine.root.walk()) and any(
+            (not is_own(x, routine) or x.path) and not self._among(x, inner) for x in free
+        ):
             self._copying.add((graph.files[key].name, routine.name))
         placer = Placer(self._hazards, routine)
         placer.place(routine.root.parts[0], {each for each in free if not self._hazards.flows.why_not_resident(each)})
-        inner = self._with_aliases(self._covered.get((key, made.is_repeated), set()))
         made.stays = [
             replace(with_lifetime(x, routine, self._hazards), is_covered=self._among(x.datum, inner))
             for x in placer.stays
@@ -219,9 +223,10 @@ class _Planner:
         assert candidate
         copied: dict[Datum, Cause | None] = {}
         for datum in (each for each in sorted(candidate.arrays) if not self._among(each, covered)):
-            why = self._hazards.flows.why_not_resident(datum)
-            copied[datum] = Cause(f"cannot stay: {why}", "", 0) if why else made.causes.get(datum)
-            if is_repeated:
+            if not self._among(datum, self._inner):
+                why = self._hazards.flows.why_not_resident(datum)
+                copied[datum] = Cause(f"cannot stay: {why}", "", 0) if why else made.causes.get(datum)
+            if is_repeated and datum in copied:
                 self.copies.setdefault((routine.key, node.number), {})[datum] = 1 + candidate.arrays[datum].writes
             is_entry = routine.key in self._graph.entries and not routine.is_main
             self.strays |= {datum: routine.key} if is_repeated or is_entry else {}
@@ -240,8 +245,9 @@ class _Planner:
         outer = {datum: self._graph.in_caller(datum, call) for datum in theirs if datum.root not in gapped}
         inner = self.plan.resident.setdefault(call.callee, set())
         inner |= {x for x in outer if self._among(outer[x], resident)} | {x for x in resident if x.root[0] == "*"}
-        sure = {x for x in outer if self._among(outer[x], covered)} | {x for x in covered if x.root[0] == "*"}
-        self._covered[call.callee, is_repeated] = self._covered.get((call.callee, is_repeated), sure) & sure
+        for known, held in ((self._covered, covered), (self._within, covered | self._inner)):
+            sure = {x for x in outer if self._among(outer[x], held)} | {x for x in held if x.root[0] == "*"}
+            known[call.callee, is_repeated] = known.get((call.callee, is_repeated), sure) & sure
         causes = self._causes.setdefault(call.callee, {})
         causes |= {
             x: made.causes[name] for x, name in outer.items() if name and name in made.causes and x not in causes

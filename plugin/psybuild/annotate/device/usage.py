@@ -33,6 +33,7 @@ class Usage:
     sources: set[Datum] = field(default_factory=set)  # what pointers are pointed at
     unseen: Cause | None = None  # a call of what cannot be seen
     indirect: Cause | None = None  # a call that may be of any routine whose callers cannot all be seen
+    bound: dict[str, Cause] = field(default_factory=dict)  # the routines that its polymorphic calls may reach
     launches: bool = False
 
     @property
@@ -51,6 +52,7 @@ class Usage:
         ):
             data.update(filter(None, map(rename, added)))
         self.unseen, self.indirect = self.unseen or other.unseen, self.indirect or other.indirect
+        self.bound = other.bound | self.bound
         self.launches |= other.launches
 
 
@@ -153,8 +155,14 @@ class Usages:
         """Adds a call's usage: to `inner` if the callee is aware, and otherwise to `found` and `exposed`."""
         if not self.graph.is_direct(call, routine):
             cause = self._cause(routine, node)("is given to a call that cannot be followed")
-            found.unsafe |= {each.actual: cause for each in call.bindings}
-            found.indirect = found.indirect or cause
+            found.unsafe |= dict.fromkeys((*(each.actual for each in call.bindings), *call.reaches), cause)
+            if overriders := self.graph.overriders(call):  # an extension out of sight may have one more
+                found.bound, found.unseen = (
+                    dict.fromkeys(sorted(overriders), cause) | found.bound,
+                    found.unseen or cause,
+                )
+            else:
+                found.indirect = found.indirect or cause
             return
         theirs = self.routines[call.callee]
 
