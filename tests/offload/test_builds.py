@@ -184,3 +184,11 @@ print *, a(2, 2), b(2, 2); end
     model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")}).build("acc")
     assert model.run("acc").answers == model.serial()
     assert {each["name"] for each in model.record("acc", "a")["transfers"] if each["repeated"]} == {"a"}
+
+
+def test_a_data_region_may_begin_with_a_block(tmp_path):
+    steps = "do t = 1, 9; do j = 1, 20; do i = 1, 20; a(i, j) = a(i, j) * 3 + i * t - j / 2; end do; end do; end do"
+    text = f"integer :: a(20, 20) = 1, t; block; {steps}; end block; {steps}; print *, a(2, 2); end\n"
+    model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")}).build("omp")
+    done = model.run("omp")
+    assert (done.answers, done.large()) == (model.serial(), (1, 1))

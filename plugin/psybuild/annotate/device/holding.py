@@ -68,6 +68,8 @@ def region(held: Iterable[Held], first: Node, pen: Pen) -> tuple[list[Row], list
     for test, ways in groups.items():
         opening += pen.directive(beside, pen.syntax.data, *pen.syntax.maps(ways), f"if({test})" * bool(test))
         closing[:0] = pen.directive(beside, f"end {pen.syntax.data}")
+    if pen.syntax.model == "omp" and pen.sites[first.number].lines[0].text == "block":
+        opening += pen.code(beside, "continue")  # to OpenMP, a `block` that comes first is the whole region
     return opening, closing
 
 
