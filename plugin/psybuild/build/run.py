@@ -97,7 +97,6 @@ class _Build:
         self._workspace, self._slots, self._before_work = workspace, slots, before_work
         self._plan, self._request = workspace.plan, workspace.plan.request
         self._commands = Commands(workspace)
-        self._has_device_plan = any(job.device_model for job in self._plan.jobs)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
 
     def run(self, also_preprocess: bool = False, has_front: bool = False) -> int:
@@ -112,11 +111,12 @@ class _Build:
             # Adjoints come first, because the other jobs may use them as kernels.
             self._bring_up_to_date([job for job in jobs if job.mode == "psyad"])
             workspace.see_new_sources()
-            # The plan for a device reads the PSy layers.
-            early = ("psyad", "psykal") if self._has_device_plan else ("psyad",)
-            self._bring_up_to_date([job for job in jobs if job.mode in early[1:]])
-            workspace.see_new_layers()
-            self._bring_up_to_date([job for job in jobs if job.mode not in early])
+            rest = [job for job in jobs if job.mode != "psyad"]
+            if any(job.device_model for job in self._plan.jobs):  # the plan for a device reads the PSy layers
+                self._bring_up_to_date([job for job in rest if job.mode == "psykal"])
+                workspace.see_new_layers()
+                rest = [job for job in rest if job.mode != "psykal"]
+            self._bring_up_to_date(rest)
             if also_preprocess:  # an error is raised again for whoever asks for that text
                 self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
         except BaseException:

@@ -94,6 +94,10 @@ class Directive:
         return [replace(self, clauses=tuple(each if each is common else kept + each)) for each in lists]
 
     @property
+    def is_for_device(self) -> bool:
+        return self.api == "acc" or "target" in self.name
+
+    @property
     def declarative(self) -> bool:
         return self.leaves[0] in _DECLARATIVE
 

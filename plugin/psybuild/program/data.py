@@ -127,8 +127,10 @@ def is_plain(declared: Member, arrays: bool = True) -> bool:
     )
 
 
-def arrays_within(located: Located, follows_pointers: bool) -> list[str]:
-    """The names of a structure's array components, at any depth. Pointer components count only if they are followed."""
+def arrays_within(located: Located, follows_pointers: bool) -> list[Datum]:
+    """A structure's array components at any depth, each by its last name. Pointers count only if they are followed."""
+    if located.kind != STRUCTURE:
+        return []
     along = members(located.variable, located.datum.path)
     waiting, seen, found = [type_named(*along[-1])], set[DerivedType](), set[str]()
     while waiting:
@@ -138,7 +140,7 @@ def arrays_within(located: Located, follows_pointers: bool) -> list[str]:
                 if follows_pointers or "pointer" not in symbol.attributes:
                     found |= {symbol.name} if symbol.shape else set()
                     waiting.append(type_named(symbol, each.scope))
-    return sorted(found)
+    return [Datum(located.datum.root, (*located.datum.path, name)) for name in sorted(found)]
 
 
 def has_no_known_end(symbol: Symbol, variable: Variable) -> bool:

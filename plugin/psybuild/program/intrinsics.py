@@ -30,6 +30,7 @@ TRANSFORMATIONAL = words("""
     minloc minval norm2 null pack parity product repeat reshape selected_int_kind selected_real_kind spread sum
     selected_char_kind transfer transpose trim unpack
 """)
+GUARDS = words("present allocated associated")  # whether a thing may be used at all
 REARRANGING = words("transpose spread cshift reshape")
 REDUCING = words("sum product maxval minval dot_product any all count")
 _EXTENSIONS = words("""

@@ -23,7 +23,6 @@ from psybuild.program.expression_types import extents_in, type_of
 from psybuild.program.names import Scope
 from psybuild.program.operations import spelt_out
 
-_GUARDS = ("present", "allocated", "associated")
 _KEEPS_KIND = ("abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan", "max", "min", "sign", "mod")
 
 
@@ -99,7 +98,8 @@ def may_go_first(x: s.Statement, scope: Scope) -> bool:
     refs = (ref for ref in references(*exprs) if not (isinstance(x, s.Call) and ref == x.callee))
     callees = [callee for ref in refs if (callee := callee_of(ref, scope))]
     return all(
-        (each.library and each.name not in _GUARDS) or (each.specifics and all(y.unit.pure for y in each.specifics))
+        (each.library and each.name not in intrinsics.GUARDS)
+        or (each.specifics and all(y.unit.pure for y in each.specifics))
         for each in callees
     )
 

@@ -15,7 +15,6 @@ from psybuild.fortran.sameness import same_statements
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
-from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.survey import words_in
 from psybuild.program.whole_arrays import declaration_like
@@ -24,6 +23,7 @@ from psybuild.verify.meaning.loops import doubt_about_elements, has_shape
 from psybuild.verify.stand_ins import (
     Fault,
     as_plain,
+    changed_by,
     doubt_about_plain_loops,
     faults_in_loops,
     with_expressions,
@@ -113,18 +113,13 @@ class _Comparison:
         if not all(isinstance(each, Ref) and not callee_of(each, scope) for each in selectors.values()):
             return (x,)
         body = tuple(_substituted(each, selectors) for each in inner)
-        flow = Flow(scope.routine, whole=False)
-        written = flow.walk(body, scope).written
         steady = (
             ref
             for each in selectors.values()
             for ref in references(*(children(each) if type_of(each, scope).rank else (each,)))
         )
-        for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in steady)):
-            if any(
-                x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())
-            ):
-                self.faults.append((x.line, f"'{section.variable.name}' changes while an associate name stands for it"))
+        for name in changed_by(body, steady, scope):
+            self.faults.append((x.line, f"'{name}' changes while an associate name stands for it"))
         return body
 
     def differences(

@@ -3,7 +3,7 @@
 `results` are the added variables, each with its declared type.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
@@ -47,7 +47,9 @@ def with_results(
     results: Mapping[str, str], reductions: dict[str, s.Body], old: s.Statement, scope: Scope
 ) -> s.Statement | None:
     """The original statement with a result in place of each call that its loops are proven to compute."""
-    for name, statements in reductions.items() if may_go_first(old, scope) else ():
+    if not may_go_first(old, scope):
+        return None
+    for name, statements in reductions.items():
         calls = (
             ref
             for ref in references(*s.expressions(old))
@@ -58,7 +60,7 @@ def with_results(
         if (call := next(calls, None)) is None:
             return None
         old = _first_replaced(old, call, named(name))
-    return old if may_go_first(old, scope) else None
+    return old
 
 
 def doubt_about_plain_loops(new: s.Do, old: s.Do, scope: Scope) -> str:
@@ -68,15 +70,18 @@ def doubt_about_plain_loops(new: s.Do, old: s.Do, scope: Scope) -> str:
         return "its index is needed outside it"
     if old.kind == "forall":
         return doubt_about_elements(old, (new,), scope)
+    bounds = (y for x in loops if x.line == old.line for y in s.expressions(x))
+    name = next(changed_by((old,), _values_in(*bounds), scope), "")
+    return name and f"its bounds use '{name}', which it changes"
+
+
+def changed_by(body: s.Body, refs: Iterable[Ref], scope: Scope) -> Iterator[str]:
+    """The variable's name for each reference that the statements may write."""
     flow = Flow(scope.routine, whole=False)
-    written, bounds = (
-        flow.walk((old,), scope).written,
-        (y for x in loops if x.line == old.line for y in s.expressions(x)),
-    )
-    for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in _values_in(*bounds))):
+    written = flow.walk(body, scope).written
+    for section in filter(None, (flow.accesses.names.section(ref, scope) for ref in refs)):
         if any(x.path[: len(section.path)] == section.path[: len(x.path)] for x in written.get(section.variable, ())):
-            return f"its bounds use '{section.variable.name}', which it changes"
-    return ""
+            yield section.variable.name
 
 
 def _values_in(*exprs: Expr) -> Iterator[Ref]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 
 from psybuild.annotate.device.graph import Graph, name_of
+from psybuild.annotate.device.pointees import Pointees
 from psybuild.program.data import Datum
 
 CLASS = "*"  # prefix of the root of a datum that stands for a whole alias class
@@ -60,7 +61,7 @@ class Flows:
     """Follows arrays through arguments and pointers, to find those that cannot stay on, or go to, the device."""
 
     def __init__(self, graph: Graph) -> None:
-        self.classes = Classes()
+        self.classes, self.pointees = Classes(), Pointees(graph)
         self._down: dict[str, set[str]] = {}
         self._up: dict[str, set[str]] = {}
         nodes = [node for each in graph.routines.values() for node in each.root.walk()]

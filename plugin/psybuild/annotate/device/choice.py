@@ -39,7 +39,7 @@ class Choice:
             (x.key, node.number): node.candidate for x in routines for node in x.root.walk() if node.candidate
         }
         self._refuse_unfit()
-        self.usages = Usages(graph, set(self._open), (), Classes())  # as if all were chosen
+        self.usages = Usages(graph, set(self._open), (), Classes(), flows.pointees)  # as if all were chosen
         self._accounts: dict[str, _Account] = {}
         self._copies: Copies = {}
         self._pinned = {

@@ -3,6 +3,7 @@
 They do if they only ask for copies that are made when an array is absent. Fields can then stay on the device across it.
 """
 
+from psybuild.annotate.device.kernels import calls_device_library
 from psybuild.annotate.source import Routine
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause
@@ -16,14 +17,15 @@ _LOOPS = ("acc loop", "omp teams distribute parallel do")
 def suits_the_plan(routine: Routine) -> bool:
     """Whether the routine's directives give the same answers whether or not its arrays are on the device already."""
     has_others = any(line.directive for line in routine.unit.specification)
-    by_call = any(line.text.startswith(("callacc_", "callomp_target")) for line in routine.unit.lines)
     constructs = (each for each in s.walk(routine.unit.body) if isinstance(each, s.Construct))
-    return not (has_others or by_call) and all(_only_asks(each, routine.scope) for each in constructs)
+    return not (has_others or calls_device_library(routine)) and all(
+        _only_asks(each, routine.scope) for each in constructs
+    )
 
 
 def _only_asks(x: s.Construct, scope: Scope) -> bool:
     if x.directive.name not in _SHARING:
-        return x.directive.name in _LOOPS or not (x.directive.api == "acc" or "target" in x.directive.name)
+        return x.directive.name in _LOOPS or not x.directive.is_for_device
     ways = [(_way(clause), item) for clause in x.directive.clauses for item in clause.items or [""]]
     written = {each.name for each in Flow(scope.routine, whole=False).walk(x.body, scope).written}
     return all(way and item.isidentifier() and not (way == "to" and item in written) for way, item in ways)

@@ -251,5 +251,8 @@ def why_no_kernels(routine: Routine, calls: Calls) -> str:
 def has_device_directives(routine: Routine) -> bool:
     unit = routine.unit
     directives = (line.directive for line in (*unit.specification, *unit.lines) if line.directive)
-    by_call = any(line.text.startswith(("callacc_", "callomp_target")) for line in unit.lines)
-    return by_call or any(each.api == "acc" or "target" in each.name for each in directives)
+    return calls_device_library(routine) or any(each.is_for_device for each in directives)
+
+
+def calls_device_library(routine: Routine) -> bool:
+    return any(line.text.startswith(("callacc_", "callomp_target")) for line in routine.unit.lines)

@@ -35,13 +35,8 @@ class Pointees:
                 Datum(target.root, target.path + each.path[len(pointer.path) :])
                 for each in newest
                 for pointer, target in self._points[routine.key]
-                if pointer.meets(each) and not _is_step_along(pointer, target)
+                if pointer.meets(each) and not pointer.meets(target)  # `node => node%next` names ever new data
             ]
             newest = [each for each in dict.fromkeys(newest) if each not in found]
             found |= dict.fromkeys(newest)
         return list(found)
-
-
-def _is_step_along(pointer: Datum, target: Datum) -> bool:
-    """Whether it is like `node => node%next`, which names ever new data."""
-    return pointer.meets(target)

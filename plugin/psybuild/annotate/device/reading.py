@@ -98,7 +98,7 @@ def read_generated(text: str, request: Request, build: Build) -> FileOutline:
     units = read_units(read_lines(text, False))
     source = Source(rows_of(text), False, Draft(build, request.file, units), request.file, units)
     directives = [line.directive for x in source.routines for line in x.unit.lines if line.directive]
-    models = sorted({each.api for each in directives if each.api == "acc" or "target" in each.name})
+    models = sorted({each.api for each in directives if each.is_for_device})
     outline = FileOutline(request.name, " ".join(models), shared=Shared(has_threads=_has_threads(source)))
     _note_bindings(source, outline)
     for routine in source.routines:
@@ -161,7 +161,7 @@ def _note_bindings(source: Source, outline: FileOutline) -> None:
             named = (scope.find(word) for line in hidden for word in words_in(line.source.text))
             shared.callbacks.update(each.key for x in named if isinstance(x, Procedure) for each in x.specifics)
         for line in unit.specification:
-            if line.directive and (line.directive.api == "acc" or "target" in line.directive.name):
+            if line.directive and line.directive.is_for_device:
                 shared.unread.update(words_in(line.source.text))
             elif re.search(r"pointer.*=>(?!null\()", line.text):
                 shared.unread.update(words_in(line.source.text.partition("::")[2]))

@@ -43,10 +43,8 @@ class ExpressionToucher:
 
     def _all_of(self, located: Located | None, why: str, follows_pointers: bool = False) -> None:
         """Marks something as unsafe. A structure's arrays are marked one by one too, as pointers may reach them."""
-        if located:
-            names = arrays_within(located, follows_pointers) if located.kind == STRUCTURE else ()
-            for path in ((), *((name,) for name in names)):
-                self.found.unsafe.setdefault(Datum(located.datum.root, located.datum.path + path), why)
+        for datum in (located.datum, *arrays_within(located, follows_pointers)) if located else ():
+            self.found.unsafe.setdefault(datum, why)
 
     def read(self, expr: Expr, scope: Scope) -> None:
         for ref in operands(expr):
@@ -77,9 +75,8 @@ class ExpressionToucher:
 
     def _has_other_names(self, located: Located) -> None:
         """Notes that a pointer reaches an array, or the arrays of a structure."""
-        within = arrays_within(located, False) if located.kind == STRUCTURE else ()
-        data = [Datum(located.datum.root, (*located.datum.path, name)) for name in within]
-        self.shared.aliases.update((each, each) for each in ([located.datum] if located.kind == ARRAY else data))
+        data = [located.datum] if located.kind == ARRAY else arrays_within(located, False)
+        self.shared.aliases.update((each, each) for each in data)
 
     def _use(self, expr: Expr, scope: Scope, use: Use, follows_pointers: bool = False) -> None:
         located = self._designated(expr, scope)
@@ -153,8 +150,7 @@ class ExpressionToucher:
             if dummy is None or located is None or located.kind == SCALAR:
                 continue
             is_array = located.kind == ARRAY
-            within = arrays_within(located, True) if callee.abstract and not is_array else ()
-            reaches += [Datum(located.datum.root, (*located.datum.path, each)) for each in within]
+            reaches += arrays_within(located, True) if callee.abstract else ()
             if (is_array and dummy.symbol.shape and not dummy.has("value")) or (
                 not is_array and _is_alike(actual, dummy, scope)
             ):

@@ -57,7 +57,7 @@ def _planned(
         is_movable = datum not in node.touches.frees or may_move(found, syntax)
         return bool(found and is_movable and found.has_end and found.name not in node.hidden)
 
-    usages = Usages(graph, choice.chosen, aware_routines(graph, choice.chosen), aliases, can_name)
+    usages = Usages(graph, choice.chosen, aware_routines(graph, choice.chosen), aliases, flows.pointees, can_name)
     hazards = Hazards(usages, flows, spelling, syntax)
     declared = {name for each in kernels if each for name in (*each.callees.routines, *each.callees.scalars)}
     planner = _Planner(hazards, declared, set())

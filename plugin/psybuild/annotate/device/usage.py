@@ -71,10 +71,11 @@ class Usages:
         chosen: Chosen,
         aware: Container[str],
         aliases: Classes,
+        pointees: Pointees,
         can_name: Callable[[str, Node, Datum], bool] = lambda key, node, datum: True,
     ) -> None:
         self.graph, self.chosen, self.aware, self.aliases, self._can_name = graph, chosen, aware, aliases, can_name
-        self._pointees = Pointees(graph)
+        self._pointees = pointees
         self.nodes: dict[Node, Usage] = {}
         self.own: dict[Node, Usage] = {}  # without its parts
         self.exposed: dict[Node, Uses] = {}  # what must be current on the host for its own expressions

@@ -25,7 +25,6 @@ _PARTIAL = ("mod", "modulo", "sqrt", "log", "log10", "asin", "acos", "exp", "int
 _COUNTING = ("min", "max", "mod", "modulo")
 _WIDEST = named("selected_int_kind", Literal("18", "integer"))
 _LOGICAL = (".and.", ".or.", ".not.")
-_GUARDS = ("present", "allocated", "associated")
 _MAY_BE_ABSENT = {"optional", "allocatable", "pointer"}
 
 
@@ -92,7 +91,7 @@ class Evaluator(Places):
         before = len(self.risks)
         value = self.apply_call(callee, ref, counting)
         subject = value_of(ref.args[0]) if ref.args else None
-        if callee.library and ref.name in _GUARDS and isinstance(subject, Ref):
+        if callee.library and ref.name in intrinsics.GUARDS and isinstance(subject, Ref):
             # These inquiries are valid on an absent object, though not on a component of one.
             own = f"'{path_of(subject)}', which"
             variable = self.scope.variable(subject.name)

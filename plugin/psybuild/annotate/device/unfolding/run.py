@@ -17,7 +17,7 @@ from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Routine, Source
 from psybuild.verify.api import verify_rewrites
 
-THREADS, CONCURRENCY, SPLITS, REDUCTIONS, TEMPORARIES, NESTS = range(6)  # the stages
+THREADS, CONCURRENCY, SPLITS, REDUCTIONS, TEMPORARIES, NESTS = range(6)  # the stages, in the order of `unfold`
 
 
 @dataclass(frozen=True)
