@@ -92,7 +92,7 @@ def read(path: str | os.PathLike[str]) -> Node | None:
         raise UsageError(f"is not UTF-8 text ({error.reason}); save it as UTF-8", file, line) from None
     except yaml.MarkedYAMLError as error:
         for at in filter(None, (error.context_mark, error.problem_mark)):
-            written = (at.buffer or "")[at.pointer - at.column :].partition("\n")[0]
+            written = (at.buffer or "")[(at.pointer or 0) - at.column :].partition("\n")[0]
             _refuse_false_space(written.partition("#")[0], file, at.line + 1)
         problem = "YAML does not allow a tab here; use spaces" if "'\\t'" in str(error.problem) else error.problem
         opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
