@@ -17,6 +17,7 @@ from psybuild.program.program import Program, names_defined_by
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
 from psybuild.program.summary import Summary, Unseen
 from psybuild.records.stated import StatedFact
+from psybuild.toolchain.compilation import Compilation
 
 Answer = tuple[Any, object]  # a value, and what its digest is taken of
 
@@ -73,6 +74,9 @@ class Build:
         read.update(each for each in asked.items() if each[0].startswith(("unit ", "defining ")))
         self.memo.note(read | asked)
         return result
+
+    def compilation(self, file: str) -> Compilation:
+        return Compilation.loads(self.memo.depend_on(f"compilation {file}"))
 
     def facts(self, file: str) -> tuple[StatedFact, ...]:
         return tuple(StatedFact(*each) for each in json.loads(self.memo.depend_on(f"facts {file}")))
@@ -150,7 +154,7 @@ class Draft:
     def __init__(self, others: Others, file: str, units: list[Unit]) -> None:
         self.static_locals = others.static_locals
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
-        self.facts = others.facts
+        self.facts, self.compilation = others.facts, others.compilation
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
         self._active: list[Scope] = []
@@ -186,6 +190,8 @@ class Texts:
         kind, _, subject = question.partition(" ")
         if kind == "facts":
             return json.dumps([astuple(each) for each in self.facts.get(subject, ())])
+        if kind == "compilation":
+            return Compilation().dumps()
         if kind != "defining":
             return subject if kind == "text" else None
         if self._defining is None:

@@ -5,6 +5,7 @@ from typing import Protocol
 from psybuild.fortran.units import Unit
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
+from psybuild.toolchain.compilation import Compilation
 
 
 class Others(Protocol):
@@ -20,6 +21,9 @@ class Others(Protocol):
     def summary(self, key: str) -> Summary: ...
 
     def depend_on_text(self, file: str) -> None: ...
+
+    def compilation(self, file: str) -> Compilation:
+        """How a file is compiled."""
 
     def facts(self, file: str) -> tuple[StatedFact, ...]:
         """The facts that the site states about a file."""

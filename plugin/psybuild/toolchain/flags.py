@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from psybuild.toolchain.compilation import LATEST_STANDARD
 from psybuild.toolchain.families import UNKNOWN
 from psybuild.toolchain.families.family import FIXED_SUFFIXES, FREE_SUFFIXES, Family
 from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
@@ -40,6 +41,8 @@ class Flags:
     forced: tuple[str, ...] = ()  # headers that every source gets
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
     static_locals: bool = False
+    initialises_locals: bool = False
+    standard: int = LATEST_STANDARD
     openmp: int = 0  # the number of OpenMP and offload options
     directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
 
@@ -85,6 +88,8 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         forced=_values(for_cpp, FORCED),
         fixed_suffixes=family.fixed_suffixes,
         static_locals=count(family.static_locals) > 0,
+        initialises_locals=count(family.initialises_locals) > 0,
+        standard=_standard(spelt, family),
         openmp=count(f"{family.openmp}|{family.device_options}"),
         directives=tuple(
             api
@@ -125,6 +130,16 @@ def _for_preprocessor(option: tuple[str, ...], family: Family) -> tuple[str, ...
 def _values(words: Iterable[str], options: tuple[str, ...]) -> tuple[str, ...]:
     found = (word[len(option) :] for word in words for option in options if word.startswith(option))
     return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _standard(spelt: list[str], family: Family) -> int:
+    for option in reversed(spelt):
+        if found := re.fullmatch(family.standard, option):
+            year = int(next(filter(None, found.groups()), LATEST_STANDARD))
+            if year >= 100:
+                return year
+            return 1900 + year if year >= 66 else 2000 + year
+    return LATEST_STANDARD
 
 
 def _width(spelt: list[str], family: Family) -> int | None:

@@ -26,6 +26,7 @@ from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
+from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.flags import understand
 
 if TYPE_CHECKING:
@@ -218,6 +219,8 @@ class WholeProgram:
             return " ".join(self._generated_for(subject).values())
         if kind == "compiler":
             return self._plan.compiler.family
+        if kind == "compilation":
+            return self._compilation(subject).dumps()
         if kind == "facts":
             about = self.sources.get(subject)
             facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
@@ -228,6 +231,11 @@ class WholeProgram:
                 return self.name_of(source) if source else ""
             return ""
         return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
+
+    def _compilation(self, file: str) -> Compilation:
+        compiler, flags = self._plan.compiler, self._plan.flags_for(self.sources.get(file) or Source("", "", ""))
+        major_version = int(compiler.version.partition(".")[0] or 0)
+        return Compilation(compiler.family, major_version, flags.standard, flags.initialises_locals)
 
     def _work_out(self, question: str) -> tuple[Any, object]:
         _ = self.devices if question.startswith("device-") else self.calls
@@ -272,6 +280,7 @@ def describe(question: str) -> str:
         "device-resident": f"what '{name}' may find on the device",
         "device-callees": f"whether '{name}' can run on a device",
         "compiler": "the compiler's family",
+        "compilation": "the compiler, or a flag that bears on what the text means,",
         "openacc": "whether OpenACC is on",
         "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",

@@ -31,6 +31,8 @@ class Family:
     # option -> fixed-form line width; 0 takes it from the regex's group, and None means no limit
     widths: Mapping[str, int | None] = field(default_factory=dict)
     static_locals: str = NEVER  # options that save all local variables, so that threads would share them
+    initialises_locals: str = NEVER  # options that give local variables a value on entry
+    standard: str = NEVER  # options that refuse newer Fortran; the first group to match is the year, of 2 or 4 digits
     openmp: str = NEVER
     openacc: str = NEVER
     no_openmp: str = NEVER

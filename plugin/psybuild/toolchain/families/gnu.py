@@ -14,6 +14,8 @@ GFORTRAN = Family(
     fixed=r"-ffixed-form|-xf77.*",
     widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0},
     static_locals=r"-fno-automatic|-fmax-stack-var-size=0",
+    initialises_locals=r"-finit-(local-zero|derived|(integer|real|logical|character)=.*)",
+    standard=r"--?std=(?:f(\d+)(?:ts)?|gnu|legacy)",
     openmp="-fopenmp",
     no_openmp="-fno-openmp",
     no_openacc="-fno-openacc",
