@@ -1,0 +1,1 @@
+# Two arguments that are equivalenced keep the serial order.

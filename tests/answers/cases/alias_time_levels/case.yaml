@@ -1,0 +1,1 @@
+# One array passed as two time levels keeps the serial order.

@@ -1,0 +1,1 @@
+# A `!$` call of a routine that does not exist stays asleep.

@@ -1,0 +1,2 @@
+# A half-finished OpenACC port stays asleep.
+under: [gpu-openacc gfortran]

@@ -1,0 +1,1 @@
+# A fatal error names the first bad point.

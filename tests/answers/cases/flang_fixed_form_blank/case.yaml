@@ -1,0 +1,2 @@
+# A fixed-form loop with a blank inside a number still compiles.
+under: [cpu-openmp flang]

@@ -1,0 +1,1 @@
+# A threaded loop calls the same `exp`, vector or scalar, as the plain one.

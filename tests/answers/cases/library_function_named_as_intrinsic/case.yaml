@@ -1,0 +1,1 @@
+# A library's function named `gamma` is not taken for the intrinsic.

@@ -1,0 +1,1 @@
+# What is added compiles where a library's variable is named `size`.

@@ -1,0 +1,1 @@
+# A maximum that starts as a NaN stays one.

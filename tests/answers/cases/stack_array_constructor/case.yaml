@@ -1,0 +1,1 @@
+# A large array constructor does not overflow the stack.

@@ -1,0 +1,1 @@
+# A large structure in the main program does not overflow the stack.

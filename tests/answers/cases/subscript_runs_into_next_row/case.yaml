@@ -1,0 +1,1 @@
+# A subscript that runs into the next row keeps the serial order.

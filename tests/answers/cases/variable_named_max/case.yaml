@@ -1,0 +1,2 @@
+# What is added compiles where a variable is named `max`.
+under: [cpu-openmp gfortran, cpu-openmp flang]
