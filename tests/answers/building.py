@@ -65,7 +65,8 @@ class Builder:
     def plain(self):
         return self._build("plain", {}, self.case.flags.split(), [])
 
-    def under(self, target):
+    def under(self, target, edit=None):
+        """The directory of the site's build. `edit` changes the text of each file that psybuild writes."""
         out = self.annotate(target.site)
         flags = json.loads((out / "psybuild.json").read_text())["flags"]
         compile_flags, link = device_flags(target)
@@ -74,6 +75,8 @@ class Builder:
             stem = source.relative_to(self.work / "src").with_suffix("")
             for path in fortran_in(out, f"{stem}.*"):
                 written[source] = path
+                if edit:
+                    path.write_text(edit(path.read_text()))
         return self._build(target.site, written, [*flags, *compile_flags], link)
 
     def annotate(self, site):

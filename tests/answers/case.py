@@ -34,6 +34,7 @@ class Case:
     reference: str = "plain"
     parallel: int = 0
     processor: str = ""
+    refusal: str = ""
 
     @classmethod
     def load(cls, folder):

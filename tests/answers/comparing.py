@@ -4,6 +4,7 @@ import difflib
 import os
 from dataclasses import dataclass
 
+from answers import projects
 from answers.building import Builder, device_directory, preload
 from offload.devices import LLVM
 from support import need, run, write
@@ -90,4 +91,7 @@ def compare(case, target, place, expected, threads=THREADS):
 def same_answers(case, target, work):
     builder = Builder(case, target.compiler, work)
     expected = plain_outcome(builder)
-    return compare(case, target, builder.under(target), expected)
+    if not projects.is_project(case):
+        compare(case, target, builder.under(target), expected)
+    elif place := projects.build(builder, target):
+        compare(case, target, place, expected)

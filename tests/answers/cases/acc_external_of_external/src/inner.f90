@@ -1,0 +1,4 @@
+subroutine inner(x)
+  real(8) :: x
+  x = sqrt(x) + sin(x)
+end subroutine

@@ -1,0 +1,2 @@
+# The source's own racy OpenMP stays asleep.
+flags: -O1

@@ -1,0 +1,3 @@
+# No copy from the device overwrites a halo that MPI is receiving.
+under: [gpu-openmp flang, gpu-openacc gfortran]
+flags: -O1

@@ -1,0 +1,2 @@
+# Threads do not share locals that one object's -fno-automatic makes static.
+refusal: FFLAGS_

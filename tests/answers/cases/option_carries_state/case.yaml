@@ -1,0 +1,1 @@
+# An array that carries a recurrence under one option keeps it.

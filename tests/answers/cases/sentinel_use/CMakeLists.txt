@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(model Fortran)
+find_package(PsyBuild CONFIG REQUIRED)
+add_executable(model src/m.f90 src/a_team.f90 src/z_threads.f90)
+psybuild_transform(model SOURCE_ROOT src)

@@ -1,0 +1,1 @@
+# CMake orders the compiles rightly where a module is used on a `!$` line.

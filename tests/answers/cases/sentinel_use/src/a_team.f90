@@ -1,0 +1,9 @@
+module a_team
+  !$ use z_threads
+  implicit none
+contains
+  integer function team()
+    team = 1
+    !$ team = wanted
+  end function
+end module

@@ -1,0 +1,4 @@
+program m
+  use a_team
+  print *, team() > 0
+end program

@@ -1,0 +1,3 @@
+module z_threads
+  integer :: wanted = 2
+end module

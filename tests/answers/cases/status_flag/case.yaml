@@ -1,0 +1,1 @@
+# An error flag that any iteration may set is kept.

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(m LANGUAGES Fortran)
+find_package(PsyBuild CONFIG REQUIRED)
+add_library(lib src/lib.f90)
+add_executable(model src/main.f90)
+target_link_libraries(model PRIVATE lib)
+psybuild_transform(lib)
+psybuild_transform(model)

@@ -1,0 +1,3 @@
+# What a library's kernel writes survives the call from another target.
+under: [gpu-openacc gfortran, gpu-openmp gfortran]
+flags: -O0

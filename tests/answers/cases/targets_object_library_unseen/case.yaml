@@ -1,0 +1,1 @@
+# A loop can call an object library of the same project.

@@ -1,0 +1,11 @@
+subroutine legacy(x)
+real(8) :: x, w(20000)
+integer :: i
+do i=1,20000
+w(i)=x+i
+end do
+x=0
+do i=20000,1,-1
+x=x*0.5d0+w(i)
+end do
+end

@@ -1,0 +1,1 @@
+# A library's loop is not threaded on the strength of a routine that the program replaces.

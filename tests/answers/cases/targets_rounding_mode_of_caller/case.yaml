@@ -1,0 +1,1 @@
+# A rounding mode that the program sets holds in a library's loop.
