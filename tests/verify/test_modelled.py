@@ -101,7 +101,7 @@ def test_a_statement_outside_the_table_is_not_proven(statement):
         "!$omp parallel\n!$omp single\n!$omp task in_reduction(+:s)\ns = s + 1\n!$omp end task\n!$omp end single\n"
         "!$omp end parallel",
         "call acc_memcpy_from_device_async(a, k, 4, 1)",
-        "call mpi_isendrecv_replace(a, n, 0, 0, 0, 0, 0, 0, k, j)",
+        "call mpi_get(a, n, 0, 0, 0, n, 0, k, j)",
     ],
 )
 def test_a_placement_or_a_call_outside_the_model_is_not_proven(body):

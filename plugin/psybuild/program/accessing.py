@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Part, Ref, children, operands, value_of, within
-from psybuild.program import intrinsics, work
-from psybuild.program.callees import Callee, callee_of
+from psybuild.program import intrinsics, library_calls, work
+from psybuild.program.callees import Callee, callee_of, described_routine
 from psybuild.program.derived import members
 from psybuild.program.designation import Designation
 from psybuild.program.effects import ALLOCATIONS, internal_file, is_read_only, passed_procedures, summary_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.footprint import Footprint
+from psybuild.program.libraries import LibraryRoutine
 from psybuild.program.linear import Linear
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.operations import finalised, finalised_locals, specification_expressions
@@ -35,6 +36,10 @@ class Accesses:
         self.spellings: dict[Variable, str] = {}  # what callees call the variables that have no name here
         self.unseen: dict[Unseen, int] = {}  # each with the line of its first call
         self.ordered: tuple[str, int] | None = None
+        self.library_calls: dict[str, int] = {}  # routines of known libraries, each with the line of its first call
+        # What happens on paths that end in an error stop, which the three above leave out.
+        self.failing_calls: dict[str, int] = {}  # unseen and library routines
+        self.failing_order: tuple[str, int] | None = None
         self.outside = self.stops = self.directives = self.recursive = False
         self.stack = 0
         self.counters: set[Variable] = set()  # counters of the enclosing loops, which are known to be set
@@ -51,11 +56,16 @@ class Accesses:
 
     @contextmanager
     def failing(self) -> Iterator[None]:
-        """Enter a path that ends in an error stop. Its side effects are discarded, other than that it stops."""
-        before = self._failing, dict(self.unseen), self.ordered, self.directives, self.recursive, self.stack
-        self._failing = True
+        """Enter a path that ends in an error stop. Its calls and its order-dependent effects are recorded apart."""
+        before = self._failing, self.unseen, self.library_calls, self.ordered
+        others = self.directives, self.recursive, self.stack
+        self._failing, self.unseen, self.library_calls, self.ordered = True, {}, {}, None
         yield
-        self._failing, self.unseen, self.ordered, self.directives, self.recursive, self.stack = before
+        called = {each.name: line for each, line in self.unseen.items() if not each.pure} | self.library_calls
+        self.failing_calls = called | self.failing_calls
+        self.failing_order = self.failing_order or self.ordered
+        self._failing, self.unseen, self.library_calls, self.ordered = before
+        self.directives, self.recursive, self.stack = others
         self.stops = True
 
     def statement(self, x: s.Statement, scope: Scope) -> None:
@@ -218,7 +228,9 @@ class Accesses:
         for actual in given:
             if self.designated(actual, scope) is None:
                 self.read(actual, scope)
-        if not callee.specifics:
+        if routine := described_routine(callee, scope):
+            self._described_call(routine, ref, scope)
+        elif not callee.specifics:
             self._unseen_call(callee, ref, given, scope)
         if any(map(_has_deferred_length, callee.specifics)):
             self._note_own_order(f"calls '{callee.name}', and gfortran keeps the length of its result in saved state")
@@ -245,6 +257,26 @@ class Accesses:
         self.values.statics_changed |= not promised
         return None
 
+    def _described_call(self, routine: LibraryRoutine, ref: Ref, scope: Scope) -> None:
+        self.outside |= routine.ordered
+        self.stops |= routine.name == "mpi_abort"
+        self.directives |= routine.synchronises
+        self.library_calls.setdefault(routine.name, self.line)
+        self._note_own_order(f"calls {routine.name}" if routine.ordered else "")
+        for unseen in library_calls.unseen_in(routine, ref, scope):
+            self.unseen.setdefault(unseen, self.line)
+            self.values.statics_changed |= unseen.changes_anything
+        work.add(self.here.work, {(): work.UNSEEN_CALL})
+        for actual, parameter in sorted(library_calls.arguments(routine, ref), key=lambda each: each[1].writes):
+            if not isinstance(actual, Ref) or callee_of(actual, scope):
+                continue
+            runs_on = parameter.array and not type_of(actual, scope).rank
+            reach = _without_last_subscripts(actual) if runs_on else actual
+            if parameter.reads:
+                self._use(reach, scope, False, not parameter.array)
+            if parameter.writes:
+                self._use(reach, scope, True, parameter.defines, self.routine.unit.name if parameter.name else "")
+
     def _library_call(self, callee: Callee, ref: Ref, scope: Scope, statement: bool) -> None:
         name = callee.name
         self.outside |= statement
@@ -256,13 +288,12 @@ class Accesses:
             if self.designated(actual, scope) is None or not isinstance(actual, Ref):
                 self.read(actual, scope)
                 continue
-            reach = _without_last_subscripts(actual) if role in "RW" else actual
             if role == "-":
                 self._ask(self.names.section(actual, scope))
-            elif role not in "wW":
-                self._use(reach, scope, False, role == "r")
-            for part in (("", BOUNDS) if name == "move_alloc" else ("",)) if role in "wWu" else ():
-                self._use(reach, scope, True, role == "w" and not part, self.routine.unit.name, part)
+            elif role != "w":
+                self._use(actual, scope, False, role == "r")
+            for part in (("", BOUNDS) if name == "move_alloc" else ("",)) if role in "wu" else ():
+                self._use(actual, scope, True, role == "w" and not part, self.routine.unit.name, part)
 
     def _ask(self, section: Section | None) -> None:
         if section and self.tracks(section.variable):
@@ -295,7 +326,13 @@ class Accesses:
         for unseen in summary.unseen:
             self.unseen.setdefault(unseen, self.line)
         self._note_order(summary.ordered)
-        self.values.statics_changed |= any(not (each.pure or each.maybe_data) for each in summary.unseen)
+        for name in summary.library_calls:
+            self.library_calls.setdefault(name, self.line)
+        for name in summary.failing_calls:
+            self.failing_calls.setdefault(name, self.line)
+        if summary.failing_order and not self.failing_order:
+            self.failing_order = summary.failing_order, self.line
+        self.values.statics_changed |= any(each.changes_anything for each in summary.unseen)
         self.outside, self.stops = self.outside or summary.outside, self.stops or summary.stops
         self.directives, self.recursive = self.directives or summary.directives, self.recursive or summary.recursive
         self.stack = max(self.stack, summary.stack)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Range, Ref, references
 from psybuild.fortran.statements import Assign, Construct, expressions, walk
-from psybuild.program import intrinsics
+from psybuild.program import intrinsics, libraries
 from psybuild.program.derived import Binding, definition, lineage
 from psybuild.program.expression_types import Typed, declarations_along, declared_type, type_of
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
@@ -22,6 +22,7 @@ class Callee:
     maybe_data: bool = False  # its declaration cannot be seen, so it may be an array and not a function
     abstract: bool = False  # the specifics only give its interface: it is a dummy, a pointer or may be overridden
     passed: str | None = None  # the dummy that a type-bound call's object is given to; "" for the first
+    described: libraries.LibraryRoutine | None = None  # a known library's table stands in for its unseen body
 
     def actuals(self, specific: Scope, ref: Ref) -> dict[str, Expr]:
         """The actual argument for each dummy argument, by the dummy's name."""
@@ -48,6 +49,29 @@ def callee_of(ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
 
 
 def _named(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
+    found = _declared(ref, scope, statement)
+    if found is None or found.library or any(not each.unit.interface_only for each in found.specifics):
+        return found
+    described = _described(ref, scope)
+    return Callee(ref.name, described=described) if described else found
+
+
+def _described(ref: Ref, scope: Scope) -> libraries.LibraryRoutine | None:
+    """The table's entry for a procedure that has no body in the build, unless the name may mean something else."""
+    routine, entity = libraries.routine_named(ref.name), scope.find(ref.name)
+    if routine is None or scope.routine.is_dummy(ref.name) or scope.external(ref.name).specifics:
+        return None
+    if isinstance(entity, Variable) and not entity.seen:
+        is_foreign = not libraries.library_of_module(entity.module)
+    else:
+        is_foreign = entity is None and scope.open
+    if is_foreign and not routine.is_listed:
+        return None
+    # The short names of BLAS are not reserved, so the arguments must fit too.
+    return None if routine.library == "BLAS" and len(ref.args) != len(routine.parameters) else routine
+
+
+def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     name, entity = ref.name, scope.find(ref.name)
     if isinstance(entity, DerivedType):
         chosen = choose(Callee(name, entity.constructors), ref, scope)
@@ -188,3 +212,9 @@ def _fits(callee: Callee, specific: Scope, ref: Ref, scope: Scope, kinds: bool) 
         if kinds and found.type in ("real", "integer") and are_numbers and found.kind != wanted.kind:
             return False
     return True
+
+
+def described_routine(callee: Callee, scope: Scope) -> libraries.LibraryRoutine | None:
+    """The table's entry for a call, unless the user's promise that it is pure takes its place."""
+    routine = callee.described
+    return None if routine and not routine.ordered and scope.program.is_promised_pure(callee.name) else routine

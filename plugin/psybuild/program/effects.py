@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, named, references, value_of
-from psybuild.program import intrinsics
-from psybuild.program.callees import Callee, callee_of
+from psybuild.program import intrinsics, library_calls
+from psybuild.program.callees import Callee, callee_of, described_routine
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import GLOBAL, Procedure, Scope, Variable
 from psybuild.program.operations import finalised, specification_expressions, spelt_out
@@ -26,6 +26,7 @@ class Effects:
     directives: bool = False
     outside: bool = False  # input, output or the state of a runtime library
     stops: bool = False
+    library_calls: dict[str, None] = field(default_factory=dict)
 
     def write(self, variable: Variable, part: str, by: str) -> None:
         self.writes[variable, part] = self.writes.get((variable, part)) or by
@@ -38,11 +39,12 @@ class Effects:
         self.directives |= other.directives
         self.outside |= other.outside
         self.stops |= other.stops
+        self.library_calls |= other.library_calls
 
     @property
     def changes_anything(self) -> bool:
         """Whether an unseen, impure callee is called, which may write whatever it can reach."""
-        return any(not (each.pure or each.maybe_data) for each in self.unseen)
+        return any(each.changes_anything for each in self.unseen)
 
 
 def effects_of(body: s.Body, scope: Scope) -> Effects:
@@ -62,14 +64,17 @@ def summary_of(callee: Callee, specific: Scope) -> Summary:
     found = program.summary(specific) if known else from_interface(specific, callee.name)
     if program.is_promised_pure(callee.name) or program.is_promised_pure(specific.unit.name):
         uses = tuple(use for use in found.uses if not (use.write and use.ref.name[0] == GLOBAL))
-        return replace(found, uses=uses, unseen=(), ordered="", outside=False, directives=False)
+        return replace(found, uses=uses, unseen=(), ordered="", outside=False, directives=False, library_calls=())
     if any(program.is_promised_pure(each.name) for each in found.unseen):
         return replace(found, unseen=tuple(each for each in found.unseen if not program.is_promised_pure(each.name)))
     return found
 
 
 def from_interface(routine: Scope, name: str = "") -> Summary:
-    """A summary made from the interface alone: whatever the declared intents allow."""
+    """A summary made from the interface alone: whatever the declared intents allow.
+
+    Even a pure procedure counts as unseen, since a library that is built without threads may keep its locals static.
+    """
     unit, uses = routine.unit, []
     for dummy in filter(None, map(routine.variable, (each for each in unit.arguments if each != "*"))):
         ref, sets = named(dummy.name), dummy.has("intent(out)")
@@ -78,7 +83,7 @@ def from_interface(routine: Scope, name: str = "") -> Summary:
         if dummy.has("pointer") or not dummy.has("intent(in)", "value"):
             parts = ("", BOUNDS, ASSOCIATION) if dummy.has("allocatable", "pointer") else ("",)
             uses += [Use(ref, dummy.name, True, sets and not part, by, part) for part in parts]
-    return Summary(tuple(uses), (Unseen(name or unit.name, unit.pure),), work=(((), UNSEEN_CALL),))
+    return Summary(tuple(uses), (Unseen(name or unit.name),), work=(((), UNSEEN_CALL),))
 
 
 def is_error_stop(statement: s.Statement, scope: Scope) -> bool:
@@ -88,6 +93,8 @@ def is_error_stop(statement: s.Statement, scope: Scope) -> bool:
     callee = callee_of(statement.callee, scope, True) if isinstance(statement, s.Call) else None
     if callee is None or not isinstance(statement, s.Call):
         return False
+    if callee.described:
+        return callee.name == "mpi_abort"
     if callee.library:
         status = statement.callee.args[:1] not in ((), (Literal("0", "integer"),))
         return callee.name.endswith("abort") or (callee.name == "exit" and status)
@@ -199,11 +206,20 @@ def _call(effects: Effects, callee: Callee, ref: Ref, scope: Scope, call: bool) 
         effects.stops |= callee.name.endswith(("abort", "exit"))
         effects.directives |= intrinsics.synchronises(callee.name)
         for position, arg in enumerate(ref.args if call else ()):
-            if intrinsics.role(callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "wuW":
+            if intrinsics.role(callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "wu":
                 for part in ("", BOUNDS) if callee.name == "move_alloc" else ("",):
                     _write(effects, value_of(arg), scope, scope.unit.name, part)
         return
-    if not callee.specifics:
+    if routine := described_routine(callee, scope):
+        effects.outside |= routine.ordered
+        effects.stops |= routine.name == "mpi_abort"
+        effects.directives |= routine.synchronises
+        effects.library_calls[routine.name] = None
+        effects.unseen |= dict.fromkeys(library_calls.unseen_in(routine, ref, scope))
+        for actual, parameter in library_calls.arguments(routine, ref):
+            if parameter.writes:
+                _write(effects, actual, scope, scope.unit.name if parameter.name else "")
+    elif not callee.specifics:
         if not scope.program.is_promised_pure(callee.name):
             effects.unseen[Unseen(callee.name, maybe_data=callee.maybe_data)] = None
         for arg in () if callee.maybe_data else (*ref.args, *([Ref(ref.parts[:-1])] if callee.bound else [])):
@@ -227,3 +243,4 @@ def _apply(effects: Effects, summary: Summary, actuals: dict[str, Expr], scope: 
     effects.directives |= summary.directives
     effects.outside |= summary.outside
     effects.stops |= summary.stops
+    effects.library_calls |= dict.fromkeys(summary.library_calls)

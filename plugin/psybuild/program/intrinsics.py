@@ -1,10 +1,11 @@
-"""Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, MPI and LFRic."""
+"""Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, and LFRic."""
 
 import re
 from itertools import takewhile
 
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.text import words
+from psybuild.program.libraries import mpi
 
 ELEMENTAL = words("""
     abs achar acos acosh adjustl adjustr aimag aint alog alog10 amax0 amax1 amin0 amin1 amod anint asin asinh atan
@@ -67,7 +68,7 @@ _RESULTS = {
     "character": words("achar char new_line"),
 }
 
-# For each argument in order: r is read, w is written, u is both, R and W are the buffers of a transfer.
+# For each argument in order: r is read, w is written, u is both.
 _SUBROUTINES = {
     "random_number": "w",
     "random_seed": "uuu",
@@ -80,42 +81,10 @@ _SUBROUTINES = {
     "abort": "",
     "exit": "r",
     "backtrace": "",
-    "mpi_abort": "rrw",
-    "mpi_wait": "uww",
-    "mpi_waitall": "ruww",
-    "mpi_waitany": "ruwww",
-    "mpi_waitsome": "ruwwww",
-    "mpi_test": "uwww",
-    "mpi_testall": "ruwww",
-    "mpi_testany": "ruwwww",
-    "mpi_testsome": "ruwwww",
-    "mpi_request_free": "uw",
-    "mpi_sendrecv": "RrrrrWrrrrrww",
-    "mpi_recv": "Wrrrrrww",
-    "mpi_comm_rank": "rww",
-    "mpi_comm_size": "rww",
-    "mpi_wtime": "",
 }
-# Each has a blocking form, and one that starts with "i" and returns a request after these arguments.
-_TRANSFERS = {
-    **dict.fromkeys(("send", "ssend", "bsend", "rsend"), "Rrrrrr"),
-    **dict.fromkeys(("allreduce", "scan", "exscan", "reduce_scatter", "reduce_scatter_block"), "RWrrrr"),
-    **dict.fromkeys(("allgather", "alltoall", "neighbor_allgather", "neighbor_alltoall"), "RrrWrrr"),
-    **dict.fromkeys(("alltoallv", "alltoallw", "neighbor_alltoallv", "neighbor_alltoallw"), "RrrrWrrrr"),
-    **dict.fromkeys(("gather", "scatter", "allgatherv"), "RrrWrrrr"),
-    "recv": "Wrrrrr",
-    "bcast": "Wrrrr",
-    "reduce": "RWrrrrr",
-    "gatherv": "RrrWrrrrr",
-    "scatterv": "RrrrWrrrr",
-    "barrier": "r",
-}
-NONBLOCKING = {f"mpi_i{name}": f"{roles}ww" for name, roles in _TRANSFERS.items()}
-_ROLES = {f"mpi_{name}": f"{roles}w" for name, roles in _TRANSFERS.items()} | NONBLOCKING | _SUBROUTINES
-UNMODELLED_MPI = re.compile(
-    r"mpi_(?:start(?:all)?|r?(?:put|get|accumulate|get_accumulate)|fetch_and_op|compare_and_swap|file_i\w+"
-    r"|file_\w+_begin|ineighbor_allgatherv|imrecv|isendrecv(?:_replace)?)"
-)
+# Kept until the device's plan reads the libraries' tables.
+NONBLOCKING = mpi.NONBLOCKING
+UNMODELLED_MPI = mpi.UNMODELLED
 # OpenACC runtime routines that act as a directive, each with that directive's name and clause.
 _ACC_MOVES = {
     **dict.fromkeys(("copyin", "pcopyin", "present_or_copyin"), ("enter data", "copyin")),
@@ -126,7 +95,7 @@ _ACC_MOVES = {
     "update_self": ("update", "self"),
 }
 ACC_TRANSFERS = {f"acc_{name}{how}": move for name, move in _ACC_MOVES.items() for how in ("", "_async")}
-_ROLES |= dict.fromkeys(ACC_TRANSFERS, "u")
+_ROLES = _SUBROUTINES | dict.fromkeys(ACC_TRANSFERS, "u")
 _LFRIC_METHOD = re.compile(
     r"get_(proxy|mesh|nlayers|ndf|undf|ncell|ncolours|ntilecolours|halo_depth|colour_map|coloured_tiling_map"
     r"|whole_\w*(dofmap|cell_map)|stencil_\w+|last_\w*(cell|dof|tile)\w*)|is_dirty|set_dirty|set_clean|halo_exchange\w*"
@@ -143,7 +112,7 @@ def is_lock(name: str) -> bool:
 
 def synchronises(name: str) -> bool:
     """Whether a library procedure takes a lock, or starts or waits for asynchronous work."""
-    return is_lock(name) or name in NONBLOCKING or name.startswith(("acc_", "mpi_wait", "mpi_test"))
+    return is_lock(name) or name.startswith("acc_")
 
 
 def is_intrinsic(name: str) -> bool:
@@ -186,9 +155,6 @@ def role(name: str, position: int, keyword: str = "") -> str:
     """How a library procedure uses an argument: a letter as in `_SUBROUTINES`, or "-" if its value is not used."""
     if is_lock(name) or (name in INQUIRY and position == 0):
         return "-"
-    if keyword and name.startswith("mpi_"):
-        by_name = {"sendbuf": "R", "recvbuf": "W", "ierror": "w", "status": "w", "request": "u"}
-        return _ROLES.get(name, "r")[0] if keyword in ("buf", "buffer") else by_name.get(keyword, "r")
     if keyword and name in _SUBROUTINES:
         return "u"
     return _ROLES.get(name, "")[position : position + 1] or "r"

@@ -8,6 +8,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, show
 from psybuild.fortran.text import Malformed
 from psybuild.program import work
+from psybuild.program.accessing import Accesses
 from psybuild.program.effects import fails, from_interface
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
@@ -59,7 +60,7 @@ def _summarise(routine: Scope) -> Summary:
             accesses.parts[Section(dummy), BOUNDS] = None
     uses = _uses(flow, found, blur="recursive" in unit.prefix)
     if always_fails:
-        return Summary(tuple(use for use in uses if not use.write), outside=True, stops=True, fails=True)
+        return _always_failing(accesses, uses)
     unseen = sorted(accesses.unseen, key=lambda each: (each.pure, each.maybe_data, accesses.unseen[each]))
     if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
         uses = [use for use in uses if use.ref.name[0] != GLOBAL or "#" in use.ref.name]
@@ -79,6 +80,22 @@ def _summarise(routine: Scope) -> Summary:
         _result(flow, routine),
         work.rounded(_settled(found.work)),
         accesses.stack + (2 ** math.ceil(math.log2(frame)) if frame > LARGE_ARRAY else 0),
+        tuple(sorted(accesses.library_calls)),
+        tuple(sorted(accesses.failing_calls)),
+        accesses.failing_order[0] if accesses.failing_order else "",
+    )
+
+
+def _always_failing(accesses: Accesses, uses: list[Use]) -> Summary:
+    called = {each.name for each in accesses.unseen if not each.pure}
+    ordered = accesses.ordered or accesses.failing_order
+    return Summary(
+        tuple(use for use in uses if not use.write),
+        outside=True,
+        stops=True,
+        fails=True,
+        failing_calls=tuple(sorted({*called, *accesses.library_calls, *accesses.failing_calls})),
+        failing_order=ordered[0] if ordered else "",
     )
 
 

@@ -26,8 +26,14 @@ class Unseen(NamedTuple):
     """A callee whose body is out of sight."""
 
     name: str
-    pure: bool = False  # its interface says so
+    pure: bool = False  # it only reads, and keeps no state; an interface's `pure` does not show that
     maybe_data: bool = False  # it may be an array and not a function
+    described: bool = False  # a known library's: it uses only its arguments, and perhaps scratch of its own
+
+    @property
+    def changes_anything(self) -> bool:
+        """Whether it may write whatever it can reach."""
+        return not (self.pure or self.maybe_data or self.described)
 
 
 class Overlap(NamedTuple):
@@ -51,3 +57,7 @@ class Summary:
     result: Expr | None = None  # an integer function's result, where that is a plain formula
     work: tuple[tuple[tuple[Expr, ...], float], ...] = ()  # rounded, so that few edits change it
     stack: int = 0  # bytes of local arrays, its own and its callees'; small frames count as 0
+    library_calls: tuple[str, ...] = ()  # the routines of known libraries that it calls, at any depth
+    # The next two are about paths that end in an error stop, which `unseen`, `ordered` and `library_calls` leave out.
+    failing_calls: tuple[str, ...] = ()  # the unseen and library routines that are called there
+    failing_order: str = ""  # the first order-dependent effect there

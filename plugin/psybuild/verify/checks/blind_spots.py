@@ -1,7 +1,9 @@
 """Reports unmodelled features and unseen callees, which make their construct not proven."""
 
 from psybuild.fortran.statements import Action
+from psybuild.program.libraries import routine_named
 from psybuild.program.names import Variable
+from psybuild.program.summary import Unseen
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.dependence.overlap import aliasable
@@ -18,8 +20,10 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
         if node.unmodelled and (node.context.regions or not isinstance(node.statement, Action) or _lasts(graph, node)):
             _refuse(results, node.line, node.unmodelled, anchor_of(node))
         for callee in node.unseen if concurrent else ():
-            if not callee.pure or _writes_static(graph, node):
+            if _matters(callee, graph, node):
                 unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
+        if concurrent and node.library_calls:
+            _check_thread_safety(results, node)
     # An unmodelled clause such as `ordered(2)` may make its construct correct, so violations there become not proven.
     for region in (region for region in graph.regions if region.doubted):
         outermost = next(iter(region.outer.regions), region)
@@ -40,6 +44,27 @@ def check_blind_spots(graph: Graph, results: Results) -> None:
             fix = "verify this file together with the module that defines it"
             pure = all(callee.pure for callee in node.unseen if callee.name in names)
             results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor, tolerable=pure)
+
+
+def _matters(callee: Unseen, graph: Graph, node: Node) -> bool:
+    if callee.described:  # its author chose a library that is safe on threads; a tool cannot
+        return any(region.new for region in node.context.regions)
+    return not callee.pure or _writes_static(graph, node)
+
+
+def _check_thread_safety(results: Results, node: Node) -> None:
+    """Doubt a library's routine that several threads may be in at once, or that may use arrays of an earlier call."""
+    regions = node.context.regions
+    if node.context.locks or any(each.directive.has("master", "masked", "single") for each in regions[-1:]):
+        return
+    for routine in filter(None, map(routine_named, node.library_calls)):
+        if routine.uses_kept or not routine.thread_safe:
+            message = f"'{routine.name}' is called in parallel, which {routine.library} may not allow"
+            if routine.thread_safe:
+                message = f"'{routine.name}' is called in parallel, and uses the arrays that an earlier call was given"
+            fix = "call it outside the construct, or from one thread"
+            results.add("unseen-callee", NOT_PROVEN, node.line, routine.name, message, fix, anchor_of(node))
+            return
 
 
 def _refuse(results: Results, line: int, what: str, anchor: int, name: str = "") -> None:

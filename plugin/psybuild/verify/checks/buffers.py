@@ -1,9 +1,10 @@
 """Whether the buffer of a nonblocking MPI call is contiguous."""
 
-from psybuild.fortran.expressions import ONE, Expr, Keyword, Literal, Op, Range, Ref, show, value_of
+from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Range, Ref, show
 from psybuild.fortran.statements import Call
 from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.intrinsics import role
+from psybuild.program.libraries import routine_named
+from psybuild.program.library_calls import arguments
 from psybuild.program.names import Scope, Variable
 from psybuild.program.passing import is_assumed_shape
 from psybuild.verify.checks.queues import Operation
@@ -17,9 +18,9 @@ def check_buffers(graph: Graph, results: Results, operation: Operation) -> None:
     call = operation.node.statement
     if operation.kind != "mpi" or operation.node.via or not isinstance(call, Call):
         return
-    for position, arg in enumerate(call.callee.args):
-        is_buffer = role(call.callee.name, position, arg.name if isinstance(arg, Keyword) else "") in "RW"
-        if is_buffer and (answer := _is_copied(buffer := value_of(arg), graph.scope)):
+    routine = routine_named(call.callee.name)
+    for buffer, parameter in arguments(routine, call.callee) if routine else ():
+        if parameter.pending and (answer := _is_copied(buffer, graph.scope)):
             how = "is not" if answer == Answer.CERTAIN else "may not be"
             message = f"{show(buffer)} {how} contiguous data, and a copy of it would not outlast {operation.what}"
             fix = "pass an array that is declared contiguous, or a first element with a derived datatype"

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from psybuild.fortran.source import Line
 from psybuild.fortran.units import Unit
-from psybuild.program.intrinsics import NONBLOCKING, UNMODELLED_MPI
+from psybuild.program.libraries.mpi import NONBLOCKING, UNMODELLED
 from psybuild.program.names import Scope
 
 _STARTS = re.compile(
-    rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED_MPI.pattern}|acc_\w+_async)\(|%halo_exchange_start"
+    rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED.pattern}|acc_\w+_async)\(|%halo_exchange_start"
     r"|(?:read|write)\(.*,asynchronous="
 )
 _WAITS = re.compile(r"call(?:mpi|acc)_wait|%halo_exchange_finish")

@@ -18,7 +18,7 @@ def find_events(graph: Graph) -> Events:
     for region in (region for region in graph.regions if not region.implied):
         (_openacc if region.directive.api == "acc" else _openmp)(graph, events, region)
     for node in graph.nodes:
-        if node.call and node.call.callee.library:
+        if node.call and (node.call.callee.library or node.call.callee.described):
             library_events(events, node, node.call)
         elif node.unmodelled or any(not callee.maybe_data for callee in node.unseen):
             events.drain(node, Drain("", partial(handed_over, node)))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from psybuild.program import intrinsics
+from psybuild.program.libraries.mpi import NONBLOCKING
 from psybuild.verify.checks.queues import Drain, Events, Flight, Knowledge, Operation, Token, tokens_of
 from psybuild.verify.checks.tokens import matches, names_any, of_kind, perhaps, token_of
 from psybuild.verify.dependence.coverage import solve_for
@@ -19,13 +19,10 @@ def library_events(events: Events, node: Node, call: CallSite) -> None:
     """Record the operation that a library call starts, or the wait that it performs."""
     name, arguments = call.callee.name, call.arguments
     named = {argument.keyword: argument for argument in arguments}
-    if name in intrinsics.NONBLOCKING:
-        position = len(intrinsics.NONBLOCKING[name]) - 2
-        given = named.get("request") or (arguments[position] if position < len(arguments) else None)
-        if given and (request := given.access):
-            buffers = [
-                a.access for n, a in enumerate(arguments) if a.access and intrinsics.role(name, n, a.keyword) in "RW"
-            ]
+    if name in NONBLOCKING and (routine := call.callee.described):
+        passed = [(routine.parameter(n, each.keyword), each.access) for n, each in enumerate(arguments)]
+        if request := next((access for parameter, access in passed if parameter.name == "request"), None):
+            buffers = [access for parameter, access in passed if access and parameter.pending]
             handle = replace(request, write=False)
             handle.node = node
             queue, wait = f"request {request.text}", f"call MPI_Wait({request.text}, ...)"

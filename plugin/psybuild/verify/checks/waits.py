@@ -104,7 +104,9 @@ def _returns(last: Node) -> list[Node]:
 
 def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State) -> None:
     """Report an unseen callee that is called while module or common data is in flight, as it may use that data."""
-    callees = [each for each in node.unseen if not each.maybe_data and not each.name.startswith(_LIBRARIES)]
+    callees = [
+        each for each in node.unseen if not (each.maybe_data or each.described) and not each.name.startswith(_LIBRARIES)
+    ]
     for flight, known in state.items() if callees else ():
         operation = flight.operation
         reachable = (a for a in operation.accesses if a.variable.kind == "module" and a.side != "device")

@@ -90,7 +90,7 @@ def lower_branch(b: Builder, statement: s.If) -> None:
 def _mark_error_path(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
     if fails(branch, b.frame.scope):
         for node in nodes:
-            node.unseen, node.ordered = (), ""
+            node.unseen, node.library_calls, node.ordered = (), (), ""
             for access in node.accesses:
                 access.failing = True
     elif may_give_up(branch, b.frame.scope):

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, within
 from psybuild.fortran.units import Unit
-from psybuild.program.callees import Callee, callee_of
+from psybuild.program.callees import Callee, callee_of, described_routine
 from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
@@ -19,6 +19,7 @@ from psybuild.verify.model import operators
 from psybuild.verify.model.accesses import designate, read, touch
 from psybuild.verify.model.arguments import bind
 from psybuild.verify.model.builder import Builder
+from psybuild.verify.model.described import call_described
 from psybuild.verify.model.graph import CallSite
 from psybuild.verify.model.kernels import is_kernel_call, kernel_accesses
 from psybuild.verify.model.modelled import refused_declarations
@@ -67,9 +68,12 @@ def look_at(b: Builder, expr: Expr) -> None:
 
 
 def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
-    if statement and not callee.library and is_kernel_call(b, ref):
+    if statement and not (callee.library or callee.described) and is_kernel_call(b, ref):
         return _call_kernel(b, callee, ref)
-    result = None if callee.specifics else call_opaque(b, callee, ref, statement)
+    if routine := described_routine(callee, b.frame.scope):
+        result: Term | None = call_described(b, callee, routine, ref)
+    else:
+        result = None if callee.specifics else call_opaque(b, callee, ref, statement)
     for specific in callee.specifics:
         if b.regions and (refused := _refused(specific.unit)):
             b.emit().unmodelled, b.regions[-1].doubted = f"{refused} of '{specific.unit.name}'", True
@@ -100,7 +104,7 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
         or summary.fails
         or gives_a_pointer(specific)
         or "recursive" in unit.prefix
-        or (Unseen(unit.name, unit.pure) in summary.unseen and not summary.directives)
+        or (Unseen(unit.name) in summary.unseen and not summary.directives)
     ):
         return False
     size = len(unit.lines)

@@ -174,6 +174,7 @@ class Node:
     skips: Loop | None = None  # the edge round a loop that does not run
     call: CallSite | None = None
     unseen: tuple[Unseen, ...] = ()
+    library_calls: tuple[str, ...] = ()  # the routines of known libraries that it calls, at any depth
     ordered: str = ""  # describes any effect whose order is observable, such as output
     unmodelled: str = ""
     facts: tuple[StatedFact, ...] = ()  # the site's facts that a proof about one of its accesses relies on

@@ -1,7 +1,5 @@
 """Calls whose body cannot be seen: intrinsics, the runtime libraries, and procedures that cannot be found."""
 
-from dataclasses import replace
-
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.statements import Action
 from psybuild.program import intrinsics
@@ -15,7 +13,6 @@ from psybuild.verify.model.accesses import designate, read, touch, value_in
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.exclusion import lock_here
 from psybuild.verify.model.graph import UNSEEN, Argument, CallSite
-from psybuild.verify.model.paths import View
 from psybuild.verify.symbolic.terms import Term, apply, term
 
 
@@ -29,33 +26,18 @@ def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tupl
         expr = value_of(arg)
         view = designate(b, expr)
         value, access = value_in(b, view) if view else b.evaluate(b, expr), None
-        if view and role in "RW" and len(args) > 1:
-            view = _buffer(b, view, args[args.index(arg) + 1 :])
         if view and role == "-":
             access = views.access(b, view, expr, False)
         elif view and not view.variable.has("parameter"):
             doubt = {"?": UNSEEN, "!": "the callee cannot be seen, and may write what it is given"}.get(role, "")
-            if role not in "wW":
+            if role != "w":
                 access = touch(b, view, expr, False, doubt)
-            if role in "wWu" or (doubt and not is_read_only(view.variable)):
+            if role in "wu" or (doubt and not is_read_only(view.variable)):
                 access = touch(b, view, expr, True, doubt)
-                access.reshapes = role != "W" and view.variable.has("allocatable") and not view.subscripts
+                access.reshapes = view.variable.has("allocatable") and not view.subscripts
         result = value_in(b, view) if view and role in "wu" else value
         found.append(Argument(arg.name if isinstance(arg, Keyword) else "", value, access, result))
     return tuple(found)
-
-
-def _buffer(b: Builder, view: View, following: tuple[Expr, ...]) -> View:
-    """Widen an MPI buffer that is passed as its first element to the number of elements in the next argument."""
-    if view.axes != () or not view.subscripts or not following:
-        return view
-    with b.aside():
-        count = b.evaluate(b, following[0])
-    if count == Term(1):
-        return view
-    start, axes = views.from_element(b, view, [(Term(1), count)])
-    last = axes[0].first + count - 1
-    return replace(start, axes=(replace(axes[0], last=last, whole=False),) if len(axes) == 1 else None)
 
 
 def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
@@ -90,7 +72,7 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         if node.unseen:
             b.forget_reachable()
         queued = name.startswith("acc_") and name.endswith("_async") and not callee.library
-        node.unmodelled = f"'{name}'" if queued or intrinsics.UNMODELLED_MPI.fullmatch(name) else ""
+        node.unmodelled = f"'{name}'" if queued else ""
     if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         owners = [term(region.thread) for region in lock.variable.regions if region.thread]
         held = {

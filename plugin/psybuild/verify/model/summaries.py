@@ -39,9 +39,10 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
             b.forget(view.variable, use.part or BOUNDS)
     node = b.emit()
     node.unseen, node.ordered = summary.unseen, summary.ordered
+    node.library_calls = summary.library_calls
     if summary.directives and b.concurrent:
         node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
-    if any(not (each.pure or each.maybe_data) for each in summary.unseen):
+    if any(each.changes_anything for each in summary.unseen):
         b.forget_reachable()
     return result
 
@@ -50,7 +51,11 @@ def _doubt(use: Use, view: View, summary: Summary, only: bool) -> str:
     """Why a callee's access is uncertain. A scalar that any path writes counts as written, enough to show a race."""
     if use.write and use.by and only and view.variable.scalar:
         return ""
-    return UNSEEN if use.write and not use.by and any(not each.pure for each in summary.unseen) else _UNSURE
+    return (
+        UNSEEN
+        if use.write and not use.by and any(not (each.pure or each.described) for each in summary.unseen)
+        else _UNSURE
+    )
 
 
 def _bind_roughly(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:

@@ -1,0 +1,75 @@
+"""What one call of a known library does, given its actual arguments."""
+
+import re
+
+from psybuild.fortran.expressions import ONE, Expr, Keyword, Ref, value_of
+from psybuild.program.constants import constant, element_count
+from psybuild.program.libraries import LibraryRoutine, Parameter
+from psybuild.program.names import Scope
+from psybuild.program.summary import Unseen
+
+_PREDEFINED_TYPE = re.compile(r"mpi_((real|integer|complex|logical)\d*|double_(precision|complex)|character|byte)")
+_PREDEFINED_OPERATION = re.compile(r"mpi_(sum|prod|(max|min)(loc)?|[lb](and|x?or)|replace|no_op)")
+_COUNTS = {
+    "buf": ("count", "datatype"),
+    "buffer": ("count", "datatype"),
+    "origin_addr": ("origin_count", "origin_datatype"),
+}
+_REDUCED = ("mpi_reduce", "mpi_allreduce", "mpi_ireduce", "mpi_iallreduce", "mpi_scan", "mpi_exscan")
+
+
+def arguments(routine: LibraryRoutine, call: Ref) -> list[tuple[Expr, Parameter]]:
+    """Each actual argument, with what the routine does to it."""
+    found = []
+    for position, arg in enumerate(call.args):
+        keyword = arg.name if isinstance(arg, Keyword) else ""
+        found.append((value_of(arg), routine.parameter(position, keyword)))
+    return found
+
+
+def elements_used(routine: LibraryRoutine, call: Ref, buffer: str) -> Expr | None:
+    """How many consecutive elements of a buffer an MPI call uses, if its count and datatype tell."""
+    names = _COUNTS.get(buffer)
+    if routine.name in _REDUCED:
+        names = _COUNTS["buf"]
+    elif routine.name.endswith("sendrecv") and buffer in ("sendbuf", "recvbuf"):
+        names = f"{buffer[:4]}count", f"{buffer[:4]}type"
+    given = {parameter.name: actual for actual, parameter in arguments(routine, call)}
+    if routine.library != "MPI" or not names or not _is_named(given.get(names[1]), _PREDEFINED_TYPE):
+        return None
+    return given.get(names[0])
+
+
+def reaches_further(routine: LibraryRoutine, call: Ref, scope: Scope) -> bool:
+    """Whether the call may use data that it was never given, so that it must also count as unseen code.
+
+    It may if it applies the user's own reduction, or if a buffer runs on through a common block.
+    """
+    for actual, parameter in arguments(routine, call):
+        if parameter.name == "op" and routine.uses_kept and not _is_named(actual, _PREDEFINED_OPERATION):
+            return True
+        if routine.library == "MPI" and "buf" in parameter.name and _runs_on(routine, call, parameter, actual, scope):
+            return True
+    return False
+
+
+def unseen_in(routine: LibraryRoutine, call: Ref, scope: Scope) -> tuple[Unseen, ...]:
+    """What stays unknown of the call. One that is neither ordered nor promised pure may still have scratch."""
+    if reaches_further(routine, call, scope):
+        return (Unseen(routine.name),)
+    return () if routine.ordered else (Unseen(routine.name, described=True),)
+
+
+def _runs_on(routine: LibraryRoutine, call: Ref, buffer: Parameter, actual: Expr, scope: Scope) -> bool:
+    variable = scope.variable(actual.name) if isinstance(actual, Ref) else None
+    if variable is None or not variable.symbol.common or variable.name.startswith("mpi_"):
+        return False
+    count = elements_used(routine, call, buffer.name)
+    if not variable.symbol.shape:
+        return count != ONE
+    used = constant(count, scope) if count else None
+    return used is not None and used > (element_count(variable.symbol, variable.scope) or used)
+
+
+def _is_named(actual: Expr | None, pattern: re.Pattern[str]) -> bool:
+    return isinstance(actual, Ref) and actual.bare and bool(pattern.fullmatch(actual.name))
