@@ -52,6 +52,8 @@ function(_psybuild_add_generated target owner)
     # Under Ninja, CMake would preprocess them again, and `dir/*.nc` in a comment would swallow the code after it.
     set_source_files_properties(${files} TARGET_DIRECTORY "${target}"
       PROPERTIES GENERATED TRUE Fortran_PREPROCESS OFF Fortran_FORMAT FREE)
+    # The site's flag for directives goes to generated files alone, so that it wakes nothing in the others.
+    set_property(SOURCE ${files} TARGET_DIRECTORY "${target}" PROPERTY COMPILE_OPTIONS ${planned_generated_options})
   endif()
   set(added_files "${files}" PARENT_SCOPE)
 endfunction()
@@ -125,7 +127,7 @@ function(_psybuild_swap_sources)
     foreach(property IN LISTS properties)
       get_property(value SOURCE "${source}" TARGET_DIRECTORY "${target}" PROPERTY "${property}")
       if(NOT "${value}" STREQUAL "")
-        set_property(SOURCE ${added_files} TARGET_DIRECTORY "${target}" PROPERTY "${property}" "${value}")
+        set_property(SOURCE ${added_files} TARGET_DIRECTORY "${target}" APPEND PROPERTY "${property}" "${value}")
         string(APPEND own_options "${value}")
       endif()
     endforeach()

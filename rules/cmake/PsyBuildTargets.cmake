@@ -75,6 +75,10 @@ function(_psybuild_add_flags)
   foreach(group IN LISTS planned_compile_options)  # the site's flags, then those for remarks
     target_compile_options("${target}" PRIVATE "$<$<COMPILE_LANGUAGE:Fortran>:${group}>")
   endforeach()
+  if(planned_spared AND planned_spared_options)
+    set_property(SOURCE ${planned_spared} TARGET_DIRECTORY "${target}" APPEND
+      PROPERTY COMPILE_OPTIONS ${planned_spared_options})
+  endif()
   if(planned_launcher)
     get_property(program GLOBAL PROPERTY _psybuild_program)
     get_property(theirs TARGET "${target}" PROPERTY Fortran_COMPILER_LAUNCHER)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from psybuild.annotate import reshape
 from psybuild.annotate.document import Row, rows_of
-from psybuild.annotate.dormant import without_wrong_simd
 from psybuild.annotate.hinted import Hinted, Tree
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.source import Source
@@ -29,7 +28,6 @@ class Request:
     shared: bool = True  # the rules serve many files, so one that matches nothing is no mistake
     in_python: bool = False  # the language in which to offer hints
     first: int | None = None  # how many changes may be made
-    wakes: bool = False  # only the site turns OpenMP on, so the source's own directives were comments before
     script: str = ""
 
 
@@ -41,7 +39,6 @@ def source_of(file: str, build: Build) -> Source | UsageError:
 
 def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> Hinted:
     """Matches the rules to the source, notes those that match nothing, and applies the reshaping hints."""
-    source = without_wrong_simd(source, ledger) if request.wakes else source
     for routine in (each for each in source.routines if each.unread):
         assert routine.unread
         place = ledger.place(source, routine.unread.line or routine.unit.line)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from psybuild.build.lookup.commands import Commands
 from psybuild.build.lookup.staleness import why_stale
-from psybuild.build.output import summary
+from psybuild.build.output import copies, summary
 from psybuild.build.output.progress import Progress
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.plan import Plan, plan
@@ -103,6 +103,8 @@ class _Build:
         workspace, progress, jobs = self._workspace, self._progress, self._chosen()
         started = time.time_ns()
         bases = {job.base for job in self._plan.jobs}
+        if kept := copies.candidates(workspace):
+            bases.add(copies.BASE)
         if workspace.state.built.keys() - bases:
             self._before_work()
         removed = workspace.drop_others(bases)
@@ -119,6 +121,8 @@ class _Build:
             self._bring_up_to_date(rest)
             if also_preprocess:  # an error is raised again for whoever asks for that text
                 self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
+            self._preprocess([source for source in kept if not workspace.texts.remembered(source)])
+            workspace.copies = copies.write_copies(workspace) if kept else {}
         except BaseException:
             with suppress(OSError):
                 workspace.save(final=True)

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from psybuild import files
 from psybuild.build.planning.plan import Plan
+from psybuild.build.planning.site_flags import without
 from psybuild.errors import UsageError
 from psybuild.fronts.compile_commands import Compile, fortran_compiles
 from psybuild.fronts.declared import Target, configure, declare, with_generated_roots
@@ -38,6 +39,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
     build_root, binary = description["build_root"][0], os.path.dirname(os.path.dirname(target.request.out))
     target, planned = configure(with_generated_roots(target, binary, build_root))
     declared = declare(planned, target.remarks)
+    common = without(planned.compile_flags, declared.quiet_flags)
     lists: dict[str, Iterable[str]] = {
         "sources": declared.outputs,
         "replaced": declared.replaced,
@@ -45,7 +47,10 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
         "harnesses": declared.harnesses,
         "watched_files": planned.settings_files,
         "watched_patterns": _patterns(planned),
-        "compile_options": _options(planned.compile_flags) + _options(declared.flags[len(planned.compile_flags) :]),
+        "compile_options": _options(common) + _options(declared.flags[len(planned.compile_flags) :]),
+        "generated_options": declared.quiet_flags,
+        "spared": _needing_recursion(planned),
+        "spared_options": planned.toolchain.family.recursive_flag.split(),
         "launcher": ["remarks", f"--out={build_root}"] * (target.remarks and planned.toolchain.family.remarks_stray),
         "link_options": _options(declared.link_flags),
         "runtime_options": _options(list(filter(_RUNTIME.fullmatch, declared.link_flags))),
@@ -55,6 +60,13 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
     files.write_if_changed(f"{stem}.cmake", os.fsencode("".join(lines)))
     manifest = Manifest(target, declared, build_root, f"{stem}.cmake", tuple(description["linked"]))
     manifest.save(f"{stem}.json")
+
+
+def _needing_recursion(planned: Plan) -> list[str]:
+    """The sources that lack the site's flag, but whose local arrays threads may need to have on their stacks."""
+    if not planned.site_flags.quiet or not any(job.threads_unproven for job in planned.jobs):
+        return []
+    return [source.path for source in planned.sources if source.listed and source.path not in planned.replaced]
 
 
 def _patterns(planned: Plan) -> list[str]:
@@ -98,7 +110,8 @@ def step(stem: str, out: str, configuration: str) -> int:
                 )
 
     others = map(load_manifest, glob.glob(f"{glob.escape(os.path.dirname(stem))}/*.json"))
-    target = replace(target, request=in_its_project(replace(target.request, out=out), commands, others))
+    request = replace(target.request, out=out, spares_untransformed=bool(manifest.declared.quiet_flags))
+    target = replace(target, request=in_its_project(request, commands, others))
     return run_step(target, lambda workspace, _: remove_leftovers(workspace, current), check, reads_all=False)
 
 
@@ -106,10 +119,12 @@ def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) 
     """The flags of the target's sources and of those that it links, and the sources that the rules never saw."""
     name, directory = manifest.target.name, os.path.dirname(stem)
     originals: dict[str, tuple[str, str, str]] = {}  # by the generated file
+    quiet: dict[str, tuple[str, ...]] = {}  # by the other target whose site adds them
     for each in (*manifest.linked, name):
         if os.path.exists(f"{directory}/{each}.json"):
             theirs = manifest if each == name else load_manifest(f"{directory}/{each}.json")
             tree = theirs.target.request.out + out.removeprefix(manifest.target.request.out)
+            quiet[each] = () if each == name else theirs.declared.quiet_flags
             forms = read_description(f"{directory}/{each}.forms")
             for form in zip(forms["source"], forms["added"], forms["own"], strict=True):
                 originals |= {f"{tree}/{output}": form for output in theirs.declared.outputs.get(form[0], ())}
@@ -119,7 +134,8 @@ def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) 
         if compile.path in originals:
             source, added, own = originals[compile.path]
             if compile.target == name or source not in (manifest.target.request.files or ()):
-                commands[source] = _as_for_the_source(compile.flags, source, added, own)
+                flags = without(compile.flags, quiet.get(compile.target, ()))
+                commands[source] = _as_for_the_source(flags, source, added, own)
         elif compile.target in (name, *manifest.linked) and not files.is_within(compile.path, out):
             commands[compile.path] = compile.flags
             if compile.target == name and compile.path not in (manifest.target.request.files or ()):
@@ -134,14 +150,10 @@ def _as_for_the_source(flags: tuple[str, ...], source: str, added: str, own: str
 
     They differ because the generated file is compiled without preprocessing, and perhaps in another source form.
     """
-    words = list(reversed(flags))
-    for flag in added.split():
-        if flag in words:
-            words.remove(flag)
     # Under Ninja, CMake preprocesses even lower-case suffixes, and some projects rely on that.
     if "?" in own and source.endswith(os.path.splitext(source)[1].lower()) and _has_directives(source):
         own += " -cpp"
-    return (*reversed(words), *own.replace("?", "").split())
+    return (*without(flags, tuple(added.split())), *own.replace("?", "").split())
 
 
 def _has_directives(source: str) -> bool:

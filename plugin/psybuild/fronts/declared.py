@@ -40,6 +40,7 @@ class Declared:
     harnesses: tuple[str, ...]  # LFRic algorithms that test an adjoint, and need the model's own driver
     flags: tuple[str, ...]
     link_flags: tuple[str, ...]
+    quiet_flags: tuple[str, ...] = ()  # those of `flags` that must wake none of the source's own directives
 
 
 def declare(planned: Plan, remarks: bool) -> Declared:
@@ -57,6 +58,7 @@ def declare(planned: Plan, remarks: bool) -> Declared:
         harnesses=tuple(sorted(name for job in planned.jobs if job.is_harness for name in job.harness)),
         flags=flags + (family.remark_flags if remarks else ()),
         link_flags=link_flags + (family.remark_flags if remarks and family.remarks_at_link else ()),
+        quiet_flags=planned.site_flags.quiet,
     )
 
 

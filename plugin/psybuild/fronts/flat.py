@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from psybuild import files
+from psybuild.build.output.copies import passed_through
 from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.sources import Source
 from psybuild.build.workspace.directory import Workspace
@@ -73,7 +74,7 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
                 extras.placeholder(path)
             else:
                 key = f"{source.root} {text.digest} {text.lines} {marked}"
-                extras.write(path, key, partial(_passed_through, workspace, source, marked))
+                extras.write(path, key, partial(passed_through, workspace, source))
         elif flat.output in digests and (not source or flat.output in declared.outputs[source.path]):
             extras.write(path, f"{digests[flat.output]} {marked}", partial(copy, f"{plan.out}/{flat.output}", marked))
         else:
@@ -83,11 +84,3 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
 def copy(path: str, marked: bool) -> bytes:
     """A file's content. If `marked`, a line marker points errors and remarks at `path`, which the records describe."""
     return (marker(Place(path, 1)) if marked else b"") + files.read(path)
-
-
-def _passed_through(workspace: Workspace, source: Source, marked: bool) -> bytes:
-    fortran = workspace.texts.fortran(source)
-    lines = fortran.text.splitlines(keepends=True)
-    for start, file, line in fortran.origins.runs if marked else ():
-        lines[start - 1] = marker(Place(os.path.normpath(os.path.join(source.root, file)), line)) + lines[start - 1]
-    return b"".join(lines)

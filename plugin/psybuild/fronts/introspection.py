@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from psybuild import files
+from psybuild.build.planning.site_flags import without
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fronts.step import Commands, Manifest, load_manifest
 from psybuild.toolchain.words import anchor, expand
@@ -68,6 +69,7 @@ def commands_for(manifest: Manifest) -> tuple[Commands, str, list[Manifest]]:
         if target is own or any(f"-I{directory}" in own.flags for directory in target.module_directories):
             commands |= dict.fromkeys(sorted(target.paths - flat), target.flags)
             for theirs in (each for each in manifests if each.first_output in target.paths):
-                commands |= dict.fromkeys((*(theirs.target.request.files or ()), *theirs.adjoints), target.flags)
+                plain = without(target.flags, theirs.declared.quiet_flags)
+                commands |= dict.fromkeys((*(theirs.target.request.files or ()), *theirs.adjoints), plain)
     commands |= dict.fromkeys(manifest.target.request.files or (), own.flags)
     return commands, own.module_directories[0], manifests

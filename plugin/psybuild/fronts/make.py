@@ -136,7 +136,9 @@ def _units(workspace: Workspace, declared: Declared) -> list[_Unit]:
     sources = {source.path: source for source in plan.sources if source.listed}
     # Each file with its name in the tree, its source, and whether it is generated.
     wanted: list[tuple[str, Source | None, bool]]
+    replaced |= workspace.copies.keys()
     wanted = [(source.name, source, False) for path, source in sources.items() if path not in replaced]
+    wanted += [(name, sources[path], True) for path, name in workspace.copies.items()]
     wanted += [(name, sources[path], True) for path, names in declared.outputs.items() for name in names]
     wanted += [(name, None, True) for name in (*declared.tests, *declared.harnesses)]
     counts = Counter(os.path.splitext(name)[0] for name, _, _ in wanted)

@@ -23,6 +23,7 @@ from psybuild.records import codec
 
 Commands = dict[str, tuple[str, ...]]  # a source's path -> all the flags that it is compiled with
 _FORMAT = 1
+_NO_FLAGS = ("-c",)  # means nothing, where an empty list would mean the usual flags
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def in_its_project(request: Request, commands: Commands, manifests: Iterable[Man
     """
     counts = Counter(commands[path] for path in request.files or () if path in commands)
     usual = counts.most_common(1)[0][0] if counts else ()
-    compiled = {path: () if flags == usual else flags for path, flags in commands.items()}
+    compiled = {path: flags or _NO_FLAGS for path, flags in commands.items()}
+    compiled |= {path: () for path in request.files or () if commands.get(path) == usual}
     others = tuple(sorted({root for manifest in manifests for root in manifest.target.roots}))
     return replace(request, flags=usual, compiled=compiled, other_roots=others)
 

@@ -79,6 +79,7 @@ def _read_summary(build: Build, out: str) -> None:
         groups = [*transformed, *([unit] for unit in others)]
         for entry, units in zip([*summary["files"], *summary["untransformed"]], groups, strict=True):
             for unit in units if "enabled" in entry else ():
+                unit.is_dormant = bool(entry.get("dormant"))
                 command = tuple(map(str, summary["compiler"]["command"]))
                 unit.flags = GivenFlags(tuple(map(str, entry["enabled"])), bool(summary["all_flags"]), command)
         build.compilers.add(codec.convert(CompilerId, summary["compiler"]))

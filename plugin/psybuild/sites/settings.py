@@ -60,6 +60,7 @@ class Settings:
     transmute_args: tuple[Arguments, ...] | None = None
     psykal_args: tuple[Arguments, ...] | None = None
     verify: str | None = None
+    wake_directives: bool | None = None
     time_limit: int | None = None
     memory_limit: int | None = None
     psyad: dict[str, Adjoint] = field(default_factory=dict)
@@ -173,6 +174,7 @@ _KEYS: dict[str, tuple[str, Callable[[Node, str], Any]]] = {
     "psyclone_args": ("psyclone_args", read_arguments),
     "env": ("env", _env),
     "flags": ("flags", _flags),
+    "wake_directives": ("wake_directives", Node.boolean),
     "verify": ("verify", lambda node, key: node.choice(key, VERIFY_MODES)),
     "waive": ("waive", lambda node, key: tuple(_waivers(node, key))),
     "facts": ("facts", lambda node, key: tuple(read_facts(node, key))),

@@ -16,6 +16,7 @@ _PARTS = ("site.yaml", "transmute", "psykal")
 class Site:
     directories: tuple[str, ...]  # its own, then those of the sites that it extends
     settings: Settings
+    ready_made_flags: tuple[str, ...] = ()  # those of its flags that a ready-made site gives
 
     @property
     def name(self) -> str:
@@ -49,7 +50,11 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
     merged = Settings()
     for layer in reversed(layers):
         merged = merged.overlaid(layer, section=False)
-    return Site(tuple(directories), merged)
+    ready_made: tuple[str, ...] = ()
+    for directory, layer in zip(directories, layers, strict=True):
+        if files.is_within(os.path.realpath(directory), os.path.realpath(files.shipped("site-configs"))):
+            ready_made += layer.flags
+    return Site(tuple(directories), merged, ready_made)
 
 
 def _locate(given: str, base: str, shelves: list[str], asking: str | None = None) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +13,8 @@ from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
 
 ALGORITHM_SUFFIX = ".x90"
 SUFFIXES = (*FREE_SUFFIXES, *FIXED_SUFFIXES, ALGORITHM_SUFFIX)
+APIS = ("omp", "acc")
+SIMD, CONDITIONAL = "simd", "!$"  # with the APIs, the kinds of line that a flag can wake
 
 # These apply to every compiler. The CMake rules also pass -cpp and -nocpp to convey a source's properties.
 _VALUED = ("-o", "-D", "-U", *FORCED)
@@ -43,8 +45,9 @@ class Flags:
     static_locals: bool = False
     initialises_locals: bool = False
     standard: int = LATEST_STANDARD
-    openmp: int = 0  # the number of OpenMP and offload options
     directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
+    awake: tuple[str, ...] = ()  # the kinds of line that the compiler obeys
+    keeps_asleep: bool = False  # preprocessing makes comments of the other kinds, since a later flag would wake them
 
     def needs_cpp(self, path: str) -> bool:
         suffix = os.path.splitext(path)[1]
@@ -76,6 +79,13 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
     def count(pattern: str) -> int:
         return sum(re.fullmatch(pattern, each) is not None for each in spelt)
 
+    switches = {"omp": (family.openmp, family.no_openmp), "acc": (family.openacc, family.no_openacc)}
+    directives = tuple(api for api in APIS if choice(*switches[api]))
+    awake = set(directives)
+    if "omp" in directives:
+        awake |= {SIMD, CONDITIONAL}
+    elif choice(family.simd, family.no_simd):
+        awake |= {SIMD, CONDITIONAL} if family.simd_wakes_conditional else {SIMD}
     for_cpp = [part for each in spelt for part in (each.split(",")[1:] if each.startswith("-Wp,") else [each])]
     return Flags(
         words=kept,
@@ -90,16 +100,19 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         static_locals=count(family.static_locals) > 0,
         initialises_locals=count(family.initialises_locals) > 0,
         standard=_standard(spelt, family),
-        openmp=count(f"{family.openmp}|{family.device_options}"),
-        directives=tuple(
-            api
-            for api, pair in {
-                "omp": (family.openmp, family.no_openmp),
-                "acc": (family.openacc, family.no_openacc),
-            }.items()
-            if choice(*pair)
-        ),
+        directives=directives,
+        awake=tuple(sorted(awake)),
     )
+
+
+def directive_flags(flags: tuple[str, ...], family: Family, apis: Collection[str]) -> tuple[str, ...]:
+    """Those of the flags that turn these APIs on, with the offload options that a compiler refuses without them."""
+    patterns = {"omp": f"{family.openmp}|{family.device_options}", "acc": family.openacc}
+    found: list[str] = []
+    for option in _options(flags, family):
+        if any(re.fullmatch(patterns[api], "".join(option)) for api in apis):
+            found += option
+    return tuple(found)
 
 
 def _options(flags: Iterable[str], family: Family) -> Iterator[tuple[str, ...]]:

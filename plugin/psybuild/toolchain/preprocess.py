@@ -29,6 +29,7 @@ class Preprocessed:
     origins: Origins  # with files relative to the source root
     fixed: bool
     predictable: bool  # False when a macro names a header, so that the files consulted are not all known
+    dormant: bool = False  # directives or `!$` lines of its own have been made comments
 
 
 def preprocess(
@@ -42,7 +43,12 @@ def preprocess(
     found, _ = run.expand_includes(run.through_cpp() if flags.needs_cpp(path) else run.as_written(path), (path,))
     relative = cache(lambda file: os.path.relpath(file, root))
     origins = located_lines.origins_of((text, relative(file), number) for text, file, number in found)
-    return Preprocessed(b"".join(text + b"\n" for text, _, _ in found), origins, run.fixed, run.headers.predictable)
+    text = written = b"".join(text + b"\n" for text, _, _ in found)
+    if flags.keeps_asleep and (b"$" in text or b"!@" in text):
+        from psybuild.toolchain.dormant import put_to_sleep
+
+        text = put_to_sleep(text, run.fixed, flags.awake)
+    return Preprocessed(text, origins, run.fixed, run.headers.predictable, text != written)
 
 
 class _Run:

@@ -53,15 +53,21 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
         "flags": plan.flags,
         "files": entries,
         "other_form": [source.name for source in plan.sources if source.listed and _has_other_form(plan, source)],
-        "untransformed": [
-            {"source": each.name, "root": roots.index(each.root), "enabled": plan.flags_for(each).directives}
-            for each in others
-        ],
+        "untransformed": [_untransformed(workspace, each, roots.index(each.root)) for each in others],
         # Whether `enabled` reflects all the compile flags. `psybuild build` may be given only the macros.
         "all_flags": has_front
         or any(not flag.startswith(("-D", "-U", "-I")) for flag in plan.request.flags if flag.startswith("-")),
     }
     workspace.write(SUMMARY, json.dumps(summary).replace('{"source"', '\n {"source"').encode() + b"\n")
+
+
+def _untransformed(workspace: Workspace, source: Source, root: int) -> dict[str, object]:
+    entry = {"source": source.name, "root": root, "enabled": workspace.plan.flags_for(source).directives}
+    if source.path in workspace.copies:
+        entry["copy"] = workspace.copies[source.path]
+    if (text := workspace.texts.remembered(source)) and text.dormant:
+        entry["dormant"] = True
+    return entry
 
 
 def _has_other_form(plan: Plan, source: Source) -> bool:

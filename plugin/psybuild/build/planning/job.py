@@ -60,6 +60,13 @@ class Job:
         return self.fortran if self.is_harness else (self.test,) if self.test and self.test.endswith(".f90") else ()
 
     @property
+    def threads_unproven(self) -> bool:
+        """Whether its output may call a routine on threads that psybuild has not looked at."""
+        if self.mode != "transmute" or self.rules is None:
+            return self.mode == "psykal" or bool(self.script)
+        return any(hint.kind == "assume_pure" for rule in self.rules for hint in rule.hints)
+
+    @property
     def device_model(self) -> str:
         """The programming model of the first `offload` hint, or "" if there is none or `annotate` is not used."""
         return next((hint.value for rule in self.rules or () for hint in rule.hints if hint.kind == "offload"), "")

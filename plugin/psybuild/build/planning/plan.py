@@ -1,11 +1,13 @@
 """Deciding what a build will do, without doing any of it and without PSyclone."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from psybuild.build.planning.adjoints import adjoint_jobs
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.request import Request
+from psybuild.build.planning.site_flags import SiteFlags, site_flags, without
 from psybuild.build.planning.sources import Source, find_sources
 from psybuild.build.planning.switches import Switches
 from psybuild.engine.loading import is_accelerated
@@ -32,6 +34,7 @@ class Plan:
     sources: tuple[Source, ...]
     jobs: tuple[Job, ...]
     flags: tuple[str, ...]  # the request's, then the site's
+    site_flags: SiteFlags = field(default_factory=SiteFlags)
 
     @property
     def compiler(self) -> Compiler:
@@ -56,8 +59,36 @@ class Plan:
         return self.request.verify or self.site.settings.verify or "warn"
 
     def flags_for(self, source: Source) -> Flags:
+        """How a source is read: as the plain build reads it. Only `directives` tells of the site's quiet flags."""
+        key = source.flags, source.whole, self.has_site_flags(source)
+        if key not in self._understood:
+            plain = self.flags_without(source, self.site_flags.quiet)
+            directives = self.flags_without(source, ()).directives
+            self._understood[key] = replace(plain, directives=directives, keeps_asleep=self.site_flags.keeps_asleep)
+        return self._understood[key]
+
+    def flags_without(self, source: Source, added: tuple[str, ...]) -> Flags:
+        """What a source's flags mean without some that the site adds."""
+        added = added if self.has_site_flags(source) else ()
         search = (f"-I{directory}" for given in self.arguments() for directory in given.search)
-        return self.toolchain.understand((*(() if source.whole else self.flags), *source.flags, *search))
+        if source.whole:
+            return self.toolchain.understand((*without(source.flags, added), *search))
+        return self.toolchain.understand((*without(self.flags, added), *source.flags, *search))
+
+    def has_site_flags(self, source: Source) -> bool:
+        """Whether the flags that are known for a source include the site's flags for directives."""
+        if not source.listed:
+            return not source.whole
+        return not self.request.spares_untransformed or source.path in self.replaced
+
+    @cached_property
+    def replaced(self) -> set[str]:
+        """The paths of the sources in whose place generated files are compiled."""
+        return {job.path for job in self.jobs if job.mode != "psyad"}
+
+    @cached_property
+    def _understood(self) -> dict[object, Flags]:
+        return {}
 
     def arguments(self, mode: str | None = None) -> tuple[Arguments, ...]:
         """The site's `psyclone_args` for one mode, or for any."""
@@ -82,7 +113,7 @@ def plan(request: Request) -> Plan:
     planned = Plan(request, roots, out, toolchain, site, selection, tuple(sources), (), flags)
     jobs = _routed(jobs, planned)
     _refuse_clashes(jobs, out, (*roots, *site.directories))
-    return replace(planned, jobs=tuple(jobs))
+    return replace(planned, jobs=tuple(jobs), site_flags=site_flags(site, jobs, toolchain.family))
 
 
 def _routed(jobs: list[Job], planned: Plan) -> list[Job]:

@@ -15,8 +15,11 @@ class Request:
     # A file may lie outside the roots. Kernels and modules are still looked for under the roots too.
     files: dict[str, tuple[str, ...]] | None = None
     # The flags of each file, from a build system that gives whole compile commands. `flags` then includes the site's,
-    # and a file's flags here, if any, replace `flags`. A file not in `files` is another target's, and is only read.
+    # and a file's flags here, if any, replace `flags`. A file not in `files` is another target's, and is only read;
+    # its flags here lack the quiet flags that its own site adds.
     compiled: dict[str, tuple[str, ...]] | None = None
+    # The build system gives the site's quiet flags only to the files that psybuild writes.
+    spares_untransformed: bool = False
     # extra flags for single files, whether or not `files` is given
     own_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unsearched: tuple[str, ...] = ()  # roots in a build tree, which are not walked and only serve to name listed files

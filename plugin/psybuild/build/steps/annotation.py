@@ -15,7 +15,7 @@ from psybuild.engine.invocation import Fortran
 from psybuild.program.memo import Entry
 from psybuild.records.finding import Finding
 from psybuild.records.origins import Place
-from psybuild.records.record import Message, Record
+from psybuild.records.record import Record
 
 
 class Result(NamedTuple):
@@ -40,16 +40,12 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
 
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
-    dormant = [Message("note", program.dormant[request.file])] if request.file in program.dormant else []
-    for line, why in program.prose.get(request.file, {}).items():
-        text = f"this '!$' line stays a comment, as in a serial build: {why}"
-        dormant.append(Message("warning", text, place=fortran.origins.place(line)))
     record = replace(
         blank,
         annotated=True,
         unread=done.unread,
         transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
-        notes=(*blank.notes, *dormant, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        notes=(*blank.notes, *(replace(each, script=relative(each.script)) for each in done.notes)),
         transfers=done.transfers,
         passes=done.passes,
         generated=(name,),

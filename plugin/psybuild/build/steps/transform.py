@@ -13,11 +13,14 @@ from psybuild.fortran.free_form import to_free_form
 from psybuild.records.record import CompilerId, Message, Record
 from psybuild.script import Context
 
+_DORMANT = "its own directives and '!$' lines that the plain build ignores stay comments; wake_directives turns them on"
+
 
 def blank_record(workspace: Workspace, job: Job, fortran: Fortran) -> Record:
     plan = workspace.plan
     notes = [f"switched to '{job.switch}'"] if job.switch else []
     notes += [f"psy/{os.path.basename(job.psy_override)} replaces the generated PSy layer"] if job.psy_override else []
+    notes += [_DORMANT] if workspace.texts.text(job.source).dormant else []
     return Record(
         source=job.name,
         mode=job.mode,

@@ -45,6 +45,7 @@ class Workspace:
         self.world.kinds |= {kind: partial(self.library.value, kind) for kind in ("kernel", "module")}
         self.world.kinds[KIND] = lambda question: self.program.memo.digest(question)
         self.world.nouns[KIND] = describe
+        self.copies: dict[str, str] = {}  # an untransformed source's path -> the output to compile in its place
         self._changed = False
 
     @cached_property

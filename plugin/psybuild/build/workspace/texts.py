@@ -13,6 +13,7 @@ from psybuild.cache.digests import ABSENT, Digests, digest, digest_of, signature
 from psybuild.cache.installation import tree_digest
 from psybuild.engine.invocation import Fortran
 from psybuild.records.origins import Origins
+from psybuild.toolchain.flags import Flags
 from psybuild.toolchain.preprocess import preprocess
 
 
@@ -25,6 +26,7 @@ class Text(NamedTuple):
     lines: str  # digest of its origins
     fixed: bool
     size: int
+    dormant: bool = False  # directives or `!$` lines of its own have been made comments
 
 
 class Texts:
@@ -32,7 +34,7 @@ class Texts:
         self._plan, self._state, self._digests = plan, state, digests
         self._directory, self._scratch = directory, scratch
         self._stamp = digest_of([plan.toolchain.preprocessing_stamp(), tree_digest(toolchain.__path__[0], digests)])
-        self._hows: dict[tuple[str, tuple[str, ...], bool], str] = {}
+        self._hows: dict[tuple[str, Flags], str] = {}
         self._seen: dict[str, str] = {}
         self.current: dict[str, Text] = {}
         self.made: dict[str, Text] = {}  # in this run
@@ -95,10 +97,10 @@ class Texts:
         return True
 
     def _how(self, source: Source) -> str:
-        how = self._hows.get((source.root, source.flags, source.whole))
+        flags = self._plan.flags_for(source)
+        how = self._hows.get((source.root, flags))
         if how is None:
-            flags = self._plan.flags_for(source)
-            how = self._hows[source.root, source.flags, source.whole] = digest_of([self._stamp, source.root, flags])
+            how = self._hows[source.root, flags] = digest_of([self._stamp, source.root, flags])
             self._state.flags[how] = list(flags.words)
         return how
 
@@ -115,7 +117,7 @@ class Texts:
         steady = result.predictable and all(signature(path) == before for path, before in signatures.items())
         runs = json.dumps(result.origins.runs).encode()
         how = self._how(source) if steady else ""
-        text = Text(how, inputs, digest(result.text), digest(runs), result.fixed, len(result.text))
+        text = Text(how, inputs, digest(result.text), digest(runs), result.fixed, len(result.text), result.dormant)
         files.write_atomically(self._place(text), runs + b"\n" + result.text, self._scratch)
         self.made[source.path] = self.current[source.path] = text
         return text, Fortran(result.text, result.origins, source.root)

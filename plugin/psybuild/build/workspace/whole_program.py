@@ -27,7 +27,6 @@ from psybuild.program.memo import Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
 from psybuild.toolchain.compilation import Compilation
-from psybuild.toolchain.flags import understand
 
 if TYPE_CHECKING:
     from psybuild.annotate.device.planning import Devices
@@ -36,10 +35,6 @@ if TYPE_CHECKING:
     from psybuild.program.calls import Calls
 
 KIND = "program"  # the kind of the facts that record these answers
-_DEVICES_ARE_OFF = (
-    "its OpenMP directives for devices stay comments, as in a serial build; your own OpenMP flag turns them on"
-)
-_OPENMP_IS_OFF = "its OpenMP is made comments, since no flag turns it on; if you compile with one, tell psybuild of it"
 
 
 class _Workspace(Protocol):
@@ -68,8 +63,6 @@ class WholeProgram:
         self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
-        self.dormant: dict[str, str] = {}  # file -> which of its directives have been made comments
-        self.prose: dict[str, dict[int, str]] = {}  # file -> line -> why that `!$` line was made a comment
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -138,17 +131,7 @@ class WholeProgram:
         # With no change allowed, large arrays are still kept off the stack.
         first = 0 if job.switch == "plain" else first_count(job.switch)
         is_shared, in_python = job.choice.shared or job.switch == "plain", (job.script or "").endswith(".py")
-        return Request(
-            file,
-            job.name,
-            origins,
-            job.rules or (),
-            is_shared,
-            in_python,
-            first,
-            self.wakes_directives(file),
-            job.script or "",
-        )
+        return Request(file, job.name, origins, job.rules or (), is_shared, in_python, first, job.script or "")
 
     def read(self, file: str) -> tuple[str, bool] | None:
         """A file's text and whether it is fixed form, or None if unreadable. Latin-1 decoding preserves every byte."""
@@ -161,43 +144,15 @@ class WholeProgram:
                     from psybuild.fortran.free_form import to_free_form
 
                     data, fixed_form = to_free_form(data), False
-                self._texts[file] = self._as_serial(file, data.decode("latin-1"), fixed_form), fixed_form
+                self._texts[file] = data.decode("latin-1"), fixed_form
         return self._texts[file]
-
-    def _as_serial(self, file: str, text: str, fixed_form: bool) -> str:
-        """The text with those of its own directives made comments that must stay as they are in a serial build."""
-        if "$" not in text or not self.wakes_directives(file):
-            return text
-        from psybuild.annotate import dormant
-
-        made, note = text, ""
-        if self._has_only_openacc(file):
-            made, note = dormant.without_openmp(text, fixed_form), _OPENMP_IS_OFF
-        elif not self._jobs[file].device_model and re.search(r"(?i)\$omp.*target", text):
-            made, note = dormant.without_devices(text, fixed_form), _DEVICES_ARE_OFF
-        self.dormant |= {file: note} if made != text else {}
-        if "$ " in made:
-            made, self.prose[file] = dormant.without_prose(made, fixed_form)
-        return made
-
-    def _has_only_openacc(self, file: str) -> bool:
-        """Whether the file is offloaded by OpenACC, in a build where no file has OpenMP on."""
-        is_offloaded = file in self._jobs and self._jobs[file].device_model == "acc"
-        return is_offloaded and self._directives == {("acc",)}
 
     @cached_property
     def _directives(self) -> set[tuple[str, ...]]:
-        return {self._plan.flags_for(each).directives for each in self._unlike}
+        return {self._plan.flags_for(each).directives for each in self._plan.sources if self._is_written(each)}
 
-    def wakes_directives(self, file: str) -> bool:
-        """Whether a ready-made site threads or offloads the file, and OpenMP is on only for that."""
-        job, plan = self._jobs.get(file), self._plan
-        rules = (
-            rule for rule in (job and job.rules) or () if any(x.kind in ("parallel", "offload") for x in rule.hints)
-        )
-        if not (job and any(files.is_within(rule.place.file, files.shipped("site-configs")) for rule in rules)):
-            return False
-        return plan.flags_for(job.source).openmp <= understand(plan.compile_flags, plan.toolchain.family).openmp
+    def _is_written(self, source: Source) -> bool:
+        return source.listed and self._plan.has_site_flags(source)
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
@@ -206,8 +161,7 @@ class WholeProgram:
             with suppress(PsybuildError, KeyError):
                 text = self._workspace.texts.text(self.sources[subject])
                 suffix = job and job.rules is not None and job.suffix
-                serial = self.wakes_directives(subject), self._has_only_openacc(subject)
-                return f"{text.digest} {text.fixed} {suffix} {serial}"
+                return f"{text.digest} {text.fixed} {suffix}"
             return ABSENT
         if kind == "rules":
             return (

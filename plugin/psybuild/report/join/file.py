@@ -157,9 +157,7 @@ class Joiner:
         return "silent" if had_no_loops or any(each.vectoriser_ran for each in records) else "off"
 
     def _parallel(self, written: WrittenLoop) -> Parallel:
-        parallel, record = sharing.parallel(written), self._unit.record
-        if parallel.dropped and record and record.annotated and self._enabled == ("acc",):
-            parallel = replace(parallel, dropped=False)  # its OpenMP was never on
+        parallel = sharing.parallel(written)
         if parallel.dropped and sharing.is_moved_in(written, self._by_source):
             parallel = replace(parallel, moved_in=True)
         if (parallel.state in SHARED or parallel.inside) and self._is_ignored(written):

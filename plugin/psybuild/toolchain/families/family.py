@@ -37,6 +37,9 @@ class Family:
     openacc: str = NEVER
     no_openmp: str = NEVER
     no_openacc: str = NEVER
+    simd: str = NEVER  # options that turn on OpenMP's `simd` directives alone
+    no_simd: str = NEVER
+    simd_wakes_conditional: bool = False  # they turn `!$` lines on too
     device_options: str = NEVER  # offload options, which accompany OpenMP but do not turn it on
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
 
@@ -55,6 +58,7 @@ class Family:
     # Compiling with it.
     openmp_flag: str = ""
     openacc_flag: str = ""
+    recursive_flag: str = ""  # puts local arrays on the stack, as the flag for OpenMP does, and does no more
     unroll_directive: str = ""  # unrolls the next loop; `{}` stands for its number of iterations
     no_cpp_flag: str = ""
     free_flag: str = ""

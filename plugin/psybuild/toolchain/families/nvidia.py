@@ -16,6 +16,7 @@ NVFORTRAN = Family(
     openacc=r"-acc(=.*)?|-ta=.*",
     no_openmp="-nomp",
     no_openacc="-noacc",
+    recursive_flag="-Mrecursive",
     openmp_flag="-mp",
     openacc_flag="-acc",
     print_flags=("-Mpreprocess", "-E"),

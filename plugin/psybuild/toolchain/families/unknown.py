@@ -20,6 +20,8 @@ ANY = Family(
     openmp=r"-(q|f|fi|K)?openmp(=.*)?|-mp(=.*)?|-homp|-qsmp=omp.*",
     no_openmp="-.no-i?openmp|-hnoomp|-nomp",
     no_openacc="-fno-openacc|-hnoacc|-noacc",
+    simd="-(q|f|fi)openmp-simd",
+    no_simd="-[qf]no-i?openmp-simd",
     device_options="-fopenmp-targets.*|-foffload.*",
     openacc=r"-f?openacc|-acc(=.*)?|-hacc",
     header_variables=("CPATH",),
