@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from psybuild.fortran.columns import CARD_WIDTH, is_conditional
+from psybuild.fortran import columns
 from psybuild.fortran.directives import Directive, parse_directive
 from psybuild.fortran.joining import join_lines
 from psybuild.fortran.text import Malformed
@@ -43,10 +43,7 @@ def _kind_of(line: str, fixed_form: bool, is_continued: bool) -> str:
     code = line.lstrip()
     if code[1:2] not in ("$", "@"):
         return ""
-    if fixed_form:
-        is_comment = line[0] in "cC*" or (code[0] == "!" and not line.startswith("     !"))
-    else:
-        is_comment = code[0] == "!"
+    is_comment = columns.is_comment(line) if fixed_form else code[0] == "!"
     if not is_comment or _VENDOR.match(line):
         return ""
     if _OPENMP.match(line):
@@ -54,7 +51,7 @@ def _kind_of(line: str, fixed_form: bool, is_continued: bool) -> str:
     if _OPENACC.match(line):
         return "acc"
     if fixed_form:
-        is_code = is_conditional(line) or code.startswith("!$ ")
+        is_code = columns.is_conditional(line) or code.startswith("!$ ")
     else:
         is_code = code[1] == "$" and (is_continued or code[2:3] in (" ", "\t", "&"))
     return CONDITIONAL if is_code else ""
@@ -62,7 +59,7 @@ def _kind_of(line: str, fixed_form: bool, is_continued: bool) -> str:
 
 def _simd_lines(lines: list[str], fixed_form: bool) -> dict[int, str]:
     """The directive lines that a flag for `simd` alone obeys, by index. A combined construct is cut down to `simd`."""
-    kept = {}
+    kept: dict[int, str] = {}
     for joined in join_lines(lines, fixed_form):
         if joined.kind != "omp":
             continue
@@ -78,7 +75,7 @@ def _simd_lines(lines: list[str], fixed_form: bool) -> dict[int, str]:
 
 def _as_simd(directive: Directive, most: int, fixed_form: bool) -> list[str]:
     """The `simd` part of a combined construct, on at most `most` lines. Empty if it does not fit."""
-    width = CARD_WIDTH if fixed_form else _FREE_WIDTH - 2
+    width = columns.CARD_WIDTH if fixed_form else _FREE_WIDTH - 2
     lines = ["!$omp simd"]
     for clause in directive.all(*_SIMD_CLAUSES):
         spelt = f" {clause.name}({clause.argument})"
