@@ -131,8 +131,8 @@ class Chooser:
         is_weighed = given.blanket and not (given.required and loop.counts)
         if is_weighed and not self._scouts and (caller := self._calls.threads(key).inside):
             raise Refusal(f"'{name}' runs on threads already, under a parallel loop or region of '{caller}'")
-        if is_weighed and not self._scouts and (owner := self._calls.threads(key).arithmetic):
-            raise Refusal(f"'{owner}' sets a floating-point mode or reads the flags, and threads do not share those")
+        if is_weighed and not self._scouts and (owner := self._calls.threads(key).reads_flags):
+            raise Refusal(f"'{owner}' reads the floating-point flags, and threads do not share those")
         if isinstance(loop.statement, s.Assign):
             return array_attempt(loop, self._hinted, self._costs)
         attempt = LoopAttempt(loop, given, self._hinted, self._costs)

@@ -1,32 +1,18 @@
-"""The call graph, and what it tells of the ways in which a routine is reached."""
+"""Questions about the call graph, whose answers are kept between builds."""
 
 import re
-from collections.abc import Callable, Container, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from psybuild.errors import UsageError
+from psybuild.program.aliasing import ANY_PUBLIC, ANY_TARGET, Aliases
 from psybuild.program.build import Answer, Build
+from psybuild.program.call_graph import Callers, Graph, aliases_by_routine, callers_first, callers_of, reached
 from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
-from psybuild.program.survey import FEW, SHORT, Routine, Site, Store, Survey, survey, words_in
-
-_MOST = 3  # loop depths around a call are capped at this
-
-
-class Callers(NamedTuple):
-    """The calling context of a routine, over all chains of calls that reach it."""
-
-    loops: int = 0  # the most loops around it, along any chain of calls
-    repeats: int = 0  # the same, counting only loops that repeat over the same data, as a time loop does
-    # The most repeating loops around a surely serial call of this routine, if it has loops, or of a callee that has.
-    # For a callee, the repeating loops between this routine and that callee are subtracted.
-    serial_repeats: int = 0
-    overlaps: tuple[Overlap, ...] = ()
+from psybuild.program.survey import FEW, SHORT, Routine, Store, Survey, survey, words_in
 
 
 class Threads(NamedTuple):
@@ -35,6 +21,7 @@ class Threads(NamedTuple):
     inside: str = ""  # a routine whose parallel loop or region calls it
     alone: bool = False  # only the main program's thread can run it, and never recursively
     arithmetic: str = ""  # this routine or a caller, if one sets a floating-point mode or reads the IEEE flags
+    reads_flags: str = ""  # the same, for the flags alone
 
 
 class Size(NamedTuple):
@@ -42,15 +29,6 @@ class Size(NamedTuple):
 
     most: int | None = None  # its upper bound, if one is known and is at most SHORT
     may_be_few: bool = False
-
-
-@dataclass
-class Graph:
-    routines: dict[str, Routine] = field(default_factory=dict)
-    callers: dict[str, Callers] = field(default_factory=dict)
-    stores: dict[str, dict[Store, None]] = field(default_factory=dict)
-    escaping: set[str] = field(default_factory=set)
-    has_main: bool = False
 
 
 class Calls:
@@ -61,11 +39,13 @@ class Calls:
         self._build, self._memo, self._threaded_callees = build, build.memo, threaded_callees
         build.kinds |= {"survey": self._survey, "graph": self._graph, "callers": self._callers, "size": self._size}
         build.kinds |= {"threaded": self._threaded, "teams": self._teams, "threads": self._threads}
-        build.kinds["overlaps"] = self._overlaps
+        build.kinds |= {"overlaps": self._overlaps, "aliasing": self._aliasing, "aliases": self._aliases}
+        build.kinds |= {"modes": self._modes, "stops": self._stops}
 
     def prepare(self) -> None:
         """Work out the call graph before forking, so that each child does not do it again."""
         self._memo.value("teams ")
+        self._memo.value("aliasing ")
 
     def callers(self, key: str) -> Callers:
         found: Callers = self._memo.value(f"callers {key}")
@@ -73,6 +53,20 @@ class Calls:
 
     def overlaps(self, key: str) -> tuple[Overlap, ...]:
         found: tuple[Overlap, ...] = self._memo.value(f"overlaps {key}")
+        return found
+
+    def aliases(self, key: str) -> Aliases:
+        """What may overlap in a routine, besides its evident `overlaps`."""
+        found: Aliases = self._memo.value(f"aliases {key}")
+        return found
+
+    def modes_may_change(self) -> bool:
+        """Whether the program may set a floating-point mode after its threads have started."""
+        return bool(self._memo.value("modes "))
+
+    def stops(self, key: str) -> frozenset[str]:
+        """What a routine and its callees may say as they stop, as in `Routine.stops`."""
+        found: frozenset[str] = self._memo.value(f"stops {key}")
         return found
 
     def threads(self, key: str) -> Threads:
@@ -108,12 +102,14 @@ class Calls:
             found: Survey = self._memo.value(f"survey {file}")
             graph.routines |= {routine.key: routine for routine in found.routines}
             graph.escaping |= found.escaping.keys()
+            graph.unseen |= found.unseen.keys()
             unread |= found.unread.keys()
             for identity, stores in found.stores.items():
                 graph.stores.setdefault(identity, {}).update(stores)
         graph.escaping |= {key for key, routine in graph.routines.items() if routine.name in unread}
+        graph.unseen |= unread
         graph.has_main = any(routine.is_main for routine in graph.routines.values())
-        graph.callers = _callers(graph.routines)
+        graph.callers = callers_of(graph.routines)
         return graph, [self._memo.digest(f"survey {file}") for file in self._files()]
 
     def _callers(self, key: str) -> Answer:
@@ -122,17 +118,42 @@ class Calls:
 
     def _overlaps(self, key: str) -> Answer:
         """A routine's aliased arguments, omitting globals it does not use, which most edits of callers would change."""
+        found = self._memo.value("graph ").callers.get(key, Callers()).overlaps
+        if any(each.second[0] == GLOBAL for each in found):
+            used = self._variables_used(key)
+            found = tuple(each for each in found if each.second[0] != GLOBAL or each.second in used)
+        return found, found
 
+    def _variables_used(self, key: str) -> set[str]:
         def used(program: Program) -> set[str]:
             routine = program.routine(key)
             effects = effects_of(routine.unit.body, routine) if routine else Effects()
             return {each.identity for each in (*effects.reads, *(variable for variable, _ in effects.writes))}
 
-        found = self._memo.value("graph ").callers.get(key, Callers()).overlaps
-        if any(each.second[0] == GLOBAL for each in found):
-            globals_used = self._build.in_file(key.rpartition("#")[0], used)
-            found = tuple(each for each in found if each.second[0] != GLOBAL or each.second in globals_used)
+        found: set[str] = self._build.in_file(key.rpartition("#")[0], used)
+        return found
+
+    def _aliasing(self, _: str) -> Answer:
+        found = aliases_by_routine(self._memo.value("graph "))
+        return found, self._memo.digest("graph ")
+
+    def _aliases(self, key: str) -> Answer:
+        """As with `_overlaps`, the variables that the routine does not use are left out."""
+        found: Aliases = self._memo.value("aliasing ").get(key, Aliases())
+        if any(found):
+            used = self._variables_used(key) | {ANY_PUBLIC, ANY_TARGET}
+            found = Aliases(*(frozenset(pair for pair in pairs if used.issuperset(pair)) for pairs in found))
+        return found, [sorted(pairs) for pairs in found]
+
+    def _modes(self, _: str) -> Answer:
+        graph: Graph = self._memo.value("graph ")
+        found = not graph.has_main or bool(graph.unseen) or any(each.sets_modes for each in graph.routines.values())
         return found, found
+
+    def _stops(self, key: str) -> Answer:
+        routines = self._memo.value("graph ").routines
+        found = frozenset(stop for each in reached(routines, [key], ()) for stop in routines[each].stops)
+        return found, sorted(found)
 
     def _size(self, identity: str) -> Answer:
         graph: Graph = self._memo.value("graph ")
@@ -162,21 +183,31 @@ class Calls:
             roots += [(routine.name, site.callee) for site in routine.sites if site.parallel or routine.shares_work]
         inside: dict[str, str] = {}
         for name, callee in sorted(roots):
-            inside |= dict.fromkeys(_reached(routines, [callee], inside), name)
+            inside |= dict.fromkeys(reached(routines, [callee], inside), name)
         mains = [key for key, routine in routines.items() if routine.is_main]
-        shared = _reached(
+        shared = reached(
             routines, [key for key, each in routines.items() if key in graph.escaping or each.shares_work], ()
         )
-        alone = _reached(routines, mains, ()) - shared - inside.keys() - _callers_first(routines)[1]
-        arithmetic: dict[str, str] = {}
-        for key in sorted(key for key, each in routines.items() if each.owns_arithmetic):
-            arithmetic |= dict.fromkeys(_reached(routines, [key], arithmetic), routines[key].name)
-        found = {key: Threads(inside.get(key, ""), key in alone, arithmetic.get(key, "")) for key in routines}
+        alone = reached(routines, mains, ()) - shared - inside.keys() - callers_first(routines)[1]
+        arithmetic = _under(routines, [key for key, each in routines.items() if each.reads_flags or each.sets_modes])
+        readers = _under(routines, [key for key, each in routines.items() if each.reads_flags])
+        found = {
+            key: Threads(inside.get(key, ""), key in alone, arithmetic.get(key, ""), readers.get(key, ""))
+            for key in routines
+        }
         return found, found
 
     def _threads(self, key: str) -> Answer:
         found = self._memo.value("teams ").get(key, Threads())
         return found, found
+
+
+def _under(routines: dict[str, Routine], keys: list[str]) -> dict[str, str]:
+    """For these routines and all that they call, the name of one of these that leads there."""
+    found: dict[str, str] = {}
+    for key in sorted(keys):
+        found |= dict.fromkeys(reached(routines, [key], found), routines[key].name)
+    return found
 
 
 def overlaps_within(program: Program, routine: Scope) -> tuple[Overlap, ...]:
@@ -187,80 +218,6 @@ def overlaps_within(program: Program, routine: Scope) -> tuple[Overlap, ...]:
     known = program.scope(min(program.own, key=lambda unit: (unit.line, unit.path))).known
     if "callers" not in known:
         found = survey([program.scope(unit) for unit in sorted(program.own, key=lambda unit: (unit.line, unit.path))])
-        known["callers"] = _callers({each.key: each for each in found.routines})
+        known["callers"] = callers_of({each.key: each for each in found.routines})
     overlaps: tuple[Overlap, ...] = known["callers"].get(routine.key, Callers()).overlaps
     return overlaps
-
-
-def _reached(routines: dict[str, Routine], starts: list[str], known: Container[str]) -> set[str]:
-    found, waiting = set(), list(starts)
-    while waiting:
-        key = waiting.pop()
-        if key not in found and key not in known and key in routines:
-            found.add(key)
-            waiting += [site.callee for site in routines[key].sites]
-    return found
-
-
-def _callers_first(routines: dict[str, Routine]) -> tuple[list[str], set[str]]:
-    """The routines with callers before callees, and the set of those in a cycle or called from one."""
-    callees = {key: sorted({site.callee for site in each.sites} & routines.keys()) for key, each in routines.items()}
-    sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(sorted(routines), ()))
-    for key, called in callees.items():
-        for callee in called:
-            sorter.add(callee, key)
-    with suppress(CycleError):  # the sorter still yields every routine that no cycle leads to
-        sorter.prepare()
-    order: list[str] = []
-    while ready := sorter.get_ready():
-        order += ready
-        sorter.done(*ready)
-    rest = routines.keys() - set(order)
-    return order + sorted(rest), rest
-
-
-def _callers(routines: dict[str, Routine]) -> dict[str, Callers]:
-    order, in_cycles = _callers_first(routines)
-    loops = dict.fromkeys(in_cycles, _MOST)
-    repeats, serial = dict[str, int](), dict[str, int]()
-    overlaps: dict[str, set[Overlap]] = {key: set() for key in routines}
-    for key in (*order, *sorted(in_cycles)):
-        for site in (site for site in routines[key].sites if site.callee in routines):
-            callee = site.callee
-            loops[callee] = max(loops.get(callee, 0), loops.get(key, 0) + site.loops)
-            repeats[callee] = max(repeats.get(callee, 0), repeats.get(key, 0) + site.repeats)
-            if site.loops == site.repeats and not site.parallel and (key in serial or routines[key].is_main):
-                serial[callee] = max(serial.get(callee, 0), serial.get(key, 0) + site.repeats)
-            overlaps[callee] |= _passed_on(site, key, overlaps[key])
-    wanted = {key: serial.get(key, 0) * routines[key].has_loops for key in routines}
-    for key in reversed(order):
-        wanted[key] = max([wanted[key], *(wanted.get(site.callee, 0) - site.repeats for site in routines[key].sites)])
-    return {
-        key: Callers(min(loops.get(key, 0), _MOST), repeats.get(key, 0), wanted[key], tuple(sorted(overlaps[key])))
-        for key in routines
-    }
-
-
-def _passed_on(site: Site, caller: str, known: set[Overlap]) -> set[Overlap]:
-    """The aliasing in a callee: what this call creates, and what it inherits from the caller."""
-
-    def identity(name: str) -> str:
-        return name if name[0] == GLOBAL else f"{GLOBAL}{caller}:{name}"
-
-    found, own = set(site.overlaps), f"{GLOBAL}{caller}:"
-    given: dict[str, list[tuple[str, bool]]] = {}
-    for dummy, variable, whole in site.handed:
-        given.setdefault(variable, []).append((dummy, whole))
-        if not variable.startswith(own) or site.callee.startswith(f"{caller}."):  # the callee may have a name for it
-            found.add(Overlap(dummy, variable, whole))
-    for overlap in known:
-        for first, whole in given.get(identity(overlap.first), ()):
-            if overlap.second[0] == GLOBAL:
-                found.add(Overlap(first, overlap.second, overlap.same and whole))
-            others = given.get(identity(overlap.second), ())
-            found |= {
-                Overlap(first, second, overlap.same and whole and all_of_it)
-                for second, all_of_it in others
-                if second != first
-            }
-    return found

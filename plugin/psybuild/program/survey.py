@@ -6,21 +6,23 @@ from itertools import combinations
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Range, Ref, children, references, value_of
+from psybuild.fortran.expressions import Expr, Ref, children, references, value_of
 from psybuild.fortran.text import NAME
 from psybuild.fortran.units import Unit
+from psybuild.program.actuals import Passed, evident_overlap, is_start, passed_storage, possible_overlaps
+from psybuild.program.aliasing import element_type
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.constants import constant, constant_bounds, constant_text
-from psybuild.program.effects import passed_procedures
+from psybuild.program.constants import constant, constant_text
+from psybuild.program.effects import internal_file, passed_procedures
 from psybuild.program.names import Procedure, Scope
 from psybuild.program.operations import spelt_out
-from psybuild.program.passing import is_assumed_shape
 from psybuild.program.summary import Overlap
-from psybuild.program.values import Values
 
 FEW = 5  # a trip count too small to be worth starting threads for
 SHORT = 32  # a trip count that leaves many threads idle
-_ARITHMETIC = re.compile(r"callieee_(set_(rounding_mode|underflow_mode|status|modes)|get_flag)\(")
+OUTPUT = "output"  # among a routine's stops
+_SETS_MODES = re.compile(r"callieee_set_(rounding_mode|underflow_mode|halting_mode|status|modes)\(")
+_READS_FLAGS = re.compile(r"callieee_get_flag\(")
 Store = int | str | None  # a value stored: a constant capped at SHORT + 1, a variable's identity, or None if unknown
 
 
@@ -31,6 +33,8 @@ class Site(NamedTuple):
     parallel: bool  # inside a directive or `do concurrent`
     overlaps: tuple[Overlap, ...]
     handed: tuple[tuple[str, str, bool], ...]  # each dummy, its actual's identity, and whether that is passed whole
+    passed: tuple[Passed, ...]
+    may_overlap: tuple[tuple[str, str], ...]  # dummies, by identity
 
 
 @dataclass
@@ -40,7 +44,11 @@ class Routine:
     is_main: bool
     shares_work: bool  # it has orphaned OpenMP directives, or is a kernel that a PSy layer may run in parallel
     has_loops: bool
-    owns_arithmetic: bool = False  # it sets a floating-point mode or reads the IEEE flags, which are per thread
+    reads_flags: bool = False  # the IEEE flags, of which each thread has its own
+    sets_modes: bool = False  # floating-point modes
+    is_public: bool = False  # code outside its file may call it
+    arrays: dict[str, str] = field(default_factory=dict)  # the type of each dummy array or structure, by identity
+    stops: dict[str, None] = field(default_factory=dict)  # its `stop` statements; OUTPUT if it may have output
     sites: dict[Site, None] = field(default_factory=dict)
 
 
@@ -49,11 +57,20 @@ class Survey:
     routines: list[Routine] = field(default_factory=list)
     stores: dict[str, dict[Store, None]] = field(default_factory=dict)  # by identity
     escaping: dict[str, None] = field(default_factory=dict)  # routines that may be called indirectly
+    unseen: dict[str, None] = field(default_factory=dict)  # the names of the callees that have no body in sight
     unread: dict[str, None] = field(default_factory=dict)  # words in unreadable code, any of which may be a call
 
 
 def words_in(text: str) -> dict[str, None]:
     return dict.fromkeys(sorted(set(re.findall(NAME, text.lower()))))
+
+
+def stop_message(stop: s.Jump, routine: Scope) -> str:
+    """What a `stop` says, or OUTPUT if that may vary."""
+    lines = (line for line in routine.unit.lines if line.source.first <= stop.line <= line.source.last)
+    said = " ".join(line.source.text for line in lines).lower().rpartition("stop")[2].strip()
+    is_constant = re.fullmatch(r"""\d*|'[^']*'|"[^"]*\"""", said)
+    return f"{stop.target} {said}" if is_constant else OUTPUT
 
 
 def kernel_types(unit: Unit) -> list[str]:
@@ -96,7 +113,8 @@ class _Surveyor:
         self.routine = Routine(
             scope.key, unit.name, unit.kind == "program", orphaned or bool(kernel_types(unit)), False
         )
-        self.routine.owns_arithmetic = any(_ARITHMETIC.search(line.text) for line in unit.lines)
+        self.routine.sets_modes = any(_SETS_MODES.search(line.text) for line in unit.lines)
+        self.routine.reads_flags = any(_READS_FLAGS.search(line.text) for line in unit.lines)
         self._repeats: dict[s.Do, bool] = {}
 
     def run(self) -> None:
@@ -115,6 +133,8 @@ class _Surveyor:
             self.found.escaping[scope.program.scope(unit.routines[name]).key] = None
         if unit.is_routine:
             self.found.routines.append(self.routine)
+            self.routine.is_public = _is_public(scope)
+            self.routine.arrays = _dummy_arrays(scope)
             self.found.escaping |= dict.fromkeys([scope.key] if unit.binding or unit.entries else [])
             self.walk(unit.body, scope, (), False)
 
@@ -136,6 +156,10 @@ class _Surveyor:
             x = spelt_out(written, scope)
             if isinstance(x, s.Assign):
                 self.assignment(x, scope)
+            elif isinstance(x, s.Jump) and x.kind == "stop":
+                self.routine.stops[stop_message(x, self.scope)] = None
+            elif isinstance(x, s.Action) and x.keyword in ("write", "print") and not internal_file(x, scope):
+                self.routine.stops[OUTPUT] = None
             for ref in x.writes if isinstance(x, s.Action) else ():
                 if identity := self.integer(ref, scope):
                     self.store(identity, None)
@@ -164,6 +188,11 @@ class _Surveyor:
         self, callee: Callee, ref: Ref, scope: Scope, loops: tuple[s.Do, ...], parallel: bool, statement: bool
     ) -> None:
         self.found.escaping |= dict.fromkeys(each.key for each in passed_procedures(ref, scope))
+        has_body = callee.specifics and not any(each.unit.interface_only for each in callee.specifics)
+        if not (has_body or callee.library or callee.maybe_data):
+            self.found.unseen[callee.name] = None
+        if statement and not has_body:
+            self.routine.stops[OUTPUT] = None
         for arg in map(value_of, ref.args) if not callee.specifics and (statement or not callee.library) else ():
             if identity := self.integer(arg, scope):
                 self.store(identity, None)
@@ -179,85 +208,49 @@ class _Surveyor:
                     arrays[name] = actual
             for loop in loops:
                 self._repeats[loop] = self._repeats.get(loop) or (loop not in self._repeats and repeats(loop))
-            overlaps = (
-                _overlap(a, b, arrays, scope, specific)
-                for a, b in combinations(arrays, 2)
-                if arrays[a].name == arrays[b].name
+            repeating = sum(self._repeats[loop] for loop in loops)
+            passed = passed_storage(arrays, scope, specific)
+            site = Site(
+                specific.key,
+                len(loops),
+                repeating,
+                parallel,
+                _evident_overlaps(arrays, scope, specific),
+                _handed(arrays, scope),
+                tuple(passed.values()),
+                tuple(possible_overlaps(passed, arrays, scope, specific)),
             )
-            variables = ((name, scope.variable(actual.name), actual) for name, actual in arrays.items())
-            handed = tuple(
-                (name, variable.identity, actual.bare)
-                for name, variable, actual in variables
-                if variable and not variable.has("parameter") and len(actual.parts) == 1
-                if (variable.kind != "local" or variable.scope.unit.routines)
-                and (actual.bare or _is_start(actual, scope))
-            )
-            count = sum(self._repeats[loop] for loop in loops)
-            self.routine.sites[
-                Site(specific.key, len(loops), count, parallel, tuple(filter(None, overlaps)), handed)
-            ] = None
+            self.routine.sites[site] = None
 
 
-def _is_start(actual: Ref, scope: Scope) -> bool:
-    """Whether each subscript of an actual argument is a range or a constant."""
-    return all(isinstance(arg, Range) or constant(arg, scope) is not None for arg in actual.args)
+def _evident_overlaps(actuals: dict[str, Ref], scope: Scope, callee: Scope) -> tuple[Overlap, ...]:
+    pairs = ((a, b) for a, b in combinations(actuals, 2) if actuals[a].name == actuals[b].name)
+    return tuple(filter(None, (evident_overlap(a, b, actuals, scope, callee) for a, b in pairs)))
 
 
-def _overlap(first: str, second: str, actuals: dict[str, Ref], scope: Scope, callee: Scope) -> Overlap | None:
-    """The evident overlap of two actual arguments, if any. Otherwise the standard's no-aliasing rule is trusted."""
-    ours, theirs = actuals[first], actuals[second]
-    if ours == theirs:
-        return Overlap(first, second, True)
-    shared = min(len(ours.parts), len(theirs.parts)) - 1
-    a, b = ours.parts[shared], theirs.parts[shared]
-    if ours.parts[:shared] != theirs.parts[:shared] or a.name != b.name:
-        return None
-    dummies = [callee.variable(name) for name in (first, second)]
-    if a.args is None or b.args is None:
-        # Old codes carve several arrays out of one, and the first has no subscript.
-        start = a.args or b.args or ()
-        carved = all(each and each.symbol.shape and not is_assumed_shape(each) for each in dummies)
-        carved = carved and not any(isinstance(arg, Range) for arg in start)
-        return None if carved and any(constant(arg, scope) is None for arg in start) else Overlap(first, second, False)
-    values, runs_on = Values(scope.routine, False), any(each and each.symbol.shape for each in dummies)
-    for dimension, (x, y) in enumerate(zip(a.args, b.args, strict=False)):
-        if isinstance(x, Range) or isinstance(y, Range):
-            apart = _apart(x, y, values, scope)
-        else:
-            gap = _gap(x, y, values, scope)
-            apart = gap is None or (
-                gap != 0 and not (runs_on and dimension == 0 and _within(abs(gap), dummies, callee))
-            )
-        if apart:
-            return None
-    return Overlap(first, second, False)
+def _handed(actuals: dict[str, Ref], scope: Scope) -> tuple[tuple[str, str, bool], ...]:
+    found = []
+    for name, actual in actuals.items():
+        variable = scope.variable(actual.name)
+        if variable is None or variable.has("parameter") or len(actual.parts) > 1:
+            continue
+        has_other_names = variable.kind != "local" or variable.scope.unit.routines
+        if has_other_names and (actual.bare or is_start(actual, scope)):
+            found.append((name, variable.identity, actual.bare))
+    return tuple(found)
 
 
-def _gap(first: Expr | None, second: Expr | None, values: Values, scope: Scope) -> int | None:
-    if first == second:
-        return 0
-    a, b = (values.of(each, scope) if each else None for each in (first, second))
-    return a.above(b) if a and b else None
+def _is_public(routine: Scope) -> bool:
+    unit, host = routine.unit, routine.host
+    if unit.host is None or host is None:
+        return unit.kind != "program"
+    if unit.host.is_routine:
+        return False
+    is_specific = any(unit.name in names for names in unit.host.generics.values())
+    return is_specific or host.exported(unit.name) is not None
 
 
-def _apart(x: Expr, y: Expr, values: Values, scope: Scope) -> bool:
-    """Whether two subscript ranges count as disjoint: yes, unless one starts or ends a fixed way inside the other."""
-    a, b = (each if isinstance(each, Range) else Range(each, each) for each in (x, y))
-    after = (
-        _gap(start, end, values, scope) if start and end else None
-        for start, end in ((a.lower, b.upper), (b.lower, a.upper))
-    )
-    if any(gap is not None and gap > 0 for gap in after):
-        return True
-    open_ended = Range() in (a, b) or (not a.lower and not b.upper) or (not b.lower and not a.upper)
-    near = _gap(a.lower, b.lower, values, scope) is not None or _gap(a.upper, b.upper, values, scope) is not None
-    return bool(a.step and a.step == b.step and a.lower != b.lower) or not (near or open_ended)
-
-
-def _within(gap: int, dummies: list, callee: Scope) -> bool:  # type: ignore[type-arg]
-    lengths = [
-        bounds[0][1] - bounds[0][0] + 1 if (bounds := constant_bounds(each.symbol, callee)) else None
-        for each in dummies
-        if each and each.symbol.shape
-    ]
-    return any(length is None or length == 1 or gap < length for length in lengths)
+def _dummy_arrays(routine: Scope) -> dict[str, str]:
+    names = {*routine.unit.arguments, *(name for names in routine.unit.entries.values() for name in names)}
+    dummies = filter(None, map(routine.variable, sorted(names - {"*"})))
+    return {each.identity: element_type(each) for each in dummies if not (each.scalar or each.has("value"))}
