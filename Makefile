@@ -3,11 +3,18 @@
 # make test-all  the same, with all of PSyclone's examples and the tests in tests/only-in-test-all.txt: minutes longer
 # make bench  run the benchmarks, with BENCH_ARGS
 # make references  store what the psyclone command writes for its examples, after a new release
+# make lock   renew the versions in .ci/locks, which the targets above install
 # Each does its own set-up.
 
 PYTHON ?= python3
-OLDEST := psyclone==3.3.1 'cmake==3.20.*' 'meson==1.8.*'
+LOCK := .ci/locks/newest.txt
+OLDEST_LOCK := .ci/locks/oldest.txt
+CURRENT_GFORTRAN := 16.2
+RESOLVE := .venv/bin/uv pip compile -q --upgrade --universal --python-version 3.10 --no-header --no-annotate pyproject.toml
+# The variables reach the environments in which pip builds a package, as its options do not.
+LOCKED_PIP := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) .venv/bin/pip
 TOOLS := gfortran flang-22 clang-linker-wrapper-22 llvm-offload-binary-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
+HEADERS := fftw3.h netcdf.inc hdf5/serial/hdf5.h cblas.h
 SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
 DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=256" \
@@ -19,7 +26,7 @@ LEFT_OUT := $(shell grep '^[a-z]' tests/only-in-test-all.txt)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test test-all references bench lint setup demo-setup tools gfortran
+.PHONY: demo test test-all references bench lint lock setup demo-setup tools gfortran
 
 demo:
 	@$(MAKE) --no-print-directory -j 2 demo-setup
@@ -50,6 +57,10 @@ lint: .venv/.for-tests
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
+lock: | .venv/bin/uv
+	$(RESOLVE) .ci/locks/newest.in --extra test --extra lint -o $(LOCK)
+	$(RESOLVE) .ci/locks/oldest.in --extra test -o $(OLDEST_LOCK)
+
 bench: setup
 	.venv/bin/python tests/benchmarks/bench.py $(BENCH_ARGS)
 
@@ -59,7 +70,7 @@ setup:
 demo-setup: gfortran .venv/.for-demo
 
 tools:
-	@.ci/install-tools $(TOOLS)
+	@.ci/install-tools $(TOOLS) $(HEADERS)
 
 gfortran:
 	@.ci/install-tools gfortran
@@ -69,34 +80,34 @@ gfortran:
 
 # The tests can do without uv, but an older pip keeps only the last value of a repeated --config-settings key.
 .venv/bin/uv: | .venv/bin/pip
-	.venv/bin/pip install -q --only-binary :all: 'pip>=23.1' uv || .venv/bin/pip install -q 'pip>=23.1'
+	.venv/bin/pip install -q -c $(LOCK) --only-binary :all: pip uv || .venv/bin/pip install -q -c $(LOCK) pip
 
 .venv/.for-demo: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install -q -e .
+	$(LOCKED_PIP) install -q -e .
 	@touch $@
 
-.venv/.for-tests: pyproject.toml | .venv/bin/uv
-	.ci/install-packages .venv -e '.[test,lint]'
+.venv/.for-tests: pyproject.toml $(LOCK) | .venv/bin/uv
+	.ci/install-packages .venv $(LOCK) -e '.[test,lint]'
 	@touch $@ .venv/.for-demo
 
-.venv-oldest/.for-tests: pyproject.toml Makefile | .venv/bin/uv
+.venv-oldest/.for-tests: pyproject.toml $(OLDEST_LOCK) | .venv/bin/uv
 	.venv/bin/python -m venv --without-pip .venv-oldest
-	.ci/install-packages .venv-oldest -e '.[test]' $(OLDEST)
+	.ci/install-packages .venv-oldest $(OLDEST_LOCK) -e '.[test]' -r .ci/locks/oldest.in
 	@touch $@
 
 # What the tests install in clean environments, so that they need no index.
 .venv/wheels/.for-tests: .venv/.for-tests
 	rm -rf $(@D)
-	.venv/bin/pip wheel -q -w $(@D) . hatchling scikit-build-core meson-python
+	$(LOCKED_PIP) wheel -q -w $(@D) . hatchling scikit-build-core meson-python
 	rm $(@D)/psybuild-*.whl
 	@touch $@
 
 # A current CMake, kept off PATH so that the system's is tested too.
 .venv-cmake: | .venv/bin/uv
-	.venv/bin/pip install -q --target $@ cmake
+	$(LOCKED_PIP) install -q --target $@ cmake
 
 # A current gfortran, whose optimisation records differ from the system's.
 .venv-gfortran:
 	@if command -v micromamba >/dev/null; then \
-	  micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge gfortran || { rm -rf $@; exit 1; }; \
+	  micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge gfortran=$(CURRENT_GFORTRAN) || { rm -rf $@; exit 1; }; \
 	else echo "There is no micromamba, so the tests of a current gfortran cannot run."; fi
