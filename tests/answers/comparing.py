@@ -16,6 +16,7 @@ MPI = {
     # Shared memory alone: the search for networks is most of a short run.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_osc": "^ucx",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
 }

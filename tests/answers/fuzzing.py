@@ -1,0 +1,125 @@
+"""Comparing generated models with their plain builds.
+
+    cd tests && ../.venv/bin/python -m answers.fuzzing FIRST_SEED COUNT [--keep DIRECTORY] [--jobs N]
+
+A program that differs is kept as a folder that can go into cases/.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from answers.building import Builder, device_directory, preload
+from answers.case import Case
+from answers.comparing import compare, execute
+from answers.untidy.program import program
+from forking.starting import servers
+from support import write
+
+STOPPED = 3  # the status of a model that finds a bad point
+
+
+@dataclass(frozen=True)
+class Result:
+    seed: int
+    target: str
+    features: set[str]
+    verdict: str  # same, differs, undefined (its plain builds disagree) or broken (a fault of the generator)
+    parallel: int = 0
+    message: str = ""
+
+
+def _write_settings(folder, seed, settings):
+    write(folder, {"case.yaml": f"# The generated model {seed} keeps its answers.\n{yaml.safe_dump(settings)}"})
+    return Case.load(folder)
+
+
+def _unoptimised(case, work):
+    flags = " ".join(["-O0", *case.flags.split()[1:]])
+    return execute(case, Builder(replace(case, flags=flags), case.targets[0].compiler, work).plain())
+
+
+def _judge(seed, made, folder, work):
+    case = _write_settings(folder, seed, made.case)
+    target = case.targets[0]
+    builder = Builder(case, target.compiler, work / "builds")
+    try:
+        expected = execute(case, builder.plain())
+    except AssertionError as error:
+        return "broken", 0, str(error)
+    if expected.output.endswith(f"exit status {STOPPED}\n"):
+        case = _write_settings(folder, seed, {**made.case, "status": STOPPED})
+    elif not expected.output.endswith("exit status 0\n"):
+        return "broken", 0, expected.output[-300:] + expected.errors
+    try:
+        threads = (2,) if case.ranks else (1, 2, 3)
+        return "same", compare(case, target, builder.under(target), expected, threads), ""
+    except AssertionError as error:
+        # The standard does not say what a loose program prints, so it counts only if optimisation does not change that.
+        ran = str(error).startswith(str(target))
+        if made.loose and ran and _unoptimised(case, work / "unoptimised").output != expected.output:
+            return "undefined", 0, str(error)
+        return "differs", 0, str(error)
+
+
+def check(seed, keep):
+    made = program(seed)
+    with tempfile.TemporaryDirectory(prefix="psybuild-fuzz-") as name:
+        folder = Path(name, "case")
+        write(folder, made.files)
+        verdict, parallel, message = _judge(seed, made, folder, Path(name))
+        if verdict != "same":
+            shutil.copytree(folder, keep / f"{verdict}_{seed}", dirs_exist_ok=True)
+            write(keep, {f"{verdict}_{seed}.txt": message})
+    return Result(seed, made.case["under"][0], made.features, verdict, parallel, message)
+
+
+def summary(results):
+    lines = [f"{'':36}programs  differ  forks or kernels"]
+    groups = {}
+    for result in results:
+        groups.setdefault(f" {result.target}", []).append(result)
+        for feature in result.features:
+            groups.setdefault(feature, []).append(result)
+    for name, group in sorted(groups.items()):
+        differing = sum(each.verdict == "differs" for each in group)
+        lines.append(f"{name.strip():36}{len(group):8}{differing:8}{sum(each.parallel for each in group):18}")
+    verdicts = ", ".join(f"{count} {name}" for name, count in Counter(each.verdict for each in results).items())
+    parallel = sum(each.parallel > 0 for each in results)
+    return "\n".join([*lines, f"{len(results)} programs: {verdicts}; {parallel} of the same ran in parallel"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--keep", type=Path, default=Path("../build/fuzzing"))
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    # Built once, before the jobs start.
+    device_directory()
+    preload("regions")
+    results = []
+    with tempfile.TemporaryDirectory() as cache, servers(), ThreadPoolExecutor(options.jobs) as pool:
+        os.environ["PSYBUILD_CACHE_DIR"] = cache
+        seeds = range(options.first, options.first + options.count)
+        for result in pool.map(lambda seed: check(seed, options.keep), seeds):
+            results.append(result)
+            if result.verdict != "same":
+                print(f"{result.target}: see {options.keep}/{result.verdict}_{result.seed}.txt", flush=True)
+            if len(results) % 100 == 0:
+                print(summary(results).splitlines()[-1], flush=True)
+    print(summary(results))
+    return any(each.verdict in ("differs", "broken") for each in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
