@@ -9,6 +9,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran.outline import outline_of
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.units import Unit, read_units
+from psybuild.program import kept
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
@@ -41,6 +42,7 @@ class Build:
         self.files, self.memo = files, memo
         self.static_locals = files.static_locals
         self.kinds: dict[str, Callable[[str], Answer]] = {"unit": self._unit, "summary": self._summary}
+        self.kinds |= kept.questions(self)
         self._units: dict[str, list[Unit] | UsageError] = {}
         self._programs: dict[str, tuple[Program, Asked]] = {}
         self._active: list[Scope] = []
@@ -105,6 +107,10 @@ class Build:
         routines = (inner for unit in units for inner in unit.walk()) if isinstance(units, list) else ()
         return next((each for each in routines if each.path == path), None)
 
+    def keeping(self, key: str) -> int:
+        found: int = self.memo.value(f"keeping {key}")
+        return found
+
     def depend_on_text(self, file: str) -> None:
         self.memo.depend_on(f"text {file}")
 
@@ -155,6 +161,7 @@ class Draft:
         self.static_locals = others.static_locals
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
         self.facts, self.compilation = others.facts, others.compilation
+        self.keeping = others.keeping
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
         self._active: list[Scope] = []
@@ -192,6 +199,8 @@ class Texts:
             return json.dumps([astuple(each) for each in self.facts.get(subject, ())])
         if kind == "compilation":
             return Compilation().dumps()
+        if kind == "files":
+            return "\n".join(sorted(self.texts))
         if kind != "defining":
             return subject if kind == "text" else None
         if self._defining is None:

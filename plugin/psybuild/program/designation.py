@@ -8,6 +8,7 @@ from psybuild.program.effects import effects_of
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
+from psybuild.program.nominal import has_nominal_size
 from psybuild.program.sections import WHOLE, Section, Span
 from psybuild.program.summary import ASSOCIATION
 from psybuild.program.values import Values
@@ -68,7 +69,9 @@ class Designation:
         if span[0] == span[1]:
             return span
         lower, upper = self.values.bounds(array, dimension, scope)
-        ends = upper is not None and span[1] == upper and upper != Linear(1)  # `x(1)` is an old way to write `x(*)`
+        variable = scope.variable(array.name) if array.bare else None
+        is_nominal = variable and dimension == len(variable.symbol.shape) - 1 and has_nominal_size(variable)
+        ends = upper is not None and span[1] == upper and not is_nominal
         return None if span[0] == lower else span[0], None if ends else span[1]
 
     def tidied(self, section: Section, scope: Scope) -> Section:

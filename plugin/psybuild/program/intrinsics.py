@@ -31,6 +31,7 @@ TRANSFORMATIONAL = words("""
     minloc minval norm2 null pack parity product repeat reshape selected_int_kind selected_real_kind spread sum
     selected_char_kind transfer transpose trim unpack
 """)
+_UNORDERED = words("move_alloc mvbits fegetenv fesetenv")
 GUARDS = words("present allocated associated")  # whether a thing may be used at all
 REARRANGING = words("transpose spread cshift reshape")
 REDUCING = words("sum product maxval minval dot_product any all count")
@@ -81,6 +82,8 @@ _SUBROUTINES = {
     "abort": "",
     "exit": "r",
     "backtrace": "",
+    "fegetenv": "w",  # C's, which act on the calling thread alone
+    "fesetenv": "r",
 }
 # Kept until the device's plan reads the libraries' tables.
 NONBLOCKING = mpi.NONBLOCKING
@@ -135,7 +138,7 @@ def order_shows(name: str, statement: bool) -> str:
         return "draws random numbers"
     if name.startswith(("omp_get_thread", "omp_get_num_threads", "omp_in_", "omp_get_level", "omp_get_active")):
         return f"calls {name}, whose answer depends on the threads"
-    return f"calls {name}" if statement and name not in ("move_alloc", "mvbits") and not is_lock(name) else ""
+    return f"calls {name}" if statement and name not in _UNORDERED and not is_lock(name) else ""
 
 
 def takes_in(order_shown: str) -> bool:

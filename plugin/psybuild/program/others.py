@@ -20,6 +20,9 @@ class Others(Protocol):
 
     def summary(self, key: str) -> Summary: ...
 
+    def keeping(self, key: str) -> int:
+        """How a library may use a variable after the call that gave it: the value of a `kept.Keeping`."""
+
     def depend_on_text(self, file: str) -> None: ...
 
     def compilation(self, file: str) -> Compilation:

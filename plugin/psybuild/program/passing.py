@@ -10,6 +10,7 @@ from psybuild.program.constants import type_of_symbol, value_of_constant
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.linear import Linear
 from psybuild.program.names import GLOBAL, Scope, Variable
+from psybuild.program.nominal import has_nominal_size
 from psybuild.program.values import Bounds, Values
 
 _UNKNOWN = Op("?", ())
@@ -123,7 +124,7 @@ class Passing:
     def _dummy_bounds(self, dummy: Variable, dimension: int) -> Bounds:
         *first, last = split(dummy.symbol.shape[dimension], ":") or [""]
         lower = self.value(parse_expression(first[0])) if first and first[0] else Linear(1)
-        assumed = last in ("", "*", "..") or (last == "1" and dimension == len(dummy.symbol.shape) - 1)
+        assumed = last in ("", "*", "..") or (dimension == len(dummy.symbol.shape) - 1 and has_nominal_size(dummy))
         return lower, None if assumed else self.value(parse_expression(last))
 
     def _laid_over(self, actual: Ref, dummy: Variable, args: tuple[Expr, ...]) -> tuple[Expr, ...] | None:

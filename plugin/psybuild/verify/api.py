@@ -52,7 +52,8 @@ def verify_text(
     Where the callees' directives are not in the build's texts, `allowance` says instead which arrays each routine
     accepts on the device.
     """
-    build = build or Texts(find_module=find_module).build()
+    file = file if build else file or "-"
+    build = build or Texts({file: (text, fixed_form)}, find_module).build()
     units = read_units(read_lines(text, fixed_form))
     program = Program(units, Draft(build, file, units), file)
     program.facts = build.facts(file)

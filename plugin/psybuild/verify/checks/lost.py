@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
 from psybuild.fortran.statements import Do
+from psybuild.program.kept import Keeping, keeping, uses_kept
 from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
@@ -20,6 +21,7 @@ from psybuild.verify.symbolic.solver import Answer, possible, strongest
 from psybuild.verify.symbolic.terms import Term, any_of, at_least, index, negate, substitute, term, unknowns
 
 Live = frozenset[Access]
+_KEPT = "a library has kept its address"
 
 
 def check_lost_values(graph: Graph, uses: Uses, results: Results) -> None:
@@ -73,15 +75,20 @@ def _read_at(node: Node, variable: Variable, doubt: str = "") -> Access:
 def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     """For each node, the reads that may see what the watched variables hold after it."""
 
-    scratch = {v for v in watched if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)}
-    reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target")]
-    hidden = {(node, v): _read_at(node, v, UNSEEN) for node in graph.nodes if node.unseen for v in reachable}
+    kept = [v for v in watched if Keeping.READS in keeping(v)]
+    scratch = {v for v in watched if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)} - {*kept}
+    reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target") or v in kept]
+    hidden: dict[Node, list[Access]] = {}
+    for node in graph.nodes:
+        if any(not (each.maybe_data or each.described) for each in node.unseen):
+            hidden[node] = [_read_at(node, v, UNSEEN) for v in reachable]
+        elif uses_kept(node.library_calls):
+            hidden[node] = [_read_at(node, v, _KEPT) for v in reachable if v in kept or v.has("target")]
 
     def transfer(node: Node, live: Live) -> Live:
         # A transfer needs no value for itself: what uses the copy has reads of its own.
         ours = [x for x in node.accesses if x.variable in watched and not (x.indirect or (x.side and not x.write))]
-        if node.unseen and not all(each.maybe_data for each in node.unseen):
-            ours += [hidden[node, v] for v in reachable]
+        ours += hidden.get(node, ())
         if not ours:
             return live
         whole = {
@@ -93,6 +100,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
     hosts = {v for v in watched if v.scope.unit is not graph.scope.unit and not v.regions}
     outliving = [v for v in watched if v in hosts or v.kind in ("dummy", "module", "imported", "unknown") or v.overlaps]
+    outliving += [v for v in kept if v.static]
     outliving = [
         v for v in outliving if not (v.has("intent(in)") or v in scratch) and graph.scope.unit.kind != "program"
     ]

@@ -1,35 +1,118 @@
-"""Finds subscripts that evidently run past their bounds into the next column. All others are trusted."""
+"""Finds subscripts that evidently run past their bounds, into the next column or the next member of a common block.
 
+The dependence tests compare subscripts dimension by dimension, which holds only within the bounds.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of
-from psybuild.verify.model.graph import Access, Graph, Node
-from psybuild.verify.symbolic.terms import Term, substitute
+from psybuild.verify.dependence.overlap import distinct
+from psybuild.verify.model.graph import Access, Graph, Region, Slot
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, substitute, term
+
+_ONE = Term(1)
 
 
 def check_overruns(graph: Graph, results: Results) -> None:
     for region in (each for each in graph.regions if each.loops and not each.via):
-        head = next((node for node in graph.inside(region) if region.loops[-1] in node.context.loops), region.entry)
-        arrays = [a for a in graph.accesses(region) if a.subscripts[1:] and not (a.path or a.doubt)]
-        written = {a.variable for a in arrays if a.write and region.shares(a)}
-        seen = {(a.variable, a.subscripts[:-1]): a for a in arrays if a.variable in written and _always(a, head)}
-        for access in (each for each in seen.values() if _overruns(each, graph)):
-            message = f"{access.text} goes outside its bounds, into elements that another iteration may use"
-            fix, line = "correct the subscript, or run this loop serially", access.node.line
-            results.add("carried-dependence", NOT_PROVEN, line, name_of(access), message, fix, region.anchor)
+        by_variable: dict[Variable, list[Access]] = defaultdict(list)
+        for access in graph.accesses(region):
+            if not (access.copy or access.failing or access.status):
+                by_variable[access.variable].append(access)
+        written = [variable for variable, accesses in by_variable.items() if any(a.write for a in accesses)]
+        for variable, accesses in by_variable.items():
+            block = variable.symbol.common
+            neighbours = [
+                each for each in by_variable if block and each.symbol.common == block and each is not variable
+            ]
+            into_next = any(variable in written or each in written for each in neighbours)
+            within = variable in written and _columns_matter(region, accesses)
+            if beyond := next(_overrunning(graph, accesses, within, into_next), None):
+                message = f"{beyond.text} goes outside its bounds, into elements that another iteration may use"
+                fix, line = "correct the subscript, or run this loop serially", beyond.node.line
+                results.add("carried-dependence", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
 
 
-def _always(access: Access, head: Node) -> bool:
-    context = access.node.context
-    return context.guards == head.context.guards and not any(loop.left_early for loop in context.loops)
+def _columns_matter(region: Region, accesses: list[Access]) -> bool:
+    """They do not for a private array, nor if every access is to one `u(ij, 1)`, as if the array had one dimension."""
+    first = accesses[0]
+    moving = [value for _, value in first.subscripts if value.indices - region.outer.indices]
+    is_flat = len(moving) == 1 and all(each.subscripts == first.subscripts for each in accesses)
+    return not is_flat and any(region.shares(each) for each in accesses)
 
 
-def _overruns(access: Access, graph: Graph) -> bool:
-    loops = [loop for loop in access.node.context.loops if loop.step == Term(1)]
-    ends = ({x.counter: Term() for x in loops}, {x.counter: x.upper - x.lower for x in loops})
-    for (part, dimension), value in access.subscripts[:-1]:
-        lower, upper = (None, None) if part else graph.declared_bounds(access.variable, dimension)
-        for reached in (substitute(value, each) for each in ends):
-            gaps = (reached - lower if lower else None, upper - reached if upper else None)
-            if any(gap and not gap.parts and gap.constant < 0 for gap in gaps):
-                return True
+def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: bool) -> Iterator[Access]:
+    known: dict[object, bool] = {}
+    for access in distinct(accesses) if within or into_next else ():
+        for slot, value in access.subscripts:
+            is_last = slot not in graph.layouts and not _has_next_dimension(access, slot)
+            key = (slot, value, access.elements, id(access.node.context))
+            if key in known or not (into_next and not slot[0] if is_last else within):
+                continue
+            ways = graph.bounds(access, slot)
+            known[key] = any(all(_leaves(access, value, *bounds, is_last) for bounds in way) for way in ways)
+            if known[key]:
+                yield access
+
+
+def _has_next_dimension(access: Access, slot: Slot) -> bool:
+    if not slot[0]:
+        return slot[1] < len(access.variable.symbol.shape) - 1
+    return any(other[0] == slot[0] and other[1] > slot[1] for other, _ in access.subscripts)
+
+
+def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool) -> bool:
+    conditions = (*access.node.context.conditions, *access.elements)
+    if is_last and lower == upper == _ONE and value != _ONE:  # a pool, as in `common // w(1)`
+        return True
+    for room in (value - lower, upper - value):
+        if _is_evidently_negative(_least(room, access), upper - lower) and possible(*conditions, at_least(-room, 1)):
+            return True
     return False
+
+
+def _least(room: Term, access: Access) -> Term:
+    """The least value of a term over the access's loops and sections, as far as it is linear in their indices."""
+    loops = access.node.context.loops
+    limits = [*access.elements, *(loop.domain for loop in reversed(loops))]
+    sections = sorted(room.indices - {loop.counter for loop in loops})
+    for index in (*sections, *(loop.counter for loop in reversed(loops))):
+        factor = dict(room.parts).get(index, 0)
+        if factor > 0:
+            room = substitute(room, {index: Term()})
+        elif factor < 0 and (limit := _limit(index, -factor, limits)):
+            room = room + term(index).scaled(-factor) - limit
+    return room
+
+
+def _limit(index: Atom, factor: int, conditions: list[Term]) -> Term | None:
+    """What `factor * index` is at most, by the first condition that tells."""
+    for condition in conditions:
+        for part in condition.args if condition.function == "and" else (condition,):
+            step = -dict(part.args[0].parts).get(index, 0) if part.function == "ge" else 0
+            if step > 0 and factor % step == 0:
+                return (part.args[0] + term(index).scaled(step)).scaled(factor // step)
+    return None
+
+
+def _is_evidently_negative(room: Term, extent: Term) -> bool:
+    """Whether the term is a negative constant, or falls as the dimension grows, as `im - im*jm` does.
+
+    One such as `lda - n` or `100 - n` compares two unrelated sizes, and is trusted.
+    """
+    if not room.parts:
+        return room.constant < 0
+    sizes = set(atoms_in([extent]))
+    degree = max(_degree(atom) for atom, _ in room.parts)
+    leading = [(atom, factor) for atom, factor in room.parts if _degree(atom) == degree]
+    return not room.indices and all(factor < 0 and sizes & set(atoms_in([term(atom)])) for atom, factor in leading)
+
+
+def _degree(atom: Atom) -> int:
+    if atom.function != "mul":
+        return 1
+    return sum(max((_degree(inner) for inner, _ in arg.parts), default=0) for arg in atom.args)

@@ -78,6 +78,11 @@ class Uses:
 
     def set_before(self, variable: Variable, region: Region) -> bool:
         arrives = variable.static or (variable.kind == "dummy" and not variable.has("intent(out)"))
+        program = self.graph.scope.program
+        arrives |= (
+            variable.kind == "local"
+            and program.others.compilation(program.file_of(self.graph.scope.unit)).initialises_locals
+        )
         first = next((each for each in self.all[variable] if each.write), None)
         return bool(arrives or (first and first.node.order < region.entry.order))
 

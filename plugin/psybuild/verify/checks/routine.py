@@ -27,6 +27,7 @@ from psybuild.verify.checks.stated import note_facts
 from psybuild.verify.checks.threadprivate import check_threadprivate
 from psybuild.verify.checks.turns import doubt_signalled
 from psybuild.verify.checks.waits import check_waits
+from psybuild.verify.checks.whole_copies import check_whole_copies
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.lower import build_graph
 from psybuild.verify.model.modelled import refused_declarations
@@ -70,6 +71,7 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_privates(graph, uses, results)
     check_bypassed_copies(graph, results)
     check_lost_values(graph, uses, results)
+    check_whole_copies(graph, results)
     check_threadprivate(uses, results)
     check_barriers(graph, results)
     check_waits(graph, results, callers_unaware)

@@ -3,7 +3,6 @@
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition, value_of_constant
-from psybuild.program.storage import is_overlaid
 from psybuild.verify.model import views
 from psybuild.verify.model.builder import Builder, is_integer
 from psybuild.verify.model.graph import Access
@@ -47,7 +46,7 @@ def value_in(b: Builder, view: View) -> Term:
         return b.value(variable) if known is None else Term(known)
     if b.graph.scope.program.facts and view == View(variable) and (stated := stated_constant(b, variable)):
         return stated
-    if variable.overlaps or variable.has("volatile") or is_overlaid(variable):  # it may change under another name
+    if variable.has("volatile") or b.changes_under_another_name(variable):
         return b.unknown(None if view.path else is_integer(variable))
     if not (view.path or view.subscripts or view.axes):
         return b.value(variable)

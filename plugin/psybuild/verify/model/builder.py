@@ -12,8 +12,9 @@ from psybuild.fortran.statements import Body, Statement
 from psybuild.program.callees import is_proxy
 from psybuild.program.derived import members
 from psybuild.program.effects import Effects, effects_of
+from psybuild.program.kept import Keeping, keeping, uses_kept
 from psybuild.program.names import Scope, Variable
-from psybuild.program.storage import is_overlaid
+from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.paths import Frame, Path, View
@@ -47,6 +48,8 @@ class Builder:
         self.named: set[Variable] | None = None
         self.changing: set[Variable] = set()  # when `named` is set, the variables that the current construct writes
         self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the enclosing loops
+        self.state_outside: dict[tuple[Variable, str], Term] = {}  # `path.values` as the outermost construct began
+        self._unsteady: dict[Variable, bool] = {}
         self.inlined = 0
         self.serial = count()
         self._context = Context()
@@ -79,6 +82,8 @@ class Builder:
         if variable.associate is not None or variable.symbol.type in ("type", "") or variable.overlaps:
             return False
         if variable.has("pointer", "target", "volatile", "asynchronous", "codimension") or is_overlaid(variable):
+            return False
+        if self.regions and variable.symbol.common and variable.symbol.shape:  # it may run on into another member
             return False
         return not self.regions or (
             variable not in self.changing and variable.identity not in self.graph.scope.program.volatile
@@ -161,6 +166,8 @@ class Builder:
     def forget_written(self, effects: Effects, spare: Container[Variable] = ()) -> None:
         if effects.changes_anything:
             self.forget_reachable()
+        if uses_kept(effects.library_calls):
+            self.forget_kept()
         for declared, part in effects.writes:
             if declared in spare:
                 continue
@@ -175,13 +182,46 @@ class Builder:
             self.forget(view.variable, view.path[0] if view.path else part)
 
     @cached_property
-    def _reachable(self) -> list[Variable]:
-        """The variables used by the routine that an unseen callee, or a write through a pointer, can change."""
+    def _used(self) -> list[Variable]:
         effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
         used = dict.fromkeys([*effects.reads, *(variable for variable, _ in effects.writes)])
-        return [v for v in used if (v.static and v.kind != "saved") or v.has("target") if not v.has("parameter")]
+        return [variable for variable in used if not variable.has("parameter")]
+
+    @cached_property
+    def _kept(self) -> list[Variable]:
+        """The variables used by the routine whose values are followed, and that a library may set in a later call."""
+        followed = (each for each in self._used if each.symbol.type in ("integer", "logical", "type"))
+        return [each for each in followed if each.has("target", "pointer") or Keeping.WRITES in keeping(each)]
+
+    def changes_under_another_name(self, variable: Variable) -> bool:
+        """Whether the routine may write the variable through another that shares its storage."""
+        if not (variable.overlaps or is_overlaid(variable)):
+            return False
+        if variable not in self._unsteady:
+            self._unsteady[variable] = not self._is_steady(variable)
+        return self._unsteady[variable]
+
+    def _is_steady(self, variable: Variable) -> bool:
+        if variable.has("cray", "equivalence"):
+            return False
+        effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
+        written = {each for each, _ in effects.writes}
+        for other in variable.overlaps:
+            if other in written or other.has("pointer", "target") or (other.static and effects.unseen):
+                return False
+        return not any(may_overlap(variable, each) for each in written)
+
+    def forget_kept(self) -> None:
+        for variable in self._kept:
+            self.forget(self.pointees.get(variable, variable))
+
+    @cached_property
+    def _reachable(self) -> list[Variable]:
+        """The variables used by the routine that an unseen callee, or a write through a pointer, can change."""
+        return [each for each in self._used if (each.static and each.kind != "saved") or each.has("target")]
 
     def forget_reachable(self) -> None:
+        self.forget_kept()
         for variable in self._reachable:
             self.forget(variable)
             if variable.has("allocatable", "pointer"):

@@ -36,6 +36,8 @@ def call_described(b: Builder, callee: Callee, routine: LibraryRoutine, ref: Ref
     node.unseen = library_calls.unseen_in(routine, ref, b.frame.scope)
     node.ordered = f"'{b.frame.scope.unit.name}' calls {routine.name}" if routine.ordered else ""
     node.unmodelled = f"'{routine.name}'" if mpi.UNMODELLED.fullmatch(routine.name) else ""
+    if routine.uses_kept:
+        b.forget_kept()
     if any(each.changes_anything for each in node.unseen):
         b.forget_reachable()
     return result

@@ -1,6 +1,6 @@
 """The control-flow graph of one routine. Nodes hold accesses whose subscripts are symbolic terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -126,6 +126,7 @@ class Access:
     copy: "Copy | None" = None  # the private copy that it initialises or writes back
     kernel: "KernelUse | None" = None
     graph: "Graph | None" = None  # for what is known of the index arrays in its subscripts
+    state: Mapping[tuple[Variable, str], Term] | None = None  # what variables held as its outermost construct began
     node: "Node" = field(init=False)
 
     @property
@@ -264,8 +265,8 @@ class Graph:
     regions: list[Region] = field(default_factory=list)
     lookups: Lookups = field(default_factory=dict)
     dofmaps: dict[Variable, Dofmap] = field(default_factory=dict)
-    # Gives the lower and upper bounds of one dimension of a variable, where its declaration has them.
-    declared_bounds: Callable[[Variable, int], tuple[Term | None, Term | None]] = field(init=False)
+    layouts: dict[Slot, Term] = field(default_factory=dict)  # leading extents of dummies that reshape their actuals
+    bounds: Callable[[Access, Slot], list[list[tuple[Term, Term]]]] = field(init=False)  # see `Extents.bounds`
 
     @property
     def routine(self) -> str:

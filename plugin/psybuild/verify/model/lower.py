@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Keyword, Literal, Op, Part, Range, Ref, children
@@ -22,6 +21,7 @@ from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
 from psybuild.verify.model.evaluate import call, evaluate, look_at
+from psybuild.verify.model.extents import Extents
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.index_arrays import dofmaps
 from psybuild.verify.model.opaque import touch_all_named
@@ -51,7 +51,7 @@ def build_graph(
     for overlap in overlaps:
         _share_storage(b, overlap)
     b.path.guards = _sizes(b)
-    b.graph.dofmaps, b.graph.declared_bounds = dofmaps(b), cache(partial(views.explicit_bounds, b))
+    b.graph.dofmaps, b.graph.bounds = dofmaps(b), Extents(b).bounds
     b.emit()
     with orphaned_team(b, body):
         lower_body(b, body)
@@ -127,6 +127,8 @@ def lower_body(b: Builder, body: s.Body) -> None:
         elif isinstance(statement, s.Block):
             lower_block(b, statement)
         else:
+            if all(region.orphaned for region in b.regions):
+                b.state_outside = dict(b.path.values)
             if b.named is not None and not b.regions:
                 b.changing = {variable for variable, _ in effects_of((statement,), b.frame.scope).writes}
             lower_construct(b, of_concurrent(statement) if isinstance(statement, s.Do) else statement)

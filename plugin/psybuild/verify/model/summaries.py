@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr, Range, Ref, named, references
+from psybuild.program.kept import uses_kept
 from psybuild.program.names import GLOBAL, Scope
+from psybuild.program.nominal import has_nominal_size
 from psybuild.program.passing import has_same_elements
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
 from psybuild.verify.model import views
@@ -42,6 +44,8 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
     node.library_calls = summary.library_calls
     if summary.directives and b.concurrent:
         node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
+    if uses_kept(summary.library_calls):
+        b.forget_kept()
     if any(each.changes_anything for each in summary.unseen):
         b.forget_reachable()
     return result
@@ -90,7 +94,9 @@ def _place(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr], exact: 
 def _reaching(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr]) -> Frame:
     """The frame with an assumed-size dummy extended as far as this use by the callee reaches."""
     dummy, args = frame.scope.variable(use.ref.name), use.ref.parts[0].args
-    if not (dummy and args and dummy in frame.passed and dummy.symbol.shape[-1:] in (("1",), ("*",))):
+    if not (dummy and args and dummy in frame.passed):
+        return frame
+    if dummy.symbol.shape[-1:] != ("*",) and not has_nominal_size(dummy):
         return frame
     last = args[-1].upper if isinstance(args[-1], Range) else args[-1]
     if last is None or b.homes.get(frame.passed[dummy].variable) is frame:

@@ -12,6 +12,7 @@ from psybuild.program.callees import is_proxy
 from psybuild.program.derived import component, is_parent
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Variable
+from psybuild.program.nominal import has_nominal_size
 from psybuild.program.summary import BOUNDS
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import Access, Slot
@@ -140,12 +141,6 @@ def declared_bounds(b: Builder, variable: Variable, dimension: int, home: Frame)
         return first, None if upper in ("", "*", "..") else b.evaluate(b, parse_expression(upper))
 
 
-def explicit_bounds(b: Builder, variable: Variable, dimension: int) -> tuple[Term | None, Term | None]:
-    if variable.has("allocatable", "pointer") or dimension >= len(variable.symbol.shape) or variable.kind == "pointee":
-        return None, None
-    return declared_bounds(b, variable, dimension, b.homes.get(variable) or Frame(variable.scope))
-
-
 def axes_of(b: Builder, view: View, rank: int = 0) -> tuple[Axis, ...]:
     """The dimensions that no subscript has fixed. `rank` is used if the declaration cannot be seen."""
     if view.axes is not None:
@@ -181,7 +176,7 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
             axis = declared_axis(b, View(view.variable), dimension)
             elements += (at_least(place, axis.first), at_least(axis.last, place))
     made = Access(view.variable, write, expr, view.path, flat.subscripts, elements, whole, view.doubt)
-    made.graph = b.graph
+    made.graph, made.state = b.graph, b.state_outside
     made.indirect, made.defines, made.owners = view.indirect, not view.doubt, view.owners
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"
@@ -195,7 +190,7 @@ def associate_array(
     rank = len(dummy.symbol.shape)
     bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
     assumed = dummy.symbol.shape[0].endswith(":")
-    if not assumed and (bounds[-1][1] is None or dummy.symbol.shape[-1] == "1"):  # an old way to write `*`
+    if not assumed and (bounds[-1][1] is None or has_nominal_size(dummy)):
         bounds[-1] = bounds[-1][0], reach
     axes = axes_of(b, actual, rank)
     if not axes and actual.subscripts:
@@ -215,6 +210,7 @@ def associate_array(
     origin = [*(axis.first for axis in axes), *(size or Term() for size in lengths[:-1])]
     layout = str(b.unknown() if any(value.indices for value in origin) else apply("layout", *origin))
     seen = [Axis((layout, n), _ONE, size or _ONE, _ONE, bounds[n][0], True) for n, size in enumerate(lengths)]
+    b.graph.layouts |= {axis.slot: size for axis, size in zip(seen, lengths[:-1], strict=False) if size}
     if any(value.indices for value in origin):
         seen = [replace(axis, first=b.unknown(True)) for axis in seen]
     return replace(
