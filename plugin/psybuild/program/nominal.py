@@ -12,7 +12,8 @@ from psybuild.program.names import Scope, Variable
 def has_nominal_size(array: Variable) -> bool:
     """Whether a dummy's last extent is a literal that its routine's subscripts may go beyond.
 
-    That is always so of 1. A larger one is nominal if a subscript exceeds it, or follows a loop of unknown length.
+    That is always so of 1. A larger one is nominal if a subscript exceeds it, or follows a loop of unknown length,
+    and 2 is also nominal if a subscript is not known at all.
     """
     last = array.symbol.shape[-1].removeprefix("1:") if array.symbol.shape else ""
     if array.kind != "dummy" or not last.isdigit():
@@ -43,6 +44,8 @@ def _may_exceed(subscript: Expr, size: int, loops: dict[str, s.Do], routine: Sco
         return any(_is_unbounded(end, size, loops, routine) for end in (subscript.lower, subscript.upper) if end)
     if (value := constant(subscript, routine)) is not None:
         return value > size
+    if size == 2 and any(ref.name not in loops for ref in references(subscript)):
+        return True
     for counter in (ref.name for ref in references(subscript) if ref.name in loops):
         outer = {name: loop for name, loop in loops.items() if name != counter}
         if any(_is_unbounded(end, size, outer, routine) for end in (loops[counter].lower, loops[counter].upper)):

@@ -4,24 +4,31 @@ Such an effect is a violation if the loop was serial. If it was parallel as writ
 """
 
 import re
+from itertools import combinations, combinations_with_replacement
 
-from psybuild.fortran.expressions import references
+from psybuild.fortran.expressions import Op, Ref, references
 from psybuild.fortran.statements import Action
 from psybuild.program.intrinsics import takes_in
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION
 from psybuild.verify.checks import teams
-from psybuild.verify.checks.results import Results
+from psybuild.verify.checks.results import Results, verdict_of
 from psybuild.verify.model.graph import Graph, Node, Region
+from psybuild.verify.symbolic.solver import Answer, possible
 
 _TERMINAL = re.compile(r"(?:^|\))(?:print|write\((?:unit=)?(?:\*|0|6|\w*(?:out|err|log)\w*)[,)])")
+_MAX_EFFECTS = 200
 _PLACED = re.compile(r",(?:rec|pos)=")
 
 
 def check_order(graph: Graph, results: Results) -> None:
+    for team in (each for each in graph.regions if each.thread and not (each.loops or each.via or each.orphaned)):
+        if team.directive.has("parallel") and team.directive.api == "omp" and teams.is_concurrent(graph, team):
+            _check_team(graph, results, team)
     for region in (region for region in graph.regions if region.loops and not region.via):
         if any(loop.left_early for loop in region.loops):
             message, fix = "a jump leaves this loop, which no shared-out loop allows", "run this loop serially"
             results.add("unmodelled", NOT_PROVEN, region.anchor, "", message, fix, region.anchor)
+        _check_ordered_blocks(results, region)
         if not region.new and teams.is_concurrent(graph, region):
             _check_as_written(graph, results, region)
         for node in graph.inside(region) if region.new else ():
@@ -41,6 +48,65 @@ def check_order(graph: Graph, results: Results) -> None:
                     "changed-order", NOT_PROVEN, node.line, name, message, "run this loop serially", region.anchor
                 )
                 break
+
+
+def _check_ordered_blocks(results: Results, loop: Region) -> None:
+    """Report an iteration that may run two `ordered` blocks. OpenMP allows one, and promises nothing of a second."""
+    blocks = [each for each in loop.inner if each.directive.has("ordered") and each.directive.takes_block]
+    blocks = [each for each in blocks if [x for x in each.outer.regions if x.loops][-1] is loop]
+    again = [(each, Answer.PERHAPS) for each in blocks if each.outer.loops[-1:] != loop.loops[-1:]]
+    for first, second in combinations(blocks, 2):
+        if possible(*first.outer.conditions, *second.outer.conditions):
+            again.append((second, Answer.CERTAIN if first.outer.guards == second.outer.guards else Answer.PERHAPS))
+    for block, answer in again[:1]:
+        message = "one iteration may run 'ordered' blocks twice, which OpenMP forbids"
+        line, fix = block.entry.line, "put all that must keep its order in one block"
+        results.add("changed-order", verdict_of(answer), line, "", message, fix, loop.anchor)
+
+
+def _check_team(graph: Graph, results: Results, team: Region) -> None:
+    """Check the input, random numbers and file output of a team's sections, its tasks and what all its threads run."""
+    nodes = [x for x in graph.inside(team) if x.ordered and (takes_in(x.ordered) or _writes_file(graph, x))]
+    nodes = [x for x in nodes if not any(r.loops for r in x.context.regions[len(team.outer.regions) :])]
+    nodes = [x for x in nodes if not _PLACED.search(_text(graph, x))]
+    for first, second in combinations_with_replacement(nodes[:_MAX_EFFECTS], 2):
+        if _stream(first) == _stream(second) and _may_run_together(graph, team, first, second):
+            message = f"{second.ordered} on several threads, so the order depends on them"
+            fix = "if the order matters, leave it to one thread"
+            results.add("changed-order", NOT_PROVEN, second.line, "", message, fix, team.anchor)
+            return
+
+
+def _stream(node: Node) -> object:
+    """The unit of an input or output statement. All random numbers come from one stream."""
+    return node.statement.unit if isinstance(node.statement, Action) else None
+
+
+def _may_run_together(graph: Graph, team: Region, first: Node, second: Node) -> bool:
+    ours, theirs = (_work_of(each) for each in (first, second))
+    if ours is None and theirs is None:
+        unit = {ref.name for ref in references(stream)} if isinstance(stream := _stream(first), Ref | Op) else set()
+        is_own = any(a.variable.name in unit and not team.shares(a) for a in first.accesses)
+        by_one = any(team.thread in guard.indices for guard in first.context.guards if guard not in team.thread_guards)
+        return first is second and not (is_own or by_one)
+    if ours is None or theirs is None or ours.depends or theirs.depends:
+        return False
+    if ours is theirs and ours.directive.has("sections"):
+        starts = (each.entry.order for each in ours.inner if each.directive.has("section"))
+        return any(first.order < start < second.order for start in starts)
+    if ours is theirs:
+        return ours.deferred and len(ours.outer.loops) > len(team.outer.loops)
+    between = (each for each in team.inner if first.order < each.exit.order < second.order)
+    if any(teams.ends_with_barrier(each) or each.directive.has("taskwait", "taskgroup") for each in between):
+        return False
+    is_one_thread = all(each.directive.has("master", "masked") for each in (ours, theirs))
+    return not is_one_thread and (ours.deferred or ours not in theirs.outer.regions)
+
+
+def _work_of(node: Node) -> Region | None:
+    """The innermost construct around the node that one thread runs."""
+    kinds = ("sections", "single", "master", "masked", "task")
+    return next((each for each in reversed(node.context.regions) if each.directive.has(*kinds)), None)
 
 
 def _check_as_written(graph: Graph, results: Results, region: Region) -> None:
@@ -72,9 +138,10 @@ def _takes_any_turn(graph: Graph, region: Region, node: Node) -> bool:
 
 
 def _writes_file(graph: Graph, node: Node) -> bool:
-    is_write = isinstance(node.statement, Action) and node.statement.keyword == "write" and not node.via
-    return is_write and not _TERMINAL.search(_text(graph, node))
+    is_write = isinstance(node.statement, Action) and node.statement.keyword == "write"
+    return is_write and (not node.via or node.inner_line > 0) and not _TERMINAL.search(_text(graph, node))
 
 
 def _text(graph: Graph, node: Node) -> str:
-    return "".join(line.text for line in graph.scope.unit.lines if line.number == node.line)
+    units = graph.scope.program.own if node.inner_line else (graph.scope.unit,)
+    return "".join(line.text for unit in units for line in unit.lines if line.number == (node.inner_line or node.line))

@@ -38,11 +38,10 @@ def check_overruns(graph: Graph, results: Results) -> None:
 
 
 def _columns_matter(region: Region, accesses: list[Access]) -> bool:
-    """They do not for a private array, nor if every access is to one `u(ij, 1)`, as if the array had one dimension."""
+    """They do not if every access is to one `u(ij, 1)`, as if the array had one dimension."""
     first = accesses[0]
     moving = [value for _, value in first.subscripts if value.indices - region.outer.indices]
-    is_flat = len(moving) == 1 and all(each.subscripts == first.subscripts for each in accesses)
-    return not is_flat and any(region.shares(each) for each in accesses)
+    return len(moving) != 1 or any(each.subscripts != first.subscripts for each in accesses)
 
 
 def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: bool) -> Iterator[Access]:
@@ -66,13 +65,18 @@ def _has_next_dimension(access: Access, slot: Slot) -> bool:
 
 
 def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool) -> bool:
-    conditions = (*access.node.context.conditions, *access.elements)
+    conditions = (*access.node.context.conditions, *(each for each in access.elements if each.indices))
     if is_last and lower == upper == _ONE and value != _ONE:  # a pool, as in `common // w(1)`
         return True
     for room in (value - lower, upper - value):
-        if _is_evidently_negative(_least(room, access), upper - lower) and possible(*conditions, at_least(-room, 1)):
+        ends = (_least(room, access), -_least(-room, access))
+        if any(_is_evidently_negative(end, upper - lower) for end in ends) and possible(
+            *conditions, at_least(-room, 1)
+        ):
             return True
-    return False
+    # A subscript that stops one column short of some other size, as `imjm - im` does, counts through all the columns.
+    highest, size = dict((-_least(-value, access)).parts), (upper - lower + 1).atom
+    return not is_last and size is not None and highest.get(size, 0) < 0
 
 
 def _least(room: Term, access: Access) -> Term:

@@ -25,7 +25,7 @@ from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.split_updates import check_split_updates
 from psybuild.verify.checks.stated import note_facts
 from psybuild.verify.checks.threadprivate import check_threadprivate
-from psybuild.verify.checks.turns import doubt_signalled
+from psybuild.verify.checks.turns import doubt_first_calls, doubt_signalled
 from psybuild.verify.checks.waits import check_waits
 from psybuild.verify.checks.whole_copies import check_whole_copies
 from psybuild.verify.model.graph import Graph
@@ -64,6 +64,7 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
             results.checked(region.anchor, region.directive.name)
     uses = Uses(graph)
     doubt_signalled(graph)
+    doubt_first_calls(graph)
     check_replicated(graph, results)
     check_races(graph, results)
     check_split_updates(graph, results)

@@ -1,7 +1,9 @@
 """Accesses that need no lock, because `ordered`, a barrier or a flag makes the threads take turns."""
 
+from collections import defaultdict
+
 from psybuild.verify.checks import teams
-from psybuild.verify.model.graph import Access, Graph, Region
+from psybuild.verify.model.graph import Access, Graph, Lock, Node, Region
 from psybuild.verify.symbolic.terms import Term, at_least
 
 
@@ -49,3 +51,27 @@ def doubt_signalled(graph: Graph) -> None:
             follows = access.node.order > region.exit.order and loop not in context.loops
             if follows and set(entered.context.guards) <= set(context.guards) and team.shares(access):
                 access.doubt = access.doubt or "the threads may take turns by a flag of their own"
+
+
+def doubt_first_calls(graph: Graph) -> None:
+    """Mark as doubtful the reads of data that a locked block sets up once, if they come after that block.
+
+    Every thread has then passed the lock, and the flag that the block tests keeps it from writing again.
+    """
+    holding: dict[Lock, list[Node]] = defaultdict(list)
+    for node in graph.nodes:
+        for lock in node.context.locks:
+            holding[lock].append(node)
+    for nodes in holding.values():
+        outside = nodes[0].context.guards
+        accesses = [access for node in nodes for access in node.accesses]
+        tested = {a.variable for a in accesses if not a.write and a.node.context.guards == outside}
+        writes = [a for a in accesses if a.write]
+        once = [a for a in writes if len(a.node.context.guards) > len(outside)]
+        if not any(a.variable in tested and (a.constant or a.reshapes) for a in once):
+            continue
+        set_up = {a.variable for a in once} - {a.variable for a in writes if a not in once}
+        for node in graph.nodes[nodes[0].order :]:
+            for access in node.accesses if set(outside) <= set(node.context.guards) else ():
+                if access.variable in set_up and not (access.write or access.locks):
+                    access.doubt = access.doubt or "it may be written only by the first thread to take the lock"
