@@ -110,7 +110,7 @@ def _is_evidently_negative(room: Term, extent: Term) -> bool:
     """
     if not room.parts:
         return room.constant < 0
-    sizes = set(atoms_in([extent]))
+    sizes = set(atoms_in(term(atom) for atom, factor in extent.parts if factor > 0))
     degree = max(_degree(atom) for atom, _ in room.parts)
     leading = [(atom, factor) for atom, factor in room.parts if _degree(atom) == degree]
     return not room.indices and all(factor < 0 and sizes & set(atoms_in([term(atom)])) for atom, factor in leading)
