@@ -56,6 +56,9 @@ def on_the_host(scope):
     if model.odds(0.1):
         scope.unit.declare("character(len=40) :: text")
         return [f"write (text, '(f12.5)') {source.at(i, j)}", f"read (text, *) {target.at('2', '2')}"]
+    if model.settings.gnu and "-fstack-arrays" not in model.settings.flags and model.odds(0.05):
+        model.note("temporary larger than the stack")
+        return ["if (it == 1) call checksum((/ (0.5d0*k + it, k = 1, 1100000) /), 100)"]
     if model.odds(0.15):
         scope.unit.use("state, only: gain")
         return [f"gain = 0.5d0 + 0.3d0/(it + abs({source.at(i, j)}))"]

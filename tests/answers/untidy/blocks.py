@@ -99,6 +99,7 @@ STATEMENTS = {
     loops.nest: 10,
     loops.with_scratch: 2,
     loops.by_columns: 3,
+    loops.habit: 6,
     loops.next_row: 1.5,
     arrays.whole_arrays: 4,
     arrays.on_the_host: 4,

@@ -100,7 +100,7 @@ def _function(point):
         unit.use("state, only: gain")
         body.append("t = t*gain")
     if unit.kind == "module":
-        if habit != "state":
+        if habit != "state" and "-fno-automatic" not in model.settings.flags:
             prefix = model.pick(["", "pure ", "elemental "])
         if model.odds(0.5):
             model.note("optional scalar")

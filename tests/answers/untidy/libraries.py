@@ -118,7 +118,8 @@ def _fftw(scope):
         columns = f"{field.buffer('2')}, {field.buffer('4')}"
         return [f"call dfftw_plan_r2r_1d(plan, 8, {columns}, {hartley}, {estimate_unaligned})"]
 
-    if not kept_field(scope, "FFTW", planning, needs_target=False):
+    # A current gfortran has its own linker, which does not see the system's libraries.
+    if model.settings.under.endswith("current") or not kept_field(scope, "FFTW", planning, needs_target=False):
         return None
     model.note("FFTW plan")
     scope.unit.use("state, only: plan")

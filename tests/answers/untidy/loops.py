@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from answers.untidy import points
 from answers.untidy.expressions import Point, value
+from answers.untidy.habits import HABITS
 from answers.untidy.model import Field, Scope
 from answers.untidy.units import START, define, new_unit
 
@@ -50,7 +51,11 @@ def _body(point):
 
 def _finish(point, lines):
     model = point.model
-    if point.scope.unit.kind != "library" and model.odds(0.12):
+    if model.odds(0.04):
+        model.note("jump to a loop")
+        label = model.label()
+        lines = [f"if (it == 2) go to {label}", "u = 0.1d0*it", f"{label} {lines[0]}", *lines[1:]]
+    elif point.scope.unit.kind != "library" and model.odds(0.12):
         model.note("sleeping directive")
         opening, closing = model.pick(SLEEPING)
         lines = [*opening, *lines, *closing]
@@ -132,6 +137,16 @@ def with_scratch(scope):
     if scope.model.odds(0.3):
         point.after.append(f"write (6, *) {scratch.name}(3)")
     return _finish(point, loop(scope, "j", "1, ny", _through(point, scratch)))
+
+
+def habit(scope):
+    point = Point(scope, scope.target(), False, [], [])
+    name = scope.model.pick(list(HABITS))
+    body = HABITS[name](point)
+    if body is None:
+        return None
+    scope.model.note(name)
+    return _finish(point, loop(scope, "j", "1, ny", body))
 
 
 def by_columns(scope):

@@ -85,6 +85,10 @@ def _files(model, main):
         else:
             files[name.replace(".f90", suffix)] = layout.free_form(lines)
     files["src/state.f90"] += CHECKSUM
+    # One file is quicker to build, and lets the compiler inline.
+    if not {"src/legacy.f", "hooks.f90"} & set(files) and model.odds(0.7):
+        parts = [files.pop(name, "") for name in ("src/state.f90", f"src/physics{suffix}", f"src/main{suffix}")]
+        files[f"src/model{suffix}"] = "".join(parts)
     return files
 
 

@@ -12,6 +12,7 @@ TARGETS = {
 }
 LOCALS = {"": 12, "-finit-local-zero": 2, "-fmax-stack-var-size=1024": 2, "-fno-automatic": 1, "-finit-real=zero": 1}
 STANDARDS = {"": 12, "-std=f95": 2, "-std=f2003": 1, "-std=f2008": 2, "-std=legacy": 1}
+OTHERS = {"": 20, "-g": 1, "-fstack-arrays": 1, "-fimplicit-none": 1, "-fno-inline": 1, "-funroll-loops": 1}
 YEARS = {"-std=f95": 1995, "-std=f2003": 2003, "-std=f2008": 2008}
 
 
@@ -50,7 +51,7 @@ def choose(model):
         mpi = model.pick(["mpif.h", "mpi", "mpi_f08"]) if under.endswith("gfortran") else "mpif.h"
     flags = [level]
     if gnu:
-        flags.append(model.weighted(LOCALS))
+        flags += [model.weighted(OTHERS), model.weighted(LOCALS)]
         flags.append("-fallow-argument-mismatch" if mpi else model.weighted(STANDARDS))
     # No device has the host's vector functions.
     libm = model.odds(0.3) and not (vectorises and under.startswith("gpu"))

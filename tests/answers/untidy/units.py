@@ -46,7 +46,7 @@ def assemble(model, unit, heading, body):
     implicit = unit.kind == "fixed" and model.odds(0.7)
     if implicit:
         model.note("implicit typing")
-        opening = ["implicit double precision (a-h, o-z)"]
+        opening = ["implicit double precision (a-h, o-z), integer (i-n)"]
     else:
         opening = ["implicit none", *scalars]
     if unit.kind != "library" and model.odds(0.05):
