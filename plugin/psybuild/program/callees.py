@@ -84,6 +84,8 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     if isinstance(entity, Variable) and entity.seen:
         if not statement and (entity.symbol.shape or not entity.symbol.type or _has_range(ref)):
             return None
+        if entity.kind == "dummy" and name in entity.scope.unit.arguments:
+            return Callee(name, abstract=True)
         entity = None  # the declaration only gives a function's type
     known = intrinsics.knows(name) if entity is None else intrinsics.is_runtime(name) or _is_standard(entity)
     if known and not (entity is None and intrinsics.may_be_replaced(name) and scope.external(name).specifics):

@@ -77,8 +77,14 @@ def from_interface(routine: Scope, name: str = "") -> Summary:
     """
     unit, uses = routine.unit, []
     for dummy in filter(None, map(routine.variable, (each for each in unit.arguments if each != "*"))):
-        ref, sets = named(dummy.name), dummy.has("intent(out)")
-        uses += [] if sets else [Use(ref, dummy.name, False, dummy.has("intent(in)", "value") and dummy.scalar)]
+        ref = named(dummy.name)
+        # What it leaves unset of an `intent(out)` array is undefined by the standard, but in practice is kept.
+        sets = dummy.has("intent(out)") and (not dummy.symbol.shape or dummy.has("allocatable", "pointer"))
+        uses += (
+            []
+            if dummy.has("intent(out)")
+            else [Use(ref, dummy.name, False, dummy.has("intent(in)", "value") and dummy.scalar)]
+        )
         by = unit.name if dummy.has("intent(out)", "intent(inout)") else ""
         if dummy.has("pointer") or not dummy.has("intent(in)", "value"):
             parts = ("", BOUNDS, ASSOCIATION) if dummy.has("allocatable", "pointer") else ("",)

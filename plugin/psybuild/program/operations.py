@@ -120,6 +120,10 @@ def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
     spelt, op = {each.type for each in types}, name[9:-1]
     ranks = {each.rank for each in types if each.rank}
     plain = len(ranks) < 2 and "type" not in spelt and (name == ASSIGNMENT or op in (*_INTRINSIC, ".neqv."))
+    # An operand of unknown type may be what an unseen module's operator is for.
+    may_be_derived = "" in spelt and _overloads(scope) and isinstance(scope.find(name), Variable)
+    if plain and may_be_derived:
+        return named(name, *operands)
     if plain and (spelt <= _NUMERIC or not _overloads(scope)):
         return None
     call, generic = named(name, *operands), scope.find(name)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
 from psybuild.fortran.statements import Do
+from psybuild.program.callbacks import used_by_callbacks
 from psybuild.program.kept import Keeping, keeping, uses_kept
 from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
@@ -72,12 +73,21 @@ def _read_at(node: Node, variable: Variable, doubt: str = "") -> Access:
     return access
 
 
+def _given_to_unseen(graph: Graph) -> set[Variable]:
+    """The arrays whose address unseen code may have kept, if a tool added a directive: old code has no `target`."""
+    if not any(region.new for region in graph.regions):
+        return set()
+    given = (access for node in graph.nodes if node.unseen for access in node.accesses)
+    return {access.variable for access in given if access.variable.symbol.shape and access.doubt}
+
+
 def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     """For each node, the reads that may see what the watched variables hold after it."""
 
     kept = [v for v in watched if Keeping.READS in keeping(v)]
     scratch = {v for v in watched if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)} - {*kept}
-    reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target") or v in kept]
+    escaped = {*kept, *used_by_callbacks(graph.scope), *_given_to_unseen(graph)}
+    reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target") or v in escaped]
     hidden: dict[Node, list[Access]] = {}
     for node in graph.nodes:
         if any(not (each.maybe_data or each.described) for each in node.unseen):

@@ -50,7 +50,7 @@ def build_graph(
         b.named = b.privatised | set(variables_in(b, reduced)) if _is_threads_only(scope, constructs) else None
     for overlap in overlaps:
         _share_storage(b, overlap)
-    b.path.guards = _sizes(b)
+    b.path.guards = () if new_directives else _sizes(b)
     b.graph.dofmaps, b.graph.bounds = dofmaps(b), Extents(b).bounds
     b.emit()
     with orphaned_team(b, body):
@@ -199,7 +199,9 @@ def _action(b: Builder, statement: s.Action) -> None:
         if keyword in ALLOCATIONS:
             _allocate(b, statement, ref)
         elif view := views.designate(b, ref):
-            touch(b, view, ref, True).defines &= all(arg != Op("?", ()) for arg in ref.args)
+            # Input may end early, and leave the rest of its list as it was.
+            may_skip = keyword == "read" and not b.regions and ref.name not in statement.counters
+            touch(b, view, ref, True).defines &= not may_skip and all(arg != Op("?", ()) for arg in ref.args)
     if keyword == s.UNMODELLED:
         touch_all_named(b, statement)
     node = b.emit()

@@ -1,5 +1,7 @@
 """Calls whose body cannot be seen: intrinsics, the runtime libraries, and procedures that cannot be found."""
 
+from dataclasses import replace
+
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.statements import Action
 from psybuild.program import intrinsics
@@ -26,6 +28,8 @@ def pass_arguments(b: Builder, args: tuple[Expr, ...], roles: list[str]) -> tupl
         expr = value_of(arg)
         view = designate(b, expr)
         value, access = value_in(b, view) if view else b.evaluate(b, expr), None
+        if view and role == "?" and view.subscripts and not b.concurrent:  # an element may stand for all that follow
+            view = replace(view, subscripts=(), axes=None)
         if view and role == "-":
             access = views.access(b, view, expr, False)
         elif view and not view.variable.has("parameter"):
@@ -47,6 +51,8 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         value = read(b, view, ref)
         if b.regions:
             b.emit().unseen = () if promised else (Unseen(name, maybe_data=True),)
+        elif b.graph.scope.program.doubts_unseen and not promised:
+            _suspect_call(b, ref)
         return value
     ref = intrinsics.by_position(ref) if callee.library else ref
     if callee.library and name in intrinsics.INQUIRY and ref.args:
@@ -56,7 +62,7 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
     roles = [
         intrinsics.role(name, n, getattr(arg, "name", "") * isinstance(arg, Keyword)) for n, arg in enumerate(ref.args)
     ]
-    unknown = "!" if promised and statement else "?" if statement else "r"
+    unknown = "?" if not promised else "!" if statement else "r"
     arguments = pass_arguments(b, ref.args, roles if callee.library else [unknown] * len(ref.args))
     owner = pass_arguments(b, (Ref(ref.parts[:-1]),), ["-" if callee.library else unknown]) if callee.bound else ()
     # A mesh has one halo depth, whichever object it is reached through.
@@ -89,6 +95,14 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         combined = teams[-1].directive.has("parallel") and teams[-1].directive.has("teams", "distribute")
         return b.unknown(True) if combined else term(teams[-1].thread)
     return result
+
+
+def _suspect_call(b: Builder, ref: Ref) -> None:
+    """Record what a reference that may be an array would do if it were an unseen function."""
+    given = tuple(arg for arg in ref.args if isinstance(arg, Ref) and b.counter(arg) is None)
+    pass_arguments(b, given, ["?"] * len(given))
+    b.emit().unseen = (Unseen(ref.parts[-1].name),)
+    b.forget_reachable()
 
 
 def touch_all_named(b: Builder, statement: Action) -> None:
