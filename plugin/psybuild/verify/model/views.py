@@ -36,7 +36,7 @@ def designate(b: Builder, ref: Ref, follow: bool = True) -> View | None:
     if view.variable.has("pointer") and not view.path and (follow or len(ref.parts) > 1):
         b.pending.append(Access(view.variable, False, named(ref.name)))
         view = target_of(b, view.variable)
-    elif view.variable.has("cray") or (b.graph.scope.program.doubts_unseen and not declared.seen and not ref.bare):
+    elif view.variable.has("cray") or (b.graph.scope.program.doubts_unseen and _may_be_pointer(declared)):
         view = replace(view, indirect=True)
     if len(ref.parts) > 2:
         ref = _without_parents(ref, declared)
@@ -50,6 +50,10 @@ def designate(b: Builder, ref: Ref, follow: bool = True) -> View | None:
         if part.args:
             view = _select(b, view, part.args, through_axes=not position)
     return view
+
+
+def _may_be_pointer(variable: Variable) -> bool:
+    return not (variable.seen or variable.has("parameter"))
 
 
 def _is_pointer(b: Builder, view: View) -> bool:
