@@ -54,6 +54,15 @@ function(_psybuild_add_generated target owner)
       PROPERTIES GENERATED TRUE Fortran_PREPROCESS OFF Fortran_FORMAT FREE)
     # The site's flag for directives goes to generated files alone, so that it wakes nothing in the others.
     set_property(SOURCE ${files} TARGET_DIRECTORY "${target}" PROPERTY COMPILE_OPTIONS ${planned_generated_options})
+    if(planned_late_flags)  # a file of flags that only the step can know
+      foreach(each IN LISTS trees)
+        list(TRANSFORM ARGN PREPEND "${each}/" OUTPUT_VARIABLE paths)
+        set_property(SOURCE ${paths} TARGET_DIRECTORY "${target}" APPEND
+          PROPERTY COMPILE_OPTIONS "@${each}/${planned_late_flags}")
+        set_property(SOURCE ${paths} TARGET_DIRECTORY "${target}"
+          PROPERTY OBJECT_DEPENDS "${each}/${planned_late_flags}")
+      endforeach()
+    endif()
   endif()
   set(added_files "${files}" PARENT_SCOPE)
 endfunction()

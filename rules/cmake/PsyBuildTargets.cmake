@@ -4,6 +4,8 @@
 function(_psybuild_linked target result)
   set(found "")
   get_property(pending TARGET "${target}" PROPERTY LINK_LIBRARIES)
+  _psybuild_object_libraries("${target}" objects)
+  list(APPEND pending ${objects})
   while(NOT "${pending}" STREQUAL "")
     list(POP_FRONT pending item)
     string(REGEX REPLACE "^.*[^:]:([^:])" "\\1" item "${item}")  # the name at the end of a generator expression
@@ -17,11 +19,19 @@ function(_psybuild_linked target result)
       if(NOT imported AND NOT item IN_LIST found)
         list(APPEND found "${item}")
         get_property(more TARGET "${item}" PROPERTY INTERFACE_LINK_LIBRARIES)
-        list(APPEND pending ${more})
+        _psybuild_object_libraries("${item}" objects)
+        list(APPEND pending ${more} ${objects})
       endif()
     endif()
   endwhile()
   set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# Gives the `$<TARGET_OBJECTS:...>` among a target's sources.
+function(_psybuild_object_libraries target result)
+  get_property(sources TARGET "${target}" PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "^\\$<TARGET_OBJECTS:")
+  set(${result} "${sources}" PARENT_SCOPE)
 endfunction()
 
 # Sources and headers that the build generates must be there before they are preprocessed.

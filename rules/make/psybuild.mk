@@ -37,8 +37,11 @@ _psybuild_options = \
   $(if $(call _psybuild_on,$(PSYBUILD_LINE_MARKERS)),--line-markers) $(PSYBUILD_ARGS)
 
 # A macro in a target-specific variable would reach the compiler, but not the preprocessing that came before it.
-_psybuild_macros = $(filter -D% -U%,$(CPPFLAGS) $(FFLAGS))
-_psybuild_note = $(eval _psybuild_preprocessed_with := $$(_psybuild_macros))
+# Nor would the proofs know of a flag that makes locals static, initialises them or wakes directives.
+_psybuild_storage := -fno-automatic -fmax-stack-var-size=% -finit-% -save -noauto% -auto-scalar \
+  -zero -init% -Msave -Mnorecursive -ev -e0 -fopenmp% -fopenacc -qopenmp% -mp -mp=% -acc -acc=%
+_psybuild_macros = $(filter -D% -U% $(if $(_psybuild_has_directives),$(_psybuild_storage)),$(CPPFLAGS) $(FFLAGS))
+_psybuild_note = $(eval _psybuild_preprocessed_with := $$(CPPFLAGS) $$(FFLAGS))
 _psybuild_unseen = $(filter-out $(_psybuild_preprocessed_with),$(_psybuild_macros))
 _psybuild_compile = $(if $(_psybuild_unseen),$(error $@ alone has $(_psybuild_unseen); give that in FFLAGS_<source>))\
   $(PSYBUILD_LAUNCHER) $(FC) $(CPPFLAGS) $(FFLAGS) $(PSYBUILD_FLAGS) $(PSYBUILD_MODULE_FLAGS)

@@ -56,7 +56,7 @@ def test_source_forms(tmp_path, name, cases):
 def test_options_of_two_words_or_many_letters_count(tmp_path):
     understand = identify((install(tmp_path, "ftn"),)).understand
     assert understand(("-h", "omp")).directives and not understand(("-h", "noomp")).directives
-    assert understand(("-emv",)).static_locals and understand(("-e", "v")).static_locals
+    assert understand(("-emv",)).storage.saves_all and understand(("-e", "v")).storage.saves_all
     assert understand(("-emfT", "-dynamic")).words == ("-em", "-ef", "-dynamic")
     assert understand(("-M", "132")).width == 72
 

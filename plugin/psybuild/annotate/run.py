@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from psybuild.annotate.document import Edited, Row, text_of
+from psybuild.annotate.document import Edited, Edits, Row, text_of
 from psybuild.annotate.extras import Extras
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger
@@ -84,9 +84,10 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
         return _copied(request, build, source)
     hinted = prepared(request, source, calls, ledger)
     if devices:
-        return _for_a_device(request, hinted, calls, devices, ledger)
+        return _for_a_device(request, hinted, build, calls, devices, ledger)
     source, threads = hinted.source, _has(request.rules, "parallel")
-    proposals = Proposals(source, calls, keep_off_the_stack(source, calls, ledger) if threads else {})
+    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edits())
+    proposals = Proposals(source, calls, saved)
     teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
     lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger)
@@ -94,20 +95,26 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
     declared, threaded = proposals.edits(teams, source.routines)
-    edited = extras.declarations.then(declared, extras.opening, threaded, lanes, extras.closing).apply(source.rows)
+    edited = extras.declarations.then(declared, saved_in_blocks, extras.opening, threaded, lanes, extras.closing).apply(
+        source.rows
+    )
     clean = proposals.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
     findings = _findings(edited, source, teams, clean - {loop.routine for loop in vectors})
     return _annotated(edited.rows, ledger, findings)
 
 
-def _for_a_device(request: Request, hinted: Hinted, calls: Calls, devices: "Devices", ledger: Ledger) -> Annotated:
+def _for_a_device(
+    request: Request, hinted: Hinted, build: Build, calls: Calls, devices: "Devices", ledger: Ledger
+) -> Annotated:
     from psybuild.annotate.device.run import checked, offload
 
     original = hinted.source
     made = offload(request, hinted, devices, ledger)
     source, proposals = hinted.source, Proposals(hinted.source, calls, {})
-    for routine, names in keep_off_the_stack(source, calls, ledger).items():
-        rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine)) if names else []
+    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger)
+    made.declarations.include(saved_in_blocks)
+    for routine, names in saved.items():
+        rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine))
         made.declarations.before(source.place_to_declare(routine), rows)
     added = made.opening.then(made.closing)
     for routine in source.routines:

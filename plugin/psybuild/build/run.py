@@ -12,6 +12,7 @@ from psybuild.build.lookup.commands import Commands
 from psybuild.build.lookup.staleness import why_stale
 from psybuild.build.output import copies, summary
 from psybuild.build.output.progress import Progress
+from psybuild.build.output.stack_flags import stack_flags
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.plan import Plan, plan
 from psybuild.build.planning.request import Request
@@ -123,6 +124,7 @@ class _Build:
                 self._preprocess([s for s in self._plan.sources if s.listed and not workspace.texts.remembered(s)])
             self._preprocess([source for source in kept if not workspace.texts.remembered(source)])
             workspace.copies = copies.write_copies(workspace) if kept else {}
+            workspace.stack_flags = () if progress.exit_status else stack_flags(workspace)
         except BaseException:
             with suppress(OSError):
                 workspace.save(final=True)
@@ -137,7 +139,7 @@ class _Build:
             from psybuild.build.output.depfile import write_depfile
 
             write_depfile(workspace, self._commands, self._request.depfile, 0 if progress.exit_status else started)
-        summary.show_closing_lines(workspace, jobs, progress, removed)
+        summary.show_closing_lines(workspace, jobs, progress, removed, has_front)
         return progress.exit_status
 
     def _chosen(self) -> list[Job]:

@@ -1,6 +1,7 @@
 """`psybuild cmake`, which only rules/cmake/PsyBuild.cmake calls."""
 
 import argparse
+from dataclasses import replace
 
 from psybuild.cli.front_options import FrontParser, target_from
 from psybuild.fronts import cmake
@@ -20,5 +21,7 @@ def run(args: argparse.Namespace) -> int:
     options = FrontParser().parse_args(given["argument"])
     name, directory, project, out = (given[key][0] for key in ("name", "directory", "project", "out"))
     target = target_from(options, name, directory, project, out, given["fc"], given["file"])
+    is_library = given["type"][0] not in ("EXECUTABLE", "OBJECT_LIBRARY")  # every object of the latter is linked
+    target = replace(target, request=replace(target.request, is_library=is_library))
     cmake.answer(target, given, args.stem)
     return 0

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from psybuild import files
+from psybuild.build.output.stack_flags import file_of_flags
 from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.site_flags import without
 from psybuild.errors import UsageError
@@ -49,6 +50,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
         "watched_patterns": _patterns(planned),
         "compile_options": _options(common) + _options(declared.flags[len(planned.compile_flags) :]),
         "generated_options": declared.quiet_flags,
+        "late_flags": [file_of_flags("").lstrip("/")] if declared.has_late_flags else [],
         "spared": _needing_recursion(planned),
         "spared_options": planned.toolchain.family.recursive_flag.split(),
         "launcher": ["remarks", f"--out={build_root}"] * (target.remarks and planned.toolchain.family.remarks_stray),

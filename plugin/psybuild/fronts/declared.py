@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from psybuild import files
+from psybuild.build.output.stack_flags import may_need_stack_flags
 from psybuild.build.planning.plan import Plan, plan
 from psybuild.build.planning.request import Request
 from psybuild.build.planning.sources import find_sources, is_fortran
@@ -41,6 +42,7 @@ class Declared:
     flags: tuple[str, ...]
     link_flags: tuple[str, ...]
     quiet_flags: tuple[str, ...] = ()  # those of `flags` that must wake none of the source's own directives
+    has_late_flags: bool = False  # the step writes a file of more flags
 
 
 def declare(planned: Plan, remarks: bool) -> Declared:
@@ -59,6 +61,7 @@ def declare(planned: Plan, remarks: bool) -> Declared:
         flags=flags + (family.remark_flags if remarks else ()),
         link_flags=link_flags + (family.remark_flags if remarks and family.remarks_at_link else ()),
         quiet_flags=planned.site_flags.quiet,
+        has_late_flags=may_need_stack_flags(planned),
     )
 
 

@@ -7,6 +7,7 @@ untransformed sources also gives them the header dependencies that Meson lacks f
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -66,6 +67,12 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
     marked = plan.toolchain.family.reads_markers
     digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}
     twins = {flat.source.path for flat in flats if flat.source and flat.output.endswith(".f")}
+    # Meson does not watch the file that holds these flags, so they are named in all that must be compiled with them.
+    ending = f"! {' '.join(workspace.stack_flags)}\n" if workspace.stack_flags else ""
+
+    def write(path: str, key: str, content: Callable[[], bytes]) -> None:
+        extras.write(path, key + ending, lambda: content() + ending.encode())
+
     for flat in flats:
         path, source = f"{directory}/{flat.name}", flat.source
         if source and source.path not in replaced:
@@ -74,9 +81,9 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
                 extras.placeholder(path)
             else:
                 key = f"{source.root} {text.digest} {text.lines} {marked}"
-                extras.write(path, key, partial(passed_through, workspace, source))
+                write(path, key, partial(passed_through, workspace, source))
         elif flat.output in digests and (not source or flat.output in declared.outputs[source.path]):
-            extras.write(path, f"{digests[flat.output]} {marked}", partial(copy, f"{plan.out}/{flat.output}", marked))
+            write(path, f"{digests[flat.output]} {marked}", partial(copy, f"{plan.out}/{flat.output}", marked))
         else:
             extras.placeholder(path)
 

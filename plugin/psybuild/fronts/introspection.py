@@ -18,13 +18,14 @@ _MACRO = re.compile(r"-([DU].|[fq]?openmp|fopenacc).*")
 
 
 @dataclass(frozen=True)
-class _Compiled:
+class CompiledTarget:
     """The Fortran of one of Meson's targets."""
 
     name: str
     module_directories: tuple[str, ...]
     flags: tuple[str, ...]
     paths: frozenset[str]
+    is_library: bool
 
 
 def introspect(build_root: str, name: str) -> Any:
@@ -35,18 +36,19 @@ def introspect(build_root: str, name: str) -> Any:
         raise PsybuildError("cannot be read; run meson setup --reconfigure", path) from None
 
 
-def commands_for(manifest: Manifest) -> tuple[Commands, str, list[Manifest]]:
+def commands_for(manifest: Manifest) -> tuple[Commands, CompiledTarget, list[Manifest]]:
     """The flags of the target that compiles the outputs, and of the libraries whose modules that can see.
 
-    Also the directory of its objects, and the manifests of all the project's plans.
+    Also that target, and the manifests of all the project's plans.
     """
     name, root = manifest.target.name, manifest.build_root
     targets = [
-        _Compiled(
+        CompiledTarget(
             target["name"],
             tuple(f"{file}.p" for file in target["filename"]),
             anchor(expand(group["parameters"], root), root),
             frozenset(map(os.path.normpath, group["sources"] + group["generated_sources"])),
+            target["type"] != "executable",
         )
         for target in introspect(root, "intro-targets.json")
         for group in target["target_sources"]
@@ -72,4 +74,4 @@ def commands_for(manifest: Manifest) -> tuple[Commands, str, list[Manifest]]:
                 plain = without(target.flags, theirs.declared.quiet_flags)
                 commands |= dict.fromkeys((*(theirs.target.request.files or ()), *theirs.adjoints), plain)
     commands |= dict.fromkeys(manifest.target.request.files or (), own.flags)
-    return commands, own.module_directories[0], manifests
+    return commands, own, manifests

@@ -68,7 +68,8 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
         "PSYBUILD_HARNESS_OBJECTS": objects(declared.harnesses),
         "_psybuild_generated": (_name(unit.path) for unit in units if unit.generated),
         "_psybuild_stamps": (f"{unit.object}.stamp" for unit in units),
-        "PSYBUILD_FLAGS": [_words(declared.flags)],
+        "PSYBUILD_FLAGS": [_words((*declared.flags, *workspace.stack_flags))],
+        "_psybuild_has_directives": ["yes"] if plan.site_flags.directives else [],
         "PSYBUILD_LINK_FLAGS": [_words(declared.link_flags)],
         "PSYBUILD_MODULE_FLAGS": [module_flags],
         "PSYBUILD_LAUNCHER": [f"$(PSYBUILD) remarks --out={_name(plan.out)}"]
@@ -76,7 +77,10 @@ def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
     }
     lines = [f"{name} := {' '.join(words)}" for name, words in variables.items()]
     providers = _providers(units)
-    stamp = [plan.toolchain.stamp(), expand((*plan.request.flags, *declared.flags), target.directory)]
+    stamp = [
+        plan.toolchain.stamp(),
+        expand((*plan.request.flags, *declared.flags, *workspace.stack_flags), target.directory),
+    ]
     for unit in units:
         own = unit.source.flags if unit.source else ()
         found = [name for name in unit.modules.uses if name in providers]

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from psybuild import files
 from psybuild.build.output.depfile import escape
+from psybuild.build.output.stack_flags import file_of_flags
 from psybuild.build.planning.plan import Plan
 from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.digests import digest_of
@@ -57,10 +58,13 @@ def refuse(error: PsybuildError, plan_file: str, depfile: str) -> None:
 
 
 def _plan_text(planned: Plan, declared: Declared, name: str) -> bytes:
+    late = (
+        [f"@{os.path.relpath(file_of_flags(planned.out), _build_root(planned.out))}"] if declared.has_late_flags else []
+    )
     values = {
         "error": [],
         "outputs": [flat.name for flat in library_files(planned, name)],
-        "flags": _as_words(declared.flags, planned.out),
+        "flags": _as_words((*declared.flags, *late), planned.out),
         "link_flags": _as_words(declared.link_flags, planned.out),
         "tests": [flat_name(name, output) for output in declared.tests],
         "harnesses": [flat_name(name, output) for output in declared.harnesses],
@@ -89,7 +93,8 @@ def step(plan_file: str) -> int:
     plan_file = os.path.abspath(plan_file)
     manifest = load_manifest(f"{tree_of(plan_file)[1]}/{MANIFEST}")
     target, directory = manifest.target, os.path.dirname(plan_file)
-    commands, objects, manifests = commands_for(manifest)
+    commands, own, manifests = commands_for(manifest)
+    objects = own.module_directories[0]
 
     def check(planned: Plan) -> None:
         if _plan_text(planned, declare(planned, target.remarks), target.name) != files.read(plan_file):
@@ -108,7 +113,8 @@ def step(plan_file: str) -> int:
                 _warn_of_several_modules(path, flat.source.path)
 
     _warn_of_old_meson(manifest.build_root)
-    return run_step(replace(target, request=in_its_project(target.request, commands, manifests)), finish, check)
+    request = in_its_project(replace(target.request, is_library=own.is_library), commands, manifests)
+    return run_step(replace(target, request=request), finish, check)
 
 
 def copy_harnesses(plan_file: str, outputs: list[str]) -> None:

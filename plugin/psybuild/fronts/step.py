@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from psybuild import files
+from psybuild.build.output.stack_flags import file_of_flags, may_need_stack_flags
 from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.request import Request
 from psybuild.build.planning.switches import VARIABLE, Switches
@@ -84,6 +85,9 @@ def run_step(
         written = {name for built in workspace.state.built.values() for name in built.outputs}
         for name in {name for job in workspace.plan.jobs for name in job.fortran} - written:
             extras.placeholder(f"{workspace.plan.out}/{name}")
+        if may_need_stack_flags(workspace.plan):
+            flags = " ".join(workspace.stack_flags)
+            extras.write(file_of_flags(workspace.plan.out), flags, f"{flags}\n".encode)
         finish(workspace, extras)
         extras.close()
         if target.keep_records:

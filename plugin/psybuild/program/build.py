@@ -1,8 +1,9 @@
 """The whole build's Fortran, read only as far as the questions about it need."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from psybuild.errors import UsageError
@@ -15,12 +16,15 @@ from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
 from psybuild.program.others import Others
 from psybuild.program.program import Program, names_defined_by
+from psybuild.program.statics import Local, large_locals_in
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
 from psybuild.program.summary import Summary, Unseen
 from psybuild.records.stated import StatedFact
 from psybuild.toolchain.compilation import Compilation
+from psybuild.toolchain.module_files import exported_names
 
 Answer = tuple[Any, object]  # a value, and what its digest is taken of
+_RESTED_ON = ("unit ", "defining ", "compilation ", "static-names ", "exports ")  # by what a `Program` has cached
 
 
 class Files(Protocol):
@@ -29,20 +33,25 @@ class Files(Protocol):
     Their provider must also answer the memo's `text FILE` (a digest) and `defining KIND NAME` (a file, or "").
     """
 
-    static_locals: bool
-
     def read(self, file: str) -> tuple[str, bool] | None:
         """The file's preprocessed text, and whether it is in fixed form."""
+
+    def module_file(self, module: str, file: str) -> bytes:
+        """The compiled module that a file would use, of which `module-file MODULE FILE` is the digest, or ""."""
 
 
 class Build:
     """Finds the units and summaries of any file in the build, memoising each answer with its dependencies."""
 
+    _summaries = "summary"  # the kind of question that they are memoised as
+
     def __init__(self, files: Files, memo: Memo) -> None:
         self.files, self.memo = files, memo
-        self.static_locals = files.static_locals
         self.kinds: dict[str, Callable[[str], Answer]] = {"unit": self._unit, "summary": self._summary}
         self.kinds |= kept.questions(self)
+        self.kinds |= {"statics": self._statics, "static-names": self._static_names}
+        self.kinds["exports"] = self._exports
+        self.kinds["unsaved-summary"] = lambda key: self._unsaved._summary(key)
         self._units: dict[str, list[Unit] | UsageError] = {}
         self._programs: dict[str, tuple[Program, Asked]] = {}
         self._active: list[Scope] = []
@@ -73,12 +82,47 @@ class Build:
         program, read = self._programs[file]
         with self.memo.listening() as asked:
             result = work(program)
-        read.update(each for each in asked.items() if each[0].startswith(("unit ", "defining ")))
+        read.update(each for each in asked.items() if each[0].startswith(_RESTED_ON))
         self.memo.note(read | asked)
         return result
 
     def compilation(self, file: str) -> Compilation:
         return Compilation.loads(self.memo.depend_on(f"compilation {file}"))
+
+    def static_locals(self, key: str) -> Container[str]:
+        file, _, path = key.rpartition("#")
+        if self.compilation(file).static_above is None:
+            return ()
+        names: Container[str] = self.memo.value(f"static-names {file}").get(path, ())
+        return names
+
+    def _static_names(self, file: str) -> Answer:
+        static = {path: [x.name for x in held if x.is_static] for path, held in self.large_locals(file).items()}
+        found = {path: names for path, names in static.items() if names}
+        return found, found
+
+    def large_locals(self, file: str) -> dict[str, list[Local]]:
+        """The locals that the plain build makes static or that are large, by the path of their routine."""
+        found: dict[str, list[Local]] = self.memo.value(f"statics {file}")
+        return found
+
+    def _statics(self, file: str) -> Answer:
+        found = self._unsaved.in_file(file, large_locals_in)
+        return found, found
+
+    @cached_property
+    def _unsaved(self) -> "Build":
+        return _Unsaved(self)
+
+    def exports(self, module: str, file: str) -> Container[str] | None:
+        names: Container[str] | None = self.memo.value(f"exports {module} {file}")
+        return names
+
+    def _exports(self, subject: str) -> Answer:
+        module, _, file = subject.partition(" ")
+        data = self.files.module_file(module, file) if self.memo.depend_on(f"module-file {subject}") else b""
+        names = exported_names(data)
+        return (None, None) if names is None else (names - {module}, sorted(names))
 
     def facts(self, file: str) -> tuple[StatedFact, ...]:
         return tuple(StatedFact(*each) for each in json.loads(self.memo.depend_on(f"facts {file}")))
@@ -118,7 +162,7 @@ class Build:
         if stub := _stub(self._active, key):
             self.memo.note({UNSETTLED: ""} if stub.recursive else {})
             return stub
-        found: Summary = self.memo.value(f"summary {key}")
+        found: Summary = self.memo.value(f"{self._summaries} {key}")
         self.memo.note({UNSETTLED: ""} if found.recursive and self._active else {})
         return found
 
@@ -130,6 +174,22 @@ class Build:
 
         answer: Answer = self.in_file(key.rpartition("#")[0], work)
         return answer
+
+
+class _Unsaved(Build):
+    """The build as its source reads, with every unsaved local on the stack, for finding those that must not be."""
+
+    _summaries = "unsaved-summary"
+
+    def __init__(self, build: Build) -> None:
+        super().__init__(build.files, build.memo)
+        self._units = build._units
+
+    def static_locals(self, key: str) -> Container[str]:
+        return ()
+
+    def keeping(self, key: str) -> int:
+        return 0  # the answer rests on which locals are static
 
 
 def _with_interfaces(unit: Unit) -> list[Unit]:
@@ -158,7 +218,7 @@ class Draft:
     """The build with one file replaced by a draft, whose routines are summarised afresh as they may differ."""
 
     def __init__(self, others: Others, file: str, units: list[Unit]) -> None:
-        self.static_locals = others.static_locals
+        self.static_locals, self.exports = others.static_locals, others.exports
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
         self.facts, self.compilation = others.facts, others.compilation
         self.keeping = others.keeping
@@ -182,7 +242,6 @@ class Texts:
 
     texts: dict[str, tuple[str, bool]] = field(default_factory=dict)
     find_module: Callable[[str], str | None] | None = None  # gives free-form text
-    static_locals: bool = False
     facts: dict[str, tuple[StatedFact, ...]] = field(default_factory=dict)  # by file
     _defining: dict[str, str] | None = None
 
@@ -193,8 +252,13 @@ class Texts:
     def read(self, file: str) -> tuple[str, bool] | None:
         return self.texts.get(file)
 
+    def module_file(self, module: str, file: str) -> bytes:
+        return b""
+
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
+        if kind == "module-file":
+            return ""
         if kind == "facts":
             return json.dumps([astuple(each) for each in self.facts.get(subject, ())])
         if kind == "compilation":

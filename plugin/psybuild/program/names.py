@@ -1,7 +1,7 @@
 """What a name means in a scope."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from psybuild.fortran.declarations import Declarations, Symbol, read_declaration
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.statements import Block, Body, Statement, nested
 from psybuild.fortran.units import Unit
+from psybuild.program import libraries
 from psybuild.program.others import Others
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
@@ -83,7 +84,6 @@ class Namespace(Protocol):
 
     others: Others
     own: set[Unit]
-    static_locals: bool
     doubts_unseen: bool
     is_promised_pure: Callable[[str], bool]
     facts: tuple[StatedFact, ...]
@@ -231,9 +231,47 @@ class Scope:
             module = program.module(source)
             yield (module and module.exported(remote)) or self._unseen(source, remote)
         for source in declared.wildcards:
-            module = None if (source, name) in declared.renamed else program.module(source)
-            if module and (found := module.exported(name)):
+            if (source, name) in declared.renamed:
+                continue
+            if (module := program.module(source)) is None:
+                if name in (self._compiled_exports(source) or ()):
+                    yield self._unseen(source, name)
+            elif found := module.exported(name):
                 yield found
+
+    def _compiled_exports(self, module: str) -> Container[str] | None:
+        """What an unseen module's file says that it exports. A known library is described by its table instead."""
+        if _is_known(module):
+            return None
+        return self.program.others.exports(module, self.program.file_of(self.unit))
+
+    def unseen_owner(self, name: str) -> str:
+        """An unseen module that exports or may export the name here, with no `only`; or "an include"; or ""."""
+        key = ("owner", name)
+        if key not in self.known:
+            self.known[key] = ""  # stops the recursion if modules use each other
+            self.known[key] = next(filter(None, self._owners(name)), "")
+        owner: str = self.known[key]
+        return owner
+
+    def _owners(self, name: str) -> Iterator[str]:
+        for source in self._sources:
+            if isinstance(source, str):
+                if (source, name) not in self.declarations.renamed and self._may_export(source, name):
+                    yield source
+            elif source is self.host or source.declarations.access.get(name, source.declarations.access.get("")) != "private":
+                yield source.unseen_owner(name)
+        if self.declarations.incomplete:
+            yield "an include"
+
+    def _may_export(self, module: str, name: str) -> bool:
+        if (known := libraries.may_export(module, name)) is not None:
+            return known
+        if module in STANDARD_MODULES:
+            return bool(_STANDARD_NAME.fullmatch(name))
+        # A submodule also sees its parent's private names.
+        names = None if module == self.unit.parent else self._compiled_exports(module)
+        return names is None or name in names
 
     def _unseen(self, module: str, name: str) -> Variable:
         symbol = Symbol(name, attributes={"parameter"} if module in STANDARD_MODULES else set())
@@ -265,8 +303,19 @@ class Scope:
         if any(each.common for each in group):
             return "module"
         saved = declared.save_all or any(each.initial or "save" in each.attributes for each in group)
-        saved = saved or (self.program.static_locals and "recursive" not in unit.prefix)
-        return "saved" if saved and (unit.kind != "program" or self.block_line) else "local"
+        if unit.kind == "program" and not self.block_line:
+            return "local"
+        return "saved" if saved or self._is_made_static(symbol) else "local"
+
+    def _is_made_static(self, symbol: Symbol) -> bool:
+        """Whether the compiler gives static storage to a local that the source does not save."""
+        if "recursive" in self.unit.prefix or self.unit.interface_only or not self.unit.is_routine:
+            return False
+        others = self.program.others
+        if others.compilation(self.program.file_of(self.unit)).saves_locals:
+            return True
+        is_aggregate = bool(symbol.shape) or symbol.type in ("type", "character")
+        return is_aggregate and "parameter" not in symbol.attributes and symbol.name in others.static_locals(self.key)
 
     def equivalent(self, name: str) -> set[str]:
         return next((group for group in self.declarations.equivalences if name in group), set())
@@ -283,7 +332,7 @@ class Scope:
         if self.host and (self.block_line or name in self.host.mentioned):
             return self.host._undeclared(name)
         standard = bool(_STANDARD_NAME.fullmatch(name)) and self._uses_standard_module
-        if self.open or standard:
+        if standard or self.unseen_owner(name):
             symbol = Symbol(name, attributes={"parameter"} if standard else set())
             unknown = Variable(symbol, self, "unknown", f"{GLOBAL}{name}?")
             return self.program.variables.setdefault(unknown.identity, unknown)
@@ -316,7 +365,7 @@ class Scope:
         self.open = False  # stops the recursion if modules use each other
         for source in self._sources:
             if isinstance(source, str):
-                if source not in STANDARD_MODULES:
+                if not _is_known(source):
                     return True
             elif source.open and (source is self.host or source.declarations.access.get("") != "private"):
                 return True
@@ -338,6 +387,11 @@ def scoped(body: Body, scope: Scope) -> Iterator[tuple[Statement, Scope]]:
     for x in body:
         yield x, scope
         yield from scoped(nested(x), scope.block(x) if isinstance(x, Block) else scope)
+
+
+def _is_known(module: str) -> bool:
+    """Whether the names that an unseen module exports are known without its module file."""
+    return module in STANDARD_MODULES or libraries.may_export(module, "") is not None
 
 
 def _extensible(entity: Entity | None) -> bool:

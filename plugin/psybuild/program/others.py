@@ -1,5 +1,6 @@
 """What one file can learn of the other files of its build."""
 
+from collections.abc import Container
 from typing import Protocol
 
 from psybuild.fortran.units import Unit
@@ -10,8 +11,6 @@ from psybuild.toolchain.compilation import Compilation
 
 class Others(Protocol):
     """The rest of the build. Each answer becomes a dependency of whoever asked."""
-
-    static_locals: bool  # a compiler's flag gives every local variable the save attribute
 
     def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
         """The "module", "external" or "separate" procedure of this name, with its file."""
@@ -27,6 +26,12 @@ class Others(Protocol):
 
     def compilation(self, file: str) -> Compilation:
         """How a file is compiled."""
+
+    def static_locals(self, key: str) -> Container[str]:
+        """The locals of a routine that the source does not save, but that threads would share all the same."""
+
+    def exports(self, module: str, file: str) -> Container[str] | None:
+        """The names that a module with no source exports, if a module file on a file's include path tells."""
 
     def facts(self, file: str) -> tuple[StatedFact, ...]:
         """The facts that the site states about a file."""

@@ -17,7 +17,6 @@ class Program:
     def __init__(self, units: list[Unit], others: Others, file: str) -> None:
         self.others, self.file = others, file
         self.own = {inner for unit in units for inner in unit.walk()}
-        self.static_locals = others.static_locals
         self.is_promised_pure: Callable[[str], bool] = lambda name: False
         self.doubts_unseen = False  # assume that a name whose declaration cannot be seen may be a pointer
         # The site's stated facts; set only by callers that record which results rest on them.
@@ -46,7 +45,8 @@ class Program:
         return self._scopes[unit]
 
     def module(self, name: str) -> Scope | None:
-        return None if name in STANDARD_MODULES else self._find("module", name)
+        """None for a module that cannot be seen. A build may have an `mpi` of its own, to run with no library."""
+        return None if name in STANDARD_MODULES and not name.startswith("mpi") else self._find("module", name)
 
     def external(self, name: str) -> Scope | None:
         return self._find("external", name)

@@ -1,22 +1,18 @@
 """Rough sizes in bytes, for weighing what a routine puts on the stack."""
 
-import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import Expr, Ref, references, value_of
-from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import element_count, type_of_symbol
+from psybuild.fortran.text import split
+from psybuild.program.constants import constant_text, element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, type_named
-from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope, scoped
-from psybuild.program.values import Values
 
+THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default thread stack, with room to spare
 _DESCRIPTOR = 64
-_STORED = ("matmul", "reshape", "spread", "cshift", "eoshift", "unpack")
 
 
 def element_bytes(symbol: Symbol, scope: Scope) -> int:
@@ -24,77 +20,52 @@ def element_bytes(symbol: Symbol, scope: Scope) -> int:
         parts = (
             (x, each.scope) for each in lineage(type_named(symbol, scope)) for x in definition(each).components.values()
         )
-        return sum(_DESCRIPTOR if _is_elsewhere(x) else _bytes(x, home) for x, home in parts) or 8
-    spelt, kind = type_of_symbol(symbol, scope)
+        return sum(_DESCRIPTOR if _is_elsewhere(x) else fixed_bytes(x, home) for x, home in parts) or 8
+    if symbol.type == "character" and symbol.kind:
+        return _length(symbol.kind, scope)
+    return bytes_of_kind(*type_of_symbol(symbol, scope))
+
+
+def bytes_of_kind(spelt: str, kind: str) -> int:
     size = int(kind) if kind.isdigit() else 8 if kind else 1 if spelt == "character" else 4
     return max(2 * size if spelt == "complex" else size, 1)
+
+
+def _length(selector: str, scope: Scope) -> int:
+    """The length in a selector such as `*80` or `len=n,kind=1`. One that only the run knows counts as a pointer."""
+    items = split(selector.removeprefix("*")) or [""]
+    length = next((each for each in items if each.startswith("len=")), items[0])
+    return max(constant_text(re.sub("^len=", "", length), scope) or 8, 1)
 
 
 def _is_elsewhere(symbol: Symbol) -> bool:
     return not symbol.attributes.isdisjoint(("pointer", "allocatable"))
 
 
-def _bytes(symbol: Symbol, scope: Scope) -> int:
+def fixed_bytes(symbol: Symbol, scope: Scope) -> int:
+    """The size of a variable or component, or 0 if that is not a known constant."""
     count = element_count(symbol, scope)
     return count * element_bytes(symbol, scope) if count else 0
 
 
-def local_storage(scope: Scope) -> dict[str, int]:
-    """The bytes of each fixed-size array or structure that lasts for one call of a routine, or one run of a block."""
-    found = {}
-    for symbol in scope.declarations.symbols.values():
-        is_large = (symbol.shape or symbol.type == "type") and "parameter" not in symbol.attributes
-        variable = scope.variable(symbol.name) if is_large and not _is_elsewhere(symbol) else None
+def local_aggregates(scope: Scope) -> Iterator[Symbol]:
+    """The arrays, strings and structures that last for one call of a routine, or one run of a block."""
+    for symbol in list(scope.declarations.symbols.values()):
+        is_aggregate = (symbol.shape or symbol.type in ("type", "character")) and "parameter" not in symbol.attributes
+        variable = scope.variable(symbol.name) if is_aggregate and not _is_elsewhere(symbol) else None
         if variable and variable.kind == "local" and not (symbol.initial or variable.has("save", "cray")):
-            found[symbol.name] = _bytes(variable.symbol, scope)
-    return found
+            yield variable.symbol
+
+
+def local_storage(scope: Scope) -> dict[str, int]:
+    """The bytes of each of the `local_aggregates` that has a fixed size."""
+    return {symbol.name: fixed_bytes(symbol, scope) for symbol in local_aggregates(scope)}
+
+
+def blocks_in(body: s.Body, scope: Scope) -> Iterator[Scope]:
+    return (inner.block(x) for x, inner in scoped(body, scope) if isinstance(x, s.Block) and x.declarations)
 
 
 def block_storage(routine: Scope) -> dict[str, int]:
     """The `local_storage` of all the blocks in a routine."""
-    blocks = (scope.block(x) for x, scope in scoped(routine.unit.body, routine) if isinstance(x, s.Block))
-    return sum((Counter(local_storage(each)) for each in blocks), Counter[str]())
-
-
-def largest_temporary(routine: Scope, least: int) -> tuple[int, int]:
-    """The bytes and the line of the largest array of a fixed size that the compiler may make, or zeros."""
-    values, found = Values(routine, whole=False), (0, 0)
-    for x, scope in scoped(routine.unit.body, routine):
-        for expr in _copied(x, scope):
-            sizes = (_section_bytes(ref, scope, values, least) for ref in references(expr))
-            found = max(found, (max(sizes, default=0), x.line))
-    return found if found[0] >= least else (0, 0)
-
-
-def _copied(x: s.Statement, scope: Scope) -> Iterator[Expr]:
-    """The expressions of a statement for which the compiler may make an array temporary."""
-    if isinstance(x, s.If) and x.where and (x.otherwise or x.then[1:]):
-        yield x.condition
-    if not isinstance(x, s.Assign | s.Call):
-        return
-    refs = list(references(x.value if isinstance(x, s.Assign) else x.callee))
-    if isinstance(x, s.Assign) and not x.pointer and type_of(x.target, scope).rank:
-        overlaps = any(ref.name == x.target.name and ref != x.target for ref in refs)
-        if overlaps or any(ref.name in _STORED and ref != x.value for ref in refs):
-            yield x.target
-    for ref in (each for each in refs if each.args and not intrinsics.is_intrinsic(each.name)):
-        if callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
-            yield from (each for each in map(value_of, ref.args) if _is_computed(each, scope))
-
-
-def _is_computed(actual: Expr, scope: Scope) -> bool:
-    """Whether an argument is an array expression, or one component of each element of an array."""
-    if not isinstance(actual, Ref) or callee_of(actual, scope):
-        return bool(type_of(actual, scope).rank)
-    return bool(actual.parts[1:] and type_of(Ref(actual.parts[:-1]), scope).rank)
-
-
-def _section_bytes(ref: Ref, scope: Scope, values: Values, least: int) -> int:
-    variable = scope.variable(ref.name)
-    along = declarations_along(ref, variable) if variable else []
-    for count, (symbol, home) in enumerate(along, 1):
-        array = Ref(ref.parts[:count])
-        if symbol.shape and _bytes(symbol, home) >= least and (rank := type_of(array, scope).rank):
-            extents = [values.size(array, dimension, scope) for dimension in range(rank)]
-            return math.prod(x.constant if x and not x.terms else 0 for x in extents) * element_bytes(*along[-1])
-    return 0
+    return sum((Counter(local_storage(each)) for each in blocks_in(routine.unit.body, routine)), Counter[str]())

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 LATEST_STANDARD = 2023
+LARGE_LOCAL = 1 << 16  # bytes; with no OpenMP, gfortran keeps a larger local variable off the stack
 
 
 class Compilation(NamedTuple):
@@ -11,6 +12,15 @@ class Compilation(NamedTuple):
     major_version: int = 0  # 0 if it is not known
     standard: int = LATEST_STANDARD  # the year of the newest Fortran that the flags accept
     initialises_locals: bool = False  # a flag gives local variables a value on entry
+    saves_locals: bool = False  # a flag makes every local variable static, except in a recursive routine
+    # The plain build makes a local array, string or structure static if it has more bytes than this.
+    static_above: int | None = None
+    moved_to_stack: bool = False  # the site's flag puts those on the stack after all
+    stack_arrays: bool = False  # automatic arrays are on the stack, and not on the heap
+    extensions: bool = True  # intrinsics beyond the standard, such as `loc`, are accepted
+    optimisation: int | None = None  # the last -O level, if one is given
+    vectorises: bool | None = None  # what a flag says of the loop vectoriser, if one does
+    vector_library: bool = False  # a flag names a library of vector maths functions
 
     def dumps(self) -> str:
         return json.dumps(self)

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from psybuild.toolchain.compilation import LATEST_STANDARD
 from psybuild.toolchain.families import UNKNOWN
 from psybuild.toolchain.families.family import FIXED_SUFFIXES, FREE_SUFFIXES, Family
+from psybuild.toolchain.storage import Storage, storage_under
 from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
 
 ALGORITHM_SUFFIX = ".x90"
@@ -42,9 +43,12 @@ class Flags:
     headers: tuple[str, ...] = ()  # where `#include` may look
     forced: tuple[str, ...] = ()  # headers that every source gets
     fixed_suffixes: tuple[str, ...] = FIXED_SUFFIXES
-    static_locals: bool = False
-    initialises_locals: bool = False
+    storage: Storage = field(default_factory=Storage)
     standard: int = LATEST_STANDARD
+    extensions: bool = True
+    optimisation: int | None = None
+    vectorises: bool | None = None
+    vector_library: bool = False
     directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
     awake: tuple[str, ...] = ()  # the kinds of line that the compiler obeys
     keeps_asleep: bool = False  # preprocessing makes comments of the other kinds, since a later flag would wake them
@@ -76,9 +80,6 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         last = next((each for each in reversed(spelt) if re.fullmatch(f"{yes}|{no}", each)), None)
         return None if last is None else re.fullmatch(yes, last) is not None
 
-    def count(pattern: str) -> int:
-        return sum(re.fullmatch(pattern, each) is not None for each in spelt)
-
     switches = {"omp": (family.openmp, family.no_openmp), "acc": (family.openacc, family.no_openacc)}
     directives = tuple(api for api in APIS if choice(*switches[api]))
     awake = set(directives)
@@ -97,9 +98,12 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         headers=_values(for_cpp, SEARCH),
         forced=_values(for_cpp, FORCED),
         fixed_suffixes=family.fixed_suffixes,
-        static_locals=count(family.static_locals) > 0,
-        initialises_locals=count(family.initialises_locals) > 0,
+        storage=storage_under(spelt, family, bool(directives)),
         standard=_standard(spelt, family),
+        extensions=family.has_extensions and not choice(family.strict, family.standard),
+        optimisation=_optimisation(spelt),
+        vectorises=choice("-f(tree-(loop-)?)?vectorize", "-fno-(tree-(loop-)?)?vectorize"),
+        vector_library=bool(choice("-fveclib=(?!none$).+", "-fveclib=none")),
         directives=directives,
         awake=tuple(sorted(awake)),
     )
@@ -153,6 +157,13 @@ def _standard(spelt: list[str], family: Family) -> int:
                 return year
             return 1900 + year if year >= 66 else 2000 + year
     return LATEST_STANDARD
+
+
+def _optimisation(spelt: list[str]) -> int | None:
+    for option in reversed(spelt):
+        if found := re.fullmatch(r"-O(\d*|[sgz]|fast)", option):
+            return int(found[1]) if found[1].isdigit() else 3 if found[1] == "fast" else 1
+    return None
 
 
 def _width(spelt: list[str], family: Family) -> int | None:

@@ -9,6 +9,7 @@ from psybuild.errors import UsageError
 
 SEARCH = ("-I", "-iquote", "-isystem", "-idirafter")
 FORCED = ("-include", "-imacros")
+LATE_FLAGS = "psybuild-stack.flags"  # a response file that a build writes last, and that no analysis may rest on
 
 
 def split_words(text: str, what: str) -> tuple[str, ...]:
@@ -49,6 +50,8 @@ def expand(flags: Iterable[str], directory: str, read: list[str] | None = None) 
             words.append(word)
             continue
         path = os.path.join(directory, word[1:])
+        if os.path.basename(path) == LATE_FLAGS:
+            continue
         read.append(path)
         if len(read) > 200:
             raise UsageError("this file of compiler flags names itself, directly or through others", path)

@@ -77,7 +77,6 @@ class Commands:
         if job.rules is not None:
             value = self._workspace.world.value
             key += [("key", "an included hint file", digest_of([value("file", path) for path in job.hint_files]))]
-            key += [("key", "the flags that make locals static", str(self._workspace.program.static_locals))]
             key += [("key", "its output's name", job.fortran[0])]
         return key + self._adjoint_key(job) if job.mode == "psyad" else key
 

@@ -65,6 +65,7 @@ def _rules(workspace: Workspace, commands: Commands, target: str) -> bytes:
                 texts |= {source.path} if source else set()
     if any(kind == KIND for kind, _, _ in facts):
         texts |= {source.path for source in workspace.program.consulted()}
+        paths |= workspace.program.module_paths
     for path in texts & workspace.state.texts.keys():
         paths |= Text(*workspace.state.texts[path]).inputs.keys()
     existing = sorted({_nearest(path) for path in paths if not files.is_within(path, plan.out)})

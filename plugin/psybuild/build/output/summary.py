@@ -50,7 +50,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
         "parent_sites": plan.site.directories[1:],
         "roots": roots,
         "compiler": {**vars(plan.compiler), "command": plan.toolchain.command},
-        "flags": plan.flags,
+        "flags": (*plan.flags, *workspace.stack_flags),
         "files": entries,
         "other_form": [source.name for source in plan.sources if source.listed and _has_other_form(plan, source)],
         "untransformed": [_untransformed(workspace, each, roots.index(each.root)) for each in others],
@@ -107,13 +107,18 @@ def write_request(workspace: Workspace) -> None:
     workspace.write(REQUEST, json.dumps({"directory": os.getcwd(), "request": vars(request)}).encode())
 
 
-def show_closing_lines(workspace: Workspace, jobs: list[Job], progress: Progress, removed: int) -> None:
+def show_closing_lines(
+    workspace: Workspace, jobs: list[Job], progress: Progress, removed: int, has_front: bool
+) -> None:
     plan, built = workspace.plan, [workspace.state.built[job.base] for job in jobs]
     counts = Counter(progress.statuses.values())
     did_work = removed or counts["up-to-date"] < len(jobs) or not jobs
     if did_work and (idle := unused(plan, advise=False)):
         names = ", ".join(each.subject for each in idle[:3]) + f" and {len(idle) - 3} more" * (len(idle) > 3)
         progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
+    if did_work and workspace.stack_flags and not has_front:
+        needed = " ".join(workspace.stack_flags)
+        progress.warn(f"psybuild: note: compile with {needed} too, or the site's flag may overflow the stack")
     for warning in site_warnings(plan) if did_work else ():
         progress.warn(warning)
     if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:

@@ -20,6 +20,7 @@ class Request:
     compiled: dict[str, tuple[str, ...]] | None = None
     # The build system gives the site's quiet flags only to the files that psybuild writes.
     spares_untransformed: bool = False
+    is_library: bool = False  # the target is linked into programs that psybuild does not see with it
     # extra flags for single files, whether or not `files` is given
     own_flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unsearched: tuple[str, ...] = ()  # roots in a build tree, which are not walked and only serve to name listed files

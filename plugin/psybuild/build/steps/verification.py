@@ -27,7 +27,7 @@ def key(workspace: Workspace, job: Job, text: Text, generated: dict[str, bytes])
         (
             "key",
             "verification",
-            digest_of([workspace.tools["psybuild"], workspace.program.static_locals, original, content]),
+            digest_of([workspace.tools["psybuild"], original, content]),
         )
     ]
 

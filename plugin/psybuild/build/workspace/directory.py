@@ -46,6 +46,7 @@ class Workspace:
         self.world.kinds[KIND] = lambda question: self.program.memo.digest(question)
         self.world.nouns[KIND] = describe
         self.copies: dict[str, str] = {}  # an untransformed source's path -> the output to compile in its place
+        self.stack_flags: tuple[str, ...] = ()  # known once every job has run
         self._changed = False
 
     @cached_property

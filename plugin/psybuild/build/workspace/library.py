@@ -75,10 +75,15 @@ class Library:
         """The source that defines `what`, such as "module name".
 
         Only a compiled file can define an external procedure, since nothing but the linker resolves its name.
+        In a library none does, as the program may bring its own, which the linker prefers.
         """
         kind, _, name = what.partition(" ")
         if kind == "module":
-            return self.find_module(name)
+            source = self.find_module(name)
+            is_idle_stub = name in ("mpi", "mpi_f08") and source is not None and not self._is_compiled(source)
+            return None if is_idle_stub else source
+        if kind == "external" and self._plan.request.is_library:
+            return None
         candidates = [each for each in self._defining.get(what, []) if kind != "external" or self._is_compiled(each)]
         return self._best(name, candidates, lambda source: not source.listed, kind)
 

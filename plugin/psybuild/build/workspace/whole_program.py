@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from psybuild import files
+from psybuild.build.planning.compilations import compilation_of
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.sources import Source
@@ -20,13 +21,12 @@ from psybuild.build.planning.switches import first_count
 from psybuild.build.workspace.library import Library
 from psybuild.build.workspace.state import State
 from psybuild.build.workspace.texts import Texts
-from psybuild.cache.digests import ABSENT, digest_of
+from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.cache.facts import World
 from psybuild.errors import PsybuildError
 from psybuild.program.memo import Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
-from psybuild.toolchain.compilation import Compilation
 
 if TYPE_CHECKING:
     from psybuild.annotate.device.planning import Devices
@@ -43,6 +43,7 @@ class _Workspace(Protocol):
     plan: Plan
     private: str
     scratch: str
+    digests: Digests
     library: Library
     state: State
     texts: Texts
@@ -55,14 +56,11 @@ class _Workspace(Protocol):
 class WholeProgram:
     def __init__(self, workspace: _Workspace) -> None:
         self._workspace, self._plan = workspace, workspace.plan
-        self._unlike = [
-            *{(source.flags, source.whole): source for source in self._plan.sources if source.listed}.values()
-        ]
-        self.static_locals = any(self._plan.flags_for(source).static_locals for source in self._unlike)
         self._path = f"{workspace.private}/program"
-        self._version = digest_of([workspace.tools["psybuild"], self.static_locals]).encode()
+        self._version = digest_of([workspace.tools["psybuild"]]).encode()
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
+        self.module_paths: set[str] = set()  # where module files have been looked for
         with suppress(OSError):
             kept = files.read(self._path)
             if kept.startswith(self._version):
@@ -93,8 +91,11 @@ class WholeProgram:
     @cached_property
     def calls(self) -> "Calls":
         from psybuild.program.calls import Calls
+        from psybuild.program.stack_plan import StackPlans
 
-        return Calls(self.build, self._threaded_callees)
+        calls = Calls(self.build, self._threaded_callees)
+        StackPlans(self.build, calls)
+        return calls
 
     @cached_property
     def devices(self) -> "Devices":
@@ -103,6 +104,7 @@ class WholeProgram:
         def treatment(file: str) -> Treatment:
             job = self._jobs.get(file)
             is_rewritten = any(x.source is self.sources.get(file) for x in self._plan.jobs if x.mode != "transmute")
+            is_rewritten |= self._is_another_targets(file)
             return Treatment(self.request_for(file), is_rewritten or bool(job and job.script and job.rules is None))
 
         def generated(file: str) -> str:
@@ -154,6 +156,31 @@ class WholeProgram:
     def _is_written(self, source: Source) -> bool:
         return source.listed and self._plan.has_site_flags(source)
 
+    def module_file(self, module: str, file: str) -> bytes:
+        with suppress(OSError):
+            return files.read(self._module_path(module, file))
+        return b""
+
+    def _module_path(self, module: str, file: str) -> str:
+        for directory in self._plan.flags_for(self.sources.get(file) or Source("", "", "")).includes:
+            self.module_paths.add(path := f"{directory}/{module}.mod")
+            if os.path.isfile(path):
+                return path
+        return ""
+
+    def _is_another_targets(self, file: str) -> bool:
+        return file in self.sources and not self.sources[file].listed
+
+    def _gets_saves(self, file: str) -> bool:
+        job = self._jobs.get(file)
+        if job is None or job.switch == "untouched":
+            return False
+        return any(hint.kind in ("parallel", "offload") for rule in job.rules or () for hint in rule.hints)
+
+    def _are_threads_known(self) -> bool:
+        """Whether every call that is made on a thread is one that psybuild has followed."""
+        return self._plan.site_flags.keeps_asleep and not any(job.threads_unproven for job in self._plan.jobs)
+
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
         job, library = self._jobs.get(subject) if kind in ("text", "rules") else None, self._workspace.library
@@ -163,6 +190,8 @@ class WholeProgram:
                 suffix = job and job.rules is not None and job.suffix
                 return f"{text.digest} {text.fixed} {suffix}"
             return ABSENT
+        if kind == "rules" and self._is_another_targets(subject):
+            return "another target's"
         if kind == "rules":
             return (
                 digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
@@ -174,7 +203,16 @@ class WholeProgram:
         if kind == "compiler":
             return self._plan.compiler.family
         if kind == "compilation":
-            return self._compilation(subject).dumps()
+            return compilation_of(self._plan, self.sources.get(subject) or Source("", "", "")).dumps()
+        if kind == "module-file":
+            path = self._module_path(*subject.split(" ", 1))
+            return self._workspace.digests.file(path) if path else ""
+        if kind == "editable":
+            return "yes" if self._gets_saves(subject) else ""
+        if kind == "threads-known":
+            return "yes" if self._are_threads_known() else ""
+        if kind == "listed":
+            return "\n".join(sorted(self.name_of(each) for each in self._plan.sources if self._is_written(each)))
         if kind == "facts":
             about = self.sources.get(subject)
             facts = facts_about(self._plan.site.settings.facts, *((about.name, about.path) if about else (subject, "")))
@@ -185,11 +223,6 @@ class WholeProgram:
                 return self.name_of(source) if source else ""
             return ""
         return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
-
-    def _compilation(self, file: str) -> Compilation:
-        compiler, flags = self._plan.compiler, self._plan.flags_for(self.sources.get(file) or Source("", "", ""))
-        major_version = int(compiler.version.partition(".")[0] or 0)
-        return Compilation(compiler.family, major_version, flags.standard, flags.initialises_locals)
 
     def _work_out(self, question: str) -> tuple[Any, object]:
         _ = self.devices if question.startswith("device-") else self.calls
@@ -235,6 +268,9 @@ def describe(question: str) -> str:
         "device-callees": f"whether '{name}' can run on a device",
         "compiler": "the compiler's family",
         "compilation": "the compiler, or a flag that bears on what the text means,",
+        "static-names": f"which local variables are static in {os.path.basename(subject)}",
+        "exports": f"the module file of '{subject.partition(' ')[0]}'",
+        "stack": "what must be kept off the stack",
         "openacc": "whether OpenACC is on",
         "facts": "the site's facts",
         "text": f"the text of {os.path.basename(subject)}",

@@ -31,7 +31,18 @@ class Family:
     # option -> fixed-form line width; 0 takes it from the regex's group, and None means no limit
     widths: Mapping[str, int | None] = field(default_factory=dict)
     static_locals: str = NEVER  # options that save all local variables, so that threads would share them
+    no_static_locals: str = NEVER
+    static_above: int | None = None  # with no option and no OpenMP, larger local arrays are static
+    static_limit: str = NEVER  # options that set that size, even under OpenMP; it is the group, or 0 if there is none
+    recursive: str = NEVER  # options that put all local variables on the stack
+    no_recursive: str = NEVER
+    wider_kinds: str = NEVER  # options that double the size of default reals or integers
+    has_stack_arrays: bool = False  # automatic arrays are on the stack by default
+    stack_arrays: str = NEVER  # options that put them there
+    heap_arrays: str = NEVER
     initialises_locals: str = NEVER  # options that give local variables a value on entry
+    has_extensions: bool = True  # it has the common intrinsics beyond the standard
+    strict: str = NEVER  # those of the `standard` options that take them away
     standard: str = NEVER  # options that refuse newer Fortran; the first group to match is the year, of 2 or 4 digits
     openmp: str = NEVER
     openacc: str = NEVER
@@ -59,6 +70,7 @@ class Family:
     openmp_flag: str = ""
     openacc_flag: str = ""
     recursive_flag: str = ""  # puts local arrays on the stack, as the flag for OpenMP does, and does no more
+    static_limit_flag: str = ""  # keeps locals and temporaries of more than `{}` bytes off the stack
     unroll_directive: str = ""  # unrolls the next loop; `{}` stands for its number of iterations
     no_cpp_flag: str = ""
     free_flag: str = ""

@@ -1,5 +1,6 @@
 """gfortran."""
 
+from psybuild.toolchain.compilation import LARGE_LOCAL
 from psybuild.toolchain.families.family import VERSION, Family
 
 GFORTRAN = Family(
@@ -13,7 +14,17 @@ GFORTRAN = Family(
     free="-ffree-form",
     fixed=r"-ffixed-form|-xf77.*",
     widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0},
-    static_locals=r"-fno-automatic|-fmax-stack-var-size=0",
+    static_locals="-fno-automatic",
+    no_static_locals="-fautomatic",
+    static_above=LARGE_LOCAL,
+    static_limit=r"-fmax-stack-var-size=(-?\d+)",
+    recursive="-frecursive",
+    no_recursive="-fno-recursive",
+    wider_kinds=r"-fdefault-(real|integer)-\d+|-f(real-4-real|real-8-real-1|integer-4-integer).*",
+    stack_arrays="-fstack-arrays|-Ofast",
+    heap_arrays="-fno-stack-arrays",
+    strict=r"--?std=f\d+(ts)?",
+    static_limit_flag="-fmax-stack-var-size={}",
     initialises_locals=r"-finit-(local-zero|derived|(integer|real|logical|character)=.*)",
     standard=r"--?std=(?:f(\d+)(?:ts)?|gnu|legacy)",
     openmp="-fopenmp",

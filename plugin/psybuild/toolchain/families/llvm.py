@@ -13,6 +13,8 @@ FLANG = Family(
     fixed="-ffixed-form",
     widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0},
     static_locals="-fno-automatic",
+    has_stack_arrays=True,
+    initialises_locals="-finit-local.*",
     openmp="-fopenmp(=.*)?",
     no_openmp="-fno-openmp",
     simd="-fopenmp-simd",

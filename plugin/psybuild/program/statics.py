@@ -1,0 +1,145 @@
+"""The local variables that a plain build makes static, though the source does not save them.
+
+gfortran does that to large ones. A program may rely on it, for room or to keep a value from call to call.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from psybuild.errors import UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.text import NAME, Malformed
+from psybuild.program import intrinsics, libraries
+from psybuild.program.constants import element_count
+from psybuild.program.derived import definition, lineage, type_named
+from psybuild.program.flow import Flow
+from psybuild.program.names import Scope, Variable
+from psybuild.program.program import Program
+from psybuild.program.stack_use import THREAD_STACK, blocks_in, fixed_bytes, local_aggregates
+from psybuild.toolchain.compilation import LARGE_LOCAL, Compilation
+
+
+class Local(NamedTuple):
+    """A local variable that is above the limit."""
+
+    name: str
+    size: int | None  # None if it rests on a constant whose value is not known
+    place: str  # "" in the routine itself, "block", or "loop" for a block inside a loop
+    can_be_saved: bool  # `save` is allowed, and changes nothing but where it lives
+    is_static: bool = False  # threads would share it: it stays static, or may keep a value from call to call
+
+
+def large_locals_in(program: Program) -> dict[str, list[Local]]:
+    """Those of each routine that has any, by its path. The program must take them all to be local."""
+    compilation, found = program.others.compilation(program.file), {}
+    for unit in sorted(program.own, key=lambda each: each.line):
+        if unit.is_routine and not unit.interface_only and "recursive" not in unit.prefix:
+            with suppress(UsageError, Malformed, RecursionError):
+                if held := _large_locals(program.scope(unit), compilation):
+                    found[unit.path] = held
+    return found
+
+
+def _large_locals(routine: Scope, compilation: Compilation) -> list[Local]:
+    limit = LARGE_LOCAL if compilation.static_above is None else compilation.static_above
+    found: dict[Variable, Local] = {}
+    for scope, place in _scopes(routine):
+        sizes = {
+            each.name: _size(each, scope) for each in local_aggregates(scope) if "automatic" not in each.attributes
+        }
+        for name, own in sizes.items():
+            size = own and sum(sizes.get(each) or 0 for each in scope.equivalent(name) or [name])
+            if (size is None or size > limit) and (variable := scope.variable(name)):
+                found[variable] = Local(name, size, place, _can_be_saved(variable, compilation))
+    if not found or compilation.static_above is None:
+        return list(found.values())
+    kept = _read_before_set(routine, set(found)) if compilation.moved_to_stack else set(found)
+    kept |= {variable for variable, x in found.items() if x.place == "loop" and (x.size or 0) > THREAD_STACK}
+    return [local._replace(is_static=variable in kept) for variable, local in found.items()]
+
+
+def _scopes(routine: Scope) -> Iterator[tuple[Scope, str]]:
+    yield routine, ""
+    if not any(line.text == "block" for line in routine.unit.lines):
+        return
+    with suppress(UsageError, Malformed, RecursionError):
+        body = routine.unit.body
+        in_loops = {y.line for x in s.walk(body) if isinstance(x, s.Do) for y in s.walk(x.body)}
+        for block in blocks_in(body, routine):
+            yield block, "loop" if block.block_line in in_loops else "block"
+
+
+def _size(symbol: Symbol, scope: Scope) -> int | None:
+    """0 for an automatic array, which is never static. A library's constants, such as MPI's, size only small arrays."""
+    if element_count(symbol, scope) is not None:
+        return fixed_bytes(symbol, scope)
+    names = _in_bounds(symbol, scope)
+    if any(each.seen and not each.has("parameter") for each in names):
+        return 0
+    return 0 if any(not each.seen and _is_a_librarys(each) for each in names) else None
+
+
+def _in_bounds(symbol: Symbol, scope: Scope) -> list[Variable]:
+    """The variables in an array's bounds, without those whose size alone is asked for and is fixed."""
+    found = []
+    for asked, name in re.findall(rf"(size\(|bound\()?(?<![\w%])({NAME})", ",".join(symbol.shape)):
+        if not scope.find(name) and (intrinsics.is_intrinsic(name) or name in ("dim", "kind")):
+            continue
+        variable = scope.variable(name)
+        if variable is None:  # a function, whose value is no constant
+            return [Variable(Symbol(name), scope, "local", "")]
+        if not (asked and variable.symbol.shape and element_count(variable.symbol, variable.scope) is not None):
+            found.append(variable)
+    return found
+
+
+def _is_a_librarys(variable: Variable) -> bool:
+    return variable.has("parameter") or any(x.exports and x.exports.match(variable.name) for x in libraries.LIBRARIES)
+
+
+def _can_be_saved(variable: Variable, compilation: Compilation) -> bool:
+    scope = variable.scope
+    if not all(each.seen for each in _in_bounds(variable.symbol, scope)) or scope.unit.pure:
+        return False
+    if variable.symbol.type == "character" and re.search("[a-z]", variable.symbol.kind.replace("len=", "")):
+        names = map(scope.variable, re.findall(NAME, re.sub("(len|kind)=", "", variable.symbol.kind)))
+        if not all(each and each.has("parameter") for each in names):
+            return False
+    if scope.unit.kind == "program" and not scope.block_line:
+        return not variable.has("value")
+    # A flag initialises a saved variable only once, as default initialisation does.
+    return not compilation.initialises_locals and _is_inert(variable.symbol, scope)
+
+
+def _is_inert(symbol: Symbol, scope: Scope) -> bool:
+    """Whether nothing is done to a variable of this type when its routine starts or ends."""
+    if symbol.type != "type":
+        return True
+    types = list(lineage(type_named(symbol, scope)))
+    if not types or definition(types[-1]).parent or any(definition(each).has_finaliser for each in types):
+        return False
+    for each in types:
+        for component in definition(each).components.values():
+            if component.initial or "allocatable" in component.attributes:
+                return False
+            if "pointer" not in component.attributes and not _is_inert(component, each.scope):
+                return False
+    return True
+
+
+def _read_before_set(routine: Scope, variables: set[Variable]) -> set[Variable]:
+    """Those of the variables of which a call may read what an earlier call left."""
+    if routine.unit.kind == "program" or routine.unit.pure:
+        return set()
+    flow = Flow(routine, whole=True)
+    flow.accesses.tracks = lambda variable: variable in variables or flow.values.arrives(variable)
+    try:
+        exposed = flow.walk(routine.unit.body, routine).exposed
+    except (UsageError, Malformed, RecursionError):
+        return variables
+    if routine.unit.entries:
+        return variables
+    return {each for each in variables if exposed.get(each) or each.has("equivalence")}
