@@ -112,7 +112,6 @@ def _for_a_device(
     made = offload(request, hinted, devices, ledger)
     source, proposals = hinted.source, Proposals(hinted.source, calls, {})
     saved, saved_in_blocks = keep_off_the_stack(source, build, ledger)
-    made.declarations.include(saved_in_blocks)
     for routine, names in saved.items():
         rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine))
         made.declarations.before(source.place_to_declare(routine), rows)
@@ -134,7 +133,7 @@ def _for_a_device(
     edits = made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
     findings = checked(text_of(made.unfolded.folded(edits.apply(source.rows), kept)), original, request, devices)
     rows = made.unfolded.folded(
-        extras.declarations.then(extras.opening, edits, extras.closing).apply(source.rows), kept
+        extras.declarations.then(saved_in_blocks, extras.opening, edits, extras.closing).apply(source.rows), kept
     )
     return _annotated(rows, ledger, findings)
 

@@ -1,0 +1,1 @@
+transmute: {exclude: [excluded]}
