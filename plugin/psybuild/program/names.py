@@ -259,7 +259,10 @@ class Scope:
             if isinstance(source, str):
                 if (source, name) not in self.declarations.renamed and self._may_export(source, name):
                     yield source
-            elif source is self.host or source.declarations.access.get(name, source.declarations.access.get("")) != "private":
+            elif (
+                source is self.host
+                or source.declarations.access.get(name, source.declarations.access.get("")) != "private"
+            ):
                 yield source.unseen_owner(name)
         if self.declarations.incomplete:
             yield "an include"

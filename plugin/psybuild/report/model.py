@@ -183,6 +183,7 @@ class File:
     passes: tuple[Pass, ...] = ()
     verified: bool | None = None  # None if the verifier has nothing to check, or an earlier release did not say
     enabled: tuple[str, ...] | None = None  # which of "omp" and "acc" its compiler is known to enable
+    dormant: bool = False  # its source has directives that the build keeps asleep
 
     def all_findings(self) -> list[Finding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]

@@ -43,7 +43,7 @@ class Unit:
     flags: GivenFlags | None = None
     notes: list[str] = field(default_factory=list)
     listings: list["CompiledFile"] = field(default_factory=list)
-    is_dormant: bool = False  # it is untransformed, and has directives that the build keeps asleep
+    is_dormant: bool = False  # its source has directives that the build keeps asleep
     has_other_form: bool = False  # its source form is not the usual one for its suffix
 
     @property

@@ -27,11 +27,13 @@ def exported_names(data: bytes) -> frozenset[str] | None:
 
 
 def _of_gfortran(text: str) -> frozenset[str] | None:
-    """The file's last list has an entry for each public name. A derived type's starts with a capital."""
+    """The file's third list has the generics, and its last the other names. A derived type's starts with a capital."""
     tree = _SYMBOL_TREE.fullmatch(text, text.rfind("\n("))
-    if not text.startswith("GFORTRAN module version") or not tree:
+    if not text.startswith("GFORTRAN module version") or not tree or text.count("\n\n") < 3:
         return None
-    return frozenset(name.lower() for name in re.findall(_ENTRY, tree[1]))
+    generics = text.split("\n\n")[2]
+    names = (*re.findall(_ENTRY, tree[1]), *re.findall(r"\(\s*'([^']*)'", generics))
+    return frozenset(name.lower() for name in names)
 
 
 def _of_flang(text: str) -> frozenset[str] | None:

@@ -40,6 +40,7 @@ def write_summary(workspace: Workspace, jobs: list[Job], statuses: dict[str, str
                 "root": roots.index(job.source.root),
                 "record": job.record if job.record in owned else None,
                 "enabled": plan.flags_for(job.source).directives,
+                **_dormancy(workspace, job.source),
             }
         )
     transformed = {job.path for job in plan.jobs if job.mode != "psyad"}
@@ -65,9 +66,12 @@ def _untransformed(workspace: Workspace, source: Source, root: int) -> dict[str,
     entry = {"source": source.name, "root": root, "enabled": workspace.plan.flags_for(source).directives}
     if source.path in workspace.copies:
         entry["copy"] = workspace.copies[source.path]
-    if (text := workspace.texts.remembered(source)) and text.dormant:
-        entry["dormant"] = True
-    return entry
+    return entry | _dormancy(workspace, source)
+
+
+def _dormancy(workspace: Workspace, source: Source) -> dict[str, bool]:
+    text = workspace.texts.remembered(source)
+    return {"dormant": True} if text and text.dormant else {}
 
 
 def _has_other_form(plan: Plan, source: Source) -> bool:

@@ -94,6 +94,8 @@ def _refusals(steps: list[Step]) -> list[tuple[str, str, str]]:
 def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
     old, new = before.loop.parallel, after.loop.parallel
     was, now = _RANK.get(old.state, 0), _RANK.get(new.state, 0)
+    if after.file.dormant and before.file.enabled is not None and old.api not in before.file.enabled:
+        old, was = Parallel(), 0  # the source's own directive was never obeyed
     lost = f"lost {'offload' if old.state == 'offloaded' else 'threading'}"
     if old.state in SHARED and new.state in SHARED and _has_lost_flag(before, after):
         yield "lost", lost, f"the build no longer has a flag that turns {NAMES[new.api]} on"

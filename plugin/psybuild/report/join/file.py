@@ -78,6 +78,7 @@ class Joiner:
             passes=record.passes if record else (),
             verified=record.verified if record else None,
             enabled=self._enabled,
+            dormant=self._unit.is_dormant,
         )
         return replace(file, loops=tuple(self._loop(each, file) for each in self._loops))
 

@@ -76,7 +76,7 @@ def join(
 def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
     wanted: dict[str, list[Unit]] = {}
     for unit in build.units:
-        if unit.out and (unit.is_dormant or _needs_preprocessing(unit)):
+        if unit.out and ((unit.is_dormant and unit.mode == "untransformed") or _needs_preprocessing(unit)):
             wanted.setdefault(unit.out, []).append(unit)
     for out, units in wanted.items():
         texts = preprocessor(out, [unit.path for unit in units])

@@ -1,1 +1,2 @@
 # A loop can call an object library of the same project.
+parallel: 1
