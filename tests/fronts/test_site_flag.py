@@ -29,7 +29,7 @@ def test_an_excluded_file_stays_asleep_and_a_large_temporary_gets_its_flag(front
     assert "max-stack-var-size" not in build.make()
     assert build.output("model") == "1\n"
 
-    edit(tmp_path / "src/main.f90", "i = 1, 10)", "i = 1, 30000000)")
+    edit(tmp_path / "src/main.f90", "i = 1, 10)", "i = 1, 2500000)")
     assert "max-stack-var-size" in build.make()
     assert build.output("model") == "1\n"
     build.make()
