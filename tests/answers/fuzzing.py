@@ -28,13 +28,14 @@ STOPPED = 3  # the status of a model that finds a bad point
 
 
 @dataclass(frozen=True)
-class Result:
-    seed: int
-    target: str
-    features: set[str]
+class Judgement:
     verdict: str  # same, differs, undefined (its plain builds disagree) or broken (a fault of the generator)
     parallel: int = 0
+    expected: str = ""
     message: str = ""
+    seed: int = 0
+    target: str = ""
+    features: frozenset[str] = frozenset()
 
 
 def _write_settings(folder, seed, settings):
@@ -42,32 +43,42 @@ def _write_settings(folder, seed, settings):
     return Case.load(folder)
 
 
-def _unoptimised(case, work):
-    flags = " ".join(["-O0", *case.flags.split()[1:]])
-    return execute(case, Builder(replace(case, flags=flags), case.targets[0].compiler, work).plain())
-
-
-def _judge(seed, made, folder, work):
-    case = _write_settings(folder, seed, made.case)
+def _judge(seed, settings, folder, work):
+    case = _write_settings(folder, seed, settings)
     target = case.targets[0]
-    builder = Builder(case, target.compiler, work / "builds")
+    builder = Builder(case, target.compiler, work)
     try:
         expected = execute(case, builder.plain())
     except AssertionError as error:
-        return "broken", 0, str(error)
+        return Judgement("broken", message=str(error))
     if expected.output.endswith(f"exit status {STOPPED}\n"):
-        case = _write_settings(folder, seed, {**made.case, "status": STOPPED})
+        case = _write_settings(folder, seed, {**settings, "status": STOPPED})
     elif not expected.output.endswith("exit status 0\n"):
-        return "broken", 0, expected.output[-300:] + expected.errors
+        return Judgement("broken", message=expected.output[-300:] + expected.errors)
     try:
-        threads = (2,) if case.ranks else (1, 2, 3)
-        return "same", compare(case, target, builder.under(target), expected, threads), ""
+        place = builder.under(target)
     except AssertionError as error:
-        # The standard does not say what a loose program prints, so it counts only if optimisation does not change that.
-        ran = str(error).startswith(str(target))
-        if made.loose and ran and _unoptimised(case, work / "unoptimised").output != expected.output:
-            return "undefined", 0, str(error)
-        return "differs", 0, str(error)
+        return Judgement("differs", message=str(error))
+    try:
+        return Judgement(
+            "same", compare(case, target, place, expected, (2,) if case.ranks else (1, 2, 3)), expected.output
+        )
+    except AssertionError as error:
+        return Judgement("differs", expected=expected.output, message=str(error))
+
+
+def _judge_loose(seed, settings, folder, work):
+    """The standard does not say what a loose program prints. If optimisation changes that, only -O0 is judged."""
+    first = _judge(seed, settings, folder, work / "optimised")
+    if first.verdict != "differs" or not first.expected:
+        return first
+    flags = " ".join(["-O0", *settings["flags"].split()[1:]])
+    kept = (folder / "case.yaml").read_text()
+    second = _judge(seed, {**settings, "flags": flags}, folder, work / "unoptimised")
+    if second.verdict != "same":
+        return second
+    write(folder, {"case.yaml": kept})
+    return first if second.expected == first.expected else replace(first, verdict="undefined")
 
 
 def check(seed, keep):
@@ -75,11 +86,12 @@ def check(seed, keep):
     with tempfile.TemporaryDirectory(prefix="psybuild-fuzz-") as name:
         folder = Path(name, "case")
         write(folder, made.files)
-        verdict, parallel, message = _judge(seed, made, folder, Path(name))
-        if verdict != "same":
-            shutil.copytree(folder, keep / f"{verdict}_{seed}", dirs_exist_ok=True)
-            write(keep, {f"{verdict}_{seed}.txt": message})
-    return Result(seed, made.case["under"][0], made.features, verdict, parallel, message)
+        judge = _judge_loose if made.loose else _judge
+        result = judge(seed, made.case, folder, Path(name, "builds"))
+        if result.verdict != "same":
+            shutil.copytree(folder, keep / f"{result.verdict}_{seed}", dirs_exist_ok=True)
+            write(keep, {f"{result.verdict}_{seed}.txt": result.message})
+    return replace(result, seed=seed, target=made.case["under"][0], features=frozenset(made.features))
 
 
 def summary(results):
