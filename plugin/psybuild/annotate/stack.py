@@ -1,15 +1,19 @@
-"""Gives `save` to the local variables that the plain build makes static, and that the site's flag would not."""
+"""The stack: saving the locals that the plain build makes static, and weighing what a loop puts on a thread's."""
 
 import math
 
 from psybuild.annotate.document import Edits
+from psybuild.annotate.guards import Guard, Speller, Terms
 from psybuild.annotate.ledger import Ledger
 from psybuild.annotate.source import Routine, Source
+from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
+from psybuild.program import work
 from psybuild.program.build import Build
 from psybuild.program.names import scoped
 from psybuild.program.stack_plan import StackPlan
-from psybuild.program.stack_use import local_storage
+from psybuild.program.stack_use import THREAD_STACK, blocks_in, local_storage
+from psybuild.program.temporaries import temporary_bytes
 
 _MEGABYTE = 1 << 20
 _USUAL_STACK = 8 * _MEGABYTE
@@ -47,6 +51,25 @@ def _save_in_blocks(routine: Routine, names: list[str], source: Source, edits: E
             own = [name for name in declared if name in names and fixed.get(name)]
             if own and last.source.trails:
                 edits.after(last.source.last, source.written(f"save :: {', '.join(own)}", last.number))
+
+
+def stack_need(study: Study, source: Source) -> tuple[int, str]:
+    """What an iteration and its callees put on a thread's stack, besides private copies.
+
+    That is a number of bytes, and a Fortran test that is true if the arrays that only the run can size do not fit too.
+    An extent that cannot be written before the loop is taken to be of a usual length.
+    """
+    body = s.nested(study.loop.statement)
+    fixed = study.accesses.stack + temporary_bytes(body, study.scope)
+    fixed += sum(size for block in blocks_in(body, study.scope) for size in local_storage(block).values())
+    speller, terms = Speller(study, source), Terms()
+    for factors, size in study.accesses.automatic.items():
+        texts = [speller.factor(factor, is_evaluated=False) for factor in factors]
+        known = tuple(sorted(filter(None, texts)))
+        terms[known] = terms.get(known, 0) + size * work.NOMINAL_TRIPS ** texts.count("")
+    fixed += int(terms.pop((), 0))
+    guard = Guard(terms, max(THREAD_STACK - fixed, 0), frozenset(speller.names), is_safe=True)
+    return fixed, guard.test(">") if terms else ""
 
 
 def setting_for(size: int) -> str:

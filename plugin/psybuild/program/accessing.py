@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Part, Ref, children, operands, value_of, within
 from psybuild.program import intrinsics, library_calls, work
+from psybuild.program.automatic import raise_to
 from psybuild.program.callees import Callee, callee_of, described_routine
 from psybuild.program.derived import members
 from psybuild.program.designation import Designation
@@ -42,6 +43,7 @@ class Accesses:
         self.failing_order: tuple[str, int] | None = None
         self.outside = self.stops = self.directives = self.recursive = False
         self.stack = 0
+        self.automatic: Work = {}  # the bytes of stack that callees need at sizes that only the run knows
         self.counters: set[Variable] = set()  # counters of the enclosing loops, which are known to be set
         # If given, a read of any variable outside this set is recorded with no subscripts.
         self.changing: Container[Variable] | None = None
@@ -313,6 +315,10 @@ class Accesses:
             dummy = passing.callee.variable(name)
             if dummy and isinstance(actual, Ref) and dummy.has("value") and not callee_of(actual, scope):
                 self._use(actual, scope, False, False)
+        automatic: Work = {}
+        for factors, size in summary.automatic:
+            work.add(automatic, work.repeated({(): size}, map(passing.value, factors)))
+        raise_to(self.automatic, automatic.items())
         for factors, count in summary.work:
             work.add(self.here.work, work.repeated({(): count}, map(passing.value, factors)))
         for section, use in sorted(planned, key=lambda each: each[1].write):

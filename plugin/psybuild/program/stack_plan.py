@@ -62,7 +62,7 @@ class StackPlans:
         return plan._replace(moved=tuple(filter(None, moved)))
 
     def _is_needed_by_threads(self, local: Local, routine: Scope, is_moved: bool) -> bool:
-        if local.place == "loop" and not local.is_static:
+        if (local.place == "loop" and not local.is_static) or "elemental" in routine.unit.prefix:
             return True
         threads = self._calls.threads(routine.key)
         if is_moved and self._memo.depend_on("threads-known ") and not kernel_types(routine.unit):

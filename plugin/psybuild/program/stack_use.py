@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.text import split
+from psybuild.fortran.text import NAME, split
+from psybuild.program import intrinsics, libraries
 from psybuild.program.constants import constant_text, element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, type_named
-from psybuild.program.names import Scope, scoped
+from psybuild.program.names import Scope, Variable, scoped
 
 THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default thread stack, with room to spare
 _DESCRIPTOR = 64
+_UNKNOWN_SIZE = 1 << 15  # enough for a summary to tell of it
 
 
 def element_bytes(symbol: Symbol, scope: Scope) -> int:
@@ -48,6 +50,37 @@ def fixed_bytes(symbol: Symbol, scope: Scope) -> int:
     return count * element_bytes(symbol, scope) if count else 0
 
 
+def declared_bytes(symbol: Symbol, scope: Scope) -> int | None:
+    """0 for an automatic array, and None if the size may be a constant whose value is not known.
+
+    A known library's constants, such as MPI's, size only small arrays.
+    """
+    if element_count(symbol, scope) is not None:
+        return fixed_bytes(symbol, scope)
+    names = names_in_bounds(symbol, scope)
+    if any(each.seen and not each.has("parameter") for each in names):
+        return 0
+    return 0 if any(not each.seen and _is_a_librarys(each) for each in names) else None
+
+
+def names_in_bounds(symbol: Symbol, scope: Scope) -> list[Variable]:
+    """The variables in an array's bounds, without those whose size alone is asked for and is fixed."""
+    found = []
+    for asked, name in re.findall(rf"(size\(|bound\()?(?<![\w%])({NAME})", ",".join(symbol.shape)):
+        if not scope.find(name) and (intrinsics.is_intrinsic(name) or name in ("dim", "kind")):
+            continue
+        variable = scope.variable(name)
+        if variable is None:  # a function, whose value is no constant
+            return [Variable(Symbol(name), scope, "local", "")]
+        if not (asked and variable.symbol.shape and element_count(variable.symbol, variable.scope) is not None):
+            found.append(variable)
+    return found
+
+
+def _is_a_librarys(variable: Variable) -> bool:
+    return variable.has("parameter") or any(x.exports and x.exports.match(variable.name) for x in libraries.LIBRARIES)
+
+
 def local_aggregates(scope: Scope) -> Iterator[Symbol]:
     """The arrays, strings and structures that last for one call of a routine, or one run of a block."""
     for symbol in list(scope.declarations.symbols.values()):
@@ -59,7 +92,8 @@ def local_aggregates(scope: Scope) -> Iterator[Symbol]:
 
 def local_storage(scope: Scope) -> dict[str, int]:
     """The bytes of each of the `local_aggregates` that has a fixed size."""
-    return {symbol.name: fixed_bytes(symbol, scope) for symbol in local_aggregates(scope)}
+    sizes = {symbol.name: declared_bytes(symbol, scope) for symbol in local_aggregates(scope)}
+    return {name: _UNKNOWN_SIZE if size is None else size for name, size in sizes.items()}
 
 
 def blocks_in(body: s.Body, scope: Scope) -> Iterator[Scope]:

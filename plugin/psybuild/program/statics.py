@@ -12,13 +12,11 @@ from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.text import NAME, Malformed
-from psybuild.program import intrinsics, libraries
-from psybuild.program.constants import element_count
 from psybuild.program.derived import definition, lineage, type_named
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope, Variable
 from psybuild.program.program import Program
-from psybuild.program.stack_use import THREAD_STACK, blocks_in, fixed_bytes, local_aggregates
+from psybuild.program.stack_use import THREAD_STACK, blocks_in, declared_bytes, local_aggregates, names_in_bounds
 from psybuild.toolchain.compilation import LARGE_LOCAL, Compilation
 
 
@@ -48,7 +46,9 @@ def _large_locals(routine: Scope, compilation: Compilation) -> list[Local]:
     found: dict[Variable, Local] = {}
     for scope, place in _scopes(routine):
         sizes = {
-            each.name: _size(each, scope) for each in local_aggregates(scope) if "automatic" not in each.attributes
+            each.name: declared_bytes(each, scope)
+            for each in local_aggregates(scope)
+            if "automatic" not in each.attributes
         }
         for name, own in sizes.items():
             size = own and sum(sizes.get(each) or 0 for each in scope.equivalent(name) or [name])
@@ -72,37 +72,9 @@ def _scopes(routine: Scope) -> Iterator[tuple[Scope, str]]:
             yield block, "loop" if block.block_line in in_loops else "block"
 
 
-def _size(symbol: Symbol, scope: Scope) -> int | None:
-    """0 for an automatic array, which is never static. A library's constants, such as MPI's, size only small arrays."""
-    if element_count(symbol, scope) is not None:
-        return fixed_bytes(symbol, scope)
-    names = _in_bounds(symbol, scope)
-    if any(each.seen and not each.has("parameter") for each in names):
-        return 0
-    return 0 if any(not each.seen and _is_a_librarys(each) for each in names) else None
-
-
-def _in_bounds(symbol: Symbol, scope: Scope) -> list[Variable]:
-    """The variables in an array's bounds, without those whose size alone is asked for and is fixed."""
-    found = []
-    for asked, name in re.findall(rf"(size\(|bound\()?(?<![\w%])({NAME})", ",".join(symbol.shape)):
-        if not scope.find(name) and (intrinsics.is_intrinsic(name) or name in ("dim", "kind")):
-            continue
-        variable = scope.variable(name)
-        if variable is None:  # a function, whose value is no constant
-            return [Variable(Symbol(name), scope, "local", "")]
-        if not (asked and variable.symbol.shape and element_count(variable.symbol, variable.scope) is not None):
-            found.append(variable)
-    return found
-
-
-def _is_a_librarys(variable: Variable) -> bool:
-    return variable.has("parameter") or any(x.exports and x.exports.match(variable.name) for x in libraries.LIBRARIES)
-
-
 def _can_be_saved(variable: Variable, compilation: Compilation) -> bool:
     scope = variable.scope
-    if not all(each.seen for each in _in_bounds(variable.symbol, scope)) or scope.unit.pure:
+    if not all(each.seen for each in names_in_bounds(variable.symbol, scope)) or scope.unit.pure:
         return False
     if variable.symbol.type == "character" and re.search("[a-z]", variable.symbol.kind.replace("len=", "")):
         names = map(scope.variable, re.findall(NAME, re.sub("(len|kind)=", "", variable.symbol.kind)))

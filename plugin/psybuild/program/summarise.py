@@ -9,6 +9,7 @@ from psybuild.fortran.expressions import Expr, show
 from psybuild.fortran.text import Malformed
 from psybuild.program import work
 from psybuild.program.accessing import Accesses
+from psybuild.program.automatic import automatic_bytes, in_order
 from psybuild.program.effects import fails, from_interface
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
@@ -17,9 +18,10 @@ from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.sections import MAX_SECTIONS, Section, contains, widened
 from psybuild.program.stack_use import block_storage, local_storage
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
+from psybuild.program.temporaries import temporary_bytes
 
 MAX_GLOBALS = 600  # so that summaries do not grow with the program
-LARGE_ARRAY = 1 << 16  # bytes; with no OpenMP, gfortran keeps a larger local array off the stack
+_SMALL_FRAME = 1 << 14  # bytes
 _MAX_UNSEEN = 8
 
 
@@ -67,7 +69,11 @@ def _summarise(routine: Scope) -> Summary:
         unseen.insert(0, Unseen(unit.name))
     if gives_a_pointer(routine):
         unseen.insert(0, Unseen(f"what '{unit.name}' points at"))
-    frame = sum([*block_storage(routine).values(), *local_storage(routine).values()])
+    frame = sum(
+        [*block_storage(routine).values(), *local_storage(routine).values(), temporary_bytes(unit.body, routine)]
+    )
+    automatic = automatic_bytes(routine)
+    work.add(automatic, accesses.automatic)
     return Summary(
         tuple(uses),
         (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),
@@ -79,10 +85,11 @@ def _summarise(routine: Scope) -> Summary:
         accesses.recursive,
         _result(flow, routine),
         work.rounded(_settled(found.work)),
-        accesses.stack + (2 ** math.ceil(math.log2(frame)) if frame > LARGE_ARRAY else 0),
+        accesses.stack + (2 ** math.ceil(math.log2(frame)) if frame > _SMALL_FRAME else 0),
         tuple(sorted(accesses.library_calls)),
         tuple(sorted(accesses.failing_calls)),
         accesses.failing_order[0] if accesses.failing_order else "",
+        automatic=in_order(_settled(automatic)),
     )
 
 

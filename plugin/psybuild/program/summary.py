@@ -61,3 +61,4 @@ class Summary:
     # The next two are about paths that end in an error stop, which `unseen`, `ordered` and `library_calls` leave out.
     failing_calls: tuple[str, ...] = ()  # the unseen and library routines that are called there
     failing_order: str = ""  # the first order-dependent effect there
+    automatic: tuple[tuple[tuple[Expr, ...], float], ...] = ()  # more bytes of stack, for each product of extents

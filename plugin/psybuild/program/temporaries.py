@@ -21,14 +21,14 @@ def temporary_bytes(body: s.Body, scope: Scope) -> int:
     """The most that any one of the statements may need for its large temporaries."""
     sizes, most = _Sizes(scope.routine), 0
     for x, inner in scoped(body, scope):
-        needs = [sizes.bytes_of(expr, inner) for expr in _copied(x, inner)]
+        needs = [sizes.bytes_of(expr, inner) for expr in copied_in(x, inner)]
         if isinstance(x, s.Do) and x.kind == "forall":
             needs += [sizes.bytes_of(each, inner) for each in _overwritten_in(x)]
         most = max(most, sum(size for size in needs if size > _SMALL))
     return most
 
 
-def _copied(x: s.Statement, scope: Scope) -> Iterator[Expr]:
+def copied_in(x: s.Statement, scope: Scope) -> Iterator[Expr]:
     """The expressions of a statement for which the compiler may make an array temporary."""
     if isinstance(x, s.If) and x.where and (x.otherwise or x.then[1:]):
         yield x.condition

@@ -17,6 +17,7 @@ class Compilation(NamedTuple):
     static_above: int | None = None
     moved_to_stack: bool = False  # the site's flag puts those on the stack after all
     stack_arrays: bool = False  # automatic arrays are on the stack, and not on the heap
+    stack_temporaries: bool = False  # so are temporaries whose size only the run knows
     extensions: bool = True  # intrinsics beyond the standard, such as `loc`, are accepted
     optimisation: int | None = None  # the last -O level, if one is given
     vectorises: bool | None = None  # what a flag says of the loop vectoriser, if one does

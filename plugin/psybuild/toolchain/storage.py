@@ -15,6 +15,7 @@ class Storage:
     is_limit_given: bool = False  # a flag sets `static_above`, which then holds under OpenMP too
     initialises: bool = False
     stack_arrays: bool = False  # automatic arrays are on the stack
+    stack_temporaries: bool = False
 
 
 def storage_under(options: list[str], family: Family, has_directives: bool) -> Storage:
@@ -43,4 +44,5 @@ def storage_under(options: list[str], family: Family, has_directives: bool) -> S
         is_limit_given=bool(limit) or saves_all,
         initialises=bool(last(family.initialises_locals)),
         stack_arrays=choice(family.stack_arrays, family.heap_arrays, family.has_stack_arrays),
+        stack_temporaries=choice(family.stack_arrays, family.heap_arrays, family.has_stack_temporaries),
     )

@@ -17,6 +17,7 @@ def compilation_of(plan: Plan, source: Source) -> Compilation:
         static_above=static_above,
         moved_to_stack=moved_to_stack,
         stack_arrays=flags.storage.stack_arrays,
+        stack_temporaries=flags.storage.stack_temporaries,
         extensions=flags.extensions,
         optimisation=flags.optimisation,
         vectorises=flags.vectorises,

@@ -17,6 +17,7 @@ CCE = Family(
     static_locals="-ev",
     no_static_locals="-dv",
     has_stack_arrays=True,
+    has_stack_temporaries=True,
     heap_arrays="-h(.*,)?heap_allocate(,.*)?",
     initialises_locals="-e[0i]|-h(.*,)?zero(,.*)?",
     openmp=r"-fopenmp|-h(.*,)?omp(,.*)?",

@@ -38,7 +38,8 @@ class Family:
     no_recursive: str = NEVER
     wider_kinds: str = NEVER  # options that double the size of default reals or integers
     has_stack_arrays: bool = False  # automatic arrays are on the stack by default
-    stack_arrays: str = NEVER  # options that put them there
+    has_stack_temporaries: bool = False
+    stack_arrays: str = NEVER  # options that put both there
     heap_arrays: str = NEVER
     initialises_locals: str = NEVER  # options that give local variables a value on entry
     has_extensions: bool = True  # it has the common intrinsics beyond the standard

@@ -34,6 +34,7 @@ IFX = Family(
     recursive="-auto(matic)?|-nosave|-recursive|-assumerecursion",
     no_recursive="-norecursive|-assumenorecursion|-auto[-_]scalar",
     has_stack_arrays=True,
+    has_stack_temporaries=True,
     stack_arrays="-no-heap-arrays",
     heap_arrays=r"-heap-arrays=?\d*",
     initialises_locals="-zero|-ftrapuv|-init=?(?!none$).+",

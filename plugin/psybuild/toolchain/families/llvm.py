@@ -14,6 +14,7 @@ FLANG = Family(
     widths={r"-ffixed-line-length[-=](none|0)": None, r"-ffixed-line-length[-=](\d+)": 0},
     static_locals="-fno-automatic",
     has_stack_arrays=True,
+    stack_arrays="-fstack-arrays|-Ofast",
     initialises_locals="-finit-local.*",
     openmp="-fopenmp(=.*)?",
     no_openmp="-fno-openmp",
