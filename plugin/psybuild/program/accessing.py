@@ -17,7 +17,7 @@ from psybuild.program.libraries import LibraryRoutine
 from psybuild.program.linear import Linear
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.operations import finalised, finalised_locals, specification_expressions
-from psybuild.program.passing import Passing, may_be_copied
+from psybuild.program.passing import Passing, is_miscast, may_be_copied, runs_past_scalars
 from psybuild.program.sections import Section
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
 from psybuild.program.values import Values
@@ -329,7 +329,9 @@ class Accesses:
                 continue
             for each in (section, *(() if use.part else self._pointed_at(section, use.write))):
                 self._touch(each, use.write, use.by if only else "", use.part)
-        for unseen in summary.unseen:
+        beyond = runs_past_scalars(passing.callee, passing.actuals, scope)
+        self.values.statics_changed |= bool(beyond)
+        for unseen in (*summary.unseen, *beyond):
             self.unseen.setdefault(unseen, self.line)
         self._note_order(summary.ordered)
         for name in summary.library_calls:
@@ -351,6 +353,8 @@ class Accesses:
         actual, dummy = passing.actuals.get(use.ref.name), passing.callee.variable(use.ref.name)
         if not isinstance(actual, Ref) or not dummy or callee_of(actual, passing.scope):
             return None
+        if is_miscast(actual, passing.scope, dummy):
+            return _without_last_subscripts(actual), False
         placed = passing.place(use.ref)
         # A copy that is made for the call is copied back, with the elements that the callee did not set.
         if not dummy.has("intent(in)") and may_be_copied(actual, passing.scope, dummy):

@@ -88,6 +88,8 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
             return Callee(name, abstract=True)
         entity = None  # the declaration only gives a function's type
     known = intrinsics.knows(name) if entity is None else intrinsics.is_runtime(name) or _is_standard(entity)
+    if known and entity is None and scope.find(name) is None and _may_be_hidden(name, scope):
+        return Callee(name)
     if known and not (entity is None and intrinsics.may_be_replaced(name) and scope.external(name).specifics):
         return Callee(name, library=True)
     if entity is None and ((external := scope.external(name)).specifics or not scope.open or scope.find(name)):
@@ -95,6 +97,14 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     if not statement and _evidently_data(ref, scope):
         return None
     return Callee(name, maybe_data=not statement and _could_subscript(ref))
+
+
+def _may_be_hidden(intrinsic: str, scope: Scope) -> bool:
+    """Whether an unseen module may have its own meaning for the name, where that has to be ruled out."""
+    if not scope.program.doubts_unseen or not scope.unseen_owner(intrinsic):
+        return False
+    declared = scope.declarations.symbols.get(intrinsic)
+    return not (declared and "intrinsic" in declared.attributes)
 
 
 def _is_standard(entity: object) -> bool:

@@ -3,7 +3,7 @@
 import math
 
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import Expr, Literal, Op, Part, Range, Ref, named
+from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Part, Range, Ref, named
 from psybuild.fortran.text import split
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol, value_of_constant
@@ -11,6 +11,7 @@ from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.linear import Linear
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.nominal import has_nominal_size
+from psybuild.program.summary import Unseen
 from psybuild.program.values import Bounds, Values
 
 _UNKNOWN = Op("?", ())
@@ -28,6 +29,29 @@ def has_same_elements(actual: Expr, scope: Scope, dummy: Variable) -> bool:
     defaults = {found.kind, kind} <= {"", "4"}
     differs = found.kind != kind and not defaults and (found.kind + kind).isdigit()
     return is_assumed_shape(dummy) or not found.type or (found.type == spelt and not differs)
+
+
+def is_miscast(actual: Expr, scope: Scope, dummy: Variable) -> bool:
+    """Whether a scalar dummy covers other bytes than its actual, as old code allows: it has another type or rank."""
+    if dummy.symbol.shape or dummy.has("value") or dummy.symbol.type not in ("integer", "real", "complex", "logical"):
+        return False
+    is_array = bool(type_of(actual, scope).rank) and "elemental" not in dummy.scope.unit.prefix
+    return is_array or not has_same_elements(actual, scope, dummy)
+
+
+def runs_past_scalars(callee: Scope, actuals: dict[str, Expr], scope: Scope) -> tuple[Unseen, ...]:
+    """What a callee reaches by taking a scalar for the start of an array: the rest of a common block or of an actual.
+
+    A call that also passes a literal 1 is taken to mean an array of one element.
+    """
+    found = []
+    for name, actual in actuals.items() if ONE not in actuals.values() else ():
+        given = scope.find(actual.name) if isinstance(actual, Ref) and actual.bare else None
+        if isinstance(given, Variable) and given.scalar and (given.symbol.common or given.kind == "dummy"):
+            dummy = callee.variable(name)
+            if dummy and dummy.symbol.shape not in ((), ("..",)) and given.symbol.type != "character":
+                found.append(Unseen(f"what follows '{given.name}'"))
+    return tuple(found)
 
 
 def may_be_copied(actual: Expr, scope: Scope, dummy: Variable) -> bool:

@@ -206,7 +206,8 @@ def _transfer(node: Node, state: State, events: Events) -> State:
         state = _end_iteration(state, node.repeats, repeats=True)
     if operation := events.issues.get(node):
         state = dict(state)
-        _put(state, Flight(operation, node.context.indices - {events.thread}), Knowledge())
+        doubtful = _are_lost(operation, node.context.guards)
+        _put(state, Flight(operation, node.context.indices - {events.thread}, doubtful=doubtful), Knowledge())
     for drain in events.drains.get(node, ()):
         state = after(drain, node, state)
     return state
@@ -220,8 +221,14 @@ def _assume(node: Node, state: State, condition: Term) -> State:
             continue
         known = replace(known, facts=known.facts | {condition})
         if (len(known.facts) < 2 and not node.skips) or can_be(flight, known, node):
-            result[flight] = known
+            is_lost = flight.loop and _are_lost(flight.operation, (condition,))
+            _put(result, replace(flight, doubtful=True) if is_lost else flight, known)
     return result
+
+
+def _are_lost(operation: Operation, tests: Sequence[Term]) -> bool:
+    """Whether a loop steers a message by values that the model has lost, which may pair it with its wait."""
+    return operation.kind == "mpi" and any(atom.function[0] == "?" and atom.indices for atom in unknowns(tests))
 
 
 def after(drain: Drain, node: Node, state: State) -> State:

@@ -6,7 +6,7 @@ from psybuild.verify.checks.buffers import check_buffers
 from psybuild.verify.checks.consumers import Hazard, Reporter, covering_wait, dump, hazards, record_waits
 from psybuild.verify.checks.halos import depth_needed
 from psybuild.verify.checks.operations import find_events, queue_of
-from psybuild.verify.checks.queues import Flight, Knowledge, Operation, State, can_be, conditions, in_flight
+from psybuild.verify.checks.queues import Flight, Knowledge, State, can_be, conditions, in_flight
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.checks.returns import anchor_of_work, check_return
 from psybuild.verify.checks.teams import has_one_thread
@@ -14,7 +14,7 @@ from psybuild.verify.checks.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.model.graph import Access, Graph, Node, Region
 from psybuild.verify.symbolic.solver import Answer
-from psybuild.verify.symbolic.terms import Term, negate, unknowns
+from psybuild.verify.symbolic.terms import Term, negate
 
 _LIBRARIES = ("mpi_", "omp_", "acc_")
 
@@ -70,7 +70,7 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
     if region := _enclosing(consumed):
         given += [negate(matches(flight, known, queue_of(region))), negate(excludes(flight, queue_of(region)))]
     answer = collide(produced, consumed, flight.same, given)
-    if has_one_thread(operation.region) or _starts_on_unknown_test(operation, consumed):
+    if has_one_thread(operation.region):
         return min(answer, Answer.PERHAPS)
     # Requests are often numbered by a running count, which the model cannot follow.
     return (
@@ -78,12 +78,6 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
         if operation.kind == "mpi" and produced is operation.accesses[-1] and answer == Answer.PERHAPS
         else answer
     )
-
-
-def _starts_on_unknown_test(operation: Operation, consumed: Access) -> bool:
-    """Whether a message is started under a test that the model has lost, which its wait may share."""
-    tests = set(operation.node.context.guards) - set(consumed.node.context.guards)
-    return operation.kind == "mpi" and any(atom.function.startswith("?") for atom in unknowns(tests))
 
 
 def _place(node: Node, found: list[Hazard]) -> Related:

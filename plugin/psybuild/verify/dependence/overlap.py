@@ -46,11 +46,19 @@ def may_alias(first: Access, second: Access) -> bool:
     if b in a.overlaps or may_overlap(a, b):
         return True
     types = {(component(each.variable, each.path) or Symbol("")).type for each in (first, second)}
-    if len({spelt.replace("doubleprecision", "real") for spelt in types} - {"", "type", "complex"}) > 1:
+    if len({spelt.replace("doubleprecision", "real") for spelt in types} - {"", "type", "complex"}) > 1 and not any(
+        map(_may_be_cast, (first, second))
+    ):
         return False
     if first.indirect or second.indirect:
         return (first.indirect or _pointed_at(a)) and (second.indirect or _pointed_at(b))
     return a is not b and (_may_be_any_target(a, b) or _may_be_any_target(b, a))
+
+
+def _may_be_cast(access: Access) -> bool:
+    """Whether a pointer may view storage of another type, since its program unit makes pointers from addresses."""
+    top = access.variable.scope.unit.top
+    return access.indirect and any("c_f_pointer(" in line.text for unit in top.walk() for line in unit.lines)
 
 
 def _may_be_any_target(dummy: Variable, other: Variable) -> bool:

@@ -1,8 +1,10 @@
 """Argument association: binds a callee's dummy arguments to the storage of the actual arguments."""
 
+from dataclasses import replace
+
 from psybuild.fortran.expressions import Expr
 from psybuild.program.names import Scope, Variable
-from psybuild.program.passing import has_same_elements, may_be_copied
+from psybuild.program.passing import has_same_elements, is_miscast, may_be_copied
 from psybuild.program.summary import BOUNDS, Summary
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import assign, designate, touch
@@ -29,6 +31,7 @@ def bind(b: Builder, callee: Scope, actuals: dict[str, Expr], summary: Summary |
                 frame.absent.add(dummy)
         elif actual:
             _hidden_accesses(b, view, actual, dummy, summary or callee.program.summary(callee))
+            view = as_seen_by(b, view, actual, dummy)
         frame.views[dummy] = frame.passed[dummy] = view
     frame.entry = b.path.fork()
     for dummy in dummies:
@@ -37,6 +40,13 @@ def bind(b: Builder, callee: Scope, actuals: dict[str, Expr], summary: Summary |
             same_elements = has_same_elements(actuals[dummy.name], b.frame.scope, dummy)
             frame.views[dummy] = views.associate_array(b, view, dummy, frame, same_elements)
     return frame
+
+
+def as_seen_by(b: Builder, view: View, actual: Expr, dummy: Variable) -> View:
+    """The storage behind a dummy. If it is a scalar of another type or rank, that may be any part of the actual."""
+    if not is_miscast(actual, b.frame.scope, dummy):
+        return view
+    return replace(view, subscripts=(), axes=None, doubt="the callee sees it as another type or rank")
 
 
 def _hidden_accesses(b: Builder, view: View, actual: Expr, dummy: Variable, summary: Summary) -> None:

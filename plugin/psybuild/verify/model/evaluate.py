@@ -13,6 +13,7 @@ from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
+from psybuild.program.passing import runs_past_scalars
 from psybuild.program.summarise import gives_a_pointer
 from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.model import operators
@@ -78,6 +79,9 @@ def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
         if b.regions and (refused := _refused(specific.unit)):
             b.emit().unmodelled, b.regions[-1].doubted = f"{refused} of '{specific.unit.name}'", True
         summary, actuals = summary_of(callee, specific), callee.actuals(specific, ref)
+        if beyond := runs_past_scalars(specific, actuals, b.frame.scope):
+            b.emit().unseen = beyond
+            b.forget_reachable()
         if len(callee.specifics) == 1 and _is_walked(b, callee, specific, summary):
             return _inline(b, specific, actuals)
         value = apply_summary(b, specific, summary, actuals, only=len(callee.specifics) == 1)

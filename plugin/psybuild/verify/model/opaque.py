@@ -79,6 +79,9 @@ def call_opaque(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
             b.forget_reachable()
         queued = name.startswith("acc_") and name.endswith("_async") and not callee.library
         node.unmodelled = f"'{name}'" if queued else ""
+    if name == "move_alloc":  # pointers to the one array now point to the other
+        moved = {each.access.variable for each in arguments if each.access}
+        b.path.targets = {pointer: view for pointer, view in b.path.targets.items() if view.variable not in moved}
     if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         owners = [term(region.thread) for region in lock.variable.regions if region.thread]
         held = {

@@ -10,7 +10,7 @@ from psybuild.program.passing import has_same_elements
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
 from psybuild.verify.model import views
 from psybuild.verify.model.accesses import designate, touch
-from psybuild.verify.model.arguments import bind
+from psybuild.verify.model.arguments import as_seen_by, bind
 from psybuild.verify.model.builder import Builder
 from psybuild.verify.model.graph import UNSEEN
 from psybuild.verify.model.paths import Frame, View
@@ -68,7 +68,8 @@ def _bind_roughly(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:
     for name, actual in actuals.items():
         dummy = callee.variable(name)
         if dummy and not dummy.has("value") and (view := designate(b, actual, not dummy.has("pointer"))):
-            frame.views[dummy] = View(view.variable, view.path, indirect=view.indirect) if dummy.symbol.shape else view
+            whole = View(view.variable, view.path, indirect=view.indirect)
+            frame.views[dummy] = whole if dummy.symbol.shape else as_seen_by(b, view, actual, dummy)
         else:
             b.evaluate(b, actual)
     return frame
