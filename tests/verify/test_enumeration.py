@@ -11,11 +11,12 @@ from psybuild.verify.symbolic import omega
 from verify.snippets import program
 
 
-def judge(cases):
+def judge(cases, bounds="0:n+1,0:m+1"):
     """`cases` gives the text of a program, and whether it is faulty. Most must get a definite answer."""
     tally = Counter()
     for text, faulty, *original in cases:
-        verdict = verify_text(program(text), original=program(*original) if original else None).verdict
+        texts = [program(each).replace("0:n+1,0:m+1", bounds) for each in (text, *original)]
+        verdict = verify_text(texts[0], original=texts[1] if original else None).verdict
         assert verdict != ("safe" if faulty else "violation"), "\n====\n".join([*original, text])
         tally[verdict] += 1
     assert min(tally["safe"], tally["violation"]) > tally.total() / 8 > tally["not-proven"], tally
@@ -93,7 +94,7 @@ def test_loop_nests():
         text = f"{outer}\ndo j = {nest.outer}\n{inner}\ndo i = {nest.inner}\n{nest.body()}\nend do\nend do"
         return text, any(concurrent(a, b) for a, b in nest.conflicts())
 
-    judge(case(random.Random(seed)) for seed in range(250))
+    judge((case(random.Random(seed)) for seed in range(250)), bounds="-99:99,-99:99")
 
 
 def test_interchange_is_safe_only_if_it_keeps_every_dependence():

@@ -27,6 +27,7 @@ def generate(site, tmp_path):
     )
     texts = (path.read_text() for path in sorted((tmp_path / "out").rglob("*.f90")))
     texts = (text for text in texts if "module model_mod" not in text)  # it only holds the others' arrays
+    texts = (re.sub(r"(?m)^ *!!\$.*", "", text) for text in texts)  # directives that sleep
     return [re.sub(r"&\n *(!\$omp|!\$acc)?&", "", text) for text in texts if "!$" in text]
 
 

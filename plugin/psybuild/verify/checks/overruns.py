@@ -34,7 +34,7 @@ def check_overruns(graph: Graph, results: Results) -> None:
             if beyond := next(_overrunning(graph, accesses, within, into_next), None):
                 message = f"{beyond.text} goes outside its bounds, into elements that another iteration may use"
                 fix, line = "correct the subscript, or run this loop serially", beyond.node.line
-                results.add("carried-dependence", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
+                results.add("unmodelled", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
 
 
 def _columns_matter(region: Region, accesses: list[Access]) -> bool:

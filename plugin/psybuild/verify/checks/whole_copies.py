@@ -12,14 +12,12 @@ def check_whole_copies(graph: Graph, results: Results) -> None:
         for copy in region.copies:
             name = copy.original.name
             if has_nominal_size(copy.original):
-                check = "uninitialised-private"
                 message = f"'{name}' may be larger than it is declared, and its private copy is not"
             elif region.new and _overwrites_a_message(copy):
-                check = "lost-value"
                 message = f"all of '{name}' is written back from its copy, while a library may be filling part of it"
             else:
                 continue
-            results.add(check, NOT_PROVEN, region.line, name, message, "run this loop serially", region.anchor)
+            results.add("unmodelled", NOT_PROVEN, region.line, name, message, "run this loop serially", region.anchor)
 
 
 def _overwrites_a_message(copy: Copy) -> bool:
