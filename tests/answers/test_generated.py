@@ -1,6 +1,6 @@
 """Generated models keep their answers. fuzzing.py runs more of them."""
 
-from itertools import count
+from itertools import count, islice
 
 import pytest
 
@@ -16,9 +16,9 @@ def seeds_under(target):
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.replace(" ", "-"))
-def test_no_generated_model_differs(target, tmp_path):
-    seeds = seeds_under(target)
-    results = [check(next(seeds), tmp_path) for _ in range(3)]
+@pytest.mark.parametrize("batch", [(0, 2), (2, 10)], ids=["first", "more"])
+def test_no_generated_model_differs(batch, target, tmp_path):
+    results = [check(seed, tmp_path) for seed in islice(seeds_under(target), *batch)]
     for result in results:
         assert result.verdict in ("same", "undefined"), f"seed {result.seed}, in {tmp_path}:\n{result.message}"
     assert any(result.parallel for result in results)
