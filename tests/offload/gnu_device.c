@@ -2,7 +2,9 @@
 
    libgomp keeps its real table of what is present, and the kernels are the host's code, run on the device's addresses.
    New memory is filled with rubbish. Queued work runs as late as it may. DEVICE_LOG names a file for the copies.
+   Each kernel ends with SIGURG, which is ignored unless a test lands a message then.
    Built with -DREGISTER, this is instead the part that is linked into the program, and names its kernels. */
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -51,7 +53,7 @@ bool GOMP_OFFLOAD_free(int n, void *memory) { return free(memory), true; }
 bool GOMP_OFFLOAD_dev2dev(int n, void *to, void *from, size_t size) { return memmove(to, from, size); }
 bool GOMP_OFFLOAD_host2dev(int n, void *to, void *from, size_t size) { return note("to", size), memmove(to, from, size); }
 bool GOMP_OFFLOAD_dev2host(int n, void *to, void *from, size_t size) { return note("from", size), memmove(to, from, size); }
-void GOMP_OFFLOAD_run(int n, void (*kernel)(void *), void *data) { note("kernel", 0), kernel(data); }
+void GOMP_OFFLOAD_run(int n, void (*kernel)(void *), void *data) { note("kernel", 0), kernel(data), raise(SIGURG); }
 void GOMP_OFFLOAD_openacc_exec(void (*kernel)(void *), size_t count, void **host, void **device) {
   GOMP_OFFLOAD_run(0, kernel, memcpy(malloc(8 * count + 1), device, 8 * count));
 }
@@ -62,7 +64,7 @@ typedef struct Queue { Work *work; long done, count; } Queue;
 static void run_until(Queue *queue, long end) {
   while (queue->done < end) {
     Work work = queue->work[queue->done++];
-    work.after ? run_until(work.after, work.until) : work.call ? work.call(work.data) : (void)memmove(work.to, work.data, work.size);
+    work.after ? run_until(work.after, work.until) : work.call ? (work.call(work.data), (void)raise(SIGURG)) : (void)memmove(work.to, work.data, work.size);
   }
 }
 

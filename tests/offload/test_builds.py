@@ -153,7 +153,7 @@ def test_fixed_form_with_shared_labels_a_common_block_and_an_external_callee(tmp
 
 def test_hand_written_directives_keep_their_arrays(tmp_path):
     own = "subroutine watch(n, a, t)\ninteger :: n, a(n, n), t\n!$acc enter data copyin(a)\nprint *, a(4, 4)\nend\n"
-    model = Model(tmp_path, TREE | {"src/watch.f90": own}).build("acc")
+    model = Model(tmp_path, TREE | {"src/watch.f90": own}).build("acc", "", "--fflags=-fopenacc")
     assert model.run("acc").answers == model.serial()
     assert "'watch' uses it under its own directives" in json.dumps(model.record("acc", "kernels"))
 

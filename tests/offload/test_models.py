@@ -34,7 +34,7 @@ def test_tiles_are_right_where_they_cannot_stay(tmp_path):
     model = own_model("tiles", tmp_path).build("omp")
     assert model.run("omp", 3).answers == model.serial(3)
     said = psybuild("report", "omp", cwd=tmp_path).stdout
-    assert "the kernel copies it, as it is part of a structure that is allocated, at driver.f90:5" in said
+    assert "the kernel copies it, as it may be used by what is called, at driver.f90:23" in said
 
 
 def test_tracer_advection(tmp_path):

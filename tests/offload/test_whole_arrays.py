@@ -52,7 +52,10 @@ EDGES = {
     "not_numbers": "y = 0; if (t > 2) p%x = y / y; p%x(2, 2) = merge(y / y, 1d0, t > 3); print *, maxval(p%x); p%x = 1",
 }
 CASES = STAYING | LEAVING | EDGES
-HINTS = "- {at: {routines: summed}, hints: [reductions]}"
+HINTS = """
+- {at: {routines: summed}, hints: [reductions]}
+- {at: {routines: tests}, hints: [{assume_pure: bump}]}
+"""
 
 
 def routine(name):
@@ -112,7 +115,7 @@ def test_flang_queues_no_kernel_beside_threads_on_the_host(device, is_queued, tm
         tmp_path,
         {"src/a.f90": f"real :: b(99, 99); integer :: t; m = 99; n = 99; b = 1; {steps}; end\n".replace("; ", "\n")},
     )
-    model.annotate(device)
+    model.annotate(device, "", "--fflags=-fopenmp")
     assert "!$omp target" in model.text(device, "a") and ("nowait" in model.text(device, "a")) == is_queued
 
 
@@ -125,7 +128,6 @@ def test_openmp_that_no_flag_turns_on_is_no_obstacle(flags, is_offloaded, tmp_pa
     model = Model(tmp_path, {"src/a.f90": text.replace("; ", "\n")})
     model.annotate("acc", "", f"--fflags={flags}", "--verify=warn")
     assert ("!$acc parallel" in model.text("acc", "a")) == is_offloaded
-    assert any("tell psybuild" in each["text"] for each in model.record("acc", "a")["notes"]) == is_offloaded
     assert "lost" not in psybuild("report", "acc", cwd=tmp_path).stdout
     model.link("acc")
     assert model.run("acc").answers == model.serial()

@@ -1,12 +1,13 @@
 /* What flang 22's kernels call, for LLVM's x86-64 device, whose own runtime lacks it. That device has memory of its
    own. There is one team of one thread, which takes the last iteration first. */
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 
 enum { RUN_THE_KERNEL = -1 };
 
 int __kmpc_target_init(void *kernel, void *launch) { return RUN_THE_KERNEL; }
-void __kmpc_target_deinit(void) {}
+void __kmpc_target_deinit(void) { raise(SIGURG); } /* ignored, unless a test lands a message then */
 void *__kmpc_alloc_shared(size_t bytes) { return malloc(bytes); }
 void __kmpc_free_shared(void *memory, size_t bytes) { free(memory); }
 

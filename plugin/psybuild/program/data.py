@@ -12,6 +12,8 @@ from psybuild.program.callees import callee_of
 from psybuild.program.derived import Member, definition, is_parent, lineage, member, members, runs_code, type_named
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import DerivedType, Scope, Variable
+from psybuild.program.nominal import has_nominal_size
+from psybuild.program.short_arrays import is_used_past_its_end
 
 ARRAY, STRUCTURE, SCALAR = "array", "structure", "scalar"
 
@@ -144,9 +146,13 @@ def arrays_within(located: Located, follows_pointers: bool) -> list[Datum]:
 
 
 def has_no_known_end(symbol: Symbol, variable: Variable) -> bool:
-    """Whether an array is assumed-size. A dummy `x(1)` counts, as an old way to write `x(*)`."""
+    """Whether an array is assumed-size, or is declared shorter than it is used, as in the old `w(1)` for `w(*)`."""
     last = symbol.shape[-1] if symbol.shape else ""
-    return last.endswith("*") or (last == "1" and symbol is variable.symbol and variable.kind == "dummy")
+    if last.endswith("*"):
+        return True
+    if not last or symbol is not variable.symbol or not (variable.kind == "dummy" or symbol.common):
+        return False
+    return last == "1" or has_nominal_size(variable) or is_used_past_its_end(variable)
 
 
 def may_have_gaps(symbol: Symbol) -> bool:

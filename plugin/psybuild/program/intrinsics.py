@@ -5,7 +5,6 @@ from itertools import takewhile
 
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.text import words
-from psybuild.program.libraries import mpi
 
 ELEMENTAL = words("""
     abs achar acos acosh adjustl adjustr aimag aint alog alog10 amax0 amax1 amin0 amin1 amod anint asin asinh atan
@@ -86,8 +85,6 @@ _SUBROUTINES = {
     "fesetenv": "r",
 }
 # Kept until the device's plan reads the libraries' tables.
-NONBLOCKING = mpi.NONBLOCKING
-UNMODELLED_MPI = mpi.UNMODELLED
 # OpenACC runtime routines that act as a directive, each with that directive's name and clause.
 _ACC_MOVES = {
     **dict.fromkeys(("copyin", "pcopyin", "present_or_copyin"), ("enter data", "copyin")),

@@ -2,7 +2,8 @@
 
 The text may add directives, calls that equal one, and constructs that hold only directives; give components associate
 names; keep a second version of a loop beside it; reorder loops that are collapsed; write an array assignment or a
-`where` as loops; work out a statement's reductions in loops before it; and make a private component public.
+`where` as loops; work out a statement's reductions in loops before it; keep a loop's trip count from being negative;
+run a loop again from its initial values; and make a private component public.
 """
 
 import re
@@ -18,6 +19,7 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
 from psybuild.program.survey import words_in
 from psybuild.program.whole_arrays import declaration_like
+from psybuild.verify.device.clamps import unclamped
 from psybuild.verify.device.moves import as_directive
 from psybuild.verify.meaning.loops import doubt_about_elements, has_shape
 from psybuild.verify.stand_ins import (
@@ -26,6 +28,7 @@ from psybuild.verify.stand_ins import (
     changed_by,
     doubt_about_plain_loops,
     faults_in_loops,
+    updated_by,
     with_expressions,
     with_reductions,
     with_results,
@@ -80,7 +83,8 @@ class _Comparison:
             self._collapsed |= {x.body[0].line: int(depth)} if depth.isdigit() and x.body else {}
             return self.bare(x.body, scope)
         if isinstance(x, s.Block) and x.associations and all(self._is_added(name) for name, _ in x.associations):
-            return self._unnamed(x, scope)
+            return self._once(x, scope) or self._unnamed(x, scope)
+        x = unclamped(x, scope) if isinstance(x, s.Do) else x
         is_pure = all(each.library for ref in references(*s.expressions(x)) if (each := callee_of(ref, scope)))
         if isinstance(x, s.If):
             x = replace(x, then=self.bare(x.then, scope), otherwise=self.bare(x.otherwise, scope))
@@ -94,6 +98,22 @@ class _Comparison:
 
     def _is_added(self, name: str) -> bool:
         return bool(name) and name != s.SELECTOR and name not in self._words
+
+    def _once(self, x: s.Block, scope: Scope) -> s.Body:
+        """The loop, if the block saves its results' initial values, runs it, and may restore them and run it again."""
+        saved = {y.operands[0]: named(name) for name, y in x.associations if isinstance(y, Op) and y.op == BRACKETS}
+        last = x.body[-1] if x.body else None
+        if not (isinstance(last, s.If) and saved and not last.otherwise):
+            return ()
+        restores = last.then[: len(saved)]
+        if {each.target: each.value for each in restores if isinstance(each, s.Assign)} != saved:
+            return ()
+        first, again = (self.bare(part, scope.block(x)) for part in (x.body[:-1], last.then[len(saved) :]))
+        if len(again) != 1 or any(self.differences(first, again, None, {}, 0)):
+            return ()
+        for name in updated_by(again[0], scope) - {each.name for each in saved if isinstance(each, Ref)}:
+            self.faults.append((x.line, f"a loop that may run twice both reads and writes '{name}'"))
+        return again
 
     def _unnamed(self, x: s.Block, scope: Scope) -> s.Body:
         """The body of an added `associate`, with each name replaced by its selector.
@@ -110,12 +130,13 @@ class _Comparison:
         }
         if not selectors:
             return inner
-        if not all(isinstance(each, Ref) and not callee_of(each, scope) for each in selectors.values()):
+        if not all(_is_data(each, scope) for each in selectors.values()):
             return (x,)
         body = tuple(_substituted(each, selectors) for each in inner)
         steady = (
             ref
             for each in selectors.values()
+            if not (isinstance(each, Ref) and callee_of(each, scope))
             for ref in references(*(children(each) if type_of(each, scope).rank else (each,)))
         )
         for name in changed_by(body, steady, scope):
@@ -181,6 +202,12 @@ class _Comparison:
             s.Action(0, "deallocate", writes=(temporary,)),
         )
         yield from _Comparison(self._words, {}, self._collapsed).differences(new.body, expected, scope, {}, new.line)
+
+
+def _is_data(selector: Expr, scope: Scope) -> bool:
+    """Whether a selector is a designator, or asks what cannot change: if an argument is present."""
+    callee = callee_of(selector, scope) if isinstance(selector, Ref) else None
+    return isinstance(selector, Ref) and (not callee or (callee.library and callee.name == "present"))
 
 
 def _parts(x: s.Statement) -> tuple[s.Body, ...]:

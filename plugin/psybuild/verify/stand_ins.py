@@ -84,6 +84,14 @@ def changed_by(body: s.Body, refs: Iterable[Ref], scope: Scope) -> Iterator[str]
             yield section.variable.name
 
 
+def updated_by(x: s.Statement, scope: Scope) -> set[str]:
+    """The variables that a statement may both read on entry and write, so that it cannot simply run twice."""
+    found = Flow(scope.routine, whole=False).walk((x,), scope)
+    read = {(each.variable, each.path) for sections in found.exposed.values() for each in sections}
+    written = {(each.variable, each.path) for sections in found.written.values() for each in sections}
+    return {variable.name for variable, _ in read & written}
+
+
 def _values_in(*exprs: Expr) -> Iterator[Ref]:
     """The references whose values the expressions use. An inquiry does not use its array's."""
     for expr in exprs:

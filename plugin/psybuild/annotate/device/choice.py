@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
-from psybuild.annotate.device.aliases import Classes, Flows
+from psybuild.annotate.device.aliases import Classes, aliases_in
+from psybuild.annotate.device.flows import Flows
 from psybuild.annotate.device.graph import Graph, is_own, name_of
 from psybuild.annotate.device.outline import BRANCH, LOOP, NARROW, Candidate, Node, RoutineOutline, Use
 from psybuild.annotate.device.usage import Usages
@@ -39,7 +41,9 @@ class Choice:
             (x.key, node.number): node.candidate for x in routines for node in x.root.walk() if node.candidate
         }
         self._refuse_unfit()
-        self.usages = Usages(graph, set(self._open), (), Classes(), flows.pointees)  # as if all were chosen
+        self.usages = Usages(graph, set(self._open), (), Classes(), flows)  # as if all were chosen
+        self.aliases = aliases_in(graph, lambda key: self.usages.routines[key].touched)
+        self._refuse_overlapping()
         self._accounts: dict[str, _Account] = {}
         self._copies: Copies = {}
         self._pinned = {
@@ -64,15 +68,29 @@ class Choice:
         is_mixed = any(map(self._graph.is_foreign, self._graph.routines))
         copied = {identity for each in self._open.values() for identity in each.own}
         for id_, each in list(self._open.items()):
-            for datum in sorted(each.arrays):
+            for datum in sorted((*each.arrays, *each.reduced)):
                 if why := self._flows.why_only_on_host(datum):
                     self._refuse([id_], f"'{name_of(datum)}' stays on the host: {why}")
+            for datum in sorted(x for x, use in each.arrays.items() if use.writes):
+                if writer := self._flows.later_writer(datum):
+                    self._refuse([id_], f"copying '{name_of(datum)}' back could undo what '{writer}' receives into it")
             for identity in (x for x in each.callees.scalars if x in copied or is_mixed):
                 self._refuse([id_], f"what it calls uses '{name_of(Datum(identity))}', which other kernels may use too")
         called = {key for each in self._open.values() for key in each.callees.routines}
         self._refuse(
             [each for each in self._open if each[0] in called], "its routine is called from a loop on the device"
         )
+
+    def _refuse_overlapping(self) -> None:
+        for id_, each in list(self._open.items()):
+            for first, second in combinations(sorted(filter(self.aliases.of, each.arrays)), 2):
+                if self.aliases.of(first) != self.aliases.of(second):
+                    continue
+                both = f"'{name_of(first)}' and '{name_of(second)}'"
+                if self._flows.doubts.may_straddle(first, second):
+                    self._refuse([id_], f"{both} may overlap in part, which a device cannot map")
+                elif each.may_rerun and (each.arrays[first].writes or each.arrays[second].writes):
+                    self._refuse([id_], f"it may have to run again for a NaN or a zero, and {both} may be one array")
 
     def _under(self, node: Node, routine: RoutineOutline) -> Iterator[Id]:
         yield from ((routine.key, each.number) for each in node.walk() if each.candidate)

@@ -1,7 +1,8 @@
 """Finds the contiguous array sections to copy to the host before some host statements, and back after them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from psybuild.annotate.device.outline import Use
 from psybuild.annotate.device.pen import Item, Pen
@@ -16,6 +17,8 @@ from psybuild.program.footprint import Footprint
 from psybuild.program.linear import Linear
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.sections import WHOLE, Section, Span, contains
+from psybuild.program.values import Values
+from psybuild.toolchain.faults.devices import DeviceFault
 
 _MAX_PIECES = 8
 
@@ -80,7 +83,39 @@ class SectionFinder:
                 items |= {datum: self._items(datum, pieces)} if pieces else {}
             if len(changed) > _MAX_PIECES:
                 found.pulled[datum] = found.pushed[datum]
+            self._cover_overruns(datum, [*read.get(datum, ()), *written.get(datum, ())], found)
         return found
+
+    def _cover_overruns(self, datum: Datum, sections: list[tuple[Section, int]], found: Extents) -> None:
+        """Moves all of an array if a subscript runs on into the next column, as in `a(i, 1)` for a whole plane."""
+        if all(each.is_entire for moved in (found.pulled, found.pushed) for each in moved.get(datum, ())):
+            return
+        if not any(len(section.spans[at]) > 1 for section, at in sections if at >= 0):
+            return
+        whole = self._pen.item(datum, self._scope, asks=True)
+        tests = {test for section, at in sections if at >= 0 for test in self._overruns(section, at, whole.whole)}
+        if not tests:
+            return
+        is_sure = "" in tests or "(" in whole.whole
+        for moved in (found.pulled, found.pushed) if datum in found.pushed else (found.pulled,):
+            if is_sure:
+                moved[datum] = [whole]
+            elif not any(each.is_entire for each in moved.get(datum, ())):
+                moved[datum] = [replace(whole, tests=(f"({' .or. '.join(sorted(tests))})",)), *moved.get(datum, ())]
+
+    def _overruns(self, section: Section, at: int, array: str) -> Iterator[str]:
+        """A test for each dimension that the section may overrun, which is empty if it evidently does."""
+        spans, values = section.spans[at], Values(self._scope.routine, whole=False)
+        declared = Ref(tuple(Part(name) for name in (section.variable.name, *section.path[:at])))
+        for dimension, ((low, high), (after, last)) in enumerate(pairwise(spans)):
+            lower, upper = values.bounds(declared, dimension, self._scope)
+            gaps = low.above(lower) if low and lower else None, upper.above(high) if high and upper else None
+            is_flattened = high and low != high and after and after == last and not after.terms
+            if section.exact and any(gap is not None and gap < 0 for gap in gaps):
+                yield ""
+            elif high and is_flattened and (gaps[1] is None or gaps[1] < 0):
+                end = self._text(high, must_last=True)
+                yield end and f"{end} > ubound({array},{dimension + 1})"
 
     def _by_datum(self, sections: Iterable[Section]) -> dict[Datum, list[tuple[Section, int]]]:
         """Groups sections by datum, each with the index of its part that is the array, or -1."""
@@ -146,14 +181,15 @@ class SectionFinder:
         spans, picked = section.spans[at], [*picked, *[""] * (len(datum.path) + 1 - len(picked))]
         made = self._pen.item(datum, self._scope, picked, self._is_sure, asks=bool(spans))
         subscripts, tests = [], []
+        may_be_scalar = not self._pen.syntax.has(DeviceFault.SCALAR_SUBSCRIPT)
         for n, (low, high) in enumerate(spans, 1):
             ends = [self._text(low) if low else "", self._text(high) if high else ""]
             limits = [f"{inquiry}({made.whole},{n})" for inquiry in ("lbound", "ubound")]
             if is_sure and low and low == high:  # flang does not accept a single element as a section
-                subscripts.append(ends[0] if n > 1 else ":".join(ends))
+                subscripts.append(ends[0] if n > 1 and may_be_scalar else ":".join(ends))
                 continue
             if low and low == high and n > 1:
-                subscripts.append(ends[0])
+                subscripts.append(ends[0] if may_be_scalar else ":".join(ends))
                 tests += [f"{limits[0]} <= {ends[0]}", f"{ends[0]} <= {limits[1]}"]
                 continue
             if not is_sure:

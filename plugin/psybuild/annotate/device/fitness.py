@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.ledger import Refusal
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, references
 from psybuild.fortran.text import words
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.constants import element_count, type_of_symbol
+from psybuild.program.constants import constant, element_count, type_of_symbol
 from psybuild.program.data import is_plain
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable, scoped
@@ -17,6 +18,8 @@ from psybuild.program.operations import specification_expressions, spelt_out
 from psybuild.program.passing import may_be_copied
 from psybuild.program.stack_use import element_bytes
 from psybuild.program.storage import is_overlaid
+from psybuild.toolchain.faults.devices import DeviceFault
+from psybuild.verify.device.moves import declared_on_device
 
 OWN_BYTES = 16_384  # the most bytes of private arrays for each of a device's many threads
 _ASKING = words(
@@ -129,6 +132,16 @@ def check_variable(variable: Variable, line: int) -> None:
         raise Refusal(f"devices lack the precision of '{name}'", line)
     if variable.has("volatile", "asynchronous", "codimension") or variable.threadprivate or is_overlaid(variable):
         raise Refusal(f"the storage of '{name}' may be reached in other ways than by its name", line)
+    if not declared_on_device(variable.scope.unit).isdisjoint((name, f"/{variable.symbol.common}/")):
+        raise Refusal(f"the source's own directives keep a copy of '{name}' on the device", line)
+
+
+def needs_storage(ref: Ref, parameter: Variable, scope: Scope) -> bool:
+    """Whether a reference to a parameter is more than a number that the compiler can put in its place."""
+    if not (parameter.seen and (parameter.symbol.shape or parameter.symbol.type == "type")):
+        return False
+    found = type_of(ref, scope)
+    return found.rank != 0 or found.type == "type" or any(constant(each, scope) is None for each in children(ref))
 
 
 def own_bytes(variable: Variable, line: int) -> int:
@@ -148,7 +161,7 @@ def check_own_variables(scope: Scope, line: int) -> None:
         raise Refusal("its local arrays are too large for each of a device's threads to have", line)
 
 
-def callable_on_device(routine: Scope, may_declare: Callable[[Scope], bool], fit: Fit) -> Callees:
+def callable_on_device(routine: Scope, may_declare: Callable[[Scope], bool], fit: Fit, syntax: Syntax) -> Callees:
     """What a routine needs to run on a device, or why it cannot.
 
     `may_declare` tells whether a directive can be added to a routine or a module.
@@ -166,8 +179,14 @@ def callable_on_device(routine: Scope, may_declare: Callable[[Scope], bool], fit
                 raise Refusal(f"its argument '{dummy.name}' is more than numbers")
         named = [(ref, routine) for ref in references(*specification_expressions(routine))]
         named += [(ref, scope) for x, scope in statements for ref in references(*s.expressions(spelt_out(x, scope)))]
-        for variable in (scope.variable(ref.name) for ref, scope in named if not callee_of(ref, scope)):
-            if variable is None or variable.has("parameter") or variable.associate is not None:
+        for ref, scope in named:
+            variable = None if callee_of(ref, scope) else scope.variable(ref.name)
+            if variable is None or variable.associate is not None:
+                continue
+            if variable.has("parameter"):
+                is_outer = variable.scope.unit is not unit and needs_storage(ref, variable, scope)
+                if is_outer and syntax.has(DeviceFault.OUTER_CONSTANT_ARRAY):
+                    raise Refusal(f"it uses the parameter array '{ref.name}', which this compiler leaves on the host")
                 continue
             check_variable(variable, 0)
             if variable.static or variable.scope.unit is not unit:

@@ -36,6 +36,30 @@ class Graph:
         self.callbacks &= self.routines.keys()
         public = {key for key, each in self.routines.items() if each.is_public and not self.has_main}
         self.entries = self.escaping | public | (self.routines.keys() - called)  # routines with unseen callers
+        self.calls_unseen = self._may_call_unseen()
+        called_back = {key for key, each in self.routines.items() if each.is_public and self.calls_unseen}
+        self.open = self.entries | called_back  # the same, with all that unseen callees could call
+
+    def _may_call_unseen(self) -> bool:
+        touches = [node.touches for each in self.routines.values() for node in each.root.walk()]
+        if any(each.calls_unseen for each in touches):
+            return True
+        if self.has_main and not any(each.passes_unseen for each in self.shared):
+            return False
+        return any(each.calls_any or any(call.through for call in each.calls) for each in touches)
+
+    @cached_property
+    def gapped(self) -> set[str]:
+        """The identities of the dummies that may not be contiguous."""
+        found = set[str]()
+        for routine in map(self.routines.__getitem__, self.order):
+            if routine.key in self.open:
+                found |= routine.dummies
+            for _, call in self.calls(routine.root, routine):
+                for each in call.bindings:
+                    if each.has_gaps or each.is_pointer or (each.is_deferred and each.actual.root in found):
+                        found.add(each.dummy)
+        return found
 
     def _callers_first(self) -> list[str]:
         done, active = dict[str, None](), set[str]()

@@ -60,7 +60,7 @@ def region(held: Iterable[Held], first: Node, pen: Pen) -> tuple[list[Row], list
     aliases: dict[str, str] = {}
     for each in held:
         item = pen.item(each.stay.datum, scope, asks=each.stay.is_swapped)
-        if item.is_component or each.stay.is_swapped or item.openers[:1] == (f"if (associated({item.whole})) then",):
+        if item.needs_alias or each.stay.is_swapped or item.openers[:1] == (f"if (associated({item.whole})) then",):
             aliases[item.whole] = pen.name(f"held {item.whole}", item.whole.rpartition("%")[2])
         test = " .and. ".join(opener[4:-6] for opener in item.openers)
         groups.setdefault(test, {})[aliases.get(item.whole, item.whole)] = crossing(each.enters, each.leaves)
@@ -83,5 +83,13 @@ def entering(held: Iterable[Held], node: Node, pen: Pen) -> list[Row]:
     return moves("enter", {each.stay.datum: IN if each.enters else NEITHER for each in held}, node, pen)
 
 
-def leaving(held: Iterable[Held], node: Node, pen: Pen) -> list[Row]:
-    return moves("exit", {each.stay.datum: OUT if each.leaves else "release" for each in held}, node, pen)
+def leaving(held: Sequence[Held], node: Node, pen: Pen) -> list[Row]:
+    counted = {each.stay.datum: OUT if each.leaves else "release" for each in held if not each.stay.is_interrupted}
+    interrupted = [each.stay.datum for each in held if each.stay.is_interrupted]
+    return moves("exit", counted, node, pen) + withdrawing(interrupted, node, pen)
+
+
+def withdrawing(data: Sequence[Datum], node: Node, pen: Pen) -> list[Row]:
+    """Brings arrays to the host and takes them off the device, however many times they have entered it."""
+    copies = moves("update", dict.fromkeys(data, OUT), node, pen, by_alias=True)
+    return copies + moves("exit", dict.fromkeys(data, "delete"), node, pen)

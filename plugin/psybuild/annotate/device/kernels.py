@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from psybuild.annotate.attempts import Attempt, LoopAttempt
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.cost import Costs
-from psybuild.annotate.device import fitness
+from psybuild.annotate.device import fitness, trip_counts
+from psybuild.annotate.device.extremes import Extremes, extremes_of
 from psybuild.annotate.device.fitness import Callees, Fit
-from psybuild.annotate.device.needs import Needs, needs_of, pattern_of
+from psybuild.annotate.device.needs import Needs, needs_of
+from psybuild.annotate.device.renaming import Renamer
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import BOTH, Syntax, clause
 from psybuild.annotate.document import Edits, Row
@@ -21,7 +23,7 @@ from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import Study, study_of
 from psybuild.annotate.teams import Team, Threaded, alone
 from psybuild.annotate.threads import Chooser
-from psybuild.annotate.writing import Unwritable, outside_literals
+from psybuild.annotate.writing import Unwritable
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
@@ -30,6 +32,7 @@ from psybuild.program.data import Datum
 from psybuild.program.names import scoped
 from psybuild.program.survey import FEW
 from psybuild.records.finding import Finding
+from psybuild.toolchain.faults.devices import DeviceFault
 
 
 @dataclass(eq=False)
@@ -40,11 +43,25 @@ class Kernel(Threaded):
     lanes: list[list[Loop]] = field(default_factory=list)  # inner nests for vector lanes, that suit memory better
     needs: Needs = field(default_factory=Needs)
     callees: Callees = field(default_factory=Callees)
+    extremes: Extremes = field(default_factory=Extremes)
     width: int = 0  # the vector length, if a hint gives one
 
     @property
     def syntax(self) -> Syntax:
-        return Syntax(self.schedule)
+        return Syntax.of(self.schedule, self.loop.scope)
+
+    @property
+    def clamped(self) -> list[Loop]:
+        """The collapsed loops whose trip counts must be kept from being negative."""
+        nests = (self.nest, *self.lanes) if self.syntax.has(DeviceFault.NEGATIVE_TRIP_COUNTS) else ()
+        return [each for nest in nests for each in trip_counts.to_clamp(nest)]
+
+    @property
+    def may_fall_back(self) -> bool:
+        """Whether a test at run time may send the loop to the host."""
+        needs = self.needs
+        switched = {text for text, each in needs.arrays.items() if each.located.datum in needs.conditions}
+        return bool(needs.tests.levels or needs.gapped or switched - needs.may_map_none or self.extremes.may_rerun)
 
     def along_memory(self, loop: Loop) -> int:
         """How many of the kernel's array references have the loop's counter in their first subscript."""
@@ -53,8 +70,11 @@ class Kernel(Threaded):
         )
         return sum(any(each.name == loop.variable for each in references(args[0])) for args in firsts if args)
 
-    def directives(self, source: Source, launch: Iterable[str]) -> Edits:
-        """The edits that put directives round the unchanged loops. `launch` holds the data and queue clauses."""
+    def directives(self, source: Source, launch: Iterable[str], flags: Iterable[tuple[int, str]] = ()) -> Edits:
+        """The edits that put directives round the unchanged loops.
+
+        `launch` holds the data and queue clauses. `flags` are added logicals to reduce, each with a line that sets it.
+        """
         edits, syntax, loop = Edits(), self.syntax, self.loop
 
         def rows(beside: Loop, *words: str, line: int = 0) -> list[Row]:
@@ -63,7 +83,9 @@ class Kernel(Threaded):
 
         def share_out(nest: list[Loop], names: set[str]) -> None:
             name, level = syntax.loop(nest[0] is loop, nest[0] is not loop or not self.lanes)
-            reduced = (f"reduction({way}:{each})" for each, way in self.reductions.items() if each in names)
+            reduced = [f"reduction({way}:{each})" for each, way in self.reductions.items() if each in names]
+            raised = {flag for line, flag in flags if nest[0].first <= line <= nest[0].last}
+            reduced.append(clause("reduction(.or.:", sorted(raised)))
             private = clause("private(", (each for each in self.named(PRIVATE) if each in names))
             words = name, level, f"collapse({len(nest)})" * (len(nest) > 1), private, *reduced
             words += (syntax.width(self.width * (nest[0] is loop), "omp"),)
@@ -102,6 +124,13 @@ class KernelAttempt(LoopAttempt):
         written = ((name, study.body.written.get(variable, ())) for variable, name in study.names.items())
         return {"%".join((name, *each.path)) for name, sections in written for each in sections}
 
+    def _nest(self) -> list[Study]:
+        nest = super()._nest()
+        return nest[: len(self._collapsible([each.loop for each in nest]))]
+
+    def _collapsible(self, nest: list[Loop]) -> list[Loop]:
+        return trip_counts.clampable(nest) if self.threaded.syntax.has(DeviceFault.NEGATIVE_TRIP_COUNTS) else nest
+
     def _propose(self) -> None:
         """Drops `firstprivate`, `lastprivate` and array reductions, which kernels do not use."""
         for name, ways in self._ways.items():
@@ -120,7 +149,11 @@ class KernelAttempt(LoopAttempt):
             return True
         if self._has_lanes:
             return False
-        kernel.needs = needs_of(self.study, {name for name, way in kernel.sharing.items() if way != SHARED})
+        own = {name for name, way in kernel.sharing.items() if way != SHARED}
+        kernel.needs = needs_of(self.study, own, kernel.syntax)
+        if "reductions" not in self.hints:
+            kernel.extremes = extremes_of(self.study, kernel.reductions, kernel.named(SHARED))
+            kernel.needs.tests.add_independent(kernel.extremes.initial)
         self._has_lanes = True
         best, lanes = max(map(kernel.along_memory, kernel.nest)), self._lanes(kernel.nest[-1].inner)
         kernel.lanes = [each for each in lanes if kernel.along_memory(each[-1]) > best]
@@ -144,7 +177,7 @@ class KernelAttempt(LoopAttempt):
                     nest.append(collapsible_inner(nest[-1], changing, self.keeps_shapes))
             except Refusal:
                 pass
-            yield from self._fitted(nest)
+            yield from self._fitted(self._collapsible(nest))
 
     def _fitted(self, nest: list[Loop]) -> Iterator[list[Loop]]:
         """Cuts the nest after its last long unit-stride loop. If it has none, looks for lanes further in."""
@@ -176,16 +209,12 @@ class KernelAttempt(LoopAttempt):
             raise Refusal("what it calls has more iterations to share out than it has")
 
     def _check_copy(self) -> None:
-        needs = self.threaded.needs
+        kernel, needs = self.threaded, self.threaded.needs
+        renamer = Renamer(dict.fromkeys(needs.renamed, "psy_name"), needs.hidden)
         try:
-            texts = [line.source.text for line in self.loop.lines]
-            for designator in sorted(needs.renamed, key=len, reverse=True):
-                texts = [outside_literals(text, pattern_of(designator), "x") for text in texts]
-            roots = {each.name for each in needs.renamed.values() if each.parts[1:]} - needs.structures
-            if any(outside_literals(text, pattern_of(name), "") != text for name in roots for text in texts):
-                raise Unwritable
-            if needs.renamed or needs.tests.levels or needs.gapped:
-                Copier(self.hinted.source, self.loop.routine, "").copy([self.loop])
+            if needs.renamed or kernel.may_fall_back:
+                copier = Copier(self.hinted.source, self.loop.routine, "")
+                copier.by_line([self.loop], lambda _, text: renamer.statement(text))
         except Unwritable:
             raise Refusal("it needs other names on a device, and its lines cannot be written anew") from None
 

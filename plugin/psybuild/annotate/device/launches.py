@@ -1,18 +1,20 @@
-"""Writes a kernel: its directives, associate names for its data, and a fallback loop on the host."""
+"""Writes a kernel: its directives, associate names for its data, and the loops on the host that may stand in for it."""
 
 import re
 from collections.abc import Callable, Sequence
 
 from psybuild.annotate.copies import Copier
+from psybuild.annotate.device import trip_counts
 from psybuild.annotate.device.kernels import Kernel
-from psybuild.annotate.device.needs import pattern_of
 from psybuild.annotate.device.pen import Pen
 from psybuild.annotate.device.plan import Launch
+from psybuild.annotate.device.renaming import Renamer
 from psybuild.annotate.device.syntax import BOTH, IN
 from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.source import Loop
-from psybuild.annotate.writing import outside_literals
 from psybuild.fortran.source import Line
+
+Updates = Callable[[], tuple[list[Row], list[Row]]]  # gives those before and after the loop, if it runs on the host
 
 
 def ways_of(kernel: Kernel, launch: Launch) -> dict[str, str]:
@@ -23,15 +25,23 @@ def ways_of(kernel: Kernel, launch: Launch) -> dict[str, str]:
     return {text: BOTH if each.located.datum in written else IN for text, each in arrays.items()}
 
 
+def switches_of(kernel: Kernel, pen: Pen) -> dict[str, str]:
+    """The arrays that may not exist while the kernel does not use them, each with the test that it does."""
+    conditions = {datum: test for datum, test in kernel.needs.conditions.items() if datum in pen.doubtful}
+    arrays = kernel.needs.arrays.items()
+    return {text: conditions[each.located.datum] for text, each in arrays if each.located.datum in conditions}
+
+
 def tests_of(kernel: Kernel, pen: Pen) -> list[list[str]]:
     """The run-time tests that must hold to launch the kernel, in levels that are evaluated in order."""
     needs = kernel.needs
-    gapped = (
-        text
+    switches = [test for text, test in switches_of(kernel, pen).items() if text not in needs.may_map_none]
+    contiguous = [
+        f"is_contiguous({text})"
         for text, datum in needs.gapped.items()
         if datum.root in pen.gapped or "pointer" in needs.arrays[text].located.symbols[-1].attributes
-    )
-    return [each for each in (*map(list, needs.tests.levels), [f"is_contiguous({text})" for text in gapped]) if each]
+    ]
+    return [each for each in (sorted(set(switches)), *map(list, needs.tests.levels), contiguous) if each]
 
 
 def order_of(kernel: Kernel) -> list[Loop]:
@@ -44,63 +54,115 @@ def order_of(kernel: Kernel) -> list[Loop]:
 
 
 def is_in_place(kernel: Kernel, pen: Pen) -> bool:
-    return not (kernel.needs.renamed or tests_of(kernel, pen)) and order_of(kernel) == kernel.nest
+    """Whether the loop keeps its own lines, and is not written anew."""
+    is_changed = kernel.needs.renamed or kernel.extremes.may_rerun or order_of(kernel) != kernel.nest
+    return not (is_changed or tests_of(kernel, pen))
 
 
-def write_kernel(
-    kernel: Kernel,
-    launch: Launch,
-    queue: Sequence[str],
-    pen: Pen,
-    copier: Copier,
-    on_host: Callable[[], tuple[list[Row], list[Row]]],
-) -> Edits:
-    """The edits for one kernel. `on_host` gives the updates that go round its fallback loop on the host."""
-    loop, needs, source = kernel.loop, kernel.needs, pen.source
-    aliases = {text: pen.alias(text) for text in sorted(needs.renamed, key=lambda text: (-len(text), text))}
-    ways = {aliases.get(text, text): way for text, way in ways_of(kernel, launch).items()}
-    ways |= dict.fromkeys(needs.structures, IN) | dict.fromkeys(kernel.reductions, BOTH)
-    directives = kernel.directives(source, [*pen.syntax.maps(ways), *queue])
-    if is_in_place(kernel, pen):
-        return directives
-    headers = {ours.lines[0]: theirs.lines[0] for ours, theirs in zip(kernel.nest, order_of(kernel), strict=True)}
+class KernelWriter:
+    def __init__(self, kernel: Kernel, launch: Launch, pen: Pen, copier: Copier, updates: Updates) -> None:
+        self._kernel, self._launch, self._pen, self._copier, self._updates = kernel, launch, pen, copier, updates
+        self._loop, self._source = kernel.loop, pen.source
+        self._aliases = {text: pen.alias(text) for text in sorted(kernel.needs.renamed)}
+        self._renamer = Renamer(self._aliases, kernel.needs.hidden)
+        self._watches: list[tuple[Line, str, str]] = []  # each added test, with the flag that it raises
+        for name, tests in (("nan", kernel.extremes.nans), ("negative_zero", kernel.extremes.negative_zeros)):
+            self._watches += [(line, test, pen.variable("logical", name)) for line, test in tests]
+        self._flags = list(dict.fromkeys(flag for _, _, flag in self._watches))
 
-    def change(line: Line, text: str) -> str:
-        text = (
-            text
-            if headers.get(line, line) is line
-            else outside_literals(headers[line].source.text, r"\s+", " ").strip()
-        )
-        for designator, name in aliases.items():
-            text = outside_literals(text, pattern_of(designator), name)
-        return text
-
-    rows = directives.take_before(source.top_of(loop))
-    for line, written in copier.by_line([loop], change):
-        rows += [*directives.take_before(source.top_of_line(line, loop.routine)), *written]
-        rows += directives.take_after(line.source.last) if line.source.trails else []
-    assert not directives.splits(0, len(source.rows) + 1), "a directive of the kernel has found no place"
-    # gfortran gives a device the address, and not the value, of a scalar that an associate name stands for.
-    selectors = {f"({text})" if text in needs.values else text: name for text, name in sorted(aliases.items())}
-    rows, edits, levels = pen.associated(loop.first, selectors, rows), Edits(), tests_of(kernel, pen)
-    if not levels:
+    def edits(self, queue: Sequence[str]) -> Edits:
+        kernel, loop, source = self._kernel, self._loop, self._source
+        clauses = [*self._pen.syntax.maps(self._ways()), *queue]
+        edits = kernel.directives(source, clauses, [(line.number, flag) for line, _, flag in self._watches])
+        if is_in_place(kernel, self._pen):
+            for each in kernel.clamped:
+                line = each.lines[0]
+                header = trip_counts.clamped(each, _one_line(line))
+                edits.replace(line.number, line.source.last, source.written(header, line.number))
+            return edits
+        rows = self._with_rerun(self._copy(edits))
+        if levels := tests_of(kernel, self._pen):
+            return self._beside_the_original(rows, levels)
+        edits = Edits()
         edits.replace(source.top_of(loop), loop.last, rows)
         return edits
-    tests = [" .and. ".join(each) for each in levels]
-    if tests[1:]:
-        flag = pen.variable("logical", "ready")
-        edits.before(
-            source.top_of(loop),
-            pen.code(loop.first, f"{flag} = {tests[0]}", *(f"if ({flag}) {flag} = {x}" for x in tests[1:])),
-        )
-        tests = [flag]
-    before, after = on_host()
-    edits.before(
-        source.top_of(loop),
-        [*pen.code(loop.first, f"if ({tests[0]}) then"), *rows, *pen.code(loop.first, "else"), *before],
-    )
-    edits.after(
-        loop.last,
-        [Row(row.text, source.rows[loop.last - 1].origin) for row in (*after, *pen.code(loop.first, "end if"))],
-    )
-    return edits
+
+    def _ways(self) -> dict[str, str]:
+        kernel, needs = self._kernel, self._kernel.needs
+        switches, found = switches_of(kernel, self._pen), {}
+        for text, way in ways_of(kernel, self._launch).items():
+            item = self._aliases.get(text, text)
+            if text in switches and text in needs.may_map_none:
+                item = _empty_unless(switches[text], item, len(needs.arrays[text].located.symbols[-1].shape))
+            found[item] = way
+        read_only = (*needs.structures, *(self._aliases[each] for each in needs.constants))
+        return found | dict.fromkeys(read_only, IN) | dict.fromkeys((*kernel.reductions, *self._flags), BOTH)
+
+    def _copy(self, directives: Edits) -> list[Row]:
+        """The kernel's loops, written anew between their directives."""
+        kernel, loop, source = self._kernel, self._loop, self._source
+        moved = {ours.lines[0]: theirs for ours, theirs in zip(kernel.nest, order_of(kernel), strict=True)}
+        loops = {each.lines[0]: each for each in kernel.clamped} | moved
+
+        def change(line: Line, text: str) -> str:
+            if line in moved and moved[line].lines[0] is not line:
+                text = _one_line(moved[line].lines[0])
+            text = self._renamer.statement(text)
+            return trip_counts.clamped(loops[line], text) if loops.get(line) in kernel.clamped else text
+
+        rows = directives.take_before(source.top_of(loop))
+        for line, written in self._copier.by_line([loop], change):
+            rows += directives.take_before(source.top_of_line(line, loop.routine))
+            for _, test, flag in (each for each in self._watches if each[0] is line):
+                rows += self._pen.code(line.number, self._renamer.statement(f"if ({test}) {flag} = .true."))
+            rows += written
+            rows += directives.take_after(line.source.last) if line.source.trails else []
+        assert not directives.splits(0, len(source.rows) + 1), "a directive of the kernel has found no place"
+        # gfortran gives a device the address, and not the value, of a scalar that an associate name stands for.
+        values = kernel.needs.values
+        selectors = {f"({text})" if text in values else text: name for text, name in self._aliases.items()}
+        return self._pen.associated(loop.first, selectors, rows)
+
+    def _with_rerun(self, rows: list[Row]) -> list[Row]:
+        """The kernel, then the loop on the host from the same initial values if a flag says that the order showed."""
+        kernel, pen, beside = self._kernel, self._pen, self._loop.first
+        if not kernel.extremes.may_rerun:
+            return rows
+        saved = {name: pen.name(f"initial {name}", f"{name}_initial") for name in kernel.reductions}
+        tests = [self._flags[0]] if kernel.extremes.nans else []
+        tests += [f"({self._flags[-1]} .and. {name} == 0)" for name in kernel.extremes.signed]
+        before, after = self._updates()
+        rows = [
+            *pen.code(beside, *(f"{flag} = .false." for flag in self._flags)),
+            *rows,
+            *pen.code(beside, f"if ({' .or. '.join(tests)}) then"),
+            *pen.code(beside, *(f"{name} = {initial}" for name, initial in saved.items())),
+            *before,
+            *self._copier.copy([self._loop]),
+            *after,
+            *pen.code(beside, "end if"),
+        ]
+        return pen.associated(beside, {f"({name})": initial for name, initial in saved.items()}, rows)
+
+    def _beside_the_original(self, rows: list[Row], levels: list[list[str]]) -> Edits:
+        pen, loop, edits = self._pen, self._loop, Edits()
+        top, (test, *later) = self._source.top_of(loop), [" .and. ".join(each) for each in levels]
+        if later:
+            flag = pen.variable("logical", "ready")
+            edits.before(top, pen.code(loop.first, f"{flag} = {test}", *(f"if ({flag}) {flag} = {x}" for x in later)))
+            test = flag
+        before, after = self._updates()
+        edits.before(top, [*pen.code(loop.first, f"if ({test}) then"), *rows, *pen.code(loop.first, "else"), *before])
+        origin = self._source.rows[loop.last - 1].origin
+        edits.after(loop.last, [Row(row.text, origin) for row in (*after, *pen.code(loop.first, "end if"))])
+        return edits
+
+
+def _one_line(line: Line) -> str:
+    """A `do` statement of a kernel, which holds no text, without its line breaks."""
+    return " ".join(line.source.text.split())
+
+
+def _empty_unless(test: str, array: str, rank: int) -> str:
+    lower, upper = f"lbound({array},{rank})", f"ubound({array},{rank})"
+    return f"{array}({':,' * (rank - 1)}:merge({upper},{lower} - 1,{test}))"

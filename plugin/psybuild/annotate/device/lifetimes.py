@@ -8,6 +8,7 @@ from psybuild.annotate.device.outline import ALLOCATES, FREES, Node, RoutineOutl
 from psybuild.annotate.device.regions import Hazards, Stay
 from psybuild.annotate.device.usage import Usages
 from psybuild.program.data import Datum
+from psybuild.program.storage import is_common
 
 
 def with_lifetime(stay: Stay, routine: RoutineOutline, hazards: Hazards) -> Stay:
@@ -17,8 +18,11 @@ def with_lifetime(stay: Stay, routine: RoutineOutline, hazards: Hazards) -> Stay
     is_written = any(x[datum].writes for each in inside for x in (each.device, each.host) if datum in x)
     spelling = hazards.spelling(routine.key, datum)
     assert spelling
-    is_hidden = spelling.is_dummy or (spelling.is_exported and not graph.has_main) or datum.root[1] == "["
-    if usages.aliases.of(datum) or stay.pauses or (any(datum in each.reshapes for each in inside) and not is_written):
+    is_hidden = spelling.is_dummy or (spelling.is_exported and not graph.has_main) or is_common(datum.root)
+    is_hidden |= hazards.flows.is_exposed(datum)
+    if stay.pauses or stay.is_interrupted:
+        return stay
+    if usages.aliases.of(datum) or (any(datum in each.reshapes for each in inside) and not is_written):
         return stay
     is_local = is_own(datum, routine) or (routine.is_main and datum.root.startswith(f"@{routine.key}:"))
     outside = [] if is_hidden else [x for x in _outside(stay, routine, is_local, graph) if any(map(datum.meets, x[0]))]
@@ -44,7 +48,7 @@ def _runs_once(routine: RoutineOutline, graph: Graph) -> bool:
         for _, call in graph.calls(each.root, each)
         if call.callee == routine.key
     ]
-    return routine.is_main or (routine.key not in graph.entries and len(callers) == 1 and _runs_once(callers[0], graph))
+    return routine.is_main or (routine.key not in graph.open and len(callers) == 1 and _runs_once(callers[0], graph))
 
 
 def _outside(

@@ -56,6 +56,10 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         kernel.callees,
         frozenset(each.identity for each in study.body.written if each.static and each.scalar),
         frozenset(kernel.needs.scalars),
+        frozenset(kernel.needs.conditions),
+        frozenset(Datum(each.identity) for each, name in study.names.items() if name in kernel.reductions),
+        kernel.may_fall_back,
+        kernel.extremes.may_rerun,
     )
 
 

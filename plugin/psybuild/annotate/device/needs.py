@@ -4,16 +4,17 @@ A kernel sees only plain arrays and values. Each component gets an associate nam
 device, and no host address is dereferenced there.
 """
 
-import re
 from dataclasses import dataclass, field
 
 from psybuild.annotate.device import fitness
-from psybuild.annotate.device.spelling import Tests, tests_for
+from psybuild.annotate.device.conditions import use_conditions
+from psybuild.annotate.device.spelling import Tests, can_test_contiguity, has_inquiries, tests_for
+from psybuild.annotate.device.syntax import Syntax, has_associate
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.study import Study
 from psybuild.annotate.writing import Unwritable, bracketed, spelt
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Part, Ref, children, references
+from psybuild.fortran.expressions import Expr, Part, Ref, children, named, references, value_of
 from psybuild.program.callees import callee_of
 from psybuild.program.data import ARRAY, STRUCTURE, Datum, Located, has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.expression_types import declarations_along, type_of
@@ -25,6 +26,7 @@ class Array:
     designator: Ref  # of the whole array
     located: Located
     written: bool
+    is_renamed: bool
     refs: list[tuple[Ref, Scope]] = field(default_factory=list)
 
 
@@ -32,30 +34,51 @@ class Array:
 class Needs:
     arrays: dict[str, Array] = field(default_factory=dict)  # by their text in the source
     values: dict[str, Ref] = field(default_factory=dict)  # scalars that need an associate name, likewise
+    constants: dict[str, Ref] = field(default_factory=dict)  # parameter arrays that it indexes, likewise
     structures: set[str] = field(default_factory=set)  # structures of scalars alone, which it reads
     scalars: dict[str, str] = field(default_factory=dict)  # the other static scalars: names by identity
     tests: Tests = field(default_factory=Tests)  # unless they hold, the loop runs on the host
     gapped: dict[str, Datum] = field(default_factory=dict)  # arrays that may not be contiguous
+    conditions: dict[Datum, str] = field(default_factory=dict)  # of the arrays that only some switches make it use
+    may_map_none: set[str] = field(default_factory=set)  # arrays of which a clause can name an empty section
 
     @property
     def renamed(self) -> dict[str, Ref]:
-        return {text: each.designator for text, each in self.arrays.items() if each.designator.parts[1:]} | self.values
+        arrays = {text: each.designator for text, each in self.arrays.items() if each.is_renamed}
+        return arrays | self.values | self.constants
+
+    @property
+    def hidden(self) -> set[str]:
+        """The variables that the kernel may use only by their associate names."""
+        designators = [each for each in self.renamed.values() if each.name != "present" or not each.args]
+        return {each.name for each in designators} - self.structures
 
 
-def needs_of(study: Study, own: set[str]) -> Needs:
+def needs_of(study: Study, own: set[str], syntax: Syntax) -> Needs:
     """The data that a kernel needs, or raises Refusal. `own` names the variables that are private or reduced."""
-    loop, found = study.loop, Needs()
+    loop, found = study.loop, Needs(conditions=use_conditions((study.loop.statement,), study.scope))
     header = [(ref, loop.statement, study.scope) for ref in references(*s.expressions(loop.statement))]
     changing = {name for variable, name in study.names.items() if variable in study.body.written} | own
+    asked: list[Expr] = []
     for ref, x, scope in (*header, *study.references):
         variable = scope.variable(ref.name)
-        if variable is None or callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
+        if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
+            if callee.library and callee.name == "present":
+                found.values[_text(ref, x.line)] = ref
+                asked.append(value_of(ref.args[0]))
             continue
-        if variable.has("parameter") or (variable is not study.scope.find(ref.name) and variable not in study.names):
-            continue
-        fitness.check_variable(variable, x.line)
-        if ref.name not in own:
-            _add(found, ref, variable, scope, study, changing, x.line)
+        if ref in asked:
+            asked.remove(ref)
+        elif variable and variable.has("parameter"):
+            _add_constant(found, ref, variable, scope, study, x.line)
+        elif variable and (variable is study.scope.find(ref.name) or variable in study.names):
+            fitness.check_variable(variable, x.line)
+            if ref.name not in own:
+                _add(found, ref, variable, scope, study, changing, syntax, x.line)
+            elif syntax.needs_alias(variable.identity):
+                raise Refusal(f"it sets '{ref.name}', which is in a common block", x.line)
+    if found.renamed and not has_associate(study.scope):
+        raise Refusal(f"a device needs an associate name for '{min(found.renamed)}', which Fortran 95 lacks")
     private = [variable for variable, name in study.names.items() if name in own]
     if common := next((each for each in private if each.symbol.common), None):
         raise Refusal(f"each of a device's threads would need its own '{common.name}', which is in a common block")
@@ -64,18 +87,38 @@ def needs_of(study: Study, own: set[str]) -> Needs:
     return found
 
 
-def _add(found: Needs, ref: Ref, variable: Variable, scope: Scope, study: Study, changing: set[str], line: int) -> None:
+def _add_constant(found: Needs, ref: Ref, variable: Variable, scope: Scope, study: Study, line: int) -> None:
+    """A parameter array needs storage on the device, and no data clause may name a parameter."""
+    if not fitness.needs_storage(ref, variable, scope):
+        return
+    fitness.check_variable(variable, line)
+    if variable is not study.scope.find(ref.name) or not is_plain((variable.symbol, variable.scope)):
+        raise Refusal(f"the parameter '{ref.name}' cannot be copied to the device", line)
+    found.constants[ref.name] = named(ref.name)
+
+
+def _add(
+    found: Needs,
+    ref: Ref,
+    variable: Variable,
+    scope: Scope,
+    study: Study,
+    changing: set[str],
+    syntax: Syntax,
+    line: int,
+) -> None:
     located, name = locate(ref, scope), ref.name
     if located is None and type_of(Ref((Part(name),)), scope).rank != 0:
         raise Refusal(f"'{name}' stands for an array expression", line)
     if located and located.kind == ARRAY:
-        return _add_array(found, ref, located, scope, study, changing, line)
+        return _add_array(found, ref, located, scope, study, changing, syntax, line)
     along = declarations_along(ref, variable)
     if len(along) < len(ref.parts) or type_of(ref, scope).rank != 0 or not is_plain(along[-1], arrays=False):
         raise Refusal(f"'{_text(ref, line)}' would need a deep copy to the device", line)
     if _is_written(ref, variable, study):
         raise Refusal(f"it sets '{_text(ref, line)}', which would not come back from the device", line)
-    if ref.parts[1:] or variable.associate is not None or variable.has("pointer", "allocatable", "optional"):
+    is_indirect = variable.associate is not None or variable.has("pointer", "allocatable", "optional")
+    if ref.parts[1:] or is_indirect or syntax.needs_alias(variable.identity):
         if located and located.kind == STRUCTURE:
             raise Refusal(f"'{_text(ref, line)}' would need a deep copy to the device", line)
         _check_steady(ref, scope, changing, line)
@@ -89,15 +132,15 @@ def _add(found: Needs, ref: Ref, variable: Variable, scope: Scope, study: Study,
 
 
 def _add_array(
-    found: Needs, ref: Ref, located: Located, scope: Scope, study: Study, changing: set[str], line: int
+    found: Needs, ref: Ref, located: Located, scope: Scope, study: Study, changing: set[str], syntax: Syntax, line: int
 ) -> None:
     variable, leaf = scope.variable(ref.name), located.symbols[-1]
     assert variable
     fitness.check_variable(located.variable, line)
     at = max(located.at, 0)
     whole = Ref((*ref.parts[:at], Part(ref.parts[at].name)))
-    named, text = locate(whole, scope), _text(whole, line)
-    if not (named and named.contiguous and type_of(whole, scope).rank):
+    entire, text = locate(whole, scope), _text(whole, line)
+    if not (entire and entire.contiguous and type_of(whole, scope).rank):
         raise Refusal(f"'{text}' stands for scattered parts of '{located.name}'", line)
     if has_no_known_end(leaf, located.variable) and located.at >= 0:
         raise Refusal(f"the size of '{text}' is not known here, so it cannot be copied to the device", line)
@@ -106,11 +149,16 @@ def _add_array(
     if at:
         _check_steady(whole, scope, changing, line)
     if text not in found.arrays:
-        found.arrays[text] = Array(whole, located, _is_written(whole, variable, study))
+        if may_have_gaps(leaf) and "pointer" in leaf.attributes and not can_test_contiguity(scope):
+            raise Refusal(f"'{text}' may have gaps, and is_contiguous cannot be used here to tell", line)
+        is_renamed = bool(at) or syntax.needs_alias(variable.identity)
+        found.arrays[text] = Array(whole, located, _is_written(whole, variable, study), is_renamed)
         # Compilers themselves leave out an allocatable variable that is not allocated.
         found.tests.add(
             tests_for(whole, scope) if at or not variable.has("allocatable") else tests_for(whole, scope)[:-1]
         )
+        if located.at == 0 and not leaf.shape[0].endswith(":") and has_inquiries(scope):
+            found.may_map_none.add(text)
         found.gapped |= {text: located.datum} if may_have_gaps(leaf) else {}
     found.arrays[text].refs.append((ref, scope))
 
@@ -138,9 +186,3 @@ def _text(ref: Ref, line: int) -> str:
         return spelt(bracketed(ref))
     except Unwritable:
         raise Refusal(f"'{ref.name}' would need a deep copy to the device", line) from None
-
-
-def pattern_of(designator: str) -> str:
-    """A regular expression that finds the designator in a statement, with any blanks between its tokens."""
-    spaced = r"\s*".join(map(re.escape, re.findall(r"[\w$]+|\S", designator)))
-    return rf"(?<![\w%$])(?<!% ){spaced}(?![\w$])"

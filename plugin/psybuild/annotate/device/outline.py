@@ -59,6 +59,10 @@ class Candidate:
     callees: Callees
     own: frozenset[str]  # the identities of the module variables that it has copies of
     scalars: frozenset[str]  # the identities of the module variables that it reads
+    switched: frozenset[Datum]  # arrays that it uses only under invariant conditions
+    reduced: frozenset[Datum]  # scalars
+    may_fall_back: bool  # to its loop on the host, which then needs updates
+    may_rerun: bool  # on the host, from the arrays as it has left them
 
 
 @dataclass
@@ -120,12 +124,15 @@ class RoutineOutline:
     is_public: bool = False  # code outside the build could call it
     obstacle: str = ""  # why it can take no directive
     has_own_directives: bool = False
+    untestable: frozenset[Datum] = frozenset()  # arrays that may have gaps, where `is_contiguous` cannot be used
     is_generated: bool = False  # it takes no line, but can pass resident arrays on to its kernels and callees
     named_by_directives: frozenset[Datum] = frozenset()
     dummies: frozenset[str] = frozenset()  # identities
+    explicit_dummies: frozenset[str] = frozenset()  # the arrays of explicit shape among them
+    target_dummies: frozenset[str] = frozenset()  # the arrays among them that may have other names
     temporaries: dict[Datum, Spelling | None] = field(default_factory=dict)  # the arrays that unfolding has added
     saved: frozenset[str] = frozenset()
-    initialised: frozenset[str] = frozenset()
+    initialised: frozenset[str] = frozenset()  # by their declarations, their types or the compiler's flags
     jumps: tuple[tuple[int, int], ...] = ()  # from one node to another, or to -1 for a return
     on_host: frozenset[Datum] = frozenset()  # by hints
     on_device: frozenset[Datum] = frozenset()
@@ -138,6 +145,17 @@ class Shared:
 
     aliases: set[tuple[Datum, Datum]] = field(default_factory=set)
     escaping: dict[Datum, str] = field(default_factory=dict)  # arrays whose addresses escape, and why
+    given_away: set[Datum] = field(default_factory=set)  # to unseen code, which may keep their addresses
+    targets_given_away: set[Datum] = field(default_factory=set)  # those of them that a pointer may point at
+    passes_unseen: bool = False  # an unseen procedure is passed or pointed at
+    has_wild_pointers: bool = False  # that unseen code may have pointed at anything
+    written_later: dict[Datum, str] = field(default_factory=dict)  # after the call that is given them has returned
+    parts: set[tuple[Datum, Datum, str]] = field(default_factory=set)  # a dummy or a pointer, an array, and which part
+    fits: set[tuple[Datum, str]] = field(default_factory=set)  # dummies, each with how it fits some call's argument
+    pointers: set[Datum] = field(default_factory=set)  # to arrays
+    nullified: set[Datum] = field(default_factory=set)  # those of them that start disassociated
+    layouts: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)  # a common block, and one unit's members
+    overlaid: set[str] = field(default_factory=set)  # the common blocks that some unit reaches by `equivalence`
     callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
     unread: set[str] = field(default_factory=set)  # the words in any code that cannot be read

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from psybuild.annotate.device.association import has_explicit_shape
 from psybuild.annotate.device.generated import is_data_region, is_kernel
 from psybuild.annotate.device.kernels import KernelAttempt, has_device_directives
 from psybuild.annotate.device.layout import Layout, Site
@@ -17,7 +18,8 @@ from psybuild.annotate.device.outline import (
     Shared,
     Use,
 )
-from psybuild.annotate.device.spelling import spelling_of
+from psybuild.annotate.device.spelling import can_test_contiguity, spelling_of
+from psybuild.annotate.device.syntax import compilation_of
 from psybuild.annotate.device.touches import Toucher
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import study_of
@@ -41,11 +43,12 @@ class Outliner:
         regions: Mapping[int, int],
         line_of: Callable[[int], int],
         is_generated: bool = False,
+        promised_pure: tuple[str, ...] = (),
     ) -> None:
         """`regions` has the first and last lines of what the source threads. `line_of` gives the user's lines."""
         self._routine, self._unit, self._layout = routine, routine.unit, Layout(routine, source)
         self._attempts = {loop.statement: each for loop, each in attempts.items()}
-        self._toucher, self._regions, self._line_of = Toucher(shared), dict(regions), line_of
+        self._toucher, self._regions, self._line_of = Toucher(shared, promised_pure), dict(regions), line_of
         self._is_generated = is_generated
         self._numbers: dict[s.Statement, int] = {}
         self._count, self._counters, self._hidden = 0, list[str](), frozenset[str]()
@@ -64,6 +67,7 @@ class Outliner:
         words = words_in(" ".join(line.source.text for line in unit.lines if line.directive))
         host = unit.host and scope.program.scope(unit.host)
         result = scope.variable(unit.result) if unit.result else None
+        dummies = list(filter(None, map(scope.variable, unit.arguments)))
         return RoutineOutline(
             scope.key,
             unit.name,
@@ -76,9 +80,12 @@ class Outliner:
             has_own_directives=has_device_directives(self._routine) and not self._is_generated,
             is_generated=self._is_generated,
             named_by_directives=frozenset(Datum(x.identity) for x in map(scope.find, words) if isinstance(x, Variable)),
-            dummies=frozenset(each.identity for each in map(scope.variable, unit.arguments) if each),
+            dummies=frozenset(each.identity for each in dummies),
+            explicit_dummies=frozenset(each.identity for each in dummies if has_explicit_shape(each)),
+            target_dummies=frozenset(x.identity for x in dummies if x.symbol.shape and x.has("target", "pointer")),
             saved=frozenset(each.identity for each in own if each.static),
-            initialised=frozenset(each.identity for each in own if each.symbol.initial),
+            initialised=frozenset(each.identity for each in own if _starts_with_a_value(each)),
+            untestable=frozenset(() if can_test_contiguity(scope) else toucher.deferred),
             jumps=tuple(sorted(set(self._jumps(unit.body, ())))),
         )
 
@@ -286,6 +293,11 @@ class Outliner:
             study = study_of(loop, loop.scope.program)
             node.picks, is_tiled = picks_of(study)
             node.trips = 1 if is_tiled else trips_of(study)
+
+
+def _starts_with_a_value(variable: Variable) -> bool:
+    is_set_by_flag = compilation_of(variable.scope).initialises_locals
+    return bool(variable.symbol.initial) or variable.symbol.type == "type" or is_set_by_flag
 
 
 def _is_exported(name: str, module: Scope) -> bool:

@@ -21,10 +21,12 @@ class Item:
     openers: tuple[str, ...] = ()  # the `if` and `do` lines that must enclose the directive
     section: str = ""
     tests: tuple[str, ...] = ()  # that the section is not empty
+    needs_alias: bool = False  # it is a component, or for some compilers a member of a common block
 
     @property
-    def is_component(self) -> bool:
-        return "%" in self.whole
+    def is_entire(self) -> bool:
+        """Whether it always stands for all of its datum."""
+        return not (self.section or self.tests or "(" in self.whole)
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Pen:
     syntax: Syntax
     sites: Mapping[int, Site]
     gapped: set[str]  # the identities of the dummies that may not be contiguous
+    doubtful: set[Datum]  # the arrays that may not exist while they are not used
     opening: Edits = field(default_factory=Edits)  # these go outside a loop's own directives
     closing: Edits = field(default_factory=Edits)
     _names: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -109,7 +112,7 @@ class Pen:
                 counters = [] if known else [self.variable("integer", f"i{at}{n}") for n in range(len(symbol.shape))]
                 openers += [f"do {x} = lbound({text}, {n}), ubound({text}, {n})" for n, x in enumerate(counters, 1)]
                 text += f"({known or ','.join(counters)})"
-        return Item(text, tuple(openers))
+        return Item(text, tuple(openers), needs_alias=bool(datum.path) or self.syntax.needs_alias(datum.root))
 
     def standalone(
         self, beside: int, verb: str, items: Mapping[Item, str], by_alias: bool, test: str = ""
@@ -118,14 +121,14 @@ class Pen:
         rows, opened = list[Row](), list[str]()
         groups: dict[tuple[tuple[str, ...], tuple[str, ...], str], dict[Item, str]] = {}
         for item, way in items.items():
-            apart = item.whole if item.is_component and not by_alias else ""
+            apart = item.whole if item.needs_alias and not by_alias else ""
             groups.setdefault((item.openers, item.tests, apart), {})[item] = way
         for (openers, tests, _), group in (*sorted(groups.items(), key=lambda each: each[0]), (((), (), ""), {})):
             while opened != list(openers[: len(opened)]):
                 rows += self.code(beside, "end if" if opened.pop().startswith("if") else "end do")
             rows += self.code(beside, *openers[len(opened) :])
             opened = list(openers)
-            aliases = {x.whole: self.alias(x.whole) for x in group if x.is_component and by_alias}
+            aliases = {x.whole: self.alias(x.whole) for x in group if x.needs_alias and by_alias}
             ways = {aliases.get(item.whole, item.whole) + item.section: way for item, way in group.items()}
             condition = " .and. ".join(filter(None, (test, *tests)))
             # A directive may name an array only once.

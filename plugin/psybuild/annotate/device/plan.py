@@ -15,6 +15,7 @@ class Launch:
     copied: dict[Datum, Cause | None]  # arrays not planned to be there, each with any known reason
     shared: frozenset[Datum]  # arrays that may be aliased
     scalars: tuple[str, ...]  # module variables with a copy on the device, which it or its callees read
+    has_shared_parts: bool  # it maps only a part of an array that has other names
 
 
 @dataclass
@@ -32,12 +33,15 @@ class RoutinePlan:
     refused: dict[int, str] = field(default_factory=dict)
     updates: dict[int, Uses] = field(default_factory=dict)
     evictions: dict[int, list[Datum]] = field(default_factory=dict)  # arrays to take off before they are freed
+    withdrawals: dict[int, list[Datum]] = field(default_factory=dict)  # to bring to the host for an unseen call
+    returns: dict[int, list[Datum]] = field(default_factory=dict)  # whose stays go on, if they were withdrawn here
     entries: dict[int, list[Datum]] = field(default_factory=dict)  # arrays that go to the device here and stay
     barriers: set[int] = field(default_factory=set)  # calls of routines with directives of their own
     passes: dict[int, Pass] = field(default_factory=dict)
     stays: list[Stay] = field(default_factory=list)
     causes: dict[Datum, Cause] = field(default_factory=dict)
     gapped: set[str] = field(default_factory=set)  # dummies that may not be contiguous
+    doubtful: set[Datum] = field(default_factory=set)  # possible placeholders and undefined pointers
     why_no_queues: str = ""
     is_repeated: bool = False
     is_occasional: bool = False  # loops reach it only by branches
@@ -46,7 +50,7 @@ class RoutinePlan:
     @property
     def named(self) -> set[Datum]:
         """The arrays that its data directives name."""
-        lists = (*self.updates.values(), *self.evictions.values(), *self.entries.values())
+        lists = (*self.updates.values(), *self.evictions.values(), *self.entries.values(), *self.withdrawals.values())
         return {*(each.datum for each in self.stays), *(datum for each in lists for datum in each)}
 
 

@@ -90,7 +90,7 @@ class Devices:
         """Whether other files depend on the directives that the plan adds to this one."""
         part = self.part(model_of(request.rules), request.file)
         return bool(part.on_device or part.opened) or any(
-            x.launches or x.updates or x.stays or x.evictions for x in part.routines.values()
+            x.launches or x.updates or x.stays or x.evictions or x.withdrawals for x in part.routines.values()
         )
 
     def syntax(self, model: str) -> Syntax:
@@ -148,9 +148,10 @@ class Devices:
 
         def work(program: Program) -> Callees:
             routine = program.routine(key)
-            return (
-                fitness.callable_on_device(routine, may_declare, self._fit) if routine else Callees("it cannot be read")
-            )
+            if routine is None:
+                return Callees("it cannot be read")
+            syntax = Syntax.of(model_of(self._treated(program.file).request.rules), routine)
+            return fitness.callable_on_device(routine, may_declare, self._fit, syntax)
 
         self._asking.append(key)
         try:

@@ -28,7 +28,8 @@ from psybuild.program.build import Build, Draft
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.derived import definition
-from psybuild.program.names import DerivedType, Procedure
+from psybuild.program.names import DerivedType, Procedure, Scope
+from psybuild.program.storage import identity_of
 from psybuild.program.survey import words_in
 
 
@@ -80,7 +81,9 @@ def read(
         return place.line if place else 0
 
     for routine in source.routines:
-        outliner = Outliner(routine, source, found.attempts, outline.shared, regions, line_of)
+        promise = hinted.of(routine).get("assume_pure")
+        pure = promise.value if promise else ()
+        outliner = Outliner(routine, source, found.attempts, outline.shared, regions, line_of, promised_pure=pure)
         if not (made := _outlined(routine, outliner, outline)):
             continue
         made.obstacle = obstacles[routine.unit.path]
@@ -141,11 +144,20 @@ def _named(kind: str, routine: Routine, hinted: Hinted, names: dict[Datum, str])
     return frozenset(datum for datum, name in names.items() if matches(patterns, [name, name.partition("%")[0]]))
 
 
+def _note_common_blocks(scope: Scope, shared: Shared) -> None:
+    for block, names in scope.declarations.commons.items():
+        symbols = [scope.declarations.symbols[name] for name in names]
+        shared.layouts.add((block, tuple(identity_of(scope, each) for each in symbols)))
+        if any("equivalence" in each.attributes for each in symbols):
+            shared.overlaid.add(block)
+
+
 def _note_bindings(source: Source, outline: FileOutline) -> None:
     """Notes what only declarations show: type bindings, routines called implicitly, and names used out of sight."""
     shared, program = outline.shared, source.program()
     for unit in (inner for top in source.units for inner in top.walk()):
         scope = program.scope(unit)
+        _note_common_blocks(scope, shared)
         for name, lines in unit.types.items():
             defined = definition(DerivedType(scope, name))
             shared.extending.update(

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Container
 
+from psybuild.annotate.device.association import ANY_PART, MAY_FIT, OVERRUNS, WHOLE, fit_of, has_explicit_shape, part_of
 from psybuild.annotate.device.outline import Binding, Call, Shared, Touches, Use
-from psybuild.fortran.expressions import Expr, Keyword, Range, Ref, children, operands, references, value_of
-from psybuild.program import intrinsics
+from psybuild.fortran.expressions import Expr, Keyword, Range, Ref, children, named, operands, references, value_of
+from psybuild.hints.values import matches
+from psybuild.program import intrinsics, library_calls
 from psybuild.program.callees import Callee, bound_callee, callee_of
 from psybuild.program.data import (
     ARRAY,
@@ -20,20 +22,26 @@ from psybuild.program.data import (
 )
 from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
+from psybuild.program.libraries import LibraryRoutine
+from psybuild.program.names import Procedure, Scope, Variable
 from psybuild.program.passing import has_same_elements
 
-_KEEPS_ADDRESS = re.compile(r"mpi_(\w+_init|win_\w+|buffer_attach|get_address|i(?!nit|nfo)\w+)|c_f_pointer")
+# Procedures of the language and of its runtimes, which use nothing but their arguments.
+_STANDARD_PROCEDURE = re.compile(
+    r"get_command(_argument)?|get_environment_variable|command_argument_count|execute_command_line|random_init"
+    r"|c_f_(proc)?pointer|c_funloc|compiler_(version|options)|(ieee|omp)_\w+"
+)
 
 
 class ExpressionToucher:
     """Collects the `Touches` of expressions, and adds any aliases and escapes to the build's shared facts."""
 
-    def __init__(self, shared: Shared) -> None:
-        self.shared = shared
+    def __init__(self, shared: Shared, promised_pure: tuple[str, ...] = ()) -> None:
+        self.shared, self.promised_pure = shared, promised_pure
         self.found = Touches()
         self.refs: list[tuple[Ref, Scope, Use]] = []  # the references behind `found.uses`
         self.names: dict[Datum, str] = {}
+        self.deferred: set[Datum] = set()  # the arrays that are named, and whose declarations allow gaps
         self.counters: Container[str] = ()  # of the loops around
         self.is_rare = False
         self._receivers: dict[Expr, Located | None] = {}  # of the values of the statement's assignment
@@ -65,7 +73,15 @@ class ExpressionToucher:
         for subscript in children(expr):
             self.read(subscript, scope)
         if (located := locate(expr, scope)) is None:
+            variable = scope.variable(expr.name)
+            self.shared.has_wild_pointers |= bool(variable and not (variable.seen or variable.has("parameter")))
             return None
+        if located.kind == ARRAY and may_have_gaps(located.symbols[-1]):
+            self.deferred.add(located.datum)
+        if located.kind == ARRAY and is_whole_pointer(located):
+            self.shared.pointers.add(located.datum)
+            if located.symbols[-1].initial:
+                self.shared.nullified.add(located.datum)
         self.names[located.datum] = located.name
         if any("pointer" in each.attributes for each in located.symbols):
             self._has_other_names(located)
@@ -93,12 +109,19 @@ class ExpressionToucher:
         given = (*map(value_of, ref.args), *([Ref(ref.parts[:-1])] if callee.bound else []))
         passed = [each.key for each in passed_procedures(ref, scope)]
         self.shared.callbacks.update(passed)
+        self.shared.passes_unseen |= any(is_unseen_procedure(each, scope) for each in given)
         if callee.library:
             return self._library_call(callee, ref, scope)
+        if callee.described:
+            return self._described_call(callee.described, ref, scope)
         has_bodies = callee.specifics and not any(each.unit.interface_only for each in callee.specifics)
-        if (callee.abstract and not (callee.bound and has_bodies)) or (callee.bound and not callee.specifics):
+        is_external = not callee.bound and is_unseen_procedure(named(callee.name), scope)
+        is_indirect = callee.abstract and not is_external and not (callee.bound and has_bodies)
+        if is_indirect or (callee.bound and not callee.specifics):
             self.found.calls_any = True
+            self.found.calls_unseen |= callee.bound and not type_of(Ref(ref.parts[:-1]), scope).derived
             for located in filter(None, (self._designated(each, scope) for each in given)):
+                self._give_away(located)
                 self._all_of(located, f"is given to '{callee.name}', which may be any procedure", True)
         elif has_bodies:
             for specific in callee.specifics:
@@ -107,22 +130,56 @@ class ExpressionToucher:
             self._unseen_call(callee, ref, given, scope)
         return None
 
+    def _located(self, actual: Expr, scope: Scope) -> Located | None:
+        return locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+
+    def _described_call(self, routine: LibraryRoutine, ref: Ref, scope: Scope) -> None:
+        """A call of a library that has a table."""
+        self.found.calls_unseen |= library_calls.reaches_further(routine, ref, scope)
+        for actual, parameter in library_calls.arguments(routine, ref):
+            self.found.calls_unseen |= parameter.callback
+            self._use(actual, scope, Use(True, parameter.writes, parameter.array), True)
+            located = self._located(actual, scope)
+            if located and parameter.outlives_call:
+                self.shared.escaping[located.datum] = f"'{routine.name}' may use it after it has returned"
+            if located and parameter.outlives_call and parameter.writes and routine.library == "MPI":
+                self.shared.written_later[located.datum] = routine.name
+
     def _unseen_call(self, callee: Callee, ref: Ref, given: tuple[Expr, ...], scope: Scope) -> None:
-        self.found.calls_unseen |= not (callee.maybe_data or scope.program.is_promised_pure(callee.name))
-        dummies = (
-            (x.variable(name), actual) for x in callee.specifics for name, actual in callee.actuals(x, ref).items()
-        )
-        may_set = {actual for dummy, actual in dummies if not (dummy and dummy.has("intent(in)", "value"))}
+        is_contained = matches(self.promised_pure, [callee.name]) or _STANDARD_PROCEDURE.fullmatch(callee.name)
+        self.found.calls_unseen |= not is_contained
+        declared = [
+            (specific.variable(name), actual)
+            for specific in callee.specifics
+            for name, actual in callee.actuals(specific, ref).items()
+        ]
+        may_set = {actual for dummy, actual in declared if not (dummy and dummy.has("intent(in)", "value"))}
         for actual in given:
             self._use(actual, scope, Use(True, not callee.specifics or actual in may_set, True), True)
-            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
-            keeps = _KEEPS_ADDRESS.fullmatch(callee.name) or intrinsics.UNMODELLED_MPI.fullmatch(callee.name)
-            if located and (keeps or located.variable.has("asynchronous", "volatile")):
+            if not (located := self._located(actual, scope)):
+                continue
+            if not is_contained:
+                self._give_away(located)
+            if located.variable.has("asynchronous", "volatile"):
                 self.shared.escaping[located.datum] = f"'{callee.name}' may use it after it has returned"
-        for dummy, actual in ((x.variable(n), a) for x in callee.specifics for n, a in callee.actuals(x, ref).items()):
-            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+                self.shared.written_later[located.datum] = callee.name
+            if callee.name == "c_f_pointer":
+                self._may_be_set_unseen(located, callee)
+            self.shared.has_wild_pointers |= is_whole_pointer(located) and not (callee.specifics or is_contained)
+        for dummy, actual in declared:
+            located = self._located(actual, scope)
             if located and dummy and dummy.has("allocatable", "pointer") and actual in may_set:
-                self.shared.escaping[located.datum] = f"'{callee.name}' may allocate it"
+                self._may_be_set_unseen(located, callee)
+
+    def _give_away(self, located: Located) -> None:
+        data = {located.datum, *arrays_within(located, True)}
+        self.shared.given_away |= data
+        if any(not each.attributes.isdisjoint(("target", "pointer")) for each in located.symbols):
+            self.shared.targets_given_away |= data
+
+    def _may_be_set_unseen(self, located: Located, callee: Callee) -> None:
+        self.shared.escaping[located.datum] = f"'{callee.name}' may allocate it"
+        self.shared.has_wild_pointers |= is_whole_pointer(located)
 
     def _library_call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
         name = callee.name
@@ -130,23 +187,24 @@ class ExpressionToucher:
             self._use(Ref(ref.parts[:-1]), scope, Use(True, True), True)
         for position, arg in enumerate(ref.args):
             actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
-            located = locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+            located = self._located(actual, scope)
             constructs = not intrinsics.knows(name) and located and located.variable.has("target", "pointer")
             if located and (name in ("c_loc", "loc") or constructs):
                 self.shared.escaping[located.datum] = f"'{name}' takes its address"
-            elif located and role == "W" and name in intrinsics.NONBLOCKING:
-                self.shared.escaping[located.datum] = f"'{name}' writes it after it has returned"
             if role == "-" or (name == "associated" and position):
                 self._designated(actual, scope)
             elif name == "move_alloc" and located:
                 self._all_of(located, "is moved by move_alloc")
             else:
-                self._use(actual, scope, Use(True, role in "wWu", role in "RW"))
+                self._use(actual, scope, Use(True, role in "wu"))
 
     def _seen_call(self, callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> None:
         bindings, reaches = [], list[Datum]()
-        for name, actual in callee.actuals(specific, ref).items():
+        actuals = callee.actuals(specific, ref)
+        for name, actual in actuals.items():
             dummy, located = specific.variable(name), self._designated(actual, scope)
+            if dummy and dummy.symbol.shape:
+                self._associate(actuals, dummy, located, scope)
             if dummy is None or located is None or located.kind == SCALAR:
                 continue
             is_array = located.kind == ARRAY
@@ -177,6 +235,21 @@ class ExpressionToucher:
             Call(specific.key, tuple(bindings), callee.name * callee.abstract, tuple(reaches), receiver)
         )
 
+    def _associate(self, actuals: dict[str, Expr], dummy: Variable, located: Located | None, scope: Scope) -> None:
+        """Notes how a dummy array lies over its actual argument."""
+        actual, name = actuals[dummy.name], Datum(dummy.identity)
+        is_explicit = has_explicit_shape(dummy)
+        if not (located and located.kind == ARRAY and isinstance(actual, Ref)):
+            if is_explicit:
+                self.shared.fits.add((name, OVERRUNS if type_of(actual, scope).rank == 0 else MAY_FIT))
+            return
+        twins = (dummy.scope.variable(other) for other, given in actuals.items() if given == actual)
+        is_resized = is_explicit and any(each and each.symbol.shape != dummy.symbol.shape for each in twins)
+        part = ANY_PART if is_resized else part_of(actual, located, scope, len(dummy.symbol.shape))
+        self.shared.parts.add((name, located.datum, part))
+        if is_explicit:
+            self.shared.fits.add((name, fit_of(actuals, dummy, scope)))
+
     def _receiver(self, function: Scope, call: Ref) -> Datum | None:
         """What takes a function's result. A pointer to an array escapes, unless a pointer is at once pointed at it."""
         receiver, result = (
@@ -187,6 +260,7 @@ class ExpressionToucher:
             return receiver.datum if receiver and receiver.kind == STRUCTURE else None
         if receiver and receiver.kind == ARRAY and is_whole_pointer(receiver):
             self.shared.aliases.add((receiver.datum, Datum(result.identity)))
+            self.shared.parts.add((receiver.datum, Datum(result.identity), WHOLE))
             return receiver.datum
         self.shared.escaping[Datum(result.identity)] = f"'{function.unit.name}' returns a pointer to it"
         return None
@@ -202,6 +276,25 @@ def _is_alike(actual: Expr, dummy: Variable, scope: Scope) -> bool:
     """Whether the dummy is the same structure as the actual, and not a copy of it."""
     same_rank = bool(type_of(actual, scope).rank) == bool(dummy.symbol.shape)
     return same_rank and dummy.symbol.type == "type" and not dummy.has("value")
+
+
+def is_unseen_procedure(expr: Expr, scope: Scope) -> bool:
+    """Whether the expression names a procedure that has no body in the build, and is neither a dummy nor a pointer."""
+    if not (isinstance(expr, Ref) and expr.bare and isinstance(entity := scope.find(expr.name), Procedure)):
+        return False
+    return all(each.unit.interface_only for each in entity.specifics) and not _is_handle(expr.name, scope)
+
+
+def _is_handle(name: str, scope: Scope) -> bool:
+    """Whether a procedure is declared as a dummy or a pointer: here, in a host, or in a module that is used."""
+    declared = scope.declarations
+    if name in declared.symbols or name in scope.unit.routines or scope.is_dummy(name):
+        return scope.is_dummy(name) or (name in declared.symbols and "pointer" in declared.symbols[name].attributes)
+    imported = [declared.imports[name]] if name in declared.imports else [(x, name) for x in declared.wildcards]
+    for source, remote in imported:
+        if (module := scope.program.module(source)) and module.exported(remote):
+            return _is_handle(remote, module)
+    return bool(scope.host and _is_handle(name, scope.host))
 
 
 def is_whole_pointer(located: Located) -> bool:

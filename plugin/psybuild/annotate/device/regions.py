@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from psybuild.annotate.device.aliases import Flows
+from psybuild.annotate.device.association import WHOLE
+from psybuild.annotate.device.flows import Flows
 from psybuild.annotate.device.outline import BRANCH, LOOP, Node, RoutineOutline
 from psybuild.annotate.device.spelling import Spelling
 from psybuild.annotate.device.syntax import Syntax
@@ -28,6 +29,7 @@ class Stay:
     pauses: tuple[Range, ...] = ()  # statements during which the array leaves the device
     exits: tuple[int, ...] = ()  # jumps that leave early
     is_swapped: bool = False  # the array's name is pointed at other arrays meanwhile
+    is_interrupted: bool = False  # something in it may take the array off, so it enters again after that
     is_covered: bool = False  # the callers in this build already keep the array on the device
     # What decides whether it is copied at either end:
     is_written: bool = True
@@ -38,6 +40,10 @@ class Stay:
 
     def covers(self, node: Node) -> bool:
         return self.first <= node.number <= self.end
+
+    def is_paused(self, node: Node, routine: RoutineOutline) -> bool:
+        ends = {each.number: each.end for each in routine.root.walk()} if self.pauses else {}
+        return any(first <= node.number <= ends[last] for first, last in self.pauses)
 
 
 @dataclass
@@ -65,8 +71,12 @@ class Hazards:
     def unsafe(self, datum: Datum, usage: Usage) -> Cause | None:
         if found := self.among(datum, usage.unsafe):
             return usage.unsafe[found]
+        is_taken_off = datum in self.usages.evictable and datum not in usage.stranded
+        unseen = None if is_taken_off else usage.unseen
+        if (outside := unseen or usage.indirect) and self.flows.is_exposed(datum):
+            return outside
         bound = ((cause, self._with_overriders(key)) for key, cause in usage.bound.items())
-        for cause, hidden in ((usage.unseen, self.called_back), (usage.indirect, self.escaping), *bound):
+        for cause, hidden in ((unseen, self.called_back), (usage.indirect, self.escaping), *bound):
             if cause and (is_common(datum.root) or self.among(datum, hidden.touched)):
                 return cause
         return None
@@ -86,20 +96,27 @@ class Hazards:
         freed = self.among(datum, usage.frees)
         return self.unsafe(datum, usage) or (usage.frees[freed] if freed else None)
 
-    def may_enter(self, spelling: Spelling, routine: RoutineOutline) -> bool:
-        """Whether enter and exit directives can name the array.
+    def is_shared_part(self, datum: Datum) -> bool:
+        """Whether the name may stand for a part of an array that is used under other names too."""
+        return bool(self.usages.aliases.of(datum)) and self.flows.doubts.parts(datum) != {WHOLE}
 
-        In gfortran's OpenMP, the pointer to a dummy or an automatic array stays mapped after the array has left.
-        """
-        leaf = spelling.symbols[-1]
-        is_held = not leaf.attributes.isdisjoint(("allocatable", "pointer"))
-        if not may_move(spelling, self.syntax):
-            return False
-        if spelling.symbols[1:]:
-            return self.syntax.maps_components and is_held
-        return self.syntax.maps_components or (
-            not spelling.is_dummy and (is_held or spelling.is_static or routine.is_main)
-        )
+    def why_not_resident(self, datum: Datum) -> str:
+        if self.is_shared_part(datum):
+            return "it may be a part of an array that has other names"
+        return self.flows.why_not_resident(datum)
+
+    def may_enter(self, datum: Datum, routine: RoutineOutline) -> bool:
+        """Whether enter and exit directives can name the array."""
+        return may_enter(datum, self.spelling(routine.key, datum), routine, self.syntax)
+
+
+def may_enter(datum: Datum, spelling: Spelling | None, routine: RoutineOutline, syntax: Syntax) -> bool:
+    if not (spelling and may_move(spelling, syntax)) or syntax.needs_alias(datum.root):
+        return False
+    if spelling.symbols[1:]:
+        return syntax.maps_components and spelling.is_held
+    is_fixed = spelling.is_held or spelling.is_static or routine.is_main
+    return syntax.maps_components or (is_fixed and not spelling.is_dummy)
 
 
 def may_move(spelling: Spelling | None, syntax: Syntax) -> bool:
@@ -160,8 +177,7 @@ class Placer:
             if None in parts or self._hazards.cause(datum, self._usages.own[node]):
                 return None
             found += [each for part in parts for each in part or ()]
-        spelling = self._hazards.spelling(self._routine.key, datum)
-        return found if spelling and self._hazards.may_enter(spelling, self._routine) else None
+        return found if self._hazards.may_enter(datum, self._routine) else None
 
     def _is_label(self, number: int) -> bool:
         return any(node.number == number and not node.parts for node in self._routine.root.walk())
@@ -190,18 +206,26 @@ class Placer:
         is_swapped = (
             is_repointed and datum in usage.sources and not any(x.meets(datum) and x != datum for x in usage.repointed)
         )
-        may_be_loose = self._usages.graph.model == "acc" or hazards.may_enter(spelling, routine)
+        may_be_loose = self._usages.graph.model == "acc" or hazards.may_enter(datum, routine)
         is_reshaped = hazards.among(datum, usage.reshapes) and may_be_loose
+        is_sure = datum in self._usages.sure_in(nodes, routine)
+        if not is_sure and hazards.flows.doubts.may_not_exist(datum):
+            return self._failed(datum, nodes[0], "may not exist while it is not used")
+        # A data region gives these an associate name, which Fortran allows only for an array that is there.
+        is_aliased = datum.path or is_swapped or "pointer" in spelling.symbols[-1].attributes
         is_simple = (
             spelling.is_surely_there
+            and (is_sure or not (is_aliased and spelling.is_held))
+            and (spelling.may_alias or not is_aliased)
             and not spelling.has_containers
             and "optional" not in spelling.symbols[0].attributes
         )
         made = Stay(datum, nodes[0].number, nodes[-1].number, nodes[-1].end, True, in_loop)
-        if is_simple and not (exits or pauses or is_reshaped) and is_swapped == is_repointed:
+        made = replace(made, is_interrupted=datum in usage.evicted)
+        if is_simple and not (exits or pauses or is_reshaped or made.is_interrupted) and is_swapped == is_repointed:
             return replace(made, is_swapped=is_swapped)
         can_exit = all(by_number[each].is_jump and by_number[each].stands_alone for each in exits)
-        if is_repointed or not (can_exit and hazards.may_enter(spelling, routine)):
+        if is_repointed or not (can_exit and hazards.may_enter(datum, routine)):
             return self._failed(
                 datum, nodes[0], "is pointed elsewhere" if is_repointed else "cannot enter the device by its name"
             )

@@ -2,24 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from psybuild.annotate.device.aliases import Flows, aliases_in
 from psybuild.annotate.device.choice import Choice, Copies, aware_routines
+from psybuild.annotate.device.flows import Flows, is_global
 from psybuild.annotate.device.graph import Graph, is_own
 from psybuild.annotate.device.lifetimes import with_lifetime
 from psybuild.annotate.device.outline import ALLOCATES, BRANCH, LOOP, Call, Node, RoutineOutline
 from psybuild.annotate.device.plan import Launch, Pass, Plan, RoutinePlan
-from psybuild.annotate.device.regions import Hazards, Placer, may_move
+from psybuild.annotate.device.regions import Hazards, Placer, may_enter, may_move
 from psybuild.annotate.device.spelling import Spelling
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.device.usage import Cause, Usages
 from psybuild.program.data import Datum
+from psybuild.toolchain.faults.devices import DeviceFault
 
 
 def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syntax: Syntax) -> Plan:
     def spelling(key: str, datum: Datum) -> Spelling | None:
         routine = graph.routines[key]
         found = None if routine.is_generated else routine.temporaries.get(datum) or look_up(key, datum)
+        if found and syntax.needs_alias(datum.root) and not found.may_alias:
+            return None
         return found if found and all(map(graph.may_open, found.private)) else None
 
     flows = Flows(graph)
@@ -28,9 +32,9 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syn
     plan = (_planned(graph, flows, choice, spelling, syntax) if choice.reconsider(planner.copies) else planner).plan
     for (key, number), why in choice.refused.items():
         plan.routines.setdefault(key, RoutinePlan()).refused[number] = why
-    is_mixed = (syntax.model, syntax.family) == ("omp", "llvm") and any(each.has_threads for each in graph.shared)
+    is_mixed = syntax.has(DeviceFault.QUEUE_BEFORE_THREADS) and any(each.has_threads for each in graph.shared)
     for key, made in plan.routines.items():
-        made.why_no_queues = "LLVM's runtime may stop at a parallel region of the host after a queued kernel" * is_mixed
+        made.why_no_queues = DeviceFault.QUEUE_BEFORE_THREADS.value if is_mixed else ""
         named = (spelling(key, datum) for datum in made.named)
         plan.opened.update(component for each in named if each for component in each.private)
     return plan
@@ -39,7 +43,7 @@ def plan_for(graph: Graph, look_up: Callable[[str, Datum], Spelling | None], syn
 def _planned(
     graph: Graph, flows: Flows, choice: Choice, spelling: Callable[[str, Datum], Spelling | None], syntax: Syntax
 ) -> "_Planner":
-    aliases = aliases_in(graph, lambda key: choice.usages.routines[key].touched)
+    aliases = choice.aliases
     kernels = [
         node.candidate
         for key, x in graph.routines.items()
@@ -57,7 +61,14 @@ def _planned(
         is_movable = datum not in node.touches.frees or may_move(found, syntax)
         return bool(found and is_movable and found.has_end and found.name not in node.hidden)
 
-    usages = Usages(graph, choice.chosen, aware_routines(graph, choice.chosen), aliases, flows.pointees, can_name)
+    def can_evict(datum: Datum, key: str) -> bool:
+        return may_enter(datum, spelling(key, datum), graph.routines[key], syntax)
+
+    on_device = {datum for each in choice.usages.routines.values() for datum in each.device}
+    named = (x for x in on_device if is_global(x) and flows.group(x) in wanted and not aliases.of(x))
+    evictable = {datum: partial(can_evict, datum) for datum in named if flows.is_exposed(datum)}
+    aware = aware_routines(graph, choice.chosen)
+    usages = Usages(graph, choice.chosen, aware, aliases, flows, can_name, evictable)
     hazards = Hazards(usages, flows, spelling, syntax)
     declared = {name for each in kernels if each for name in (*each.callees.routines, *each.callees.scalars)}
     planner = _Planner(hazards, declared, set())
@@ -71,7 +82,7 @@ def _may_last(datum: Datum, key: str, hazards: Hazards) -> bool:
     usages, graph, spelling = hazards.usages, hazards.usages.graph, hazards.spelling(key, datum)
     if not (spelling and spelling.is_static) or spelling.has_containers or usages.aliases.of(datum):
         return False
-    if (spelling.is_exported and not graph.has_main) or not hazards.may_enter(spelling, graph.routines[key]):
+    if (spelling.is_exported and not graph.has_main) or not hazards.may_enter(datum, graph.routines[key]):
         return False
     for entry in graph.entries:
         usage = usages.routines[entry]
@@ -93,18 +104,9 @@ class _Planner:
         self._within: dict[tuple[str, bool], set[Datum]] = {}  # the same, leaving aside a library's unseen callers
         self._inner: set[Datum] = set()  # that of the routine being planned
         self._causes: dict[str, dict[Datum, Cause]] = {}
-        self._gapped: set[str] = set()
         self._counts: dict[str, int] = {}
         self._copying: set[tuple[str, str]] = set()  # PSy layers' routines that copy arrays which are not their own
         for key in self._graph.order:
-            self._gapped |= self._graph.routines[key].dummies if key in self._graph.entries else set()
-            for _, call in self._graph.calls(self._graph.routines[key].root, self._graph.routines[key]):
-                may = (
-                    x
-                    for x in call.bindings
-                    if x.has_gaps or x.is_pointer or (x.is_deferred and x.actual.root in self._gapped)
-                )
-                self._gapped |= {each.dummy for each in may}
             if key in self._usages.aware:
                 self._routine(self._graph.routines[key])
         for each in (x for made in self.plan.routines.values() for x in made.passes.values()):
@@ -119,8 +121,9 @@ class _Planner:
     def _routine(self, routine: RoutineOutline) -> None:
         key, graph, usage = routine.key, self._graph, self._usages.nodes[routine.root]
         made = self.plan.routines[key] = RoutinePlan(
-            is_repeated=key in graph.repeated, gapped=self._gapped & routine.dummies
+            is_repeated=key in graph.repeated, gapped=graph.gapped & routine.dummies
         )
+        made.doubtful = set(filter(self._hazards.flows.doubts.may_not_exist, usage.touched))
         made.is_occasional = made.is_repeated and key not in graph.regular
         kept = {datum for datum in usage.touched if any(datum.meets(each) for each in routine.kept_by_callers)}
         made.broken = [(datum, cause) for datum in sorted(kept) if (cause := self._hazards.cause(datum, usage))]
@@ -135,7 +138,7 @@ class _Planner:
         ):
             self._copying.add((graph.files[key].name, routine.name))
         placer = Placer(self._hazards, routine)
-        placer.place(routine.root.parts[0], {each for each in free if not self._hazards.flows.why_not_resident(each)})
+        placer.place(routine.root.parts[0], {each for each in free if not self._hazards.why_not_resident(each)})
         made.stays = [
             replace(with_lifetime(x, routine, self._hazards), is_covered=self._among(x.datum, inner))
             for x in placer.stays
@@ -157,6 +160,7 @@ class _Planner:
             resident, covered = resident | held, covered | held
         own, is_repeated = self._usages.own[node], in_loop or made.is_repeated
         absent = {datum for datum in self._usages.exposed[node] if self._hazards.unsafe(datum, own)}
+        absent |= self._withdraw(node, routine, resident)
         if updates := {
             x: use for x, use in self._usages.exposed[node].items() if self._among(x, resident) and x not in absent
         }:
@@ -203,6 +207,18 @@ class _Planner:
         for each in (x for part in node.parts for x in part):
             self._walk(each, routine, resident, covered, in_loop or node.kind == LOOP)
 
+    def _withdraw(self, node: Node, routine: RoutineOutline, resident: set[Datum]) -> set[Datum]:
+        """Plans what leaves the device for a node's unseen calls, and what enters again after. Returns the former."""
+        made, leaving = self.plan.routines[routine.key], self._usages.evictions.get(node, set())
+        if present := sorted(each for each in leaving if self._among(each, resident)):
+            made.withdrawals[node.number] = present
+        if node.parts or not node.stands_alone:
+            return leaving
+        for stay in made.stays:
+            if stay.datum in self._usages.own[node].evicted and stay.covers(node) and not stay.is_paused(node, routine):
+                made.returns.setdefault(node.number, []).append(stay.datum)
+        return leaving
+
     def _is_shared(self, key: str) -> bool:
         """Whether the routine, or one that it calls, may reach a resident array through a pointer."""
         return any(
@@ -224,7 +240,7 @@ class _Planner:
         copied: dict[Datum, Cause | None] = {}
         for datum in (each for each in sorted(candidate.arrays) if not self._among(each, covered)):
             if not self._among(datum, self._inner):
-                why = self._hazards.flows.why_not_resident(datum)
+                why = self._hazards.why_not_resident(datum)
                 copied[datum] = Cause(f"cannot stay: {why}", "", 0) if why else made.causes.get(datum)
             if is_repeated and datum in copied:
                 self.copies.setdefault((routine.key, node.number), {})[datum] = 1 + candidate.arrays[datum].writes
@@ -235,6 +251,7 @@ class _Planner:
             copied,
             frozenset(each for each in candidate.arrays if self._usages.aliases.of(each)),
             tuple(sorted(self.plan.on_device & {*candidate.callees.scalars, *candidate.scalars})),
+            any(map(self._hazards.is_shared_part, candidate.arrays)),
         )
 
     def _hand_on(

@@ -21,8 +21,13 @@ from psybuild.annotate.preparation import Request
 from psybuild.annotate.sharing import PRIVATE
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.errors import PsybuildError, UsageError
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
 from psybuild.hints.values import matches
+from psybuild.program.callees import callee_of
+from psybuild.program.names import scoped
 from psybuild.records.finding import DEVICE_DATA, VIOLATION, Finding
+from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.verify.api import verify_rewrites, verify_text
 
 
@@ -52,6 +57,7 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
                 syntax,
                 outliner.sites,
                 plan.gapped,
+                plan.doubtful,
                 made.opening,
                 made.closing,
             )
@@ -62,10 +68,8 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
             made.loops.include(writer.loops)
             made.kernels += [each.loop for each in kernels.get(key, {}).values()]
             made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
-            if (
-                model == "acc" and syntax.family != "gnu"
-            ):  # gfortran needs none, and refuses one for an implicit function
-                _declare_externals(list(kernels.get(key, {}).values()), routine, source, syntax, made.declarations)
+            loops = [each.loop for each in kernels.get(key, {}).values()]
+            _declare_externals(tuple(each.statement for each in loops), routine, source, syntax, made.declarations)
             _leave_to_threads(routine, plan, reading, hinted, key)
     _declare(part, source, syntax, made.declarations)
     make_public(part.opened, source, made.declarations)
@@ -135,7 +139,8 @@ def _check_promises(plan: RoutinePlan, routine: Routine, hinted: Hinted, ledger:
 def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hinted: Hinted, key: str) -> None:
     """Marks the loops that involve the device as taken, so that only loops wholly on the host are threaded."""
     outliner = reading.outliners[key][1]
-    busy = [outliner.sites[n].statements[0].line for n in (*plan.launches, *plan.barriers, *plan.evictions)]
+    numbers = (*plan.launches, *plan.barriers, *plan.evictions, *plan.withdrawals)
+    busy = [outliner.sites[number].statements[0].line for number in numbers]
     for loop in routine.loops:
         is_inside = any(
             outliner.sites[n].statements[0] is each.statement for n in plan.launches for each in loop.enclosing
@@ -144,11 +149,16 @@ def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hin
             hinted.taken.add(loop)
 
 
-def _declare_externals(kernels: list[Kernel], routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
-    """Declares the external procedures that kernels call, as a caller cannot see the directive in their own files."""
-    called = {key.rpartition("#")[2] for each in kernels for key in each.callees.routines}
-    texts = [line.text for each in kernels for line in each.loop.lines]
-    for name in (x for x in sorted(called) if "." not in x and any(x in text for text in texts)):
+def _declare_externals(body: s.Body, routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
+    """Declares the externals that device code calls, as a caller cannot see the directives in their own files."""
+    if syntax.model != "acc" or syntax.has(DeviceFault.NAMED_ROUTINE):
+        return
+    names = set[str]()
+    for x, scope in scoped(body, routine.scope):
+        for ref in references(*s.expressions(x)):
+            callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
+            names.update(each.unit.name for each in (callee.specifics if callee else ()) if not each.unit.host)
+    for name in sorted(names):
         rows = source.written(syntax.routine(name), source.declarations_like(routine), syntax.sentinel)
         edits.before(source.place_to_declare(routine), rows)
 
@@ -157,6 +167,7 @@ def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:
     for routine in (each for each in source.routines if each.scope.key in part.on_device):
         rows = source.written(syntax.routine(), source.declarations_like(routine), syntax.sentinel)
         edits.before(source.place_to_declare(routine), rows)
+        _declare_externals(routine.unit.body, routine, source, syntax, edits)
     for unit in source.units:
         if names := [x.rpartition(":")[2] for x in part.on_device if x.startswith(f"@{unit.name}:")]:
             last = unit.specification[-1]

@@ -1,15 +1,17 @@
 """How a routine can name an array, even one that it never mentions, and the tests that must pass before it does."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from psybuild.annotate.device.privacy import component_id
+from psybuild.annotate.device.syntax import compilation_of, has_associate
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.writing import bracketed, spelt
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Part, Ref
-from psybuild.program.data import Datum, has_no_known_end
+from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.intrinsics import ACC_TRANSFERS
@@ -17,7 +19,7 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_common
 
 _INQUIRIES = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
-_USED = ("lbound", "ubound", "min", "max", "is_contiguous", *_INQUIRIES.values())
+_USED = ("lbound", "ubound", "min", "max", "merge", *_INQUIRIES.values())
 
 
 class Spelling(NamedTuple):
@@ -32,10 +34,16 @@ class Spelling(NamedTuple):
     has_end: bool
     private: tuple[str, ...] = ()  # components that must first be made public
     may_call: bool = False  # the routine can take calls of OpenACC's library
+    may_alias: bool = False  # the routine can take an associate name for it
 
     @property
     def has_containers(self) -> bool:
         return any(each.shape for each in self.symbols[:-1])
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the array is allocatable or a pointer."""
+        return not self.symbols[-1].attributes.isdisjoint(("allocatable", "pointer"))
 
     @property
     def is_surely_there(self) -> bool:
@@ -54,6 +62,10 @@ class Tests:
             self.levels += [{}] * (depth == len(self.levels))
             if not any(test in each for each in self.levels[: depth + 1]):
                 self.levels[depth][test] = None
+
+    def add_independent(self, tests: Iterable[str]) -> None:
+        for each in tests:
+            self.add([each])
 
 
 def inquiries(symbol: Symbol, text: str) -> list[str]:
@@ -78,6 +90,10 @@ def has_inquiries(scope: Scope) -> bool:
     return bool(scope.known["inquiries"])
 
 
+def can_test_contiguity(scope: Scope) -> bool:
+    return compilation_of(scope).standard >= 2008 and means_intrinsic("is_contiguous", scope)
+
+
 def spelling_of(datum: Datum, scope: Scope) -> Spelling | None:
     if ("spelling", datum) not in scope.known:
         scope.known["spelling", datum] = _spelling(datum, scope)
@@ -91,6 +107,11 @@ def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
     name, module, variable = named
     along = members(variable, datum.path)
     if len(along) <= len(datum.path) or not has_inquiries(scope):
+        return None
+    is_pointer = "pointer" in along[-1][0].attributes
+    if (datum.path or is_pointer) and not has_associate(scope):
+        return None
+    if is_pointer and may_have_gaps(along[-1][0]) and not can_test_contiguity(scope):
         return None
     private = []
     for owner, component in zip(along, datum.path, strict=False):
@@ -112,12 +133,14 @@ def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
         has_end,
         (*private,),
         _may_call(scope),
+        has_associate(scope),
     )
 
 
 def _may_call(scope: Scope) -> bool:
     if "may call" not in scope.known:
         are_free = all(means_intrinsic(each, scope) for each in ("size", "storage_size", "selected_int_kind"))
+        are_free &= compilation_of(scope).standard >= 2008
         scope.known["may call"] = are_free and can_take_a_use(scope) and not any(map(scope.find, ACC_TRANSFERS))
     return bool(scope.known["may call"])
 

@@ -3,9 +3,22 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from psybuild.program.names import Scope
+from psybuild.program.storage import is_common
+from psybuild.toolchain.compilation import Compilation
+from psybuild.toolchain.faults.devices import DeviceFault, has_device_fault
+
 # Map types: how an array is copied at the start and the end of a construct.
 IN, OUT, BOTH, NEITHER = "to", "from", "tofrom", "alloc"
 _ACC = {IN: "copyin", OUT: "copyout", BOTH: "copy", NEITHER: "create", "release": "delete", "delete": "finalize delete"}
+
+
+def compilation_of(scope: Scope) -> Compilation:
+    return scope.program.others.compilation(scope.program.file_of(scope.unit))
+
+
+def has_associate(scope: Scope) -> bool:
+    return compilation_of(scope).standard >= 2003
 
 
 def crossing(enters: bool, leaves: bool) -> str:
@@ -23,19 +36,26 @@ class Syntax:
     family: str = ""  # of the compiler
     has_library: bool = False  # a flag is known to turn OpenACC on, and so to link its library
 
+    @classmethod
+    def of(cls, model: str, scope: Scope) -> "Syntax":
+        return cls(model, compilation_of(scope).family)
+
+    def has(self, fault: DeviceFault) -> bool:
+        return has_device_fault(self.family, self.model, fault)
+
     @property
     def calls_library(self) -> bool:
-        """Whether arrays enter and leave by calls of OpenACC's library, which move only their elements.
-
-        gfortran's directives map the descriptor too. It stays behind, with a stale address, if the array has entered
-        twice. For a component they map a part of the structure, and the runtime stops at a second such part.
-        """
-        return self.family == "gnu" and self.model == "acc"
+        """Whether arrays enter and leave by calls of OpenACC's library, which move only their elements."""
+        return self.has(DeviceFault.STALE_DESCRIPTOR)
 
     @property
     def maps_components(self) -> bool:
         """Whether a component or a dummy can enter the device by its name, and stay."""
-        return self.model == "acc" or self.family != "gnu"
+        return not self.has(DeviceFault.POINTER_STAYS_MAPPED)
+
+    def needs_alias(self, identity: str) -> bool:
+        """Whether directives and kernels must reach a whole variable through an associate name."""
+        return is_common(identity) and self.has(DeviceFault.WHOLE_COMMON_BLOCK)
 
     @property
     def sentinel(self) -> str:

@@ -2,10 +2,11 @@
 
 import re
 
+from psybuild.annotate.device.association import ANY_PART, part_of
 from psybuild.annotate.device.outline import ALLOCATES, FREES, RESHAPES, Use
-from psybuild.annotate.device.references import ExpressionToucher, is_whole_pointer
+from psybuild.annotate.device.references import ExpressionToucher, is_unseen_procedure, is_whole_pointer
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Op, Ref, children, named, value_of
+from psybuild.fortran.expressions import Expr, Op, Range, Ref, children, named, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.data import (
@@ -70,6 +71,7 @@ class Toucher(ExpressionToucher):
         entity = scope.find(target.name) if isinstance(target, Ref) and target.bare else None
         if isinstance(entity, Procedure):
             self.shared.callbacks.update(each.key for each in entity.specifics)
+        self.shared.passes_unseen |= is_unseen_procedure(target, scope)
         calls, theirs = len(self.found.calls), self._designated(target, scope)
         is_returned = any(each.receiver for each in self.found.calls[calls:])
         if ours and ours.kind != SCALAR:
@@ -80,8 +82,13 @@ class Toucher(ExpressionToucher):
             is_null = isinstance(target, Ref) and target.name == "null"
             if ours and ours.kind == ARRAY and not (is_null or is_returned):
                 self.shared.escaping[ours.datum] = "it may point at anything"
+                self.shared.has_wild_pointers = True
         elif ours and ours.kind == ARRAY and theirs.contiguous and is_whole_pointer(ours):
+            assert isinstance(target, Ref)
+            is_remapped = any(isinstance(each, Range) and each.upper for each in pointer.args)
+            part = ANY_PART if is_remapped else part_of(target, theirs, scope, len(ours.symbols[-1].shape))
             self.shared.aliases.add((ours.datum, theirs.datum))
+            self.shared.parts.add((ours.datum, theirs.datum, part))
         else:
             self.shared.escaping[theirs.datum] = "a pointer reaches scattered parts of it"
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from psybuild.annotate.device.graph import name_of
 from psybuild.annotate.device.holding import Held
 from psybuild.annotate.device.kernels import Kernel
 from psybuild.annotate.device.launches import ways_of
 from psybuild.annotate.device.outline import BRANCH, LOOP, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
 from psybuild.annotate.device.plan import Launch, RoutinePlan
+from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import BOTH, IN, OUT
 from psybuild.annotate.device.usage import Cause
 from psybuild.annotate.hinted import Hinted
@@ -51,11 +53,13 @@ class Transfers:
         if cause and cause.why and repeated:
             reason += f", as it {cause.why}"
         cause = cause if cause and (repeated or not cause.why) else None
-        spelling = self._pen.spelling(datum, self._pen.sites[node.number].scope)
+        scope = self._pen.sites[node.number].scope
+        spelling = spelling_of(datum, scope)
+        root = spelling.name if spelling else name_of(Datum(datum.root)) or scope.program.variable(datum.root).name
         self._ledger.transfers.append(
             Transfer(
                 self._outline.name,
-                "%".join((spelling.name, *datum.path)),
+                "%".join((root, *datum.path)),
                 way,
                 self._place(node),
                 reason,
@@ -91,6 +95,11 @@ class Transfers:
             cause = self._plan.causes[each.stay.datum]
             for way in (OUT, IN):
                 self._add(node, way, each.stay.datum, "", "it leaves the device for a while", cause)
+
+    def withdrawn(self, data: Iterable[Datum], node: Node) -> None:
+        for datum in data:
+            for way in (OUT, IN):
+                self._add(node, way, datum, "", "it leaves the device for a while, as unseen code may use it")
 
     def entered(self, data: Iterable[Datum], node: Node) -> None:
         for datum in data:

@@ -1,7 +1,9 @@
 """Places updates round host statements: as far out as saves transfers, and only on the paths that need them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from psybuild.annotate.device.conditions import Invariants, use_conditions
 from psybuild.annotate.device.extents import SectionFinder, footprint_of, footprint_of_references
 from psybuild.annotate.device.outline import BRANCH, LOOP, STATEMENT, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
@@ -10,14 +12,11 @@ from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import IN, OUT
 from psybuild.annotate.device.usage import Uses, add
 from psybuild.annotate.document import Row
-from psybuild.annotate.writing import Unwritable, bracketed, spelt
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
 from psybuild.program.data import Datum
-from psybuild.program.effects import effects_of
 from psybuild.program.footprint import Footprint
+from psybuild.program.names import Scope
 
 # Called for each transfer, with the node that it stands before and the node that forces it.
 Note = Callable[[Node, Node, str, Datum, list[Item]], None]
@@ -39,10 +38,8 @@ class Updater:
     def is_quiet(self, node: Node) -> bool:
         """Whether nothing in the node uses the device, or allocates, frees or repoints an array."""
         plan, inside = self._plan, list(node.walk())
-        busy = (
-            x.number in plan.launches or x.number in plan.barriers or x.touches.frees or x.touches.points
-            for x in inside
-        )
+        planned = (plan.launches, plan.barriers, plan.withdrawals, plan.returns)
+        busy = (any(x.number in each for each in planned) or x.touches.frees or x.touches.points for x in inside)
         edges = (
             number for x in plan.stays for number in (x.first, x.last, *x.exits, *(y for z in x.pauses for y in z))
         )
@@ -103,7 +100,8 @@ class Updater:
         is_sure = not has_calls and len(statements) == 1 and not s.nested(statements[0])
         is_compiled = not any(line.conditional for site in sites for line in site.lines)
         footprint = footprint_of(statements, sites[0].scope, has_calls) if is_compiled else None
-        before, after = self.rows(nodes[0], needs, footprint, is_sure, self._condition(nodes[0]))
+        switches = self.switches(statements, sites[0].scope, has_calls)
+        before, after = self.rows(nodes[0], needs, footprint, switches, is_sure, self._condition(nodes[0]))
         self._pen.before(nodes[0], before)
         self._pen.after(nodes[-1], after)
 
@@ -119,25 +117,7 @@ class Updater:
             or self._pen.sites[branch.parts[0][0].number].statements[0] not in x.then
         ):
             return ""
-        effects = effects_of(site.statements, site.scope)
-        changed = {variable for variable, _ in effects.writes}
-        for ref in references(x.condition):
-            variable, callee = site.scope.variable(ref.name), callee_of(ref, site.scope)
-            is_plain = (
-                ref.bare
-                and variable
-                and variable.scalar
-                and not variable.has("optional", "pointer", "allocatable", "target")
-            )
-            is_steady = (
-                is_plain and variable and variable not in changed and not (variable.static and effects.changes_anything)
-            )
-            if not (is_steady or (callee and callee.library and callee.name in intrinsics.ELEMENTAL)):
-                return ""
-        try:
-            return f"({spelt(bracketed(x.condition))})"
-        except Unwritable:
-            return ""
+        return Invariants(site.statements, site.scope).text(x.condition, site.scope)
 
     def own(self, node: Node) -> tuple[list[Row], list[Row]]:
         """The updates before and after a node for its own expressions, leaving aside its parts and its callees."""
@@ -155,13 +135,24 @@ class Updater:
             footprint = footprint if len(node.touches.calls) < 2 else None
         else:
             footprint = None
-        return self.rows(node, {node: uses}, footprint, is_simple and not has_calls)
+        switches = self.switches(site.statements, site.scope, has_calls) if is_plain else {}
+        return self.rows(node, {node: uses}, footprint, switches, is_simple and not has_calls)
+
+    def switches(self, statements: s.Body, scope: Scope, has_calls: bool) -> dict[Datum, str]:
+        """The arrays that may not exist while these statements do not use them, each with the test that they do."""
+        if not self._plan.doubtful:
+            return {}
+        hidden_from_callees = set() if scope.unit.routines else self._outline.dummies
+        conditions = use_conditions(statements, scope).items()
+        doubtful = ((datum, test) for datum, test in conditions if datum in self._plan.doubtful)
+        return {datum: test for datum, test in doubtful if not has_calls or datum.root in hidden_from_callees}
 
     def rows(
         self,
         first: Node,
         needs: dict[Node, Uses],
         footprint: Footprint | None,
+        switches: dict[Datum, str],
         is_sure: bool,
         test: str = "",
         is_rare: bool = False,
@@ -169,6 +160,9 @@ class Updater:
         uses: Uses = {}
         add(uses, (each for found in needs.values() for each in found.items()))
         extents = SectionFinder(self._pen, self._pen.sites[first.number].scope, footprint, is_sure).extents(uses)
+        for moved in (extents.pulled, extents.pushed):
+            for datum in moved.keys() & switches.keys():
+                moved[datum] = [replace(each, tests=(switches[datum], *each.tests)) for each in moved[datum]]
         pulled = {datum: items for datum, items in extents.pulled.items() if datum not in self.current}
         for way, moved in ((OUT, pulled), (IN, extents.pushed)):
             for datum, items in moved.items():
@@ -180,9 +174,7 @@ class Updater:
                 if not (is_rare or forcing.is_rare):
                     self._note(first, forcing, way, datum, items)
         if not (test or is_rare):
-            self.current |= {
-                x for x, items in pulled.items() if not any(each.section or "(" in each.whole for each in items)
-            }
+            self.current |= {x for x, items in pulled.items() if all(each.is_entire for each in items)}
         beside = self._pen.first(first)
         before, after = (
             self._pen.standalone(

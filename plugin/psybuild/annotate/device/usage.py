@@ -1,13 +1,13 @@
 """What each statement and its callees do with arrays, on the host and the device, given which loops are kernels."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from psybuild.annotate.device.aliases import Classes
+from psybuild.annotate.device.flows import Flows
 from psybuild.annotate.device.graph import Graph, is_own
-from psybuild.annotate.device.outline import RESHAPES, Call, Node, RoutineOutline, Use
-from psybuild.annotate.device.pointees import Pointees
+from psybuild.annotate.device.outline import BRANCH, RESHAPES, Call, Node, RoutineOutline, Use
 from psybuild.program.data import Datum
 
 Uses = dict[Datum, Use]
@@ -33,12 +33,15 @@ class Usage:
     sources: set[Datum] = field(default_factory=set)  # what pointers are pointed at
     unseen: Cause | None = None  # a call of what cannot be seen
     indirect: Cause | None = None  # a call that may be of any routine whose callers cannot all be seen
+    evicted: set[Datum] = field(default_factory=set)  # global arrays that are taken off for such calls, on branches
+    stranded: set[Datum] = field(default_factory=set)  # those that could be, and at some such call are not
     bound: dict[str, Cause] = field(default_factory=dict)  # the routines that its polymorphic calls may reach
     launches: bool = False
+    sure: set[Datum] = field(default_factory=set)  # arrays that its kernels use whatever the switches, so must exist
 
     @property
     def touched(self) -> set[Datum]:
-        return {*self.device, *self.host, *self.unsafe, *self.frees}
+        return {*self.device, *self.host, *self.unsafe, *self.frees, *self.evicted}
 
     def include(self, other: "Usage", rename: Callable[[Datum], Datum | None] = lambda datum: datum) -> None:
         for ours, theirs in ((self.device, other.device), (self.host, other.host)):
@@ -49,9 +52,12 @@ class Usage:
             (self.reshapes, other.reshapes),
             (self.repointed, other.repointed),
             (self.sources, other.sources),
+            (self.sure, other.sure),
         ):
             data.update(filter(None, map(rename, added)))
         self.unseen, self.indirect = self.unseen or other.unseen, self.indirect or other.indirect
+        self.evicted |= other.evicted
+        self.stranded |= other.stranded
         self.bound = other.bound | self.bound
         self.launches |= other.launches
 
@@ -71,13 +77,17 @@ class Usages:
         chosen: Chosen,
         aware: Container[str],
         aliases: Classes,
-        pointees: Pointees,
+        flows: Flows,
         can_name: Callable[[str, Node, Datum], bool] = lambda key, node, datum: True,
+        evictable: Mapping[Datum, Callable[[str], bool]] | None = None,
     ) -> None:
+        """`evictable` has the global arrays that may leave for an unseen call, each with a test of a routine's key."""
+        self.evictable = evictable or {}
         self.graph, self.chosen, self.aware, self.aliases, self._can_name = graph, chosen, aware, aliases, can_name
-        self._pointees = pointees
+        self._flows = flows
         self.nodes: dict[Node, Usage] = {}
         self.own: dict[Node, Usage] = {}  # without its parts
+        self.evictions: dict[Node, set[Datum]] = {}  # what it takes off the device itself
         self.exposed: dict[Node, Uses] = {}  # what must be current on the host for its own expressions
         self.routines: dict[str, Usage] = {}
         for key in reversed(graph.order):
@@ -99,23 +109,53 @@ class Usages:
     def _cause(self, routine: RoutineOutline, node: Node) -> Callable[[str], Cause]:
         return lambda why: Cause(why, self.graph.files[routine.key].name, node.line)
 
-    def _node(self, node: Node, routine: RoutineOutline) -> Usage:
+    def _node(self, node: Node, routine: RoutineOutline, is_conditional: bool = False) -> Usage:
         own = self.own[node] = self._own(node, routine)
+        if is_conditional and own.stranded:
+            self._evict(node, routine, own)
         for datum, use in list(own.device.items()):
-            add(own.device, ((each, use) for each in self._pointees.of(datum, routine)))
+            targets = self._flows.pointees.of(datum, routine)
+            add(own.device, ((each, use) for each in targets))
+            own.sure.update(targets if datum in own.sure else ())
         found = self.nodes[node] = Usage()
         found.include(own)
         for each in (x for part in node.parts for x in part if (routine.key, node.number) not in self.chosen):
-            found.include(self._node(each, routine))
+            found.include(self._node(each, routine, is_conditional or node.kind == BRANCH))
+        if node.parts and (routine.key, node.number) not in self.chosen:
+            parts = [self.sure_in(part, routine) for part in node.parts]
+            found.sure = own.sure | (set.intersection(*parts) if node.kind == BRANCH else set().union(*parts))
+        return found
+
+    def _evict(self, node: Node, routine: RoutineOutline, own: Usage) -> None:
+        """Takes global arrays off the device for a rare unseen call, so that callers can keep them there otherwise."""
+        if routine.key in self.aware and node.stands_alone and not node.parts:
+            able = (x for x in own.stranded if self.evictable[x](routine.key))
+            self.evictions[node] = {each for each in able if self._can_name(routine.key, node, each)}
+            own.evicted |= self.evictions[node]
+            own.stranded -= self.evictions[node]
+
+    def sure_in(self, body: Iterable[Node], routine: RoutineOutline) -> set[Datum]:
+        """The arrays that these statements surely use on the device, before any of them can jump past the rest."""
+        found = set[Datum]()
+        for node in body:
+            found |= self.nodes[node].sure
+            inside = range(node.number, node.end + 1)
+            if any(source in inside and target not in inside for source, target in routine.jumps):
+                break
         return found
 
     def _own(self, node: Node, routine: RoutineOutline) -> Usage:
         if node.candidate and (routine.key, node.number) in self.chosen:
             self.exposed[node] = dict(node.candidate.bounds)
-            return Usage(dict(node.candidate.arrays), dict(node.candidate.bounds), launches=True)
+            sure = node.candidate.arrays.keys() - node.candidate.switched
+            found = Usage(dict(node.candidate.arrays), dict(node.candidate.bounds), launches=True, sure=sure)
+            updated = (*node.candidate.bounds, *(node.candidate.arrays if node.candidate.may_fall_back else ()))
+            for datum in (each for each in updated if not self._can_name(routine.key, node, each)):
+                found.unsafe[datum] = self._cause(routine, node)("cannot be named whole here")
+            return found
         touches, cause, is_aware = node.touches, self._cause(routine, node), routine.key in self.aware
         found, exposed = (
-            Usage(dict(node.offloaded), dict(touches.uses), launches=bool(node.offloaded)),
+            Usage(dict(node.offloaded), dict(touches.uses), launches=bool(node.offloaded), sure=set(node.offloaded)),
             dict(touches.uses),
         )
         found.unsafe = {
@@ -135,7 +175,9 @@ class Usages:
                 found.unsafe[datum] = cause("is allocated anew")
         found.repointed = {pointer for pointer, _ in touches.points}
         found.sources = {target for _, target in touches.points if target}
-        found.unseen = cause("may be used by what is called") if touches.calls_unseen else None
+        if touches.calls_unseen:
+            found.unseen = cause("may be used by what is called")
+            found.stranded = set(self.evictable)
         found.indirect = cause("may be used by what is called") if touches.calls_any else None
         inner = Usage()
         for call in touches.calls:
@@ -145,6 +187,8 @@ class Usages:
             theirs = inner.device.get(datum) or (inner.host.get(datum) if not node.is_call else None)
             if theirs and (use.writes or (theirs.writes and not node.is_call)):
                 found.unsafe.setdefault(datum, cause("is used both by this statement and by what it calls"))
+            elif self._flows.doubts.why_too_long(datum):
+                found.unsafe.setdefault(datum, cause("is given for a dummy that may run past its end"))
             elif datum not in touches.uses and not (node.stands_alone and self._can_name(routine.key, node, datum)):
                 found.unsafe.setdefault(datum, cause("is used by what is called, and cannot be named here"))
             elif use.writes and not node.may_write:
@@ -162,6 +206,7 @@ class Usages:
                     dict.fromkeys(sorted(overriders), cause) | found.bound,
                     found.unseen or cause,
                 )
+                found.stranded |= self.evictable.keys()
             else:
                 found.indirect = found.indirect or cause
             return

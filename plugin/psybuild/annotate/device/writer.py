@@ -11,7 +11,6 @@ from psybuild.annotate.device.kernels import Kernel
 from psybuild.annotate.device.outline import LOOP, RESHAPES, Node, RoutineOutline
 from psybuild.annotate.device.pen import Item, Pen
 from psybuild.annotate.device.plan import RoutinePlan
-from psybuild.annotate.device.regions import Stay
 from psybuild.annotate.device.syntax import BOTH, IN
 from psybuild.annotate.device.transfers import Transfers
 from psybuild.annotate.device.updates import Updater
@@ -146,7 +145,9 @@ class Writer:
         if kernel := self._kernels.get(node.number):
             given = self._hinted.around(kernel.loop, "asynchronous")
             is_plain = launches.is_in_place(kernel, self._pen) and not (kernel.reductions or kernel.needs.structures)
-            return given.value if given and is_plain and not plan.launches[node.number].scalars else 0
+            launch = plan.launches[node.number]
+            maps_alone = launch.scalars or launch.has_shared_parts or launches.switches_of(kernel, self._pen)
+            return given.value if given and is_plain and not maps_alone else 0
         x = site.statements[0]
         is_plain = isinstance(x, s.Do) and bool(x.variable) and all(ref.bare for ref in references(*s.expressions(x)))
         has_stays = any(node.number < each.first <= node.end for each in plan.stays)
@@ -190,7 +191,10 @@ class Writer:
             evicted = dict.fromkeys(plan.evictions.get(node.number, ()), "delete")
             before += holding.moves("exit", evicted, node, pen, by_alias=not pen.syntax.maps_components)
             before += holding.moves("enter", dict.fromkeys(plan.entries.get(node.number, ()), IN), node, pen)
-            after += holding.moves("enter", dict.fromkeys(self._returning(node), IN), node, pen)
+            before += holding.withdrawing(plan.withdrawals.get(node.number, ()), node, pen)
+            returning = (*self._returning(node), *plan.returns.get(node.number, ()))
+            after += holding.moves("enter", dict.fromkeys(returning, IN), node, pen)
+            self._transfers.withdrawn(plan.withdrawals.get(node.number, ()), node)
             self._transfers.entered(plan.entries.get(node.number, ()), node)
             pen.before(node, before)
         if not updater.is_quiet(node) or not node.parts:
@@ -204,11 +208,8 @@ class Writer:
 
     def _returning(self, node: Node) -> list[Datum]:
         """The arrays that an assignment allocates anew during their stays, and that an exit directive will take off."""
-
-        def is_paused(stay: Stay) -> bool:
-            return any(first <= node.number <= self._nodes[last].end for first, last in stay.pauses)
-
-        held = (x.datum for x in self._plan.stays if x.covers(node) and not (x.is_structured or is_paused(x)))
+        stays = (each for each in self._plan.stays if each.covers(node) and not each.is_structured)
+        held = (each.datum for each in stays if not each.is_paused(node, self._outline))
         evicted = self._plan.evictions.get(node.number, ())
         return [x for x in held if x in evicted and node.touches.frees.get(x) == RESHAPES]
 
@@ -240,8 +241,8 @@ class Writer:
             assert node.candidate
             uses = {datum: use for datum, use in node.candidate.arrays.items() if datum in launch.resident}
             footprint = footprint_of((kernel.loop.statement,), kernel.loop.scope, bool(kernel.callees.routines))
-            return self._updater.rows(node, {node: uses}, footprint, False, is_rare=True)
+            switches = self._updater.switches((kernel.loop.statement,), kernel.loop.scope, has_calls=False)
+            return self._updater.rows(node, {node: uses}, footprint, switches, False, is_rare=True)
 
-        self.loops.include(
-            launches.write_kernel(kernel, launch, self._queues.get(node, ()), pen, self._copier, on_host)
-        )
+        writer = launches.KernelWriter(kernel, launch, pen, self._copier, on_host)
+        self.loops.include(writer.edits(self._queues.get(node, ())))

@@ -9,12 +9,13 @@ from psybuild.program.names import Scope, scoped
 from psybuild.program.sections import Section
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece
 from psybuild.verify.device.events import Change, Events, Outcome, State, reading
-from psybuild.verify.device.frames import Frame, footprint, gaps_in
+from psybuild.verify.device.frames import Frame, gaps_in, kernel_footprint
 from psybuild.verify.device.moves import (
     ENTER,
     EXIT,
     KERNEL,
     Move,
+    is_declared,
     kind_of,
     moves_of,
     privates_of,
@@ -48,7 +49,7 @@ class Directives:
 
     def _used(self, x: s.Construct, scope: Scope, frame: Frame) -> dict[Datum, tuple[list[Piece], list[Piece]]]:
         """What a kernel reads and writes of the arrays that it shares."""
-        found = footprint(x.body, scope)
+        found = kernel_footprint(x, scope)
         own = {name for each in s.walk((x,)) if isinstance(each, s.Construct) for name in each.directive.items(*_OWN)}
         read, written = frame.pieces(found.exposed, scope), frame.pieces(found.written, scope, found.certain)
         owned = {
@@ -118,15 +119,15 @@ class Directives:
                 return copies.written_on_device(gaps, line) if written else copies, copies.read_on_device(read)
 
             state = self._events.apply(holder, change, x.line, frame, state)
-        return self._scalars_in(x, scope, frame, state) if self._events.scalars else state
+        return self._scalars_in(x, scope, frame, state)
 
     def _scalars_in(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
         """Apply a kernel's uses of the followed scalars. One that it does not share gets the host's value."""
-        found, line = footprint(x.body, scope), self._events.line_in_root(x.line, frame)
+        found, line = kernel_footprint(x, scope), self._events.line_in_root(x.line, frame)
         shared, private = shared_scalars(x, frame.regions), privates_of(x)
         read = frame.pieces(found.exposed, scope, None, self._events.scalars)
         written = frame.pieces(found.written, scope, None, self._events.scalars)
-        for datum in sorted(self._events.scalars & {*read, *written}):
+        for datum in sorted(each for each in {*read, *written} if frame.seen[each].kind != ARRAY):
             name, pieces = frame.seen[datum].name, read.get(datum, [])
 
             def change(copies: Copies, sets: bool = datum in written, pieces: list[Piece] = pieces) -> Outcome:
@@ -135,8 +136,10 @@ class Directives:
 
             if name in private:
                 continue
-            if shared is None or any(
-                frame.datum(y) == datum for each in shared if (y := locate(Ref((Part(each),)), scope))
+            if (
+                shared is None
+                or is_declared(frame.seen[datum].variable)
+                or any(frame.datum(y) == datum for each in shared if (y := locate(Ref((Part(each),)), scope)))
             ):
                 state = self._events.apply(datum, change, x.line, frame, state)
             elif pieces:

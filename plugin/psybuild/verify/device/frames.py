@@ -10,7 +10,9 @@ from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint, Sections
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.sections import Section
+from psybuild.verify.device.clamps import without_clamps
 from psybuild.verify.device.copies import Piece
+from psybuild.verify.device.moves import is_declared
 
 Pieces = dict[Datum, list[Piece]]
 
@@ -37,11 +39,11 @@ class Frame:
         return found
 
     def pieces(
-        self, sections: Sections, scope: Scope, sure: Sections | None = None, scalars: Collection[Datum] = ()
+        self, sections: Sections, scope: Scope, sure: Sections | None = None, scalars: Collection[Datum] | None = None
     ) -> Pieces:
         """Group sections into pieces by array. For writes, `sure` gives the sections that are certainly written.
 
-        Scalars are left out, except for those in `scalars`.
+        Scalars are left out, unless `scalars` is given: then those count, and any that are declared for the device.
         """
         found: Pieces = {}
         for section in (x for each in sections.values() for x in each):
@@ -51,9 +53,14 @@ class Frame:
             is_sure = section.exact if sure is None else section in sure.get(variable, ())
             if located and located.kind == ARRAY and (datum := self.datum(located)):
                 found.setdefault(datum, []).append(self._piece(section, located, is_sure))
-            elif scalars and located and (datum := self.datum(located)) and datum in scalars:
+            elif located and self._is_followed(located, scalars) and (datum := self.datum(located)):
                 found.setdefault(datum, []).append(Piece(Section(self.nowhere), is_sure))
         return found
+
+    def _is_followed(self, scalar: Located, named: Collection[Datum] | None) -> bool:
+        if named is None:
+            return False
+        return is_declared(scalar.variable) or bool(named and self.datum(scalar) in named)
 
     def _piece(self, section: Section, located: Located, is_sure: bool) -> Piece:
         """The piece for a section. Subscripts of the structures that hold the array are ignored."""
@@ -98,6 +105,12 @@ def footprint(statements: s.Body, scope: Scope) -> Footprint:
         scope.known["footprint", statements] = Flow(scope.routine, whole=False).walk(statements, scope)
     found: Footprint = scope.known["footprint", statements]
     return found
+
+
+def kernel_footprint(kernel: s.Construct, scope: Scope) -> Footprint:
+    if ("kernel", kernel) not in scope.known:
+        scope.known["kernel", kernel] = without_clamps(kernel.body, scope)
+    return footprint(scope.known["kernel", kernel], scope)
 
 
 def gaps_in(pieces: list[Piece], located: Located) -> str:

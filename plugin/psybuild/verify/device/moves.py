@@ -1,6 +1,7 @@
 """The data movements that a directive, or a call of OpenACC's library, asks for."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
@@ -11,6 +12,7 @@ from psybuild.fortran.statements import Construct, walk
 from psybuild.fortran.units import Unit
 from psybuild.program import intrinsics
 from psybuild.program.data import Datum
+from psybuild.program.names import Variable
 
 # From a routine's key, the arrays that it accepts on the device on entry; None if it has no updates of its own.
 Allowance = Callable[[str], Collection[Datum] | None]
@@ -96,6 +98,7 @@ def moves_of(directive: Directive) -> Iterator[Move]:
                 yield Move(ref, way, any(word.startswith("always") for word in words), needs)
 
 
+@lru_cache(maxsize=1000)
 def declared_on_device(unit: Unit) -> set[str]:
     """The names that a unit's `declare` and `declare target` directives put on the device."""
     directives = (line.directive for line in unit.specification if line.directive)
@@ -103,6 +106,10 @@ def declared_on_device(unit: Unit) -> set[str]:
         x for each in directives if each.has("declare", "declare target") for x in each.clauses if x.name != "link"
     )
     return {item.partition("(")[0] for each in lists for item in each.items}
+
+
+def is_declared(variable: Variable) -> bool:
+    return variable.static and variable.name in declared_on_device(variable.scope.unit)
 
 
 def shared_scalars(kernel: Construct, regions: list[Construct]) -> set[str] | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references
+from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant_condition
@@ -243,7 +243,7 @@ def _is_storage(expr: Expr, scope: Scope) -> bool:
 
 
 def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref | None) -> Iterator[Expr]:
-    for expr in exprs:
+    for expr in map(value_of, exprs):
         if expr in handed or expr is target or called.intersection(references(expr)):
             yield from _read(children(expr), handed, called, None)
         else:

@@ -1,0 +1,3 @@
+- include: $SITE
+- {at: {routines: "*"}, hints: [{on_device: "*"}]}
+- {at: {routines: clauses}, hints: [{vector_length: 64}]}
