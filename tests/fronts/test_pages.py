@@ -97,7 +97,7 @@ def test_what_init_prints_makes_a_threaded_build(front, name, start, end, tmp_pa
     assert "warning" not in build.make().lower()
     assert build.output("../model" if front == "make" else "model") == "9\n"
     assert "!$omp" in build.generated("nest.f90") and "!$omp" not in build.generated("clean.f90")
-    assert build.generated("own.f90").count("!$omp") == 1
+    assert "!!$omp parallel do\n" in build.generated("own.f90")
 
 
 def test_init_starts_a_site_for_algorithms_and_overwrites_nothing(tmp_path, unoptimised):

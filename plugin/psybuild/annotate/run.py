@@ -126,12 +126,16 @@ def _for_a_device(
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    declared, threaded = proposals.edits(teams, source.routines)
     kept = {
         line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
     }
-    edits = made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
-    findings = checked(text_of(made.unfolded.folded(edits.apply(source.rows), kept)), original, request, devices)
+
+    def with_threads(declared: Edits, threaded: Edits) -> Edits:
+        return made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
+
+    draft = with_threads(*proposals.draft(teams, source.routines))
+    findings = checked(text_of(made.unfolded.folded(draft.apply(source.rows), kept)), original, request, devices)
+    edits = with_threads(*proposals.edits(teams, source.routines))
     rows = made.unfolded.folded(
         extras.declarations.then(saved_in_blocks, extras.opening, edits, extras.closing).apply(source.rows), kept
     )

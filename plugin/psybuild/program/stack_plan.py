@@ -70,15 +70,19 @@ class StackPlans:
         return not threads.alone
 
     def _limit(self, _: str) -> Answer:
-        """The size above which the compiler must be told to keep things off the stack, or 0 if there is no need."""
+        """The size above which the compiler must be told to keep things off the stack, or 0 if there is no need.
+
+        It is None if one is needed, but threads need a local whose size is not known.
+        """
         files = self._memo.depend_on("listed ").splitlines()
         plans: list[StackPlan] = [self._memo.value(f"stack {file}") for file in files]
         needed = [local.size for plan in plans for held in plan.needed_by_threads.values() for local in held]
         # Sizes are estimates, and a local that threads need must not come out above the limit.
         limit = max([LARGE_LOCAL, *(2 * size for size in needed if size)])
         total = sum(size for plan in plans for size in plan.moved if size > limit)
-        found = limit if total >= THREAD_STACK and None not in needed else 0
-        return found, found
+        if total < THREAD_STACK:
+            return 0, 0
+        return (None, None) if None in needed else (limit, limit)
 
 
 def _is_worth_saving(local: Local) -> bool:

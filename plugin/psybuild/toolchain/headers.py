@@ -29,6 +29,7 @@ class Headers:
         self._source, self._search, self.consult = source, search, consult
         self._sizes: dict[str, Size] = {}
         self.predictable = True  # False once an `#include` names its header by a macro
+        self.tests_directives = False  # a file asks whether OpenMP or OpenACC is on
 
     def read(self, path: str) -> bytes:
         try:
@@ -56,6 +57,7 @@ class Headers:
             return self._sizes.get(path, Size())
         self._sizes[path] = Size()
         data = self.read(path)
+        self.tests_directives |= b"_OPENMP" in data or b"_OPENACC" in data
         conditional = _CONDITIONAL.search(data)
         least = certain = conditional.start() if conditional else len(data)
         most = len(data)

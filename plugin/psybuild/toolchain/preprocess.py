@@ -29,7 +29,7 @@ class Preprocessed:
     origins: Origins  # with files relative to the source root
     fixed: bool
     predictable: bool  # False when a macro names a header, so that the files consulted are not all known
-    dormant: bool = False  # directives or `!$` lines of its own have been made comments
+    dormant: bool = False  # it has directives, `!$` lines or branches that the site's flag would wake
 
 
 def preprocess(
@@ -48,7 +48,8 @@ def preprocess(
         from psybuild.toolchain.dormant import put_to_sleep
 
         text = put_to_sleep(text, run.fixed, flags.awake)
-    return Preprocessed(text, origins, run.fixed, run.headers.predictable, text != written)
+    has_branches = flags.keeps_asleep and run.headers.tests_directives and not set(flags.directives) <= set(flags.awake)
+    return Preprocessed(text, origins, run.fixed, run.headers.predictable, text != written or has_branches)
 
 
 class _Run:

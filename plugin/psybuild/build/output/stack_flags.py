@@ -26,5 +26,10 @@ def stack_flags(workspace: Workspace) -> tuple[str, ...]:
     return flags
 
 
+def is_stack_at_risk(workspace: Workspace) -> bool:
+    """Whether a flag is needed, but none would be safe."""
+    return may_need_stack_flags(workspace.plan) and workspace.program.memo.value("stack-limit ") is None
+
+
 def file_of_flags(out: str) -> str:
     return f"{out}/.psybuild/{LATE_FLAGS}"

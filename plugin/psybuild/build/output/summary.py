@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from psybuild import files
 from psybuild.build.output.progress import Progress
+from psybuild.build.output.stack_flags import is_stack_at_risk
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.site_warnings import site_warnings
@@ -123,6 +124,11 @@ def show_closing_lines(
     if did_work and workspace.stack_flags and not has_front:
         needed = " ".join(workspace.stack_flags)
         progress.warn(f"psybuild: note: compile with {needed} too, or the site's flag may overflow the stack")
+    if did_work and not counts["failed"] and is_stack_at_risk(workspace):
+        message = (
+            "the site's flag may put large arrays on the stack, and the size of one that threads need is not known"
+        )
+        progress.warn(diagnostic("warning", f"{message}; run with a larger 'ulimit -s'"))
     for warning in site_warnings(plan) if did_work else ():
         progress.warn(warning)
     if plan.verify != "off" and len(jobs) == len(plan.jobs) and not counts["failed"]:

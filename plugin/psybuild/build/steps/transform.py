@@ -13,7 +13,7 @@ from psybuild.fortran.free_form import to_free_form
 from psybuild.records.record import CompilerId, Message, Record
 from psybuild.script import Context
 
-_DORMANT = "its own directives and '!$' lines that the plain build ignores stay comments; wake_directives turns them on"
+_DORMANT = "its own OpenMP or OpenACC stays asleep, as in the plain build; wake_directives in site.yaml turns it on"
 
 
 def blank_record(workspace: Workspace, job: Job, fortran: Fortran) -> Record:

@@ -26,7 +26,7 @@ class Text(NamedTuple):
     lines: str  # digest of its origins
     fixed: bool
     size: int
-    dormant: bool = False  # directives or `!$` lines of its own have been made comments
+    dormant: bool = False  # it has directives, `!$` lines or branches that the site's flag would wake
 
 
 class Texts:

@@ -1,1 +1,1 @@
-transmute: {exclude: [excluded]}
+transmute: {exclude: [excluded, branch]}

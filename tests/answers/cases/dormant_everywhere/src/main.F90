@@ -19,6 +19,7 @@ program main
     u(i) = sqrt(dble(i)) + sqrt(dble(i + k)) / (1 + i)
   end do
   call excluded(k)
+  call branch(k)
   call fixed(k)
   call unread(k)
   print *, k, u(1), u(n)

@@ -1,0 +1,4 @@
+#include "threads.h"
+subroutine branch(k)
+  k = k + STEP
+end subroutine
