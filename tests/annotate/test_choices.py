@@ -92,7 +92,7 @@ def test_what_is_chosen(name, model):
 def test_it_all_compiles_and_sizes_that_only_a_run_knows_are_tested_then(model):
     assert model.prints() == "" and model.only_adds()
     assert re.search(r"if\(\d+d0\*n\*n >= \d+\)", model.text("neighbours")) and " if(" not in model.text("few_outside")
-    assert "!$" not in model.text("tiny")
+    assert "!$omp" not in model.text("tiny")
 
 
 @pytest.mark.parametrize("name", samples("threadable"))

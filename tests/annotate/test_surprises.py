@@ -35,8 +35,7 @@ end module
 SERIAL = {
     "length": ("do i = 1, size(a); a(i) = len(name(i)); end do", "gfortran keeps the length of its result"),
     "absent": ("call add(a, b)", "'c' may be absent from the call of 'plus'"),
-    "rounding": ("call ieee_set_rounding_mode(ieee_up); call invert(a)", "'p' sets a floating-point mode"),
-    "flags": ("a(size(a)) = 0; call invert(a); call ieee_get_flag(ieee_divide_by_zero, f)", "or reads the flags"),
+    "flags": ("a(size(a)) = 0; call invert(a); call ieee_get_flag(ieee_divide_by_zero, f)", "reads the floating-point"),
 }
 
 
@@ -51,37 +50,17 @@ def test_it_stays_serial(name, tmp_path):
     assert SERIAL[name][1] in model.refusals("p") and model.prints() == model.prints_as_written()
 
 
+def test_threads_round_as_the_main_program_has_asked(tmp_path):
+    model = Model(
+        tmp_path, {"p.f90": program("call invert(b); call ieee_set_rounding_mode(ieee_down); call invert(a)")}
+    )
+    assert "parallel do" in model.outline("p") and model.prints() == model.prints_as_written()
+
+
 def test_subscripts_past_a_default_integer(tmp_path):
     far = "real, allocatable :: a(:); real :: b(1); allocate(a(5000000000_8:5000399999_8))"
     model = Model(tmp_path, {"p.f90": program("a(5000000001_8:) = 2", far)})
     assert "a(idx) = 2" in model.text("p") and model.prints() == model.prints_as_written()
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("free.f90", "x = 1\n!$ x is the price in dollars\n!$ x = 2\nprint '(f3.1)', x\nend\n"),
-        ("stray.f90", "x = 1\n!$ end if\n!$ x = 2\nprint '(f3.1)', x\nend\n"),
-        ("fixed.f", "      x = 1\nc$    was removed in 1994\nc$    x = 2\n      print '(f3.1)', x\n      end\n"),
-    ],
-    ids=["free", "stray", "fixed"],
-)
-def test_a_sentinel_before_what_is_no_fortran_stays_a_comment(name, text, tmp_path):
-    model = Model(tmp_path, {name: "      program p\n" + text})
-    assert f"{name}:3: warning: this '!$' line stays a comment" in model.said and model.prints() == "2.0\n"
-
-
-def test_all_that_moves_to_the_stack_is_named(tmp_path):
-    sources = {
-        "argument.f90": routine("argument", "call other(big + 1)", "real, save :: big(4000000)"),
-        "part.f90": routine("part", "call other(z%re)", "complex, save :: z(4000000)"),
-        "shifted.f90": routine("shifted", "big = big(4000000:1:-1)", "real, save :: big(4000000)"),
-        "inner.f90": routine("inner", "block; real :: big(4000000); call other(big); end block"),
-        "record.f90": routine("record", "call other(one)", "type it\nreal :: big(4000000)\nend type\ntype(it) :: one"),
-        "fine.f90": routine("fine", "call other(big, big(:9) + 1); big = 2 * big", "real, save :: big(4000000)"),
-    }
-    said = Model(tmp_path, sources).said
-    assert set(re.findall(r"(\w+.f90):\d+: warning: .* 16 MB .*ulimit -s", said)) == sources.keys() - {"fine.f90"}
 
 
 def test_loops_that_were_vectorised_still_are(tmp_path):
@@ -91,9 +70,10 @@ def test_loops_that_were_vectorised_still_are(tmp_path):
         "nest": arrays("nest", nest("t = a(i, j) * c\na(i, j) = t + b(i, j)")),
         "flat": "subroutine flat(a, b)\nreal a(65536), b(65536)\ndo i = 1, 65536\na(i) = a(i) + b(i)\nend do\nend\n",
         "whole": arrays("whole", "a = a * c + b * b - 1"),
+        "inexact": arrays("inexact", nest("a(i, j) = exp(b(i, j))")),
     }
     others = {
-        "inexact": arrays("inexact", nest("a(i, j) = exp(b(i, j))")),
+        "uneven": arrays("uneven", nest("a(i, j) = exp(b(i, j))").replace("i = 1, 256", "i = 1, 255")),
         "chain": arrays("chain", nest("a(i, j) = a(max(i - 1, 1), j) + b(i, j)")),
     }
     model = Model(tmp_path, {f"{name}.f90": text for name, text in (wanted | others).items()}, "--verify=error")

@@ -113,7 +113,8 @@ class Built:
     def outline(self, name):
         """Directives, loops and exchanges on one line, without the ends of loops, the guards and the serial copies."""
         found = []
-        for line in re.sub(r"&\n\s*(!\$\w+)?\s*&", "", self.text(name)).lower().splitlines():
+        text = self.text(name).partition("\n!$ subroutine psy_share_modes")[0]
+        for line in re.sub(r"&\n\s*(!\$\w+)?\s*&", "", text).lower().splitlines():
             line = " ".join(line.split()).replace(" default(shared)", "").replace(" schedule(static)", "")
             line = re.sub(r" if\(.*", "", line)
             if line.startswith(("!$omp", "!$acc")) and not re.match(r"!\$\w+ end (.*do|target|parallel loop)$", line):

@@ -72,7 +72,7 @@ def test_the_manual_of_ready_made_sites(tmp_path):
     built = Built(tmp_path / "build")
     assert [name for name in bodies if "!$omp parallel" in built.text(name)] == ["last_value", "total", "own"]
     assert "!$omp simd" in built.text("own") and built.text("mistranslated") == sources["src/mistranslated.f90"]
-    assert built.text("crowded").strip() == crowded.strip()
+    assert built.text("crowded").strip() == crowded.replace("!$omp", "!!$omp").strip()
     original = answers(tmp_path, bodies, "".join(sources.values()))
     assert answers(tmp_path, bodies, "".join(map(built.text, bodies))) == original
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { THREADS = 3, STACK = 1 << 20, SPOILT = 1 << 14 };
+enum { THREADS = 3, STACK = 1 << 23, SPOILT = 1 << 14 };
 static ucontext_t scheduler, threads[THREADS];
 static char stacks[THREADS][STACK];
 static int current, inside, finished;

@@ -5,9 +5,13 @@ import math
 from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.cost import Costs, TooLittle
 from psybuild.annotate.elements import elements_of
-from psybuild.annotate.guards import WORTH, Guard
+from psybuild.annotate.forms import allows_wide_simd
+from psybuild.annotate.guards import WORTH, Guard, means_intrinsic
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.rounding import calls_vector_functions, fixed_chunks, inexact_function
+from psybuild.annotate.safeguarding import Safeguards
+from psybuild.annotate.safeguards.failures import refusal_for
 from psybuild.annotate.sharing import PRIVATE
 from psybuild.annotate.source import Loop
 from psybuild.annotate.teams import Threaded
@@ -17,15 +21,17 @@ from psybuild.fortran.expressions import references
 from psybuild.program import work
 from psybuild.program.callees import callee_of
 from psybuild.program.flow import Flow
+from psybuild.program.linear import Linear
 from psybuild.program.names import Scope
 from psybuild.program.survey import FEW, SHORT
 
 # A higher threshold than for loops: the work per element is small, and neighbouring statements often stay serial with
 # the same data.
 _WORTH = 4 * WORTH
+_HAS_KIND_ARGUMENTS = 2003  # the first standard in which `lbound` takes one
 
 
-def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
+def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguards) -> Attempt:
     """The attempt to thread an array assignment. Raises Refusal if it is too small or cannot be written as loops."""
     x, flow = loop.statement, Flow(loop.routine.scope, whole=False)
     assert isinstance(x, s.Assign)
@@ -39,7 +45,11 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
     found = flow.walk((x,), loop.scope)
     if threadprivate := [each.name for each in (*found.exposed, *found.written) if each.threadprivate]:
         raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
-    elements = elements_of(loop, hinted.source, wide=True)
+    if flow.accesses.stack:
+        raise Refusal("a function in it has large local arrays", loop.first)
+    elements = elements_of(loop, hinted.source, wide=hinted.source.compilation.standard >= _HAS_KIND_ARGUMENTS)
+    if not means_intrinsic("selected_int_kind", loop.routine.scope):
+        raise Refusal("it cannot be written as loops", x.line)
     factors = tuple(text for size, text in elements.extents if size is None)
     count = math.prod(size for size, _ in elements.extents if size is not None) * each_element
     sizes = [size for size, _ in elements.extents]
@@ -50,12 +60,26 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs) -> Attempt:
     threaded.sharing = dict.fromkeys(sorted(elements.counters[elements.serial :]), PRIVATE)
     threaded.guard = Guard({factors: count}, _WORTH, frozenset(), False) if factors else None
     alone = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
-    if (sizes[-1] or 0) >= SHORT and alone and is_plain(x, loop.scope):
+    compilation, is_inexact = hinted.source.compilation, bool(inexact_function((x,), loop.scope))
+    if len(sizes) == depth and (is_inexact or _specifics(x, loop.scope)):
+        threaded.schedule = fixed_chunks(each_element)
+    wants_lanes = (sizes[-1] or 0) >= SHORT
+    if is_inexact:
+        wants_lanes = calls_vector_functions(None if sizes[-1] is None else Linear(sizes[-1]), compilation)
+    if wants_lanes and alone and is_plain(x, loop.scope) and allows_wide_simd(compilation):
         threaded.vectors = {loop: []}
+    if (stops := safeguards.stops(threaded)).shows_order:
+        raise refusal_for(stops)
+    safeguards.for_callers(threaded)
     return Attempt(threaded, hinted)
 
 
-def _each_element(x: s.Assign, scope: Scope) -> float:
+def _specifics(x: s.Assign, scope: Scope) -> list[Scope]:
+    """The functions of the build that an assignment calls."""
     callees = (callee for ref in references(x.value) if (callee := callee_of(ref, scope)))
-    known = (each for callee in callees for each in callee.specifics[:1] if not each.unit.interface_only)
+    return [each for callee in callees for each in callee.specifics[:1] if not each.unit.interface_only]
+
+
+def _each_element(x: s.Assign, scope: Scope) -> float:
+    known = _specifics(x, scope)
     return 2 + work.operations(x.value) + sum(work.nominal(dict(scope.program.summary(each).work)) for each in known)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from psybuild.annotate import cost, glance, sharing, vectors
+from psybuild.annotate import cost, forms, glance, rounding, sharing, vectors
 from psybuild.annotate.advice import Wants, refusal_for
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.cost import Costs
@@ -11,8 +11,11 @@ from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.hinted import Hinted, spellings
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import collapsible_inner
+from psybuild.annotate.offers import hint_for
+from psybuild.annotate.safeguarding import OrderShows, Safeguards
 from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
 from psybuild.annotate.source import Loop
+from psybuild.annotate.stack import stack_need
 from psybuild.annotate.study import Study, study_of
 from psybuild.annotate.teams import Threaded
 from psybuild.annotate.writing import Unwritable, bracketed, spelt
@@ -20,13 +23,9 @@ from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
-from psybuild.program.stack_use import element_bytes
+from psybuild.program.stack_use import THREAD_STACK, element_bytes
 from psybuild.program.survey import SHORT
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
-
-THREAD_STACK = 1 << 20  # bytes of arrays that fit in any runtime's default thread stack, with room to spare
-_CARRIED = ("uninitialised-private", "carried-private")  # checks that show a recurrence, which `private` would break
-_RACES = ("carried-dependence", "pointer-alias", "shared-variable", "missing-reduction", "same-value-write")
 
 
 class Attempt:
@@ -84,24 +83,29 @@ class LoopAttempt(Attempt):
 
     made, keeps_shapes = Threaded, False
 
-    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs) -> None:
+    def __init__(
+        self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, safeguards: Safeguards | None = None
+    ) -> None:
+        """Only a loop for threads has `safeguards`."""
         super().__init__(self.made(loop, given, given.value), hinted)
+        self._safeguards = safeguards
+        self._unordered: Refusal | None = None  # of a `max` or `min` that needs the `reductions` hint
         self._costs, self._is_weighed = costs, given.blanket and not given.required
         self.study, self._unvectorised = self._study(), set[Loop]()
         self._variables = {name: variable for variable, name in self.study.names.items()}
         if self._is_weighed:
             costs.guard(self.study)
             costs.check_callees(self.study)
+        if safeguards:
+            forms.check_body(self.study, hinted.source.compilation)
         self._bounds = sharing.check_variables(self.study)
         for name in (each for each in self._bounds if not matches(self.names("assume_independent"), [each])):
             if hinted.around(loop, "proven") or not any(self.promised):
                 reason = f"its bounds use '{name}', which a call in it may change"
                 self._want("assume_independent", [name], Refusal(reason, self.study.callees[0][1]))
-        if given.blanket and given.value == "static":
-            self.threaded.schedule = cost.schedule(self.study)
-        if given.kind == "parallel" and "schedule" in self.hints:
-            self.threaded.schedule = self.hints["schedule"].value
         self._start(self._nest())
+        if safeguards:
+            safeguards.for_callers(self.threaded)
 
     def _study(self) -> Study:
         source = self.hinted.source
@@ -136,6 +140,9 @@ class LoopAttempt(Attempt):
         nest, asked = [self.study], self.hints.get("collapse")
         if not asked and (self._costs.trips(nest) or 0) >= SHORT:
             return nest
+        if self._is_weighed and self._safeguards and self._safeguards.stops(self.threaded).shows_order:
+            self.shallower = Refusal("its first failure must be the one that is reported")
+            return nest
         changing = self._changing(self.study)
         try:
             while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
@@ -158,8 +165,19 @@ class LoopAttempt(Attempt):
         vouched = [each.partition("%")[0] for names in hints for each in names]
         glance.check_recurrences(self.study, {x: ways for x, ways in self._ways.items() if not matches(vouched, [x])})
         self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._ways}
-        self.threaded.depth = len(nest)
+        self.threaded.depth, self.threaded.schedule = len(nest), self._schedule()
         self._propose()
+
+    def _schedule(self) -> str:
+        given = self.threaded.given
+        if given.kind == "parallel" and "schedule" in self.hints:
+            return str(self.hints["schedule"].value)
+        if given.value != "static":
+            return self.threaded.schedule
+        is_careful = self._safeguards and self.hinted.around(self.loop, "proven")
+        if is_careful and (chunks := rounding.chunks_for(self._studies[-1])):
+            return chunks
+        return cost.schedule(self.study) if given.blanket else "static"
 
     def _propose(self) -> None:
         threaded = self.threaded
@@ -172,10 +190,12 @@ class LoopAttempt(Attempt):
             for name, each in copies.items()
             if each.symbol.shape or each.symbol.type == "type"
         }
-        self.stack = self.study.accesses.stack + sum(size or 0 for size in sizes.values())
+        below, too_large = stack_need(self.study, self.hinted.source)
+        self.stack = below + sum(size or 0 for size in sizes.values())
         copied = sum(sizes.get(name) or 0 for name, way in threaded.sharing.items() if way != PRIVATE)
         tests = [self._empty_test()] if LAST in threaded.sharing.values() and not self.study.sweep.runs else []
         if self._is_weighed:
+            tests += [too_large] if too_large else []
             threaded.guard = self._costs.guard(self.study, copied / 2)
             unknown = [name for name, size in sizes.items() if size is None]
             each_may_have = THREAD_STACK // max(len(unknown), 1)
@@ -189,11 +209,25 @@ class LoopAttempt(Attempt):
                 threaded.guard and threaded.guard.may_well_fail and self._costs.is_repeated(self.loop)
             )
             self._vectorise()
+            threaded.copied = self._steady_factors()
         if "threshold" in self.hints:
             threaded.guard = self._costs.threshold(self.study, self.hints["threshold"].value)
             threaded.bypasses = self._costs.is_repeated(self.loop)
         threaded.serial_if = tuple(tests)
+        self._safeguard()
         return self._check_copy() if tests or threaded.bypasses else None
+
+    def _steady_factors(self) -> list[str]:
+        names = rounding.steady_factors(self.study) if self._safeguards else []
+        return [name for name in names if not sharing.why_not_private(self._variables[name], self.study)]
+
+    def _safeguard(self) -> None:
+        self._unordered = None
+        try:
+            if self._safeguards:
+                self._safeguards.for_clauses(self.threaded, self.study, self._is_weighed)
+        except OrderShows as refusal:
+            self._unordered = refusal
 
     def _vectorise(self) -> None:
         """Picks the loops that also get `simd`.
@@ -201,8 +235,10 @@ class LoopAttempt(Attempt):
         It leaves out a collapsed nest's inner loops, and a loop whose scalars have clauses that `simd` lacks.
         """
         threaded, left_out = self.threaded, self._unvectorised | {each.loop for each in self._studies[1:]}
-        private = threaded.named(PRIVATE)
-        found = {each: vectors.scalars_if_vector(each) for each in self.loop.walk() if each not in left_out}
+        private, compilation = threaded.named(PRIVATE), self.hinted.source.compilation
+        found = {
+            each: vectors.scalars_if_vector(each, compilation) for each in self.loop.walk() if each not in left_out
+        }
         threaded.vectors = {x: names for x, names in found.items() if names is not None and {*names} <= {*private}}
         if any(way not in (PRIVATE, SHARED) for way in threaded.sharing.values()):
             threaded.vectors.pop(self.loop, None)
@@ -228,7 +264,9 @@ class LoopAttempt(Attempt):
     @property
     def is_speculative(self) -> bool:
         """Whether it is tried only to find out if a hint would help."""
-        return bool(self.obstacle or self._inexact() or (self.stack > THREAD_STACK and self._is_weighed))
+        return bool(
+            self.obstacle or self._unordered or self._inexact() or (self.stack > THREAD_STACK and self._is_weighed)
+        )
 
     def _inexact(self) -> dict[str, str]:
         reductions = {} if "reductions" in self.hints else self.threaded.reductions
@@ -261,7 +299,9 @@ class LoopAttempt(Attempt):
             self._collapse_less(refusal_for(by_name[spent[0]][0]))
             return True
         tried = {name: self._tried.get(name) or [(SHARED, by_name[name])] for name in spent}
-        lifts = {name: self._lift(name, tried[name]) for name in spent}
+        lifts = {
+            name: hint_for(self._variables.get(name), name in self._ways, tried[name], self.study) for name in spent
+        }
         if hard := [name for name in spent if not lifts[name]]:
             raise self._explained(hard[0], tried[hard[0]])
         for name, kind in lifts.items():
@@ -289,25 +329,6 @@ class LoopAttempt(Attempt):
         self._ways[name] = rest or [way]
         return bool(rest)
 
-    def _lift(self, name: str, tried: list[tuple[str, list[Finding]]]) -> str:
-        """The kind of hint that would answer the findings on a variable, if they are only doubts. Otherwise empty."""
-        variable = self._variables.get(name)
-        if variable and self.study.accesses.writers.get(variable) == "" and self.study.callees:
-            return "assume_independent" * all(each.verdict != VIOLATION for _, found in tried for each in found)
-        for way, findings in tried:
-            if any(each.verdict == VIOLATION for each in findings):
-                continue
-            if all(each.check == "unseen-callee" and each.tolerable for each in findings):
-                return "assume_pure"
-            if (way in (PRIVATE, FIRST, KEPT) and PRIVATE in (each for each, _ in tried)) or way == KEPT:
-                is_violated = any(x.verdict == VIOLATION and x.check in _CARRIED for _, found in tried for x in found)
-                return "" if is_violated or glance.is_updated_unset(name, s.nested(self.loop.statement)) else "private"
-            evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
-            is_array = name in self._ways and not self._variables[name].scalar
-            if way == SHARED and is_array and not evident and all(each.check in _RACES for each in findings):
-                return "assume_independent"
-        return ""
-
     def _explained(self, name: str, tried: list[tuple[str, list[Finding]]]) -> Refusal:
         findings = [
             each for way, found in tried for each in found if way == tried[0][0] or each.check == "carried-private"
@@ -324,6 +345,8 @@ class LoopAttempt(Attempt):
         for name, operator in self._inexact().items():
             reason = f"threads would change the order of the {'sum' if operator == '+' else 'product'} into '{name}'"
             self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.study)))
+        if self._unordered:
+            self._want("reductions", [], self._unordered)
         if self.stack > THREAD_STACK and self._is_weighed:
             size = f"{math.ceil(self.stack / THREAD_STACK) + 1}M"
             self._want("parallel", [size], Refusal("its scratch arrays may not fit on a thread's stack"))

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from psybuild.annotate.document import Row
 from psybuild.annotate.source import Loop, Routine, Source
-from psybuild.annotate.writing import CONDITIONAL, Unwritable, outside_literals
+from psybuild.annotate.writing import CONDITIONAL, Unwritable, masked, outside_literals
 from psybuild.fortran import statements as s
 from psybuild.fortran.source import Line
 
 _MAX_LABEL = 999  # fixed form has three columns left beside the sentinel
+_HOLLERITH = re.compile(r"[(,=/.]\s*\d+\s*h", re.I)
 _LABEL_USE = re.compile(r"(^do\s*(?=\d)|go\s*to\s*(?=\d+$))(\d+)", re.I)
 
 
@@ -27,11 +28,24 @@ class Copier:
         self, loops: list[Loop], change: Callable[[Line, str], str] | None = None
     ) -> list[tuple[Line, list[Row]]]:
         """Each line of the loops, with the rows of its copy. `change` makes a final edit to each statement's text."""
+        return self._by_line(tuple(loop.statement for loop in loops), change)
+
+    def copy_statements(self, body: s.Body) -> list[Row]:
+        return [row for _, rows in self._by_line(body, None) for row in rows]
+
+    def copy_statement(self, line: Line, after: str) -> list[Row]:
+        """A copy of the statement that a one-line `if` holds, `after` its condition."""
+        text = self._tidied(line.source.text.partition(after)[2], line)
+        return self._source.written(text, line.number, self._sentinel, deeper=1)
+
+    def _by_line(self, body: s.Body, change: Callable[[Line, str], str] | None) -> list[tuple[Line, list[Row]]]:
         spans = self._unit.spans
-        lines = self._unit.lines[spans[loops[0].statement].start : spans[loops[-1].statement].stop]
-        labels = {line.label: self._label() for line in lines[1:] if line.label}
+        if body[0] not in spans or body[-1] not in spans:
+            raise Unwritable
+        lines = self._unit.lines[spans[body[0]].start : spans[body[-1]].stop]
+        labels = {line.label: self.new_label() for line in lines[1:] if line.label}
         names = {line.name: self._name(line.name) for line in lines if line.name}
-        jumps = (x for x in s.walk(tuple(loop.statement for loop in loops)) if isinstance(x, s.Jump))
+        jumps = (x for x in s.walk(body) if isinstance(x, s.Jump))
         plain = sum(bool(re.search(r"goto\d+$", line.text)) for line in lines)
         if any(line.directive for line in lines) or plain != sum(jump.kind == "goto" for jump in jumps):
             raise Unwritable
@@ -44,9 +58,14 @@ class Copier:
             for line, text in texts
         ]
 
+    def _tidied(self, text: str, line: Line) -> str:
+        if _HOLLERITH.search(masked(line.source.text)):  # its blanks count
+            raise Unwritable
+        # Fixed form allows blanks within a token, but flang does not on a `!$` line.
+        return outside_literals(text, r"\s+", "" if self._source.fixed_form else " ").strip()
+
     def _text(self, line: Line, labels: dict[str, str], names: dict[str, str]) -> str:
-        text = outside_literals(line.source.text, r"\s+", " ")
-        text = text.lstrip("0123456789 ") or "continue"
+        text = self._tidied(line.source.text, line).lstrip("0123456789 ") or "continue"
         if labels:
             start = text.index(":") + 1 if line.name else 0
             rest = _LABEL_USE.sub(lambda use: use[1] + labels.get(str(int(use[2])), use[2]), text[start:].lstrip())
@@ -55,7 +74,7 @@ class Copier:
             text = outside_literals(text, rf"(?<![\w%]){re.escape(old)}\b", new)
         return text
 
-    def _label(self) -> str:
+    def new_label(self) -> str:
         label = next((text for text in map(str, range(_MAX_LABEL, 0, -1)) if text not in self._taken), "")
         if not label:
             raise Unwritable

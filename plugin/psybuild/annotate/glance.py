@@ -61,31 +61,6 @@ def check_recurrences(study: Study, ways: dict[str, list[str]]) -> None:
             _explain(name, study)
 
 
-def is_updated_unset(name: str, body: s.Body) -> bool:
-    """Whether some path reaches `name = f(name)` with nothing before it that sets the name, as in a recurrence."""
-    for x in body:
-        if isinstance(x, s.Assign) and x.target.name == name:
-            return any(ref.name == name for ref in references(x.value))
-        if any(is_updated_unset(name, part) for part in _branches(x)):
-            return True
-        if _sets(name, x):
-            break
-    return False
-
-
-def _sets(name: str, x: s.Statement) -> bool:
-    """Whether the statement sets the variable on every branch. A call that is passed it is taken to set it."""
-    if isinstance(x, s.Assign):
-        return x.target.name == name
-    if isinstance(x, s.Call):
-        return any(ref.name == name for ref in references(*s.expressions(x)))
-    return all(any(_sets(name, each) for each in part) for part in _branches(x))
-
-
-def _branches(x: s.Statement) -> tuple[s.Body, ...]:
-    return (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),)
-
-
 def _is_read_first(name: str, study: Study) -> bool:
     """Whether the first statement to name the variable reads it, with no call before that could have set it."""
     first = next((x for ref, x, _ in study.references if ref.name == name), None)

@@ -127,8 +127,8 @@ def _path(ref: Ref) -> tuple[str, ...]:
 
 
 def means_intrinsic(name: str, scope: Scope) -> bool:
-    """Whether the name refers to the intrinsic here. Old code may have an undeclared variable called `size`."""
-    if scope.find(name) is not None:
+    """Whether the name refers to the intrinsic here. Old code or an unseen module may have a `size`."""
+    if scope.find(name) is not None or scope.unseen_owner(name):
         return False
     if scope.declarations.implicit_none or (scope.host and scope.unit.top.declarations.implicit_none):
         return True

@@ -1,6 +1,6 @@
 """Chooses a file's threaded loops and regions, and records them, as far as the limit on changes allows."""
 
-from psybuild.annotate.attempts import THREAD_STACK, Attempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.proposals import Proposals
@@ -11,6 +11,7 @@ from psybuild.annotate.threads import Chooser
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.program.calls import Calls
+from psybuild.program.stack_use import THREAD_STACK
 
 
 def thread(hinted: Hinted, calls: Calls, proposals: Proposals, ledger: Ledger, in_python: bool) -> list[Team]:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.document import Edited, Edits, text_of
 from psybuild.annotate.elements import WIDE
+from psybuild.annotate.safeguards import modes
+from psybuild.annotate.safeguards.lines import Lines, code
 from psybuild.annotate.source import Routine, Source
 from psybuild.annotate.teams import Team, write_team
 from psybuild.annotate.writing import CONDITIONAL, Unwritable
@@ -26,7 +28,17 @@ class Proposals:
         self.clean: set[Routine] = set()  # routines last verified with no finding and no promise
 
     def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
-        """The edits that write these regions: the added declarations, and the rest."""
+        """The edits that write these regions, with their safeguards: the added declarations, and the rest."""
+        declarations, edits = self._write(teams, routines, safeguarded=True)
+        if any(each.shares_modes for team in teams for each in team.members):
+            edits.after(len(self._source.rows), modes.helper(self._source))
+        return declarations, edits
+
+    def draft(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+        """The same with no safeguards, which is what the verifier is asked about."""
+        return self._write(teams, routines, safeguarded=False)
+
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
         source, declarations, edits = self._source, Edits(), Edits()
         for routine in routines:
             own = sorted((team for team in teams if team.tops[0].routine is routine), key=lambda x: x.tops[0].first)
@@ -38,8 +50,16 @@ class Proposals:
                 )
                 declarations.before(source.place_to_declare(routine), rows)
             copier = Copier(source, routine)
+            needed: dict[str, None] = {}
             for team in own:
-                write_team(team, source, edits, copier)
+                more = Lines()
+                for safeguard in team.safeguards(source) if safeguarded else ():
+                    more.include(safeguard.lines(source, copier))
+                write_team(team, source, edits, copier, more)
+                needed |= dict.fromkeys(more.declarations)
+            if needed:
+                rows = code(source, source.declarations_like(routine), "\n".join(needed).split("\n"))
+                declarations.before(source.place_to_declare(routine), rows)
         return declarations, edits
 
     def faults(self, teams: list[Team], promised: Callable[[Team], Promised]) -> dict[Team, list[Finding]]:
@@ -49,7 +69,8 @@ class Proposals:
         """
         routines = list(dict.fromkeys(team.tops[0].routine for team in teams))
         try:
-            edited = Edits().then(*self.edits(teams, routines)).apply(self._source.rows)
+            self.edits(teams, routines)  # only to find out whether the safeguards can be written too
+            edited = Edits().then(*self.draft(teams, routines)).apply(self._source.rows)
         except Unwritable:
             return self._unwritable(teams, promised)
         found: dict[Team, list[Finding]] = {team: [] for team in teams}

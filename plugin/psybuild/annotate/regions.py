@@ -90,7 +90,11 @@ class Joiner:
         if attempt := self._attempts.get(loop):
             threaded = attempt.threaded
             plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
-            plain = None if "threshold" in attempt.hints else plain
+            plain = (
+                None
+                if "threshold" in attempt.hints or threaded.safeguards or not threaded.exposure.is_steady
+                else plain
+            )
             return [attempt] if plain and not attempt.is_speculative and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
             return []
@@ -116,7 +120,13 @@ class Joiner:
                 and (guard.names & (written | private) or not (guard.is_safe or threaded.loop in team.tops))
             ):
                 return False
-        return not control & (written | (private - counters)) and len({each.promised for each in attempts}) == 1
+        if control & (written | (private - counters)) or len({each.promised for each in attempts}) > 1:
+            return False
+        try:
+            team.safeguards(self._hinted.source)
+        except Refusal:
+            return False
+        return True
 
     def _finished(self, team: Team | None) -> list[Team]:
         if team and team.is_joint:

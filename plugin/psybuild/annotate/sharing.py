@@ -1,12 +1,14 @@
 """For each variable that a loop writes, the data-sharing clauses to try, in their order."""
 
+from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Literal, Ref, references
+from psybuild.fortran.expressions import Literal, Ref, named, references
 from psybuild.hints.values import matches
 from psybuild.program.constants import element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, runs_code, type_named
+from psybuild.program.expression_types import type_of
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
 from psybuild.program.scratch import is_scratch
@@ -88,6 +90,8 @@ def _is_own(variable: Variable, study: Study) -> bool:
 def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[str]:
     sections = study.body.written[variable]
     parts = {part for section, part in study.accesses.parts if section.variable is variable and not section.path}
+    if variable.has("allocatable") and _is_assigned_whole(name, study):  # which may allocate it anew
+        parts.add(BOUNDS)
     moves = any(map(study.moves, sections)) and not parts
     if why_not_private(variable, study) or (variable.has("pointer") and ASSOCIATION not in parts):
         return [SHARED]
@@ -105,6 +109,11 @@ def _ways(variable: Variable, name: str, study: Study, is_named: bool) -> list[s
     return copies + [SHARED] * (variable not in study.body.certain)
 
 
+def _is_assigned_whole(name: str, study: Study) -> bool:
+    assignments = ((x, scope) for x, scope in study.statements if isinstance(x, s.Assign) and x.target == named(name))
+    return any(type_of(x.value, scope).rank != 0 for x, scope in assignments)
+
+
 def _operator(variable: Variable, name: str, study: Study) -> str:
     """The reduction operator, if a reduction is all that the loop does with the variable. Otherwise empty."""
     if type_of_symbol(variable.symbol, variable.scope)[0] not in ("integer", "real", "complex", "logical"):
@@ -118,7 +127,9 @@ def _operator(variable: Variable, name: str, study: Study) -> str:
             operators[x], reads = flag or accumulation(x), reads + (not flag)
     mentions = sum(ref.name == name for ref, _, _ in study.references)
     same = set(operators.values())
-    return same.pop() if len(same) == 1 and mentions == len(operators) + reads else ""
+    operator = same.pop() if len(same) == 1 and mentions == len(operators) + reads else ""
+    # A clause can name only the intrinsic, and the routine may have a variable called `max`.
+    return operator if not operator.isalpha() or means_intrinsic(operator, study.scope) else ""
 
 
 def is_inexact(way: str, variable: Variable) -> bool:

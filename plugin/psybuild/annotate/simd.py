@@ -6,20 +6,22 @@ from dataclasses import replace
 from psybuild.annotate import sharing
 from psybuild.annotate.attempts import Attempt, LoopAttempt
 from psybuild.annotate.document import Edits
+from psybuild.annotate.forms import allows_simd
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Ledger, Refusal
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.proposals import Proposals
+from psybuild.annotate.rounding import inexact_function
 from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
 from psybuild.annotate.source import Loop, Routine, Source
 from psybuild.annotate.study import Study
 from psybuild.annotate.teams import Team, Threaded, alone, clause
 from psybuild.annotate.threads import Chooser
-from psybuild.annotate.vectors import inexact_function
 from psybuild.annotate.writing import DIRECTIVE
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.program.calls import Calls
+from psybuild.toolchain.faults.threads import Fault
 
 _LANE_BYTES = 1024  # the largest scratch array that may be private to each lane
 
@@ -49,7 +51,7 @@ def _write(lanes: Threaded, source: Source, edits: Edits) -> None:
 
 
 class _SimdProposals(Proposals):
-    def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
         edits = Edits()
         for team in teams:
             _write(team.members[0], self._source, edits)
@@ -78,7 +80,9 @@ class _SimdChooser(Chooser):
         check_place(loop)
         if call := next(calls_in(s.nested(loop.statement), loop, library=False), None):
             raise Refusal(f"it calls '{call.name}'")
-        if given.blanket and (function := inexact_function(loop)):
+        if not allows_simd(loop, self._hinted.source.compilation):
+            raise Refusal(Fault.SIMD_WITH_OTHER_KINDS.value)
+        if given.blanket and (function := inexact_function(s.nested(loop.statement), loop.scope)):
             raise Refusal(f"the vector form of '{function}' may change a last bit; name the loop to allow that")
         attempt = _SimdAttempt(loop, replace(given, blanket=False), self._hinted, self._costs)
         attempt.threaded.given = given

@@ -17,6 +17,7 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.names import Namespace, Scope
 from psybuild.program.others import Others
 from psybuild.program.program import Program
+from psybuild.toolchain.compilation import Compilation
 
 
 @dataclass(eq=False)
@@ -93,6 +94,7 @@ class Source:
         self._programs: dict[tuple[tuple[str, ...], bool], Program] = {}
         self._taken: dict[Unit, set[str]] = {}
         self._counters: dict[Unit, list[str]] = {}
+        self._helpers: dict[tuple[Unit, str], str] = {}
         program = self.program()
         units = [inner for unit in self.units for inner in unit.walk() if inner.is_routine]
         self.routines = [_routine(unit, program.scope(unit)) for unit in units]
@@ -153,6 +155,17 @@ class Source:
             name = f"{stem}_{count}"
         taken.add(name)
         return name
+
+    def helper_name(self, routine: Routine, wanted: str) -> str:
+        """The name of a variable that added lines use. Within a routine, it is the same each time it is asked for."""
+        if (routine.unit, wanted) not in self._helpers:
+            name = self.fresh_name(routine, wanted[:20] if routine.scope.open else f"psy_{wanted[:20]}")
+            self._helpers[routine.unit, wanted] = name
+        return self._helpers[routine.unit, wanted]
+
+    @cached_property
+    def compilation(self) -> Compilation:
+        return self.build.compilation(self.file)
 
     def counters(self, routine: Routine, count: int) -> list[str]:
         """Counter names for the loops that stand for array assignments. All those in a routine share them."""

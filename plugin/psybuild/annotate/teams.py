@@ -7,6 +7,9 @@ from psybuild.annotate.copies import Copier
 from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.elements import Elements
 from psybuild.annotate.guards import Guard
+from psybuild.annotate.safeguards.lines import Lines, Safeguard
+from psybuild.annotate.safeguards.modes import SharedModes
+from psybuild.annotate.safeguards.overlap import Exposure, overlap_test
 from psybuild.annotate.sharing import COPIES, FIRST, LAST, PRIVATE, SHARED
 from psybuild.annotate.source import Loop, Source
 from psybuild.annotate.writing import CONDITIONAL, DIRECTIVE
@@ -26,9 +29,11 @@ class Threaded:
     bypasses: bool = False  # where the guard fails, a serial copy with no directive runs
     serial_if: tuple[str, ...] = ()  # other conditions under which that copy runs
     elements: Elements | None = None  # of an array assignment
-    vectors: dict[Loop, list[str]] = field(
-        default_factory=dict
-    )  # loops that get `simd`, with the scalars that they set
+    vectors: dict[Loop, list[str]] = field(default_factory=dict)  # loops that get `simd`, with the scalars they set
+    copied: list[str] = field(default_factory=list)  # scalars that it only reads, of which each thread gets a copy
+    safeguards: list[Safeguard] = field(default_factory=list)  # a loop with any has a region of its own
+    exposure: Exposure = field(default_factory=Exposure)  # its storage that callers may overlap
+    shares_modes: bool = False  # its threads must be given the main thread's floating-point modes
 
     def named(self, way: str) -> list[str]:
         return [name for name, ways in self.sharing.items() if way in ways.split()]
@@ -68,9 +73,24 @@ class Team:
         return sorted({*(name for x in self.members for name in x.named(PRIVATE)), *(x.variable for x in self.serial)})
 
     @property
+    def copied(self) -> list[str]:
+        written = {name for each in self.members for name in each.sharing}
+        return sorted({name for each in self.members for name in each.copied} - written)
+
+    @property
     def guard(self) -> Guard | None:
         found = [each.guard for each in self.members if each.guard]
         return guards.joined(found) if len(found) == len(self.members) else None
+
+    def safeguards(self, source: Source) -> list[Safeguard]:
+        """Raises Refusal if the overlaps between its loops cannot be tested."""
+        found = [each for member in self.members for each in member.safeguards]
+        exposures = [each.exposure for each in self.members]
+        if test := overlap_test(self.tops[0], exposures, source.compilation.extensions):
+            found.append(test)
+        if any(each.shares_modes for each in self.members):
+            found.append(SharedModes(self.tops[0]))
+        return found
 
 
 def alone(threaded: Threaded) -> Team:
@@ -85,17 +105,23 @@ def _directive(source: Source, beside: int, *words: str) -> list[Row]:
     return source.written(" ".join(filter(None, words)), beside, DIRECTIVE)
 
 
-def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None:
+def write_team(team: Team, source: Source, edits: Edits, copier: Copier, more: Lines) -> None:
+    """Adds the edits for a region, with `more` lines from its safeguards."""
     first, last, guard = team.tops[0], team.tops[-1], team.guard
     if elements := team.members[0].elements:
-        return _write_elements(team.members[0], elements, source, edits, copier)
+        return _write_elements(team.members[0], elements, source, edits, copier, more)
     top, tests = source.top_of(first), [test for each in team.members for test in each.serial_if]
     if guard and any(each.bypasses for each in team.members):
         tests.insert(0, guard.test("<"))
+    tests += more.serial_if
+    edits.before(top, more.before)
     if tests:
         edits.before(top, source.written(f"if ({' .or. '.join(tests)}) then", first.first, CONDITIONAL))
         edits.before(top, [*copier.copy(team.tops), *source.written("else", first.first, CONDITIONAL)])
-    region = ["default(shared)", clause(PRIVATE, team.private)]
+    edits.before(top, more.before_fork)
+    for line, rows in more.inside:
+        edits.before(line, rows)
+    region = ["default(shared)", clause(PRIVATE, team.private), clause(FIRST, team.copied), *more.clauses]
     condition = f"if({guard.test('>=')})" if guard else ""
     if team.is_joint:
         edits.before(top, _directive(source, first.first, "parallel", *region, condition))
@@ -112,6 +138,7 @@ def write_team(team: Team, source: Source, edits: Edits, copier: Copier) -> None
         edits.after(loop.last, _closing(source, loop, f"end {words[0]}" + " nowait" * (each in team.nowait)))
     if team.is_joint:
         edits.after(last.last, _closing(source, last, "end parallel"))
+    edits.after(last.last, more.after_join)
     if tests:
         edits.after(last.last, _closing(source, last, "end if", CONDITIONAL))
     return None
@@ -122,7 +149,9 @@ def _closing(source: Source, loop: Loop, text: str, sentinel: str = DIRECTIVE) -
     return [Row(row.text, origin) for row in source.written(text, loop.first, sentinel)]
 
 
-def _write_elements(threaded: Threaded, elements: Elements, source: Source, edits: Edits, copier: Copier) -> None:
+def _write_elements(
+    threaded: Threaded, elements: Elements, source: Source, edits: Edits, copier: Copier, more: Lines
+) -> None:
     """Writes an array assignment as threaded loops. The original stays, as the `else` of an `if` on `!$` lines."""
     loop, guard = threaded.loop, threaded.guard
 
@@ -130,11 +159,14 @@ def _write_elements(threaded: Threaded, elements: Elements, source: Source, edit
         return source.written(text, loop.first, CONDITIONAL, deeper=deeper)
 
     rows = []
+    apart = [f".not. {test}" for test in more.serial_if]
     if elements.unallocated:
         rows += [*code(f"if ({elements.unallocated}) then"), *copier.copy([loop])]
-    tests = [*filter(None, [elements.same_shape, guard.test(">=") if guard else ""])] or [".true."]
+    tests = [*filter(None, [elements.same_shape, guard.test(">=") if guard else "", *apart])] or [".true."]
     rows += code(f"{'else ' * bool(rows)}if ({' .and. '.join(tests)}) then")
+    rows += more.before_fork
     collapse, start = f"collapse({threaded.depth})" * (threaded.depth > 1), elements.serial
+    schedule = f"schedule({threaded.schedule})"
     is_flat = len(elements.headers) == start + 1
     name = "parallel do" + " simd" * (loop in threaded.vectors and is_flat)
     for depth, header in enumerate(elements.headers, 1):
@@ -142,10 +174,10 @@ def _write_elements(threaded: Threaded, elements: Elements, source: Source, edit
             rows += _directive(source, loop.first, "simd")
         if depth == start + 1:
             private = clause(PRIVATE, threaded.named(PRIVATE))
-            rows += _directive(source, loop.first, name, collapse, "default(shared)", private, "schedule(static)")
+            rows += _directive(source, loop.first, name, collapse, "default(shared)", private, schedule)
         rows += code(header, depth)
     rows += code(elements.assignment, len(elements.headers) + 1)
     for depth in range(len(elements.headers), 0, -1):
         rows += code("end do", depth) + (_directive(source, loop.first, f"end {name}") if depth == start + 1 else [])
-    edits.before(source.top_of(loop), [*rows, *code("else")])
+    edits.before(source.top_of(loop), [*more.before, *rows, *code("else")])
     edits.after(loop.last, _closing(source, loop, "end if", CONDITIONAL))

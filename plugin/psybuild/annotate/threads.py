@@ -14,6 +14,7 @@ from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.regions import Joiner
+from psybuild.annotate.safeguarding import Safeguards
 from psybuild.annotate.source import Loop, Routine
 from psybuild.annotate.study import study_of
 from psybuild.annotate.teams import Team, alone
@@ -39,6 +40,7 @@ class Chooser:
         self._hinted, self._calls, self._proposals = hinted, calls, proposals
         self._in_python, self._scouts = in_python, scouts
         self._costs = Costs(hinted.source, calls)
+        self._safeguards = Safeguards(hinted, calls)
         self._joiner = Joiner(hinted)
         self._advised: dict[Loop, Refusal] = {}
         self.attempts: dict[Loop, Attempt] = {}  # after `choose`, only the proven ones
@@ -134,8 +136,8 @@ class Chooser:
         if is_weighed and not self._scouts and (owner := self._calls.threads(key).reads_flags):
             raise Refusal(f"'{owner}' reads the floating-point flags, and threads do not share those")
         if isinstance(loop.statement, s.Assign):
-            return array_attempt(loop, self._hinted, self._costs)
-        attempt = LoopAttempt(loop, given, self._hinted, self._costs)
+            return array_attempt(loop, self._hinted, self._costs, self._safeguards)
+        attempt = LoopAttempt(loop, given, self._hinted, self._costs, self._safeguards)
         outer = next((self._advised[each] for each in loop.enclosing if each in self._advised), None)
         if attempt.is_speculative and (self._scouts or outer):
             attempt.conclude()
@@ -191,7 +193,9 @@ def called_on_threads(attempt: Attempt) -> set[str]:
 
 def _may_mind(callee: Scope) -> bool:
     """Whether the callee might fork, or keep arrays off the stack, unless told that it runs on threads."""
-    if callee.unit.interface_only or callee.unit.pure:
+    if callee.unit.interface_only:
         return False
     summary = callee.program.summary(callee)
+    if callee.unit.pure:
+        return bool(summary.stack)
     return bool(summary.stack or summary.unseen) or any(factors or count > WORTH / 4 for factors, count in summary.work)

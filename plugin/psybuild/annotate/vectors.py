@@ -3,11 +3,12 @@
 At -O2, gfortran vectorises only where the count is a constant and no overlap must be tested. A region's body becomes a
 routine of its own, which knows neither its share of the count nor that the arguments are apart.
 
-A loop that divides gets it too. Its time goes to the divider, so lanes pay wherever its data lies.
+A loop that divides gets it too. Its time goes to the divider, so lanes pay wherever its data lies. A loop with `exp` or
+its like gets it just if the plain build calls the vector function, so that the bits are the same.
 """
 
-import re
-
+from psybuild.annotate.forms import allows_simd
+from psybuild.annotate.rounding import calls_vector_functions, inexact_function, is_inexact
 from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
@@ -17,26 +18,13 @@ from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
 from psybuild.program.survey import SHORT
+from psybuild.toolchain.compilation import Compilation
 
 # Intrinsics whose vector forms give the same bits, unlike those of `exp` and the like.
 _EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float sqrt dsqrt")
-_INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
 
 
-def inexact_function(loop: Loop) -> str:
-    """A function in the loop whose vector form may give different bits, or empty if there is none."""
-    waiting = [expr for x in s.walk(s.nested(loop.statement)) for expr in s.expressions(x)]
-    while waiting:
-        expr = waiting.pop()
-        if isinstance(expr, Op) and expr.op == "**" and type_of(expr.operands[1], loop.scope).type != "integer":
-            return "**"
-        if isinstance(expr, Ref) and _INEXACT.fullmatch(expr.name) and callee_of(expr, loop.scope):
-            return expr.name
-        waiting += children(expr)
-    return ""
-
-
-def scalars_if_vector(loop: Loop) -> list[str] | None:
+def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:
     """The scalars that the loop sets if it is evidently vectorisable, or else None.
 
     That means only plain assignments, no dependence between iterations, and a long constant count or a division.
@@ -49,7 +37,9 @@ def scalars_if_vector(loop: Loop) -> list[str] | None:
         return None
     trips = study_of(loop, scope.program).trips
     pays = trips.constant >= SHORT if trips and not trips.terms else any(_divides(each.value, scope) for each in body)
-    if not pays or not all(is_plain(each, scope) for each in body):
+    if inexact_function(x.body, scope):
+        pays = calls_vector_functions(trips, compilation)
+    if not pays or not all(is_plain(each, scope) for each in body) or not allows_simd(loop, compilation):
         return None
     scalars = sorted({each.target.name for each in body if each.target.bare})
     unset = set(scalars)
@@ -80,19 +70,17 @@ def _stands_alone(loop: Loop) -> bool:
 
 
 def is_plain(x: s.Assign, scope: Scope) -> bool:
-    """Whether the assignment is real or integer arithmetic on unaliased data, with the same bits if vectorised."""
+    """Whether the assignment is real or integer arithmetic on unaliased data, which has a vector form."""
     return (
         type_of(x.target, scope).type in ("real", "integer")
-        and _is_exact(x.target, scope)
-        and _is_exact(x.value, scope)
+        and _is_arithmetic(x.target, scope)
+        and _is_arithmetic(x.value, scope)
     )
 
 
-def _is_exact(expr: Expr, scope: Scope) -> bool:
-    if isinstance(expr, Op) and expr.op == "**" and type_of(expr.operands[1], scope).type != "integer":
-        return False
+def _is_arithmetic(expr: Expr, scope: Scope) -> bool:
     if isinstance(expr, Ref) and (callee := callee_of(expr, scope)):
-        if not (callee.library and callee.name in _EXACT):
+        if not (callee.library and (callee.name in _EXACT or is_inexact(expr, scope))):
             return False
     elif isinstance(expr, Ref):
         variable = scope.variable(expr.name)
@@ -100,4 +88,4 @@ def _is_exact(expr: Expr, scope: Scope) -> bool:
             return False
         if variable.has("pointer", "target", "equivalence", "cray", "volatile") or variable.associate is not None:
             return False
-    return all(_is_exact(child, scope) for child in children(expr))
+    return all(_is_arithmetic(child, scope) for child in children(expr))

@@ -1,7 +1,7 @@
-"""The variables of a routine that unseen code can reach by calling back one of its internal procedures."""
+"""The variables of a routine that unseen code can reach, though they are neither its arguments nor module data."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
+from psybuild.fortran.expressions import Ref, references
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope, Variable
 
@@ -18,6 +18,22 @@ def used_by_callbacks(routine: Scope) -> set[Variable]:
         routine.known["callbacks"] = {each for each in found if each.scope is host}
     used: set[Variable] = routine.known["callbacks"]
     return used
+
+
+def escaping_locals(routine: Scope) -> set[Variable]:
+    """Those that callbacks use, those whose address `loc` takes, and the saved ones that another entry can reach."""
+    if "escaping" not in routine.known:
+        found = set(used_by_callbacks(routine))
+        if any("loc(" in line.text for line in routine.unit.lines):
+            calls = (ref for x in s.walk(routine.unit.body) for ref in references(*s.expressions(x)))
+            given = (arg for call in calls if call.name == "loc" for arg in call.args if isinstance(arg, Ref))
+            found |= {each for arg in given if (each := routine.variable(arg.name)) and each.kind in ("local", "saved")}
+        if routine.unit.entries:
+            named = map(routine.variable, routine.declarations.symbols)
+            found |= {each for each in (*named, *routine.variables.values()) if each and each.kind == "saved"}
+        routine.known["escaping"] = found
+    escaping: set[Variable] = routine.known["escaping"]
+    return escaping
 
 
 def _handed_out(host: Scope) -> set[str]:

@@ -46,6 +46,7 @@ class Calls:
         """Work out the call graph before forking, so that each child does not do it again."""
         self._memo.value("teams ")
         self._memo.value("aliasing ")
+        self._memo.value("kept ")
 
     def callers(self, key: str) -> Callers:
         found: Callers = self._memo.value(f"callers {key}")

@@ -226,9 +226,11 @@ def _call(effects: Effects, callee: Callee, ref: Ref, scope: Scope, call: bool) 
             if parameter.writes:
                 _write(effects, actual, scope, scope.unit.name if parameter.name else "")
     elif not callee.specifics:
-        if not scope.program.is_promised_pure(callee.name):
-            effects.unseen[Unseen(callee.name, maybe_data=callee.maybe_data)] = None
-        for arg in () if callee.maybe_data else (*ref.args, *([Ref(ref.parts[:-1])] if callee.bound else [])):
+        promised = scope.program.is_promised_pure(callee.name)
+        is_data = callee.maybe_data and (promised or not scope.program.doubts_unseen)
+        if not promised:
+            effects.unseen[Unseen(callee.name, maybe_data=is_data)] = None
+        for arg in () if is_data else (*ref.args, *([Ref(ref.parts[:-1])] if callee.bound else [])):
             _write(effects, value_of(arg), scope, "")
     for specific in callee.specifics:
         _apply(effects, summary_of(callee, specific), callee.actuals(specific, ref), scope)

@@ -105,6 +105,9 @@ def _passes_in(program: Program, every_routine: bool) -> _Passes:
         if not (every_routine or any(_MAY_KEEP.search(line.text) for line in unit.lines)):
             continue
         try:
+            dummies = [each for name in unit.arguments if name != "*" and (each := program.scope(unit).variable(name))]
+            if any(each.has("class") for each in dummies):
+                found.bound.extend((_overridable(each.name), _key(each)) for each in dummies)
             for callee, ref, scope in _calls(program.scope(unit)):
                 _note_call(found, callee, ref, scope)
         except (UsageError, Malformed, RecursionError):
@@ -129,7 +132,12 @@ def _note_call(found: _Passes, callee: Callee, ref: Ref, scope: Scope) -> None:
         for name, actual in callee.actuals(specific, ref).items():
             dummy, variable = specific.variable(name), _storage(actual, scope)
             if dummy and variable and not dummy.has("value"):
-                found.bound.append((_key(variable), _key(dummy)))
+                found.bound.append((_key(variable), _overridable(name) if callee.abstract else _key(dummy)))
+
+
+def _overridable(dummy: str) -> str:
+    """The key for a dummy of whichever procedure overrides a binding, as they all use the same names."""
+    return f"%{dummy}"
 
 
 def _keeping_of(parameter: Parameter) -> Keeping:

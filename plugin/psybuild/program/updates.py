@@ -1,6 +1,6 @@
 """Recognise accumulations, the statements whose iterations may run in any order."""
 
-from psybuild.fortran.expressions import Expr, Op, Ref, references
+from psybuild.fortran.expressions import Expr, Op, Ref, children, references
 from psybuild.fortran.statements import Assign, If
 
 _OPERATORS = {
@@ -42,6 +42,15 @@ def _operands(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
 def _reaches(expr: Expr, target: Ref, operator: str) -> bool:
     found, operands = _operands(expr)
     return expr == target or (found == operator and any(_reaches(operand, target, operator) for operand in operands))
+
+
+def terms_of(value: Expr, target: Ref) -> list[Expr]:
+    """What an accumulation combines with its target. The value may have been parsed with its brackets kept."""
+    if value == target:
+        return []
+    if target not in references(value):
+        return [value]
+    return [term for child in children(value) for term in terms_of(child, target)]
 
 
 def conditional_extreme(statement: If) -> tuple[Assign, str] | None:

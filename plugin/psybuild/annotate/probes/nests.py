@@ -6,9 +6,9 @@ from typing import Any
 from psybuild.annotate.advice import yaml_scope
 from psybuild.annotate.hinted import Tree, calls_in
 from psybuild.annotate.rewrites import control_of
+from psybuild.annotate.rounding import inexact_function
 from psybuild.annotate.source import Loop, Source
 from psybuild.annotate.study import study_of
-from psybuild.annotate.vectors import inexact_function
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints import matching, scopes
@@ -48,7 +48,7 @@ class Describer:
             tuple(self._nest(each, []) for each in loop.inner if each.counts and each.lines),
             _holds_one_loop(loop),
             sum(any(ref.name == loop.variable for ref in references(each)) for each in firsts),
-            not inexact_function(loop),
+            not inexact_function(s.nested(loop.statement), loop.scope),
             tuple((self._source_name(each.key.rpartition("#")[0]), each.unit.name) for each in callees),
             next((self._name_of(each) for each in twins if control_of(each)[1:] == control_of(loop)[1:]), ""),
             trips.constant if trips and not trips.terms else 0,

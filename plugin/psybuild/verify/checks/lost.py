@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import named
 from psybuild.fortran.statements import Do
-from psybuild.program.callbacks import used_by_callbacks
+from psybuild.program.callbacks import escaping_locals
 from psybuild.program.kept import Keeping, keeping, uses_kept
 from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
@@ -86,7 +86,7 @@ def _liveness(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
     kept = [v for v in watched if Keeping.READS in keeping(v)]
     scratch = {v for v in watched if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)} - {*kept}
-    escaped = {*kept, *used_by_callbacks(graph.scope), *_given_to_unseen(graph)}
+    escaped = {*kept, *escaping_locals(graph.scope), *_given_to_unseen(graph)}
     reachable = [v for v in watched - scratch if (v.static and v.kind != "saved") or v.has("target") or v in escaped]
     hidden: dict[Node, list[Access]] = {}
     for node in graph.nodes:

@@ -5,6 +5,7 @@ The dependence tests compare subscripts dimension by dimension, which holds only
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
@@ -12,7 +13,7 @@ from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.model.graph import Access, Graph, Region, Slot
 from psybuild.verify.symbolic.solver import possible
-from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, substitute, term
+from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, differ, substitute, term
 
 _ONE = Term(1)
 
@@ -23,18 +24,22 @@ def check_overruns(graph: Graph, results: Results) -> None:
         for access in graph.accesses(region):
             if not (access.copy or access.failing or access.status):
                 by_variable[access.variable].append(access)
-        written = [variable for variable, accesses in by_variable.items() if any(a.write for a in accesses)]
+        # With no barrier between, the team's other loops may be running too.
+        members = [each for each in graph.accesses(region.team or region) if each.variable.symbol.common]
         for variable, accesses in by_variable.items():
-            block = variable.symbol.common
-            neighbours = [
-                each for each in by_variable if block and each.symbol.common == block and each is not variable
-            ]
-            into_next = any(variable in written or each in written for each in neighbours)
-            within = variable in written and _columns_matter(region, accesses)
-            if beyond := next(_overrunning(graph, accesses, within, into_next), None):
-                message = f"{beyond.text} goes outside its bounds, into elements that another iteration may use"
+            is_written = any(each.write for each in accesses)
+            into_next = bool(variable.symbol.common) and _neighbours_matter(variable, is_written, members)
+            within = is_written and _columns_matter(region, accesses)
+            found = chain(_overrunning(graph, accesses, within, into_next), _flattened(graph, accesses, within))
+            if beyond := next(found, None):
+                message = f"{beyond.text} may go outside its bounds, into elements that another iteration may use"
                 fix, line = "correct the subscript, or run this loop serially", beyond.node.line
                 results.add("unmodelled", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
+
+
+def _neighbours_matter(member: Variable, is_written: bool, accesses: list[Access]) -> bool:
+    others = (each for each in accesses if each.variable is not member)
+    return any(each.variable.symbol.common == member.symbol.common and (is_written or each.write) for each in others)
 
 
 def _columns_matter(region: Region, accesses: list[Access]) -> bool:
@@ -58,6 +63,24 @@ def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: 
                 yield access
 
 
+def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[Access]:
+    """The accesses such as `u(ij, 2)`, in a loop that also has `u(ij, 1)` and no other column of `u(im, jm)`.
+
+    That is how vector code names the next row, so `ij` must be proven to stay in its column.
+    """
+    columns = {dict(each.subscripts).get(("", 1)) for each in accesses} if within else set()
+    if len(columns) < 2 or any(each is None or each.parts for each in columns):
+        return
+    for access in distinct(accesses):
+        row, ways = dict(access.subscripts).get(("", 0)), [graph.bounds(access, ("", n)) for n in (0, 1)]
+        if row and row.indices and all(ways):
+            (_, height), (_, width) = (each[-1][0] for each in ways)
+            is_known = not height.function.startswith("upper")
+            conditions = (*access.node.context.conditions, *access.elements)
+            if is_known and width.parts and possible(*conditions, at_least(row, height + 1)):
+                yield access
+
+
 def _has_next_dimension(access: Access, slot: Slot) -> bool:
     if not slot[0]:
         return slot[1] < len(access.variable.symbol.shape) - 1
@@ -66,10 +89,10 @@ def _has_next_dimension(access: Access, slot: Slot) -> bool:
 
 def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool) -> bool:
     conditions = (*access.node.context.conditions, *(each for each in access.elements if each.indices))
-    if is_last and lower == upper == _ONE and value != _ONE:  # a pool, as in `common // w(1)`
-        return True
+    if lower == upper == _ONE:  # only nominal, as in `common // w(1)` or `u(1, 1)`
+        return possible(*conditions, differ(value, _ONE))
     for room in (value - lower, upper - value):
-        ends = (_least(room, access), -_least(-room, access))
+        ends = (*_alternatives(_least(room, access)), -_least(-room, access))
         if any(_is_evidently_negative(end, upper - lower) for end in ends) and possible(
             *conditions, at_least(-room, 1)
         ):
@@ -91,6 +114,14 @@ def _least(room: Term, access: Access) -> Term:
         elif factor < 0 and (limit := _limit(index, -factor, limits)):
             room = room + term(index).scaled(-factor) - limit
     return room
+
+
+def _alternatives(value: Term) -> list[Term]:
+    """The term with its first `min` or `max` replaced by each operand, as a loop in blocks reaches each."""
+    for atom, factor in value.parts:
+        if atom.function in ("min", "max"):
+            return [value + (operand - term(atom)).scaled(factor) for operand in atom.args]
+    return [value]
 
 
 def _limit(index: Atom, factor: int, conditions: list[Term]) -> Term | None:

@@ -70,6 +70,8 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
     if region := _enclosing(consumed):
         given += [negate(matches(flight, known, queue_of(region))), negate(excludes(flight, queue_of(region)))]
     answer = collide(produced, consumed, flight.same, given)
+    if operation.kind == "mpi" and answer == Answer.PERHAPS and _is_only_threaded(consumed):
+        return Answer.NEVER
     if has_one_thread(operation.region):
         return min(answer, Answer.PERHAPS)
     # Requests are often numbered by a running count, which the model cannot follow.
@@ -78,6 +80,13 @@ def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access)
         if operation.kind == "mpi" and produced is operation.accesses[-1] and answer == Answer.PERHAPS
         else answer
     )
+
+
+def _is_only_threaded(access: Access) -> bool:
+    """Whether a tool has just moved the access to a host thread, which touches no more than the serial loop did."""
+    regions = access.node.context.regions
+    on_host = all(each.directive.api == "omp" and not each.directive.leaves[0].startswith("target") for each in regions)
+    return bool(regions) and on_host and not access.copy and all(each.new for each in regions)
 
 
 def _place(node: Node, found: list[Hazard]) -> Related:

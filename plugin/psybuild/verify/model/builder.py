@@ -9,7 +9,7 @@ from itertools import count
 
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
-from psybuild.program.callbacks import used_by_callbacks
+from psybuild.program.callbacks import escaping_locals
 from psybuild.program.callees import is_proxy
 from psybuild.program.derived import members
 from psybuild.program.effects import Effects, effects_of
@@ -220,7 +220,7 @@ class Builder:
     def _reachable(self) -> list[Variable]:
         """The variables used by the routine that an unseen callee, or a write through a pointer, can change."""
         found = [each for each in self._used if (each.static and each.kind != "saved") or each.has("target")]
-        return found + [each for each in self._used if each in used_by_callbacks(self.graph.scope)]
+        return found + [each for each in self._used if each in escaping_locals(self.graph.scope)]
 
     def forget_reachable(self) -> None:
         self.forget_kept()

@@ -41,12 +41,14 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
             b.forget(view.variable, use.part or BOUNDS)
     node = b.emit()
     node.unseen, node.ordered = summary.unseen, summary.ordered
+    if b.graph.scope.program.doubts_unseen and not b.regions:  # what may be an array may also be a function
+        node.unseen = tuple(each._replace(maybe_data=False) for each in summary.unseen)
     node.library_calls = summary.library_calls
     if summary.directives and b.concurrent:
         node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
     if uses_kept(summary.library_calls):
         b.forget_kept()
-    if any(each.changes_anything for each in summary.unseen):
+    if any(each.changes_anything for each in node.unseen):
         b.forget_reachable()
     return result
 

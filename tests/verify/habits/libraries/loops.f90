@@ -123,3 +123,65 @@ do i=1,n
 a(i)=sqrt(a(i))+pf(a(i))
 end do
 end
+
+subroutine serial_hostcb(a,n)
+  real(8) a(n)
+  procedure(), pointer :: p
+  p=>bumpk
+  k=0
+  call p()
+  do i=1,n-1
+    a(i)=sqrt(a(i+k))
+  end do
+contains
+  subroutine bumpk
+    k=1
+  end subroutine
+end subroutine
+
+subroutine serial_nf90(a,n)
+  use netcdf
+  real(8) a(n)
+  k=0
+  if (nf90_inquire_dimension(1,1,len=k)/=0) stop
+  do i=1,n-1
+    a(i)=sqrt(a(i+k))
+  end do
+end
+
+subroutine serial_h5(a,n)
+  use hdf5
+  use iso_c_binding
+  real(8) a(n)
+  integer,target::k
+  type(c_ptr) p
+  p=c_loc(k)
+  k=0
+  call h5dread_f(i1,i2,p,ie)
+  do i=1,n-1
+    a(i)=sqrt(a(i+k))
+  end do
+end
+
+subroutine serial_saved_cb(a,n)
+  real(8) a(n)
+  save k
+  k=0
+  call hidden
+  do i=1,n-1
+    a(i)=sqrt(a(i+k))
+  end do
+  return
+  entry setit
+  k=1
+end
+
+subroutine serial_loc(a,n)
+  real(8) a(n)
+  call remember(loc(k))
+  k=0
+  call hidden
+  do i=1,n-1
+    a(i)=sqrt(a(i+k))
+  end do
+end

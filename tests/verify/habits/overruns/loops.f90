@@ -343,3 +343,62 @@ subroutine serial_private(u,im,jm)
     w(1,2)=u(1,j)
   end do
 end
+
+subroutine serial_alloc_elsewhere(n)
+  real(8),allocatable::u(:,:)
+  allocate(u(n,n))
+  call hid(u,n)
+  do j=1,n-1
+    do i=1,n
+      u(i,j)=sqrt(u(i+1,j))
+    end do
+  end do
+  print *,u
+end
+
+subroutine serial_ptr_alloc(n)
+  real(8),pointer::u(:,:)
+  allocate(u(n,n))
+  read *,u
+  do j=1,n-1
+    do i=1,n
+      u(i,j)=sqrt(u(i+1,j))
+    end do
+  end do
+  print *,u
+end
+
+subroutine serial_stmtfn(u,im,jm)
+  real(8) u(im,jm)
+  av(i,j)=u(i,j)+u(i+1,j)
+  do j=1,jm-1
+    do i=1,im
+      u(i,j)=sqrt(av(i,j))
+    end do
+  end do
+end
+
+subroutine serial_one_one(u,im,jm)
+  real(8) u(1,1)
+  do j=1,jm
+    do i=1,im
+      u(i,j)=sqrt(u(i+1,j))
+    end do
+  end do
+end
+
+subroutine serial_min(u,im,jm,n)
+  real(8) u(im,jm)
+  do j=1,jm-1
+    do i=1,min(n,im)
+      u(i,j)=sqrt(u(i+1,j))
+    end do
+  end do
+end
+
+subroutine serial_other_array(u,v,im,jm,l)
+  real(8) u(im,jm),v(l)
+  do ij=1,l
+    u(ij,2)=sqrt(u(ij,1))+v(ij)
+  end do
+end

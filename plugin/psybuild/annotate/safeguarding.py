@@ -1,0 +1,102 @@
+"""Chooses the safeguards that a proven loop needs, and refuses the loop if one cannot be written."""
+
+from contextlib import suppress
+
+from psybuild.annotate.copies import Copier
+from psybuild.annotate.hinted import Hinted
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.safeguards import failures
+from psybuild.annotate.safeguards.extremes import Rerun
+from psybuild.annotate.safeguards.lines import Safeguard
+from psybuild.annotate.safeguards.modes import SharedModes
+from psybuild.annotate.safeguards.overlap import exposure_of, overlap_test
+from psybuild.annotate.sharing import SHARED, line_of
+from psybuild.annotate.study import Study
+from psybuild.annotate.teams import Threaded
+from psybuild.annotate.writing import Unwritable
+from psybuild.fortran import statements as s
+from psybuild.program.calls import Calls
+from psybuild.program.constants import type_of_symbol
+from psybuild.program.effects import effects_of
+
+
+class OrderShows(Refusal):
+    """The loop is right but for a `max` or `min`, which the `reductions` hint allows in any order."""
+
+
+class Safeguards:
+    """The safeguards of a file's loops. Only those under `proven` get any."""
+
+    def __init__(self, hinted: Hinted, calls: Calls) -> None:
+        self._hinted, self._source, self._calls = hinted, hinted.source, calls
+
+    def for_callers(self, threaded: Threaded) -> None:
+        """Allows for what callers may have done before the loop: overlapped its arguments, or changed the modes."""
+        loop, source = threaded.loop, self._source
+        if not self._hinted.around(loop, "proven"):
+            return
+        aliases = self._calls.aliases(loop.routine.scope.key)
+        threaded.exposure = exposure_of(loop, aliases, self._hinted.names(loop, "assume_independent"))
+        if test := overlap_test(loop, [threaded.exposure], source.compilation.extensions):
+            self._check(test, threaded, Refusal("its arguments may overlap, and no test of that can be written here"))
+        threaded.shares_modes = self._calls.modes_may_change()
+        if threaded.shares_modes:
+            reason = "code that cannot be seen may set a floating-point mode, and passing that on to threads"
+            needs = "Fortran 2003" if source.place_to_declare(loop.routine) else "a line among the declarations"
+            self._check(SharedModes(loop), threaded, Refusal(f"{reason} needs {needs}"))
+
+    def for_clauses(self, threaded: Threaded, study: Study, is_weighed: bool) -> None:
+        """Adds the safeguards that depend on the loop's clauses. A loop that is named by a rule may go without."""
+        threaded.safeguards = []
+        if not self._hinted.around(threaded.loop, "proven"):
+            return
+        for add in (self._for_stops, self._for_extremes):
+            with suppress(*(() if is_weighed else (Refusal,))):
+                add(threaded, study)
+
+    def stops(self, threaded: Threaded) -> failures.Stops:
+        loop = threaded.loop
+        body = s.nested(loop.statement) or (loop.statement,)
+        if not (self._hinted.around(loop, "proven") and effects_of(body, loop.scope).stops):
+            return failures.Stops()
+        program = self._source.program(self._hinted.names(loop, "assume_pure"))
+        return failures.stops_in(body, loop.scope_in(program), self._calls, failures.Stops())
+
+    def _for_stops(self, threaded: Threaded, study: Study) -> None:
+        stops = self.stops(threaded)
+        if not stops.shows_order:
+            return
+        deferral = failures.Deferral(study, stops, _private(threaded))
+        if threaded.depth > 1:
+            raise failures.refusal_for(stops)
+        self._check(deferral, threaded, failures.refusal_for(stops))
+        threaded.safeguards.append(deferral)
+
+    def _for_extremes(self, threaded: Threaded, study: Study) -> None:
+        variables = {name: variable for variable, name in study.names.items()}
+        extremes = {
+            name: operator
+            for name, operator in threaded.reductions.items()
+            if operator in ("max", "min") and type_of_symbol(variables[name].symbol, variables[name].scope)[0] == "real"
+        }
+        if not extremes:
+            return
+        overlaps = self._calls.overlaps(threaded.loop.routine.scope.key)
+        rerun = Rerun(study, threaded.reductions, extremes, overlaps, _private(threaded))
+        name, operator = next(iter(extremes.items()))
+        reason = f"threads could change what the '{operator}' into '{name}' makes of a NaN or a negative zero"
+        with suppress(*((Refusal,) if "reductions" in self._hinted.of(threaded.loop) else ())):
+            self._check(rerun, threaded, OrderShows(reason, line_of(variables[name], study)))
+            threaded.safeguards.append(rerun)
+
+    def _check(self, safeguard: Safeguard, threaded: Threaded, refusal: Refusal) -> None:
+        copier = Copier(self._source, threaded.loop.routine)
+        try:
+            if safeguard.lines(self._source, copier).serial_if:
+                copier.copy([threaded.loop])
+        except (Unwritable, Refusal):
+            raise refusal from None
+
+
+def _private(threaded: Threaded) -> set[str]:
+    return {name for name, way in threaded.sharing.items() if way != SHARED}
