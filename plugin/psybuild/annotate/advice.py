@@ -10,11 +10,14 @@ Wants = dict[str, list[str]]  # the hints that a loop lacks: each kind, with its
 
 _PROMISES = {
     "reductions": "the last bits of the result may vary with the number of threads",
+    "extremes": "it does not matter what {} makes of a NaN or a negative zero",
     "private": "no iteration, and nothing after the loop, needs a value of {} that another iteration set",
     "assume_independent": "no iteration uses an element of {} that another writes",
     "assume_pure": "{} changes nothing but its arguments",
     "parallel": "OMP_STACKSIZE is at least {}",
 }
+# The hint for each kind whose names are only for the promise.
+_WITHOUT_NAMES = {"reductions": "reductions", "extremes": "reductions", "parallel": "parallel"}
 _NOT_TEXT_IN_YAML = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
 
@@ -38,7 +41,7 @@ def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refus
     alike = [each for each in loop.routine.loops if each.counts and each.variable == loop.variable]
     criteria: dict[str, str | int] = {"routine": loop.routine.unit.name}
     criteria |= {"position": alike.index(loop) + 1} if alike[1:] else {}
-    hints = {kind: names if kind not in ("reductions", "parallel") else [] for kind, names in wants.items()}
+    hints = {_WITHOUT_NAMES.get(kind, kind): [] if kind in _WITHOUT_NAMES else names for kind, names in wants.items()}
     refusal.hint = (_python if in_python else _yaml)(loop.variable, criteria, hints)
     promises = (_PROMISES[kind].format(" or ".join(names)) for kind, names in wants.items())
     refusal.promise = ", and ".join(promises)

@@ -346,7 +346,10 @@ class LoopAttempt(Attempt):
             reason = f"threads would change the order of the {'sum' if operator == '+' else 'product'} into '{name}'"
             self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.study)))
         if self._unordered:
-            self._want("reductions", [], self._unordered)
+            extremes = [
+                f"the {way} into {name}" for name, way in self.threaded.reductions.items() if way in ("max", "min")
+            ]
+            self._want("extremes", extremes, self._unordered)
         if self.stack > THREAD_STACK and self._is_weighed:
             size = f"{math.ceil(self.stack / THREAD_STACK) + 1}M"
             self._want("parallel", [size], Refusal("its scratch arrays may not fit on a thread's stack"))

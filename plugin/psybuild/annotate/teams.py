@@ -1,6 +1,6 @@
 """Threaded loops and their parallel regions, and the writing of their OpenMP directives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from psybuild.annotate import guards
 from psybuild.annotate.copies import Copier
@@ -82,12 +82,17 @@ class Team:
         found = [each.guard for each in self.members if each.guard]
         return guards.joined(found) if len(found) == len(self.members) else None
 
+    @property
+    def bypass(self) -> Guard | None:
+        """The guard, if a serial version with no directive runs where it fails."""
+        return self.guard if any(each.bypasses or each.elements for each in self.members) else None
+
     def safeguards(self, source: Source) -> list[Safeguard]:
         """Raises Refusal if the overlaps between its loops cannot be tested."""
         found = [each for member in self.members for each in member.safeguards]
         exposures = [each.exposure for each in self.members]
         if test := overlap_test(self.tops[0], exposures, source.compilation.extensions):
-            found.append(test)
+            found.append(replace(test, only_if=bypass.test(">=")) if (bypass := self.bypass) else test)
         if any(each.shares_modes for each in self.members):
             found.append(SharedModes(self.tops[0]))
         return found
@@ -111,8 +116,8 @@ def write_team(team: Team, source: Source, edits: Edits, copier: Copier, more: L
     if elements := team.members[0].elements:
         return _write_elements(team.members[0], elements, source, edits, copier, more)
     top, tests = source.top_of(first), [test for each in team.members for test in each.serial_if]
-    if guard and any(each.bypasses for each in team.members):
-        tests.insert(0, guard.test("<"))
+    if bypass := team.bypass:
+        tests.insert(0, bypass.test("<"))
     tests += more.serial_if
     edits.before(top, more.before)
     if tests:

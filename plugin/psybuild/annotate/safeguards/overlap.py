@@ -55,6 +55,7 @@ def exposure_of(loop: Loop, aliases: Aliases, vouched: tuple[str, ...]) -> Expos
 class OverlapTest:
     loop: Loop  # that it stands before
     partners: dict[Extent, list[Extent]]  # for each extent that is written, those that must lie apart from it
+    only_if: str = ""  # unless this holds, the loop runs serially whatever the test would find
 
     def lines(self, source: Source, copier: Copier) -> Lines:
         routine = self.loop.routine
@@ -64,7 +65,6 @@ class OverlapTest:
         body = [f"{low} = 1", f"{high} = 0"]
         for each in extents:
             body += each.statements(f"{low}({number[each]})", f"{high}({number[each]})")
-        body.append(f"{overlap} = .false.")
         for written, others in self.partners.items():
             own, theirs = number[written], f"(/{','.join(number[each] for each in others)}/)"
             meets = f"{low}({theirs}) <= {high}({own}) .and. {high}({theirs}) >= {low}({own})"
@@ -75,7 +75,10 @@ class OverlapTest:
             raise Unwritable
         addresses = f"integer(selected_int_kind(18)) :: {low}({len(extents)}), {high}({len(extents)})"
         block = ["block", *indented([f"intrinsic :: {', '.join(used)}", addresses, *body]), "end block"]
-        return Lines([f"logical :: {overlap}"], code(source, self.loop.first, block), [overlap])
+        if self.only_if:
+            block = [f"if ({self.only_if}) then", *indented(block), "end if"]
+        before = code(source, self.loop.first, [f"{overlap} = .false.", *block])
+        return Lines([f"logical :: {overlap}"], before, [overlap])
 
 
 def overlap_test(first: Loop, exposures: list[Exposure], has_loc: bool) -> OverlapTest | None:
