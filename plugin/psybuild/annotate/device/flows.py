@@ -69,6 +69,8 @@ class Flows:
         for datum in (each for node in self._nodes if node.candidate for each in node.candidate.arrays):
             if name_of(datum).partition("%")[0] in graph.unread or (is_common(datum.root) and "common" in graph.unread):
                 found[datum] = "something that cannot be read may use it"
+        for datum in (each for shared in graph.shared for each in shared.equivalenced):
+            found[datum] = "its storage may be reached in other ways than by its name"
         for identity in _overlaid_members(graph):
             found[Datum(identity)] = "its common block is laid out in more than one way"
         return found

@@ -10,6 +10,7 @@ from psybuild.annotate.device import fitness, trip_counts
 from psybuild.annotate.device.extremes import Extremes, extremes_of
 from psybuild.annotate.device.fitness import Callees, Fit
 from psybuild.annotate.device.needs import Needs, needs_of
+from psybuild.annotate.device.overlaps import overlap_tests
 from psybuild.annotate.device.renaming import Renamer
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import BOTH, Syntax, clause
@@ -27,6 +28,7 @@ from psybuild.annotate.writing import Unwritable
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
+from psybuild.program.aliasing import Aliases
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.names import scoped
@@ -107,7 +109,8 @@ class KernelAttempt(LoopAttempt):
     threaded: Kernel
     made, keeps_shapes = Kernel, True  # a device allocates nothing
 
-    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit) -> None:
+    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit, aliases: Aliases) -> None:
+        self._aliases = aliases
         self._callees = fitness.check_statements(scoped((loop.statement,), loop.scope), fit)
         self._has_lanes = False
         super().__init__(loop, replace(given, blanket=False), hinted, costs)
@@ -153,7 +156,10 @@ class KernelAttempt(LoopAttempt):
         kernel.needs = needs_of(self.study, own, kernel.syntax)
         if "reductions" not in self.hints:
             kernel.extremes = extremes_of(self.study, kernel.reductions, kernel.named(SHARED))
-            kernel.needs.tests.add_independent(kernel.extremes.initial)
+            kernel.needs.tests.add_last(kernel.extremes.initial)
+        if self.hinted.around(self.loop, "proven"):
+            vouched = self.names("assume_independent")
+            kernel.needs.tests.add_last(overlap_tests(self.study, kernel.needs, self._aliases, vouched))
         self._has_lanes = True
         best, lanes = max(map(kernel.along_memory, kernel.nest)), self._lanes(kernel.nest[-1].inner)
         kernel.lanes = [each for each in lanes if kernel.along_memory(each[-1]) > best]
@@ -260,7 +266,8 @@ class KernelChooser(Chooser):
             raise Refusal(f"the file's first hint for a device asks for {self._model}")
         if isinstance(loop.statement, s.Assign):
             raise Refusal("here it gives its target another shape")
-        return KernelAttempt(loop, given, self._hinted, self._costs, self._fit)
+        aliases = self._calls.aliases(loop.routine.scope.key)
+        return KernelAttempt(loop, given, self._hinted, self._costs, self._fit, aliases)
 
 
 def why_no_kernels(routine: Routine, calls: Calls) -> str:

@@ -155,6 +155,7 @@ class Shared:
     pointers: set[Datum] = field(default_factory=set)  # to arrays
     nullified: set[Datum] = field(default_factory=set)  # those of them that start disassociated
     layouts: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)  # a common block, and one unit's members
+    equivalenced: set[Datum] = field(default_factory=set)
     overlaid: set[str] = field(default_factory=set)  # the common blocks that some unit reaches by `equivalence`
     callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key

@@ -83,6 +83,8 @@ class ExpressionToucher:
             if located.symbols[-1].initial:
                 self.shared.nullified.add(located.datum)
         self.names[located.datum] = located.name
+        if located.variable.has("equivalence", "cray"):
+            self.shared.equivalenced.add(located.datum)
         if any("pointer" in each.attributes for each in located.symbols):
             self._has_other_names(located)
         if any(each.startswith("bind") for each in located.variable.symbol.attributes):

@@ -63,9 +63,9 @@ class Tests:
             if not any(test in each for each in self.levels[: depth + 1]):
                 self.levels[depth][test] = None
 
-    def add_independent(self, tests: Iterable[str]) -> None:
-        for each in tests:
-            self.add([each])
+    def add_last(self, tests: Iterable[str]) -> None:
+        if level := dict.fromkeys(tests):
+            self.levels.append(level)
 
 
 def inquiries(symbol: Symbol, text: str) -> list[str]:

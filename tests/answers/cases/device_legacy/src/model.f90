@@ -48,6 +48,15 @@ subroutine flattened(a, n, points)
   end do
 end subroutine
 
+subroutine shifted(new, old, n)
+  real(8) :: new(n, n), old(n, n)
+  do j = 2, n
+    do i = 1, n
+      new(i, j) = old(i, j - 1)/2 + j
+    end do
+  end do
+end subroutine
+
 subroutine other_view()
   real(8) :: flat
   common /grid/ flat(800)
@@ -57,7 +66,7 @@ end subroutine
 program model
   real(8), allocatable, target :: u(:, :), d(:, :), none(:, :), spinup(:, :)
   real(8), pointer :: forcing(:, :), part(:, :)
-  real(8) :: pool(400), w(400), e(20, 20), p, q
+  real(8) :: pool(400), w(400), e(20, 20), levels(20, 20, 2), p, q
   common /grid/ p(20, 20), q(20, 20)
   logical :: forced
   forced = command_argument_count() > 0
@@ -66,7 +75,7 @@ program model
   allocate (u(n, n), d(n, n), none(m, m), spinup(900, 900))
   forcing => spinup
   if (.not. forced) deallocate (spinup)
-  u = 1; d = 0; pool = 2; w = 1; e = 1; p = 1; q = 2
+  u = 1; d = 0; pool = 2; w = 1; e = 1; levels = 4; p = 1; q = 2
   part => u(:, 3:9)
   do it = 1, 4
     none = it
@@ -87,6 +96,7 @@ program model
     part = part + 1
     p = p + q
     call other_view()
+    call shifted(levels(:, :, 1), levels(:, :, 1 + mod(it, 2)), n)
   end do
-  print *, u(:, 4), d(3, :), e(:, 7), pool(::37), w(::41), p(10, :), none
+  print *, u(:, 4), d(3, :), e(:, 7), pool(::37), w(::41), p(10, :), none, levels(2, :, 1)
 end program

@@ -1,0 +1,47 @@
+"""Tests at run time that the arrays which a kernel writes are not others of its arrays under a second name.
+
+The plan refuses a kernel whose arrays may overlap in part, so it is enough to compare their addresses.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from psybuild.annotate.device.needs import Array, Needs
+from psybuild.annotate.device.syntax import compilation_of
+from psybuild.annotate.guards import means_intrinsic
+from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.study import Study
+from psybuild.hints.values import matches
+from psybuild.program.aliasing import Aliases, Cause
+
+
+def overlap_tests(study: Study, needs: Needs, aliases: Aliases, vouched: tuple[str, ...]) -> Iterator[str]:
+    """Raises Refusal if a call of the build gives cause for a test that cannot be made."""
+    arrays = {text: each for text, each in needs.arrays.items() if not matches(vouched, [text, each.located.name])}
+    has_loc = compilation_of(study.scope).extensions and means_intrinsic("loc", study.scope)
+    for (first, ours), (second, theirs) in combinations(arrays.items(), 2):
+        cause = _cause(ours, theirs, aliases)
+        if cause and has_loc:
+            yield f"loc({first}) /= loc({second})"
+        elif cause is Cause.CALL:
+            raise _refusal(first, second, "no test of that can be written here")
+    for text, array in arrays.items():
+        for variable, name in study.names.items():
+            if array.written and variable.scalar and aliases.cause(array.located.variable, variable) is Cause.CALL:
+                raise _refusal(text, name, "a kernel has its own copy of a scalar")
+
+
+def _cause(ours: Array, theirs: Array, aliases: Aliases) -> Cause | None:
+    first, second = ours.located, theirs.located
+    if not (ours.written or theirs.written) or first.variable is second.variable:
+        return None
+    if first.datum.path and second.datum.path and first.datum.path[-1] != second.datum.path[-1]:
+        return None
+    cause = aliases.cause(first.variable, second.variable)
+    is_pointwise = len({ref.args for each in (ours, theirs) for ref, _ in each.refs}) == 1
+    is_alike = first.symbols[-1].shape == second.symbols[-1].shape
+    return None if cause is Cause.CALL and is_pointwise and is_alike else cause
+
+
+def _refusal(first: str, second: str, why: str) -> Refusal:
+    return Refusal(f"a caller may give '{first}' and '{second}' the same storage, and {why}", 0, "pointer-alias")
