@@ -226,7 +226,7 @@ class KernelAttempt(LoopAttempt):
 
 
 class KernelProposals(Proposals):
-    def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
         """The kernels' directives, with no arrays mapped. Transfers are verified later, with the whole plan."""
         kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
         made = (x.directives(self._source, x.syntax.maps(dict.fromkeys(x.reductions, BOTH))) for x in kernels)
