@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Flag, auto
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
@@ -14,11 +14,9 @@ from psybuild.fortran.text import Malformed
 from psybuild.program import library_calls
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.libraries import Parameter, routine_named
+from psybuild.program.memo import Memo
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.program import Program
-
-if TYPE_CHECKING:
-    from psybuild.program.build import Build
 
 _MAY_KEEP = re.compile(r"(?i)mpi|fftw|nf(90)?_|h5")
 
@@ -26,6 +24,21 @@ _MAY_KEEP = re.compile(r"(?i)mpi|fftw|nf(90)?_|h5")
 class Keeping(Flag):
     READS = auto()  # a later call, which need not name the variable, may read it
     WRITES = auto()  # the library may write it during a later call, or at any time before one
+
+
+class _Files(Protocol):
+    def read(self, file: str) -> tuple[str, bool] | None: ...
+
+
+class _Build(Protocol):
+    """What the questions need of `build.Build`."""
+
+    memo: Memo
+
+    @property
+    def files(self) -> _Files: ...
+    def in_file(self, file: str, work: Callable[[Program], Any]) -> Any: ...
+    def depend_on_text(self, file: str) -> None: ...
 
 
 class _Passes(NamedTuple):
@@ -47,7 +60,7 @@ def uses_kept(calls: Iterable[str]) -> bool:
     return any(routine.uses_kept for routine in filter(None, map(routine_named, calls)))
 
 
-def questions(build: "Build") -> dict[str, Callable[[str], tuple[Any, object]]]:
+def questions(build: _Build) -> dict[str, Callable[[str], tuple[Any, object]]]:
     """The kinds of question that `Build.keeping` needs its memo to answer."""
     return {"passes": partial(_passes, build), "kept": partial(_kept, build), "keeping": partial(_keeping, build)}
 
@@ -57,12 +70,12 @@ def _key(variable: Variable) -> str:
     return f"/{variable.symbol.common}/" if variable.symbol.common else variable.identity
 
 
-def _keeping(build: "Build", key: str) -> tuple[int, int]:
+def _keeping(build: _Build, key: str) -> tuple[int, int]:
     found = build.memo.value("kept ").get(key, 0)
     return found, found
 
 
-def _kept(build: "Build", _: str) -> tuple[dict[str, int], object]:
+def _kept(build: _Build, _: str) -> tuple[dict[str, int], object]:
     files = build.memo.depend_on("files ").splitlines()
     given = [each for file in files for each in build.memo.value(f"passes to-libraries {file}").given]
     actuals, dummies = defaultdict(list), defaultdict(list)
@@ -88,7 +101,7 @@ def _reached(starts: set[str], edges: dict[str, list[str]]) -> set[str]:
     return found
 
 
-def _passes(build: "Build", subject: str) -> tuple[_Passes, object]:
+def _passes(build: _Build, subject: str) -> tuple[_Passes, object]:
     which, _, file = subject.partition(" ")
     build.depend_on_text(file)
     if which == "all" or _MAY_KEEP.search((build.files.read(file) or ("",))[0]):

@@ -86,8 +86,13 @@ def may_overlap(first: Variable, second: Variable) -> bool:
         return not _equivalents(first).isdisjoint(_equivalents(second))
     if not (first.symbol.common and first.symbol.common == second.symbol.common):
         return False
-    ours, theirs = _member(first.identity), _member(second.identity)
-    return not (_ends_before(ours, theirs) or _ends_before(theirs, ours))
+    return members_meet(first.identity, second.identity)
+
+
+def members_meet(first: str, second: str) -> bool:
+    """Whether two members of common blocks, given by their identities, may share storage, whatever their layouts."""
+    ours, theirs = _member(first), _member(second)
+    return ours.block == theirs.block and not (_ends_before(ours, theirs) or _ends_before(theirs, ours))
 
 
 def is_overlaid(variable: Variable) -> bool:
