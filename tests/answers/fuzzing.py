@@ -2,7 +2,14 @@
 
     cd tests && ../.venv/bin/python -m answers.fuzzing FIRST_SEED COUNT [--keep DIRECTORY] [--jobs N]
 
-A program that differs is kept as a folder that can go into cases/.
+Each gets a verdict. Unless that is `same`, the program is kept as a folder that can go into cases/.
+
+    same        the site's build prints the same bits
+    rounding    it calls other vector forms of exp, log or pow, but prints the same on any number of threads, and the
+                plain build's bits at -O0
+    undefined   the program breaks the standard, and optimisation changes its plain answers. At -O0 it is the same
+    differs     a fault of psybuild
+    broken      a fault of the generator
 """
 
 import argparse
@@ -29,7 +36,7 @@ STOPPED = 3  # the status of a model that finds a bad point
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: str  # same, differs, undefined (its plain builds disagree) or broken (a fault of the generator)
+    verdict: str
     parallel: int = 0
     expected: str = ""
     message: str = ""
@@ -67,14 +74,28 @@ def _judge(seed, settings, folder, work):
         return Judgement("differs", expected=expected.output, message=str(error))
 
 
-def _judge_loose(seed, settings, folder, work):
-    """The standard does not say what a loose program prints. If optimisation changes that, only -O0 is judged."""
+def _unoptimised(settings):
+    return {**settings, "flags": " ".join(["-O0", *settings["flags"].split()[1:]])}
+
+
+def _judge_vector_maths(seed, settings, folder, work):
     first = _judge(seed, settings, folder, work / "optimised")
     if first.verdict != "differs" or not first.expected:
         return first
-    flags = " ".join(["-O0", *settings["flags"].split()[1:]])
+    for name, weaker in (("threads", {**settings, "reference": "site"}), ("unoptimised", _unoptimised(settings))):
+        second = _judge(seed, weaker, folder, work / name)
+        if second.verdict != "same":
+            return second
+    _write_settings(folder, seed, settings)
+    return replace(first, verdict="rounding")
+
+
+def _judge_loose(seed, settings, folder, work):
+    first = _judge(seed, settings, folder, work / "optimised")
+    if first.verdict != "differs" or not first.expected:
+        return first
     kept = (folder / "case.yaml").read_text()
-    second = _judge(seed, {**settings, "flags": flags}, folder, work / "unoptimised")
+    second = _judge(seed, _unoptimised(settings), folder, work / "unoptimised")
     if second.verdict != "same":
         return second
     write(folder, {"case.yaml": kept})
@@ -86,7 +107,7 @@ def check(seed, keep):
     with tempfile.TemporaryDirectory(prefix="psybuild-fuzz-") as name:
         folder = Path(name, "case")
         write(folder, made.files)
-        judge = _judge_loose if made.loose else _judge
+        judge = _judge_vector_maths if made.vector_maths else _judge_loose if made.loose else _judge
         result = judge(seed, made.case, folder, Path(name, "builds"))
         if result.verdict != "same":
             shutil.copytree(folder, keep / f"{result.verdict}_{seed}", dirs_exist_ok=True)

@@ -20,5 +20,7 @@ def seeds_under(target):
 def test_no_generated_model_differs(batch, target, tmp_path):
     results = [check(seed, tmp_path) for seed in islice(seeds_under(target), *batch)]
     for result in results:
-        assert result.verdict in ("same", "undefined"), f"seed {result.seed}, in {tmp_path}:\n{result.message}"
+        assert result.verdict in ("same", "rounding", "undefined"), (
+            f"seed {result.seed}, in {tmp_path}:\n{result.message}"
+        )
     assert any(result.parallel for result in results)

@@ -34,8 +34,9 @@ def whole_arrays(scope):
     ]
     if model.allows(2008):
         forms.append(["do concurrent (j = 1:ny, i = 1:nx)", f"{here} = {there}/(1 + {here}**2) + 0.1d0", "end do"])
-    if model.settings.libm:
-        forms += [[f"{a} = 0.5d0*exp(-abs({b})) + 0.2d0*(abs({c}) + 0.1d0)**0.6d0"]] * 3
+    if model.settings.libm and model.odds(0.25):
+        model.note("exp, log or pow")
+        return [f"{a} = 0.5d0*exp(-abs({b})) + 0.2d0*(abs({c}) + 0.1d0)**0.6d0"]
     return model.pick(forms)
 
 

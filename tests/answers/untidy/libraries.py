@@ -64,7 +64,8 @@ def function(scope, argument):
         need_c(model, "C function with state")
         scope.unit.declare("real(8), external :: lagged")
         return f"lagged({argument})"
-    model.verbatim["names.f90"] = NAMES
+    # gfortran takes no pure procedure under this flag.
+    model.verbatim["names.f90"] = NAMES.replace("pure ", "") if "-fno-automatic" in model.settings.flags else NAMES
     scope.unit.use("names_lib")
     feature, text = model.pick(
         [

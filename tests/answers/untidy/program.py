@@ -32,6 +32,7 @@ class Program:
     case: dict[str, object]  # its settings
     features: set[str]
     loose: bool
+    vector_maths: bool
 
 
 def _fields(model):
@@ -105,4 +106,4 @@ def program(seed):
         libraries.append("-lm")
     if libraries:
         case["link"] = " ".join(libraries)
-    return Program(files, case, model.features | set(chosen.flags), chosen.loose)
+    return Program(files, case, model.features | set(chosen.flags), chosen.loose, chosen.vector_maths)

@@ -26,6 +26,7 @@ class Settings:
     static: bool  # the sizes are constants
     mpi: str  # the binding, if any
     libm: bool  # it calls exp, log and pow
+    vector_maths: bool  # and the compiler may call their vector forms
     loose: bool  # it does what the standard forbids or leaves open, and compilers let pass
     libraries: bool
     fails: bool  # its checks find bad points in the last step
@@ -65,6 +66,7 @@ def choose(model):
         static=model.odds(0.5),
         mpi=mpi,
         libm=libm,
+        vector_maths=libm and vectorises,
         # A loose program is checked against -O0, which has no vector functions.
         loose=model.odds(0.5) and not mpi and not (libm and vectorises),
         libraries=model.odds(0.4),
