@@ -7,12 +7,17 @@ from fronts.driving import Build, edit
 from support import write
 
 MAIN = """program p
-  real, allocatable :: x(:)
+  real, save :: x(10)
   k = 1
   !$ k = k + 10
   call legacy(k)
-  x = [(1.0 * k, i = 1, 10)]
-  print '(i0)', nint(x(10))
+  x = 0
+  call show(x + k)
+contains
+  subroutine show(a)
+    real :: a(*)
+    print '(i0)', nint(a(10))
+  end subroutine
 end program
 """
 LEGACY = "      subroutine legacy(k)\nc$    k = k + 100\n#ifdef _OPENMP\n      k = k + 1000\n#endif\n      end\n"
@@ -29,7 +34,7 @@ def test_an_excluded_file_stays_asleep_and_a_large_temporary_gets_its_flag(front
     assert "max-stack-var-size" not in build.make()
     assert build.output("model") == "1\n"
 
-    edit(tmp_path / "src/main.f90", "i = 1, 10)", "i = 1, 2500000)")
+    edit(tmp_path / "src/main.f90", "x(10)", "x(4000000)")
     assert "max-stack-var-size" in build.make()
     assert build.output("model") == "1\n"
     build.make()
