@@ -65,8 +65,8 @@ end subroutine
 def directives(model):
     """The directives in each subroutine that psybuild wrote."""
     text = "".join(path.read_text() for path in model.outputs.values())
-    _, *parts = re.split(r"(?m)^subroutine (\w+)", text)
-    return {name: "".join(re.findall(r"!\$omp.*", body)) for name, body in zip(parts[::2], parts[1::2], strict=True)}
+    routines = re.findall(r"(?ms)^subroutine (\w+)(.*?)^end( subroutine)?$", text)
+    return {name: "".join(re.findall(r"!\$omp.*", body)) for name, body, _ in routines}
 
 
 @pytest.mark.parametrize("topic", sorted(path.name for path in HABITS.iterdir()))

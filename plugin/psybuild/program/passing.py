@@ -33,7 +33,7 @@ def has_same_elements(actual: Expr, scope: Scope, dummy: Variable) -> bool:
 
 def is_miscast(actual: Expr, scope: Scope, dummy: Variable) -> bool:
     """Whether a scalar dummy covers other bytes than its actual, as old code allows: it has another type or rank."""
-    if dummy.symbol.shape or dummy.has("value") or dummy.symbol.type not in ("integer", "real", "complex", "logical"):
+    if dummy.symbol.shape or dummy.has("value") or dummy.symbol.type in ("", "type", "procedure"):
         return False
     is_array = bool(type_of(actual, scope).rank) and "elemental" not in dummy.scope.unit.prefix
     return is_array or not has_same_elements(actual, scope, dummy)

@@ -11,11 +11,9 @@ from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import distinct
-from psybuild.verify.model.graph import Access, Graph, Region, Slot
+from psybuild.verify.model.graph import Access, Copy, Graph, Region, Slot
 from psybuild.verify.symbolic.solver import possible
-from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, differ, substitute, term
-
-_ONE = Term(1)
+from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, substitute, term
 
 
 def check_overruns(graph: Graph, results: Results) -> None:
@@ -29,12 +27,17 @@ def check_overruns(graph: Graph, results: Results) -> None:
         for variable, accesses in by_variable.items():
             is_written = any(each.write for each in accesses)
             into_next = bool(variable.symbol.common) and _neighbours_matter(variable, is_written, members)
+            into_next |= is_written and any(copy.variable is variable for copy in _copies(region))  # which ends there
             within = is_written and _columns_matter(region, accesses)
             found = chain(_overrunning(graph, accesses, within, into_next), _flattened(graph, accesses, within))
             if beyond := next(found, None):
                 message = f"{beyond.text} may go outside its bounds, into elements that another iteration may use"
                 fix, line = "correct the subscript, or run this loop serially", beyond.node.line
                 results.add("unmodelled", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
+
+
+def _copies(region: Region) -> list[Copy]:
+    return [copy for each in (*region.outer.regions, region) for copy in each.copies]
 
 
 def _neighbours_matter(member: Variable, is_written: bool, accesses: list[Access]) -> bool:
@@ -58,7 +61,9 @@ def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: 
             if key in known or not (into_next and not slot[0] if is_last else within):
                 continue
             ways = graph.bounds(access, slot)
-            known[key] = any(all(_leaves(access, value, *bounds, is_last) for bounds in way) for way in ways)
+            known[key] = _exceeds_nominal(access, slot, value) or any(
+                all(_leaves(access, value, *bounds, is_last) for bounds in way) for way in ways
+            )
             if known[key]:
                 yield access
 
@@ -76,8 +81,7 @@ def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[A
         if row and row.indices and all(ways):
             (_, height), (_, width) = (each[-1][0] for each in ways)
             is_known = not height.function.startswith("upper")
-            conditions = (*access.node.context.conditions, *access.elements)
-            if is_known and width.parts and possible(*conditions, at_least(row, height + 1)):
+            if is_known and width.parts and possible(*_conditions(access), at_least(row, height + 1)):
                 yield access
 
 
@@ -87,10 +91,22 @@ def _has_next_dimension(access: Access, slot: Slot) -> bool:
     return any(other[0] == slot[0] and other[1] > slot[1] for other, _ in access.subscripts)
 
 
+def _exceeds_nominal(access: Access, slot: Slot, value: Term) -> bool:
+    """Whether a subscript may pass an extent that is written as a token, as in `common // w(2)` or `u(1, 1)`."""
+    symbol = access.variable.symbol
+    written = "" if slot[0] or slot[1] >= len(symbol.shape) else symbol.shape[slot[1]]
+    is_pool = bool(symbol.common) and slot[1] == len(symbol.shape) - 1
+    if written not in (("1", "2") if is_pool else ("1",)):
+        return False
+    return possible(*_conditions(access), at_least(value, int(written) + 1))
+
+
+def _conditions(access: Access) -> tuple[Term, ...]:
+    return (*access.node.context.conditions, *(each for each in access.elements if each.indices))
+
+
 def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool) -> bool:
-    conditions = (*access.node.context.conditions, *(each for each in access.elements if each.indices))
-    if lower == upper == _ONE:  # only nominal, as in `common // w(1)` or `u(1, 1)`
-        return possible(*conditions, differ(value, _ONE))
+    conditions = _conditions(access)
     for room in (value - lower, upper - value):
         ends = (*_alternatives(_least(room, access)), -_least(-room, access))
         if any(_is_evidently_negative(end, upper - lower) for end in ends) and possible(

@@ -402,3 +402,48 @@ subroutine serial_other_array(u,v,im,jm,l)
     u(ij,2)=sqrt(u(ij,1))+v(ij)
   end do
 end
+
+subroutine serial_common_w2_scratch(a,n,m)
+  real(8) a(n),z(2)
+  common /o4/ z
+  do i=1,n
+    z(1)=a(i)
+    z(2)=a(i)
+    do k=2,m
+      z(k)=log(z(k-1))
+    end do
+    a(i)=z(m)
+  end do
+end
+
+subroutine serial_common_spill(a,n)
+  real(8) a(n),z(4),y(4)
+  common /o5/ z,y
+  do i=1,n
+    z(1)=a(i)
+    do k=2,8
+      z(k)=log(z(k-1))
+    end do
+    a(i)=z(8)
+  end do
+end
+
+subroutine serial_dummy_spill(a,n,z,m)
+  real(8) a(n),z(m)
+  do i=1,n
+    z(1)=a(i)
+    do k=2,m+1
+      z(k)=log(z(k-1))
+    end do
+    a(i)=z(m)
+  end do
+end
+
+subroutine threaded_tiles(ntx, nty)
+  parameter(n=100000, nsx=1, nsy=2)
+  real(8) u(n,nsx,nsy), v(n,nsx,nsy)
+  common /tiles/ u, v
+  do i=1,n
+    u(i,ntx,nty)=sqrt(v(i,ntx,nty))+u(i,1,1)
+  end do
+end

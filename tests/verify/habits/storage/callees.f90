@@ -35,3 +35,8 @@ subroutine deeper(v,m)
    v(i)=exp(v(i))
   end do
 end
+
+subroutine sets(s)
+  character(2) s
+  s='bb'
+end subroutine

@@ -74,3 +74,15 @@ subroutine serial_one_handed_on(u,m,n)
     call one(u(j),m)
   end do
 end
+
+subroutine serial_char_len(a,n)
+  integer n,i
+  real(8) a(n)
+  character(4) s
+  s='aaaa'
+  do i=1,n
+    call sets(s)
+    a(i)=log(a(i))+ichar(s(4:4))
+    s(4:4)=char(mod(i,99))
+  end do
+end subroutine
