@@ -25,7 +25,7 @@ def write_as_loops(routine: Routine, stage: Stage) -> None:
             check_place(loop)
             if loop.lines[0].label:
                 raise Refusal("it has a label")
-            elements = elements_of(loop, stage.source, wide=True, rearranges=True)
+            elements = elements_of(loop, stage.source, wide=stage.is_wide, rearranges=True)
             stage.replaced[loop.first, loop.last] = _assignment(loop, elements, stage)
             stage.declare(routine, WIDE, elements.counters)
         except (Refusal, Unwritable) as error:
@@ -69,7 +69,9 @@ def _masked(placed: Placed, routine: Routine, stage: Stage) -> list[Row]:
     target = next((arrays[0] for _, _, arrays in steps if arrays[1:]), None)
     if target is None:
         raise Unwritable
-    nest = Nest(scope, stage.source.counters(routine, type_of(target, scope).rank or 0), wide=True, rearranges=True)
+    nest = Nest(
+        scope, stage.source.counters(routine, type_of(target, scope).rank or 0), wide=stage.is_wide, rearranges=True
+    )
     nest.cover(target, *(each for _, _, arrays in steps for each in arrays))
     counters, headers, _ = nest.loops()
     texts = ((depth, text.format(*(spelt(nest.element(x)) for x in arrays))) for depth, text, arrays in steps)

@@ -66,7 +66,7 @@ def _taken_out(text: str, placed: Placed, routine: Routine, stage: Stage, may_re
     is_column = rank == 1 and any(ref.name in placed.counters for ref in references(call))
     if is_column or not all(means_intrinsic(each, scope) for each in ("huge", "kind", "real", "int")):
         raise Unwritable
-    nest = Nest(scope, stage.source.counters(routine, rank), wide=True, rearranges=True)
+    nest = Nest(scope, stage.source.counters(routine, rank), wide=stage.is_wide, rearranges=True)
     nest.cover(made.values, *filter(None, [made.mask]))
     counters, _, extents = nest.loops()
     if math.prod(NARROW if size is None else size for size, _ in extents) < NARROW:

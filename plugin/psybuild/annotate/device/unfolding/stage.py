@@ -22,6 +22,11 @@ class Stage:
     declared: dict[Routine, dict[str, set[str]]] = field(default_factory=dict)  # new variables, by their types
     refusals: dict[int, Refusal] = field(default_factory=dict)  # by the line of an array assignment that stays
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether bounds can be asked for in a kind that holds any subscript, which Fortran 95 does not allow."""
+        return self.source.compilation.standard >= 2003
+
     def declare(self, routine: Routine, declaration: str, names: list[str]) -> None:
         self.declared.setdefault(routine, {}).setdefault(declaration, set()).update(names)
 

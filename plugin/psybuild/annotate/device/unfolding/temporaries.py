@@ -63,7 +63,7 @@ def _statements(x: s.Assign, placed: Placed, routine: Routine, stage: Stage) -> 
     declaration = declaration_like(x.target, scope)
     if not (declaration and means_intrinsic("kind", scope) and type_of(x.value, scope).rank):
         raise Unwritable
-    nest = Nest(scope, stage.source.counters(routine, rank), wide=True, rearranges=True)
+    nest = Nest(scope, stage.source.counters(routine, rank), wide=stage.is_wide, rearranges=True)
     nest.cover(value)
     spelt(nest.element(value))  # a temporary is of use only if the value can be written as loops
     name, colons = stage.source.fresh_name(routine, f"psy_{target.parts[-1].name}_new"), ",".join(":" * rank)

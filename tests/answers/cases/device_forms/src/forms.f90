@@ -89,22 +89,32 @@ contains
   end subroutine
 
   subroutine sections(steps)
-    real(8), allocatable :: v(:, :, :), w(:, :, :), spare(:, :, :)
+    real(8), allocatable :: v(:, :, :), w(:, :, :)
     integer :: steps, step, k
     allocate (v(0:n, n, -1:7), w(0:n, n, -1:7))
     v = 1
     do step = 1, steps
-      w = v/2 + step
+      w(:, :, :) = v/2 + step
       v(1:n, :, :) = v(0:n - 1, :, :) + w(1:n, :, :)
       print *, v(5, 6, 7), v(2:3, step, 1), sum(eoshift(v(:, 4, step), 1))
       v(3, 2, step) = step
       do k = 1, 3
         print *, v(k, k, k)
       end do
+    end do
+  end subroutine
+
+  subroutine swapped(steps)
+    real(8), allocatable :: v(:, :), w(:, :), spare(:, :)
+    integer :: steps, step
+    allocate (v(n, n), w(n, n), source=1d0)
+    do step = 1, steps
+      w(:, :) = v/2 + step
       call move_alloc(v, spare)
       call move_alloc(w, v)
       call move_alloc(spare, w)
     end do
+    print *, v(2, 3), w(4, 5)
   end subroutine
 
   subroutine pointers(steps)
@@ -173,6 +183,7 @@ program model
     call sometimes(step)
   end do
   call sections(4)
+  call swapped(3)
   call pointers(4)
   call in_common(4)
   print *, a(:, 5), u(:, 3), g%t(:, 2)
