@@ -7,7 +7,8 @@ Each gets a verdict. Unless that is `same`, the program is kept as a folder that
     same        the site's build prints the same bits
     rounding    it calls other vector forms of exp, log or pow, but prints the same on any number of threads, and the
                 plain build's bits at -O0
-    undefined   the program breaks the standard, and optimisation changes its plain answers. At -O0 it is the same
+    undefined   the program breaks the standard, and optimisation changes its plain answers. At -O0 it is the same.
+                Or the compiler gave `max` or `min` a NaN or a signed zero in the other order, as it may
     differs     a fault of psybuild
     broken      a fault of the generator
 """
@@ -27,7 +28,7 @@ import yaml
 from answers.building import Builder, device_directory, preload
 from answers.case import Case
 from answers.comparing import compare, execute
-from answers.untidy.program import program
+from answers.untidy.program import READINGS, program
 from forking.starting import servers
 from support import write
 
@@ -50,12 +51,16 @@ def _write_settings(folder, seed, settings):
     return Case.load(folder)
 
 
-def _judge(seed, settings, folder, work):
+def _judge(seed, settings, folder, work, reading=None):
     case = _write_settings(folder, seed, settings)
     target = case.targets[0]
     builder = Builder(case, target.compiler, work)
+    reference = builder
+    if reading:
+        write(work / "reading", program(seed, reading).files)
+        reference = Builder(replace(case, folder=work / "reading"), target.compiler, work / "reference")
     try:
-        expected = execute(case, builder.plain())
+        expected = execute(case, reference.plain())
     except AssertionError as error:
         return Judgement("broken", message=str(error))
     if expected.output.endswith(f"exit status {STOPPED}\n"):
@@ -94,6 +99,10 @@ def _judge_loose(seed, settings, folder, work):
     first = _judge(seed, settings, folder, work / "optimised")
     if first.verdict != "differs" or not first.expected:
         return first
+    if any(feature.startswith("max or min of") for feature in program(seed).features):
+        for number, reading in enumerate(READINGS):
+            if _judge(seed, settings, folder, work / f"reading-{number}", reading).verdict == "same":
+                return replace(first, verdict="undefined")
     kept = (folder / "case.yaml").read_text()
     second = _judge(seed, _unoptimised(settings), folder, work / "unoptimised")
     if second.verdict != "same":

@@ -1,5 +1,6 @@
 """An untidy but working model, made from a seed, as the files of a case."""
 
+import re
 from dataclasses import dataclass
 
 from answers.untidy import blocks, layout, loops, messages, settings, storage
@@ -24,6 +25,8 @@ CHECKSUM = """subroutine checksum(a, n)
   write (6, *) hash, a(n/2)
 end subroutine
 """
+# What one instruction makes of `peak = max(peak, probe)`, with its operands in either order.
+READINGS = ("if (probe {0} {1}) {1} = probe", "if (.not. ({1} {0} probe)) {1} = probe")
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,23 @@ def _files(model, main):
     return files
 
 
-def program(seed):
+def _read_extremes(lines, reading):
+    def spell(match):
+        return reading.format(">" if match[2] == "max" else "<", match[1])
+
+    lines[:] = [re.sub(r"^(\w+) = (max|min)\((probe, \1|\1, probe)\)$", spell, line) for line in lines]
+
+
+def program(seed, reading=None):
+    """With one of READINGS, that replaces each `max` and `min` that may meet a NaN or a signed zero."""
     model = Model(seed, blocks.block, blocks.callback)
     chosen = model.settings = settings.choose(model)
     model.budget = model.pick([2, 3, 4, 5])
-    files = _files(model, _main(model))
+    main = _main(model)
+    if reading:
+        for lines in (main, *model.files.values()):
+            _read_extremes(lines, reading)
+    files = _files(model, main)
     case = {"under": [chosen.under], "flags": " ".join(chosen.flags)}
     if chosen.mpi:
         case["ranks"] = 2
