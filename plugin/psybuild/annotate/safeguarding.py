@@ -1,7 +1,5 @@
 """Chooses the safeguards that a proven loop needs, and refuses the loop if one cannot be written."""
 
-from contextlib import suppress
-
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
@@ -18,6 +16,7 @@ from psybuild.fortran import statements as s
 from psybuild.program.calls import Calls
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.effects import effects_of
+from psybuild.program.libraries import routine_named
 
 
 class OrderShows(Refusal):
@@ -50,9 +49,14 @@ class Safeguards:
         threaded.safeguards = []
         if not self._hinted.around(threaded.loop, "proven"):
             return
-        for add in (self._for_stops, self._for_extremes):
-            with suppress(*(() if is_weighed else (Refusal,))):
+        # A library may not be called from a thread even on the way to a stop, so that safeguard is never optional.
+        calls_a_library = any(map(routine_named, study.accesses.failing_calls))
+        for add, is_needed in ((self._for_stops, is_weighed or calls_a_library), (self._for_extremes, is_weighed)):
+            try:
                 add(threaded, study)
+            except Refusal:
+                if is_needed:
+                    raise
 
     def stops(self, threaded: Threaded) -> failures.Stops:
         loop = threaded.loop
@@ -85,8 +89,12 @@ class Safeguards:
         rerun = Rerun(study, threaded.reductions, extremes, overlaps, _private(threaded))
         name, operator = next(iter(extremes.items()))
         reason = f"threads could change what the '{operator}' into '{name}' makes of a NaN or a negative zero"
-        with suppress(*((Refusal,) if "reductions" in self._hinted.of(threaded.loop) else ())):
+        try:
             self._check(rerun, threaded, OrderShows(reason, line_of(variables[name], study)))
+        except OrderShows:
+            if "reductions" not in self._hinted.of(threaded.loop):
+                raise
+        else:
             threaded.safeguards.append(rerun)
 
     def _check(self, safeguard: Safeguard, threaded: Threaded, refusal: Refusal) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from psybuild.program.actuals import Passed
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.names import Variable
+from psybuild.program.storage import is_common, members_meet
 
 Pair = tuple[str, str]  # the identities of a dummy and of another variable
 # In a pair, these stand for every variable that a pointer may reach, and every one that other files can name.
@@ -41,6 +42,18 @@ def _pairs(dummy: Variable, other: Variable) -> Iterator[Pair]:
     is_public = other.kind == "module" and (other.symbol.common or other.scope.exported(other.name))
     if is_public and not other.scalar and element_type(other) == element_type(dummy):
         yield dummy.identity, ANY_PUBLIC
+
+
+def among(pairs: Iterable[Pair], used: set[str]) -> frozenset[Pair]:
+    """The pairs of the variables that a routine uses. It may lay a common block out otherwise than its caller does."""
+    in_common = list(filter(is_common, used))
+    found = set()
+    for dummy, other in pairs:
+        if dummy in used and is_common(other):
+            found |= {(dummy, member) for member in in_common if member == other or members_meet(member, other)}
+        elif dummy in used and other in used:
+            found.add((dummy, other))
+    return frozenset(found)
 
 
 def element_type(variable: Variable) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from psybuild.errors import UsageError
-from psybuild.program.aliasing import ANY_PUBLIC, ANY_TARGET, Aliases
+from psybuild.program.aliasing import ANY_PUBLIC, ANY_TARGET, Aliases, among
 from psybuild.program.build import Answer, Build
 from psybuild.program.call_graph import Callers, Graph, aliases_by_routine, callers_first, callers_of, reached
 from psybuild.program.effects import Effects, effects_of
@@ -143,7 +143,7 @@ class Calls:
         found: Aliases = self._memo.value("aliasing ").get(key, Aliases())
         if any(found):
             used = self._variables_used(key) | {ANY_PUBLIC, ANY_TARGET}
-            found = Aliases(*(frozenset(pair for pair in pairs if used.issuperset(pair)) for pairs in found))
+            found = Aliases(*(among(pairs, used) for pairs in found))
         return found, [sorted(pairs) for pairs in found]
 
     def _modes(self, _: str) -> Answer:

@@ -20,7 +20,8 @@ from psybuild.program.summary import Overlap
 
 FEW = 5  # a trip count too small to be worth starting threads for
 SHORT = 32  # a trip count that leaves many threads idle
-OUTPUT = "output"  # among a routine's stops
+# Among a routine's stops: it may have output, and it has a `stop` whose words may vary.
+OUTPUT, VARYING = "output", "varying"
 _SETS_MODES = re.compile(r"callieee_set_(rounding_mode|underflow_mode|halting_mode|status|modes)\(")
 _READS_FLAGS = re.compile(r"callieee_get_flag\(")
 Store = int | str | None  # a value stored: a constant capped at SHORT + 1, a variable's identity, or None if unknown
@@ -66,11 +67,11 @@ def words_in(text: str) -> dict[str, None]:
 
 
 def stop_message(stop: s.Jump, routine: Scope) -> str:
-    """What a `stop` says, or OUTPUT if that may vary."""
+    """What a `stop` says, or VARYING if that may vary."""
     lines = (line for line in routine.unit.lines if line.source.first <= stop.line <= line.source.last)
     said = " ".join(line.source.text for line in lines).lower().rpartition("stop")[2].strip()
     is_constant = re.fullmatch(r"""\d*|'[^']*'|"[^"]*\"""", said)
-    return f"{stop.target} {said}" if is_constant else OUTPUT
+    return f"{stop.target} {said}" if is_constant else VARYING
 
 
 def kernel_types(unit: Unit) -> list[str]:

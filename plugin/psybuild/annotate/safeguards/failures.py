@@ -23,7 +23,7 @@ from psybuild.program.effects import effects_of, fails
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import spelt_out
-from psybuild.program.survey import OUTPUT, stop_message
+from psybuild.program.survey import OUTPUT, VARYING, stop_message
 
 _ZEROS = {"integer": "0", "real": "0", "complex": "0", "logical": ".false."}
 
@@ -39,7 +39,7 @@ class Stops:
     @property
     def shows_order(self) -> bool:
         """Whether what the program says as it stops may depend on which iteration stops it."""
-        return len(self.messages) > 1 or OUTPUT in self.messages
+        return len(self.messages) > 1 or not self.messages.isdisjoint((OUTPUT, VARYING))
 
 
 def stops_in(body: s.Body, scope: Scope, calls: Calls, found: Stops, in_branch: bool = False) -> Stops:
@@ -55,10 +55,19 @@ def stops_in(body: s.Body, scope: Scope, calls: Calls, found: Stops, in_branch: 
         known = constant_condition(written.condition, scope)
         for branch, is_taken in ((written.then, True), (written.otherwise, False)):
             if known in (None, is_taken):
-                is_failing = not in_branch and fails(branch, scope)
+                is_failing = not in_branch and fails(branch, scope) and _surely_ends(branch, scope, calls)
                 found.branches += [(written, branch, scope)] if is_failing else []
                 stops_in(branch, scope, calls, found, in_branch or is_failing)
     return found
+
+
+def _surely_ends(branch: s.Body, scope: Scope, calls: Calls) -> bool:
+    """Whether a failing branch ends the program by itself. `MPI_Abort` only makes its best attempt, and may return."""
+    flow = Flow(scope.routine, whole=False)
+    flow.walk(branch, scope)
+    if not (flow.accesses.failing_calls or flow.accesses.library_calls):
+        return True
+    return bool(stops_in(branch, scope, calls, Stops(), in_branch=True).messages - {OUTPUT})
 
 
 def _messages(x: s.Statement, scope: Scope, calls: Calls, in_branch: bool) -> set[str]:
