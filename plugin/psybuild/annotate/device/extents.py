@@ -96,12 +96,13 @@ class SectionFinder:
         tests = {test for section, at in sections if at >= 0 for test in self._overruns(section, at, whole.whole)}
         if not tests:
             return
-        is_sure = "" in tests or "(" in whole.whole
+        is_sure = "" in tests
         for moved in (found.pulled, found.pushed) if datum in found.pushed else (found.pulled,):
             if is_sure:
                 moved[datum] = [whole]
             elif not any(each.is_entire for each in moved.get(datum, ())):
-                moved[datum] = [replace(whole, tests=(f"({' .or. '.join(sorted(tests))})",)), *moved.get(datum, ())]
+                guarded = replace(whole, tests=(f"({' .or. '.join(sorted(tests))})",), is_rare=True)
+                moved[datum] = [guarded, *moved.get(datum, ())]
 
     def _overruns(self, section: Section, at: int, array: str) -> Iterator[str]:
         """A test for each dimension that the section may overrun, which is empty if it evidently does."""
@@ -109,13 +110,19 @@ class SectionFinder:
         declared = Ref(tuple(Part(name) for name in (section.variable.name, *section.path[:at])))
         for dimension, ((low, high), (after, last)) in enumerate(pairwise(spans)):
             lower, upper = values.bounds(declared, dimension, self._scope)
-            gaps = low.above(lower) if low and lower else None, upper.above(high) if high and upper else None
+            rooms = low.above(lower) if low and lower else None, upper.above(high) if high and upper else None
             is_flattened = high and low != high and after and after == last and not after.terms
-            if section.exact and any(gap is not None and gap < 0 for gap in gaps):
+            if section.exact and any(room is not None and room < 0 for room in rooms):
                 yield ""
-            elif high and is_flattened and (gaps[1] is None or gaps[1] < 0):
-                end = self._text(high, must_last=True)
-                yield end and f"{end} > ubound({array},{dimension + 1})"
+                continue
+            if high and high.terms and rooms[1] is None and (section.exact or is_flattened):
+                if end := self._text(high, must_last=True):
+                    yield f"{end} > ubound({array},{dimension + 1})"
+                elif is_flattened:
+                    yield ""
+            may_start_early = low and low.constant < (0 if low.terms else 1) and rooms[0] is None
+            if low and may_start_early and section.exact and (start := self._text(low, must_last=True)):
+                yield f"{start} < lbound({array},{dimension + 1})"
 
     def _by_datum(self, sections: Iterable[Section]) -> dict[Datum, list[tuple[Section, int]]]:
         """Groups sections by datum, each with the index of its part that is the array, or -1."""

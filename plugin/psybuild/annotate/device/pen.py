@@ -21,6 +21,7 @@ class Item:
     openers: tuple[str, ...] = ()  # the `if` and `do` lines that must enclose the directive
     section: str = ""
     tests: tuple[str, ...] = ()  # that the section is not empty
+    is_rare: bool = False  # its tests hold only in code that overruns a column
     needs_alias: bool = False  # it is a component, or for some compilers a member of a common block
 
     @property

@@ -173,8 +173,10 @@ class Placer:
             return [(first.number, last.number)] if first.stands_alone and last.stands_alone and not enters else None
         found: list[Range] = []
         for node in blocking:
+            if self._hazards.cause(datum, self._usages.own[node]):
+                return None
             parts = [self._pauses(part, datum, is_conditional or node.kind == BRANCH) for part in node.parts]
-            if None in parts or self._hazards.cause(datum, self._usages.own[node]):
+            if None in parts:
                 return None
             found += [each for part in parts for each in part or ()]
         return found if self._hazards.may_enter(datum, self._routine) else None

@@ -171,7 +171,7 @@ class Updater:
                     for x, found in needs.items()
                     if datum in found and (way == OUT or found[datum].writes or not uses[datum].writes)
                 )
-                if not (is_rare or forcing.is_rare):
+                if not (is_rare or forcing.is_rare or all(each.is_rare for each in items)):
                     self._note(first, forcing, way, datum, items)
         if not (test or is_rare):
             self.current |= {x for x, items in pulled.items() if all(each.is_entire for each in items)}

@@ -93,10 +93,16 @@ program model
         if (forced) u(i, j) = u(i, j) + forcing(i, j)
       end do
     end do
+    do j = 1, n - 1
+      do i = 1, n
+        d(i, j) = d(i + 1, j)/2
+      end do
+    end do
+    d(:, :) = d + 1
     part = part + 1
     p = p + q
     call other_view()
     call shifted(levels(:, :, 1), levels(:, :, 1 + mod(it, 2)), n)
   end do
-  print *, u(:, 4), d(3, :), e(:, 7), pool(::37), w(::41), p(10, :), none, levels(2, :, 1)
+  print *, u(:, 4), d(n, :), e(:, 7), pool(::37), w(::41), p(10, :), none, levels(2, :, 1)
 end program
