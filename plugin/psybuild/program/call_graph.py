@@ -9,6 +9,7 @@ from typing import NamedTuple
 from psybuild.program import aliasing
 from psybuild.program.aliasing import Aliases, Pair
 from psybuild.program.names import GLOBAL
+from psybuild.program.storage import is_common
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import Routine, Site, Store
 
@@ -120,6 +121,7 @@ def aliases_by_routine(graph: Graph) -> dict[str, Aliases]:
             made = {*site.may_overlap, *aliasing.made_by_call(site.passed, _hidden(site, key))}
             made |= aliasing.passed_on(site.passed, evident[key], _hidden(site, key))
             known = _as_pairs(site.callee, _passed_on(site, key, set(graph.callers[key].overlaps)))
+            known = {pair for pair in known if not is_common(pair[1])}  # the callee may lay the block out otherwise
             by_calls[site.callee] |= {pair for pair in made if pair not in known and pair[::-1] not in known}
         by_calls[key] |= evident.get(_host(key), set())
     by_unseen_callers: dict[str, set[Pair]] = {key: set() for key in routines}
