@@ -14,6 +14,8 @@ NEST = "do q = 1, m; do p = 1, n; {}; end do; end do"
 MOST = "r = -huge(r); " + NEST.format("if (abs(a(p, q)) > r) r = abs(a(p, q))")
 FALL_BACK = "; if (r == -huge(r)) then; r = maxval(abs(a)); end if"
 NEW = "real(kind(v)), allocatable :: w(:); allocate (w(n - 1)); w(:) = v(:n - 1); v(2:n) = w; deallocate (w)"
+LARGEST = "do i = 1, n; x = max(x, v(i)); end do"
+UPDATED = "do i = 1, n; v(i) = v(i) + 1; x = max(x, v(i)); end do"
 
 # The original, its loops, and edits that each make them wrong.
 CASES = {
@@ -49,9 +51,20 @@ CASES = {
         "do j = 1, m; do i = 1, n; if (i > j) then; a(i, j) = x; end if; end do; end do",
         [("i > j", "i < j"), ("1, n", "1, m")],
     ),
+    "clamp": (
+        "do i = m, n; v(i) = 0; end do",
+        "do i = m, max(n, m - 1); v(i) = 0; end do",
+        [("m - 1", "m"), ("max", "min"), ("(n,", "(n + 1,")],
+    ),
+    "rerun": (
+        LARGEST,
+        f"associate (was => (x)); {LARGEST}; if (x == 0) then; x = was; {LARGEST}; end if; end associate",
+        [("x = was; ", ""), ("x = was", "x = 0"), ("1, n", "2, n")],
+    ),
 }
 # Loops that look right, for statements that they cannot stand for.
 WRONG = {
+    UPDATED: f"associate (was => (x)); {UPDATED}; if (x == 0) then; x = was; {UPDATED}; end if; end associate",
     "a = cshift(a, 1)": NEST.format("a(p, q) = a(modulo(p, n) + 1, q)"),
     "forall (i = 2:n) v(i) = v(i - 1)": "do i = 2, n; v(i) = v(i - 1); end do",
     "i = 1; do concurrent (i = 1:n); v(i) = 0; end do; x = i": "i = 1; do i = 1, n; v(i) = 0; end do; x = i",

@@ -152,7 +152,7 @@ def has_no_known_end(symbol: Symbol, variable: Variable) -> bool:
         return True
     if not last or symbol is not variable.symbol or not (variable.kind == "dummy" or symbol.common):
         return False
-    return last == "1" or has_nominal_size(variable) or is_used_past_its_end(variable)
+    return last == "1" or has_nominal_size(variable) or is_used_past_its_end(symbol, variable.scope)
 
 
 def may_have_gaps(symbol: Symbol) -> bool:

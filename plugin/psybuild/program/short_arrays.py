@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Op, Range, references, replace_names
 from psybuild.fortran.text import split
-from psybuild.program.names import Scope, Variable
+from psybuild.program.names import Scope
 from psybuild.program.values import Values
 
 
-def is_used_past_its_end(array: Variable) -> bool:
-    scope, last = array.scope, split(array.symbol.shape[-1], ":")[-1]
+def is_used_past_its_end(array: Symbol, scope: Scope) -> bool:
+    last = split(array.shape[-1], ":")[-1]
     if not last or last == ".." or not scope.unit.is_routine:
         return False
-    if ("short", array) not in scope.known:
+    if ("short", array.name) not in scope.known:
         declared, reached = parse_expression(last), set(_last_subscripts(array.name, scope.unit.body, {}))
-        scope.known["short", array] = any(_exceeds(each, declared, scope) for each in reached)
-    return bool(scope.known["short", array])
+        scope.known["short", array.name] = any(_exceeds(each, declared, scope) for each in reached)
+    return bool(scope.known["short", array.name])
 
 
 def _last_subscripts(name: str, body: s.Body, ends: dict[str, Expr]) -> Iterator[Expr]:

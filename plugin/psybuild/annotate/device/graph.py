@@ -5,6 +5,7 @@ from functools import cached_property
 
 from psybuild.annotate.device.outline import BRANCH, LOOP, Call, FileOutline, Node, RoutineOutline
 from psybuild.program.data import Datum
+from psybuild.program.storage import is_common, symbol_of
 
 
 class Graph:
@@ -151,5 +152,7 @@ def is_own(datum: Datum, routine: RoutineOutline) -> bool:
 
 
 def name_of(datum: Datum) -> str:
-    """The datum's name, for messages. A member of a common block has no name of its own."""
-    return "%".join((datum.root.rpartition(":")[2].partition("@")[0] if datum.root[1] != "[" else "", *datum.path))
+    """The datum's name, for messages. A member of a common block has only the block's."""
+    if is_common(datum.root):
+        return "%".join((f"/{symbol_of(datum.root, '')[0].common}/", *datum.path))
+    return "%".join((datum.root.rpartition(":")[2].partition("@")[0], *datum.path))

@@ -10,7 +10,7 @@ from psybuild.annotate.device import fitness, trip_counts
 from psybuild.annotate.device.extremes import Extremes, extremes_of
 from psybuild.annotate.device.fitness import Callees, Fit
 from psybuild.annotate.device.needs import Needs, needs_of
-from psybuild.annotate.device.overlaps import overlap_tests
+from psybuild.annotate.device.overlaps import check_sections, overlap_tests
 from psybuild.annotate.device.renaming import Renamer
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import BOTH, Syntax, clause
@@ -154,6 +154,7 @@ class KernelAttempt(LoopAttempt):
             return False
         own = {name for name, way in kernel.sharing.items() if way != SHARED}
         kernel.needs = needs_of(self.study, own, kernel.syntax)
+        check_sections(kernel.needs)
         if "reductions" not in self.hints:
             kernel.extremes = extremes_of(self.study, kernel.reductions, kernel.named(SHARED))
             kernel.needs.tests.add_last(kernel.extremes.initial)

@@ -41,6 +41,7 @@ class Call:
     through: str = ""  # the type-bound name that it is called by, which an extension may override
     reaches: tuple[Datum, ...] = ()  # of such a call: the arrays of its structures, and those that they point at
     receiver: Datum | None = None  # the structure or the pointer that is given a function's result
+    elements: tuple[Datum, ...] = ()  # the arrays of which it may set an element, through a scalar dummy
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Shared:
     nullified: set[Datum] = field(default_factory=set)  # those of them that start disassociated
     layouts: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)  # a common block, and one unit's members
     equivalenced: set[Datum] = field(default_factory=set)
-    overlaid: set[str] = field(default_factory=set)  # the common blocks that some unit reaches by `equivalence`
+    overlaid: set[str] = field(default_factory=set)  # common blocks reached by `equivalence`, or past an end
     callbacks: set[str] = field(default_factory=set)  # the keys of routines that are passed or pointed at
     bound: list[tuple[str, str]] = field(default_factory=list)  # each binding of a type, with a routine's key
     unread: set[str] = field(default_factory=set)  # the words in any code that cannot be read

@@ -6,13 +6,16 @@ The plan refuses a kernel whose arrays may overlap in part, so it is enough to c
 from collections.abc import Iterator
 from itertools import combinations
 
+from psybuild.annotate.device.association import ANY_PART, WHOLE, part_of
 from psybuild.annotate.device.needs import Array, Needs
 from psybuild.annotate.device.syntax import compilation_of
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.study import Study
+from psybuild.fortran.expressions import Ref
 from psybuild.hints.values import matches
 from psybuild.program.aliasing import Aliases, Cause
+from psybuild.program.data import locate
 
 
 def overlap_tests(study: Study, needs: Needs, aliases: Aliases, vouched: tuple[str, ...]) -> Iterator[str]:
@@ -29,6 +32,24 @@ def overlap_tests(study: Study, needs: Needs, aliases: Aliases, vouched: tuple[s
         for variable, name in study.names.items():
             if array.written and variable.scalar and aliases.cause(array.located.variable, variable) is Cause.CALL:
                 raise _refusal(text, name, "a kernel has its own copy of a scalar")
+
+
+def check_sections(needs: Needs) -> None:
+    """Refuses associate names for sections of one array, unless they are surely the same or disjoint."""
+    for (first, ours), (second, theirs) in combinations(needs.arrays.items(), 2):
+        parts = {_part(ours), _part(theirs)}
+        if ours.located.datum == theirs.located.datum and (len(parts) > 1 or ANY_PART in parts):
+            raise Refusal(f"'{first}' and '{second}' may overlap in part, which a device cannot map")
+
+
+def _part(array: Array) -> str:
+    if array.located.at >= 0:
+        return WHOLE
+    name = array.refs[0][1].variable(array.designator.name)
+    selector, scope = (name.associate, name.scope.host) if name else (None, None)
+    if not (scope and isinstance(selector, Ref) and (located := locate(selector, scope))):
+        return ANY_PART
+    return part_of(selector, located, scope, 0)
 
 
 def _cause(ours: Array, theirs: Array, aliases: Aliases) -> Cause | None:

@@ -29,6 +29,7 @@ from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.derived import definition
 from psybuild.program.names import DerivedType, Procedure, Scope
+from psybuild.program.short_arrays import is_used_past_its_end
 from psybuild.program.storage import identity_of
 from psybuild.program.survey import words_in
 
@@ -148,7 +149,8 @@ def _note_common_blocks(scope: Scope, shared: Shared) -> None:
     for block, names in scope.declarations.commons.items():
         symbols = [scope.declarations.symbols[name] for name in names]
         shared.layouts.add((block, tuple(identity_of(scope, each) for each in symbols)))
-        if any("equivalence" in each.attributes for each in symbols):
+        is_overrun = any(each.shape and is_used_past_its_end(each, scope) for each in symbols)
+        if is_overrun or any("equivalence" in each.attributes for each in symbols):
             shared.overlaid.add(block)
 
 

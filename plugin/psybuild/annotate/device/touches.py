@@ -3,8 +3,10 @@
 import re
 
 from psybuild.annotate.device.association import ANY_PART, part_of
+from psybuild.annotate.device.calls import CallToucher
 from psybuild.annotate.device.outline import ALLOCATES, FREES, RESHAPES, Use
-from psybuild.annotate.device.references import ExpressionToucher, is_unseen_procedure, is_whole_pointer
+from psybuild.annotate.device.outside_calls import is_unseen_procedure
+from psybuild.annotate.device.references import is_whole_pointer
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Range, Ref, children, named, value_of
 from psybuild.program import intrinsics
@@ -24,7 +26,7 @@ from psybuild.program.names import Procedure, Scope, Variable
 from psybuild.program.operations import finalised, finalised_locals, specification_expressions, spelt_out
 
 
-class Toucher(ExpressionToucher):
+class Toucher(CallToucher):
     """Collects the `Touches` of host statements."""
 
     def statement(self, written: s.Statement, scope: Scope, is_masked: bool = False) -> None:

@@ -55,7 +55,7 @@ class Transfers:
         cause = cause if cause and (repeated or not cause.why) else None
         scope = self._pen.sites[node.number].scope
         spelling = spelling_of(datum, scope)
-        root = spelling.name if spelling else name_of(Datum(datum.root)) or scope.program.variable(datum.root).name
+        root = spelling.name if spelling else name_of(Datum(datum.root))
         self._ledger.transfers.append(
             Transfer(
                 self._outline.name,

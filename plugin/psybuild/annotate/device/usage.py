@@ -218,5 +218,7 @@ class Usages:
         (inner if call.callee in self.aware else found).include(theirs, rename)
         if call.callee not in self.aware:
             add(exposed, ((rename(datum), use) for datum, use in theirs.host.items()))
+        for datum in call.elements if theirs.launches else ():  # a reduction would find the element on the device
+            found.unsafe[datum] = self._cause(routine, node)("has an element that a kernel may set as a scalar")
         for binding in (each for each in call.bindings if each.has_gaps and not each.is_array):
             found.unsafe[binding.actual] = self._cause(routine, node)("is given in parts")

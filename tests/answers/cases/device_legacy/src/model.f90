@@ -57,6 +57,35 @@ subroutine shifted(new, old, n)
   end do
 end subroutine
 
+subroutine count_large(a, found)
+  real(8) :: a(20, 20)
+  integer :: found
+  found = 0
+  do j = 1, 20
+    do i = 1, 20
+      if (a(i, j) > 9) found = found + 1
+    end do
+  end do
+end subroutine
+
+subroutine other_habits()
+  real(8) :: h(20, 20), g(20, 20), first, r
+  integer :: counts(400)
+  common /row/ first, r(400)
+  h = 1; g = 2; counts = 3; r = 4
+  do it = 1, 3
+    counts = counts + 1
+    r = r + 1
+    h = h + 4
+    call count_large(h, counts(it))
+    call clear(first, it + 1)
+    associate (south => h(:, 1:19), north => h(:, 2:20))
+      g(:, 2:) = g(:, 2:) + north*south
+    end associate
+  end do
+  print *, counts(:4), r(:4), g(3, :4)
+end subroutine
+
 subroutine other_view()
   real(8) :: flat
   common /grid/ flat(800)
@@ -104,5 +133,6 @@ program model
     call other_view()
     call shifted(levels(:, :, 1), levels(:, :, 1 + mod(it, 2)), n)
   end do
+  call other_habits()
   print *, u(:, 4), d(n, :), e(:, 7), pool(::37), w(::41), p(10, :), none, levels(2, :, 1)
 end program
