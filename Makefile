@@ -14,7 +14,7 @@ RESOLVE := .venv/bin/uv pip compile -q --upgrade --universal --python-version 3.
 # The variables reach the environments in which pip builds a package, as its options do not.
 LOCKED_PIP := PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) .venv/bin/pip
 TOOLS := gfortran flang-22 clang-linker-wrapper-22 llvm-offload-binary-22 mpif90 ccache chromium chromedriver cmake ninja perf patch patchelf git
-HEADERS := fftw3.h netcdf.inc hdf5/serial/hdf5.h cblas.h
+LIBRARIES := fftw3.h netcdf.inc hdf5/serial/hdf5.h libblas.so liblapack.so
 SETUP := tools .venv/.for-tests .venv-oldest/.for-tests .venv-gfortran .venv-cmake .venv/wheels/.for-tests
 DEMO := build/demo
 DEMO_BUILD := $(MAKE) --no-print-directory -s -C example-app FC=gfortran FFLAGS="-O2 -DCOLUMNS=256" \
@@ -70,7 +70,7 @@ setup:
 demo-setup: gfortran .venv/.for-demo
 
 tools:
-	@.ci/install-tools $(TOOLS) $(HEADERS)
+	@.ci/install-tools $(TOOLS) $(LIBRARIES)
 
 gfortran:
 	@.ci/install-tools gfortran
