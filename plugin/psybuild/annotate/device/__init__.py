@@ -4,7 +4,8 @@ One rule makes the files of a build agree: where an array is on the device at al
 kernel asks for copies that are made only if the array is absent, and a statement on the host stands between updates
 that do nothing if it is absent. A data region can then change the speed, and not the answers.
 
-One file, which loops can be kernels: unfolding, fitness, conditions, needs, extremes, overlaps, trip_counts, kernels.
+One file, which loops can be kernels: unfolding, fitness, conditions, captures, needs, extremes, overlaps,
+trip_counts, kernels.
 One file, what its routines do with arrays, as plain data: references, outside_calls, calls, association, touches,
 measures, layout, outline, outlining, generated, reading.
 The whole build, what uses each array: graph, aliases, pointees, doubts, flows, usage.

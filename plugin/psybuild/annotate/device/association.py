@@ -21,6 +21,7 @@ from psybuild.program.values import Values
 WHOLE, ANY_PART = "", "any part"
 # Whether a dummy's declared size is within its actual argument.
 FITS, MAY_FIT, OVERRUNS = "fits", "may fit", "overruns"
+SPANS_SLABS = "spans slabs"  # as a dummy of rank 1 does that is given u(1,1) for all of u
 
 Lengths = list[Linear | None]
 
@@ -57,7 +58,11 @@ def fit_of(actuals: dict[str, Expr], dummy: Variable, scope: Scope) -> str:
         return _compared(wanted, [_length(whole, n, each, values, scope) for n, each in ranges])
     lengths = [_length(whole, n, Range(), values, scope) for n in range(len(args))]
     if _starts_a_slab(actual, scope, len(wanted)):
-        return _compared(wanted, lengths[: len(wanted)])
+        within_slab = _compared(wanted, lengths[: len(wanted)])
+        if within_slab != OVERRUNS:
+            return within_slab
+        rank = max(n for n in range(len(args) + 1) if _starts_a_slab(actual, scope, n))
+        return OVERRUNS if _compared(wanted, lengths[:rank]) == OVERRUNS else SPANS_SLABS
     # An element in mid-array, as when arrays are carved from a pool: only a proof will do.
     rest = _length(whole, 0, Range(args[0]), values, scope) if args else None
     return FITS if _compared(wanted, [rest]) == FITS else OVERRUNS

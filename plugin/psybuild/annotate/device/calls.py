@@ -1,6 +1,16 @@
 """What a call does with arrays, and how it binds them to the dummies of a routine of the build."""
 
-from psybuild.annotate.device.association import ANY_PART, MAY_FIT, OVERRUNS, WHOLE, fit_of, has_explicit_shape, part_of
+from psybuild.annotate.device.association import (
+    ANY_PART,
+    FITS,
+    MAY_FIT,
+    OVERRUNS,
+    SPANS_SLABS,
+    WHOLE,
+    fit_of,
+    has_explicit_shape,
+    part_of,
+)
 from psybuild.annotate.device.outline import Binding, Call, Use
 from psybuild.annotate.device.outside_calls import OutsideCallToucher, is_unseen_procedure
 from psybuild.annotate.device.references import is_whole_pointer
@@ -103,12 +113,13 @@ class CallToucher(OutsideCallToucher):
             return
         twins = (dummy.scope.variable(other) for other, given in actuals.items() if given == actual)
         is_resized = is_explicit and any(each and each.symbol.shape != dummy.symbol.shape for each in twins)
-        part = ANY_PART if is_resized else part_of(actual, located, scope, len(dummy.symbol.shape))
+        fit = fit_of(actuals, dummy, scope) if is_explicit else FITS
+        is_irregular = is_resized or fit == SPANS_SLABS
+        part = ANY_PART if is_irregular else part_of(actual, located, scope, len(dummy.symbol.shape))
         self.shared.parts.add((name, located.datum, part))
-        if is_explicit:
-            self.shared.fits.add((name, fit := fit_of(actuals, dummy, scope)))
-            if block and fit == OVERRUNS:
-                self.shared.overlaid.add(block)
+        self.shared.fits.add((name, fit))
+        if block and fit == OVERRUNS:
+            self.shared.overlaid.add(block)
 
     def _receiver(self, function: Scope, call: Ref) -> Datum | None:
         """What takes a function's result. A pointer to an array escapes, unless a pointer is at once pointed at it."""

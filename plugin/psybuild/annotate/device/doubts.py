@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from psybuild.annotate.device.aliases import Classes, key_of
-from psybuild.annotate.device.association import ANY_PART, MAY_FIT, OVERRUNS, WHOLE
+from psybuild.annotate.device.association import ANY_PART, MAY_FIT, OVERRUNS, SPANS_SLABS, WHOLE
 from psybuild.annotate.device.graph import Graph
 from psybuild.annotate.device.outline import ALLOCATES, BRANCH, FREES, Node
 from psybuild.program.data import Datum
@@ -15,7 +15,7 @@ class Doubts:
         self._parts = self._find_parts()
         fits = [each for shared in graph.shared for each in shared.fits]
         self._too_long = self._passed_on(dummy for dummy, fit in fits if fit == OVERRUNS)
-        unproven = [dummy for dummy, fit in fits if fit == MAY_FIT]
+        unproven = [dummy for dummy, fit in fits if fit in (MAY_FIT, SPANS_SLABS)]
         unproven += [Datum(each) for key in graph.open for each in graph.routines[key].explicit_dummies]
         self._doubtful = self._passed_on((*unproven, *self._undefined(graph)))
 

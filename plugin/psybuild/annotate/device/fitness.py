@@ -132,7 +132,7 @@ def check_variable(variable: Variable, line: int) -> None:
         raise Refusal(f"devices lack the precision of '{name}'", line)
     if variable.has("volatile", "asynchronous", "codimension") or variable.threadprivate or is_overlaid(variable):
         raise Refusal(f"the storage of '{name}' may be reached in other ways than by its name", line)
-    if not declared_on_device(variable.scope.unit).isdisjoint((name, f"/{variable.symbol.common}/")):
+    if not declared_on_device(variable.scope.unit).isdisjoint((name, variable.symbol.common)):
         raise Refusal(f"the source's own directives keep a copy of '{name}' on the device", line)
 
 

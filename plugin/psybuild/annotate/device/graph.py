@@ -154,5 +154,5 @@ def is_own(datum: Datum, routine: RoutineOutline) -> bool:
 def name_of(datum: Datum) -> str:
     """The datum's name, for messages. A member of a common block has only the block's."""
     if is_common(datum.root):
-        return "%".join((f"/{symbol_of(datum.root, '')[0].common}/", *datum.path))
+        return "%".join((symbol_of(datum.root, "")[0].common, *datum.path))
     return "%".join((datum.root.rpartition(":")[2].partition("@")[0], *datum.path))

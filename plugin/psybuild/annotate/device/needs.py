@@ -7,6 +7,7 @@ device, and no host address is dereferenced there.
 from dataclasses import dataclass, field
 
 from psybuild.annotate.device import fitness
+from psybuild.annotate.device.captures import captured, maps_frame
 from psybuild.annotate.device.conditions import use_conditions
 from psybuild.annotate.device.spelling import Tests, can_test_contiguity, has_inquiries, tests_for
 from psybuild.annotate.device.syntax import Syntax, has_associate
@@ -40,6 +41,7 @@ class Needs:
     tests: Tests = field(default_factory=Tests)  # unless they hold, the loop runs on the host
     gapped: dict[str, Datum] = field(default_factory=dict)  # arrays that may not be contiguous
     conditions: dict[Datum, str] = field(default_factory=dict)  # of the arrays that only some switches make it use
+    maps_frame: bool = False  # scalars that the host may change come back with it, so it cannot be queued
     may_map_none: set[str] = field(default_factory=set)  # arrays of which a clause can name an empty section
 
     @property
@@ -77,6 +79,7 @@ def needs_of(study: Study, own: set[str], syntax: Syntax) -> Needs:
                 _add(found, ref, variable, scope, study, changing, syntax, x.line)
             elif syntax.needs_alias(variable.identity):
                 raise Refusal(f"it sets '{ref.name}', which is in a common block", x.line)
+    found.maps_frame = maps_frame(study, own, syntax)
     if found.renamed and not has_associate(study.scope):
         raise Refusal(f"a device needs an associate name for '{min(found.renamed)}', which Fortran 95 lacks")
     private = [variable for variable, name in study.names.items() if name in own]
@@ -118,7 +121,7 @@ def _add(
     if _is_written(ref, variable, study):
         raise Refusal(f"it sets '{_text(ref, line)}', which would not come back from the device", line)
     is_indirect = variable.associate is not None or variable.has("pointer", "allocatable", "optional")
-    if ref.parts[1:] or is_indirect or syntax.needs_alias(variable.identity):
+    if ref.parts[1:] or is_indirect or _needs_alias(variable, scope, syntax):
         if located and located.kind == STRUCTURE:
             raise Refusal(f"'{_text(ref, line)}' would need a deep copy to the device", line)
         _check_steady(ref, scope, changing, line)
@@ -151,16 +154,20 @@ def _add_array(
     if text not in found.arrays:
         if may_have_gaps(leaf) and "pointer" in leaf.attributes and not can_test_contiguity(scope):
             raise Refusal(f"'{text}' may have gaps, and is_contiguous cannot be used here to tell", line)
-        is_renamed = bool(at) or syntax.needs_alias(variable.identity)
+        is_renamed = bool(at) or _needs_alias(variable, scope, syntax)
         found.arrays[text] = Array(whole, located, _is_written(whole, variable, study), is_renamed)
         # Compilers themselves leave out an allocatable variable that is not allocated.
         found.tests.add(
-            tests_for(whole, scope) if at or not variable.has("allocatable") else tests_for(whole, scope)[:-1]
+            tests_for(whole, scope) if is_renamed or not variable.has("allocatable") else tests_for(whole, scope)[:-1]
         )
         if located.at == 0 and not leaf.shape[0].endswith(":") and has_inquiries(scope):
             found.may_map_none.add(text)
         found.gapped |= {text: located.datum} if may_have_gaps(leaf) else {}
     found.arrays[text].refs.append((ref, scope))
+
+
+def _needs_alias(variable: Variable, scope: Scope, syntax: Syntax) -> bool:
+    return syntax.needs_alias(variable.identity) or variable in captured(scope, syntax)
 
 
 def _is_written(ref: Ref, variable: Variable, study: Study) -> bool:

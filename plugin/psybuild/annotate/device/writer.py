@@ -144,7 +144,9 @@ class Writer:
             return 0
         if kernel := self._kernels.get(node.number):
             given = self._hinted.around(kernel.loop, "asynchronous")
-            is_plain = launches.is_in_place(kernel, self._pen) and not (kernel.reductions or kernel.needs.structures)
+            is_plain = launches.is_in_place(kernel, self._pen) and not (
+                kernel.reductions or kernel.needs.structures or kernel.needs.maps_frame
+            )
             launch = plan.launches[node.number]
             maps_alone = launch.scalars or launch.has_shared_parts or launches.switches_of(kernel, self._pen)
             return given.value if given and is_plain and not maps_alone else 0

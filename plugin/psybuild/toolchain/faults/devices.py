@@ -8,6 +8,7 @@ class DeviceFault(Enum):
     POINTER_STAYS_MAPPED = "after `exit data`, the pointer to a dummy, a component or an automatic array stays mapped"
     NEGATIVE_TRIP_COUNTS = "`collapse` multiplies negative trip counts, and so runs iterations of two empty loops"
     WHOLE_COMMON_BLOCK = "a directive or a kernel that names a member of a common block maps the whole block as well"
+    WHOLE_FRAME = "a kernel that names a variable which an internal procedure uses maps all such variables as one"
     OUTER_CONSTANT_ARRAY = "a device routine that indexes its module's or its host's parameter array does not compile"
     NAMED_ROUTINE = "`routine(name)` is refused for a function with an implicit interface, and is never needed"
     SCALAR_SUBSCRIPT = "`update` finds a section of an allocatable at the wrong offset if a subscript is not a range"
@@ -21,10 +22,12 @@ _FAULTS = {
         DeviceFault.NEGATIVE_TRIP_COUNTS,
         DeviceFault.OUTER_CONSTANT_ARRAY,
         DeviceFault.NAMED_ROUTINE,
+        DeviceFault.WHOLE_FRAME,
     },
     ("gnu", "omp"): {
         DeviceFault.POINTER_STAYS_MAPPED,
         DeviceFault.WHOLE_COMMON_BLOCK,
+        DeviceFault.WHOLE_FRAME,
         DeviceFault.OUTER_CONSTANT_ARRAY,
     },
     ("llvm", "omp"): {

@@ -153,6 +153,33 @@ contains
     end do
   end subroutine
 
+  subroutine host(steps)
+    real(8), allocatable :: h(:, :)
+    real(8) :: fixed(n, n), rate
+    integer :: steps, step, i, j, k
+    allocate (h(n, n), source=1d0)
+    fixed = 2
+    rate = 3
+    do step = 1, steps
+      do j = 1, n
+        do i = 1, n
+          h(i, j) = h(i, j)/2 + fixed(i, j)*rate
+        end do
+      end do
+      do k = 1, n
+        fixed(:, k) = fixed(:, k) + 1
+      end do
+      call internal()
+    end do
+  contains
+    subroutine internal()
+      h = h + fixed
+      do k = 1, 2
+        print *, h(k, 2)*rate
+      end do
+    end subroutine
+  end subroutine
+
   subroutine sometimes(step)
     integer :: step
     external outside
@@ -186,5 +213,6 @@ program model
   call swapped(3)
   call pointers(4)
   call in_common(4)
+  call host(3)
   print *, a(:, 5), u(:, 3), g%t(:, 2)
 end program
