@@ -5,13 +5,13 @@ import math
 from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.cost import Costs, TooLittle
 from psybuild.annotate.elements import elements_of
-from psybuild.annotate.forms import allows_wide_simd
+from psybuild.annotate.forms import allows_wide_simd, check_body
 from psybuild.annotate.guards import WORTH, Guard, means_intrinsic
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.rounding import calls_vector_functions, fixed_chunks, inexact_function
 from psybuild.annotate.safeguarding import Safeguards
-from psybuild.annotate.safeguards.failures import refusal_for
+from psybuild.annotate.safeguards.stops import refusal_for
 from psybuild.annotate.sharing import PRIVATE
 from psybuild.annotate.source import Loop
 from psybuild.annotate.teams import Threaded
@@ -42,6 +42,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
         raise TooLittle(fixed * each_element, _WORTH)
     if len(unknown) == 1 and fixed < SHORT and costs.is_over_data(loop):
         raise Refusal("it is one row or column of a larger piece of work")
+    check_body(loop, hinted.source.compilation)
     found = flow.walk((x,), loop.scope)
     if threadprivate := [each.name for each in (*found.exposed, *found.written) if each.threadprivate]:
         raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
@@ -61,7 +62,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
     threaded.guard = Guard({factors: count}, _WORTH, frozenset(), False) if factors else None
     alone = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
     compilation, is_inexact = hinted.source.compilation, bool(inexact_function((x,), loop.scope))
-    if len(sizes) == depth and (is_inexact or _specifics(x, loop.scope)):
+    if len(sizes) == depth and (is_inexact or compilation.reorders_arithmetic or _specifics(x, loop.scope)):
         threaded.schedule = fixed_chunks(each_element)
     wants_lanes = (sizes[-1] or 0) >= SHORT
     if is_inexact:
@@ -70,7 +71,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
         threaded.vectors = {loop: []}
     if (stops := safeguards.stops(threaded)).shows_order:
         raise refusal_for(stops)
-    safeguards.for_callers(threaded)
+    safeguards.for_callers(threaded, is_weighed=True)
     return Attempt(threaded, hinted)
 
 

@@ -97,7 +97,7 @@ class LoopAttempt(Attempt):
             costs.guard(self.study)
             costs.check_callees(self.study)
         if safeguards:
-            forms.check_body(self.study, hinted.source.compilation)
+            forms.check_body(loop, hinted.source.compilation)
         self._bounds = sharing.check_variables(self.study)
         for name in (each for each in self._bounds if not matches(self.names("assume_independent"), [each])):
             if hinted.around(loop, "proven") or not any(self.promised):
@@ -105,7 +105,7 @@ class LoopAttempt(Attempt):
                 self._want("assume_independent", [name], Refusal(reason, self.study.callees[0][1]))
         self._start(self._nest())
         if safeguards:
-            safeguards.for_callers(self.threaded)
+            safeguards.for_callers(self.threaded, self._is_weighed)
 
     def _study(self) -> Study:
         source = self.hinted.source
@@ -175,7 +175,9 @@ class LoopAttempt(Attempt):
         if given.value != "static":
             return self.threaded.schedule
         is_careful = self._safeguards and self.hinted.around(self.loop, "proven")
-        if is_careful and (chunks := rounding.chunks_for(self._studies[-1])):
+        if is_careful and (
+            chunks := rounding.chunks_for(self._studies[-1], self._costs, self.hinted.source.compilation)
+        ):
             return chunks
         return cost.schedule(self.study) if given.blanket else "static"
 
@@ -219,7 +221,12 @@ class LoopAttempt(Attempt):
 
     def _steady_factors(self) -> list[str]:
         names = rounding.steady_factors(self.study) if self._safeguards else []
-        return [name for name in names if not sharing.why_not_private(self._variables[name], self.study)]
+        aliased = self._safeguards.evidently_aliased(self.study) if self._safeguards else set()
+        return [
+            name
+            for name in names
+            if name not in aliased and not sharing.why_not_private(self._variables[name], self.study)
+        ]
 
     def _safeguard(self) -> None:
         self._unordered = None

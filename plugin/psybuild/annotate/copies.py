@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 from psybuild.annotate.document import Row
 from psybuild.annotate.source import Loop, Routine, Source
-from psybuild.annotate.writing import CONDITIONAL, Unwritable, masked, outside_literals
+from psybuild.annotate.writing import CONDITIONAL, Unwritable, outside_literals
 from psybuild.fortran import statements as s
 from psybuild.fortran.source import Line
 
 _MAX_LABEL = 999  # fixed form has three columns left beside the sentinel
-_HOLLERITH = re.compile(r"[(,=/.]\s*\d+\s*h", re.I)
 _LABEL_USE = re.compile(r"(^do\s*(?=\d)|go\s*to\s*(?=\d+$))(\d+)", re.I)
 
 
@@ -59,7 +58,7 @@ class Copier:
         ]
 
     def _tidied(self, text: str, line: Line) -> str:
-        if _HOLLERITH.search(masked(line.source.text)):  # its blanks count
+        if self._source.has_hollerith(line):
             raise Unwritable
         # Fixed form allows blanks within a token, but flang does not on a `!$` line.
         return outside_literals(text, r"\s+", "" if self._source.fixed_form else " ").strip()

@@ -2,26 +2,37 @@
 
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Loop
-from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol
-from psybuild.program.effects import fails
+from psybuild.program.effects import effects_of, fails
 from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
+from psybuild.program.names import Scope, Variable
+from psybuild.program.stack_use import THREAD_STACK, fixed_bytes
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.threads import Fault, has_fault
 
 
-def check_body(study: Study, compilation: Compilation) -> None:
+def check_body(loop: Loop, compilation: Compilation) -> None:
     """Refuses a loop that holds something which the compiler gets wrong in a parallel region."""
-    loop = study.loop
     if has_fault(compilation.family, Fault.BLOCK_IN_REGION):
         for line in (each for each in loop.lines if each.text == "block"):
             raise Refusal(Fault.BLOCK_IN_REGION.value, line.number)
     if has_fault(compilation.family, Fault.STRINGS_FILL_THE_STACK):
-        _check_strings(s.nested(loop.statement), study.scope)
+        _check_strings((loop.statement,), loop.scope)
+    if has_fault(compilation.family, Fault.EQUIVALENCE_FILLS_THE_STACK):
+        effects = effects_of((loop.statement,), loop.scope)
+        if any(map(_is_large_and_equivalenced, {*effects.reads, *(variable for variable, _ in effects.writes)})):
+            raise Refusal(Fault.EQUIVALENCE_FILLS_THE_STACK.value, loop.first)
+
+
+def _is_large_and_equivalenced(variable: Variable) -> bool:
+    if not variable.has("equivalence") or variable.kind not in ("local", "saved"):
+        return False
+    symbols = variable.scope.declarations.symbols
+    group = variable.scope.equivalent(variable.name)
+    return any(fixed_bytes(symbols[name], variable.scope) > THREAD_STACK // 4 for name in group)
 
 
 def _check_strings(body: s.Body, scope: Scope) -> None:

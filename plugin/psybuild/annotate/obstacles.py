@@ -6,6 +6,7 @@ from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.program.callees import callee_of
+from psybuild.program.constants import type_of_symbol
 from psybuild.program.flow import jump_targets
 
 _TRANSPARENT = ("acc data", "omp target data")
@@ -58,6 +59,8 @@ def _check_body(loop: Loop, x: s.Do) -> None:
     counter = loop.scope.variable(x.variable)
     if counter is None or counter.symbol.type not in ("integer", ""):
         raise Refusal(f"its counter '{x.variable}' is not an integer", x.line)
+    if type_of_symbol(counter.symbol, counter.scope)[1] in ("1", "2"):
+        raise Refusal(f"its counter '{x.variable}' is of a kind too small to count the iterations in", x.line)
     for ref in references(*s.expressions(x)):
         callee = callee_of(ref, loop.scope)
         if callee and not (callee.library or callee.maybe_data or callee.specifics):

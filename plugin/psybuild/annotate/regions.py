@@ -90,11 +90,7 @@ class Joiner:
         if attempt := self._attempts.get(loop):
             threaded = attempt.threaded
             plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
-            plain = (
-                None
-                if "threshold" in attempt.hints or threaded.safeguards or not threaded.exposure.is_steady
-                else plain
-            )
+            plain = None if "threshold" in attempt.hints or threaded.safeguards else plain
             return [attempt] if plain and not attempt.is_speculative and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
             return []
@@ -111,6 +107,8 @@ class Joiner:
             threaded, own = attempt.threaded, {*attempt.threaded.named(PRIVATE)}
             own |= {outer.variable for outer in attempt.loop.enclosing}
             if (private - own) & {*attempt.study.names.values()} or counters & {*threaded.sharing}:
+                return False
+            if team.is_joint and threaded.exposure.bound_names & (written | private):
                 return False
             guard = threaded.guard if team.guard and team.is_joint else None
             is_early = threaded.loop is not team.tops[0]

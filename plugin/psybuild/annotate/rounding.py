@@ -5,14 +5,18 @@ compiler gives to them.
 """
 
 import re
+from collections.abc import Iterator
 
+from psybuild.annotate.cost import Costs
 from psybuild.annotate.study import Study
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
-from psybuild.program.linear import Linear
+from psybuild.program.linear import Linear, linear_of
 from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.survey import FEW
+from psybuild.program.work import UNKNOWN
 from psybuild.toolchain.compilation import Compilation
 
 _INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
@@ -52,15 +56,25 @@ def fixed_chunks(operations: float) -> str:
     return f"static,{size}"
 
 
-def chunks_for(innermost: Study) -> str:
-    """The schedule that a loop needs, if it may become one vector loop with such a function in it; otherwise empty."""
-    operations = innermost.work.get((), 0)
-    if innermost.work.keys() - {()} or operations > _MOST_IN_A_VECTOR_LOOP:
-        return ""
-    body = tuple(x for x, _ in innermost.statements)
-    if innermost.callees or inexact_function(body, innermost.scope):  # a callee may be inlined
-        return fixed_chunks(operations)
-    return ""
+def chunks_for(innermost: Study, costs: Costs, compilation: Compilation) -> str:
+    """The schedule that a loop needs, if it may become one vector loop that rounds otherwise; or else empty."""
+    operations = 0.0
+    for factors, count in innermost.work.items():
+        if not all(_may_be_unrolled(factor, innermost, costs) for factor in factors):
+            return ""
+        operations += count * FEW ** len(factors)
+    body = s.nested(innermost.loop.statement)
+    # A callee may be inlined.
+    rounds_otherwise = compilation.reorders_arithmetic or innermost.callees or inexact_function(body, innermost.scope)
+    return fixed_chunks(operations) if rounds_otherwise and operations <= _MOST_IN_A_VECTOR_LOOP else ""
+
+
+def _may_be_unrolled(trips: Expr, study: Study, costs: Costs) -> bool:
+    """Whether the compiler may find that an inner loop is short, and so make straight code of it."""
+    if trips == UNKNOWN:  # such as the size of an array expression
+        return not study.callees and not any(each.counts for each in study.loop.inner)
+    most = costs.size(linear_of(trips), study).most
+    return most is not None and most <= _WIDEST_VECTOR
 
 
 def calls_vector_functions(trips: Linear | None, compilation: Compilation) -> bool:
@@ -84,7 +98,7 @@ def steady_factors(study: Study) -> list[str]:
     """
     steady = {name for variable, name in study.names.items() if _is_steady(variable, study)}
     found: set[str] = set()
-    waiting = [expr for x, _ in study.statements for expr in s.expressions(x)] if steady else []
+    waiting = list(_always_evaluated(s.nested(study.loop.statement))) if steady else []
     while waiting:
         expr = waiting.pop()
         names = {ref.name for ref in references(expr)}
@@ -93,6 +107,17 @@ def steady_factors(study: Study) -> list[str]:
         else:
             waiting += children(expr)
     return sorted(found)
+
+
+def _always_evaluated(body: s.Body) -> Iterator[Expr]:
+    """The values that each iteration assigns. What stands behind a test may be a placeholder that cannot be read."""
+    for x in body:
+        if isinstance(x, s.Assign):
+            yield x.value
+        elif isinstance(x, s.Do):
+            yield from _always_evaluated(x.body)
+        elif any(isinstance(y, s.Jump) for y in s.walk((x,))):
+            return
 
 
 def _is_steady(variable: Variable, study: Study) -> bool:

@@ -3,20 +3,26 @@
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
-from psybuild.annotate.safeguards import failures
 from psybuild.annotate.safeguards.extremes import Rerun
+from psybuild.annotate.safeguards.failures import Deferral
 from psybuild.annotate.safeguards.lines import Safeguard
 from psybuild.annotate.safeguards.modes import SharedModes
 from psybuild.annotate.safeguards.overlap import exposure_of, overlap_test
+from psybuild.annotate.safeguards.stops import Stops, check_later_iterations, refusal_for, stops_in
 from psybuild.annotate.sharing import SHARED, line_of
+from psybuild.annotate.source import Loop
 from psybuild.annotate.study import Study
 from psybuild.annotate.teams import Threaded
 from psybuild.annotate.writing import Unwritable
 from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.program.callees import callee_of
 from psybuild.program.calls import Calls
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.effects import effects_of
 from psybuild.program.libraries import routine_named
+from psybuild.program.names import scoped
+from psybuild.program.operations import spelt_out
 
 
 class OrderShows(Refusal):
@@ -29,7 +35,7 @@ class Safeguards:
     def __init__(self, hinted: Hinted, calls: Calls) -> None:
         self._hinted, self._source, self._calls = hinted, hinted.source, calls
 
-    def for_callers(self, threaded: Threaded) -> None:
+    def for_callers(self, threaded: Threaded, is_weighed: bool) -> None:
         """Allows for what callers may have done before the loop: overlapped its arguments, or changed the modes."""
         loop, source = threaded.loop, self._source
         if not self._hinted.around(loop, "proven"):
@@ -38,17 +44,29 @@ class Safeguards:
         threaded.exposure = exposure_of(loop, aliases, self._hinted.names(loop, "assume_independent"))
         if test := overlap_test(loop, [threaded.exposure], source.compilation.extensions):
             self._check(test, threaded, Refusal("its arguments may overlap, and no test of that can be written here"))
+        if is_weighed and (callee := self._recursive_callee(loop)):
+            raise Refusal(f"'{callee}' calls itself, and may need more stack than a thread has", loop.first)
         threaded.shares_modes = self._calls.modes_may_change()
         if threaded.shares_modes:
             reason = "code that cannot be seen may set a floating-point mode, and passing that on to threads"
             needs = "Fortran 2003" if source.place_to_declare(loop.routine) else "a line among the declarations"
             self._check(SharedModes(loop), threaded, Refusal(f"{reason} needs {needs}"))
 
+    def _recursive_callee(self, loop: Loop) -> str:
+        for x, scope in scoped((loop.statement,), loop.scope):
+            for ref in references(*s.expressions(spelt_out(x, scope))):
+                callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
+                for specific in callee.specifics if callee else ():
+                    if name := self._calls.below(specific.key).recursive:
+                        return name
+        return ""
+
     def for_clauses(self, threaded: Threaded, study: Study, is_weighed: bool) -> None:
         """Adds the safeguards that depend on the loop's clauses. A loop that is named by a rule may go without."""
         threaded.safeguards = []
         if not self._hinted.around(threaded.loop, "proven"):
             return
+        self._check_copies(threaded, study)
         # A library may not be called from a thread even on the way to a stop, so that safeguard is never optional.
         calls_a_library = any(map(routine_named, study.accesses.failing_calls))
         for add, is_needed in ((self._for_stops, is_weighed or calls_a_library), (self._for_extremes, is_weighed)):
@@ -58,22 +76,35 @@ class Safeguards:
                 if is_needed:
                     raise
 
-    def stops(self, threaded: Threaded) -> failures.Stops:
+    def evidently_aliased(self, study: Study) -> set[str]:
+        """The loop's names for the variables that some call evidently gives the storage of another that it uses."""
+        used = {key for each in (*study.body.written, *study.body.exposed) for key in (each.name, each.identity)}
+        overlaps = self._calls.overlaps(study.loop.routine.scope.key)
+        aliased = {key for each in overlaps if used.issuperset(each[:2]) for key in each[:2]}
+        return {name for each, name in study.names.items() if not aliased.isdisjoint((each.name, each.identity))}
+
+    def _check_copies(self, threaded: Threaded, study: Study) -> None:
+        if names := sorted(_private(threaded) & self.evidently_aliased(study)):
+            reason = f"a caller gives '{names[0]}' another argument's storage, which a private copy would not share"
+            raise Refusal(reason, threaded.loop.first, "pointer-alias")
+
+    def stops(self, threaded: Threaded) -> Stops:
         loop = threaded.loop
         body = s.nested(loop.statement) or (loop.statement,)
         if not (self._hinted.around(loop, "proven") and effects_of(body, loop.scope).stops):
-            return failures.Stops()
+            return Stops()
         program = self._source.program(self._hinted.names(loop, "assume_pure"))
-        return failures.stops_in(body, loop.scope_in(program), self._calls, failures.Stops())
+        return stops_in(body, loop.scope_in(program), self._calls, Stops())
 
     def _for_stops(self, threaded: Threaded, study: Study) -> None:
         stops = self.stops(threaded)
         if not stops.shows_order:
             return
-        deferral = failures.Deferral(study, stops, _private(threaded))
+        deferral = Deferral(study, stops, _private(threaded))
         if threaded.depth > 1:
-            raise failures.refusal_for(stops)
-        self._check(deferral, threaded, failures.refusal_for(stops))
+            raise refusal_for(stops)
+        self._check(deferral, threaded, refusal_for(stops))
+        check_later_iterations(study, stops, _private(threaded), self._calls)
         threaded.safeguards.append(deferral)
 
     def _for_extremes(self, threaded: Threaded, study: Study) -> None:

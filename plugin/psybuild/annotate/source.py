@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild.annotate.document import Row, text_of
-from psybuild.annotate.writing import lines_of
+from psybuild.annotate.writing import lines_of, masked
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.source import Line, read_lines
@@ -18,6 +18,8 @@ from psybuild.program.names import Namespace, Scope
 from psybuild.program.others import Others
 from psybuild.program.program import Program
 from psybuild.toolchain.compilation import Compilation
+
+_HOLLERITH = re.compile(r"[(,=/.]\s*\d+\s*h", re.I)
 
 
 @dataclass(eq=False)
@@ -117,6 +119,10 @@ class Source:
         code = (" " * 6 + row.text[6:] if self.fixed_form else row.text).expandtabs()
         indent = len(code) - len(code.lstrip()) + 2 * deeper
         return [Row(line, row.origin) for line in lines_of(text, self.fixed_form, indent, sentinel, label)]
+
+    def has_hollerith(self, line: Line) -> bool:
+        """Whether a statement has such a constant, which the reader has made a string, so that it cannot be copied."""
+        return any(_HOLLERITH.search(masked(row.text)) for row in self.rows[line.source.first - 1 : line.source.last])
 
     def top_of(self, loop: Loop) -> int:
         """The line before which the loop's directive goes: above any compiler directive, which must stay next to it."""

@@ -19,6 +19,7 @@ from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.operations import finalised, finalised_locals, specification_expressions
 from psybuild.program.passing import Passing, is_miscast, may_be_copied, runs_past_scalars
 from psybuild.program.sections import Section
+from psybuild.program.stack_use import result_bytes
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
 from psybuild.program.values import Values
 
@@ -84,6 +85,7 @@ class Accesses:
         """Record what a scope's declarations do: evaluate bounds on entry, and run finalisers on exit."""
         for bound in specification_expressions(scope):
             self.read(bound, scope)
+        self._note_own_order(_static_storage(scope))
         for name in finalised_locals(scope):
             self.unseen.setdefault(Unseen(name), self.line)
 
@@ -363,6 +365,18 @@ class Accesses:
             return placed, True
         by_element = dummy.symbol.shape and not type_of(actual, passing.scope).rank
         return (passing.columns(dummy) or _without_last_subscripts(actual) if by_element else actual), False
+
+
+def _static_storage(scope: Scope) -> str:
+    """A phrase for what a routine or construct has, other than variables, that the compiler's flags make static."""
+    if "recursive" in scope.unit.prefix:
+        return ""
+    compilation = scope.program.others.compilation(scope.program.file_of(scope.unit))
+    if scope.block_line:
+        has_names = any(each.associate is not None for name, each in scope.variables.items() if name != s.SELECTOR)
+        return "has an associate name that the compiler's flags save" if has_names and compilation.saves_locals else ""
+    limit = 0 if compilation.saves_locals else compilation.static_above
+    return "has a result that the compiler saves" if limit is not None and result_bytes(scope) > limit else ""
 
 
 def _has_deferred_length(function: Scope) -> bool:

@@ -53,8 +53,6 @@ def possible_overlaps(
     for first, second in combinations(passed, 2):
         ours, theirs = passed[first], passed[second]
         dummies = [each for name in (first, second) if (each := callee.variable(name))]
-        if all(each.scalar for each in dummies):
-            continue
         if _may_meet(ours, theirs, actuals[first], actuals[second], scope, dummies):
             found.append((ours.dummy, theirs.dummy))
     return found

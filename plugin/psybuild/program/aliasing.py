@@ -37,10 +37,11 @@ class Aliases(NamedTuple):
 
 def _pairs(dummy: Variable, other: Variable) -> Iterator[Pair]:
     yield dummy.identity, other.identity
-    if other.scope.unit is not dummy.scope.unit and other.has("target", "pointer"):
+    is_reachable = other.has("target", "pointer") and (other.static or other.scope.unit is not dummy.scope.unit)
+    if is_reachable:
         yield dummy.identity, ANY_TARGET
     is_public = other.kind == "module" and (other.symbol.common or other.scope.exported(other.name))
-    if is_public and not other.scalar and element_type(other) == element_type(dummy):
+    if (is_public or is_reachable) and not other.scalar and element_type(other) == element_type(dummy):
         yield dummy.identity, ANY_PUBLIC
 
 

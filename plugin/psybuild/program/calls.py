@@ -24,6 +24,14 @@ class Threads(NamedTuple):
     reads_flags: str = ""  # the same, for the flags alone
 
 
+class Below(NamedTuple):
+    """What a routine and its callees may do, at any depth."""
+
+    stops: frozenset[str] = frozenset()  # as in `Routine.stops`
+    recursive: str = ""  # one of them that calls itself
+    may_not_end: bool = False  # one has a loop with no count
+
+
 class Size(NamedTuple):
     """What the constants that the build stores in an integer variable say of its value."""
 
@@ -40,7 +48,7 @@ class Calls:
         build.kinds |= {"survey": self._survey, "graph": self._graph, "callers": self._callers, "size": self._size}
         build.kinds |= {"threaded": self._threaded, "teams": self._teams, "threads": self._threads}
         build.kinds |= {"overlaps": self._overlaps, "aliasing": self._aliasing, "aliases": self._aliases}
-        build.kinds |= {"modes": self._modes, "stops": self._stops}
+        build.kinds |= {"modes": self._modes, "below": self._below}
 
     def prepare(self) -> None:
         """Work out the call graph before forking, so that each child does not do it again."""
@@ -66,8 +74,11 @@ class Calls:
         return bool(self._memo.value("modes "))
 
     def stops(self, key: str) -> frozenset[str]:
-        """What a routine and its callees may say as they stop, as in `Routine.stops`."""
-        found: frozenset[str] = self._memo.value(f"stops {key}")
+        """What a routine and its callees may say as they stop."""
+        return self.below(key).stops
+
+    def below(self, key: str) -> Below:
+        found: Below = self._memo.value(f"below {key}")
         return found
 
     def threads(self, key: str) -> Threads:
@@ -151,10 +162,13 @@ class Calls:
         found = not graph.has_main or bool(graph.unseen) or any(each.sets_modes for each in graph.routines.values())
         return found, found
 
-    def _stops(self, key: str) -> Answer:
-        routines = self._memo.value("graph ").routines
-        found = frozenset(stop for each in reached(routines, [key], ()) for stop in routines[each].stops)
-        return found, sorted(found)
+    def _below(self, key: str) -> Answer:
+        routines: dict[str, Routine] = self._memo.value("graph ").routines
+        below = [routines[each] for each in sorted(reached(routines, [key], ()))]
+        stops = frozenset(stop for each in below for stop in each.stops)
+        recursive = next((each.name for each in below if any(site.callee == each.key for site in each.sites)), "")
+        found = Below(stops, recursive, any(each.may_not_end for each in below))
+        return found, (sorted(stops), *found[1:])
 
     def _size(self, identity: str) -> Answer:
         graph: Graph = self._memo.value("graph ")
@@ -192,6 +206,8 @@ class Calls:
         alone = reached(routines, mains, ()) - shared - inside.keys() - callers_first(routines)[1]
         arithmetic = _under(routines, [key for key, each in routines.items() if each.reads_flags or each.sets_modes])
         readers = _under(routines, [key for key, each in routines.items() if each.reads_flags])
+        if name := next((each.name for each in routines.values() if each.reads_callers_flags), ""):
+            readers = arithmetic = dict.fromkeys(routines, name)
         found = {
             key: Threads(inside.get(key, ""), key in alone, arithmetic.get(key, ""), readers.get(key, ""))
             for key in routines

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_arguments
 from psybuild.fortran.expressions import (
     BRACKETS,
@@ -178,7 +179,17 @@ def finalised_locals(scope: Scope) -> list[str]:
         )
         if not kept and (derived := type_named(symbol, scope)) and runs_code(derived):
             names.append(f"the finaliser or assignment of type({derived.name})")
+        elif not kept and _is_of_an_unseen_type(symbol, scope):
+            names.append(f"the finaliser or assignment of type({symbol.kind})")
     return names
+
+
+def _is_of_an_unseen_type(symbol: Symbol, scope: Scope) -> bool:
+    """Whether its type comes from unseen code. Those of the standard modules and LFRic's proxies have no finaliser."""
+    if symbol.type != "type" or type_named(symbol, scope) or not symbol.kind.isidentifier():
+        return False
+    variable, type_name = scope.variable(symbol.name), scope.variable(symbol.kind)
+    return bool(variable and type_name and not (is_proxy(variable) or type_name.has("parameter")))
 
 
 def specification_expressions(scope: Scope) -> list[Expr]:

@@ -12,7 +12,7 @@ from psybuild.program.build import Answer, Build
 from psybuild.program.calls import Calls
 from psybuild.program.names import Scope
 from psybuild.program.program import Program
-from psybuild.program.stack_use import THREAD_STACK
+from psybuild.program.stack_use import THREAD_STACK, equivalenced_bytes, result_bytes
 from psybuild.program.statics import Local
 from psybuild.program.survey import kernel_types
 from psybuild.program.temporaries import temporary_bytes
@@ -58,7 +58,7 @@ class StackPlans:
             if is_moved:
                 moved += map(_weight, left)
                 with suppress(UsageError, Malformed, RecursionError):
-                    moved.append(temporary_bytes(unit.body, routine))
+                    moved += [result_bytes(routine), equivalenced_bytes(routine), temporary_bytes(unit.body, routine)]
         return plan._replace(moved=tuple(filter(None, moved)))
 
     def _is_needed_by_threads(self, local: Local, routine: Scope, is_moved: bool) -> bool:

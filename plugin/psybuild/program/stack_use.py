@@ -96,6 +96,21 @@ def local_storage(scope: Scope) -> dict[str, int]:
     return {name: _UNKNOWN_SIZE if size is None else size for name, size in sizes.items()}
 
 
+def result_bytes(routine: Scope) -> int:
+    """The size of a function's result if it is a structure, which gfortran stores as it does a local variable."""
+    result = routine.variable(routine.unit.result) if routine.unit.result else None
+    is_structure = result and result.symbol.type == "type" and not (result.symbol.shape or _is_elsewhere(result.symbol))
+    return fixed_bytes(result.symbol, routine) if result and is_structure else 0
+
+
+def equivalenced_bytes(routine: Scope) -> int:
+    """The size of the equivalenced locals that only a bare `save` keeps, which gfortran's OpenMP flag overrides."""
+    declared = routine.declarations
+    groups = ([declared.symbols[name] for name in group] for group in declared.equivalences if declared.save_all)
+    local = (group for group in groups if not any(each.common or each.initial for each in group))
+    return sum(max(fixed_bytes(each, routine) for each in group) for group in local)
+
+
 def blocks_in(body: s.Body, scope: Scope) -> Iterator[Scope]:
     return (inner.block(x) for x, inner in scoped(body, scope) if isinstance(x, s.Block) and x.declarations)
 

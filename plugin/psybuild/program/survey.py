@@ -46,6 +46,8 @@ class Routine:
     shares_work: bool  # it has orphaned OpenMP directives, or is a kernel that a PSy layer may run in parallel
     has_loops: bool
     reads_flags: bool = False  # the IEEE flags, of which each thread has its own
+    reads_callers_flags: bool = False  # with no `use` of its own, gfortran does not clear them on entry
+    may_not_end: bool = False  # on bad data: it has a loop with no count
     sets_modes: bool = False  # floating-point modes
     is_public: bool = False  # code outside its file may call it
     arrays: dict[str, str] = field(default_factory=dict)  # the type of each dummy array or structure, by identity
@@ -72,6 +74,17 @@ def stop_message(stop: s.Jump, routine: Scope) -> str:
     said = " ".join(line.source.text for line in lines).lower().rpartition("stop")[2].strip()
     is_constant = re.fullmatch(r"""\d*|'[^']*'|"[^"]*\"""", said)
     return f"{stop.target} {said}" if is_constant else VARYING
+
+
+def may_not_end(body: s.Body) -> bool:
+    """Whether the statements have a loop with no count, or a jump backwards."""
+    labels = set()
+    for x in s.walk(body):
+        if isinstance(x, s.Label):
+            labels.add(x.label)
+        elif (isinstance(x, s.Do) and not x.variable) or (isinstance(x, s.Jump) and x.target in labels):
+            return True
+    return False
 
 
 def kernel_types(unit: Unit) -> list[str]:
@@ -116,6 +129,8 @@ class _Surveyor:
         )
         self.routine.sets_modes = any(_SETS_MODES.search(line.text) for line in unit.lines)
         self.routine.reads_flags = any(_READS_FLAGS.search(line.text) for line in unit.lines)
+        uses_its_own = any(line.text.startswith("use") and "ieee_" in line.text for line in unit.specification)
+        self.routine.reads_callers_flags = self.routine.reads_flags and not uses_its_own
         self._repeats: dict[s.Do, bool] = {}
 
     def run(self) -> None:
@@ -135,6 +150,7 @@ class _Surveyor:
         if unit.is_routine:
             self.found.routines.append(self.routine)
             self.routine.is_public = _is_public(scope)
+            self.routine.may_not_end = may_not_end(unit.body)
             self.routine.arrays = _dummy_arrays(scope)
             self.found.escaping |= dict.fromkeys([scope.key] if unit.binding or unit.entries else [])
             self.walk(unit.body, scope, (), False)

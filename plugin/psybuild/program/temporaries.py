@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.expressions import Expr, Op, Range, Ref, children, references, value_of
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant, element_count
+from psybuild.program.callees import Callee, callee_of
+from psybuild.program.constants import constant, constant_bounds, element_count
+from psybuild.program.data import locate
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope, scoped
+from psybuild.program.passing import may_be_copied
 from psybuild.program.stack_use import bytes_of_kind, element_bytes, fixed_bytes
 from psybuild.program.values import Values
 
@@ -59,6 +62,8 @@ def _within(expr: Expr, scope: Scope, is_statement: bool = False) -> Iterator[Ex
         is_intrinsic = not callee.specifics and intrinsics.is_intrinsic(expr.name)
         if not is_intrinsic or expr.name in _STORED:
             yield from (each for each in map(value_of, expr.args) if _is_computed(each, scope))
+        if not is_intrinsic:
+            yield from _packed(expr, callee, scope)
         if not is_statement and expr.name not in intrinsics.ELEMENTAL:
             yield expr
     for child in children(expr):
@@ -66,10 +71,23 @@ def _within(expr: Expr, scope: Scope, is_statement: bool = False) -> Iterator[Ex
 
 
 def _is_computed(actual: Expr, scope: Scope) -> bool:
-    """Whether an argument is an array expression, or one component of each element of an array."""
+    """Whether an argument is an array expression, or has elements that are chosen by an array or are components."""
     if not isinstance(actual, Ref) or callee_of(actual, scope):
         return bool(type_of(actual, scope).rank)
-    return bool(actual.parts[1:] and type_of(Ref(actual.parts[:-1]), scope).rank)
+    is_gathered = any(not isinstance(each, Range) and type_of(each, scope).rank for each in children(actual))
+    return is_gathered or bool(actual.parts[1:] and type_of(Ref(actual.parts[:-1]), scope).rank)
+
+
+def _packed(call: Ref, callee: Callee, scope: Scope) -> Iterator[Expr]:
+    """The sections with gaps that a call may copy, for a dummy that must have none."""
+    if not callee.specifics:
+        sections = (each for each in map(value_of, call.args) if isinstance(each, Ref) and not callee_of(each, scope))
+        yield from (each for each in sections if (found := locate(each, scope)) and not found.contiguous)
+    for specific in callee.specifics[:1]:
+        for name, actual in callee.actuals(specific, call).items():
+            dummy = specific.variable(name)
+            if dummy and not _is_computed(actual, scope) and may_be_copied(actual, scope, dummy):
+                yield actual
 
 
 def _overwritten_in(forall: s.Do) -> Iterator[Ref]:
@@ -131,11 +149,23 @@ class _Sizes:
             array = Ref(ref.parts[:count])
             if symbol.shape and type_of(array, scope).rank:
                 whole = element_count(symbol, home) or 0
+                if any(not isinstance(each, Range) and type_of(each, scope).rank for each in array.args):
+                    return self._gathered(array, symbol, home, scope)
                 if not array.args or (whole and fixed_bytes(symbol, home) <= _SMALL):
                     return whole
                 has_stride = any(getattr(each, "step", None) for each in array.args)
                 return whole if has_stride else math.prod(self._extents(array, scope))
         return 0
+
+    def _gathered(self, array: Ref, symbol: Symbol, home: Scope, scope: Scope) -> int:
+        """The elements of a section with an array for a subscript. A range counts as its whole dimension."""
+        bounds, total = constant_bounds(symbol, home), 1
+        for dimension, subscript in enumerate(array.args):
+            if not isinstance(subscript, Range):
+                total *= self._count(subscript, scope) if type_of(subscript, scope).rank else 1
+            else:
+                total *= bounds[dimension][1] - bounds[dimension][0] + 1 if bounds else 0
+        return total
 
 
 def _trips(bounds: tuple[Expr, ...], scope: Scope) -> int:

@@ -21,6 +21,7 @@ class Compilation(NamedTuple):
     extensions: bool = True  # intrinsics beyond the standard, such as `loc`, are accepted
     optimisation: int | None = None  # the last -O level, if one is given
     vectorises: bool | None = None  # what a flag says of the loop vectoriser, if one does
+    reorders_arithmetic: bool = False  # so a vector loop and its scalar remainder may round differently
     vector_library: bool = False  # a flag names a library of vector maths functions
 
     def dumps(self) -> str:

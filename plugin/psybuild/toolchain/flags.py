@@ -19,6 +19,7 @@ SIMD, CONDITIONAL = "simd", "!$"  # with the APIs, the kinds of line that a flag
 
 # These apply to every compiler. The CMake rules also pass -cpp and -nocpp to convey a source's properties.
 _VALUED = ("-o", "-D", "-U", *FORCED)
+_FAST_MATH = r"-Ofast|-f(fast-math|unsafe-math-optimizations|reciprocal-math|associative-math|approx-func)"
 _DROPPED = re.compile(r"-(c|P|S|E|cpp|nocpp)")
 
 
@@ -48,6 +49,7 @@ class Flags:
     extensions: bool = True
     optimisation: int | None = None
     vectorises: bool | None = None
+    reorders_arithmetic: bool = False
     vector_library: bool = False
     directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
     awake: tuple[str, ...] = ()  # the kinds of line that the compiler obeys
@@ -103,6 +105,7 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         extensions=family.has_extensions and not choice(family.strict, family.standard),
         optimisation=_optimisation(spelt),
         vectorises=choice("-f(tree-(loop-)?)?vectorize", "-fno-(tree-(loop-)?)?vectorize"),
+        reorders_arithmetic=family.reorders_arithmetic or any(re.fullmatch(_FAST_MATH, each) for each in spelt),
         vector_library=bool(choice("-fveclib=(?!none$).+", "-fveclib=none")),
         directives=directives,
         awake=tuple(sorted(awake)),

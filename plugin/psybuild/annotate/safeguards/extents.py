@@ -7,12 +7,15 @@ from psybuild.annotate.source import Loop
 from psybuild.annotate.writing import Unwritable, bracketed, spelt
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, named, references, replace_names
-from psybuild.program.data import has_no_known_end, is_plain, may_have_gaps
+from psybuild.program.data import has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
+from psybuild.program.designation import Designation
 from psybuild.program.flow import Flow
+from psybuild.program.footprint import Sections
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
 from psybuild.program.sections import Section
+from psybuild.program.values import Values
 
 _EXISTS = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
 
@@ -30,13 +33,13 @@ class Extent:
     has_gaps: bool = False
     holds_others: bool = False  # it is a structure with storage elsewhere, which its own addresses say nothing of
     is_open_ended: bool = False  # declared as `w(*)` or `w(1)`
-    last_used: str = ""  # then, the highest last subscript that the loop uses, if that is known
-    names: frozenset[str] = frozenset()  # of the variables in its statements
+    last_used: str = ""  # the highest last subscript that the loop uses, if that is known and may be beyond its bound
+    bound_names: frozenset[str] = frozenset()  # of the variables in that
     whole: "Extent | None" = None  # of the variable, if this is a component
 
     @property
     def key(self) -> object:
-        return self.variable, self.path
+        return self.variable, self.path, self.last_used
 
     @property
     def root(self) -> "Extent":
@@ -55,29 +58,29 @@ class Extent:
     def has_known_end(self) -> bool:
         return not self.is_open_ended or bool(self.last_used)
 
-    @property
-    def depends_on_bounds(self) -> bool:
-        return bool(self.last_used)
-
     def statements(self, low: str, high: str) -> list[str]:
         """Statements that set these two to its lowest and highest address. They are left alone if it is empty."""
-        name, dimensions = self.designator, range(1, self.rank + 1)
-        conditions, first, last = list(self.conditions), f"loc({name})", f"loc({name})"
-        if self.rank and self.has_known_end:
-            lows, highs = ([f"{bound}({name},{n})" for n in dimensions] for bound in ("lbound", "ubound"))
-            first, last = (f"loc({name}({','.join(each)}))" for each in (lows, highs))
-            if self.is_open_ended:  # the element may be beyond the declared bounds, so it is not named
-                return self._nested(conditions, [f"{low} = loc({name})", f"{high} = {low} + {self._bytes_used()} - 1"])
+        name, conditions = self.designator, list(self.conditions)
+        first = last = f"loc({name})"
+        if self.last_used:  # the element may be beyond the declared bounds, so it is not named
+            last = f"{first} + {self._bytes_used()} - 1"
+        elif self.rank and not self.is_open_ended:
+            first, last = (f"loc({name}({','.join(self._bounds(each))}))" for each in ("lbound", "ubound"))
             conditions.append(f"size({name}) > 0")
         if self.has_gaps:
             first, last = f"min({first}, {last})", f"max({first}, {last})"
         return self._nested(conditions, [f"{low} = {first}", f"{high} = {last}"])
 
+    def _bounds(self, inquiry: str) -> list[str]:
+        return [f"{inquiry}({self.designator},{n})" for n in range(1, self.rank + 1)]
+
     def _bytes_used(self) -> str:
         name, rank = self.designator, self.rank
         element = f"storage_size({name}, selected_int_kind(18))/8"
         leading = [f"size({name},{n})" for n in range(1, rank)]
-        return "*".join([element, *leading, f"({self.last_used} - lbound({name},{rank}) + 1)"])
+        # A private copy is written back whole, so the declared bound counts too.
+        last = self.last_used if self.is_open_ended else f"max(int({self.last_used}), ubound({name},{rank}))"
+        return "*".join([element, *leading, f"({last} - lbound({name},{rank}) + 1)"])
 
     @staticmethod
     def _nested(conditions: list[str], statements: list[str]) -> list[str]:
@@ -89,15 +92,33 @@ class Extent:
 def extents_of(loop: Loop, matters: Callable[[Variable], bool]) -> list[Extent]:
     """An extent for each component that the loop, with its callees, uses of the variables that matter."""
     scope = loop.scope
-    footprint = Flow(scope.routine, whole=False).walk((loop.statement,), scope)
+    flow = Flow(scope.routine, whole=False)
+    footprint = flow.walk((loop.statement,), scope)
+    writes, reads = (_behind_names(each, flow.accesses.names) for each in (footprint.written, footprint.exposed))
     found = []
-    for variable in filter(matters, {**footprint.written, **footprint.exposed}):
-        written = footprint.written.get(variable, ())
-        sections = (*written, *footprint.exposed.get(variable, ()))
+    for variable in filter(matters, {**writes, **reads}):
+        written = writes.get(variable, ())
+        sections = (*written, *reads.get(variable, ()))
         whole = _extent(variable, (), sections, scope)
         for path in dict.fromkeys(each.path for each in sections):
             extent = replace(_extent(variable, path, sections, scope), whole=whole) if path else whole
             found.append(replace(extent, is_written=any(each.path == path for each in written)))
+    return found
+
+
+def _behind_names(used: Sections, names: Designation) -> Sections:
+    """The sections, with what the routine's associate names and pointers among them stand for."""
+    found: Sections = {}
+    for section in (each for sections in used.values() for each in sections):
+        variable, others = section.variable, []
+        if variable.associate is not None and (located := locate(named(variable.name), variable.scope)):
+            path = (*located.datum.path, *section.path)
+            others = [Section(located.variable, path, ((),) * (len(path) + 1), False)]
+            variable = located.variable
+        if variable.has("pointer"):
+            others += names.behind(variable) or []
+        for each in (section, *others):
+            found[each.variable] = (*found.get(each.variable, ()), each)
     return found
 
 
@@ -121,7 +142,9 @@ def _extent(variable: Variable, path: tuple[str, ...], sections: tuple[Section, 
     if symbol.shape == ("..",):
         return nameless
     is_open_ended = has_no_known_end(symbol, variable)
-    last_used, used_names = _last_used(sections, scope) if is_open_ended else ("", set())
+    is_explicit = symbol is variable.symbol and variable.kind == "dummy" and bool(symbol.shape)
+    may_run_on = is_open_ended or (is_explicit and not symbol.shape[-1].endswith(":") and _may_overrun(sections, scope))
+    last_used, used_names = _last_used(sections, scope) if may_run_on else ("", set())
     return Extent(
         variable,
         path,
@@ -133,8 +156,16 @@ def _extent(variable: Variable, path: tuple[str, ...], sections: tuple[Section, 
         is_structure,
         is_open_ended,
         last_used,
-        frozenset({variable.name, *used_names}),
+        frozenset(used_names),
     )
+
+
+def _may_overrun(sections: tuple[Section, ...], scope: Scope) -> bool:
+    """Whether the last subscript's limit has nothing to do with the declared bound, as where `a(m)` is used to `n`."""
+    variable, values = sections[0].variable, Values(scope.routine, whole=False)
+    declared = values.bounds(named(variable.name), len(variable.symbol.shape) - 1, scope)[1]
+    ends = (each.spans[0][-1][1] for each in sections if each.spans[0])
+    return any(end and end.terms and (declared is None or declared.above(end) is None) for end in ends)
 
 
 def _is_hidden(name: str, owner: Symbol, home: Scope, scope: Scope) -> bool:

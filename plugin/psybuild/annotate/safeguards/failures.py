@@ -1,92 +1,26 @@
 """Lets the first iteration that fails be the one to stop the program, on the main thread.
 
 A thread that reaches a branch which ends in an error stop does not run it. It notes the private values that the branch
-needs, unless an earlier iteration has failed, and goes on to its next iteration. The branch runs after the loop.
+needs, unless an earlier iteration has failed, and skips the rest of its share. The branch runs after the loop.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.guards import means_intrinsic
-from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.safeguards.extremes import declared_like
 from psybuild.annotate.safeguards.lines import Lines, code, indented, spot_before
+from psybuild.annotate.safeguards.stops import Stops
 from psybuild.annotate.source import Source
 from psybuild.annotate.study import Study
 from psybuild.annotate.writing import CONDITIONAL, Unwritable
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
-from psybuild.program.callees import callee_of
-from psybuild.program.calls import Calls
-from psybuild.program.constants import constant_condition, type_of_symbol
-from psybuild.program.effects import effects_of, fails
+from psybuild.program.constants import type_of_symbol
+from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import spelt_out
-from psybuild.program.survey import OUTPUT, VARYING, stop_message
 
 _ZEROS = {"integer": "0", "real": "0", "complex": "0", "logical": ".false."}
-
-
-@dataclass
-class Stops:
-    """The ways in which a loop may end the program."""
-
-    branches: list[tuple[s.If, s.Body, Scope]] = field(default_factory=list)  # its own, which always fail
-    elsewhere: int = 0  # the line of another way, such as a callee that may stop
-    messages: set[str] = field(default_factory=set)  # of all of them
-
-    @property
-    def shows_order(self) -> bool:
-        """Whether what the program says as it stops may depend on which iteration stops it."""
-        return len(self.messages) > 1 or not self.messages.isdisjoint((OUTPUT, VARYING))
-
-
-def stops_in(body: s.Body, scope: Scope, calls: Calls, found: Stops, in_branch: bool = False) -> Stops:
-    for written in body:
-        x = spelt_out(written, scope)
-        messages = _messages(x, scope, calls, in_branch)
-        found.messages |= messages
-        if messages and not in_branch:
-            found.elsewhere = found.elsewhere or x.line
-        if not isinstance(written, s.If):
-            stops_in(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, calls, found, in_branch)
-            continue
-        known = constant_condition(written.condition, scope)
-        for branch, is_taken in ((written.then, True), (written.otherwise, False)):
-            if known in (None, is_taken):
-                is_failing = not in_branch and fails(branch, scope) and _surely_ends(branch, scope, calls)
-                found.branches += [(written, branch, scope)] if is_failing else []
-                stops_in(branch, scope, calls, found, in_branch or is_failing)
-    return found
-
-
-def _surely_ends(branch: s.Body, scope: Scope, calls: Calls) -> bool:
-    """Whether a failing branch ends the program by itself. `MPI_Abort` only makes its best attempt, and may return."""
-    flow = Flow(scope.routine, whole=False)
-    flow.walk(branch, scope)
-    if not (flow.accesses.failing_calls or flow.accesses.library_calls):
-        return True
-    return bool(stops_in(branch, scope, calls, Stops(), in_branch=True).messages - {OUTPUT})
-
-
-def _messages(x: s.Statement, scope: Scope, calls: Calls, in_branch: bool) -> set[str]:
-    if isinstance(x, s.Jump):
-        return {stop_message(x, scope.routine)} if x.kind == "stop" else set()
-    if in_branch and isinstance(x, s.Action):
-        return {OUTPUT}
-    found: set[str] = set()
-    for ref in references(*s.expressions(x)):
-        is_statement = isinstance(x, s.Call) and ref == x.callee
-        callee = callee_of(ref, scope, is_statement)
-        if callee is None or scope.program.is_promised_pure(callee.name):
-            continue
-        bodies = [each for each in callee.specifics if not each.unit.interface_only]
-        if is_statement and not bodies and (in_branch or effects_of((x,), scope).stops):
-            found.add(OUTPUT)
-        for each in bodies:
-            found |= calls.stops(each.key) if in_branch or scope.program.summary(each).stops else set()
-    return found
 
 
 @dataclass(frozen=True)
@@ -101,10 +35,10 @@ class Deferral:
         is_own_end = last.text.startswith(("enddo", "continue")) and not any(x.lines[-1:] == [last] for x in loop.inner)
         if not (is_own_end and last.source.leads and study.sweep.step and source.place_to_declare(loop.routine)):
             raise Unwritable
-        if self.stops.elsewhere or not means_intrinsic("kind", study.scope.routine):
+        if self.stops.elsewhere or not loop.lines[1].source.leads or not means_intrinsic("kind", study.scope.routine):
             raise Unwritable
         failure, label, made = source.helper_name(loop.routine, "failure"), copier.new_label(), Lines()
-        kept: dict[str, Variable] = {}
+        stopped, kept = source.helper_name(loop.routine, "stopped"), dict[str, Variable]()
         for number, (holder, branch, scope) in enumerate(self.stops.branches, 1):
             needed = self._needed(branch, scope)
             kept |= needed
@@ -116,7 +50,7 @@ class Deferral:
             spot = spot_before(branch[0], loop)
             if spot.condition and effects_of((s.If(holder.line, holder.condition, ()),), scope).writes:
                 raise Unwritable  # it would be evaluated twice
-            made.inside.append(spot.rows(source, [*statements, f"go to {label}"]))
+            made.inside.append(spot.rows(source, [*statements, f"{stopped} = .true.", f"go to {label}"]))
             restoring = [f"  {name} = {copy}" for name, copy in copies.items()]
             made.after_join += code(source, spot.line.number, [f"if ({failure} == {number}) then", *restoring])
             if spot.condition:
@@ -124,8 +58,12 @@ class Deferral:
             else:
                 made.after_join += copier.copy_statements(branch)
             made.after_join += code(source, spot.line.number, ["end if"])
+        top = source.top_of_line(loop.lines[1], loop.routine)
+        made.inside.insert(0, (top, code(source, loop.lines[1].number, [f"if ({stopped}) go to {label}"])))
+        made.clauses = [f"firstprivate({stopped})"]
         made.inside.append((last.number, source.written("continue", last.number, CONDITIONAL, label)))
-        made.declarations, starting = [f"integer :: {failure}"], [f"{failure} = 0"]
+        made.declarations = [f"integer :: {failure}", f"logical :: {stopped}"]
+        starting = [f"{failure} = 0", f"{stopped} = .false."]
         for name, variable in kept.items():
             copy = source.helper_name(loop.routine, f"failed_{name}")
             made.declarations.append(f"{declared_like(variable, name)} :: {copy}")
@@ -157,8 +95,3 @@ def _between(inner: Scope, outer: Scope) -> list[Scope]:
         return []
     is_select = set(inner.variables) == {s.SELECTOR}
     return _between(inner.host, outer) if is_select else [inner, *_between(inner.host, outer)]
-
-
-def refusal_for(stops: Stops) -> Refusal:
-    line = stops.elsewhere or stops.branches[0][0].line
-    return Refusal("it may stop with a message, and on threads another iteration than the first could give it", line)

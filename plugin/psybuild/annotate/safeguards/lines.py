@@ -55,6 +55,8 @@ class Spot(NamedTuple):
     condition: str  # of the one-line `if` that holds it, if any
 
     def rows(self, source: Source, statements: list[str]) -> tuple[int, list[Row]]:
+        if self.condition and source.has_hollerith(self.line):
+            raise Unwritable
         if self.condition:
             statements = [f"if {self.condition} then", *indented(statements), "end if"]
         return self.line.number, code(source, self.line.number, statements)

@@ -1,5 +1,6 @@
 """A test at run time that the arguments which a loop writes share no storage with the others that it uses."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _INTRINSICS = (
     "allocated",
     "any",
     "associated",
+    "int",
     "lbound",
     "loc",
     "max",
@@ -36,9 +38,9 @@ class Exposure(NamedTuple):
     aliases: Aliases = Aliases()
 
     @property
-    def is_steady(self) -> bool:
-        """Whether it can be tested before the loops that run earlier in the same region."""
-        return not any(each.depends_on_bounds for each in self.extents)
+    def bound_names(self) -> set[str]:
+        """The scalars that its test reads, which no earlier loop of the same region may change."""
+        return {name for each in self.extents for name in each.bound_names}
 
 
 def exposure_of(loop: Loop, aliases: Aliases, vouched: tuple[str, ...]) -> Exposure:
@@ -46,7 +48,9 @@ def exposure_of(loop: Loop, aliases: Aliases, vouched: tuple[str, ...]) -> Expos
     if not any(aliases):
         return Exposure()
     suspects = {identity for pairs in aliases for pair in pairs for identity in pair}
-    extents = extents_of(loop, lambda each: each.identity in suspects or each.scope.unit is not loop.routine.unit)
+    extents = extents_of(
+        loop, lambda each: each.identity in suspects or each.static or each.scope.unit is not loop.routine.unit
+    )
     names = [each.partition("%")[0] for each in vouched]
     return Exposure(tuple(each for each in extents if not matches(names, [each.variable.name])), aliases)
 
@@ -70,8 +74,13 @@ class OverlapTest:
             meets = f"{low}({theirs}) <= {high}({own}) .and. {high}({theirs}) >= {low}({own})"
             body.append(f"if (any({meets})) {overlap} = .true.")
         # In a block, the names mean the intrinsics whatever the routine has called its variables.
-        used = [name for name in _INTRINSICS if any(f"{name}(" in text for text in body) or name == "selected_int_kind"]
-        if any(not each.names.isdisjoint(used) for each in extents) or not source.place_to_declare(routine):
+        used = [
+            name
+            for name in _INTRINSICS
+            if any(re.search(rf"\b{name}\(", text) for text in body) or name == "selected_int_kind"
+        ]
+        names = {name for each in extents for name in (each.variable.name, *each.bound_names)}
+        if not names.isdisjoint(used) or not source.place_to_declare(routine):
             raise Unwritable
         addresses = f"integer(selected_int_kind(18)) :: {low}({len(extents)}), {high}({len(extents)})"
         block = ["block", *indented([f"intrinsic :: {', '.join(used)}", addresses, *body]), "end block"]

@@ -21,6 +21,7 @@ def compilation_of(plan: Plan, source: Source) -> Compilation:
         extensions=flags.extensions,
         optimisation=flags.optimisation,
         vectorises=flags.vectorises,
+        reorders_arithmetic=flags.reorders_arithmetic,
         vector_library=flags.vector_library,
     )
 

@@ -45,6 +45,7 @@ class Family:
     has_extensions: bool = True  # it has the common intrinsics beyond the standard
     strict: str = NEVER  # those of the `standard` options that take them away
     standard: str = NEVER  # options that refuse newer Fortran; the first group to match is the year, of 2 or 4 digits
+    reorders_arithmetic: bool = True  # by default; so it is taken to, unless it is known not to
     openmp: str = NEVER
     openacc: str = NEVER
     no_openmp: str = NEVER

@@ -27,6 +27,7 @@ GFORTRAN = Family(
     static_limit_flag="-fmax-stack-var-size={}",
     initialises_locals=r"-finit-(local-zero|derived|(integer|real|logical|character)=.*)",
     standard=r"--?std=(?:f(\d+)(?:ts)?|gnu|legacy)",
+    reorders_arithmetic=False,
     openmp="-fopenmp",
     no_openmp="-fno-openmp",
     no_openacc="-fno-openacc",

@@ -16,6 +16,7 @@ FLANG = Family(
     has_stack_arrays=True,
     stack_arrays="-fstack-arrays|-Ofast",
     initialises_locals="-finit-local.*",
+    reorders_arithmetic=False,
     openmp="-fopenmp(=.*)?",
     no_openmp="-fno-openmp",
     simd="-fopenmp-simd",

@@ -1,0 +1,1 @@
+# A failure stops the program, though a later iteration would never end.

@@ -1,0 +1,1 @@
+# A fatal routine sees a field as the serial run leaves it.

@@ -1,0 +1,1 @@
+# An error message prints values that no later iteration has changed.

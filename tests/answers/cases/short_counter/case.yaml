@@ -1,0 +1,1 @@
+# A loop with a two-byte counter runs all its iterations.

@@ -1,0 +1,2 @@
+# A large equivalenced local does not overflow a thread's stack.
+flags: -O0

@@ -1,0 +1,1 @@
+# A large equivalenced local under a bare SAVE stays off the stack.
