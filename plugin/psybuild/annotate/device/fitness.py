@@ -78,6 +78,15 @@ def _check_statement(x: s.Statement, scope: Scope) -> None:
         check_own_variables(scope.block(x), x.line)
 
 
+def check_no_unnamed_cycle(body: s.Body) -> None:
+    """Refuses a `cycle` of the loop with this body, unless it names the loop."""
+    for x in body:
+        if isinstance(x, s.Jump) and x.kind == "cycle" and not x.target:
+            raise Refusal(DeviceFault.UNNAMED_CYCLE.value, x.line)
+        if not isinstance(x, s.Do):
+            check_no_unnamed_cycle(s.nested(x))
+
+
 def _is_fixed(target: Ref, scope: Scope) -> bool:
     variable = scope.variable(target.name)
     return bool(variable and not target.parts[1:] and element_count(variable.symbol, variable.scope))

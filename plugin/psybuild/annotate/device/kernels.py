@@ -152,6 +152,8 @@ class KernelAttempt(LoopAttempt):
             return True
         if self._has_lanes:
             return False
+        if len(kernel.nest) == 1 and kernel.syntax.has(DeviceFault.UNNAMED_CYCLE):
+            fitness.check_no_unnamed_cycle(s.nested(self.loop.statement))
         own = {name for name, way in kernel.sharing.items() if way != SHARED}
         kernel.needs = needs_of(self.study, own, kernel.syntax)
         check_sections(kernel.needs)

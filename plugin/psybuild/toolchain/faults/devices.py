@@ -12,6 +12,7 @@ class DeviceFault(Enum):
     OUTER_CONSTANT_ARRAY = "a device routine that indexes its module's or its host's parameter array does not compile"
     NAMED_ROUTINE = "`routine(name)` is refused for a function with an implicit interface, and is never needed"
     SCALAR_SUBSCRIPT = "`update` finds a section of an allocatable at the wrong offset if a subscript is not a range"
+    UNNAMED_CYCLE = "this compiler refuses a `cycle` with no name in a distributed loop that is not collapsed"
     QUEUE_BEFORE_THREADS = "the runtime may stop at a parallel region of the host after a queued kernel"
 
 
@@ -32,6 +33,7 @@ _FAULTS = {
     },
     ("llvm", "omp"): {
         DeviceFault.SCALAR_SUBSCRIPT,
+        DeviceFault.UNNAMED_CYCLE,
         DeviceFault.QUEUE_BEFORE_THREADS,
     },
 }

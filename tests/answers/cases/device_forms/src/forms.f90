@@ -77,6 +77,18 @@ contains
         a(i, j) = a(i, j) + k
       end do
     end do
+    do j = 1, n
+      if (j == first) cycle
+      a(1, j) = a(1, j) + 1
+    end do
+    do k = 1, 1
+      do j = 1, n
+        if (j == first) cycle
+        do i = 1, n
+          a(i, j) = a(i, j) + k
+        end do
+      end do
+    end do
     found = 0
     most = 0
     do j = first, last
