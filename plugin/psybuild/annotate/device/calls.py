@@ -63,6 +63,8 @@ class CallToucher(OutsideCallToucher):
         actuals = callee.actuals(specific, ref)
         for name, actual in actuals.items():
             dummy, located = specific.variable(name), self._designated(actual, scope)
+            if dummy and located:
+                self._note_absence(dummy, located)
             if dummy and dummy.symbol.shape:
                 self._associate(actuals, dummy, located, scope)
             if dummy is None or located is None or located.kind == SCALAR:
@@ -99,6 +101,15 @@ class CallToucher(OutsideCallToucher):
                 specific.key, tuple(bindings), callee.name * callee.abstract, tuple(reaches), receiver, tuple(elements)
             )
         )
+
+    def _note_absence(self, dummy: Variable, located: Located) -> None:
+        """Notes a dummy that may be given an absent or unallocated argument, as a placeholder."""
+        absent, name = ("optional", "allocatable", "pointer"), Datum(dummy.identity)
+        if not dummy.has(*absent) and not located.symbols[-1].attributes.isdisjoint(absent):
+            if located.kind == SCALAR or located.variable.has("optional"):
+                self.shared.fits.add((name, MAY_FIT))
+        elif dummy.scalar and located.kind == SCALAR and located.variable.kind == "dummy":
+            self.shared.parts.add((name, located.datum, WHOLE))
 
     def _associate(self, actuals: dict[str, Expr], dummy: Variable, located: Located | None, scope: Scope) -> None:
         """Notes how a dummy array lies over its actual argument."""

@@ -74,6 +74,8 @@ class Choice:
             for datum in sorted(x for x, use in each.arrays.items() if use.writes):
                 if writer := self._flows.later_writer(datum):
                     self._refuse([id_], f"copying '{name_of(datum)}' back could undo what '{writer}' receives into it")
+            for datum in sorted(filter(self._flows.doubts.may_not_exist, each.switched_scalars)):
+                self._refuse([id_], f"a kernel would always read '{name_of(datum)}', which a caller may not have")
             for identity in (x for x in each.callees.scalars if x in copied or is_mixed):
                 self._refuse([id_], f"what it calls uses '{name_of(Datum(identity))}', which other kernels may use too")
         called = {key for each in self._open.values() for key in each.callees.routines}

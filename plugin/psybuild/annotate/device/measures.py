@@ -7,6 +7,7 @@ from psybuild.annotate.device.kernels import Kernel, KernelAttempt
 from psybuild.annotate.device.outline import NOMINAL, Candidate, Shared, Use
 from psybuild.annotate.device.touches import Toucher
 from psybuild.annotate.study import Study, study_of
+from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Range, Ref, references
 from psybuild.program.constants import constant_bounds
 from psybuild.program.data import ARRAY, Datum, Located, locate
@@ -57,10 +58,19 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         frozenset(each.identity for each in study.body.written if each.static and each.scalar),
         frozenset(kernel.needs.scalars),
         frozenset(kernel.needs.conditions),
+        _switched_scalars(study),
         frozenset(Datum(each.identity) for each, name in study.names.items() if name in kernel.reductions),
         kernel.may_fall_back,
         kernel.extremes.may_rerun,
     )
+
+
+def _switched_scalars(study: Study) -> frozenset[Datum]:
+    body = (study.loop.statement,)
+    under_ifs = {inner for x in s.walk(body) if isinstance(x, s.If) for inner in s.walk(s.nested(x))}
+    always = {ref.name for x in s.walk(body) if x not in under_ifs for ref in references(*s.expressions(x))}
+    dummies = (each for each, name in study.names.items() if each.kind == "dummy" and name not in always)
+    return frozenset(Datum(each.identity) for each in dummies if each.scalar and not each.has("optional"))
 
 
 def _size(ref: Ref, located: Located, trips: dict[str, float]) -> float:

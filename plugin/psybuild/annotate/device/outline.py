@@ -61,6 +61,7 @@ class Candidate:
     own: frozenset[str]  # the identities of the module variables that it has copies of
     scalars: frozenset[str]  # the identities of the module variables that it reads
     switched: frozenset[Datum]  # arrays that it uses only under invariant conditions
+    switched_scalars: frozenset[Datum]  # the scalar dummies that it reads only under some `if`
     reduced: frozenset[Datum]  # scalars
     may_fall_back: bool  # to its loop on the host, which then needs updates
     may_rerun: bool  # on the host, from the arrays as it has left them

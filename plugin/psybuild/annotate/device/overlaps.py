@@ -8,6 +8,7 @@ from itertools import combinations
 
 from psybuild.annotate.device.association import ANY_PART, WHOLE, part_of
 from psybuild.annotate.device.needs import Array, Needs
+from psybuild.annotate.device.references import is_whole_pointer
 from psybuild.annotate.device.syntax import compilation_of
 from psybuild.annotate.guards import means_intrinsic
 from psybuild.annotate.ledger import Refusal
@@ -59,6 +60,8 @@ def _cause(ours: Array, theirs: Array, aliases: Aliases) -> Cause | None:
     if first.datum.path and second.datum.path and first.datum.path[-1] != second.datum.path[-1]:
         return None
     cause = aliases.cause(first.variable, second.variable)
+    if not cause and any(aliases) and (is_whole_pointer(first) or is_whole_pointer(second)):
+        return Cause.CALL if aliases.by_calls else Cause.UNSEEN_CALLER  # it may point at one of those arguments
     is_pointwise = len({ref.args for each in (ours, theirs) for ref, _ in each.refs}) == 1
     is_alike = first.symbols[-1].shape == second.symbols[-1].shape
     return None if cause is Cause.CALL and is_pointwise and is_alike else cause

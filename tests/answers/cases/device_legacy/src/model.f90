@@ -93,6 +93,7 @@ subroutine other_view()
 end subroutine
 
 program model
+  use handed_on
   real(8), allocatable, target :: u(:, :), d(:, :), none(:, :), spinup(:, :)
   real(8), pointer :: forcing(:, :), part(:, :)
   real(8) :: pool(400), w(400), e(20, 20), levels(20, 20, 2), p, q
@@ -134,5 +135,6 @@ program model
     call shifted(levels(:, :, 1), levels(:, :, 1 + mod(it, 2)), n)
   end do
   call other_habits()
+  call hand_on(m)
   print *, u(:, 4), d(n, :), e(:, 7), pool(::37), w(::41), p(10, :), none, levels(2, :, 1)
 end program
