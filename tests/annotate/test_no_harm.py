@@ -44,7 +44,9 @@ def test_ordinary_fortran_gives_the_answers_that_it_gives_as_written(name, tmp_p
     model = Model(tmp_path, sample("ordinary", name), "--verify=error")
     flags = ["-ffree-line-length-none"] if name == "long_token" else []
     assert model.prints(*flags) == model.prints_as_written(*flags)
-    assert model.only_adds() and "warning" not in model.said and "cannot be read" not in model.said
+    has_own_lines = name == "fixed_sentinel"  # which are put to sleep
+    assert model.only_adds() != has_own_lines
+    assert "warning" not in model.said and "cannot be read" not in model.said
 
 
 @pytest.mark.parametrize("fc", ["gfortran", "flang-22"])

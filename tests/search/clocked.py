@@ -31,13 +31,16 @@ end function
 end interface
 end module
 """
+WORK_IS_PURE = "- {at: routines, hints: [{assume_pure: work}]}\n"
 BUILD = f"'{BIN}/psybuild' build --source src --site ./site --out out -j 1"
 
 
 class Clocked:
     def __init__(self, directory, tree):
         self.directory = directory
-        write(directory, {"clock.c": CLOCK, "src/clock.f90": WORK, "site/site.yaml": "extends: cpu-openmp"} | tree)
+        site = {"site/site.yaml": "extends: cpu-openmp", "site/transmute/global.yaml": "- include: cpu-openmp\n"}
+        tree = {"clock.c": CLOCK, "src/clock.f90": WORK} | site | tree
+        write(directory, tree | {name: tree[name] + WORK_IS_PURE for name in tree if name.startswith("site/transmute")})
         run("gcc", "-c", "clock.c", cwd=directory)
         self.build = f"{BUILD} && gfortran -fopenmp out/clock.f90 out/model.f* out/main.f90 clock.o -o model"
 

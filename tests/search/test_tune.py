@@ -55,7 +55,7 @@ def test_it_writes_the_one_hint_that_helps_after_a_hang_and_an_interruption(tmp_
         f"'{BIN}/psybuild' tune --build 'sh build' --run 'sh run' --state state --threads 1 --time-limit 1 --into tuned"
     )
     said = run(f"TUNING=$$ exec {tune} --runs 30", cwd=tmp_path, shell=True, status=130).stdout
-    assert said.endswith("restoring the build\n") and "psy_" not in model.text("out/model.f90")
+    assert said.endswith("restoring the build\n") and "mkstemp" not in model.text("out/model.f90")
 
     said = run(f"{tune} --runs 30", cwd=tmp_path, shell=True).stdout
     assert said.count("from before") == 3 and "schedule guided is dropped, as it did not end in time" in said

@@ -49,6 +49,11 @@ class ProbedFile:
         """Whether psybuild made this counter up, for an array assignment that it wrote as loops."""
         return bool(re.match("(psy_)?idx", counter)) and not re.search(rf"(?i)\b{counter}\b", self._original)
 
+    def is_safeguard(self, x: s.Statement) -> bool:
+        """Whether the statement sets a variable that psybuild added, and so is none of the user's work."""
+        name = x.target.name if isinstance(x, s.Assign) else ""
+        return name.startswith("psy_") and name not in self._original.lower()
+
     def slot(self, kind: str, subject: str) -> int:
         return self.slots.setdefault((kind, subject), len(self.slots) + 1)
 

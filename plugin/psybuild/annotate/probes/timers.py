@@ -51,7 +51,7 @@ class Timers:
         """The loop that the statement is, or that its directive applies to. Otherwise None."""
         if isinstance(x, s.Construct) and (x.directive.takes_loop or moves.kind_of(x.directive) == moves.KERNEL):
             return next((each for each in s.walk(x.body) if each in self._loops), None)
-        return x if x in self._loops else None
+        return x if x in self._loops and not self._file.is_safeguard(x) else None
 
     def _construct(self, x: s.Construct, level: int) -> None:
         if x.directive.name == "omp parallel" and not level:

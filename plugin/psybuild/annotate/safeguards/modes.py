@@ -21,24 +21,24 @@ _DECLARATIONS = """\
   use, intrinsic :: iso_c_binding, only: c_int
   implicit none
   interface
-    integer(c_int) function fegetenv(modes) bind(c)
+    integer(c_int) function fegetenv(psy_modes) bind(c)
       import :: c_int
-      integer(c_int), intent(inout) :: modes(*)
+      integer(c_int), intent(inout) :: psy_modes(*)
     end function fegetenv
-    integer(c_int) function fesetenv(modes) bind(c)
+    integer(c_int) function fesetenv(psy_modes) bind(c)
       import :: c_int
-      integer(c_int), intent(in) :: modes(*)
+      integer(c_int), intent(in) :: psy_modes(*)
     end function fesetenv
   end interface
-  integer(c_int) :: modes(32), status"""
+  integer(c_int) :: psy_modes(32), status"""
 # All the files of a program share this record of what the threads have.
 _RECORD = """\
-  integer(c_int) :: given(32)
-  common /psy_thread_modes/ given
+  integer(c_int) :: psy_given(32)
+  common /psy_thread_modes/ psy_given
 !$omp threadprivate(/psy_thread_modes/)"""
-_READ = "  modes = 0\n  status = fegetenv(modes)"
-_SKIP_IF_GIVEN = "  if (all(modes == given)) return\n  given = modes"
-_SHARE = "!$omp parallel default(shared) private(status)\n  status = fesetenv(modes)\n!$omp end parallel"
+_READ = "  psy_modes = 0\n  status = fegetenv(psy_modes)"
+_SKIP_IF_GIVEN = "  if (all(psy_modes == psy_given)) return\n  psy_given = psy_modes"
+_SHARE = "!$omp parallel default(shared) private(status)\n  status = fesetenv(psy_modes)\n!$omp end parallel"
 
 
 @dataclass(frozen=True)
