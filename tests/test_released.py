@@ -1,4 +1,7 @@
-"""What the first release wrote, and what its users wrote for it, still opens. Never make released/ again."""
+"""What each release wrote, and what its users wrote for it, still opens. Never make released/ again.
+
+The first release's files are at its top, and a later one's are in a folder with its number.
+"""
 
 import json
 import shutil
@@ -12,8 +15,8 @@ from support import ROOT, need, psybuild
 def project(tmp_path):
     """It was built in /project."""
     copy = shutil.copytree(ROOT / "tests/released", tmp_path / "project")
-    index = copy / "out/psybuild.json"
-    index.write_text(index.read_text().replace('"/project/', f'"{copy}/'))
+    for index in copy.rglob("psybuild.json"):
+        index.write_text(index.read_text().replace('"/project/', f'"{copy}/'))
     return copy
 
 
@@ -28,10 +31,19 @@ def within(old, new):
     return [within(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
 
 
-def test_its_build_tree_gives_the_report_that_it_gave(project):
-    stored = json.loads((project / "baseline.json").read_text())
-    now = json.loads(psybuild("report", "out", "--format", "json", cwd=project).stdout)
+@pytest.mark.parametrize(
+    ("out", "baseline"),
+    [("out", "baseline.json"), *((f"0.3.0/{site}", f"0.3.0/{site}.json") for site in ("cpu-openmp", "gpu-openacc"))],
+)
+def test_its_build_tree_gives_the_report_that_it_gave(project, out, baseline):
+    stored = json.loads((project / baseline).read_text())
+    now = json.loads(psybuild("report", out, "--format", "json", cwd=project).stdout)
     assert within(stored["files"], now["files"]) == stored["files"]
+
+
+def test_a_ready_made_site_loses_nothing_against_an_earlier_baseline(project):
+    build(project, "cpu-openmp")
+    psybuild("diff", "0.3.0/cpu-openmp.json", "out", cwd=project)
 
 
 @pytest.mark.engine

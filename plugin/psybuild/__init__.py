@@ -1,3 +1,3 @@
 """Run per-site PSyclone optimisation scripts from a build. The public modules are `script` and `hints`."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

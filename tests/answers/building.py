@@ -104,7 +104,8 @@ class Builder:
         for source in devices.in_order([*libraries, *self.sources]):
             own = self.case.flags.split() if source in libraries else flags
             objects.append(f"{len(objects)}-{source.stem}.o")
-            words = ["-w", f"-I{self.work / 'src'}", "-c", written.get(source, source), "-o", objects[-1]]
+            quiet = [] if "-Werror" in self.case.flags else ["-w"]
+            words = [*quiet, f"-I{self.work / 'src'}", "-c", written.get(source, source), "-o", objects[-1]]
             run(self.driver, *own, *words, **options)
         run(self.driver, *flags, *objects, *link, *self.case.link.split(), "-o", "model", **options)
         return place

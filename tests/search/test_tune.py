@@ -62,7 +62,7 @@ def test_it_writes_the_one_hint_that_helps_after_a_hang_and_an_interruption(tmp_
     assert "66% off" in said and len(model.text("runs")) <= 31
     assert model.text("tuned/site.yaml").endswith('extends: "../site"\n')
     assert model.text("tuned/transmute/model.yaml").splitlines()[1:] == [
-        "- include: cpu-openmp",
+        '- include: "../../site/transmute/global.yaml"',
         "",
         "# do i in step: 0.000225 s to 4.62e-05 s, 65.9% of the run",
         "- {at: {loops: i, routine: step, writes: b}, hints: [interchange], optional: true}",

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.loop_attempt import LoopAttempt
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.sharing import FIRST, LAST, PRIVATE, why_not_private
 from psybuild.annotate.source import Loop

@@ -1,9 +1,10 @@
 """Decides whether a nest's two outer loops may be reordered, by proving that the outer one could be threaded."""
 
-from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.cost import Costs
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.loop_attempt import LoopAttempt
 from psybuild.annotate.obstacles import check_place, collapsible_inner
 from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, LAST, PRIVATE

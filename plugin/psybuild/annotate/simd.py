@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from psybuild.annotate import sharing
-from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.document import Edits
 from psybuild.annotate.forms import allows_simd
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Ledger, Refusal
+from psybuild.annotate.loop_attempt import LoopAttempt
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.rounding import inexact_function

@@ -6,11 +6,12 @@ from dataclasses import replace
 from psybuild.annotate import glance
 from psybuild.annotate.advice import advise
 from psybuild.annotate.arrays import array_attempt
-from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.cost import Costs, TooLittle
 from psybuild.annotate.guards import WORTH
 from psybuild.annotate.hinted import Hinted, calls_in
 from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.loop_attempt import LoopAttempt
 from psybuild.annotate.obstacles import check_place
 from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.regions import Joiner

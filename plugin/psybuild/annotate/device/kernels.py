@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from psybuild.annotate.attempts import Attempt, LoopAttempt
+from psybuild.annotate.attempts import Attempt
 from psybuild.annotate.copies import Copier
 from psybuild.annotate.cost import Costs
 from psybuild.annotate.device import fitness, trip_counts
@@ -17,6 +17,7 @@ from psybuild.annotate.device.syntax import BOTH, Syntax, clause
 from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.hinted import Hinted
 from psybuild.annotate.ledger import Refusal
+from psybuild.annotate.loop_attempt import LoopAttempt
 from psybuild.annotate.obstacles import check_place, collapsible_inner
 from psybuild.annotate.proposals import Proposals
 from psybuild.annotate.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
