@@ -115,7 +115,8 @@ class SectionFinder:
             if section.exact and any(room is not None and room < 0 for room in rooms):
                 yield ""
                 continue
-            if high and high.terms and rooms[1] is None and (section.exact or is_flattened):
+            is_one_constant = high and low == high and not high.terms
+            if high and not is_one_constant and rooms[1] is None and (section.exact or is_flattened):
                 if end := self._text(high, must_last=True):
                     yield f"{end} > ubound({array},{dimension + 1})"
                 elif is_flattened:
