@@ -81,9 +81,20 @@ def reduction(ref: Ref, scope: Scope, keeps_brackets: bool = False) -> Reduction
         return None
     spelt = "real" if any(each == "real" for each, _ in leaves) else "integer"
     kinds = sorted({kind for each, kind in leaves if each == spelt})
-    widest = "+".join(f"{spelt.removesuffix('eger')}(0,{kind})" for kind in kinds)
-    declaration = f"{spelt}(kind({widest}))" if kinds[1:] else f"{spelt}({kinds[0]})"
+    declaration = f"{spelt}({_widest(kinds)})"
     return Reduction("sum" if ref.name == "dot_product" else ref.name, values, given.get("mask"), declaration)
+
+
+def _widest(kinds: list[str]) -> str:
+    """The kind of an operation on operands of these kinds, each of which is given as a call of `kind`.
+
+    Fortran 95 allows `huge` in a declaration, but no conversion to real. Each term is zero, so that none overflows.
+    """
+    if len(kinds) == 1:
+        return kinds[0]
+    largest = (f"huge{kind.removeprefix('kind')}" for kind in kinds)
+    zeros = (f"({each}-{each})" for each in largest)
+    return f"kind({'+'.join(zeros)})"
 
 
 def may_go_first(x: s.Statement, scope: Scope) -> bool:
