@@ -94,7 +94,7 @@ def fused(first: Loop, second: Loop, source: Source) -> Rewrite:
     for line in second.lines[1:-1] if first.variable != second.variable else ():
         text = outside_literals(line.source.text, name, first.variable)
         if text != line.source.text:
-            if not (line.source.leads and line.source.trails) or line.directive:
+            if not (line.source.leads and line.source.trails) or line.directive or source.has_hollerith(line):
                 raise Unwritable
             rows = source.written(
                 outside_literals(text, r"\s+", " ").lstrip("0123456789 "), line.number, label=line.label

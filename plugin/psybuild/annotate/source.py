@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild.annotate.document import Row, text_of
-from psybuild.annotate.writing import lines_of, masked
+from psybuild.annotate.writing import lines_of
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
+from psybuild.fortran.joining import join_lines
 from psybuild.fortran.source import Line, read_lines
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
@@ -18,8 +19,6 @@ from psybuild.program.names import Namespace, Scope
 from psybuild.program.others import Others
 from psybuild.program.program import Program
 from psybuild.toolchain.compilation import Compilation
-
-_HOLLERITH = re.compile(r"[(,=/.]\s*\d+\s*h", re.I)
 
 
 @dataclass(eq=False)
@@ -122,7 +121,10 @@ class Source:
 
     def has_hollerith(self, line: Line) -> bool:
         """Whether a statement has such a constant, which the reader has made a string, so that it cannot be copied."""
-        return any(_HOLLERITH.search(masked(row.text)) for row in self.rows[line.source.first - 1 : line.source.last])
+        if "'" not in line.source.text:
+            return False
+        texts = [row.text for row in self.rows[line.source.first - 1 : line.source.last]]
+        return join_lines(texts, self.fixed_form) != join_lines(texts, self.fixed_form, hollerith=False)
 
     def top_of(self, loop: Loop) -> int:
         """The line before which the loop's directive goes: above any compiler directive, which must stay next to it."""

@@ -3,8 +3,8 @@
 import re
 
 _SPECIAL = re.compile(r"""[!'";]""")
-# A Hollerith constant stands where an operand, or an item of a list, begins.
-_SPECIAL_OR_HOLLERITH = re.compile(r"""[!'";]|(?:(?<=[,(\[/=*])|(?<=[a-z]\.))[ \t]*(\d{1,3})h""", re.I)
+# A Hollerith constant stands where an operand, or an item of a list, begins. An output list begins after a `)`.
+_SPECIAL_OR_HOLLERITH = re.compile(r"""[!'";]|(?:(?<=[-+<>,()\[/=*])|(?<=[a-z]\.))[ \t]*(\d{1,3})h""", re.I)
 _MAY_BE_HOLLERITH = re.compile(r"\d[hH]")
 _DATA = re.compile(r"[\s\d]*data", re.I)
 
