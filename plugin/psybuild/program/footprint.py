@@ -55,7 +55,9 @@ class Footprint:
         for variable, sections in body.exposed.items():
             each_sets = body.certain.get(variable, ()) if completes else ()
             for section in sections:
-                self.read(sweep.over(sweep.not_set_earlier(section, each_sets)))
+                exposed = sweep.not_set_earlier(section, each_sets)
+                for each in (*sweep.ends(exposed), exposed):
+                    self.read(sweep.over(each))
         for section in (each for sections in body.written.values() for each in sections):
             _add(self.written, sweep.over(section)._replace(exact=True))
         for section in (each for sections in body.certain.values() for each in sections) if completes else ():

@@ -164,6 +164,22 @@ class Sweep(NamedTuple):
         dense = len(moved) == 1 and low == high and abs(self.factor(low) * self.step) == 1 and None not in swept
         return section.with_spans(after, dense)
 
+    def ends(self, section: Section) -> list[Section]:
+        """The two ends of a window that slides with the counter, such as `a(i:i + 1)`. Empty for any other section.
+
+        Each end sweeps out an exact section, which the window does not, as its union is not empty if the loop is.
+        """
+        spans = section.flat
+        moved = [at for at, span in enumerate(spans) if any(map(self.factor, span))]
+        if not section.exact or len(moved) != 1:
+            return []
+        at = moved[0]
+        low, high = spans[at]
+        width = high.above(low) if low and high else None
+        if width is None or width <= 0:
+            return []
+        return [section.with_spans([*spans[:at], (end, end), *spans[at + 1 :]], True) for end in (low, high)]
+
     def not_set_earlier(self, read: Section, each_sets: Iterable[Section]) -> Section:
         """The part of a read that no earlier iteration has set.
 
