@@ -1,12 +1,14 @@
 """Structural checks of whether a loop can take a directive, whatever the loop computes."""
 
+from collections.abc import Iterable
+
 from psybuild.annotate.hinted import spellings
 from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.source import Loop, pragmas_before
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
+from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
 from psybuild.program.callees import callee_of
-from psybuild.program.constants import type_of_symbol
+from psybuild.program.constants import constant, type_of_symbol
 from psybuild.program.flow import jump_targets
 
 _TRANSPARENT = ("acc data", "omp target data")
@@ -100,6 +102,25 @@ def only_inner(loop: Loop) -> Loop:
     return loop.inner[0]
 
 
+def _may_trap(bounds: Iterable[Expr], outer: Loop) -> bool:
+    """Whether evaluating these bounds may fail, although those of the outer loop have been evaluated."""
+    scope, evaluated = outer.scope, {ref.name for ref in references(*s.expressions(outer.statement))}
+    for expr in bounds:
+        if isinstance(expr, Op) and expr.op == "/" and not constant(expr.operands[-1], scope):
+            return True
+        if isinstance(expr, Ref) and (callee := callee_of(expr, scope)):
+            if not callee.library or (callee.name.startswith("mod") and not constant(value_of(expr.args[-1]), scope)):
+                return True
+        elif isinstance(expr, Ref) and expr.parts[-1].args and expr.name not in evaluated:
+            variable = scope.variable(expr.name)
+            is_fixed = all(constant(each, scope) is not None for each in expr.args)
+            if not (variable and is_fixed) or variable.has("allocatable", "pointer", "optional"):
+                return True
+        if _may_trap(children(expr), outer):
+            return True
+    return False
+
+
 def collapsible_inner(loop: Loop, changing: set[str], keeps_shapes: bool = False) -> Loop:
     """The inner loop, if it can be collapsed with this one; else raises. `changing` names all that the nest writes.
 
@@ -114,6 +135,8 @@ def collapsible_inner(loop: Loop, changing: set[str], keeps_shapes: bool = False
             refs.remove(ref.args[0])
     if varying := sorted(changing & {name for ref in refs for name in spellings(ref)}):
         raise Refusal(f"the bounds of the loop over {inner.variable} depend on {varying[0]}")
+    if _may_trap(s.expressions(x), loop):
+        raise Refusal(f"the bounds of the loop over {inner.variable} may not be valid if the loop round it is empty")
     if x.kind != "do" or pragmas_before(inner.lines[0], loop.routine.unit) or inner.lines[0].label:
         raise Refusal(f"the loop over {inner.variable} is not a plain one")
     try:

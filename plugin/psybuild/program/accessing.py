@@ -274,7 +274,9 @@ class Accesses:
         for actual, parameter in sorted(library_calls.arguments(routine, ref), key=lambda each: each[1].writes):
             if not isinstance(actual, Ref) or callee_of(actual, scope):
                 continue
-            runs_on = parameter.array and not type_of(actual, scope).rank
+            runs_on = parameter.array and not library_calls.stays_within(
+                routine, ref, parameter.name, actual, scope, self.values
+            )
             reach = _without_last_subscripts(actual) if runs_on else actual
             if parameter.reads:
                 self._use(reach, scope, False, not parameter.array)

@@ -1,12 +1,17 @@
 """What one call of a known library does, given its actual arguments."""
 
+import math
 import re
+from itertools import permutations
 
-from psybuild.fortran.expressions import ONE, Expr, Keyword, Ref, value_of
+from psybuild.fortran.expressions import BRACKETS, ONE, Expr, Keyword, Op, Ref, named, value_of
 from psybuild.program.constants import constant, element_count
+from psybuild.program.data import locate
+from psybuild.program.expression_types import type_of
 from psybuild.program.libraries import LibraryRoutine, Parameter
 from psybuild.program.names import Scope
 from psybuild.program.summary import Unseen
+from psybuild.program.values import Values
 
 _PREDEFINED_TYPE = re.compile(r"mpi_((real|integer|complex|logical)\d*|double_(precision|complex)|character|byte)")
 _PREDEFINED_OPERATION = re.compile(r"mpi_(sum|prod|(max|min)(loc)?|[lb](and|x?or)|replace|no_op)")
@@ -15,6 +20,7 @@ _COUNTS = {
     "buffer": ("count", "datatype"),
     "origin_addr": ("origin_count", "origin_datatype"),
 }
+_BEFORE_COUNT = 4  # of the arguments of nf90_get_var and nf90_put_var
 _REDUCED = ("mpi_reduce", "mpi_allreduce", "mpi_ireduce", "mpi_iallreduce", "mpi_scan", "mpi_exscan")
 
 
@@ -38,6 +44,35 @@ def elements_used(routine: LibraryRoutine, call: Ref, buffer: str) -> Expr | Non
     if routine.library != "MPI" or not names or not _is_named(given.get(names[1]), _PREDEFINED_TYPE):
         return None
     return given.get(names[0])
+
+
+def stays_within(routine: LibraryRoutine, call: Ref, buffer: str, actual: Ref, scope: Scope, values: Values) -> bool:
+    """Whether a call surely uses no more than the element or section that it is given, which may only be a start."""
+    rank, located = type_of(actual, scope).rank, locate(actual, scope)
+    if not rank:
+        return False
+    if (located and not located.contiguous) or scope.program.is_promised_pure(routine.name):
+        return True
+    if routine.name.startswith("nf90_"):  # unless it is given a count, it takes that from the section
+        names_count = any(isinstance(each, Keyword) and each.name == "count" for each in call.args)
+        return len(call.args) <= _BEFORE_COUNT and not names_count
+    count = elements_used(routine, call, buffer)
+    if count is None or count == named("size", actual):
+        return count is not None
+    lengths = [values.size(actual, dimension, scope) for dimension in range(rank)]
+    fixed, used = [x.constant for x in lengths if x and not x.terms], constant(count, scope)
+    if used is not None and len(fixed) == rank:
+        return used <= math.prod(fixed)
+    factors = [values.of(each, scope) for each in (_factors(count) if rank > 1 else [count])]
+    return any(
+        all(x and y and (room := x.above(y)) is not None and room >= 0 for x, y in zip(chosen, factors, strict=True))
+        for chosen in permutations(lengths, len(factors))
+    )
+
+
+def _factors(expr: Expr) -> list[Expr]:
+    is_product = isinstance(expr, Op) and expr.op in ("*", BRACKETS)
+    return [x for each in expr.operands for x in _factors(each)] if isinstance(expr, Op) and is_product else [expr]
 
 
 def reaches_further(routine: LibraryRoutine, call: Ref, scope: Scope) -> bool:

@@ -5,9 +5,10 @@ size stays within it. Old code often declares more than it is given, and uses le
 """
 
 import math
+from collections.abc import Sequence
 
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import Expr, Part, Range, Ref
+from psybuild.fortran.expressions import ONE, Expr, Part, Range, Ref
 from psybuild.fortran.text import split
 from psybuild.program.constants import constant
 from psybuild.program.data import Located, has_no_known_end
@@ -22,8 +23,9 @@ WHOLE, ANY_PART = "", "any part"
 # Whether a dummy's declared size is within its actual argument.
 FITS, MAY_FIT, OVERRUNS = "fits", "may fit", "overruns"
 SPANS_SLABS = "spans slabs"  # as a dummy of rank 1 does that is given u(1,1) for all of u
+CONSTANT = "constant"  # the routine may write the dummy, and its argument may lie in memory that cannot be written
 
-Lengths = list[Linear | None]
+Lengths = Sequence[Linear | None]
 
 
 def part_of(actual: Ref, located: Located, scope: Scope, rank: int) -> str:
@@ -49,8 +51,7 @@ def fit_of(actuals: dict[str, Expr], dummy: Variable, scope: Scope) -> str:
     """Whether a dummy of explicit shape stays within the array, section or element that one call gives it."""
     actual, values = actuals[dummy.name], Values(scope.routine, whole=False)
     assert isinstance(actual, Ref)
-    passing = Passing(dummy.scope, actuals, scope, values)
-    wanted = [_declared_length(each, passing) for each in dummy.symbol.shape]
+    wanted = declared_lengths(actuals, dummy, scope)
     whole = Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
     args = actual.args or (Range(),) * (type_of(whole, scope).rank or 0)
     if type_of(actual, scope).rank:
@@ -66,6 +67,24 @@ def fit_of(actuals: dict[str, Expr], dummy: Variable, scope: Scope) -> str:
     # An element in mid-array, as when arrays are carved from a pool: only a proof will do.
     rest = _length(whole, 0, Range(args[0]), values, scope) if args else None
     return FITS if _compared(wanted, [rest]) == FITS else OVERRUNS
+
+
+def declared_lengths(actuals: dict[str, Expr], dummy: Variable, scope: Scope) -> Lengths:
+    """The extents of a dummy of explicit shape, in its caller's terms."""
+    passing = Passing(dummy.scope, actuals, scope, Values(scope.routine, whole=False))
+    return tuple(_declared_length(each, passing) for each in dummy.symbol.shape)
+
+
+def allocated_lengths(allocation: Ref, scope: Scope) -> Lengths:
+    values = Values(scope.routine, whole=False)
+    ranges = (each if isinstance(each, Range) else Range(ONE, each) for each in allocation.args)
+    return tuple(_length(allocation, n, each, values, scope) for n, each in enumerate(ranges))
+
+
+def outgrows(declared: Lengths, allocated: Lengths) -> bool:
+    """Whether a dummy is evidently larger than an allocation, or declares a fixed maximum for one that varies."""
+    is_maximum = _count(declared[-1:]) is not None and _count(allocated[-1:]) is None
+    return is_maximum or (_compared(declared, allocated) == OVERRUNS and declared != allocated)
 
 
 def _starts_a_slab(element: Ref, scope: Scope, rank: int) -> bool:

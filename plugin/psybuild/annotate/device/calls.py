@@ -2,11 +2,13 @@
 
 from psybuild.annotate.device.association import (
     ANY_PART,
+    CONSTANT,
     FITS,
     MAY_FIT,
     OVERRUNS,
     SPANS_SLABS,
     WHOLE,
+    declared_lengths,
     fit_of,
     has_explicit_shape,
     part_of,
@@ -65,6 +67,8 @@ class CallToucher(OutsideCallToucher):
             dummy, located = specific.variable(name), self._designated(actual, scope)
             if dummy and located:
                 self._note_absence(dummy, located)
+            if dummy and located is None and _may_be_constant(actual, scope) and _may_write(callee, specific, dummy):
+                self.shared.fits.add((Datum(dummy.identity), CONSTANT))
             if dummy and dummy.symbol.shape:
                 self._associate(actuals, dummy, located, scope)
             if dummy is None or located is None or located.kind == SCALAR:
@@ -129,6 +133,8 @@ class CallToucher(OutsideCallToucher):
         part = ANY_PART if is_irregular else part_of(actual, located, scope, len(dummy.symbol.shape))
         self.shared.parts.add((name, located.datum, part))
         self.shared.fits.add((name, fit))
+        if fit == MAY_FIT and part == WHOLE:
+            self.shared.declared.add((name, located.datum, declared_lengths(actuals, dummy, scope)))
         if block and fit == OVERRUNS:
             self.shared.overlaid.add(block)
 
@@ -146,6 +152,11 @@ class CallToucher(OutsideCallToucher):
             return receiver.datum
         self.shared.escaping[Datum(result.identity)] = f"'{function.unit.name}' returns a pointer to it"
         return None
+
+
+def _may_be_constant(actual: Expr, scope: Scope) -> bool:
+    variable = scope.variable(actual.name) if isinstance(actual, Ref) else None
+    return variable is None or variable.has("parameter")
 
 
 def _may_write(callee: Callee, specific: Scope, dummy: Variable) -> bool:

@@ -76,6 +76,8 @@ class Choice:
                     self._refuse([id_], f"copying '{name_of(datum)}' back could undo what '{writer}' receives into it")
             for datum in sorted(filter(self._flows.doubts.may_not_exist, each.switched_scalars)):
                 self._refuse([id_], f"a kernel would always read '{name_of(datum)}', which a caller may not have")
+            for datum in sorted(filter(self._flows.doubts.may_dangle, each.masked)):
+                self._refuse([id_], f"a kernel would always copy '{name_of(datum)}', whose target may be gone")
             for identity in (x for x in each.callees.scalars if x in copied or is_mixed):
                 self._refuse([id_], f"what it calls uses '{name_of(Datum(identity))}', which other kernels may use too")
         called = {key for each in self._open.values() for key in each.callees.routines}

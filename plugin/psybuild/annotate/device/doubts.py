@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from psybuild.annotate.device.aliases import Classes, key_of
-from psybuild.annotate.device.association import ANY_PART, MAY_FIT, OVERRUNS, SPANS_SLABS, WHOLE
+from psybuild.annotate.device.association import (
+    ANY_PART,
+    CONSTANT,
+    MAY_FIT,
+    OVERRUNS,
+    SPANS_SLABS,
+    WHOLE,
+    Lengths,
+    outgrows,
+)
 from psybuild.annotate.device.graph import Graph
 from psybuild.annotate.device.outline import ALLOCATES, BRANCH, FREES, Node
 from psybuild.program.data import Datum
@@ -14,10 +23,12 @@ class Doubts:
         self._links = sorted(each for shared in graph.shared for each in shared.parts)
         self._parts = self._find_parts()
         fits = [each for shared in graph.shared for each in shared.fits]
-        self._too_long = self._passed_on(dummy for dummy, fit in fits if fit == OVERRUNS)
+        self._too_long = self._passed_on((*(x for x, fit in fits if fit == OVERRUNS), *self._outgrowing(graph)))
+        self._constant = self._passed_on(dummy for dummy, fit in fits if fit == CONSTANT)
+        self._dangling = self._passed_on(self._undefined(graph))
         unproven = [dummy for dummy, fit in fits if fit in (MAY_FIT, SPANS_SLABS)]
         unproven += [Datum(each) for key in graph.open for each in graph.routines[key].explicit_dummies]
-        self._doubtful = self._passed_on((*unproven, *self._undefined(graph)))
+        self._doubtful = self._passed_on(unproven) | self._dangling
 
     def _find_parts(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {key_of(name): set() for name, _, _ in self._links}
@@ -38,6 +49,21 @@ class Doubts:
         while new := {key_of(name) for name, array, _ in self._links if key_of(array) in found} - found:
             found |= new
         return found
+
+    def _outgrowing(self, graph: Graph) -> Iterator[Datum]:
+        """The dummies that are declared larger than some allocation of their argument."""
+        allocations: dict[str, set[Lengths]] = {}
+        for datum, lengths in (each for shared in graph.shared for each in shared.allocations):
+            allocations.setdefault(key_of(datum), set()).add(lengths)
+        wholes: dict[str, set[str]] = {}
+        for name, array, _ in (each for each in self._links if each[2] == WHOLE):
+            wholes.setdefault(key_of(name), set()).add(key_of(array))
+        for dummy, actual, declared in (each for shared in graph.shared for each in shared.declared):
+            sources = {key_of(actual)}
+            while new := {each for key in sources for each in wholes.get(key, ())} - sources:
+                sources |= new
+            if any(outgrows(declared, lengths) for key in sources for lengths in allocations.get(key, ())):
+                yield dummy
 
     def _undefined(self, graph: Graph) -> Iterator[Datum]:
         """The pointers that may have no status, or a target that has been freed under another name."""
@@ -70,6 +96,13 @@ class Doubts:
 
     def why_too_long(self, datum: Datum) -> str:
         return "its declared size may run past the end of its argument" if key_of(datum) in self._too_long else ""
+
+    def why_unwritable(self, datum: Datum) -> str:
+        return "a caller gives a constant, which no copy may overwrite" if key_of(datum) in self._constant else ""
+
+    def may_dangle(self, datum: Datum) -> bool:
+        """Whether a pointer may be undefined, which no test at run time can tell."""
+        return key_of(datum) in self._dangling
 
     def may_not_exist(self, datum: Datum) -> bool:
         """Whether the array may be mapped or updated only where it is sure to be used."""

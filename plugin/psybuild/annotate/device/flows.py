@@ -98,7 +98,7 @@ class Flows:
         return _marked(self._escaping, datum) or self.why_only_on_host(datum)
 
     def why_only_on_host(self, datum: Datum) -> str:
-        return _marked(self._pinned, datum) or self.doubts.why_too_long(datum)
+        return _marked(self._pinned, datum) or self.doubts.why_too_long(datum) or self.doubts.why_unwritable(datum)
 
     def later_writer(self, datum: Datum) -> str:
         """A procedure that may write the array at any time, as a nonblocking receive does. Empty if there is none."""

@@ -10,7 +10,7 @@ from psybuild.annotate.device import fitness, trip_counts
 from psybuild.annotate.device.extremes import Extremes, extremes_of
 from psybuild.annotate.device.fitness import Callees, Fit
 from psybuild.annotate.device.needs import Needs, needs_of
-from psybuild.annotate.device.overlaps import check_sections, overlap_tests
+from psybuild.annotate.device.overlaps import check_reductions, check_sections, overlap_tests
 from psybuild.annotate.device.renaming import Renamer
 from psybuild.annotate.device.spelling import spelling_of
 from psybuild.annotate.device.syntax import BOTH, Syntax, clause
@@ -29,7 +29,6 @@ from psybuild.annotate.writing import Unwritable
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
-from psybuild.program.aliasing import Aliases
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.names import scoped
@@ -110,8 +109,9 @@ class KernelAttempt(LoopAttempt):
     threaded: Kernel
     made, keeps_shapes = Kernel, True  # a device allocates nothing
 
-    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit, aliases: Aliases) -> None:
-        self._aliases = aliases
+    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit, calls: Calls) -> None:
+        key = loop.routine.scope.key
+        self._aliases, self._overlaps = calls.aliases(key), calls.overlaps(key)
         self._callees = fitness.check_statements(scoped((loop.statement,), loop.scope), fit)
         self._has_lanes = False
         super().__init__(loop, replace(given, blanket=False), hinted, costs)
@@ -158,6 +158,7 @@ class KernelAttempt(LoopAttempt):
         own = {name for name, way in kernel.sharing.items() if way != SHARED}
         kernel.needs = needs_of(self.study, own, kernel.syntax)
         check_sections(kernel.needs)
+        check_reductions(kernel.reductions, self._overlaps)
         if "reductions" not in self.hints:
             kernel.extremes = extremes_of(self.study, kernel.reductions, kernel.named(SHARED))
             kernel.needs.tests.add_last(kernel.extremes.initial)
@@ -270,8 +271,7 @@ class KernelChooser(Chooser):
             raise Refusal(f"the file's first hint for a device asks for {self._model}")
         if isinstance(loop.statement, s.Assign):
             raise Refusal("here it gives its target another shape")
-        aliases = self._calls.aliases(loop.routine.scope.key)
-        return KernelAttempt(loop, given, self._hinted, self._costs, self._fit, aliases)
+        return KernelAttempt(loop, given, self._hinted, self._costs, self._fit, self._calls)
 
 
 def why_no_kernels(routine: Routine, calls: Calls) -> str:

@@ -44,6 +44,8 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         sizes[datum] = max(sizes.get(datum, 0), *(_size(ref, array.located, trips) for ref, _ in array.refs))
     lengths = {factors: (GUESSED_TRIPS if x == UNKNOWN else NOMINAL for x in factors) for factors in study.work}
     shared = [*kernel.nest, *max(kernel.lanes, key=len, default=[])]
+    always = _unconditional_references(study)
+    used_always = {each.located.datum for each in kernel.needs.arrays.values() for ref, _ in each.refs if ref in always}
     return Candidate(
         arrays,
         sizes,
@@ -58,18 +60,23 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         frozenset(each.identity for each in study.body.written if each.static and each.scalar),
         frozenset(kernel.needs.scalars),
         frozenset(kernel.needs.conditions),
-        _switched_scalars(study),
+        frozenset(arrays.keys() - kernel.needs.conditions.keys() - used_always),
+        _switched_scalars(study, always),
         frozenset(Datum(each.identity) for each, name in study.names.items() if name in kernel.reductions),
         kernel.may_fall_back,
         kernel.extremes.may_rerun,
     )
 
 
-def _switched_scalars(study: Study) -> frozenset[Datum]:
+def _unconditional_references(study: Study) -> set[Ref]:
     body = (study.loop.statement,)
     under_ifs = {inner for x in s.walk(body) if isinstance(x, s.If) for inner in s.walk(s.nested(x))}
-    always = {ref.name for x in s.walk(body) if x not in under_ifs for ref in references(*s.expressions(x))}
-    dummies = (each for each, name in study.names.items() if each.kind == "dummy" and name not in always)
+    return {ref for x in s.walk(body) if x not in under_ifs for ref in references(*s.expressions(x))}
+
+
+def _switched_scalars(study: Study, always: set[Ref]) -> frozenset[Datum]:
+    read = {ref.name for ref in always}
+    dummies = (each for each, name in study.names.items() if each.kind == "dummy" and name not in read)
     return frozenset(Datum(each.identity) for each in dummies if each.scalar and not each.has("optional"))
 
 

@@ -19,6 +19,7 @@ from psybuild.fortran.expressions import Expr, Part, Ref, children, named, refer
 from psybuild.program.callees import callee_of
 from psybuild.program.data import ARRAY, STRUCTURE, Datum, Located, has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.formulas import statement_functions
 from psybuild.program.names import Scope, Variable
 
 
@@ -82,6 +83,11 @@ def needs_of(study: Study, own: set[str], syntax: Syntax) -> Needs:
     found.maps_frame = maps_frame(study, own, syntax)
     if found.renamed and not has_associate(study.scope):
         raise Refusal(f"a device needs an associate name for '{min(found.renamed)}', which Fortran 95 lacks")
+    formulas = statement_functions(study.scope.routine)
+    if any(ref.name in formulas for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x))):
+        used = {ref.name for each in formulas.values() for ref in references(each.value) if ref not in each.target.args}
+        if renamed := sorted(used & found.hidden):
+            raise Refusal(f"a device needs another name for '{renamed[0]}', which a statement function uses")
     private = [variable for variable, name in study.names.items() if name in own]
     if common := next((each for each in private if each.symbol.common), None):
         raise Refusal(f"each of a device's threads would need its own '{common.name}', which is in a common block")

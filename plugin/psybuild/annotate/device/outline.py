@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from psybuild.annotate.device.association import Lengths
 from psybuild.annotate.device.fitness import Callees
 from psybuild.annotate.device.spelling import Spelling
 from psybuild.program.data import Datum
@@ -61,6 +62,7 @@ class Candidate:
     own: frozenset[str]  # the identities of the module variables that it has copies of
     scalars: frozenset[str]  # the identities of the module variables that it reads
     switched: frozenset[Datum]  # arrays that it uses only under invariant conditions
+    masked: frozenset[Datum]  # arrays that it uses only under other conditions
     switched_scalars: frozenset[Datum]  # the scalar dummies that it reads only under some `if`
     reduced: frozenset[Datum]  # scalars
     may_fall_back: bool  # to its loop on the host, which then needs updates
@@ -153,6 +155,8 @@ class Shared:
     has_wild_pointers: bool = False  # that unseen code may have pointed at anything
     written_later: dict[Datum, str] = field(default_factory=dict)  # after the call that is given them has returned
     parts: set[tuple[Datum, Datum, str]] = field(default_factory=set)  # a dummy or a pointer, an array, and which part
+    allocations: set[tuple[Datum, Lengths]] = field(default_factory=set)  # arrays, each with one allocation's extents
+    declared: set[tuple[Datum, Datum, Lengths]] = field(default_factory=set)  # a dummy, its whole argument, its extents
     fits: set[tuple[Datum, str]] = field(default_factory=set)  # dummies, each with how it fits some call's argument
     pointers: set[Datum] = field(default_factory=set)  # to arrays
     nullified: set[Datum] = field(default_factory=set)  # those of them that start disassociated

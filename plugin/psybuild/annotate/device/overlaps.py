@@ -3,8 +3,8 @@
 The plan refuses a kernel whose arrays may overlap in part, so it is enough to compare their addresses.
 """
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Container, Iterable, Iterator
+from itertools import combinations, product
 
 from psybuild.annotate.device.association import ANY_PART, WHOLE, part_of
 from psybuild.annotate.device.needs import Array, Needs
@@ -17,6 +17,7 @@ from psybuild.fortran.expressions import Ref
 from psybuild.hints.values import matches
 from psybuild.program.aliasing import Aliases, Cause
 from psybuild.program.data import locate
+from psybuild.program.summary import Overlap
 
 
 def overlap_tests(study: Study, needs: Needs, aliases: Aliases, vouched: tuple[str, ...]) -> Iterator[str]:
@@ -29,10 +30,19 @@ def overlap_tests(study: Study, needs: Needs, aliases: Aliases, vouched: tuple[s
             yield f"loc({first}) /= loc({second})"
         elif cause is Cause.CALL:
             raise _refusal(first, second, "no test of that can be written here")
-    for text, array in arrays.items():
-        for variable, name in study.names.items():
-            if array.written and variable.scalar and aliases.cause(array.located.variable, variable) is Cause.CALL:
-                raise _refusal(text, name, "a kernel has its own copy of a scalar")
+    scalars = [(name, each, each in study.body.written) for each, name in study.names.items() if each.scalar]
+    others = [(text, each.located.variable, each.written) for text, each in arrays.items()] + scalars
+    for (text, other, is_changed), (name, scalar, is_set) in product(others, scalars):
+        if (is_changed or is_set) and other is not scalar and aliases.cause(other, scalar) is Cause.CALL:
+            raise _refusal(text, name, "a kernel has its own copy of a scalar")
+
+
+def check_reductions(reduced: Container[str], evident: Iterable[Overlap]) -> None:
+    """Refuses two reductions that a call evidently gives one variable, as each result would overwrite the other."""
+    for each in evident:
+        first, second = (name.rpartition(":")[2] for name in (each.first, each.second))
+        if first in reduced and second in reduced:
+            raise _refusal(first, second, "a kernel has its own copy of a scalar")
 
 
 def check_sections(needs: Needs) -> None:

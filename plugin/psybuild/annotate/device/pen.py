@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from psybuild.annotate.device.layout import Site
 from psybuild.annotate.device.outline import Node
-from psybuild.annotate.device.spelling import Spelling, inquiries, spelling_of
+from psybuild.annotate.device.spelling import Spelling, bounds_tests, inquiries, spelling_of
 from psybuild.annotate.device.syntax import Syntax
 from psybuild.annotate.document import Edits, Row
 from psybuild.annotate.source import Routine, Source
+from psybuild.fortran.text import split
 from psybuild.program.data import Datum, may_have_gaps
 from psybuild.program.names import Scope
 
@@ -112,6 +113,8 @@ class Pen:
                 known = picked[at] if picked else ""
                 counters = [] if known else [self.variable("integer", f"i{at}{n}") for n in range(len(symbol.shape))]
                 openers += [f"do {x} = lbound({text}, {n}), ubound({text}, {n})" for n, x in enumerate(counters, 1)]
+                if known and not is_there and (tests := bounds_tests(split(known), symbol, text)):
+                    openers.append(f"if ({' .and. '.join(tests)}) then")
                 text += f"({known or ','.join(counters)})"
         return Item(text, tuple(openers), needs_alias=bool(datum.path) or self.syntax.needs_alias(datum.root))
 

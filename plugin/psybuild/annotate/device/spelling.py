@@ -73,13 +73,25 @@ def inquiries(symbol: Symbol, text: str) -> list[str]:
 
 
 def tests_for(ref: Ref, scope: Scope) -> list[str]:
-    """The `present`, `allocated` and `associated` tests for each part of a designator, from the first."""
+    """The tests that each part of a designator exists and that its subscripts are in bounds, from the first."""
     variable = scope.variable(ref.name)
     found = []
     for at, (symbol, _) in enumerate(declarations_along(ref, variable) if variable else ()):
-        found += inquiries(symbol, spelt(bracketed(Ref((*ref.parts[:at], Part(ref.parts[at].name))))))
+        whole = spelt(bracketed(Ref((*ref.parts[:at], Part(ref.parts[at].name)))))
+        found += inquiries(symbol, whole)
+        if in_bounds := bounds_tests([spelt(bracketed(x)) for x in ref.parts[at].args or ()], symbol, whole):
+            found.append(" .and. ".join(in_bounds))
     if found and not has_inquiries(scope):
         raise Refusal("the routine uses the name of an intrinsic function for something else")
+    return found
+
+
+def bounds_tests(subscripts: Iterable[str], symbol: Symbol, array: str) -> list[str]:
+    """The tests that subscripts lie within an array, for those that are not literals in a fixed extent."""
+    found = []
+    for n, (text, bounds) in enumerate(zip(subscripts, symbol.shape, strict=False), 1):
+        if not (text.isdigit() and bounds.isdigit()):
+            found += [f"lbound({array},{n}) <= {text}", *[f"{text} <= ubound({array},{n})"] * (bounds[-1:] != "*")]
     return found
 
 

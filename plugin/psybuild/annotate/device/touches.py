@@ -2,7 +2,7 @@
 
 import re
 
-from psybuild.annotate.device.association import ANY_PART, part_of
+from psybuild.annotate.device.association import ANY_PART, allocated_lengths, part_of
 from psybuild.annotate.device.calls import CallToucher
 from psybuild.annotate.device.outline import ALLOCATES, FREES, RESHAPES, Use
 from psybuild.annotate.device.outside_calls import is_unseen_procedure
@@ -124,6 +124,8 @@ class Toucher(CallToucher):
                 self._all_of(located, f"is part of a structure that is {x.keyword}d")
             else:
                 self.found.frees[located.datum] = ALLOCATES if x.keyword == "allocate" else FREES
+                if x.keyword == "allocate" and ref.args:
+                    self.shared.allocations.add((located.datum, allocated_lengths(ref, scope)))
 
 
 def _is_holder(located: Located, ref: Ref) -> bool:
