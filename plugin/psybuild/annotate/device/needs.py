@@ -80,6 +80,9 @@ def needs_of(study: Study, own: set[str], syntax: Syntax) -> Needs:
                 _add(found, ref, variable, scope, study, changing, syntax, x.line)
             elif syntax.needs_alias(variable.identity):
                 raise Refusal(f"it sets '{ref.name}', which is in a common block", x.line)
+    switched = {text for text in found.may_map_none if found.arrays[text].located.datum in found.conditions}
+    if len(switched) > 1:  # libgomp takes any two empty sections of one construct for the same one, and stops
+        found.may_map_none.clear()
     found.maps_frame = maps_frame(study, own, syntax)
     if found.renamed and not has_associate(study.scope):
         raise Refusal(f"a device needs an associate name for '{min(found.renamed)}', which Fortran 95 lacks")

@@ -193,6 +193,11 @@ class Usages:
                 found.unsafe.setdefault(datum, cause("is used by what is called, and cannot be named here"))
             elif use.writes and not node.may_write:
                 found.unsafe.setdefault(datum, cause("is written where no line can follow"))
+        # No update is written for any name of an unsafe array, so callers must keep off whatever they give for each.
+        shared = {group: why for datum, why in found.unsafe.items() if (group := self.aliases.of(datum))}
+        for datum in exposed:
+            if (group := self.aliases.of(datum)) and group in shared:
+                found.unsafe.setdefault(datum, shared[group])
         self.exposed[node] = exposed
         return found
 

@@ -1,4 +1,3 @@
 # A statement function indexes a parameter array.
 under: [gpu-openacc gfortran]
 flags: -O1
-parallel: 1

@@ -32,6 +32,8 @@ def _rows(placed: Placed, routine: Routine, stage: Stage) -> list[Row]:
         first, last = unit.lines[unit.spans[x][0]], unit.lines[unit.spans[x][-1]]
         if any(y.label or y.name or y.conditional or not (y.source.leads and y.source.trails) for y in (first, last)):
             raise Unwritable
+        if source.has_hollerith(first):
+            raise Unwritable
         opening, ends = _opening(first)
         tag, action = source.rows[x.line - 1].tag or MADE, _action(first)
         rows = [row._replace(tag=tag) for n, y in enumerate(opening) for row in source.written(y, x.line, deeper=n)]

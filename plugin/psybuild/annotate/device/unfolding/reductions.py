@@ -40,6 +40,8 @@ def take_reductions_out(routine: Routine, stage: Stage, may_reorder: bool) -> No
         is_own = kind_of(line.text) in ("assignment", "call", "transfer", "if-then") and line.source.trails
         if not (is_own and _CALL.search(line.text) and may_go_first(placed.statement, placed.scope)):
             continue
+        if stage.source.has_hollerith(line):
+            continue
         text, rows, at = outside_literals(line.source.text, r"\s+", " ").strip(), list[Row](), 0
         while found := _CALL.search(masked(text), at):
             try:

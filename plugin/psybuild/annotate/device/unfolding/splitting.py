@@ -21,7 +21,7 @@ def split_lines(routine: Routine, stage: Stage) -> None:
     for _, pairs in groupby(zip(starts, lines, strict=True), key=lambda pair: pair[0]):
         group = [line for _, line in pairs]
         plain = all(x.text and x.source.first and not x.conditional and x.label not in ends for x in group)
-        if not (plain and group[0].source.leads and group[-1].source.trails):
+        if not (plain and group[0].source.leads and group[-1].source.trails) or any(map(source.has_hollerith, group)):
             continue
         try:
             pieces = [piece for line in group for piece in _pieces(line, targets)]
