@@ -16,7 +16,12 @@ LAYERS = [
     {"search"},
     {"build"},
     {"annotate"},
+    {"device"},
+    {"reshaping"},
+    {"threads"},
+    {"policy"},
     {"engine", "verify", "report"},
+    {"transform"},
     {"program"},
     {"sites", "toolchain", "cache"},
     {"source_maps"},
@@ -25,7 +30,7 @@ LAYERS = [
     {"errors", "files", "yaml_nodes", "__init__", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-APART = LAYERS[6]
+APART = next(layer for layer in LAYERS if "verify" in layer)
 HEAVY = {"psyclone": {"engine"}, "fparser": {"engine"}, "jinja2": {"report"}}
 EXCEPTIONS = {("engine/lowering/", "verify")}  # it asks the verifier before it keeps a directive
 

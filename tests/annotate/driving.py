@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from hints.driving import Built, build
-from psybuild.fortran.outline import outline_of
+from psybuild.fortran.global_names import global_names_of
 from support import need, psybuild, run
 
 THREADS = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
@@ -35,12 +35,14 @@ class Model(Built):
         return self._run(self.outputs, fc, flags)
 
     def _run(self, paths, fc, flags):
-        outlines = {path: outline_of(path.read_text("latin-1"), path.suffix.lower() == ".f") for path in paths}
+        outlines = {path: global_names_of(path.read_text("latin-1"), path.suffix.lower() == ".f") for path in paths}
         homes = {name: path for path, each in outlines.items() for name in each.modules}
         needs = {
             path: {homes.get(x, path) for x in each.uses + each.extends} - {path} for path, each in outlines.items()
         }
-        is_program = any(outline_of(x.read_text("latin-1"), x.suffix == ".f").programs for x in self.outputs.values())
+        is_program = any(
+            global_names_of(x.read_text("latin-1"), x.suffix == ".f").programs for x in self.outputs.values()
+        )
         ordered = TopologicalSorter(needs).static_order()
         done = run(need(fc), *flags, *ordered, *(["-o", "model"] if is_program else ["-c"]), cwd=self.directory)
         self.compiler_said = done.stderr

@@ -10,7 +10,7 @@ from fparser.two.parser import ParserFactory
 from fparser.two.symbol_table import SYMBOL_TABLES
 from fparser.two.utils import FortranSyntaxError
 
-from psybuild.fortran.outline import outline_of
+from psybuild.fortran.global_names import global_names_of
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.units import read_units
 
@@ -22,7 +22,7 @@ def measure():
     files = lines = 0
     for text in (text for text in map(Path.read_text, paths) if "\n#" not in text):
         try:
-            taken = [_timed(_by_fparser, program, text), _timed(_in_full, text), _timed(outline_of, text, False)]
+            taken = [_timed(_by_fparser, program, text), _timed(_in_full, text), _timed(global_names_of, text, False)]
         except FortranSyntaxError:
             continue
         seconds = {name: total + more for (name, total), more in zip(seconds.items(), taken, strict=True)}

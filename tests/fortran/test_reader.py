@@ -8,7 +8,7 @@ from fortran.samples import NEW, OLD, TWINS
 from psybuild.fortran import lenient, skim
 from psybuild.fortran.expressions import show
 from psybuild.fortran.free_form import to_free_form
-from psybuild.fortran.outline import Outline, outline_of
+from psybuild.fortran.global_names import GlobalNames, global_names_of
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.statements import Assign, Call, Construct, Do, Jump, walk
 from psybuild.fortran.units import read_units
@@ -108,15 +108,15 @@ def test_an_ampersand_may_stand_alone_as_in_psyclones_examples():
 
 
 def test_outlines():
-    assert outline_of(OLD, True) == Outline(externals=["title", "other"])
-    assert outline_of(NEW, False) == Outline(
+    assert global_names_of(OLD, True) == GlobalNames(externals=["title", "other"])
+    assert global_names_of(NEW, False) == GlobalNames(
         modules=["shapes", "shapes:bodies"],
         externals=["outer", "again"],
         separate=["shapes:gather"],
         uses=["shapes"],
         extends=["shapes"],
     )
-    assert outline_of(TWINS["continuation in free form"][1], False).modules == ["m"]
+    assert global_names_of(TWINS["continuation in free form"][1], False).modules == ["m"]
 
 
 def test_a_name_in_a_comment_or_a_string_is_not_mentioned():
@@ -131,7 +131,7 @@ PIECES = sorted({*OLD.split("\n"), *NEW.split("\n"), "#if A", "!$omp do &", "!$ 
 @given(st.lists(st.tuples(st.sampled_from(PIECES), st.integers(0, 60))), st.booleans())
 def test_what_must_not_fail_takes_any_text(pieces, fixed_form):
     text = "\n".join(line[:length] for line, length in pieces)
-    outline_of(text, fixed_form)
+    global_names_of(text, fixed_form)
     assert to_free_form(text.encode()).count(b"\n") == len(text.encode().splitlines())
     for _, statement in skim.statements_in(text.encode(), fixed_form):
         for question in (lenient.action, lenient.callee, lenient.used_module, lenient.declared, lenient.opened):

@@ -11,7 +11,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from psybuild.fortran.outline import outline_of
+from psybuild.fortran.global_names import global_names_of
 from support import need, psybuild, run, write
 
 HERE = Path(__file__).parent
@@ -55,7 +55,7 @@ class Run:
 
 
 def in_order(paths):
-    outlines = {path: outline_of(path.read_text("latin-1"), path.suffix == ".f") for path in sorted(paths)}
+    outlines = {path: global_names_of(path.read_text("latin-1"), path.suffix == ".f") for path in sorted(paths)}
     homes = {module: path for path, outline in outlines.items() for module in outline.modules}
     needs = {path: {homes[x] for x in each.uses if x in homes} - {path} for path, each in outlines.items()}
     return list(TopologicalSorter(needs).static_order())

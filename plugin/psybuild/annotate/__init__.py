@@ -1,1 +1,1 @@
-"""Applies hints to plain Fortran by adding lines to its text. It proposes directives, and the verifier checks them."""
+"""The route for plain Fortran: applies a file's hints through the policies, with no PSyclone."""

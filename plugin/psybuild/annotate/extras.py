@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-from psybuild.annotate.document import Edits, Row
-from psybuild.annotate.hinted import Hinted, Tree
-from psybuild.annotate.ledger import Ledger, Refusal
-from psybuild.annotate.obstacles import check_whole_lines, leaving
-from psybuild.annotate.source import Loop, Routine
-from psybuild.annotate.teams import Team
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
+from psybuild.policy.hinted import Hinted, Tree
+from psybuild.policy.ledger import Ledger
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
+from psybuild.threads.analysis.obstacles import leaving
+from psybuild.threads.teams import Team
+from psybuild.transform.document import Edits, Row
+from psybuild.transform.placement import check_whole_lines
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Loop, Routine
 
 _FLOATING = ("real", "complex", "doubleprecision", "doublecomplex")
 _ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromkeys(_FLOATING, "0.0")}

@@ -57,7 +57,7 @@ def build_without_scripts(out: str, paths: Iterable[str]) -> str:
 
 
 if __name__ == "__main__":
-    from psybuild.build.run import build
+    from psybuild.build.update import build
 
     with last_request(sys.argv[1]) as last:
         changes = {"verify": "off", "line_markers": False, "switches": {}, "depfile": None, "shard": None}

@@ -42,7 +42,7 @@ class Places:
             return os.path.normpath(self.roots[name] + rest) if ".." in rest else self.roots[name] + rest
         return portable
 
-    def spelt_out(self, text: str) -> list[str]:
+    def with_explicit_calls(self, text: str) -> list[str]:
         """The roots that a text names by their absolute paths, which ties a result to this checkout."""
         above = text.startswith("/") and is_within(self.roots[self._anchor], text)  # as $HOME may be
         if above or (self._project and self._project + "/" in text + "/"):

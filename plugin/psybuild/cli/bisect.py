@@ -6,7 +6,7 @@ import os
 from psybuild.build.planning.switches import VARIABLE
 from psybuild.cli.options import positive
 from psybuild.errors import UsageError
-from psybuild.search.bisection.run import bisect
+from psybuild.search.bisection.command import bisect
 from psybuild.search.runner import Runner, state_directory
 
 

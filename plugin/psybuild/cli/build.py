@@ -2,7 +2,7 @@
 
 import argparse
 
-from psybuild.build.run import build
+from psybuild.build.update import build
 from psybuild.cli.options import add_build_options, request_from
 from psybuild.cli.seed import fix_hash_seed
 

@@ -13,7 +13,7 @@ from psybuild.build.planning.adjoints import patches_of
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.plan import Plan, plan
 from psybuild.build.replay import build_trees, last_request
-from psybuild.build.run import jobs_named
+from psybuild.build.update import jobs_named
 from psybuild.build.workspace.directory import Workspace, locked
 from psybuild.build.workspace.state import Built
 from psybuild.errors import PsybuildError, UsageError, did_you_mean

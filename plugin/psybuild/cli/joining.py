@@ -14,7 +14,7 @@ from psybuild.report.units import Preprocessed
 def preprocessor(out: str, paths: list[str]) -> dict[str, Preprocessed]:
     """Preprocess sources as the last build in `out` did. Any that cannot be preprocessed are left out."""
     from psybuild.build.replay import last_request
-    from psybuild.build.run import preprocessed
+    from psybuild.build.update import preprocessed
 
     texts: dict[str, Preprocessed] = {}
     with suppress(PsybuildError, OSError, KeyError), last_request(out) as request:

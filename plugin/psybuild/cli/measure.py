@@ -5,7 +5,7 @@ import argparse
 from psybuild.cli.model_options import add_model_options, commands_from, most_threads
 from psybuild.cli.options import positive
 from psybuild.errors import UsageError
-from psybuild.search.measure.run import measure
+from psybuild.search.measure.command import measure
 from psybuild.search.model import Model
 from psybuild.search.runner import Runner, state_directory
 

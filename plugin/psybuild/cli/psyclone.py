@@ -5,7 +5,7 @@ import sys
 from typing import NoReturn
 
 from psybuild.build.single.call import understand
-from psybuild.build.single.run import Single
+from psybuild.build.single.command import Single
 from psybuild.build.single.verification import not_verified, wanted_mode
 from psybuild.cli.main import guarded
 from psybuild.cli.seed import fix_hash_seed

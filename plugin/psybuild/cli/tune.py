@@ -8,7 +8,7 @@ from psybuild.cli.options import positive
 from psybuild.errors import UsageError
 from psybuild.search.model import Model
 from psybuild.search.runner import Runner, state_directory
-from psybuild.search.tune.run import LEAST_RUNS, MAX_RUNS, tune
+from psybuild.search.tune.command import LEAST_RUNS, MAX_RUNS, tune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

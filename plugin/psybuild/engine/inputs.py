@@ -67,7 +67,7 @@ class Inputs:
 
     def pin(self, text: str) -> None:
         """Tie the result to this checkout if the text holds the absolute path of one of its roots."""
-        for root in self._world.places.spelt_out(text):
+        for root in self._world.places.with_explicit_calls(text):
             self.note("location", root)
 
     def path(self, kind: str, given: Any, directory: int | None = None) -> None:

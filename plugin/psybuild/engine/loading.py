@@ -40,7 +40,7 @@ def plan_runner() -> Callable[..., None]:
 
     if HINTS.fits():
         with HINTS.guarded():
-            from psybuild.engine.lowering.run import run_plan
+            from psybuild.engine.lowering.plan import run_plan
 
             return run_plan
     raise PsybuildError(f"{HINTS.notice()}; upgrade psybuild, or install an earlier PSyclone")
@@ -54,7 +54,7 @@ def _import_psyclone(whole: bool) -> None:
     if tuple(map(int, re.findall(r"\d+", __VERSION__)[:2])) < (3, 3):
         raise UsageError(f"PSyclone {__VERSION__} is installed, and psybuild needs 3.3 or later")
     try:
-        importlib.import_module("psybuild.engine.run")
+        importlib.import_module("psybuild.engine.command")
     except ImportError as error:  # its command, or a class as basic as `Loop`, is missing
         raise UsageError(f"PSyclone {__VERSION__} cannot be loaded: {error.msg}") from None
     for module in pkgutil.walk_packages(psyclone.__path__, "psyclone.", lambda name: None) if whole else ():

@@ -6,7 +6,7 @@ from psybuild.fortran.expression_parser import parse_arguments, parse_expression
 from psybuild.fortran.expressions import Expr, Keyword, Op, Ref, named, value_of
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.statements import ENTRY, UNMODELLED, Action, Assign, Body, Call, If, Jump
-from psybuild.fortran.text import Malformed, bracketed, outline, split
+from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split
 
 _RESULTS = {"iostat", "iomsg", "size", "newunit", "stat", "errmsg"}
 _BRANCHES = {"err", "end", "eor"}
@@ -15,7 +15,7 @@ _BRANCHES = {"err", "end", "eor"}
 def parse_action(line: int, text: str) -> Body:
     kind = kind_of(text)
     if kind == "assignment":
-        equals = outline(text).index("=")
+        equals = mask_brackets(text).index("=")
         pointer = text[equals + 1] == ">"
         return (Assign(line, parse_reference(text[:equals]), parse_expression(text[equals + 1 + pointer :]), pointer),)
     if kind == "call":

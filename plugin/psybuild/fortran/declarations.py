@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from psybuild.fortran.keywords import ATTRIBUTES, TYPE
 from psybuild.fortran.source import Line, unreadable
-from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outline, split
+from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, mask_brackets, split
 
 _TYPED = re.compile(rf"({TYPE}|enumerator)(\( *\)|\*\d+|\*\( *\))?")
 _ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTES}|automatic|static)(?:(?<=intent)\( *\)|(?<=bind)\( *\))?")
@@ -68,7 +68,7 @@ def read_declarations(lines: Iterable[Line]) -> Declarations:
 
 def type_and_kind(text: str) -> tuple[str, str]:
     """The first type that the text spells out, and its kind, as in a function's prefix."""
-    typed = _TYPED.search(outline(text))
+    typed = _TYPED.search(mask_brackets(text))
     return (_TYPES.get(typed[1], typed[1]), _kind(text, typed)) if typed else ("", "")
 
 
@@ -80,7 +80,7 @@ def _kind(text: str, typed: re.Match[str]) -> str:
 def _read(found: Declarations, text: str, line: int) -> None:
     if use := USE.fullmatch(text):
         _use(found, use[2], split(use[4] or ""), only=bool(use[3]))
-    elif typed := _TYPED.match(outline(text)):
+    elif typed := _TYPED.match(mask_brackets(text)):
         _typed(found, text, typed, line)
     elif text == "save":
         found.save_all = True
@@ -117,7 +117,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
         found.next_enumerator = "0"
     elif text.startswith(("include", "#include")):
         found.incomplete = True
-    elif attribute := _ATTRIBUTE.match(outline(text)):
+    elif attribute := _ATTRIBUTE.match(mask_brackets(text)):
         _entities(found, text[attribute.end() :].removeprefix("::"), [text[: attribute.end()]], line)
 
 
@@ -137,7 +137,7 @@ def _typed(found: Declarations, text: str, typed: re.Match[str], line: int) -> N
     *listed, entities = split(text[typed.end() :], "::") or [""]
     attributes = (split(listed[0])[1:] if listed else []) + _IMPLIED.get(typed[1], [])
     name, kind = _TYPES.get(typed[1], typed[1]), _kind(text, typed)
-    if name == "type" and _TYPED.fullmatch(outline(kind)):  # `type(real)`
+    if name == "type" and _TYPED.fullmatch(mask_brackets(kind)):  # `type(real)`
         name, kind = type_and_kind(kind)
     for symbol in _entities(found, entities.removeprefix(","), attributes, line, kind):
         symbol.type, symbol.typed = name, True
@@ -151,7 +151,7 @@ def _implicit(found: Declarations, text: str) -> None:
         found.implicit_none = found.implicit_none or text != "none(external)"
         return
     for item in split(text):
-        opening = outline(item).rfind("(")
+        opening = mask_brackets(item).rfind("(")
         for letters in item[opening + 1 : -1].split(",") if opening > 0 else ():
             span = range(ord(letters[:1] or "z"), ord(letters[-1:] or "a") + 1)
             found.implicit |= dict.fromkeys(map(chr, span), type_and_kind(item[:opening]))
@@ -175,7 +175,7 @@ def _initialised(item: str) -> list[str]:
     if not item.startswith("("):
         return re.findall(rf"^{NAME}", item)
     inner = split(item[1:-1])
-    count = next((at for at, each in enumerate(inner) if "=" in outline(each)), len(inner))
+    count = next((at for at, each in enumerate(inner) if "=" in mask_brackets(each)), len(inner))
     return [name for each in inner[:count] for name in _initialised(each)]
 
 
@@ -183,7 +183,7 @@ def _entities(found: Declarations, text: str, attributes: list[str], line: int, 
     shape = next((bracketed(item)[0] for item in attributes if item.startswith("dimension(")), "")
     symbols = []
     for item in _items(text):
-        if entity := _ENTITY.fullmatch(outline(item)):
+        if entity := _ENTITY.fullmatch(mask_brackets(item)):
             symbol = found.symbol(entity[1], line)
             symbol.attributes.update(name for name in attributes if not name.startswith("dimension"))
             symbol.attributes.update(["codimension"] if entity[3] else [], ["save"] if "static" in attributes else [])
@@ -202,6 +202,6 @@ def _items(text: str) -> list[str]:
     """Split an entity list at its commas, except those in an old-style initial value such as `a(2) /1, 2/`."""
     items: list[str] = []
     for item in split(text):
-        before = outline(items[-1]) if items and "/" in items[-1] else ""
+        before = mask_brackets(items[-1]) if items and "/" in items[-1] else ""
         items += [f"{items.pop()},{item}"] if before.count("/") == 1 and "=" not in before else [item]
     return items

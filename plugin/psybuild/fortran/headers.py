@@ -6,11 +6,11 @@ from functools import reduce
 from psybuild.fortran.expression_parser import parse_arguments, parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Keyword, Op, Range, named
 from psybuild.fortran.statements import SELECTOR, Body, Do, If
-from psybuild.fortran.text import Malformed, bracketed, outline, split
+from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split
 
 
 def loop(line: int, header: str, body: Body, name: str) -> Do:
-    if "=" not in outline(header):
+    if "=" not in mask_brackets(header):
         return Do(line, "", body, name=name, condition=parse_expression(bracketed(header)[0]) if header else None)
     variable, _, control = header.partition("=")
     bounds = [parse_expression(bound) for bound in split(control)]

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from psybuild.fortran.text import NAME, outline
+from psybuild.fortran.text import NAME, mask_brackets
 
 _ARGS = r"\( *\)"
 _DESIGNATOR = rf"{NAME}(?:{_ARGS}|\[ *\]|%{NAME})*"
@@ -77,5 +77,5 @@ OPENERS = {
 @lru_cache(maxsize=100_000)
 def kind_of(text: str) -> str:
     """One of the kinds above, or "" for a line that only its context can explain."""
-    found = _KIND.fullmatch(outline(text))
+    found = _KIND.fullmatch(mask_brackets(text))
     return (found.lastgroup or "").replace("_", "-") if found else ""

@@ -57,7 +57,7 @@ def bracketed(text: str) -> tuple[str, str]:
     return text[opening + 1 : end], text[end + 1 :]
 
 
-def outline(text: str) -> str:
+def mask_brackets(text: str) -> str:
     """The text with everything inside brackets blanked, so that positions stay valid."""
     if "(" not in text and "[" not in text and ")" not in text:
         return text
@@ -85,7 +85,7 @@ def split(text: str, separator: str = ",") -> list[str]:
     if not text:
         return []
     pieces, start = [], 0
-    for piece in outline(text).split(separator):
+    for piece in mask_brackets(text).split(separator):
         pieces.append(text[start : start + len(piece)])
         start += len(piece) + len(separator)
     return pieces

@@ -11,7 +11,7 @@ from psybuild.fortran.keywords import OPENERS, TYPE, kind_of
 from psybuild.fortran.parser import Spans, parse_body
 from psybuild.fortran.source import Line, reading, unreadable
 from psybuild.fortran.statements import Body
-from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, outline, split
+from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, mask_brackets, split
 
 _PREFIXES = r"pure|impure|simple|elemental|recursive|non_recursive|module|attributes\( *\)"
 _PREFIX = rf"(?:{_PREFIXES}|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
@@ -102,14 +102,14 @@ def read_units(lines: list[Line]) -> list[Unit]:
 def header(line: Line, host: Unit | None) -> Unit | None:
     """The unit that the line opens, given that it stands where one may be opened."""
     with reading(line.number):
-        routine = _ROUTINE.fullmatch(outline(line.text))
+        routine = _ROUTINE.fullmatch(mask_brackets(line.text))
     other = _OTHER.fullmatch(line.text)
     if routine and (host or not other):
         name = routine[2] or routine[3]
         arguments = split(bracketed(line.text[routine.start(4) :])[0]) if routine[4] else []
         result = re.search(rf"\)result\(({NAME})\)", line.text)
         kind, returned = ("subroutine", "") if routine[2] else ("function", result[1] if result else name)
-        bound = re.search(r"bind(\( *\))", outline(line.text)[routine.end(4 if routine[4] else 2) :])
+        bound = re.search(r"bind(\( *\))", mask_brackets(line.text)[routine.end(4 if routine[4] else 2) :])
         binding = bracketed(line.text[routine.end(4 if routine[4] else 2) + bound.start(1) :])[0] if bound else ""
         return Unit(kind, name, line.number, host, tuple(arguments), returned, line.text[: routine.end(1)], binding)
     if host and line.text.startswith("moduleprocedure"):

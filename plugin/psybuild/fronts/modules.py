@@ -13,7 +13,7 @@ class Modules:
 
 
 def scan(text: bytes, fixed: bool = False) -> Modules:
-    from psybuild.fortran.outline import outline_of  # a build with nothing to do reads no Fortran
+    from psybuild.fortran.global_names import global_names_of  # a build with nothing to do reads no Fortran
 
-    outline = outline_of(text.decode(errors="replace"), fixed)
+    outline = global_names_of(text.decode(errors="replace"), fixed)
     return Modules(tuple(outline.modules), tuple(outline.uses), tuple(outline.extends))

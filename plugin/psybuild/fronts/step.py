@@ -15,7 +15,7 @@ from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.request import Request
 from psybuild.build.planning.switches import VARIABLE, Switches
 from psybuild.build.planning.unused import project_sources
-from psybuild.build.run import Front, build
+from psybuild.build.update import Front, build
 from psybuild.build.workspace.directory import Workspace
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
 from psybuild.fronts.declared import Declared, Target

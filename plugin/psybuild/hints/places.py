@@ -58,8 +58,12 @@ def missing_name(name: str, known: list[str]) -> Exception:
     An import or attribute access gets a UsageError with a suggestion; `hasattr` and the like get AttributeError.
     """
     frame = _user_frame()
-    spelt_out = opcode.opname[frame.f_code.co_code[frame.f_lasti]] in ("IMPORT_FROM", "LOAD_ATTR", "LOAD_METHOD")
-    if spelt_out and not name.startswith("_"):
+    with_explicit_calls = opcode.opname[frame.f_code.co_code[frame.f_lasti]] in (
+        "IMPORT_FROM",
+        "LOAD_ATTR",
+        "LOAD_METHOD",
+    )
+    if with_explicit_calls and not name.startswith("_"):
         return mistake(f"psybuild.hints has no '{name}'{advice(name, filter(str.islower, known), 'names')}")
     return AttributeError(f"module 'psybuild.hints' has no attribute '{name}'")
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from psybuild.errors import UsageError
-from psybuild.fortran.outline import outline_of
+from psybuild.fortran.global_names import global_names_of
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program import kept
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
-from psybuild.program.others import Others
+from psybuild.program.other_files import OtherFiles
 from psybuild.program.program import Program, names_defined_by
 from psybuild.program.statics import Local, large_locals_in
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
@@ -217,7 +217,7 @@ def _summary(active: list[Scope], routine: Scope | None, key: str) -> Summary:
 class Draft:
     """The build with one file replaced by a draft, whose routines are summarised afresh as they may differ."""
 
-    def __init__(self, others: Others, file: str, units: list[Unit]) -> None:
+    def __init__(self, others: OtherFiles, file: str, units: list[Unit]) -> None:
         self.static_locals, self.exports = others.static_locals, others.exports
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
         self.facts, self.compilation = others.facts, others.compilation
@@ -270,7 +270,7 @@ class Texts:
         if self._defining is None:
             self._defining = {}
             for file, (text, fixed_form) in self.texts.items():
-                for name in outline_of(text, fixed_form).definitions:
+                for name in global_names_of(text, fixed_form).definitions:
                     self._defining.setdefault(name, file)
         module = subject.removeprefix("module ")
         asks = subject not in self._defining and module != subject

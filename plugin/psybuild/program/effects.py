@@ -10,7 +10,7 @@ from psybuild.program import intrinsics, library_calls
 from psybuild.program.callees import Callee, callee_of, described_routine
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import GLOBAL, Procedure, Scope, Variable
-from psybuild.program.operations import finalised, specification_expressions, spelt_out
+from psybuild.program.operations import finalised, specification_expressions, with_explicit_calls
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use
 from psybuild.program.work import UNSEEN_CALL
 
@@ -143,7 +143,7 @@ def _of_statement(written: s.Statement, scope: Scope) -> Effects:
     if ("effects", written) in scope.known:
         known: Effects = scope.known["effects", written]
         return known
-    statement, effects = spelt_out(written, scope), Effects()
+    statement, effects = with_explicit_calls(written, scope), Effects()
     inner = scope.block(statement) if isinstance(statement, s.Block) else scope
     for each in s.nested(statement):
         effects.include(_of_statement(each, inner))

@@ -9,7 +9,7 @@ from psybuild.program.effects import effects_of, fails, may_give_up
 from psybuild.program.footprint import Footprint, Sections, common
 from psybuild.program.linear import Linear, atom, linear_of
 from psybuild.program.names import Scope
-from psybuild.program.operations import spelt_out
+from psybuild.program.operations import with_explicit_calls
 from psybuild.program.sections import Sweep
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Work
 from psybuild.program.values import Values
@@ -44,7 +44,7 @@ class Flow:
     def _statements(self, body: s.Body, scope: Scope) -> None:
         here = self._open[-1]
         for written in body:
-            x = spelt_out(written, scope)
+            x = with_explicit_calls(written, scope)
             self.accesses.here, self.accesses.line = here, x.line
             if isinstance(x, s.Label):
                 self._label(x, body, scope)

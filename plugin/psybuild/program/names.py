@@ -11,7 +11,7 @@ from psybuild.fortran.expressions import Expr
 from psybuild.fortran.statements import Block, Body, Statement, nested
 from psybuild.fortran.units import Unit
 from psybuild.program import libraries
-from psybuild.program.others import Others
+from psybuild.program.other_files import OtherFiles
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
 
@@ -82,7 +82,7 @@ Entity = Variable | Procedure | DerivedType | Namelist
 class Namespace(Protocol):
     """What a scope can ask of the program around it. `program.Program` has the answers."""
 
-    others: Others
+    others: OtherFiles
     own: set[Unit]
     doubts_unseen: bool
     is_promised_pure: Callable[[str], bool]

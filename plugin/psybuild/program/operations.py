@@ -31,7 +31,7 @@ _NUMERIC = {"integer", "real", "complex", ""}
 ASSIGNMENT = "assignment(=)"
 
 
-def spelt_out(statement: s.Statement, scope: Scope) -> s.Statement:
+def with_explicit_calls(statement: s.Statement, scope: Scope) -> s.Statement:
     """The statement with its hidden calls made explicit, or itself if it has none. Nested statements are unchanged."""
     if ("spelt", statement) not in scope.known:
         scope.known["spelt", statement] = _spelt_out(statement, scope) if _may_hide(statement, scope) else statement

@@ -8,13 +8,13 @@ from psybuild.fortran.declarations import Declarations, Symbol
 from psybuild.fortran.units import Unit
 from psybuild.program import storage
 from psybuild.program.names import GLOBAL, STANDARD_MODULES, Scope, Variable
-from psybuild.program.others import Others
+from psybuild.program.other_files import OtherFiles
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
 
 
 class Program:
-    def __init__(self, units: list[Unit], others: Others, file: str) -> None:
+    def __init__(self, units: list[Unit], others: OtherFiles, file: str) -> None:
         self.others, self.file = others, file
         self.own = {inner for unit in units for inner in unit.walk()}
         self.is_promised_pure: Callable[[str], bool] = lambda name: False

@@ -8,7 +8,7 @@ from psybuild.fortran.expressions import named, references
 from psybuild.fortran.text import Malformed
 from psybuild.program.callees import callee_of
 from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised, spelt_out
+from psybuild.program.operations import finalised, with_explicit_calls
 
 _DECLARING = ("integer", "real", "double", "complex", "logical", "private", "save")
 
@@ -81,7 +81,7 @@ def _is_scratch_in(scope: Scope, name: str, declares: bool) -> bool:
 def _follow(body: s.Body, scope: Scope, name: str, is_set: bool) -> bool:
     """Whether the variable has a value of the routine's own after the statements. Raises if one may read another."""
     for written in body:
-        x = spelt_out(written, scope)
+        x = with_explicit_calls(written, scope)
         if isinstance(x, s.Do) and (x.kind, x.variable) == ("do", name):  # nothing inside may change its counter
             _check_reads(x, name, is_set)
             is_set = not any(isinstance(y, s.Label) for y in s.walk(x.body))
@@ -126,7 +126,9 @@ def _check_reads(x: s.Statement, name: str, is_set: bool) -> None:
 def _may_lose(x: s.Statement, scope: Scope) -> bool:
     """Whether the statement itself may run another routine, or be reached by a jump."""
     return (
-        isinstance(x, s.Label | s.Action | s.Block) or _calls(spelt_out(x, scope), scope) or bool(finalised(x, scope))
+        isinstance(x, s.Label | s.Action | s.Block)
+        or _calls(with_explicit_calls(x, scope), scope)
+        or bool(finalised(x, scope))
     )
 
 

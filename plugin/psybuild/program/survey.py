@@ -15,7 +15,7 @@ from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant, constant_text
 from psybuild.program.effects import internal_file, passed_procedures
 from psybuild.program.names import Procedure, Scope
-from psybuild.program.operations import spelt_out
+from psybuild.program.operations import with_explicit_calls
 from psybuild.program.summary import Overlap
 
 FEW = 5  # a trip count too small to be worth starting threads for
@@ -170,7 +170,7 @@ class _Surveyor:
 
     def walk(self, body: s.Body, scope: Scope, loops: tuple[s.Do, ...], parallel: bool) -> None:
         for written in body:
-            x = spelt_out(written, scope)
+            x = with_explicit_calls(written, scope)
             if isinstance(x, s.Assign):
                 self.assignment(x, scope)
             elif isinstance(x, s.Jump) and x.kind == "stop":

@@ -21,7 +21,7 @@ from psybuild.program.callees import callee_of
 from psybuild.program.data import locate
 from psybuild.program.expression_types import extents_in, type_of
 from psybuild.program.names import Scope
-from psybuild.program.operations import spelt_out
+from psybuild.program.operations import with_explicit_calls
 
 _KEEPS_KIND = ("abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan", "max", "min", "sign", "mod")
 
@@ -104,7 +104,11 @@ def may_go_first(x: s.Statement, scope: Scope) -> bool:
         isinstance(x, s.Call) or (isinstance(x, s.Assign) and not x.pointer) or (isinstance(x, s.If) and not x.where)
     )
     exprs = s.expressions(x)
-    if not (is_output or is_plain) or any(map(_repeats, exprs)) or s.expressions(spelt_out(x, scope)) != exprs:
+    if (
+        not (is_output or is_plain)
+        or any(map(_repeats, exprs))
+        or s.expressions(with_explicit_calls(x, scope)) != exprs
+    ):
         return False
     refs = (ref for ref in references(*exprs) if not (isinstance(x, s.Call) and ref == x.callee))
     callees = [callee for ref in refs if (callee := callee_of(ref, scope))]

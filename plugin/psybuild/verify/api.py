@@ -11,7 +11,7 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
-from psybuild.program.others import Others
+from psybuild.program.other_files import OtherFiles
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import words_in
@@ -38,7 +38,7 @@ def verify_text(
     fixed_form: bool = False,
     original_fixed_form: bool = False,
     find_module: Callable[[str], str | None] | None = None,
-    build: Others | None = None,
+    build: OtherFiles | None = None,
     file: str = "",
     allowance: Allowance | None = None,
     others_offload: bool = False,
@@ -102,7 +102,7 @@ class Additions:
     doubts_unseen: bool  # treat a name with no visible declaration as a possible pointer
 
 
-def verify_additions(additions: Additions, build: Others, file: str) -> Verification:
+def verify_additions(additions: Additions, build: OtherFiles, file: str) -> Verification:
     """Check that the added lines change no statement, and that their directives are right."""
     lines = read_lines(additions.text, additions.fixed_form)
     check_only_adds(additions.text, additions.original, lines, additions.added)
@@ -124,7 +124,7 @@ def verify_additions(additions: Additions, build: Others, file: str) -> Verifica
 
 
 def verify_rewrites(
-    text: str, original: str, fixed_form: bool, build: Others, file: str, paths: Container[str] | None = None
+    text: str, original: str, fixed_form: bool, build: OtherFiles, file: str, paths: Container[str] | None = None
 ) -> tuple[Finding, ...]:
     """Check that a text prepared for a device still has the statements of its original. Directives are ignored.
 
@@ -177,7 +177,7 @@ def together(parts: Sequence[Verification]) -> Verification:
     )
 
 
-def _original(text: str, fixed_form: bool, build: Others, file: str) -> Program:
+def _original(text: str, fixed_form: bool, build: OtherFiles, file: str) -> Program:
     try:
         units = read_units(read_lines(text, fixed_form))
         for unit in (inner for outer in units for inner in outer.walk()):

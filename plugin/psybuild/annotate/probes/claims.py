@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.annotate.device.spelling import tests_for
-from psybuild.annotate.document import Edits, Row
-from psybuild.annotate.guards import means_intrinsic
-from psybuild.annotate.hinted import calls_in, spellings
-from psybuild.annotate.ledger import Refusal
 from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile
-from psybuild.annotate.source import Loop
-from psybuild.annotate.writing import Unwritable, bracketed, spelt
+from psybuild.device.spelling import tests_for
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
+from psybuild.policy.hinted import calls_in, spellings
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import scoped
+from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.records.probes import CLAIM, Claim, claim_name
+from psybuild.transform.document import Edits, Row
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Loop
+from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 _OPEN, _NEXT, _READ, _WRITE, _CLOSE = 1, 2, 3, 4, 5  # the events of checks.f90
 _INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selected_int_kind")

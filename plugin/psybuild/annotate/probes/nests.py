@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from psybuild.annotate.advice import yaml_scope
-from psybuild.annotate.hinted import Tree, calls_in
-from psybuild.annotate.rewrites import control_of
-from psybuild.annotate.rounding import inexact_function
-from psybuild.annotate.source import Loop, Source
-from psybuild.annotate.study import study_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints import matching, scopes
+from psybuild.policy.hinted import Tree, calls_in
 from psybuild.program.callees import callee_of
 from psybuild.program.names import Scope, scoped
 from psybuild.records.probes import Nest, kernel_of
+from psybuild.threads.analysis.advice import yaml_scope
+from psybuild.threads.analysis.loop import analysis_of
+from psybuild.threads.analysis.rounding import inexact_function
+from psybuild.transform.rewrites import control_of
+from psybuild.transform.source import Loop, Source
 
 _MAX_CALLEES = 40
 
@@ -41,7 +41,7 @@ class Describer:
         ]
         following = loop.siblings[loop.siblings.index(loop.statement) + 1 :][:1]
         twins = (x for x in loop.routine.loops if x.statement in following and x.counts and x.lines)
-        trips = study_of(loop, loop.scope.program).trips
+        trips = analysis_of(loop, loop.scope.program).trips
         return Nest(
             self._name_of(loop),
             self._scope(loop),

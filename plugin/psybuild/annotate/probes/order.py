@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from psybuild.annotate.hinted import calls_in
 from psybuild.annotate.probes.probed import ProbedFile
-from psybuild.annotate.rewrites import control_of, header_rows
-from psybuild.annotate.source import Loop, Routine
-from psybuild.annotate.writing import CONDITIONAL, Unwritable
 from psybuild.fortran import statements as s
+from psybuild.policy.hinted import calls_in
 from psybuild.records.probes import ALL
+from psybuild.transform.rewrites import control_of, header_rows
+from psybuild.transform.source import Loop, Routine
+from psybuild.transform.writing import CONDITIONAL, Unwritable
 
 # With these clauses, the order of the iterations is part of the meaning.
 _ORDERED = ("lastprivate", "linear", "ordered", "safelen", "seq", "auto", "tile")

@@ -6,14 +6,14 @@ from collections import Counter
 from functools import cached_property
 
 from psybuild import files
-from psybuild.annotate.document import Edits, Row
-from psybuild.annotate.source import Routine, Source
-from psybuild.annotate.writing import CONDITIONAL, DIRECTIVE, lines_of
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.source import Line
 from psybuild.records.probes import loop_name
 from psybuild.records.record import Record
+from psybuild.transform.document import Edits, Row
+from psybuild.transform.source import Routine, Source
+from psybuild.transform.writing import CONDITIONAL, DIRECTIVE, lines_of
 
 # The events of counters.f90. Inside a parallel region they have INSIDE added.
 BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN, INSIDE = 0, 1, 2, 3, 4, 5, 6, 7, 10

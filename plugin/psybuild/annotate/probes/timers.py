@@ -3,18 +3,18 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from psybuild.annotate.document import Row
-from psybuild.annotate.hinted import calls_in
-from psybuild.annotate.obstacles import leaving
 from psybuild.annotate.probes.probed import BEGIN, ENTER, FINISH, FORK, INSIDE, LEAVE, START, ProbedFile
-from psybuild.annotate.source import Loop, Routine
-from psybuild.annotate.writing import DIRECTIVE, Unwritable
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause
+from psybuild.policy.hinted import calls_in
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.survey import repeats
 from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
+from psybuild.threads.analysis.obstacles import leaving
+from psybuild.transform.document import Row
+from psybuild.transform.source import Loop, Routine
+from psybuild.transform.writing import DIRECTIVE, Unwritable
 from psybuild.verify.device import moves
 
 _OF_THE_REGION = ("if", "num_threads", "default", "shared", "copyin", "proc_bind")

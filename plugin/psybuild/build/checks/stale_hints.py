@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.annotate.hinted import Tree
-from psybuild.annotate.preparation import source_of
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.unused import Unused
 from psybuild.build.workspace.directory import Workspace
@@ -13,6 +11,8 @@ from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.hints.values import matches
 from psybuild.hints.yaml_file import read_plan
+from psybuild.policy.hinted import Tree
+from psybuild.reshaping.preparation import source_of
 
 
 def stale_hints(workspace: Workspace) -> Iterator[Unused]:

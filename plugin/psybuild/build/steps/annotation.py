@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from psybuild.annotate.run import annotate
+from psybuild.annotate.file import annotate
 from psybuild.build.planning.job import Job
 from psybuild.build.steps.transform import blank_record
 from psybuild.build.workspace.directory import Workspace

@@ -13,7 +13,7 @@ from psybuild.build.steps.patches import patched
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.encoding import decodable
 from psybuild.cache.facts import Fact
-from psybuild.engine import run
+from psybuild.engine import command
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
 from psybuild.errors import PsybuildError
 from psybuild.fortran.expression_parser import TOKEN
@@ -37,7 +37,7 @@ def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
         path = f"{given.stage}/{os.path.basename(job.input)}"
         files.write_atomically(path, fortran.text)
         given = replace(given, arguments=(*given.arguments[:-1], path), input=path, fortran=fortran)
-    outcome = run.transform(given, workspace.world)
+    outcome = command.transform(given, workspace.world)
     if outcome.record is None:
         return outcome
 

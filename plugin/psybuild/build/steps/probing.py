@@ -18,7 +18,7 @@ def needs_probes(probes: Probes, content: Files) -> bool:
 
 def add_probes(workspace: Workspace, job: Job, record: Record, content: Files, probes: Probes, stage: str) -> Files:
     """Return the job's files with probes added to the Fortran. This runs in a child process."""
-    from psybuild.annotate.probes.run import with_probes
+    from psybuild.annotate.probes.instrument import with_probes
 
     program, made = workspace.program, dict(content)
 

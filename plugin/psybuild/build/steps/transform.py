@@ -66,7 +66,7 @@ def transform(
     workspace: Workspace, commands: Commands, job: Job, fortran: Fortran, show_modules: bool, stage: str
 ) -> tuple[Outcome, dict[str, Text]]:
     """Run PSyclone or PSyAD. Return the outcome, and the texts preprocessed meanwhile for the parent to keep."""
-    from psybuild.engine import run
+    from psybuild.engine import command
 
     workspace.texts.made = {}
     given = replace(invocation(workspace, commands, job, fortran, stage), show_modules=show_modules)
@@ -75,5 +75,5 @@ def transform(
 
         outcome = differentiate(workspace, job, given)
     else:
-        outcome = run.transform(given, workspace.world)
+        outcome = command.transform(given, workspace.world)
     return replace(outcome, stdout=b"", stderr=b""), workspace.texts.made

@@ -97,9 +97,9 @@ class Library:
 
     def kernels_named_in(self, algorithm: Source) -> tuple[str, ...]:
         """The build's modules that an algorithm uses: a stand-in for its kernels when no run has recorded them."""
-        from psybuild.fortran.outline import outline_of
+        from psybuild.fortran.global_names import global_names_of
 
-        used = outline_of(self._texts.fortran(algorithm).text.decode("latin-1"), False).uses
+        used = global_names_of(self._texts.fortran(algorithm).text.decode("latin-1"), False).uses
         return tuple(name for name in used if name in self._by_stem)
 
     def value(self, kind: str, name: str) -> str:
@@ -166,6 +166,6 @@ class Library:
 
 
 def _definitions(text: bytes, fixed_form: bool) -> list[str]:
-    from psybuild.fortran.outline import outline_of
+    from psybuild.fortran.global_names import global_names_of
 
-    return outline_of(text.decode("utf-8-sig", "replace"), fixed_form).definitions
+    return global_names_of(text.decode("utf-8-sig", "replace"), fixed_form).definitions

@@ -29,8 +29,8 @@ from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
-    from psybuild.annotate.device.planning import Devices
-    from psybuild.annotate.preparation import Request
+    from psybuild.device.planning import Devices
+    from psybuild.policy.request import Request
     from psybuild.program.build import Build
     from psybuild.program.calls import Calls
 
@@ -99,7 +99,7 @@ class WholeProgram:
 
     @cached_property
     def devices(self) -> "Devices":
-        from psybuild.annotate.device.planning import Devices, Treatment
+        from psybuild.device.planning import Devices, Treatment
 
         def treatment(file: str) -> Treatment:
             job = self._jobs.get(file)
@@ -123,7 +123,7 @@ class WholeProgram:
         return {x: built.outputs[x] for x in job.fortran[::-1] if x in built.outputs} if job and built else {}
 
     def request_for(self, file: str) -> "Request":
-        from psybuild.annotate.preparation import Request
+        from psybuild.policy.request import Request
 
         job, source, origins = self._jobs.get(file), self.sources.get(file), Origins()
         with suppress(PsybuildError):
@@ -235,7 +235,7 @@ class WholeProgram:
             return []
         if job.rules is None:  # what a script will thread cannot be known beforehand
             return self.calls.called_in_loops(file)
-        from psybuild.annotate.run import threaded_callees
+        from psybuild.annotate.file import threaded_callees
 
         try:
             return threaded_callees(file, job.rules, self.build, self.calls)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from psybuild.fortran import lenient
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.text import Malformed, bracketed, outline
+from psybuild.fortran.text import Malformed, bracketed, mask_brackets
 from psybuild.report.scan.spelling import Statement
 
 _OF_VARIABLES = ("real", "integer", "logical", "complex", "character", "double", "type", "class", "dimension")
@@ -57,14 +57,14 @@ def assigned(code: str) -> str:
     code = lenient.action(code)
     if "=" not in code or lenient.kind(code) not in ("assignment", "where", "forall"):
         return ""
-    before, _, after = outline(code).partition("=")
+    before, _, after = mask_brackets(code).partition("=")
     return code[: len(before)] if after[:1] not in ("", ">") and "," not in after else ""
 
 
 @lru_cache(maxsize=8192)
 def base_name(target: str) -> str:
     """A left-hand side without its subscripts."""
-    return outline(target).replace(" ", "").replace("()", "")
+    return mask_brackets(target).replace(" ", "").replace("()", "")
 
 
 def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
@@ -76,7 +76,7 @@ def is_array_statement(code: str, declared: dict[str, Declared]) -> bool:
     if "(" not in target:
         return bool(known and known.symbol.shape)
     with suppress(Malformed):
-        is_section = ":" in outline(bracketed(target.rpartition("%")[2])[0])
+        is_section = ":" in mask_brackets(bracketed(target.rpartition("%")[2])[0])
         return is_section and bool(known or "," in target or "(:)" in target)
     return False
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from psybuild.fortran.directives import Clause, Directive, parse_directive
 from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, join_lines, outermost
-from psybuild.fortran.text import Malformed, outline, split
+from psybuild.fortran.text import Malformed, mask_brackets, split
 
 _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _LONE_MARK = re.compile(r"""\s*&\s*(?:![^'"&]*)?""")
@@ -53,7 +53,7 @@ def _with_odd_marks(line: str) -> str:
 def _directive(api: str, text: str) -> Directive | None:
     """Parse a directive up to the first `&` between its clauses."""
     try:
-        return parse_directive(api, text[: len(outline(text).partition("&")[0])])
+        return parse_directive(api, text[: len(mask_brackets(text).partition("&")[0])])
     except Malformed:
         return None
 

@@ -13,7 +13,7 @@ from psybuild.program.effects import ALLOCATIONS
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, scoped
-from psybuild.program.operations import spelt_out
+from psybuild.program.operations import with_explicit_calls
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.device.directives import Directives
 from psybuild.verify.device.events import Events, State, joined
@@ -88,7 +88,7 @@ class Walker:
 
     def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
         """Yield the statement's callees that may have directives."""
-        x = spelt_out(x, scope)
+        x = with_explicit_calls(x, scope)
         for ref in references(*s.expressions(x)):
             callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
             for each in (y for y in (callee.specifics if callee else ()) if not y.unit.interface_only):
@@ -156,7 +156,7 @@ class Walker:
     def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
         """Apply a statement's own expressions and the calls in them, but not the statements nested in it."""
         if (x, scope) not in self._parts:
-            self._parts[x, scope] = _taken_apart(spelt_out(x, scope), list(self._callees(x, scope)), scope)
+            self._parts[x, scope] = _taken_apart(with_explicit_calls(x, scope), list(self._callees(x, scope)), scope)
         reading, calls, writing = self._parts[x, scope]
         found: State | None = self._events.host(reading, scope, frame, state)
         for callee, specific, ref in calls:

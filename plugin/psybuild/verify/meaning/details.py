@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, bracketed, closing, outline, split
+from psybuild.fortran.text import NAME, bracketed, closing, mask_brackets, split
 from psybuild.fortran.units import Unit
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks.results import Results
@@ -27,7 +27,7 @@ def counters_in(text: str) -> list[str]:
     counters = set(_COUNTER.findall(text))
     for opening in re.finditer(r"(?<![\w%])\(", text) if counters else ():
         inside = text[opening.end() : closing(text, opening.start())]
-        if _COUNTER.search(outline(inside)):
+        if _COUNTER.search(mask_brackets(inside)):
             found += [name for name in re.findall(NAME, inside) if name in counters]
     return found
 

@@ -12,7 +12,7 @@ from psybuild.program.effects import ALLOCATIONS, effects_of, internal_file, is_
 from psybuild.program.expression_types import type_of
 from psybuild.program.intrinsics import ACC_TRANSFERS
 from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised, spelt_out
+from psybuild.program.operations import finalised, with_explicit_calls
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
 from psybuild.program.updates import accumulation
 from psybuild.verify.model import views
@@ -105,7 +105,7 @@ def _sizes(b: Builder) -> tuple[Term, ...]:
 
 def lower_body(b: Builder, body: s.Body) -> None:
     for written in body:
-        b.statement = statement = spelt_out(written, b.frame.scope)
+        b.statement = statement = with_explicit_calls(written, b.frame.scope)
         if isinstance(statement, s.Label):
             lower_label(b, statement)
         elif isinstance(statement, s.Action) and statement.keyword == s.ENTRY:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from psybuild.fortran.declarations import Symbol, read_declarations
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, generic_name, outline, split
+from psybuild.fortran.text import NAME, generic_name, mask_brackets, split
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference, Entries, Entry, compare_entries
 from psybuild.verify.meaning.specification.entities import compare_symbols
@@ -65,7 +65,7 @@ def _read_bound(found: Definition, line: Line, default: str) -> bool:
         found.access[name] = generic[1] or default, line.number
         for specific in split(generic[3]):
             found.note(f"the generic binding '{name} => {specific}'", True, line, name)
-    elif (binding := _BINDING.fullmatch(line.text)) and "(" not in outline(binding[3]):
+    elif (binding := _BINDING.fullmatch(line.text)) and "(" not in mask_brackets(binding[3]):
         attributes = set(split(binding[2] or "")[1:])
         access = next(iter(attributes & {"public", "private"}), default)
         for name, _, target in (item.partition("=>") for item in split(binding[3])):

@@ -8,7 +8,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import USE
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import outline, split
+from psybuild.fortran.text import mask_brackets, split
 from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
@@ -65,7 +65,7 @@ def _out_of_context(unit: Unit) -> Iterator[Difference]:
         wrong = in_enum != text.startswith(("enumerator", "endenum")) or bool(use and use[2] == unit.top.name)
         has_access = text.startswith(("public", "private")) or attributes & {"public", "private", "protected"}
         wrong |= bool(has_access) and unit.kind != "module"
-        wrong |= not use and "=>" in outline(text) and "pointer" not in attributes
+        wrong |= not use and "=>" in mask_brackets(text) and "pointer" not in attributes
         for symbol in declared_by(line):
             for_dummies = any(re.match("intent|optional|value", each) for each in symbol.attributes)
             lasts = symbol.initial or symbol.common or "save" in symbol.attributes
@@ -111,7 +111,7 @@ def _repeated(scope: Scope) -> Iterator[Difference]:
     for line in unit.specification:
         listed = (
             [re.split(r"[^\w$]", item)[0] for item in split(split(line.text, "::")[-1])]
-            if "::" in outline(line.text)
+            if "::" in mask_brackets(line.text)
             else []
         )
         for symbol in declared_by(line):

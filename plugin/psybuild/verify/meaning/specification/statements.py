@@ -8,7 +8,7 @@ from psybuild.fortran.declarations import USE
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.keywords import ATTRIBUTES, TYPE
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, Malformed, outline, split, squeeze
+from psybuild.fortran.text import NAME, Malformed, mask_brackets, split, squeeze
 from psybuild.program.constants import constant_text
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.normal import normal_expression
@@ -33,7 +33,7 @@ _PARTLY_READ = re.compile(
 
 
 def unmodelled(text: str) -> bool:
-    shape = outline(text)
+    shape = mask_brackets(text)
     if text.startswith(("enum,", "data")):
         return text != "enum,bind(c)" and not shape.endswith("/")
     if text.startswith("implicit"):
@@ -54,8 +54,8 @@ def entries_of(scope: Scope) -> Entries:
     declared, entries = scope.declarations, Entries()
     lines = [line for line in scope.unit.specification if line.text]
     for line in lines:
-        if line.text.startswith(("save", "bind(")) and "/" in outline(line.text):
-            attribute = line.text[: re.search(r"^save|\)", outline(line.text)).end()]  # type: ignore[union-attr]
+        if line.text.startswith(("save", "bind(")) and "/" in mask_brackets(line.text):
+            attribute = line.text[: re.search(r"^save|\)", mask_brackets(line.text)).end()]  # type: ignore[union-attr]
             for block in re.findall(r"/[\w$]*/", line.text[len(attribute) :]):
                 what = f"the {attribute[:4]} attribute of the common block {block}"
                 entries[what] = Entry(attribute, line.number, block, attribute != "save")

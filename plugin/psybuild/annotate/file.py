@@ -1,0 +1,182 @@
+"""The entry points of `annotate`: annotating a file, and listing the routines that its threaded loops will call."""
+
+import os
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from psybuild.annotate.extras import Extras
+from psybuild.errors import PsybuildError, UsageError
+from psybuild.fortran import statements as s
+from psybuild.hints.rules import Rule
+from psybuild.policy.hinted import Hinted
+from psybuild.policy.ledger import Ledger
+from psybuild.policy.request import Request
+from psybuild.program.build import Build
+from psybuild.program.calls import Calls
+from psybuild.records.finding import NOT_PROVEN, Finding
+from psybuild.records.origins import Origins
+from psybuild.records.record import Message, Pass, Target, Transfer, Transformation
+from psybuild.reshaping.preparation import prepared, source_of
+from psybuild.threads.analysis.stack import keep_off_the_stack
+from psybuild.threads.chooser import Chooser, called_on_threads
+from psybuild.threads.parallel import thread
+from psybuild.threads.proposals import Proposals
+from psybuild.threads.simd import vectorise
+from psybuild.threads.teams import Team
+from psybuild.transform.document import Edited, Edits, Row, text_of
+from psybuild.transform.source import Routine, Source
+from psybuild.verify.api import Additions, verify_additions, worth_checking
+
+if TYPE_CHECKING:
+    from psybuild.device.planning import Devices
+
+_WAY_ROUND = "; to go on, exclude the file from the site"
+
+
+@dataclass(frozen=True)
+class Annotated:
+    text: str
+    lines: tuple[int, ...]  # for each output line, the input line that it is or stands for
+    transformations: tuple[Transformation, ...] = ()
+    notes: tuple[Message, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    unread: str = ""  # why the file was only copied, if it was
+    transfers: tuple[Transfer, ...] = ()
+    passes: tuple[Pass, ...] = ()
+
+
+def annotate(request: Request, build: Build, calls: Calls, devices: "Devices | None" = None) -> Annotated:
+    """Applies the request's hints to a file. Raises for a mistake in the rules, or if a required hint is refused."""
+    try:
+        return _annotate(request, build, calls, devices)
+    except (PsybuildError, MemoryError):
+        raise
+    except Exception as error:  # a bug in psybuild must not fail the user's build
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"a fault in psybuild, at {os.path.basename(where.filename)}:{where.lineno}: {error!r:.200}"
+        if devices and devices.is_relied_on(request):
+            raise PsybuildError(
+                f"{request.name} cannot take its part in the plan for the device, after {message}{_WAY_ROUND}"
+            ) from None
+        copied = _copied(request, build, UsageError(message))
+        return replace(
+            copied,
+            notes=(Message("warning", f"it is left as it was, after {message}", place=request.origins.place(1)),),
+        )
+
+
+def _copied(request: Request, build: Build, error: UsageError) -> Annotated:
+    text, _ = build.files.read(request.file) or ("", False)
+    place = request.origins.place(error.line or 0)
+    why = error.message + f", at {place}" * bool(place)
+    if required := next((rule for rule in request.rules if rule.required), None):
+        raise PsybuildError(f"{request.name} cannot be read: {why}", required.place.file, required.place.line)
+    finding = Finding("unmodelled", NOT_PROVEN, "", error.line or 0, "", f"not verified: {error.message}", "")
+    ledger, lines = Ledger(request.origins), tuple(range(1, text.count("\n") + 1))
+    ledger.unread(request.rules, Target("File"), why)
+    return Annotated(text, lines, tuple(ledger.transformations), findings=(finding,), unread=why)
+
+
+def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | None") -> Annotated:
+    source, ledger = source_of(request.file, build), Ledger(request.origins, request.first)
+    if isinstance(source, UsageError):
+        return _copied(request, build, source)
+    hinted = prepared(request, source, calls, ledger)
+    if devices:
+        return _for_a_device(request, hinted, build, calls, devices, ledger)
+    source, threads = hinted.source, _has(request.rules, "parallel")
+    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edits())
+    proposals = Proposals(source, calls, saved)
+    teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
+    lanes, vectors = vectorise(hinted, calls, teams, ledger)
+    extras = Extras(hinted, teams, ledger)
+    extras.add()
+    lanes.include(extras.add_directives(vectors))
+    ledger.fail_if_required_was_refused()
+    declared, threaded = proposals.edits(teams, source.routines)
+    edited = extras.declarations.then(declared, saved_in_blocks, extras.opening, threaded, lanes, extras.closing).apply(
+        source.rows
+    )
+    clean = proposals.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
+    findings = _findings(edited, source, teams, clean - {loop.routine for loop in vectors})
+    return _annotated(edited.rows, ledger, findings)
+
+
+def _for_a_device(
+    request: Request, hinted: Hinted, build: Build, calls: Calls, devices: "Devices", ledger: Ledger
+) -> Annotated:
+    from psybuild.device.offload import checked, offload
+
+    original = hinted.source
+    made = offload(request, hinted, devices, ledger)
+    source, proposals = hinted.source, Proposals(hinted.source, calls, {})
+    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger)
+    for routine, names in saved.items():
+        rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine))
+        made.declarations.before(source.place_to_declare(routine), rows)
+    added = made.opening.then(made.closing)
+    for routine in source.routines:
+        hinted.taken.update(x for x in routine.loops if added.splits(x.first, x.last))
+        hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
+    hinted.apart = made.routines
+    teams = thread(hinted, calls, proposals, ledger, request.in_python) if _has(request.rules, "parallel") else []
+    lanes, vectors = vectorise(hinted, calls, teams, ledger)
+    extras = Extras(hinted, teams, ledger, made.kernels)
+    extras.add()
+    lanes.include(extras.add_directives(vectors))
+    ledger.fail_if_required_was_refused()
+    kept = {
+        line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
+    }
+
+    def with_threads(declared: Edits, threaded: Edits) -> Edits:
+        return made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
+
+    draft = with_threads(*proposals.draft(teams, source.routines))
+    findings = checked(text_of(made.unfolded.folded(draft.apply(source.rows), kept)), original, request, devices)
+    edits = with_threads(*proposals.edits(teams, source.routines))
+    rows = made.unfolded.folded(
+        extras.declarations.then(saved_in_blocks, extras.opening, edits, extras.closing).apply(source.rows), kept
+    )
+    return _annotated(rows, ledger, findings)
+
+
+def _annotated(rows: list[Row], ledger: Ledger, findings: tuple[Finding, ...]) -> Annotated:
+    lines, steps = tuple(row.origin for row in rows), tuple(ledger.transformations)
+    return Annotated(
+        text_of(rows), lines, steps, tuple(ledger.notes), findings, "", tuple(ledger.transfers), tuple(ledger.passes)
+    )
+
+
+def _has(rules: Sequence[Rule], kind: str) -> bool:
+    return any(hint.kind == kind for rule in rules for hint in rule.hints)
+
+
+def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Calls) -> list[tuple[str, str]]:
+    """The calls that the file's threaded loops will make, each as the caller's name and the callee's key."""
+    source = source_of(file, build)
+    if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
+        return []
+    hinted = prepared(Request(file, file, Origins(), rules), source, calls, Ledger(Origins()))
+    chooser = Chooser(hinted, calls, Proposals(hinted.source, calls, {}), scouts=True)
+    chooser.choose()
+    attempts = chooser.attempts.values()
+    return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
+
+
+def _findings(edited: Edited, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:
+    """Verifies the finished text, assuming no promise. Skips `clean` routines, whose last proposal was faultless."""
+    units = {*(team.tops[0].routine.unit for team in teams), *worth_checking(source.units)}
+    left = [x for x in source.routines if x not in clean and x.unit in units]
+    if not left:
+        return ()
+    text = text_of(edited.rows)
+    whole = Additions(
+        text, text, source.fixed_form, frozenset(), {x.unit.path: () for x in left}, lambda _: False, False
+    )
+    try:
+        return verify_additions(whole, source.build, source.file).findings
+    except UsageError as error:
+        return (Finding("unmodelled", NOT_PROVEN, "", error.line or 0, "", f"not verified: {error.message}", ""),)

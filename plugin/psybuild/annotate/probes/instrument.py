@@ -1,0 +1,64 @@
+"""Adding the probes that were asked for to one generated file."""
+
+from collections.abc import Callable
+
+from psybuild.annotate.probes import claims
+from psybuild.annotate.probes.nests import Describer, kernel_nest
+from psybuild.annotate.probes.order import run_backwards
+from psybuild.annotate.probes.probed import ProbedFile
+from psybuild.annotate.probes.timers import Timers
+from psybuild.errors import UsageError
+from psybuild.program.build import Build
+from psybuild.records.probes import Catalogue, Nest, Probed, Probes, claim_name, kernel_of, loop_name
+from psybuild.records.record import Record
+from psybuild.transform.document import Row, rows_of, text_of
+from psybuild.transform.source import Loop, Source
+
+
+def with_probes(
+    text: str, name: str, record: Record, probes: Probes, build: Build, file: str, source_name: Callable[[str], str]
+) -> str:
+    """Adds probes to `text`, the generated file `name` that came from the build's `file`. Unreadable text gets none."""
+    try:
+        source = Source(rows_of(text.removesuffix("\n") + "\n"), name.endswith(".f"), build, file)
+    except UsageError:
+        return text
+    original = (build.files.read(file) or ("", False))[0] if record.mode == "transmute" else text
+    probed, loops = ProbedFile(source, record, name, original), dict[str, Probed]()
+    named = {loop: probed.name_of(loop.statement, each) for each in probed.routines for loop in each.loops}
+    partly = [
+        claim_name(claim)
+        for claim in probes.claims
+        for loop in [each for each in named if named[each] == claim.loop][:1]
+        if not claims.check(claim, loop, probed)
+    ]
+    for routine in probed.routines if probes.directory else ():
+        Timers(probed, routine, probes, loops).add()
+    backwards = [each for routine in probed.routines for each in run_backwards(probed, routine, probes.backwards)]
+    nests = _kernels(named, probes.described) if record.mode == "psykal" else {}
+    if probes.described and record.annotated:
+        nests = _describer(record, build, file, source_name).nests(probes.described)
+    if not (probed.slots or backwards or nests or any(each.unit.kind == "program" for each in probed.routines)):
+        return text
+    catalogue = Catalogue(
+        probed.key, tuple(probed.slots), tuple(loops.values()), tuple(backwards), tuple(partly), nests
+    )
+    return text_of([*probed.finished(probes.directory), *(Row(line, 0) for line in catalogue.as_comments())])
+
+
+def _describer(record: Record, build: Build, file: str, source_name: Callable[[str], str]) -> Describer:
+    def name_of(loop: Loop) -> str:
+        place = record.origins.place(loop.first)
+        return loop_name(record.source, place) if place else ""
+
+    text, fixed_form = build.files.read(file) or ("", False)
+    return Describer(Source(rows_of(text), fixed_form, build, file), name_of, source_name)
+
+
+def _kernels(named: dict[Loop, str], wanted: tuple[str, ...]) -> dict[str, Nest]:
+    def is_repeated(loop: Loop) -> bool:
+        return any(
+            kernel_of(name) == kernel_of(named[loop]) and x.routine is not loop.routine for x, name in named.items()
+        )
+
+    return {name: kernel_nest(name, loop, is_repeated(loop)) for loop, name in named.items() if name in wanted}

@@ -1,0 +1,103 @@
+"""What the host does with arrays in one expression, leaving aside what its calls do."""
+
+from collections.abc import Container
+
+from psybuild.device.outline import Shared, Touches, Use
+from psybuild.fortran.expressions import Expr, Range, Ref, children, operands, references
+from psybuild.program.callees import Callee, bound_callee, callee_of
+from psybuild.program.data import (
+    ARRAY,
+    STRUCTURE,
+    Datum,
+    Located,
+    arrays_within,
+    locate,
+    may_have_gaps,
+)
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Scope
+
+
+class ExpressionToucher:
+    """Collects the `Touches` of expressions, and adds any aliases and escapes to the build's shared facts."""
+
+    def __init__(self, shared: Shared, promised_pure: tuple[str, ...] = ()) -> None:
+        self.shared, self.promised_pure = shared, promised_pure
+        self.found = Touches()
+        self.refs: list[tuple[Ref, Scope, Use]] = []  # the references behind `found.uses`
+        self.names: dict[Datum, str] = {}
+        self.deferred: set[Datum] = set()  # the arrays that are named, and whose declarations allow gaps
+        self.counters: Container[str] = ()  # of the loops around
+        self.is_rare = False
+        self._receivers: dict[Expr, Located | None] = {}  # of the values of the statement's assignment
+
+    def start(self) -> None:
+        self.found, self.refs = Touches(), []
+
+    def _all_of(self, located: Located | None, why: str, follows_pointers: bool = False) -> None:
+        """Marks something as unsafe. A structure's arrays are marked one by one too, as pointers may reach them."""
+        for datum in (located.datum, *arrays_within(located, follows_pointers)) if located else ():
+            self.found.unsafe.setdefault(datum, why)
+
+    def read(self, expr: Expr, scope: Scope) -> None:
+        for ref in operands(expr):
+            self._reference(ref, scope)
+
+    def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
+        if callee := callee_of(ref, scope, statement):
+            if callee.library and callee.bound:  # one of LFRic's methods, which may be in the build
+                callee = bound_callee(type_of(Ref(ref.parts[:-1]), scope), callee.name, ref, scope) or callee
+            return self._call(callee, ref, scope)
+        return self._use(ref, scope, Use(reads=True))
+
+    def _designated(self, expr: Expr, scope: Scope) -> Located | None:
+        """Locates a designator, counting only its subscripts as read. Any other expression is read whole."""
+        if not isinstance(expr, Ref) or callee_of(expr, scope):
+            self.read(expr, scope)
+            return None
+        for subscript in children(expr):
+            self.read(subscript, scope)
+        if (located := locate(expr, scope)) is None:
+            variable = scope.variable(expr.name)
+            self.shared.has_wild_pointers |= bool(variable and not (variable.seen or variable.has("parameter")))
+            return None
+        if located.kind == ARRAY and may_have_gaps(located.symbols[-1]):
+            self.deferred.add(located.datum)
+        if located.kind == ARRAY and is_whole_pointer(located):
+            self.shared.pointers.add(located.datum)
+            if located.symbols[-1].initial:
+                self.shared.nullified.add(located.datum)
+        self.names[located.datum] = located.name
+        if located.variable.has("equivalence", "cray"):
+            self.shared.equivalenced.add(located.datum)
+        if any("pointer" in each.attributes for each in located.symbols):
+            self._has_other_names(located)
+        if any(each.startswith("bind") for each in located.variable.symbol.attributes):
+            self.shared.escaping[located.datum] = "C can reach it by its name"
+        return located
+
+    def _has_other_names(self, located: Located) -> None:
+        """Notes that a pointer reaches an array, or the arrays of a structure."""
+        data = [located.datum] if located.kind == ARRAY else arrays_within(located, False)
+        self.shared.aliases.update((each, each) for each in data)
+
+    def _use(self, expr: Expr, scope: Scope, use: Use, follows_pointers: bool = False) -> None:
+        located = self._designated(expr, scope)
+        if located and located.kind == STRUCTURE:
+            self._all_of(located, "is part of a structure that is used whole", follows_pointers)
+        elif located and located.kind == ARRAY and isinstance(expr, Ref):
+            last = (expr.parts[located.at].args or (Range(),))[-1] if located.at >= 0 else Range()
+            spread = isinstance(last, Range) or any(ref.name in self.counters for ref in references(last))
+            use = use._replace(bulk=use.bulk or spread)
+            self.found.uses[located.datum] = self.found.uses.get(located.datum, Use()) | use
+            self.refs.append((expr, scope, use))
+
+    def _located(self, actual: Expr, scope: Scope) -> Located | None:
+        return locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
+
+    def _call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
+        raise NotImplementedError
+
+
+def is_whole_pointer(located: Located) -> bool:
+    return "pointer" in located.symbols[-1].attributes

@@ -1,0 +1,76 @@
+"""Takes an array assignment that reads other elements of its own target through a temporary, as a compiler would."""
+
+from psybuild.device.legality import OWN_BYTES
+from psybuild.device.unfolding.stage import Placed, Stage, free_statements
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Range, Ref, children, references
+from psybuild.program import intrinsics
+from psybuild.program.callees import callee_of
+from psybuild.program.constants import element_count
+from psybuild.program.data import locate
+from psybuild.program.expression_types import type_of
+from psybuild.program.names import Scope
+from psybuild.program.stack_use import element_bytes
+from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.whole_arrays import declaration_like
+from psybuild.transform.element_nest import Nest
+from psybuild.transform.elements import sides_of
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Routine
+from psybuild.transform.writing import Unwritable, spelt
+
+
+def add_temporaries(routine: Routine, stage: Stage) -> None:
+    for placed in free_statements(routine):
+        x = placed.statement
+        if not (isinstance(x, s.Assign) and not x.pointer and type_of(x.target, placed.scope).rank):
+            continue
+        if _overlaps(x.value, x.target, placed.scope) and not _may_be_in_a_kernel(x.target, placed):
+            try:
+                stage.replaced[x.line, placed.lines[-1].source.last] = [
+                    row for text in _statements(x, placed, routine, stage) for row in stage.source.written(text, x.line)
+                ]
+            except (Refusal, Unwritable):
+                continue
+
+
+def _overlaps(expr: Expr, target: Ref, scope: Scope, is_moved: bool = False) -> bool:
+    """Whether the value seems to read one element of the target for another. Two rows are taken to lie apart."""
+    callee = callee_of(expr, scope) if isinstance(expr, Ref) else None
+    if callee and callee.name in intrinsics.INQUIRY:
+        return False
+    if isinstance(expr, Ref) and not callee and [x.name for x in expr.parts] == [x.name for x in target.parts]:
+        pairs = zip(children(expr), children(target), strict=False)
+        is_apart = any(a != b and not (isinstance(a, Range) or isinstance(b, Range)) for a, b in pairs)
+        is_whole = all(each == Range() for each in (*expr.args, *target.args))
+        return not is_apart and (is_moved or not (expr == target or is_whole))
+    is_moved |= bool(callee and callee.name in intrinsics.REARRANGING)
+    return any(_overlaps(each, target, scope, is_moved) for each in children(expr))
+
+
+def _may_be_in_a_kernel(target: Ref, placed: Placed) -> bool:
+    """Whether a loop around it may go to the device, where nothing can be allocated."""
+    located = locate(target, placed.scope)
+    leaf, home = (located.symbols[-1], located.variable.scope) if located else (None, placed.scope)
+    count = element_count(leaf, home) if leaf and placed.counters[1:] else None
+    is_small = leaf and count is not None and count * element_bytes(leaf, home) <= OWN_BYTES
+    return bool(is_small) or any(ref.name in placed.counters for ref in references(target))
+
+
+def _statements(x: s.Assign, placed: Placed, routine: Routine, stage: Stage) -> list[str]:
+    scope, rank = placed.scope, type_of(x.target, placed.scope).rank or 0
+    target, value = sides_of(x, placed.lines[0].text, scope)
+    declaration = declaration_like(x.target, scope)
+    if not (declaration and means_intrinsic("kind", scope) and type_of(x.value, scope).rank):
+        raise Unwritable
+    nest = Nest(scope, stage.source.counters(routine, rank), wide=stage.is_wide, rearranges=True)
+    nest.cover(value)
+    spelt(nest.element(value))  # a temporary is of use only if the value can be written as loops
+    name, colons = stage.source.fresh_name(routine, f"psy_{target.parts[-1].name}_new"), ",".join(":" * rank)
+    stage.declare(routine, f"{declaration}, allocatable", [f"{name}({colons})"])
+    return [
+        f"allocate ({name}({', '.join(map(spelt, nest.lengths(value)))}))",
+        f"{name}({colons}) = {spelt(value)}",
+        f"{spelt(target)} = {name}",
+        f"deallocate ({name})",
+    ]

@@ -1,0 +1,101 @@
+"""Collects the hints that were applied or refused, with notes and warnings, for the file's record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from psybuild.errors import PsybuildError
+from psybuild.fortran import statements as s
+from psybuild.hints.kinds import SHARING
+from psybuild.hints.matching import Given
+from psybuild.hints.rules import Rule
+from psybuild.policy.hinted import MADE
+from psybuild.records.origins import Origins, Place
+from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Loop, Routine, Source
+
+_NO_CHANGE = ("serial", "preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
+
+
+class Ledger:
+    def __init__(self, origins: Origins, room: int | None = None) -> None:
+        """`room` limits the number of changes that may be made."""
+        self.transformations: list[Transformation] = []
+        self.notes: list[Message] = []
+        self.transfers: list[Transfer] = []
+        self.passes: list[Pass] = []
+        self._origins, self.room = origins, room
+        self._unmet: list[PsybuildError] = []
+
+    def reserve(self, count: int = 1) -> bool:
+        """Takes `count` changes from the limit, and returns whether they fit. Once one does not, no later one does."""
+        if self.room is not None:
+            self.room -= count
+        return not self.is_cut
+
+    @property
+    def is_cut(self) -> bool:
+        return self.room is not None and self.room < 0
+
+    def applied(
+        self, given: Given, nodes: Sequence[Loop | Routine], source: Source, options: Mapping[str, object] | None = None
+    ) -> None:
+        shown = {key: _text(value) for key, value in (options or {}).items() if value}
+        targets = tuple(self.target(node, source) for node in nodes)
+        self.transformations.append(Transformation(given.kind, "applied", targets, shown, script=given.place))
+
+    def refuse(self, given: Given, node: Loop | Routine, source: Source, refusal: Refusal) -> None:
+        target, cause = self.target(node, source), self.place(source, refusal.line)
+        reason = refusal.reason + f", at {cause}" * bool(cause) + f" [{refusal.check}]" * bool(refusal.check)
+        made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
+        self.transformations.append(made)
+        # `required` on a routine's rule does not cover the loops that no scope can select or skip.
+        if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and _is_written(node, source))):
+            what = f"the loop over {target.variable}" if target.variable else "the code"
+            message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
+            self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
+
+    def unread(self, rules: Sequence[Rule], target: Target, why: str) -> None:
+        """Records a refusal for a routine or file that cannot be read, and so is only copied."""
+        asked = [(hint.kind, rule) for rule in rules for hint in rule.hints if hint.kind not in _NO_CHANGE]
+        if asked:
+            kind, rule = max(asked, key=lambda each: each[0] in SHARING)
+            reason = f"the {'routine' if target.routine else 'file'} cannot be read: {why}"
+            self.transformations.append(
+                Transformation(kind, "refused", (replace(target, kind=UNREAD),), {}, reason, rule.place)
+            )
+
+    def note(self, text: str, script: Place | None = None) -> None:
+        self.notes.append(Message("note", text, script))
+
+    def warn(self, source: Source, line: int, text: str) -> None:
+        """Records a warning, which the build prints."""
+        self.notes.append(Message("warning", text, place=self.place(source, line)))
+
+    def fail_if_required_was_refused(self) -> None:
+        if self._unmet and not self.is_cut:
+            first, others = self._unmet[0], len(self._unmet) - 1
+            raise PsybuildError(first.message + (f" (and {others} more)" if others else ""), first.file, first.line)
+
+    def place(self, source: Source, line: int) -> Place | None:
+        return self._origins.place(source.rows[line - 1].origin) if 0 < line <= len(source.rows) else None
+
+    def target(self, node: Loop | Routine, source: Source) -> Target:
+        if isinstance(node, Routine):
+            kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
+        else:
+            is_loop = isinstance(node.statement, s.Do) and source.rows[node.first - 1].tag != MADE
+            kind, unit, lines = "Loop" if is_loop else "Assignment", node.routine.unit, (node.first, node.last)
+            variable = node.variable * is_loop
+        first, last = (self.place(source, line) or Place("", 0) for line in lines)
+        return Target(
+            kind, unit.name, first.file, first.line, (last if last.file == first.file else first).line, variable
+        )
+
+
+def _is_written(loop: Loop, source: Source) -> bool:
+    return loop.counts and source.rows[loop.first - 1].tag != MADE
+
+
+def _text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,1 @@
+"""The hints that rewrite loops before either policy looks at them."""

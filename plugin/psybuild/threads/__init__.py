@@ -1,0 +1,1 @@
+"""The policy for threads: which loops get OpenMP, and with which clauses. It proposes, and the verifier decides."""

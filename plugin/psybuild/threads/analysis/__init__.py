@@ -1,0 +1,1 @@
+"""What is known of one loop before a directive is proposed: its accesses, obstacles, data sharing and cost."""

@@ -1,0 +1,68 @@
+"""Turns the verifier's findings into reasons why a loop stays serial, and suggests a rule that would thread it."""
+
+from collections.abc import Mapping
+
+from psybuild.records.finding import VIOLATION, Finding
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Loop
+
+Wants = dict[str, list[str]]  # the hints that a loop lacks: each kind, with its names
+
+_PROMISES = {
+    "reductions": "the last bits of the result may vary with the number of threads",
+    "extremes": "it does not matter what {} makes of a NaN or a negative zero",
+    "private": "no iteration, and nothing after the loop, needs a value of {} that another iteration set",
+    "assume_independent": "no iteration uses an element of {} that another writes",
+    "assume_pure": "{} changes nothing but its arguments",
+    "parallel": "OMP_STACKSIZE is at least {}",
+}
+# The hint for each kind whose names are only for the promise.
+_WITHOUT_NAMES = {"reductions": "reductions", "extremes": "reductions", "parallel": "parallel"}
+_NOT_TEXT_IN_YAML = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+
+
+def refusal_for(finding: Finding) -> Refusal:
+    """Rewords a finding as a refusal, as the verifier's message may refer to clauses that the user never saw."""
+    name, surely = finding.variable, finding.verdict == VIOLATION
+    reason = finding.message
+    if finding.check in ("carried-private", "uninitialised-private") and "the original" not in reason:
+        reason = f"'{name}' {'takes' if surely else 'may take'} its value from an earlier iteration"
+    elif finding.check == "uninitialised-private":
+        reason = f"'{name}' is set in every iteration, and also reached by another way than its name here"
+    elif finding.check == "lost-value":
+        reason = f"'{name}' may be needed after the loop, and the last iteration may not set all of it"
+    elif finding.check == "wrong-reduction" and "truncated" not in reason:
+        reason = f"'{name}' takes its value from an earlier iteration"
+    return Refusal(reason, finding.line, finding.check)
+
+
+def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refusal:
+    """Adds to the refusal a rule that gives the wanted hints, and the promise that the user would be making."""
+    alike = [each for each in loop.routine.loops if each.counts and each.variable == loop.variable]
+    criteria: dict[str, str | int] = {"routine": loop.routine.unit.name}
+    criteria |= {"position": alike.index(loop) + 1} if alike[1:] else {}
+    hints = {_WITHOUT_NAMES.get(kind, kind): [] if kind in _WITHOUT_NAMES else names for kind, names in wants.items()}
+    refusal.hint = (_python if in_python else _yaml)(loop.variable, criteria, hints)
+    promises = (_PROMISES[kind].format(" or ".join(names)) for kind, names in wants.items())
+    refusal.promise = ", and ".join(promises)
+    return refusal
+
+
+def _word(word: str | int) -> str:
+    return f'"{word}"' if word in _NOT_TEXT_IN_YAML else str(word)
+
+
+def yaml_scope(criteria: Mapping[str, str | int]) -> str:
+    return "{" + ", ".join(f"{key}: {_word(value)}" for key, value in criteria.items()) + "}"
+
+
+def _yaml(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+    scope = yaml_scope({"loops": variable, **criteria})
+    listed = (f"{{{kind}: [{', '.join(map(_word, names))}]}}" if names else kind for kind, names in hints.items())
+    return f"- {{at: {scope}, hints: [{', '.join(listed)}]}}"
+
+
+def _python(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+    scope = ", ".join([repr(variable), *(f"{key}={value!r}" for key, value in criteria.items())])
+    listed = (f"{kind}({names if names else ''})" for kind, names in hints.items())
+    return f"at(loops({scope}), hints=[{', '.join(listed)}]),".replace("'", '"')

@@ -1,0 +1,100 @@
+"""Which promise would answer the verifier's doubts about a variable. None is offered that the source contradicts."""
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import references
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Variable, scoped
+from psybuild.records.finding import VIOLATION, Finding
+from psybuild.threads.analysis.loop import LoopAnalysis
+from psybuild.threads.analysis.sharing import FIRST, KEPT, PRIVATE, SHARED
+
+Tried = list[tuple[str, list[Finding]]]  # each way of sharing a variable, with what the verifier found
+
+_RACES = ("carried-dependence", "pointer-alias", "shared-variable", "missing-reduction", "same-value-write")
+
+
+def hint_for(variable: Variable | None, has_clause: bool, tried: Tried, analysis: LoopAnalysis) -> str:
+    """The kind of hint that would answer the findings on a variable, if they are only doubts. Otherwise empty."""
+    is_violated = any(each.verdict == VIOLATION for _, found in tried for each in found)
+    if variable and analysis.accesses.writers.get(variable) == "" and _calls_unseen_code(analysis):
+        return "" if is_violated else "assume_independent"
+    for way, findings in tried:
+        if any(each.verdict == VIOLATION for each in findings):
+            continue
+        if all(each.check == "unseen-callee" and each.tolerable for each in findings):
+            return "assume_pure"
+        if way == KEPT or (way in (PRIVATE, FIRST) and any(each == PRIVATE for each, _ in tried)):
+            return "private" if variable and _may_be_scratch(variable, tried, analysis) else ""
+        is_evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
+        is_race = way == SHARED and not is_evident and all(each.check in _RACES for each in findings)
+        if is_race and has_clause and variable and _may_be_independent(variable, analysis):
+            return "assume_independent"
+    return ""
+
+
+def _calls_unseen_code(analysis: LoopAnalysis) -> bool:
+    return any(
+        not callee.specifics or any(x.unit.interface_only for x in callee.specifics) for callee, _ in analysis.callees
+    )
+
+
+def _may_be_independent(variable: Variable, analysis: LoopAnalysis) -> bool:
+    """Whether it is an array of which no two iterations evidently write the same element."""
+    sections = analysis.body.written.get(variable, ())
+    is_one_element = any(
+        each.flat and all(a and a == b for a, b in each.flat) and not analysis.moves(each) for each in sections
+    )
+    return not variable.scalar and not is_one_element
+
+
+def _may_be_scratch(variable: Variable, tried: Tried, analysis: LoopAnalysis) -> bool:
+    """Whether nothing in the source shows a value going into an iteration, or out of the loop."""
+    findings = [each for _, found in tried for each in found]
+    if any(
+        each.check in ("lost-value", "unmodelled") or (each.verdict == VIOLATION and "private" in each.check)
+        for each in findings
+    ):
+        return False
+    if variable.kind != "local" or variable.scope.unit is not analysis.scope.unit:  # others may set it, or read it
+        return False
+    name = analysis.names[variable]
+    return not (_is_updated_unset(name, s.nested(analysis.loop.statement)) or _is_set_before(variable, analysis))
+
+
+def _is_set_before(variable: Variable, analysis: LoopAnalysis) -> bool:
+    """Whether the last statement before the loop to use the variable sets it, so that it is meant for the loop."""
+    is_set, routine = False, analysis.scope.routine
+    for x, scope in scoped(routine.unit.body, routine):
+        if x is analysis.loop.statement:
+            break
+        effects = effects_of((x,), scope) if not s.nested(x) else None
+        if effects and any(each is variable for each, _ in effects.writes):
+            is_set = True
+        elif effects and variable in effects.reads:
+            is_set = False
+    return is_set
+
+
+def _is_updated_unset(name: str, body: s.Body) -> bool:
+    """Whether some path reaches `name = f(name)` with nothing before it that sets the name, as in a recurrence."""
+    for x in body:
+        if isinstance(x, s.Assign) and x.target.name == name:
+            return any(ref.name == name for ref in references(x.value))
+        if any(_is_updated_unset(name, part) for part in _branches(x)):
+            return True
+        if _sets(name, x):
+            break
+    return False
+
+
+def _sets(name: str, x: s.Statement) -> bool:
+    """Whether the statement sets the variable on every branch. A call that is passed it is taken to set it."""
+    if isinstance(x, s.Assign):
+        return x.target.name == name
+    if isinstance(x, s.Call):
+        return any(ref.name == name for ref in references(*s.expressions(x)))
+    return all(any(_sets(name, each) for each in part) for part in _branches(x))
+
+
+def _branches(x: s.Statement) -> tuple[s.Body, ...]:
+    return (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),)

@@ -1,0 +1,132 @@
+"""`simd`: adds `!$omp simd` to the loops that are proven safe to vectorise."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.hints.matching import Given
+from psybuild.policy.hinted import Hinted, calls_in
+from psybuild.policy.ledger import Ledger
+from psybuild.program.calls import Calls
+from psybuild.threads.analysis import sharing
+from psybuild.threads.analysis.compiler_faults import allows_simd
+from psybuild.threads.analysis.loop import LoopAnalysis
+from psybuild.threads.analysis.obstacles import check_place
+from psybuild.threads.analysis.rounding import inexact_function
+from psybuild.threads.analysis.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.threads.attempts import Attempt
+from psybuild.threads.chooser import Chooser
+from psybuild.threads.loop_attempt import LoopAttempt
+from psybuild.threads.proposals import Proposals
+from psybuild.threads.teams import Team, Threaded, alone, clause
+from psybuild.toolchain.faults.threads import Fault
+from psybuild.transform.document import Edits
+from psybuild.transform.refusal import Refusal
+from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.writing import DIRECTIVE
+
+_LANE_BYTES = 1024  # the largest scratch array that may be private to each lane
+
+
+class _SimdAttempt(LoopAttempt):
+    def _nest(self) -> list[LoopAnalysis]:
+        return [self.analysis]
+
+    def _propose(self) -> None:
+        """Drops `firstprivate`, which `simd` lacks, and `lastprivate`, which is undefined after an empty loop."""
+        for name, ways in self._ways.items():
+            size = sharing.stack_bytes(self._variables[name])
+            fits = self._variables[name].scalar or 0 < (size or 0) <= _LANE_BYTES
+            kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
+            self._ways[name] = [way for way in kept if fits or way == SHARED] or [SHARED]
+        self.threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}
+
+
+def _scratch(lanes: Threaded) -> list[str]:
+    return [name for name in lanes.named(PRIVATE) if name != lanes.loop.variable]
+
+
+def _write(lanes: Threaded, source: Source, edits: Edits) -> None:
+    reduced = (f"reduction({operator}:{name})" for name, operator in lanes.reductions.items())
+    text = " ".join(filter(None, ("simd", clause(PRIVATE, _scratch(lanes)), *reduced)))
+    edits.before(source.top_of(lanes.loop), source.written(text, lanes.loop.first, DIRECTIVE))
+
+
+class _SimdProposals(Proposals):
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
+        edits = Edits()
+        for team in teams:
+            _write(team.members[0], self._source, edits)
+        return Edits(), edits
+
+
+class _SimdChooser(Chooser):
+    kind = "simd"
+
+    def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
+        """Starts attempts on the loops with a `simd` hint. A routine's hint applies only to its innermost loops."""
+        found = []
+        for loop in loops:
+            given, holds_loops = self._hinted.of(loop).get(self.kind), any(x.counts for x in loop.inner)
+            is_meant = loop.counts and given and not (given.blanket and holds_loops)
+            found += super()._open([loop]) if is_meant else self._open(loop.inner)
+        return found
+
+    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
+        return [alone(each.threaded) for each in waiting.values()]
+
+    def _check_callees_know(self, attempt: Attempt) -> None:
+        """Nothing to check, as a loop with calls is refused `simd`."""
+
+    def _attempt(self, loop: Loop, given: Given) -> Attempt:
+        check_place(loop)
+        if call := next(calls_in(s.nested(loop.statement), loop, library=False), None):
+            raise Refusal(f"it calls '{call.name}'")
+        if not allows_simd(loop, self._hinted.source.compilation):
+            raise Refusal(Fault.SIMD_WITH_OTHER_KINDS.value)
+        if given.blanket and (function := inexact_function(s.nested(loop.statement), loop.scope)):
+            raise Refusal(f"the vector form of '{function}' may change a last bit; name the loop to allow that")
+        attempt = _SimdAttempt(loop, replace(given, blanket=False), self._hinted, self._costs)
+        attempt.threaded.given = given
+        return attempt
+
+
+def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -> tuple[Edits, set[Loop]]:
+    """Returns the edits and the vectorised loops. A loop that is itself threaded becomes `do simd` in its region."""
+    edits, source, done = Edits(), hinted.source, set[Loop]()
+    if not hinted.having("simd"):
+        return edits, done
+    chooser = _SimdChooser(hinted, calls, _SimdProposals(source, calls, {}))
+    chooser.choose()
+    members, refusals = {each.loop: each for team in teams for each in team.members}, chooser.refusals
+    for loop, attempt in chooser.attempts.items():
+        lanes = attempt.threaded
+        depth, threaded = next(
+            ((n, members[x]) for n, x in enumerate((loop, *loop.enclosing)) if x in members), (0, None)
+        )
+        if why := _clash(loop, depth, threaded, members):
+            refusals.append((lanes.given, loop, Refusal(why)))
+        elif ledger.reserve(1 + len(attempt.promises())):
+            for promise in attempt.promises():
+                ledger.applied(promise, [loop], source, {"names": promise.value})
+            ledger.applied(lanes.given, [loop], source, {"reductions": list(lanes.reductions)})
+            done.add(loop)
+            if threaded and threaded.loop is loop:
+                threaded.vectors[loop] = _scratch(lanes)
+            elif not (threaded and loop in threaded.vectors):
+                _write(lanes, source, edits)
+    for given, loop, refusal in refusals:
+        refusal.hint = refusal.promise = ""  # the report would offer the hint as a way to thread the loop
+        ledger.refuse(given, loop, source, refusal)
+    return edits, done
+
+
+def _clash(loop: Loop, depth: int, threaded: Threaded | None, members: dict[Loop, Threaded]) -> str:
+    """Why `simd` conflicts with the threading, or empty. `threaded` is this loop, or the one `depth` levels out."""
+    if any(each in members for inner in loop.inner for each in inner.walk()):
+        return "it holds a threaded loop"
+    if threaded and depth < threaded.depth > 1:
+        return "it is part of a collapsed nest"
+    if threaded and not depth and (threaded.named(FIRST) or threaded.named(LAST)):
+        return "its threads keep a first or last value, which lanes cannot"
+    return ""
