@@ -18,10 +18,10 @@ from psybuild.program.survey import words_in
 from psybuild.records.finding import NOT_PROVEN, Finding, Verification
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.budget import OverBudget
-from psybuild.verify.checks.callers import starters_among, starts_work
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks
 from psybuild.verify.checks.stated import note_declared_facts
+from psybuild.verify.checks.waits.callers import starters_among, starts_work
 from psybuild.verify.device.moves import Allowance, uses_a_device
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"

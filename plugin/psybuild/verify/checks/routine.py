@@ -7,27 +7,27 @@ from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.program.summary import Overlap
 from psybuild.verify.budget import MAX_STATEMENTS, OverBudget
-from psybuild.verify.checks.barriers import check_barriers
 from psybuild.verify.checks.blind_spots import check_blind_spots
-from psybuild.verify.checks.bypass import check_bypassed_copies
-from psybuild.verify.checks.callers import may_wait_for_others
-from psybuild.verify.checks.colouring import check_colouring
-from psybuild.verify.checks.halos import check_halos
-from psybuild.verify.checks.lost import check_lost_values
 from psybuild.verify.checks.order import check_order
 from psybuild.verify.checks.overruns import check_overruns
-from psybuild.verify.checks.own_data import check_own_data
-from psybuild.verify.checks.privates import Uses, check_privates
-from psybuild.verify.checks.races import check_races
-from psybuild.verify.checks.reductions import check_reductions
-from psybuild.verify.checks.replicated import check_replicated
+from psybuild.verify.checks.races.colouring import check_colouring
+from psybuild.verify.checks.races.conflicts import check_races
+from psybuild.verify.checks.races.replicated import check_replicated
+from psybuild.verify.checks.races.split_updates import check_split_updates
+from psybuild.verify.checks.races.turns import doubt_first_calls, doubt_signalled
 from psybuild.verify.checks.results import Results
-from psybuild.verify.checks.split_updates import check_split_updates
+from psybuild.verify.checks.sharing.bypass import check_bypassed_copies
+from psybuild.verify.checks.sharing.lost import check_lost_values
+from psybuild.verify.checks.sharing.own_data import check_own_data
+from psybuild.verify.checks.sharing.privates import Uses, check_privates
+from psybuild.verify.checks.sharing.reductions import check_reductions
+from psybuild.verify.checks.sharing.threadprivate import check_threadprivate
+from psybuild.verify.checks.sharing.whole_copies import check_whole_copies
 from psybuild.verify.checks.stated import note_facts
-from psybuild.verify.checks.threadprivate import check_threadprivate
-from psybuild.verify.checks.turns import doubt_first_calls, doubt_signalled
-from psybuild.verify.checks.waits import check_waits
-from psybuild.verify.checks.whole_copies import check_whole_copies
+from psybuild.verify.checks.waits.barriers import check_barriers
+from psybuild.verify.checks.waits.callers import may_wait_for_others
+from psybuild.verify.checks.waits.halos import check_halos
+from psybuild.verify.checks.waits.missing import check_waits
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.lower import build_graph
 from psybuild.verify.model.modelled import refused_declarations

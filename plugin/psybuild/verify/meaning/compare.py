@@ -8,16 +8,16 @@ from psybuild.fortran.units import Unit
 from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
-from psybuild.verify.meaning import dropped
-from psybuild.verify.meaning.added import check_added_directives
 from psybuild.verify.meaning.brackets import SURELY, lost_brackets
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
-from psybuild.verify.meaning.clauses import check_clauses
-from psybuild.verify.meaning.counterexample import Counterexample, Search
 from psybuild.verify.meaning.details import check_details
+from psybuild.verify.meaning.directives import dropped
+from psybuild.verify.meaning.directives.added import check_added_directives
+from psybuild.verify.meaning.directives.clauses import check_clauses
+from psybuild.verify.meaning.directives.pragmas import check_pragmas
+from psybuild.verify.meaning.execution.counterexample import Counterexample, Search
 from psybuild.verify.meaning.normal import normal_body
-from psybuild.verify.meaning.pragmas import check_pragmas
-from psybuild.verify.meaning.proof import prove
+from psybuild.verify.meaning.proof.equivalence import prove
 from psybuild.verify.meaning.side import Side, mark_hoisted, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.specification.units import check_new_unit, check_specification

@@ -9,12 +9,12 @@ from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope
 from psybuild.program.whole_arrays import reduction
 from psybuild.verify.meaning.changes import Change, Piece
-from psybuild.verify.meaning.places import Value
-from psybuild.verify.meaning.proof import prove
-from psybuild.verify.meaning.rearranged import lengths_of
+from psybuild.verify.meaning.proof.equivalence import prove
+from psybuild.verify.meaning.proof.places import Value
+from psybuild.verify.meaning.proof.rearranged import lengths_of
+from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
+from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.side import Side
-from psybuild.verify.meaning.touches import Guesses, Unsupported
-from psybuild.verify.meaning.values import Evaluator
 
 TRUE, FALSE = Literal(".true.", "logical"), Literal(".false.", "logical")
 

@@ -13,12 +13,12 @@ from psybuild.program.operations import finalised_locals, specification_expressi
 from psybuild.program.summary import Unseen
 from psybuild.program.updates import conditional_extreme
 from psybuild.verify.model import operators
-from psybuild.verify.model.accesses import assign, designate, touch
-from psybuild.verify.model.builder import Builder, link
-from psybuild.verify.model.evaluate import evaluate
+from psybuild.verify.model.calls.evaluate import evaluate
 from psybuild.verify.model.graph import Loop, Node
-from psybuild.verify.model.index_arrays import increasing, packed_list
-from psybuild.verify.model.paths import Path, View
+from psybuild.verify.model.state.accesses import assign, designate, touch
+from psybuild.verify.model.state.builder import Builder, link
+from psybuild.verify.model.state.index_arrays import increasing, packed_list
+from psybuild.verify.model.state.paths import Path, View
 from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
 
 

@@ -15,19 +15,19 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised, with_explicit_calls
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
 from psybuild.program.updates import accumulation
-from psybuild.verify.model import views
-from psybuild.verify.model.accesses import assign, designate, touch
-from psybuild.verify.model.builder import Builder
-from psybuild.verify.model.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
+from psybuild.verify.model.calls.evaluate import call, evaluate, look_at
+from psybuild.verify.model.calls.opaque import touch_all_named
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
-from psybuild.verify.model.evaluate import call, evaluate, look_at
-from psybuild.verify.model.extents import Extents
+from psybuild.verify.model.directives.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
+from psybuild.verify.model.directives.sharing import variables_in
+from psybuild.verify.model.directives.spellings import of_concurrent, of_runtime_call
 from psybuild.verify.model.graph import Graph
-from psybuild.verify.model.index_arrays import dofmaps
-from psybuild.verify.model.opaque import touch_all_named
-from psybuild.verify.model.paths import Path, View
-from psybuild.verify.model.sharing import variables_in
-from psybuild.verify.model.spellings import of_concurrent, of_runtime_call
+from psybuild.verify.model.state import views
+from psybuild.verify.model.state.accesses import assign, designate, touch
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.extents import Extents
+from psybuild.verify.model.state.index_arrays import dofmaps
+from psybuild.verify.model.state.paths import Path, View
 from psybuild.verify.symbolic.terms import Term, apply, at_least
 
 _UNUSED = apply("unused", integer=False)

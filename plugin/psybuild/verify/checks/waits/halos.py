@@ -1,0 +1,139 @@
+"""LFRic halos: a loop may read only as deep as the field is known to be clean."""
+
+from psybuild.fortran.statements import Call, If, nested
+from psybuild.program.names import Variable
+from psybuild.records.finding import Related
+from psybuild.verify.checks.results import Results, name_of, verdict_of
+from psybuild.verify.model.calls.kernels import is_field_data, origin
+from psybuild.verify.model.dataflow import solve
+from psybuild.verify.model.graph import Access, Graph, Node
+from psybuild.verify.symbolic.solver import Answer, decide
+from psybuild.verify.symbolic.terms import Term, apply, at_least, negate, unknowns
+
+Field = tuple[Variable, tuple[Term, ...]]
+History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty
+State = dict[Field, frozenset[History]] | None  # one history for each path to here; None if unreachable
+_ON_ENTRY: frozenset[History] = frozenset([(frozenset(), 0)])
+_WHOLE_HALO = apply("call get_halo_depth", integer=None)
+# A marker among a history's depths: even the annexed values, which owned cells share with other ranks, are stale.
+_ANNEXED_STALE = Term(-1)
+_OWNED = ("get_last_dof_owned", "get_last_dof_annexed", "get_last_edge", "get_last_inner", "get_ncell", "get_undf")
+
+
+def loop_depth(node: Node) -> Term | None:
+    """How far into the halo the node's loop runs; None if its bound is not one of LFRic's."""
+    for loop in reversed(node.context.loops):
+        bound = loop.upper.atom
+        found = origin(loop.upper, "get_last_halo", "get_last_dof_halo")
+        if bound and found:
+            if bound == found:
+                return found.args[-1] if len(found.args) > 1 + ("colour" in found.function) else _WHOLE_HALO
+            return bound.args[-1]  # a table of bounds, by colour and depth
+        if origin(loop.upper, *_OWNED):
+            return Term(0)
+    return None
+
+
+def depth_needed(access: Access) -> Term | None:
+    """The depth to which the halo must be clean for this access; None if that is not known."""
+    depth, use = loop_depth(access.node), access.kernel
+    if use is None:
+        return Term(0) if access.write else depth
+    if not use.field or use.mode == "gh_write":
+        return Term(0)
+    if depth is None or not use.mode:
+        return None
+    if use.mode == "gh_inc":  # increments to the outermost cells are discarded
+        return depth - 1 if depth != Term(0) else depth
+    return depth + (use.stencil or 0)
+
+
+def _field(access: Access) -> Field:
+    return access.variable, tuple(value for slot, value in access.subscripts if slot[0] == "")
+
+
+def check_halos(graph: Graph, results: Results) -> None:
+    if not any(node.call and node.call.target and node.call.callee.library for node in graph.nodes):
+        return  # built without distributed memory
+    tests = {negate(at_least(n.call.result)): n for n in graph.nodes if n.call and n.call.callee.name == "is_dirty"}
+    start: State = {}
+    states = solve(graph.nodes, start, lambda node, state: _transfer(node, state, tests), _join)
+    by_hand = any(not _guards_exchange(node) for node in tests.values())
+    for node, state in states.items():
+        for access in node.accesses if state is not None else ():
+            if is_field_data(access) and access.path == ("data",) and loop_depth(node) is not None:
+                _check_read(results, access, (state or {}).get(_field(access), _ON_ENTRY), by_hand)
+
+
+def _guards_exchange(test: Node) -> bool:
+    """Whether an `is_dirty` test only guards a halo exchange. Any other use picks a depth in a way not modelled."""
+    if not isinstance(test.statement, If):
+        return False
+    guarded = nested(test.statement)
+    return all(isinstance(x, Call) and x.callee.parts[-1].name.startswith("halo_exchange") for x in guarded)
+
+
+def _join(left: State, right: State) -> State:
+    if left is None or right is None:
+        return right if left is None else left
+    return {field: left.get(field, _ON_ENTRY) | right.get(field, _ON_ENTRY) for field in left | right}
+
+
+def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
+    if state is None or node.skips:  # ignore the path that skips a loop, as no cells are then computed
+        return None
+    call = tests[node.assumes].call if node.assumes in tests else node.call
+    if call and call.target:
+        name, field = call.callee.name, _field(call.target)
+        if name == "set_dirty":
+            histories = state.get(field, _ON_ENTRY)
+            return {**state, field: frozenset((clean & {_ANNEXED_STALE}, node.line) for clean, _ in histories)}
+        if call.arguments and (name in ("set_clean", "halo_exchange", "halo_exchange_finish") or node.assumes):
+            histories, depths = state.get(field, _ON_ENTRY), frozenset([call.arguments[0].value])
+            return {**state, field: frozenset((clean - {_ANNEXED_STALE} | depths, line) for clean, line in histories)}
+    for access in node.accesses:
+        use = access.kernel
+        if access.write and is_field_data(access) and (use is None or use.mode) and (depth := loop_depth(node)):
+            clean = depth - (use is not None and use.mode in ("gh_inc", "gh_readinc"))
+            # The loop's other iterations still find the halo as clean as this one needed it.
+            depths = frozenset([clean, depth_needed(access) or clean] if node.context.loops else [clean])
+            if node.context.loops[-1].upper.function == "call get_last_dof_owned":
+                depths |= {_ANNEXED_STALE}
+            state = {**state, _field(access): frozenset([(depths, node.line)])}
+    return state
+
+
+def _check_read(results: Results, access: Access, histories: frozenset[History], by_hand: bool) -> None:
+    node, needed, name = access.node, depth_needed(access), name_of(access)
+    anchor = node.context.loops[-1].line
+    if needed is None and loop_depth(node) != Term(0):
+        message = f"the kernel's metadata cannot be seen, so whether it reads the halo of '{name}' is not known"
+        fix = "verify this file together with the kernel's module"
+        if not any(finding.loop_line == anchor for finding in results.findings.values()):
+            results.add("dirty-halo", verdict_of(Answer.PERHAPS), node.line, name, message, fix, anchor)
+    stale = sorted(line for clean, line in histories if _ANNEXED_STALE in clean)
+    if stale and access.kernel and access.kernel.continuous and access.kernel.mode in ("gh_inc", "gh_readinc"):
+        message = f"the kernel adds to the annexed values of '{name}', but only its owned values have been set"
+        fix = f"call {access.variable.name}%halo_exchange to depth 1 before the loop"
+        related = [Related(stale[0], f"'{access.variable.name}' is last changed here")]
+        results.add("dirty-halo", verdict_of(Answer.CERTAIN), node.line, name, message, fix, anchor, related)
+    if needed is None or (not needed.parts and needed.constant <= 0):
+        return
+    results.checked(anchor, "halo read")
+    for clean, line in sorted(histories, key=lambda history: (history[1], len(history[0]))):
+        depths = [needed, *sorted(clean, key=str)]
+        sizes = sorted(unknowns(depths))
+        given = (at_least(_WHOLE_HALO, needed), *(at_least(Term(0, ((atom, 1),)), 1) for atom in sizes))
+        answer = decide(given, tuple(at_least(needed, depth + 1) for depth in (Term(0), *depths[1:])))
+        if not answer:
+            continue
+        # A loop over the halo alone relies on what the caller has put there.
+        halo_only = any(origin(loop.lower, *_OWNED) for loop in node.context.loops)
+        if by_hand or halo_only or (not line and access.variable.kind == "dummy"):
+            answer = Answer.PERHAPS
+        proxy = access.variable.name
+        depth_text = f" to depth {needed.constant}" if not needed.parts else ""
+        message = f"the halo of '{name}' is read{depth_text}, but may be out of date"
+        fix = f"call {proxy}%halo_exchange{depth_text or ' deep enough'} before the loop"
+        related = [Related(line, f"'{proxy}' is last changed here")] if line else []
+        results.add("dirty-halo", verdict_of(answer), node.line, name, message, fix, anchor, related)

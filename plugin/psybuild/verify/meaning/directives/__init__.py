@@ -1,0 +1,1 @@
+"""Compares the directives of a routine with those of its original."""

@@ -1,0 +1,119 @@
+"""Fortran's operators and common intrinsics on concrete values. An undefined operand gives an undefined result."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Scalar
+
+
+def _divide(a: Scalar, b: Scalar) -> Scalar:
+    return int(a / b) if isinstance(a, int) and isinstance(b, int) else a / b
+
+
+def _power(a: Scalar, b: Scalar) -> Scalar:
+    return int(math.pow(a, b)) if isinstance(a, int) and isinstance(b, int) else math.pow(a, b)
+
+
+def truth(value: Scalar) -> bool:
+    """A value as a logical. A variable of unknown type holds a number, which is mapped to true or false."""
+    return value if isinstance(value, bool) else int(value * 7) % 2 == 0
+
+
+ELEMENTAL: dict[str, Callable[..., Scalar]] = {
+    "+": operator.add,
+    "-": lambda a, b=None: -a if b is None else a - b,
+    "*": operator.mul,
+    "/": _divide,
+    "**": _power,
+    "//": operator.add,
+    "==": operator.eq,
+    "/=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    ".and.": lambda a, b: truth(a) and truth(b),
+    ".or.": lambda a, b: truth(a) or truth(b),
+    ".neqv.": lambda a, b: truth(a) != truth(b),
+    ".not.": lambda a: not truth(a),
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "mod": lambda a, b: a - int(a / b) * b,
+    "modulo": operator.mod,
+    "sign": lambda a, b: abs(a) if b >= 0 else -abs(a),
+    "merge": lambda a, b, mask: a if truth(mask) else b,
+    "int": lambda a, kind=0: int(a),
+    "nint": lambda a, kind=0: int(a + math.copysign(0.5, a)),
+    "floor": lambda a, kind=0: math.floor(a),
+    "ceiling": lambda a, kind=0: math.ceil(a),
+    "real": lambda a, kind=0: float(a),
+    "dble": float,
+    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan")},
+}
+_REDUCTIONS: dict[str, Callable[[list[Scalar]], Scalar]] = {
+    "sum": sum,
+    "product": math.prod,
+    "maxval": max,
+    "minval": min,
+    "any": lambda items: any(map(truth, items)),
+    "all": lambda items: all(map(truth, items)),
+    "count": lambda items: sum(map(truth, items)),
+    "norm2": lambda items: math.hypot(*items),
+    "maxloc": lambda items: items.index(max(items)) + 1,
+    "minloc": lambda items: items.index(min(items)) + 1,
+}
+
+
+def _attempt(function: Callable[..., Scalar], *args: Any) -> Scalar:
+    try:
+        return None if None in args else function(*args)
+    except (ArithmeticError, ValueError, TypeError):
+        return None
+
+
+def elementwise(function: Callable[..., Scalar], args: list[Scalar | Array]) -> Scalar | Array:
+    shapes = {arg.shape for arg in args if isinstance(arg, Array)}
+    if not shapes:
+        return _attempt(function, *args)
+    if len(shapes) > 1:
+        raise Inconclusive
+    shape = shapes.pop()
+    columns = [arg.items if isinstance(arg, Array) else [arg] * math.prod(shape) for arg in args]
+    return Array(shape, [_attempt(function, *row) for row in zip(*columns, strict=True)])
+
+
+def intrinsic(name: str, args: list[Scalar | Array]) -> Scalar | Array:
+    """Evaluate an intrinsic or an operator. Raises KeyError for one that is not implemented here."""
+    if name in ELEMENTAL:
+        return elementwise(ELEMENTAL[name], args)
+    if name in ("huge", "tiny", "epsilon"):
+        return {"huge": 1e30, "tiny": 1e-30, "epsilon": 1e-7}[name]
+    array, *rest = args or [None]
+    if name == "dot_product":
+        return intrinsic("sum", [elementwise(operator.mul, args)])
+    if not isinstance(array, Array):
+        raise KeyError(name)
+    if name == "cshift" and len(array.shape) == 1 and isinstance(rest[0], int):
+        return Array(array.shape, [array.items[(n + rest[0]) % len(array.items)] for n in range(len(array.items))])
+    if name == "matmul" and isinstance(rest[0], Array):
+        return _matmul(array, rest[0])
+    masks = [arg.items for arg in rest if isinstance(arg, Array) and arg.shape == array.shape]
+    one_result = len(array.shape) == 1 or len(masks) == len(rest)
+    if not one_result or (name.endswith("loc") and rest != [1]):
+        raise KeyError(name)
+    items = [item for n, item in enumerate(array.items) if all(mask[n] for mask in masks)]
+    reduce = _REDUCTIONS[name]
+    return None if None in items or any(None in mask for mask in masks) else _attempt(reduce, items)
+
+
+def _matmul(left: Array, right: Array) -> Array:
+    inner = right.shape[0]
+    if left.shape[-1] != inner:
+        raise Inconclusive
+    rows, columns = math.prod(left.shape[:-1]), math.prod(right.shape[1:])
+    pairs = ((left.items[i::rows], right.items[j * inner :][:inner]) for j in range(columns) for i in range(rows))
+    items = [intrinsic("dot_product", [Array((inner,), a), Array((inner,), b)]) for a, b in pairs]
+    return Array(left.shape[:-1] + right.shape[1:], items)

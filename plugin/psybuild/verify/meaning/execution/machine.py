@@ -1,0 +1,187 @@
+"""Runs statements in normal form, one at a time, on the memory of a sample."""
+
+import math
+from dataclasses import replace
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Part, Range, Ref, named
+from psybuild.program.names import Variable
+from psybuild.verify.meaning.execution.arithmetic import elementwise, truth
+from psybuild.verify.meaning.execution.frames import Frame
+from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Index, Scalar, Section, Store
+from psybuild.verify.meaning.side import declared
+
+Write = tuple[Store, Index, Scalar]
+
+
+class Leaving(Exception):
+    """Raised by a jump, to unwind the run to its target."""
+
+    def __init__(self, jump: s.Jump) -> None:
+        self.kind, self.target = jump.kind, jump.target
+
+
+def enter(frame: Frame) -> None:
+    """Fix the bounds of the routine's arrays, before it can change what they depend on."""
+    for name, symbol in frame.scope.declarations.symbols.items():
+        if symbol.shape and (variable := declared(name, frame.scope)) and variable not in frame.names:
+            frame.store(variable)
+
+
+def run(frame: Frame, body: s.Body, mask: Array | None = None) -> None:
+    position, world = 0, frame.world
+    while position < len(body):
+        statement, position = body[position], position + 1
+        world.spend(1)
+        if not frame.prefix:
+            world.line = statement.line
+            world.lines.add(statement.line)
+        try:
+            _statement(frame, statement, mask)
+        except Leaving as jump:
+            labels = [n for n, x in enumerate(body) if isinstance(x, s.Label) and x.label == jump.target]
+            if jump.kind != "goto" or not labels:
+                raise
+            position = labels[0]
+
+
+def _statement(frame: Frame, x: s.Statement, mask: Array | None) -> None:
+    if isinstance(x, s.Assign):
+        _point(frame, x) if x.pointer else _commit(frame, _writes(frame, x, mask))
+    elif isinstance(x, s.If) and x.where:
+        test = frame.value(x.condition)
+        if not isinstance(test, Array) or None in test.items:
+            raise Inconclusive
+        for body, wanted in ((x.then, True), (x.otherwise, False)):
+            run(frame, body, elementwise(lambda a, b, wanted=wanted: truth(a) == wanted and b, [test, mask or True]))
+    elif isinstance(x, s.If):
+        run(frame, x.then if _test(frame, x.condition) else x.otherwise)
+    elif isinstance(x, s.Do):
+        _forall(frame, (x,), [{}]) if x.kind == "forall" else _loop(frame, x)
+    elif isinstance(x, s.Block):
+        inner = replace(frame, scope=frame.scope.block(x))
+        frame.names.update({inner.scope.variables[name]: argument(frame, value) for name, value in x.associations})
+        try:
+            run(inner, x.body)
+        except Leaving as jump:
+            if not x.name or (jump.kind, jump.target) != ("exit", x.name):
+                raise
+    elif isinstance(x, s.Call) and (callee := frame.world.side.callee(x.callee, frame.scope, statement=True)):
+        frame.world.invoke(frame, callee, x.callee, True)
+    elif isinstance(x, s.Action):
+        _action(frame, x)
+    elif isinstance(x, s.Jump):
+        raise Leaving(x)
+
+
+def _test(frame: Frame, condition: Expr) -> bool:
+    value = frame.value(condition)
+    if not isinstance(value, int | float):
+        raise Inconclusive
+    return truth(value)
+
+
+def _writes(frame: Frame, x: s.Assign, mask: Array | None) -> list[Write]:
+    value, target = frame.value(x.value), frame.section(x.target)
+    if isinstance(value, Array) and value.shape != target.shape:
+        variable = declared(x.target.name, frame.scope)
+        if not (x.target.bare and variable and variable.has("allocatable")):
+            raise Inconclusive
+        target.store.bounds = [(1, size) for size in value.shape]
+        target = frame.section(x.target)
+    if (mask and mask.shape != target.shape) or target.store.type == "type":
+        raise Inconclusive
+    frame.world.spend(math.prod(target.shape))
+    chosen = ((n, index) for n, index in enumerate(target.indices()) if not mask or mask.items[n])
+    return [(target.store, index, value.items[n] if isinstance(value, Array) else value) for n, index in chosen]
+
+
+def _commit(frame: Frame, writes: list[Write]) -> None:
+    for store, index, value in writes:
+        store.set(index, value)
+
+
+def _point(frame: Frame, x: s.Assign) -> None:
+    pointer = declared(x.target.name, frame.scope)
+    if not (pointer and x.target.bare):
+        raise Inconclusive
+    frame.home(pointer).names[pointer] = argument(frame, x.value)
+
+
+def constant(frame: Frame, value: Scalar | Array) -> Section:
+    shape = value.shape if isinstance(value, Array) else ()
+    section = Section(Store("", "", frame.world.sample, False), tuple(map(range, shape)), (1,) * len(shape))
+    section.store.cells = dict(zip(section.indices(), value.items if shape else [value], strict=True))
+    return section
+
+
+def argument(frame: Frame, actual: Expr) -> Section:
+    if isinstance(actual, Ref) and not frame.world.side.callee(actual, frame.scope):
+        return frame.section(actual)
+    return constant(frame, frame.value(actual))
+
+
+def _loop(frame: Frame, x: s.Do) -> None:
+    values = frame.span(*map(frame.integer, (x.lower, x.upper, x.step))) if x.variable else range(10**9)
+    counter = frame.section(named(x.variable)) if x.variable else constant(frame, 0)
+    index, before = next(counter.indices()), counter.load() if x.kind != "do" else None
+    for value in values:
+        frame.world.spend(1)
+        counter.store.set(index, value)
+        if x.condition and not _test(frame, x.condition):
+            return
+        try:
+            run(frame, x.body)
+        except Leaving as jump:
+            if jump.kind not in ("exit", "cycle") or jump.target not in ("", x.name):
+                raise
+            if jump.kind == "exit":
+                return
+    counter.store.set(index, values.start + len(values) * values.step if x.kind == "do" else before)
+
+
+def _forall(frame: Frame, body: s.Body, points: list[dict[Variable, Section | None]]) -> None:
+    for x in body:
+        frames = [replace(frame, names=frame.names | point) for point in points]
+        if isinstance(x, s.Assign):
+            _commit(frame, [write for each in frames for write in _writes(each, x, None)])
+        elif isinstance(x, s.If) and not x.where:
+            _forall(frame, x.then, [p for p, each in zip(points, frames, strict=True) if _test(each, x.condition)])
+        elif isinstance(x, s.Do) and (counter := declared(x.variable, frame.scope)):
+            spans = [each.span(*map(each.integer, (x.lower, x.upper, x.step))) for each in frames]
+            frame.world.spend(sum(map(len, spans)))
+            pairs = zip(points, spans, strict=True)
+            _forall(frame, x.body, [point | {counter: constant(frame, n)} for point, span in pairs for n in span])
+        else:
+            raise Inconclusive
+
+
+def items_of(value: Scalar | Array) -> list[Scalar]:
+    return value.items if isinstance(value, Array) else [value]
+
+
+def draw(frame: Frame, section: Section) -> None:
+    """Fill a section with reproducible pseudo-random values, for `read` and `random_number`."""
+    world = frame.world
+    world.spend(math.prod(section.shape))
+    for index in section.indices():
+        world.draws += 1
+        section.store.set(index, world.sample.chance(world.draws))
+
+
+def _action(frame: Frame, x: s.Action) -> None:
+    if x.keyword in ("write", "print"):
+        frame.world.output.append(
+            (frame.world.line, [item for each in x.reads for item in items_of(frame.value(each))])
+        )
+    elif x.keyword == "allocate":
+        for ref in (ref for ref in x.writes if ref.args):
+            store = frame.section(Ref((*ref.parts[:-1], Part(ref.parts[-1].name))), len(ref.args)).store
+            ends = [(a.lower, a.upper) if isinstance(a, Range) else (None, a) for a in ref.args]
+            store.bounds = [(frame.integer(a) if a else 1, frame.integer(b) if b else 0) for a, b in ends]
+            store.defined, store.cells, store.inputs = bool(x.reads), {}, {}
+    elif x.keyword == "read":
+        for ref in x.writes:
+            draw(frame, frame.section(ref))
+    elif x.keyword == s.UNMODELLED:
+        raise Inconclusive

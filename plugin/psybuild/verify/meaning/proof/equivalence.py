@@ -1,0 +1,163 @@
+"""Proves that a change keeps the meaning of the original.
+
+The executions of their statements must pair off one to one, each pair must compute the same thing from the same
+locations, and any two touches of one location, one of them a write, must keep their order.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from psybuild.records.finding import Related
+from psybuild.verify.dependence.overlap import other_side
+from psybuild.verify.meaning.changes import Change, Doubt
+from psybuild.verify.meaning.proof.hazards import unguarded
+from psybuild.verify.meaning.proof.pairing import Mismatch, Pair, pair_steps
+from psybuild.verify.meaning.proof.steps import Stepper
+from psybuild.verify.meaning.proof.touches import Guesses, Step, Touch
+from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    all_of,
+    any_of,
+    at_least,
+    atoms_in,
+    equal,
+    negate,
+    substitute,
+)
+
+_MAX_STEPS = 1500
+_MAX_CONTROL = 3000
+_MAX_QUERIES = 3000
+
+
+def prove(change: Change) -> Doubt | None:
+    """None if the change is proven to keep the meaning; otherwise the reason that it is not."""
+    guesses, known = Guesses(), -1
+    while known != (known := len(guesses.written) + len(guesses.stored)):
+        before, after = (Stepper(change, piece, guesses) for piece in (change.old, change.new))
+        old, new = before.steps, after.steps
+        if len(old) + len(new) > _MAX_STEPS or sum(len(step.control) for step in old) > _MAX_CONTROL:
+            return Doubt(
+                "changed-statement", "", "too much is rewritten here at once", change.new.line, change.old.line
+            )
+    old, remaining = _without_repeats(old), _without_repeats(new)
+    pairs = []
+    for step in old:
+        found = _partner(step, remaining)
+        if isinstance(found, Doubt):
+            return found
+        pairs.append(found)
+    if remaining:
+        extra = remaining[0]
+        return Doubt("changed-statement", extra.name, "this statement has no counterpart in the original", extra.line)
+    if guesses.reshaped and (name := _stale_bounds(guesses, [*old, *new])):
+        return Doubt("changed-statement", name, f"the bounds of '{name}' may change in rewritten code", change.new.line)
+    return _check_order(pairs, change.old.side.adds_counters) or unguarded(before.hazards, after.loose)
+
+
+def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:
+    """Pair the step with a matching candidate, which is removed from the list, or say why none matches."""
+    doubt = None
+    written = [touch.storage.path for touch in step.touches if touch.write]
+    for position, other in enumerate(candidates):
+        if written == [touch.storage.path for touch in other.touches if touch.write] or other.name == step.name:
+            try:
+                pair = pair_steps(step, other)
+            except Mismatch as mismatch:
+                if doubt is None or (doubt.check, mismatch.check) == ("changed-statement", "changed-iterations"):
+                    doubt = Doubt(mismatch.check, step.name, mismatch.message, other.line, step.line)
+            else:
+                del candidates[position]
+                return pair
+    return doubt or Doubt(
+        "dropped-statement", step.name, "this statement has no counterpart in the generated code", 0, step.line
+    )
+
+
+def _stale_bounds(guesses: Guesses, steps: list[Step]) -> str:
+    terms = [value for step in steps for value in (step.effect, *step.guards, *(span.domain for span in step.spans))]
+    bounds = [atom.function for atom in atoms_in(terms, True) if atom.function.startswith(("lower ", "upper "))]
+    opaque = all(step.effect.function != "store" or not step.spans for step in steps)
+    return (
+        ""
+        if opaque
+        else next((name for name in sorted(guesses.reshaped) if any(f"('{name}'" in b for b in bounds)), "")
+    )
+
+
+def _without_repeats(steps: list[Step]) -> list[Step]:
+    """Reduce a loop that stores the same value in the same place to its first iteration, as the rest change nothing."""
+    result = []
+    for step in steps:
+        *reads, write = (*step.control, *step.touches) or (None,)
+        alone = write and write.write and not any(read and (read.tag or read.write) for read in reads)
+        for span in step.spans if alone and write and step.effect.function == "store" else ():
+            rest = tuple(other for other in step.spans if other is not span)
+            used = any(span.index.indices & x.indices for x in (step.effect, *step.guards, *(o.domain for o in rest)))
+            rivals = (t for other in steps if other.touches is not step.touches for t in other.touches if t.write)
+            if not used and write and all(t is write or not t.storage.may_be(write.storage) for t in rivals):
+                first = dict.fromkeys(span.index.indices, span.lower)
+                touches = tuple(touch.seen(first) for touch in step.touches)
+                step = replace(step, spans=rest, guards=(*step.guards, substitute(span.domain, first)), touches=touches)
+        result.append(step)
+    return result
+
+
+@dataclass(frozen=True)
+class _Use:
+    old: Touch
+    new: Touch  # in the original's indices
+    domain: tuple[Term, ...]
+
+
+def _check_order(pairs: list[Pair], writes_once: bool) -> Doubt | None:
+    """With `writes_once`, no original statement sets an element twice, as none that works on whole arrays does."""
+    uses = list(dict.fromkeys(_Use(old, new, pair.domain) for pair in pairs for old, new in pair.touches))
+    queries = 0
+    for write in (use for use in uses if use.old.write):
+        for use in (use for use in uses if write.old.storage.may_be(use.old.storage)):
+            was, now = _before(write.old.time, use.old.time), _before(write.new.time, use.new.time)
+            if was == now or (writes_once and use is write):
+                continue
+            given = [*map(_primed, write.domain), *use.domain, *_same_element(write.old, use.old)]
+            queries += 1
+            for first, order in ((True, (was, negate(now))), (False, (negate(was), now))):
+                if queries > _MAX_QUERIES or possible(*given, *order):
+                    return _reversal(write, use, first)
+    return None
+
+
+def _primed(value: Term) -> Term:
+    return other_side(value, frozenset())
+
+
+def _same_element(write: Touch, other: Touch) -> Iterable[Term]:
+    pairs = zip(write.subscripts, other.subscripts, strict=False) if write.storage.is_part_of(other.storage) else ()
+    return (equal(_primed(a), b) for a, b in pairs if a and b)
+
+
+def _before(first: Sequence[Term], second: Sequence[Term]) -> Term:
+    """The condition that time `first`, in another execution and so primed, precedes time `second`."""
+    cases, tied = [], TRUE
+    for a, b in zip(map(_primed, first), second, strict=False):
+        cases.append(all_of([tied, at_least(b, a + 1)]))
+        tied = all_of([tied, equal(a, b)])
+        if tied == FALSE:
+            break
+    return any_of(cases)
+
+
+def _reversal(write: _Use, use: _Use, wrote_first: bool) -> Doubt:
+    name = write.old.storage.path[0].rpartition(":")[2]
+    action, order = "written" if use.old.write else "read", ("before", "after") if wrote_first else ("after", "before")
+    if write.new.text and use.new.text:
+        message = (
+            f"{use.new.text} is now {action} {order[0]} {write.new.text} is written, but in the original {order[1]}"
+        )
+    else:
+        name, message = use.new.text or write.new.text, "statements with side effects now run in another order"
+    related = (Related(write.new.line, f"{write.new.text or 'the other'} is written here"),)
+    return Doubt("reversed-dependence", name, message, use.new.line, use.old.line, related)

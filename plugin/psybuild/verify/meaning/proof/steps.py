@@ -1,0 +1,247 @@
+"""Turns statements into the steps of a proof.
+
+Scalar temporaries, arguments and masks are replaced by their values, which keep the time at which they were read. So
+hoisting, inlining and turning `where` into loops change only the times of touches.
+"""
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import Expr, Ref, named, show
+from psybuild.program.names import Variable
+from psybuild.program.summary import ASSOCIATION, BOUNDS
+from psybuild.verify.meaning.changes import Change, Piece, bodies, header
+from psybuild.verify.meaning.normal import normal_body
+from psybuild.verify.meaning.proof.hazards import Hazard
+from psybuild.verify.meaning.proof.places import Value
+from psybuild.verify.meaning.proof.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
+from psybuild.verify.meaning.proof.values import Evaluator
+from psybuild.verify.meaning.side import declared, names_in, storage_name
+from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, equal, negate
+
+_MAX_INLINE_DEPTH = 4
+
+
+class Stepper(Evaluator):
+    def __init__(self, change: Change, piece: Piece, guesses: Guesses) -> None:
+        super().__init__(piece.side, piece.scope, guesses)
+        self.change, self.other = change, change.new if piece is change.old else change.old
+        self.steps: list[Step] = []
+        self.spans: tuple[Span, ...] = ()
+        self.guards: tuple[Term, ...] = ()
+        self.control: tuple[Touch, ...] = ()
+        self.mask: tuple[list[Term], list[tuple[int, Term]]] | None = None  # the elements and lengths of a `where`
+        self.assigned: list[str] = []
+        self.masks, self.passed = 0, frozenset[str]()
+        self.hazards: list[Hazard] = []
+        self.loose: list[Hazard] = []  # the hazards that belong to no step: in conditions, bounds and temporaries
+        self.body(piece.body)
+
+    def settle(self, is_step: bool = False) -> None:
+        """Turn the pending risks into hazards, under the current guards and loops."""
+        found = [Hazard(each, self.line, self.guards, self.masks, self.spans, self.passed) for each in self.risks]
+        self.hazards += found
+        self.loose += [] if is_step else found
+        self.risks = []
+
+    def body(self, body: s.Body, first: int = 1) -> None:
+        time = self.time
+        for position, statement in enumerate(body, first):
+            self.time, self.touches = (*time, Term(position)), []
+            self.line = self.line if self.inlining else statement.line
+            state, made = dict(vars(self)), len(self.steps)
+            try:
+                self.statement(statement)
+            except Unsupported:
+                vars(self).update(state, touches=[], risks=[])
+                del self.steps[made:]
+                self.opaque(statement)
+        self.time = time
+
+    def statement(self, x: s.Statement) -> None:
+        if isinstance(x, s.Assign) and not x.pointer:
+            self.assign(x)
+        elif isinstance(x, s.If):
+            self.branch(x)
+        elif isinstance(x, s.Do) and x.variable and not _jumps(x.body):
+            self.loop(x)
+        elif isinstance(x, s.Block) and not x.name and not x.declarations:
+            inner = self.scope.block(x)
+            self.names.update({inner.variables[name]: self.argument(value) for name, value in x.associations})
+            self.settle()
+            with self.within(inner, None):
+                self.body(x.body)
+        elif isinstance(x, s.Call) and x.callee.name not in self.other.names:
+            self.inline(x.callee)
+        else:
+            raise Unsupported
+
+    def emit(self, name: str, effect: Term, elements: list[Term]) -> None:
+        lengths = [[length for n, length in self.lengths if n == dimension] for dimension in range(len(elements))]
+        spans = [Span(at, "", Term(), own[0] - 1, Term(1)) for at, own in zip(elements, lengths, strict=True)]
+        pairs = ((own[0], other) for own in lengths for other in own[1:] if other != own[0])
+        facts = tuple(any_of([equal(a, b), all_of([at_least(-a), at_least(-b)])]) for a, b in pairs)
+        touches = tuple(self.touches)
+        self.settle(is_step=True)
+        self.steps.append(
+            Step(self.line, name, effect, touches, (*self.spans, *spans), self.guards, self.control, facts)
+        )
+
+    def assign(self, x: s.Assign) -> None:
+        place = self.place(x.target)
+        if isinstance(place, Value) or place.type == "type":  # which may have a defined assignment
+            raise Unsupported
+        array = any(isinstance(each, Axis) for each in place.dimensions)
+        if array and (x.target.args or not _reallocates(place)):  # the array must exist, even if it is empty
+            self.note_absence(x.target, place)
+        elements, lengths = self.mask or ([], [])
+        self.lengths = list(lengths)
+        with self.within(self.scope, elements if array else None):
+            value = self.value(x.value)
+            if array and not x.target.args and self.lengths and not self.mask and _reallocates(place):
+                raise Unsupported
+            self.store(place, show(x.target), value, elements)
+
+    def store(self, place: Place, text: str, value: Term, elements: list[Term]) -> None:
+        name, variable = place.storage.path[0], place.variable
+        if variable and variable.scalar and name not in self.guesses.stored and self.is_scratch(variable):
+            if not (place.type == "integer" and all(atom.integer for atom, _ in value.parts)):
+                value = apply(
+                    f"as {place.type} {variable.symbol.kind.lstrip('*')}", value, integer=place.type == "integer"
+                )
+            self.temporaries[name] = Value(value, tuple(self.touches), next(self.guesses.serial))
+            self.assigned.append(name)
+            self.settle()
+        else:
+            self.guesses.stored.add(name)
+            self.emit(text.partition("(")[0], apply("store", self.touch(place, text, True), value), elements)
+
+    def is_scratch(self, variable: Variable) -> bool:
+        if variable.kind != "local" or variable.has("target", "pointer", "equivalence", "volatile", "cray"):
+            return False
+        return variable.scope in self.inlining or not self.change.is_live(variable.name)
+
+    def branch(self, x: s.If) -> None:
+        guards, control, mask, since = self.guards, self.control, self.mask, len(self.assigned)
+        elements, lengths = mask or ([], [])
+        self.lengths = list(lengths)
+        with self.within(self.scope, elements if x.where else None):
+            condition = at_least(self.value(x.condition))
+        self.settle()
+        self.mask, self.masks = (elements, self.lengths) if x.where else None, self.masks + x.where
+        self.control += tuple(self.touches)
+        for test, body, first in ((condition, x.then, 1), (negate(condition), x.otherwise, len(x.then) + 1)):
+            self.guards = (*guards, test)
+            self.body(body, first)
+            self.forget(since)
+        self.guards, self.control, self.mask, self.masks = guards, control, mask, self.masks - x.where
+
+    def forget(self, since: int) -> None:
+        for name in self.assigned[since:]:
+            self.temporaries.pop(name, None)
+
+    def loop(self, x: s.Do) -> None:
+        counter, variable = self.place(named(x.variable)), declared(x.variable, self.scope)
+        assert variable
+        span = Span(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        self.settle()
+        spans, control, names, time, line, bounds = (
+            self.spans,
+            self.control,
+            self.names,
+            self.time,
+            self.line,
+            self.touches,
+        )
+        since, used, start = len(self.assigned), len(self.uses), next(self.guesses.serial)
+        self.spans, self.control = (*spans, span), (*control, *bounds)
+        self.names = {**names, variable: Value(span.index)}
+        # A `forall` finishes each statement for all its indices before it starts the next.
+        self.time = (*time, Term(1)) if x.kind == "forall" else (*time, Term(1), span.time)
+        self.body(x.body)
+        changed = set(self.assigned[since:])
+        self.guesses.stored.update(name for name, serial in self.uses[used:] if serial < start and name in changed)
+        self.forget(since)
+        self.spans, self.control, self.names, self.line, self.touches = spans, control, names, line, bounds
+        if x.kind == "do" and isinstance(counter, Place):
+            self.time = (*time, Term(2))
+            self.store(counter, x.variable, apply("after", span.lower, span.upper, span.step), [])
+
+    def argument(self, actual: Expr) -> Place | Value:
+        before = len(self.touches)
+        if isinstance(actual, Ref) and not self.side.callee(actual, self.scope):
+            place = self.place(actual)
+            if any(touch.tag for touch in self.touches[before:]):
+                raise Unsupported
+            return place
+        value = self.value(actual)
+        if any(None in touch.subscripts for touch in self.touches[before:]):
+            raise Unsupported
+        return Value(value, tuple(self.touches[before:]))
+
+    def inline(self, ref: Ref) -> None:
+        callee = self.side.callee(ref, self.scope, statement=True)
+        if not callee or len(callee.specifics) != 1 or len(self.inlining) > _MAX_INLINE_DEPTH:
+            raise Unsupported
+        (scope,) = callee.specifics
+        unit, body, actuals = scope.unit, normal_body(self.side, scope), callee.actuals(scope, ref)
+        if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or _jumps(body):
+            raise Unsupported
+        variables = [found for name in scope.declarations.symbols if (found := declared(name, scope))]
+        passed = {variable: self.argument(actuals[variable.name]) for variable in variables if variable.name in actuals}
+        if len(passed) != len(actuals) or any(dummy.has("value", "pointer", "allocatable") for dummy in passed):
+            raise Unsupported
+        self.names, self.inlining = {**self.names, **passed}, [*self.inlining, scope]
+        for variable in variables:
+            if variable in passed and variable.symbol.shape:
+                self.names[variable] = self.as_dummy(passed[variable], variable)
+            elif variable.kind == "local" and not variable.has("parameter"):
+                taken = self.change.old.scope.find(variable.name)
+                self.names[variable] = self.whole(variable, name=variable.name + "_1" * bool(taken))
+        self.settle()
+        with self.within(scope, None):
+            self.body(body)
+        self.inlining = self.inlining[:-1]
+
+    def opaque(self, x: s.Statement) -> None:
+        """Emit a statement that is not analysed: it matches only its own text, and touches its variables whole."""
+        effects = self.side.effects((x,), self.scope)
+        used = (found for name in sorted(names_in(x)) if (found := declared(name, self.scope)))
+        counters = {inner.variable for inner in s.walk((x,)) if isinstance(inner, s.Do)}
+        written = [v for v, _ in effects.writes if not (v.name in counters and v.scalar and self.is_scratch(v))]
+        values = []
+        with self.within(self.scope, None):
+            for variable in dict.fromkeys([*used, *effects.reads]):
+                if variable.name not in counters or variable in written:
+                    values += self.all_of(variable, False)
+            values += [value for variable in dict.fromkeys(written) for value in self.all_of(variable, True)]
+            values += [self.touch(Place(WORLD), "", True)] if effects.unseen or effects.outside else []
+            values += [self.touch(Place(CONTROL), "", True)] if _jumps((x,)) else []
+        self.guesses.reshaped.update(
+            storage_name(v) for v in written if v.has("allocatable", "pointer") or not v.symbol.type
+        )
+        name = x.callee.name if isinstance(x, s.Call) else written[0].name if written else ""
+        self.emit(name, apply(f"statement {hash(_text(x))}", *values), self.mask[0] if self.mask else [])
+        if (
+            _jumps((x,))
+            or effects.stops
+            or effects.unseen
+            or any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
+        ):
+            self.passed |= {str(hash(_text(x)))}
+        if any(_is_way_in(inner) for inner in s.walk((x,))):
+            self.temporaries.clear()
+
+
+def _text(x: s.Statement) -> tuple[object, ...]:
+    return repr(header(x)), *(tuple(map(_text, body)) for body in bodies(x))
+
+
+def _jumps(body: s.Body) -> bool:
+    return any(isinstance(x, s.Jump) or _is_way_in(x) for x in s.walk(body))
+
+
+def _is_way_in(x: s.Statement) -> bool:
+    return isinstance(x, s.Label) or (isinstance(x, s.Action) and x.keyword == s.ENTRY)
+
+
+def _reallocates(place: Place) -> bool:
+    return bool(place.storage.path[1:]) or (place.variable is not None and place.variable.has("allocatable"))

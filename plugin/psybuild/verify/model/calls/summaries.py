@@ -1,0 +1,111 @@
+"""Lowers a call from the summary of its callee, without inlining the body."""
+
+from dataclasses import replace
+
+from psybuild.fortran.expressions import Expr, Range, Ref, named, references
+from psybuild.program.kept import uses_kept
+from psybuild.program.names import GLOBAL, Scope
+from psybuild.program.nominal import has_nominal_size
+from psybuild.program.passing import has_same_elements
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
+from psybuild.verify.model.calls.arguments import as_seen_by, bind
+from psybuild.verify.model.graph import UNSEEN
+from psybuild.verify.model.state import views
+from psybuild.verify.model.state.accesses import designate, touch
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.paths import Frame, View
+from psybuild.verify.symbolic.terms import Term
+
+_UNSURE = "which part of it the callee uses is not known"
+
+
+def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str, Expr], only: bool) -> Term | None:
+    """Record a call's accesses from its summary, and return a function's value if the summary has it.
+
+    `only` is false if this callee may not be the one that is called, as with one of a generic's several specifics.
+    """
+    given = (b.frame.scope.find(ref.name) for ref in references(*actuals.values()))
+    exact = b.concurrent or summary.result is not None or not b.privatised.isdisjoint(given)
+    frame = bind(b, callee, actuals, summary) if exact else _bind_roughly(b, callee, actuals)
+    placed = [(use, view) for use in summary.uses if (view := _place(b, frame, use, actuals, exact))]
+    with b.aside(frame):
+        result = b.evaluate(b, summary.result) if summary.result else None
+    for use, view in placed:
+        is_global = use.ref.name[0] == GLOBAL
+        doubt = "" if use.certain and only and (exact or is_global) else _doubt(use, view, summary, only)
+        access = touch(b, view, named(use.name) if is_global else actuals[use.ref.name], use.write, doubt)
+        access.defines &= use.certain
+        access.status, access.reshapes = bool(use.part) and not use.write, bool(use.part) and use.write
+        access.via = (use.by or callee.unit.name) if is_global else ""
+        if use.write and (use.part or (view.variable.has("allocatable") and use.ref.bare and not use.certain)):
+            b.forget(view.variable, use.part or BOUNDS)
+    node = b.emit()
+    node.unseen, node.ordered = summary.unseen, summary.ordered
+    if b.graph.scope.program.doubts_unseen and not b.regions:  # what may be an array may also be a function
+        node.unseen = tuple(each._replace(maybe_data=False) for each in summary.unseen)
+    node.library_calls = summary.library_calls
+    if summary.directives and b.concurrent:
+        node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
+    if uses_kept(summary.library_calls):
+        b.forget_kept()
+    if any(each.changes_anything for each in node.unseen):
+        b.forget_reachable()
+    return result
+
+
+def _doubt(use: Use, view: View, summary: Summary, only: bool) -> str:
+    """Why a callee's access is uncertain. A scalar that any path writes counts as written, enough to show a race."""
+    if use.write and use.by and only and view.variable.scalar:
+        return ""
+    return (
+        UNSEEN
+        if use.write and not use.by and any(not (each.pure or each.described) for each in summary.unseen)
+        else _UNSURE
+    )
+
+
+def _bind_roughly(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Frame:
+    """Bind dummies to whole arrays, ignoring subscripts. Outside constructs, only which variables are used matters."""
+    frame = Frame(callee, b.frame)
+    for name, actual in actuals.items():
+        dummy = callee.variable(name)
+        if dummy and not dummy.has("value") and (view := designate(b, actual, not dummy.has("pointer"))):
+            whole = View(view.variable, view.path, indirect=view.indirect)
+            frame.views[dummy] = whole if dummy.symbol.shape else as_seen_by(b, view, actual, dummy)
+        else:
+            b.evaluate(b, actual)
+    return frame
+
+
+def _place(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr], exact: bool) -> View | None:
+    variable = frame.scope.variable(use.ref.name)
+    if variable is None or (use.ref.name[0] != GLOBAL and (variable not in frame.views or variable in frame.absent)):
+        return None
+    if use.ref.name[0] != GLOBAL and use.ref.name not in actuals:
+        return None
+    if not exact and not (
+        use.ref.name[0] == GLOBAL and (use.write or variable in b.privatised or variable.threadprivate)
+    ):
+        return frame.views.get(variable)
+    ref = use.ref if exact else Ref(tuple(part._replace(args=None) for part in use.ref.parts))
+    use_frame = _reaching(b, frame, use, actuals) if exact else frame
+    with b.aside(use_frame):
+        view = views.designate(b, ref, follow=use.part != ASSOCIATION)
+    return view and (view if ref == use.ref else replace(view, doubt=_UNSURE))
+
+
+def _reaching(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr]) -> Frame:
+    """The frame with an assumed-size dummy extended as far as this use by the callee reaches."""
+    dummy, args = frame.scope.variable(use.ref.name), use.ref.parts[0].args
+    if not (dummy and args and dummy in frame.passed):
+        return frame
+    if dummy.symbol.shape[-1:] != ("*",) and not has_nominal_size(dummy):
+        return frame
+    last = args[-1].upper if isinstance(args[-1], Range) else args[-1]
+    if last is None or b.homes.get(frame.passed[dummy].variable) is frame:
+        return frame
+    with b.aside(frame):
+        reach = b.evaluate(b, last)
+    same_elements = has_same_elements(actuals[dummy.name], b.frame.scope, dummy)
+    view = views.associate_array(b, frame.passed[dummy], dummy, frame, same_elements, reach)
+    return replace(frame, views=frame.views | {dummy: view})

@@ -1,0 +1,1 @@
+"""Lowers OpenMP and OpenACC directives to regions of the graph."""

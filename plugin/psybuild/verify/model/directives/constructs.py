@@ -1,0 +1,232 @@
+"""Lowers directives to regions of the graph: teams, work-sharing, private copies, mutual exclusion and transfers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+
+from psybuild.errors import UsageError
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.source import reading
+from psybuild.fortran.statements import Body, Construct, Do, nested
+from psybuild.fortran.units import Unit
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Variable
+from psybuild.verify.model.directives import clauses
+from psybuild.verify.model.directives.copies import copy_out, make_copies
+from psybuild.verify.model.directives.sharing import Wanted, copied_to_device, privatised, variables_in
+from psybuild.verify.model.directives.spellings import locality_of, unfolded
+from psybuild.verify.model.graph import Loop, Region
+from psybuild.verify.model.modelled import misplacement, refusal
+from psybuild.verify.model.operators import TEAM_SIZE
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.exclusion import locks_after, locks_within, protect_atomic
+from psybuild.verify.symbolic.terms import Term, at_least, equal, term
+
+_NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
+
+
+@contextmanager
+def orphaned_team(b: Builder, body: Body) -> Iterator[None]:
+    """Wrap a body that has orphaned work-sharing in an implied parallel region, as a whole team calls the routine."""
+    if b.frame.scope.unit.kind == "program" or not _has_orphans(body):
+        yield
+        return
+    unit = b.frame.scope.unit
+    region = Region(Directive("omp", ("parallel",)), unit.line, unit.end_line, b.context, orphaned=True)
+    region.thread, region.team, region.entry = b.index("thread"), region, b.emit()
+    b.graph.regions.append(region)
+    b.regions = b.frame.regions = (region,)
+    yield
+    region.exit = b.emit(unit.end_line)
+    b.regions = ()
+
+
+def _has_orphans(body: Body) -> bool:
+    for statement in body:
+        directive = statement.directive if isinstance(statement, Construct) else None
+        if directive and directive.has("parallel"):
+            continue
+        if (directive and directive.api == "omp" and directive.has(*_NEEDS_TEAM)) or _has_orphans(nested(statement)):
+            return True
+    return False
+
+
+def lower_construct(b: Builder, construct: Construct) -> None:
+    construct = unfolded(construct)
+    with reading(construct.line):
+        nest = _shared_nest(b, construct)
+        locality = locality_of(nest[0]) if nest and nest[0].locality and construct.directive.api != "do" else ()
+        directive = replace(construct.directive, clauses=construct.directive.clauses + locality)
+        region = _region(b, construct, directive, nest)
+        wanted = privatised(b, construct, region, nest)
+        on_device = copied_to_device(b, construct, wanted)
+    if not on_device:
+        with _inside(b, construct, region, wanted):
+            b.lower(b, construct.body)
+        return
+    device = _region(b, construct, Directive("omp", ("target",)), [])
+    device.implied = True
+    with _inside(b, construct, device, on_device):
+        region.outer = b.context
+        with _inside(b, construct, region, wanted):
+            b.lower(b, construct.body)
+
+
+def is_unchecked_concurrent(b: Builder, loop: Do) -> bool:
+    """Whether this is a `do concurrent` that still needs a construct of its own.
+
+    One with no locality specifier inside a newly added construct needs none, as it runs just as it did before.
+    """
+    if loop.kind != "concurrent" or (b.regions and loop in b.regions[-1].nest):
+        return False
+    return bool(loop.locality) or not any(region.new for region in b.regions)
+
+
+def _region(b: Builder, construct: Construct, directive: Directive, nest: list[Do]) -> Region:
+    frame = b.frame
+    region = Region(directive, frame.line or construct.line, frame.line or construct.end_line, b.context)
+    region.via, region.nest = frame.scope.unit.name if frame.caller else "", tuple(nest)
+    region.in_main_program = b.graph.scope.unit.kind == "program"
+    region.new = not frame.caller and construct.line in b.new_directives
+    region.runs = region.new and b.new_directives[construct.line]
+    if directive.has("parallel", "teams"):
+        region.thread = b.index("thread")
+    region.team = _binding(b, region, bool(nest))
+    return region
+
+
+@contextmanager
+def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) -> Iterator[None]:
+    directive, frame, hidden = region.directive, b.frame, b.frame.copies
+    with reading(construct.line):
+        clauses.evaluate_clauses(b, region)
+        copies = make_copies(b, region, wanted)
+    region.entry = b.emit()
+    region.entry.unmodelled = refusal(directive)
+    region.doubted = bool(region.entry.unmodelled)
+    if not region.doubted:
+        region.entry.unmodelled = misplacement(directive, [each.directive for each in b.regions], region.nest)
+    b.graph.regions.append(region)
+    guards, locks, outer = b.path.guards, b.path.locks, b.regions
+    for each in outer:
+        each.inner.append(region)
+    b.regions = (*outer, region)
+    with reading(construct.line):
+        clauses.transfer(b, region, entering=True)
+    frame.copies = {**hidden, **copies}
+    region.thread_guards = _who_runs(b, region)
+    b.path.guards += region.thread_guards
+    b.path.locks = held = locks_within(b, region, bool(region.nest))
+    b.emit()
+    yield
+    b.statement = construct
+    if directive.has("atomic"):
+        protect_atomic(b, region, construct.body)
+    region.loops = _loops_of(b, region, len(region.nest))
+    region.scratch = _scratch(b, region) if directive.has("concurrent") else set()
+    b.path.guards, frame.copies = guards, hidden
+    b.path.locks = locks_after(locks, held, b.path.locks)
+    region.joined = b.emit(construct.end_line) if any(each.deferred for each in region.inner) else None
+    clauses.transfer(b, region, entering=False)
+    copy_out(b, region)
+    region.exit = b.emit(construct.end_line)
+    b.regions = outer
+    if region.thread or directive.has("task"):
+        b.forget_written(effects_of(construct.body, frame.scope), spare=set(copies))
+
+
+def _scratch(b: Builder, region: Region) -> set[Variable]:
+    """The variables that a `do concurrent` uses as scratch, with no locality specifier.
+
+    The standard lets an iteration use what it has set itself, even if other iterations set it too.
+    """
+    counters = {loop.counter for loop in region.loops}
+    accesses = [access for node in b.graph.nodes[region.entry.order + 1 :] for access in node.accesses]
+    found = {a.variable for a in accesses if not a.write or isinstance(a.node.statement, Do)}
+    found &= {access.variable for access in accesses if access.write}
+    moving = {a.variable for a in accesses if a.write and any(x.indices & counters for _, x in a.subscripts)}
+    tallies = found - {access.variable for access in accesses if access.write and not access.update}
+    shared = {b.view(each).variable for each in variables_in(b, region.directive.items("shared"))}
+    return {each for each in found - moving - tallies - shared if region not in each.regions}
+
+
+def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
+    """The loops whose iterations the directive declares independent."""
+    directive, body = construct.directive, construct.body
+    if not (directive.takes_loop or directive.has("concurrent")):
+        return []
+    if directive.api == "acc":
+        compute = [d for d in (*(r.directive for r in b.regions), directive) if d.has("parallel", "kernels", "serial")]
+        by_default = not (compute and compute[-1].has("kernels"))
+        asserted = (not x.all("seq", "auto") and (by_default or x.all("independent")) for x in directive.by_device())
+        if not any(asserted) or (compute and compute[-1].has("serial")):
+            return []
+    depth = max(1, len(directive.items("tile")))
+    for item in directive.items("collapse"):
+        count = clauses.value(b, item)
+        depth = count.constant if not count.parts else 0
+    nest: list[Do] = []
+    while (loop := _first_loop(body)) and (len(nest) < depth or not depth or (nest and loop.line == nest[-1].line)):
+        nest.append(loop)
+        body = loop.body
+    if len(nest) < depth:
+        raise UsageError(f"this directive covers {depth} loops, but only {len(nest)} follow it", line=construct.line)
+    return nest
+
+
+def _first_loop(body: Body) -> Do | None:
+    for statement in body:
+        if isinstance(statement, Do):
+            return statement
+        if isinstance(statement, Construct) and statement.directive.takes_loop:
+            return _first_loop(statement.body)
+    return None
+
+
+def _loops_of(b: Builder, region: Region, count: int) -> tuple[Loop, ...]:
+    depth = len(region.outer.loops)
+    nests = (node.context.loops for node in b.graph.nodes[region.entry.order :] if node.via == region.entry.via)
+    return next((loops[depth : depth + count] for loops in nests if len(loops) >= depth + count), ())
+
+
+def _binding(b: Builder, region: Region, shares_loops: bool) -> Region | None:
+    """The team among which the construct divides its work; None if its iterations are only declared independent."""
+    directive = region.directive
+    if region.thread:
+        return region
+    if directive.argument("bind") == "thread":
+        return None
+    for outer in reversed(b.regions):
+        if outer.directive.api != directive.api:
+            continue
+        if directive.has("loop") and outer.directive.takes_loop and outer.team and outer.nest:
+            return None
+        if outer.thread:
+            if directive.api == "acc":
+                return (
+                    outer if shares_loops and (directive.all("gang") or not directive.all("worker", "vector")) else None
+                )
+            return outer if directive.has(*_NEEDS_TEAM, "distribute", "loop") else None
+        if outer.directive.has("target", "task"):
+            return None
+    return None
+
+
+@lru_cache(maxsize=64)
+def _asks_for_threads(unit: Unit) -> bool:
+    return any("_threads(" in line.text for line in unit.lines)
+
+
+def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
+    thread = region.team and region.team.thread
+    if thread and region.directive.has("master", "masked"):
+        chosen = [values[0] for clause, values in region.values.items() if clause.name == "filter" and values]
+        return (equal(term(thread), chosen[0] if chosen else Term(0)),)
+    if region.thread is None:
+        return ()
+    sized = region.directive.has("parallel") and _asks_for_threads(b.frame.scope.unit)
+    sizes = [TEAM_SIZE] if sized else []
+    if not region.directive.has("teams", "distribute", "simd"):
+        sizes += [size for size in region.arguments("num_threads")[:1] if not size.parts and size.constant > 1]
+    return (at_least(term(region.thread)), *(at_least(size, term(region.thread) + 1) for size in sizes))

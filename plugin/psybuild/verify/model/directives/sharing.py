@@ -1,0 +1,141 @@
+"""Data-sharing attributes: which variables a construct copies, by its clauses or by the rules of its standard."""
+
+import re
+from collections.abc import Iterator
+
+from psybuild.fortran.directives import Directive
+from psybuild.fortran.statements import Action, Body, Construct, Do, nested, walk
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Variable
+from psybuild.verify.model.graph import Region
+from psybuild.verify.model.state.builder import Builder
+
+_PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "in_reduction", "linear")
+MAPPING: tuple[str, ...] = ("map", "copy", "copyin", "copyout", "create", "present", "deviceptr", "no_create")
+MAPPING += ("is_device_ptr", "has_device_addr", "pcopy", "pcopyin", "pcopyout", "pcreate")
+MAPPING += ("present_or_copy", "present_or_copyin", "present_or_copyout", "present_or_create")
+IMPLICIT = "implicit"
+
+Wanted = dict[Variable, dict[str, str]]  # for each copied variable, its clauses, each with its modifier
+
+
+def variables_in(b: Builder, items: list[str]) -> list[Variable]:
+    scope, names = b.frame.scope, []
+    for item in items:
+        common = [
+            name for name, symbol in scope.declarations.symbols.items() if item[:1] == "/" and item in symbol.common
+        ]
+        names += common or [re.split(r"[(%]", item)[0]]
+    return [found for name in names if name and isinstance(found := scope.lookup(name), Variable)]
+
+
+def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]) -> Wanted:
+    directive = region.directive
+    found: Wanted = {}
+    for clause in directive.all(*_PRIVATISING):
+        for variable in variables_in(b, clause.items):
+            found.setdefault(variable, {})[clause.name.removeprefix("in_")] = clause.modifier.split(",")[-1]
+    if directive.has("concurrent"):
+        b.privatised.update(_written(b, construct))  # any of them may be scratch
+        return found
+    listed = {*found, *variables_in(b, directive.items("shared", *MAPPING))}
+
+    def imply(variables: list[Variable], *clauses: str) -> None:
+        for variable in variables:
+            if variable not in listed and not variable.threadprivate and not variable.has("parameter"):
+                found.setdefault(variable, dict.fromkeys((*clauses, IMPLICIT), ""))
+
+    starts_work = region.thread or directive.has("task", "taskloop", "target", "kernels", "serial")
+    if starts_work or (directive.api == "acc" and loops):
+        loops = [*_counted_loops(directive, construct.body), *loops]
+    transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action)) if starts_work else ()
+    imply(variables_in(b, [name for each in transfers for name in each.counters]), "private")
+    counters = variables_in(b, [loop.variable for loop in loops if loop.kind == "do"])
+    imply(counters, "lastprivate" if directive.has("simd") else "private")
+    if not (starts_work or loops):
+        return found
+    default = directive.argument("default")
+    if default in ("private", "firstprivate"):
+        imply(_used(b, construct), default)
+    elif directive.has("task", "taskloop") and not default:
+        teams = [outer for outer in b.regions if outer.thread and not outer.orphaned]
+        imply([v for v in _used(b, construct) if _task_copies(b, v, teams[-1] if teams else None)], "firstprivate")
+    elif directive.api == "acc":
+        resident = [item for outer in b.regions for item in outer.directive.items("reduction", *MAPPING)]
+        scalars = [v for v in _written(b, construct) if v.scalar and v not in variables_in(b, resident)]
+        in_kernels = any(outer.directive.has("kernels") for outer in (*b.regions, region))
+        if directive.has("loop") or not in_kernels:
+            imply(scalars, "firstprivate", *(["lastprivate"] if in_kernels else []))
+    elif directive.leaves == ("target",):
+        imply([v for v in _written(b, construct) if _device_copies(directive, v)], "firstprivate")
+    return found
+
+
+def copied_to_device(b: Builder, construct: Construct, inner: Wanted) -> Wanted:
+    """What the `target` of a combined construct copies once, for all of its teams and threads to share."""
+    directive = construct.directive
+    if not directive.has("target") or len(directive.leaves) == 1:
+        return {}
+    listed = {*inner, *variables_in(b, directive.items(*MAPPING))}
+    copied = (v for v in _written(b, construct) if v not in listed and _device_copies(directive, v))
+    return {variable: {"firstprivate": "", IMPLICIT: ""} for variable in copied}
+
+
+def _counted_loops(directive: Directive, body: Body) -> Iterator[Do]:
+    """Yield the loops whose variable is private to the construct.
+
+    In OpenMP that excludes a variable that an inner directive makes `lastprivate` or `linear`.
+    """
+    for statement in body:
+        inside = nested(statement)
+        if isinstance(statement, Do):
+            yield statement
+        elif isinstance(statement, Construct) and directive.api == statement.directive.api == "omp":
+            kept = statement.directive.items("lastprivate", "linear")
+            yield from (loop for loop in _counted_loops(directive, inside) if loop.variable not in kept)
+            continue
+        yield from _counted_loops(directive, inside)
+
+
+def _is_named(b: Builder, construct: Construct, variables: list[Variable]) -> list[Variable]:
+    """Keep the variables that the construct's own text names. Data-sharing rules do not reach those of a callee."""
+    scope = b.frame.scope
+    text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
+    return [variable for variable in variables if variable.name in text and scope.lookup(variable.name) is variable]
+
+
+def _written(b: Builder, construct: Construct) -> list[Variable]:
+    return _is_named(b, construct, [variable for variable, _ in effects_of(construct.body, b.frame.scope).writes])
+
+
+def _used(b: Builder, construct: Construct) -> list[Variable]:
+    read = [variable for variable in effects_of(construct.body, b.frame.scope).reads if variable.symbol.type]
+    return _written(b, construct) + _is_named(b, construct, read)
+
+
+def _device_copies(directive: Directive, variable: Variable) -> bool:
+    """Whether a variable that no clause names is firstprivate on a `target`, and not mapped."""
+    scalar = variable.scalar and variable.symbol.type != "character"
+    category = next((name for name in ("allocatable", "pointer") if variable.has(name)), "")
+    category = category or ("scalar" if scalar else "aggregate")
+    if variable.threadprivate or not variable.seen or _is_declared_target(variable):
+        return False
+    for clause in directive.all("defaultmap"):
+        behaviour, _, of = clause.argument.partition(":")
+        if of in ("", "all", category) and behaviour != "default":
+            return behaviour == "firstprivate"
+    return category == "scalar" and not variable.has("target")
+
+
+def _is_declared_target(variable: Variable) -> bool:
+    directives = (line.directive for line in variable.scope.unit.specification if line.directive)
+    names = {item for each in directives if each.has("declare target") for c in each.clauses for item in c.items}
+    return not names.isdisjoint((variable.name, variable.symbol.common))
+
+
+def _task_copies(b: Builder, declared: Variable, team: Region | None) -> bool:
+    """Whether a variable is implicitly firstprivate in a task, as it is unless the whole team shares it."""
+    variable = b.view(declared).variable
+    if team is None or (b.frame.caller and not declared.static and b.frame.regions == b.regions):
+        return not (declared.static and variable.static)
+    return team in variable.regions

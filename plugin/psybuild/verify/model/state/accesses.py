@@ -1,0 +1,69 @@
+"""Reads and writes of storage: records their accesses, and tracks the symbolic values involved."""
+
+from psybuild.fortran.expressions import Expr, Ref, named
+from psybuild.program.callees import callee_of
+from psybuild.program.constants import constant_condition, value_of_constant
+from psybuild.verify.model.graph import Access
+from psybuild.verify.model.state import views
+from psybuild.verify.model.state.builder import Builder, is_integer
+from psybuild.verify.model.state.index_arrays import label, stated_constant
+from psybuild.verify.model.state.paths import View
+from psybuild.verify.symbolic.terms import Term, apply
+
+
+def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:
+    """The storage that an expression names, or None if it is only a value."""
+    return None if not isinstance(expr, Ref) or callee_of(expr, b.frame.scope) else views.designate(b, expr, follow)
+
+
+def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> Access:
+    """Record a read or a write of a view. A write also invalidates the known values that it may change."""
+    access = views.access(b, view, expr, write)
+    access.doubt = doubt or access.doubt
+    access.defines = access.defines and not doubt
+    if not view.variable.has("parameter"):
+        b.pending.append(access)
+    if write:
+        b.forget(view.variable, view.path[0] if view.path else "")
+        if view.variable.has("cray"):
+            b.forget_integers()
+        if view.indirect or view.variable.has("target"):
+            b.forget_aliases(view.variable, view.path)
+    return access
+
+
+def read(b: Builder, view: View, expr: Expr) -> Term:
+    touch(b, view, expr, False)
+    return value_in(b, view)
+
+
+def value_in(b: Builder, view: View) -> Term:
+    """The symbolic value that a view holds now. No access is recorded."""
+    variable = view.variable
+    if variable.has("parameter") and variable.scalar and is_integer(variable):
+        flag = constant_condition(named(variable.name), variable.scope) if variable.symbol.type == "logical" else None
+        known = value_of_constant(variable) if flag is None else flag - 1
+        return b.value(variable) if known is None else Term(known)
+    if b.graph.scope.program.facts and view == View(variable) and (stated := stated_constant(b, variable)):
+        return stated
+    if variable.has("volatile") or b.changes_under_another_name(variable):
+        return b.unknown(None if view.path else is_integer(variable))
+    if not (view.path or view.subscripts or view.axes):
+        return b.value(variable)
+    places = [value for _, value in view.subscripts] + [end for a in view.axes or () for end in (a.first, a.last)]
+    versions = [b.value(variable), *([b.value(variable, view.path[0])] if view.path else [])]
+    name = f"part {'%'.join(view.path)}{[slot for slot, _ in view.subscripts] if view.axes else ''}"
+    name += label(b, view) if b.graph.dofmaps or b.graph.scope.program.facts else ""
+    return apply(name, *versions, *places, integer=None if view.path else is_integer(variable))
+
+
+def assign(b: Builder, view: View, expr: Expr, value: Term) -> Access:
+    access = touch(b, view, expr, True)
+    variable = view.variable
+    if (
+        (not variable.symbol.type and variable.kind == "local")
+        or (view == View(variable) and value.function.startswith("call get_last"))
+        or (variable.scalar and is_integer(variable) and value.integral and len(value.parts) < 12)
+    ):  # track the value, so that later uses see the expression
+        b.path.values[variable, ""] = value
+    return access

@@ -1,0 +1,90 @@
+"""The bounds of the arrays that accesses name, where declarations and the file's `allocate` statements give them."""
+
+from functools import cached_property
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.expressions import ONE, Expr, Range, Ref, references
+from psybuild.fortran.text import split
+from psybuild.program.callees import callee_of
+from psybuild.program.constants import constant_bounds
+from psybuild.program.derived import members
+from psybuild.program.names import Scope, Variable, scoped
+from psybuild.verify.model.graph import Access, Slot
+from psybuild.verify.model.state import views
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.paths import Path, View
+from psybuild.verify.symbolic.terms import Term, unknowns
+
+Bounds = tuple[Term, Term]
+
+
+class Extents:
+    """Asked once the graph is built."""
+
+    def __init__(self, b: Builder) -> None:
+        self._b = b
+
+    def bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
+        """The ways to express the bounds of a dimension. Each way has one pair for each of the array's allocations."""
+        b, (part, dimension) = self._b, slot
+        if slot in b.graph.layouts:
+            return [[(Term(1), b.graph.layouts[slot])]]
+        path = tuple(part.split("%")) if part else ()
+        along = members(access.variable, path)
+        if path != access.path[: len(path)] or len(along) <= len(path) or dimension >= len(along[-1][0].shape):
+            return []
+        symbol, home = along[-1]
+        if path and (fixed := constant_bounds(symbol, home)):
+            return [[(Term(fixed[dimension][0]), Term(fixed[dimension][1]))]]
+        with b.aside(path=Path(values=dict(access.state or {}))):
+            axis = views.declared_axis(b, View(access.variable, path), dimension)
+            ways = [[(axis.first, axis.last)]]
+            if "allocatable" in symbol.attributes:
+                restated = self._allocated(access.variable, path, dimension)
+            else:
+                restated = self._as_declared(access.variable, dimension) if not path else []
+        # A call may have made a size unknown without changing it. A size that is known to have changed does not serve.
+        is_vague = any(atom.function.startswith("?") for pair in restated for atom in unknowns(pair))
+        return [*ways, restated] if restated and (is_vague or axis.last.function.startswith("upper")) else ways
+
+    def _as_declared(self, variable: Variable, dimension: int) -> list[Bounds]:
+        """The declared bounds, read as if they stood here."""
+        *lower, upper = split(variable.symbol.shape[dimension], ":")
+        if upper in ("", "*", "..") or variable.scope is not self._b.graph.scope:
+            return []
+        ends = [parse_expression(text) for text in (lower[0] if lower else "1", upper)]
+        if not all(map(self._can_be_read_here, ends)):
+            return []
+        return [(self._b.evaluate(self._b, ends[0]), self._b.evaluate(self._b, ends[1]))]
+
+    def _allocated(self, variable: Variable, path: tuple[str, ...], dimension: int) -> list[Bounds]:
+        """The bounds in each of the array's allocations, read as if they stood here."""
+        b, found = self._b, []
+        for ref, scope in self._allocations:
+            if tuple(part.name for part in ref.parts) != (variable.name, *path) or dimension >= len(ref.args):
+                continue
+            extent = ref.args[dimension]
+            ends = (extent.lower, extent.upper) if isinstance(extent, Range) else (ONE, extent)
+            if (path or scope.variable(ref.name) is variable) and all(map(self._can_be_read_here, ends)):
+                lower, upper = (b.evaluate(b, end) for end in ends if end)
+                found.append((lower, upper))
+        return found
+
+    def _can_be_read_here(self, bound: Expr | None) -> bool:
+        scope = self._b.graph.scope
+        known = scope.variables
+        return bound is not None and all(
+            (ref.name in known or isinstance(scope.find(ref.name), Variable)) and not callee_of(ref, scope)
+            for ref in references(bound)
+        )
+
+    @cached_property
+    def _allocations(self) -> list[tuple[Ref, Scope]]:
+        program, found = self._b.graph.scope.program, []
+        for unit in sorted(program.own, key=lambda each: (each.line, each.path)):
+            if any("allocate(" in line.text for line in unit.lines):
+                for x, scope in scoped(unit.body, program.scope(unit)):
+                    if isinstance(x, s.Action) and x.keyword == "allocate":
+                        found += [(ref, scope) for ref in x.writes]
+        return found

@@ -1,0 +1,128 @@
+"""Finds what is known of a routine's integers and index arrays: stated facts, LFRic dofmaps and packed lists."""
+
+import re
+from itertools import pairwise
+
+from psybuild.fortran import statements as s
+from psybuild.fortran.expressions import ONE, Op, named
+from psybuild.fortran.text import bracketed, split
+from psybuild.program.constants import stated_value
+from psybuild.program.effects import effects_of
+from psybuild.program.names import Scope, Variable
+from psybuild.verify.model.graph import Dofmap
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.paths import View
+from psybuild.verify.symbolic.lookups import INCREASING, Lookup
+from psybuild.verify.symbolic.terms import Term, apply
+
+DISCONTINUOUS = re.compile(r"w3|wtheta|w2v|w2vtrace|w2broken|any_discontinuous_space_\d+")
+_OF_ELEMENTS = ("injective", "monotonic", "columns")
+_EXTRA_LEVELS = {"w3": 0, "wtheta": 1}  # levels in a column, beyond the number of layers
+
+
+def label(b: Builder, view: View) -> str:
+    """Register an index array's known properties, and return a suffix that names its elements; empty if none."""
+    variable, rank = view.variable, len(view.subscripts)
+    name = "%".join((variable.name, *view.path))
+    facts = [each for each in b.graph.scope.program.facts_in(b.graph.scope, name) if each.kind in _OF_ELEMENTS]
+    known = [Lookup(each.kind, rank, each) for each in facts] if variable.scope.unit.name else []
+    known += [Lookup("columns", rank)] if variable in b.graph.dofmaps else []
+    if not known or not rank or view.axes or not (variable.static or _is_own(variable, b.graph.scope)):
+        return ""
+    text = f" of {name}/{rank}"
+    b.graph.lookups[f"part {'%'.join(view.path)}{text}"] = tuple(known)
+    return text
+
+
+def stated_constant(b: Builder, variable: Variable) -> Term | None:
+    scope = b.graph.scope
+    text = stated_value(variable.name, scope) if scope.find(variable.name) is variable else ""
+    return Term({"true": 0, "false": -1}[text] if text.isalpha() else int(text)) if text else None
+
+
+def _is_own(variable: Variable, scope: Scope) -> bool:
+    """Whether the routine or its host declares the variable. A callee's variable of the same name does not count."""
+    return variable.scope.unit in (scope.unit, scope.unit.host)
+
+
+def dofmaps(b: Builder) -> dict[Variable, Dofmap]:
+    """The dofmaps of discontinuous spaces, whose columns share nothing, in a kernel that operates on a domain."""
+    scope = b.graph.scope
+    spaces, names = _spaces(scope), scope.unit.arguments
+    if not spaces:
+        return {}
+    # Each space that has a field adds three arguments: the dofs in a cell, the dofs in all, and the dofmap.
+    triples = [
+        (names[n - 1], x) for n, x in enumerate(map(scope.variable, names)) if n > 1 and x and _is_map(x, names[n - 2])
+    ]
+    layers, sizes = scope.variable(names[0]), {size for size, _ in triples}
+    if len(triples) != len(spaces) or layers is None:
+        return {}
+    found = {}
+    for space, (size, variable) in zip(spaces, triples, strict=True):
+        height = b.value(layers) + _EXTRA_LEVELS[space] if space in _EXTRA_LEVELS else None
+        if DISCONTINUOUS.fullmatch(space):
+            found[variable] = Dofmap(b.value(variable), height, frozenset(sizes - {size}))
+    return found
+
+
+def _is_map(variable: Variable, count: str) -> bool:
+    shape = variable.symbol.shape
+    return variable.symbol.type == "integer" and len(shape) == 2 and shape[0] == count and variable.has("intent(in)")
+
+
+def _spaces(kernel: Scope) -> list[str]:
+    """The function spaces of a domain kernel's fields, in the order in which its metadata first names them."""
+    for lines in kernel.host.unit.types.values() if kernel.host else ():
+        texts = [line.text for line in lines]
+        bound = [re.split("=>|::", text)[-1] for text in texts if text.startswith("procedure")]
+        if any(text.endswith("operates_on=domain") for text in texts) and (kernel.unit.name in bound or not bound):
+            declared = next((text for text in texts if "meta_args" in text), "")
+            entries = [split(bracketed(declared[x.start() :])[0]) for x in re.finditer(r"arg_type\((?=gh_)", declared)]
+            fields = (
+                [x for x in each if not x.startswith("gh_")] for each in entries if each[0].startswith("gh_field")
+            )
+            return list(dict.fromkeys(each[0] for each in fields if each))
+    return []
+
+
+def packed_list(b: Builder, loop: s.Do) -> tuple[Variable, Variable] | None:
+    """The counter and the list of a loop that does `n = n + 1; list(n) = i` in some iterations; otherwise None."""
+    scope = b.frame.scope
+    if loop.kind != "do" or not loop.variable or loop.step != ONE or b.regions or b.frame.caller:
+        return None
+    for body in _unrepeated(loop.body):
+        for first, second in pairwise(body):
+            if not (isinstance(first, s.Assign) and isinstance(second, s.Assign) and first.target.bare):
+                continue
+            steps = first.value in (Op("+", (first.target, ONE)), Op("+", (ONE, first.target)))
+            stores = second.value == named(loop.variable) and second.target == named(second.target.name, first.target)
+            count, packed = scope.variable(first.target.name), scope.variable(second.target.name)
+            if steps and stores and count and packed and _are_left_alone({count, packed}, loop, (first, second), scope):
+                return count, packed
+    return None
+
+
+def _unrepeated(body: s.Body) -> list[s.Body]:
+    branches = (side for x in body if isinstance(x, s.If) and not x.where for side in (x.then, x.otherwise))
+    return [body, *(inner for side in branches for inner in _unrepeated(side))]
+
+
+def _are_left_alone(variables: set[Variable], loop: s.Do, own: tuple[s.Statement, ...], scope: Scope) -> bool:
+    """Whether only the `own` statements can write these variables in the loop.
+
+    A label rules that out, as a jump could run a statement twice in one iteration.
+    """
+    plain = all(x.kind == "local" and x.symbol.type == "integer" for x in variables)
+    if not plain or any(x.has("pointer", "target", "equivalence", "volatile") for x in variables):
+        return False
+    others = [x for x in s.walk(loop.body) if x not in own]
+    if any(isinstance(x, s.Label | s.Block | s.Construct) for x in others):
+        return False
+    bare = tuple(s.If(x.line, x.condition, (), ()) if isinstance(x, s.If) else x for x in others)
+    return variables.isdisjoint(variable for variable, _ in effects_of(bare, scope).writes)
+
+
+def increasing(b: Builder, before: Term, after: Term) -> Term:
+    """The value of a list whose elements rise, from the position after `before` up to `after`."""
+    return apply(INCREASING, b.unknown(), before, after)
