@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from psybuild.costs import LAUNCH_TRIPS, TRANSFER_WORK
 from psybuild.device.aliases import Classes, aliases_in
 from psybuild.device.flows import Flows
 from psybuild.device.graph import Graph, is_own, name_of
-from psybuild.device.outline import BRANCH, LOOP, NARROW, Candidate, Node, RoutineOutline, Use
+from psybuild.device.outline import BRANCH, LOOP, Candidate, Node, RoutineOutline, Use
 from psybuild.device.usage import Usages
 from psybuild.program.data import Datum
 
-MOVE = 4  # rough operations that the host does in the time that it takes to transfer one element
 Id = tuple[str, int]  # a routine's key, and a node's number
 Copies = dict[Id, dict[Datum, float]]  # how often each array crosses at a node, since it cannot stay on the device
 
@@ -116,8 +116,10 @@ class Choice:
         if under and (mixed := sorted(sliced & self._body(loop.parts[0], routine, bulk=False).crossings.keys())):
             why = f"the host also works on '{name_of(mixed[0])}' in each pass of a loop of '{name}'"
             self._refuse(under, why, even_if_forced=False)
-        called = (x for x, each in under.items() if x[0] != routine.key and (each.depth == 1 or each.width < NARROW))
-        own = (x for x, each in under.items() if each.width < NARROW and not sliced.isdisjoint(each.arrays))
+        called = (
+            x for x, each in under.items() if x[0] != routine.key and (each.depth == 1 or each.width < LAUNCH_TRIPS)
+        )
+        own = (x for x, each in under.items() if each.width < LAUNCH_TRIPS and not sliced.isdisjoint(each.arrays))
         self._refuse([*called, *own], f"it is one row or column of a loop of '{name}'", even_if_forced=False)
 
     def _choose(self) -> set[Id]:
@@ -132,11 +134,11 @@ class Choice:
         chosen = {x for x, each in self._open.items() if each.is_forced or self._is_pinned(each)}
         # Transfer costs depend on the callers, so in a library a site's own rule is obeyed without weighing them.
         chosen |= {x for x, each in self._open.items() if each.is_asked and not graph.has_main}
-        chosen |= {x for x in paying if self._open[x].width >= NARROW}
+        chosen |= {x for x in paying if self._open[x].width >= LAUNCH_TRIPS}
         sizes = (each for x in chosen for each in self._open[x].sizes.items())
-        large = {self._flows.group(datum) for datum, size in sizes if size >= NARROW}
+        large = {self._flows.group(datum) for datum, size in sizes if size >= LAUNCH_TRIPS}
         chosen |= {x for x in paying if not large.isdisjoint(map(self._flows.group, self._open[x].arrays))}
-        narrow = [x for x, each in self._open.items() if x not in chosen and each.width < NARROW]
+        narrow = [x for x, each in self._open.items() if x not in chosen and each.width < LAUNCH_TRIPS]
         self._refuse(narrow, "it has too few iterations for a device, and saves no transfer there")
         self._refuse(self._open.keys() - chosen, "moving its arrays would cost more than running it")
         return self._within_room(chosen)
@@ -160,12 +162,16 @@ class Choice:
             is_scratch = node is routine.root and is_own(datum, routine) and datum.root not in routine.dummies
             ends = 0 if is_scratch else 1 + bool(used and datum in used.device and used.device[datum].writes)
             cost += size * (ends + account.crossings.get(datum, 0)) * (self._flows.group(datum) not in self._pinned)
-        return account.work > MOVE * cost
+        return account.work > TRANSFER_WORK * cost
 
     def _node(self, node: Node, routine: RoutineOutline, bulk: bool = True) -> _Account:
         copies = dict(self._copies.get((routine.key, node.number), {}))
         if candidate := self._open.get((routine.key, node.number)):
-            return _Account(candidate.work, dict(candidate.sizes), copies) if candidate.width >= NARROW else _Account()
+            return (
+                _Account(candidate.work, dict(candidate.sizes), copies)
+                if candidate.width >= LAUNCH_TRIPS
+                else _Account()
+            )
         uses = node.touches.uses.items() if not (node.is_rare or self._copies) else ()
         found = _Account(crossings=copies | {x: use.reads + use.writes for x, use in uses if use.bulk or not bulk})
         for call in (each for each in node.touches.calls if self._graph.is_direct(each, routine)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from psybuild.costs import FEW_TRIPS
 from psybuild.device import legality, trip_counts
 from psybuild.device.extremes import Extremes, extremes_of
 from psybuild.device.legality import Callees, Fit
@@ -18,7 +19,6 @@ from psybuild.policy.hinted import Hinted
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.names import scoped
-from psybuild.program.survey import FEW
 from psybuild.records.finding import Finding
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
@@ -174,7 +174,7 @@ class KernelAttempt(LoopAttempt):
         return bool(kernel.lanes) and not self.obstacle
 
     def _is_long(self, loop: Loop) -> bool:
-        return loop.counts and (self._costs.trips([analysis_of(loop, loop.scope.program)]) or FEW + 1) > FEW
+        return loop.counts and (self._costs.trips([analysis_of(loop, loop.scope.program)]) or FEW_TRIPS + 1) > FEW_TRIPS
 
     def _lanes(self, loops: list[Loop]) -> Iterator[list[Loop]]:
         for loop in (each for each in loops if each.counts):
@@ -212,7 +212,7 @@ class KernelAttempt(LoopAttempt):
             return
         if (
             trips is not None
-            and trips <= FEW
+            and trips <= FEW_TRIPS
             and any(self._is_long(x) for each in kernel.nest[-1].inner for x in each.walk())
         ):
             raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")

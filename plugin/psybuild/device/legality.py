@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.device.syntax import Syntax
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, references
@@ -21,7 +22,6 @@ from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.refusal import Refusal
 from psybuild.verify.device.moves import declared_on_device
 
-OWN_BYTES = 16_384  # the most bytes of private arrays for each of a device's many threads
 _ASKING = words(
     "size lbound ubound kind huge tiny epsilon digits precision range radix bit_size present selected_int_kind"
 )
@@ -166,7 +166,7 @@ def check_own_variables(scope: Scope, line: int) -> None:
     local = [
         x for x in own if x.kind != "dummy" and x.scope is scope and not x.has("parameter") and not x.symbol.common
     ]
-    if sum(own_bytes(each, line) for each in local) > OWN_BYTES:
+    if sum(own_bytes(each, line) for each in local) > MAX_DEVICE_PRIVATE_BYTES:
         raise Refusal("its local arrays are too large for each of a device's threads to have", line)
 
 

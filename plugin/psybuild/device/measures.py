@@ -3,20 +3,20 @@
 import math
 
 from psybuild import files
+from psybuild.costs import DEVICE_NOMINAL_TRIPS, FEW_TRIPS, UNKNOWN_TRIPS
 from psybuild.device.kernels import Kernel, KernelAttempt
-from psybuild.device.outline import NOMINAL, Candidate, Shared, Use
+from psybuild.device.outline import Candidate, Shared, Use
 from psybuild.device.touches import Toucher
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Range, Ref, references
 from psybuild.program.constants import constant_bounds
 from psybuild.program.data import ARRAY, Datum, Located, locate
-from psybuild.program.survey import FEW
-from psybuild.program.work import GUESSED_TRIPS, UNKNOWN
+from psybuild.program.work import UNKNOWN
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 
 
 def trips_of(analysis: LoopAnalysis) -> float:
-    return max(analysis.trips.constant, 0) if analysis.trips and not analysis.trips.terms else NOMINAL
+    return max(analysis.trips.constant, 0) if analysis.trips and not analysis.trips.terms else DEVICE_NOMINAL_TRIPS
 
 
 def picks_of(analysis: LoopAnalysis) -> tuple[frozenset[Datum], bool]:
@@ -44,7 +44,9 @@ def candidate_of(attempt: KernelAttempt) -> Candidate:
         datum = array.located.datum
         arrays[datum] = arrays.get(datum, Use()) | Use(True, array.written, True)
         sizes[datum] = max(sizes.get(datum, 0), *(_size(ref, array.located, trips) for ref, _ in array.refs))
-    lengths = {factors: (GUESSED_TRIPS if x == UNKNOWN else NOMINAL for x in factors) for factors in analysis.work}
+    lengths = {
+        factors: (UNKNOWN_TRIPS if x == UNKNOWN else DEVICE_NOMINAL_TRIPS for x in factors) for factors in analysis.work
+    }
     shared = [*kernel.nest, *max(kernel.lanes, key=len, default=[])]
     always = _unconditional_references(analysis)
     used_always = {each.located.datum for each in kernel.needs.arrays.values() for ref, _ in each.refs if ref in always}
@@ -86,11 +88,13 @@ def _size(ref: Ref, located: Located, trips: dict[str, float]) -> float:
     """The array's size in elements, using the same trip counts as the kernel's work, so that the two compare."""
     leaf = located.symbols[-1]
     bounds = constant_bounds(leaf, located.variable.scope)
-    lengths = [min(last - first + 1, NOMINAL) for first, last in bounds or ()] or [NOMINAL] * len(leaf.shape)
+    lengths = [min(last - first + 1, DEVICE_NOMINAL_TRIPS) for first, last in bounds or ()] or [
+        DEVICE_NOMINAL_TRIPS
+    ] * len(leaf.shape)
     args = ref.parts[max(located.at, 0)].args or [Range()] * len(lengths)
     counters = [{each.name for each in references(arg)} & trips.keys() for arg in args]
     others = (
-        length if bounds or isinstance(arg, Range) else FEW
+        length if bounds or isinstance(arg, Range) else FEW_TRIPS
         for arg, found, length in zip(args, counters, lengths, strict=False)
         if not found
     )

@@ -6,6 +6,7 @@ device, and no host address is dereferenced there.
 
 from dataclasses import dataclass, field
 
+from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.device import legality
 from psybuild.device.captures import captured, maps_frame
 from psybuild.device.conditions import use_conditions
@@ -94,7 +95,7 @@ def needs_of(analysis: LoopAnalysis, own: set[str], syntax: Syntax) -> Needs:
     private = [variable for variable, name in analysis.names.items() if name in own]
     if common := next((each for each in private if each.symbol.common), None):
         raise Refusal(f"each of a device's threads would need its own '{common.name}', which is in a common block")
-    if sum(legality.own_bytes(each, 0) for each in private) > legality.OWN_BYTES:
+    if sum(legality.own_bytes(each, 0) for each in private) > MAX_DEVICE_PRIVATE_BYTES:
         raise Refusal("its scratch arrays are too large for each of a device's threads to have")
     return found
 

@@ -10,8 +10,6 @@ from psybuild.device.spelling import Spelling
 from psybuild.program.data import Datum
 
 LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
-NARROW = 256  # a loop with fewer iterations is not worth a launch for its own sake
-NOMINAL = 1000  # elements along a dimension whose length is known only at run time
 
 
 class Use(NamedTuple):

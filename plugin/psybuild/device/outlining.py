@@ -2,22 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+from psybuild.costs import DEVICE_NOMINAL_TRIPS
 from psybuild.device.association import has_explicit_shape
 from psybuild.device.generated import is_data_region, is_kernel
 from psybuild.device.kernels import KernelAttempt, has_device_directives
 from psybuild.device.layout import Layout, Site
 from psybuild.device.measures import candidate_of, picks_of, trips_of
-from psybuild.device.outline import (
-    BLOCK,
-    BRANCH,
-    LOOP,
-    NOMINAL,
-    STATEMENT,
-    Node,
-    RoutineOutline,
-    Shared,
-    Use,
-)
+from psybuild.device.outline import BLOCK, BRANCH, LOOP, STATEMENT, Node, RoutineOutline, Shared, Use
 from psybuild.device.spelling import can_test_contiguity, spelling_of
 from psybuild.device.syntax import compilation_of
 from psybuild.device.touches import Toucher
@@ -200,7 +191,7 @@ class Outliner:
     def _repeated(self, statements: s.Body, scope: Scope) -> Node:
         """A loop node for the statements from a label to the last jump back to it."""
         node = self._new(LOOP, statements, scope)
-        node.parts, node.end, node.trips = (self._body(statements, scope),), self._count, NOMINAL
+        node.parts, node.end, node.trips = (self._body(statements, scope),), self._count, DEVICE_NOMINAL_TRIPS
         node.stands_alone &= node.parts[0][-1].stands_alone
         return node
 
@@ -285,7 +276,7 @@ class Outliner:
         return [x.then] * (known is None) + rest
 
     def _measure(self, node: Node, loop: Loop) -> None:
-        node.trips = NOMINAL
+        node.trips = DEVICE_NOMINAL_TRIPS
         if attempt := self._attempts.get(loop.statement):
             node.candidate = candidate_of(attempt)
         calls = any(each.touches.calls for each in node.walk())

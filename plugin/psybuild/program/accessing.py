@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
+from psybuild.costs import UNSEEN_CALL_WORK
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Part, Ref, children, operands, value_of, within
 from psybuild.program import intrinsics, library_calls, work
@@ -252,7 +253,7 @@ class Accesses:
             self.unseen.setdefault(Unseen(callee.name, maybe_data=callee.maybe_data), self.line)
         if callee.maybe_data:
             return self._use(ref, scope, False, False)
-        work.add(self.here.work, {(): work.UNSEEN_CALL})
+        work.add(self.here.work, {(): UNSEEN_CALL_WORK})
         for actual in given:
             if isinstance(actual, Ref) and not callee_of(actual, scope):
                 reach = actual if promised else _without_last_subscripts(actual)
@@ -270,7 +271,7 @@ class Accesses:
         for unseen in library_calls.unseen_in(routine, ref, scope):
             self.unseen.setdefault(unseen, self.line)
             self.values.statics_changed |= unseen.changes_anything
-        work.add(self.here.work, {(): work.UNSEEN_CALL})
+        work.add(self.here.work, {(): UNSEEN_CALL_WORK})
         for actual, parameter in sorted(library_calls.arguments(routine, ref), key=lambda each: each[1].writes):
             if not isinstance(actual, Ref) or callee_of(actual, scope):
                 continue

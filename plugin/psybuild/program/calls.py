@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from psybuild.costs import FEW_TRIPS, SHORT_TRIPS
 from psybuild.errors import UsageError
 from psybuild.program.aliasing import ANY_PUBLIC, ANY_TARGET, Aliases, among
 from psybuild.program.build import Answer, Build
@@ -12,7 +13,7 @@ from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
-from psybuild.program.survey import FEW, SHORT, Routine, Store, Survey, survey, words_in
+from psybuild.program.survey import Routine, Store, Survey, survey, words_in
 
 
 class Threads(NamedTuple):
@@ -35,7 +36,7 @@ class Below(NamedTuple):
 class Size(NamedTuple):
     """What the constants that the build stores in an integer variable say of its value."""
 
-    most: int | None = None  # its upper bound, if one is known and is at most SHORT
+    most: int | None = None  # its upper bound, if one is known and is at most SHORT_TRIPS
     may_be_few: bool = False
 
 
@@ -180,8 +181,8 @@ class Calls:
                     waiting.append(store)
                 values.add(store)
         constants = [value for value in values if isinstance(value, int)]
-        closed = graph.has_main and None not in values and constants and max(constants) <= SHORT
-        found = Size(max(constants) if closed else None, any(0 < value <= FEW for value in constants))
+        closed = graph.has_main and None not in values and constants and max(constants) <= SHORT_TRIPS
+        found = Size(max(constants) if closed else None, any(0 < value <= FEW_TRIPS for value in constants))
         return found, found
 
     def _threaded(self, file: str) -> Answer:

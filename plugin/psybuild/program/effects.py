@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from psybuild.costs import UNSEEN_CALL_WORK
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, named, references, value_of
 from psybuild.program import intrinsics, library_calls
@@ -12,7 +13,6 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.names import GLOBAL, Procedure, Scope, Variable
 from psybuild.program.operations import finalised, specification_expressions, with_explicit_calls
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use
-from psybuild.program.work import UNSEEN_CALL
 
 ALLOCATIONS = ("allocate", "deallocate", "nullify")
 
@@ -89,7 +89,7 @@ def from_interface(routine: Scope, name: str = "") -> Summary:
         if dummy.has("pointer") or not dummy.has("intent(in)", "value"):
             parts = ("", BOUNDS, ASSOCIATION) if dummy.has("allocatable", "pointer") else ("",)
             uses += [Use(ref, dummy.name, True, sets and not part, by, part) for part in parts]
-    return Summary(tuple(uses), (Unseen(name or unit.name),), work=(((), UNSEEN_CALL),))
+    return Summary(tuple(uses), (Unseen(name or unit.name),), work=(((), UNSEEN_CALL_WORK),))
 
 
 def is_error_stop(statement: s.Statement, scope: Scope) -> bool:

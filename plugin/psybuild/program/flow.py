@@ -1,5 +1,6 @@
 """One walk over some statements, which finds the sections that they use and the work that they do."""
 
+from psybuild.costs import TRIANGULAR_SHARE
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, named
 from psybuild.program import work
@@ -178,7 +179,7 @@ class Flow:
             longest = [sweep.extreme(each, 1) for each in trips]
             triangles = sum(a is not None and a != b for a, b in zip(longest, trips, strict=True))
             self.uneven |= triangles > 0
-            work.add(total, work.repeated({(): count}, longest), 0.5**triangles)
+            work.add(total, work.repeated({(): count}, longest), TRIANGULAR_SHARE**triangles)
         return total
 
     def _block(self, x: s.Block, scope: Scope) -> None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from psybuild.costs import RECURSIVE_CALL_WORK
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, show
@@ -41,7 +42,8 @@ def in_a_cycle(routine: Scope) -> Summary:
 
 def of_own_call(routine: Scope) -> Summary:
     """The summary for a routine's direct call of itself: only what that call adds to the rest of its body."""
-    return Summary(tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses), work=(((), 1e3),))
+    uses = tuple(use._replace(certain=False, by="") for use in from_interface(routine).uses)
+    return Summary(uses, work=(((), RECURSIVE_CALL_WORK),))
 
 
 def gives_a_pointer(routine: Scope) -> bool:

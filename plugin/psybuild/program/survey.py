@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
+from psybuild.costs import SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, references, value_of
 from psybuild.fortran.text import NAME
@@ -18,13 +19,13 @@ from psybuild.program.names import Procedure, Scope
 from psybuild.program.operations import with_explicit_calls
 from psybuild.program.summary import Overlap
 
-FEW = 5  # a trip count too small to be worth starting threads for
-SHORT = 32  # a trip count that leaves many threads idle
 # Among a routine's stops: it may have output, and it has a `stop` whose words may vary.
 OUTPUT, VARYING = "output", "varying"
 _SETS_MODES = re.compile(r"callieee_set_(rounding_mode|underflow_mode|halting_mode|status|modes)\(")
 _READS_FLAGS = re.compile(r"callieee_get_flag\(")
-Store = int | str | None  # a value stored: a constant capped at SHORT + 1, a variable's identity, or None if unknown
+Store = (
+    int | str | None
+)  # a value stored: a constant capped at SHORT_TRIPS + 1, a variable's identity, or None if unknown
 
 
 class Site(NamedTuple):
@@ -156,7 +157,9 @@ class _Surveyor:
             self.walk(unit.body, scope, (), False)
 
     def store(self, identity: str, value: Store) -> None:
-        self.found.stores.setdefault(identity, {})[min(value, SHORT + 1) if isinstance(value, int) else value] = None
+        self.found.stores.setdefault(identity, {})[min(value, SHORT_TRIPS + 1) if isinstance(value, int) else value] = (
+            None
+        )
 
     def integer(self, expr: Expr, scope: Scope) -> str:
         """The identity of the integer scalar variable that an expression names, or ""."""

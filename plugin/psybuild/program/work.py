@@ -4,16 +4,25 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
+from psybuild.costs import (
+    DIVISION_WORK,
+    LEAST_SUMMARY_WORK,
+    MATHS_FUNCTION_WORK,
+    MAX_WORK_TERMS,
+    NEGLIGIBLE_TERM_RATIO,
+    NEGLIGIBLE_TRIPS,
+    NOMINAL_TRIPS,
+    REAL_POWER_WORK,
+    SQUARE_ROOT_WORK,
+    SUMMARY_WORK_STEP,
+    UNKNOWN_TRIPS,
+)
 from psybuild.fortran.expressions import Expr, Op, Ref, children, show
 from psybuild.fortran.text import words
 from psybuild.program.linear import Linear
 from psybuild.program.summary import Work
 
 UNKNOWN = Op("?", ())  # a trip count that cannot be expressed before the loop
-GUESSED_TRIPS = 8  # assumed for an UNKNOWN trip count
-NOMINAL_TRIPS = 100  # for comparing terms whose lengths are known only at run time
-UNSEEN_CALL = 256.0
-_MAX_TERMS = 6
 _DEAR = words("""
     exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc gamma log_gamma hypot dexp dlog dlog10 dsin
     dcos dtan dasin dacos datan datan2 dsinh dcosh dtanh alog alog10
@@ -24,9 +33,11 @@ _DEAR = words("""
 def operations(expr: Expr) -> float:
     if isinstance(expr, Op):
         power = expr.op == "**" and getattr(expr.operands[1], "type", "") != "integer"
-        return (60 if power else 4 if expr.op == "/" else 1) + sum(map(operations, expr.operands))
+        return (REAL_POWER_WORK if power else DIVISION_WORK if expr.op == "/" else 1) + sum(
+            map(operations, expr.operands)
+        )
     if isinstance(expr, Ref) and expr.args:
-        dear = 40 if expr.name in _DEAR else 8 if expr.name.endswith("sqrt") else 1
+        dear = MATHS_FUNCTION_WORK if expr.name in _DEAR else SQUARE_ROOT_WORK if expr.name.endswith("sqrt") else 1
         return dear + sum(operations(arg) for arg in children(expr) if not isinstance(arg, Op) or dear > 1)
     return 0
 
@@ -42,7 +53,11 @@ def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
         if count and not count.terms:
             work = {factors: each * max(count.constant, 0) for factors, each in work.items()}
         else:  # a few trips more or less hardly matter
-            factor = UNKNOWN if count is None else (count if abs(count.constant) > 4 else Linear(0, count.terms)).expr
+            factor = (
+                UNKNOWN
+                if count is None
+                else (count if abs(count.constant) > NEGLIGIBLE_TRIPS else Linear(0, count.terms)).expr
+            )
             grown: Work = {}
             for factors, each in work.items():
                 add(grown, {tuple(sorted((*factors, factor), key=show)): each})
@@ -51,7 +66,7 @@ def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
 
 
 def guess(trips: Expr) -> int:
-    return GUESSED_TRIPS if trips == UNKNOWN else NOMINAL_TRIPS
+    return UNKNOWN_TRIPS if trips == UNKNOWN else NOMINAL_TRIPS
 
 
 def nominal(work: Work) -> float:
@@ -62,12 +77,15 @@ def nominal(work: Work) -> float:
 def leading(work: Work) -> Work:
     """The few largest terms of the work."""
     terms = sorted(work.items(), key=lambda term: -nominal({term[0]: term[1]}))
-    return dict(terms[:_MAX_TERMS])
+    return dict(terms[:MAX_WORK_TERMS])
 
 
 def rounded(work: Work) -> tuple[tuple[tuple[Expr, ...], float], ...]:
     """The largest terms, rounded to powers of four so that editing the arithmetic seldom changes a summary."""
-    terms = [(factors, 4.0 ** max(round(math.log(max(count, 1), 4)), 2)) for factors, count in leading(work).items()]
+    terms = [
+        (factors, max(SUMMARY_WORK_STEP ** round(math.log(max(count, 1), SUMMARY_WORK_STEP)), LEAST_SUMMARY_WORK))
+        for factors, count in leading(work).items()
+    ]
     most = max((nominal({factors: count}) for factors, count in terms), default=0)
-    kept = [term for term in terms if nominal({term[0]: term[1]}) * 50 > most]
-    return tuple(sorted(kept, key=lambda term: list(map(show, term[0])))) or (((), 16.0),)
+    kept = [term for term in terms if nominal({term[0]: term[1]}) * NEGLIGIBLE_TERM_RATIO > most]
+    return tuple(sorted(kept, key=lambda term: list(map(show, term[0])))) or (((), LEAST_SUMMARY_WORK),)

@@ -2,6 +2,7 @@
 
 import math
 
+from psybuild.costs import ARRAY_ELEMENT_WORK, ARRAY_FORK_WORK, FEW_TRIPS, SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.policy.hinted import Hinted
@@ -10,14 +11,13 @@ from psybuild.program.callees import callee_of
 from psybuild.program.flow import Flow
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope
-from psybuild.program.survey import FEW, SHORT
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.compiler_faults import allows_wide_simd, check_body
 from psybuild.threads.analysis.cost import Costs, TooLittle
 from psybuild.threads.analysis.rounding import calls_vector_functions, fixed_chunks, inexact_function
 from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.threads.analysis.vectors import is_plain
-from psybuild.threads.analysis.work_tests import FORK_WORK, Guard
+from psybuild.threads.analysis.work_tests import Guard
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.safeguarding import Safeguards
 from psybuild.threads.safeguards.stops import refusal_for
@@ -26,9 +26,6 @@ from psybuild.transform.elements import elements_of
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
 
-# A higher threshold than for loops: the work per element is small, and neighbouring statements often stay serial with
-# the same data.
-_ARRAY_FORK_WORK = 4 * FORK_WORK
 _HAS_KIND_ARGUMENTS = 2003  # the first standard in which `lbound` takes one
 
 
@@ -39,9 +36,9 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
     each_element, extents = _each_element(x, loop.scope), flow.accesses.extents(x, loop.scope)
     unknown = [each for each in extents if each is None or each.terms]
     fixed = math.prod(max(each.constant, 0) for each in extents if each and not each.terms)
-    if not unknown and fixed * each_element < _ARRAY_FORK_WORK:
-        raise TooLittle(fixed * each_element, _ARRAY_FORK_WORK)
-    if len(unknown) == 1 and fixed < SHORT and costs.is_over_data(loop):
+    if not unknown and fixed * each_element < ARRAY_FORK_WORK:
+        raise TooLittle(fixed * each_element, ARRAY_FORK_WORK)
+    if len(unknown) == 1 and fixed < SHORT_TRIPS and costs.is_over_data(loop):
         raise Refusal("it is one row or column of a larger piece of work")
     check_body(loop, hinted.source.compilation)
     found = flow.walk((x,), loop.scope)
@@ -55,17 +52,17 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
     factors = tuple(text for size, text in elements.extents if size is None)
     count = math.prod(size for size, _ in elements.extents if size is not None) * each_element
     sizes = [size for size, _ in elements.extents]
-    while sizes[1:] and (sizes[0] or SHORT) <= FEW:
+    while sizes[1:] and (sizes[0] or SHORT_TRIPS) <= FEW_TRIPS:
         elements.serial, sizes = elements.serial + 1, sizes[1:]
-    depth = 2 if sizes[2:] and (sizes[0] or 0) < SHORT and (sizes[-1] or SHORT) > FEW else 1
+    depth = 2 if sizes[2:] and (sizes[0] or 0) < SHORT_TRIPS and (sizes[-1] or SHORT_TRIPS) > FEW_TRIPS else 1
     threaded = Threaded(loop, hinted.of(loop)["parallel"], depth=depth, elements=elements)
     threaded.sharing = dict.fromkeys(sorted(elements.counters[elements.serial :]), PRIVATE)
-    threaded.guard = Guard({factors: count}, _ARRAY_FORK_WORK, frozenset(), False) if factors else None
+    threaded.guard = Guard({factors: count}, ARRAY_FORK_WORK, frozenset(), False) if factors else None
     alone = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
     compilation, is_inexact = hinted.source.compilation, bool(inexact_function((x,), loop.scope))
     if len(sizes) == depth and (is_inexact or compilation.reorders_arithmetic or _specifics(x, loop.scope)):
         threaded.schedule = fixed_chunks(each_element)
-    wants_lanes = (sizes[-1] or 0) >= SHORT
+    wants_lanes = (sizes[-1] or 0) >= SHORT_TRIPS
     if is_inexact:
         wants_lanes = calls_vector_functions(None if sizes[-1] is None else Linear(sizes[-1]), compilation)
     if wants_lanes and alone and is_plain(x, loop.scope) and allows_wide_simd(compilation):
@@ -84,4 +81,5 @@ def _specifics(x: s.Assign, scope: Scope) -> list[Scope]:
 
 def _each_element(x: s.Assign, scope: Scope) -> float:
     known = _specifics(x, scope)
-    return 2 + work.operations(x.value) + sum(work.nominal(dict(scope.program.summary(each).work)) for each in known)
+    called = sum(work.nominal(dict(scope.program.summary(each).work)) for each in known)
+    return ARRAY_ELEMENT_WORK + work.operations(x.value) + called

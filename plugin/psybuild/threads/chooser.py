@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from psybuild.costs import CALLEE_MAY_FORK_WORK
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.text import Malformed
@@ -17,7 +18,6 @@ from psybuild.threads.analysis.advice import advise
 from psybuild.threads.analysis.cost import Costs, TooLittle
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.obstacles import check_place
-from psybuild.threads.analysis.work_tests import FORK_WORK
 from psybuild.threads.arrays import array_attempt
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.loop_attempt import LoopAttempt
@@ -200,5 +200,5 @@ def _may_mind(callee: Scope) -> bool:
     if callee.unit.pure:
         return bool(summary.stack)
     return bool(summary.stack or summary.unseen) or any(
-        factors or count > FORK_WORK / 4 for factors, count in summary.work
+        factors or count > CALLEE_MAY_FORK_WORK for factors, count in summary.work
     )

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
+from psybuild.costs import MAX_COLLAPSE, PRIVATE_COPY_WORK_PER_BYTE, SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
 from psybuild.policy.hinted import Hinted, spellings
 from psybuild.program.stack_use import THREAD_STACK, element_bytes
-from psybuild.program.survey import SHORT
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
 from psybuild.threads.analysis import compiler_faults, cost, prechecks, rounding, sharing, vectors
@@ -89,14 +89,14 @@ class LoopAttempt(Attempt):
     def _nest(self) -> list[LoopAnalysis]:
         """The loops to collapse."""
         nest, asked = [self.analysis], self.hints.get("collapse")
-        if not asked and (self._costs.trips(nest) or 0) >= SHORT:
+        if not asked and (self._costs.trips(nest) or 0) >= SHORT_TRIPS:
             return nest
         if self._is_weighed and self._safeguards and self._safeguards.stops(self.threaded).shows_order:
             self.shallower = Refusal("its first failure must be the one that is reported")
             return nest
         changing = self._changing(self.analysis)
         try:
-            while len(nest) < ((asked.value or MAX_NEST) if asked else 3 if self._is_weighed else 1):
+            while len(nest) < ((asked.value or MAX_NEST) if asked else MAX_COLLAPSE if self._is_weighed else 1):
                 inner = collapsible_inner(nest[-1].loop, changing | {self.loop.variable}, self.keeps_shapes)
                 nest.append(analysis_of(inner, self.analysis.scope.program))
         except Refusal as refusal:
@@ -151,7 +151,7 @@ class LoopAttempt(Attempt):
         tests = [self._empty_test()] if LAST in threaded.sharing.values() and not self.analysis.sweep.runs else []
         if self._is_weighed:
             tests += [too_large] if too_large else []
-            threaded.guard = self._costs.guard(self.analysis, copied / 2)
+            threaded.guard = self._costs.guard(self.analysis, copied * PRIVATE_COPY_WORK_PER_BYTE)
             unknown = [name for name, size in sizes.items() if size is None]
             each_may_have = THREAD_STACK // max(len(unknown), 1)
             for name in unknown:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from psybuild.costs import MAX_LANE_PRIVATE_BYTES
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import Hinted, calls_in
@@ -25,8 +26,6 @@ from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
 from psybuild.transform.writing import DIRECTIVE
 
-_LANE_BYTES = 1024  # the largest scratch array that may be private to each lane
-
 
 class _SimdAttempt(LoopAttempt):
     def _nest(self) -> list[LoopAnalysis]:
@@ -36,7 +35,7 @@ class _SimdAttempt(LoopAttempt):
         """Drops `firstprivate`, which `simd` lacks, and `lastprivate`, which is undefined after an empty loop."""
         for name, ways in self._ways.items():
             size = sharing.stack_bytes(self._variables[name])
-            fits = self._variables[name].scalar or 0 < (size or 0) <= _LANE_BYTES
+            fits = self._variables[name].scalar or 0 < (size or 0) <= MAX_LANE_PRIVATE_BYTES
             kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
             self._ways[name] = [way for way in kept if fits or way == SHARED] or [SHARED]
         self.threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}

@@ -3,7 +3,7 @@
 import math
 import re
 
-from psybuild.device.outline import NARROW
+from psybuild.costs import LAUNCH_TRIPS
 from psybuild.device.unfolding.stage import Placed, Stage, free_statements
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
@@ -71,7 +71,7 @@ def _taken_out(text: str, placed: Placed, routine: Routine, stage: Stage, may_re
     nest = Nest(scope, stage.source.counters(routine, rank), wide=stage.is_wide, rearranges=True)
     nest.cover(made.values, *filter(None, [made.mask]))
     counters, _, extents = nest.loops()
-    if math.prod(NARROW if size is None else size for size, _ in extents) < NARROW:
+    if math.prod(LAUNCH_TRIPS if size is None else size for size, _ in extents) < LAUNCH_TRIPS:
         raise Unwritable
     name = stage.source.fresh_name(routine, f"psy_{made.name}")
     rows = _rows(made, nest, name, text, placed.statement, stage)

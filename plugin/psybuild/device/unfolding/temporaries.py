@@ -1,6 +1,6 @@
 """Takes an array assignment that reads other elements of its own target through a temporary, as a compiler would."""
 
-from psybuild.device.legality import OWN_BYTES
+from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.device.unfolding.stage import Placed, Stage, free_statements
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, children, references
@@ -53,7 +53,7 @@ def _may_be_in_a_kernel(target: Ref, placed: Placed) -> bool:
     located = locate(target, placed.scope)
     leaf, home = (located.symbols[-1], located.variable.scope) if located else (None, placed.scope)
     count = element_count(leaf, home) if leaf and placed.counters[1:] else None
-    is_small = leaf and count is not None and count * element_bytes(leaf, home) <= OWN_BYTES
+    is_small = leaf and count is not None and count * element_bytes(leaf, home) <= MAX_DEVICE_PRIVATE_BYTES
     return bool(is_small) or any(ref.name in placed.counters for ref in references(target))
 
 

@@ -1,13 +1,22 @@
 """The cost model: whether a loop is worth threading, and which loop of a nest. It affects speed, never results."""
 
+from psybuild.costs import (
+    CYCLIC_CHUNK,
+    CYCLIC_ITERATION_WORK,
+    FEW_TRIPS,
+    FORK_WORK,
+    HEAVY_ITERATION_DEPTH,
+    HEAVY_ITERATION_WORK,
+    SHORT_TRIPS,
+)
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Op, Ref
 from psybuild.program import work
 from psybuild.program.calls import Calls, Size
 from psybuild.program.linear import Linear, atom, linear_of
-from psybuild.program.survey import FEW, SHORT, repeats
+from psybuild.program.survey import repeats
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
-from psybuild.threads.analysis.work_tests import FORK_WORK, ExtentPrinter, Guard, Terms
+from psybuild.threads.analysis.work_tests import ExtentPrinter, Guard, Terms
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Source
 
@@ -32,7 +41,7 @@ class Costs:
         if count is None or len(count.terms) > 1:
             return Size()
         if not count.terms:
-            return Size(max(count.constant, 0), count.constant <= FEW)
+            return Size(max(count.constant, 0), count.constant <= FEW_TRIPS)
         ((term, times),) = count.terms
         named = isinstance(term, Ref) and term.bare and term.name[0] != "#" and times == 1
         variable = analysis.scope.routine.variable(term.name) if named and isinstance(term, Ref) else None
@@ -85,9 +94,11 @@ class Costs:
     def wanted_depth(self, nest: list[LoopAnalysis]) -> int:
         """How many of these perfectly nested loops to collapse. Where possible, an inner one is left to vectorise."""
         depth = 1
-        while depth < len(nest) and ((trips := self.trips(nest[:depth])) is None or trips < SHORT):
+        while depth < len(nest) and ((trips := self.trips(nest[:depth])) is None or trips < SHORT_TRIPS):
             keeps_one = any(self._is_long(each) for inner in nest[depth].loop.inner for each in inner.walk())
-            if not (keeps_one or nest[depth].callees) and (trips is None or trips > FEW or not nest[depth].loop.inner):
+            if not (keeps_one or nest[depth].callees) and (
+                trips is None or trips > FEW_TRIPS or not nest[depth].loop.inner
+            ):
                 break
             depth += 1
             if trips is None:
@@ -95,15 +106,16 @@ class Costs:
         return depth
 
     def _is_long(self, loop: Loop) -> bool:
-        return loop.counts and (self.trips([analysis_of(loop, loop.scope.program)]) or SHORT) > FEW
+        return loop.counts and (self.trips([analysis_of(loop, loop.scope.program)]) or SHORT_TRIPS) > FEW_TRIPS
 
     def check_trips(self, nest: list[LoopAnalysis]) -> None:
         """Refuses a nest that has, or may have, too few iterations, so that the loops inside it are tried instead."""
         analysis, trips = nest[0], self.trips(nest)
-        if trips is not None and trips <= FEW:
+        if trips is not None and trips <= FEW_TRIPS:
             raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")
         wide = analysis.has_own_sizes or any(
-            len(factors) > 2 or count > 25 * FORK_WORK for factors, count in analysis.work.items()
+            len(factors) >= HEAVY_ITERATION_DEPTH or count > HEAVY_ITERATION_WORK
+            for factors, count in analysis.work.items()
         )
         wide |= any(not (callee.specifics or callee.maybe_data) for callee, _ in analysis.callees)
         if len(nest) == 1 and wide and self.size(analysis.trips, analysis).may_be_few:
@@ -135,7 +147,7 @@ def schedule(analysis: LoopAnalysis) -> str:
     """The loop's schedule: static, or cyclic if the iterations grow or shrink, with larger chunks for small ones."""
     if not analysis.uneven:
         return "static"
-    return "static,1" if work.nominal(analysis.work) >= FORK_WORK / 10 else "static,8"
+    return "static,1" if work.nominal(analysis.work) >= CYCLIC_ITERATION_WORK else f"static,{CYCLIC_CHUNK}"
 
 
 def _written_trips(analysis: LoopAnalysis) -> Linear:

@@ -7,13 +7,13 @@ compiler gives to them.
 import re
 from collections.abc import Iterator
 
+from psybuild.costs import CHUNK_WORK, FEW_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.linear import Linear, linear_of
 from psybuild.program.names import Scope, Variable, scoped
-from psybuild.program.survey import FEW
 from psybuild.program.work import UNKNOWN
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis
@@ -21,7 +21,6 @@ from psybuild.toolchain.compilation import Compilation
 
 _INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
 _WIDEST_VECTOR = 16  # elements
-_CHUNK_WORK = 8_000  # operations that make the cost of starting a chunk negligible
 _MOST_IN_A_VECTOR_LOOP = 4_000  # operations in one iteration
 _USUAL_LEVEL = 2
 _TAKES_ANY_COUNT_FROM = 15  # the version of gfortran that vectorises a loop of unknown length at -O2
@@ -51,7 +50,7 @@ def fixed_chunks(operations: float) -> str:
     With the usual schedule, the last few iterations of each thread would go to the scalar function.
     """
     size = _WIDEST_VECTOR
-    while size * max(operations, 1) < _CHUNK_WORK:
+    while size * max(operations, 1) < CHUNK_WORK:
         size *= 2
     return f"static,{size}"
 
@@ -62,7 +61,7 @@ def chunks_for(innermost: LoopAnalysis, costs: Costs, compilation: Compilation) 
     for factors, count in innermost.work.items():
         if not all(_may_be_unrolled(factor, innermost, costs) for factor in factors):
             return ""
-        operations += count * FEW ** len(factors)
+        operations += count * FEW_TRIPS ** len(factors)
     body = s.nested(innermost.loop.statement)
     # A callee may be inlined.
     rounds_otherwise = compilation.reorders_arithmetic or innermost.callees or inexact_function(body, innermost.scope)

@@ -1,5 +1,6 @@
 """For each variable that a loop writes, the data-sharing clauses to try, in their order."""
 
+from psybuild.costs import MAX_REDUCED_ELEMENTS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, named, references
 from psybuild.hints.values import matches
@@ -19,7 +20,6 @@ from psybuild.transform.refusal import Refusal
 # A "way" of sharing a variable is one of these, or else the operator of a reduction.
 SHARED, PRIVATE, FIRST, LAST, KEPT = "shared", "private", "firstprivate", "lastprivate", "firstprivate lastprivate"
 COPIES = (PRIVATE, FIRST, LAST, KEPT)
-_MAX_REDUCED = 4096  # elements of an array
 _FLAGS = {".true.": ".or.", ".false.": ".and."}
 _BARRED = {
     "target": "a pointer to it would not reach the copy",
@@ -101,7 +101,9 @@ def _ways(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool)
     if is_named:
         return sorted(copies, key=lambda way: way != PRIVATE)
     if operator := _operator(variable, name, analysis):
-        small = not variable.symbol.shape or (element_count(variable.symbol, variable.scope) or 1e9) <= _MAX_REDUCED
+        small = (
+            not variable.symbol.shape or (element_count(variable.symbol, variable.scope) or 1e9) <= MAX_REDUCED_ELEMENTS
+        )
         return ([SHARED] * moves + [operator] * small) or [SHARED]
     if moves and all(map(analysis.both_ends_vary, sections)):
         return [SHARED]

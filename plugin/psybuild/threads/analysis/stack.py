@@ -2,9 +2,9 @@
 
 import math
 
+from psybuild.costs import NOMINAL_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.policy.ledger import Ledger
-from psybuild.program import work
 from psybuild.program.build import Build
 from psybuild.program.names import scoped
 from psybuild.program.stack_plan import StackPlan
@@ -66,7 +66,7 @@ def stack_need(analysis: LoopAnalysis, source: Source) -> tuple[int, str]:
     for factors, size in analysis.accesses.automatic.items():
         texts = [extents.factor(factor, is_evaluated=False) for factor in factors]
         known = tuple(sorted(filter(None, texts)))
-        terms[known] = terms.get(known, 0) + size * work.NOMINAL_TRIPS ** texts.count("")
+        terms[known] = terms.get(known, 0) + size * NOMINAL_TRIPS ** texts.count("")
     fixed += int(terms.pop((), 0))
     guard = Guard(terms, max(THREAD_STACK - fixed, 0), frozenset(extents.names), is_safe=True)
     return fixed, guard.test(">") if terms else ""

@@ -7,13 +7,13 @@ A loop that divides gets it too. Its time goes to the divider, so lanes pay wher
 its like gets it just if the plain build calls the vector function, so that the bits are the same.
 """
 
+from psybuild.costs import SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Ref, children, named, references
 from psybuild.fortran.text import words
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
-from psybuild.program.survey import SHORT
 from psybuild.threads.analysis.compiler_faults import allows_simd
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import calls_vector_functions, inexact_function, is_inexact
@@ -36,7 +36,11 @@ def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:
     if not body or len(body) != sum(not isinstance(each, s.Label) for each in x.body) or not _stands_alone(loop):
         return None
     trips = analysis_of(loop, scope.program).trips
-    pays = trips.constant >= SHORT if trips and not trips.terms else any(_divides(each.value, scope) for each in body)
+    pays = (
+        trips.constant >= SHORT_TRIPS
+        if trips and not trips.terms
+        else any(_divides(each.value, scope) for each in body)
+    )
     if inexact_function(x.body, scope):
         pays = calls_vector_functions(trips, compilation)
     if not pays or not all(is_plain(each, scope) for each in body) or not allows_simd(loop, compilation):

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 
+from psybuild.costs import BARRIER_WORK, MAX_GUARD_TERMS, NOMINAL_TRIPS, SMALL_RUN_TRIPS
 from psybuild.fortran.expressions import Expr, Literal, Op, Part, Ref, map_children, references
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant
 from psybuild.program.expression_types import declarations_along
 from psybuild.program.names import GLOBAL, Variable
 from psybuild.program.visible_intrinsics import means_intrinsic
-from psybuild.program.work import NOMINAL_TRIPS
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Source
 from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
-FORK_WORK = 40_000  # rough operations that pay for a fork, a join, and moving the data between caches
-_MAX_TERMS = 4
-_SMALL_TRIPS = 10  # a length that a model may well be run with
 _INQUIRIES = ("size", "lbound", "ubound")
 _MAY_BE_ABSENT = {"pointer", "allocatable", "optional"}
 
@@ -34,12 +31,12 @@ class Guard:
     def test(self, relation: str) -> str:
         products = sorted(self.terms, key=lambda factors: -self.terms[factors] * NOMINAL_TRIPS ** len(factors))
         # In double precision, as a product of extents may overflow an integer.
-        terms = ("*".join((f"{max(round(self.terms[each]), 1)}d0", *each)) for each in products[:_MAX_TERMS])
+        terms = ("*".join((f"{max(round(self.terms[each]), 1)}d0", *each)) for each in products[:MAX_GUARD_TERMS])
         return f"{' + '.join(terms)} {relation} {min(round(self.least), 2**31 - 1)}"
 
     @property
     def may_well_fail(self) -> bool:
-        return sum(count * _SMALL_TRIPS ** len(factors) for factors, count in self.terms.items()) < self.least
+        return sum(count * SMALL_RUN_TRIPS ** len(factors) for factors, count in self.terms.items()) < self.least
 
 
 def joined(guards: list[Guard]) -> Guard:
@@ -47,7 +44,7 @@ def joined(guards: list[Guard]) -> Guard:
     terms: Terms = {}
     for factors, count in (term for guard in guards for term in guard.terms.items()):
         terms[factors] = terms.get(factors, 0) + count
-    least = max(guard.least for guard in guards) + (len(guards) - 1) * FORK_WORK / 4
+    least = max(guard.least for guard in guards) + (len(guards) - 1) * BARRIER_WORK
     return Guard(terms, least, frozenset().union(*(each.names for each in guards)), all(x.is_safe for x in guards))
 
 
