@@ -10,6 +10,8 @@ from functools import partial
 from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.files import absolute
+from psybuild.fortran.encoding import decode
+from psybuild.fortran.joining import physical_lines
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
 from psybuild.sites.entries import Entries
@@ -168,12 +170,14 @@ def _place(source: _Source, original: _Source | None, line: int, in_original: bo
 def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Source:
     """Read a file, and preprocess it only if it has something to preprocess, as that needs a compiler."""
     try:
-        with open(file, encoding="utf-8-sig", errors="replace") as stream:
-            source = _Source(file, stream.read(MAX_BYTES + 1), Flags().is_fixed(file))
+        with open(file, "rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read the file: {error.strerror}", file) from None
-    if len(source.text) > MAX_BYTES:
+    if len(data) > MAX_BYTES:
         raise UsageError(f"is larger than the limit of {MAX_BYTES:,} bytes for a source file", file)
+    lines = physical_lines(decode(data))
+    source = _Source(file, "".join(f"{line}\n" for line in lines), Flags().is_fixed(file))
     cpp = bool(_CPP.search(source.text) or (args.macros and Flags().needs_cpp(file)))
     if not cpp and not _INCLUDE.search(source.text):
         return source
@@ -185,5 +189,5 @@ def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Sour
         if cpp:
             raise UsageError(error.message, error.file or file, error.line) from None
         return source  # whatever the included file could decide is then not proven
-    text = as_compiled(done.text.decode(errors="replace"), macros)
+    text = as_compiled(decode(done.text), macros)
     return _Source(file, text, done.fixed, done.origins, source.text if cpp else "")

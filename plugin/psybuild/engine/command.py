@@ -23,6 +23,7 @@ from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import TOOLS, Failure, Invocation, Outcome
 from psybuild.engine.line_map.mapping import LineRecorder
 from psybuild.engine.watching import Watcher
+from psybuild.fortran.encoding import decode, readable
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
 
@@ -72,7 +73,7 @@ def transform(run: Invocation, world: World) -> Outcome:
         with inputs.paused():
             status = _status(stopped)
             generated = {name: data for name, data in _collect(f"{run.stage}/out").items() if name != run.drop}
-            inputs.pin(b"".join(generated.values()).decode(errors="replace"))
+            inputs.pin(readable(decode(b"".join(generated.values()))))
         facts = inputs.finish()
     stdout, stderr = (b"" if run.foreground else _head(path) for path in streams)
     outcome = Outcome(
@@ -96,8 +97,8 @@ def transform(run: Invocation, world: World) -> Outcome:
     if run.modules and not generated:
         return replace(outcome, failure=Failure.of(run.fortran.error("PSyclone wrote no output")))
 
-    fortran = {name: data.decode(errors="replace") for name, data in generated.items() if "/" not in name}
-    line_maps = lines.maps(run.fortran.text.decode(errors="replace"), fortran) if fortran else {}
+    fortran = {name: readable(decode(data)) for name, data in generated.items() if "/" not in name}
+    line_maps = lines.maps(readable(decode(run.fortran.text)), fortran) if fortran else {}
     notes = [*journal.current.notes, *(staging.notes if staging else []), *_remarks(run, survey, inputs, fortran)]
     record = replace(
         run.record,

@@ -13,6 +13,7 @@ from psybuild.engine.hooks.frames import file_being_read, line_in_hand
 from psybuild.engine.hooks.transformations import transformations
 from psybuild.engine.invocation import Failure, Fortran, Invocation
 from psybuild.errors import PsybuildError, did_you_mean
+from psybuild.fortran.encoding import decode, readable
 
 _MAX_MESSAGE = 600
 _LINE_LIMIT = 132
@@ -122,7 +123,7 @@ def _import_advice(error: ImportError | AttributeError) -> str:
 def _in_fortran(
     chain: list[BaseException], frames: list[tuple[FrameType, int]], text: str, fortran: Fortran, run: Invocation
 ) -> PsybuildError:
-    lines = fortran.text.decode(errors="replace").split("\n")
+    lines = readable(decode(fortran.text)).split("\n")
     kinds = {type(each).__name__ for each in chain}
     if "MemoryError" in kinds:
         return fortran.error(OUT_OF_MEMORY)

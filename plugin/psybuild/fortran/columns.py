@@ -2,6 +2,8 @@
 
 import re
 
+from psybuild.fortran.encoding import decode, encode
+
 CARD_WIDTH = 72
 
 _TAB_FORMAT = re.compile(r"([ \d]{0,5})\t([1-9]?)")
@@ -34,10 +36,10 @@ def continues(line: str) -> bool:
 
 def standard_fixed_form(text: bytes, width: int | None) -> bytes:
     """Do what compilers do and fparser does not: read the tab format, and ignore what lies past the last column."""
-    line = text.decode("ascii", "surrogateescape")  # compilers count bytes
+    line = decode(text)
     if line.startswith("#") or (line.strip() and is_comment(line)):
         return text
-    text = _untabbed(line).encode("ascii", "surrogateescape")
+    text = encode(_untabbed(line))
     if width is None or len(text) <= width:
         return text
     # Do not cut a multi-byte character in a comment in half. Bytes that were never valid UTF-8 are kept.

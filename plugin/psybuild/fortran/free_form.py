@@ -3,6 +3,7 @@
 import re
 
 from psybuild.fortran import columns
+from psybuild.fortran.encoding import decode, encode
 from psybuild.fortran.joining import SENTINEL
 from psybuild.fortran.literals import Scanner
 
@@ -11,7 +12,7 @@ _SENTINEL_IN_FREE_FORM = re.compile(r"^(\s*!)\$(?=[\s&]|omp|acc)", re.I)
 
 def to_free_form(text: bytes) -> bytes:
     """Convert fixed-form text to free form. Only comment and continuation marks change."""
-    lines = [line.decode("ascii", "surrogateescape") for line in text.splitlines()]  # compilers count bytes
+    lines = [decode(line) for line in text.splitlines()]
     # For statements and for each kind of directive: the line that a continuation joins, and how it then ends.
     last: dict[str, tuple[int, str]] = {}
     scanner, pieces = Scanner(), [""]
@@ -32,7 +33,7 @@ def to_free_form(text: bytes) -> bytes:
             scanner, pieces = (scanner, pieces) if directive else (Scanner(), [])
         lines[index] = start + code
         last[api] = index, start + (code.partition("!")[0] if directive else _continued(code, scanner, pieces))
-    return "".join(f"{line}\n" for line in lines).encode("ascii", "surrogateescape")
+    return encode("".join(f"{line}\n" for line in lines))
 
 
 def _comment(line: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from psybuild.fortran import columns
+from psybuild.fortran.encoding import without_byte_order_mark
 from psybuild.fortran.literals import Scanner
 
 CODE, PRAGMA, PREPROCESSOR = "code", "pragma", "preprocessor"
@@ -29,7 +30,7 @@ class Joined(NamedTuple):
 
 def physical_lines(text: str) -> list[str]:
     """Split text into lines as compilers do. `str.splitlines` would also break at a form feed."""
-    text = text.removeprefix("\ufeff").rstrip("\x1a")
+    text = without_byte_order_mark(text).rstrip("\x1a")
     lines = re.split(r"\r\n|\r|\n", text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from psybuild.fortran.encoding import decode
 from psybuild.fortran.joining import CODE, join_lines, physical_lines
 from psybuild.fortran.text import Malformed, squeeze
 
 
 def statements_in(data: bytes, fixed_form: bool = False) -> Iterator[tuple[int, str]]:
     """Each statement, squeezed, with its first line."""
-    for joined in join_lines(physical_lines(data.decode(errors="replace")), fixed_form):
+    for joined in join_lines(physical_lines(decode(data)), fixed_form):
         if joined.kind == CODE:
             yield joined.first, squeezed(joined.text)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive, parse_directive
+from psybuild.fortran.encoding import readable
 from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, physical_lines
 from psybuild.fortran.text import Malformed, split_name, squeeze
 
@@ -37,7 +38,7 @@ def reading(number: int) -> Iterator[None]:
 
 
 def unreadable(error: Malformed, number: int) -> UsageError:
-    return UsageError(f"cannot read this line: {error}", line=number)
+    return UsageError(f"cannot read this line: {readable(str(error))}", line=number)
 
 
 def read_lines(text: str, fixed_form: bool) -> list[Line]:

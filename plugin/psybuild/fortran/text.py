@@ -5,6 +5,8 @@ Squeezing makes both source forms look alike, and lets a comma or a bracket be t
 
 import re
 
+from psybuild.fortran.encoding import encode
+
 NAME = r"[a-z_][\w$]*"
 OPERATOR_SPELLINGS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
@@ -24,7 +26,7 @@ def squeeze(text: str) -> str:
     for position, piece in enumerate(pieces):
         if position % 2:
             content = piece[1:-1].replace(piece[0] * 2, piece[0])
-            pieces[position] = f"'{content.encode(errors='replace').hex()}'"
+            pieces[position] = f"'{encode(content).hex()}'"
         elif "'" in piece or '"' in piece:
             raise Malformed("a character literal is not closed")
         else:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from psybuild.fortran.encoding import decode
+
 
 @dataclass(frozen=True)
 class Modules:
@@ -15,5 +17,5 @@ class Modules:
 def scan(text: bytes, fixed: bool = False) -> Modules:
     from psybuild.fortran.global_names import global_names_of  # a build with nothing to do reads no Fortran
 
-    outline = global_names_of(text.decode(errors="replace"), fixed)
+    outline = global_names_of(decode(text), fixed)
     return Modules(tuple(outline.modules), tuple(outline.uses), tuple(outline.extends))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild import files
+from psybuild.fortran.encoding import decode, readable
 from psybuild.fortran.joining import physical_lines
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import Record
@@ -130,4 +131,4 @@ def read_lines(path: str) -> list[str]:
 
 
 def _lines(data: bytes) -> list[str]:
-    return physical_lines(data.decode(errors="replace"))
+    return physical_lines(readable(decode(data)))

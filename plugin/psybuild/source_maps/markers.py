@@ -7,6 +7,7 @@ import os
 import re
 from dataclasses import replace
 
+from psybuild.fortran.encoding import decode
 from psybuild.fortran.joining import join_lines
 from psybuild.records.origins import Place
 from psybuild.records.record import Record
@@ -47,7 +48,7 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
 
 def _starts(lines: list[bytes], fixed_form: bool) -> set[int]:
     """The lines that a marker may stand before: not comments, and not the continuation of anything."""
-    joined = join_lines([line.decode(errors="replace") for line in lines], fixed_form)
+    joined = join_lines([decode(line) for line in lines], fixed_form)
     inside = {number for each in joined for number in range(each.first + 1, each.last + 1)}
     return {each.first for each in joined} - inside
 

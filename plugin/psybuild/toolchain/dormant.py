@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from psybuild.fortran import columns
 from psybuild.fortran.directives import Directive, parse_directive
+from psybuild.fortran.encoding import decode, encode
 from psybuild.fortran.joining import join_lines
 from psybuild.fortran.text import Malformed
 from psybuild.toolchain.flags import CONDITIONAL, SIMD
@@ -24,7 +25,7 @@ _SIMD_CLAUSES = ("safelen", "simdlen", "linear", "aligned", "private", "lastpriv
 
 def put_to_sleep(text: bytes, fixed_form: bool, awake: Collection[str]) -> bytes:
     """The text with all but the `awake` kinds of line made comments: "omp", "acc", SIMD and CONDITIONAL."""
-    lines = text.decode("latin-1").split("\n")
+    lines = decode(text).split("\n")
     kept = _simd_lines(lines, fixed_form) if SIMD in awake and "omp" not in awake else {}
     is_continued = False
     for index, line in enumerate(lines):
@@ -36,7 +37,7 @@ def put_to_sleep(text: bytes, fixed_form: bool, awake: Collection[str]) -> bytes
             lines[index] = f"{line.removesuffix(code)}!{code}"
         if kind == CONDITIONAL or code[:1] not in ("", "!"):
             is_continued = "&" in code
-    return "\n".join(lines).encode("latin-1")
+    return encode("\n".join(lines))
 
 
 def _kind_of(line: str, fixed_form: bool, is_continued: bool) -> str:

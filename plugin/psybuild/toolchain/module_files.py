@@ -6,6 +6,7 @@ import zlib
 from contextlib import suppress
 
 from psybuild.errors import UsageError
+from psybuild.fortran.encoding import decode, without_byte_order_mark
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import read_units
@@ -19,8 +20,8 @@ def exported_names(data: bytes) -> frozenset[str] | None:
     """None if the file is of another compiler, or is damaged."""
     with suppress(OSError, EOFError, zlib.error, UsageError, Malformed, RecursionError):
         if data.startswith(_GZIP):
-            return _of_gfortran(gzip.decompress(data).decode("latin-1"))
-        text = data.decode("utf-8-sig", "replace")
+            return _of_gfortran(decode(gzip.decompress(data)))
+        text = without_byte_order_mark(decode(data))
         if text.startswith("!mod$ v1"):
             return _of_flang(text)
     return None

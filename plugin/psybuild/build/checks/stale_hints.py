@@ -7,6 +7,7 @@ from psybuild.build.planning.job import Job
 from psybuild.build.planning.unused import Unused
 from psybuild.build.workspace.directory import Workspace
 from psybuild.errors import PsybuildError, UsageError
+from psybuild.fortran.encoding import decode
 from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.hints.values import matches
@@ -39,14 +40,10 @@ def _idle_in_algorithm(workspace: Workspace, job: Job) -> list[Rule]:
     """
     try:
         rules = read_plan(job.script, lambda node: repr).rules if job.script and job.script.endswith(".yaml") else []
-        words = set(re.findall(r"\w+", workspace.texts.fortran(job.source).text.decode("latin-1").lower()))
+        words = set(re.findall(r"\w+", decode(workspace.texts.fortran(job.source).text).lower()))
         for module in sorted(words):
             found = workspace.library.find_definition(f"module {module}")
-            words |= (
-                set(re.findall(r"\w+", workspace.texts.fortran(found).text.decode("latin-1").lower()))
-                if found
-                else set()
-            )
+            words |= set(re.findall(r"\w+", decode(workspace.texts.fortran(found).text).lower())) if found else set()
     except PsybuildError:  # the build reports it
         return []
     return [

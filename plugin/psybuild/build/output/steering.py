@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from psybuild import files
 from psybuild.build.planning.switches import STEERING_DIRECTORY
 from psybuild.cache.digests import digest, digest_of
+from psybuild.fortran.encoding import decode, readable
 from psybuild.records import codec
 from psybuild.records.probes import Probes
 from psybuild.records.record import Record
@@ -92,7 +93,9 @@ class BuildResults:
 
     def fortran(self, name: str) -> str:
         seen = self.files.get(name)
-        return files.read(_kept(self._directory, seen.fortran)).decode(errors="replace") if seen and seen.record else ""
+        if not (seen and seen.record):
+            return ""
+        return readable(decode(files.read(_kept(self._directory, seen.fortran))))
 
 
 def _kept(directory: str, name: str) -> str:

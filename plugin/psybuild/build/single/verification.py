@@ -12,6 +12,7 @@ from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact, World
 from psybuild.cache.store import Files, Store
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
+from psybuild.fortran.encoding import decode
 from psybuild.records import codec
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.records.origins import Place
@@ -77,8 +78,8 @@ class Verifier:
 
         try:
             return verify_text(
-                data.decode(errors="replace"),
-                original=self.text.decode(errors="replace") if mode == "transmute" else None,
+                decode(data),
+                original=decode(self.text) if mode == "transmute" else None,
                 original_fixed_form=self._is_fixed(),
                 find_module=lambda name: self._module(name, facts),
             ).findings
@@ -93,7 +94,7 @@ class Verifier:
         facts["search", subject, self.world.value("search", subject)] = None
         texts = {files.read(path) for path in searches.found(self.world, subject) if os.path.isfile(path)}
         plain = [text for text in texts if not any(line.lstrip()[:1] == b"#" for line in text.splitlines())]
-        return plain[0].decode(errors="replace") if len(plain) == 1 else None
+        return decode(plain[0]) if len(plain) == 1 else None
 
 
 def violation_lines(record: Record, input: str, severity: str) -> Iterator[str]:

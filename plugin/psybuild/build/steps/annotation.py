@@ -12,6 +12,7 @@ from psybuild.build.workspace.texts import Text
 from psybuild.build.workspace.whole_program import KIND
 from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
+from psybuild.fortran.encoding import encode
 from psybuild.program.memo import Entry
 from psybuild.records.finding import Finding
 from psybuild.records.origins import Place
@@ -52,7 +53,7 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
         line_maps={name: done.lines},
     )
     facts = sorted((KIND, question, value) for question, value in asked.items())
-    return Result(done.text.encode("latin-1"), record, done.findings, facts, workspace.texts.made, program.memo.made)
+    return Result(encode(done.text), record, done.findings, facts, workspace.texts.made, program.memo.made)
 
 
 def _from_site(path: str) -> str:

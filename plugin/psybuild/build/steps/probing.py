@@ -5,6 +5,7 @@ import re
 from psybuild.build.planning.job import Job
 from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.store import Files
+from psybuild.fortran.encoding import decode, encode
 from psybuild.records.probes import Probes
 from psybuild.records.record import Record
 
@@ -27,6 +28,6 @@ def add_probes(workspace: Workspace, job: Job, record: Record, content: Files, p
 
     for name in (each for each in record.generated if each.endswith((".f90", ".f"))):
         file = program.name_of(job.source) if job.mode == "transmute" else name
-        text = with_probes(content[name].decode("latin-1"), name, record, probes, program.build, file, source_name)
-        made[name] = text.encode("latin-1")
+        text = with_probes(decode(content[name]), name, record, probes, program.build, file, source_name)
+        made[name] = encode(text)
     return made

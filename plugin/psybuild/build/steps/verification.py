@@ -9,6 +9,7 @@ from psybuild.build.workspace.whole_program import KIND
 from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact
 from psybuild.errors import PsybuildError
+from psybuild.fortran.encoding import decode
 from psybuild.program.memo import Entry
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Place
@@ -40,12 +41,12 @@ def verify(
 
     program, is_plain = workspace.program, job.mode == "transmute"
     workspace.texts.made, program.memo.made = {}, {}
-    original = workspace.texts.fortran(job.source).text.decode(errors="ignore") if is_plain else None
+    original = decode(workspace.texts.fortran(job.source).text) if is_plain else None
     fixed = workspace.texts.text(job.source).fixed
     findings: Findings = {}
     with program.memo.listening() as asked:
         for name, data in generated.items():
-            text, file = data.decode(errors="replace"), program.name_of(job.source) if is_plain else name
+            text, file = decode(data), program.name_of(job.source) if is_plain else name
             try:
                 found = verify_text(text, original=original, original_fixed_form=fixed, build=program.build, file=file)
                 findings[name] = found.findings

@@ -15,6 +15,7 @@ from psybuild.build.workspace.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, did_you_mean
+from psybuild.fortran.encoding import decode
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 
@@ -99,7 +100,7 @@ class Library:
         """The build's modules that an algorithm uses: a stand-in for its kernels when no run has recorded them."""
         from psybuild.fortran.global_names import global_names_of
 
-        used = global_names_of(self._texts.fortran(algorithm).text.decode("latin-1"), False).uses
+        used = global_names_of(decode(self._texts.fortran(algorithm).text), False).uses
         return tuple(name for name in used if name in self._by_stem)
 
     def value(self, kind: str, name: str) -> str:
@@ -168,4 +169,4 @@ class Library:
 def _definitions(text: bytes, fixed_form: bool) -> list[str]:
     from psybuild.fortran.global_names import global_names_of
 
-    return global_names_of(text.decode("utf-8-sig", "replace"), fixed_form).definitions
+    return global_names_of(decode(text), fixed_form).definitions

@@ -24,6 +24,7 @@ from psybuild.build.workspace.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.cache.facts import World
 from psybuild.errors import PsybuildError
+from psybuild.fortran.encoding import decode
 from psybuild.program.memo import Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
@@ -108,7 +109,7 @@ class WholeProgram:
             return Treatment(self.request_for(file), is_rewritten or bool(job and job.script and job.rules is None))
 
         def generated(file: str) -> str:
-            return "".join(files.read(f"{self._plan.out}/{x}").decode("latin-1") for x in self._generated_for(file))
+            return "".join(decode(files.read(f"{self._plan.out}/{x}")) for x in self._generated_for(file))
 
         return Devices(self.build, self.calls, treatment, generated)
 
@@ -136,7 +137,7 @@ class WholeProgram:
         return Request(file, job.name, origins, job.rules or (), is_shared, in_python, first, job.script or "")
 
     def read(self, file: str) -> tuple[str, bool] | None:
-        """A file's text and whether it is fixed form, or None if unreadable. Latin-1 decoding preserves every byte."""
+        """A file's text and whether it is fixed form, or None if unreadable."""
         if file not in self._texts:
             self._texts[file] = None
             with suppress(PsybuildError, KeyError):
@@ -146,7 +147,7 @@ class WholeProgram:
                     from psybuild.fortran.free_form import to_free_form
 
                     data, fixed_form = to_free_form(data), False
-                self._texts[file] = data.decode("latin-1"), fixed_form
+                self._texts[file] = decode(data), fixed_form
         return self._texts[file]
 
     @cached_property

@@ -25,6 +25,7 @@ from psybuild.engine.hooks.searches import patch_kernel_search
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Fortran, Invocation, Modules
 from psybuild.errors import PsybuildError
+from psybuild.fortran.encoding import decode, readable
 from psybuild.fortran.lenient import used_module
 from psybuild.fortran.skim import statements_in
 from psybuild.records.record import Message
@@ -112,7 +113,7 @@ class Staging:
                 found = self._modules.module(name)
             except PsybuildError:
                 return None
-        return found.text.decode(errors="replace") if found else None
+        return readable(decode(found.text)) if found else None
 
     def _may_see(self) -> bool:
         if not self.shown:

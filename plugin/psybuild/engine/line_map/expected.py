@@ -9,6 +9,7 @@ from fparser.two.utils import BlockBase
 from psyclone.psyir import nodes
 
 from psybuild.engine.hooks.trees import CALL_SITE
+from psybuild.fortran.encoding import encode
 from psybuild.fortran.skim import statements_in
 
 
@@ -70,7 +71,7 @@ class Source:
 def from_parse_tree(tree: Any, source: Source, fallback: int = 0) -> Iterator[Expected]:
     for statement in statements_of(tree):
         text = statement.tofortran() if hasattr(statement, "tofortran") else str(statement)
-        _, start = next(statements_in(text.encode(errors="replace")), (0, ""))
+        _, start = next(statements_in(encode(text)), (0, ""))
         yield Expected(start[:60], source.first(statement) or fallback)
 
 

@@ -20,6 +20,7 @@ class Atom(str):
 
 
 _NONE: frozenset[Atom] = frozenset()
+_MAX_ATOM_TEXT = 100  # a longer text is replaced by its digest
 
 
 class Term:
@@ -91,7 +92,10 @@ def term(atom: Atom) -> Term:
 def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
     """The term for a function applied to arguments, with no simplification."""
     text = f"{function}({','.join(map(str, args))})"
-    atom = Atom(text if len(text) < 100 else f"{function}#{blake2b(text.encode(), digest_size=12).hexdigest()}")
+    if len(text) >= _MAX_ATOM_TEXT:
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12)
+        text = f"{function}#{digest.hexdigest()}"
+    atom = Atom(text)
     atom.function, atom.args, atom.integer = function, args, integer
     atom.indices = args[0].indices if len(args) == 1 else _NONE.union(*[arg.indices for arg in args])
     return term(atom)

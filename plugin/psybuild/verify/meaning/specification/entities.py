@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from psybuild.fortran.declarations import Symbol, type_and_kind
+from psybuild.fortran.encoding import encode
 from psybuild.fortran.text import bracketed, split
 from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.names import Scope
@@ -89,7 +90,7 @@ def _spelt(attribute: str, symbol: Symbol) -> str:
 
 def binding_label(binding: str, name: str) -> str:
     """The contents of `bind(...)`, with the default name written out."""
-    return f"c,name='{name.encode().hex()}'" if binding == "c" else binding
+    return f"c,name='{encode(name).hex()}'" if binding == "c" else binding
 
 
 def _compare_types(was: Symbol, now: Symbol, old: Scope, new: Scope) -> int:

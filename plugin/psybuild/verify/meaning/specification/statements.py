@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from psybuild.fortran.declarations import USE
+from psybuild.fortran.encoding import decode, readable
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.keywords import ATTRIBUTES, TYPE
 from psybuild.fortran.source import Line
@@ -46,7 +47,7 @@ def unmodelled(text: str) -> bool:
 def keep_text(entries: Entries, line: Line) -> None:
     """Add an entry that requires an unmodelled statement to keep its text."""
     text = squeeze(line.source.text) if line.text.startswith("include") else line.text
-    shown = re.sub(r"'([0-9a-f]*)'", lambda found: repr(bytes.fromhex(found[1]).decode(errors="replace")), text)
+    shown = re.sub(r"'([0-9a-f]*)'", lambda found: repr(readable(decode(bytes.fromhex(found[1])))), text)
     entries[f"the statement `{shown.replace('::', ' ')}`, which is not modelled,"] = Entry(True, line.number, "", False)
 
 
