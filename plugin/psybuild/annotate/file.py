@@ -2,14 +2,12 @@
 
 import os
 import traceback
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from psybuild.annotate.extras import Extras
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
-from psybuild.hints.rules import Rule
 from psybuild.policy.hinted import Hinted
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
@@ -86,7 +84,7 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     hinted = prepared(request, source, calls, ledger)
     if devices:
         return _for_a_device(request, hinted, build, calls, devices, ledger)
-    source, threads = hinted.source, _has(request.rules, "parallel")
+    source, threads = hinted.source, request.threads
     saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edits())
     proposals = Proposals(source, calls, saved)
     teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
@@ -121,7 +119,7 @@ def _for_a_device(
         hinted.taken.update(x for x in routine.loops if added.splits(x.first, x.last))
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
-    teams = thread(hinted, calls, proposals, ledger, request.in_python) if _has(request.rules, "parallel") else []
+    teams = thread(hinted, calls, proposals, ledger, request.in_python) if request.threads else []
     lanes, vectors = vectorise(hinted, calls, teams, ledger)
     extras = Extras(hinted, teams, ledger, made.kernels)
     extras.add()
@@ -150,16 +148,12 @@ def _annotated(rows: list[Row], ledger: Ledger, findings: tuple[Finding, ...]) -
     )
 
 
-def _has(rules: Sequence[Rule], kind: str) -> bool:
-    return any(hint.kind == kind for rule in rules for hint in rule.hints)
-
-
-def threaded_callees(file: str, rules: Sequence[Rule], build: Build, calls: Calls) -> list[tuple[str, str]]:
+def threaded_callees(request: Request, build: Build, calls: Calls) -> list[tuple[str, str]]:
     """The calls that the file's threaded loops will make, each as the caller's name and the callee's key."""
-    source = source_of(file, build)
-    if isinstance(source, UsageError) or not _has(rules, "parallel") or _has(rules, "offload"):
+    source = source_of(request.file, build)
+    if isinstance(source, UsageError) or not request.threads or request.device_model:
         return []
-    hinted = prepared(Request(file, file, Origins(), rules), source, calls, Ledger(Origins()))
+    hinted = prepared(request, source, calls, Ledger(Origins()))
     chooser = Chooser(hinted, calls, Proposals(hinted.source, calls, {}), scouts=True)
     chooser.choose()
     attempts = chooser.attempts.values()

@@ -18,6 +18,7 @@ from psybuild.build.steps.verification import Findings
 from psybuild.build.workers.pool import Flow, Task
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.encoding import decodable
+from psybuild.build.workspace.rule_lines import positions_in, with_lines
 from psybuild.build.workspace.state import Built
 from psybuild.cache.facts import Fact
 from psybuild.cache.store import Files, Store
@@ -61,6 +62,10 @@ class Runner:
                 status, (record, content), built.facts = "up-to-date", self._published(job), old.facts
             else:
                 status, record, content = yield from self._produce(job, fortran, built)
+            if job.rules is not None:
+                built.rule_positions = positions_in(record)
+                built.hint_files = self._commands.hint_files(job)
+                record = with_lines(record, built.rule_positions, workspace, job)
             built.finish = list(finish)
             found = content.pop(_FINDINGS, None)
             if self._plan.verify != "off" and job.switch != "untouched":
@@ -124,7 +129,7 @@ class Runner:
 
         workspace, name = self._workspace, os.path.basename(job.fortran[0])
         workspace.library.index()
-        if any(hint.kind == "parallel" for rule in job.rules or () for hint in rule.hints):
+        if job.threads:
             workspace.program.calls.prepare()
         if job.device_model:
             workspace.program.devices.prepare(job.device_model)

@@ -166,11 +166,14 @@ class _Build:
         if any(job.rules for job in jobs):  # the call graph needs them all
             sources = {source.path: source for source in workspace.library.compiled} | sources
         errors = self._preprocess([source for source in sources.values() if not workspace.texts.remembered(source)])
+        if any(job.rules for job in jobs) and not workspace.program.memo.is_as_loaded:
+            self._before_work()  # it may restart Python, which would waste what is worked out below
         stale: list[tuple[Job, str | None]] = []
         for job in jobs:
             why = "it cannot be preprocessed" if job.path in errors else self._why(job)
             if why is None and self._is_finished(job):
                 self._progress.statuses[job.base] = "up-to-date"
+                self._move_rule_lines(job)
             elif why is None and any(
                 finish[0][2] for finish in (self._finish(job), workspace.state.built[job.base].finish)
             ):
@@ -182,6 +185,15 @@ class _Build:
         if stale:
             self._before_work()
             self._run(stale, errors)
+
+    def _move_rule_lines(self, job: Job) -> None:
+        built = self._workspace.state.built[job.base]
+        if job.rules is not None and built.hint_files != (now := self._commands.hint_files(job)):
+            from psybuild.build.workspace.rule_lines import move_lines
+
+            self._before_work()
+            move_lines(self._workspace, job)
+            built.hint_files = now
 
     def _why(self, job: Job) -> str | None:
         if self._request.foreground is not None:

@@ -7,7 +7,7 @@ from psybuild.device.emitter import Emitter
 from psybuild.device.kernels import Kernel, KernelAttempt
 from psybuild.device.launches import order_of
 from psybuild.device.plan import RoutinePlan
-from psybuild.device.planning import Devices, Part, model_of
+from psybuild.device.planning import Devices, Part
 from psybuild.device.privacy import make_public
 from psybuild.device.reading import Reading
 from psybuild.device.syntax import Syntax
@@ -45,7 +45,7 @@ class Offloaded:
 
 def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) -> Offloaded:
     """The edits for the file's part of the plan. They apply to the unfolded text, which `hinted.source` becomes."""
-    model, reading = model_of(request.rules), devices.read(request, hinted, ledger)
+    model, reading = request.device_model, devices.read(request, hinted, ledger)
     part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
     devices.check_is_as_planned(request.file, reading.outline)
     kernels, syntax = _record(reading, part, hinted, ledger), devices.syntax(model)
@@ -178,7 +178,7 @@ def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:
 def checked(text: str, original: Source, request: Request, devices: Devices) -> tuple[Finding, ...]:
     """The verifier's findings on the finished text. Raises for a fault in the plan, as other files depend on it."""
     build, file, fixed_form = original.build, request.file, original.fixed_form
-    allowance = partial(devices.resident, model_of(request.rules))
+    allowance = partial(devices.resident, request.device_model)
     try:
         faults = verify_rewrites(text, original.text, fixed_form, build, file)
     except UsageError as error:  # the user's own text was read, so the fault is not theirs

@@ -1,6 +1,6 @@
 """The memoised queries behind the plan for a device, so that a file reruns only if its own part of the plan changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from psybuild.device.spelling import Spelling, spelling_of
 from psybuild.device.syntax import Syntax
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran.text import Malformed
-from psybuild.hints.rules import Rule
 from psybuild.policy.hinted import Hinted
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
@@ -43,10 +42,6 @@ class Part:
     routines: dict[str, RoutinePlan] = field(default_factory=dict)
     on_device: tuple[str, ...] = ()  # its routines and module variables that kernels use
     opened: tuple[str, ...] = ()  # its private components that other files name
-
-
-def model_of(rules: Sequence[Rule]) -> str:
-    return next((hint.value for rule in rules for hint in rule.hints if hint.kind == "offload"), "")
 
 
 class Devices:
@@ -89,7 +84,7 @@ class Devices:
 
     def is_relied_on(self, request: Request) -> bool:
         """Whether other files depend on the directives that the plan adds to this one."""
-        part = self.part(model_of(request.rules), request.file)
+        part = self.part(request.device_model, request.file)
         return bool(part.on_device or part.opened) or any(
             x.launches or x.updates or x.stays or x.evictions or x.withdrawals for x in part.routines.values()
         )
@@ -98,7 +93,7 @@ class Devices:
         return Syntax(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
 
     def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
-        outline = FileOutline(request.name, model_of(request.rules))
+        outline = FileOutline(request.name, request.device_model)
         return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
 
     def check_is_as_planned(self, file: str, outline: FileOutline) -> None:
@@ -138,10 +133,10 @@ class Devices:
     def _callees(self, key: str) -> Answer:
         def may_declare(scope: Scope) -> bool:
             first = next((x for x in (*scope.unit.lines, *scope.unit.specification[-1:])), None)
-            rules = self._treated(scope.program.file_of(scope.unit)).request.rules
+            request = self._treated(scope.program.file_of(scope.unit)).request
             is_plain = not any(line.directive for line in scope.unit.specification)
             return bool(
-                model_of(rules)
+                request.device_model
                 and first
                 and is_plain
                 and (first.source.leads if scope.unit.lines else first.source.trails)
@@ -151,7 +146,7 @@ class Devices:
             routine = program.routine(key)
             if routine is None:
                 return Callees("it cannot be read")
-            syntax = Syntax.of(model_of(self._treated(program.file).request.rules), routine)
+            syntax = Syntax.of(self._treated(program.file).request.device_model, routine)
             return legality.callable_on_device(routine, may_declare, self._fit, syntax)
 
         self._asking.append(key)

@@ -7,11 +7,10 @@ from typing import Any, Protocol
 from psybuild.errors import UsageError, did_you_mean
 from psybuild.hints.kinds import KINDS
 from psybuild.hints.rules import Rule
-from psybuild.hints.scopes import Scope
+from psybuild.hints.scopes import WHOLE, Scope
 from psybuild.hints.values import matches
 from psybuild.records.origins import Place
 
-WHOLE = ("routines", "invokes")
 SERIAL = "a hint keeps it serial"
 _CRITERIA = ("names", "routine", "writes", "bound", "calls", "inside")
 
@@ -85,9 +84,8 @@ def select(rule: Rule, tree: Tree) -> list[Any]:
 
 
 def within(scope: Scope, tree: Tree) -> Iterator[Any]:
-    wanted = scope.names if scope.kind in WHOLE else scope.routine
     for routine in tree.routines():
-        if wanted and not matches(wanted, tree.routine_names(routine)):
+        if scope.routines and not matches(scope.routines, tree.routine_names(routine)):
             continue
         if scope.kind == "kernels" and not tree.is_layer:
             if matches(scope.names or ["*"], tree.kernel_names(routine)):
@@ -118,7 +116,7 @@ def idle_rules(rules: Sequence[Rule], tree: Tree, source: str, shared: bool) -> 
     """
     for rule in rules:
         if not select(rule, tree):
-            message = f"{rule.scope} matches nothing in {source}"
+            message = rule.scope.matches_nothing_in(source)
             if not (shared or rule.optional):
                 raise UsageError(message + _near_miss(rule.scope, tree), rule.scope.place.file, rule.scope.place.line)
             yield rule.scope.place, message

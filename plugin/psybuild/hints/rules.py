@@ -69,6 +69,15 @@ def at(
     return rule
 
 
+def places_of(rules: Sequence[Rule]) -> list[Place]:
+    """Where each part of the rules is written."""
+    places = []
+    for rule in rules:
+        scopes = (rule.scope, rule.skip) if rule.skip else (rule.scope,)
+        places += [rule.place, *(scope.place for scope in scopes), *(hint.place for hint in rule.hints)]
+    return places
+
+
 def check_together(hints: list[Hint]) -> None:
     """Raise on duplicates and conflicts among hints that are certain to apply to the same loop or routine."""
     seen: dict[str, Hint] = {}

@@ -8,6 +8,7 @@ from psybuild.hints.values import MAX_NUMBER, Names, flag_of, names_of, number_o
 from psybuild.records.origins import Place
 
 Numbers = int | Collection[int]
+WHOLE = ("routines", "invokes")
 PSYKAL_SCOPES = ("invokes", "kernels", "builtins")
 
 
@@ -26,6 +27,14 @@ class Scope:
     innermost: bool | None = None
     position: tuple[int, ...] = ()
     place: Place = field(default_factory=here, compare=False, repr=False)
+
+    @property
+    def routines(self) -> tuple[str, ...]:
+        """The patterns for the routines or invokes that it looks in. With none, it looks in all."""
+        return self.names if self.kind in WHOLE else self.routine
+
+    def matches_nothing_in(self, source: str) -> str:
+        return f"{self} matches nothing in {source}"
 
     def __str__(self) -> str:
         given = []

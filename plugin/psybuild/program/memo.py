@@ -30,7 +30,7 @@ class Memo:
         self._stored: dict[str, Entry] = {}
         self._facts: Asked = {}
         self._values: dict[str, Any] = {}
-        self._is_as_loaded = False
+        self.is_as_loaded = False  # no fact has changed since the answers were stored
         self._listeners: list[Asked] = []
         self.current: dict[str, Entry] = {}  # entries that are known to be up to date
         self.made: dict[str, Entry] = {}  # entries worked out by this process, or adopted from its children
@@ -40,7 +40,7 @@ class Memo:
             facts, entries = pickle.loads(data)  # from the build directory, which only its owner writes
             self._stored = {question: Entry(*entry) for question, entry in entries.items()}
             if all(self.fact(question) == value for question, value in facts.items()):
-                self.current, self._is_as_loaded = dict(self._stored), True
+                self.current, self.is_as_loaded = dict(self._stored), True
         except Exception:
             self._stored = {}
 
@@ -50,14 +50,14 @@ class Memo:
 
     @property
     def is_changed(self) -> bool:
-        return (not self._is_as_loaded and bool(self.current)) or bool(self.made)
+        return (not self.is_as_loaded and bool(self.current)) or bool(self.made)
 
     def ask_again(self, kind: str) -> None:
         """Read the facts of one kind afresh. If any has changed, every answer must be checked again."""
         before = {each: self._facts.pop(each) for each in list(self._facts) if each.startswith(f"{kind} ")}
         if before != {each: self.fact(each) for each in before}:
             self._stored |= self.current
-            self.current, self._values, self._is_as_loaded = {}, {}, False
+            self.current, self._values, self.is_as_loaded = {}, {}, False
 
     def adopt(self, made: dict[str, Entry]) -> None:
         """Take over what a child worked out, unless a file was edited meanwhile."""

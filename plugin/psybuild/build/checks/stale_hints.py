@@ -20,9 +20,7 @@ def stale_hints(workspace: Workspace) -> Iterator[Unused]:
     for job in (each for each in workspace.plan.jobs if each.script and not each.choice.shared):
         for rule in _idle_in_algorithm(workspace, job) if job.mode == "psykal" else _idle_in_text(workspace, job):
             if rule.place.file == job.script:
-                yield Unused(
-                    str(rule.scope), f"{rule.scope} matches nothing in {job.name}", job.script, rule.place.line
-                )
+                yield Unused(str(rule.scope), rule.scope.matches_nothing_in(job.name), job.script, rule.place.line)
 
 
 def _idle_in_text(workspace: Workspace, job: Job) -> list[Rule]:

@@ -15,6 +15,7 @@ from psybuild.engine.invocation import hint_script
 
 SOURCE = "the preprocessed source"
 LINES = "the source's line numbers"
+RULES = "the rules that can match it"
 
 
 class Commands:
@@ -67,7 +68,7 @@ class Commands:
     def key(self, job: Job, text: Text) -> list[Fact]:
         """The job's cache key: every input known before it runs. Subjects are worded to fit "<subject> changed"."""
         key = [
-            *self._shared_key(job.mode, job.choice.path, job.choice.reason),
+            *self._shared_key(job.mode, job.choice.path, job.choice.reason, job.rules is not None),
             ("key", SOURCE, text.digest),
             ("key", LINES, text.lines),
             ("key", "the source's name or form", f"{job.name} {text.fixed}"),
@@ -75,12 +76,17 @@ class Commands:
             ("key", "its hand-written PSy layer", str(bool(job.psy_override))),
         ]
         if job.rules is not None:
-            value = self._workspace.world.value
-            key += [("key", "an included hint file", digest_of([value("file", path) for path in job.hint_files]))]
+            program = self._workspace.program
+            key += [("key", RULES, program.memo.digest(f"rules {program.name_of(job.source)}"))]
             key += [("key", "its output's name", job.fortran[0])]
         return key + self._adjoint_key(job) if job.mode == "psyad" else key
 
-    def _make_shared_key(self, mode: str, script: str | None, reason: str) -> list[Fact]:
+    def hint_files(self, job: Job) -> str:
+        """A digest of the files that the job's rules are written in, whose line numbers go into its record."""
+        world = self._workspace.world
+        return digest_of([(world.places.portable(path), world.value("file", path)) for path in job.hint_files])
+
+    def _make_shared_key(self, mode: str, script: str | None, reason: str, is_rules: bool) -> list[Fact]:
         workspace, portable = self._workspace, self._workspace.world.places.portable
         config = self.config(mode) or default_config(workspace.environment) or ""
         fields = {
@@ -92,7 +98,7 @@ class Commands:
             "the Python path": digest_of([portable(path) for path in self.python_path(mode)]) if script else "",
             **{f"the installed {name}": value for name, value in workspace.tools.items()},
         }
-        contents = {"the script": script, "PSyclone's configuration": config}
+        contents = {"the script": None if is_rules else script, "PSyclone's configuration": config}
         fields |= {what: workspace.world.value("file", path) if path else "" for what, path in contents.items()}
         return [("key", subject, value) for subject, value in fields.items()]
 

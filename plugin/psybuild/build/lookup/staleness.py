@@ -1,6 +1,6 @@
 """Explaining why a job's last result is out of date."""
 
-from psybuild.build.lookup.commands import LINES, SOURCE
+from psybuild.build.lookup.commands import LINES, RULES, SOURCE
 from psybuild.build.planning.job import Job
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.whole_program import KIND
@@ -31,6 +31,8 @@ def _key_change(workspace: Workspace, job: Job, old: list[Fact], new: list[Fact]
         return workspace.texts.reasons.get(job.path) or f"{subject} of {job.path} changed"
     if subject == "the script":
         return f"the script {job.choice.path} changed"
+    if subject == RULES:
+        return f"a rule that can match it changed, in {job.script} or a file that it includes"
     if subject in _READABLE:
         was, now = (text.replace("{site}/", "") or "none" for text in (before.get(subject, ""), value))
         return f"{subject} changed from {was} to {now}"

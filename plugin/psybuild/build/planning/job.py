@@ -67,6 +67,16 @@ class Job:
         return any(hint.kind == "assume_pure" for rule in self.rules for hint in rule.hints)
 
     @property
+    def shares_rules(self) -> bool:
+        """Whether one of its rules may match nothing in it, as when the script serves other files too."""
+        return self.choice.shared or self.switch == "plain"
+
+    @property
+    def threads(self) -> bool:
+        """Whether `annotate` is used, and a rule asks for threads."""
+        return any(hint.kind == "parallel" for rule in self.rules or () for hint in rule.hints)
+
+    @property
     def device_model(self) -> str:
         """The programming model of the first `offload` hint, or "" if there is none or `annotate` is not used."""
         return next((hint.value for rule in self.rules or () for hint in rule.hints if hint.kind == "offload"), "")

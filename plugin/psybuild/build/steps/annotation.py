@@ -8,6 +8,7 @@ from psybuild.annotate.file import annotate
 from psybuild.build.planning.job import Job
 from psybuild.build.steps.transform import blank_record
 from psybuild.build.workspace.directory import Workspace
+from psybuild.build.workspace.rule_lines import without_lines
 from psybuild.build.workspace.texts import Text
 from psybuild.build.workspace.whole_program import KIND
 from psybuild.cache.facts import Fact
@@ -15,7 +16,6 @@ from psybuild.engine.invocation import Fortran
 from psybuild.fortran.encoding import encode
 from psybuild.program.memo import Entry
 from psybuild.records.finding import Finding
-from psybuild.records.origins import Place
 from psybuild.records.record import Record
 
 
@@ -34,28 +34,19 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
     request = program.request_for(program.name_of(job.source))
     with program.memo.listening() as asked:
         done = annotate(request, program.build, program.calls, program.devices if job.device_model else None)
-
-    def relative(place: Place | None) -> Place | None:
-        own = place and place.file == job.script and job.choice.name
-        return place and Place(own or workspace.world.places.shorten(_from_site(place.file)), place.line)
-
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
     record = replace(
         blank,
         annotated=True,
         unread=done.unread,
-        transformations=tuple(replace(each, script=relative(each.script)) for each in steps),
-        notes=(*blank.notes, *(replace(each, script=relative(each.script)) for each in done.notes)),
+        transformations=steps,
+        notes=(*blank.notes, *done.notes),
         transfers=done.transfers,
         passes=done.passes,
         generated=(name,),
         line_maps={name: done.lines},
     )
+    record = without_lines(record, request.rules)
     facts = sorted((KIND, question, value) for question, value in asked.items())
     return Result(encode(done.text), record, done.findings, facts, workspace.texts.made, program.memo.made)
-
-
-def _from_site(path: str) -> str:
-    """Shorten a path in a ready-made site to start at the site's name, wherever psybuild is installed."""
-    return path.rpartition("/site-configs/")[2]

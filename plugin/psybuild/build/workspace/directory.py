@@ -106,6 +106,12 @@ class Workspace:
         built.outputs = {name: digest(data) for name, data in content.items()}
         self.state.built[base] = built
 
+    def revise(self, base: str, name: str, data: bytes) -> None:
+        """Replace one of a job's outputs. If the build dies before the state is saved, it counts as damaged."""
+        self._changed = True
+        self.write(name, data)
+        self.state.built[base].outputs[name] = digest(data)
+
     def drop_others(self, bases: set[str]) -> int:
         """Delete the outputs of jobs that are not in `bases`, and return the number of such jobs."""
         gone = self.state.built.keys() - bases

@@ -22,6 +22,8 @@ class Built:
     unrepeatable: str = ""
     violations: int = 0
     waivers: list[str] = field(default_factory=list)  # digests of the waivers that it used
+    hint_files: str = ""  # a digest of those whose line numbers its record has
+    rule_positions: list[int] = field(default_factory=list)  # see `rule_lines.py`
 
 
 @dataclass

@@ -19,6 +19,7 @@ from psybuild.build.planning.plan import Plan
 from psybuild.build.planning.sources import Source
 from psybuild.build.planning.switches import first_count
 from psybuild.build.workspace.library import Library
+from psybuild.build.workspace.relevant_rules import essence, relevant_positions, routines_in
 from psybuild.build.workspace.state import State
 from psybuild.build.workspace.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
@@ -31,6 +32,7 @@ from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
     from psybuild.device.planning import Devices
+    from psybuild.hints.rules import Rule
     from psybuild.policy.request import Request
     from psybuild.program.build import Build
     from psybuild.program.calls import Calls
@@ -133,8 +135,20 @@ class WholeProgram:
             return Request(file, source.name if source else file, origins, ())
         # With no change allowed, large arrays are still kept off the stack.
         first = 0 if job.switch == "plain" else first_count(job.switch)
-        is_shared, in_python = job.choice.shared or job.switch == "plain", (job.script or "").endswith(".py")
-        return Request(file, job.name, origins, job.rules or (), is_shared, in_python, first, job.script or "")
+        rules, _ = self.rules_of(job)
+        script = job.script or ""
+        in_python = script.endswith(".py")
+        return Request(
+            file, job.name, origins, rules, job.shares_rules, in_python, first, script, job.threads, job.device_model
+        )
+
+    def rules_of(self, job: Job) -> "tuple[list[Rule], list[Rule]]":
+        """The job's rules that can match its file, and the others. The job's key covers the first."""
+        if job.rules is None or job.switch == "untouched":
+            return [], []
+        with self.memo.listening():
+            positions = self.memo.value(f"rules {self.name_of(job.source)}")
+        return [job.rules[at] for at in positions], [rule for at, rule in enumerate(job.rules) if at not in positions]
 
     def read(self, file: str) -> tuple[str, bool] | None:
         """A file's text and whether it is fixed form, or None if unreadable."""
@@ -176,7 +190,7 @@ class WholeProgram:
         job = self._jobs.get(file)
         if job is None or job.switch == "untouched":
             return False
-        return any(hint.kind in ("parallel", "offload") for rule in job.rules or () for hint in rule.hints)
+        return job.threads or bool(job.device_model)
 
     def _are_threads_known(self) -> bool:
         """Whether every call that is made on a thread is one that psybuild has followed."""
@@ -184,19 +198,17 @@ class WholeProgram:
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
-        job, library = self._jobs.get(subject) if kind in ("text", "rules") else None, self._workspace.library
+        job, library = self._jobs.get(subject) if kind in ("text", "script") else None, self._workspace.library
         if kind == "text":
             with suppress(PsybuildError, KeyError):
                 text = self._workspace.texts.text(self.sources[subject])
                 suffix = job and job.rules is not None and job.suffix
                 return f"{text.digest} {text.fixed} {suffix}"
             return ABSENT
-        if kind == "rules" and self._is_another_targets(subject):
+        if kind == "script" and self._is_another_targets(subject):
             return "another target's"
-        if kind == "rules":
-            return (
-                digest_of([repr(job.rules), bool(job.script), job.switch * bool(job.device_model)]) if job else ABSENT
-            )
+        if kind == "script":
+            return digest_of([essence(job, job.rules or ()), job.rules is None]) if job else ABSENT
         if kind == "openacc":
             return "on" * all("acc" in each for each in self._directives)
         if kind == "generated":
@@ -226,8 +238,24 @@ class WholeProgram:
         return "\n".join(sorted(map(self.name_of, library.compiled))) if kind == "files" else None
 
     def _work_out(self, question: str) -> tuple[Any, object]:
+        if question.startswith("rules "):
+            return self._relevant_rules(question.removeprefix("rules "))
+        if question.startswith("routines "):
+            return routines_in(question.removeprefix("routines "), self._prepared_build())
         _ = self.devices if question.startswith("device-") else self.calls
         return self.build.work_out(question)
+
+    def _prepared_build(self) -> "Build":
+        _ = self.calls
+        return self.build
+
+    def _relevant_rules(self, file: str) -> tuple[list[int], object]:
+        script = self.memo.depend_on(f"script {file}")
+        job = self._jobs.get(file)
+        if job is None or job.rules is None:
+            return [], script
+        positions = relevant_positions(file, job, self.memo, self._prepared_build)
+        return positions, essence(job, [job.rules[at] for at in positions])
 
     def _threaded_callees(self, file: str) -> list[tuple[str, str]]:
         self.memo.depend_on(f"rules {file}")
@@ -237,9 +265,12 @@ class WholeProgram:
         if job.rules is None:  # what a script will thread cannot be known beforehand
             return self.calls.called_in_loops(file)
         from psybuild.annotate.file import threaded_callees
+        from psybuild.policy.request import Request
 
+        rules, _ = self.rules_of(job)
+        request = Request(file, file, Origins(), rules, threads=job.threads, device_model=job.device_model)
         try:
-            return threaded_callees(file, job.rules, self.build, self.calls)
+            return threaded_callees(request, self.build, self.calls)
         except Exception:  # the file's own job hits the same error, and reports it
             return []
 
@@ -274,6 +305,7 @@ def describe(question: str) -> str:
         "stack": "what must be kept off the stack",
         "openacc": "whether OpenACC is on",
         "facts": "the site's facts",
+        "rules": f"the rules that can match {os.path.basename(subject)}",
         "text": f"the text of {os.path.basename(subject)}",
     }
     return nouns.get(kind, "the build's call graph")
