@@ -16,8 +16,10 @@ from psybuild.device.association import (
 from psybuild.device.outline import Binding, Call, Use
 from psybuild.device.outside_calls import OutsideCallToucher, is_unseen_procedure
 from psybuild.device.references import is_whole_pointer
-from psybuild.fortran.expressions import Expr, Ref, named, value_of
-from psybuild.program.callees import Callee
+from psybuild.fortran.expressions import Expr, Ref, named
+from psybuild.program.call_sites import ResolvedCall
+from psybuild.program.callee_summaries import passed_procedures
+from psybuild.program.callees import bound_callee
 from psybuild.program.data import (
     ARRAY,
     SCALAR,
@@ -28,46 +30,46 @@ from psybuild.program.data import (
     is_packed,
     may_have_gaps,
 )
-from psybuild.program.effects import passed_procedures, summary_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
 from psybuild.program.passing import has_same_elements
 
 
 class CallToucher(OutsideCallToucher):
-    def _call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
-        given = (*map(value_of, ref.args), *([Ref(ref.parts[:-1])] if callee.bound else []))
-        passed = [each.key for each in passed_procedures(ref, scope)]
-        self.shared.callbacks.update(passed)
+    def _call(self, call: ResolvedCall) -> None:
+        call = _with_body_of_method(call)
+        callee, ref, scope = call.callee, call.ref, call.scope
+        given = [each.expr for each in call.arguments]
+        self.shared.callbacks.update(each.key for each in passed_procedures(ref, scope))
         self.shared.passes_unseen |= any(is_unseen_procedure(each, scope) for each in given)
-        if callee.library:
-            return self._library_call(callee, ref, scope)
-        if callee.described:
-            return self._described_call(callee.described, ref, scope)
         has_bodies = callee.specifics and not any(each.unit.interface_only for each in callee.specifics)
         is_external = not callee.bound and is_unseen_procedure(named(callee.name), scope)
         is_indirect = callee.abstract and not is_external and not (callee.bound and has_bodies)
-        if is_indirect or (callee.bound and not callee.specifics):
+        if callee.library:
+            self._library_call(call)
+        elif routine := call.library_routine:
+            self._described_call(call, routine)
+        elif is_indirect or (callee.bound and not callee.specifics):
             self.found.calls_any = True
-            self.found.calls_unseen |= callee.bound and not type_of(Ref(ref.parts[:-1]), scope).derived
+            self.found.calls_unseen |= callee.bound and not type_of(given[-1], scope).derived
             for located in filter(None, (self._designated(each, scope) for each in given)):
                 self._give_away(located)
                 self._all_of(located, f"is given to '{callee.name}', which may be any procedure", True)
         elif has_bodies:
             for specific in callee.specifics:
-                self._seen_call(callee, specific, ref, scope)
+                self._seen_call(call, specific)
         else:
-            self._unseen_call(callee, ref, given, scope)
-        return None
+            self._unseen_call(call)
 
-    def _seen_call(self, callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> None:
+    def _seen_call(self, call: ResolvedCall, specific: Scope) -> None:
+        callee, ref, scope = call.callee, call.ref, call.scope
         bindings, reaches, elements = [], list[Datum](), list[Datum]()
         actuals = callee.actuals(specific, ref)
         for name, actual in actuals.items():
             dummy, located = specific.variable(name), self._designated(actual, scope)
             if dummy and located:
                 self._note_absence(dummy, located)
-            if dummy and located is None and _may_be_constant(actual, scope) and _may_write(callee, specific, dummy):
+            if dummy and located is None and _may_be_constant(actual, scope) and call.may_write(specific, dummy):
                 self.shared.fits.add((Datum(dummy.identity), CONSTANT))
             if dummy and dummy.symbol.shape:
                 self._associate(actuals, dummy, located, scope)
@@ -91,9 +93,9 @@ class CallToucher(OutsideCallToucher):
                     )
                 )
                 if not alike:
-                    self._use(actual, scope, Use(True, _may_write(callee, specific, dummy), True))
+                    self._use(actual, scope, Use(True, call.may_write(specific, dummy), True))
             else:
-                may_write = _may_write(callee, specific, dummy)
+                may_write = call.may_write(specific, dummy)
                 self._use(actual, scope, Use(True, may_write), True)
                 if is_array and may_write:
                     elements.append(located.datum)
@@ -159,10 +161,13 @@ def _may_be_constant(actual: Expr, scope: Scope) -> bool:
     return variable is None or variable.has("parameter")
 
 
-def _may_write(callee: Callee, specific: Scope, dummy: Variable) -> bool:
-    if dummy.has("intent(in)", "value") and not dummy.has("pointer"):
-        return False
-    return any(use.write and use.ref.name == dummy.name for use in summary_of(callee, specific).uses)
+def _with_body_of_method(call: ResolvedCall) -> ResolvedCall:
+    """A call of one of LFRic's methods as a call of its body, if the build has that. Any other call is unchanged."""
+    if not (call.callee.library and call.callee.bound):
+        return call
+    owner = type_of(call.arguments[-1].expr, call.scope)
+    callee = bound_callee(owner, call.callee.name, call.ref, call.scope)
+    return ResolvedCall(call.ref, callee, call.scope, call.is_statement) if callee else call
 
 
 def _is_alike(actual: Expr, dummy: Variable, scope: Scope) -> bool:

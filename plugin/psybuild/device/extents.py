@@ -35,7 +35,7 @@ def footprint_of(statements: s.Body, scope: Scope, has_calls: bool) -> Footprint
     """The footprint of the statements, or None if an unseen or recursive callee may use more than it shows."""
     flow = Flow(scope.routine, whole=False)
     found = flow.walk(statements, scope)
-    return None if has_calls and (flow.accesses.unseen or flow.accesses.recursive) else found
+    return None if has_calls and (flow.side_effects.unseen or flow.side_effects.recursive) else found
 
 
 def footprint_of_references(refs: Iterable[tuple[Ref, Scope, Use]], changing: s.Body, scope: Scope) -> Footprint:

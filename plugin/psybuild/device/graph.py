@@ -1,9 +1,11 @@
-"""The call graph of the whole build, made from the files' outlines."""
+"""The outlines of the whole build, joined by the call graph: which calls are direct, and who else may call."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from psybuild.device.outline import BRANCH, LOOP, Call, FileOutline, Node, RoutineOutline
+from psybuild.program.call_graph import CallGraph
 from psybuild.program.data import Datum
 from psybuild.program.storage import is_common, symbol_of
 
@@ -24,8 +26,12 @@ class Graph:
             self._alike.setdefault(key, set()).update(keys[name])
         self._overridable = {key for name, key in bound if len(keys[name]) > 1 or not self.has_main}
         self._back: set[tuple[str, str]] = set()  # calls that close a cycle
-        self.order = self._callers_first()
-        called = {call.callee for each in self.routines.values() for _, call in self.calls(each.root, each)}
+        mains = {key for key, each in self.routines.items() if each.is_main}
+        call_graph = CallGraph({key: self._callees(each) for key, each in self.routines.items()}, mains)
+        self._back = call_graph.back_edges
+        self._direct = call_graph.without_back_edges()
+        self.order = call_graph.callers_first
+        called = self._direct.called
         self.callbacks = {key for each in self.shared for key in each.callbacks}
         self.callbacks |= {key for name, key in bound if name in self.unread}
         for key, each in self.routines.items():
@@ -62,23 +68,8 @@ class Graph:
                         found.add(each.dummy)
         return found
 
-    def _callers_first(self) -> list[str]:
-        done, active = dict[str, None](), set[str]()
-
-        def visit(key: str) -> None:
-            active.add(key)
-            for callee in sorted({call.callee for _, call in self.calls(self.routines[key].root, self.routines[key])}):
-                if callee in active:
-                    self._back.add((key, callee))
-                elif callee not in done:
-                    visit(callee)
-            active.remove(key)
-            done[key] = None
-
-        for key in sorted(self.routines, key=lambda key: (not self.routines[key].is_main, key)):
-            if key not in done:
-                visit(key)
-        return list(done)[::-1]
+    def _callees(self, routine: RoutineOutline) -> list[str]:
+        return [call.callee for _, call in self.calls(routine.root, routine)]
 
     def is_direct(self, call: Call, caller: RoutineOutline) -> bool:
         """Whether the callee is known for certain: outlined, not overridable, and not closing a recursive cycle."""
@@ -95,12 +86,16 @@ class Graph:
         return ((each, call) for each in node.walk() for call in each.touches.calls if self.is_direct(call, routine))
 
     def reached(self, keys: Iterable[str]) -> set[str]:
-        found, waiting = set[str](), list(keys)
-        while waiting:
-            if (key := waiting.pop()) not in found:
-                found.add(key)
-                waiting += [call.callee for _, call in self.calls(self.routines[key].root, self.routines[key])]
-        return found
+        """These routines, and all that they lead to by direct calls."""
+        return self._direct.reached(keys)
+
+    @cached_property
+    def called_once(self) -> set[str]:
+        """The main program, and the routines that only one chain of calls leads to from it."""
+        times = Counter(callee for routine in self.routines.values() for callee in self._callees(routine))
+        others = {key for key in self.routines if times[key] != 1 or key in self.open}
+        mains = {key for key, each in self.routines.items() if each.is_main}
+        return self._direct.reached(mains, others - mains)
 
     @cached_property
     def repeated(self) -> set[str]:

@@ -26,7 +26,9 @@ def with_lifetime(stay: Stay, routine: RoutineOutline, hazards: Hazards) -> Stay
         return stay
     is_local = is_own(datum, routine) or (routine.is_main and datum.root.startswith(f"@{routine.key}:"))
     outside = [] if is_hidden else [x for x in _outside(stay, routine, is_local, graph) if any(map(datum.meets, x[0]))]
-    again = stay.is_in_loop or (not is_local and (routine.key in graph.repeated or not _runs_once(routine, graph)))
+    again = stay.is_in_loop or (
+        not is_local and (routine.key in graph.repeated or routine.key not in graph.called_once)
+    )
     is_fresh = is_local and not (
         is_hidden or routine.is_main or again or datum.path or datum.root in routine.initialised
     )
@@ -39,16 +41,6 @@ def with_lifetime(stay: Stay, routine: RoutineOutline, hazards: Hazards) -> Stay
         comes_again=again and not is_freed,
         is_private=is_own(datum, routine) and not any(key.startswith(f"{routine.key}.") for key in graph.routines),
     )
-
-
-def _runs_once(routine: RoutineOutline, graph: Graph) -> bool:
-    callers = [
-        each
-        for each in graph.routines.values()
-        for _, call in graph.calls(each.root, each)
-        if call.callee == routine.key
-    ]
-    return routine.is_main or (routine.key not in graph.open and len(callers) == 1 and _runs_once(callers[0], graph))
 
 
 def _outside(

@@ -4,9 +4,11 @@ import re
 
 from psybuild.device.outline import Use
 from psybuild.device.references import ExpressionToucher, is_whole_pointer
-from psybuild.fortran.expressions import Expr, Keyword, Ref, value_of
+from psybuild.fortran.expressions import Expr, Ref
 from psybuild.hints.values import matches
-from psybuild.program import intrinsics, library_calls
+from psybuild.program import intrinsics
+from psybuild.program.access import WRITING, Mode
+from psybuild.program.call_sites import ResolvedCall
 from psybuild.program.callees import Callee
 from psybuild.program.data import (
     Located,
@@ -23,29 +25,36 @@ _STANDARD_PROCEDURE = re.compile(
 
 
 class OutsideCallToucher(ExpressionToucher):
-    def _described_call(self, routine: LibraryRoutine, ref: Ref, scope: Scope) -> None:
+    def _described_call(self, call: ResolvedCall, routine: LibraryRoutine) -> None:
         """A call of a library that has a table."""
-        self.found.calls_unseen |= library_calls.reaches_further(routine, ref, scope)
-        for actual, parameter in library_calls.arguments(routine, ref):
+        self.found.calls_unseen |= any(each.changes_anything for each in call.side_effects.unseen)
+        for argument in call.arguments:
+            parameter, writes = argument.parameter, argument.mode in WRITING
+            assert parameter
             self.found.calls_unseen |= parameter.callback
-            self._use(actual, scope, Use(True, parameter.writes, parameter.array), True)
-            located = self._located(actual, scope)
+            self._use(argument.expr, call.scope, Use(True, writes, argument.runs_on), True)
+            located = self._located(argument.expr, call.scope)
             if located and parameter.outlives_call:
                 self.shared.escaping[located.datum] = f"'{routine.name}' may use it after it has returned"
-            if located and parameter.outlives_call and parameter.writes and routine.library == "MPI":
-                self.shared.written_later[located.datum] = routine.name
+                if writes and routine.library == "MPI":
+                    self.shared.written_later[located.datum] = routine.name
 
-    def _unseen_call(self, callee: Callee, ref: Ref, given: tuple[Expr, ...], scope: Scope) -> None:
+    def _unseen_call(self, call: ResolvedCall) -> None:
+        """A call of a procedure that has at most an interface."""
+        callee, scope = call.callee, call.scope
         is_contained = matches(self.promised_pure, [callee.name]) or _STANDARD_PROCEDURE.fullmatch(callee.name)
         self.found.calls_unseen |= not is_contained
-        declared = [
-            (specific.variable(name), actual)
-            for specific in callee.specifics
-            for name, actual in callee.actuals(specific, ref).items()
-        ]
-        may_set = {actual for dummy, actual in declared if not (dummy and dummy.has("intent(in)", "value"))}
-        for actual in given:
-            self._use(actual, scope, Use(True, not callee.specifics or actual in may_set, True), True)
+        written = [each.expr for each in call.arguments if each.mode in WRITING]
+        reassociated = []
+        for specific in callee.specifics:
+            for name, actual in callee.actuals(specific, call.ref).items():
+                dummy = specific.variable(name)
+                if dummy is None or call.may_write(specific, dummy):
+                    written.append(actual)
+                if dummy and dummy.has("allocatable", "pointer") and not dummy.has("intent(in)"):
+                    reassociated.append(actual)
+        for actual in (each.expr for each in call.arguments):
+            self._use(actual, scope, Use(True, actual in written, True), True)
             if not (located := self._located(actual, scope)):
                 continue
             if not is_contained:
@@ -53,13 +62,9 @@ class OutsideCallToucher(ExpressionToucher):
             if located.variable.has("asynchronous", "volatile"):
                 self.shared.escaping[located.datum] = f"'{callee.name}' may use it after it has returned"
                 self.shared.written_later[located.datum] = callee.name
-            if callee.name == "c_f_pointer":
+            if callee.name == "c_f_pointer" or actual in reassociated:
                 self._may_be_set_unseen(located, callee)
             self.shared.has_wild_pointers |= is_whole_pointer(located) and not (callee.specifics or is_contained)
-        for dummy, actual in declared:
-            located = self._located(actual, scope)
-            if located and dummy and dummy.has("allocatable", "pointer") and actual in may_set:
-                self._may_be_set_unseen(located, callee)
 
     def _give_away(self, located: Located) -> None:
         data = {located.datum, *arrays_within(located, True)}
@@ -71,22 +76,21 @@ class OutsideCallToucher(ExpressionToucher):
         self.shared.escaping[located.datum] = f"'{callee.name}' may allocate it"
         self.shared.has_wild_pointers |= is_whole_pointer(located)
 
-    def _library_call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
-        name = callee.name
-        if callee.bound:
-            self._use(Ref(ref.parts[:-1]), scope, Use(True, True), True)
-        for position, arg in enumerate(ref.args):
-            actual, role = value_of(arg), intrinsics.role(name, position, arg.name if isinstance(arg, Keyword) else "")
-            located = self._located(actual, scope)
+    def _library_call(self, call: ResolvedCall) -> None:
+        name, scope = call.callee.name, call.scope
+        if call.callee.bound:  # one of LFRic's methods, which may exchange the field's halo on the host
+            self._use(call.arguments[-1].expr, scope, Use(True, True), True)
+        for argument in call.arguments[: len(call.ref.args)]:
+            located = self._located(argument.expr, scope)
             constructs = not intrinsics.knows(name) and located and located.variable.has("target", "pointer")
             if located and (name in ("c_loc", "loc") or constructs):
                 self.shared.escaping[located.datum] = f"'{name}' takes its address"
-            if role == "-" or (name == "associated" and position):
-                self._designated(actual, scope)
-            elif name == "move_alloc" and located:
+            if argument.mode is Mode.INQUIRE:
+                self._designated(argument.expr, scope)
+            elif argument.is_moved and located:
                 self._all_of(located, "is moved by move_alloc")
             else:
-                self._use(actual, scope, Use(True, role in "wu"))
+                self._use(argument.expr, scope, Use(True, argument.mode in WRITING))
 
 
 def is_unseen_procedure(expr: Expr, scope: Scope) -> bool:

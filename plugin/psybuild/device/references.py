@@ -1,10 +1,10 @@
-"""What the host does with arrays in one expression, leaving aside what its calls do."""
+"""The arrays that the designators of a host statement name."""
 
 from collections.abc import Container
 
 from psybuild.device.outline import Shared, Touches, Use
-from psybuild.fortran.expressions import Expr, Range, Ref, children, operands, references
-from psybuild.program.callees import Callee, bound_callee, callee_of
+from psybuild.fortran.expressions import Expr, Range, Ref, references
+from psybuild.program.callees import callee_of
 from psybuild.program.data import (
     ARRAY,
     STRUCTURE,
@@ -14,7 +14,6 @@ from psybuild.program.data import (
     locate,
     may_have_gaps,
 )
-from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
 
 
@@ -39,24 +38,10 @@ class ExpressionToucher:
         for datum in (located.datum, *arrays_within(located, follows_pointers)) if located else ():
             self.found.unsafe.setdefault(datum, why)
 
-    def read(self, expr: Expr, scope: Scope) -> None:
-        for ref in operands(expr):
-            self._reference(ref, scope)
-
-    def _reference(self, ref: Ref, scope: Scope, statement: bool = False) -> None:
-        if callee := callee_of(ref, scope, statement):
-            if callee.library and callee.bound:  # one of LFRic's methods, which may be in the build
-                callee = bound_callee(type_of(Ref(ref.parts[:-1]), scope), callee.name, ref, scope) or callee
-            return self._call(callee, ref, scope)
-        return self._use(ref, scope, Use(reads=True))
-
     def _designated(self, expr: Expr, scope: Scope) -> Located | None:
-        """Locates a designator, counting only its subscripts as read. Any other expression is read whole."""
+        """Locates a designator, and notes what its declaration says. None for any other expression."""
         if not isinstance(expr, Ref) or callee_of(expr, scope):
-            self.read(expr, scope)
             return None
-        for subscript in children(expr):
-            self.read(subscript, scope)
         if (located := locate(expr, scope)) is None:
             variable = scope.variable(expr.name)
             self.shared.has_wild_pointers |= bool(variable and not (variable.seen or variable.has("parameter")))
@@ -94,9 +79,6 @@ class ExpressionToucher:
 
     def _located(self, actual: Expr, scope: Scope) -> Located | None:
         return locate(actual, scope) if isinstance(actual, Ref) and not callee_of(actual, scope) else None
-
-    def _call(self, callee: Callee, ref: Ref, scope: Scope) -> None:
-        raise NotImplementedError
 
 
 def is_whole_pointer(located: Located) -> bool:

@@ -101,11 +101,13 @@ def _input_item(item: Expr, reads: list[Expr], writes: list[Ref]) -> None:
 
 def _allocation(line: int, text: str) -> Action:
     reads: list[Expr] = []
-    writes: list[Ref] = []
+    objects: list[Ref] = []
+    statuses: list[Ref] = []
     for item in parse_arguments((split(bracketed(text)[0], "::") or [""])[-1]):
-        value = value_of(item)
-        if isinstance(value, Ref) and (not isinstance(item, Keyword) or item.name in _RESULTS):
-            writes.append(value)
+        if isinstance(item, Ref):
+            objects.append(item)
+        elif isinstance(item, Keyword) and item.name in _RESULTS and isinstance(item.value, Ref):
+            statuses.append(item.value)
         else:
             reads.append(item)
-    return Action(line, text[: text.index("(")], tuple(reads), tuple(writes))
+    return Action(line, text[: text.index("(")], tuple(reads), (*objects, *statuses), statuses=len(statuses))

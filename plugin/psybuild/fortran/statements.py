@@ -35,6 +35,7 @@ class Action:
     unit: Expr | None = None  # of a `read` or `write`; a character variable is an internal file
     format: Expr | None = None  # which may name a namelist group
     counters: tuple[str, ...] = ()  # of its implied do loops, which are among its writes
+    statuses: int = 0  # of an allocation: how many of its last writes are given as `stat=` or `errmsg=`
 
 
 @dataclass(frozen=True, eq=False)

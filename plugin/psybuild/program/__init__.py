@@ -2,8 +2,11 @@
 
 names, derived, storage   scopes, derived types and common blocks
 callees, operations       what a reference calls, and the calls that operators and assignments hide
-effects                   the variables that statements read and write
-flow, summary             the sections that a procedure uses, with its input, output and cost
-calls                     the call graph, and what it tells of a routine's callers
+accesses, call_sites      what a statement and a call read, write, allocate and re-point; no other module decides that
+effects                   those accesses by variable
+flow, section_accesses    those accesses by array section, along a routine's paths
+summary, summarise        the sections that a procedure uses, with its input, output and cost
+call_graph                who calls whom, and the order in which to visit them
+survey, calls             the build's calls, and what they tell of a routine's callers
 build, memo               the build's files behind those questions, and the answers that are kept between builds
 """

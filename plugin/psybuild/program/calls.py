@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from psybuild.costs import FEW_TRIPS, SHORT_TRIPS
 from psybuild.errors import UsageError
+from psybuild.program.alias_propagation import aliases_by_routine
 from psybuild.program.aliasing import ANY_PUBLIC, ANY_TARGET, Aliases, among
 from psybuild.program.build import Answer, Build
-from psybuild.program.call_graph import Callers, Graph, aliases_by_routine, callers_first, callers_of, reached
+from psybuild.program.call_graph import reachable
+from psybuild.program.calling_contexts import Callers, LinkedSurvey, call_graph_of, callers_of
 from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.program import Program
@@ -98,6 +100,10 @@ class Calls:
     def _files(self) -> list[str]:
         return self._memo.depend_on("files ").splitlines()
 
+    def _linked(self) -> LinkedSurvey:
+        found: LinkedSurvey = self._memo.value("graph ")
+        return found
+
     def _survey(self, file: str) -> Answer:
         def work(program: Program) -> Survey:
             if isinstance(self._build.units(file), UsageError):
@@ -110,28 +116,32 @@ class Calls:
         return found, found
 
     def _graph(self, _: str) -> Answer:
-        graph, unread = Graph(), set[str]()
+        routines: dict[str, Routine] = {}
+        stores: dict[str, dict[Store, None]] = {}
+        escaping: set[str] = set()
+        unseen: set[str] = set()
+        unread: set[str] = set()
         for file in self._files():
             found: Survey = self._memo.value(f"survey {file}")
-            graph.routines |= {routine.key: routine for routine in found.routines}
-            graph.escaping |= found.escaping.keys()
-            graph.unseen |= found.unseen.keys()
-            unread |= found.unread.keys()
-            for identity, stores in found.stores.items():
-                graph.stores.setdefault(identity, {}).update(stores)
-        graph.escaping |= {key for key, routine in graph.routines.items() if routine.name in unread}
-        graph.unseen |= unread
-        graph.has_main = any(routine.is_main for routine in graph.routines.values())
-        graph.callers = callers_of(graph.routines)
-        return graph, [self._memo.digest(f"survey {file}") for file in self._files()]
+            routines |= {routine.key: routine for routine in found.routines}
+            escaping.update(found.escaping)
+            unseen.update(found.unseen)
+            unread.update(found.unread)
+            for identity, values in found.stores.items():
+                stores.setdefault(identity, {}).update(values)
+        escaping |= {key for key, routine in routines.items() if routine.name in unread}
+        has_main = any(routine.is_main for routine in routines.values())
+        calls = call_graph_of(routines)
+        linked = LinkedSurvey(routines, calls, callers_of(routines, calls), stores, escaping, unseen | unread, has_main)
+        return linked, [self._memo.digest(f"survey {file}") for file in self._files()]
 
     def _callers(self, key: str) -> Answer:
-        found = self._memo.value("graph ").callers.get(key, Callers())
+        found = self._linked().callers.get(key, Callers())
         return found._replace(overlaps=()), found[:-1]
 
     def _overlaps(self, key: str) -> Answer:
         """A routine's aliased arguments, omitting globals it does not use, which most edits of callers would change."""
-        found = self._memo.value("graph ").callers.get(key, Callers()).overlaps
+        found = self._linked().callers.get(key, Callers()).overlaps
         if any(each.second[0] == GLOBAL for each in found):
             used = self._variables_used(key)
             found = tuple(each for each in found if each.second[0] != GLOBAL or each.second in used)
@@ -143,11 +153,14 @@ class Calls:
             effects = effects_of(routine.unit.body, routine) if routine else Effects()
             return {each.identity for each in (*effects.reads, *(variable for variable, _ in effects.writes))}
 
+        # The effects may be cached already, and would then not ask for the summaries that they rest on.
+        for callee in self._linked().calls.callees.get(key, ()):
+            self._build.summary(callee)
         found: set[str] = self._build.in_file(key.rpartition("#")[0], used)
         return found
 
     def _aliasing(self, _: str) -> Answer:
-        found = aliases_by_routine(self._memo.value("graph "))
+        found = aliases_by_routine(self._linked())
         return found, self._memo.digest("graph ")
 
     def _aliases(self, key: str) -> Answer:
@@ -159,29 +172,27 @@ class Calls:
         return found, [sorted(pairs) for pairs in found]
 
     def _modes(self, _: str) -> Answer:
-        graph: Graph = self._memo.value("graph ")
-        found = not graph.has_main or bool(graph.unseen) or any(each.sets_modes for each in graph.routines.values())
+        linked = self._linked()
+        found = not linked.has_main or bool(linked.unseen) or any(each.sets_modes for each in linked.routines.values())
         return found, found
 
     def _below(self, key: str) -> Answer:
-        routines: dict[str, Routine] = self._memo.value("graph ").routines
-        below = [routines[each] for each in sorted(reached(routines, [key], ()))]
+        linked = self._linked()
+        below = [linked.routines[each] for each in sorted(linked.calls.reached([key]))]
         stops = frozenset(stop for each in below for stop in each.stops)
-        recursive = next((each.name for each in below if any(site.callee == each.key for site in each.sites)), "")
+        recursive = next((each.name for each in below if each.key in linked.calls.callees[each.key]), "")
         found = Below(stops, recursive, any(each.may_not_end for each in below))
         return found, (sorted(stops), *found[1:])
 
     def _size(self, identity: str) -> Answer:
-        graph: Graph = self._memo.value("graph ")
-        seen, waiting, values = {identity}, [identity], set[Store]()
-        while waiting:
-            for store in graph.stores.get(waiting.pop(), [None]):
-                if isinstance(store, str) and store not in seen:
-                    seen.add(store)
-                    waiting.append(store)
-                values.add(store)
+        linked = self._linked()
+
+        def stored_in(source: Store) -> Iterable[Store]:
+            return linked.stores.get(source, [None]) if isinstance(source, str) else ()
+
+        values = reachable(stored_in(identity), stored_in)
         constants = [value for value in values if isinstance(value, int)]
-        closed = graph.has_main and None not in values and constants and max(constants) <= SHORT_TRIPS
+        closed = linked.has_main and None not in values and constants and max(constants) <= SHORT_TRIPS
         found = Size(max(constants) if closed else None, any(0 < value <= FEW_TRIPS for value in constants))
         return found, found
 
@@ -190,23 +201,16 @@ class Calls:
         return found, found
 
     def _teams(self, _: str) -> Answer:
-        graph: Graph = self._memo.value("graph ")
-        routines, roots = graph.routines, list[tuple[str, str]]()
-        for file in self._files():
-            if any(site.loops for each in self._memo.value(f"survey {file}").routines for site in each.sites):
-                roots += self._memo.value(f"threaded {file}")
-        for routine in routines.values():
-            roots += [(routine.name, site.callee) for site in routine.sites if site.parallel or routine.shares_work]
+        linked = self._linked()
+        routines, calls = linked.routines, linked.calls
         inside: dict[str, str] = {}
-        for name, callee in sorted(roots):
-            inside |= dict.fromkeys(reached(routines, [callee], inside), name)
-        mains = [key for key, routine in routines.items() if routine.is_main]
-        shared = reached(
-            routines, [key for key, each in routines.items() if key in graph.escaping or each.shares_work], ()
-        )
-        alone = reached(routines, mains, ()) - shared - inside.keys() - callers_first(routines)[1]
-        arithmetic = _under(routines, [key for key, each in routines.items() if each.reads_flags or each.sets_modes])
-        readers = _under(routines, [key for key, each in routines.items() if each.reads_flags])
+        for name, callee in sorted(self._parallel_calls(routines)):
+            inside |= dict.fromkeys(calls.reached([callee], inside), name)
+        from_main = calls.reached(key for key, each in routines.items() if each.is_main)
+        shared = calls.reached(key for key, each in routines.items() if key in linked.escaping or each.shares_work)
+        alone = from_main - shared - inside.keys() - calls.under_recursion
+        arithmetic = _under(linked, [key for key, each in routines.items() if each.reads_flags or each.sets_modes])
+        readers = _under(linked, [key for key, each in routines.items() if each.reads_flags])
         if name := next((each.name for each in routines.values() if each.reads_callers_flags), ""):
             readers = arithmetic = dict.fromkeys(routines, name)
         found = {
@@ -215,16 +219,26 @@ class Calls:
         }
         return found, found
 
+    def _parallel_calls(self, routines: dict[str, Routine]) -> list[tuple[str, str]]:
+        """The caller's name and the callee's key, for each call that several threads may make at once."""
+        found: list[tuple[str, str]] = []
+        for file in self._files():
+            if any(site.loops for each in self._memo.value(f"survey {file}").routines for site in each.sites):
+                found += self._memo.value(f"threaded {file}")
+        for routine in routines.values():
+            found += [(routine.name, site.callee) for site in routine.sites if site.parallel or routine.shares_work]
+        return found
+
     def _threads(self, key: str) -> Answer:
         found = self._memo.value("teams ").get(key, Threads())
         return found, found
 
 
-def _under(routines: dict[str, Routine], keys: list[str]) -> dict[str, str]:
+def _under(linked: LinkedSurvey, keys: list[str]) -> dict[str, str]:
     """For these routines and all that they call, the name of one of these that leads there."""
     found: dict[str, str] = {}
     for key in sorted(keys):
-        found |= dict.fromkeys(reached(routines, [key], found), routines[key].name)
+        found |= dict.fromkeys(linked.calls.reached([key], found), linked.routines[key].name)
     return found
 
 
@@ -236,6 +250,7 @@ def overlaps_within(program: Program, routine: Scope) -> tuple[Overlap, ...]:
     known = program.scope(min(program.own, key=lambda unit: (unit.line, unit.path))).known
     if "callers" not in known:
         found = survey([program.scope(unit) for unit in sorted(program.own, key=lambda unit: (unit.line, unit.path))])
-        known["callers"] = callers_of({each.key: each for each in found.routines})
+        routines = {each.key: each for each in found.routines}
+        known["callers"] = callers_of(routines, call_graph_of(routines))
     overlaps: tuple[Overlap, ...] = known["callers"].get(routine.key, Callers()).overlaps
     return overlaps

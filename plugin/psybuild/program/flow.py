@@ -2,16 +2,20 @@
 
 from psybuild.costs import TRIANGULAR_SHARE
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Op, Ref, named
+from psybuild.fortran.expressions import Expr, Op, Ref
 from psybuild.program import work
-from psybuild.program.accessing import Accesses
+from psybuild.program.accesses import unknown_statement
+from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition
-from psybuild.program.effects import effects_of, fails, may_give_up
+from psybuild.program.effects import effects_of
+from psybuild.program.error_stops import fails, may_give_up
 from psybuild.program.footprint import Footprint, Sections, common
 from psybuild.program.linear import Linear, atom, linear_of
 from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
+from psybuild.program.section_accesses import SectionAccesses
 from psybuild.program.sections import Sweep
+from psybuild.program.side_effects import SideEffects
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Work
 from psybuild.program.values import Values
 
@@ -20,7 +24,8 @@ class Flow:
     def __init__(self, routine: Scope, whole: bool) -> None:
         """`whole` says that the walk covers the whole routine, in which case its locals are not tracked."""
         self.values = Values(routine, whole)
-        self.accesses = Accesses(self.values)
+        self.side_effects = SideEffects()
+        self.accesses = SectionAccesses(self.values, self.side_effects)
         self.targets = jump_targets(routine)
         self.jumps = 0  # how many jumps have been met that may cut a loop's iteration short
         self.uneven = False  # some loop's length depends on the counter of a loop around it
@@ -46,23 +51,27 @@ class Flow:
         here = self._open[-1]
         for written in body:
             x = with_explicit_calls(written, scope)
-            self.accesses.here, self.accesses.line = here, x.line
+            self.accesses.here = here
+            self.side_effects.line = x.line
             if isinstance(x, s.Label):
                 self._label(x, body, scope)
             elif isinstance(x, s.If):
-                self._branch(x, scope)
+                self._branch(x, written, scope)
             elif isinstance(x, s.Do):
                 self._loop(x, written, scope)
             elif isinstance(x, s.Block):
                 self._block(x, scope)
             elif isinstance(x, s.Construct):
-                self.accesses.directives = True
+                self.accesses.statement(written, scope)
                 with self.accesses.unsure():
                     self._statements(x.body, scope)
             elif isinstance(x, s.Jump):
+                self.accesses.statement(written, scope)
                 self._jump(x)
+            elif isinstance(x, s.Action) and x.keyword == s.ENTRY:  # the walk does not start again from here
+                self.side_effects.add_unseen([unknown_statement(scope)])
             else:
-                self.accesses.statement(x, scope)
+                self.accesses.statement(written, scope)
 
     def _label(self, x: s.Label, body: s.Body, scope: Scope) -> None:
         """At a jump's target, forget all that was learnt since the start of this body, within which the jumps lie."""
@@ -72,7 +81,6 @@ class Flow:
 
     def _jump(self, x: s.Jump) -> None:
         self.jumps += x.kind != "stop"
-        self.accesses.stops |= x.kind == "stop"
         if x.kind == "return":
             known = Footprint()
             for section in (each for level in self._open for held in level.certain.values() for each in held):
@@ -92,11 +100,11 @@ class Flow:
             if part in (BOUNDS, ASSOCIATION) or variable.has("allocatable"):
                 self.values.reshaped.add(variable)
 
-    def _branch(self, x: s.If, scope: Scope) -> None:
+    def _branch(self, x: s.If, written: s.Statement, scope: Scope) -> None:
         here, values = self._open[-1], self.values
         if (known := constant_condition(x.condition, scope)) is not None and not x.where:
             return self._statements(x.then if known else x.otherwise, scope)
-        self.accesses.read(x.condition, scope)
+        self.accesses.statement(written, scope)
         work.add(here.work, {(): work.operations(x.condition) + 1})
         before, sides, held = values.held, [], []
         for body in (x.then, x.otherwise):
@@ -117,7 +125,7 @@ class Flow:
         if not body:
             return Footprint()
         if fails(body, scope):
-            with self.accesses.failing():
+            with self.side_effects.failing():
                 return Footprint(exposed=self._body(body, scope).exposed, ended=True)
         flags = all(isinstance(x, s.Assign) and getattr(x.value, "type", "") == "logical" for x in body)
         with self.accesses.unsure(flags or may_give_up(body, scope)):
@@ -139,12 +147,9 @@ class Flow:
     def iteration(self, x: s.Do, written: s.Statement, scope: Scope) -> tuple[Footprint, Sweep, Linear | None]:
         """Read a loop's bounds, and walk its body once. `x` is `written` with its hidden calls spelt out."""
         values, accesses = self.values, self.accesses
-        for bound in s.expressions(x):
-            accesses.read(bound, scope)
+        accesses.statement(written, scope)
         variable = scope.variable(x.variable) if x.variable else None
         kept = dict(values.held) if variable and x.kind != "do" else {}
-        if variable and x.kind == "do":
-            accesses.write(named(x.variable), scope)
         sweep, trips = self.sweep(x, scope)
         counter = values.fresh()
         self._forget((written,), scope)
@@ -157,7 +162,7 @@ class Flow:
             body.exposed.pop(variable, None)
         if x.condition:
             accesses.here = body
-            accesses.read(x.condition, scope)
+            accesses.statement(written, scope)
         values.held = before | {name: value for name, value in kept.items() if name is variable}
         return body, sweep, trips
 
@@ -184,12 +189,14 @@ class Flow:
 
     def _block(self, x: s.Block, scope: Scope) -> None:
         inner, accesses, jumps = scope.block(x), self.accesses, self.jumps
+        accesses.statement(x, scope)
         for name, selector in x.associations:
             variable = inner.variables[name]
-            named_part = accesses.designated(selector, scope) if name != s.SELECTOR else None
-            accesses.names.associates[variable] = named_part
-            if named_part is None:
-                accesses.read(selector, scope)
+            section = None
+            if name != s.SELECTOR and isinstance(selector, Ref) and not callee_of(selector, scope):
+                section = accesses.names.section(selector, scope)
+            accesses.names.associates[variable] = section
+            if section is None:
                 self.values.held[variable] = self.values.of(selector, scope)
         accesses.declarations(inner)
         if not x.name:

@@ -153,8 +153,11 @@ def is_lfric_method(name: str) -> bool:
 
 def role(name: str, position: int, keyword: str = "") -> str:
     """How a library procedure uses an argument: a letter as in `_SUBROUTINES`, or "-" if its value is not used."""
-    if is_lock(name) or (name in INQUIRY and position == 0):
+    if is_lock(name) or name == "associated":
         return "-"
+    if name in INQUIRY:
+        is_subject = keyword == "array" or (position == 0 and keyword not in ("dim", "kind"))
+        return "-" if is_subject else "r"
     if keyword and name in _SUBROUTINES:
         return "u"
     return _ROLES.get(name, "")[position : position + 1] or "r"

@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from enum import Flag, auto
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from psybuild.errors import UsageError
-from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Ref, references
+from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.text import Malformed
-from psybuild.program import library_calls
-from psybuild.program.callees import Callee, callee_of
+from psybuild.program.accesses import calls_of
+from psybuild.program.call_graph import reachable
+from psybuild.program.call_sites import ResolvedCall
+from psybuild.program.callees import callee_of
 from psybuild.program.libraries import Parameter, routine_named
 from psybuild.program.memo import Memo
 from psybuild.program.names import Scope, Variable, scoped
@@ -86,19 +87,10 @@ def _kept(build: _Build, _: str) -> tuple[dict[str, int], object]:
     found: dict[str, int] = defaultdict(int)
     for how in Keeping:
         # Up to the storage itself, and then down to each name that it has.
-        owners = _reached({key for key, ways in given if how in ways}, actuals)
-        for key in _reached(owners, dummies):
+        owners = reachable((key for key, ways in given if how in ways), actuals.__getitem__)
+        for key in reachable(owners, dummies.__getitem__):
             found[key] |= how.value
     return dict(found), sorted(found.items())
-
-
-def _reached(starts: set[str], edges: dict[str, list[str]]) -> set[str]:
-    found, waiting = set(starts), list(starts)
-    while waiting:
-        fresh = set(edges.get(waiting.pop(), ())) - found
-        found |= fresh
-        waiting += fresh
-    return found
 
 
 def _passes(build: _Build, subject: str) -> tuple[_Passes, object]:
@@ -121,28 +113,26 @@ def _passes_in(program: Program, every_routine: bool) -> _Passes:
             dummies = [each for name in unit.arguments if name != "*" and (each := program.scope(unit).variable(name))]
             if any(each.has("class") for each in dummies):
                 found.bound.extend((_overridable(each.name), _key(each)) for each in dummies)
-            for callee, ref, scope in _calls(program.scope(unit)):
-                _note_call(found, callee, ref, scope)
+            for statement, scope in scoped(unit.body, program.scope(unit)):
+                for call in calls_of(statement, scope):
+                    _note_call(found, call)
         except (UsageError, Malformed, RecursionError):
             continue  # what cannot be read has no summary either, and so counts as unseen
     return found
 
 
-def _calls(routine: Scope) -> Iterator[tuple[Callee, Ref, Scope]]:
-    for x, scope in scoped(routine.unit.body, routine):
-        for ref in references(*s.expressions(x)):
-            if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
-                yield callee, ref, scope
-
-
-def _note_call(found: _Passes, callee: Callee, ref: Ref, scope: Scope) -> None:
-    for actual, parameter in library_calls.arguments(callee.described, ref) if callee.described else ():
-        how, variable = _keeping_of(parameter), _storage(actual, scope)
+def _note_call(found: _Passes, call: ResolvedCall) -> None:
+    callee, scope = call.callee, call.scope
+    for argument in call.variables:
+        parameter = argument.parameter
+        if not (parameter and (how := _keeping_of(parameter))):
+            continue
+        variable = _storage(argument.expr, scope)
         # Of a routine that the table lacks, only arrays are suspected: its scalars are handles and counts.
-        if how and variable and (parameter.name or variable.symbol.shape):
+        if variable and (parameter.name or variable.symbol.shape):
             found.given.append((_key(variable), how))
     for specific in callee.specifics:
-        for name, actual in callee.actuals(specific, ref).items():
+        for name, actual in callee.actuals(specific, call.ref).items():
             dummy, variable = specific.variable(name), _storage(actual, scope)
             if dummy and variable and not dummy.has("value"):
                 found.bound.append((_key(variable), _overridable(name) if callee.abstract else _key(dummy)))

@@ -9,14 +9,15 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, show
 from psybuild.fortran.text import Malformed
 from psybuild.program import work
-from psybuild.program.accessing import Accesses
 from psybuild.program.automatic import automatic_bytes, in_order
-from psybuild.program.effects import fails, from_interface
+from psybuild.program.callee_summaries import from_interface
+from psybuild.program.error_stops import fails
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.linear import linear_of
 from psybuild.program.names import GLOBAL, Scope, Variable
 from psybuild.program.sections import MAX_SECTIONS, Section, contains, widened
+from psybuild.program.side_effects import SideEffects
 from psybuild.program.stack_use import block_storage, local_storage
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use, Work
 from psybuild.program.temporaries import temporary_bytes
@@ -54,7 +55,8 @@ def gives_a_pointer(routine: Scope) -> bool:
 
 def _summarise(routine: Scope) -> Summary:
     unit, flow = routine.unit, Flow(routine, whole=True)
-    accesses, always_fails = flow.accesses, fails(unit.body, routine)
+    accesses, side_effects = flow.accesses, flow.side_effects
+    always_fails = fails(unit.body, routine)
     accesses.declarations(routine)
     on_entry, found = accesses.here, flow.walk(unit.body, routine)
     found.may_do(on_entry)
@@ -64,8 +66,8 @@ def _summarise(routine: Scope) -> Summary:
             accesses.parts[Section(dummy), BOUNDS] = None
     uses = _uses(flow, found, blur="recursive" in unit.prefix)
     if always_fails:
-        return _always_failing(accesses, uses)
-    unseen = sorted(accesses.unseen, key=lambda each: (each.pure, each.maybe_data, accesses.unseen[each]))
+        return _always_failing(side_effects, uses)
+    unseen = sorted(side_effects.unseen, key=lambda each: (each.pure, each.maybe_data, side_effects.unseen[each]))
     if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
         uses = [use for use in uses if use.ref.name[0] != GLOBAL or "#" in use.ref.name]
         unseen.insert(0, Unseen(unit.name))
@@ -75,35 +77,35 @@ def _summarise(routine: Scope) -> Summary:
         [*block_storage(routine).values(), *local_storage(routine).values(), temporary_bytes(unit.body, routine)]
     )
     automatic = automatic_bytes(routine)
-    work.add(automatic, accesses.automatic)
+    work.add(automatic, side_effects.automatic)
     return Summary(
         tuple(uses),
         (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),
-        accesses.ordered[0] if accesses.ordered else "",
-        accesses.outside,
-        accesses.stops,
+        side_effects.ordered[0] if side_effects.ordered else "",
+        side_effects.outside,
+        side_effects.stops,
         False,
-        accesses.directives,
-        accesses.recursive,
+        side_effects.directives,
+        side_effects.recursive,
         _result(flow, routine),
         work.rounded(_settled(found.work)),
-        accesses.stack + (2 ** math.ceil(math.log2(frame)) if frame > _SMALL_FRAME else 0),
-        tuple(sorted(accesses.library_calls)),
-        tuple(sorted(accesses.failing_calls)),
-        accesses.failing_order[0] if accesses.failing_order else "",
+        side_effects.stack + (2 ** math.ceil(math.log2(frame)) if frame > _SMALL_FRAME else 0),
+        tuple(sorted(side_effects.library_calls)),
+        tuple(sorted(side_effects.failing_calls)),
+        side_effects.failing_order[0] if side_effects.failing_order else "",
         automatic=in_order(_settled(automatic)),
     )
 
 
-def _always_failing(accesses: Accesses, uses: list[Use]) -> Summary:
-    called = {each.name for each in accesses.unseen if not each.pure}
-    ordered = accesses.ordered or accesses.failing_order
+def _always_failing(side_effects: SideEffects, uses: list[Use]) -> Summary:
+    called = {each.name for each in side_effects.unseen if not each.pure}
+    ordered = side_effects.ordered or side_effects.failing_order
     return Summary(
         tuple(use for use in uses if not use.write),
         outside=True,
         stops=True,
         fails=True,
-        failing_calls=tuple(sorted({*called, *accesses.library_calls, *accesses.failing_calls})),
+        failing_calls=tuple(sorted({*called, *side_effects.library_calls, *side_effects.failing_calls})),
         failing_order=ordered[0] if ordered else "",
     )
 

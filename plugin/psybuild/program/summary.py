@@ -62,3 +62,6 @@ class Summary:
     failing_calls: tuple[str, ...] = ()  # the unseen and library routines that are called there
     failing_order: str = ""  # the first order-dependent effect there
     automatic: tuple[tuple[tuple[Expr, ...], float], ...] = ()  # more bytes of stack, for each product of extents
+
+
+NO_EFFECTS = Summary()

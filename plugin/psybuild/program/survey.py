@@ -10,11 +10,12 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, references, value_of
 from psybuild.fortran.text import NAME
 from psybuild.fortran.units import Unit
+from psybuild.program.accesses import side_effects_of
 from psybuild.program.actuals import Passed, evident_overlap, is_start, passed_storage, possible_overlaps
 from psybuild.program.aliasing import element_type
+from psybuild.program.callee_summaries import passed_procedures
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant, constant_text
-from psybuild.program.effects import internal_file, passed_procedures
 from psybuild.program.names import Procedure, Scope
 from psybuild.program.operations import with_explicit_calls
 from psybuild.program.summary import Overlap
@@ -178,7 +179,7 @@ class _Surveyor:
                 self.assignment(x, scope)
             elif isinstance(x, s.Jump) and x.kind == "stop":
                 self.routine.stops[stop_message(x, self.scope)] = None
-            elif isinstance(x, s.Action) and x.keyword in ("write", "print") and not internal_file(x, scope):
+            elif isinstance(x, s.Action) and x.keyword in ("write", "print") and side_effects_of(x, scope).ordered:
                 self.routine.stops[OUTPUT] = None
             for ref in x.writes if isinstance(x, s.Action) else ():
                 if identity := self.integer(ref, scope):

@@ -44,7 +44,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
     found = flow.walk((x,), loop.scope)
     if threadprivate := [each.name for each in (*found.exposed, *found.written) if each.threadprivate]:
         raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
-    if flow.accesses.stack:
+    if flow.side_effects.stack:
         raise Refusal("a function in it has large local arrays", loop.first)
     elements = elements_of(loop, hinted.source, wide=hinted.source.compilation.standard >= _HAS_KIND_ARGUMENTS)
     if not means_intrinsic("selected_int_kind", loop.routine.scope):

@@ -63,7 +63,7 @@ class LoopAttempt(Attempt):
         if "assume_safe_codeblocks" not in self.hints:
             prechecks.check_no_ordered_effects(self.loop)
         analysis = analysis_of(self.loop, source.program(*self.promised))
-        if ordered := analysis.accesses.ordered:
+        if ordered := analysis.side_effects.ordered:
             own = ordered[0].removeprefix(f"'{self.loop.routine.unit.name}' ")
             if not ("assume_safe_codeblocks" in self.hints and own.startswith("does")):
                 raise Refusal(f"{'it ' * (own != ordered[0])}{own}, which must keep its order", ordered[1])
@@ -71,13 +71,13 @@ class LoopAttempt(Attempt):
             known = (each for each in callee.specifics if not each.unit.interface_only)
             if not matches(self.promised[0], [callee.name]) and any(x.program.summary(x).directives for x in known):
                 raise Refusal(f"'{callee.name}' has directives, locks or messages of its own", line)
-        unseen = {each: line for each, line in analysis.accesses.unseen.items() if not each.pure}
+        unseen = {each: line for each, line in analysis.side_effects.unseen.items() if not each.pure}
         if unseen and all(each.name.isidentifier() for each in unseen):
             first, line = next(iter(unseen.items()))
             what = "may be a function, as its declaration" if first.maybe_data else "is called, and what it does"
             names = sorted({each.name for each in unseen})
             self._want("assume_pure", names, Refusal(f"'{first.name}' {what} cannot be seen", line, "unseen-callee"))
-            source.hoped.update(names)
+            source.hope(names)
             self.promised = self.promised[0], True
             return analysis_of(self.loop, source.program(*self.promised))
         return analysis
@@ -322,7 +322,7 @@ class LoopAttempt(Attempt):
         written = {name for variable, name in analysis.names.items() if variable in analysis.body.written}
         subjects = {
             "assume_independent": [spellings(ref) for ref, _, _ in analysis.references if ref.name in written],
-            "assume_pure": [[x.name] for x, _ in plain.callees] + [[x.name] for x in plain.accesses.unseen],
+            "assume_pure": [[x.name] for x, _ in plain.callees] + [[x.name] for x in plain.side_effects.unseen],
         }
         for kind, references in subjects.items():
             patterns = self.hinted.names(self.loop, kind)

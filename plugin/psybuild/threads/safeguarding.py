@@ -68,7 +68,7 @@ class Safeguards:
             return
         self._check_copies(threaded, analysis)
         # A library may not be called from a thread even on the way to a stop, so that safeguard is never optional.
-        calls_a_library = any(map(routine_named, analysis.accesses.failing_calls))
+        calls_a_library = any(map(routine_named, analysis.side_effects.failing_calls))
         for add, is_needed in ((self._for_stops, is_weighed or calls_a_library), (self._for_extremes, is_weighed)):
             try:
                 add(threaded, analysis)

@@ -1,7 +1,7 @@
 """One file's routines, with the loops and array assignments that directives may go on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -113,6 +113,12 @@ class Source:
             if pure or hopeful:
                 made.is_promised_pure = lambda name: matches(pure, [name]) or (hopeful and name in self.hoped)
         return self._programs[pure, hopeful]
+
+    def hope(self, names: Iterable[str]) -> None:
+        """Add to `hoped`. The hopeful programs are made anew, as they have cached what calls of these names do."""
+        if more := set(names) - self.hoped:
+            self.hoped |= more
+            self._programs = {(pure, hopeful): made for (pure, hopeful), made in self._programs.items() if not hopeful}
 
     def written(self, text: str, beside: int, sentinel: str = "", label: str = "", deeper: int = 0) -> list[Row]:
         """Rows for a statement or a directive, which stand for the line `beside` and are indented like it."""

@@ -4,7 +4,8 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol
-from psybuild.program.effects import effects_of, fails
+from psybuild.program.effects import effects_of
+from psybuild.program.error_stops import fails
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
 from psybuild.program.stack_use import THREAD_STACK, fixed_bytes

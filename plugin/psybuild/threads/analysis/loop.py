@@ -4,7 +4,6 @@ from functools import cached_property
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.accessing import Accesses
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
@@ -12,7 +11,9 @@ from psybuild.program.footprint import Footprint
 from psybuild.program.linear import Linear
 from psybuild.program.names import Namespace, Scope, Variable, scoped
 from psybuild.program.operations import with_explicit_calls
+from psybuild.program.section_accesses import SectionAccesses
 from psybuild.program.sections import Section
+from psybuild.program.side_effects import SideEffects
 from psybuild.program.summary import Work
 from psybuild.program.work import UNKNOWN
 from psybuild.transform.source import Loop
@@ -30,15 +31,19 @@ class LoopAnalysis:
     @cached_property
     def _walked(self) -> tuple[Flow, Footprint, Footprint, Work]:
         flow, written = Flow(self.scope.routine, whole=False), self.loop.statement
-        header, flow.accesses.line = flow.accesses.here, written.line
+        header, flow.side_effects.line = flow.accesses.here, written.line
         flow.accesses.changing = {variable for variable, _ in effects_of((written,), self.scope).writes}
         body, self.sweep, self.trips = flow.iteration(self._statement, written, self.scope)
         flow.uneven = False
         return flow, header, body, flow.average(body.work, self.sweep)
 
     @property
-    def accesses(self) -> Accesses:
+    def accesses(self) -> SectionAccesses:
         return self._walked[0].accesses
+
+    @property
+    def side_effects(self) -> SideEffects:
+        return self._walked[0].side_effects
 
     @property
     def header(self) -> Footprint:

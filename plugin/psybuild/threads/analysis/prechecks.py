@@ -2,8 +2,9 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references, show
+from psybuild.program.accesses import side_effects_of
 from psybuild.program.constants import constant_condition
-from psybuild.program.effects import ALLOCATIONS, fails, internal_file
+from psybuild.program.error_stops import fails
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope
 from psybuild.program.sections import Section, contains
@@ -23,11 +24,7 @@ def check_no_ordered_effects(loop: Loop) -> None:
 
 def _input_or_output(body: s.Body, scope: Scope) -> s.Action | None:
     for x in body:
-        if (
-            isinstance(x, s.Action)
-            and x.keyword not in (*ALLOCATIONS, s.UNMODELLED, s.ENTRY)
-            and not internal_file(x, scope)
-        ):
+        if isinstance(x, s.Action) and side_effects_of(x, scope).ordered:
             return x
         inner = scope.block(x) if isinstance(x, s.Block) else scope
         for part in (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),):

@@ -4,9 +4,9 @@ from psybuild.costs import MAX_REDUCED_ELEMENTS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Ref, named, references
 from psybuild.hints.values import matches
+from psybuild.program.accesses import operands_of
 from psybuild.program.constants import element_count, type_of_symbol
 from psybuild.program.derived import definition, lineage, runs_code, type_named
-from psybuild.program.expression_types import type_of
 from psybuild.program.formulas import statement_functions
 from psybuild.program.names import DerivedType, Variable
 from psybuild.program.scratch import is_scratch
@@ -90,7 +90,7 @@ def _is_own(variable: Variable, analysis: LoopAnalysis) -> bool:
 def _ways(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool) -> list[str]:
     sections = analysis.body.written[variable]
     parts = {part for section, part in analysis.accesses.parts if section.variable is variable and not section.path}
-    if variable.has("allocatable") and _is_assigned_whole(name, analysis):  # which may allocate it anew
+    if variable.has("allocatable") and variable.symbol.shape and _may_be_reallocated(name, analysis):
         parts.add(BOUNDS)
     moves = any(map(analysis.moves, sections)) and not parts
     if why_not_private(variable, analysis) or (variable.has("pointer") and ASSOCIATION not in parts):
@@ -113,11 +113,9 @@ def _ways(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool)
     return copies + [SHARED] * (variable not in analysis.body.certain)
 
 
-def _is_assigned_whole(name: str, analysis: LoopAnalysis) -> bool:
-    assignments = (
-        (x, scope) for x, scope in analysis.statements if isinstance(x, s.Assign) and x.target == named(name)
-    )
-    return any(type_of(x.value, scope).rank != 0 for x, scope in assignments)
+def _may_be_reallocated(name: str, analysis: LoopAnalysis) -> bool:
+    operands = (each for x, scope in analysis.statements for each in operands_of(x, scope))
+    return any(each.may_reallocate and each.expr == named(name) for each in operands)
 
 
 def _operator(variable: Variable, name: str, analysis: LoopAnalysis) -> str:

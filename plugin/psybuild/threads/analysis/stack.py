@@ -60,10 +60,10 @@ def stack_need(analysis: LoopAnalysis, source: Source) -> tuple[int, str]:
     An extent that cannot be written before the loop is taken to be of a usual length.
     """
     body = s.nested(analysis.loop.statement)
-    fixed = analysis.accesses.stack + temporary_bytes(body, analysis.scope)
+    fixed = analysis.side_effects.stack + temporary_bytes(body, analysis.scope)
     fixed += sum(size for block in blocks_in(body, analysis.scope) for size in local_storage(block).values())
     extents, terms = ExtentPrinter(analysis, source), Terms()
-    for factors, size in analysis.accesses.automatic.items():
+    for factors, size in analysis.side_effects.automatic.items():
         texts = [extents.factor(factor, is_evaluated=False) for factor in factors]
         known = tuple(sorted(filter(None, texts)))
         terms[known] = terms.get(known, 0) + size * NOMINAL_TRIPS ** texts.count("")

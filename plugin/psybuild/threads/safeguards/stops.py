@@ -7,7 +7,8 @@ from psybuild.fortran.expressions import Expr, Ref, children, references
 from psybuild.program.callees import callee_of
 from psybuild.program.calls import Calls
 from psybuild.program.constants import constant_condition
-from psybuild.program.effects import effects_of, fails
+from psybuild.program.effects import effects_of
+from psybuild.program.error_stops import fails
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
@@ -53,7 +54,7 @@ def _surely_ends(branch: s.Body, scope: Scope, calls: Calls) -> bool:
     """Whether a failing branch ends the program by itself. `MPI_Abort` only makes its best attempt, and may return."""
     flow = Flow(scope.routine, whole=False)
     flow.walk(branch, scope)
-    if not (flow.accesses.failing_calls or flow.accesses.library_calls):
+    if not (flow.side_effects.failing_calls or flow.side_effects.library_calls):
         return True
     return bool(stops_in(branch, scope, calls, Stops(), in_branch=True).messages - {OUTPUT})
 

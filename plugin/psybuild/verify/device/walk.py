@@ -6,10 +6,10 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references, value_of
 from psybuild.program import intrinsics
+from psybuild.program.accesses import ALLOCATIONS
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant_condition
 from psybuild.program.data import ARRAY, SCALAR, Datum, is_packed, locate
-from psybuild.program.effects import ALLOCATIONS
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, scoped

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Op, Part, Ref, references, value_of
+from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import effects_of, summary_of
+from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope, Variable
 
 HARMLESS, PERHAPS, SURELY = range(3)

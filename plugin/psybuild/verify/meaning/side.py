@@ -6,8 +6,10 @@ from functools import lru_cache
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, references
 from psybuild.fortran.units import Unit
+from psybuild.program.access import is_read_only
+from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import Effects, effects_of, is_read_only, summary_of
+from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import Scope, Variable
 
 

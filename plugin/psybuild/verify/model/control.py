@@ -7,7 +7,8 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, named, references
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
-from psybuild.program.effects import effects_of, fails, may_give_up
+from psybuild.program.effects import effects_of
+from psybuild.program.error_stops import fails, may_give_up
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
 from psybuild.program.summary import Unseen

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Keyword, Literal, Op, Part, Range, Ref, children
-from psybuild.program.callees import callee_of
-from psybuild.program.derived import component
-from psybuild.program.effects import ALLOCATIONS, effects_of, internal_file, is_error_stop
-from psybuild.program.expression_types import type_of
+from psybuild.fortran.expressions import Keyword, Literal, Op, Range, Ref, children
+from psybuild.program.access import ALLOCATING, Mode, without_last_subscripts
+from psybuild.program.accesses import operands_of, side_effects_of
+from psybuild.program.call_sites import resolve_call
+from psybuild.program.effects import effects_of
+from psybuild.program.error_stops import is_error_stop
 from psybuild.program.intrinsics import ACC_TRANSFERS
 from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised, with_explicit_calls
-from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap, Unseen
+from psybuild.program.operations import with_explicit_calls
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Overlap
 from psybuild.program.updates import accumulation
-from psybuild.verify.model.calls.evaluate import call, evaluate, look_at
+from psybuild.verify.model.calls.evaluate import evaluate, look_at, lower_call
 from psybuild.verify.model.calls.opaque import touch_all_named
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
 from psybuild.verify.model.directives.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
@@ -146,26 +147,24 @@ def _assign(b: Builder, statement: s.Assign) -> None:
     if view := views.designate(b, statement.target):
         written = assign(b, view, statement.target, value)
         written.constant = statement.value.text if isinstance(statement.value, Literal) else ""
-        declared = component(view.variable, view.path)
-        whole = statement.target.parts[-1].args is None and declared and "allocatable" in declared.attributes
-        if whole and (type_of(statement.value, scope).rank != 0 or (declared and not declared.shape)):
+        if operands_of(statement, scope)[-1].may_reallocate:
             written.reshapes = True
             b.forget(view.variable, BOUNDS if not view.path else view.path[0])
-    b.emit().unseen = tuple(map(Unseen, finalised(statement, scope)))
+    b.emit().unseen = side_effects_of(statement, scope).unseen
     mark_update(b, first, statement, accumulation(statement))
 
 
 def _point(b: Builder, statement: s.Assign) -> None:
     target = designate(b, statement.value)
     value = evaluate(b, statement.value) if target is None else None
-    *outer, last = statement.target.parts
-    if pointer := views.designate(b, Ref((*outer, Part(last.name))), follow=False):
+    last = statement.target.parts[-1]
+    bounds = [evaluate(b, bound) for arg in last.args or () for bound in children(arg)]
+    if pointer := views.designate(b, without_last_subscripts(statement.target), follow=False):
         touch(b, pointer, statement.target, True)
         if not pointer.path:
             b.forget(pointer.variable, ASSOCIATION)
             if target and last.args and all(isinstance(arg, Range) and not arg.upper for arg in last.args):
-                lowers = (evaluate(b, bound) for arg in last.args for bound in children(arg))
-                axes = zip(views.axes_of(b, target, len(last.args)), lowers, strict=False)
+                axes = zip(views.axes_of(b, target, len(last.args)), bounds, strict=False)
                 b.path.targets[pointer.variable] = replace(target, axes=tuple(replace(a, lower=n) for a, n in axes))
             elif target and not last.args:
                 b.path.targets[pointer.variable] = target
@@ -179,51 +178,46 @@ def _point(b: Builder, statement: s.Assign) -> None:
 
 
 def _call(b: Builder, statement: s.Call) -> None:
-    callee = callee_of(statement.callee, b.frame.scope, statement=True)
-    if callee and callee.library and callee.name in ACC_TRANSFERS:
+    call = resolve_call(statement.callee, b.frame.scope, is_statement=True)
+    if call and call.callee.library and call.callee.name in ACC_TRANSFERS:
         unread = s.Action(statement.line, s.UNMODELLED)
         lower_body(b, (of_runtime_call(statement) or unread,))
-    elif callee:
-        call(b, callee, statement.callee, statement=True)
+    elif call:
+        lower_call(b, call)
     if is_error_stop(statement, b.frame.scope):
         lower_jump(b, s.Jump(statement.line, "stop"))
 
 
 def _action(b: Builder, statement: s.Action) -> None:
-    scope, keyword = b.frame.scope, statement.keyword
-    file = internal_file(statement, scope)
-    written = (file,) if file and keyword == "write" else ()
-    for expr in (*statement.reads, *filter(None, (statement.format, None if written else statement.unit))):
-        evaluate(b, expr)
-    for ref in (*statement.writes, *written):
-        if keyword in ALLOCATIONS:
-            _allocate(b, statement, ref)
-        elif view := views.designate(b, ref):
-            # Input may end early, and leave the rest of its list as it was.
-            may_skip = keyword == "read" and not b.regions and ref.name not in statement.counters
-            touch(b, view, ref, True).defines &= not may_skip and all(arg != Op("?", ()) for arg in ref.args)
-    if keyword == s.UNMODELLED:
+    scope = b.frame.scope
+    for operand in operands_of(statement, scope):
+        if operand.mode is Mode.READ:
+            evaluate(b, operand.expr)
+        elif operand.mode in ALLOCATING:
+            _allocate(b, statement, operand.ref)
+        elif view := views.designate(b, operand.ref):
+            # Inside a construct, what is left unset only if the statement fails counts as set.
+            is_set = operand.certain or bool(b.regions)
+            has_implied_do = Op("?", ()) in operand.ref.args
+            touch(b, view, operand.ref, True).defines &= is_set and not has_implied_do
+    if statement.keyword == s.UNMODELLED:
         touch_all_named(b, statement)
-    node = b.emit()
-    node.unseen = tuple(map(Unseen, finalised(statement, scope)))
-    if keyword == s.UNMODELLED:
-        node.unmodelled = "this statement"
+        b.emit().unmodelled = "this statement"
         b.forget_reachable()
-    elif keyword not in ALLOCATIONS and not file:
-        node.ordered = f"'{scope.unit.name}' does {'input' if keyword == 'read' else 'output'}"
+        return
+    side_effects = side_effects_of(statement, scope)
+    node = b.emit()
+    node.unseen = side_effects.unseen
+    node.ordered = side_effects.ordered
 
 
 def _allocate(b: Builder, statement: s.Action, ref: Ref) -> None:
-    *outer, last = ref.parts
-    view = views.designate(b, Ref((*outer, Part(last.name))), follow=False)
+    view = views.designate(b, without_last_subscripts(ref), follow=False)
     if view is None:
         return
     variable = view.variable
-    if not view.path and variable.symbol.type and not variable.has("allocatable", "pointer"):  # `stat=` or `errmsg=`
-        touch(b, view, ref, True)
-        return
     bounds = []
-    for extent in last.args or ():
+    for extent in ref.args:
         lower, upper = (extent.lower, extent.upper) if isinstance(extent, Range) else (None, extent)
         bounds += [evaluate(b, lower) if lower else Term(1), evaluate(b, upper) if upper else Term()]
     filled = any(isinstance(item, Keyword) and item.name == "source" for item in statement.reads)

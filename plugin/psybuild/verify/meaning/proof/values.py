@@ -6,8 +6,8 @@ from dataclasses import replace
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named, show, value_of
 from psybuild.program import intrinsics
+from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee
-from psybuild.program.effects import summary_of
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import GLOBAL
 from psybuild.program.whole_arrays import rearrangement

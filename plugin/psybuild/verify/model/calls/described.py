@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from psybuild.fortran.expressions import Expr, Keyword, Ref
+from psybuild.fortran.expressions import Expr, Keyword
 from psybuild.program import library_calls
-from psybuild.program.callees import Callee
-from psybuild.program.effects import is_read_only
-from psybuild.program.libraries import LibraryRoutine, Parameter, mpi
+from psybuild.program.access import Access as Operand
+from psybuild.program.access import Mode, is_read_only
+from psybuild.program.call_sites import ResolvedCall
+from psybuild.program.libraries import LibraryRoutine, mpi
 from psybuild.verify.model.graph import Access, Argument, CallSite
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.accesses import designate, touch, value_in
@@ -18,23 +19,26 @@ _IN_PART = "the library may use only part of it"
 _ONE = Term(1)
 
 
-def call_described(b: Builder, callee: Callee, routine: LibraryRoutine, ref: Ref) -> Term:
+def call_described(b: Builder, call: ResolvedCall, routine: LibraryRoutine) -> Term:
     arguments = []
-    for arg, (actual, parameter) in zip(ref.args, library_calls.arguments(routine, ref), strict=True):
-        keyword, view = arg.name if isinstance(arg, Keyword) else "", designate(b, actual)
-        value = value_in(b, view) if view else b.evaluate(b, actual)
+    for arg, use in zip(call.ref.args, call.arguments, strict=True):
+        keyword = arg.name if isinstance(arg, Keyword) else ""
+        view = designate(b, use.expr)
+        value = value_in(b, view) if view else b.evaluate(b, use.expr)
         if view is None or view.variable.has("parameter"):
             arguments.append(Argument(keyword, value, None, value))
             continue
         # A wait is matched with its requests by their first one and their count.
-        if parameter.array and parameter.name != "array_of_requests":
-            view = _reached(b, view, library_calls.elements_used(routine, ref, parameter.name))
-        access = _use(b, view, actual, parameter)
+        if use.runs_on and use.parameter and use.parameter.name != "array_of_requests":
+            view = _reached(b, view, library_calls.elements_used(routine, call.ref, use.parameter.name))
+        access = _record(b, view, use)
         arguments.append(Argument(keyword, value, access, value_in(b, view)))
-    result, node = b.unknown(), b.emit()
-    node.call, node.library_calls = CallSite(callee, tuple(arguments), None, result), (routine.name,)
-    node.unseen = library_calls.unseen_in(routine, ref, b.frame.scope)
-    node.ordered = f"'{b.frame.scope.unit.name}' calls {routine.name}" if routine.ordered else ""
+    result = b.unknown()
+    node = b.emit()
+    node.call = CallSite(call.callee, tuple(arguments), None, result)
+    node.library_calls = call.side_effects.library_calls
+    node.unseen = call.side_effects.unseen
+    node.ordered = call.side_effects.ordered
     node.unmodelled = f"'{routine.name}'" if mpi.UNMODELLED.fullmatch(routine.name) else ""
     if routine.uses_kept:
         b.forget_kept()
@@ -43,16 +47,16 @@ def call_described(b: Builder, callee: Callee, routine: LibraryRoutine, ref: Ref
     return result
 
 
-def _use(b: Builder, view: View, actual: Expr, parameter: Parameter) -> Access:
+def _record(b: Builder, view: View, use: Operand) -> Access:
     """Record the accesses to one argument, and return the strongest."""
-    if not parameter.writes or is_read_only(view.variable):
-        return touch(b, view, actual, False)
-    if parameter.defines:
-        return touch(b, view, actual, True)
+    if use.mode is Mode.READ or is_read_only(view.variable):
+        return touch(b, view, use.expr, False)
+    if use.mode is Mode.WRITE:
+        return touch(b, view, use.expr, True)
     # What the call leaves unwritten keeps its value, so a later read may see either that or a new one.
-    touch(b, view, actual, False, _IN_PART)
-    touch(b, view, actual, True, _IN_PART)
-    written = touch(b, view, actual, True, "" if parameter.name else _IN_PART)
+    touch(b, view, use.expr, False, _IN_PART)
+    touch(b, view, use.expr, True, _IN_PART)
+    written = touch(b, view, use.expr, True, _IN_PART if use.is_worst_case else "")
     written.defines = False
     return written
 

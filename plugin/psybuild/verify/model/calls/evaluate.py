@@ -6,14 +6,15 @@ directives or waits. Any other is represented by its summary.
 
 from functools import lru_cache
 
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, within
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, value_of, within
 from psybuild.fortran.units import Unit
-from psybuild.program.callees import Callee, callee_of, described_routine
-from psybuild.program.effects import passed_procedures, summary_of
+from psybuild.program.access import Access, Mode
+from psybuild.program.call_sites import ResolvedCall, resolve_call
+from psybuild.program.callee_summaries import summary_of
+from psybuild.program.callees import Callee
 from psybuild.program.intrinsics import ELEMENTAL
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
-from psybuild.program.passing import runs_past_scalars
 from psybuild.program.summarise import gives_a_pointer
 from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.model import operators
@@ -40,8 +41,8 @@ def evaluate(b: Builder, expr: Expr) -> Term:
     if isinstance(expr, Ref):
         if (counter := b.counter(expr)) is not None:
             return counter
-        if callee := callee_of(expr, b.frame.scope):
-            return call(b, callee, expr, statement=False)
+        if call := resolve_call(expr, b.frame.scope):
+            return lower_call(b, call)
         view = designate(b, expr)
         return read(b, view, expr) if view else apply(f"procedure {expr.name}", integer=None)
     values = [evaluate(b, child) for child in children(expr)]
@@ -57,37 +58,41 @@ def look_at(b: Builder, expr: Expr) -> None:
         variable = scope.found.get(ref.name)
         if b.counter(ref) is not None:
             continue
-        if callee := callee_of(ref, scope):
-            if callee.library and not callee.bound and callee.name in ELEMENTAL:
+        if call := resolve_call(ref, scope):
+            if call.callee.library and not call.callee.bound and call.callee.name in ELEMENTAL:
                 look_at(b, Op("[]", ref.args))
             else:
-                call(b, callee, ref, statement=False)
+                lower_call(b, call)
         elif isinstance(variable, Variable) and b.ignores_reads_of(variable):
             look_at(b, Op("[]", within(ref)))
         elif view := designate(b, ref):
             touch(b, view, ref, False)
 
 
-def call(b: Builder, callee: Callee, ref: Ref, statement: bool) -> Term:
-    if statement and not (callee.library or callee.described) and is_kernel_call(b, ref):
-        return _call_kernel(b, callee, ref)
-    if routine := described_routine(callee, b.frame.scope):
-        result: Term | None = call_described(b, callee, routine, ref)
-    else:
-        result = None if callee.specifics else call_opaque(b, callee, ref, statement)
-    for specific in callee.specifics:
-        if b.regions and (refused := _refused(specific.unit)):
-            b.emit().unmodelled, b.regions[-1].doubted = f"{refused} of '{specific.unit.name}'", True
-        summary, actuals = summary_of(callee, specific), callee.actuals(specific, ref)
-        if beyond := runs_past_scalars(specific, actuals, b.frame.scope):
-            b.emit().unseen = beyond
+def lower_call(b: Builder, call: ResolvedCall) -> Term:
+    callee = call.callee
+    if call.is_statement and not (callee.library or callee.described) and is_kernel_call(b, call.ref):
+        return _call_kernel(b, callee, call.ref)
+    result = None
+    if routine := call.library_routine:
+        result = call_described(b, call, routine)
+    elif not callee.specifics:
+        result = call_opaque(b, call)
+    for position, target in enumerate(call.targets()):
+        procedure = target.procedure
+        is_called = position < len(callee.specifics)  # and not just passed
+        is_only = is_called and len(callee.specifics) == 1
+        if is_called and b.regions and (refused := _refused(procedure.unit)):
+            b.emit().unmodelled = f"{refused} of '{procedure.unit.name}'"
+            b.regions[-1].doubted = True
+        if target.overruns:
+            b.emit().unseen = target.overruns
             b.forget_reachable()
-        if len(callee.specifics) == 1 and _is_walked(b, callee, specific, summary):
-            return _inline(b, specific, actuals)
-        value = apply_summary(b, specific, summary, actuals, only=len(callee.specifics) == 1)
-        result = value if len(callee.specifics) == 1 else None
-    for passed in () if callee.library else passed_procedures(ref, b.frame.scope):
-        apply_summary(b, passed, passed.program.summary(passed), {}, only=False)
+        if is_only and _is_walked(b, callee, procedure, target.summary):
+            return _inline(b, procedure, target.actuals)
+        value = apply_summary(b, procedure, target.summary, target.actuals, only=target.is_certain)
+        if is_only:
+            result = value
     return result or b.unknown()
 
 
@@ -140,7 +145,8 @@ def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
 
 def _call_kernel(b: Builder, callee: Callee, ref: Ref) -> Term:
     """Lower a call of an LFRic kernel. Its metadata gives the effects on its arguments, and its body all others."""
-    site = CallSite(callee, pass_arguments(b, ref.args, ["-"] * len(ref.args)))
+    uses = [Access(value_of(arg), Mode.INQUIRE) for arg in ref.args]
+    site = CallSite(callee, pass_arguments(b, ref.args, uses))
     b.pending += kernel_accesses(site)
     node = b.emit()
     node.call, node.unseen = site, () if callee.specifics else (Unseen(callee.name),)
