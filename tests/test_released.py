@@ -46,6 +46,13 @@ def test_a_ready_made_site_loses_nothing_against_an_earlier_baseline(project):
     psybuild("diff", "0.3.0/cpu-openmp.json", "out", cwd=project)
 
 
+def test_a_baseline_of_oddly_written_directives_shows_no_change(project):
+    habits = project / "0.3.0/habits"
+    options = ("--site", "./site", "--fc", need("gfortran"), "--fflags=-fopenmp")
+    psybuild("build", "--source", "src", "--out", "out", *options, cwd=habits)
+    assert psybuild("diff", "baseline.json", "out", cwd=habits).stdout.endswith("psybuild: no change\n")
+
+
 @pytest.mark.engine
 def test_its_hints_lose_nothing_against_its_baseline(project):
     build(project, "hinted")

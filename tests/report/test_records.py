@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from psybuild.report.remarks import gcc, llvm, memo
 from psybuild.report.remarks.remark import UnreadableRecord
 from psybuild.report.remarks.symbols import demangle
-from psybuild.report.scan.loops import Scan
-from report.driving import ZOO, compile_with_remarks, compiled, loops, report, routines
+from report.driving import compile_with_remarks, compiled, loops, report, routines
 from support import need, psybuild, run, write
 
 RECORD = "physics.f90.opt-record.json.gz"
@@ -100,13 +99,6 @@ def test_names_are_demangled(module, name):
     symbols = [f"__{module}_MOD_{name}", f"__{module}_MOD_{name}._omp_fn.3", f"{name}_", f"{name}_.constprop.0/12"]
     symbols += [f"_QM{module}P{name}", f"_QM{module}FhostP{name}", f"_QM{module}P{name}..omp_par.2", f"_QP{name}"]
     assert {demangle(symbol, external=True) for symbol in symbols} == {name}
-
-
-@given(st.lists(st.sampled_from([*ZOO.split("\n"), "#if A", "#else", "#endif", "10 continue", "do 10 i=1,2 &", "'"])))
-def test_loops_are_found_in_any_text(lines):
-    for fixed in (False, True):
-        scan = Scan(lines, fixed)
-        assert all(0 <= loop.start <= loop.stop < len(scan.statements) for loop in scan.loops.values())
 
 
 @pytest.mark.parametrize(

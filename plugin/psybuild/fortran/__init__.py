@@ -5,6 +5,7 @@ joining     physical lines to statements, in either source form; it never fails,
 source      those statements in one spelling, with labels, construct names and directives taken apart
 units       modules and routines, each with its lines; a routine's statements are parsed only when they are needed
 
-For callers that must not fail: `skim` searches a file, `lenient` reads one statement, and `outline` says what a file
-defines and uses. A build with nothing to do may import `joining` and `skim`, but not `keywords` or what rests on it.
+For callers that must not fail: `skim` searches a file, `lenient` reads one statement, `global_names` says what a file
+defines and uses, and `tolerant` finds the units, loops and directives of any text.
+A build with nothing to do may import `joining` and `skim`, but not `keywords` or what rests on it.
 """

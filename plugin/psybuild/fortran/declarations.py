@@ -53,14 +53,16 @@ class Declarations:
         return self.symbols.get(name) or self.symbols.setdefault(name, Symbol(name, line))
 
 
-def read_declarations(lines: Iterable[Line]) -> Declarations:
+def read_declarations(lines: Iterable[Line], tolerant: bool = False) -> Declarations:
+    """What the lines declare. If `tolerant`, the rest of a line that cannot be read is skipped."""
     found = Declarations()
     for line in lines:
         if not line.directive:
             try:
                 _read(found, line.text, line.number)
             except Malformed as error:
-                raise unreadable(error, line.number) from None
+                if not tolerant:
+                    raise unreadable(error, line.number) from None
         elif line.directive.has("threadprivate"):
             found.threadprivate.update(line.directive.items(""))
     return found

@@ -6,9 +6,13 @@ from functools import lru_cache
 
 from psybuild.errors import UsageError
 from psybuild.fortran.declarations import USE, Symbol, read_declarations
-from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.expression_parser import parse_reference
+from psybuild.fortran.expressions import Ref
+from psybuild.fortran.keywords import OPENERS, kind_of
+from psybuild.fortran.parser import parse_body
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import Malformed, bracketed, split_name
+from psybuild.fortran.statements import Body
+from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split_name
 from psybuild.fortran.units import Unit, header
 
 _CALLEE = re.compile(r"call([\w%]+)")
@@ -34,6 +38,8 @@ def action(text: str) -> str:
 
 def callee(text: str) -> str:
     """The name that a `call` statement calls, up to the first bracket; "" for any other statement."""
+    if "call" not in text:
+        return ""
     text = action(text)
     called = _CALLEE.match(text) if text.startswith("call") and kind(text) != "assignment" else None
     return called[1] if called else ""
@@ -56,3 +62,41 @@ def opened(text: str, host: Unit | None = None) -> Unit | None:
     with suppress(UsageError):
         return header(Line(0, bare(text)), host) if kind(text) in ("", "declaration") else None
     return None
+
+
+@lru_cache(maxsize=8192)
+def assignment(text: str) -> tuple[str, str]:
+    """The `where (...)` or `forall (...)` in front of an assignment, and its target. Both are "" for a pointer's."""
+    if "=" not in text:
+        return "", ""
+    text = action(text)
+    mask = ""
+    if kind(text) in ("where", "forall"):
+        rest = bracketed(text)[1]
+        mask = text.removesuffix(rest)
+        text = rest
+    if kind(text) != "assignment":
+        return "", ""
+    before, _, after = mask_brackets(text).partition("=")
+    return ("", "") if after.startswith(">") or "," in after else (mask, text[: len(before)])
+
+
+def target(text: str) -> Ref | None:
+    """What an assignment assigns to. Its right-hand side is not parsed."""
+    _, designator = assignment(text)
+    with suppress(Malformed, RecursionError):
+        return parse_reference(designator) if designator else None
+    return None
+
+
+@lru_cache(maxsize=8192)
+def parsed(text: str) -> Body:
+    """The tree of one executable statement. One that opens a construct gives that construct, with nothing in it."""
+    if kind(text) in ("else-if", "else-where"):
+        text = text.removeprefix("else")
+    lines = [Line(0, text)]
+    if closer := OPENERS.get(kind(text)):
+        lines.append(Line(0, closer.replace("-", "")))
+    with suppress(Malformed, UsageError, RecursionError):
+        return parse_body(lines)
+    return ()

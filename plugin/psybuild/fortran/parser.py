@@ -21,7 +21,7 @@ Spans = dict[Statement, range]  # the positions, among a routine's lines, that e
 
 def parse_body(lines: list[Line], spans: Spans | None = None) -> Body:
     """Parse a routine's lines, filling in `spans`. Part of a line, such as the action of an `if`, gets no span."""
-    parser = _Parser(lines, {} if spans is None else spans)
+    parser = Parser(lines, {} if spans is None else spans)
     body = parser.sequence()
     if stray := parser.peek():
         what = f"'end {' '.join(stray.directive.leaves)}' directive" if stray.directive else "statement"
@@ -29,7 +29,13 @@ def parse_body(lines: list[Line], spans: Spans | None = None) -> Body:
     return body
 
 
-class _Parser:
+def split_do(text: str) -> tuple[str, str]:
+    """The label that ends a `do` statement's loop, if it has one, and its control."""
+    label, header = re.split(r"^do(\d*),?", text)[1:]
+    return label and (label.lstrip("0") or "0"), header
+
+
+class Parser:
     def __init__(self, lines: list[Line], spans: Spans) -> None:
         self.lines, self.spans = lines, spans
         # Names of the constructs that an `exit` leaves.
@@ -49,12 +55,19 @@ class _Parser:
         line = self.peek()
         return line is not None and not line.directive and kind_of(line.text) in kinds
 
+    def ends_sequence(self, line: Line) -> bool:
+        """Whether the next line closes or divides the construct around it."""
+        return self.at(*_CLOSERS) or bool(line.directive and line.directive.end and line.directive.known)
+
+    def refuse(self, message: str, line: Line) -> None:
+        raise UsageError(message, line=line.number)
+
     def sequence(self, until_label: str = "") -> Body:
         body: list[Statement] = []
         while line := self.peek():
             if line.label:
                 body.append(Label(line.number, line.label))
-            if self.at(*_CLOSERS) or (line.directive and line.directive.end and line.directive.known):
+            if self.ends_sequence(line):
                 break
             body += self.next_statement()
             if until_label and self.last_label == until_label:
@@ -73,9 +86,10 @@ class _Parser:
 
     def close(self, opener: Line) -> None:
         closer = OPENERS[kind_of(opener.text)]
-        if not self.at(closer):
-            raise UsageError(f"this construct has no matching '{closer.replace('-', ' ')}'", line=opener.number)
-        self.take()
+        if self.at(closer):
+            self.take()
+        else:
+            self.refuse(f"this construct has no matching '{closer.replace('-', ' ')}'", opener)
 
     def statement(self, line: Line) -> Body:
         if line.directive:
@@ -151,11 +165,13 @@ class _Parser:
         return Block(line.number, chain, bound)
 
     def loop(self, line: Line) -> Statement:
-        label, header = re.split(r"^do(\d*),?", line.text)[1:]
-        label = label and str(int(label))
+        label, header = split_do(line.text)
         body = self.sequence(label)
         if not label or self.last_label != label:
             self.close(line)
+        return self.loop_around(body, line, header)
+
+    def loop_around(self, body: Body, line: Line, header: str) -> Statement:
         if kind_of(line.text) == "concurrent":
             return headers.concurrent(line.number, header, body, "concurrent", line.name)
         return headers.loop(line.number, header, body, line.name)
@@ -163,17 +179,15 @@ class _Parser:
     def construct(self, line: Line, directive: Directive) -> Construct:
         body: Body = ()
         following = self.peek()
-        # To OpenMP, a `block` construct that comes first is the whole region.
-        needs_no_end = directive.api == "omp" and following is not None and following.text == "block"
         if directive.takes_loop:
             # Loop transformations such as `unroll` may stand between a directive and its loop.
             if not (self.at("do", "while", "concurrent") or (following and following.directive)):
-                raise UsageError(f"no do loop follows this '{directive.name}' directive", line=line.number)
+                self.refuse(f"no do loop follows this '{directive.name}' directive", line)
             body = self.governed(1)
         elif directive.has("atomic"):
             body = self.governed(2 if directive.all("capture") else 1)
         elif directive.takes_block:
-            body = self.next_statement() if needs_no_end else self.sequence()
+            body = self.region(directive)
         self.bring_end_forward(directive)
         end = self.peek()
         if end and end.directive and end.directive.end and end.directive.name == directive.name:
@@ -182,9 +196,14 @@ class _Parser:
             return Construct(line.number, replace(directive, clauses=clauses), body, end.number)
         is_one_block = len(body) == 1 and isinstance(body[0], Block) and not body[0].associations
         if directive.takes_block and not is_one_block:
-            message = f"this directive has no matching '!${directive.api} end {' '.join(directive.leaves)}'"
-            raise UsageError(message, line=line.number)
+            self.refuse(f"this directive has no matching '!${directive.api} end {' '.join(directive.leaves)}'", line)
         return Construct(line.number, directive, body, self.lines[self.position - 1].number)
+
+    def region(self, directive: Directive) -> Body:
+        following = self.peek()
+        # To OpenMP, a `block` construct that comes first is the whole region.
+        needs_no_end = directive.api == "omp" and following is not None and following.text == "block"
+        return self.next_statement() if needs_no_end else self.sequence()
 
     def bring_end_forward(self, directive: Directive) -> None:
         """Move a directive's `end` ahead of the other API's directives: OpenMP and OpenACC regions need not nest."""

@@ -50,7 +50,7 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
     lines = []
     for joined in join_lines(physical, fixed_form):
         try:
-            line = _statement(joined) if joined.kind == CODE else _other(joined)
+            line = statement_line(joined) if joined.kind == CODE else _other(joined)
         except Malformed as error:
             raise unreadable(error, joined.first) from None
         if line:
@@ -58,7 +58,7 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
     return lines
 
 
-def _statement(joined: Joined) -> Line:
+def statement_line(joined: Joined) -> Line:
     text, label = joined.text, ""
     if text[0].isdigit() and (found := _LABEL.match(text)):
         label, text = str(int(found[1])), text[found.end() :]
@@ -68,13 +68,18 @@ def _statement(joined: Joined) -> Line:
     return Line(joined.first, text, label, name, joined.conditional, source=joined)
 
 
+def preprocessor_command(text: str) -> str:
+    """`ifdef`, `define` and so on; "" for a line marker."""
+    command = _COMMAND.match(text)
+    return command[1] if command else ""
+
+
 def _other(joined: Joined) -> Line | None:
     if joined.kind == PRAGMA:
         return Line(joined.first, pragma=joined.text.lower(), source=joined)
     if joined.kind == PREPROCESSOR:
-        command = _COMMAND.match(joined.text)
-        wanted = command and command[1] not in ("line", "pragma")
-        return Line(joined.first, f"#{command[1]}", source=joined) if command and wanted else None
+        command = preprocessor_command(joined.text)
+        return None if command in ("", "line", "pragma") else Line(joined.first, f"#{command}", source=joined)
     if joined.text.endswith("&"):
         raise UsageError("the directive ends with '&', but no directive line continues it", line=joined.first)
     if not joined.text.strip():

@@ -9,7 +9,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran.declarations import Declarations, read_declarations
 from psybuild.fortran.keywords import OPENERS, TYPE, kind_of
 from psybuild.fortran.parser import Spans, parse_body
-from psybuild.fortran.source import Line, reading, unreadable
+from psybuild.fortran.source import MAX_LINES, Line, reading, unreadable
 from psybuild.fortran.statements import Body
 from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, mask_brackets, split
 
@@ -43,6 +43,7 @@ class Unit:
     separate: "dict[str, Unit]" = field(default_factory=dict)
     pragmas: list[Line] = field(default_factory=list)
     strays: list[Line] = field(default_factory=list)  # lines that are tolerated, though not valid where they stand
+    tolerant: bool = False  # its text need not be valid, and `tolerant.parse_outline` parses its lines
     spans: Spans = field(default_factory=dict)  # filled in when the body is parsed
 
     @cached_property
@@ -64,7 +65,7 @@ class Unit:
 
     @cached_property
     def declarations(self) -> Declarations:
-        found = read_declarations(self.specification)
+        found = read_declarations(self.specification, self.tolerant)
         for name, (opening, *_) in self.types.items():
             if access := re.search(r",(public|private)\b.*::", opening.text):
                 found.access[name] = access[1]
@@ -81,7 +82,8 @@ class Unit:
                 yield from routine.walk()
 
 
-def read_units(lines: list[Line]) -> list[Unit]:
+def read_units(lines: list[Line], tolerant: bool = False) -> list[Unit]:
+    """A file's outermost units. If `tolerant`, nothing is an error, and a main program with no heading has no name."""
     stack = lines[::-1]
     units = []
     # Lines skipped since the last unit, which may begin a main program that has no `program` statement.
@@ -89,11 +91,13 @@ def read_units(lines: list[Line]) -> list[Unit]:
     while stack:
         line = stack.pop()
         if not line.text or line.text.startswith(("#", "include'")):
-            passed += [] if line.text.startswith("#") else [line]
+            if not line.text.startswith("#"):
+                passed.append(line)
             continue
         if not (unit := header(line, None)):
-            unit = Unit("program", "main", (passed or [line])[0].number)
+            unit = Unit("program", "" if tolerant else "main", (passed or [line])[0].number)
             stack += [line, *reversed(passed)]
+        unit.tolerant = tolerant
         units.append(_fill(unit, stack))
         passed = []
     return units
@@ -120,6 +124,7 @@ def header(line: Line, host: Unit | None) -> Unit | None:
 
 
 def _fill(unit: Unit, stack: list[Line]) -> Unit:
+    unit.tolerant = unit.top.tolerant
     contains = False
     open_constructs: list[Line] = []
     while stack:
@@ -134,39 +139,67 @@ def _fill(unit: Unit, stack: list[Line]) -> Unit:
                 return _finish(unit, line, open_constructs)
             if contains and (routine := header(line, unit)):
                 earlier = unit.routines.get(routine.name)
-                unit.strays += [line] * bool(earlier and not earlier.interface_only)
+                if earlier and not earlier.interface_only:
+                    unit.strays.append(line)
                 _add_routine(unit, _fill(routine, stack))
-            elif kind == "contains":
-                unit.strays += [line] * contains
+                continue
+            if unit.tolerant and _opens_another_unit(line, kind):
+                stack.append(line)
+                unit.end_line = line.number - 1
+                return unit
+            if contains:
+                unit.strays.append(line)
+            if kind == "contains":
                 contains = True
             else:
-                unit.strays += [line] * contains
                 _add_line(unit, line, kind, stack, open_constructs)
         except Malformed as error:
             raise unreadable(error, line.number) from None
+    if unit.tolerant:
+        unit.end_line = MAX_LINES
+        return unit
     raise UsageError(f"{unit.kind} '{unit.name}' has no end statement", line=unit.line)
+
+
+def _opens_another_unit(line: Line, kind: str) -> bool:
+    """Whether the line is a heading, though a macro or an included file has hidden the `end` before it."""
+    if kind not in ("", "declaration") or "::" in line.text:
+        return False
+    if kind == "declaration" and not re.search(r"(?i)\bfunction\s", line.source.text):
+        return False  # an array such as `real function_values(n)`
+    return header(line, None) is not None
 
 
 def _finish(unit: Unit, end: Line, open_constructs: list[Line]) -> Unit:
     if open_constructs:
         raise UsageError("this construct is never closed", line=open_constructs[-1].number)
-    unit.lines += [Line(end.number, "continue", end.label)] if end.label else []
+    if unit.tolerant:
+        unit.lines.append(end)  # it ends the loops that are still open
+    elif end.label:
+        unit.lines.append(Line(end.number, "continue", end.label))
     unit.end_line = end.number
-    unit.strays += [end] * (end.text not in ("end", f"end{unit.kind}", f"end{unit.kind}{unit.name}"))
+    if end.text not in ("end", f"end{unit.kind}", f"end{unit.kind}{unit.name}"):
+        unit.strays.append(end)
     return unit
 
 
 def _add_routine(host: Unit, routine: Unit) -> None:
     if routine.kind == "procedure" and routine.name in host.routines:
         host.separate[routine.name] = host.routines[routine.name]
-    host.routines[routine.name] = routine
+    host.routines[_key(routine, host)] = routine
+
+
+def _key(routine: Unit, host: Unit) -> str:
+    """A routine's key in its host. Several may have one name in a text that is not preprocessed, if it is a macro."""
+    is_taken = host.tolerant and routine.name in host.routines
+    return f"{routine.name}@{routine.line}" if is_taken else routine.name
 
 
 def _add_line(unit: Unit, line: Line, kind: str, stack: list[Line], open_constructs: list[Line]) -> None:
     if kind == "interface":
         _interface(unit, line, stack)
     elif kind == "type":
-        unit.types[re.split("::|^type", line.text)[-1].partition("(")[0]] = _definition(line, stack)
+        unit.types[re.split("::|^type", line.text)[-1].partition("(")[0]] = _definition(line, stack, unit.tolerant)
     elif (
         (kind in ("declaration", "include", "preprocessor") and not unit.lines)
         or (kind == "declaration" and not any(other.text == "block" for other in open_constructs))
@@ -174,6 +207,8 @@ def _add_line(unit: Unit, line: Line, kind: str, stack: list[Line], open_constru
         or (kind == "declaration" and line.text.startswith(("enumerator", "format(")))
     ):
         unit.specification.append(line)
+    elif unit.tolerant:
+        unit.lines.append(line)
     elif not kind:
         raise Malformed("it is not a Fortran statement")
     else:
@@ -196,19 +231,27 @@ def _track_nesting(line: Line, kind: str, open_constructs: list[Line]) -> None:
         open_constructs.pop()
 
 
-def _definition(opener: Line, stack: list[Line]) -> list[Line]:
+def _is_cut_short(stack: list[Line]) -> bool:
+    """Whether the next line shows that a type's definition or an interface block has lost its `end`."""
+    return kind_of(stack[-1].text) in ("do", "while", "concurrent", "assignment", "call", "end")
+
+
+def _definition(opener: Line, stack: list[Line], tolerant: bool) -> list[Line]:
     lines = [opener]
-    while stack:
+    while stack and not (tolerant and _is_cut_short(stack)):
         line = stack.pop()
         if line.text.startswith("endtype"):
             return lines
-        lines += [line] if line.text else []
+        if line.text:
+            lines.append(line)
+    if tolerant:
+        return lines
     raise UsageError("this type has no 'end type'", line=opener.number)
 
 
 def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
     specifics: list[str] = []
-    while stack:
+    while stack and not (unit.tolerant and _is_cut_short(stack)):
         line = stack.pop()
         if line.text.startswith("endinterface"):
             if generic := opener.text.partition("interface")[2]:
@@ -218,8 +261,9 @@ def _interface(unit: Unit, opener: Line, stack: list[Line]) -> None:
             specifics += split(listed[1])
         elif line.text and (routine := header(line, unit)):
             routine.interface_only, routine.abstract = True, opener.text.startswith("abstract")
-            unit.routines[routine.name] = _fill(routine, stack)
+            unit.routines[_key(routine, unit)] = _fill(routine, stack)
             specifics.append(routine.name)
         elif line.text:
             unit.strays.append(line)
-    raise UsageError("this interface has no 'end interface'", line=opener.number)
+    if not unit.tolerant:
+        raise UsageError("this interface has no 'end interface'", line=opener.number)

@@ -184,6 +184,7 @@ class File:
     verified: bool | None = None  # None if the verifier has nothing to check, or an earlier release did not say
     enabled: tuple[str, ...] | None = None  # which of "omp" and "acc" its compiler is known to enable
     dormant: bool = False  # its source has directives that the build keeps asleep
+    whole_directives: bool = False  # False up to release 0.3, which left out the clauses that follow `!$omp &`
 
     def all_findings(self) -> list[Finding]:
         return [*self.findings, *(each for loop in self.loops for each in loop.findings)]

@@ -110,11 +110,28 @@ def _threading(before: Entry, after: Entry) -> Iterator[tuple[str, str, str]]:
         yield "lost", lost, _why_serial(before, after)
     elif now > was and not (new.collapsed and _RANK.get(old.inside, 0) >= now):
         yield "gained", f"gained {'offload' if new.state == 'offloaded' else 'threading'}", wording.directives(new)
-    elif now == was and not new.collapsed and (old.regions, old.directive) != (new.regions, new.directive):
-        ours, theirs = (wording.directives(each).split() for each in (old, new))
-        parts = [f"removed {word}" for word in ours if word not in theirs and word != ">"]
-        parts += [f"added {word}" for word in theirs if word not in ours and word != ">"]
-        yield "changed", "has changed clauses", ", ".join(parts) or f"now {wording.directives(new)}"
+    elif now == was and not new.collapsed and (difference := _changed_clauses(old, before, after)):
+        yield "changed", "has changed clauses", difference
+
+
+def _changed_clauses(old: Parallel, before: Entry, after: Entry) -> str:
+    new = after.loop.parallel
+    if (old.regions, old.directive) == (new.regions, new.directive):
+        return ""
+    old_words = wording.directives(old).split()
+    new_words = wording.directives(new).split()
+    removed = [word for word in old_words if word not in new_words and word != ">"]
+    added = [word for word in new_words if word not in old_words and word != ">"]
+    if (_may_be_cut_short(before, after) and not removed) or (_may_be_cut_short(after, before) and not added):
+        return ""
+    parts = [f"removed {word}" for word in removed]
+    parts += [f"added {word}" for word in added]
+    return ", ".join(parts) or f"now {wording.directives(new)}"
+
+
+def _may_be_cut_short(entry: Entry, other: Entry) -> bool:
+    """Whether an entry may lack clauses that the other has, merely because an earlier release wrote it."""
+    return entry.loop.parallel.by == "source" and other.file.whole_directives and not entry.file.whole_directives
 
 
 def _has_lost_flag(before: Entry, after: Entry) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from psybuild import files
 from psybuild.errors import UsageError
 from psybuild.records import codec
+from psybuild.report.formats.migration import migrated
 from psybuild.report.model import FORMAT, File, Report
 
 _encode = json.JSONEncoder(default=vars).encode
@@ -35,7 +36,7 @@ def load(path: str) -> Report:
             raise UsageError(f"this is not a report; {advice}", path)
         if parsed["format"] != FORMAT:
             raise UsageError(f"this report has format {parsed['format']}, and this psybuild reads {FORMAT}", path)
-        return codec.convert(Report, parsed)
+        return migrated(codec.convert(Report, parsed))
     except OSError as error:
         raise UsageError(f"cannot read the report: {error.strerror}", path) from None
     except json.JSONDecodeError as error:

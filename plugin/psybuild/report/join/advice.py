@@ -3,11 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 
+from psybuild.fortran import lenient
+from psybuild.fortran.expressions import Expr, Literal, Op, named, references
+from psybuild.fortran.source import Line
+from psybuild.fortran.statements import Assign
+from psybuild.program.names import Scope
+from psybuild.program.updates import accumulation
 from psybuild.records.origins import Origins, Place
 from psybuild.report import wording
+from psybuild.report.code import statements
+from psybuild.report.code.loop import Loop as CodeLoop
+from psybuild.report.code.outline import Outline
 from psybuild.report.model import Advice, Edit, Loop
-from psybuild.report.scan import loops, names
-from psybuild.report.scan.spelling import Statement
 from psybuild.toolchain.families import family_named
 from psybuild.toolchain.flags import is_fixed_form
 
@@ -30,34 +37,19 @@ _ROUNDING = "results may change in the last bits, and NaNs are no longer honoure
 
 
 def advise(
-    loop: Loop, family: str, scan: loops.Scan, written: loops.Loop, origins: Origins, line_at: Callable[[Place], str]
+    loop: Loop, family: str, outline: Outline, written: CodeLoop, origins: Origins, line_at: Callable[[Place], str]
 ) -> Iterator[Advice]:
-    vector, body = loop.vector, scan.body(written)
-    if step := wording.hinted_refusal(loop):
-        yield Advice("hint", f"add that hint to the end of the site's hint file only if {step.promise}")
-    if loop.parallel.state == "ignored":
-        is_acc, known = "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions)), family_named(family)
-        flag = known.openacc_flag if is_acc else known.openmp_flag
-        yield Advice("directives-off", "compile and link with the flag that turns the directives on", flag)
-    if loop.code_blocks and loop.parallel.state == "serial" and any("CodeBlock" in step.reason for step in loop.steps):
-        text = (
-            f"move the statement at {loop.code_blocks[0].target.file}:{loop.code_blocks[0].target.line} out of the loop"
-        )
-        yield Advice("code-block", f"{text}, or write it in a form that PSyclone can analyse")
+    vector = loop.vector
+    body = outline.body(written)
+    yield from _for_threading(loop, family)
     if vector.state == "off":
-        yield Advice(
-            "vectoriser-off", "turn the vectoriser on", "-O3 -ftree-loop-vectorize" if family == "gnu" else "-O3"
-        )
-    arrays = names.strided(body, written.scope.declared) if vector.versions or vector.cause else []
-    if "stride" not in vector.versions:
-        # Only an array whose first index is the loop variable can make vectorising too costly.
-        uses = {name: [use for each in body for use in names.references(each.code, name)] for name in arrays}
-        arrays = [name for name in arrays if any(use.partition(",")[0] == loop.variable for use in uses[name])]
-    if arrays and ("stride" in vector.versions or vector.cause in ("unprofitable", "cheap-cost-model")):
+        flag = "-O3 -ftree-loop-vectorize" if family == "gnu" else "-O3"
+        yield Advice("vectoriser-off", "turn the vectoriser on", flag)
+    if arrays := _costly_strides(loop, body, written.scope):
         text = f"declare {', '.join(arrays)} contiguous, so that the compiler need not allow for a stride"
-        patch = _contiguous([written.scope.declared[name] for name in arrays], written.scope, origins, line_at)
+        patch = _contiguous(arrays, written.scope, outline, origins, line_at)
         yield Advice("contiguous", f"{text}; a caller that passes a strided section then makes a copy", patch=patch)
-    if vector.cause == "dependence" and _is_recurrence([each.code for each in body], vector.subject, loop.variable):
+    if vector.cause == "dependence" and _is_recurrence(body, vector.subject, loop.variable):
         text = f"'{vector.subject}' is a recurrence over {loop.variable}: move other statements to a loop of their own"
         yield Advice("recurrence", f"{text}, or loop innermost over another index and make that the array's first")
     if vector.cause in ("carried-scalar", "control-flow") and family in _NO_NANS and _is_extreme(body, vector.cause):
@@ -66,9 +58,39 @@ def advise(
     yield from _for_cause(loop, family)
 
 
+def _for_threading(loop: Loop, family: str) -> Iterator[Advice]:
+    if step := wording.hinted_refusal(loop):
+        yield Advice("hint", f"add that hint to the end of the site's hint file only if {step.promise}")
+    if loop.parallel.state == "ignored":
+        is_acc = "!$acc" in (loop.parallel.directive or "".join(loop.parallel.regions))
+        compiler = family_named(family)
+        flag = compiler.openacc_flag if is_acc else compiler.openmp_flag
+        yield Advice("directives-off", "compile and link with the flag that turns the directives on", flag)
+    if loop.code_blocks and loop.parallel.state == "serial" and any("CodeBlock" in step.reason for step in loop.steps):
+        target = loop.code_blocks[0].target
+        text = f"move the statement at {target.file}:{target.line} out of the loop"
+        yield Advice("code-block", f"{text}, or write it in a form that PSyclone can analyse")
+
+
+def _costly_strides(loop: Loop, body: list[Line], scope: Scope) -> list[str]:
+    """The arrays whose unknown stride cost the loop a second version, or its vectorisation."""
+    if "stride" in loop.vector.versions:
+        return statements.strided_arrays(body, scope)
+    if loop.vector.cause not in ("unprofitable", "cheap-cost-model"):
+        return []
+    # Only an array whose first index is the loop variable can make vectorising too costly.
+    index = named(loop.variable)
+    return [
+        name
+        for name in statements.strided_arrays(body, scope)
+        if any(element.args[0] == index for element in statements.elements_of(name, body))
+    ]
+
+
 def _for_cause(loop: Loop, family: str) -> Iterator[Advice]:
-    cause, subject, is_gnu = loop.vector.cause, loop.vector.subject, family == "gnu"
-    refused = [call for call in loop.calls if not call.inlined and subject in ("", call.callee)]
+    cause = loop.vector.cause
+    is_gnu = family == "gnu"
+    refused = [call for call in loop.calls if not call.inlined and loop.vector.subject in ("", call.callee)]
     if cause == "call" and refused:
         callee = refused[0].callee
         if re.search("not available|unavailable", refused[0].reason):
@@ -88,35 +110,59 @@ def _for_cause(loop: Loop, family: str) -> Iterator[Advice]:
         yield Advice("fp-reduction", f"allow the sum to be reordered; {_ROUNDING}", "-ffast-math")
 
 
-def _is_extreme(body: list[Statement], cause: str) -> bool:
+def _is_extreme(body: list[Line], cause: str) -> bool:
     """Whether it is a `minval` or `maxval`, or a loop whose only updates of scalars are like `x = max(x, ...)`."""
     if len(body) == 1:
-        return bool(re.search(r"\bm(?:in|ax)val\(", body[0].code)) and not re.search(r"\bm(?:in|ax)loc\(", body[0].code)
-    updates = [each.code for each in body if re.match(r"(\w+)=.*\b\1\b", each.code)]
-    is_extreme = (re.match(r"(\w+)=m(?:in|ax)\((?:\1,|.*,\1\)$)", code) for code in updates)
-    return cause == "carried-scalar" and bool(updates) and all(is_extreme)
+        names = {ref.name for ref in statements.references_in(body[0])}
+        return bool(names & {"minval", "maxval"}) and not names & {"minloc", "maxloc"}
+    operators = set()
+    for line in body:
+        for each in lenient.parsed(line.text):
+            if isinstance(each, Assign) and each.target.bare and each.target in references(each.value):
+                operators.add(accumulation(each))
+    return cause == "carried-scalar" and bool(operators) and operators <= {"min", "max"}
 
 
-def _is_recurrence(codes: list[str], array: str, variable: str) -> bool:
-    uses = {use for code in codes for use in names.references(code, array)} if array and variable else set()
-    offset = re.compile(rf"(?:^|,){re.escape(variable)}[-+]\d+(?:,|$)")
-    return len(uses) > 1 and any(offset.search(use) for use in uses)
+def _is_recurrence(body: list[Line], array: str, variable: str) -> bool:
+    elements = statements.elements_of(array, body)
+    return len(elements) > 1 and any(_is_offset(index, variable) for element in elements for index in element.args)
+
+
+def _is_offset(index: Expr, variable: str) -> bool:
+    """Whether a subscript is like `i - 1`."""
+    if not isinstance(index, Op) or index.op not in ("+", "-"):
+        return False
+    return index.operands[0] == named(variable) and isinstance(index.operands[-1], Literal)
 
 
 def _contiguous(
-    arrays: list[names.Declared], scope: loops.Scope, origins: Origins, line_at: Callable[[Place], str]
+    arrays: list[str], scope: Scope, outline: Outline, origins: Origins, line_at: Callable[[Place], str]
 ) -> tuple[Edit, ...]:
     """A patch that adds `contiguous`, or none if that would not suit every name that the declarations have."""
     edits = {}
     for array in arrays:
-        place = origins.place(array.statement.first)
-        old = line_at(place) if place else ""
+        statement = _type_declaration(array, scope, outline)
+        place = origins.place(statement.number) if statement else None
+        if statement is None or place is None:
+            return ()
+        declared = [statements.declaration(name, scope) for name in lenient.declared(statement.text)]
+        old = line_at(place)
         before, colons, after = old.partition("::")
-        suits = all(scope.declared[name].may_be_strided for name in array.with_others)
-        is_same = bool(colons) and array.statement.code.startswith("".join(before.split()).lower() + "::")
+        is_as_built = bool(colons) and statement.text.startswith("".join(before.split()).lower() + "::")
         new = f"{before.rstrip()}, contiguous :: {after.lstrip()}"
-        too_long = len(new) > (72 if place and is_fixed_form(place.file) else 132)
-        if not (place and suits and is_same) or too_long or "\ufffd" in old:
+        fits = len(new) <= (72 if is_fixed_form(place.file) else 132)
+        if not (all(map(statements.may_be_strided, declared)) and is_as_built and fits) or "\ufffd" in old:
             return ()
         edits[place] = Edit(place, old, new)
     return tuple(sorted(edits.values(), key=lambda edit: edit.place.line))
+
+
+def _type_declaration(name: str, scope: Scope, outline: Outline) -> Line | None:
+    """The statement that first declares a variable, if it also gives its type."""
+    symbol = statements.declaration(name, scope)
+    index = outline.index_at(symbol.line) if symbol else None
+    if index is None:
+        return None
+    statement = outline.statements[index]
+    here = lenient.declared(statement.text).get(name)
+    return statement if here and here.typed else None

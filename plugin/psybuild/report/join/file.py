@@ -7,15 +7,16 @@ from functools import partial
 
 from psybuild.records.origins import Place
 from psybuild.report import wording
+from psybuild.report.code.loop import Loop as CodeLoop
 from psybuild.report.hotness import Samples
 from psybuild.report.join import advice, script, sharing, vector
 from psybuild.report.join.findings import findings_by_loop
 from psybuild.report.join.gather import Compiled
+from psybuild.report.join.identity import of_latent_loops, without_literals
 from psybuild.report.join.placing import CopyRemarks, place_calls, place_remarks
-from psybuild.report.join.texts import CompiledText, scan_written
-from psybuild.report.join.written import WrittenLoop, latent_loops, written_loops
+from psybuild.report.join.texts import CompiledText, outline_written
+from psybuild.report.join.written import WrittenLoop, written_loops
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
-from psybuild.report.scan import loops as scanned
 from psybuild.report.sources import Sources
 from psybuild.report.units import CompiledFile, Unit
 
@@ -36,16 +37,16 @@ class Joiner:
 
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
         self._unit, self._evidence = unit, evidence
-        self._scan = scan_written(unit)
-        self._texts = [CompiledText(listing, self._scan) for listing in unit.listings]
+        self._outline = outline_written(unit)
+        self._texts = [CompiledText(listing, self._outline) for listing in unit.listings]
         compiled = [evidence.compiled.get(listing, Compiled()) for listing in unit.listings]
         self._records = [record for each in compiled for record in each.records]
-        self._placed: dict[scanned.Loop, list[CopyRemarks]] = {}
+        self._placed: dict[CodeLoop, list[CopyRemarks]] = {}
         for text, each in zip(self._texts, compiled, strict=True):
             self._placed |= place_remarks(text, each.remarks)
             text.calls = place_calls(text, each.remarks)
-        self._loops = written_loops(unit, self._scan, self._texts)
-        self._owners: dict[scanned.Loop, list[WrittenLoop]] = defaultdict(list)
+        self._loops = written_loops(unit, self._outline, self._texts)
+        self._owners: dict[CodeLoop, list[WrittenLoop]] = defaultdict(list)
         for written in self._loops:
             for _, loop in written.compiled:
                 self._owners[loop].append(written)
@@ -72,13 +73,14 @@ class Joiner:
             assumptions=tuple(self._work[None].assumptions),
             findings=tuple(self._findings[None]),
             calls=tuple(self._calls[None]),
-            latent=latent_loops(self._scan, self._loops),
+            latent=of_latent_loops(self._outline, {each.loop.start for each in self._loops}),
             annotated=bool(record and record.annotated),
             transfers=record.transfers if record else (),
             passes=record.passes if record else (),
             verified=record.verified if record else None,
             enabled=self._enabled,
             dormant=self._unit.is_dormant,
+            whole_directives=True,
         )
         return replace(file, loops=tuple(self._loop(each, file) for each in self._loops))
 
@@ -89,7 +91,7 @@ class Joiner:
             if written.loop.kind != "array" and self._evidence.sources.lines(path):
                 # Only the first word: the preprocessor may have changed the rest.
                 word = re.search(
-                    "[a-z]+", self._scan.lines[self._scan.statements[written.loop.start].first - 1].lower()
+                    "[a-z]+", self._outline.lines[self._outline.statements[written.loop.start].number - 1].lower()
                 )
                 if word and word[0] not in self._evidence.sources.line(self._unit, written.place).lower():
                     return True
@@ -106,11 +108,11 @@ class Joiner:
         loop = Loop(
             written.place,
             written.end_line,
-            written.loop.scope.routine,
+            written.loop.routine,
             written.loop.kind,
             written.loop.variable,
             len(written.loop.ancestors()),
-            self._scan.statements[written.loop.start].text[:200],
+            without_literals(self._outline.statements[written.loop.start])[:200],
             script=work.outcome(parallel),
             parallel=parallel,
             vector=main,
@@ -129,7 +131,7 @@ class Joiner:
             identity=written.identity,
         )
         family = self._records[0].family if self._records else ""
-        tips = advice.advise(loop, family, self._scan, written.loop, self._unit.origins, line_at)
+        tips = advice.advise(loop, family, self._outline, written.loop, self._unit.origins, line_at)
         return replace(loop, advice=tuple(tips), verdict=wording.verdict(loop, file))
 
     def _vectors(self, written: WrittenLoop) -> list[Vector]:
@@ -172,7 +174,9 @@ class Joiner:
         if any(each.runtimes for each in records):
             return False
         if self._unit.flags and self._unit.flags.are_all:
-            apis = {each.family for _, loop in written.compiled for each in text.scan.directives_at(loop.start)}
+            apis = {
+                each.directive.api for _, loop in written.compiled for each in text.outline.directives_at(loop.start)
+            }
             if apis and apis.isdisjoint(self._enabled or ()):
                 return True
         # The inliner lists every call, so none to the run-time library means no directives, or an unused routine.

@@ -8,12 +8,12 @@ goes to the innermost loop around it that is still unaccounted for.
 from collections import defaultdict
 from dataclasses import replace
 
+from psybuild.report.code import statements
+from psybuild.report.code.loop import Loop
 from psybuild.report.join.gather import ResolvedRemark
 from psybuild.report.join.texts import CompiledText
 from psybuild.report.model import Call
 from psybuild.report.remarks.remark import Remark
-from psybuild.report.scan import names
-from psybuild.report.scan.loops import Loop
 
 CopyRemarks = list[Remark]  # about one compiled copy of a loop
 _VERDICTS = ("vectorised", "missed")
@@ -65,11 +65,11 @@ def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop,
     assigned: dict[Loop, CopyRemarks] = defaultdict(list)
     later = []
     for index, remark in sorted(remarks, key=lambda each: each[1].kind in _VERDICTS):
-        loop = text.scan.loops.get(index)
+        loop = text.outline.loops.get(index)
         if remark.kind not in _VERDICTS:
             if loop is None and remark.kind != "straight-line" and _hides_loop(text, index):
-                loop = text.scan.implicit_loop(index)
-            if loop := loop or text.scan.innermost(index):
+                loop = text.outline.implicit_loop(index)
+            if loop := loop or text.outline.innermost(index):
                 assigned[loop].append(remark)
         elif loop and not (is_replaced(assigned.get(loop, [])) and _shared_around(loop)):
             assigned[loop].append(remark)
@@ -86,14 +86,14 @@ def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop,
 
 def _owner(text: CompiledText, index: int, remark: Remark, settled: set[Loop]) -> Loop | None:
     around = text.around(index)
-    if index not in text.scan.loops and _hides_loop(text, index) and not remark.outer:
-        return text.scan.implicit_loop(index)
+    if index not in text.outline.loops and _hides_loop(text, index) and not remark.outer:
+        return text.outline.implicit_loop(index)
     free = next((loop for loop in around if loop not in settled), None)
-    code = text.scan.statements[index].code
-    if (not around or free is not around[0]) and index not in text.scan.loops and not remark.outer:
-        if names.may_be_whole_array(code, text.scan.scope(index).declared):
-            return text.scan.implicit_loop(index)
-        if code.startswith("call") and not (free and free.own):
+    statement = text.outline.statements[index]
+    if (not around or free is not around[0]) and index not in text.outline.loops and not remark.outer:
+        if statements.may_be_array_assignment(statement, text.outline.scope(index)):
+            return text.outline.implicit_loop(index)
+        if statement.text.startswith("call") and not (free and free.own):
             return None  # the compiler's own loop, which packs an argument
     if free and free is not around[0] and not (free.own or free.collapsed):
         # Only a work-shared loop is reported at an inner loop's line, so this is another version of the inner loop.
@@ -111,4 +111,4 @@ def _shared_around(loop: Loop) -> bool:
 
 
 def _hides_loop(text: CompiledText, index: int) -> bool:
-    return names.hides_loop(text.scan.statements[index].code)
+    return statements.hides_loop(text.outline.statements[index])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
 from psybuild.records.record import UNREAD, Record, Target, Transformation
+from psybuild.report.join.identity import without_literals
 from psybuild.report.join.sharing import parallel
 from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Assumption, Parallel, Step
@@ -118,6 +119,6 @@ def _names_used(listed: str, written: WrittenLoop | None) -> str:
     given = dict.fromkeys(each.strip(" '\"") for each in listed.strip("[]").split(","))
     if written is None or not written.compiled:
         return ", ".join(given)
-    bodies = (statement.text for text, loop in written.compiled for statement in text.scan.body(loop))
+    bodies = (without_literals(statement) for text, loop in written.compiled for statement in text.outline.body(loop))
     used = set(re.findall(r"\w+", " ".join(bodies).lower()))
     return ", ".join(name for name in given if used.issuperset(re.findall(r"\w+", name.lower())))

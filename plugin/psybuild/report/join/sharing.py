@@ -1,13 +1,13 @@
 """How each loop is shared out between threads or on a device, from the directives of the compiled code."""
 
+from psybuild.fortran import lenient
 from psybuild.records.origins import Place
+from psybuild.report.code.loop import Loop
 from psybuild.report.directive_flags import NAMES, enabled_by_command
 from psybuild.report.join.texts import CompiledText
 from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Parallel
 from psybuild.report.remarks.remark import Condensed
-from psybuild.report.scan import names
-from psybuild.report.scan.loops import Loop
 from psybuild.report.units import GivenFlags
 
 
@@ -18,7 +18,7 @@ def parallel(written: WrittenLoop) -> Parallel:
         if directed := _directed(loop):
             regions = tuple(map(str, directed.regions))
             # PSyclone usually drops the source's directives, and the script writes its own.
-            is_kept = by_hand and (by_hand.own, by_hand.regions) == (directed.own, directed.regions)
+            is_kept = by_hand and _directives(by_hand) == _directives(directed)
             return Parallel(
                 directed.parallel,
                 str(directed.own or ""),
@@ -44,12 +44,16 @@ def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Con
 
     If those do not account for a directive in use, the compiler itself is asked.
     """
-    loops = (loop for text in texts for loop in text.scan.loops.values())
-    used = {each.family for loop in loops for each in (*loop.regions, loop.own) if each}
+    loops = (loop for text in texts for loop in text.outline.loops.values())
+    used = {each.directive.api for loop in loops for each in (*loop.regions, loop.own) if each}
     found = {*flags.enabled, *(api for each in records for api in each.runtimes)}
     found |= used if "outlined" in found else set()
     found |= set(enabled_by_command(flags.command)) if used - found else set()
     return tuple(api for api in NAMES if api in found)
+
+
+def _directives(loop: Loop) -> list[str]:
+    return [str(each) for each in (*loop.regions, loop.own)]
 
 
 def _runs_in_parallel(loop: Loop) -> bool:
@@ -72,7 +76,9 @@ def _serial_parts(written: WrittenLoop) -> tuple[Place, ...]:
     serial: list[Place | None] = []
     for text, loop in written.compiled:
         for index in range(loop.start, loop.stop + 1):
-            if names.assigned(text.scan.statements[index].code):
-                is_shared = _runs_in_parallel(text.around(index)[0])
-                (shared.add if is_shared else serial.append)(text.place(index))
+            if any(lenient.assignment(text.outline.statements[index].text)):
+                if _runs_in_parallel(text.around(index)[0]):
+                    shared.add(text.place(index))
+                else:
+                    serial.append(text.place(index))
     return tuple(dict.fromkeys(place for place in serial if place and place not in shared))

@@ -3,32 +3,35 @@
 from bisect import bisect_right
 from functools import cached_property
 
+from psybuild.fortran.joining import PREPROCESSOR
 from psybuild.records.origins import Place
+from psybuild.report.code.loop import Loop
+from psybuild.report.code.outline import Outline
+from psybuild.report.code.statements import is_code
 from psybuild.report.model import Call
-from psybuild.report.scan.loops import Loop, Scan
 from psybuild.report.units import CompiledFile, Unit, View
 from psybuild.toolchain.flags import is_fixed_form
 
 
-def scan_written(unit: Unit) -> Scan:
-    return Scan(unit.written(), unit.is_fixed)
+def outline_written(unit: Unit) -> Outline:
+    return Outline(unit.written(), unit.is_fixed)
 
 
 class CompiledText:
-    def __init__(self, listing: CompiledFile, written: Scan) -> None:
+    def __init__(self, listing: CompiledFile, written: Outline) -> None:
         self.listing = listing
-        self.scan = Scan(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
+        self.outline = Outline(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
         self.calls: dict[int | None, dict[str, Call]] = {}  # by statement and callee
 
     def place(self, index: int) -> Place | None:
         """Where a statement was written."""
-        return self.listing.origin(self.scan.statements[index].first)
+        return self.listing.origin(self.outline.statements[index].number)
 
     def line(self, loop: Loop) -> int:
-        return self.scan.statements[loop.start].first
+        return self.outline.statements[loop.start].number
 
     def index(self, view: View, line: int) -> int | None:
-        return self.index_of(Place(view.written, line)) if view.written else self.scan.index_at(line)
+        return self.index_of(Place(view.written, line)) if view.written else self.outline.index_at(line)
 
     def index_of(self, place: Place) -> int | None:
         """The index of the statement that an original line became: of several, the innermost loop, else the first."""
@@ -38,17 +41,17 @@ class CompiledText:
 
     def around(self, index: int) -> list[Loop]:
         """The loops that a statement opens or is inside, innermost first."""
-        loop = self.scan.loops.get(index) or self.scan.innermost(index)
+        loop = self.outline.loops.get(index) or self.outline.innermost(index)
         return [loop, *loop.ancestors()] if loop else []
 
     @cached_property
     def _by_place(self) -> dict[str, tuple[list[int], list[int]]]:
         chosen: dict[Place, int] = {}
-        for index, statement in enumerate(self.scan.statements):
+        for index, statement in enumerate(self.outline.statements):
             place = self.place(index)
-            if place and not statement.code.startswith("#"):
-                code = self.scan.index_at(statement.first) if statement.code.startswith("!") else index
-                if code is not None and (place not in chosen or index in self.scan.loops):
+            if place and statement.source.kind != PREPROCESSOR:
+                code = index if is_code(statement) else self.outline.index_at(statement.number)
+                if code is not None and (place not in chosen or index in self.outline.loops):
                     chosen[place] = code
         by_file: dict[str, tuple[list[int], list[int]]] = {}
         for place in sorted(chosen, key=lambda each: each.line):

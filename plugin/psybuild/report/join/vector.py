@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from psybuild.fortran import lenient
+from psybuild.fortran.expressions import within
+from psybuild.fortran.source import Line
+from psybuild.report.code import statements
+from psybuild.report.code.loop import Loop
 from psybuild.report.join.placing import CopyRemarks, is_replaced
 from psybuild.report.join.texts import CompiledText
 from psybuild.report.model import Blame, Vector
 from psybuild.report.remarks.causes import explain
 from psybuild.report.remarks.remark import Frame, Remark
-from psybuild.report.scan import names
-from psybuild.report.scan.loops import Loop
 
 BEST_FIRST = ("vectorised", "missed", "library-call", "unrolled", "outer", "off", "silent", "unknown")
 _MATHS = re.compile(r"\b(a?(?:sin|cos|tan)h?|atan2|exp|log|log10|erfc?|gamma|hypot)\(|\*\*(?!\d+\b(?!\.))")
@@ -36,19 +38,23 @@ def _verdict(text: CompiledText, loop: Loop, copy: CopyRemarks, is_outer: bool) 
     def of(kind: str) -> list[Remark]:
         return [each for each in copy if each.kind == kind]
 
-    own = copy[0].routine in (loop.scope.routine, "the main program", "") or not loop.scope.routine
+    own = copy[0].routine in (loop.routine, "the main program", "") or not loop.routine
     chain = copy[0].chain or (() if own else (Frame(copy[0].routine),))
     missed = [each for each in of("missed") if not each.outer]
     if vectorised := of("vectorised"):
         best = max(vectorised, key=lambda each: (each.bits, each.lanes))
         # flang makes a version for unit strides before LLVM sees the loop, and does not say so.
-        stride = of("stride") or (missed and not best.bits and strided_arrays(text, loop))
-        versions = ("stride",) * bool(stride) + ("alias",) * any(each.alias_check for each in vectorised)
+        may_hide_version = missed and not best.bits
+        versions = []
+        if of("stride") or (may_hide_version and statements.strided_arrays(text.outline.body(loop), loop.scope)):
+            versions.append("stride")
+        if any(each.alias_check for each in vectorised):
+            versions.append("alias")
         return Vector(
             "vectorised",
             best.bits,
             best.lanes,
-            versions,
+            tuple(versions),
             epilogue=any(each.epilogue for each in vectorised),
             library_call=bool(of("library-call")),
             compiler_text=best.text,
@@ -78,47 +84,49 @@ def _missed(text: CompiledText, loop: Loop, remark: Remark) -> Vector:
         cause, index = _cause_in_source(text, loop, cause)
         place = text.place(index) if index is not None else None
         blame = Blame(place, inferred=True) if place else None
-    code = text.scan.statements[index].code if index is not None else ""
-    if cause in ("call", "runtime-call") and names.is_input_output(code):
+    blamed = text.outline.statements[index] if index is not None else Line(0)
+    if cause in ("call", "runtime-call") and statements.is_input_output(blamed):
         cause, subject = "io", ""
     elif cause == "call":
-        subject = subject or _callee_not_inlined(text, index) or lenient.callee(code)
+        subject = subject or _callee_not_inlined(text, index) or lenient.callee(blamed.text)
         # flang does not tell a routine from an intrinsic that it has no vector version of.
-        if not subject and (intrinsic := _MATHS.search(code)):
+        if not subject and (intrinsic := _MATHS.search(blamed.text)):
             cause, subject = "math-call", intrinsic[1] or "pow"
-    elif cause == "dependence" and subject not in loop.scope.declared:
-        subject = _dependent_array(code, [each.code for each in text.scan.body(loop)])
+    elif cause == "dependence" and not statements.declaration(subject, loop.scope):
+        subject = _dependent_array(blamed, text.outline.body(loop))
     reason = explain(cause, subject, remark.text)
     blame = None if loop.kind == "array" and index == loop.start else blame
     return Vector("missed", cause=cause, subject=subject, reason=reason, compiler_text=remark.text, blame=blame)
 
 
-def _dependent_array(blamed: str, body: list[str]) -> str:
+def _dependent_array(blamed: Line, body: list[Line]) -> str:
     """The one array that can carry the dependence. The blamed statement may read it and not write it."""
-    codes = [blamed, *body]
+    lines = [blamed, *body]
+    targets = filter(None, (lenient.target(line.text) for line in lines))
     suspects = []
-    for name in {target.partition("(")[0] for target in map(names.assigned, codes) if "(" in target}:
-        uses = {use for code in codes for use in names.references(code, name)}
-        if names.references(blamed, name) and (len(uses) > 1 or "(" in "".join(uses)):
+    for name in {target.name for target in targets}:
+        elements = statements.elements_of(name, lines)
+        is_indirect = any(inner.args for element in elements for inner in within(element))
+        if statements.elements_of(name, [blamed]) and (len(elements) > 1 or is_indirect):
             suspects.append(name)
     return suspects[0] if len(suspects) == 1 else ""
 
 
 def _cause_in_source(text: CompiledText, loop: Loop, cause: str) -> tuple[str, int | None]:
     """Find a statement to blame where the compiler says only "control flow in loop", as GCC does of a call."""
-    codes = {index: text.scan.statements[index].code for index in range(loop.start, loop.stop + 1)}
-    suspects: list[tuple[str, Callable[[int], object]]] = [("io", lambda at: names.is_input_output(codes[at]))]
+    lines = text.outline.statements
+    suspects: dict[str, Callable[[int], object]] = {"io": lambda at: statements.is_input_output(lines[at])}
     if cause in ("control-flow", "early-exit", "trip-count"):
-        suspects.append(("early-exit", lambda at: names.is_exit(codes[at])))
-    suspects.append(("call", lambda at: _callee_not_inlined(text, at)))
+        suspects["early-exit"] = lambda at: statements.is_exit(lines[at])
+    suspects["call"] = lambda at: _callee_not_inlined(text, at)
     if cause == "control-flow":
-        suspects.append(("control-flow", lambda at: names.is_branch(codes[at])))
-    return next(((verdict, at) for verdict, is_cause in suspects for at in codes if is_cause(at)), (cause, None))
+        suspects["control-flow"] = lambda at: statements.is_branch(lines[at])
+    for suspect, is_cause in suspects.items():
+        for index in range(loop.start, loop.stop + 1):
+            if is_cause(index):
+                return suspect, index
+    return cause, None
 
 
 def _callee_not_inlined(text: CompiledText, index: int | None) -> str:
     return next((call.callee for call in text.calls.get(index, {}).values() if not call.inlined), "")
-
-
-def strided_arrays(text: CompiledText, loop: Loop) -> list[str]:
-    return names.strided(text.scan.body(loop), loop.scope.declared)

@@ -107,6 +107,8 @@ def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
             joiner = Joiner(unit, evidence)
         except OSError as error:
             unit.fault = f"{os.path.basename(error.filename)} cannot be read: {error.strerror}"
+        except RecursionError:
+            unit.fault = "its units are nested too deeply to read"
         else:
             if joiner.is_outdated():
                 build.notices.append(

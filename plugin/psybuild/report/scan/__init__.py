@@ -1,1 +1,0 @@
-"""Scanning any source, preprocessed or not, for its loops, directives and arrays. No input is an error."""

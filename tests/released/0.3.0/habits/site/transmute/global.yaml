@@ -1,0 +1,1 @@
+- {at: loops, hints: [serial]}
