@@ -53,6 +53,14 @@ def test_a_baseline_of_oddly_written_directives_shows_no_change(project):
     assert psybuild("diff", "baseline.json", "out", cwd=habits).stdout.endswith("psybuild: no change\n")
 
 
+def test_a_refusal_is_not_new_because_its_statement_is_now_seen_to_be_a_loop(project):
+    habits = project / "0.3.0/habits"
+    baseline = json.loads((habits / "gpu-openacc.json").read_text())
+    assert any(step["routine"] == "blocks" and step["outcome"] == "refused" for step in baseline["files"][0]["steps"])
+    psybuild("build", "--source", "src", "--out", "out", "--site", "gpu-openacc", "--fc", need("gfortran"), cwd=habits)
+    assert "in blocks" not in psybuild("diff", "gpu-openacc.json", "out", cwd=habits, status=None).stdout
+
+
 @pytest.mark.engine
 def test_its_hints_lose_nothing_against_its_baseline(project):
     build(project, "hinted")

@@ -23,7 +23,9 @@ def compare(old: Report, new: Report) -> list[Change]:
     changes += of_splits(pairs, gone, added)
     olds, news = ({file.source: file for file in report.files} for report in (old, new))
     for entry in added:
-        statement = _as_plain_statement(entry, olds.get(entry.file.source))
+        old_file = olds.get(entry.file.source)
+        entry = _without_known_steps(entry, old_file)
+        statement = _as_plain_statement(entry, old_file)
         changes += _of_loop(statement, entry) if statement else _of_new_loop(entry)
     gone = [entry for entry in gone if entry.loop.parallel.state in SHARED or entry.loop.vector.state in FAST]
     for entry in gone:
@@ -61,6 +63,15 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
     found += [("changed", "has a new assumption", each.text) for each in new.assumptions if each.text not in promised]
     for effect, what, reason in found:
         yield Change(effect, after.file, new.place, wording.subject(new), what, reason)
+
+
+def _without_known_steps(entry: Entry, old_file: File | None) -> Entry:
+    """Drop the steps that the old report has outside all loops, because it did not see that the statement is one."""
+    if old_file is None or entry.loop.kind != "array":
+        return entry
+    known = {(step.name, step.routine, step.reason) for step in old_file.steps}
+    steps = tuple(step for step in entry.loop.steps if (step.name, step.routine, step.reason) not in known)
+    return Entry(entry.file, replace(entry.loop, steps=steps))
 
 
 def _as_plain_statement(entry: Entry, other: File | None) -> Entry | None:
