@@ -116,9 +116,10 @@ def test_init_starts_a_site_for_algorithms_and_overwrites_nothing(tmp_path, unop
     assert (site / "site.yaml").read_text() == "# mine\n" and not (site / "transmute/global.yaml").exists()
 
 
-def test_init_suits_any_fortran_and_takes_the_options_of_its_first_release(tmp_path):
+def test_init_suits_any_fortran_and_needs_no_compiler(tmp_path):
     write(tmp_path, {"src/broken.f90": UNTRIED["src/nest.F90"].replace("i * j", "i *")})
-    psybuild("init", "--fc", "no-such-compiler", "--fflags=-Iinclude", "-j", 2, "--no-trial", cwd=tmp_path)
+    assert "unrecognized arguments" in psybuild("init", "--fflags=-Iinclude", cwd=tmp_path, status=2).stderr
+    psybuild("init", cwd=tmp_path, env={"FC": "no-such-compiler"})
     assert "\nextends: cpu-openmp\n" in (tmp_path / "optimisation/local/site.yaml").read_text()
     psybuild("build", "--source", "src", "--site", "local", "--out", "out", cwd=tmp_path)
     assert (tmp_path / "out/broken.f90").read_text() == (tmp_path / "src/broken.f90").read_text()

@@ -14,10 +14,6 @@ from psybuild.errors import UsageError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", nargs="?", default=".", help="the top of the project (default: this directory)")
     parser.add_argument("--site", metavar="NAME", default="local", help="the new site's name (default: local)")
-    # Accepted and ignored, for scripts that pass them. No trial build is needed, as the site suits any Fortran.
-    parser.add_argument("--no-trial", action="store_true", help=argparse.SUPPRESS)
-    for names in (["--fc"], ["--fflags"], ["-j", "--jobs"]):
-        parser.add_argument(*names, help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> int:
