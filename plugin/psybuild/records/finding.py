@@ -38,6 +38,7 @@ CHECKS: dict[str, str] = {
     "dropped-directive": "a directive of the original is missing",
     "changed-directive": "a directive copies other data than the original's, or a compiler's own directive is new",
     "changed-declaration": "a declaration, or what a name means, differs from the original",
+    "changed-storage": "a variable that is expanded, contracted or computed in closed form may hold other values",
     "changed-statement": "a statement computes something other than the original did",
     "changed-iterations": "a statement runs for other iterations, or under another condition, than in the original",
     "reversed-dependence": "two accesses to one location happen in the opposite order to the original",

@@ -1,6 +1,7 @@
 """The storage map: what a transformation claims about where a variable's values live now.
 
 The verifier checks the claim, so a wrong one can make a change not proven, but never safe. Names are in lower case.
+Each `routine` is a path, as in `module.routine`, and each `new` is a local variable that the original does not have.
 """
 
 from dataclasses import dataclass
@@ -10,43 +11,44 @@ from psybuild.fortran.expressions import Expr
 
 @dataclass(frozen=True)
 class Expanded:
-    """Each iteration of some loops has its own copy: `t` is now `t_new(i)`, or `w(k)` is now `w_new(k,j)`."""
+    """Each iteration of a loop has its own copy: `t` is now `t_new(i)`, or `w(k)` is now `w_new(k,j)`."""
 
-    routine: str  # its path, as in `module.routine`
+    routine: str
     old: str
     new: str
-    subscripts: tuple[Expr, ...]  # those that are added after the variable's own, in terms of the loops' variables
+    subscripts: tuple[Expr, ...]  # those that are added after the variable's own
 
 
 @dataclass(frozen=True)
 class Contracted:
-    """The iterations of some loops share one copy: `w(i)` is now `w_new`, or `w(k,j)` is now `w_new(k)`."""
+    """The iterations of a loop share one copy: `w(i)` is now `w_new`, or `w(k,j)` is now `w_new(k)`."""
 
     routine: str
     old: str
     new: str
-    dimensions: tuple[int, ...]  # those that are dropped, counted from zero
+    subscripts: tuple[Expr | None, ...]  # for each dimension: the subscript that is dropped, or None if it is kept
 
 
 @dataclass(frozen=True)
 class ClosedForm:
-    """An induction variable is no longer stepped in its loop: `k` is now computed, as in `k + 2*(i-1)`."""
-
-    routine: str
-    old: str
-    counter: str  # the variable of the loop
-    step: Expr  # what one iteration added
-
-
-@dataclass(frozen=True)
-class Renamed:
-    """A local variable has another name, or is a local of an inlined callee that now belongs to the caller."""
+    """Each iteration computes an induction variable afresh: `k_new = k` before the loop, `k = value` first in it."""
 
     routine: str
     old: str
     new: str
-    callee: str = ""  # the path of the routine that declares `old`, if it is not `routine`
+    counter: str  # the variable of the loop
+    value: Expr  # such as `k_new + 2 * (int(i, kind(k_new)) - 1)`
 
 
-Relocation = Expanded | Contracted | ClosedForm | Renamed
-StorageMap = tuple[Relocation, ...]
+@dataclass(frozen=True)
+class Inlined:
+    """A local variable of an inlined callee is now a local of the caller."""
+
+    routine: str
+    old: str
+    new: str
+    callee: str  # the path of the routine that declares `old`
+
+
+Relocation = Expanded | Contracted | ClosedForm | Inlined
+StorageMap = tuple[Relocation, ...]  # in the order in which the transformations were made

@@ -16,6 +16,7 @@ from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.program.survey import words_in
 from psybuild.records.finding import NOT_PROVEN, Finding, Verification
+from psybuild.transform.storage import StorageMap
 from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.checks.results import Results
@@ -42,6 +43,7 @@ def verify_text(
     file: str = "",
     allowance: Allowance | None = None,
     others_offload: bool = False,
+    storage: StorageMap = (),
 ) -> Verification:
     """Check preprocessed Fortran for races and missing waits and, given its `original`, for changed meaning.
 
@@ -63,7 +65,7 @@ def verify_text(
     if original is not None:
         from psybuild.verify.meaning.compare import Comparison
 
-        comparison = Comparison(_original(original, original_fixed_form, build, file), program)
+        comparison = Comparison(_original(original, original_fixed_form, build, file), program, storage)
     parts: list[Verification] = []
     for routine in routines:
         before = comparison.originals.get(routine) if comparison else None

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Range, Ref, children, map_children, named, references
+from psybuild.fortran.rewriting import map_expressions
 from psybuild.fortran.sameness import same_statements
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
@@ -29,7 +30,6 @@ from psybuild.verify.stand_ins import (
     doubt_about_plain_loops,
     faults_in_loops,
     updated_by,
-    with_expressions,
     with_reductions,
     with_results,
     with_temporaries,
@@ -248,7 +248,7 @@ def _substituted(x: s.Statement, selectors: dict[str, Expr]) -> s.Statement:
     def body(statements: s.Body) -> s.Body:
         return tuple(_substituted(each, selectors) for each in statements)
 
-    x = with_expressions(x, expr)
+    x = map_expressions(x, expr)
     if isinstance(x, s.If):
         return replace(x, then=body(x.then), otherwise=body(x.otherwise))
     return replace(x, body=body(x.body)) if isinstance(x, s.Do | s.Block) else x

@@ -3,11 +3,12 @@
 `results` are the added variables, each with its declared type.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, map_children, named, references
+from psybuild.fortran.rewriting import map_expressions
 from psybuild.fortran.sameness import same_statements
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
@@ -115,7 +116,7 @@ def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
     def expr(each: Expr) -> Expr:
         return left.pop() if left and each == call else map_children(each, expr)
 
-    return with_expressions(x, expr)
+    return map_expressions(x, expr)
 
 
 def faults_in_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
@@ -131,21 +132,3 @@ def faults_in_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[F
         yield new.line, "this is not the statement of the original"
     elif doubt := doubt_about_loops(old, loops, chain, scope):
         yield new.line, doubt
-
-
-def with_expressions(x: s.Statement, expr: Callable[[Expr], Expr]) -> s.Statement:
-    """The statement with its own expressions changed, and not those of the statements inside it."""
-    if isinstance(x, s.Assign):
-        return replace(x, target=expr(x.target), value=expr(x.value))  # type: ignore[arg-type]
-    if isinstance(x, s.Call):
-        return replace(x, callee=expr(x.callee))  # type: ignore[arg-type]
-    if isinstance(x, s.If):
-        return replace(x, condition=expr(x.condition))
-    if isinstance(x, s.Action):
-        return replace(x, reads=tuple(map(expr, x.reads)))
-    if isinstance(x, s.Do):
-        condition = x.condition and expr(x.condition)
-        return replace(x, lower=expr(x.lower), upper=expr(x.upper), step=expr(x.step), condition=condition)
-    if isinstance(x, s.Block):
-        return replace(x, associations=tuple((name, expr(y)) for name, y in x.associations))
-    return x

@@ -10,7 +10,15 @@ from psybuild.report.join.written import WrittenLoop
 from psybuild.report.model import Finding
 
 # These checks compare the generated code with the original, so no directive is at fault.
-_OF_CHANGES = ("dropped-", "changed-declaration", "changed-statement", "changed-iterations", "repeated-", "reversed-")
+_OF_CHANGES = (
+    "dropped-",
+    "changed-declaration",
+    "changed-statement",
+    "changed-storage",
+    "changed-iterations",
+    "repeated-",
+    "reversed-",
+)
 
 
 def findings_by_loop(

@@ -7,6 +7,7 @@ from psybuild.fortran.expressions import Literal, Ref, references, show
 from psybuild.fortran.units import Unit
 from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
+from psybuild.transform.storage import StorageMap
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.brackets import SURELY, lost_brackets
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
@@ -21,6 +22,8 @@ from psybuild.verify.meaning.proof.equivalence import prove
 from psybuild.verify.meaning.side import Side, mark_hoisted, sectioned
 from psybuild.verify.meaning.single import collapse_single_loops
 from psybuild.verify.meaning.specification.units import check_new_unit, check_specification
+from psybuild.verify.meaning.storage.relocate import relocate
+from psybuild.verify.meaning.storage.routine import Routine
 
 _TRIAL_BUDGET = 160_000
 # Limits on proofs, in statements: for one change, for a file, and the size up to which a change is always tried.
@@ -39,7 +42,8 @@ def place_of(unit: Unit) -> tuple[str, ...]:
 
 
 class Comparison:
-    def __init__(self, old: Program, new: Program) -> None:
+    def __init__(self, old: Program, new: Program, storage: StorageMap = ()) -> None:
+        self.storage = storage
         self.programs = old, new
         data: set[str] = set()
         self.sides = Side(data), Side(data)
@@ -82,6 +86,9 @@ class Comparison:
             self._report_selectors(old, new, results)
             for assignment, loop in singles:
                 _report_single(assignment, loop, results)
+            if claims := [claim for claim in self.storage if claim.routine == new.path]:
+                routines = map(Routine, self.sides, scopes, bodies)
+                bodies = [each.body for each in relocate(claims, next(routines), next(routines), results)]
             pieces = [
                 Piece(side, body, scope, body, scope.unit.line)
                 for side, body, scope in zip(self.sides, bodies, scopes, strict=True)
@@ -157,10 +164,18 @@ class Comparison:
         loops = [x.line for x in change.new.body if isinstance(x, s.Do) and x.line <= doubt.line]
         anchor = loops[-1] if loops else change.new.line
         results.checked(anchor, "changes")
-        name = doubt.variable or (counterexample.variable if counterexample else "")
+        name = (doubt.variable or (counterexample.variable if counterexample else "")).lower()
         verdict = VIOLATION if counterexample else NOT_PROVEN
         results.add(
-            doubt.check, verdict, doubt.line or doubt.original_line, name, message, fix, anchor, related, not doubt.line
+            doubt.check,
+            verdict,
+            doubt.line or doubt.original_line,
+            name,
+            message.lower(),
+            fix,
+            anchor,
+            related,
+            not doubt.line,
         )
 
 

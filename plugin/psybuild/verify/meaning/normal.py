@@ -64,6 +64,10 @@ def _fold_returns(body: s.Body) -> s.Body:
     return body
 
 
+def normal_reference(ref: Ref, side: Side, scope: Scope) -> Ref:
+    return _Form(side, scope, set()).reference(ref)
+
+
 def normal_expression(expr: Expr) -> Expr:
     """The normal form of an expression, as far as that needs no declarations."""
     return _local(map_children(expr, normal_expression))

@@ -23,6 +23,8 @@ class Side:
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
     selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)
     changing: dict[Scope, Effects] = field(default_factory=dict)
+    # The result's variable for an inlined callee's local, by the paths of caller and callee, and the local's name.
+    inlined_locals: dict[tuple[str, str, str], Variable] = field(default_factory=dict)
 
     def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
         found = callee_of(ref, scope, statement)
@@ -54,13 +56,12 @@ class Side:
                 self.changing[routine].include(effects_of(unit.body, routine.program.scope(unit)))
         found = [(declared_in.lookup(ref.name), ref) for ref in references(bound) if ref.bare or ref.parts[1:]]
         return all(
-            entity is used_in.lookup(ref.name)
-            and (_is_array(entity) or not _may_change(entity, self.changing[routine]))
+            entity is used_in.lookup(ref.name) and (_is_array(entity) or not may_change(entity, self.changing[routine]))
             for entity, ref in found
         )
 
 
-def _may_change(entity: object, effects: Effects) -> bool:
+def may_change(entity: object, effects: Effects) -> bool:
     """Whether a variable may be written: by its own name, through an alias, or in a callee that cannot be seen."""
     if not isinstance(entity, Variable) or is_read_only(entity):
         return False
