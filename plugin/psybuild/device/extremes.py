@@ -10,6 +10,7 @@ from psybuild.device.syntax import has_associate
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references, value_of
 from psybuild.fortran.source import Line
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
@@ -21,7 +22,6 @@ from psybuild.transform.source import Loop
 from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
 _USED = ("abs", "huge", "sign", "real")
-_NEVER_NEGATIVE = ("abs", "dabs", "exp", "dexp", "hypot")
 
 
 @dataclass
@@ -92,7 +92,7 @@ def _watch(found: Extremes, name: str, value: Expr, x: s.Statement, scope: Scope
     if not is_repeatable or type_of(value, scope).rank:
         raise Unwritable
     text = spelt(operand(bracketed(value)))
-    if not (isinstance(value, Ref) and value.name in _NEVER_NEGATIVE and callees and callees[0].library):
+    if not (isinstance(value, Ref) and value.name in intrinsics.NEVER_NEGATIVE and callees and callees[0].library):
         found.negative_zeros.append((_line_of(x, loop), _is_negative_zero(text)))
         found.signed[name] = None
     return text

@@ -7,7 +7,6 @@ from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.device.syntax import Syntax
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, references
-from psybuild.fortran.text import words
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant, element_count, type_of_symbol
@@ -21,11 +20,6 @@ from psybuild.program.storage import is_overlaid
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.refusal import Refusal
 from psybuild.verify.device.moves import declared_on_device
-
-_ASKING = words(
-    "size lbound ubound kind huge tiny epsilon digits precision range radix bit_size present selected_int_kind"
-)
-_ABSENT = ("bessel_", "ieee_", "is_iostat", "erfc_scaled", "out_of_range", "spacing", "rrspacing", "set_exponent")
 
 
 class Callees(NamedTuple):
@@ -98,15 +92,13 @@ def _has_text(expr: Expr) -> bool:
 
 def _check_intrinsic(callee: Callee, ref: Ref, scope: Scope, line: int) -> None:
     name = callee.name
-    whole = len(ref.args) == 1 + (name == "dot_product") and not any(isinstance(arg, Keyword) for arg in ref.args)
-    elemental = name in intrinsics.ELEMENTAL and intrinsics.result_type(name) != "character"
-    constructs = type_of(ref, scope).type == "type" and not intrinsics.knows(name)
-    if not (
-        constructs
-        or name in _ASKING
-        or (name in intrinsics.REDUCING and whole)
-        or (elemental and not name.startswith(_ABSENT))
-    ):
+    if type_of(ref, scope).type == "type" and not intrinsics.knows(name):  # a structure constructor
+        return
+    is_available = name in intrinsics.ON_DEVICES
+    if name in intrinsics.REDUCING:  # with a `dim` or a `mask`, the compiler calls its library
+        arrays = 2 if name == "dot_product" else 1
+        is_available &= len(ref.args) == arrays and not any(isinstance(arg, Keyword) for arg in ref.args)
+    if not is_available:
         raise Refusal(f"not every device has '{name}'", line)
 
 

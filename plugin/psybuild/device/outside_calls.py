@@ -83,7 +83,7 @@ class OutsideCallToucher(ExpressionToucher):
         for argument in call.arguments[: len(call.ref.args)]:
             located = self._located(argument.expr, scope)
             constructs = not intrinsics.knows(name) and located and located.variable.has("target", "pointer")
-            if located and (name in ("c_loc", "loc") or constructs):
+            if located and (name in intrinsics.GIVES_ADDRESS or constructs):
                 self.shared.escaping[located.datum] = f"'{name}' takes its address"
             if argument.mode is Mode.INQUIRE:
                 self._designated(argument.expr, scope)

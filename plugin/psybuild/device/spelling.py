@@ -8,6 +8,7 @@ from psybuild.device.privacy import component_id
 from psybuild.device.syntax import compilation_of, has_associate
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Part, Ref
+from psybuild.program import intrinsics
 from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
 from psybuild.program.expression_types import declarations_along
@@ -18,8 +19,7 @@ from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.writing import bracketed, spelt
 
-_INQUIRIES = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
-_USED = ("lbound", "ubound", "min", "max", "merge", *_INQUIRIES.values())
+_USED = ("lbound", "ubound", "min", "max", "merge", *intrinsics.EXISTENCE_TESTS.values())
 
 
 class Spelling(NamedTuple):
@@ -48,7 +48,7 @@ class Spelling(NamedTuple):
     @property
     def is_surely_there(self) -> bool:
         """Whether the structures that hold the array always exist: none is optional, allocatable or a pointer."""
-        return all(each.attributes.isdisjoint(_INQUIRIES) for each in self.symbols[:-1])
+        return all(each.attributes.isdisjoint(intrinsics.EXISTENCE_TESTS) for each in self.symbols[:-1])
 
 
 @dataclass
@@ -69,7 +69,11 @@ class Tests:
 
 
 def inquiries(symbol: Symbol, text: str) -> list[str]:
-    return [f"{inquiry}({text})" for attribute, inquiry in _INQUIRIES.items() if attribute in symbol.attributes]
+    return [
+        f"{inquiry}({text})"
+        for attribute, inquiry in intrinsics.EXISTENCE_TESTS.items()
+        if attribute in symbol.attributes
+    ]
 
 
 def tests_for(ref: Ref, scope: Scope) -> list[str]:

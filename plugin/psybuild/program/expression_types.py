@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, named, value_of
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, named
 from psybuild.program import intrinsics
 from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.derived import Member, member, type_named
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
 
-_ORDER = ("integer", "real", "complex")
-_ALL = Literal(".true.", "logical")  # as a mask
+_NUMERIC = ("integer", "real", "complex")  # an operation has the later type of its operands
 _LOGICAL = ("==", "/=", "<", "<=", ">", ">=", ".and.", ".or.", ".not.", ".eqv.", ".neqv.")
 
 
@@ -24,11 +23,7 @@ class Typed(NamedTuple):
 
 def type_of(expr: Expr, scope: Scope) -> Typed:
     if isinstance(expr, Literal):
-        number, _, kind = expr.text.partition("_")
-        if expr.type == "character":
-            return Typed(expr.type, "", 0)
-        double = "8" if expr.type == "real" and "d" in number else ""
-        return Typed(expr.type, str(constant_text(kind, scope) or kind) if kind else double, 0)
+        return Typed(expr.type, _kind_of_literal(expr, scope), 0)
     if isinstance(expr, Keyword):
         return type_of(expr.value, scope)
     if isinstance(expr, Range):
@@ -38,6 +33,15 @@ def type_of(expr: Expr, scope: Scope) -> Typed:
         scope.known["typed", expr] = _of_operation(expr, scope) if isinstance(expr, Op) else _of_reference(expr, scope)
     found: Typed = scope.known["typed", expr]
     return found
+
+
+def _kind_of_literal(literal: Literal, scope: Scope) -> str:
+    if literal.type == "character":
+        return ""
+    number, _, kind = literal.text.partition("_")
+    if kind:
+        return str(constant_text(kind, scope) or kind)
+    return "8" if literal.type == "real" and "d" in number else ""
 
 
 def declared_type(symbol: Symbol, scope: Scope, rank: int | None) -> Typed:
@@ -81,16 +85,21 @@ def _of_reference(ref: Ref, scope: Scope) -> Typed:
     symbol, home = along[-1]
     if len(along) < len(ref.parts) or not symbol.type or "external" in symbol.attributes:
         return Typed()
-    ranks = [
-        _subscript_rank(part.args[: len(declared.shape)], scope) if part.args is not None else len(declared.shape)
-        for part, (declared, _) in zip(ref.parts, along, strict=True)
-    ]
-    return declared_type(symbol, home, None if None in ranks else sum(rank or 0 for rank in ranks))
+    return declared_type(symbol, home, _designator_rank(ref, along, scope))
 
 
-def _subscript_rank(args: tuple[Expr, ...], scope: Scope) -> int | None:
-    ranks = [type_of(arg, scope).rank for arg in args]
-    return None if None in ranks else sum(map(bool, ranks))
+def _designator_rank(ref: Ref, along: list[Member], scope: Scope) -> int | None:
+    total = 0
+    for part, (declared, _) in zip(ref.parts, along, strict=True):
+        if part.args is None:
+            total += len(declared.shape)
+            continue
+        for subscript in part.args[: len(declared.shape)]:  # a substring's range may follow
+            rank = type_of(subscript, scope).rank
+            if rank is None:
+                return None
+            total += min(rank, 1)
+    return total
 
 
 def _of_result(function: Scope, call: Ref, scope: Scope) -> Typed:
@@ -98,52 +107,70 @@ def _of_result(function: Scope, call: Ref, scope: Scope) -> Typed:
     if result is None:
         return Typed()
     elemental = "elemental" in function.unit.prefix
-    return declared_type(result.symbol, function, _widest(call.args, scope) if elemental else len(result.symbol.shape))
+    return declared_type(
+        result.symbol, function, _highest_rank(call.args, scope) if elemental else len(result.symbol.shape)
+    )
 
 
-def _widest(operands: tuple[Expr, ...], scope: Scope) -> int | None:
+def _highest_rank(operands: tuple[Expr, ...], scope: Scope) -> int | None:
     ranks = [type_of(operand, scope).rank for operand in operands]
     return max((rank for rank in ranks if rank), default=None if None in ranks else 0)
 
 
 def _of_intrinsic(call: Ref, scope: Scope) -> Typed:
-    first = type_of(value_of(call.args[0]), scope) if call.args else Typed()
-    spelt = intrinsics.result_type(call.name)
-    result = Typed(spelt) if spelt else Typed() if call.name in ("transfer", "null") else first._replace(rank=None)
-    result = result._replace(type="real") if call.name == "abs" and first.type == "complex" else result
+    call = intrinsics.in_standard_order(call)
+    return _intrinsic_type(call, scope)._replace(rank=_intrinsic_rank(call, scope))
+
+
+def _intrinsic_type(call: Ref, scope: Scope) -> Typed:
+    result = intrinsics.result_of(call.name)
+    if result == "unknown":
+        return Typed()
+    if result not in ("same", "first", "product"):
+        return Typed(result)
+    first = type_of(call.args[0], scope) if call.args else Typed()
+    if result == "product" and first.type != "logical":
+        return _promoted([type_of(arg, scope) for arg in call.args])
+    if call.name == "abs" and first.type == "complex":
+        return first._replace(type="real")
+    return first._replace(kind="") if "kind" in intrinsics.by_keyword(call) else first
+
+
+def _intrinsic_rank(call: Ref, scope: Scope) -> int | None:
+    given = intrinsics.by_keyword(call)
     if call.name in intrinsics.ELEMENTAL:
-        return result._replace(rank=_widest(call.args, scope))
+        return _highest_rank(call.args, scope)
     if call.name in ("lbound", "ubound", "shape"):
-        return result._replace(rank=int(len(call.args) == 1 or call.name == "shape"))
-    if call.name in intrinsics.REARRANGING:
-        return _rearranged(call, scope)
-    given = intrinsics.by_keyword(call)
-    has_no_dimension = len(call.args) == 1 or (given and type_of(given.get("dim", _ALL), scope).type == "logical")
-    reduces_all = call.name in (*intrinsics.REDUCING, "norm2") and (has_no_dimension or first.rank == 1)
-    return result._replace(rank=0) if reduces_all or call.name in (*intrinsics.INQUIRY, "trim", "repeat") else result
-
-
-def _rearranged(call: Ref, scope: Scope) -> Typed:
-    given = intrinsics.by_keyword(call)
-    source, shape = given.get("source") or given.get("array") or given.get("matrix"), given.get("shape")
-    found = type_of(source, scope) if source else Typed()
-    if call.name != "reshape":
-        return found._replace(rank=None if found.rank is None else found.rank + (call.name == "spread"))
-    return found._replace(rank=len(extents_in(shape, scope)) or None) if shape else Typed()
+        return 0 if "dim" in given else 1
+    if call.name in intrinsics.INQUIRY or call.name in ("trim", "repeat"):
+        return 0
+    if not given:
+        return None
+    rank = type_of(call.args[0], scope).rank
+    if call.name in intrinsics.SCALAR_WITHOUT_DIM:
+        # In `sum(a, mask)`, the mask stands in the place of `dim`.
+        has_dimension = "dim" in given and type_of(given["dim"], scope).type != "logical"
+        return None if has_dimension and rank != 1 else 0
+    if call.name == "reshape":
+        extents = extents_in(given["shape"], scope) if "shape" in given else ()
+        return len(extents) or None
+    if call.name == "spread":
+        return None if rank is None else rank + 1
+    return rank if call.name in intrinsics.REARRANGING else None
 
 
 def extents_in(shape: Expr, scope: Scope) -> tuple[Expr, ...]:
     """The scalars that a shape such as `[n, m]` or `shape(a)` is made of. Empty for any other."""
     if isinstance(shape, Op):
-        return shape.operands if shape.op == "[]" and _widest(shape.operands, scope) == 0 else ()
-    if (
-        not isinstance(shape, Ref)
-        or shape != named("shape", *shape.args[:1])
-        or any(map(scope.find, ("shape", "size")))
-    ):
+        is_list = shape.op == "[]" and _highest_rank(shape.operands, scope) == 0
+        return shape.operands if is_list else ()
+    if not (isinstance(shape, Ref) and shape.args and shape == named("shape", shape.args[0])):
         return ()
-    rank = type_of(shape.args[0], scope).rank if shape.args else 0
-    return tuple(named("size", shape.args[0], Literal(str(n + 1), "integer")) for n in range(rank or 0))
+    if scope.find("shape") or scope.find("size"):
+        return ()
+    array = shape.args[0]
+    dimensions = range(1, (type_of(array, scope).rank or 0) + 1)
+    return tuple(named("size", array, Literal(str(dimension), "integer")) for dimension in dimensions)
 
 
 def _of_operation(op: Op, scope: Scope) -> Typed:
@@ -154,12 +181,20 @@ def _of_operation(op: Op, scope: Scope) -> Typed:
         return (operands[0] if operands else Typed())._replace(rank=1)
     if op.op == "complex":
         return Typed("complex", "", 0)
-    rank = _widest(op.operands, scope)
+    rank = _highest_rank(op.operands, scope)
     if op.op == "?" or any(each.type == "type" for each in operands):
         return Typed()
-    if op.op in _LOGICAL or op.op == "//":
-        return Typed("character" if op.op == "//" else "logical", "", rank)
-    if op.op[0] == "." or not all(each.type in _ORDER for each in operands):
-        return Typed(rank=None if op.op[0] == "." else rank)
-    widest = max(operands, key=lambda each: (_ORDER.index(each.type), each.kind.zfill(2)))
-    return widest._replace(rank=rank)
+    if op.op in _LOGICAL:
+        return Typed("logical", "", rank)
+    if op.op == "//":
+        return Typed("character", "", rank)
+    if op.op[0] == ".":  # a defined operator
+        return Typed()
+    return _promoted(operands)._replace(rank=rank)
+
+
+def _promoted(operands: list[Typed]) -> Typed:
+    """The type and kind of an arithmetic operation on these operands."""
+    if not operands or not all(each.type in _NUMERIC for each in operands):
+        return Typed()
+    return max(operands, key=lambda each: (_NUMERIC.index(each.type), each.kind.zfill(2)))

@@ -1,73 +1,45 @@
-"""Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, and LFRic."""
+"""Procedures whose effects are fixed by a standard: intrinsics, the OpenMP and OpenACC runtimes, and LFRic.
+
+What is known of an intrinsic function is in `intrinsic_table.py`. Add a trait there, not a list elsewhere.
+"""
 
 import re
-from itertools import takewhile
 
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.text import words
+from psybuild.program.intrinsic_table import INTRINSICS, Trait
 
-ELEMENTAL = words("""
-    abs achar acos acosh adjustl adjustr aimag aint alog alog10 amax0 amax1 amin0 amin1 amod anint asin asinh atan
-    atan2 atanh bessel_j0 bessel_j1 bessel_y0 bessel_y1 btest cabs ceiling char cmplx conjg cos cosh dabs dacos
-    dasin datan datan2 dble dcmplx dcos dcosh dexp dfloat dim dint dlog dlog10 dmax1 dmin1 dmod dnint dprod dsign
-    dsin dsinh dsqrt dtan dtanh erf erfc erfc_scaled exp exponent float floor fraction gamma hypot iabs iachar iand
-    ibclr ibits ibset ichar idim idint idnint ieee_is_finite ieee_is_nan ieor ifix index int ior ishft ishftc isign
-    isnan leadz len_trim lge lgt lle llt log log10 log_gamma logical max max0 max1 merge min min0 min1 mod modulo
-    nearest nint not popcnt poppar real rrspacing scale scan set_exponent shifta shiftl shiftr sign sin sinh sngl
-    spacing sqrt tan tanh trailz verify
-    acosd asind atan2d atand cosd sind tand cotan ccos cexp clog csin csqrt cdabs cdexp cdlog cdsqrt dconjg ddim derf
-    derfc dgamma dimag dreal imag lgamma algama and or xor lshift rshift dshiftl dshiftr maskl maskr merge_bits
-    is_iostat_end is_iostat_eor out_of_range ieee_is_negative ieee_is_normal ieee_value ieee_copy_sign
-""")
-# These look at an argument's shape or type, never at its value.
-INQUIRY = words("""
-    allocated associated bit_size c_loc c_sizeof digits epsilon huge is_contiguous kind lbound len maxexponent
-    minexponent new_line extends_type_of same_type_as loc c_associated
-    precision present radix range rank shape size sizeof storage_size tiny ubound
-""")
-TRANSFORMATIONAL = words("""
-    all any bessel_jn bessel_yn count cshift dot_product eoshift findloc iall iany iparity matmul maxloc maxval
-    minloc minval norm2 null pack parity product repeat reshape selected_int_kind selected_real_kind spread sum
-    selected_char_kind transfer transpose trim unpack
-""")
+
+def _having(*traits: Trait) -> frozenset[str]:
+    return frozenset(name for name, row in INTRINSICS.items() if row.traits.issuperset(traits))
+
+
+# `Trait` says what each of these means.
+ELEMENTAL = _having(Trait.ELEMENTAL)
+INQUIRY = _having(Trait.INQUIRY)
+TRANSFORMATIONAL = _having(Trait.TRANSFORMATIONAL)
+ON_DEVICES = _having(Trait.DEVICE)
+MAY_FAULT = _having(Trait.FAULTS)
+MATHS_LIBRARY = _having(Trait.MATHS)
+EXACT_IN_VECTORS = _having(Trait.EXACT)
+NEVER_NEGATIVE = _having(Trait.UNSIGNED)
+ASSOCIATIVE = _having(Trait.ASSOCIATIVE)
+INTEGER_ARITHMETIC = _having(Trait.ARITHMETIC)
+BOUND_INQUIRIES = _having(Trait.BOUNDS)
+GIVES_ADDRESS = _having(Trait.ADDRESS)
+TELLS_A_COPY = _having(Trait.IDENTITY)
+SCANNING = _having(Trait.SCANS)
+SCALAR_WITHOUT_DIM = _having(Trait.REDUCES)
+REDUCING = _having(Trait.REDUCES, Trait.EXPANDS)
+REARRANGING = _having(Trait.REARRANGES, Trait.EXPANDS)
+STORES_ARGUMENTS = _having(Trait.STORES)
+_REPLACEABLE = _having(Trait.REPLACEABLE) | words("abort backtrace exit flush")
+
+# For each attribute that lets a thing be absent, the inquiry that says whether it may be used at all.
+EXISTENCE_TESTS = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
+GUARDS = frozenset(EXISTENCE_TESTS.values())
+
 _UNORDERED = words("move_alloc mvbits fegetenv fesetenv")
-GUARDS = words("present allocated associated")  # whether a thing may be used at all
-REARRANGING = words("transpose spread cshift reshape")
-REDUCING = words("sum product maxval minval dot_product any all count")
-_EXTENSIONS = words("""
-    abort backtrace exit flush isnan loc sizeof and or xor lshift rshift erf erfc derf derfc gamma dgamma lgamma algama
-    cotan imag hypot norm2 acosd asind atan2d atand cosd sind tand acosh asinh atanh
-""")
-# The arguments of the functions whose values are worked out, in their order.
-_KEYWORDS = {
-    **dict.fromkeys(("size", "lbound", "ubound"), ("array", "dim", "kind")),
-    **dict.fromkeys(("mod", "modulo"), ("a", "p")),
-    "int": ("a", "kind"),
-    "transpose": ("matrix",),
-    "spread": ("source", "dim", "ncopies"),
-    "cshift": ("array", "shift", "dim"),
-    "reshape": ("source", "shape", "pad", "order"),
-    **dict.fromkeys(("sum", "product", "maxval", "minval"), ("array", "dim", "mask")),
-    **dict.fromkeys(("any", "all", "count"), ("mask", "dim", "kind")),
-    "dot_product": ("vector_a", "vector_b"),
-    "merge": ("tsource", "fsource", "mask"),
-    "selected_real_kind": ("p", "r", "radix"),
-}
-_RESULTS = {
-    "integer": words("""
-        bit_size ceiling count digits exponent findloc floor iachar ichar idint idnint ifix index int kind lbound leadz
-        len len_trim max1 maxexponent maxloc min1 minexponent minloc nint popcnt poppar precision radix range rank scan
-        selected_int_kind selected_real_kind shape size sizeof c_sizeof storage_size trailz ubound verify loc
-    """),
-    "real": words("aimag amax0 amin0 cabs cdabs dble dfloat dimag dprod dreal float imag real sngl"),
-    "complex": words("cmplx dcmplx"),
-    "logical": words("""
-        all allocated any associated btest c_associated extends_type_of ieee_is_finite ieee_is_nan ieee_is_negative
-        ieee_is_normal is_contiguous is_iostat_end is_iostat_eor isnan lge lgt lle llt out_of_range present same_type_as
-    """),
-    "character": words("achar char new_line"),
-}
-
 # For each argument in order: r is read, w is written, u is both.
 _SUBROUTINES = {
     "random_number": "w",
@@ -116,17 +88,22 @@ def synchronises(name: str) -> bool:
 
 
 def is_intrinsic(name: str) -> bool:
-    return name in ELEMENTAL or name in INQUIRY or name in TRANSFORMATIONAL
+    return name in INTRINSICS
 
 
 def may_be_replaced(name: str) -> bool:
     """Whether the intrinsic may be missing from a compiler, which then calls the build's procedure of that name."""
-    return name in _EXTENSIONS
+    return name in _REPLACEABLE
 
 
-def result_type(name: str) -> str:
-    """The type of an intrinsic's result, or "" if it is that of the first argument."""
-    return next((spelt for spelt, names in _RESULTS.items() if name in names), "")
+def generic_name(name: str) -> str:
+    """`sqrt` for `dsqrt`. Any name but a specific intrinsic's is returned as it is."""
+    return INTRINSICS[name].generic if name in INTRINSICS else name
+
+
+def result_of(name: str) -> str:
+    """The type of an intrinsic's result, or the table's rule for it. Empty for any other name."""
+    return INTRINSICS[name].result if name in INTRINSICS else ""
 
 
 def order_shows(name: str, statement: bool) -> str:
@@ -153,27 +130,53 @@ def is_lfric_method(name: str) -> bool:
 
 def role(name: str, position: int, keyword: str = "") -> str:
     """How a library procedure uses an argument: a letter as in `_SUBROUTINES`, or "-" if its value is not used."""
-    if is_lock(name) or name == "associated":
+    if keyword in _arguments(name):
+        position = _arguments(name).index(keyword)
+    if is_lock(name) or name == "associated" or (name in INQUIRY and position == 0):
         return "-"
-    if name in INQUIRY:
-        is_subject = keyword == "array" or (position == 0 and keyword not in ("dim", "kind"))
-        return "-" if is_subject else "r"
     if keyword and name in _SUBROUTINES:
         return "u"
     return _ROLES.get(name, "")[position : position + 1] or "r"
 
 
+def _arguments(name: str) -> tuple[str, ...]:
+    return INTRINSICS[name].arguments if name in INTRINSICS else ()
+
+
 def by_keyword(call: Ref) -> dict[str, Expr]:
-    """A call's arguments, by the names of the dummies. Empty if those are not known."""
-    pairs = zip(_KEYWORDS.get(call.name, ()), call.args, strict=False)
-    return {x.name if isinstance(x, Keyword) else name: value_of(x) for name, x in pairs}
+    """A call's arguments, by the names of the dummies. Empty if those are not known, or do not suit the call."""
+    names = _arguments(call.name)
+    given = {}
+    for name, argument in zip(names, call.args, strict=False):
+        given[argument.name if isinstance(argument, Keyword) else name] = value_of(argument)
+    is_whole = len(given) == len(call.args) and all(name in names for name in given)
+    return given if is_whole else {}
+
+
+def in_standard_order(call: Ref) -> Ref:
+    """The same call with its keyword arguments in order, and with no keyword that their place makes needless.
+
+    A `kind` that sets the kind of a count or a position keeps its keyword, so that nobody reads it as data.
+    """
+    has_keywords = any(isinstance(argument, Keyword) for argument in call.args)
+    if call.parts[1:] or not has_keywords or not (given := by_keyword(call)):
+        return call
+    arguments: list[Expr] = []
+    needs_keyword = False
+    for name in _arguments(call.name):
+        if name not in given:
+            is_second_form = name == "dim" and "mask" in given and _arguments(call.name)[0] == "array"  # sum(a, mask)
+            needs_keyword |= not is_second_form
+            continue
+        needs_keyword |= name == "kind" and call.name not in ELEMENTAL
+        arguments.append(Keyword(name, given[name]) if needs_keyword else given[name])
+    return named(call.name, *arguments)
 
 
 def by_position(call: Ref) -> Ref:
-    """A call with its keyword arguments put in their places. Those after one that is absent are left out."""
-    if call.name not in _KEYWORDS or call.parts[1:] or not any(isinstance(arg, Keyword) for arg in call.args):
-        return call
-    given = by_keyword(call)
-    placed = list(takewhile(given.__contains__, _KEYWORDS[call.name]))
-    is_whole = call.name in REDUCING or call.name in REARRANGING  # the rest change more than the result's kind
-    return call if is_whole and len(placed) < len(given) else named(call.name, *map(given.__getitem__, placed))
+    """As `in_standard_order`, for a caller that wants the value: an inquiry about bounds loses a keyword `kind`."""
+    call = in_standard_order(call)
+    last = call.args[-1] if call.args else None
+    if call.name in BOUND_INQUIRIES and not call.parts[1:] and isinstance(last, Keyword) and last.name == "kind":
+        return named(call.name, *call.args[:-1])
+    return call

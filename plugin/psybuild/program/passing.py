@@ -5,6 +5,7 @@ import math
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Part, Range, Ref, named
 from psybuild.fortran.text import split
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol, value_of_constant
 from psybuild.program.expression_types import declarations_along, type_of
@@ -110,7 +111,7 @@ class Passing:
         return placed or _UNKNOWN
 
     def _inquiry(self, call: Ref, parts: tuple[Part, ...]) -> Expr:
-        subject = call.args[0] if call.name in ("size", "lbound", "ubound") else None
+        subject = call.args[0] if call.name in intrinsics.BOUND_INQUIRIES else None
         if not (isinstance(subject, Ref) and subject.bare and subject.name in self.actuals):
             return Ref(parts)
         dummy = self.callee.variable(subject.name)

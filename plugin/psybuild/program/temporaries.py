@@ -17,7 +17,6 @@ from psybuild.program.stack_use import bytes_of_kind, element_bytes, fixed_bytes
 from psybuild.program.values import Values
 
 _SMALL = 1 << 16  # bytes; a smaller temporary is on the stack in any build
-_STORED = ("matmul", "reshape", "spread", "cshift", "eoshift", "unpack", "pack", "transfer")
 
 
 def temporary_bytes(body: s.Body, scope: Scope) -> int:
@@ -60,7 +59,7 @@ def _within(expr: Expr, scope: Scope, is_statement: bool = False) -> Iterator[Ex
         return
     if isinstance(expr, Ref) and expr.parts[-1].args is not None and (callee := callee_of(expr, scope, is_statement)):
         is_intrinsic = not callee.specifics and intrinsics.is_intrinsic(expr.name)
-        if not is_intrinsic or expr.name in _STORED:
+        if not is_intrinsic or expr.name in intrinsics.STORES_ARGUMENTS:
             yield from (each for each in map(value_of, expr.args) if _is_computed(each, scope))
         if not is_intrinsic:
             yield from _packed(expr, callee, scope)
@@ -135,7 +134,7 @@ class _Sizes:
         if call.name == "matmul" and len(call.args) == 2:
             left, right = (self._extents(value_of(each), scope) for each in call.args)
             return math.prod(left[:-1]) * math.prod(right[1:]) if left and right else largest
-        return 0 if call.name in (*intrinsics.INQUIRY, "shape") else largest
+        return 0 if call.name in intrinsics.INQUIRY else largest
 
     def _extents(self, array: Expr, scope: Scope) -> list[int]:
         if not isinstance(array, Ref) or callee_of(array, scope):

@@ -2,6 +2,7 @@
 
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references
 from psybuild.fortran.statements import Assign, If
+from psybuild.program import intrinsics
 
 _OPERATORS = {
     "+": "+",
@@ -13,8 +14,6 @@ _OPERATORS = {
     ".eqv.": ".eqv.",
     ".neqv.": ".neqv.",
 }
-_FUNCTIONS = {"max": "max", "amax1": "max", "dmax1": "max", "max0": "max", "iand": "iand", "ior": "ior", "ieor": "ieor"}
-_FUNCTIONS |= {"min": "min", "amin1": "min", "dmin1": "min", "min0": "min"}
 
 
 def accumulation(statement: Assign) -> str:
@@ -35,7 +34,8 @@ def _operands(expr: Expr) -> tuple[str, tuple[Expr, ...]]:
     if isinstance(expr, Op) and len(expr.operands) == 2:
         return _OPERATORS.get(expr.op, ""), expr.operands[:1] if expr.op in ("-", "/") else expr.operands
     if isinstance(expr, Ref) and len(expr.parts) == 1:
-        return _FUNCTIONS.get(expr.name, ""), expr.args
+        operator = intrinsics.generic_name(expr.name) if expr.name in intrinsics.ASSOCIATIVE else ""
+        return operator, expr.args
     return "", ()
 
 

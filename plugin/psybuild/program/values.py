@@ -3,16 +3,15 @@
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Part, Range, Ref, named, value_of
 from psybuild.fortran.text import split
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, value_of_constant
 from psybuild.program.derived import Member
 from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.intrinsics import by_position
 from psybuild.program.linear import TEMPORARY, Linear, atom, temporary
 from psybuild.program.names import Scope, Variable
 
 Bounds = tuple[Linear | None, Linear | None]
-_FORMULAS = ("min", "max", "mod", "abs")
 _UNSTEADY = ("volatile", "equivalence", "cray", "pointer", "target")
 
 
@@ -61,7 +60,7 @@ class Values:
                 return held
             return self._scalar(variable) if variable else None
         if callee := callee_of(expr, scope):
-            return self._intrinsic(by_position(expr), scope) if callee.library and not callee.bound else None
+            return self._intrinsic(intrinsics.by_position(expr), scope) if callee.library and not callee.bound else None
         found = type_of(expr, scope)
         made = self.designator(expr, scope) if (found.type, found.rank) == ("integer", 0) else None
         return atom(made) if made else None
@@ -114,9 +113,9 @@ class Values:
         return atom(made) if known is None else Linear(known)
 
     def _intrinsic(self, call: Ref, scope: Scope) -> Linear | None:
-        if call.name in ("size", "lbound", "ubound") and call.args:
+        if call.name in intrinsics.BOUND_INQUIRIES and call.args:
             return self._inquiry(call, scope)
-        args = [self.of(arg, scope) for arg in call.args] if call.name in _FORMULAS else [None]
+        args = [self.of(arg, scope) for arg in call.args] if call.name in intrinsics.INTEGER_ARITHMETIC else [None]
         if None in args or self.routine.find(call.name):
             return None
         made = named(call.name, *(arg.expr for arg in args if arg))

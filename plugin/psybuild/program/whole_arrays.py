@@ -23,8 +23,6 @@ from psybuild.program.expression_types import extents_in, type_of
 from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
 
-_KEEPS_KIND = ("abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan", "max", "min", "sign", "mod")
-
 
 class Rearrangement(NamedTuple):
     """A call of `transpose`, `spread`, `cshift` or `reshape`."""
@@ -150,7 +148,9 @@ def _leaves(expr: Expr, scope: Scope) -> list[tuple[str, str]] | None:
             return None
         if expr.name == "dble":
             return [("real", "kind(0d0)")]
-        inner = expr.args if expr.name in _KEEPS_KIND else expr.args[:2] if expr.name == "merge" else ()
+        inner = (
+            expr.args if intrinsics.result_of(expr.name) == "same" else expr.args[:2] if expr.name == "merge" else ()
+        )
     found = [_leaves(each, scope) for each in inner]
     return None if not found or None in found else [leaf for each in found for leaf in each or ()]
 

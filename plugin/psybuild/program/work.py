@@ -17,29 +17,33 @@ from psybuild.costs import (
     SUMMARY_WORK_STEP,
     UNKNOWN_TRIPS,
 )
-from psybuild.fortran.expressions import Expr, Op, Ref, children, show
-from psybuild.fortran.text import words
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children, show
+from psybuild.program import intrinsics
 from psybuild.program.linear import Linear
 from psybuild.program.summary import Work
 
 UNKNOWN = Op("?", ())  # a trip count that cannot be expressed before the loop
-_DEAR = words("""
-    exp log log10 sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc gamma log_gamma hypot dexp dlog dlog10 dsin
-    dcos dtan dasin dacos datan datan2 dsinh dcosh dtanh alog alog10
-""")
 
 
 @lru_cache(maxsize=200_000)
 def operations(expr: Expr) -> float:
     if isinstance(expr, Op):
-        power = expr.op == "**" and getattr(expr.operands[1], "type", "") != "integer"
-        return (REAL_POWER_WORK if power else DIVISION_WORK if expr.op == "/" else 1) + sum(
-            map(operations, expr.operands)
-        )
-    if isinstance(expr, Ref) and expr.args:
-        dear = MATHS_FUNCTION_WORK if expr.name in _DEAR else SQUARE_ROOT_WORK if expr.name.endswith("sqrt") else 1
-        return dear + sum(operations(arg) for arg in children(expr) if not isinstance(arg, Op) or dear > 1)
-    return 0
+        return _operator_work(expr) + sum(map(operations, expr.operands))
+    if not (isinstance(expr, Ref) and expr.args):
+        return 0
+    if expr.name in intrinsics.MATHS_LIBRARY:
+        return MATHS_FUNCTION_WORK + sum(map(operations, children(expr)))
+    if intrinsics.generic_name(expr.name) == "sqrt":
+        return SQUARE_ROOT_WORK + sum(map(operations, children(expr)))
+    # It is most likely an array element, and the compiler folds a subscript's arithmetic into the address.
+    return 1 + sum(operations(arg) for arg in children(expr) if not isinstance(arg, Op))
+
+
+def _operator_work(op: Op) -> int:
+    if op.op == "**":
+        exponent = op.operands[1]
+        return 1 if isinstance(exponent, Literal) and exponent.type == "integer" else REAL_POWER_WORK
+    return DIVISION_WORK if op.op == "/" else 1
 
 
 def add(total: Work, more: Work, times: float = 1) -> None:

@@ -10,6 +10,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, map_children, named, references
 from psybuild.fortran.rewriting import map_expressions
 from psybuild.fortran.sameness import same_statements
+from psybuild.program import intrinsics
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.scratch import only_counts
@@ -96,7 +97,7 @@ def updated_by(x: s.Statement, scope: Scope) -> set[str]:
 def _values_in(*exprs: Expr) -> Iterator[Ref]:
     """The references whose values the expressions use. An inquiry does not use its array's."""
     for expr in exprs:
-        is_inquiry = isinstance(expr, Ref) and expr.name in ("size", "lbound", "ubound")
+        is_inquiry = isinstance(expr, Ref) and expr.name in intrinsics.BOUND_INQUIRIES
         yield from [expr] if isinstance(expr, Ref) else ()
         yield from _values_in(*(children(children(expr)[0]) if is_inquiry and children(expr) else ()))
         yield from _values_in(*children(expr)[is_inquiry:])

@@ -10,12 +10,11 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Range, Ref, references
 from psybuild.fortran.joining import CODE
 from psybuild.fortran.source import Line
-from psybuild.fortran.text import Malformed, words
+from psybuild.fortran.text import Malformed
 from psybuild.program import intrinsics
 from psybuild.program.names import Scope
 
-_LOOPING_INTRINSICS = intrinsics.REDUCING | words("maxloc minloc findloc matmul norm2")
-_MAY_CALL_ONE = re.compile(rf"(?:{'|'.join(sorted(_LOOPING_INTRINSICS))})\(")
+_MAY_CALL_ONE = re.compile(rf"(?:{'|'.join(sorted(intrinsics.SCANNING))})\(")
 
 
 def is_code(line: Line) -> bool:
@@ -77,7 +76,7 @@ def hides_loop(line: Line) -> bool:
         return True
     if not _MAY_CALL_ONE.search(line.text):  # which spares parsing most statements
         return False
-    return any(ref.name in _LOOPING_INTRINSICS and ref.args for ref in references_in(line))
+    return any(ref.name in intrinsics.SCANNING and ref.args for ref in references_in(line))
 
 
 def may_be_array_assignment(line: Line, scope: Scope) -> bool:

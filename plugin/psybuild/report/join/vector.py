@@ -7,6 +7,7 @@ from dataclasses import replace
 from psybuild.fortran import lenient
 from psybuild.fortran.expressions import within
 from psybuild.fortran.source import Line
+from psybuild.program import intrinsics
 from psybuild.report.code import statements
 from psybuild.report.code.loop import Loop
 from psybuild.report.join.placing import CopyRemarks, is_replaced
@@ -16,7 +17,7 @@ from psybuild.report.remarks.causes import explain
 from psybuild.report.remarks.remark import Frame, Remark
 
 BEST_FIRST = ("vectorised", "missed", "library-call", "unrolled", "outer", "off", "silent", "unknown")
-_MATHS = re.compile(r"\b(a?(?:sin|cos|tan)h?|atan2|exp|log|log10|erfc?|gamma|hypot)\(|\*\*(?!\d+\b(?!\.))")
+_MATHS = re.compile(rf"\b({'|'.join(sorted(intrinsics.MATHS_LIBRARY))})\(|\*\*(?!\d+\b(?!\.))")
 _VAGUE_CAUSES = ("control-flow", "early-exit", "trip-count", "unprofitable", "other")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
 from psybuild.policy.hinted import spellings
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, type_of_symbol
 from psybuild.program.flow import jump_targets
@@ -98,7 +99,7 @@ def collapsible_inner(loop: Loop, changing: set[str], keeps_shapes: bool = False
     x = inner.statement
     assert isinstance(x, s.Do)
     refs = list(references(*s.expressions(x)))
-    for ref in (each for each in tuple(refs) if keeps_shapes and each.name in ("size", "lbound", "ubound")):
+    for ref in (each for each in tuple(refs) if keeps_shapes and each.name in intrinsics.BOUND_INQUIRIES):
         if (callee := callee_of(ref, loop.scope)) and callee.library and ref.args[0] in refs:
             refs.remove(ref.args[0])
     if varying := sorted(changing & {name for ref in refs for name in spellings(ref)}):

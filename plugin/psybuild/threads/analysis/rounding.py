@@ -4,12 +4,12 @@ The vector forms of `exp`, `pow` and the like round otherwise than the scalar on
 compiler gives to them.
 """
 
-import re
 from collections.abc import Iterator
 
 from psybuild.costs import CHUNK_WORK, FEW_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.linear import Linear, linear_of
@@ -19,7 +19,6 @@ from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.toolchain.compilation import Compilation
 
-_INEXACT = re.compile(r"[cd]?(a?(sin|cos|tan)h?|atan2|exp|a?log(10)?|erfc?|hypot)")
 _WIDEST_VECTOR = 16  # elements
 _MOST_IN_A_VECTOR_LOOP = 4_000  # operations in one iteration
 _USUAL_LEVEL = 2
@@ -40,7 +39,7 @@ def inexact_function(body: s.Body, scope: Scope) -> str:
 def is_inexact(expr: Expr, scope: Scope) -> bool:
     if isinstance(expr, Op):
         return expr.op == "**" and type_of(expr.operands[1], scope).type != "integer"
-    callee = callee_of(expr, scope) if isinstance(expr, Ref) and _INEXACT.fullmatch(expr.name) else None
+    callee = callee_of(expr, scope) if isinstance(expr, Ref) and expr.name in intrinsics.MATHS_LIBRARY else None
     return bool(callee and callee.library)
 
 

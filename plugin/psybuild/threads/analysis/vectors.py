@@ -10,7 +10,7 @@ its like gets it just if the plain build calls the vector function, so that the 
 from psybuild.costs import SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Ref, children, named, references
-from psybuild.fortran.text import words
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope
@@ -19,9 +19,6 @@ from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import calls_vector_functions, inexact_function, is_inexact
 from psybuild.toolchain.compilation import Compilation
 from psybuild.transform.source import Loop, pragmas_before
-
-# Intrinsics whose vector forms give the same bits, unlike those of `exp` and the like.
-_EXACT = words("abs dabs max min dmax1 dmin1 amax1 amin1 real dble float sqrt dsqrt")
 
 
 def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:
@@ -61,7 +58,7 @@ def _divides(expr: Expr, scope: Scope) -> bool:
     """Whether the expression has a square root, or a division of reals by something other than a literal."""
     if isinstance(expr, Op) and expr.op == "/" and not isinstance(expr.operands[1], Literal):
         return type_of(expr, scope).type == "real"
-    is_root = isinstance(expr, Ref) and expr.name in ("sqrt", "dsqrt") and bool(callee_of(expr, scope))
+    is_root = isinstance(expr, Ref) and intrinsics.generic_name(expr.name) == "sqrt" and bool(callee_of(expr, scope))
     return is_root or any(_divides(child, scope) for child in children(expr))
 
 
@@ -84,7 +81,7 @@ def is_plain(x: s.Assign, scope: Scope) -> bool:
 
 def _is_arithmetic(expr: Expr, scope: Scope) -> bool:
     if isinstance(expr, Ref) and (callee := callee_of(expr, scope)):
-        if not (callee.library and (callee.name in _EXACT or is_inexact(expr, scope))):
+        if not (callee.library and (callee.name in intrinsics.EXACT_IN_VECTORS or is_inexact(expr, scope))):
             return False
     elif isinstance(expr, Ref):
         variable = scope.variable(expr.name)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from psybuild.costs import BARRIER_WORK, MAX_GUARD_TERMS, NOMINAL_TRIPS, SMALL_RUN_TRIPS
 from psybuild.fortran.expressions import Expr, Literal, Op, Part, Ref, map_children, references
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant
 from psybuild.program.expression_types import declarations_along
@@ -13,7 +14,7 @@ from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Source
 from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
-_INQUIRIES = ("size", "lbound", "ubound")
+_HARMLESS = (intrinsics.INTEGER_ARITHMETIC - intrinsics.MAY_FAULT) | intrinsics.BOUND_INQUIRIES
 _MAY_BE_ABSENT = {"pointer", "allocatable", "optional"}
 
 Terms = dict[tuple[str, ...], float]  # so many operations for each product of Fortran expressions
@@ -111,7 +112,7 @@ class ExtentPrinter:
         if not isinstance(expr, Ref):
             return isinstance(expr, Literal)
         if callee_of(expr, self._scope):
-            return expr.name in ("min", "max", "abs", *_INQUIRIES) and all(map(self._is_safe, expr.args))
+            return expr.name in _HARMLESS and all(map(self._is_safe, expr.args))
         variable = self._scope.variable(expr.name)
         along = declarations_along(expr, variable) if variable and variable.seen else []
         plain = all(part.args is None for part in expr.parts) and len(along) == len(expr.parts)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, named, references, replace_names
+from psybuild.program import intrinsics
 from psybuild.program.data import has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
 from psybuild.program.designation import Designation
@@ -16,8 +17,6 @@ from psybuild.program.sections import Section
 from psybuild.program.values import Values
 from psybuild.transform.source import Loop
 from psybuild.transform.writing import Unwritable, bracketed, spelt
-
-_EXISTS = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,11 @@ def _extent(variable: Variable, path: tuple[str, ...], sections: tuple[Section, 
         if depth and _is_hidden(symbol.name, along[depth - 1][0], along[depth - 1][1], scope):
             return nameless
         names.append(symbol.name)
-        conditions += [f"{test}({'%'.join(names)})" for kind, test in _EXISTS.items() if kind in symbol.attributes]
+        conditions += [
+            f"{test}({'%'.join(names)})"
+            for kind, test in intrinsics.EXISTENCE_TESTS.items()
+            if kind in symbol.attributes
+        ]
         is_last = bool(symbol.shape) or depth == len(path)
         if is_last:
             is_structure = symbol.type == "type" and not is_plain((symbol, home))
@@ -198,6 +201,6 @@ def _last_used(sections: tuple[Section, ...], scope: Scope) -> tuple[str, set[st
 def _local_name(name: str, scope: Scope) -> str:
     """The name here of a scalar that is always there to be read, given its name or its identity; otherwise empty."""
     variable = scope.variable(name)
-    if variable is None or scope.variable(variable.name) is not variable or variable.has(*_EXISTS):
+    if variable is None or scope.variable(variable.name) is not variable or variable.has(*intrinsics.EXISTENCE_TESTS):
         return ""
     return variable.name

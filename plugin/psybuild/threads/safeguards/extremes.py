@@ -10,6 +10,7 @@ from typing import NamedTuple
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, named, references
 from psybuild.fortran.text import bracketed, mask_brackets
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.names import Scope, Variable, scoped
@@ -150,7 +151,7 @@ def _has_no_sign(expr: Expr, scope: Scope) -> bool:
     """Whether the value is never a negative zero."""
     if isinstance(expr, Op):
         return expr.op == BRACKETS and _has_no_sign(expr.operands[0], scope)
-    if isinstance(expr, Ref) and expr.name in ("abs", "dabs", "cabs"):
+    if isinstance(expr, Ref) and expr.name in intrinsics.NEVER_NEGATIVE:
         callee = callee_of(expr, scope)
         return bool(callee and callee.library)
     return isinstance(expr, Literal)

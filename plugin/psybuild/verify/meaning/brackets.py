@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Op, Part, Ref, references, value_of
+from psybuild.program import intrinsics
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import effects_of
@@ -42,8 +43,8 @@ def risk(call: Ref, argument: Expr, scope: Scope, statement: bool) -> int:
     variable = scope.variable(inner.name) if inner and not callee_of(inner, scope) else None
     if not (callee and variable) or variable.has("parameter"):
         return HARMLESS
-    if callee.library and not statement:  # of the library's functions, only these can tell a variable from its copy
-        return PERHAPS * (callee.name in ("lbound", "ubound", "loc", "is_contiguous"))
+    if callee.library and not statement:
+        return PERHAPS if callee.name in intrinsics.TELLS_A_COPY else HARMLESS
     bare = Part(call.parts[-1].name, tuple(without_brackets(each) if each is argument else each for each in call.args))
     effects = effects_of(
         (s.Call(0, Ref((*call.parts[:-1], bare))) if statement else s.Action(0, "", (Ref((*call.parts[:-1], bare)),)),),

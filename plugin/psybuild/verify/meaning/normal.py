@@ -9,7 +9,6 @@ from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import (
     ONE,
     Expr,
-    Keyword,
     Literal,
     Op,
     Part,
@@ -19,7 +18,6 @@ from psybuild.fortran.expressions import (
     named,
     references,
     replace_names,
-    value_of,
 )
 from psybuild.fortran.source import reading
 from psybuild.fortran.text import split
@@ -30,8 +28,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.brackets import without_idle_brackets
 from psybuild.verify.meaning.side import Side
 
-# The order of the intrinsics' optional arguments. Any other keyword is one of the leading arguments.
-_LATE = ("shift", "pad", "order", "boundary", "dim", "ncopies", "mask", "kind", "back")
 _COMPARISON = re.compile(r"\w*psyclone_(internal_)?cmp\w*")  # what PSyclone writes for `==` of unknown types
 
 
@@ -94,19 +90,8 @@ def _local(expr: Expr) -> Expr:
     if isinstance(expr, Ref) and len(expr.parts) == 1 and expr.args:
         if _COMPARISON.fullmatch(expr.name):
             return Op("==", expr.args)
-        if any(isinstance(arg, Keyword) for arg in expr.args) and intrinsics.is_intrinsic(expr.name):
-            return named(expr.name, *_by_position(expr))
+        return intrinsics.in_standard_order(expr)
     return Range(expr.lower, expr.upper) if isinstance(expr, Range) and expr.step == ONE else expr
-
-
-def _by_position(call: Ref) -> list[Expr]:
-    keywords = [arg for arg in call.args if isinstance(arg, Keyword)]
-    if sum(arg.name not in _LATE for arg in keywords) > 1 or call.name == "merge":
-        return list(call.args)
-    keywords.sort(key=lambda arg: _LATE.index(arg.name) if arg.name in _LATE else -1)
-    kept = "kind" * (call.name not in intrinsics.ELEMENTAL)
-    ordered = [*(arg for arg in call.args if not isinstance(arg, Keyword)), *keywords]
-    return [arg if isinstance(arg, Keyword) and arg.name == kept else value_of(arg) for arg in ordered]
 
 
 class _Form:

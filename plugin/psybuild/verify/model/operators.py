@@ -3,13 +3,12 @@
 from functools import reduce
 
 from psybuild.fortran.expressions import Literal
+from psybuild.program import intrinsics
 from psybuild.verify.symbolic import terms
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, negate, truth
 
 _RELATIONS = ("==", "/=", "<", "<=", ">", ">=")
-_SYNONYMS = {"min0": "min", "max0": "max", "iabs": "abs"}
 TEAM_SIZE = apply("call omp_get_num_threads")
-_INTEGER_RESULT = {"int", "nint", "floor", "ceiling", "count", "len", "len_trim", "size", "lbound", "ubound"}
 
 
 def literal(value: Literal) -> Term:
@@ -61,7 +60,8 @@ def _compare(op: str, left: Term, right: Term) -> Term:
 
 
 def intrinsic(name: str, args: list[Term]) -> Term:
-    name = _SYNONYMS.get(name, name)
+    if name in intrinsics.INTEGER_ARITHMETIC:
+        name = intrinsics.generic_name(name)
     if name in ("omp_get_num_threads", "omp_get_max_threads"):
         return TEAM_SIZE
     if args and all(arg.integral for arg in args):
@@ -78,8 +78,16 @@ def intrinsic(name: str, args: list[Term]) -> Term:
             return terms.choose(at_least(args[2]), args[0], args[1])
         if name == "int" and all(atom.integer for atom, _ in args[0].parts):
             return args[0]
-    real = name in ("real", "dble", "float") or not all(arg.integral for arg in args)
-    return apply(f"call {name}", *args, integer=True if name in _INTEGER_RESULT else False if real else None)
+    return apply(f"call {name}", *args, integer=_gives_integer(name, args))
+
+
+def _gives_integer(name: str, args: list[Term]) -> bool | None:
+    result = intrinsics.result_of(name)
+    if result == "integer":
+        return True
+    if result == "real" or not all(arg.integral for arg in args):
+        return False
+    return None
 
 
 def in_range(counter: Term, lower: Term, upper: Term, step: Term) -> Term:

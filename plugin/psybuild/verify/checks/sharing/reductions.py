@@ -6,6 +6,7 @@ its step.
 
 from psybuild.fortran.expressions import Expr, Op, references
 from psybuild.fortran.statements import Action, Assign
+from psybuild.program import intrinsics
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import scoped
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
@@ -15,7 +16,7 @@ from psybuild.verify.model.graph import Access, Copy, Graph, Region
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Term, differ
 
-_OPERATORS = {"+", "*", "max", "min", ".and.", ".or.", ".eqv.", ".neqv.", "iand", "ior", "ieor"}
+_OPERATORS = {"+", "*", ".and.", ".or.", ".eqv.", ".neqv.", *map(intrinsics.generic_name, intrinsics.ASSOCIATIVE)}
 # Assigning an operator's absorbing value is equivalent to applying the operator with it.
 _ABSORBING = {".or.": ".true.", ".and.": ".false."}
 

@@ -9,6 +9,7 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref
 from psybuild.fortran.text import split
+from psybuild.program import intrinsics
 from psybuild.program.callees import Callee
 from psybuild.program.derived import component
 from psybuild.program.names import Scope, Variable
@@ -88,7 +89,7 @@ class Frame:
         subject = ref.args[0] if ref.args else None
         if ref.name == "present" and isinstance(subject, Ref) and (dummy := declared(subject.name, self.scope)):
             return self.names.get(dummy, True) is not None
-        if ref.name in ("size", "lbound", "ubound") and isinstance(subject, Ref):
+        if ref.name in intrinsics.BOUND_INQUIRIES and isinstance(subject, Ref):
             which = self.integer(ref.args[1]) if ref.args[1:] else 0
             section = self.section(subject, which)
             ends = [(lower, lower + size - 1, size) for lower, size in zip(section.lowers, section.shape, strict=True)]

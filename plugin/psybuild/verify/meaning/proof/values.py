@@ -21,8 +21,6 @@ from psybuild.verify.symbolic.terms import Term, apply
 
 _MAX_TOUCHES = 3000
 _WIDE = (("integer", "8"), ("integer", "16"))
-_PARTIAL = ("mod", "modulo", "sqrt", "log", "log10", "asin", "acos", "exp", "int", "nint")
-_COUNTING = ("min", "max", "mod", "modulo")
 _WIDEST = named("selected_int_kind", Literal("18", "integer"))
 _LOGICAL = (".and.", ".or.", ".not.")
 _MAY_BE_ABSENT = {"optional", "allocatable", "pointer"}
@@ -81,7 +79,7 @@ class Evaluator(Places):
             self.risks.append(Risk(f"'{name}', which may be absent or unallocated,", Term(), ref.name))
 
     def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
-        if callee.library and ref.name in ("size", "lbound", "ubound"):
+        if callee.library and ref.name in intrinsics.BOUND_INQUIRIES:
             return self.inquire(ref)
         if self.side.adds_counters and self.elements is not None and (made := rearrangement(ref, self.scope)):
             return element_of(made, self)
@@ -106,7 +104,7 @@ class Evaluator(Places):
         if not self.side.is_harmless(callee) or callee.bound:
             raise Unsupported
         with self.within(self.scope, self.elements if elemental else None):
-            args = [self.value(arg, counting and ref.name in _COUNTING) for arg in ref.args]
+            args = [self.value(arg, counting and ref.name in intrinsics.INTEGER_ARITHMETIC) for arg in ref.args]
             for specific in callee.specifics:
                 effects = summary_of(callee, specific)
                 names = dict.fromkeys(use.ref.name for use in effects.uses if use.ref.name[0] == GLOBAL)
@@ -114,10 +112,11 @@ class Evaluator(Places):
                 with self.within(self.scope, None):
                     args += [value for variable in outer for value in self.all_of(variable, False)]
                     args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
-        if not callee.library or (ref.name in _PARTIAL and args[-1].parts):
-            divides = ref.name.startswith("mod") or not callee.library
+        divides = ref.name in ("mod", "modulo") or not callee.library
+        deciding = args[-1:] if divides else args
+        if not callee.library or (ref.name in intrinsics.MAY_FAULT and any(arg.parts for arg in deciding)):
             self.risks.append(Risk(f"the call of '{ref.name}'", apply("call", *args), ref.name, not divides))
-        if callee.library and _integers(args, counting) and ref.name in ("min", "max", "abs", "mod", "modulo"):
+        if callee.library and _integers(args, counting) and ref.name in intrinsics.INTEGER_ARITHMETIC:
             return operators.intrinsic(ref.name, args)
         return apply(f"call {ref.name}", *args, integer=None)
 

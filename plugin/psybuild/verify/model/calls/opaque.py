@@ -163,7 +163,7 @@ def _inquire(b: Builder, ref: Ref) -> Term | None:
         if dummy in b.frame.absent or not passed.has("optional") or passed.kind != "dummy":
             return Term(-(dummy in b.frame.absent))
         return apply(f"present {passed.identity}")
-    view = designate(b, subject) if ref.name in ("size", "lbound", "ubound") else None
+    view = designate(b, subject) if ref.name in intrinsics.BOUND_INQUIRIES else None
     if view is None:
         return None
     which = b.evaluate(b, ref.args[1]) if ref.args[1:] else Term(1)
