@@ -1,127 +1,181 @@
-"""The values of integer constants, and the kinds and sizes that they give."""
+"""The values of a program's integer and logical constants, and the kinds and sizes that they give."""
 
 import math
-import operator
 import re
-from collections.abc import Callable
-from functools import reduce
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, value_of
+from psybuild.fortran.expressions import BRACKETS, ZERO, Expr, Literal, Op, Ref, value_of
 from psybuild.fortran.text import Malformed, split
-from psybuild.program.intrinsics import by_position
+from psybuild.program import intrinsics
+from psybuild.program.folding import LOGICAL_OPERATORS, fold, literal_value
 from psybuild.program.names import Scope, Variable
 
-_KINDS = {"real32": 4, "real64": 8, "real128": 16, "int8": 1, "int16": 2, "int32": 4, "int64": 8, "c_float": 4}
-_KINDS |= {"c_double": 8, "c_int": 4, "c_int32_t": 4, "c_int64_t": 8, "c_long": 8, "c_size_t": 8, "c_bool": 1}
-_OPERATORS: dict[str, Callable[[int, int], int]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-_OPERATORS |= {"/": lambda a, b: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1), "max": max, "min": min}
-_OPERATORS |= {"**": lambda a, b: int(a ** min(b, 64)), "mod": lambda a, b: int(math.fmod(a, b))}
-_RELATIONS = {"==": operator.eq, "/=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt}
-_RELATIONS[">="] = operator.ge
+# The constants of `iso_fortran_env` and `iso_c_binding`, where a kind is a size in bytes.
+_STANDARD_KINDS = {
+    **dict.fromkeys(("int8", "c_bool"), 1),
+    "int16": 2,
+    **dict.fromkeys(("int32", "real32", "c_int", "c_int32_t", "c_float"), 4),
+    **dict.fromkeys(("int64", "real64", "c_long", "c_int64_t", "c_size_t", "c_double"), 8),
+    "real128": 16,
+}
+# Each kind with its decimal digits, and for a real with its range of exponents too.
+_INTEGER_KINDS = ((1, 2), (2, 4), (4, 9), (8, 18))
+_REAL_KINDS = ((4, 6, 37), (8, 15, 307))
+_WIDEST_KIND = 16  # stands for any that is wider than those
+_OLD_TYPES = {"doubleprecision": ("real", "8"), "doublecomplex": ("complex", "8"), "byte": ("integer", "1")}
 
 
 def constant(expr: Expr, scope: Scope) -> int | None:
     """The value of an integer constant expression, or None if it is not one."""
-    if isinstance(expr, Literal):
-        return int(expr.text.partition("_")[0][:40]) if expr.type == "integer" else None
-    if isinstance(expr, Op):
-        return _operate(expr.op, expr.operands, scope)
-    if not isinstance(expr, Ref) or len(expr.parts) > 1:
-        return None
-    if expr.bare:
-        variable = scope.variable(expr.name)
-        stated = stated_value(expr.name, scope)
-        return int(stated) if stated[-1:].isdigit() else value_of_constant(variable) if variable else None
-    return None if scope.find(expr.name) or not expr.args else _intrinsic(expr, scope)
+    return _as_integer(_value(expr, scope))
+
+
+def constant_condition(expr: Expr, scope: Scope) -> bool | None:
+    """The value of a logical constant expression, or None if it is not one."""
+    value = _value(expr, scope)
+    return value if isinstance(value, bool) else None
+
+
+def constant_text(text: str, scope: Scope) -> int | None:
+    return _as_integer(_value_of_text(text, scope))
+
+
+def value_of_constant(variable: Variable) -> int | None:
+    """The value of an integer `parameter`, or None if the variable is not one."""
+    return _as_integer(_value_of_parameter(variable))
 
 
 def stated_value(name: str, scope: Scope) -> str:
     """The value that the site states a name always has, or "" if it states none."""
-    return next((each.value for each in scope.program.facts_in(scope, name) if each.kind == "constant"), "")
+    for fact in scope.program.facts_in(scope, name):
+        if fact.kind == "constant":
+            return fact.value
+    return ""
 
 
-def constant_text(text: str, scope: Scope) -> int | None:
+def _as_integer(value: int | bool | None) -> int | None:
+    return None if isinstance(value, bool) else value
+
+
+def _value(expr: Expr, scope: Scope) -> int | bool | None:
+    if isinstance(expr, Literal):
+        return literal_value(expr) if expr.type in ("integer", "logical") else None
+    if isinstance(expr, Op):
+        return _value(expr.operands[0], scope) if expr.op == BRACKETS else _folded(expr.op, expr.operands, scope)
+    if not isinstance(expr, Ref) or len(expr.parts) > 1:
+        return None
+    if expr.bare:
+        return _value_of_name(expr.name, scope)
+    return None if scope.find(expr.name) or not expr.args else _value_of_intrinsic(expr, scope)
+
+
+def _value_of_text(text: str, scope: Scope) -> int | bool | None:
     try:
-        return int(text) if text.isdigit() else constant(parse_expression(text), scope)
+        return _value(parse_expression(text), scope)
     except Malformed:
         return None
 
 
-def value_of_constant(variable: Variable) -> int | None:
+def _value_of_name(name: str, scope: Scope) -> int | bool | None:
+    variable = scope.variable(name)
+    stated = stated_value(name, scope)
+    if stated[-1:].isdigit():
+        return int(stated)
+    if variable and stated in ("true", "false"):
+        return stated == "true"
+    return _value_of_parameter(variable) if variable else None
+
+
+def _value_of_parameter(variable: Variable) -> int | bool | None:
     symbol, known = variable.symbol, variable.scope.known
-    if "parameter" not in symbol.attributes or symbol.shape or symbol.type not in ("integer", ""):
+    if "parameter" not in symbol.attributes or symbol.shape or symbol.type not in ("integer", "logical", ""):
         return None
-    if ("constant", symbol.name) not in known:
-        known["constant", symbol.name] = None  # stops the recursion if a constant is defined in terms of itself
-        value = constant_text(symbol.initial, variable.scope) if variable.seen else _KINDS.get(symbol.name)
-        known["constant", symbol.name] = value
-    found: int | None = known["constant", symbol.name]
+    if not variable.seen:
+        return _STANDARD_KINDS.get(symbol.name)
+    key = ("constant", symbol.name)
+    if key not in known:
+        known[key] = None  # stops the recursion if a constant is defined in terms of itself
+        value = _value_of_text(symbol.initial, variable.scope)
+        if isinstance(value, bool) == (symbol.type == "logical"):  # compilers differ on converting one to the other
+            known[key] = value
+    found: int | bool | None = known[key]
     return found
 
 
-def constant_condition(expr: Expr, scope: Scope) -> bool | None:
-    """The value of a condition if it is known at compile time; otherwise None."""
-    if isinstance(expr, Op) and expr.op in _RELATIONS:
-        left = constant(expr.operands[0], scope)
-        right = None if left is None else constant(expr.operands[1], scope)
-        return None if left is None or right is None else _RELATIONS[expr.op](left, right)
-    variable = scope.variable(expr.name) if isinstance(expr, Ref) and expr.bare else None
-    if variable and isinstance(expr, Ref) and (stated := stated_value(expr.name, scope)) in ("true", "false"):
-        return stated == "true"
-    text = variable.symbol.initial if variable and variable.has("parameter") else getattr(expr, "text", "")
-    return {".true.": True, ".false.": False}.get(text)
-
-
-def _operate(op: str, operands: tuple[Expr, ...], scope: Scope) -> int | None:
-    if op not in _OPERATORS and op != BRACKETS:
-        return None
+def _folded(operation: str, operands: tuple[Expr, ...], scope: Scope) -> int | bool | None:
+    takes_logicals = operation in LOGICAL_OPERATORS
     values = []
     for operand in operands:
-        if (value := constant(value_of(operand), scope)) is None:
+        value = _value(value_of(operand), scope)
+        if value is None or isinstance(value, bool) != takes_logicals:
             return None
         values.append(value)
-    if len(values) == 1:
-        return -values[0] if op == "-" else values[0]
-    try:
-        return reduce(_OPERATORS[op], values)
-    except ArithmeticError:
-        return None
+    return fold(operation, *values)
 
 
-def _intrinsic(call: Ref, scope: Scope) -> int | None:
-    if not (call := by_position(call)).args:
+def _value_of_intrinsic(call: Ref, scope: Scope) -> int | None:
+    if call.name in intrinsics.INTEGER_ARITHMETIC:
+        return _folded(intrinsics.generic_name(call.name), intrinsics.in_standard_order(call).args, scope)
+    given = intrinsics.by_keyword(call)
+    if not given:
         return None
-    first = value_of(call.args[0])
-    if call.name == "kind" and isinstance(first, Literal):
-        number, _, kind = first.text.partition("_")
-        return constant_text(kind, scope) if kind else 8 if first.type == "real" and "d" in number else 4
-    if call.name in ("selected_real_kind", "selected_int_kind") and (digits := constant(first, scope)) is not None:
-        limits = {4: 6, 8: 15} if "real" in call.name else {1: 2, 2: 4, 4: 9, 8: 18}
-        reach = constant(value_of(call.args[1]), scope) if call.args[1:] else 0
-        return next((kind for kind, most in limits.items() if digits <= most and (kind > 4 or (reach or 0) < 38)), 16)
-    return _operate(call.name, call.args, scope) if call.name in ("max", "min", "mod") else None
+    if call.name == "kind" and isinstance(given["x"], Literal):
+        return _kind_of_literal(given["x"], scope)
+    if call.name == "selected_int_kind":
+        return _selected_int_kind(constant(given["r"], scope))
+    if call.name == "selected_real_kind":
+        return _selected_real_kind(constant(given.get("p", ZERO), scope), constant(given.get("r", ZERO), scope))
+    return None
+
+
+def _kind_of_literal(literal: Literal, scope: Scope) -> int | None:
+    if literal.type == "character":
+        return None
+    number, _, kind = literal.text.partition("_")
+    if kind:
+        return constant_text(kind, scope)
+    if literal.type == "real" and "q" in number:
+        return _WIDEST_KIND
+    return 8 if literal.type == "real" and "d" in number else 4
+
+
+def _selected_int_kind(digits: int | None) -> int | None:
+    if digits is None:
+        return None
+    return next((kind for kind, most in _INTEGER_KINDS if digits <= most), _WIDEST_KIND)
+
+
+def _selected_real_kind(digits: int | None, exponent: int | None) -> int | None:
+    if digits is None or exponent is None:
+        return None
+    for kind, most_digits, largest_exponent in _REAL_KINDS:
+        if digits <= most_digits and exponent <= largest_exponent:
+            return kind
+    return _WIDEST_KIND
 
 
 def type_of_symbol(symbol: Symbol, scope: Scope) -> tuple[str, str]:
     """A symbol's type and kind, normalised. A default kind is "", since a compiler flag may change it."""
-    spelt, kind = symbol.type, symbol.kind
-    if spelt.startswith("double") or spelt == "byte":
-        return {"doubleprecision": ("real", "8"), "byte": ("integer", "1")}.get(spelt, ("complex", "8"))
-    if not kind or spelt == "type":
-        return spelt, kind
+    type_, kind = symbol.type, symbol.kind
+    if type_ in _OLD_TYPES:
+        return _OLD_TYPES[type_]
+    if not kind or type_ == "type":
+        return type_, kind
     value = constant_text(re.sub(r"^\*|^len=", "", kind), scope)
-    if value is not None and spelt == "complex" and kind[0] == "*":
+    if value is None:
+        return type_, kind
+    if type_ == "complex" and kind[0] == "*":  # `complex*16` gives the bytes of both parts
         value //= 2
-    return spelt, kind if value is None else str(value)
+    return type_, str(value)
 
 
 def constant_bounds(symbol: Symbol, scope: Scope) -> list[tuple[int, int]] | None:
     found = []
     for text in symbol.shape:
         *lower, upper = split(text, ":") or [""]
-        first, last = constant_text(lower[0], scope) if lower else 1, constant_text(upper, scope) if upper else None
+        first = constant_text(lower[0], scope) if lower else 1
+        last = constant_text(upper, scope) if upper else None
         if first is None or last is None:
             return None
         found.append((first, last))

@@ -7,10 +7,10 @@ from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, R
 from psybuild.program import intrinsics
 from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.derived import Member, member, type_named
+from psybuild.program.folding import LOGICAL_OPERATORS, RELATIONS
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
 
 _NUMERIC = ("integer", "real", "complex")  # an operation has the later type of its operands
-_LOGICAL = ("==", "/=", "<", "<=", ">", ">=", ".and.", ".or.", ".not.", ".eqv.", ".neqv.")
 
 
 class Typed(NamedTuple):
@@ -184,7 +184,7 @@ def _of_operation(op: Op, scope: Scope) -> Typed:
     rank = _highest_rank(op.operands, scope)
     if op.op == "?" or any(each.type == "type" for each in operands):
         return Typed()
-    if op.op in _LOGICAL:
+    if op.op in RELATIONS or op.op in LOGICAL_OPERATORS:
         return Typed("logical", "", rank)
     if op.op == "//":
         return Typed("character", "", rank)

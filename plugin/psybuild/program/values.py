@@ -8,6 +8,7 @@ from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, value_of_constant
 from psybuild.program.derived import Member
 from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.folding import integer_value
 from psybuild.program.linear import TEMPORARY, Linear, atom, temporary
 from psybuild.program.names import Scope, Variable
 
@@ -46,7 +47,7 @@ class Values:
     def of(self, expr: Expr, scope: Scope) -> Linear | None:
         """The value of an integer scalar expression in linear form, or None if it cannot be expressed."""
         if isinstance(expr, Literal):
-            return Linear(int(expr.text.partition("_")[0][:40])) if expr.type == "integer" else None
+            return Linear(integer_value(expr)) if expr.type == "integer" else None
         if isinstance(expr, Op):
             return self._operation(expr, scope)
         if not isinstance(expr, Ref):

@@ -4,29 +4,29 @@ from functools import reduce
 
 from psybuild.fortran.expressions import Literal
 from psybuild.program import intrinsics
+from psybuild.program.folding import LOGICAL_OPERATORS, RELATIONS, fold, integer_value, literal_value
 from psybuild.verify.symbolic import terms
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, negate, truth
 
-_RELATIONS = ("==", "/=", "<", "<=", ">", ">=")
 TEAM_SIZE = apply("call omp_get_num_threads")
 
 
 def literal(value: Literal) -> Term:
     if value.type == "integer":
-        return Term(int(value.text.partition("_")[0][:40]))
+        return Term(integer_value(value))
     if value.type == "logical":
-        return Term(0 if value.text.startswith(".true.") else -1)
+        return Term(0 if literal_value(value) else -1)
     return apply(f"literal {value.text}", integer=False)
 
 
 def is_defined(op: str) -> bool:
     """Whether an operator is user-defined."""
-    return op.startswith(".") and op not in (".and.", ".or.", ".not.", ".eqv.", ".neqv.", ".xor.")
+    return op.startswith(".") and op not in LOGICAL_OPERATORS
 
 
 def operate(op: str, operands: list[Term]) -> Term:
     left, right = operands[0] if operands else Term(), operands[-1] if operands else Term()
-    if op in _RELATIONS:
+    if op in RELATIONS:
         return truth(_compare(op, left, right))
     if op in (".and.", ".or."):
         return truth((all_of if op == ".and." else any_of)(map(at_least, operands)))
@@ -41,8 +41,12 @@ def operate(op: str, operands: list[Term]) -> Term:
         return (left if len(operands) == 2 else Term()) + (right if op == "+" else -right)
     if op in ("*", "/"):
         return terms.multiply(left, right) if op == "*" else terms.divide(left, right)
-    if op == "**" and not left.parts and not right.parts and 0 <= right.constant < 64:
-        return Term(left.constant**right.constant)
+    if (
+        op == "**"
+        and not (left.parts or right.parts)
+        and (power := fold(op, left.constant, right.constant)) is not None
+    ):
+        return Term(power)
     return apply(f"operator {op}", *operands, integer=None)
 
 

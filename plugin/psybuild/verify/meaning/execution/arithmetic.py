@@ -1,19 +1,11 @@
-"""Fortran's operators and common intrinsics on concrete values. An undefined operand gives an undefined result."""
+"""Operators and intrinsics on the arrays of a sample run. An undefined operand gives an undefined result."""
 
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
 
+from psybuild.program.folding import LOGICAL_OPERATORS, OPERATIONS, attempt
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Scalar
-
-
-def _divide(a: Scalar, b: Scalar) -> Scalar:
-    return int(a / b) if isinstance(a, int) and isinstance(b, int) else a / b
-
-
-def _power(a: Scalar, b: Scalar) -> Scalar:
-    return int(math.pow(a, b)) if isinstance(a, int) and isinstance(b, int) else math.pow(a, b)
 
 
 def truth(value: Scalar) -> bool:
@@ -21,37 +13,14 @@ def truth(value: Scalar) -> bool:
     return value if isinstance(value, bool) else int(value * 7) % 2 == 0
 
 
+def _on_truths(operation: Callable[..., bool]) -> Callable[..., Scalar]:
+    return lambda *operands: operation(*map(truth, operands))
+
+
 ELEMENTAL: dict[str, Callable[..., Scalar]] = {
-    "+": operator.add,
-    "-": lambda a, b=None: -a if b is None else a - b,
-    "*": operator.mul,
-    "/": _divide,
-    "**": _power,
-    "//": operator.add,
-    "==": operator.eq,
-    "/=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    ".and.": lambda a, b: truth(a) and truth(b),
-    ".or.": lambda a, b: truth(a) or truth(b),
-    ".neqv.": lambda a, b: truth(a) != truth(b),
-    ".not.": lambda a: not truth(a),
-    "abs": abs,
-    "min": min,
-    "max": max,
-    "mod": lambda a, b: a - int(a / b) * b,
-    "modulo": operator.mod,
-    "sign": lambda a, b: abs(a) if b >= 0 else -abs(a),
-    "merge": lambda a, b, mask: a if truth(mask) else b,
-    "int": lambda a, kind=0: int(a),
-    "nint": lambda a, kind=0: int(a + math.copysign(0.5, a)),
-    "floor": lambda a, kind=0: math.floor(a),
-    "ceiling": lambda a, kind=0: math.ceil(a),
-    "real": lambda a, kind=0: float(a),
-    "dble": float,
-    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan")},
+    **OPERATIONS,
+    **{name: _on_truths(operation) for name, operation in LOGICAL_OPERATORS.items()},
+    "merge": lambda tsource, fsource, mask: OPERATIONS["merge"](tsource, fsource, truth(mask)),
 }
 _REDUCTIONS: dict[str, Callable[[list[Scalar]], Scalar]] = {
     "sum": sum,
@@ -67,22 +36,15 @@ _REDUCTIONS: dict[str, Callable[[list[Scalar]], Scalar]] = {
 }
 
 
-def _attempt(function: Callable[..., Scalar], *args: Any) -> Scalar:
-    try:
-        return None if None in args else function(*args)
-    except (ArithmeticError, ValueError, TypeError):
-        return None
-
-
 def elementwise(function: Callable[..., Scalar], args: list[Scalar | Array]) -> Scalar | Array:
     shapes = {arg.shape for arg in args if isinstance(arg, Array)}
     if not shapes:
-        return _attempt(function, *args)
+        return attempt(function, *args)
     if len(shapes) > 1:
         raise Inconclusive
     shape = shapes.pop()
     columns = [arg.items if isinstance(arg, Array) else [arg] * math.prod(shape) for arg in args]
-    return Array(shape, [_attempt(function, *row) for row in zip(*columns, strict=True)])
+    return Array(shape, [attempt(function, *row) for row in zip(*columns, strict=True)])
 
 
 def intrinsic(name: str, args: list[Scalar | Array]) -> Scalar | Array:
@@ -106,7 +68,7 @@ def intrinsic(name: str, args: list[Scalar | Array]) -> Scalar | Array:
         raise KeyError(name)
     items = [item for n, item in enumerate(array.items) if all(mask[n] for mask in masks)]
     reduce = _REDUCTIONS[name]
-    return None if None in items or any(None in mask for mask in masks) else _attempt(reduce, items)
+    return None if None in items or any(None in mask for mask in masks) else attempt(reduce, items)
 
 
 def _matmul(left: Array, right: Array) -> Array:

@@ -1,7 +1,6 @@
 """Evaluates names and expressions in a sample run."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from psybuild.fortran.text import split
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee
 from psybuild.program.derived import component
+from psybuild.program.folding import literal_value
 from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.execution import arithmetic
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Sample, Scalar, Section, Store, whole
@@ -64,7 +64,7 @@ class Frame:
 
     def value(self, expr: Expr) -> Scalar | Array:
         if isinstance(expr, Literal):
-            return _literal(expr)
+            return literal_value(expr)
         if isinstance(expr, Keyword):
             return self.value(expr.value)
         if isinstance(expr, Ref):
@@ -184,12 +184,3 @@ class Frame:
         frame = Frame(self.world, scope, self.prefix, self.names, self.host)
         first = frame.integer(normal_expression(parse_expression(lower[0]))) if lower and lower[0] else 1
         return first, None if upper in ("", "*", "..") else frame.integer(normal_expression(parse_expression(upper)))
-
-
-def _literal(literal: Literal) -> Scalar:
-    text = literal.text.partition("_")[0]
-    if literal.type == "integer":
-        return int(text[:40])
-    if literal.type == "real":
-        return float(re.sub("[dq]", "e", text))
-    return text == ".true." if literal.type == "logical" else literal.text

@@ -10,6 +10,7 @@ from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
 from psybuild.fortran.text import Malformed
 from psybuild.program.constants import constant
+from psybuild.program.folding import literal_value
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.details import constructor_details
 from psybuild.verify.meaning.normal import normal_expression
@@ -112,7 +113,7 @@ def _number(literal: Literal) -> float | None:
     """A numeric literal's value as it is stored, so that a real with no kind is rounded to single precision."""
     if literal.type not in ("integer", "real"):
         return None
-    value = float(re.sub("[dq]", "e", literal.text.partition("_")[0]))
+    value = float(literal_value(literal))
     if literal.type == "real" and not re.search("[dq_]", literal.text) and abs(value) < 3e38:
         return float(struct.unpack("f", struct.pack("f", value))[0])
     return value
