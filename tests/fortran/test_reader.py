@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from fortran.samples import NEW, OLD, TWINS
 from psybuild.fortran import lenient, skim
-from psybuild.fortran.expressions import show
 from psybuild.fortran.free_form import to_free_form
 from psybuild.fortran.global_names import GlobalNames, global_names_of
+from psybuild.fortran.printer import show
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.statements import Assign, Call, Construct, Do, Jump, walk
 from psybuild.fortran.units import read_units

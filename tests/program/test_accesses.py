@@ -5,7 +5,7 @@ import pytest
 from program.routines import routine
 from psybuild.device.outline import Shared
 from psybuild.device.touches import Toucher
-from psybuild.fortran.expressions import show
+from psybuild.fortran.printer import show
 from psybuild.program.access import Access
 from psybuild.program.accesses import accesses_of
 from psybuild.program.call_sites import ResolvedCall

@@ -2,6 +2,7 @@
 
 import pytest
 
+from psybuild.fortran.tree import read_tree
 from psybuild.program.build import Texts
 from psybuild.verify.api import verify_rewrites
 
@@ -75,9 +76,13 @@ WRONG = {
 }
 
 
+def faults_in(new, old):
+    return verify_rewrites(read_tree(new, False), read_tree(old, False), Texts().build(), "")
+
+
 def faults(old, new):
     texts = (f"{HEAD}{each}\nend\n".replace("; ", "\n") for each in (COUNTERS + new, old))
-    return verify_rewrites(*texts, False, Texts().build(), "")
+    return faults_in(*texts)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -95,4 +100,4 @@ def test_what_loops_would_change(old):
 def test_a_type_may_change_only_in_who_can_name_a_component():
     old = "module m\ntype t\nprivate\nreal, allocatable :: x(:)\nend type\nend module\n"
     opened, changed = (old.replace("allocatable", each) for each in ("allocatable, public", "pointer, public"))
-    assert [bool(verify_rewrites(each, old, False, Texts().build(), "")) for each in (opened, changed)] == [False, True]
+    assert [bool(faults_in(each, old)) for each in (opened, changed)] == [False, True]

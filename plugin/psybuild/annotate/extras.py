@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.source import Line
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import Hinted, Tree
@@ -13,7 +14,7 @@ from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.threads.analysis.obstacles import leaving
 from psybuild.threads.teams import Team
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_whole_lines
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine
@@ -25,13 +26,13 @@ _ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromke
 class Extras:
     """The edits for the `initialise`, `profile` and `directive` hints.
 
-    `opening` must be applied before the parallel regions' edits and `closing` after, to end up outside them.
+    The edits of parallel regions and kernels must be nested in `edit`.
     """
 
     def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger, kernels: Sequence[Loop] = ()) -> None:
         self._kernels = kernels
         self._hinted, self._source, self._teams, self._ledger = hinted, hinted.source, teams, ledger
-        self.declarations, self.opening, self.closing = Edits(), Edits(), Edits()
+        self.edit = Edit(hinted.source)
         self._timers: dict[Routine, int] = {}
         self.is_empty = True
 
@@ -50,19 +51,23 @@ class Extras:
                 timed.add(self._outside(loop)[0])
                 self._attempt(given, loop, "")
 
-    def add_directives(self, vectors: set[Loop]) -> Edits:
+    def add_directives(self, vectors: set[Loop]) -> Edit:
         """The edits for `directive` hints. They go last, as a compiler's own directive must stand next to its loop."""
-        edits, source, members = Edits(), self._source, [each for team in self._teams for each in team.members]
+        edits, source, members = (
+            Edit(self._source),
+            self._source,
+            [each for team in self._teams for each in team.members],
+        )
         for loop, given in self._hinted.having("directive"):
             outward = [loop, *loop.enclosing]
             is_shared = any(loop in x.vectors or x.loop in outward[: x.depth] for x in members)
             if is_shared or loop in vectors or not set(outward).isdisjoint(self._kernels):
                 self._ledger.refuse(given, loop, source, Refusal("the loop has an OpenMP or OpenACC directive"))
-            elif not (loop.lines and loop.lines[0].source.leads):
+            elif not (loop.lines and source.tree.has_room_before(loop.head)):
                 self._ledger.refuse(given, loop, source, Refusal("it shares a line with another statement"))
             elif self._ledger.reserve():
                 self._ledger.applied(given, [loop], source, {"lines": given.value})
-                edits.before(loop.first, [Row(line, source.rows[loop.first - 1].origin) for line in given.value])
+                edits.before(loop.head, *source.tree.verbatim(given.value, source.origin_of(loop.first)))
         return edits
 
     def _attempt(self, given: Given, node: Loop | Routine, name: str) -> None:
@@ -71,8 +76,8 @@ class Extras:
                 span = self._body_of(node)
             else:
                 tops = self._outside(node)
-                span = self._source.top_of(tops[0]), tops[-1].last
                 self._check(tops, name)
+                span = tops[0].top, tops[-1].end
             routine = node if isinstance(node, Routine) else node.routine
             if not name and (routine.unit.pure or not self._source.place_to_declare(routine)):
                 raise Refusal("the routine cannot hold a timer", routine.unit.line)
@@ -83,7 +88,9 @@ class Extras:
             self._ledger.applied(given, [node], self._source, {"names": name})
             variable = node.scope.variable(name) if name else None
             if variable:
-                self.opening.before(span[0], self._source.written(f"{name} = {_ZEROS[variable.symbol.type]}", span[0]))
+                self.edit.before(
+                    span[0], *self._source.code(span[0].number, f"{name} = {_ZEROS[variable.symbol.type]}")
+                )
             else:
                 self._time(routine, *span)
         return None
@@ -138,7 +145,7 @@ class Extras:
             ):
                 raise Refusal(f"{name} may already have a value, which the loop or later code may need", x.line)
 
-    def _body_of(self, routine: Routine) -> tuple[int, int]:
+    def _body_of(self, routine: Routine) -> tuple[Line, Line]:
         unit = routine.unit
         if routine.unread or unit.entries:
             raise Refusal("the routine cannot be read, or has several entries", unit.line)
@@ -147,25 +154,24 @@ class Extras:
         if early := next((x for x in s.walk(body) if isinstance(x, s.Jump) and x.kind == "return"), None):
             raise Refusal("'return' would leave it with its timer running", early.line)
         lines = [unit.lines[at] for x in body if x in unit.spans for at in unit.spans[x]]
-        if not (lines and lines[0].source.leads and lines[-1].source.trails) or isinstance(body[-1], s.Label):
+        tree = routine.tree
+        has_room = lines and tree.has_room_before(lines[0]) and tree.has_room_after(lines[-1])
+        if not has_room or isinstance(body[-1], s.Label):
             raise Refusal("no line can be put before and after its statements", unit.line)
-        return self._source.top_of_line(lines[0], routine), lines[-1].source.last
+        return routine.top_of(lines[0]), lines[-1]
 
-    def _time(self, routine: Routine, first: int, last: int) -> None:
+    def _time(self, routine: Routine, first: Line, last: Line) -> None:
         """Wraps these lines in calls to PSyclone's PSyData profiling interface."""
         source, unit, count = self._source, routine.unit, self._timers.get(routine, 0)
         self._timers[routine] = count + 1
-        timer, like = source.fresh_name(routine, "profile_psy_data"), source.declarations_like(routine)
-        if not count:
-            top = min(line.number for line in (*unit.specification, *unit.lines))
-            self.declarations.before(top, source.written("use profile_psy_data_mod, only : profile_PSyDataType", like))
-        declared = source.written(f"type(profile_PSyDataType), save, target :: {timer}", like)
-        self.declarations.before(source.place_to_declare(routine), declared)
+        timer = source.fresh_name(routine, "profile_psy_data")
+        edit = Edit(source)
+        edit.use(routine, "use profile_psy_data_mod, only : profile_PSyDataType")
+        edit.declare(routine, f"type(profile_PSyDataType), save, target :: {timer}")
         names = (unit.top.name, f"{unit.name}-r{count}") if unit.top.kind == "module" else (unit.name, f"r{count}")
-        self.opening.before(first, source.written(f'CALL {timer} % PreStart("{names[0]}", "{names[1]}", 0, 0)', first))
-        ending = Edits()
-        ending.after(last, source.written(f"CALL {timer} % PostEnd", first))
-        self.closing = ending.then(self.closing)
+        edit.before(first, *source.code(first.number, f'CALL {timer} % PreStart("{names[0]}", "{names[1]}", 0, 0)'))
+        edit.after(last, *source.code(first.number, f"CALL {timer} % PostEnd"))
+        self.edit.nest(edit)
 
 
 def _only_counts_loops(name: str, body: s.Body) -> bool:

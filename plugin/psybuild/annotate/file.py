@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from psybuild.annotate.extras import Extras
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
+from psybuild.fortran.tree import Tree, print_tree, read_back
 from psybuild.policy.hinted import Hinted
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
@@ -23,7 +24,7 @@ from psybuild.threads.parallel import thread
 from psybuild.threads.proposals import Proposals
 from psybuild.threads.simd import vectorise
 from psybuild.threads.teams import Team
-from psybuild.transform.document import Edited, Edits, Row, text_of
+from psybuild.transform.edit import Edit, nested_edits
 from psybuild.transform.source import Routine, Source
 from psybuild.verify.api import Additions, verify_additions, worth_checking
 
@@ -81,11 +82,11 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     source, ledger = source_of(request.file, build), Ledger(request.origins, request.first)
     if isinstance(source, UsageError):
         return _copied(request, build, source)
-    hinted = prepared(request, source, calls, ledger)
+    original, hinted = source, prepared(request, source, calls, ledger)
     if devices:
         return _for_a_device(request, hinted, build, calls, devices, ledger)
     source, threads = hinted.source, request.threads
-    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edits())
+    saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edit(source))
     proposals = Proposals(source, calls, saved)
     teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
     lanes, vectors = vectorise(hinted, calls, teams, ledger)
@@ -93,13 +94,13 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    declared, threaded = proposals.edits(teams, source.routines)
-    edited = extras.declarations.then(declared, saved_in_blocks, extras.opening, threaded, lanes, extras.closing).apply(
-        source.rows
-    )
+    edits = (extras.edit, saved_in_blocks, proposals.edit(teams, source.routines), lanes)
+    tree = nested_edits(source, edits).apply().tree
+    # The verifier's last word is on the text that the compiler will read.
+    tree = tree if tree.rows == original.tree.rows else read_back(tree)
     clean = proposals.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
-    findings = _findings(edited, source, teams, clean - {loop.routine for loop in vectors})
-    return _annotated(edited.rows, ledger, findings)
+    findings = _findings(tree, source, teams, clean - {loop.routine for loop in vectors})
+    return _annotated(tree, ledger, findings)
 
 
 def _for_a_device(
@@ -112,11 +113,9 @@ def _for_a_device(
     source, proposals = hinted.source, Proposals(hinted.source, calls, {})
     saved, saved_in_blocks = keep_off_the_stack(source, build, ledger)
     for routine, names in saved.items():
-        rows = source.written(f"save :: {', '.join(names)}", source.declarations_like(routine))
-        made.declarations.before(source.place_to_declare(routine), rows)
-    added = made.opening.then(made.closing)
+        made.data.declare(routine, f"save :: {', '.join(names)}")
     for routine in source.routines:
-        hinted.taken.update(x for x in routine.loops if added.splits(x.first, x.last))
+        hinted.taken.update(x for x in routine.loops if made.data.adds_within(x.first, x.last))
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
     teams = thread(hinted, calls, proposals, ledger, request.in_python) if request.threads else []
@@ -125,26 +124,26 @@ def _for_a_device(
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    kept = {
-        line for x in (*made.kernels, *(y for team in teams for y in team.tops)) for line in range(x.first, x.last + 1)
-    }
+    parallel = [*made.kernels, *(loop for team in teams for loop in team.tops)]
 
-    def with_threads(declared: Edits, threaded: Edits) -> Edits:
-        return made.declarations.then(declared, made.opening, made.loops, threaded, lanes, made.closing)
+    def finished(*edits: Edit) -> Tree:
+        return made.lowered.restored(nested_edits(source, edits).apply().tree, parallel)
 
-    draft = with_threads(*proposals.draft(teams, source.routines))
-    findings = checked(text_of(made.unfolded.folded(draft.apply(source.rows), kept)), original, request, devices)
-    edits = with_threads(*proposals.edits(teams, source.routines))
-    rows = made.unfolded.folded(
-        extras.declarations.then(saved_in_blocks, extras.opening, edits, extras.closing).apply(source.rows), kept
-    )
-    return _annotated(rows, ledger, findings)
+    draft = finished(made.data, made.loops, proposals.draft(teams, source.routines), lanes)
+    findings = checked(draft, original, request, devices)
+    tree = finished(extras.edit, saved_in_blocks, made.data, made.loops, proposals.edit(teams, source.routines), lanes)
+    return _annotated(tree if tree.rows == original.tree.rows else read_back(tree), ledger, findings)
 
 
-def _annotated(rows: list[Row], ledger: Ledger, findings: tuple[Finding, ...]) -> Annotated:
-    lines, steps = tuple(row.origin for row in rows), tuple(ledger.transformations)
+def _annotated(tree: Tree, ledger: Ledger, findings: tuple[Finding, ...]) -> Annotated:
     return Annotated(
-        text_of(rows), lines, steps, tuple(ledger.notes), findings, "", tuple(ledger.transfers), tuple(ledger.passes)
+        print_tree(tree),
+        tree.origins,
+        tuple(ledger.transformations),
+        tuple(ledger.notes),
+        findings,
+        transfers=tuple(ledger.transfers),
+        passes=tuple(ledger.passes),
     )
 
 
@@ -160,16 +159,13 @@ def threaded_callees(request: Request, build: Build, calls: Calls) -> list[tuple
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
 
 
-def _findings(edited: Edited, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:
+def _findings(tree: Tree, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:
     """Verifies the finished text, assuming no promise. Skips `clean` routines, whose last proposal was faultless."""
     units = {*(team.tops[0].routine.unit for team in teams), *worth_checking(source.units)}
     left = [x for x in source.routines if x not in clean and x.unit in units]
     if not left:
         return ()
-    text = text_of(edited.rows)
-    whole = Additions(
-        text, text, source.fixed_form, frozenset(), {x.unit.path: () for x in left}, lambda _: False, False
-    )
+    whole = Additions(tree, tree, frozenset(), {x.unit.path: () for x in left}, lambda _: False, False)
     try:
         return verify_additions(whole, source.build, source.file).findings
     except UsageError as error:

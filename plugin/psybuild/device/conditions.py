@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, children, references, value_of
+from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant
 from psybuild.program.data import ARRAY, SCALAR, Datum, locate
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope
-from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
 Conjunction = tuple[str, ...]
 _MAY_BE_ABSENT = ("optional", "pointer", "allocatable")
@@ -30,7 +30,7 @@ class Invariants:
     def text(self, expr: Expr, scope: Scope) -> str:
         """The expression as Fortran that is valid before the statements, or empty if it is not invariant."""
         try:
-            return spelt(operand(bracketed(expr))) if self._holds(expr, scope) else ""
+            return printed(operand(with_brackets(expr))) if self._holds(expr, scope) else ""
         except Unwritable:
             return ""
 

@@ -8,9 +8,10 @@ from psybuild.device.outline import Node
 from psybuild.device.spelling import Spelling, bounds_tests, inquiries, spelling_of
 from psybuild.device.syntax import Syntax
 from psybuild.fortran.text import split
+from psybuild.fortran.tree import Node as Code
 from psybuild.program.data import Datum, may_have_gaps
 from psybuild.program.names import Scope
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit
 from psybuild.transform.source import Routine, Source
 
 
@@ -41,8 +42,7 @@ class Emitter:
     sites: Mapping[int, Site]
     gapped: set[str]  # the identities of the dummies that may not be contiguous
     doubtful: set[Datum]  # the arrays that may not exist while they are not used
-    opening: Edits = field(default_factory=Edits)  # these go outside a loop's own directives
-    closing: Edits = field(default_factory=Edits)
+    edit: Edit  # its nodes go outside a loop's own directives
     _names: dict[tuple[str, str], str] = field(default_factory=dict)
     _uses: dict[str, None] = field(default_factory=dict)
     _declared: dict[str, None] = field(default_factory=dict)
@@ -50,18 +50,19 @@ class Emitter:
     def first(self, node: Node) -> int:
         return self.sites[node.number].lines[0].number
 
-    def before(self, node: Node, rows: Iterable[Row]) -> None:
-        self.opening.before(self.source.top_of_line(self.sites[node.number].lines[0], self.routine), rows)
+    def before(self, node: Node, rows: Iterable[Code]) -> None:
+        self.edit.before(self.routine.top_of(self.sites[node.number].lines[0]), *rows)
 
-    def after(self, node: Node, rows: Iterable[Row]) -> None:
-        last = self.sites[node.number].lines[-1].source.last
-        self.closing.after(last, (Row(row.text, self.source.rows[last - 1].origin) for row in rows))
+    def after(self, node: Node, rows: Iterable[Code]) -> None:
+        last = self.sites[node.number].lines[-1]
+        origin = self.source.origin_of(last.source.last)
+        self.edit.after(last, *(row.standing_for(origin) for row in rows))
 
-    def code(self, beside: int, *texts: str) -> list[Row]:
-        return [row for text in texts for row in self.source.written(text, beside)]
+    def code(self, beside: int, *texts: str) -> list[Code]:
+        return self.source.code(beside, *texts)
 
-    def directive(self, beside: int, *words: str) -> list[Row]:
-        return self.source.written(" ".join(filter(None, words)), beside, self.syntax.sentinel)
+    def directive(self, beside: int, *words: str) -> list[Code]:
+        return [self.source.tree.new_node(" ".join(filter(None, words)), beside, self.syntax.sentinel)]
 
     def name(self, purpose: str, wanted: str) -> str:
         """A fresh name, which is reused for the same `purpose` and `wanted`."""
@@ -77,10 +78,11 @@ class Emitter:
     def alias(self, designator: str) -> str:
         return self.name(designator, designator.rpartition("%")[2].partition("(")[0])
 
-    def declarations(self, edits: Edits) -> None:
-        unit, like = self.routine.unit, self.source.declarations_like(self.routine)
-        edits.before(min(line.number for line in (*unit.specification, *unit.lines)), self.code(like, *self._uses))
-        edits.before(self.source.place_to_declare(self.routine), self.code(like, *self._declared))
+    def add_declarations(self) -> None:
+        for text in self._uses:
+            self.edit.use(self.routine, text)
+        for text in self._declared:
+            self.edit.declare(self.routine, text)
 
     def spelling(self, datum: Datum, scope: Scope) -> Spelling:
         found = spelling_of(datum, scope)
@@ -120,9 +122,9 @@ class Emitter:
 
     def standalone(
         self, beside: int, verb: str, items: Mapping[Item, str], by_alias: bool, test: str = ""
-    ) -> list[Row]:
+    ) -> list[Code]:
         """Enter, exit or update directives for the items, each with its map type. Items share enclosing constructs."""
-        rows, opened = list[Row](), list[str]()
+        rows, opened = list[Code](), list[str]()
         groups: dict[tuple[tuple[str, ...], tuple[str, ...], str], dict[Item, str]] = {}
         for item, way in items.items():
             apart = item.whole if item.needs_alias and not by_alias else ""
@@ -148,9 +150,9 @@ class Emitter:
             rows += self.associated(beside, aliases, [row for each in lines for row in each])
         return rows
 
-    def associate(self, beside: int, aliases: Mapping[str, str]) -> list[Row]:
+    def associate(self, beside: int, aliases: Mapping[str, str]) -> list[Code]:
         listed = ", ".join(f"{name} => {selector}" for selector, name in aliases.items())
         return self.code(beside, f"associate ({listed})") if aliases else []
 
-    def associated(self, beside: int, aliases: Mapping[str, str], rows: list[Row]) -> list[Row]:
+    def associated(self, beside: int, aliases: Mapping[str, str], rows: list[Code]) -> list[Code]:
         return [*self.associate(beside, aliases), *rows, *self.code(beside, *["end associate"] * bool(aliases))]

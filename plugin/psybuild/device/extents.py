@@ -10,6 +10,7 @@ from psybuild.device.spelling import spelling_of
 from psybuild.device.usage import Uses
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Part, Ref, map_children, named
+from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.program.data import ARRAY, Datum, locate
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
@@ -18,7 +19,6 @@ from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.sections import WHOLE, Section, Span, contains
 from psybuild.program.values import Values
 from psybuild.toolchain.faults.devices import DeviceFault
-from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 _MAX_PIECES = 8
 
@@ -156,7 +156,7 @@ class SectionFinder:
 
     def _text(self, value: Linear, must_last: bool = False) -> str:
         try:
-            return spelt(bracketed(self._local(value.expr, must_last)))
+            return printed(with_brackets(self._local(value.expr, must_last)))
         except Unwritable:
             return ""
 

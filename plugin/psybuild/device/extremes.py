@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from psybuild.device.syntax import has_associate
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references, value_of
+from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.fortran.source import Line
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
@@ -19,7 +20,6 @@ from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
 _USED = ("abs", "huge", "sign", "real")
 
@@ -91,7 +91,7 @@ def _watch(found: Extremes, name: str, value: Expr, x: s.Statement, scope: Scope
     is_repeatable = all(each.library or all(_only_reads(y) for y in each.specifics) for each in callees)
     if not is_repeatable or type_of(value, scope).rank:
         raise Unwritable
-    text = spelt(operand(bracketed(value)))
+    text = printed(operand(with_brackets(value)))
     if not (isinstance(value, Ref) and value.name in intrinsics.NEVER_NEGATIVE and callees and callees[0].library):
         found.negative_zeros.append((_line_of(x, loop), _is_negative_zero(text)))
         found.signed[name] = None

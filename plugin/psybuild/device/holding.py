@@ -8,11 +8,11 @@ from psybuild.device.extents import footprint_of
 from psybuild.device.outline import Node
 from psybuild.device.regions import Stay
 from psybuild.device.syntax import IN, NEITHER, OUT, crossing
+from psybuild.fortran.tree import Node as Code
 from psybuild.program.data import Datum, locate
 from psybuild.program.footprint import Sections
 from psybuild.program.names import Scope
 from psybuild.program.sections import Section
-from psybuild.transform.document import Row
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _sections(datum: Datum, sections: Sections, scope: Scope) -> list[Section]:
     return [each for found in sections.values() for each in found if meets(each)]
 
 
-def region(held: Iterable[Held], first: Node, emitter: Emitter) -> tuple[list[Row], list[Row]]:
+def region(held: Iterable[Held], first: Node, emitter: Emitter) -> tuple[list[Code], list[Code]]:
     """The opening and closing lines of a data region.
 
     A pointer is mapped through an associate name, as it may be pointed at another array inside the region.
@@ -75,23 +75,23 @@ def region(held: Iterable[Held], first: Node, emitter: Emitter) -> tuple[list[Ro
     return opening, closing
 
 
-def moves(verb: str, ways: dict[Datum, str], node: Node, emitter: Emitter, by_alias: bool = False) -> list[Row]:
+def moves(verb: str, ways: dict[Datum, str], node: Node, emitter: Emitter, by_alias: bool = False) -> list[Code]:
     scope = emitter.sites[node.number].scope
     items = {emitter.item(datum, scope, asks=True): way for datum, way in ways.items()}
     return emitter.standalone(emitter.first(node), verb, items, by_alias)
 
 
-def entering(held: Iterable[Held], node: Node, emitter: Emitter) -> list[Row]:
+def entering(held: Iterable[Held], node: Node, emitter: Emitter) -> list[Code]:
     return moves("enter", {each.stay.datum: IN if each.enters else NEITHER for each in held}, node, emitter)
 
 
-def leaving(held: Sequence[Held], node: Node, emitter: Emitter) -> list[Row]:
+def leaving(held: Sequence[Held], node: Node, emitter: Emitter) -> list[Code]:
     counted = {each.stay.datum: OUT if each.leaves else "release" for each in held if not each.stay.is_interrupted}
     interrupted = [each.stay.datum for each in held if each.stay.is_interrupted]
     return moves("exit", counted, node, emitter) + withdrawing(interrupted, node, emitter)
 
 
-def withdrawing(data: Sequence[Datum], node: Node, emitter: Emitter) -> list[Row]:
+def withdrawing(data: Sequence[Datum], node: Node, emitter: Emitter) -> list[Code]:
     """Brings arrays to the host and takes them off the device, however many times they have entered it."""
     copies = moves("update", dict.fromkeys(data, OUT), node, emitter, by_alias=True)
     return copies + moves("exit", dict.fromkeys(data, "delete"), node, emitter)

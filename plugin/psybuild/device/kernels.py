@@ -14,6 +14,7 @@ from psybuild.device.spelling import spelling_of
 from psybuild.device.syntax import BOTH, Syntax, clause
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.printer import Unwritable
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import Hinted
 from psybuild.program.calls import Calls
@@ -31,10 +32,11 @@ from psybuild.threads.proposals import Proposals
 from psybuild.threads.teams import Team, Threaded, alone
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.copies import Copier
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit, combined
+from psybuild.transform.loops.directive import add_directive
+from psybuild.transform.placement import check_own_rows
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
-from psybuild.transform.writing import Unwritable
 
 
 @dataclass(eq=False)
@@ -72,38 +74,37 @@ class Kernel(Threaded):
         )
         return sum(any(each.name == loop.variable for each in references(args[0])) for args in firsts if args)
 
-    def directives(self, source: Source, launch: Iterable[str], flags: Iterable[tuple[int, str]] = ()) -> Edits:
+    def directives(self, source: Source, launch: Iterable[str], flags: Iterable[tuple[int, str]] = ()) -> Edit:
         """The edits that put directives round the unchanged loops.
 
         `launch` holds the data and queue clauses. `flags` are added logicals to reduce, each with a line that sets it.
         """
-        edits, syntax, loop = Edits(), self.syntax, self.loop
-
-        def rows(beside: Loop, *words: str, line: int = 0) -> list[Row]:
-            written = source.written(" ".join(filter(None, words)), beside.first, syntax.sentinel)
-            return [Row(row.text, source.rows[line - 1].origin) for row in written] if line else written
-
-        def share_out(nest: list[Loop], names: set[str]) -> None:
-            name, level = syntax.loop(nest[0] is loop, nest[0] is not loop or not self.lanes)
-            reduced = [f"reduction({way}:{each})" for each, way in self.reductions.items() if each in names]
-            raised = {flag for line, flag in flags if nest[0].first <= line <= nest[0].last}
-            reduced.append(clause("reduction(.or.:", sorted(raised)))
-            private = clause("private(", (each for each in self.named(PRIVATE) if each in names))
-            words = name, level, f"collapse({len(nest)})" * (len(nest) > 1), private, *reduced
-            words += (syntax.width(self.width * (nest[0] is loop), "omp"),)
-            edits.before(source.top_of(nest[0]), rows(nest[0], *words))
-            edits.after(nest[0].last, rows(nest[0], f"end {name}", line=nest[0].last) * (syntax.model == "omp"))
-
-        edits.before(source.top_of(loop), rows(loop, syntax.launch, *launch, syntax.width(self.width, "acc")))
+        syntax, flags = self.syntax, list(flags)
+        words = [syntax.launch, *launch, syntax.width(self.width, "acc")]
+        edit = add_directive(source, [self.loop], words, f"end {syntax.launch}", syntax.sentinel)
+        edit.nest(self._loop_directive(source, self.nest, set(self.sharing), flags))
         for lane in self.lanes:
             analysis = analysis_of(lane[0], lane[0].scope.program)
-            share_out(
-                lane,
-                {name for each, name in analysis.names.items() if each in analysis.body.written} | {lane[0].variable},
-            )
-        share_out(self.nest, set(self.sharing))
-        edits.after(loop.last, rows(loop, f"end {syntax.launch}", line=loop.last))
-        return edits
+            written = {name for each, name in analysis.names.items() if each in analysis.body.written}
+            edit.nest(self._loop_directive(source, lane, written | {lane[0].variable}, flags))
+        return edit
+
+    def _loop_directive(self, source: Source, nest: list[Loop], names: set[str], flags: list[tuple[int, str]]) -> Edit:
+        """The directive that shares out a nest, which writes these names."""
+        syntax, outer = self.syntax, nest[0]
+        is_top = outer is self.loop
+        name, level = syntax.loop(is_top, not (is_top and self.lanes))
+        raised = {flag for line, flag in flags if outer.first <= line <= outer.last}
+        words = [
+            name,
+            level,
+            f"collapse({len(nest)})" if len(nest) > 1 else "",
+            clause("private(", (each for each in self.named(PRIVATE) if each in names)),
+            *(f"reduction({operator}:{each})" for each, operator in self.reductions.items() if each in names),
+            clause("reduction(.or.:", sorted(raised)),
+            syntax.width(self.width if is_top else 0, "omp"),
+        ]
+        return add_directive(source, [outer], words, f"end {name}" if syntax.model == "omp" else "", syntax.sentinel)
 
 
 class KernelAttempt(LoopAttempt):
@@ -182,6 +183,7 @@ class KernelAttempt(LoopAttempt):
             changing = self._changing(analysis) | {loop.variable}
             try:
                 check_place(loop)
+                check_own_rows(loop)
             except Refusal:
                 continue
             try:
@@ -226,17 +228,17 @@ class KernelAttempt(LoopAttempt):
         try:
             if needs.renamed or kernel.may_fall_back:
                 copier = Copier(self.hinted.source, self.loop.routine, "")
-                copier.by_line([self.loop], lambda _, text: renamer.statement(text))
+                copier.copy([self.loop], lambda _, statement: renamer.statement(statement))
         except Unwritable:
             raise Refusal("it needs other names on a device, and its lines cannot be written anew") from None
 
 
 class KernelProposals(Proposals):
-    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> Edit:
         """The kernels' directives, with no arrays mapped. Transfers are verified later, with the whole plan."""
         kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
         made = (x.directives(self._source, x.syntax.maps(dict.fromkeys(x.reductions, BOTH))) for x in kernels)
-        return Edits(), Edits().then(*made)
+        return combined(self._source, made)
 
 
 class KernelChooser(Chooser):
@@ -248,13 +250,13 @@ class KernelChooser(Chooser):
         calls: Calls,
         fit: Fit,
         obstacles: dict[str, str],
-        unfolded: dict[int, Refusal],
+        unlowered: dict[int, Refusal],
         model: str,
         in_python: bool,
     ) -> None:
-        """`obstacles` is keyed by routine path. `unfolded` says, by line, why an array assignment was not expanded."""
+        """`obstacles` is keyed by routine path. `unlowered` says, by line, why an array assignment was not expanded."""
         super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}), in_python)
-        self._fit, self._obstacles, self._unfolded, self._model = fit, obstacles, unfolded, model
+        self._fit, self._obstacles, self._unlowered, self._model = fit, obstacles, unlowered, model
 
     def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
         return [alone(each.threaded) for each in waiting.values()]
@@ -263,9 +265,10 @@ class KernelChooser(Chooser):
         """Nothing to check, as the plan declares a kernel's callees for the device."""
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
-        if isinstance(loop.statement, s.Assign) and loop.first in self._unfolded:
-            raise self._unfolded[loop.first]
+        if isinstance(loop.statement, s.Assign) and loop.first in self._unlowered:
+            raise self._unlowered[loop.first]
         check_place(loop)
+        check_own_rows(loop)
         if why := self._obstacles[loop.routine.unit.path]:
             raise Refusal(why)
         if given.value != self._model:

@@ -1,6 +1,5 @@
 """Writes a kernel: its directives, associate names for its data, and the loops on the host that may stand in for it."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from psybuild.device import trip_counts
@@ -10,11 +9,14 @@ from psybuild.device.plan import Launch
 from psybuild.device.renaming import Renamer
 from psybuild.device.syntax import BOTH, IN
 from psybuild.fortran.source import Line
+from psybuild.fortran.syntax import Syntax
+from psybuild.fortran.tree import Node as Code
 from psybuild.transform.copies import Copier
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit, nested_edits
+from psybuild.transform.loops.guard import Version, guard
 from psybuild.transform.source import Loop
 
-Updates = Callable[[], tuple[list[Row], list[Row]]]  # gives those before and after the loop, if it runs on the host
+Updates = Callable[[], tuple[list[Code], list[Code]]]  # gives those before and after the loop, if it runs on the host
 
 
 def ways_of(kernel: Kernel, launch: Launch) -> dict[str, str]:
@@ -47,10 +49,13 @@ def tests_of(kernel: Kernel, emitter: Emitter) -> list[list[str]]:
 def order_of(kernel: Kernel) -> list[Loop]:
     """The kernel's collapsed loops, with the unit-stride one moved innermost where possible."""
     best = max(reversed(kernel.nest), key=kernel.along_memory)
-    is_plain = all(
-        not (x.lines[0].name or re.match(r"do\d", x.lines[0].text)) and x.lines[0].source.trails for x in kernel.nest
-    )
+    is_plain = all(_has_a_plain_header(each) for each in kernel.nest)
     return [*(each for each in kernel.nest if each is not best), best] if is_plain and not kernel.lanes else kernel.nest
+
+
+def _has_a_plain_header(loop: Loop) -> bool:
+    line = loop.head
+    return line.source.trails and not (line.name or line.source.hollerith or Syntax.of(line).end_label)
 
 
 def is_in_place(kernel: Kernel, emitter: Emitter) -> bool:
@@ -76,21 +81,19 @@ class KernelWriter:
             self._watches += [(line, test, emitter.variable("logical", name)) for line, test in tests]
         self._flags = list(dict.fromkeys(flag for _, _, flag in self._watches))
 
-    def edits(self, queue: Sequence[str]) -> Edits:
+    def edits(self, queue: Sequence[str]) -> Edit:
         kernel, loop, source = self._kernel, self._loop, self._source
         clauses = [*self._emitter.syntax.maps(self._ways()), *queue]
         edits = kernel.directives(source, clauses, [(line.number, flag) for line, _, flag in self._watches])
         if is_in_place(kernel, self._emitter):
             for each in kernel.clamped:
-                line = each.lines[0]
-                header = trip_counts.clamped(each, _one_line(line))
-                edits.replace(line.number, line.source.last, source.written(header, line.number))
+                edits.rewrite(each.head, trip_counts.clamped(each, Syntax.of(each.head)))
             return edits
         rows = self._with_rerun(self._copy(edits))
         if levels := tests_of(kernel, self._emitter):
             return self._beside_the_original(rows, levels)
-        edits = Edits()
-        edits.replace(source.top_of(loop), loop.last, rows)
+        edits = Edit(source)
+        edits.replace(loop.top, loop.end, *rows)
         return edits
 
     def _ways(self) -> dict[str, str]:
@@ -104,32 +107,31 @@ class KernelWriter:
         read_only = (*needs.structures, *(self._aliases[each] for each in needs.constants))
         return found | dict.fromkeys(read_only, IN) | dict.fromkeys((*kernel.reductions, *self._flags), BOTH)
 
-    def _copy(self, directives: Edits) -> list[Row]:
+    def _copy(self, directives: Edit) -> list[Code]:
         """The kernel's loops, written anew between their directives."""
         kernel, loop, source = self._kernel, self._loop, self._source
         moved = {ours.lines[0]: theirs for ours, theirs in zip(kernel.nest, order_of(kernel), strict=True)}
         loops = {each.lines[0]: each for each in kernel.clamped} | moved
 
-        def change(line: Line, text: str) -> str:
-            if line in moved and moved[line].lines[0] is not line:
-                text = _one_line(moved[line].lines[0])
-            text = self._renamer.statement(text)
-            return trip_counts.clamped(loops[line], text) if loops.get(line) in kernel.clamped else text
+        def change(line: Line, statement: Syntax) -> Syntax:
+            if line in moved and moved[line].head is not line:
+                statement = Syntax.of(moved[line].head)
+            statement = self._renamer.statement(statement)
+            return trip_counts.clamped(loops[line], statement) if loops.get(line) in kernel.clamped else statement
 
-        rows = directives.take_before(source.top_of(loop))
-        for line, written in self._copier.by_line([loop], change):
-            rows += directives.take_before(source.top_of_line(line, loop.routine))
+        rows: list[Code] = []
+        for line, copy in zip(loop.lines, self._copier.copy([loop], change), strict=True):
+            rows += directives.added_before(loop.routine.top_of(line))
             for _, test, flag in (each for each in self._watches if each[0] is line):
-                rows += self._emitter.code(line.number, self._renamer.statement(f"if ({test}) {flag} = .true."))
-            rows += written
-            rows += directives.take_after(line.source.last) if line.source.trails else []
-        assert not directives.splits(0, len(source.rows) + 1), "a directive of the kernel has found no place"
+                watch = self._renamer.statement(Syntax(f"if ({test}) {flag} = .true."))
+                rows += source.code(line.number, watch.text)
+            rows += [copy, *directives.added_after(line)]
         # gfortran gives a device the address, and not the value, of a scalar that an associate name stands for.
         values = kernel.needs.values
         selectors = {f"({text})" if text in values else text: name for text, name in self._aliases.items()}
         return self._emitter.associated(loop.first, selectors, rows)
 
-    def _with_rerun(self, rows: list[Row]) -> list[Row]:
+    def _with_rerun(self, rows: list[Code]) -> list[Code]:
         """The kernel, then the loop on the host from the same initial values if a flag says that the order showed."""
         kernel, emitter, beside = self._kernel, self._emitter, self._loop.first
         if not kernel.extremes.may_rerun:
@@ -150,27 +152,19 @@ class KernelWriter:
         ]
         return emitter.associated(beside, {f"({name})": initial for name, initial in saved.items()}, rows)
 
-    def _beside_the_original(self, rows: list[Row], levels: list[list[str]]) -> Edits:
-        emitter, loop, edits = self._emitter, self._loop, Edits()
-        top, (test, *later) = self._source.top_of(loop), [" .and. ".join(each) for each in levels]
+    def _beside_the_original(self, kernel: list[Code], levels: list[list[str]]) -> Edit:
+        source, loop = self._source, self._loop
+        tests, on_host = Edit(source), Edit(source)
+        test, *later = (" .and. ".join(each) for each in levels)
         if later:
-            flag = emitter.variable("logical", "ready")
-            edits.before(
-                top, emitter.code(loop.first, f"{flag} = {test}", *(f"if ({flag}) {flag} = {x}" for x in later))
-            )
+            flag = self._emitter.variable("logical", "ready")
+            steps = [f"{flag} = {test}", *(f"if ({flag}) {flag} = {each}" for each in later)]
+            tests.before(loop.top, *source.code(loop.first, *steps))
             test = flag
         before, after = self._updates()
-        edits.before(
-            top, [*emitter.code(loop.first, f"if ({test}) then"), *rows, *emitter.code(loop.first, "else"), *before]
-        )
-        origin = self._source.rows[loop.last - 1].origin
-        edits.after(loop.last, [Row(row.text, origin) for row in (*after, *emitter.code(loop.first, "end if"))])
-        return edits
-
-
-def _one_line(line: Line) -> str:
-    """A `do` statement of a kernel, which holds no text, without its line breaks."""
-    return " ".join(line.source.text.split())
+        on_host.before(loop.top, *before)
+        on_host.after(loop.end, *(each.standing_for(source.origin_of(loop.last)) for each in after))
+        return nested_edits(source, (tests, guard(source, [loop], [Version(test, kernel)]), on_host))
 
 
 def _empty_unless(test: str, array: str, rank: int) -> str:

@@ -1,6 +1,5 @@
 """Where a routine's statements are in its text, and whether lines can go round them."""
 
-import re
 from dataclasses import dataclass
 
 from psybuild.device.outline import (
@@ -9,10 +8,10 @@ from psybuild.device.outline import (
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref
 from psybuild.fortran.source import Line
-from psybuild.policy.hinted import MADE
 from psybuild.program.flow import jump_targets
 from psybuild.program.names import Scope
 from psybuild.program.whole_arrays import reduction
+from psybuild.transform.placement import has_own_rows
 from psybuild.transform.source import Routine, Source
 
 
@@ -29,18 +28,18 @@ class Site:
 class Layout:
     def __init__(self, routine: Routine, source: Source) -> None:
         self._routine, self._unit, self._source = routine, routine.unit, source
-        self._ends = {label for line in self._unit.lines for label in re.findall(r"^do0*(\d+)", line.text)}
+        self._ends = routine.unit.loop_end_labels
         self.loops = {loop.statement: loop for loop in routine.loops}
         self.targets = jump_targets(routine.scope)
         self.spans = dict(self._unit.spans)
 
     def top_of(self, x: s.Statement) -> int:
         lines = self.lines((x,))
-        return self._source.top_of_line(lines[0], self._routine) if lines else 0
+        return self._routine.top_of(lines[0]).number if lines else 0
 
     def is_made(self, x: s.Statement) -> bool:
-        """Whether unfolding wrote the statement, for one that works on whole arrays."""
-        return self._source.rows[x.line - 1].tag == MADE
+        """Whether lowering wrote the statement, for one that works on whole arrays."""
+        return self._source.tree.node_at(x.line).lines[0].lowered
 
     def is_rare(self, x: s.Statement, scope: Scope) -> bool:
         if not (isinstance(x, s.Assign) and self.is_made(x)):
@@ -59,7 +58,7 @@ class Layout:
         return unit.lines[start:stop] if start is not None and stop else []
 
     def stands_alone(self, statements: s.Body, lines: list[Line]) -> bool:
-        if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
+        if not (lines and has_own_rows(lines)):
             return False
         first = statements[0]
         if isinstance(first, s.Label):

@@ -14,6 +14,7 @@ from psybuild.device.spelling import Tests, can_test_contiguity, has_inquiries, 
 from psybuild.device.syntax import Syntax, has_associate
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, children, named, references, value_of
+from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.program.callees import callee_of
 from psybuild.program.data import ARRAY, STRUCTURE, Datum, Located, has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.expression_types import declarations_along, type_of
@@ -21,7 +22,6 @@ from psybuild.program.formulas import statement_functions
 from psybuild.program.names import Scope, Variable
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 
 @dataclass
@@ -207,6 +207,6 @@ def _check_steady(ref: Ref, scope: Scope, changing: set[str], line: int) -> None
 
 def _text(ref: Ref, line: int) -> str:
     try:
-        return spelt(bracketed(ref))
+        return printed(with_brackets(ref))
     except Unwritable:
         raise Refusal(f"'{ref.name}' would need a deep copy to the device", line) from None

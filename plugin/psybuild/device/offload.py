@@ -6,19 +6,20 @@ from functools import partial
 from psybuild.device.emitter import Emitter
 from psybuild.device.kernels import Kernel, KernelAttempt
 from psybuild.device.launches import order_of
+from psybuild.device.lowering.driver import Lowered
 from psybuild.device.plan import RoutinePlan
 from psybuild.device.planning import Devices, Part
-from psybuild.device.privacy import make_public
+from psybuild.device.privacy import open_components
 from psybuild.device.reading import Reading
 from psybuild.device.syntax import Syntax
 from psybuild.device.transfers import Transfers
-from psybuild.device.unfolding.passes import Unfolded
 from psybuild.device.writer import Writer
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.tree import Tree
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import MADE, Hinted
+from psybuild.policy.hinted import Hinted
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.callees import callee_of
@@ -26,7 +27,7 @@ from psybuild.program.names import scoped
 from psybuild.records.finding import DEVICE_DATA, VIOLATION, Finding
 from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.toolchain.faults.devices import DeviceFault
-from psybuild.transform.document import Edits
+from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
 from psybuild.verify.api import verify_rewrites, verify_text
@@ -34,19 +35,18 @@ from psybuild.verify.api import verify_rewrites, verify_text
 
 @dataclass
 class Offloaded:
-    unfolded: Unfolded
-    declarations: Edits = field(default_factory=Edits)
-    opening: Edits = field(default_factory=Edits)
-    loops: Edits = field(default_factory=Edits)
-    closing: Edits = field(default_factory=Edits)
+    lowered: Lowered
+    data: Edit  # declarations, and the directives that move data
+    loops: Edit  # the kernels, which go inside those
     kernels: list[Loop] = field(default_factory=list)
     routines: set[Routine] = field(default_factory=set)  # that have a part in the plan
 
 
 def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) -> Offloaded:
-    """The edits for the file's part of the plan. They apply to the unfolded text, which `hinted.source` becomes."""
+    """The edits for the file's part of the plan. They apply to the lowered tree, which `hinted.source` becomes."""
     model, reading = request.device_model, devices.read(request, hinted, ledger)
-    part, source, made = devices.part(model, request.file), hinted.source, Offloaded(reading.unfolded)
+    part, source = devices.part(model, request.file), hinted.source
+    made = Offloaded(reading.lowered, Edit(source), Edit(source))
     devices.check_is_as_planned(request.file, reading.outline)
     kernels, syntax = _record(reading, part, hinted, ledger), devices.syntax(model)
     for key, (routine, outliner, outline) in reading.outliners.items():
@@ -59,21 +59,20 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
                 outliner.sites,
                 plan.gapped,
                 plan.doubtful,
-                made.opening,
-                made.closing,
+                made.data,
             )
             transfers = Transfers(emitter, outline, plan, hinted, ledger)
             writer = Writer(emitter, outline, plan, kernels.get(key, {}), hinted, transfers)
             writer.write()
-            emitter.declarations(made.declarations)
+            emitter.add_declarations()
             made.loops.include(writer.loops)
             made.kernels += [each.loop for each in kernels.get(key, {}).values()]
             made.routines |= {routine} if plan.launches or plan.updates or plan.stays or plan.barriers else set()
             loops = [each.loop for each in kernels.get(key, {}).values()]
-            _declare_externals(tuple(each.statement for each in loops), routine, source, syntax, made.declarations)
+            _declare_externals(tuple(each.statement for each in loops), routine, source, syntax, made.data)
             _leave_to_threads(routine, plan, reading, hinted, key)
-    _declare(part, source, syntax, made.declarations)
-    make_public(part.opened, source, made.declarations)
+    _declare(part, source, syntax, made.data)
+    made.data.include(open_components(part.opened, source))
     return made
 
 
@@ -99,9 +98,9 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
     never = Refusal("it never runs in this build, or no line can be added beside it")
     refusals += [(each.threaded.given, each.loop, never) for each in left.values()]
     kernels = [each.loop for some in found.values() for each in some.values()]
-    told = {hinted.source.rows[each.first - 1].origin for loop in kernels for each in loop.walk()}
+    told = {hinted.source.origin_of(each.first) for loop in kernels for each in loop.walk()}
     for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
-        line, is_made = hinted.source.rows[loop.first - 1].origin, hinted.source.rows[loop.first - 1].tag == MADE
+        line, is_made = hinted.source.origin_of(loop.first), loop.head.lowered
         if not (is_made and (line in told or not loop.counts)):  # report an array assignment only once
             ledger.refuse(given, loop, hinted.source, refusal)
             told |= {line} if is_made else set()
@@ -150,7 +149,7 @@ def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hin
             hinted.taken.add(loop)
 
 
-def _declare_externals(body: s.Body, routine: Routine, source: Source, syntax: Syntax, edits: Edits) -> None:
+def _declare_externals(body: s.Body, routine: Routine, source: Source, syntax: Syntax, edits: Edit) -> None:
     """Declares the externals that device code calls, as a caller cannot see the directives in their own files."""
     if syntax.model != "acc" or syntax.has(DeviceFault.NAMED_ROUTINE):
         return
@@ -160,32 +159,28 @@ def _declare_externals(body: s.Body, routine: Routine, source: Source, syntax: S
             callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
             names.update(each.unit.name for each in (callee.specifics if callee else ()) if not each.unit.host)
     for name in sorted(names):
-        rows = source.written(syntax.routine(name), source.declarations_like(routine), syntax.sentinel)
-        edits.before(source.place_to_declare(routine), rows)
+        edits.declare(routine, f"{syntax.sentinel} {syntax.routine(name)}")
 
 
-def _declare(part: Part, source: Source, syntax: Syntax, edits: Edits) -> None:
+def _declare(part: Part, source: Source, syntax: Syntax, edits: Edit) -> None:
     for routine in (each for each in source.routines if each.scope.key in part.on_device):
-        rows = source.written(syntax.routine(), source.declarations_like(routine), syntax.sentinel)
-        edits.before(source.place_to_declare(routine), rows)
+        edits.declare(routine, f"{syntax.sentinel} {syntax.routine()}")
         _declare_externals(routine.unit.body, routine, source, syntax, edits)
     for unit in source.units:
         if names := [x.rpartition(":")[2] for x in part.on_device if x.startswith(f"@{unit.name}:")]:
             last = unit.specification[-1]
-            edits.after(last.source.last, source.written(syntax.variables(names), last.number, syntax.sentinel))
+            edits.after(last, source.tree.new_node(syntax.variables(names), last.number, syntax.sentinel))
 
 
-def checked(text: str, original: Source, request: Request, devices: Devices) -> tuple[Finding, ...]:
+def checked(tree: Tree, original: Source, request: Request, devices: Devices) -> tuple[Finding, ...]:
     """The verifier's findings on the finished text. Raises for a fault in the plan, as other files depend on it."""
-    build, file, fixed_form = original.build, request.file, original.fixed_form
+    build, file = original.build, request.file
     allowance = partial(devices.resident, request.device_model)
     try:
-        faults = verify_rewrites(text, original.text, fixed_form, build, file)
+        faults = verify_rewrites(tree, original.tree, build, file)
     except UsageError as error:  # the user's own text was read, so the fault is not theirs
         raise AssertionError(error.message) from None
-    findings = (
-        () if faults else verify_text(text, fixed_form=fixed_form, build=build, file=file, allowance=allowance).findings
-    )
+    findings = () if faults else verify_text(tree, build=build, file=file, allowance=allowance).findings
     for fault in (*faults, *(x for x in findings if x.verdict == VIOLATION and x.check in DEVICE_DATA)):
         raise AssertionError(f"{fault.message}, in '{fault.routine}'")
     return findings

@@ -3,14 +3,14 @@
 A valid program means the same afterwards, unless an extension of the type has a member of the same name.
 """
 
-import re
 from collections.abc import Container, Iterator
 
 from psybuild.fortran.source import Line
 from psybuild.program.derived import definition
 from psybuild.program.names import DerivedType
-from psybuild.transform.document import Edits
+from psybuild.transform.edit import Edit, combined
 from psybuild.transform.source import Source
+from psybuild.transform.statements.make_public import can_be_made_public, make_public
 
 
 def component_id(derived: DerivedType, component: str) -> str:
@@ -24,13 +24,11 @@ def openable(source: Source) -> Iterator[tuple[str, Line]]:
             derived = DerivedType(source.program().scope(unit), name)
             for component in sorted(definition(derived).private):
                 number = definition(derived).components[component].line
-                for line in (x for x in lines if x.number == number and x.source.leads and x.source.trails):
-                    if "::" in line.text and "'" not in line.text and not line.conditional:
+                for line in lines:
+                    if line.number == number and can_be_made_public(line):
                         yield component_id(derived, component), line
 
 
-def make_public(components: Container[str], source: Source, edits: Edits) -> None:
-    for line in {line: None for each, line in openable(source) if each in components}:
-        attributes, _, names = " ".join(line.source.text.split()).partition("::")
-        attributes = re.sub(r"(?i),\s*" + r"\s*".join("private"), "", attributes).rstrip()
-        edits.replace(line.number, line.source.last, source.written(f"{attributes}, public ::{names}", line.number))
+def open_components(components: Container[str], source: Source) -> Edit:
+    lines = dict.fromkeys(line for each, line in openable(source) if each in components)
+    return combined(source, (make_public(source, line) for line in lines))

@@ -1,4 +1,4 @@
-"""Analyses one file for offloading: unfolds it, finds the loops that can be kernels, and outlines its routines."""
+"""Analyses one file for offloading: lowers it, finds the loops that can be kernels, and outlines its routines."""
 
 import re
 from contextlib import suppress
@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from psybuild.device.generated import suits_the_plan
 from psybuild.device.kernels import KernelAttempt, KernelChooser, why_no_kernels
 from psybuild.device.legality import Fit
+from psybuild.device.lowering.driver import Lowered, lower
+from psybuild.device.lowering.own_threads import left_out
 from psybuild.device.outline import FileOutline, RoutineOutline, Shared
 from psybuild.device.outlining import Outliner
 from psybuild.device.privacy import openable
 from psybuild.device.spelling import spelling_of
-from psybuild.device.unfolding.own_threads import left_out
-from psybuild.device.unfolding.passes import Unfolded, unfold
 from psybuild.errors import UsageError
-from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
-from psybuild.fortran.units import read_units
+from psybuild.fortran.tree import read_tree
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import Hinted
@@ -30,7 +29,6 @@ from psybuild.program.names import DerivedType, Procedure, Scope
 from psybuild.program.short_arrays import is_used_past_its_end
 from psybuild.program.storage import identity_of
 from psybuild.program.survey import words_in
-from psybuild.transform.document import rows_of
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
 
@@ -38,7 +36,7 @@ from psybuild.transform.source import Loop, Routine, Source
 @dataclass
 class Reading:
     outline: FileOutline
-    unfolded: Unfolded
+    lowered: Lowered
     attempts: dict[Loop, KernelAttempt] = field(default_factory=dict)
     refusals: list[tuple[Given, Loop, Refusal]] = field(default_factory=list)
     outliners: dict[str, tuple[Routine, Outliner, RoutineOutline]] = field(default_factory=dict)  # by key
@@ -58,13 +56,13 @@ def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> s
 def read(
     hinted: Hinted, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
 ) -> Reading:
-    """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the unfolded text."""
+    """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the lowered tree."""
     obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
     original, spared, reasons = hinted.source, set[int](), dict[int, Refusal]()
     while True:
-        found = Reading(outline, unfold(hinted, {path for path, why in obstacles.items() if not why}, spared))
+        found = Reading(outline, lower(hinted, {path for path, why in obstacles.items() if not why}, spared))
         if outline.model:
-            chooser = KernelChooser(hinted, calls, fit, obstacles, found.unfolded.refusals, outline.model, in_python)
+            chooser = KernelChooser(hinted, calls, fit, obstacles, found.lowered.refusals, outline.model, in_python)
             chooser.choose()
             found.attempts = {loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)}
             found.refusals = chooser.refusals
@@ -73,8 +71,8 @@ def read(
         hinted.source, spared = original, spared | threaded
     source, outline.room = hinted.source, ledger.room
     outline.shared.has_threads = _has_threads(original) or any(hinted.having("parallel"))
-    found.refusals = [(x, loop, reasons.get(source.rows[loop.first - 1].origin, y)) for x, loop, y in found.refusals]
-    regions = {each.first: each.last for each in found.unfolded.regions}
+    found.refusals = [(x, loop, reasons.get(source.origin_of(loop.first), y)) for x, loop, y in found.refusals]
+    regions = {each.first: each.last for each in found.lowered.regions}
     _note_bindings(source, outline)
     outline.shared.openable.update(component for component, _ in openable(source) if outline.model)
 
@@ -100,8 +98,8 @@ def read(
 
 def read_generated(text: str, request: Request, build: Build) -> FileOutline:
     """The outline of an algorithm and its PSy layer, from their generated text. Its causes have no lines."""
-    units = read_units(read_lines(text, False))
-    source = Source(rows_of(text), False, Draft(build, request.file, units), request.file, units)
+    tree = read_tree(text, False)
+    source = Source(tree, Draft(build, request.file, tree.units), request.file)
     directives = [line.directive for x in source.routines for line in x.unit.lines if line.directive]
     models = sorted({each.api for each in directives if each.is_for_device})
     outline = FileOutline(request.name, " ".join(models), shared=Shared(has_threads=_has_threads(source)))
@@ -132,11 +130,11 @@ def _outlined(routine: Routine, outliner: Outliner, outline: FileOutline) -> Rou
 def _still_threaded(found: Reading, source: Source, reasons: dict[int, Refusal]) -> set[int]:
     """The lines of the source's own regions that cannot all be kernels. `reasons` gains why, by each loop's origin."""
     lines, refusals = set[int](), {loop: refusal for _, loop, refusal in found.refusals}
-    for region in found.unfolded.regions:
+    for region in found.lowered.regions:
         loops = [x for routine in source.routines for x in routine.loops if region.first <= x.first <= region.last]
-        for loop in left_out(loops, found.unfolded.private[region.line], found.attempts):
+        for loop in left_out(loops, region.private, found.attempts):
             why = refusals.get(loop) or Refusal("a variable that the source makes private would be shared")
-            reasons[source.rows[loop.first - 1].origin] = Refusal(why.reason, 0, why.check)
+            reasons[source.origin_of(loop.first)] = Refusal(why.reason, 0, why.check)
             lines.add(region.line)
     return lines
 

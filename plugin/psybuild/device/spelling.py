@@ -8,6 +8,7 @@ from psybuild.device.privacy import component_id
 from psybuild.device.syntax import compilation_of, has_associate
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Part, Ref
+from psybuild.fortran.printer import printed, with_brackets
 from psybuild.program import intrinsics
 from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
@@ -17,7 +18,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_common
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.writing import bracketed, spelt
 
 _USED = ("lbound", "ubound", "min", "max", "merge", *intrinsics.EXISTENCE_TESTS.values())
 
@@ -81,9 +81,9 @@ def tests_for(ref: Ref, scope: Scope) -> list[str]:
     variable = scope.variable(ref.name)
     found = []
     for at, (symbol, _) in enumerate(declarations_along(ref, variable) if variable else ()):
-        whole = spelt(bracketed(Ref((*ref.parts[:at], Part(ref.parts[at].name)))))
+        whole = printed(with_brackets(Ref((*ref.parts[:at], Part(ref.parts[at].name)))))
         found += inquiries(symbol, whole)
-        if in_bounds := bounds_tests([spelt(bracketed(x)) for x in ref.parts[at].args or ()], symbol, whole):
+        if in_bounds := bounds_tests([printed(with_brackets(x)) for x in ref.parts[at].args or ()], symbol, whole):
             found.append(" .and. ".join(in_bounds))
     if found and not has_inquiries(scope):
         raise Refusal("the routine uses the name of an intrinsic function for something else")

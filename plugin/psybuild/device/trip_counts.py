@@ -5,7 +5,7 @@ Two negative counts would give a positive product, so all but one get an upper b
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Literal, Ref, operands
-from psybuild.fortran.text import split
+from psybuild.fortran.syntax import Syntax
 from psybuild.program.constants import constant
 from psybuild.program.expression_types import type_of
 from psybuild.program.visible_intrinsics import means_intrinsic
@@ -40,14 +40,19 @@ def _may_count_down(loop: Loop) -> bool:
 def _can_clamp(loop: Loop) -> bool:
     line = loop.lines[0].source
     are_free = all(means_intrinsic(each, loop.scope) for each in ("max", "min", "int", "kind"))
-    return are_free and line.leads and line.trails and bool(constant(_header(loop).step, loop.scope))
+    return (
+        are_free
+        and line.leads
+        and line.trails
+        and not line.hollerith
+        and bool(constant(_header(loop).step, loop.scope))
+    )
 
 
-def clamped(loop: Loop, text: str) -> str:
-    """The text of the loop's `do` statement, with an upper bound that is at most one step before the lower."""
+def clamped(loop: Loop, header: Syntax) -> Syntax:
+    """The loop's `do` statement, with an upper bound that is at most one step before the lower."""
     x = _header(loop)
-    head, _, bounds = text.partition("=")
-    lower, upper, *step = (each.strip() for each in split(bounds))
+    _, lower, upper, _ = header.control
     rises = (constant(x.step, loop.scope) or 0) > 0
     limit = f"{lower} - 1" if rises else f"{lower} + 1"
     if isinstance(x.lower, Literal) and x.lower.text.isdigit():
@@ -55,7 +60,7 @@ def clamped(loop: Loop, text: str) -> str:
     if not all(_is_default_integer(each, loop) for each in (x.lower, x.upper)):
         limit = f"int({limit}, kind({upper}))"
     upper = f"{'max' if rises else 'min'}({upper}, {limit})"
-    return f"{head}= {', '.join((lower, upper, *step))}"
+    return header.with_control(header.control._replace(upper=upper))
 
 
 def _is_default_integer(expr: Expr, loop: Loop) -> bool:

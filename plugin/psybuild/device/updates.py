@@ -13,10 +13,10 @@ from psybuild.device.syntax import IN, OUT
 from psybuild.device.usage import Uses, add
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.tree import Node as Code
 from psybuild.program.data import Datum
 from psybuild.program.footprint import Footprint
 from psybuild.program.names import Scope
-from psybuild.transform.document import Row
 
 # Called for each transfer, with the node that it stands before and the node that forces it.
 Note = Callable[[Node, Node, str, Datum, list[Item]], None]
@@ -121,7 +121,7 @@ class Updater:
             return ""
         return Invariants(site.statements, site.scope).text(x.condition, site.scope)
 
-    def own(self, node: Node) -> tuple[list[Row], list[Row]]:
+    def own(self, node: Node) -> tuple[list[Code], list[Code]]:
         """The updates before and after a node for its own expressions, leaving aside its parts and its callees."""
         site, uses = self._emitter.sites[node.number], self._plan.updates.get(node.number)
         if not uses:
@@ -158,7 +158,7 @@ class Updater:
         is_sure: bool,
         test: str = "",
         is_rare: bool = False,
-    ) -> tuple[list[Row], list[Row]]:
+    ) -> tuple[list[Code], list[Code]]:
         uses: Uses = {}
         add(uses, (each for found in needs.values() for each in found.items()))
         extents = SectionFinder(self._emitter, self._emitter.sites[first.number].scope, footprint, is_sure).extents(

@@ -15,10 +15,11 @@ from psybuild.device.transfers import Transfers
 from psybuild.device.updates import Updater
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.tree import Node as Code
 from psybuild.policy.hinted import Hinted
 from psybuild.program.data import Datum
 from psybuild.transform.copies import Copier
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit
 
 Body = Sequence[Node]
 
@@ -40,7 +41,7 @@ class Writer:
         self._nodes = {each.number: each for each in outline.root.walk()}
         self._held: list[Held] = []
         self._queues: dict[Node, list[str]] = {}
-        self.loops = Edits()
+        self.loops = Edit(emitter.source)
 
     def write(self) -> None:
         self._body(self._outline.root.parts[0])
@@ -191,7 +192,7 @@ class Writer:
     def _node(self, node: Node) -> None:
         emitter, plan, updater = self._emitter, self._plan, self._updater
         if not node.stands_alone:
-            before, after = list[Row](), list[Row]()
+            before, after = list[Code](), list[Code]()
             assert node.number not in plan.updates, "the plan needs a line where none can go"
         else:
             before, after = updater.own(node)
@@ -233,7 +234,7 @@ class Writer:
             else False
         )
         if node.kind == LOOP and is_tested and node.number in self._plan.updates:
-            self._emitter.opening.before(site.lines[-1].number, updater.own(node)[0])
+            self._emitter.edit.before(site.lines[-1], *updater.own(node)[0])
         updater.current = current
 
     def _kernel(self, node: Node) -> None:
@@ -246,7 +247,7 @@ class Writer:
                 node, emitter.standalone(kernel.loop.first, "update", dict.fromkeys(map(Item, names), IN), False)
             )
 
-        def on_host() -> tuple[list[Row], list[Row]]:
+        def on_host() -> tuple[list[Code], list[Code]]:
             assert node.candidate
             uses = {datum: use for datum, use in node.candidate.arrays.items() if datum in launch.resident}
             footprint = footprint_of((kernel.loop.statement,), kernel.loop.scope, bool(kernel.callees.routines))

@@ -13,9 +13,9 @@ TOKEN = re.compile(
     r"|\.[a-z]+\.|\*\*|\(/(?![/=)])|/\)|//(?!\))|[=/<>]=|=>|."
 )
 _RELATIONS = OPERATOR_SPELLINGS | {".xor.": ".neqv."}
-_BINDING = {"**": 9, "*": 8, "/": 8, "+": 7, "-": 7, "//": 6, ".and.": 3, ".or.": 2, ".eqv.": 1, ".neqv.": 1}
-_BINDING |= dict.fromkeys(("==", "/=", "<", "<=", ">", ">="), 5)
-_NOT, _DEFINED_UNARY, _DEFINED_BINARY = 4, 10, 0
+BINDING = {"**": 9, "*": 8, "/": 8, "+": 7, "-": 7, "//": 6, ".and.": 3, ".or.": 2, ".eqv.": 1, ".neqv.": 1}
+BINDING |= dict.fromkeys(("==", "/=", "<", "<=", ">", ">="), 5)
+NOT, DEFINED_UNARY, DEFINED_BINARY = 4, 10, 0
 _OPENING, _CLOSING = ("(", "[", "(/"), (")", "]", "/)")
 _END = "\n"
 _UNKNOWN = Op("?", ())
@@ -69,7 +69,7 @@ class _Parser:
         while True:
             token = self.tokens[self.at]
             op = _RELATIONS.get(token, token)
-            binding = _BINDING.get(op, _DEFINED_BINARY if _is_dotted(op) and op != ".not." else -1)
+            binding = BINDING.get(op, DEFINED_BINARY if _is_dotted(op) and op != ".not." else -1)
             if binding < least:
                 return left
             self.at += 1
@@ -87,7 +87,7 @@ class _Parser:
         if start.isdigit() or (start == "." and token[1:2].isdigit()):
             return Literal(token, "integer" if token.partition("_")[0].isdigit() else "real")
         if token in ("+", "-"):  # compilers accept `a * -b` and `a ** -2`, which the standard does not
-            return Op(token, (self.expression(max(least, _BINDING["*"])),))
+            return Op(token, (self.expression(max(least, BINDING["*"])),))
         if token == "(":
             return self.group()
         if token in ("[", "(/"):
@@ -95,8 +95,8 @@ class _Parser:
             return Op("[]", self.arguments("]" if token == "[" else "/)"))
         if token.startswith((".true.", ".false.")):
             return Literal(token, "logical")
-        if _is_dotted(token) and token not in _BINDING and token not in _RELATIONS:
-            return Op(token, (self.expression(_NOT if token == ".not." else _DEFINED_UNARY),))
+        if _is_dotted(token) and token not in BINDING and token not in _RELATIONS:
+            return Op(token, (self.expression(NOT if token == ".not." else DEFINED_UNARY),))
         if token == "%" and self.tokens[self.at] in ("val", "ref", "loc"):
             passed = self.operand(least)
             if isinstance(passed, Ref) and len(passed.args) == 1:

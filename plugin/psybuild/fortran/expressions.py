@@ -125,28 +125,3 @@ def replace_names(expr: Expr, values: dict[str, Expr]) -> Expr:
     if isinstance(expr, Ref) and expr.bare:
         return values.get(expr.name, expr)
     return map_children(expr, lambda child: replace_names(child, values))
-
-
-_TIGHTNESS = {"**": 3, "*": 2, "/": 2, "+": 1, "-": 1, ".and.": -1, ".or.": -2}
-
-
-def show(expr: Expr | None, tightness: int = -9) -> str:
-    """The expression as Fortran, for messages."""
-    if expr is None:
-        return ""
-    if isinstance(expr, Literal):
-        return "'...'" if expr.type == "character" else expr.text
-    if isinstance(expr, Ref):
-        return "%".join(p.name if p.args is None else f"{p.name}({','.join(map(show, p.args))})" for p in expr.parts)
-    if isinstance(expr, Range):
-        return f"{show(expr.lower)}:{show(expr.upper)}" + (f":{show(expr.step)}" if expr.step else "")
-    if isinstance(expr, Keyword):
-        return f"{expr.name}={show(expr.value)}"
-    if expr.op in (BRACKETS, "complex"):
-        return f"({','.join(map(show, expr.operands))})"
-    if expr.op in ("[]", "?", "implied do"):
-        return f"[{','.join(map(show, expr.operands))}]"
-    own = _TIGHTNESS.get(expr.op, 0)
-    left = show(expr.operands[0], own) if len(expr.operands) == 2 else ""
-    text = f"{left}{expr.op}{show(expr.operands[-1], own + 1)}"
-    return f"({text})" if own < tightness else text

@@ -26,6 +26,7 @@ class Joined(NamedTuple):
     leads: bool = True  # no other statement comes before it on its first line
     trails: bool = True  # no other statement comes after it on its last line
     wide: bool = False  # a fixed-form directive that runs past column 72
+    hollerith: bool = False  # `text` may have a character literal where the source has such a constant
 
 
 def physical_lines(text: str) -> list[str]:
@@ -59,6 +60,20 @@ def outermost(joined: list[Joined]) -> Iterator[Joined]:
             yield each
 
 
+def comments_in(rows: Sequence[str], fixed_form: bool) -> Iterator[tuple[int, str]]:
+    """The comments in the rows of some statements, each as a comment line, with the index of its row."""
+    joiner = _Joiner(fixed_form, hollerith=True)
+    for at, row in enumerate(physical_lines("".join(rows))):
+        if not row.strip():
+            continue
+        joiner.scanner.comment, joiner.comment_line = "", ""
+        (joiner.fixed if fixed_form else joiner.free)(at + 1, row, True)
+        trailing = joiner.scanner.comment.lstrip("; \t")
+        if joiner.comment_line or trailing:
+            # The blank keeps a comment that starts with `!$` from becoming a directive.
+            yield at, joiner.comment_line or f"! {trailing[1:].strip()}"
+
+
 class _Joiner:
     def __init__(self, fixed_form: bool, hollerith: bool) -> None:
         self.fixed_form = fixed_form
@@ -69,6 +84,7 @@ class _Joiner:
         self.scanner = Scanner(hollerith)
         self.width = 0  # of the last fixed-form line
         self.continued = False
+        self.comment_line = ""  # the last that was met
         self.directive: int | None = None  # index in `found` of the directive that the next line may continue
 
     def free(self, number: int, line: str, conditional: bool) -> None:
@@ -123,6 +139,7 @@ class _Joiner:
         return None
 
     def comment(self, number: int, line: str) -> None:
+        self.comment_line = line
         if sentinel := SENTINEL[self.fixed_form].match(line):
             self.add_directive(number, sentinel[1].lower(), sentinel[2])
         elif pragma := _PRAGMA[self.fixed_form].match(line):
@@ -150,10 +167,14 @@ class _Joiner:
         self.close()
         self.first, self.conditional, self.leads = number, conditional, True
         self.scanner.quote, self.scanner.hollerith, self.directive = "", 0, None
+        self.scanner.met_hollerith = False
 
     def close(self, trails: bool = True) -> None:
         if text := "".join(self.pieces).strip():
-            self.found.append(Joined(self.first, self.last, CODE, text, self.conditional, self.leads, trails))
+            hollerith = self.scanner.met_hollerith
+            self.found.append(
+                Joined(self.first, self.last, CODE, text, self.conditional, self.leads, trails, False, hollerith)
+            )
         self.pieces = []
 
     def scan(self, number: int, code: str) -> None:

@@ -17,6 +17,7 @@ class Scanner:
         self.quote = ""  # the closing quote of the character literal that is open
         self.hollerith = 0  # how many characters of an open Hollerith constant remain
         self.comment = ""  # the trailing comment of the last line scanned
+        self.met_hollerith = False
 
     @property
     def in_literal(self) -> bool:
@@ -64,4 +65,5 @@ class Scanner:
             else:
                 parts[-1] += code[at : found.start()] + ("'" if int(found[1]) else "''")
                 self.hollerith, at = int(found[1]), found.end()
+                self.met_hollerith = True
         return parts

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Directive, parse_directive
@@ -19,6 +20,8 @@ _COMMAND = re.compile(r"#\s*([a-z]+)")
 
 @dataclass(eq=False, slots=True)
 class Line:
+    """One statement, directive or preprocessor line. Trees share these, so none is ever changed."""
+
     number: int
     text: str = ""  # squeezed; "#if" and the like for a preprocessor line
     label: str = ""
@@ -27,6 +30,26 @@ class Line:
     directive: Directive | None = None
     pragma: str = ""  # a compiler's own directive, such as `dir$ ivdep`
     source: Joined = Joined(0, 0, CODE, "")  # noqa: RUF009  (it cannot change)
+    # An identity that lasts from tree to tree. A line that is rewritten keeps it, and a new one has its own.
+    key: int = field(default_factory=count(1).__next__, repr=False)
+    lowered: bool = False  # it is part of the loops that were written for a statement on whole arrays
+
+    def moved(self, rows: int) -> "Line":
+        """The same line, so many rows further down."""
+        first, last, *rest = self.source
+        source = Joined._make((first + rows, last + rows, *rest))
+        return Line(
+            self.number + rows,
+            self.text,
+            self.label,
+            self.name,
+            self.conditional,
+            self.directive,
+            self.pragma,
+            source,
+            self.key,
+            self.lowered,
+        )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from psybuild.fortran.encoding import encode
 NAME = r"[a-z_][\w$]*"
 OPERATOR_SPELLINGS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
-_STRING = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
+CHARACTER_LITERAL = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*")""")
 _CONSTRUCT_NAME = re.compile(rf"({NAME}):(?!:)")
 _BRACKET = re.compile(r"[()\[\]]")
 
@@ -22,7 +22,7 @@ class Malformed(Exception):
 def squeeze(text: str) -> str:
     if "'" not in text and '"' not in text:
         return "".join(text.lower().split())
-    pieces = _STRING.split(text)
+    pieces = CHARACTER_LITERAL.split(text)
     for position, piece in enumerate(pieces):
         if position % 2:
             content = piece[1:-1].replace(piece[0] * 2, piece[0])

@@ -36,6 +36,7 @@ class Unit:
     routines: "dict[str, Unit]" = field(default_factory=dict)  # those it contains, and its interface bodies
     generics: dict[str, list[str]] = field(default_factory=dict)
     types: dict[str, list[Line]] = field(default_factory=dict)  # the lines of each, starting with its opening line
+    opening: Line | None = None  # a main program may have none
     end_line: int = 0
     parent: str = ""  # of a submodule: `ancestor` or `ancestor:parent`
     entries: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with its dummy arguments
@@ -49,6 +50,10 @@ class Unit:
     @cached_property
     def body(self) -> Body:
         return parse_body(self.lines, self.spans)
+
+    @cached_property
+    def loop_end_labels(self) -> set[str]:
+        return {label for line in self.lines for label in re.findall(r"^do0*(\d+)", line.text)}
 
     @property
     def is_routine(self) -> bool:
@@ -105,6 +110,12 @@ def read_units(lines: list[Line], tolerant: bool = False) -> list[Unit]:
 
 def header(line: Line, host: Unit | None) -> Unit | None:
     """The unit that the line opens, given that it stands where one may be opened."""
+    if unit := _opened_by(line, host):
+        unit.opening = line
+    return unit
+
+
+def _opened_by(line: Line, host: Unit | None) -> Unit | None:
     with reading(line.number):
         routine = _ROUTINE.fullmatch(mask_brackets(line.text))
     other = _OTHER.fullmatch(line.text)
@@ -176,7 +187,7 @@ def _finish(unit: Unit, end: Line, open_constructs: list[Line]) -> Unit:
     if unit.tolerant:
         unit.lines.append(end)  # it ends the loops that are still open
     elif end.label:
-        unit.lines.append(Line(end.number, "continue", end.label))
+        unit.lines.append(Line(end.number, "continue", end.label, key=end.key))
     unit.end_line = end.number
     if end.text not in ("end", f"end{unit.kind}", f"end{unit.kind}{unit.name}"):
         unit.strays.append(end)

@@ -14,20 +14,16 @@ from psybuild.program.survey import kernel_types
 from psybuild.transform.source import Loop, Routine, Source
 
 Hints = dict[str, Given]
-MADE = -1  # the tag of a loop that stands for an array assignment
 
 
 class Hinted:
-    """A source and the hints of each loop and routine. Loops' hints are keyed by row tags, so they survive edits."""
+    """A source and the hints of each loop and routine. Kept by lines' keys, they survive edits."""
 
     def __init__(self, rules: Sequence[Rule], source: Source) -> None:
-        """Matches the rules, and tags the first row of each of the source's loops."""
         self.taken: set[Loop] = set()  # loops that offloading has claimed, which must not be threaded
         self.apart: set[Routine] = set()  # routines whose loops share no region, as device lines may come between
         self._hints: dict[int | str, Hints] = {}
         self._skipped: dict[tuple[str, int | str], Rule] = {}
-        for loop in (loop for routine in source.routines for loop in routine.loops if loop.counts):
-            source.rows[loop.first - 1] = source.rows[loop.first - 1]._replace(tag=loop.first)
         self.source, tree = source, Tree(source)
         for node, given in matching.reached(rules, tree):
             matching.give(self.of(node), given)
@@ -38,8 +34,7 @@ class Hinted:
     def _key(self, node: Loop | Routine) -> int | str:
         if isinstance(node, Routine):
             return node.unit.path
-        tag = self.source.rows[node.first - 1].tag
-        return tag if node.counts and tag != MADE else node.routine.unit.path
+        return node.head.key if node.is_written else node.routine.unit.path
 
     def of(self, node: Loop | Routine) -> Hints:
         """The node's hints. A loop that no `loops` scope can select, such as an array assignment, has its routine's."""

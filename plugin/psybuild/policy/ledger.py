@@ -8,7 +8,6 @@ from psybuild.fortran import statements as s
 from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import Given
 from psybuild.hints.rules import Rule
-from psybuild.policy.hinted import MADE
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
 from psybuild.transform.refusal import Refusal
@@ -50,7 +49,7 @@ class Ledger:
         made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
         self.transformations.append(made)
         # `required` on a routine's rule does not cover the loops that no scope can select or skip.
-        if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and _is_written(node, source))):
+        if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and node.is_written)):
             what = f"the loop over {target.variable}" if target.variable else "the code"
             message = f"{given.kind} is required, and was refused for {what} at {target.file}:{target.line}: {reason}"
             self._unmet.append(PsybuildError(message, given.place.file, given.place.line))
@@ -78,23 +77,19 @@ class Ledger:
             raise PsybuildError(first.message + (f" (and {others} more)" if others else ""), first.file, first.line)
 
     def place(self, source: Source, line: int) -> Place | None:
-        return self._origins.place(source.rows[line - 1].origin) if 0 < line <= len(source.rows) else None
+        return self._origins.place(source.origin_of(line)) if 0 < line <= len(source.tree.origins) else None
 
     def target(self, node: Loop | Routine, source: Source) -> Target:
         if isinstance(node, Routine):
             kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
         else:
-            is_loop = isinstance(node.statement, s.Do) and source.rows[node.first - 1].tag != MADE
+            is_loop = isinstance(node.statement, s.Do) and not node.head.lowered
             kind, unit, lines = "Loop" if is_loop else "Assignment", node.routine.unit, (node.first, node.last)
             variable = node.variable * is_loop
         first, last = (self.place(source, line) or Place("", 0) for line in lines)
         return Target(
             kind, unit.name, first.file, first.line, (last if last.file == first.file else first).line, variable
         )
-
-
-def _is_written(loop: Loop, source: Source) -> bool:
-    return loop.counts and source.rows[loop.first - 1].tag != MADE
 
 
 def _text(value: object) -> str:

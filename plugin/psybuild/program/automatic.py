@@ -6,7 +6,8 @@ A need is in bytes, as a polynomial in extents, in the form that `Work` has.
 from collections.abc import Iterable
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Ref, named, references, show
+from psybuild.fortran.expressions import Expr, Ref, named, references
+from psybuild.fortran.printer import show
 from psybuild.program import work
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import declarations_along, type_of

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from psybuild.errors import UsageError
 from psybuild.fortran.global_names import global_names_of
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.tree import Tree, read_tree
+from psybuild.fortran.units import Unit
 from psybuild.program import kept
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
@@ -52,7 +52,7 @@ class Build:
         self.kinds |= {"statics": self._statics, "static-names": self._static_names}
         self.kinds["exports"] = self._exports
         self.kinds["unsaved-summary"] = lambda key: self._unsaved._summary(key)
-        self._units: dict[str, list[Unit] | UsageError] = {}
+        self._trees: dict[str, Tree | UsageError] = {}
         self._programs: dict[str, tuple[Program, Asked]] = {}
         self._active: list[Scope] = []
 
@@ -61,17 +61,21 @@ class Build:
         return self.kinds[kind](subject)
 
     def units(self, file: str) -> list[Unit] | UsageError:
-        """The file's units, or the error that stops it being read. No dependency is recorded."""
-        if file not in self._units:
+        tree = self.tree(file)
+        return tree if isinstance(tree, UsageError) else tree.units
+
+    def tree(self, file: str) -> Tree | UsageError:
+        """The file's tree, or the error that stops it being read. No dependency is recorded."""
+        if file not in self._trees:
             try:
-                found = read_units(read_lines(*(self.files.read(file) or ("", False))))
-                _ = [inner.declarations for unit in found for inner in _with_interfaces(unit)]
-                self._units[file] = found
+                found = read_tree(*(self.files.read(file) or ("", False)))
+                _ = [inner.declarations for unit in found.units for inner in _with_interfaces(unit)]
+                self._trees[file] = found
             except UsageError as error:
-                self._units[file] = error
+                self._trees[file] = error
             except RecursionError:
-                self._units[file] = UsageError("its units are nested too deeply to read")
-        return self._units[file]
+                self._trees[file] = UsageError("its units are nested too deeply to read")
+        return self._trees[file]
 
     def in_file(self, file: str, work: Callable[[Program], Any]) -> Any:
         """Run `work` on the file's `Program`. That is shared, so the result depends on every module it has read."""
@@ -183,7 +187,7 @@ class _Unsaved(Build):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build.files, build.memo)
-        self._units = build._units
+        self._trees = build._trees
 
     def static_locals(self, key: str) -> Container[str]:
         return ()

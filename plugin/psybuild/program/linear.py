@@ -3,7 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from psybuild.fortran.expressions import Expr, Literal, Op, Ref, named, references, show
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref, named, references
+from psybuild.fortran.printer import show
 
 TEMPORARY = "#"  # starts the name of a loop's counter, or of a value that is not known
 

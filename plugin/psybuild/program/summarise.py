@@ -6,7 +6,8 @@ from dataclasses import replace
 from psybuild.costs import RECURSIVE_CALL_WORK
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, show
+from psybuild.fortran.expressions import Expr
+from psybuild.fortran.printer import show
 from psybuild.fortran.text import Malformed
 from psybuild.program import work
 from psybuild.program.automatic import automatic_bytes, in_order

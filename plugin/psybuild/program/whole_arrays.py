@@ -3,19 +3,8 @@
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import (
-    BRACKETS,
-    ONE,
-    Expr,
-    Keyword,
-    Literal,
-    Op,
-    Part,
-    Ref,
-    children,
-    references,
-    show,
-)
+from psybuild.fortran.expressions import BRACKETS, ONE, Expr, Keyword, Literal, Op, Part, Ref, children, references
+from psybuild.fortran.printer import show
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.data import locate

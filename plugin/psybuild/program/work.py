@@ -17,7 +17,8 @@ from psybuild.costs import (
     SUMMARY_WORK_STEP,
     UNKNOWN_TRIPS,
 )
-from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children, show
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
+from psybuild.fortran.printer import show
 from psybuild.program import intrinsics
 from psybuild.program.linear import Linear
 from psybuild.program.summary import Work

@@ -9,7 +9,6 @@ from psybuild.program.build import Build
 from psybuild.program.calls import Calls
 from psybuild.records.record import Message
 from psybuild.reshaping import reshape
-from psybuild.transform.document import Row, rows_of
 from psybuild.transform.source import Source
 
 _RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
@@ -17,8 +16,8 @@ _RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
 
 def source_of(file: str, build: Build) -> Source | UsageError:
     build.depend_on_text(file)
-    units, (text, fixed_form) = build.units(file), build.files.read(file) or ("", False)
-    return units if isinstance(units, UsageError) else Source(rows_of(text), fixed_form, build, file, units)
+    tree = build.tree(file)
+    return tree if isinstance(tree, UsageError) else Source(tree, build, file)
 
 
 def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> Hinted:
@@ -32,7 +31,6 @@ def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> 
     kinds = {hint.kind for rule in request.rules for hint in rule.hints}
     if "expand" in kinds:
         source = reshape.expand(Hinted(request.rules, source), ledger)
-        source.rows = [Row(row.text, row.origin) for row in source.rows]
     hinted, tree = Hinted(request.rules, source), Tree(source)
     if not any(routine.unread for routine in source.routines):
         for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Range
+from psybuild.fortran.printer import Unwritable
 from psybuild.hints import matching
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -14,12 +15,14 @@ from psybuild.policy.ledger import Ledger
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Finding
 from psybuild.reshaping.reordering import may_be_reordered
-from psybuild.transform import rewrites
-from psybuild.transform.document import Edited, Edits, text_of
+from psybuild.transform.arrays.assignment_loops import section_to_loops
+from psybuild.transform.edit import Edit, nested_edits
+from psybuild.transform.loops.fuse import fuse
+from psybuild.transform.loops.interchange import interchange
+from psybuild.transform.loops.tile import tile
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.rewrites import Rewrite
+from psybuild.transform.result import Result
 from psybuild.transform.source import Loop, Source
-from psybuild.transform.writing import Unwritable
 from psybuild.verify.api import verify_text
 
 
@@ -27,7 +30,8 @@ from psybuild.verify.api import verify_text
 class _Step:
     given: Given
     loop: Loop
-    rewrite: Rewrite
+    edit: Edit
+    first: int  # the first row that it concerns
     options: dict[str, object] = field(default_factory=dict)
 
 
@@ -39,7 +43,7 @@ def expand(hinted: Hinted, ledger: Ledger) -> Source:
             parts = loop.statement.target.parts if isinstance(loop.statement, s.Assign) else ()
             if any(isinstance(arg, Range) for part in parts for arg in part.args or ()):
                 wanted.append((loop, hinted.of(routine)["expand"]))
-    _carry_out(hinted, ledger, wanted, lambda loop, _: rewrites.expanded(loop, source))
+    _carry_out(hinted, ledger, wanted, lambda loop, _: section_to_loops(source, loop))
     return hinted.source
 
 
@@ -47,10 +51,10 @@ def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
     """Applies `fuse`, `interchange`, `tile` and `split`, in that order. `hinted.source` becomes the result."""
     _fuse_all(hinted, ledger)
     swaps = _outermost(hinted, "interchange")
-    _carry_out(hinted, ledger, swaps, lambda x, _: rewrites.swapped(x, hinted.source), calls)
+    _carry_out(hinted, ledger, swaps, lambda x, _: interchange(hinted.source, x), calls)
     tiles = _outermost(hinted, "tile")
-    _carry_out(hinted, ledger, tiles, lambda x, given: rewrites.tiled(x, given.value, hinted.source), calls)
-    _carry_out(hinted, ledger, hinted.having("split"), lambda x, g: rewrites.tiled(x, (g.value,), hinted.source))
+    _carry_out(hinted, ledger, tiles, lambda x, given: tile(hinted.source, x, given.value), calls)
+    _carry_out(hinted, ledger, hinted.having("split"), lambda x, g: tile(hinted.source, x, (g.value,)))
 
 
 def _outermost(hinted: Hinted, kind: str) -> list[tuple[Loop, Given]]:
@@ -68,12 +72,12 @@ def _fuse_all(hinted: Hinted, ledger: Ledger) -> None:
             beside = (_neighbour(loop, level, -1), _neighbour(loop, level, 1))
             if not (any(beside) or given.blanket or (loop.outer and hinted.around(loop.outer, "fuse"))):
                 ledger.refuse(given, loop, hinted.source, Refusal("no other loop of the scope is next to it"))
-        done: set[int] = set()  # the tags of loops that have been tried with the one before
+        done: set[int] = set()  # the keys of loops that have been tried with the one before
         while pairs := _pairs(hinted, depth, done):
             source, hints = hinted.source, {loop: (hinted.of(first), hinted.of(loop)) for loop, first in pairs.items()}
-            done.update(source.rows[loop.first - 1].tag for loop in pairs)
+            done.update(loop.head.key for loop in pairs)
             wanted = [(loop, hints[loop][1]["fuse"]) for loop in pairs]
-            for loop in _carry_out(hinted, ledger, wanted, lambda x, _: rewrites.fused(pairs[x], x, source)):  # noqa: B023
+            for loop in _carry_out(hinted, ledger, wanted, lambda x, _: fuse(source, pairs[x], x)):  # noqa: B023
                 kept, absorbed = hints[loop]
                 for given in [*absorbed.values(), *kept.values()]:  # where they differ, the first loop's win
                     matching.give(kept, given)
@@ -91,7 +95,7 @@ def _pairs(hinted: Hinted, depth: int, done: set[int]) -> dict[Loop, Loop]:
     pairs: dict[Loop, Loop] = {}
     waiting: set[Loop] = set()
     for loop, _ in level.values():
-        if (first := _neighbour(loop, level, -1)) and hinted.source.rows[loop.first - 1].tag not in done:
+        if (first := _neighbour(loop, level, -1)) and loop.head.key not in done:
             if first in pairs or first in waiting:
                 waiting.add(loop)
             else:
@@ -103,7 +107,7 @@ def _carry_out(
     hinted: Hinted,
     ledger: Ledger,
     wanted: Iterable[tuple[Loop, Given]],
-    rewrite: Callable[[Loop, Given], Rewrite],
+    rewrite: Callable[[Loop, Given], Edit],
     calls: Calls | None = None,
 ) -> list[Loop]:
     """Makes the rewrites that the verifier accepts, and returns their loops.
@@ -114,7 +118,8 @@ def _carry_out(
     for loop, given in wanted:
         try:
             sizes = given.value if isinstance(given.value, tuple) else (given.value,) if given.value else ()
-            steps.append(_Step(given, loop, rewrite(loop, given), {"sizes": sizes}))
+            edit = rewrite(loop, given)
+            steps.append(_Step(given, loop, edit, min(edit.first_row, loop.first), {"sizes": sizes}))
         except (Refusal, Unwritable) as error:
             refusal = error if isinstance(error, Refusal) else Refusal("its lines cannot be written anew")
             ledger.refuse(given, loop, source, refusal)
@@ -132,48 +137,32 @@ def _carry_out(
         for promise in _promises(step, hinted):
             ledger.applied(promise, [step.loop], source, {"names": promise.value})
     if steps:
-        hinted.source = source.rewritten(_edited(steps, source).rows)
+        hinted.source = _result(steps, source).source()
     return [step.loop for step in steps]
 
 
 def _promises(step: _Step, hinted: Hinted) -> list[Given]:
-    hints, used = hinted.of(step.loop), step.rewrite.names if step.given.kind in ("interchange", "tile") else ()
+    hints, used = hinted.of(step.loop), step.loop.names if step.given.kind in ("interchange", "tile") else ()
     kinds = (kind for kind in ("assume_independent", "assume_pure") if kind in hints)
     named = ((kind, tuple(sorted(name for name in used if matches(hints[kind].value, [name])))) for kind in kinds)
     return [replace(hints[kind], value=names) for kind, names in named if names]
 
 
-def _edited(steps: list[_Step], source: Source) -> Edited:
-    edits = Edits()
-    for routine in dict.fromkeys(step.loop.routine for step in steps):
-        line = source.place_to_declare(routine)
-        declarations = (text for step in steps if step.loop.routine is routine for text in step.rewrite.declarations)
-        for text in dict.fromkeys(declarations):
-            edits.before(line, source.written(text, source.declarations_like(routine)))
-    for step in steps:
-        step.rewrite.make(edits)
-    return edits.apply(source.rows)
+def _result(steps: list[_Step], source: Source) -> Result:
+    return nested_edits(source, (step.edit for step in steps)).apply()
 
 
 def _faulty(steps: list[_Step], hinted: Hinted) -> dict[_Step, Refusal]:
-    source, fixed, refused = hinted.source, hinted.source.fixed_form, {}
-    edited = _edited(steps, source)
+    source, refused = hinted.source, {}
+    result = _result(steps, source)
     try:
-        text = text_of(edited.rows)
-        found = verify_text(
-            text,
-            original=source.text,
-            fixed_form=fixed,
-            original_fixed_form=fixed,
-            build=source.build,
-            file=source.file,
-        )
+        found = verify_text(result.tree, original=source.tree, build=source.build, file=source.file)
     except UsageError as error:
         return dict.fromkeys(steps, Refusal(f"the verifier cannot read the result: {error.message}"))
     for finding in (each for each in found.findings if each.verdict != NOTE and _is_of_a_change(each)):
-        line = finding.line if finding.in_original else edited.old[finding.line - 1]
+        line = finding.line if finding.in_original else result.old_row(finding.line)
         near = [step for step in steps if step.loop.routine.unit.name == finding.routine]
-        covering = [step for step in near if step.rewrite.first <= line <= step.loop.last]
+        covering = [step for step in near if step.first <= line <= step.loop.last]
         for step in covering[-1:] or near:
             if step not in refused and not _is_excused(finding, step, hinted):
                 how = "shows it to be wrong" if finding.verdict == VIOLATION else "cannot prove it right"

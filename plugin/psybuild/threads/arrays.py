@@ -22,11 +22,9 @@ from psybuild.threads.attempts import Attempt
 from psybuild.threads.safeguarding import Safeguards
 from psybuild.threads.safeguards.stops import refusal_for
 from psybuild.threads.teams import Threaded
-from psybuild.transform.elements import elements_of
+from psybuild.transform.arrays.elements import allows_wide_bounds, elements_of
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
-
-_HAS_KIND_ARGUMENTS = 2003  # the first standard in which `lbound` takes one
 
 
 def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguards) -> Attempt:
@@ -46,7 +44,7 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
         raise Refusal(f"it uses '{threadprivate[0]}', which is threadprivate", loop.first)
     if flow.side_effects.stack:
         raise Refusal("a function in it has large local arrays", loop.first)
-    elements = elements_of(loop, hinted.source, wide=hinted.source.compilation.standard >= _HAS_KIND_ARGUMENTS)
+    elements = elements_of(loop, hinted.source, wide=allows_wide_bounds(hinted.source))
     if not means_intrinsic("selected_int_kind", loop.routine.scope):
         raise Refusal("it cannot be written as loops", x.line)
     factors = tuple(text for size, text in elements.extents if size is None)

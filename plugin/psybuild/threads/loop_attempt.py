@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from psybuild.costs import MAX_COLLAPSE, PRIVATE_COPY_WORK_PER_BYTE, SHORT_TRIPS
 from psybuild.fortran import statements as s
+from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
@@ -26,7 +27,6 @@ from psybuild.threads.teams import Threaded
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 
 class LoopAttempt(Attempt):
@@ -209,7 +209,7 @@ class LoopAttempt(Attempt):
         assert isinstance(x, s.Do)
         low, high = (x.lower, x.upper) if self.analysis.sweep.step > 0 else (x.upper, x.lower)
         try:
-            return f"{spelt(bracketed(high))} < {spelt(bracketed(low))}"
+            return f"{printed(with_brackets(high))} < {printed(with_brackets(low))}"
         except Unwritable:
             raise Refusal(f"'{x.variable}' may be needed after the loop", x.line) from None
 

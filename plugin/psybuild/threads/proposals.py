@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from psybuild.errors import UsageError
+from psybuild.fortran.layout import CONDITIONAL
+from psybuild.fortran.printer import Unwritable
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, Finding
 from psybuild.threads.safeguards import modes
-from psybuild.threads.safeguards.lines import Lines, code
-from psybuild.threads.teams import Team, write_team
+from psybuild.threads.safeguards.lines import Lines
+from psybuild.threads.teams import Team
+from psybuild.threads.writing import region_edit
+from psybuild.transform.arrays.elements import WIDE
 from psybuild.transform.copies import Copier
-from psybuild.transform.document import Edited, Edits, text_of
-from psybuild.transform.elements import WIDE
+from psybuild.transform.edit import Edit
+from psybuild.transform.result import Result
 from psybuild.transform.source import Routine, Source
-from psybuild.transform.writing import CONDITIONAL, Unwritable
 from psybuild.verify.api import Additions, verify_additions
 
 Promised = tuple[tuple[str, ...], bool]  # the arguments of `Source.program`
@@ -27,40 +30,34 @@ class Proposals:
         self._before: dict[Routine, set[tuple[str, str, int]]] = {}
         self.clean: set[Routine] = set()  # routines last verified with no finding and no promise
 
-    def edits(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
-        """The edits that write these regions, with their safeguards: the added declarations, and the rest."""
-        declarations, edits = self._write(teams, routines, safeguarded=True)
+    def edit(self, teams: Sequence[Team], routines: Iterable[Routine]) -> Edit:
+        """The edit that writes these regions, with their safeguards."""
+        edit = self._write(teams, routines, safeguarded=True)
         if any(each.shares_modes for team in teams for each in team.members):
-            edits.after(len(self._source.rows), modes.helper(self._source))
-        return declarations, edits
+            edit.append(*modes.helper(self._source))
+        return edit
 
-    def draft(self, teams: Sequence[Team], routines: Iterable[Routine]) -> tuple[Edits, Edits]:
+    def draft(self, teams: Sequence[Team], routines: Iterable[Routine]) -> Edit:
         """The same with no safeguards, which is what the verifier is asked about."""
         return self._write(teams, routines, safeguarded=False)
 
-    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
-        source, declarations, edits = self._source, Edits(), Edits()
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> Edit:
+        source, edit = self._source, Edit(self._source)
         for routine in routines:
-            own = sorted((team for team in teams if team.tops[0].routine is routine), key=lambda x: x.tops[0].first)
-            elements = [each.elements for team in own for each in team.members if each.elements]
-            declared = {"save": self._saved.get(routine), WIDE: sorted({n for x in elements for n in x.counters})}
-            for keyword, names in ((keyword, names) for keyword, names in declared.items() if names):
-                rows = source.written(
-                    f"{keyword} :: {', '.join(names)}", source.declarations_like(routine), CONDITIONAL
-                )
-                declarations.before(source.place_to_declare(routine), rows)
+            if names := self._saved.get(routine):
+                edit.declare(routine, f"save :: {', '.join(names)}", CONDITIONAL)
+            own = [team for team in teams if team.tops[0].routine is routine]
+            for elements in (each.elements for team in own for each in team.members if each.elements):
+                edit.add_variables(routine, WIDE, elements.counters, CONDITIONAL)
             copier = Copier(source, routine)
-            needed: dict[str, None] = {}
-            for team in own:
-                more = Lines()
+            for team in sorted(own, key=lambda team: team.tops[0].first):
+                safeguards = Lines()
                 for safeguard in team.safeguards(source) if safeguarded else ():
-                    more.include(safeguard.lines(source, copier))
-                write_team(team, source, edits, copier, more)
-                needed |= dict.fromkeys(more.declarations)
-            if needed:
-                rows = code(source, source.declarations_like(routine), "\n".join(needed).split("\n"))
-                declarations.before(source.place_to_declare(routine), rows)
-        return declarations, edits
+                    safeguards.include(safeguard.lines(source, copier))
+                edit.include(region_edit(team, source, copier, safeguards))
+                for text in safeguards.declarations:
+                    edit.declare(routine, text, CONDITIONAL)
+        return edit
 
     def faults(self, teams: list[Team], promised: Callable[[Team], Promised]) -> dict[Team, list[Finding]]:
         """The verifier's findings for each region, with the source's line numbers.
@@ -69,15 +66,15 @@ class Proposals:
         """
         routines = list(dict.fromkeys(team.tops[0].routine for team in teams))
         try:
-            self.edits(teams, routines)  # only to find out whether the safeguards can be written too
-            edited = Edits().then(*self.draft(teams, routines)).apply(self._source.rows)
+            self.edit(teams, routines)  # only to find out whether the safeguards can be written too
+            result = self.draft(teams, routines).apply()
         except Unwritable:
             return self._unwritable(teams, promised)
         found: dict[Team, list[Finding]] = {team: [] for team in teams}
         self.clean |= set(routines)
         for promise in dict.fromkeys(map(promised, teams)):
             group = [team for team in teams if promised(team) == promise]
-            for routine, findings in self._verify(edited, {x.tops[0].routine for x in group}, promise).items():
+            for routine, findings in self._verify(result, {x.tops[0].routine for x in group}, promise).items():
                 self.clean -= {routine} if findings or promise != ((), False) else set()
                 own = [team for team in teams if team.tops[0].routine is routine]
                 for finding in (each for each in findings if each.verdict != NOTE):
@@ -90,7 +87,7 @@ class Proposals:
         for team in teams:
             try:
                 routine = team.tops[0].routine
-                self.edits([*(each for each in kept if each.tops[0].routine is routine), team], [routine])
+                self.edit([*(each for each in kept if each.tops[0].routine is routine), team], [routine])
                 kept.append(team)
             except Unwritable:
                 message = "the lines that it needs cannot be written in this source form"
@@ -99,18 +96,19 @@ class Proposals:
 
     def _suspects(self, finding: Finding, teams: list[Team], routine: Routine) -> list[Team]:
         for line in (finding.loop_line or 0, finding.line):
-            if covering := [x for x in teams if self._source.top_of(x.tops[0]) <= line <= x.tops[-1].last]:
+            if covering := [x for x in teams if x.tops[0].top.number <= line <= x.tops[-1].last]:
                 return covering
         if finding.check == "unmodelled" and finding.line < routine.unit.lines[0].number:
             return teams  # it is about the whole routine
         if routine not in self._before and finding.routine:
-            findings = self._verify(Edits().apply(self._source.rows), {routine}, ((), False))[routine]
+            findings = self._verify(Edit(self._source).apply(), {routine}, ((), False))[routine]
             self._before[routine] = {(each.check, each.variable, each.line) for each in findings if each.routine}
         return [] if (finding.check, finding.variable, finding.line) in self._before.get(routine, ()) else teams
 
-    def _verify(self, edited: Edited, routines: set[Routine], promise: Promised) -> dict[Routine, list[Finding]]:
+    def _verify(self, result: Result, routines: set[Routine], promise: Promised) -> dict[Routine, list[Finding]]:
         """The findings for each routine. One with the same added lines as an earlier proposal is not reverified."""
-        source, added = self._source, [(edited.old[n - 1], edited.rows[n - 1].text) for n in sorted(edited.added)]
+        source = self._source
+        added = [(result.old_row(row), result.tree.rows[row - 1]) for row in sorted(result.added)]
         keys = {
             each: (promise, each, tuple(f"{line} {text}" for line, text in added if _holds(each, line)))
             for each in source.routines
@@ -119,11 +117,9 @@ class Proposals:
         if new := [each for each, key in keys.items() if key not in self._known]:
             overlaps = {each.unit.path: self._calls.overlaps(each.scope.key) for each in new}
             is_pure = source.program(*promise).is_promised_pure
-            additions = Additions(
-                text_of(edited.rows), source.text, source.fixed_form, edited.added, overlaps, is_pure, True
-            )
+            additions = Additions(result.tree, source.tree, result.added, overlaps, is_pure, True)
             try:
-                findings = [_moved(x, edited) for x in verify_additions(additions, source.build, source.file).findings]
+                findings = [_moved(x, result) for x in verify_additions(additions, source.build, source.file).findings]
             except UsageError as error:
                 message = f"the verifier cannot read the file with its directives: {error.message}"
                 findings = [Finding("unmodelled", NOT_PROVEN, "", each.unit.line, "", message, "") for each in new]
@@ -137,8 +133,5 @@ def _holds(routine: Routine, line: int) -> bool:
     return routine.unit.line <= line <= routine.unit.end_line
 
 
-def _moved(finding: Finding, edited: Edited) -> Finding:
-    line, loop_line = (
-        edited.old[n - 1] if n and n <= len(edited.old) else 0 for n in (finding.line, finding.loop_line)
-    )
-    return replace(finding, line=line, loop_line=loop_line)
+def _moved(finding: Finding, result: Result) -> Finding:
+    return replace(finding, line=result.old_row(finding.line), loop_line=result.old_row(finding.loop_line or 0))

@@ -2,6 +2,7 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
+from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import Hinted
 from psybuild.program.callees import callee_of
 from psybuild.program.calls import Calls
@@ -22,7 +23,6 @@ from psybuild.threads.teams import Threaded
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable
 
 
 class OrderShows(Refusal):

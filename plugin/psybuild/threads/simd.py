@@ -21,10 +21,10 @@ from psybuild.threads.loop_attempt import LoopAttempt
 from psybuild.threads.proposals import Proposals
 from psybuild.threads.teams import Team, Threaded, alone, clause
 from psybuild.toolchain.faults.threads import Fault
-from psybuild.transform.document import Edits
+from psybuild.transform.edit import Edit, combined
+from psybuild.transform.loops.directive import add_directive
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
-from psybuild.transform.writing import DIRECTIVE
 
 
 class _SimdAttempt(LoopAttempt):
@@ -45,18 +45,14 @@ def _scratch(lanes: Threaded) -> list[str]:
     return [name for name in lanes.named(PRIVATE) if name != lanes.loop.variable]
 
 
-def _write(lanes: Threaded, source: Source, edits: Edits) -> None:
+def _directive(lanes: Threaded, source: Source) -> Edit:
     reduced = (f"reduction({operator}:{name})" for name, operator in lanes.reductions.items())
-    text = " ".join(filter(None, ("simd", clause(PRIVATE, _scratch(lanes)), *reduced)))
-    edits.before(source.top_of(lanes.loop), source.written(text, lanes.loop.first, DIRECTIVE))
+    return add_directive(source, [lanes.loop], ["simd", clause(PRIVATE, _scratch(lanes)), *reduced])
 
 
 class _SimdProposals(Proposals):
-    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> tuple[Edits, Edits]:
-        edits = Edits()
-        for team in teams:
-            _write(team.members[0], self._source, edits)
-        return Edits(), edits
+    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> Edit:
+        return combined(self._source, (_directive(team.members[0], self._source) for team in teams))
 
 
 class _SimdChooser(Chooser):
@@ -90,9 +86,9 @@ class _SimdChooser(Chooser):
         return attempt
 
 
-def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -> tuple[Edits, set[Loop]]:
+def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -> tuple[Edit, set[Loop]]:
     """Returns the edits and the vectorised loops. A loop that is itself threaded becomes `do simd` in its region."""
-    edits, source, done = Edits(), hinted.source, set[Loop]()
+    edits, source, done = Edit(hinted.source), hinted.source, set[Loop]()
     if not hinted.having("simd"):
         return edits, done
     chooser = _SimdChooser(hinted, calls, _SimdProposals(source, calls, {}))
@@ -113,7 +109,7 @@ def vectorise(hinted: Hinted, calls: Calls, teams: list[Team], ledger: Ledger) -
             if threaded and threaded.loop is loop:
                 threaded.vectors[loop] = _scratch(lanes)
             elif not (threaded and loop in threaded.vectors):
-                _write(lanes, source, edits)
+                edits.include(_directive(lanes, source))
     for given, loop, refusal in refusals:
         refusal.hint = refusal.promise = ""  # the report would offer the hint as a way to thread the loop
         ledger.refuse(given, loop, source, refusal)

@@ -1,9 +1,14 @@
 """Whether statements can be added beside a loop."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from psybuild.fortran import statements as s
+from psybuild.fortran.source import Line
 from psybuild.program.flow import jump_targets
+from psybuild.program.names import Scope
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.source import Loop, Routine
 
 
 def check_whole_lines(loop: Loop) -> None:
@@ -11,8 +16,10 @@ def check_whole_lines(loop: Loop) -> None:
     lines = loop.lines
     if not lines:
         raise Refusal("it is only part of a statement", loop.first)
-    if not (lines[0].source.leads and lines[-1].source.trails):
-        raise Refusal("it shares a line with another statement", loop.last if lines[0].source.leads else loop.first)
+    tree = loop.routine.tree
+    for line, has_room in ((lines[0], tree.has_room_before), (lines[-1], tree.has_room_after)):
+        if not has_room(line):
+            raise Refusal("it shares a line with a statement that cannot be written anew", line.number)
     if loop.outer and loop.outer.lines[-1:] == lines[-1:]:
         raise Refusal(f"it ends on the same label as the loop over {loop.outer.variable}", loop.last)
     if not lines[-1].source.first:
@@ -37,3 +44,62 @@ def only_inner(loop: Loop) -> Loop:
     if len(loop.inner) != 1 or s.nested(loop.statement) != (loop.inner[0].statement,) or not loop.inner[0].counts:
         raise Refusal(f"the loop over {loop.variable} does not hold just one loop")
     return loop.inner[0]
+
+
+def check_rewritable(loop: Loop) -> None:
+    """Refuses a loop unless it is a plain one, and neither holds nor is under a directive of the source's own."""
+    check_whole_lines(loop)
+    x = loop.statement
+    if isinstance(x, s.Do) and x.kind != "do":
+        raise Refusal("it is not a plain do loop", loop.first)
+    for each in (*loop.around, *s.walk(s.nested(x))):
+        if isinstance(each, s.Construct):
+            raise Refusal(f"it touches the source's own '{each.directive.name}' directive", each.line)
+
+
+def perfect_nest(loop: Loop, depth: int) -> list[Loop]:
+    """The loop and those inside it, to this depth, if their headers may be rewritten. Raises Refusal otherwise."""
+    check_rewritable(loop)
+    nest = [loop]
+    while len(nest) < depth:
+        nest.append(only_inner(nest[-1]))
+    return nest
+
+
+class Placed(NamedTuple):
+    """A statement and its surroundings."""
+
+    statement: s.Statement
+    routine: Routine
+    scope: Scope
+    lines: list[Line]
+    counters: tuple[str, ...]  # of the loops around it
+
+
+def free_statements(routine: Routine) -> Iterator[Placed]:
+    """The statements that have rows to themselves and no label, and are under no directive, mask or `forall`."""
+
+    def within(body: s.Body, scope: Scope, counters: tuple[str, ...]) -> Iterator[Placed]:
+        for x in body:
+            lines = routine.lines_of(x)
+            if lines and has_own_rows(lines) and not (lines[0].label or lines[0].conditional):
+                yield Placed(x, routine, scope, lines, counters)
+            if isinstance(x, s.Do) and x.kind == "do":
+                yield from within(x.body, scope, (*counters, x.variable))
+            elif isinstance(x, s.Block):
+                yield from within(x.body, scope.block(x), counters)
+            elif isinstance(x, s.If) and not x.where:
+                yield from within(s.nested(x), scope, counters)
+
+    return within(routine.unit.body, routine.scope, ())
+
+
+def check_own_rows(loop: Loop) -> None:
+    """Refuses a loop that shares its first or last row, for analyses that know a statement by its row."""
+    if not has_own_rows(loop.lines):
+        raise Refusal("it shares a line with another statement", loop.last if loop.head.source.leads else loop.first)
+
+
+def has_own_rows(lines: list[Line]) -> bool:
+    """Whether no other statement shares the first or last row, and the last is not the end of the routine."""
+    return lines[0].source.leads and lines[-1].source.trails and bool(lines[-1].source.first)

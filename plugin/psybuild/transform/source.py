@@ -4,29 +4,47 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.joining import join_lines
-from psybuild.fortran.source import Line, read_lines
+from psybuild.fortran.expressions import references
+from psybuild.fortran.layout import INDENT, OPENACC, OPENMP
+from psybuild.fortran.source import Line
 from psybuild.fortran.text import Malformed
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.tree import Node, Tree, print_tree
+from psybuild.fortran.units import Unit
 from psybuild.hints.values import matches
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Namespace, Scope
 from psybuild.program.other_files import OtherFiles
 from psybuild.program.program import Program
 from psybuild.toolchain.compilation import Compilation
-from psybuild.transform.document import Row, text_of
-from psybuild.transform.writing import lines_of
 
 
 @dataclass(eq=False)
 class Routine:
     unit: Unit
     scope: Scope
+    tree: Tree
     loops: "list[Loop]" = field(default_factory=list)  # in the order of their lines
     unread: UsageError | None = None
+
+    @property
+    def like_a_declaration(self) -> int:
+        """The row whose origin and indentation added declarations take."""
+        unit = self.unit
+        start = unit.lines[0].number if unit.lines else unit.end_line
+        return max((line.number for line in unit.specification if line.number < start), default=unit.line)
+
+    def lines_of(self, statement: s.Statement) -> list[Line]:
+        """Empty if it is only part of a statement, such as the action of a one-line `if`."""
+        span = self.unit.spans.get(statement)
+        return self.unit.lines[span.start : span.stop] if span else []
+
+    def top_of(self, line: Line) -> Line:
+        """The line before which others go to precede this one: above any compiler directive, which belongs to it."""
+        return next(iter(pragmas_before(line, self.unit)), line)
 
 
 @dataclass(eq=False)
@@ -50,11 +68,29 @@ class Loop:
         return isinstance(self.statement, s.Do) and bool(self.variable) and self.statement.kind != "forall"
 
     @property
+    def is_written(self) -> bool:
+        """Whether it is a counted loop of the user's, and does not stand for a statement on whole arrays."""
+        return self.counts and not self.head.lowered
+
+    @property
     def lines(self) -> list[Line]:
         """The loop's lines. Empty if it is only part of a statement."""
-        unit = self.routine.unit
-        span = unit.spans.get(self.statement)
-        return unit.lines[span.start : span.stop] if span else []
+        return self.routine.lines_of(self.statement)
+
+    @property
+    def top(self) -> Line:
+        return self.routine.top_of(self.lines[0])
+
+    @property
+    def end(self) -> Line:
+        return self.lines[-1]
+
+    @cached_property
+    def head(self) -> Line:
+        """The line that it starts on, or is a part of."""
+        holders = (self.routine.lines_of(each) for each in (self.statement, *reversed(self.around)))
+        lines = next(filter(None, holders))
+        return next((line for line in lines if line.number == self.first), lines[0])
 
     @cached_property
     def first(self) -> int:
@@ -68,6 +104,13 @@ class Loop:
     def enclosing(self) -> "list[Loop]":
         """The loops around this one, the nearest first."""
         return [self.outer, *self.outer.enclosing] if self.outer else []
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The variables and procedures that it names."""
+        statements = list(s.walk((self.statement,)))
+        referenced = {ref.name for x in statements for ref in references(*s.expressions(x))}
+        return referenced | {x.variable for x in statements if isinstance(x, s.Do)}
 
     @cached_property
     def scope(self) -> Scope:
@@ -86,13 +129,14 @@ class Loop:
 
 
 class Source:
-    def __init__(
-        self, rows: list[Row], fixed_form: bool, build: OtherFiles, file: str, units: list[Unit] | None = None
-    ):
-        """Pass `units` if the rows have been parsed already."""
-        self.rows, self.fixed_form, self.build, self.file = rows, fixed_form, build, file
-        self.text = text_of(rows)
-        self.units = read_units(read_lines(self.text, fixed_form)) if units is None else units
+    """A file's tree as a part of its build: what transformations are given."""
+
+    def __init__(self, tree: Tree, build: OtherFiles, file: str) -> None:
+        self.tree = tree
+        self.build = build
+        self.file = file
+        self.fixed_form = tree.fixed_form
+        self.units = tree.units
         self.hoped: set[str] = set()  # unseen callees taken to be pure, to find out whether a promise would help
         self._programs: dict[tuple[tuple[str, ...], bool], Program] = {}
         self._taken: dict[Unit, set[str]] = {}
@@ -100,10 +144,7 @@ class Source:
         self._helpers: dict[tuple[Unit, str], str] = {}
         program = self.program()
         units = [inner for unit in self.units for inner in unit.walk() if inner.is_routine]
-        self.routines = [_routine(unit, program.scope(unit)) for unit in units]
-
-    def rewritten(self, rows: list[Row]) -> "Source":
-        return Source(rows, self.fixed_form, self.build, self.file)
+        self.routines = [_routine(unit, program.scope(unit), tree) for unit in units]
 
     def program(self, pure: tuple[str, ...] = (), hopeful: bool = False) -> Program:
         """The file's `Program`, taking the procedures in `pure` to be pure, and those in `hoped` too if `hopeful`."""
@@ -120,46 +161,43 @@ class Source:
             self.hoped |= more
             self._programs = {(pure, hopeful): made for (pure, hopeful), made in self._programs.items() if not hopeful}
 
-    def written(self, text: str, beside: int, sentinel: str = "", label: str = "", deeper: int = 0) -> list[Row]:
-        """Rows for a statement or a directive, which stand for the line `beside` and are indented like it."""
-        row = self.rows[beside - 1]
-        code = (" " * 6 + row.text[6:] if self.fixed_form else row.text).expandtabs()
-        indent = len(code) - len(code.lstrip()) + 2 * deeper
-        return [Row(line, row.origin) for line in lines_of(text, self.fixed_form, indent, sentinel, label)]
+    def code(self, beside: int, *texts: str, sentinel: str = "", stands_for: int = 0) -> list[Node]:
+        """New statements that are indented like the row `beside`, and then by their own leading blanks.
 
-    def has_hollerith(self, line: Line) -> bool:
-        """Whether a statement has such a constant, which the reader has made a string, so that it cannot be copied."""
-        if "'" not in line.source.text:
-            return False
-        texts = [row.text for row in self.rows[line.source.first - 1 : line.source.last]]
-        return join_lines(texts, self.fixed_form) != join_lines(texts, self.fixed_form, hollerith=False)
+        They stand behind `sentinel`, but for those that start with a directive's.
+        """
+        nodes = []
+        for text in texts:
+            bare = text.lstrip()
+            own, _, rest = bare.partition(" ")
+            if own in (OPENMP, OPENACC):
+                nodes.append(self.tree.new_node(rest, beside, own, stands_for=stands_for))
+            else:
+                deeper = (len(text) - len(bare)) // INDENT
+                nodes.append(self.tree.new_node(bare, beside, sentinel, deeper=deeper, stands_for=stands_for))
+        return nodes
 
-    def top_of(self, loop: Loop) -> int:
-        """The line before which the loop's directive goes: above any compiler directive, which must stay next to it."""
-        return self.top_of_line(loop.lines[0], loop.routine) if loop.lines else loop.first
+    def origin_of(self, row: int) -> int:
+        return self.tree.origins[row - 1]
 
-    def top_of_line(self, line: Line, routine: Routine) -> int:
-        return min([line.number, *(pragma.number for pragma in pragmas_before(line, routine.unit))])
-
-    def place_to_declare(self, routine: Routine) -> int:
-        """The line before which declarations can be added, or 0 if there is no such place."""
+    def place_to_declare(self, routine: Routine) -> Line | None:
+        """The line before which declarations can be added, if there is one."""
         unit = routine.unit
         first = unit.lines[0]
         late = (line for line in unit.specification if line.text.startswith("implicit") and line.number > first.number)
-        if not first.source.leads or any(late):
-            return 0
-        return self.top_of_line(first, routine)
+        return routine.top_of(first) if self.tree.has_room_before(first) and not any(late) else None
 
-    def declarations_like(self, routine: Routine) -> int:
-        """The line whose origin and indentation added declarations take."""
+    def first_line_in(self, routine: Routine) -> Line:
+        """The line before which `use` statements can be added."""
         unit = routine.unit
-        return max(
-            (line.number for line in unit.specification if line.number < unit.lines[0].number), default=unit.line
-        )
+        lines = (line for node in self.tree.nodes_between(unit.line, unit.end_line) for line in node.lines)
+        if unit.opening:
+            lines = (line for line in dropwhile(lambda line: line is not unit.opening, lines))
+        return next(line for line in lines if line is not unit.opening and not line.pragma)
 
     @cached_property
     def words(self) -> set[str]:
-        return set(re.findall(r"\w+", self.text.lower()))
+        return set(re.findall(r"\w+", print_tree(self.tree).lower()))
 
     def fresh_name(self, routine: Routine, wanted: str) -> str:
         """A new name that cannot clash with any that the routine declares or may import."""
@@ -191,21 +229,21 @@ class Source:
 
 
 def pragmas_before(line: Line, unit: Unit) -> list[Line]:
-    if not unit.pragmas:
+    if not (unit.pragmas and line.source.leads):
         return []
     others = (each.number for each in (*unit.lines, *unit.specification) if each.number < line.number)
     previous = max(others, default=unit.line)
     return [pragma for pragma in unit.pragmas if previous < pragma.number < line.number]
 
 
-def _routine(unit: Unit, scope: Scope) -> Routine:
-    routine = Routine(unit, scope)
+def _routine(unit: Unit, scope: Scope, tree: Tree) -> Routine:
+    routine = Routine(unit, scope, tree)
     try:
         _find(unit.body, routine, scope, (), None)
     except UsageError as error:
-        return Routine(unit, scope, unread=error)
+        return Routine(unit, scope, tree, unread=error)
     except (Malformed, RecursionError):
-        return Routine(unit, scope, unread=UsageError("it cannot be read", line=unit.line))
+        return Routine(unit, scope, tree, unread=UsageError("it cannot be read", line=unit.line))
     return routine
 
 

@@ -15,6 +15,7 @@ from psybuild.fortran.keywords import OPENERS, kind_of
 from psybuild.fortran.parser import parse_body
 from psybuild.fortran.sameness import same_statements, without_directives
 from psybuild.fortran.source import Line
+from psybuild.fortran.tree import Tree
 from psybuild.fortran.units import Unit
 from psybuild.program.callees import callee_of
 from psybuild.program.names import Scope
@@ -31,15 +32,17 @@ class Versions:
     running: set[int] = field(default_factory=set)  # lines of directives reached only if their loop iterates
 
 
-def check_only_adds(text: str, original: str, lines: list[Line], added: Container[int]) -> None:
-    """Raise UsageError unless the text is the original plus the added lines, with no original statement split."""
-    kept = [line for number, line in enumerate(text.split("\n"), 1) if number not in added]
-    if "\n".join(kept) != original:
+def check_only_adds(tree: Tree, original: Tree, added: Container[int]) -> None:
+    """Raise UsageError unless the tree is the original plus lines that only OpenMP compiles."""
+    if [_content(line) for line in tree.lines if line.number not in added] != list(map(_content, original.lines)):
         raise UsageError("without the added lines, the text is not the original")
-    for line in lines:
-        inside = [number in added for number in range(line.source.first, line.source.last + 1)]
-        if any(inside) and not (all(inside) and (line.directive or line.conditional)):
-            raise UsageError("an added line is part of one of the original's statements", line=line.number)
+    for line in tree.lines:
+        if line.number in added and not (line.directive or line.conditional):
+            raise UsageError("an added line is a statement that every compiler would run", line=line.number)
+
+
+def _content(line: Line) -> tuple[object, ...]:
+    return line.text, line.label, line.name, line.conditional, line.directive, line.pragma
 
 
 def take_out_copies(unit: Unit, added: Container[int]) -> Versions:

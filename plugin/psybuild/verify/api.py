@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from psybuild.errors import UsageError
 from psybuild.fortran.parser import parse_body
-from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
+from psybuild.fortran.tree import Tree, print_tree, read_tree
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
@@ -33,9 +33,9 @@ class OriginalError(UsageError):
 
 
 def verify_text(
-    text: str,
+    text: str | Tree,
     *,
-    original: str | None = None,
+    original: str | Tree | None = None,
     fixed_form: bool = False,
     original_fixed_form: bool = False,
     find_module: Callable[[str], str | None] | None = None,
@@ -55,8 +55,9 @@ def verify_text(
     accepts on the device.
     """
     file = file if build else file or "-"
-    build = build or Texts({file: (text, fixed_form)}, find_module).build()
-    units = read_units(read_lines(text, fixed_form))
+    tree = read_tree(text, fixed_form) if isinstance(text, str) else text
+    build = build or Texts({file: (print_tree(tree), fixed_form)}, find_module).build()
+    units = tree.units
     program = Program(units, Draft(build, file, units), file)
     program.facts = build.facts(file)
     routines = [routine for unit in units for routine in unit.walk()]
@@ -95,9 +96,8 @@ def verify_text(
 class Additions:
     """A file of the build with added lines, which must not change what its routines compute."""
 
-    text: str
-    original: str
-    fixed_form: bool
+    tree: Tree
+    original: Tree
     added: frozenset[int]  # line numbers
     routines: Mapping[str, Sequence[Overlap]]  # those to check, by path, each with its aliased arguments
     is_promised_pure: Callable[[str], bool]
@@ -106,9 +106,8 @@ class Additions:
 
 def verify_additions(additions: Additions, build: OtherFiles, file: str) -> Verification:
     """Check that the added lines change no statement, and that their directives are right."""
-    lines = read_lines(additions.text, additions.fixed_form)
-    check_only_adds(additions.text, additions.original, lines, additions.added)
-    units = read_units(lines)
+    check_only_adds(additions.tree, additions.original, additions.added)
+    units = read_units(list(additions.tree.lines))  # not the tree's own, as the copies are taken out of them
     program = Program(units, build, file)
     program.facts = build.facts(file)
     program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
@@ -126,7 +125,7 @@ def verify_additions(additions: Additions, build: OtherFiles, file: str) -> Veri
 
 
 def verify_rewrites(
-    text: str, original: str, fixed_form: bool, build: OtherFiles, file: str, paths: Container[str] | None = None
+    tree: Tree, original: Tree, build: OtherFiles, file: str, paths: Container[str] | None = None
 ) -> tuple[Finding, ...]:
     """Check that a text prepared for a device still has the statements of its original. Directives are ignored.
 
@@ -135,10 +134,10 @@ def verify_rewrites(
     from psybuild.verify.rewrites import faults_in
 
     try:
-        units, before = (read_units(read_lines(each, fixed_form)) for each in (text, original))
+        units, before = tree.units, original.units
     except UsageError as error:
         return (Finding("unmodelled", NOT_PROVEN, "", error.line or 1, "", error.message, ""),)
-    program, words, parts = Program(units, build, file), set(words_in(original)), list[Verification]()
+    program, words, parts = Program(units, build, file), set(words_in(print_tree(original))), list[Verification]()
     pairs = zip(*([inner for unit in each for inner in unit.walk()] for each in (units, before)), strict=True)
     for new, old in (each for each in pairs if paths is None or each[0].path in paths):
         lines = ((*x.lines, *x.specification, *(y for each in x.types.values() for y in each)) for x in (new, old))
@@ -179,9 +178,9 @@ def together(parts: Sequence[Verification]) -> Verification:
     )
 
 
-def _original(text: str, fixed_form: bool, build: OtherFiles, file: str) -> Program:
+def _original(text: str | Tree, fixed_form: bool, build: OtherFiles, file: str) -> Program:
     try:
-        units = read_units(read_lines(text, fixed_form))
+        units = (read_tree(text, fixed_form) if isinstance(text, str) else text).units
         for unit in (inner for outer in units for inner in outer.walk()):
             with suppress(RecursionError):
                 _ = unit.declarations, parse_body(unit.lines)

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile
+from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile, Span
 from psybuild.device.spelling import tests_for
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
+from psybuild.fortran.printer import Unwritable, printed, with_brackets
+from psybuild.fortran.tree import Node
 from psybuild.policy.hinted import calls_in, spellings
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import scoped
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.records.probes import CLAIM, Claim, claim_name
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 _OPEN, _NEXT, _READ, _WRITE, _CLOSE = 1, 2, 3, 4, 5  # the events of checks.f90
 _INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selected_int_kind")
@@ -26,12 +27,12 @@ def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
     span = file.span(loop.statement, loop.routine)
     if not span or not all(means_intrinsic(name, loop.scope) for name in _INTRINSICS):
         return False
-    edits, is_whole = Edits(), True
+    edits, is_whole = Edit(file.source), True
     try:
         if claim.kind == "assume_independent":
             is_whole = _follow_addresses(claim, loop, span, file, edits)
         elif claim.kind in ("constant", "monotonic", "injective"):
-            edits.before(span[0], _test_fact(claim, loop, file))
+            edits.before(span[0], *_test_fact(claim, loop, file))
     except (Unwritable, Refusal):
         file.slots.pop((CLAIM, claim_name(claim)), None)
         return False
@@ -39,7 +40,7 @@ def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
     return is_whole
 
 
-def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Row]:
+def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
     name = claim.names[0]
     used = (each for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)) for each in spellings(ref))
     ref = Ref(tuple(map(Part, name.split("%"))))
@@ -51,26 +52,26 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Row]:
         holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
     else:
         holds = f".not. any({name} > eoshift({name}, 1, huge({name}), {found.rank}))"
-    yield from (row for test in tests for row in file.source.written(f"if ({test}) then", loop.first))
+    yield from file.source.code(loop.first, *(f"if ({test}) then" for test in tests))
     if claim.kind == "injective":
         yield from file.call(loop.routine, loop.first, slot, f"int({name}, {LONG})", f"size({name})", which="_distinct")
     else:
         yield from file.call(loop.routine, loop.first, f"merge({HELD}, {BROKEN}, {holds})", slot)
-    yield from (row for _ in tests for row in file.source.written("end if", loop.first))
+    yield from file.source.code(loop.first, *("end if" for _ in tests))
 
 
-def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: ProbedFile, edits: Edits) -> bool:
+def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, edits: Edit) -> bool:
     """Logs the address of each promised element that the loop's own statements use. Returns whether none is missed."""
     routine, header, slot = loop.routine, loop.lines[0], file.slot(CLAIM, claim_name(claim))
     if not (header.source.trails and isinstance(loop.statement, s.Do)):
         raise Unwritable
 
-    def event(number: int, line: int, address: str = "0", only_if: str = "") -> list[Row]:
+    def event(number: int, line: int, address: str = "0", only_if: str = "") -> list[Node]:
         return file.call(routine, line, number, slot, f"int({address}, {LONG})", which="_use", only_if=only_if)
 
-    edits.before(span[0], event(_OPEN, loop.first))
-    edits.after(header.source.last, event(_NEXT, loop.first))
-    edits.after(span[1], event(_CLOSE, loop.first))
+    edits.before(span[0], *event(_OPEN, loop.first))
+    edits.after(header, *event(_NEXT, loop.first))
+    edits.after(span[1], *event(_CLOSE, loop.first))
     starts, followed = {line.number: line for line in loop.lines if line.source.leads}, list[bool]()
     guards = {
         x.then[0]: x for x in s.walk(loop.statement.body) if isinstance(x, s.If) and x.then and x.then[0].line == x.line
@@ -87,8 +88,8 @@ def _follow_addresses(claim: Claim, loop: Loop, span: tuple[int, int], file: Pro
             followed.append(is_plain and type_of(ref, scope).rank == 0 and not _calls([ref], loop))
             if followed[-1]:
                 use = _WRITE if isinstance(x, s.Assign) and ref == x.target else _READ
-                condition = spelt(bracketed(guard.condition)) if guard else ""
-                edits.before(x.line, event(use, x.line, f"loc({spelt(bracketed(ref))})", condition))
+                condition = printed(with_brackets(guard.condition)) if guard else ""
+                edits.before(starts[x.line], *event(use, x.line, f"loc({printed(with_brackets(ref))})", condition))
     if not any(followed):
         raise Unwritable
     return all(followed) and not any(calls_in(loop.statement.body, loop, library=False))

@@ -8,10 +8,10 @@ from psybuild.annotate.probes.order import run_backwards
 from psybuild.annotate.probes.probed import ProbedFile
 from psybuild.annotate.probes.timers import Timers
 from psybuild.errors import UsageError
+from psybuild.fortran.tree import read_tree
 from psybuild.program.build import Build
 from psybuild.records.probes import Catalogue, Nest, Probed, Probes, claim_name, kernel_of, loop_name
 from psybuild.records.record import Record
-from psybuild.transform.document import Row, rows_of, text_of
 from psybuild.transform.source import Loop, Source
 
 
@@ -20,7 +20,7 @@ def with_probes(
 ) -> str:
     """Adds probes to `text`, the generated file `name` that came from the build's `file`. Unreadable text gets none."""
     try:
-        source = Source(rows_of(text.removesuffix("\n") + "\n"), name.endswith(".f"), build, file)
+        source = Source(read_tree(text.removesuffix("\n") + "\n", name.endswith(".f")), build, file)
     except UsageError:
         return text
     original = (build.files.read(file) or ("", False))[0] if record.mode == "transmute" else text
@@ -43,7 +43,7 @@ def with_probes(
     catalogue = Catalogue(
         probed.key, tuple(probed.slots), tuple(loops.values()), tuple(backwards), tuple(partly), nests
     )
-    return text_of([*probed.finished(probes.directory), *(Row(line, 0) for line in catalogue.as_comments())])
+    return probed.finished(probes.directory) + "".join(f"{row}\n" for row in catalogue.as_comments())
 
 
 def _describer(record: Record, build: Build, file: str, source_name: Callable[[str], str]) -> Describer:
@@ -51,8 +51,10 @@ def _describer(record: Record, build: Build, file: str, source_name: Callable[[s
         place = record.origins.place(loop.first)
         return loop_name(record.source, place) if place else ""
 
-    text, fixed_form = build.files.read(file) or ("", False)
-    return Describer(Source(rows_of(text), fixed_form, build, file), name_of, source_name)
+    tree = build.tree(file)
+    if isinstance(tree, UsageError):
+        raise tree
+    return Describer(Source(tree, build, file), name_of, source_name)
 
 
 def _kernels(named: dict[Loop, str], wanted: tuple[str, ...]) -> dict[str, Nest]:

@@ -13,7 +13,6 @@ from psybuild.records.probes import Nest, kernel_of
 from psybuild.threads.analysis.advice import yaml_scope
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import inexact_function
-from psybuild.transform.rewrites import control_of
 from psybuild.transform.source import Loop, Source
 
 _MAX_CALLEES = 40
@@ -50,7 +49,14 @@ class Describer:
             sum(any(ref.name == loop.variable for ref in references(each)) for each in firsts),
             not inexact_function(s.nested(loop.statement), loop.scope),
             tuple((self._source_name(each.key.rpartition("#")[0]), each.unit.name) for each in callees),
-            next((self._name_of(each) for each in twins if control_of(each)[1:] == control_of(loop)[1:]), ""),
+            next(
+                (
+                    self._name_of(each)
+                    for each in twins
+                    if s.expressions(each.statement) == s.expressions(loop.statement)
+                ),
+                "",
+            ),
             trips.constant if trips and not trips.terms else 0,
         )
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from psybuild.annotate.probes.probed import ProbedFile
 from psybuild.fortran import statements as s
+from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import calls_in
 from psybuild.records.probes import ALL
-from psybuild.transform.rewrites import control_of, header_rows
+from psybuild.transform.loops.reverse import reverse
 from psybuild.transform.source import Loop, Routine
-from psybuild.transform.writing import CONDITIONAL, Unwritable
 
 # With these clauses, the order of the iterations is part of the meaning.
 _ORDERED = ("lastprivate", "linear", "ordered", "safelen", "seq", "auto", "tile")
@@ -34,16 +34,10 @@ def _reverse(loop: Loop, file: ProbedFile) -> bool:
     x = loop.statement
     if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and loop.lines):
         return False
-    line = loop.lines[0]
     bounds = s.Action(x.line, "print", s.expressions(x))
-    if not (line.source.leads and line.source.trails) or "'" in line.text or any(calls_in((bounds,), loop, False)):
+    if any(calls_in((bounds,), loop, False)):
         return False
-    variable, lower, upper, *rest = control_of(loop)
-    step = f"({rest[0]})" if rest else "1"
-    last = upper if step in ("1", "(1)") else f"{lower}+((({upper})-({lower})+{step})/{step}-1)*{step}"
     with suppress(Unwritable):
-        control = [variable, last, lower, f"-{step}"]
-        rows = header_rows(loop, control, file.source, CONDITIONAL * line.conditional)
-        file.edits.replace(line.number, line.source.last, rows)
+        file.edits.include(reverse(file.source, loop))
         return True
     return False

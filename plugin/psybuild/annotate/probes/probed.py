@@ -8,12 +8,14 @@ from functools import cached_property
 from psybuild import files
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
+from psybuild.fortran.layout import CONDITIONAL, OPENMP, laid_out
 from psybuild.fortran.source import Line
+from psybuild.fortran.tree import Node, print_tree
 from psybuild.records.probes import loop_name
 from psybuild.records.record import Record
-from psybuild.transform.document import Edits, Row
+from psybuild.transform.edit import Edit
+from psybuild.transform.placement import has_own_rows
 from psybuild.transform.source import Routine, Source
-from psybuild.transform.writing import CONDITIONAL, DIRECTIVE, lines_of
 
 # The events of counters.f90. Inside a parallel region they have INSIDE added.
 BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN, INSIDE = 0, 1, 2, 3, 4, 5, 6, 7, 10
@@ -29,12 +31,15 @@ _ARGUMENTS = {
 }
 
 
+Span = tuple[Line, Line]
+
+
 class ProbedFile:
     def __init__(self, source: Source, record: Record, name: str, original: str) -> None:
         """`name` is the generated file's name in the record, and `original` the text that it was made from."""
         self._original = original
-        self.source, self.edits, self._record, self._name = source, Edits(), record, name
-        digest = digest_of([record.source, name, source.text])
+        self.source, self.edits, self._record, self._name = source, Edit(source), record, name
+        digest = digest_of([record.source, name, print_tree(source.tree)])
         self.key, self._routine = int(digest[:10], 16) << 20, f"psy_{digest[:10]}"
         self.slots: dict[tuple[str, str], int] = {}
         self._called: dict[Routine, set[str]] = {}
@@ -59,7 +64,7 @@ class ProbedFile:
 
     def name_of(self, x: s.Statement, routine: Routine, tag: str = "") -> str:
         """The name by which probes know the statement, from its original line. Empty if the user did not write it."""
-        place, lines = self._record.original(self._name, x.line), self.lines(x, routine)
+        place, lines = self._record.original(self._name, x.line), routine.lines_of(x)
         kernels = (name for line, name in self._kernels.items() if lines and x.line <= line <= lines[-1].number)
         return loop_name(self._record.source, place, tag or next(kernels, "")) if place else ""
 
@@ -74,39 +79,34 @@ class ProbedFile:
                 found[x.line] = f"{names[x.line]}#{counts[routine, names[x.line]]}"
         return found
 
-    def lines(self, x: s.Statement, routine: Routine) -> list[Line]:
-        span = routine.unit.spans.get(x)
-        return routine.unit.lines[span.start : span.stop] if span else []
-
-    def span(self, x: s.Statement, routine: Routine) -> tuple[int, int] | None:
+    def span(self, x: s.Statement, routine: Routine) -> Span | None:
         """The statement's first and last line, or None if lines cannot be added before and after it."""
-        lines = self.lines(x, routine)
-        if not (lines and lines[0].source.leads and lines[-1].source.trails and lines[-1].source.first):
+        lines = routine.lines_of(x)
+        if not (lines and has_own_rows(lines)):
             return None
         last = lines[-1]
         if last.label and any(each.first < x.line and each.lines[-1:] == [last] for each in routine.loops):
             return None
-        return self.source.top_of_line(lines[0], routine), last.source.last
+        return routine.top_of(lines[0]), last
 
-    def call(self, routine: Routine, beside: int, *arguments: object, which: str = "", only_if: str = "") -> list[Row]:
+    def call(self, routine: Routine, beside: int, *arguments: object, which: str = "", only_if: str = "") -> list[Node]:
         self._called.setdefault(routine, set()).add(which)
         text = f"if ({only_if}) " * bool(only_if) + f"call {self._routine}{which}({', '.join(map(str, arguments))})"
-        return self.source.written(text, beside)
+        return self.source.code(beside, text)
 
-    def finished(self, directory: str) -> list[Row]:
-        source, declarations = self.source, Edits()
+    def finished(self, directory: str) -> str:
+        """The text with its probes, and then the routines that they call."""
         for routine, called in self._called.items():
             texts = ["interface"]
             for which in sorted(called):
                 dummies, *types = _ARGUMENTS[which]
                 texts += [f"subroutine {self._routine}{which}({dummies})", *types, "end subroutine"]
-            like = source.declarations_like(routine)
-            rows = [row for text in (*texts, "end interface") for row in source.written(text, like)]
-            declarations.before(source.place_to_declare(routine), rows)
+            self.edits.declare(routine, "\n".join([*texts, "end interface"]))
         used = {which for called in self._called.values() for which in called}
-        parts = ["counters.f90"] * bool(used) + ["checks.f90"] * bool(used - {""})
-        runtime = [Row(line, 0) for part in parts for line in self._runtime(part, directory)]
-        return declarations.then(self.edits).apply(source.rows).rows + runtime
+        runtime = self._runtime("counters.f90", directory) if used else []
+        if used - {""}:
+            runtime += self._runtime("checks.f90", directory)
+        return print_tree(self.edits.apply().tree) + "".join(f"{row}\n" for row in runtime)
 
     def _runtime(self, part: str, directory: str) -> list[str]:
         path = os.fsencode(f"{directory}/XXXXXX") + b"\0"
@@ -116,8 +116,8 @@ class ProbedFile:
         found = []
         for line in re.sub("|".join(values), lambda word: str(values[word[0]]), template).splitlines():
             first, _, rest = line.strip().partition(" ")
-            if first in (CONDITIONAL, DIRECTIVE):
-                found += lines_of(rest, self.source.fixed_form, 0, first)
+            if first in (CONDITIONAL, OPENMP):
+                found += laid_out(rest, self.source.fixed_form, 0, first)
             elif first and first != "!":
-                found += lines_of(line.strip(), self.source.fixed_form, 0)
+                found += laid_out(line.strip(), self.source.fixed_form, 0)
         return found

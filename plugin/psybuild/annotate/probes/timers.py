@@ -3,23 +3,24 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from psybuild.annotate.probes.probed import BEGIN, ENTER, FINISH, FORK, INSIDE, LEAVE, START, ProbedFile
+from psybuild.annotate.probes.probed import BEGIN, ENTER, FINISH, FORK, INSIDE, LEAVE, START, ProbedFile, Span
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause
+from psybuild.fortran.layout import OPENACC, OPENMP
+from psybuild.fortran.printer import Unwritable
+from psybuild.fortran.source import Line
+from psybuild.fortran.tree import Node
 from psybuild.policy.hinted import calls_in
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.survey import repeats
 from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
 from psybuild.threads.analysis.obstacles import leaving
-from psybuild.transform.document import Row
 from psybuild.transform.source import Loop, Routine
-from psybuild.transform.writing import DIRECTIVE, Unwritable
 from psybuild.verify.device import moves
 
 _OF_THE_REGION = ("if", "num_threads", "default", "shared", "copyin", "proc_bind")
 _NEED_SHARED = ("firstprivate", "lastprivate", "reduction", "linear")
-Span = tuple[int, int]
 
 
 class Timers:
@@ -35,7 +36,7 @@ class Timers:
         unit = self._routine.unit
         body = unit.body[len(own_statement_functions(self._routine.scope)) :]
         if unit.kind == "program" and body and (span := self._file.span(body[0], self._routine)):
-            self._edits.before(span[0], self._file.call(self._routine, body[0].line, BEGIN, 0))
+            self._edits.before(span[0], *self._file.call(self._routine, body[0].line, BEGIN, 0))
         self._body(body, 0)
 
     def _body(self, body: s.Body, level: int) -> None:
@@ -57,28 +58,28 @@ class Timers:
         if x.directive.name == "omp parallel" and not level:
             self._region(x)
         elif kind := moves.kind_of(x.directive):
-            lines = self._file.lines(x, self._routine)
-            self._transfer(x, lines[0].number, lines[0].source.last)
+            lines = self._routine.lines_of(x)
+            self._transfer(x, lines[0])
             if kind == moves.REGION:
                 self._body(x.body, level)
-                self._transfer(x, lines[-1].number, lines[-1].source.last)
+                self._transfer(x, lines[-1])
 
-    def _transfer(self, x: s.Construct, first: int, last: int) -> None:
+    def _transfer(self, x: s.Construct, line: Line) -> None:
         name = self._file.name_of(x, self._routine, TRANSFER)
-        if self._note(name, TRANSFER, f"transfers in {self._routine.unit.name}", (first, last)):
-            self._edits.before(first, self._call(first, ENTER, name))
-            self._edits.after(last, self._call(first, LEAVE, name))
+        if self._note(name, TRANSFER, f"transfers in {self._routine.unit.name}", (line, line)):
+            self._edits.before(line, *self._call(line.number, ENTER, name))
+            self._edits.after(line, *self._call(line.number, LEAVE, name))
 
     def _region(self, x: s.Construct) -> None:
         """Times a region's loops. The first's timer starts before the fork, and the last's stops after the join."""
         span, loops = self._file.span(x, self._routine), [each for each in x.body if self._loop_in(each)]
         name = self._name(loops[0]) if loops else ""
         if span and self._probes.in_detail and self._is_wanted(name):
-            opening = self._file.lines(x, self._routine)[0]
-            self._edits.after(opening.source.last, self._call(x.line, FORK + INSIDE, name))
+            opening = self._routine.lines_of(x)[0]
+            self._edits.after(opening, *self._call(x.line, FORK + INSIDE, name))
         for each in x.body:
             if span and each in loops:
-                outside = span[0] * (each is x.body[0]), span[1] * (each is x.body[-1])
+                outside = (span[0] if each is x.body[0] else None, span[1] if each is x.body[-1] else None)
                 self._timed(each, INSIDE, outside, shares_fork=each is not loops[0])
             else:
                 self._body((each,), INSIDE)
@@ -90,7 +91,13 @@ class Timers:
     def _is_wanted(self, name: str) -> bool:
         return bool(name) and not self._wanted.isdisjoint((name, ALL))
 
-    def _timed(self, x: s.Statement, level: int, outside: Span = (0, 0), shares_fork: bool = False) -> None:
+    def _timed(
+        self,
+        x: s.Statement,
+        level: int,
+        outside: tuple[Line | None, Line | None] = (None, None),
+        shares_fork: bool = False,
+    ) -> None:
         loop, name, span = self._loop_in(x), self._name(x), self._file.span(x, self._routine)
         assert loop
         how, directive = _how(x), x.directive if isinstance(x, s.Construct) else None
@@ -100,7 +107,7 @@ class Timers:
         is_noted = bool(span and is_closed and self._note(name, how, self._label(loop, name), span, shares_fork))
         is_timed = is_noted and name not in self._running
         if span and is_timed:
-            self._edits.before(outside[0] or span[0], self._call(x.line, ENTER + level * (not outside[0]), name))
+            self._edits.before(outside[0] or span[0], *self._call(x.line, ENTER + level * (not outside[0]), name))
         self._running.append(name if is_timed else "")
         if span and isinstance(x, s.Construct) and is_noted and self._probes.in_detail:
             with suppress(Unwritable):
@@ -109,7 +116,7 @@ class Timers:
             self._body(x.body, level)
         self._running.pop()
         if span and is_timed:
-            self._edits.after(outside[1] or span[1], self._call(x.line, LEAVE + level * (not outside[1]), name))
+            self._edits.after(outside[1] or span[1], *self._call(x.line, LEAVE + level * (not outside[1]), name))
 
     def _has_parts(self, x: s.Do) -> bool:
         """Whether the loops inside this one are worth timing separately."""
@@ -129,12 +136,13 @@ class Timers:
         if not self._is_wanted(name):
             return False
         known = self._found.get(name, Probed(name, label, how, "", shares_fork))
-        digest = digest_of([known.digest, [row.text for row in self._file.source.rows[span[0] - 1 : span[1]]]])
+        rows = self._file.source.tree.rows[span[0].number - 1 : span[1].source.last]
+        digest = digest_of([known.digest, [row.rstrip("\n") for row in rows]])
         how = how if known.how == SERIAL else known.how
         self._found[name] = replace(known, how=how, digest=digest, shares_fork=known.shares_fork or shares_fork)
         return True
 
-    def _call(self, beside: int, event: int, name: str) -> list[Row]:
+    def _call(self, beside: int, event: int, name: str) -> list[Node]:
         kind = BUSY if event % INSIDE in (START, FINISH) else TIME
         return self._file.call(self._routine, beside, event, self._file.slot(kind, name))
 
@@ -143,14 +151,14 @@ class Timers:
 
         A thread's time must end before the barrier, so the barrier is written apart from the loop.
         """
-        directive, lines = x.directive, self._file.lines(x, self._routine)
+        directive, lines = x.directive, self._routine.lines_of(x)
 
-        def written(*words: str, sentinel: str = DIRECTIVE) -> list[Row]:
-            return self._file.source.written(" ".join(filter(None, words)), x.line, sentinel)
+        def written(*words: str, sentinel: str = OPENMP) -> list[Node]:
+            return [self._file.source.tree.new_node(" ".join(filter(None, words)), x.line, sentinel)]
 
         if _how(x) == KERNEL:
             self._edits.after(
-                span[1], written("wait", sentinel="!$acc") if directive.api == "acc" else written("taskwait")
+                span[1], *(written("wait", sentinel=OPENACC) if directive.api == "acc" else written("taskwait"))
             )
         forks, loop = (
             directive.leaves[0] == "parallel",
@@ -170,11 +178,11 @@ class Timers:
             region = [*directive.all(*_OF_THE_REGION), *[Clause("shared", ",".join(shared))] * bool(shared)]
             opening = [*written("parallel", *map(_spelt, region)), *self._call(x.line, FORK + INSIDE, name), *opening]
         closing += written("end parallel") if forks else [] if directive.all("nowait") else written("barrier")
-        self._edits.replace(lines[0].number, lines[0].source.last, opening)
+        self._edits.replace(lines[0], lines[0], *opening)
         if lines[-1].directive and lines[-1].directive.end and lines[-1].directive.name == directive.name:
-            self._edits.replace(lines[-1].number, lines[-1].source.last, closing)
+            self._edits.replace(lines[-1], lines[-1], *closing)
         else:
-            self._edits.after(span[1], closing)
+            self._edits.after(span[1], *closing)
 
 
 def _how(x: s.Statement) -> str:

@@ -1,7 +1,8 @@
 """Quick checks for obvious dependences. Refusing such a loop at once saves the verifier a walk over its routine."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Ref, references, show
+from psybuild.fortran.expressions import Ref, references
+from psybuild.fortran.printer import show
 from psybuild.program.accesses import side_effects_of
 from psybuild.program.constants import constant_condition
 from psybuild.program.error_stops import fails

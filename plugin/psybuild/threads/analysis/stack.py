@@ -12,20 +12,20 @@ from psybuild.program.stack_use import THREAD_STACK, blocks_in, local_storage
 from psybuild.program.temporaries import temporary_bytes
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.work_tests import ExtentPrinter, Guard, Terms
-from psybuild.transform.document import Edits
+from psybuild.transform.edit import Edit
 from psybuild.transform.source import Routine, Source
 
 _MEGABYTE = 1 << 20
 _USUAL_STACK = 8 * _MEGABYTE
 
 
-def keep_off_the_stack(source: Source, build: Build, ledger: Ledger) -> tuple[dict[Routine, list[str]], Edits]:
+def keep_off_the_stack(source: Source, build: Build, ledger: Ledger) -> tuple[dict[Routine, list[str]], Edit]:
     """The names to save in each routine, and the edits that save those of its blocks.
 
     It warns of large arrays that stay on the stack because a hint or a script runs their routine on threads.
     """
     plan: StackPlan = build.memo.value(f"stack {source.file}")
-    saved, in_blocks = {}, Edits()
+    saved, in_blocks = {}, Edit(source)
     for routine in source.routines:
         own = plan.saved.get(routine.unit.path, ())
         symbols = routine.unit.declarations.symbols
@@ -42,15 +42,15 @@ def keep_off_the_stack(source: Source, build: Build, ledger: Ledger) -> tuple[di
     return saved, in_blocks
 
 
-def _save_in_blocks(routine: Routine, names: list[str], source: Source, edits: Edits) -> None:
+def _save_in_blocks(routine: Routine, names: list[str], source: Source, edits: Edit) -> None:
     in_loops = {y for loop in routine.loops for y in s.walk(s.nested(loop.statement))}
     for x, scope in scoped(routine.unit.body, routine.scope):
         if isinstance(x, s.Block) and x.declarations and x not in in_loops:
             declared, last = scope.block(x).declarations.symbols, x.declarations[-1]
             fixed = local_storage(scope.block(x))
             own = [name for name in declared if name in names and fixed.get(name)]
-            if own and last.source.trails:
-                edits.after(last.source.last, source.written(f"save :: {', '.join(own)}", last.number))
+            if own and source.tree.has_room_after(last):
+                edits.after(last, *source.code(last.number, f"save :: {', '.join(own)}"))
 
 
 def stack_need(analysis: LoopAnalysis, source: Source) -> tuple[int, str]:

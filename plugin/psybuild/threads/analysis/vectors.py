@@ -67,7 +67,7 @@ def _stands_alone(loop: Loop) -> bool:
     lines = loop.lines
     has_own = not lines or lines[0].label or pragmas_before(lines[0], loop.routine.unit)
     under = any(isinstance(each, s.Construct) for each in loop.around)
-    return not (has_own or under) and lines[0].source.leads and lines[-1].source.trails
+    return not (has_own or under) and loop.routine.tree.has_room_before(lines[0])
 
 
 def is_plain(x: s.Assign, scope: Scope) -> bool:

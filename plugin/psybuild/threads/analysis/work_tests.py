@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from psybuild.costs import BARRIER_WORK, MAX_GUARD_TERMS, NOMINAL_TRIPS, SMALL_RUN_TRIPS
 from psybuild.fortran.expressions import Expr, Literal, Op, Part, Ref, map_children, references
+from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant
@@ -12,7 +13,6 @@ from psybuild.program.names import GLOBAL, Variable
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Source
-from psybuild.transform.writing import Unwritable, bracketed, operand, spelt
 
 _HARMLESS = (intrinsics.INTEGER_ARITHMETIC - intrinsics.MAY_FAULT) | intrinsics.BOUND_INQUIRIES
 _MAY_BE_ABSENT = {"pointer", "allocatable", "optional"}
@@ -65,7 +65,7 @@ class ExtentPrinter:
         """
         try:
             local = self._localised(extent, is_evaluated)
-            text = spelt(operand(bracketed(local)))
+            text = printed(operand(with_brackets(local)))
         except Unwritable:
             return ""
         safe = self._is_safe(local)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, named, references, replace_names
+from psybuild.fortran.layout import nested
+from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.program import intrinsics
 from psybuild.program.data import has_no_known_end, is_plain, locate, may_have_gaps
 from psybuild.program.derived import definition, lineage, members, type_named
@@ -16,7 +18,6 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.sections import Section
 from psybuild.program.values import Values
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable, bracketed, spelt
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Extent:
             conditions.append(f"size({name}) > 0")
         if self.has_gaps:
             first, last = f"min({first}, {last})", f"max({first}, {last})"
-        return self._nested(conditions, [f"{low} = {first}", f"{high} = {last}"])
+        return nested([f"if ({each}) then" for each in conditions], [f"{low} = {first}", f"{high} = {last}"])
 
     def _bounds(self, inquiry: str) -> list[str]:
         return [f"{inquiry}({self.designator},{n})" for n in range(1, self.rank + 1)]
@@ -80,12 +81,6 @@ class Extent:
         # A private copy is written back whole, so the declared bound counts too.
         last = self.last_used if self.is_open_ended else f"max(int({self.last_used}), ubound({name},{rank}))"
         return "*".join([element, *leading, f"({last} - lbound({name},{rank}) + 1)"])
-
-    @staticmethod
-    def _nested(conditions: list[str], statements: list[str]) -> list[str]:
-        for condition in reversed(conditions):
-            statements = [f"if ({condition}) then", *(f"  {each}" for each in statements), "end if"]
-        return statements
 
 
 def extents_of(loop: Loop, matters: Callable[[Variable], bool]) -> list[Extent]:
@@ -192,7 +187,7 @@ def _last_used(sections: tuple[Section, ...], scope: Scope) -> tuple[str, set[st
         return "", set()
     renamed: dict[str, Expr] = {identity: named(name) for identity, name in local.items()}
     try:
-        texts = [spelt(bracketed(replace_names(each.expr, renamed))) for each in highest]
+        texts = [printed(with_brackets(replace_names(each.expr, renamed))) for each in highest]
     except Unwritable:
         return "", set()
     return (f"max({', '.join(texts)})" if texts[1:] else texts[0]), set(local.values())

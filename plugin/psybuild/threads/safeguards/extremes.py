@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, named, references
-from psybuild.fortran.text import bracketed, mask_brackets
+from psybuild.fortran.printer import Unwritable, printed
+from psybuild.fortran.syntax import Syntax
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol
@@ -21,9 +22,7 @@ from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.lines import Lines, Spot, code, spot_before
 from psybuild.threads.safeguards.repeating import lines_to_leave_out
 from psybuild.transform.copies import Copier
-from psybuild.transform.elements import as_written
 from psybuild.transform.source import Source
-from psybuild.transform.writing import Unwritable, spelt
 
 _INTRINSICS = ("abs", "huge", "kind", "sign")
 
@@ -63,13 +62,13 @@ class Rerun:
         operands = {name: source.helper_name(loop.routine, f"term_{name}") for name in self.extremes}
         for update in self._updates():
             if watch := _watching(update, operands[update.name], nan, minus, analysis):
-                made.inside.append(watch[0].rows(source, watch[1]))
+                made.inside.append(watch[0].placed(source, watch[1]))
         if not made.inside:
             return made
         if not source.place_to_declare(loop.routine):
             raise Unwritable
         left_out = lines_to_leave_out(analysis, set(self.reductions), self.private, self.overlaps)
-        copy = copier.by_line([loop], lambda line, text: "continue" if line in left_out else text)
+        copy = copier.copy([loop], lambda line, statement: Syntax("continue") if line in left_out else statement)
         initial = {name: source.helper_name(loop.routine, f"initial_{name}") for name in self.reductions}
         made.declarations = [f"logical :: {nan}, {minus}"]
         for name, variable in variables.items():
@@ -82,7 +81,7 @@ class Rerun:
         is_zero = " .or. ".join(f"abs({name}) <= 0" for name in self.extremes)
         restoring = [f"  {name} = {kept}" for name, kept in initial.items()]
         made.after_join = code(source, loop.first, [f"if ({nan} .or. ({minus} .and. ({is_zero}))) then", *restoring])
-        made.after_join += [*(row for _, rows in copy for row in rows), *code(source, loop.first, ["end if"])]
+        made.after_join += [*copy, *code(source, loop.first, ["end if"])]
         return made
 
     def _updates(self) -> list[_Update]:
@@ -119,12 +118,12 @@ def _watching(
     if any(each and not each.library and not all(y.unit.pure for y in each.specifics) for each in callees):
         raise Unwritable  # it would be called twice
     spot = spot_before(x, analysis.loop)
-    value = as_written(spot.line.text[mask_brackets(spot.line.text).index("=") + 1 :])
+    value = Syntax.of(spot.line).action.sides[1]
     if update.test:
         spot = _before_the_test(update.test, update.name, analysis)
     statements = []
     for operand in [value] if update.test else terms_of(value, named(update.name)):
-        statements.append(f"{term} = {spelt(operand)}")
+        statements.append(f"{term} = {printed(operand)}")
         if not update.test:
             statements.append(f"{nan} = {nan} .or. .not. (abs({term}) >= 0)")
         if not _has_no_sign(operand, scope):
@@ -137,14 +136,14 @@ def _before_the_test(test: s.If, name: str, analysis: LoopAnalysis) -> Spot:
     spot = spot_before(test, analysis.loop)
     if not spot.line.text.startswith("if("):
         raise Unwritable
-    waiting, others = [as_written(bracketed(spot.line.text[2:])[0])], []
+    waiting, others = [Syntax.of(spot.line).condition], []
     while waiting:
         condition = waiting.pop()
         if named(name) not in references(condition):
-            others.append(spelt(condition))
+            others.append(printed(condition))
         elif isinstance(condition, Op) and condition.op in (".and.", BRACKETS):
             waiting += reversed(condition.operands)
-    return Spot(spot.line, f"({' .and. '.join(others)})" if others else "")
+    return Spot(spot.line, " .and. ".join(others))
 
 
 def _has_no_sign(expr: Expr, scope: Scope) -> bool:

@@ -7,6 +7,8 @@ needs, unless an earlier iteration has failed, and skips the rest of its share. 
 from dataclasses import dataclass
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.layout import CONDITIONAL, indented
+from psybuild.fortran.printer import Unwritable
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
@@ -14,11 +16,10 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.extremes import declared_like
-from psybuild.threads.safeguards.lines import Lines, code, indented, spot_before
+from psybuild.threads.safeguards.lines import Lines, code, spot_before
 from psybuild.threads.safeguards.stops import Stops
 from psybuild.transform.copies import Copier
 from psybuild.transform.source import Source
-from psybuild.transform.writing import CONDITIONAL, Unwritable
 
 _ZEROS = {"integer": "0", "real": "0", "complex": "0", "logical": ".false."}
 
@@ -33,11 +34,16 @@ class Deferral:
         analysis, loop = self.analysis, self.analysis.loop
         last = loop.lines[-1]
         is_own_end = last.text.startswith(("enddo", "continue")) and not any(x.lines[-1:] == [last] for x in loop.inner)
-        if not (is_own_end and last.source.leads and analysis.sweep.step and source.place_to_declare(loop.routine)):
+        if not (
+            is_own_end
+            and source.tree.has_room_before(last)
+            and analysis.sweep.step
+            and source.place_to_declare(loop.routine)
+        ):
             raise Unwritable
         if (
             self.stops.elsewhere
-            or not loop.lines[1].source.leads
+            or not source.tree.has_room_before(loop.lines[1])
             or not means_intrinsic("kind", analysis.scope.routine)
         ):
             raise Unwritable
@@ -54,18 +60,18 @@ class Deferral:
             spot = spot_before(branch[0], loop)
             if spot.condition and effects_of((s.If(holder.line, holder.condition, ()),), scope).writes:
                 raise Unwritable  # it would be evaluated twice
-            made.inside.append(spot.rows(source, [*statements, f"{stopped} = .true.", f"go to {label}"]))
+            made.inside.append(spot.placed(source, [*statements, f"{stopped} = .true.", f"go to {label}"]))
             restoring = [f"  {name} = {copy}" for name, copy in copies.items()]
             made.after_join += code(source, spot.line.number, [f"if ({failure} == {number}) then", *restoring])
             if spot.condition:
-                made.after_join += copier.copy_statement(spot.line, spot.condition)
+                made.after_join.append(copier.copy_action(spot.line))
             else:
                 made.after_join += copier.copy_statements(branch)
             made.after_join += code(source, spot.line.number, ["end if"])
-        top = source.top_of_line(loop.lines[1], loop.routine)
+        top = loop.routine.top_of(loop.lines[1])
         made.inside.insert(0, (top, code(source, loop.lines[1].number, [f"if ({stopped}) go to {label}"])))
         made.clauses = [f"firstprivate({stopped})"]
-        made.inside.append((last.number, source.written("continue", last.number, CONDITIONAL, label)))
+        made.inside.append((last, [source.tree.new_node("continue", last.number, CONDITIONAL, label)]))
         made.declarations = [f"integer :: {failure}", f"logical :: {stopped}"]
         starting = [f"{failure} = 0", f"{stopped} = .false."]
         for name, variable in kept.items():

@@ -8,11 +8,11 @@ import os
 from dataclasses import dataclass
 
 from psybuild.cache.digests import digest_of
+from psybuild.fortran.printer import Unwritable
+from psybuild.fortran.tree import Node
 from psybuild.threads.safeguards.lines import Lines, code
 from psybuild.transform.copies import Copier
-from psybuild.transform.document import Row
 from psybuild.transform.source import Loop, Source
-from psybuild.transform.writing import Unwritable
 
 _BINDS_TO_C = 2003
 _DISLIKES_COMMON = 2018
@@ -58,7 +58,7 @@ def _name(source: Source) -> str:
     return f"psy_share_modes_{digest_of([os.path.basename(source.file), source.units[0].name])[:8]}"
 
 
-def helper(source: Source) -> list[Row]:
+def helper(source: Source) -> list[Node]:
     """The routine that `SharedModes` calls."""
     compilation, name = source.compilation, _name(source)
     if compilation.standard >= _DISLIKES_COMMON and not compilation.extensions:

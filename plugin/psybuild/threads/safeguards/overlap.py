@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from psybuild.fortran.layout import indented
+from psybuild.fortran.printer import Unwritable
 from psybuild.hints.values import matches
 from psybuild.program.aliasing import Aliases, Cause
 from psybuild.program.derived import type_named
 from psybuild.threads.safeguards.extents import Extent, extents_of
-from psybuild.threads.safeguards.lines import Lines, code, indented
+from psybuild.threads.safeguards.lines import Lines, code
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Source
-from psybuild.transform.writing import Unwritable
 
 _INTRINSICS = (
     "allocated",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, named, references
+from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line
 from psybuild.program.derived import members
 from psybuild.program.effects import effects_of
@@ -16,7 +17,6 @@ from psybuild.program.storage import is_overlaid
 from psybuild.program.summary import Overlap
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Loop
-from psybuild.transform.writing import Unwritable
 
 Around = tuple[s.Statement, ...]  # the constructs that hold a statement, within the loop
 

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Literal, Ref, references, show
+from psybuild.fortran.expressions import Literal, Ref, references
+from psybuild.fortran.printer import show
 from psybuild.fortran.units import Unit
 from psybuild.program.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.expressions import Expr, show
+from psybuild.fortran.expressions import Expr
+from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Do, Statement
 from psybuild.program.callees import Callee
 from psybuild.program.names import Scope, Variable

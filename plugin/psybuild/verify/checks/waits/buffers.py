@@ -1,6 +1,7 @@
 """Whether the buffer of a nonblocking MPI call is contiguous."""
 
-from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Range, Ref, show
+from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Range, Ref
+from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Call
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.libraries import routine_named

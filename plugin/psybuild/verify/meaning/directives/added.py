@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Directive
-from psybuild.fortran.expressions import Ref, references, show
+from psybuild.fortran.expressions import Ref, references
+from psybuild.fortran.printer import show
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related

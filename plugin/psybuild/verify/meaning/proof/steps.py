@@ -7,7 +7,8 @@ hoisting, inlining and turning `where` into loops change only the times of touch
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Ref, named, show
+from psybuild.fortran.expressions import Expr, Ref, named
+from psybuild.fortran.printer import show
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS

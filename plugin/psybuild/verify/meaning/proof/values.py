@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named, show, value_of
+from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named, value_of
+from psybuild.fortran.printer import show
 from psybuild.program import intrinsics
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee

@@ -5,7 +5,8 @@ Elsewhere subscripts are taken to be within their bounds, as the program's autho
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.expressions import ONE, Expr, Range, Ref, named, references, show
+from psybuild.fortran.expressions import ONE, Expr, Range, Ref, named, references
+from psybuild.fortran.printer import show
 from psybuild.fortran.text import split
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import BRACKETS, Expr, Op, Ref, children, named, show
+from psybuild.fortran.expressions import BRACKETS, Expr, Op, Ref, children, named
+from psybuild.fortran.printer import show
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.iterations import literal_step
 from psybuild.program.names import Scope, Variable

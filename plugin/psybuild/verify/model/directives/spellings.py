@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from psybuild.fortran.directives import Clause, Directive, parse_clauses
-from psybuild.fortran.expressions import Keyword, Ref, show
+from psybuild.fortran.expressions import Keyword, Ref
+from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Call, Construct, Do, walk
 from psybuild.program.intrinsics import ACC_TRANSFERS
 from psybuild.verify.model.modelled import CLAUSES

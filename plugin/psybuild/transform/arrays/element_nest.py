@@ -18,6 +18,7 @@ from psybuild.fortran.expressions import (
     references,
     value_of,
 )
+from psybuild.fortran.printer import Unwritable, operand, printed
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import declarations_along, type_of
@@ -27,7 +28,6 @@ from psybuild.program.values import Values
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.program.whole_arrays import Rearrangement, rearrangement
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.writing import Unwritable, operand, spelt
 
 # Attributes that let an actual argument count as absent, by whether the callee is an intrinsic.
 _ABSENT = {True: {"optional"}, False: {"optional", "allocatable", "pointer"}}
@@ -72,7 +72,7 @@ class Nest:
         """The counters, the `do` lines and the extents, from the outermost loop in."""
         headers, extents = [], []
         for counter, (lower, upper, step) in zip(self._counters, self._ranges, strict=True):
-            headers.append(f"do {counter} = {', '.join(spelt(each) for each in (lower, upper, step) if each)}")
+            headers.append(f"do {counter} = {', '.join(printed(each) for each in (lower, upper, step) if each)}")
             low, high = (self._values.of(each, self._scope) if each else None for each in (lower, upper))
             gap = high.above(low) if low and high and not step else None
             extents.append((None if gap is None else gap + 1, self._extent(lower, upper, step)))
@@ -90,14 +90,14 @@ class Nest:
             tests = [Op("==", pair) for pair in zip(sizes, self.lengths(first), strict=True)]
         elif first:
             tests = [self._call("all", Op("==", tuple(self._call("shape", each) for each in (target, first))))]
-        return f".not. {spelt(self._call('allocated', target))}", " .and. ".join(map(spelt, tests))
+        return f".not. {printed(self._call('allocated', target))}", " .and. ".join(map(printed, tests))
 
     def _extent(self, lower: Expr | None, upper: Expr | None, step: Expr | None) -> str:
         assert lower and upper
         if isinstance(lower, Ref) and isinstance(upper, Ref) and (lower.name, upper.name) == ("lbound", "ubound"):
-            return spelt(self._call("size", *upper.args[:2]))
+            return printed(self._call("size", *upper.args[:2]))
         span = upper if lower == ONE else Op("-", (upper, operand(lower)))
-        return spelt(operand(Op("/", (operand(span), operand(step))) if step else span))
+        return printed(operand(Op("/", (operand(span), operand(step))) if step else span))
 
     def _call(self, name: str, *args: Expr) -> Ref:
         if not means_intrinsic(name, self._scope):

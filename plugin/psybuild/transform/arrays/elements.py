@@ -1,25 +1,25 @@
 """An array assignment written as loops over its elements."""
 
-import re
 from dataclasses import dataclass
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import (
     Expr,
     Ref,
 )
-from psybuild.fortran.text import mask_brackets
+from psybuild.fortran.printer import Unwritable, printed
+from psybuild.fortran.syntax import Syntax
+from psybuild.fortran.tree import Node
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
-from psybuild.transform.element_nest import Nest
+from psybuild.transform.arrays.element_nest import Nest
+from psybuild.transform.placement import Placed
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Source
-from psybuild.transform.writing import Unwritable, spelt
 
+_HAS_KIND_ARGUMENTS = 2003  # the first standard in which `lbound` takes one
 WIDE = "integer(selected_int_kind(18))"
-_COINDEXED = re.compile(r"[\w)]\[")
 
 
 @dataclass
@@ -44,11 +44,11 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
     assert isinstance(x, s.Assign)
     if not source.place_to_declare(loop.routine):
         raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
-    target, value = sides_of(x, loop.lines[0].text, scope)
     try:
+        target, value = sides_of(x, Syntax.of(loop.head), scope)
         nest = Nest(scope, source.counters(loop.routine, type_of(target, scope).rank or 0), wide, rearranges)
         nest.cover(target, value)
-        made = Elements(*nest.loops(), f"{spelt(nest.element(target))} = {spelt(nest.element(value))}")
+        made = Elements(*nest.loops(), f"{printed(nest.element(target))} = {printed(nest.element(value))}")
         variable = scope.variable(target.name)
         if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
             made.unallocated, made.same_shape = nest.allocation_tests(target, value)
@@ -57,19 +57,30 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
     return made
 
 
-def sides_of(x: s.Assign, text: str, scope: Scope) -> tuple[Ref, Expr]:
+def sides_of(x: s.Assign, statement: Syntax, scope: Scope) -> tuple[Ref, Expr]:
     """The target and the value of an array assignment, with their brackets. Refuses one that cannot be loops."""
     if s.expressions(with_explicit_calls(x, scope)) != s.expressions(x):
         raise Refusal("it calls a procedure for an operator or for the assignment", x.line)
     if type_of(x.target, scope).type not in ("integer", "real", "complex", "logical"):
         raise Refusal("only arrays of numbers and logicals are written as loops", x.line)
-    at = mask_brackets(text).index("=")
-    target = as_written(text[:at])
-    assert isinstance(target, Ref)
-    return target, as_written(text[at + 1 :])
-
-
-def as_written(text: str) -> Expr:
-    if _COINDEXED.search(text):
+    if statement.is_coindexed:
         raise Refusal("it uses another image's data")
-    return parse_expression(text, keep_brackets=True)
+    target, value = statement.sides
+    assert isinstance(target, Ref)
+    return target, value
+
+
+def allows_wide_bounds(source: Source) -> bool:
+    """Whether bounds can be asked for in a kind that holds any subscript."""
+    return source.compilation.standard >= _HAS_KIND_ARGUMENTS
+
+
+def general_nest(source: Source, placed: Placed, rank: int) -> Nest:
+    """A nest with wide counters, which can follow rearrangements such as `cshift`."""
+    counters = source.counters(placed.routine, rank)
+    return Nest(placed.scope, counters, wide=allows_wide_bounds(source), rearranges=True)
+
+
+def lowered_code(source: Source, beside: int, statements: list[str]) -> list[Node]:
+    """Statements that stand for one on whole arrays."""
+    return [node.lowered() for node in source.code(beside, *statements)]

@@ -1,0 +1,1 @@
+"""Transformations of statements on whole arrays."""

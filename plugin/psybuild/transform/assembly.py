@@ -1,0 +1,83 @@
+"""Puts the tree of an edit together, from old nodes and new ones."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from psybuild.fortran.encoding import without_byte_order_mark
+from psybuild.fortran.source import Line
+from psybuild.fortran.tree import Node, Tree
+from psybuild.transform.result import Result
+from psybuild.transform.source import Source
+from psybuild.transform.storage import StorageMap
+
+
+class Places:
+    """A tree's nodes, with statements that share a row set apart wherever a change falls between them."""
+
+    def __init__(self, tree: Tree, before: Iterable[Line], after: Iterable[Line]) -> None:
+        self._tree = tree
+        shared = {tree.index_of(x.number) for x in before if not tree.node_at(x.number).starts_with(x)}
+        shared |= {tree.index_of(x.number) for x in after if not tree.node_at(x.number).ends_with(x)}
+        self.nodes: list[tuple[Node, Sequence[int]]] = []  # each with the old row of each of its rows
+        self._starts: list[int] = []  # for each of the tree's nodes, its first position among those
+        self._parts: dict[tuple[int, int], int] = {}  # by a line's row and key, its position if it was set apart
+        for at, node in enumerate(tree.nodes):
+            self._starts.append(len(self.nodes))
+            if at in shared:
+                self._set_apart(node)
+            else:
+                self.nodes.append((node, range(node.first, node.last + 1)))
+
+    def _set_apart(self, node: Node) -> None:
+        lines = iter(node.lines)
+        for part in self._tree.separated(node):
+            row = node.first
+            if part.lines:
+                line = next(lines)
+                row = line.number
+                self._parts[row, line.key] = len(self.nodes)
+            self.nodes.append((part, [row] * len(part.rows)))
+
+    def position(self, line: Line) -> int:
+        return self._parts.get((line.number, line.key), self._starts[self._tree.index_of(line.number)])
+
+    def by_position(self, placed: Mapping[Line, list[Node]]) -> dict[int, list[Node]]:
+        found: dict[int, list[Node]] = {}
+        for line, nodes in placed.items():
+            found.setdefault(self.position(line), []).extend(nodes)
+        return found
+
+
+class Assembly:
+    def __init__(self, original: Source) -> None:
+        self._original = original
+        self._nodes: list[Node] = []
+        self._old_rows: list[int] = []
+        self._added: set[int] = set()
+        self._declared: set[int] = set()
+
+    def keep(self, node: Node, old_rows: Iterable[int]) -> None:
+        if self._nodes and self._nodes[-1].rows[-1][-1] not in "\r\n":
+            self._end_last_row()
+        if self._nodes and node.first == 1 and (bare := without_byte_order_mark(node.rows[0])) != node.rows[0]:
+            node = node._replace(rows=(bare, *node.rows[1:]))  # the mark may stand only at the very start
+        self._nodes.append(node)
+        self._old_rows += old_rows
+
+    def add(self, nodes: Iterable[Node], beside: int, are_declarations: bool = False) -> None:
+        for node in nodes:
+            first = len(self._old_rows) + 1
+            self.keep(node, [beside] * len(node.rows))
+            rows = range(first, first + len(node.rows))
+            self._added.update(rows)
+            if are_declarations:
+                self._declared.update(rows)
+
+    def _end_last_row(self) -> None:
+        """A file's last row may have no line ending, or have the old mark for the end of a file."""
+        *rows, last = self._nodes[-1].rows
+        ended = last.rstrip("\x1a") + self._original.tree.newline
+        self._nodes[-1] = self._nodes[-1]._replace(rows=(*rows, ended))
+
+    def result(self, storage: StorageMap) -> Result:
+        tree = Tree(self._nodes, self._original.fixed_form)
+        return Result(self._original, tree, storage, self._old_rows, frozenset(self._added), frozenset(self._declared))

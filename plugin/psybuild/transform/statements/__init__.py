@@ -1,0 +1,1 @@
+"""Transformations of single statements and declarations."""
