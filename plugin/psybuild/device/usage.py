@@ -1,6 +1,6 @@
 """What each statement and its callees do with arrays, on the host and the device, given which loops are kernels."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -183,6 +183,8 @@ class Usages:
         for call in touches.calls:
             self._call(call, node, routine, found, inner, exposed)
         found.include(inner)
+        for datum in self._given_twice(node, routine, exposed) if is_aware else ():
+            found.unsafe.setdefault(datum, cause("is given in part to a routine that also uses it by another name"))
         for datum, use in exposed.items() if is_aware else ():
             theirs = inner.device.get(datum) or (inner.host.get(datum) if not node.is_call else None)
             if theirs and (use.writes or (theirs.writes and not node.is_call)):
@@ -200,6 +202,27 @@ class Usages:
                 found.unsafe.setdefault(datum, shared[group])
         self.exposed[node] = exposed
         return found
+
+    def _given_twice(self, node: Node, routine: RoutineOutline, exposed: Uses) -> Iterator[Datum]:
+        """The arrays that a callee takes for host data under one name, and updates or offloads under another.
+
+        Its update would undo what it wrote under the first name, and its kernel would leave that name stale.
+        """
+
+        def group(datum: Datum) -> Datum:
+            return self.aliases.of(datum) or datum
+
+        for call in node.touches.calls:
+            if not (self.graph.is_direct(call, routine) and call.callee in self.aware):
+                continue
+            theirs, gapped = self.routines[call.callee], [each for each in call.bindings if each.has_gaps]
+            for inner in sorted({*theirs.host, *theirs.device}):
+                outer = self.graph.in_caller(inner, call)
+                if outer is None or any(each.dummy == inner.root for each in gapped):
+                    continue
+                yield from (datum for datum, use in exposed.items() if use.writes and group(datum) == group(outer))
+                if theirs.device.get(inner, Use()).writes:
+                    yield from (each.actual for each in gapped if group(each.actual) == group(outer))
 
     def _call(self, call: Call, node: Node, routine: RoutineOutline, found: Usage, inner: Usage, exposed: Uses) -> None:
         """Adds a call's usage: to `inner` if the callee is aware, and otherwise to `found` and `exposed`."""
