@@ -1,16 +1,17 @@
 """The whole build's Fortran, read only as far as the questions about it need."""
 
 import json
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
 from psybuild.errors import UsageError
+from psybuild.fortran.expressions import Expr
 from psybuild.fortran.global_names import global_names_of
 from psybuild.fortran.tree import Tree, read_tree
 from psybuild.fortran.units import Unit
-from psybuild.program import kept
+from psybuild.program import kept, sizes
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
@@ -48,7 +49,7 @@ class Build:
     def __init__(self, files: Files, memo: Memo) -> None:
         self.files, self.memo = files, memo
         self.kinds: dict[str, Callable[[str], Answer]] = {"unit": self._unit, "summary": self._summary}
-        self.kinds |= kept.questions(self)
+        self.kinds |= kept.questions(self) | sizes.questions(self)
         self.kinds |= {"statics": self._statics, "static-names": self._static_names}
         self.kinds["exports"] = self._exports
         self.kinds["unsaved-summary"] = lambda key: self._unsaved._summary(key)
@@ -159,6 +160,10 @@ class Build:
         found: int = self.memo.value(f"keeping {key}")
         return found
 
+    def sizes(self, key: str, quantities: Sequence[str]) -> list[tuple[Expr, ...]]:
+        found: list[tuple[Expr, ...]] = self.memo.value("\n".join((f"sizes {key}", *quantities)))
+        return found
+
     def depend_on_text(self, file: str) -> None:
         self.memo.depend_on(f"text {file}")
 
@@ -225,7 +230,7 @@ class Draft:
         self.static_locals, self.exports = others.static_locals, others.exports
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
         self.facts, self.compilation = others.facts, others.compilation
-        self.keeping = others.keeping
+        self.keeping, self.sizes = others.keeping, others.sizes
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
         self._active: list[Scope] = []

@@ -58,6 +58,7 @@ class Calls:
         self._memo.value("teams ")
         self._memo.value("aliasing ")
         self._memo.value("kept ")
+        self._memo.value("all-size-facts ")
 
     def callers(self, key: str) -> Callers:
         found: Callers = self._memo.value(f"callers {key}")

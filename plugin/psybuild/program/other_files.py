@@ -1,8 +1,9 @@
 """What one file can learn of the other files of its build."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Protocol
 
+from psybuild.fortran.expressions import Expr
 from psybuild.fortran.units import Unit
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
@@ -21,6 +22,9 @@ class OtherFiles(Protocol):
 
     def keeping(self, key: str) -> int:
         """How a library may use a variable after the call that gave it: the value of a `kept.Keeping`."""
+
+    def sizes(self, key: str, quantities: Sequence[str]) -> list[tuple[Expr, ...]]:
+        """The evident values in a routine of some quantities of `size_facts`, for each way in which it is called."""
 
     def depend_on_text(self, file: str) -> None: ...
 

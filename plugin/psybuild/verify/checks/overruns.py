@@ -13,7 +13,7 @@ from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.model.graph import Access, Copy, Graph, Region, Slot
 from psybuild.verify.symbolic.solver import possible
-from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, substitute, term
+from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, replace_unknowns, substitute, term
 
 
 def check_overruns(graph: Graph, results: Results) -> None:
@@ -64,6 +64,8 @@ def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: 
             known[key] = _exceeds_nominal(access, slot, value) or any(
                 all(_leaves(access, value, *bounds, is_last) for bounds in way) for way in ways
             )
+            if not known[key] and ways:
+                known[key] = _leaves_by_other_names(graph, access, slot, value, ways[0][0])
             if known[key]:
                 yield access
 
@@ -108,14 +110,33 @@ def _conditions(access: Access) -> tuple[Term, ...]:
 def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool) -> bool:
     conditions = _conditions(access)
     for room in (value - lower, upper - value):
-        ends = (*_alternatives(_least(room, access)), -_least(-room, access))
-        if any(_is_evidently_negative(end, upper - lower) for end in ends) and possible(
-            *conditions, at_least(-room, 1)
-        ):
+        is_evident = any(_is_evidently_negative(end, upper - lower) for end in _ends(room, access))
+        if is_evident and possible(*conditions, at_least(-room, 1)):
             return True
     # A subscript that stops one column short of some other size, as `imjm - im` does, counts through all the columns.
     highest, size = dict((-_least(-value, access)).parts), (upper - lower + 1).atom
     return not is_last and size is not None and highest.get(size, 0) < 0
+
+
+def _leaves_by_other_names(graph: Graph, access: Access, slot: Slot, value: Term, bounds: tuple[Term, Term]) -> bool:
+    """As `_leaves`, where the subscript's limit and the bound are one size only by what other routines do."""
+    lower, upper = bounds
+    for room in (value - lower, upper - value):
+        ends = [end for end in _ends(room, access) if end.parts and not end.indices]
+        for sizes in graph.restatements(access, slot, [*ends, room, upper - lower]) if ends else ():
+            restated = [replace_unknowns(end, sizes) for end in ends]
+            # One that is linear, such as `n - 2*n`, may compare the sizes of two grids that one routine sets up.
+            telling = (end for end in restated if not end.parts or any(_degree(atom) > 1 for atom, _ in end.parts))
+            extent = replace_unknowns(upper - lower, sizes)
+            conditions = (replace_unknowns(each, sizes) for each in (*_conditions(access), at_least(-room, 1)))
+            if any(_is_evidently_negative(end, extent) for end in telling) and possible(*conditions):
+                return True
+    return False
+
+
+def _ends(room: Term, access: Access) -> tuple[Term, ...]:
+    """The values of a term at the two ends of the access's loops."""
+    return (*_alternatives(_least(room, access)), -_least(-room, access))
 
 
 def _least(room: Term, access: Access) -> Term:

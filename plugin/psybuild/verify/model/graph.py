@@ -268,6 +268,7 @@ class Graph:
     dofmaps: dict[Variable, Dofmap] = field(default_factory=dict)
     layouts: dict[Slot, Term] = field(default_factory=dict)  # leading extents of dummies that reshape their actuals
     bounds: Callable[[Access, Slot], list[list[tuple[Term, Term]]]] = field(init=False)  # see `Extents.bounds`
+    restatements: Callable[[Access, Slot, list[Term]], Iterator[dict[Atom, Term]]] = field(init=False)  # see `sizes`
 
     @property
     def routine(self) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Keyword, Literal, Op, Range, Ref, children
@@ -29,6 +30,7 @@ from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.extents import Extents
 from psybuild.verify.model.state.index_arrays import dofmaps
 from psybuild.verify.model.state.paths import Path, View
+from psybuild.verify.model.state.sizes import restatements
 from psybuild.verify.symbolic.terms import Term, apply, at_least
 
 _UNUSED = apply("unused", integer=False)
@@ -53,6 +55,7 @@ def build_graph(
         _share_storage(b, overlap)
     b.path.guards = () if new_directives else _sizes(b)
     b.graph.dofmaps, b.graph.bounds = dofmaps(b), Extents(b).bounds
+    b.graph.restatements = partial(restatements, b)
     b.emit()
     with orphaned_team(b, body):
         lower_body(b, body)

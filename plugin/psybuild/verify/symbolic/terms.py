@@ -235,6 +235,17 @@ def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
     return visit(value)
 
 
+def replace_unknowns(value: Term, values: Mapping[Atom, Term]) -> Term:
+    """Replace atoms of the kind that `unknowns` gives, all at once."""
+    result = Term(value.constant)
+    for atom, factor in value.parts:
+        if atom.function in INTERPRETED:
+            result += _rebuild(atom, [replace_unknowns(arg, values) for arg in atom.args]).scaled(factor)
+        else:
+            result += values.get(atom, term(atom)).scaled(factor)
+    return result
+
+
 def _rebuild(atom: Atom, args: list[Term]) -> Term:
     function = atom.function
     if function in ("and", "or"):

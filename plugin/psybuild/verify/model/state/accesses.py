@@ -7,7 +7,7 @@ from psybuild.verify.model.graph import Access
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.builder import Builder, is_integer
 from psybuild.verify.model.state.index_arrays import label, stated_constant
-from psybuild.verify.model.state.paths import View
+from psybuild.verify.model.state.paths import Size, View
 from psybuild.verify.symbolic.terms import Term, apply
 
 
@@ -34,7 +34,11 @@ def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> A
 
 def read(b: Builder, view: View, expr: Expr) -> Term:
     touch(b, view, expr, False)
-    return value_in(b, view)
+    value = value_in(b, view)
+    is_element = view.subscripts and view.subscripts[-1][0][0] == "%".join(view.path)
+    if value.atom and value.atom.integer is not False and not (value.atom in b.sizes or value.indices or is_element):
+        b.sizes[value.atom] = Size(view)
+    return value
 
 
 def value_in(b: Builder, view: View) -> Term:

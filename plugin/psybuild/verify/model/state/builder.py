@@ -18,7 +18,7 @@ from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
-from psybuild.verify.model.state.paths import Frame, Path, View
+from psybuild.verify.model.state.paths import Frame, Path, Size, View
 from psybuild.verify.symbolic.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
 
 
@@ -50,6 +50,7 @@ class Builder:
         self.changing: set[Variable] = set()  # when `named` is set, the variables that the current construct writes
         self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the enclosing loops
         self.state_outside: dict[tuple[Variable, str], Term] = {}  # `path.values` as the outermost construct began
+        self.sizes: dict[Atom, Size] = {}
         self._unsteady: dict[Variable, bool] = {}
         self.inlined = 0
         self.serial = count()

@@ -74,3 +74,13 @@ class Frame:
     jumps: dict[object, list[Path]] = field(default_factory=dict)  # paths on their way to a label or a construct's end
     constructs: list[Statement] = field(default_factory=list)
     labels: dict[str, Node] = field(default_factory=dict)  # the labels that a later statement jumps back to
+
+
+@dataclass(frozen=True)
+class Size:
+    """Where an unknown integer was read from: a scalar, or a bound of an array."""
+
+    view: View
+    which: str = ""  # for a bound, the LOWER or EXTENT of `size_facts`
+    dimension: int = 0
+    lower: Term = field(default_factory=Term)  # for an upper bound, which is this plus the extent, less 1

@@ -13,11 +13,12 @@ from psybuild.program.derived import component, is_parent
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Variable
 from psybuild.program.nominal import has_nominal_size
+from psybuild.program.size_facts import EXTENT, LOWER
 from psybuild.program.summary import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.model.state.builder import Builder
-from psybuild.verify.model.state.paths import Axis, Frame, Path, View
+from psybuild.verify.model.state.paths import Axis, Frame, Path, Size, View
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Term, apply, at_least, multiply, term
 
@@ -133,6 +134,10 @@ def declared_axis(b: Builder, view: View, dimension: int) -> Axis:
         home = b.homes.get(variable) or Frame(variable.scope)
         lower, declared = declared_bounds(b, variable, dimension, home)
         upper = declared or upper
+    if lower.atom and lower.function.startswith("lower ") and lower.atom not in b.sizes:
+        b.sizes[lower.atom] = Size(view, LOWER, dimension)
+    if upper.atom and upper.function.startswith("upper ") and upper.atom not in b.sizes:
+        b.sizes[upper.atom] = Size(view, EXTENT, dimension, lower)
     return Axis(_slot(view, dimension), lower, upper, _ONE, lower, whole=True)
 
 

@@ -1,0 +1,60 @@
+"""Restates the sizes that a routine uses in terms of those that the rest of the build derives them from."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref
+from psybuild.program.derived import members
+from psybuild.program.size_facts import EXTENT, of_dimension, quantity
+from psybuild.verify.model import operators
+from psybuild.verify.model.graph import Access, Slot
+from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.paths import Size, View
+from psybuild.verify.symbolic.terms import Atom, Term, apply, replace_unknowns, unknowns
+
+
+def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) -> Iterator[dict[Atom, Term]]:
+    """What the terms' unknowns evidently are, for each way in which the routine is called."""
+    path = tuple(slot[0].split("%")) if slot[0] and slot not in b.graph.layouts else ()
+    array = View(access.variable, path, access.subscripts)
+    sizes, waiting = dict[Atom, Size](), unknowns(terms)
+    while waiting:
+        atom = waiting.pop()
+        if (size := b.sizes.get(atom)) and not _is_of_a_sibling(size.view, array):
+            sizes[atom] = size
+            waiting |= unknowns([size.lower]) - sizes.keys()
+    names = sorted(set(map(_name, sizes.values())))
+    scope = b.graph.scope
+    for values in scope.program.others.sizes(scope.key, names) if names else ():
+        by_name = dict(zip(names, map(_term, values), strict=True))
+        found = {atom: by_name[_name(size)] for atom, size in sizes.items()}
+        for atom in sorted(each for each in sizes if sizes[each].which == EXTENT):
+            found[atom] += replace_unknowns(sizes[atom].lower, found) - 1
+        yield found
+
+
+def _name(size: Size) -> str:
+    name = re.sub(r"(#\d+)+$", "", quantity(size.view.variable, size.view.path))  # an instance counts as its original
+    return of_dimension(name, size.which, size.dimension) if size.which else name
+
+
+def _is_of_a_sibling(size: View, array: View) -> bool:
+    """Whether they are components of two structures of one type, which the build's facts do not tell apart."""
+    if not (size.path and array.path):
+        return False
+    types = {members(each.variable, each.path[:-1])[-1][0].kind for each in (size, array)}
+    return len(types) == 1 and _holder(size) != _holder(array)
+
+
+def _holder(view: View) -> object:
+    own = "%".join(view.path)
+    return view.variable, view.path[:-1], [each for each in view.subscripts if each[0][0] != own]
+
+
+def _term(value: Expr) -> Term:
+    if isinstance(value, Literal):
+        return operators.literal(value)
+    if isinstance(value, Op):
+        return operators.operate(value.op, list(map(_term, value.operands)))
+    assert isinstance(value, Ref)
+    return apply(f"size {value.name}")
