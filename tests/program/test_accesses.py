@@ -3,8 +3,8 @@
 import pytest
 
 from program.routines import routine
-from psybuild.device.outline import Shared
-from psybuild.device.touches import Toucher
+from psybuild.device.summary.model import Shared
+from psybuild.device.summary.statements import Toucher
 from psybuild.fortran.printer import show
 from psybuild.program.access import Access
 from psybuild.program.accesses import accesses_of

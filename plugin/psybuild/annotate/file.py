@@ -29,7 +29,7 @@ from psybuild.transform.source import Routine, Source
 from psybuild.verify.api import Additions, verify_additions, worth_checking
 
 if TYPE_CHECKING:
-    from psybuild.device.planning import Devices
+    from psybuild.device.queries import Devices
 
 _WAY_ROUND = "; to go on, exclude the file from the site"
 

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from psybuild.device.emitter import Emitter
-from psybuild.device.kernels import Kernel, KernelAttempt
-from psybuild.device.launches import order_of
+from psybuild.device.arrays.private_components import open_components
+from psybuild.device.codegen.emitter import Emitter
+from psybuild.device.codegen.launches import order_of
+from psybuild.device.codegen.transfers import Transfers
+from psybuild.device.codegen.writer import Writer
+from psybuild.device.dialect import Syntax
+from psybuild.device.kernels.kernel import Kernel, KernelAttempt
 from psybuild.device.lowering.driver import Lowered
-from psybuild.device.plan import RoutinePlan
-from psybuild.device.planning import Devices, Part
-from psybuild.device.privacy import open_components
-from psybuild.device.reading import Reading
-from psybuild.device.syntax import Syntax
-from psybuild.device.transfers import Transfers
-from psybuild.device.writer import Writer
+from psybuild.device.planning.plan import RoutinePlan
+from psybuild.device.queries import Devices, Part
+from psybuild.device.summary.files import Reading
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references

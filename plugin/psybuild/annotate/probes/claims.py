@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile, Span
-from psybuild.device.spelling import tests_for
+from psybuild.device.arrays.local_names import tests_for
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.fortran.printer import Unwritable, printed, with_brackets

@@ -31,7 +31,7 @@ from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
 
 if TYPE_CHECKING:
-    from psybuild.device.planning import Devices
+    from psybuild.device.queries import Devices
     from psybuild.hints.rules import Rule
     from psybuild.policy.request import Request
     from psybuild.program.build import Build
@@ -102,7 +102,7 @@ class WholeProgram:
 
     @cached_property
     def devices(self) -> "Devices":
-        from psybuild.device.planning import Devices, Treatment
+        from psybuild.device.queries import Devices, Treatment
 
         def treatment(file: str) -> Treatment:
             job = self._jobs.get(file)

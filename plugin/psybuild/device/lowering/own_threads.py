@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from psybuild.device.kernels import KernelAttempt
+from psybuild.device.kernels.kernel import KernelAttempt
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.text import words
