@@ -140,7 +140,7 @@ class Flow:
         trips = None
         if first and last and step:
             span = last.plus(first, -1).plus(step)
-            trips = Linear().plus(span, stride) if abs(stride) == 1 else atom(Op("/", (span.expr, step.expr)))
+            trips = span.scaled(stride) if abs(stride) == 1 else atom(Op("/", (span.expr, step.expr)))
             trips = Linear(span.constant // stride) if stride and not span.terms else trips
         return Sweep(values.count + 1, *ends, stride), trips
 

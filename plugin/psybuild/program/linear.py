@@ -1,43 +1,36 @@
-"""Integer expressions in linear form: a constant plus multiples of atoms, the subexpressions that are not linear."""
+"""Integer expressions in linear form. The atoms are the subexpressions that are not linear."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, named, references
 from psybuild.fortran.printer import show
+from psybuild.program.linear_form import LinearForm
 
 TEMPORARY = "#"  # starts the name of a loop's counter, or of a value that is not known
 
 
-class Linear(NamedTuple):
-    constant: int = 0
-    terms: frozenset[tuple[Expr, int]] = frozenset()
+@lru_cache(maxsize=50_000)
+def _atom_text(term: tuple[Expr, int]) -> str:
+    return show(term[0])
 
-    def plus(self, other: "Linear | int", times: int = 1) -> "Linear":
-        if isinstance(other, int):
-            return Linear(self.constant + other * times, self.terms)
-        if not other.terms:
-            return Linear(self.constant + other.constant * times, self.terms)
-        total = dict(self.terms)
-        for atom, factor in other.terms:
-            total[atom] = total.get(atom, 0) + factor * times
-        return Linear(self.constant + other.constant * times, frozenset(term for term in total.items() if term[1]))
 
-    def above(self, other: "Linear") -> int | None:
-        """`self - other`, if that is a constant; otherwise None."""
-        return self.constant - other.constant if self.terms == other.terms else None
+class Linear(LinearForm[Expr]):
+    __slots__ = ()
+    sort_key = _atom_text
 
     @property
     def temporaries(self) -> frozenset[int]:
-        return _temporaries(self.terms)
+        """The numbers of the temporaries that it mentions, inside its atoms too."""
+        return _temporaries(self)
 
     @property
     def expr(self) -> Expr:
-        return _expr(self)
+        """It as an expression, with the positive terms first."""
+        return _expression(self)
 
 
 def atom(expr: Expr) -> Linear:
-    return Linear(0, frozenset([(expr, 1)]))
+    return Linear(0, ((expr, 1),))
 
 
 def linear_of(expr: Expr) -> Linear:
@@ -45,10 +38,11 @@ def linear_of(expr: Expr) -> Linear:
     if isinstance(expr, Literal):
         return Linear(int(expr.text))
     if isinstance(expr, Op) and expr.op in ("+", "-"):
-        left = linear_of(expr.operands[0]) if expr.operands[1:] else Linear()
-        return left.plus(linear_of(expr.operands[-1]), -1 if expr.op == "-" else 1)
+        left = linear_of(expr.operands[0]) if len(expr.operands) == 2 else Linear()
+        right = linear_of(expr.operands[-1])
+        return left + right if expr.op == "+" else left - right
     if isinstance(expr, Op) and expr.op == "*" and isinstance(expr.operands[0], Literal):
-        return Linear().plus(linear_of(expr.operands[1]), int(expr.operands[0].text))
+        return linear_of(expr.operands[1]).scaled(int(expr.operands[0].text))
     return atom(expr)
 
 
@@ -57,20 +51,28 @@ def temporary(number: int) -> Ref:
 
 
 @lru_cache(maxsize=50_000)
-def _temporaries(terms: frozenset[tuple[Expr, int]]) -> frozenset[int]:
-    names = (ref.name for ref in references(*(each for each, _ in terms)))
-    return frozenset(int(name[1:]) for name in names if name[0] == TEMPORARY)
+def _temporaries(value: Linear) -> frozenset[int]:
+    atoms = [each for each, _ in value.terms]
+    return frozenset(int(ref.name[1:]) for ref in references(*atoms) if ref.name[0] == TEMPORARY)
 
 
 @lru_cache(maxsize=50_000)
-def _expr(value: Linear) -> Expr:
-    """A linear form as an expression, with its terms in a fixed order and the positive ones first."""
-    parts = [(factor, term) for term, factor in sorted(value.terms, key=lambda each: (each[1] < 0, show(each[0])))]
-    total: Expr | None = None
-    for factor, term in [*parts, *([(value.constant, None)] if value.constant or not parts else [])]:
-        size = Literal(str(abs(factor)), "integer")
-        part = size if term is None else term if abs(factor) == 1 else Op("*", (size, term))
-        sign = "-" if factor < 0 else "+"
-        total = Op(sign, (total, part)) if total else Op("-", (part,)) if factor < 0 else part
-    assert total
+def _expression(value: Linear) -> Expr:
+    positive_first = sorted(value.terms, key=lambda term: term[1] < 0)
+    summands = [(factor < 0, _multiple(abs(factor), each)) for each, factor in positive_first]
+    if value.constant or not summands:
+        summands.append((value.constant < 0, _literal(abs(value.constant))))
+    is_negative, total = summands[0]
+    if is_negative:
+        total = Op("-", (total,))
+    for is_negative, summand in summands[1:]:
+        total = Op("-" if is_negative else "+", (total, summand))
     return total
+
+
+def _multiple(factor: int, expr: Expr) -> Expr:
+    return expr if factor == 1 else Op("*", (_literal(factor), expr))
+
+
+def _literal(value: int) -> Literal:
+    return Literal(str(value), "integer")

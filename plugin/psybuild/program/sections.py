@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from psybuild.fortran.expressions import Expr, Part, Range, Ref
-from psybuild.program.linear import Linear, temporary
+from psybuild.program.linear import Linear, atom, temporary
 from psybuild.program.names import Variable
 
 Span = tuple[Linear | None, Linear | None]  # the first and last subscript; None is the array's own bound
@@ -40,7 +40,9 @@ class Section(NamedTuple):
 
 def _subscript(span: Span) -> Expr:
     first, last = span
-    return first.expr if first and first == last else Range(first and first.expr, last and last.expr)
+    if first and first == last:
+        return first.expr
+    return Range(first.expr if first else None, last.expr if last else None)
 
 
 def _reaches(outer: Linear | None, inner: Linear | None, direction: int) -> bool:
@@ -142,14 +144,14 @@ class Sweep(NamedTuple):
         return gap is not None and gap >= 0
 
     def factor(self, bound: Linear | None) -> int:
-        return dict(bound.terms).get(temporary(self.counter), 0) if bound else 0
+        return bound.factor_of(temporary(self.counter)) if bound else 0
 
     def extreme(self, bound: Linear | None, direction: int) -> Linear | None:
         """The greatest value of a bound over the iterations or, if `direction` is negative, the least."""
         if bound is None or not any(number >= self.counter for number in bound.temporaries):
             return bound
         factor = self.factor(bound)
-        rest = Linear(bound.constant, bound.terms - {(temporary(self.counter), factor)})
+        rest = bound.without(temporary(self.counter))
         end = self.greatest if factor * direction > 0 else self.least
         return None if end is None or any(n >= self.counter for n in rest.temporaries) else rest.plus(end, factor)
 
@@ -188,7 +190,7 @@ class Sweep(NamedTuple):
         first = self.least if self.step > 0 else self.greatest
         if abs(self.step) != 1 or first is None:
             return read
-        counter = Linear(0, frozenset([(temporary(self.counter), 1)]))
+        counter = atom(temporary(self.counter))
         for section in each_sets:
             local = any(n > self.counter for span in section.flat for end in span if end for n in end.temporaries)
             earlier = self._at(section, counter.plus(-self.step))
@@ -202,7 +204,7 @@ class Sweep(NamedTuple):
             ends = []
             for end in span:
                 factor = self.factor(end)
-                rest = end and Linear(end.constant, end.terms - {(temporary(self.counter), factor)})
+                rest = end and end.without(temporary(self.counter))
                 if rest and self.counter in rest.temporaries:
                     return None
                 ends.append(rest and rest.plus(value, factor))

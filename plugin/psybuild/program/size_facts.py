@@ -161,7 +161,8 @@ class _Collector:
         for dimension in range(type_of(model, scope).rank or 0):
             lower = Linear(1) if model.args else self._values.bounds(model, dimension, scope)[0]
             for which, value in ((LOWER, lower), (EXTENT, self._values.size(model, dimension, scope))):
-                found.append((of_dimension(array, which, dimension), value and self._renamed(value.expr, scope)))
+                renamed = self._renamed(value.expr, scope) if value else None
+                found.append((of_dimension(array, which, dimension), renamed))
         return tuple(found)
 
     def _name(self, ref: Ref, scope: Scope) -> str:

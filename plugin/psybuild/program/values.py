@@ -108,7 +108,7 @@ class Values:
         if op.op in ("+", "-", BRACKETS):
             return left.plus(right, -1 if op.op == "-" else 1)
         if op.op == "*" and not (left.terms and right.terms):
-            return Linear().plus(left, right.constant) if left.terms else Linear().plus(right, left.constant)
+            return left.scaled(right.constant) if left.terms else right.scaled(left.constant)
         made = Op(op.op, (left.expr, right.expr))
         known = None if left.terms or right.terms else constant(made, scope)
         return atom(made) if known is None else Linear(known)

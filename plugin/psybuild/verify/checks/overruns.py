@@ -76,14 +76,14 @@ def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[A
     That is how vector code names the next row, so `ij` must be proven to stay in its column.
     """
     columns = {dict(each.subscripts).get(("", 1)) for each in accesses} if within else set()
-    if len(columns) < 2 or any(each is None or each.parts for each in columns):
+    if len(columns) < 2 or any(each is None or each.terms for each in columns):
         return
     for access in distinct(accesses):
         row, ways = dict(access.subscripts).get(("", 0)), [graph.bounds(access, ("", n)) for n in (0, 1)]
         if row and row.indices and all(ways):
             (_, height), (_, width) = (each[-1][0] for each in ways)
             is_known = not height.function.startswith("upper")
-            if is_known and width.parts and possible(*_conditions(access), at_least(row, height + 1)):
+            if is_known and width.terms and possible(*_conditions(access), at_least(row, height + 1)):
                 yield access
 
 
@@ -114,7 +114,7 @@ def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool
         if is_evident and possible(*conditions, at_least(-room, 1)):
             return True
     # A subscript that stops one column short of some other size, as `imjm - im` does, counts through all the columns.
-    highest, size = dict((-_least(-value, access)).parts), (upper - lower + 1).atom
+    highest, size = dict((-_least(-value, access)).terms), (upper - lower + 1).atom
     return not is_last and size is not None and highest.get(size, 0) < 0
 
 
@@ -122,11 +122,11 @@ def _leaves_by_other_names(graph: Graph, access: Access, slot: Slot, value: Term
     """As `_leaves`, where the subscript's limit and the bound are one size only by what other routines do."""
     lower, upper = bounds
     for room in (value - lower, upper - value):
-        ends = [end for end in _ends(room, access) if end.parts and not end.indices]
+        ends = [end for end in _ends(room, access) if end.terms and not end.indices]
         for sizes in graph.restatements(access, slot, [*ends, room, upper - lower]) if ends else ():
             restated = [replace_unknowns(end, sizes) for end in ends]
             # One that is linear, such as `n - 2*n`, may compare the sizes of two grids that one routine sets up.
-            telling = (end for end in restated if not end.parts or any(_degree(atom) > 1 for atom, _ in end.parts))
+            telling = (end for end in restated if not end.terms or any(_degree(atom) > 1 for atom, _ in end.terms))
             extent = replace_unknowns(upper - lower, sizes)
             conditions = (replace_unknowns(each, sizes) for each in (*_conditions(access), at_least(-room, 1)))
             if any(_is_evidently_negative(end, extent) for end in telling) and possible(*conditions):
@@ -145,7 +145,7 @@ def _least(room: Term, access: Access) -> Term:
     limits = [*access.elements, *(loop.domain for loop in reversed(loops))]
     sections = sorted(room.indices - {loop.counter for loop in loops})
     for index in (*sections, *(loop.counter for loop in reversed(loops))):
-        factor = dict(room.parts).get(index, 0)
+        factor = room.factor_of(index)
         if factor > 0:
             room = substitute(room, {index: Term()})
         elif factor < 0 and (limit := _limit(index, -factor, limits)):
@@ -155,7 +155,7 @@ def _least(room: Term, access: Access) -> Term:
 
 def _alternatives(value: Term) -> list[Term]:
     """The term with its first `min` or `max` replaced by each operand, as a loop in blocks reaches each."""
-    for atom, factor in value.parts:
+    for atom, factor in value.terms:
         if atom.function in ("min", "max"):
             return [value + (operand - term(atom)).scaled(factor) for operand in atom.args]
     return [value]
@@ -165,7 +165,7 @@ def _limit(index: Atom, factor: int, conditions: list[Term]) -> Term | None:
     """What `factor * index` is at most, by the first condition that tells."""
     for condition in conditions:
         for part in condition.args if condition.function == "and" else (condition,):
-            step = -dict(part.args[0].parts).get(index, 0) if part.function == "ge" else 0
+            step = -part.args[0].factor_of(index) if part.function == "ge" else 0
             if step > 0 and factor % step == 0:
                 return (part.args[0] + term(index).scaled(step)).scaled(factor // step)
     return None
@@ -176,15 +176,15 @@ def _is_evidently_negative(room: Term, extent: Term) -> bool:
 
     One such as `lda - n` or `100 - n` compares two unrelated sizes, and is trusted.
     """
-    if not room.parts:
+    if not room.terms:
         return room.constant < 0
-    sizes = set(atoms_in(term(atom) for atom, factor in extent.parts if factor > 0))
-    degree = max(_degree(atom) for atom, _ in room.parts)
-    leading = [(atom, factor) for atom, factor in room.parts if _degree(atom) == degree]
+    sizes = set(atoms_in(term(atom) for atom, factor in extent.terms if factor > 0))
+    degree = max(_degree(atom) for atom, _ in room.terms)
+    leading = [(atom, factor) for atom, factor in room.terms if _degree(atom) == degree]
     return not room.indices and all(factor < 0 and sizes & set(atoms_in([term(atom)])) for atom, factor in leading)
 
 
 def _degree(atom: Atom) -> int:
     if atom.function != "mul":
         return 1
-    return sum(max((_degree(inner) for inner, _ in arg.parts), default=0) for arg in atom.args)
+    return sum(max((_degree(inner) for inner, _ in arg.terms), default=0) for arg in atom.args)

@@ -44,9 +44,9 @@ def exposed(
         if not exposed(read, writes[max(at - _MAX_WRITES, 0) : at], depth, initialised, given, needed):
             return Answer.NEVER
     writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
-    if fixed := {slot: value.constant for slot, value in read.subscripts if not value.parts}:
+    if fixed := {slot: value.constant for slot, value in read.subscripts if not value.terms}:
         writes = [
-            w for w in writes if all(x.parts or fixed.get(slot, x.constant) == x.constant for slot, x in w.subscripts)
+            w for w in writes if all(x.terms or fixed.get(slot, x.constant) == x.constant for slot, x in w.subscripts)
         ]
     writes.sort(key=lambda write: (write.node.order >= read.node.order, abs(write.node.order - read.node.order)))
     sure = [write for write in writes if write.defines and write.path == read.path[: len(write.path)]]
@@ -139,7 +139,7 @@ def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -
         yield substitute(condition, dict.fromkeys(free, Term()))
         latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in loops}
         latest |= {f"{loops[0].counter}'": earlier} if earlier else {}
-        if any(not unknown.indices.isdisjoint(free) for g in conditions[len(loops) :] for unknown, _ in g.parts):
+        if any(not unknown.indices.isdisjoint(free) for g in conditions[len(loops) :] for unknown, _ in g.terms):
             yield substitute(condition, {atom: latest.get(atom, Term()) for atom in free})
 
 
@@ -156,7 +156,7 @@ def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]], prefix: str =
     gaps = [left - right for left, right in pairs]
     while gaps:
         gap = gaps.pop()
-        for atom, factor in reversed(gap.parts):
+        for atom, factor in reversed(gap.terms):
             rest = gap - term(atom).scaled(factor)
             if atom.function == "index" and atom.startswith(prefix) and atom.endswith("'") and atom not in rest.indices:
                 solution = {atom: divide(-rest, Term(factor))}

@@ -109,7 +109,7 @@ def collide(
     if first.owners and second.owners and any(gap != Term() for gap in gaps[: first.owners]):
         # The pointer components of two different elements may have the same target.
         return Answer.PERHAPS if possible(*given) else Answer.NEVER
-    if any(gap.constant and not gap.parts for gap in gaps):
+    if any(gap.constant and not gap.terms for gap in gaps):
         return Answer.NEVER
     if apart and all(left - right in gaps for left, right in apart):
         return Answer.NEVER
@@ -176,7 +176,7 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
 
     Such a subscript is costly to reason about and is the same for many arrays, so it is tested by itself.
     """
-    for gap in (gap for gap in gaps if any(atom.function.startswith("div") and atom.indices for atom, _ in gap.parts)):
+    for gap in (gap for gap in gaps if any(atom.function.startswith("div") and atom.indices for atom, _ in gap.terms)):
         domains = [other_side(loop.domain, same) for loop in first.node.context.loops]
         domains += [loop.domain for loop in second.node.context.loops]
         relevant = (domain for domain in domains if not domain.indices.isdisjoint(gap.indices))
@@ -188,4 +188,4 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
 def _spans(access: Access) -> list[Term]:
     """The extents of an access's sections: each condition `last - first - position >= 0` without the position."""
     limits = (part.args[0] for condition in access.elements for part in condition.args if part.function == "ge")
-    return [Term(x.constant, tuple(part for part in x.parts if not part[0].startswith("element#"))) for x in limits]
+    return [Term(x.constant, tuple(part for part in x.terms if not part[0].startswith("element#"))) for x in limits]

@@ -30,7 +30,7 @@ def _joined(run: list[Access]) -> Iterator[Access]:
     if len(run) < 3:
         yield from run
         return
-    boxes = {tuple(x if x.parts else (x.constant, x.constant) for _, x in each.subscripts): each for each in run}
+    boxes = {tuple(x if x.terms else (x.constant, x.constant) for _, x in each.subscripts): each for each in run}
     for at in range(len(run[0].subscripts)):
         boxes = _merged_along(boxes, at)
     for box, last in boxes.items():

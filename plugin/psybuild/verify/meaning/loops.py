@@ -81,7 +81,7 @@ def _lengths_shown(test: Expr, target: Ref, places: Evaluator) -> list[tuple[int
         return [(at, each[0]) for at, each in enumerate(lengths_of(theirs.args[0], places))]
     if theirs and isinstance(ours, Ref) and (ours.name, *ours.args[:1]) == ("size", target) and ours.args[1:]:
         at = places.integer(ours.args[1])
-        return [] if at.parts else [(at.constant - 1, places.integer(theirs))]
+        return [] if at.terms else [(at.constant - 1, places.integer(theirs))]
     return []
 
 

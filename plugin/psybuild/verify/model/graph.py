@@ -238,7 +238,7 @@ class Region:
     def is_off(self, leaf: str) -> bool:
         """Whether an `if` clause that applies to this leaf is surely false."""
         switches = (each for each in self.values if each.name == "if" and each.modifier in ("", leaf))
-        return any(not value.parts and value.constant < 0 for each in switches for value in self.values[each])
+        return any(not value.terms and value.constant < 0 for each in switches for value in self.values[each])
 
     @property
     def deferred(self) -> bool:

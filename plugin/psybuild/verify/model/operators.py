@@ -43,7 +43,7 @@ def operate(op: str, operands: list[Term]) -> Term:
         return terms.multiply(left, right) if op == "*" else terms.divide(left, right)
     if (
         op == "**"
-        and not (left.parts or right.parts)
+        and not (left.terms or right.terms)
         and (power := fold(op, left.constant, right.constant)) is not None
     ):
         return Term(power)
@@ -51,8 +51,8 @@ def operate(op: str, operands: list[Term]) -> Term:
 
 
 def _compare(op: str, left: Term, right: Term) -> Term:
-    types = {atom.integer for atom, _ in left.parts + right.parts}
-    counted = any(atom.function == "index" for atom, _ in left.parts + right.parts)
+    types = {atom.integer for atom, _ in left.terms + right.terms}
+    counted = any(atom.function == "index" for atom, _ in left.terms + right.terms)
     # Integer reasoning is unsound for reals, so values that may be real are compared by the sign of their difference.
     if False in types or (None in types and op not in ("==", "/=") and not counted):
         first, second = sorted((left, right), key=str)
@@ -73,14 +73,14 @@ def intrinsic(name: str, args: list[Term]) -> Term:
             return reduce(lambda left, right: terms.extreme(name, left, right), args)
         if name == "abs":
             return terms.extreme("max", args[0], -args[0])
-        if name in ("mod", "modulo") and len(args) == 2 and not args[1].parts:
+        if name in ("mod", "modulo") and len(args) == 2 and not args[1].terms:
             quotient = terms.divide(args[0], args[1], "div" if name == "mod" else "floor")
             return args[0] - quotient.scaled(args[1].constant)
         if name == "mod" and len(args) == 2 and args[0].indices and not args[1].indices:
             return args[0] - terms.multiply(terms.divide(args[0], args[1]), args[1])
         if name == "merge" and len(args) == 3:
             return terms.choose(at_least(args[2]), args[0], args[1])
-        if name == "int" and all(atom.integer for atom, _ in args[0].parts):
+        if name == "int" and all(atom.integer for atom, _ in args[0].terms):
             return args[0]
     return apply(f"call {name}", *args, integer=_gives_integer(name, args))
 
@@ -103,7 +103,7 @@ def in_range(counter: Term, lower: Term, upper: Term, step: Term) -> Term:
 
 
 def extent(lower: Term, upper: Term, step: Term) -> Term:
-    return lower - upper if not step.parts and step.constant < 0 else upper - lower
+    return lower - upper if not step.terms and step.constant < 0 else upper - lower
 
 
 def trip_count(lower: Term, upper: Term, step: Term) -> Term:

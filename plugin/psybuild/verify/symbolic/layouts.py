@@ -14,7 +14,7 @@ def dimensions(gap: Term, given: Sequence[Term]) -> list[Term]:
     Each term but the last must be provably smaller than the next one's stride. Otherwise `gap` is returned whole.
     """
     levels: dict[frozenset[tuple[Term, int]], Term] = {frozenset(): Term(gap.constant)}
-    for atom, factor in gap.parts:
+    for atom, factor in gap.terms:
         count, strides = term(atom), Counter[Term]()
         while count.function == "mul" and count.args[0].indices and not count.args[1].indices:
             strides.update(_factors(count.args[1]))

@@ -64,7 +64,7 @@ def same_column(left: Term, right: Term, lookups: Lookups) -> tuple[Term, Stated
 def column_of(subscript: Term, lookups: Lookups) -> tuple[Atom, Lookup] | None:
     """The element of a `columns` map that a subscript is an offset from; None unless there is exactly one."""
     found = [
-        (x, n, known) for x, n in subscript.parts for known in lookups.get(x.function, ()) if known.kind == "columns"
+        (x, n, known) for x, n in subscript.terms for known in lookups.get(x.function, ()) if known.kind == "columns"
     ]
     return (found[0][0], found[0][2]) if found and {(x, n) for x, n, _ in found} == {(found[0][0], 1)} else None
 

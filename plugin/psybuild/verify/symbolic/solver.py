@@ -62,7 +62,7 @@ def decide(
     for group in _independent(tagged):
         if any(need for _, need in group):
             atoms = frozenset().union(*[_variables(condition) for condition, _ in group])
-            lengths = tuple(x for x in dict.fromkeys(extents) if not atoms.isdisjoint(dict(x.parts)))
+            lengths = tuple(x for x in dict.fromkeys(extents) if not atoms.isdisjoint(dict(x.terms)))
             answer = min(answer, _decide(group, lengths, chosen & atoms))
         else:
             answer = min(answer, _decide(group, (), frozenset()))
@@ -78,7 +78,7 @@ def _parts(condition: Term) -> tuple[Term, ...]:
 @lru_cache(maxsize=50_000)
 def _variables(condition: Term) -> frozenset[Atom]:
     if condition.function == "ge":
-        return frozenset(atom for atom, _ in condition.args[0].parts)
+        return frozenset(atom for atom, _ in condition.args[0].terms)
     return frozenset().union(*map(_variables, condition.args))
 
 
@@ -115,7 +115,7 @@ def _decide(conditions: tuple[Tagged, ...], extents: tuple[Term, ...], chosen: f
 
 
 def _row(literal: Term) -> omega.Row:
-    return literal.args[0].parts, literal.args[0].constant
+    return literal.args[0].terms, literal.args[0].constant
 
 
 def _cases(
@@ -181,8 +181,8 @@ def _inevitable(case: list[Tagged], extents: Sequence[Term], chosen: frozenset[A
     demands = [row for row in omega.project((_row(literal) for literal, _ in case), ours) if row not in given]
     for extent in extents if demands else ():
         # A name from a module that cannot be seen may be a small constant.
-        small = any(atom.function.startswith(("imported ", "unknown ")) for atom, _ in extent.parts)
-        long = (extent.parts, extent.constant - (_SHORT if small else _LONG))
-        if extent.parts and omega.allows(given, [long]):
+        small = any(atom.function.startswith(("imported ", "unknown ")) for atom, _ in extent.terms)
+        long = (extent.terms, extent.constant - (_SHORT if small else _LONG))
+        if extent.terms and omega.allows(given, [long]):
             given.append(long)
     return not any(omega.allows(given, [omega.opposite(demand)]) for demand in demands)

@@ -9,6 +9,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from math import gcd
 
+from psybuild.program.linear_form import LinearForm
+
 
 class Atom(str):
     """A function applied to terms. Its text is canonical, so it hashes, compares and sorts as a string."""
@@ -23,63 +25,34 @@ _NONE: frozenset[Atom] = frozenset()
 _MAX_ATOM_TEXT = 100  # a longer text is replaced by its digest
 
 
-class Term:
-    """An immutable integer linear form: a constant plus multiples of atoms.
+class Term(LinearForm[Atom]):
+    __slots__ = ("_text", "args", "atom", "function")
 
-    It is not a dataclass, as making and comparing terms is most of the verifier's work.
-    """
-
-    __slots__ = ("_hash", "_text", "args", "atom", "constant", "function", "parts")
-
-    def __init__(self, constant: int = 0, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
-        self.constant, self.parts, self._hash = constant, parts, hash((constant, parts))
+    def __init__(self, constant: int = 0, terms: tuple[tuple[Atom, int], ...] = ()) -> None:
+        # The base's fields are set here, as a call of its `__init__` would slow the verifier.
+        self.constant = constant
+        self.terms = terms
+        self._hash = 0
         self._text = ""
-        # Set if the term is a single atom, with a factor of one and no constant.
-        self.atom = atom = parts[0][0] if len(parts) == 1 and not constant and parts[0][1] == 1 else None
+        # These are set if the term is a single atom, with a factor of one and no constant.
+        self.atom = atom = terms[0][0] if len(terms) == 1 and not constant and terms[0][1] == 1 else None
         self.function: str = atom.function if atom else ""
         self.args: tuple[Term, ...] = atom.args if atom else ()
 
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Term) and self.parts == other.parts and self.constant == other.constant
-
-    def __add__(self, other: "Term | int") -> "Term":
-        if isinstance(other, int):
-            return Term(self.constant + other, self.parts)
-        if not (self.parts and other.parts):
-            return Term(self.constant + other.constant, self.parts or other.parts)
-        total = dict(self.parts)
-        for atom, factor in other.parts:
-            total[atom] = total.get(atom, 0) + factor
-        return Term(self.constant + other.constant, tuple(sorted([part for part in total.items() if part[1]])))
-
-    def __neg__(self) -> "Term":
-        return self.scaled(-1)
-
-    def __sub__(self, other: "Term | int") -> "Term":
-        return self + -other
-
-    def scaled(self, by: int) -> "Term":
-        if by == 1:
-            return self
-        return Term(self.constant * by, tuple([(atom, factor * by) for atom, factor in self.parts]) if by else ())
-
     def __str__(self) -> str:
         if not self._text:
-            self._text = "".join([f"{factor:+}{atom}" for atom, factor in self.parts]) + f"{self.constant:+}"
+            self._text = "".join([f"{factor:+}{atom}" for atom, factor in self.terms]) + f"{self.constant:+}"
         return self._text
 
     @property
     def indices(self) -> frozenset[Atom]:
-        if len(self.parts) == 1:
-            return self.parts[0][0].indices
-        return _NONE.union(*[atom.indices for atom, _ in self.parts])
+        if len(self.terms) == 1:
+            return self.terms[0][0].indices
+        return _NONE.union(*[atom.indices for atom, _ in self.terms])
 
     @property
     def integral(self) -> bool:
-        return all(atom.integer is not False for atom, _ in self.parts)
+        return all(atom.integer is not False for atom, _ in self.terms)
 
 
 INTERPRETED = {"ge", "and", "or", "div", "div/", "floor", "min", "max", "if", "mul"}
@@ -115,14 +88,14 @@ TRUE, FALSE = apply("and"), apply("or")
 @lru_cache(maxsize=50_000)
 def at_least(left: Term, right: Term | int = 0) -> Term:
     difference = left - right
-    if not difference.parts:
+    if not difference.terms:
         return TRUE if difference.constant >= 0 else FALSE
     if difference.function == "if" and difference.args[1:] == (Term(0), Term(-1)):
         return difference.args[0]
-    divisor = gcd(*[factor for _, factor in difference.parts])
+    divisor = gcd(*[factor for _, factor in difference.terms])
     if divisor == 1:
         return apply("ge", difference)
-    parts = tuple((atom, factor // divisor) for atom, factor in difference.parts)
+    parts = tuple((atom, factor // divisor) for atom, factor in difference.terms)
     return apply("ge", Term(difference.constant // divisor, parts))
 
 
@@ -171,18 +144,18 @@ def truth(condition: Term) -> Term:
 
 
 def multiply(left: Term, right: Term) -> Term:
-    if not (left.parts and right.parts):
-        return left.scaled(right.constant) if left.parts else right.scaled(left.constant)
-    if right.indices and (not left.indices or any(atom.function == "index" for atom, _ in right.parts)):
+    if not (left.terms and right.terms):
+        return left.scaled(right.constant) if left.terms else right.scaled(left.constant)
+    if right.indices and (not left.indices or any(atom.function == "index" for atom, _ in right.terms)):
         left, right = right, left
     # Do not distribute a varying atom over its stride, so that the solver can tell that two rows never overlap.
     product = right.scaled(left.constant)
-    for atom, factor in left.parts:
+    for atom, factor in left.terms:
         if atom.indices:
             product += apply("mul", term(atom), right).scaled(factor)
             continue
         product += term(atom).scaled(factor * right.constant)
-        for other, by in right.parts:
+        for other, by in right.terms:
             product += apply("mul", *map(term, sorted((atom, other)))).scaled(factor * by)
     return product
 
@@ -190,13 +163,13 @@ def multiply(left: Term, right: Term) -> Term:
 def divide(left: Term, right: Term, function: str = "div") -> Term:
     """Division that rounds towards zero, or with "floor" downwards."""
     by = right.constant
-    if right.parts or not by:
+    if right.terms or not by:
         return apply(f"{function}/", left, right)
     if by < 0:
         return divide(-left, -right, function)
-    if left.constant % by == 0 and all(factor % by == 0 for _, factor in left.parts):
-        return Term(left.constant // by, tuple((atom, factor // by) for atom, factor in left.parts))
-    if not left.parts:
+    if left.constant % by == 0 and all(factor % by == 0 for _, factor in left.terms):
+        return Term(left.constant // by, tuple((atom, factor // by) for atom, factor in left.terms))
+    if not left.terms:
         return Term(left.constant // by + (function == "div" and left.constant < 0))
     return apply(function, left, right)
 
@@ -204,7 +177,7 @@ def divide(left: Term, right: Term, function: str = "div") -> Term:
 def extreme(function: str, left: Term, right: Term) -> Term:
     """The "min" or "max" of two terms."""
     difference = left - right
-    if difference.parts:
+    if difference.terms:
         return apply(function, *sorted((left, right), key=str))
     return left if (difference.constant <= 0) == (function == "min") else right
 
@@ -219,17 +192,17 @@ def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
     if not pairs:
         return value
     if value.function in ("and", "or"):  # the same operands recur often, so cache each one
-        return _rebuild(value.parts[0][0], [substitute(part, dict(pairs)) for part in value.args])
+        return _rebuild(value.terms[0][0], [substitute(part, dict(pairs)) for part in value.args])
     values = dict(pairs)
     done: dict[Atom, Term] = dict(values)
 
     def visit(value: Term) -> Term:
-        result = Term(value.constant, tuple(part for part in value.parts if part[0].indices.isdisjoint(values)))
-        for atom, factor in value.parts:
+        result = Term(value.constant, tuple(part for part in value.terms if part[0].indices.isdisjoint(values)))
+        for atom, factor in value.terms:
             if not atom.indices.isdisjoint(values):
                 if atom not in done:
                     done[atom] = _rebuild(atom, [visit(arg) for arg in atom.args])
-                result += done[atom].scaled(factor)
+                result = result.plus(done[atom], factor)
         return result
 
     return visit(value)
@@ -238,7 +211,7 @@ def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
 def replace_unknowns(value: Term, values: Mapping[Atom, Term]) -> Term:
     """Replace atoms of the kind that `unknowns` gives, all at once."""
     result = Term(value.constant)
-    for atom, factor in value.parts:
+    for atom, factor in value.terms:
         if atom.function in INTERPRETED:
             result += _rebuild(atom, [replace_unknowns(arg, values) for arg in atom.args]).scaled(factor)
         else:
@@ -272,7 +245,7 @@ def atoms_in(values: Iterable[Term], opaque_too: bool = False) -> Iterator[Atom]
     seen: set[Atom] = set()
     stack = list(values)
     while stack:
-        for atom, _ in stack.pop().parts:
+        for atom, _ in stack.pop().terms:
             if atom not in seen:
                 seen.add(atom)
                 yield atom

@@ -47,7 +47,7 @@ def _check(results: Results, region: Region, access: Access) -> None:
             f"the kernel increments the continuous field '{name}', and columns that run in parallel share its values"
         )
         fix = "colour the loop, and share out only the cells of one colour"
-        indirect = table is None and any(atom.function.startswith("part") for atom, _ in use.cell.parts if atom.indices)
+        indirect = table is None and any(atom.function.startswith("part") for atom, _ in use.cell.terms if atom.indices)
         related = [Related(region.line, "the loop is shared out here")]
         results.add(
             "missing-colouring",

@@ -58,7 +58,7 @@ def _by_constants(accesses: list[Access]) -> list[list[Access]]:
     """Group accesses by the subscripts that are constant in all of them. Different groups never overlap."""
     if any(each.owners for each in accesses):
         return [accesses]
-    constants = [{slot: value.constant for slot, value in x.subscripts if not value.parts} for x in accesses]
+    constants = [{slot: value.constant for slot, value in x.subscripts if not value.terms} for x in accesses]
     slots = sorted(set(constants[0]).intersection(*constants))
     groups: dict[object, list[Access]] = defaultdict(list)
     for access, own in zip(accesses, constants, strict=True):

@@ -28,9 +28,9 @@ def check_reductions(graph: Graph, results: Results) -> None:
                 _check(graph, results, region, copy)
         for variable, given, made in region.loops[0].strides if region.loops and not region.via else ():
             if possible(differ(given, made), *region.outer.conditions):
-                sure = not (given - made).parts and made != Term()
+                sure = not (given - made).terms and made != Term()
                 name, verdict = variable.name, VIOLATION if sure else NOT_PROVEN
-                how = f"advances by {made.constant}, and not" if sure and not made.parts else "may not advance"
+                how = f"advances by {made.constant}, and not" if sure and not made.terms else "may not advance"
                 message = f"in each iteration '{name}' {how} by the step of its 'linear' clause"
                 fix = "give the clause the step that the loop makes, or run this loop serially"
                 results.add("carried-private", verdict, region.anchor, name, message, fix, region.anchor)

@@ -117,7 +117,7 @@ def _check_read(results: Results, access: Access, histories: frozenset[History],
         fix = f"call {access.variable.name}%halo_exchange to depth 1 before the loop"
         related = [Related(stale[0], f"'{access.variable.name}' is last changed here")]
         results.add("dirty-halo", verdict_of(Answer.CERTAIN), node.line, name, message, fix, anchor, related)
-    if needed is None or (not needed.parts and needed.constant <= 0):
+    if needed is None or (not needed.terms and needed.constant <= 0):
         return
     results.checked(anchor, "halo read")
     for clean, line in sorted(histories, key=lambda history: (history[1], len(history[0]))):
@@ -132,7 +132,7 @@ def _check_read(results: Results, access: Access, histories: frozenset[History],
         if by_hand or halo_only or (not line and access.variable.kind == "dummy"):
             answer = Answer.PERHAPS
         proxy = access.variable.name
-        depth_text = f" to depth {needed.constant}" if not needed.parts else ""
+        depth_text = f" to depth {needed.constant}" if not needed.terms else ""
         message = f"the halo of '{name}' is read{depth_text}, but may be out of date"
         fix = f"call {proxy}%halo_exchange{depth_text or ' deep enough'} before the loop"
         related = [Related(line, f"'{proxy}' is last changed here")] if line else []

@@ -259,7 +259,7 @@ def _so_far(covered: Term, flight: Flight, node: Node) -> Term:
     if any(loop.counter in guard.indices for guard in node.context.guards):
         return covered
     for bound in covered.args:
-        factor = dict(bound.args[0].parts).get(loop.counter, 0) if bound.function == "ge" else 0
+        factor = bound.args[0].factor_of(loop.counter) if bound.function == "ge" else 0
         if factor == -1 and at_least(-bound.args[0]) in covered.args:
             when = bound.args[0] + term(loop.counter)
             if loop.counter not in when.indices:

@@ -130,7 +130,7 @@ def _solve(wanted: Sequence[Span], known: Sequence[Span], gaps: list[Term]) -> V
     for gap in (*gaps, *named, *gaps):
         gap = substitute(gap, values)
         left = gap.indices & unknown
-        factor = dict(gap.parts).get(min(left), 0) if len(left) == 1 else 0
+        factor = gap.factor_of(min(left)) if len(left) == 1 else 0
         rest = gap - Term(0, ((min(left), factor),)) if factor else gap
         if factor and not rest.indices & unknown:
             values[min(left)] = divide(-rest, Term(factor), "floor")

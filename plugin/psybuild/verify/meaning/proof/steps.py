@@ -107,7 +107,7 @@ class Stepper(Evaluator):
     def store(self, place: Place, text: str, value: Term, elements: list[Term]) -> None:
         name, variable = place.storage.path[0], place.variable
         if variable and variable.scalar and name not in self.guesses.stored and self.is_scratch(variable):
-            if not (place.type == "integer" and all(atom.integer for atom, _ in value.parts)):
+            if not (place.type == "integer" and all(atom.integer for atom, _ in value.terms)):
                 value = apply(
                     f"as {place.type} {variable.symbol.kind.lstrip('*')}", value, integer=place.type == "integer"
                 )

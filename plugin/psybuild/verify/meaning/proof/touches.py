@@ -113,7 +113,7 @@ class Span:
         value, step = self.index, self.step
         rising = all_of([at_least(step, 1), at_least(value, self.lower), at_least(self.upper, value)])
         falling = all_of([at_least(-step, 1), at_least(self.lower, value), at_least(value, self.upper)])
-        hit = at_least(apply("divides", step, value - self.lower)) if step.parts else equal(value, self.start_of(value))
+        hit = at_least(apply("divides", step, value - self.lower)) if step.terms else equal(value, self.start_of(value))
         return all_of([any_of([rising, falling]), hit])
 
     def start_of(self, value: Term) -> Term:

@@ -115,7 +115,7 @@ class Evaluator(Places):
                     args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
         divides = ref.name in ("mod", "modulo") or not callee.library
         deciding = args[-1:] if divides else args
-        if not callee.library or (ref.name in intrinsics.MAY_FAULT and any(arg.parts for arg in deciding)):
+        if not callee.library or (ref.name in intrinsics.MAY_FAULT and any(arg.terms for arg in deciding)):
             self.risks.append(Risk(f"the call of '{ref.name}'", apply("call", *args), ref.name, not divides))
         if callee.library and _integers(args, counting) and ref.name in intrinsics.INTEGER_ARITHMETIC:
             return operators.intrinsic(ref.name, args)
@@ -125,7 +125,7 @@ class Evaluator(Places):
         if intrinsics.by_position(ref) != ref:
             raise Unsupported
         subject, which = value_of(ref.args[0]), self.integer(ref.args[1]) if ref.args[1:] else None
-        if not isinstance(subject, Ref) or (which and which.parts) or self.side.callee(subject, self.scope):
+        if not isinstance(subject, Ref) or (which and which.terms) or self.side.callee(subject, self.scope):
             raise Unsupported
         place = self.place(subject)
         if isinstance(place, Place):
@@ -150,11 +150,11 @@ class Evaluator(Places):
 def _is_nonzero(expr: Expr, value: Term) -> bool:
     if isinstance(expr, Literal):
         return bool(re.split("[edq_]", expr.text)[0].strip("0."))
-    return not value.parts and value.constant != 0
+    return not value.terms and value.constant != 0
 
 
 def _integers(values: list[Term], counting: bool) -> bool:
-    types = {atom.integer for value in values for atom, _ in value.parts}
+    types = {atom.integer for value in values for atom, _ in value.terms}
     return False not in types and (counting or None not in types)
 
 

@@ -132,7 +132,7 @@ class _Induction(Evaluator):
             if not any(is_wide):
                 raise Unproven(f"the closed form may overflow, as {show(expr)} is not computed in a wide integer")
             values = [wide(x) if flag else narrow(x) for x, flag in zip(expr.operands, is_wide, strict=True)]
-            if expr.op == "/" and (values[1].parts or not values[1].constant):
+            if expr.op == "/" and (values[1].terms or not values[1].constant):
                 raise Unproven("the closed form divides by a value that may be zero")
             return operate(expr.op, values)
 

@@ -168,7 +168,7 @@ def _inquire(b: Builder, ref: Ref) -> Term | None:
         return None
     which = b.evaluate(b, ref.args[1]) if ref.args[1:] else Term(1)
     axes = views.axes_of(b, view, which.constant if ref.args[1:] else 0)
-    if which.parts or not 1 <= which.constant <= len(axes) or (len(axes) > 1 and not ref.args[1:]):
+    if which.terms or not 1 <= which.constant <= len(axes) or (len(axes) > 1 and not ref.args[1:]):
         return None
     axis = axes[which.constant - 1]
     return {"size": views.length(axis), "lbound": axis.lower, "ubound": axis.lower + views.length(axis) - 1}[ref.name]

@@ -165,7 +165,7 @@ def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
     depth = max(1, len(directive.items("tile")))
     for item in directive.items("collapse"):
         count = clauses.value(b, item)
-        depth = count.constant if not count.parts else 0
+        depth = count.constant if not count.terms else 0
     nest: list[Do] = []
     while (loop := _first_loop(body)) and (len(nest) < depth or not depth or (nest and loop.line == nest[-1].line)):
         nest.append(loop)
@@ -228,5 +228,5 @@ def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
     sized = region.directive.has("parallel") and _asks_for_threads(b.frame.scope.unit)
     sizes = [TEAM_SIZE] if sized else []
     if not region.directive.has("teams", "distribute", "simd"):
-        sizes += [size for size in region.arguments("num_threads")[:1] if not size.parts and size.constant > 1]
+        sizes += [size for size in region.arguments("num_threads")[:1] if not size.terms and size.constant > 1]
     return (at_least(term(region.thread)), *(at_least(size, term(region.thread) + 1) for size in sizes))

@@ -67,7 +67,7 @@ def assign(b: Builder, view: View, expr: Expr, value: Term) -> Access:
     if (
         (not variable.symbol.type and variable.kind == "local")
         or (view == View(variable) and value.function.startswith("call get_last"))
-        or (variable.scalar and is_integer(variable) and value.integral and len(value.parts) < 12)
+        or (variable.scalar and is_integer(variable) and value.integral and len(value.terms) < 12)
     ):  # track the value, so that later uses see the expression
         b.path.values[variable, ""] = value
     return access

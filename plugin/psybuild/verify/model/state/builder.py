@@ -296,7 +296,7 @@ def _age(value: Term) -> int:
 
 def _simple(value: Term, depth: int = 2) -> bool:
     """Whether conditional values nest at most `depth` deep. Deeper ones cost the solver more than they tell it."""
-    choices = [atom for atom, _ in value.parts if atom.function == "if"]
+    choices = [atom for atom, _ in value.terms if atom.function == "if"]
     return not choices or (depth > 0 and all(_simple(arg, depth - 1) for atom in choices for arg in atom.args[1:]))
 
 

@@ -249,7 +249,7 @@ def from_element(
             return replace(outer, subscripts=outer.subscripts + tuple(starts[rank:])), (*axes[: rank - 1], tail)
     for count in range(1, aligned + 1) if same_elements and all(sizes) else ():  # reshaped, but within these axes
         spare = reduce(multiply, map(length, axes[:count])) - reduce(multiply, filter(None, sizes))
-        if not spare.parts and spare.constant >= 0:
+        if not spare.terms and spare.constant >= 0:
             within = replace(outer, subscripts=outer.subscripts + tuple(starts[count:]))
             return within, (*axes[:count], *[axes[0]] * (rank + 1))
     unplaced = Axis(("", -1), b.unknown(True), b.unknown(True), _ONE, _ONE, whole=True)
