@@ -1,6 +1,10 @@
 """The whole build: what each name means, and what each procedure does.
 
-names, derived, storage   scopes, derived types and common blocks
+names, resolution         scopes, and what a name means in one; `unseen_names` has those with no declaration in sight
+derived, storage          derived types and common blocks
+intrinsic_table           all that is known of each intrinsic function; `intrinsics` has the queries
+folding, constants        operators on concrete values, and the program's named constants
+linear_form, linear       a constant plus multiples of atoms, and integer expressions in that form
 callees, operations       what a reference calls, and the calls that operators and assignments hide
 accesses, call_sites      what a statement and a call read, write, allocate and re-point; no other module decides that
 effects                   those accesses by variable

@@ -9,6 +9,7 @@ from psybuild.program import intrinsics, libraries
 from psybuild.program.derived import Binding, definition, lineage
 from psybuild.program.expression_types import Typed, declarations_along, declared_type, type_of
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
+from psybuild.program.unseen_names import unseen_owner
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
 
 def _may_be_hidden(intrinsic: str, scope: Scope) -> bool:
     """Whether an unseen module may have its own meaning for the name, where that has to be ruled out."""
-    if not scope.program.doubts_unseen or not scope.unseen_owner(intrinsic):
+    if not scope.program.doubts_unseen or not unseen_owner(intrinsic, scope):
         return False
     declared = scope.declarations.symbols.get(intrinsic)
     return not (declared and "intrinsic" in declared.attributes)

@@ -1,24 +1,20 @@
-"""What a name means in a scope."""
+"""Scopes, and the entities that a name can mean in one. `resolution.py` works out which it does."""
 
 import re
-from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from psybuild.fortran.declarations import Declarations, Symbol, read_declarations, type_and_kind
+from psybuild.fortran.declarations import Declarations, Symbol, read_declarations
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.statements import Block, Body, Statement, nested
 from psybuild.fortran.units import Unit
-from psybuild.program import libraries
+from psybuild.program.known_modules import is_known_module
 from psybuild.program.other_files import OtherFiles
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
 
-# These define no variable that a program can change, so they are never looked for.
-STANDARD_MODULES = {"omp_lib", "omp_lib_kinds", "openacc", "iso_fortran_env", "iso_c_binding", "mpi", "mpi_f08"}
-STANDARD_MODULES |= {"ieee_arithmetic", "ieee_exceptions", "ieee_features"}
-_STANDARD_NAME = re.compile(r"(?:mpi|omp|acc|c|ieee)_\w+|\w+_unit|(?:int|real)\d+|iostat_\w+")
 GLOBAL = "@"  # starts the name by which a variable is known in every scope
 
 
@@ -91,6 +87,8 @@ class Namespace(Protocol):
     commons: dict[str, list[Variable]]
     volatile: set[str]
 
+    def resolve(self, name: str, scope: "Scope") -> Entity | None: ...
+    def undeclared_variable(self, name: str, scope: "Scope") -> Variable: ...
     def file_of(self, unit: Unit) -> str: ...
     def facts_in(self, scope: "Scope", name: str = "") -> list[StatedFact]: ...
     def scope(self, unit: Unit) -> "Scope": ...
@@ -129,7 +127,7 @@ class Scope:
 
     def lookup(self, name: str) -> Entity:
         """The entity that a name means. Unlike `find`, it makes a variable for an undeclared name."""
-        return self.found.get(name) or self.find(name) or self._undeclared(name)
+        return self.found.get(name) or self.find(name) or self.program.undeclared_variable(name, self)
 
     def variable(self, name: str) -> Variable | None:
         found = self.lookup(name)
@@ -139,188 +137,30 @@ class Scope:
         """The entity that a name is declared as, here or by use or host association; otherwise None."""
         if name not in self.found:
             self.found[name] = None  # stops the recursion if modules use each other
-            self.found[name] = self.program.variable(name) if name[:1] == GLOBAL else self._search(name)
+            self.found[name] = self.program.variable(name) if name[:1] == GLOBAL else self.program.resolve(name, self)
         return self.found[name]
 
-    def exported(self, name: str) -> Entity | None:
+    def is_private(self, name: str = "") -> bool:
+        """Whether a module keeps the name to itself or, with no name, is private by default."""
         access = self.declarations.access
-        return None if access.get(name, access.get("")) == "private" else self.find(name)
+        return access.get(name, access.get("")) == "private"
 
-    def _search(self, name: str) -> Entity | None:
-        found = self._own(name)
-        if found and not _extensible(found):
-            return found
-        for other in self._used(name):
-            found = _joined(found, other)
-            if not _extensible(found):
-                return found
-        outer = self.host.find(name) if self.host else None
-        return _joined(found, outer) if outer else found
-
-    def _own(self, name: str) -> Entity | None:
-        unit, declared = self.unit, self.declarations
-        symbol = declared.symbols.get(name)
-        if name in self.variables:
-            return self.variables[name]
-        if name in declared.namelists:
-            return Namelist(self, tuple(declared.namelists[name]))
-        if not self.block_line:
-            specifics = self._specifics(unit.generics[name]) if name in unit.generics else None
-            if name in unit.types:
-                return DerivedType(self, name, specifics or ())
-            if specifics is not None:
-                return Procedure(specifics, generic=True)
-            if name in unit.routines:
-                return self._declared_procedure(name)
-            if not symbol and (self.is_dummy(name) or name == unit.result):
-                symbol = Symbol(name)
-        if symbol and "intrinsic" in symbol.attributes:
-            return None
-        if symbol and "external" in symbol.attributes:
-            return self._external(symbol)
-        if symbol and symbol.attributes - {"volatile", "asynchronous"} == set() and not self._is_own(symbol):
-            return None
-        return self.variables.setdefault(name, self._declare(symbol)) if symbol else None
-
-    def _is_own(self, symbol: Symbol) -> bool:
-        """Whether the symbol is declared here, and is not an outer variable that this scope only marks volatile."""
-        if symbol.typed or symbol.shape or symbol.common or not symbol.attributes or self.is_dummy(symbol.name):
-            return True
-        if outer := next(self._used(symbol.name), None) or (self.host and self.host.find(symbol.name)):
-            self.program.volatile.add(getattr(outer, "identity", ""))
-        return not outer
+    def exported(self, name: str) -> Entity | None:
+        return None if self.is_private(name) else self.find(name)
 
     def is_dummy(self, name: str) -> bool:
         return name in self.unit.arguments or any(name in dummies for dummies in self.unit.entries.values())
 
-    def _declared_procedure(self, name: str) -> Procedure:
-        unit, symbol = self.unit.routines[name], self.declarations.symbols.get(name)
-        if self.is_dummy(name) or (symbol and "pointer" in symbol.attributes):
-            return Procedure((self.program.scope(unit),), abstract=True)
-        return Procedure((self.program.body_of(unit),))
-
-    def _specifics(self, names: list[str]) -> "tuple[Scope, ...]":
-        """The specific procedures of a generic. Empty if any is unknown, as that may be the one that is called."""
-        found: list[Scope] = []
-        for name in names:
-            other = self._declared_procedure(name) if name in self.unit.routines else self.find(name)
-            if not isinstance(other, Procedure) or other.abstract or not other.specifics:
-                return ()
-            found += other.specifics
-        return tuple(found)
-
-    def _external(self, symbol: Symbol) -> Procedure:
-        if not (self.is_dummy(symbol.name) or "pointer" in symbol.attributes):
-            known = self.external(symbol.name)
-            if known.specifics:
-                return known
-        interface = self.find(symbol.kind) if symbol.type == "procedure" and symbol.kind.isidentifier() else None
-        return Procedure(interface.specifics[:1] if isinstance(interface, Procedure) else (), abstract=True)
-
     def external(self, name: str) -> Procedure:
+        """The build's external procedure of that name. It has no specific if there is none, or a dummy hides it."""
         scope: Scope | None = self
         while scope and not scope.is_dummy(name):
             scope = scope.host
         found = None if scope else self.program.external(name)
         return Procedure((found,) if found else ())
 
-    def _used(self, name: str) -> Iterator[Entity]:
-        declared, program = self.declarations, self.program
-        named = [declared.imports[name], *declared.more_imports.get(name, ())] if name in declared.imports else []
-        for source, remote in named:
-            module = program.module(source)
-            yield (module and module.exported(remote)) or self._unseen(source, remote)
-        for source in declared.wildcards:
-            if (source, name) in declared.renamed:
-                continue
-            if (module := program.module(source)) is None:
-                if name in (self._compiled_exports(source) or ()):
-                    yield self._unseen(source, name)
-            elif found := module.exported(name):
-                yield found
-
-    def _compiled_exports(self, module: str) -> Container[str] | None:
-        """What an unseen module's file says that it exports. A known library is described by its table instead."""
-        if _is_known(module):
-            return None
-        return self.program.others.exports(module, self.program.file_of(self.unit))
-
-    def unseen_owner(self, name: str) -> str:
-        """An unseen module that exports or may export the name here, with no `only`; or "an include"; or ""."""
-        key = ("owner", name)
-        if key not in self.known:
-            self.known[key] = ""  # stops the recursion if modules use each other
-            self.known[key] = next(filter(None, self._owners(name)), "")
-        owner: str = self.known[key]
-        return owner
-
-    def _owners(self, name: str) -> Iterator[str]:
-        for source in self._sources:
-            if isinstance(source, str):
-                if (source, name) not in self.declarations.renamed and self._may_export(source, name):
-                    yield source
-            elif (
-                source is self.host
-                or source.declarations.access.get(name, source.declarations.access.get("")) != "private"
-            ):
-                yield source.unseen_owner(name)
-        if self.declarations.incomplete:
-            yield "an include"
-
-    def _may_export(self, module: str, name: str) -> bool:
-        if (known := libraries.may_export(module, name)) is not None:
-            return known
-        if module in STANDARD_MODULES:
-            return bool(_STANDARD_NAME.fullmatch(name))
-        # A submodule also sees its parent's private names.
-        names = None if module == self.unit.parent else self._compiled_exports(module)
-        return names is None or name in names
-
-    def _unseen(self, module: str, name: str) -> Variable:
-        symbol = Symbol(name, attributes={"parameter"} if module in STANDARD_MODULES else set())
-        made = Variable(symbol, self, "imported", f"{GLOBAL}{module}:{name}?", module)
-        return self.program.variables.setdefault(made.identity, made)
-
-    def _declare(self, symbol: Symbol) -> Variable:
-        unit, declared, name = self.unit, self.declarations, symbol.name
-        if not symbol.type:
-            written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
-            spelt, kind = written if written[0] else self.implicit_type(name)
-            symbol = replace(symbol, type=spelt, kind=symbol.kind or kind)
-        if unit.entries and (name == unit.result or name in unit.entries):  # all entries' results share storage
-            symbol = replace(symbol, attributes=symbol.attributes | {"equivalence"})
-        if symbol.common:
-            return self.program.common_member(self, symbol)
-        identity = f"{GLOBAL}{self.key}:{name}" + f"@{self.block_line}" * bool(self.block_line)
-        variable = Variable(symbol, self, self._kind_of(symbol), identity)
-        variable.threadprivate = name in declared.threadprivate
-        return self.program.variables.setdefault(identity, variable) if variable.static else variable
-
-    def _kind_of(self, symbol: Symbol) -> str:
-        unit, declared = self.unit, self.declarations
-        if not self.block_line and (self.is_dummy(symbol.name) or symbol.name == unit.result):
-            return "local" if "value" in symbol.attributes else "dummy"
-        if unit.kind in ("module", "submodule"):
-            return "module"
-        group = [declared.symbols[name] for name in self.equivalent(symbol.name)] or [symbol]
-        if any(each.common for each in group):
-            return "module"
-        saved = declared.save_all or any(each.initial or "save" in each.attributes for each in group)
-        if unit.kind == "program" and not self.block_line:
-            return "local"
-        return "saved" if saved or self._is_made_static(symbol) else "local"
-
-    def _is_made_static(self, symbol: Symbol) -> bool:
-        """Whether the compiler gives static storage to a local that the source does not save."""
-        if "recursive" in self.unit.prefix or self.unit.interface_only or not self.unit.is_routine:
-            return False
-        others = self.program.others
-        if others.compilation(self.program.file_of(self.unit)).saves_locals:
-            return True
-        is_aggregate = bool(symbol.shape) or symbol.type in ("type", "character")
-        return is_aggregate and "parameter" not in symbol.attributes and symbol.name in others.static_locals(self.key)
-
     def equivalent(self, name: str) -> set[str]:
+        """The names that `equivalence` puts in one storage with this one, itself included; or none."""
         return next((group for group in self.declarations.equivalences if name in group), set())
 
     def implicit_type(self, name: str) -> tuple[str, str]:
@@ -330,17 +170,6 @@ class Scope:
             return self.host.implicit_type(name)
         return "integer" if name[0] in "ijklmn" else "real", ""
 
-    def _undeclared(self, name: str) -> Variable:
-        """The variable for an undeclared name: implicitly typed, unless an unseen module or include may declare it."""
-        if self.host and (self.block_line or name in self.host.mentioned):
-            return self.host._undeclared(name)
-        standard = bool(_STANDARD_NAME.fullmatch(name)) and self._uses_standard_module
-        if standard or self.unseen_owner(name):
-            symbol = Symbol(name, attributes={"parameter"} if standard else set())
-            unknown = Variable(symbol, self, "unknown", f"{GLOBAL}{name}?")
-            return self.program.variables.setdefault(unknown.identity, unknown)
-        return self.variables.setdefault(name, self._declare(Symbol(name)))
-
     @cached_property
     def mentioned(self) -> set[str]:
         """The words in a routine's body: an implicitly typed name among them is shared with contained procedures."""
@@ -349,28 +178,22 @@ class Scope:
         return {word for line in self.unit.lines for word in re.findall(r"[a-z_][\w$]*", line.source.text.lower())}
 
     @cached_property
-    def _sources(self) -> "list[Scope | str]":
+    def wildcard_sources(self) -> "list[Scope | str]":
         """The host and the modules used with no `only`, each as a scope or, if it cannot be seen, as a name."""
-        used = [self.program.module(name) or name for name in self.declarations.wildcards]
-        return used + ([self.host] if self.host else [self.unit.parent] if self.unit.parent else [])
-
-    @cached_property
-    def _uses_standard_module(self) -> bool:
-        self._uses_standard_module = False
-        sources = self._sources
-        return any(
-            each in STANDARD_MODULES if isinstance(each, str) else each._uses_standard_module for each in sources
-        )
+        sources: list[Scope | str] = [self.program.module(name) or name for name in self.declarations.wildcards]
+        if outer := self.host or self.unit.parent:
+            sources.append(outer)
+        return sources
 
     @cached_property
     def open(self) -> bool:
         """Whether something that cannot be seen may declare names here."""
         self.open = False  # stops the recursion if modules use each other
-        for source in self._sources:
+        for source in self.wildcard_sources:
             if isinstance(source, str):
-                if not _is_known(source):
+                if not is_known_module(source):
                     return True
-            elif source.open and (source is self.host or source.declarations.access.get("") != "private"):
+            elif source.open and (source is self.host or not source.is_private()):
                 return True
         return self.declarations.incomplete
 
@@ -390,24 +213,3 @@ def scoped(body: Body, scope: Scope) -> Iterator[tuple[Statement, Scope]]:
     for x in body:
         yield x, scope
         yield from scoped(nested(x), scope.block(x) if isinstance(x, Block) else scope)
-
-
-def _is_known(module: str) -> bool:
-    """Whether the names that an unseen module exports are known without its module file."""
-    return module in STANDARD_MODULES or libraries.may_export(module, "") is not None
-
-
-def _extensible(entity: Entity | None) -> bool:
-    return isinstance(entity, Procedure) and entity.generic
-
-
-def _joined(inner: Entity | None, outer: Entity) -> Entity:
-    """Combine two meanings of a name. Generics merge; otherwise the inner meaning hides the outer."""
-    if isinstance(inner, Procedure) and isinstance(outer, Procedure) and outer.generic:
-        both = tuple(dict.fromkeys(inner.specifics + outer.specifics))
-        return Procedure(both if inner.specifics and outer.specifics else (), generic=True)
-    if isinstance(inner, Procedure) and isinstance(outer, DerivedType):
-        return replace(outer, constructors=inner.specifics + outer.constructors)
-    if isinstance(inner, Procedure) and isinstance(outer, Variable) and not (outer.seen or outer.has("parameter")):
-        return Procedure((), generic=True)
-    return inner or outer

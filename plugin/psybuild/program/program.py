@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from psybuild.fortran.declarations import Declarations, Symbol
 from psybuild.fortran.units import Unit
-from psybuild.program import storage
-from psybuild.program.names import GLOBAL, STANDARD_MODULES, Scope, Variable
+from psybuild.program import resolution, storage, unseen_names
+from psybuild.program.known_modules import STANDARD_MODULES
+from psybuild.program.names import GLOBAL, Entity, Scope, Variable
 from psybuild.program.other_files import OtherFiles
 from psybuild.program.summary import Summary
 from psybuild.records.stated import StatedFact
@@ -27,6 +28,12 @@ class Program:
         self._scopes: dict[Unit, Scope] = {}
         self._files = dict.fromkeys(units, file)
         self._units: dict[tuple[str, str], Unit | None] = dict(_global_names(units))
+
+    def resolve(self, name: str, scope: Scope) -> Entity | None:
+        return resolution.resolve(name, scope)
+
+    def undeclared_variable(self, name: str, scope: Scope) -> Variable:
+        return unseen_names.undeclared_variable(name, scope)
 
     def file_of(self, unit: Unit) -> str:
         return self._files[unit.top]

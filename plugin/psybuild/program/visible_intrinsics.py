@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 
 from psybuild.program.names import Scope
+from psybuild.program.unseen_names import unseen_owner
 
 
 def means_intrinsic(name: str, scope: Scope) -> bool:
     """Whether the name refers to the intrinsic here. Old code or an unseen module may have a `size`."""
-    if scope.find(name) is not None or scope.unseen_owner(name):
+    if scope.find(name) is not None or unseen_owner(name, scope):
         return False
     if scope.declarations.implicit_none or (scope.host and scope.unit.top.declarations.implicit_none):
         return True

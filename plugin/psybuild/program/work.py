@@ -25,6 +25,8 @@ from psybuild.program.summary import Work
 
 UNKNOWN = Op("?", ())  # a trip count that cannot be expressed before the loop
 
+_Term = tuple[tuple[Expr, ...], float]  # trip counts, and the operations that their product multiplies
+
 
 @lru_cache(maxsize=200_000)
 def operations(expr: Expr) -> float:
@@ -57,17 +59,21 @@ def repeated(work: Work, trips: Iterable[Linear | None]) -> Work:
     for count in trips:
         if count and not count.terms:
             work = {factors: each * max(count.constant, 0) for factors, each in work.items()}
-        else:  # a few trips more or less hardly matter
-            factor = (
-                UNKNOWN
-                if count is None
-                else (count if abs(count.constant) > NEGLIGIBLE_TRIPS else Linear(0, count.terms)).expr
-            )
-            grown: Work = {}
-            for factors, each in work.items():
-                add(grown, {tuple(sorted((*factors, factor), key=show)): each})
-            work = grown
+            continue
+        factor = _as_factor(count)
+        grown: Work = {}
+        for factors, each in work.items():
+            add(grown, {tuple(sorted((*factors, factor), key=show)): each})
+        work = grown
     return work
+
+
+def _as_factor(trips: Linear | None) -> Expr:
+    if trips is None:
+        return UNKNOWN
+    if abs(trips.constant) <= NEGLIGIBLE_TRIPS:
+        return (trips - trips.constant).expr
+    return trips.expr
 
 
 def guess(trips: Expr) -> int:
@@ -76,21 +82,30 @@ def guess(trips: Expr) -> int:
 
 def nominal(work: Work) -> float:
     """The work as one number, with a guess for each trip count that is not a constant."""
-    return sum(count * math.prod(map(guess, factors)) for factors, count in work.items())
+    return sum(map(_nominal_term, work.items()))
+
+
+def _nominal_term(term: _Term) -> float:
+    factors, count = term
+    return count * math.prod(map(guess, factors))
 
 
 def leading(work: Work) -> Work:
     """The few largest terms of the work."""
-    terms = sorted(work.items(), key=lambda term: -nominal({term[0]: term[1]}))
+    terms = sorted(work.items(), key=_nominal_term, reverse=True)
     return dict(terms[:MAX_WORK_TERMS])
 
 
-def rounded(work: Work) -> tuple[tuple[tuple[Expr, ...], float], ...]:
-    """The largest terms, rounded to powers of four so that editing the arithmetic seldom changes a summary."""
-    terms = [
-        (factors, max(SUMMARY_WORK_STEP ** round(math.log(max(count, 1), SUMMARY_WORK_STEP)), LEAST_SUMMARY_WORK))
-        for factors, count in leading(work).items()
-    ]
-    most = max((nominal({factors: count}) for factors, count in terms), default=0)
-    kept = [term for term in terms if nominal({term[0]: term[1]}) * NEGLIGIBLE_TERM_RATIO > most]
-    return tuple(sorted(kept, key=lambda term: list(map(show, term[0])))) or (((), LEAST_SUMMARY_WORK),)
+def rounded(work: Work) -> tuple[_Term, ...]:
+    """The largest terms, rounded so that editing the arithmetic seldom changes a summary."""
+    terms = [(factors, _rounded_count(count)) for factors, count in leading(work).items()]
+    if not terms:
+        return (((), LEAST_SUMMARY_WORK),)
+    largest = max(map(_nominal_term, terms))
+    kept = [term for term in terms if _nominal_term(term) * NEGLIGIBLE_TERM_RATIO > largest]
+    return tuple(sorted(kept, key=lambda term: list(map(show, term[0]))))
+
+
+def _rounded_count(count: float) -> float:
+    steps = round(math.log(max(count, 1), SUMMARY_WORK_STEP))
+    return max(SUMMARY_WORK_STEP**steps, LEAST_SUMMARY_WORK)

@@ -13,7 +13,7 @@ from psybuild.program.libraries.mpi import MPI
 from psybuild.program.libraries.netcdf import NETCDF
 from psybuild.program.libraries.table import Library, LibraryRoutine, Parameter
 
-__all__ = ["LIBRARIES", "Library", "LibraryRoutine", "Parameter", "library_of_module", "may_export", "routine_named"]
+__all__ = ["LIBRARIES", "Library", "LibraryRoutine", "Parameter", "library_of_module", "routine_named"]
 
 LIBRARIES = (MPI, FFTW, NETCDF, HDF5, BLAS)
 
@@ -28,9 +28,3 @@ def routine_named(name: str) -> LibraryRoutine | None:
 
 def library_of_module(module: str) -> Library | None:
     return next((each for each in LIBRARIES if module in each.modules), None)
-
-
-def may_export(module: str, name: str) -> bool | None:
-    """Whether a library's module may export the name, or None if the module is not a known library's."""
-    library = library_of_module(module)
-    return bool(library.exports.match(name)) if library and library.exports else None

@@ -71,7 +71,8 @@ _IRREGULAR = signatures("isamax idamax icamax izamax scnrm2 dznrm2 = n x[] incx"
 def _routines() -> dict[str, LibraryRoutine]:
     table = dict(_IRREGULAR)
     for letters, part in (("sdcz", _EVERY_TYPE), ("sd", _REAL), ("cz", _COMPLEX)):
-        table |= {letter + name: signature for letter in letters for name, signature in part.items()}
+        for letter in letters:
+            table |= {letter + name: signature for name, signature in part.items()}
     return {name: LibraryRoutine("BLAS", name, parameters(each), thread_safe=True) for name, each in table.items()}
 
 

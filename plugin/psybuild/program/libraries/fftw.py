@@ -49,7 +49,8 @@ def _routines() -> dict[str, LibraryRoutine]:
     found = {}
     for prefix, is_legacy in _PREFIXES.items():
         for short, signature in (_PLANNERS | _EXECUTING | _OTHERS).items():
-            name, plan = f"{prefix}_{short}", "p:out" if is_legacy and short in _PLANNERS else ""
+            name = f"{prefix}_{short}"
+            plan = "p:out" if is_legacy and short in _PLANNERS else ""
             executes = short in _EXECUTING
             found[name] = LibraryRoutine(
                 "FFTW",

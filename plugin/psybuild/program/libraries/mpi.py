@@ -175,7 +175,8 @@ def _variants() -> dict[str, str]:
 def _routines() -> dict[str, LibraryRoutine]:
     found = {}
     for short, signature in (_variants() | _COMPLETING | _COMMUNICATING | _BOOKKEEPING).items():
-        name, error = f"mpi_{short}", "" if short in ("wtime", "wtick", "f_sync_reg") else "ierror:out"
+        name = f"mpi_{short}"
+        error = "" if short in ("wtime", "wtick", "f_sync_reg") else "ierror:out"
         found[name] = LibraryRoutine(
             "MPI",
             name,

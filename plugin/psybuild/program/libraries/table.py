@@ -36,7 +36,7 @@ class Parameter(NamedTuple):
         return self.pending or self.kept
 
 
-WORST = Parameter("", writes=True, array=True, kept=True)
+_UNLISTED = Parameter("", writes=True, array=True, kept=True)
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class LibraryRoutine:
     def parameter(self, position: int, keyword: str = "") -> Parameter:
         """What the routine does with one argument. With one that the table lacks, it does its worst."""
         if keyword:
-            return next((each for each in self.parameters if each.name == keyword), WORST)
-        return self.parameters[position] if position < len(self.parameters) else WORST
+            return next((each for each in self.parameters if each.name == keyword), _UNLISTED)
+        return self.parameters[position] if position < len(self.parameters) else _UNLISTED
 
 
 @dataclass(frozen=True)

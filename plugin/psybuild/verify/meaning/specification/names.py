@@ -7,7 +7,8 @@ from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.sameness import same_statements
 from psybuild.program import intrinsics
 from psybuild.program.constants import type_of_symbol, value_of_constant
-from psybuild.program.names import STANDARD_MODULES, Procedure, Scope, Variable
+from psybuild.program.known_modules import STANDARD_MODULES
+from psybuild.program.names import Procedure, Scope, Variable
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.entities import compare_symbols, declaration
 from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, is_used, mentions

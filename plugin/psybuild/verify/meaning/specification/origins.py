@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from psybuild.program.names import STANDARD_MODULES, DerivedType, Entity, Procedure, Scope, Variable
+from psybuild.program.known_modules import STANDARD_MODULES
+from psybuild.program.names import DerivedType, Entity, Procedure, Scope, Variable
 
 
 class Origin(NamedTuple):

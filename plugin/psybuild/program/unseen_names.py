@@ -1,0 +1,78 @@
+"""Names whose declarations cannot be seen: those of a module that is not in the build, and those declared nowhere."""
+
+from collections.abc import Container, Iterator
+
+from psybuild.fortran.declarations import Symbol
+from psybuild.program.declared_variables import declare
+from psybuild.program.known_modules import STANDARD_MODULES, is_known_module, is_standard_name, may_export
+from psybuild.program.names import GLOBAL, Scope, Variable
+
+
+def imported_variable(module: str, name: str, scope: Scope) -> Variable:
+    """The variable that stands for a name that is taken from an unseen module."""
+    symbol = _unseen_symbol(name, is_constant=module in STANDARD_MODULES)
+    made = Variable(symbol, scope, "imported", f"{GLOBAL}{module}:{name}?", module)
+    return scope.program.variables.setdefault(made.identity, made)
+
+
+def undeclared_variable(name: str, scope: Scope) -> Variable:
+    """The variable for an undeclared name: implicitly typed, unless an unseen module or include may declare it."""
+    while scope.host and (scope.block_line or name in scope.host.mentioned):
+        scope = scope.host
+    is_standard = is_standard_name(name) and _uses_standard_module(scope)
+    if is_standard or unseen_owner(name, scope):
+        unknown = Variable(_unseen_symbol(name, is_constant=is_standard), scope, "unknown", f"{GLOBAL}{name}?")
+        return scope.program.variables.setdefault(unknown.identity, unknown)
+    return scope.variables.setdefault(name, declare(Symbol(name), scope))
+
+
+def _unseen_symbol(name: str, is_constant: bool) -> Symbol:
+    return Symbol(name, attributes={"parameter"}) if is_constant else Symbol(name)
+
+
+def compiled_exports(module: str, scope: Scope) -> Container[str] | None:
+    """What an unseen module's file says that it exports. A known library is described by its table instead."""
+    if is_known_module(module):
+        return None
+    return scope.program.others.exports(module, scope.program.file_of(scope.unit))
+
+
+def unseen_owner(name: str, scope: Scope) -> str:
+    """An unseen module that exports or may export the name here, with no `only`; or "an include"; or ""."""
+    key = ("owner", name)
+    if key not in scope.known:
+        scope.known[key] = ""  # stops the recursion if modules use each other
+        scope.known[key] = next(filter(None, _owners(name, scope)), "")
+    owner: str = scope.known[key]
+    return owner
+
+
+def _owners(name: str, scope: Scope) -> Iterator[str]:
+    for source in scope.wildcard_sources:
+        if isinstance(source, str):
+            if (source, name) not in scope.declarations.renamed and _may_come_from(source, name, scope):
+                yield source
+        elif source is scope.host or not source.is_private(name):
+            yield unseen_owner(name, source)
+    if scope.declarations.incomplete:
+        yield "an include"
+
+
+def _may_come_from(module: str, name: str, scope: Scope) -> bool:
+    if (known := may_export(module, name)) is not None:
+        return known
+    if module == scope.unit.parent:  # a submodule also sees its parent's private names
+        return True
+    names = compiled_exports(module, scope)
+    return names is None or name in names
+
+
+def _uses_standard_module(scope: Scope) -> bool:
+    key = "uses a standard module"
+    if key not in scope.known:
+        scope.known[key] = False  # stops the recursion if modules use each other
+        scope.known[key] = any(
+            source in STANDARD_MODULES if isinstance(source, str) else _uses_standard_module(source)
+            for source in scope.wildcard_sources
+        )
+    return bool(scope.known[key])
