@@ -89,4 +89,5 @@ def test_line_markers_of_every_dialect(runs, marker, ending):
         expected += [f"{name}:{first + offset}" for offset in range(count)]
     found = located_lines.split(ending.join(text).encode(), "top")
     origins = located_lines.origins_of(found)
-    assert [str(origins.place(number)) for number in range(1, len(found) + 1)] == expected
+    count = sum(len(run.lines) for run in found)
+    assert [str(origins.place(number)) for number in range(1, count + 1)] == expected

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from psybuild.build.workers.pool import Flow
     from psybuild.records.probes import Probes
 
-_BATCHES_A_SLOT, _BATCH_BYTES = 2, 1_000_000
+_BATCHES_A_SLOT, _BATCH_BYTES = 2, 16_000_000
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from psybuild.fortran.keywords import ATTRIBUTES, TYPE
+from psybuild.fortran.entities import Entity, entities_of, entity_list, groups, type_and_kind
 from psybuild.fortran.source import Line, unreadable
-from psybuild.fortran.text import NAME, Malformed, bracketed, generic_name, mask_brackets, split
+from psybuild.fortran.text import NAME, Malformed, generic_name, mask_brackets, split
 
-_TYPED = re.compile(rf"({TYPE}|enumerator)(\( *\)|\*\d+|\*\( *\))?")
-_ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTES}|automatic|static)(?:(?<=intent)\( *\)|(?<=bind)\( *\))?")
 USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,(only:)?(.*))?")
-_ENTITY = re.compile(rf"({NAME})(\( *\))?(\[ *\])?(?P<length>\*\d+|\*\( *\))?(?:=>?(.+)|/(.+)/)?")
-_IMPLIED = {"enumerator": ["parameter"], "procedure": ["external"], "class": ["class"]}
-_TYPES = {"enumerator": "integer", "class": "type"}
 
 
-@dataclass
+@dataclass(slots=True)
 class Symbol:
     name: str
     line: int = 0
@@ -24,7 +19,7 @@ class Symbol:
     typed: bool = False  # whether the type is declared; if not, it is filled in on first use
     kind: str = ""  # what follows the type: its kind or length, or the name of a derived type or an interface
     shape: tuple[str, ...] = ()
-    attributes: set[str] = field(default_factory=set)  # with intents spelt "intent(in)"
+    attributes: frozenset[str] = frozenset()  # with intents spelt "intent(in)"
     initial: str = ""
     common: str = ""  # the block, as "/name/"
 
@@ -68,35 +63,17 @@ def read_declarations(lines: Iterable[Line], tolerant: bool = False) -> Declarat
     return found
 
 
-def type_and_kind(text: str) -> tuple[str, str]:
-    """The first type that the text spells out, and its kind, as in a function's prefix."""
-    typed = _TYPED.search(mask_brackets(text))
-    return (_TYPES.get(typed[1], typed[1]), _kind(text, typed)) if typed else ("", "")
-
-
-def _kind(text: str, typed: re.Match[str]) -> str:
-    kind = text[typed.end(1) : typed.end()]
-    return (kind[1:-1] if kind.startswith("(") else kind).removeprefix("kind=")
-
-
 def _read(found: Declarations, text: str, line: int) -> None:
-    if use := USE.fullmatch(text):
+    if (entities := entities_of(text)) is not None:
+        _declare(found, entities, line)
+    elif use := USE.fullmatch(text):
         _use(found, use[2], split(use[4] or ""), only=bool(use[3]))
-    elif typed := _TYPED.match(mask_brackets(text)):
-        _typed(found, text, typed, line)
     elif text == "save":
         found.save_all = True
-    elif text.startswith("parameter("):
-        _entities(found, bracketed(text)[0], ["parameter"], line)
     elif text.startswith("implicit"):
         _implicit(found, text[8:])
-    elif text.startswith("common"):
-        for block, members in _groups(text[6:] if text[6:7] == "/" else f"//{text[6:]}"):
-            for symbol in _entities(found, members, [], line):
-                symbol.common = f"/{block}/"
-                found.commons.setdefault(symbol.common, []).append(symbol.name)
     elif text.startswith("namelist"):
-        for group, members in _groups(text[8:]):
+        for group, members in groups(text[8:]):
             found.namelists.setdefault(group, []).extend(filter(None, split(members)))
     elif text.startswith("equivalence"):
         for group in split(text[11:]):
@@ -110,7 +87,7 @@ def _read(found: Declarations, text: str, line: int) -> None:
         for pair in split(text[7:]):
             address, _, pointee = pair[1:-1].partition(",")
             found.symbol(address, line).type = found.symbol(address, line).type or "integer"
-            _entities(found, pointee, ["cray"], line)
+            _declare(found, entity_list(pointee, ["cray"]), line)
     elif text.startswith(("public", "private")):
         access = "public" if text[1] == "u" else "private"
         names = split(text[len(access) :].removeprefix("::")) or [""]
@@ -119,8 +96,29 @@ def _read(found: Declarations, text: str, line: int) -> None:
         found.next_enumerator = "0"
     elif text.startswith(("include", "#include")):
         found.incomplete = True
-    elif attribute := _ATTRIBUTE.match(mask_brackets(text)):
-        _entities(found, text[attribute.end() :].removeprefix("::"), [text[: attribute.end()]], line)
+
+
+def _declare(found: Declarations, entities: Iterable[Entity], line: int) -> None:
+    symbols = found.symbols
+    for name, spelt, kind, shape, attributes, initial, common, access, is_enumerator in entities:
+        if (symbol := symbols.get(name)) is None:
+            symbol = symbols[name] = Symbol(name, line, spelt, bool(spelt), kind, shape, attributes, initial, common)
+        else:
+            if spelt:
+                symbol.type, symbol.typed = spelt, True
+            if attributes:
+                symbol.attributes |= attributes
+            symbol.kind = kind or symbol.kind
+            symbol.shape = shape or symbol.shape
+            symbol.initial = initial or symbol.initial
+            symbol.common = common or symbol.common
+        if common:
+            found.commons.setdefault(common, []).append(name)
+        if access:
+            found.access[name] = access
+        if is_enumerator:
+            symbol.initial = symbol.initial or found.next_enumerator
+            found.next_enumerator = f"{name}+1"
 
 
 def _use(found: Declarations, module: str, items: list[str], only: bool) -> None:
@@ -135,19 +133,6 @@ def _use(found: Declarations, module: str, items: list[str], only: bool) -> None
         found.wildcards.append(module)
 
 
-def _typed(found: Declarations, text: str, typed: re.Match[str], line: int) -> None:
-    *listed, entities = split(text[typed.end() :], "::") or [""]
-    attributes = (split(listed[0])[1:] if listed else []) + _IMPLIED.get(typed[1], [])
-    name, kind = _TYPES.get(typed[1], typed[1]), _kind(text, typed)
-    if name == "type" and _TYPED.fullmatch(mask_brackets(kind)):  # `type(real)`
-        name, kind = type_and_kind(kind)
-    for symbol in _entities(found, entities.removeprefix(","), attributes, line, kind):
-        symbol.type, symbol.typed = name, True
-        if typed[1] == "enumerator":
-            symbol.initial = symbol.initial or found.next_enumerator
-            found.next_enumerator = f"{symbol.name}+1"
-
-
 def _implicit(found: Declarations, text: str) -> None:
     if text.startswith("none"):
         found.implicit_none = found.implicit_none or text != "none(external)"
@@ -159,15 +144,9 @@ def _implicit(found: Declarations, text: str) -> None:
             found.implicit |= dict.fromkeys(map(chr, span), type_and_kind(item[:opening]))
 
 
-def _groups(text: str) -> Iterable[tuple[str, str]]:
-    """Split `/a/ x, y /b/ z` into pairs of a group's name and its members."""
-    pieces = split(text, "/")
-    return zip(pieces[1::2], pieces[2::2], strict=False)
-
-
 def _equivalence(found: Declarations, names: set[str], line: int) -> None:
     for name in sorted(names):
-        found.symbol(name, line).attributes.add("equivalence")
+        found.symbol(name, line).attributes |= {"equivalence"}
     joined = names.union(*(group for group in found.equivalences if group & names))
     found.equivalences = [*(group for group in found.equivalences if not group & names), joined]
 
@@ -179,31 +158,3 @@ def _initialised(item: str) -> list[str]:
     inner = split(item[1:-1])
     count = next((at for at, each in enumerate(inner) if "=" in mask_brackets(each)), len(inner))
     return [name for each in inner[:count] for name in _initialised(each)]
-
-
-def _entities(found: Declarations, text: str, attributes: list[str], line: int, kind: str = "") -> list[Symbol]:
-    shape = next((bracketed(item)[0] for item in attributes if item.startswith("dimension(")), "")
-    symbols = []
-    for item in _items(text):
-        if entity := _ENTITY.fullmatch(mask_brackets(item)):
-            symbol = found.symbol(entity[1], line)
-            symbol.attributes.update(name for name in attributes if not name.startswith("dimension"))
-            symbol.attributes.update(["codimension"] if entity[3] else [], ["save"] if "static" in attributes else [])
-            symbol.shape = tuple(split(bracketed(item)[0] if entity[2] else shape)) or symbol.shape
-            symbol.kind = item[slice(*entity.span("length"))] if entity["length"] else kind or symbol.kind
-            if entity[5] or entity[6]:
-                symbol.initial = item[slice(*entity.span(5 if entity[5] else 6))]
-            found.access.update((symbol.name, access) for access in ("public", "private") if access in attributes)
-            symbols.append(symbol)
-        elif item and not re.fullmatch(r"/[\w$]*/", item):  # a common block may be saved or bound
-            raise Malformed(f"'{item[:60]}' is not a name that is being declared")
-    return symbols
-
-
-def _items(text: str) -> list[str]:
-    """Split an entity list at its commas, except those in an old-style initial value such as `a(2) /1, 2/`."""
-    items: list[str] = []
-    for item in split(text):
-        before = mask_brackets(items[-1]) if items and "/" in items[-1] else ""
-        items += [f"{items.pop()},{item}"] if before.count("/") == 1 and "=" not in before else [item]
-    return items

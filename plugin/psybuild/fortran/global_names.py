@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from psybuild.errors import UsageError
 from psybuild.fortran.declarations import USE
@@ -38,12 +39,17 @@ def global_names_of(text: str, fixed_form: bool) -> GlobalNames:
     found, reader = GlobalNames(), _Nesting()
     lines = physical_lines(text.lower())
     for joined in join_lines(lines if fixed_form else _telling(lines), fixed_form):
-        if joined.kind == CODE and (fixed_form or _WORDS.search(joined.text)):
+        if joined.kind == CODE and _may_tell(joined.text):
             with suppress(Malformed, UsageError):
                 # Without its blanks, `module procedure p` could open the module `procedurep`.
                 may_be_module = fixed_form or len(joined.text.lstrip("0123456789").split()) <= 2
                 reader.read(split_name(squeeze(joined.text).lstrip("0123456789"))[1], may_be_module, found)
     return GlobalNames(*(list(dict.fromkeys(names)) for names in vars(found).values()))
+
+
+@lru_cache(maxsize=100_000)
+def _may_tell(statement: str) -> bool:
+    return _WORDS.search("".join(statement.split())) is not None
 
 
 def _telling(lines: list[str]) -> list[str]:

@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from psybuild.fortran import columns
 from psybuild.fortran.encoding import without_byte_order_mark
-from psybuild.fortran.literals import Scanner
+from psybuild.fortran.literals import MAY_BE_HOLLERITH, Scanner
 
 CODE, PRAGMA, PREPROCESSOR = "code", "pragma", "preprocessor"
 
 SENTINEL = {False: re.compile(r"\s*!\$(omp|acc)(.*)", re.I), True: re.compile(r"[!c*]\$(omp|acc)(.*)", re.I)}
 _VENDOR = r"(?:(?:dir|dec|gcc|pgi|nvf|fpp)\$|\$(?:cuf|pgi|nvf)\b|ibm\*|ocl\s)"
 _PRAGMA = {False: re.compile(rf"\s*!({_VENDOR}.*)", re.I), True: re.compile(rf"(?:\s*!|[c*])({_VENDOR}.*)", re.I)}
+
+# A blank line, or a comment that is surely no directive. Most lines of a model are, once its headers are expanded.
+_IDLE = {
+    False: re.compile(rf"\s*(?:$|!(?!\$|{_VENDOR}))", re.I),
+    True: re.compile(rf"\s*$|[!c*](?!\$|{_VENDOR})", re.I),
+}
+# A fixed-form line with no label, and nothing that the scanner or the rules for columns would act on.
+_SIMPLE_CARD = re.compile(r" {5}[ &](?=.{1,66}$) *[\w(),=*/+-][-+*/=<>():,.%\w ]*", re.ASCII)
 
 
 class Joined(NamedTuple):
@@ -44,11 +54,12 @@ def join_lines(
     Without `conditional`, lines behind `!$` are comments. With `hollerith`, Hollerith constants become literals.
     """
     joiner = _Joiner(fixed_form, hollerith)
+    read, is_idle = (joiner.fixed if fixed_form else joiner.free), _IDLE[fixed_form].match
     for number, line in enumerate(lines, 1):
-        if line and not line.isspace():
-            (joiner.fixed if fixed_form else joiner.free)(number, line, conditional)
+        if line and not is_idle(line):
+            read(number, line, conditional)
     joiner.close()
-    return sorted(joiner.found, key=lambda each: each.first)
+    return sorted(joiner.found, key=itemgetter(0))
 
 
 def outermost(joined: list[Joined]) -> Iterator[Joined]:
@@ -72,6 +83,11 @@ def comments_in(rows: Sequence[str], fixed_form: bool) -> Iterator[tuple[int, st
         if joiner.comment_line or trailing:
             # The blank keeps a comment that starts with `!$` from becoming a directive.
             yield at, joiner.comment_line or f"! {trailing[1:].strip()}"
+
+
+@lru_cache(maxsize=100_000)
+def _is_simple_card(line: str) -> bool:
+    return bool(_SIMPLE_CARD.fullmatch(line)) and not MAY_BE_HOLLERITH.search(line)
 
 
 class _Joiner:
@@ -119,6 +135,8 @@ class _Joiner:
         return comment[2:3].isspace() or (self.continued and (self.conditional or comment[2:3] == "&"))
 
     def fixed(self, number: int, line: str, conditional: bool) -> None:
+        if not (self.scanner.quote or self.scanner.hollerith) and _is_simple_card(line):
+            return self.simple_card(number, line)
         behind_sentinel = conditional and columns.is_conditional(line)
         line = columns.card("  " + line[2:] if behind_sentinel else line)
         if line[0] in "dD":  # a debug line: code or a comment, depending on a compiler flag
@@ -137,6 +155,13 @@ class _Joiner:
         if not self.scanner.in_literal and (tail := self.pieces[-1].rstrip()).endswith("&"):
             self.pieces[-1] = tail[:-1]  # past the last column, for a compiler that reads the line as free form
         return None
+
+    def simple_card(self, number: int, line: str) -> None:
+        if line[5] == " " or not self.pieces:
+            self.start(number, False)
+            self.pieces.append(" ")
+        self.last, self.width = number, len(line)
+        self.pieces.append(line[6:])
 
     def comment(self, number: int, line: str) -> None:
         self.comment_line = line

@@ -5,7 +5,7 @@ import re
 _SPECIAL = re.compile(r"""[!'";]""")
 # A Hollerith constant stands where an operand, or an item of a list, begins. An output list begins after a `)`.
 _SPECIAL_OR_HOLLERITH = re.compile(r"""[!'";]|(?:(?<=[-+<>,()\[/=*])|(?<=[a-z]\.))[ \t]*(\d{1,3})h""", re.I)
-_MAY_BE_HOLLERITH = re.compile(r"\d[hH]")
+MAY_BE_HOLLERITH = re.compile(r"\d[hH]")
 _DATA = re.compile(r"[\s\d]*data", re.I)
 
 
@@ -29,7 +29,7 @@ class Scanner:
         `before` is what the earlier lines of the statement gave.
         """
         self.comment = ""
-        if self.reads_hollerith and _MAY_BE_HOLLERITH.search(code):
+        if self.reads_hollerith and MAY_BE_HOLLERITH.search(code):
             earlier = "".join(before).rstrip()
             return self._split(earlier + code, len(earlier), _SPECIAL_OR_HOLLERITH)
         return self._split(code, 0, _SPECIAL) if self.quote or self.hollerith or _SPECIAL.search(code) else [code]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 
 from psybuild.errors import UsageError
@@ -82,13 +83,20 @@ def read_lines(text: str, fixed_form: bool) -> list[Line]:
 
 
 def statement_line(joined: Joined) -> Line:
-    text, label = joined.text, ""
+    text, label, name = _parts(joined.text)
+    return Line(joined.first, text, label, name, joined.conditional, None, "", joined)
+
+
+@lru_cache(maxsize=100_000)  # a model's files have the same headers
+def _parts(text: str) -> tuple[str, str, str]:
+    """A statement's squeezed text, its label and the name of its construct."""
+    label = ""
     if text[0].isdigit() and (found := _LABEL.match(text)):
         label, text = str(int(found[1])), text[found.end() :]
     name, text = split_name(squeeze(text) or "continue")
     if text.startswith("include'"):
         text = "include''"
-    return Line(joined.first, text, label, name, joined.conditional, source=joined)
+    return text, label, name
 
 
 def preprocessor_command(text: str) -> str:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from psybuild.fortran.declarations import Symbol, type_and_kind
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.entities import type_and_kind
 from psybuild.program.names import GLOBAL, Scope, Variable
 
 

@@ -55,7 +55,7 @@ def declaration_of(variable: Variable) -> Member:
     found = type_of(variable.associate, variable.scope.host)
     symbol = Symbol(variable.name, type=found.type if found.rank is not None else "", shape=(":",) * (found.rank or 0))
     symbol.kind = found.derived.name if found.derived else found.kind
-    symbol.attributes = {"class"} if found.polymorphic else set()
+    symbol.attributes = frozenset(["class"] if found.polymorphic else [])
     return symbol, found.derived.scope if found.derived else variable.scope
 
 

@@ -84,6 +84,8 @@ def _is_a_librarys(variable: Variable) -> bool:
 def local_aggregates(scope: Scope) -> Iterator[Symbol]:
     """The arrays, strings and structures that last for one call of a routine, or one run of a block."""
     for symbol in list(scope.declarations.symbols.values()):
+        if symbol.common:
+            continue
         is_aggregate = (symbol.shape or symbol.type in ("type", "character")) and "parameter" not in symbol.attributes
         variable = scope.variable(symbol.name) if is_aggregate and not _is_elsewhere(symbol) else None
         if variable and variable.kind == "local" and not (symbol.initial or variable.has("save", "cray")):

@@ -10,6 +10,7 @@ from psybuild.program.constants import constant_bounds, element_count, type_of_s
 from psybuild.program.names import GLOBAL, Scope, Variable
 
 Run = tuple[str, int]  # a type and a number of elements
+_Shaped = tuple[Run, str, str, tuple[str, ...]]  # a member's own run, type, kind and shape
 
 
 class _Member(NamedTuple):
@@ -35,19 +36,33 @@ def identity_of(scope: Scope, symbol: Symbol) -> str:
 
 
 def _identities(scope: Scope, block: str) -> dict[str, str]:
-    found, before = {}, tuple[Run, ...]()
-    for name in scope.declarations.commons[block]:
-        symbol = scope.declarations.symbols[name]
-        if not symbol.type:
-            spelt, kind = scope.implicit_type(name)
-            symbol = Symbol(name, type=spelt, kind=kind, shape=symbol.shape, attributes=symbol.attributes)
+    declared = scope.declarations
+    names = declared.commons[block]
+    layout = tuple([_laid_out(declared.symbols[name], scope) for name in names])
+    return dict(zip(names, _identities_in(block, layout, block in declared.threadprivate), strict=True))
+
+
+def _laid_out(symbol: Symbol, scope: Scope) -> _Shaped:
+    spelt, kind = (symbol.type, symbol.kind) if symbol.type else scope.implicit_type(symbol.name)
+    key = ("laid out", spelt, kind, symbol.shape)
+    if key not in scope.known:
+        symbol = Symbol(symbol.name, type=spelt, kind=kind, shape=symbol.shape)
         spelt, kind = type_of_symbol(symbol, scope)
         bounds, count = constant_bounds(symbol, scope), element_count(symbol, scope)
         shape = symbol.shape if bounds is None else tuple(f"{first}:{last}" for first, last in bounds)
         # A member of unknown size matches only an identical declaration in another routine.
         own = (f"{spelt} {kind} {shape}", 1) if count is None else (f"{spelt} {kind}", count)
-        member = _Member(block, before, own, spelt, kind, shape, block in scope.declarations.threadprivate)
-        found[name] = GLOBAL + json.dumps(member, separators=(",", ":"))
+        scope.known[key] = (own, spelt, kind, shape)
+    found: _Shaped = scope.known[key]
+    return found
+
+
+@lru_cache(maxsize=5000)  # most routines lay a block out alike
+def _identities_in(block: str, layout: tuple[_Shaped, ...], threadprivate: bool) -> list[str]:
+    found, before = [], tuple[Run, ...]()
+    for own, spelt, kind, shape in layout:
+        member = _Member(block, before, own, spelt, kind, shape, threadprivate)
+        found.append(GLOBAL + json.dumps(member, separators=(",", ":")))
         before = _extended(before, own)
     return found
 

@@ -27,7 +27,7 @@ def undeclared_variable(name: str, scope: Scope) -> Variable:
 
 
 def _unseen_symbol(name: str, is_constant: bool) -> Symbol:
-    return Symbol(name, attributes={"parameter"}) if is_constant else Symbol(name)
+    return Symbol(name, attributes=frozenset({"parameter"})) if is_constant else Symbol(name)
 
 
 def compiled_exports(module: str, scope: Scope) -> Container[str] | None:

@@ -3,28 +3,32 @@
 import codecs
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from psybuild.records.origins import Origins
-
-Line = tuple[bytes, str, int]  # text, file, line number there
 
 _MARKER = re.compile(rb'#\s*(?:line\s*)?(?:(\d+)(?:\s+"(.*)"[\s\d]*)?|"(.*)"\s+(\d+))\s*')
 
 
-def split(data: bytes, file: str) -> list[Line]:
+class Run(NamedTuple):
+    """Consecutive lines of one file."""
+
+    file: str
+    first: int
+    lines: list[bytes]
+
+
+def split(data: bytes, file: str) -> list[Run]:
     """Split text into located lines, obeying and dropping line markers, which PSyclone would copy through stale."""
-    lines = []
-    number = 1
-    for text in data.replace(codecs.BOM_UTF8, b"", 1).splitlines() if _has_bom(data) else data.splitlines():
-        marker = _MARKER.fullmatch(text) if text.startswith(b"#") else None
-        if marker:
-            number = int(marker[1] or marker[4])
+    lines = (data.replace(codecs.BOM_UTF8, b"", 1) if _has_bom(data) else data).splitlines()
+    runs, start, number = [], 0, 1
+    for at in [at for at, text in enumerate(lines) if text[:1] == b"#"]:
+        if marker := _MARKER.fullmatch(lines[at]):
+            runs.append(Run(file, number, lines[start:at]))
             name = marker[2] or marker[3]
             file = _unescape(name) if name else file
-        else:
-            lines.append((text, file, number))
-            number += 1
-    return lines
+            start, number = at + 1, int(marker[1] or marker[4])
+    return [*runs, Run(file, number, lines[start:])]
 
 
 def _has_bom(data: bytes) -> bool:
@@ -43,11 +47,14 @@ def _unescape(name: bytes) -> str:
     return plain.decode(errors="surrogateescape")
 
 
-def origins_of(lines: Iterable[Line]) -> Origins:
-    runs = []
-    expected = None
-    for index, (_, file, number) in enumerate(lines, 1):
-        if (file, number) != expected:
-            runs.append((index, file, number))
-        expected = (file, number + 1)
-    return Origins(tuple(runs))
+def origins_of(runs: Iterable[Run]) -> Origins:
+    found = []
+    index, expected = 1, None
+    for file, first, lines in runs:
+        if not lines:
+            continue
+        if (file, first) != expected:
+            found.append((index, file, first))
+        index += len(lines)
+        expected = (file, first + len(lines))
+    return Origins(tuple(found))

@@ -29,6 +29,8 @@ def put_to_sleep(text: bytes, fixed_form: bool, awake: Collection[str]) -> bytes
     kept = _simd_lines(lines, fixed_form) if SIMD in awake and "omp" not in awake else {}
     is_continued = False
     for index, line in enumerate(lines):
+        if fixed_form and "$" not in line and "@" not in line:
+            continue
         kind = _kind_of(line, fixed_form, is_continued)
         code = line.lstrip()
         if index in kept:

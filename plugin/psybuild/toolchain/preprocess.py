@@ -11,7 +11,7 @@ from psybuild.errors import PsybuildError
 from psybuild.fortran.columns import CARD_WIDTH, standard_fixed_form
 from psybuild.records.origins import Origins
 from psybuild.source_maps import located_lines
-from psybuild.source_maps.located_lines import Line
+from psybuild.source_maps.located_lines import Run
 from psybuild.toolchain.compiler import Toolchain
 from psybuild.toolchain.cpp import Cpp
 from psybuild.toolchain.flags import Flags
@@ -21,6 +21,7 @@ from psybuild.toolchain.surroundings import directories_in
 MAX_INCLUDE_DEPTH = 32
 
 _INCLUDE = re.compile(rb"""\s*include\s*(?:'([^']+)'|"([^"]+)")\s*(?:!.*)?""", re.IGNORECASE)
+_TAB = ord("\t")
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ def preprocess(
 
     `consult` is called with every file, present or not, that could change the result, before it is read.
     """
-    run = _Run(toolchain, path, root, flags, consult)
+    run = _Preprocessing(toolchain, path, root, flags, consult)
     found, _ = run.expand_includes(run.through_cpp() if flags.needs_cpp(path) else run.as_written(path), (path,))
     relative = cache(lambda file: os.path.relpath(file, root))
-    origins = located_lines.origins_of((text, relative(file), number) for text, file, number in found)
-    text = written = b"".join(text + b"\n" for text, _, _ in found)
+    origins = located_lines.origins_of(each._replace(file=relative(each.file)) for each in found)
+    text = written = b"".join(b"\n".join(each.lines) + b"\n" for each in found if each.lines)
     if flags.keeps_asleep and (b"$" in text or b"!@" in text):
         from psybuild.toolchain.dormant import put_to_sleep
 
@@ -52,7 +53,7 @@ def preprocess(
     return Preprocessed(text, origins, run.fixed, run.headers.predictable, text != written or has_branches)
 
 
-class _Run:
+class _Preprocessing:
     """The preprocessing of one source. The lines that it returns name their files by absolute paths."""
 
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags, consult: Callable[[str], object]):
@@ -62,16 +63,16 @@ class _Run:
         search = (*flags.headers, *directories_in((*family.include_variables, *family.header_variables)))
         self.headers = Headers(path, search, consult)
         self.fixed = flags.is_fixed(path) and not (flags.needs_cpp(path) and family.prints_free_form)
-        self._expanded: dict[str, tuple[list[Line], int]] = {}  # so that each included file is expanded only once
+        self._expanded: dict[str, tuple[list[Run], int]] = {}  # so that each included file is expanded only once
 
     @cached_property
     def _cpp(self) -> Cpp:
         return Cpp(self._toolchain, self._path, self._root, self._flags)
 
-    def as_written(self, path: str) -> list[Line]:
+    def as_written(self, path: str) -> list[Run]:
         return _placed(located_lines.split(self.headers.read(path), path), self._root)
 
-    def through_cpp(self) -> list[Line]:
+    def through_cpp(self) -> list[Run]:
         data = self.headers.read(self._path)
         least, most = map(sum, zip(*map(self.headers.scan, (self._path, *self._flags.forced)), strict=True))
         if least > MAX_BYTES:
@@ -83,23 +84,30 @@ class _Run:
                 self.headers.scan(header)
         return _placed(located_lines.split(output, self._cpp.name), self._cpp.directory)
 
-    def expand_includes(self, found: list[Line], open_files: tuple[str, ...]) -> tuple[list[Line], int]:
+    def expand_includes(self, found: list[Run], open_files: tuple[str, ...]) -> tuple[list[Run], int]:
         """Expand `include` lines. Return the lines and their size in bytes, counting the `include` lines too."""
-        expanded: list[Line] = []
+        expanded: list[Run] = []
         size = 0
-        for text, file, number in found:
-            if self.fixed:
-                text = self._cut_to_width(text)
-            size += len(text) + 1
-            if include := _INCLUDE.fullmatch(text):
-                included, more = self._included(os.fsdecode(include[1] or include[2]), file, number, open_files)
-                expanded += included
-                size += more
-            else:
-                expanded.append((text, file, number))
-            if size > MAX_BYTES:
-                raise PsybuildError(TOO_LARGE, self._path)
+        for file, first, lines in found:
+            lines = self._as_cards(lines) if self.fixed else lines
+            size = self._within_limit(size + sum(map(len, lines)) + len(lines))
+            start = 0
+            for at, name in _includes_in(lines):
+                included, more = self._included(name, file, first + at, open_files)
+                size = self._within_limit(size + more)
+                expanded += [Run(file, first + start, lines[start:at]), *included]
+                start = at + 1
+            expanded.append(Run(file, first + start, lines[start:]))
         return expanded, size
+
+    def _within_limit(self, size: int) -> int:
+        if size > MAX_BYTES:
+            raise PsybuildError(TOO_LARGE, self._path)
+        return size
+
+    def _as_cards(self, lines: list[bytes]) -> list[bytes]:
+        narrowest = min(self._flags.width or CARD_WIDTH, CARD_WIDTH)
+        return [self._cut_to_width(text) if len(text) > narrowest or _TAB in text else text for text in lines]
 
     def _cut_to_width(self, text: bytes) -> bytes:
         """Cut a fixed-form line to the compiler's line width.
@@ -115,7 +123,7 @@ class _Run:
 
         return standard_fixed_form(text, tried_width(self._toolchain.command, self._flags.words))
 
-    def _included(self, name: str, file: str, number: int, open_files: tuple[str, ...]) -> tuple[list[Line], int]:
+    def _included(self, name: str, file: str, number: int, open_files: tuple[str, ...]) -> tuple[list[Run], int]:
         path = self._find(name, file)
         if path is None:
             raise PsybuildError(f"cannot find the included file '{name}'; add its directory with -I", file, number)
@@ -139,6 +147,12 @@ class _Run:
         return next((files.absolute(p) for p in marked if p.endswith("/" + name) and os.path.isfile(p)), None)
 
 
-def _placed(found: list[Line], directory: str) -> list[Line]:
+def _includes_in(lines: list[bytes]) -> list[tuple[int, str]]:
+    """The position of each `include` line, and the name in it."""
+    found = [(at, match) for at, match in enumerate(map(_INCLUDE.fullmatch, lines)) if match]
+    return [(at, os.fsdecode(match[1] or match[2])) for at, match in found]
+
+
+def _placed(found: list[Run], directory: str) -> list[Run]:
     absolute = cache(lambda file: files.absolute(file, directory))
-    return [(text, absolute(file), number) for text, file, number in found]
+    return [each._replace(file=absolute(each.file)) for each in found]

@@ -24,9 +24,9 @@ from psybuild.engine.invocation import MISFIT, Fortran, Invocation, Outcome
 from psybuild.errors import diagnostic
 from psybuild.records import codec
 from psybuild.records.finding import VIOLATION
+from psybuild.records.origins import Origins
 from psybuild.records.record import CompilerId, Record
 from psybuild.script import context
-from psybuild.source_maps.located_lines import origins_of
 
 _RECORD, _STDOUT, _STDERR = ".record", ".stdout", ".stderr"
 
@@ -115,7 +115,7 @@ class Single:
             script_reason="the command names it" if self._script else "the command names no script",
             compiler=CompilerId(compiler.family, compiler.version),
             preprocessed=name,
-            origins=origins_of([(b"", name, 1)]),
+            origins=Origins(((1, name, 1),)),
         )
 
     def _transform(self, world: World) -> Outcome:

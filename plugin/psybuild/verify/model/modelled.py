@@ -197,5 +197,5 @@ def refused_declarations(unit: Unit) -> list[tuple[int, str]]:
     return found + [(line.number, f"'!{line.pragma}'") for line in unit.pragmas if _THREADING.match(line.pragma)]
 
 
-def refused_attributes(attributes: set[str]) -> list[str]:
+def refused_attributes(attributes: frozenset[str]) -> list[str]:
     return sorted(each for each in attributes if each.partition("(")[0] not in ATTRIBUTES)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from psybuild.fortran.declarations import Symbol, type_and_kind
+from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.encoding import encode
+from psybuild.fortran.entities import type_and_kind
 from psybuild.fortran.text import bracketed, split
 from psybuild.program.constants import constant_text, type_of_symbol
 from psybuild.program.names import Scope

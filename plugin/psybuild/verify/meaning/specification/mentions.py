@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol, read_declarations, type_and_kind
+from psybuild.fortran.declarations import Symbol, read_declarations
+from psybuild.fortran.entities import type_and_kind
 from psybuild.fortran.expression_parser import TOKEN
 from psybuild.fortran.expressions import references
 from psybuild.fortran.source import Line

@@ -80,7 +80,7 @@ def target_of(b: Builder, pointer: Variable) -> View:
 
 def pointee(b: Builder, pointer: Variable, shared: bool) -> Variable:
     made = b.instance(pointer, () if shared else b.regions, "pointee")
-    made.symbol = replace(pointer.symbol, attributes={"target", "allocatable"})
+    made.symbol = replace(pointer.symbol, attributes=frozenset({"target", "allocatable"}))
     return made
 
 
