@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from psybuild.errors import UsageError
-from psybuild.verify.api import verify_text
+from verify.texts import verify_text
 
 PROGRAM = Path(__file__).with_name("programs") / "mutated.f90"
 _NAME = r"(?<![\w.%])[a-z]\w*(?![\w(.])"

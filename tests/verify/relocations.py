@@ -16,7 +16,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.text import Malformed
 from psybuild.transform.storage import ClosedForm, Contracted, Expanded, Inlined
-from psybuild.verify.api import verify_text
+from verify.texts import verify_text
 
 WORK = "work_mod.work"
 _MODULE = """\

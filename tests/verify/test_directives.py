@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from psybuild.errors import UsageError
 from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.source import read_lines
-from psybuild.verify.api import verify_text
 from verify.snippets import program
+from verify.texts import verify_text
 
 NAMES = {
     "omp": [

@@ -6,9 +6,9 @@ from itertools import combinations, product
 
 import pytest
 
-from psybuild.verify.api import verify_text
 from psybuild.verify.symbolic import omega
 from verify.snippets import program
+from verify.texts import verify_text
 
 
 def judge(cases, bounds="0:n+1,0:m+1"):

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from psybuild.verify.api import verify_text
 from support import ROOT, need, psybuild, run, write
+from verify.texts import verify_text
 
 EXAMPLE = ROOT / "example-app"
 

@@ -7,8 +7,8 @@ import pytest
 from annotate.driving import routine
 from psybuild.program.build import Texts
 from psybuild.records.stated import StatedFact
-from psybuild.verify.api import verify_text
 from support import psybuild, snippets, write
+from verify.texts import verify_text
 
 
 def threaded(body, declarations="", clauses=""):

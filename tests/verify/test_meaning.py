@@ -2,10 +2,10 @@
 
 import pytest
 
-from psybuild.verify.api import verify_text
 from support import need, run, write
 from verify.mutating import PROGRAM, hunt
 from verify.snippets import snippets
+from verify.texts import verify_text
 
 CHANGES = [*snippets("specifications"), *snippets("rewrites")]
 

@@ -4,9 +4,9 @@ import pytest
 
 from psybuild.fortran import directives, keywords
 from psybuild.fortran.directives import parse_directive
-from psybuild.verify.api import verify_text
 from psybuild.verify.model import modelled
 from verify.snippets import program
+from verify.texts import verify_text
 
 LOOP = "do i = 1, n\na(i) = 0\nend do"
 REFUSED_STATEMENTS = {"unmodelled": "sync all", "include": "include 'more.h'"}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from psybuild.verify.api import verify_text
 from support import need, run, write
 from verify.snippets import snippets
+from verify.texts import verify_text
 
 CASES = Path(__file__).with_name("cases")
 TOPICS = ("dependences", "sharing", "waits", "device")

@@ -2,9 +2,7 @@
 
 import pytest
 
-from psybuild.fortran.tree import read_tree
-from psybuild.program.build import Texts
-from psybuild.verify.api import verify_rewrites
+from verify.texts import verify_text
 
 HEAD = """subroutine s(a, b, v, n, m, x)
 integer :: n, m, i, j
@@ -77,7 +75,7 @@ WRONG = {
 
 
 def faults_in(new, old):
-    return verify_rewrites(read_tree(new, False), read_tree(old, False), Texts().build(), "")
+    return verify_text(new, original=old, ignores_directives=True).findings
 
 
 def faults(old, new):

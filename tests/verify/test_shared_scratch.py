@@ -2,7 +2,7 @@
 
 import pytest
 
-from psybuild.verify.api import verify_text
+from verify.texts import verify_text
 
 PROGRAM = """program p
 real :: a(99), tmp

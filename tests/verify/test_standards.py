@@ -2,9 +2,9 @@
 
 import pytest
 
-from psybuild.verify.api import verify_text
 from support import need, psybuild, run, write
 from verify.snippets import program, snippets
+from verify.texts import verify_text
 
 PROGRAMS = list(snippets("standards"))
 

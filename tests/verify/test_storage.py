@@ -3,7 +3,7 @@
 import pytest
 
 from annotate.driving import routine
-from psybuild.verify.api import verify_text
+from verify.texts import verify_text
 
 EXTENDED = "real :: head(1), tail(1000), over(1001)\ncommon /blk/ head, tail\nequivalence (head(1), over(1))"
 SHIFTED = "real :: p(10, 100), q(2000)\nequivalence (p(1, 2), q(1))"

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 
 from psybuild.errors import UsageError
-from psybuild.verify.api import verify_text
 from verify.snippets import snippets
+from verify.texts import verify_text
 
 # Each is faulty with its first word in place of the `@`, and correct with the second.
 FILES = {

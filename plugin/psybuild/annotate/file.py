@@ -26,7 +26,7 @@ from psybuild.threads.simd import vectorise
 from psybuild.threads.teams import Team
 from psybuild.transform.edit import Edit, nested_edits
 from psybuild.transform.source import Routine, Source
-from psybuild.verify.api import Additions, verify_additions, worth_checking
+from psybuild.verify.api import Options, verify, worth_checking
 
 if TYPE_CHECKING:
     from psybuild.device.queries import Devices
@@ -165,8 +165,8 @@ def _findings(tree: Tree, source: Source, teams: list[Team], clean: set[Routine]
     left = [x for x in source.routines if x not in clean and x.unit in units]
     if not left:
         return ()
-    whole = Additions(tree, tree, frozenset(), {x.unit.path: () for x in left}, lambda _: False, False)
+    options = Options(source.build, source.file, routines={x.unit.path for x in left})
     try:
-        return verify_additions(whole, source.build, source.file).findings
+        return verify(tree, options=options).findings
     except UsageError as error:
         return (Finding("unmodelled", NOT_PROVEN, "", error.line or 0, "", f"not verified: {error.message}", ""),)

@@ -12,6 +12,7 @@ from psybuild.errors import PsybuildError, UsageError
 from psybuild.files import absolute
 from psybuild.fortran.encoding import decode
 from psybuild.fortran.joining import physical_lines
+from psybuild.fortran.tree import Tree, read_tree
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
 from psybuild.sites.entries import Entries
@@ -97,6 +98,15 @@ def _read_all(files: list[str], args: argparse.Namespace, macros: tuple[str, ...
     return sources
 
 
+def _original_tree(original: _Source) -> Tree:
+    from psybuild.verify.api import OriginalError
+
+    try:
+        return read_tree(original.text, original.fixed)
+    except UsageError as error:
+        raise OriginalError(error.message, line=error.line) from None
+
+
 def _verify(
     sources: list[_Source],
     args: argparse.Namespace,
@@ -107,7 +117,7 @@ def _verify(
     """Check one build of the files, and print what no earlier build has shown."""
     from psybuild.program.build import Texts
     from psybuild.verify import render
-    from psybuild.verify.api import OriginalError, verify_text
+    from psybuild.verify.api import Options, OriginalError, verify
 
     original = _read(args.original, args, macros) if args.original else None
     facts = {each.file: facts_about(settings.facts, *each.names) for each in sources}
@@ -119,15 +129,9 @@ def _verify(
         before = original if source.file == args.files[0] else None
         where = partial(_place, source, before)
         try:
-            found = verify_text(
-                source.text,
-                original=before.text if before else None,
-                fixed_form=source.fixed,
-                original_fixed_form=bool(before and before.fixed),
-                build=build,
-                file=source.file,
-                others_offload=offloads,
-            )
+            options = Options(build, source.file, others_offload=offloads)
+            result = read_tree(source.text, source.fixed)
+            found = verify(result, _original_tree(before) if before else None, options=options)
         except UsageError as error:
             place = where(error.line or 0, isinstance(error, OriginalError))
             print(UsageError(error.message, place.file, place.line), file=sys.stderr)

@@ -30,7 +30,7 @@ from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop, Routine, Source
-from psybuild.verify.api import verify_rewrites, verify_text
+from psybuild.verify.api import Options, verify
 
 
 @dataclass
@@ -177,10 +177,10 @@ def checked(tree: Tree, original: Source, request: Request, devices: Devices) ->
     build, file = original.build, request.file
     allowance = partial(devices.resident, request.device_model)
     try:
-        faults = verify_rewrites(tree, original.tree, build, file)
+        faults = verify(tree, original.tree, options=Options(build, file, ignores_directives=True)).findings
     except UsageError as error:  # the user's own text was read, so the fault is not theirs
         raise AssertionError(error.message) from None
-    findings = () if faults else verify_text(tree, build=build, file=file, allowance=allowance).findings
+    findings = () if faults else verify(tree, options=Options(build, file, allowance=allowance)).findings
     for fault in (*faults, *(x for x in findings if x.verdict == VIOLATION and x.check in DEVICE_DATA)):
         raise AssertionError(f"{fault.message}, in '{fault.routine}'")
     return findings

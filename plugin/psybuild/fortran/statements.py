@@ -106,6 +106,11 @@ def nested(statement: Statement) -> Body:
     return statement.body if isinstance(statement, Do | Block | Construct) else ()
 
 
+def bodies(statement: Statement) -> tuple[Body, ...]:
+    """Like `nested`, but with the branches of an `if` apart."""
+    return (statement.then, statement.otherwise) if isinstance(statement, If) else (nested(statement),)
+
+
 def walk(body: Body) -> Iterator[Statement]:
     stack = list(reversed(body))
     while stack:

@@ -23,7 +23,7 @@ from psybuild.transform.loops.tile import tile
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.result import Result
 from psybuild.transform.source import Loop, Source
-from psybuild.verify.api import verify_text
+from psybuild.verify.api import Options, verify
 
 
 @dataclass(eq=False)
@@ -156,7 +156,7 @@ def _faulty(steps: list[_Step], hinted: Hinted) -> dict[_Step, Refusal]:
     source, refused = hinted.source, {}
     result = _result(steps, source)
     try:
-        found = verify_text(result.tree, original=source.tree, build=source.build, file=source.file)
+        found = verify(result.tree, source.tree, result.storage, Options(source.build, source.file))
     except UsageError as error:
         return dict.fromkeys(steps, Refusal(f"the verifier cannot read the result: {error.message}"))
     for finding in (each for each in found.findings if each.verdict != NOTE and _is_of_a_change(each)):

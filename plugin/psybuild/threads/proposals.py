@@ -17,7 +17,7 @@ from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
 from psybuild.transform.result import Result
 from psybuild.transform.source import Routine, Source
-from psybuild.verify.api import Additions, verify_additions
+from psybuild.verify.api import Options, Proposal, verify
 
 Promised = tuple[tuple[str, ...], bool]  # the arguments of `Source.program`
 
@@ -117,9 +117,12 @@ class Proposals:
         if new := [each for each, key in keys.items() if key not in self._known]:
             overlaps = {each.unit.path: self._calls.overlaps(each.scope.key) for each in new}
             is_pure = source.program(*promise).is_promised_pure
-            additions = Additions(result.tree, source.tree, result.added, overlaps, is_pure, True)
+            proposal = Proposal(result.added, overlaps, is_pure)
+            options = Options(source.build, source.file, routines=overlaps.keys(), proposal=proposal)
             try:
-                findings = [_moved(x, result) for x in verify_additions(additions, source.build, source.file).findings]
+                findings = [
+                    _moved(x, result) for x in verify(result.tree, source.tree, result.storage, options).findings
+                ]
             except UsageError as error:
                 message = f"the verifier cannot read the file with its directives: {error.message}"
                 findings = [Finding("unmodelled", NOT_PROVEN, "", each.unit.line, "", message, "") for each in new]

@@ -1,4 +1,4 @@
-"""The verifier's one entry point."""
+"""The verifier's one entry point: `verify`."""
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -7,145 +7,113 @@ from dataclasses import dataclass
 from psybuild.errors import UsageError
 from psybuild.fortran.parser import parse_body
 from psybuild.fortran.text import Malformed
-from psybuild.fortran.tree import Tree, print_tree, read_tree
+from psybuild.fortran.tree import Tree, print_tree
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
 from psybuild.program.other_files import OtherFiles
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
-from psybuild.program.survey import words_in
-from psybuild.records.finding import NOT_PROVEN, Finding, Verification
+from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.transform.storage import StorageMap
-from psybuild.verify.additions import check_only_adds, check_versions, take_out_copies
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks
 from psybuild.verify.checks.stated import note_declared_facts
 from psybuild.verify.checks.waits.callers import starters_among, starts_work
 from psybuild.verify.device.moves import Allowance, uses_a_device
+from psybuild.verify.meaning.compare import Comparison
+from psybuild.verify.meaning.structure.copies import Copies, check_only_adds, take_out_copies
 
 _TOO_DEEP = "the routine is nested too deeply to analyse"
 
 
 class OriginalError(UsageError):
-    """The original text, as opposed to the verified one, cannot be read."""
-
-
-def verify_text(
-    text: str | Tree,
-    *,
-    original: str | Tree | None = None,
-    fixed_form: bool = False,
-    original_fixed_form: bool = False,
-    find_module: Callable[[str], str | None] | None = None,
-    build: OtherFiles | None = None,
-    file: str = "",
-    allowance: Allowance | None = None,
-    others_offload: bool = False,
-    storage: StorageMap = (),
-) -> Verification:
-    """Check preprocessed Fortran for races and missing waits and, given its `original`, for changed meaning.
-
-    The text takes the place of `file` in `build`. With no build, `find_module` may give the text of another module, by
-    its lower-case name. Unreadable text raises UsageError, with the line.
-
-    Data on a device is followed from every routine into its callees, if this file offloads or `others_offload` is set.
-    Where the callees' directives are not in the build's texts, `allowance` says instead which arrays each routine
-    accepts on the device.
-    """
-    file = file if build else file or "-"
-    tree = read_tree(text, fixed_form) if isinstance(text, str) else text
-    build = build or Texts({file: (print_tree(tree), fixed_form)}, find_module).build()
-    units = tree.units
-    program = Program(units, Draft(build, file, units), file)
-    program.facts = build.facts(file)
-    routines = [routine for unit in units for routine in unit.walk()]
-    starters = starters_among(routines)
-    comparison = None
-    if original is not None:
-        from psybuild.verify.meaning.compare import Comparison
-
-        comparison = Comparison(_original(original, original_fixed_form, build, file), program, storage)
-    parts: list[Verification] = []
-    for routine in routines:
-        before = comparison.originals.get(routine) if comparison else None
-        had = {line.directive.name for line in before.lines if line.directive} if before else set()
-        new = {
-            line.number: False for line in routine.lines if before and line.directive and line.directive.name not in had
-        }
-        with _results(routine, parts) as results:
-            scope, unaware = program.scope(routine), bool(before and not starts_work(before))
-            given = overlaps_within(program, scope) if has_checks(routine, starters) else ()
-            check_routine(scope, results, starters, unaware, new, given)
-            if comparison:
-                comparison.check(routine, results)
-            note_declared_facts(routine, program.facts_in(scope), results)
-    for routine in comparison.missing if comparison else ():
-        with _results(routine, parts) as results:
-            assert comparison
-            comparison.check_missing(routine, results)
-    if allowance or others_offload or any(map(uses_a_device, routines)):
-        from psybuild.verify.device.check import check_device_data
-
-        parts.append(check_device_data(program, routines, allowance))
-    return together(parts)
+    """The original, as opposed to the result, cannot be read."""
 
 
 @dataclass(frozen=True)
-class Additions:
-    """A file of the build with added lines, which must not change what its routines compute."""
+class Proposal:
+    """A result that is the original plus lines that only OpenMP compiles. Any unseen name may then be a pointer."""
 
-    tree: Tree
-    original: Tree
-    added: frozenset[int]  # line numbers
-    routines: Mapping[str, Sequence[Overlap]]  # those to check, by path, each with its aliased arguments
+    added: frozenset[int]  # rows
+    overlaps: Mapping[str, Sequence[Overlap]]  # by a routine's path: the arguments that its callers may alias
     is_promised_pure: Callable[[str], bool]
-    doubts_unseen: bool  # treat a name with no visible declaration as a possible pointer
 
 
-def verify_additions(additions: Additions, build: OtherFiles, file: str) -> Verification:
-    """Check that the added lines change no statement, and that their directives are right."""
-    check_only_adds(additions.tree, additions.original, additions.added)
-    units = read_units(list(additions.tree.lines))  # not the tree's own, as the copies are taken out of them
-    program = Program(units, build, file)
-    program.facts = build.facts(file)
-    program.is_promised_pure, program.doubts_unseen = additions.is_promised_pure, additions.doubts_unseen
+@dataclass(frozen=True)
+class Options:
+    build: OtherFiles | None = None  # in which the result takes the place of `file`
+    file: str = ""
+    find_module: Callable[[str], str | None] | None = None  # with no build: a module's text, by its lower-case name
+    # The paths of the only routines to check. Summaries then stay as the build has them, and no device is followed.
+    routines: Container[str] | None = None
+    proposal: Proposal | None = None
+    ignores_directives: bool = False  # for psybuild's own edits: compare only statements and declarations
+    others_offload: bool = False  # follow data on a device even if this file does not offload
+    allowance: Allowance | None = None  # which arrays each callee accepts on the device, if its text does not show it
+
+
+_DEFAULTS = Options()
+
+
+def verify(
+    result: Tree, original: Tree | None = None, storage: StorageMap = (), options: Options = _DEFAULTS
+) -> Verification:
+    """Check preprocessed Fortran for races, missing waits and stale device data and, given its original, for changed
+    meaning. `storage` is what the transformations claim about the variables that they relocated.
+
+    A tree whose lines do not nest or parse raises UsageError, with the line.
+    """
+    proposal = options.proposal
+    file = options.file if options.build else options.file or "-"
+    build = options.build or Texts({file: (print_tree(result), result.fixed_form)}, options.find_module).build()
+    # Copies are taken out of a proposal's units, which therefore cannot be the tree's own.
+    units = read_units(list(result.lines)) if proposal else result.units
+    program = _program(units, build, file, options)
     routines = [routine for unit in units for routine in unit.walk()]
     starters = starters_among(routines)
+    copies: dict[Unit, Copies] = {}
+    if proposal:
+        assert original, "a proposal needs its original"
+        check_only_adds(result, original, proposal.added)
+        copies = {routine: take_out_copies(routine, proposal.added) for routine in routines}
+    comparison = None
+    if original:
+        is_own_edit = bool(proposal) or options.ignores_directives
+        old = _program(original.units if is_own_edit else _readable_units(original), build, file, options)
+        comparison = Comparison(original, old, program, storage, is_own_edit)
+
     parts: list[Verification] = []
-    versions = {routine: take_out_copies(routine, additions.added) for routine in routines}
-    for routine in (each for each in routines if each.path in additions.routines):
+    for routine in routines:
+        if options.routines is not None and routine.path not in options.routines:
+            continue
         with _results(routine, parts) as results:
-            scope = program.scope(routine)
-            new = check_versions(scope, versions[routine], additions.added, results)
-            check_routine(scope, results, starters, False, new, additions.routines[routine.path])
-            note_declared_facts(routine, program.facts_in(scope), results)
+            scope, taken_out = program.scope(routine), copies.get(routine, Copies())
+            if not options.ignores_directives and has_checks(routine, starters):
+                before = comparison.originals.get(routine) if comparison and not proposal else None
+                new_directives = _new_directives(routine, before, proposal, taken_out)
+                are_callers_unaware = bool(before and not starts_work(before))
+                check_routine(
+                    scope, results, starters, are_callers_unaware, new_directives, _overlaps(program, routine, options)
+                )
+            if comparison:
+                comparison.check(routine, results, taken_out.choices)
+            if not options.ignores_directives:
+                note_declared_facts(routine, program.facts_in(scope), results)
+    if options.routines is not None:
+        return together(parts)
+
+    if comparison:
+        for routine in comparison.missing:
+            with _results(routine, parts) as results:
+                comparison.check_missing(routine, results)
+    offloads = options.allowance or options.others_offload or any(map(uses_a_device, routines))
+    if offloads and not options.ignores_directives:
+        from psybuild.verify.device.check import check_device_data
+
+        parts.append(check_device_data(program, routines, options.allowance))
     return together(parts)
-
-
-def verify_rewrites(
-    tree: Tree, original: Tree, build: OtherFiles, file: str, paths: Container[str] | None = None
-) -> tuple[Finding, ...]:
-    """Check that a text prepared for a device still has the statements of its original. Directives are ignored.
-
-    With `paths`, only those routines are checked.
-    """
-    from psybuild.verify.rewrites import faults_in
-
-    try:
-        units, before = tree.units, original.units
-    except UsageError as error:
-        return (Finding("unmodelled", NOT_PROVEN, "", error.line or 1, "", error.message, ""),)
-    program, words, parts = Program(units, build, file), set(words_in(print_tree(original))), list[Verification]()
-    pairs = zip(*([inner for unit in each for inner in unit.walk()] for each in (units, before)), strict=True)
-    for new, old in (each for each in pairs if paths is None or each[0].path in paths):
-        lines = ((*x.lines, *x.specification, *(y for each in x.types.values() for y in each)) for x in (new, old))
-        if len({tuple(line.text for line in each) for each in lines}) > 1:
-            with _results(new, parts) as results:
-                for line, message in faults_in(program.scope(new), old, words):
-                    results.add("changed-statement", NOT_PROVEN, line, "", message, "", line)
-    return together(parts).findings
 
 
 def worth_checking(units: list[Unit]) -> list[Unit]:
@@ -153,6 +121,56 @@ def worth_checking(units: list[Unit]) -> list[Unit]:
     routines = [routine for unit in units for routine in unit.walk()]
     starters = starters_among(routines)
     return [routine for routine in routines if has_checks(routine, starters)]
+
+
+def together(parts: Sequence[Verification]) -> Verification:
+    """Merge several verifications into one."""
+    return Verification(
+        tuple(finding for part in parts for finding in part.findings),
+        tuple(item for part in parts for item in part.checked),
+        tuple(wait for part in parts for wait in part.waits),
+    )
+
+
+def _program(units: list[Unit], build: OtherFiles, file: str, options: Options) -> Program:
+    keeps_summaries = options.routines is not None or options.ignores_directives
+    program = Program(units, build if keeps_summaries else Draft(build, file, units), file)
+    program.facts = build.facts(file)
+    if options.proposal:
+        program.is_promised_pure = options.proposal.is_promised_pure
+        program.doubts_unseen = True
+    return program
+
+
+def _readable_units(original: Tree) -> list[Unit]:
+    """The original's units, parsed now so that no error in them can be taken for one in the result."""
+    # `!$` statements that were dropped are taken out of the units, which then cannot be the tree's own.
+    may_change = any(line.conditional for line in original.lines)
+    try:
+        units = read_units(list(original.lines)) if may_change else original.units
+        for unit in (inner for outer in units for inner in outer.walk()):
+            with suppress(RecursionError):
+                _ = unit.declarations, parse_body(unit.lines) if may_change else unit.body
+    except UsageError as error:
+        raise OriginalError(error.message, line=error.line) from None
+    return units
+
+
+def _new_directives(routine: Unit, before: Unit | None, proposal: Proposal | None, copies: Copies) -> dict[int, bool]:
+    """The line of each directive that is new, with whether it is reached only if its loop iterates."""
+    if proposal:
+        added = (line.number for line in routine.lines if line.directive and line.number in proposal.added)
+        return {number: number in copies.running for number in added}
+    if before is None:
+        return {}
+    had = {line.directive.name for line in before.lines if line.directive}
+    return {line.number: False for line in routine.lines if line.directive and line.directive.name not in had}
+
+
+def _overlaps(program: Program, routine: Unit, options: Options) -> Sequence[Overlap]:
+    if options.proposal:
+        return options.proposal.overlaps[routine.path]
+    return overlaps_within(program, program.scope(routine)) if options.routines is None else ()
 
 
 @contextmanager
@@ -167,25 +185,3 @@ def _results(routine: Unit, parts: list[Verification]) -> Iterator[Results]:
             results.taint(anchor, NOT_PROVEN)
         results.add("unmodelled", NOT_PROVEN, routine.line, "", message, "check it by hand", routine.line)
     parts.append(results.finish())
-
-
-def together(parts: Sequence[Verification]) -> Verification:
-    """Merge several verifications into one."""
-    return Verification(
-        tuple(finding for part in parts for finding in part.findings),
-        tuple(item for part in parts for item in part.checked),
-        tuple(wait for part in parts for wait in part.waits),
-    )
-
-
-def _original(text: str | Tree, fixed_form: bool, build: OtherFiles, file: str) -> Program:
-    try:
-        units = (read_tree(text, fixed_form) if isinstance(text, str) else text).units
-        for unit in (inner for outer in units for inner in outer.walk()):
-            with suppress(RecursionError):
-                _ = unit.declarations, parse_body(unit.lines)
-    except UsageError as error:
-        raise OriginalError(error.message, line=error.line) from None
-    program = Program(units, Draft(build, file, units), file)
-    program.facts = build.facts(file)
-    return program

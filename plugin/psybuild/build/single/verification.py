@@ -74,15 +74,14 @@ class Verifier:
 
     def _findings(self, data: bytes, mode: str, facts: dict[Fact, None]) -> tuple[Finding, ...]:
         from psybuild.build.steps.verification import unverified
-        from psybuild.verify.api import verify_text
+        from psybuild.fortran.tree import read_tree
+        from psybuild.verify import api
 
         try:
-            return verify_text(
-                decode(data),
-                original=decode(self.text) if mode == "transmute" else None,
-                original_fixed_form=self._is_fixed(),
-                find_module=lambda name: self._module(name, facts),
-            ).findings
+            result = read_tree(decode(data), False)
+            original = read_tree(decode(self.text), self._is_fixed()) if mode == "transmute" else None
+            options = api.Options(find_module=lambda name: self._module(name, facts))
+            return api.verify(result, original, options=options).findings
         except PsybuildError as error:
             return (unverified(error),)
         except Exception as error:  # a fault of the verifier must not fail what `psyclone` would pass

@@ -37,7 +37,8 @@ def verify(
     workspace: Workspace, job: Job, generated: dict[str, bytes], stage: str
 ) -> tuple[Findings, list[Fact], dict[str, Text], dict[str, Entry]]:
     """Verify the generated files. Return the findings and facts, then new texts and answers for the parent to keep."""
-    from psybuild.verify.api import verify_text
+    from psybuild.fortran.tree import read_tree
+    from psybuild.verify import api
 
     program, is_plain = workspace.program, job.mode == "transmute"
     workspace.texts.made, program.memo.made = {}, {}
@@ -48,8 +49,9 @@ def verify(
         for name, data in generated.items():
             text, file = decode(data), program.name_of(job.source) if is_plain else name
             try:
-                found = verify_text(text, original=original, original_fixed_form=fixed, build=program.build, file=file)
-                findings[name] = found.findings
+                result = read_tree(text, False)
+                before = None if original is None else read_tree(original, fixed)
+                findings[name] = api.verify(result, before, options=api.Options(program.build, file)).findings
             except PsybuildError as error:
                 findings[name] = (unverified(error),)
     facts = sorted((KIND, question, value) for question, value in asked.items())

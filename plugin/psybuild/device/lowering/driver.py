@@ -15,7 +15,7 @@ from psybuild.transform.refusal import Refusal
 from psybuild.transform.result import Result
 from psybuild.transform.source import Loop, Routine, Source
 from psybuild.transform.undo import Replacement, undo
-from psybuild.verify.api import verify_rewrites
+from psybuild.verify.api import Options, verify
 
 Pass = Callable[[Source, Routine], Iterable[Offer]]
 
@@ -106,12 +106,13 @@ def _proven(changes: list[_Change], source: Source, original: Source, refusals: 
     while changes:
         result = combined(source, (each.edit for each in changes)).apply()
         paths = {each.routine.unit.path for each in changes}
-        faults = verify_rewrites(result.tree, original.tree, source.build, source.file, paths)
+        options = Options(source.build, source.file, routines=paths, ignores_directives=True)
+        faults = verify(result.tree, original.tree, result.storage, options).findings
         if not faults:
             return result
         wrong: dict[_Change, str] = {}
         for fault in faults:
-            row = result.old_row(fault.line)
+            row = 0 if fault.in_original else result.old_row(fault.line)
             covering = [each for each in changes if each.offer.first <= row <= each.offer.last]
             wrong |= dict.fromkeys(covering or changes, fault.message)
         for change, message in wrong.items():

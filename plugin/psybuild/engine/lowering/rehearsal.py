@@ -78,10 +78,12 @@ def record_promises(hinted: Hinted, step: Step) -> None:
 
 
 def verify(text: str, original: str | None = None, fixed_form: bool = False) -> tuple[Finding, ...]:
-    from psybuild.verify.api import verify_text
+    from psybuild.fortran.tree import read_tree
+    from psybuild.verify import api
 
     try:
-        found = verify_text(text, original=original, original_fixed_form=fixed_form, find_module=script.module_text)
+        before = None if original is None else read_tree(original, fixed_form)
+        found = api.verify(read_tree(text, False), before, options=api.Options(find_module=script.module_text))
     except UsageError as error:
         return (Finding("unmodelled", NOT_PROVEN, "", 0, "", f"it cannot read this file: {error.message}", ""),)
     return found.findings

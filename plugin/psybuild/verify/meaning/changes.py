@@ -100,7 +100,7 @@ class Aligner:
     def key(self, statement: s.Statement) -> int:
         """A number that is the same for equal statements."""
         if statement not in self.keys:
-            whole = (header(statement), *(tuple(map(self.key, body)) for body in bodies(statement)))
+            whole = (header(statement), *(tuple(map(self.key, body)) for body in s.bodies(statement)))
             self.keys[statement] = self.numbers.setdefault(whole, len(self.numbers))
         return self.keys[statement]
 
@@ -120,7 +120,7 @@ class Aligner:
     def _judge(self, old: Piece, new: Piece) -> list[Change]:
         if len(old.body) == len(new.body) == 1 and header(old.body[0]) == header(new.body[0]):
             masked = getattr(old.body[0], "where", False) or getattr(old.body[0], "kind", "") == "forall"
-            pairs = zip(bodies(old.body[0]), bodies(new.body[0]), strict=True)
+            pairs = zip(s.bodies(old.body[0]), s.bodies(new.body[0]), strict=True)
             if not masked:
                 return [change for a, b in pairs for change in self.unproven(old.inner(a), new.inner(b))]
         return self._whole(old, new)
@@ -154,10 +154,6 @@ def _outline(statement: s.Statement) -> int:
         if isinstance(inner, s.Assign | s.Call):
             return hash((inner.target if isinstance(inner, s.Assign) else inner.callee).name)
     return hash(type(statement).__name__)
-
-
-def bodies(statement: s.Statement) -> tuple[s.Body, ...]:
-    return (statement.then, statement.otherwise) if isinstance(statement, s.If) else (s.nested(statement),)
 
 
 def header(statement: s.Statement) -> tuple[object, ...]:

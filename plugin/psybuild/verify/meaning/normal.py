@@ -33,11 +33,11 @@ _COMPARISON = re.compile(r"\w*psyclone_(internal_)?cmp\w*")  # what PSyclone wri
 
 def normal_body(side: Side, scope: Scope) -> s.Body:
     if scope not in side.bodies:
-        side.bodies[scope] = _normal(side, scope, scope.unit.body)
+        side.bodies[scope] = normal_form(side, scope, scope.unit.body)
     return side.bodies[scope]
 
 
-def _normal(side: Side, scope: Scope, body: s.Body) -> s.Body:
+def normal_form(side: Side, scope: Scope, body: s.Body) -> s.Body:
     form = _Form(side, scope, {jump.target for jump in s.walk(body) if isinstance(jump, s.Jump)})
     body = form.body(body[len(own_statement_functions(scope)) :])
     return _fold_returns(body[:-1] if body and _is_return(body[-1]) else body)

@@ -12,7 +12,7 @@ from psybuild.fortran.printer import show
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.verify.meaning.changes import Change, Piece, bodies, header
+from psybuild.verify.meaning.changes import Change, Piece, header
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.proof.hazards import Hazard
 from psybuild.verify.meaning.proof.places import Value
@@ -258,7 +258,7 @@ class Stepper(Evaluator):
 
 
 def _text(x: s.Statement) -> tuple[object, ...]:
-    return repr(header(x)), *(tuple(map(_text, body)) for body in bodies(x))
+    return repr(header(x)), *(tuple(map(_text, body)) for body in s.bodies(x))
 
 
 def _jumps(body: s.Body) -> bool:

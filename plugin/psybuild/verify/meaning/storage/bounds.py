@@ -10,7 +10,6 @@ from psybuild.fortran.printer import show
 from psybuild.fortran.text import split
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.meaning.changes import bodies
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.touches import WORLD, Axis, Guesses, Place, Span, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
@@ -50,7 +49,7 @@ def check_contracted(array: Variable, new: Routine) -> None:
 def _lifetimes(name: str, new: Routine) -> list[s.Body]:
     """Each run of statements from an `allocate` of the array to its `deallocate`. Together they hold all its uses."""
     found = []
-    for body in (new.body, *(inner for x in s.walk(new.body) for inner in bodies(x))):
+    for body in (new.body, *(inner for x in s.walk(new.body) for inner in s.bodies(x))):
         starts = [n for n, x in enumerate(body) if _is_action(x, "allocate", name)]
         ends = [n for n, x in enumerate(body) if _is_action(x, "deallocate", name)]
         found += [body[start : end + 1] for start, end in zip(starts, ends, strict=False) if start < end]

@@ -16,7 +16,6 @@ from psybuild.program.expression_types import type_of
 from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.names import Scope, Variable
-from psybuild.verify.meaning.changes import bodies
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.side import names_in
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
@@ -95,6 +94,6 @@ def is_array_live(variable: Variable, loop: s.Do, routine: Routine) -> bool:
         if holder is loop:
             return False
         inner = scope.block(holder) if isinstance(holder, s.Block) else scope
-        return variable.name in own_names(holder) or any(reads_around(each, inner) for each in bodies(holder))
+        return variable.name in own_names(holder) or any(reads_around(each, inner) for each in s.bodies(holder))
 
     return bool(users) and reads_around(routine.body, routine.scope)

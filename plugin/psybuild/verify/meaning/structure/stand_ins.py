@@ -5,6 +5,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, map_children, named, references
@@ -15,34 +16,43 @@ from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.scratch import only_counts
 from psybuild.program.whole_arrays import may_go_first, reduction
-from psybuild.verify.meaning.loops import computes, doubt_about_elements, doubt_about_loops
+from psybuild.verify.meaning.structure.array_loops import computes, doubt_about_elements, doubt_about_loops
+from psybuild.verify.meaning.structure.copies import calls_only_intrinsics
 
-Fault = tuple[int, str]
+Fault = tuple[int, str]  # a line and a message
+_TEMPORARY_STATEMENTS = 4  # allocate it, set it, copy it to the target, deallocate it
 
 
-def with_temporaries(results: Mapping[str, str], body: s.Body) -> s.Body:
-    """The body with the four statements of each added temporary as one block, which has its name."""
-    found, at = list[s.Statement](), 0
+class Group(NamedTuple):
+    """The statements that stand for one of the original's."""
+
+    statement: s.Statement  # for a temporary: its four statements, as a block that has its name
+    reductions: dict[str, s.Body]  # the statements before it that set each added result
+    statements: s.Body  # all of them, as they are
+
+
+def grouped(results: Mapping[str, str], body: s.Body) -> list[Group]:
+    groups: list[Group] = []
+    reductions: dict[str, s.Body] = {}
+    start = at = 0
     while at < len(body):
         x = body[at]
-        name = x.writes[0].name if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes else ""
-        found.append(s.Block(x.line, body[at : at + 4], name=name) if name in results else x)
-        at += 4 if name in results else 1
-    return tuple(found)
-
-
-def with_reductions(results: Mapping[str, str], body: s.Body) -> list[tuple[dict[str, s.Body], s.Statement]]:
-    """Each statement, with those before it that set an added result, by its name."""
-    found, waiting = list[tuple[dict[str, s.Body], s.Statement]](), dict[str, s.Body]()
-    for x in body:
-        targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
-        name = targets.pop() if len(targets) == 1 else ""
-        if name in results and x is not body[-1] and (isinstance(x, s.Assign) or name in waiting):
-            waiting[name] = (*waiting.get(name, ()), x)
+        if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes and x.writes[0].name in results:
+            x = s.Block(x.line, body[at : at + _TEMPORARY_STATEMENTS], name=x.writes[0].name)
+            at += _TEMPORARY_STATEMENTS - 1
+        at += 1
+        name = _only_target(x)
+        if name in results and at < len(body) and (isinstance(x, s.Assign) or name in reductions):
+            reductions[name] = (*reductions.get(name, ()), x)
         else:
-            found.append((waiting, x))
-            waiting = {}
-    return found
+            groups.append(Group(x, reductions, body[start:at]))
+            reductions, start = {}, at
+    return groups
+
+
+def _only_target(x: s.Statement) -> str:
+    targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
+    return targets.pop() if len(targets) == 1 else ""
 
 
 def with_results(
@@ -52,16 +62,13 @@ def with_results(
     if not may_go_first(old, scope):
         return None
     for name, statements in reductions.items():
-        calls = (
-            ref
-            for ref in references(*s.expressions(old))
-            if (made := reduction(ref, scope))
-            and made.declaration == results[name]
-            and computes(statements, named(name), ref, scope)
-        )
-        if (call := next(calls, None)) is None:
+        for call in references(*s.expressions(old)):
+            made = reduction(call, scope)
+            if made and made.declaration == results[name] and computes(statements, named(name), call, scope):
+                old = _first_replaced(old, call, named(name))
+                break
+        else:
             return None
-        old = _first_replaced(old, call, named(name))
     return old
 
 
@@ -120,16 +127,23 @@ def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
     return map_expressions(x, expr)
 
 
-def faults_in_loops(new: s.Do | s.If, old: s.Assign, scope: Scope) -> Iterator[Fault]:
-    """Yield a fault unless `new` is the array assignment `old` written as loops.
-
-    Where the assignment may allocate its target, `new` is an `if` that keeps the assignment in its other branches.
-    """
-    chain = new if isinstance(new, s.If) else s.If(new.line, old.target, (old,), (new,))
-    loops, copies = chain.otherwise, [chain.then]
-    if len(loops) == 1 and isinstance(inner := loops[0], s.If):
-        loops, copies = inner.then, [*copies, inner.otherwise]
-    if not (loops and all(same_statements(each, (old,)) for each in copies)):
-        yield new.line, "this is not the statement of the original"
-    elif doubt := doubt_about_loops(old, loops, chain, scope):
-        yield new.line, doubt
+def doubt_about_branches(new: s.Do | s.If, old: s.Assign, scope: Scope) -> str:
+    """Why `new` may not be the array assignment as loops, or a chain of conditions that choose between the two."""
+    chain: list[s.If] = []
+    branches: list[s.Body] = []
+    rest: s.Body = (new,)
+    while len(rest) == 1 and isinstance(link := rest[0], s.If):
+        chain.append(link)
+        branches.append(link.then)
+        rest = link.otherwise
+    branches.append(rest)
+    as_loops = [at for at, branch in enumerate(branches) if not same_statements(branch, (old,))]
+    if (
+        len(as_loops) != 1
+        or not branches[as_loops[0]]
+        or any(link.where or not calls_only_intrinsics(link, scope) for link in chain)
+    ):
+        return "this is not the statement of the original"
+    (at,) = as_loops
+    failed, passed = [link.condition for link in chain[:at]], [link.condition for link in chain[at : at + 1]]
+    return doubt_about_loops(old, branches[at], failed, passed, scope)

@@ -19,19 +19,19 @@ from psybuild.verify.meaning.side import Side
 TRUE, FALSE = Literal(".true.", "logical"), Literal(".false.", "logical")
 
 
-def doubt_about_loops(original: s.Assign, loops: s.Body, chain: s.If, scope: Scope) -> str:
+def doubt_about_loops(original: s.Assign, loops: s.Body, failed: list[Expr], passed: list[Expr], scope: Scope) -> str:
     """Why the loops may differ from the assignment; empty if they are proven equal.
 
-    The `chain` of conditions must show that the assignment would not allocate its target.
+    They run if some conditions have `failed` and others `passed`, which must show that nothing would be allocated.
     """
     target, variable = original.target, scope.variable(original.target.name)
     if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
-        if chain.condition != Op(".not.", (named("allocated", target),)) or not _keeps_shape(original, chain, scope):
+        is_allocated = failed[:1] == [Op(".not.", (named("allocated", target),))]
+        if not (is_allocated and _keeps_shape(original, passed, scope)):
             return "the assignment may allocate its target"
         whole = (Range(),) * (type_of(target, scope).rank or 0)
-        original = s.Assign(
-            original.line, Ref((*target.parts[:-1], Part(target.parts[-1].name, whole))), original.value
-        )
+        section = Ref((*target.parts[:-1], Part(target.parts[-1].name, whole)))
+        original = s.Assign(original.line, section, original.value)
     return doubt_about_elements(original, loops, scope)
 
 
@@ -43,13 +43,13 @@ def doubt_about_elements(original: s.Statement, loops: s.Body, scope: Scope) -> 
     return f"as loops, it may be that {doubt.message}" if doubt else ""
 
 
-def _keeps_shape(original: s.Assign, chain: s.If, scope: Scope) -> bool:
-    """Whether the loops are reached only if the value has the shape of the target."""
+def _keeps_shape(original: s.Assign, passed: list[Expr], scope: Scope) -> bool:
+    """Whether the conditions show that the value has the shape of the target."""
     if type_of(original.value, scope).rank == 0:
         return True
-    second, places = chain.otherwise[0], Evaluator(Side(set(), adds_counters=True), scope, Guesses())
+    places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
     try:
-        tests = _conjuncts(second.condition) if isinstance(second, s.If) else []
+        tests = [test for condition in passed for test in _conjuncts(condition)]
         known = {each for test in tests for each in _lengths_shown(test, original.target, places)}
         lengths = lengths_of(original.value, places)
     except Unsupported:
