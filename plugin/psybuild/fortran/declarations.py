@@ -11,7 +11,7 @@ from psybuild.fortran.text import NAME, Malformed, generic_name, mask_brackets, 
 USE = re.compile(rf"use(?:,(\w+))?(?:::)?({NAME})(?:,(only:)?(.*))?")
 
 
-@dataclass(slots=True)
+@dataclass
 class Symbol:
     name: str
     line: int = 0
