@@ -9,7 +9,6 @@ type box
   integer :: status
   real, allocatable :: held(:)
 end type
-real :: public_scalar
 {module}
 contains
 subroutine work(n, a, b, flag)

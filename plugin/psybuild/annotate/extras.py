@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
 from psybuild.fortran.source import Line
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -12,6 +11,7 @@ from psybuild.policy.ledger import Ledger
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
+from psybuild.program.liveness import live_before
 from psybuild.threads.analysis.obstacles import leaving
 from psybuild.threads.teams import Team
 from psybuild.transform.edit import Edit
@@ -126,7 +126,7 @@ class Extras:
             raise Refusal(f"{name} counts a loop around this one")
         if variable.symbol.type not in _ZEROS or variable.associate is not None:
             raise Refusal(f"{name} is not of an intrinsic type and a fixed shape")
-        if _only_counts_loops(name, unit.body) and not unit.routines:
+        if not live_before(unit.body, loop.statement, name, loop.routine.scope):
             return
         reach = unit.end_line if jump_targets(loop.routine.scope) else loop.enclosing[-1].last if loop.outer else 0
         private = [x.loop for team in self._teams for x in team.members if x.sharing.get(name, "").endswith("private")]
@@ -172,12 +172,3 @@ class Extras:
         edit.before(first, *source.code(first.number, f'CALL {timer} % PreStart("{names[0]}", "{names[1]}", 0, 0)'))
         edit.after(last, *source.code(first.number, f"CALL {timer} % PostEnd"))
         self.edit.nest(edit)
-
-
-def _only_counts_loops(name: str, body: s.Body) -> bool:
-    for x in body:
-        if any(ref.name == name for ref in references(*s.expressions(x))):
-            return False
-        if not (isinstance(x, s.Do) and x.variable == name) and not _only_counts_loops(name, s.nested(x)):
-            return False
-    return True

@@ -56,7 +56,7 @@ class Devices:
     ) -> None:
         self._generated = generated
         self._build, self._memo, self._calls, self._treatment = build, build.memo, calls, treatment
-        self._asking: list[str] = []
+        self._asking = build.bottom_up("device-callees")
         build.kinds |= {
             "device-outline": self._outline,
             "device-callees": self._callees,
@@ -125,8 +125,9 @@ class Devices:
         return found, self._memo.digest(f"text {file}") + _spelt(found)
 
     def _fit(self, key: str) -> Callees:
-        if key in self._asking:
+        if key in self._asking.active:
             return Callees("it calls itself")
+        self._asking.prepare(key)
         found: Callees = self._memo.value(f"device-callees {key}")
         return found
 
@@ -149,13 +150,11 @@ class Devices:
             syntax = Syntax.of(self._treated(program.file).request.device_model, routine)
             return legality.callable_on_device(routine, may_declare, self._fit, syntax)
 
-        self._asking.append(key)
         try:
-            found = self._build.in_file(key.rpartition("#")[0], work)
+            with self._asking.analysing(key):
+                found = self._build.in_file(key.rpartition("#")[0], work)
         except PsybuildError:
             found = Callees("it cannot be read")
-        finally:
-            self._asking.pop()
         return found, found
 
     def _spelling(self, subject: str) -> Answer:

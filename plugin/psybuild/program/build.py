@@ -12,6 +12,7 @@ from psybuild.fortran.global_names import global_names_of
 from psybuild.fortran.tree import Tree, read_tree
 from psybuild.fortran.units import Unit
 from psybuild.program import kept, sizes
+from psybuild.program.bottom_up import BottomUp, callees_of
 from psybuild.program.interfaces import interface_of, lasting_variables
 from psybuild.program.memo import UNSETTLED, Asked, Memo
 from psybuild.program.names import Scope
@@ -55,7 +56,20 @@ class Build:
         self.kinds["unsaved-summary"] = lambda key: self._unsaved._summary(key)
         self._trees: dict[str, Tree | UsageError] = {}
         self._programs: dict[str, tuple[Program, Asked]] = {}
-        self._active: list[Scope] = []
+        self._summarising = self.bottom_up(self._summaries)
+
+    def bottom_up(self, kind: str) -> BottomUp:
+        """For a kind of question about a routine, whose answer asks the same of its callees."""
+        return BottomUp(
+            self._callees,
+            lambda key: f"{kind} {key}" in self.memo.current,
+            lambda key: self.memo.digest(f"{kind} {key}"),
+        )
+
+    def _callees(self, key: str) -> list[str]:
+        with self.memo.listening():  # only the order of the work rests on this, and no answer does
+            found: list[str] = self.in_file(key.rpartition("#")[0], lambda program: callees_of(program.routine(key)))
+        return found
 
     def work_out(self, question: str) -> Answer:
         kind, _, subject = question.partition(" ")
@@ -168,17 +182,20 @@ class Build:
         self.memo.depend_on(f"text {file}")
 
     def summary(self, key: str) -> Summary:
-        if stub := _stub(self._active, key):
-            self.memo.note({UNSETTLED: ""} if stub.recursive else {})
-            return stub
-        found: Summary = self.memo.value(f"{self._summaries} {key}")
-        self.memo.note({UNSETTLED: ""} if found.recursive and self._active else {})
+        if key in self._summarising.active:
+            routine = self._programs[key.rpartition("#")[0]][0].routine(key)
+            found = _placeholder(routine, self._summarising)
+        else:
+            self._summarising.prepare(key)
+            found = self.memo.value(f"{self._summaries} {key}")
+        if found.recursive and self._summarising.active:
+            self.memo.note({UNSETTLED: ""})
         return found
 
     def _summary(self, key: str) -> Answer:
         def work(program: Program) -> Answer:
             routine = program.routine(key)
-            found = _summary(self._active, routine, key)
+            found = _summary(self._summarising, routine, key)
             return found, (found, routine and lasting_variables(routine.unit))
 
         answer: Answer = self.in_file(key.rpartition("#")[0], work)
@@ -205,22 +222,18 @@ def _with_interfaces(unit: Unit) -> list[Unit]:
     return [unit, *(inner for routine in unit.routines.values() for inner in _with_interfaces(routine))]
 
 
-def _stub(active: list[Scope], key: str) -> Summary | None:
-    """A placeholder summary for a routine that is still being summarised (a recursive call); otherwise None."""
-    routine = next((each for each in active if each.key == key), None)
-    if routine is None:
-        return None
-    return of_own_call(routine) if routine is active[-1] and "recursive" in routine.unit.prefix else in_a_cycle(routine)
+def _placeholder(routine: Scope | None, summarising: BottomUp) -> Summary:
+    """The summary for a recursive call: of a routine that is still being summarised."""
+    assert routine
+    calls_itself = routine.key == next(reversed(summarising.active))
+    return of_own_call(routine) if calls_itself and "recursive" in routine.unit.prefix else in_a_cycle(routine)
 
 
-def _summary(active: list[Scope], routine: Scope | None, key: str) -> Summary:
+def _summary(summarising: BottomUp, routine: Scope | None, key: str) -> Summary:
     if routine is None:
         return Summary(unseen=(Unseen(key.rpartition("#")[2]),))
-    active.append(routine)
-    try:
+    with summarising.analysing(key):
         return summarise(routine)
-    finally:
-        active.pop()
 
 
 class Draft:
@@ -233,16 +246,26 @@ class Draft:
         self.keeping, self.sizes = others.keeping, others.sizes
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
-        self._active: list[Scope] = []
+        self._summarising = BottomUp(self._own_callees, self._summaries.__contains__, self._summarise)
 
     def summary(self, key: str) -> Summary:
-        if key.rpartition("#")[0] != self._program.file:
+        if not self._is_own(key):
             return self._others.summary(key)
-        if stub := _stub(self._active, key):
-            return stub
+        if key in self._summarising.active:
+            return _placeholder(self._program.routine(key), self._summarising)
+        self._summarising.prepare(key)
         if key not in self._summaries:
-            self._summaries[key] = _summary(self._active, self._program.routine(key), key)
+            self._summarise(key)
         return self._summaries[key]
+
+    def _summarise(self, key: str) -> None:
+        self._summaries[key] = _summary(self._summarising, self._program.routine(key), key)
+
+    def _own_callees(self, key: str) -> list[str]:
+        return [each for each in callees_of(self._program.routine(key)) if self._is_own(each)]
+
+    def _is_own(self, key: str) -> bool:
+        return key.rpartition("#")[0] == self._program.file
 
 
 @dataclass

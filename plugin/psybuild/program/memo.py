@@ -111,14 +111,30 @@ class Memo:
         return self._values[question]
 
     def _entry(self, question: str) -> Entry:
-        stored = self._stored.pop(question, None)
-        if stored is None or not self._holds(stored):
-            with self.listening() as asked:
-                value, telling = self._work_out(question)
-            stored = self.made[question] = Entry(digest_of(telling), tuple(asked.items()), pickle.dumps(value))
-            self._values[question] = value
-        return self.current.setdefault(question, stored)
+        """Bring an answer up to date. Stored answers may rest on each other to any depth, so this does not recurse."""
+        checks = [self._check(question)]
+        while checks:
+            needed = next(checks[-1], None)
+            if needed is None:
+                checks.pop()
+            else:
+                checks.append(self._check(needed))
+        return self.current[question]
 
-    def _holds(self, entry: Entry) -> bool:
-        unsettled = any(other == UNSETTLED for other, _ in entry.rests_on)
-        return not unsettled and all(self.digest(other) == value for other, value in entry.rests_on)
+    def _check(self, question: str) -> Iterator[str]:
+        """Keep the stored answer if all that it rests on holds. Yields the stored answers to check first."""
+        stored = self._stored.pop(question, None)
+        if stored and not any(other == UNSETTLED for other, _ in stored.rests_on):
+            for other, digest in stored.rests_on:
+                if other in self._stored and other not in self.current:
+                    yield other
+                if self.digest(other) != digest:
+                    break
+            else:
+                self.current.setdefault(question, stored)
+                return
+        with self.listening() as asked:
+            value, telling = self._work_out(question)
+        made = self.made[question] = Entry(digest_of(telling), tuple(asked.items()), pickle.dumps(value))
+        self._values[question] = value
+        self.current.setdefault(question, made)

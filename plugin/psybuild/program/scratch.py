@@ -4,17 +4,16 @@ import re
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import named, references
 from psybuild.fortran.text import Malformed
-from psybuild.program.callees import callee_of
+from psybuild.program.access import Access
+from psybuild.program.accesses import Event, accesses_of
+from psybuild.program.call_sites import ResolvedCall
+from psybuild.program.control_flow import Point
+from psybuild.program.liveness import Liveness, is_used_by_internal_procedure, liveness_of
 from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised, with_explicit_calls
+from psybuild.program.operations import finalised_locals
 
 _DECLARING = ("integer", "real", "double", "complex", "logical", "private", "save")
-
-
-class _Passed(Exception):
-    """A read may see a value that another routine, or an earlier call, has set."""
 
 
 def is_scratch(variable: Variable, user: Scope) -> bool:
@@ -29,113 +28,72 @@ def is_scratch(variable: Variable, user: Scope) -> bool:
     if not owner.unit.is_routine and (owner.exported(name) or owner.unit.kind != "module" or _has_submodules(owner)):
         return False
     if ("scratch", name) not in owner.known:
-        users = (each for each in owner.unit.walk() if owner.program.scope(each).find(name) in (variable, None))
-        owner.known["scratch", name] = all(
-            _is_scratch_in(owner.program.scope(each), name, each is owner.unit) for each in users
-        )
+        scopes = map(owner.program.scope, owner.unit.walk())
+        users = (each for each in scopes if each.find(name) in (variable, None))
+        owner.known["scratch", name] = all(_is_scratch_in(each, variable) for each in users)
     return bool(owner.known["scratch", name])
 
 
 def only_counts(name: str, routine: Scope) -> bool:
-    """Whether a routine's local integer is used only inside loops that it controls, none of them inside another."""
-    variable, unit = routine.variable(name), routine.unit
+    """Whether a routine's local integer is dead after each loop that it controls, none of them inside another."""
+    variable = routine.variable(name)
     if not (variable and variable.scalar and variable.kind == "local" and variable.scope is routine):
         return False
     if variable.symbol.type != "integer" or variable.symbol.attributes or variable.symbol.common:
         return False
-    word = re.compile(rf"(?i)(?<![\w$]){re.escape(name)}(?![\w$])")
-    inner = (x for x in unit.walk() if x is not unit and routine.program.scope(x).find(name) in (variable, None))
-    others = [
-        *(x for x in unit.specification if not x.text.startswith("integer")),
-        *(x for y in inner for x in y.lines),
-    ]
+    if ("only counts", name) not in routine.known:
+        routine.known["only counts", name] = _is_dead_after_its_loops(variable, routine)
+    return bool(routine.known["only counts", name])
 
-    def counts(x: s.Statement) -> bool:
-        is_own = isinstance(x, s.Action) and name in x.counters
-        if not is_own and any(ref.name == name for ref in references(*s.expressions(x))):
-            return False
-        if isinstance(x, s.Do) and x.variable == name:
-            return not any(isinstance(y, s.Do) and y.variable == name for y in s.walk(x.body))
-        return getattr(x, "keyword", "") != s.UNMODELLED and all(map(counts, s.nested(x)))
 
-    return not any(word.search(line.source.text) for line in others) and all(map(counts, unit.body))
+def _is_dead_after_its_loops(counter: Variable, routine: Scope) -> bool:
+    liveness = liveness_of(routine.unit.body, routine)
+    contexts = liveness.flow.contexts
+    loops = tuple(x for x in contexts if isinstance(x, s.Do) and x.variable == counter.name)
+    if any(contexts[loop].loop_over(counter.name) for loop in loops) or is_used_by_internal_procedure(counter, routine):
+        return False
+    exits = [point for loop in loops for point in liveness.flow.exits((loop,))]
+    return not liveness.readers(counter, exits)
 
 
 def _has_submodules(module: Scope) -> bool:
     return any("module" in each.prefix for each in module.unit.routines.values())
 
 
-def _is_scratch_in(scope: Scope, name: str, declares: bool) -> bool:
-    unit, word = scope.unit, re.compile(rf"(?i)(?<![a-z_$]){re.escape(name)}(?![\w$])")
-    if any(word.search(x.source.text) and not (declares and x.text.startswith(_DECLARING)) for x in unit.specification):
-        return False
-    if not any(name in line.text for line in unit.lines):
+def _is_scratch_in(scope: Scope, variable: Variable) -> bool:
+    word = re.compile(rf"(?i)(?<![a-z_$]){re.escape(variable.name)}(?![\w$])")
+    for line in scope.unit.specification:
+        is_declaration = scope is variable.scope and line.text.startswith(_DECLARING)
+        if word.search(line.source.text) and not is_declaration:
+            return False
+    if not any(variable.name in line.text for line in scope.unit.lines):
         return True
     try:
-        _follow(unit.body, scope, name, False)
-    except (_Passed, UsageError, Malformed, RecursionError):
+        liveness = liveness_of(scope.unit.body, scope)
+        return not liveness.readers(variable, _set_elsewhere(variable, liveness))
+    except (UsageError, Malformed, RecursionError):
         return False
-    return True
 
 
-def _follow(body: s.Body, scope: Scope, name: str, is_set: bool) -> bool:
-    """Whether the variable has a value of the routine's own after the statements. Raises if one may read another."""
-    for written in body:
-        x = with_explicit_calls(written, scope)
-        if isinstance(x, s.Do) and (x.kind, x.variable) == ("do", name):  # nothing inside may change its counter
-            _check_reads(x, name, is_set)
-            is_set = not any(isinstance(y, s.Label) for y in s.walk(x.body))
-        elif isinstance(x, s.Do):
-            _check_reads(x, name, is_set)
-            is_set = is_set and not any(_may_lose(y, scope) for y in s.walk((x,)))
-            _check_reads(x, name, is_set or not x.condition)
-            _follow(x.body, scope, name, is_set)
-        elif isinstance(x, s.If):
-            _check_reads(x, name, is_set)
-            entered = is_set and not _may_lose(x, scope)
-            is_set = _follow(x.then, scope, name, entered) & _follow(x.otherwise, scope, name, entered)
-        elif isinstance(x, s.Block):
-            if any(name in line.text for line in x.declarations):
-                raise _Passed
-            _check_reads(x, name, is_set and all(each == s.SELECTOR for each, _ in x.associations))
-            _follow(x.body, scope.block(x), name, is_set and not _calls(x, scope))
-            is_set = False
-        elif isinstance(x, s.Construct):  # its clauses may give it a copy of its own
-            entered = is_set and not any(_may_lose(y, scope) for y in s.walk(x.body))
-            _check_reads(x, name, is_set)
-            _follow(x.body, scope, name, is_set)
-            is_set = entered
-        else:
-            _check_reads(x, name, is_set)
-            is_set = (isinstance(x, s.Assign) and x.target == named(name)) or (is_set and not _may_lose(x, scope))
-    return is_set
+def _set_elsewhere(variable: Variable, liveness: Liveness) -> list[Point]:
+    """The points at which the variable may have a value from another routine, or from an earlier call."""
+    flow = liveness.flow
+    found = list(flow.entries)
+    for statement, context in flow.contexts.items():
+        loop = context.loop_over(variable.name)
+        if loop and loop.kind == "do":  # nothing may change the counter of a loop that is running
+            continue
+        if any(map(_may_run_impure_code, accesses_of(statement, context.scope))) and not liveness.kills(
+            statement, variable
+        ):
+            found += flow.successors[statement]
+        if isinstance(statement, s.Block) and finalised_locals(context.scope.block(statement)):
+            found += flow.exits((statement,))
+    return found
 
 
-def _check_reads(x: s.Statement, name: str, is_set: bool) -> None:
-    if isinstance(x, s.Action) and x.keyword == s.UNMODELLED:
-        raise _Passed
-    exprs = (x.value,) if isinstance(x, s.Assign) and x.target == named(name) else s.expressions(x)
-    reads = any(ref.name == name for ref in references(*exprs)) and not (isinstance(x, s.Action) and name in x.counters)
-    if isinstance(x, s.Construct):
-        arguments = (each.argument for each in x.directive.clauses if each.name != "private")
-        reads = any(name in re.findall(r"[\w$]+", each) for each in arguments)
-    if reads and not is_set:
-        raise _Passed
-
-
-def _may_lose(x: s.Statement, scope: Scope) -> bool:
-    """Whether the statement itself may run another routine, or be reached by a jump."""
-    return (
-        isinstance(x, s.Label | s.Action | s.Block)
-        or _calls(with_explicit_calls(x, scope), scope)
-        or bool(finalised(x, scope))
-    )
-
-
-def _calls(x: s.Statement, scope: Scope) -> bool:
-    callees = (
-        callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee) for ref in references(*s.expressions(x))
-    )
-    return any(
-        each and not (each.library or (each.specifics and all(y.unit.pure for y in each.specifics))) for each in callees
-    )
+def _may_run_impure_code(event: Event) -> bool:
+    if isinstance(event, ResolvedCall):
+        callee = event.callee
+        return not (callee.library or (callee.specifics and all(each.unit.pure for each in callee.specifics)))
+    return not isinstance(event, Access) and bool(event.unseen)

@@ -1,13 +1,16 @@
 """The outlines of the whole build, joined by the call graph: which calls are direct, and who else may call."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import TypeVar
 
 from psybuild.device.summary.model import BRANCH, LOOP, Call, FileOutline, Node, RoutineOutline
-from psybuild.program.call_graph import CallGraph
+from psybuild.program.call_graph import CallGraph, callees_first
 from psybuild.program.data import Datum
 from psybuild.program.storage import is_common, symbol_of
+
+Value = TypeVar("Value")
 
 
 class Graph:
@@ -88,6 +91,13 @@ class Graph:
     def reached(self, keys: Iterable[str]) -> set[str]:
         """These routines, and all that they lead to by direct calls."""
         return self._direct.reached(keys)
+
+    def bottom_up(self, key: str, known: dict[str, Value], value_of: Callable[[RoutineOutline], Value]) -> Value:
+        """A routine's value, which rests on those of its direct callees. `known` gains them all, the callees first."""
+        if key not in known:
+            for each in callees_first(key, self._direct.callees.__getitem__, known.__contains__, {}):
+                known[each] = value_of(self.routines[each])
+        return known[key]
 
     @cached_property
     def called_once(self) -> set[str]:

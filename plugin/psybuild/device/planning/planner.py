@@ -274,7 +274,6 @@ class _Planner:
         if (routine.key, node.number) in self._usages.chosen or node.offloaded:
             return 1
         called = [each.callee for each in node.touches.calls if self._graph.is_direct(each, routine)]
-        for key in (each for each in called if each not in self._counts):
-            self._counts[key] = self._count(self._graph.routines[key].root, self._graph.routines[key])
+        in_callees = [self._graph.bottom_up(key, self._counts, lambda x: self._count(x.root, x)) for key in called]
         parts = [sum(self._count(each, routine) for each in part) for part in node.parts]
-        return sum(self._counts[key] for key in called) + (max(parts, default=0) if node.kind == BRANCH else sum(parts))
+        return sum(in_callees) + (max(parts, default=0) if node.kind == BRANCH else sum(parts))

@@ -175,10 +175,7 @@ class Choice:
         uses = node.touches.uses.items() if not (node.is_rare or self._copies) else ()
         found = _Account(crossings=copies | {x: use.reads + use.writes for x, use in uses if use.bulk or not bulk})
         for call in (each for each in node.touches.calls if self._graph.is_direct(each, routine)):
-            if call.callee not in self._accounts:
-                callee = self._graph.routines[call.callee]
-                self._accounts[call.callee] = self._node(callee.root, callee, bulk)
-            theirs = self._accounts[call.callee]
+            theirs = self._graph.bottom_up(call.callee, self._accounts, lambda x: self._node(x.root, x, bulk))
             sizes, crossings = (
                 {outer: value for datum, value in each.items() if (outer := self._graph.in_caller(datum, call))}
                 for each in (theirs.sizes, theirs.crossings)

@@ -1,8 +1,8 @@
 """Which promise would answer the verifier's doubts about a variable. None is offered that the source contradicts."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
 from psybuild.program.effects import effects_of
+from psybuild.program.liveness import Liveness
 from psybuild.program.names import Variable, scoped
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.threads.analysis.loop import LoopAnalysis
@@ -57,44 +57,28 @@ def _may_be_scratch(variable: Variable, tried: Tried, analysis: LoopAnalysis) ->
         return False
     if variable.kind != "local" or variable.scope.unit is not analysis.scope.unit:  # others may set it, or read it
         return False
-    name = analysis.names[variable]
-    return not (_is_updated_unset(name, s.nested(analysis.loop.statement)) or _is_set_before(variable, analysis))
+    return not (_is_recurrence(variable, analysis) or _is_set_before(variable, analysis))
 
 
 def _is_set_before(variable: Variable, analysis: LoopAnalysis) -> bool:
     """Whether the last statement before the loop to use the variable sets it, so that it is meant for the loop."""
-    is_set, routine = False, analysis.scope.routine
+    routine = analysis.scope.routine
+    is_set = False
     for x, scope in scoped(routine.unit.body, routine):
         if x is analysis.loop.statement:
             break
-        effects = effects_of((x,), scope) if not s.nested(x) else None
-        if effects and any(each is variable for each, _ in effects.writes):
+        if s.nested(x):
+            continue
+        effects = effects_of((x,), scope)
+        if any(each is variable for each, _ in effects.writes):
             is_set = True
-        elif effects and variable in effects.reads:
+        elif variable in effects.reads:
             is_set = False
     return is_set
 
 
-def _is_updated_unset(name: str, body: s.Body) -> bool:
-    """Whether some path reaches `name = f(name)` with nothing before it that sets the name, as in a recurrence."""
-    for x in body:
-        if isinstance(x, s.Assign) and x.target.name == name:
-            return any(ref.name == name for ref in references(x.value))
-        if any(_is_updated_unset(name, part) for part in _branches(x)):
-            return True
-        if _sets(name, x):
-            break
-    return False
-
-
-def _sets(name: str, x: s.Statement) -> bool:
-    """Whether the statement sets the variable on every branch. A call that is passed it is taken to set it."""
-    if isinstance(x, s.Assign):
-        return x.target.name == name
-    if isinstance(x, s.Call):
-        return any(ref.name == name for ref in references(*s.expressions(x)))
-    return all(any(_sets(name, each) for each in part) for part in _branches(x))
-
-
-def _branches(x: s.Statement) -> tuple[s.Body, ...]:
-    return (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),)
+def _is_recurrence(variable: Variable, analysis: LoopAnalysis) -> bool:
+    """Whether an iteration may reach `x = f(x)` with nothing before it that may set `x`."""
+    liveness = Liveness(s.nested(analysis.loop.statement), analysis.scope, optimistic=True)
+    readers = liveness.readers(variable, liveness.flow.entries)
+    return any(isinstance(x, s.Assign) and x.target.name == variable.name for x in readers)

@@ -1,14 +1,14 @@
 """Aligns two routines, and cuts out the smallest pieces that differ and can be judged on their own."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from psybuild.fortran import statements as s
+from psybuild.program.liveness import read_after
 from psybuild.program.names import Scope, Variable
 from psybuild.records.finding import Related
-from psybuild.verify.meaning.liveness import live_after
 from psybuild.verify.meaning.side import Side, names_in
 
 _MAX_ALIGNED = 4_000_000  # pairs of statements
@@ -23,15 +23,19 @@ class Piece:
     scope: Scope
     body: s.Body
     line: int  # where it starts, or would if it had any statements
+    outermost: Scope | None = None  # the scope of `routine`, if the piece is in a block that has another
 
     def cut(self, start: int, end: int) -> "Piece":
         near = self.body[start : start + 1] or self.body[-1:]
-        return Piece(self.side, self.routine, self.scope, self.body[start:end], near[0].line if near else self.line)
+        return replace(self, body=self.body[start:end], line=near[0].line if near else self.line)
 
     def inner(self, body: s.Body) -> "Piece":
         (statement,) = self.body
         scope = self.scope.block(statement) if isinstance(statement, s.Block) else self.scope
-        return Piece(self.side, self.routine, scope, body, statement.line)
+        return replace(self, scope=scope, body=body, line=statement.line, outermost=self.outermost or self.scope)
+
+    def is_read_later(self, name: str) -> bool:
+        return read_after(self.routine, self.body, name, self.outermost or self.scope)
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -67,7 +71,7 @@ class Change:
     def is_live(self, name: str) -> bool:
         """Whether a value that the change leaves in one of the routine's local variables may be read later."""
         if name not in self._live:
-            self._live[name] = any(live_after(p.routine, p.body, name, p.scope) for p in (self.old, self.new))
+            self._live[name] = self.old.is_read_later(name) or self.new.is_read_later(name)
         return self._live[name]
 
     @cached_property

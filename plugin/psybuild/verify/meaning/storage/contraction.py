@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
+from psybuild.program.liveness import live_after
 from psybuild.transform.storage import Contracted
-from psybuild.verify.meaning.liveness import live_after
 from psybuild.verify.meaning.side import names_in
 from psybuild.verify.meaning.storage.bounds import check_contracted
 from psybuild.verify.meaning.storage.loops import loops_around

@@ -6,9 +6,9 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import named, replace_names
 from psybuild.program.iterations import last_iteration
+from psybuild.program.liveness import live_after
 from psybuild.program.names import Variable
 from psybuild.transform.storage import Expanded, Relocation
-from psybuild.verify.meaning.liveness import live_after
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.storage.bounds import without_allocation
 from psybuild.verify.meaning.storage.loops import loops_around, statements_moved

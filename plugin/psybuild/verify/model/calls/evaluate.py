@@ -33,6 +33,7 @@ from psybuild.verify.symbolic.terms import Term, apply
 # Limits on inlining, in lines: for one callee, and for all the callees of one routine.
 _MAX_INLINE_SIZE, _MAX_INLINE_TOTAL = 60, 600
 _MAX_WITH_DIRECTIVES = 4000
+_MAX_INLINE_DEPTH = 24  # in calls; deeper ones are left to their summaries
 
 
 def evaluate(b: Builder, expr: Expr) -> Term:
@@ -109,6 +110,7 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
     promised = program.is_promised_pure(callee.name) or program.is_promised_pure(unit.name)
     if (
         promised
+        or b.frame.depth >= _MAX_INLINE_DEPTH
         or summary.recursive
         or summary.fails
         or gives_a_pointer(specific)

@@ -75,6 +75,11 @@ class Frame:
     constructs: list[Statement] = field(default_factory=list)
     labels: dict[str, Node] = field(default_factory=dict)  # the labels that a later statement jumps back to
 
+    @property
+    def depth(self) -> int:
+        """How many inlined calls lead here."""
+        return self.caller.depth + 1 if self.caller else 0
+
 
 @dataclass(frozen=True)
 class Size:
