@@ -60,6 +60,18 @@ def test_changing_what_a_routine_writes_reruns_its_callers(built):
     built.assert_equals_a_clean_build()
 
 
+def test_changing_an_allocation_reruns_the_loops_that_rest_on_it(project):
+    main = "use grid\nread *, n\nallocate(u({}, n))\ncall shift(n)\nend\n"
+    shift = "subroutine shift(n)\nuse grid\ndo j = 1, n - 1\ndo i = 1, n\nu(i, j) = u(i + 1, j)\nend do\nend do\nend\n"
+    files = {"src/grid.f90": "module grid\nreal, allocatable :: u(:, :)\nend\n", "src/shift.f90": shift}
+    project.write({**files, "src/main.f90": main.format("n + 1"), "site/site.yaml": "extends: cpu-openmp"}).build()
+    assert "!$omp" in project.text("shift.f90")
+    assert project.write({"src/main.f90": "! a comment\n" + main.format("n + 1")}).rebuilt() == {"main"}
+    assert project.write({"src/main.f90": main.format("n")}).rebuilt() == {"main", "shift"}
+    assert "!$omp" not in project.text("shift.f90")
+    assert "the sizes of the arrays and loops in 'shift' changed" in project.why("shift")
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_never_stale(built, seed):
     chance = random.Random(seed)

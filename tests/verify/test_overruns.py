@@ -7,7 +7,7 @@ from psybuild.verify.api import verify_text
 
 STATE = """module state
 integer, parameter :: px = 64
-integer :: gx = 0, gy = 0, halo, points
+integer :: gx = 0, gy = 0, halo, points, dims(2)
 real, allocatable :: u(:, :)
 real, pointer :: old(:, :), new(:, :)
 real :: fixed(px, px)
@@ -86,6 +86,8 @@ OVERRUNS = {
     "allocated twice": ("u", "gx", "allocate(u(nx, ny)); deallocate(u); allocate(u(gx, 2*ny))"),
     "allocated by a callee": ("u", "gx", "call make(u, nx, ny); call make(a, 2*nx, ny)"),
     "size from a callee": ("u", "points", "call decompose(nx, points); allocate(u(nx/4, ny))"),
+    "never empty": ("u", "gx", "allocate(u(max(nx, 1), ny))"),
+    "list of sizes": ("u", "dims(1)", "dims = [nx, ny]; allocate(u(dims(1), dims(2)))"),
     "mold": ("u", "gx", "allocate(a(nx, ny)); allocate(u, mold=a)"),
     "moved": ("u", "gx", "allocate(a(nx, ny)); call move_alloc(a, u)"),
     "assigned": ("u", "gx", "allocate(a(nx, ny)); u = a"),

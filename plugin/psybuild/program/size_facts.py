@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Range, Ref, named, references, value_of
+from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Range, Ref, named, references, value_of
 from psybuild.fortran.text import Malformed
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, constant_text
@@ -49,6 +49,11 @@ def quantity(variable: Variable, path: tuple[str, ...] = ()) -> str:
     if not path:
         return variable.identity
     return f"%{along[-1][1].key}:{path[-1]}"
+
+
+def of_element(name: str, subscripts: list[int]) -> str:
+    """The name of an element with constant subscripts, or with none, of a scalar."""
+    return f"{name}{subscripts}" if subscripts else name
 
 
 def of_dimension(array: str, which: str, dimension: int) -> str:
@@ -170,11 +175,15 @@ class _Collector:
         return quantity(located.variable, located.datum.path) if located else ""
 
     def _integer(self, expr: Expr, scope: Scope) -> str:
-        """The quantity that an expression names, if it is an integer scalar that is no element of an array."""
-        if not isinstance(expr, Ref) or expr.args:
+        """The quantity that an expression names, if it is an integer scalar or an element such as `n(1)`."""
+        if not isinstance(expr, Ref):
+            return ""
+        subscripts = [value for arg in expr.args if (value := constant(arg, scope)) is not None]
+        if len(subscripts) < len(expr.args):
             return ""
         found = type_of(expr, scope)
-        return self._name(expr, scope) if (found.type, found.rank) == ("integer", 0) else ""
+        name = self._name(expr, scope) if (found.type, found.rank) == ("integer", 0) else ""
+        return of_element(name, subscripts) if name else ""
 
     def _array(self, expr: Expr, scope: Scope) -> str:
         """The name of the allocatable or pointer array that an expression designates."""
@@ -197,6 +206,8 @@ class _Collector:
         if not isinstance(expr, Ref):
             return None
         if callee_of(expr, scope):
+            if expr.name == "max" and len(sizes := [each for each in expr.args if each not in (ZERO, ONE)]) == 1:
+                return self._renamed(sizes[0], scope)  # `max(n, 1)` only keeps an array from being empty
             return self._inquiry(expr, scope)
         name = self._integer(expr, scope)
         return named(name) if name else None

@@ -287,7 +287,7 @@ class WholeProgram:
 def describe(question: str) -> str:
     """Describe a question for a rebuild reason, worded to fit "<description> changed"."""
     kind, _, subject = question.partition(" ")
-    name = subject.rpartition("#")[2].rpartition(".")[2]
+    name = subject.partition("\n")[0].rpartition("#")[2].rpartition(".")[2]
     nouns = {
         "unit": f"the interface of the Fortran {re.sub('^(external|separate)', 'procedure', subject)}",
         "summary": f"what '{name}' reads, writes or costs",
@@ -295,6 +295,7 @@ def describe(question: str) -> str:
         "overlaps": f"which arguments of '{name}' its callers overlap",
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
+        "sizes": f"what is known of the sizes of the arrays and loops in '{name}'",
         "device-part": "its part of the plan for the device",
         "device-resident": f"what '{name}' may find on the device",
         "device-callees": f"whether '{name}' can run on a device",

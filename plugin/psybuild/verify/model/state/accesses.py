@@ -35,8 +35,7 @@ def touch(b: Builder, view: View, expr: Expr, write: bool, doubt: str = "") -> A
 def read(b: Builder, view: View, expr: Expr) -> Term:
     touch(b, view, expr, False)
     value = value_in(b, view)
-    is_element = view.subscripts and view.subscripts[-1][0][0] == "%".join(view.path)
-    if value.atom and value.atom.integer is not False and not (value.atom in b.sizes or value.indices or is_element):
+    if value.atom and value.atom.integer is not False and not (value.indices or value.atom in b.sizes):
         b.sizes[value.atom] = Size(view)
     return value
 

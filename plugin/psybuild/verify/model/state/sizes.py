@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref
 from psybuild.program.derived import members
-from psybuild.program.size_facts import EXTENT, of_dimension, quantity
+from psybuild.program.size_facts import EXTENT, of_dimension, of_element, quantity
 from psybuild.verify.model import operators
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.state.builder import Builder
@@ -20,12 +20,14 @@ def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) 
     sizes, waiting = dict[Atom, Size](), unknowns(terms)
     while waiting:
         atom = waiting.pop()
-        if (size := b.sizes.get(atom)) and not _is_of_a_sibling(size.view, array):
+        if (size := b.sizes.get(atom)) and _name(size) and not _is_of_a_sibling(size.view, array):
             sizes[atom] = size
             waiting |= unknowns([size.lower]) - sizes.keys()
     names = sorted(set(map(_name, sizes.values())))
     scope = b.graph.scope
     for values in scope.program.others.sizes(scope.key, names) if names else ():
+        if len(set(values)) == len(values) and all(isinstance(each, Ref) for each in values):
+            continue  # they are all unrelated
         by_name = dict(zip(names, map(_term, values), strict=True))
         found = {atom: by_name[_name(size)] for atom, size in sizes.items()}
         for atom in sorted(each for each in sizes if sizes[each].which == EXTENT):
@@ -34,8 +36,12 @@ def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) 
 
 
 def _name(size: Size) -> str:
+    """Its name as a quantity, or "" for an element whose subscripts vary."""
     name = re.sub(r"(#\d+)+$", "", quantity(size.view.variable, size.view.path))  # an instance counts as its original
-    return of_dimension(name, size.which, size.dimension) if size.which else name
+    if size.which:
+        return of_dimension(name, size.which, size.dimension)
+    subscripts = [value for slot, value in size.view.subscripts if slot[0] == "%".join(size.view.path)]
+    return "" if any(each.terms for each in subscripts) else of_element(name, [each.constant for each in subscripts])
 
 
 def _is_of_a_sibling(size: View, array: View) -> bool:
