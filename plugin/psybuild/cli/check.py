@@ -43,7 +43,9 @@ def run(args: argparse.Namespace) -> int:
     kinds = Counter(kind for kind, _ in remarks)
     problems = len(idle) + kinds["error"]
     parts = [f"{counted(problems, 'problem') if problems else 'no problem'} in the site {workspace.plan.site.name}"]
-    parts += [f"{counted(kinds['agrees'], 'kernel')} as the metadata implies"] * bool(remarks)
-    parts += ["some cannot be compared (-v names them)"] * bool(kinds["unchecked"])
+    if remarks:
+        parts.append(f"{counted(kinds['agrees'], 'kernel')} as the metadata implies")
+    if kinds["unchecked"]:
+        parts.append("some cannot be compared (-v names them)")
     print(f"psybuild: {'; '.join(parts)}")
     return int(problems > 0)

@@ -24,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     collect_less_often()
-    (old, _), (new, sources) = _read(args.old), _read(args.new)
+    (old, _) = _read(args.old)
+    (new, sources) = _read(args.new)
     in_common = {file.source for file in old.files} & {file.source for file in new.files}
     if old.files and new.complete and not in_common:
         raise UsageError(f"has no file in common with {args.old}; give both builds the same source root", args.new)

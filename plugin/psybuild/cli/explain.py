@@ -29,15 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    here, stems, paragraphs = os.getcwd(), set(), []
+    here = os.getcwd()
+    stems = set()
+    paragraphs = []
     name = os.path.abspath(args.file) if os.path.isfile(args.file) else args.file
     for out in build_trees(args.out):
         with last_request(out) as request, locked(out):
             planned = plan(request)
             stems |= {source.stem for source in planned.sources}
-            workspace, jobs = Workspace(planned), jobs_named(planned, name)
+            workspace = Workspace(planned)
+            jobs = jobs_named(planned, name)
             paragraphs += ["\n".join(_explain(workspace, job, args.verbose, here)) for job in jobs]
-            paragraphs += [] if jobs else _left_alone(planned, name)
+            if not (jobs):
+                paragraphs += _left_alone(planned, name)
     if not paragraphs:
         stem = os.path.splitext(os.path.basename(name))[0]
         raise UsageError(f"the build has no source '{args.file}'{did_you_mean(stem, stems)}")
@@ -56,7 +60,8 @@ def _explain(workspace: Workspace, job: Job, verbose: bool, here: str) -> Iterat
     def short(text: str) -> str:
         return text.replace(here.rstrip("/") + "/", "") if here != "/" else text
 
-    planned, built = workspace.plan, workspace.state.built.get(job.base, Built())
+    planned = workspace.plan
+    built = workspace.state.built.get(job.base, Built())
     yield f"{job.name} ({job.mode} mode, site {planned.site.name}, {planned.compiler})"
     yield short(f"  script: {job.choice.path or 'none'}, because {job.choice.reason}")
     if job.adjoint:

@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    here, words = os.getcwd(), [*args.command, _FLAGS]
+    here = os.getcwd()
+    words = [*args.command, _FLAGS]
     split = words.index(_FLAGS)
     out = os.path.abspath(f"{args.directory}/psybuild")
     target = target_from(args, "psybuild", here, here, out, words[:split], None)

@@ -23,7 +23,8 @@ def _counts(text: str) -> list[int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    commands, most = commands_from(args), most_threads()
+    commands = commands_from(args)
+    most = most_threads()
     if args.repeat < 3:
         raise UsageError("--repeat must be at least 3, as fewer runs show nothing of the noise")
     identity = [commands.build, commands.run]

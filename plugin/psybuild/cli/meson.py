@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
         meson.check_dist(args.directories, _from_meson("PROJECT_SOURCE_ROOT"), _from_meson("PROJECT_DIST_ROOT"))
     else:
         build_root = _from_meson("BUILD_ROOT")
-        plan, depfile = os.path.abspath(args.plan), os.path.abspath(args.watched)
+        plan = os.path.abspath(args.plan)
+        depfile = os.path.abspath(args.watched)
         try:
             meson.answer(_target(plan, args.words), plan, depfile, build_root)
         except PsybuildError as error:

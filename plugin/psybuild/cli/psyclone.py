@@ -16,7 +16,8 @@ def main() -> NoReturn:
 
 
 def _run() -> int:
-    call, verify = understand(sys.argv[1:]), wanted_mode()
+    call = understand(sys.argv[1:])
+    verify = wanted_mode()
     if not call or not (single := Single(call, verify)).is_cacheable():
         if verify == "error" and not {"-h", "--help", "-v", "--version"} & set(sys.argv):
             print(not_verified("psybuild does not know these arguments"), file=sys.stderr, flush=True)

@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    commands, into, threads = commands_from(args), os.path.abspath(args.into), args.threads or most_threads()
+    commands = commands_from(args)
+    into = os.path.abspath(args.into)
+    threads = args.threads or most_threads()
     if args.runs < LEAST_RUNS:
         raise UsageError(f"--runs must be at least {LEAST_RUNS}, as most of those go to telling a gain from noise")
     directory = state_directory("tune", args.state, [commands.build, commands.run])

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from psybuild.records.finding import Verification
 
-OPENMP, LATEST_OPENMP, OPENACC = "_OPENMP=201511", "_OPENMP=202411", "_OPENACC=201711"
+OPENMP = "_OPENMP=201511"
+LATEST_OPENMP = "_OPENMP=202411"
+OPENACC = "_OPENACC=201711"
 
 _ASKS_VERSION = re.compile(r"\b_OPENMP\s*[<>=]")
 _ASKS_BOTH = re.compile(r"^\s*#(?=.*\b_OPENMP\b)(?=.*\b_OPENACC\b).*&&", re.M)

@@ -80,7 +80,8 @@ def run(args: argparse.Namespace) -> int:
     for macros in other_builds([source.written for source in sources], args.macros) if complete else ():
         others = _read_all(files, args, macros)
         more = _verify(others, args, settings, macros, seen)
-        verifications, complete = verifications + more, complete and len(more) == len(files)
+        verifications = verifications + more
+        complete = complete and len(more) == len(files)
     if verifications and not args.quiet:
         print(f"psybuild: {render.totals(*verifications)}")
     if not complete:
@@ -143,7 +144,8 @@ def _verify(
             shown.append((_LAST, list(render.routine_lines(found, where))))
             continue
         shown += [(likeliest_first(x.verdict, x.check), list(render.finding_lines(x, where))) for x in found.findings]
-        shown += [(_LAST, list(render.detail_lines(found, where)))] if args.verbose else []
+        if args.verbose:
+            shown.append((_LAST, list(render.detail_lines(found, where))))
     for _, lines in sorted(shown, key=lambda each: each[0]):
         print(*lines, sep="\n", end="\n" * bool(lines))
     return verifications
@@ -186,7 +188,8 @@ def _read(file: str, args: argparse.Namespace, macros: tuple[str, ...]) -> _Sour
     if not cpp and not _INCLUDE.search(source.text):
         return source
     words = (*(f"-D{macro}" for macro in (*macros, *args.macros)), *(f"-I{each}" for each in args.includes))
-    flags, path = replace(understand(words), cpp=cpp, width=None), absolute(file)
+    flags = replace(understand(words), cpp=cpp, width=None)
+    path = absolute(file)
     try:
         done = preprocess(identify(split_words(args.fc, "--fc")), path, os.path.dirname(path), flags)
     except PsybuildError as error:

@@ -40,7 +40,8 @@ def run(args: argparse.Namespace) -> int:
         parts = re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?:?", place)
         if not parts:
             raise UsageError(f"'{place}' is not FILE:LINE")
-        name, number = parts[1], int(parts[2])
+        name = parts[1]
+        number = int(parts[2])
         known = translator(args.build or (tree_of(name) if os.path.isfile(name) else "."))
         listings = known.listings(name)
         if not listings:

@@ -24,7 +24,9 @@ def watch_entries(inputs: Inputs) -> None:
 
 class _Entry:
     def __init__(self, entry: Any, inputs: Inputs, directory: int | None) -> None:
-        self._entry, self._inputs, self._directory = entry, inputs, directory
+        self._entry = entry
+        self._inputs = inputs
+        self._directory = directory
 
     def __getattr__(self, name: str) -> Any:
         if name in ("stat", "inode"):
@@ -41,7 +43,9 @@ class _Entry:
 
 class _Entries(Iterator[_Entry]):
     def __init__(self, entries: Any, inputs: Inputs, directory: int | None) -> None:
-        self._entries, self._inputs, self._directory = entries, inputs, directory
+        self._entries = entries
+        self._inputs = inputs
+        self._directory = directory
         self.close = entries.close
 
     def __next__(self) -> _Entry:

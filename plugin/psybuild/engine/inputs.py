@@ -51,7 +51,8 @@ class Inputs:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        before, self.is_paused = self.is_paused, True
+        before = self.is_paused
+        self.is_paused = True
         try:
             yield
         finally:

@@ -125,7 +125,8 @@ def _differences(routine: Any, expected: list[_Argument]) -> list[Remark]:
 
 def _difference(has: _Argument, wanted: _Argument) -> str:
     if has.type != wanted.type:
-        found, implied = has.type, wanted.type
+        found = has.type
+        implied = wanted.type
     elif has.rank != wanted.rank:
         found, implied = (f"of rank {each.rank}" if each.rank else "a scalar" for each in (has, wanted))
     elif has.intent and wanted.intent and has.intent != wanted.intent:

@@ -39,14 +39,18 @@ class Watcher:
         self._inputs = inputs
 
     def start(self) -> None:
-        inputs, audit, events, environment = self._inputs, self._audit, _EVENTS, type(os.environ)
+        inputs = self._inputs
+        audit = self._audit
+        events = _EVENTS
+        environment = type(os.environ)
         # Even `id()` raises an audit event, so the hook must be quick.
         sys.addaudithook(lambda event, arguments: audit(event, arguments) if event in events else None)
         sys.meta_path.insert(0, self)
         for name in ("stat", "lstat", "fstat", "access", "readlink"):
             self._wrap(os, name, self._probe)
         if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 binds its own references
-            accessor.stat, accessor.readlink = staticmethod(os.stat), staticmethod(os.readlink)
+            accessor.stat = staticmethod(os.stat)
+            accessor.readlink = staticmethod(os.readlink)
         self._wrap(os, "open", self._open)
         for name in ("statvfs", "fstatvfs", "getloadavg"):
             self._wrap(os, name, lambda *_, **__: inputs.cannot_watch("asks how full or busy the machine is"))
@@ -97,7 +101,8 @@ class Watcher:
 
     def _wrap(self, owner: Any, name: str, observe: Callable[..., object]) -> None:
         """Patch a function to call `observe` first, with the function's name, the caller's frame and the arguments."""
-        original, inputs = getattr(owner, name), self._inputs
+        original = getattr(owner, name)
+        inputs = self._inputs
 
         def observed(*arguments: Any, **options: Any) -> Any:
             if not inputs.is_paused and not is_cosmetic(sys._getframe(1)):

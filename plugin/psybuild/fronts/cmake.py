@@ -37,7 +37,8 @@ def read_description(path: str) -> dict[str, list[str]]:
 
 def answer(target: Target, description: dict[str, list[str]], stem: str) -> None:
     """Write `stem`.cmake for the rules to include, and `stem`.json for the build step."""
-    build_root, binary = description["build_root"][0], os.path.dirname(os.path.dirname(target.request.out))
+    build_root = description["build_root"][0]
+    binary = os.path.dirname(os.path.dirname(target.request.out))
     target, planned = configure(with_generated_roots(target, binary, build_root))
     declared = declare(planned, target.remarks)
     common = without(planned.compile_flags, declared.quiet_flags)
@@ -119,7 +120,8 @@ def step(stem: str, out: str, configuration: str) -> int:
 
 def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) -> tuple[Commands, set[str]]:
     """The flags of the target's sources and of those that it links, and the sources that the rules never saw."""
-    name, directory = manifest.target.name, os.path.dirname(stem)
+    name = manifest.target.name
+    directory = os.path.dirname(stem)
     originals: dict[str, tuple[str, str, str]] = {}  # by the generated file
     quiet: dict[str, tuple[str, ...]] = {}  # by the other target whose site adds them
     for each in (*manifest.linked, name):

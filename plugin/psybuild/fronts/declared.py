@@ -51,7 +51,8 @@ def declare(planned: Plan, remarks: bool) -> Declared:
     outputs: dict[str, tuple[str, ...]] = {}
     for name, path in sorted(owners.items()):
         outputs[path] = (*outputs.get(path, ()), name)
-    family, flags = planned.toolchain.family, planned.compile_flags
+    family = planned.toolchain.family
+    flags = planned.compile_flags
     link_flags = tuple(flag for flag in flags if not _COMPILING_ONLY.fullmatch(flag))
     return Declared(
         outputs=outputs,
@@ -70,7 +71,8 @@ def with_generated_roots(target: Target, binary: str, build_root: str) -> Target
 
     `binary` is the directory of the build tree that corresponds to the target's source directory.
     """
-    request, roots = target.request, target.roots
+    request = target.request
+    roots = target.roots
     mirrors = [os.path.normpath(os.path.join(binary, os.path.relpath(root, target.directory))) for root in roots]
     known = [*roots, *(path for path in (*mirrors, binary, build_root) if files.is_within(path, build_root))]
     paths = (files.absolute(path, target.directory) for path in request.files or () if is_fortran(path))
@@ -110,7 +112,8 @@ def _own_switches(target: Target) -> dict[str, str]:
     if not request.switches:
         return {}
     entries = Entries(map(Entry, request.switches))
-    out, roots = os.path.abspath(request.out), target.roots
+    out = os.path.abspath(request.out)
+    roots = target.roots
     listed = [source for source in find_sources(request, roots, out) if source.listed]
     ours = {entry.text for source in listed for entry in entries.matching(source.name, source.path)}
     others = set()

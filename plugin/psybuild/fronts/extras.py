@@ -15,7 +15,8 @@ class Extras:
     """Writes a file only when it changes, and removes those that an earlier build wrote and this one did not."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._index, self._scratch = f"{workspace.private}/extras.json", workspace.scratch
+        self._index = f"{workspace.private}/extras.json"
+        self._scratch = workspace.scratch
         self._old: dict[str, list[str]] = remembered(self._index)
         self._new: dict[str, list[str]] = {}
         self.changed: set[str] = set()

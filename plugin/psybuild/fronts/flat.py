@@ -63,7 +63,8 @@ def flat_name(library: str, output: str, distinction: str = "") -> str:
 
 
 def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared: Declared, directory: str) -> None:
-    plan, replaced = workspace.plan, set(declared.replaced)
+    plan = workspace.plan
+    replaced = set(declared.replaced)
     marked = plan.toolchain.family.reads_markers
     digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}
     twins = {flat.source.path for flat in flats if flat.source and flat.output.endswith(".f")}
@@ -74,7 +75,8 @@ def write_flat(workspace: Workspace, extras: Extras, flats: list[Flat], declared
         extras.write(path, key + ending, lambda: content() + ending.encode())
 
     for flat in flats:
-        path, source = f"{directory}/{flat.name}", flat.source
+        path = f"{directory}/{flat.name}"
+        source = flat.source
         if source and source.path not in replaced:
             text = workspace.texts.text(source)
             if source.path in twins and text.fixed != flat.output.endswith(".f"):

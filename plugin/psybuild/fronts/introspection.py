@@ -41,7 +41,8 @@ def commands_for(manifest: Manifest) -> tuple[Commands, CompiledTarget, list[Man
 
     Also that target, and the manifests of all the project's plans.
     """
-    name, root = manifest.target.name, manifest.build_root
+    name = manifest.target.name
+    root = manifest.build_root
     targets = [
         CompiledTarget(
             target["name"],

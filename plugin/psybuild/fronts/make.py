@@ -50,7 +50,8 @@ def step(target: Target) -> int:
 
 def _write_rules(target: Target, workspace: Workspace, extras: Extras) -> None:
     plan = workspace.plan
-    declared, family = declare(plan, target.remarks), plan.toolchain.family
+    declared = declare(plan, target.remarks)
+    family = plan.toolchain.family
     units = _units(workspace, declared)
     _warn_of_idle_flags(plan)
     apart = {f"{plan.out}/{name}" for name in (*declared.tests, *declared.harnesses)}
@@ -133,7 +134,8 @@ def _tend_modules(workspace: Workspace, directory: str, providers: dict[str, _Un
 
 
 def _units(workspace: Workspace, declared: Declared) -> list[_Unit]:
-    plan, replaced = workspace.plan, set(declared.replaced)
+    plan = workspace.plan
+    replaced = set(declared.replaced)
     index = f"{workspace.private}/modules.json"
     old, new = remembered(index), {}
     digests = {name: value for built in workspace.state.built.values() for name, value in built.outputs.items()}

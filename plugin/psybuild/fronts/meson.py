@@ -92,7 +92,8 @@ def _build_root(directory: str) -> str:
 def step(plan_file: str) -> int:
     plan_file = os.path.abspath(plan_file)
     manifest = load_manifest(f"{tree_of(plan_file)[1]}/{MANIFEST}")
-    target, directory = manifest.target, os.path.dirname(plan_file)
+    target = manifest.target
+    directory = os.path.dirname(plan_file)
     commands, own, manifests = commands_for(manifest)
     objects = own.module_directories[0]
 

@@ -6,7 +6,8 @@ from typing import Any
 from psybuild.hints.places import here
 from psybuild.records.origins import Place
 
-TRANSMUTE, PSYKAL = ("transmute",), ("psykal",)
+TRANSMUTE = ("transmute",)
+PSYKAL = ("psykal",)
 SHARING = ("parallel", "offload")
 
 

@@ -70,7 +70,8 @@ def missing_name(name: str, known: list[str]) -> Exception:
 
 def checked(function: Callable[_P, _T]) -> Callable[_P, _T]:
     """Report wrong arguments as mistakes in the hints, not as Python's TypeError."""
-    signature, name = inspect.signature(function), function.__name__
+    signature = inspect.signature(function)
+    name = function.__name__
 
     @functools.wraps(function)
     def call(*arguments: _P.args, **keywords: _P.kwargs) -> _T:

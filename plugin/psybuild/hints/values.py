@@ -77,7 +77,8 @@ def choice_of(value: object, what: str, choices: tuple[str, ...]) -> str:
 
 def schedule_of(value: object) -> str:
     word, comma, chunk = text_of(value, "the schedule").partition(",")
-    word, chunk = choice_of(word, "the schedule", SCHEDULES), chunk.strip()
+    word = choice_of(word, "the schedule", SCHEDULES)
+    chunk = chunk.strip()
     if not comma:
         return word
     if word in ("auto", "runtime"):

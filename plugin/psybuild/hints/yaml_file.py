@@ -78,7 +78,8 @@ def _included(node: Node, including: tuple[str, ...]) -> str:
 
     A site's rules are those for plain Fortran, unless `/psykal` follows its name.
     """
-    name, shipped = node.text("include"), files.shipped("site-configs")
+    name = node.text("include")
+    shipped = files.shipped("site-configs")
     path = (
         os.path.join(os.path.dirname(node.file), name)
         if name.endswith((".yaml", ".py"))

@@ -40,7 +40,8 @@ _encode = json.JSONEncoder(default=vars).encode
 
 @cache
 def _decoder(kind: Any) -> Callable[[Any], Any]:
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         hints = get_type_hints(kind)
         return lambda plain: kind(**{k: _decoder(hints[k])(v) for k, v in plain.items() if k in hints})

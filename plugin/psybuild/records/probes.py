@@ -13,7 +13,10 @@ from psybuild.records.record import Target
 
 ALL = "*"
 TIME, BUSY, CLAIM = "time", "busy", "claim"  # what a slot counts
-SERIAL, THREADED, KERNEL, TRANSFER = "serial", "threaded", "offloaded", "transfer"
+SERIAL = "serial"
+THREADED = "threaded"
+KERNEL = "offloaded"
+TRANSFER = "transfer"
 _COMMENT = "!psybuild-probes "
 
 

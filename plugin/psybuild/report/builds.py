@@ -14,7 +14,8 @@ from psybuild.report.remarks.memo import RecordFile, records_in
 from psybuild.report.units import CompiledFile, GivenFlags, Unit
 from psybuild.toolchain.flags import SUFFIXES
 
-_SUMMARY, _RECORD = "psybuild.json", ".opt.json"
+_SUMMARY = "psybuild.json"
+_RECORD = ".opt.json"
 # Directories to skip. Build systems compile their own test programs in some of them, with the user's flags.
 _PRIVATE = frozenset((".psybuild", ".git", "CompilerIdFortran", "CMakeTmp", "CMakeScratch", "meson-private"))
 
@@ -40,7 +41,8 @@ class Build:
 def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
     """Find the units and compiler records under a build directory. `elsewhere` is searched for the latter too."""
     build = Build(os.path.abspath(directory))
-    summaries, records = [], []
+    summaries = []
+    records = []
     for top in (directory, *elsewhere):
         if not os.path.isdir(top):
             raise UsageError("this is not a directory" if os.path.exists(top) else "there is no such directory", top)
@@ -51,7 +53,8 @@ def discover(directory: str, elsewhere: tuple[str, ...] = ()) -> Build:
                 paths = [os.path.join(parent, name) for name in sorted(names)]
                 build.fortran += [path for path in paths if path.lower().endswith(SUFFIXES)]
                 records += [path for path in paths if path.endswith(_RECORD)]
-                summaries += [parent] * (_SUMMARY in names)
+                if _SUMMARY in names:
+                    summaries.append(parent)
     build.compiler_records = list(dict.fromkeys(build.compiler_records))
     for out in summaries:
         _read_summary(build, out)
@@ -129,7 +132,8 @@ def _read_record(unit: Unit, path: str) -> None:
     except (ValueError, RecursionError):
         unit.fault = f"its record {os.path.basename(path)} is truncated, or is not a record of this version of psybuild"
     else:
-        unit.record, unit.directory = record, os.path.dirname(path)
+        unit.record = record
+        unit.directory = os.path.dirname(path)
         paths = {os.path.basename(name): os.path.join(unit.directory, name) for name in record.generated}
         names = record.line_maps or paths
         unit.listings = [

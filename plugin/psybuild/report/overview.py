@@ -66,7 +66,9 @@ def overview(report: Report) -> list[Answer]:
         key=lambda pair: likeliest_first(pair[1].verdict, pair[1].check),
     )
     alarms = tuple(each for each in report.notices if each.is_warning)
-    wrong, lost, doable = _wrong(report, loops, findings), _lost(loops, findings), _doable(loops)
+    wrong = _wrong(report, loops, findings)
+    lost = _lost(loops, findings)
+    doable = _doable(loops)
     others = tuple(each for each in report.notices if each not in alarms)
     remarks = [
         _verified(report, wrong),
@@ -98,7 +100,8 @@ def _wrong(report: Report, loops: _Loops, findings: _Findings) -> tuple[Topic, .
 
 
 def _lost(loops: _Loops, findings: _Findings) -> tuple[Topic, ...]:
-    lost, dropped = _of_loops(loops, "lost"), _of_findings(findings, "dropped-directive")
+    lost = _of_loops(loops, "lost")
+    dropped = _of_findings(findings, "dropped-directive")
     named = {id(item.file) for item in lost}
     dropped.sort(key=lambda item: id(item.file) in named)
     return _topics(

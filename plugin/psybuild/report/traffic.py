@@ -25,7 +25,8 @@ class Traffic:
         always = sum(not each.conditional for _, each in self.transfers)
         sometimes = len(self.transfers) - always
         moves = counted(always, "transfer") if always else "no transfer"
-        moves += f", and {sometimes} on branches" * bool(sometimes)
+        if sometimes:
+            moves += f", and {sometimes} on branches"
         others = f"; not counted: what is under {', '.join(self.unplanned)}" * bool(self.unplanned)
         return f"{self.subject}: {counted(self.kernels, 'kernel')}, {moves}{others}"
 

@@ -50,7 +50,8 @@ def hinted_refusal(loop: Loop) -> Step | None:
 
 def why(loop: Loop) -> str:
     """The reasons behind a loop's states, for where those are shown as badges."""
-    parallel, vector = loop.parallel, loop.vector
+    parallel = loop.parallel
+    vector = loop.vector
     parts = [REMOVED] if parallel.removed else [DROPPED] * parallel.dropped
     parts += [_MOVED_IN] * parallel.moved_in + [split_off(parallel)]
     parts += [
@@ -158,11 +159,8 @@ def vectorisation(vector: Vector) -> str:
     if vector.state != "vectorised":
         return ", and ".join(filter(None, (_VECTOR.get(vector.state), vector.reason)))
     parts = [f"vectorised {width(vector)}".strip()]
-    parts += (
-        [f"versioned for {' and '.join(_VERSIONS.get(each, each) for each in vector.versions)}"]
-        if vector.versions
-        else []
-    )
+    if vector.versions:
+        parts.append(f"versioned for {' and '.join(_VERSIONS.get(each, each) for each in vector.versions)}")
     parts += ["with a vectorised epilogue"] * vector.epilogue + ["partly a library call"] * vector.library_call
     return ", ".join(parts)
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from psybuild.records.probes import BUSY, CLAIM, TIME, Catalogue
 
-_FIRST_RECORD, _LINE, _WORD = 2048, 8, 8
+_FIRST_RECORD = 2048
+_LINE = 8
+_WORD = 8
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ def read_counts(directory: str, catalogues: Iterable[Catalogue]) -> Counts:
     processes = [words for name in os.listdir(directory) if len(words := _words(f"{directory}/{name}")) > _FIRST_RECORD]
     if not processes:
         return Counts()
-    starts, ends = [words[2] for words in processes], [max(words[2:4]) for words in processes]
+    starts = [words[2] for words in processes]
+    ends = [max(words[2:4]) for words in processes]
     span = max(ends) - min(starts)
     together = max(round((sum(ends) - sum(starts)) / max(span, 1)), 1)
     totals: dict[tuple[str, str], list[float]] = {}

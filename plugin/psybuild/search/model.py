@@ -76,7 +76,9 @@ class Run:
 
 class Model:
     def __init__(self, commands: Commands, runner: Runner, site_name: str = "site") -> None:
-        self.commands, self.runner, self.site = commands, runner, f"{runner.directory}/sites/{site_name}"
+        self.commands = commands
+        self.runner = runner
+        self.site = f"{runner.directory}/sites/{site_name}"
         self.deadline: float | None = None  # by time.monotonic
         self.runs = 0
         self._counts = f"{runner.directory}/counts"
@@ -108,16 +110,19 @@ class Model:
 
     def run(self, variant: Variant, threads: int, what: str, limit: float | None = None) -> Run:
         """Runs the variant afresh at each call. A resumed search gets the recorded results back, in the same order."""
-        key, built = digest_of(codec.dumps(variant).decode()), self.build(variant)
+        key = digest_of(codec.dumps(variant).decode())
+        built = self.build(variant)
         self._asked[f"{key} {threads}"] += 1
         purpose = f"{key} {threads} {self._asked[f'{key} {threads}']}"
-        earlier, self.runs = self._earlier(purpose), self.runs + 1
+        earlier = self._earlier(purpose)
+        self.runs = self.runs + 1
         if not earlier and self._present != key and self._build(variant, key).status:
             raise PsybuildError("a build that had worked failed", self.runner.log(len(self.runner.trials)))
         trial = earlier or self._run(variant, threads, purpose, built, self.commands.time_limit or limit)
         place = self.runner.place(trial.number)
         failure = _FAILURES.get(trial.status, f"it exited with {trial.status}")
-        answers, counts = text_of(files.read(f"{place}/answers")), codec.loads(Counts, files.read(f"{place}/counts"))
+        answers = text_of(files.read(f"{place}/answers"))
+        counts = codec.loads(Counts, files.read(f"{place}/counts"))
         print(
             f"[{self.runs}] {what}: {failure or f'{trial.seconds:.3g} s'}{', from before' * bool(earlier)}", flush=True
         )
@@ -147,16 +152,20 @@ class Model:
         for name, text in variant.site.items():
             files.write_atomically(f"{self.site}/{name}", text.encode())
         number, variables = self._steer(variant)
-        self._present, self._is_disturbed = None, True
+        self._present = None
+        self._is_disturbed = True
         status, seconds = self._timely(
             lambda limit: call([self.commands.build], variables, self.runner.log(number), limit)
         )
-        self._present, self._is_disturbed = key, variant != Variant()
+        self._present = key
+        self._is_disturbed = variant != Variant()
         return self.runner.keep(Trial(number, key, status, seconds), BuildResults(self.runner.place(number)).inputs)
 
     def _run(self, variant: Variant, threads: int, purpose: str, built: Built, limit: float | None) -> Trial:
         number, variables = self._steer(variant)  # in case the command builds too
-        place, log, commands = self.runner.place(number), self.runner.log(number), self.commands
+        place = self.runner.place(number)
+        log = self.runner.log(number)
+        commands = self.commands
         variables["OMP_NUM_THREADS"] = str(threads)
         shutil.rmtree(self._counts, ignore_errors=True)
         os.makedirs(self._counts)

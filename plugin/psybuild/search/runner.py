@@ -48,7 +48,8 @@ def state_directory(command: str, given: str | None, identity: object) -> str:
 class Runner:
     def __init__(self, directory: str, identity: object, resumes: bool = True) -> None:
         """Loads the earlier trials if the search has the same `identity` and no input of the build has changed."""
-        self.directory, self._identity = directory, digest_of([os.getcwd(), identity])
+        self.directory = directory
+        self._identity = digest_of([os.getcwd(), identity])
         self._inputs: dict[str, str] = {}
         self.trials: list[Trial] = []
         with suppress(OSError, ValueError):
@@ -94,7 +95,8 @@ class Runner:
 
     def forget(self) -> None:
         """Discards the journal, so that the next search starts afresh. The logs are kept."""
-        self.trials, self._inputs = [], {}
+        self.trials = []
+        self._inputs = {}
         shutil.rmtree(f"{self.directory}/texts", ignore_errors=True)
         with suppress(FileNotFoundError):
             os.unlink(f"{self.directory}/trials.json")

@@ -23,7 +23,8 @@ def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
     gains = [math.log(theirs / ours) if ours and theirs else 0 for ours, theirs in zip(faster, slower, strict=True)]
     freedom = len(gains) - 1
     angle = math.atan2(mean(gains) * math.sqrt(len(gains)), stdev(gains) * math.sqrt(freedom))
-    term, series = math.cos(angle), 0.0
+    term = math.cos(angle)
+    series = 0.0
     for power in range(1, freedom, 2):
         term, series = term * math.cos(angle) ** 2 * (power + 1) / (power + 2), series + term
     return 0.5 - (angle + math.sin(angle) * series) / math.pi

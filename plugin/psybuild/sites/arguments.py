@@ -35,7 +35,8 @@ def read_arguments(node: Node, key: str) -> tuple[Arguments]:
     for word in words:
         option, _, value = word.partition("=")
         if word.startswith("-I"):
-            option, value = "-I", word[2:]
+            option = "-I"
+            value = word[2:]
         if option in _REFUSED:
             raise node.error(f"{key} cannot hold {option}: {_REFUSED[option]}")
         if option not in _PATH_OPTIONS:

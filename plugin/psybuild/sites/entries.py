@@ -29,7 +29,8 @@ class Entries:
             if text.startswith(("/", "../")):
                 place = os.path.abspath(os.path.join(os.path.dirname(entry.file), text))
                 self._places.setdefault(place, []).append(entry)
-                self._place_globs += [(place, entry)] * is_glob
+                if is_glob:
+                    self._place_globs.append((place, entry))
             elif is_glob:
                 self._globs.append(((text + "*" if text.endswith("/") else text).split("/"), entry))
 

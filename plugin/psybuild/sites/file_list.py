@@ -63,7 +63,8 @@ def _statements(path: str) -> Iterator[list[tuple[int, str]]]:
         if not line.endswith("\\"):
             if pieces:
                 yield pieces
-            pieces, commented = [], False
+            pieces = []
+            commented = False
 
 
 class _Variables:
@@ -75,7 +76,8 @@ class _Variables:
         self._work = 0
 
     def assign(self, pieces: list[tuple[int, str]]) -> None:
-        number, whole = pieces[0][0], " ".join(text for _, text in pieces)
+        number = pieces[0][0]
+        whole = " ".join(text for _, text in pieces)
         assignment = _ASSIGNMENT.match(whole)
         if not assignment:
             if re.fullmatch(r"export(\s+\w+)*", whole):

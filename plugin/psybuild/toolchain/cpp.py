@@ -25,7 +25,10 @@ _DIAGNOSTIC = re.compile(r"^(?:error: )?(.+?):(\d+):(?:\d+:)?\s.*?(?:fatal )?err
 
 class Cpp:
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags) -> None:
-        self._toolchain, self._family, self._path, self._flags = toolchain, toolchain.family, path, flags
+        self._toolchain = toolchain
+        self._family = toolchain.family
+        self._path = path
+        self._flags = flags
         self.may_explode = False  # nested `#include`s may make the output huge, unless `#if`s prevent it
         alike = surroundings.runs_alike_in(root, toolchain.command, toolchain.family, toolchain.implied)
         self.directory = root if alike else os.getcwd()  # the paths in line markers are relative to this
@@ -55,7 +58,8 @@ class Cpp:
         return re.sub(marker, lambda match: match[1] + original + b'"', output, flags=re.MULTILINE)
 
     def _printed_or_written(self, copy: str, directory: str, data: bytes) -> bytes:
-        beside, family = [f"-I{os.path.dirname(self._path)}"], self._family
+        beside = [f"-I{os.path.dirname(self._path)}"]
+        family = self._family
         if family.print_flags:
             try:
                 return self._run(beside, [*family.print_flags, copy], directory, data)
@@ -94,7 +98,8 @@ class Cpp:
             ) as process,
         ):
             assert process.stdout
-            stream, printed = process.stdout.fileno(), bytearray()
+            stream = process.stdout.fileno()
+            printed = bytearray()
             deadline = time.monotonic() + (_SHORT_PATIENCE if self.may_explode else _PATIENCE)
             while len(printed) < limit:
                 if (left := deadline - time.monotonic()) < 0 or not select.select([stream], [], [], left)[0]:

@@ -26,7 +26,9 @@ class Size(NamedTuple):
 
 class Headers:
     def __init__(self, source: str, search: Sequence[str], consult: Callable[[str], object]) -> None:
-        self._source, self._search, self.consult = source, search, consult
+        self._source = source
+        self._search = search
+        self.consult = consult
         self._sizes: dict[str, Size] = {}
         self.predictable = True  # False once an `#include` names its header by a macro
         self.tests_directives = False  # a file asks whether OpenMP or OpenACC is on

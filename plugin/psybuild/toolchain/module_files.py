@@ -41,7 +41,8 @@ def _of_flang(text: str) -> frozenset[str] | None:
     units = read_units(read_lines(text, fixed_form=False))
     if len(units) != 1 or units[0].declarations.wildcards:
         return None
-    module, declared = units[0], units[0].declarations
+    module = units[0]
+    declared = units[0].declarations
     names = {*declared.symbols, *declared.imports, *declared.namelists, *module.types, *module.generics}
     names |= {*module.routines, *(name for routine in module.routines.values() for name in routine.entries)}
     return frozenset(name for name in names if declared.access.get(name) != "private")

@@ -57,7 +57,10 @@ class _Preprocessing:
     """The preprocessing of one source. The lines that it returns name their files by absolute paths."""
 
     def __init__(self, toolchain: Toolchain, path: str, root: str, flags: Flags, consult: Callable[[str], object]):
-        self._toolchain, self._path, self._root, self._flags = toolchain, path, root, flags
+        self._toolchain = toolchain
+        self._path = path
+        self._root = root
+        self._flags = flags
         self._family = family = toolchain.family
         self._includes = (*flags.includes, *directories_in(family.include_variables))
         search = (*flags.headers, *directories_in((*family.include_variables, *family.header_variables)))
@@ -134,7 +137,8 @@ class _Preprocessing:
         return self._expanded[path]
 
     def _find(self, name: str, includer: str) -> str | None:
-        own, beside = [os.path.dirname(self._path), *self._includes], [os.path.dirname(includer)]
+        own = [os.path.dirname(self._path), *self._includes]
+        beside = [os.path.dirname(includer)]
         for directory in beside + own if self._family.includes_beside else own + beside:
             path = os.path.join(directory, name)
             self.headers.consult(path)

@@ -23,7 +23,8 @@ def instructions(project: Project, site: str) -> Iterator[tuple[str, str]]:
         return next((name for name in names if os.path.isfile(f"{project.directory}/{name}")), None)
 
     if has("CMakeLists.txt"):
-        root, target = _cmake_word(project.root), _cmake_target(project)
+        root = _cmake_word(project.root)
+        target = _cmake_target(project)
         call = f"psybuild_transform({target} SITE {_cmake_word(site)} SOURCE_ROOT {root})"
         yield "At the end of CMakeLists.txt, add:", f"find_package(PsyBuild CONFIG REQUIRED)\n{call}"
     if has("meson.build"):

@@ -51,7 +51,9 @@ class _Metadata:
         self._entry = cache(lambda text: parses.remembered(["entry", text], "", lambda: grammar.parseString(text)[0]))
 
     def parseString(self, text: str) -> Any:
-        body, entries, at = text.strip()[2:-2], [], 0
+        body = text.strip()[2:-2]
+        entries = []
+        at = 0
         while entry := _ENTRY.match(body, at):
             entries.append(re.sub(r"\s*([(),])\s*", r"\1", entry[1]))
             at = entry.end()

@@ -27,7 +27,8 @@ def remembered(slot: object, content: object, make: Callable[[], Any]) -> Any:
     """
     if directory is None:
         return make()
-    path, stamp = f"{directory}/{digest_of(slot)}", digest_of([slot, content]).encode()
+    path = f"{directory}/{digest_of(slot)}"
+    stamp = digest_of([slot, content]).encode()
     with suppress(Exception), open(path, "rb") as file:
         status = os.fstat(file.fileno())
         if status.st_uid == os.geteuid() and not status.st_mode & 0o022 and file.read(32) == stamp:

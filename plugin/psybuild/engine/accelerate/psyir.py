@@ -10,14 +10,17 @@ from psyclone.psyir.symbols import SymbolTable
 
 
 def install() -> None:
-    lookup, parent_table = SymbolTable.lookup, SymbolTable.parent_symbol_table
+    lookup = SymbolTable.lookup
+    parent_table = SymbolTable.parent_symbol_table
     valid_options: Any = cache(Transformation.get_valid_options.__func__)
 
     def quick_lookup(self: Any, name: Any, *arguments: Any, **options: Any) -> Any:
         """Look a name up table by table. PSyclone's version first merges all symbols in scope into a dictionary."""
         if type(name) is not str or arguments or options.get("visibility"):
             return lookup(self, name, *arguments, **options)
-        table, key, limit = self, name.lower(), options.get("scope_limit")
+        table = self
+        key = name.lower()
+        limit = options.get("scope_limit")
         while table:
             if key in table._symbols:
                 return table._symbols[key]
@@ -34,8 +37,10 @@ def install() -> None:
                 return node.symbol_table
         return None
 
-    SymbolTable.lookup, SymbolTable.parent_symbol_table = quick_lookup, quick_parent_table
-    Call._reconcile, Node.update_signal = _reconcile, _update_signal
+    SymbolTable.lookup = quick_lookup
+    SymbolTable.parent_symbol_table = quick_parent_table
+    Call._reconcile = _reconcile
+    Node.update_signal = _update_signal
     Transformation.get_valid_options = classmethod(lambda cls: valid_options(cls).copy())
     # The same few array bounds are compared for every section that is written.
     symbolic_maths.simplify = lru_cache(maxsize=4096, typed=True)(symbolic_maths.simplify)

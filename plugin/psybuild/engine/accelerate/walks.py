@@ -6,8 +6,10 @@ from typing import Any
 from psyclone.psyir.nodes import Node
 from psyclone.psyir.nodes.data_sharing_attribute_mixin import DataSharingAttributeMixin
 
-_walk, _abs_position = Node.walk, Node.abs_position.fget
-_number, _infer = Node.compute_cached_abs_positions, DataSharingAttributeMixin.infer_sharing_attributes
+_walk = Node.walk
+_abs_position = Node.abs_position.fget
+_number = Node.compute_cached_abs_positions
+_infer = DataSharingAttributeMixin.infer_sharing_attributes
 
 # The root of the tree that is read-only while clauses are chosen. Other trees may be copied or built meanwhile.
 _still: Any = None
@@ -20,7 +22,9 @@ class _OutsideError(Exception):
 
 
 def install() -> None:
-    Node.walk, Node.has_descendant, Node.abs_position = walk, has_descendant, property(abs_position)
+    Node.walk = walk
+    Node.has_descendant = has_descendant
+    Node.abs_position = property(abs_position)
     Node.compute_cached_abs_positions = compute_cached_abs_positions
     DataSharingAttributeMixin.infer_sharing_attributes = infer_sharing_attributes
 
@@ -73,7 +77,9 @@ def _holds(top: Any, wanted: Any) -> bool:
 def _found(top: Any, wanted: Any, stop_type: Any = None) -> list[Any]:
     found: list[Any] = []
     pending = [top]
-    take, add, keep = pending.pop, pending.extend, found.append
+    take = pending.pop
+    add = pending.extend
+    keep = found.append
     while pending:
         node = take()
         if isinstance(node, wanted):
@@ -101,8 +107,11 @@ def compute_cached_abs_positions(self: Any) -> None:
     root = self.root
     if root._cached_abs_position is not None:
         return
-    self._cached_abs_position, position, pending = None, Node.START_POSITION, [root]
-    take, add = pending.pop, pending.extend
+    self._cached_abs_position = None
+    position = Node.START_POSITION
+    pending = [root]
+    take = pending.pop
+    add = pending.extend
     while pending:
         node = take()
         node._cached_abs_position = position

@@ -91,8 +91,10 @@ def write_copy(root: Any) -> str:
     if not invokes:
         return str(FortranWriter(disable_copy=True)(root))
     # A PSy layer is completed by objects outside the tree, which must be shown the copy for a moment.
-    psy, schedules = invokes[0].invokes.psy, [invoke.schedule for invoke in invokes]
-    container, psy._container = psy._container, root.walk(InvokeSchedule)[0].parent
+    psy = invokes[0].invokes.psy
+    schedules = [invoke.schedule for invoke in invokes]
+    container = psy._container
+    psy._container = root.walk(InvokeSchedule)[0].parent
     try:
         return str(psy.gen)
     finally:

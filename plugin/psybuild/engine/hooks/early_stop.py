@@ -31,6 +31,7 @@ def drop_halves(psyir: Any) -> None:
         else:
             whole = directive.walk(_SHARING)
         if not whole:
-            siblings, position = directive.parent.children, directive.position
+            siblings = directive.parent.children
+            position = directive.position
             for statement in reversed(directive.detach().dir_body.pop_all_children()):
                 siblings.insert(position, statement)

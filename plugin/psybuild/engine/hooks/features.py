@@ -29,7 +29,8 @@ REGIONS = tuple(f"{_NODES}:{name}Directive" for name in ("OMPParallel", "ACCPara
 SHARING = tuple(f"{_NODES}:{name}Directive" for name in ("OMPDo", "OMPLoop", "OMPSerial", "ACCLoop"))
 TEAMS = tuple(f"{_NODES}:{name}Directive" for name in ("OMPTarget", "ACCKernels", "OMPTeamsLoop"))
 
-_SCRIPTED, _PSYKAL = ("transmute", "psykal"), ("psykal",)
+_SCRIPTED = ("transmute", "psykal")
+_PSYKAL = ("psykal",)
 _PARSE_TREES = (f"{_NODES}:Node#_ast", f"{_NODES}:CodeBlock.parse_tree_nodes")
 
 SCRIPTS = Feature("records do not list what scripts apply", (LOAD_SCRIPT, f"{TRANSFORMATION}.apply"), _SCRIPTED)

@@ -38,7 +38,8 @@ current = Journal()
 
 @contextmanager
 def recording(on: bool) -> Iterator[None]:
-    before, current.recording = current.recording, on
+    before = current.recording
+    current.recording = on
     try:
         yield
     finally:
@@ -53,7 +54,8 @@ def unrecorded() -> Any:
 @contextmanager
 def blame(file: str, line: int) -> Iterator[None]:
     """Attribute what happens inside to this line, not to the Python stack."""
-    before, current.blamed = current.blamed, Place(str(file), line)
+    before = current.blamed
+    current.blamed = Place(str(file), line)
     try:
         yield
     finally:

@@ -75,7 +75,8 @@ def _probe(feature: Feature) -> None:
 
 def find(need: str) -> Any:
     owner, name = _owner(need)
-    found, parts = getattr(owner, name), _NEED.fullmatch(need)
+    found = getattr(owner, name)
+    parts = _NEED.fullmatch(need)
     assert parts
     if parts[3]:
         try:

@@ -30,7 +30,8 @@ def hide_config_search(inputs: Inputs) -> None:
 
 def patch_kernel_search(search: Callable[..., Any]) -> None:
     """Replace `get_kernel_filepath` in every PSyclone module that has imported it."""
-    original, name = find(features.FIND_KERNEL), "get_kernel_filepath"
+    original = find(features.FIND_KERNEL)
+    name = "get_kernel_filepath"
     for module in [module for known, module in sys.modules.items() if known.startswith("psyclone.")]:
         if vars(module).get(name) is original:
             setattr(module, name, search)
@@ -68,6 +69,7 @@ def watch_searches(inputs: Inputs, places: Places) -> None:
         find_kernel = find(features.FIND_KERNEL)
         patch_kernel_search(get_kernel_filepath)
     if features.MODULES.fits():
-        add_path, find_module = find(features.ADD_PATH), find(features.FIND_MODULE)
+        add_path = find(features.ADD_PATH)
+        find_module = find(features.FIND_MODULE)
         patch(features.ADD_PATH, add_search_path)
         patch(features.FIND_MODULE, get_module_info)

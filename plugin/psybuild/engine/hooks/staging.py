@@ -60,7 +60,9 @@ def _may_ask(run: Invocation) -> bool:
 
 class Staging:
     def __init__(self, modules: Modules, run: Invocation, inputs: Inputs) -> None:
-        self._modules, self._algorithm, self._inputs = modules, run.fortran, inputs
+        self._modules = modules
+        self._algorithm = run.fortran
+        self._inputs = inputs
         self._directory = f"{run.stage}/modules"
         self.shown = run.show_modules
         self.must_start_over = False

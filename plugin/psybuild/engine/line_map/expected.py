@@ -130,7 +130,8 @@ def _line(node: Any, source: Source) -> int:
     line = source.first(node.parse_tree_nodes[0] if isinstance(node, nodes.CodeBlock) else node.ast)
     call_site = getattr(node, CALL_SITE, None)
     while call_site and not line:
-        line, call_site = source.first(call_site[0]), call_site[1]
+        line = source.first(call_site[0])
+        call_site = call_site[1]
     return line or next(filter(None, (_line(child, source) for child in node.children)), 0)
 
 

@@ -94,10 +94,13 @@ def _psy_layer(generated: dict[str, str]) -> str | None:
 def _map_layer(layer: str, algorithm: str, algorithm_map: tuple[int, ...]) -> tuple[int, ...]:
     """Map each line of an invoke's subroutine in the PSy layer to the line of that invoke in the algorithm."""
     calls = {lenient.callee(each.key): algorithm_map[each.first] for each in written_statements(algorithm)}
-    lines, invoke, first = [0] * _count(layer), "", 0
+    lines = [0] * _count(layer)
+    invoke = ""
+    first = 0
     for statement in written_statements(layer):
         if not invoke and (unit := lenient.opened(statement.key)) and unit.kind == "subroutine" and unit.name in calls:
-            invoke, first = unit.name, statement.first
+            invoke = unit.name
+            first = statement.first
         elif invoke and statement.key == f"endsubroutine{invoke}":
             lines[first : statement.last + 1] = [calls[invoke]] * (statement.last + 1 - first)
             invoke = ""

@@ -58,7 +58,8 @@ def _of_loop(before: Entry, after: Entry) -> Iterator[Change]:
     # A refusal that explains a loss has been given as its reason.
     explained = any(effect == "lost" and what != "lost vectorisation" for effect, what, _ in found)
     known = {step.name for step in old.steps if step.outcome == "refused"}
-    found += [] if explained else _refusals([step for step in new.steps if step.name not in known])
+    if not (explained):
+        found += _refusals([step for step in new.steps if step.name not in known])
     promised = {each.text for each in old.assumptions}
     found += [("changed", "has a new assumption", each.text) for each in new.assumptions if each.text not in promised]
     for effect, what, reason in found:
@@ -87,7 +88,8 @@ def _of_gone_loop(entry: Entry, now: File | None) -> Iterator[Change]:
     if after := _as_plain_statement(entry, now):
         yield from (replace(change, is_old=True) for change in _of_loop(entry, after))
     elif now and now.readable:
-        what, reason = "is gone from the source", f"it was {loop.verdict}"
+        what = "is gone from the source"
+        reason = f"it was {loop.verdict}"
         yield Change("changed", entry.file, loop.place, wording.subject(loop), what, reason, True)
 
 
@@ -158,7 +160,8 @@ def _has_lost_flag(before: Entry, after: Entry) -> bool:
 
 
 def _why_serial(before: Entry, after: Entry) -> str:
-    loop, file = after.loop, after.file
+    loop = after.loop
+    file = after.file
     if loop.parallel.state != "serial":
         flag = f", as it had no flag for {NAMES[loop.parallel.api]}" if loop.parallel.state == "ignored" else ""
         return f"it is now {wording.sharing(loop.parallel)}{flag}"

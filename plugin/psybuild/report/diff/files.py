@@ -36,7 +36,8 @@ def _new_findings(old: File, new: File, top: Place) -> Iterator[Change]:
         if known[_finding_key(finding)] < 0:
             effect, what = ("lost", "violation") if wording.is_violation(finding) else ("changed", "finding")
             reason = f"{wording.finding(finding)} [{finding.check}]"
-            reason += "; the old build was not verified" * (old.verified is False)
+            if old.verified is False:
+                reason += "; the old build was not verified"
             yield Change(
                 effect, new, finding.place or top, finding.routine or "the file", f"has a new verifier {what}", reason
             )
@@ -48,7 +49,8 @@ def _new_code_blocks(old: File, new: File) -> Iterator[Change]:
     fresh = []
     for block in new.code_blocks:
         texts[block.text] -= 1
-        fresh += [block] * (texts[block.text] < 0)
+        if texts[block.text] < 0:
+            fresh.append(block)
     counts = Counter(block.target.routine for block in old.code_blocks)
     counts.subtract(block.target.routine for block in new.code_blocks)
     for block in [each for each in fresh if counts[each.target.routine] < 0]:

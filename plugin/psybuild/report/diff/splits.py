@@ -28,7 +28,8 @@ def of_splits(pairs: list[tuple[Entry, Entry]], gone: list[Entry], added: list[E
         home = after or before
         assert home
         if _is_parallel(old) or _is_parallel(new):
-            left, was = departed[home.file.source], old if _is_parallel(old) else None
+            left = departed[home.file.source]
+            was = old if _is_parallel(old) else None
             left.statements.update(_statements(was))
             left.statements.subtract(_statements(new))
             ours, theirs = _arrays(was, new)
@@ -42,7 +43,8 @@ def of_splits(pairs: list[tuple[Entry, Entry]], gone: list[Entry], added: list[E
             is_listed = not old or bool(old.identity.statements)
             serial.append((after, {each for each in fresh if is_listed or each.partition(":")[0] not in known}))
     for entry, fresh in serial:
-        left, loop = departed[entry.file.source], entry.loop
+        left = departed[entry.file.source]
+        loop = entry.loop
         moved = [x for x in fresh if left.statements[x] > 0 or left.arrays[loop.routine, x.partition(":")[0]] > 0]
         if moved:
             names = ", ".join(sorted({each.partition(":")[0] for each in moved} - {""}))

@@ -15,7 +15,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def diagnostic(where: str, severity: str, message: str, colour: bool) -> str:
-    where, message = _CONTROL.sub("?", where), _CONTROL.sub("?", message).replace("\n", "\n        ")
+    where = _CONTROL.sub("?", where)
+    message = _CONTROL.sub("?", message).replace("\n", "\n        ")
     if colour:
         return f"\x1b[1m{where}:\x1b[m \x1b[{_COLOURS[severity]}m{severity}:\x1b[m {message}"
     return f"{where}: {severity}: {message}"
@@ -23,8 +24,11 @@ def diagnostic(where: str, severity: str, message: str, colour: bool) -> str:
 
 class Printer:
     def __init__(self, file: File, sources: Sources, details: bool, colour: bool) -> None:
-        self._file, self._unit, self._sources = file, sources.unit(file), sources
-        self._details, self._colour = details, colour
+        self._file = file
+        self._unit = sources.unit(file)
+        self._sources = sources
+        self._details = details
+        self._colour = colour
         self._shown: set[CodeBlock] = set()
 
     def loop(self, loop: Loop) -> Iterator[str]:
@@ -50,7 +54,8 @@ class Printer:
 
     def rest(self) -> Iterator[str]:
         """The file's findings, transformations and notes that belong to no loop."""
-        file, top = self._file, Place(self._file.source, 0)
+        file = self._file
+        top = Place(self._file.source, 0)
         for finding in file.findings:
             yield from self.finding(finding, top)
         for step in file.steps:

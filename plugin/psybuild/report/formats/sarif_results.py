@@ -31,11 +31,14 @@ def _artifact(path: str) -> Json:
 
 class Results:
     def __init__(self, file: File, sources: Sources) -> None:
-        self._file, self._unit, self._sources = file, sources.unit(file), sources
+        self._file = file
+        self._unit = sources.unit(file)
+        self._sources = sources
         self._seen: Counter[str] = Counter()
 
     def all(self) -> Iterator[Json]:
-        file, top = self._file, Place(self._file.source, 0)
+        file = self._file
+        top = Place(self._file.source, 0)
         for step in (each for each in file.steps if each.outcome == "refused"):
             yield self._refused([step], step.place or top, step.routine)
         yield from self._assumptions(file.assumptions, top, "")
@@ -103,7 +106,8 @@ class Results:
     def _result(self, rule: str, level: str, text: str, place: Place, key: str, related: list[Json]) -> Json:
         fingerprint = f"{self._file.source}/{key}/{rule}"
         self._seen[fingerprint] += 1
-        count, digest = self._seen[fingerprint], hashlib.sha256(fingerprint.encode(errors="replace")).hexdigest()[:16]
+        count = self._seen[fingerprint]
+        digest = hashlib.sha256(fingerprint.encode(errors="replace")).hexdigest()[:16]
         return {
             "ruleId": rule,
             "level": level,

@@ -84,9 +84,12 @@ def _totals(report: Report) -> str:
     counts = tally(report)
     outside = sum(step.outcome == "refused" for file in report.files for step in file.steps)
     parts = [f"{counts[kind]} {name}" for kind, name in _TOTALS.items() if counts[kind]]
-    parts += [f"{counted(outside, 'refusal')} outside loops"] * bool(outside)
-    parts += [counted(counts["violation"], "verifier violation")] * bool(counts["violation"])
-    parts += [f"{counted(counts['not-proven'], 'finding')} not proven"] * bool(counts["not-proven"])
+    if outside:
+        parts.append(f"{counted(outside, 'refusal')} outside loops")
+    if counts["violation"]:
+        parts.append(counted(counts["violation"], "verifier violation"))
+    if counts["not-proven"]:
+        parts.append(f"{counted(counts['not-proven'], 'finding')} not proven")
     whole = f"{counted(counts['loops'], 'loop')} in {counted(sum(bool(file.loops) for file in report.files), 'file')}"
     said = f"{whole}{' selected' * report.filtered}: {', '.join(parts)}".removesuffix(": ")
     return f"psybuild: {said}" + ("" if report.complete else "; the report is incomplete")

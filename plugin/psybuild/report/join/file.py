@@ -36,7 +36,8 @@ class Joiner:
     """Builds one file's report, attaching the script's, verifier's, compiler's and profiler's results to its loops."""
 
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
-        self._unit, self._evidence = unit, evidence
+        self._unit = unit
+        self._evidence = evidence
         self._outline = outline_written(unit)
         self._texts = [CompiledText(listing, self._outline) for listing in unit.listings]
         compiled = [evidence.compiled.get(listing, Compiled()) for listing in unit.listings]
@@ -60,7 +61,8 @@ class Joiner:
         self._samples = self._samples_by_loop()
 
     def file(self) -> File:
-        unit, record = self._unit, self._unit.record
+        unit = self._unit
+        record = self._unit.record
         file = File(
             unit.name,
             unit.mode,
@@ -98,7 +100,8 @@ class Joiner:
         return False
 
     def _loop(self, written: WrittenLoop, file: File) -> Loop:
-        record, work = self._unit.record, self._work[written]
+        record = self._unit.record
+        work = self._work[written]
         line_at = partial(self._evidence.sources.line, self._unit)
         main, *copies = (
             replace(each, blame=replace(each.blame, text=line_at(each.blame.place).strip())) if each.blame else each

@@ -57,7 +57,8 @@ def _out_of_callee(text: CompiledText, index: int, remark: Remark) -> tuple[int,
         outer = text.index_of(call) if call else None
         if outer is None:
             break
-        index, remark = outer, replace(remark, chain=remark.chain[1:])
+        index = outer
+        remark = replace(remark, chain=remark.chain[1:])
     return index, remark
 
 

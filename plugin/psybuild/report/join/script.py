@@ -32,7 +32,9 @@ class ScriptWork:
         self.assumptions += [each for each in _assumptions(transformation, loop) if each not in self.assumptions]
         if not _is_promise(transformation):
             place = Place(target.file, target.line) if target and target.line else None
-            name, outcome, script = transformation.name, transformation.outcome, transformation.script
+            name = transformation.name
+            outcome = transformation.outcome
+            script = transformation.script
             step = Step(
                 name,
                 outcome,
@@ -45,7 +47,8 @@ class ScriptWork:
                 transformation.promise,
                 target.variable if target and loop and loop.loop.kind == "concurrent" and loop.compiled[1:] else "",
             )
-            self.steps += [step] * (step not in self.steps)
+            if step not in self.steps:
+                self.steps.append(step)
 
     def outcome(self, parallel: Parallel) -> str:
         """applied, refused or untouched. A refusal does not count if the script then shared the loop out otherwise."""

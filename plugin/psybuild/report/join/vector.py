@@ -76,7 +76,8 @@ def _verdict(text: CompiledText, loop: Loop, copy: CopyRemarks, is_outer: bool) 
 
 
 def _missed(text: CompiledText, loop: Loop, remark: Remark) -> Vector:
-    cause, subject = remark.cause, remark.subject
+    cause = remark.cause
+    subject = remark.subject
     blame = Blame(remark.blame, chain=remark.blame_chain) if remark.blame else None
     index = text.index_of(blame.place) if blame else None
     if blame and index is not None:
@@ -87,12 +88,14 @@ def _missed(text: CompiledText, loop: Loop, remark: Remark) -> Vector:
         blame = Blame(place, inferred=True) if place else None
     blamed = text.outline.statements[index] if index is not None else Line(0)
     if cause in ("call", "runtime-call") and statements.is_input_output(blamed):
-        cause, subject = "io", ""
+        cause = "io"
+        subject = ""
     elif cause == "call":
         subject = subject or _callee_not_inlined(text, index) or lenient.callee(blamed.text)
         # flang does not tell a routine from an intrinsic that it has no vector version of.
         if not subject and (intrinsic := _MATHS.search(blamed.text)):
-            cause, subject = "math-call", intrinsic[1] or "pow"
+            cause = "math-call"
+            subject = intrinsic[1] or "pow"
     elif cause == "dependence" and not statements.declaration(subject, loop.scope):
         subject = _dependent_array(blamed, text.outline.body(loop))
     reason = explain(cause, subject, remark.text)

@@ -82,7 +82,8 @@ def _preprocess(build: Build, preprocessor: Preprocessor) -> None:
         texts = preprocessor(out, [unit.path for unit in units])
         for unit in units:
             unit.preprocessed = texts.get(unit.path)
-            unit.notes += [] if unit.preprocessed else [_NOT_PREPROCESSED]
+            if not (unit.preprocessed):
+                unit.notes.append(_NOT_PREPROCESSED)
 
 
 def _note_conditionals(build: Build) -> None:
@@ -161,7 +162,8 @@ def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Ite
         yield Notice("unsupported-compiler", f"{text}: nothing is known of vectorisation or inlining")
     elif not build.compiler_records:
         text = f"ask for remarks in the build system (REMARKS in CMake), or compile with {flags}"
-        text += " through 'psybuild remarks'" * any(family_named(name).remarks_stray for name in families)
+        if any(family_named(name).remarks_stray for name in families):
+            text += " through 'psybuild remarks'"
         yield Notice("no-remarks", f"the build has no compiler remarks, so nothing is known of vectorisation: {text}")
     elif records and (silent := [file.source for file in reports if file.loops and not file.remarks]):
         names = ", ".join(silent[:3]) + f" and {len(silent) - 3} more" * (len(silent) > 3)

@@ -102,7 +102,8 @@ def _kernels(unit: Unit, written: Outline, text: CompiledText) -> list[WrittenLo
     found = []
     seen: Counter[tuple[int, str]] = Counter()
     for line, kernel in unit.record.kernel_lines if unit.record else ():
-        index, invoke = text.outline.index_at(line), written.index_at(text.listing.written_line(line))
+        index = text.outline.index_at(line)
+        invoke = written.index_at(text.listing.written_line(line))
         if index is None or invoke is None or text.outline.statements[index].number != line:
             continue
         around = [each for each in text.around(index) if each.kind != "array"]

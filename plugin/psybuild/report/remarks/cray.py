@@ -30,12 +30,14 @@ def is_listing(path: str) -> bool:
 
 
 def condense(data: bytes) -> Condensed:
-    reading, lines = Reading("cce"), [line.strip() for line in lines_of(data)]
+    reading = Reading("cce")
+    lines = [line.strip() for line in lines_of(data)]
     for index, line in enumerate(lines):
         if source := _SOURCE.fullmatch(line):
             reading.files.add(source[1])
         elif _START.match(line):
-            sentence, head = _sentence(lines, index + 1), _MESSAGE.fullmatch(line)
+            sentence = _sentence(lines, index + 1)
+            head = _MESSAGE.fullmatch(line)
             if not sentence and not any(lines[index + 1 :]):
                 raise UnreadableRecord("is truncated")
             if not head or not _take(reading, head, sentence):
@@ -52,14 +54,17 @@ def _sentence(lines: list[str], start: int) -> str:
 
 
 def _take(reading: Reading, head: re.Match[str], sentence: str) -> bool:
-    place, routine = Place(head[3], int(head[4])), (head[2] or "").lower()
+    place = Place(head[3], int(head[4]))
+    routine = (head[2] or "").lower()
     routine = "the main program" if routine == "$main" else routine.partition("$")[0]
     fate = loop[1] if (loop := _LOOP.fullmatch(sentence)) else ""
     if re.match(r"(partially |conditionally )?vectorized", fate):
         remark = Remark("vectorised", place, routine, text=sentence)
     elif refusal := re.match(r"not vectorized(?: because)? *(.*)", fate):
-        reason, cause = refusal[1], cause_of(refusal[1])
-        name, line = re.search(r'"([\w$]+)"', reason), re.search(r"(?:at|on|between) lines? (\d+)", reason)
+        reason = refusal[1]
+        cause = cause_of(refusal[1])
+        name = re.search(r'"([\w$]+)"', reason)
+        line = re.search(r"(?:at|on|between) lines? (\d+)", reason)
         subject = name[1].lower() if name and cause in ("call", "dependence") else ""
         blame = Place(place.file, int(line[1])) if line and cause != "other" else None
         remark = Remark("missed", place, routine, text=reason, cause=cause, subject=subject, blame=blame)

@@ -61,7 +61,8 @@ def _condense(entries: Iterator[Any], dump: bytes | None) -> Condensed:
     language = about["generator"]["name"]
     names = dict(_pass_names(passes))
     reader = _Reader(dump)
-    seen, files = set(), set()
+    seen = set()
+    files = set()
     for entry in entries:
         name = names.get(entry.get("pass"), "").rstrip("0123456789")
         seen.add(name)
@@ -115,7 +116,8 @@ class _Reader:
         self._vectorised: int | None = None  # the remark for this attempt's success
 
     def add(self, kind: str, entry: Entry, **details: Any) -> bool:
-        place, function = _place(entry.get("location")), entry.get("function", "")
+        place = _place(entry.get("location"))
+        function = entry.get("function", "")
         if is_outlined(function):
             self.runtimes.add("outlined")
         if place:
@@ -126,9 +128,12 @@ class _Reader:
         return place is not None
 
     def vectoriser(self, entry: Entry) -> None:
-        kind, text = entry["kind"], text_of(entry).strip().partition("\n")[0]
+        kind = entry["kind"]
+        text = text_of(entry).strip().partition("\n")[0]
         if kind == "scope" and "analyze_loop_nest" in text:
-            self._attempt, self._stated, self._vectorised = entry, None, None
+            self._attempt = entry
+            self._stated = None
+            self._vectorised = None
         elif kind == "failure" and text.startswith("couldn't vectorize loop"):
             self._missed(entry)
         elif kind == "failure":
@@ -169,7 +174,8 @@ class _Reader:
             outer=vectoriser.is_outer(self._attempt, text),
             **({"blame_chain": _chain(at)} if at and not is_own else {}),
         )
-        self._attempt, self._stated = {}, None
+        self._attempt = {}
+        self._stated = None
 
     def inliner(self, entry: Entry, early: bool) -> None:
         nodes = [part["symtab_node"] for part in entry["message"] if isinstance(part, dict) and "symtab_node" in part]

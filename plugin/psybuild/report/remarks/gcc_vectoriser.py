@@ -34,7 +34,8 @@ def read_dump(text: str) -> dict[str, deque[list[Said]]]:
     said: list[Said] = []
     for name, line, message in _DUMP_LINE.findall(text):
         if name:
-            function, said = name.lstrip("*"), []
+            function = name.lstrip("*")
+            said = []
         elif message.startswith("couldn't vectorize loop"):
             attempts[function].append(said)
             said = []
@@ -87,7 +88,8 @@ def true_reason(attempt: Entry, stated: Entry | None, dumped: list[Said]) -> tup
         if entry["kind"] == "failure":
             failures.append(entry)
         elif re.match(r"\*+ Analysis +failed", _opening(entry)):
-            first_size, sizes = len(failures) if first_size is None else first_size, sizes + 1
+            first_size = len(failures) if first_size is None else first_size
+            sizes = sizes + 1
     texts = [text_of(entry).strip().partition("\n")[0] for entry in failures[:first_size]]
     fatal = [index for index, text in enumerate(texts) if not text]
     tail = dumped[len(dumped) - len(failures) :] if len(dumped) >= len(failures) else []

@@ -92,9 +92,12 @@ class _Reader:
     def take(self, line: str, indent: int) -> bool:
         """Read one line of the report. Return False if it is not understood."""
         if routine := _ROUTINE.fullmatch(line):
-            self._routine, self._is_elsewhere, self.is_intels = routine_name(routine[1]), False, True
+            self._routine = routine_name(routine[1])
+            self._is_elsewhere = False
+            self.is_intels = True
         elif section := _SECTION.fullmatch(line):
-            self._is_elsewhere, self.is_intels = not _OF_LOOPS.search(section[1] or ""), True
+            self._is_elsewhere = not _OF_LOOPS.search(section[1] or "")
+            self.is_intels = True
         elif loop := _LOOP.fullmatch(line):
             self._begin(loop)
         elif line.startswith("LOOP BEGIN"):
@@ -103,7 +106,8 @@ class _Reader:
         elif self.open:
             return self._in_loop(line)
         elif report := _INLINE_REPORT.fullmatch(line):
-            self._file, self._indent = report[1], None
+            self._file = report[1]
+            self._indent = None
             self.reading.files.add(self._file)
         elif self._file and not self._is_elsewhere and line.startswith("->"):
             self._call(line, indent)
@@ -115,7 +119,8 @@ class _Reader:
         """Record a direct call. Deeper ones are skipped: they are in an inlined routine, whose file is not named."""
         self._indent = indent if self._indent is None else self._indent
         if indent == self._indent and (call := _CALL.match(line)) and not call[3].startswith(("for_", "_")):
-            kind, place = "inlined" if call[1] else "not-inlined", Place(self._file, int(call[2]))
+            kind = "inlined" if call[1] else "not-inlined"
+            place = Place(self._file, int(call[2]))
             self.reading.remarks.append(Remark(kind, place, self._routine, subject=routine_name(call[3])))
 
     def _begin(self, loop: re.Match[str]) -> None:
@@ -125,7 +130,8 @@ class _Reader:
             self.open[-1].has_inner = True
         self.open.append(_Block(place, chain))
         self.reading.files.update(filter(None, (loop[1], loop[3])))
-        self.is_intels, self._is_elsewhere = True, False
+        self.is_intels = True
+        self._is_elsewhere = False
 
     def _in_loop(self, line: str) -> bool:
         if line == "LOOP END":

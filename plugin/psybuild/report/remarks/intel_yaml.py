@@ -31,7 +31,8 @@ def condense(data: bytes) -> Condensed:
             sentence = "".join(value for items in values for key, value in items if key != "DebugLoc").strip()
             place = where and Place(str(where["File"]), int(where["Line"]))
             if remark := place and intel.verdict(sentence, place, intel.routine_name(document["Function"])):
-                reading.remarks += [remark] * (not remark.epilogue)
+                if not remark.epilogue:
+                    reading.remarks.append(remark)
             else:
                 reading.unread.append(f"{document['Pass']}: {sentence or document['Name']}")
     except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):

@@ -69,13 +69,17 @@ def _remarks(documents: list[dict[str, Any]]) -> Iterator[Remark]:
     """Turn documents into remarks. LLVM gives a refusal's reasons first, at their statements, then the refusal."""
     reasons: list[tuple[str, str, Place | None]] = []
     for document in documents:
-        name, where, function = document["Name"], document.get("DebugLoc"), document["Function"]
+        name = document["Name"]
+        where = document.get("DebugLoc")
+        function = document["Function"]
         place = Place(str(where["File"]), int(where["Line"])) if where and int(where["Line"]) else None
         values = [(key, value) for each in document.get("Args", ()) for key, value in each.items() if key != "DebugLoc"]
-        arguments, text = dict(values), "".join(value for _, value in values)
+        arguments = dict(values)
+        text = "".join(value for _, value in values)
         details: dict[str, Any] | None = None
         if document["Pass"] == "inline":
-            callee, inlined = arguments.get("Callee", ""), "inlined into" in text and " not " not in text
+            callee = arguments.get("Callee", "")
+            inlined = "inlined into" in text and " not " not in text
             # Fortran's own routines have mangled names or an underscore; the rest are the maths library's.
             if callee.startswith("_Q") or (callee.endswith("_") and not is_runtime(callee)):
                 reason = "" if inlined else re.split(r" because |: ", text, maxsplit=1)[-1]
@@ -87,7 +91,8 @@ def _remarks(documents: list[dict[str, Any]]) -> Iterator[Remark]:
             details = {"kind": "unrolled" if name == "FullyUnrolled" else "straight-line", "text": text}
         elif name == "Vectorized":
             width = re.search(r"\d+", arguments.get("VectorizationFactor", ""))
-            details, reasons = {"kind": "vectorised", "lanes": int(width[0]) if width else 0, "text": text}, []
+            details = {"kind": "vectorised", "lanes": int(width[0]) if width else 0, "text": text}
+            reasons = []
         elif name in ("MissedDetails", "VectorizationNotBeneficial", "MissedExplicitlyDisabled"):
             why, said, blame = reasons[0] if reasons else (name, text, None)
             said = re.sub(r"^loop not vectorized: |Use #pragma[^\n]*\n?| Memory location is.*", "", said).strip(". ")

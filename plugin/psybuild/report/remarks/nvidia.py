@@ -36,7 +36,9 @@ def heading(source: str) -> bytes:
 
 def separate(printed: bytes) -> tuple[bytes, bytes]:
     """The remarks among all that a compile printed, and the rest, such as its warnings."""
-    remarks, others, has_begun = list[bytes](), list[bytes](), False
+    remarks = list[bytes]()
+    others = list[bytes]()
+    has_begun = False
     for line in printed.splitlines(keepends=True):
         is_routine = _ROUTINE.fullmatch(line.decode(errors="replace").rstrip()) is not None
         has_begun = has_begun or is_routine
@@ -58,11 +60,14 @@ def condense(data: bytes) -> Condensed:
     first, *lines = lines_of(data)
     if not first.startswith(_HEADING):
         raise UnreadableRecord("does not name its source; compile through 'psybuild remarks'")
-    source, routine = first.removeprefix(_HEADING), ""
-    reading, levels = Reading("nvhpc", files={source}), list[_Level]()
+    source = first.removeprefix(_HEADING)
+    routine = ""
+    reading = Reading("nvhpc", files={source})
+    levels = list[_Level]()
     for line in filter(str.strip, lines):
         if named := _ROUTINE.fullmatch(line.rstrip()):
-            routine, levels = named[1].lower(), []
+            routine = named[1].lower()
+            levels = []
             continue
         if message := _MESSAGE.fullmatch(line.rstrip()):
             column = message.start(2)
@@ -76,7 +81,8 @@ def condense(data: bytes) -> Condensed:
 
 
 def _take(reading: Reading, level: _Level, routine: str, text: str) -> bool:
-    place, chain = level.place, level.chain
+    place = level.place
+    chain = level.chain
     level.versioned = level.versioned or text.startswith("Loop versioned for possible alias")
     if included := _INCLUDE.fullmatch(text):
         level.inside = (included[1], chain)

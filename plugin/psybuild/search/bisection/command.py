@@ -37,7 +37,8 @@ def bisect(runner: Runner, command: list[str], repeats: int, time_limit: int | N
 
 def _ladder(name: str, told: BuildResults) -> list[str]:
     """A file's switch settings, from least to most transformed. A PSy layer is generated, so it has no "untouched"."""
-    seen, count = told.files[name], len(verdict.applied(told.record(name)))
+    seen = told.files[name]
+    count = len(verdict.applied(told.record(name)))
     steps = ["plain", *(f"first:{each}" for each in range(count)), "full"] if seen.script else ["plain"]
     return ["untouched", *steps] if seen.mode == "transmute" else steps
 
@@ -49,7 +50,9 @@ def _result(trial: Trial) -> str:
 
 class _Bisection:
     def __init__(self, runner: Runner, command: list[str], time_limit: int | None) -> None:
-        self._runner, self._command, self._time_limit = runner, command, time_limit
+        self._runner = runner
+        self._command = command
+        self._time_limit = time_limit
         first = runner.trials[0] if runner.trials else self._run({}, "as it stands")
         if _result(first) == UNTESTABLE:
             raise PsybuildError("the build fails before anything is tested; mend that first", runner.log(1))
@@ -72,7 +75,8 @@ class _Bisection:
                     return
                 print("With that undone, the rest still fails: there is another fault.", flush=True)
         except NothingFailsError:
-            runs, strays = counted(len(runner.trials), "run"), counted(search.strays, "failure")
+            runs = counted(len(runner.trials), "run")
+            strays = counted(search.strays, "failure")
             passed = (
                 f"passed in {runs}, but for {strays} that did not recur"
                 if search.strays
@@ -91,7 +95,8 @@ class _Bisection:
             print(f"These {len(culprits)} files fail only together.")
         for culprit in culprits:
             name = list(self._ladders)[culprit.file]
-            good, bad = self._last(culprit.good), self._last(culprit.bad)
+            good = self._last(culprit.good)
+            bad = self._last(culprit.bad)
             if name not in self._runner.told(bad).files:
                 raise PsybuildError(f"the build stopped before it reached {name}", self._runner.log(bad.number))
             switches = self._switches(culprit.good)[name], self._switches(culprit.bad)[name]

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 Rungs = tuple[int, ...]  # one for each file
-GOOD, BAD, UNTESTABLE = "good", "bad", "untestable"
+GOOD = "good"
+BAD = "bad"
+UNTESTABLE = "untestable"
 
 MAX_REPEATS = 50
 _FIRST_TRIES = 8  # passes needed before concluding that nothing fails
@@ -48,7 +50,8 @@ class Search:
         while True:
             if self._test(self.tops, max(_FIRST_TRIES, self.least_repeats)) != BAD:
                 raise NothingFailsError
-            repeats, needed = self.repeats(), self._files()
+            repeats = self.repeats()
+            needed = self._files()
             culprits = self._narrow(needed)
             if not self._fails_again(culprits[0].bad if needed else (0,) * len(self.tops)):
                 self.tops = self._rest
@@ -61,7 +64,8 @@ class Search:
 
     def fails_without(self, culprits: list[Culprit]) -> bool:
         """Whether the test still fails with the first culprit undone. If so, `run` then finds the next fault."""
-        first, rest = culprits[0], self._rest or self.tops
+        first = culprits[0]
+        rest = self._rest or self.tops
         self._rest = (*rest[: first.file], first.good[first.file], *rest[first.file + 1 :])
         return self._test(self._rest) == BAD and self._fails_again(self._rest)
 
@@ -90,7 +94,8 @@ class Search:
             if any(all(a <= b for a, b in zip(least, rungs, strict=True)) for least in failing)
             for result in results
         ]
-        passes, failures = faulty.count(GOOD), faulty.count(BAD)
+        passes = faulty.count(GOOD)
+        failures = faulty.count(BAD)
         # A later transformation may undo an earlier one's harm, so only a build that both passed and failed proves the
         # test flaky.
         if not any(GOOD in self.history[rungs] for rungs in failing):
@@ -114,7 +119,8 @@ class Search:
 
         while self._test(with_first(0)) != BAD and rest:
             low, high = self._boundary(0, rest, with_first)
-            needed, rest = [*range(low, high), *needed], low
+            needed = [*range(low, high), *needed]
+            rest = low
         return needed
 
     def _narrow(self, needed: list[int]) -> list[Culprit]:
@@ -126,7 +132,9 @@ class Search:
             def at(rung: int, file: int = file) -> Rungs:
                 return (*rungs[:file], rung, *rungs[file + 1 :])
 
-            low, high, plain = 0, self.tops[file], self.plain[file]
+            low = 0
+            high = self.tops[file]
+            plain = self.plain[file]
             if low < plain < high:
                 verdict = self._test(at(plain))
                 low, high = (low, plain) if verdict == BAD else (plain, high) if verdict == GOOD else (low, high)

@@ -27,7 +27,9 @@ def describe(name: str, passed: BuildResults, failed: BuildResults, switches: tu
 
     `switches` holds the file's switch in each.
     """
-    bad, steps, texts = failed.files[name], applied(failed.record(name)), (passed.fortran(name), failed.fortran(name))
+    bad = failed.files[name]
+    steps = applied(failed.record(name))
+    texts = (passed.fortran(name), failed.fortran(name))
     added = steps[len(applied(passed.record(name))) :]
     if bad.script is None:
         yield f"The plain pass is at fault in {bad.name}: PSyclone changes the answers with no script at all."

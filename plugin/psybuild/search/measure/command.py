@@ -26,7 +26,8 @@ def measure(model: Model, threads: list[int], repeats: int, top: int) -> int:
 
 class _Measuring:
     def __init__(self, model: Model, threads: list[int]) -> None:
-        self._model, self._threads = model, threads
+        self._model = model
+        self._threads = threads
         self._survey: Survey = survey(model, threads[-1])
         self._timers = replace(model.timers, timed=self._survey.timed, in_detail=True)
         self._serial_build = replace(self._survey.serial, probes=self._timers)
@@ -35,9 +36,11 @@ class _Measuring:
 
     def run(self, repeats: int) -> tuple[Measurement, Built]:
         """Does all the runs. Serial ones come before and after the rest, so that machine drift shows as noise."""
-        model, timed = self._model, Variant(probes=self._timers)
+        model = self._model
+        timed = Variant(probes=self._timers)
         self._run_serial(max(repeats // 2, 1))
-        built, runs = model.must_build(timed, "with psybuild's timers"), {count: list[Run]() for count in self._threads}
+        built = model.must_build(timed, "with psybuild's timers")
+        runs = {count: list[Run]() for count in self._threads}
         for count in (each for _ in range(repeats) for each in self._threads if not self._faults):
             runs[count].append(self._checked(timed, count, f"under the site, {on(count)}"))
         self._run_serial(0 if self._faults else repeats - len(self._serial))
@@ -84,7 +87,8 @@ class _Measuring:
 
     def _worst_order(self) -> tuple[str, list[str]]:
         """Runs the parallel loops backwards. Returns the fault, if one loop is to blame, and the loops reversed."""
-        model, threads = self._model, self._threads[-1]
+        model = self._model
+        threads = self._threads[-1]
         variant = Variant(probes=Probes("", backwards=(ALL,)))
         built = model.must_build(variant, "with its parallel loops backwards")
         backwards = suspects = [name for each in built.catalogues for name in dict.fromkeys(each.backwards)]
@@ -108,7 +112,8 @@ class _Measuring:
     def _fault(self) -> str:
         if not self._faults:
             return ""
-        (threads, fault), commands = self._faults[0], self._model.commands
+        (threads, fault) = self._faults[0]
+        commands = self._model.commands
         expected = f"{self._model.runner.directory}/serial-answers"
         files.write_atomically(expected, self._serial[0].answers.encode())
         same = [sys.executable, "-m", "psybuild.search.answers", expected, str(commands.tolerance)]

@@ -22,8 +22,12 @@ class Times:
     """Per-loop timings, from the serial runs and from the runs under the site."""
 
     def __init__(self, built: Built, serial: list[Run], runs: list[Run], seconds: Callable[[Run], float]) -> None:
-        self._loops, self._record, self._serial, self._runs = built.loops, cache(built.told.record), serial, runs
-        self._serial_seconds, self._seconds = median(map(seconds, serial)), median(map(seconds, runs))
+        self._loops = built.loops
+        self._record = cache(built.told.record)
+        self._serial = serial
+        self._runs = runs
+        self._serial_seconds = median(map(seconds, serial))
+        self._seconds = median(map(seconds, runs))
 
     def parallel_share(self) -> float | None:
         if not self._runs[0].counts.loops:
@@ -42,7 +46,8 @@ class Times:
     def dearest_first(self) -> Iterator[LoopTime]:
         own = {name: median_of(self._runs, name, lambda x: x.own_seconds) for name in self._loops}
         for name in sorted((x for x in own if own[x] >= _LEAST_SHARE * self._seconds), key=lambda x: -own[x]):
-            loop, place = self._loops[name], place_of(name)
+            loop = self._loops[name]
+            place = place_of(name)
             refusal = self._refusal(name) if loop.how == SERIAL else None
             detail = (
                 refusal.reason
@@ -58,7 +63,9 @@ class Times:
             )
 
     def _refusal(self, name: str) -> Transformation | None:
-        record, place, kernel = self._record(source_of(name)), place_of(name), kernel_of(name)
+        record = self._record(source_of(name))
+        place = place_of(name)
+        kernel = kernel_of(name)
         refused = (x for x in (record.transformations if record else ()) if x.outcome == "refused" and x.name != "simd")
         own = (
             each
@@ -69,23 +76,23 @@ class Times:
         return next(own, None)
 
     def _gain(self, loop: Probed) -> str:
-        name, parts = loop.loop, []
+        name = loop.loop
+        parts = []
         serial, ours = ([run.counts.loops.get(name, Count()).seconds for run in x] for x in (self._serial, self._runs))
         if min(*serial, *ours) > 0:
             gain, least, most = samples.ratio(serial, ours)
             word = "gains" if least > 1 else "loses" if most < 1 else "gains nothing clear"
             parts.append(f"it {word}: {gain:.2f} times its serial speed")
         if loop.how == THREADED:
-            forks, imbalance = (
-                median_of(self._runs, name, lambda x: x.forks),
-                median_of(self._runs, name, lambda x: x.imbalance),
-            )
+            forks = median_of(self._runs, name, lambda x: x.forks)
+            imbalance = median_of(self._runs, name, lambda x: x.imbalance)
             parts.append(
                 "it shares the fork of the loop before"
                 if loop.shares_fork
                 else f"{forks:,.0f} fork{'s' * (forks != 1)}"
             )
-            parts += [f"imbalance {imbalance:.0%}"] * (imbalance > 0)
+            if imbalance > 0:
+                parts.append(f"imbalance {imbalance:.0%}")
         else:
             calls = median_of(self._runs, name, lambda x: x.calls)
             parts.append(f"{calls:,.0f} time{'s' * (calls != 1)}")

@@ -8,7 +8,10 @@ from psybuild.records.measurement import Promise
 from psybuild.records.probes import Claim, claim_name, loop_name, place_of, source_of
 from psybuild.search.model import Built
 
-HELD, BROKEN, NOT_REACHED, NOT_CHECKED = "held", "broken", "not reached", "not checked"
+HELD = "held"
+BROKEN = "broken"
+NOT_REACHED = "not reached"
+NOT_CHECKED = "not checked"
 _PROMISES = ("assume_independent", "assume_pure", "assume_safe_codeblocks")
 
 
@@ -19,7 +22,8 @@ def claims_in(told: BuildResults) -> list[Claim]:
             names = tuple(filter(None, step.options.get("names", "").split(", ")))
             found += [Claim(loop_name(name, target), step.name, names) for target in step.targets]
         for finding in (each for each in record.findings if each.check == "stated-fact"):
-            (variable, kind), value = finding.variable.split(), re.search(r"is always (\S+)", finding.message)
+            (variable, kind) = finding.variable.split()
+            value = re.search(r"is always (\S+)", finding.message)
             if place := finding.loop or finding.place:
                 found.append(Claim(loop_name(name, place), kind, (variable,), value[1] if value else ""))
     return list(dict.fromkeys(found))
@@ -35,7 +39,8 @@ def outcomes(checks: Built | None, held: dict[Claim, bool | None], is_same_backw
     checked = {subject for each in catalogues for _, subject in each.slots}
     partly = {name for each in catalogues for name in each.partly_checked}
     for claim, holds in held.items():
-        name, place = claim_name(claim), place_of(claim.loop)
+        name = claim_name(claim)
+        place = place_of(claim.loop)
         outcome = NOT_CHECKED if name not in checked else NOT_REACHED if holds is None else HELD if holds else BROKEN
         detail = "for the loop's own uses of single elements" * (outcome == HELD and name in partly)
         if outcome == NOT_CHECKED and claim.loop in is_same_backwards:

@@ -19,7 +19,8 @@ def tested(threads: list[int], backwards: int, tolerance: float) -> str:
 
 
 def blamed(loop: str, told: BuildResults, fault: str) -> str:
-    place, what = place_of(loop), f"the loop of {kernel_of(loop)}" if kernel_of(loop) else "this loop"
+    place = place_of(loop)
+    what = f"the loop of {kernel_of(loop)}" if kernel_of(loop) else "this loop"
     message = f"the iterations of {what} depend on their order: run backwards, {fault}"
     advice = "If it is a sum, and only the last digits differ, give --tolerance."
     return f"{diagnostic('error', message, _path(told, source_of(loop), place.file), place.line)}\n{advice}"

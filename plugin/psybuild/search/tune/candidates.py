@@ -53,7 +53,8 @@ def candidates(
     if how == KERNEL:
         return [] if kernel_of(timed) else list(_for_a_device(loop))
     schedules = [_alone(loop, "schedule", each) for each in ("guided", '"dynamic,4"', '"static,1"', "dynamic")]
-    is_uneven, is_short = count.imbalance > _UNEVEN, count.seconds < _SHORT * count.calls
+    is_uneven = count.imbalance > _UNEVEN
+    is_short = count.seconds < _SHORT * count.calls
     if kernel_of(timed):
         by_cell = [_alone(loop, "schedule", f'"{each},32"') for each in ("dynamic", "guided")]
         inline = [_alone(loop, "inline")] * top.scope.startswith("{kernels")
@@ -67,8 +68,10 @@ def candidates(
         found += [*schedules[1:3] * is_uneven, *_levels(top, loop)]
     elif how == SERIAL:
         found += [_alone(each, "parallel") for each in (top, *top.inner[:1])]
-        found += [Change("reductions", (_on(top, "parallel"), _on(top, "reductions")))] * (not is_exact)
-    found += [Change("fuse", (_on(top, "fuse"), _on(twin, "fuse")), twin.loop)] if twin else []
+        if not is_exact:
+            found.append(Change("reductions", (_on(top, "parallel"), _on(top, "reductions"))))
+    if twin:
+        found.append(Change("fuse", (_on(top, "fuse"), _on(twin, "fuse")), twin.loop))
     found += [_alone(each, "tile", sizes) for each in swaps[:1] for sizes in ("[8, 256]", "[32, 32]")]
     found += [_alone(each, "interchange") for each in swaps if each.inner[0].inner]
     return list(dict.fromkeys([*found, *schedules * (how == THREADED)]))

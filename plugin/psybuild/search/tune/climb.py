@@ -22,7 +22,10 @@ class Climb:
         run: Callable[[Variant, str], Run | str],
     ) -> None:
         """`variant` gives the build in which some units try their changes. `run` gives a message if a run is faulty."""
-        self._model, self.units, self._variant, self._run = model, units, variant, run
+        self._model = model
+        self.units = units
+        self._variant = variant
+        self._run = run
         self._suspects: list[list[Unit]] = []  # groups of which some change broke the build or the answers
         built = model.build(variant([]))
         self._violations = _violations(built)
@@ -47,7 +50,8 @@ class Climb:
                 self._try(active, idle)
                 break
             for unit in idle:
-                unit.trying, unit.tries = None, []
+                unit.trying = None
+                unit.tries = []
         return True
 
     def _choose(self) -> list[Unit]:
@@ -59,11 +63,13 @@ class Climb:
             if unit.trying or any(self._partner(each) is unit for each in self.units):
                 continue
             if not unit.waiting and unit.near_misses:
-                unit.waiting, unit.near_misses = unit.near_misses, []
+                unit.waiting = unit.near_misses
+                unit.near_misses = []
             for change in unit.waiting:
                 partner = next((each for each in self.units if each.loops[0] == change.takes_in), None)
                 if not change.takes_in or (partner and not partner.trying and not partner.kept):
-                    unit.trying, unit.tries = change, []
+                    unit.trying = change
+                    unit.tries = []
                     unit.waiting.remove(change)
                     break
         return [each for each in self.units if each.trying]
@@ -97,7 +103,8 @@ class Climb:
 
     def _judge(self, unit: Unit, partner: Unit | None, run: Run, slower: float) -> None:
         """Records a change's time, and keeps the change once it has been faster twice. Fresh runs confirm it later."""
-        change, both = unit.trying, [unit, *filter(None, [partner])]
+        change = unit.trying
+        both = [unit, *filter(None, [partner])]
         assert change
         unit.tries.append(sum(each.seconds(run) for each in both) / slower)
         before = usual_time(both)
@@ -111,7 +118,8 @@ class Climb:
                 self.units.remove(partner)
         elif not wins or len(unit.tries) == 3:
             is_near = min(unit.tries) < 1.1 * before and change not in unit.retried
-            unit.near_misses += [change] * is_near
+            if is_near:
+                unit.near_misses.append(change)
             unit.retried.add(change)
             unit.trying = None
 

@@ -48,7 +48,10 @@ def tune(model: Model, into: str, threads: int, budget: int | None, most_runs: i
 
 class _Tuning:
     def __init__(self, model: Model, into: str, threads: int, most_runs: int) -> None:
-        self._model, self._into, self._threads, self._most_runs = model, into, threads, most_runs
+        self._model = model
+        self._into = into
+        self._threads = threads
+        self._most_runs = most_runs
         self._survey = found = survey(model, threads)
         self._told = found.built.told
         sites = {tree.site for tree in self._told.trees}
@@ -64,7 +67,8 @@ class _Tuning:
         self._limit = None if found.is_timed_inside else 10 * max(found.run.seconds, self._serial.seconds) + 5
 
     def run(self) -> list[str]:
-        found, model = self._survey, self._model
+        found = self._survey
+        model = self._model
         hot = units.hottest(found.built, found.run, found.timed)
         described = model.must_build(
             Variant(probes=replace(model.timers, described=tuple(hot))), "with psybuild's timers"
@@ -75,7 +79,8 @@ class _Tuning:
             return ["psybuild: no timed loop is in a file whose script is hints, so there is nothing to tune"]
         self._timers = replace(model.timers, timed=tuple(sorted(each.loops[0] for each in nested)))
         baseline = [self._sure(self._variant([]), "as it stands") for _ in range(_BASELINE)]
-        totals, whole = [sum(x.seconds(run) for x in nested) for run in baseline], median(map(found.seconds, baseline))
+        totals = [sum(x.seconds(run) for x in nested) for run in baseline]
+        whole = median(map(found.seconds, baseline))
         for unit in nested:
             unit.start([unit.seconds(x) * median(totals) / (y or 1) for x, y in zip(baseline, totals, strict=True)])
         share = median(totals) / whole

@@ -11,7 +11,9 @@ from psybuild.search.tune.units import Unit
 
 _LEAST_GAIN = 0.01
 # The two tests use separate runs, so luck passes both, or the strict one alone, about once in a hundred.
-_ALONE, _WITH_THE_NESTS, _NESTS = 0.008, 0.15, 0.05
+_ALONE = 0.008
+_WITH_THE_NESTS = 0.15
+_NESTS = 0.05
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,15 @@ _ENOUGH, _TOO_LITTLE, _TOO_DEAR = 0.2, 0.05, 0.6  # shares of all the nests' tim
 
 def slowdown(run: Run, controls: dict[Unit, float], everything: Sequence[Unit]) -> float | None:
     """The controls' time in this run over their usual time, which `controls` gives. None if they are too short."""
-    usual, now = sum(controls.values()), sum(each.seconds(run) for each in controls)
+    usual = sum(controls.values())
+    now = sum(each.seconds(run) for each in controls)
     return now / usual if now and usual >= _TOO_LITTLE * usual_time(everything) else None
 
 
 def leave_controls(units: Sequence[Unit], active: Sequence[Unit]) -> list[Unit]:
     """The active units, less those that must sit this run out as controls. The hottest do so least often."""
-    total, resting = usual_time(units), list[Unit]()
+    total = usual_time(units)
+    resting = list[Unit]()
     held = total - usual_time(active)
     for unit in sorted(active, key=lambda each: (each.rests + 1) * each.usual**0.5):
         if held < _ENOUGH * total and unit.usual <= _TOO_DEAR * total and len(resting) + 1 < len(active):

@@ -11,7 +11,8 @@ from psybuild.search.counts import Count
 from psybuild.search.model import Built, Run
 from psybuild.search.tune.candidates import Change, Hint, candidates
 
-_LEAST_SHARE, _MAX_UNITS = 0.005, 60
+_LEAST_SHARE = 0.005
+_MAX_UNITS = 60
 _LEAST_GAIN, _MOST_NEEDED = 0.03, 0.15  # bounds on the share of a nest's time that a change must save; noise raises it
 
 
@@ -48,7 +49,8 @@ class Unit:
         return median(self.times)
 
     def start(self, times: list[float]) -> None:
-        self.times, self.baseline = times, tuple(times)
+        self.times = times
+        self.baseline = tuple(times)
         spread = median(abs(each - self.usual) for each in times) / (self.usual or 1)
         self.margin = min(max(_LEAST_GAIN, spread), _MOST_NEEDED)
 
@@ -65,7 +67,8 @@ def hottest(built: Built, run: Run, timed: tuple[str, ...]) -> list[str]:
 
 
 def takes_hints(source: str, told: BuildResults) -> bool:
-    seen, record = told.files.get(source), told.record(source)
+    seen = told.files.get(source)
+    record = told.record(source)
     if not (seen and seen.script and record) or source.rpartition("/")[2].partition(".")[0] in ("global", "local"):
         return False
     return record.annotated or (
@@ -78,7 +81,9 @@ def units_of(hot: list[str], nests: dict[str, Nest], built: Built, run: Run, is_
     tops = {nests[name].loop: nests[name] for name in hot if name in nests}
     units: dict[str, Unit] = {}
     for name in (each for each in hot if each in nests):
-        top, count, loop = nests[name], run.counts.loops[name], built.loops[name]
+        top = nests[name]
+        count = run.counts.loops[name]
+        loop = built.loops[name]
         if top.loop not in units and count.own_seconds >= 0.8 * count.seconds:
             record = built.told.record(source_of(name))
             family = record.compiler.family if record else ""

@@ -5,7 +5,8 @@ from dataclasses import replace
 from psybuild.toolchain.families.family import VERSION, Family
 
 # Some builds, up to this release, print the same banner as LLVM's flang. Their --help has clang's heading.
-LAST_IN_DISGUISE, HELP = 19, "clang LLVM compiler"
+LAST_IN_DISGUISE = 19
+HELP = "clang LLVM compiler"
 
 CLASSIC = Family(
     "flang-classic",

@@ -51,8 +51,10 @@ def needs_a_look(loop: Loop) -> bool:
 
 def loop_tags(loop: Loop) -> list[str]:
     tags = [*kinds.of_loop(loop), f"threads-{threading(loop)}", f"vector-{loop.vector.state}"]
-    tags += ["parallel"] * (loop.parallel.state in SHARED)
-    tags += [f"cause-{loop.vector.cause}"] * (loop.vector.state == "missed")
+    if loop.parallel.state in SHARED:
+        tags.append("parallel")
+    if loop.vector.state == "missed":
+        tags.append(f"cause-{loop.vector.cause}")
     return tags + [f"advice-{each.id}" for each in loop.advice]
 
 

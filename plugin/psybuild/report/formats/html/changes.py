@@ -53,7 +53,8 @@ class Comparer:
 
     def change(self, file: File, listing: CompiledFile) -> ScriptChange | None:
         """The script's changes to one generated file, or None if they cannot be determined."""
-        unit, lines = listing.unit, self._sources.lines(listing.path)
+        unit = listing.unit
+        lines = self._sources.lines(listing.path)
         if file.annotated:
             return _compared("source", unit.written(), lines)
         if (unit.out, unit.path) in self._passed:

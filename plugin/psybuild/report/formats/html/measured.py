@@ -43,7 +43,8 @@ def _plot(found: Measurement) -> dict[str, Any]:
     def y(speed_up: float) -> float:
         return round(HEIGHT - MARGIN - (HEIGHT - 1.4 * MARGIN) * speed_up / top, 1)
 
-    steps, share = [1 + (most - 1) * each / 20 for each in range(21)], found.parallel_share
+    steps = [1 + (most - 1) * each / 20 for each in range(21)]
+    share = found.parallel_share
     return {
         "size": (WIDTH, HEIGHT),
         "corner": (x(0), y(0), x(most), y(top)),

@@ -82,7 +82,8 @@ def page(file: File, sources: Sources, comparer: Comparer) -> Page:
     panes = panes or [Pane([Row(line, 0) for line in range(1, len(lines) + 1)], lines)]
     unplaced = _place_cards(file, panes[0], panes[-1])
     _mark_lines(file, panes)
-    line_at, script_path = partial(sources.line, unit), partial(sources.script, unit)
+    line_at = partial(sources.line, unit)
+    script_path = partial(sources.script, unit)
     return Page(panes, unplaced, is_preprocessed, unit.is_fixed, line_at, script_path)
 
 

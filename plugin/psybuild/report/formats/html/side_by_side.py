@@ -29,7 +29,8 @@ def rows(count: int, generated: list[str], origins: list[int]) -> Iterator[Row]:
         rights = [line for line in range(right + 1, next_right) if not MARKER.match(generated[line - 1])]
         for index in range(max(len(lefts), len(rights))):
             yield Row(lefts[index] if index < len(lefts) else 0, rights[index] if index < len(rights) else 0)
-        left, right = next_left, next_right
+        left = next_left
+        right = next_right
         if left <= count:
             yield Row(left, right)
 
@@ -43,8 +44,10 @@ def _in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         length = bisect_left(tails, origin)
         if tails[length : length + 1] != [origin]:
             before[index] = ends[length - 1] if length else -1
-            tails[length : length + 1], ends[length : length + 1] = [origin], [index]
-    run, index = [], ends[-1] if ends else -1
+            tails[length : length + 1] = [origin]
+            ends[length : length + 1] = [index]
+    run = []
+    index = ends[-1] if ends else -1
     while index >= 0:
         run.append(pairs[index])
         index = before[index]
