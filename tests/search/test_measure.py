@@ -147,7 +147,7 @@ def test_each_build_system_is_steered_and_restored(front, tmp_path, monkeypatch)
     site = {"site.yaml": f"extends: {tmp_path}/site", "transmute/global.yaml": hints}
     variant = Variant(probes=Probes(model.timers.directory, (ALL,), True), site=site)
     with model.restoring():
-        assert "schedule(guided)" in model.must_build(variant, "").told.fortran("fill_mod.f90")
+        assert "schedule(guided)" in model.must_build(variant, "").results.fortran("fill_mod.f90")
         done = model.run(variant, 2, "")
     (count,) = done.counts.loops.values()
     assert (count.calls, count.forks, done.answers) == (1, 1, build.output("show"))

@@ -93,7 +93,7 @@ def test_the_test_of_the_whole_is_passed_by_luck_once_in_a_hundred():
     def passes(gain):
         old, new = ([factor * noise.lognormvariate(0, 0.1) for _ in range(6)] for factor in (1, 1 - gain))
         nests = ([factor * noise.lognormvariate(0, 0.03) for _ in range(3)] for factor in (1 - gain, 1))
-        return is_confirmed(new, old, samples.p_value_by_ranks(*nests))
+        return is_confirmed(new, old, samples.mann_whitney(*nests))
 
     assert 10 < sum(passes(0) for _ in range(4000)) < 50
     assert sum(passes(0.15) for _ in range(100)) > 85

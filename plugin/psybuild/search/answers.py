@@ -15,18 +15,26 @@ _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 
 def first_difference(expected: str, found: str, tolerance: float) -> tuple[str, str] | None:
     """The first pair of lines that differ, or None. A tolerance is relative, and makes spacing irrelevant too."""
-    pairs = zip_longest(expected.splitlines(), found.splitlines(), fillvalue="(nothing)")
-    return next(
-        (pair for pair in pairs if pair[0] != pair[1] and not (tolerance and _is_close(*pair, tolerance))), None
-    )
+    for ours, theirs in zip_longest(expected.splitlines(), found.splitlines(), fillvalue="(nothing)"):
+        if ours != theirs and not (tolerance and _is_close(ours, theirs, tolerance)):
+            return ours, theirs
+    return None
 
 
 def _is_close(one: str, other: str, tolerance: float) -> bool:
-    ours, theirs = _NUMBER.split(one), _NUMBER.split(other)
-    if [each.split() for each in ours[::2]] != [each.split() for each in theirs[::2]]:
+    if _words(one) != _words(other):
         return False
-    values = ([float(each.lower().replace("d", "e")) for each in pieces[1::2]] for pieces in (ours, theirs))
-    return all(math.isclose(*pair, rel_tol=tolerance) for pair in zip(*values, strict=True))
+    pairs = zip(_numbers(one), _numbers(other), strict=True)
+    return all(math.isclose(*pair, rel_tol=tolerance) for pair in pairs)
+
+
+def _words(line: str) -> list[list[str]]:
+    """The words before, between and after a line's numbers."""
+    return [between.split() for between in _NUMBER.split(line)[::2]]
+
+
+def _numbers(line: str) -> list[float]:
+    return [float(number.lower().replace("d", "e")) for number in _NUMBER.findall(line)]
 
 
 def shown(difference: tuple[str, str], names: tuple[str, str]) -> str:
@@ -40,7 +48,11 @@ def text_of(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
+def _main(path: str, tolerance: str) -> int:
+    expected = text_of(files.read(path))
+    found = text_of(sys.stdin.buffer.read())
+    return 1 if first_difference(expected, found, float(tolerance)) else 0
+
+
 if __name__ == "__main__":
-    sys.exit(
-        bool(first_difference(text_of(files.read(sys.argv[1])), text_of(sys.stdin.buffer.read()), float(sys.argv[2])))
-    )
+    sys.exit(_main(sys.argv[1], sys.argv[2]))

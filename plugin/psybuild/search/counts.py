@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from psybuild.records.probes import BUSY, CLAIM, TIME, Catalogue
@@ -33,31 +33,60 @@ class Counts:
 
 
 def read_counts(directory: str, catalogues: Iterable[Catalogue]) -> Counts:
-    slots = {each.key + at: slot for each in catalogues for at, slot in enumerate(each.slots, 1)}
-    processes = [words for name in os.listdir(directory) if len(words := _words(f"{directory}/{name}")) > _FIRST_RECORD]
+    written = (_words(f"{directory}/{name}") for name in os.listdir(directory))
+    processes = [words for words in written if len(words) > _FIRST_RECORD]
     if not processes:
         return Counts()
     starts = [words[2] for words in processes]
     ends = [max(words[2:4]) for words in processes]
     span = max(ends) - min(starts)
-    together = max(round((sum(ends) - sum(starts)) / max(span, 1)), 1)
+    concurrent = max(round((sum(ends) - sum(starts)) / max(span, 1)), 1)
+    totals = _totals(processes, catalogues)
+    loops = {}
+    claims = {}
+    for (kind, name), values in totals.items():
+        if kind == TIME:
+            loops[name] = _count(values, totals.get((BUSY, name), [0, 0]), concurrent)
+        elif kind == CLAIM:
+            claims[name] = not values[4]
+    return Counts(span / 1e9, concurrent, loops, claims)
+
+
+def _totals(processes: "list[array[int]]", catalogues: Iterable[Catalogue]) -> dict[tuple[str, str], list[float]]:
+    """The values of each slot, summed over the processes."""
+    slots = {each.key + at: slot for each in catalogues for at, slot in enumerate(each.slots, 1)}
     totals: dict[tuple[str, str], list[float]] = {}
     for words in processes:
         at = _FIRST_RECORD
         while at < len(words) and (length := words[at + 1]):
             if slot := slots.get(words[at]):
-                busy = [each for each in words[at + _LINE : at + length : _LINE] if each > 0]
-                threads = length // _LINE - 1
-                values = [sum(busy) / threads, max(busy, default=0)] if threads else words[at + 2 : at + _LINE]
-                totals[slot] = [a + b for a, b in zip(totals.get(slot, [0] * len(values)), values, strict=True)]
+                values = _values(words, at, length)
+                so_far = totals.get(slot, [0] * len(values))
+                totals[slot] = [total + value for total, value in zip(so_far, values, strict=True)]
             at += length
-    loops = {}
-    for name, (calls, time, own, forks, _, is_off) in ((x, y) for (kind, x), y in totals.items() if kind == TIME):
-        mean, most = totals.get((BUSY, name), (0, 0))[:2]
-        each = (calls / together, time / together / 1e9, own / together / 1e9, forks / together)
-        loops[name] = Count(*each, 1 - mean / most if most else 0, bool(is_off))
-    claims = {name: not values[4] for (kind, name), values in totals.items() if kind == CLAIM}
-    return Counts(span / 1e9, together, loops, claims)
+    return totals
+
+
+def _values(words: "array[int]", start: int, length: int) -> Sequence[float]:
+    """A record's counters or, if it has a line for each thread, the mean and the greatest of their busy times."""
+    threads = length // _LINE - 1
+    if not threads:
+        return words[start + 2 : start + _LINE]
+    busy = [each for each in words[start + _LINE : start + length : _LINE] if each > 0]
+    return [sum(busy) / threads, max(busy, default=0)]
+
+
+def _count(timer: list[float], busy: list[float], processes: int) -> Count:
+    calls, nanoseconds, own_nanoseconds, forks, _, is_off = timer
+    mean_busy, most_busy = busy[:2]
+    return Count(
+        calls=calls / processes,
+        seconds=nanoseconds / processes / 1e9,
+        own_seconds=own_nanoseconds / processes / 1e9,
+        forks=forks / processes,
+        imbalance=1 - mean_busy / most_busy if most_busy else 0,
+        is_partial=bool(is_off),
+    )
 
 
 def _words(path: str) -> "array[int]":

@@ -16,6 +16,7 @@ from psybuild.cache.digests import digest_of
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.records import codec
 from psybuild.records.probes import Catalogue, Probed, Probes, catalogues_in
+from psybuild.records.record import Transformation
 from psybuild.search.answers import text_of
 from psybuild.search.counts import Counts, read_counts
 from psybuild.search.runner import HUNG, Runner, Trial, call
@@ -52,17 +53,23 @@ class Variant:
 
 @dataclass
 class Built:
-    told: BuildResults
+    results: BuildResults
     failed: bool
     log: str
 
     @cached_property
     def catalogues(self) -> list[Catalogue]:
-        return [each for name in self.told.files for each in catalogues_in(self.told.fortran(name))]
+        return [each for name in self.results.files for each in catalogues_in(self.results.fortran(name))]
 
     @cached_property
     def loops(self) -> dict[str, Probed]:
         return {loop.loop: loop for each in self.catalogues for loop in each.loops}
+
+    def applied(self, source: str, name: str) -> list[Transformation]:
+        """Where a hint or a transformation was applied in a file."""
+        record = self.results.record(source)
+        steps = record.transformations if record else ()
+        return [step for step in steps if step.name == name and step.outcome == "applied"]
 
 
 @dataclass(frozen=True)
@@ -83,9 +90,9 @@ class Model:
         self.runs = 0
         self._counts = f"{runner.directory}/counts"
         self._present: str | None = None  # the variant that the user's build holds, if that is known
-        self._asked = Counter[str]()
+        self._asked = Counter[tuple[str, int]]()
         self._built: dict[str, Built] = {}
-        self._is_disturbed = bool(runner.trials)
+        self._needs_restoring = bool(runner.trials)
 
     @property
     def timers(self) -> Probes:
@@ -95,15 +102,15 @@ class Model:
         key = digest_of(codec.dumps(variant).decode())
         if key not in self._built:
             trial = self._earlier(key) or self._build(variant, key)
-            told = self.runner.told(trial)
-            self._built[key] = Built(told, bool(trial.status) or told.has_failure, self.runner.log(trial.number))
+            results = self.runner.results(trial)
+            self._built[key] = Built(results, bool(trial.status) or results.has_failure, self.runner.log(trial.number))
         return self._built[key]
 
     def must_build(self, variant: Variant, what: str) -> Built:
         built = self.build(variant)
         if built.failed:
             raise PsybuildError(f"the build failed {what}; here is its output", built.log)
-        if not built.told.files:
+        if not built.results.files:
             message = "the build command did not run psybuild; it must keep the environment; here is its output"
             raise UsageError(message, built.log)
         return built
@@ -112,10 +119,10 @@ class Model:
         """Runs the variant afresh at each call. A resumed search gets the recorded results back, in the same order."""
         key = digest_of(codec.dumps(variant).decode())
         built = self.build(variant)
-        self._asked[f"{key} {threads}"] += 1
-        purpose = f"{key} {threads} {self._asked[f'{key} {threads}']}"
+        self._asked[key, threads] += 1
+        purpose = f"{key} {threads} {self._asked[key, threads]}"
         earlier = self._earlier(purpose)
-        self.runs = self.runs + 1
+        self.runs += 1
         if not earlier and self._present != key and self._build(variant, key).status:
             raise PsybuildError("a build that had worked failed", self.runner.log(len(self.runner.trials)))
         trial = earlier or self._run(variant, threads, purpose, built, self.commands.time_limit or limit)
@@ -123,9 +130,10 @@ class Model:
         failure = _FAILURES.get(trial.status, f"it exited with {trial.status}")
         answers = text_of(files.read(f"{place}/answers"))
         counts = codec.loads(Counts, files.read(f"{place}/counts"))
-        print(
-            f"[{self.runs}] {what}: {failure or f'{trial.seconds:.3g} s'}{', from before' * bool(earlier)}", flush=True
-        )
+        outcome = failure or f"{trial.seconds:.3g} s"
+        if earlier:
+            outcome += ", from before"
+        print(f"[{self.runs}] {what}: {outcome}", flush=True)
         return Run(failure, trial.seconds, answers, counts, self.runner.log(trial.number))
 
     @contextmanager
@@ -134,7 +142,7 @@ class Model:
         try:
             yield
         finally:
-            if self._is_disturbed:
+            if self._needs_restoring:
                 print("psybuild: restoring the build", flush=True)
                 log = f"{self.runner.directory}/restoring.log"
                 files.write_atomically(log, b"")
@@ -145,7 +153,8 @@ class Model:
         return next((each for each in self.runner.trials if each.purpose == purpose), None)
 
     def _steer(self, variant: Variant) -> tuple[int, dict[str, str]]:
-        return self.runner.prepare(variant.switches, Steering(self.site * bool(variant.site), variant.probes))
+        site = self.site if variant.site else ""
+        return self.runner.prepare(variant.switches, Steering(site, variant.probes))
 
     def _build(self, variant: Variant, key: str) -> Trial:
         shutil.rmtree(self.site, ignore_errors=True)
@@ -153,12 +162,12 @@ class Model:
             files.write_atomically(f"{self.site}/{name}", text.encode())
         number, variables = self._steer(variant)
         self._present = None
-        self._is_disturbed = True
-        status, seconds = self._timely(
+        self._needs_restoring = True
+        status, seconds = self._within_deadline(
             lambda limit: call([self.commands.build], variables, self.runner.log(number), limit)
         )
         self._present = key
-        self._is_disturbed = variant != Variant()
+        self._needs_restoring = variant != Variant()
         return self.runner.keep(Trial(number, key, status, seconds), BuildResults(self.runner.place(number)).inputs)
 
     def _run(self, variant: Variant, threads: int, purpose: str, built: Built, limit: float | None) -> Trial:
@@ -170,23 +179,25 @@ class Model:
         shutil.rmtree(self._counts, ignore_errors=True)
         os.makedirs(self._counts)
         printed = f"{place}/{'printed' if commands.answers else 'answers'}"
-        status, seconds = self._timely(lambda left: call([commands.run], variables, log, left, printed), limit)
+        status, seconds = self._within_deadline(lambda left: call([commands.run], variables, log, left, printed), limit)
         files.write_atomically(f"{place}/counts", codec.dumps(read_counts(self._counts, built.catalogues)))
         shutil.rmtree(self._counts)
         if commands.answers:
-            said = self._timely(
+            answers_status, _ = self._within_deadline(
                 lambda left: call([commands.answers], variables, log, left, f"{place}/answers", printed)
             )
-            status = status or _NO_ANSWERS * bool(said[0])
+            if answers_status and not status:
+                status = _NO_ANSWERS
         return self.runner.keep(Trial(number, purpose, status, seconds))
 
-    def _timely(
+    def _within_deadline(
         self, work: Callable[[float | None], tuple[int, float]], limit: float | None = None
     ) -> tuple[int, float]:
         """Calls `work` with the nearer of `limit` and the search's deadline. Raises OutOfTimeError at the deadline."""
         left = None if self.deadline is None else self.deadline - time.monotonic()
-        is_nearer = left is not None and (limit is None or left < limit)
-        status, seconds = work(left if is_nearer else limit) if left is None or left > 0 else (HUNG, 0)
-        if status == HUNG and is_nearer:
+        if left is None or (limit is not None and limit <= left):
+            return work(limit)
+        status, seconds = work(left) if left > 0 else (HUNG, 0)
+        if status == HUNG:
             raise OutOfTimeError
         return status, seconds

@@ -45,6 +45,11 @@ def state_directory(command: str, given: str | None, identity: object) -> str:
     return os.path.abspath(os.path.join(given, f"psybuild-{command}") if given else default)
 
 
+def _are_unchanged(inputs: dict[str, str]) -> bool:
+    digests = Digests()
+    return all(digests.file(path) == digest for path, digest in inputs.items())
+
+
 class Runner:
     def __init__(self, directory: str, identity: object, resumes: bool = True) -> None:
         """Loads the earlier trials if the search has the same `identity` and no input of the build has changed."""
@@ -53,13 +58,10 @@ class Runner:
         self._inputs: dict[str, str] = {}
         self.trials: list[Trial] = []
         with suppress(OSError, ValueError):
-            kept, digests = codec.loads(_Journal, files.read(f"{directory}/trials.json")), Digests()
-            if (
-                resumes
-                and kept.identity == self._identity
-                and all(digests.file(x) == y for x, y in kept.inputs.items())
-            ):
-                self._inputs, self.trials = kept.inputs, list(kept.trials)
+            journal = codec.loads(_Journal, files.read(f"{directory}/trials.json"))
+            if resumes and journal.identity == self._identity and _are_unchanged(journal.inputs):
+                self._inputs = journal.inputs
+                self.trials = list(journal.trials)
         for stop in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(stop, signal.default_int_handler)
 
@@ -69,7 +71,7 @@ class Runner:
     def log(self, number: int) -> str:
         return f"{self.place(number)}/log"
 
-    def told(self, trial: Trial) -> BuildResults:
+    def results(self, trial: Trial) -> BuildResults:
         return BuildResults(self.place(trial.number))
 
     def prepare(self, given: Mapping[str, str], steering: Steering) -> tuple[int, dict[str, str]]:
@@ -79,7 +81,8 @@ class Runner:
         shutil.rmtree(place, ignore_errors=True)
         # A name also matches files of that name in subdirectories, and the last match wins, so deeper paths go last.
         ordered = sorted(given.items(), key=lambda each: each[0].count("/"))
-        files.write_atomically(f"{place}/switches", os.fsencode(shlex.join(f"{n}={s}" for n, s in ordered)))
+        words = [f"{name}={switch}" for name, switch in ordered]
+        files.write_atomically(f"{place}/switches", os.fsencode(shlex.join(words)))
         files.write_atomically(f"{place}/{STEERING}", codec.dumps(steering))
         return number, {switches.VARIABLE: f"@{place}/switches", switches.STEERING_DIRECTORY: place}
 

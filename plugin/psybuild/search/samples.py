@@ -15,10 +15,10 @@ def p_value(faster: Sequence[float], slower: Sequence[float]) -> float:
     They were run in pairs, an even number of them. It is the smaller of two tests' p-values, doubled to allow for there
     being two.
     """
-    return 2 * min(p_value_by_ranks(faster, slower), _by_pairs(faster, slower))
+    return 2 * min(mann_whitney(faster, slower), _paired_t_test(faster, slower))
 
 
-def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
+def _paired_t_test(faster: Sequence[float], slower: Sequence[float]) -> float:
     """Student's one-sided paired t-test on the logarithms, by the series for an odd number of degrees of freedom."""
     gains = [math.log(theirs / ours) if ours and theirs else 0 for ours, theirs in zip(faster, slower, strict=True)]
     freedom = len(gains) - 1
@@ -26,11 +26,12 @@ def _by_pairs(faster: Sequence[float], slower: Sequence[float]) -> float:
     term = math.cos(angle)
     series = 0.0
     for power in range(1, freedom, 2):
-        term, series = term * math.cos(angle) ** 2 * (power + 1) / (power + 2), series + term
+        series += term
+        term = term * math.cos(angle) ** 2 * (power + 1) / (power + 2)
     return 0.5 - (angle + math.sin(angle) * series) / math.pi
 
 
-def p_value_by_ranks(faster: Sequence[float], slower: Sequence[float]) -> float:
+def mann_whitney(faster: Sequence[float], slower: Sequence[float]) -> float:
     """The exact one-sided test of Mann and Whitney."""
     losses = sum(ours >= theirs for ours in faster for theirs in slower)
     orders = sum(_orders(len(faster), len(slower), each) for each in range(losses + 1))
@@ -48,5 +49,10 @@ def _orders(ours: int, theirs: int, losses: int) -> int:
 def ratio(over: Sequence[float], under: Sequence[float]) -> tuple[float, float, float]:
     """The ratio of the medians, and the two ends of its 95% bootstrap interval."""
     draw = random.Random(0).choices
-    ratios = sorted(median(draw(over, k=len(over))) / median(draw(under, k=len(under))) for _ in range(_RESAMPLES))
-    return median(over) / median(under), ratios[_RESAMPLES // 40], ratios[-1 - _RESAMPLES // 40]
+
+    def resampled_median(sample: Sequence[float]) -> float:
+        return median(draw(sample, k=len(sample)))
+
+    ratios = sorted(resampled_median(over) / resampled_median(under) for _ in range(_RESAMPLES))
+    tail = _RESAMPLES // 40
+    return median(over) / median(under), ratios[tail], ratios[-1 - tail]

@@ -34,17 +34,19 @@ def survey(model: Model, threads: int) -> Survey:
     if built.failed:
         model.must_build(Variant(), "as it stands")
     built = model.must_build(variant, "with psybuild's timers")
-    run = model.run(variant, threads, f"every loop timed, {on(threads)}")
+    run = model.run(variant, threads, f"every loop timed, {on_threads(threads)}")
     counts = run.counts.loops.items()
     timed = sorted(name for name, each in counts if not each.is_partial and each.seconds >= _SHORTEST * each.calls)
     # Annotated files get "plain", which changes no loop but still keeps large arrays off the stack.
-    records = {name: built.told.record(name) for name in built.told.files}
-    switches = {name: "plain" if record and record.annotated else "untouched" for name, record in records.items()}
+    switches = {}
+    for name in built.results.files:
+        record = built.results.record(name)
+        switches[name] = "plain" if record and record.annotated else "untouched"
     return Survey(built, run, tuple(timed), Variant(switches))
 
 
-def on(threads: int) -> str:
-    return f"on {threads} thread{'s' * (threads != 1)}"
+def on_threads(threads: int) -> str:
+    return "on 1 thread" if threads == 1 else f"on {threads} threads"
 
 
 def serial_run(model: Model, variant: Variant, earlier: Run | None = None) -> Run:

@@ -1,7 +1,7 @@
 """Runs a bisection: lists each file's switch settings for the search, runs the trials and prints the result."""
 
 import shlex
-from collections import Counter
+from collections.abc import Iterator
 
 from psybuild.build.output.steering import BuildResults, Steering
 from psybuild.build.planning.switches import VARIABLE
@@ -35,17 +35,19 @@ def bisect(runner: Runner, command: list[str], repeats: int, time_limit: int | N
     runner.forget()
 
 
-def _ladder(name: str, told: BuildResults) -> list[str]:
+def _ladder(name: str, results: BuildResults) -> list[str]:
     """A file's switch settings, from least to most transformed. A PSy layer is generated, so it has no "untouched"."""
-    seen = told.files[name]
-    count = len(verdict.applied(told.record(name)))
+    seen = results.files[name]
+    count = len(verdict.applied(results.record(name)))
     steps = ["plain", *(f"first:{each}" for each in range(count)), "full"] if seen.script else ["plain"]
     return ["untouched", *steps] if seen.mode == "transmute" else steps
 
 
 def _result(trial: Trial) -> str:
     """Classifies a trial by its exit status. A hang counts as a failure."""
-    return UNTESTABLE if trial.status == _CANNOT_TEST else BAD if trial.status else GOOD
+    if trial.status == _CANNOT_TEST:
+        return UNTESTABLE
+    return BAD if trial.status else GOOD
 
 
 class _Bisection:
@@ -56,8 +58,8 @@ class _Bisection:
         first = runner.trials[0] if runner.trials else self._run({}, "as it stands")
         if _result(first) == UNTESTABLE:
             raise PsybuildError("the build fails before anything is tested; mend that first", runner.log(1))
-        told = runner.told(first)
-        ladders = {name: _ladder(name, told) for name in told.files}
+        results = runner.results(first)
+        ladders = {name: _ladder(name, results) for name in results.files}
         self._ladders = {name: ladder for name, ladder in ladders.items() if len(ladder) > 1}
         self._tops = tuple(len(ladder) - 1 for ladder in self._ladders.values())
 
@@ -69,7 +71,8 @@ class _Bisection:
             search.history.setdefault(self._rungs(trial), []).append(_result(trial))
         try:
             for _ in range(_MAX_FAULTS):
-                self._announce(culprits := search.run(), search)
+                culprits = search.run()
+                self._announce(culprits, search)
                 if not search.fails_without(culprits):
                     print("With that undone, the rest passes.")
                     return
@@ -88,48 +91,60 @@ class _Bisection:
             raise PsybuildError(message, runner.log(self._last((0,) * len(self._tops)).number)) from None
 
     def _announce(self, culprits: list[Culprit], search: Search) -> None:
-        unsteady = f", repeating each pass {search.repeats()} times" * (search.repeats() > 1)
-        strays = f"; {counted(search.strays, 'failure')} did not recur, and counted for nothing" * bool(search.strays)
-        print(f"\npsybuild: found in {counted(len(self._runner.trials), 'run')}{unsteady}{strays}")
+        heading = f"psybuild: found in {counted(len(self._runner.trials), 'run')}"
+        if search.repeats() > 1:
+            heading += f", repeating each pass {search.repeats()} times"
+        if search.strays:
+            heading += f"; {counted(search.strays, 'failure')} did not recur, and counted for nothing"
+        print(f"\n{heading}")
         if len(culprits) > 1:
             print(f"These {len(culprits)} files fail only together.")
         for culprit in culprits:
-            name = list(self._ladders)[culprit.file]
-            good = self._last(culprit.good)
-            bad = self._last(culprit.bad)
-            if name not in self._runner.told(bad).files:
-                raise PsybuildError(f"the build stopped before it reached {name}", self._runner.log(bad.number))
-            switches = self._switches(culprit.good)[name], self._switches(culprit.bad)[name]
-            print("", *verdict.describe(name, self._runner.told(good), self._runner.told(bad), switches), "", sep="\n")
-        for word, rungs in (("fails", culprits[0].bad), ("passes", culprits[0].good)):
-            given = [f"{shlex.quote(name)}={switch}" for name, switch in self._changed(rungs).items()]
-            print(f"It {word} with {VARIABLE}={shlex.quote(' '.join(['*=untouched', *given]))}", flush=True)
+            print("", *self._describe(culprit), "", sep="\n")
+        print(f"It fails with {self._assignment(culprits[0].bad)}", flush=True)
+        print(f"It passes with {self._assignment(culprits[0].good)}", flush=True)
+
+    def _describe(self, culprit: Culprit) -> Iterator[str]:
+        name = list(self._ladders)[culprit.file]
+        failing_trial = self._last(culprit.bad)
+        passed = self._runner.results(self._last(culprit.good))
+        failed = self._runner.results(failing_trial)
+        if name not in failed.files:
+            raise PsybuildError(f"the build stopped before it reached {name}", self._runner.log(failing_trial.number))
+        switches = self._switches(culprit.good)[name], self._switches(culprit.bad)[name]
+        return verdict.describe(name, passed, failed, switches)
+
+    def _assignment(self, rungs: Rungs) -> str:
+        """The shell's assignment that gives a build these settings."""
+        words = ["*=untouched"]
+        words += [f"{shlex.quote(name)}={switch}" for name, switch in self._changed(rungs).items()]
+        return f"{VARIABLE}={shlex.quote(' '.join(words))}"
 
     def _trial(self, rungs: Rungs) -> str:
         changed = self._changed(rungs)
-        counts = Counter(changed.values())
         if rungs == self._tops:
             what = "as it stands"
         elif len(changed) <= 2:
             what = ", ".join(f"{name}={switch}" for name, switch in changed.items()) or "every file untouched"
         else:
-            what = f"{counts.total()} of {len(rungs)} files transformed"
+            what = f"{len(changed)} of {len(rungs)} files transformed"
         return _result(self._run(self._switches(rungs), what))
 
     def _run(self, switches: dict[str, str], what: str) -> Trial:
         runner = self._runner
         number, variables = runner.prepare(switches, Steering())
         status, seconds = call(self._command, variables, runner.log(number), self._time_limit)
-        told = BuildResults(runner.place(number))
-        if not told.files or (status == 0 and switches.keys() - told.files.keys()):
+        results = BuildResults(runner.place(number))
+        if not results.files or (status == 0 and switches.keys() - results.files.keys()):
+            where = " on every file" if results.files else ""
             raise UsageError(
-                f"the command did not run psybuild{' on every file' * bool(told.files)}; it must build and then test, "
+                f"the command did not run psybuild{where}; it must build and then test, "
                 "keep the environment, and force a rebuild where psybuild-psyclone is used; here is its output",
                 runner.log(number),
             )
-        trial = runner.keep(
-            Trial(number, what, _CANNOT_TEST if told.has_failure else status, seconds, switches), told.inputs
-        )
+        if results.has_failure:
+            status = _CANNOT_TEST
+        trial = runner.keep(Trial(number, what, status, seconds, switches), results.inputs)
         print(f"[{number}] {what}: {_WORDS[_result(trial)]}", flush=True)
         return trial
 

@@ -1,8 +1,9 @@
 """The bisection algorithm. Each file is a ladder of settings, from unchanged at rung 0 to fully transformed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 Rungs = tuple[int, ...]  # one for each file
 GOOD = "good"
@@ -29,6 +30,24 @@ class Culprit:
     file: int
     good: Rungs
     bad: Rungs  # differs from `good` in this file alone
+
+
+def _includes(rungs: Rungs, other: Rungs) -> bool:
+    """Whether every file is transformed at least as far as in `other`."""
+    return all(ours >= theirs for ours, theirs in zip(rungs, other, strict=True))
+
+
+def _with_rung(rungs: Sequence[int], file: int, rung: int) -> Rungs:
+    return (*rungs[:file], rung, *rungs[file + 1 :])
+
+
+def _narrowed(low: int, high: int, tried: int, verdict: str) -> tuple[int, int]:
+    """The last index known to pass and the first known to fail, after a trial between them."""
+    if verdict == BAD:
+        return low, tried
+    if verdict == GOOD:
+        return tried, high
+    return low, high
 
 
 @dataclass
@@ -66,7 +85,7 @@ class Search:
         """Whether the test still fails with the first culprit undone. If so, `run` then finds the next fault."""
         first = culprits[0]
         rest = self._rest or self.tops
-        self._rest = (*rest[: first.file], first.good[first.file], *rest[first.file + 1 :])
+        self._rest = _with_rung(rest, first.file, first.good[first.file])
         return self._test(self._rest) == BAD and self._fails_again(self._rest)
 
     def _fails_again(self, rungs: Rungs) -> bool:
@@ -88,12 +107,10 @@ class Search:
     def repeats(self) -> int:
         """How many passes make a build good, estimated from how often builds with a known fault have passed."""
         failing = [rungs for rungs, results in self.history.items() if BAD in results]
-        faulty = [
-            result
-            for rungs, results in self.history.items()
-            if any(all(a <= b for a, b in zip(least, rungs, strict=True)) for least in failing)
-            for result in results
-        ]
+        faulty = []
+        for rungs, results in self.history.items():
+            if any(_includes(rungs, known) for known in failing):
+                faulty += results
         passes = faulty.count(GOOD)
         failures = faulty.count(BAD)
         # A later transformation may undo an earlier one's harm, so only a build that both passed and failed proves the
@@ -128,18 +145,14 @@ class Search:
         rungs = [top if file in needed else 0 for file, top in enumerate(self.tops)]
         below = {}
         for file in needed:
-
-            def at(rung: int, file: int = file) -> Rungs:
-                return (*rungs[:file], rung, *rungs[file + 1 :])
-
+            at = partial(_with_rung, rungs, file)
             low = 0
             high = self.tops[file]
             plain = self.plain[file]
             if low < plain < high:
-                verdict = self._test(at(plain))
-                low, high = (low, plain) if verdict == BAD else (plain, high) if verdict == GOOD else (low, high)
+                low, high = _narrowed(low, high, plain, self._test(at(plain)))
             below[file], rungs[file] = self._boundary(low, high, at)
-        return [Culprit(file, (*rungs[:file], low, *rungs[file + 1 :]), tuple(rungs)) for file, low in below.items()]
+        return [Culprit(file, _with_rung(rungs, file, low), tuple(rungs)) for file, low in below.items()]
 
     def _boundary(self, low: int, high: int, rungs: Callable[[int], Rungs]) -> tuple[int, int]:
         """Binary search for the last index that passes and the first that fails. Any between them are untestable."""
@@ -147,6 +160,5 @@ class Search:
         while between := [each for each in untried if low < each < high]:
             middle = min(between, key=lambda each: (abs(2 * each - low - high), each))
             untried.remove(middle)
-            verdict = self._test(rungs(middle))
-            low, high = (low, middle) if verdict == BAD else (middle, high) if verdict == GOOD else (low, high)
+            low, high = _narrowed(low, high, middle, self._test(rungs(middle)))
         return low, high

@@ -6,27 +6,41 @@ from collections.abc import Iterator
 from psybuild.build.output.steering import BuildResults
 from psybuild.records.measurement import Promise
 from psybuild.records.probes import Claim, claim_name, loop_name, place_of, source_of
+from psybuild.records.record import Record
 from psybuild.search.model import Built
 
 HELD = "held"
 BROKEN = "broken"
 NOT_REACHED = "not reached"
 NOT_CHECKED = "not checked"
+_OUTCOMES = {True: HELD, False: BROKEN, None: NOT_REACHED}
 _PROMISES = ("assume_independent", "assume_pure", "assume_safe_codeblocks")
 
 
-def claims_in(told: BuildResults) -> list[Claim]:
+def claims_in(results: BuildResults) -> list[Claim]:
     found: list[Claim] = []
-    for name, record in ((name, record) for name in told.files if (record := told.record(name))):
-        for step in (x for x in record.transformations if x.outcome == "applied" and x.name in _PROMISES):
-            names = tuple(filter(None, step.options.get("names", "").split(", ")))
-            found += [Claim(loop_name(name, target), step.name, names) for target in step.targets]
-        for finding in (each for each in record.findings if each.check == "stated-fact"):
-            (variable, kind) = finding.variable.split()
-            value = re.search(r"is always (\S+)", finding.message)
-            if place := finding.loop or finding.place:
-                found.append(Claim(loop_name(name, place), kind, (variable,), value[1] if value else ""))
+    for name in results.files:
+        if record := results.record(name):
+            found += _promised(name, record)
+            found += _stated(name, record)
     return list(dict.fromkeys(found))
+
+
+def _promised(source: str, record: Record) -> Iterator[Claim]:
+    for step in record.transformations:
+        if step.outcome == "applied" and step.name in _PROMISES:
+            names = tuple(filter(None, step.options.get("names", "").split(", ")))
+            for target in step.targets:
+                yield Claim(loop_name(source, target), step.name, names)
+
+
+def _stated(source: str, record: Record) -> Iterator[Claim]:
+    for finding in record.findings:
+        place = finding.loop or finding.place
+        if finding.check == "stated-fact" and place:
+            variable, kind = finding.variable.split()
+            value = re.search(r"is always (\S+)", finding.message)
+            yield Claim(loop_name(source, place), kind, (variable,), value[1] if value else "")
 
 
 def outcomes(checks: Built | None, held: dict[Claim, bool | None], is_same_backwards: set[str]) -> Iterator[Promise]:
@@ -41,9 +55,12 @@ def outcomes(checks: Built | None, held: dict[Claim, bool | None], is_same_backw
     for claim, holds in held.items():
         name = claim_name(claim)
         place = place_of(claim.loop)
-        outcome = NOT_CHECKED if name not in checked else NOT_REACHED if holds is None else HELD if holds else BROKEN
-        detail = "for the loop's own uses of single elements" * (outcome == HELD and name in partly)
-        if outcome == NOT_CHECKED and claim.loop in is_same_backwards:
+        outcome = _OUTCOMES[holds] if name in checked else NOT_CHECKED
+        detail = ""
+        if outcome == HELD and name in partly:
+            detail = "for the loop's own uses of single elements"
+        elif outcome == NOT_CHECKED and claim.loop in is_same_backwards:
             detail = "but running the loop backwards changes no answer"
-        subject = f"{claim.kind}({', '.join(claim.names)}{f' = {claim.value}' * bool(claim.value)})"
+        value = f" = {claim.value}" if claim.value else ""
+        subject = f"{claim.kind}({', '.join(claim.names)}{value})"
         yield Promise(source_of(claim.loop), place.file, place.line, subject, outcome, detail)

@@ -8,6 +8,7 @@ from psybuild.search.counts import Count
 from psybuild.toolchain.families import family_named
 
 _UNEVEN = 0.1  # an imbalance that a schedule may mend
+_BALANCING = ('"dynamic,4"', '"static,1"')  # schedules, as a hint file writes them
 _FEW = 8  # the most iterations of a loop that is unrolled whole
 _SHORT = 200e-6  # seconds of one run of a loop, below which its fork matters
 
@@ -20,12 +21,17 @@ class Hint:
     value: str = ""
     loop: str = ""  # the loop that the scope names; empty for a routine
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """A site has one hint at most with each key."""
+        return self.source, self.scope, self.kind
+
 
 @dataclass(frozen=True)
 class Change:
     name: str
     hints: tuple[Hint, ...]
-    takes_in: str = ""  # the outermost loop of the nest that it fuses with this one, if any
+    fuses_with: str = ""  # the outermost loop of the nest that it fuses with this one, if any
 
 
 def _on(nest: Nest, kind: str, value: object = "") -> Hint:
@@ -52,29 +58,49 @@ def candidates(
     loop = next((each for each in _walk(top) if each.loop == timed), top)
     if how == KERNEL:
         return [] if kernel_of(timed) else list(_for_a_device(loop))
-    schedules = [_alone(loop, "schedule", each) for each in ("guided", '"dynamic,4"', '"static,1"', "dynamic")]
-    is_uneven = count.imbalance > _UNEVEN
-    is_short = count.seconds < _SHORT * count.calls
     if kernel_of(timed):
-        by_cell = [_alone(loop, "schedule", f'"{each},32"') for each in ("dynamic", "guided")]
-        inline = [_alone(loop, "inline")] * top.scope.startswith("{kernels")
-        return [_alone(loop, "serial"), *inline, *by_cell] if how == THREADED else inline
-    swaps = [each for each in _walk(top) if each.holds_one_loop]
-    crosswise = [_alone(x, "interchange") for x in swaps if x.along_memory > x.inner[0].along_memory]
-    found = [*crosswise, *_unrolled(top, compiler), *_vectors(top, is_exact)]
+        return _for_a_psy_layer(top, loop, how)
+    perfect = [each for each in _walk(top) if each.holds_one_loop]
+    found = [_alone(each, "interchange") for each in perfect if each.along_memory > each.inner[0].along_memory]
+    found += _unrolled(top, compiler)
+    found += _vectors(top, is_exact)
     if how == THREADED:
-        serial = [_alone(top, "serial"), *(_alone(loop, "threshold", each) for each in (16, 64) if is_short)]
-        found += [*serial[:1], *schedules[:1], *serial[1:]] if is_short else [*schedules[:1], *serial]
-        found += [*schedules[1:3] * is_uneven, *_levels(top, loop)]
+        found += _for_threads(top, loop, count)
     elif how == SERIAL:
         found += [_alone(each, "parallel") for each in (top, *top.inner[:1])]
         if not is_exact:
             found.append(Change("reductions", (_on(top, "parallel"), _on(top, "reductions"))))
     if twin:
         found.append(Change("fuse", (_on(top, "fuse"), _on(twin, "fuse")), twin.loop))
-    found += [_alone(each, "tile", sizes) for each in swaps[:1] for sizes in ("[8, 256]", "[32, 32]")]
-    found += [_alone(each, "interchange") for each in swaps if each.inner[0].inner]
-    return list(dict.fromkeys([*found, *schedules * (how == THREADED)]))
+    if perfect:
+        found += [_alone(perfect[0], "tile", sizes) for sizes in ("[8, 256]", "[32, 32]")]
+    found += [_alone(each, "interchange") for each in perfect if each.inner[0].inner]
+    if how == THREADED:
+        found += _schedules(loop, "guided", *_BALANCING, "dynamic")
+    return list(dict.fromkeys(found))
+
+
+def _schedules(loop: Nest, *schedules: str) -> list[Change]:
+    return [_alone(loop, "schedule", each) for each in schedules]
+
+
+def _for_a_psy_layer(top: Nest, loop: Nest, how: str) -> list[Change]:
+    inline = [_alone(loop, "inline")] if top.scope.startswith("{kernels") else []
+    if how != THREADED:
+        return inline
+    return [_alone(loop, "serial"), *inline, *_schedules(loop, '"dynamic,32"', '"guided,32"')]
+
+
+def _for_threads(top: Nest, loop: Nest, count: Count) -> Iterator[Change]:
+    serial = _alone(top, "serial")
+    guided = _alone(loop, "schedule", "guided")
+    if count.seconds < _SHORT * count.calls:
+        yield from (serial, guided, _alone(loop, "threshold", 16), _alone(loop, "threshold", 64))
+    else:
+        yield from (guided, serial)
+    if count.imbalance > _UNEVEN:
+        yield from _schedules(loop, *_BALANCING)
+    yield from _levels(top, loop)
 
 
 def _is_short(loop: Nest) -> bool:
@@ -91,9 +117,12 @@ def _unrolled(top: Nest, compiler: str) -> list[Change]:
 
 def _vectors(top: Nest, is_exact: bool) -> list[Change]:
     """`simd` on the innermost loops, not counting short ones unless there are no others; and in the callees."""
-    able = [x for x in _walk(top) if (x.is_exact or not is_exact) and not (x is top and top.callees)]
-    long = [x for x in able if not _is_short(x) and all(map(_is_short, x.inner))]
-    own = Change("simd", tuple(_on(each, "simd") for each in long or [x for x in able if not x.inner]))
+    allowed = [loop for loop in _walk(top) if loop.is_exact or not is_exact]
+    if top.callees:
+        allowed = [loop for loop in allowed if loop is not top]
+    long = [loop for loop in allowed if not _is_short(loop) and all(map(_is_short, loop.inner))]
+    chosen = long or [loop for loop in allowed if not loop.inner]
+    own = Change("simd", tuple(_on(loop, "simd") for loop in chosen))
     called = tuple(Hint(source, f"{{routines: '{name}'}}", "simd") for source, name in top.callees if source)
     return [each for each in (own, Change("simd in what it calls", called)) if each.hints]
 

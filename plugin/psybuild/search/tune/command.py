@@ -2,28 +2,34 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from psybuild import files
 from psybuild.errors import PsybuildError, UsageError, counted
-from psybuild.records.probes import Probes, place_of
+from psybuild.records.probes import Nest, Probes, place_of
 from psybuild.search import samples
 from psybuild.search.model import Built, Model, OutOfTimeError, Run, Variant
-from psybuild.search.survey import fault_in, on, serial_run, survey
+from psybuild.search.survey import fault_in, on_threads, serial_run, survey
 from psybuild.search.tune import drift, units
 from psybuild.search.tune.candidates import Hint
-from psybuild.search.tune.climb import Climb
 from psybuild.search.tune.confirmation import Crossover, is_confirmed
+from psybuild.search.tune.hill_climb import HillClimb
 from psybuild.search.tune.site_files import Group, check_is_free, site_files, write_site
-from psybuild.search.tune.units import Unit
+from psybuild.search.tune.units import TunedNest, total_seconds
 
 MAX_RUNS = 40
-_BASELINE, _EACH_NEST, _WHOLE = 3, 3, 6  # numbers of runs; for a comparison, of each side
+# Numbers of runs; for a comparison, of each side.
+_BASELINE = 3
+_EACH_NEST = 3
+_WHOLE = 6
 LEAST_RUNS = 2 + _BASELINE + 2 + 2 * (_EACH_NEST + _WHOLE)
-_LUCK_OF_A_NEST = 0.1
-_SEE_TO_IT = "If only the last digits differ, give --tolerance. Otherwise see to that first, with psybuild measure."
+_SIGNIFICANCE = 0.1
+_ADVICE_ON_A_DIFFERENCE = (
+    "If only the last digits differ, give --tolerance. Otherwise see to that first, with psybuild measure."
+)
 _SHOWN_IN_RECORDS = ("simd", "directive", "interchange", "tile", "inline")
 
 
@@ -53,47 +59,56 @@ class _Tuning:
         self._threads = threads
         self._most_runs = most_runs
         self._survey = found = survey(model, threads)
-        self._told = found.built.told
-        sites = {tree.site for tree in self._told.trees}
+        self._results = found.built.results
+        sites = {tree.site for tree in self._results.trees}
         if len(sites) != 1:
             raise UsageError(f"tuning needs a build with one site, and this has {len(sites)}")
-        if any(files.is_within(os.path.realpath(x), os.path.realpath(into)) for x in (*sites, *self._told.inputs)):
+        used = map(os.path.realpath, (*sites, *self._results.inputs))
+        if any(files.is_within(path, os.path.realpath(into)) for path in used):
             raise UsageError("the build uses this site; tune the one that it extends, or give --into another", into)
         self._serial = serial_run(model, found.serial)
         if fault := fault_in(found.run, self._serial, model):
             serial_run(model, found.serial, self._serial)
-            raise PsybuildError(f"under the site as it stands, {fault}\n{_SEE_TO_IT}")
+            raise PsybuildError(f"under the site as it stands, {fault}\n{_ADVICE_ON_A_DIFFERENCE}")
         self._timers: Probes | None = None
         self._limit = None if found.is_timed_inside else 10 * max(found.run.seconds, self._serial.seconds) + 5
 
     def run(self) -> list[str]:
+        nests = self._hot_nests()
+        if not nests:
+            return ["psybuild: no timed loop is in a file whose script is hints, so there is nothing to tune"]
+        self._timers = replace(self._model.timers, timed=tuple(sorted(each.loops[0] for each in nests)))
+        whole = self._time_baseline(nests)
+        reached = [each for each in nests if min(each.times)]
+        climb = HillClimb(self._model, reached, partial(self._trying, nests), self._run)
+        while self._has_room(2 * (_EACH_NEST + _WHOLE) + 1) and climb.step():
+            pass
+        groups, p_of_nests = self._confirm_nests(climb.units, whole)
+        return self._confirm_whole_runs(groups, p_of_nests) if groups else [self._nothing("no change beat the noise")]
+
+    def _hot_nests(self) -> list[TunedNest]:
         found = self._survey
         model = self._model
         hot = units.hottest(found.built, found.run, found.timed)
-        described = model.must_build(
-            Variant(probes=replace(model.timers, described=tuple(hot))), "with psybuild's timers"
-        )
-        nests = {name: nest for each in described.catalogues for name, nest in each.nests.items()}
-        nested = units.units_of(hot, nests, found.built, found.run, not model.commands.tolerance)
-        if not nested:
-            return ["psybuild: no timed loop is in a file whose script is hints, so there is nothing to tune"]
-        self._timers = replace(model.timers, timed=tuple(sorted(each.loops[0] for each in nested)))
-        baseline = [self._sure(self._variant([]), "as it stands") for _ in range(_BASELINE)]
-        totals = [sum(x.seconds(run) for x in nested) for run in baseline]
-        whole = median(map(found.seconds, baseline))
-        for unit in nested:
-            unit.start([unit.seconds(x) * median(totals) / (y or 1) for x, y in zip(baseline, totals, strict=True)])
-        share = median(totals) / whole
+        describing = Variant(probes=replace(model.timers, described=tuple(hot)))
+        nests: dict[str, Nest] = {}
+        for catalogue in model.must_build(describing, "with psybuild's timers").catalogues:
+            nests |= catalogue.nests
+        return units.units_of(hot, nests, found.built, found.run, not model.commands.tolerance)
+
+    def _time_baseline(self, nests: list[TunedNest]) -> float:
+        """Gives each nest its times under the site as it stands, and returns the time of a whole run."""
+        runs = [self._must_run(self._variant([]), "as it stands") for _ in range(_BASELINE)]
+        totals = [total_seconds(nests, run) for run in runs]
+        usual = median(totals)
+        for nest in nests:
+            nest.start([nest.seconds(run) * usual / (total or 1) for run, total in zip(runs, totals, strict=True)])
+        whole = median(map(self._survey.seconds, runs))
+        share = min(usual / whole, 1)
         print(
-            f"psybuild: tuning {counted(len(nested), 'nest')} with {min(share, 1):.0%} of the time, {on(self._threads)}"
+            f"psybuild: tuning {counted(len(nests), 'nest')} with {share:.0%} of the time, {on_threads(self._threads)}"
         )
-        climb = Climb(
-            model, [x for x in nested if min(x.times)], lambda active: self._trying(nested, active), self._run
-        )
-        while self._has_room(2 * (_EACH_NEST + _WHOLE) + 1) and climb.step():
-            pass
-        groups, luck = self._each_nest(climb.units, whole)
-        return self._whole(groups, luck) if groups else [self._nothing("no change beat the noise")]
+        return whole
 
     def _nothing(self, why: str) -> str:
         return f"psybuild: {why} in {counted(self._model.runs, 'run')}, so nothing is written"
@@ -101,25 +116,24 @@ class _Tuning:
     def _has_room(self, needed: int) -> bool:
         """Whether `--runs` and `--budget` allow this many more runs."""
         model = self._model
-        builds, runs = (
-            [x.seconds for x in model.runner.trials if (" " in x.purpose) == kind] for kind in (False, True)
-        )
+        # A run's purpose is that of its build, with more words.
+        builds = [trial.seconds for trial in model.runner.trials if " " not in trial.purpose]
+        runs = [trial.seconds for trial in model.runner.trials if " " in trial.purpose]
         seconds = 1.2 * (needed * median(runs) + (needed / 2 + 6) * median(builds))
-        return model.runs + needed <= self._most_runs and (
-            not model.deadline or time.monotonic() + seconds < model.deadline
-        )
+        is_in_time = not model.deadline or time.monotonic() + seconds < model.deadline
+        return is_in_time and model.runs + needed <= self._most_runs
 
     def _variant(self, groups: Sequence[Group]) -> Variant:
-        return Variant(probes=self._timers, site=site_files(groups, self._told, self._model.site))
+        return Variant(probes=self._timers, site=site_files(groups, self._results, self._model.site))
 
-    def _trying(self, everything: list[Unit], active: list[Unit]) -> Variant:
+    def _trying(self, everything: list[TunedNest], active: list[TunedNest]) -> Variant:
         return self._variant([Group(each.hints(each in active)) for each in everything])
 
     def _run(self, variant: Variant, what: str) -> Run | str:
         run = self._model.run(variant, self._threads, what, self._limit)
         return run.failure or fault_in(run, self._serial, self._model).partition("\n")[0] or run
 
-    def _sure(self, variant: Variant, what: str) -> Run:
+    def _must_run(self, variant: Variant, what: str) -> Run:
         self._model.must_build(variant, what)
         run = self._run(variant, what)
         if isinstance(run, str):
@@ -131,51 +145,57 @@ class _Tuning:
         runs: tuple[list[Run], list[Run]] = [], []
         for side in ([1, 0, 0, 1] * count)[: 2 * count]:
             name, variant = list(variants.items())[side]
-            runs[side].append(self._sure(variant, f"{what}, {name}"))
+            runs[side].append(self._must_run(variant, f"{what}, {name}"))
         return runs
 
-    def _each_nest(self, units: list[Unit], whole: float) -> tuple[list[Group], float]:
+    def _confirm_nests(self, units: list[TunedNest], whole: float) -> tuple[list[Group], float]:
         """The changes that win on fresh runs, and the p-value of all the changes together."""
-        sides = drift.halves([each for each in units if each.kept])
+        changed = [each for each in units if each.kept]
+        sides = drift.halves(changed)
         if not sides[0]:
             return [], 1
-        variants = [self._variant([Group(each.hints()) for each in side]) for side in sides]
+        variants = [self._trying(side, []) for side in sides]
         builds = [self._model.must_build(each, "with the changes together") for each in variants]
         named = dict(zip(("one half tuned", "the other half"), variants, strict=True))
         crossover = Crossover(units, sides, self._in_turns(named, _EACH_NEST, "testing each nest"))
         groups = []
-        for unit in (each for each in units if each.kept):
+        for unit in changed:
             old, new = crossover.times(unit)
             gain = median(old) - median(new)
-            if samples.p_value_by_ranks(new, old) <= _LUCK_OF_A_NEST and gain >= 0.002 * whole:
+            if samples.mann_whitney(new, old) <= _SIGNIFICANCE and gain >= 0.002 * whole:
                 comment = f"{unit.label}: {median(old):.3g} s to {median(new):.3g} s, {gain / whole:.1%} of the run"
-                groups.append(Group(tuple(filter(_followed_in(builds[unit in sides[1]]), unit.hints())), comment))
+                built = builds[1] if unit in sides[1] else builds[0]
+                followed = tuple(hint for hint in unit.hints() if _is_followed(hint, built))
+                groups.append(Group(followed, comment))
         return groups, crossover.p_value()
 
-    def _whole(self, groups: list[Group], luck_of_the_nests: float) -> list[str]:
+    def _confirm_whole_runs(self, groups: list[Group], p_of_nests: float) -> list[str]:
         """Writes the site if whole runs confirm it. Only they can show that a nest's gain is not another's loss."""
-        self._timers = self._timers if self._survey.is_timed_inside else None
-        count = _WHOLE + 2 * max((more for more in (1, 2) if self._has_room(2 * (_WHOLE + 2 * more))), default=0)
-        runs = self._in_turns({"before": self._variant([]), "tuned": self._variant(groups)}, count, "confirming")
+        if not self._survey.is_timed_inside:
+            self._timers = None
+        affordable = [count for count in (_WHOLE + 2, _WHOLE + 4) if self._has_room(2 * count)]
+        variants = {"before": self._variant([]), "tuned": self._variant(groups)}
+        runs = self._in_turns(variants, max(affordable, default=_WHOLE), "confirming")
         old, new = (list(map(self._survey.seconds, each)) for each in runs)
         share, least, most = samples.ratio(new, old)
-        if not is_confirmed(new, old, luck_of_the_nests):
+        if not is_confirmed(new, old, p_of_nests):
             return [self._nothing(f"the changes together took {share:.2f} of the time, which did not beat the noise,")]
-        times = f"{median(old):.3g} s to {median(new):.3g} s {on(self._threads)}"
+        times = f"{median(old):.3g} s to {median(new):.3g} s {on_threads(self._threads)}"
         gain = f"{times}: {1 - share:.0%} off ({1 - most:.0%} to {1 - least:.0%})"
-        write_site(site_files(groups, self._told, self._into, f"# {gain}\n"), self._into)
+        write_site(site_files(groups, self._results, self._into, f"# {gain}\n"), self._into)
         done = f"psybuild: {gain}, in {counted(self._model.runs, 'run')}; build with the site {files.shown(self._into)}"
-        return [*(f"{x.comment}: {', '.join(dict.fromkeys(hint.kind for hint in x.hints))}" for x in groups), done]
+        return [*map(_summary, groups), done]
 
 
-def _followed_in(built: Built) -> Callable[[Hint], bool]:
-    """A predicate for whether the build applied a hint. Kinds that records do not show count as applied."""
+def _summary(group: Group) -> str:
+    kinds = dict.fromkeys(hint.kind for hint in group.hints)
+    return f"{group.comment}: {', '.join(kinds)}"
 
-    def is_followed(hint: Hint) -> bool:
-        record = built.told.record(hint.source)
-        steps = (x for x in (record.transformations if record else ()) if (x.name, x.outcome) == (hint.kind, "applied"))
-        lines = {(target.line, f"{{routines: '{target.routine}'}}") for step in steps for target in step.targets}
-        own = place_of(hint.loop).line if hint.loop else 0
-        return hint.kind not in _SHOWN_IN_RECORDS or any(own == x or hint.scope == y for x, y in lines)
 
-    return is_followed
+def _is_followed(hint: Hint, built: Built) -> bool:
+    """Whether the build applied a hint. Kinds that records do not show count as applied."""
+    if hint.kind not in _SHOWN_IN_RECORDS:
+        return True
+    line = place_of(hint.loop).line if hint.loop else 0
+    targets = (target for step in built.applied(hint.source, hint.kind) for target in step.targets)
+    return any(target.line == line or hint.scope == f"{{routines: '{target.routine}'}}" for target in targets)

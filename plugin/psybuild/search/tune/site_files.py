@@ -23,22 +23,34 @@ class Group:
     comment: str = ""
 
 
-def site_files(groups: Iterable[Group], told: BuildResults, directory: str, note: str = "") -> dict[str, str]:
+def site_files(groups: Iterable[Group], results: BuildResults, directory: str, note: str = "") -> dict[str, str]:
     """The text of each file of a tuned site in `directory`, which extends the site that the build used."""
-    base = told.trees[0].site
+    base = results.trees[0].site
     made = {"site.yaml": f"{note}extends: {_named(base, directory)}\n"}
     written: set[tuple[str, str, str]] = set()
     for group in groups:
-        by_source: dict[str, dict[str, dict[str, str]]] = {}
-        for hint in (x for x in group.hints if (x.source, x.scope, x.kind) not in written):
-            by_source.setdefault(hint.source, {}).setdefault(hint.scope, {})[hint.kind] = hint.value
-        written |= {(each.source, each.scope, each.kind) for each in group.hints}
-        for source, scopes in by_source.items():
-            seen = told.files[source]
-            name = f"{seen.mode}/{source.rpartition('.')[0]}.yaml"
-            made.setdefault(name, f"- include: {_named(seen.script or '', os.path.dirname(f'{directory}/{name}'))}\n")
-            made[name] += "\n" + f"# {group.comment}\n" * bool(group.comment) + "".join(_rules(scopes))
+        fresh = [hint for hint in group.hints if hint.key not in written]
+        written.update(hint.key for hint in fresh)
+        for source, scopes in _by_source_and_scope(fresh).items():
+            file = results.files[source]
+            name = f"{file.mode}/{source.rpartition('.')[0]}.yaml"
+            if name not in made:
+                included = _named(file.script or "", os.path.dirname(f"{directory}/{name}"))
+                made[name] = f"- include: {included}\n"
+            made[name] += "\n"
+            if group.comment:
+                made[name] += f"# {group.comment}\n"
+            made[name] += "".join(_rules(scopes))
     return made
+
+
+def _by_source_and_scope(hints: list[Hint]) -> dict[str, dict[str, dict[str, str]]]:
+    """The value of each kind of hint."""
+    grouped: dict[str, dict[str, dict[str, str]]] = {}
+    for hint in hints:
+        scopes = grouped.setdefault(hint.source, {})
+        scopes.setdefault(hint.scope, {})[hint.kind] = hint.value
+    return grouped
 
 
 def _rules(scopes: dict[str, dict[str, str]]) -> Iterator[str]:
@@ -73,9 +85,10 @@ def check_is_free(into: str) -> list[str]:
         raise UsageError("--into names this, which is not a directory", into)
     found = [f"{into}/{prefix}{name}" for prefix, names in walk(into) for name in names] if os.path.isdir(into) else []
     parts = [path for path in found if path.endswith((".yaml", ".py"))]
-    for path in (each for each in parts if not _is_ours(each)):
-        message = "psybuild did not write this, or it has been edited since; give --into another directory"
-        raise UsageError(message, files.shown(path))
+    for path in parts:
+        if not _is_ours(path):
+            message = "psybuild did not write this, or it has been edited since; give --into another directory"
+            raise UsageError(message, files.shown(path))
     return parts
 
 

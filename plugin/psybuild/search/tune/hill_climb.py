@@ -8,17 +8,17 @@ from psybuild.errors import counted
 from psybuild.records.probes import place_of, source_of
 from psybuild.search.model import Built, Model, Run, Variant
 from psybuild.search.tune.drift import leave_controls, slowdown
-from psybuild.search.tune.units import Unit, usual_time
+from psybuild.search.tune.units import TunedNest, total_seconds, usual_time
 
 _BUILDS_A_ROUND = 4  # rebuilds let a round replace the changes that leave the Fortran as it was
 
 
-class Climb:
+class HillClimb:
     def __init__(
         self,
         model: Model,
-        units: list[Unit],
-        variant: Callable[[list[Unit]], Variant],
+        units: list[TunedNest],
+        variant: Callable[[list[TunedNest]], Variant],
         run: Callable[[Variant, str], Run | str],
     ) -> None:
         """`variant` gives the build in which some units try their changes. `run` gives a message if a run is faulty."""
@@ -26,11 +26,11 @@ class Climb:
         self.units = units
         self._variant = variant
         self._run = run
-        self._suspects: list[list[Unit]] = []  # groups of which some change broke the build or the answers
+        self._suspects: list[list[TunedNest]] = []  # groups of which some change broke the build or the answers
         built = model.build(variant([]))
         self._violations = _violations(built)
         for unit in units:
-            unit.forms[_form(unit, built, False)] = None
+            unit.fingerprints[_fingerprint(unit, built, False)] = None
 
     def step(self) -> bool:
         """Does one round, with at most one run. Returns False if there is nothing left to try."""
@@ -42,9 +42,7 @@ class Climb:
             if built.failed or _violations(built) - self._violations:
                 self._blame(active, "it fails to build" if built.failed else "the verifier finds a fault")
                 return True
-            idle = [
-                each for each in active if each.forms.setdefault(_form(each, built, True), each.trying) != each.trying
-            ]
+            idle = [each for each in active if not _note_fingerprint(each, built)]
             is_worth_a_run = usual_time(idle) < 0.3 * usual_time(active)
             if is_worth_a_run or (not left and len(idle) < len(active)):
                 self._try(active, idle)
@@ -54,7 +52,7 @@ class Climb:
                 unit.tries = []
         return True
 
-    def _choose(self) -> list[Unit]:
+    def _choose(self) -> list[TunedNest]:
         """Gives each free unit its next change, and returns the units that are trying one.
 
         A fusion needs both nests: the other one tries nothing meanwhile.
@@ -66,18 +64,21 @@ class Climb:
                 unit.waiting = unit.near_misses
                 unit.near_misses = []
             for change in unit.waiting:
-                partner = next((each for each in self.units if each.loops[0] == change.takes_in), None)
-                if not change.takes_in or (partner and not partner.trying and not partner.kept):
+                partner = self._starting_with(change.fuses_with)
+                if not change.fuses_with or (partner and not partner.trying and not partner.kept):
                     unit.trying = change
                     unit.tries = []
                     unit.waiting.remove(change)
                     break
         return [each for each in self.units if each.trying]
 
-    def _partner(self, unit: Unit) -> Unit | None:
-        return next((each for each in self.units if unit.trying and each.loops[0] == unit.trying.takes_in), None)
+    def _partner(self, unit: TunedNest) -> TunedNest | None:
+        return self._starting_with(unit.trying.fuses_with) if unit.trying else None
 
-    def _blame(self, active: list[Unit], why: str) -> None:
+    def _starting_with(self, loop: str) -> TunedNest | None:
+        return next((each for each in self.units if each.loops[0] == loop), None)
+
+    def _blame(self, active: list[TunedNest], why: str) -> None:
         """Splits a failing group of changes in two to be tried again, or drops a single change that fails."""
         if active[1:]:
             self._suspects += [active[len(active) // 2 :], active[: len(active) // 2]]
@@ -85,7 +86,7 @@ class Climb:
             print(f"    {active[0].label}: {change.name} is dropped, as {why}", flush=True)
             active[0].trying = None
 
-    def _try(self, active: list[Unit], idle: list[Unit]) -> None:
+    def _try(self, active: list[TunedNest], idle: list[TunedNest]) -> None:
         run = self._run(self._variant(active), f"trying {counted(len(active) - len(idle), 'change')}")
         live = [each for each in active if each not in idle]
         for unit in idle:
@@ -101,17 +102,19 @@ class Climb:
             self._judge(unit, partner, run, slower)
         return None
 
-    def _judge(self, unit: Unit, partner: Unit | None, run: Run, slower: float) -> None:
+    def _judge(self, unit: TunedNest, partner: TunedNest | None, run: Run, slower: float) -> None:
         """Records a change's time, and keeps the change once it has been faster twice. Fresh runs confirm it later."""
         change = unit.trying
-        both = [unit, *filter(None, [partner])]
+        both = [unit, partner] if partner else [unit]
         assert change
-        unit.tries.append(sum(each.seconds(run) for each in both) / slower)
+        unit.tries.append(total_seconds(both, run) / slower)
         before = usual_time(both)
         wins = [each for each in unit.tries if 0 < each < before * (1 - unit.margin)]
         if len(wins) == 2:
             print(f"    {unit.label}: {change.name} takes {1 - median(wins) / before:.0%} off", flush=True)
-            unit.kept, unit.times, unit.trying = [*unit.kept, change], unit.tries, None
+            unit.kept = [*unit.kept, change]
+            unit.times = unit.tries
+            unit.trying = None
             if partner:
                 unit.loops += partner.loops
                 unit.baseline = tuple(map(add, unit.baseline, partner.baseline))
@@ -124,25 +127,31 @@ class Climb:
             unit.trying = None
 
 
-def _form(unit: Unit, built: Built, is_trying: bool) -> object:
+def _note_fingerprint(unit: TunedNest, built: Built) -> bool:
+    """Records the Fortran that a unit's change gives. Returns False if an earlier change, or none, gave the same."""
+    first_change = unit.fingerprints.setdefault(_fingerprint(unit, built, True), unit.trying)
+    return first_change == unit.trying
+
+
+def _fingerprint(unit: TunedNest, built: Built, is_trying: bool) -> object:
     """A fingerprint of the unit's generated Fortran, to detect changes that have no effect."""
-    called = {each.source for each in unit.hints(is_trying) if not each.loop}
-    routines = {each.scope.split("'")[1] for each in unit.hints(is_trying) if not each.loop}
-    steps = (x for source in sorted(called) if (record := built.told.record(source)) for x in record.transformations)
-    vectors = [
-        x.targets for x in steps if (x.name, x.outcome) == ("simd", "applied") and x.targets[0].routine in routines
-    ]
-    own = built.told.record(source_of(unit.loops[0]))
-    line = place_of(unit.loops[0]).line
-    inlined = [
-        x.targets
-        for x in (own.transformations if own else ())
-        if (x.name, x.outcome) == ("inline", "applied") and x.targets[0].line == line
-    ]
-    return tuple(built.loops[each].digest for each in unit.loops if each in built.loops), tuple(vectors), tuple(inlined)
+    on_callees = [hint for hint in unit.hints(is_trying) if not hint.loop]
+    callees = {hint.scope.split("'")[1] for hint in on_callees}
+    vectorised = []
+    for source in sorted({hint.source for hint in on_callees}):
+        vectorised += [step.targets for step in built.applied(source, "simd") if step.targets[0].routine in callees]
+    outermost = unit.loops[0]
+    line = place_of(outermost).line
+    inlined = [step.targets for step in built.applied(source_of(outermost), "inline") if step.targets[0].line == line]
+    digests = [built.loops[each].digest for each in unit.loops if each in built.loops]
+    return tuple(digests), tuple(vectorised), tuple(inlined)
 
 
 def _violations(built: Built) -> set[object]:
-    records = ((name, built.told.record(name)) for name in built.told.files)
-    found = ((name, x) for name, record in records if record for x in record.findings)
-    return {(name, x.check, x.routine, x.variable) for name, x in found if x.verdict == "violation" and not x.waived}
+    found: set[object] = set()
+    for name in built.results.files:
+        record = built.results.record(name)
+        for finding in record.findings if record else ():
+            if finding.verdict == "violation" and not finding.waived:
+                found.add((name, finding.check, finding.routine, finding.variable))
+    return found

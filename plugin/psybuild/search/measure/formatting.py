@@ -13,24 +13,32 @@ from psybuild.search.measure.promises import BROKEN
 
 
 def tested(threads: list[int], backwards: int, tolerance: float) -> str:
-    counts = f"{', '.join(map(str, threads[:-1]))} and " * bool(threads[1:]) + counted(threads[-1], "thread")
-    worst = f", and with {counted(backwards, 'parallel loop')} run backwards" * bool(backwards)
-    return f"The answers are the serial ones{f' to within {tolerance:g}' * bool(tolerance)} on {counts}{worst}."
+    *fewer, most = threads
+    text = "The answers are the serial ones"
+    if tolerance:
+        text += f" to within {tolerance:g}"
+    text += " on "
+    if fewer:
+        text += f"{', '.join(map(str, fewer))} and "
+    text += counted(most, "thread")
+    if backwards:
+        text += f", and with {counted(backwards, 'parallel loop')} run backwards"
+    return f"{text}."
 
 
-def blamed(loop: str, told: BuildResults, fault: str) -> str:
+def blamed(loop: str, results: BuildResults, fault: str) -> str:
     place = place_of(loop)
     what = f"the loop of {kernel_of(loop)}" if kernel_of(loop) else "this loop"
     message = f"the iterations of {what} depend on their order: run backwards, {fault}"
     advice = "If it is a sum, and only the last digits differ, give --tolerance."
-    return f"{diagnostic('error', message, _path(told, source_of(loop), place.file), place.line)}\n{advice}"
+    return f"{diagnostic('error', message, _path(results, source_of(loop), place.file), place.line)}\n{advice}"
 
 
-def _path(told: BuildResults, source: str, file: str) -> str:
-    return files.shown(os.path.normpath(os.path.join(told.files[source].root, file)))
+def _path(results: BuildResults, source: str, file: str) -> str:
+    return files.shown(os.path.normpath(os.path.join(results.files[source].root, file)))
 
 
-def lines(found: Measurement, told: BuildResults, top: int) -> Iterator[str]:
+def lines(found: Measurement, results: BuildResults, top: int) -> Iterator[str]:
     yield found.fault or found.answers
     if found.timings:
         yield from ("", *_table(found))
@@ -40,17 +48,20 @@ def lines(found: Measurement, told: BuildResults, top: int) -> Iterator[str]:
         yield "No loop was timed: none is long enough, or the run cannot write to the directory that --state names."
     for loop in found.loops[:top]:
         how = "" if loop.how == TRANSFER else f" is {loop.how}"
-        place = f"{_path(told, loop.source, loop.file)}:{loop.line}"
+        place = f"{_path(results, loop.source, loop.file)}:{loop.line}"
         yield f"{place}: {loop.share:.0%}, {loop.seconds:.3g} s: {loop.label}{how}"
         yield f"    {loop.detail}"
-        yield from [f"    this hint would lift that, if {loop.promise}:", f"    {loop.hint}"] * bool(loop.hint)
+        if loop.hint:
+            yield f"    this hint would lift that, if {loop.promise}:"
+            yield f"    {loop.hint}"
     if found.promises:
         yield from ("", "Promises and facts, on this input:")
     for each in found.promises:
-        message = f"{each.subject}: {each.outcome}" + f", {each.detail}" * bool(each.detail)
-        yield diagnostic(
-            "error" if each.outcome == BROKEN else "note", message, _path(told, each.source, each.file), each.line
-        )
+        message = f"{each.subject}: {each.outcome}"
+        if each.detail:
+            message += f", {each.detail}"
+        severity = "error" if each.outcome == BROKEN else "note"
+        yield diagnostic(severity, message, _path(results, each.source, each.file), each.line)
 
 
 def _table(found: Measurement) -> Iterator[str]:
