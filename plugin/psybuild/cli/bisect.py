@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    command = args.command[args.command[:1] == ["--"] :]
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise UsageError("give the command that builds and tests, as in: psybuild bisect 'make && ./check'")
     if os.environ.get(VARIABLE):

@@ -29,5 +29,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _size(amount: int) -> str:
-    unit, scale = next(((unit, 10**power) for unit, power in (("G", 9), ("M", 6)) if amount >= 10**power), ("k", 1000))
-    return f"{amount / scale:.1f} {unit}B"
+    if amount >= 10**9:
+        return f"{amount / 10**9:.1f} GB"
+    if amount >= 10**6:
+        return f"{amount / 10**6:.1f} MB"
+    return f"{amount / 1000:.1f} kB"

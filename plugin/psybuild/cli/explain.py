@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from psybuild import files
@@ -57,43 +57,65 @@ def _left_alone(planned: Plan, name: str) -> Iterator[str]:
 
 
 def _explain(workspace: Workspace, job: Job, verbose: bool, here: str) -> Iterator[str]:
-    def short(text: str) -> str:
-        return text.replace(here.rstrip("/") + "/", "") if here != "/" else text
+    def shortened(lines: Iterable[str]) -> list[str]:
+        return [line if here == "/" else line.replace(here.rstrip("/") + "/", "") for line in lines]
 
     planned = workspace.plan
     built = workspace.state.built.get(job.base, Built())
     yield f"{job.name} ({job.mode} mode, site {planned.site.name}, {planned.compiler})"
-    yield short(f"  script: {job.choice.path or 'none'}, because {job.choice.reason}")
-    if job.adjoint:
-        yield from (short(f"  patch of the {what}: {path}") for what, path in patches_of(planned.site, job).items())
-    elif not job.switch:
-        for site, candidate, _ in planned.selection.scripts.candidates(job.mode, job.name):
-            present = [
-                path for path in (f"{site}/{candidate}{end}" for end in (".py", ".yaml")) if os.path.exists(path)
-            ]
-            verdict = "absent" if not present else "chosen" if present[0] == job.choice.path else "passed over"
-            yield short(f"    {verdict + ':':13}{present[0] if present else f'{site}/{candidate}.py'}")
-    yield short(f"  last rebuilt because {built.why}" if built.why else "  it has not been built")
+    yield from shortened(_script(planned, job))
+    yield from shortened([f"  last rebuilt because {built.why}" if built.why else "  it has not been built"])
     try:
         key = Commands(workspace).key(job, workspace.texts.text(job.source))
         stale = why_stale(workspace, job, key)
     except PsybuildError as error:
-        yield short(f"  now: it cannot be preprocessed: {error}")
+        yield from shortened([f"  now: it cannot be preprocessed: {error}"])
         return
-    yield short(f"  now: it would rebuild because {stale}" if stale else "  now: up to date")
+    yield from shortened([f"  now: it would rebuild because {stale}" if stale else "  now: up to date"])
     if verbose:
-        yield "  it depends on:"
-        read = [("file", path, value) for path, value in workspace.texts.text(job.source).inputs.items()]
-        for kind, subject, value in [*read, *built.key, *built.facts]:
-            yield short(f"    {workspace.world.describe(kind, subject)}: {value or 'none'}")
+        yield from shortened(_dependencies(workspace, job, built))
+    yield from _equal_command(workspace, job)
+
+
+def _script(planned: Plan, job: Job) -> Iterator[str]:
+    """The script that a file got, and its patches or the other places where a script was looked for."""
+    yield f"  script: {job.choice.path or 'none'}, because {job.choice.reason}"
+    if job.adjoint:
+        for what, path in patches_of(planned.site, job).items():
+            yield f"  patch of the {what}: {path}"
+    elif not job.switch:
+        for site, candidate, _ in planned.selection.scripts.candidates(job.mode, job.name):
+            yield _candidate(f"{site}/{candidate}", job.choice.path)
+
+
+def _candidate(stem: str, chosen: str | None) -> str:
+    for path in (f"{stem}.py", f"{stem}.yaml"):
+        if os.path.exists(path):
+            verdict = "chosen:" if path == chosen else "passed over:"
+            return f"    {verdict:13}{path}"
+    return f"    {'absent:':13}{stem}.py"
+
+
+def _dependencies(workspace: Workspace, job: Job, built: Built) -> Iterator[str]:
+    yield "  it depends on:"
+    read = [("file", path, value) for path, value in workspace.texts.text(job.source).inputs.items()]
+    for kind, subject, value in [*read, *built.key, *built.facts]:
+        yield f"    {workspace.world.describe(kind, subject)}: {value or 'none'}"
+
+
+def _equal_command(workspace: Workspace, job: Job) -> Iterator[str]:
     if job.rules is not None:
         yield "  its hints are followed on the text, so no psyclone command equals it"
         return
     modules: tuple[str, ...] = ()
     with suppress(OSError, ValueError):
-        modules = codec.loads(Record, files.read(f"{planned.out}/{job.record}")).modules
-    modules = modules or workspace.library.kernels_named_in(job.source) * (job.mode == "psykal")
-    directory = f"{workspace.private}/explain"
-    differs = " (without the switch)" if job.switch else " (without the patches)" if job.adjoint else ""
-    yield f"  the equal command{differs}:"
-    yield f"    {command_by_hand(workspace, job, modules, f'{directory}/{job.base}')}"
+        modules = codec.loads(Record, files.read(f"{workspace.plan.out}/{job.record}")).modules
+    if not modules and job.mode == "psykal":
+        modules = workspace.library.kernels_named_in(job.source)
+    if job.switch:
+        yield "  the equal command (without the switch):"
+    elif job.adjoint:
+        yield "  the equal command (without the patches):"
+    else:
+        yield "  the equal command:"
+    yield f"    {command_by_hand(workspace, job, modules, f'{workspace.private}/explain/{job.base}')}"

@@ -70,23 +70,23 @@ def run(args: argparse.Namespace) -> int:
     files = list(dict.fromkeys(args.files))
     seen: dict[str, set[object]] = {file: set() for file in files}
     sources = _read_all(files, args, (OPENMP,))
-    settings = (
-        load_site(args.site, [os.getcwd()], identify(split_words(args.fc, "--fc")).identity).settings
-        if args.site
-        else Settings()
-    )
+    settings = Settings()
+    if args.site:
+        compiler = identify(split_words(args.fc, "--fc")).identity
+        settings = load_site(args.site, [os.getcwd()], compiler).settings
     verifications = _verify(sources, args, settings, (OPENMP,), seen)
     complete = len(verifications) == len(files)
     for macros in other_builds([source.written for source in sources], args.macros) if complete else ():
         others = _read_all(files, args, macros)
         more = _verify(others, args, settings, macros, seen)
-        verifications = verifications + more
+        verifications += more
         complete = complete and len(more) == len(files)
     if verifications and not args.quiet:
         print(f"psybuild: {render.totals(*verifications)}")
     if not complete:
         return UsageError.exit_status
-    return int(any(each.verdict == VIOLATION or (args.strict and each.verdict == NOT_PROVEN) for each in verifications))
+    failing = (VIOLATION, NOT_PROVEN) if args.strict else (VIOLATION,)
+    return int(any(each.verdict in failing for each in verifications))
 
 
 def _read_all(files: list[str], args: argparse.Namespace, macros: tuple[str, ...]) -> list[_Source]:
@@ -147,18 +147,20 @@ def _verify(
         if args.verbose:
             shown.append((_LAST, list(render.detail_lines(found, where))))
     for _, lines in sorted(shown, key=lambda each: each[0]):
-        print(*lines, sep="\n", end="\n" * bool(lines))
+        for line in lines:
+            print(line)
     return verifications
 
 
 def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
     """Turn waived findings into notes, and drop the verdict of any checked item that has no other finding."""
-    reasons = {x: waiver.reason for x in found.findings for waiver in waivers[::-1] if waiver.covers(x)}
-    findings = tuple(
-        replace(x, verdict=NOTE, message=f"{x.message} (waived: {reasons[x]})", fix="") if x in reasons else x
-        for x in found.findings
-    )
-    touched = {(x.routine, x.loop_line) for x in reasons}
+    findings = []
+    touched = set()
+    for finding in found.findings:
+        if waiver := next((each for each in waivers if each.covers(finding)), None):
+            touched.add((finding.routine, finding.loop_line))
+            finding = replace(finding, verdict=NOTE, message=f"{finding.message} (waived: {waiver.reason})", fix="")
+        findings.append(finding)
     checked = []
     for item in found.checked:
         left = {x.verdict for x in findings if (x.routine, x.loop_line) == (item.routine, item.line)} - {NOTE}
@@ -166,7 +168,7 @@ def _waived(found: Verification, waivers: list[Waiver]) -> Verification:
             checked.append(item)
         elif left:
             checked.append(replace(item, verdict=worst(left)))
-    return replace(found, findings=findings, checked=tuple(checked))
+    return replace(found, findings=tuple(findings), checked=tuple(checked))
 
 
 def _place(source: _Source, original: _Source | None, line: int, in_original: bool) -> Place:

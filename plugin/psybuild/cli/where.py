@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
         if len(listings) > 1:
             raise UsageError(f"may be any of {', '.join(files.shown(each.path) for each in listings)}", name)
         if origin := known.origin(name, number):
-            emit([f"{origin.path}:{origin.line}" + f" [{origin.context}]" * bool(origin.context)], None)
+            context = f" [{origin.context}]" if origin.context else ""
+            emit([f"{origin.path}:{origin.line}{context}"], None)
         else:
             count = len(listings[0].lines())
             why = (

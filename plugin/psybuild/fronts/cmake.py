@@ -9,6 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import starmap
+from typing import NamedTuple
 
 from psybuild import files
 from psybuild.build.output.stack_flags import file_of_flags
@@ -24,6 +26,14 @@ from psybuild.fronts.step import Commands, Manifest, in_its_project, load_manife
 _RUNTIME = re.compile(r"-(fopenmp|fopenacc|qopenmp|fiopenmp|foffload|-offload|flto|fsanitize|mp\b|acc\b|gpu=|[lL]).*")
 _ESCAPES = {">": "$<ANGLE-R>", ",": "$<COMMA>", ";": "$<SEMICOLON>"}
 _DIRECTIVE = re.compile(rb"(?m)^#[ \t]*(?:if|include|define)")
+
+
+class _Original(NamedTuple):
+    """A source that is replaced, and how the flags of its generated file differ from its own."""
+
+    source: str
+    added: str
+    own: str
 
 
 def read_description(path: str) -> dict[str, list[str]]:
@@ -42,6 +52,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
     target, planned = configure(with_generated_roots(target, binary, build_root))
     declared = declare(planned, target.remarks)
     common = without(planned.compile_flags, declared.quiet_flags)
+    needs_launcher = target.remarks and planned.toolchain.family.remarks_stray
     lists: dict[str, Iterable[str]] = {
         "sources": declared.outputs,
         "replaced": declared.replaced,
@@ -54,7 +65,7 @@ def answer(target: Target, description: dict[str, list[str]], stem: str) -> None
         "late_flags": [file_of_flags("").lstrip("/")] if declared.has_late_flags else [],
         "spared": _needing_recursion(planned),
         "spared_options": planned.toolchain.family.recursive_flag.split(),
-        "launcher": ["remarks", f"--out={build_root}"] * (target.remarks and planned.toolchain.family.remarks_stray),
+        "launcher": ["remarks", f"--out={build_root}"] if needs_launcher else [],
         "link_options": _options(declared.link_flags),
         "runtime_options": _options(list(filter(_RUNTIME.fullmatch, declared.link_flags))),
     }
@@ -97,7 +108,7 @@ def step(stem: str, out: str, configuration: str) -> int:
     manifest = load_manifest(f"{stem}.json")
     target = manifest.target
     compiles = list(fortran_compiles(manifest.build_root, configuration))
-    commands, strangers = _commands(manifest, compiles, stem, out)
+    commands, unlisted = _commands(manifest, compiles, stem, out)
     objects = (os.path.splitext(each.object)[0] for each in compiles if each.target == target.name)
     current = dict.fromkeys(map(glob.escape, objects), str(target.remarks))
 
@@ -105,7 +116,7 @@ def step(stem: str, out: str, configuration: str) -> int:
         if declare(planned, target.remarks) != manifest.declared:
             manifest.expire()
         for source in planned.sources:
-            if source.path in strangers and planned.selection.decide(source.name, source.path)[0]:
+            if source.path in unlisted and planned.selection.decide(source.name, source.path)[0]:
                 raise UsageError(
                     f"the site transforms this file, but '{target.name}' gets it through a generator expression or"
                     " another target's INTERFACE_SOURCES, where it cannot be replaced; list it plainly, or exclude it",
@@ -121,32 +132,43 @@ def step(stem: str, out: str, configuration: str) -> int:
 def _commands(manifest: Manifest, compiles: list[Compile], stem: str, out: str) -> tuple[Commands, set[str]]:
     """The flags of the target's sources and of those that it links, and the sources that the rules never saw."""
     name = manifest.target.name
+    own_files = manifest.target.request.files or ()
     directory = os.path.dirname(stem)
-    originals: dict[str, tuple[str, str, str]] = {}  # by the generated file
+    originals: dict[str, _Original] = {}  # by the generated file
     quiet: dict[str, tuple[str, ...]] = {}  # by the other target whose site adds them
     for each in (*manifest.linked, name):
-        if os.path.exists(f"{directory}/{each}.json"):
-            theirs = manifest if each == name else load_manifest(f"{directory}/{each}.json")
-            tree = theirs.target.request.out + out.removeprefix(manifest.target.request.out)
-            quiet[each] = () if each == name else theirs.declared.quiet_flags
-            forms = read_description(f"{directory}/{each}.forms")
-            for form in zip(forms["source"], forms["added"], forms["own"], strict=True):
-                originals |= {f"{tree}/{output}": form for output in theirs.declared.outputs.get(form[0], ())}
+        if not os.path.exists(f"{directory}/{each}.json"):
+            continue
+        theirs = manifest if each == name else load_manifest(f"{directory}/{each}.json")
+        tree = theirs.target.request.out + out.removeprefix(manifest.target.request.out)
+        quiet[each] = () if each == name else theirs.declared.quiet_flags
+        originals |= _originals(theirs, tree, f"{directory}/{each}.forms")
     commands: Commands = {}
-    strangers = set()
+    unlisted = set()
     for compile in sorted(compiles, key=lambda compile: compile.target == name):
-        if compile.path in originals:
-            source, added, own = originals[compile.path]
-            if compile.target == name or source not in (manifest.target.request.files or ()):
+        is_own = compile.target == name
+        if original := originals.get(compile.path):
+            if is_own or original.source not in own_files:
                 flags = without(compile.flags, quiet.get(compile.target, ()))
-                commands[source] = _as_for_the_source(flags, source, added, own)
-        elif compile.target in (name, *manifest.linked) and not files.is_within(compile.path, out):
+                commands[original.source] = _as_for_the_source(flags, *original)
+        elif (is_own or compile.target in manifest.linked) and not files.is_within(compile.path, out):
             commands[compile.path] = compile.flags
-            if compile.target == name and compile.path not in (manifest.target.request.files or ()):
-                strangers.add(compile.path)
-    if missing := next((source for source in manifest.declared.replaced if source not in commands), None):
-        raise UsageError(f"compile_commands.json has no command for this file of '{name}'; run cmake again", missing)
-    return commands, strangers
+            if is_own and compile.path not in own_files:
+                unlisted.add(compile.path)
+    for source in manifest.declared.replaced:
+        if source not in commands:
+            raise UsageError(f"compile_commands.json has no command for this file of '{name}'; run cmake again", source)
+    return commands, unlisted
+
+
+def _originals(manifest: Manifest, tree: str, forms_file: str) -> dict[str, _Original]:
+    """The source of each file that a target generates in `tree`."""
+    forms = read_description(forms_file)
+    found = {}
+    for original in starmap(_Original, zip(forms["source"], forms["added"], forms["own"], strict=True)):
+        for output in manifest.declared.outputs.get(original.source, ()):
+            found[f"{tree}/{output}"] = original
+    return found
 
 
 def _as_for_the_source(flags: tuple[str, ...], source: str, added: str, own: str) -> tuple[str, ...]:

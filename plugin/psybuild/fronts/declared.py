@@ -47,7 +47,8 @@ class Declared:
 
 def declare(planned: Plan, remarks: bool) -> Declared:
     # A transformed hand-written PSy layer may have the name of the one that it replaces.
-    owners = {name: job.path for job in sorted(planned.jobs, key=lambda j: not j.psy_override) for name in job.declared}
+    overrides_first = sorted(planned.jobs, key=lambda job: not job.psy_override)
+    owners = {name: job.path for job in overrides_first for name in job.declared}
     outputs: dict[str, tuple[str, ...]] = {}
     for name, path in sorted(owners.items()):
         outputs[path] = (*outputs.get(path, ()), name)
@@ -76,9 +77,13 @@ def with_generated_roots(target: Target, binary: str, build_root: str) -> Target
     mirrors = [os.path.normpath(os.path.join(binary, os.path.relpath(root, target.directory))) for root in roots]
     known = [*roots, *(path for path in (*mirrors, binary, build_root) if files.is_within(path, build_root))]
     paths = (files.absolute(path, target.directory) for path in request.files or () if is_fortran(path))
-    nearest = {max((root for root in known if files.is_within(path, root)), key=len, default="") for path in paths}
+    nearest = {_innermost_root(path, known) for path in paths}
     added = tuple(sorted(nearest - {"", *roots}))
     return replace(target, request=replace(request, sources=(*request.sources, *added), unsearched=added))
+
+
+def _innermost_root(path: str, roots: list[str]) -> str:
+    return max((root for root in roots if files.is_within(path, root)), key=len, default="")
 
 
 def refuse_other_languages(target: Target) -> None:

@@ -41,16 +41,16 @@ def library_files(planned: Plan, library: str) -> list[Flat]:
         wanted.append((f"{base}.f90", source))
         if suffix.lower() == ALGORITHM_SUFFIX:
             wanted.append((f"{base}_psy.f90", source))
-        elif (
-            suffix.lower() in FIXED_SUFFIXES
-        ):  # PSyclone writes free form and annotate does not, so one of the two is a placeholder
+        elif suffix.lower() in FIXED_SUFFIXES:
+            # PSyclone writes free form and annotate does not, so one of the two is a placeholder.
             wanted.append((f"{base}.f", source))
     wanted += [(job.fortran[0], None) for job in planned.jobs if job.mode == "psyad"]
     counts = Counter(output for output, _ in wanted)
-    return [
-        Flat(flat_name(library, output, source.path if source and counts[output] > 1 else ""), output, source)
-        for output, source in wanted
-    ]
+    flats = []
+    for output, owner in wanted:
+        distinction = owner.path if owner and counts[output] > 1 else ""
+        flats.append(Flat(flat_name(library, output, distinction), output, owner))
+    return flats
 
 
 def flat_name(library: str, output: str, distinction: str = "") -> str:

@@ -60,7 +60,7 @@ def _move_listing(command: list[str], source: str, kept: str, shared: str | None
     stray = os.path.splitext(os.path.basename(source))[0] + cray.SUFFIX
     if os.path.abspath(stray) == os.path.abspath(kept):
         os.execvp(command[0], command)
-    with _turn(shared or os.path.dirname(kept) or ".", stray):
+    with _locked(shared or os.path.dirname(kept) or ".", stray):
         if os.path.lexists(stray) and not cray.is_listing(stray):
             raise PsybuildError(
                 "the compiler's listing would replace this file; rename it, or ask for no remarks", stray
@@ -73,7 +73,7 @@ def _move_listing(command: list[str], source: str, kept: str, shared: str | None
 
 
 @contextmanager
-def _turn(directory: str, name: str) -> Iterator[None]:
+def _locked(directory: str, name: str) -> Iterator[None]:
     """Lock a listing's name, since sources with one name in different directories would write the same listing.
 
     The lock is on one byte of a shared file, at an offset hashed from the name.

@@ -17,10 +17,15 @@ def remove_leftovers(workspace: Workspace, compiles: dict[str, str]) -> bool:
     `compiles` maps a glob for each object, less its suffix, to a key that changes when its remarks become stale.
     """
     index = f"{workspace.private}/compiles.json"
-    old, new = remembered(index), {pattern: [key] for pattern, key in compiles.items()}
-    for pattern in (pattern for pattern in old if old[pattern] != new.get(pattern)):
-        found = [path for path in glob.glob(f"{pattern}.*") if _is_remarks(path)]
-        for path in found + ([] if pattern in new else glob.glob(f"{pattern}.o")):
+    old = remembered(index)
+    new = {pattern: [key] for pattern, key in compiles.items()}
+    for pattern in old:
+        if old[pattern] == new.get(pattern):
+            continue
+        stale = list(filter(_is_remarks, glob.glob(f"{pattern}.*")))
+        if pattern not in new:
+            stale += glob.glob(f"{pattern}.o")
+        for path in stale:
             os.unlink(path)
     if new != old:
         files.write_atomically(index, json.dumps(new).encode(), workspace.scratch)

@@ -23,6 +23,8 @@ from psybuild.fronts.modules import scan
 from psybuild.fronts.step import Manifest, in_its_project, load_manifest, run_step
 from psybuild.sites.trees import walk
 
+_SITE_SUFFIXES = (".py", ".yaml", ".patch", ".cfg", ".mk")
+
 
 def tree_of(plan_file: str) -> tuple[str, str]:
     """The library's name, and its output directory."""
@@ -42,9 +44,8 @@ def answer(target: Target, plan_file: str, depfile: str, build_root: str) -> Non
     flats = library_files(planned, target.name)
     adjoints = tuple(f"{planned.out}/{flat.output}" for flat in flats if not flat.source)
     first = f"{os.path.dirname(plan_file)}/{flats[0].name}"
-    Manifest(target, declared, build_root, trigger, first_output=first, adjoints=adjoints).save(
-        f"{planned.out}/{MANIFEST}"
-    )
+    manifest = Manifest(target, declared, build_root, trigger, first_output=first, adjoints=adjoints)
+    manifest.save(f"{planned.out}/{MANIFEST}")
 
 
 def refuse(error: PsybuildError, plan_file: str, depfile: str) -> None:
@@ -58,13 +59,13 @@ def refuse(error: PsybuildError, plan_file: str, depfile: str) -> None:
 
 
 def _plan_text(planned: Plan, declared: Declared, name: str) -> bytes:
-    late = (
-        [f"@{os.path.relpath(file_of_flags(planned.out), _build_root(planned.out))}"] if declared.has_late_flags else []
-    )
+    flags = declared.flags
+    if declared.has_late_flags:
+        flags += ("@" + os.path.relpath(file_of_flags(planned.out), _build_root(planned.out)),)
     values = {
         "error": [],
         "outputs": [flat.name for flat in library_files(planned, name)],
-        "flags": _as_words((*declared.flags, *late), planned.out),
+        "flags": _as_words(flags, planned.out),
         "link_flags": _as_words(declared.link_flags, planned.out),
         "tests": [flat_name(name, output) for output in declared.tests],
         "harnesses": [flat_name(name, output) for output in declared.harnesses],
@@ -134,10 +135,9 @@ def check_dist(directories: list[str], source: str, archive: str) -> None:
     `meson dist` packs only what is committed, and a missing script would silently change the build.
     """
     for directory in directories:
-        names = (
-            os.path.join(directory, prefix, name) for prefix, names in walk(f"{source}/{directory}") for name in names
-        )
-        wanted = (name for name in names if name.endswith((".py", ".yaml", ".patch", ".cfg", ".mk")))
+        wanted = []
+        for prefix, names in walk(f"{source}/{directory}"):
+            wanted += [os.path.join(directory, prefix, name) for name in names if name.endswith(_SITE_SUFFIXES)]
         if missing := [name for name in wanted if not os.path.lexists(f"{archive}/{name}")]:
             raise PsybuildError(f"the archive would lack {', '.join(missing)}; commit or remove each")
 

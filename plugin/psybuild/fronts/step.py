@@ -65,10 +65,11 @@ def in_its_project(request: Request, commands: Commands, manifests: Iterable[Man
 
     The commonest flags among the target's own files become the request's `flags`.
     """
-    counts = Counter(commands[path] for path in request.files or () if path in commands)
+    own_files = request.files or ()
+    counts = Counter(commands[path] for path in own_files if path in commands)
     usual = counts.most_common(1)[0][0] if counts else ()
     compiled = {path: flags or _NO_FLAGS for path, flags in commands.items()}
-    compiled |= {path: () for path in request.files or () if commands.get(path) == usual}
+    compiled |= {path: () for path in own_files if commands.get(path) == usual}
     others = tuple(sorted({root for manifest in manifests for root in manifest.target.roots}))
     return replace(request, flags=usual, compiled=compiled, other_roots=others)
 
@@ -115,12 +116,15 @@ def _warn_of_idle_switches(planned: Plan) -> None:
 
 def _ninja_jobs() -> int | None:
     """The -j of the Ninja that is running us, read from its command line in /proc, as Ninja does not pass it on."""
+    if os.environ.get("PSYBUILD_JOBS"):
+        return None
     process = os.getppid()
     with suppress(OSError, ValueError):
-        for _ in range(0 if os.environ.get("PSYBUILD_JOBS") else 4):
+        for _ in range(4):
             program, _, arguments = files.read(f"/proc/{process}/cmdline").partition(b"\0")
             if os.path.basename(program) in (b"ninja", b"ninja-build", b"samu"):
                 given = re.findall(rb"(?:^|\0)-[nv]*j\0?(\d+)", arguments)
-                return int(given[-1]) or None if given else None
+                jobs = int(given[-1]) if given else 0
+                return jobs or None
             process = int(files.read(f"/proc/{process}/stat").rpartition(b")")[2].split()[1])
     return None

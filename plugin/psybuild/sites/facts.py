@@ -21,9 +21,9 @@ class SiteFact:
 def read_facts(node: Node, key: str) -> Iterator[SiteFact]:
     for item in node.items(key):
         given = item.mapping("a fact", (*KINDS, "reason", "file", "routine"))
-        reason, file, routine = (
-            given[x].text(f"a fact's {x}") if x in given else "" for x in ("reason", "file", "routine")
-        )
+        reason = _text(given, "reason")
+        file = _text(given, "file")
+        routine = _text(given, "routine")
         if not reason.strip() or given.keys().isdisjoint(KINDS):
             raise item.error(f"a fact needs a reason, and one of {', '.join(KINDS)}")
         for kind in (each for each in given if each in KINDS):
@@ -32,6 +32,10 @@ def read_facts(node: Node, key: str) -> Iterator[SiteFact]:
                     raise given[kind].error(f"'{name}' is not the name of a variable")
                 fact = StatedFact(kind, name, reason, routine.lower(), value)
                 yield SiteFact(fact, Entry(file, item.file, item.line) if file else None)
+
+
+def _text(fact: dict[str, Node], key: str) -> str:
+    return fact[key].text(f"a fact's {key}") if key in fact else ""
 
 
 def _subjects(kind: str, node: Node) -> Iterator[tuple[str, str]]:

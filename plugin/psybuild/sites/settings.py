@@ -79,7 +79,8 @@ class Settings:
         """
         changes = {}
         for name in (each.name for each in fields(self)):
-            old, new = getattr(self, name), getattr(other, name)
+            old = getattr(self, name)
+            new = getattr(other, name)
             if isinstance(new, dict):
                 new = old | new
             elif name == "python_path":

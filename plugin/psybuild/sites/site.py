@@ -28,8 +28,8 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
 
     `given` is a directory, a name in the `optimisation/` of one of `parents`, or the name of a shipped site.
     """
-    shelves = [os.path.join(parent, "optimisation") for parent in parents]
-    directories = [_locate(given, os.getcwd(), shelves)]
+    search_path = [os.path.join(parent, "optimisation") for parent in parents]
+    directories = [_locate(given, os.getcwd(), search_path)]
     layers = []
     while True:
         file = os.path.join(directories[-1], "site.yaml")
@@ -40,7 +40,7 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
             break
         try:
             beside = [os.path.dirname(path) for path in (directories[-1], os.path.realpath(directories[-1]))]
-            base = _locate(extends.text("extends"), directories[-1], beside + shelves, directories[-1])
+            base = _locate(extends.text("extends"), directories[-1], beside + search_path, directories[-1])
         except UsageError as error:
             raise extends.error(error.message) from None
         if any(os.path.samefile(base, seen) for seen in directories):
@@ -57,13 +57,13 @@ def load_site(given: str, parents: Iterable[str], compiler: Compiler) -> Site:
     return Site(tuple(directories), merged, ready_made)
 
 
-def _locate(given: str, base: str, shelves: list[str], asking: str | None = None) -> str:
+def _locate(given: str, base: str, search_path: list[str], asking: str | None = None) -> str:
     path = files.absolute(given, base)
     if not os.path.isdir(path):  # for a linked site, take `..` from the link and not from its target
         path = os.path.normpath(os.path.join(base, given))
     is_name = "/" not in given and given not in ("", ".", "..")
-    shelves = [*shelves, files.shipped("site-configs")] if is_name else []
-    named = [each for each in (os.path.join(shelf, given) for shelf in shelves) if os.path.isdir(each)]
+    search_path = [*search_path, files.shipped("site-configs")] if is_name else []
+    named = list(filter(os.path.isdir, [os.path.join(directory, given) for directory in search_path]))
     # A site may extend the shipped site of its own name.
     named = [each for each in named if not (asking and os.path.samefile(each, asking))] or named
     is_site = any(os.path.lexists(os.path.join(path, part)) for part in _PARTS)
@@ -71,11 +71,17 @@ def _locate(given: str, base: str, shelves: list[str], asking: str | None = None
         return path
     if named:
         return os.path.abspath(named[0])
-    looked = [shelf for shelf in shelves or [os.path.dirname(path)] if os.path.isdir(shelf)]
-    known = sorted({entry.name for shelf in looked for entry in os.scandir(shelf) if os.path.isdir(entry)})
+    known = _subdirectories(search_path or [os.path.dirname(path)])
     advice = did_you_mean(os.path.basename(path), known)
     listing = f"; the sites are {', '.join(known)}" if is_name and known else ""
     raise UsageError(f"there is no site '{given}'{advice or listing}")
+
+
+def _subdirectories(parents: list[str]) -> list[str]:
+    names: set[str] = set()
+    for parent in filter(os.path.isdir, parents):
+        names.update(entry.name for entry in os.scandir(parent) if os.path.isdir(entry))
+    return sorted(names)
 
 
 def _refuse_misnamed_settings(directory: str) -> None:

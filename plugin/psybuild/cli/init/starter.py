@@ -25,7 +25,8 @@ def survey(directory: str) -> Project:
     everything = under(directory, None, listed=True)
     if not everything:
         raise UsageError("holds no Fortran source; run this at the top of the project, or name it", directory)
-    root = next((name for name in _USUAL_ROOTS if any(s.name.startswith(f"{name}/") for s in everything)), ".")
+    tops = {source.name.partition("/")[0] for source in everything if "/" in source.name}
+    root = next((name for name in _USUAL_ROOTS if name in tops), ".")
     paths = [each.path for each in everything if root == "." or each.name.startswith(f"{root}/")]
     has_algorithms = any(path.lower().endswith(ALGORITHM_SUFFIX) for path in paths)
     texts = (files.read(path) for path in paths if has_algorithms and os.path.isfile(path))
