@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from psybuild.cli import report as command
+from psybuild.cli.commands import report as command
 from psybuild.report.flags import remark_flags
 from support import ROOT, need, psybuild, run, write
 

@@ -1,6 +1,6 @@
 """The `psybuild` command, and the one place where errors become messages.
 
-A command is a module of this package with `add_arguments(parser)` and `run(args) -> int`.
+A command is a module of `commands` or `steps`, with `add_arguments(parser)` and `run(args) -> int`.
 """
 
 import argparse
@@ -36,6 +36,7 @@ COMMANDS = {
     "cmake": "the steps that psybuild_transform() calls",
     "make": "the step that psybuild.mk calls",
 }
+_STEPS = ("adjoint-test", "remarks", "meson", "cmake", "make")
 
 
 def main() -> NoReturn:
@@ -77,7 +78,8 @@ def _dispatch(argv: list[str]) -> int:
     if name in ("cmake", "meson", "make") or (name == "build" and not _has_built(argv)):
         fix_hash_seed()  # this restarts Python, so do it before the slow imports
     gc.set_threshold(200_000, 100, 100)  # a build's state is many small lists, none of them garbage
-    command = importlib.import_module(f"psybuild.cli.{name}".replace("-", "_"))
+    package = "steps" if name in _STEPS else "commands"
+    command = importlib.import_module(f"psybuild.cli.{package}.{name.replace('-', '_')}")
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(
         prog=f"psybuild {name}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False

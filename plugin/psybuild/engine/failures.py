@@ -25,13 +25,12 @@ def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, 
     frames = [(frame, line) for each in chain for frame, line in traceback.walk_tb(each.__traceback__)]
     cause = next((each for each in chain if not _is_psyclones_exit(each)), None)
     if type(cause).__name__ == "BdbQuit":
-        at = journal.current.debugged
-        message = f"the script starts a debugger, which has no terminal here{_foreground(run)}"
-        message = "the debugger was quit" if run.foreground else message
-        return Failure(message, at.file if at else run.script, at.line if at else None)
+        return _in_debugger(run)
     if isinstance(cause, PsybuildError):
+        if cause.file:
+            return Failure.of(cause)
         place = _script_line(cause, run.script) or (run.script, None)
-        return Failure.of(cause) if cause.file else Failure(cause.message, place[0], place[1], cause.exit_status)
+        return Failure(cause.message, place[0], place[1], cause.exit_status)
     if cause and (in_script := _in_script(cause, run)):
         return in_script
     if any(frame.f_globals.get("__name__") == "argparse" for frame, _ in frames):
@@ -42,6 +41,15 @@ def explain(error: BaseException, said: str, run: Invocation, staged: dict[str, 
         return Failure("defines no function trans(psyir)", run.script)
     fortran = file_being_read(frames, {run.input: run.fortran, **staged}) or run.fortran
     return Failure.of(_in_fortran(chain, frames, _short(str(cause) if cause else said), fortran, run))
+
+
+def _in_debugger(run: Invocation) -> Failure:
+    if run.foreground:
+        message = "the debugger was quit"
+    else:
+        message = f"the script starts a debugger, which has no terminal here{_foreground(run)}"
+    at = journal.current.debugged
+    return Failure(message, at.file, at.line) if at else Failure(message, run.script)
 
 
 def _foreground(run: Invocation) -> str:
@@ -62,16 +70,19 @@ def _is_psyclones_exit(error: BaseException) -> bool:
 
 def _script_line(error: BaseException, script: str | None) -> tuple[str, int, str] | None:
     """The file and innermost line of the script in a traceback, and a remark naming a helper's line if it raised."""
-    user = [
-        (f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__) if journal.is_user_code(f)
-    ]
-    user = [place for place in user if not place[0].endswith("/psybuild_hints.py")]
+    user = []
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file = frame.f_code.co_filename
+        if journal.is_user_code(frame) and not file.endswith("/psybuild_hints.py"):
+            user.append((file, line))
     if isinstance(error, SyntaxError) and error.filename and error.lineno and os.path.isfile(error.filename):
         user.append((error.filename, error.lineno))
     if not user:
         return None
-    own = next((place for place in reversed(user) if place[0] == script), user[-1])
-    return *own, "" if own == user[-1] else f" (raised at {files.shown(user[-1][0])}:{user[-1][1]})"
+    innermost = user[-1]
+    own = next((place for place in reversed(user) if place[0] == script), innermost)
+    remark = "" if own == innermost else f" (raised at {files.shown(innermost[0])}:{innermost[1]})"
+    return *own, remark
 
 
 def _in_script(error: BaseException, run: Invocation) -> Failure | None:

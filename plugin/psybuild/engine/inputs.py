@@ -116,6 +116,8 @@ class Inputs:
             text = files.read(path)
             self.pin(text.decode(errors="replace"))
             if path.endswith((".py", ".pyc")) and "-packages/" not in path:
-                self._python.append(text if path.endswith(".py") else b"print(__file__)" * (b"__file__" in text))
+                if path.endswith(".pyc"):  # stand in for its source, as far as `__file__` goes
+                    text = b"print(__file__)" if b"__file__" in text else b""
+                self._python.append(text)
         elif os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
             self.cannot_watch(f"reads {path}, which is no ordinary file")

@@ -27,7 +27,7 @@ def prepare(mode: str, accelerate: bool, forking: bool = True) -> tuple[str, ...
         if mode == "psyad":
             importlib.import_module("psyclone.psyad.main")
         if not accelerate:
-            return ("acceleration is off, as --no-accelerate or $PSYBUILD_NO_ACCELERATE asks",) * forking
+            return ("acceleration is off, as --no-accelerate or $PSYBUILD_NO_ACCELERATE asks",) if forking else ()
         return tuple(importlib.import_module("psybuild.engine.accelerate").prepare(mode if forking else ""))
     finally:
         gc.freeze()

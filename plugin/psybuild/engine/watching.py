@@ -111,7 +111,8 @@ class Watcher:
             return original(*arguments, **options)
 
         for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-            abilities.update([observed] * (original in abilities))
+            if original in abilities:
+                abilities.add(observed)
         setattr(owner, name, observed)
 
     def _open(self, _: str, __: FrameType, path: Any, flags: int, mode: int = 0, dir_fd: int | None = None) -> None:

@@ -134,13 +134,19 @@ def check_names(rules: Sequence[Rule], tree: Tree, also: frozenset[str] = frozen
 
 def _near_miss(scope: Scope, tree: Tree) -> str:
     for criterion in (key for key in _CRITERIA if vars(scope)[key]):
-        offers = (
-            tree.routine_names(routine) if scope.kind in WHOLE else tree.offered(scope.kind, criterion, loop)
-            for routine in tree.routines()
-            for loop in ([None] if scope.kind in WHOLE else tree.loops(routine))
-        )
-        known = sorted({name.lower() for names in offers for name in names} - {""})
+        known = sorted({name.lower() for name in _offered(scope, criterion, tree)} - {""})
         if not matches(vars(scope)[criterion], known):
-            listed = f"; it has {', '.join(known[:12])}{', ...' * (len(known) > 12)}" if known else ""
+            shown = [*known[:12], "..."] if len(known) > 12 else known
+            listed = f"; it has {', '.join(shown)}" if known else ""
             return did_you_mean(vars(scope)[criterion][0], known) or listed
     return ""
+
+
+def _offered(scope: Scope, criterion: str, tree: Tree) -> Iterator[str]:
+    """All the names in a file that one criterion of a scope could match."""
+    for routine in tree.routines():
+        if scope.kind in WHOLE:
+            yield from tree.routine_names(routine)
+            continue
+        for loop in tree.loops(routine):
+            yield from tree.offered(scope.kind, criterion, loop)

@@ -80,11 +80,12 @@ def _included(node: Node, including: tuple[str, ...]) -> str:
     """
     name = node.text("include")
     shipped = files.shipped("site-configs")
-    path = (
-        os.path.join(os.path.dirname(node.file), name)
-        if name.endswith((".yaml", ".py"))
-        else f"{shipped}/{name}{'/transmute' * (not name.endswith('/psykal'))}/global.yaml"
-    )
+    if name.endswith((".yaml", ".py")):
+        path = os.path.join(os.path.dirname(node.file), name)
+    elif name.endswith("/psykal"):
+        path = f"{shipped}/{name}/global.yaml"
+    else:
+        path = f"{shipped}/{name}/transmute/global.yaml"
     if not os.path.isfile(path):
         advice = did_you_mean(name, os.listdir(shipped))
         raise node.error(
@@ -167,7 +168,11 @@ def _call(function: Callable[..., Any], first: Node, options: dict[str, Node]) -
     except UsageError as error:
         # If the message names an option, report the error on that option's line.
         named = [node.line for key, node in options.items() if re.search(rf"\b{key}\b", error.message)]
-        line = named[0] if named else next(iter(options.values())).line if options and not arguments else error.line
+        line = error.line
+        if named:
+            line = named[0]
+        elif options and not arguments:
+            line = next(iter(options.values())).line
         raise UsageError(error.message, error.file, line) from None
 
 

@@ -123,7 +123,7 @@ _SUSPECT = (
 def likeliest_first(verdict: str, check: str) -> tuple[int, int]:
     """A key for sorting findings: violations, doubts by how likely they are to be faults, and then notes."""
     rank = _SUSPECT.index(check) if check in _SUSPECT else len(_SUSPECT)
-    return (VIOLATION, NOT_PROVEN, NOTE).index(verdict), rank * (verdict == NOT_PROVEN)
+    return (VIOLATION, NOT_PROVEN, NOTE).index(verdict), rank if verdict == NOT_PROVEN else 0
 
 
 def worst(verdicts: set[str]) -> str:

@@ -12,7 +12,10 @@ from psybuild.records.origins import Place
 from psybuild.records.record import Target
 
 ALL = "*"
-TIME, BUSY, CLAIM = "time", "busy", "claim"  # what a slot counts
+# What a slot counts.
+TIME = "time"
+BUSY = "busy"
+CLAIM = "claim"
 SERIAL = "serial"
 THREADED = "threaded"
 KERNEL = "offloaded"

@@ -73,18 +73,16 @@ def _read_summary(build: Build, out: str) -> None:
             raise ValueError
         roots = [os.path.join(out, root) for root in summary["roots"]]
         transformed = [_from_entry(entry, roots[entry["root"]], out, target) for entry in summary["files"]]
-        others = [
-            Unit(str(each["source"]), roots[each["root"]], target=target, out=out) for each in summary["untransformed"]
-        ]
+        others = []
+        for entry in summary["untransformed"]:
+            others.append(Unit(str(entry["source"]), roots[entry["root"]], target=target, out=out))
         other_form = set(summary.get("other_form", ()))
         for unit in (*(units[0] for units in transformed if units), *others):
             unit.has_other_form = unit.name in other_form
         groups = [*transformed, *([unit] for unit in others)]
         for entry, units in zip([*summary["files"], *summary["untransformed"]], groups, strict=True):
-            for unit in units if "enabled" in entry else ():
-                unit.is_dormant = bool(entry.get("dormant"))
-                command = tuple(map(str, summary["compiler"]["command"]))
-                unit.flags = GivenFlags(tuple(map(str, entry["enabled"])), bool(summary["all_flags"]), command)
+            for unit in units:
+                _note_flags(unit, entry, summary)
         build.compilers.add(codec.convert(CompilerId, summary["compiler"]))
         build.sites[target] = str(summary["site"])
         build.parent_sites[target] = tuple(map(str, summary.get("parent_sites", ())))
@@ -93,6 +91,15 @@ def _read_summary(build: Build, out: str) -> None:
         return
     build.roots += roots
     build.units += [unit for units in transformed for unit in units] + [as_compiled(unit) for unit in others]
+
+
+def _note_flags(unit: Unit, entry: dict[str, Any], summary: dict[str, Any]) -> None:
+    if "enabled" not in entry:
+        return
+    unit.is_dormant = bool(entry.get("dormant"))
+    enabled = tuple(map(str, entry["enabled"]))
+    command = tuple(map(str, summary["compiler"]["command"]))
+    unit.flags = GivenFlags(enabled, bool(summary["all_flags"]), command)
 
 
 def _under(build: Build, path: str) -> str:
@@ -148,7 +155,8 @@ def _read_lone_record(build: Build, path: str) -> None:
     if not unit.record:
         build.skip("unreadable-record", path, "is truncated, or is not a record of this version of psybuild")
         return
-    unit.name, unit.mode = unit.record.source, unit.record.mode
+    unit.name = unit.record.source
+    unit.mode = unit.record.mode
     unit.target = _under(build, unit.directory)
     unit.root = os.path.normpath(os.path.join(unit.directory, os.path.dirname(unit.record.preprocessed)))
     build.compilers.add(unit.record.compiler)

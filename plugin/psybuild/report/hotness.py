@@ -25,7 +25,8 @@ def read_samples(path: str, resolver: Resolver) -> Samples:
     rows = _ROW.findall(_perf_text(path))
     if not rows:
         raise UsageError(f"holds no samples; give a perf.data, or the output of 'perf {' '.join(PERF_REPORT)}'", path)
-    views = {name: resolver.resolve(name) for name in {name for _, name, _ in rows if name}}
+    names = {name for _, name, _ in rows if name}
+    views = {name: resolver.resolve(name) for name in names}
     lines: dict[CompiledFile, Counter[tuple[View, int]]] = defaultdict(Counter)
     for count, name, line in rows:
         if len(found := views.get(name, [])) == 1:

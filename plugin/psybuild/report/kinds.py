@@ -52,6 +52,10 @@ def count(subjects: Iterable[Loop | Finding], kind: str) -> int:
 
 def tally(report: Report) -> Counter[str]:
     """How many there are of each kind, and of `loops` in all."""
-    counts = Counter(kind for file in report.files for loop in file.loops for kind in ("loops", *of_loop(loop)))
-    counts.update(kind for file in report.files for each in file.all_findings() for kind in of_finding(each))
+    counts: Counter[str] = Counter()
+    for loop in report.all_loops():
+        counts.update(["loops", *of_loop(loop)])
+    for file in report.files:
+        for finding in file.all_findings():
+            counts.update(of_finding(finding))
     return counts

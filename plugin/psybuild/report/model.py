@@ -217,6 +217,9 @@ class Report:
     notices: tuple[Notice, ...] = ()
     files: tuple[File, ...] = ()
 
+    def all_loops(self) -> list[Loop]:
+        return [loop for file in self.files for loop in file.loops]
+
     def hottest_first(self) -> list[tuple[File, Loop]]:
         """All loops with their files. Those that were not measured keep the order of the source."""
         pairs = [(file, loop) for file in self.files for loop in file.loops]

@@ -1,5 +1,6 @@
 """The report's overview: whether anything is wrong, what was lost, and what is worth doing next."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -11,7 +12,9 @@ from psybuild.report import kinds, wording
 from psybuild.report.join.advice import TOPICS
 from psybuild.report.model import SHARED, File, Finding, Loop, Notice, Report
 
-_MANY, _FEW = 6, 3  # how many examples a topic shows
+# How many examples a topic shows.
+_MANY = 6
+_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -68,19 +71,19 @@ def overview(report: Report) -> list[Answer]:
     alarms = tuple(each for each in report.notices if each.is_warning)
     wrong = _wrong(report, loops, findings)
     lost = _lost(loops, findings)
-    doable = _doable(loops)
+    next_steps = _next_steps(loops)
     others = tuple(each for each in report.notices if each not in alarms)
     remarks = [
         _verified(report, wrong),
         "" if lost else "No directive of the source was found missing.",
-        "" if doable else "There is no advice.",
+        "" if next_steps else "There is no advice.",
     ]
     if report.filtered:  # a filter may be hiding problems
         remarks = ["This is a selection, which may leave some out."] * len(remarks)
     return [
         Answer("wrong", "Is anything wrong?", wrong, alarms, remarks[0]),
         Answer("lost", "What was lost?", lost, (), remarks[1]),
-        Answer("next", "What is worth doing next?", doable, others, remarks[2]),
+        Answer("next", "What is worth doing next?", next_steps, others, remarks[2]),
     ]
 
 
@@ -110,20 +113,19 @@ def _lost(loops: _Loops, findings: _Findings) -> tuple[Topic, ...]:
     )
 
 
-def _doable(loops: _Loops) -> tuple[Topic, ...]:
+def _next_steps(loops: _Loops) -> tuple[Topic, ...]:
     """The topics worth acting on, ordered by measured time and then by number of loops."""
     advised: dict[str, list[Item]] = {}
     for file, loop in loops:
         for each in loop.advice:
-            text = f"{wording.subject(loop)}{_heat(loop)}: {each.text}" + f" ({each.flag})" * bool(each.flag)
             step = wording.hinted_refusal(loop) if each.id == "hint" else None
-            text = f"{wording.subject(loop)}{_heat(loop)}: {step.hint} only if {step.promise}" if step else text
-            advised.setdefault(each.id, []).append(Item(file, loop.place, text, loop))
+            text = f"{step.hint} only if {step.promise}" if step else wording.advice(each)
+            advised.setdefault(each.id, []).append(_loop_item(file, loop, text))
     advised.pop("directives-off", None)  # already listed under "Is anything wrong?"
-    topics = [
-        _topic(f"advice-{id}", "note", "loop", f"where {TOPICS[id][0].lower()}{TOPICS[id][1:]}", items, 2)
-        for id, items in advised.items()
-    ]
+    topics = []
+    for id, items in advised.items():
+        cause = TOPICS[id][0].lower() + TOPICS[id][1:]
+        topics.append(_topic(f"advice-{id}", "note", "loop", f"where {cause}", items, 2))
     topics.append(_topic("refused", "note", "loop", "with a refusal", _of_loops(loops, "refused")))
     if any(loop.hotness for _, loop in loops[:1]):
         topics.append(_topic("serial", "note", "loop", "that no directive shares out", _hot_serial(loops)))
@@ -132,20 +134,17 @@ def _doable(loops: _Loops) -> tuple[Topic, ...]:
 
 def _hot_serial(loops: _Loops) -> list[Item]:
     """The serial loops, hottest first. Those that contain a parallel loop come last, as their time may all be in it."""
-    parallel = {
-        id(file): [x.place for x in file.loops if x.parallel.state in SHARED]
-        for file in {id(f): f for f, _ in loops}.values()
-    }
+    parallel: dict[int, list[Place]] = defaultdict(list)  # by file
+    for file, loop in loops:
+        if loop.parallel.state in SHARED:
+            parallel[id(file)].append(loop.place)
 
     def holds_parallel(item: Item) -> bool:
         end = item.subject.end_line if isinstance(item.subject, Loop) else 0
         return any(x.file == item.place.file and item.place.line < x.line <= end for x in parallel[id(item.file)])
 
-    serial = (
-        Item(file, loop.place, f"{wording.subject(loop)}{_heat(loop)}: {wording.threading(loop, file)}", loop)
-        for file, loop in loops
-        if kinds.OF_LOOPS["serial"](loop)
-    )
+    is_serial = kinds.OF_LOOPS["serial"]
+    serial = [_loop_item(file, loop, wording.threading(loop, file)) for file, loop in loops if is_serial(loop)]
     return sorted(serial, key=holds_parallel)
 
 
@@ -162,7 +161,7 @@ def _verified(report: Report, wrong: tuple[Topic, ...]) -> str:
         return "No file was verified."
     is_clean = all(topic.kind != "violation" for topic in wrong)
     said = f"The verifier {'found no violation in' if is_clean else 'checked'} {counted(verified, 'file')}"
-    return f"{said}." + " It does not check untransformed files." * bool(others)
+    return f"{said}. It does not check untransformed files." if others else f"{said}."
 
 
 def _topic(kind: str, severity: str, noun: str, rest: str, items: Iterable[Item], room: int = _FEW) -> Topic:
@@ -175,11 +174,8 @@ def _topics(*topics: Topic) -> tuple[Topic, ...]:
 
 
 def _of_loops(loops: _Loops, kind: str) -> list[Item]:
-    return [
-        Item(file, loop.place, f"{wording.subject(loop)}{_heat(loop)}: {wording.why(loop) or loop.verdict}", loop)
-        for file, loop in loops
-        if kinds.OF_LOOPS[kind](loop)
-    ]
+    is_of_kind = kinds.OF_LOOPS[kind]
+    return [_loop_item(file, loop, wording.why(loop) or loop.verdict) for file, loop in loops if is_of_kind(loop)]
 
 
 def _of_findings(findings: _Findings, kind: str) -> list[Item]:
@@ -190,5 +186,6 @@ def _of_findings(findings: _Findings, kind: str) -> list[Item]:
     ]
 
 
-def _heat(loop: Loop) -> str:
-    return f" ({wording.hotness(loop.hotness)})" if loop.hotness else ""
+def _loop_item(file: File, loop: Loop, text: str) -> Item:
+    hotness = f" ({wording.hotness(loop.hotness)})" if loop.hotness else ""
+    return Item(file, loop.place, f"{wording.subject(loop)}{hotness}: {text}", loop)

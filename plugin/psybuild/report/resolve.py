@@ -7,15 +7,20 @@ a flattened copy (Meson), or that of a build which has since moved.
 import filecmp
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from psybuild import files
 from psybuild.report.builds import Build
 from psybuild.report.units import CompiledFile, Unit, View
 
-_Known = tuple[str, str, View]  # a file's path, the tail of it that survives moving the build, and its view
+
+class _Known(NamedTuple):
+    path: str
+    tail: str  # the part of the path that survives moving the build
+    view: View
 
 
 class Resolver:
@@ -34,7 +39,7 @@ class Resolver:
                 self._know(unit.path_of(name), name, View(unit.listings[0], name))
 
     def _know(self, path: str, tail: str, view: View) -> None:
-        self._known[os.path.basename(path)].append((path, tail, view))
+        self._known[os.path.basename(path)].append(_Known(path, tail, view))
 
     def _add_copies(self) -> None:
         generated = {listing.path: listing for unit in self._build.units if unit.record for listing in unit.listings}
@@ -51,21 +56,21 @@ class Resolver:
     def on_disk(self, name: str, near: str) -> str | None:
         """Find a relative name from the directories above the record `near`, and then from the working directory."""
         bases = [*_upwards(os.path.dirname(near), self._build.directory), os.getcwd()]
-        return next(
-            (path for base in bases if os.path.isfile(path := os.path.normpath(os.path.join(base, name)))), None
-        )
+        paths = (os.path.normpath(os.path.join(base, name)) for base in bases)
+        return next(filter(os.path.isfile, paths), None)
 
     def resolve(self, name: str, near: str = "") -> list[View]:
         """The views that a file name may refer to; several if it is ambiguous. `near` is the record that holds it."""
         known = self._known.get(os.path.basename(name), [])
         if known and "/" in name and (path := self.on_disk(name, near)):
-            exact = [each for each in known if os.path.realpath(each[0]) == os.path.realpath(path)]
-            known = exact or [each for each in known if _same_content(each[0], path)]
+            exact = [each for each in known if os.path.realpath(each.path) == os.path.realpath(path)]
+            known = exact or [each for each in known if _same_content(each.path, path)]
         elif "/" in name:
-            spelt = "/" + re.sub(r"^(\.\.?/)+", "", os.path.normpath(name)).lstrip("/")
-            known = [each for each in known if each[0].endswith(spelt) or spelt.endswith("/" + each[1])]
-        scores = [_name_likeness(view.listing.path, near or name) for _, _, view in known]
-        return list(dict.fromkeys(each[2] for each, score in zip(known, scores, strict=True) if score == max(scores)))
+            suffix = "/" + re.sub(r"^(\.\.?/)+", "", os.path.normpath(name)).lstrip("/")
+            known = [each for each in known if each.path.endswith(suffix) or suffix.endswith("/" + each.tail)]
+        scores = {each.view: _name_likeness(each.view.listing.path, near or name) for each in known}
+        best = max(scores.values(), default=None)
+        return [view for view, score in scores.items() if score == best]
 
 
 def _has_markers(listing: CompiledFile) -> bool:
@@ -89,9 +94,12 @@ def _words(path: str) -> list[str]:
 
 def _name_likeness(path: str, other: str) -> tuple[int, int]:
     """How many words two paths share, at their ends and in all. Build systems name objects after their sources."""
-    ours, theirs = _words(path), _words(other)
-    ending = next((at for at, (a, b) in enumerate(zip(ours[::-1], theirs[::-1], strict=False)) if a != b), len(ours))
-    return ending, sum(min(ours.count(word), theirs.count(word)) for word in set(ours))
+    ours = _words(path)
+    theirs = _words(other)
+    agreements = [word == their_word for word, their_word in zip(reversed(ours), reversed(theirs), strict=False)]
+    at_the_end = len(ours) if all(agreements) else agreements.index(False)
+    in_common = Counter(ours) & Counter(theirs)
+    return at_the_end, in_common.total()
 
 
 def _size(path: str) -> int:

@@ -1,12 +1,13 @@
 """Kernels and transfers, added up for each routine and for one pass of each time loop."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from psybuild.errors import counted
 from psybuild.records.origins import Place
-from psybuild.records.record import Transfer
-from psybuild.report.model import File, Report
+from psybuild.records.record import Pass, Transfer
+from psybuild.report.model import File, Loop, Report
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,15 @@ class Traffic:
         moves = counted(always, "transfer") if always else "no transfer"
         if sometimes:
             moves += f", and {sometimes} on branches"
-        others = f"; not counted: what is under {', '.join(self.unplanned)}" * bool(self.unplanned)
-        return f"{self.subject}: {counted(self.kernels, 'kernel')}, {moves}{others}"
+        if self.unplanned:
+            moves += f"; not counted: what is under {', '.join(self.unplanned)}"
+        return f"{self.subject}: {counted(self.kernels, 'kernel')}, {moves}"
 
 
 def of_routines(report: Report) -> list[Traffic]:
     found = []
     for file in (each for each in report.files if each.annotated):
-        kernels = [
-            loop for loop in file.loops if any((x.name, x.outcome) == ("offload", "applied") for x in loop.steps)
-        ]
+        kernels = list(filter(_is_kernel, file.loops))
         counts = Counter(loop.routine for loop in kernels)
         places = {each.routine: each.place for each in reversed([*kernels, *file.transfers])}  # type: ignore[attr-defined]
         for routine, place in sorted(places.items(), key=lambda each: each[1].line):
@@ -45,29 +45,33 @@ def of_routines(report: Report) -> list[Traffic]:
     return found
 
 
+def _is_kernel(loop: Loop) -> bool:
+    return any(step.name == "offload" and step.outcome == "applied" for step in loop.steps)
+
+
 def of_passes(report: Report) -> list[Traffic]:
     found = []
-    for file, each in [(x, y) for x in report.files for y in x.passes]:
-        inside = (
-            x for x in file.transfers if x.routine == each.routine and each.place.line <= x.place.line <= each.end_line
-        )
-        called = (
-            (other, x)
-            for other in report.files
-            for x in other.transfers
-            if f"{other.source}:{x.routine}" in each.reaches
-        )
-        transfers = tuple(pair for pair in (*((file, x) for x in inside), *called) if pair[1].repeated)
-        found.append(
-            Traffic(
-                file, each.place, f"one pass of this loop of {each.routine}", each.kernels, transfers, each.unplanned
-            )
-        )
+    for file in report.files:
+        for each in file.passes:
+            repeated = tuple(pair for pair in _transfers_in(each, file, report) if pair[1].repeated)
+            subject = f"one pass of this loop of {each.routine}"
+            found.append(Traffic(file, each.place, subject, each.kernels, repeated, each.unplanned))
     return found
+
+
+def _transfers_in(loop: Pass, file: File, report: Report) -> Iterator[tuple[File, Transfer]]:
+    """The transfers in a time loop's own lines, and then those in the routines that it reaches."""
+    for transfer in file.transfers:
+        if transfer.routine == loop.routine and loop.place.line <= transfer.place.line <= loop.end_line:
+            yield file, transfer
+    for other in report.files:
+        for transfer in other.transfers:
+            if f"{other.source}:{transfer.routine}" in loop.reaches:
+                yield other, transfer
 
 
 def describe(transfer: Transfer) -> str:
     way = "goes to" if transfer.direction == "to" else "comes from"
     cause = f", at {transfer.cause}" if transfer.cause and transfer.cause != transfer.place else ""
-    branch = ", on a branch" * transfer.conditional
+    branch = ", on a branch" if transfer.conditional else ""
     return f"{transfer.name}{transfer.section} {way} the device{branch}: {transfer.reason}{cause}"

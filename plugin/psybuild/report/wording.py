@@ -4,7 +4,7 @@ import re
 
 from psybuild.records.record import RecordedFinding
 from psybuild.report.directive_flags import NAMES
-from psybuild.report.model import Call, File, Hotness, Loop, Parallel, Report, Step, Vector
+from psybuild.report.model import Advice, Call, File, Hotness, Loop, Parallel, Report, Step, Vector
 from psybuild.report.remarks.remark import Frame
 
 _VECTOR = {
@@ -33,13 +33,12 @@ def title(loop: Loop) -> str:
 
 def verdict(loop: Loop, file: File) -> str:
     """One line on a loop. An outer loop's vectorisation is left to the verdicts of the loops inside it."""
-    is_relevant = loop.vector.state != "outer" and not loop.parallel.removed
-    hint = (
-        f"this hint would {'offload' if step.name == 'offload' else 'thread'} it: {step.hint}"
-        if (step := hinted_refusal(loop))
-        else ""
-    )
-    parts = threading(loop, file), vectorisation(loop.vector) * is_relevant, hint
+    parts = [threading(loop, file)]
+    if loop.vector.state != "outer" and not loop.parallel.removed:
+        parts.append(vectorisation(loop.vector))
+    if step := hinted_refusal(loop):
+        verb = "offload" if step.name == "offload" else "thread"
+        parts.append(f"this hint would {verb} it: {step.hint}")
     return "; ".join(filter(None, parts))
 
 
@@ -52,12 +51,18 @@ def why(loop: Loop) -> str:
     """The reasons behind a loop's states, for where those are shown as badges."""
     parallel = loop.parallel
     vector = loop.vector
-    parts = [REMOVED] if parallel.removed else [DROPPED] * parallel.dropped
-    parts += [_MOVED_IN] * parallel.moved_in + [split_off(parallel)]
-    parts += [
-        f"{step.name}{part_of(step)} was refused: " * (loop.script != "refused") + short_reason(step)
-        for step in refusals(loop)[-1:]
-    ]
+    parts = []
+    if parallel.removed:
+        parts.append(REMOVED)
+    elif parallel.dropped:
+        parts.append(DROPPED)
+    if parallel.moved_in:
+        parts.append(_MOVED_IN)
+    parts.append(split_off(parallel))
+    if refused := refusals(loop):
+        step = refused[-1]
+        lead = "" if loop.script == "refused" else f"{step.name}{part_of(step)} was refused: "
+        parts.append(lead + short_reason(step))
     if parallel.state == "ignored":
         parts.append(f"it was compiled with no flag for {NAMES[parallel.api]}")
     elif parallel.state != "serial":
@@ -78,7 +83,8 @@ def threading(loop: Loop, file: File) -> str:
         return REMOVED
     if loop.script == "refused":
         step = next(step for step in reversed(loop.steps) if step.outcome == "refused")
-        return f"{DROPPED}, and " * parallel.dropped + f"{step.name} was refused: {short_reason(step)}"
+        refused = f"{step.name} was refused: {short_reason(step)}"
+        return f"{DROPPED}, and {refused}" if parallel.dropped else refused
     if parallel.dropped:
         return f"{_serial(parallel)}: {DROPPED}"
     state = _serial(parallel)
@@ -90,7 +96,9 @@ def threading(loop: Loop, file: File) -> str:
         return "serial, in an adjoint"
     if file.annotated:
         return "serial, as no hint selects " + ("it" if loop.kind != "array" else "such a statement")
-    return "serial, no script touched it" + " (it has a CodeBlock)" * bool(file.script and loop.code_blocks)
+    if file.script and loop.code_blocks:
+        return "serial, no script touched it (it has a CodeBlock)"
+    return "serial, no script touched it"
 
 
 def refusals(loop: Loop) -> list[Step]:
@@ -100,31 +108,36 @@ def refusals(loop: Loop) -> list[Step]:
 
 
 def part_of(step: Step) -> str:
-    return f" on its loop over {step.variable}" * bool(step.variable)
+    return f" on its loop over {step.variable}" if step.variable else ""
 
 
 def split_off(parallel: Parallel) -> str:
-    lines = ", ".join(str(place.line) for place in parallel.serial_parts)
-    return f"the script split off line{'s' * (',' in lines)} {lines} to run serially" * bool(lines)
+    lines = [str(place.line) for place in parallel.serial_parts]
+    if not lines:
+        return ""
+    noun = "line" if len(lines) == 1 else "lines"
+    return f"the script split off {noun} {', '.join(lines)} to run serially"
 
 
 def subject(loop: Loop) -> str:
-    return title(loop) + f" in {loop.routine}" * bool(loop.routine)
+    return f"{title(loop)} in {loop.routine}" if loop.routine else title(loop)
 
 
 def _serial(parallel: Parallel) -> str:
-    return (
-        f"inside {'an' if parallel.inside[0] == 'o' else 'a'} {parallel.inside} loop" if parallel.inside else "serial"
-    )
+    if not parallel.inside:
+        return "serial"
+    article = "an" if parallel.inside.startswith("o") else "a"
+    return f"inside {article} {parallel.inside} loop"
 
 
 def sharing(parallel: Parallel) -> str:
     if parallel.state == "ignored":
         return "not threaded: the compiler ignored its directive"
     state = "shared out if its caller is in a parallel region" if parallel.state == "orphaned" else parallel.state
-    return (
-        f"{state}{' (collapsed)' * parallel.collapsed}, by {'the script' if parallel.by == 'script' else 'the source'}"
-    )
+    if parallel.collapsed:
+        state += " (collapsed)"
+    author = "the script" if parallel.by == "script" else "the source"
+    return f"{state}, by {author}"
 
 
 def directives(parallel: Parallel) -> str:
@@ -136,13 +149,17 @@ def abridged(directive: str, keep: str = "") -> str:
 
     def shortened(clause: re.Match[str]) -> str:
         names = clause[1].split(",")
-        return f"({','.join([*names[:6], *([keep] if keep in names[6:] else []), '...'])})"
+        shown = names[:6]
+        if keep in names[6:]:
+            shown.append(keep)
+        return f"({','.join(shown)},...)"
 
     return _LONG_LIST.sub(shortened, directive)
 
 
 def refusal(step: Step) -> str:
-    return f"{step.name} was refused{f' at {step.script}' * bool(step.script)}: {short_reason(step)}"
+    where = f" at {step.script}" if step.script else ""
+    return f"{step.name} was refused{where}: {short_reason(step)}"
 
 
 def short_reason(step: Step) -> str:
@@ -161,23 +178,40 @@ def vectorisation(vector: Vector) -> str:
     parts = [f"vectorised {width(vector)}".strip()]
     if vector.versions:
         parts.append(f"versioned for {' and '.join(_VERSIONS.get(each, each) for each in vector.versions)}")
-    parts += ["with a vectorised epilogue"] * vector.epilogue + ["partly a library call"] * vector.library_call
+    if vector.epilogue:
+        parts.append("with a vectorised epilogue")
+    if vector.library_call:
+        parts.append("partly a library call")
     return ", ".join(parts)
 
 
 def width(vector: Vector) -> str:
-    parts = [f"{vector.lanes} wide"] * bool(vector.lanes) + [f"({vector.bits} bits)"] * bool(vector.bits)
+    parts = []
+    if vector.lanes:
+        parts.append(f"{vector.lanes} wide")
+    if vector.bits:
+        parts.append(f"({vector.bits} bits)")
     return " ".join(parts)
 
 
 def chain(frames: tuple[Frame, ...]) -> str:
-    return ", then ".join(f"inlined into {frame.routine}" + f" at {frame.call}" * bool(frame.call) for frame in frames)
+    return ", then ".join(map(_inlined_into, frames))
+
+
+def _inlined_into(frame: Frame) -> str:
+    where = f" at {frame.call}" if frame.call else ""
+    return f"inlined into {frame.routine}{where}"
+
+
+def advice(given: Advice) -> str:
+    return f"{given.text} ({given.flag})" if given.flag else given.text
 
 
 def call(made: Call) -> str:
     if made.inlined:
         return f"'{made.callee}' was inlined"
-    return f"'{made.callee}' was not inlined" + f": {made.reason}" * bool(made.reason)
+    reason = f": {made.reason}" if made.reason else ""
+    return f"'{made.callee}' was not inlined{reason}"
 
 
 def hotness(measured: Hotness) -> str:
@@ -187,8 +221,8 @@ def hotness(measured: Hotness) -> str:
 
 
 def finding(found: RecordedFinding) -> str:
-    kind = {"violation": "", "not-proven": "not proven: "}.get(found.verdict, "")
-    return f"{kind}{found.message}" + f" (waived: {found.waived})" * bool(found.waived)
+    text = f"not proven: {found.message}" if found.verdict == "not-proven" else found.message
+    return f"{text} (waived: {found.waived})" if found.waived else text
 
 
 def is_violation(found: RecordedFinding) -> bool:
@@ -196,7 +230,7 @@ def is_violation(found: RecordedFinding) -> bool:
 
 
 def about(report: Report) -> str:
-    parts = [f"site {site}" for site in report.sites] + [
-        f"{each.family} {each.version}".strip() for each in report.compilers
-    ]
-    return ", ".join([*parts, *(f"PSyclone {version}" for version in report.psyclone)])
+    parts = [f"site {site}" for site in report.sites]
+    parts += [f"{each.family} {each.version}".strip() for each in report.compilers]
+    parts += [f"PSyclone {version}" for version in report.psyclone]
+    return ", ".join(parts)

@@ -19,7 +19,8 @@ from psybuild.toolchain.compiler import Toolchain
 from psybuild.toolchain.flags import Flags
 from psybuild.toolchain.headers import CPP_INCLUDE, MAX_BYTES, TOO_LARGE
 
-_PATIENCE, _SHORT_PATIENCE = 300, 5  # seconds
+_TIMEOUT = 300  # seconds
+_SHORT_TIMEOUT = 5
 _DIAGNOSTIC = re.compile(r"^(?:error: )?(.+?):(\d+):(?:\d+:)?\s.*?(?:fatal )?error: ([^\n]*)", re.M | re.S | re.I)
 
 
@@ -90,7 +91,8 @@ class Cpp:
         """Run a command within limits on time and output size. Return its exit status, stdout and stderr."""
         import tempfile
 
-        environment, limit = surroundings.environment_for(self._family), 2 * MAX_BYTES  # markers add to the text
+        environment = surroundings.environment_for(self._family)
+        limit = 2 * MAX_BYTES  # markers add to the text
         with (
             tempfile.TemporaryFile() as errors,
             subprocess.Popen(
@@ -100,7 +102,7 @@ class Cpp:
             assert process.stdout
             stream = process.stdout.fileno()
             printed = bytearray()
-            deadline = time.monotonic() + (_SHORT_PATIENCE if self.may_explode else _PATIENCE)
+            deadline = time.monotonic() + (_SHORT_TIMEOUT if self.may_explode else _TIMEOUT)
             while len(printed) < limit:
                 if (left := deadline - time.monotonic()) < 0 or not select.select([stream], [], [], left)[0]:
                     break
@@ -112,9 +114,9 @@ class Cpp:
             _kill(process.pid)
         if len(printed) >= limit:
             raise PsybuildError(TOO_LARGE, self._path)
-        why = f"{_SHORT_PATIENCE} s, and its headers include each other so often that it may never"
+        why = f"{_SHORT_TIMEOUT} s, and its headers include each other so often that it may never"
         raise PsybuildError(
-            f"the preprocessor did not finish in {why if self.may_explode else f'{_PATIENCE} s'}", self._path
+            f"the preprocessor did not finish in {why if self.may_explode else f'{_TIMEOUT} s'}", self._path
         )
 
 

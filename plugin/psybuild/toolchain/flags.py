@@ -15,7 +15,9 @@ from psybuild.toolchain.words import FORCED, SEARCH, anchor, expand
 ALGORITHM_SUFFIX = ".x90"
 SUFFIXES = (*FREE_SUFFIXES, *FIXED_SUFFIXES, ALGORITHM_SUFFIX)
 APIS = ("omp", "acc")
-SIMD, CONDITIONAL = "simd", "!$"  # with the APIs, the kinds of line that a flag can wake
+# With the APIs, the kinds of line that a flag can wake.
+SIMD = "simd"
+CONDITIONAL = "!$"
 
 # These apply to every compiler. The CMake rules also pass -cpp and -nocpp to convey a source's properties.
 _VALUED = ("-o", "-D", "-U", *FORCED)

@@ -14,7 +14,7 @@ from psybuild.toolchain.families.family import Family
 from psybuild.toolchain.flags import Implied
 from psybuild.toolchain.words import anchor, expand
 
-_PATIENCE = 60  # seconds; licence servers can be slow
+_TIMEOUT = 60  # seconds; licence servers can be slow
 _MARK = "-I/psybuild-mark"  # stands for the build's own flags, among those of a wrapper
 _SHOWN = re.compile(r'^COLLECT_GCC_OPTIONS=(.*)|^ .*? "-fc1" (.*)', re.MULTILINE)
 
@@ -36,7 +36,7 @@ def ask(command: tuple[str, ...], *options: str, directory: str | None = None) -
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             env={**os.environ, "LC_ALL": "C"},
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             encoding="utf-8",
             errors="surrogateescape",
         )
@@ -45,7 +45,7 @@ def ask(command: tuple[str, ...], *options: str, directory: str | None = None) -
             f"cannot run the Fortran compiler '{command[0]}': {error.strerror}; name one with --fc or $FC"
         ) from None
     except subprocess.TimeoutExpired:
-        raise UsageError(f"'{shlex.join([*command, *options])}' gave no answer in {_PATIENCE} s") from None
+        raise UsageError(f"'{shlex.join([*command, *options])}' gave no answer in {_TIMEOUT} s") from None
 
 
 def is_bare(command: tuple[str, ...], family: Family) -> bool:
@@ -66,17 +66,19 @@ def implied_options(command: tuple[str, ...], family: Family, directory: str) ->
     if is_bare(command, family):
         return Implied()
     if family.driver:
-        shown = _SHOWN.search(
-            ask(command, "-###", _MARK, "-fsyntax-only", "-x", "f95", os.devnull, directory=directory).stdout
-        )
+        dry_run = ask(command, "-###", _MARK, "-fsyntax-only", "-x", "f95", os.devnull, directory=directory)
+        shown = _SHOWN.search(dry_run.stdout)
         with suppress(ValueError):
             words = anchor(shlex.split(shown[1] or shown[2]) if shown else (), directory)
             mark = words.index(_MARK)
             return Implied(words[:mark], words[mark + 1 :])
     own = next((index for index, word in enumerate(command) if word.startswith(("-", "@"))), len(command))
-    defaults = [f"@{path}" for path in _option_files(command, family) if path.endswith(".cfg") and os.path.isfile(path)]
-    lines = (line.partition("#")[0] for path in defaults for line in os.fsdecode(files.read(path[1:])).splitlines())
-    return Implied(anchor(expand([*" ".join(lines).split(), *command[own:]], directory), directory))
+    defaults = []
+    for path in _option_files(command, family):
+        if path.endswith(".cfg") and os.path.isfile(path):
+            for line in os.fsdecode(files.read(path)).splitlines():
+                defaults += line.partition("#")[0].split()
+    return Implied(anchor(expand([*defaults, *command[own:]], directory), directory))
 
 
 @cache

@@ -32,7 +32,8 @@ def remembered(slot: object, content: object, make: Callable[[], Any]) -> Any:
     with suppress(Exception), open(path, "rb") as file:
         status = os.fstat(file.fileno())
         if status.st_uid == os.geteuid() and not status.st_mode & 0o022 and file.read(32) == stamp:
-            checksum, data = file.read(32), file.read()
+            checksum = file.read(32)
+            data = file.read()
             if digest(data).encode() == checksum:
                 return pickle.loads(data)
     value = make()

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from psyclone.psyGen import InvokeSchedule
@@ -55,7 +56,8 @@ class Dependences(DependencyTools):
         with suppress(Exception):
             if super()._is_loop_carried_dependency(loop_variables, write, other):
                 return True
-        ours, theirs = ([index for part in each.component_indices() for index in part] for each in (write, other))
+        ours = chain.from_iterable(write.component_indices())
+        theirs = chain.from_iterable(other.component_indices())
         for pair in zip(ours, theirs, strict=False):
             names = {each.name for index in pair for each in index.walk(Reference)}
             with suppress(Exception):

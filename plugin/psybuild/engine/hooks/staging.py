@@ -99,7 +99,8 @@ class Staging:
             for name in filter(None, (used_module(text) for _, text in statements_in(pending.pop().text))):
                 if name not in self._asked and (found := self._module(name)):
                     self._stage(name, found)
-                    pending += [found] * deep
+                    if deep:
+                        pending.append(found)
 
     def seen(self) -> tuple[str, ...]:
         return tuple(sorted(os.path.basename(path)[:-4] for path in self.staged))
@@ -122,7 +123,8 @@ class Staging:
             if not _speculative_lookups().isdisjoint(frame.f_code for frame, _ in traceback.walk_stack(None)):
                 self._denied = True
                 return False
-            self.shown, self.must_start_over = True, self._denied
+            self.shown = True
+            self.must_start_over = self._denied
         if self.must_start_over:
             raise StartOver
         return True

@@ -23,7 +23,7 @@ def written_statements(text: str) -> list[Written]:
 
 def _sentinel(joined: Joined) -> str:
     if joined.kind in (CODE, PREPROCESSOR):
-        return "!$" * joined.conditional
+        return "!$" if joined.conditional else ""
     return "!" if joined.kind == PRAGMA else f"!${joined.kind}"
 
 

@@ -64,8 +64,12 @@ class Source:
 
     def last(self, tree: Any) -> int:
         while isinstance(tree, BlockBase) and tree.content:
-            tree = next((each for each in reversed(tree.content) if any(True for _ in statements_of(each))), None)
+            tree = next(filter(_has_statements, reversed(tree.content)), None)
         return self.first(tree)
+
+
+def _has_statements(tree: Any) -> bool:
+    return any(True for _ in statements_of(tree))
 
 
 def from_parse_tree(tree: Any, source: Source, fallback: int = 0) -> Iterator[Expected]:

@@ -98,14 +98,14 @@ class Outline:
             if isinstance(statement, s.Label):
                 continue
             span = unit.spans[statement]
-            first, last = unit.lines[span[0]], unit.lines[span[-1]]
+            first = unit.lines[span[0]]
             if isinstance(statement, s.Construct):
                 own = self._add_body(statement.body, scope, parent, *_inside(statement, first, regions, own))
                 continue
             index = self._indices[first]
             self._note(index, scope, parent, regions)
             if isinstance(statement, s.Do):
-                stop = self._last_statement(last)
+                stop = self._last_statement(unit.lines[span[-1]])
                 found = Loop(index, stop, kind_of(first.text), statement.variable, scope, parent)
                 loop = self._merged(found, own)
                 self._add_body(_loop_body(statement, unit), scope, loop, regions, None)

@@ -50,7 +50,7 @@ def match(old: Report, new: Report) -> tuple[list[tuple[Entry, Entry]], list[Ent
     for key in _RENAMED:
         matcher.pair(key)
     matcher.pair(lambda each: (_routine_and_kind(each), each.loop.depth, each.loop.identity.header), only_if_alone=True)
-    order = {id(loop): at for at, loop in enumerate(loop for file in new.files for loop in file.loops)}
+    order = {id(loop): at for at, loop in enumerate(new.all_loops())}
     return sorted(matcher.pairs, key=lambda pair: order[id(pair[1].loop)]), list(matcher.old), list(matcher.new)
 
 
@@ -100,5 +100,7 @@ def _outcome(entry: Entry) -> Hashable:
 
 
 def _likeness(before: Entry, after: Entry) -> float:
-    ours, theirs = set(before.loop.identity.writes), set(after.loop.identity.writes)
-    return len(ours & theirs) / max(min(len(ours), len(theirs)), 1) - 0.01 * abs(before.loop.depth - after.loop.depth)
+    ours = set(before.loop.identity.writes)
+    theirs = set(after.loop.identity.writes)
+    in_common = len(ours & theirs) / max(min(len(ours), len(theirs)), 1)
+    return in_common - 0.01 * abs(before.loop.depth - after.loop.depth)

@@ -22,7 +22,9 @@ _SPECIAL = re.compile(r"[\\`*_{}\[\]<>|&~$#@!:]")
 def text(changes: list[Change], old: Report, new: Report, path_of: Callable[[Change], str]) -> Iterator[str]:
     for effect, (severity, _) in _EFFECTS.items():
         for change in (each for each in changes if each.effect == effect):
-            where = path_of(change) + f":{change.place.line}" * bool(change.place.line)
+            where = path_of(change)
+            if change.place.line:
+                where += f":{change.place.line}"
             yield diagnostic(where, severity, f"{change.subject} {change.what}: {change.reason}", False)
     yield from (diagnostic("psybuild", "warning", caveat, False) for caveat in _caveats(old, new))
     if wording.about(old) != wording.about(new):
@@ -61,10 +63,8 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
 
 def _totals(changes: list[Change]) -> str:
     counts = Counter(change.effect for change in changes)
-    return (
-        ", ".join(f"{counts[each]} {title.lower()}" for each, (_, title) in _EFFECTS.items() if counts[each])
-        or "no change"
-    )
+    parts = [f"{counts[effect]} {title.lower()}" for effect, (_, title) in _EFFECTS.items() if counts[effect]]
+    return ", ".join(parts) or "no change"
 
 
 def _escaped(words: str) -> str:

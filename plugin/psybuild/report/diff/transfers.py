@@ -13,7 +13,8 @@ def of_transfers(old: Report, new: Report) -> Iterator[Change]:
     """The transfers added to or removed from loops. A loss needs a higher count, so that a renaming is not one."""
     if not any(file.transfers or file.passes for file in old.files):
         return
-    before, after = _repeated(old), _repeated(new)
+    before = _repeated(old)
+    after = _repeated(new)
     grew = any(_count(after, always) > _count(before, always) for always in (True, False))
     for file, each in _without(after, before) if grew else ():
         yield Change("lost", file, each.place, each.routine, "has a new transfer inside a loop", traffic.describe(each))
@@ -38,4 +39,5 @@ def _without(ours: list[tuple[File, Transfer]], theirs: list[tuple[File, Transfe
     known = Counter(key(each) for _, each in theirs)
     for file, each in ours:
         known[key(each)] -= 1
-        yield from [(file, each)] * (known[key(each)] < 0)
+        if known[key(each)] < 0:
+            yield file, each

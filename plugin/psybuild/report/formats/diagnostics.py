@@ -35,22 +35,27 @@ class Printer:
         heat = f" [{wording.hotness(loop.hotness)}]" if loop.hotness else ""
         yield self.at(loop.place, "remark", f"{wording.subject(loop)}: {loop.verdict}{heat}")
         if not loop.parallel.collapsed:
-            indent = re.sub(r"\S.*", "", self._sources.line(self._unit, loop.place))
-            for directive in filter(None, (*loop.parallel.regions, loop.parallel.directive)):
-                shown = directive if self._details else wording.abridged(directive)
-                yield f"      {'+' if loop.parallel.by == 'script' else '|'} {_CONTROL.sub('?', indent + shown)}"
+            yield from self._directives(loop)
         yield from self._quote(loop.place, loop.text)
         for step in loop.steps:
             yield from self._step(step, loop.place)
         yield from (self._assumption(each, loop.place) for each in loop.assumptions)
-        for block in loop.code_blocks if self._details or (self._file.script and loop.script != "applied") else ():
-            if block not in self._shown or loop.script == "refused":
-                yield from self._code_block(block)
+        if self._details or (self._file.script and loop.script != "applied"):
+            for block in loop.code_blocks:
+                if block not in self._shown or loop.script == "refused":
+                    yield from self._code_block(block)
         for finding in loop.findings:
             yield from self.finding(finding, loop.place)
         yield from self._compiler(loop)
         for advice in loop.advice:
             yield from self._advice(advice, loop.place)
+
+    def _directives(self, loop: Loop) -> Iterator[str]:
+        margin = "+" if loop.parallel.by == "script" else "|"
+        indent = re.sub(r"\S.*", "", self._sources.line(self._unit, loop.place))
+        for directive in filter(None, (*loop.parallel.regions, loop.parallel.directive)):
+            shown = directive if self._details else wording.abridged(directive)
+            yield f"      {margin} {_CONTROL.sub('?', indent + shown)}"
 
     def rest(self) -> Iterator[str]:
         """The file's findings, transformations and notes that belong to no loop."""
@@ -67,9 +72,9 @@ class Printer:
         if file.verified is False:
             yield self.at(top, "note", "not verified")
         if self._details:
-            yield from (
-                line for block in file.code_blocks if block not in self._shown for line in self._code_block(block)
-            )
+            for block in file.code_blocks:
+                if block not in self._shown:
+                    yield from self._code_block(block)
             yield from (self.at(call.place, "note", wording.call(call)) for call in file.calls)
             yield from (self.at(top, "note", note) for note in file.notes)
             if file.loops and not file.script:
@@ -79,7 +84,8 @@ class Printer:
         vector = loop.vector
         if (blame := vector.blame) and blame.place != loop.place:
             chain = f", {wording.chain(blame.chain)}" if blame.chain else ""
-            yield self.at(blame.place, "note", f"{'probably ' * blame.inferred}because of this statement{chain}")
+            because = "probably because" if blame.inferred else "because"
+            yield self.at(blame.place, "note", f"{because} of this statement{chain}")
             yield from self._quote(blame.place, blame.text)
         for call in loop.calls:
             if self._details or (not call.inlined and vector.cause == "call" and vector.subject in ("", call.callee)):
@@ -101,7 +107,8 @@ class Printer:
         """
         options = ", ".join(f"{key}={value}" for key, value in step.options.items()) if self._details else ""
         reason = f": {step.reason}" if self._details and step.reason else ""
-        said = f"{step.name}{f'({options})' * bool(options)} {step.outcome}"
+        name = f"{step.name}({options})" if options else step.name
+        said = f"{name} {step.outcome}"
         if where := self._in_script(step.script):
             yield diagnostic(where, "note", f"{said} here{wording.part_of(step)}{reason}", self._colour)
         elif self._details:
@@ -127,12 +134,13 @@ class Printer:
             for each in finding.directives:
                 shown = each.text if self._details else wording.abridged(each.text, finding.variable)
                 yield self.at(finding.loop or finding.place or fallback, "note", f"under {shown}")
-            yield from [self.at(finding.place or fallback, "advice", finding.fix)] * bool(finding.fix)
+            if finding.fix:
+                yield self.at(finding.place or fallback, "advice", finding.fix)
 
     def _advice(self, advice: Advice, place: Place) -> Iterator[str]:
         if advice.id.endswith("-off") and not self._details:
             return  # said once, at the end
-        yield self.at(place, "advice", f"{advice.text}{f' ({advice.flag})' * bool(advice.flag)} [{advice.id}]")
+        yield self.at(place, "advice", f"{wording.advice(advice)} [{advice.id}]")
         for edit in advice.patch:
             yield _CONTROL.sub("?", f"{edit.place.line:5} - {edit.old}\n{edit.place.line:5} + {edit.new}")
 

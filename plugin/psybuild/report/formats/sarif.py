@@ -64,6 +64,7 @@ def _left_out(report: Report, excess: list[Json]) -> Iterator[Notice]:
         # GitHub ignores `suppressions`, and would raise an alert for each.
         yield Notice("waived", f"left out of the SARIF: {counted(waived, 'finding')} that the site waives")
     if excess:
-        rules = ", ".join(f"{n} {rule}" for rule, n in Counter(each["ruleId"] for each in excess).most_common())
+        counts = Counter(each["ruleId"] for each in excess)
+        rules = ", ".join(f"{count} {rule}" for rule, count in counts.most_common())
         text = f"GitHub takes at most {MOST_RESULTS:,} results, so the least urgent are left out of the SARIF: {rules}"
         yield Notice("too-many-results", f"{text}; a filter such as --kind or --file selects others")

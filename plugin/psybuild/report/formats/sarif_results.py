@@ -12,7 +12,7 @@ from psybuild import files
 from psybuild.records.origins import Place
 from psybuild.report import wording
 from psybuild.report.kinds import OF_LOOPS
-from psybuild.report.model import Advice, Assumption, File, Finding, Loop, Step
+from psybuild.report.model import Advice, Assumption, Edit, File, Finding, Loop, Step
 from psybuild.report.sources import Sources
 
 Json = dict[str, Any]
@@ -62,7 +62,9 @@ class Results:
     def _refused(self, steps: list[Step], place: Place, key: str) -> Json:
         """One result for all the refusals of a loop, as the other formats count loops."""
         text = "; ".join(dict.fromkeys(f"{step.name} was refused: {wording.short_reason(step)}" for step in steps))
-        scripts = [each for script in dict.fromkeys(step.script for step in steps) for each in self._script(script)]
+        scripts = []
+        for script in dict.fromkeys(step.script for step in steps):
+            scripts += self._script(script)
         return self._result("refused", "note", text, place, key, scripts)
 
     def _assumptions(self, assumptions: Iterable[Assumption], place: Place, key: str) -> Iterator[Json]:
@@ -86,22 +88,21 @@ class Results:
         return self._result(f"verify/{finding.check}", level, text, finding.place or place, key, related)
 
     def _advice(self, advice: Advice, loop: Loop, key: str) -> Json:
-        text = advice.text + f" ({advice.flag})" * bool(advice.flag)
-        changes = [
-            {
-                "artifactLocation": _artifact(self._sources.path(self._unit, name)),
-                "replacements": [
-                    {"deletedRegion": {"startLine": edit.place.line}, "insertedContent": {"text": edit.new}}
-                    for edit in advice.patch
-                    if edit.place.file == name
-                ],
-            }
-            for name in dict.fromkeys(edit.place.file for edit in advice.patch)
+        result = self._result(f"advice/{advice.id}", "note", wording.advice(advice), loop.place, key, [])
+        if advice.patch:
+            names = dict.fromkeys(edit.place.file for edit in advice.patch)
+            changes = [self._change(name, advice.patch) for name in names]
+            result["fixes"] = [{"description": message(advice.text), "artifactChanges": changes}]
+        return result
+
+    def _change(self, name: str, patch: tuple[Edit, ...]) -> Json:
+        """The part of a patch that is for one file."""
+        replacements = [
+            {"deletedRegion": {"startLine": edit.place.line}, "insertedContent": {"text": edit.new}}
+            for edit in patch
+            if edit.place.file == name
         ]
-        result = self._result(f"advice/{advice.id}", "note", text, loop.place, key, [])
-        return result | (
-            {"fixes": [{"description": message(advice.text), "artifactChanges": changes}]} if changes else {}
-        )
+        return {"artifactLocation": _artifact(self._sources.path(self._unit, name)), "replacements": replacements}
 
     def _result(self, rule: str, level: str, text: str, place: Place, key: str, related: list[Json]) -> Json:
         fingerprint = f"{self._file.source}/{key}/{rule}"
@@ -130,5 +131,10 @@ class Results:
 
 
 def _located(path: str, line: int, text: str) -> Json:
-    physical = {"artifactLocation": _artifact(path), **({"region": {"startLine": line}} if line > 0 else {})}
-    return {"physicalLocation": physical, **({"message": message(text)} if text else {})}
+    physical = {"artifactLocation": _artifact(path)}
+    if line > 0:
+        physical["region"] = {"startLine": line}
+    location = {"physicalLocation": physical}
+    if text:
+        location["message"] = message(text)
+    return location

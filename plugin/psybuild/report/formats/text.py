@@ -40,9 +40,11 @@ def listing(report: Report, sources: Sources, details: bool, colour: bool) -> It
         yield from printer.rest()
     for each in (*traffic.of_routines(report), *traffic.of_passes(report)):
         yield printers[id(each.file)].at(each.place, "remark", each.summary)
-        is_short = details or sum(x.conditional for _, x in each.transfers) <= _MOST_BRANCHES
-        for file, transfer in (pair for pair in each.transfers if is_short or not pair[1].conditional):
-            yield printers[id(file)].at(transfer.place, "note", traffic.describe(transfer))
+        on_branches = sum(transfer.conditional for _, transfer in each.transfers)
+        lists_all = details or on_branches <= _MOST_BRANCHES
+        for file, transfer in each.transfers:
+            if lists_all or not transfer.conditional:
+                yield printers[id(file)].at(transfer.place, "note", traffic.describe(transfer))
     yield from _notices(report.notices, sources, colour)
     yield _totals(report)
 
@@ -61,7 +63,8 @@ def summary(report: Report, sources: Sources, colour: bool) -> Iterator[str]:
                 text = item.text if topic.is_advice or len(item.text) <= _WIDTH else item.text[: _WIDTH - 3] + "..."
                 severity = "note" if topic.severity == "note" or topic.kind == "not-proven" else "warning"
                 yield printers[id(item.file)].at(item.place, severity, text)
-        yield from [f"  {answer.remark}"] * bool(answer.remark)
+        if answer.remark:
+            yield f"  {answer.remark}"
         yield ""
     for each in sorted(traffic.of_passes(report), key=lambda each: -len(each.transfers))[:_MOST_PASSES]:
         yield printers[id(each.file)].at(each.place, "remark", each.summary)
@@ -90,6 +93,12 @@ def _totals(report: Report) -> str:
         parts.append(counted(counts["violation"], "verifier violation"))
     if counts["not-proven"]:
         parts.append(f"{counted(counts['not-proven'], 'finding')} not proven")
-    whole = f"{counted(counts['loops'], 'loop')} in {counted(sum(bool(file.loops) for file in report.files), 'file')}"
-    said = f"{whole}{' selected' * report.filtered}: {', '.join(parts)}".removesuffix(": ")
-    return f"psybuild: {said}" + ("" if report.complete else "; the report is incomplete")
+    with_loops = sum(bool(file.loops) for file in report.files)
+    text = f"psybuild: {counted(counts['loops'], 'loop')} in {counted(with_loops, 'file')}"
+    if report.filtered:
+        text += " selected"
+    if parts:
+        text += f": {', '.join(parts)}"
+    if not report.complete:
+        text += "; the report is incomplete"
+    return text

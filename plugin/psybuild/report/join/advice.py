@@ -80,11 +80,11 @@ def _costly_strides(loop: Loop, body: list[Line], scope: Scope) -> list[str]:
         return []
     # Only an array whose first index is the loop variable can make vectorising too costly.
     index = named(loop.variable)
-    return [
-        name
-        for name in statements.strided_arrays(body, scope)
-        if any(element.args[0] == index for element in statements.elements_of(name, body))
-    ]
+    costly = []
+    for name in statements.strided_arrays(body, scope):
+        if any(element.args[0] == index for element in statements.elements_of(name, body)):
+            costly.append(name)
+    return costly
 
 
 def _for_cause(loop: Loop, family: str) -> Iterator[Advice]:

@@ -191,10 +191,15 @@ class Joiner:
         if samples := self._evidence.samples:
             count = self._samples[written]
             return Hotness("samples", count, round(count / samples.total, 5)) if count else None
-        counts = [
-            sum(max(each.count for each in copy) for copy in self._placed.get(loop, ())) for _, loop in written.compiled
-        ]
+        counts = [self._iterations(loop) for _, loop in written.compiled]
         return Hotness("iterations", max(counts), 0) if any(counts) else None
+
+    def _iterations(self, loop: CodeLoop) -> int:
+        """The profile's count for a loop, over all its compiled copies."""
+        total = 0
+        for copy in self._placed.get(loop, ()):
+            total += max(remark.count for remark in copy)
+        return total
 
     def _innermost(self, text: CompiledText, index: int | None) -> list[WrittenLoop]:
         around = text.around(index) if index is not None else []

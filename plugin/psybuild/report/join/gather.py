@@ -82,7 +82,8 @@ def _guessed_names(path: str) -> list[str]:
     stem = os.path.basename(path).partition(".")[0]
     stems = {stem, stem.removeprefix("meson-generated_"), stem.rpartition("-")[2]}
     stems |= {stem[at + 1 :] for at, letter in enumerate(stem) if letter == "_" and ".p/" in path}  # Meson's flattening
-    return [each + spelt for each in sorted(stems) for suffix in SUFFIXES for spelt in (suffix, suffix.upper())]
+    suffixes = [cased for suffix in SUFFIXES for cased in (suffix, suffix.upper())]
+    return [each + suffix for each in sorted(stems) for suffix in suffixes]
 
 
 def _adopted(build: Build, resolver: Resolver, name: str, near: str) -> list[View]:

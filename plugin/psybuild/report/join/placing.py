@@ -76,9 +76,7 @@ def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop,
             assigned[loop].append(remark)
         else:
             later.append((index, remark))
-    settled = {
-        loop for loop, copy in assigned.items() if is_replaced(copy) or any(each.kind in _VERDICTS for each in copy)
-    }
+    settled = {loop for loop, copy in assigned.items() if _is_settled(copy)}
     for index, remark in later:
         if loop := _owner(text, index, remark, settled):
             assigned[loop].append(remark)
@@ -105,6 +103,10 @@ def _owner(text: CompiledText, index: int, remark: Remark, settled: set[Loop]) -
 def is_replaced(copy: CopyRemarks) -> bool:
     """Whether the loop was unrolled, or replaced by a library call, before the vectoriser saw it."""
     return any(each.kind in ("unrolled", "library-call") and not each.partial for each in copy)
+
+
+def _is_settled(copy: CopyRemarks) -> bool:
+    return is_replaced(copy) or any(each.kind in _VERDICTS for each in copy)
 
 
 def _shared_around(loop: Loop) -> bool:

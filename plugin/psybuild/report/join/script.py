@@ -108,13 +108,18 @@ def _assumptions(transformation: Transformation, loop: WrittenLoop | None) -> li
         return []
     if _is_promise(transformation):
         given = ", ".join(f"{key}: {value}" for key, value in transformation.options.items())
-        return [Assumption(transformation.name + f" ({given})" * bool(given), transformation.script)]
-    return [
-        Assumption(f"{_TRUSTED[key][0].format(subject)} ({key})", transformation.script)
-        for key, value in transformation.options.items()
-        if key in _TRUSTED and value not in _TRUSTED[key][1]
-        if (subject := _names_used(value, loop) if "{}" in _TRUSTED[key][0] else value)
-    ]
+        text = f"{transformation.name} ({given})" if given else transformation.name
+        return [Assumption(text, transformation.script)]
+    found = []
+    for option, value in transformation.options.items():
+        if option not in _TRUSTED:
+            continue
+        meaning, harmless = _TRUSTED[option]
+        if value in harmless:
+            continue
+        if subject := _names_used(value, loop) if "{}" in meaning else value:
+            found.append(Assumption(f"{meaning.format(subject)} ({option})", transformation.script))
+    return found
 
 
 def _names_used(listed: str, written: WrittenLoop | None) -> str:

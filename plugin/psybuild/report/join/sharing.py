@@ -36,7 +36,11 @@ def parallel(written: WrittenLoop) -> Parallel:
 def is_moved_in(written: WrittenLoop, by_source: dict[Loop, WrittenLoop]) -> bool:
     """Whether every innermost loop inside it runs in parallel."""
     innermost = [by_source.get(each) for each in written.loop.nest()[1:] if not each.children]
-    return bool(innermost) and all(each and any(_runs_in_parallel(x) for _, x in each.compiled) for each in innermost)
+    return bool(innermost) and all(each and _has_parallel_copy(each) for each in innermost)
+
+
+def _has_parallel_copy(written: WrittenLoop) -> bool:
+    return any(_runs_in_parallel(loop) for _, loop in written.compiled)
 
 
 def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Condensed]) -> tuple[str, ...]:
@@ -47,8 +51,10 @@ def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Con
     loops = (loop for text in texts for loop in text.outline.loops.values())
     used = {each.directive.api for loop in loops for each in (*loop.regions, loop.own) if each}
     found = {*flags.enabled, *(api for each in records for api in each.runtimes)}
-    found |= used if "outlined" in found else set()
-    found |= set(enabled_by_command(flags.command)) if used - found else set()
+    if "outlined" in found:
+        found |= used
+    if used - found:
+        found.update(enabled_by_command(flags.command))
     return tuple(api for api in NAMES if api in found)
 
 

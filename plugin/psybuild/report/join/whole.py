@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,17 +11,14 @@ from psybuild import __version__, files
 from psybuild.errors import UsageError
 from psybuild.report import wording
 from psybuild.report.builds import Build, discover
-from psybuild.report.directive_flags import NAMES
-from psybuild.report.flags import remark_flags
 from psybuild.report.hotness import read_samples
 from psybuild.report.join.file import Evidence, Joiner
 from psybuild.report.join.gather import gather
+from psybuild.report.join.notices import notices_about
 from psybuild.report.model import FORMAT, SHARED, File, Finding, Loop, Notice, Parallel, Report
-from psybuild.report.remarks.remark import Condensed
 from psybuild.report.resolve import Resolver
 from psybuild.report.sources import Sources
 from psybuild.report.units import Preprocessed, Unit
-from psybuild.toolchain.families import family_named
 
 # Given psybuild's output directory and some of its sources, the texts of those that can be preprocessed.
 Preprocessor = Callable[[str, list[str]], dict[str, Preprocessed]]
@@ -58,7 +55,7 @@ def join(
         if unit.mode != "untransformed" or unit.path not in transformed or unit.listings[0] in compiled
     ]
     reports = [_file(unit, evidence, build) for unit in sorted(units, key=lambda unit: (unit.name, unit.target))]
-    notices = (*build.notices, *_notices(build, reports, records))
+    notices = (*build.notices, *notices_about(build, reports, records))
     ours = [unit.record for unit in build.units if unit.record]
     report = Report(
         FORMAT,
@@ -134,7 +131,8 @@ def _with_callers(reports: list[File]) -> Iterator[File]:
         loop = replace(loop, parallel=Parallel(inside=state))
         return replace(loop, verdict=wording.verdict(loop, file))
 
-    return (replace(file, loops=tuple(called(loop, file) for loop in file.loops)) for file in reports)
+    for file in reports:
+        yield replace(file, loops=tuple(called(loop, file) for loop in file.loops))
 
 
 def _with_shares(reports: list[File]) -> Iterator[File]:
@@ -149,44 +147,3 @@ def _with_shares(reports: list[File]) -> Iterator[File]:
             for loop in file.loops
         )
         yield replace(file, loops=tuple(loops))
-
-
-def _notices(build: Build, reports: list[File], records: list[Condensed]) -> Iterator[Notice]:
-    families = sorted({compiler.family for compiler in build.compilers} | {record.family for record in records})
-    flags = " ".join(next(filter(None, map(remark_flags, families)), ()))
-    loops = [loop for file in reports for loop in file.loops]
-    if not families:
-        yield Notice("no-sources", "no source was found: there is no record of psybuild's, and no remark names a file")
-    elif not flags and not records:
-        text = f"psybuild reads the remarks of most families, but not of this compiler ({', '.join(families)})"
-        yield Notice("unsupported-compiler", f"{text}: nothing is known of vectorisation or inlining")
-    elif not build.compiler_records:
-        text = f"ask for remarks in the build system (REMARKS in CMake), or compile with {flags}"
-        if any(family_named(name).remarks_stray for name in families):
-            text += " through 'psybuild remarks'"
-        yield Notice("no-remarks", f"the build has no compiler remarks, so nothing is known of vectorisation: {text}")
-    elif records and (silent := [file.source for file in reports if file.loops and not file.remarks]):
-        names = ", ".join(silent[:3]) + f" and {len(silent) - 3} more" * (len(silent) > 3)
-        yield Notice("some-remarks", f"there are no compiler remarks for {names}: not compiled, or not with {flags}")
-    if off := sum(loop.vector.state == "off" for loop in loops):
-        text = f"the vectoriser never ran on {off} of the loops; -O3 turns it on"
-        yield Notice("vectoriser-off", f"{text} (with -flto, the link needs {flags} too)")
-    if records and not any(
-        each.inliner_ran or each.vectoriser_ran or not each.no_remark_means_not_run for each in records
-    ):
-        yield Notice("inliner-off", "the inliner never ran, or found no call; -O2 turns it on")
-    if any(record.link_time for record in records):
-        yield Notice(
-            "link-time-calls", "GCC keeps no record of what it inlines at link time, so such calls are not listed"
-        )
-    if ignored := sum(loop.parallel.state == "ignored" for loop in loops):
-        text = f"the directives of {ignored} of the loops were ignored"
-        yield Notice("directives-off", f"{text}: compile with the compiler's flag for OpenMP or OpenACC")
-    shared = ((file, loop.parallel) for file in reports for loop in file.loops if loop.parallel.state in SHARED)
-    unsure = Counter(each.api for file, each in shared if file.enabled is not None and each.api not in file.enabled)
-    for api, count in sorted(unsure.items()):
-        text = f"psybuild was given no flag that turns {NAMES[api]} on, so {count} of the loops"
-        yield Notice("flag-not-seen", f"{text} run in parallel only if you compile with one; name it in --fflags")
-    if any(record.lacks_reasons for record in records):
-        text = "GCC's records lack the text of some reasons, so those are inferred"
-        yield Notice("inexact-reasons", f"{text}; compile with {' '.join(remark_flags('gnu'))}")

@@ -87,7 +87,8 @@ def _original(written: Outline, text: CompiledText, loop: Loop) -> Loop | None:
 
 def _fused_into(written: Outline, text: CompiledText, original: Loop) -> list[Loop]:
     """The compiled loop that now holds the statements of a loop that was fused with another."""
-    first, last = written.statements[original.start].number, written.statements[original.stop].source.last
+    first = written.statements[original.start].number
+    last = written.statements[original.stop].source.last
     outside = original.ancestors()
     for index, statement in enumerate(text.outline.statements):
         if first < text.listing.written_line(statement.number) < last and is_code(statement):

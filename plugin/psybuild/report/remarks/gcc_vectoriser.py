@@ -89,7 +89,7 @@ def true_reason(attempt: Entry, stated: Entry | None, dumped: list[Said]) -> tup
             failures.append(entry)
         elif re.match(r"\*+ Analysis +failed", _opening(entry)):
             first_size = len(failures) if first_size is None else first_size
-            sizes = sizes + 1
+            sizes += 1
     texts = [text_of(entry).strip().partition("\n")[0] for entry in failures[:first_size]]
     fatal = [index for index, text in enumerate(texts) if not text]
     tail = dumped[len(dumped) - len(failures) :] if len(dumped) >= len(failures) else []

@@ -27,7 +27,8 @@ def condense(data: bytes) -> Condensed:
         for document in llvm.documents(
             data, lambda head: not llvm.is_wanted(head) and head.split()[0] not in _OF_NO_USE
         ):
-            where, values = document.get("DebugLoc"), (each.items() for each in document.get("Args", ()))
+            where = document.get("DebugLoc")
+            values = (each.items() for each in document.get("Args", ()))
             sentence = "".join(value for items in values for key, value in items if key != "DebugLoc").strip()
             place = where and Place(str(where["File"]), int(where["Line"]))
             if remark := place and intel.verdict(sentence, place, intel.routine_name(document["Function"])):

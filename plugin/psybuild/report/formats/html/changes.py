@@ -63,8 +63,8 @@ class Comparer:
             return _compared("no-script", before, lines) if before else None
         if file.mode != "transmute":
             return None
-        own = {_spelling(each) for each in _statements(unit.written())}
-        kept = (x for x in _statements(lines) if not _DIRECTIVE.match(x.lines[0]) or _spelling(x) in own)
+        own = {_without_layout(each) for each in _statements(unit.written())}
+        kept = (x for x in _statements(lines) if not _DIRECTIVE.match(x.lines[0]) or _without_layout(x) in own)
         return _compared("directives", [line for each in kept for line in each.lines], lines)
 
 
@@ -96,24 +96,28 @@ def _statements(lines: list[str]) -> list[_Statement]:
     return found
 
 
-def _spelling(statement: _Statement) -> str:
+def _without_layout(statement: _Statement) -> str:
     return _LAYOUT.sub("", "\n".join(statement.lines)).lower()
 
 
 def _compared(basis: str, before: list[str], after: list[str]) -> ScriptChange:
-    old, new = _statements(before), _statements(after)
+    old = _statements(before)
+    new = _statements(after)
     change = ScriptChange(basis)
-    matcher = _Matcher(None, [*map(_spelling, old)], [*map(_spelling, new)])
+    matcher = _Matcher(None, [*map(_without_layout, old)], [*map(_without_layout, new)])
     for group in matcher.get_grouped_opcodes(_CONTEXT):
-        change.hunks.append(("@", f"generated line {new[min(group[0][3], len(new) - 1)].first if new else 0}"))
+        opening = min(group[0][3], len(new) - 1)
+        change.hunks.append(("@", f"generated line {new[opening].first if new else 0}"))
         for action, start, stop, first, last in group:
             if action != "equal":
-                change.hunks += [("-", line) for each in old[start:stop] for line in each.lines]
+                change.hunks += _signed("-", old[start:stop])
                 change.added.update(each.first + at for each in new[first:last] for at in range(len(each.lines)))
-            change.hunks += [
-                (" " if action == "equal" else "+", line) for each in new[first:last] for line in each.lines
-            ]
+            change.hunks += _signed(" " if action == "equal" else "+", new[first:last])
     return change
+
+
+def _signed(sign: str, statements: list[_Statement]) -> list[tuple[str, str]]:
+    return [(sign, line) for statement in statements for line in statement.lines]
 
 
 class _Matcher(difflib.SequenceMatcher[str]):

@@ -58,7 +58,7 @@ class Section:
 
 def sections(report: Report, sources: Sources) -> list[Section]:
     """The front page's sections, from top to bottom."""
-    loops = [loop for file in report.files for loop in file.loops]
+    loops = report.all_loops()
     causes = Counter(loop.vector.cause for loop in loops if loop.vector.state == "missed")
     charts = {
         "threading": Counter(map(badges.threading, loops)),
@@ -81,10 +81,6 @@ def lists(report: Report, sources: Sources, links: Links) -> dict[str, Any]:
     for file, _, tags in (*loops, *findings):
         counts[id(file)].update(tags)
     top = os.path.commonpath([sources.build.directory, *(sources.unit(file).path for file in links.files)])
-    labels = {f"threads-{state}": label for state, (label, _) in badges.THREADING.items()}
-    labels |= {f"vector-{state}": label for state, (label, _) in badges.VECTORISATION.items()}
-    labels |= {f"cause-{loop.vector.cause}": _cause(loop.vector.cause) for _, loop, _ in loops if loop.vector.cause}
-    labels |= {f"advice-{id}": f"advice: {id}" for id in TOPICS}
     return {
         "loops": loops,
         "findings": findings,
@@ -92,10 +88,20 @@ def lists(report: Report, sources: Sources, links: Links) -> dict[str, Any]:
         "heat": next((loop.hotness.basis for _, loop, _ in loops if loop.hotness), ""),
         "has_remarks": any(file.remarks for file in report.files),
         "chips": CHIPS,
-        "labels": labels,
+        "labels": _labels(report),
         # Paths are relative to the top of the project, which is how a user types them.
         "paths": {f"in-{links.name(file)}": os.path.relpath(sources.unit(file).path, top) for file in links.files},
     }
+
+
+def _labels(report: Report) -> dict[str, str]:
+    """What the page calls each tag."""
+    causes = [loop.vector.cause for _, loop in report.hottest_first() if loop.vector.cause]
+    labels = {f"threads-{state}": label for state, (label, _) in badges.THREADING.items()}
+    labels |= {f"vector-{state}": label for state, (label, _) in badges.VECTORISATION.items()}
+    labels |= {f"cause-{cause}": _cause(cause) for cause in causes}
+    labels |= {f"advice-{id}": f"advice: {id}" for id in TOPICS}
+    return labels
 
 
 def _cause(cause: str) -> str:

@@ -51,7 +51,9 @@ def _anchors(file: File) -> Iterator[tuple[Loop | Finding, str]]:
         else:
             anchor = f"{each.check}-{_word(each.routine)}-{_word(each.variable)}"
         seen[anchor] += 1
-        yield each, anchor + f"_{seen[anchor]}" * (seen[anchor] > 1)
+        if seen[anchor] > 1:
+            anchor += f"_{seen[anchor]}"
+        yield each, anchor
 
 
 def _word(text: str) -> str:

@@ -10,7 +10,10 @@ from psybuild.records import codec
 from psybuild.records.measurement import FILE, Measurement
 from psybuild.report.builds import Build
 
-WIDTH, HEIGHT, MARGIN = 360, 220, 36  # of the plot
+# The plot's sizes.
+WIDTH = 360
+HEIGHT = 220
+MARGIN = 36
 
 
 def measured(build: Build) -> dict[str, Any] | None:
@@ -19,14 +22,17 @@ def measured(build: Build) -> dict[str, Any] | None:
     for out in outs:
         with suppress(OSError, ValueError):
             found = codec.loads(Measurement, files.read(f"{out}/{FILE}"))
-            digests = Digests()
-            now = {name: {digests.file(f"{each}/{name}") for each in outs} for name in found.records}
-            return {
-                "found": found,
-                "is_stale": any(digest not in now[name] for name, digest in found.records.items()),
-                "plot": _plot(found),
-            }
+            return {"found": found, "is_stale": _is_stale(found, list(outs)), "plot": _plot(found)}
     return None
+
+
+def _is_stale(found: Measurement, outs: list[str]) -> bool:
+    """Whether a file has been built differently since it was measured."""
+    digests = Digests()
+    for name, measured_digest in found.records.items():
+        if all(digests.file(f"{out}/{name}") != measured_digest for out in outs):
+            return True
+    return False
 
 
 def _plot(found: Measurement) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 MARKER = re.compile(r'# \d+ "')  # a line marker, which is not shown
@@ -27,8 +28,7 @@ def rows(count: int, generated: list[str], origins: list[int]) -> Iterator[Row]:
     for next_left, next_right in (*pairs, (count + 1, len(generated) + 1)):
         lefts = list(range(left + 1, next_left))
         rights = [line for line in range(right + 1, next_right) if not MARKER.match(generated[line - 1])]
-        for index in range(max(len(lefts), len(rights))):
-            yield Row(lefts[index] if index < len(lefts) else 0, rights[index] if index < len(rights) else 0)
+        yield from starmap(Row, zip_longest(lefts, rights, fillvalue=0))
         left = next_left
         right = next_right
         if left <= count:

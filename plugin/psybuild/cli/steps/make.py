@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 
 from psybuild import files
-from psybuild.cli.front_options import add_front_options, target_from
+from psybuild.cli.options.front import add_front_options, target_from
 from psybuild.fronts import make
 from psybuild.toolchain.words import split_words
 

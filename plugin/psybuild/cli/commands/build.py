@@ -3,7 +3,7 @@
 import argparse
 
 from psybuild.build.update import build
-from psybuild.cli.options import add_build_options, request_from
+from psybuild.cli.options.build import add_build_options, request_from
 from psybuild.cli.seed import fix_hash_seed
 
 add_arguments = add_build_options

@@ -6,7 +6,7 @@ import re
 import sys
 
 from psybuild import files
-from psybuild.cli.joining import collect_less_often, emit, preprocessor
+from psybuild.cli.reporting import collect_less_often, emit, preprocessor
 from psybuild.errors import UsageError, diagnostic, did_you_mean
 from psybuild.report.join.advice import TOPICS
 from psybuild.report.join.whole import join

@@ -6,8 +6,8 @@ import re
 import shlex
 
 from psybuild import files
-from psybuild.cli.init import starter
-from psybuild.cli.init.instructions import instructions
+from psybuild.cli.commands.init import starter
+from psybuild.cli.commands.init.instructions import instructions
 from psybuild.errors import UsageError
 
 

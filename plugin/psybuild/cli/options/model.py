@@ -5,7 +5,7 @@ import math
 import os
 
 from psybuild.build.planning.switches import VARIABLE
-from psybuild.cli.options import positive
+from psybuild.cli.options.build import positive
 from psybuild.errors import UsageError
 from psybuild.search.model import Commands
 

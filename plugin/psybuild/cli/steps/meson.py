@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from psybuild.cli.front_options import FrontParser, target_from
+from psybuild.cli.options.front import FrontParser, target_from
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fronts import meson
 from psybuild.fronts.declared import Target

@@ -14,7 +14,7 @@ from psybuild.build.planning.site_warnings import site_warnings
 from psybuild.build.planning.unused import unused
 from psybuild.build.workers.slots import Slots
 from psybuild.build.workspace.directory import Workspace, locked
-from psybuild.cli.options import add_plan_options, request_from
+from psybuild.cli.options.build import add_plan_options, request_from
 from psybuild.errors import counted, diagnostic
 from psybuild.files import shown
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from psybuild.cli.model_options import add_model_options, commands_from, most_threads
-from psybuild.cli.options import positive
+from psybuild.cli.options.build import positive
+from psybuild.cli.options.model import add_model_options, commands_from, most_threads
 from psybuild.errors import UsageError
 from psybuild.search.measure.command import measure
 from psybuild.search.model import Model

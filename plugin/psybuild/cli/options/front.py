@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from psybuild import files
-from psybuild.cli.options import add_build_options, request_from
+from psybuild.cli.options.build import add_build_options, request_from
 from psybuild.errors import UsageError
 from psybuild.files import absolute
 from psybuild.fronts.declared import Target

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from psybuild import files
-from psybuild.cli.init.starter import Project
+from psybuild.cli.commands.init.starter import Project
 from psybuild.sites.trees import walk
 
 _CMAKE_TARGET = re.compile(r"(?im)^[ \t]*add_(library|executable)\s*\(\s*([^\s()]+)([^()]*)")

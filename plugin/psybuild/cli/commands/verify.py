@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass, replace
 from functools import partial
 
-from psybuild.cli.variants import OPENMP, as_compiled, other_builds, unseen_part
+from psybuild.cli.verified_builds import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.files import absolute
 from psybuild.fortran.encoding import decode

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from psybuild.build.planning.switches import VARIABLE
-from psybuild.cli.options import positive
+from psybuild.cli.options.build import positive
 from psybuild.errors import UsageError
 from psybuild.search.bisection.command import bisect
 from psybuild.search.runner import Runner, state_directory

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from psybuild import files
-from psybuild.cli.joining import collect_less_often, emit, preprocessor
+from psybuild.cli.reporting import collect_less_often, emit, preprocessor
 from psybuild.errors import UsageError
 from psybuild.report.diff import render
 from psybuild.report.diff.change import Change

@@ -6,7 +6,7 @@ import re
 import sys
 
 from psybuild import files
-from psybuild.cli.joining import emit
+from psybuild.cli.reporting import emit
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.report.builds import discover
 from psybuild.report.where import Translator, tree_of

@@ -3,8 +3,8 @@
 import argparse
 import os
 
-from psybuild.cli.model_options import add_model_options, commands_from, most_threads
-from psybuild.cli.options import positive
+from psybuild.cli.options.build import positive
+from psybuild.cli.options.model import add_model_options, commands_from, most_threads
 from psybuild.errors import UsageError
 from psybuild.search.model import Model
 from psybuild.search.runner import Runner, state_directory

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from psybuild.cli.front_options import FrontParser, target_from
+from psybuild.cli.options.front import FrontParser, target_from
 from psybuild.fronts import cmake
 
 

@@ -1,0 +1,1 @@
+"""The commands that the build rules call, one module each."""
