@@ -1,6 +1,6 @@
 """Lines that `measure` and `tune` add to generated Fortran, whichever route it took, after it has been verified.
 
-run        one file from start to end
+instrument one file from start to end
 probed     the file, with its slots and its edits
 timers     the time of loops, threads, kernels and transfers
 order      parallel loops that run backwards

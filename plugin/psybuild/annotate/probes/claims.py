@@ -1,6 +1,5 @@
 """Run-time checks of `assume_independent` promises and of the site's stated facts."""
 
-import re
 from collections.abc import Iterator
 
 from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile, Span
@@ -8,6 +7,7 @@ from psybuild.device.arrays.local_names import tests_for
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
+from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Node
 from psybuild.policy.hinted import calls_in, spellings
 from psybuild.program.expression_types import type_of
@@ -18,7 +18,7 @@ from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Loop
 
-_OPEN, _NEXT, _READ, _WRITE, _CLOSE = 1, 2, 3, 4, 5  # the events of checks.f90
+_OPEN, _NEXT, _READ, _WRITE, _CLOSE = range(1, 6)  # the events of checks.f90
 _INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selected_int_kind")
 
 
@@ -27,7 +27,8 @@ def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
     span = file.span(loop.statement, loop.routine)
     if not span or not all(means_intrinsic(name, loop.scope) for name in _INTRINSICS):
         return False
-    edits, is_whole = Edit(file.source), True
+    edits = Edit(file.source)
+    is_whole = True
     try:
         if claim.kind == "assume_independent":
             is_whole = _follow_addresses(claim, loop, span, file, edits)
@@ -42,12 +43,12 @@ def check(claim: Claim, loop: Loop, file: ProbedFile) -> bool:
 
 def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
     name = claim.names[0]
-    used = (each for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)) for each in spellings(ref))
     ref = Ref(tuple(map(Part, name.split("%"))))
-    found = type_of(ref, loop.scope) if name in used else None
+    found = type_of(ref, loop.scope) if _is_used(name, loop) else None
     if found is None or found.rank is None or (found.type != "integer" and claim.kind != "constant"):
         raise Unwritable
-    slot, tests = file.slot(CLAIM, claim_name(claim)), tests_for(ref, loop.scope)
+    slot = file.slot(CLAIM, claim_name(claim))
+    tests = tests_for(ref, loop.scope)
     if claim.kind == "constant":
         holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
     else:
@@ -60,9 +61,16 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
     yield from file.source.code(loop.first, *("end if" for _ in tests))
 
 
+def _is_used(name: str, loop: Loop) -> bool:
+    refs = (ref for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)))
+    return any(name in spellings(ref) for ref in refs)
+
+
 def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, edits: Edit) -> bool:
     """Logs the address of each promised element that the loop's own statements use. Returns whether none is missed."""
-    routine, header, slot = loop.routine, loop.lines[0], file.slot(CLAIM, claim_name(claim))
+    routine = loop.routine
+    header = loop.lines[0]
+    slot = file.slot(CLAIM, claim_name(claim))
     if not (header.source.trails and isinstance(loop.statement, s.Do)):
         raise Unwritable
 
@@ -72,27 +80,34 @@ def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, ed
     edits.before(span[0], *event(_OPEN, loop.first))
     edits.after(header, *event(_NEXT, loop.first))
     edits.after(span[1], *event(_CLOSE, loop.first))
-    starts, followed = {line.number: line for line in loop.lines if line.source.leads}, list[bool]()
-    guards = {
-        x.then[0]: x for x in s.walk(loop.statement.body) if isinstance(x, s.If) and x.then and x.then[0].line == x.line
-    }
-    masked = {y for x in s.walk(loop.statement.body) if _is_masked(x) for y in s.walk((x,))}
-    for x, scope in scoped(loop.statement.body, loop.scope):
-        refs = [ref for ref in references(*s.expressions(x)) if not set(spellings(ref)).isdisjoint(claim.names)]
-        line, guard = starts.get(x.line), guards.get(x)
-        is_plain = (
-            isinstance(x, s.Assign | s.If) and x not in masked and not (guard and _calls([guard.condition], loop))
-        )
-        is_plain = is_plain and line is not None and not (line.label or re.match(r"else|case", line.text))
-        for ref in refs:
-            followed.append(is_plain and type_of(ref, scope).rank == 0 and not _calls([ref], loop))
-            if followed[-1]:
+    body = loop.statement.body
+    starts = {line.number: line for line in loop.lines if line.source.leads}
+    guards = {x.then[0]: x for x in s.walk(body) if isinstance(x, s.If) and x.then and x.then[0].line == x.line}
+    masked = {y for x in s.walk(body) if _is_masked(x) for y in s.walk((x,))}
+    followed = []
+    for x, scope in scoped(body, loop.scope):
+        guard = guards.get(x)
+        can_log = x not in masked and _can_log_before(x, starts.get(x.line), guard, loop)
+        for ref in references(*s.expressions(x)):
+            if set(spellings(ref)).isdisjoint(claim.names):
+                continue
+            is_followed = can_log and type_of(ref, scope).rank == 0 and not _calls([ref], loop)
+            followed.append(is_followed)
+            if is_followed:
                 use = _WRITE if isinstance(x, s.Assign) and ref == x.target else _READ
+                address = f"loc({printed(with_brackets(ref))})"
                 condition = printed(with_brackets(guard.condition)) if guard else ""
-                edits.before(starts[x.line], *event(use, x.line, f"loc({printed(with_brackets(ref))})", condition))
+                edits.before(starts[x.line], *event(use, x.line, address, condition))
     if not any(followed):
         raise Unwritable
     return all(followed) and not any(calls_in(loop.statement.body, loop, library=False))
+
+
+def _can_log_before(x: s.Statement, line: Line | None, guard: s.If | None, loop: Loop) -> bool:
+    """Whether a call can go before a statement's line, under a copy of the one-line `if` that it may be in."""
+    if not isinstance(x, s.Assign | s.If) or (guard and _calls([guard.condition], loop)):
+        return False
+    return line is not None and not line.label and not line.text.startswith(("else", "case"))
 
 
 def _calls(exprs: list[Expr], loop: Loop) -> bool:

@@ -10,7 +10,7 @@ from psybuild.annotate.probes.timers import Timers
 from psybuild.errors import UsageError
 from psybuild.fortran.tree import read_tree
 from psybuild.program.build import Build
-from psybuild.records.probes import Catalogue, Nest, Probed, Probes, claim_name, kernel_of, loop_name
+from psybuild.records.probes import Catalogue, Claim, Nest, Probed, Probes, claim_name, kernel_of, loop_name
 from psybuild.records.record import Record
 from psybuild.transform.source import Loop, Source
 
@@ -24,17 +24,16 @@ def with_probes(
     except UsageError:
         return text
     original = (build.files.read(file) or ("", False))[0] if record.mode == "transmute" else text
-    probed, loops = ProbedFile(source, record, name, original), dict[str, Probed]()
+    probed = ProbedFile(source, record, name, original)
+    loops = dict[str, Probed]()
     named = {loop: probed.name_of(loop.statement, each) for each in probed.routines for loop in each.loops}
-    partly = [
-        claim_name(claim)
-        for claim in probes.claims
-        for loop in [each for each in named if named[each] == claim.loop][:1]
-        if not claims.check(claim, loop, probed)
-    ]
-    for routine in probed.routines if probes.directory else ():
-        Timers(probed, routine, probes, loops).add()
-    backwards = [each for routine in probed.routines for each in run_backwards(probed, routine, probes.backwards)]
+    partly = _check_claims(probes.claims, named, probed)
+    if probes.directory:
+        for routine in probed.routines:
+            Timers(probed, routine, probes, loops).add()
+    backwards: list[str] = []
+    for routine in probed.routines:
+        backwards += run_backwards(probed, routine, probes.backwards)
     nests = _kernels(named, probes.described) if record.mode == "psykal" else {}
     if probes.described and record.annotated:
         nests = _describer(record, build, file, source_name).nests(probes.described)
@@ -44,6 +43,16 @@ def with_probes(
         probed.key, tuple(probed.slots), tuple(loops.values()), tuple(backwards), tuple(partly), nests
     )
     return probed.finished(probes.directory) + "".join(f"{row}\n" for row in catalogue.as_comments())
+
+
+def _check_claims(wanted: tuple[Claim, ...], named: dict[Loop, str], file: ProbedFile) -> list[str]:
+    """Adds the checks of the claims about this file's loops, and returns the names of those not checked in full."""
+    partly = []
+    for claim in wanted:
+        loop = next((each for each, name in named.items() if name == claim.loop), None)
+        if loop and not claims.check(claim, loop, file):
+            partly.append(claim_name(claim))
+    return partly
 
 
 def _describer(record: Record, build: Build, file: str, source_name: Callable[[str], str]) -> Describer:
@@ -59,8 +68,7 @@ def _describer(record: Record, build: Build, file: str, source_name: Callable[[s
 
 def _kernels(named: dict[Loop, str], wanted: tuple[str, ...]) -> dict[str, Nest]:
     def is_repeated(loop: Loop) -> bool:
-        return any(
-            kernel_of(name) == kernel_of(named[loop]) and x.routine is not loop.routine for x, name in named.items()
-        )
+        elsewhere = (name for other, name in named.items() if other.routine is not loop.routine)
+        return kernel_of(named[loop]) in map(kernel_of, elsewhere)
 
     return {name: kernel_nest(name, loop, is_repeated(loop)) for loop, name in named.items() if name in wanted}

@@ -1,10 +1,10 @@
 """Describes the user's loop nests for `tune`, each with a hint scope that survives source edits as far as possible."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
+from psybuild.fortran.expressions import Ref, references
 from psybuild.hints import matching, scopes
 from psybuild.policy.hinted import Tree, calls_in
 from psybuild.program.callees import callee_of
@@ -21,44 +21,45 @@ _MAX_CALLEES = 40
 class Describer:
     def __init__(self, source: Source, name_of: Callable[[Loop], str], source_name: Callable[[str], str]) -> None:
         """`source_name` turns the program's name for a file into the site's."""
-        self._source, self._tree, self._name_of, self._source_name = source, Tree(source), name_of, source_name
+        self._source = source
+        self._tree = Tree(source)
+        self._name_of = name_of
+        self._source_name = source_name
 
     def nests(self, wanted: tuple[str, ...]) -> dict[str, Nest]:
         """For each wanted loop, its nest, starting from the outermost loop that it is perfectly nested in."""
         found = {}
-        for loop in (each for routine in self._source.routines for each in routine.loops if each.counts and each.lines):
-            if (name := self._name_of(loop)) in wanted and name not in found:
-                while loop.outer and loop.outer.counts and loop.outer.lines and _holds_one_loop(loop.outer):
-                    loop = loop.outer
-                found[name] = self._nest(loop, _callees(s.nested(loop.statement), loop.scope))
+        for routine in self._source.routines:
+            for loop in filter(_is_counted, routine.loops):
+                name = self._name_of(loop)
+                if name in wanted and name not in found:
+                    top = _top_of_perfect_nest(loop)
+                    found[name] = self._nest(top, _callees(s.nested(top.statement), top.scope))
         return found
 
     def _nest(self, loop: Loop, callees: list[Scope]) -> Nest:
-        refs = (ref for x in s.walk(s.nested(loop.statement)) for ref in references(*s.expressions(x)))
-        firsts = [
-            part.args[0] for ref in refs if not callee_of(ref, loop.scope) for part in ref.parts[-1:] if part.args
-        ]
-        following = loop.siblings[loop.siblings.index(loop.statement) + 1 :][:1]
-        twins = (x for x in loop.routine.loops if x.statement in following and x.counts and x.lines)
         trips = analysis_of(loop, loop.scope.program).trips
         return Nest(
             self._name_of(loop),
             self._scope(loop),
-            tuple(self._nest(each, []) for each in loop.inner if each.counts and each.lines),
+            tuple(self._nest(each, []) for each in loop.inner if _is_counted(each)),
             _holds_one_loop(loop),
-            sum(any(ref.name == loop.variable for ref in references(each)) for each in firsts),
+            _unit_stride_accesses(loop),
             not inexact_function(s.nested(loop.statement), loop.scope),
             tuple((self._source_name(each.key.rpartition("#")[0]), each.unit.name) for each in callees),
-            next(
-                (
-                    self._name_of(each)
-                    for each in twins
-                    if s.expressions(each.statement) == s.expressions(loop.statement)
-                ),
-                "",
-            ),
+            self._fusable_with(loop),
             trips.constant if trips and not trips.terms else 0,
         )
+
+    def _fusable_with(self, loop: Loop) -> str:
+        """The name of the loop that comes straight after this one, if it has the same bounds."""
+        position = loop.siblings.index(loop.statement)
+        following = loop.siblings[position + 1 : position + 2]
+        bounds = s.expressions(loop.statement)
+        for other in filter(_is_counted, loop.routine.loops):
+            if other.statement in following and s.expressions(other.statement) == bounds:
+                return self._name_of(other)
+        return ""
 
     def _scope(self, loop: Loop) -> str:
         """A YAML scope for the loop: by what it writes or calls if that is enough, and else by position too."""
@@ -68,13 +69,39 @@ class Describer:
 
         own: dict[str, Any] = {"routine": loop.routine.unit.name}
         targets = (x.target for x in s.walk(s.nested(loop.statement)) if isinstance(x, s.Assign))
-        arrays = dict.fromkeys("%".join(part.name for part in each.parts) for each in targets if not each.bare)
-        ways = [own, *(own | {"writes": name} for name in list(arrays)[:8])]
-        ways += [own | {"calls": ref.name} for ref in calls_in(s.nested(loop.statement), loop, library=False)][:3]
-        best = min((each for each in ways if loop in selected(each)), key=lambda each: len(selected(each)))
+        arrays = dict.fromkeys(_without_subscripts(each) for each in targets if not each.bare)
+        candidates = [own, *(own | {"writes": name} for name in list(arrays)[:8])]
+        candidates += [own | {"calls": ref.name} for ref in calls_in(s.nested(loop.statement), loop, library=False)][:3]
+        best = min((each for each in candidates if loop in selected(each)), key=lambda each: len(selected(each)))
         alike = [each for each in selected(best) if each.routine is loop.routine]
-        best |= {"position": alike.index(loop) + 1} if alike[1:] else {}
+        if len(alike) > 1:
+            best["position"] = alike.index(loop) + 1
         return yaml_scope({"loops": loop.variable, **best})
+
+
+def _without_subscripts(ref: Ref) -> str:
+    return "%".join(part.name for part in ref.parts)
+
+
+def _is_counted(loop: Loop) -> bool:
+    """Whether it is a `do` loop with bounds, on lines of its own."""
+    return bool(loop.counts and loop.lines)
+
+
+def _top_of_perfect_nest(loop: Loop) -> Loop:
+    while loop.outer and _is_counted(loop.outer) and _holds_one_loop(loop.outer):
+        loop = loop.outer
+    return loop
+
+
+def _unit_stride_accesses(loop: Loop) -> int:
+    """How many array references in the loop have its variable in their first subscript."""
+    count = 0
+    for x in s.walk(s.nested(loop.statement)):
+        for ref in references(*s.expressions(x)):
+            if ref.args and not callee_of(ref, loop.scope):
+                count += any(each.name == loop.variable for each in references(ref.args[0]))
+    return count
 
 
 def _holds_one_loop(loop: Loop) -> bool:
@@ -88,12 +115,22 @@ def _callees(body: s.Body, scope: Scope) -> list[Scope]:
     waiting = [(body, scope)]
     while waiting and len(found) < _MAX_CALLEES:
         for x, inner in scoped(*waiting.pop()):
-            refs = references(*s.expressions(x))
-            called = (callee_of(ref, inner, isinstance(x, s.Call) and ref == x.callee) for ref in refs)
-            for each in (y for callee in called if callee for y in callee.specifics if y.key not in found):
-                found[each.key] = whole = each.program.body_of(each.unit) if each.unit.interface_only else each
-                waiting.append((whole.unit.body, whole))
-    return [each for each in found.values() if any(isinstance(x, s.Do) for x in s.walk(each.unit.body))]
+            for callee in _called_by(x, inner):
+                if callee.key not in found:
+                    whole = callee.program.body_of(callee.unit) if callee.unit.interface_only else callee
+                    found[callee.key] = whole
+                    waiting.append((whole.unit.body, whole))
+    return list(filter(_has_loop, found.values()))
+
+
+def _called_by(x: s.Statement, scope: Scope) -> Iterator[Scope]:
+    for ref in references(*s.expressions(x)):
+        if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
+            yield from callee.specifics
+
+
+def _has_loop(routine: Scope) -> bool:
+    return any(isinstance(x, s.Do) for x in s.walk(routine.unit.body))
 
 
 def kernel_nest(name: str, loop: Loop, is_repeated: bool) -> Nest:

@@ -19,15 +19,18 @@ def run_backwards(file: ProbedFile, routine: Routine, wanted: tuple[str, ...]) -
     """Reverses the routine's wanted parallel loops, and yields the names of those that it reversed."""
     loops = {loop.statement: loop for loop in routine.loops}
     for x in s.walk(routine.unit.body):
-        is_shared = isinstance(x, s.Construct) and x.directive.takes_loop and not x.directive.all(*_ORDERED)
-        if not (is_shared and isinstance(x, s.Construct) and x.body and x.body[0] in loops):
+        if not isinstance(x, s.Construct) or not x.directive.takes_loop or x.directive.all(*_ORDERED):
             continue
-        loop, depth = loops[x.body[0]], x.directive.argument("collapse") or "1"
+        if not x.body or x.body[0] not in loops:
+            continue
+        loop = loops[x.body[0]]
+        depth = x.directive.argument("collapse") or "1"
         name = file.name_of(loop.statement, routine)
         if name and {name, ALL} & {*wanted}:
             nest = list(loop.walk())[: int(depth) if depth.isdigit() else 1]
-            turned = [_reverse(each, file) for each in nest]
-            yield from [name] * any(turned)
+            were_reversed = [_reverse(each, file) for each in nest]
+            if any(were_reversed):
+                yield name
 
 
 def _reverse(loop: Loop, file: ProbedFile) -> bool:

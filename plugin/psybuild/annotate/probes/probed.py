@@ -18,7 +18,8 @@ from psybuild.transform.placement import has_own_rows
 from psybuild.transform.source import Routine, Source
 
 # The events of counters.f90. Inside a parallel region they have INSIDE added.
-BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN, INSIDE = 0, 1, 2, 3, 4, 5, 6, 7, 10
+BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN = range(8)
+INSIDE = 10
 LONG = "selected_int_kind(18)"
 _ARGUMENTS = {
     "": ("event, slot", "integer, intent(in) :: event, slot"),
@@ -38,9 +39,13 @@ class ProbedFile:
     def __init__(self, source: Source, record: Record, name: str, original: str) -> None:
         """`name` is the generated file's name in the record, and `original` the text that it was made from."""
         self._original = original
-        self.source, self.edits, self._record, self._name = source, Edit(source), record, name
+        self.source = source
+        self.edits = Edit(source)
+        self._record = record
+        self._name = name
         digest = digest_of([record.source, name, print_tree(source.tree)])
-        self.key, self._routine = int(digest[:10], 16) << 20, f"psy_{digest[:10]}"
+        self.key = int(digest[:10], 16) << 20
+        self._routine = f"psy_{digest[:10]}"
         self.slots: dict[tuple[str, str], int] = {}
         self._called: dict[Routine, set[str]] = {}
 
@@ -64,7 +69,8 @@ class ProbedFile:
 
     def name_of(self, x: s.Statement, routine: Routine, tag: str = "") -> str:
         """The name by which probes know the statement, from its original line. Empty if the user did not write it."""
-        place, lines = self._record.original(self._name, x.line), routine.lines_of(x)
+        place = self._record.original(self._name, x.line)
+        lines = routine.lines_of(x)
         kernels = (name for line, name in self._kernels.items() if lines and x.line <= line <= lines[-1].number)
         return loop_name(self._record.source, place, tag or next(kernels, "")) if place else ""
 
@@ -72,7 +78,8 @@ class ProbedFile:
     def _kernels(self) -> dict[int, str]:
         """The lines of a PSy layer that run kernels, each with a name that is unique within its invoke."""
         names = dict(self._record.kernel_lines) if self._name.endswith("_psy.f90") else {}
-        found, counts = {}, Counter[tuple[Routine, str]]()
+        found = {}
+        counts = Counter[tuple[Routine, str]]()
         for routine in self.source.routines:
             for x in (x for x in s.walk(routine.unit.body) if x.line in names and isinstance(x, s.Assign | s.Call)):
                 counts[routine, names[x.line]] += 1
@@ -91,7 +98,9 @@ class ProbedFile:
 
     def call(self, routine: Routine, beside: int, *arguments: object, which: str = "", only_if: str = "") -> list[Node]:
         self._called.setdefault(routine, set()).add(which)
-        text = f"if ({only_if}) " * bool(only_if) + f"call {self._routine}{which}({', '.join(map(str, arguments))})"
+        text = f"call {self._routine}{which}({', '.join(map(str, arguments))})"
+        if only_if:
+            text = f"if ({only_if}) {text}"
         return self.source.code(beside, text)
 
     def finished(self, directory: str) -> str:

@@ -1,5 +1,6 @@
 """Timers round loops, kernels and transfers, and round each thread's share of a loop."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,8 +28,12 @@ class Timers:
     """Adds timers to one routine. A loop's time includes its fork, and the first thread's wait for the others."""
 
     def __init__(self, file: ProbedFile, routine: Routine, probes: Probes, found: dict[str, Probed]) -> None:
-        self._file, self._routine, self._probes, self._found = file, routine, probes, found
-        self._edits, self._wanted = file.edits, set(probes.timed)
+        self._file = file
+        self._routine = routine
+        self._probes = probes
+        self._found = found
+        self._edits = file.edits
+        self._wanted = set(probes.timed)
         self._loops: dict[s.Statement, Loop] = {loop.statement: loop for loop in routine.loops}
         self._running: list[str] = []
 
@@ -72,7 +77,8 @@ class Timers:
 
     def _region(self, x: s.Construct) -> None:
         """Times a region's loops. The first's timer starts before the fork, and the last's stops after the join."""
-        span, loops = self._file.span(x, self._routine), [each for each in x.body if self._loop_in(each)]
+        span = self._file.span(x, self._routine)
+        loops = [each for each in x.body if self._loop_in(each)]
         name = self._name(loops[0]) if loops else ""
         if span and self._probes.in_detail and self._is_wanted(name):
             opening = self._routine.lines_of(x)[0]
@@ -98,16 +104,21 @@ class Timers:
         outside: tuple[Line | None, Line | None] = (None, None),
         shares_fork: bool = False,
     ) -> None:
-        loop, name, span = self._loop_in(x), self._name(x), self._file.span(x, self._routine)
+        """Times a loop. `outside` has the lines of a region around it that the timer should start or stop beyond."""
+        loop = self._loop_in(x)
         assert loop
-        how, directive = _how(x), x.directive if isinstance(x, s.Construct) else None
-        level = INSIDE if directive and directive.leaves[0] == "do" else level  # a caller may have the region
+        name = self._name(x)
+        span = self._file.span(x, self._routine)
+        if isinstance(x, s.Construct) and x.directive.leaves[0] == "do":
+            level = INSIDE  # a caller may have the region
         labels = {line.label for line in self._loops[loop].lines}
         is_closed = not leaving((loop,), labels, "")  # else its timer might not be stopped
-        is_noted = bool(span and is_closed and self._note(name, how, self._label(loop, name), span, shares_fork))
+        is_noted = bool(span and is_closed and self._note(name, _how(x), self._label(loop, name), span, shares_fork))
         is_timed = is_noted and name not in self._running
+        before_region, after_region = outside
         if span and is_timed:
-            self._edits.before(outside[0] or span[0], *self._call(x.line, ENTER + level * (not outside[0]), name))
+            event = ENTER if before_region else ENTER + level
+            self._edits.before(before_region or span[0], *self._call(x.line, event, name))
         self._running.append(name if is_timed else "")
         if span and isinstance(x, s.Construct) and is_noted and self._probes.in_detail:
             with suppress(Unwritable):
@@ -116,7 +127,8 @@ class Timers:
             self._body(x.body, level)
         self._running.pop()
         if span and is_timed:
-            self._edits.after(outside[1] or span[1], *self._call(x.line, LEAVE + level * (not outside[1]), name))
+            event = LEAVE if after_region else LEAVE + level
+            self._edits.after(after_region or span[1], *self._call(x.line, event, name))
 
     def _has_parts(self, x: s.Do) -> bool:
         """Whether the loops inside this one are worth timing separately."""
@@ -147,51 +159,50 @@ class Timers:
         return self._file.call(self._routine, beside, event, self._file.slot(kind, name))
 
     def _in_detail(self, x: s.Construct, span: Span, name: str) -> None:
-        """Times each thread's share of a loop, or waits for a kernel to finish.
-
-        A thread's time must end before the barrier, so the barrier is written apart from the loop.
-        """
-        directive, lines = x.directive, self._routine.lines_of(x)
-
-        def written(*words: str, sentinel: str = OPENMP) -> list[Node]:
-            return [self._file.source.tree.new_node(" ".join(filter(None, words)), x.line, sentinel)]
-
+        """Times each thread's share of a loop, or waits for a kernel to finish."""
+        directive = x.directive
         if _how(x) == KERNEL:
-            self._edits.after(
-                span[1], *(written("wait", sentinel=OPENACC) if directive.api == "acc" else written("taskwait"))
-            )
-        forks, loop = (
-            directive.leaves[0] == "parallel",
-            " ".join(each for each in directive.leaves if each != "parallel"),
-        )
-        if (
-            directive.api != "omp"
-            or loop not in ("do", "do simd")
-            or any(each.modifier for each in directive.all("if"))
-        ):
-            return
+            wait = self._directive(x, "wait", api=OPENACC) if directive.api == "acc" else self._directive(x, "taskwait")
+            self._edits.after(span[1], wait)
+        worksharing = " ".join(each for each in directive.leaves if each != "parallel")
+        has_named_condition = any(each.modifier for each in directive.all("if"))
+        if directive.api == "omp" and worksharing in ("do", "do simd") and not has_named_condition:
+            self._time_each_thread(x, worksharing, span, name)
+
+    def _time_each_thread(self, x: s.Construct, worksharing: str, span: Span, name: str) -> None:
+        """A thread's time must end before the barrier, so the barrier is written apart from the loop."""
+        directive = x.directive
         own = [each for each in directive.clauses if each.name not in (*_OF_THE_REGION, "nowait")]
-        opening = [*self._call(x.line, START + INSIDE, name), *written(loop, *map(_spelt, own))]
-        closing = [*written("end", loop, "nowait"), *self._call(x.line, FINISH + INSIDE, name)]
-        if forks:
-            shared = sorted(set(directive.items(*_NEED_SHARED)))
-            region = [*directive.all(*_OF_THE_REGION), *[Clause("shared", ",".join(shared))] * bool(shared)]
-            opening = [*written("parallel", *map(_spelt, region)), *self._call(x.line, FORK + INSIDE, name), *opening]
-        closing += written("end parallel") if forks else [] if directive.all("nowait") else written("barrier")
+        opening = [*self._call(x.line, START + INSIDE, name), self._directive(x, worksharing, own)]
+        closing = [self._directive(x, f"end {worksharing} nowait"), *self._call(x.line, FINISH + INSIDE, name)]
+        if directive.leaves[0] == "parallel":
+            of_region = directive.all(*_OF_THE_REGION)
+            if shared := sorted(set(directive.items(*_NEED_SHARED))):
+                of_region.append(Clause("shared", ",".join(shared)))
+            opening = [self._directive(x, "parallel", of_region), *self._call(x.line, FORK + INSIDE, name), *opening]
+            closing.append(self._directive(x, "end parallel"))
+        elif not directive.all("nowait"):
+            closing.append(self._directive(x, "barrier"))
+        lines = self._routine.lines_of(x)
         self._edits.replace(lines[0], lines[0], *opening)
-        if lines[-1].directive and lines[-1].directive.end and lines[-1].directive.name == directive.name:
-            self._edits.replace(lines[-1], lines[-1], *closing)
+        last = lines[-1]
+        if last.directive and last.directive.end and last.directive.name == directive.name:
+            self._edits.replace(last, last, *closing)
         else:
             self._edits.after(span[1], *closing)
+
+    def _directive(self, beside: s.Construct, name: str, clauses: Sequence[Clause] = (), api: str = OPENMP) -> Node:
+        words = filter(None, (name, *map(_clause_text, clauses)))
+        return self._file.source.tree.new_node(" ".join(words), beside.line, api)
 
 
 def _how(x: s.Statement) -> str:
     if not isinstance(x, s.Construct):
         return SERIAL
-    return (
-        KERNEL if moves.kind_of(x.directive) else THREADED if x.directive.has("parallel", "do", "taskloop") else SERIAL
-    )
+    if moves.kind_of(x.directive):
+        return KERNEL
+    return THREADED if x.directive.has("parallel", "do", "taskloop") else SERIAL
 
 
-def _spelt(clause: Clause) -> str:
-    return clause.name + f"({clause.argument})" * bool(clause.argument)
+def _clause_text(clause: Clause) -> str:
+    return f"{clause.name}({clause.argument})" if clause.argument else clause.name
