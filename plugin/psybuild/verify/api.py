@@ -19,7 +19,7 @@ from psybuild.transform.storage import StorageMap
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.routine import check_routine, has_checks
-from psybuild.verify.checks.stated import note_declared_facts
+from psybuild.verify.checks.stated_facts import note_declared_facts
 from psybuild.verify.checks.waits.callers import starters_among, starts_work
 from psybuild.verify.device.moves import Allowance, uses_a_device
 from psybuild.verify.meaning.compare import Comparison

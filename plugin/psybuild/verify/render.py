@@ -15,7 +15,9 @@ def _line(severity: str, text: str, place: Place) -> str:
 
 
 def finding_lines(finding: Finding, where: Where) -> Iterator[str]:
-    text = f"{'not proven: ' * (finding.verdict == NOT_PROVEN)}{finding.message} [{finding.check}]"
+    text = f"{finding.message} [{finding.check}]"
+    if finding.verdict == NOT_PROVEN:
+        text = f"not proven: {text}"
     place = where(finding.line, finding.in_original)
     yield _line(_SEVERITY[finding.verdict], text, place)
     for related in finding.related:
@@ -50,4 +52,5 @@ def totals(*verifications: Verification) -> str:
     )
     if not safe + violations + unproven:
         return "nothing to check"
-    return f"{safe} safe, {violations} violation{'s' * (violations != 1)}, {unproven} not proven"
+    noun = "violation" if violations == 1 else "violations"
+    return f"{safe} safe, {violations} {noun}, {unproven} not proven"

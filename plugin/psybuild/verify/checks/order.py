@@ -31,23 +31,26 @@ def check_order(graph: Graph, results: Results) -> None:
         _check_ordered_blocks(results, region)
         if not region.new and teams.is_concurrent(graph, region):
             _check_as_written(graph, results, region)
-        for node in graph.inside(region) if region.new else ():
-            in_turn = any(lock.name.startswith("ordered") for lock in node.context.locks)
-            volatile = [a.variable for a in node.accesses if a.variable.has("volatile", "asynchronous", "codimension")]
-            volatile += [a.variable for a in node.accesses if a.variable.identity in graph.scope.program.volatile]
-            if node.ordered and not in_turn:
-                message = f"{node.ordered}, and on threads the iterations would take other turns"
-                results.add("changed-order", VIOLATION, node.line, "", message, "run this loop serially", region.anchor)
-                break
-            if volatile:
-                name = volatile[0].name
-                message = (
-                    f"something else may use '{name}' meanwhile, and on threads the iterations would take other turns"
-                )
-                results.add(
-                    "changed-order", NOT_PROVEN, node.line, name, message, "run this loop serially", region.anchor
-                )
-                break
+        if region.new:
+            _check_new_loop(graph, results, region)
+
+
+def _check_new_loop(graph: Graph, results: Results, region: Region) -> None:
+    """Report the first effect whose order can be seen, in a loop that was serial."""
+    fix = "run this loop serially"
+    for node in graph.inside(region):
+        is_in_order = any(lock.name.startswith("ordered") for lock in node.context.locks)
+        if node.ordered and not is_in_order:
+            message = f"{node.ordered}, and on threads the iterations would take other turns"
+            results.add("changed-order", VIOLATION, node.line, "", message, fix, region.anchor)
+            return
+        volatile = [a.variable for a in node.accesses if a.variable.has("volatile", "asynchronous", "codimension")]
+        volatile += [a.variable for a in node.accesses if a.variable.identity in graph.scope.program.volatile]
+        if volatile:
+            name = volatile[0].name
+            message = f"something else may use '{name}' meanwhile, and on threads the iterations would take other turns"
+            results.add("changed-order", NOT_PROVEN, node.line, name, message, fix, region.anchor)
+            return
 
 
 def _check_ordered_blocks(results: Results, loop: Region) -> None:

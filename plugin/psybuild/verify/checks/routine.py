@@ -7,23 +7,23 @@ from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.program.summary import Overlap
 from psybuild.verify.budget import MAX_STATEMENTS, OverBudget
-from psybuild.verify.checks.blind_spots import check_blind_spots
 from psybuild.verify.checks.order import check_order
 from psybuild.verify.checks.overruns import check_overruns
 from psybuild.verify.checks.races.colouring import check_colouring
 from psybuild.verify.checks.races.conflicts import check_races
 from psybuild.verify.checks.races.replicated import check_replicated
 from psybuild.verify.checks.races.split_updates import check_split_updates
-from psybuild.verify.checks.races.turns import doubt_first_calls, doubt_signalled
+from psybuild.verify.checks.races.synchronisation import doubt_first_calls, doubt_signalled
 from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.sharing.bypass import check_bypassed_copies
-from psybuild.verify.checks.sharing.lost import check_lost_values
-from psybuild.verify.checks.sharing.own_data import check_own_data
+from psybuild.verify.checks.sharing.concurrent_scratch import check_concurrent_scratch
+from psybuild.verify.checks.sharing.lost_values import check_lost_values
 from psybuild.verify.checks.sharing.privates import Uses, check_privates
 from psybuild.verify.checks.sharing.reductions import check_reductions
 from psybuild.verify.checks.sharing.threadprivate import check_threadprivate
 from psybuild.verify.checks.sharing.whole_copies import check_whole_copies
-from psybuild.verify.checks.stated import note_facts
+from psybuild.verify.checks.stated_facts import note_facts
+from psybuild.verify.checks.unmodelled import check_unmodelled
 from psybuild.verify.checks.waits.barriers import check_barriers
 from psybuild.verify.checks.waits.callers import may_wait_for_others
 from psybuild.verify.checks.waits.halos import check_halos
@@ -77,8 +77,8 @@ def _check(graph: Graph, results: Results, callers_unaware: bool) -> None:
     check_barriers(graph, results)
     check_waits(graph, results, callers_unaware)
     check_colouring(graph, results)
-    check_own_data(graph, uses, results)
-    check_blind_spots(graph, results)
+    check_concurrent_scratch(graph, uses, results)
+    check_unmodelled(graph, results)
     check_order(graph, results)
     check_halos(graph, results)
     check_overruns(graph, results)

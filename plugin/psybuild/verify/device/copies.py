@@ -103,7 +103,7 @@ class Copies(NamedTuple):
         left = frozenset(each for each in self.dirty if not contains(piece.section, each))
         return self._replace(
             dirty=frozenset(each._replace(exact=False) for each in left),
-            gaps="perhaps" * self.is_unset,
+            gaps="perhaps" if self.is_unset else "",
             is_partly_pushed=bool(left),
         ), fault
 

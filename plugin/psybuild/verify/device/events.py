@@ -11,9 +11,7 @@ from psybuild.program.sections import Section
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding, Related
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece, distinct
 from psybuild.verify.device.frames import Frame, footprint
-from psybuild.verify.device.moves import (
-    declared_on_device,
-)
+from psybuild.verify.device.moves import declared_on_device
 
 State = Mapping[Datum, frozenset[Copies]]  # for each array, its distinct states over the paths to here
 Outcome = tuple[Copies, Fault | None]
@@ -59,8 +57,8 @@ class Events:
         )
         has_value = bool(variable.symbol.initial) or not (is_closed or variable.has("intent(out)"))
         if self._allowed is not None:
-            held = [Copies(HELD, has_value=True, changed=routine.unit.line)] * (datum in self._allowed)
-            return frozenset([Copies(), *held])
+            resident = Copies(HELD, has_value=True, changed=routine.unit.line)
+            return frozenset([Copies(), resident] if datum in self._allowed else [Copies()])
         if variable.name in declared_on_device(variable.scope.unit):
             return frozenset([Copies(HELD, has_value=has_value)])
         return frozenset([Copies(is_assumed=not is_closed, has_value=has_value)])
@@ -75,9 +73,12 @@ class Events:
         return {**state, datum: distinct(made for made, _ in results)}
 
     def report(self, datum: Datum, fault: Fault, line: int, frame: Frame) -> None:
-        name, (routine, at) = frame.seen[datum].name, frame.call or (frame.routine.unit.name, line)
-        message = f"'{name}' {fault.what}" + f", in '{frame.routine.unit.name}'" * bool(frame.call)
-        related = (Related(fault.line, f"'{name}' is written here"),) * (fault.line > 0)
+        name = frame.seen[datum].name
+        routine, at = frame.call or (frame.routine.unit.name, line)
+        message = f"'{name}' {fault.what}"
+        if frame.call:
+            message += f", in '{frame.routine.unit.name}'"
+        related = (Related(fault.line, f"'{name}' is written here"),) if fault.line > 0 else ()
         made = Finding(
             fault.check,
             VIOLATION if fault.is_sure else NOT_PROVEN,
@@ -140,10 +141,8 @@ class Events:
             if located.kind == ARRAY and (datum := frame.datum(located)):
                 self.touched.add(datum)
                 is_declared = located.variable.name in declared_on_device(located.variable.scope.unit)
-                state = {
-                    **state,
-                    datum: frozenset([Copies(HELD * is_declared, has_value=bool(x.reads) and self._allowed is None)]),
-                }
+                has_value = bool(x.reads) and self._allowed is None
+                state = {**state, datum: frozenset([Copies(HELD if is_declared else 0, has_value=has_value)])}
         return state
 
     def renamed(self, new: Expr, old: Expr, is_moved: bool, scope: Scope, frame: Frame, state: State) -> State:

@@ -68,8 +68,10 @@ def as_directive(x: s.Statement) -> s.Statement:
         return x
     (leaf, name), subject = intrinsics.ACC_TRANSFERS[x.callee.name], value_of(x.callee.args[0])
     whole = "%".join(part.name for part in subject.parts) if isinstance(subject, Ref) else ""
-    finally_ = [Clause("finalize", "")] * ("finalize" in x.callee.name)
-    return s.Construct(x.line, Directive("acc", (leaf,), (Clause(name, whole), *finally_)))
+    clauses = [Clause(name, whole)]
+    if "finalize" in x.callee.name:
+        clauses.append(Clause("finalize", ""))
+    return s.Construct(x.line, Directive("acc", (leaf,), tuple(clauses)))
 
 
 def uses_a_device(unit: Unit) -> bool:

@@ -1,27 +1,35 @@
 """One walk over a routine and its callees, which follows each array's copies along every path."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references, value_of
+from psybuild.fortran.expressions import Ref, references
 from psybuild.program import intrinsics
 from psybuild.program.accesses import ALLOCATIONS
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.constants import constant_condition
-from psybuild.program.data import ARRAY, SCALAR, Datum, is_packed, locate
+from psybuild.program.data import Datum, locate
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
-from psybuild.program.names import Scope, scoped
+from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.device.directives import Directives
 from psybuild.verify.device.events import Events, State, joined
 from psybuild.verify.device.frames import Frame
 from psybuild.verify.device.moves import KERNEL, REGION, Allowance, as_directive, kind_of
+from psybuild.verify.device.statements import (
+    Calls,
+    is_storage,
+    jumps_out_of,
+    only_transfers,
+    passed_by_reference,
+    renaming,
+    split_at_calls,
+)
 
 _MAX_STEPS, _MAX_DEPTH, _MAX_PASSES = 100_000, 30, 6
-Calls = list[tuple[Callee, Scope, Ref]]
 Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
 
 
@@ -51,25 +59,37 @@ class Walker:
         return joined([each for each in states if each is not None], self._events.start)
 
     def _body(self, body: s.Body, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
-        run: list[s.Statement] = []
-        for x in (*map(as_directive, body), None):
-            self._steps += 1
-            if self._steps > _MAX_STEPS:
-                raise OverBudget("following its data on the device takes too many steps")
-            is_plain = x is not None and not self._is_special(x, scope)
-            leaving = list(_leaving(x, ())) if x and is_plain else []
-            run += [x] if x and is_plain else []
-            if run and (leaving or not is_plain):
-                state, run = state if state is None else self._events.host(tuple(run), scope, frame, state), []
-            for key in ((each.kind, each.target) for each in leaving if state is not None):
-                jumps[key] = self._join(jumps.get(key), state) or {}
-            if isinstance(x, s.Label) and not is_plain:
-                state = self._join(state, jumps.get(("goto", x.label)))
-            elif isinstance(x, s.Jump):
-                state, run = None, []
-            elif x and not is_plain and state is not None:
-                state = self._special(x, scope, frame, state, jumps)
-        return state
+        batch: list[s.Statement] = []  # plain host statements that are still to be applied
+
+        def after_batch(state: State | None) -> State | None:
+            statements = tuple(batch)
+            batch.clear()
+            return self._events.host(statements, scope, frame, state) if statements and state is not None else state
+
+        self._count_step()
+        for x in map(as_directive, body):
+            self._count_step()
+            if self._is_special(x, scope):
+                state = after_batch(state)
+                if isinstance(x, s.Label):
+                    state = self._join(state, jumps.get(("goto", x.label)))
+                elif state is not None:
+                    state = self._special(x, scope, frame, state, jumps)
+                continue
+            batch.append(x)
+            for jump in jumps_out_of(x):
+                if (state := after_batch(state)) is not None:
+                    key = jump.kind, jump.target
+                    jumps[key] = self._join(jumps.get(key), state) or {}
+            if isinstance(x, s.Jump):
+                state = None
+                batch.clear()
+        return after_batch(state)
+
+    def _count_step(self) -> None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise OverBudget("following its data on the device takes too many steps")
 
     def _is_special(self, x: s.Statement, scope: Scope) -> bool:
         """Whether a statement must be walked by itself: it has device directives, allocation, renaming or such a call.
@@ -81,7 +101,7 @@ class Walker:
             x, inner = as_directive(x), scope.block(x) if isinstance(x, s.Block) else scope
             own = isinstance(x, s.Construct) and bool(kind_of(x.directive))
             own |= isinstance(x, s.Action) and x.keyword in ALLOCATIONS
-            own |= bool(_renaming(x))
+            own |= bool(renaming(x))
             inside = (self._is_special(each, inner) for each in s.nested(x) if not isinstance(each, s.Label))
             scope.known[key] = own or any(self._callees(x, scope)) or any(inside)
         return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
@@ -90,44 +110,48 @@ class Walker:
         """Yield the statement's callees that may have directives."""
         x = with_explicit_calls(x, scope)
         for ref in references(*s.expressions(x)):
-            callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
-            for each in (y for y in (callee.specifics if callee else ()) if not y.unit.interface_only):
-                allows = (
-                    self._allowance(each.key) is not None if self._allowance else each.program.summary(each).directives
-                )
-                if callee and allows:
-                    yield callee, each, ref
+            if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
+                yield from ((callee, each, ref) for each in callee.specifics if self._may_have_directives(each))
+
+    def _may_have_directives(self, routine: Scope) -> bool:
+        if routine.unit.interface_only:
+            return False
+        if self._allowance:
+            return self._allowance(routine.key) is not None
+        return routine.program.summary(routine).directives
 
     def _special(self, x: s.Statement, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
-        events, directives = self._events, Directives(self._events)
-        if isinstance(x, s.Construct) and (kind := kind_of(x.directive)):
-            if kind not in (KERNEL, REGION):
-                return self._join(
-                    directives.standalone(x, scope, frame, state), *[state] * self._may_be_skipped(x, scope)
-                )
-            inside = directives.opened(x, scope, frame, state)
-            frame.regions.append(x)
-            after = (
-                directives.kernel(x, scope, frame, inside)
-                if kind == KERNEL
-                else self._body(x.body, scope, frame, inside, jumps)
-            )
-            frame.regions.pop()
-            return after if after is None else directives.closed(x, scope, frame, after)
+        events = self._events
+        if isinstance(x, s.Construct) and kind_of(x.directive):
+            return self._directive(x, scope, frame, state, jumps)
         if isinstance(x, s.Action) and x.keyword in ALLOCATIONS:
             return events.allocation(x, scope, frame, state)
-        if pair := _renaming(x):
+        if pair := renaming(x):
             return events.renamed(*pair, isinstance(x, s.Call), scope, frame, state)
         if isinstance(x, s.Do):
             return self._loop(x, scope, frame, state, jumps)
         if (after := self._expressions(x, scope, frame, state)) is None:
             return None
         if isinstance(x, s.If):
-            known = True if _only_moves(x, scope) else constant_condition(x.condition, scope)
+            known = True if only_transfers(x, scope) else constant_condition(x.condition, scope)
             parts = (x.then, x.otherwise) if known is None else (x.then if known else x.otherwise,)
             return self._join(*(self._body(part, scope, frame, after, jumps) for part in parts))
         after = self._body(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, frame, after, jumps)
         return self._join(after, jumps.pop(("exit", x.name), None)) if isinstance(x, s.Block) and x.name else after
+
+    def _directive(self, x: s.Construct, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
+        directives, kind = Directives(self._events), kind_of(x.directive)
+        if kind not in (KERNEL, REGION):
+            done = directives.standalone(x, scope, frame, state)
+            return self._join(done, state if self._may_be_skipped(x, scope) else None)
+        inside = directives.opened(x, scope, frame, state)
+        frame.regions.append(x)
+        if kind == KERNEL:
+            after: State | None = directives.kernel(x, scope, frame, inside)
+        else:
+            after = self._body(x.body, scope, frame, inside, jumps)
+        frame.regions.pop()
+        return None if after is None else directives.closed(x, scope, frame, after)
 
     def _may_be_skipped(self, x: s.Construct, scope: Scope) -> bool:
         """Whether a data directive's `if` may skip it, and is not just a test that there is something to move."""
@@ -137,18 +161,19 @@ class Walker:
 
     def _loop(self, x: s.Do, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
         """Walk a loop. It is assumed to run at least once, and only once if it holds nothing but data directives."""
-        ends, seen, own = list[State | None](), list[State](), Jumps()
+        ends: list[State | None] = []
+        seen: list[State] = []
+        passes = 1 if only_transfers(x, scope) else _MAX_PASSES
         state = None if state is None else self._expressions(x, scope, frame, state)
-        while state is not None and state not in seen and len(seen) < (1 if _only_moves(x, scope) else _MAX_PASSES):
+        while state is not None and state not in seen and len(seen) < passes:
             seen.append(state)
             own = {key: each for key, each in jumps.items() if key[0] == "goto"}
             state = self._body(x.body, scope, frame, self._events.forget([x.variable], scope, state), own)
             state = self._join(state, *(own.pop(("cycle", name), None) for name in ("", x.name)))
             state = self._expressions(x, scope, frame, state) if x.condition and state is not None else state
-            ends += [
-                *(own.pop(("exit", name), None) for name in ("", x.name)),
-                *[state] * bool(x.variable or x.condition),
-            ]
+            ends += [own.pop(("exit", name), None) for name in ("", x.name)]
+            if x.variable or x.condition:  # a bare `do` ends only by a jump
+                ends.append(state)
             jumps |= {key: self._join(jumps.get(key), each) or {} for key, each in own.items()}
         found = self._join(*ends)
         return found if found is None else self._events.forget([x.variable], scope, found)
@@ -156,7 +181,7 @@ class Walker:
     def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
         """Apply a statement's own expressions and the calls in them, but not the statements nested in it."""
         if (x, scope) not in self._parts:
-            self._parts[x, scope] = _taken_apart(with_explicit_calls(x, scope), list(self._callees(x, scope)), scope)
+            self._parts[x, scope] = split_at_calls(with_explicit_calls(x, scope), list(self._callees(x, scope)), scope)
         reading, calls, writing = self._parts[x, scope]
         found: State | None = self._events.host(reading, scope, frame, state)
         for callee, specific, ref in calls:
@@ -167,13 +192,14 @@ class Walker:
         self, callee: Callee, specific: Scope, ref: Ref, line: int, scope: Scope, frame: Frame, state: State
     ) -> State | None:
         bound: dict[str, Datum | None] = {}
+        passed = passed_by_reference(callee, specific, ref, scope)
         for name in specific.unit.arguments:
-            dummy, actual = specific.variable(name), _handed(callee, specific, ref, scope).get(name)
-            located = locate(actual, scope) if actual else None
-            bound |= {dummy.identity: frame.datum(located) if located else None} if dummy else {}
+            if dummy := specific.variable(name):
+                located = locate(passed[name], scope) if name in passed else None
+                bound[dummy.identity] = frame.datum(located) if located else None
         if self._allowance:
             allowed = self._allowance(specific.key) or ()
-            given = (x for x in callee.actuals(specific, ref).values() if isinstance(x, Ref) and _is_storage(x, scope))
+            given = (x for x in callee.actuals(specific, ref).values() if isinstance(x, Ref) and is_storage(x, scope))
             copied = {frame.datum(x) for each in given if (x := locate(each, scope))} - set(bound.values())
             return self._events.trusted(
                 s.Call(line, ref), specific.unit.name, bound, copied, allowed, scope, frame, state
@@ -208,63 +234,3 @@ class Walker:
             known.append(found)
         events.touched |= found[0].keys()
         return None if found[1] is None else {**state, **found[1]}
-
-
-def _taken_apart(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Calls, s.Body]:
-    """Split a statement into what the host reads before its calls, the calls, and what the host writes after them."""
-    handed = {each for callee, specific, ref in calls for each in _handed(callee, specific, ref, scope).values()}
-    exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not _is_storage(each, scope)]
-    target = x.target if isinstance(x, s.Assign) and not x.pointer else None
-    reads = tuple(_read(exprs, handed, {ref for _, _, ref in calls}, target))
-    return (s.Action(x.line, "print", reads),) * bool(reads), calls, (s.Assign(x.line, target, ONE),) if target else ()
-
-
-def _handed(callee: Callee, specific: Scope, ref: Ref, scope: Scope) -> dict[str, Ref]:
-    """The arrays and structures that are passed to the callee with no temporary copy, by dummy name."""
-    found: dict[str, Ref] = {}
-    for name, actual in callee.actuals(specific, ref).items():
-        dummy = specific.variable(name)
-        located = locate(actual, scope) if isinstance(actual, Ref) and _is_storage(actual, scope) else None
-        if located and dummy and isinstance(actual, Ref) and located.kind != SCALAR and not is_packed(located, dummy):
-            found |= {name: actual} if dummy.symbol.shape or located.kind != ARRAY else {}
-    return found
-
-
-def _renaming(x: s.Statement) -> tuple[Expr, Expr] | None:
-    """The new name and the old, for a pointer assignment or `move_alloc`; otherwise None."""
-    if isinstance(x, s.Call) and x.callee.name == "move_alloc" and x.callee.args[1:]:
-        named = {each.name: each.value for each in x.callee.args if isinstance(each, Keyword)}
-        return named.get("to", x.callee.args[1]), named.get("from", x.callee.args[0])
-    return (x.target, x.value) if isinstance(x, s.Assign) and x.pointer else None
-
-
-def _is_storage(expr: Expr, scope: Scope) -> bool:
-    return isinstance(expr, Ref) and not callee_of(expr, scope)
-
-
-def _read(exprs: Iterable[Expr], handed: set[Ref], called: set[Ref], target: Ref | None) -> Iterator[Expr]:
-    for expr in map(value_of, exprs):
-        if expr in handed or expr is target or called.intersection(references(expr)):
-            yield from _read(children(expr), handed, called, None)
-        else:
-            yield expr
-
-
-def _only_moves(x: s.If | s.Do, scope: Scope) -> bool:
-    """Whether an `if` or a loop holds only stand-alone directives, under no tests but inquiries such as `allocated`."""
-    inside = [(as_directive(y), inner) for y, inner in scoped((x,), scope)]
-    conditions = (y.condition for y, _ in inside if isinstance(y, s.If))
-    tests = (y.operands[0] if isinstance(y, Op) and (y.op, y.operands[-1]) == (">", ZERO) else y for y in conditions)
-    is_empty = all(
-        isinstance(y, s.If | s.Do | s.Block) or (isinstance(y, s.Construct) and not y.body) for y, _ in inside
-    )
-    return is_empty and all(isinstance(each, Ref) and each.name in intrinsics.INQUIRY for each in tests)
-
-
-def _leaving(x: s.Statement, around: tuple[s.Statement, ...]) -> Iterator[s.Jump]:
-    if isinstance(x, s.Jump) and x.kind != "stop":
-        named = (getattr(each, "name", "") == x.target if x.target else isinstance(each, s.Do) for each in around)
-        labels = (y.label == x.target for each in around[:1] for y in s.walk((each,)) if isinstance(y, s.Label))
-        yield from [x] * (x.kind == "return" or not any(labels if x.kind == "goto" else named))
-    for each in s.nested(x):
-        yield from _leaving(each, (*around, x))

@@ -92,7 +92,7 @@ class Change:
 
 
 Prover = Callable[[Change], Doubt | None]
-Span = tuple[int, int, int, int]
+IndexRange = tuple[int, int, int, int]
 
 
 class Aligner:
@@ -110,7 +110,7 @@ class Aligner:
 
     def unproven(self, old: Piece, new: Piece) -> list[Change]:
         """Align two pieces, and return the changes between them that cannot be proven."""
-        groups: list[tuple[Span, list[Change]]] = []
+        groups: list[tuple[IndexRange, list[Change]]] = []
         for span in self._differences(old.body, new.body):
             failed = self._judge(old.cut(*span[:2]), new.cut(*span[2:]))
             tied = [n for n, (_, earlier) in enumerate(groups) if any(a.is_tied_to(b) for a in earlier for b in failed)]
@@ -134,7 +134,7 @@ class Aligner:
         change.doubt = self.prove(change)
         return [change] if change.doubt else []
 
-    def _differences(self, old: s.Body, new: s.Body) -> Iterator[Span]:
+    def _differences(self, old: s.Body, new: s.Body) -> Iterator[IndexRange]:
         for same, (a, b, c, d) in _align(list(map(self.key, old)), list(map(self.key, new))):
             if same:
                 continue
@@ -145,7 +145,7 @@ class Aligner:
                     yield a + e, a + f, c + g, c + h
 
 
-def _align(old: list[int], new: list[int]) -> list[tuple[bool, Span]]:
+def _align(old: list[int], new: list[int]) -> list[tuple[bool, IndexRange]]:
     if len(old) == len(new) and (old == new or len(old) ** 2 > _MAX_ALIGNED):
         return [(a == b, (n, n + 1, n, n + 1)) for n, (a, b) in enumerate(zip(old, new, strict=True))]
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MAX_ALIGNED)

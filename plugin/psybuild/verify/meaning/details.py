@@ -40,7 +40,7 @@ def _details(text: str) -> list[str]:
     if kind in ("unmodelled", "include") or (kind == "case" and not text.startswith("case")) or "%val(" in text:
         return [re.sub(r"(?<=\))\w+$|(?<=default)\w+$|kind=|len=", "", text)]
     if kind == "jump":
-        return [text] * (text.startswith("return") and text != "return")
+        return [text] if text.startswith("return") and text != "return" else []
     if kind in ("concurrent", "forall", "forall-block"):
         header, rest = bracketed(text)
         return split(header, "::")[:-1] + ([rest] if kind == "concurrent" and rest else constructor_details(rest))
@@ -53,7 +53,9 @@ def _details(text: str) -> list[str]:
         names = [name for name in names if name not in ("unit", "fmt", "nml")]
         if "asynchronous" in names:
             return [text]
-        found += [re.sub("kind=|len=", "", each) for each in spec] + [",".join(names)] * bool(names)
+        found += [re.sub("kind=|len=", "", each) for each in spec]
+        if names:
+            found.append(",".join(names))
     return found
 
 

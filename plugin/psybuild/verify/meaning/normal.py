@@ -77,7 +77,7 @@ def _local(expr: Expr) -> Expr:
             value = f"{exact.normalize(Context(prec=200)):e}"
         letter = re.sub("[^dq]", "", number)
         value = (value.replace("e", letter) if "e" in value else f"{value}{letter}0") if letter else value
-        return Literal(value + f"_{kind}" * bool(kind), "real")
+        return Literal(f"{value}_{kind}" if kind else value, "real")
     if isinstance(expr, Literal) and expr.text.startswith("z'"):  # its digits may be in either case
         return Literal(f"z'{bytes.fromhex(expr.text.split(chr(39))[1]).lower().hex()}'", expr.type)
     if isinstance(expr, Op):

@@ -13,7 +13,7 @@ from psybuild.verify.meaning.execution.counterexample import Search
 from psybuild.verify.meaning.normal import normal_form
 from psybuild.verify.meaning.proof.equivalence import prove
 from psybuild.verify.meaning.side import Side, sectioned
-from psybuild.verify.meaning.single import collapse_single_loops
+from psybuild.verify.meaning.single_iteration import collapse_single_loops
 from psybuild.verify.meaning.storage.relocate import relocate
 from psybuild.verify.meaning.storage.routine import Routine
 from psybuild.verify.meaning.wording import MAX_SIZE, SMALL, report_change

@@ -21,8 +21,8 @@ from psybuild.verify.model.calls.evaluate import evaluate, look_at, lower_call
 from psybuild.verify.model.calls.opaque import touch_all_named
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label, lower_loop, mark_update
 from psybuild.verify.model.directives.constructs import is_unchecked_concurrent, lower_construct, orphaned_team
+from psybuild.verify.model.directives.equivalents import of_concurrent, of_runtime_call
 from psybuild.verify.model.directives.sharing import variables_in
-from psybuild.verify.model.directives.spellings import of_concurrent, of_runtime_call
 from psybuild.verify.model.graph import Graph
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.accesses import assign, designate, touch

@@ -8,9 +8,9 @@ from psybuild.program.names import Variable
 from psybuild.records.finding import Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
+from psybuild.verify.dependence.adjacent_writes import joined_writes
 from psybuild.verify.dependence.coverage import elements_of, exposed
 from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
-from psybuild.verify.dependence.runs import joined_writes
 from psybuild.verify.model.graph import Access, Copy, Graph, Region
 from psybuild.verify.symbolic.solver import Answer, strongest
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, at_least, equal, term

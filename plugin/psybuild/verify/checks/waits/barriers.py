@@ -54,7 +54,9 @@ def _events(graph: Graph, team: Region, nodes: list[Node], relevant: dict[Node, 
         else:
             events.issues[node] = Operation("threads", queue, "another thread", node, node.line, accesses, wait=wait)
     for unit, accesses in units.items():
-        what = f"the '{unit.directive.name}'{' nowait' * bool(unit.directive.all('nowait'))}"
+        what = f"the '{unit.directive.name}'"
+        if unit.directive.all("nowait"):
+            what += " nowait"
         events.issues[unit.exit] = Operation(
             "threads", queue, what, unit.exit, unit.anchor, accesses, region=unit, wait=wait
         )

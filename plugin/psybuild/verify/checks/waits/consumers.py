@@ -55,7 +55,10 @@ def dump(operations: list[Operation]) -> list[Related]:
 
     def names(operation: Operation, write: bool) -> str:
         found = list(dict.fromkeys(name_of(access) for access in operation.accesses if access.write == write))
-        return f"{'writes' if write else 'reads'} {', '.join(found[:6])}{', ...' * (len(found) > 6)}" if found else ""
+        if not found:
+            return ""
+        listed = found if len(found) <= 6 else [*found[:6], "..."]
+        return f"{'writes' if write else 'reads'} {', '.join(listed)}"
 
     return [
         Related(

@@ -95,14 +95,14 @@ def _openmp(graph: Graph, events: Events, region: Region) -> None:
     if region.joined and (region.thread or directive.has("target")):
         events.drain(region.joined, Drain("", partial(_started_in, region)))
     if own:
-        blocks = not deferred and not directive.all("nowait")
-        events.drain(
-            region.entry, Drain(directive.name, partial(names_any, own), region.line * blocks, () if blocks else own)
-        )
+        if deferred or directive.all("nowait"):
+            events.drain(region.entry, Drain(directive.name, partial(names_any, own), 0, own))
+        else:
+            events.drain(region.entry, Drain(directive.name, partial(names_any, own), region.line, ()))
     elif directive.has("taskwait") and not directive.all("depend"):
         events.drain(region.entry, Drain(directive.name, partial(_child_of, region), region.line))
     if deferred:
-        what = f"the '{directive.name}'{' nowait' * offload}"
+        what = f"the '{directive.name}' nowait" if offload else f"the '{directive.name}'"
         accesses = _in_flight(graph, region)
         events.issues[region.exit] = Operation(
             "task", "the task queue", what, region.exit, region.line, accesses, own, region, "!$omp taskwait"

@@ -133,7 +133,7 @@ def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
             line = _called_per_thread(new)
             message = f"this new '{x.directive.name}' leaves work undone"
             message += ", as each thread makes a call of its own" if line else " unless all threads make the same call"
-            related = [Related(line, "the call is here")] * bool(line)
+            related = [Related(line, "the call is here")] if line else []
             fix = "open the parallel region in this routine, or leave the directive out"
             anchor = x.body[0].line if x.directive.takes_loop and x.body else x.line
             results.add(

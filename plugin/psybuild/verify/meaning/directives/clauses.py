@@ -17,8 +17,8 @@ _JUDGED = words("""
     vector_length gang worker vector seq auto independent safelen simdlen proc_bind grainsize num_tasks priority untied
     mergeable hint read write update capture
 """)
-_ACC_WAYS = {"copy": "io", "copyin": "i", "copyout": "o", "create": "", "self": "o", "host": "o", "device": "i"}
-_MAP_WAYS = {"tofrom": "io", "to": "i", "from": "o", "alloc": ""}
+_ACC_DIRECTIONS = {"copy": "io", "copyin": "i", "copyout": "o", "create": "", "self": "o", "host": "o", "device": "i"}
+_MAP_DIRECTIONS = {"tofrom": "io", "to": "i", "from": "o", "alloc": ""}
 Transfers = dict[str, tuple[set[str], set[object]]]  # by variable: directions (i, o), and sections and modifiers
 
 
@@ -50,14 +50,19 @@ def _compare(before: s.Construct, after: s.Construct, scope: Scope, results: Res
         variable = scope.variable(name.partition("%")[0]) if name[:1].isalpha() else None
         written = not after.body or any(each is variable for each, _ in effects.writes)
         read = not after.body or variable in effects.reads
-        (ways, rest), (new_ways, new_rest) = (each.get(name, ({"i", "o"}, set())) for each in (was, now))
-        if "o" in ways - new_ways and written:
+        (directions, rest), (new_directions, new_rest) = (each.get(name, ({"i", "o"}, set())) for each in (was, now))
+        if "o" in directions - new_directions and written:
             report(VIOLATION, name, f"'{name}' is no longer copied back from the device")
-        elif "i" in ways - new_ways and read:
+        elif "i" in directions - new_directions and read:
             report(
                 NOT_PROVEN if written and after.body else VIOLATION, name, f"'{name}' is no longer copied to the device"
             )
-        elif rest != new_rest or ways - new_ways - {"o"} or new_ways - ways or (ways != new_ways and effects.unseen):
+        elif (
+            rest != new_rest
+            or directions - new_directions - {"o"}
+            or new_directions - directions
+            or (directions != new_directions and effects.unseen)
+        ):
             report(NOT_PROVEN, name, f"'{name}' is not moved to and from the device as in the original")
 
 
@@ -65,27 +70,27 @@ def _read(directive: Directive) -> tuple[Transfers, set[Clause]]:
     transfers: Transfers = {}
     others = set()
     for clause in (clause for clause in directive.clauses if clause.name not in _JUDGED):
-        ways, modifiers = _ways(directive, clause)
-        if ways is None:
+        directions, modifiers = _directions(directive, clause)
+        if directions is None:
             others.add(clause)
-        for item in clause.items if ways is not None else ():
+        for item in clause.items if directions is not None else ():
             name, _, section = item.partition("(")
             known = transfers.setdefault(name, (set(), set()))
-            known[0].update(ways or "")
+            known[0].update(directions or "")
             known[1].update(filter(None, (section, *modifiers)))
     return transfers, others
 
 
-def _ways(directive: Directive, clause: Clause) -> tuple[str | None, list[str]]:
+def _directions(directive: Directive, clause: Clause) -> tuple[str | None, list[str]]:
     modifiers = [each for each in clause.modifier.split(",") if each]
     if directive.api == "acc":
         name = clause.name.removeprefix("present_or_")
-        name = name[1:] if name[1:] in _ACC_WAYS and name[0] == "p" else name
+        name = name[1:] if name[1:] in _ACC_DIRECTIONS and name[0] == "p" else name
         if name in ("present", "delete"):
-            return "io" * (name == "present"), [name]
-        return _ACC_WAYS.get(name), modifiers
+            return "io" if name == "present" else "", [name]
+        return _ACC_DIRECTIONS.get(name), modifiers
     if clause.name == "map":
-        kinds = [each for each in modifiers if each in _MAP_WAYS]
+        kinds = [each for each in modifiers if each in _MAP_DIRECTIONS]
         default = "" if {"delete", "release"} & {*modifiers} else "io"
-        return _MAP_WAYS[kinds[0]] if kinds else default, [each for each in modifiers if each not in kinds]
-    return (_MAP_WAYS[clause.name] if clause.name in ("to", "from") else None), modifiers
+        return _MAP_DIRECTIONS[kinds[0]] if kinds else default, [each for each in modifiers if each not in kinds]
+    return (_MAP_DIRECTIONS[clause.name] if clause.name in ("to", "from") else None), modifiers

@@ -69,25 +69,28 @@ def report_dropped_statements(dropped: list[Line], old: Unit, new: Unit, strippe
         if stripped and serves:
             verdict = NOT_PROVEN if threaded and name else NOTE
             message = "this '!$' statement is dropped with the original's OpenMP"
-            message += f", so '{name}' keeps its serial value beside the new directives" * (verdict != NOTE)
+        if verdict == NOT_PROVEN:
+            message += f", so '{name}' keeps its serial value beside the new directives"
         fix = "add --keep-conditional-openmp-statements to the site's psyclone_args, or leave this file untransformed"
         results.add(
-            "dropped-statement", verdict, line.number, name, message, fix * (verdict != NOTE), new.line, (), True
+            "dropped-statement", verdict, line.number, name, message, "" if verdict == NOTE else fix, new.line, (), True
         )
 
 
 def lost_directives(old: Unit, new: Unit) -> list[tuple[int, Directive]]:
     """The original's directives that are gone. One that survives with other clauses is left to the other checks."""
-    lost, left = directives(old), [directive for _, directive in directives(new)]
-    spare, names, changed = Counter(left), Counter[str](), []
-    for line, directive in lost:
-        spare[directive] -= 1
-        changed += [(line, directive)] * (spare[directive] < 0)
-    names.update(directive.name for directive in spare.elements() if not directive.declarative)
+    unmatched = Counter(directive for _, directive in directives(new))
+    changed = []
+    for line, directive in directives(old):
+        unmatched[directive] -= 1
+        if unmatched[directive] < 0:
+            changed.append((line, directive))
+    names = Counter(directive.name for directive in unmatched.elements() if not directive.declarative)
     lost = []
     for line, directive in changed:
         names[directive.name] -= 1
-        lost += [(line, directive)] * (names[directive.name] < 0)
+        if names[directive.name] < 0:
+            lost.append((line, directive))
     return lost
 
 

@@ -12,7 +12,7 @@ from psybuild.verify.dependence.overlap import other_side
 from psybuild.verify.meaning.changes import Change, Doubt
 from psybuild.verify.meaning.proof.hazards import unguarded
 from psybuild.verify.meaning.proof.pairing import Mismatch, Pair, pair_steps
-from psybuild.verify.meaning.proof.steps import Stepper
+from psybuild.verify.meaning.proof.steps import SymbolicExecutor
 from psybuild.verify.meaning.proof.touches import Guesses, Step, Touch
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import (
@@ -36,8 +36,9 @@ _MAX_QUERIES = 3000
 def prove(change: Change) -> Doubt | None:
     """None if the change is proven to keep the meaning; otherwise the reason that it is not."""
     guesses, known = Guesses(), -1
-    while known != (known := len(guesses.written) + len(guesses.stored)):
-        before, after = (Stepper(change, piece, guesses) for piece in (change.old, change.new))
+    while known != len(guesses.written) + len(guesses.stored):  # until a pass learns nothing
+        known = len(guesses.written) + len(guesses.stored)
+        before, after = (SymbolicExecutor(change, piece, guesses) for piece in (change.old, change.new))
         old, new = before.steps, after.steps
         if len(old) + len(new) > _MAX_STEPS or sum(len(step.control) for step in old) > _MAX_CONTROL:
             return Doubt(

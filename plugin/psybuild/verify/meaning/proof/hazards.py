@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from psybuild.verify.meaning.changes import Doubt
-from psybuild.verify.meaning.proof.touches import Span
+from psybuild.verify.meaning.proof.touches import IndexRange
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, all_of, index, negate, substitute, term
 
@@ -33,7 +33,7 @@ class Hazard:
     line: int
     guards: tuple[Term, ...]
     masks: int  # how many of the guards are those of a `where`
-    spans: tuple[Span, ...]
+    spans: tuple[IndexRange, ...]
     passed: frozenset[str]  # the statements before it that may jump, stop or allocate
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from psybuild.verify.meaning.proof.touches import Span, Step, Touch
+from psybuild.verify.meaning.proof.touches import IndexRange, Step, Touch
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, all_of, divide, equal, negate, substitute, unknowns
 
 Values = dict[Atom, Term]
+_OTHER_VALUE = "changed-statement", "this statement no longer computes what the original did"
+_OTHER_ITERATIONS = "changed-iterations", "this statement no longer runs for the same elements as in the original"
 
 
 class Mismatch(Exception):
@@ -25,52 +27,77 @@ class Pair:
 
 def pair_steps(old: Step, new: Step) -> Pair:
     """Match the executions of two steps one to one, or raise Mismatch."""
-    computes = Mismatch("changed-statement", "this statement no longer computes what the original did")
-    runs = Mismatch("changed-iterations", "this statement no longer runs for the same elements as in the original")
     own, control = _zip(old.touches, new.touches), _zip(old.control, new.control)
     if own is None:
-        raise computes
-    tags = _same_reads([*own, *(control or ())])
-    gaps = [substitute(gap, tags) for gap in _gaps((*old.control, *old.touches), (*new.control, *new.touches))]
-    forwards, backwards = _solve(new.spans, old.spans, gaps), _solve(old.spans, new.spans, gaps)
-
-    def ours(value: Term) -> Term:
-        return substitute(value, tags)
-
-    def theirs(value: Term) -> Term:
-        return substitute(ours(value), {index: ours(value) for index, value in forwards.items()})
-
-    def moved(touch: Touch) -> Touch:
-        return touch.seen(forwards).seen(tags)
-
-    if ours(old.effect) != theirs(new.effect) or any(a.seen(tags).subscripts != moved(b).subscripts for a, b in own):
-        raise computes
-    if control is None or any(a.seen(tags).subscripts != moved(b).subscripts for a, b in control):
-        raise runs
-    (domain, tests), (new_domain, new_tests) = _conditions(old), _conditions(new)
-    given = [ours(each) for each in (*domain, *old.facts)]
-    if len(forwards) < len(new.spans) or len(backwards) < len(old.spans):
-        raise runs
-    backwards = {index: ours(value) for index, value in backwards.items()}
-    onto = [*map(theirs, new_domain), *(equal(span.index, theirs(_at(backwards, span))) for span in old.spans)]
-    back = [substitute(ours(each), backwards) for each in domain]
-    back += [equal(span.index, substitute(theirs(span.index), backwards)) for span in new.spans]
-    new_given = [*map(ours, new_domain), *(substitute(ours(fact), backwards) for fact in old.facts)]
-    was, now = all_of(map(ours, tests)), all_of(map(theirs, new_tests))
-    if not (_follows(given, onto) and _follows(new_given, back)):
-        raise runs
-    if not _follows(
-        [ours(fact) for fact in old.facts] + [ours(span.domain) for span in old.spans if span.name],
-        map(theirs, new.facts),
-    ):
+        raise Mismatch(*_OTHER_VALUE)
+    guess = _Correspondence(old, new, [*own, *(control or ())])
+    if guess.tagged(old.effect) != guess.in_old_indices(new.effect) or not guess.keeps_elements(own):
+        raise Mismatch(*_OTHER_VALUE)
+    if control is None or not guess.keeps_elements(control) or not guess.is_one_to_one():
+        raise Mismatch(*_OTHER_ITERATIONS)
+    if not guess.keeps_conformance():
         raise Mismatch("changed-statement", "the arrays of this statement no longer conform")
-    if was != now and not (_follows([*given, was], [now]) and _follows([*given, now], [was])):
-        raise runs
+    if not guess.keeps_tests():
+        raise Mismatch(*_OTHER_ITERATIONS)
+    domain, tests = _conditions(old)
     steady = tuple(each for each in (*domain, *tests) if not any(at.startswith("read#") for at in each.indices))
-    return Pair([(a, b.seen(forwards)) for a, b in (*own, *control)], steady)
+    return Pair([(a, b.seen(guess.forwards)) for a, b in (*own, *control)], steady)
 
 
-def _at(values: Values, span: Span) -> Term:
+class _Correspondence:
+    """A guess at which execution of the new step stands for which of the old, made by equating their subscripts."""
+
+    def __init__(self, old: Step, new: Step, touches: list[tuple[Touch, Touch]]) -> None:
+        self._old, self._new = old, new
+        self._tags = _same_reads(touches)
+        gaps = [self.tagged(gap) for gap in _gaps((*old.control, *old.touches), (*new.control, *new.touches))]
+        self.forwards = _solve(new.spans, old.spans, gaps)  # the new indices in terms of the old
+        self._backwards = {index: self.tagged(value) for index, value in _solve(old.spans, new.spans, gaps).items()}
+
+    def tagged(self, value: Term) -> Term:
+        """The term with one tag for each pair of reads."""
+        return substitute(value, self._tags)
+
+    def in_old_indices(self, value: Term) -> Term:
+        return substitute(self.tagged(value), {index: self.tagged(each) for index, each in self.forwards.items()})
+
+    def _in_new_indices(self, value: Term) -> Term:
+        return substitute(value, self._backwards)
+
+    def keeps_elements(self, pairs: list[tuple[Touch, Touch]]) -> bool:
+        tags = self._tags
+        return all(old.seen(tags).subscripts == new.seen(self.forwards).seen(tags).subscripts for old, new in pairs)
+
+    def is_one_to_one(self) -> bool:
+        """Whether each map leads from one step's iterations into the other's, and the other map leads back."""
+        old, new = self._old, self._new
+        if len(self.forwards) < len(new.spans) or len(self._backwards) < len(old.spans):
+            return False
+        old_domain, new_domain = _conditions(old)[0], _conditions(new)[0]
+        there = [self.in_old_indices(each) for each in new_domain]
+        there += [equal(span.index, self.in_old_indices(self._in_new_indices(span.index))) for span in old.spans]
+        back = [self._in_new_indices(self.tagged(each)) for each in old_domain]
+        back += [equal(span.index, self._in_new_indices(self.in_old_indices(span.index))) for span in new.spans]
+        in_new = [*map(self.tagged, new_domain), *(self._in_new_indices(self.tagged(fact)) for fact in old.facts)]
+        return _follows(self._known_in_old(), there) and _follows(in_new, back)
+
+    def keeps_conformance(self) -> bool:
+        known = [*self._old.facts, *(span.domain for span in self._old.spans if span.name)]
+        return _follows(list(map(self.tagged, known)), map(self.in_old_indices, self._new.facts))
+
+    def keeps_tests(self) -> bool:
+        was = all_of(map(self.tagged, _conditions(self._old)[1]))
+        now = all_of(map(self.in_old_indices, _conditions(self._new)[1]))
+        if was == now:
+            return True
+        known = self._known_in_old()
+        return _follows([*known, was], [now]) and _follows([*known, now], [was])
+
+    def _known_in_old(self) -> list[Term]:
+        return [self.tagged(each) for each in (*_conditions(self._old)[0], *self._old.facts)]
+
+
+def _at(values: Values, span: IndexRange) -> Term:
     return substitute(span.index, values)
 
 
@@ -122,7 +149,7 @@ def _gaps(old: Sequence[Touch], new: Sequence[Touch]) -> list[Term]:
     return gaps
 
 
-def _solve(wanted: Sequence[Span], known: Sequence[Span], gaps: list[Term]) -> Values:
+def _solve(wanted: Sequence[IndexRange], known: Sequence[IndexRange], gaps: list[Term]) -> Values:
     """Solve for the wanted indices in terms of the known ones."""
     unknown = frozenset().union(*(span.index.indices for span in wanted))
     named = [span.index - other.index for span in wanted for other in known if span.name and span.name == other.name]

@@ -66,13 +66,15 @@ class Places(ABC):
         arguments, dimension = [], 0
         for each in place.dimensions:
             if isinstance(each, Axis) and self.elements is not None:
-                self.elements += [self.fresh("element")] * (dimension == len(self.elements))
+                if dimension == len(self.elements):
+                    self.elements.append(self.fresh("element"))
                 self.lengths.append((dimension, each.length))
                 each, dimension = each.first + multiply(self.elements[dimension], each.step), dimension + 1
             subscripts.append(None if isinstance(each, Axis) else each)
             arguments.append(apply("section", each.first, each.last, each.step) if isinstance(each, Axis) else each)
         tag = None if write or not self.guesses.changes(place.storage) else self.fresh("read")
-        self.guesses.written.update([place.storage] * write)
+        if write:
+            self.guesses.written.add(place.storage)
         self.touches.append(
             Touch(place.storage, tuple(subscripts), (*self.time, Term(write)), write, tag, self.line, text)
         )

@@ -16,7 +16,17 @@ from psybuild.verify.meaning.changes import Change, Piece, header
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.proof.hazards import Hazard
 from psybuild.verify.meaning.proof.places import Value
-from psybuild.verify.meaning.proof.touches import CONTROL, WORLD, Axis, Guesses, Place, Span, Step, Touch, Unsupported
+from psybuild.verify.meaning.proof.touches import (
+    CONTROL,
+    WORLD,
+    Axis,
+    Guesses,
+    IndexRange,
+    Place,
+    Step,
+    Touch,
+    Unsupported,
+)
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.side import declared, names_in, storage_name
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, equal, negate
@@ -24,17 +34,19 @@ from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least
 _MAX_INLINE_DEPTH = 4
 
 
-class Stepper(Evaluator):
+class SymbolicExecutor(Evaluator):
     def __init__(self, change: Change, piece: Piece, guesses: Guesses) -> None:
         super().__init__(piece.side, piece.scope, guesses)
-        self.change, self.other = change, change.new if piece is change.old else change.old
+        self.change = change
+        self.other = change.new if piece is change.old else change.old
         self.steps: list[Step] = []
-        self.spans: tuple[Span, ...] = ()
+        self.spans: tuple[IndexRange, ...] = ()
         self.guards: tuple[Term, ...] = ()
         self.control: tuple[Touch, ...] = ()
         self.mask: tuple[list[Term], list[tuple[int, Term]]] | None = None  # the elements and lengths of a `where`
         self.assigned: list[str] = []
-        self.masks, self.passed = 0, frozenset[str]()
+        self.masks = 0  # how many of the guards are those of a `where`
+        self.passed = frozenset[str]()  # the statements so far that may jump, stop or allocate
         self.hazards: list[Hazard] = []
         self.loose: list[Hazard] = []  # the hazards that belong to no step: in conditions, bounds and temporaries
         self.body(piece.body)
@@ -80,7 +92,7 @@ class Stepper(Evaluator):
 
     def emit(self, name: str, effect: Term, elements: list[Term]) -> None:
         lengths = [[length for n, length in self.lengths if n == dimension] for dimension in range(len(elements))]
-        spans = [Span(at, "", Term(), own[0] - 1, Term(1)) for at, own in zip(elements, lengths, strict=True)]
+        spans = [IndexRange(at, "", Term(), own[0] - 1, Term(1)) for at, own in zip(elements, lengths, strict=True)]
         pairs = ((own[0], other) for own in lengths for other in own[1:] if other != own[0])
         facts = tuple(any_of([equal(a, b), all_of([at_least(-a), at_least(-b)])]) for a, b in pairs)
         touches = tuple(self.touches)
@@ -130,13 +142,15 @@ class Stepper(Evaluator):
         with self.within(self.scope, elements if x.where else None):
             condition = at_least(self.value(x.condition))
         self.settle()
-        self.mask, self.masks = (elements, self.lengths) if x.where else None, self.masks + x.where
+        self.mask = (elements, self.lengths) if x.where else None
+        self.masks += x.where
         self.control += tuple(self.touches)
         for test, body, first in ((condition, x.then, 1), (negate(condition), x.otherwise, len(x.then) + 1)):
             self.guards = (*guards, test)
             self.body(body, first)
             self.forget(since)
-        self.guards, self.control, self.mask, self.masks = guards, control, mask, self.masks - x.where
+        self.guards, self.control, self.mask = guards, control, mask
+        self.masks -= x.where
 
     def forget(self, since: int) -> None:
         for name in self.assigned[since:]:
@@ -145,22 +159,18 @@ class Stepper(Evaluator):
     def loop(self, x: s.Do) -> None:
         counter, variable = self.place(named(x.variable)), declared(x.variable, self.scope)
         assert variable
-        span = Span(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
         self.settle()
-        spans, control, names, time, line, bounds = (
-            self.spans,
-            self.control,
-            self.names,
-            self.time,
-            self.line,
-            self.touches,
-        )
-        since, used, start = len(self.assigned), len(self.uses), next(self.guesses.serial)
+        spans, control, names = self.spans, self.control, self.names
+        time, line, bounds = self.time, self.line, self.touches
+        since, used = len(self.assigned), len(self.uses)
+        start = next(self.guesses.serial)
         self.spans, self.control = (*spans, span), (*control, *bounds)
         self.names = {**names, variable: Value(span.index)}
         # A `forall` finishes each statement for all its indices before it starts the next.
         self.time = (*time, Term(1)) if x.kind == "forall" else (*time, Term(1), span.time)
         self.body(x.body)
+        # A temporary that the loop both sets and reads from before it carries a value between iterations.
         changed = set(self.assigned[since:])
         self.guesses.stored.update(name for name, serial in self.uses[used:] if serial < start and name in changed)
         self.forget(since)
@@ -246,12 +256,8 @@ class Stepper(Evaluator):
         )
         name = x.callee.name if isinstance(x, s.Call) else written[0].name if written else ""
         self.emit(name, apply(f"statement {hash(_text(x))}", *values), self.mask[0] if self.mask else [])
-        if (
-            _jumps((x,))
-            or effects.stops
-            or effects.unseen
-            or any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
-        ):
+        reallocates = any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
+        if _jumps((x,)) or effects.stops or effects.unseen or reallocates:
             self.passed |= {str(hash(_text(x)))}
         if any(_is_way_in(inner) for inner in s.walk((x,))):
             self.temporaries.clear()

@@ -99,7 +99,7 @@ class Touch:
 
 
 @dataclass(frozen=True)
-class Span:
+class IndexRange:
     """The values of a loop's variable, or the positions in one dimension of an array statement."""
 
     index: Term
@@ -133,7 +133,7 @@ class Step:
     name: str  # what it assigns or calls
     effect: Term  # the location and the value, for one run
     touches: tuple[Touch, ...]
-    spans: tuple[Span, ...]
+    spans: tuple[IndexRange, ...]
     guards: tuple[Term, ...]
     control: tuple[Touch, ...]  # what its loops' bounds and its guards read
     facts: tuple[Term, ...]  # the conditions that its sections conform

@@ -60,8 +60,9 @@ def compare_values(was: str, now: str, old: Scope, new: Scope) -> int:
         return SURELY
     try:
         before, after = (normal_expression(parse_expression(text)) for text in (was, now))
-        found = _compare(before, after, old, new)
-        return found or PERHAPS * (constructor_details(was) != constructor_details(now))
+        if found := _compare(before, after, old, new):
+            return found
+        return SAME if constructor_details(was) == constructor_details(now) else PERHAPS
     except Malformed:
         return PERHAPS
 

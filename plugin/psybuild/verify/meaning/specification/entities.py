@@ -57,12 +57,17 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     # A script may make a routine's automatic array an allocatable of the module.
     moved = old.unit.is_routine and not new.unit.is_routine
     hoisted = moved and "allocatable" in now.attributes - was.attributes and len(was.shape) == len(now.shape)
-    kept = [not each.attributes.isdisjoint(("save", "parameter", "external")) for each in (was, now)]
-    yield "save attribute", SURELY if kept[0] > kept[1] else PERHAPS * (kept[0] < kept[1] and not moved)
+    was_static, is_static = (bool(each.attributes & {"save", "parameter", "external"}) for each in (was, now))
+    if was_static and not is_static:
+        yield "save attribute", SURELY
+    if is_static and not was_static and not moved:
+        yield "save attribute", PERHAPS
     # These locals are initialised afresh in each call, or need a separate instance for each call.
     fresh = was.type == "type" or "allocatable" in was.attributes or "recursive" in old.unit.prefix or old.unit.pure
-    yield "lifetime", PERHAPS * bool(moved and fresh and not kept[0])
-    yield "common block", SURELY * (was.common != now.common)
+    if moved and fresh and not was_static:
+        yield "lifetime", PERHAPS
+    if was.common != now.common:
+        yield "common block", SURELY
     yield "type", _compare_types(was, now, old, new)
     given = [bool(each.initial or "data" in each.attributes) for each in (was, now)]
     if given[0] != given[1]:

@@ -84,7 +84,8 @@ def in_specification(unit: Unit) -> Iterator[Mention]:
             each._replace(by=name) for each in own if each.name not in definition.components or "(" not in lines[0].text
         )
         yield from (Mention(procedure, LINK, line, name) for procedure, line in definition.procedures)
-        yield from [Mention(definition.parent, TYPE_NAME, definition.line, name)] * bool(definition.parent)
+        if definition.parent:
+            yield Mention(definition.parent, TYPE_NAME, definition.line, name)
     yield from (Mention(name, LINK, unit.line, generic) for generic, names in unit.generics.items() for name in names)
 
 
@@ -110,8 +111,10 @@ def _in_body(body: s.Body, hidden: frozenset[str]) -> Iterator[Mention]:
                 yield Mention(ref.name, CALLED if called else APPLIED if applied else VALUE, x.line)
         inner = hidden
         if isinstance(x, s.Do) and x.variable:
-            inner |= {x.variable} if x.kind != "do" else set()
-            yield from [Mention(x.variable, VALUE, x.line)] * (x.variable not in inner)
+            if x.kind != "do":  # its index is its own
+                inner |= {x.variable}
+            elif x.variable not in hidden:
+                yield Mention(x.variable, VALUE, x.line)
         elif isinstance(x, s.Block):
             own = read_declarations(x.declarations)
             inner = hidden.union(dict(x.associations), own.symbols, own.imports)

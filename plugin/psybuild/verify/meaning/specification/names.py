@@ -150,7 +150,8 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
         return
     external = any(each and ("external" in each.attributes) for each in symbols)
     if use.role == APPLIED and intrinsics.is_intrinsic(name) and not any(each and each.shape for each in symbols):
-        yield from [_another(use, was, now, True)] * external  # with only a type, it stays the intrinsic
+        if external:  # with only a type, it stays the intrinsic
+            yield _another(use, was, now, True)
     elif external and use.role not in (APPLIED, CALLED):
         yield _another(use, was, now, True)
     elif use.role != CALLED and not implicit_rule(name, new if was.home else old) and not (was.home and now.home):

@@ -15,6 +15,7 @@ from psybuild.program.names import Scope
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.specification.differences import (
     PERHAPS,
+    SAME,
     SURELY,
     Difference,
     Entries,
@@ -99,10 +100,12 @@ def _equivalences(lines: list[Line], scope: Scope) -> list[tuple[frozenset[tuple
 def _object(text: str, scope: Scope) -> object:
     name, _, subscripts = text.partition("(")
     numbers = [constant_text(each, scope) for each in split(subscripts[:-1])] if name and ")(" not in text else [None]
+    if not name:
+        return text or tuple(numbers)
+    if None not in numbers:
+        return tuple(numbers)
     try:
-        return (
-            normal_expression(parse_expression(text)) if None in numbers and name else text * (not name) or (*numbers,)
-        )
+        return normal_expression(parse_expression(text))
     except Malformed:
         return text
 
@@ -120,7 +123,8 @@ def _data(scope: Scope) -> dict[str, tuple[Values, int]]:
             while len(objects) > 1 and values and values[0][0].isdigit() and _is_scalar(objects[0], scope):
                 count, value = values.pop(0)
                 found[objects.pop(0)] = [("1", value)], line.number
-                values[:0] = [(str(int(count) - 1), value)] * (int(count) > 1)
+                if int(count) > 1:
+                    values.insert(0, (str(int(count) - 1), value))
             found[",".join(objects)] = values, line.number
     return found
 
@@ -157,15 +161,17 @@ def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
 
 def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
     if not all(count.isdigit() for count, _ in (*was, *now)):
-        return PERHAPS * (was != now)
+        return SAME if was == now else PERHAPS
     ours, theirs = ([(int(count), value) for count, value in reversed(each)] for each in (was, now))
-    found = 0
+    found = SAME
     while ours and theirs:
         (left, before), (right, after) = ours.pop(), theirs.pop()
         found = max(found, compare_values(before, after, old, new))
-        ours += [(left - right, before)] * (left > right)
-        theirs += [(right - left, after)] * (right > left)
-    return max(found, PERHAPS * bool(ours or theirs))
+        if left > right:
+            ours.append((left - right, before))
+        elif right > left:
+            theirs.append((right - left, after))
+    return max(found, PERHAPS) if ours or theirs else found
 
 
 def compare_formats(old: Scope, new: Scope) -> Iterator[Difference]:

@@ -38,8 +38,10 @@ def check_new_unit(new: Scope, results: Results) -> None:
 
 def _report(differences: Iterable[Difference], in_sight: bool, new: Scope, results: Results) -> None:
     for each in differences:
-        related = [Related(each.original_line, "the original is here", True)] * bool(each.line and each.original_line)
-        verdict, line = VIOLATION if each.sure and in_sight else NOT_PROVEN, each.line or each.original_line
+        is_in_both = each.line and each.original_line
+        related = [Related(each.original_line, "the original is here", True)] if is_in_both else []
+        verdict = VIOLATION if each.sure and in_sight else NOT_PROVEN
+        line = each.line or each.original_line
         results.add(
             "changed-declaration", verdict, line, each.name, each.message, _FIX, new.unit.line, related, not each.line
         )

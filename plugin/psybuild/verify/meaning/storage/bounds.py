@@ -11,7 +11,7 @@ from psybuild.fortran.text import split
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.proof.places import Value
-from psybuild.verify.meaning.proof.touches import WORLD, Axis, Guesses, Place, Span, Unsupported
+from psybuild.verify.meaning.proof.touches import WORLD, Axis, Guesses, IndexRange, Place, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names, with_loops
 from psybuild.verify.symbolic.solver import possible
@@ -171,7 +171,7 @@ class _Subscripts(Evaluator):
     def _check_loop(self, x: s.Do, bounds: list[Bounds], known: tuple[Term, ...]) -> None:
         counter, outer = self.scope.variable(x.variable), self.names
         assert counter
-        span = Span(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
         self.names = {**outer, counter: Value(span.index)}
         self._check(x.body, bounds, (*known, span.domain))
         self.names = outer

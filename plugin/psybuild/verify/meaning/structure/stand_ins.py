@@ -16,8 +16,9 @@ from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
 from psybuild.program.scratch import only_counts
 from psybuild.program.whole_arrays import may_go_first, reduction
-from psybuild.verify.meaning.structure.array_loops import computes, doubt_about_elements, doubt_about_loops
+from psybuild.verify.meaning.structure.array_loops import doubt_about_elements, doubt_about_loops
 from psybuild.verify.meaning.structure.copies import calls_only_intrinsics
+from psybuild.verify.meaning.structure.reduction_loops import computes
 
 Fault = tuple[int, str]  # a line and a message
 _TEMPORARY_STATEMENTS = 4  # allocate it, set it, copy it to the target, deallocate it

@@ -14,8 +14,8 @@ from psybuild.program.effects import effects_of
 from psybuild.program.names import Variable
 from psybuild.verify.model.directives import clauses
 from psybuild.verify.model.directives.copies import copy_out, make_copies
+from psybuild.verify.model.directives.equivalents import locality_of, unfolded
 from psybuild.verify.model.directives.sharing import Wanted, copied_to_device, privatised, variables_in
-from psybuild.verify.model.directives.spellings import locality_of, unfolded
 from psybuild.verify.model.graph import Loop, Region
 from psybuild.verify.model.modelled import misplacement, refusal
 from psybuild.verify.model.operators import TEAM_SIZE

@@ -7,7 +7,7 @@ from psybuild.verify.model.graph import Access, Graph, Lock, Node, Region
 from psybuild.verify.symbolic.terms import Term, at_least
 
 
-def out_of_turn(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:
+def unordered_if(loop: Region, first: Access, second: Access, apart: list[tuple[Term, Term]]) -> list[Term]:
     """The conditions on two iterations under which an `ordered` block leaves their accesses unordered.
 
     What one iteration does up to the end of its block precedes the blocks of all later iterations.

@@ -18,7 +18,10 @@ def joined_writes(accesses: Sequence[Access]) -> list[Access]:
         if run and not (plain and _kind(access) == _kind(run[0])):
             found += _joined(run)
             run = []
-        (run if plain else found).extend([access] * access.write)
+        if plain:
+            run.append(access)
+        elif access.write:
+            found.append(access)
     return found + list(_joined(run))
 
 

@@ -11,7 +11,7 @@ from psybuild.verify.checks.sharing.privates import Uses
 from psybuild.verify.model.graph import Graph, Region
 
 
-def check_own_data(graph: Graph, uses: Uses, results: Results) -> None:
+def check_concurrent_scratch(graph: Graph, uses: Uses, results: Results) -> None:
     for region in (region for region in graph.regions if not region.via):
         if region.directive.has("concurrent"):
             _check_undefined(uses, results, region)

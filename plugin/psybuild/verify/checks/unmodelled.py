@@ -11,7 +11,7 @@ from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.modelled import refused_attributes, refused_declarations
 
 
-def check_blind_spots(graph: Graph, results: Results) -> None:
+def check_unmodelled(graph: Graph, results: Results) -> None:
     _check_text(graph, results)
     _check_attributes(graph, results)
     unseen: dict[int, dict[str, Node]] = {}
