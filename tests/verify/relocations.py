@@ -9,13 +9,22 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from itertools import product
 from pathlib import Path
 
 from psybuild.errors import UsageError
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.text import Malformed
+from psybuild.fortran.tree import print_tree
+from psybuild.transform.refusal import Refusal
 from psybuild.transform.storage import ClosedForm, Contracted, Expanded, Inlined
+from psybuild.transform.variables.close_induction import close_induction
+from psybuild.transform.variables.contract_array import contract_array
+from psybuild.transform.variables.expand_array import expand_array
+from psybuild.transform.variables.expand_scalar import expand_scalar
+from transform.driving import source_of
 from verify.texts import verify_text
 
 WORK = "work_mod.work"
@@ -188,6 +197,7 @@ CASES = {
     ),
 }
 
+_TRANSFORMATIONS = expand_scalar, expand_array, contract_array, close_induction
 _TOKEN = re.compile(r"(?<![\w.])(?:[ijkmn]|[ts]|\d+|[abx]\(i\))(?![\w(.])")
 _OTHERS = ["i", "j", "k", "m", "n", "0", "1", "2", "(i - 1)", "(i + 1)", "(n - 1)", "(m + 1)", "(k - 1)", "t", "s"]
 _ADDED = ["s = s + {}", "{} = s", "if (a(1) > 0) {} = b(2)", "k = k + 1", "if (b(i) > 0) cycle", "if (b(i) > 0) exit"]
@@ -195,12 +205,29 @@ _RENAMED = {"t1(i)": "t", "t1(i, j)": "t", "w1(k, j)": "w(k)", "x1": "x(i)", "y1
 
 
 def mutant(seed):
-    """A case with one or two changes: to the result alone, to both texts alike, or to the claim as well."""
+    """A case with one or two changes: to the result alone, to both texts alike, or to the claim as well.
+
+    For every third seed the result is instead what a transformation makes of the changed original.
+    """
     chance = random.Random(seed)
     case = chance.choice(list(CASES.values()))
     for _ in range(chance.choice((1, 1, 2))):
         case = _mutated(case, chance)
-    return case
+    return case if seed % 3 else _transformed(case, chance)
+
+
+def _transformed(case, chance):
+    source = source_of(module(case.old))
+    edits = []
+    for loop in (each for each in source.routines[0].loops if each.counts):
+        for transformation, name in product(_TRANSFORMATIONS, sorted(loop.names)):
+            with suppress(Refusal):
+                edits.append(transformation(source, loop, name))
+    if not edits:
+        return case
+    result = chance.choice(edits).apply()
+    body = print_tree(result.tree).partition("x(n)\n")[2].partition("\nend subroutine work")[0]
+    return Case(case.old, body, result.storage)
 
 
 def _mutated(case, chance):

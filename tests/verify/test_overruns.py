@@ -3,7 +3,7 @@
 import pytest
 
 from psybuild.program.build import Texts
-from psybuild.verify.api import verify_text
+from verify.texts import verify_text
 
 STATE = """module state
 integer, parameter :: px = 64

@@ -1,13 +1,14 @@
 """Which variables may be relocated: plain locals, which can be reached only by their name in their routine's text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import Expr, Op, children, references, value_of
+from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
 from psybuild.fortran.source import Line
+from psybuild.program import intrinsics
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable, scoped
@@ -56,7 +57,7 @@ def check_invariant(exprs: Iterable[Expr], loop: s.Do, routine: Routine) -> None
     """Check that the expressions have one value throughout an iteration of the loop."""
     scope = routine.scope_of(loop)
     effects = routine.side.effects(loop.body, scope)
-    for ref in references(*exprs):
+    for ref in _values_used(exprs, scope):
         callee = routine.side.callee(ref, scope)
         if callee and not callee.library:
             raise Unproven(f"'{ref.name}' is a function, whose value may change in the loop")
@@ -64,6 +65,19 @@ def check_invariant(exprs: Iterable[Expr], loop: s.Do, routine: Routine) -> None
         is_hidden = any(declares(x, ref.name) for x in s.walk(loop.body))
         if is_hidden or may_change(variable, effects) or (variable and _is_unsteady(variable)):
             raise Unproven(f"'{ref.name}' may change inside the loop")
+
+
+def _values_used(exprs: Iterable[Expr], scope: Scope) -> Iterator[Ref]:
+    """The references in the expressions, but for an array of fixed bounds that is only asked for those."""
+    for expr in exprs:
+        inside = children(expr)
+        if isinstance(expr, Ref):
+            yield expr
+            subject = inside[0] if expr.name in intrinsics.BOUND_INQUIRIES and inside else None
+            array = scope.variable(subject.name) if isinstance(subject, Ref) and subject.bare else None
+            if array and array.symbol.shape and not array.has("allocatable", "pointer") and not scope.find(expr.name):
+                inside = inside[1:]
+        yield from _values_used(inside, scope)
 
 
 def check_calls(variable: Variable, loop: s.Do, routine: Routine) -> None:
