@@ -73,6 +73,15 @@ def test_every_option_is_in_the_manual(command):
         assert any(re.search(rf"[` ]{name}\b", manual) for name in re.findall(r"-[\w-]+", line)), line
 
 
+def test_the_example_of_a_transformation():
+    names = {}
+    exec("".join(snippets("architecture.md", "python")), names)
+    tests = [each for name, each in names.items() if name.startswith("test_")]
+    assert len(tests) == 2
+    for test in tests:
+        test()
+
+
 def test_every_key_of_a_record_is_in_the_manual():
     assert [key for key in Record.__annotations__ if f"`{key}`" not in (ROOT / "docs/records.md").read_text()] == []
 

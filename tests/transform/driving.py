@@ -4,8 +4,10 @@ from textwrap import dedent
 
 from psybuild.fortran.tree import print_tree, read_back, read_tree
 from psybuild.program.build import Texts
+from psybuild.records.finding import NOTE
 from psybuild.transform.placement import free_statements
 from psybuild.transform.source import Source
+from psybuild.verify.api import verify
 
 DECLARATIONS = "integer :: n, m, i, j, k\nreal :: a(n, m), b(n, m), v(n), w(n), x"
 
@@ -43,3 +45,10 @@ def body(edit):
     """What an edit of a `routine` leaves after the given declarations: those that it adds, and the statements."""
     declared = edit.source.routines[0].unit.specification[-1].source.last
     return "".join(printed(edit).splitlines(keepends=True)[declared:-1])
+
+
+def faults(edit):
+    """What the verifier has against an edit. With none, the result is proven to do what the original does."""
+    result = edit.apply()
+    findings = verify(result.tree, edit.source.tree, result.storage).findings
+    return [each.message for each in findings if each.verdict != NOTE]

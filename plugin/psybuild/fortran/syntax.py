@@ -141,7 +141,9 @@ class Syntax:
             # The tree of a reference does not keep its substring apart from its subscripts.
             if ")(" in self._squeezed[each.start : each.end]:
                 raise Unwritable
-            splices.append((each.start, each.end, printed(operand(new), with_literals=True)))
+            neighbours = self._squeezed[each.start - 1 : each.start] + self._squeezed[each.end : each.end + 1]
+            is_whole_item = neighbours in ("()", "(,", ",,", ",)")
+            splices.append((each.start, each.end, printed(new if is_whole_item else operand(new), with_literals=True)))
         return self._spliced(splices)
 
     def mentions(self, names: Container[str]) -> bool:
