@@ -12,6 +12,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Range, Ref, named, references, value_of
 from psybuild.fortran.text import Malformed
+from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, constant_text
 from psybuild.program.data import locate
@@ -213,7 +214,7 @@ class _Collector:
         return named(name) if name else None
 
     def _inquiry(self, call: Ref, scope: Scope) -> Expr | None:
-        if call.name not in ("size", "lbound", "ubound") or not isinstance(array := call.args[0], Ref):
+        if call.name not in intrinsics.BOUND_INQUIRIES or not isinstance(array := call.args[0], Ref):
             return None
         name = self._name(array, scope)
         dimension = (constant(call.args[1], scope) or 1) - 1
