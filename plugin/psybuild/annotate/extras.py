@@ -6,18 +6,18 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.source import Line
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Hinted, Tree
+from psybuild.policy.hinted import HintedSource, Tree
 from psybuild.policy.ledger import Ledger
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.liveness import live_before
 from psybuild.threads.analysis.obstacles import leaving
-from psybuild.threads.teams import Team
+from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_whole_lines
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine
+from psybuild.transform.routines import Loop, Routine
 
 _FLOATING = ("real", "complex", "doubleprecision", "doublecomplex")
 _ZEROS = {"logical": ".false.", "character": "''", "integer": "0", **dict.fromkeys(_FLOATING, "0.0")}
@@ -29,9 +29,11 @@ class Extras:
     The edits of parallel regions and kernels must be nested in `edit`.
     """
 
-    def __init__(self, hinted: Hinted, teams: list[Team], ledger: Ledger, kernels: Sequence[Loop] = ()) -> None:
+    def __init__(
+        self, hinted: HintedSource, regions: list[ParallelRegion], ledger: Ledger, kernels: Sequence[Loop] = ()
+    ) -> None:
         self._kernels = kernels
-        self._hinted, self._source, self._teams, self._ledger = hinted, hinted.source, teams, ledger
+        self._hinted, self._source, self._regions, self._ledger = hinted, hinted.source, regions, ledger
         self.edit = Edit(hinted.source)
         self._timers: dict[Routine, int] = {}
         self.is_empty = True
@@ -56,7 +58,7 @@ class Extras:
         edits, source, members = (
             Edit(self._source),
             self._source,
-            [each for team in self._teams for each in team.members],
+            [each for region in self._regions for each in region.members],
         )
         for loop, given in self._hinted.having("directive"):
             outward = [loop, *loop.enclosing]
@@ -97,8 +99,10 @@ class Extras:
 
     def _outside(self, loop: Loop) -> list[Loop]:
         """The top loops of the parallel region that holds the loop, or else the kernel that holds it, or itself."""
-        team = next((team for team in self._teams if any(top in (loop, *loop.enclosing) for top in team.tops)), None)
-        return team.tops if team else [next((each for each in loop.enclosing if each in self._kernels), loop)]
+        region = next(
+            (region for region in self._regions if any(top in (loop, *loop.enclosing) for top in region.tops)), None
+        )
+        return region.tops if region else [next((each for each in loop.enclosing if each in self._kernels), loop)]
 
     def _check(self, tops: list[Loop], name: str) -> None:
         for top in tops:
@@ -129,9 +133,13 @@ class Extras:
         if not live_before(unit.body, loop.statement, name, loop.routine.scope):
             return
         reach = unit.end_line if jump_targets(loop.routine.scope) else loop.enclosing[-1].last if loop.outer else 0
-        private = [x.loop for team in self._teams for x in team.members if x.sharing.get(name, "").endswith("private")]
         private = [
-            x for x in private if not any(name in m.named("lastprivate") for t in self._teams for m in t.members)
+            x.loop for region in self._regions for x in region.members if x.sharing.get(name, "").endswith("private")
+        ]
+        private = [
+            x
+            for x in private
+            if not any(name in m.with_clause("lastprivate") for t in self._regions for m in t.members)
         ]
         for x in s.walk(unit.body):
             own = (x,) if not s.nested(x) else ()

@@ -9,7 +9,7 @@ from psybuild.annotate.extras import Extras
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.tree import Tree, print_tree, read_back
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.build import Build
@@ -21,11 +21,12 @@ from psybuild.reshaping.preparation import prepared, source_of
 from psybuild.threads.analysis.stack import keep_off_the_stack
 from psybuild.threads.chooser import Chooser, called_on_threads
 from psybuild.threads.parallel import thread
+from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.threads.proposals import Proposals
 from psybuild.threads.simd import vectorise
-from psybuild.threads.teams import Team
 from psybuild.transform.edit import Edit, nested_edits
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 from psybuild.verify.api import Options, verify, worth_checking
 
 if TYPE_CHECKING:
@@ -88,23 +89,23 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
     source, threads = hinted.source, request.threads
     saved, saved_in_blocks = keep_off_the_stack(source, build, ledger) if threads else ({}, Edit(source))
     proposals = Proposals(source, calls, saved)
-    teams = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
-    lanes, vectors = vectorise(hinted, calls, teams, ledger)
-    extras = Extras(hinted, teams, ledger)
+    regions = thread(hinted, calls, proposals, ledger, request.in_python) if threads else []
+    lanes, vectors = vectorise(hinted, calls, regions, ledger)
+    extras = Extras(hinted, regions, ledger)
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    edits = (extras.edit, saved_in_blocks, proposals.edit(teams, source.routines), lanes)
+    edits = (extras.edit, saved_in_blocks, proposals.edit(regions, source.routines), lanes)
     tree = nested_edits(source, edits).apply().tree
     # The verifier's last word is on the text that the compiler will read.
     tree = tree if tree.rows == original.tree.rows else read_back(tree)
-    clean = proposals.clean & {team.tops[0].routine for team in teams} if extras.is_empty else set()
-    findings = _findings(tree, source, teams, clean - {loop.routine for loop in vectors})
+    clean = proposals.clean & {region.tops[0].routine for region in regions} if extras.is_empty else set()
+    findings = _findings(tree, source, regions, clean - {loop.routine for loop in vectors})
     return _annotated(tree, ledger, findings)
 
 
 def _for_a_device(
-    request: Request, hinted: Hinted, build: Build, calls: Calls, devices: "Devices", ledger: Ledger
+    request: Request, hinted: HintedSource, build: Build, calls: Calls, devices: "Devices", ledger: Ledger
 ) -> Annotated:
     from psybuild.device.offload import checked, offload
 
@@ -118,20 +119,22 @@ def _for_a_device(
         hinted.taken.update(x for x in routine.loops if made.data.adds_within(x.first, x.last))
         hinted.taken.update(x for x in routine.loops if isinstance(x.statement, s.Assign))
     hinted.apart = made.routines
-    teams = thread(hinted, calls, proposals, ledger, request.in_python) if request.threads else []
-    lanes, vectors = vectorise(hinted, calls, teams, ledger)
-    extras = Extras(hinted, teams, ledger, made.kernels)
+    regions = thread(hinted, calls, proposals, ledger, request.in_python) if request.threads else []
+    lanes, vectors = vectorise(hinted, calls, regions, ledger)
+    extras = Extras(hinted, regions, ledger, made.kernels)
     extras.add()
     lanes.include(extras.add_directives(vectors))
     ledger.fail_if_required_was_refused()
-    parallel = [*made.kernels, *(loop for team in teams for loop in team.tops)]
+    parallel = [*made.kernels, *(loop for region in regions for loop in region.tops)]
 
     def finished(*edits: Edit) -> Tree:
         return made.lowered.restored(nested_edits(source, edits).apply().tree, parallel)
 
-    draft = finished(made.data, made.loops, proposals.draft(teams, source.routines), lanes)
+    draft = finished(made.data, made.loops, proposals.draft(regions, source.routines), lanes)
     findings = checked(draft, original, request, devices)
-    tree = finished(extras.edit, saved_in_blocks, made.data, made.loops, proposals.edit(teams, source.routines), lanes)
+    tree = finished(
+        extras.edit, saved_in_blocks, made.data, made.loops, proposals.edit(regions, source.routines), lanes
+    )
     return _annotated(tree if tree.rows == original.tree.rows else read_back(tree), ledger, findings)
 
 
@@ -159,9 +162,9 @@ def threaded_callees(request: Request, build: Build, calls: Calls) -> list[tuple
     return [(each.loop.routine.unit.name, key) for each in attempts for key in sorted(called_on_threads(each))]
 
 
-def _findings(tree: Tree, source: Source, teams: list[Team], clean: set[Routine]) -> tuple[Finding, ...]:
+def _findings(tree: Tree, source: Source, regions: list[ParallelRegion], clean: set[Routine]) -> tuple[Finding, ...]:
     """Verifies the finished text, assuming no promise. Skips `clean` routines, whose last proposal was faultless."""
-    units = {*(team.tops[0].routine.unit for team in teams), *worth_checking(source.units)}
+    units = {*(region.tops[0].routine.unit for region in regions), *worth_checking(source.units)}
     left = [x for x in source.routines if x not in clean and x.unit in units]
     if not left:
         return ()

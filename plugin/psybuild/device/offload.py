@@ -19,7 +19,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.fortran.tree import Tree
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.callees import callee_of
@@ -29,7 +29,8 @@ from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 from psybuild.verify.api import Options, verify
 
 
@@ -42,7 +43,7 @@ class Offloaded:
     routines: set[Routine] = field(default_factory=set)  # that have a part in the plan
 
 
-def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) -> Offloaded:
+def offload(request: Request, hinted: HintedSource, devices: Devices, ledger: Ledger) -> Offloaded:
     """The edits for the file's part of the plan. They apply to the lowered tree, which `hinted.source` becomes."""
     model, reading = request.device_model, devices.read(request, hinted, ledger)
     part, source = devices.part(model, request.file), hinted.source
@@ -76,7 +77,7 @@ def offload(request: Request, hinted: Hinted, devices: Devices, ledger: Ledger) 
     return made
 
 
-def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dict[str, dict[int, Kernel]]:
+def _record(reading: Reading, part: Part, hinted: HintedSource, ledger: Ledger) -> dict[str, dict[int, Kernel]]:
     """Records the loops that are offloaded or refused. Returns the kernels, by routine key and node number."""
     found: dict[str, dict[int, Kernel]] = {}
     refusals, left = list(reading.refusals), {loop.statement: each for loop, each in reading.attempts.items()}
@@ -85,18 +86,18 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
         for node in (each for each in outline.root.walk() if each.candidate):
             attempt = left.pop(next(x for x in outliner.sites[node.number].statements if x in left))
             if node.number in plan.launches:
-                found.setdefault(key, {})[node.number] = attempt.threaded
+                found.setdefault(key, {})[node.number] = attempt.parallel
                 _applied(attempt, hinted, ledger)
             elif node.number in plan.refused:
-                refusals.append((attempt.threaded.given, attempt.loop, Refusal(plan.refused[node.number])))
+                refusals.append((attempt.parallel.given, attempt.loop, Refusal(plan.refused[node.number])))
                 within = Refusal(f"the whole loop over {attempt.loop.variable} stays on the host")
                 refusals += [
-                    (replace(attempt.threaded.given, required=False), x, within) for x in list(attempt.loop.walk())[1:]
+                    (replace(attempt.parallel.given, required=False), x, within) for x in list(attempt.loop.walk())[1:]
                 ]
             else:
                 ledger.reserve(node.candidate.changes if node.candidate else 0)
     never = Refusal("it never runs in this build, or no line can be added beside it")
-    refusals += [(each.threaded.given, each.loop, never) for each in left.values()]
+    refusals += [(each.parallel.given, each.loop, never) for each in left.values()]
     kernels = [each.loop for some in found.values() for each in some.values()]
     told = {hinted.source.origin_of(each.first) for loop in kernels for each in loop.walk()}
     for given, loop, refusal in sorted(refusals, key=lambda each: each[1].first):
@@ -107,8 +108,8 @@ def _record(reading: Reading, part: Part, hinted: Hinted, ledger: Ledger) -> dic
     return found
 
 
-def _applied(attempt: KernelAttempt, hinted: Hinted, ledger: Ledger) -> None:
-    kernel, source = attempt.threaded, hinted.source
+def _applied(attempt: KernelAttempt, hinted: HintedSource, ledger: Ledger) -> None:
+    kernel, source = attempt.parallel, hinted.source
     ledger.reserve(1 + len(attempt.promises()))
     asked, why = attempt.hints.get("collapse"), attempt.shallower
     if asked and why and len(kernel.nest) < (asked.value or 0):
@@ -128,7 +129,7 @@ def _applied(attempt: KernelAttempt, hinted: Hinted, ledger: Ledger) -> None:
     ledger.applied(kernel.given, [kernel.loop], source, options)
 
 
-def _check_promises(plan: RoutinePlan, routine: Routine, hinted: Hinted, ledger: Ledger) -> None:
+def _check_promises(plan: RoutinePlan, routine: Routine, hinted: HintedSource, ledger: Ledger) -> None:
     for datum, cause in plan.broken[:1]:
         place = hinted.of(routine)["assume_on_device"].place
         name = "%".join((datum.root.rpartition(":")[2], *datum.path))
@@ -136,7 +137,7 @@ def _check_promises(plan: RoutinePlan, routine: Routine, hinted: Hinted, ledger:
         raise PsybuildError(f"{message}, at {cause.file}:{cause.line}", place.file, place.line)
 
 
-def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hinted: Hinted, key: str) -> None:
+def _leave_to_threads(routine: Routine, plan: RoutinePlan, reading: Reading, hinted: HintedSource, key: str) -> None:
     """Marks the loops that involve the device as taken, so that only loops wholly on the host are threaded."""
     outliner = reading.outliners[key][1]
     numbers = (*plan.launches, *plan.barriers, *plan.evictions, *plan.withdrawals)

@@ -16,7 +16,7 @@ from psybuild.device.summary.files import Reading, read, read_generated
 from psybuild.device.summary.model import FileOutline
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran.text import Malformed
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.build import Answer, Build
@@ -92,7 +92,7 @@ class Devices:
     def syntax(self, model: str) -> Syntax:
         return Syntax(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
 
-    def read(self, request: Request, hinted: Hinted, ledger: Ledger) -> Reading:
+    def read(self, request: Request, hinted: HintedSource, ledger: Ledger) -> Reading:
         outline = FileOutline(request.name, request.device_model)
         return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
 

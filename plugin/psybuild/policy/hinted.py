@@ -11,12 +11,13 @@ from psybuild.hints.rules import Rule
 from psybuild.program.callees import callee_of
 from psybuild.program.effects import effects_of
 from psybuild.program.survey import kernel_types
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 Hints = dict[str, Given]
 
 
-class Hinted:
+class HintedSource:
     """A source and the hints of each loop and routine. Kept by lines' keys, they survive edits."""
 
     def __init__(self, rules: Sequence[Rule], source: Source) -> None:

@@ -11,7 +11,8 @@ from psybuild.hints.rules import Rule
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 _NO_CHANGE = ("serial", "preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
 

@@ -2,7 +2,7 @@
 
 from psybuild.errors import UsageError
 from psybuild.hints import matching
-from psybuild.policy.hinted import Hinted, Tree
+from psybuild.policy.hinted import HintedSource, Tree
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.build import Build
@@ -20,7 +20,7 @@ def source_of(file: str, build: Build) -> Source | UsageError:
     return tree if isinstance(tree, UsageError) else Source(tree, build, file)
 
 
-def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> Hinted:
+def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> HintedSource:
     """Matches the rules to the source, notes those that match nothing, and applies the reshaping hints."""
     for routine in (each for each in source.routines if each.unread):
         assert routine.unread
@@ -30,8 +30,8 @@ def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> 
         ledger.unread(request.rules, ledger.target(routine, source), why)
     kinds = {hint.kind for rule in request.rules for hint in rule.hints}
     if "expand" in kinds:
-        source = reshape.expand(Hinted(request.rules, source), ledger)
-    hinted, tree = Hinted(request.rules, source), Tree(source)
+        source = reshape.expand(HintedSource(request.rules, source), ledger)
+    hinted, tree = HintedSource(request.rules, source), Tree(source)
     if not any(routine.unread for routine in source.routines):
         for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
             is_own = not request.shared and place.file == request.script

@@ -10,7 +10,7 @@ from psybuild.fortran.printer import Unwritable
 from psybuild.hints import matching
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Finding
@@ -22,7 +22,8 @@ from psybuild.transform.loops.interchange import interchange
 from psybuild.transform.loops.tile import tile
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.result import Result
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 from psybuild.verify.api import Options, verify
 
 
@@ -35,7 +36,7 @@ class _Step:
     options: dict[str, object] = field(default_factory=dict)
 
 
-def expand(hinted: Hinted, ledger: Ledger) -> Source:
+def expand(hinted: HintedSource, ledger: Ledger) -> Source:
     """Rewrites assignments to array sections as loops. It comes before loops are matched, as it adds new ones."""
     source, wanted = hinted.source, []
     for routine in (each for each in source.routines if "expand" in hinted.of(each)):
@@ -47,7 +48,7 @@ def expand(hinted: Hinted, ledger: Ledger) -> Source:
     return hinted.source
 
 
-def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
+def reshape(hinted: HintedSource, calls: Calls, ledger: Ledger) -> None:
     """Applies `fuse`, `interchange`, `tile` and `split`, in that order. `hinted.source` becomes the result."""
     _fuse_all(hinted, ledger)
     swaps = _outermost(hinted, "interchange")
@@ -57,14 +58,14 @@ def reshape(hinted: Hinted, calls: Calls, ledger: Ledger) -> None:
     _carry_out(hinted, ledger, hinted.having("split"), lambda x, g: tile(hinted.source, x, (g.value,)))
 
 
-def _outermost(hinted: Hinted, kind: str) -> list[tuple[Loop, Given]]:
+def _outermost(hinted: HintedSource, kind: str) -> list[tuple[Loop, Given]]:
     """The outermost loops with this hint. A nest is swapped or tiled once, however many of its loops have it."""
     return [
         (loop, given) for loop, given in hinted.having(kind) if not (loop.outer and hinted.around(loop.outer, kind))
     ]
 
 
-def _fuse_all(hinted: Hinted, ledger: Ledger) -> None:
+def _fuse_all(hinted: HintedSource, ledger: Ledger) -> None:
     """Fuses loops from the outside in, since joining two loops makes neighbours of the loops inside them."""
     for depth in sorted({len(loop.enclosing) for loop, _ in hinted.having("fuse")}):
         level = {loop.statement: (loop, given) for loop, given in hinted.having("fuse") if len(loop.enclosing) == depth}
@@ -89,7 +90,7 @@ def _neighbour(loop: Loop, level: dict[s.Do | s.Assign, tuple[Loop, Given]], sid
     return level[other][0] if isinstance(other, s.Do) and other in level else None
 
 
-def _pairs(hinted: Hinted, depth: int, done: set[int]) -> dict[Loop, Loop]:
+def _pairs(hinted: HintedSource, depth: int, done: set[int]) -> dict[Loop, Loop]:
     """The next loops to fuse, each mapped to the loop before it. No loop is in two pairs."""
     level = {loop.statement: (loop, given) for loop, given in hinted.having("fuse") if len(loop.enclosing) == depth}
     pairs: dict[Loop, Loop] = {}
@@ -104,7 +105,7 @@ def _pairs(hinted: Hinted, depth: int, done: set[int]) -> dict[Loop, Loop]:
 
 
 def _carry_out(
-    hinted: Hinted,
+    hinted: HintedSource,
     ledger: Ledger,
     wanted: Iterable[tuple[Loop, Given]],
     rewrite: Callable[[Loop, Given], Edit],
@@ -141,7 +142,7 @@ def _carry_out(
     return [step.loop for step in steps]
 
 
-def _promises(step: _Step, hinted: Hinted) -> list[Given]:
+def _promises(step: _Step, hinted: HintedSource) -> list[Given]:
     hints, used = hinted.of(step.loop), step.loop.names if step.given.kind in ("interchange", "tile") else ()
     kinds = (kind for kind in ("assume_independent", "assume_pure") if kind in hints)
     named = ((kind, tuple(sorted(name for name in used if matches(hints[kind].value, [name])))) for kind in kinds)
@@ -152,7 +153,7 @@ def _result(steps: list[_Step], source: Source) -> Result:
     return nested_edits(source, (step.edit for step in steps)).apply()
 
 
-def _faulty(steps: list[_Step], hinted: Hinted) -> dict[_Step, Refusal]:
+def _faulty(steps: list[_Step], hinted: HintedSource) -> dict[_Step, Refusal]:
     source, refused = hinted.source, {}
     result = _result(steps, source)
     try:
@@ -180,7 +181,7 @@ def _is_of_a_change(finding: Finding) -> bool:
     )
 
 
-def _is_excused(finding: Finding, step: _Step, hinted: Hinted) -> bool:
+def _is_excused(finding: Finding, step: _Step, hinted: HintedSource) -> bool:
     """Whether a finding on a reordered nest can be ignored. Iterations promised independent may be reordered."""
     if step.given.kind not in ("interchange", "tile", "split"):
         return False

@@ -5,7 +5,7 @@ import math
 from psybuild.costs import ARRAY_ELEMENT_WORK, ARRAY_FORK_WORK, FEW_TRIPS, SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program import work
 from psybuild.program.callees import callee_of
 from psybuild.program.flow import Flow
@@ -19,15 +19,15 @@ from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.threads.analysis.vectors import is_plain
 from psybuild.threads.analysis.work_tests import Guard
 from psybuild.threads.attempts import Attempt
+from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.threads.safeguarding import Safeguards
 from psybuild.threads.safeguards.stops import refusal_for
-from psybuild.threads.teams import Threaded
 from psybuild.transform.arrays.elements import allows_wide_bounds, elements_of
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
-def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguards) -> Attempt:
+def array_attempt(loop: Loop, hinted: HintedSource, costs: Costs, safeguards: Safeguards) -> Attempt:
     """The attempt to thread an array assignment. Raises Refusal if it is too small or cannot be written as loops."""
     x, flow = loop.statement, Flow(loop.routine.scope, whole=False)
     assert isinstance(x, s.Assign)
@@ -53,17 +53,17 @@ def array_attempt(loop: Loop, hinted: Hinted, costs: Costs, safeguards: Safeguar
     while sizes[1:] and (sizes[0] or SHORT_TRIPS) <= FEW_TRIPS:
         elements.serial, sizes = elements.serial + 1, sizes[1:]
     depth = 2 if sizes[2:] and (sizes[0] or 0) < SHORT_TRIPS and (sizes[-1] or SHORT_TRIPS) > FEW_TRIPS else 1
-    threaded = Threaded(loop, hinted.of(loop)["parallel"], depth=depth, elements=elements)
+    threaded = ParallelLoop(loop, hinted.of(loop)["parallel"], depth=depth, elements=elements)
     threaded.sharing = dict.fromkeys(sorted(elements.counters[elements.serial :]), PRIVATE)
     threaded.guard = Guard({factors: count}, ARRAY_FORK_WORK, frozenset(), False) if factors else None
-    alone = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
+    own_region = all(ref == x.target for ref in references(x.value) if ref.name == x.target.name)
     compilation, is_inexact = hinted.source.compilation, bool(inexact_function((x,), loop.scope))
     if len(sizes) == depth and (is_inexact or compilation.reorders_arithmetic or _specifics(x, loop.scope)):
         threaded.schedule = fixed_chunks(each_element)
     wants_lanes = (sizes[-1] or 0) >= SHORT_TRIPS
     if is_inexact:
         wants_lanes = calls_vector_functions(None if sizes[-1] is None else Linear(sizes[-1]), compilation)
-    if wants_lanes and alone and is_plain(x, loop.scope) and allows_wide_simd(compilation):
+    if wants_lanes and own_region and is_plain(x, loop.scope) and allows_wide_simd(compilation):
         threaded.vectors = {loop: []}
     if (stops := safeguards.stops(threaded)).shows_order:
         raise refusal_for(stops)

@@ -2,19 +2,19 @@
 
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.threads.analysis.advice import Wants, refusal_for
 from psybuild.threads.analysis.sharing import SHARED
-from psybuild.threads.teams import Threaded
+from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.transform.refusal import Refusal
 
 
 class Attempt:
     """A proposed directive for one loop or array assignment. This base class holds what is common to both."""
 
-    def __init__(self, threaded: Threaded, hinted: Hinted) -> None:
-        self.threaded, self.loop, self.hinted = threaded, threaded.loop, hinted
+    def __init__(self, threaded: ParallelLoop, hinted: HintedSource) -> None:
+        self.parallel, self.loop, self.hinted = threaded, threaded.loop, hinted
         self.hints = hinted.of(self.loop)
         self.promised = hinted.names(self.loop, "assume_pure"), False
         self.wants: Wants = {}  # missing hints, which the attempt assumes to see whether they would help
@@ -34,7 +34,7 @@ class Attempt:
             and finding.check in ("unmodelled", "changed-order")
         ):
             return True
-        vouched = matches(self.names("private"), [name]) and self.threaded.sharing.get(name, SHARED) != SHARED
+        vouched = matches(self.names("private"), [name]) and self.parallel.sharing.get(name, SHARED) != SHARED
         tolerated = finding.tolerable and not self.hinted.around(self.loop, "proven")
         return finding.verdict == NOT_PROVEN and (vouched or tolerated)
 

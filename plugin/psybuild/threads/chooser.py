@@ -9,7 +9,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.text import Malformed
 from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import SERIAL, Given, held_serial
-from psybuild.policy.hinted import Hinted, calls_in
+from psybuild.policy.hinted import HintedSource, calls_in
 from psybuild.program.calls import Calls
 from psybuild.program.names import Scope
 from psybuild.records.finding import Finding
@@ -21,12 +21,12 @@ from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.arrays import array_attempt
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.loop_attempt import LoopAttempt
+from psybuild.threads.parallel_region import ParallelRegion, own_region
 from psybuild.threads.proposals import Proposals
 from psybuild.threads.regions import Joiner
 from psybuild.threads.safeguarding import Safeguards
-from psybuild.threads.teams import Team, alone
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine
+from psybuild.transform.routines import Loop, Routine
 
 
 class Chooser:
@@ -35,7 +35,7 @@ class Chooser:
     kind = "parallel"
 
     def __init__(
-        self, hinted: Hinted, calls: Calls, proposals: Proposals, in_python: bool = False, scouts: bool = False
+        self, hinted: HintedSource, calls: Calls, proposals: Proposals, in_python: bool = False, scouts: bool = False
     ):
         """With `scouts`, it looks only at loops with calls, to tell the build which routines will run on threads."""
         self._hinted, self._calls, self._proposals = hinted, calls, proposals
@@ -47,35 +47,39 @@ class Chooser:
         self.attempts: dict[Loop, Attempt] = {}  # after `choose`, only the proven ones
         self.refusals: list[tuple[Given, Loop, Refusal]] = []
 
-    def choose(self) -> list[Team]:
+    def choose(self) -> list[ParallelRegion]:
         """Returns the proven regions. Each round verifies all of a routine's proposals together, until none changes."""
-        source, settled = self._hinted.source, dict[Routine, list[Team]]()
+        source, settled = self._hinted.source, dict[Routine, list[ParallelRegion]]()
         self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
         while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
-            teams = self._teams(waiting)
-            faults = self._proposals.faults(teams, lambda team: self.attempts[team.members[0].loop].promised)
-            changed = {team.tops[0].routine for team in teams if self._learn(team, faults[team])}
-            for team in (each for each in teams if each.tops[0].routine not in changed):
-                settled.setdefault(team.tops[0].routine, []).append(team)
+            regions = self._regions(waiting)
+            faults = self._proposals.faults(regions, lambda region: self.attempts[region.members[0].loop].promised)
+            changed = {region.tops[0].routine for region in regions if self._learn(region, faults[region])}
+            for region in (each for each in regions if each.tops[0].routine not in changed):
+                settled.setdefault(region.tops[0].routine, []).append(region)
         self.attempts = dict(sorted(self.attempts.items(), key=lambda each: each[0].first))
         for attempt in self.attempts.values():
             self._refuse_inside(attempt)
-        return sorted((team for teams in settled.values() for team in teams), key=lambda team: team.tops[0].first)
+        return sorted(
+            (region for regions in settled.values() for region in regions), key=lambda region: region.tops[0].first
+        )
 
-    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
-        return [alone(each.threaded) for each in waiting.values()] if self._scouts else self._joiner.teams(waiting)
+    def _regions(self, waiting: dict[Loop, Attempt]) -> list[ParallelRegion]:
+        return (
+            [own_region(each.parallel) for each in waiting.values()] if self._scouts else self._joiner.regions(waiting)
+        )
 
     def _add(self, attempts: list[Attempt]) -> None:
         self.attempts |= {each.loop: each for each in attempts}
 
-    def _learn(self, team: Team, findings: list[Finding]) -> bool:
+    def _learn(self, region: ParallelRegion, findings: list[Finding]) -> bool:
         """Passes a region's findings to its attempts. Returns whether any proposal changed."""
-        attempts = [self.attempts[each.loop] for each in team.members]
-        own = {each: [x for x in findings if not team.is_joint or _is_about(x, each.loop)] for each in attempts}
+        attempts = [self.attempts[each.loop] for each in region.members]
+        own = {each: [x for x in findings if not region.is_joint or _is_about(x, each.loop)] for each in attempts}
         changed = [self._teach(each, own[each]) for each in attempts]
         rest = [x for x in findings if not any(x in own[each] or each.is_excused(x) for each in attempts)]
         if rest and not any(changed):
-            self._joiner.weaken(team, all(each.check == "missing-barrier" for each in rest))
+            self._joiner.weaken(region, all(each.check == "missing-barrier" for each in rest))
         return bool(rest) or any(changed)
 
     def _teach(self, attempt: Attempt, findings: list[Finding]) -> bool:
@@ -89,7 +93,7 @@ class Chooser:
             self._check_callees_know(attempt)
         except Refusal as refusal:
             del self.attempts[attempt.loop]
-            self._add(self._refuse(attempt.threaded.given, attempt.loop, refusal))
+            self._add(self._refuse(attempt.parallel.given, attempt.loop, refusal))
             return True
         return False
 
@@ -162,7 +166,7 @@ class Chooser:
         outer = attempt.loop
         for loop in (each for inner in outer.inner for each in inner.walk() if each.counts):
             given = self._hinted.of(loop).get(self.kind)
-            if given and not given.blanket and given != attempt.threaded.given:
+            if given and not given.blanket and given != attempt.parallel.given:
                 reason = f"it is inside the loop over {outer.variable}, which another rule has made parallel"
                 self.refusals.append((given, loop, Refusal(reason)))
 

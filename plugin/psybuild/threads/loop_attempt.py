@@ -9,7 +9,7 @@ from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.hints.vocabulary import MAX_NEST
-from psybuild.policy.hinted import Hinted, spellings
+from psybuild.policy.hinted import HintedSource, spellings
 from psybuild.program.stack_use import THREAD_STACK, element_bytes
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding
@@ -19,26 +19,26 @@ from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.obstacles import collapsible_inner
 from psybuild.threads.analysis.offers import hint_for
-from psybuild.threads.analysis.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.threads.analysis.sharing import FIRST_AND_LASTPRIVATE, FIRSTPRIVATE, LASTPRIVATE, PRIVATE, SHARED
 from psybuild.threads.analysis.stack import stack_need
 from psybuild.threads.attempts import Attempt
+from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.threads.safeguarding import OrderShows, Safeguards
-from psybuild.threads.teams import Threaded
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 class LoopAttempt(Attempt):
     """An attempt on a `do` loop. It searches for each variable's data-sharing clause and the depth to collapse."""
 
-    made, keeps_shapes = Threaded, False
+    loop_type, keeps_shapes = ParallelLoop, False
 
     def __init__(
-        self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, safeguards: Safeguards | None = None
+        self, loop: Loop, given: Given, hinted: HintedSource, costs: Costs, safeguards: Safeguards | None = None
     ) -> None:
         """Only a loop for threads has `safeguards`."""
-        super().__init__(self.made(loop, given, given.value), hinted)
+        super().__init__(self.loop_type(loop, given, given.value), hinted)
         self._safeguards = safeguards
         self._unordered: Refusal | None = None  # of a `max` or `min` that needs the `reductions` hint
         self._costs, self._is_weighed = costs, given.blanket and not given.required
@@ -56,7 +56,7 @@ class LoopAttempt(Attempt):
                 self._want("assume_independent", [name], Refusal(reason, self.analysis.callees[0][1]))
         self._start(self._nest())
         if safeguards:
-            safeguards.for_callers(self.threaded, self._is_weighed)
+            safeguards.for_callers(self.parallel, self._is_weighed)
 
     def _analyse(self) -> LoopAnalysis:
         source = self.hinted.source
@@ -91,7 +91,7 @@ class LoopAttempt(Attempt):
         nest, asked = [self.analysis], self.hints.get("collapse")
         if not asked and (self._costs.trips(nest) or 0) >= SHORT_TRIPS:
             return nest
-        if self._is_weighed and self._safeguards and self._safeguards.stops(self.threaded).shows_order:
+        if self._is_weighed and self._safeguards and self._safeguards.stops(self.parallel).shows_order:
             self.shallower = Refusal("its first failure must be the one that is reported")
             return nest
         changing = self._changing(self.analysis)
@@ -111,22 +111,22 @@ class LoopAttempt(Attempt):
             self._costs.check_trips(nest)
         counters = [each.loop.variable for each in nest]
         hints = [self.hinted.names(self.loop, kind) for kind in ("private", "assume_independent")]
-        self._analyses, self._ways = nest, sharing.ways_for(self.analysis, counters, *hints)
-        self._ways |= {name: [SHARED] for name in self._bounds}
+        self._analyses, self._candidates = nest, sharing.ways_for(self.analysis, counters, *hints)
+        self._candidates |= {name: [SHARED] for name in self._bounds}
         vouched = [each.partition("%")[0] for names in hints for each in names]
         prechecks.check_recurrences(
-            self.analysis, {x: ways for x, ways in self._ways.items() if not matches(vouched, [x])}
+            self.analysis, {x: ways for x, ways in self._candidates.items() if not matches(vouched, [x])}
         )
-        self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._ways}
-        self.threaded.depth, self.threaded.schedule = len(nest), self._schedule()
+        self._tried: dict[str, list[tuple[str, list[Finding]]]] = {name: [] for name in self._candidates}
+        self.parallel.depth, self.parallel.schedule = len(nest), self._schedule()
         self._propose()
 
     def _schedule(self) -> str:
-        given = self.threaded.given
+        given = self.parallel.given
         if given.kind == "parallel" and "schedule" in self.hints:
             return str(self.hints["schedule"].value)
         if given.value != "static":
-            return self.threaded.schedule
+            return self.parallel.schedule
         is_careful = self._safeguards and self.hinted.around(self.loop, "proven")
         if is_careful and (
             chunks := rounding.chunks_for(self._analyses[-1], self._costs, self.hinted.source.compilation)
@@ -135,9 +135,9 @@ class LoopAttempt(Attempt):
         return cost.schedule(self.analysis) if given.blanket else "static"
 
     def _propose(self) -> None:
-        threaded = self.threaded
-        threaded.sharing = {name: ways[0] for name, ways in self._ways.items()}
-        if any(way == LAST for way in threaded.sharing.values()) and threaded.depth > 1:
+        threaded = self.parallel
+        threaded.sharing = {name: ways[0] for name, ways in self._candidates.items()}
+        if any(way == LASTPRIVATE for way in threaded.sharing.values()) and threaded.depth > 1:
             return self._collapse_less(Refusal("a counter's last value may be needed after the loop"))
         copies = {name: self._variables[name] for name, way in threaded.sharing.items() if way != SHARED}
         sizes = {
@@ -148,7 +148,9 @@ class LoopAttempt(Attempt):
         below, too_large = stack_need(self.analysis, self.hinted.source)
         self.stack = below + sum(size or 0 for size in sizes.values())
         copied = sum(sizes.get(name) or 0 for name, way in threaded.sharing.items() if way != PRIVATE)
-        tests = [self._empty_test()] if LAST in threaded.sharing.values() and not self.analysis.sweep.runs else []
+        tests = (
+            [self._empty_test()] if LASTPRIVATE in threaded.sharing.values() and not self.analysis.sweep.runs else []
+        )
         if self._is_weighed:
             tests += [too_large] if too_large else []
             threaded.guard = self._costs.guard(self.analysis, copied * PRIVATE_COPY_WORK_PER_BYTE)
@@ -185,7 +187,7 @@ class LoopAttempt(Attempt):
         self._unordered = None
         try:
             if self._safeguards:
-                self._safeguards.for_clauses(self.threaded, self.analysis, self._is_weighed)
+                self._safeguards.for_clauses(self.parallel, self.analysis, self._is_weighed)
         except OrderShows as refusal:
             self._unordered = refusal
 
@@ -194,8 +196,8 @@ class LoopAttempt(Attempt):
 
         It leaves out a collapsed nest's inner loops, and a loop whose scalars have clauses that `simd` lacks.
         """
-        threaded, left_out = self.threaded, self._unvectorised | {each.loop for each in self._analyses[1:]}
-        private, compilation = threaded.named(PRIVATE), self.hinted.source.compilation
+        threaded, left_out = self.parallel, self._unvectorised | {each.loop for each in self._analyses[1:]}
+        private, compilation = threaded.with_clause(PRIVATE), self.hinted.source.compilation
         found = {
             each: vectors.scalars_if_vector(each, compilation) for each in self.loop.walk() if each not in left_out
         }
@@ -217,9 +219,9 @@ class LoopAttempt(Attempt):
         try:
             Copier(self.hinted.source, self.loop.routine).copy([self.loop])
         except Unwritable:
-            if self.threaded.serial_if or self._costs.is_over_data(self.loop):
+            if self.parallel.serial_if or self._costs.is_over_data(self.loop):
                 raise Refusal("it needs a serial copy for some sizes, and its lines cannot be copied") from None
-            self.threaded.bypasses = False
+            self.parallel.bypasses = False
 
     @property
     def is_speculative(self) -> bool:
@@ -229,7 +231,7 @@ class LoopAttempt(Attempt):
         )
 
     def _inexact(self) -> dict[str, str]:
-        reductions = {} if "reductions" in self.hints else self.threaded.reductions
+        reductions = {} if "reductions" in self.hints else self.parallel.reductions
         return {name: way for name, way in reductions.items() if sharing.is_inexact(way, self._variables[name])}
 
     def _collapse_less(self, why: Refusal) -> None:
@@ -244,7 +246,11 @@ class LoopAttempt(Attempt):
         handed = (
             variable and variable.scalar and self.analysis.accesses.writers.get(variable) == "" and self.promised[0]
         )
-        kept = handed and self.threaded.sharing.get(finding.variable) == KEPT and finding.verdict == NOT_PROVEN
+        kept = (
+            handed
+            and self.parallel.sharing.get(finding.variable) == FIRST_AND_LASTPRIVATE
+            and finding.verdict == NOT_PROVEN
+        )
         kept = kept or (finding.variable in self._bounds and self.promised[0])
         return bool(kept and not self.hinted.around(self.loop, "proven")) or super().is_excused(finding)
 
@@ -252,23 +258,24 @@ class LoopAttempt(Attempt):
         by_name: dict[str, list[Finding]] = {}
         for finding in (each for each in findings if not self.is_excused(each)):
             by_name.setdefault(finding.variable.partition("%")[0], []).append(finding)
-        if blamed := {each for each in self.threaded.vectors if each is not self.loop and each.variable in by_name}:
+        if blamed := {each for each in self.parallel.vectors if each is not self.loop and each.variable in by_name}:
             self._unvectorised |= blamed  # `simd` may leave its counter unset, which need not cost the loop its threads
             self._propose()
             return True
         spent = [name for name, found in by_name.items() if not self._step(name, found)]
-        if spent and self.threaded.depth > 1:
+        if spent and self.parallel.depth > 1:
             self._collapse_less(refusal_for(by_name[spent[0]][0]))
             return True
         tried = {name: self._tried.get(name) or [(SHARED, by_name[name])] for name in spent}
         lifts = {
-            name: hint_for(self._variables.get(name), name in self._ways, tried[name], self.analysis) for name in spent
+            name: hint_for(self._variables.get(name), name in self._candidates, tried[name], self.analysis)
+            for name in spent
         }
         if hard := [name for name in spent if not lifts[name]]:
             raise self._explained(hard[0], tried[hard[0]])
         for name, kind in lifts.items():
             self._want(kind, [name], self._explained(name, tried[name]))
-            self._ways |= {name: [PRIVATE if kind == "private" else SHARED]} if name in self._ways else {}
+            self._candidates |= {name: [PRIVATE if kind == "private" else SHARED]} if name in self._candidates else {}
         if by_name:
             self._propose()
         if len(spent) < len(by_name):
@@ -278,17 +285,17 @@ class LoopAttempt(Attempt):
 
     def _step(self, name: str, findings: list[Finding]) -> bool:
         """Moves a variable on to the next clause that may answer these findings. Returns False if none is left."""
-        if name not in self._ways:
+        if name not in self._candidates:
             return False
-        (way, *rest), checks = self._ways[name], {each.check for each in findings}
+        (way, *rest), checks = self._candidates[name], {each.check for each in findings}
         self._tried[name].append((way, findings))
-        if ("carried-private" in checks and way != FIRST) or (way == SHARED and checks == {"pointer-alias"}):
+        if ("carried-private" in checks and way != FIRSTPRIVATE) or (way == SHARED and checks == {"pointer-alias"}):
             rest = []
         elif "lost-value" in checks:
-            rest = [each for each in rest if each != FIRST]
-        elif way in (PRIVATE, FIRST):
-            rest = [each for each in rest if each != KEPT or way == PRIVATE]
-        self._ways[name] = rest or [way]
+            rest = [each for each in rest if each != FIRSTPRIVATE]
+        elif way in (PRIVATE, FIRSTPRIVATE):
+            rest = [each for each in rest if each != FIRST_AND_LASTPRIVATE or way == PRIVATE]
+        self._candidates[name] = rest or [way]
         return bool(rest)
 
     def _explained(self, name: str, tried: list[tuple[str, list[Finding]]]) -> Refusal:
@@ -296,7 +303,7 @@ class LoopAttempt(Attempt):
             each for way, found in tried for each in found if way == tried[0][0] or each.check == "carried-private"
         ]
         refusal = refusal_for(next((each for each in findings if each.verdict == VIOLATION), findings[0]))
-        if name in self._ways and refusal.check == "shared-variable":
+        if name in self._candidates and refusal.check == "shared-variable":
             why = sharing.why_not_private(self._variables[name], self.analysis)
             refusal.reason = (
                 f"every iteration writes '{name}', which cannot be private: {why}" if why else refusal.reason
@@ -309,7 +316,7 @@ class LoopAttempt(Attempt):
             self._want("reductions", [], Refusal(reason, sharing.line_of(self._variables[name], self.analysis)))
         if self._unordered:
             extremes = [
-                f"the {way} into {name}" for name, way in self.threaded.reductions.items() if way in ("max", "min")
+                f"the {way} into {name}" for name, way in self.parallel.reductions.items() if way in ("max", "min")
             ]
             self._want("extremes", extremes, self._unordered)
         if self.stack > THREAD_STACK and self._is_weighed:

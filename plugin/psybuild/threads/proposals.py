@@ -8,15 +8,16 @@ from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, Finding
+from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.threads.safeguards import modes
 from psybuild.threads.safeguards.lines import Lines
-from psybuild.threads.teams import Team
 from psybuild.threads.writing import region_edit
 from psybuild.transform.arrays.elements import WIDE
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
 from psybuild.transform.result import Result
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 from psybuild.verify.api import Options, Proposal, verify
 
 Promised = tuple[tuple[str, ...], bool]  # the arguments of `Source.program`
@@ -30,80 +31,84 @@ class Proposals:
         self._before: dict[Routine, set[tuple[str, str, int]]] = {}
         self.clean: set[Routine] = set()  # routines last verified with no finding and no promise
 
-    def edit(self, teams: Sequence[Team], routines: Iterable[Routine]) -> Edit:
+    def edit(self, regions: Sequence[ParallelRegion], routines: Iterable[Routine]) -> Edit:
         """The edit that writes these regions, with their safeguards."""
-        edit = self._write(teams, routines, safeguarded=True)
-        if any(each.shares_modes for team in teams for each in team.members):
+        edit = self._write(regions, routines, safeguarded=True)
+        if any(each.shares_modes for region in regions for each in region.members):
             edit.append(*modes.helper(self._source))
         return edit
 
-    def draft(self, teams: Sequence[Team], routines: Iterable[Routine]) -> Edit:
+    def draft(self, regions: Sequence[ParallelRegion], routines: Iterable[Routine]) -> Edit:
         """The same with no safeguards, which is what the verifier is asked about."""
-        return self._write(teams, routines, safeguarded=False)
+        return self._write(regions, routines, safeguarded=False)
 
-    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> Edit:
+    def _write(self, regions: Sequence[ParallelRegion], routines: Iterable[Routine], safeguarded: bool) -> Edit:
         source, edit = self._source, Edit(self._source)
         for routine in routines:
             if names := self._saved.get(routine):
                 edit.declare(routine, f"save :: {', '.join(names)}", CONDITIONAL)
-            own = [team for team in teams if team.tops[0].routine is routine]
-            for elements in (each.elements for team in own for each in team.members if each.elements):
+            own = [region for region in regions if region.tops[0].routine is routine]
+            for elements in (each.elements for region in own for each in region.members if each.elements):
                 edit.add_variables(routine, WIDE, elements.counters, CONDITIONAL)
             copier = Copier(source, routine)
-            for team in sorted(own, key=lambda team: team.tops[0].first):
+            for region in sorted(own, key=lambda region: region.tops[0].first):
                 safeguards = Lines()
-                for safeguard in team.safeguards(source) if safeguarded else ():
+                for safeguard in region.safeguards(source) if safeguarded else ():
                     safeguards.include(safeguard.lines(source, copier))
-                edit.include(region_edit(team, source, copier, safeguards))
+                edit.include(region_edit(region, source, copier, safeguards))
                 for text in safeguards.declarations:
                     edit.declare(routine, text, CONDITIONAL)
         return edit
 
-    def faults(self, teams: list[Team], promised: Callable[[Team], Promised]) -> dict[Team, list[Finding]]:
+    def faults(
+        self, regions: list[ParallelRegion], promised: Callable[[ParallelRegion], Promised]
+    ) -> dict[ParallelRegion, list[Finding]]:
         """The verifier's findings for each region, with the source's line numbers.
 
         A finding outside every region counts against all those of its routine, unless the source has it too.
         """
-        routines = list(dict.fromkeys(team.tops[0].routine for team in teams))
+        routines = list(dict.fromkeys(region.tops[0].routine for region in regions))
         try:
-            self.edit(teams, routines)  # only to find out whether the safeguards can be written too
-            result = self.draft(teams, routines).apply()
+            self.edit(regions, routines)  # only to find out whether the safeguards can be written too
+            result = self.draft(regions, routines).apply()
         except Unwritable:
-            return self._unwritable(teams, promised)
-        found: dict[Team, list[Finding]] = {team: [] for team in teams}
+            return self._unwritable(regions, promised)
+        found: dict[ParallelRegion, list[Finding]] = {region: [] for region in regions}
         self.clean |= set(routines)
-        for promise in dict.fromkeys(map(promised, teams)):
-            group = [team for team in teams if promised(team) == promise]
+        for promise in dict.fromkeys(map(promised, regions)):
+            group = [region for region in regions if promised(region) == promise]
             for routine, findings in self._verify(result, {x.tops[0].routine for x in group}, promise).items():
                 self.clean -= {routine} if findings or promise != ((), False) else set()
-                own = [team for team in teams if team.tops[0].routine is routine]
+                own = [region for region in regions if region.tops[0].routine is routine]
                 for finding in (each for each in findings if each.verdict != NOTE):
-                    for team in self._suspects(finding, own, routine):
-                        found[team] += [finding] if team in group else []
+                    for region in self._suspects(finding, own, routine):
+                        found[region] += [finding] if region in group else []
         return found
 
-    def _unwritable(self, teams: list[Team], promised: Callable[[Team], Promised]) -> dict[Team, list[Finding]]:
-        kept, found = list[Team](), {}
-        for team in teams:
+    def _unwritable(
+        self, regions: list[ParallelRegion], promised: Callable[[ParallelRegion], Promised]
+    ) -> dict[ParallelRegion, list[Finding]]:
+        kept, found = list[ParallelRegion](), {}
+        for region in regions:
             try:
-                routine = team.tops[0].routine
-                self.edit([*(each for each in kept if each.tops[0].routine is routine), team], [routine])
-                kept.append(team)
+                routine = region.tops[0].routine
+                self.edit([*(each for each in kept if each.tops[0].routine is routine), region], [routine])
+                kept.append(region)
             except Unwritable:
                 message = "the lines that it needs cannot be written in this source form"
-                found[team] = [Finding("unmodelled", NOT_PROVEN, "", team.tops[0].first, "", message, "")]
+                found[region] = [Finding("unmodelled", NOT_PROVEN, "", region.tops[0].first, "", message, "")]
         return found | self.faults(kept, promised)
 
-    def _suspects(self, finding: Finding, teams: list[Team], routine: Routine) -> list[Team]:
+    def _suspects(self, finding: Finding, regions: list[ParallelRegion], routine: Routine) -> list[ParallelRegion]:
         for line in (finding.loop_line or 0, finding.line):
-            if covering := [x for x in teams if x.tops[0].top.number <= line <= x.tops[-1].last]:
+            if covering := [x for x in regions if x.tops[0].top.number <= line <= x.tops[-1].last]:
                 return covering
         if finding.check == "unmodelled" and finding.line < routine.unit.lines[0].number:
-            return teams  # it is about the whole routine
+            return regions  # it is about the whole routine
         if routine not in self._before and finding.routine:
             findings = self._verify(Edit(self._source).apply(), {routine}, ((), False))[routine]
             self._before[routine] = {(each.check, each.variable, each.line) for each in findings if each.routine}
-        return [] if (finding.check, finding.variable, finding.line) in self._before.get(routine, ()) else teams
+        return [] if (finding.check, finding.variable, finding.line) in self._before.get(routine, ()) else regions
 
     def _verify(self, result: Result, routines: set[Routine], promise: Promised) -> dict[Routine, list[Finding]]:
         """The findings for each routine. One with the same added lines as an earlier proposal is not reverified."""

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.callees import callee_of
 from psybuild.program.footprint import Sections
 from psybuild.program.names import Variable
 from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.obstacles import check_place
-from psybuild.threads.analysis.sharing import FIRST, LAST, PRIVATE, why_not_private
+from psybuild.threads.analysis.sharing import FIRSTPRIVATE, LASTPRIVATE, PRIVATE, why_not_private
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.loop_attempt import LoopAttempt
-from psybuild.threads.teams import Team, alone
+from psybuild.threads.parallel_region import ParallelRegion, own_region
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 Part = tuple[Variable, tuple[str, ...]]  # a variable, or one component of it
 
@@ -45,7 +45,7 @@ def _meet(ours: frozenset[Part], theirs: frozenset[Part]) -> bool:
 class Joiner:
     """Groups threaded loops into parallel regions, and decides which loops get `nowait`."""
 
-    def __init__(self, hinted: Hinted) -> None:
+    def __init__(self, hinted: HintedSource) -> None:
         self._hinted = hinted
         self._attempts: dict[Loop, Attempt] = {}
         self._apart: set[Loop] = set()  # loops that must not share a region, or be run by every thread
@@ -55,33 +55,37 @@ class Joiner:
         """The hint that asks for a shared region. `asynchronous` counts, as `nowait` works only within one region."""
         return self._hinted.around(loop, "region") or self._hinted.around(loop, "asynchronous")
 
-    def teams(self, attempts: dict[Loop, Attempt]) -> list[Team]:
+    def regions(self, attempts: dict[Loop, Attempt]) -> list[ParallelRegion]:
         self._attempts = attempts
         routines = dict.fromkeys(loop.routine for loop in self._attempts)
-        return [team for each in routines for team in self._teams([loop for loop in each.loops if not loop.outer])]
+        return [
+            region for each in routines for region in self._regions([loop for loop in each.loops if not loop.outer])
+        ]
 
-    def weaken(self, team: Team, for_a_barrier: bool) -> None:
+    def weaken(self, region: ParallelRegion, for_a_barrier: bool) -> None:
         """Backs off after the verifier objects to a region: restores its barriers, or else splits it up."""
-        if team.nowait and for_a_barrier:
-            self._waiting.update(each.loop for each in team.members)
+        if region.nowait and for_a_barrier:
+            self._waiting.update(each.loop for each in region.members)
         else:
-            self._apart.update(team.serial or team.tops)
+            self._apart.update(region.serial or region.tops)
 
-    def _teams(self, loops: list[Loop]) -> Iterator[Team]:
-        run: Team | None = None
+    def _regions(self, loops: list[Loop]) -> Iterator[ParallelRegion]:
+        run: ParallelRegion | None = None
         for loop in loops:
             members = self._members(loop)
-            own = Team([loop], [each.threaded for each in members]) if members else None
+            own = ParallelRegion([loop], [each.parallel for each in members]) if members else None
             own = own if own and self._fits(own) else None
             if run and own and _follows(loop, run.tops[-1]):
-                both = Team([*run.tops, loop], run.members + own.members)
+                both = ParallelRegion([*run.tops, loop], run.members + own.members)
                 if self._fits(both):
                     run = both
                     continue
             yield from self._finished(run)
             run = own
             if not own:
-                yield from [alone(self._attempts[loop].threaded)] if loop in self._attempts else self._teams(loop.inner)
+                yield from (
+                    [own_region(self._attempts[loop].parallel)] if loop in self._attempts else self._regions(loop.inner)
+                )
         yield from self._finished(run)
 
     def _members(self, loop: Loop) -> list[LoopAttempt]:
@@ -89,8 +93,10 @@ class Joiner:
         if loop in self._apart or loop.routine in self._hinted.apart:
             return []
         if attempt := self._attempts.get(loop):
-            threaded = attempt.threaded
-            plain = not (threaded.named(FIRST) or threaded.named(LAST) or threaded.serial_if) and self.wanted(loop)
+            threaded = attempt.parallel
+            plain = not (
+                threaded.with_clause(FIRSTPRIVATE) or threaded.with_clause(LASTPRIVATE) or threaded.serial_if
+            ) and self.wanted(loop)
             plain = None if "threshold" in attempt.hints or threaded.safeguards else plain
             return [attempt] if plain and not attempt.is_speculative and isinstance(attempt, LoopAttempt) else []
         if not loop.counts or s.nested(loop.statement) != tuple(inner.statement for inner in loop.inner):
@@ -98,51 +104,51 @@ class Joiner:
         parts = [self._members(inner) for inner in loop.inner]
         return [each for part in parts for each in part] if parts and all(parts) and _may_be_everyones(loop) else []
 
-    def _fits(self, team: Team) -> bool:
+    def _fits(self, region: ParallelRegion) -> bool:
         """Whether every thread would take the same path, and no name be private in one loop and shared in another."""
-        attempts = [each for x in team.members if isinstance(each := self._attempts[x.loop], LoopAttempt)]
-        counters, private = {loop.variable for loop in team.serial}, set(team.private)
+        attempts = [each for x in region.members if isinstance(each := self._attempts[x.loop], LoopAttempt)]
+        counters, private = {loop.variable for loop in region.serial}, set(region.private)
         written = {name for x in attempts for each, name in x.analysis.names.items() if each in x.analysis.body.written}
-        control = {ref.name for loop in team.serial for ref in references(*s.expressions(loop.statement))}
+        control = {ref.name for loop in region.serial for ref in references(*s.expressions(loop.statement))}
         for attempt in attempts:
-            threaded, own = attempt.threaded, {*attempt.threaded.named(PRIVATE)}
+            threaded, own = attempt.parallel, {*attempt.parallel.with_clause(PRIVATE)}
             own |= {outer.variable for outer in attempt.loop.enclosing}
             if (private - own) & {*attempt.analysis.names.values()} or counters & {*threaded.sharing}:
                 return False
-            if team.is_joint and threaded.exposure.bound_names & (written | private):
+            if region.is_joint and threaded.exposure.bound_names & (written | private):
                 return False
-            guard = threaded.guard if team.guard and team.is_joint else None
-            is_early = threaded.loop is not team.tops[0]
+            guard = threaded.guard if region.guard and region.is_joint else None
+            is_early = threaded.loop is not region.tops[0]
             if (
                 guard
                 and is_early
-                and (guard.names & (written | private) or not (guard.is_safe or threaded.loop in team.tops))
+                and (guard.names & (written | private) or not (guard.is_safe or threaded.loop in region.tops))
             ):
                 return False
         if control & (written | (private - counters)) or len({each.promised for each in attempts}) > 1:
             return False
         try:
-            team.safeguards(self._hinted.source)
+            region.safeguards(self._hinted.source)
         except Refusal:
             return False
         return True
 
-    def _finished(self, team: Team | None) -> list[Team]:
-        if team and team.is_joint:
-            uses = {each.loop: self._uses(each.loop) for each in team.members}
-            for each in team.members:
+    def _finished(self, region: ParallelRegion | None) -> list[ParallelRegion]:
+        if region and region.is_joint:
+            uses = {each.loop: self._uses(each.loop) for each in region.members}
+            for each in region.members:
                 if self._hinted.around(each.loop, "asynchronous") and not (
                     each.reductions or each.loop in self._waiting
                 ):
-                    team.nowait.add(each)
-                    if _running(team.tops, [], uses, {x.loop for x in team.nowait}) is None:
-                        team.nowait.remove(each)
-        return [team] if team else []
+                    region.nowait.add(each)
+                    if _running(region.tops, [], uses, {x.loop for x in region.nowait}) is None:
+                        region.nowait.remove(each)
+        return [region] if region else []
 
     def _uses(self, loop: Loop) -> _Uses:
         attempt = self._attempts[loop]
         assert isinstance(attempt, LoopAttempt)
-        analysis, private = attempt.analysis, attempt.threaded.named(PRIVATE)
+        analysis, private = attempt.analysis, attempt.parallel.with_clause(PRIVATE)
 
         def parts(*found: Sections) -> frozenset[Part]:
             shared = (

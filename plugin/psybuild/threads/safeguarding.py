@@ -3,7 +3,7 @@
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.fortran.printer import Unwritable
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.callees import callee_of
 from psybuild.program.calls import Calls
 from psybuild.program.constants import type_of_symbol
@@ -13,16 +13,16 @@ from psybuild.program.names import scoped
 from psybuild.program.operations import with_explicit_calls
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.sharing import SHARED, line_of
+from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.threads.safeguards.extremes import Rerun
 from psybuild.threads.safeguards.failures import Deferral
 from psybuild.threads.safeguards.lines import Safeguard
 from psybuild.threads.safeguards.modes import SharedModes
 from psybuild.threads.safeguards.overlap import exposure_of, overlap_test
 from psybuild.threads.safeguards.stops import Stops, check_later_iterations, refusal_for, stops_in
-from psybuild.threads.teams import Threaded
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 class OrderShows(Refusal):
@@ -32,10 +32,10 @@ class OrderShows(Refusal):
 class Safeguards:
     """The safeguards of a file's loops. Only those under `proven` get any."""
 
-    def __init__(self, hinted: Hinted, calls: Calls) -> None:
+    def __init__(self, hinted: HintedSource, calls: Calls) -> None:
         self._hinted, self._source, self._calls = hinted, hinted.source, calls
 
-    def for_callers(self, threaded: Threaded, is_weighed: bool) -> None:
+    def for_callers(self, threaded: ParallelLoop, is_weighed: bool) -> None:
         """Allows for what callers may have done before the loop: overlapped its arguments, or changed the modes."""
         loop, source = threaded.loop, self._source
         if not self._hinted.around(loop, "proven"):
@@ -61,7 +61,7 @@ class Safeguards:
                         return name
         return ""
 
-    def for_clauses(self, threaded: Threaded, analysis: LoopAnalysis, is_weighed: bool) -> None:
+    def for_clauses(self, threaded: ParallelLoop, analysis: LoopAnalysis, is_weighed: bool) -> None:
         """Adds the safeguards that depend on the loop's clauses. A loop that is named by a rule may go without."""
         threaded.safeguards = []
         if not self._hinted.around(threaded.loop, "proven"):
@@ -83,12 +83,12 @@ class Safeguards:
         aliased = {key for each in overlaps if used.issuperset(each[:2]) for key in each[:2]}
         return {name for each, name in analysis.names.items() if not aliased.isdisjoint((each.name, each.identity))}
 
-    def _check_copies(self, threaded: Threaded, analysis: LoopAnalysis) -> None:
+    def _check_copies(self, threaded: ParallelLoop, analysis: LoopAnalysis) -> None:
         if names := sorted(_private(threaded) & self.evidently_aliased(analysis)):
             reason = f"a caller gives '{names[0]}' another argument's storage, which a private copy would not share"
             raise Refusal(reason, threaded.loop.first, "pointer-alias")
 
-    def stops(self, threaded: Threaded) -> Stops:
+    def stops(self, threaded: ParallelLoop) -> Stops:
         loop = threaded.loop
         body = s.nested(loop.statement) or (loop.statement,)
         if not (self._hinted.around(loop, "proven") and effects_of(body, loop.scope).stops):
@@ -96,7 +96,7 @@ class Safeguards:
         program = self._source.program(self._hinted.names(loop, "assume_pure"))
         return stops_in(body, loop.scope_in(program), self._calls, Stops())
 
-    def _for_stops(self, threaded: Threaded, analysis: LoopAnalysis) -> None:
+    def _for_stops(self, threaded: ParallelLoop, analysis: LoopAnalysis) -> None:
         stops = self.stops(threaded)
         if not stops.shows_order:
             return
@@ -107,7 +107,7 @@ class Safeguards:
         check_later_iterations(analysis, stops, _private(threaded), self._calls)
         threaded.safeguards.append(deferral)
 
-    def _for_extremes(self, threaded: Threaded, analysis: LoopAnalysis) -> None:
+    def _for_extremes(self, threaded: ParallelLoop, analysis: LoopAnalysis) -> None:
         variables = {name: variable for variable, name in analysis.names.items()}
         extremes = {
             name: operator
@@ -128,7 +128,7 @@ class Safeguards:
         else:
             threaded.safeguards.append(rerun)
 
-    def _check(self, safeguard: Safeguard, threaded: Threaded, refusal: Refusal) -> None:
+    def _check(self, safeguard: Safeguard, threaded: ParallelLoop, refusal: Refusal) -> None:
         copier = Copier(self._source, threaded.loop.routine)
         try:
             if safeguard.lines(self._source, copier).serial_if:
@@ -137,5 +137,5 @@ class Safeguards:
             raise refusal from None
 
 
-def _private(threaded: Threaded) -> set[str]:
+def _private(threaded: ParallelLoop) -> set[str]:
     return {name for name, way in threaded.sharing.items() if way != SHARED}

@@ -1,9 +1,9 @@
 """The edit for one parallel region: its guard, its safeguards and its directives, from the outside in."""
 
 from psybuild.fortran.layout import CONDITIONAL, OPENMP, indented
-from psybuild.threads.analysis.sharing import FIRST, LAST, PRIVATE
+from psybuild.threads.analysis.sharing import FIRSTPRIVATE, LASTPRIVATE, PRIVATE
+from psybuild.threads.parallel_region import ParallelLoop, ParallelRegion, clause
 from psybuild.threads.safeguards.lines import Lines, code
-from psybuild.threads.teams import Team, Threaded, clause
 from psybuild.transform.arrays.elements import Elements
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
@@ -12,58 +12,65 @@ from psybuild.transform.loops.guard import Version, guard
 from psybuild.transform.source import Source
 
 
-def region_edit(team: Team, source: Source, copier: Copier, safeguards: Lines) -> Edit:
-    first, last = team.tops[0], team.tops[-1]
+def region_edit(region: ParallelRegion, source: Source, copier: Copier, safeguards: Lines) -> Edit:
+    first, last = region.tops[0], region.tops[-1]
     edit = Edit(source)
     edit.before(first.top, *safeguards.before)
-    if elements := team.members[0].elements:
-        edit.nest(_array_assignment(team.members[0], elements, source, copier, safeguards))
+    if elements := region.members[0].elements:
+        edit.nest(_array_assignment(region.members[0], elements, source, copier, safeguards))
         return edit
-    if tests := _serial_tests(team, safeguards):
-        serial = Version(" .or. ".join(tests), copier.copy(team.tops))
-        edit.nest(guard(source, team.tops, [serial], CONDITIONAL))
+    if tests := _serial_tests(region, safeguards):
+        serial = Version(" .or. ".join(tests), copier.copy(region.tops))
+        edit.nest(guard(source, region.tops, [serial], CONDITIONAL))
     around_the_fork = Edit(source)
     around_the_fork.before(first.top, *safeguards.before_fork)
     for line, nodes in safeguards.inside:
         around_the_fork.before(line, *nodes)
     around_the_fork.after(last.end, *safeguards.after_join)
     edit.nest(around_the_fork)
-    edit.nest(_directives(team, source, safeguards.clauses))
+    edit.nest(_directives(region, source, safeguards.clauses))
     return edit
 
 
-def _serial_tests(team: Team, safeguards: Lines) -> list[str]:
+def _serial_tests(region: ParallelRegion, safeguards: Lines) -> list[str]:
     """The conditions under which a copy with no directive runs instead."""
-    too_small = [bypass.test("<")] if (bypass := team.bypass) else []
-    return [*too_small, *(test for each in team.members for test in each.serial_if), *safeguards.serial_if]
+    too_small = [bypass.test("<")] if (bypass := region.bypass) else []
+    return [*too_small, *(test for each in region.members for test in each.serial_if), *safeguards.serial_if]
 
 
-def _directives(team: Team, source: Source, more_clauses: list[str]) -> Edit:
-    data_sharing = ["default(shared)", clause(PRIVATE, team.private), clause(FIRST, team.copied), *more_clauses]
-    condition = f"if({team.guard.test('>=')})" if team.guard else ""
+def _directives(region: ParallelRegion, source: Source, more_clauses: list[str]) -> Edit:
+    data_sharing = [
+        "default(shared)",
+        clause(PRIVATE, region.private),
+        clause(FIRSTPRIVATE, region.copied),
+        *more_clauses,
+    ]
+    condition = f"if({region.guard.test('>=')})" if region.guard else ""
     edit = Edit(source)
-    if team.is_joint:
-        edit.nest(add_directive(source, team.tops, ["parallel", *data_sharing, condition], "end parallel"))
-    for each in team.members:
+    if region.is_joint:
+        edit.nest(add_directive(source, region.tops, ["parallel", *data_sharing, condition], "end parallel"))
+    for each in region.members:
         loop = each.loop
         name = "do simd" if loop in each.vectors else "do"
-        if team.is_joint:
+        if region.is_joint:
             words = [name, _collapse(each), *each.loop_clauses, clause(PRIVATE, each.vectors.get(loop, []))]
         else:
             name = f"parallel {name}"
             words = [name, _collapse(each), *data_sharing, *each.loop_clauses, condition]
-        edit.nest(add_directive(source, [loop], words, f"end {name} nowait" if each in team.nowait else f"end {name}"))
+        edit.nest(
+            add_directive(source, [loop], words, f"end {name} nowait" if each in region.nowait else f"end {name}")
+        )
         for inner, scalars in each.vectors.items():
             if inner is not loop:
-                edit.nest(add_directive(source, [inner], ["simd", clause(LAST, scalars)]))
+                edit.nest(add_directive(source, [inner], ["simd", clause(LASTPRIVATE, scalars)]))
     return edit
 
 
-def _collapse(threaded: Threaded) -> str:
+def _collapse(threaded: ParallelLoop) -> str:
     return f"collapse({threaded.depth})" if threaded.depth > 1 else ""
 
 
-def _array_assignment(threaded: Threaded, elements: Elements, source: Source, copier: Copier, more: Lines) -> Edit:
+def _array_assignment(threaded: ParallelLoop, elements: Elements, source: Source, copier: Copier, more: Lines) -> Edit:
     """Threaded loops, as a version of the assignment on `!$` lines. The original stays for all other cases."""
     loop, versions = threaded.loop, []
     if elements.unallocated:
@@ -75,11 +82,11 @@ def _array_assignment(threaded: Threaded, elements: Elements, source: Source, co
     return guard(source, [loop], versions, CONDITIONAL)
 
 
-def _threaded_nest(threaded: Threaded, elements: Elements) -> list[str]:
+def _threaded_nest(threaded: ParallelLoop, elements: Elements) -> list[str]:
     shared, innermost = elements.serial, len(elements.headers) - 1  # the depths of two of its loops
     has_lanes = threaded.loop in threaded.vectors
     name = "parallel do simd" if has_lanes and shared == innermost else "parallel do"
-    private = clause(PRIVATE, threaded.named(PRIVATE))
+    private = clause(PRIVATE, threaded.with_clause(PRIVATE))
     words = [OPENMP, name, _collapse(threaded), "default(shared)", private, f"schedule({threaded.schedule})"]
     statements = [elements.assignment]
     for depth in reversed(range(len(elements.headers))):

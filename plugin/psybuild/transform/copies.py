@@ -8,7 +8,8 @@ from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 _MAX_LABEL = 999  # fixed form has three columns left beside the sentinel
 Change = Callable[[Line, Syntax], Syntax]

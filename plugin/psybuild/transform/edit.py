@@ -10,7 +10,8 @@ from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
 from psybuild.transform.assembly import Assembly, Places
 from psybuild.transform.result import Result
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 from psybuild.transform.storage import Relocation
 
 Placed = dict[Line, list[Node]]

@@ -8,7 +8,7 @@ from psybuild.fortran.source import Line
 from psybuild.program.flow import jump_targets
 from psybuild.program.names import Scope
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine
+from psybuild.transform.routines import Loop, Routine
 
 
 def check_whole_lines(loop: Loop) -> None:

@@ -16,7 +16,7 @@ from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.records.probes import CLAIM, Claim, claim_name
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 _OPEN, _NEXT, _READ, _WRITE, _CLOSE = range(1, 6)  # the events of checks.f90
 _INTRINSICS = ("loc", "int", "size", "any", "merge", "eoshift", "huge", "selected_int_kind")

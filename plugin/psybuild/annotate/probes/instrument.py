@@ -12,7 +12,8 @@ from psybuild.fortran.tree import read_tree
 from psybuild.program.build import Build
 from psybuild.records.probes import Catalogue, Claim, Nest, Probed, Probes, claim_name, kernel_of, loop_name
 from psybuild.records.record import Record
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def with_probes(

@@ -13,7 +13,8 @@ from psybuild.records.probes import Nest, kernel_of
 from psybuild.threads.analysis.advice import yaml_scope
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import inexact_function
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 _MAX_CALLEES = 40
 

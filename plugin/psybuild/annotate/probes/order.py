@@ -9,7 +9,7 @@ from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import calls_in
 from psybuild.records.probes import ALL
 from psybuild.transform.loops.reverse import reverse
-from psybuild.transform.source import Loop, Routine
+from psybuild.transform.routines import Loop, Routine
 
 # With these clauses, the order of the iterations is part of the meaning.
 _ORDERED = ("lastprivate", "linear", "ordered", "safelen", "seq", "auto", "tile")

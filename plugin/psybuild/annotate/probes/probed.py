@@ -15,7 +15,8 @@ from psybuild.records.probes import loop_name
 from psybuild.records.record import Record
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import has_own_rows
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 
 # The events of counters.f90. Inside a parallel region they have INSIDE added.
 BEGIN, ENTER, LEAVE, START, FINISH, FORK, HELD, BROKEN = range(8)

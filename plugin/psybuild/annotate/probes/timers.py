@@ -17,7 +17,7 @@ from psybuild.program.formulas import own_statement_functions
 from psybuild.program.survey import repeats
 from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
 from psybuild.threads.analysis.obstacles import leaving
-from psybuild.transform.source import Loop, Routine
+from psybuild.transform.routines import Loop, Routine
 from psybuild.verify.device import moves
 
 _OF_THE_REGION = ("if", "num_threads", "default", "shared", "copyin", "proc_bind")

@@ -12,7 +12,8 @@ from psybuild.fortran.tree import Node as Code
 from psybuild.program.data import Datum, may_have_gaps
 from psybuild.program.names import Scope
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 
 
 @dataclass(frozen=True)

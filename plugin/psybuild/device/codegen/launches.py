@@ -14,7 +14,7 @@ from psybuild.fortran.tree import Node as Code
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit, nested_edits
 from psybuild.transform.loops.guard import Version, guard
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 Updates = Callable[[], tuple[list[Code], list[Code]]]  # gives those before and after the loop, if it runs on the host
 

@@ -12,7 +12,7 @@ from psybuild.device.dialect import BOTH, IN, OUT
 from psybuild.device.kernels.kernel import Kernel
 from psybuild.device.planning.plan import Launch, RoutinePlan
 from psybuild.device.summary.model import BRANCH, LOOP, Node, RoutineOutline
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.program.data import Datum
 from psybuild.records.origins import Place
@@ -22,7 +22,7 @@ from psybuild.transform.refusal import Refusal
 
 class Transfers:
     def __init__(
-        self, emitter: Emitter, outline: RoutineOutline, plan: RoutinePlan, hinted: Hinted, ledger: Ledger
+        self, emitter: Emitter, outline: RoutineOutline, plan: RoutinePlan, hinted: HintedSource, ledger: Ledger
     ) -> None:
         self._emitter, self._outline, self._plan, self._hinted, self._ledger = emitter, outline, plan, hinted, ledger
         for node in (each for each in outline.root.walk() if each.number in plan.passes):

@@ -16,7 +16,7 @@ from psybuild.device.summary.model import LOOP, RESHAPES, Node, RoutineOutline
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.fortran.tree import Node as Code
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.data import Datum
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
@@ -31,7 +31,7 @@ class Writer:
         outline: RoutineOutline,
         plan: RoutinePlan,
         kernels: Mapping[int, Kernel],
-        hinted: Hinted,
+        hinted: HintedSource,
         transfers: Transfers,
     ) -> None:
         self._emitter, self._outline, self._plan, self._kernels, self._hinted = emitter, outline, plan, kernels, hinted

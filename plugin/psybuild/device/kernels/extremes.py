@@ -19,7 +19,7 @@ from psybuild.program.updates import conditional_extreme
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 _USED = ("abs", "huge", "sign", "real")
 

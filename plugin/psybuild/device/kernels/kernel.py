@@ -16,7 +16,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.fortran.printer import Unwritable
 from psybuild.hints.matching import Given
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum
 from psybuild.program.names import scoped
@@ -24,23 +24,24 @@ from psybuild.records.finding import Finding
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.obstacles import check_place, collapsible_inner
-from psybuild.threads.analysis.sharing import FIRST, KEPT, LAST, PRIVATE, SHARED
+from psybuild.threads.analysis.sharing import FIRST_AND_LASTPRIVATE, FIRSTPRIVATE, LASTPRIVATE, PRIVATE, SHARED
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.chooser import Chooser
 from psybuild.threads.loop_attempt import LoopAttempt
+from psybuild.threads.parallel_region import ParallelLoop, ParallelRegion, own_region
 from psybuild.threads.proposals import Proposals
-from psybuild.threads.teams import Team, Threaded, alone
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit, combined
 from psybuild.transform.loops.directive import add_directive
 from psybuild.transform.placement import check_own_rows
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 
 @dataclass(eq=False)
-class Kernel(Threaded):
+class Kernel(ParallelLoop):
     """A loop nest to run on a device. Its `schedule` holds the programming model, "acc" or "omp"."""
 
     nest: list[Loop] = field(default_factory=list)  # the loops that are collapsed
@@ -99,7 +100,7 @@ class Kernel(Threaded):
             name,
             level,
             f"collapse({len(nest)})" if len(nest) > 1 else "",
-            clause("private(", (each for each in self.named(PRIVATE) if each in names)),
+            clause("private(", (each for each in self.with_clause(PRIVATE) if each in names)),
             *(f"reduction({operator}:{each})" for each, operator in self.reductions.items() if each in names),
             clause("reduction(.or.:", sorted(raised)),
             syntax.width(self.width if is_top else 0, "omp"),
@@ -108,17 +109,17 @@ class Kernel(Threaded):
 
 
 class KernelAttempt(LoopAttempt):
-    threaded: Kernel
-    made, keeps_shapes = Kernel, True  # a device allocates nothing
+    parallel: Kernel
+    loop_type, keeps_shapes = Kernel, True  # a device allocates nothing
 
-    def __init__(self, loop: Loop, given: Given, hinted: Hinted, costs: Costs, fit: Fit, calls: Calls) -> None:
+    def __init__(self, loop: Loop, given: Given, hinted: HintedSource, costs: Costs, fit: Fit, calls: Calls) -> None:
         key = loop.routine.scope.key
         self._aliases, self._overlaps = calls.aliases(key), calls.overlaps(key)
         self._callees = legality.check_statements(scoped((loop.statement,), loop.scope), fit)
         self._has_lanes = False
         super().__init__(loop, replace(given, blanket=False), hinted, costs)
-        self.threaded.given, self.threaded.callees = given, self._callees
-        self.threaded.width = self.hints["vector_length"].value if "vector_length" in self.hints else 0
+        self.parallel.given, self.parallel.callees = given, self._callees
+        self.parallel.width = self.hints["vector_length"].value if "vector_length" in self.hints else 0
         for identity in self._callees.scalars:
             if not spelling_of(Datum(identity), loop.scope):
                 raise Refusal(f"what it calls uses '{identity.rpartition(':')[2]}', which cannot be named here")
@@ -135,20 +136,20 @@ class KernelAttempt(LoopAttempt):
         return nest[: len(self._collapsible([each.loop for each in nest]))]
 
     def _collapsible(self, nest: list[Loop]) -> list[Loop]:
-        return trip_counts.clampable(nest) if self.threaded.syntax.has(DeviceFault.NEGATIVE_TRIP_COUNTS) else nest
+        return trip_counts.clampable(nest) if self.parallel.syntax.has(DeviceFault.NEGATIVE_TRIP_COUNTS) else nest
 
     def _propose(self) -> None:
         """Drops `firstprivate`, `lastprivate` and array reductions, which kernels do not use."""
-        for name, ways in self._ways.items():
-            kept = [way for way in ways if way not in (FIRST, LAST, KEPT)] or [PRIVATE]
+        for name, ways in self._candidates.items():
+            kept = [way for way in ways if way not in (FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)] or [PRIVATE]
             is_array = bool(self._variables[name].symbol.shape)
-            self._ways[name] = [way for way in kept if way in (PRIVATE, SHARED) or not is_array] or [SHARED]
-        kernel = self.threaded
-        kernel.sharing = {name: ways[0] for name, ways in self._ways.items()}
+            self._candidates[name] = [way for way in kept if way in (PRIVATE, SHARED) or not is_array] or [SHARED]
+        kernel = self.parallel
+        kernel.sharing = {name: ways[0] for name, ways in self._candidates.items()}
         kernel.nest, kernel.lanes, self._has_lanes = [each.loop for each in self._analyses], [], False
 
     def learn(self, findings: list[Finding]) -> bool:
-        kernel = self.threaded
+        kernel = self.parallel
         if kernel.lanes:
             return self._narrow([each for each in findings if not self.is_excused(each)])
         if super().learn(findings):
@@ -162,7 +163,7 @@ class KernelAttempt(LoopAttempt):
         check_sections(kernel.needs)
         check_reductions(kernel.reductions, self._overlaps)
         if "reductions" not in self.hints:
-            kernel.extremes = extremes_of(self.analysis, kernel.reductions, kernel.named(SHARED))
+            kernel.extremes = extremes_of(self.analysis, kernel.reductions, kernel.with_clause(SHARED))
             kernel.needs.tests.add_last(kernel.extremes.initial)
         if self.hinted.around(self.loop, "proven"):
             vouched = self.names("assume_independent")
@@ -195,11 +196,11 @@ class KernelAttempt(LoopAttempt):
 
     def _fitted(self, nest: list[Loop]) -> Iterator[list[Loop]]:
         """Cuts the nest after its last long unit-stride loop. If it has none, looks for lanes further in."""
-        ends = [at for at, each in enumerate(nest) if self.threaded.along_memory(each) and self._is_long(each)]
+        ends = [at for at, each in enumerate(nest) if self.parallel.along_memory(each) and self._is_long(each)]
         yield from [nest[: ends[-1] + 1]] if ends else self._lanes(nest[-1].inner)
 
     def _narrow(self, findings: list[Finding]) -> bool:
-        kernel, lanes = self.threaded, list[list[Loop]]()
+        kernel, lanes = self.parallel, list[list[Loop]]()
         blamed = [x for x in kernel.lanes if any(x[0].first <= each.line <= x[0].last for each in findings)]
         for lane in kernel.lanes:
             is_blamed = lane in blamed or (findings and not blamed)
@@ -209,7 +210,7 @@ class KernelAttempt(LoopAttempt):
 
     def _check_width(self) -> None:
         """Refuses a kernel if there are more iterations further in, as a device needs thousands."""
-        kernel, trips = self.threaded, self._costs.trips(self._analyses)
+        kernel, trips = self.parallel, self._costs.trips(self._analyses)
         if not kernel.given.blanket or kernel.given.required:
             return
         if (
@@ -223,7 +224,7 @@ class KernelAttempt(LoopAttempt):
             raise Refusal("what it calls has more iterations to share out than it has")
 
     def _check_copy(self) -> None:
-        kernel, needs = self.threaded, self.threaded.needs
+        kernel, needs = self.parallel, self.parallel.needs
         renamer = Renamer(dict.fromkeys(needs.renamed, "psy_name"), needs.hidden)
         try:
             if needs.renamed or kernel.may_fall_back:
@@ -234,9 +235,9 @@ class KernelAttempt(LoopAttempt):
 
 
 class KernelProposals(Proposals):
-    def _write(self, teams: Sequence[Team], routines: Iterable[Routine], safeguarded: bool) -> Edit:
+    def _write(self, regions: Sequence[ParallelRegion], routines: Iterable[Routine], safeguarded: bool) -> Edit:
         """The kernels' directives, with no arrays mapped. Transfers are verified later, with the whole plan."""
-        kernels = (each for team in teams for each in team.members if isinstance(each, Kernel))
+        kernels = (each for region in regions for each in region.members if isinstance(each, Kernel))
         made = (x.directives(self._source, x.syntax.maps(dict.fromkeys(x.reductions, BOTH))) for x in kernels)
         return combined(self._source, made)
 
@@ -246,7 +247,7 @@ class KernelChooser(Chooser):
 
     def __init__(
         self,
-        hinted: Hinted,
+        hinted: HintedSource,
         calls: Calls,
         fit: Fit,
         obstacles: dict[str, str],
@@ -258,8 +259,8 @@ class KernelChooser(Chooser):
         super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}), in_python)
         self._fit, self._obstacles, self._unlowered, self._model = fit, obstacles, unlowered, model
 
-    def _teams(self, waiting: dict[Loop, Attempt]) -> list[Team]:
-        return [alone(each.threaded) for each in waiting.values()]
+    def _regions(self, waiting: dict[Loop, Attempt]) -> list[ParallelRegion]:
+        return [own_region(each.parallel) for each in waiting.values()]
 
     def _check_callees_know(self, attempt: Attempt) -> None:
         """Nothing to check, as the plan declares a kernel's callees for the device."""

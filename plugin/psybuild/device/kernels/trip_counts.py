@@ -10,7 +10,7 @@ from psybuild.program.constants import constant
 from psybuild.program.expression_types import type_of
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import analysis_of
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 def to_clamp(nest: list[Loop]) -> list[Loop]:

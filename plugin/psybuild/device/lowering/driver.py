@@ -9,11 +9,12 @@ from psybuild.device.lowering import passes
 from psybuild.device.lowering.passes import Offer
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.tree import Tree
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.transform.edit import Edit, combined
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.result import Result
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 from psybuild.transform.undo import Replacement, undo
 from psybuild.verify.api import Options, verify
 
@@ -61,7 +62,7 @@ class Lowered:
         return tree
 
 
-def lower(hinted: Hinted, paths: Container[str], spared: Container[int]) -> Lowered:
+def lower(hinted: HintedSource, paths: Container[str], spared: Container[int]) -> Lowered:
     """Lowers the routines with these paths, but for the parallel regions on the `spared` rows.
 
     `hinted.source` becomes the result.

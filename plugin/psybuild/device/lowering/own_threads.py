@@ -8,7 +8,7 @@ from psybuild.fortran.directives import Directive
 from psybuild.fortran.text import words
 from psybuild.threads.analysis.sharing import SHARED
 from psybuild.transform.placement import Placed
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 _CLAUSES = words(
     "default shared private firstprivate reduction schedule collapse if num_threads proc_bind nowait order "
@@ -57,7 +57,7 @@ def left_out(loops: list[Loop], private: frozenset[str], attempts: Mapping[Loop,
     """The outermost of a region's loops that cannot be kernels with the region's private variables."""
 
     def is_kernel(loop: Loop) -> bool:
-        kernels = [attempts[each].threaded for each in (loop, *loop.enclosing) if each in attempts]
-        return any(private.isdisjoint(each.named(SHARED)) for each in kernels)
+        kernels = [attempts[each].parallel for each in (loop, *loop.enclosing) if each in attempts]
+        return any(private.isdisjoint(each.with_clause(SHARED)) for each in kernels)
 
     return [each for each in loops if each.outer not in loops and not is_kernel(each)]

@@ -11,7 +11,7 @@ from psybuild.device.lowering.temporaries import needs_a_temporary
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
 from psybuild.fortran.source import Line
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.whole_arrays import Reduction
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.transform.arrays.assignment_loops import assignment_to_loops
@@ -21,7 +21,8 @@ from psybuild.transform.arrays.where_loops import where_to_loops
 from psybuild.transform.edit import Edit
 from psybuild.transform.loops.concurrent import concurrent_to_loops
 from psybuild.transform.placement import Placed, check_own_rows, free_statements
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 from psybuild.transform.statements.remove_directives import remove_directives
 from psybuild.transform.statements.separate import can_be_separated, separate
 
@@ -57,7 +58,7 @@ def shared_rows(source: Source, routine: Routine) -> Iterator[Offer]:
             yield Offer(node.first, node.last, partial(separate, source, routine, node.lines))
 
 
-def reductions(hinted: Hinted, source: Source, routine: Routine) -> Iterator[Offer]:
+def reductions(hinted: HintedSource, source: Source, routine: Routine) -> Iterator[Offer]:
     may_reorder = "reductions" in hinted.of(routine)
     for placed in free_statements(routine):
         is_wanted = partial(_is_worth_a_kernel, placed, may_reorder)

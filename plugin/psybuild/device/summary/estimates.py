@@ -35,7 +35,7 @@ def picks_of(analysis: LoopAnalysis) -> tuple[frozenset[Datum], bool]:
 
 
 def candidate_of(attempt: KernelAttempt) -> Candidate:
-    kernel, analysis = attempt.threaded, attempt.analysis
+    kernel, analysis = attempt.parallel, attempt.analysis
     trips = {
         each.variable: trips_of(analysis_of(each, each.scope.program)) for each in kernel.loop.walk() if each.counts
     }

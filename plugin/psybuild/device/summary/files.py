@@ -18,7 +18,7 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.tree import read_tree
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Hinted
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.build import Build, Draft
@@ -30,7 +30,8 @@ from psybuild.program.short_arrays import is_used_past_its_end
 from psybuild.program.storage import identity_of
 from psybuild.program.survey import words_in
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Reading:
     outliners: dict[str, tuple[Routine, Outliner, RoutineOutline]] = field(default_factory=dict)  # by key
 
 
-def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> str:
+def obstacle_in(routine: Routine, hinted: HintedSource, calls: Calls, model: str) -> str:
     """Why the routine can take no device directive, or empty if it can."""
     if not model:
         return "its file has no hint for a device"
@@ -54,7 +55,7 @@ def obstacle_in(routine: Routine, hinted: Hinted, calls: Calls, model: str) -> s
 
 
 def read(
-    hinted: Hinted, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
+    hinted: HintedSource, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
 ) -> Reading:
     """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the lowered tree."""
     obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
@@ -139,7 +140,7 @@ def _still_threaded(found: Reading, source: Source, reasons: dict[int, Refusal])
     return lines
 
 
-def _named(kind: str, routine: Routine, hinted: Hinted, names: dict[Datum, str]) -> frozenset[Datum]:
+def _named(kind: str, routine: Routine, hinted: HintedSource, names: dict[Datum, str]) -> frozenset[Datum]:
     patterns = hinted.of(routine)[kind].value if kind in hinted.of(routine) else ()
     return frozenset(datum for datum, name in names.items() if matches(patterns, [name, name.partition("%")[0]]))
 

@@ -8,7 +8,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Clause
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope
-from psybuild.transform.source import Routine
+from psybuild.transform.routines import Routine
 
 _SHARING = ("acc parallel", "acc data", "omp target", "omp target data")
 _LOOPS = ("acc loop", "omp teams distribute parallel do")

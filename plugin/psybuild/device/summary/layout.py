@@ -12,7 +12,8 @@ from psybuild.program.flow import jump_targets
 from psybuild.program.names import Scope
 from psybuild.program.whole_arrays import reduction
 from psybuild.transform.placement import has_own_rows
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 
 
 @dataclass

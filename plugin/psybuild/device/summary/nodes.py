@@ -21,7 +21,8 @@ from psybuild.program.formulas import own_statement_functions
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.program.survey import words_in
 from psybuild.threads.analysis.loop import analysis_of
-from psybuild.transform.source import Loop, Routine, Source
+from psybuild.transform.routines import Loop, Routine
+from psybuild.transform.source import Source
 
 
 class Outliner:

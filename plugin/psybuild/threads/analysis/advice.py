@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 Wants = dict[str, list[str]]  # the hints that a loop lacks: each kind, with its names
 

@@ -12,7 +12,7 @@ from psybuild.program.stack_use import THREAD_STACK, fixed_bytes
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.threads import Fault, has_fault
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 def check_body(loop: Loop, compilation: Compilation) -> None:

@@ -18,7 +18,8 @@ from psybuild.program.survey import repeats
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.work_tests import ExtentPrinter, Guard, Terms
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 class TooLittle(Refusal):

@@ -16,7 +16,7 @@ from psybuild.program.sections import Section
 from psybuild.program.side_effects import SideEffects
 from psybuild.program.summary import Work
 from psybuild.program.work import UNKNOWN
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 class LoopAnalysis:

@@ -11,7 +11,7 @@ from psybuild.program.constants import constant, type_of_symbol
 from psybuild.program.flow import jump_targets
 from psybuild.transform.placement import check_whole_lines, keyword_of, only_inner
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, pragmas_before
+from psybuild.transform.routines import Loop, pragmas_before
 
 _TRANSPARENT = ("acc data", "omp target data")
 

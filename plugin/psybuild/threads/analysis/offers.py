@@ -6,7 +6,7 @@ from psybuild.program.liveness import Liveness
 from psybuild.program.names import Variable, scoped
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.threads.analysis.loop import LoopAnalysis
-from psybuild.threads.analysis.sharing import FIRST, KEPT, PRIVATE, SHARED
+from psybuild.threads.analysis.sharing import FIRST_AND_LASTPRIVATE, FIRSTPRIVATE, PRIVATE, SHARED
 
 Tried = list[tuple[str, list[Finding]]]  # each way of sharing a variable, with what the verifier found
 
@@ -23,7 +23,9 @@ def hint_for(variable: Variable | None, has_clause: bool, tried: Tried, analysis
             continue
         if all(each.check == "unseen-callee" and each.tolerable for each in findings):
             return "assume_pure"
-        if way == KEPT or (way in (PRIVATE, FIRST) and any(each == PRIVATE for each, _ in tried)):
+        if way == FIRST_AND_LASTPRIVATE or (
+            way in (PRIVATE, FIRSTPRIVATE) and any(each == PRIVATE for each, _ in tried)
+        ):
             return "private" if variable and _may_be_scratch(variable, tried, analysis) else ""
         is_evident = any(each.check == "pointer-alias" and not each.tolerable for each in findings)
         is_race = way == SHARED and not is_evident and all(each.check in _RACES for each in findings)

@@ -12,7 +12,7 @@ from psybuild.program.sections import Section, contains
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.sharing import COPIES, SHARED, line_of
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 def check_no_ordered_effects(loop: Loop) -> None:

@@ -18,8 +18,14 @@ from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
 
 # A "way" of sharing a variable is one of these, or else the operator of a reduction.
-SHARED, PRIVATE, FIRST, LAST, KEPT = "shared", "private", "firstprivate", "lastprivate", "firstprivate lastprivate"
-COPIES = (PRIVATE, FIRST, LAST, KEPT)
+SHARED, PRIVATE, FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE = (
+    "shared",
+    "private",
+    "firstprivate",
+    "lastprivate",
+    "firstprivate lastprivate",
+)
+COPIES = (PRIVATE, FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)
 _FLAGS = {".true.": ".or.", ".false.": ".and."}
 _BARRED = {
     "target": "a pointer to it would not reach the copy",
@@ -73,11 +79,11 @@ def ways_for(
         if name in counters or name in inner:
             if why := why_not_private(variable, analysis) * variable.seen:
                 raise Refusal(f"the counter '{name}' cannot be private: {why}", line_of(variable, analysis))
-            copies = [PRIVATE, LAST] if name in counters else [PRIVATE, FIRST, KEPT]
+            copies = [PRIVATE, LASTPRIVATE] if name in counters else [PRIVATE, FIRSTPRIVATE, FIRST_AND_LASTPRIVATE]
             found[name] = copies if _is_own(variable, analysis) else [copies[-1], PRIVATE]
         elif variable in analysis.body.written:
             vouched = matches([each.partition("%")[0] for each in independent], [name])
-            found[name] = [SHARED] if vouched else _ways(variable, name, analysis, matches(private, [name]))
+            found[name] = [SHARED] if vouched else _candidates(variable, name, analysis, matches(private, [name]))
     return dict(sorted(found.items()))
 
 
@@ -87,7 +93,7 @@ def _is_own(variable: Variable, analysis: LoopAnalysis) -> bool:
     return is_local or is_scratch(variable, analysis.scope)
 
 
-def _ways(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool) -> list[str]:
+def _candidates(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool) -> list[str]:
     sections = analysis.body.written[variable]
     parts = {part for section, part in analysis.accesses.parts if section.variable is variable and not section.path}
     if variable.has("allocatable") and variable.symbol.shape and _may_be_reallocated(name, analysis):
@@ -96,7 +102,11 @@ def _ways(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool)
     if why_not_private(variable, analysis) or (variable.has("pointer") and ASSOCIATION not in parts):
         return [SHARED]
     copies = (
-        [PRIVATE] if BOUNDS in parts else [PRIVATE, FIRST, KEPT] if _is_own(variable, analysis) else [KEPT, PRIVATE]
+        [PRIVATE]
+        if BOUNDS in parts
+        else [PRIVATE, FIRSTPRIVATE, FIRST_AND_LASTPRIVATE]
+        if _is_own(variable, analysis)
+        else [FIRST_AND_LASTPRIVATE, PRIVATE]
     )
     if is_named:
         return sorted(copies, key=lambda way: way != PRIVATE)

@@ -13,7 +13,8 @@ from psybuild.program.temporaries import temporary_bytes
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.work_tests import ExtentPrinter, Guard, Terms
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 
 _MEGABYTE = 1 << 20
 _USUAL_STACK = 8 * _MEGABYTE

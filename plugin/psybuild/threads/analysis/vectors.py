@@ -18,7 +18,7 @@ from psybuild.threads.analysis.compiler_faults import allows_simd
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import calls_vector_functions, inexact_function, is_inexact
 from psybuild.toolchain.compilation import Compilation
-from psybuild.transform.source import Loop, pragmas_before
+from psybuild.transform.routines import Loop, pragmas_before
 
 
 def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:

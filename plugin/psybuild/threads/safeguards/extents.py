@@ -17,7 +17,7 @@ from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
 from psybuild.program.sections import Section
 from psybuild.program.values import Values
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
 from psybuild.program.flow import jump_targets
 from psybuild.transform.copies import Copier
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 @dataclass

@@ -12,7 +12,8 @@ from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.tree import Node
 from psybuild.threads.safeguards.lines import Lines, code
 from psybuild.transform.copies import Copier
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 _BINDS_TO_C = 2003
 _DISLIKES_COMMON = 2018

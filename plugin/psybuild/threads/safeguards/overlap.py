@@ -13,7 +13,8 @@ from psybuild.threads.safeguards.extents import Extent, extents_of
 from psybuild.threads.safeguards.lines import Lines, code
 from psybuild.transform.copies import Copier
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 _INTRINSICS = (
     "allocated",

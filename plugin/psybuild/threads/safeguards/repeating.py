@@ -16,7 +16,7 @@ from psybuild.program.sections import Section
 from psybuild.program.storage import is_overlaid
 from psybuild.program.summary import Overlap
 from psybuild.threads.analysis.loop import LoopAnalysis
-from psybuild.transform.source import Loop
+from psybuild.transform.routines import Loop
 
 Around = tuple[s.Statement, ...]  # the constructs that hold a statement, within the loop
 

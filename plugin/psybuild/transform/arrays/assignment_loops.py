@@ -11,7 +11,8 @@ from psybuild.transform.arrays.elements import WIDE, allows_wide_bounds, element
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_rewritable
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def section_to_loops(source: Source, assignment: Loop) -> Edit:

@@ -16,7 +16,8 @@ from psybuild.program.operations import with_explicit_calls
 from psybuild.transform.arrays.element_nest import Nest
 from psybuild.transform.placement import Placed
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 _HAS_KIND_ARGUMENTS = 2003  # the first standard in which `lbound` takes one
 WIDE = "integer(selected_int_kind(18))"

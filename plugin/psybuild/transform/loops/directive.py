@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from psybuild.fortran.layout import OPENMP
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def add_directive(

@@ -9,7 +9,8 @@ from psybuild.fortran.syntax import Syntax
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_rewritable
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def fuse(source: Source, first: Loop, second: Loop) -> Edit:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from psybuild.fortran.tree import Node
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 class Version(NamedTuple):

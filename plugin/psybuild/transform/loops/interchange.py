@@ -6,7 +6,8 @@ Construct names, labels and hints stay where they are.
 from psybuild.fortran.syntax import Syntax
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import perfect_nest
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def interchange(source: Source, loop: Loop) -> Edit:

@@ -2,7 +2,8 @@
 
 from psybuild.fortran.syntax import LoopControl, Syntax
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def reverse(source: Source, loop: Loop) -> Edit:

@@ -14,7 +14,8 @@ from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import perfect_nest
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 def tile(source: Source, loop: Loop, sizes: tuple[int, ...]) -> Edit:

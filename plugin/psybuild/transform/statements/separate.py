@@ -16,7 +16,8 @@ from psybuild.fortran.text import bracketed
 from psybuild.fortran.tree import Node
 from psybuild.program.flow import jump_targets
 from psybuild.transform.edit import Edit
-from psybuild.transform.source import Routine, Source
+from psybuild.transform.routines import Routine
+from psybuild.transform.source import Source
 
 
 def can_be_separated(routine: Routine, lines: tuple[Line, ...]) -> bool:

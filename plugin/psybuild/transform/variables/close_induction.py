@@ -21,7 +21,8 @@ from psybuild.program.iterations import literal_step
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 from psybuild.transform.storage import ClosedForm
 from psybuild.transform.variables.relocation import counted, local_of
 

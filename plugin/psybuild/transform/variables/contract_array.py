@@ -15,7 +15,8 @@ from psybuild.program.names import Variable
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_rewritable
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 from psybuild.transform.storage import Contracted
 from psybuild.transform.variables.relocation import (
     is_inquiry_of,

@@ -11,7 +11,8 @@ end do                           b(j) = sum(w_j(:,j))
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 from psybuild.transform.variables.relocation import add_dimension, local_of
 
 

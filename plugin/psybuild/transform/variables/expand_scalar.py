@@ -14,7 +14,8 @@ from psybuild.program.iterations import last_iteration
 from psybuild.program.liveness import live_after
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 from psybuild.transform.variables.relocation import add_dimension, counted, local_of
 
 

@@ -4,17 +4,18 @@ from dataclasses import dataclass, field, replace
 
 from psybuild.hints.matching import Given
 from psybuild.threads.analysis import work_tests
-from psybuild.threads.analysis.sharing import COPIES, FIRST, LAST, PRIVATE, SHARED
+from psybuild.threads.analysis.sharing import COPIES, FIRSTPRIVATE, LASTPRIVATE, PRIVATE, SHARED
 from psybuild.threads.analysis.work_tests import Guard
 from psybuild.threads.safeguards.lines import Safeguard
 from psybuild.threads.safeguards.modes import SharedModes
 from psybuild.threads.safeguards.overlap import Exposure, overlap_test
 from psybuild.transform.arrays.elements import Elements
-from psybuild.transform.source import Loop, Source
+from psybuild.transform.routines import Loop
+from psybuild.transform.source import Source
 
 
 @dataclass(eq=False)
-class Threaded:
+class ParallelLoop:
     """How one loop is shared out."""
 
     loop: Loop
@@ -32,7 +33,7 @@ class Threaded:
     exposure: Exposure = field(default_factory=Exposure)  # its storage that callers may overlap
     shares_modes: bool = False  # its threads must be given the main thread's floating-point modes
 
-    def named(self, way: str) -> list[str]:
+    def with_clause(self, way: str) -> list[str]:
         return [name for name, ways in self.sharing.items() if way in ways.split()]
 
     @property
@@ -42,18 +43,18 @@ class Threaded:
     @property
     def loop_clauses(self) -> list[str]:
         """The clauses that stay on the `do` directive when the loop shares a region."""
-        listed = [clause(way, self.named(way)) for way in (FIRST, LAST)]
+        listed = [clause(way, self.with_clause(way)) for way in (FIRSTPRIVATE, LASTPRIVATE)]
         reduced = [f"reduction({operator}:{name})" for name, operator in self.reductions.items()]
         return [*listed, f"schedule({self.schedule})", *reduced]
 
 
 @dataclass(eq=False)
-class Team:
+class ParallelRegion:
     """A parallel region."""
 
     tops: list[Loop]  # adjacent loops: each is threaded, or holds nothing but such loops
-    members: list[Threaded]
-    nowait: set[Threaded] = field(default_factory=set)
+    members: list[ParallelLoop]
+    nowait: set[ParallelLoop] = field(default_factory=set)
 
     @property
     def is_joint(self) -> bool:
@@ -67,7 +68,9 @@ class Team:
 
     @property
     def private(self) -> list[str]:
-        return sorted({*(name for x in self.members for name in x.named(PRIVATE)), *(x.variable for x in self.serial)})
+        return sorted(
+            {*(name for x in self.members for name in x.with_clause(PRIVATE)), *(x.variable for x in self.serial)}
+        )
 
     @property
     def copied(self) -> list[str]:
@@ -95,8 +98,8 @@ class Team:
         return found
 
 
-def alone(threaded: Threaded) -> Team:
-    return Team([threaded.loop], [threaded])
+def own_region(threaded: ParallelLoop) -> ParallelRegion:
+    return ParallelRegion([threaded.loop], [threaded])
 
 
 def clause(name: str, items: list[str]) -> str:
