@@ -6,11 +6,27 @@ import textwrap
 OPENS = re.compile(
     r"(do|else|elsewhere|block|associate|contains|module|program|subroutine|type \w)\b|.* then$|.*function \w+\("
 )
+ALONE = re.compile(r"[#!]|include|contains|end$|.*\b(module|program|subroutine|function)\b")
 CLOSES = re.compile(r"(end|else|elsewhere|contains)\b")
 
 
 def _pieces(text, width):
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+
+
+def crowded(model, lines):
+    """In some files, statements share lines."""
+    if not model.odds(0.2):
+        return lines
+    model.note("shared lines")
+    joined = []
+    for line in lines:
+        may_share = joined and len(joined[-1]) < 150 and not (ALONE.match(line) or ALONE.match(joined[-1]))
+        if may_share and not line[0].isdigit() and model.odds(0.7):
+            joined[-1] += f"; {line}"
+        else:
+            joined.append(line)
+    return joined
 
 
 def free_form(lines):
@@ -58,5 +74,8 @@ def fixed_form(model, lines):
             if upper and "'" not in statement:
                 statement = statement.upper()
             first, *rest = textwrap.wrap(_untidy(model, statement), 66, break_on_hyphens=False)
-            text += [f"{label:>5} {first}", *(f"     &{piece}" for piece in rest)]
+            text.append(f"{label:>5} {first}")
+            for piece in rest:
+                mark = " " if text[-1].endswith(";") else "&"
+                text.append(f"     {mark}{piece}")
     return "\n".join(text) + "\n"

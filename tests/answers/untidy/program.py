@@ -82,12 +82,16 @@ def _files(model, main):
     declarations = [line for line in model.state if line not in uses]
     state = ["module state", *uses, "implicit none", *STATE, *declarations, "end module"]
     suffix = ".F90" if model.settings.preprocessed else ".f90"
-    files = {"src/state.f90": layout.free_form(state), f"src/main{suffix}": layout.free_form(main), **model.verbatim}
+    files = {
+        "src/state.f90": layout.free_form(state),
+        f"src/main{suffix}": layout.free_form(layout.crowded(model, main)),
+        **model.verbatim,
+    }
     for name, lines in model.files.items():
         if name.endswith(".f"):
-            files[name] = layout.fixed_form(model, lines)
+            files[name] = layout.fixed_form(model, layout.crowded(model, lines))
         else:
-            files[name.replace(".f90", suffix)] = layout.free_form(lines)
+            files[name.replace(".f90", suffix)] = layout.free_form(layout.crowded(model, lines))
     files["src/state.f90"] += CHECKSUM
     # One file is quicker to build, and lets the compiler inline.
     if not {"src/legacy.f", "hooks.f90"} & set(files) and model.odds(0.7):
