@@ -73,7 +73,7 @@ class Inputs:
 
     def path(self, kind: str, given: Any, directory: int | None = None) -> None:
         """Record a fact about a path or descriptor. A relative path starts from `directory`, a descriptor, if any."""
-        path = self._spelt(given, directory)
+        path = self._path_of(given, directory)
         if path is None or self.is_trusted(path):
             return
         here = os.getcwd()
@@ -89,7 +89,7 @@ class Inputs:
         os.chdir(here)
 
     def wrote(self, given: Any, directory: int | None = None) -> None:
-        path = None if isinstance(given, int) else self._spelt(given, directory)
+        path = None if isinstance(given, int) else self._path_of(given, directory)
         if path and not self.is_trusted(path):
             self.written.append(os.path.basename(path))
 
@@ -98,11 +98,11 @@ class Inputs:
             return True
         return (path.startswith(self._trusted) and "/site-configs/" not in path) or "/__pycache__/" in path
 
-    def _spelt(self, given: Any, directory: int | None) -> str | None:
+    def _path_of(self, given: Any, directory: int | None) -> str | None:
         """The path for a name or descriptor. None for a descriptor that is not a file's, such as a pipe's."""
         if not isinstance(given, int):
             path = os.fsdecode("." if given is None else given)
-            return path if directory is None else (base := self._spelt(directory, None)) and os.path.join(base, path)
+            return path if directory is None else (base := self._path_of(directory, None)) and os.path.join(base, path)
         try:
             path = os.readlink(f"/proc/self/fd/{given}")
         except OSError:

@@ -2,9 +2,9 @@
 
     for configuration in conditionals.configurations(read_any_lines(physical, fixed_form)):
         for unit in read_units(configuration, tolerant=True):
-            body = parse_outline(unit)
+            body = parse_loop_nests(unit)
 
-In an outline only loops and directives nest. So an `if` that a macro opens or closes cannot break a loop, and the
+In that tree only loops and directives nest. So an `if` that a macro opens or closes cannot break a loop, and the
 other statements cost nothing until `lenient` is asked about one.
 """
 
@@ -42,13 +42,13 @@ def _line(joined: Joined) -> Line:
     return Line(joined.first, _UNREADABLE if joined.kind == CODE else "", source=joined)
 
 
-def parse_outline(unit: Unit) -> Body:
+def parse_loop_nests(unit: Unit) -> Body:
     """A unit's loops and directives, with an UNMODELLED action for each other statement. It fills in `unit.spans`."""
     unit.lines = [line for line in unit.lines if line.directive or line.source.kind == CODE]
-    return _OutlineParser(unit).sequence()
+    return _TolerantParser(unit).sequence()
 
 
-class _OutlineParser(Parser):
+class _TolerantParser(Parser):
     """Closes what is left open, and takes an `end` that closes nothing for an ordinary statement."""
 
     def __init__(self, unit: Unit) -> None:

@@ -44,7 +44,7 @@ class Unit:
     separate: "dict[str, Unit]" = field(default_factory=dict)
     pragmas: list[Line] = field(default_factory=list)
     strays: list[Line] = field(default_factory=list)  # lines that are tolerated, though not valid where they stand
-    tolerant: bool = False  # its text need not be valid, and `tolerant.parse_outline` parses its lines
+    tolerant: bool = False  # its text need not be valid, and `tolerant.parse_loop_nests` parses its lines
     spans: Spans = field(default_factory=dict)  # filled in when the body is parsed
 
     @cached_property

@@ -20,6 +20,7 @@ _BEFORE = re.compile(
     r"(?:\bline (?P<line>\d{1,9}) of (?:file )?['\"]?|\s(?P<row>\d{1,9})  )(?P<name>\S.*?\.[fF](?:90)?)\b"
 )
 _LONGEST_PATH = 4096
+_Edit = tuple[int, int, str]  # where a piece of a line starts and ends, and what replaces it
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,18 @@ class Translator:
         """Translate one line of a log. Anything that is not a known generated line is left as it is."""
         if ".f" not in text.lower():
             return text
-        notes: list[str] = []
-        edits: list[tuple[int, int, str]] = []
+        edits, notes = self._lines_after_names(text)
+        if not edits:
+            edits, notes = self._lines_before_names(text)
+        for start, end, replacement in reversed(edits):
+            text = text[:start] + replacement + text[end:]
+        body = text.rstrip("\r\n")
+        ending = text[len(body) :]
+        return body + "".join(f" [{note}]" for note in dict.fromkeys(notes) if note) + ending
+
+    def _lines_after_names(self, text: str) -> tuple[list[_Edit], list[str]]:
+        notes = []
+        edits: list[_Edit] = []
         for found in _AFTER.finditer(text):
             end = found.start("between")
             start = self._start(text, end, edits[-1][1] if edits else 0)
@@ -58,15 +69,17 @@ class Translator:
                 # A column is the generated line's, and would mislead.
                 edits.append((start, found.end(), f"{origin.path}{found['between']}{origin.line}"))
                 notes.append(origin.context)
-        for found in () if edits else _BEFORE.finditer(text):
+        return edits, notes
+
+    def _lines_before_names(self, text: str) -> tuple[list[_Edit], list[str]]:
+        notes = []
+        edits: list[_Edit] = []
+        for found in _BEFORE.finditer(text):
             number = "line" if found["line"] else "row"
             if origin := self.origin(found["name"], int(found[number])):
                 edits += [(*found.span(number), str(origin.line)), (*found.span("name"), origin.path)]
                 notes.append(origin.context)
-        for start, end, replacement in reversed(edits):
-            text = text[:start] + replacement + text[end:]
-        body = text.rstrip("\r\n")
-        return body + "".join(f" [{note}]" for note in dict.fromkeys(notes) if note) + text[len(body) :]
+        return edits, notes
 
     def _start(self, text: str, end: int, floor: int) -> int:
         """Where the path that ends at `end` starts. A path with spaces or brackets counts only if it exists on disk."""

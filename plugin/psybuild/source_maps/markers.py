@@ -10,7 +10,7 @@ from dataclasses import replace
 from psybuild.fortran.encoding import decode
 from psybuild.fortran.joining import join_lines
 from psybuild.records.origins import Place
-from psybuild.records.record import Record
+from psybuild.records.record import Record, RecordedFinding
 
 
 def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Record, dict[str, bytes]]:
@@ -36,14 +36,16 @@ def with_markers(record: Record, files: dict[str, bytes], root: str) -> tuple[Re
         lines.extend(record.line_maps[name][number - 1 : number] or (0,))
         moved[number] = len(text)
         believed = believed and Place(believed.file, believed.line + 1)
-    findings = tuple(
-        replace(each, generated=Place(each.generated.file, moved.get(each.generated.line, each.generated.line)))
-        if each.generated and os.path.basename(each.generated.file) == name
-        else each
-        for each in record.findings
-    )
+    findings = tuple(_moved(finding, name, moved) for finding in record.findings)
     marked = replace(record, findings=findings, line_maps={**record.line_maps, name: tuple(lines)})
     return marked, {**files, name: b"".join(text)}
+
+
+def _moved(finding: RecordedFinding, name: str, new_lines: dict[int, int]) -> RecordedFinding:
+    place = finding.generated
+    if place is None or os.path.basename(place.file) != name:
+        return finding
+    return replace(finding, generated=Place(place.file, new_lines.get(place.line, place.line)))
 
 
 def _starts(lines: list[bytes], fixed_form: bool) -> set[int]:

@@ -43,14 +43,17 @@ def identify(command: tuple[str, ...] = (), override: str | None = None) -> Tool
     command = command or split_words(os.environ.get("FC", ""), "$FC") or ("gfortran",)
     if os.path.basename(command[0]) == "psybuild" and command[2:] and command[1] == "remarks":
         command = command[2:]  # drop the `psybuild remarks` launcher, which affects only compiles
-    # Make paths absolute, because the preprocessor runs in another directory.
-    here = os.getcwd()
-    command = anchor((os.path.join(here, w) if "/" in w and os.path.isfile(w) else w for w in command), here)
-    command = tuple(word.replace("/./", "/") if os.path.isfile(word) else word for word in command)
+    command = _with_absolute_paths(command)  # the preprocessor runs in another directory
     family, version = _ask(command)
     detected = Compiler(family.name, version, family.program)
     override = override or os.environ.get("PSYBUILD_COMPILER")
     return Toolchain(command, family, detected, _overridden(override, detected) if override else detected)
+
+
+def _with_absolute_paths(command: tuple[str, ...]) -> tuple[str, ...]:
+    here = os.getcwd()
+    words = [os.path.join(here, word) if "/" in word and os.path.isfile(word) else word for word in command]
+    return tuple(word.replace("/./", "/") if os.path.isfile(word) else word for word in anchor(words, here))
 
 
 def recognise(banner: str) -> tuple[Family, str] | None:

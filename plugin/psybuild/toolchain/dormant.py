@@ -81,9 +81,9 @@ def _as_simd(directive: Directive, most: int, fixed_form: bool) -> list[str]:
     width = columns.CARD_WIDTH if fixed_form else _FREE_WIDTH - 2
     lines = ["!$omp simd"]
     for clause in directive.all(*_SIMD_CLAUSES):
-        spelt = f" {clause.name}({clause.argument})"
-        if len(lines[-1] + spelt) > width:
+        text_of_clause = f" {clause.name}({clause.argument})"
+        if len(lines[-1] + text_of_clause) > width:
             lines[-1] += "" if fixed_form else " &"
             lines.append("!$omp&")
-        lines[-1] += spelt
+        lines[-1] += text_of_clause
     return lines if len(lines) <= most and max(map(len, lines)) <= width + (0 if fixed_form else 2) else []

@@ -77,11 +77,11 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
     here = os.getcwd()
     given = list(_options(anchor(expand(flags, here), here), family))
     every = [*_options(implied.before, family), *given, *_options(implied.after, family)]
-    spelt = [each for option in every for each in _spellings(option, family)]
+    options = [each for option in every for each in _spellings(option, family)]
     kept = tuple(word for option in given for word in _for_preprocessor(option, family))
 
     def choice(yes: str, no: str) -> bool | None:
-        last = next((each for each in reversed(spelt) if re.fullmatch(f"{yes}|{no}", each)), None)
+        last = next((each for each in reversed(options) if re.fullmatch(f"{yes}|{no}", each)), None)
         return None if last is None else re.fullmatch(yes, last) is not None
 
     switches = {"omp": (family.openmp, family.no_openmp), "acc": (family.openacc, family.no_openacc)}
@@ -91,23 +91,25 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         awake |= {SIMD, CONDITIONAL}
     elif choice(family.simd, family.no_simd):
         awake |= {SIMD, CONDITIONAL} if family.simd_wakes_conditional else {SIMD}
-    for_cpp = [part for each in spelt for part in (each.split(",")[1:] if each.startswith("-Wp,") else [each])]
+    for_cpp = []
+    for each in options:
+        for_cpp += each.split(",")[1:] if each.startswith("-Wp,") else [each]
     return Flags(
         words=kept,
         search=_values(kept, SEARCH),
         cpp=choice(f"-cpp|{family.cpp_on}", f"-nocpp|{family.cpp_off}"),
         fixed=choice(family.fixed, family.free),
-        width=_width(spelt, family),
-        includes=_values(spelt, SEARCH[:1]),
+        width=_width(options, family),
+        includes=_values(options, SEARCH[:1]),
         headers=_values(for_cpp, SEARCH),
         forced=_values(for_cpp, FORCED),
         fixed_suffixes=family.fixed_suffixes,
-        storage=storage_under(spelt, family, bool(directives)),
-        standard=_standard(spelt, family),
+        storage=storage_under(options, family, bool(directives)),
+        standard=_standard(options, family),
         extensions=family.has_extensions and not choice(family.strict, family.standard),
-        optimisation=_optimisation(spelt),
+        optimisation=_optimisation(options),
         vectorises=choice("-f(tree-(loop-)?)?vectorize", "-fno-(tree-(loop-)?)?vectorize"),
-        reorders_arithmetic=family.reorders_arithmetic or any(re.fullmatch(_FAST_MATH, each) for each in spelt),
+        reorders_arithmetic=family.reorders_arithmetic or any(re.fullmatch(_FAST_MATH, each) for each in options),
         vector_library=bool(choice("-fveclib=(?!none$).+", "-fveclib=none")),
         directives=directives,
         awake=tuple(sorted(awake)),
@@ -154,8 +156,8 @@ def _values(words: Iterable[str], options: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def _standard(spelt: list[str], family: Family) -> int:
-    for option in reversed(spelt):
+def _standard(options: list[str], family: Family) -> int:
+    for option in reversed(options):
         if found := re.fullmatch(family.standard, option):
             year = int(next(filter(None, found.groups()), LATEST_STANDARD))
             if year >= 100:
@@ -164,15 +166,15 @@ def _standard(spelt: list[str], family: Family) -> int:
     return LATEST_STANDARD
 
 
-def _optimisation(spelt: list[str]) -> int | None:
-    for option in reversed(spelt):
+def _optimisation(options: list[str]) -> int | None:
+    for option in reversed(options):
         if found := re.fullmatch(r"-O(\d*|[sgz]|fast)", option):
             return int(found[1]) if found[1].isdigit() else 3 if found[1] == "fast" else 1
     return None
 
 
-def _width(spelt: list[str], family: Family) -> int | None:
-    for option in reversed(spelt):
+def _width(options: list[str], family: Family) -> int | None:
+    for option in reversed(options):
         for pattern, width in family.widths.items():
             if found := re.fullmatch(pattern, option):
                 return int(found[1]) if width == 0 else width

@@ -1,4 +1,4 @@
-"""A loop of an outline, with its directives and what they make of it."""
+"""A loop of a text, with its directives and what they make of it."""
 
 from dataclasses import dataclass, field
 

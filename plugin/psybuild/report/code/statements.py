@@ -1,4 +1,4 @@
-"""Questions about single statements of an outline. One that cannot be parsed has an empty answer."""
+"""Questions about single statements of a text. One that cannot be parsed has an empty answer."""
 
 import re
 from contextlib import suppress

@@ -34,9 +34,14 @@ def text(changes: list[Change], old: Report, new: Report, path_of: Callable[[Cha
 
 def markdown(changes: list[Change], old: Report, new: Report) -> Iterator[str]:
     effects = {change.effect for change in changes}
-    passed = "No loss was found, but not all was checked" if "unchecked" in effects else "No optimisation was lost"
-    yield f"## {'Optimisation was lost' if 'lost' in effects else passed}\n"
-    before, now = (_escaped(wording.about(report)) for report in (old, new))
+    if "lost" in effects:
+        yield "## Optimisation was lost\n"
+    elif "unchecked" in effects:
+        yield "## No loss was found, but not all was checked\n"
+    else:
+        yield "## No optimisation was lost\n"
+    before = _escaped(wording.about(old))
+    now = _escaped(wording.about(new))
     yield f"{_totals(changes).capitalize()}. Before: {before}. Now: {now}."
     yield from (f"\n> {_escaped(caveat)}" for caveat in _caveats(old, new))
     for effect, (_, title) in _EFFECTS.items():

@@ -13,7 +13,7 @@ from psybuild.records.origins import Origins, Place
 from psybuild.report import wording
 from psybuild.report.code import statements
 from psybuild.report.code.loop import Loop as CodeLoop
-from psybuild.report.code.outline import Outline
+from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.model import Advice, Edit, Loop
 from psybuild.toolchain.families import family_named
 from psybuild.toolchain.flags import is_fixed_form
@@ -37,17 +37,17 @@ _ROUNDING = "results may change in the last bits, and NaNs are no longer honoure
 
 
 def advise(
-    loop: Loop, family: str, outline: Outline, written: CodeLoop, origins: Origins, line_at: Callable[[Place], str]
+    loop: Loop, family: str, forest: LoopForest, written: CodeLoop, origins: Origins, line_at: Callable[[Place], str]
 ) -> Iterator[Advice]:
     vector = loop.vector
-    body = outline.body(written)
+    body = forest.body(written)
     yield from _for_threading(loop, family)
     if vector.state == "off":
         flag = "-O3 -ftree-loop-vectorize" if family == "gnu" else "-O3"
         yield Advice("vectoriser-off", "turn the vectoriser on", flag)
     if arrays := _costly_strides(loop, body, written.scope):
         text = f"declare {', '.join(arrays)} contiguous, so that the compiler need not allow for a stride"
-        patch = _contiguous(arrays, written.scope, outline, origins, line_at)
+        patch = _contiguous(arrays, written.scope, forest, origins, line_at)
         yield Advice("contiguous", f"{text}; a caller that passes a strided section then makes a copy", patch=patch)
     if vector.cause == "dependence" and _is_recurrence(body, vector.subject, loop.variable):
         text = f"'{vector.subject}' is a recurrence over {loop.variable}: move other statements to a loop of their own"
@@ -136,12 +136,12 @@ def _is_offset(index: Expr, variable: str) -> bool:
 
 
 def _contiguous(
-    arrays: list[str], scope: Scope, outline: Outline, origins: Origins, line_at: Callable[[Place], str]
+    arrays: list[str], scope: Scope, forest: LoopForest, origins: Origins, line_at: Callable[[Place], str]
 ) -> tuple[Edit, ...]:
     """A patch that adds `contiguous`, or none if that would not suit every name that the declarations have."""
     edits = {}
     for array in arrays:
-        statement = _type_declaration(array, scope, outline)
+        statement = _type_declaration(array, scope, forest)
         place = origins.place(statement.number) if statement else None
         if statement is None or place is None:
             return ()
@@ -157,12 +157,12 @@ def _contiguous(
     return tuple(sorted(edits.values(), key=lambda edit: edit.place.line))
 
 
-def _type_declaration(name: str, scope: Scope, outline: Outline) -> Line | None:
+def _type_declaration(name: str, scope: Scope, forest: LoopForest) -> Line | None:
     """The statement that first declares a variable, if it also gives its type."""
     symbol = statements.declaration(name, scope)
-    index = outline.index_at(symbol.line) if symbol else None
+    index = forest.index_at(symbol.line) if symbol else None
     if index is None:
         return None
-    statement = outline.statements[index]
+    statement = forest.statements[index]
     here = lenient.declared(statement.text).get(name)
     return statement if here and here.typed else None

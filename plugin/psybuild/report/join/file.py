@@ -14,7 +14,7 @@ from psybuild.report.join.findings import findings_by_loop
 from psybuild.report.join.gather import Compiled
 from psybuild.report.join.identity import of_latent_loops, without_literals
 from psybuild.report.join.placing import CopyRemarks, place_calls, place_remarks
-from psybuild.report.join.texts import CompiledText, outline_written
+from psybuild.report.join.texts import CompiledText, written_forest
 from psybuild.report.join.written import WrittenLoop, written_loops
 from psybuild.report.model import SHARED, Call, File, Hotness, Loop, Parallel, Vector
 from psybuild.report.sources import Sources
@@ -38,15 +38,15 @@ class Joiner:
     def __init__(self, unit: Unit, evidence: Evidence) -> None:
         self._unit = unit
         self._evidence = evidence
-        self._outline = outline_written(unit)
-        self._texts = [CompiledText(listing, self._outline) for listing in unit.listings]
+        self._forest = written_forest(unit)
+        self._texts = [CompiledText(listing, self._forest) for listing in unit.listings]
         compiled = [evidence.compiled.get(listing, Compiled()) for listing in unit.listings]
         self._records = [record for each in compiled for record in each.records]
         self._placed: dict[CodeLoop, list[CopyRemarks]] = {}
         for text, each in zip(self._texts, compiled, strict=True):
             self._placed |= place_remarks(text, each.remarks)
             text.calls = place_calls(text, each.remarks)
-        self._loops = written_loops(unit, self._outline, self._texts)
+        self._loops = written_loops(unit, self._forest, self._texts)
         self._owners: dict[CodeLoop, list[WrittenLoop]] = defaultdict(list)
         for written in self._loops:
             for _, loop in written.compiled:
@@ -75,7 +75,7 @@ class Joiner:
             assumptions=tuple(self._work[None].assumptions),
             findings=tuple(self._findings[None]),
             calls=tuple(self._calls[None]),
-            latent=of_latent_loops(self._outline, {each.loop.start for each in self._loops}),
+            latent=of_latent_loops(self._forest, {each.loop.start for each in self._loops}),
             annotated=bool(record and record.annotated),
             transfers=record.transfers if record else (),
             passes=record.passes if record else (),
@@ -93,7 +93,7 @@ class Joiner:
             if written.loop.kind != "array" and self._evidence.sources.lines(path):
                 # Only the first word: the preprocessor may have changed the rest.
                 word = re.search(
-                    "[a-z]+", self._outline.lines[self._outline.statements[written.loop.start].number - 1].lower()
+                    "[a-z]+", self._forest.lines[self._forest.statements[written.loop.start].number - 1].lower()
                 )
                 if word and word[0] not in self._evidence.sources.line(self._unit, written.place).lower():
                     return True
@@ -115,7 +115,7 @@ class Joiner:
             written.loop.kind,
             written.loop.variable,
             len(written.loop.ancestors()),
-            without_literals(self._outline.statements[written.loop.start])[:200],
+            without_literals(self._forest.statements[written.loop.start])[:200],
             script=work.outcome(parallel),
             parallel=parallel,
             vector=main,
@@ -134,7 +134,7 @@ class Joiner:
             identity=written.identity,
         )
         family = self._records[0].family if self._records else ""
-        tips = advice.advise(loop, family, self._outline, written.loop, self._unit.origins, line_at)
+        tips = advice.advise(loop, family, self._forest, written.loop, self._unit.origins, line_at)
         return replace(loop, advice=tuple(tips), verdict=wording.verdict(loop, file))
 
     def _vectors(self, written: WrittenLoop) -> list[Vector]:
@@ -178,7 +178,7 @@ class Joiner:
             return False
         if self._unit.flags and self._unit.flags.are_all:
             apis = {
-                each.directive.api for _, loop in written.compiled for each in text.outline.directives_at(loop.start)
+                each.directive.api for _, loop in written.compiled for each in text.forest.directives_at(loop.start)
             }
             if apis and apis.isdisjoint(self._enabled or ()):
                 return True

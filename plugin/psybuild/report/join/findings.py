@@ -32,7 +32,7 @@ def findings_by_loop(
     found: dict[WrittenLoop | None, list[Finding]] = defaultdict(list)
     for each in recorded:
         text = by_name.get(each.generated.file) if each.generated else None
-        index = text.outline.index_at(each.generated.line) if text and each.generated else None
+        index = text.forest.index_at(each.generated.line) if text and each.generated else None
         place = each.place or (text.place(index) if text and index is not None else None)
         if text and text.listing.is_psy_layer:
             owners = loops_at(text, index)
@@ -48,6 +48,6 @@ def _directives(finding: RecordedFinding, text: CompiledText, index: int | None)
     """The directives around a finding's statement or, if that follows the construct, around the construct's start."""
     start = text.index_of(finding.loop) if finding.loop and not text.listing.is_psy_layer else None
     for at in (index, start):
-        if at is not None and (around := text.outline.directives_at(at)):
+        if at is not None and (around := text.forest.directives_at(at)):
             return tuple(Located(str(each), Place(text.listing.name, each.line)) for each in around)
     return ()

@@ -11,7 +11,7 @@ from psybuild.fortran import lenient
 from psybuild.fortran.source import Line
 from psybuild.fortran.text import mask_brackets
 from psybuild.report.code.loop import Loop
-from psybuild.report.code.outline import Outline
+from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.code.statements import is_code, may_become_loop
 from psybuild.report.model import MOST_WRITES, Identity
 
@@ -23,14 +23,14 @@ def without_literals(line: Line) -> str:
     return " ".join(_LITERAL.sub("''", line.source.text).split())
 
 
-def of_loop(outline: Outline, loop: Loop) -> Identity:
-    body = outline.body(loop)
+def of_loop(forest: LoopForest, loop: Loop) -> Identity:
+    body = forest.body(loop)
     texts = [_normalised(line) for line in body]
     writes = {_assigned(line) or lenient.callee(line.text) for line in body} - {""}
     statements = []
     for index in range(loop.start, loop.stop + 1):
-        is_own = outline.loops.get(index, outline.innermost(index)) is loop
-        if is_own and (entry := _statement(outline.statements[index], loop)):
+        is_own = forest.loops.get(index, forest.innermost(index)) is loop
+        if is_own and (entry := _statement(forest.statements[index], loop)):
             statements.append(entry)
     return Identity(
         _digest(texts[0]), _digest("\n".join(texts)), tuple(sorted(writes)[:MOST_WRITES]), tuple(statements)
@@ -41,11 +41,11 @@ def of_kernel(invoke: Line, kernel: str, occurrence: int) -> Identity:
     return Identity(kernel, _digest(f"{_normalised(invoke)} {kernel} {occurrence}"), (kernel,))
 
 
-def of_latent_loops(outline: Outline, listed: Container[int]) -> tuple[str, ...]:
+def of_latent_loops(forest: LoopForest, listed: Container[int]) -> tuple[str, ...]:
     """The digests of the statements that another script or compiler may make a loop of, and this build did not."""
     digests = set()
-    for index, line in enumerate(outline.statements):
-        if index not in listed and is_code(line) and may_become_loop(line, outline.scope(index)):
+    for index, line in enumerate(forest.statements):
+        if index not in listed and is_code(line) and may_become_loop(line, forest.scope(index)):
             digests.add(_digest(_normalised(line)))
     return tuple(sorted(digests))
 

@@ -66,11 +66,11 @@ def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop,
     assigned: dict[Loop, CopyRemarks] = defaultdict(list)
     later = []
     for index, remark in sorted(remarks, key=lambda each: each[1].kind in _VERDICTS):
-        loop = text.outline.loops.get(index)
+        loop = text.forest.loops.get(index)
         if remark.kind not in _VERDICTS:
             if loop is None and remark.kind != "straight-line" and _hides_loop(text, index):
-                loop = text.outline.implicit_loop(index)
-            if loop := loop or text.outline.innermost(index):
+                loop = text.forest.implicit_loop(index)
+            if loop := loop or text.forest.innermost(index):
                 assigned[loop].append(remark)
         elif loop and not (is_replaced(assigned.get(loop, [])) and _shared_around(loop)):
             assigned[loop].append(remark)
@@ -85,13 +85,13 @@ def _assign(text: CompiledText, remarks: list[tuple[int, Remark]]) -> dict[Loop,
 
 def _owner(text: CompiledText, index: int, remark: Remark, settled: set[Loop]) -> Loop | None:
     around = text.around(index)
-    if index not in text.outline.loops and _hides_loop(text, index) and not remark.outer:
-        return text.outline.implicit_loop(index)
+    if index not in text.forest.loops and _hides_loop(text, index) and not remark.outer:
+        return text.forest.implicit_loop(index)
     free = next((loop for loop in around if loop not in settled), None)
-    statement = text.outline.statements[index]
-    if (not around or free is not around[0]) and index not in text.outline.loops and not remark.outer:
-        if statements.may_be_array_assignment(statement, text.outline.scope(index)):
-            return text.outline.implicit_loop(index)
+    statement = text.forest.statements[index]
+    if (not around or free is not around[0]) and index not in text.forest.loops and not remark.outer:
+        if statements.may_be_array_assignment(statement, text.forest.scope(index)):
+            return text.forest.implicit_loop(index)
         if statement.text.startswith("call") and not (free and free.own):
             return None  # the compiler's own loop, which packs an argument
     if free and free is not around[0] and not (free.own or free.collapsed):
@@ -114,4 +114,4 @@ def _shared_around(loop: Loop) -> bool:
 
 
 def _hides_loop(text: CompiledText, index: int) -> bool:
-    return statements.hides_loop(text.outline.statements[index])
+    return statements.hides_loop(text.forest.statements[index])

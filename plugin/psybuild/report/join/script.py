@@ -127,6 +127,6 @@ def _names_used(listed: str, written: WrittenLoop | None) -> str:
     given = dict.fromkeys(each.strip(" '\"") for each in listed.strip("[]").split(","))
     if written is None or not written.compiled:
         return ", ".join(given)
-    bodies = (without_literals(statement) for text, loop in written.compiled for statement in text.outline.body(loop))
+    bodies = (without_literals(statement) for text, loop in written.compiled for statement in text.forest.body(loop))
     used = set(re.findall(r"\w+", " ".join(bodies).lower()))
     return ", ".join(name for name in given if used.issuperset(re.findall(r"\w+", name.lower())))

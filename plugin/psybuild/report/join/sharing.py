@@ -48,7 +48,7 @@ def enabled_apis(flags: GivenFlags, texts: list[CompiledText], records: list[Con
 
     If those do not account for a directive in use, the compiler itself is asked.
     """
-    loops = (loop for text in texts for loop in text.outline.loops.values())
+    loops = (loop for text in texts for loop in text.forest.loops.values())
     used = {each.directive.api for loop in loops for each in (*loop.regions, loop.own) if each}
     found = {*flags.enabled, *(api for each in records for api in each.runtimes)}
     if "outlined" in found:
@@ -82,7 +82,7 @@ def _serial_parts(written: WrittenLoop) -> tuple[Place, ...]:
     serial: list[Place | None] = []
     for text, loop in written.compiled:
         for index in range(loop.start, loop.stop + 1):
-            if any(lenient.assignment(text.outline.statements[index].text)):
+            if any(lenient.assignment(text.forest.statements[index].text)):
                 if _runs_in_parallel(text.around(index)[0]):
                     shared.add(text.place(index))
                 else:

@@ -6,32 +6,32 @@ from functools import cached_property
 from psybuild.fortran.joining import PREPROCESSOR
 from psybuild.records.origins import Place
 from psybuild.report.code.loop import Loop
-from psybuild.report.code.outline import Outline
+from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.code.statements import is_code
 from psybuild.report.model import Call
 from psybuild.report.units import CompiledFile, Unit, View
 from psybuild.toolchain.flags import is_fixed_form
 
 
-def outline_written(unit: Unit) -> Outline:
-    return Outline(unit.written(), unit.is_fixed)
+def written_forest(unit: Unit) -> LoopForest:
+    return LoopForest(unit.written(), unit.is_fixed)
 
 
 class CompiledText:
-    def __init__(self, listing: CompiledFile, written: Outline) -> None:
+    def __init__(self, listing: CompiledFile, written: LoopForest) -> None:
         self.listing = listing
-        self.outline = Outline(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
+        self.forest = LoopForest(listing.lines(), is_fixed_form(listing.path)) if listing.unit.record else written
         self.calls: dict[int | None, dict[str, Call]] = {}  # by statement and callee
 
     def place(self, index: int) -> Place | None:
         """Where a statement was written."""
-        return self.listing.origin(self.outline.statements[index].number)
+        return self.listing.origin(self.forest.statements[index].number)
 
     def line(self, loop: Loop) -> int:
-        return self.outline.statements[loop.start].number
+        return self.forest.statements[loop.start].number
 
     def index(self, view: View, line: int) -> int | None:
-        return self.index_of(Place(view.written, line)) if view.written else self.outline.index_at(line)
+        return self.index_of(Place(view.written, line)) if view.written else self.forest.index_at(line)
 
     def index_of(self, place: Place) -> int | None:
         """The index of the statement that an original line became: of several, the innermost loop, else the first."""
@@ -41,17 +41,17 @@ class CompiledText:
 
     def around(self, index: int) -> list[Loop]:
         """The loops that a statement opens or is inside, innermost first."""
-        loop = self.outline.loops.get(index) or self.outline.innermost(index)
+        loop = self.forest.loops.get(index) or self.forest.innermost(index)
         return [loop, *loop.ancestors()] if loop else []
 
     @cached_property
     def _by_place(self) -> dict[str, tuple[list[int], list[int]]]:
         chosen: dict[Place, int] = {}
-        for index, statement in enumerate(self.outline.statements):
+        for index, statement in enumerate(self.forest.statements):
             place = self.place(index)
             if place and statement.source.kind != PREPROCESSOR:
-                code = index if is_code(statement) else self.outline.index_at(statement.number)
-                if code is not None and (place not in chosen or index in self.outline.loops):
+                code = index if is_code(statement) else self.forest.index_at(statement.number)
+                if code is not None and (place not in chosen or index in self.forest.loops):
                     chosen[place] = code
         by_file: dict[str, tuple[list[int], list[int]]] = {}
         for place in sorted(chosen, key=lambda each: each.line):

@@ -47,7 +47,7 @@ def _verdict(text: CompiledText, loop: Loop, copy: CopyRemarks, is_outer: bool) 
         # flang makes a version for unit strides before LLVM sees the loop, and does not say so.
         may_hide_version = missed and not best.bits
         versions = []
-        if of("stride") or (may_hide_version and statements.strided_arrays(text.outline.body(loop), loop.scope)):
+        if of("stride") or (may_hide_version and statements.strided_arrays(text.forest.body(loop), loop.scope)):
             versions.append("stride")
         if any(each.alias_check for each in vectorised):
             versions.append("alias")
@@ -86,7 +86,7 @@ def _missed(text: CompiledText, loop: Loop, remark: Remark) -> Vector:
         cause, index = _cause_in_source(text, loop, cause)
         place = text.place(index) if index is not None else None
         blame = Blame(place, inferred=True) if place else None
-    blamed = text.outline.statements[index] if index is not None else Line(0)
+    blamed = text.forest.statements[index] if index is not None else Line(0)
     if cause in ("call", "runtime-call") and statements.is_input_output(blamed):
         cause = "io"
         subject = ""
@@ -97,7 +97,7 @@ def _missed(text: CompiledText, loop: Loop, remark: Remark) -> Vector:
             cause = "math-call"
             subject = intrinsic[1] or "pow"
     elif cause == "dependence" and not statements.declaration(subject, loop.scope):
-        subject = _dependent_array(blamed, text.outline.body(loop))
+        subject = _dependent_array(blamed, text.forest.body(loop))
     reason = explain(cause, subject, remark.text)
     blame = None if loop.kind == "array" and index == loop.start else blame
     return Vector("missed", cause=cause, subject=subject, reason=reason, compiler_text=remark.text, blame=blame)
@@ -118,7 +118,7 @@ def _dependent_array(blamed: Line, body: list[Line]) -> str:
 
 def _cause_in_source(text: CompiledText, loop: Loop, cause: str) -> tuple[str, int | None]:
     """Find a statement to blame where the compiler says only "control flow in loop", as GCC does of a call."""
-    lines = text.outline.statements
+    lines = text.forest.statements
     suspects: dict[str, Callable[[int], object]] = {"io": lambda at: statements.is_input_output(lines[at])}
     if cause in ("control-flow", "early-exit", "trip-count"):
         suspects["early-exit"] = lambda at: statements.is_exit(lines[at])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from psybuild.records.origins import Place
 from psybuild.report.code.loop import Loop
-from psybuild.report.code.outline import Outline
+from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.code.statements import is_code
 from psybuild.report.join.identity import of_kernel, of_loop
 from psybuild.report.join.texts import CompiledText
@@ -28,7 +28,7 @@ class WrittenLoop:
         return place is not None and place.file == self.place.file and self.place.line <= place.line <= self.end_line
 
 
-def written_loops(unit: Unit, written: Outline, texts: list[CompiledText]) -> list[WrittenLoop]:
+def written_loops(unit: Unit, written: LoopForest, texts: list[CompiledText]) -> list[WrittenLoop]:
     became: dict[Loop, list[tuple[CompiledText, Loop]]] = defaultdict(list)
     kernels: list[WrittenLoop] = []
     for text in texts:
@@ -36,7 +36,7 @@ def written_loops(unit: Unit, written: Outline, texts: list[CompiledText]) -> li
             kernels += _kernels(unit, written, text)
             continue
         unmapped: dict[tuple[str, str], list[Loop]] = defaultdict(list)
-        for loop in sorted(text.outline.loops.values(), key=lambda each: each.start):
+        for loop in sorted(text.forest.loops.values(), key=lambda each: each.start):
             if original := _original(written, text, loop):
                 became[original].append((text, loop))
             else:
@@ -53,7 +53,7 @@ def written_loops(unit: Unit, written: Outline, texts: list[CompiledText]) -> li
 
 def _entry(
     unit: Unit,
-    written: Outline,
+    written: LoopForest,
     loop: Loop,
     identity: Identity,
     compiled: list[tuple[CompiledText, Loop]],
@@ -68,8 +68,8 @@ def _entry(
     )
 
 
-def _original(written: Outline, text: CompiledText, loop: Loop) -> Loop | None:
-    if text.outline is written:
+def _original(written: LoopForest, text: CompiledText, loop: Loop) -> Loop | None:
+    if text.forest is written:
         return loop
     line = text.listing.written_line(text.line(loop))
     index = written.index_at(line) if line else None
@@ -85,12 +85,12 @@ def _original(written: Outline, text: CompiledText, loop: Loop) -> Loop | None:
     return next(iter(same or on_line), None) or written.implicit_loop(index)
 
 
-def _fused_into(written: Outline, text: CompiledText, original: Loop) -> list[Loop]:
+def _fused_into(written: LoopForest, text: CompiledText, original: Loop) -> list[Loop]:
     """The compiled loop that now holds the statements of a loop that was fused with another."""
     first = written.statements[original.start].number
     last = written.statements[original.stop].source.last
     outside = original.ancestors()
-    for index, statement in enumerate(text.outline.statements):
+    for index, statement in enumerate(text.forest.statements):
         if first < text.listing.written_line(statement.number) < last and is_code(statement):
             around = [each for each in text.around(index) if each.start != index]
             around = [each for each in around if _original(written, text, each) not in outside]
@@ -98,14 +98,14 @@ def _fused_into(written: Outline, text: CompiledText, original: Loop) -> list[Lo
     return []
 
 
-def _kernels(unit: Unit, written: Outline, text: CompiledText) -> list[WrittenLoop]:
+def _kernels(unit: Unit, written: LoopForest, text: CompiledText) -> list[WrittenLoop]:
     """One entry for each kernel call of a PSy layer, however a script has coloured, tiled or fused its loops."""
     found = []
     seen: Counter[tuple[int, str]] = Counter()
     for line, kernel in unit.record.kernel_lines if unit.record else ():
-        index = text.outline.index_at(line)
+        index = text.forest.index_at(line)
         invoke = written.index_at(text.listing.written_line(line))
-        if index is None or invoke is None or text.outline.statements[index].number != line:
+        if index is None or invoke is None or text.forest.statements[index].number != line:
             continue
         around = [each for each in text.around(index) if each.kind != "array"]
         if around and around[0].start != index:

@@ -51,7 +51,7 @@ def write(
             shared=shared,
         )
         files.write_if_changed(os.path.join(directory, links.to(file)), text.encode(errors="replace"))
-    _remove_others(directory, {*map(links.to, links.files), *shared.values()})
+    _remove_stale_pages(directory, {*map(links.to, links.files), *shared.values()})
     rendered = [
         Markup(environment.get_template(f"sections/{each.template}").render(each.values))
         for each in front.sections(report, sources)
@@ -108,7 +108,7 @@ def _write_shared(environment: jinja2.Environment, directory: str) -> dict[str, 
     return names
 
 
-def _remove_others(directory: str, kept: set[str]) -> None:
+def _remove_stale_pages(directory: str, kept: set[str]) -> None:
     """Delete the files that an earlier report wrote and that are not in `kept`."""
     with suppress(OSError):
         for name in set(os.listdir(directory)) - kept:

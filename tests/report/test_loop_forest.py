@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psybuild.report.code.outline import Outline
+from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.formats.migration import mended_directive
 from psybuild.report.join import identity
 from report.driving import ZOO
@@ -59,24 +59,24 @@ ODD_LINES = [
 
 def loops(text):
     """Each loop's first and last lines, its routine and its depth. A `|` stands for a new line."""
-    outline = Outline(text.split("|"))
-    numbers = [line.number for line in outline.statements]
-    return [(numbers[x.start], numbers[x.stop], x.routine, len(x.ancestors())) for x in outline.loops.values()]
+    forest = LoopForest(text.split("|"))
+    numbers = [line.number for line in forest.statements]
+    return [(numbers[x.start], numbers[x.stop], x.routine, len(x.ancestors())) for x in forest.loops.values()]
 
 
 @given(st.lists(st.sampled_from(ZOO.split("\n")) | st.sampled_from(ODD_LINES)), st.booleans())
 def test_loops_are_found_in_any_text(lines, fixed):
-    outline = Outline(lines, fixed)
-    for loop in outline.loops.values():
-        assert 0 <= loop.start <= loop.stop < len(outline.statements)
-        assert identity.of_loop(outline, loop).body
-    identity.of_latent_loops(outline, outline.loops)
+    forest = LoopForest(lines, fixed)
+    for loop in forest.loops.values():
+        assert 0 <= loop.start <= loop.stop < len(forest.statements)
+        assert identity.of_loop(forest, loop).body
+    identity.of_latent_loops(forest, forest.loops)
 
 
 @given(st.lists(st.sampled_from(["do k = 1, 7", *(line for line in ODD_LINES if "&" not in line)])))
 def test_no_do_statement_is_ever_missed(lines):
-    outline = Outline(lines)
-    found = [outline.statements[loop.start].number for loop in outline.loops.values() if loop.variable == "k"]
+    forest = LoopForest(lines)
+    found = [forest.statements[loop.start].number for loop in forest.loops.values() if loop.variable == "k"]
     assert found == [number for number, line in enumerate(lines, 1) if line == "do k = 1, 7"]
 
 
@@ -123,7 +123,7 @@ def test_loops_that_are_never_closed_do_not_exhaust_the_stack():
     ],
 )
 def test_what_directives_make_of_a_loop(text, state):
-    (loop,) = Outline(text.split("|")).loops.values()
+    (loop,) = LoopForest(text.split("|")).loops.values()
     assert loop.parallel == state
 
 
@@ -137,13 +137,13 @@ def test_what_directives_make_of_a_loop(text, state):
     ],
 )
 def test_what_a_baseline_holds_the_digest_of(text, fixed, digested):
-    outline = Outline(text.split("\n"), fixed)
-    assert identity.of_loop(outline, outline.loops[0]).body == hashlib.sha256(digested.encode()).hexdigest()[:12]
+    forest = LoopForest(text.split("\n"), fixed)
+    assert identity.of_loop(forest, forest.loops[0]).body == hashlib.sha256(digested.encode()).hexdigest()[:12]
 
 
 def test_what_a_baseline_says_that_a_loop_writes():
-    outline = Outline(["do i = 1, n", "if (a) t(i)%x(:) = 1", "where (m) a = 0", "p => q", "call f(i)", "end do"])
-    assert identity.of_loop(outline, outline.loops[0]).writes == ("f", "t%x", "wherea")
+    forest = LoopForest(["do i = 1, n", "if (a) t(i)%x(:) = 1", "where (m) a = 0", "p => q", "call f(i)", "end do"])
+    assert identity.of_loop(forest, forest.loops[0]).writes == ("f", "t%x", "wherea")
 
 
 @pytest.mark.parametrize(
@@ -178,6 +178,6 @@ def test_what_a_baseline_says_that_a_loop_writes():
     ],
 )
 def test_a_directive_in_a_released_baseline_is_brought_to_todays_spelling(text, released, now):
-    (loop,) = Outline([*text.split("\n"), "do i = 1, 2", "end do"]).loops.values()
+    (loop,) = LoopForest([*text.split("\n"), "do i = 1, 2", "end do"]).loops.values()
     assert str(loop.own or loop.regions[0]) == now
     assert mended_directive(released) == now

@@ -7,7 +7,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.conditionals import configurations
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
-from psybuild.fortran.tolerant import parse_outline, read_any_lines
+from psybuild.fortran.tolerant import parse_loop_nests, read_any_lines
 from psybuild.fortran.units import Unit, read_units
 from psybuild.program.build import Texts
 from psybuild.program.names import Scope
@@ -18,7 +18,7 @@ from psybuild.report.code.loop import Loop, decide_parallelism
 from psybuild.report.code.statements import is_array_assignment, is_code
 
 
-class Outline:
+class LoopForest:
     """The statements and loops of one text. A statement is known by its index in `statements`."""
 
     def __init__(self, lines: list[str], fixed: bool = False) -> None:
@@ -82,7 +82,7 @@ class Outline:
         numbers = [line.number for line in configuration]
         for unit in _innermost_first(units):
             scope = program.scope(unit)
-            self._add_body(parse_outline(unit), scope, None, (), None)
+            self._add_body(parse_loop_nests(unit), scope, None, (), None)
             for line in configuration[bisect_left(numbers, unit.line) : bisect_right(numbers, unit.end_line)]:
                 self._scopes.setdefault(self._indices[line], scope)
 
