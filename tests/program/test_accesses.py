@@ -11,6 +11,7 @@ from psybuild.program.accesses import accesses_of
 from psybuild.program.call_sites import ResolvedCall
 from psybuild.program.effects import effects_of
 from psybuild.program.flow import Flow
+from psybuild.program.surveyor import survey
 
 DECLARATIONS = """\
 real, allocatable :: w(:), v(:)
@@ -124,3 +125,9 @@ def test_a_scalar_of_a_common_block_that_is_taken_for_an_array_reaches_what_foll
     fill = "subroutine fill(r)\nreal :: r(4)\nr = 0\nend subroutine"
     scope = routine("common /c/ first, second\ncall fill(first)", procedures=fill)
     assert effects_of(scope.unit.body, scope).changes_anything
+
+
+def test_a_size_that_a_procedure_with_only_an_interface_may_set_is_unknown():
+    interface = "interface\nsubroutine unseen(m)\ninteger, intent(out) :: m\nend subroutine\nend interface"
+    scope = routine("k = 2\ncall unseen(k)", interface)
+    assert list(survey([scope]).stores[scope.variable("k").identity]) == [2, None]

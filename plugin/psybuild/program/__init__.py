@@ -12,7 +12,7 @@ flow, section_accesses    those accesses by array section, along a routine's pat
 summary, summarise        the sections that a procedure uses, with its input, output and cost
 control_flow, liveness    which statement may follow which, and whether a value may be read later
 call_graph                who calls whom, and the order in which to visit them
-survey, calls             the build's calls, and what they tell of a routine's callers
+survey, surveyor, calls   the build's calls, and what they tell of a routine's callers
 size_facts, sizes         which integers and bounds are evidently the same under different names
 build, memo               the build's files behind those questions, and the answers that are kept between builds
 """

@@ -15,7 +15,8 @@ from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import GLOBAL, Scope
 from psybuild.program.program import Program
 from psybuild.program.summary import Overlap
-from psybuild.program.survey import Routine, Store, Survey, survey, words_in
+from psybuild.program.survey import Routine, Store, Survey, words_in
+from psybuild.program.surveyor import survey
 
 
 class Threads(NamedTuple):

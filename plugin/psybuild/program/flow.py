@@ -1,23 +1,27 @@
 """One walk over some statements, which finds the sections that they use and the work that they do."""
 
+from functools import reduce
+
 from psybuild.costs import TRIANGULAR_SHARE
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Op, Ref
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref
 from psybuild.program import work
 from psybuild.program.accesses import unknown_statement
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition
 from psybuild.program.effects import effects_of
 from psybuild.program.error_stops import fails, may_give_up
-from psybuild.program.footprint import Footprint, Sections, common
+from psybuild.program.footprint import Footprint, Sections, by_variable, common, flattened
 from psybuild.program.linear import Linear, atom, linear_of
-from psybuild.program.names import Scope
+from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import with_explicit_calls
 from psybuild.program.section_accesses import SectionAccesses
 from psybuild.program.sections import Sweep
 from psybuild.program.side_effects import SideEffects
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Work
 from psybuild.program.values import Values
+
+Held = dict[Variable, Linear | None]
 
 
 class Flow:
@@ -76,21 +80,25 @@ class Flow:
     def _label(self, x: s.Label, body: s.Body, scope: Scope) -> None:
         """At a jump's target, forget all that was learnt since the start of this body, within which the jumps lie."""
         if x.label in self.targets:
-            self._open[-1].certain, self._open[-1].ended = {}, False
+            self._open[-1].join_unknown_path()
             self._forget(body, scope)
 
     def _jump(self, x: s.Jump) -> None:
-        self.jumps += x.kind != "stop"
+        if x.kind != "stop":
+            self.jumps += 1
         if x.kind == "return":
-            known = Footprint()
-            for section in (each for level in self._open for held in level.certain.values() for each in held):
+            set_here = self._certain_so_far()
+            self._at_returns = by_variable(common(set_here, set_here if self._at_returns is None else self._at_returns))
+        self._open[-1].ended = True
+
+    def _certain_so_far(self) -> Sections:
+        """What every path to here has written, less the sections that only one iteration of an open loop has."""
+        known = Footprint()
+        for level in self._open:
+            for section in flattened(level.certain):
                 if not any(end.temporaries for span in section.flat for end in span if end):
                     known.write(section)
-            sure = common(known.certain, known.certain if self._at_returns is None else self._at_returns)
-            self._at_returns = {}
-            for section in sure:
-                self._at_returns[section.variable] = (*self._at_returns.get(section.variable, ()), section)
-        self._open[-1].ended = True
+        return known.certain
 
     def _forget(self, body: s.Body, scope: Scope) -> None:
         effects = effects_of(body, scope)
@@ -101,24 +109,27 @@ class Flow:
                 self.values.reshaped.add(variable)
 
     def _branch(self, x: s.If, written: s.Statement, scope: Scope) -> None:
-        here, values = self._open[-1], self.values
-        if (known := constant_condition(x.condition, scope)) is not None and not x.where:
-            return self._statements(x.then if known else x.otherwise, scope)
+        known = constant_condition(x.condition, scope)
+        if known is not None and not x.where:
+            self._statements(x.then if known else x.otherwise, scope)
+            return
+        here = self._open[-1]
         self.accesses.statement(written, scope)
         work.add(here.work, {(): work.operations(x.condition) + 1})
-        before, sides, held = values.held, [], []
+        before = self.values.held
+        sides = []
+        held_at_ends = []
         for body in (x.then, x.otherwise):
-            values.held = dict(before)
+            self.values.held = dict(before)
             sides.append(self._side(body, scope))
-            held += [] if sides[-1].ended else [values.held]
-        values.held = held[0] if held else before
-        for variable in held[0].keys() | held[-1].keys() if len(held) == 2 else ():
-            same = held[0].get(variable, False) == held[1].get(variable, False)
-            values.held[variable] = held[0][variable] if same else None
-        if x.where:  # each branch sets only some elements
-            sides[0].certain = {}
-            work.add(here.work, sides[1].work)
-        return here.branches(*sides)
+            if not sides[-1].ended:
+                held_at_ends.append(self.values.held)
+        self.values.held = reduce(_agreed, held_at_ends) if held_at_ends else before
+        then, otherwise = sides
+        if x.where:  # both run, and each sets only some elements
+            then.certain = {}
+            work.add(here.work, otherwise.work)
+        here.branches(then, otherwise)
 
     def _side(self, body: s.Body, scope: Scope) -> Footprint:
         """Walk one branch of an `if`. If it ends in an error stop, its writes and output cannot change the answers."""
@@ -127,54 +138,60 @@ class Flow:
         if fails(body, scope):
             with self.side_effects.failing():
                 return Footprint(exposed=self._body(body, scope).exposed, ended=True)
-        flags = all(isinstance(x, s.Assign) and getattr(x.value, "type", "") == "logical" for x in body)
-        with self.accesses.unsure(flags or may_give_up(body, scope)):
+        with self.accesses.unsure(all(map(_sets_flag, body)) or may_give_up(body, scope)):
             return self._body(body, scope)
 
     def sweep(self, x: s.Do, scope: Scope) -> tuple[Sweep, Linear | None]:
         """Evaluate a loop's bounds, giving its `Sweep` and its trip count."""
         values = self.values
-        first, last, step = (values.of(bound, scope) if x.variable else None for bound in (x.lower, x.upper, x.step))
+        if not x.variable:
+            return Sweep(values.count + 1, None, None, 0), None
+        first, last, step = (values.of(bound, scope) for bound in (x.lower, x.upper, x.step))
+        trips = _trip_count(first, last, step) if first and last and step else None
         stride = step.constant if step and not step.terms else 0
-        ends = (first, last) if stride > 0 else (last, first) if stride else (None, None)
-        trips = None
-        if first and last and step:
-            span = last.plus(first, -1).plus(step)
-            trips = span.scaled(stride) if abs(stride) == 1 else atom(Op("/", (span.expr, step.expr)))
-            trips = Linear(span.constant // stride) if stride and not span.terms else trips
-        return Sweep(values.count + 1, *ends, stride), trips
+        if not stride:
+            return Sweep(values.count + 1, None, None, 0), trips
+        lowest, highest = (first, last) if stride > 0 else (last, first)
+        return Sweep(values.count + 1, lowest, highest, stride), trips
 
     def iteration(self, x: s.Do, written: s.Statement, scope: Scope) -> tuple[Footprint, Sweep, Linear | None]:
-        """Read a loop's bounds, and walk its body once. `x` is `written` with its hidden calls spelt out."""
+        """Read a loop's bounds, and walk its body once. `x` is `written` with its hidden calls made explicit."""
         values, accesses = self.values, self.accesses
         accesses.statement(written, scope)
-        variable = scope.variable(x.variable) if x.variable else None
-        kept = dict(values.held) if variable and x.kind != "do" else {}
+        counter = scope.variable(x.variable) if x.variable else None
+        index = counter if x.kind != "do" else None  # of a `do concurrent` or `forall`, and local to the construct
+        outer_value = {index: values.held[index]} if index and index in values.held else {}
         sweep, trips = self.sweep(x, scope)
-        counter = values.fresh()
+        current = values.fresh()
         self._forget((written,), scope)
-        before = values.held
-        values.held = before | ({variable: counter} if variable else {})
-        counters, accesses.counters = accesses.counters, accesses.counters | ({variable} if variable else set())
+        held_around = values.held
+        counters_around = accesses.counters
+        values.held = dict(held_around)
+        if counter:
+            values.held[counter] = current
+            accesses.counters = counters_around | {counter}
         body = self._body(x.body, scope)
-        accesses.counters = counters
-        if variable and x.kind != "do":  # the index of `do concurrent` or `forall` is local to the construct
-            body.exposed.pop(variable, None)
-        if x.condition:
+        accesses.counters = counters_around
+        if index:
+            body.exposed.pop(index, None)
+        if x.condition:  # it is tested again after each iteration
             accesses.here = body
             accesses.statement(written, scope)
-        values.held = before | {name: value for name, value in kept.items() if name is variable}
+        values.held = held_around | outer_value
         return body, sweep, trips
 
     def _loop(self, x: s.Do, written: s.Statement, scope: Scope) -> None:
-        here, accesses, jumps = self._open[-1], self.accesses, self.jumps
+        here = self._open[-1]
+        jumps = self.jumps
         body, sweep, trips = self.iteration(x, written, scope)
         here.repeats(body, sweep, completes=jumps == self.jumps and not body.ended)
+        arrays = {each for each in (*body.exposed, *body.written) if each.symbol.shape}
         for sections in (here.exposed, here.written, here.certain):
-            for each in body.exposed.keys() | body.written.keys():
-                if each in sections and each.symbol.shape:
-                    sections[each] = tuple(dict.fromkeys(accesses.names.tidied(one, scope) for one in sections[each]))
-        work.add(here.work, work.leading(work.repeated(self.average(body.work, sweep), [trips])))
+            for array in arrays & sections.keys():
+                tidied = (self.accesses.names.tidied(each, scope) for each in sections[array])
+                sections[array] = tuple(dict.fromkeys(tidied))
+        all_iterations = work.repeated(self.average(body.work, sweep), [trips])
+        work.add(here.work, work.leading(all_iterations))
 
     def average(self, inner: Work, sweep: Sweep) -> Work:
         """The work of an average iteration."""
@@ -188,7 +205,8 @@ class Flow:
         return total
 
     def _block(self, x: s.Block, scope: Scope) -> None:
-        inner, accesses, jumps = scope.block(x), self.accesses, self.jumps
+        accesses = self.accesses
+        inner = scope.block(x)
         accesses.statement(x, scope)
         for name, selector in x.associations:
             variable = inner.variables[name]
@@ -200,12 +218,14 @@ class Flow:
                 self.values.held[variable] = self.values.of(selector, scope)
         accesses.declarations(inner)
         if not x.name:
-            return self._statements(x.body, inner)
+            self._statements(x.body, inner)
+            return
+        jumps = self.jumps
         found = self._body(x.body, inner)  # `exit` may leave it early
         if jumps != self.jumps:
-            found.certain, found.ended = {}, False
+            found.join_unknown_path()
             self._forget(x.body, inner)
-        return self._open[-1].branches(found, found)
+        self._open[-1].branches(found, found)
 
 
 def jump_targets(routine: Scope) -> set[str]:
@@ -214,6 +234,27 @@ def jump_targets(routine: Scope) -> set[str]:
         routine.known["targets"] = {x.target for x in jumps if x.kind == "goto"}
     found: set[str] = routine.known["targets"]
     return found
+
+
+def _agreed(first: Held, second: Held) -> Held:
+    """The values after two paths join. A variable that they leave different, or that only one sets, has none."""
+    found = first | second
+    for variable in found:
+        if variable not in first or variable not in second or first[variable] != second[variable]:
+            found[variable] = None
+    return found
+
+
+def _sets_flag(x: s.Statement) -> bool:
+    return isinstance(x, s.Assign) and isinstance(x.value, Literal) and x.value.type == "logical"
+
+
+def _trip_count(first: Linear, last: Linear, step: Linear) -> Linear | None:
+    span = last.plus(first, -1).plus(step)
+    stride = 0 if step.terms else step.constant
+    if stride and not span.terms:
+        return Linear(span.constant // stride)
+    return span.scaled(stride) if abs(stride) == 1 else atom(Op("/", (span.expr, step.expr)))
 
 
 def _longest(trips: Expr) -> Expr:

@@ -1,6 +1,8 @@
 """What a run of statements has read and written so far."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from psybuild.program import work
 from psybuild.program.names import Variable
@@ -33,11 +35,16 @@ class Footprint:
             known = self.certain.get(section.variable, ())
             self.certain[section.variable] = with_section(known, section, surely=True)[-_MAX_KEPT:]
 
+    def join_unknown_path(self) -> None:
+        """Allow for a jump to here, on a path that may have written nothing."""
+        self.certain = {}
+        self.ended = False
+
     def may_do(self, other: "Footprint") -> None:
         """Append the footprint of statements that run only on some paths."""
-        for section in (each for sections in other.exposed.values() for each in sections):
+        for section in flattened(other.exposed):
             self.read(section._replace(exact=False))
-        for section in (each for sections in other.written.values() for each in sections):
+        for section in flattened(other.written):
             _add(self.written, section)
 
     def branches(self, first: "Footprint", second: "Footprint") -> None:
@@ -45,9 +52,11 @@ class Footprint:
         self.may_do(first)
         self.may_do(second)
         alive = [each for each in (first, second) if not each.ended]
-        self.ended = self.ended or not alive
-        for section in common(alive[0].certain, alive[-1].certain) if alive else ():
-            self.write(section)
+        if alive:
+            for section in common(alive[0].certain, alive[-1].certain):
+                self.write(section)
+        else:
+            self.ended = True
         work.add(self.work, max(first.work, second.work, key=work.nominal))
 
     def repeats(self, body: "Footprint", sweep: Sweep, completes: bool) -> None:
@@ -58,23 +67,35 @@ class Footprint:
                 exposed = sweep.not_set_earlier(section, each_sets)
                 for each in (*sweep.ends(exposed), exposed):
                     self.read(sweep.over(each))
-        for section in (each for sections in body.written.values() for each in sections):
+        for section in flattened(body.written):
             _add(self.written, sweep.over(section)._replace(exact=True))
-        for section in (each for sections in body.certain.values() for each in sections) if completes else ():
+        if not completes:
+            return
+        for section in flattened(body.certain):
             if (swept := sweep.over(section)).exact:
                 self.write(swept)
 
 
+def flattened(sections: Sections) -> Iterator[Section]:
+    return chain.from_iterable(sections.values())
+
+
+def by_variable(sections: Iterable[Section]) -> Sections:
+    found: Sections = {}
+    for section in sections:
+        found[section.variable] = (*found.get(section.variable, ()), section)
+    return found
+
+
 def common(first: Sections, second: Sections) -> list[Section]:
     """The sections of either set that are contained in a section of the other."""
-    pairs = ((first, second), (second, first))
-    return [
-        section
-        for ours, theirs in pairs
-        for variable, sections in ours.items()
-        for section in sections
-        if any(contains(other, section) for other in theirs.get(variable, ()))
-    ]
+    return [*_contained(first, second), *_contained(second, first)]
+
+
+def _contained(inner: Sections, outer: Sections) -> Iterator[Section]:
+    for section in flattened(inner):
+        if any(contains(other, section) for other in outer.get(section.variable, ())):
+            yield section
 
 
 def _add(sections: Sections, section: Section) -> None:

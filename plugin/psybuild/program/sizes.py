@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from psybuild.fortran.expressions import Expr, Literal, Ref, named, references, replace_names
+from psybuild.program.call_graph import reachable
 from psybuild.program.linear import linear_of
 from psybuild.program.memo import Memo
 from psybuild.program.program import Program
@@ -64,11 +65,7 @@ def _drop_unset_results(facts: _Facts) -> None:
     for name, results in facts.results.items():
         for result in results:
             actuals.setdefault(result.dummy, []).append(name)
-    is_set, waiting = set(facts.stores), list(facts.stores)
-    while waiting:
-        fresh = set(actuals.get(waiting.pop(), ())) - is_set
-        is_set |= fresh
-        waiting += fresh
+    is_set = reachable(facts.stores, lambda name: actuals.get(name, ()))
     for name, results in facts.results.items():
         facts.results[name] = {each: None for each in results if each.dummy in is_set}
 

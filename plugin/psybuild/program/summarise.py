@@ -55,18 +55,12 @@ def gives_a_pointer(routine: Scope) -> bool:
 
 
 def _summarise(routine: Scope) -> Summary:
-    unit, flow = routine.unit, Flow(routine, whole=True)
-    accesses, side_effects = flow.accesses, flow.side_effects
-    always_fails = fails(unit.body, routine)
-    accesses.declarations(routine)
-    on_entry, found = accesses.here, flow.walk(unit.body, routine)
-    found.may_do(on_entry)
-    for dummy in filter(None, map(routine.variable, (name for name in unit.arguments if name != "*"))):
-        if dummy.has("intent(out)") and (dummy.has("allocatable", "pointer") or dummy.symbol.type == "type"):
-            found.may_do(Footprint(written={dummy: (Section(dummy),)}))  # it is freed, or given its defaults
-            accesses.parts[Section(dummy), BOUNDS] = None
-    uses = _uses(flow, found, blur="recursive" in unit.prefix)
-    if always_fails:
+    unit = routine.unit
+    flow = Flow(routine, whole=True)
+    side_effects = flow.side_effects
+    footprint = _footprint(flow, routine)
+    uses = _uses(flow, footprint, blur="recursive" in unit.prefix)
+    if fails(unit.body, routine):
         return _always_failing(side_effects, uses)
     unseen = sorted(side_effects.unseen, key=lambda each: (each.pure, each.maybe_data, side_effects.unseen[each]))
     if len({use.ref.name for use in uses if use.ref.name[0] == GLOBAL}) > MAX_GLOBALS:
@@ -74,28 +68,47 @@ def _summarise(routine: Scope) -> Summary:
         unseen.insert(0, Unseen(unit.name))
     if gives_a_pointer(routine):
         unseen.insert(0, Unseen(f"what '{unit.name}' points at"))
-    frame = sum(
-        [*block_storage(routine).values(), *local_storage(routine).values(), temporary_bytes(unit.body, routine)]
-    )
+    if len(unseen) > _MAX_UNSEEN:
+        unseen[_MAX_UNSEEN:] = [Unseen(unit.name)]
     automatic = automatic_bytes(routine)
     work.add(automatic, side_effects.automatic)
     return Summary(
-        tuple(uses),
-        (*unseen[:_MAX_UNSEEN], *[Unseen(unit.name)] * (len(unseen) > _MAX_UNSEEN)),
-        side_effects.ordered[0] if side_effects.ordered else "",
-        side_effects.outside,
-        side_effects.stops,
-        False,
-        side_effects.directives,
-        side_effects.recursive,
-        _result(flow, routine),
-        work.rounded(_settled(found.work)),
-        side_effects.stack + (2 ** math.ceil(math.log2(frame)) if frame > _SMALL_FRAME else 0),
-        tuple(sorted(side_effects.library_calls)),
-        tuple(sorted(side_effects.failing_calls)),
-        side_effects.failing_order[0] if side_effects.failing_order else "",
+        uses=tuple(uses),
+        unseen=tuple(unseen),
+        ordered=side_effects.ordered[0] if side_effects.ordered else "",
+        outside=side_effects.outside,
+        stops=side_effects.stops,
+        directives=side_effects.directives,
+        recursive=side_effects.recursive,
+        result=_result(flow, routine),
+        work=work.rounded(_settled(footprint.work)),
+        stack=side_effects.stack + _frame_bytes(routine),
+        library_calls=tuple(sorted(side_effects.library_calls)),
+        failing_calls=tuple(sorted(side_effects.failing_calls)),
+        failing_order=side_effects.failing_order[0] if side_effects.failing_order else "",
         automatic=in_order(_settled(automatic)),
     )
+
+
+def _footprint(flow: Flow, routine: Scope) -> Footprint:
+    """That of the routine's body and of what is done on entry to it."""
+    flow.accesses.declarations(routine)
+    on_entry = flow.accesses.here
+    found = flow.walk(routine.unit.body, routine)
+    found.may_do(on_entry)
+    for name in routine.unit.arguments:
+        dummy = routine.variable(name) if name != "*" else None
+        if dummy and dummy.has("intent(out)") and (dummy.has("allocatable", "pointer") or dummy.symbol.type == "type"):
+            found.may_do(Footprint(written={dummy: (Section(dummy),)}))  # it is freed, or given its defaults
+            flow.accesses.parts[Section(dummy), BOUNDS] = None
+    return found
+
+
+def _frame_bytes(routine: Scope) -> int:
+    """The routine's own stack, rounded up to a power of two so that few edits change it. A small frame counts as 0."""
+    variables = sum(block_storage(routine).values()) + sum(local_storage(routine).values())
+    size = variables + temporary_bytes(routine.unit.body, routine)
+    return 1 << math.ceil(math.log2(size)) if size > _SMALL_FRAME else 0
 
 
 def _always_failing(side_effects: SideEffects, uses: list[Use]) -> Summary:
@@ -161,5 +174,8 @@ def _result(flow: Flow, routine: Scope) -> Expr | None:
     body = routine.unit.body
     result = routine.variable(routine.unit.result) if routine.unit.result else None
     value = flow.values.held.get(result) if result else None
-    leaves_early = any(isinstance(x, s.Jump) for x in s.walk(body[:-1])) or (body and s.nested(body[-1]) and flow.jumps)
-    return value.expr if value and not value.temporaries and not leaves_early else None
+    if value is None or value.temporaries:
+        return None
+    jumps_before_last = any(isinstance(x, s.Jump) for x in s.walk(body[:-1]))
+    jumps_inside_last = bool(body and s.nested(body[-1]) and flow.jumps)
+    return None if jumps_before_last or jumps_inside_last else value.expr

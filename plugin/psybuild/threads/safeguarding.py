@@ -1,16 +1,14 @@
 """Chooses the safeguards that a proven loop needs, and refuses the loop if one cannot be written."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import references
 from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.callees import callee_of
+from psybuild.program.accesses import calls_of
 from psybuild.program.calls import Calls
 from psybuild.program.constants import type_of_symbol
 from psybuild.program.effects import effects_of
 from psybuild.program.libraries import routine_named
 from psybuild.program.names import scoped
-from psybuild.program.operations import with_explicit_calls
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.sharing import SHARED, line_of
 from psybuild.threads.parallel_region import ParallelLoop
@@ -54,9 +52,8 @@ class Safeguards:
 
     def _recursive_callee(self, loop: Loop) -> str:
         for x, scope in scoped((loop.statement,), loop.scope):
-            for ref in references(*s.expressions(with_explicit_calls(x, scope))):
-                callee = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
-                for specific in callee.specifics if callee else ():
+            for call in calls_of(x, scope):
+                for specific in call.callee.specifics:
                     if name := self._calls.below(specific.key).recursive:
                         return name
         return ""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Ref, references
+from psybuild.fortran.expressions import Ref
 from psybuild.program import intrinsics
-from psybuild.program.accesses import ALLOCATIONS
-from psybuild.program.callees import Callee, callee_of
+from psybuild.program.accesses import ALLOCATIONS, calls_of
+from psybuild.program.callees import Callee
 from psybuild.program.constants import constant_condition
 from psybuild.program.data import Datum, locate
 from psybuild.program.flow import jump_targets
@@ -108,14 +108,12 @@ class Walker:
 
     def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
         """Yield the statement's callees that may have directives."""
-        x = with_explicit_calls(x, scope)
-        for ref in references(*s.expressions(x)):
-            if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
-                yield from ((callee, each, ref) for each in callee.specifics if self._may_have_directives(each))
+        for call in calls_of(x, scope):
+            for specific in call.callee.specifics:
+                if not specific.unit.interface_only and self._may_have_directives(specific):
+                    yield call.callee, specific, call.ref
 
     def _may_have_directives(self, routine: Scope) -> bool:
-        if routine.unit.interface_only:
-            return False
         if self._allowance:
             return self._allowance(routine.key) is not None
         return routine.program.summary(routine).directives
