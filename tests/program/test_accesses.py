@@ -44,6 +44,7 @@ def listed(statement):
         ("p(1:k) => q", "point_at q, read k, repoint p(1:k)"),
         ("allocate (w(n), stat=codes(k))", "read n, allocate w(n), read k, write codes(k)"),
         ("deallocate (w, stat=x%status, errmsg=message)", "deallocate w, write x%status, write message?"),
+        ("error stop k, quiet=flag", "read k, read flag"),
         ("nullify (p)", "nullify p"),
         ("read (5, *) t", "write t?"),
         ("write (text(k), *) t", "read t, read k, write text(k)"),

@@ -19,6 +19,7 @@ LIVE = {
     "after exit": "do\n" + SET + "if (flag) exit\nt = 2\nend do\na(1) = t",
     "after cycle": "outer: do i = 1, n\na(i) = t\ndo\n" + SET + "cycle outer\nend do\nt = 2\nend do outer",
     "after leaving a block": "part: block\n" + SET + "if (flag) exit part\nt = 2\nend block part\na(1) = t",
+    "on the way to a stop": SET + "print *, t\nstop",
     "passed": SET + "call unseen(t)",
     "input that may fail": SET + "read (5, *, iostat=k) t\na(1) = t",
     "hidden while it is set": SET + "block; real :: t; t = 2; end block\na(1) = t",

@@ -8,7 +8,9 @@ evaluates what `operands_of` lists. The statements inside a construct are never 
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.expression_parser import parse_arguments
 from psybuild.fortran.expressions import Expr, Op, Ref, children, named, operands, value_of, within
+from psybuild.fortran.text import Malformed
 from psybuild.program import intrinsics
 from psybuild.program.access import DEFINING, Access, Mode
 from psybuild.program.call_sites import ResolvedCall, done_by, may_be_variable, resolve_call
@@ -71,6 +73,8 @@ def operands_of(statement: s.Statement, scope: Scope) -> list[Access]:
         return [_of_selector(name, selector, scope) for name, selector in statement.associations]
     if isinstance(statement, s.Call):
         return []
+    if isinstance(statement, s.Jump):
+        return [Access(expr, Mode.READ) for expr in _stop_code(statement)]
     found = [Access(expr, Mode.READ) for expr in s.expressions(statement)]
     if isinstance(statement, s.Do) and statement.variable and statement.kind == "do":  # other kinds have their own
         found.append(Access(named(statement.variable), Mode.WRITE))
@@ -127,6 +131,16 @@ def _is_always_set(result: Ref, action: s.Action, scope: Scope) -> bool:
 
 def _internal_file(action: s.Action, scope: Scope) -> Ref | None:
     return action.unit if isinstance(action.unit, Ref) and type_of(action.unit, scope).type == "character" else None
+
+
+def _stop_code(jump: s.Jump) -> tuple[Expr, ...]:
+    """The expressions of a `stop`, which the tree keeps as text."""
+    if jump.kind != "stop":
+        return ()
+    try:
+        return parse_arguments(jump.target.partition("stop")[2].lstrip(","))
+    except Malformed:  # an extension, such as an unquoted message
+        return ()
 
 
 def _of_selector(name: str, selector: Expr, scope: Scope) -> Access:

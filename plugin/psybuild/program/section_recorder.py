@@ -64,7 +64,7 @@ class SectionRecorder:
             if not self.side_effects.is_failing:
                 self._note_writer(each, by, part)
             if self.tracks(variable):
-                self.here.write(each._replace(exact=exact and each.exact and not part))
+                self.here.write(each if exact and not part else each._replace(exact=False))
 
     def _forget(self, section: Section, part: str) -> None:
         variable = section.variable

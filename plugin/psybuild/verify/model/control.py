@@ -6,6 +6,7 @@ from functools import lru_cache
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, named, references
 from psybuild.fortran.units import Unit
+from psybuild.program.accesses import operands_of
 from psybuild.program.callees import callee_of
 from psybuild.program.effects import effects_of
 from psybuild.program.error_stops import fails, may_give_up
@@ -32,6 +33,9 @@ def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> N
 
 
 def lower_jump(b: Builder, statement: s.Jump) -> None:
+    if not b.regions:  # in a construct, the safeguards deal with a `stop` whose message varies
+        for operand in operands_of(statement, b.frame.scope):
+            evaluate(b, operand.expr)
     node, frame = b.emit(), b.frame
     key: object = statement.kind
     if statement.kind in ("exit", "cycle"):

@@ -9,7 +9,7 @@ from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
 from psybuild.verify.checks.sharing.privates import PATIENCE, Uses
 from psybuild.verify.dependence.coverage import exposed
-from psybuild.verify.model.dataflow import solve
+from psybuild.verify.model.dataflow import solve_backward
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
 from psybuild.verify.symbolic.solver import Answer, strongest
 
@@ -48,10 +48,10 @@ def live_reads(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
 
     outliving = (v for v in watched - scratch if _outlives_the_call(v, graph, v in kept))
     at_exit = frozenset(read_at(graph.nodes[-1], v) for v in outliving)
-    live = solve(graph.nodes, at_exit, transfer, Live.union, backward=True)
+    live = solve_backward(graph.nodes, at_exit, Live(), transfer, Live.union)
     # A saved variable that is live on entry is also live on exit, for the next call.
     if again := [read for read in live.get(graph.nodes[0], ()) if read.variable.kind == "saved"]:
-        return solve(graph.nodes, live[graph.nodes[-1]].union(again), transfer, Live.union, backward=True)
+        return solve_backward(graph.nodes, at_exit.union(again), Live(), transfer, Live.union)
     return live
 
 
