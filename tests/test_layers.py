@@ -27,7 +27,7 @@ LAYERS = [
     {"source_maps"},
     {"fortran"},
     {"hints", "records", "script"},
-    {"costs", "errors", "files", "yaml_nodes", "__init__", "__version__"},
+    {"costs", "errors", "files", "recursion", "yaml_nodes", "__init__", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 APART = next(layer for layer in LAYERS if "verify" in layer)

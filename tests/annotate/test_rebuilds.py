@@ -83,3 +83,13 @@ def test_never_stale(built, seed):
             (built / name).unlink(missing_ok=True)
         built.build()
         built.assert_equals_a_clean_build()
+
+
+def test_a_name_that_appears_far_down_a_chain_of_modules_reruns_the_file_that_it_reaches(built):
+    chain = {"src/state.f90": "module state\nuse middle_state\nend module\n"}
+    chain["src/middle_state.f90"] = "module middle_state\nuse deep_state\nend module\n"
+    built.write(chain | {"src/deep_state.f90": "module deep_state\nend module\n"}).build()
+    assert "!$omp" in built.text("top.f90")
+    built.write({"src/deep_state.f90": "module deep_state\ninteger :: i\nend module\n"}).build()
+    assert "!$omp" not in built.text("top.f90")
+    built.assert_equals_a_clean_build()

@@ -15,6 +15,7 @@ from typing import NoReturn
 from psybuild import __version__
 from psybuild.cli.seed import fix_hash_seed
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
+from psybuild.recursion import FRAMES
 
 COMMANDS = {
     "build": "transform the sources with a site's scripts",
@@ -77,6 +78,7 @@ def _dispatch(argv: list[str]) -> int:
         raise UsageError(f"unknown command '{name}'{did_you_mean(name, COMMANDS) or '; see psybuild --help'}")
     if name in ("cmake", "meson", "make") or (name == "build" and not _has_built(argv)):
         fix_hash_seed()  # this restarts Python, so do it before the slow imports
+    sys.setrecursionlimit(FRAMES)
     gc.set_threshold(200_000, 100, 100)  # a build's state is many small lists, none of them garbage
     package = "steps" if name in _STEPS else "commands"
     command = importlib.import_module(f"psybuild.cli.{package}.{name.replace('-', '_')}")

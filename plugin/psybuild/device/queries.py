@@ -15,7 +15,7 @@ from psybuild.device.planning.planner import plan_for
 from psybuild.device.summary.files import Reading, read, read_generated
 from psybuild.device.summary.model import FileOutline
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
@@ -108,7 +108,7 @@ class Devices:
     def _outline(self, file: str) -> Answer:
         request, is_scripted = self._treated(file)
         if self._memo.depend_on(f"generated {file}"):
-            with suppress(OSError, UsageError, Malformed, RecursionError):
+            with suppress(OSError, *NOT_ANALYSABLE):
                 found = read_generated(self._generated(file), request, self._build)
                 return found, _spelt(found)
         source, ledger = source_of(file, self._build), Ledger(request.origins, request.first)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Part, Range, Ref, named, replace_names
-from psybuild.fortran.text import NAME, OPERATOR_SPELLINGS, Malformed
+from psybuild.fortran.text import NAME, OPERATOR_SPELLINGS, Malformed, check_operators
 
 TOKEN = re.compile(
     r"(?:[boz]|\w+_)?'[0-9a-f]*'[bozx]?"
@@ -18,6 +18,7 @@ BINDING |= dict.fromkeys(("==", "/=", "<", "<=", ">", ">="), 5)
 NOT, DEFINED_UNARY, DEFINED_BINARY = 4, 10, 0
 _OPENING, _CLOSING = ("(", "[", "(/"), (")", "]", "/)")
 _END = "\n"
+_FEW_TOKENS = 100  # too few to make a deep tree
 _UNKNOWN = Op("?", ())
 
 
@@ -48,6 +49,8 @@ class _Parser:
     def __init__(self, text: str, keep_brackets: bool) -> None:
         self.text, self.keep_brackets = text, keep_brackets
         self.tokens = [*TOKEN.findall(text), _END, _END]
+        if len(self.tokens) > _FEW_TOKENS:
+            check_operators(_most_operators(self.tokens))
         self.at = 0
         self.counters: list[str] = []
 
@@ -178,6 +181,25 @@ class _Parser:
             if not depth and token == self.tokens[at + 1] == ":":
                 self.at = at + 2
                 return
+
+
+def _most_operators(tokens: list[str]) -> int:
+    """A bound on the depth of the tree: the operators of one item of a list, and of the largest item inside it."""
+    own, inner, done = 0, 0, 0  # in this item; in the largest inside it; in the largest before it
+    outer: list[tuple[int, int, int]] = []
+    for token in tokens:
+        if token in _OPENING:
+            outer.append((own, inner, done))
+            own, inner, done = 0, 0, 0
+        elif token in _CLOSING and outer:
+            largest = max(done, own + inner) + 1
+            own, inner, done = outer.pop()
+            inner = max(inner, largest)
+        elif token == ",":
+            own, inner, done = 0, 0, max(done, own + inner)
+        elif token in BINDING or token == "=" or _is_dotted(token):
+            own += 1
+    return max(done, own + inner) + sum(before + 1 for before, _, _ in outer)
 
 
 def _is_dotted(token: str) -> bool:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import reduce
 
+from psybuild.fortran import limits
 from psybuild.fortran.expression_parser import parse_arguments, parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Keyword, Op, Range, named
 from psybuild.fortran.statements import SELECTOR, Body, Do, If
-from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split
+from psybuild.fortran.text import Malformed, bracketed, check_operators, mask_brackets, split
 
 
 def loop(line: int, header: str, body: Body, name: str) -> Do:
@@ -21,7 +22,9 @@ def loop(line: int, header: str, body: Body, name: str) -> Do:
 
 def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") -> Do:
     """Parse `do concurrent` or `forall` as a nest of loops, the first index outermost, around an `if` for the mask."""
-    for item in reversed(parse_arguments((split(bracketed(header)[0], "::") or [""])[-1])):
+    items = parse_arguments((split(bracketed(header)[0], "::") or [""])[-1])
+    limits.LOOPS.check(len(items), line)
+    for item in reversed(items):
         if not isinstance(item, Keyword):
             body = (If(line, item, body),)
         elif isinstance(item.value, Range) and item.value.lower and item.value.upper:
@@ -55,6 +58,7 @@ def case_condition(text: str) -> Expr | None:
     tests = [_matches(value) for value in parse_arguments(bracketed(text)[0])]
     if not tests:
         raise Malformed("the case has no value")
+    check_operators(len(tests))
     return reduce(lambda left, right: Op(".or.", (left, right)), tests)
 
 

@@ -84,7 +84,7 @@ def assignment(text: str) -> tuple[str, str]:
 def target(text: str) -> Ref | None:
     """What an assignment assigns to. Its right-hand side is not parsed."""
     _, designator = assignment(text)
-    with suppress(Malformed, RecursionError):
+    with suppress(Malformed):
         return parse_reference(designator) if designator else None
     return None
 
@@ -97,6 +97,6 @@ def parsed(text: str) -> Body:
     lines = [Line(0, text)]
     if closer := OPENERS.get(kind(text)):
         lines.append(Line(0, closer.replace("-", "")))
-    with suppress(Malformed, UsageError, RecursionError):
+    with suppress(Malformed, UsageError):
         return parse_body(lines)
     return ()

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from psybuild.errors import UsageError
-from psybuild.fortran import headers
+from psybuild.fortran import headers, limits
 from psybuild.fortran.actions import branches, parse_action
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.expression_parser import parse_expression
@@ -41,6 +41,9 @@ class Parser:
         # Names of the constructs that an `exit` leaves.
         self.left = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}
         self.position = 0
+        self.depth = 0  # how many constructs are open
+        self.loops = 0
+        self.branches = 0  # how many `else if` and `case` branches lead here
         self.last_label = ""  # of the statement just read, which ends every `do` that names it
 
     def peek(self) -> Line | None:
@@ -50,6 +53,12 @@ class Parser:
         self.position += 1
         self.last_label = self.lines[self.position - 1].label
         return self.lines[self.position - 1]
+
+    def take_branch(self) -> Line:
+        line = self.take()
+        self.branches += 1
+        limits.BRANCHES.check(self.branches, line.number)
+        return line
 
     def at(self, *kinds: str) -> bool:
         line = self.peek()
@@ -76,10 +85,14 @@ class Parser:
 
     def next_statement(self) -> Body:
         start, line = self.position, self.take()
+        limits.CONSTRUCTS.check(self.depth, line.number)
+        outside = self.depth, self.branches
+        self.depth += 1
         try:
             made = self.statement(line)
         except Malformed as error:
             raise unreadable(error, line.number) from None
+        self.depth, self.branches = outside
         for statement in made:
             self.spans[statement] = range(start, self.position)
         return made
@@ -127,6 +140,8 @@ class Parser:
         if kind not in ("if", "where", "forall"):
             return () if kind == "declaration" else parse_action(number, text)
         header, rest = bracketed(text)
+        limits.CONSTRUCTS.check(self.depth, number)
+        self.depth += 1
         if kind == "forall":
             return (headers.concurrent(number, f"({header})", self.one_line(number, rest), "forall"),)
         if re.fullmatch(r"\d+,\d+,\d+", rest):
@@ -144,7 +159,7 @@ class Parser:
         then = self.sequence()
         otherwise: Body = ()
         if self.at("else", "else-if", "else-where"):
-            branch = self.take()
+            branch = self.take_branch()
             otherwise = (self.conditional(branch, where),) if "(" in branch.text else self.sequence()
         return If(line.number, condition, then, otherwise, where)
 
@@ -152,7 +167,7 @@ class Parser:
         self.sequence()
         cases = []
         while self.at("case"):
-            case = self.take()
+            case = self.take_branch()
             with reading(case.number):
                 cases.append((case.number, headers.case_condition(case.text), self.sequence()))
         chain: Body = next((body for _, condition, body in cases if condition is None), ())
@@ -166,7 +181,10 @@ class Parser:
 
     def loop(self, line: Line) -> Statement:
         label, header = split_do(line.text)
+        self.loops += 1
+        limits.LOOPS.check(self.loops, line.number)
         body = self.sequence(label)
+        self.loops -= 1
         if not label or self.last_label != label:
             self.close(line)
         return self.loop_around(body, line, header)

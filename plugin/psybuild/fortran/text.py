@@ -5,7 +5,10 @@ Squeezing makes both source forms look alike, and lets a comma or a bracket be t
 
 import re
 
+from psybuild.errors import UsageError
+from psybuild.fortran import limits
 from psybuild.fortran.encoding import encode
+from psybuild.recursion import SHALLOW
 
 NAME = r"[a-z_][\w$]*"
 OPERATOR_SPELLINGS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
@@ -40,6 +43,16 @@ def split_name(text: str) -> tuple[str, str]:
     return (found[1], text[found.end() :]) if found else ("", text)
 
 
+# What ends the analysis of one routine. The reader bounds nesting, but not a definition in terms of itself, as of a
+# statement function or a type.
+NOT_ANALYSABLE = (UsageError, Malformed, RecursionError)
+
+
+def check_operators(count: int) -> None:
+    if excess := limits.OPERATORS.excess(count):
+        raise Malformed(excess)
+
+
 def closing(text: str, opening: int) -> int:
     """The position of the bracket that closes the one at `opening`."""
     depth = 0
@@ -70,6 +83,8 @@ def mask_brackets(text: str) -> str:
             if depth == 1:
                 pieces.append(text[start : bracket.end()])
                 start = bracket.end()
+            elif depth > SHALLOW and (excess := limits.BRACKETS.excess(depth)):
+                raise Malformed(excess)
             continue
         depth -= 1
         if depth < 0:

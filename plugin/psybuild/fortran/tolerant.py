@@ -5,7 +5,7 @@
             body = parse_loop_nests(unit)
 
 In that tree only loops and directives nest. So an `if` that a macro opens or closes cannot break a loop, and the
-other statements cost nothing until `lenient` is asked about one.
+other statements cost nothing until `lenient` is asked about one. Only nesting past the `limits` is an error.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,6 @@ from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit
 
 _UNREADABLE = "?"  # the text of a statement whose brackets or quotes do not match
-_DEEPEST = 120  # constructs inside one another; any that lie deeper are read as empty, to spare Python's stack
 
 
 def read_any_lines(physical: Sequence[str], fixed_form: bool) -> list[Line]:
@@ -78,15 +77,13 @@ class _TolerantParser(Parser):
         return (Action(line.number, UNMODELLED),)
 
     def nested(self, line: Line) -> Body:
-        if len(self.enclosing) >= _DEEPEST:
-            return () if line.directive else (Do(line.number, "", ()),)
         self.enclosing.append(line)
         made = super().statement(line)
         self.enclosing.pop()
         return made
 
     def loop_around(self, body: Body, line: Line, header: str) -> Statement:
-        with suppress(Malformed, RecursionError):
+        with suppress(Malformed):
             return super().loop_around(body, line, header)
         variable = header.partition("=")[0] if kind_of(line.text) == "do" else ""
         return Do(line.number, variable, body)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild.errors import UsageError
+from psybuild.fortran import limits
 from psybuild.fortran.declarations import Declarations, read_declarations
 from psybuild.fortran.keywords import OPENERS, TYPE, kind_of
 from psybuild.fortran.parser import Spans, parse_body
@@ -62,6 +63,10 @@ class Unit:
     @property
     def top(self) -> "Unit":
         return self.host.top if self.host else self
+
+    @property
+    def depth(self) -> int:
+        return self.host.depth + 1 if self.host else 1
 
     @property
     def path(self) -> str:
@@ -135,6 +140,7 @@ def _opened_by(line: Line, host: Unit | None) -> Unit | None:
 
 
 def _fill(unit: Unit, stack: list[Line]) -> Unit:
+    limits.UNITS.check(unit.depth, unit.line)
     unit.tolerant = unit.top.tolerant
     contains = False
     open_constructs: list[Line] = []

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program.accesses import accesses_of, accesses_of_declarations
 from psybuild.program.call_graph import callees_first
 from psybuild.program.call_sites import ResolvedCall
@@ -54,7 +53,7 @@ class BottomUp:
 def callees_of(routine: Scope | None) -> list[str]:
     """The keys of the procedures with bodies that a routine calls, or passes to its callees."""
     found: list[Scope] = []
-    with suppress(UsageError, Malformed, RecursionError):  # whoever analyses the routine deals with that
+    with suppress(*NOT_ANALYSABLE):  # whoever analyses the routine deals with that
         for call in _calls_in(routine) if routine else ():
             if not call.callee.abstract:
                 found += call.callee.specifics

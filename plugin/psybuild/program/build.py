@@ -21,12 +21,14 @@ from psybuild.program.program import Program, names_defined_by
 from psybuild.program.statics import Local, large_locals_in
 from psybuild.program.summarise import in_a_cycle, of_own_call, summarise
 from psybuild.program.summary import Summary, Unseen
+from psybuild.program.use_graph import Use, UseGraph
 from psybuild.records.stated import StatedFact
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.module_files import exported_names
 
 Answer = tuple[Any, object]  # a value, and what its digest is taken of
-_RESTED_ON = ("unit ", "defining ", "compilation ", "static-names ", "exports ")  # by what a `Program` has cached
+# The answers that a `Program` caches what it has learnt from.
+_RESTED_ON = ("unit ", "defining ", "compilation ", "static-names ", "exports ", "uses ")
 
 
 class Files(Protocol):
@@ -54,6 +56,8 @@ class Build:
         self.kinds |= {"statics": self._statics, "static-names": self._static_names}
         self.kinds["exports"] = self._exports
         self.kinds["unsaved-summary"] = lambda key: self._unsaved._summary(key)
+        self._use_graph = UseGraph(memo, self._module)
+        self.kinds["uses"] = self._use_graph.work_out
         self._trees: dict[str, Tree | UsageError] = {}
         self._programs: dict[str, tuple[Program, Asked]] = {}
         self._summarising = self.bottom_up(self._summaries)
@@ -88,8 +92,6 @@ class Build:
                 self._trees[file] = found
             except UsageError as error:
                 self._trees[file] = error
-            except RecursionError:
-                self._trees[file] = UsageError("its units are nested too deeply to read")
         return self._trees[file]
 
     def in_file(self, file: str, work: Callable[[Program], Any]) -> Any:
@@ -151,6 +153,13 @@ class Build:
         found = self._defined(file, kind, name) if file else None
         return (file, found) if found else None
 
+    def _module(self, name: str) -> Unit | None:
+        found = self.unit("module", name)
+        return found[1] if found else None
+
+    def uses_for(self, module: str, name: str) -> Sequence[Use]:
+        return self._use_graph.uses_for(module, name)
+
     def _unit(self, subject: str) -> Answer:
         file = self.memo.depend_on(f"defining {subject}")
         if file:
@@ -209,7 +218,7 @@ class _Unsaved(Build):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build.files, build.memo)
-        self._trees = build._trees
+        self._trees, self._use_graph = build._trees, build._use_graph
 
     def static_locals(self, key: str) -> Container[str]:
         return ()
@@ -244,6 +253,7 @@ class Draft:
         self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
         self.facts, self.compilation = others.facts, others.compilation
         self.keeping, self.sizes = others.keeping, others.sizes
+        self.uses_for = others.uses_for
         self._others, self._program = others, Program(units, self, file)
         self._summaries: dict[str, Summary] = {}
         self._summarising = BottomUp(self._own_callees, self._summaries.__contains__, self._summarise)

@@ -31,6 +31,8 @@ def fails(body: s.Body, scope: Scope) -> bool:
     for statement in body:
         if is_error_stop(statement, scope):
             return True
+        if statement is body[-1]:  # which may hold the rest of a long chain of `else if`
+            break
         if any(isinstance(x, s.Label) or (isinstance(x, s.Jump) and x.kind != "stop") for x in s.walk((statement,))):
             return False
     return False

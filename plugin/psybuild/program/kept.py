@@ -7,9 +7,8 @@ from enum import Flag, auto
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from psybuild.errors import UsageError
 from psybuild.fortran.expressions import Expr, Ref
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program.accesses import calls_of
 from psybuild.program.call_graph import reachable
 from psybuild.program.call_sites import ResolvedCall
@@ -116,7 +115,7 @@ def _passes_in(program: Program, every_routine: bool) -> _Passes:
             for statement, scope in scoped(unit.body, program.scope(unit)):
                 for call in calls_of(statement, scope):
                     _note_call(found, call)
-        except (UsageError, Malformed, RecursionError):
+        except NOT_ANALYSABLE:
             continue  # what cannot be read has no summary either, and so counts as unseen
     return found
 

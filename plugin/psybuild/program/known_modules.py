@@ -25,3 +25,8 @@ def may_export(module: str, name: str) -> bool | None:
 
 def is_known_module(module: str) -> bool:
     return may_export(module, "") is not None
+
+
+def is_sought(module: str) -> bool:
+    """Whether the build is searched for a module. It may have an `mpi` of its own, to run with no library."""
+    return module not in STANDARD_MODULES or module.startswith("mpi")

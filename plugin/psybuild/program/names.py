@@ -93,6 +93,7 @@ class Namespace(Protocol):
     def facts_in(self, scope: "Scope", name: str = "") -> list[StatedFact]: ...
     def scope(self, unit: Unit) -> "Scope": ...
     def module(self, name: str) -> "Scope | None": ...
+    def wildcards(self, scope: "Scope", name: str) -> "Iterator[tuple[Scope, str]]": ...
     def external(self, name: str) -> "Scope | None": ...
     def body_of(self, unit: Unit) -> "Scope": ...
     def summary(self, routine: "Scope") -> Summary: ...
@@ -177,10 +178,10 @@ class Scope:
             return set()
         return {word for line in self.unit.lines for word in re.findall(r"[a-z_][\w$]*", line.source.text.lower())}
 
-    @cached_property
-    def wildcard_sources(self) -> "list[Scope | str]":
-        """The host and the modules used with no `only`, each as a scope or, if it cannot be seen, as a name."""
-        sources: list[Scope | str] = [self.program.module(name) or name for name in self.declarations.wildcards]
+    def wildcard_sources(self, name: str) -> "list[Scope | str]":
+        """The host and the modules that may give a name with no `only`: each a scope or, if it is unseen, a name."""
+        program = self.program
+        sources: list[Scope | str] = [program.module(module) or module for _, module in program.wildcards(self, name)]
         if outer := self.host or self.unit.parent:
             sources.append(outer)
         return sources
@@ -189,7 +190,7 @@ class Scope:
     def open(self) -> bool:
         """Whether something that cannot be seen may declare names here."""
         self.open = False  # stops the recursion if modules use each other
-        for source in self.wildcard_sources:
+        for source in self.wildcard_sources(""):
             if isinstance(source, str):
                 if not is_known_module(source):
                     return True
@@ -210,6 +211,10 @@ class Scope:
 
 def scoped(body: Body, scope: Scope) -> Iterator[tuple[Statement, Scope]]:
     """Every statement, at any depth, with the scope that gives its names their meaning."""
-    for x in body:
+    waiting = [(x, scope) for x in reversed(body)]
+    while waiting:
+        x, scope = waiting.pop()
         yield x, scope
-        yield from scoped(nested(x), scope.block(x) if isinstance(x, Block) else scope)
+        inner = scope.block(x) if isinstance(x, Block) else scope
+        for each in reversed(nested(x)):
+            waiting.append((each, inner))

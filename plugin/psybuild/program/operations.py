@@ -24,6 +24,7 @@ from psybuild.program.derived import definition, lineage, runs_code, type_named
 from psybuild.program.expression_types import Typed, type_of
 from psybuild.program.formulas import expand_statement_function, statement_functions
 from psybuild.program.names import Namelist, Procedure, Scope, Variable
+from psybuild.program.use_graph import ANY_OPERATOR, is_operator
 
 _INTRINSIC = ("+", "-", "*", "/", "**", "//", "==", "/=", "<", "<=", ">", ">=", ".and.", ".or.", ".not.", ".eqv.")
 _NO_OPERATORS = (BRACKETS, "[]", "?", "complex", "implied do")
@@ -62,9 +63,9 @@ def _overloads(scope: Scope) -> bool:
     """Whether an operator or assignment between intrinsic types may have another meaning here."""
     if "overloads" not in scope.known:
         scope.known["overloads"] = False
-        used = (scope.program.module(name) for name in scope.declarations.wildcards)
+        used = (scope.program.module(name) for _, name in scope.program.wildcards(scope, ANY_OPERATOR))
         named_here = (*scope.unit.generics, *scope.declarations.imports)
-        own = any(re.match(r"(operator|assignment)\(", name) for name in named_here)
+        own = any(map(is_operator, named_here))
         scope.known["overloads"] = own or any(_overloads(each) for each in (scope.host, *used) if each)
     return bool(scope.known["overloads"])
 

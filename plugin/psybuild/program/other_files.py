@@ -6,6 +6,7 @@ from typing import Protocol
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.units import Unit
 from psybuild.program.summary import Summary
+from psybuild.program.use_graph import Use
 from psybuild.records.stated import StatedFact
 from psybuild.toolchain.compilation import Compilation
 
@@ -15,6 +16,9 @@ class OtherFiles(Protocol):
 
     def unit(self, kind: str, name: str) -> tuple[str, Unit] | None:
         """The "module", "external" or "separate" procedure of this name, with its file."""
+
+    def uses_for(self, module: str, name: str) -> Sequence[Use]:
+        """What a `use` of the module with no `only` comes to, for one name."""
 
     def routine(self, key: str) -> Unit | None: ...
 

@@ -1,13 +1,13 @@
 """One file's view of the build: its own units, and the others as they are asked for."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran.declarations import Declarations, Symbol
 from psybuild.fortran.units import Unit
 from psybuild.program import resolution, storage, unseen_names
-from psybuild.program.known_modules import STANDARD_MODULES
+from psybuild.program.known_modules import is_sought
 from psybuild.program.names import GLOBAL, Entity, Scope, Variable
 from psybuild.program.other_files import OtherFiles
 from psybuild.program.summary import Summary
@@ -52,8 +52,23 @@ class Program:
         return self._scopes[unit]
 
     def module(self, name: str) -> Scope | None:
-        """None for a module that cannot be seen. A build may have an `mpi` of its own, to run with no library."""
-        return None if name in STANDARD_MODULES and not name.startswith("mpi") else self._find("module", name)
+        """None for a module that cannot be seen."""
+        return self._find("module", name) if is_sought(name) else None
+
+    def wildcards(self, scope: Scope, name: str) -> Iterator[tuple[Scope, str]]:
+        """The modules from which a scope may get a name by `use` with no `only`, each with the scope that uses it.
+
+        Those that would only pass the name on are replaced by the modules that they use.
+        """
+        declared = scope.declarations
+        for module in declared.wildcards:
+            if (module, name) in declared.renamed:
+                continue
+            if self._units.get(("module", module)) in self.own:
+                yield scope, module
+                continue
+            for use in self.others.uses_for(module, name):
+                yield (self.module(use.user) if use.user else None) or scope, use.module
 
     def external(self, name: str) -> Scope | None:
         return self._find("external", name)
@@ -83,6 +98,7 @@ class Program:
 
     def is_in_namelist(self, variable: Variable, scope: Scope) -> bool:
         """Whether the variable is in a namelist of the scope, of its hosts, or of any module read so far."""
+        self._read_modules_that_mention(variable.name, scope)
         around = (
             each for unit, each in self._scopes.items() if each.declarations.namelists and not unit.interface_only
         )
@@ -93,6 +109,15 @@ class Program:
             for members in each.declarations.namelists.values()
             for name in members
         )
+
+    def _read_modules_that_mention(self, name: str, scope: Scope) -> None:
+        waiting, seen = [scope], {scope}
+        while waiting:
+            inner = waiting.pop()
+            for outer in (inner.host, *(self.module(module) for _, module in self.wildcards(inner, name))):
+                if outer and outer not in seen:
+                    seen.add(outer)
+                    waiting.append(outer)
 
     def common_member(self, scope: Scope, symbol: Symbol) -> Variable:
         identity = storage.identity_of(scope, symbol)

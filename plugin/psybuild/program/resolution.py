@@ -121,12 +121,10 @@ def _use_associated(name: str, scope: Scope) -> Iterator[Entity]:
             module = program.module(source)
             exported = module.exported(remote) if module else None
             yield exported or imported_variable(source, remote, scope)
-    for source in declared.wildcards:
-        if (source, name) in declared.renamed:
-            continue
+    for user, source in program.wildcards(scope, name):
         module = program.module(source)
         if module is None:
-            if name in (compiled_exports(source, scope) or ()):
-                yield imported_variable(source, name, scope)
+            if name in (compiled_exports(source, user) or ()):
+                yield imported_variable(source, name, user)
         elif exported := module.exported(name):
             yield exported

@@ -2,9 +2,8 @@
 
 import re
 
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program.access import Access
 from psybuild.program.accesses import Event, accesses_of
 from psybuild.program.call_sites import ResolvedCall
@@ -71,7 +70,7 @@ def _is_scratch_in(scope: Scope, variable: Variable) -> bool:
     try:
         liveness = liveness_of(scope.unit.body, scope)
         return not liveness.readers(variable, _set_elsewhere(variable, liveness))
-    except (UsageError, Malformed, RecursionError):
+    except NOT_ANALYSABLE:
         return False
 
 

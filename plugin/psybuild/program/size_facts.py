@@ -8,10 +8,9 @@ expression of such names, or None if it is not known.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Range, Ref, named, references, value_of
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant, constant_text
@@ -67,7 +66,7 @@ def size_facts_in(program: Program) -> SizeFacts:
     for unit in sorted(program.own, key=lambda each: (each.line, each.path)):
         try:
             _Collector(program.scope(unit), found).run()
-        except (UsageError, Malformed, RecursionError):
+        except NOT_ANALYSABLE:
             continue  # the sizes that it sets stay unrelated to any others
     return found
 

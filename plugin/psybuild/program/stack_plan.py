@@ -6,8 +6,7 @@ A local gets `save` where that is allowed and no thread needs its own. What is l
 from contextlib import suppress
 from typing import NamedTuple
 
-from psybuild.errors import UsageError
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program.build import Answer, Build
 from psybuild.program.calls import Calls
 from psybuild.program.names import Scope
@@ -57,7 +56,7 @@ class StackPlans:
                     left.append(local)
             if is_moved:
                 moved += map(_weight, left)
-                with suppress(UsageError, Malformed, RecursionError):
+                with suppress(*NOT_ANALYSABLE):
                     moved += [result_bytes(routine), equivalenced_bytes(routine), temporary_bytes(unit.body, routine)]
         return plan._replace(moved=tuple(filter(None, moved)))
 

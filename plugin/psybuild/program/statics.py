@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.text import NAME, Malformed
+from psybuild.fortran.text import NAME, NOT_ANALYSABLE
 from psybuild.program.derived import definition, lineage, type_named
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope, Variable
@@ -35,7 +34,7 @@ def large_locals_in(program: Program) -> dict[str, list[Local]]:
     compilation, found = program.others.compilation(program.file), {}
     for unit in sorted(program.own, key=lambda each: each.line):
         if unit.is_routine and not unit.interface_only and "recursive" not in unit.prefix:
-            with suppress(UsageError, Malformed, RecursionError):
+            with suppress(*NOT_ANALYSABLE):
                 if held := _large_locals(program.scope(unit), compilation):
                     found[unit.path] = held
     return found
@@ -65,7 +64,7 @@ def _scopes(routine: Scope) -> Iterator[tuple[Scope, str]]:
     yield routine, ""
     if not any(line.text == "block" for line in routine.unit.lines):
         return
-    with suppress(UsageError, Malformed, RecursionError):
+    with suppress(*NOT_ANALYSABLE):
         body = routine.unit.body
         in_loops = {y.line for x in s.walk(body) if isinstance(x, s.Do) for y in s.walk(x.body)}
         for block in blocks_in(body, routine):
@@ -110,7 +109,7 @@ def _read_before_set(routine: Scope, variables: set[Variable]) -> set[Variable]:
     flow.accesses.tracks = lambda variable: variable in variables or flow.values.arrives(variable)
     try:
         exposed = flow.walk(routine.unit.body, routine).exposed
-    except (UsageError, Malformed, RecursionError):
+    except NOT_ANALYSABLE:
         return variables
     if routine.unit.entries:
         return variables

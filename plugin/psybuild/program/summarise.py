@@ -4,11 +4,10 @@ import math
 from dataclasses import replace
 
 from psybuild.costs import RECURSIVE_CALL_WORK
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr
 from psybuild.fortran.printer import show
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.program import work
 from psybuild.program.automatic import automatic_bytes, in_order
 from psybuild.program.callee_summaries import from_interface
@@ -32,7 +31,7 @@ def summarise(routine: Scope) -> Summary:
     """Make a routine's summary. If its body cannot be read, only its interface is used."""
     try:
         found = _summarise(routine)
-    except (UsageError, Malformed, RecursionError):
+    except NOT_ANALYSABLE:
         return from_interface(routine)
     return in_a_cycle(routine) if found.recursive else found
 

@@ -19,7 +19,7 @@ def undeclared_variable(name: str, scope: Scope) -> Variable:
     """The variable for an undeclared name: implicitly typed, unless an unseen module or include may declare it."""
     while scope.host and (scope.block_line or name in scope.host.mentioned):
         scope = scope.host
-    is_standard = is_standard_name(name) and _uses_standard_module(scope)
+    is_standard = is_standard_name(name) and _uses_standard_module(name, scope)
     if is_standard or unseen_owner(name, scope):
         unknown = Variable(_unseen_symbol(name, is_constant=is_standard), scope, "unknown", f"{GLOBAL}{name}?")
         return scope.program.variables.setdefault(unknown.identity, unknown)
@@ -48,12 +48,16 @@ def unseen_owner(name: str, scope: Scope) -> str:
 
 
 def _owners(name: str, scope: Scope) -> Iterator[str]:
-    for source in scope.wildcard_sources:
-        if isinstance(source, str):
-            if (source, name) not in scope.declarations.renamed and _may_come_from(source, name, scope):
-                yield source
-        elif source is scope.host or not source.is_private(name):
-            yield unseen_owner(name, source)
+    for user, source in scope.program.wildcards(scope, name):
+        module = scope.program.module(source)
+        if module is None and _may_come_from(source, name, user):
+            yield source
+        elif module and not module.is_private(name):
+            yield unseen_owner(name, module)
+    if scope.host:
+        yield unseen_owner(name, scope.host)
+    elif scope.unit.parent and _may_come_from(scope.unit.parent, name, scope):
+        yield scope.unit.parent
     if scope.declarations.incomplete:
         yield "an include"
 
@@ -67,12 +71,12 @@ def _may_come_from(module: str, name: str, scope: Scope) -> bool:
     return names is None or name in names
 
 
-def _uses_standard_module(scope: Scope) -> bool:
-    key = "uses a standard module"
+def _uses_standard_module(name: str, scope: Scope) -> bool:
+    key = ("standard", name)
     if key not in scope.known:
         scope.known[key] = False  # stops the recursion if modules use each other
         scope.known[key] = any(
-            source in STANDARD_MODULES if isinstance(source, str) else _uses_standard_module(source)
-            for source in scope.wildcard_sources
+            source in STANDARD_MODULES if isinstance(source, str) else _uses_standard_module(name, source)
+            for source in scope.wildcard_sources(name)
         )
     return bool(scope.known[key])

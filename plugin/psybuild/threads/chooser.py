@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from psybuild.costs import CALLEE_MAY_FORK_WORK
-from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.policy.hinted import HintedSource, calls_in
@@ -122,7 +121,7 @@ class Chooser:
                 found.append(self._attempt(loop, given))
             except Refusal as refusal:
                 found += self._refuse(given, loop, refusal)
-            except (UsageError, Malformed, RecursionError) as error:
+            except NOT_ANALYSABLE as error:
                 found += self._refuse(given, loop, Refusal(f"it cannot be analysed: {error}"))
         return found
 

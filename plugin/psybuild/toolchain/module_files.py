@@ -18,7 +18,7 @@ _SYMBOL_TREE = re.compile(rf"\n\(\s*((?:{_ENTRY})*)\)\s*")
 
 def exported_names(data: bytes) -> frozenset[str] | None:
     """None if the file is of another compiler, or is damaged."""
-    with suppress(OSError, EOFError, zlib.error, UsageError, Malformed, RecursionError):
+    with suppress(OSError, EOFError, zlib.error, UsageError, Malformed):
         if data.startswith(_GZIP):
             return _of_gfortran(decode(gzip.decompress(data)))
         text = without_byte_order_mark(decode(data))

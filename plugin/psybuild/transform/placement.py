@@ -79,19 +79,22 @@ class Placed(NamedTuple):
 def free_statements(routine: Routine) -> Iterator[Placed]:
     """The statements that have rows to themselves and no label, and are under no directive, mask or `forall`."""
 
-    def within(body: s.Body, scope: Scope, counters: tuple[str, ...]) -> Iterator[Placed]:
+    found = []
+
+    def add(body: s.Body, scope: Scope, counters: tuple[str, ...]) -> None:
         for x in body:
             lines = routine.lines_of(x)
             if lines and has_own_rows(lines) and not (lines[0].label or lines[0].conditional):
-                yield Placed(x, routine, scope, lines, counters)
+                found.append(Placed(x, routine, scope, lines, counters))
             if isinstance(x, s.Do) and x.kind == "do":
-                yield from within(x.body, scope, (*counters, x.variable))
+                add(x.body, scope, (*counters, x.variable))
             elif isinstance(x, s.Block):
-                yield from within(x.body, scope.block(x), counters)
+                add(x.body, scope.block(x), counters)
             elif isinstance(x, s.If) and not x.where:
-                yield from within(s.nested(x), scope, counters)
+                add(s.nested(x), scope, counters)
 
-    return within(routine.unit.body, routine.scope, ())
+    add(routine.unit.body, routine.scope, ())
+    return iter(found)
 
 
 def check_own_rows(loop: Loop) -> None:

@@ -1,7 +1,7 @@
 """The verifier's one entry point: `verify`."""
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from psybuild.errors import UsageError
@@ -149,8 +149,7 @@ def _readable_units(original: Tree) -> list[Unit]:
     try:
         units = read_units(list(original.lines)) if may_change else original.units
         for unit in (inner for outer in units for inner in outer.walk()):
-            with suppress(RecursionError):
-                _ = unit.declarations, parse_body(unit.lines) if may_change else unit.body
+            _ = unit.declarations, parse_body(unit.lines) if may_change else unit.body
     except UsageError as error:
         raise OriginalError(error.message, line=error.line) from None
     return units

@@ -280,6 +280,8 @@ class WholeProgram:
     def file_behind(self, question: str) -> Source | None:
         """The source that most likely caused the answer to `question` to change."""
         kind, _, subject = question.partition(" ")
+        if kind == "uses":
+            kind, subject = "unit", f"module {subject}"
         file = self.memo.fact(f"defining {subject}") if kind == "unit" else subject.rpartition("#")[0] or subject
         return self.sources.get(file or "") if kind in ("unit", "summary", "text") else None
 
@@ -290,6 +292,7 @@ def describe(question: str) -> str:
     name = subject.partition("\n")[0].rpartition("#")[2].rpartition(".")[2]
     nouns = {
         "unit": f"the interface of the Fortran {re.sub('^(external|separate)', 'procedure', subject)}",
+        "uses": f"the interface of the Fortran module {subject}, or of one that it uses,",
         "summary": f"what '{name}' reads, writes or costs",
         "callers": f"the way in which '{name}' is called",
         "overlaps": f"which arguments of '{name}' its callers overlap",

@@ -13,8 +13,7 @@ from psybuild.device.lowering.own_threads import left_out
 from psybuild.device.summary.generated import suits_the_plan
 from psybuild.device.summary.model import FileOutline, RoutineOutline, Shared
 from psybuild.device.summary.nodes import Outliner
-from psybuild.errors import UsageError
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.fortran.tree import read_tree
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -82,6 +81,9 @@ def read(
         return place.line if place else 0
 
     for routine in source.routines:
+        if routine.unread:
+            _note_unread(routine, outline)
+            continue
         promise = hinted.of(routine).get("assume_pure")
         pure = promise.value if promise else ()
         outliner = Outliner(routine, source, found.attempts, outline.shared, regions, line_of, promised_pure=pure)
@@ -106,7 +108,10 @@ def read_generated(text: str, request: Request, build: Build) -> FileOutline:
     outline = FileOutline(request.name, " ".join(models), shared=Shared(has_threads=_has_threads(source)))
     _note_bindings(source, outline)
     for routine in source.routines:
-        suits = not routine.unread and suits_the_plan(routine)
+        if routine.unread:
+            _note_unread(routine, outline)
+            continue
+        suits = suits_the_plan(routine)
         if made := _outlined(routine, Outliner(routine, source, {}, outline.shared, {}, lambda _: 0, suits), outline):
             made.obstacle = "PSyclone generates it"
     return outline
@@ -119,13 +124,16 @@ def _has_threads(source: Source) -> bool:
 
 def _outlined(routine: Routine, outliner: Outliner, outline: FileOutline) -> RoutineOutline | None:
     """Adds a routine to its file's outline or, if it cannot be read, its words."""
-    with suppress(UsageError, Malformed, RecursionError):
-        if not routine.unread:
-            outline.routines.append(outliner.outline())
-            return outline.routines[-1]
+    with suppress(*NOT_ANALYSABLE):
+        outline.routines.append(outliner.outline())
+        return outline.routines[-1]
+    _note_unread(routine, outline)
+    return None
+
+
+def _note_unread(routine: Routine, outline: FileOutline) -> None:
     lines = (*routine.unit.specification, *routine.unit.lines)
     outline.shared.unread.update(words_in(" ".join(line.source.text for line in lines)))
-    return None
 
 
 def _still_threaded(found: Reading, source: Source, reasons: dict[int, Refusal]) -> set[int]:

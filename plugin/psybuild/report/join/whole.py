@@ -105,8 +105,8 @@ def _file(unit: Unit, evidence: Evidence, build: Build) -> File:
             joiner = Joiner(unit, evidence)
         except OSError as error:
             unit.fault = f"{os.path.basename(error.filename)} cannot be read: {error.strerror}"
-        except RecursionError:
-            unit.fault = "its units are nested too deeply to read"
+        except UsageError as error:
+            unit.fault = f"{error.message}, at line {error.line}"
         else:
             if joiner.is_outdated():
                 build.notices.append(

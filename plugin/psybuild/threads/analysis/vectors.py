@@ -48,10 +48,11 @@ def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:
         if unset & {ref.name for ref in references(each.value, *each.target.args)}:
             return None
         unset.discard(each.target.name)
-    targets = [each.target for each in body if not each.target.bare]
+    elements = {each.target.name: each.target for each in body if not each.target.bare}
     used = [ref for each in body for ref in references(each.target, each.value)]
-    moves = all(each.args[:1] == (named(x.variable),) for each in targets)
-    return scalars if moves and all(ref == each for each in targets for ref in used if ref.name == each.name) else None
+    moves = all(each.args[:1] == (named(x.variable),) for each in elements.values())
+    is_pointwise = all(ref == elements.get(ref.name, ref) for ref in used)
+    return scalars if moves and is_pointwise else None
 
 
 def _divides(expr: Expr, scope: Scope) -> bool:

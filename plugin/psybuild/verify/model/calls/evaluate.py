@@ -4,6 +4,7 @@ A small callee in the same file is inlined, so that its conditions count like th
 directives or waits. Any other is represented by its summary.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, value_of, within
@@ -46,10 +47,21 @@ def evaluate(b: Builder, expr: Expr) -> Term:
             return lower_call(b, call)
         view = designate(b, expr)
         return read(b, view, expr) if view else apply(f"procedure {expr.name}", integer=None)
-    values = [evaluate(b, child) for child in children(expr)]
+    values = [evaluate(b, child) for child in _joined_operands(expr)]
     if isinstance(expr, Keyword) or (isinstance(expr, Op) and expr.op == BRACKETS):
         return values[0]
     return operators.operate(expr.op, values) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
+
+
+def _joined_operands(expr: Expr) -> Sequence[Expr]:
+    """The children, but all the operands of a run of `.and.` or `.or.`, which may be long, so as to join them once."""
+    if not (isinstance(expr, Op) and expr.op in (".and.", ".or.")):
+        return children(expr)
+    op, found = expr.op, []
+    while isinstance(expr, Op) and expr.op == op and len(expr.operands) == 2:
+        expr, last = expr.operands
+        found.append(last)
+    return [expr, *reversed(found)] if found else children(expr)
 
 
 def look_at(b: Builder, expr: Expr) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import count
+from itertools import compress, count
+from operator import is_not
 
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
@@ -263,9 +264,7 @@ class Builder:
         if len(alive) < 2:
             return
         guards = [path.guards for path in alive]
-        common = next(
-            (n for n, row in enumerate(zip(*guards, strict=False)) if len(set(row)) > 1), min(map(len, guards))
-        )
+        common = min(_common_length(guards[0], other) for other in guards[1:])
         rest = [all_of(path[common:]) for path in guards]
         either = TRUE if any(negate(branch) in rest for branch in rest) else any_of(rest)
         merged.guards = guards[0][:common] + (() if either == TRUE else (either,))
@@ -288,6 +287,12 @@ class Builder:
                     merged.values[variable, part] = choose(condition, ours, second)
                 elif ours != theirs:
                     self.forget(variable, part)
+
+
+def _common_length(first: tuple[Term, ...], second: tuple[Term, ...]) -> int:
+    """How many guards two paths start with alike. Those from before they forked are the same objects."""
+    differing = (at for at in compress(count(), map(is_not, first, second)) if first[at] != second[at])
+    return next(differing, min(len(first), len(second)))
 
 
 def _age(value: Term) -> int:
