@@ -3,8 +3,8 @@
 import pytest
 
 from program.routines import routine
-from psybuild.device.summary.model import Shared
-from psybuild.device.summary.statements import Toucher
+from psybuild.device.summary.facts import GlobalFacts
+from psybuild.device.summary.statements import AccessCollector
 from psybuild.fortran.printer import show
 from psybuild.program.access import Access
 from psybuild.program.accesses import accesses_of
@@ -77,10 +77,10 @@ def walked(scope):
 
 def on_host(scope):
     """What the plan for a device sees: the arrays that are used, and those that are allocated or freed."""
-    toucher = Toucher(Shared())
-    toucher.statement(scope.unit.body[0], scope)
-    uses = {toucher.names[datum]: use for datum, use in toucher.found.uses.items()}
-    return uses, {toucher.names[datum] for datum in toucher.found.frees}
+    collector = AccessCollector(GlobalFacts())
+    collector.statement(scope.unit.body[0], scope)
+    uses = {collector.named[datum].name: use for datum, use in collector.found.uses.items()}
+    return uses, {collector.named[datum].name for datum in collector.found.allocations}
 
 
 @pytest.mark.parametrize("statement", ["p(k:) => q", "p(1:k) => q", "i = size(dim=k, array=a)"])

@@ -6,6 +6,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.printer import Unwritable
 from psybuild.program.constants import constant
 from psybuild.transform.copies import Copier
+from psybuild.transform.loops.clamp import clamp
 from psybuild.transform.loops.concurrent import concurrent_to_loops
 from psybuild.transform.loops.directive import add_directive
 from psybuild.transform.loops.fuse import fuse
@@ -14,7 +15,7 @@ from psybuild.transform.loops.interchange import interchange
 from psybuild.transform.loops.reverse import reverse
 from psybuild.transform.loops.tile import tile
 from psybuild.transform.refusal import Refusal
-from transform.driving import body, lines, loops, printed, routine, source_of, statements
+from transform.driving import DECLARATIONS, body, lines, loops, printed, routine, source_of, statements
 
 NEST = """
     Rows: DO i = 1, N-1
@@ -175,3 +176,24 @@ def test_a_concurrent_index_stays_local_if_its_name_holds_a_value():
     source = routine("i = 3\ndo concurrent (i = 1:n)\nv(i) = 0\nend do\nx = i")
     with pytest.raises(Unwritable):
         concurrent_to_loops(source, statements(source)[1])
+
+
+@pytest.mark.parametrize(
+    ("control", "clamped"),
+    [
+        ("i = 2, n - 1", "i = 2, max(n - 1, 1)"),
+        ("i = k, n, 2", "i = k, max(n, k - 1), 2"),
+        ("i = n, m, -1", "i = n, min(m, n + 1), -1"),
+        ("i = 1, big", "i = 1, max(big, int(0, kind(big)))"),
+    ],
+)
+def test_clamping_keeps_the_upper_bound_within_a_step_of_the_lower(control, clamped):
+    source = routine(f"do {control}\n  v(i) = 0\nend do", f"{DECLARATIONS}\ninteger(8) :: big")
+    assert body(clamp(source, *loops(source))) == f"do {clamped}\n  v(i) = 0\nend do\n"
+
+
+@pytest.mark.parametrize(("control", "declared"), [("i = 1, n, k", "logical :: flag"), ("i = 1, n", "integer :: max")])
+def test_clamping_needs_a_known_direction_and_the_intrinsics(control, declared):
+    source = routine(f"do {control}\n  v(i) = 0\nend do", f"{DECLARATIONS}\n{declared}")
+    with pytest.raises(Refusal, match="cannot be clamped"):
+        clamp(source, *loops(source))

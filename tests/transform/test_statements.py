@@ -3,6 +3,7 @@
 import pytest
 
 from psybuild.fortran.printer import Unwritable
+from psybuild.fortran.syntax import Syntax
 from psybuild.transform.arrays.assignment_loops import assignment_to_loops, section_to_loops
 from psybuild.transform.arrays.reduction_loops import reductions_to_loops
 from psybuild.transform.arrays.temporary import through_a_temporary
@@ -10,6 +11,7 @@ from psybuild.transform.arrays.where_loops import where_to_loops
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.statements.make_public import make_public
 from psybuild.transform.statements.remove_directives import remove_directives
+from psybuild.transform.statements.rename import Renamer
 from psybuild.transform.statements.separate import can_be_separated, separate
 from transform.driving import body, lines, loops, printed, routine, source_of, statements
 
@@ -117,3 +119,14 @@ def test_only_the_attribute_private_gives_way():
     source = source_of("module m\ntype t\n  Real(private_kind), PRIVATE, dimension(2, 3) :: private\nend type\nend\n")
     edit = make_public(source, source.units[0].types["t"][1])
     assert "\n  Real(private_kind), dimension(2, 3), public :: private\n" in printed(edit)
+
+
+def test_renaming_replaces_the_longest_designator_and_keeps_subscripts():
+    renamer = Renamer({"t(k)%u": "u", "t(k)%n": "n", "present(w)": "has_w"}, hidden={"t"})
+    renamed = renamer.statement(Syntax("if (present(w)) T(k)%U(i, t(k)%n) = other%t + 1"))
+    assert renamed.text == "if (has_w) u(i,n) = other%t + 1"
+
+
+def test_renaming_refuses_to_leave_a_hidden_variable():
+    with pytest.raises(Unwritable):
+        Renamer({"t%u": "u"}, hidden={"t"}).statement(Syntax("t%u(i) = t%v(i)"))

@@ -14,6 +14,7 @@ summary/    one file: what its routines do with arrays, as plain data
 dataflow/   the whole build: calls, aliases, and what uses each array
 planning/   the whole build: which kernels pay, and where arrays are resident
 queries.py  the plan as memoised answers, so that a file reruns only if its own part changes
-codegen/    one file: the directives for its part of the plan, and their record
+codegen/    one file: the directives for its part of the plan, and the record of transfers
+record.py   one file: which loops are offloaded, and why the others are not
 offload.py  the entry: writes a file's part, and verifies the result
 """

@@ -1,4 +1,4 @@
-"""The syntax of device directives, in OpenACC and in OpenMP."""
+"""The words of device directives, in OpenACC and in OpenMP."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,9 +8,23 @@ from psybuild.program.storage import is_common
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.devices import DeviceFault, has_device_fault
 
-# Map types: how an array is copied at the start and the end of a construct.
-IN, OUT, BOTH, NEITHER = "to", "from", "tofrom", "alloc"
-_ACC = {IN: "copyin", OUT: "copyout", BOTH: "copy", NEITHER: "create", "release": "delete", "delete": "finalize delete"}
+# Map types, by OpenMP's names: how an array is copied at the start and the end of a construct.
+TO, FROM, TOFROM, ALLOC, RELEASE, DELETE = "to", "from", "tofrom", "alloc", "release", "delete"
+_ACC_CLAUSES = {
+    TO: "copyin",
+    FROM: "copyout",
+    TOFROM: "copy",
+    ALLOC: "create",
+    RELEASE: "delete",
+    DELETE: "finalize delete",
+}
+_ACC_ROUTINES = {
+    TO: "acc_copyin",
+    FROM: "acc_copyout",
+    ALLOC: "acc_create",
+    RELEASE: "acc_delete",
+    DELETE: "acc_delete_finalize",
+}
 
 
 def compilation_of(scope: Scope) -> Compilation:
@@ -21,23 +35,32 @@ def has_associate(scope: Scope) -> bool:
     return compilation_of(scope).standard >= 2003
 
 
-def crossing(enters: bool, leaves: bool) -> str:
-    return BOTH if enters and leaves else IN if enters else OUT if leaves else NEITHER
+def map_type_for(copies_in: bool, copies_out: bool) -> str:
+    if copies_in:
+        return TOFROM if copies_out else TO
+    return FROM if copies_out else ALLOC
 
 
 def clause(opening: str, items: Iterable[object]) -> str:
+    """A clause that starts like `private(`, or nothing if it has no items."""
     listed = ",".join(map(str, items))
-    return f"{opening}{listed})" * bool(listed)
+    return f"{opening}{listed})" if listed else ""
+
+
+def if_clause(condition: str) -> str:
+    return f"if({condition})" if condition else ""
 
 
 @dataclass(frozen=True)
-class Syntax:
+class Dialect:
+    """A programming model, as one family of compilers takes it."""
+
     model: str  # "acc" or "omp"
-    family: str = ""  # of the compiler
+    family: str = ""
     has_library: bool = False  # a flag is known to turn OpenACC on, and so to link its library
 
     @classmethod
-    def of(cls, model: str, scope: Scope) -> "Syntax":
+    def of(cls, model: str, scope: Scope) -> "Dialect":
         return cls(model, compilation_of(scope).family)
 
     def has(self, fault: DeviceFault) -> bool:
@@ -64,45 +87,56 @@ class Syntax:
     def _either(self, acc: str, omp: str) -> str:
         return acc if self.model == "acc" else omp
 
-    def maps(self, ways: Mapping[str, str]) -> list[str]:
-        kinds = (kind for kind in _ACC if kind in ways.values())
-        names = {kind: sorted(name for name in ways if ways[name] == kind) for kind in kinds}
-        return [clause(self._either(f"{_ACC[kind]}(", f"map({kind}:"), each) for kind, each in names.items()]
+    def map_clauses(self, map_types: Mapping[str, str]) -> list[str]:
+        """The data clauses that give each list item its map type."""
+        clauses = []
+        for map_type, acc_clause in _ACC_CLAUSES.items():
+            if items := sorted(item for item in map_types if map_types[item] == map_type):
+                clauses.append(clause(self._either(f"{acc_clause}(", f"map({map_type}:"), items))
+        return clauses
 
     @property
-    def data(self) -> str:
+    def data_construct(self) -> str:
         return self._either("data", "target data")
 
-    def standalone(self, verb: str, ways: Mapping[str, str]) -> list[str]:
+    def standalone(self, verb: str, map_types: Mapping[str, str]) -> list[str]:
         """The words of a standalone data directive. The verb is "enter", "exit" or "update"."""
         if verb != "update":
-            return [self._either(f"{verb} data", f"target {verb} data"), *self.maps(ways)]
-        (way,) = set(ways.values())
-        opening = self._either("device(" if way == IN else "self(", f"{way}(")
-        return [self._either("update if_present", "target update"), clause(opening, ways)]
+            return [self._either(f"{verb} data", f"target {verb} data"), *self.map_clauses(map_types)]
+        (direction,) = set(map_types.values())
+        opening = self._either("device(" if direction == TO else "self(", f"{direction}(")
+        return [self._either("update if_present", "target update"), clause(opening, map_types)]
 
-    def call(self, way: str, array: str) -> tuple[str, str]:
+    def library_call(self, map_type: str, array: str) -> tuple[str, str]:
         """The `use` and the call that do what OpenACC's enter or exit directive would. The call needs some elements."""
-        name = "acc_" + _ACC[way].replace("finalize delete", "delete_finalize")
+        name = _ACC_ROUTINES[map_type]
         count = f"size({array}, kind=selected_int_kind(18))"
         return f"use openacc, only: {name}", f"if ({count} > 0) call {name}({array}, {count}*storage_size({array})/8)"
 
     @property
-    def launch(self) -> str:
+    def compute_construct(self) -> str:
         return self._either("parallel", "target")
 
-    def loop(self, outer: bool, inner: bool) -> tuple[str, str]:
+    def loop_construct(self, over_gangs: bool, over_lanes: bool) -> tuple[str, str]:
         """The name and the clauses of a loop that is shared out over the outer level, the inner one, or both."""
-        if self.model == "acc":
-            return "loop", " ".join(["gang"] * outer + ["vector"] * inner)
-        return " ".join(["teams distribute"] * outer + ["parallel do"] * inner), ""
+        levels = []
+        if over_gangs:
+            levels.append(self._either("gang", "teams distribute"))
+        if over_lanes:
+            levels.append(self._either("vector", "parallel do"))
+        words = " ".join(levels)
+        return ("loop", words) if self.model == "acc" else (words, "")
 
-    def width(self, lanes: int, model: str) -> str:
+    def vector_length(self, lanes: int, model: str) -> str:
         """The vector-length clause, or empty unless `model` is in use. Each model puts it on a different directive."""
-        return self._either(f"vector_length({lanes})", f"thread_limit({lanes})") * (lanes > 0 and model == self.model)
+        if lanes <= 0 or model != self.model:
+            return ""
+        return self._either(f"vector_length({lanes})", f"thread_limit({lanes})")
 
-    def routine(self, name: str = "") -> str:
-        return self._either(f"routine{clause('(', name.split())} seq", f"declare target{clause('(', name.split())}")
+    def declare_routine(self, name: str = "") -> str:
+        """The directive that compiles a routine for the device: the one that holds it, or one by name."""
+        named = f"({name})" if name else ""
+        return self._either(f"routine{named} seq", f"declare target{named}")
 
-    def variables(self, names: Iterable[str]) -> str:
+    def declare_variables(self, names: Iterable[str]) -> str:
         return clause(self._either("declare create(", "declare target("), names)

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields, is_dataclass
 from typing import NamedTuple
 
-from psybuild.device.arrays.local_names import Spelling, spelling_of
-from psybuild.device.dataflow.graph import Graph
-from psybuild.device.dialect import Syntax
-from psybuild.device.kernels import legality
-from psybuild.device.kernels.legality import Callees
+from psybuild.device.arrays.identities import is_declared_in
+from psybuild.device.arrays.local_names import LocalName, local_name
+from psybuild.device.arrays.private_components import Component
+from psybuild.device.dataflow.graph import ProgramGraph
+from psybuild.device.dialect import Dialect
+from psybuild.device.kernels.device_routines import callable_on_device
+from psybuild.device.kernels.legality import DeviceCallees
 from psybuild.device.planning.plan import Plan, RoutinePlan
 from psybuild.device.planning.planner import plan_for
-from psybuild.device.summary.files import Reading, read, read_generated
-from psybuild.device.summary.model import FileOutline
+from psybuild.device.summary.files import FileAnalysis, analyse_file, summarise_generated
+from psybuild.device.summary.model import FileSummary
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.policy.hinted import HintedSource
@@ -36,12 +38,12 @@ class Treatment(NamedTuple):
 
 
 @dataclass
-class Part:
-    """One file's share of the plan."""
+class FilePlan:
+    """One file's part of the plan."""
 
-    routines: dict[str, RoutinePlan] = field(default_factory=dict)
-    on_device: tuple[str, ...] = ()  # its routines and module variables that kernels use
-    opened: tuple[str, ...] = ()  # its private components that other files name
+    routines: dict[str, RoutinePlan]
+    on_device: tuple[str, ...]  # its routines and module variables that kernels use
+    published: tuple[Component, ...]  # its private components that other files name
 
 
 class Devices:
@@ -54,153 +56,178 @@ class Devices:
     def __init__(
         self, build: Build, calls: Calls, treatment: Callable[[str], Treatment], generated: Callable[[str], str]
     ) -> None:
+        self._build = build
+        self._memo = build.memo
+        self._calls = calls
+        self._treatment = treatment
         self._generated = generated
-        self._build, self._memo, self._calls, self._treatment = build, build.memo, calls, treatment
         self._asking = build.bottom_up("device-callees")
         build.kinds |= {
-            "device-outline": self._outline,
-            "device-callees": self._callees,
-            "device-name": self._spelling,
-            "device-plan": self._plan,
-            "device-part": self._part,
-            "device-resident": self._resident,
+            "device-outline": self._answer_summary,
+            "device-callees": self._answer_callees,
+            "device-name": self._answer_name,
+            "device-plan": self._answer_plan,
+            "device-part": self._answer_part,
+            "device-resident": self._answer_resident,
         }
 
     def prepare(self, model: str) -> None:
         """Makes the plan before workers are forked, so that each child need not make it again."""
-        self._memo.value(f"device-plan {model}")
+        self._plan(model)
 
-    def part(self, model: str, file: str) -> Part:
-        found: Part = self._memo.value(f"device-part {model} {file}")
-        return found
+    def part(self, model: str, file: str) -> FilePlan:
+        part: FilePlan = self._memo.value(f"device-part {model} {file}")
+        return part
 
     def resident(self, model: str, key: str) -> frozenset[Datum] | None:
         """The arrays that may be on the device when a routine is entered.
 
         None if its callers must bring all that it uses to the host.
         """
-        found: frozenset[Datum] | None = self._memo.value(f"device-resident {model} {key}")
-        return found
+        data: frozenset[Datum] | None = self._memo.value(f"device-resident {model} {key}")
+        return data
 
     def is_relied_on(self, request: Request) -> bool:
         """Whether other files depend on the directives that the plan adds to this one."""
         part = self.part(request.device_model, request.file)
-        return bool(part.on_device or part.opened) or any(
-            x.launches or x.updates or x.stays or x.evictions or x.withdrawals for x in part.routines.values()
+        if part.on_device or part.published:
+            return True
+        plans = part.routines.values()
+        return any(plan.launches or plan.updates or plan.regions or plan.deletions or plan.evictions for plan in plans)
+
+    def dialect(self, model: str) -> Dialect:
+        return Dialect(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
+
+    def analyse(self, request: Request, hinted: HintedSource, ledger: Ledger) -> FileAnalysis:
+        return analyse_file(request, hinted, ledger, self._calls, self._check_callee)
+
+    def check_is_as_planned(self, file: str, summary: FileSummary) -> None:
+        """Asserts that the file's summary is the one that was planned for, as the plan names statements by number."""
+        planned = self._summary(file)
+        assert _canonical(planned.routines) == _canonical(summary.routines), (
+            "the file is not as it was when the plan was made"
         )
 
-    def syntax(self, model: str) -> Syntax:
-        return Syntax(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
+    def _plan(self, model: str) -> Plan:
+        plan: Plan = self._memo.value(f"device-plan {model}")
+        return plan
 
-    def read(self, request: Request, hinted: HintedSource, ledger: Ledger) -> Reading:
-        outline = FileOutline(request.name, request.device_model)
-        return read(hinted, ledger, self._calls, self._fit, outline, request.in_python)
+    def _summary(self, file: str) -> FileSummary:
+        summary: FileSummary = self._memo.value(f"device-outline {file}")
+        return summary
 
-    def check_is_as_planned(self, file: str, outline: FileOutline) -> None:
-        """Asserts that the file's outline is the one that was planned for, as the plan names statements by number."""
-        planned: FileOutline = self._memo.value(f"device-outline {file}")
-        assert _spelt(planned.routines) == _spelt(outline.routines), "the file is not as it was when the plan was made"
+    def _name_in(self, key: str, datum: Datum) -> LocalName | None:
+        name: LocalName | None = self._memo.value("\n".join((f"device-name {key}", datum.root, *datum.path)))
+        return name
+
+    def _check_callee(self, key: str) -> DeviceCallees:
+        if key in self._asking.active:
+            return DeviceCallees("it calls itself")
+        self._asking.prepare(key)
+        callees: DeviceCallees = self._memo.value(f"device-callees {key}")
+        return callees
 
     def _treated(self, file: str) -> Treatment:
         self._memo.depend_on(f"rules {file}")
         return self._treatment(file)
 
-    def _outline(self, file: str) -> Answer:
+    def _answer_summary(self, file: str) -> Answer:
         request, is_scripted = self._treated(file)
         if self._memo.depend_on(f"generated {file}"):
             with suppress(OSError, *NOT_ANALYSABLE):
-                found = read_generated(self._generated(file), request, self._build)
-                return found, _spelt(found)
-        source, ledger = source_of(file, self._build), Ledger(request.origins, request.first)
+                summary = summarise_generated(self._generated(file), request, self._build)
+                return summary, _canonical(summary)
+        source = source_of(file, self._build)
+        ledger = Ledger(request.origins, request.first)
         try:
             if isinstance(source, UsageError):
                 raise source
-            found = self.read(request, prepared(request, source, self._calls, ledger), ledger).outline
+            summary = self.analyse(request, prepared(request, source, self._calls, ledger), ledger).summary
         except MemoryError:
             raise
         except Exception:  # the file's own job will meet the same error, and report it
-            found = FileOutline(request.name)
-            found.shared.unread.update(words_in((self._build.files.read(file) or ("",))[0]))
-        found.is_scripted = is_scripted
-        return found, self._memo.digest(f"text {file}") + _spelt(found)
+            summary = FileSummary(request.name)
+            if read := self._build.files.read(file):
+                summary.facts.unread.update(words_in(read[0]))
+        summary.is_scripted = is_scripted
+        return summary, self._memo.digest(f"text {file}") + _canonical(summary)
 
-    def _fit(self, key: str) -> Callees:
-        if key in self._asking.active:
-            return Callees("it calls itself")
-        self._asking.prepare(key)
-        found: Callees = self._memo.value(f"device-callees {key}")
-        return found
-
-    def _callees(self, key: str) -> Answer:
-        def may_declare(scope: Scope) -> bool:
-            first = next((x for x in (*scope.unit.lines, *scope.unit.specification[-1:])), None)
-            request = self._treated(scope.program.file_of(scope.unit)).request
-            is_plain = not any(line.directive for line in scope.unit.specification)
-            return bool(
-                request.device_model
-                and first
-                and is_plain
-                and (first.source.leads if scope.unit.lines else first.source.trails)
-            )
-
-        def work(program: Program) -> Callees:
+    def _answer_callees(self, key: str) -> Answer:
+        def check(program: Program) -> DeviceCallees:
             routine = program.routine(key)
             if routine is None:
-                return Callees("it cannot be read")
-            syntax = Syntax.of(self._treated(program.file).request.device_model, routine)
-            return legality.callable_on_device(routine, may_declare, self._fit, syntax)
+                return DeviceCallees("it cannot be read")
+            dialect = Dialect.of(self._treated(program.file).request.device_model, routine)
+            return callable_on_device(routine, self._may_declare, self._check_callee, dialect)
 
         try:
             with self._asking.analysing(key):
-                found = self._build.in_file(key.rpartition("#")[0], work)
+                callees = self._build.in_file(_file_of(key), check)
         except PsybuildError:
-            found = Callees("it cannot be read")
-        return found, found
+            callees = DeviceCallees("it cannot be read")
+        return callees, callees
 
-    def _spelling(self, subject: str) -> Answer:
+    def _may_declare(self, scope: Scope) -> bool:
+        """Whether a directive can end the declarations of a routine or a module."""
+        unit = scope.unit
+        request = self._treated(scope.program.file_of(unit)).request
+        if not request.device_model or any(line.directive for line in unit.specification):
+            return False
+        if unit.lines:
+            return unit.lines[0].source.leads
+        return bool(unit.specification) and unit.specification[-1].source.trails
+
+    def _answer_name(self, subject: str) -> Answer:
         key, root, *path = subject.split("\n")
 
-        def work(program: Program) -> Spelling | None:
+        def find(program: Program) -> LocalName | None:
             routine = program.routine(key)
-            return spelling_of(Datum(root, tuple(path)), routine) if routine else None
+            return local_name(Datum(root, tuple(path)), routine) if routine else None
 
-        found = self._build.in_file(key.rpartition("#")[0], work)
-        return found, _spelt(found)
+        name = self._build.in_file(_file_of(key), find)
+        return name, _canonical(name)
 
-    def _plan(self, model: str) -> Answer:
-        def spelling(key: str, datum: Datum) -> Spelling | None:
-            found: Spelling | None = self._memo.value("\n".join((f"device-name {key}", datum.root, *datum.path)))
-            return found
+    def _answer_plan(self, model: str) -> Answer:
+        summaries = {file: self._summary(file) for file in self._memo.depend_on("files ").splitlines()}
+        plan = plan_for(ProgramGraph(summaries, model), self._name_in, self.dialect(model))
+        return plan, _canonical(plan)
 
-        files = {
-            file: self._memo.value(f"device-outline {file}") for file in self._memo.depend_on("files ").splitlines()
-        }
-        found = plan_for(Graph(files, model), spelling, self.syntax(model))
-        return found, _spelt(found)
-
-    def _part(self, subject: str) -> Answer:
+    def _answer_part(self, subject: str) -> Answer:
         model, _, file = subject.partition(" ")
-        plan: Plan = self._memo.value(f"device-plan {model}")
+        plan = self._plan(model)
         units = self._build.units(file)
         self._build.depend_on_text(file)
-        starts = (f"{file}#", *(f"@{unit.name}:" for unit in (units if isinstance(units, list) else ())))
-        routines = {key: each for key, each in plan.routines.items() if key.startswith(starts[0])}
-        own = (tuple(sorted(x for x in each if x.startswith(starts))) for each in (plan.on_device, plan.opened))
-        found = Part(routines, *own)
-        return found, _spelt(found)
+        modules = [unit.name for unit in units] if isinstance(units, list) else []
 
-    def _resident(self, subject: str) -> Answer:
+        def is_here(key_or_identity: str) -> bool:
+            is_routine = key_or_identity.startswith(f"{file}#")
+            return is_routine or any(is_declared_in(key_or_identity, module) for module in modules)
+
+        part = FilePlan(
+            routines={key: routine for key, routine in plan.routines.items() if key.startswith(f"{file}#")},
+            on_device=tuple(sorted(filter(is_here, plan.on_device))),
+            published=tuple(sorted(component for component in plan.published if component.module in modules)),
+        )
+        return part, _canonical(part)
+
+    def _answer_resident(self, subject: str) -> Answer:
         model, _, key = subject.partition(" ")
-        data = self._memo.value(f"device-plan {model}").resident.get(key)
+        data = self._plan(model).resident.get(key)
         return (None, None) if data is None else (frozenset(data), sorted(data))
 
 
-def _spelt(value: object) -> str:
+def _file_of(key: str) -> str:
+    return key.rpartition("#")[0]
+
+
+def _canonical(value: object) -> str:
     """The value as text that is the same in every process, which the order of a set is not."""
     if isinstance(value, set | frozenset):
-        return f"{{{','.join(sorted(map(_spelt, value)))}}}"
+        return f"{{{','.join(sorted(map(_canonical, value)))}}}"
     if isinstance(value, dict):
-        return _spelt({(_spelt(key), _spelt(each)) for key, each in value.items()})
+        return _canonical({(_canonical(key), _canonical(item)) for key, item in value.items()})
     if isinstance(value, list | tuple):
-        return f"({','.join(map(_spelt, value))})"
-    return _spelt(list(vars(value).values())) if hasattr(value, "__dataclass_fields__") else repr(value)
+        return f"({','.join(map(_canonical, value))})"
+    if is_dataclass(value):
+        return _canonical([getattr(value, field.name) for field in fields(value)])
+    return repr(value)

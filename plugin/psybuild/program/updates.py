@@ -1,6 +1,6 @@
 """Recognise accumulations, the statements whose iterations may run in any order."""
 
-from psybuild.fortran.expressions import Expr, Op, Ref, children, references
+from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
 from psybuild.fortran.statements import Assign, If
 from psybuild.program import intrinsics
 
@@ -50,7 +50,7 @@ def terms_of(value: Expr, target: Ref) -> list[Expr]:
         return []
     if target not in references(value):
         return [value]
-    return [term for child in children(value) for term in terms_of(child, target)]
+    return [term for child in children(value) for term in terms_of(value_of(child), target)]
 
 
 def conditional_extreme(statement: If) -> tuple[Assign, str] | None:

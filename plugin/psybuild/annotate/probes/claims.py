@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile, Span
-from psybuild.device.arrays.local_names import tests_for
+from psybuild.device.arrays.existence import existence_tests
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
@@ -47,8 +47,7 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
     found = type_of(ref, loop.scope) if _is_used(name, loop) else None
     if found is None or found.rank is None or (found.type != "integer" and claim.kind != "constant"):
         raise Unwritable
-    slot = file.slot(CLAIM, claim_name(claim))
-    tests = tests_for(ref, loop.scope)
+    slot, tests = file.slot(CLAIM, claim_name(claim)), existence_tests(ref, loop.scope)
     if claim.kind == "constant":
         holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
     else:

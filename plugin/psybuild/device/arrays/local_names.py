@@ -1,28 +1,21 @@
-"""How a routine can name an array, even one that it never mentions, and the tests that must pass before it does."""
+"""How a routine can name an array, even one that it never mentions."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from psybuild.device.arrays.private_components import component_id
+from psybuild.device.arrays.existence import can_test_contiguity, has_inquiries
+from psybuild.device.arrays.identities import is_global, owner_of, variable_name
+from psybuild.device.arrays.private_components import Component, component_of
 from psybuild.device.dialect import compilation_of, has_associate
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import Part, Ref
-from psybuild.fortran.printer import printed, with_brackets
-from psybuild.program import intrinsics
 from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
-from psybuild.program.derived import definition, lineage, members, type_named
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.intrinsics import ACC_TRANSFERS
+from psybuild.program.derived import Member, definition, lineage, members, type_named
+from psybuild.program.intrinsics import ACC_TRANSFERS, EXISTENCE_TESTS
 from psybuild.program.names import Scope, Variable
 from psybuild.program.storage import is_common
 from psybuild.program.visible_intrinsics import means_intrinsic
-from psybuild.transform.refusal import Refusal
-
-_USED = ("lbound", "ubound", "min", "max", "merge", *intrinsics.EXISTENCE_TESTS.values())
 
 
-class Spelling(NamedTuple):
+class LocalName(NamedTuple):
     """How a routine can name a datum, with the facts of its declaration."""
 
     name: str  # of its variable
@@ -31,179 +24,153 @@ class Spelling(NamedTuple):
     is_dummy: bool
     is_static: bool
     is_exported: bool  # code outside the build could name it
-    has_end: bool
-    private: tuple[str, ...] = ()  # components that must first be made public
-    may_call: bool = False  # the routine can take calls of OpenACC's library
-    may_alias: bool = False  # the routine can take an associate name for it
+    has_end: bool  # its size is known
+    private: tuple[Component, ...]  # that must first be made public
+    may_call: bool  # the routine can take calls of OpenACC's library
+    may_alias: bool  # the routine can take an associate name for it
 
     @property
     def has_containers(self) -> bool:
-        return any(each.shape for each in self.symbols[:-1])
+        """Whether it is a component of an array of structures."""
+        return any(symbol.shape for symbol in self.symbols[:-1])
 
     @property
-    def is_held(self) -> bool:
+    def is_dynamic(self) -> bool:
         """Whether the array is allocatable or a pointer."""
         return not self.symbols[-1].attributes.isdisjoint(("allocatable", "pointer"))
 
     @property
-    def is_surely_there(self) -> bool:
+    def parents_exist(self) -> bool:
         """Whether the structures that hold the array always exist: none is optional, allocatable or a pointer."""
-        return all(each.attributes.isdisjoint(intrinsics.EXISTENCE_TESTS) for each in self.symbols[:-1])
+        return all(symbol.attributes.isdisjoint(EXISTENCE_TESTS) for symbol in self.symbols[:-1])
 
 
-@dataclass
-class Tests:
-    """Run-time tests in levels. Those of one level may be evaluated only if all earlier levels hold."""
-
-    levels: list[dict[str, None]] = field(default_factory=list)
-
-    def add(self, chain: list[str]) -> None:
-        for depth, test in enumerate(chain):
-            self.levels += [{}] * (depth == len(self.levels))
-            if not any(test in each for each in self.levels[: depth + 1]):
-                self.levels[depth][test] = None
-
-    def add_last(self, tests: Iterable[str]) -> None:
-        if level := dict.fromkeys(tests):
-            self.levels.append(level)
+class _Root(NamedTuple):
+    name: str
+    module: str
+    variable: Variable
 
 
-def inquiries(symbol: Symbol, text: str) -> list[str]:
-    return [
-        f"{inquiry}({text})"
-        for attribute, inquiry in intrinsics.EXISTENCE_TESTS.items()
-        if attribute in symbol.attributes
-    ]
-
-
-def tests_for(ref: Ref, scope: Scope) -> list[str]:
-    """The tests that each part of a designator exists and that its subscripts are in bounds, from the first."""
-    variable = scope.variable(ref.name)
-    found = []
-    for at, (symbol, _) in enumerate(declarations_along(ref, variable) if variable else ()):
-        whole = printed(with_brackets(Ref((*ref.parts[:at], Part(ref.parts[at].name)))))
-        found += inquiries(symbol, whole)
-        if in_bounds := bounds_tests([printed(with_brackets(x)) for x in ref.parts[at].args or ()], symbol, whole):
-            found.append(" .and. ".join(in_bounds))
-    if found and not has_inquiries(scope):
-        raise Refusal("the routine uses the name of an intrinsic function for something else")
+def local_name(datum: Datum, scope: Scope) -> LocalName | None:
+    """None if no directive in this scope can name the datum."""
+    if ("local name", datum) not in scope.known:
+        scope.known["local name", datum] = _find(datum, scope)
+    found: LocalName | None = scope.known["local name", datum]
     return found
 
 
-def bounds_tests(subscripts: Iterable[str], symbol: Symbol, array: str) -> list[str]:
-    """The tests that subscripts lie within an array, for those that are not literals in a fixed extent."""
-    found = []
-    for n, (text, bounds) in enumerate(zip(subscripts, symbol.shape, strict=False), 1):
-        if not (text.isdigit() and bounds.isdigit()):
-            found += [f"lbound({array},{n}) <= {text}", *[f"{text} <= ubound({array},{n})"] * (bounds[-1:] != "*")]
-    return found
-
-
-def has_inquiries(scope: Scope) -> bool:
-    """Whether the intrinsics that added lines use have their usual meaning."""
-    if "inquiries" not in scope.known:
-        scope.known["inquiries"] = all(means_intrinsic(name, scope) for name in _USED)
-    return bool(scope.known["inquiries"])
-
-
-def can_test_contiguity(scope: Scope) -> bool:
-    return compilation_of(scope).standard >= 2008 and means_intrinsic("is_contiguous", scope)
-
-
-def spelling_of(datum: Datum, scope: Scope) -> Spelling | None:
-    if ("spelling", datum) not in scope.known:
-        scope.known["spelling", datum] = _spelling(datum, scope)
-    found: Spelling | None = scope.known["spelling", datum]
-    return found
-
-
-def _spelling(datum: Datum, scope: Scope) -> Spelling | None:
-    if not (named := _in_sight(datum.root, scope) or _importable(datum.root, scope)):
+def _find(datum: Datum, scope: Scope) -> LocalName | None:
+    root = _in_sight(datum.root, scope) or _importable(datum.root, scope)
+    if root is None:
         return None
-    name, module, variable = named
+    variable = root.variable
     along = members(variable, datum.path)
     if len(along) <= len(datum.path) or not has_inquiries(scope):
         return None
-    is_pointer = "pointer" in along[-1][0].attributes
+    symbols = tuple(symbol for symbol, _ in along)
+    is_pointer = "pointer" in symbols[-1].attributes
     if (datum.path or is_pointer) and not has_associate(scope):
         return None
-    if is_pointer and may_have_gaps(along[-1][0]) and not can_test_contiguity(scope):
+    if is_pointer and may_have_gaps(symbols[-1]) and not can_test_contiguity(scope):
         return None
-    private = []
-    for owner, component in zip(along, datum.path, strict=False):
-        home = next((x for x in lineage(type_named(*owner)) if component in definition(x).components), None)
-        if home is None:
-            return None
-        if component in definition(home).private and not _is_within(scope, home.scope):
-            private.append(component_id(home, component))
-    symbols = tuple(symbol for symbol, _ in along)
-    exported = variable.kind == "module" and (variable.symbol.common or variable.scope.exported(variable.name))
-    has_end = not any(has_no_known_end(each, variable) for each in symbols)
-    return Spelling(
-        name,
-        module,
+    private = _private_components(along, datum.path, scope)
+    if private is None:
+        return None
+    is_exported = variable.kind == "module" and (variable.symbol.common or variable.scope.exported(variable.name))
+    return LocalName(
+        root.name,
+        root.module,
         symbols,
-        variable.kind == "dummy",
-        variable.static,
-        bool(exported),
-        has_end,
-        (*private,),
-        _may_call(scope),
-        has_associate(scope),
+        is_dummy=variable.kind == "dummy",
+        is_static=variable.static,
+        is_exported=bool(is_exported),
+        has_end=not any(has_no_known_end(symbol, variable) for symbol in symbols),
+        private=private,
+        may_call=_may_call_library(scope),
+        may_alias=has_associate(scope),
     )
 
 
-def _may_call(scope: Scope) -> bool:
+def _private_components(along: list[Member], path: tuple[str, ...], scope: Scope) -> tuple[Component, ...] | None:
+    """The components of a path that the scope may not name. None if some definition cannot be seen."""
+    private = []
+    for owner, name in zip(along, path, strict=False):
+        types = lineage(type_named(*owner))
+        home = next((derived for derived in types if name in definition(derived).components), None)
+        if home is None:
+            return None
+        if name in definition(home).private and home.scope not in _with_hosts(scope):
+            private.append(component_of(home, name))
+    return tuple(private)
+
+
+def _may_call_library(scope: Scope) -> bool:
     if "may call" not in scope.known:
-        are_free = all(means_intrinsic(each, scope) for each in ("size", "storage_size", "selected_int_kind"))
-        are_free &= compilation_of(scope).standard >= 2008
-        scope.known["may call"] = are_free and can_take_a_use(scope) and not any(map(scope.find, ACC_TRANSFERS))
+        scope.known["may call"] = (
+            all(means_intrinsic(name, scope) for name in ("size", "storage_size", "selected_int_kind"))
+            and compilation_of(scope).standard >= 2008
+            and _can_take_a_use(scope)
+            and not any(map(scope.find, ACC_TRANSFERS))
+        )
     return bool(scope.known["may call"])
 
 
-def _is_within(scope: Scope | None, outer: Scope) -> bool:
-    return scope is not None and (scope is outer or _is_within(scope.host, outer))
+def _with_hosts(scope: Scope) -> list[Scope]:
+    scopes = [scope]
+    while host := scopes[-1].host:
+        scopes.append(host)
+    return scopes
 
 
-def _in_sight(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
-    names, each = [identity.rpartition(":")[2].partition("@")[0]] * (not is_common(identity)), scope
-    while True:
-        names += [name for members in each.declarations.commons.values() for name in members]
-        names += [local for local, (_, remote) in each.declarations.imports.items() if local != remote]
-        if each.host is None:
-            break
-        each = each.host
+def _in_sight(identity: str, scope: Scope) -> _Root | None:
+    """The variable under its own name, or one that a common block or a `use` gives it."""
+    names = [] if is_common(identity) else [variable_name(identity)]
+    for outer in _with_hosts(scope):
+        for block in outer.declarations.commons.values():
+            names += block
+        names += [local for local, (_, remote) in outer.declarations.imports.items() if local != remote]
     if is_common(identity) and (known := scope.program.variables.get(identity)):
         names.append(known.name)
-    found = ((name, scope.find(name)) for name in names)
-    return next(((name, "", x) for name, x in found if isinstance(x, Variable) and x.identity == identity), None)
+    for name in names:
+        entity = scope.find(name)
+        if isinstance(entity, Variable) and entity.identity == identity:
+            return _Root(name, "", entity)
+    return None
 
 
-def _importable(identity: str, scope: Scope) -> tuple[str, str, Variable] | None:
-    """The name, module and variable for an added `use`. The module must already be compiled before the routine."""
-    home, _, name = identity[1:].rpartition(":")
-    if is_common(identity) or "#" in home or home not in _modules_under(scope) or not can_take_a_use(scope):
+def _importable(identity: str, scope: Scope) -> _Root | None:
+    """The variable by an added `use`. Its module must already be compiled before the routine."""
+    if is_common(identity) or not is_global(Datum(identity)):
         return None
+    home = owner_of(identity)
+    if home not in _modules_under(scope) or not _can_take_a_use(scope):
+        return None
+    name = variable_name(identity)
     module = scope.program.module(home)
-    variable = module.exported(name) if module else None
-    return (name, home, variable) if isinstance(variable, Variable) and variable.identity == identity else None
+    entity = module.exported(name) if module else None
+    if isinstance(entity, Variable) and entity.identity == identity:
+        return _Root(name, home, entity)
+    return None
 
 
-def can_take_a_use(scope: Scope) -> bool:
+def _can_take_a_use(scope: Scope) -> bool:
     unit = scope.unit
     first = min((*unit.specification, *unit.lines), key=lambda line: line.number)
     return first.source.leads and first.number > unit.line
 
 
 def _modules_under(scope: Scope) -> set[str]:
+    """The modules that the routine uses, at any depth."""
     known = scope.routine.known
     if "modules" not in known:
-        found, waiting = set[str](), [scope.routine]
+        found = set[str]()
+        waiting = [scope.routine]
         while waiting:
-            each = waiting.pop()
-            names = {*each.declarations.wildcards, *(module for module, _ in each.declarations.imports.values())}
-            waiting += filter(None, [each.host, *map(scope.program.module, sorted(names - found))])
-            found |= names
+            user = waiting.pop()
+            used = set(user.declarations.wildcards)
+            used.update(module for module, _ in user.declarations.imports.values())
+            waiting += filter(None, [user.host, *map(scope.program.module, sorted(used - found))])
+            found |= used
         known["modules"] = found
     modules: set[str] = known["modules"]
     return modules

@@ -4,6 +4,7 @@ A valid program means the same afterwards, unless an extension of the type has a
 """
 
 from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from psybuild.fortran.source import Line
 from psybuild.program.derived import definition
@@ -13,22 +14,32 @@ from psybuild.transform.source import Source
 from psybuild.transform.statements.make_public import can_be_made_public, make_public
 
 
-def component_id(derived: DerivedType, component: str) -> str:
-    return f"@{derived.scope.unit.name}:{derived.name}%{component}"
+class Component(NamedTuple):
+    module: str
+    type: str
+    name: str
 
 
-def openable(source: Source) -> Iterator[tuple[str, Line]]:
+def component_of(derived: DerivedType, name: str) -> Component:
+    return Component(derived.scope.unit.name, derived.name, name)
+
+
+def publishable(source: Source) -> Iterator[tuple[Component, Line]]:
     """The private components of the file's modules whose declarations can be written anew, each with its line."""
-    for unit in (each for each in source.units if each.kind == "module"):
-        for name, lines in unit.types.items():
-            derived = DerivedType(source.program().scope(unit), name)
-            for component in sorted(definition(derived).private):
-                number = definition(derived).components[component].line
-                for line in lines:
-                    if line.number == number and can_be_made_public(line):
-                        yield component_id(derived, component), line
+    for unit in source.units:
+        if unit.kind == "module":
+            for name, lines in unit.types.items():
+                yield from _publishable_in(DerivedType(source.program().scope(unit), name), lines)
 
 
-def open_components(components: Container[str], source: Source) -> Edit:
-    lines = dict.fromkeys(line for each, line in openable(source) if each in components)
+def _publishable_in(derived: DerivedType, lines: list[Line]) -> Iterator[tuple[Component, Line]]:
+    defined = definition(derived)
+    for name in sorted(defined.private):
+        for line in lines:
+            if line.number == defined.components[name].line and can_be_made_public(line):
+                yield component_of(derived, name), line
+
+
+def publish(components: Container[Component], source: Source) -> Edit:
+    lines = dict.fromkeys(line for component, line in publishable(source) if component in components)
     return combined(source, (make_public(source, line) for line in lines))

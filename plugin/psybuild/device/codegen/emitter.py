@@ -1,69 +1,88 @@
-"""Helpers that write one routine's added directives, statements and declarations, and make the names that they need."""
+"""Makes the nodes that offloading adds to one routine, with the names and declarations that they need."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from psybuild.device.arrays.local_names import Spelling, bounds_tests, inquiries, spelling_of
-from psybuild.device.dialect import Syntax
-from psybuild.device.summary.layout import Site
-from psybuild.device.summary.model import Node
-from psybuild.fortran.text import split
-from psybuild.fortran.tree import Node as Code
+from psybuild.device.arrays.existence import bounds_tests, inquiries
+from psybuild.device.arrays.local_names import LocalName, local_name
+from psybuild.device.codegen.list_items import Enclosure, ListItem
+from psybuild.device.dialect import Dialect, if_clause
+from psybuild.device.planning.plan import RoutinePlan
+from psybuild.device.summary.files import RoutineAnalysis
+from psybuild.device.summary.layout import Location
+from psybuild.device.summary.model import SummaryNode
+from psybuild.fortran import statements as s
+from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.tree import Node
 from psybuild.program.data import Datum, may_have_gaps
 from psybuild.program.names import Scope
 from psybuild.transform.edit import Edit
-from psybuild.transform.routines import Routine
-from psybuild.transform.source import Source
+
+Subscripts = Mapping[int, Sequence[str]]  # for some parts of a designator, by their positions
 
 
-@dataclass(frozen=True)
-class Item:
-    """An array, or a section of one, as a directive can name it."""
+class Around(NamedTuple):
+    """What goes before some statements, and what goes after them."""
 
-    whole: str
-    openers: tuple[str, ...] = ()  # the `if` and `do` lines that must enclose the directive
-    section: str = ""
-    tests: tuple[str, ...] = ()  # that the section is not empty
-    is_rare: bool = False  # its tests hold only in code that overruns a column
-    needs_alias: bool = False  # it is a component, or for some compilers a member of a common block
-
-    @property
-    def is_entire(self) -> bool:
-        """Whether it always stands for all of its datum."""
-        return not (self.section or self.tests or "(" in self.whole)
+    before: list[Node]
+    after: list[Node]
 
 
-@dataclass
+class _Group(NamedTuple):
+    """What the list items of one standalone directive have in common."""
+
+    enclosures: tuple[Enclosure, ...]
+    tests: tuple[str, ...]
+    alone: str  # a component that is named as it is, and so needs a directive of its own
+
+
 class Emitter:
-    """Writes the lines that offloading adds to one routine."""
+    def __init__(self, analysis: RoutineAnalysis, plan: RoutinePlan, dialect: Dialect, edit: Edit) -> None:
+        """The nodes of `edit` go outside a loop's own directives."""
+        self.routine = analysis.routine
+        self.summary = analysis.summary
+        self.plan = plan
+        self.dialect = dialect
+        self.edit = edit
+        self.source = edit.source
+        self._locations = analysis.locations
+        self._names: dict[tuple[str, str], str] = {}
+        self._uses: dict[str, None] = {}
+        self._declarations: dict[str, None] = {}
 
-    source: Source
-    routine: Routine
-    syntax: Syntax
-    sites: Mapping[int, Site]
-    gapped: set[str]  # the identities of the dummies that may not be contiguous
-    doubtful: set[Datum]  # the arrays that may not exist while they are not used
-    edit: Edit  # its nodes go outside a loop's own directives
-    _names: dict[tuple[str, str], str] = field(default_factory=dict)
-    _uses: dict[str, None] = field(default_factory=dict)
-    _declared: dict[str, None] = field(default_factory=dict)
+    def location(self, node: SummaryNode) -> Location:
+        return self._locations[node.number]
 
-    def first(self, node: Node) -> int:
-        return self.sites[node.number].lines[0].number
+    def statements(self, nodes: Iterable[SummaryNode]) -> s.Body:
+        return tuple(statement for node in nodes for statement in self.location(node).statements)
 
-    def before(self, node: Node, rows: Iterable[Code]) -> None:
-        self.edit.before(self.routine.top_of(self.sites[node.number].lines[0]), *rows)
+    def first_row(self, node: SummaryNode) -> int:
+        return self.location(node).lines[0].number
 
-    def after(self, node: Node, rows: Iterable[Code]) -> None:
-        last = self.sites[node.number].lines[-1]
+    def before(self, node: SummaryNode, code: Iterable[Node]) -> None:
+        self.edit.before(self.routine.top_of(self.location(node).lines[0]), *code)
+
+    def after(self, node: SummaryNode, code: Iterable[Node]) -> None:
+        last = self.location(node).lines[-1]
         origin = self.source.origin_of(last.source.last)
-        self.edit.after(last, *(row.standing_for(origin) for row in rows))
+        self.edit.after(last, *(added.standing_for(origin) for added in code))
 
-    def code(self, beside: int, *texts: str) -> list[Code]:
+    def code(self, beside: int, *texts: str) -> list[Node]:
         return self.source.code(beside, *texts)
 
-    def directive(self, beside: int, *words: str) -> list[Code]:
-        return [self.source.tree.new_node(" ".join(filter(None, words)), beside, self.syntax.sentinel)]
+    def directive(self, beside: int, *words: str) -> Node:
+        return self.source.tree.new_node(" ".join(filter(None, words)), beside, self.dialect.sentinel)
+
+    def associate(self, beside: int, aliases: Mapping[str, str]) -> Around:
+        """An `associate` construct that gives each selector its name, if there are any."""
+        if not aliases:
+            return Around([], [])
+        listed = ", ".join(f"{name} => {selector}" for selector, name in aliases.items())
+        return Around(self.code(beside, f"associate ({listed})"), self.code(beside, "end associate"))
+
+    def associated(self, beside: int, aliases: Mapping[str, str], code: list[Node]) -> list[Node]:
+        opening, closing = self.associate(beside, aliases)
+        return [*opening, *code, *closing]
 
     def name(self, purpose: str, wanted: str) -> str:
         """A fresh name, which is reused for the same `purpose` and `wanted`."""
@@ -71,89 +90,106 @@ class Emitter:
             self._names[purpose, wanted] = self.source.fresh_name(self.routine, f"psy_{wanted}")
         return self._names[purpose, wanted]
 
-    def variable(self, declaration: str, wanted: str, shape: str = "") -> str:
+    def variable(self, type_spec: str, wanted: str, shape: str = "") -> str:
         name = self.name("", wanted)
-        self._declared[f"{declaration} :: {name}{shape}"] = None
+        self._declarations[f"{type_spec} :: {name}{shape}"] = None
         return name
-
-    def alias(self, designator: str) -> str:
-        return self.name(designator, designator.rpartition("%")[2].partition("(")[0])
 
     def add_declarations(self) -> None:
         for text in self._uses:
             self.edit.use(self.routine, text)
-        for text in self._declared:
+        for text in self._declarations:
             self.edit.declare(self.routine, text)
 
-    def spelling(self, datum: Datum, scope: Scope) -> Spelling:
-        found = spelling_of(datum, scope)
-        assert found, f"the plan needs a name for {datum}"
-        return found
-
-    def root(self, spelling: Spelling) -> str:
-        if not spelling.module:
-            return spelling.name
-        name = self.name(spelling.module, spelling.name)
-        self._uses[f"use {spelling.module}, only: {name} => {spelling.name}"] = None
+    def local_name(self, datum: Datum, scope: Scope) -> LocalName:
+        name = local_name(datum, scope)
+        assert name, f"the plan needs a name for {datum}"
         return name
 
-    def item(
-        self, datum: Datum, scope: Scope, picked: Sequence[str] = (), is_there: bool = False, asks: bool = False
-    ) -> Item:
-        """The whole array as an item, in every structure that holds it, or in those with the `picked` subscripts.
+    def imported(self, name: LocalName) -> str:
+        """The name of the variable, which gets a `use` if it is not in sight."""
+        if not name.module:
+            return name.name
+        local = self.name(name.module, name.name)
+        self._uses[f"use {name.module}, only: {local} => {name.name}"] = None
+        return local
 
-        With `asks`, even a plain allocatable is tested with `allocated`. For a whole array, compilers do that.
+    def item(
+        self, datum: Datum, scope: Scope, picked: Subscripts | None = None, exists: bool = False, inquires: bool = False
+    ) -> ListItem:
+        """The whole array, in every structure that holds it, or in those with the `picked` subscripts.
+
+        If it surely `exists`, that is not tested. Compilers test a plain allocatable themselves, unless the directive
+        `inquires` about it or takes it as more than a name.
         """
-        spelling, text, openers = self.spelling(datum, scope), "", list[str]()
-        for at, symbol in enumerate(spelling.symbols):
-            text, is_leaf = f"{text}%{symbol.name}" if at else self.root(spelling), at == len(spelling.symbols) - 1
-            tests = [] if is_there else inquiries(symbol, text)
-            tests = [each for each in tests if asks or at or not is_leaf or not each.startswith("allocated")]
-            if is_leaf and may_have_gaps(symbol) and ("pointer" in symbol.attributes or datum.root in self.gapped):
-                tests.append(f"is_contiguous({text})")
-            openers += [f"if ({test}) then" for test in tests]
-            if symbol.shape and not is_leaf:
-                known = picked[at] if picked else ""
-                counters = [] if known else [self.variable("integer", f"i{at}{n}") for n in range(len(symbol.shape))]
-                openers += [f"do {x} = lbound({text}, {n}), ubound({text}, {n})" for n, x in enumerate(counters, 1)]
-                if known and not is_there and (tests := bounds_tests(split(known), symbol, text)):
-                    openers.append(f"if ({' .and. '.join(tests)}) then")
-                text += f"({known or ','.join(counters)})"
-        return Item(text, tuple(openers), needs_alias=bool(datum.path) or self.syntax.needs_alias(datum.root))
+        local = self.local_name(datum, scope)
+        *parents, leaf = local.symbols
+        names = [self.imported(local), *(symbol.name for symbol in local.symbols[1:])]
+        enclosures: list[Enclosure] = []
+        designator = names[0]
+        for at, parent in enumerate(parents):
+            if not exists:
+                enclosures += map(Enclosure.only_if, inquiries(parent, designator))
+            if parent.shape:
+                subscripts = picked.get(at) if picked else None
+                if not subscripts:
+                    subscripts = self._counters(parent, at)
+                    enclosures += [Enclosure.loop(counter, designator, n) for n, counter in enumerate(subscripts, 1)]
+                elif not exists and (in_bounds := bounds_tests(subscripts, parent, designator)):
+                    enclosures.append(Enclosure.only_if(" .and. ".join(in_bounds)))
+                designator += f"({','.join(subscripts)})"
+            designator += f"%{names[at + 1]}"
+        tests = [] if exists else inquiries(leaf, designator, but_for="" if inquires or parents else "allocatable")
+        if may_have_gaps(leaf) and ("pointer" in leaf.attributes or datum.root in self.plan.noncontiguous):
+            tests.append(f"is_contiguous({designator})")
+        enclosures += map(Enclosure.only_if, tests)
+        needs_alias = bool(parents) or self.dialect.needs_alias(datum.root)
+        return ListItem(designator, names[-1], tuple(enclosures), local.has_containers, needs_alias)
+
+    def _counters(self, container: Symbol, at: int) -> list[str]:
+        return [self.variable("integer", f"i{at}{dimension}") for dimension in range(len(container.shape))]
 
     def standalone(
-        self, beside: int, verb: str, items: Mapping[Item, str], by_alias: bool, test: str = ""
-    ) -> list[Code]:
-        """Enter, exit or update directives for the items, each with its map type. Items share enclosing constructs."""
-        rows, opened = list[Code](), list[str]()
-        groups: dict[tuple[tuple[str, ...], tuple[str, ...], str], dict[Item, str]] = {}
-        for item, way in items.items():
-            apart = item.whole if item.needs_alias and not by_alias else ""
-            groups.setdefault((item.openers, item.tests, apart), {})[item] = way
-        for (openers, tests, _), group in (*sorted(groups.items(), key=lambda each: each[0]), (((), (), ""), {})):
-            while opened != list(openers[: len(opened)]):
-                rows += self.code(beside, "end if" if opened.pop().startswith("if") else "end do")
-            rows += self.code(beside, *openers[len(opened) :])
-            opened = list(openers)
-            aliases = {x.whole: self.alias(x.whole) for x in group if x.needs_alias and by_alias}
-            ways = {aliases.get(item.whole, item.whole) + item.section: way for item, way in group.items()}
-            condition = " .and. ".join(filter(None, (test, *tests)))
-            # A directive may name an array only once.
-            batches = [{x: way} for x, way in ways.items()] if any(x.section for x in group) else [ways] * bool(ways)
-            lines = (
-                self.directive(beside, *self.syntax.standalone(verb, x), f"if({condition})" * bool(condition))
-                for x in batches
-            )
-            if verb != "update" and self.syntax.calls_library:
-                calls = [self.syntax.call(way, array) for array, way in ways.items()]
-                self._uses |= {use: None for use, _ in calls}
-                lines = (self.code(beside, call) for _, call in calls)
-            rows += self.associated(beside, aliases, [row for each in lines for row in each])
-        return rows
+        self, beside: int, verb: str, map_types: Mapping[ListItem, str], by_alias: bool, condition: str = ""
+    ) -> list[Node]:
+        """Enter, exit or update directives for the items. Neighbours share the constructs that enclose them."""
+        groups: dict[_Group, dict[ListItem, str]] = {}
+        for item, map_type in map_types.items():
+            alone = item.whole if item.needs_alias and not by_alias else ""
+            groups.setdefault(_Group(item.enclosures, item.tests, alone), {})[item] = map_type
+        code: list[Node] = []
+        opened: tuple[Enclosure, ...] = ()
+        for group in sorted(groups):
+            code += self._reopen(beside, opened, group.enclosures)
+            opened = group.enclosures
+            tests = " .and. ".join(filter(None, (condition, *group.tests)))
+            code += self._directives(beside, verb, groups[group], by_alias, tests)
+        return code + self._reopen(beside, opened, ())
 
-    def associate(self, beside: int, aliases: Mapping[str, str]) -> list[Code]:
-        listed = ", ".join(f"{name} => {selector}" for selector, name in aliases.items())
-        return self.code(beside, f"associate ({listed})") if aliases else []
+    def _reopen(self, beside: int, opened: tuple[Enclosure, ...], wanted: tuple[Enclosure, ...]) -> list[Node]:
+        """Closes the constructs that are not wanted, and opens those that are missing."""
+        texts = []
+        while opened != wanted[: len(opened)]:
+            texts.append(opened[-1].closing)
+            opened = opened[:-1]
+        texts += [enclosure.opening for enclosure in wanted[len(opened) :]]
+        return self.code(beside, *texts)
 
-    def associated(self, beside: int, aliases: Mapping[str, str], rows: list[Code]) -> list[Code]:
-        return [*self.associate(beside, aliases), *rows, *self.code(beside, *["end associate"] * bool(aliases))]
+    def _directives(
+        self, beside: int, verb: str, items: dict[ListItem, str], by_alias: bool, condition: str
+    ) -> list[Node]:
+        aliases = {item.whole: self.name(item.whole, item.name) for item in items if item.needs_alias and by_alias}
+        map_types = {aliases.get(item.whole, item.whole) + item.section: map_type for item, map_type in items.items()}
+        code: list[Node] = []
+        if verb != "update" and self.dialect.calls_library:
+            for array, map_type in map_types.items():
+                use, call = self.dialect.library_call(map_type, array)
+                self._uses[use] = None
+                code += self.code(beside, call)
+        else:
+            batches = [map_types]
+            if any(item.section for item in items):  # a directive may name an array only once
+                batches = [{array: map_type} for array, map_type in map_types.items()]
+            for batch in batches:
+                code.append(self.directive(beside, *self.dialect.standalone(verb, batch), if_clause(condition)))
+        return self.associated(beside, aliases, code)

@@ -2,125 +2,117 @@
 
 from collections.abc import Iterable, Sequence
 
-from psybuild.device.arrays.local_names import spelling_of
-from psybuild.device.codegen.data_regions import Held
-from psybuild.device.codegen.emitter import Emitter, Item
-from psybuild.device.codegen.launches import ways_of
-from psybuild.device.dataflow.graph import name_of
+from psybuild.device.arrays.identities import variable_name
+from psybuild.device.arrays.local_names import local_name
+from psybuild.device.codegen.data_regions import MappedRegion
+from psybuild.device.codegen.emitter import Emitter
+from psybuild.device.codegen.launches import map_types_of
+from psybuild.device.codegen.list_items import ListItem
 from psybuild.device.dataflow.usage import Cause
-from psybuild.device.dialect import BOTH, IN, OUT
+from psybuild.device.dialect import FROM, TO, TOFROM
 from psybuild.device.kernels.kernel import Kernel
-from psybuild.device.planning.plan import Launch, RoutinePlan
-from psybuild.device.summary.model import BRANCH, LOOP, Node, RoutineOutline
-from psybuild.policy.hinted import HintedSource
+from psybuild.device.summary.model import BRANCH, LOOP, SummaryNode
 from psybuild.policy.ledger import Ledger
 from psybuild.program.data import Datum
 from psybuild.records.origins import Place
 from psybuild.records.record import Pass, Transfer
-from psybuild.transform.refusal import Refusal
 
 
-class Transfers:
-    def __init__(
-        self, emitter: Emitter, outline: RoutineOutline, plan: RoutinePlan, hinted: HintedSource, ledger: Ledger
+class TransferRecorder:
+    def __init__(self, emitter: Emitter, ledger: Ledger) -> None:
+        self._emitter = emitter
+        self._summary = emitter.summary
+        self._plan = emitter.plan
+        self._ledger = ledger
+
+    def loop_passes(self) -> None:
+        """Records the outermost loops that launch kernels, by which the report groups transfers."""
+        for loop in self._summary.root.walk():
+            if planned := self._plan.passes.get(loop.number):
+                start = self._place(loop)
+                lines = self._emitter.location(loop).lines
+                end = self._ledger.place(self._emitter.source, lines[-1].number) if lines else None
+                routines = tuple(f"{file}:{name}" for file, name in planned.routines)
+                last_line = (end or start).line
+                recorded = Pass(self._summary.name, start, last_line, planned.launches, routines, planned.unplanned)
+                self._ledger.passes.append(recorded)
+
+    def updated(
+        self, first: SummaryNode, forcing: SummaryNode, direction: str, datum: Datum, items: list[ListItem]
     ) -> None:
-        self._emitter, self._outline, self._plan, self._hinted, self._ledger = emitter, outline, plan, hinted, ledger
-        for node in (each for each in outline.root.walk() if each.number in plan.passes):
-            found, place = plan.passes[node.number], self._place(node)
-            end = (
-                ledger.place(emitter.source, emitter.sites[node.number].lines[-1].number)
-                if emitter.sites[node.number].lines
-                else None
-            )
-            routines = tuple(f"{file}:{name}" for file, name in found.routines)
-            ledger.passes.append(
-                Pass(outline.name, place, (end or place).line, found.launches, routines, found.unplanned)
-            )
+        """Records an update that stands before `first`, and that the statement `forcing` makes necessary."""
+        place = self._place(forcing)
+        reason = "the host writes it" if direction == TO else "the host uses it"
+        sections = " and ".join(item.section for item in items if item.section)
+        self._add(first, direction, datum, reason, Cause("", place.file, place.line), sections)
 
-    def _place(self, node: Node) -> Place:
-        line = self._emitter.sites[node.number].statements[0].line
-        return self._ledger.place(self._emitter.source, line) or Place("", 0)
+    def regions(self, regions: Iterable[MappedRegion], nodes: Sequence[SummaryNode]) -> None:
+        for region, copies_in, copies_out in regions:
+            if region.is_covered:
+                continue
+            cause = None if region.pauses else self._plan.causes.get(region.datum)
+            if copies_in:
+                self._add(nodes[0], TO, region.datum, "its stay on the device begins here", cause)
+            if copies_out:
+                self._add(nodes[-1], FROM, region.datum, "its stay on the device ends here", cause)
+
+    def paused(self, regions: Iterable[MappedRegion], node: SummaryNode) -> None:
+        for mapped in regions:
+            for direction in (FROM, TO):
+                self._add(
+                    node, direction, mapped.datum, "it leaves the device for a while", self._plan.causes[mapped.datum]
+                )
+
+    def evicted(self, data: Iterable[Datum], node: SummaryNode) -> None:
+        for datum in data:
+            for direction in (FROM, TO):
+                self._add(node, direction, datum, "it leaves the device for a while, as unseen code may use it")
+
+    def entered(self, data: Iterable[Datum], node: SummaryNode) -> None:
+        for datum in data:
+            self._add(node, TO, datum, "it goes to the device when it is first needed there, and stays", once=True)
+
+    def launched(self, kernel: Kernel, node: SummaryNode) -> None:
+        launch = self._plan.launches[node.number]
+        for text, map_type in map_types_of(kernel, launch).items():
+            datum = kernel.data.arrays[text].datum
+            if datum in launch.copied:
+                for direction in (TO, FROM) if map_type == TOFROM else (TO,):
+                    self._add(node, direction, datum, "the kernel copies it", launch.copied[datum])
+
+    def _place(self, node: SummaryNode) -> Place:
+        row = self._emitter.location(node).statements[0].line
+        return self._ledger.place(self._emitter.source, row) or Place("", 0)
 
     def _add(
         self,
-        node: Node,
-        way: str,
+        node: SummaryNode,
+        direction: str,
         datum: Datum,
-        section: str,
         reason: str,
         cause: Cause | None = None,
+        section: str = "",
         once: bool = False,
     ) -> None:
-        around = [each for each in self._outline.root.walk() if each.number < node.number <= each.end]
-        repeated = not once and (self._plan.is_repeated or any(each.kind == LOOP for each in around))
-        if cause and cause.why and repeated:
-            reason += f", as it {cause.why}"
-        cause = cause if cause and (repeated or not cause.why) else None
-        scope = self._emitter.sites[node.number].scope
-        spelling = spelling_of(datum, scope)
-        root = spelling.name if spelling else name_of(Datum(datum.root))
+        around = {outer.kind for outer in self._summary.root.walk() if outer.encloses(node.number)}
+        is_repeated = not once and (self._plan.is_repeated or LOOP in around)
+        if cause and cause.why:
+            if is_repeated:
+                reason += f", as it {cause.why}"
+            else:
+                cause = None  # a transfer that is made once needs no excuse
+        name = local_name(datum, self._emitter.location(node).scope)
+        root = name.name if name else variable_name(datum.root)
         self._ledger.transfers.append(
             Transfer(
-                self._outline.name,
+                self._summary.name,
                 "%".join((root, *datum.path)),
-                way,
+                direction,
                 self._place(node),
                 reason,
                 section,
                 Place(cause.file, cause.line) if cause and cause.file else None,
-                repeated=repeated,
-                conditional=self._plan.is_occasional or any(each.kind == BRANCH for each in around),
+                repeated=is_repeated,
+                conditional=self._plan.is_occasional or BRANCH in around,
             )
         )
-
-    def updated(self, first: Node, forcing: Node, way: str, datum: Datum, items: list[Item]) -> None:
-        """Records an update that stands before `first`, and that the statement `forcing` makes necessary."""
-        place, section = self._place(forcing), " and ".join(each.section for each in items if each.section)
-        self._add(
-            first,
-            way,
-            datum,
-            section,
-            f"the host {'writes' if way == IN else 'uses'} it",
-            Cause("", place.file, place.line),
-        )
-
-    def held(self, held: Iterable[Held], nodes: Sequence[Node]) -> None:
-        for each in held:
-            cause = self._plan.causes.get(each.stay.datum) if not each.stay.pauses else None
-            for way, crosses, when in ((IN, each.enters, "begins"), (OUT, each.leaves, "ends")):
-                if crosses and not each.stay.is_covered:
-                    reason = f"its stay on the device {when} here"
-                    self._add(nodes[0] if way == IN else nodes[-1], way, each.stay.datum, "", reason, cause)
-
-    def paused(self, held: Iterable[Held], node: Node) -> None:
-        for each in held:
-            cause = self._plan.causes[each.stay.datum]
-            for way in (OUT, IN):
-                self._add(node, way, each.stay.datum, "", "it leaves the device for a while", cause)
-
-    def withdrawn(self, data: Iterable[Datum], node: Node) -> None:
-        for datum in data:
-            for way in (OUT, IN):
-                self._add(node, way, datum, "", "it leaves the device for a while, as unseen code may use it")
-
-    def entered(self, data: Iterable[Datum], node: Node) -> None:
-        for datum in data:
-            self._add(node, IN, datum, "", "it goes to the device when it is first needed there, and stays", once=True)
-
-    def launched(self, kernel: Kernel, launch: Launch, node: Node) -> None:
-        for text, way in ways_of(kernel, launch).items():
-            if (datum := kernel.needs.arrays[text].located.datum) in launch.copied:
-                cause = launch.copied[datum]
-                for each in (IN, OUT)[: 1 + (way == BOTH)]:
-                    self._add(node, each, datum, "", "the kernel copies it", cause)
-
-    def queued(self, kernels: list[Kernel], size: int) -> bool:
-        """Records that the kernels are queued. Returns False if the runtime or the limit on changes forbids it."""
-        given = self._hinted.around(kernels[0].loop, "asynchronous")
-        if given and self._plan.why_no_queues:
-            self._ledger.refuse(given, kernels[0].loop, self._emitter.source, Refusal(self._plan.why_no_queues))
-        elif given and self._ledger.reserve():
-            self._ledger.applied(given, [each.loop for each in kernels], self._emitter.source, {"queues": size})
-            return True
-        return False

@@ -3,54 +3,75 @@
 from collections.abc import Callable, Iterable
 from itertools import combinations
 
-from psybuild.device.dataflow.graph import Graph
+from psybuild.device.dataflow.graph import ProgramGraph
 from psybuild.program.data import Datum
 
-CLASS = "*"  # prefix of the root of a datum that stands for a whole alias class
+_CLASS = "*"  # prefix of the root of a datum that stands for a whole alias class
 
 
 def key_of(datum: Datum) -> str:
     return f"%{datum.path[-1]}" if datum.path else datum.root
 
 
-class Classes:
+def is_class(datum: Datum) -> bool:
+    return datum.root[0] == _CLASS
+
+
+class AliasClasses:
     """Disjoint sets of data (union-find)."""
 
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
 
     def join(self, first: Datum, second: Datum) -> None:
-        for each in (first, second):
-            self._parents.setdefault(key_of(each), key_of(each))
-        ours, theirs = sorted(self._top(key_of(each)) for each in (first, second))
+        keys = key_of(first), key_of(second)
+        for key in keys:
+            self._parents.setdefault(key, key)
+        ours, theirs = sorted(map(self._find, keys))
         self._parents[theirs] = ours
 
-    def _top(self, key: str) -> str:
-        while self._parents[key] != key:
-            self._parents[key] = key = self._parents[self._parents[key]]
+    def _find(self, key: str) -> str:
+        while (parent := self._parents[key]) != key:
+            grandparent = self._parents[parent]
+            self._parents[key] = grandparent
+            key = grandparent
         return key
 
     def of(self, datum: Datum) -> Datum | None:
         """The datum that stands for this one's class, or None if it was never joined, not even to itself."""
-        if datum.root[0] == CLASS:
+        if is_class(datum):
             return datum
-        return Datum(CLASS + self._top(key_of(datum))) if key_of(datum) in self._parents else None
+        key = key_of(datum)
+        return Datum(_CLASS + self._find(key)) if key in self._parents else None
+
+    def or_own(self, datum: Datum) -> Datum:
+        """The same, with a class of its own for a datum that was never joined."""
+        return self.of(datum) or Datum(_CLASS + key_of(datum))
 
 
-def aliases_in(graph: Graph, touched: Callable[[str], Iterable[Datum]]) -> Classes:
+def pointer_aliases(graph: ProgramGraph) -> AliasClasses:
+    """The classes that pointer assignments alone make."""
+    classes = AliasClasses()
+    for first, second in sorted(pair for facts in graph.facts for pair in facts.aliases):
+        classes.join(first, second)
+    return classes
+
+
+def aliases_in(graph: ProgramGraph, accessed_by: Callable[[str], Iterable[Datum]]) -> AliasClasses:
     """The build's alias classes, from pointer assignments and from calls that pass one array under two names."""
-    found = Classes()
-    for first, second in sorted(pair for each in graph.shared for pair in each.aliases):
-        found.join(first, second)
-    calls = [call for key in graph.order for _, call in graph.calls(graph.routines[key].root, graph.routines[key])]
-    for binding in (each for call in calls[::-1] for each in call.bindings):
-        if binding.is_array and binding.may_be_pointed_at and found.of(Datum(binding.dummy)):
-            found.join(Datum(binding.dummy), binding.actual)
+    classes = pointer_aliases(graph)
+    calls = [call for routine in graph.callers_first for call in graph.calls_under(routine.root, routine)]
+    for call in reversed(calls):
+        for binding in call.bindings:
+            dummy = Datum(binding.dummy)
+            if binding.is_array and binding.may_be_pointed_at and classes.of(dummy):
+                classes.join(dummy, binding.actual)
     for call in calls:
-        names: dict[Datum, list[Datum]] = {}
-        for datum in sorted(touched(call.callee)):
+        names: dict[Datum, list[Datum]] = {}  # the callee's, for each of the caller's arrays
+        for datum in sorted(accessed_by(call.callee)):
             if outer := graph.in_caller(datum, call):
-                names.setdefault(found.of(outer) or outer, []).append(datum)
-        for first, second in (pair for each in names.values() for pair in combinations(each, 2)):
-            found.join(first, second)
-    return found
+                names.setdefault(classes.of(outer) or outer, []).append(datum)
+        for same in names.values():
+            for first, second in combinations(same, 2):
+                classes.join(first, second)
+    return classes

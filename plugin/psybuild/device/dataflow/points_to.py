@@ -3,40 +3,47 @@
 This only finds what is worth keeping there. What is safe to keep is for the alias classes to say.
 """
 
-from psybuild.device.dataflow.graph import Graph
-from psybuild.device.summary.model import RoutineOutline
+from collections.abc import Iterator
+
+from psybuild.device.dataflow.graph import ProgramGraph
+from psybuild.device.summary.model import Call, RoutineSummary
 from psybuild.program.data import Datum
 
 _MAX_STEPS = 6
 
 
-class Pointees:
-    def __init__(self, graph: Graph) -> None:
-        self._points: dict[str, list[tuple[Datum, Datum]]] = {}  # by routine: each pointer, with a target
-        for routine in map(graph.routines.__getitem__, reversed(graph.order)):
-            points = self._points[routine.key] = []
-            for touches in (node.touches for node in routine.root.walk()):
-                points += [(pointer, target) for pointer, target in touches.points if target]
-                for call in (x for x in touches.calls if x.receiver and graph.is_direct(x, routine)):
-                    assert call.receiver
-                    returned = self._returned(graph.routines[call.callee])
-                    found = ((path, graph.in_caller(target, call)) for path, target in returned)
-                    points += [(Datum(call.receiver.root, call.receiver.path + x), y) for x, y in found if y]
+class PointsTo:
+    def __init__(self, graph: ProgramGraph) -> None:
+        self._graph = graph
+        self._edges: dict[str, list[tuple[Datum, Datum]]] = {}  # by routine: each pointer, with a target
+        for routine in reversed(graph.callers_first):
+            edges = self._edges[routine.key] = []
+            for node in routine.root.walk():
+                edges += [(pointer, target) for pointer, target in node.accesses.pointer_assignments if target]
+                for call in graph.direct_calls(node, routine):
+                    edges += self._returned_by(call)
 
-    def _returned(self, function: RoutineOutline) -> list[tuple[tuple[str, ...], Datum]]:
-        """The pointers in a function's result, each as its components and a target."""
-        pointers = sorted({pointer for pointer, _ in self._points[function.key] if pointer.root == function.result})
-        return [(each.path, target) for each in pointers for target in self.of(each, function)]
+    def _returned_by(self, call: Call) -> Iterator[tuple[Datum, Datum]]:
+        """The pointers in what receives a function's result, each with a target that the caller can name."""
+        if call.receiver is None:
+            return
+        function = self._graph.routines[call.callee]
+        pointers = {pointer for pointer, _ in self._edges[function.key] if pointer.root == function.result}
+        for pointer in sorted(pointers):
+            for target in self.targets(pointer, function):
+                if outer := self._graph.in_caller(target, call):
+                    yield Datum(call.receiver.root, call.receiver.path + pointer.path), outer
 
-    def of(self, datum: Datum, routine: RoutineOutline) -> list[Datum]:
-        found, newest = dict[Datum, None](), [datum]
+    def targets(self, datum: Datum, routine: RoutineSummary) -> list[Datum]:
+        found: dict[Datum, None] = {}
+        newest = [datum]
         for _ in range(_MAX_STEPS):
-            newest = [
-                Datum(target.root, target.path + each.path[len(pointer.path) :])
-                for each in newest
-                for pointer, target in self._points[routine.key]
-                if pointer.meets(each) and not pointer.meets(target)  # `node => node%next` names ever new data
-            ]
-            newest = [each for each in dict.fromkeys(newest) if each not in found]
-            found |= dict.fromkeys(newest)
+            further = dict.fromkeys(target for each in newest for target in self._step(each, routine))
+            newest = [target for target in further if target not in found]
+            found |= further
         return list(found)
+
+    def _step(self, datum: Datum, routine: RoutineSummary) -> Iterator[Datum]:
+        for pointer, target in self._edges[routine.key]:
+            if pointer.meets(datum) and not pointer.meets(target):  # `node => node%next` names ever new data
+                yield Datum(target.root, target.path + datum.path[len(pointer.path) :])

@@ -1,31 +1,30 @@
 """Makes a kernel's real `max` and `min` reductions give the serial result.
 
-The order of a reduction shows only with NaNs, and in the sign of a zero. So the kernel is launched only from an
-ordinary initial value, notes such operands, and is run again on the host if one of them may have decided the result.
+The kernel is launched only from an ordinary initial value. It notes any NaN or negative zero among its operands, and
+is run again on the host if one of them may have decided the result.
 """
 
 from dataclasses import dataclass, field
 
 from psybuild.device.dialect import has_associate
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references, value_of
+from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references
 from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.fortran.source import Line
-from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.expression_types import type_of
+from psybuild.program.extremes import ExtremeUpdate, extreme_updates
 from psybuild.program.names import Scope
-from psybuild.program.updates import conditional_extreme
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
 
-_USED = ("abs", "huge", "sign", "real")
+_INTRINSICS = ("abs", "huge", "sign", "real")
 
 
 @dataclass
-class Extremes:
+class ExtremeTests:
     """The tests that go with one kernel's real extremes. Those in the kernel stand before the line that is given."""
 
     initial: list[str] = field(default_factory=list)  # that must hold to launch it
@@ -38,20 +37,26 @@ class Extremes:
         return bool(self.nans or self.negative_zeros)
 
 
-def extremes_of(analysis: LoopAnalysis, reductions: dict[str, str], shared: list[str]) -> Extremes:
+def extreme_tests(analysis: LoopAnalysis, reductions: dict[str, str], shared: list[str]) -> ExtremeTests:
     """The tests for a kernel with these reductions. Raises Refusal if they cannot be written, or it cannot rerun."""
-    found = Extremes()
-    names = [name for name, way in reductions.items() if way in ("max", "min") and _is_real(name, analysis.scope)]
+    tests = ExtremeTests()
+    extremes = [name for name, operator in reductions.items() if operator in ("max", "min")]
+    names = [name for name in extremes if _is_real(name, analysis.scope)]
     try:
         for name in names:
-            _add(found, name, analysis)
-        if found.initial or found.may_rerun:
-            _check(found, analysis, shared)
+            if not _starts_ordinary(name, analysis.loop):
+                tests.initial.append(f"abs({name}) <= huge({name}) .and. .not. ({_is_negative_zero(name)})")
+            for update in extreme_updates(analysis.statements, {name}):
+                _watch(update, analysis.loop, tests)
+        if tests.initial or tests.may_rerun:
+            _check_intrinsics(analysis.scope)
+        if tests.may_rerun:
+            _check_can_rerun(analysis, shared)
     except Unwritable:
         raise _refusal(names[0], "the tests for those cannot be written here") from None
     except Refusal as refusal:
         raise _refusal(names[0], refusal.reason) from None
-    return found
+    return tests
 
 
 def _refusal(name: str, why: str) -> Refusal:
@@ -63,39 +68,29 @@ def _is_real(name: str, scope: Scope) -> bool:
     return bool(variable and variable.symbol.type == "real")
 
 
-def _add(found: Extremes, name: str, analysis: LoopAnalysis) -> None:
-    if not _starts_ordinary(name, analysis.loop):
-        found.initial.append(f"abs({name}) <= huge({name}) .and. .not. ({_is_negative_zero(name)})")
-    compared = set[s.Statement]()
-    for x, scope in analysis.statements:
-        if isinstance(x, s.If) and (extreme := conditional_extreme(x)) and extreme[0].target.name == name:
-            compared.add(extreme[0])
-            _watch(found, name, extreme[0].value, x, scope, analysis.loop)  # a comparison passes over NaNs
-        elif isinstance(x, s.Assign) and x.target.name == name and x not in compared:
-            for each in _operands(x.value, name):
-                text = _watch(found, name, each, x, scope, analysis.loop)
-                found.nans.append((_line_of(x, analysis.loop), f"{text} /= {text}"))
+def _watch(update: ExtremeUpdate, loop: Loop, tests: ExtremeTests) -> None:
+    """Adds the tests of an update's operands."""
+    statement = update.test or update.statement
+    for value, nan_shows, sign_shows in update.operands():
+        if isinstance(value, Literal):
+            continue
+        if not _is_repeatable(value, update.scope):
+            raise Unwritable
+        text = printed(operand(with_brackets(value)))
+        if sign_shows:
+            tests.negative_zeros.append((_line_of(statement, loop), _is_negative_zero(text)))
+            tests.signed[update.name] = None
+        if nan_shows:
+            tests.nans.append((_line_of(statement, loop), f"{text} /= {text}"))
 
 
-def _operands(expr: Expr, name: str) -> list[Expr]:
-    """The other operands of `max(name, ...)`, which may be nested."""
-    if not any(ref.name == name for ref in references(expr)):
-        return [] if isinstance(expr, Literal) else [expr]
-    args = expr.args if isinstance(expr, Ref) else ()
-    return [each for arg in args for each in _operands(value_of(arg), name)]
-
-
-def _watch(found: Extremes, name: str, value: Expr, x: s.Statement, scope: Scope, loop: Loop) -> str:
-    """Adds any test of an operand for a negative zero, and returns the operand's text."""
-    callees = [callee for ref in references(value) if (callee := callee_of(ref, scope))]
-    is_repeatable = all(each.library or all(_only_reads(y) for y in each.specifics) for each in callees)
-    if not is_repeatable or type_of(value, scope).rank:
-        raise Unwritable
-    text = printed(operand(with_brackets(value)))
-    if not (isinstance(value, Ref) and value.name in intrinsics.NEVER_NEGATIVE and callees and callees[0].library):
-        found.negative_zeros.append((_line_of(x, loop), _is_negative_zero(text)))
-        found.signed[name] = None
-    return text
+def _is_repeatable(value: Expr, scope: Scope) -> bool:
+    """Whether the value is a scalar that a test may evaluate again."""
+    for ref in references(value):
+        callee = callee_of(ref, scope)
+        if callee and not callee.library and not all(map(_only_reads, callee.specifics)):
+            return False
+    return not type_of(value, scope).rank
 
 
 def _only_reads(routine: Scope) -> bool:
@@ -106,14 +101,13 @@ def _is_negative_zero(value: str) -> str:
     return f"{value} == 0 .and. sign(1., real({value})) < 0"
 
 
-def _line_of(x: s.Statement, loop: Loop) -> Line:
+def _line_of(statement: s.Statement, loop: Loop) -> Line:
     """The first line of a statement, which other lines can go before."""
-    unit = loop.routine.unit
-    own = next((y for y in s.walk((loop.statement,)) if y.line == x.line and type(y) is type(x)), x)
-    line = unit.lines[unit.spans[own].start] if own in unit.spans else None
-    if line is None or line.label or not line.source.leads:
+    alike = (x for x in s.walk((loop.statement,)) if x.line == statement.line and type(x) is type(statement))
+    lines = loop.routine.lines_of(next(alike, statement))
+    if not lines or lines[0].label or not lines[0].source.leads:
         raise Unwritable
-    return line
+    return lines[0]
 
 
 def _starts_ordinary(name: str, loop: Loop) -> bool:
@@ -123,19 +117,23 @@ def _starts_ordinary(name: str, loop: Loop) -> bool:
     if not (isinstance(before, s.Assign) and before.target.bare and before.target.name == name):
         return False
     value = before.value
-    negated = value.operands[0] if isinstance(value, Op) and value.op == "-" and not value.operands[1:] else value
-    return isinstance(value, Literal) or (isinstance(negated, Ref) and negated.name == "huge")
+    if isinstance(value, Literal):
+        return True
+    if isinstance(value, Op) and value.op == "-" and len(value.operands) == 1:
+        value = value.operands[0]
+    return isinstance(value, Ref) and value.name == "huge"
 
 
-def _check(found: Extremes, analysis: LoopAnalysis, shared: list[str]) -> None:
-    if not all(means_intrinsic(each, analysis.scope) for each in _USED):
+def _check_intrinsics(scope: Scope) -> None:
+    if not all(means_intrinsic(name, scope) for name in _INTRINSICS):
         raise Unwritable
-    if not found.may_rerun:
-        return
+
+
+def _check_can_rerun(analysis: LoopAnalysis, shared: list[str]) -> None:
     if not has_associate(analysis.scope):
         raise Unwritable
     for variable, name in analysis.names.items():
-        read = {each.path for each in analysis.body.exposed.get(variable, ())}
-        written = {each.path for each in analysis.body.written.get(variable, ())}
+        read = {section.path for section in analysis.body.exposed.get(variable, ())}
+        written = {section.path for section in analysis.body.written.get(variable, ())}
         if name in shared and read & written:
             raise Refusal(f"it could not then run again, as it changes '{name}'")

@@ -1,69 +1,103 @@
 """Tests at run time that the arrays which a kernel writes are not others of its arrays under a second name.
 
-The plan refuses a kernel whose arrays may overlap in part, so it is enough to compare their addresses.
+The plan refuses a kernel whose arrays may overlap in part, so it is enough to compare their addresses. Threads have no
+such plan, and compare extents.
 """
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from itertools import combinations, product
+from typing import NamedTuple
 
 from psybuild.device.arrays.association import ANY_PART, WHOLE, is_whole_pointer, part_of
+from psybuild.device.arrays.identities import variable_name
 from psybuild.device.dialect import compilation_of
-from psybuild.device.kernels.data import Array, Needs
+from psybuild.device.kernels.data import KernelData, MappedArray
 from psybuild.fortran.expressions import Ref
 from psybuild.hints.values import matches
 from psybuild.program.aliasing import Aliases, Cause
 from psybuild.program.data import locate
+from psybuild.program.names import Variable
+from psybuild.program.storage import is_common
 from psybuild.program.summary import Overlap
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
+from psybuild.threads.safeguards.overlap import overlap_refusal
 from psybuild.transform.refusal import Refusal
 
+_SCALARS_ARE_COPIED = "a kernel has its own copy of a scalar"
 
-def overlap_tests(analysis: LoopAnalysis, needs: Needs, aliases: Aliases, vouched: tuple[str, ...]) -> Iterator[str]:
+
+class _Used(NamedTuple):
+    text: str
+    variable: Variable
+    is_written: bool
+
+
+def overlap_tests(analysis: LoopAnalysis, data: KernelData, aliases: Aliases, vouched: tuple[str, ...]) -> list[str]:
     """Raises Refusal if a call of the build gives cause for a test that cannot be made."""
-    arrays = {text: each for text, each in needs.arrays.items() if not matches(vouched, [text, each.located.name])}
+    arrays = {text: array for text, array in data.arrays.items() if not matches(vouched, [text, array.located.name])}
     has_loc = compilation_of(analysis.scope).extensions and means_intrinsic("loc", analysis.scope)
-    for (first, ours), (second, theirs) in combinations(arrays.items(), 2):
-        cause = _cause(ours, theirs, aliases)
+    tests = []
+    for first, second in combinations(arrays, 2):
+        cause = _cause(arrays[first], arrays[second], aliases)
         if cause and has_loc:
-            yield f"loc({first}) /= loc({second})"
+            tests.append(f"loc({first}) /= loc({second})")
         elif cause is Cause.CALL:
-            raise _refusal(first, second, "no test of that can be written here")
-    scalars = [(name, each, each in analysis.body.written) for each, name in analysis.names.items() if each.scalar]
-    others = [(text, each.located.variable, each.written) for text, each in arrays.items()] + scalars
-    for (text, other, is_changed), (name, scalar, is_set) in product(others, scalars):
-        if (is_changed or is_set) and other is not scalar and aliases.cause(other, scalar) is Cause.CALL:
-            raise _refusal(text, name, "a kernel has its own copy of a scalar")
+            raise overlap_refusal(first, second, "no test of that can be written here")
+    _check_scalars(analysis, arrays, aliases)
+    return tests
+
+
+def _check_scalars(analysis: LoopAnalysis, arrays: dict[str, MappedArray], aliases: Aliases) -> None:
+    written = analysis.body.written
+    scalars = [
+        _Used(name, variable, variable in written) for variable, name in analysis.names.items() if variable.scalar
+    ]
+    used = [_Used(text, array.located.variable, array.written) for text, array in arrays.items()]
+    for other, scalar in product(used + scalars, scalars):
+        if other.variable is scalar.variable or not (other.is_written or scalar.is_written):
+            continue
+        if aliases.cause(other.variable, scalar.variable) is Cause.CALL:
+            raise overlap_refusal(other.text, scalar.text, _SCALARS_ARE_COPIED)
 
 
 def check_reductions(reduced: Container[str], evident: Iterable[Overlap]) -> None:
     """Refuses two reductions that a call evidently gives one variable, as each result would overwrite the other."""
-    for each in evident:
-        first, second = (name.rpartition(":")[2] for name in (each.first, each.second))
+    for overlap in evident:
+        if is_common(overlap.first) or is_common(overlap.second):
+            continue  # a kernel reduces no member of a common block
+        first = variable_name(overlap.first)
+        second = variable_name(overlap.second)
         if first in reduced and second in reduced:
-            raise _refusal(first, second, "a kernel has its own copy of a scalar")
+            raise overlap_refusal(first, second, _SCALARS_ARE_COPIED)
 
 
-def check_sections(needs: Needs) -> None:
+def check_sections(data: KernelData) -> None:
     """Refuses associate names for sections of one array, unless they are surely the same or disjoint."""
-    for (first, ours), (second, theirs) in combinations(needs.arrays.items(), 2):
+    for (first, ours), (second, theirs) in combinations(data.arrays.items(), 2):
+        if ours.datum != theirs.datum:
+            continue
         parts = {_part(ours), _part(theirs)}
-        if ours.located.datum == theirs.located.datum and (len(parts) > 1 or ANY_PART in parts):
+        if len(parts) > 1 or ANY_PART in parts:
             raise Refusal(f"'{first}' and '{second}' may overlap in part, which a device cannot map")
 
 
-def _part(array: Array) -> str:
+def _part(array: MappedArray) -> str:
+    """The part of its datum that the array's name stands for."""
     if array.located.at >= 0:
         return WHOLE
-    name = array.refs[0][1].variable(array.designator.name)
-    selector, scope = (name.associate, name.scope.host) if name else (None, None)
-    if not (scope and isinstance(selector, Ref) and (located := locate(selector, scope))):
+    _, scope = array.refs[0]
+    name = scope.variable(array.designator.name)
+    if not (name and name.scope.host and isinstance(name.associate, Ref)):
         return ANY_PART
-    return part_of(selector, located, scope, 0)
+    selected = locate(name.associate, name.scope.host)
+    return part_of(name.associate, selected, name.scope.host, 0) if selected else ANY_PART
 
 
-def _cause(ours: Array, theirs: Array, aliases: Aliases) -> Cause | None:
-    first, second = ours.located, theirs.located
+def _cause(ours: MappedArray, theirs: MappedArray, aliases: Aliases) -> Cause | None:
+    """Why two arrays may be one, if that would matter."""
+    first = ours.located
+    second = theirs.located
     if not (ours.written or theirs.written) or first.variable is second.variable:
         return None
     if first.datum.path and second.datum.path and first.datum.path[-1] != second.datum.path[-1]:
@@ -71,10 +105,8 @@ def _cause(ours: Array, theirs: Array, aliases: Aliases) -> Cause | None:
     cause = aliases.cause(first.variable, second.variable)
     if not cause and any(aliases) and (is_whole_pointer(first) or is_whole_pointer(second)):
         return Cause.CALL if aliases.by_calls else Cause.UNSEEN_CALLER  # it may point at one of those arguments
-    is_pointwise = len({ref.args for each in (ours, theirs) for ref, _ in each.refs}) == 1
+    is_pointwise = len({ref.args for ref, _ in ours.refs + theirs.refs}) == 1
     is_alike = first.symbols[-1].shape == second.symbols[-1].shape
-    return None if cause is Cause.CALL and is_pointwise and is_alike else cause
-
-
-def _refusal(first: str, second: str, why: str) -> Refusal:
-    return Refusal(f"a caller may give '{first}' and '{second}' the same storage, and {why}", 0, "pointer-alias")
+    if cause is Cause.CALL and is_pointwise and is_alike:
+        return None
+    return cause

@@ -67,7 +67,8 @@ def lower(hinted: HintedSource, paths: Container[str], spared: Container[int]) -
 
     `hinted.source` becomes the result.
     """
-    original, lowered = hinted.source, Lowered()
+    original = hinted.source
+    lowered = Lowered()
     order: list[Pass] = [
         partial(passes.own_regions, spared),
         passes.concurrent_loops,
@@ -76,18 +77,20 @@ def lower(hinted: HintedSource, paths: Container[str], spared: Container[int]) -
         passes.overlapping_assignments,
         passes.array_statements,
     ]
-    for each in order:
+    for lowering_pass in order:
         lowered.refusals = {}  # only those of the last pass are of interest
-        changes = _changes(each, hinted.source, paths, lowered.refusals)
+        changes = _changes(lowering_pass, hinted.source, paths, lowered.refusals)
         if result := _proven(changes, hinted.source, original, lowered.refusals):
-            _note(changes, result, lowered, only_lays_out=each is passes.shared_rows)
+            _note(changes, result, lowered, only_lays_out=lowering_pass is passes.shared_rows)
             hinted.source = result.source()
     return lowered
 
 
 def _changes(offers: Pass, source: Source, paths: Container[str], refusals: dict[int, Refusal]) -> list[_Change]:
     changes = []
-    for routine in (each for each in source.routines if each.unit.path in paths):
+    for routine in source.routines:
+        if routine.unit.path not in paths:
+            continue
         for offer in offers(source, routine):
             try:
                 changes.append(_Change(offer, routine, offer.make()))
@@ -124,7 +127,8 @@ def _proven(changes: list[_Change], source: Source, original: Source, refusals: 
 
 def _note(changes: list[_Change], result: Result, lowered: Lowered, only_lays_out: bool) -> None:
     """Notes how to undo a pass, and moves what is known by row to the rows of its result."""
-    old, done = result.original.tree, _Done(only_lays_out)
+    old = result.original.tree
+    done = _Done(only_lays_out)
     lowered.done.append(done)
     for offer, routine, _ in changes:
         replacement = Replacement(old.nodes_between(offer.first, offer.last), result.new_nodes(offer.first, offer.last))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from psybuild.device.kernels.kernel import KernelAttempt
+from psybuild.device.kernels.attempt import KernelAttempt
 from psybuild.fortran import statements as s
 from psybuild.fortran.directives import Directive
 from psybuild.fortran.text import words
@@ -18,14 +18,14 @@ _CLAUSES = words(
 
 def only_shares_loops(placed: Placed) -> bool:
     """Whether the statement is a parallel region that does nothing but share out loops, with plain clauses."""
-    x = placed.statement
-    if not (isinstance(x, s.Construct) and x.directive.leaves[0] == "parallel"):
+    region = placed.statement
+    if not (isinstance(region, s.Construct) and region.directive.leaves[0] == "parallel"):
         return False
-    for directive in _directives(x):
+    for directive in _directives(region):
         if directive.api != "omp" or not {clause.name for clause in directive.clauses} <= _CLAUSES:
             return False
     code = [line for line in placed.lines if not line.directive]
-    shares = _only_shares(x.body) if x.directive.name == "omp parallel" else _is_shared_loop(x)
+    shares = _only_shares(region.body) if region.directive.name == "omp parallel" else _is_shared_loop(region)
     return shares and bool(code) and not any(line.conditional for line in code)
 
 
@@ -57,7 +57,7 @@ def left_out(loops: list[Loop], private: frozenset[str], attempts: Mapping[Loop,
     """The outermost of a region's loops that cannot be kernels with the region's private variables."""
 
     def is_kernel(loop: Loop) -> bool:
-        kernels = [attempts[each].parallel for each in (loop, *loop.enclosing) if each in attempts]
+        kernels = [attempts[each].kernel for each in (loop, *loop.enclosing) if each in attempts]
         return any(private.isdisjoint(each.with_clause(SHARED)) for each in kernels)
 
     return [each for each in loops if each.outer not in loops and not is_kernel(each)]

@@ -14,10 +14,13 @@ from psybuild.transform.placement import Placed
 
 
 def needs_a_temporary(placed: Placed) -> bool:
-    x = placed.statement
-    if not (isinstance(x, s.Assign) and not x.pointer and type_of(x.target, placed.scope).rank):
+    statement = placed.statement
+    if not isinstance(statement, s.Assign) or statement.pointer:
         return False
-    return _overlaps(x.value, x.target, placed.scope) and not _may_be_in_a_kernel(x.target, placed)
+    target = statement.target
+    if not type_of(target, placed.scope).rank:
+        return False
+    return _overlaps(statement.value, target, placed.scope) and not _may_be_in_a_kernel(target, placed)
 
 
 def _overlaps(expr: Expr, target: Ref, scope: Scope, is_moved: bool = False) -> bool:
@@ -36,8 +39,12 @@ def _overlaps(expr: Expr, target: Ref, scope: Scope, is_moved: bool = False) -> 
 
 def _may_be_in_a_kernel(target: Ref, placed: Placed) -> bool:
     """Whether a loop around it may go to the device, where nothing can be allocated."""
+    if any(ref.name in placed.counters for ref in references(target)):
+        return True
     located = locate(target, placed.scope)
-    leaf, home = (located.symbols[-1], located.variable.scope) if located else (None, placed.scope)
-    count = element_count(leaf, home) if leaf and placed.counters[1:] else None
-    is_small = leaf and count is not None and count * element_bytes(leaf, home) <= MAX_DEVICE_PRIVATE_BYTES
-    return bool(is_small) or any(ref.name in placed.counters for ref in references(target))
+    if located is None or len(placed.counters) < 2:
+        return False
+    leaf = located.symbols[-1]
+    home = located.variable.scope
+    count = element_count(leaf, home)
+    return count is not None and count * element_bytes(leaf, home) <= MAX_DEVICE_PRIVATE_BYTES

@@ -1,18 +1,26 @@
-"""Analyses one file for offloading: lowers it, finds the loops that can be kernels, and outlines its routines."""
+"""Analyses one file for offloading: lowers it, finds the loops that can be kernels, and summarises its routines."""
 
-import re
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from psybuild.device.arrays.local_names import spelling_of
-from psybuild.device.arrays.private_components import openable
-from psybuild.device.kernels.kernel import KernelAttempt, KernelChooser, why_no_kernels
-from psybuild.device.kernels.legality import Fit
+from psybuild.device.arrays.local_names import local_name
+from psybuild.device.arrays.private_components import publishable
+from psybuild.device.kernels.attempt import KernelAttempt
+from psybuild.device.kernels.chooser import KernelChooser
+from psybuild.device.kernels.legality import CalleeCheck
+from psybuild.device.kernels.obstacles import obstacle_in
 from psybuild.device.lowering.driver import Lowered, lower
 from psybuild.device.lowering.own_threads import left_out
+from psybuild.device.summary.declarations import note_declarations
+from psybuild.device.summary.facts import GlobalFacts
 from psybuild.device.summary.generated import suits_the_plan
-from psybuild.device.summary.model import FileOutline, RoutineOutline, Shared
-from psybuild.device.summary.nodes import Outliner
+from psybuild.device.summary.layout import Location
+from psybuild.device.summary.model import FileSummary, RoutineSummary
+from psybuild.device.summary.nodes import NodeBuilder
+from psybuild.device.summary.routines import summarise_routine
+from psybuild.device.summary.statements import AccessCollector
+from psybuild.fortran.directives import Directive
 from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.fortran.tree import read_tree
 from psybuild.hints.matching import Given
@@ -22,175 +30,166 @@ from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
 from psybuild.program.build import Build, Draft
 from psybuild.program.calls import Calls
-from psybuild.program.data import Datum
-from psybuild.program.derived import definition
-from psybuild.program.names import DerivedType, Procedure, Scope
-from psybuild.program.short_arrays import is_used_past_its_end
-from psybuild.program.storage import identity_of
+from psybuild.program.data import Datum, Located
 from psybuild.program.survey import words_in
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source
 
 
+class RoutineAnalysis(NamedTuple):
+    routine: Routine
+    summary: RoutineSummary
+    locations: dict[int, Location]  # by the number of each node
+
+
 @dataclass
-class Reading:
-    outline: FileOutline
-    lowered: Lowered
+class FileAnalysis:
+    """A file's summary, with what ties it to the lowered tree."""
+
+    summary: FileSummary
+    lowered: Lowered = field(default_factory=Lowered)
     attempts: dict[Loop, KernelAttempt] = field(default_factory=dict)
     refusals: list[tuple[Given, Loop, Refusal]] = field(default_factory=list)
-    outliners: dict[str, tuple[Routine, Outliner, RoutineOutline]] = field(default_factory=dict)  # by key
+    routines: dict[str, RoutineAnalysis] = field(default_factory=dict)  # by key
 
 
-def obstacle_in(routine: Routine, hinted: HintedSource, calls: Calls, model: str) -> str:
-    """Why the routine can take no device directive, or empty if it can."""
-    if not model:
-        return "its file has no hint for a device"
-    if routine.unread or not (routine.unit.lines and hinted.source.place_to_declare(routine)):
-        return "no line can be added to it"
-    if "offload" not in hinted.of(routine) and hinted.skipping(routine, "offload"):
-        return "the rule skips it"
-    return why_no_kernels(routine, calls)
+def analyse_file(
+    request: Request, hinted: HintedSource, ledger: Ledger, calls: Calls, check_callee: CalleeCheck
+) -> FileAnalysis:
+    """`hinted.source` becomes the lowered tree."""
+    original = hinted.source
+    model = request.device_model
+    obstacles = {routine.unit.path: obstacle_in(routine, hinted, calls, model) for routine in original.routines}
+    analysis = _find_kernels(request, hinted, calls, check_callee, obstacles)
+    source = hinted.source
+    analysis.summary.max_changes = ledger.room
+    facts = analysis.summary.facts
+    facts.has_threads = _has_threads(original) or any(hinted.having("parallel"))
+    note_declarations(source, facts)
+    if model:
+        facts.publishable.update(component for component, _ in publishable(source))
 
-
-def read(
-    hinted: HintedSource, ledger: Ledger, calls: Calls, fit: Fit, outline: FileOutline, in_python: bool = False
-) -> Reading:
-    """Finds the file's candidate kernels and fills in its outline. `hinted.source` becomes the lowered tree."""
-    obstacles = {each.unit.path: obstacle_in(each, hinted, calls, outline.model) for each in hinted.source.routines}
-    original, spared, reasons = hinted.source, set[int](), dict[int, Refusal]()
-    while True:
-        found = Reading(outline, lower(hinted, {path for path, why in obstacles.items() if not why}, spared))
-        if outline.model:
-            chooser = KernelChooser(hinted, calls, fit, obstacles, found.lowered.refusals, outline.model, in_python)
-            chooser.choose()
-            found.attempts = {loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)}
-            found.refusals = chooser.refusals
-        if not (threaded := _still_threaded(found, hinted.source, reasons)):
-            break
-        hinted.source, spared = original, spared | threaded
-    source, outline.room = hinted.source, ledger.room
-    outline.shared.has_threads = _has_threads(original) or any(hinted.having("parallel"))
-    found.refusals = [(x, loop, reasons.get(source.origin_of(loop.first), y)) for x, loop, y in found.refusals]
-    regions = {each.first: each.last for each in found.lowered.regions}
-    _note_bindings(source, outline)
-    outline.shared.openable.update(component for component, _ in openable(source) if outline.model)
-
-    def line_of(line: int) -> int:
-        place = ledger.place(source, line)
+    def line_of(row: int) -> int:
+        place = ledger.place(source, row)
         return place.line if place else 0
 
-    for routine in source.routines:
-        if routine.unread:
-            _note_unread(routine, outline)
+    threaded = {region.first: region.last for region in analysis.lowered.regions}
+    for routine in _readable_routines(source, facts):
+        collector = AccessCollector(facts, _hinted_names("assume_pure", routine, hinted))
+        builder = NodeBuilder(routine, source, collector, analysis.attempts, threaded, line_of)
+        summary = _add_routine(builder, analysis.summary)
+        if summary is None:
             continue
-        promise = hinted.of(routine).get("assume_pure")
-        pure = promise.value if promise else ()
-        outliner = Outliner(routine, source, found.attempts, outline.shared, regions, line_of, promised_pure=pure)
-        if not (made := _outlined(routine, outliner, outline)):
-            continue
-        made.obstacle = obstacles[routine.unit.path]
-        added = (datum for datum, name in outliner.names.items() if name.partition("%")[0] not in original.words)
-        made.temporaries = {x: spelling_of(x, routine.scope) for x in added if x.root.startswith(f"@{made.key}:")}
-        made.on_host, made.on_device, made.kept_by_callers = (
-            _named(kind, routine, hinted, outliner.names) for kind in ("on_host", "on_device", "assume_on_device")
-        )
-        found.outliners[made.key] = routine, outliner, made
-    return found
+        summary.obstacle = obstacles[routine.unit.path]
+        for datum, located in collector.named.items():
+            if summary.declares(datum) and located.variable.name not in original.words:
+                summary.temporaries[datum] = local_name(datum, routine.scope)
+        summary.on_host = _matching(_hinted_names("on_host", routine, hinted), collector.named)
+        summary.on_device = _matching(_hinted_names("on_device", routine, hinted), collector.named)
+        summary.kept_by_callers = _matching(_hinted_names("assume_on_device", routine, hinted), collector.named)
+        analysis.routines[summary.key] = RoutineAnalysis(routine, summary, builder.locations)
+    return analysis
 
 
-def read_generated(text: str, request: Request, build: Build) -> FileOutline:
-    """The outline of an algorithm and its PSy layer, from their generated text. Its causes have no lines."""
+def _find_kernels(
+    request: Request, hinted: HintedSource, calls: Calls, check_callee: CalleeCheck, obstacles: dict[str, str]
+) -> FileAnalysis:
+    """Lowers the file and searches it. Starts again if a parallel region of the source's own must keep its threads."""
+    original = hinted.source
+    model = request.device_model
+    able = {path for path, why in obstacles.items() if not why}
+    spared = set[int]()
+    reasons: dict[int, Refusal] = {}
+    while True:
+        analysis = FileAnalysis(FileSummary(request.name, model), lower(hinted, able, spared))
+        if model:
+            unlowered = analysis.lowered.refusals
+            chooser = KernelChooser(hinted, calls, check_callee, obstacles, unlowered, model, request.in_python)
+            chooser.choose()
+            analysis.attempts = {
+                loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)
+            }
+            analysis.refusals = chooser.refusals
+        still_threaded = _still_threaded(analysis, hinted.source, reasons)
+        if not still_threaded:
+            break
+        hinted.source = original
+        spared |= still_threaded
+    analysis.refusals = [
+        (given, loop, reasons.get(hinted.source.origin_of(loop.first), refusal))
+        for given, loop, refusal in analysis.refusals
+    ]
+    return analysis
+
+
+def _still_threaded(analysis: FileAnalysis, source: Source, reasons: dict[int, Refusal]) -> set[int]:
+    """The rows of the source's own regions that cannot all be kernels. `reasons` gains why, by each loop's origin."""
+    rows = set[int]()
+    refusals = {loop: refusal for _, loop, refusal in analysis.refusals}
+    all_loops = [loop for routine in source.routines for loop in routine.loops]
+    for region in analysis.lowered.regions:
+        loops = [loop for loop in all_loops if region.first <= loop.first <= region.last]
+        for loop in left_out(loops, region.private, analysis.attempts):
+            why = refusals.get(loop) or Refusal("a variable that the source makes private would be shared")
+            reasons[source.origin_of(loop.first)] = Refusal(why.reason, 0, why.check)
+            rows.add(region.line)
+    return rows
+
+
+def summarise_generated(text: str, request: Request, build: Build) -> FileSummary:
+    """The summary of an algorithm and its PSy layer, from their generated text. Its causes have no lines."""
     tree = read_tree(text, False)
     source = Source(tree, Draft(build, request.file, tree.units), request.file)
-    directives = [line.directive for x in source.routines for line in x.unit.lines if line.directive]
-    models = sorted({each.api for each in directives if each.is_for_device})
-    outline = FileOutline(request.name, " ".join(models), shared=Shared(has_threads=_has_threads(source)))
-    _note_bindings(source, outline)
+    models = sorted({directive.api for directive in _directives_in(source) if directive.is_for_device})
+    file = FileSummary(request.name, " ".join(models))
+    file.facts.has_threads = _has_threads(source)
+    note_declarations(source, file.facts)
+    for routine in _readable_routines(source, file.facts):
+        suits = suits_the_plan(routine)
+        builder = NodeBuilder(routine, source, AccessCollector(file.facts), {}, {}, lambda _: 0, is_generated=suits)
+        if summary := _add_routine(builder, file):
+            summary.obstacle = "PSyclone generates it"
+    return file
+
+
+def _readable_routines(source: Source, facts: GlobalFacts) -> Iterator[Routine]:
+    """Notes the words of the others."""
     for routine in source.routines:
         if routine.unread:
-            _note_unread(routine, outline)
-            continue
-        suits = suits_the_plan(routine)
-        if made := _outlined(routine, Outliner(routine, source, {}, outline.shared, {}, lambda _: 0, suits), outline):
-            made.obstacle = "PSyclone generates it"
-    return outline
+            _note_unread(routine, facts)
+        else:
+            yield routine
+
+
+def _add_routine(builder: NodeBuilder, file: FileSummary) -> RoutineSummary | None:
+    """Adds a routine to its file's summary or, if it cannot be analysed, its words."""
+    try:
+        summary = summarise_routine(builder)
+    except NOT_ANALYSABLE:
+        _note_unread(builder.routine, file.facts)
+        return None
+    file.routines.append(summary)
+    return summary
+
+
+def _note_unread(routine: Routine, facts: GlobalFacts) -> None:
+    lines = (*routine.unit.specification, *routine.unit.lines)
+    facts.unread.update(words_in(" ".join(line.source.text for line in lines)))
+
+
+def _directives_in(source: Source) -> list[Directive]:
+    return [line.directive for routine in source.routines for line in routine.unit.lines if line.directive]
 
 
 def _has_threads(source: Source) -> bool:
-    directives = (line.directive for each in source.routines for line in each.unit.lines if line.directive)
-    return any(each.name.startswith("omp parallel") for each in directives)
+    return any(directive.name.startswith("omp parallel") for directive in _directives_in(source))
 
 
-def _outlined(routine: Routine, outliner: Outliner, outline: FileOutline) -> RoutineOutline | None:
-    """Adds a routine to its file's outline or, if it cannot be read, its words."""
-    with suppress(*NOT_ANALYSABLE):
-        outline.routines.append(outliner.outline())
-        return outline.routines[-1]
-    _note_unread(routine, outline)
-    return None
+def _hinted_names(kind: str, routine: Routine, hinted: HintedSource) -> tuple[str, ...]:
+    hint = hinted.of(routine).get(kind)
+    return hint.value if hint else ()
 
 
-def _note_unread(routine: Routine, outline: FileOutline) -> None:
-    lines = (*routine.unit.specification, *routine.unit.lines)
-    outline.shared.unread.update(words_in(" ".join(line.source.text for line in lines)))
-
-
-def _still_threaded(found: Reading, source: Source, reasons: dict[int, Refusal]) -> set[int]:
-    """The lines of the source's own regions that cannot all be kernels. `reasons` gains why, by each loop's origin."""
-    lines, refusals = set[int](), {loop: refusal for _, loop, refusal in found.refusals}
-    for region in found.lowered.regions:
-        loops = [x for routine in source.routines for x in routine.loops if region.first <= x.first <= region.last]
-        for loop in left_out(loops, region.private, found.attempts):
-            why = refusals.get(loop) or Refusal("a variable that the source makes private would be shared")
-            reasons[source.origin_of(loop.first)] = Refusal(why.reason, 0, why.check)
-            lines.add(region.line)
-    return lines
-
-
-def _named(kind: str, routine: Routine, hinted: HintedSource, names: dict[Datum, str]) -> frozenset[Datum]:
-    patterns = hinted.of(routine)[kind].value if kind in hinted.of(routine) else ()
-    return frozenset(datum for datum, name in names.items() if matches(patterns, [name, name.partition("%")[0]]))
-
-
-def _note_common_blocks(scope: Scope, shared: Shared) -> None:
-    for block, names in scope.declarations.commons.items():
-        symbols = [scope.declarations.symbols[name] for name in names]
-        shared.layouts.add((block, tuple(identity_of(scope, each) for each in symbols)))
-        is_overrun = any(each.shape and is_used_past_its_end(each, scope) for each in symbols)
-        if is_overrun or any("equivalence" in each.attributes for each in symbols):
-            shared.overlaid.add(block)
-
-
-def _note_bindings(source: Source, outline: FileOutline) -> None:
-    """Notes what only declarations show: type bindings, routines called implicitly, and names used out of sight."""
-    shared, program = outline.shared, source.program()
-    for unit in (inner for top in source.units for inner in top.walk()):
-        scope = program.scope(unit)
-        _note_common_blocks(scope, shared)
-        for name, lines in unit.types.items():
-            defined = definition(DerivedType(scope, name))
-            shared.extending.update(
-                (*defined.components, *defined.bindings, *defined.generics) if defined.parent else ()
-            )
-            for binding, bound in defined.bindings.items():
-                found = scope.find(bound.procedure)
-                keys = [each.key for each in found.specifics] if isinstance(found, Procedure) else [""]
-                shared.bound += [(binding, key) for key in keys]
-            hidden = (
-                line for line in lines if re.match(r"final|procedure.*pointer|generic.*(read|write)\(", line.text)
-            )
-            named = (scope.find(word) for line in hidden for word in words_in(line.source.text))
-            shared.callbacks.update(each.key for x in named if isinstance(x, Procedure) for each in x.specifics)
-        for line in unit.specification:
-            if line.directive and line.directive.is_for_device:
-                shared.unread.update(words_in(line.source.text))
-            elif re.search(r"pointer.*=>(?!null\()", line.text):
-                shared.unread.update(words_in(line.source.text.partition("::")[2]))
-        named = (
-            scope.find(x)
-            for generic, names in unit.generics.items()
-            if re.match(r"read\(|write\(", generic)
-            for x in names
-        )
-        shared.callbacks.update(each.key for x in named if isinstance(x, Procedure) for each in x.specifics)
+def _matching(patterns: tuple[str, ...], named: dict[Datum, Located]) -> frozenset[Datum]:
+    return frozenset(datum for datum, each in named.items() if matches(patterns, [each.name, each.variable.name]))

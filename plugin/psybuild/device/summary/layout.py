@@ -1,10 +1,8 @@
 """Where a routine's statements are in its text, and whether lines can go round them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from psybuild.device.summary.model import (
-    Use,
-)
+from psybuild.device.summary.references import Reference
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref
 from psybuild.fortran.source import Line
@@ -17,52 +15,69 @@ from psybuild.transform.source import Source
 
 
 @dataclass
-class Site:
-    """Where a node is in the text."""
+class Location:
+    """Where a summary's node is in the text."""
 
     statements: s.Body
     scope: Scope
     lines: list[Line]  # empty if it is only part of a statement
-    refs: list[tuple[Ref, Scope, Use]]  # the references by which it uses arrays
+    refs: list[Reference] = field(default_factory=list)  # by which it uses arrays
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether it is one statement, with none inside it."""
+        return len(self.statements) == 1 and not s.nested(self.statements[0])
 
 
 class Layout:
     def __init__(self, routine: Routine, source: Source) -> None:
-        self._routine, self._unit, self._source = routine, routine.unit, source
-        self._ends = routine.unit.loop_end_labels
+        self._routine = routine
+        self._unit = routine.unit
+        self._source = source
+        self._loop_ends = routine.unit.loop_end_labels
         self.loops = {loop.statement: loop for loop in routine.loops}
-        self.targets = jump_targets(routine.scope)
+        self.jump_targets = jump_targets(routine.scope)
         self.spans = dict(self._unit.spans)
 
-    def top_of(self, x: s.Statement) -> int:
-        lines = self.lines((x,))
+    def top_of(self, statement: s.Statement) -> int:
+        lines = self.lines((statement,))
         return self._routine.top_of(lines[0]).number if lines else 0
 
-    def is_made(self, x: s.Statement) -> bool:
+    def is_lowered(self, statement: s.Statement) -> bool:
         """Whether lowering wrote the statement, for one that works on whole arrays."""
-        return self._source.tree.node_at(x.line).lines[0].lowered
+        return self._source.tree.node_at(statement.line).lines[0].lowered
 
-    def is_rare(self, x: s.Statement, scope: Scope) -> bool:
-        if not (isinstance(x, s.Assign) and self.is_made(x)):
+    def is_rare(self, statement: s.Statement, scope: Scope) -> bool:
+        """Whether lowering kept a statement on whole arrays, for a case that its loops do not cover."""
+        if not (isinstance(statement, s.Assign) and self.is_lowered(statement)):
             return False
-        return x in self.loops or bool(isinstance(x.value, Ref) and reduction(x.value, scope))
+        value = statement.value
+        return statement in self.loops or bool(isinstance(value, Ref) and reduction(value, scope))
 
     def lines(self, statements: s.Body) -> list[Line]:
-        unit, first, last = self._unit, statements[0], statements[-1]
-        starts = (
-            [at for at, line in enumerate(unit.lines) if line.label == first.label]
-            if isinstance(first, s.Label)
-            else []
-        )
-        start = starts[0] if starts else self.spans[first].start if first in self.spans else None
-        stop = self.spans[last].stop if last in self.spans else start + 1 if starts and first is last else None  # type: ignore[operator]
-        return unit.lines[start:stop] if start is not None and stop else []
+        """Empty if they are only part of a statement."""
+        first = statements[0]
+        last = statements[-1]
+        labelled = self._index_of_label(first)
+        start = self.spans[first].start if labelled is None and first in self.spans else labelled
+        if start is None:
+            return []
+        if last in self.spans:
+            return self._unit.lines[start : self.spans[last].stop]
+        return [self._unit.lines[start]] if labelled is not None and first is last else []
+
+    def _index_of_label(self, statement: s.Statement) -> int | None:
+        if not isinstance(statement, s.Label):
+            return None
+        return next((at for at, line in enumerate(self._unit.lines) if line.label == statement.label), None)
 
     def stands_alone(self, statements: s.Body, lines: list[Line]) -> bool:
+        """Whether lines that go before and after the statements run just when those do."""
         if not (lines and has_own_rows(lines)):
             return False
-        first = statements[0]
-        if isinstance(first, s.Label):
-            return lines[0].text == "continue" and lines[0].label not in self._ends
-        ends = [x for x in self.loops.values() if x.lines[-1:] == lines[-1:] and x.first < lines[0].number]
-        return not (ends or lines[0].label in self.targets)
+        first = lines[0]
+        if isinstance(statements[0], s.Label):
+            return first.text == "continue" and first.label not in self._loop_ends
+        outer_loops = (loop for loop in self.loops.values() if loop.first < first.number)
+        ends_an_outer_loop = any(loop.lines[-1:] == lines[-1:] for loop in outer_loops)
+        return not (ends_an_outer_loop or first.label in self.jump_targets)

@@ -5,18 +5,16 @@ is then run again serially, from the values that it started with. See `repeating
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, named, references
+from psybuild.fortran.expressions import BRACKETS, Op, named, references
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import type_of_symbol
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.extremes import ExtremeUpdate, extreme_updates
+from psybuild.program.names import Variable, scoped
 from psybuild.program.summary import Overlap
-from psybuild.program.updates import conditional_extreme, terms_of
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.lines import Lines, Spot, code, spot_before
@@ -25,15 +23,6 @@ from psybuild.transform.copies import Copier
 from psybuild.transform.source import Source
 
 _INTRINSICS = ("abs", "huge", "kind", "sign")
-
-
-class _Update(NamedTuple):
-    """A statement that may change an extreme."""
-
-    name: str
-    statement: s.Assign
-    scope: Scope
-    test: s.If | None  # as in `if (x > s) s = x`, which no NaN passes
 
 
 @dataclass(frozen=True)
@@ -60,7 +49,7 @@ class Rerun:
             made.serial_if += [f".not. ({beyond})", _is_negative_zero(name)]
         nan, minus = (source.helper_name(loop.routine, name) for name in ("nan", "minus_zero"))
         operands = {name: source.helper_name(loop.routine, f"term_{name}") for name in self.extremes}
-        for update in self._updates():
+        for update in extreme_updates(scoped(s.nested(loop.statement), analysis.scope), self.extremes):
             if watch := _watching(update, operands[update.name], nan, minus, analysis):
                 made.inside.append(watch[0].placed(source, watch[1]))
         if not made.inside:
@@ -84,16 +73,6 @@ class Rerun:
         made.after_join += [*copy, *code(source, loop.first, ["end if"])]
         return made
 
-    def _updates(self) -> list[_Update]:
-        tests: dict[s.Assign, s.If] = {}
-        found = []
-        for x, scope in scoped(s.nested(self.analysis.loop.statement), self.analysis.scope):
-            if isinstance(x, s.If) and (extreme := conditional_extreme(x)):
-                tests[extreme[0]] = x
-            elif isinstance(x, s.Assign) and x.target.name in self.extremes:
-                found.append(_Update(x.target.name, x, scope, tests.get(x)))
-        return found
-
 
 _INDIRECT = {"allocatable", "pointer", "optional"}
 
@@ -108,11 +87,11 @@ def _is_negative_zero(name: str) -> str:
 
 
 def _watching(
-    update: _Update, term: str, nan: str, minus: str, analysis: LoopAnalysis
+    update: ExtremeUpdate, term: str, nan: str, minus: str, analysis: LoopAnalysis
 ) -> tuple[Spot, list[str]] | None:
     """The statements that look at an update's operands, and their place. None if no operand can show the order."""
     x, scope = update.statement, update.scope
-    if update.test and _has_no_sign(x.value, scope):
+    if update.test and not update.operands()[0].sign_shows:
         return None
     callees = (callee_of(ref, scope) for ref in references(x.value, *([update.test.condition] if update.test else [])))
     if any(each and not each.library and not all(y.unit.pure for y in each.specifics) for each in callees):
@@ -122,11 +101,11 @@ def _watching(
     if update.test:
         spot = _before_the_test(update.test, update.name, analysis)
     statements = []
-    for operand in [value] if update.test else terms_of(value, named(update.name)):
-        statements.append(f"{term} = {printed(operand)}")
-        if not update.test:
+    for operand in update.operands(value):
+        statements.append(f"{term} = {printed(operand.value)}")
+        if operand.nan_shows:
             statements.append(f"{nan} = {nan} .or. .not. (abs({term}) >= 0)")
-        if not _has_no_sign(operand, scope):
+        if operand.sign_shows:
             statements.append(f"{minus} = {minus} .or. {_is_negative_zero(term)}")
     return spot, statements
 
@@ -144,13 +123,3 @@ def _before_the_test(test: s.If, name: str, analysis: LoopAnalysis) -> Spot:
         elif isinstance(condition, Op) and condition.op in (".and.", BRACKETS):
             waiting += reversed(condition.operands)
     return Spot(spot.line, " .and. ".join(others))
-
-
-def _has_no_sign(expr: Expr, scope: Scope) -> bool:
-    """Whether the value is never a negative zero."""
-    if isinstance(expr, Op):
-        return expr.op == BRACKETS and _has_no_sign(expr.operands[0], scope)
-    if isinstance(expr, Ref) and expr.name in intrinsics.NEVER_NEGATIVE:
-        callee = callee_of(expr, scope)
-        return bool(callee and callee.library)
-    return isinstance(expr, Literal)

@@ -111,14 +111,17 @@ def overlap_test(first: Loop, exposures: list[Exposure], has_loc: bool) -> Overl
                 continue
             is_testable = has_loc and all(each.is_testable for each in pair)
             if cause is Cause.CALL and not (is_testable and all(each.has_known_end for each in pair)):
-                names = f"'{ours.variable.name}' and '{theirs.variable.name}'"
                 why = "their extents cannot be compared" if has_loc else "the standard that is asked for has no 'loc'"
-                raise Refusal(f"a caller may give {names} the same storage, and {why}", first.first, "pointer-alias")
+                raise overlap_refusal(ours.variable.name, theirs.variable.name, why, first.first)
             if is_testable:
                 written, other = pair if ours.is_written else pair[::-1]
                 if other not in partners.setdefault(written, []):
                     partners[written].append(other)
     return OverlapTest(first, partners) if partners else None
+
+
+def overlap_refusal(first: str, second: str, why: str, line: int = 0) -> Refusal:
+    return Refusal(f"a caller may give '{first}' and '{second}' the same storage, and {why}", line, "pointer-alias")
 
 
 def _to_compare(ours: Extent, theirs: Extent, cause: Cause) -> tuple[Extent, Extent] | None:

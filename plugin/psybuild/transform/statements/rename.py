@@ -1,4 +1,4 @@
-"""Puts associate names in place of designators in a kernel's statements."""
+"""Puts names in place of designators, as the statements under an `associate` need."""
 
 from collections.abc import Mapping
 
@@ -26,9 +26,12 @@ class Renamer:
         if isinstance(expr, Ref) and expr.name in self._words:
             if expr.args and (alias := self._aliases.get(printed(expr))):
                 return named(alias)
-            for at in reversed(range(len(expr.parts))):
-                prefix = Ref((*expr.parts[:at], Part(expr.parts[at].name)))
-                if alias := self._aliases.get(printed(prefix)):
-                    expr = Ref((Part(alias, expr.parts[at].args), *expr.parts[at + 1 :]))
-                    break
+            expr = self._with_longest_prefix_renamed(expr)
         return map_children(expr, self._replaced)
+
+    def _with_longest_prefix_renamed(self, ref: Ref) -> Ref:
+        for at, part in reversed(list(enumerate(ref.parts))):
+            prefix = Ref((*ref.parts[:at], Part(part.name)))
+            if alias := self._aliases.get(printed(prefix)):
+                return Ref((Part(alias, part.args), *ref.parts[at + 1 :]))
+        return ref
