@@ -125,3 +125,10 @@ def test_the_command_checks_each_build(tmp_path, guard, read, totals):
 def test_a_map_type_may_be_absent_or_come_first(modifiers, verdict):
     kernel = f"!$omp target map({modifiers}: s)\ns = 1\n!$omp end target"
     assert verify_text(program(f"!$omp target data map(s)\n{kernel}\nt = s\n!$omp end target data")).verdict == verdict
+
+
+@pytest.mark.parametrize("ending", ["", "stop"])
+def test_what_the_host_reads_just_before_it_stops(ending):
+    kernel = "!$acc parallel loop present(a)\ndo i = 1, 9\na(i) = i\nend do"
+    text = f"real :: a(9)\n!$acc enter data create(a)\n{kernel}\nprint *, a\n{ending}\nend"
+    assert [each.check for each in verify_text(text).findings] == ["stale-on-host"]

@@ -1,5 +1,6 @@
 """The independent verifier. It reads Fortran text and shares no analysis with PSyclone.
 
+api.py       the one entry, `verify`
 symbolic/    symbolic integer terms, and a solver for conditions on them
 model/       names, callees and symbolic values; one control-flow graph of accesses; the dataflow solver
 dependence/  exact integer reasoning about which elements two accesses share

@@ -82,8 +82,8 @@ class Walker:
                     key = jump.kind, jump.target
                     jumps[key] = self._join(jumps.get(key), state) or {}
             if isinstance(x, s.Jump):
+                after_batch(state)  # what is read before a `stop` must be current too
                 state = None
-                batch.clear()
         return after_batch(state)
 
     def _count_step(self) -> None:
