@@ -12,7 +12,7 @@ from fparser.two.utils import FortranSyntaxError
 
 from psybuild.fortran.global_names import global_names_of
 from psybuild.fortran.source import read_lines
-from psybuild.fortran.units import read_units
+from psybuild.fortran.unit_reader import read_units
 
 
 def measure():

@@ -23,7 +23,7 @@ from psybuild.fortran.expressions import (
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import OPERATOR_SPELLINGS, squeeze
-from psybuild.fortran.units import read_units
+from psybuild.fortran.unit_reader import read_units
 
 PROGRAM = ParserFactory().create(std="f2008")
 UNITS = {"Module": "module", "Submodule": "submodule", "Main_Program": "program", "Block_Data": "blockdata"}

@@ -11,7 +11,7 @@ from psybuild.fortran.global_names import GlobalNames, global_names_of
 from psybuild.fortran.printer import show
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.statements import Assign, Call, Construct, Do, Jump, walk
-from psybuild.fortran.units import read_units
+from psybuild.fortran.unit_reader import read_units
 from support import need, run, write
 
 

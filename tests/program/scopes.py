@@ -3,7 +3,7 @@
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import squeeze
-from psybuild.fortran.units import read_units
+from psybuild.fortran.unit_reader import read_units
 from psybuild.program.build import Texts
 from psybuild.program.program import Program
 

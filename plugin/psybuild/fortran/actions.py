@@ -6,7 +6,7 @@ from psybuild.fortran.expression_parser import parse_arguments, parse_expression
 from psybuild.fortran.expressions import Expr, Keyword, Op, Ref, named, value_of
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.statements import ENTRY, UNMODELLED, Action, Assign, Body, Call, If, Jump
-from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split
+from psybuild.fortran.text import Malformed, after_type, bracketed, mask_brackets, split
 
 _RESULTS = {"iostat", "iomsg", "size", "newunit", "stat", "errmsg"}
 _BRANCHES = {"err", "end", "eor"}
@@ -17,7 +17,8 @@ def parse_action(line: int, text: str) -> Body:
     if kind == "assignment":
         equals = mask_brackets(text).index("=")
         pointer = text[equals + 1] == ">"
-        return (Assign(line, parse_reference(text[:equals]), parse_expression(text[equals + 1 + pointer :]), pointer),)
+        value = text[equals + 2 :] if pointer else text[equals + 1 :]
+        return (Assign(line, parse_reference(text[:equals]), parse_expression(value), pointer),)
     if kind == "call":
         labels = re.findall(r"[(,][*&](\d+)", text)
         return (Call(line, parse_reference(text[4:])), *branches(line, labels))
@@ -29,7 +30,9 @@ def parse_action(line: int, text: str) -> Body:
         return (_allocation(line, text),)
     if not kind:
         raise Malformed("it is not a Fortran statement")
-    return () if kind == "continue" else (Action(line, ENTRY if kind == "entry" else UNMODELLED),)
+    if kind == "continue":
+        return ()
+    return (Action(line, ENTRY if kind == "entry" else UNMODELLED),)
 
 
 def branches(line: int, labels: list[str], *depends_on: Expr) -> Body:
@@ -39,10 +42,9 @@ def branches(line: int, labels: list[str], *depends_on: Expr) -> Body:
 
 def _jump(line: int, text: str) -> Body:
     if text.startswith("goto("):
-        labels, index = bracketed(text)
-        return branches(
-            line, [label for label in split(labels) if label.isdigit()], parse_expression(index.lstrip(","))
-        )
+        listed, index = bracketed(text)
+        labels = [label for label in split(listed) if label.isdigit()]
+        return branches(line, labels, parse_expression(index.lstrip(",")))
     if text.startswith("goto"):
         if not text[4:].isdigit():
             raise Malformed("this goto has no label")
@@ -57,16 +59,11 @@ def _input_output(line: int, text: str) -> Body:
     keyword = re.split(r"(?<=^print)|(?<=^read)|(?<=^rewind)|(?<=^backspace)|(?<=^endfile)|(?<=^flush)|\(", text)[0]
     rest = text[len(keyword) :]
     counters: list[str] = []
-    if rest.startswith("(") and keyword != "print":
-        inside, rest = bracketed(rest)
-        controls, items = parse_arguments(inside), parse_arguments(rest.lstrip(","), counters)
-    else:
-        everything = parse_arguments(rest, counters)
-        controls, items = everything[:1], everything[1:]
-        controls = (Op("?", ()), *controls) if keyword in ("print", "read") else controls
+    controls, items = _controls_and_items(keyword, rest, counters)
     reads: list[Expr] = []
     writes = [named(counter) for counter in counters]
-    labels, unit, form = [], None, None
+    labels = []
+    unit = form = None
     for position, control in enumerate(controls):
         name = control.name if isinstance(control, Keyword) else ("unit", "fmt", "")[min(position, 2)]
         value = value_of(control)
@@ -90,12 +87,27 @@ def _input_output(line: int, text: str) -> Body:
     return (Action(line, keyword, tuple(reads), tuple(writes), unit, form, tuple(counters)), *branches(line, labels))
 
 
+def _controls_and_items(keyword: str, text: str, counters: list[str]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+    """The control list, starting with the unit, and the input or output list."""
+    if text.startswith("(") and keyword != "print":
+        inside, rest = bracketed(text)
+        return parse_arguments(inside), parse_arguments(rest.lstrip(","), counters)
+    everything = parse_arguments(text, counters)
+    controls = everything[:1]
+    if keyword in ("print", "read"):  # what comes first is the format, and the unit is the default one
+        controls = (Op("?", ()), *controls)
+    return controls, everything[1:]
+
+
 def _input_item(item: Expr, reads: list[Expr], writes: list[Ref]) -> None:
     if isinstance(item, Ref):
         writes.append(item)
+    elif isinstance(item, Op) and item.op == "implied do":
+        body, *bounds = item.operands
+        reads += bounds
+        _input_item(body, reads, writes)
     elif isinstance(item, Op):
-        reads += item.operands[1:] if item.op == "implied do" else ()
-        for inner in item.operands[:1] if item.op == "implied do" else item.operands:
+        for inner in item.operands:
             _input_item(inner, reads, writes)
 
 
@@ -103,7 +115,7 @@ def _allocation(line: int, text: str) -> Action:
     reads: list[Expr] = []
     objects: list[Ref] = []
     statuses: list[Ref] = []
-    for item in parse_arguments((split(bracketed(text)[0], "::") or [""])[-1]):
+    for item in parse_arguments(after_type(bracketed(text)[0])):
         if isinstance(item, Ref):
             objects.append(item)
         elif isinstance(item, Keyword) and item.name in _RESULTS and isinstance(item.value, Ref):

@@ -77,19 +77,13 @@ def _read(found: Declarations, text: str, line: int) -> None:
             found.namelists.setdefault(group, []).extend(filter(None, split(members)))
     elif text.startswith("equivalence"):
         for group in split(text[11:]):
-            found.equated.append(split(group[1:-1]))
-            _equivalence(found, {member.partition("(")[0] for member in split(group[1:-1])}, line)
+            _equivalence(found, split(group[1:-1]), line)
     elif text.startswith("data"):
-        for item in (item for names in split(text[4:], "/")[::2] for item in split(names)):
-            for name in _initialised(item):
-                found.symbol(name, line).attributes |= {"save", "data"}
-    elif text.startswith("pointer("):  # a Cray pointer
-        for pair in split(text[7:]):
-            address, _, pointee = pair[1:-1].partition(",")
-            found.symbol(address, line).type = found.symbol(address, line).type or "integer"
-            _declare(found, entity_list(pointee, ["cray"]), line)
+        _data(found, text[4:], line)
+    elif text.startswith("pointer("):
+        _cray_pointers(found, text[7:], line)
     elif text.startswith(("public", "private")):
-        access = "public" if text[1] == "u" else "private"
+        access = "public" if text.startswith("public") else "private"
         names = split(text[len(access) :].removeprefix("::")) or [""]
         found.access |= dict.fromkeys(map(generic_name, names), access)
     elif text.startswith("enum,"):
@@ -100,12 +94,14 @@ def _read(found: Declarations, text: str, line: int) -> None:
 
 def _declare(found: Declarations, entities: Iterable[Entity], line: int) -> None:
     symbols = found.symbols
-    for name, spelt, kind, shape, attributes, initial, common, access, is_enumerator in entities:
+    for name, type_name, kind, shape, attributes, initial, common, access, is_enumerator in entities:
         if (symbol := symbols.get(name)) is None:
-            symbol = symbols[name] = Symbol(name, line, spelt, bool(spelt), kind, shape, attributes, initial, common)
+            symbol = Symbol(name, line, type_name, bool(type_name), kind, shape, attributes, initial, common)
+            symbols[name] = symbol
         else:
-            if spelt:
-                symbol.type, symbol.typed = spelt, True
+            if type_name:
+                symbol.type = type_name
+                symbol.typed = True
             if attributes:
                 symbol.attributes |= attributes
             symbol.kind = kind or symbol.kind
@@ -139,22 +135,44 @@ def _implicit(found: Declarations, text: str) -> None:
         return
     for item in split(text):
         opening = mask_brackets(item).rfind("(")
-        for letters in item[opening + 1 : -1].split(",") if opening > 0 else ():
+        if opening <= 0:
+            continue
+        for letters in item[opening + 1 : -1].split(","):
             span = range(ord(letters[:1] or "z"), ord(letters[-1:] or "a") + 1)
             found.implicit |= dict.fromkeys(map(chr, span), type_and_kind(item[:opening]))
 
 
-def _equivalence(found: Declarations, names: set[str], line: int) -> None:
+def _cray_pointers(found: Declarations, text: str, line: int) -> None:
+    for pair in split(text):
+        name, _, pointee = pair[1:-1].partition(",")
+        address = found.symbol(name, line)
+        address.type = address.type or "integer"
+        _declare(found, entity_list(pointee, ["cray"]), line)
+
+
+def _equivalence(found: Declarations, members: list[str], line: int) -> None:
+    found.equated.append(members)
+    names = {member.partition("(")[0] for member in members}
     for name in sorted(names):
         found.symbol(name, line).attributes |= {"equivalence"}
     joined = names.union(*(group for group in found.equivalences if group & names))
     found.equivalences = [*(group for group in found.equivalences if not group & names), joined]
 
 
+def _data(found: Declarations, text: str, line: int) -> None:
+    for objects in split(text, "/")[::2]:  # lists of objects and of values take turns
+        for item in split(objects):
+            for name in _initialised(item):
+                found.symbol(name, line).attributes |= {"save", "data"}
+
+
 def _initialised(item: str) -> list[str]:
     """The variables in an item of a `data` statement, which may be an implied do."""
     if not item.startswith("("):
         return re.findall(rf"^{NAME}", item)
-    inner = split(item[1:-1])
-    count = next((at for at, each in enumerate(inner) if "=" in mask_brackets(each)), len(inner))
-    return [name for each in inner[:count] for name in _initialised(each)]
+    names = []
+    for inner in split(item[1:-1]):
+        if "=" in mask_brackets(inner):  # the loop's control
+            break
+        names += _initialised(inner)
+    return names

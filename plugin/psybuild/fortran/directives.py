@@ -47,8 +47,8 @@ class Clause:
     @property
     def map_type(self) -> str:
         """That of a `map` clause, which may stand anywhere among modifiers such as `always`, or not at all."""
-        words = (each.removeprefix("always").removeprefix("close") for each in split(self.modifier))
-        return next((each for each in words if each in ("to", "from", "alloc", "release", "delete")), "tofrom")
+        words = (word.removeprefix("always").removeprefix("close") for word in split(self.modifier))
+        return next((word for word in words if word in ("to", "from", "alloc", "release", "delete")), "tofrom")
 
     @property
     def items(self) -> list[str]:
@@ -82,16 +82,21 @@ class Directive:
 
     def by_device(self) -> "list[Directive]":
         """Split an OpenACC directive at `device_type`: one for each group of devices, with the common clauses first."""
-        lists: list[list[Clause]] = [[]]
+        common: list[Clause] = []
+        groups: list[list[Clause]] = []
         for clause in self.clauses:
-            lists += [[]] if clause.name in ("device_type", "dtype") else []
-            lists[-1].append(clause)
-        common, *special = lists
-        if any(each[0].argument == "*" for each in special):
-            lists = special
+            if clause.name in ("device_type", "dtype"):
+                groups.append([clause])
+            elif groups:
+                groups[-1].append(clause)
+            else:
+                common.append(clause)
         # The common `seq` or `auto` is not carried into a device's own clauses, which say how it runs the loop.
-        kept = [clause for clause in common if clause.name not in ("seq", "auto")]
-        return [replace(self, clauses=tuple(each if each is common else kept + each)) for each in lists]
+        carried = [clause for clause in common if clause.name not in ("seq", "auto")]
+        variants = [carried + group for group in groups]
+        if not any(group[0].argument == "*" for group in groups):
+            variants.insert(0, common)
+        return [replace(self, clauses=tuple(clauses)) for clauses in variants]
 
     @property
     def is_for_device(self) -> bool:
@@ -142,14 +147,17 @@ def parse_directive(api: str, text: str) -> Directive:
 
 
 def parse_clauses(text: str) -> tuple[Clause, ...]:
-    clauses, position = [], 0
+    clauses = []
+    position = 0
     while position < len(text):
         found = _CLAUSE.match(text, position)
         if not found or not (found[1] or found[2]):
             raise Malformed(f"cannot read the directive's clauses from '{text[position:].strip()[:40]}'")
-        position, argument = found.end(), ""
+        position = found.end()
+        argument = ""
         if found[2]:
             end = closing(text, position - 1)
-            position, argument = end + 1, "".join(text[position:end].split())
+            argument = "".join(text[position:end].split())
+            position = end + 1
         clauses.append(Clause(found[1] or "", argument))
     return tuple(clauses)

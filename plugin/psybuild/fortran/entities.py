@@ -31,19 +31,19 @@ class Entity(NamedTuple):
 @lru_cache(maxsize=100_000)
 def entities_of(text: str) -> tuple[Entity, ...] | None:
     """Those of a type, attribute, `parameter` or `common` statement, and None for any other."""
-    outline = mask_brackets(text)
-    if typed := _TYPED.match(outline):
+    masked = mask_brackets(text)
+    if typed := _TYPED.match(masked):
         return tuple(_typed(text, typed))
     if text.startswith("parameter("):
         return tuple(entity_list(bracketed(text)[0], ["parameter"]))
     if text.startswith("common"):
         entities = []
         for block, members in groups(text[6:] if text[6:7] == "/" else f"//{text[6:]}"):
-            entities += [each._replace(common=f"/{block}/") for each in entity_list(members, [])]
+            entities += [entity._replace(common=f"/{block}/") for entity in entity_list(members, [])]
         return tuple(entities)
     if text == "save" or text.startswith(("pointer(", "public", "private")):
         return None
-    if attribute := _ATTRIBUTE.match(outline):
+    if attribute := _ATTRIBUTE.match(masked):
         return tuple(entity_list(text[attribute.end() :].removeprefix("::"), [text[: attribute.end()]]))
     return None
 
@@ -61,12 +61,14 @@ def _kind(text: str, typed: re.Match[str]) -> str:
 
 def _typed(text: str, typed: re.Match[str]) -> list[Entity]:
     *listed, names = split(text[typed.end() :], "::") or [""]
-    attributes = (split(listed[0])[1:] if listed else []) + _IMPLIED.get(typed[1], [])
-    spelt, kind = _TYPES.get(typed[1], typed[1]), _kind(text, typed)
-    if spelt == "type" and _TYPED.fullmatch(mask_brackets(kind)):  # `type(real)`
-        spelt, kind = type_and_kind(kind)
+    attributes = split(listed[0])[1:] if listed else []
+    attributes += _IMPLIED.get(typed[1], [])
+    type_name = _TYPES.get(typed[1], typed[1])
+    kind = _kind(text, typed)
+    if type_name == "type" and _TYPED.fullmatch(mask_brackets(kind)):  # `type(real)`
+        type_name, kind = type_and_kind(kind)
     entities = entity_list(names.removeprefix(","), attributes, kind)
-    return [each._replace(type=spelt, is_enumerator=typed[1] == "enumerator") for each in entities]
+    return [entity._replace(type=type_name, is_enumerator=typed[1] == "enumerator") for entity in entities]
 
 
 def groups(text: str) -> list[tuple[str, str]]:
@@ -99,5 +101,8 @@ def _items(text: str) -> list[str]:
     items: list[str] = []
     for item in split(text):
         before = mask_brackets(items[-1]) if items and "/" in items[-1] else ""
-        items += [f"{items.pop()},{item}"] if before.count("/") == 1 and "=" not in before else [item]
+        if before.count("/") == 1 and "=" not in before:
+            items[-1] += f",{item}"
+        else:
+            items.append(item)
     return items

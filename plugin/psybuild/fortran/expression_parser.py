@@ -15,8 +15,11 @@ TOKEN = re.compile(
 _RELATIONS = OPERATOR_SPELLINGS | {".xor.": ".neqv."}
 BINDING = {"**": 9, "*": 8, "/": 8, "+": 7, "-": 7, "//": 6, ".and.": 3, ".or.": 2, ".eqv.": 1, ".neqv.": 1}
 BINDING |= dict.fromkeys(("==", "/=", "<", "<=", ">", ">="), 5)
-NOT, DEFINED_UNARY, DEFINED_BINARY = 4, 10, 0
-_OPENING, _CLOSING = ("(", "[", "(/"), (")", "]", "/)")
+NOT = 4
+DEFINED_UNARY = 10
+DEFINED_BINARY = 0
+_OPENING = ("(", "[", "(/")
+_CLOSING = (")", "]", "/)")
 _END = "\n"
 _FEW_TOKENS = 100  # too few to make a deep tree
 _UNKNOWN = Op("?", ())
@@ -47,7 +50,8 @@ def parse_arguments(text: str, counters: list[str] | None = None) -> tuple[Expr,
 
 class _Parser:
     def __init__(self, text: str, keep_brackets: bool) -> None:
-        self.text, self.keep_brackets = text, keep_brackets
+        self.text = text
+        self.keep_brackets = keep_brackets
         self.tokens = [*TOKEN.findall(text), _END, _END]
         if len(self.tokens) > _FEW_TOKENS:
             check_operators(_most_operators(self.tokens))
@@ -63,9 +67,10 @@ class _Parser:
         return expr
 
     def take(self, token: str) -> bool:
-        found = self.tokens[self.at] == token
-        self.at += found
-        return found
+        if self.tokens[self.at] != token:
+            return False
+        self.at += 1
+        return True
 
     def expression(self, least: int = 0) -> Expr:
         left = self.operand(least)
@@ -76,7 +81,8 @@ class _Parser:
             if binding < least:
                 return left
             self.at += 1
-            left = Op(op, (left, self.expression(binding + (op != "**"))))
+            right = self.expression(binding if op == "**" else binding + 1)  # only `**` groups from the right
+            left = Op(op, (left, right))
 
     def operand(self, least: int) -> Expr:
         token = self.tokens[self.at]
@@ -103,12 +109,12 @@ class _Parser:
         if token == "%" and self.tokens[self.at] in ("val", "ref", "loc"):
             passed = self.operand(least)
             if isinstance(passed, Ref) and len(passed.args) == 1:
-                ways = {"val": Op(BRACKETS, passed.args), "ref": passed.args[0], "loc": named("loc", *passed.args)}
-                return ways[passed.name]
+                meanings = {"val": Op(BRACKETS, passed.args), "ref": passed.args[0], "loc": named("loc", *passed.args)}
+                return meanings[passed.name]
         raise self.fault()
 
     def reference(self, name: str) -> Ref:
-        parts, tokens = [], self.tokens
+        parts = []
         while True:
             args: tuple[Expr, ...] | None = None
             while self.take("("):  # a substring after subscripts counts as one more subscript
@@ -118,7 +124,7 @@ class _Parser:
                 parts.append(Part("[coindex]", self.arguments("]")))
             if not self.take("%"):
                 return Ref(tuple(parts))
-            name = tokens[self.at]
+            name = self.tokens[self.at]
             self.at += 1
             if not (name[0].isalpha() or name[0] == "_"):
                 raise self.fault()
@@ -132,7 +138,8 @@ class _Parser:
         return tuple(found)
 
     def argument(self) -> Expr:
-        tokens, start = self.tokens, self.at
+        tokens = self.tokens
+        start = self.at
         token = tokens[start]
         if tokens[start + 1] == "=" and (token[0].isalpha() or token[0] == "_"):
             self.at += 2
@@ -151,7 +158,8 @@ class _Parser:
         if token in (":", ",", _END, *_CLOSING):
             return None
         if token in ("*", "&"):  # an assumed size, a default unit or format, or an alternate return
-            self.at += 1 + self.tokens[self.at + 1].isdigit()
+            has_label = self.tokens[self.at + 1].isdigit()
+            self.at += 2 if has_label else 1
             return _UNKNOWN
         return self.expression()
 
@@ -175,7 +183,10 @@ class _Parser:
         depth = 0
         for at in range(self.at, len(self.tokens) - 1):
             token = self.tokens[at]
-            depth += (token in _OPENING) - (token in _CLOSING)
+            if token in _OPENING:
+                depth += 1
+            elif token in _CLOSING:
+                depth -= 1
             if depth < 0 or (not depth and token == ","):
                 return
             if not depth and token == self.tokens[at + 1] == ":":
@@ -185,18 +196,19 @@ class _Parser:
 
 def _most_operators(tokens: list[str]) -> int:
     """A bound on the depth of the tree: the operators of one item of a list, and of the largest item inside it."""
-    own, inner, done = 0, 0, 0  # in this item; in the largest inside it; in the largest before it
+    own = inner = done = 0  # in this item; in the largest inside it; in the largest before it
     outer: list[tuple[int, int, int]] = []
     for token in tokens:
         if token in _OPENING:
             outer.append((own, inner, done))
-            own, inner, done = 0, 0, 0
+            own = inner = done = 0
         elif token in _CLOSING and outer:
             largest = max(done, own + inner) + 1
             own, inner, done = outer.pop()
             inner = max(inner, largest)
         elif token == ",":
-            own, inner, done = 0, 0, max(done, own + inner)
+            done = max(done, own + inner)
+            own = inner = 0
         elif token in BINDING or token == "=" or _is_dotted(token):
             own += 1
     return max(done, own + inner) + sum(before + 1 for before, _, _ in outer)

@@ -52,7 +52,8 @@ class Keyword(NamedTuple):
 
 
 Expr = Literal | Ref | Op | Range | Keyword
-ZERO, ONE = Literal("0", "integer"), Literal("1", "integer")
+ZERO = Literal("0", "integer")
+ONE = Literal("1", "integer")
 
 
 def named(name: str, *args: Expr) -> Ref:
@@ -80,13 +81,15 @@ def references(*exprs: Expr) -> tuple[Ref, ...]:
 
 @lru_cache(maxsize=200_000)
 def _references(expr: Expr) -> tuple[Ref, ...]:
-    found, stack = [], [expr]
+    found = []
+    stack = [expr]
     while stack:
         expr = stack.pop()
         if type(expr) is Ref:
             found.append(expr)
             for part in expr.parts[::-1]:
-                stack += part.args[::-1] if part.args else ()
+                if part.args:
+                    stack += part.args[::-1]
         elif type(expr) is not Literal:
             stack += children(expr)[::-1]
     return tuple(found)
@@ -95,7 +98,8 @@ def _references(expr: Expr) -> tuple[Ref, ...]:
 @lru_cache(maxsize=200_000)
 def operands(expr: Expr) -> tuple[Ref, ...]:
     """The outermost references in an expression, without duplicates: a call that is made twice counts once."""
-    found, stack = dict[Ref, None](), [expr]
+    found: dict[Ref, None] = {}
+    stack = [expr]
     while stack:
         expr = stack.pop()
         if type(expr) is Ref:

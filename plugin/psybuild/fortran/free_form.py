@@ -15,7 +15,8 @@ def to_free_form(text: bytes) -> bytes:
     lines = [decode(line) for line in text.splitlines()]
     # For statements and for each kind of directive: the line that a continuation joins, and how it then ends.
     last: dict[str, tuple[int, str]] = {}
-    scanner, pieces = Scanner(), [""]
+    scanner = Scanner()
+    pieces = [""]
     for index, line in enumerate(lines):
         directive = SENTINEL[True].match(line)
         api = directive[1].lower() if directive else ""
@@ -24,15 +25,20 @@ def to_free_form(text: bytes) -> bytes:
         if columns.is_comment(line):
             lines[index] = _comment(lines[index])
             continue
-        label, code = line[len(sentinel) : 5], line[6:]
+        label = line[len(sentinel) : 5]
+        code = line[6:]
         if columns.continues(line) and api in last:
-            lines[last[api][0]] = last[api][1] + "&"
+            previous, ending = last[api]
+            lines[previous] = ending + "&"
             start = sentinel + " " * len(label) + "&"
         else:
             start = sentinel + label + " "
-            scanner, pieces = (scanner, pieces) if directive else (Scanner(), [])
+            if not directive:
+                scanner = Scanner()
+                pieces = []
         lines[index] = start + code
-        last[api] = index, start + (code.partition("!")[0] if directive else _continued(code, scanner, pieces))
+        uncommented = code.partition("!")[0] if directive else _continued(code, scanner, pieces)
+        last[api] = index, start + uncommented
     return encode("".join(f"{line}\n" for line in lines))
 
 

@@ -7,11 +7,12 @@ from functools import lru_cache
 
 from psybuild.errors import UsageError
 from psybuild.fortran.declarations import USE
+from psybuild.fortran.headings import header
 from psybuild.fortran.joining import CODE, join_lines, physical_lines
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
 from psybuild.fortran.text import Malformed, split_name, squeeze
-from psybuild.fortran.units import Unit, header
+from psybuild.fortran.units import Unit
 
 _ANYWHERE = "module|subroutine|function|program|procedure|interface|contains|entry|block"
 _WORDS = re.compile(f"{_ANYWHERE}|use|end")
@@ -36,25 +37,28 @@ class GlobalNames:
 
 
 def global_names_of(text: str, fixed_form: bool) -> GlobalNames:
-    found, reader = GlobalNames(), _Nesting()
+    found = GlobalNames()
+    reader = _Nesting()
     lines = physical_lines(text.lower())
-    for joined in join_lines(lines if fixed_form else _telling(lines), fixed_form):
-        if joined.kind == CODE and _may_tell(joined.text):
+    for joined in join_lines(lines if fixed_form else _relevant_lines(lines), fixed_form):
+        if joined.kind == CODE and _may_be_relevant(joined.text):
             with suppress(Malformed, UsageError):
                 # Without its blanks, `module procedure p` could open the module `procedurep`.
                 may_be_module = fixed_form or len(joined.text.lstrip("0123456789").split()) <= 2
-                reader.read(split_name(squeeze(joined.text).lstrip("0123456789"))[1], may_be_module, found)
+                _, statement = split_name(squeeze(joined.text).lstrip("0123456789"))
+                reader.read(statement, may_be_module, found)
     return GlobalNames(*(list(dict.fromkeys(names)) for names in vars(found).values()))
 
 
 @lru_cache(maxsize=100_000)
-def _may_tell(statement: str) -> bool:
+def _may_be_relevant(statement: str) -> bool:
     return _WORDS.search("".join(statement.split())) is not None
 
 
-def _telling(lines: list[str]) -> list[str]:
-    """Keep only the free-form lines that may affect the outline. Most cannot, and a build has millions."""
-    kept, continued = [], False
+def _relevant_lines(lines: list[str]) -> list[str]:
+    """Keep only the free-form lines that may open, close or use a unit. Most cannot, and a build has millions."""
+    kept = []
+    continued = False
     for line in lines:
         if continued or _WORDS_OR_MARKS.search(line):
             kept.append(line)
@@ -69,23 +73,28 @@ class _Nesting:
         self.interfaces = 0
 
     def read(self, text: str, may_be_module: bool, found: GlobalNames) -> None:
-        kind, host = kind_of(text), self.open[-1] if self.open else None
+        kind = kind_of(text)
+        host = self.open[-1] if self.open else None
         if kind == "end":
             del self.open[-1:]
             self.expecting = True
-        elif kind in ("contains", "interface"):
+        elif kind == "interface":
             self.expecting = True
-            self.interfaces += kind == "interface"
-            if kind == "contains" and not host:
+            self.interfaces += 1
+        elif kind == "contains":
+            self.expecting = True
+            if not host:
                 self.open.append(Unit("program", "main", 0))  # it has no `program` statement
         elif kind == "end-interface":
-            self.expecting, self.interfaces = False, max(self.interfaces - 1, 0)
+            self.expecting = False
+            self.interfaces = max(self.interfaces - 1, 0)
         elif kind == "end-type":
             self.expecting = False
         elif kind == "entry" and host and not host.host:
             found.externals.append(text[5:].partition("(")[0])
         elif kind == "declaration" and (use := USE.fullmatch(text)):
-            found.uses += [use[2]] if use[1] != "intrinsic" else []
+            if use[1] != "intrinsic":
+                found.uses.append(use[2])
         elif kind in ("", "declaration") and (unit := self._opened(text, host, may_be_module)):
             self._note(unit, found)
 
@@ -93,11 +102,13 @@ class _Nesting:
         unit = header(Line(0, text), host) if self.expecting else None
         if not unit and not self.interfaces and text.startswith(("module", "submodule")):
             unit = header(Line(0, text), None)
-            unit = None if unit and unit.is_routine else unit
+            if unit and unit.is_routine:
+                return None
         if not unit or (unit.kind == "procedure" and self.interfaces) or (unit.kind == "module" and not may_be_module):
             return None
         # The branches of an #if may leave other units open before a module.
-        self.open, self.expecting = [*self.open, unit] if unit.is_routine else [unit], False
+        self.open = [*self.open, unit] if unit.is_routine else [unit]
+        self.expecting = False
         return unit
 
     def _note(self, unit: Unit, found: GlobalNames) -> None:
@@ -105,8 +116,10 @@ class _Nesting:
         if unit.kind == "submodule":
             found.modules.append(f"{ancestor}:{unit.name}")
             found.extends.append(unit.parent)
-        elif unit.kind in ("module", "program"):
-            (found.modules if unit.kind == "module" else found.programs).append(unit.name)
+        elif unit.kind == "module":
+            found.modules.append(unit.name)
+        elif unit.kind == "program":
+            found.programs.append(unit.name)
         elif unit.host is None and unit.is_routine and not self.interfaces:
             found.externals.append(unit.name)
         elif ancestor and unit.host is unit.top and not self.interfaces:

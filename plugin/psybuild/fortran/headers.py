@@ -7,29 +7,31 @@ from psybuild.fortran import limits
 from psybuild.fortran.expression_parser import parse_arguments, parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Keyword, Op, Range, named
 from psybuild.fortran.statements import SELECTOR, Body, Do, If
-from psybuild.fortran.text import Malformed, bracketed, check_operators, mask_brackets, split
+from psybuild.fortran.text import Malformed, after_type, bracketed, check_operators, mask_brackets, split
 
 
 def loop(line: int, header: str, body: Body, name: str) -> Do:
     if "=" not in mask_brackets(header):
-        return Do(line, "", body, name=name, condition=parse_expression(bracketed(header)[0]) if header else None)
+        condition = parse_expression(bracketed(header)[0]) if header else None
+        return Do(line, "", body, name=name, condition=condition)
     variable, _, control = header.partition("=")
     bounds = [parse_expression(bound) for bound in split(control)]
     if len(bounds) not in (2, 3):
         raise Malformed("a do loop takes two bounds and a step")
-    return Do(line, variable, body, bounds[0], bounds[1], bounds[2] if bounds[2:] else ONE, name)
+    step = bounds[2] if len(bounds) == 3 else ONE
+    return Do(line, variable, body, bounds[0], bounds[1], step, name)
 
 
 def concurrent(line: int, header: str, body: Body, kind: str, name: str = "") -> Do:
     """Parse `do concurrent` or `forall` as a nest of loops, the first index outermost, around an `if` for the mask."""
-    items = parse_arguments((split(bracketed(header)[0], "::") or [""])[-1])
+    items = parse_arguments(after_type(bracketed(header)[0]))
     limits.LOOPS.check(len(items), line)
     for item in reversed(items):
         if not isinstance(item, Keyword):
             body = (If(line, item, body),)
         elif isinstance(item.value, Range) and item.value.lower and item.value.upper:
-            bounds = item.value
-            body = (Do(line, item.name, body, item.value.lower, item.value.upper, bounds.step or ONE, name, kind),)
+            step = item.value.step or ONE
+            body = (Do(line, item.name, body, item.value.lower, item.value.upper, step, name, kind),)
             name = ""  # `cycle` goes on with the innermost index
     if len(body) != 1 or not isinstance(body[0], Do):
         raise Malformed(f"'{kind}' has no index range")
@@ -65,5 +67,6 @@ def case_condition(text: str) -> Expr | None:
 def _matches(value: Expr) -> Expr:
     if not isinstance(value, Range):
         return Op("==", (named(SELECTOR), value))
-    tests = tuple(Op(op, (named(SELECTOR), bound)) for op, bound in ((">=", value.lower), ("<=", value.upper)) if bound)
+    ends = {">=": value.lower, "<=": value.upper}
+    tests = tuple(Op(relation, (named(SELECTOR), end)) for relation, end in ends.items() if end)
     return tests[0] if len(tests) == 1 else Op(".and.", tests)

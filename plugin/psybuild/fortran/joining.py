@@ -10,7 +10,9 @@ from psybuild.fortran import columns
 from psybuild.fortran.encoding import without_byte_order_mark
 from psybuild.fortran.literals import MAY_BE_HOLLERITH, Scanner
 
-CODE, PRAGMA, PREPROCESSOR = "code", "pragma", "preprocessor"
+CODE = "code"
+PRAGMA = "pragma"
+PREPROCESSOR = "preprocessor"
 
 SENTINEL = {False: re.compile(r"\s*!\$(omp|acc)(.*)", re.I), True: re.compile(r"[!c*]\$(omp|acc)(.*)", re.I)}
 _VENDOR = r"(?:(?:dir|dec|gcc|pgi|nvf|fpp)\$|\$(?:cuf|pgi|nvf)\b|ibm\*|ocl\s)"
@@ -54,7 +56,8 @@ def join_lines(
     Without `conditional`, lines behind `!$` are comments. With `hollerith`, Hollerith constants become literals.
     """
     joiner = _Joiner(fixed_form, hollerith)
-    read, is_idle = (joiner.fixed if fixed_form else joiner.free), _IDLE[fixed_form].match
+    read = joiner.fixed if fixed_form else joiner.free
+    is_idle = _IDLE[fixed_form].match
     for number, line in enumerate(lines, 1):
         if line and not is_idle(line):
             read(number, line, conditional)
@@ -65,20 +68,21 @@ def join_lines(
 def outermost(joined: list[Joined]) -> Iterator[Joined]:
     """Drop the directives and preprocessor lines that stand between the lines of a continued statement."""
     reached = 0
-    for each in joined:
-        if each.first >= reached:
-            reached = each.last
-            yield each
+    for line in joined:
+        if line.first >= reached:
+            reached = line.last
+            yield line
 
 
 def comments_in(rows: Sequence[str], fixed_form: bool) -> Iterator[tuple[int, str]]:
     """The comments in the rows of some statements, each as a comment line, with the index of its row."""
     joiner = _Joiner(fixed_form, hollerith=True)
+    read = joiner.fixed if fixed_form else joiner.free
     for at, row in enumerate(physical_lines("".join(rows))):
         if not row.strip():
             continue
-        joiner.scanner.comment, joiner.comment_line = "", ""
-        (joiner.fixed if fixed_form else joiner.free)(at + 1, row, True)
+        joiner.scanner.comment = joiner.comment_line = ""
+        read(at + 1, row, True)
         trailing = joiner.scanner.comment.lstrip("; \t")
         if joiner.comment_line or trailing:
             # The blank keeps a comment that starts with `!$` from becoming a directive.
@@ -96,7 +100,8 @@ class _Joiner:
         self.found: list[Joined] = []
         self.pieces: list[str] = []  # of the statement that is being read
         self.first = self.last = 0
-        self.conditional, self.leads = False, True
+        self.conditional = False
+        self.leads = True
         self.scanner = Scanner(hollerith)
         self.width = 0  # of the last fixed-form line
         self.continued = False
@@ -104,21 +109,25 @@ class _Joiner:
         self.directive: int | None = None  # index in `found` of the directive that the next line may continue
 
     def free(self, number: int, line: str, conditional: bool) -> None:
-        code, behind_sentinel = line.lstrip(), False
+        code = line.lstrip()
+        behind_sentinel = False
         if code[0] == "!":
             if not (conditional and self.is_conditional(code)):
-                return self.comment(number, line)
-            code, behind_sentinel = code[2:].lstrip(), True
+                self.comment(number, line)
+                return
+            code = code[2:].lstrip()
+            behind_sentinel = True
             if code[:1] in ("", "!"):
-                return None
+                return
         elif code[0] == "#":
-            return self.found.append(Joined(number, number, PREPROCESSOR, code.rstrip()))
+            self.found.append(Joined(number, number, PREPROCESSOR, code.rstrip()))
+            return
         if not self.continued:
             self.start(number, behind_sentinel)
         elif code[0] == "&":
             code = code[1:]
             if code.lstrip()[:1] in ("", "" if self.scanner.in_literal else "!"):
-                return None  # PSyclone takes a lone `&` as both the leading and the trailing mark
+                return  # PSyclone takes a lone `&` as both the leading and the trailing mark
         elif not self.scanner.quote:
             self.pieces.append(" ")
         self.scan(number, code)
@@ -126,7 +135,6 @@ class _Joiner:
         self.continued = tail.endswith("&")
         if self.continued:
             self.pieces[-1] = tail[:-1]
-        return None
 
     def is_conditional(self, comment: str) -> bool:
         """Whether a free-form comment is a `!$` line. A blank must follow the sentinel, except on a continuation."""
@@ -136,15 +144,19 @@ class _Joiner:
 
     def fixed(self, number: int, line: str, conditional: bool) -> None:
         if not (self.scanner.quote or self.scanner.hollerith) and _is_simple_card(line):
-            return self.simple_card(number, line)
+            self.simple_card(number, line)
+            return
         behind_sentinel = conditional and columns.is_conditional(line)
         line = columns.card("  " + line[2:] if behind_sentinel else line)
         if line[0] in "dD":  # a debug line: code or a comment, depending on a compiler flag
-            return self.found.append(Joined(number, number, PRAGMA, line.rstrip()))
+            self.found.append(Joined(number, number, PRAGMA, line.rstrip()))
+            return
         if columns.is_comment(line):
-            return self.comment(number, line)
+            self.comment(number, line)
+            return
         if line.lstrip()[0] == "#" and not line.startswith("     #"):
-            return self.found.append(Joined(number, number, PREPROCESSOR, line.strip()))
+            self.found.append(Joined(number, number, PREPROCESSOR, line.strip()))
+            return
         if not (columns.continues(line) and self.pieces):
             self.start(number, behind_sentinel)
             self.pieces.append(line[:5].replace(" ", "") + " ")
@@ -154,13 +166,13 @@ class _Joiner:
         self.scan(number, line[6:])
         if not self.scanner.in_literal and (tail := self.pieces[-1].rstrip()).endswith("&"):
             self.pieces[-1] = tail[:-1]  # past the last column, for a compiler that reads the line as free form
-        return None
 
     def simple_card(self, number: int, line: str) -> None:
         if line[5] == " " or not self.pieces:
             self.start(number, False)
             self.pieces.append(" ")
-        self.last, self.width = number, len(line)
+        self.last = number
+        self.width = len(line)
         self.pieces.append(line[6:])
 
     def comment(self, number: int, line: str) -> None:
@@ -173,14 +185,17 @@ class _Joiner:
     def add_directive(self, number: int, api: str, rest: str) -> None:
         """Start or continue a directive, given the text after its sentinel. A dangling `&` is kept."""
         before = self.found[self.directive] if self.directive is not None else None
-        text = rest.partition("!")[0].rstrip()
+        uncommented = rest.partition("!")[0]
+        text = uncommented.rstrip()
         if self.fixed_form:
-            continues, text = rest[:1] not in " \t0", " " + rest[1:].partition("!")[0].strip()
+            continues = rest[:1] not in " \t0"
+            text = " " + rest[1:].partition("!")[0].strip()
         elif continues := bool(before and before.text.endswith("&")):
-            text = text.lstrip()[1:] if text.lstrip().startswith("&") and text.strip() != "&" else text
+            if text.lstrip().startswith("&") and text.strip() != "&":
+                text = text.lstrip()[1:]
         elif re.match(r"[\w$]", rest):
             return  # a comment such as `!$accurate`
-        wide = self.fixed_form and len(f"!${api}{rest.partition('!')[0]}".rstrip(" &")) > columns.CARD_WIDTH
+        wide = self.fixed_form and len(f"!${api}{uncommented}".rstrip(" &")) > columns.CARD_WIDTH
         if continues and before and self.directive is not None:
             text = before.text.removesuffix("&") + text
             self.found[self.directive] = before._replace(last=number, text=text, wide=wide or before.wide)
@@ -190,8 +205,12 @@ class _Joiner:
 
     def start(self, number: int, conditional: bool) -> None:
         self.close()
-        self.first, self.conditional, self.leads = number, conditional, True
-        self.scanner.quote, self.scanner.hollerith, self.directive = "", 0, None
+        self.first = number
+        self.conditional = conditional
+        self.leads = True
+        self.directive = None
+        self.scanner.quote = ""
+        self.scanner.hollerith = 0
         self.scanner.met_hollerith = False
 
     def close(self, trails: bool = True) -> None:
@@ -208,4 +227,6 @@ class _Joiner:
         self.pieces.append(parts[0])
         for part in parts[1:]:
             self.close(trails=False)
-            self.first, self.leads, self.pieces = number, False, [part]
+            self.first = number
+            self.leads = False
+            self.pieces = [part]

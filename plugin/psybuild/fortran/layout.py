@@ -8,10 +8,15 @@ from psybuild.fortran.encoding import without_byte_order_mark
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.text import CHARACTER_LITERAL
 
-OPENMP, OPENACC, CONDITIONAL = "!$omp", "!$acc", "!$"  # sentinels
+# The sentinels.
+OPENMP = "!$omp"
+OPENACC = "!$acc"
+CONDITIONAL = "!$"
+
 INDENT = 2
 _FREE_WIDTH = 120
-_MAX_FREE_INDENT, _MAX_FIXED_INDENT = 40, 18
+_MAX_FREE_INDENT = 40
+_MAX_FIXED_INDENT = 18
 _LITERAL = r"""(?:'[^']*')+|(?:"[^"]*")+"""
 # A line may break after any of these.
 _PIECE = re.compile(rf"""(?:{_LITERAL}|\d[\d.]*[edq][-+]|\*\*|\(/|/\)|//|[^'" ,(*+-])*(?:\*(?!\*)|[ ,(+-]+|$)""", re.I)
@@ -24,10 +29,12 @@ def laid_out(text: str, fixed_form: bool, indent: int, sentinel: str = "", label
     is_directive = sentinel not in (CONDITIONAL, "")
     if fixed_form:
         start, again = _fixed_margins(0 if is_directive else indent - 6, sentinel, label)
-        mark, room = "", CARD_WIDTH
+        mark = ""
+        room = CARD_WIDTH
     else:
         start, again = _free_margins(indent, sentinel, label)
-        mark, room = "&", _FREE_WIDTH - 1
+        mark = "&"
+        room = _FREE_WIDTH - 1
     pieces: list[str] = []
     for clause in _CLAUSE.findall(text) if is_directive else [text]:
         pieces += [clause] if len(again + clause) <= room else _PIECE.findall(clause)

@@ -8,12 +8,13 @@ from psybuild.errors import UsageError
 from psybuild.fortran.declarations import USE, Symbol, read_declarations
 from psybuild.fortran.expression_parser import parse_reference
 from psybuild.fortran.expressions import Ref
+from psybuild.fortran.headings import header
 from psybuild.fortran.keywords import OPENERS, kind_of
 from psybuild.fortran.parser import parse_body
 from psybuild.fortran.source import Line
 from psybuild.fortran.statements import Body
 from psybuild.fortran.text import Malformed, bracketed, mask_brackets, split_name
-from psybuild.fortran.units import Unit, header
+from psybuild.fortran.units import Unit
 
 _CALLEE = re.compile(r"call([\w%]+)")
 

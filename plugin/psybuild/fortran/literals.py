@@ -32,20 +32,28 @@ class Scanner:
         if self.reads_hollerith and MAY_BE_HOLLERITH.search(code):
             earlier = "".join(before).rstrip()
             return self._split(earlier + code, len(earlier), _SPECIAL_OR_HOLLERITH)
-        return self._split(code, 0, _SPECIAL) if self.quote or self.hollerith or _SPECIAL.search(code) else [code]
+        if self.quote or self.hollerith or _SPECIAL.search(code):
+            return self._split(code, 0, _SPECIAL)
+        return [code]
 
     def _split(self, code: str, at: int, special: re.Pattern[str]) -> list[str]:
         parts = [""]
         while at < len(code):
             if self.hollerith:
                 taken = code[at : at + self.hollerith]
-                self.hollerith, at = self.hollerith - len(taken), at + len(taken)
-                parts[-1] += taken.replace("'", "''") + "'" * (not self.hollerith)
+                at += len(taken)
+                self.hollerith -= len(taken)
+                parts[-1] += taken.replace("'", "''")
+                if not self.hollerith:
+                    parts[-1] += "'"
             elif self.quote:
-                end = code.find(self.quote, at) + 1
-                self.quote = "" if end else self.quote
-                parts[-1] += code[at : end or None]
-                at = end or len(code)
+                closer = code.find(self.quote, at)
+                if closer < 0:
+                    parts[-1] += code[at:]
+                    break
+                parts[-1] += code[at : closer + 1]
+                self.quote = ""
+                at = closer + 1
             elif not (found := special.search(code, at)):
                 parts[-1] += code[at:]
                 break
@@ -54,16 +62,20 @@ class Scanner:
                 self.comment = code[found.start() :]
                 break
             elif found[0] == ";":
-                parts[-1:] = [parts[-1] + code[at : found.start()], ""]
+                parts[-1] += code[at : found.start()]
+                parts.append("")
                 at = found.end()
             elif found[0] in "'\"":
                 parts[-1] += code[at : found.end()]
-                self.quote, at = found[0], found.end()
+                self.quote = found[0]
+                at = found.end()
             elif code[found.start() - 1] == "*" and not _DATA.match(code):
                 parts[-1] += code[at : found.end()]  # as in `real*8h`
                 at = found.end()
             else:
-                parts[-1] += code[at : found.start()] + ("'" if int(found[1]) else "''")
-                self.hollerith, at = int(found[1]), found.end()
+                self.hollerith = int(found[1])
                 self.met_hollerith = True
+                parts[-1] += code[at : found.start()]
+                parts[-1] += "'" if self.hollerith else "''"
+                at = found.end()
         return parts

@@ -37,9 +37,10 @@ def split_do(text: str) -> tuple[str, str]:
 
 class Parser:
     def __init__(self, lines: list[Line], spans: Spans) -> None:
-        self.lines, self.spans = lines, spans
+        self.lines = lines
+        self.spans = spans
         # Names of the constructs that an `exit` leaves.
-        self.left = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}
+        self.exited = {line.text.rpartition("exit")[2] for line in lines if "exit" in line.text}
         self.position = 0
         self.depth = 0  # how many constructs are open
         self.loops = 0
@@ -84,7 +85,8 @@ class Parser:
         return tuple(body)
 
     def next_statement(self) -> Body:
-        start, line = self.position, self.take()
+        start = self.position
+        line = self.take()
         limits.CONSTRUCTS.check(self.depth, line.number)
         outside = self.depth, self.branches
         self.depth += 1
@@ -130,8 +132,9 @@ class Parser:
             images = () if line.text == "block" else (Action(line.number, UNMODELLED),)
             statement = Block(line.number, images + self.sequence(), declarations=tuple(declarations))
         self.close(line)
-        left = line.name and line.name in self.left
-        return (Block(line.number, (statement,), name=line.name) if left else statement,)
+        if line.name and line.name in self.exited:
+            statement = Block(line.number, (statement,), name=line.name)
+        return (statement,)
 
     def one_line(self, number: int, text: str) -> Body:
         kind = kind_of(text)
@@ -160,7 +163,8 @@ class Parser:
         otherwise: Body = ()
         if self.at("else", "else-if", "else-where"):
             branch = self.take_branch()
-            otherwise = (self.conditional(branch, where),) if "(" in branch.text else self.sequence()
+            has_condition = "(" in branch.text
+            otherwise = (self.conditional(branch, where),) if has_condition else self.sequence()
         return If(line.number, condition, then, otherwise, where)
 
     def select(self, line: Line) -> Block:
@@ -236,5 +240,6 @@ class Parser:
         body: Body = ()
         while count and (line := self.peek()) and not self.at(*_CLOSERS):
             body += self.next_statement()
-            count -= not line.directive or line.directive.takes_loop
+            if not line.directive or line.directive.takes_loop:
+                count -= 1
         return body

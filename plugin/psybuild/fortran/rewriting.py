@@ -7,7 +7,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, map_children
 
 
-def map_expressions(x: s.Statement, change: Callable[[Expr], Expr]) -> s.Statement:
+def map_expressions(statement: s.Statement, change: Callable[[Expr], Expr]) -> s.Statement:
     """The statement with its own expressions changed, and not those of the statements inside it."""
 
     def reference(ref: Ref) -> Ref:
@@ -15,37 +15,47 @@ def map_expressions(x: s.Statement, change: Callable[[Expr], Expr]) -> s.Stateme
         assert isinstance(changed, Ref)
         return changed
 
-    if isinstance(x, s.Assign):
-        return replace(x, target=reference(x.target), value=change(x.value))
-    if isinstance(x, s.Call):
-        return replace(x, callee=reference(x.callee))
-    if isinstance(x, s.If):
-        return replace(x, condition=change(x.condition))
-    if isinstance(x, s.Action):
-        reads, writes = tuple(map(change, x.reads)), tuple(map(reference, x.writes))
-        unit, form = x.unit and change(x.unit), x.format and change(x.format)
-        return replace(x, reads=reads, writes=writes, unit=unit, format=form)
-    if isinstance(x, s.Do):
-        condition = x.condition and change(x.condition)
-        return replace(x, lower=change(x.lower), upper=change(x.upper), step=change(x.step), condition=condition)
-    if isinstance(x, s.Block):
-        return replace(x, associations=tuple((name, change(selector)) for name, selector in x.associations))
-    return x
+    if isinstance(statement, s.Assign):
+        return replace(statement, target=reference(statement.target), value=change(statement.value))
+    if isinstance(statement, s.Call):
+        return replace(statement, callee=reference(statement.callee))
+    if isinstance(statement, s.If):
+        return replace(statement, condition=change(statement.condition))
+    if isinstance(statement, s.Action):
+        reads = tuple(map(change, statement.reads))
+        writes = tuple(map(reference, statement.writes))
+        unit = statement.unit and change(statement.unit)
+        form = statement.format and change(statement.format)
+        return replace(statement, reads=reads, writes=writes, unit=unit, format=form)
+    if isinstance(statement, s.Do):
+        condition = statement.condition and change(statement.condition)
+        return replace(
+            statement,
+            lower=change(statement.lower),
+            upper=change(statement.upper),
+            step=change(statement.step),
+            condition=condition,
+        )
+    if isinstance(statement, s.Block):
+        return replace(
+            statement, associations=tuple((name, change(selector)) for name, selector in statement.associations)
+        )
+    return statement
 
 
-def map_bodies(x: s.Statement, change: Callable[[s.Body], s.Body]) -> s.Statement:
+def map_bodies(statement: s.Statement, change: Callable[[s.Body], s.Body]) -> s.Statement:
     """The statement with each body that it holds changed."""
-    if isinstance(x, s.If):
-        return replace(x, then=change(x.then), otherwise=change(x.otherwise))
-    if isinstance(x, s.Do | s.Block | s.Construct):
-        return replace(x, body=change(x.body))
-    return x
+    if isinstance(statement, s.If):
+        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
+    if isinstance(statement, s.Do | s.Block | s.Construct):
+        return replace(statement, body=change(statement.body))
+    return statement
 
 
 def map_all_expressions(body: s.Body, change: Callable[[Expr], Expr]) -> s.Body:
     """The statements with their expressions changed, at every depth."""
-    changed = (map_expressions(x, change) for x in body)
-    return tuple(map_bodies(x, lambda inner: map_all_expressions(inner, change)) for x in changed)
+    changed = (map_expressions(statement, change) for statement in body)
+    return tuple(map_bodies(statement, lambda inner: map_all_expressions(inner, change)) for statement in changed)
 
 
 def map_references(body: s.Body, change: Callable[[Ref], Ref]) -> s.Body:
@@ -61,9 +71,9 @@ def map_references(body: s.Body, change: Callable[[Ref], Ref]) -> s.Body:
 def replace_statements(body: s.Body, replacements: Mapping[s.Statement, s.Body]) -> s.Body:
     """The statements with some of them, at any depth, replaced by any number of others."""
     result: list[s.Statement] = []
-    for x in body:
-        if x in replacements:
-            result += replacements[x]
+    for statement in body:
+        if statement in replacements:
+            result += replacements[statement]
         else:
-            result.append(map_bodies(x, lambda inner: replace_statements(inner, replacements)))
+            result.append(map_bodies(statement, lambda inner: replace_statements(inner, replacements)))
     return tuple(result)

@@ -92,7 +92,8 @@ def _parts(text: str) -> tuple[str, str, str]:
     """A statement's squeezed text, its label and the name of its construct."""
     label = ""
     if text[0].isdigit() and (found := _LABEL.match(text)):
-        label, text = str(int(found[1])), text[found.end() :]
+        label = str(int(found[1]))
+        text = text[found.end() :]
     name, text = split_name(squeeze(text) or "continue")
     if text.startswith("include'"):
         text = "include''"

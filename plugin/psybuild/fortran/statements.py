@@ -96,7 +96,8 @@ class Construct:
 
 
 Statement = Assign | Call | Action | Jump | Label | If | Do | Block | Construct
-UNMODELLED, ENTRY = "unmodelled", "entry"
+UNMODELLED = "unmodelled"
+ENTRY = "entry"
 SELECTOR = "selector$"
 
 

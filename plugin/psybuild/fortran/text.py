@@ -76,7 +76,8 @@ def mask_brackets(text: str) -> str:
     """The text with everything inside brackets blanked, so that positions stay valid."""
     if "(" not in text and "[" not in text and ")" not in text:
         return text
-    pieces, depth, start = [], 0, 0
+    pieces = []
+    depth = start = 0
     for bracket in _BRACKET.finditer(text):
         if bracket[0] in "([":
             depth += 1
@@ -101,11 +102,18 @@ def split(text: str, separator: str = ",") -> list[str]:
     """Split where the separator stands outside all brackets."""
     if not text:
         return []
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for piece in mask_brackets(text).split(separator):
         pieces.append(text[start : start + len(piece)])
         start += len(piece) + len(separator)
     return pieces
+
+
+def after_type(text: str) -> str:
+    """A list without the `integer ::` or the like that may open it."""
+    pieces = split(text, "::")
+    return pieces[-1] if pieces else ""
 
 
 def words(text: str) -> frozenset[str]:

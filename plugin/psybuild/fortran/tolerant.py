@@ -26,7 +26,7 @@ _UNREADABLE = "?"  # the text of a statement whose brackets or quotes do not mat
 def read_any_lines(physical: Sequence[str], fixed_form: bool) -> list[Line]:
     """A text's statements, directives and preprocessor lines. Lines behind `!$` are comments."""
     joined = outermost(join_lines(physical, fixed_form, conditional=False, hollerith=False))
-    return [_line(each) for each in joined if each.kind != PRAGMA]
+    return [_line(line) for line in joined if line.kind != PRAGMA]
 
 
 def _line(joined: Joined) -> Line:
@@ -60,7 +60,7 @@ class _TolerantParser(Parser):
     def ends_sequence(self, line: Line) -> bool:
         if line.directive:
             return line.directive.end and self.is_open(line.directive)
-        return kind_of(line.text) == "end-do" and any(not each.directive for each in self.enclosing)
+        return kind_of(line.text) == "end-do" and any(not opener.directive for opener in self.enclosing)
 
     def is_open(self, end: Directive) -> bool:
         """Whether an `end` directive closes one that was opened inside the innermost loop."""
@@ -102,7 +102,7 @@ class _TolerantParser(Parser):
 
     def innermost_label(self) -> str:
         """The label that ends the innermost loop, and so any region inside it that has lost its `end`."""
-        loops = [each for each in self.enclosing if not each.directive]
+        loops = [opener for opener in self.enclosing if not opener.directive]
         return split_do(loops[-1].text)[0] if loops else ""
 
     def governed(self, count: int) -> Body:

@@ -17,7 +17,8 @@ from psybuild.fortran.keywords import OPENERS, kind_of
 from psybuild.fortran.layout import CONDITIONAL, INDENT, indent_of, laid_out, with_single_blanks
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line, read_lines
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.units import Unit
 
 _ROW = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -65,7 +66,8 @@ class Node(NamedTuple):
 class Tree:
     def __init__(self, nodes: Iterable[Node], fixed_form: bool) -> None:
         """The nodes are numbered anew, from the first row."""
-        numbered, first = [], 1
+        numbered = []
+        first = 1
         for node in nodes:
             numbered.append(node.moved_to(first))
             first += len(node.rows)

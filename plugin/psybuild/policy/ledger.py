@@ -24,7 +24,8 @@ class Ledger:
         self.notes: list[Message] = []
         self.transfers: list[Transfer] = []
         self.passes: list[Pass] = []
-        self._origins, self.room = origins, room
+        self.room = room
+        self._origins = origins
         self._unmet: list[PsybuildError] = []
 
     def reserve(self, count: int = 1) -> bool:
@@ -45,10 +46,15 @@ class Ledger:
         self.transformations.append(Transformation(given.kind, "applied", targets, shown, script=given.place))
 
     def refuse(self, given: Given, node: Loop | Routine, source: Source, refusal: Refusal) -> None:
-        target, cause = self.target(node, source), self.place(source, refusal.line)
-        reason = refusal.reason + f", at {cause}" * bool(cause) + f" [{refusal.check}]" * bool(refusal.check)
-        made = Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
-        self.transformations.append(made)
+        target = self.target(node, source)
+        reason = refusal.reason
+        if cause := self.place(source, refusal.line):
+            reason += f", at {cause}"
+        if refusal.check:
+            reason += f" [{refusal.check}]"
+        self.transformations.append(
+            Transformation(given.kind, "refused", (target,), {}, reason, given.place, refusal.hint, refusal.promise)
+        )
         # `required` on a routine's rule does not cover the loops that no scope can select or skip.
         if given.required and (given.kind not in SHARING or (isinstance(node, Loop) and node.is_written)):
             what = f"the loop over {target.variable}" if target.variable else "the code"
@@ -59,7 +65,7 @@ class Ledger:
         """Records a refusal for a routine or file that cannot be read, and so is only copied."""
         asked = [(hint.kind, rule) for rule in rules for hint in rule.hints if hint.kind not in _NO_CHANGE]
         if asked:
-            kind, rule = max(asked, key=lambda each: each[0] in SHARING)
+            kind, rule = max(asked, key=lambda pair: pair[0] in SHARING)
             reason = f"the {'routine' if target.routine else 'file'} cannot be read: {why}"
             self.transformations.append(
                 Transformation(kind, "refused", (replace(target, kind=UNREAD),), {}, reason, rule.place)
@@ -73,24 +79,30 @@ class Ledger:
         self.notes.append(Message("warning", text, place=self.place(source, line)))
 
     def fail_if_required_was_refused(self) -> None:
-        if self._unmet and not self.is_cut:
-            first, others = self._unmet[0], len(self._unmet) - 1
-            raise PsybuildError(first.message + (f" (and {others} more)" if others else ""), first.file, first.line)
+        if not self._unmet or self.is_cut:
+            return
+        first, *others = self._unmet
+        message = f"{first.message} (and {len(others)} more)" if others else first.message
+        raise PsybuildError(message, first.file, first.line)
 
     def place(self, source: Source, line: int) -> Place | None:
         return self._origins.place(source.origin_of(line)) if 0 < line <= len(source.tree.origins) else None
 
     def target(self, node: Loop | Routine, source: Source) -> Target:
         if isinstance(node, Routine):
-            kind, unit, lines, variable = "Routine", node.unit, (node.unit.line, node.unit.end_line), ""
-        else:
-            is_loop = isinstance(node.statement, s.Do) and not node.head.lowered
-            kind, unit, lines = "Loop" if is_loop else "Assignment", node.routine.unit, (node.first, node.last)
-            variable = node.variable * is_loop
-        first, last = (self.place(source, line) or Place("", 0) for line in lines)
-        return Target(
-            kind, unit.name, first.file, first.line, (last if last.file == first.file else first).line, variable
-        )
+            unit = node.unit
+            return Target("Routine", unit.name, *self._span(source, unit.line, unit.end_line))
+        routine = node.routine.unit.name
+        span = self._span(source, node.first, node.last)
+        if isinstance(node.statement, s.Do) and not node.head.lowered:
+            return Target("Loop", routine, *span, node.variable)
+        return Target("Assignment", routine, *span)
+
+    def _span(self, source: Source, first_row: int, last_row: int) -> tuple[str, int, int]:
+        """The user's file, and the first and last line in it."""
+        first = self.place(source, first_row) or Place("", 0)
+        last = self.place(source, last_row) or Place("", 0)
+        return first.file, first.line, last.line if last.file == first.file else first.line
 
 
 def _text(value: object) -> str:

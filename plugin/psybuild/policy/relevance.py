@@ -6,7 +6,7 @@ from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.hints.scopes import WHOLE
 from psybuild.hints.values import matches
-from psybuild.policy.hinted import Tree
+from psybuild.policy.matching_tree import MatchingTree
 from psybuild.transform.source import Source
 
 _ADDING_LOOPS = ("expand", "inline")
@@ -27,7 +27,7 @@ def relevant_rules(rules: Sequence[Rule], names: list[str], read: Callable[[], S
     relevant = []
     for at in named:
         scope = rules[at].scope
-        if scope.kind in WHOLE or any(matching.within(scope, Tree(read()))):
+        if scope.kind in WHOLE or any(matching.within(scope, MatchingTree(read()))):
             relevant.append(at)
     return relevant
 

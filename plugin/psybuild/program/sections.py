@@ -210,3 +210,8 @@ class Sweep(NamedTuple):
                 ends.append(rest and rest.plus(value, factor))
             spans.append((ends[0], ends[1]))
         return section.with_spans(spans, True)
+
+
+def paths_meet(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    """Whether two chains of components of one variable share storage, as one leads on from the other."""
+    return first[: len(second)] == second[: len(first)]

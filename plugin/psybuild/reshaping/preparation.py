@@ -2,8 +2,9 @@
 
 from psybuild.errors import UsageError
 from psybuild.hints import matching
-from psybuild.policy.hinted import HintedSource, Tree
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
+from psybuild.policy.matching_tree import MatchingTree
 from psybuild.policy.request import Request
 from psybuild.program.build import Build
 from psybuild.program.calls import Calls
@@ -31,7 +32,7 @@ def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> 
     kinds = {hint.kind for rule in request.rules for hint in rule.hints}
     if "expand" in kinds:
         source = reshape.expand(HintedSource(request.rules, source), ledger)
-    hinted, tree = HintedSource(request.rules, source), Tree(source)
+    hinted, tree = HintedSource(request.rules, source), MatchingTree(source)
     if not any(routine.unread for routine in source.routines):
         for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
             is_own = not request.shared and place.file == request.script

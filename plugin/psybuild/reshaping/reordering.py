@@ -8,16 +8,16 @@ from psybuild.records.origins import Place
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.obstacles import check_place, collapsible_inner
-from psybuild.threads.analysis.sharing import FIRSTPRIVATE, LASTPRIVATE, PRIVATE
+from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.threads.attempts import Attempt
-from psybuild.threads.loop_attempt import LoopAttempt
 from psybuild.threads.parallel_region import own_region
 from psybuild.threads.proposals import Proposals
+from psybuild.threads.threading_attempt import ThreadingAttempt
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
 
 
-class _OuterAttempt(LoopAttempt):
+class _OuterAttempt(ThreadingAttempt):
     def _nest(self) -> list[LoopAnalysis]:
         return [self.analysis]
 
@@ -29,26 +29,22 @@ def may_be_reordered(loop: Loop, hinted: HintedSource, calls: Calls) -> bool:
     anew, since the outer iterations will be interleaved.
     """
     source = hinted.source
+    given = Given("parallel", "static", Place("", 0), required=False)
     try:
         check_place(loop)
-        attempt = _OuterAttempt(loop, Given("parallel", "static", Place("", 0), False), hinted, Costs(source, calls))
+        attempt = _OuterAttempt(loop, given, hinted, Costs(source, calls))
         if not _is_proven(attempt, Proposals(source, calls, {})):
             return False
-        analysis, threaded = attempt.analysis, attempt.parallel
-        written = {name for variable, name in analysis.names.items() if variable in analysis.body.written}
-        inner = analysis_of(collapsible_inner(loop, written | {loop.variable}), analysis.scope.program)
+        changing = attempt.analysis.written_names | {loop.variable}
+        inner = analysis_of(collapsible_inner(loop, changing), attempt.analysis.scope.program)
     except (Refusal, UsageError):
         return False
-    carried = {inner.names.get(each) for each in inner.body.exposed} - {loop.variable, inner.loop.variable}
-    return not (
-        threaded.with_clause(FIRSTPRIVATE)
-        or threaded.with_clause(LASTPRIVATE)
-        or carried & {*threaded.with_clause(PRIVATE)}
-    )
+    carried = {inner.names.get(variable) for variable in inner.body.exposed} - {loop.variable, inner.loop.variable}
+    return not attempt.parallel.copies_in_or_out and carried.isdisjoint(attempt.parallel.with_clause(PRIVATE))
 
 
 def _is_proven(attempt: Attempt, proposals: Proposals) -> bool:
     region = own_region(attempt.parallel)
-    while attempt.learn(proposals.faults([region], lambda _: attempt.promised)[region]):
+    while attempt.learn(proposals.faults([region], lambda _: attempt.purity)[region]):
         pass
     return not attempt.obstacle

@@ -3,27 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from psybuild.costs import CALLEE_MAY_FORK_WORK
 from psybuild.fortran import statements as s
 from psybuild.fortran.text import NOT_ANALYSABLE
 from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import SERIAL, Given, held_serial
-from psybuild.policy.hinted import HintedSource, calls_in
+from psybuild.policy.hinted import HintedSource
 from psybuild.program.calls import Calls
-from psybuild.program.names import Scope
 from psybuild.records.finding import Finding
-from psybuild.threads.analysis import prechecks
 from psybuild.threads.analysis.advice import advise
 from psybuild.threads.analysis.cost import Costs, TooLittle
-from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.arrays import array_attempt
 from psybuild.threads.attempts import Attempt
-from psybuild.threads.loop_attempt import LoopAttempt
-from psybuild.threads.parallel_region import ParallelRegion, own_region
+from psybuild.threads.callees import called_on_threads
+from psybuild.threads.merging import RegionMerger
+from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.threads.proposals import Proposals
-from psybuild.threads.regions import Joiner
 from psybuild.threads.safeguarding import Safeguards
+from psybuild.threads.threading_attempt import ThreadingAttempt
+from psybuild.transform.programs import Purity
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 
@@ -33,175 +31,162 @@ class Chooser:
 
     kind = "parallel"
 
-    def __init__(
-        self, hinted: HintedSource, calls: Calls, proposals: Proposals, in_python: bool = False, scouts: bool = False
-    ):
-        """With `scouts`, it looks only at loops with calls, to tell the build which routines will run on threads."""
-        self._hinted, self._calls, self._proposals = hinted, calls, proposals
-        self._in_python, self._scouts = in_python, scouts
+    def __init__(self, hinted: HintedSource, calls: Calls, proposals: Proposals, in_python: bool = False) -> None:
+        self._hinted = hinted
+        self._calls = calls
+        self._proposals = proposals
+        self._in_python = in_python
         self._costs = Costs(hinted.source, calls)
         self._safeguards = Safeguards(hinted, calls)
-        self._joiner = Joiner(hinted)
-        self._advised: dict[Loop, Refusal] = {}
+        self._merger = RegionMerger(hinted)
+        self._advised: dict[Loop, Refusal] = {}  # the refusals that suggest a hint
         self.attempts: dict[Loop, Attempt] = {}  # after `choose`, only the proven ones
         self.refusals: list[tuple[Given, Loop, Refusal]] = []
 
     def choose(self) -> list[ParallelRegion]:
         """Returns the proven regions. Each round verifies all of a routine's proposals together, until none changes."""
-        source, settled = self._hinted.source, dict[Routine, list[ParallelRegion]]()
-        self._add(self._open(loop for routine in source.routines for loop in routine.loops if not loop.outer))
-        while waiting := {loop: each for loop, each in self.attempts.items() if loop.routine not in settled}:
-            regions = self._regions(waiting)
-            faults = self._proposals.faults(regions, lambda region: self.attempts[region.members[0].loop].promised)
-            changed = {region.tops[0].routine for region in regions if self._learn(region, faults[region])}
-            for region in (each for each in regions if each.tops[0].routine not in changed):
-                settled.setdefault(region.tops[0].routine, []).append(region)
-        self.attempts = dict(sorted(self.attempts.items(), key=lambda each: each[0].first))
+        for routine in self._hinted.source.routines:
+            self._visit_all(routine.outermost_loops)
+        proven: list[ParallelRegion] = []
+        settled: set[Routine] = set()
+        while waiting := {loop: attempt for loop, attempt in self.attempts.items() if loop.routine not in settled}:
+            unchanged = self._verify_once(waiting)
+            proven += unchanged
+            settled.update(region.routine for region in unchanged)
+        self.attempts = {loop: self.attempts[loop] for loop in sorted(self.attempts, key=lambda loop: loop.first)}
         for attempt in self.attempts.values():
             self._refuse_inside(attempt)
-        return sorted(
-            (region for regions in settled.values() for region in regions), key=lambda region: region.tops[0].first
-        )
+        return sorted(proven, key=lambda region: region.first)
+
+    def _verify_once(self, waiting: dict[Loop, Attempt]) -> list[ParallelRegion]:
+        """Returns the regions of the routines in which the findings changed no proposal."""
+        regions = self._regions(waiting)
+        faults = self._proposals.faults(regions, self._purity_of)
+        changed = set()
+        for region in regions:
+            if self._revise_region(region, faults[region]):
+                changed.add(region.routine)
+        return [region for region in regions if region.routine not in changed]
 
     def _regions(self, waiting: dict[Loop, Attempt]) -> list[ParallelRegion]:
-        return (
-            [own_region(each.parallel) for each in waiting.values()] if self._scouts else self._joiner.regions(waiting)
-        )
+        return self._merger.regions(waiting)
 
-    def _add(self, attempts: list[Attempt]) -> None:
-        self.attempts |= {each.loop: each for each in attempts}
+    def _purity_of(self, region: ParallelRegion) -> Purity:
+        return self.attempts[region.members[0].loop].purity
 
-    def _learn(self, region: ParallelRegion, findings: list[Finding]) -> bool:
+    def _revise_region(self, region: ParallelRegion, findings: list[Finding]) -> bool:
         """Passes a region's findings to its attempts. Returns whether any proposal changed."""
-        attempts = [self.attempts[each.loop] for each in region.members]
-        own = {each: [x for x in findings if not region.is_joint or _is_about(x, each.loop)] for each in attempts}
-        changed = [self._teach(each, own[each]) for each in attempts]
-        rest = [x for x in findings if not any(x in own[each] or each.is_excused(x) for each in attempts)]
-        if rest and not any(changed):
-            self._joiner.weaken(region, all(each.check == "missing-barrier" for each in rest))
-        return bool(rest) or any(changed)
+        attempts = [self.attempts[member.loop] for member in region.members]
+        has_changed = False
+        unanswered = findings
+        for attempt in attempts:
+            own = [finding for finding in findings if not region.is_merged or _is_about(finding, attempt.loop)]
+            has_changed |= self._revise(attempt, own)
+            unanswered = [finding for finding in unanswered if not (finding in own or attempt.is_excused(finding))]
+        if unanswered and not has_changed:
+            self._merger.back_off(region, all(finding.check == "missing-barrier" for finding in unanswered))
+        return has_changed or bool(unanswered)
 
-    def _teach(self, attempt: Attempt, findings: list[Finding]) -> bool:
+    def _revise(self, attempt: Attempt, findings: list[Finding]) -> bool:
         try:
             if attempt.learn(findings):
                 return True
             if attempt.obstacle:
-                refusal = advise(attempt.obstacle, attempt.loop, attempt.wants, self._in_python)
+                refusal = advise(attempt.obstacle, attempt.loop, attempt.missing_hints, self._in_python)
                 self._advised[attempt.loop] = refusal
                 raise refusal
             self._check_callees_know(attempt)
         except Refusal as refusal:
             del self.attempts[attempt.loop]
-            self._add(self._refuse(attempt.parallel.given, attempt.loop, refusal))
+            self._refuse(attempt.parallel.given, attempt.loop, refusal)
             return True
         return False
 
     def _check_callees_know(self, attempt: Attempt) -> None:
         """Refuses a loop whose callees were not marked beforehand as threaded, and so may fork or `save` arrays."""
-        if not (self._scouts or all(self._calls.threads(key).inside for key in sorted(called_on_threads(attempt)))):
+        if not all(self._calls.threads(key).inside for key in called_on_threads(attempt)):
             raise Refusal("what it calls has been left to fork for itself")
 
-    def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
-        found = []
-        for loop in (each for each in loops if not self._scouts or _heavy_callees(each)):
-            given = self._hinted.of(loop).get(self.kind)
-            if loop in self._hinted.taken:
-                found += self._open(loop.inner)
-                continue
-            if given is None:
-                found += self._pass_over(loop)
-                continue
-            if self.kind in SHARING and (
-                held := held_serial(given, self._hinted.of(loop), self._hinted.around(loop, "serial"))
-            ):
-                self.refusals.append((replace(given, place=held.place, required=False), loop, Refusal(SERIAL)))
-                found += self._open(loop.inner)
-                continue
-            try:
-                found.append(self._attempt(loop, given))
-            except Refusal as refusal:
-                found += self._refuse(given, loop, refusal)
-            except NOT_ANALYSABLE as error:
-                found += self._refuse(given, loop, Refusal(f"it cannot be analysed: {error}"))
-        return found
+    def _visit_all(self, loops: Iterable[Loop]) -> None:
+        for loop in loops:
+            self._visit(loop)
 
-    def _pass_over(self, loop: Loop) -> list[Attempt]:
-        if rule := self._hinted.skipping(loop, self.kind):
-            given = Given(self.kind, None, rule.place, False)
-            self.refusals.append((given, loop, Refusal(f"the rule skips {rule.skip}")))
-        return self._open(loop.inner)
+    def _visit(self, loop: Loop) -> None:
+        """Starts an attempt on the loop, or else on the loops inside it."""
+        given = None if loop in self._hinted.taken else self._hint_to_follow(loop)
+        if given is None:
+            self._visit_all(loop.inner)
+            return
+        try:
+            self.attempts[loop] = self._attempt(loop, given)
+        except Refusal as refusal:
+            self._refuse(given, loop, refusal)
+        except NOT_ANALYSABLE as error:
+            self._refuse(given, loop, Refusal(f"it cannot be analysed: {error}"))
+
+    def _hint_to_follow(self, loop: Loop) -> Given | None:
+        """The loop's hint of this kind. If `skip` or `serial` holds it back, that is recorded instead."""
+        hints = self._hinted.of(loop)
+        given = hints.get(self.kind)
+        if given is None:
+            if rule := self._hinted.skipping(loop, self.kind):
+                skipped = Given(self.kind, None, rule.place, required=False)
+                self.refusals.append((skipped, loop, Refusal(f"the rule skips {rule.skip}")))
+            return None
+        if self.kind in SHARING and (held := held_serial(given, hints, self._hinted.around(loop, "serial"))):
+            self.refusals.append((replace(given, place=held.place, required=False), loop, Refusal(SERIAL)))
+            return None
+        return given
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
         check_place(loop)
-        key, name = loop.routine.scope.key, loop.routine.unit.name
-        is_weighed = given.blanket and not (given.required and loop.counts)
-        if is_weighed and not self._scouts and (caller := self._calls.threads(key).inside):
-            raise Refusal(f"'{name}' runs on threads already, under a parallel loop or region of '{caller}'")
-        if is_weighed and not self._scouts and (owner := self._calls.threads(key).reads_flags):
-            raise Refusal(f"'{owner}' reads the floating-point flags, and threads do not share those")
+        if given.blanket and not (given.required and loop.counts):
+            self._check_callers(loop.routine)
         if isinstance(loop.statement, s.Assign):
             return array_attempt(loop, self._hinted, self._costs, self._safeguards)
-        attempt = LoopAttempt(loop, given, self._hinted, self._costs, self._safeguards)
-        outer = next((self._advised[each] for each in loop.enclosing if each in self._advised), None)
-        if attempt.is_speculative and (self._scouts or outer):
-            attempt.conclude()
-            assert attempt.obstacle
-            if outer:  # suggest the outer loop's hint, which would gain more
-                attempt.obstacle.hint, attempt.obstacle.promise = outer.hint, outer.promise
-            raise attempt.obstacle
+        attempt = ThreadingAttempt(loop, given, self._hinted, self._costs, self._safeguards)
+        outer = next((self._advised[around] for around in loop.enclosing if around in self._advised), None)
+        if outer and attempt.is_speculative:  # suggest the outer loop's hint, which would gain more
+            refusal = unproven_refusal(attempt)
+            refusal.hint = outer.hint
+            refusal.promise = outer.promise
+            raise refusal
         return attempt
 
-    def _refuse(self, given: Given, loop: Loop, refusal: Refusal) -> list[Attempt]:
-        """Records a refusal, and returns the attempts to make instead on the loops inside."""
+    def _check_callers(self, routine: Routine) -> None:
+        context = self._calls.threads(routine.scope.key)
+        if caller := context.inside:
+            name = routine.unit.name
+            raise Refusal(f"'{name}' runs on threads already, under a parallel loop or region of '{caller}'")
+        if owner := context.reads_flags:
+            raise Refusal(f"'{owner}' reads the floating-point flags, and threads do not share those")
+
+    def _refuse(self, given: Given, loop: Loop, refusal: Refusal) -> None:
+        """Records a refusal, and goes on to the loops inside unless it holds for them too."""
         self.refusals.append((given, loop, refusal))
-        inner = [each for child in loop.inner for each in child.walk()]
-        if not isinstance(refusal, TooLittle) or any(self._hinted.of(each).get(self.kind) != given for each in inner):
-            return self._open(loop.inner)
-        within = Refusal(f"the whole loop over {loop.variable} has too little work for threads")
-        self.refusals += [(given, each, within) for each in inner]
-        return []
+        inside = loop.descendants
+        if isinstance(refusal, TooLittle) and all(self._hinted.of(inner).get(self.kind) == given for inner in inside):
+            too_little = Refusal(f"the whole loop over {loop.variable} has too little work for threads")
+            self.refusals += [(given, inner, too_little) for inner in inside]
+        else:
+            self._visit_all(loop.inner)
 
     def _refuse_inside(self, attempt: Attempt) -> None:
         outer = attempt.loop
-        for loop in (each for inner in outer.inner for each in inner.walk() if each.counts):
+        for loop in outer.descendants:
             given = self._hinted.of(loop).get(self.kind)
-            if given and not given.blanket and given != attempt.parallel.given:
+            if loop.counts and given and not given.blanket and given != attempt.parallel.given:
                 reason = f"it is inside the loop over {outer.variable}, which another rule has made parallel"
                 self.refusals.append((given, loop, Refusal(reason)))
+
+
+def unproven_refusal(attempt: Attempt) -> Refusal:
+    """The refusal of a speculative attempt, without asking the verifier whether its missing hints would be enough."""
+    attempt.conclude()
+    assert attempt.obstacle
+    return attempt.obstacle
 
 
 def _is_about(finding: Finding, loop: Loop) -> bool:
     """Whether the finding is about the loop's own clauses, and not about the region that it shares."""
     return finding.check != "missing-barrier" and loop.first <= finding.line <= loop.last
-
-
-def _heavy_callees(loop: Loop) -> bool:
-    if not isinstance(loop.statement, s.Do) or not any(calls_in(loop.statement.body, loop, library=False)):
-        return False
-    try:
-        if loop.counts:
-            prechecks.check_no_ordered_effects(loop)
-    except Refusal:
-        return True  # it is refused at once, and the loops inside it are looked at
-    if not loop.counts:
-        return True
-    specifics = (each for callee, _ in analysis_of(loop, loop.scope.program).callees for each in callee.specifics)
-    return any(map(_may_mind, specifics))
-
-
-def called_on_threads(attempt: Attempt) -> set[str]:
-    """The keys of the loop's callees that must be told that they run on threads."""
-    callees = attempt.analysis.callees if isinstance(attempt, LoopAttempt) else ()
-    return {each.key for callee, _ in callees for each in callee.specifics if _may_mind(each)}
-
-
-def _may_mind(callee: Scope) -> bool:
-    """Whether the callee might fork, or keep arrays off the stack, unless told that it runs on threads."""
-    if callee.unit.interface_only:
-        return False
-    summary = callee.program.summary(callee)
-    if callee.unit.pure:
-        return bool(summary.stack)
-    return bool(summary.stack or summary.unseen) or any(
-        factors or count > CALLEE_MAY_FORK_WORK for factors, count in summary.work
-    )

@@ -1,20 +1,21 @@
 """`simd`: adds `!$omp simd` to the loops that are proven safe to vectorise."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from psybuild.costs import MAX_LANE_PRIVATE_BYTES
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
-from psybuild.policy.hinted import HintedSource, calls_in
+from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
+from psybuild.policy.names import calls_in
 from psybuild.program.calls import Calls
-from psybuild.threads.analysis import sharing
+from psybuild.program.names import Variable
 from psybuild.threads.analysis.compiler_faults import allows_simd
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.analysis.rounding import inexact_function
 from psybuild.threads.analysis.sharing import FIRST_AND_LASTPRIVATE, FIRSTPRIVATE, LASTPRIVATE, PRIVATE, SHARED
+from psybuild.threads.analysis.stack import copy_bytes
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.chooser import Chooser
 from psybuild.threads.loop_attempt import LoopAttempt
@@ -27,28 +28,83 @@ from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source
 
+# `simd` has no `firstprivate`, and its `lastprivate` is undefined after an empty loop.
+_NOT_FOR_LANES = (FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)
+
+
+def vectorise(
+    hinted: HintedSource, calls: Calls, regions: list[ParallelRegion], ledger: Ledger
+) -> tuple[Edit, set[Loop]]:
+    """Returns the edit and the vectorised loops. A loop that is itself threaded becomes `do simd` in its region."""
+    source = hinted.source
+    edit = Edit(source)
+    vectorised = set[Loop]()
+    if not hinted.having("simd"):
+        return edit, vectorised
+    chooser = _SimdChooser(hinted, calls, _SimdProposals(source, calls, {}))
+    chooser.choose()
+    threaded = {member.loop: member for region in regions for member in region.members}
+    refusals = chooser.refusals
+    for loop, attempt in chooser.attempts.items():
+        lanes = attempt.parallel
+        if why := _conflict_with_threads(loop, threaded):
+            refusals.append((lanes.given, loop, Refusal(why)))
+        elif ledger.reserve(1 + len(attempt.promises())):
+            for promise in attempt.promises():
+                ledger.applied(promise, [loop], source, {"names": promise.value})
+            ledger.applied(lanes.given, [loop], source, {"reductions": list(lanes.reductions)})
+            vectorised.add(loop)
+            around = _nearest_threaded(loop, threaded)
+            if loop in threaded:
+                threaded[loop].simd_loops[loop] = _private_scalars(lanes)
+            elif not (around and loop in around.simd_loops):
+                edit.include(_directive(lanes, source))
+    for given, loop, refusal in refusals:
+        refusal.hint = refusal.promise = ""  # the report would offer the hint as a way to thread the loop
+        ledger.refuse(given, loop, source, refusal)
+    return edit, vectorised
+
+
+def _nearest_threaded(loop: Loop, threaded: dict[Loop, ParallelLoop]) -> ParallelLoop | None:
+    return next((threaded[outer] for outer in (loop, *loop.enclosing) if outer in threaded), None)
+
+
+def _conflict_with_threads(loop: Loop, threaded: dict[Loop, ParallelLoop]) -> str:
+    """Why `simd` does not go with the threading, or empty."""
+    if any(inner in threaded for inner in loop.descendants):
+        return "it holds a threaded loop"
+    around = _nearest_threaded(loop, threaded)
+    if around and around.depth > 1 and around.shares_out(loop):
+        return "it is part of a collapsed nest"
+    if loop in threaded and threaded[loop].copies_in_or_out:
+        return "its threads keep a first or last value, which lanes cannot"
+    return ""
+
+
+def _private_scalars(lanes: ParallelLoop) -> list[str]:
+    return [name for name in lanes.with_clause(PRIVATE) if name != lanes.loop.variable]
+
+
+def _directive(lanes: ParallelLoop, source: Source) -> Edit:
+    words = ["simd", clause(PRIVATE, _private_scalars(lanes)), *lanes.reduction_clauses]
+    return add_directive(source, [lanes.loop], words)
+
+
+def _fits_in_a_lane(variable: Variable) -> bool:
+    return variable.scalar or 0 < (copy_bytes(variable) or 0) <= MAX_LANE_PRIVATE_BYTES
+
 
 class _SimdAttempt(LoopAttempt):
     def _nest(self) -> list[LoopAnalysis]:
         return [self.analysis]
 
     def _propose(self) -> None:
-        """Drops `firstprivate`, which `simd` lacks, and `lastprivate`, which is undefined after an empty loop."""
-        for name, ways in self._candidates.items():
-            size = sharing.stack_bytes(self._variables[name])
-            fits = self._variables[name].scalar or 0 < (size or 0) <= MAX_LANE_PRIVATE_BYTES
-            kept = [way for way in ways if way not in (FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)] or [PRIVATE]
-            self._candidates[name] = [way for way in kept if fits or way == SHARED] or [SHARED]
-        self.parallel.sharing = {name: ways[0] for name, ways in self._candidates.items()}
-
-
-def _scratch(lanes: ParallelLoop) -> list[str]:
-    return [name for name in lanes.with_clause(PRIVATE) if name != lanes.loop.variable]
-
-
-def _directive(lanes: ParallelLoop, source: Source) -> Edit:
-    reduced = (f"reduction({operator}:{name})" for name, operator in lanes.reductions.items())
-    return add_directive(source, [lanes.loop], ["simd", clause(PRIVATE, _scratch(lanes)), *reduced])
+        for name, candidates in self._candidates.items():
+            if _fits_in_a_lane(self._variables[name]):
+                self._candidates[name] = [choice for choice in candidates if choice not in _NOT_FOR_LANES] or [PRIVATE]
+            else:
+                self._candidates[name] = [SHARED]
+        self.parallel.sharing = self._first_candidates()
 
 
 class _SimdProposals(Proposals):
@@ -59,72 +115,28 @@ class _SimdProposals(Proposals):
 class _SimdChooser(Chooser):
     kind = "simd"
 
-    def _open(self, loops: Iterable[Loop]) -> list[Attempt]:
+    def _visit(self, loop: Loop) -> None:
         """Starts attempts on the loops with a `simd` hint. A routine's hint applies only to its innermost loops."""
-        found = []
-        for loop in loops:
-            given, holds_loops = self._hinted.of(loop).get(self.kind), any(x.counts for x in loop.inner)
-            is_meant = loop.counts and given and not (given.blanket and holds_loops)
-            found += super()._open([loop]) if is_meant else self._open(loop.inner)
-        return found
+        given = self._hinted.of(loop).get(self.kind)
+        holds_loops = any(inner.counts for inner in loop.inner)
+        if loop.counts and given and not (given.blanket and holds_loops):
+            super()._visit(loop)
+        else:
+            self._visit_all(loop.inner)
 
     def _regions(self, waiting: dict[Loop, Attempt]) -> list[ParallelRegion]:
-        return [own_region(each.parallel) for each in waiting.values()]
+        return [own_region(attempt.parallel) for attempt in waiting.values()]
 
     def _check_callees_know(self, attempt: Attempt) -> None:
         """Nothing to check, as a loop with calls is refused `simd`."""
 
     def _attempt(self, loop: Loop, given: Given) -> Attempt:
         check_place(loop)
-        if call := next(calls_in(s.nested(loop.statement), loop, library=False), None):
+        body = s.nested(loop.statement)
+        if call := next(calls_in(body, loop, library=False), None):
             raise Refusal(f"it calls '{call.name}'")
         if not allows_simd(loop, self._hinted.source.compilation):
             raise Refusal(Fault.SIMD_WITH_OTHER_KINDS.value)
-        if given.blanket and (function := inexact_function(s.nested(loop.statement), loop.scope)):
+        if given.blanket and (function := inexact_function(body, loop.scope)):
             raise Refusal(f"the vector form of '{function}' may change a last bit; name the loop to allow that")
-        attempt = _SimdAttempt(loop, replace(given, blanket=False), self._hinted, self._costs)
-        attempt.parallel.given = given
-        return attempt
-
-
-def vectorise(
-    hinted: HintedSource, calls: Calls, regions: list[ParallelRegion], ledger: Ledger
-) -> tuple[Edit, set[Loop]]:
-    """Returns the edits and the vectorised loops. A loop that is itself threaded becomes `do simd` in its region."""
-    edits, source, done = Edit(hinted.source), hinted.source, set[Loop]()
-    if not hinted.having("simd"):
-        return edits, done
-    chooser = _SimdChooser(hinted, calls, _SimdProposals(source, calls, {}))
-    chooser.choose()
-    members, refusals = {each.loop: each for region in regions for each in region.members}, chooser.refusals
-    for loop, attempt in chooser.attempts.items():
-        lanes = attempt.parallel
-        depth, threaded = next(
-            ((n, members[x]) for n, x in enumerate((loop, *loop.enclosing)) if x in members), (0, None)
-        )
-        if why := _clash(loop, depth, threaded, members):
-            refusals.append((lanes.given, loop, Refusal(why)))
-        elif ledger.reserve(1 + len(attempt.promises())):
-            for promise in attempt.promises():
-                ledger.applied(promise, [loop], source, {"names": promise.value})
-            ledger.applied(lanes.given, [loop], source, {"reductions": list(lanes.reductions)})
-            done.add(loop)
-            if threaded and threaded.loop is loop:
-                threaded.vectors[loop] = _scratch(lanes)
-            elif not (threaded and loop in threaded.vectors):
-                edits.include(_directive(lanes, source))
-    for given, loop, refusal in refusals:
-        refusal.hint = refusal.promise = ""  # the report would offer the hint as a way to thread the loop
-        ledger.refuse(given, loop, source, refusal)
-    return edits, done
-
-
-def _clash(loop: Loop, depth: int, threaded: ParallelLoop | None, members: dict[Loop, ParallelLoop]) -> str:
-    """Why `simd` conflicts with the threading, or empty. `threaded` is this loop, or the one `depth` levels out."""
-    if any(each in members for inner in loop.inner for each in inner.walk()):
-        return "it holds a threaded loop"
-    if threaded and depth < threaded.depth > 1:
-        return "it is part of a collapsed nest"
-    if threaded and not depth and (threaded.with_clause(FIRSTPRIVATE) or threaded.with_clause(LASTPRIVATE)):
-        return "its threads keep a first or last value, which lanes cannot"
-    return ""
+        return _SimdAttempt(loop, given, self._hinted, self._costs)

@@ -9,7 +9,7 @@ from psybuild.errors import UsageError
 from psybuild.fortran.encoding import decode, without_byte_order_mark
 from psybuild.fortran.source import read_lines
 from psybuild.fortran.text import Malformed
-from psybuild.fortran.units import read_units
+from psybuild.fortran.unit_reader import read_units
 
 _GZIP = b"\x1f\x8b"
 _ENTRY = r"'([^']*)'\s+\d+\s+\d+\s*"

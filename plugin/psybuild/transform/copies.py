@@ -72,7 +72,7 @@ class Copier:
 
     def _new_name(self, name: str) -> str:
         made = f"serial_{name[:50]}"
-        while made in self._taken or made in self._source.words:
+        while made in self._taken or made in self._source.names.words:
             made += "_"
         self._taken.add(made)
         return made

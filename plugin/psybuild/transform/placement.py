@@ -26,17 +26,29 @@ def check_whole_lines(loop: Loop) -> None:
         raise Refusal("it ends on the routine's last line", lines[-1].number)
     if lines[0].label in jump_targets(loop.routine.scope):
         raise Refusal("a jump leads to its first line", loop.first)
-    if behind := next((line for line in lines if line.conditional), None):
-        raise Refusal("it holds a line that only OpenMP compiles", behind.number)
-    for x in loop.around:
-        if (isinstance(x, s.If) and x.where) or (isinstance(x, s.Do) and x.kind != "do"):
-            raise Refusal(f"it is inside a '{'where' if isinstance(x, s.If) else keyword_of(x)}'", x.line)
+    for line in lines:
+        if line.conditional:
+            raise Refusal("it holds a line that only OpenMP compiles", line.number)
+    for construct in loop.around:
+        if is_masking(construct):
+            keyword = keyword_of(construct) if isinstance(construct, s.Do) else "where"
+            raise Refusal(f"it is inside a '{keyword}'", construct.line)
 
 
-def keyword_of(x: s.Do) -> str:
-    return {"concurrent": "do concurrent", "forall": "forall"}.get(
-        x.kind, "do while" if x.condition else "do with no count"
-    )
+def is_masking(construct: s.Statement) -> bool:
+    """Whether it is a `where`, a `forall` or a `do concurrent`, in which not every kind of statement may stand."""
+    if isinstance(construct, s.If):
+        return construct.where
+    return isinstance(construct, s.Do) and construct.kind != "do"
+
+
+def keyword_of(do: s.Do) -> str:
+    """How a message names a loop that is not a plain counted one."""
+    if do.kind == "concurrent":
+        return "do concurrent"
+    if do.kind == "forall":
+        return "forall"
+    return "do while" if do.condition else "do with no count"
 
 
 def only_inner(loop: Loop) -> Loop:
@@ -49,12 +61,12 @@ def only_inner(loop: Loop) -> Loop:
 def check_rewritable(loop: Loop) -> None:
     """Refuses a loop unless it is a plain one, and neither holds nor is under a directive of the source's own."""
     check_whole_lines(loop)
-    x = loop.statement
-    if isinstance(x, s.Do) and x.kind != "do":
+    statement = loop.statement
+    if isinstance(statement, s.Do) and statement.kind != "do":
         raise Refusal("it is not a plain do loop", loop.first)
-    for each in (*loop.around, *s.walk(s.nested(x))):
-        if isinstance(each, s.Construct):
-            raise Refusal(f"it touches the source's own '{each.directive.name}' directive", each.line)
+    for other in (*loop.around, *s.walk(s.nested(statement))):
+        if isinstance(other, s.Construct):
+            raise Refusal(f"it touches the source's own '{other.directive.name}' directive", other.line)
 
 
 def perfect_nest(loop: Loop, depth: int) -> list[Loop]:
@@ -82,16 +94,16 @@ def free_statements(routine: Routine) -> Iterator[Placed]:
     found = []
 
     def add(body: s.Body, scope: Scope, counters: tuple[str, ...]) -> None:
-        for x in body:
-            lines = routine.lines_of(x)
+        for statement in body:
+            lines = routine.lines_of(statement)
             if lines and has_own_rows(lines) and not (lines[0].label or lines[0].conditional):
-                found.append(Placed(x, routine, scope, lines, counters))
-            if isinstance(x, s.Do) and x.kind == "do":
-                add(x.body, scope, (*counters, x.variable))
-            elif isinstance(x, s.Block):
-                add(x.body, scope.block(x), counters)
-            elif isinstance(x, s.If) and not x.where:
-                add(s.nested(x), scope, counters)
+                found.append(Placed(statement, routine, scope, lines, counters))
+            if isinstance(statement, s.Do) and statement.kind == "do":
+                add(statement.body, scope, (*counters, statement.variable))
+            elif isinstance(statement, s.Block):
+                add(statement.body, scope.block(statement), counters)
+            elif isinstance(statement, s.If) and not statement.where:
+                add(s.nested(statement), scope, counters)
 
     add(routine.unit.body, routine.scope, ())
     return iter(found)

@@ -30,6 +30,10 @@ class Routine:
         start = unit.lines[0].number if unit.lines else unit.end_line
         return max((line.number for line in unit.specification if line.number < start), default=unit.line)
 
+    @property
+    def outermost_loops(self) -> "list[Loop]":
+        return [loop for loop in self.loops if not loop.outer]
+
     def lines_of(self, statement: s.Statement) -> list[Line]:
         """Empty if it is only part of a statement, such as the action of a one-line `if`."""
         span = self.unit.spans.get(statement)
@@ -81,7 +85,7 @@ class Loop:
     @cached_property
     def head(self) -> Line:
         """The line that it starts on, or is a part of."""
-        holders = (self.routine.lines_of(each) for each in (self.statement, *reversed(self.around)))
+        holders = (self.routine.lines_of(holder) for holder in (self.statement, *reversed(self.around)))
         lines = next(filter(None, holders))
         return next((line for line in lines if line.number == self.first), lines[0])
 
@@ -98,12 +102,17 @@ class Loop:
         """The loops around this one, the nearest first."""
         return [self.outer, *self.outer.enclosing] if self.outer else []
 
+    @property
+    def descendants(self) -> "list[Loop]":
+        """The loops inside this one, at any depth."""
+        return [loop for inner in self.inner for loop in inner.walk()]
+
     @cached_property
     def names(self) -> set[str]:
         """The variables and procedures that it names."""
         statements = list(s.walk((self.statement,)))
-        referenced = {ref.name for x in statements for ref in references(*s.expressions(x))}
-        return referenced | {x.variable for x in statements if isinstance(x, s.Do)}
+        referenced = {ref.name for statement in statements for ref in references(*s.expressions(statement))}
+        return referenced | {statement.variable for statement in statements if isinstance(statement, s.Do)}
 
     @cached_property
     def scope(self) -> Scope:
@@ -111,8 +120,9 @@ class Loop:
 
     def scope_in(self, program: Namespace) -> Scope:
         scope = program.scope(self.routine.unit)
-        for block in (each for each in self.around if isinstance(each, s.Block)):
-            scope = scope.block(block)
+        for construct in self.around:
+            if isinstance(construct, s.Block):
+                scope = scope.block(construct)
         return scope
 
     def walk(self) -> "Iterator[Loop]":
@@ -124,7 +134,7 @@ class Loop:
 def pragmas_before(line: Line, unit: Unit) -> list[Line]:
     if not (unit.pragmas and line.source.leads):
         return []
-    others = (each.number for each in (*unit.lines, *unit.specification) if each.number < line.number)
+    others = (other.number for other in (*unit.lines, *unit.specification) if other.number < line.number)
     previous = max(others, default=unit.line)
     return [pragma for pragma in unit.pragmas if previous < pragma.number < line.number]
 
@@ -132,7 +142,7 @@ def pragmas_before(line: Line, unit: Unit) -> list[Line]:
 def routine_of(unit: Unit, scope: Scope, tree: Tree) -> Routine:
     routine = Routine(unit, scope, tree)
     try:
-        _find(unit.body, routine, scope, (), None)
+        _find_loops(unit.body, routine, scope, (), None)
     except UsageError as error:
         return Routine(unit, scope, tree, unread=error)
     except (Malformed, RecursionError):
@@ -140,15 +150,21 @@ def routine_of(unit: Unit, scope: Scope, tree: Tree) -> Routine:
     return routine
 
 
-def _find(body: s.Body, routine: Routine, scope: Scope, around: tuple[s.Statement, ...], outer: Loop | None) -> None:
-    for x in body:
+def _find_loops(
+    body: s.Body, routine: Routine, scope: Scope, around: tuple[s.Statement, ...], outer: Loop | None
+) -> None:
+    for statement in body:
         loop = None
-        if isinstance(x, s.Do) or (isinstance(x, s.Assign) and not x.pointer and type_of(x.target, scope).rank):
-            loop = Loop(x, routine, around, body, outer)
+        if isinstance(statement, s.Do) or (isinstance(statement, s.Assign) and _sets_an_array(statement, scope)):
+            loop = Loop(statement, routine, around, body, outer)
             routine.loops.append(loop)
             if outer:
                 outer.inner.append(loop)
-        if nested := s.nested(x):
-            inner = scope.block(x) if isinstance(x, s.Block) else scope
-            for part in (x.then, x.otherwise) if isinstance(x, s.If) else (nested,):
-                _find(part, routine, inner, (*around, x), loop or outer)
+        if s.nested(statement):
+            inner = scope.block(statement) if isinstance(statement, s.Block) else scope
+            for part in s.bodies(statement):
+                _find_loops(part, routine, inner, (*around, statement), loop or outer)
+
+
+def _sets_an_array(assignment: s.Assign, scope: Scope) -> bool:
+    return not assignment.pointer and bool(type_of(assignment.target, scope).rank)

@@ -8,7 +8,8 @@ from psybuild.errors import UsageError
 from psybuild.fortran.parser import parse_body
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.tree import Tree, print_tree
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.units import Unit
 from psybuild.program.build import Draft, Texts
 from psybuild.program.calls import overlaps_within
 from psybuild.program.other_files import OtherFiles

@@ -9,7 +9,7 @@ from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Node
-from psybuild.policy.hinted import calls_in, spellings
+from psybuild.policy.names import calls_in, prefixes_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import scoped
 from psybuild.program.visible_intrinsics import means_intrinsic
@@ -62,7 +62,7 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
 
 def _is_used(name: str, loop: Loop) -> bool:
     refs = (ref for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)))
-    return any(name in spellings(ref) for ref in refs)
+    return any(name in prefixes_of(ref) for ref in refs)
 
 
 def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, edits: Edit) -> bool:
@@ -88,7 +88,7 @@ def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, ed
         guard = guards.get(x)
         can_log = x not in masked and _can_log_before(x, starts.get(x.line), guard, loop)
         for ref in references(*s.expressions(x)):
-            if set(spellings(ref)).isdisjoint(claim.names):
+            if set(prefixes_of(ref)).isdisjoint(claim.names):
                 continue
             is_followed = can_log and type_of(ref, scope).rank == 0 and not _calls([ref], loop)
             followed.append(is_followed)

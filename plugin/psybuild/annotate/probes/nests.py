@@ -6,7 +6,8 @@ from typing import Any
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
 from psybuild.hints import matching, scopes
-from psybuild.policy.hinted import Tree, calls_in
+from psybuild.policy.matching_tree import MatchingTree
+from psybuild.policy.names import calls_in
 from psybuild.program.callees import callee_of
 from psybuild.program.names import Scope, scoped
 from psybuild.records.probes import Nest, kernel_of
@@ -23,7 +24,7 @@ class Describer:
     def __init__(self, source: Source, name_of: Callable[[Loop], str], source_name: Callable[[str], str]) -> None:
         """`source_name` turns the program's name for a file into the site's."""
         self._source = source
-        self._tree = Tree(source)
+        self._tree = MatchingTree(source)
         self._name_of = name_of
         self._source_name = source_name
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from psybuild.annotate.probes.probed import ProbedFile
 from psybuild.fortran import statements as s
 from psybuild.fortran.printer import Unwritable
-from psybuild.policy.hinted import calls_in
+from psybuild.policy.names import calls_in
 from psybuild.records.probes import ALL
 from psybuild.transform.loops.reverse import reverse
 from psybuild.transform.routines import Loop, Routine

@@ -12,11 +12,11 @@ from psybuild.fortran.layout import OPENACC, OPENMP
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Node
-from psybuild.policy.hinted import calls_in
+from psybuild.policy.names import calls_in
 from psybuild.program.formulas import own_statement_functions
 from psybuild.program.survey import repeats
 from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
-from psybuild.threads.analysis.obstacles import leaving
+from psybuild.threads.analysis.obstacles import jump_out_of
 from psybuild.transform.routines import Loop, Routine
 from psybuild.verify.device import moves
 
@@ -112,7 +112,7 @@ class Timers:
         if isinstance(x, s.Construct) and x.directive.leaves[0] == "do":
             level = INSIDE  # a caller may have the region
         labels = {line.label for line in self._loops[loop].lines}
-        is_closed = not leaving((loop,), labels, "")  # else its timer might not be stopped
+        is_closed = not jump_out_of((loop,), labels, "")  # else its timer might not be stopped
         is_noted = bool(span and is_closed and self._note(name, _how(x), self._label(loop, name), span, shares_fork))
         is_timed = is_noted and name not in self._running
         before_region, after_region = outside

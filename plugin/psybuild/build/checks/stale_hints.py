@@ -12,7 +12,7 @@ from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.hints.values import matches
 from psybuild.hints.yaml_file import read_plan
-from psybuild.policy.hinted import Tree
+from psybuild.policy.matching_tree import MatchingTree
 from psybuild.reshaping.preparation import source_of
 
 
@@ -28,7 +28,9 @@ def _idle_in_text(workspace: Workspace, job: Job) -> list[Rule]:
     if job.rules is None or any(hint.kind == "expand" for rule in job.rules for hint in rule.hints):
         return []
     source = source_of(workspace.program.name_of(job.source), workspace.program.build)
-    return [] if isinstance(source, UsageError) else [x for x in job.rules if not matching.select(x, Tree(source))]
+    return (
+        [] if isinstance(source, UsageError) else [x for x in job.rules if not matching.select(x, MatchingTree(source))]
+    )
 
 
 def _idle_in_algorithm(workspace: Workspace, job: Job) -> list[Rule]:

@@ -87,7 +87,7 @@ class Emitter:
     def name(self, purpose: str, wanted: str) -> str:
         """A fresh name, which is reused for the same `purpose` and `wanted`."""
         if (purpose, wanted) not in self._names:
-            self._names[purpose, wanted] = self.source.fresh_name(self.routine, f"psy_{wanted}")
+            self._names[purpose, wanted] = self.source.names.fresh(self.routine, f"psy_{wanted}")
         return self._names[purpose, wanted]
 
     def variable(self, type_spec: str, wanted: str, shape: str = "") -> str:

@@ -14,7 +14,8 @@ from psybuild.engine.lowering.footprints import user_calls
 from psybuild.engine.lowering.ledger import Refusal
 from psybuild.errors import UsageError
 from psybuild.fortran.source import read_lines
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.units import Unit
 from psybuild.hints.values import matches
 
 

@@ -8,7 +8,8 @@ from psybuild.fortran.conditionals import configurations
 from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.source import Line
 from psybuild.fortran.tolerant import parse_loop_nests, read_any_lines
-from psybuild.fortran.units import Unit, read_units
+from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.units import Unit
 from psybuild.program.build import Texts
 from psybuild.program.names import Scope
 from psybuild.program.program import Program

@@ -6,7 +6,7 @@ from psybuild.records.finding import VIOLATION, Finding
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
 
-Wants = dict[str, list[str]]  # the hints that a loop lacks: each kind, with its names
+MissingHints = dict[str, list[str]]  # each kind of hint that a loop lacks, with its names
 
 _PROMISES = {
     "reductions": "the last bits of the result may vary with the number of threads",
@@ -23,10 +23,11 @@ _NOT_TEXT_IN_YAML = ("y", "n", "yes", "no", "on", "off", "true", "false", "null"
 
 def refusal_for(finding: Finding) -> Refusal:
     """Rewords a finding as a refusal, as the verifier's message may refer to clauses that the user never saw."""
-    name, surely = finding.variable, finding.verdict == VIOLATION
+    name = finding.variable
     reason = finding.message
     if finding.check in ("carried-private", "uninitialised-private") and "the original" not in reason:
-        reason = f"'{name}' {'takes' if surely else 'may take'} its value from an earlier iteration"
+        takes = "takes" if finding.verdict == VIOLATION else "may take"
+        reason = f"'{name}' {takes} its value from an earlier iteration"
     elif finding.check == "uninitialised-private":
         reason = f"'{name}' is set in every iteration, and also reached by another way than its name here"
     elif finding.check == "lost-value":
@@ -36,33 +37,40 @@ def refusal_for(finding: Finding) -> Refusal:
     return Refusal(reason, finding.line, finding.check)
 
 
-def advise(refusal: Refusal, loop: Loop, wants: Wants, in_python: bool) -> Refusal:
-    """Adds to the refusal a rule that gives the wanted hints, and the promise that the user would be making."""
-    alike = [each for each in loop.routine.loops if each.counts and each.variable == loop.variable]
+def advise(refusal: Refusal, loop: Loop, missing: MissingHints, in_python: bool) -> Refusal:
+    """Adds to the refusal a rule that gives the missing hints, and the promise that the user would be making."""
     criteria: dict[str, str | int] = {"routine": loop.routine.unit.name}
-    criteria |= {"position": alike.index(loop) + 1} if alike[1:] else {}
-    hints = {_WITHOUT_NAMES.get(kind, kind): [] if kind in _WITHOUT_NAMES else names for kind, names in wants.items()}
-    refusal.hint = (_python if in_python else _yaml)(loop.variable, criteria, hints)
-    promises = (_PROMISES[kind].format(" or ".join(names)) for kind, names in wants.items())
+    alike = [other for other in loop.routine.loops if other.counts and other.variable == loop.variable]
+    if len(alike) > 1:
+        criteria["position"] = alike.index(loop) + 1
+    hints: MissingHints = {}
+    for kind, names in missing.items():
+        if kind in _WITHOUT_NAMES:
+            hints[_WITHOUT_NAMES[kind]] = []
+        else:
+            hints[kind] = names
+    write_rule = _python_rule if in_python else _yaml_rule
+    refusal.hint = write_rule(loop.variable, criteria, hints)
+    promises = (_PROMISES[kind].format(" or ".join(names)) for kind, names in missing.items())
     refusal.promise = ", and ".join(promises)
     return refusal
 
 
-def _word(word: str | int) -> str:
+def _yaml_word(word: str | int) -> str:
     return f'"{word}"' if word in _NOT_TEXT_IN_YAML else str(word)
 
 
 def yaml_scope(criteria: Mapping[str, str | int]) -> str:
-    return "{" + ", ".join(f"{key}: {_word(value)}" for key, value in criteria.items()) + "}"
+    return "{" + ", ".join(f"{key}: {_yaml_word(value)}" for key, value in criteria.items()) + "}"
 
 
-def _yaml(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+def _yaml_rule(variable: str, criteria: dict[str, str | int], hints: MissingHints) -> str:
     scope = yaml_scope({"loops": variable, **criteria})
-    listed = (f"{{{kind}: [{', '.join(map(_word, names))}]}}" if names else kind for kind, names in hints.items())
+    listed = (f"{{{kind}: [{', '.join(map(_yaml_word, names))}]}}" if names else kind for kind, names in hints.items())
     return f"- {{at: {scope}, hints: [{', '.join(listed)}]}}"
 
 
-def _python(variable: str, criteria: dict[str, str | int], hints: Wants) -> str:
+def _python_rule(variable: str, criteria: dict[str, str | int], hints: MissingHints) -> str:
     scope = ", ".join([repr(variable), *(f"{key}={value!r}" for key, value in criteria.items())])
     listed = (f"{kind}({names if names else ''})" for kind, names in hints.items())
     return f"at(loops({scope}), hints=[{', '.join(listed)}]),".replace("'", '"')

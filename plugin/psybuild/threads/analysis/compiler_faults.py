@@ -18,13 +18,15 @@ from psybuild.transform.routines import Loop
 def check_body(loop: Loop, compilation: Compilation) -> None:
     """Refuses a loop that holds something which the compiler gets wrong in a parallel region."""
     if has_fault(compilation.family, Fault.BLOCK_IN_REGION):
-        for line in (each for each in loop.lines if each.text == "block"):
-            raise Refusal(Fault.BLOCK_IN_REGION.value, line.number)
+        for line in loop.lines:
+            if line.text == "block":
+                raise Refusal(Fault.BLOCK_IN_REGION.value, line.number)
     if has_fault(compilation.family, Fault.STRINGS_FILL_THE_STACK):
         _check_strings((loop.statement,), loop.scope)
     if has_fault(compilation.family, Fault.EQUIVALENCE_FILLS_THE_STACK):
         effects = effects_of((loop.statement,), loop.scope)
-        if any(map(_is_large_and_equivalenced, {*effects.reads, *(variable for variable, _ in effects.writes)})):
+        written = {variable for variable, _ in effects.writes}
+        if any(map(_is_large_and_equivalenced, written.union(effects.reads))):
             raise Refusal(Fault.EQUIVALENCE_FILLS_THE_STACK.value, loop.first)
 
 
@@ -37,22 +39,22 @@ def _is_large_and_equivalenced(variable: Variable) -> bool:
 
 
 def _check_strings(body: s.Body, scope: Scope) -> None:
-    for x in body:
-        if any(_builds_a_string(each, scope) for each in s.expressions(x)):
-            raise Refusal(Fault.STRINGS_FILL_THE_STACK.value, x.line)
-        inner = scope.block(x) if isinstance(x, s.Block) else scope
-        for part in (x.then, x.otherwise) if isinstance(x, s.If) else (s.nested(x),):
+    for statement in body:
+        if any(_builds_a_string(expr, scope) for expr in s.expressions(statement)):
+            raise Refusal(Fault.STRINGS_FILL_THE_STACK.value, statement.line)
+        inner = scope.block(statement) if isinstance(statement, s.Block) else scope
+        for part in s.bodies(statement):
             if not fails(part, inner):  # that runs only once
                 _check_strings(part, inner)
 
 
 def _builds_a_string(expr: Expr, scope: Scope) -> bool:
-    if isinstance(expr, Op) and expr.op == "//" and not all(isinstance(each, Literal) for each in expr.operands):
+    if isinstance(expr, Op) and expr.op == "//" and not all(isinstance(operand, Literal) for operand in expr.operands):
         return True
     is_call = isinstance(expr, Ref) and expr.name != "trim" and callee_of(expr, scope)
     if is_call and type_of(expr, scope).type == "character":
         return True
-    return any(_builds_a_string(each, scope) for each in children(expr))
+    return any(_builds_a_string(child, scope) for child in children(expr))
 
 
 def allows_wide_simd(compilation: Compilation) -> bool:

@@ -1,5 +1,7 @@
 """The cost model: whether a loop is worth threading, and which loop of a nest. It affects speed, never results."""
 
+from itertools import product
+
 from psybuild.costs import (
     CYCLIC_CHUNK,
     CYCLIC_ITERATION_WORK,
@@ -16,7 +18,7 @@ from psybuild.program.calls import Calls, Size
 from psybuild.program.linear import Linear, atom, linear_of
 from psybuild.program.survey import repeats
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
-from psybuild.threads.analysis.work_tests import ExtentPrinter, Guard, Terms
+from psybuild.threads.analysis.work_tests import ExtentPrinter, Terms, WorkTest, add_term
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
 from psybuild.transform.source import Source
@@ -35,7 +37,8 @@ class TooLittle(Refusal):
 
 class Costs:
     def __init__(self, source: Source, calls: Calls) -> None:
-        self._source, self._calls = source, calls
+        self._source = source
+        self._calls = calls
 
     def size(self, count: Linear | None, analysis: LoopAnalysis) -> Size:
         """What is known at build time about a trip count."""
@@ -43,11 +46,13 @@ class Costs:
             return Size()
         if not count.terms:
             return Size(max(count.constant, 0), count.constant <= FEW_TRIPS)
-        ((term, times),) = count.terms
-        named = isinstance(term, Ref) and term.bare and term.name[0] != "#" and times == 1
-        variable = analysis.scope.routine.variable(term.name) if named and isinstance(term, Ref) else None
-        found = self._calls.size(variable.identity) if variable else Size()
-        return Size(found.most and max(found.most + count.constant, 0), found.may_be_few and count.constant <= 1)
+        ((term, coefficient),) = count.terms
+        variable = None
+        if coefficient == 1 and isinstance(term, Ref) and term.bare and not term.name.startswith("#"):
+            variable = analysis.scope.routine.variable(term.name)
+        known = self._calls.size(variable.identity) if variable else Size()
+        most = known.most and max(known.most + count.constant, 0)
+        return Size(most, known.may_be_few and count.constant <= 1)
 
     def trips(self, nest: list[LoopAnalysis]) -> int | None:
         """An upper bound on the product of the loops' trip counts, or None if it is unknown."""
@@ -58,82 +63,94 @@ class Costs:
             total *= most
         return total
 
-    def guard(self, analysis: LoopAnalysis, overhead: float = 0) -> Guard | None:
+    def work_test(self, analysis: LoopAnalysis, overhead: float = 0) -> WorkTest | None:
         """The run-time test of whether a fork pays. None if it always does; raises Refusal if it never does."""
-        extents, terms, least = ExtentPrinter(analysis, self._source), Terms(), FORK_WORK + overhead
-        own = work.repeated({(): 1.0}, [analysis.trips or _written_trips(analysis)])
-        for (outer, trips), (inner, count) in (
-            (first, second) for first in own.items() for second in analysis.work.items()
-        ):
-            texts, count = [], count * trips
-            for factor in (*outer, *inner):
-                most = self.size(linear_of(factor), analysis).most
-                text = extents.factor(factor, factor in outer) if most is None else ""
-                texts += [text] if text else []
-                count *= 1 if text else work.guess(factor) if most is None else most
-            terms[tuple(sorted(texts))] = terms.get(tuple(sorted(texts)), 0) + count
+        printer = ExtentPrinter(analysis, self._source)
+        terms = self._work_terms(analysis, printer)
         fixed = terms.pop((), 0)
-        if not terms and fixed < least:
-            raise (
-                TooLittle(fixed)
-                if fixed < FORK_WORK
-                else Refusal("copying its private arrays would cost more than it gains")
-            )
-        if fixed >= least:
+        needed = FORK_WORK + overhead
+        if fixed >= needed:
             return None
-        return Guard(terms, least - fixed, frozenset(extents.names), extents.all_safe)
+        if terms:
+            return WorkTest(terms, needed - fixed, frozenset(printer.names), printer.all_safe)
+        if fixed < FORK_WORK:
+            raise TooLittle(fixed)
+        raise Refusal("copying its private arrays would cost more than it gains")
 
-    def threshold(self, analysis: LoopAnalysis, least: int) -> Guard:
+    def _work_terms(self, analysis: LoopAnalysis, printer: ExtentPrinter) -> Terms:
+        """The whole loop's work. An extent is a number if the build bounds it, or else Fortran, or else a guess."""
+        terms = Terms()
+        iterations = work.repeated({(): 1.0}, [analysis.trips or _written_trips(analysis)])
+        for (outer, trips), (inner, operations) in product(iterations.items(), analysis.work.items()):
+            count = operations * trips
+            texts = []
+            for factor in (*outer, *inner):
+                if (most := self.size(linear_of(factor), analysis).most) is not None:
+                    count *= most
+                elif text := printer.factor(factor, is_evaluated=factor in outer):
+                    texts.append(text)
+                else:
+                    count *= work.guess(factor)
+            add_term(terms, tuple(sorted(texts)), count)
+        return terms
+
+    def threshold(self, analysis: LoopAnalysis, least: int) -> WorkTest:
         """The run-time test for a `threshold` hint: that the loop has at least `least` iterations."""
-        x, extents = analysis.loop.statement, ExtentPrinter(analysis, self._source)
-        assert isinstance(x, s.Do)
-        span = x.upper if x.lower == x.step == ONE else Op("+", (Op("-", (x.upper, x.lower)), x.step))
-        if not (trips := extents.factor(span if x.step == ONE else Op("/", (span, x.step)), True)):
+        header = analysis.loop.statement
+        assert isinstance(header, s.Do)
+        count = header.upper
+        if not header.lower == header.step == ONE:
+            count = Op("+", (Op("-", (header.upper, header.lower)), header.step))
+        if header.step != ONE:
+            count = Op("/", (count, header.step))
+        printer = ExtentPrinter(analysis, self._source)
+        trips = printer.factor(count, is_evaluated=True)
+        if not trips:
             raise Refusal("its number of iterations cannot be written down, for the threshold")
-        return Guard({(trips,): 1}, least, frozenset(extents.names), False)
+        return WorkTest({(trips,): 1}, least, frozenset(printer.names), is_safe=False)
 
     def wanted_depth(self, nest: list[LoopAnalysis]) -> int:
         """How many of these perfectly nested loops to collapse. Where possible, an inner one is left to vectorise."""
-        depth = 1
-        while depth < len(nest) and ((trips := self.trips(nest[:depth])) is None or trips < SHORT_TRIPS):
-            keeps_one = any(self._is_long(each) for inner in nest[depth].loop.inner for each in inner.walk())
-            if not (keeps_one or nest[depth].callees) and (
-                trips is None or trips > FEW_TRIPS or not nest[depth].loop.inner
-            ):
-                break
-            depth += 1
+        for depth in range(1, len(nest)):
+            trips = self.trips(nest[:depth])
+            if trips is not None and trips >= SHORT_TRIPS:
+                return depth
+            following = nest[depth]
+            leaves_a_long_loop = any(map(self._is_long, following.loop.descendants))
+            has_too_few = trips is not None and trips <= FEW_TRIPS and bool(following.loop.inner)
+            if not (leaves_a_long_loop or following.callees or has_too_few):
+                return depth
             if trips is None:
-                break
-        return depth
+                return depth + 1
+        return len(nest)
 
     def _is_long(self, loop: Loop) -> bool:
         return loop.counts and (self.trips([analysis_of(loop, loop.scope.program)]) or SHORT_TRIPS) > FEW_TRIPS
 
     def check_trips(self, nest: list[LoopAnalysis]) -> None:
         """Refuses a nest that has, or may have, too few iterations, so that the loops inside it are tried instead."""
-        analysis, trips = nest[0], self.trips(nest)
+        trips = self.trips(nest)
         if trips is not None and trips <= FEW_TRIPS:
-            raise Refusal(f"it has only {trips} iteration{'s' * (trips != 1)}")
-        wide = analysis.has_own_sizes or any(
-            len(factors) >= HEAVY_ITERATION_DEPTH or count > HEAVY_ITERATION_WORK
-            for factors, count in analysis.work.items()
-        )
-        wide |= any(not (callee.specifics or callee.maybe_data) for callee, _ in analysis.callees)
-        if len(nest) == 1 and wide and self.size(analysis.trips, analysis).may_be_few:
+            raise Refusal("it has only 1 iteration" if trips == 1 else f"it has only {trips} iterations")
+        outer = nest[0]
+        if len(nest) == 1 and _has_heavy_iterations(outer) and self.size(outer.trips, outer).may_be_few:
             raise Refusal("it may have only a few iterations, and each may have enough work for threads of its own")
 
     def check_callees(self, analysis: LoopAnalysis) -> None:
         """Refuses a loop whose heavy callee is called more often elsewhere, as the callee would lose its threads."""
         own = self.repeats(analysis.loop)
         for callee, line in analysis.callees:
-            for specific in (each for each in callee.specifics if not (each.unit.interface_only or each.unit.pure)):
-                heavy = work.nominal(dict(analysis.scope.program.summary(specific).work)) >= FORK_WORK
-                if heavy and self._calls.callers(specific.key).serial_repeats > own:
+            for specific in callee.specifics:
+                if specific.unit.interface_only or specific.unit.pure:
+                    continue
+                summary = analysis.scope.program.summary(specific)
+                is_heavy = work.nominal(dict(summary.work)) >= FORK_WORK
+                if is_heavy and self._calls.callers(specific.key).serial_repeats > own:
                     raise Refusal(f"'{callee.name}' is called more often elsewhere, and keeps threads of its own", line)
 
     def repeats(self, loop: Loop) -> int:
         """How many loops around this one, in its callers too, repeat over the same data, as a time loop does."""
-        own = sum(isinstance(each.statement, s.Do) and repeats(each.statement) for each in loop.enclosing)
+        own = sum(isinstance(outer.statement, s.Do) and repeats(outer.statement) for outer in loop.enclosing)
         return own + self._calls.callers(loop.routine.scope.key).repeats
 
     def is_repeated(self, loop: Loop) -> bool:
@@ -151,9 +168,19 @@ def schedule(analysis: LoopAnalysis) -> str:
     return "static,1" if work.nominal(analysis.work) >= CYCLIC_ITERATION_WORK else f"static,{CYCLIC_CHUNK}"
 
 
+def _has_heavy_iterations(analysis: LoopAnalysis) -> bool:
+    """Whether one iteration may have enough work for threads of its own."""
+    if analysis.has_own_sizes:
+        return True
+    for factors, count in analysis.work.items():
+        if len(factors) >= HEAVY_ITERATION_DEPTH or count > HEAVY_ITERATION_WORK:
+            return True
+    return any(not (callee.specifics or callee.maybe_data) for callee, _ in analysis.callees)
+
+
 def _written_trips(analysis: LoopAnalysis) -> Linear:
     """The trip count as one opaque term, for bounds that are not linear."""
-    x = analysis.loop.statement
-    assert isinstance(x, s.Do)
-    span: Expr = x.upper if x.lower == ONE else Op("-", (x.upper, x.lower))
-    return atom(span if x.step == ONE else Op("/", (span, x.step)))
+    header = analysis.loop.statement
+    assert isinstance(header, s.Do)
+    span: Expr = header.upper if header.lower == ONE else Op("-", (header.upper, header.lower))
+    return atom(span if header.step == ONE else Op("/", (span, header.step)))

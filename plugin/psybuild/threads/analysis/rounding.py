@@ -27,7 +27,7 @@ _TAKES_ANY_COUNT_FROM = 15  # the version of gfortran that vectorises a loop of 
 
 def inexact_function(body: s.Body, scope: Scope) -> str:
     """A function in the statements whose vector form may give different bits, or empty if there is none."""
-    waiting = [(expr, inner) for x, inner in scoped(body, scope) for expr in s.expressions(x)]
+    waiting = [(expr, inner) for statement, inner in scoped(body, scope) for expr in s.expressions(statement)]
     while waiting:
         expr, inner = waiting.pop()
         if is_inexact(expr, inner):
@@ -70,7 +70,7 @@ def chunks_for(innermost: LoopAnalysis, costs: Costs, compilation: Compilation) 
 def _may_be_unrolled(trips: Expr, analysis: LoopAnalysis, costs: Costs) -> bool:
     """Whether the compiler may find that an inner loop is short, and so make straight code of it."""
     if trips == UNKNOWN:  # such as the size of an array expression
-        return not analysis.callees and not any(each.counts for each in analysis.loop.inner)
+        return not analysis.callees and not any(inner.counts for inner in analysis.loop.inner)
     most = costs.size(linear_of(trips), analysis).most
     return most is not None and most <= _WIDEST_VECTOR
 
@@ -88,19 +88,19 @@ def calls_vector_functions(trips: Linear | None, compilation: Compilation) -> bo
     return has_no_remainder or compilation.major_version >= _TAKES_ANY_COUNT_FROM
 
 
-def steady_factors(analysis: LoopAnalysis) -> list[str]:
+def invariant_factors(analysis: LoopAnalysis) -> list[str]:
     """The real scalars that the loop multiplies with each other, and never changes.
 
     The plain build works out such a product before the loop. A thread can do so only with copies of its own, and would
     otherwise fuse that multiplication with an addition, in place of another.
     """
-    steady = {name for variable, name in analysis.names.items() if _is_steady(variable, analysis)}
+    invariant = {name for variable, name in analysis.names.items() if _is_invariant(variable, analysis)}
     found: set[str] = set()
-    waiting = list(_always_evaluated(s.nested(analysis.loop.statement))) if steady else []
+    waiting = list(_always_evaluated(s.nested(analysis.loop.statement))) if invariant else []
     while waiting:
         expr = waiting.pop()
         names = {ref.name for ref in references(expr)}
-        if isinstance(expr, Op) and expr.op == "*" and names <= steady:
+        if isinstance(expr, Op) and expr.op == "*" and names <= invariant:
             found |= names
         else:
             waiting += children(expr)
@@ -109,16 +109,16 @@ def steady_factors(analysis: LoopAnalysis) -> list[str]:
 
 def _always_evaluated(body: s.Body) -> Iterator[Expr]:
     """The values that each iteration assigns. What stands behind a test may be a placeholder that cannot be read."""
-    for x in body:
-        if isinstance(x, s.Assign):
-            yield x.value
-        elif isinstance(x, s.Do):
-            yield from _always_evaluated(x.body)
-        elif any(isinstance(y, s.Jump) for y in s.walk((x,))):
+    for statement in body:
+        if isinstance(statement, s.Assign):
+            yield statement.value
+        elif isinstance(statement, s.Do):
+            yield from _always_evaluated(statement.body)
+        elif any(isinstance(inner, s.Jump) for inner in s.walk((statement,))):
             return
 
 
-def _is_steady(variable: Variable, analysis: LoopAnalysis) -> bool:
+def _is_invariant(variable: Variable, analysis: LoopAnalysis) -> bool:
     is_real = variable.scalar and variable.symbol.type in ("real", "doubleprecision")
     is_plain = variable.symbol.attributes <= {"intent(in)", "intent(inout)", "save", "public", "private"}
     is_in_memory = variable.kind == "dummy" or (variable.kind == "module" and not analysis.callees)

@@ -2,39 +2,30 @@
 
 from psybuild.costs import MAX_REDUCED_ELEMENTS
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Literal, Ref, named, references
+from psybuild.fortran.expressions import Literal, named
 from psybuild.hints.values import matches
+from psybuild.policy.names import base_names
 from psybuild.program.accesses import operands_of
 from psybuild.program.constants import element_count, type_of_symbol
-from psybuild.program.derived import definition, lineage, runs_code, type_named
-from psybuild.program.formulas import statement_functions
-from psybuild.program.names import DerivedType, Variable
+from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
-from psybuild.program.stack_use import element_bytes
+from psybuild.program.sections import paths_meet
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.program.updates import accumulation, conditional_extreme
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
+from psybuild.threads.analysis.privatisation import why_not_private
 from psybuild.transform.refusal import Refusal
 
-# A "way" of sharing a variable is one of these, or else the operator of a reduction.
-SHARED, PRIVATE, FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE = (
-    "shared",
-    "private",
-    "firstprivate",
-    "lastprivate",
-    "firstprivate lastprivate",
-)
-COPIES = (PRIVATE, FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)
-_FLAGS = {".true.": ".or.", ".false.": ".and."}
-_BARRED = {
-    "target": "a pointer to it would not reach the copy",
-    "equivalence": "it is in an equivalence",
-    "cray": "it is a Cray pointee",
-    "optional": "it is optional",
-    "class": "it is polymorphic",
-    "codimension": "it is a coarray",
-}
+# A variable's clause is one of these, or else the operator of a reduction.
+SHARED = "shared"
+PRIVATE = "private"
+FIRSTPRIVATE = "firstprivate"
+LASTPRIVATE = "lastprivate"
+FIRST_AND_LASTPRIVATE = f"{FIRSTPRIVATE} {LASTPRIVATE}"
+PRIVATISING = (PRIVATE, FIRSTPRIVATE, LASTPRIVATE, FIRST_AND_LASTPRIVATE)
+
+_FLAG_OPERATORS = {".true.": ".or.", ".false.": ".and."}  # the reduction that `flag = .true.` or the like amounts to
 
 
 def check_variables(analysis: LoopAnalysis) -> list[str]:
@@ -42,49 +33,63 @@ def check_variables(analysis: LoopAnalysis) -> list[str]:
 
     Returns the variables in its bounds that it passes to an unseen callee, and does not otherwise set.
     """
-    body, handed = analysis.body, []
-    for variable in (*body.exposed, *body.written, *analysis.header.written):
+    for variable in (*analysis.body.exposed, *analysis.body.written, *analysis.header.written):
         if variable.threadprivate:
             name = analysis.names.get(variable) or analysis.accesses.spellings.get(variable, variable.name)
-            raise Refusal(f"it uses '{name}', which is threadprivate", line_of(variable, analysis))
-    for variable, sections in analysis.header.exposed.items():
-        paths = [each.path for each in body.written.get(variable, ())] + [()] * (variable in analysis.header.written)
-        if any(read.path[: len(path)] == path[: len(read.path)] for read in sections for path in paths):
+            raise Refusal(f"it uses '{name}', which is threadprivate", analysis.line_of(variable))
+    passed = []
+    for variable in analysis.header.exposed:
+        if _may_change_bound(variable, analysis):
             name = analysis.names.get(variable, variable.name)
-            if analysis.accesses.writers.get(variable) != "" or variable not in analysis.names or not analysis.callees:
-                raise Refusal(f"its bounds use '{name}', which it changes", line_of(variable, analysis))
-            handed.append(name)
+            if not (analysis.is_only_passed(variable) and variable in analysis.names and analysis.callees):
+                raise Refusal(f"its bounds use '{name}', which it changes", analysis.line_of(variable))
+            passed.append(name)
     if len(analysis.header.written) > 1:
         raise Refusal("a function in its bounds changes something, and every thread would call it", analysis.loop.first)
-    return handed
+    return passed
 
 
-def line_of(variable: Variable, analysis: LoopAnalysis) -> int:
-    """The line where the loop first sets the variable, or else first names it."""
-    name = analysis.names.get(variable)
-    sets = (x.line for x, _ in analysis.statements if isinstance(x, s.Assign) and x.target.name == name)
-    return next(sets, 0) or next((x.line for ref, x, _ in analysis.references if ref.name == name), analysis.loop.first)
+def _may_change_bound(variable: Variable, analysis: LoopAnalysis) -> bool:
+    written = [section.path for section in analysis.body.written.get(variable, ())]
+    if variable in analysis.header.written:
+        written.append(())
+    return any(paths_meet(read.path, path) for read in analysis.header.exposed[variable] for path in written)
 
 
-def ways_for(
+def candidate_clauses(
     analysis: LoopAnalysis, counters: list[str], private: tuple[str, ...], independent: tuple[str, ...]
 ) -> dict[str, list[str]]:
     """The data-sharing clauses to try for each variable, in order.
 
     `counters` are those of the loops being shared out. `private` and `independent` are the names in the loop's hints.
     """
+    inner_counters = {do.variable for do, _ in analysis.statements if isinstance(do, s.Do) and do.kind == "do"}
     found = {}
-    inner = {x.variable for x, _ in analysis.statements if isinstance(x, s.Do) and x.kind == "do"}
     for variable, name in analysis.names.items():
-        if name in counters or name in inner:
-            if why := why_not_private(variable, analysis) * variable.seen:
-                raise Refusal(f"the counter '{name}' cannot be private: {why}", line_of(variable, analysis))
-            copies = [PRIVATE, LASTPRIVATE] if name in counters else [PRIVATE, FIRSTPRIVATE, FIRST_AND_LASTPRIVATE]
-            found[name] = copies if _is_own(variable, analysis) else [copies[-1], PRIVATE]
-        elif variable in analysis.body.written:
-            vouched = matches([each.partition("%")[0] for each in independent], [name])
-            found[name] = [SHARED] if vouched else _candidates(variable, name, analysis, matches(private, [name]))
+        if name in counters or name in inner_counters:
+            found[name] = _for_a_counter(variable, analysis, is_shared_out=name in counters)
+        elif variable not in analysis.body.written:
+            continue
+        elif matches(base_names(independent), [name]):
+            found[name] = [SHARED]
+        else:
+            found[name] = _for_written_data(variable, analysis, is_hinted_private=matches(private, [name]))
     return dict(sorted(found.items()))
+
+
+def _for_a_counter(variable: Variable, analysis: LoopAnalysis, is_shared_out: bool) -> list[str]:
+    if variable.seen and (why := why_not_private(variable, analysis)):
+        name = analysis.names[variable]
+        raise Refusal(f"the counter '{name}' cannot be private: {why}", analysis.line_of(variable))
+    if not is_shared_out:
+        return _privatising_clauses(variable, analysis)
+    return [PRIVATE, LASTPRIVATE] if _is_own(variable, analysis) else [LASTPRIVATE, PRIVATE]
+
+
+def _privatising_clauses(variable: Variable, analysis: LoopAnalysis) -> list[str]:
+    if _is_own(variable, analysis):
+        return [PRIVATE, FIRSTPRIVATE, FIRST_AND_LASTPRIVATE]
+    return [FIRST_AND_LASTPRIVATE, PRIVATE]
 
 
 def _is_own(variable: Variable, analysis: LoopAnalysis) -> bool:
@@ -93,101 +98,85 @@ def _is_own(variable: Variable, analysis: LoopAnalysis) -> bool:
     return is_local or is_scratch(variable, analysis.scope)
 
 
-def _candidates(variable: Variable, name: str, analysis: LoopAnalysis, is_named: bool) -> list[str]:
+def _for_written_data(variable: Variable, analysis: LoopAnalysis, is_hinted_private: bool) -> list[str]:
+    status_changes = _status_changes(variable, analysis)
+    if why_not_private(variable, analysis) or (variable.has("pointer") and ASSOCIATION not in status_changes):
+        return [SHARED]
+    privatising = [PRIVATE] if BOUNDS in status_changes else _privatising_clauses(variable, analysis)
+    if is_hinted_private:
+        return sorted(privatising, key=lambda clause: clause != PRIVATE)
     sections = analysis.body.written[variable]
-    parts = {part for section, part in analysis.accesses.parts if section.variable is variable and not section.path}
-    if variable.has("allocatable") and variable.symbol.shape and _may_be_reallocated(name, analysis):
-        parts.add(BOUNDS)
-    moves = any(map(analysis.moves, sections)) and not parts
-    if why_not_private(variable, analysis) or (variable.has("pointer") and ASSOCIATION not in parts):
-        return [SHARED]
-    copies = (
-        [PRIVATE]
-        if BOUNDS in parts
-        else [PRIVATE, FIRSTPRIVATE, FIRST_AND_LASTPRIVATE]
-        if _is_own(variable, analysis)
-        else [FIRST_AND_LASTPRIVATE, PRIVATE]
-    )
-    if is_named:
-        return sorted(copies, key=lambda way: way != PRIVATE)
-    if operator := _operator(variable, name, analysis):
-        small = (
-            not variable.symbol.shape or (element_count(variable.symbol, variable.scope) or 1e9) <= MAX_REDUCED_ELEMENTS
-        )
-        return ([SHARED] * moves + [operator] * small) or [SHARED]
-    if moves and all(map(analysis.both_ends_vary, sections)):
-        return [SHARED]
+    moves = not status_changes and any(map(analysis.moves, sections))
+    if operator := _reduction_operator(variable, analysis):
+        if not _is_small(variable):
+            return [SHARED]
+        return [SHARED, operator] if moves else [operator]
     if moves:
-        return [SHARED, *copies]
+        return [SHARED] if all(map(analysis.both_ends_vary, sections)) else [SHARED, *privatising]
+    if variable in analysis.body.certain:
+        return privatising
     # If the write is conditional, as under `if (i == n)`, only one iteration may make it, so try shared too.
-    return copies + [SHARED] * (variable not in analysis.body.certain)
+    return [*privatising, SHARED]
 
 
-def _may_be_reallocated(name: str, analysis: LoopAnalysis) -> bool:
-    operands = (each for x, scope in analysis.statements for each in operands_of(x, scope))
-    return any(each.may_reallocate and each.expr == named(name) for each in operands)
+def _status_changes(variable: Variable, analysis: LoopAnalysis) -> set[str]:
+    """What the loop changes of a variable besides its value, such as its BOUNDS or its ASSOCIATION."""
+    changes = {part for section, part in analysis.accesses.parts if section.variable is variable and not section.path}
+    if variable.has("allocatable") and variable.symbol.shape and _may_be_reallocated(variable, analysis):
+        changes.add(BOUNDS)
+    return changes
 
 
-def _operator(variable: Variable, name: str, analysis: LoopAnalysis) -> str:
+def _may_be_reallocated(variable: Variable, analysis: LoopAnalysis) -> bool:
+    whole = named(analysis.names[variable])
+    operands = (operand for statement, scope in analysis.statements for operand in operands_of(statement, scope))
+    return any(operand.may_reallocate and operand.expr == whole for operand in operands)
+
+
+def _is_small(variable: Variable) -> bool:
+    if not variable.symbol.shape:
+        return True
+    count = element_count(variable.symbol, variable.scope)
+    if not count:
+        return False
+    return count <= MAX_REDUCED_ELEMENTS
+
+
+def _reduction_operator(variable: Variable, analysis: LoopAnalysis) -> str:
     """The reduction operator, if a reduction is all that the loop does with the variable. Otherwise empty."""
-    if type_of_symbol(variable.symbol, variable.scope)[0] not in ("integer", "real", "complex", "logical"):
+    type_name, _ = type_of_symbol(variable.symbol, variable.scope)
+    if type_name not in ("integer", "real", "complex", "logical"):
         return ""
-    operators, reads = {}, 0
-    for x, _ in analysis.statements:
-        if isinstance(x, s.If) and (extreme := conditional_extreme(x)) and extreme[0].target.name == name:
-            operators[extreme[0]], reads = extreme[1], reads + 1
-        elif isinstance(x, s.Assign) and x.target.name == name and x not in operators:
-            flag = _FLAGS.get(x.value.text, "") if isinstance(x.value, Literal) and x.target.bare else ""
-            operators[x], reads = flag or accumulation(x), reads + (not flag)
+    name = analysis.names[variable]
+    updates: dict[s.Assign, str] = {}
+    reads = 0
+    for statement, _ in analysis.statements:
+        if isinstance(statement, s.If) and (extreme := conditional_extreme(statement)):
+            assignment, operator = extreme
+            if assignment.target.name == name:
+                updates[assignment] = operator
+                reads += 1
+        elif isinstance(statement, s.Assign) and statement.target.name == name and statement not in updates:
+            if operator := _flag_operator(statement):
+                updates[statement] = operator
+            else:
+                updates[statement] = accumulation(statement)
+                reads += 1
     mentions = sum(ref.name == name for ref, _, _ in analysis.references)
-    same = set(operators.values())
-    operator = same.pop() if len(same) == 1 and mentions == len(operators) + reads else ""
+    operators = set(updates.values())
+    if len(operators) != 1 or mentions != len(updates) + reads:
+        return ""
+    (operator,) = operators
     # A clause can name only the intrinsic, and the routine may have a variable called `max`.
     return operator if not operator.isalpha() or means_intrinsic(operator, analysis.scope) else ""
 
 
-def is_inexact(way: str, variable: Variable) -> bool:
-    return way in ("+", "*") and variable.symbol.type != "integer"
-
-
-def why_not_private(variable: Variable, analysis: LoopAnalysis) -> str:
-    """Why the variable cannot be private. Empty if OpenMP allows it, and compilers are known to get it right."""
-    symbol = variable.symbol
-    if not variable.seen:
-        return "its declaration is out of sight"
-    if variable.associate is not None:
-        return "it is an associate name"
-    if barred := next((why for attribute, why in _BARRED.items() if variable.has(attribute)), ""):
-        return barred
-    if symbol.shape[-1:] and symbol.shape[-1].endswith(("*", "..")):
-        return "its size is assumed"
-    if symbol.type == "character" and symbol.kind.rstrip(")").endswith((":", "*")):
-        return "its length is not fixed"
-    if symbol.type == "type" and not variable.has("pointer") and not _is_plain(type_named(symbol, variable.scope)):
-        return "copying its type is more than copying its bytes"
-    if analysis.scope.program.is_in_namelist(variable, analysis.scope):
-        return "it is in a namelist"
-    for formula in statement_functions(analysis.scope.routine).values():
-        dummies = {dummy.name for dummy in formula.target.args if isinstance(dummy, Ref)}
-        if variable.name not in dummies and any(ref.name == variable.name for ref in references(formula.value)):
-            return "a statement function uses it"
+def _flag_operator(assignment: s.Assign) -> str:
+    if isinstance(assignment.value, Literal) and assignment.target.bare:
+        return _FLAG_OPERATORS.get(assignment.value.text, "")
     return ""
 
 
-def _is_plain(derived: DerivedType | None) -> bool:
-    if derived is None or runs_code(derived):
-        return False
-    for each in lineage(derived):
-        for symbol in definition(each).components.values():
-            nested = symbol.type == "type" and "pointer" not in symbol.attributes
-            if "allocatable" in symbol.attributes or (nested and not _is_plain(type_named(symbol, each.scope))):
-                return False
-    return True
-
-
-def stack_bytes(variable: Variable) -> int | None:
-    """The bytes of stack that a private copy takes, or None if that is known only at run time."""
-    if variable.has("allocatable", "pointer"):
-        return 0
-    count = element_count(variable.symbol, variable.scope)
-    return None if count is None else count * element_bytes(variable.symbol, variable.scope)
+def is_inexact(operator: str, variable: Variable) -> bool:
+    """Whether the result of a reduction depends on the order of its terms."""
+    return operator in ("+", "*") and variable.symbol.type != "integer"

@@ -26,33 +26,56 @@ def scalars_if_vector(loop: Loop, compilation: Compilation) -> list[str] | None:
 
     That means only plain assignments, no dependence between iterations, and a long constant count or a division.
     """
-    x, scope = loop.statement, loop.scope
-    if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and x.step == ONE) or loop.inner:
+    body = _assignments_of(loop)
+    if not (body and _stands_alone(loop) and _lanes_pay(loop, body, compilation)):
         return None
-    body = [each for each in x.body if isinstance(each, s.Assign) and not each.pointer]
-    if not body or len(body) != sum(not isinstance(each, s.Label) for each in x.body) or not _stands_alone(loop):
+    if not (all(is_plain(assignment, loop.scope) for assignment in body) and allows_simd(loop, compilation)):
         return None
-    trips = analysis_of(loop, scope.program).trips
-    pays = (
-        trips.constant >= SHORT_TRIPS
-        if trips and not trips.terms
-        else any(_divides(each.value, scope) for each in body)
-    )
-    if inexact_function(x.body, scope):
-        pays = calls_vector_functions(trips, compilation)
-    if not pays or not all(is_plain(each, scope) for each in body) or not allows_simd(loop, compilation):
+    scalars = {assignment.target.name for assignment in body if assignment.target.bare}
+    if _reads_before_setting(body, scalars) or not _is_pointwise(body, loop.variable):
         return None
-    scalars = sorted({each.target.name for each in body if each.target.bare})
+    return sorted(scalars)
+
+
+def _assignments_of(loop: Loop) -> list[s.Assign]:
+    """The body of an innermost loop with a step of one, if it holds nothing but assignments. Otherwise empty."""
+    do = loop.statement
+    if not (isinstance(do, s.Do) and do.kind == "do" and loop.counts and do.step == ONE) or loop.inner:
+        return []
+    assignments = []
+    for statement in do.body:
+        if isinstance(statement, s.Assign) and not statement.pointer:
+            assignments.append(statement)
+        elif not isinstance(statement, s.Label):
+            return []
+    return assignments
+
+
+def _lanes_pay(loop: Loop, body: list[s.Assign], compilation: Compilation) -> bool:
+    trips = analysis_of(loop, loop.scope.program).trips
+    if inexact_function(tuple(body), loop.scope):
+        return calls_vector_functions(trips, compilation)
+    if trips and not trips.terms:
+        return trips.constant >= SHORT_TRIPS
+    return any(_divides(assignment.value, loop.scope) for assignment in body)
+
+
+def _reads_before_setting(body: list[s.Assign], scalars: set[str]) -> bool:
     unset = set(scalars)
-    for each in body:
-        if unset & {ref.name for ref in references(each.value, *each.target.args)}:
-            return None
-        unset.discard(each.target.name)
-    elements = {each.target.name: each.target for each in body if not each.target.bare}
-    used = [ref for each in body for ref in references(each.target, each.value)]
-    moves = all(each.args[:1] == (named(x.variable),) for each in elements.values())
-    is_pointwise = all(ref == elements.get(ref.name, ref) for ref in used)
-    return scalars if moves and is_pointwise else None
+    for assignment in body:
+        if any(ref.name in unset for ref in references(assignment.value, *assignment.target.args)):
+            return True
+        unset.discard(assignment.target.name)
+    return False
+
+
+def _is_pointwise(body: list[s.Assign], counter: str) -> bool:
+    """Whether each array that is written is used at just one element, whose first subscript is the counter."""
+    written = {assignment.target.name: assignment.target for assignment in body if not assignment.target.bare}
+    if any(element.args[:1] != (named(counter),) for element in written.values()):
+        return False
+    used = (ref for assignment in body for ref in references(assignment.target, assignment.value))
+    return all(ref == written.get(ref.name, ref) for ref in used)
 
 
 def _divides(expr: Expr, scope: Scope) -> bool:
@@ -66,18 +89,17 @@ def _divides(expr: Expr, scope: Scope) -> bool:
 def _stands_alone(loop: Loop) -> bool:
     """Whether a directive can go before the loop, with no end directive after it."""
     lines = loop.lines
-    has_own = not lines or lines[0].label or pragmas_before(lines[0], loop.routine.unit)
-    under = any(isinstance(each, s.Construct) for each in loop.around)
-    return not (has_own or under) and loop.routine.tree.has_room_before(lines[0])
+    if not lines or lines[0].label or pragmas_before(lines[0], loop.routine.unit):
+        return False
+    is_under_a_directive = any(isinstance(outer, s.Construct) for outer in loop.around)
+    return not is_under_a_directive and loop.routine.tree.has_room_before(lines[0])
 
 
-def is_plain(x: s.Assign, scope: Scope) -> bool:
+def is_plain(assignment: s.Assign, scope: Scope) -> bool:
     """Whether the assignment is real or integer arithmetic on unaliased data, which has a vector form."""
-    return (
-        type_of(x.target, scope).type in ("real", "integer")
-        and _is_arithmetic(x.target, scope)
-        and _is_arithmetic(x.value, scope)
-    )
+    if type_of(assignment.target, scope).type not in ("real", "integer"):
+        return False
+    return _is_arithmetic(assignment.target, scope) and _is_arithmetic(assignment.value, scope)
 
 
 def _is_arithmetic(expr: Expr, scope: Scope) -> bool:

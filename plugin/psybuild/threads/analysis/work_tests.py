@@ -15,13 +15,14 @@ from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Source
 
 _HARMLESS = (intrinsics.INTEGER_ARITHMETIC - intrinsics.MAY_FAULT) | intrinsics.BOUND_INQUIRIES
+_LARGEST_INTEGER = 2**31 - 1
 _MAY_BE_ABSENT = {"pointer", "allocatable", "optional"}
 
 Terms = dict[tuple[str, ...], float]  # so many operations for each product of Fortran expressions
 
 
 @dataclass(frozen=True)
-class Guard:
+class WorkTest:
     """A run-time test of whether a loop's work, the sum of `terms`, reaches `least`."""
 
     terms: Terms
@@ -29,31 +30,44 @@ class Guard:
     names: frozenset[str]
     is_safe: bool  # it can be evaluated even where the loop may never be reached
 
-    def test(self, relation: str) -> str:
-        products = sorted(self.terms, key=lambda factors: -self.terms[factors] * NOMINAL_TRIPS ** len(factors))
-        # In double precision, as a product of extents may overflow an integer.
-        terms = ("*".join((f"{max(round(self.terms[each]), 1)}d0", *each)) for each in products[:MAX_GUARD_TERMS])
-        return f"{' + '.join(terms)} {relation} {min(round(self.least), 2**31 - 1)}"
+    def condition(self, relation: str) -> str:
+        """The test as Fortran, with only its largest terms."""
+        largest = sorted(self.terms, key=lambda factors: -self.terms[factors] * NOMINAL_TRIPS ** len(factors))
+        products = []
+        for factors in largest[:MAX_GUARD_TERMS]:
+            count = max(round(self.terms[factors]), 1)
+            # In double precision, as a product of extents may overflow an integer.
+            products.append("*".join((f"{count}d0", *factors)))
+        return f"{' + '.join(products)} {relation} {min(round(self.least), _LARGEST_INTEGER)}"
 
     @property
     def may_well_fail(self) -> bool:
         return sum(count * SMALL_RUN_TRIPS ** len(factors) for factors, count in self.terms.items()) < self.least
 
 
-def joined(guards: list[Guard]) -> Guard:
-    """One guard for loops that share a region. Each extra loop adds a barrier, which costs less than a fork."""
-    terms: Terms = {}
-    for factors, count in (term for guard in guards for term in guard.terms.items()):
-        terms[factors] = terms.get(factors, 0) + count
-    least = max(guard.least for guard in guards) + (len(guards) - 1) * BARRIER_WORK
-    return Guard(terms, least, frozenset().union(*(each.names for each in guards)), all(x.is_safe for x in guards))
+def add_term(terms: Terms, factors: tuple[str, ...], count: float) -> None:
+    terms[factors] = terms.get(factors, 0) + count
+
+
+def merged_test(tests: list[WorkTest]) -> WorkTest:
+    """One test for loops that share a region. Each extra loop adds a barrier, which costs less than a fork."""
+    terms = Terms()
+    names = set[str]()
+    for test in tests:
+        names |= test.names
+        for factors, count in test.terms.items():
+            add_term(terms, factors, count)
+    least = max(test.least for test in tests) + (len(tests) - 1) * BARRIER_WORK
+    return WorkTest(terms, least, frozenset(names), all(test.is_safe for test in tests))
 
 
 class ExtentPrinter:
     """Rewrites the extents in a summary of work as Fortran expressions that are valid just before the loop."""
 
     def __init__(self, analysis: LoopAnalysis, source: Source) -> None:
-        self._analysis, self._scope, self._source = analysis, analysis.scope, source
+        self._analysis = analysis
+        self._scope = analysis.scope
+        self._source = source
         self._local = {variable.identity: name for variable, name in analysis.names.items()}
         self.names: set[str] = set()
         self.all_safe = True
@@ -79,7 +93,8 @@ class ExtentPrinter:
         expr = map_children(expr, lambda child: self._localised(child, is_evaluated))
         if not isinstance(expr, Ref):
             return expr
-        scope, name = self._scope, expr.name
+        scope = self._scope
+        name = expr.name
         if name[0] == GLOBAL:
             name = self._local.get(name) or self._in_sight(name)
         elif callee := callee_of(expr, scope):
@@ -87,16 +102,16 @@ class ExtentPrinter:
                 raise Unwritable
         elif name[0] == "#" or scope.find(name) is not scope.routine.find(name):
             raise Unwritable
-        made = Ref((Part(name, expr.parts[0].args), *expr.parts[1:]))
+        localised = Ref((Part(name, expr.parts[0].args), *expr.parts[1:]))
         # A component may be private to a callee's module, so use only those that the loop itself names.
-        if made.parts[1:] and not is_evaluated and _path(made) not in self._paths():
+        if localised.parts[1:] and not is_evaluated and _path(localised) not in self._paths():
             raise Unwritable
-        return made
+        return localised
 
     def _in_sight(self, identity: str) -> str:
         variable = self._scope.program.variables.get(identity)
         name = variable.name if variable else identity.rpartition(":")[2].partition("@")[0]
-        found = self._scope.find(name) if name in self._source.words else None
+        found = self._scope.find(name) if name in self._source.names.words else None
         if not (isinstance(found, Variable) and found.identity == identity):
             raise Unwritable
         return name

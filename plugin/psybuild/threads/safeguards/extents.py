@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, named, references, replace_names
@@ -60,22 +61,28 @@ class Extent:
 
     def statements(self, low: str, high: str) -> list[str]:
         """Statements that set these two to its lowest and highest address. They are left alone if it is empty."""
-        name, conditions = self.designator, list(self.conditions)
+        name = self.designator
+        conditions = list(self.conditions)
         first = last = f"loc({name})"
         if self.last_used:  # the element may be beyond the declared bounds, so it is not named
             last = f"{first} + {self._bytes_used()} - 1"
         elif self.rank and not self.is_open_ended:
-            first, last = (f"loc({name}({','.join(self._bounds(each))}))" for each in ("lbound", "ubound"))
+            first = self._address_at("lbound")
+            last = self._address_at("ubound")
             conditions.append(f"size({name}) > 0")
         if self.has_gaps:
-            first, last = f"min({first}, {last})", f"max({first}, {last})"
-        return nested([f"if ({each}) then" for each in conditions], [f"{low} = {first}", f"{high} = {last}"])
+            both = f"{first}, {last}"
+            first = f"min({both})"
+            last = f"max({both})"
+        return nested([f"if ({condition}) then" for condition in conditions], [f"{low} = {first}", f"{high} = {last}"])
 
-    def _bounds(self, inquiry: str) -> list[str]:
-        return [f"{inquiry}({self.designator},{n})" for n in range(1, self.rank + 1)]
+    def _address_at(self, inquiry: str) -> str:
+        subscripts = [f"{inquiry}({self.designator},{n})" for n in range(1, self.rank + 1)]
+        return f"loc({self.designator}({','.join(subscripts)}))"
 
     def _bytes_used(self) -> str:
-        name, rank = self.designator, self.rank
+        name = self.designator
+        rank = self.rank
         element = f"storage_size({name}, selected_int_kind(18))/8"
         leading = [f"size({name},{n})" for n in range(1, rank)]
         # A private copy is written back whole, so the declared bound counts too.
@@ -88,109 +95,134 @@ def extents_of(loop: Loop, matters: Callable[[Variable], bool]) -> list[Extent]:
     scope = loop.scope
     flow = Flow(scope.routine, whole=False)
     footprint = flow.walk((loop.statement,), scope)
-    writes, reads = (_behind_names(each, flow.accesses.names) for each in (footprint.written, footprint.exposed))
+    writes = _behind_names(footprint.written, flow.accesses.names)
+    reads = _behind_names(footprint.exposed, flow.accesses.names)
     found = []
     for variable in filter(matters, {**writes, **reads}):
         written = writes.get(variable, ())
         sections = (*written, *reads.get(variable, ()))
         whole = _extent(variable, (), sections, scope)
-        for path in dict.fromkeys(each.path for each in sections):
+        for path in dict.fromkeys(section.path for section in sections):
             extent = replace(_extent(variable, path, sections, scope), whole=whole) if path else whole
-            found.append(replace(extent, is_written=any(each.path == path for each in written)))
+            found.append(replace(extent, is_written=any(section.path == path for section in written)))
     return found
 
 
 def _behind_names(used: Sections, names: Designation) -> Sections:
     """The sections, with what the routine's associate names and pointers among them stand for."""
     found: Sections = {}
-    for section in (each for sections in used.values() for each in sections):
-        variable, others = section.variable, []
+    for section in chain.from_iterable(used.values()):
+        variable = section.variable
+        others = []
         if variable.associate is not None and (located := locate(named(variable.name), variable.scope)):
             path = (*located.datum.path, *section.path)
             others = [Section(located.variable, path, ((),) * (len(path) + 1), False)]
             variable = located.variable
         if variable.has("pointer"):
             others += names.behind(variable) or []
-        for each in (section, *others):
-            found[each.variable] = (*found.get(each.variable, ()), each)
+        for reached in (section, *others):
+            found[reached.variable] = (*found.get(reached.variable, ()), reached)
     return found
 
 
 def _extent(variable: Variable, path: tuple[str, ...], sections: tuple[Section, ...], scope: Scope) -> Extent:
-    nameless = Extent(variable, path, False, holds_others=variable.symbol.type == "type")
-    along = members(variable, path)
-    if scope.find(variable.name) is not variable or not variable.seen or len(along) <= len(path):
-        return nameless
-    names, conditions = list[str](), list[str]()
-    for depth, (symbol, home) in enumerate(along):
-        if depth and _is_hidden(symbol.name, along[depth - 1][0], along[depth - 1][1], scope):
-            return nameless
-        names.append(symbol.name)
-        conditions += [
-            f"{test}({'%'.join(names)})"
-            for kind, test in intrinsics.EXISTENCE_TESTS.items()
-            if kind in symbol.attributes
-        ]
-        is_last = bool(symbol.shape) or depth == len(path)
-        if is_last:
-            is_structure = symbol.type == "type" and not is_plain((symbol, home))
-            break
-        if "pointer" in symbol.attributes:  # it may be undefined, and then cannot be followed
-            return nameless
-    if symbol.shape == ("..",):
-        return nameless
+    parts = _nameable_parts(variable, path, scope)
+    if not parts:
+        return Extent(variable, path, is_written=False, holds_others=variable.symbol.type == "type")
+    symbol, home = parts[-1]
     is_open_ended = has_no_known_end(symbol, variable)
-    is_explicit = symbol is variable.symbol and variable.kind == "dummy" and bool(symbol.shape)
-    may_run_on = is_open_ended or (is_explicit and not symbol.shape[-1].endswith(":") and _may_overrun(sections, scope))
-    last_used, used_names = _last_used(sections, scope) if may_run_on else ("", set())
+    is_dummy_array = symbol is variable.symbol and variable.kind == "dummy" and bool(symbol.shape)
+    is_explicit_shape = is_dummy_array and not symbol.shape[-1].endswith(":")
+    may_run_on = is_open_ended or (is_explicit_shape and _may_overrun(sections, scope))
+    last_used, bound_names = _last_used(sections, scope) if may_run_on else ("", set())
     return Extent(
         variable,
         path,
-        False,
-        "%".join(names),
-        tuple(conditions),
-        len(symbol.shape),
-        may_have_gaps(symbol),
-        is_structure,
-        is_open_ended,
-        last_used,
-        frozenset(used_names),
+        is_written=False,
+        designator="%".join(part.name for part, _ in parts),
+        conditions=_existence_tests(parts),
+        rank=len(symbol.shape),
+        has_gaps=may_have_gaps(symbol),
+        holds_others=symbol.type == "type" and not is_plain((symbol, home)),
+        is_open_ended=is_open_ended,
+        last_used=last_used,
+        bound_names=frozenset(bound_names),
     )
+
+
+def _nameable_parts(variable: Variable, path: tuple[str, ...], scope: Scope) -> list[tuple[Symbol, Scope]]:
+    """The variable and its components along the path, as far as the first array. Empty if that cannot be named here."""
+    along = members(variable, path)
+    if scope.find(variable.name) is not variable or not variable.seen or len(along) <= len(path):
+        return []
+    parts: list[tuple[Symbol, Scope]] = []
+    for depth, (symbol, home) in enumerate(along):
+        if parts and _is_hidden(symbol.name, *parts[-1], scope):
+            return []
+        parts.append((symbol, home))
+        if symbol.shape or depth == len(path):
+            return [] if symbol.shape == ("..",) else parts
+        if "pointer" in symbol.attributes:  # it may be undefined, and then cannot be followed
+            break
+    return []
+
+
+def _existence_tests(parts: list[tuple[Symbol, Scope]]) -> tuple[str, ...]:
+    names = []
+    tests = []
+    for symbol, _ in parts:
+        names.append(symbol.name)
+        for attribute, inquiry in intrinsics.EXISTENCE_TESTS.items():
+            if attribute in symbol.attributes:
+                tests.append(f"{inquiry}({'%'.join(names)})")
+    return tuple(tests)
 
 
 def _may_overrun(sections: tuple[Section, ...], scope: Scope) -> bool:
     """Whether the last subscript's limit has nothing to do with the declared bound, as where `a(m)` is used to `n`."""
-    variable, values = sections[0].variable, Values(scope.routine, whole=False)
-    declared = values.bounds(named(variable.name), len(variable.symbol.shape) - 1, scope)[1]
-    ends = (each.spans[0][-1][1] for each in sections if each.spans[0])
+    variable = sections[0].variable
+    values = Values(scope.routine, whole=False)
+    _, declared = values.bounds(named(variable.name), len(variable.symbol.shape) - 1, scope)
+    ends = map(_end_of_last_subscript, sections)
     return any(end and end.terms and (declared is None or declared.above(end) is None) for end in ends)
+
+
+def _end_of_last_subscript(section: Section) -> Linear | None:
+    subscripts = section.spans[0]
+    return subscripts[-1][1] if subscripts else None
 
 
 def _is_hidden(name: str, owner: Symbol, home: Scope, scope: Scope) -> bool:
     """Whether a component is private to another module."""
     types = lineage(type_named(owner, home))
-    return any(name in definition(each).private and each.scope.unit.top is not scope.unit.top for each in types)
+    foreign = (ancestor for ancestor in types if ancestor.scope.unit.top is not scope.unit.top)
+    return any(name in definition(ancestor).private for ancestor in foreign)
 
 
 def _last_used(sections: tuple[Section, ...], scope: Scope) -> tuple[str, set[str]]:
     """The highest last subscript of the sections, in terms of plain scalars, and the names of those."""
     ends: list[Linear] = []
     for section in sections:
-        end = section.spans[0][-1][1] if section.spans[0] else None
+        end = _end_of_last_subscript(section)
         if end is None or end.temporaries:
             return "", set()
         ends.append(end)
-    highest = [end for end in dict.fromkeys(ends) if not any((other.above(end) or 0) > 0 for other in ends)]
-    refs = references(*(each.expr for each in highest))
+    highest = [end for end in dict.fromkeys(ends) if not _is_exceeded(end, ends)]
+    refs = references(*(end.expr for end in highest))
     local = {ref.name: _local_name(ref.name, scope) for ref in refs}
     if not all(ref.bare and local[ref.name] for ref in refs):
         return "", set()
     renamed: dict[str, Expr] = {identity: named(name) for identity, name in local.items()}
     try:
-        texts = [printed(with_brackets(replace_names(each.expr, renamed))) for each in highest]
+        texts = [printed(with_brackets(replace_names(end.expr, renamed))) for end in highest]
     except Unwritable:
         return "", set()
-    return (f"max({', '.join(texts)})" if texts[1:] else texts[0]), set(local.values())
+    last = f"max({', '.join(texts)})" if len(texts) > 1 else texts[0]
+    return last, set(local.values())
+
+
+def _is_exceeded(end: Linear, others: list[Linear]) -> bool:
+    return any((other.above(end) or 0) > 0 for other in others)
 
 
 def _local_name(name: str, scope: Scope) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from psybuild.cache.digests import digest_of
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.tree import Node
-from psybuild.threads.safeguards.lines import Lines, code
+from psybuild.threads.safeguards.code import SafeguardCode, openmp_only
 from psybuild.transform.copies import Copier
 from psybuild.transform.routines import Loop
 from psybuild.transform.source import Source
@@ -46,12 +46,12 @@ _SHARE = "!$omp parallel default(shared) private(status)\n  status = fesetenv(ps
 class SharedModes:
     loop: Loop
 
-    def lines(self, source: Source, copier: Copier) -> Lines:
+    def code(self, source: Source, copier: Copier) -> SafeguardCode:
         if source.compilation.standard < _BINDS_TO_C or not source.place_to_declare(self.loop.routine):
             raise Unwritable
         name = _name(source)
         interface = f"interface\n  subroutine {name}()\n  end subroutine\nend interface"
-        return Lines([interface], before_fork=code(source, self.loop.first, [f"call {name}()"]))
+        return SafeguardCode([interface], before_fork=openmp_only(source, self.loop.first, [f"call {name}()"]))
 
 
 def _name(source: Source) -> str:
@@ -61,10 +61,11 @@ def _name(source: Source) -> str:
 
 def helper(source: Source) -> list[Node]:
     """The routine that `SharedModes` calls."""
-    compilation, name = source.compilation, _name(source)
+    compilation = source.compilation
+    name = _name(source)
     if compilation.standard >= _DISLIKES_COMMON and not compilation.extensions:
         parts = [_DECLARATIONS, _READ, _SHARE]
     else:
         parts = [_DECLARATIONS, _RECORD, _READ, _SKIP_IF_GIVEN, _SHARE]
     text = "\n".join([f"subroutine {name}()", *parts, f"end subroutine {name}"])
-    return code(source, source.units[-1].end_line, text.split("\n"))
+    return openmp_only(source, source.units[-1].end_line, text.split("\n"))

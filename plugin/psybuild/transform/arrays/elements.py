@@ -13,7 +13,7 @@ from psybuild.fortran.tree import Node
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope
 from psybuild.program.operations import with_explicit_calls
-from psybuild.transform.arrays.element_nest import Nest
+from psybuild.transform.arrays.element_nest import ElementNest
 from psybuild.transform.placement import Placed
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
@@ -47,7 +47,9 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
         raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
     try:
         target, value = sides_of(x, Syntax.of(loop.head), scope)
-        nest = Nest(scope, source.counters(loop.routine, type_of(target, scope).rank or 0), wide, rearranges)
+        nest = ElementNest(
+            scope, source.names.counters(loop.routine, type_of(target, scope).rank or 0), wide, rearranges
+        )
         nest.cover(target, value)
         made = Elements(*nest.loops(), f"{printed(nest.element(target))} = {printed(nest.element(value))}")
         variable = scope.variable(target.name)
@@ -76,10 +78,10 @@ def allows_wide_bounds(source: Source) -> bool:
     return source.compilation.standard >= _HAS_KIND_ARGUMENTS
 
 
-def general_nest(source: Source, placed: Placed, rank: int) -> Nest:
+def general_nest(source: Source, placed: Placed, rank: int) -> ElementNest:
     """A nest with wide counters, which can follow rearrangements such as `cshift`."""
-    counters = source.counters(placed.routine, rank)
-    return Nest(placed.scope, counters, wide=allows_wide_bounds(source), rearranges=True)
+    counters = source.names.counters(placed.routine, rank)
+    return ElementNest(placed.scope, counters, wide=allows_wide_bounds(source), rearranges=True)
 
 
 def lowered_code(source: Source, beside: int, statements: list[str]) -> list[Node]:

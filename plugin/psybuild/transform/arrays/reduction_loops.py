@@ -17,7 +17,7 @@ from psybuild.fortran.text import Malformed
 from psybuild.program.expression_types import type_of
 from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.program.whole_arrays import Reduction, may_go_first, reduction
-from psybuild.transform.arrays.element_nest import Nest
+from psybuild.transform.arrays.element_nest import ElementNest
 from psybuild.transform.arrays.elements import WIDE, general_nest, lowered_code
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import Placed
@@ -74,7 +74,7 @@ def _add_loops(call: Ref, placed: Placed, is_wanted: Choice, edit: Edit) -> str:
     counters, _, extents = nest.loops()
     if not is_wanted(call, made, [size for size, _ in extents]):
         raise Unwritable
-    name = source.fresh_name(placed.routine, f"psy_{made.name}")
+    name = source.names.fresh(placed.routine, f"psy_{made.name}")
     nodes = lowered_code(source, line.number, _statements(made, nest, name, call))
     edit.add_variables(placed.routine, WIDE, counters)
     edit.add_variables(placed.routine, made.declaration, [name])
@@ -82,7 +82,7 @@ def _add_loops(call: Ref, placed: Placed, is_wanted: Choice, edit: Edit) -> str:
     return name
 
 
-def _statements(made: Reduction, nest: Nest, name: str, call: Ref) -> list[str]:
+def _statements(made: Reduction, nest: ElementNest, name: str, call: Ref) -> list[str]:
     """If no element passes the first value of an extreme, the call itself decides, as for an empty array or NaNs."""
     openers = nest.loops()[1]
     element = printed(operand(nest.element(made.values)))

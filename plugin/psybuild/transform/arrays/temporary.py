@@ -29,10 +29,10 @@ def through_a_temporary(source: Source, placed: Placed) -> Edit:
     nest = general_nest(source, placed, rank)
     nest.cover(value)
     printed(nest.element(value))  # a temporary is of use only if the value can be written as loops
-    name = source.fresh_name(placed.routine, f"psy_{target.parts[-1].name}_new")
+    name = source.names.fresh(placed.routine, f"psy_{target.parts[-1].name}_new")
     whole = f"{name}({','.join(':' * rank)})"
     statements = (
-        f"allocate ({name}({', '.join(map(printed, nest.lengths(value)))}))",
+        f"allocate ({name}({', '.join(map(printed, nest.shapes.lengths(value)))}))",
         f"{whole} = {printed(value)}",
         f"{printed(target)} = {name}",
         f"deallocate ({name})",

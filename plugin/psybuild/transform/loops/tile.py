@@ -27,7 +27,7 @@ def tile(source: Source, loop: Loop, sizes: tuple[int, ...]) -> Edit:
         span = size * _step_of(each)
         header = Syntax.of(each.head)
         control = header.control
-        block = source.fresh_name(loop.routine, f"{each.variable}_out_var")
+        block = source.names.fresh(loop.routine, f"{each.variable}_out_var")
         edit.add_variables(loop.routine, _type_of_counter(each), [block])
 
         over_blocks = LoopControl(block, control.lower, control.upper, str(span))

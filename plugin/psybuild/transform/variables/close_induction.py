@@ -42,7 +42,7 @@ def close_induction(source: Source, loop: Loop, name: str) -> Edit:
     if hidden := next((each for each in needed if not means_intrinsic(each, loop.scope)), None):
         raise Refusal(f"the name {hidden} may not mean the intrinsic here", loop.first)
 
-    start = source.fresh_name(loop.routine, f"{name}_start")
+    start = source.names.fresh(loop.routine, f"{name}_start")
     value: Expr = named(start)
     for step in steps:
         factors = [_iterations_before(x, start), *(_trip_count(inner, start) for inner in step.loops)]

@@ -42,7 +42,7 @@ def contract_array(source: Source, loop: Loop, name: str) -> Edit:
     def narrowed(ref: Ref) -> Ref:
         return named(new, *(subscripts_of(ref, variable)[at] for at in kept))
 
-    new = source.fresh_name(loop.routine, f"{name}_one")
+    new = source.names.fresh(loop.routine, f"{name}_one")
     shape = ", ".join(variable.symbol.shape[at] for at in kept)
     edit = Edit(source)
     edit.add_variables(loop.routine, type_text(variable), [f"{new}({shape})" if kept else new])

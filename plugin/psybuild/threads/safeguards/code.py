@@ -1,4 +1,4 @@
-"""The lines that a safeguard adds to a threaded loop."""
+"""The code that a safeguard adds to a threaded loop."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -16,7 +16,7 @@ from psybuild.transform.source import Source
 
 
 @dataclass
-class Lines:
+class SafeguardCode:
     declarations: list[str] = field(default_factory=list)
     before: list[Node] = field(default_factory=list)  # always run
     serial_if: list[str] = field(default_factory=list)  # conditions under which a serial copy runs instead
@@ -25,22 +25,22 @@ class Lines:
     inside: list[tuple[Line, list[Node]]] = field(default_factory=list)  # each before a line of the loop
     after_join: list[Node] = field(default_factory=list)
 
-    def include(self, other: "Lines") -> None:
+    def include(self, other: "SafeguardCode") -> None:
         for name, more in vars(other).items():
             getattr(self, name).extend(more)
 
 
 class Safeguard(Protocol):
-    def lines(self, source: Source, copier: Copier) -> Lines:
-        """Raises Unwritable if they cannot be written in this routine."""
+    def code(self, source: Source, copier: Copier) -> SafeguardCode:
+        """Raises Unwritable if it cannot be written in this routine."""
 
 
-def code(source: Source, beside: int, statements: list[str]) -> list[Node]:
+def openmp_only(source: Source, beside: int, statements: list[str]) -> list[Node]:
     """Statements that only OpenMP compiles, and directives."""
     return source.code(beside, *statements, sentinel=CONDITIONAL)
 
 
-class Spot(NamedTuple):
+class InsertionPoint(NamedTuple):
     """Where to add statements so that they run just when one of the loop's own is about to."""
 
     line: Line
@@ -49,23 +49,27 @@ class Spot(NamedTuple):
     def placed(self, source: Source, statements: list[str]) -> tuple[Line, list[Node]]:
         if self.condition:
             statements = nested([f"if ({self.condition}) then"], statements)
-        return self.line, code(source, self.line.number, statements)
+        return self.line, openmp_only(source, self.line.number, statements)
 
 
-def spot_before(statement: s.Statement, loop: Loop) -> Spot:
+def point_before(statement: s.Statement, loop: Loop) -> InsertionPoint:
     """Raises Unwritable if no line can go before the statement."""
-    unit, condition = loop.routine.unit, ""
-    holder = statement
-    if statement not in unit.spans:
-        branches = (x for x in s.walk((loop.statement,)) if isinstance(x, s.If) and x.then == (statement,))
-        holder = next(branches, statement)
-    if holder not in unit.spans:
+    routine = loop.routine
+    holder = statement if statement in routine.unit.spans else _one_line_if(statement, loop)
+    if holder not in routine.unit.spans:
         raise Unwritable
-    line = unit.lines[unit.spans[holder].start]
-    if not loop.routine.tree.has_room_before(line) or line.label in jump_targets(loop.routine.scope):
+    line = routine.unit.lines[routine.unit.spans[holder].start]
+    if not routine.tree.has_room_before(line) or line.label in jump_targets(routine.scope):
         raise Unwritable
-    if holder is not statement:
-        if not line.text.startswith("if("):
-            raise Unwritable
-        condition = Syntax.of(line).header
-    return Spot(line, condition)
+    if holder is statement:
+        return InsertionPoint(line, "")
+    if not line.text.startswith("if("):
+        raise Unwritable
+    return InsertionPoint(line, Syntax.of(line).header)
+
+
+def _one_line_if(action: s.Statement, loop: Loop) -> s.Statement:
+    for statement in s.walk((loop.statement,)):
+        if isinstance(statement, s.If) and statement.then == (action,):
+            return statement
+    raise Unwritable
