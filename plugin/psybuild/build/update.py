@@ -272,9 +272,9 @@ class _Build:
         flows = [(job, runner.flow(job, why, self._finish(job), self._probes_for(job))) for job, why in runnable]
         pool = Pool(self._slots, workspace.scratch, Limits.of(self._plan))
         if any(job.device_model for job, _ in runnable):
-            from psybuild.build.steps.outlining import outlining
+            from psybuild.build.steps.summarising import summarising
 
-            pool.run(outlining(workspace, self._slots.limit))
+            pool.run(summarising(workspace, self._slots.limit))
         pool.run(self._batched(flows))
         if store:
             store.settle()

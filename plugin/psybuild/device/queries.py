@@ -63,7 +63,7 @@ class Devices:
         self._generated = generated
         self._asking = build.bottom_up("device-callees")
         build.kinds |= {
-            "device-outline": self._answer_summary,
+            "device-summary": self._answer_summary,
             "device-callees": self._answer_callees,
             "device-name": self._answer_name,
             "device-plan": self._answer_plan,
@@ -113,7 +113,7 @@ class Devices:
         return plan
 
     def _summary(self, file: str) -> FileSummary:
-        summary: FileSummary = self._memo.value(f"device-outline {file}")
+        summary: FileSummary = self._memo.value(f"device-summary {file}")
         return summary
 
     def _name_in(self, key: str, datum: Datum) -> LocalName | None:

@@ -1,4 +1,4 @@
-"""Outlining files for the device's plan in child processes, which is most of the work of making it."""
+"""Summarising files for the device's plan in child processes, which is most of the work of making it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,10 +13,10 @@ from psybuild.program.memo import Entry
 _FILES_A_BATCH, _BATCHES_A_SLOT = 10, 3  # the files of one batch share what they work out about their callees
 
 
-def outlining(workspace: Workspace, slots: int) -> Iterator[Flow]:
-    """Flows that outline the files that have no outline yet. What they leave undone is done when the plan is made."""
+def summarising(workspace: Workspace, slots: int) -> Iterator[Flow]:
+    """Flows that summarise the files that have no summary yet. What they leave is done when the plan is made."""
     program = workspace.program
-    questions = (f"device-outline {file}" for file in program.memo.depend_on("files ").splitlines())
+    questions = (f"device-summary {file}" for file in program.memo.depend_on("files ").splitlines())
     new = [each for each in questions if not program.memo.has_answered(each)]
     count = min(len(new) // _FILES_A_BATCH, slots * _BATCHES_A_SLOT) if slots > 1 else 0
     if count > 1:
