@@ -8,17 +8,11 @@ from psybuild.fortran.text import NAME, bracketed, mask_brackets, split
 from psybuild.fortran.units import Unit
 
 _PREFIXES = r"pure|impure|simple|elemental|recursive|non_recursive|module|attributes\( *\)"
-
-
 _PREFIX = rf"(?:{_PREFIXES}|{TYPE}(?:\( *\)|\*\d+|\*\( *\))?)*"
-
-
 _ROUTINE = re.compile(
     rf"(?P<prefix>{_PREFIX})(?:subroutine(?P<subroutine>{NAME})|function(?P<function>{NAME})(?=\())"
     r"(?P<arguments>\( *\))?(?:(?:result|bind)\( *\))*"
 )
-
-
 _OTHER = re.compile(rf"(module|program|submodule|blockdata)(?:\(([\w$:]+)\))?({NAME})?")
 
 

@@ -12,7 +12,7 @@ from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.threads.safeguards import modes
 from psybuild.threads.writing import write_regions
 from psybuild.transform.edit import Edit
-from psybuild.transform.programs import Purity
+from psybuild.transform.programs import NO_PROMISE, Purity
 from psybuild.transform.result import Result
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source
@@ -100,7 +100,7 @@ class Proposals:
         if finding.check == "unmodelled" and finding.line < routine.unit.lines[0].number:
             return regions  # it is about the whole routine
         if routine not in self._own_faults and finding.routine:
-            unedited = self._verify(Edit(self._source).apply(), {routine}, Purity())[routine]
+            unedited = self._verify(Edit(self._source).apply(), {routine}, NO_PROMISE)[routine]
             self._own_faults[routine] = {_identity(own) for own in unedited if own.routine}
         return [] if _identity(finding) in self._own_faults.get(routine, ()) else regions
 
