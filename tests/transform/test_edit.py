@@ -80,6 +80,15 @@ def test_new_nodes_take_the_form_of_the_file(ending, fixed_form):
     assert text[3][5] == "&" if fixed_form else text[2].endswith("&")
 
 
+def test_statements_move_with_their_comments():
+    source = routine("i = 0\n! above\nx  =  1 ! beside\n! between\nx = 2; j = 0")
+    start, first, last, _ = source.routines[0].unit.lines
+    edit = Edit(source)
+    edit.before(start, *edit.take(first, last))
+    assert body(edit) == "! above\nx  =  1 ! beside\n! between\nx = 2\ni = 0\nj = 0\n"
+    assert [line.number for line in edit.apply().successors(last)] == [7]
+
+
 def test_the_result_says_where_each_old_line_went():
     source = routine("x = 1\nx = 2\nx = 3")
     first, second, third = source.routines[0].unit.lines

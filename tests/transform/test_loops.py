@@ -122,7 +122,7 @@ def test_a_guarded_copy_has_labels_and_names_of_its_own():
         10 continue
         end do outer
     """)
-    copy = Copier(source, source.routines[0]).copy(loops(source)[:1])
+    copy = Copier(source, source.routines[0], "!$").copy(loops(source)[:1])
     assert body(guard(source, loops(source)[:1], [Version("n < 9", copy)], "!$")).startswith(
         lines("""
         !$ if (n < 9) then
@@ -141,7 +141,7 @@ def test_a_guarded_copy_has_labels_and_names_of_its_own():
 def test_a_copy_in_fixed_form_finds_a_name_that_runs_into_its_keyword():
     rows = ["program p", "ab:doi=1,9", "if(i>3)exit a b", "enddoab", "end"]
     source = source_of("".join(f"      {row}\n" for row in rows), fixed_form=True)
-    copy = Copier(source, source.routines[0], "").copy(loops(source))
+    copy = Copier(source, source.routines[0]).copy(loops(source))
     text = printed(guard(source, loops(source), [Version("x", copy)]))
     assert text.split()[5:8] == ["serial_ab:doi=1,9", "if(i>3)exitserial_ab", "enddoserial_ab"]
 

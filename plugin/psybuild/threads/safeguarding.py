@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import HintedSource
 from psybuild.program.accesses import calls_of
@@ -131,7 +132,7 @@ class Safeguards:
             parallel.safeguards.append(rerun)
 
     def _check(self, safeguard: Safeguard, parallel: ParallelLoop, refusal: Refusal) -> None:
-        copier = Copier(self._source, parallel.loop.routine)
+        copier = Copier(self._source, parallel.loop.routine, CONDITIONAL)
         try:
             if safeguard.code(self._source, copier).serial_if:
                 copier.copy([parallel.loop])

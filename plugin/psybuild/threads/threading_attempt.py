@@ -4,6 +4,7 @@ import math
 
 from psybuild.costs import MAX_COLLAPSE, PRIVATE_COPY_WORK_PER_BYTE, SHORT_TRIPS
 from psybuild.fortran import statements as s
+from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
@@ -150,7 +151,7 @@ class ThreadingAttempt(LoopAttempt):
 
     def _check_serial_copy(self) -> None:
         try:
-            Copier(self.hinted.source, self.loop.routine).copy([self.loop])
+            Copier(self.hinted.source, self.loop.routine, CONDITIONAL).copy([self.loop])
         except Unwritable:
             if self.parallel.serial_if or self._costs.is_over_data(self.loop):
                 raise Refusal("it needs a serial copy for some sizes, and its lines cannot be copied") from None

@@ -20,7 +20,7 @@ def write_regions(
     for region in regions:
         if elements := region.members[0].elements:
             edit.add_variables(routine, WIDE, elements.counters, CONDITIONAL)
-    copier = Copier(source, routine)
+    copier = Copier(source, routine, CONDITIONAL)
     for region in sorted(regions, key=lambda region: region.first):
         safeguards = SafeguardCode()
         if safeguarded:

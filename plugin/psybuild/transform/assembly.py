@@ -38,7 +38,10 @@ class Places:
             self.nodes.append((part, [row] * len(part.rows)))
 
     def position(self, line: Line) -> int:
-        return self._parts.get((line.number, line.key), self._starts[self._tree.index_of(line.number)])
+        return self._parts.get((line.number, line.key), self.position_of_row(line.number))
+
+    def position_of_row(self, row: int) -> int:
+        return self._starts[self._tree.index_of(row)]
 
     def by_position(self, placed: Mapping[Line, list[Node]]) -> dict[int, list[Node]]:
         found: dict[int, list[Node]] = {}

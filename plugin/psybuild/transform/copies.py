@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
@@ -18,7 +17,7 @@ Change = Callable[[Line, Syntax], Syntax]
 class Copier:
     """Copies statements within one routine, renaming labels and construct names so that none appears twice."""
 
-    def __init__(self, source: Source, routine: Routine, sentinel: str = CONDITIONAL) -> None:
+    def __init__(self, source: Source, routine: Routine, sentinel: str = "") -> None:
         self._source = source
         self._unit = routine.unit
         self._sentinel = sentinel
@@ -49,13 +48,13 @@ class Copier:
     def _lines_of(self, body: s.Body) -> list[Line]:
         spans = self._unit.spans
         if body[0] not in spans or body[-1] not in spans:
-            raise Unwritable
+            raise Unwritable("a label, an 'else if' or a part of a statement cannot be copied by itself")
         lines = self._unit.lines[spans[body[0]].start : spans[body[-1]].stop]
         # Only a plain `goto` gets its new label.
         jumps = sum(isinstance(x, s.Jump) and x.kind == "goto" for x in s.walk(body))
         plain_jumps = sum(line.text.rpartition("goto")[2].isdigit() for line in lines)
         if jumps != plain_jumps:
-            raise Unwritable
+            raise Unwritable("a jump that is not a plain 'goto' cannot be copied")
         return lines
 
     def _syntax(self, line: Line) -> Syntax:

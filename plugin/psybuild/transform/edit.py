@@ -37,6 +37,7 @@ class Edit:
         self._before: Placed = {}
         self._after: Placed = {}
         self._removed: list[tuple[Line, Line]] = []
+        self._removed_comments: list[int] = []  # a row of each
         self._declarations: dict[_Declaration, set[str]] = {}  # with the variables of each type
         self._appended: list[Node] = []
 
@@ -58,6 +59,18 @@ class Edit:
 
     def remove(self, line: Line) -> None:
         self.replace(line, line)
+
+    def take(self, first: Line, last: Line) -> list[Node]:
+        """Removes these lines, with the comments among and above them, and returns their nodes to be put elsewhere."""
+        tree = self.source.tree
+        self.replace(first, last)
+        places = Places(tree, [first], [last])
+        nodes = [node for node, _ in places.nodes[places.position(first) : places.position(last) + 1]]
+        above = tree.node_at(first.number - 1)
+        if first.number > 1 and first.source.leads and not above.lines:
+            self._removed_comments.append(above.first)
+            nodes.insert(0, above)
+        return nodes
 
     def rewrite(self, line: Line, statement: Syntax) -> None:
         """Gives a statement other words. It keeps its label, its sentinel and its hints."""
@@ -109,6 +122,7 @@ class Edit:
         for declaration, names in other._declarations.items():
             self._declarations.setdefault(declaration, set()).update(names)
         self._removed += other._removed
+        self._removed_comments += other._removed_comments
         self._appended += other._appended
         self.storage += other.storage
 
@@ -134,7 +148,7 @@ class Edit:
         closed = {*self._after, *(last for _, last in self._removed)}
         places = Places(tree, opened, closed)
         declared, before, after = map(places.by_position, (declarations, self._before, self._after))
-        removed = set[int]()
+        removed = {places.position_of_row(row) for row in self._removed_comments}
         for first, last in self._removed:
             removed.update(range(places.position(first), places.position(last) + 1))
 

@@ -37,7 +37,7 @@ class RoutineWriter:
         self._placement = UpdatePlacement(emitter)
         self._updates = UpdateWriter(emitter, self._placement, self._recorder)
         self._queues = QueueWriter(emitter, kernels, hinted, ledger)
-        self._copier = Copier(emitter.source, emitter.routine, "")
+        self._copier = Copier(emitter.source, emitter.routine)
         self._nodes = {node.number: node for node in emitter.summary.root.walk()}
         self._structured = [region for region in self._plan.regions if region.is_structured]
         self._unstructured = [region for region in self._plan.regions if not region.is_structured]

@@ -195,7 +195,7 @@ class KernelAttempt(LoopAttempt):
         if not (data.renamed or self.kernel.may_fall_back):
             return
         renamer = Renamer(dict.fromkeys(data.renamed, "psy_name"), data.hidden)
-        copier = Copier(self.hinted.source, self.loop.routine, "")
+        copier = Copier(self.hinted.source, self.loop.routine)
         try:
             copier.copy([self.loop], lambda _, statement: renamer.statement(statement))
         except Unwritable:

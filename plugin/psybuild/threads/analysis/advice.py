@@ -13,7 +13,7 @@ _PROMISES = {
     "extremes": "it does not matter what {} makes of a NaN or a negative zero",
     "private": "no iteration, and nothing after the loop, needs a value of {} that another iteration set",
     "assume_independent": "no iteration uses an element of {} that another writes",
-    "assume_pure": "{} changes nothing but its arguments",
+    "assume_pure": "{} changes nothing but its arguments, nor those if it is a function",
     "parallel": "OMP_STACKSIZE is at least {}",
 }
 # The hint for each kind whose names are only for the promise.
