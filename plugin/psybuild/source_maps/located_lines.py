@@ -21,13 +21,16 @@ class Run(NamedTuple):
 def split(data: bytes, file: str) -> list[Run]:
     """Split text into located lines, obeying and dropping line markers, which PSyclone would copy through stale."""
     lines = (data.replace(codecs.BOM_UTF8, b"", 1) if _has_bom(data) else data).splitlines()
-    runs, start, number = [], 0, 1
+    runs = []
+    start = 0
+    number = 1
     for at in [at for at, text in enumerate(lines) if text[:1] == b"#"]:
         if marker := _MARKER.fullmatch(lines[at]):
             runs.append(Run(file, number, lines[start:at]))
             name = marker[2] or marker[3]
             file = _unescape(name) if name else file
-            start, number = at + 1, int(marker[1] or marker[4])
+            start = at + 1
+            number = int(marker[1] or marker[4])
     return [*runs, Run(file, number, lines[start:])]
 
 
@@ -49,7 +52,8 @@ def _unescape(name: bytes) -> str:
 
 def origins_of(runs: Iterable[Run]) -> Origins:
     found = []
-    index, expected = 1, None
+    index = 1
+    expected = None
     for file, first, lines in runs:
         if not lines:
             continue

@@ -143,7 +143,8 @@ class Edit:
         return is_before or any(first <= line.source.last < last for line in self._after)
 
     def apply(self) -> Result:
-        tree, declarations = self.source.tree, self._declaration_nodes()
+        tree = self.source.tree
+        declarations = self._declaration_nodes()
         opened = {*declarations, *self._before, *(first for first, _ in self._removed)}
         closed = {*self._after, *(last for _, last in self._removed)}
         places = Places(tree, opened, closed)
@@ -163,7 +164,8 @@ class Edit:
         return made.result(tuple(self.storage))
 
     def _declaration_nodes(self) -> Placed:
-        source, placed = self.source, Placed()
+        source = self.source
+        placed = Placed()
         for declaration in sorted(self._declarations, key=lambda each: not each.is_use):
             routine, text, sentinel, is_use = declaration
             if names := self._declarations[declaration]:

@@ -90,7 +90,8 @@ def verify(
         if options.routines is not None and routine.path not in options.routines:
             continue
         with _results(routine, parts) as results:
-            scope, taken_out = program.scope(routine), copies.get(routine, Copies())
+            scope = program.scope(routine)
+            taken_out = copies.get(routine, Copies())
             if not options.ignores_directives and has_checks(routine, starters):
                 before = comparison.originals.get(routine) if comparison and not proposal else None
                 new_directives = _new_directives(routine, before, proposal, taken_out)

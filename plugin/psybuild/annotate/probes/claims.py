@@ -47,7 +47,8 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
     found = type_of(ref, loop.scope) if _is_used(name, loop) else None
     if found is None or found.rank is None or (found.type != "integer" and claim.kind != "constant"):
         raise Unwritable
-    slot, tests = file.slot(CLAIM, claim_name(claim)), existence_tests(ref, loop.scope)
+    slot = file.slot(CLAIM, claim_name(claim))
+    tests = existence_tests(ref, loop.scope)
     if claim.kind == "constant":
         holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
     else:

@@ -18,7 +18,8 @@ from psybuild.transform.source import Source
 def section_to_loops(source: Source, assignment: Loop) -> Edit:
     """For a target with ranges. The loops are as a user would write them, and hints can select them."""
     check_rewritable(assignment)
-    elements, line = elements_of(assignment, source), assignment.head
+    elements = elements_of(assignment, source)
+    line = assignment.head
     first, *rest = nested(elements.headers, [elements.assignment])
     edit = Edit(source)
     edit.replace(

@@ -41,7 +41,8 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
 
     With `rearranges`, it may have unlike strides and calls such as `cshift`. Their loops are slower on the host.
     """
-    x, scope = loop.statement, loop.scope
+    x = loop.statement
+    scope = loop.scope
     assert isinstance(x, s.Assign)
     if not source.place_to_declare(loop.routine):
         raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)

@@ -65,7 +65,9 @@ def reductions_to_loops(source: Source, placed: Placed, is_wanted: Choice) -> Ed
 
 def _add_loops(call: Ref, placed: Placed, is_wanted: Choice, edit: Edit) -> str:
     """Returns the new variable, which has the value of the call."""
-    source, scope, line = edit.source, placed.scope, placed.lines[0]
+    source = edit.source
+    scope = placed.scope
+    line = placed.lines[0]
     made = reduction(call, scope, keeps_brackets=True)
     if made is None or not all(means_intrinsic(each, scope) for each in ("huge", "kind", "real", "int")):
         raise Unwritable

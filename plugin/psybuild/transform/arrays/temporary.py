@@ -19,7 +19,9 @@ from psybuild.transform.source import Source
 
 
 def through_a_temporary(source: Source, placed: Placed) -> Edit:
-    x, scope, line = placed.statement, placed.scope, placed.lines[0]
+    x = placed.statement
+    scope = placed.scope
+    line = placed.lines[0]
     assert isinstance(x, s.Assign)
     rank = type_of(x.target, scope).rank or 0
     target, value = sides_of(x, Syntax.of(line), scope)

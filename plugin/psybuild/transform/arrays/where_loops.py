@@ -25,7 +25,8 @@ class _Step(NamedTuple):
 
 
 def where_to_loops(source: Source, placed: Placed) -> Edit:
-    x, scope = placed.statement, placed.scope
+    x = placed.statement
+    scope = placed.scope
     if any(line.label or line.conditional or line.directive for line in placed.lines):
         raise Refusal("it is inside a 'where' that has a label or a directive", x.line)
     if any(s.expressions(with_explicit_calls(each, scope)) != s.expressions(each) for each in s.walk((x,))):
@@ -51,7 +52,8 @@ def where_to_loops(source: Source, placed: Placed) -> Edit:
 
 def _steps(placed: Placed) -> list[_Step]:
     assignments = (each for each in s.walk((placed.statement,)) if isinstance(each, s.Assign))
-    steps, depth = [], 0
+    steps = []
+    depth = 0
     for statement in map(Syntax.of, placed.lines):
         kind = statement.kind
         if kind in ("where", "where-block"):

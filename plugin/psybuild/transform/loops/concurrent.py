@@ -33,7 +33,8 @@ def _rewrite(first: Line, last: Line, edit: Edit) -> None:
     header = Syntax.of(first)
     openers = _openers(header)
     statements = nested(openers, ())
-    opening, closing = statements[: len(openers)], statements[len(openers) :]
+    opening = statements[: len(openers)]
+    closing = statements[len(openers) :]
     nodes = edit.source.code(first.number, *opening)
     # The loops of a `do concurrent` take its hints. No scope selects a `forall`.
     nodes = [node.succeeding(first) if header.kind == "concurrent" else node.lowered() for node in nodes]
@@ -49,7 +50,8 @@ def _openers(header: Syntax) -> list[str]:
     """The `do` statements and the test of the mask, outermost first."""
     if "::" in header.header or "'" in header.header or '"' in header.header or header.end_label:
         raise Unwritable
-    loops, masks = [], []
+    loops = []
+    masks = []
     for item in header.header_items:
         if ":" in mask_brackets(item):
             variable, _, bounds = item.partition("=")

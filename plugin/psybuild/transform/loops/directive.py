@@ -12,7 +12,8 @@ def add_directive(
     source: Source, loops: list[Loop], words: Iterable[str], ending: str = "", sentinel: str = OPENMP
 ) -> Edit:
     """The directive is made of the `words` that are not empty. `ending` is its end directive, if it needs one."""
-    first, last = loops[0], loops[-1]
+    first = loops[0]
+    last = loops[-1]
     edit = Edit(source)
     edit.before(first.top, source.tree.new_node(" ".join(filter(None, words)), first.first, sentinel))
     if ending:

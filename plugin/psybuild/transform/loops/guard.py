@@ -23,7 +23,8 @@ class Version(NamedTuple):
 
 def guard(source: Source, loops: list[Loop], versions: Sequence[Version], sentinel: str = "") -> Edit:
     """The loops must be neighbours. The `if` stands behind `sentinel`."""
-    first, last = loops[0], loops[-1]
+    first = loops[0]
+    last = loops[-1]
     edit = Edit(source)
     for at, version in enumerate(versions):
         keyword = "else if" if at else "if"

@@ -22,7 +22,8 @@ def tile(source: Source, loop: Loop, sizes: tuple[int, ...]) -> Edit:
     nest = perfect_nest(loop, len(sizes))
     if not means_intrinsic("min", loop.scope):
         raise Unwritable
-    edit, within_blocks = Edit(source), Edit(source)
+    edit = Edit(source)
+    within_blocks = Edit(source)
     for each, size in zip(nest, sizes, strict=True):
         span = size * _step_of(each)
         header = Syntax.of(each.head)

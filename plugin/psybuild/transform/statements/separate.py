@@ -46,7 +46,9 @@ def _needs_its_label_apart(line: Line, routine: Routine) -> bool:
 
 
 def _parts(line: Line, beside: int, source: Source, routine: Routine) -> list[Node]:
-    statement, label, parts = Syntax.of(line), line.label, []
+    statement = Syntax.of(line)
+    label = line.label
+    parts = []
     if _needs_its_label_apart(line, routine):
         parts.append(source.tree.new_node("continue", beside, label=label))
         label = ""

@@ -34,7 +34,8 @@ class _Step(NamedTuple):
 
 
 def close_induction(source: Source, loop: Loop, name: str) -> Edit:
-    x, variable = counted(loop), local_of(loop, name)
+    x = counted(loop)
+    variable = local_of(loop, name)
     steps = list(_steps(x.body, name, ())) if variable.scalar and variable.symbol.type == "integer" else []
     if not steps:
         raise Refusal(f"{name} is not an integer that the loop steps", loop.first)

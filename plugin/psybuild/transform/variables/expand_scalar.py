@@ -20,7 +20,8 @@ from psybuild.transform.variables.relocation import add_dimension, counted, loca
 
 
 def expand_scalar(source: Source, loop: Loop, name: str) -> Edit:
-    x, variable = counted(loop), local_of(loop, name)
+    x = counted(loop)
+    variable = local_of(loop, name)
     if variable.symbol.shape:
         raise Refusal(f"{name} is not a scalar", loop.first)
     edit, array = add_dimension(source, loop, variable, [])

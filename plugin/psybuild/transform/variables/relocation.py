@@ -91,7 +91,8 @@ def add_dimension(source: Source, loop: Loop, variable: Variable, own_bounds: li
     The caller deallocates it.
     """
     x = counted(loop)
-    name, counter = source.names.fresh(loop.routine, f"{variable.name}_{x.variable}"), named(x.variable)
+    name = source.names.fresh(loop.routine, f"{variable.name}_{x.variable}")
+    counter = named(x.variable)
     lower, upper = (x.lower, x.upper) if literal_step(x) > 0 else (x.upper, x.lower)
     bounds = [*own_bounds, f"{printed(lower)}:{printed(upper)}"]
     edit = Edit(source)

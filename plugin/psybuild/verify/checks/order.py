@@ -26,7 +26,8 @@ def check_order(graph: Graph, results: Results) -> None:
             _check_team(graph, results, team)
     for region in (region for region in graph.regions if region.loops and not region.via):
         if any(loop.left_early for loop in region.loops):
-            message, fix = "a jump leaves this loop, which no shared-out loop allows", "run this loop serially"
+            message = "a jump leaves this loop, which no shared-out loop allows"
+            fix = "run this loop serially"
             results.add("unmodelled", NOT_PROVEN, region.anchor, "", message, fix, region.anchor)
         _check_ordered_blocks(results, region)
         if not region.new and teams.is_concurrent(graph, region):
@@ -63,7 +64,8 @@ def _check_ordered_blocks(results: Results, loop: Region) -> None:
             again.append((second, Answer.CERTAIN if first.outer.guards == second.outer.guards else Answer.PERHAPS))
     for block, answer in again[:1]:
         message = "one iteration may run 'ordered' blocks twice, which OpenMP forbids"
-        line, fix = block.entry.line, "put all that must keep its order in one block"
+        line = block.entry.line
+        fix = "put all that must keep its order in one block"
         results.add("changed-order", verdict_of(answer), line, "", message, fix, loop.anchor)
 
 

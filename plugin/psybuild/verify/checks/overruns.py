@@ -32,7 +32,8 @@ def check_overruns(graph: Graph, results: Results) -> None:
             found = chain(_overrunning(graph, accesses, within, into_next), _flattened(graph, accesses, within))
             if beyond := next(found, None):
                 message = f"{beyond.text} may go outside its bounds, into elements that another iteration may use"
-                fix, line = "correct the subscript, or run this loop serially", beyond.node.line
+                fix = "correct the subscript, or run this loop serially"
+                line = beyond.node.line
                 results.add("unmodelled", NOT_PROVEN, line, name_of(beyond), message, fix, region.anchor)
 
 
@@ -79,7 +80,8 @@ def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[A
     if len(columns) < 2 or any(each is None or each.terms for each in columns):
         return
     for access in distinct(accesses):
-        row, ways = dict(access.subscripts).get(("", 0)), [graph.bounds(access, ("", n)) for n in (0, 1)]
+        row = dict(access.subscripts).get(("", 0))
+        ways = [graph.bounds(access, ("", n)) for n in (0, 1)]
         if row and row.indices and all(ways):
             (_, height), (_, width) = (each[-1][0] for each in ways)
             is_known = not height.function.startswith("upper")
@@ -114,7 +116,8 @@ def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool
         if is_evident and possible(*conditions, at_least(-room, 1)):
             return True
     # A subscript that stops one column short of some other size, as `imjm - im` does, counts through all the columns.
-    highest, size = dict((-_least(-value, access)).terms), (upper - lower + 1).atom
+    highest = dict((-_least(-value, access)).terms)
+    size = (upper - lower + 1).atom
     return not is_last and size is not None and highest.get(size, 0) < 0
 
 

@@ -44,7 +44,8 @@ def runs_in_parallel(graph: Graph, team: Region) -> bool:
 
 def is_concurrent(graph: Graph, region: Region) -> bool:
     """Whether any level runs parts of the construct concurrently: its team, or the workers and lanes below that."""
-    directive, team = region.directive, region.team
+    directive = region.directive
+    team = region.team
     if team is None or runs_in_parallel(graph, team):
         return True
     if directive.api == "omp":

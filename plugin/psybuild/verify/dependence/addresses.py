@@ -36,15 +36,18 @@ def _offset(variable: Variable, subscripts: list[Term]) -> Term | None:
     bounds = constant_bounds(variable.symbol, variable.scope)
     if bounds is None or len(bounds) != len(subscripts):
         return None
-    total, stride = Term(), 1
+    total = Term()
+    stride = 1
     for (lower, upper), subscript in zip(bounds, subscripts, strict=True):
-        total, stride = total + (subscript - lower).scaled(stride), stride * (upper - lower + 1)
+        total = total + (subscript - lower).scaled(stride)
+        stride = stride * (upper - lower + 1)
     return total
 
 
 def _start(variable: Variable, seen: set[Variable]) -> tuple[str, int] | None:
     """The common block or equivalence group that holds a variable, and its offset there in elements of its own type."""
-    scope, group = variable.scope, variable.scope.equivalent(variable.name)
+    scope = variable.scope
+    group = variable.scope.equivalent(variable.name)
     if variable.symbol.common:
         before = place_in_common(variable)
         return None if before is None else (variable.symbol.common, before)
@@ -57,7 +60,9 @@ def _start(variable: Variable, seen: set[Variable]) -> tuple[str, int] | None:
                 other = scope.variable(theirs.name)
                 if not other or other in {variable, *seen} or not _are_alike(variable, other):
                     continue
-                start, mine, its = _start(other, {variable, *seen}), _named(variable, ours), _named(other, theirs)
+                start = _start(other, {variable, *seen})
+                mine = _named(variable, ours)
+                its = _named(other, theirs)
                 if start and mine is not None and its is not None:
                     return start[0], start[1] + its - mine
     return None

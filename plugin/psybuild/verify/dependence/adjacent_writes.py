@@ -37,14 +37,16 @@ def _joined(run: list[Access]) -> Iterator[Access]:
     for at in range(len(run[0].subscripts)):
         boxes = _merged_along(boxes, at)
     for box, last in boxes.items():
-        made, subscripts = copy(last), []
+        made = copy(last)
+        subscripts = []
         for (slot, _), extent in zip(last.subscripts, box, strict=True):
             value = extent if isinstance(extent, Term) else Term(extent[0])
             if not isinstance(extent, Term) and extent[0] < extent[1]:
                 value = term(index(f"element#{last.node.order}.{slot[1]}"))
                 made.elements += (at_least(value, extent[0]), at_least(Term(extent[1]), value))
             subscripts.append((slot, value))
-        made.subscripts, made.constant = tuple(subscripts), ""
+        made.subscripts = tuple(subscripts)
+        made.constant = ""
         yield made
 
 
@@ -54,9 +56,11 @@ def _merged_along(boxes: dict[_Box, Access], at: int) -> dict[_Box, Access]:
     ranges = [(extent, box) for box in boxes if not isinstance(extent := box[at], Term)]
     ending: dict[tuple[_Box, int], _Box] = {}
     for (first, last), box in sorted(ranges, key=lambda each: each[0]):
-        rest, access = (*box[:at], *box[at + 1 :]), boxes[box]
+        rest = (*box[:at], *box[at + 1 :])
+        access = boxes[box]
         if (before := ending.pop((rest, first - 1), None)) and not isinstance(start := before[at], Term):
             access = max(access, merged.pop(before), key=lambda each: each.node.order)
             box = (*box[:at], (start[0], last), *box[at + 1 :])
-        merged[box], ending[rest, last] = access, box
+        merged[box] = access
+        ending[rest, last] = box
     return merged

@@ -78,7 +78,8 @@ def exposed(
 
 def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
     """A read's subscripts, with a new index for each dimension that it reads whole, and the ranges of such indices."""
-    places, ranges = dict(read.subscripts), list(read.elements)
+    places = dict(read.subscripts)
+    ranges = list(read.elements)
     for slot, lower, upper in read.whole:
         places[slot] = term(index(f"whole{slot}"))
         ranges += [at_least(places[slot], lower), at_least(upper, places[slot])]
@@ -87,10 +88,12 @@ def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
 
 def _always_set(read: Access, writes: Sequence[Access]) -> bool:
     """Whether every path to the read passes a write of the same elements: the usual case, which needs no solver."""
-    places, order = set(read.subscripts), read.node.order
+    places = set(read.subscripts)
+    order = read.node.order
     setters = {write.node for write in writes if write.node.order < order and places.issuperset(write.subscripts)}
     first = min((node.order for node in setters), default=order)
-    seen, stack = set(setters), [read.node]
+    seen = set(setters)
+    stack = [read.node]
     while stack:
         node = stack.pop()
         if node.order <= first:
@@ -117,7 +120,8 @@ def _free_conditions(read: Access, writes: Sequence[Access], initialised: bool) 
 
 def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -> Iterator[Term]:
     """Yield conditions under each of which an instance of the write precedes the read and sets its element."""
-    ours, theirs = write.node.context, read.node.context
+    ours = write.node.context
+    theirs = read.node.context
     common = sum(a is b for a, b in zip(ours.loops, theirs.loops, strict=False))
     if any(slot not in places for slot, _ in write.subscripts) and write.path == read.path[: len(write.path)]:
         # The read's extent is unknown, so the write may or may not fill it.
@@ -160,6 +164,7 @@ def solve_for(condition: Term, pairs: Sequence[tuple[Term, Term]], prefix: str =
             rest = gap - term(atom).scaled(factor)
             if atom.function == "index" and atom.startswith(prefix) and atom.endswith("'") and atom not in rest.indices:
                 solution = {atom: divide(-rest, Term(factor))}
-                condition, gaps = substitute(condition, solution), [substitute(other, solution) for other in gaps]
+                condition = substitute(condition, solution)
+                gaps = [substitute(other, solution) for other in gaps]
                 break
     return condition

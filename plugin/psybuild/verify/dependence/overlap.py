@@ -36,7 +36,8 @@ def aliasable(access: Access) -> bool:
 
 def may_alias(first: Access, second: Access) -> bool:
     """Whether different names may be the same storage, in a way that the routine does not show."""
-    a, b = first.variable, second.variable
+    a = first.variable
+    b = second.variable
     if first.status or second.status or same_storage(first, second):
         return False
     if a is not b and (a.has("cray") or b.has("cray")):

@@ -30,7 +30,8 @@ def check_device_data(program: Program, routines: list[Unit], allowance: Allowan
             events.ended(walker.routine(frame, {}) or {})
             found[scope.key] = list(events.findings.values())
         except (OverBudget, Malformed, RecursionError) as error:
-            message, line = f"its data on the device cannot be followed: {error}", scope.unit.line
+            message = f"its data on the device cannot be followed: {error}"
+            line = scope.unit.line
             found[scope.key] = [Finding("unmodelled", NOT_PROVEN, scope.unit.name, line, "", message, "", line)]
         followed |= walker.followed - {scope.key}
     findings = {(x.line, x.check, x.variable, x.verdict): x for key in found.keys() - followed for x in found[key]}

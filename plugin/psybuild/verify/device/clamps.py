@@ -11,7 +11,8 @@ from psybuild.program.names import Scope
 
 def unclamped(x: s.Do, scope: Scope) -> s.Do:
     """The loop without such a clamp, which has the same iterations."""
-    step, bound = constant(x.step, scope), x.upper
+    step = constant(x.step, scope)
+    bound = x.upper
     name, sign = ("max", -1) if step and step > 0 else ("min", 1)
     if not (step and isinstance(bound, Ref) and bound.name == name and len(bound.args) == 2):
         return x

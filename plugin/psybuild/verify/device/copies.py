@@ -6,7 +6,8 @@ from typing import NamedTuple
 from psybuild.program.sections import Section, contains
 
 HELD = 9  # the `holds` count of an array that unseen code keeps on the device
-_MAX_PIECES, _MAX_KINDS = 24, 8
+_MAX_PIECES = 24
+_MAX_KINDS = 8
 
 
 class Piece(NamedTuple):

@@ -51,7 +51,8 @@ class Directives:
         """What a kernel reads and writes of the arrays that it shares."""
         found = kernel_footprint(x, scope)
         own = {name for each in s.walk((x,)) if isinstance(each, s.Construct) for name in each.directive.items(*_OWN)}
-        read, written = frame.pieces(found.exposed, scope), frame.pieces(found.written, scope, found.certain)
+        read = frame.pieces(found.exposed, scope)
+        written = frame.pieces(found.written, scope, found.certain)
         owned = {
             frame.datum(located)
             for name in own
@@ -123,12 +124,15 @@ class Directives:
 
     def _scalars_in(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
         """Apply a kernel's uses of the followed scalars. One that it does not share gets the host's value."""
-        found, line = kernel_footprint(x, scope), self._events.line_in_root(x.line, frame)
-        shared, private = shared_scalars(x, frame.regions), privates_of(x)
+        found = kernel_footprint(x, scope)
+        line = self._events.line_in_root(x.line, frame)
+        shared = shared_scalars(x, frame.regions)
+        private = privates_of(x)
         read = frame.pieces(found.exposed, scope, None, self._events.scalars)
         written = frame.pieces(found.written, scope, None, self._events.scalars)
         for datum in sorted(each for each in {*read, *written} if frame.seen[each].kind != ARRAY):
-            name, pieces = frame.seen[datum].name, read.get(datum, [])
+            name = frame.seen[datum].name
+            pieces = read.get(datum, [])
 
             def change(copies: Copies, sets: bool = datum in written, pieces: list[Piece] = pieces) -> Outcome:
                 made = copies.written_on_device("", line) if sets and copies.holds else copies
@@ -153,7 +157,8 @@ class Directives:
             for ref in (
                 each for each in references(*s.expressions(y)) if each.parts[1:] and not callee_of(each, inner)
             ):
-                variable, located = inner.variable(ref.name), locate(ref, inner)
+                variable = inner.variable(ref.name)
+                located = locate(ref, inner)
                 along = declarations_along(ref, variable)[1:] if variable else []
                 links = [
                     (at, each) for at, (each, _) in enumerate(along, 1) if each.attributes & {"pointer", "allocatable"}

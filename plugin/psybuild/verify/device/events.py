@@ -41,14 +41,16 @@ def joined(states: list[State], start: Callable[[Datum], frozenset[Copies]]) -> 
 class Events:
     def __init__(self, root: Frame, allowed: Collection[Datum] | None) -> None:
         """`allowed` arrays may be on the device on entry, with only that copy current. None if nothing is known."""
-        self._root, self._allowed = root, allowed
+        self._root = root
+        self._allowed = allowed
         self.touched: set[Datum] = set()
         self.scalars: set[Datum] = set()  # those that a data clause has named; no others are followed
         self.findings: dict[tuple[str, int, str], Finding] = {}
 
     def start(self, datum: Datum) -> frozenset[Copies]:
         """The possible states of an array on entry to the routine where the walk began."""
-        variable, routine = self._root.seen[datum].variable, self._root.routine
+        variable = self._root.seen[datum].variable
+        routine = self._root.routine
         is_own = variable.kind == "local" and datum.root.startswith(f"@{routine.key}")
         is_closed = (
             routine.unit.kind == "program"

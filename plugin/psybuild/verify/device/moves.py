@@ -16,7 +16,11 @@ from psybuild.program.names import Variable
 
 # From a routine's key, the arrays that it accepts on the device on entry; None if it has no updates of its own.
 Allowance = Callable[[str], Collection[Datum] | None]
-KERNEL, REGION, ENTER, EXIT, UPDATE = "kernel", "region", "enter", "exit", "update"
+KERNEL = "kernel"
+REGION = "region"
+ENTER = "enter"
+EXIT = "exit"
+UPDATE = "update"
 _KINDS = {"data": REGION, "enter data": ENTER, "exit data": EXIT, "update": UPDATE}
 _WAYS = {
     "copy": "tofrom",
@@ -66,7 +70,8 @@ def as_directive(x: s.Statement) -> s.Statement:
     """The directive that a call such as `acc_copyin(a)` equals. Any other statement is returned unchanged."""
     if not (isinstance(x, s.Call) and x.callee.name in intrinsics.ACC_TRANSFERS and x.callee.args):
         return x
-    (leaf, name), subject = intrinsics.ACC_TRANSFERS[x.callee.name], value_of(x.callee.args[0])
+    (leaf, name) = intrinsics.ACC_TRANSFERS[x.callee.name]
+    subject = value_of(x.callee.args[0])
     whole = "%".join(part.name for part in subject.parts) if isinstance(subject, Ref) else ""
     clauses = [Clause(name, whole)]
     if "finalize" in x.callee.name:

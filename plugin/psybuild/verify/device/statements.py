@@ -32,7 +32,8 @@ def passed_by_reference(callee: Callee, specific: Scope, ref: Ref, scope: Scope)
     for name, actual in callee.actuals(specific, ref).items():
         if not (isinstance(actual, Ref) and is_storage(actual, scope)):
             continue
-        dummy, located = specific.variable(name), locate(actual, scope)
+        dummy = specific.variable(name)
+        located = locate(actual, scope)
         if not (located and dummy) or located.kind == SCALAR or is_packed(located, dummy):
             continue
         if dummy.symbol.shape or located.kind != ARRAY:

@@ -29,14 +29,17 @@ from psybuild.verify.device.statements import (
     split_at_calls,
 )
 
-_MAX_STEPS, _MAX_DEPTH, _MAX_PASSES = 100_000, 30, 6
+_MAX_STEPS = 100_000
+_MAX_DEPTH = 30
+_MAX_PASSES = 6
 Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
 
 
 class Walker:
     def __init__(self, events: Events, allowance: Allowance | None) -> None:
         """With an `allowance`, callees are trusted to keep to it. Otherwise their bodies are followed."""
-        self._events, self._allowance = events, allowance
+        self._events = events
+        self._allowance = allowance
         self._active: list[Scope] = []
         self._steps = 0
         self._parts: dict[tuple[s.Statement, Scope], tuple[s.Body, Calls, s.Body]] = {}
@@ -44,7 +47,8 @@ class Walker:
         self.followed: set[str] = set()
 
     def routine(self, frame: Frame, state: State) -> State | None:
-        scope, jumps = frame.routine, Jumps()
+        scope = frame.routine
+        jumps = Jumps()
         body = scope.unit.body[len(own_statement_functions(scope)) :]
         self._active.append(scope)
         for _ in range(_MAX_PASSES):  # for jumps backwards
@@ -138,7 +142,8 @@ class Walker:
         return self._join(after, jumps.pop(("exit", x.name), None)) if isinstance(x, s.Block) and x.name else after
 
     def _directive(self, x: s.Construct, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
-        directives, kind = Directives(self._events), kind_of(x.directive)
+        directives = Directives(self._events)
+        kind = kind_of(x.directive)
         if kind not in (KERNEL, REGION):
             done = directives.standalone(x, scope, frame, state)
             return self._join(done, state if self._may_be_skipped(x, scope) else None)
@@ -219,11 +224,13 @@ class Walker:
 
     def _followed(self, frame: Frame, state: State) -> State | None:
         """Walk a callee, or reuse the result of an earlier call that found its arrays in the same state."""
-        events, key = self._events, frame.routine.key
+        events = self._events
+        key = frame.routine.key
         known = self._known.setdefault((key, frozenset(frame.bound.items())), [])
         found = next((each for each in known if all(state.get(x) == was for x, was in each[0].items())), None)
         if found is None:
-            outer, events.touched = events.touched, set()
+            outer = events.touched
+            events.touched = set()
             end = self.routine(frame, state)
             own = {x for x in events.touched if x.root.startswith(f"@{key}:") and not frame.seen[x].variable.static}
             kept = None if end is None else {x: end[x] for x in events.touched - own if x in end}

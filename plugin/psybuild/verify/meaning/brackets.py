@@ -39,7 +39,8 @@ def without_idle_brackets(ref: Ref, scope: Scope, statement: bool) -> Ref:
 
 def risk(call: Ref, argument: Expr, scope: Scope, statement: bool) -> int:
     """Whether the call may do something else if it is given the variable, and not its copy."""
-    inner, callee = copied(argument), callee_of(call, scope, statement)
+    inner = copied(argument)
+    callee = callee_of(call, scope, statement)
     variable = scope.variable(inner.name) if inner and not callee_of(inner, scope) else None
     if not (callee and variable) or variable.has("parameter"):
         return HARMLESS

@@ -116,7 +116,8 @@ class Aligner:
             tied = [n for n, (_, earlier) in enumerate(groups) if any(a.is_tied_to(b) for a in earlier for b in failed)]
             if tied:
                 first = groups[tied[0]][0]
-                span, groups = (first[0], span[1], first[2], span[3]), groups[: tied[0]]
+                span = (first[0], span[1], first[2], span[3])
+                groups = groups[: tied[0]]
                 failed = self._whole(old.cut(*span[:2]), new.cut(*span[2:]))
             groups += [(span, failed)] if failed else []
         return [change for _, failed in groups for change in failed]

@@ -28,8 +28,11 @@ if TYPE_CHECKING:
 class Comparison:
     def __init__(self, original: Tree, old: Program, new: Program, storage: StorageMap, is_own_edit: bool) -> None:
         """`is_own_edit` says that psybuild edited the original's tree, and answers for the directives itself."""
-        self._original, self._old, self._new = original, old, new
-        self._storage, self._is_own_edit = storage, is_own_edit
+        self._original = original
+        self._old = old
+        self._new = new
+        self._storage = storage
+        self._is_own_edit = is_own_edit
         generated = {unit.path: unit for unit in sorted(new.own, key=lambda unit: unit.line)}
         originals = sorted(old.own, key=lambda unit: unit.line)
         self.originals = {generated[unit.path]: unit for unit in originals if unit.path in generated}
@@ -45,7 +48,8 @@ class Comparison:
 
     def check(self, unit: Unit, results: Results, choices: Sequence[s.If] = ()) -> None:
         """`choices` are the added `if` statements that have been taken out of the unit with their copies."""
-        original, new = self.originals.get(unit), self._new.scope(unit)
+        original = self.originals.get(unit)
+        new = self._new.scope(unit)
         if unit in self._doubled or (original is None and unit.kind in ("program", "blockdata")):
             message = f"the {unit.kind} '{unit.name}' is one more than the original has"
             results.add("changed-declaration", VIOLATION, unit.line, unit.name, message, "remove it", unit.line)
@@ -84,7 +88,8 @@ class Comparison:
         if self._is_own_edit:
             from psybuild.verify.meaning.structure.matching import match_statements
 
-            stand_ins, relocated = stand_in_variables(new.unit, old.unit), [claim.new for claim in claims]
+            stand_ins = stand_in_variables(new.unit, old.unit)
+            relocated = [claim.new for claim in claims]
             match = match_statements(new, old.unit.body, self._is_added, stand_ins, relocated)
             for line, message in match.faults:
                 _report_fault(line, message, results)

@@ -96,7 +96,9 @@ def _local(expr: Expr) -> Expr:
 
 class _Form:
     def __init__(self, side: Side, scope: Scope, targets: set[str]) -> None:
-        self.side, self.scope, self.targets = side, scope, targets
+        self.side = side
+        self.scope = scope
+        self.targets = targets
         self.selector: Expr | None = None
 
     def body(self, body: s.Body) -> s.Body:
@@ -127,7 +129,8 @@ class _Form:
         return () if isinstance(x, s.Label) and x.label not in self.targets else (x,)
 
     def block(self, x: s.Block) -> s.Body:
-        outer, selector = self.scope, self.selector
+        outer = self.scope
+        selector = self.selector
         associations = tuple((name, self.expression(value)) for name, value in x.associations)
         self.selector = dict(associations).get(s.SELECTOR)
         tests = _tests(x.body) if self.selector else 0
@@ -139,7 +142,8 @@ class _Form:
         dissolves = self.selector is not None
         self.scope = outer if dissolves else outer.block(x)
         body = self.body(x.body)
-        self.scope, self.selector = outer, selector
+        self.scope = outer
+        self.selector = selector
         return body if dissolves else (replace(x, body=body, associations=associations),)
 
     def expression(self, expr: Expr) -> Expr:

@@ -70,7 +70,8 @@ class Prover:
 
 
 def _report_single(assignment: s.Assign, loop: s.Do, results: Results) -> None:
-    name, related = loop.variable, [Related(loop.line, "the first such loop", True)]
+    name = loop.variable
+    related = [Related(loop.line, "the first such loop", True)]
     message = f"the loops over '{name}' are replaced by {name} = {show(assignment.value)}"
     message += f", which is right only if {show(loop.lower)} and {show(loop.upper)} have that value"
     fix = "waive this if they always do"

@@ -67,7 +67,8 @@ def may_change(entity: object, effects: Effects) -> bool:
         return False
     written = {variable for variable, _ in effects.writes}
     shared = ("pointer", "target", "equivalence", "cray")
-    block, loose = entity.symbol.common, entity.has(*shared)
+    block = entity.symbol.common
+    loose = entity.has(*shared)
     reached = any((loose and each.has(*shared)) or (block and each.has("equivalence")) for each in written)
     reached |= bool(block) and any(each.symbol.common == block and each.scope is not entity.scope for each in written)
     return entity in written or reached or (effects.changes_anything and (entity.static or loose))

@@ -16,17 +16,20 @@ FIXES = {
     "changed-statement": "leave this statement untransformed, or write it as an explicit loop in the source",
     "dropped-statement": "leave this file untransformed, or stop the script from removing the statement",
 }
-MAX_SIZE, SMALL = 600, 40  # in statements: the largest change that is tried, and the size up to which one always is
+MAX_SIZE = 600
+SMALL = 40  # in statements: the largest change that is tried, and the size up to which one always is
 
 
 def report_change(change: Change, search: Search, results: Results) -> None:
     doubt, counterexample = _explained(change, search)
     if counterexample:
         inputs = f"with {counterexample.inputs}, " if counterexample.inputs else ""
-        verdict, fix = VIOLATION, FIXES[doubt.check]
+        verdict = VIOLATION
+        fix = FIXES[doubt.check]
         message = f"{doubt.message}: {inputs}{counterexample.difference}"
     else:
-        verdict, fix = NOT_PROVEN, "compare the two by hand"
+        verdict = NOT_PROVEN
+        fix = "compare the two by hand"
         message = f"rewritten code could not be shown to equal the original; it may be that {doubt.message}"
     related = list(doubt.related)
     if doubt.line and doubt.original_line:
@@ -57,7 +60,8 @@ def _explained(change: Change, search: Search) -> tuple[Doubt, Counterexample | 
 
 def _side_effects(change: Change) -> Doubt | None:
     """A doubt if a function with side effects is no longer called from as many places, at the same loop depths."""
-    old, new = _impure_calls(change.old), _impure_calls(change.new)
+    old = _impure_calls(change.old)
+    new = _impure_calls(change.new)
     for name in (name for name in old if name in new):
         if [depth for _, depth in old[name]] != [depth for _, depth in new[name]]:
             message = f"'{name}', which may have side effects, is not called as often as in the original"

@@ -36,7 +36,8 @@ def lower_jump(b: Builder, statement: s.Jump) -> None:
     if not b.regions:  # in a construct, the safeguards deal with a `stop` whose message varies
         for operand in operands_of(statement, b.frame.scope):
             evaluate(b, operand.expr)
-    node, frame = b.emit(), b.frame
+    node = b.emit()
+    frame = b.frame
     key: object = statement.kind
     if statement.kind in ("exit", "cycle"):
         named_so = (c for c in reversed(frame.constructs) if getattr(c, "name", "") == statement.target)
@@ -52,7 +53,8 @@ def lower_jump(b: Builder, statement: s.Jump) -> None:
 
 
 def lower_label(b: Builder, statement: s.Label) -> None:
-    frame, unit = b.frame, b.frame.scope.unit
+    frame = b.frame
+    unit = b.frame.scope.unit
     b.merge([b.path, *frame.jumps.pop(statement.label, [])])
     if b.path.ends and statement.label in _backward_targets(unit):
         b.forget_written(effects_of(unit.body, frame.scope.routine))
@@ -61,7 +63,8 @@ def lower_label(b: Builder, statement: s.Label) -> None:
 
 @lru_cache(maxsize=64)
 def _backward_targets(unit: Unit) -> set[str]:
-    labels, targets = set(), set()
+    labels = set()
+    targets = set()
     for statement in s.walk(unit.body):
         if isinstance(statement, s.Label):
             labels.add(statement.label)
@@ -77,9 +80,11 @@ def lower_branch(b: Builder, statement: s.If) -> None:
         value = apply("mask", value, *map(term, sorted(b.context.indices)))
     condition = at_least(value)
     b.emit()
-    before, paths = b.path, []
+    before = b.path
+    paths = []
     for test, body in ((condition, statement.then), (negate(condition), statement.otherwise)):
-        b.path, b.statement = before.fork(), statement
+        b.path = before.fork()
+        b.statement = statement
         if test != FALSE:
             b.assume(test)
             start = len(b.graph.nodes)
@@ -95,7 +100,9 @@ def lower_branch(b: Builder, statement: s.If) -> None:
 def _mark_error_path(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
     if fails(branch, b.frame.scope):
         for node in nodes:
-            node.unseen, node.library_calls, node.ordered = (), (), ""
+            node.unseen = ()
+            node.library_calls = ()
+            node.ordered = ""
             for access in node.accesses:
                 access.failing = True
     elif may_give_up(branch, b.frame.scope):
@@ -104,41 +111,49 @@ def _mark_error_path(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
 
 
 def lower_loop(b: Builder, statement: s.Do) -> None:
-    frame, counter = b.frame, b.index(statement.variable or "while")
+    frame = b.frame
+    counter = b.index(statement.variable or "while")
     lower, upper, step = (evaluate(b, bound) for bound in (statement.lower, statement.upper, statement.step))
     counted = bool(statement.variable)
     domain = operators.in_range(term(counter), lower, upper, step) if counted else at_least(term(counter))
     line = frame.line or statement.line
     loop = Loop(line, statement.variable, counter, lower, upper, step, domain, operators.extent(lower, upper, step))
-    copies, index = frame.copies, _loop_variable(b, statement)
+    copies = frame.copies
+    index = _loop_variable(b, statement)
     if index:
         touch(b, index, named(statement.variable), True)
     runs = operators.in_range(Term(0), lower, upper, step) if counted else TRUE
     if statement.condition:
         runs = _test(b, statement.condition)
     b.emit()
-    outside, waiting = b.path, {key: len(paths) for key, paths in frame.jumps.items()}
-    effects, packing = effects_of((statement,), frame.scope), packed_list(b, statement)
+    outside = b.path
+    waiting = {key: len(paths) for key, paths in frame.jumps.items()}
+    effects = effects_of((statement,), frame.scope)
+    packing = packed_list(b, statement)
     packed_before = b.value(packing[0]) if packing else Term()
     b.path = outside.fork()
     entry = b.emit()
-    entry.assumes, entry.enters = runs, loop
+    entry.assumes = runs
+    entry.enters = loop
     b.loops += (loop,)
     frame.constructs.append(statement)
     b.forget_written(effects)
     if index:
         b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
-    linear, b.linear = b.linear, {}
+    linear = b.linear
+    b.linear = {}
     for variable, (start, stride) in linear.items():
         b.path.values[variable, ""] = start + multiply(term(counter), stride)
     head = b.emit()
     if statement.condition:
         b.assume(at_least(evaluate(b, statement.condition)))
-    counters, declared = b.counters, frame.scope.variable(statement.variable) if index else None
+    counters = b.counters
+    declared = frame.scope.variable(statement.variable) if index else None
     if index and declared:
         b.counters = {**counters, declared: (b.path.values[index.variable, ""], frame, b.regions)}
     b.lower(b, statement.body)
-    b.statement, b.counters = statement, counters
+    b.statement = statement
+    b.counters = counters
     b.merge([b.path, *frame.jumps.pop(("cycle", statement), [])])
     ends = [end for path in frame.jumps.pop(("exit", statement), []) for end in path.ends]
     escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")
@@ -158,12 +173,15 @@ def lower_loop(b: Builder, statement: s.Do) -> None:
             b.emit().assumes = negate(again or operators.in_range(term(counter) + 1, lower, upper, step))
             ends += b.path.ends
     frame.constructs.pop()
-    b.loops, b.path = b.loops[:-1], outside
+    b.loops = b.loops[:-1]
+    b.path = outside
     if runs != TRUE:
         skip = b.emit()
-        skip.assumes, skip.skips = negate(runs), loop
+        skip.assumes = negate(runs)
+        skip.skips = loop
         ends += b.path.ends
-    b.path.ends, b.path.locks = ends, locks
+    b.path.ends = ends
+    b.path.locks = locks
     b.forget_written(effects)
     if packing and not escaped:
         b.path.values[packing[1], ""] = increasing(b, packed_before, b.value(packing[0]))
@@ -204,7 +222,8 @@ def evaluate_declarations(b: Builder, scope: Scope) -> None:
 
 
 def lower_block(b: Builder, statement: s.Block) -> None:
-    frame, outer = b.frame, b.frame.scope
+    frame = b.frame
+    outer = b.frame.scope
     inner = outer.block(statement)
     for name, expr in statement.associations:
         variable = inner.variables[name]

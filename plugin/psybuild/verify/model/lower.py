@@ -40,7 +40,8 @@ def build_graph(
     scope: Scope, asynchronous: bool, new_directives: Mapping[int, bool], overlaps: Sequence[Overlap]
 ) -> Graph:
     b = Builder(scope, lower_body, evaluate)
-    b.asynchronous, b.new_directives = asynchronous, new_directives
+    b.asynchronous = asynchronous
+    b.new_directives = new_directives
     body = scope.unit.body
     effects_of(body, scope)  # so that every member of a common block that is used is known from the start
     for construct in (statement for statement in s.walk(body) if isinstance(statement, s.Construct)):
@@ -228,7 +229,8 @@ def _allocate(b: Builder, statement: s.Action, ref: Ref) -> None:
     if not variable.has("pointer") and not (known and statement.keyword == "deallocate" and not variable.regions):
         touch(b, view, ref, False).status = True
     made_so = touch(b, view, ref, True)
-    made_so.defines, made_so.reshapes = filled or variable.has("pointer"), True
+    made_so.defines = filled or variable.has("pointer")
+    made_so.reshapes = True
     if view.path:
         return
     if variable.has("pointer"):

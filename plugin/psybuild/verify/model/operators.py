@@ -25,7 +25,8 @@ def is_defined(op: str) -> bool:
 
 
 def operate(op: str, operands: list[Term]) -> Term:
-    left, right = operands[0] if operands else Term(), operands[-1] if operands else Term()
+    left = operands[0] if operands else Term()
+    right = operands[-1] if operands else Term()
     if op in RELATIONS:
         return truth(_compare(op, left, right))
     if op in (".and.", ".or."):
@@ -33,7 +34,8 @@ def operate(op: str, operands: list[Term]) -> Term:
     if op == ".not.":
         return truth(negate(at_least(left)))
     if op in (".eqv.", ".neqv."):
-        a, b = at_least(left), at_least(right) if op == ".eqv." else negate(at_least(right))
+        a = at_least(left)
+        b = at_least(right) if op == ".eqv." else negate(at_least(right))
         return truth(any_of([all_of([a, b]), all_of([negate(a), negate(b)])]))
     if not all(operand.integral for operand in operands):
         return apply(f"real {op}", *operands, integer=False)
@@ -57,7 +59,8 @@ def _compare(op: str, left: Term, right: Term) -> Term:
     if False in types or (None in types and op not in ("==", "/=") and not counted):
         first, second = sorted((left, right), key=str)
         sign = apply("sign", first, second)
-        left, right = sign if first is left else -sign, Term()
+        left = sign if first is left else -sign
+        right = Term()
     if op in ("==", "/="):
         return terms.equal(left, right) if op == "==" else terms.differ(left, right)
     return at_least(left, right + (op == ">")) if op[0] == ">" else at_least(right, left + (op == "<"))

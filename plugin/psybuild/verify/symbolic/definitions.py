@@ -23,7 +23,8 @@ def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
     """Yield the constraints that define the non-linear atoms in these conditions."""
     strided: dict[Term, dict[Term, Term]] = {}
     for atom in dict.fromkeys(atom for condition in conditions for atom in _defined(condition)):
-        value, args = term(atom), atom.args
+        value = term(atom)
+        args = atom.args
         if atom.function in ("min", "max"):
             sign = 1 if atom.function == "max" else -1
             yield all_of(at_least((value - arg).scaled(sign)) for arg in args)
@@ -31,7 +32,8 @@ def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
         elif atom.function == "if":
             yield any_of([all_of([args[0], equal(value, args[1])]), all_of([negate(args[0]), equal(value, args[2])])])
         elif atom.function in ("div", "floor"):
-            rest, most = args[0] - value.scaled(args[1].constant), args[1] - 1
+            rest = args[0] - value.scaled(args[1].constant)
+            most = args[1] - 1
             down = all_of([at_least(rest), at_least(most, rest)])
             up = all_of([at_least(-rest), at_least(rest, -most), at_least(-args[0], 1)])
             yield down if atom.function == "floor" else any_of([all_of([down, at_least(args[0])]), up])

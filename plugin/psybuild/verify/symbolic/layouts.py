@@ -15,7 +15,8 @@ def dimensions(gap: Term, given: Sequence[Term]) -> list[Term]:
     """
     levels: dict[frozenset[tuple[Term, int]], Term] = {frozenset(): Term(gap.constant)}
     for atom, factor in gap.terms:
-        count, strides = term(atom), Counter[Term]()
+        count = term(atom)
+        strides = Counter[Term]()
         while count.function == "mul" and count.args[0].indices and not count.args[1].indices:
             strides.update(_factors(count.args[1]))
             count = count.args[0]
@@ -25,7 +26,8 @@ def dimensions(gap: Term, given: Sequence[Term]) -> list[Term]:
     if len(order) < 3:
         return [gap]
     for inner, outer in pairwise(order):
-        low, high = Counter(dict(inner)), Counter(dict(outer))
+        low = Counter(dict(inner))
+        high = Counter(dict(outer))
         widths = list((high - low).elements())
         if low - high or len(widths) != 1:
             return [gap]

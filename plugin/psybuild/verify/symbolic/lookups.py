@@ -56,7 +56,8 @@ def same_column(left: Term, right: Term, lookups: Lookups) -> tuple[Term, Stated
     found = [column_of(each, lookups) for each in (left, right)]
     if not (found[0] and found[1]):
         return None
-    (a, known), (b, _) = found[0], found[1]
+    (a, known) = found[0]
+    (b, _) = found[1]
     alike = a.function == b.function and a.args[: -known.rank] == b.args[: -known.rank]
     return (equal(a.args[-1], b.args[-1]), known.fact) if alike else None
 

@@ -18,7 +18,8 @@ class TooHard(Exception):
 def allows(rows: Iterable[Row], extra: Sequence[Row]) -> bool:
     """Whether solvable `rows` stay solvable with `extra`. Only rows linked to it by shared variables are tested."""
     reached = {variable for row in extra for variable, _ in row[0]}
-    chosen, rest = list(extra), list(rows)
+    chosen = list(extra)
+    rest = list(rows)
     while rest:
         others = []
         for row in rest:
@@ -142,7 +143,9 @@ def _cheapest(system: System, eligible: Callable[[str], bool]) -> tuple[str, boo
 
 
 def _shadow(system: System, variable: str, dark: bool = False) -> list[Row]:
-    rows, lower, upper = [], [], []
+    rows = []
+    lower = []
+    upper = []
     for row in system.items():
         factor = _factor(row, variable)
         if factor > 0:

@@ -16,7 +16,8 @@ from psybuild.verify.symbolic.terms import FALSE, INTERPRETED, TRUE, Atom, Term,
 
 _MAX_STEPS = 600
 _MAX_SOLUTIONS = 12
-_LONG, _SHORT = 10**6, 4
+_LONG = 10**6
+_SHORT = 4
 Item = TypeVar("Item")
 Tagged = tuple[Term, bool]  # a condition, and whether it is needed rather than given
 
@@ -34,7 +35,8 @@ def strongest(candidates: Iterable[tuple[Answer, Item]], patience: int) -> tuple
         if answer == Answer.CERTAIN:
             return answer, item
         if answer:
-            found, patience = found or (answer, item), patience - 1
+            found = found or (answer, item)
+            patience = patience - 1
             if not patience:
                 break
     return found
@@ -125,11 +127,15 @@ def _cases(
     steps[0] -= 1
     if steps[0] < 0:
         raise omega.TooHard
-    before, old = known, len(literals)
-    literals, known = list(literals), dict(known)
+    before = known
+    old = len(literals)
+    literals = list(literals)
+    known = dict(known)
     settled = False
     while not settled:
-        settled, stack, pending = True, pending[::-1], []
+        settled = True
+        stack = pending[::-1]
+        pending = []
         while stack:
             condition, needed = stack.pop()
             if condition.function != "and":

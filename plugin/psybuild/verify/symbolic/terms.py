@@ -69,7 +69,9 @@ def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=12)
         text = f"{function}#{digest.hexdigest()}"
     atom = Atom(text)
-    atom.function, atom.args, atom.integer = function, args, integer
+    atom.function = function
+    atom.args = args
+    atom.integer = integer
     atom.indices = args[0].indices if len(args) == 1 else _NONE.union(*[arg.indices for arg in args])
     return term(atom)
 
@@ -77,12 +79,15 @@ def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
 def index(name: str) -> Atom:
     """A new index atom: a loop counter, a thread number or a position in a section."""
     atom = Atom(name)
-    atom.function, atom.args, atom.integer = "index", (), True
+    atom.function = "index"
+    atom.args = ()
+    atom.integer = True
     atom.indices = frozenset([atom])
     return atom
 
 
-TRUE, FALSE = apply("and"), apply("or")
+TRUE = apply("and")
+FALSE = apply("or")
 
 
 @lru_cache(maxsize=50_000)

@@ -28,7 +28,8 @@ def check_colouring(graph: Graph, results: Results) -> None:
 
 
 def _check(results: Results, region: Region, access: Access) -> None:
-    use, name = access.kernel, name_of(access)
+    use = access.kernel
+    name = name_of(access)
     assert use
     if not use.mode or use.cell is None:
         _unknown(

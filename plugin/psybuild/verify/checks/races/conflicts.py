@@ -93,7 +93,8 @@ def _within_vector(region: Region, first: Access, second: Access, distance: Term
     """
     lengths = [values[0] for clause, values in region.values.items() if clause.name == "safelen" and values]
     given = [at_least(length - 1, gap) for length in lengths for gap in (distance, -distance)]
-    ours, theirs = (first.node.order, first.write), (second.node.order, second.write)
+    ours = (first.node.order, first.write)
+    theirs = (second.node.order, second.write)
     flat = first.node.context.loops[-1] is second.node.context.loops[-1] is region.loops[0]
     if flat and ours != theirs and not (region.new or region.directive.all("order")):
         given.append(at_least(-distance if ours < theirs else distance))

@@ -46,7 +46,11 @@ def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
             return False
         if (moving, access.write) not in outlines:
             made = outlines[moving, access.write] = copy(access)
-            made.subscripts, made.elements, made.node, made.graph, made.lock = moving, (), node, None, None
+            made.subscripts = moving
+            made.elements = ()
+            made.node = node
+            made.graph = None
+            made.lock = None
     if len(outlines) > 4 * _FEW:
         return False
     same = region.outer.indices - {region.team.thread if region.team else None}

@@ -49,7 +49,8 @@ def _check_team(graph: Graph, results: Results, team: Region) -> None:
 def _varying(team: Region, nodes: list[Node], raced: set[Variable]) -> set[Statement | None]:
     """The statements that may not do the same in every thread."""
     statements = {node.statement for node in nodes if _stands_apart(team, node)}
-    variables, count = set(raced), -1
+    variables = set(raced)
+    count = -1
     while count != len(variables) + len(statements):
         count = len(variables) + len(statements)
         for node in nodes:

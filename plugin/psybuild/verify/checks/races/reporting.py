@@ -73,12 +73,14 @@ def _report_possible_alias(
     results: Results, region: Region, party: str, write: Access, other: Access, is_tolerable: bool
 ) -> None:
     if other.variable in write.variable.overlaps:
-        reason, fix = "a caller gives the two the same storage", "pass a copy"
+        reason = "a caller gives the two the same storage"
+        fix = "pass a copy"
     else:
         reason = "the two may share storage"
         fix = "associate the pointers in this routine, or pass their targets as ordinary arrays"
     message = f"{describe(write)} while another {party} uses {other.text}, and {reason}"
-    line, name = write.node.line, name_of(write)
+    line = write.node.line
+    name = name_of(write)
     results.add("pointer-alias", NOT_PROVEN, line, name, message, fix, region.anchor, cite(other), False, is_tolerable)
 
 
@@ -95,23 +97,30 @@ def _in_shared_storage(ours: list[Access], theirs: list[Access], test: Test) -> 
 def _explain(
     results: Results, region: Region, group: list[Access], party: str, answer: Answer, write: Access, other: Access
 ) -> None:
-    name, api = name_of(write), region.directive.api
+    name = name_of(write)
+    api = region.directive.api
     clash = f"{describe(write)} in one {party} while {describe(other)} in another"
     counters = {loop.counter for loop in region.loops}
     moves = any(value.indices & counters for _, value in write.subscripts)
     moves |= answer != Answer.CERTAIN and bool(write.subscripts) and party == "iteration"
     if write.via and write.variable.static and getattr(write.expr, "name", "") == write.variable.name:
-        check, fix = "callee-state", f"make '{name}' threadprivate, a local or an argument"
+        check = "callee-state"
+        fix = f"make '{name}' threadprivate, a local or an argument"
     elif write.constant and not moves and all(access.write and access.constant == write.constant for access in group):
-        check, fix = "same-value-write", f"use a reduction, or '!${api} atomic write'"
+        check = "same-value-write"
+        fix = f"use a reduction, or '!${api} atomic write'"
     elif party == "thread":
-        check, fix = "shared-update", f"have one thread do it, share it out, or make '{name}' private"
+        check = "shared-update"
+        fix = f"have one thread do it, share it out, or make '{name}' private"
     elif write.update and not (moves or write.doubt) and all(access.update == write.update for access in group):
-        check, fix = "missing-reduction", f"add reduction({write.update}:{name})"
+        check = "missing-reduction"
+        fix = f"add reduction({write.update}:{name})"
     elif name != name_of(other) and not (write.via or other.via):
-        check, fix = "pointer-alias", f"run this serially: '{name}' and '{name_of(other)}' are the same storage"
+        check = "pointer-alias"
+        fix = f"run this serially: '{name}' and '{name_of(other)}' are the same storage"
     elif not moves and not write.kernel and party == "iteration" and not write.doubt:
-        check, fix = "shared-variable", f"add private({name}) if it is scratch, or run this loop serially"
+        check = "shared-variable"
+        fix = f"add private({name}) if it is scratch, or run this loop serially"
     else:
         check = "carried-dependence"
         fix = (

@@ -19,7 +19,9 @@ def unordered_if(loop: Region, first: Access, second: Access, apart: list[tuple[
         return []
     if not set(blocks[0].outer.guards) <= set(first.node.context.guards) & set(second.node.context.guards):
         return []  # an iteration may skip its block
-    (ours, theirs), start, end = apart[0], blocks[0].entry.order, blocks[0].exit.order
+    (ours, theirs) = apart[0]
+    start = blocks[0].entry.order
+    end = blocks[0].exit.order
     given = [at_least(ours, theirs)] if first.node.order <= end and second.node.order >= start else []
     return given + ([at_least(theirs, ours)] if second.node.order <= end and first.node.order >= start else [])
 

@@ -38,10 +38,12 @@ def check_bypassed_copies(graph: Graph, results: Results) -> None:
             direct = [read for read in reads if read.variable is copy.original]
             direct += [each for each in accesses if region.new and each.write and each.variable is copy.original]
             for read in (direct or [read for read in reads if may_alias(read, original)])[:1]:
-                name, certain = copy.original.name, bool(direct) and not read.doubt
+                name = copy.original.name
+                certain = bool(direct) and not read.doubt
                 message = f"this {'reads' if certain else 'may read'} the original '{name}', not the private copy"
                 fix = "pass the copy as an argument, or run this loop serially"
-                verdict, anchor = VIOLATION if certain else NOT_PROVEN, anchor_of(read.node)
+                verdict = VIOLATION if certain else NOT_PROVEN
+                anchor = anchor_of(read.node)
                 results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(write))
 
 

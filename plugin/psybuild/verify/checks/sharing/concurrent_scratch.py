@@ -27,9 +27,11 @@ def _check_undefined(uses: Uses, results: Results, region: Region) -> None:
         returned = variable.scalar and variable.has("intent(out)", "intent(inout)")
         writes = uses.writes(variable, region)
         if writes and (not later[0].write if later else returned):
-            name, sure = variable.name, variable.scalar and not writes[-1].doubt
+            name = variable.name
+            sure = variable.scalar and not writes[-1].doubt
             message = f"'{name}' is set by many iterations of a 'do concurrent', so it has no value afterwards"
-            verdict, fix = VIOLATION if sure else NOT_PROVEN, "use an ordinary do loop, or set it again afterwards"
+            verdict = VIOLATION if sure else NOT_PROVEN
+            fix = "use an ordinary do loop, or set it again afterwards"
             related = cite(later[0]) if later else []
             results.add("lost-value", verdict, writes[-1].node.line, name, message, fix, region.anchor, related)
 

@@ -26,7 +26,8 @@ def check_last_iteration(
     """Check that the last iteration sets all of a `lastprivate` variable, as only its copy is kept."""
     conditional = any(clause.modifier == "conditional" for clause in region.directive.all("lastprivate"))
     latch = next((node for node in graph.inside(region) if region.loops and node.repeats is region.loops[-1]), None)
-    writes, name = uses.writes(copy.variable), copy.original.name
+    writes = uses.writes(copy.variable)
+    name = copy.original.name
     if (copy.implicit and not region.directive.has("simd")) or conditional or latch is None:
         return
     if not any(read.variable is copy.original for read in live.get(region.exit, ())):
@@ -61,7 +62,8 @@ def _runs(loop: Loop) -> Term:
 
 def _is_repeated(write: Access, region: Region) -> bool:
     """Whether every iteration surely sets the same elements."""
-    context, own = write.node.context, {loop.counter for loop in region.loops}
+    context = write.node.context
+    own = {loop.counter for loop in region.loops}
     inner = context.loops[len(region.outer.loops) + len(region.loops) :]
     terms = [
         *(value for _, value in write.subscripts),
@@ -80,6 +82,7 @@ def _same_elements(node: Node, write: Access, region: Region) -> Access:
     indices = frozenset().union(*(x.indices for x in (*terms, *(value for _, value in write.subscripts))))
     others = {atom: term(index(f"{atom} before")) for atom in indices - region.outer.indices - {region.thread}}
     read = read_at(node, write.variable, write.doubt)
-    read.path, read.elements = write.path, tuple(substitute(x, others) for x in terms)
+    read.path = write.path
+    read.elements = tuple(substitute(x, others) for x in terms)
     read.subscripts = tuple((slot, substitute(value, others)) for slot, value in write.subscripts)
     return read

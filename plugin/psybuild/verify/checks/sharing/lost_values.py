@@ -71,11 +71,14 @@ def _check_copy(graph: Graph, uses: Uses, results: Results, region: Region, copy
         counts = by_caller and all(isinstance(w.node.statement, Do) for w in writes)
         if counts and not declared_result:
             answer = Answer.PERHAPS
-        check, fix = "lost-value", f"use lastprivate({name}) or share it, or set it again afterwards"
+        check = "lost-value"
+        fix = f"use lastprivate({name}) or share it, or set it again afterwards"
         if accumulates(writes):
-            check, fix = "missing-reduction", f"add reduction({writes[0].update}:{name})"
+            check = "missing-reduction"
+            fix = f"add reduction({writes[0].update}:{name})"
         if copy.implicit and region.directive.leaves == ("target",):
-            check, fix = "lost-value", f"add map(tofrom:{name}): a scalar is firstprivate on a device by default"
+            check = "lost-value"
+            fix = f"add map(tofrom:{name}): a scalar is firstprivate on a device by default"
         who = "the caller may use it" if by_caller else "it is read afterwards"
         message = f"'{name}' is set in a private copy that is thrown away, but {who}"
         how = "implicitly private" if copy.implicit else "private"

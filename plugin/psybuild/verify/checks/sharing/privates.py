@@ -71,7 +71,8 @@ class Uses:
     def first_exposed(self, variable: Variable, region: Region, initialised: bool) -> tuple[Answer, Access | None]:
         """The read that most certainly sees an element that its iteration has not set, with that certainty."""
         depth = len(region.outer.loops) + len(region.loops)
-        writes, reads = self.defining(variable), distinct(read for read in self.reads(variable) if not read.status)
+        writes = self.defining(variable)
+        reads = distinct(read for read in self.reads(variable) if not read.status)
         answers = ((exposed(read, writes, depth, initialised), read) for read in reads)
         found = strongest(((answer and min(answer, self.matters(read)), read) for answer, read in answers), PATIENCE)
         return found or (Answer.NEVER, None)
@@ -112,7 +113,8 @@ def check_privates(graph: Graph, uses: Uses, results: Results) -> None:
 
 
 def _check_set(uses: Uses, results: Results, region: Region, copy: Copy) -> bool:
-    original, name = copy.original, copy.original.name
+    original = copy.original
+    name = copy.original.name
     initialised = uses.set_before(original, region)
     answer, read = uses.first_exposed(copy.variable, region, initialised)
     if read is None:
@@ -150,9 +152,11 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         return [access for access in accesses if region.loops[-1] in access.node.context.loops]
 
     here = inside(uses.within(variable, region))
-    writes, reads = [x for x in joined_writes(here) if x.defines or x.doubt], [x for x in here if not x.write]
+    writes = [x for x in joined_writes(here) if x.defines or x.doubt]
+    reads = [x for x in here if not x.write]
     partial = bool(writes) and accumulates(writes)
-    depth, team = len(region.outer.loops) + len(region.loops), region.team
+    depth = len(region.outer.loops) + len(region.loops)
+    team = region.team
     # A thread that initialises its own accumulator before the loop probably means to carry it.
     deliberate = (
         partial and team is not None and any(teams.unit_of(w.node, team) is None for w in uses.writes(variable, team))
@@ -172,7 +176,8 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
         answer = exposed(read, writes, depth, initialised, stored, needed)
         if answer == Answer.PERHAPS and len(sources) > 1 and not region.new:  # a new loop is refused on PERHAPS too
             for write in sources[:_MAX_WRITERS]:
-                given, needed = [_in_earlier_iteration(region, write)], [_written_earlier(region, write, read)]
+                given = [_in_earlier_iteration(region, write)]
+                needed = [_written_earlier(region, write, read)]
                 answer = max(answer, exposed(read, writes, depth, initialised, given, needed))
         unsure = deliberate or all(write.doubt for write in sources)
         return answer and min(answer, uses.matters(read), Answer.PERHAPS if unsure else answer)
@@ -180,7 +185,8 @@ def _check_carried(uses: Uses, results: Results, region: Region, variable: Varia
     if worst := strongest(((carried(read), read) for read in distinct(reads)), PATIENCE):
         answer, read = worst
         write = next(write for write in here if write.write and same_storage(write, read))
-        name, may = variable.name, "takes" if answer == Answer.CERTAIN else "may take"
+        name = variable.name
+        may = "takes" if answer == Answer.CERTAIN else "may take"
         message = f"'{name}' {may} its value from an earlier iteration, but each thread has its own copy"
         fix = "set it in every iteration before this read, or run this loop serially"
         related = cite(write, ", in an earlier iteration")

@@ -29,7 +29,8 @@ def check_reductions(graph: Graph, results: Results) -> None:
         for variable, given, made in region.loops[0].strides if region.loops and not region.via else ():
             if possible(differ(given, made), *region.outer.conditions):
                 sure = not (given - made).terms and made != Term()
-                name, verdict = variable.name, VIOLATION if sure else NOT_PROVEN
+                name = variable.name
+                verdict = VIOLATION if sure else NOT_PROVEN
                 how = f"advances by {made.constant}, and not" if sure and not made.terms else "may not advance"
                 message = f"in each iteration '{name}' {how} by the step of its 'linear' clause"
                 fix = "give the clause the step that the loop makes, or run this loop serially"
@@ -37,7 +38,8 @@ def check_reductions(graph: Graph, results: Results) -> None:
 
 
 def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
-    name, operator = copy.original.name, "+" if copy.operator == "-" else copy.operator
+    name = copy.original.name
+    operator = "+" if copy.operator == "-" else copy.operator
     clause = [Related(region.line, f"the clause is reduction({copy.operator}:{name})")]
     if operator not in _OPERATORS:
         message = f"the user-defined reduction '{operator}' is not modelled"
@@ -74,13 +76,15 @@ def _check_truncation(graph: Graph, results: Results, region: Region, uses: list
     """Report an integer reduction with real terms or a division: it truncates at every step, so the order matters."""
 
     def truncates(x: Assign, name: str) -> bool:
-        expr, inside = x.value, scoped(graph.scope.unit.body, graph.scope)
+        expr = x.value
+        inside = scoped(graph.scope.unit.body, graph.scope)
         scope = next((inner for each, inner in inside if each.line == x.line), graph.scope)
         divided = (each.operands[0] for each in _operations(expr) if each.op == "/")
         return type_of(expr, scope).type == "real" or any(ref.name == name for ref in references(*divided))
 
     for write in (use for use in uses if use.write and use.update in ("+", "*")):
-        name, statement = write.variable.name, write.node.statement
+        name = write.variable.name
+        statement = write.node.statement
         if write.variable.symbol.type == "integer" and isinstance(statement, Assign) and truncates(statement, name):
             message = f"the integer '{name}' is truncated at every step, so its result may depend on the order"
             fix = "convert each term with int or nint first, or run this loop serially"

@@ -26,7 +26,8 @@ def _team(access: Access) -> Region | None:
 
 
 def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
-    name, block = variable.name, variable.symbol.common
+    name = variable.name
+    block = variable.symbol.common
     everywhere = [write for write in uses.writes(variable) if _team(write)]
     for serial in (write for write in uses.writes(variable) if not _team(write) and not write.doubt):
         copies = (r for r in uses.graph.regions if not {name, block}.isdisjoint(r.directive.items("copyin")))
@@ -45,14 +46,17 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
             if any(each.status and _team(each) for each in reads):  # it may be testing for its own allocation
                 answer = Answer.PERHAPS
             message = f"'{name}' is threadprivate, so only the first thread sees the value set before the region"
-            verdict, anchor, fix = verdict_of(answer), anchor_of(read.node), f"add copyin({name})"
+            verdict = verdict_of(answer)
+            anchor = anchor_of(read.node)
+            fix = f"add copyin({name})"
             results.add("uninitialised-private", verdict, read.node.line, name, message, fix, anchor, cite(serial))
             return
 
 
 def _check_inherited(uses: Uses, results: Results, variable: Variable) -> None:
     """Report a read in a team that this routine gives no value: other threads have only what an earlier region left."""
-    name, names = variable.name, {variable.name, variable.symbol.common}
+    name = variable.name
+    names = {variable.name, variable.symbol.common}
     writes = uses.writes(variable)
     copied = any(not names.isdisjoint(region.directive.items("copyin")) for region in uses.graph.regions)
     if copied or not all(map(_team, writes)):
@@ -67,7 +71,8 @@ def _check_inherited(uses: Uses, results: Results, variable: Variable) -> None:
 
 
 def _check_combined(uses: Uses, results: Results, variable: Variable) -> None:
-    accesses, name = uses.all[variable], variable.name
+    accesses = uses.all[variable]
+    name = variable.name
     for write, read in pairwise(accesses):
         shared_out = [region for region in write.node.context.regions if region.loops and region.team]
         if write.write and not write.doubt and shared_out and not read.write and not _team(read):

@@ -30,7 +30,8 @@ def _check_team(graph: Graph, results: Results, team: Region) -> None:
         if access.variable in written or aliasable(access):
             relevant.setdefault(access.node, []).append(access)
     events = _events(graph, team, nodes, relevant)
-    states, reporter = in_flight(nodes, events), Reporter(results, "missing-barrier")
+    states = in_flight(nodes, events)
+    reporter = Reporter(results, "missing-barrier")
     for node, accesses in relevant.items():
         if state := states.get(node):
             unit = teams.unit_of(node, team)
@@ -41,7 +42,8 @@ def _check_team(graph: Graph, results: Results, team: Region) -> None:
 
 
 def _events(graph: Graph, team: Region, nodes: list[Node], relevant: dict[Node, list[Access]]) -> Events:
-    events, queue = Events(thread=team.thread), "the team"
+    events = Events(thread=team.thread)
+    queue = "the team"
     wait = (
         "!$omp barrier"
         if team.directive.name.endswith("omp parallel")
@@ -81,7 +83,8 @@ def _clash(
     consumed: Access,
 ) -> Answer:
     assert team.thread
-    same, earlier = flight.same, flight.operation.region
+    same = flight.same
+    earlier = flight.operation.region
     given = [*conditions(flight, known), differ(other_side(term(team.thread), same), term(team.thread))]
     if _is_harmless(flight, produced, consumed):
         return Answer.NEVER

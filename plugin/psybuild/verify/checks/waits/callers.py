@@ -75,7 +75,8 @@ def may_wait_for_others(unit: Unit) -> bool:
 
 def is_followed_into_callers(routine: Scope) -> bool:
     """Whether this file calls the routine, and only directly, so that each caller is checked with it inlined."""
-    unit, program = routine.unit, routine.program
+    unit = routine.unit
+    program = routine.program
     if unit.kind != "subroutine" or unit.entries or "recursive" in unit.prefix:
         return False
     callers = {other.name for other in program.own if unit.name in _called(other)}

@@ -27,7 +27,8 @@ class Hazard:
 def hazards(node: Node, state: State, accesses: list[Access], test: Test) -> Iterator[Hazard]:
     """Yield the node's most certain conflict with each operation in flight."""
     for flight, known in state.items():
-        operation, worst = flight.operation, None
+        operation = flight.operation
+        worst = None
         flight = replace(flight, doubtful=True) if known.blurred else flight
         for consumed in accesses:
             candidates = operation.accesses if aliasable(consumed) else operation.by_variable.get(consumed.variable, ())
@@ -73,7 +74,8 @@ class Reporter:
     """Reports missing waits. Once a wait has been suggested, the operations it would drain are not reported again."""
 
     def __init__(self, results: Results, check: str) -> None:
-        self.results, self.check = results, check
+        self.results = results
+        self.check = check
         self.covered: dict[Operation, Answer] = {}
 
     def report(self, found: list[Hazard], state: State, anchor: Callable[[Hazard], int], place: Related) -> None:
@@ -87,7 +89,8 @@ class Reporter:
         live = live_queue(state, {operation.queue for operation in producers})
         for operation in live:
             self.covered[operation] = max(first.answer, self.covered.get(operation, Answer.NEVER))
-        operation, name = first.flight.operation, name_of(first.consumed)
+        operation = first.flight.operation
+        name = name_of(first.consumed)
         action = "writing" if first.produced.write else "reading"
         when = " of an earlier iteration" if first.flight.loop else ""
         message = f"{describe(first.consumed)} while {operation.what}{when} may still be {action} {first.produced.text}"
@@ -101,7 +104,8 @@ class Reporter:
                 or first.produced.doubt
                 or "whether they overlap depends on unknown values"
             )
-            message, fix = f"{message}; {reason}", f"if they overlap, {fix}"
+            message = f"{message}; {reason}"
+            fix = f"if they overlap, {fix}"
         related = [*cite(first.produced), *dump(live), Related(place.line, "the wait belongs before this line")]
         verdict = verdict_of(first.answer)
         self.results.add(self.check, verdict, first.consumed.node.line, name, message, fix, anchor(first), related)

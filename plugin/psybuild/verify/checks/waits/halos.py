@@ -36,7 +36,8 @@ def loop_depth(node: Node) -> Term | None:
 
 def depth_needed(access: Access) -> Term | None:
     """The depth to which the halo must be clean for this access; None if that is not known."""
-    depth, use = loop_depth(access.node), access.kernel
+    depth = loop_depth(access.node)
+    use = access.kernel
     if use is None:
         return Term(0) if access.write else depth
     if not use.field or use.mode == "gh_write":
@@ -84,12 +85,14 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
         return None
     call = tests[node.assumes].call if node.assumes in tests else node.call
     if call and call.target:
-        name, field = call.callee.name, _field(call.target)
+        name = call.callee.name
+        field = _field(call.target)
         if name == "set_dirty":
             histories = state.get(field, _ON_ENTRY)
             return {**state, field: frozenset((clean & {_ANNEXED_STALE}, node.line) for clean, _ in histories)}
         if call.arguments and (name in ("set_clean", "halo_exchange", "halo_exchange_finish") or node.assumes):
-            histories, depths = state.get(field, _ON_ENTRY), frozenset([call.arguments[0].value])
+            histories = state.get(field, _ON_ENTRY)
+            depths = frozenset([call.arguments[0].value])
             return {**state, field: frozenset((clean - {_ANNEXED_STALE} | depths, line) for clean, line in histories)}
     for access in node.accesses:
         use = access.kernel
@@ -104,7 +107,9 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
 
 
 def _check_read(results: Results, access: Access, histories: frozenset[History], by_hand: bool) -> None:
-    node, needed, name = access.node, depth_needed(access), name_of(access)
+    node = access.node
+    needed = depth_needed(access)
+    name = name_of(access)
     anchor = node.context.loops[-1].line
     if needed is None and loop_depth(node) != Term(0):
         message = f"the kernel's metadata cannot be seen, so whether it reads the halo of '{name}' is not known"

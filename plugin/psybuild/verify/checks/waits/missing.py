@@ -29,7 +29,8 @@ def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
             anchor_of_work(operation), operation.region.directive.name if operation.region else operation.what[4:]
         )
         check_buffers(graph, results, operation)
-    states, reporter = in_flight(graph.nodes, events), Reporter(results, "missing-wait")
+    states = in_flight(graph.nodes, events)
+    reporter = Reporter(results, "missing-wait")
     for node in graph.nodes:
         state = states.get(node)
         waiting = node.call and node.call.callee.name.startswith(("mpi_wait", "mpi_test", "mpi_request"))
@@ -57,7 +58,8 @@ def _enclosing(access: Access) -> Region | None:
 
 
 def _clash(flight: Flight, known: Knowledge, produced: Access, consumed: Access) -> Answer:
-    operation, given = flight.operation, conditions(flight, known)
+    operation = flight.operation
+    given = conditions(flight, known)
     if operation.kind == "halo" and not consumed.write:
         depth = depth_needed(consumed)
         if depth == Term(0):
@@ -122,7 +124,8 @@ def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State
         access = next((a for a in reachable if a.write or not all(each.pure for each in callees)), None)
         if access and operation not in reporter.covered and can_be(flight, known, node):
             reporter.covered[operation] = Answer.PERHAPS
-            name, callee = name_of(access), callees[0].name
+            name = name_of(access)
+            callee = callees[0].name
             message = f"'{callee}' cannot be seen, and may use '{name}' while {operation.what} is still using it"
             fix = f"put {covering_wait([operation])} before this call, or verify this file together with '{callee}'"
             results.add(

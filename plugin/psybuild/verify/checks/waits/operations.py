@@ -65,7 +65,8 @@ def queue_of(region: Region) -> tuple[Token, ...]:
 
 
 def _openacc(graph: Graph, events: Events, region: Region) -> None:
-    directive, own = region.directive, queue_of(region)
+    directive = region.directive
+    own = queue_of(region)
     awaited = _values(region, "wait", "") or ([[]] if directive.has("wait") else [])
     for queues in awaited:
         covers = partial(names_any, tuple(Token("acc", (q,)) for q in queues)) if queues else partial(of_kind, "acc")
@@ -89,7 +90,8 @@ def parent_task(region: Region) -> Region | None:
 
 
 def _openmp(graph: Graph, events: Events, region: Region) -> None:
-    directive, own = region.directive, queue_of(region)
+    directive = region.directive
+    own = queue_of(region)
     offload = any(leaf.startswith("target") and leaf != "target data" for leaf in directive.leaves)
     deferred = region.deferred
     if region.joined and (region.thread or directive.has("target")):

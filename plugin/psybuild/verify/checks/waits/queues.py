@@ -166,7 +166,8 @@ def _arrive(node: Node, state: State) -> State:
 
 
 def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
-    counter, result = loop.counter, State()
+    counter = loop.counter
+    result = State()
     for flight, known in state.items():
         if counter in flight.same:
             same = flight.same - {counter}
@@ -214,7 +215,8 @@ def _transfer(node: Node, state: State, events: Events) -> State:
 
 
 def _assume(node: Node, state: State, condition: Term) -> State:
-    contrary, result = negate(condition), State()
+    contrary = negate(condition)
+    result = State()
     for flight, known in state.items():
         guards = flight.operation.node.context.guards
         if contrary in known.facts or (contrary in guards and contrary.indices <= flight.same):

@@ -17,7 +17,8 @@ def _only_if(condition: Term, covers: "partial[Term]", flight: Flight, known: Kn
 
 def library_events(events: Events, node: Node, call: CallSite) -> None:
     """Record the operation that a library call starts, or the wait that it performs."""
-    name, arguments = call.callee.name, call.arguments
+    name = call.callee.name
+    arguments = call.arguments
     named = {argument.keyword: argument for argument in arguments}
     if name in NONBLOCKING and (routine := call.callee.described):
         passed = [(routine.parameter(n, each.keyword), each.access) for n, each in enumerate(arguments)]
@@ -25,7 +26,8 @@ def library_events(events: Events, node: Node, call: CallSite) -> None:
             buffers = [access for parameter, access in passed if access and parameter.pending]
             handle = replace(request, write=False)
             handle.node = node
-            queue, wait = f"request {request.text}", f"call MPI_Wait({request.text}, ...)"
+            queue = f"request {request.text}"
+            wait = f"call MPI_Wait({request.text}, ...)"
             events.issues[node] = Operation(
                 "mpi", queue, f"the {name}", node, node.line, [*buffers, handle], (token_of(request),), wait=wait
             )
@@ -52,7 +54,8 @@ def library_events(events: Events, node: Node, call: CallSite) -> None:
     elif name == "halo_exchange_start" and (field := call.target):
         data = replace(field, path=(*field.path, "data"), write=True)
         data.node = node
-        queue, wait = f"the exchange of {field.text}", f"call {field.text}%halo_exchange_finish(...)"
+        queue = f"the exchange of {field.text}"
+        wait = f"call {field.text}%halo_exchange_finish(...)"
         events.issues[node] = Operation(
             "halo", queue, "the halo exchange", node, node.line, [data], (token_of(field),), wait=wait
         )

@@ -47,7 +47,8 @@ def check_return(
         message = f"'{unit.name}' returns while {operation.what} may still be using {access.text}"
         fix = f"put {covering_wait(operations)} before this {'end' if node is graph.nodes[-1] else 'return'}"
         if not sure:
-            message, fix = f"{message}; whether something else waits for it is not known", f"unless it does, {fix}"
+            message = f"{message}; whether something else waits for it is not known"
+            fix = f"unless it does, {fix}"
         verdict = VIOLATION if sure else NOT_PROVEN
         results.add(
             "missing-wait",

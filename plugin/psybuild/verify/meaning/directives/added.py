@@ -26,12 +26,14 @@ def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
         message = (
             f"every thread of this '{team.directive.name}' runs this statement, and not as often as the original did"
         )
-        related, fix = [Related(team.line, "the threads start here")], "share the work out, or give it to one thread"
+        related = [Related(team.line, "the threads start here")]
+        fix = "share the work out, or give it to one thread"
         results.add("changed-iterations", verdict, x.line, _what(x)[1], message, fix, team.line, related)
     left = {x.directive.name for x in s.walk(new.unit.body) if isinstance(x, s.Construct)}
     for x, team, _ in _unmatched(was, now):
         if team.directive.name in left:
-            message, fix = "every thread ran this statement in the original, but not now", "keep the directives"
+            message = "every thread ran this statement in the original, but not now"
+            fix = "keep the directives"
             results.add("changed-iterations", NOT_PROVEN, x.line, _what(x)[1], message, fix, new.unit.line, (), True)
     _check_orphans(old, new, results)
     for name in sorted(new.declarations.threadprivate - old.declarations.threadprivate):
@@ -77,7 +79,8 @@ def _shares_out(directive: Directive, team: Directive) -> bool:
 def _repeated(body: s.Body, scope: Scope, team: s.Construct | None = None, guarded: bool = False) -> Iterator[Repeated]:
     for x in body:
         if isinstance(x, s.Construct):
-            directive, inner = x.directive, team
+            directive = x.directive
+            inner = team
             if team and _shares_out(directive, team.directive):
                 inner = None
             if not inner and _starts_team(directive) and not _shares_out(directive, directive):

@@ -65,7 +65,8 @@ def report_dropped_statements(dropped: list[Line], old: Unit, new: Unit, strippe
     for line in (line for line in dropped if not kind_of(line.text).startswith(("end", "else"))):
         serves = "omp_" in line.text or any(team.line < line.number < team.end_line for team in teams)
         name = line.text.partition("=")[0].partition("(")[0] if kind_of(line.text) == "assignment" else ""
-        verdict, message = VIOLATION, "this '!$' statement is dropped, though a build with OpenMP runs it"
+        verdict = VIOLATION
+        message = "this '!$' statement is dropped, though a build with OpenMP runs it"
         if stripped and serves:
             verdict = NOT_PROVEN if threaded and name else NOTE
             message = "this '!$' statement is dropped with the original's OpenMP"
@@ -102,11 +103,14 @@ def report_lost_directives(old: Unit, new: Unit, program: Program, results: Resu
     for line, directive in lost:
         others = [other for other in remaining if other.api == directive.api]
         offloads = any(other.has(*_COMPUTE) or other.name.startswith("acc parallel") for other in others)
-        verdict, name, reason = "", "", ""
+        verdict = ""
+        name = ""
+        reason = ""
         if directive.has("threadprivate") and others:
             names = [item for item in directive.items("") if item not in new.declarations.threadprivate]
             used = _used_in_parallel(names, program)
-            verdict, name = VIOLATION if used else NOT_PROVEN if names else "", (used or names or [""])[0]
+            verdict = VIOLATION if used else NOT_PROVEN if names else ""
+            name = (used or names or [""])[0]
             reason = f"all threads now share '{name}'"
         elif directive.has(*_COPIES, *_DEVICE) and offloads:
             resident = any(

@@ -34,9 +34,11 @@ def _pragmas(unit: Unit) -> Iterator[tuple[str, object, Line]]:
 
 
 def check_pragmas(old: Unit, new: Unit, results: Results) -> None:
-    was, now = list(_pragmas(old)), list(_pragmas(new))
+    was = list(_pragmas(old))
+    now = list(_pragmas(new))
     for ours, theirs in ((now, was), (was, now)):
-        spare, is_lost = Counter(each[:2] for each in theirs), ours is was
+        spare = Counter(each[:2] for each in theirs)
+        is_lost = ours is was
         for text, place, line in ours:
             spare[text, place] -= 1
             # A fixed-form debug line is a comment unless a flag says otherwise.
@@ -45,5 +47,6 @@ def check_pragmas(old: Unit, new: Unit, results: Results) -> None:
             ):
                 told = "is dropped, and may have changed" if is_lost else "is new here, and may change"
                 message = f"the compiler's directive '{' '.join(line.pragma.split())}' {told} what the code does"
-                check, fix = "dropped-directive" if is_lost else "changed-directive", "check it by hand, and waive this"
+                check = "dropped-directive" if is_lost else "changed-directive"
+                fix = "check it by hand, and waive this"
                 results.add(check, NOT_PROVEN, line.number, "", message, fix, new.line, (), is_lost)

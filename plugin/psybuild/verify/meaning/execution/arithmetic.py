@@ -75,7 +75,8 @@ def _matmul(left: Array, right: Array) -> Array:
     inner = right.shape[0]
     if left.shape[-1] != inner:
         raise Inconclusive
-    rows, columns = math.prod(left.shape[:-1]), math.prod(right.shape[1:])
+    rows = math.prod(left.shape[:-1])
+    columns = math.prod(right.shape[1:])
     pairs = ((left.items[i::rows], right.items[j * inner :][:inner]) for j in range(columns) for i in range(rows))
     items = [intrinsic("dot_product", [Array((inner,), a), Array((inner,), b)]) for a, b in pairs]
     return Array(left.shape[:-1] + right.shape[1:], items)

@@ -54,7 +54,8 @@ class Search:
 
     def _runs(self, change: Change, whole: bool) -> Iterator[Counterexample | None]:
         """The outcome of each valid sample that reaches the change."""
-        pieces, floor = (change.old, change.new), max(0, self.budget - _CHANGE_BUDGET)
+        pieces = (change.old, change.new)
+        floor = max(0, self.budget - _CHANGE_BUDGET)
         indexing = frozenset(name for piece in pieces for name in _indexing(piece.routine if whole else piece.body))
 
         def observed(variable: Variable) -> bool:
@@ -161,7 +162,8 @@ def _compare(old: World, new: World, observed: Callable[[Variable], bool]) -> Co
     for name, owner in {**new.owners, **old.owners}.items():
         if "#" in name or not observed(owner):
             continue
-        ours, theirs = old.stores.get(name), new.stores.get(name)
+        ours = old.stores.get(name)
+        theirs = new.stores.get(name)
         if not (ours and theirs) and owner.static and any(_moved(name, world) for world in (old, new)):
             continue
         ours, theirs = ours or _untouched(theirs), theirs or _untouched(ours)

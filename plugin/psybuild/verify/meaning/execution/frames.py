@@ -115,7 +115,8 @@ class Frame:
         variable = declared(ref.name, self.scope)
         if variable is None:
             raise Inconclusive
-        home, ranks = self.home(variable), [len(part.args or ()) for part in ref.parts]
+        home = self.home(variable)
+        ranks = [len(part.args or ()) for part in ref.parts]
         ranks[-1] = ranks[-1] or rank
         section = home.names[variable] if variable in home.names else whole(home.store(variable, ranks[0]))
         if section is None:
@@ -123,10 +124,8 @@ class Frame:
         for position, part in enumerate(ref.parts):
             if position:
                 symbol = component(variable, tuple(each.name for each in ref.parts[1 : position + 1]))
-                name, defined = (
-                    f"{section.store.name}%{part.name}",
-                    section.store.defined or symbol is None or bool(symbol.initial),
-                )
+                name = f"{section.store.name}%{part.name}"
+                defined = section.store.defined or symbol is None or bool(symbol.initial)
                 inner = whole(self.make(name, symbol or Symbol(part.name), variable, ranks[position], defined))
                 section = Section(inner.store, section.dimensions + inner.dimensions, section.lowers + inner.lowers)
             if part.args:

@@ -55,7 +55,8 @@ def invoke(frame: Frame, callee: Callee, ref: Ref, statement: bool) -> Scalar | 
 
 
 def _call(caller: Frame, scope: Scope, actuals: dict[str, Section]) -> Scalar | Array:
-    world, unit = caller.world, scope.unit
+    world = caller.world
+    unit = scope.unit
     frame = Frame(world, scope, f"{unit.name}#{world.budget}:", host=caller)
     dummies = [found for name in unit.arguments if (found := declared(name, scope))]
     frame.names.update({dummy: actuals.get(dummy.name) for dummy in dummies})

@@ -18,7 +18,8 @@ class Leaving(Exception):
     """Raised by a jump, to unwind the run to its target."""
 
     def __init__(self, jump: s.Jump) -> None:
-        self.kind, self.target = jump.kind, jump.target
+        self.kind = jump.kind
+        self.target = jump.target
 
 
 def enter(frame: Frame) -> None:
@@ -29,9 +30,11 @@ def enter(frame: Frame) -> None:
 
 
 def run(frame: Frame, body: s.Body, mask: Array | None = None) -> None:
-    position, world = 0, frame.world
+    position = 0
+    world = frame.world
     while position < len(body):
-        statement, position = body[position], position + 1
+        statement = body[position]
+        position = position + 1
         world.spend(1)
         if not frame.prefix:
             world.line = statement.line
@@ -82,7 +85,8 @@ def _test(frame: Frame, condition: Expr) -> bool:
 
 
 def _writes(frame: Frame, x: s.Assign, mask: Array | None) -> list[Write]:
-    value, target = frame.value(x.value), frame.section(x.target)
+    value = frame.value(x.value)
+    target = frame.section(x.target)
     if isinstance(value, Array) and value.shape != target.shape:
         variable = declared(x.target.name, frame.scope)
         if not (x.target.bare and variable and variable.has("allocatable")):
@@ -124,7 +128,8 @@ def argument(frame: Frame, actual: Expr) -> Section:
 def _loop(frame: Frame, x: s.Do) -> None:
     values = frame.span(*map(frame.integer, (x.lower, x.upper, x.step))) if x.variable else range(10**9)
     counter = frame.section(named(x.variable)) if x.variable else constant(frame, 0)
-    index, before = next(counter.indices()), counter.load() if x.kind != "do" else None
+    index = next(counter.indices())
+    before = counter.load() if x.kind != "do" else None
     for value in values:
         frame.world.spend(1)
         counter.store.set(index, value)
@@ -179,7 +184,9 @@ def _action(frame: Frame, x: s.Action) -> None:
             store = frame.section(Ref((*ref.parts[:-1], Part(ref.parts[-1].name))), len(ref.args)).store
             ends = [(a.lower, a.upper) if isinstance(a, Range) else (None, a) for a in ref.args]
             store.bounds = [(frame.integer(a) if a else 1, frame.integer(b) if b else 0) for a, b in ends]
-            store.defined, store.cells, store.inputs = bool(x.reads), {}, {}
+            store.defined = bool(x.reads)
+            store.cells = {}
+            store.inputs = {}
     elif x.keyword == "read":
         for ref in x.writes:
             draw(frame, frame.section(ref))

@@ -101,7 +101,8 @@ class Section:
         if len(places) != len(subscripts):
             raise Inconclusive
         for n, lower, chosen in zip(places, self.lowers[-len(places) :], subscripts, strict=True):
-            axis, wanted = dimensions[n], [chosen] if isinstance(chosen, int) else chosen
+            axis = dimensions[n]
+            wanted = [chosen] if isinstance(chosen, int) else chosen
             if not isinstance(axis, range):
                 raise Inconclusive
             if strict and self.store.checked and wanted and not lower <= min(wanted) <= max(wanted) < lower + len(axis):

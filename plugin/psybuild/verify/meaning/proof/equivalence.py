@@ -35,16 +35,19 @@ _MAX_QUERIES = 3000
 
 def prove(change: Change) -> Doubt | None:
     """None if the change is proven to keep the meaning; otherwise the reason that it is not."""
-    guesses, known = Guesses(), -1
+    guesses = Guesses()
+    known = -1
     while known != len(guesses.written) + len(guesses.stored):  # until a pass learns nothing
         known = len(guesses.written) + len(guesses.stored)
         before, after = (SymbolicExecutor(change, piece, guesses) for piece in (change.old, change.new))
-        old, new = before.steps, after.steps
+        old = before.steps
+        new = after.steps
         if len(old) + len(new) > _MAX_STEPS or sum(len(step.control) for step in old) > _MAX_CONTROL:
             return Doubt(
                 "changed-statement", "", "too much is rewritten here at once", change.new.line, change.old.line
             )
-    old, remaining = _without_repeats(old), _without_repeats(new)
+    old = _without_repeats(old)
+    remaining = _without_repeats(new)
     pairs = []
     for step in old:
         found = _partner(step, remaining)
@@ -120,7 +123,8 @@ def _check_order(pairs: list[Pair], writes_once: bool) -> Doubt | None:
     queries = 0
     for write in (use for use in uses if use.old.write):
         for use in (use for use in uses if write.old.storage.may_be(use.old.storage)):
-            was, now = _before(write.old.time, use.old.time), _before(write.new.time, use.new.time)
+            was = _before(write.old.time, use.old.time)
+            now = _before(write.new.time, use.new.time)
             if was == now or (writes_once and use is write):
                 continue
             given = [*map(_primed, write.domain), *use.domain, *_same_element(write.old, use.old)]
@@ -142,7 +146,8 @@ def _same_element(write: Touch, other: Touch) -> Iterable[Term]:
 
 def _before(first: Sequence[Term], second: Sequence[Term]) -> Term:
     """The condition that time `first`, in another execution and so primed, precedes time `second`."""
-    cases, tied = [], TRUE
+    cases = []
+    tied = TRUE
     for a, b in zip(map(_primed, first), second, strict=False):
         cases.append(all_of([tied, at_least(b, a + 1)]))
         tied = all_of([tied, equal(a, b)])
@@ -153,12 +158,14 @@ def _before(first: Sequence[Term], second: Sequence[Term]) -> Term:
 
 def _reversal(write: _Use, use: _Use, wrote_first: bool) -> Doubt:
     name = write.old.storage.path[0].rpartition(":")[2]
-    action, order = "written" if use.old.write else "read", ("before", "after") if wrote_first else ("after", "before")
+    action = "written" if use.old.write else "read"
+    order = ("before", "after") if wrote_first else ("after", "before")
     if write.new.text and use.new.text:
         message = (
             f"{use.new.text} is now {action} {order[0]} {write.new.text} is written, but in the original {order[1]}"
         )
     else:
-        name, message = use.new.text or write.new.text, "statements with side effects now run in another order"
+        name = use.new.text or write.new.text
+        message = "statements with side effects now run in another order"
     related = (Related(write.new.line, f"{write.new.text or 'the other'} is written here"),)
     return Doubt("reversed-dependence", name, message, use.new.line, use.old.line, related)

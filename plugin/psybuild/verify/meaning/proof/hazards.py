@@ -47,7 +47,8 @@ def unguarded(old: Sequence[Hazard], new: Iterable[Hazard]) -> Doubt | None:
         alike.setdefault(hazard.risk.what, []).append((_plain(hazard.risk.value), hazard))
     queries = 0
     for hazard in new:
-        candidates, value = alike.get(hazard.risk.what, []), _plain(hazard.risk.value)
+        candidates = alike.get(hazard.risk.what, [])
+        value = _plain(hazard.risk.value)
         same = [each for plain, each in candidates if plain == value]
         queries += len(same)
         if queries < _MAX_QUERIES and any(_is_covered(hazard, each) for each in same):

@@ -14,7 +14,8 @@ _OTHER_ITERATIONS = "changed-iterations", "this statement no longer runs for the
 
 class Mismatch(Exception):
     def __init__(self, check: str, message: str) -> None:
-        self.check, self.message = check, message
+        self.check = check
+        self.message = message
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Pair:
 
 def pair_steps(old: Step, new: Step) -> Pair:
     """Match the executions of two steps one to one, or raise Mismatch."""
-    own, control = _zip(old.touches, new.touches), _zip(old.control, new.control)
+    own = _zip(old.touches, new.touches)
+    control = _zip(old.control, new.control)
     if own is None:
         raise Mismatch(*_OTHER_VALUE)
     guess = _Correspondence(old, new, [*own, *(control or ())])
@@ -48,7 +50,8 @@ class _Correspondence:
     """A guess at which execution of the new step stands for which of the old, made by equating their subscripts."""
 
     def __init__(self, old: Step, new: Step, touches: list[tuple[Touch, Touch]]) -> None:
-        self._old, self._new = old, new
+        self._old = old
+        self._new = new
         self._tags = _same_reads(touches)
         gaps = [self.tagged(gap) for gap in _gaps((*old.control, *old.touches), (*new.control, *new.touches))]
         self.forwards = _solve(new.spans, old.spans, gaps)  # the new indices in terms of the old
@@ -70,10 +73,12 @@ class _Correspondence:
 
     def is_one_to_one(self) -> bool:
         """Whether each map leads from one step's iterations into the other's, and the other map leads back."""
-        old, new = self._old, self._new
+        old = self._old
+        new = self._new
         if len(self.forwards) < len(new.spans) or len(self._backwards) < len(old.spans):
             return False
-        old_domain, new_domain = _conditions(old)[0], _conditions(new)[0]
+        old_domain = _conditions(old)[0]
+        new_domain = _conditions(new)[0]
         there = [self.in_old_indices(each) for each in new_domain]
         there += [equal(span.index, self.in_old_indices(self._in_new_indices(span.index))) for span in old.spans]
         back = [self._in_new_indices(self.tagged(each)) for each in old_domain]
@@ -131,7 +136,8 @@ def _same_reads(pairs: list[tuple[Touch, Touch]]) -> Values:
     tags: Values = {}
     for old, new in pairs:
         if old.tag and new.tag:
-            kept, dropped = substitute(old.tag, tags), substitute(new.tag, tags)
+            kept = substitute(old.tag, tags)
+            dropped = substitute(new.tag, tags)
             renamed = dict.fromkeys(dropped.indices, kept)
             tags = {tag: substitute(value, renamed) for tag, value in tags.items()} | renamed
     return tags
@@ -139,7 +145,8 @@ def _same_reads(pairs: list[tuple[Touch, Touch]]) -> Values:
 
 def _gaps(old: Sequence[Touch], new: Sequence[Touch]) -> list[Term]:
     """Differences of subscripts that should be zero, those of the assigned element first."""
-    remaining, gaps = [touch for touch in new if touch.subscripts], []
+    remaining = [touch for touch in new if touch.subscripts]
+    gaps = []
     for touch in reversed([touch for touch in old if touch.subscripts]):
         twin = next(
             (n for n in reversed(range(len(remaining))) if remaining[n].storage.path == touch.storage.path), None

@@ -26,7 +26,9 @@ class Value:
 
 class Places(ABC):
     def __init__(self, side: Side, scope: Scope, guesses: Guesses) -> None:
-        self.side, self.scope, self.guesses = side, scope, guesses
+        self.side = side
+        self.scope = scope
+        self.guesses = guesses
         self.names: dict[Variable, Place | Value] = {}  # loop counters, associate names and inlined dummies
         self.temporaries: dict[str, Value] = {}  # scalars whose assignment has been replaced by its value
         self.uses: list[tuple[str, int]] = []  # each use of a temporary, with the serial of its value
@@ -47,7 +49,9 @@ class Places(ABC):
 
     @contextmanager
     def within(self, scope: Scope, elements: list[Term] | None) -> Iterator[None]:
-        saved, self.scope, self.elements = (self.scope, self.elements), scope, elements
+        saved = (self.scope, self.elements)
+        self.scope = scope
+        self.elements = elements
         try:
             yield
         finally:
@@ -63,13 +67,15 @@ class Places(ABC):
         A read of storage that the change may write also gets a fresh tag, to tell it from reads at other times.
         """
         subscripts: list[Term | None] = []
-        arguments, dimension = [], 0
+        arguments = []
+        dimension = 0
         for each in place.dimensions:
             if isinstance(each, Axis) and self.elements is not None:
                 if dimension == len(self.elements):
                     self.elements.append(self.fresh("element"))
                 self.lengths.append((dimension, each.length))
-                each, dimension = each.first + multiply(self.elements[dimension], each.step), dimension + 1
+                each = each.first + multiply(self.elements[dimension], each.step)
+                dimension = dimension + 1
             subscripts.append(None if isinstance(each, Axis) else each)
             arguments.append(apply("section", each.first, each.last, each.step) if isinstance(each, Axis) else each)
         tag = None if write or not self.guesses.changes(place.storage) else self.fresh("read")
@@ -91,10 +97,12 @@ class Places(ABC):
             if not ref.bare:
                 raise Unsupported
             return place
-        start, root = 0, place.variable or variable
+        start = 0
+        root = place.variable or variable
         for position, part in enumerate(ref.parts):
             if position:
-                path, start = (*place.storage.path, part.name), len(place.dimensions)
+                path = (*place.storage.path, part.name)
+                start = len(place.dimensions)
                 symbol = component(root, path[1:]) or Symbol(part.name)
                 storage = replace(
                     place.storage, path=path, pointer=place.storage.pointer or "pointer" in symbol.attributes
@@ -148,7 +156,8 @@ class Places(ABC):
     def bound(self, expr: Expr, scope: Scope) -> Term | None:
         if not self.side.is_steady(expr, scope, scope):
             return None
-        touches, self.touches = self.touches, []
+        touches = self.touches
+        self.touches = []
         try:
             with self.within(scope, None):
                 value = self.value(expr, True)

@@ -11,7 +11,10 @@ from psybuild.verify.symbolic.terms import Term, divide, multiply
 def lengths_of(expr: Expr, places: Places) -> list[list[Term]]:
     """For each dimension of an array expression, the lengths of its operands, which must all be equal."""
     saved = places.touches, places.risks, places.lengths
-    places.touches, places.risks, places.lengths, elements = [], [], [], list[Term]()
+    places.touches = []
+    places.risks = []
+    places.lengths = []
+    elements = list[Term]()
     try:
         with places.within(places.scope, elements):
             places.value(expr)
@@ -23,21 +26,25 @@ def lengths_of(expr: Expr, places: Places) -> list[list[Term]]:
 def element_of(made: Rearrangement, places: Places) -> Term:
     assert places.elements is not None
     places.elements += [places.fresh("element") for _ in range(made.rank - len(places.elements))]
-    at, positions = made.dimension, places.elements[: made.rank]
+    at = made.dimension
+    positions = places.elements[: made.rank]
     amounts = [places.integer(each) for each in made.amounts]
     lengths = [each[0] for each in lengths_of(made.source, places)]
     if made.name != "reshape" and len(lengths) != made.rank - (made.name == "spread"):
         raise Unsupported
     if made.name == "transpose":
-        positions, lengths = positions[::-1], lengths[::-1]
+        positions = positions[::-1]
+        lengths = lengths[::-1]
     elif made.name == "spread":
         del positions[at]
         lengths.insert(at, amounts[0])
     elif made.name == "cshift":
         positions[at] = operators.intrinsic("modulo", [positions[at] + amounts[0], lengths[at]])
     else:
-        positions, lengths = _unravelled(_ravelled(positions, amounts), lengths), amounts
-    outer, places.lengths = places.lengths, []
+        positions = _unravelled(_ravelled(positions, amounts), lengths)
+        lengths = amounts
+    outer = places.lengths
+    places.lengths = []
     try:
         with places.within(places.scope, positions):
             return places.value(made.source)

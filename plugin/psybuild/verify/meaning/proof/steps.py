@@ -61,9 +61,11 @@ class SymbolicExecutor(Evaluator):
     def body(self, body: s.Body, first: int = 1) -> None:
         time = self.time
         for position, statement in enumerate(body, first):
-            self.time, self.touches = (*time, Term(position)), []
+            self.time = (*time, Term(position))
+            self.touches = []
             self.line = self.line if self.inlining else statement.line
-            state, made = dict(vars(self)), len(self.steps)
+            state = dict(vars(self))
+            made = len(self.steps)
             try:
                 self.statement(statement)
             except Unsupported:
@@ -117,7 +119,8 @@ class SymbolicExecutor(Evaluator):
             self.store(place, show(x.target), value, elements)
 
     def store(self, place: Place, text: str, value: Term, elements: list[Term]) -> None:
-        name, variable = place.storage.path[0], place.variable
+        name = place.storage.path[0]
+        variable = place.variable
         if variable and variable.scalar and name not in self.guesses.stored and self.is_scratch(variable):
             if not (place.type == "integer" and all(atom.integer for atom, _ in value.terms)):
                 value = apply(
@@ -136,7 +139,10 @@ class SymbolicExecutor(Evaluator):
         return variable.scope in self.inlining or not self.change.is_live(variable.name)
 
     def branch(self, x: s.If) -> None:
-        guards, control, mask, since = self.guards, self.control, self.mask, len(self.assigned)
+        guards = self.guards
+        control = self.control
+        mask = self.mask
+        since = len(self.assigned)
         elements, lengths = mask or ([], [])
         self.lengths = list(lengths)
         with self.within(self.scope, elements if x.where else None):
@@ -149,7 +155,9 @@ class SymbolicExecutor(Evaluator):
             self.guards = (*guards, test)
             self.body(body, first)
             self.forget(since)
-        self.guards, self.control, self.mask = guards, control, mask
+        self.guards = guards
+        self.control = control
+        self.mask = mask
         self.masks -= x.where
 
     def forget(self, since: int) -> None:
@@ -157,15 +165,22 @@ class SymbolicExecutor(Evaluator):
             self.temporaries.pop(name, None)
 
     def loop(self, x: s.Do) -> None:
-        counter, variable = self.place(named(x.variable)), declared(x.variable, self.scope)
+        counter = self.place(named(x.variable))
+        variable = declared(x.variable, self.scope)
         assert variable
         span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
         self.settle()
-        spans, control, names = self.spans, self.control, self.names
-        time, line, bounds = self.time, self.line, self.touches
-        since, used = len(self.assigned), len(self.uses)
+        spans = self.spans
+        control = self.control
+        names = self.names
+        time = self.time
+        line = self.line
+        bounds = self.touches
+        since = len(self.assigned)
+        used = len(self.uses)
         start = next(self.guesses.serial)
-        self.spans, self.control = (*spans, span), (*control, *bounds)
+        self.spans = (*spans, span)
+        self.control = (*control, *bounds)
         self.names = {**names, variable: Value(span.index)}
         # A `forall` finishes each statement for all its indices before it starts the next.
         self.time = (*time, Term(1)) if x.kind == "forall" else (*time, Term(1), span.time)
@@ -174,7 +189,11 @@ class SymbolicExecutor(Evaluator):
         changed = set(self.assigned[since:])
         self.guesses.stored.update(name for name, serial in self.uses[used:] if serial < start and name in changed)
         self.forget(since)
-        self.spans, self.control, self.names, self.line, self.touches = spans, control, names, line, bounds
+        self.spans = spans
+        self.control = control
+        self.names = names
+        self.line = line
+        self.touches = bounds
         if x.kind == "do" and isinstance(counter, Place):
             self.time = (*time, Term(2))
             self.store(counter, x.variable, apply("after", span.lower, span.upper, span.step), [])
@@ -196,7 +215,9 @@ class SymbolicExecutor(Evaluator):
         if not callee or len(callee.specifics) != 1 or len(self.inlining) > _MAX_INLINE_DEPTH:
             raise Unsupported
         (scope,) = callee.specifics
-        unit, body, actuals = scope.unit, normal_body(self.side, scope), callee.actuals(scope, ref)
+        unit = scope.unit
+        body = normal_body(self.side, scope)
+        actuals = callee.actuals(scope, ref)
         if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or _jumps(body):
             raise Unsupported
         variables = [found for name in scope.declarations.symbols if (found := declared(name, scope))]

@@ -110,7 +110,8 @@ class IndexRange:
 
     @property
     def domain(self) -> Term:
-        value, step = self.index, self.step
+        value = self.index
+        step = self.step
         rising = all_of([at_least(step, 1), at_least(value, self.lower), at_least(self.upper, value)])
         falling = all_of([at_least(-step, 1), at_least(self.lower, value), at_least(value, self.upper)])
         hit = at_least(apply("divides", step, value - self.lower)) if step.terms else equal(value, self.start_of(value))

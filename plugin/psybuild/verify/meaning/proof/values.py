@@ -124,7 +124,8 @@ class Evaluator(Places):
     def inquire(self, ref: Ref) -> Term:
         if intrinsics.by_position(ref) != ref:
             raise Unsupported
-        subject, which = value_of(ref.args[0]), self.integer(ref.args[1]) if ref.args[1:] else None
+        subject = value_of(ref.args[0])
+        which = self.integer(ref.args[1]) if ref.args[1:] else None
         if not isinstance(subject, Ref) or (which and which.terms) or self.side.callee(subject, self.scope):
             raise Unsupported
         place = self.place(subject)

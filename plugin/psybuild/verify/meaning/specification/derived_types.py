@@ -33,7 +33,9 @@ class Definition:
 
 
 def read_definition(name: str, lines: list[Line]) -> Definition:
-    found, default, bound = Definition(name, lines[0].number), "public", False
+    found = Definition(name, lines[0].number)
+    default = "public"
+    bound = False
     *heading, title = split(lines[0].text, "::")
     attributes = set(split(heading[0])[1:] if heading else ()) - {"public", "private"}
     found.parent = next((each[8:-1] for each in attributes if each.startswith("extends(")), "")
@@ -41,7 +43,8 @@ def read_definition(name: str, lines: list[Line]) -> Definition:
     found.note("the heading", (attributes, title.partition("(")[2], sequence), lines[0])
     for line in lines[1:]:
         if line.text in ("contains", "private"):
-            default, bound = "public" if line.text == "contains" else "private", bound or line.text == "contains"
+            default = "public" if line.text == "contains" else "private"
+            bound = bound or line.text == "contains"
         elif line.text != "sequence" and not (_read_bound if bound else _read_components)(found, line, default):
             keep_text(found.entries, line)
     return found

@@ -76,7 +76,8 @@ def _compare(was: Expr, now: Expr, old: Scope, new: Scope) -> int:
         return SAME if a == b else SURELY
     if _is_offset(was, now) or _is_offset(now, was):
         return SURELY
-    ours, theirs = children(was), children(now)
+    ours = children(was)
+    theirs = children(now)
     if not ours or _head(was) != _head(now):
         return PERHAPS
     if len(ours) != len(theirs):

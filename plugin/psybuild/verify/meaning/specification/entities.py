@@ -30,7 +30,8 @@ _FREE_FOR_LOCALS = {"target", "volatile", "asynchronous"}
 
 def declaration(name: str, scope: Scope) -> Symbol:
     """A name's declaration in this scope, completed with any type from the heading or implicit rules, and `save`."""
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     symbol = declared.symbols.get(name) or Symbol(name, unit.line)
     if not symbol.type and "external" not in symbol.attributes:
         written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
@@ -105,7 +106,8 @@ def _compare_types(was: Symbol, now: Symbol, old: Scope, new: Scope) -> int:
     if was.type == now.type == "character":
         pairs = zip(_length_and_kind(was.kind), _length_and_kind(now.kind), strict=True)
         return max(_compare_extents(a, b, old, new) for a, b in pairs)
-    (spelt, kind), (new_spelt, new_kind) = type_of_symbol(was, old), type_of_symbol(now, new)
+    (spelt, kind) = type_of_symbol(was, old)
+    (new_spelt, new_kind) = type_of_symbol(now, new)
     if spelt != new_spelt or (spelt in ("type", "procedure") and kind.partition("(")[0] != new_kind.partition("(")[0]):
         return SURELY
     if kind == new_kind:
@@ -133,7 +135,8 @@ def _compare_shapes(was: tuple[str, ...], now: tuple[str, ...], old: Scope, new:
         return SURELY
     found = SAME
     for ours, theirs in zip(was, now, strict=True):
-        (lower, upper), (new_lower, new_upper) = _bounds(ours), _bounds(theirs)
+        (lower, upper) = _bounds(ours)
+        (new_lower, new_upper) = _bounds(theirs)
         shifted = SURELY if compare_values(lower, new_lower, old, new) else SAME
         found = max(found, shifted, _compare_extents(upper, new_upper, old, new))
     return found

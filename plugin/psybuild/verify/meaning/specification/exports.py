@@ -16,12 +16,15 @@ def access_of(name: str, module: Scope) -> str:
 def compare_exports(old: Scope, new: Scope) -> Iterator[Difference]:
     if old.unit.kind not in ("module", "submodule"):
         return
-    was, now = old.declarations, new.declarations
+    was = old.declarations
+    now = new.declarations
     # Submodules see what is private too.
     all_shared = old.unit.kind == "submodule" or any("module" in each.prefix for each in old.unit.routines.values())
     optional = {use[2] for x in old.unit.specification if x.conditional and (use := USE.fullmatch(x.text))}
     for name in filter(None, dict.fromkeys((*own_names(old), *was.access, *now.access))):
-        before, after, line = access_of(name, old), access_of(name, new), _line_of(name, old)
+        before = access_of(name, old)
+        after = access_of(name, new)
+        line = _line_of(name, old)
         source = was.imports.get(name)
         if not (declares(name, old) or source or was.wildcards) or (source and source[0] in optional):
             continue

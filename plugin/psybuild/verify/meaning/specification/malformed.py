@@ -58,9 +58,11 @@ def _said_twice(unit: Unit) -> Iterator[Difference]:
 
 
 def _out_of_context(unit: Unit) -> Iterator[Difference]:
-    in_enum, dummies = False, {name for names in (unit.arguments, *unit.entries.values()) for name in names}
+    in_enum = False
+    dummies = {name for names in (unit.arguments, *unit.entries.values()) for name in names}
     for line in (line for line in unit.specification if line.text):
-        text, use = line.text, USE.fullmatch(line.text)
+        text = line.text
+        use = USE.fullmatch(line.text)
         attributes = {each for symbol in declared_by(line) for each in symbol.attributes}
         wrong = in_enum != text.startswith(("enumerator", "endenum")) or bool(use and use[2] == unit.top.name)
         has_access = text.startswith(("public", "private")) or attributes & {"public", "private", "protected"}
@@ -107,7 +109,8 @@ def _misplaced(unit: Unit) -> Iterator[Difference]:
 
 
 def _repeated(scope: Scope) -> Iterator[Difference]:
-    unit, seen = scope.unit, set[tuple[str, str]]()
+    unit = scope.unit
+    seen = set[tuple[str, str]]()
     for line in unit.specification:
         listed = (
             [re.split(r"[^\w$]", item)[0] for item in split(split(line.text, "::")[-1])]
@@ -115,7 +118,8 @@ def _repeated(scope: Scope) -> Iterator[Difference]:
             else []
         )
         for symbol in declared_by(line):
-            name, aspects = symbol.name, symbol.attributes - {"data", "equivalence", "volatile", "asynchronous"}
+            name = symbol.name
+            aspects = symbol.attributes - {"data", "equivalence", "volatile", "asynchronous"}
             aspects -= {"save"} if "data" in symbol.attributes else set()
             aspects |= {what for what, given in (("type", symbol.typed), ("shape", symbol.shape)) if given}
             for what in sorted(what for what in aspects if (name, what) in seen):
@@ -154,7 +158,8 @@ def _conflicts(unit: Unit) -> Iterator[Difference]:
 
 def _untyped(scope: Scope) -> Iterator[Difference]:
     """Report names with no type, which only a heading, an attribute or an access statement mentions."""
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     if declared.incomplete:
         return
     for name in dict.fromkeys((*unit.arguments, unit.result, *declared.symbols, *declared.access)):

@@ -17,7 +17,12 @@ from psybuild.verify.meaning.details import counters_in
 from psybuild.verify.meaning.specification.derived_types import read_definition
 
 # How a name is used. MEMBER is in `data`, `equivalence` or `namelist`; LINK may refer to a later definition.
-VALUE, APPLIED, CALLED, TYPE_NAME, MEMBER, LINK = "value", "applied", "called", "type", "member", "link"
+VALUE = "value"
+APPLIED = "applied"
+CALLED = "called"
+TYPE_NAME = "type"
+MEMBER = "member"
+LINK = "link"
 
 _KIND_SUFFIX = re.compile(r"(?:(?<![\w$])\d+|\.)(?:\d*[edq][-+]?\d+|\d*)_([a-z][\w$]*)")
 _KIND_PREFIX = re.compile(r"(?<![\w$])([a-z][\w$]*)_'")

@@ -25,7 +25,8 @@ from psybuild.verify.meaning.specification.origins import (
 def compare_names(old: Scope, new: Scope) -> Iterator[Difference]:
     doubted = False
     for name, use in mentions(new.unit).items():
-        was, now = origin_of(name, old), origin_of(name, new)
+        was = origin_of(name, old)
+        now = origin_of(name, new)
         found = _compare(use, was, now, old, new) if name in mentions(old.unit) else _undeclared(use, now, new)
         for difference in found:
             if difference.sure or not doubted:  # one unseen module puts many names in doubt
@@ -51,7 +52,8 @@ def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> 
         or (was.home and was.home.unit.path == _path(now))
     ):
         return
-    before, after = old.find(name), new.find(name)
+    before = old.find(name)
+    after = new.find(name)
     if (was.home or not before) and (now.home or not after) and (was.place != now.place):
         yield from _redeclared(use, was, now, old, new)
     elif identity(before) != identity(after) and not (_equal_constants(before, after) or _is_copy(before, after)):
@@ -133,7 +135,8 @@ def _another(use: Mention, was: Origin, now: Origin, sure: bool) -> Difference:
 def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> Iterator[Difference]:
     """Compare a name whose declaration was added, removed or moved, with no import involved."""
     name = use.name
-    before, after = was.home or implicit_home(name, old), now.home or implicit_home(name, new)
+    before = was.home or implicit_home(name, old)
+    after = now.home or implicit_home(name, new)
     symbols = [
         each.declarations.symbols.get(name) if origin.home else Symbol(name)
         for each, origin in ((before, was), (after, now))

@@ -22,7 +22,8 @@ class Origin(NamedTuple):
 
 
 def declares(name: str, scope: Scope) -> bool:
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     if (symbol := declared.symbols.get(name)) and "intrinsic" in symbol.attributes:
         return False
     tables = (declared.symbols, declared.namelists, unit.types, unit.routines, unit.generics, unit.entries)
@@ -30,7 +31,8 @@ def declares(name: str, scope: Scope) -> bool:
 
 
 def own_names(scope: Scope) -> list[str]:
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     tables = (declared.symbols, declared.namelists, unit.types, unit.routines, unit.generics, declared.imports)
     return list(dict.fromkeys(name for table in tables for name in table))
 

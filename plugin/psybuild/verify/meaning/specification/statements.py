@@ -53,7 +53,8 @@ def keep_text(entries: Entries, line: Line) -> None:
 
 
 def entries_of(scope: Scope) -> Entries:
-    declared, entries = scope.declarations, Entries()
+    declared = scope.declarations
+    entries = Entries()
     lines = [line for line in scope.unit.specification if line.text]
     for line in lines:
         if line.text.startswith(("save", "bind(")) and "/" in mask_brackets(line.text):
@@ -119,7 +120,8 @@ def _data(scope: Scope) -> dict[str, tuple[Values, int]]:
     for line in (line for line in scope.unit.specification if line.text.startswith("data")):
         pieces = split(line.text[4:], "/")
         for names, listed in zip(pieces[::2], pieces[1::2], strict=False):
-            objects, values = split(names.lstrip(",")), _values(listed, scope)
+            objects = split(names.lstrip(","))
+            values = _values(listed, scope)
             while len(objects) > 1 and values and values[0][0].isdigit() and _is_scalar(objects[0], scope):
                 count, value = values.pop(0)
                 found[objects.pop(0)] = [("1", value)], line.number
@@ -146,14 +148,16 @@ def _values(text: str, scope: Scope) -> Values:
 
 def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
     """Compare `data` statements. A scalar may get the same value from an initialiser in the other text instead."""
-    was, now = _data(old), _data(new)
+    was = _data(old)
+    now = _data(new)
     for ours, theirs, scope in ((was, now, old), (now, was, new)):
         for name in theirs.keys() - ours.keys():
             if (symbol := scope.declarations.symbols.get(name)) and symbol.initial:
                 ours[name] = _values(symbol.initial, scope), symbol.line
     for objects in {**was, **now}:
         name = next(iter(re.findall(NAME, objects)), "")
-        (before, original_line), (after, line) = was.get(objects, ([], 0)), now.get(objects, ([], 0))
+        (before, original_line) = was.get(objects, ([], 0))
+        (after, line) = now.get(objects, ([], 0))
         if degree := _compare_lists(before, after, old, new) if before and after else PERHAPS:
             message = f"the data for '{name}' is not the original's"
             yield Difference(name, message, degree == SURELY, line, original_line)
@@ -165,7 +169,8 @@ def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
     ours, theirs = ([(int(count), value) for count, value in reversed(each)] for each in (was, now))
     found = SAME
     while ours and theirs:
-        (left, before), (right, after) = ours.pop(), theirs.pop()
+        (left, before) = ours.pop()
+        (right, after) = theirs.pop()
         found = max(found, compare_values(before, after, old, new))
         if left > right:
             ours.append((left - right, before))

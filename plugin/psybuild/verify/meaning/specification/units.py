@@ -52,7 +52,8 @@ def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
         yield Difference(new.unit.name, f"'{new.unit.name}' {what}", sure, new.unit.line, old.unit.line)
     if new.unit.interface_only and any(line.text and not line.text.startswith("include") for line in new.unit.lines):
         yield Difference("", "an interface body holds an executable statement", not old.unit.lines, new.unit.line)
-    was, now = old.unit.result, new.unit.result
+    was = old.unit.result
+    now = new.unit.result
     if was != now and (declares(was, new) or declares(now, old)):
         yield Difference(
             was, f"the result of '{new.unit.name}' is no longer '{was}'", True, new.unit.line, old.unit.line
@@ -77,7 +78,8 @@ def _heading(old: Unit, new: Unit) -> Iterator[tuple[str, bool]]:
         yield f"no longer extends '{old.parent}'", True
     if (old.interface_only, old.abstract) != (new.interface_only, new.abstract):
         yield "is no longer the same kind of interface or procedure", True
-    was, now = _prefixes(old), _prefixes(new)
+    was = _prefixes(old)
+    now = _prefixes(new)
     yield from ((f"is no longer {word}", word != "non_recursive") for word in sorted(was - now))
     yield from ((f"is now {word}", word == "module") for word in sorted(now - was - {"recursive"}))
     if binding_label(old.binding, old.name) != binding_label(new.binding, new.name):
@@ -96,7 +98,8 @@ def _entities(old: Scope, new: Scope) -> Iterator[Difference]:
         twin = new.unit.result if name == old.unit.result else name
         if not (name.isidentifier() and twin and declares(name, old) and declares(twin, new)):
             continue
-        was, now = _sort_of(name, old), _sort_of(twin, new)
+        was = _sort_of(name, old)
+        now = _sort_of(twin, new)
         if was != now:
             message = f"'{name}' is no longer declared as {was}"
             yield Difference(name, message, True, declaration(twin, new).line, declaration(name, old).line)
@@ -105,7 +108,8 @@ def _entities(old: Scope, new: Scope) -> Iterator[Difference]:
 
 
 def _entity(name: str, twin: str, old: Scope, new: Scope) -> Iterator[Difference]:
-    was, now = declaration(name, old), declaration(twin, new)
+    was = declaration(name, old)
+    now = declaration(twin, new)
     if ("external" in was.attributes) != ("external" in now.attributes):
         use = mentions(new.unit).get(name)
         if not use or use.role == VALUE or new.unit.kind == "module" or is_intrinsic(name):
@@ -144,7 +148,8 @@ def _interfaces(old: Scope, new: Scope) -> Iterator[Difference]:
         elif now - was and (was or "(" in name):
             yield Difference(name, f"the generic '{name}' now includes '{min(now - was)}'", False, new.unit.line)
     for name in (name for name in old.declarations.imports if "(" in name and is_used(name, new.unit)):
-        before, after = origin_of(name, old), origin_of(name, new)
+        before = origin_of(name, old)
+        after = origin_of(name, new)
         if lost := [source for source in before.sources - after.sources if source[0] not in new.declarations.wildcards]:
             yield Difference(name, f"'{name}' is no longer imported from '{lost[0][0]}'", True, new.unit.line)
     if new.unit.interface_only and "module" not in new.unit.prefix and "" not in (listed := _imports(new.unit)):
@@ -172,7 +177,8 @@ def _statement_functions(old: Scope, new: Scope) -> Iterator[Difference]:
     The unit's own statements are compared with them expanded, but a contained routine's text may be unchanged.
     """
     if new.unit.routines and new.unit.lines:
-        was, now = own_statement_functions(old), own_statement_functions(new)
+        was = own_statement_functions(old)
+        now = own_statement_functions(new)
         for name in (name for name in was if any(is_used(name, each) for each in new.unit.routines.values())):
             forms = [each and (each.target, normal_expression(each.value)) for each in (was[name], now.get(name))]
             if forms[0] != forms[1]:

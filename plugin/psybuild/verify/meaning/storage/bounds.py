@@ -93,7 +93,9 @@ class _Subscripts(Evaluator):
         self, array: Variable, new: Routine, body: s.Body, scope: Scope, allows_sections: bool = False
     ) -> None:
         super().__init__(new.side, scope, Guesses())
-        self.array, self.statements, self.allows_sections = array, body, allows_sections
+        self.array = array
+        self.statements = body
+        self.allows_sections = allows_sections
         effects = new.side.effects(body, scope)
         places = (self.whole(variable) for variable, _ in effects.writes)
         self.guesses.written.update(place.storage for place in places if isinstance(place, Place))
@@ -169,7 +171,8 @@ class _Subscripts(Evaluator):
             return []
 
     def _check_loop(self, x: s.Do, bounds: list[Bounds], known: tuple[Term, ...]) -> None:
-        counter, outer = self.scope.variable(x.variable), self.names
+        counter = self.scope.variable(x.variable)
+        outer = self.names
         assert counter
         span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
         self.names = {**outer, counter: Value(span.index)}

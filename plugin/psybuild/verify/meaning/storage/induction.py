@@ -34,10 +34,12 @@ _WIDE_KINDS = ("8", "16", "selected_int_kind(18)")
 def add_closed_form(
     claim: ClosedForm, claims: Sequence[Relocation], old: Routine, new: Routine
 ) -> tuple[Routine, Routine]:
-    variable, start = plain_local(claim.old, old), new_local(claim.new, old, new)
+    variable = plain_local(claim.old, old)
+    start = new_local(claim.new, old, new)
     if not (variable.scalar and start.scalar and variable.symbol.type == "integer"):
         raise Unproven(f"'{claim.old}' is not a scalar integer")
-    own_kind, kind = type_of_symbol(variable.symbol, old.scope)[1], type_of_symbol(start.symbol, new.scope)[1]
+    own_kind = type_of_symbol(variable.symbol, old.scope)[1]
+    kind = type_of_symbol(start.symbol, new.scope)[1]
     if start.symbol.type != "integer" or kind not in _WIDE_KINDS or (own_kind == "16" and kind != "16"):
         raise Unproven(f"'{claim.new}' is not an integer that is wide enough")
     closed = normal_expression(claim.value)
@@ -72,7 +74,9 @@ def _check_loop(claim: ClosedForm, loop: s.Do, old: Routine) -> None:
 class _Induction(Evaluator):
     def __init__(self, claim: ClosedForm, loop: s.Do, old: Routine, scope: Scope) -> None:
         super().__init__(replace(old.side, adds_counters=True), scope, Guesses())
-        self.claim, self.loop, self.old = claim, loop, old
+        self.claim = claim
+        self.loop = loop
+        self.old = old
         self.variable: Variable = plain_local(claim.old, old)
         self.evaluated = set(_subexpressions(x for each in s.walk((loop,)) for x in s.expressions(each)))
 
@@ -89,14 +93,16 @@ class _Induction(Evaluator):
 
     def increment_of(self, body: s.Body) -> Term:
         """What the statements add to the variable."""
-        total, name = Term(), self.variable.name
+        total = Term()
+        name = self.variable.name
         for x in body:
             if not any(variable is self.variable for variable, _ in self.side.effects((x,), self.scope).writes):
                 continue
             if isinstance(x, s.Assign) and x.target == named(name):
                 total += self._added_by(x.value)
             elif isinstance(x, s.Do) and x.kind == "do" and literal_step(x) and not declares(x, name):
-                lower, upper = self.invariant(x.lower), self.invariant(x.upper)
+                lower = self.invariant(x.lower)
+                upper = self.invariant(x.upper)
                 trips = extreme("max", trip_count(lower, upper, Term(literal_step(x))), Term())
                 total += multiply(self.increment_of(x.body), trips)
             else:

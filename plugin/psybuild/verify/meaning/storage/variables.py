@@ -48,7 +48,8 @@ def new_local(name: str, old: Routine, new: Routine, may_be_allocatable: bool = 
 
 def check_alike(was: Symbol, now: Symbol, old: Scope, new: Scope) -> None:
     """Check that two declarations have the same type, kind and bounds."""
-    was, now = replace(was, attributes=frozenset()), replace(now, attributes=frozenset())
+    was = replace(was, attributes=frozenset())
+    now = replace(now, attributes=frozenset())
     for difference in compare_symbols(was, now, old, new, now.name):
         raise Unproven(difference.message)
 

@@ -32,7 +32,8 @@ Subscripts = Sequence[Expr | None]  # of the wide array, with None for each dime
 
 def widened(loop: s.Do, variable: Variable, wide: str, subscripts: Subscripts, routine: Routine) -> s.Do:
     """The loop with the array `wide` in place of the variable. Raises Unproven if that may change what it does."""
-    name, scope = variable.name, routine.scope_of(loop)
+    name = variable.name
+    scope = routine.scope_of(loop)
     added = [each for each in subscripts if each is not None]
     if len(subscripts) - len(added) != len(variable.symbol.shape):
         raise Unproven(f"the subscripts do not fit the rank of '{name}'")

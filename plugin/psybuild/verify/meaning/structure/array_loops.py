@@ -17,7 +17,8 @@ def doubt_about_loops(original: s.Assign, loops: s.Body, failed: list[Expr], pas
 
     They run if some conditions have `failed` and others `passed`, which must show that nothing would be allocated.
     """
-    target, variable = original.target, scope.variable(original.target.name)
+    target = original.target
+    variable = scope.variable(original.target.name)
     if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
         is_allocated = failed[:1] == [Op(".not.", (named("allocated", target),))]
         if not (is_allocated and _keeps_shape(original, passed, scope)):

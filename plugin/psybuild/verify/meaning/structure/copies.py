@@ -92,9 +92,11 @@ def _holds_if_empty(condition: Expr, loop: s.Statement) -> bool:
         return any(_holds_if_empty(operand, loop) for operand in condition.operands)
     if not isinstance(loop, s.Do):
         return False
-    stride, ends = loop.step, (loop.upper, loop.lower)
+    stride = loop.step
+    ends = (loop.upper, loop.lower)
     if isinstance(stride, Op) and stride.op == "-" and len(stride.operands) == 1:
-        stride, ends = stride.operands[0], (loop.lower, loop.upper)
+        stride = stride.operands[0]
+        ends = (loop.lower, loop.upper)
     return isinstance(stride, Literal) and stride.type == "integer" and condition == Op("<", ends)
 
 

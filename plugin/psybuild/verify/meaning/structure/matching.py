@@ -51,7 +51,9 @@ def match_statements(
 
 class _Matcher:
     def __init__(self, scaffolding: Scaffolding, is_added: Callable[[str], bool], stand_ins: Mapping[str, str]) -> None:
-        self._scaffolding, self._is_added, self._stand_ins = scaffolding, is_added, stand_ins
+        self._scaffolding = scaffolding
+        self._is_added = is_added
+        self._stand_ins = stand_ins
         self._labels: dict[str, str] = {}
         self.faults: list[Fault] = []
         self.is_complete = True
@@ -83,7 +85,8 @@ class _Matcher:
         if not group.reductions:
             return self._statement(new, old, scope) or self._left(group)
         rest = with_results(self._stand_ins, group.reductions, old, scope)
-        was_complete, self.is_complete = self.is_complete, True
+        was_complete = self.is_complete
+        self.is_complete = True
         # The results stand for calls in the statement itself, so nothing in it or inside it can be left to the proof.
         if not (rest and self._statement(new, rest, scope) and self.is_complete):
             self.faults.append((new.line, "the loops before this statement may not do what its calls did"))
@@ -110,7 +113,8 @@ class _Matcher:
         return (map_bodies(new, lambda body: self.body(body, next(originals), inner)),)
 
     def _as_concurrent(self, new: s.Do, old: s.Do, scope: Scope) -> s.Body:
-        was_complete, self.is_complete = self.is_complete, True
+        was_complete = self.is_complete
+        self.is_complete = True
         is_same = bool(self._statement(new, as_plain(old), scope)) and self.is_complete
         self.is_complete = was_complete
         return self._stands_for(new, old, "" if is_same else "this is not the statement of the original")
@@ -137,7 +141,8 @@ class _Matcher:
 
     def _doubt_about_temporary(self, new: s.Block, old: s.Assign, scope: Scope) -> str:
         """Why the block may not give the value to a temporary of its shape, and that to the target."""
-        allocation, temporary = new.body[0], named(new.name)
+        allocation = new.body[0]
+        temporary = named(new.name)
         assert isinstance(allocation, s.Action)
         extents = allocation.writes[0].args
         is_alike = self._stand_ins[new.name] == f"{declaration_like(old.target, scope)},allocatable"

@@ -13,7 +13,8 @@ from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.side import Side
 
-TRUE, FALSE = Literal(".true.", "logical"), Literal(".false.", "logical")
+TRUE = Literal(".true.", "logical")
+FALSE = Literal(".false.", "logical")
 
 
 def computes(statements: s.Body, result: Ref, call: Ref, scope: Scope) -> bool:
@@ -77,7 +78,8 @@ def _steps(name: str, result: Ref, element: Expr) -> tuple[Expr, s.Statement]:
 def _visits(nest: tuple[s.Do, ...], pairs: list[tuple[Expr, Expr]], scope: Scope) -> bool:
     """Whether these loops, one for each dimension, make each scalar expression every element of its array once."""
     places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
-    lengths, positions = lengths_of(pairs[0][1], places), [places.fresh("element") for _ in nest]
+    lengths = lengths_of(pairs[0][1], places)
+    positions = [places.fresh("element") for _ in nest]
     bounds = [(places.integer(each.lower), places.integer(each.upper)) for each in nest]
     if len(nest) != len(lengths) or any(b - a + 1 not in each for (a, b), each in zip(bounds, lengths, strict=True)):
         return False

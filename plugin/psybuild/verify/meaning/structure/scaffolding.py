@@ -19,7 +19,8 @@ from psybuild.verify.meaning.structure.stand_ins import Fault, changed_by, updat
 class Scaffolding:
     def __init__(self, is_added: Callable[[str], bool], kept: Container[str]) -> None:
         """Assignments to added variables are removed, but for those to the variables that are `kept`."""
-        self._is_added, self._kept = is_added, kept
+        self._is_added = is_added
+        self._kept = kept
         self._collapsed: dict[int, int] = {}  # the depth of each collapsed nest, by its line
         self.helpers: set[str] = set()  # the variables whose assignments have been removed
         self.faults: list[Fault] = []
@@ -30,7 +31,8 @@ class Scaffolding:
     def in_order_of(self, new: s.Statement, old: s.Statement) -> s.Statement:
         """A collapsed nest with its loops in the original's order. Its iterations are independent, or it races."""
         depth = self._collapsed.get(new.line, 0)
-        ours, theirs = _nest(new, depth), _nest(old, depth)
+        ours = _nest(new, depth)
+        theirs = _nest(old, depth)
         if not ours or len(ours) != len(theirs) or set(map(_control, ours)) != set(map(_control, theirs)):
             return new
         body = ours[-1].body

@@ -47,7 +47,8 @@ def grouped(results: Mapping[str, str], body: s.Body) -> list[Group]:
             reductions[name] = (*reductions.get(name, ()), x)
         else:
             groups.append(Group(x, reductions, body[start:at]))
-            reductions, start = {}, at
+            reductions = {}
+            start = at
     return groups
 
 
@@ -146,5 +147,6 @@ def doubt_about_branches(new: s.Do | s.If, old: s.Assign, scope: Scope) -> str:
     ):
         return "this is not the statement of the original"
     (at,) = as_loops
-    failed, passed = [link.condition for link in chain[:at]], [link.condition for link in chain[at : at + 1]]
+    failed = [link.condition for link in chain[:at]]
+    passed = [link.condition for link in chain[at : at + 1]]
     return doubt_about_loops(old, branches[at], failed, passed, scope)

@@ -52,7 +52,8 @@ def as_seen_by(b: Builder, view: View, actual: Expr, dummy: Variable) -> View:
 def _hidden_accesses(b: Builder, view: View, actual: Expr, dummy: Variable, summary: Summary) -> None:
     if dummy.has("intent(out)") and dummy.has("allocatable"):  # it is deallocated on entry
         freed = touch(b, view, actual, True)
-        freed.defines, freed.reshapes = False, True
+        freed.defines = False
+        freed.reshapes = True
         b.forget(view.variable, BOUNDS)
     elif dummy.has("intent(out)") and dummy.symbol.type == "type":  # default initialisation may write it
         touch(b, view, actual, True, "its type may have default values")

@@ -32,7 +32,8 @@ from psybuild.verify.model.state.paths import View
 from psybuild.verify.symbolic.terms import Term, apply
 
 # Limits on inlining, in lines: for one callee, and for all the callees of one routine.
-_MAX_INLINE_SIZE, _MAX_INLINE_TOTAL = 60, 600
+_MAX_INLINE_SIZE = 60
+_MAX_INLINE_TOTAL = 600
 _MAX_WITH_DIRECTIVES = 4000
 _MAX_INLINE_DEPTH = 24  # in calls; deeper ones are left to their summaries
 
@@ -57,7 +58,8 @@ def _joined_operands(expr: Expr) -> Sequence[Expr]:
     """The children, but all the operands of a run of `.and.` or `.or.`, which may be long, so as to join them once."""
     if not (isinstance(expr, Op) and expr.op in (".and.", ".or.")):
         return children(expr)
-    op, found = expr.op, []
+    op = expr.op
+    found = []
     while isinstance(expr, Op) and expr.op == op and len(expr.operands) == 2:
         expr, last = expr.operands
         found.append(last)
@@ -115,7 +117,8 @@ def _refused(unit: Unit) -> str:
 
 
 def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
-    unit, program = specific.unit, specific.program
+    unit = specific.unit
+    program = specific.program
     points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on the pointer's target
     if not ((b.concurrent or points) and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
         return False
@@ -146,14 +149,18 @@ def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
         b.homes[frame.views[result].variable] = frame
     b.emit()
     b.inlined += len(callee.unit.lines)
-    caller, statement, guards = b.frame, b.statement, b.path.guards
+    caller = b.frame
+    statement = b.statement
+    guards = b.path.guards
     b.frame = frame
     for bound in specification_expressions(callee):
         evaluate(b, bound)
     b.emit().unseen = tuple(map(Unseen, finalised_locals(callee)))
     b.lower(b, callee.unit.body)
     b.merge([b.path, *frame.jumps.get("return", [])])
-    b.frame, b.statement, b.path.guards = caller, statement, guards
+    b.frame = caller
+    b.statement = statement
+    b.path.guards = guards
     return b.value(frame.views[result].variable) if isinstance(result, Variable) and result.scalar else b.unknown()
 
 
@@ -163,7 +170,8 @@ def _call_kernel(b: Builder, callee: Callee, ref: Ref) -> Term:
     site = CallSite(callee, pass_arguments(b, ref.args, uses))
     b.pending += kernel_accesses(site)
     node = b.emit()
-    node.call, node.unseen = site, () if callee.specifics else (Unseen(callee.name),)
+    node.call = site
+    node.unseen = () if callee.specifics else (Unseen(callee.name),)
     for specific in callee.specifics if b.regions else ():
         apply_summary(b, specific, summary_of(callee, specific), {}, only=True)
     return Term()

@@ -49,7 +49,8 @@ def kernel_accesses(call: CallSite) -> Iterator[Access]:
         _metadata(module, call.callee.name, name) for scope in call.callee.specifics for module, name in _homes(scope)
     )
     uses = next((entries for found in described for entries in found if len(entries) == len(fields)), None)
-    remaining, cell = iter(uses or [KernelUse("")] * len(fields)), _cell(call)
+    remaining = iter(uses or [KernelUse("")] * len(fields))
+    cell = _cell(call)
     for position, argument in enumerate(call.arguments):
         access = argument.access
         if access and not is_field_data(access):
@@ -98,7 +99,8 @@ def _stencil_extent(call: CallSite, position: int) -> Term:
 @lru_cache(maxsize=256)
 def _metadata(module: Scope, *names: str) -> list[list[KernelUse]]:
     """The metadata entries of the module's kernel types that bind one of the names, or else that bind nothing."""
-    bound, unbound = [], []
+    bound = []
+    unbound = []
     for lines in module.unit.types.values():
         declared = next(
             (line.text for line in lines if re.search(r"::meta_args(\(\w+\))?=|meta_args\(", line.text)), ""
@@ -120,6 +122,7 @@ def _entries(text: str) -> list[KernelUse]:
     rest = [word for word in rest if word not in ("gh_real", "gh_integer", "gh_logical")]
     if kind not in ("gh_field", "gh_operator", "gh_columnwise_operator") or len(rest) < 2:
         return []
-    field, stencil = kind == "gh_field", any(word.startswith("stencil(") for word in rest)
+    field = kind == "gh_field"
+    stencil = any(word.startswith("stencil(") for word in rest)
     entry = KernelUse(rest[0], field and not DISCONTINUOUS.fullmatch(rest[1]), field, Term(1) if stencil else None)
     return [entry] * (int(size) if size.isdigit() else 1)

@@ -56,7 +56,8 @@ def _pass(b: Builder, arg: Expr, use: Operand) -> Argument:
 
 
 def call_opaque(b: Builder, call: ResolvedCall) -> Term:
-    callee, name = call.callee, call.callee.name
+    callee = call.callee
+    name = call.callee.name
     if callee.maybe_data and (view := views.designate(b, call.ref)):
         return _array_or_function(b, call, view)
     if callee.library:

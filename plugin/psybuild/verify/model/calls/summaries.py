@@ -35,12 +35,14 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
         doubt = "" if use.certain and only and (exact or is_global) else _doubt(use, view, summary, only)
         access = touch(b, view, named(use.name) if is_global else actuals[use.ref.name], use.write, doubt)
         access.defines &= use.certain
-        access.status, access.reshapes = bool(use.part) and not use.write, bool(use.part) and use.write
+        access.status = bool(use.part) and not use.write
+        access.reshapes = bool(use.part) and use.write
         access.via = (use.by or callee.unit.name) if is_global else ""
         if use.write and (use.part or (view.variable.has("allocatable") and use.ref.bare and not use.certain)):
             b.forget(view.variable, use.part or BOUNDS)
     node = b.emit()
-    node.unseen, node.ordered = summary.unseen, summary.ordered
+    node.unseen = summary.unseen
+    node.ordered = summary.ordered
     if b.graph.scope.program.doubts_unseen and not b.regions:  # what may be an array may also be a function
         node.unseen = tuple(each._replace(maybe_data=False) for each in summary.unseen)
     node.library_calls = summary.library_calls
@@ -96,7 +98,8 @@ def _place(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr], exact: 
 
 def _reaching(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr]) -> Frame:
     """The frame with an assumed-size dummy extended as far as this use by the callee reaches."""
-    dummy, args = frame.scope.variable(use.ref.name), use.ref.parts[0].args
+    dummy = frame.scope.variable(use.ref.name)
+    args = use.ref.parts[0].args
     if not (dummy and args and dummy in frame.passed):
         return frame
     if dummy.symbol.shape[-1:] != ("*",) and not has_nominal_size(dummy):

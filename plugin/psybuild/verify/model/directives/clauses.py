@@ -57,7 +57,8 @@ def transfer(b: Builder, region: Region, entering: bool) -> None:
                 continue
             for side, write in _MOVES[_move(directive, clause)][not entering]:
                 access = views.access(b, view, ref, write) if side == "device" else touch(b, view, ref, write)
-                access.side, access.defines = side, False
+                access.side = side
+                access.defines = False
                 b.pending += [access] if side == "device" else []
 
 

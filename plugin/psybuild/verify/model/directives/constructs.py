@@ -86,7 +86,8 @@ def is_unchecked_concurrent(b: Builder, loop: Do) -> bool:
 def _region(b: Builder, construct: Construct, directive: Directive, nest: list[Do]) -> Region:
     frame = b.frame
     region = Region(directive, frame.line or construct.line, frame.line or construct.end_line, b.context)
-    region.via, region.nest = frame.scope.unit.name if frame.caller else "", tuple(nest)
+    region.via = frame.scope.unit.name if frame.caller else ""
+    region.nest = tuple(nest)
     region.in_main_program = b.graph.scope.unit.kind == "program"
     region.new = not frame.caller and construct.line in b.new_directives
     region.runs = region.new and b.new_directives[construct.line]
@@ -98,7 +99,9 @@ def _region(b: Builder, construct: Construct, directive: Directive, nest: list[D
 
 @contextmanager
 def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) -> Iterator[None]:
-    directive, frame, hidden = region.directive, b.frame, b.frame.copies
+    directive = region.directive
+    frame = b.frame
+    hidden = b.frame.copies
     with reading(construct.line):
         clauses.evaluate_clauses(b, region)
         copies = make_copies(b, region, wanted)
@@ -108,7 +111,9 @@ def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) ->
     if not region.doubted:
         region.entry.unmodelled = misplacement(directive, [each.directive for each in b.regions], region.nest)
     b.graph.regions.append(region)
-    guards, locks, outer = b.path.guards, b.path.locks, b.regions
+    guards = b.path.guards
+    locks = b.path.locks
+    outer = b.regions
     for each in outer:
         each.inner.append(region)
     b.regions = (*outer, region)
@@ -125,7 +130,8 @@ def _inside(b: Builder, construct: Construct, region: Region, wanted: Wanted) ->
         protect_atomic(b, region, construct.body)
     region.loops = _loops_of(b, region, len(region.nest))
     region.scratch = _scratch(b, region) if directive.has("concurrent") else set()
-    b.path.guards, frame.copies = guards, hidden
+    b.path.guards = guards
+    frame.copies = hidden
     b.path.locks = locks_after(locks, held, b.path.locks)
     region.joined = b.emit(construct.end_line) if any(each.deferred for each in region.inner) else None
     clauses.transfer(b, region, entering=False)
@@ -153,7 +159,8 @@ def _scratch(b: Builder, region: Region) -> set[Variable]:
 
 def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
     """The loops whose iterations the directive declares independent."""
-    directive, body = construct.directive, construct.body
+    directive = construct.directive
+    body = construct.body
     if not (directive.takes_loop or directive.has("concurrent")):
         return []
     if directive.api == "acc":

@@ -42,11 +42,13 @@ def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str
 
 def copy_out(b: Builder, region: Region) -> None:
     for copy in region.copies:
-        view, name = View(copy.original), named(copy.original.name)
+        view = View(copy.original)
+        name = named(copy.original.name)
         if "reduction" in copy.clauses:
             for write in (False, True):
                 access = touch(b, view, name, write)
-                access.copy, access.update = copy, "+" if copy.operator == "-" else copy.operator
+                access.copy = copy
+                access.update = "+" if copy.operator == "-" else copy.operator
                 # The threads of one team combine their partial results safely.
                 access.lock = Lock(f"reduction {region.team.line}") if region.team and not region.thread else None
                 access.lock = Lock("task reduction") if region.directive.all("in_reduction") else access.lock

@@ -23,7 +23,8 @@ def of_concurrent(loop: Do) -> Construct:
 
 def of_runtime_call(call: Call) -> Construct | None:
     """The directive for a runtime call, if any: `acc_update_self_async(a, 1)` is `!$acc update self(a) async(1)`."""
-    name, args = call.callee.name, list(call.callee.args)
+    name = call.callee.name
+    args = list(call.callee.args)
     queued = name.endswith("_async")
     leaf, clause = ACC_TRANSFERS[name]
     if len(args) - queued not in (1, 2) or not isinstance(args[0], Ref) or any(isinstance(x, Keyword) for x in args):

@@ -20,7 +20,8 @@ Wanted = dict[Variable, dict[str, str]]  # for each copied variable, its clauses
 
 
 def variables_in(b: Builder, items: list[str]) -> list[Variable]:
-    scope, names = b.frame.scope, []
+    scope = b.frame.scope
+    names = []
     for item in items:
         common = [
             name for name, symbol in scope.declarations.symbols.items() if item[:1] == "/" and item in symbol.common

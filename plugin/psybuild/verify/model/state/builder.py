@@ -32,7 +32,8 @@ class Builder:
     ) -> None:
         """`lower` walks statements and `evaluate` expressions. They are passed in because each calls the other."""
         self.graph = Graph(scope)
-        self.lower, self.evaluate = lower, evaluate
+        self.lower = lower
+        self.evaluate = evaluate
         self.frame = Frame(scope)
         self.path = Path()
         self.loops: tuple[Loop, ...] = ()
@@ -94,11 +95,13 @@ class Builder:
 
     def emit(self, line: int = 0) -> Node:
         """Add a node that makes the pending accesses."""
-        frame, unit = self.frame, self.frame.scope.unit
+        frame = self.frame
+        unit = self.frame.scope.unit
         line = line or (self.statement.line if self.statement else unit.line)
         node = Node(len(self.graph.nodes), frame.line or line, self.context, self.pending, self.statement)
         if frame.caller:
-            node.via, node.inner_line = unit.name, line if unit in frame.scope.program.own else 0
+            node.via = unit.name
+            node.inner_line = line if unit in frame.scope.program.own else 0
         for access in self.pending:
             access.node, access.via = node, access.via or node.via
         self.pending = []
@@ -273,7 +276,8 @@ class Builder:
             merged.ends = merged.ends + other.ends
             merged.targets = {key: view for key, view in merged.targets.items() if other.targets.get(key) == view}
             for variable, part in merged.differences(other):
-                ours, theirs = self.value(variable, part), other.values.get((variable, part))
+                ours = self.value(variable, part)
+                theirs = other.values.get((variable, part))
                 if variable.symbol.shape and not part and _age(newest := max(ours, theirs or ours, key=_age)):
                     # Only one path has seen this version of the array, so it can serve as the merged value.
                     merged.values[variable, part] = newest

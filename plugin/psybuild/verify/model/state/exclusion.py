@@ -26,7 +26,8 @@ def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
 
 def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lock]:
     """The locks that are held in the construct's body."""
-    directive, held = region.directive, b.path.locks
+    directive = region.directive
+    held = b.path.locks
     if directive.has("critical"):
         return held | {lock_here(b, f"critical {directive.argument('') or ''}")}
     if directive.has("ordered") and directive.takes_block:

@@ -27,7 +27,8 @@ class Extents:
 
     def bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
         """The ways to express the bounds of a dimension. Each way has one pair for each of the array's allocations."""
-        b, (part, dimension) = self._b, slot
+        b = self._b
+        (part, dimension) = slot
         if slot in b.graph.layouts:
             return [[(Term(1), b.graph.layouts[slot])]]
         path = tuple(part.split("%")) if part else ()
@@ -60,7 +61,8 @@ class Extents:
 
     def _allocated(self, variable: Variable, path: tuple[str, ...], dimension: int) -> list[Bounds]:
         """The bounds in each of the array's allocations, read as if they stood here."""
-        b, found = self._b, []
+        b = self._b
+        found = []
         for ref, scope in self._allocations:
             if tuple(part.name for part in ref.parts) != (variable.name, *path) or dimension >= len(ref.args):
                 continue
@@ -81,7 +83,8 @@ class Extents:
 
     @cached_property
     def _allocations(self) -> list[tuple[Ref, Scope]]:
-        program, found = self._b.graph.scope.program, []
+        program = self._b.graph.scope.program
+        found = []
         for unit in sorted(program.own, key=lambda each: (each.line, each.path)):
             if any("allocate(" in line.text for line in unit.lines):
                 for x, scope in scoped(unit.body, program.scope(unit)):

@@ -22,7 +22,8 @@ _EXTRA_LEVELS = {"w3": 0, "wtheta": 1}  # levels in a column, beyond the number 
 
 def label(b: Builder, view: View) -> str:
     """Register an index array's known properties, and return a suffix that names its elements; empty if none."""
-    variable, rank = view.variable, len(view.subscripts)
+    variable = view.variable
+    rank = len(view.subscripts)
     name = "%".join((variable.name, *view.path))
     facts = [each for each in b.graph.scope.program.facts_in(b.graph.scope, name) if each.kind in _OF_ELEMENTS]
     known = [Lookup(each.kind, rank, each) for each in facts] if variable.scope.unit.name else []
@@ -48,14 +49,16 @@ def _is_own(variable: Variable, scope: Scope) -> bool:
 def dofmaps(b: Builder) -> dict[Variable, Dofmap]:
     """The dofmaps of discontinuous spaces, whose columns share nothing, in a kernel that operates on a domain."""
     scope = b.graph.scope
-    spaces, names = _spaces(scope), scope.unit.arguments
+    spaces = _spaces(scope)
+    names = scope.unit.arguments
     if not spaces:
         return {}
     # Each space that has a field adds three arguments: the dofs in a cell, the dofs in all, and the dofmap.
     triples = [
         (names[n - 1], x) for n, x in enumerate(map(scope.variable, names)) if n > 1 and x and _is_map(x, names[n - 2])
     ]
-    layers, sizes = scope.variable(names[0]), {size for size, _ in triples}
+    layers = scope.variable(names[0])
+    sizes = {size for size, _ in triples}
     if len(triples) != len(spaces) or layers is None:
         return {}
     found = {}
@@ -97,7 +100,8 @@ def packed_list(b: Builder, loop: s.Do) -> tuple[Variable, Variable] | None:
                 continue
             steps = first.value in (Op("+", (first.target, ONE)), Op("+", (ONE, first.target)))
             stores = second.value == named(loop.variable) and second.target == named(second.target.name, first.target)
-            count, packed = scope.variable(first.target.name), scope.variable(second.target.name)
+            count = scope.variable(first.target.name)
+            packed = scope.variable(second.target.name)
             if steps and stores and count and packed and _are_left_alone({count, packed}, loop, (first, second), scope):
                 return count, packed
     return None

@@ -51,7 +51,8 @@ class Path:
 
     def differences(self, other: "Path") -> list[tuple[Variable, str]]:
         """The keys whose values differ between two paths. Those from before the fork share an order, for speed."""
-        ours, theirs = self.values, other.values
+        ours = self.values
+        theirs = other.values
         shared = next(compress(count(), map(is_not, ours, theirs)), min(len(ours), len(theirs)))
         early = compress(islice(ours, shared), map(is_not, ours.values(), theirs.values()))
         late = (key for key in islice(ours, shared, None) if theirs.get(key) is not ours[key])

@@ -17,7 +17,8 @@ def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) 
     """What the terms' unknowns evidently are, for each way in which the routine is called."""
     path = tuple(slot[0].split("%")) if slot[0] and slot not in b.graph.layouts else ()
     array = View(access.variable, path, access.subscripts)
-    sizes, waiting = dict[Atom, Size](), unknowns(terms)
+    sizes = dict[Atom, Size]()
+    waiting = unknowns(terms)
     while waiting:
         atom = waiting.pop()
         if (size := b.sizes.get(atom)) and _name(size) and not _is_of_a_sibling(size.view, array):

@@ -86,7 +86,8 @@ def pointee(b: Builder, pointer: Variable, shared: bool) -> Variable:
 
 def _select(b: Builder, view: View, args: tuple[Expr, ...], through_axes: bool) -> View:
     mapped = view.axes if through_axes else None
-    subscripts, axes = list(view.subscripts), [] if through_axes else list(view.axes or ())
+    subscripts = list(view.subscripts)
+    axes = [] if through_axes else list(view.axes or ())
     for dimension, arg in enumerate(args):
         axis = mapped[dimension] if mapped and dimension < len(mapped) else None
         if not isinstance(arg, Range):
@@ -127,7 +128,8 @@ def declared_axis(b: Builder, view: View, dimension: int) -> Axis:
     allocation = b.value(variable, BOUNDS if not view.path else view.path[0])
     name = f"{'%'.join(view.path)}({dimension})"
     owners = [value for _, value in view.subscripts]
-    lower, upper = apply(f"lower {name}", allocation, *owners), apply(f"upper {name}", allocation, *owners)
+    lower = apply(f"lower {name}", allocation, *owners)
+    upper = apply(f"upper {name}", allocation, *owners)
     if not view.path and allocation.function == "bounds" and 2 * dimension < len(allocation.args):
         lower, upper = allocation.args[2 * dimension : 2 * dimension + 2]
     elif not view.path and dimension < len(variable.symbol.shape) and not variable.has("allocatable", "pointer"):
@@ -165,7 +167,8 @@ def length(axis: Axis) -> Term:
 
 def flatten(b: Builder, view: View) -> View:
     """The same view with each partial section replaced by a subscript, whose new index ranges over the section."""
-    subscripts, elements = list(view.subscripts), list(view.elements)
+    subscripts = list(view.subscripts)
+    elements = list(view.elements)
     for axis in view.axes or ():
         if not axis.whole:
             position = term(b.index("element"))
@@ -185,8 +188,11 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
             axis = declared_axis(b, View(view.variable), dimension)
             elements += (at_least(place, axis.first), at_least(axis.last, place))
     made = Access(view.variable, write, expr, view.path, flat.subscripts, elements, whole, view.doubt)
-    made.graph, made.state = b.graph, b.state_outside
-    made.indirect, made.defines, made.owners = view.indirect, not view.doubt, view.owners
+    made.graph = b.graph
+    made.state = b.state_outside
+    made.indirect = view.indirect
+    made.defines = not view.doubt
+    made.owners = view.owners
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"
     return made
@@ -242,7 +248,9 @@ def from_element(
     )
     columns = all(length(axis) == size for axis, size in zip(axes, sizes[:-1], strict=False))
     if same_elements and columns and rank <= len(axes) and aligned >= rank - 1:
-        last, start, size = axes[rank - 1], starts[rank - 1][1], sizes[-1]
+        last = axes[rank - 1]
+        start = starts[rank - 1][1]
+        size = sizes[-1]
         room = last.last - start - size + 1 if size else None
         if rank == len(axes) or (room is not None and not possible(*b.context.conditions, at_least(-room, 1))):
             tail = replace(last, first=start, whole=start == last.first)
