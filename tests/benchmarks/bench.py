@@ -26,6 +26,7 @@ PARTS = (
     "tracer_advection",
     "threaded_models",
     "threading_cost",
+    "growth",
     "gpu",
 )
 

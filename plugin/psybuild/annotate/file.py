@@ -63,7 +63,7 @@ def _annotate(request: Request, build: Build, calls: Calls, devices: "Devices | 
         tree, findings = for_the_host(request, source, hinted, build, calls, ledger)
     return Annotated(
         print_tree(tree),
-        tree.origins,
+        tuple(tree.origins),
         tuple(ledger.transformations),
         tuple(ledger.notes),
         findings,

@@ -128,14 +128,13 @@ class Runner:
         from psybuild.build.steps.annotation import annotate_job
 
         workspace, name = self._workspace, os.path.basename(job.fortran[0])
-        workspace.library.index()
+        workspace.program.prepare_to_fork()
         if job.threads:
             workspace.program.calls.prepare()
         if job.device_model:
             workspace.program.devices.prepare(job.device_model)
         result = yield Task(partial(annotate_job, workspace, job, fortran), foreground)
-        workspace.texts.adopt(result.texts)
-        workspace.program.memo.adopt(result.answers)
+        workspace.program.adopt(result.learnt)
         content = {name: result.text, _FINDINGS: codec.dumps({name: result.findings})}
         return Outcome(content, result.record, facts=result.facts)
 
@@ -185,18 +184,17 @@ class Runner:
         if findings is None:
             import psybuild.verify.api  # noqa: F401  (once, before forking)
 
-            workspace.library.index()
+            workspace.program.prepare_to_fork()
             _ = workspace.program.calls
             try:
-                findings, facts, texts, answers = yield Task(partial(verification.verify, workspace, job, generated))
+                findings, facts, learnt = yield Task(partial(verification.verify, workspace, job, generated))
             except PsybuildError as error:
                 if self._plan.verify == "error":
                     raise PsybuildError(f"cannot be verified: {error.message}") from None
                 self._progress.warn(f"{files.shown(job.path)}: warning: not verified: {error.message}")
                 findings, facts = {name: (verification.unverified(error),) for name in generated}, [("retry", "", "")]
             else:
-                workspace.texts.adopt(texts)
-                workspace.program.memo.adopt(answers)
+                workspace.program.adopt(learnt)
                 if self._store:
                     self._store.put(key, facts, {_FINDINGS: codec.dumps(findings)})
         built.finish += facts

@@ -28,6 +28,7 @@ from psybuild.program.names import Scope
 from psybuild.program.program import Program
 from psybuild.program.survey import words_in
 from psybuild.reshaping.preparation import prepared, source_of
+from psybuild.threads.proposals import Verdicts
 
 
 class Treatment(NamedTuple):
@@ -63,6 +64,7 @@ class Devices:
         self._generated = generated
         self._asking = build.bottom_up("device-callees")
         build.kinds |= {
+            "device-analysis": self._answer_analysis,
             "device-summary": self._answer_summary,
             "device-callees": self._answer_callees,
             "device-name": self._answer_name,
@@ -99,7 +101,9 @@ class Devices:
         return Dialect(model, self._memo.depend_on("compiler "), bool(self._memo.depend_on("openacc ")))
 
     def analyse(self, request: Request, hinted: HintedSource, ledger: Ledger) -> FileAnalysis:
-        return analyse_file(request, hinted, ledger, self._calls, self._check_callee)
+        """The analysis that was made for the plan, again, with no need to verify its proposals a second time."""
+        _, verdicts = self._memo.value(f"device-analysis {request.file}")
+        return analyse_file(request, hinted, ledger, self._calls, self._check_callee, dict(verdicts))
 
     def check_is_as_planned(self, file: str, summary: FileSummary) -> None:
         """Asserts that the file's summary is the one that was planned for, as the plan names statements by number."""
@@ -132,17 +136,27 @@ class Devices:
         return self._treatment(file)
 
     def _answer_summary(self, file: str) -> Answer:
+        """The part of the analysis that the plan rests on."""
+        summary, _ = self._memo.value(f"device-analysis {file}")
+        return summary, self._memo.depend_on(f"text {file}") + _canonical(summary)
+
+    def _answer_analysis(self, file: str) -> Answer:
+        verdicts: Verdicts = {}
+        summary = self._summarise(file, verdicts)
+        return (summary, verdicts), (_canonical(summary), list(verdicts.items()))
+
+    def _summarise(self, file: str, verdicts: Verdicts) -> FileSummary:
         request, is_scripted = self._treated(file)
         if self._memo.depend_on(f"generated {file}"):
             with suppress(OSError, *NOT_ANALYSABLE):
-                summary = summarise_generated(self._generated(file), request, self._build)
-                return summary, _canonical(summary)
+                return summarise_generated(self._generated(file), request, self._build)
         source = source_of(file, self._build)
         ledger = Ledger(request.origins, request.first)
         try:
             if isinstance(source, UsageError):
                 raise source
-            summary = self.analyse(request, prepared(request, source, self._calls, ledger), ledger).summary
+            hinted = prepared(request, source, self._calls, ledger)
+            summary = analyse_file(request, hinted, ledger, self._calls, self._check_callee, verdicts).summary
         except MemoryError:
             raise
         except Exception:  # the file's own job will meet the same error, and report it
@@ -150,7 +164,7 @@ class Devices:
             if read := self._build.files.read(file):
                 summary.facts.unread.update(words_in(read[0]))
         summary.is_scripted = is_scripted
-        return summary, self._memo.digest(f"text {file}") + _canonical(summary)
+        return summary
 
     def _answer_callees(self, key: str) -> Answer:
         def check(program: Program) -> DeviceCallees:

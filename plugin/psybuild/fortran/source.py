@@ -35,6 +35,12 @@ class Line:
     key: int = field(default_factory=count(1).__next__, repr=False)
     lowered: bool = False  # it is part of the loops that were written for a statement on whole arrays
 
+    def anew(self) -> "Line":
+        """An equal line with an identity of its own."""
+        return Line(
+            self.number, self.text, self.label, self.name, self.conditional, self.directive, self.pragma, self.source
+        )
+
     def moved(self, rows: int) -> "Line":
         """The same line, so many rows further down."""
         first, last, *rest = self.source

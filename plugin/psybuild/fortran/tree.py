@@ -4,11 +4,11 @@ Its leaves are nodes, which hold every character of the source. Units and statem
 Printing a node that was read gives back its source; only a new node is laid out, in the file's own form.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from io import StringIO
 from typing import NamedTuple
 
 from psybuild.errors import UsageError
@@ -19,8 +19,6 @@ from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.source import Line, read_lines
 from psybuild.fortran.unit_reader import read_units
 from psybuild.fortran.units import Unit
-
-_ROW = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 class Node(NamedTuple):
@@ -65,14 +63,19 @@ class Node(NamedTuple):
 
 class Tree:
     def __init__(self, nodes: Iterable[Node], fixed_form: bool) -> None:
-        """The nodes are numbered anew, from the first row."""
+        """The nodes are numbered anew, from the first row, when they are first needed."""
+        self._given = nodes
+        self.fixed_form = fixed_form
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
         numbered = []
         first = 1
-        for node in nodes:
-            numbered.append(node.moved_to(first))
+        for node in self._given:
+            numbered.append(node if node.first == first else node.moved_to(first))
             first += len(node.rows)
-        self.nodes = tuple(numbered)
-        self.fixed_form = fixed_form
+        self._given = ()
+        return tuple(numbered)
 
     @cached_property
     def lines(self) -> tuple[Line, ...]:
@@ -88,12 +91,12 @@ class Tree:
         return [row for node in self.nodes for row in node.rows]
 
     @cached_property
-    def origins(self) -> tuple[int, ...]:
+    def origins(self) -> Sequence[int]:
         return tuple([origin for node in self.nodes for origin in node.origins])
 
     @cached_property
     def newline(self) -> str:
-        first = self.nodes[0].rows[0] if self.nodes else ""
+        first = self.rows[0] if self.rows else ""
         return first[len(first.rstrip("\r\n")) :] or "\n"
 
     def index_of(self, row: int) -> int:
@@ -115,13 +118,9 @@ class Tree:
         Its line is read from its rows, so a tree holds just what a reader would find in its printed text.
         """
         indent = indent_of(self.rows[beside - 1], self.fixed_form) + INDENT * deeper
-        rows = tuple(row + self.newline for row in laid_out(text, self.fixed_form, indent, sentinel, label))
-        try:
-            lines = read_lines("".join(rows), self.fixed_form)
-        except UsageError:
-            raise Unwritable from None
+        rows, lines = _laid_out_and_read(text, self.fixed_form, indent, sentinel, label, self.newline)
         origin = self.origins[(stands_for or beside) - 1]
-        return Node(rows, [origin] * len(rows), tuple(lines))
+        return Node(tuple(rows), [origin] * len(rows), tuple([line.anew() for line in lines]))
 
     def verbatim(self, rows: Iterable[str], origin: int) -> list[Node]:
         """Nodes for whole rows that are already in the file's form. Raises UsageError if they cannot be read."""
@@ -158,9 +157,27 @@ class Tree:
         return True
 
 
+@lru_cache(maxsize=20_000)  # each round of proposals writes most of the lines of the last
+def _laid_out_and_read(
+    text: str, fixed_form: bool, indent: int, sentinel: str, label: str, newline: str
+) -> tuple[list[str], list[Line]]:
+    rows = [row + newline for row in laid_out(text, fixed_form, indent, sentinel, label)]
+    try:
+        return rows, read_lines("".join(rows), fixed_form)
+    except UsageError:
+        raise Unwritable from None
+
+
 def read_tree(text: str, fixed_form: bool) -> Tree:
     """Raises UsageError, with the line, for text that is not Fortran."""
-    return Tree(_nodes(_ROW.findall(text), read_lines(text, fixed_form)), fixed_form)
+    rows = StringIO(text, newline="").readlines()
+    return _tree_of(rows, tuple(read_lines(text, fixed_form)), range(1, len(rows) + 1), fixed_form)
+
+
+def _tree_of(rows: list[str], lines: tuple[Line, ...], origins: Sequence[int], fixed_form: bool) -> Tree:
+    tree = Tree(_nodes(rows, lines, origins), fixed_form)
+    tree.rows, tree.lines, tree.origins = rows, lines, origins  # so a tree that is never changed needs no nodes
+    return tree
 
 
 def print_tree(tree: Tree) -> str:
@@ -171,8 +188,7 @@ def read_back(tree: Tree) -> Tree:
     """The tree of the printed text, which is what a compiler is given. It must have the same lines."""
     again = read_tree(print_tree(tree), tree.fixed_form)
     assert [x.source for x in again.lines] == [x.source for x in tree.lines], "the printed text is not its tree"
-    nodes = (node._replace(origins=tree.origins[node.first - 1 : node.last]) for node in again.nodes)
-    return Tree(nodes, tree.fixed_form)
+    return _tree_of(again.rows, again.lines, tree.origins, tree.fixed_form)
 
 
 def _depths(lines: Sequence[Line]) -> Iterator[int]:
@@ -185,9 +201,9 @@ def _depths(lines: Sequence[Line]) -> Iterator[int]:
         depth += kind in OPENERS
 
 
-def _nodes(rows: list[str], lines: list[Line]) -> Iterator[Node]:
+def _nodes(rows: list[str], lines: Sequence[Line], origins: Sequence[int]) -> Iterator[Node]:
     def node(first: int, last: int, held: Sequence[Line] = ()) -> Node:
-        return Node(tuple(rows[first - 1 : last]), range(first, last + 1), tuple(held), first)
+        return Node(tuple(rows[first - 1 : last]), origins[first - 1 : last], tuple(held), first)
 
     done = 0
     for held, last in _sharing_rows(lines):
@@ -200,7 +216,7 @@ def _nodes(rows: list[str], lines: list[Line]) -> Iterator[Node]:
         yield node(done + 1, len(rows))
 
 
-def _sharing_rows(lines: list[Line]) -> Iterator[tuple[list[Line], int]]:
+def _sharing_rows(lines: Sequence[Line]) -> Iterator[tuple[list[Line], int]]:
     """Each run of lines whose rows overlap, with its last row."""
     run: list[Line] = []
     last = 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.program.actuals import Passed
@@ -29,10 +30,17 @@ class Aliases(NamedTuple):
 
     def cause(self, first: Variable, second: Variable) -> Cause | None:
         """Why the two may overlap, or None if they cannot."""
+        if _dummies(self).isdisjoint((first.identity, second.identity)):
+            return None
         pairs = {*_pairs(first, second), *_pairs(second, first)}
         if not pairs.isdisjoint(self.by_calls):
             return Cause.CALL
         return None if pairs.isdisjoint(self.by_unseen_callers) else Cause.UNSEEN_CALLER
+
+
+@lru_cache(maxsize=64)
+def _dummies(aliases: Aliases) -> frozenset[str]:
+    return frozenset(dummy for pairs in aliases for dummy, _ in pairs)
 
 
 def _pairs(dummy: Variable, other: Variable) -> Iterator[Pair]:

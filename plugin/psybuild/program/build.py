@@ -94,6 +94,10 @@ class Build:
                 self._trees[file] = error
         return self._trees[file]
 
+    @property
+    def parsed_files(self) -> set[str]:
+        return set(self._trees)
+
     def in_file(self, file: str, work: Callable[[Program], Any]) -> Any:
         """Run `work` on the file's `Program`. That is shared, so the result depends on every module it has read."""
         self.memo.depend_on(f"text {file}")

@@ -34,6 +34,8 @@ class LinearForm(Generic[A]):
         return self._hash
 
     def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
         return isinstance(other, LinearForm) and self.constant == other.constant and self.terms == other.terms
 
     def __repr__(self) -> str:
@@ -76,7 +78,10 @@ class LinearForm(Generic[A]):
         return type(self)(self.constant * by, tuple(terms))
 
     def factor_of(self, atom: A) -> int:
-        return dict(self.terms).get(atom, 0)
+        for each, factor in self.terms:
+            if each == atom:
+                return factor
+        return 0
 
     def without(self, atom: A) -> Self:
         return type(self)(self.constant, tuple(term for term in self.terms if term[0] != atom))

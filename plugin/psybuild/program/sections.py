@@ -1,6 +1,7 @@
 """Rectangular sections of variables, and how they contain, join and sweep out one another."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.fortran.expressions import Expr, Part, Range, Ref
@@ -146,6 +147,7 @@ class Sweep(NamedTuple):
     def factor(self, bound: Linear | None) -> int:
         return bound.factor_of(temporary(self.counter)) if bound else 0
 
+    @lru_cache(maxsize=5000)  # noqa: B019  (a sweep is a small value)
     def extreme(self, bound: Linear | None, direction: int) -> Linear | None:
         """The greatest value of a bound over the iterations or, if `direction` is negative, the least."""
         if bound is None or not any(number >= self.counter for number in bound.temporaries):
@@ -198,6 +200,7 @@ class Sweep(NamedTuple):
                 return self._at(read, first) or read
         return read
 
+    @lru_cache(maxsize=500)  # noqa: B019
     def _at(self, section: Section, value: Linear) -> Section | None:
         spans: list[Span] = []
         for span in section.flat:

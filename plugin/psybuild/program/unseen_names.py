@@ -23,7 +23,7 @@ def undeclared_variable(name: str, scope: Scope) -> Variable:
     if is_standard or unseen_owner(name, scope):
         unknown = Variable(_unseen_symbol(name, is_constant=is_standard), scope, "unknown", f"{GLOBAL}{name}?")
         return scope.program.variables.setdefault(unknown.identity, unknown)
-    return scope.variables.setdefault(name, declare(Symbol(name), scope))
+    return scope.variables.get(name) or scope.variables.setdefault(name, declare(Symbol(name), scope))
 
 
 def _unseen_symbol(name: str, is_constant: bool) -> Symbol:

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from psybuild.cache.digests import digest
 from psybuild.errors import UsageError
+from psybuild.fortran.encoding import encode
 from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable
+from psybuild.fortran.tree import print_tree
 from psybuild.program.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, Finding
 from psybuild.threads.parallel_region import ParallelRegion
@@ -20,15 +23,20 @@ from psybuild.verify.api import Options, Proposal, verify
 
 Faults = dict[ParallelRegion, list[Finding]]
 PurityOf = Callable[[ParallelRegion], Purity]
+# The findings for a routine, by the digest of its file, what is promised, its path and its added lines.
+Verdicts = dict[tuple[str, Purity, str, tuple[str, ...]], list[Finding]]
 
 
 class Proposals:
-    def __init__(self, source: Source, calls: Calls, saved: dict[Routine, list[str]]) -> None:
-        """`saved` names the local arrays that are kept off the stack."""
+    def __init__(
+        self, source: Source, calls: Calls, saved: dict[Routine, list[str]], known: Verdicts | None = None
+    ) -> None:
+        """`saved` names the local arrays that are kept off the stack. What is not `known` is verified and added."""
         self._source = source
         self._calls = calls
         self._saved = saved
-        self._verified: dict[tuple[Purity, Routine, tuple[str, ...]], list[Finding]] = {}  # by the lines added
+        self._verified: Verdicts = {} if known is None else known
+        self._digest = "" if known is None else digest(encode(print_tree(source.tree)))
         self._own_faults: dict[Routine, set[tuple[str, str, int]]] = {}  # those of the source with nothing added
         self.clean: set[Routine] = set()  # routines last verified with no finding and no promise
 
@@ -111,7 +119,7 @@ class Proposals:
         for routine in self._source.routines:
             if routine in routines:
                 own_lines = tuple(f"{line} {text}" for line, text in added if _holds(routine, line))
-                keys[routine] = (purity, routine, own_lines)
+                keys[routine] = (self._digest, purity, routine.unit.path, own_lines)
         if new := [routine for routine, key in keys.items() if key not in self._verified]:
             findings = self._run_verifier(result, new, purity)
             elsewhere = [finding for finding in findings if not _any_holds(new, finding.line)]

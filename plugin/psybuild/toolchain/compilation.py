@@ -1,6 +1,7 @@
 """How one file is compiled, as far as that bears on what its text means and on what may be added to it."""
 
 import json
+from functools import lru_cache
 from typing import NamedTuple
 
 LATEST_STANDARD = 2023
@@ -27,6 +28,7 @@ class Compilation(NamedTuple):
     def dumps(self) -> str:
         return json.dumps(self)
 
-    @classmethod
-    def loads(cls, text: str) -> "Compilation":
-        return cls(*json.loads(text))
+    @staticmethod
+    @lru_cache(maxsize=100)
+    def loads(text: str) -> "Compilation":
+        return Compilation(*json.loads(text))

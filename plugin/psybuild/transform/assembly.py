@@ -1,6 +1,6 @@
 """Puts the tree of an edit together, from old nodes and new ones."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from psybuild.fortran.encoding import without_byte_order_mark
 from psybuild.fortran.source import Line
@@ -13,15 +13,18 @@ from psybuild.transform.storage import StorageMap
 class Places:
     """A tree's nodes, with statements that share a row set apart wherever a change falls between them."""
 
-    def __init__(self, tree: Tree, before: Iterable[Line], after: Iterable[Line]) -> None:
+    def __init__(self, tree: Tree, before: Collection[Line], after: Collection[Line]) -> None:
         self._tree = tree
+        # The nodes before the first change, which are often most of a file, need no place.
+        start = min((tree.index_of(x.number) for x in (*before, *after)), default=len(tree.nodes))
+        self.untouched = tree.nodes[:start]
         shared = {tree.index_of(x.number) for x in before if not tree.node_at(x.number).starts_with(x)}
         shared |= {tree.index_of(x.number) for x in after if not tree.node_at(x.number).ends_with(x)}
         self.nodes: list[tuple[Node, Sequence[int]]] = []  # each with the old row of each of its rows
-        self._starts: list[int] = []  # for each of the tree's nodes, its first position among those
+        self._starts: dict[int, int] = {}  # for each of the tree's nodes, its first position among those
         self._parts: dict[tuple[int, int], int] = {}  # by a line's row and key, its position if it was set apart
-        for at, node in enumerate(tree.nodes):
-            self._starts.append(len(self.nodes))
+        for at, node in enumerate(tree.nodes[start:], start):
+            self._starts[at] = len(self.nodes)
             if at in shared:
                 self._set_apart(node)
             else:
@@ -51,10 +54,11 @@ class Places:
 
 
 class Assembly:
-    def __init__(self, original: Source) -> None:
+    def __init__(self, original: Source, untouched: Sequence[Node]) -> None:
+        """It starts with the `untouched` nodes, which are the first of the original's."""
         self._original = original
-        self._nodes: list[Node] = []
-        self._old_rows: list[int] = []
+        self._nodes = list(untouched)
+        self._old_rows = list(range(1, untouched[-1].last + 1)) if untouched else []
         self._added: set[int] = set()
         self._declared: set[int] = set()
 

@@ -147,13 +147,16 @@ class Edit:
         declarations = self._declaration_nodes()
         opened = {*declarations, *self._before, *(first for first, _ in self._removed)}
         closed = {*self._after, *(last for _, last in self._removed)}
+        if not (opened or closed or self._appended):
+            rows = list(range(1, len(tree.rows) + 1))
+            return Result(self.source, tree, tuple(self.storage), rows, frozenset(), frozenset())
         places = Places(tree, opened, closed)
         declared, before, after = map(places.by_position, (declarations, self._before, self._after))
         removed = {places.position_of_row(row) for row in self._removed_comments}
         for first, last in self._removed:
             removed.update(range(places.position(first), places.position(last) + 1))
 
-        made = Assembly(self.source)
+        made = Assembly(self.source, places.untouched)
         for at, (node, old_rows) in enumerate(places.nodes):
             made.add(declared.get(at, ()), old_rows[0], are_declarations=True)
             made.add(before.get(at, ()), old_rows[0])

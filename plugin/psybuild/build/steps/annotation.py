@@ -9,12 +9,10 @@ from psybuild.build.planning.job import Job
 from psybuild.build.steps.transform import blank_record
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.rule_lines import without_lines
-from psybuild.build.workspace.texts import Text
-from psybuild.build.workspace.whole_program import KIND
+from psybuild.build.workspace.whole_program import KIND, Learnt
 from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
 from psybuild.fortran.encoding import encode
-from psybuild.program.memo import Entry
 from psybuild.records.finding import Finding
 from psybuild.records.record import Record
 
@@ -24,15 +22,14 @@ class Result(NamedTuple):
     record: Record
     findings: tuple[Finding, ...]
     facts: list[Fact]
-    texts: dict[str, Text]  # what was preprocessed and worked out on the way, for the parent to remember
-    answers: dict[str, Entry]
+    learnt: Learnt
 
 
 def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -> Result:
     program, name = workspace.program, os.path.basename(job.fortran[0])
-    workspace.texts.made, program.memo.made = {}, {}
-    request = program.request_for(program.name_of(job.source))
-    with program.memo.listening() as asked:
+    file = program.name_of(job.source)
+    with program.learning(file) as learnt, program.memo.listening() as asked:
+        request = program.request_for(file)
         done = annotate(request, program.build, program.calls, program.devices if job.device_model else None)
     blank = blank_record(workspace, job, fortran)
     steps = () if job.switch == "plain" else done.transformations
@@ -49,4 +46,4 @@ def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -
     )
     record = without_lines(record, request.rules)
     facts = sorted((KIND, question, value) for question, value in asked.items())
-    return Result(encode(done.text), record, done.findings, facts, workspace.texts.made, program.memo.made)
+    return Result(encode(done.text), record, done.findings, facts, learnt)

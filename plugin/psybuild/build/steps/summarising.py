@@ -6,9 +6,8 @@ from functools import partial
 
 from psybuild.build.workers.pool import Flow, Task
 from psybuild.build.workspace.directory import Workspace
-from psybuild.build.workspace.texts import Text
+from psybuild.build.workspace.whole_program import Learnt
 from psybuild.errors import PsybuildError
-from psybuild.program.memo import Entry
 
 _FILES_A_BATCH, _BATCHES_A_SLOT = 10, 3  # the files of one batch share what they work out about their callees
 
@@ -28,14 +27,12 @@ def summarising(workspace: Workspace, slots: int) -> Iterator[Flow]:
 
 def _batch(workspace: Workspace, questions: list[str]) -> Flow:
     with suppress(PsybuildError):
-        texts, answers = yield Task(partial(_answer, workspace, questions))
-        workspace.texts.adopt(texts)
-        workspace.program.memo.adopt(answers)
+        learnt = yield Task(partial(_answer, workspace, questions))
+        workspace.program.adopt(learnt)
 
 
-def _answer(workspace: Workspace, questions: list[str], stage: str) -> tuple[dict[str, Text], dict[str, Entry]]:
-    memo = workspace.program.memo
-    workspace.texts.made, memo.made = {}, {}
-    for question in questions:
-        memo.digest(question)
-    return workspace.texts.made, memo.made
+def _answer(workspace: Workspace, questions: list[str], stage: str) -> Learnt:
+    with workspace.program.learning() as learnt:
+        for question in questions:
+            workspace.program.memo.digest(question)
+    return learnt

@@ -5,12 +5,11 @@ from dataclasses import replace
 from psybuild.build.planning.job import Job
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.texts import Text
-from psybuild.build.workspace.whole_program import KIND
+from psybuild.build.workspace.whole_program import KIND, Learnt
 from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact
-from psybuild.errors import PsybuildError
+from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran.encoding import decode
-from psybuild.program.memo import Entry
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Place
 from psybuild.records.record import Located, Record, RecordedFinding
@@ -35,27 +34,27 @@ def key(workspace: Workspace, job: Job, text: Text, generated: dict[str, bytes])
 
 def verify(
     workspace: Workspace, job: Job, generated: dict[str, bytes], stage: str
-) -> tuple[Findings, list[Fact], dict[str, Text], dict[str, Entry]]:
-    """Verify the generated files. Return the findings and facts, then new texts and answers for the parent to keep."""
+) -> tuple[Findings, list[Fact], Learnt]:
+    """Verify the generated files. Return the findings and facts, and what the parent should keep."""
     from psybuild.fortran.tree import read_tree
     from psybuild.verify import api
 
     program, is_plain = workspace.program, job.mode == "transmute"
-    workspace.texts.made, program.memo.made = {}, {}
-    original = decode(workspace.texts.fortran(job.source).text) if is_plain else None
-    fixed = workspace.texts.text(job.source).fixed
+    source = program.name_of(job.source)
     findings: Findings = {}
-    with program.memo.listening() as asked:
+    with program.learning(source) as learnt, program.memo.listening() as asked:
         for name, data in generated.items():
-            text, file = decode(data), program.name_of(job.source) if is_plain else name
+            text, file = decode(data), source if is_plain else name
             try:
                 result = read_tree(text, False)
-                before = None if original is None else read_tree(original, fixed)
+                before = program.build.tree(source) if is_plain else None
+                if isinstance(before, UsageError):
+                    raise before
                 findings[name] = api.verify(result, before, options=api.Options(program.build, file)).findings
             except PsybuildError as error:
                 findings[name] = (unverified(error),)
     facts = sorted((KIND, question, value) for question, value in asked.items())
-    return findings, facts, workspace.texts.made, program.memo.made
+    return findings, facts, learnt
 
 
 def unverified(error: PsybuildError) -> Finding:

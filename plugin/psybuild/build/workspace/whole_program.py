@@ -7,10 +7,11 @@ until an answer must be recomputed.
 import json
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import astuple
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from psybuild import files
 from psybuild.build.planning.compilations import compilation_of
@@ -21,12 +22,12 @@ from psybuild.build.planning.switches import first_count
 from psybuild.build.workspace.library import Library
 from psybuild.build.workspace.relevant_rules import essence, relevant_positions, routines_in
 from psybuild.build.workspace.state import State
-from psybuild.build.workspace.texts import Texts
+from psybuild.build.workspace.texts import Text, Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.cache.facts import World
 from psybuild.errors import PsybuildError
 from psybuild.fortran.encoding import decode
-from psybuild.program.memo import Memo
+from psybuild.program.memo import Entry, Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
 
@@ -56,6 +57,14 @@ class _Workspace(Protocol):
     def tools(self) -> dict[str, str]: ...
 
 
+class Learnt(NamedTuple):
+    """What a child preprocessed, worked out and parsed on its way."""
+
+    texts: dict[str, Text]
+    answers: dict[str, Entry]
+    parsed: list[str]
+
+
 class WholeProgram:
     def __init__(self, workspace: _Workspace) -> None:
         self._workspace, self._plan = workspace, workspace.plan
@@ -63,6 +72,7 @@ class WholeProgram:
         self._version = digest_of([workspace.tools["psybuild"]]).encode()
         self.memo = Memo(self._given, self._work_out)
         self._texts: dict[str, tuple[str, bool] | None] = {}
+        self._shared: list[str] = []
         self.module_paths: set[str] = set()  # where module files have been looked for
         with suppress(OSError):
             kept = files.read(self._path)
@@ -72,6 +82,26 @@ class WholeProgram:
     def save(self) -> None:
         if self.memo.is_changed:
             files.write_atomically(self._path, self._version + self.memo.dumps(), self._workspace.scratch)
+
+    @contextmanager
+    def learning(self, own_file: str = "") -> Iterator[Learnt]:
+        """In a child process, collect what the parent should keep of the work inside the block."""
+        texts, parsed = self._workspace.texts, self.build.parsed_files
+        texts.made, self.memo.made = {}, {}
+        learnt = Learnt(texts.made, self.memo.made, [])
+        yield learnt
+        learnt.parsed.extend(sorted(self.build.parsed_files - parsed - {own_file}))
+
+    def adopt(self, learnt: Learnt) -> None:
+        self._workspace.texts.adopt(learnt.texts)
+        self.memo.adopt(learnt.answers)
+        self._shared += learnt.parsed
+
+    def prepare_to_fork(self) -> None:
+        """Parse here the files that a child needed besides its own, as later children are likely to need them too."""
+        self._workspace.library.index()
+        while self._shared:
+            self.build.tree(self._shared.pop())
 
     def name_of(self, source: Source) -> str:
         """The source's portable name, which is the same in every checkout."""
@@ -299,6 +329,7 @@ def describe(question: str) -> str:
         "threads": f"whether '{name}' runs under a parallel loop",
         "size": f"what is known of the value of '{subject.rpartition(':')[2]}'" if subject[1:2] != "[" else "a size",
         "sizes": f"what is known of the sizes of the arrays and loops in '{name}'",
+        "device-analysis": "which of its loops can be kernels",
         "device-part": "its part of the plan for the device",
         "device-resident": f"what '{name}' may find on the device",
         "device-callees": f"whether '{name}' can run on a device",

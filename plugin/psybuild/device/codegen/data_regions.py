@@ -57,7 +57,8 @@ def _sections_of(datum: Datum, sections: Sections, scope: Scope) -> list[Section
         located = locate(section.reference(variable.name), scope) if variable.associate is not None else None
         return datum.meets(located.datum if located else Datum(variable.identity, section.path))
 
-    return list(filter(meets, chain(*sections.values())))
+    related = (held for each, held in sections.items() if each.identity == datum.root or each.associate is not None)
+    return list(filter(meets, chain(*related)))
 
 
 def data_constructs(regions: Iterable[MappedRegion], first: SummaryNode, emitter: Emitter) -> Around:

@@ -14,7 +14,7 @@ from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.chooser import Chooser
 from psybuild.threads.parallel_region import ParallelRegion, own_region
-from psybuild.threads.proposals import Proposals
+from psybuild.threads.proposals import Proposals, Verdicts
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_own_rows
 from psybuild.transform.refusal import Refusal
@@ -45,9 +45,10 @@ class KernelChooser(Chooser):
         unlowered: dict[int, Refusal],
         model: str,
         in_python: bool,
+        verdicts: Verdicts,
     ) -> None:
         """`obstacles` is keyed by routine path. `unlowered` says, by line, why an array assignment was not expanded."""
-        super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}), in_python)
+        super().__init__(hinted, calls, KernelProposals(hinted.source, calls, {}, verdicts), in_python)
         self._check_callee = check_callee
         self._obstacles = obstacles
         self._unlowered = unlowered

@@ -4,10 +4,12 @@ A kernel sees only plain arrays and values. Each component gets an associate nam
 device, and no host address is dereferenced there.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from psybuild.device.arrays.existence import OrderedTests
-from psybuild.fortran.expressions import Ref
+from psybuild.fortran.expressions import Ref, references
 from psybuild.program.data import Datum, Located
 from psybuild.program.names import Scope
 
@@ -37,6 +39,16 @@ class KernelData:
     conditions: dict[Datum, str] = field(default_factory=dict)  # of the arrays that only some switches make it use
     maps_frame: bool = False  # scalars that the host may change come back with it, so it cannot be queued
     may_map_none: set[str] = field(default_factory=set)  # arrays of which a clause can name an empty section
+
+    @cached_property
+    def first_subscripts(self) -> Counter[str]:
+        """For each name, how many of the array references have it in their first subscript."""
+        counts = Counter[str]()
+        for array in self.arrays.values():
+            for ref, _ in array.refs:
+                if subscripts := ref.parts[max(array.located.at, 0)].args:
+                    counts.update({inner.name for inner in references(subscripts[0])})
+        return counts
 
     @property
     def renamed(self) -> dict[str, Ref]:

@@ -8,7 +8,6 @@ from psybuild.device.kernels.data import KernelData
 from psybuild.device.kernels.extremes import ExtremeTests
 from psybuild.device.kernels.legality import DeviceCallees
 from psybuild.device.kernels.trip_counts import to_clamp
-from psybuild.fortran.expressions import references
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.threads.parallel_region import ParallelLoop
@@ -52,13 +51,7 @@ class Kernel(ParallelLoop):
 
     def unit_stride_references(self, loop: Loop) -> int:
         """How many of the kernel's array references have the loop's counter in their first subscript."""
-        count = 0
-        for array in self.data.arrays.values():
-            for ref, _ in array.refs:
-                subscripts = ref.parts[max(array.located.at, 0)].args
-                if subscripts and any(inner.name == loop.variable for inner in references(subscripts[0])):
-                    count += 1
-        return count
+        return self.data.first_subscripts[loop.variable]
 
     def directives(self, source: Source, clauses: Iterable[str], flags: Flags = ()) -> Edit:
         """The edit that puts directives round the unchanged loops. `clauses` are those for data and queues."""

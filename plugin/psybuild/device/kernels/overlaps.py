@@ -4,6 +4,7 @@ The plan refuses a kernel whose arrays may overlap in part, so it is enough to c
 such plan, and compare extents.
 """
 
+from collections import Counter
 from collections.abc import Container, Iterable
 from itertools import combinations, product
 from typing import NamedTuple
@@ -38,7 +39,7 @@ def overlap_tests(analysis: LoopAnalysis, data: KernelData, aliases: Aliases, vo
     arrays = {text: array for text, array in data.arrays.items() if not matches(vouched, [text, array.located.name])}
     has_loc = compilation_of(analysis.scope).extensions and means_intrinsic("loc", analysis.scope)
     tests = []
-    for first, second in combinations(arrays, 2):
+    for first, second in combinations(arrays, 2) if any(aliases) else ():
         cause = _cause(arrays[first], arrays[second], aliases)
         if cause and has_loc:
             tests.append(f"loc({first}) /= loc({second})")
@@ -74,7 +75,9 @@ def check_reductions(reduced: Container[str], evident: Iterable[Overlap]) -> Non
 
 def check_sections(data: KernelData) -> None:
     """Refuses associate names for sections of one array, unless they are surely the same or disjoint."""
-    for (first, ours), (second, theirs) in combinations(data.arrays.items(), 2):
+    names = Counter(array.datum for array in data.arrays.values())
+    renamed = [(text, array) for text, array in data.arrays.items() if names[array.datum] > 1]
+    for (first, ours), (second, theirs) in combinations(renamed, 2):
         if ours.datum != theirs.datum:
             continue
         parts = {_part(ours), _part(theirs)}

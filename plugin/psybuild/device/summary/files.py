@@ -32,6 +32,7 @@ from psybuild.program.build import Build, Draft
 from psybuild.program.calls import Calls
 from psybuild.program.data import Datum, Located
 from psybuild.program.survey import words_in
+from psybuild.threads.proposals import Verdicts
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source
@@ -55,13 +56,13 @@ class FileAnalysis:
 
 
 def analyse_file(
-    request: Request, hinted: HintedSource, ledger: Ledger, calls: Calls, check_callee: CalleeCheck
+    request: Request, hinted: HintedSource, ledger: Ledger, calls: Calls, check_callee: CalleeCheck, verdicts: Verdicts
 ) -> FileAnalysis:
-    """`hinted.source` becomes the lowered tree."""
+    """`hinted.source` becomes the lowered tree. `verdicts` gains the verifier's, and spares it those that it has."""
     original = hinted.source
     model = request.device_model
     obstacles = {routine.unit.path: obstacle_in(routine, hinted, calls, model) for routine in original.routines}
-    analysis = _find_kernels(request, hinted, calls, check_callee, obstacles)
+    analysis = _find_kernels(request, hinted, calls, check_callee, obstacles, verdicts)
     source = hinted.source
     analysis.summary.max_changes = ledger.room
     facts = analysis.summary.facts
@@ -93,7 +94,12 @@ def analyse_file(
 
 
 def _find_kernels(
-    request: Request, hinted: HintedSource, calls: Calls, check_callee: CalleeCheck, obstacles: dict[str, str]
+    request: Request,
+    hinted: HintedSource,
+    calls: Calls,
+    check_callee: CalleeCheck,
+    obstacles: dict[str, str],
+    verdicts: Verdicts,
 ) -> FileAnalysis:
     """Lowers the file and searches it. Starts again if a parallel region of the source's own must keep its threads."""
     original = hinted.source
@@ -105,7 +111,9 @@ def _find_kernels(
         analysis = FileAnalysis(FileSummary(request.name, model), lower(hinted, able, spared))
         if model:
             unlowered = analysis.lowered.refusals
-            chooser = KernelChooser(hinted, calls, check_callee, obstacles, unlowered, model, request.in_python)
+            chooser = KernelChooser(
+                hinted, calls, check_callee, obstacles, unlowered, model, request.in_python, verdicts
+            )
             chooser.choose()
             analysis.attempts = {
                 loop: each for loop, each in chooser.attempts.items() if isinstance(each, KernelAttempt)

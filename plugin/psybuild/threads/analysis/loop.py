@@ -110,6 +110,14 @@ class LoopAnalysis:
         return found
 
     @cached_property
+    def statements_naming(self) -> dict[str, list[s.Statement]]:
+        """For each name, the statement of each reference to it."""
+        found: dict[str, list[s.Statement]] = {}
+        for ref, x, _ in self.references:
+            found.setdefault(ref.name, []).append(x)
+        return found
+
+    @cached_property
     def names(self) -> dict[Variable, str]:
         """The variables that the loop's own statements name, if a directive before the loop can use the same name."""
         found = {}

@@ -10,7 +10,7 @@ from psybuild.program.error_stops import fails
 from psybuild.program.linear import Linear
 from psybuild.program.names import Scope, Variable
 from psybuild.program.sections import Section, contains
-from psybuild.threads.analysis.loop import LoopAnalysis
+from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.sharing import PRIVATISING, SHARED
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop
@@ -73,15 +73,37 @@ def check_recurrences(analysis: LoopAnalysis, candidates: dict[str, list[str]]) 
 
 def _check_not_carried(variable: Variable, reads: list[Section], analysis: LoopAnalysis) -> None:
     name = analysis.names[variable]
+    if variable.scalar and not reads and _is_stepped_inside(name, analysis):
+        reads = list(analysis.body.exposed.get(variable, ()))
     is_rewritten = any(contains(write, read) for write in analysis.body.written[variable] for read in reads)
     if is_rewritten and (variable.scalar or _is_read_first(name, analysis)):
         line = analysis.line_of(variable)
         raise Refusal(f"'{name}' takes its value from an earlier iteration", line, "carried-private")
 
 
+def _is_stepped_inside(name: str, analysis: LoopAnalysis) -> bool:
+    """Whether a scalar is first named in `n = n + 1` or the like, under just loops that every iteration runs alike."""
+    first = next(iter(analysis.statements_naming.get(name, ())), None)
+    if not (isinstance(first, s.Assign) and first.target.name == name and _is_read_first(name, analysis)):
+        return False
+    home = next((each for each in analysis.loop.walk() if first in s.nested(each.statement)), None)
+    if home is None or any(isinstance(x, s.Jump) for x, _ in analysis.statements):
+        return False
+    between = [*home.around[len(analysis.loop.around) + 1 :], home.statement]
+    changing = {each.name for each in analysis.body.written} | {analysis.loop.variable}
+    for x in between:
+        if not (isinstance(x, s.Do) and x.variable):
+            return False
+        if any(ref.name in changing for ref in references(*s.expressions(x))):
+            return False
+    loops = (each for each in analysis.loop.walk() if each.statement in between)
+    counts = (analysis_of(each, analysis.scope.program).trips for each in loops)
+    return all(trips is None or trips.terms or trips.constant > 0 for trips in counts)
+
+
 def _is_read_first(name: str, analysis: LoopAnalysis) -> bool:
     """Whether the first statement to name the variable reads it, with no call before that could have set it."""
-    first = next((statement for ref, statement, _ in analysis.references if ref.name == name), None)
+    first = next(iter(analysis.statements_naming.get(name, ())), None)
     if not isinstance(first, s.Assign) or all(ref.name != name for ref in references(first.value)):
         return False
     return all(line >= first.line for _, line in analysis.callees)

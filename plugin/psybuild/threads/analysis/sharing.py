@@ -150,7 +150,8 @@ def _reduction_operator(variable: Variable, analysis: LoopAnalysis) -> str:
     name = analysis.names[variable]
     updates: dict[s.Assign, str] = {}
     reads = 0
-    for statement, _ in analysis.statements:
+    naming = analysis.statements_naming.get(name, [])
+    for statement in dict.fromkeys(naming):
         if isinstance(statement, s.If) and (extreme := conditional_extreme(statement)):
             assignment, operator = extreme
             if assignment.target.name == name:
@@ -162,9 +163,8 @@ def _reduction_operator(variable: Variable, analysis: LoopAnalysis) -> str:
             else:
                 updates[statement] = accumulation(statement)
                 reads += 1
-    mentions = sum(ref.name == name for ref, _, _ in analysis.references)
     operators = set(updates.values())
-    if len(operators) != 1 or mentions != len(updates) + reads:
+    if len(operators) != 1 or len(naming) != len(updates) + reads:
         return ""
     (operator,) = operators
     # A clause can name only the intrinsic, and the routine may have a variable called `max`.

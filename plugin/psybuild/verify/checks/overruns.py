@@ -5,13 +5,14 @@ The dependence tests compare subscripts dimension by dimension, which holds only
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import distinct
-from psybuild.verify.model.graph import Access, Copy, Graph, Region, Slot
+from psybuild.verify.model.graph import Access, Copy, Graph, Loop, Region, Slot
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, at_least, atoms_in, replace_unknowns, substitute, term
 
@@ -116,9 +117,8 @@ def _leaves(access: Access, value: Term, lower: Term, upper: Term, is_last: bool
         if is_evident and possible(*conditions, at_least(-room, 1)):
             return True
     # A subscript that stops one column short of some other size, as `imjm - im` does, counts through all the columns.
-    highest = dict((-_least(-value, access)).terms)
     size = (upper - lower + 1).atom
-    return not is_last and size is not None and highest.get(size, 0) < 0
+    return not is_last and size is not None and _ends(value, access)[-1].factor_of(size) < 0
 
 
 def _leaves_by_other_names(graph: Graph, access: Access, slot: Slot, value: Term, bounds: tuple[Term, Term]) -> bool:
@@ -139,13 +139,19 @@ def _leaves_by_other_names(graph: Graph, access: Access, slot: Slot, value: Term
 
 def _ends(room: Term, access: Access) -> tuple[Term, ...]:
     """The values of a term at the two ends of the access's loops."""
-    return (*_alternatives(_least(room, access)), -_least(-room, access))
+    return _ends_within(room, access.elements, access.node.context.loops)
 
 
-def _least(room: Term, access: Access) -> Term:
-    """The least value of a term over the access's loops and sections, as far as it is linear in their indices."""
-    loops = access.node.context.loops
-    limits = [*access.elements, *(loop.domain for loop in reversed(loops))]
+@lru_cache(maxsize=2000)  # the arrays of a loop mostly have the same subscripts and bounds
+def _ends_within(room: Term, elements: tuple[Term, ...], loops: tuple[Loop, ...]) -> tuple[Term, ...]:
+    return (*_alternatives(_least(room, elements, loops)), -_least(-room, elements, loops))
+
+
+def _least(room: Term, elements: tuple[Term, ...], loops: tuple[Loop, ...]) -> Term:
+    """The least value of a term over an access's loops and sections, as far as it is linear in their indices."""
+    if not room.indices:
+        return room
+    limits = [*elements, *(loop.domain for loop in reversed(loops))]
     sections = sorted(room.indices - {loop.counter for loop in loops})
     for index in (*sections, *(loop.counter for loop in reversed(loops))):
         factor = room.factor_of(index)

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from psybuild.verify.dependence.overlap import extents, other_side
-from psybuild.verify.model.graph import Access, Loop, Slot
+from psybuild.verify.model.graph import Access, Loop, Node, Slot
 from psybuild.verify.model.operators import trip_count
 from psybuild.verify.symbolic.solver import Answer, decide
 from psybuild.verify.symbolic.terms import (
@@ -92,15 +92,19 @@ def _always_set(read: Access, writes: Sequence[Access]) -> bool:
     order = read.node.order
     setters = {write.node for write in writes if write.node.order < order and places.issuperset(write.subscripts)}
     first = min((node.order for node in setters), default=order)
-    seen = set(setters)
+    # The nodes that earlier reads have shown to lie behind the same setters need no second walk.
+    behind = read.graph.behind.setdefault(frozenset(setters), setters) if read.graph else setters
+    seen = set[Node]()
     stack = [read.node]
     while stack:
         node = stack.pop()
         if node.order <= first:
             return False
-        earlier = {other for other in node.predecessors if other.order < node.order and other.assumes != FALSE} - seen
-        seen |= earlier
-        stack += earlier
+        earlier = {other for other in node.predecessors if other.order < node.order and other.assumes != FALSE}
+        unvisited = earlier - seen - behind
+        seen |= unvisited
+        stack += unvisited
+    behind |= seen
     return True
 
 

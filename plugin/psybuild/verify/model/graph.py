@@ -265,6 +265,7 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)  # in source order, from the entry to the exit
     regions: list[Region] = field(default_factory=list)
     lookups: Lookups = field(default_factory=dict)
+    behind: dict[frozenset[Node], set[Node]] = field(default_factory=dict)  # those known to follow one of some nodes
     dofmaps: dict[Variable, Dofmap] = field(default_factory=dict)
     layouts: dict[Slot, Term] = field(default_factory=dict)  # leading extents of dummies that reshape their actuals
     bounds: Callable[[Access, Slot], list[list[tuple[Term, Term]]]] = field(init=False)  # see `Extents.bounds`

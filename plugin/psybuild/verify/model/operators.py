@@ -100,6 +100,8 @@ def _gives_integer(name: str, args: list[Term]) -> bool | None:
 def in_range(counter: Term, lower: Term, upper: Term, step: Term) -> Term:
     """Whether `lower + step * counter` is one of the values from `lower` to `upper`."""
     value = lower + terms.multiply(counter, step)
+    if not step.terms and step.constant:
+        return all_of([at_least(counter), at_least(upper, value) if step.constant > 0 else at_least(value, upper)])
     rising = all_of([at_least(step, 1), at_least(upper, value)])
     falling = all_of([at_least(-step, 1), at_least(value, upper)])
     return all_of([at_least(counter), any_of([rising, falling])])

@@ -58,6 +58,7 @@ class Term(LinearForm[Atom]):
 INTERPRETED = {"ge", "and", "or", "div", "div/", "floor", "min", "max", "if", "mul"}
 
 
+@lru_cache(maxsize=10_000)
 def term(atom: Atom) -> Term:
     return Term(0, ((atom, 1),))
 
@@ -73,11 +74,12 @@ def apply(function: str, *args: Term, integer: bool | None = True) -> Term:
     atom.args = args
     atom.integer = integer
     atom.indices = args[0].indices if len(args) == 1 else _NONE.union(*[arg.indices for arg in args])
-    return term(atom)
+    return Term(0, ((atom, 1),))
 
 
+@lru_cache(maxsize=10_000)
 def index(name: str) -> Atom:
-    """A new index atom: a loop counter, a thread number or a position in a section."""
+    """An index atom: a loop counter, a thread number or a position in a section."""
     atom = Atom(name)
     atom.function = "index"
     atom.args = ()
@@ -116,9 +118,12 @@ def differ(left: Term, right: Term) -> Term:
 def _connect(function: str, conditions: Iterable[Term], absorbing: Term) -> Term:
     flat: dict[Term, None] = {}
     for condition in conditions:
-        if condition == absorbing:
+        if condition.function == function:
+            flat.update(dict.fromkeys(condition.args))
+        elif condition.args or condition != absorbing:
+            flat[condition] = None
+        else:
             return absorbing
-        flat.update(dict.fromkeys(condition.args if condition.function == function else (condition,)))
     return next(iter(flat)) if len(flat) == 1 else apply(function, *flat)
 
 
@@ -189,13 +194,13 @@ def extreme(function: str, left: Term, right: Term) -> Term:
 
 def substitute(value: Term, values: Mapping[Atom, Term]) -> Term:
     """Replace indices, all at once."""
-    return _substitute(value, tuple([item for item in values.items() if item[0] in value.indices]))
+    indices = value.indices
+    pairs = [item for item in values.items() if item[0] in indices]
+    return _substitute(value, tuple(pairs)) if pairs else value
 
 
 @lru_cache(maxsize=100_000)
 def _substitute(value: Term, pairs: tuple[tuple[Atom, Term], ...]) -> Term:
-    if not pairs:
-        return value
     if value.function in ("and", "or"):  # the same operands recur often, so cache each one
         return _rebuild(value.terms[0][0], [substitute(part, dict(pairs)) for part in value.args])
     values = dict(pairs)

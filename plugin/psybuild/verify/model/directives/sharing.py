@@ -1,6 +1,5 @@
 """Data-sharing attributes: which variables a construct copies, by its clauses or by the rules of its standard."""
 
-import re
 from collections.abc import Iterator
 
 from psybuild.fortran.directives import Directive
@@ -23,10 +22,9 @@ def variables_in(b: Builder, items: list[str]) -> list[Variable]:
     scope = b.frame.scope
     names = []
     for item in items:
-        common = [
-            name for name, symbol in scope.declarations.symbols.items() if item[:1] == "/" and item in symbol.common
-        ]
-        names += common or [re.split(r"[(%]", item)[0]]
+        symbols = scope.declarations.symbols.values() if item[:1] == "/" else ()
+        members = [symbol.name for symbol in symbols if item in symbol.common]
+        names += members or [item.partition("(")[0].partition("%")[0]]
     return [found for name in names if name and isinstance(found := scope.lookup(name), Variable)]
 
 

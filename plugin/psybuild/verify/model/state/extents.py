@@ -24,11 +24,18 @@ class Extents:
 
     def __init__(self, b: Builder) -> None:
         self._b = b
+        self._known: dict[object, list[list[Bounds]]] = {}
 
     def bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
         """The ways to express the bounds of a dimension. Each way has one pair for each of the array's allocations."""
+        key = (access.variable, access.path, slot, id(access.state))
+        if key not in self._known:
+            self._known[key] = self._bounds(access, slot)
+        return self._known[key]
+
+    def _bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
         b = self._b
-        (part, dimension) = slot
+        part, dimension = slot
         if slot in b.graph.layouts:
             return [[(Term(1), b.graph.layouts[slot])]]
         path = tuple(part.split("%")) if part else ()
