@@ -56,24 +56,29 @@ def _check_new_loop(graph: Graph, results: Results, region: Region) -> None:
 
 def _check_ordered_blocks(results: Results, loop: Region) -> None:
     """Report an iteration that may run two `ordered` blocks. OpenMP allows one, and promises nothing of a second."""
-    blocks = [each for each in loop.inner if each.directive.has("ordered") and each.directive.takes_block]
-    blocks = [each for each in blocks if [x for x in each.outer.regions if x.loops][-1] is loop]
-    again = [(each, Answer.PERHAPS) for each in blocks if each.outer.loops[-1:] != loop.loops[-1:]]
+    blocks = [inner for inner in loop.inner if _is_ordered_block_of(loop, inner)]
+    repeated = [(block, Answer.PERHAPS) for block in blocks if block.outer.loops[-1:] != loop.loops[-1:]]
     for first, second in combinations(blocks, 2):
         if possible(*first.outer.conditions, *second.outer.conditions):
-            again.append((second, Answer.CERTAIN if first.outer.guards == second.outer.guards else Answer.PERHAPS))
-    for block, answer in again[:1]:
+            always_together = first.outer.guards == second.outer.guards
+            repeated.append((second, Answer.CERTAIN if always_together else Answer.PERHAPS))
+    if repeated:
+        block, answer = repeated[0]
         message = "one iteration may run 'ordered' blocks twice, which OpenMP forbids"
-        line = block.entry.line
         fix = "put all that must keep its order in one block"
-        results.add("changed-order", verdict_of(answer), line, "", message, fix, loop.anchor)
+        results.add("changed-order", verdict_of(answer), block.entry.line, "", message, fix, loop.anchor)
+
+
+def _is_ordered_block_of(loop: Region, block: Region) -> bool:
+    if not (block.directive.has("ordered") and block.directive.takes_block):
+        return False
+    enclosing_loops = [region for region in block.outer.regions if region.loops]
+    return enclosing_loops[-1] is loop
 
 
 def _check_team(graph: Graph, results: Results, team: Region) -> None:
     """Check the input, random numbers and file output of a team's sections, its tasks and what all its threads run."""
-    nodes = [x for x in graph.inside(team) if x.ordered and (takes_in(x.ordered) or _writes_file(graph, x))]
-    nodes = [x for x in nodes if not any(r.loops for r in x.context.regions[len(team.outer.regions) :])]
-    nodes = [x for x in nodes if not _PLACED.search(_text(graph, x))]
+    nodes = [node for node in graph.inside(team) if _is_ordered_effect_of(graph, team, node)]
     for first, second in combinations_with_replacement(nodes[:_MAX_EFFECTS], 2):
         if _stream(first) == _stream(second) and _may_run_together(graph, team, first, second):
             message = f"{second.ordered} on several threads, so the order depends on them"
@@ -82,30 +87,54 @@ def _check_team(graph: Graph, results: Results, team: Region) -> None:
             return
 
 
+def _is_ordered_effect_of(graph: Graph, team: Region, node: Node) -> bool:
+    """Whether the node has an effect whose order matters. Those in shared-out loops are checked with their loop."""
+    if not node.ordered or not (takes_in(node.ordered) or _writes_file(graph, node)):
+        return False
+    regions = node.context.regions[len(team.outer.regions) :]
+    if any(region.loops for region in regions):
+        return False
+    return not _PLACED.search(_text(graph, node))
+
+
 def _stream(node: Node) -> object:
     """The unit of an input or output statement. All random numbers come from one stream."""
     return node.statement.unit if isinstance(node.statement, Action) else None
 
 
 def _may_run_together(graph: Graph, team: Region, first: Node, second: Node) -> bool:
-    ours, theirs = (_work_of(each) for each in (first, second))
+    ours = _work_of(first)
+    theirs = _work_of(second)
     if ours is None and theirs is None:
-        unit = {ref.name for ref in references(stream)} if isinstance(stream := _stream(first), Ref | Op) else set()
-        is_own = any(a.variable.name in unit and not team.shares(a) for a in first.accesses)
-        by_one = any(team.thread in guard.indices for guard in first.context.guards if guard not in team.thread_guards)
-        return first is second and not (is_own or by_one)
+        return first is second and _threads_share_stream(team, first)
     if ours is None or theirs is None or ours.depends or theirs.depends:
         return False
     if ours is theirs and ours.directive.has("sections"):
-        starts = (each.entry.order for each in ours.inner if each.directive.has("section"))
+        starts = (inner.entry.order for inner in ours.inner if inner.directive.has("section"))
         return any(first.order < start < second.order for start in starts)
     if ours is theirs:
         return ours.deferred and len(ours.outer.loops) > len(team.outer.loops)
-    between = (each for each in team.inner if first.order < each.exit.order < second.order)
-    if any(teams.ends_with_barrier(each) or each.directive.has("taskwait", "taskgroup") for each in between):
+    if _synchronises_between(team, first, second):
         return False
-    is_one_thread = all(each.directive.has("master", "masked") for each in (ours, theirs))
-    return not is_one_thread and (ours.deferred or ours not in theirs.outer.regions)
+    if ours.directive.has("master", "masked") and theirs.directive.has("master", "masked"):
+        return False
+    return ours.deferred or ours not in theirs.outer.regions
+
+
+def _threads_share_stream(team: Region, node: Node) -> bool:
+    """Whether several threads run a statement that is in no work-sharing construct, and on the same unit."""
+    stream = _stream(node)
+    if isinstance(stream, Ref | Op):
+        names = {ref.name for ref in references(stream)}
+        if any(access.variable.name in names and not team.shares(access) for access in node.accesses):
+            return False
+    guards = (guard for guard in node.context.guards if guard not in team.thread_guards)
+    return not any(team.thread in guard.indices for guard in guards)
+
+
+def _synchronises_between(team: Region, first: Node, second: Node) -> bool:
+    between = (inner for inner in team.inner if first.order < inner.exit.order < second.order)
+    return any(teams.ends_with_barrier(inner) or inner.directive.has("taskwait", "taskgroup") for inner in between)
 
 
 def _work_of(node: Node) -> Region | None:

@@ -62,14 +62,19 @@ def _overrunning(graph: Graph, accesses: list[Access], within: bool, into_next: 
             key = (slot, value, access.elements, id(access.node.context))
             if key in known or not (into_next and not slot[0] if is_last else within):
                 continue
-            ways = graph.bounds(access, slot)
-            known[key] = _exceeds_nominal(access, slot, value) or any(
-                all(_leaves(access, value, *bounds, is_last) for bounds in way) for way in ways
-            )
-            if not known[key] and ways:
-                known[key] = _leaves_by_other_names(graph, access, slot, value, ways[0][0])
+            known[key] = _overruns(graph, access, slot, value, is_last)
             if known[key]:
                 yield access
+
+
+def _overruns(graph: Graph, access: Access, slot: Slot, value: Term, is_last: bool) -> bool:
+    forms = graph.bounds(access, slot)
+    if _exceeds_nominal(access, slot, value):
+        return True
+    for allocations in forms:
+        if all(_leaves(access, value, *bounds, is_last) for bounds in allocations):
+            return True
+    return bool(forms) and _leaves_by_other_names(graph, access, slot, value, forms[0][0])
 
 
 def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[Access]:
@@ -82,9 +87,11 @@ def _flattened(graph: Graph, accesses: list[Access], within: bool) -> Iterator[A
         return
     for access in distinct(accesses):
         row = dict(access.subscripts).get(("", 0))
-        ways = [graph.bounds(access, ("", n)) for n in (0, 1)]
-        if row and row.indices and all(ways):
-            (_, height), (_, width) = (each[-1][0] for each in ways)
+        row_bounds = graph.bounds(access, ("", 0))
+        column_bounds = graph.bounds(access, ("", 1))
+        if row and row.indices and row_bounds and column_bounds:
+            _, height = row_bounds[-1][0]
+            _, width = column_bounds[-1][0]
             is_known = not height.function.startswith("upper")
             if is_known and width.terms and possible(*_conditions(access), at_least(row, height + 1)):
                 yield access
@@ -126,10 +133,12 @@ def _leaves_by_other_names(graph: Graph, access: Access, slot: Slot, value: Term
     lower, upper = bounds
     for room in (value - lower, upper - value):
         ends = [end for end in _ends(room, access) if end.terms and not end.indices]
-        for sizes in graph.restatements(access, slot, [*ends, room, upper - lower]) if ends else ():
+        if not ends:
+            continue
+        for sizes in graph.restatements(access, slot, [*ends, room, upper - lower]):
             restated = [replace_unknowns(end, sizes) for end in ends]
             # One that is linear, such as `n - 2*n`, may compare the sizes of two grids that one routine sets up.
-            telling = (end for end in restated if not end.terms or any(_degree(atom) > 1 for atom, _ in end.terms))
+            telling = (end for end in restated if not end.terms or _degree_of(end) > 1)
             extent = replace_unknowns(upper - lower, sizes)
             conditions = (replace_unknowns(each, sizes) for each in (*_conditions(access), at_least(-room, 1)))
             if any(_is_evidently_negative(end, extent) for end in telling) and possible(*conditions):
@@ -188,7 +197,7 @@ def _is_evidently_negative(room: Term, extent: Term) -> bool:
     if not room.terms:
         return room.constant < 0
     sizes = set(atoms_in(term(atom) for atom, factor in extent.terms if factor > 0))
-    degree = max(_degree(atom) for atom, _ in room.terms)
+    degree = _degree_of(room)
     leading = [(atom, factor) for atom, factor in room.terms if _degree(atom) == degree]
     return not room.indices and all(factor < 0 and sizes & set(atoms_in([term(atom)])) for atom, factor in leading)
 
@@ -196,4 +205,8 @@ def _is_evidently_negative(room: Term, extent: Term) -> bool:
 def _degree(atom: Atom) -> int:
     if atom.function != "mul":
         return 1
-    return sum(max((_degree(inner) for inner, _ in arg.terms), default=0) for arg in atom.args)
+    return sum(map(_degree_of, atom.args))
+
+
+def _degree_of(polynomial: Term) -> int:
+    return max((_degree(atom) for atom, _ in polynomial.terms), default=0)

@@ -18,9 +18,10 @@ from psybuild.verify.checks.results import Results
 from psybuild.verify.checks.sharing.bypass import check_bypassed_copies
 from psybuild.verify.checks.sharing.concurrent_scratch import check_concurrent_scratch
 from psybuild.verify.checks.sharing.lost_values import check_lost_values
-from psybuild.verify.checks.sharing.privates import Uses, check_privates
+from psybuild.verify.checks.sharing.privates import check_privates
 from psybuild.verify.checks.sharing.reductions import check_reductions
 from psybuild.verify.checks.sharing.threadprivate import check_threadprivate
+from psybuild.verify.checks.sharing.uses import Uses
 from psybuild.verify.checks.sharing.whole_copies import check_whole_copies
 from psybuild.verify.checks.stated_facts import note_facts
 from psybuild.verify.checks.unmodelled import check_unmodelled

@@ -10,40 +10,55 @@ from psybuild.verify.dependence.overlap import aliasable
 from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.model.modelled import refused_attributes, refused_declarations
 
+_MAX_LISTED = 4
+
 
 def check_unmodelled(graph: Graph, results: Results) -> None:
     _check_text(graph, results)
     _check_attributes(graph, results)
-    unseen: dict[int, dict[str, Node]] = {}
+    unseen: dict[int, dict[str, Node]] = {}  # by construct, the first call of each callee
     for node in graph.nodes:
-        concurrent = any(r.loops or r.thread or r.directive.has("task") for r in node.context.regions)
         if node.unmodelled and (node.context.regions or not isinstance(node.statement, Action) or _lasts(graph, node)):
             _refuse(results, node.line, node.unmodelled, anchor_of(node))
-        for callee in node.unseen if concurrent else ():
+        if not _is_concurrent(node):
+            continue
+        for callee in node.unseen:
             if _matters(callee, graph, node):
                 unseen.setdefault(anchor_of(node), {}).setdefault(callee.name, node)
-        if concurrent and node.library_calls:
+        if node.library_calls:
             _check_thread_safety(results, node)
     # An unmodelled clause such as `ordered(2)` may make its construct correct, so violations there become not proven.
-    for region in (region for region in graph.regions if region.doubted):
-        outermost = next(iter(region.outer.regions), region)
-        results.doubt(range(outermost.line, outermost.end_line + 1))
-    for anchor, callees in unseen.items():
+    for region in graph.regions:
+        if region.doubted:
+            outermost = next(iter(region.outer.regions), region)
+            results.doubt(range(outermost.line, outermost.end_line + 1))
+    for anchor, calls in unseen.items():
         by_line: dict[int, list[str]] = {}
-        for name, node in callees.items():
+        for name, node in calls.items():
             by_line.setdefault(node.line, []).append(name)
-        for line, names in by_line.items():
-            node = callees[names[0]]
-            maybe_data = all(callee.maybe_data for callee in node.unseen if callee.name in names)
-            listed = ", ".join(f"'{name}'" for name in names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
-            what = "may be a function" if maybe_data else "is called in parallel"
-            message = f"{listed} {what} and cannot be seen, so its effect on shared data is not known"
-            if names[1:]:
-                what = "may be functions" if maybe_data else "are called in parallel"
-                message = f"{listed} {what} and cannot be seen, so their effect on shared data is not known"
-            fix = "verify this file together with the module that defines it"
-            pure = all(callee.pure for callee in node.unseen if callee.name in names)
-            results.add("unseen-callee", NOT_PROVEN, line, names[0], message, fix, anchor, tolerable=pure)
+        for names in by_line.values():
+            _report_unseen(results, calls[names[0]], names, anchor)
+
+
+def _is_concurrent(node: Node) -> bool:
+    return any(region.loops or region.thread or region.directive.has("task") for region in node.context.regions)
+
+
+def _report_unseen(results: Results, node: Node, names: list[str], anchor: int) -> None:
+    callees = [callee for callee in node.unseen if callee.name in names]
+    maybe_data = all(callee.maybe_data for callee in callees)
+    listed = ", ".join(f"'{name}'" for name in names[:_MAX_LISTED])
+    if len(names) > _MAX_LISTED:
+        listed += f" and {len(names) - _MAX_LISTED} more"
+    if len(names) == 1:
+        what = "may be a function" if maybe_data else "is called in parallel"
+        message = f"{listed} {what} and cannot be seen, so its effect on shared data is not known"
+    else:
+        what = "may be functions" if maybe_data else "are called in parallel"
+        message = f"{listed} {what} and cannot be seen, so their effect on shared data is not known"
+    fix = "verify this file together with the module that defines it"
+    pure = all(callee.pure for callee in callees)
+    results.add("unseen-callee", NOT_PROVEN, node.line, names[0], message, fix, anchor, tolerable=pure)
 
 
 def _matters(callee: Unseen, graph: Graph, node: Node) -> bool:

@@ -16,20 +16,30 @@ def by_address(first: Access, second: Access) -> tuple[Access, Access] | None:
 
     None unless all the variables involved have one type and constant bounds.
     """
-    starts = [_start(each.variable, set()) for each in (first, second)]
-    offsets = [
-        None if x.path or x.indirect else _offset(x.variable, [v for _, v in x.subscripts]) for x in (first, second)
-    ]
-    types = {type_of_symbol(each.variable.symbol, each.variable.scope) for each in (first, second)}
-    if not (starts[0] and starts[1] and starts[0][0] == starts[1][0]) or len(types) > 1:
+    our_start = _start(first.variable, set())
+    their_start = _start(second.variable, set())
+    if not (our_start and their_start and our_start[0] == their_start[0]):
         return None
-    found = []
-    for access, start, offset in zip((first, second), starts, offsets, strict=True):
-        if start is None or offset is None or any(slot != ("", n) for n, (slot, _) in enumerate(access.subscripts)):
-            return None
-        found.append(copy(access))
-        found[-1].subscripts = ((("storage", 0), offset + start[1]),)
-    return found[0], found[1]
+    types = {type_of_symbol(access.variable.symbol, access.variable.scope) for access in (first, second)}
+    if len(types) > 1:
+        return None
+    ours = _addressed(first, our_start[1])
+    theirs = _addressed(second, their_start[1])
+    return (ours, theirs) if ours and theirs else None
+
+
+def _addressed(access: Access, start: int) -> Access | None:
+    """The access with one subscript, its address, for a variable that begins at `start`."""
+    if access.path or access.indirect:
+        return None
+    if any(slot != ("", dimension) for dimension, (slot, _) in enumerate(access.subscripts)):
+        return None
+    offset = _offset(access.variable, access.subscript_values)
+    if offset is None:
+        return None
+    addressed = copy(access)
+    addressed.subscripts = ((("storage", 0), offset + start),)
+    return addressed
 
 
 def _offset(variable: Variable, subscripts: list[Term]) -> Term | None:

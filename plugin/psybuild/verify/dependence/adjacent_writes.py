@@ -33,7 +33,7 @@ def _joined(run: list[Access]) -> Iterator[Access]:
     if len(run) < 3:
         yield from run
         return
-    boxes = {tuple(x if x.terms else (x.constant, x.constant) for _, x in each.subscripts): each for each in run}
+    boxes = {_box_of(write): write for write in run}
     for at in range(len(run[0].subscripts)):
         boxes = _merged_along(boxes, at)
     for box, last in boxes.items():
@@ -50,17 +50,29 @@ def _joined(run: list[Access]) -> Iterator[Access]:
         yield made
 
 
+def _box_of(write: Access) -> _Box:
+    return tuple(value if value.terms else (value.constant, value.constant) for _, value in write.subscripts)
+
+
 def _merged_along(boxes: dict[_Box, Access], at: int) -> dict[_Box, Access]:
     """Merge the boxes that are adjacent in dimension `at`. Each merged box keeps the last of its writes."""
-    merged = {box: access for box, access in boxes.items() if isinstance(box[at], Term)}
-    ranges = [(extent, box) for box in boxes if not isinstance(extent := box[at], Term)]
-    ending: dict[tuple[_Box, int], _Box] = {}
-    for (first, last), box in sorted(ranges, key=lambda each: each[0]):
-        rest = (*box[:at], *box[at + 1 :])
-        access = boxes[box]
-        if (before := ending.pop((rest, first - 1), None)) and not isinstance(start := before[at], Term):
-            access = max(access, merged.pop(before), key=lambda each: each.node.order)
-            box = (*box[:at], (start[0], last), *box[at + 1 :])
-        merged[box] = access
-        ending[rest, last] = box
+    merged = {}
+    ranges = []
+    for box, write in boxes.items():
+        extent = box[at]
+        if isinstance(extent, Term):
+            merged[box] = write
+        else:
+            ranges.append((extent, box))
+    ranges.sort(key=lambda each: each[0])
+    ending: dict[tuple[_Box, int], tuple[int, _Box]] = {}  # by its other dimensions and its end: a box's start, and it
+    for (first, last), box in ranges:
+        others = (*box[:at], *box[at + 1 :])
+        write = boxes[box]
+        if neighbour := ending.pop((others, first - 1), None):
+            first, before = neighbour
+            write = max(write, merged.pop(before), key=lambda each: each.node.order)
+            box = (*box[:at], (first, last), *box[at + 1 :])
+        merged[box] = write
+        ending[others, last] = (first, box)
     return merged

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from operator import is_
 
 from psybuild.verify.dependence.overlap import extents, other_side
 from psybuild.verify.model.graph import Access, Loop, Node, Slot
@@ -18,6 +19,7 @@ from psybuild.verify.symbolic.terms import (
     divide,
     equal,
     index,
+    indices_in,
     negate,
     substitute,
     term,
@@ -43,13 +45,8 @@ def exposed(
         at = bisect_left(writes, read.node.order, key=lambda write: write.node.order)
         if not exposed(read, writes[max(at - _MAX_WRITES, 0) : at], depth, initialised, given, needed):
             return Answer.NEVER
-    writes = [write for write in writes if write.path == read.path[: len(write.path)] or not read.path]
-    if fixed := {slot: value.constant for slot, value in read.subscripts if not value.terms}:
-        writes = [
-            w for w in writes if all(x.terms or fixed.get(slot, x.constant) == x.constant for slot, x in w.subscripts)
-        ]
-    writes.sort(key=lambda write: (write.node.order >= read.node.order, abs(write.node.order - read.node.order)))
-    sure = [write for write in writes if write.defines and write.path == read.path[: len(write.path)]]
+    writes = _candidates(read, writes)
+    sure = [write for write in writes if write.defines and _contains_part(write, read)]
     if _always_set(read, sure):
         return Answer.NEVER
     places, ranges = elements_of(read)
@@ -57,23 +54,46 @@ def exposed(
     lengths = (*extents(read, *writes[:_MAX_WRITES]), *(upper - lower for _, lower, upper in read.whole))
 
     def uncovered(some: Sequence[Access]) -> tuple[Term, ...]:
-        return (
-            *(negate(cover) for write in some[:_MAX_WRITES] for cover in _covers(write, read, places, depth)),
-            *needed,
-        )
+        covers = (cover for write in some[:_MAX_WRITES] for cover in _covers(write, read, places, depth))
+        return (*map(negate, covers), *needed)
 
     # One of the nearest writes usually covers the read, and each write is costly to analyse.
-    for nearest in sure[:2] if len(sure) > 2 else ():
-        covers = tuple(negate(cover) for cover in _covers(nearest, read, places, depth))
-        if not decide(context, (*covers, *needed), lengths):
-            return Answer.NEVER
+    if len(sure) > 2:
+        for nearest in sure[:2]:
+            if not decide(context, uncovered([nearest]), lengths):
+                return Answer.NEVER
     chosen = _free_conditions(read, writes, initialised)
     answer = decide(context, uncovered(sure), lengths, chosen)
     if answer == Answer.CERTAIN and len(sure) < len(writes):
         answer = max(Answer.PERHAPS, decide(context, uncovered(writes), lengths, chosen))
     # A guard on an unknown value, such as a flag carried round a loop, may be true only once the write has happened.
     flagged = writes and any(atom.function.startswith("?") for atom in unknowns(read.node.context.guards))
-    return min(answer, Answer.PERHAPS) if read.doubt or flagged or len(writes) > _MAX_WRITES else answer
+    if read.doubt or flagged or len(writes) > _MAX_WRITES:
+        return min(answer, Answer.PERHAPS)
+    return answer
+
+
+def _candidates(read: Access, writes: Sequence[Access]) -> list[Access]:
+    """The writes that may set what is read: those before it first, and the nearest first."""
+    found = [write for write in writes if not read.path or _contains_part(write, read)]
+    if fixed := read.constant_subscripts:
+        found = [write for write in found if _agrees(write, fixed)]
+    order = read.node.order
+    found.sort(key=lambda write: (write.node.order >= order, abs(write.node.order - order)))
+    return found
+
+
+def _contains_part(write: Access, read: Access) -> bool:
+    """Whether the write is of the component that is read, or of a structure that holds it."""
+    return write.path == read.path[: len(write.path)]
+
+
+def _agrees(write: Access, fixed: dict[Slot, int]) -> bool:
+    """Whether no constant subscript of the write differs from the `fixed` one."""
+    for slot, value in write.subscripts:
+        if not value.terms and fixed.get(slot, value.constant) != value.constant:
+            return False
+    return True
 
 
 def elements_of(read: Access) -> tuple[dict[Slot, Term], list[Term]]:
@@ -126,29 +146,45 @@ def _covers(write: Access, read: Access, places: dict[Slot, Term], depth: int) -
     """Yield conditions under each of which an instance of the write precedes the read and sets its element."""
     ours = write.node.context
     theirs = read.node.context
-    common = sum(a is b for a, b in zip(ours.loops, theirs.loops, strict=False))
-    if any(slot not in places for slot, _ in write.subscripts) and write.path == read.path[: len(write.path)]:
+    if any(slot not in places for slot, _ in write.subscripts) and _contains_part(write, read):
         # The read's extent is unknown, so the write may or may not fill it.
-        yield at_least(apply("fills", *(term(atom) for atom in sorted(theirs.indices))))
+        yield at_least(apply("fills", *map(term, sorted(theirs.indices))))
         return
-    for level in range(min(depth, common), common + (write.node.order < read.node.order)):
-        loops = ours.loops[level:]
-        same = (ours.indices | theirs.indices) - {loop.counter for loop in loops}
-        pairs = [(other_side(value, same), places[slot]) for slot, value in write.subscripts if slot in places]
-        conditions = [other_side(c, same) for c in (*(loop.domain for loop in loops), *write.elements)]
-        conditions += [other_side(guard, same) for guard in ours.guards]
-        conditions += [_reached(loop, same) for loop in loops[level < common :] if loop.left_early]
-        earlier = term(loops[0].counter) - 1 if level < common else None
-        if earlier:
-            conditions.append(at_least(earlier, other_side(term(loops[0].counter), same)))
-        condition = solve_for(all_of([*conditions, *(equal(*pair) for pair in pairs)]), pairs)
-        free = {atom for atom in condition.indices if atom.endswith("'")}
-        # Where no subscript determines the writing iteration, try the first and the latest.
-        yield substitute(condition, dict.fromkeys(free, Term()))
-        latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in loops}
-        latest |= {f"{loops[0].counter}'": earlier} if earlier else {}
-        if any(not unknown.indices.isdisjoint(free) for g in conditions[len(loops) :] for unknown, _ in g.terms):
-            yield substitute(condition, {atom: latest.get(atom, Term()) for atom in free})
+    common = sum(map(is_, ours.loops, theirs.loops))
+    for level in range(min(depth, common), common):
+        yield from _covers_at(write, read, places, ours.loops[level:], carried=True)
+    if write.node.order < read.node.order:
+        yield from _covers_at(write, read, places, ours.loops[common:], carried=False)
+
+
+def _covers_at(
+    write: Access, read: Access, places: dict[Slot, Term], loops: tuple[Loop, ...], carried: bool
+) -> Iterator[Term]:
+    """As `_covers`, for the instances of the write in any iteration of `loops`, and the read's iteration of the rest.
+
+    If `carried`, the first of the loops holds the read too, and only its earlier iterations count.
+    """
+    context = write.node.context
+    same = (context.indices | read.node.context.indices) - {loop.counter for loop in loops}
+    pairs = [(other_side(value, same), places[slot]) for slot, value in write.subscripts if slot in places]
+    domains = [other_side(loop.domain, same) for loop in loops]
+    guards = [other_side(guard, same) for guard in (*write.elements, *context.guards)]
+    finished = loops[1:] if carried else loops
+    guards += [_reached(loop, same) for loop in finished if loop.left_early]
+    if carried:
+        counter = term(loops[0].counter)
+        guards.append(at_least(counter - 1, other_side(counter, same)))
+    same_element = [equal(*pair) for pair in pairs]
+    condition = solve_for(all_of([*domains, *guards, *same_element]), pairs)
+
+    # Where no subscript determines the writing iteration, try the first and the latest.
+    free = {atom for atom in condition.indices if atom.endswith("'")}
+    yield substitute(condition, dict.fromkeys(free, Term()))
+    if not free.isdisjoint(indices_in(guards)):
+        latest = {f"{loop.counter}'": trip_count(loop.lower, loop.upper, loop.step) - 1 for loop in finished}
+        if carried:
+            latest[f"{loops[0].counter}'"] = counter - 1
+        yield substitute(condition, {atom: latest.get(atom, Term()) for atom in free})
 
 
 def _reached(loop: Loop, same: frozenset[Atom]) -> Term:

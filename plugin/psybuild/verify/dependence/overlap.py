@@ -9,6 +9,7 @@ from psybuild.program.derived import component
 from psybuild.program.names import Variable
 from psybuild.program.passing import is_assumed_shape
 from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.records.stated import StatedFact
 from psybuild.verify.model.graph import Access
 from psybuild.verify.symbolic.layouts import dimensions
 from psybuild.verify.symbolic.lookups import column_of, consequences, leaves, same_column
@@ -114,25 +115,45 @@ def collide(
         return Answer.NEVER
     if apart and all(left - right in gaps for left, right in apart):
         return Answer.NEVER
-    conditions = [*given, *([any_of(differ(*pair) for pair in apart)] if apart else [])]
-    for ours in first.locks if locked else ():
-        for lock in (lock for lock in second.locks if ours.excludes(lock, same)):
-            places = zip(ours.subscripts, lock.subscripts, strict=False)
-            conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
+    conditions = list(given)
+    if apart:
+        conditions.append(any_of(differ(*pair) for pair in apart))
+    if locked:
+        conditions += _hold_different_locks(first, second, same)
     if _apart_by_one(first, second, same, gaps, conditions):
         return Answer.NEVER
-    conditions += [other_side(c, same) for c in (*first.elements, *(loop.domain for loop in first.node.context.loops))]
-    conditions += [*second.elements, *(loop.domain for loop in second.node.context.loops)]
+    conditions += _for_both(_domain(first), _domain(second), same)
     needed = tuple(equal(part, Term()) for gap in gaps for part in dimensions(gap, conditions))
-    lengths = (*(other_side(extent, same) for extent in extents(first)), *extents(second))
-    lengths += (*(other_side(span, same) for span in _spans(first)), *_spans(second))
+    lengths = _for_both(extents(first), extents(second), same)
+    lengths += _for_both(_spans(first), _spans(second), same)
     answer = decide(tuple(conditions), needed, lengths)
-    guards = (*(other_side(guard, same) for guard in first.node.context.guards), *second.node.context.guards)
+    guards = _for_both(first.node.context.guards, second.node.context.guards, same)
     if answer and guards:
         answer = decide((*conditions, *guards), needed, lengths)
     if answer == Answer.PERHAPS and _apart_by_lookup(first, second, pairs, (*conditions, *guards), needed):
         return Answer.NEVER
     return min(answer, Answer.PERHAPS) if first.doubt or second.doubt else answer
+
+
+def _for_both(ours: Iterable[Term], theirs: Iterable[Term], same: frozenset[Atom]) -> tuple[Term, ...]:
+    """The terms of the first access, primed, and then those of the second."""
+    return (*[other_side(value, same) for value in ours], *theirs)
+
+
+def _domain(access: Access) -> list[Term]:
+    """The conditions that the indices of an access's sections and loops are in range."""
+    return [*access.elements, *[loop.domain for loop in access.node.context.loops]]
+
+
+def _hold_different_locks(first: Access, second: Access, same: frozenset[Atom]) -> list[Term]:
+    """For each lock that both accesses name, the condition that they hold different elements of it."""
+    conditions = []
+    for ours in first.locks:
+        for theirs in second.locks:
+            if ours.excludes(theirs, same):
+                places = zip(ours.subscripts, theirs.subscripts, strict=False)
+                conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
+    return conditions
 
 
 def _apart_by_lookup(
@@ -142,16 +163,22 @@ def _apart_by_lookup(
     lookups = first.graph.lookups if first.graph else {}
     known = [found for left, right in pairs if (found := same_column(left, right, lookups))]
     if known and not (_keeps_to_its_column(first) and _keeps_to_its_column(second)):
-        known = [each for each in known if each[1]]
-    known += consequences([*given, *needed, *(condition for condition, _ in known)], lookups)
-    if not known or possible(*given, *needed, *(condition for condition, _ in known)):
+        known = [(condition, fact) for condition, fact in known if fact]
+
+    def overlap_under(constraints: list[tuple[Term, StatedFact | None]]) -> list[Term]:
+        return [*given, *needed, *(condition for condition, _ in constraints)]
+
+    known += consequences(overlap_under(known), lookups)
+    if not known or possible(*overlap_under(known)):
         return False
-    for fact in dict.fromkeys(fact for _, fact in known if fact):
-        rest = [each for each in known if each[1] != fact]
-        if not possible(*given, *needed, *(condition for condition, _ in rest)):
+    # Drop each fact that the proof can do without.
+    for candidate in dict.fromkeys(fact for _, fact in known if fact):
+        rest = [(condition, fact) for condition, fact in known if fact != candidate]
+        if not possible(*overlap_under(rest)):
             known = rest
+    used = [fact for _, fact in known if fact]
     for node in (first.node, second.node):
-        node.facts = tuple(dict.fromkeys([*node.facts, *(fact for _, fact in known if fact)]))
+        node.facts = tuple(dict.fromkeys([*node.facts, *used]))
     return True
 
 
@@ -177,7 +204,9 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
 
     Such a subscript is costly to reason about and is the same for many arrays, so it is tested by itself.
     """
-    for gap in (gap for gap in gaps if any(atom.function.startswith("div") and atom.indices for atom, _ in gap.terms)):
+    for gap in gaps:
+        if not any(atom.function.startswith("div") and atom.indices for atom, _ in gap.terms):
+            continue
         domains = [other_side(loop.domain, same) for loop in first.node.context.loops]
         domains += [loop.domain for loop in second.node.context.loops]
         relevant = (domain for domain in domains if not domain.indices.isdisjoint(gap.indices))
@@ -189,4 +218,9 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
 def _spans(access: Access) -> list[Term]:
     """The extents of an access's sections: each condition `last - first - position >= 0` without the position."""
     limits = (part.args[0] for condition in access.elements for part in condition.args if part.function == "ge")
-    return [Term(x.constant, tuple(part for part in x.terms if not part[0].startswith("element#"))) for x in limits]
+    return [_without_position(limit) for limit in limits]
+
+
+def _without_position(limit: Term) -> Term:
+    kept = tuple((atom, factor) for atom, factor in limit.terms if not atom.startswith("element#"))
+    return Term(limit.constant, kept)

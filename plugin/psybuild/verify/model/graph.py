@@ -135,6 +135,14 @@ class Access:
         return show(self.expr)
 
     @property
+    def subscript_values(self) -> list[Term]:
+        return [value for _, value in self.subscripts]
+
+    @property
+    def constant_subscripts(self) -> dict[Slot, int]:
+        return {slot: value.constant for slot, value in self.subscripts if not value.terms}
+
+    @property
     def locks(self) -> frozenset[Lock]:
         held = self.node.context.locks
         held = held and frozenset(lock.guarding(self.variable) for lock in held)
@@ -226,6 +234,11 @@ class Region:
     def anchor(self) -> int:
         """The line under which verdicts are recorded: that of its first shared-out loop, or else its own."""
         return self.loops[0].line if self.loops else self.line
+
+    @property
+    def depth(self) -> int:
+        """How many loops are around its body, with those that it shares out."""
+        return len(self.outer.loops) + len(self.loops)
 
     def arguments(self, *names: str) -> list[Term]:
         return [value for clause, values in self.values.items() if clause.name in names for value in values]

@@ -21,37 +21,62 @@ from psybuild.verify.symbolic.terms import (
 
 def definitions(conditions: Sequence[Term]) -> Iterator[Term]:
     """Yield the constraints that define the non-linear atoms in these conditions."""
-    strided: dict[Term, dict[Term, Term]] = {}
+    multiples: dict[Term, dict[Term, Term]] = {}  # for each stride, its products by their counts
+
+    def note_product(count: Term, stride: Term, product: Term) -> None:
+        multiples.setdefault(stride, {Term(): Term()})[count] = product
+
     for atom in dict.fromkeys(atom for condition in conditions for atom in _defined(condition)):
         value = term(atom)
-        args = atom.args
         if atom.function in ("min", "max"):
             sign = 1 if atom.function == "max" else -1
-            yield all_of(at_least((value - arg).scaled(sign)) for arg in args)
-            yield any_of(at_least((arg - value).scaled(sign)) for arg in args)
+            yield all_of(at_least((value - arg).scaled(sign)) for arg in atom.args)
+            yield any_of(at_least((arg - value).scaled(sign)) for arg in atom.args)
         elif atom.function == "if":
-            yield any_of([all_of([args[0], equal(value, args[1])]), all_of([negate(args[0]), equal(value, args[2])])])
+            yield _choice(value, *atom.args)
         elif atom.function in ("div", "floor"):
-            rest = args[0] - value.scaled(args[1].constant)
-            most = args[1] - 1
-            down = all_of([at_least(rest), at_least(most, rest)])
-            up = all_of([at_least(-rest), at_least(rest, -most), at_least(-args[0], 1)])
-            yield down if atom.function == "floor" else any_of([all_of([down, at_least(args[0])]), up])
+            yield _quotient(value, *atom.args)
         elif atom.function == "div/" and atom.indices:
-            product = multiply(value, args[1])
-            yield _remainder(args[0] - product, *args)
+            dividend, divisor = atom.args
+            product = multiply(value, divisor)
+            yield _remainder(dividend - product, dividend, divisor)
             if product.function == "mul":
-                strided.setdefault(product.args[1], {Term(): Term()})[product.args[0]] = product
-        elif atom.function == "mul" and args[0].indices:
-            strided.setdefault(args[1], {Term(): Term()})[args[0]] = value
-    for stride, products in strided.items():
-        pairs = [(a - b, pa - pb) for (a, pa), (b, pb) in combinations(products.items(), 2)]
-        yield any_of(
-            all_of(
-                [at_least(stride.scaled(sign)), *(_apart(n, gap.scaled(sign), stride.scaled(sign)) for n, gap in pairs)]
-            )
-            for sign in (1, -1)
-        )
+                count, stride = product.args
+                note_product(count, stride, product)
+        elif atom.function == "mul" and atom.args[0].indices:
+            count, stride = atom.args
+            note_product(count, stride, value)
+    for stride, products in multiples.items():
+        yield _multiples(stride, products)
+
+
+def _choice(value: Term, condition: Term, yes: Term, no: Term) -> Term:
+    chooses_yes = all_of([condition, equal(value, yes)])
+    chooses_no = all_of([negate(condition), equal(value, no)])
+    return any_of([chooses_yes, chooses_no])
+
+
+def _quotient(value: Term, dividend: Term, divisor: Term) -> Term:
+    """The condition that defines a "div" or a "floor" by a positive constant."""
+    rest = dividend - value.scaled(divisor.constant)
+    most = divisor - 1
+    rounds_down = all_of([at_least(rest), at_least(most, rest)])
+    if value.function == "floor":
+        return rounds_down
+    if_positive = all_of([rounds_down, at_least(dividend)])
+    if_negative = all_of([at_least(-rest), at_least(rest, -most), at_least(-dividend, 1)])
+    return any_of([if_positive, if_negative])
+
+
+def _multiples(stride: Term, products: dict[Term, Term]) -> Term:
+    """The condition that each two products of a stride are as far apart as their counts say, for either sign of it."""
+    differences = [(ours - theirs, products[ours] - products[theirs]) for ours, theirs in combinations(products, 2)]
+    cases = []
+    for sign in (1, -1):
+        size = stride.scaled(sign)
+        spaced = [_apart(count, gap.scaled(sign), size) for count, gap in differences]
+        cases.append(all_of([at_least(size), *spaced]))
+    return any_of(cases)
 
 
 @lru_cache(maxsize=50_000)
@@ -61,13 +86,14 @@ def _defined(condition: Term) -> tuple[Atom, ...]:
 
 def _remainder(rest: Term, dividend: Term, divisor: Term) -> Term:
     """The condition that a remainder is smaller in magnitude than the divisor, and has the dividend's sign."""
-    return any_of(
-        all_of(
-            [at_least(dividend.scaled(a)), at_least(rest.scaled(a)), at_least(divisor.scaled(b), rest.scaled(a) + 1)]
-        )
-        for a in (1, -1)
-        for b in (1, -1)
-    )
+    cases = []
+    for sign in (1, -1):
+        size = rest.scaled(sign)
+        same_sign = [at_least(dividend.scaled(sign)), at_least(size)]
+        for divisor_sign in (1, -1):
+            is_smaller = at_least(divisor.scaled(divisor_sign), size + 1)
+            cases.append(all_of([*same_sign, is_smaller]))
+    return any_of(cases)
 
 
 @lru_cache(maxsize=5000)

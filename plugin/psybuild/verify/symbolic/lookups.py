@@ -26,48 +26,83 @@ Lookups = dict[str, tuple[Lookup, ...]]  # by the function name of the atoms for
 
 def consequences(values: Sequence[Term], lookups: Lookups) -> Iterator[tuple[Term, StatedFact | None]]:
     """Yield the constraints between pairs of index-array elements in `values`, each with the fact that it rests on."""
+    for (function, version), elements in _elements_by_array(values, lookups).items():
+        for first, second in combinations(sorted(elements)[:_MAX_ELEMENTS], 2):
+            if version.function == INCREASING and len(first.args) == len(second.args) == 2:
+                yield _increasing(first, second, version), None
+            for known in lookups.get(function, ()):
+                if known.kind != "columns" and _in_one_array(first, second, known.rank):
+                    constraint = _injective if known.kind == "injective" else _monotonic
+                    yield constraint(first, second, known.rank), known.fact
+
+
+def _elements_by_array(values: Sequence[Term], lookups: Lookups) -> dict[tuple[str, Term], list[Atom]]:
+    """The elements of index arrays in the terms, by the array's function name and the version of its value."""
     arrays: dict[tuple[str, Term], list[Atom]] = {}
     for atom in atoms_in(values, opaque_too=True):
-        if atom.function.startswith("part") and (atom.function in lookups or atom.args[0].function == INCREASING):
-            arrays.setdefault((atom.function, atom.args[0]), []).append(atom)
-    for (function, version), elements in arrays.items():
-        for a, b in combinations(sorted(elements)[:_MAX_ELEMENTS], 2):
-            if version.function == INCREASING and len(a.args) == len(b.args) == 2:
-                _, after, last = version.args
-                inside = all_of(at_least(*x) for e in (a, b) for x in ((e.args[1], after + 1), (last, e.args[1])))
-                yield any_of([negate(inside), _injective(a, b, 1)]), None
-            for known in lookups.get(function, ()):
-                if known.kind != "columns" and a.args[: -known.rank] == b.args[: -known.rank]:
-                    yield (_injective if known.kind == "injective" else _monotonic)(a, b, known.rank), known.fact
+        if atom.function.startswith("part"):
+            version = atom.args[0]
+            if atom.function in lookups or version.function == INCREASING:
+                arrays.setdefault((atom.function, version), []).append(atom)
+    return arrays
 
 
-def _injective(a: Atom, b: Atom, rank: int) -> Term:
-    return any_of([differ(term(a), term(b)), all_of(map(equal, a.args[-rank:], b.args[-rank:]))])
+def _in_one_array(first: Atom, second: Atom, rank: int) -> bool:
+    """Whether two elements differ only in their last `rank` subscripts."""
+    return first.args[:-rank] == second.args[:-rank]
 
 
-def _monotonic(a: Atom, b: Atom, rank: int) -> Term:
-    elsewhere = [differ(x, y) for x, y in zip(a.args[-rank:-1], b.args[-rank:-1], strict=True)]
-    ordered = (any_of([at_least(x.args[-1] - 1, y.args[-1]), at_least(term(y), term(x))]) for x, y in ((a, b), (b, a)))
-    return any_of([*elsewhere, all_of(ordered)])
+def _increasing(first: Atom, second: Atom, version: Term) -> Term:
+    _, after, last = version.args
+    in_range = []
+    for element in (first, second):
+        subscript = element.args[1]
+        in_range += [at_least(subscript, after + 1), at_least(last, subscript)]
+    return any_of([negate(all_of(in_range)), _injective(first, second, 1)])
+
+
+def _injective(first: Atom, second: Atom, rank: int) -> Term:
+    same_place = all_of(map(equal, first.args[-rank:], second.args[-rank:]))
+    return any_of([differ(term(first), term(second)), same_place])
+
+
+def _monotonic(first: Atom, second: Atom, rank: int) -> Term:
+    other_dimensions = zip(first.args[-rank:-1], second.args[-rank:-1], strict=True)
+    in_other_row = [differ(*pair) for pair in other_dimensions]
+    ordered = all_of([_never_falls(first, second), _never_falls(second, first)])
+    return any_of([*in_other_row, ordered])
+
+
+def _never_falls(first: Atom, second: Atom) -> Term:
+    """The condition that the first element comes later than the second, or is no greater."""
+    comes_later = at_least(first.args[-1] - 1, second.args[-1])
+    return any_of([comes_later, at_least(term(second), term(first))])
 
 
 def same_column(left: Term, right: Term, lookups: Lookups) -> tuple[Term, StatedFact | None] | None:
     """A necessary condition for two subscripts such as `map(1, cell) + k` to be equal, with the fact it rests on."""
-    found = [column_of(each, lookups) for each in (left, right)]
-    if not (found[0] and found[1]):
+    ours = column_of(left, lookups)
+    theirs = column_of(right, lookups)
+    if not (ours and theirs):
         return None
-    (a, known) = found[0]
-    (b, _) = found[1]
-    alike = a.function == b.function and a.args[: -known.rank] == b.args[: -known.rank]
-    return (equal(a.args[-1], b.args[-1]), known.fact) if alike else None
+    first, known = ours
+    second, _ = theirs
+    if first.function != second.function or not _in_one_array(first, second, known.rank):
+        return None
+    return equal(first.args[-1], second.args[-1]), known.fact
 
 
 def column_of(subscript: Term, lookups: Lookups) -> tuple[Atom, Lookup] | None:
     """The element of a `columns` map that a subscript is an offset from; None unless there is exactly one."""
-    found = [
-        (x, n, known) for x, n in subscript.terms for known in lookups.get(x.function, ()) if known.kind == "columns"
-    ]
-    return (found[0][0], found[0][2]) if found and {(x, n) for x, n, _ in found} == {(found[0][0], 1)} else None
+    found = None
+    for atom, factor in subscript.terms:
+        columns = [known for known in lookups.get(atom.function, ()) if known.kind == "columns"]
+        if not columns:
+            continue
+        if found or factor != 1:
+            return None
+        found = (atom, columns[0])
+    return found
 
 
 def leaves(offset: Term, height: Term | None, conditions: Sequence[Term]) -> bool:

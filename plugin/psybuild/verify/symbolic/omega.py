@@ -46,7 +46,8 @@ def _bounded(system: System) -> System:
         free = {variable for variable, rising in signs if (variable, not rising) not in signs}
         if not free:
             return system
-        system = {key: constant for key, constant in system.items() if free.isdisjoint([name for name, _ in key])}
+        # A row's coefficients are pairs of a variable and its factor, so as a dictionary they give its variables.
+        system = {row: constant for row, constant in system.items() if free.isdisjoint(dict(row))}
 
 
 def feasible(rows: Iterable[Row]) -> bool:

@@ -184,8 +184,11 @@ def _inevitable(case: list[Tagged], extents: Sequence[Term], chosen: frozenset[A
             return bool(atom.indices) or not chosen.isdisjoint(atoms_in(atom.args))
         return atom.function == "index" or atom in chosen
 
-    demands = [row for row in omega.project((_row(literal) for literal, _ in case), ours) if row not in given]
-    for extent in extents if demands else ():
+    rows = (_row(literal) for literal, _ in case)
+    demands = [row for row in omega.project(rows, ours) if row not in given]
+    if not demands:
+        return True
+    for extent in extents:
         # A name from a module that cannot be seen may be a small constant.
         small = any(atom.function.startswith(("imported ", "unknown ")) for atom, _ in extent.terms)
         long = (extent.terms, extent.constant - (_SHORT if small else _LONG))

@@ -259,7 +259,12 @@ def atoms_in(values: Iterable[Term], opaque_too: bool = False) -> Iterator[Atom]
             if atom not in seen:
                 seen.add(atom)
                 yield atom
-                stack += atom.args if opaque_too or atom.function in INTERPRETED else ()
+                if opaque_too or atom.function in INTERPRETED:
+                    stack += atom.args
+
+
+def indices_in(values: Iterable[Term]) -> frozenset[Atom]:
+    return _NONE.union(*[value.indices for value in values])
 
 
 def unknowns(values: Iterable[Term]) -> set[Atom]:

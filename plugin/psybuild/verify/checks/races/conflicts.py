@@ -47,12 +47,14 @@ def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
     apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
     given = _threads_differ(region) + synchronisation.unordered_if(region, first, second, apart)
     if region.directive.leaves == ("simd",) and len(apart) == 1:
-        given += _within_vector(region, first, second, apart[0][1] - apart[0][0])
+        ours, theirs = apart[0]
+        given += _within_vector(region, first, second, theirs - ours)
     answer = collide(first, second, same, given, apart)
     if answer == Answer.PERHAPS:
         # Unknown subscripts still collide if they are the same unknowns, as in w(map(k)) with an inner k.
-        inner = {loop.counter for loop in first.node.context.loops} - {loop.counter for loop in region.loops}
-        if any(inner & atom.indices for atom in unknowns(value for _, value in first.subscripts)):
+        inner = {loop.counter for loop in first.node.context.loops}
+        inner -= {loop.counter for loop in region.loops}
+        if any(inner & atom.indices for atom in unknowns(first.subscript_values)):
             answer = max(answer, collide(first, second, same | inner, given, apart))
     if answer and _searches(region, first) and _searches(region, second):
         return Answer.PERHAPS

@@ -29,9 +29,14 @@ def pairs_in(region: Region, accesses: list[Access]) -> Iterator[Pair] | None:
     if not any(each.write for each in accesses) or (region.loops and _each_keeps_to_its_own(region, accesses)):
         return iter(())
     groups = _by_constants(accesses)
-    if sum(len(each) * sum(x.write for x in each) for each in groups) > MAX_PAIRS:
+    if sum(map(_pair_count, groups)) > MAX_PAIRS:
         return None
-    return (pair for each in groups for pair in every_pair(each))
+    return (pair for group in groups for pair in every_pair(group))
+
+
+def _pair_count(accesses: list[Access]) -> int:
+    writes = sum(access.write for access in accesses)
+    return len(accesses) * writes
 
 
 def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
@@ -62,7 +67,7 @@ def _by_constants(accesses: list[Access]) -> list[list[Access]]:
     """Group accesses by the subscripts that are constant in all of them. Different groups never overlap."""
     if any(each.owners for each in accesses):
         return [accesses]
-    constants = [{slot: value.constant for slot, value in x.subscripts if not value.terms} for x in accesses]
+    constants = [access.constant_subscripts for access in accesses]
     slots = sorted(set(constants[0]).intersection(*constants))
     groups: dict[object, list[Access]] = defaultdict(list)
     for access, own in zip(accesses, constants, strict=True):

@@ -9,6 +9,7 @@ from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.model.graph import Access, Graph, Node, Region
 from psybuild.verify.symbolic.solver import possible
+from psybuild.verify.symbolic.terms import indices_in
 
 _COUNTS_TWICE = ("+", "*", "ieor", ".eqv.", ".neqv.")
 
@@ -75,7 +76,7 @@ def _stands_apart(team: Region, node: Node) -> bool:
 def _stores_once(team: Region, write: Access) -> bool:
     """Whether each element gets only one value. In a loop, a slower thread could store an earlier iteration's."""
     counters = {loop.counter for loop in write.node.context.loops[len(team.outer.loops) :]}
-    moves = all(any(counter in x.indices for _, x in write.subscripts) for counter in counters)
+    moves = counters <= indices_in(write.subscript_values)
     return (moves or bool(write.constant)) and not (write.lock or write.reshapes or teams.caller_may_own(write, team))
 
 

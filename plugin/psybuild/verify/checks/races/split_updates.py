@@ -40,21 +40,30 @@ def _concurrent(graph: Graph, access: Access) -> Region | None:
 
 def _check(graph: Graph, results: Results, region: Region, read: Access, writes: list[Access]) -> None:
     """Follow the value that was read through later statements, and report a write that depends on it."""
-    carriers: set[Variable] = set()
-    steered: set[Statement] = set()
+    carriers: set[Variable] = set()  # the variables whose values depend on the read
+    steered: set[Statement] = set()  # the statements that are control dependent on it
     held = read.node.context.locks
-    for node in graph.nodes[read.node.order : max((each.node.order + 1 for each in writes), default=0)]:
+    end = max((write.node.order + 1 for write in writes), default=0)
+    for node in graph.nodes[read.node.order : end]:
         held &= node.context.locks
-        carries = node is read.node or any(not a.write and a.variable in carriers for a in node.accesses)
-        for write in (each for each in writes if each.node is node and not held and not each.update):
+        carries = node is read.node or _reads_any(node, carriers)
+        for write in writes:
+            if write.node is not node or held or write.update:
+                continue
             if carries or (node.statement in steered and not write.constant and not _reads_again(graph, write)):
                 _report(results, region, read, write, carries)
-        written = [access for access in node.accesses if access.write and access.variable is not read.variable]
+        written = {access.variable for access in node.accesses if access.write}
+        written.discard(read.variable)
         if carries:
-            carriers.update(access.variable for access in written)
-            steered.update(walk((node.statement,)) if isinstance(node.statement, If) else ())
+            carriers |= written
+            if isinstance(node.statement, If):
+                steered.update(walk((node.statement,)))
         else:
-            carriers -= {a.variable for a in written if a.variable.scalar and _always_follows(read.node, node)}
+            carriers -= {variable for variable in written if variable.scalar and _always_follows(read.node, node)}
+
+
+def _reads_any(node: Node, variables: set[Variable]) -> bool:
+    return any(not access.write and access.variable in variables for access in node.accesses)
 
 
 def _always_follows(first: Node, second: Node) -> bool:

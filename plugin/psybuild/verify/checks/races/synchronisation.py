@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from psybuild.verify.checks import teams
-from psybuild.verify.model.graph import Access, Graph, Lock, Node, Region
+from psybuild.verify.model.graph import Access, Graph, Lock, Loop, Node, Region
 from psybuild.verify.symbolic.terms import Term, at_least
 
 
@@ -15,15 +15,23 @@ def unordered_if(loop: Region, first: Access, second: Access, apart: list[tuple[
     if len(apart) != 1 or not loop.directive.all("ordered") or loop.directive.has("distribute", "simd"):
         return []
     blocks = [inner for inner in loop.inner if inner.directive.has("ordered")]
-    if len(blocks) != 1 or blocks[0].outer.loops[-1:] != loop.loops or blocks[0].outer.regions[-1] is not loop:
+    if len(blocks) != 1:
         return []
-    if not set(blocks[0].outer.guards) <= set(first.node.context.guards) & set(second.node.context.guards):
+    block = blocks[0]
+    if block.outer.loops[-1:] != loop.loops or block.outer.regions[-1] is not loop:
+        return []
+    common_guards = set(first.node.context.guards) & set(second.node.context.guards)
+    if not common_guards.issuperset(block.outer.guards):
         return []  # an iteration may skip its block
-    (ours, theirs) = apart[0]
-    start = blocks[0].entry.order
-    end = blocks[0].exit.order
-    given = [at_least(ours, theirs)] if first.node.order <= end and second.node.order >= start else []
-    return given + ([at_least(theirs, ours)] if second.node.order <= end and first.node.order >= start else [])
+    ours, theirs = apart[0]
+    start = block.entry.order
+    end = block.exit.order
+    given = []
+    if first.node.order <= end and second.node.order >= start:
+        given.append(at_least(ours, theirs))
+    if second.node.order <= end and first.node.order >= start:
+        given.append(at_least(theirs, ours))
+    return given
 
 
 def are_kept_apart(team: Region, first: Access, second: Access) -> bool:
@@ -39,20 +47,31 @@ def are_kept_apart(team: Region, first: Access, second: Access) -> bool:
 
 def doubt_signalled(graph: Graph) -> None:
     """Mark as doubtful the accesses after a loop that spins on another thread's flag, as the loop may order them."""
-    for region in (each for each in graph.regions if each.directive.has("atomic", "critical", "flush")):
-        loop = region.outer.loops[-1] if region.outer.loops else None
-        team = next((outer for outer in reversed(region.outer.regions) if outer.thread), None)
-        if loop is None or loop.variable or team is None or loop in team.outer.loops:
+    for region in graph.regions:
+        if not (region.directive.has("atomic", "critical", "flush") and region.outer.loops):
             continue
-        stores = (a.node.context for a in graph.accesses(team) if a.write and team.shares(a))
-        if any(loop in each.loops and region not in each.regions for each in stores):
-            continue  # the loop does more than wait
-        entered = next(node for node in graph.inside(team) if node.enters is loop)
-        for access in graph.accesses(team):
-            context = access.node.context
-            follows = access.node.order > region.exit.order and loop not in context.loops
-            if follows and set(entered.context.guards) <= set(context.guards) and team.shares(access):
-                access.doubt = access.doubt or "the threads may take turns by a flag of their own"
+        loop = region.outer.loops[-1]
+        team = next((outer for outer in reversed(region.outer.regions) if outer.thread), None)
+        if team and _is_spin_wait(graph, team, loop, region):
+            _doubt_after(graph, team, loop, region)
+
+
+def _is_spin_wait(graph: Graph, team: Region, loop: Loop, poll: Region) -> bool:
+    """Whether an uncounted loop inside the team writes shared data only in the construct `poll`."""
+    if loop.variable or loop in team.outer.loops:
+        return False
+    stores = (access.node.context for access in graph.accesses(team) if access.write and team.shares(access))
+    return not any(loop in store.loops and poll not in store.regions for store in stores)
+
+
+def _doubt_after(graph: Graph, team: Region, loop: Loop, poll: Region) -> None:
+    entered = next(node for node in graph.inside(team) if node.enters is loop)
+    guards = set(entered.context.guards)
+    for access in graph.accesses(team):
+        context = access.node.context
+        follows = access.node.order > poll.exit.order and loop not in context.loops
+        if follows and guards.issubset(context.guards) and team.shares(access):
+            access.doubt = access.doubt or "the threads may take turns by a flag of their own"
 
 
 def doubt_first_calls(graph: Graph) -> None:

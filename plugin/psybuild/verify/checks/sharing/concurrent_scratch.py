@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks.results import Results, cite, name_of
-from psybuild.verify.checks.sharing.privates import Uses
+from psybuild.verify.checks.sharing.uses import Uses
 from psybuild.verify.model.graph import Graph, Region
 
 

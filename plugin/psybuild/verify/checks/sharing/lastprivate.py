@@ -3,13 +3,13 @@
 from psybuild.records.finding import VIOLATION
 from psybuild.verify.checks.results import Results, verdict_of
 from psybuild.verify.checks.sharing.live_reads import Live, read_at
-from psybuild.verify.checks.sharing.privates import PATIENCE, Uses
+from psybuild.verify.checks.sharing.uses import PATIENCE, Uses
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.model.graph import Access, Copy, Graph, Loop, Node, Region
 from psybuild.verify.model.operators import in_range
 from psybuild.verify.symbolic.solver import Answer, possible, strongest
-from psybuild.verify.symbolic.terms import Term, any_of, at_least, index, negate, substitute, term
+from psybuild.verify.symbolic.terms import Term, any_of, at_least, index, indices_in, negate, substitute, term
 
 
 def check_unset(results: Results, region: Region, copy: Copy, live: dict[Node, Live]) -> None:
@@ -32,28 +32,38 @@ def check_last_iteration(
         return
     if not any(read.variable is copy.original for read in live.get(region.exit, ())):
         return
-    last = [negate(in_range(term(loop.counter) + 1, loop.lower, loop.upper, loop.step)) for loop in region.loops]
-    depth = len(region.outer.loops) + len(region.loops)
-    given = [*last, at_least(term(region.loops[0].counter), 1)]
+    given = [_is_last_iteration(loop) for loop in region.loops]
+    given.append(at_least(term(region.loops[0].counter), 1))
     if "firstprivate" in copy.clauses:  # elements that no iteration sets keep their original values
-        sure = uses.defining(copy.variable)
-        needed = (_same_elements(latch, write, region) for write in distinct(sure) if not _is_repeated(write, region))
-        found = strongest(((exposed(read, sure, depth, True, given), read) for read in needed), PATIENCE)
-        answer = found[0] if found else Answer.NEVER
-    elif (
-        region.new
-        and not region.runs
-        and possible(*region.outer.conditions, any_of(negate(_runs(loop)) for loop in region.loops))
-    ):
+        answer = _misses_earlier_elements(latch, uses.defining(copy.variable), region, given)
+    elif region.new and not region.runs and _may_be_empty(region):
         answer = Answer.PERHAPS  # with no iteration, there is no last value
     elif any(loop.variable == name for loop in region.loops):
         return
     else:
-        answer = exposed(read_at(latch, copy.variable), writes, depth, True, given)
+        answer = exposed(read_at(latch, copy.variable), writes, region.depth, True, given)
     if answer and any(possible(*write.node.context.conditions) for write in writes):
         message = f"the last iteration may not set all of '{name}', so lastprivate loses what earlier ones set"
         fix = f"use lastprivate(conditional:{name}) or a reduction, or run this loop serially"
         results.add("lost-value", verdict_of(answer), writes[-1].node.line, name, message, fix, region.anchor)
+
+
+def _misses_earlier_elements(latch: Node, writes: list[Access], region: Region, given: list[Term]) -> Answer:
+    """Whether the iteration that `given` describes leaves unset an element that some other iteration sets."""
+    varying = (write for write in distinct(writes) if not _is_repeated(write, region))
+    reads = (_same_elements(latch, write, region) for write in varying)
+    answers = ((exposed(read, writes, region.depth, True, given), read) for read in reads)
+    found = strongest(answers, PATIENCE)
+    return found[0] if found else Answer.NEVER
+
+
+def _may_be_empty(region: Region) -> bool:
+    is_skipped = any_of(negate(_runs(loop)) for loop in region.loops)
+    return possible(*region.outer.conditions, is_skipped)
+
+
+def _is_last_iteration(loop: Loop) -> Term:
+    return negate(in_range(term(loop.counter) + 1, loop.lower, loop.upper, loop.step))
 
 
 def _runs(loop: Loop) -> Term:
@@ -64,25 +74,25 @@ def _is_repeated(write: Access, region: Region) -> bool:
     """Whether every iteration surely sets the same elements."""
     context = write.node.context
     own = {loop.counter for loop in region.loops}
-    inner = context.loops[len(region.outer.loops) + len(region.loops) :]
+    inner = context.loops[region.depth :]
     terms = [
-        *(value for _, value in write.subscripts),
+        *write.subscript_values,
         *write.elements,
         *(loop.domain for loop in inner),
         *context.guards,
     ]
-    return (
-        write.defines and not any(loop.left_early for loop in inner) and all(own.isdisjoint(x.indices) for x in terms)
-    )
+    if not write.defines or any(loop.left_early for loop in inner):
+        return False
+    return own.isdisjoint(indices_in(terms))
 
 
 def _same_elements(node: Node, write: Access, region: Region) -> Access:
     """A read, at the node, of what the write sets in some other iteration."""
-    terms = [*write.elements, *write.node.context.conditions]
-    indices = frozenset().union(*(x.indices for x in (*terms, *(value for _, value in write.subscripts))))
+    conditions = [*write.elements, *write.node.context.conditions]
+    indices = indices_in([*conditions, *write.subscript_values])
     others = {atom: term(index(f"{atom} before")) for atom in indices - region.outer.indices - {region.thread}}
     read = read_at(node, write.variable, write.doubt)
     read.path = write.path
-    read.elements = tuple(substitute(x, others) for x in terms)
+    read.elements = tuple(substitute(condition, others) for condition in conditions)
     read.subscripts = tuple((slot, substitute(value, others)) for slot, value in write.subscripts)
     return read

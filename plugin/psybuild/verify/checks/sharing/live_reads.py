@@ -7,7 +7,7 @@ from psybuild.program.callbacks import escaping_locals
 from psybuild.program.kept import Keeping, keeping, uses_kept
 from psybuild.program.names import Variable
 from psybuild.program.scratch import is_scratch
-from psybuild.verify.checks.sharing.privates import PATIENCE, Uses
+from psybuild.verify.checks.sharing.uses import PATIENCE, Uses
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.model.dataflow import solve_backward
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
@@ -33,8 +33,9 @@ def _given_to_unseen(graph: Graph) -> set[Variable]:
 
 def live_reads(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
     """For each node, the reads that may see what the watched variables hold after it."""
-    kept = {v for v in watched if Keeping.READS in keeping(v)}
-    scratch = {v for v in watched - kept if v.scope.unit is not graph.scope.unit and is_scratch(v, graph.scope)}
+    kept = {variable for variable in watched if Keeping.READS in keeping(variable)}
+    non_local = (variable for variable in watched - kept if variable.scope.unit is not graph.scope.unit)
+    scratch = {variable for variable in non_local if is_scratch(variable, graph.scope)}
     hidden = _hidden_reads(graph, watched - scratch, kept)
 
     def transfer(node: Node, live: Live) -> Live:
@@ -44,10 +45,11 @@ def live_reads(graph: Graph, watched: set[Variable]) -> dict[Node, Live]:
             return live
         killed = {access.variable for access in ours if _kills(access)}
         surviving = (read for read in live if read.variable not in killed)
-        return frozenset([*surviving, *(access for access in ours if not access.write)])
+        generated = (access for access in ours if not access.write)
+        return frozenset([*surviving, *generated])
 
-    outliving = (v for v in watched - scratch if _outlives_the_call(v, graph, v in kept))
-    at_exit = frozenset(read_at(graph.nodes[-1], v) for v in outliving)
+    outliving = (variable for variable in watched - scratch if _outlives_the_call(variable, graph, variable in kept))
+    at_exit = frozenset(read_at(graph.nodes[-1], variable) for variable in outliving)
     live = solve_backward(graph.nodes, at_exit, Live(), transfer, Live.union)
     # A saved variable that is live on entry is also live on exit, for the next call.
     if again := [read for read in live.get(graph.nodes[0], ()) if read.variable.kind == "saved"]:
@@ -106,8 +108,11 @@ def most_needing(
         answer = exposed(read, later, len(common), initialised=True, given=given)
         return answer and min(answer, uses.matters(read))
 
-    ours = (read for read in reads if any(_same_part(write, read) for write in writes))
-    return strongest(((needs(read), read) for read in sorted(ours, key=lambda r: (r.node.order, r.text))), PATIENCE)
+    def is_of_written_part(read: Access) -> bool:
+        return any(_same_part(write, read) for write in writes)
+
+    in_order = sorted(filter(is_of_written_part, reads), key=lambda read: (read.node.order, read.text))
+    return strongest(((needs(read), read) for read in in_order), PATIENCE)
 
 
 def _same_part(write: Access, read: Access) -> bool:

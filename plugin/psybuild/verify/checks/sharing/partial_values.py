@@ -5,7 +5,7 @@ from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.checks.sharing.live_reads import Live, most_needing
-from psybuild.verify.checks.sharing.privates import Uses, accumulates
+from psybuild.verify.checks.sharing.uses import Uses, accumulates
 from psybuild.verify.checks.waits.barriers import same_shares
 from psybuild.verify.dependence.overlap import collide, other_side
 from psybuild.verify.model.graph import Access, Node, Region
@@ -63,6 +63,6 @@ def _may_be_meant(uses: Uses, team: Region, unit: Region, writes: list[Access], 
     if reader := teams.unit_of(read.node, team):
         return bool(reader.loops and read.subscripts) and any(teams.in_step(unit, w, reader, read) for w in writes)
     # As in `n = n + 1; list(n) = i`: each thread keeps a list of its own.
-    is_listed = any(unknowns(value for _, value in write.subscripts) for write in writes)
+    is_listed = any(unknowns(write.subscript_values) for write in writes)
     is_set_up_by_all = any(teams.unit_of(w.node, team) is None for w in uses.writes(read.variable))
     return is_listed or (is_set_up_by_all and bool(read.locks))

@@ -47,12 +47,23 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
         return
     uses = [access for access in graph.accesses(region) if access.variable is copy.variable]
     # Outside work-sharing, a thread may use its own partial result freely.
-    uses = [a for a in uses if region.loops or not region.thread or teams.unit_of(a.node, region)]
-    wrong = [a for a in uses if a.update != operator and not a.constant.startswith(_ABSORBING.get(operator, "?"))]
+    if region.thread and not region.loops:
+        uses = [use for use in uses if teams.unit_of(use.node, region)]
+    absorbing = _ABSORBING.get(operator, "?")
+    wrong = [use for use in uses if use.update != operator and not use.constant.startswith(absorbing)]
     if not wrong:
         _check_truncation(graph, results, region, uses)
         return
     access = next((access for access in wrong if access.write), wrong[0])
+    message, fix = _explain(access, name, operator)
+    is_unsure = _is_flag(uses, operator) or all(map(_is_printed, wrong))
+    is_unsure = is_unsure or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
+    verdict = NOT_PROVEN if is_unsure else VIOLATION
+    results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
+
+
+def _explain(access: Access, name: str, operator: str) -> tuple[str, str]:
+    """The message and the fix for an access that does not fit the reduction."""
     if access.update:
         message = (
             f"'{name}' is accumulated with '{access.update}', but the threads' shares are combined with '{operator}'"
@@ -64,12 +75,18 @@ def _check(graph: Graph, results: Results, region: Region, copy: Copy) -> None:
     else:
         message = f"'{name}' is read while it holds only one thread's share of the reduction"
         fix = "use the result after the loop, or run this loop serially"
-    # Storing one constant as a flag gives the right result for a suitable initial value, so it is only not proven.
-    flag = operator in ("max", "min", "ior", "+") and all(a.constant and a.constant == uses[0].constant for a in uses)
-    printed = all(not a.write and isinstance(a.node.statement, Action) and a.node.ordered for a in wrong)
-    unsure = flag or printed or any(other.doubt or _through_temporary(graph, other, uses) for other in wrong)
-    verdict = NOT_PROVEN if unsure else VIOLATION
-    results.add("wrong-reduction", verdict, access.node.line, name, message, fix, region.anchor, clause)
+    return message, fix
+
+
+def _is_flag(uses: list[Access], operator: str) -> bool:
+    """Whether every use stores one constant, which gives the right result for a suitable initial value."""
+    return operator in ("max", "min", "ior", "+") and all(
+        use.constant and use.constant == uses[0].constant for use in uses
+    )
+
+
+def _is_printed(access: Access) -> bool:
+    return not access.write and isinstance(access.node.statement, Action) and bool(access.node.ordered)
 
 
 def _check_truncation(graph: Graph, results: Results, region: Region, uses: list[Access]) -> None:
@@ -105,4 +122,5 @@ def _through_temporary(graph: Graph, read: Access, uses: list[Access]) -> bool:
         access.variable for access in read.node.accesses if access.write and access.variable is not read.variable
     }
     stores = (use.node for use in uses if use.write and not use.update and use.node.order > read.node.order)
-    return any(read.via or any(access.variable in temporaries for access in node.accesses) for node in stores)
+    stored = (access.variable for store in stores for access in store.accesses)
+    return any(read.via or variable in temporaries for variable in stored)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
-from psybuild.verify.checks.sharing.privates import PATIENCE, Uses
+from psybuild.verify.checks.sharing.uses import PATIENCE, Uses
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.model.graph import Access, Region
 from psybuild.verify.symbolic.solver import Answer, strongest
@@ -25,6 +25,10 @@ def _team(access: Access) -> Region | None:
     return next((region for region in access.node.context.regions if region.thread), None)
 
 
+def _is_on_master(access: Access) -> bool:
+    return any(region.directive.has("master") for region in access.node.context.regions)
+
+
 def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
     name = variable.name
     block = variable.symbol.common
@@ -34,13 +38,8 @@ def _check_copied_in(uses: Uses, results: Results, variable: Variable) -> None:
         copied = min(
             (r.entry.order for r in copies if r.entry.order > serial.node.order), default=len(uses.graph.nodes)
         )
-        reads = [
-            read
-            for read in uses.reads(variable)
-            if serial.node.order < read.node.order < copied
-            and _team(read)
-            and not any(region.directive.has("master") for region in read.node.context.regions)
-        ]
+        before_copy = (read for read in uses.reads(variable) if serial.node.order < read.node.order < copied)
+        reads = [read for read in before_copy if _team(read) and not _is_on_master(read)]
         if found := strongest(((exposed(read, everywhere, 0), read) for read in reads), PATIENCE):
             answer, read = found
             if any(each.status and _team(each) for each in reads):  # it may be testing for its own allocation

@@ -7,7 +7,8 @@ from psybuild.records.finding import Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.checks.waits.consumers import Reporter, hazards, record_waits
-from psybuild.verify.checks.waits.queues import Drain, Events, Flight, Knowledge, Operation, conditions, in_flight
+from psybuild.verify.checks.waits.in_flight import in_flight
+from psybuild.verify.checks.waits.queues import Drain, Events, Flight, Knowledge, Operation, conditions
 from psybuild.verify.dependence.overlap import aliasable, collide, other_side
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
 from psybuild.verify.model.operators import trip_count
@@ -93,21 +94,29 @@ def _clash(
     if not (earlier and unit and _iterates(earlier, produced) and _iterates(unit, consumed) and _alike(earlier, unit)):
         return min(limit, collide(produced, consumed, same, given))
     # Equal static schedules give equal iterations to one thread, so long as the loops are equally long.
-    loops = list(zip(earlier.loops, unit.loops, strict=True))
-    apart = [(other_side(term(a.counter), same), term(b.counter)) for a, b in loops]
+    loops = zip(earlier.loops, unit.loops, strict=True)
+    apart = [(other_side(term(ours.counter), same), term(theirs.counter)) for ours, theirs in loops]
     answer = collide(produced, consumed, same, given, apart)
-    sizes = [
-        (other_side(trip_count(a.lower, a.upper, a.step), same), trip_count(b.lower, b.upper, b.step)) for a, b in loops
-    ]
-    sizes += [(other_side(a, same), b) for a, b in zip(_chunk(earlier), _chunk(unit), strict=True)]
-    if answer == Answer.CERTAIN or (all(a == b for a, b in sizes) and team.directive.api == "omp" and _static(unit)):
+    earlier_sizes = [other_side(size, same) for size in _schedule_sizes(earlier)]
+    sizes = list(zip(earlier_sizes, _schedule_sizes(unit), strict=True))
+    are_equal = all(ours == theirs for ours, theirs in sizes)
+    if answer == Answer.CERTAIN or (are_equal and team.directive.api == "omp" and _static(unit)):
         return answer
-    if all(a == b for a, b in sizes):  # compilers map equal loops to the same gangs, but need not in OpenACC
+    if are_equal:  # compilers map equal loops to the same gangs, but need not in OpenACC
         return min(Answer.PERHAPS, collide(produced, consumed, same, given))
-    unequal = collide(produced, consumed, same, [*given, any_of(differ(*pair) for pair in sizes)])
+    sizes_differ = any_of(differ(*pair) for pair in sizes)
+    unequal = collide(produced, consumed, same, [*given, sizes_differ])
     # Bounds from modules and derived types are often equal by construction; two arguments have no reason to be.
-    hidden = any(not atom.function.startswith("dummy ") for atom in unknowns(a - b for a, b in sizes))
-    return max(answer, min(unequal, Answer.PERHAPS) if hidden else unequal)
+    differences = [ours - theirs for ours, theirs in sizes]
+    if any(not atom.function.startswith("dummy ") for atom in unknowns(differences)):
+        unequal = min(unequal, Answer.PERHAPS)
+    return max(answer, unequal)
+
+
+def _schedule_sizes(region: Region) -> list[Term]:
+    """What decides a thread's share under a static schedule: the trip counts, and the chunk size."""
+    trips = [trip_count(loop.lower, loop.upper, loop.step) for loop in region.loops]
+    return [*trips, *_chunk(region)]
 
 
 def _is_harmless(flight: Flight, produced: Access, consumed: Access) -> bool:
@@ -151,5 +160,4 @@ def same_shares(first: Region, second: Region) -> bool:
     """Whether OpenMP promises that two loops give the same iterations to each thread."""
     if not (first.loops and first.directive.api == "omp" and _alike(first, second)):
         return False
-    trips = [[trip_count(loop.lower, loop.upper, loop.step) for loop in each.loops] for each in (first, second)]
-    return trips[0] == trips[1] and _chunk(first) == _chunk(second)
+    return _schedule_sizes(first) == _schedule_sizes(second)

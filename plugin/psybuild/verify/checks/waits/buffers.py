@@ -32,41 +32,60 @@ def check_buffers(graph: Graph, results: Results, operation: Operation) -> None:
 def _is_copied(buffer: Expr, scope: Scope) -> Answer:
     if isinstance(buffer, Op):
         return Answer.CERTAIN
-    base = scope.find(buffer.name) if isinstance(buffer, Ref) else None
-    if not isinstance(buffer, Ref) or not isinstance(base, Variable):
+    if not isinstance(buffer, Ref):
         return Answer.NEVER
+    base = scope.find(buffer.name)
+    if not isinstance(base, Variable):
+        return Answer.NEVER
+    subscripts = buffer.parts[-1].args or ()
     symbols = [symbol for symbol, _ in declarations_along(buffer, base)]
     outer = zip(buffer.parts[:-1], symbols, strict=False)
-    if any(any(isinstance(x, Range) for x in part.args) if part.args else each.shape for part, each in outer):
+    if any(_names_many(part.args, symbol.shape) for part, symbol in outer):
         answer = Answer.CERTAIN  # one component of many elements
     elif len(symbols) < len(buffer.parts):
-        answer = _of_section(buffer.parts[-1].args or (), (), scope)
+        answer = _of_section(subscripts, (), scope)
     else:
         last = symbols[-1]
-        answer = _of_section(buffer.parts[-1].args or (), last.shape, scope)
-        free = "pointer" in last.attributes or (last is base.symbol and base.kind == "dummy" and is_assumed_shape(base))
-        if free and last.attributes.isdisjoint(("contiguous", "allocatable")) and type_of(buffer, scope).rank:
+        answer = _of_section(subscripts, last.shape, scope)
+        takes_any_stride = last is base.symbol and base.kind == "dummy" and is_assumed_shape(base)
+        may_be_strided = takes_any_stride or "pointer" in last.attributes
+        if may_be_strided and last.attributes.isdisjoint(("contiguous", "allocatable")) and type_of(buffer, scope).rank:
             answer = max(answer, Answer.PERHAPS)
     # With `mpi_f08`, the library may accept the section with no copy.
     return min(answer, Answer.PERHAPS) if _uses_f08(scope) else answer
 
 
-def _of_section(args: tuple[Expr, ...], shape: tuple[str, ...], scope: Scope) -> Answer:
-    if any(not isinstance(arg, Range) and type_of(arg, scope).rank for arg in args):
+def _names_many(subscripts: tuple[Expr, ...] | None, shape: tuple[str, ...]) -> bool:
+    """Whether one part of a designator is a section or a whole array."""
+    if not subscripts:
+        return bool(shape)
+    return any(isinstance(subscript, Range) for subscript in subscripts)
+
+
+def _of_section(subscripts: tuple[Expr, ...], shape: tuple[str, ...], scope: Scope) -> Answer:
+    """Whether a section has gaps."""
+    if any(not isinstance(subscript, Range) and type_of(subscript, scope).rank for subscript in subscripts):
         return Answer.CERTAIN
-    spanning = [
-        n for n, arg in enumerate(args) if isinstance(arg, Range) and not (arg.lower and arg.lower == arg.upper)
-    ]
+    spanning = [dimension for dimension, subscript in enumerate(subscripts) if _spans(subscript)]
+    if not spanning:
+        return Answer.NEVER
+    last = spanning[-1]
     answer = Answer.NEVER
-    for n, arg in enumerate(args[: spanning[-1] + 1] if spanning else ()):
-        declared = shape[n] if n < len(shape) else ":"
-        if isinstance(arg, Range) and arg.step not in (None, ONE):
-            answer = max(answer, Answer.CERTAIN if isinstance(arg.step, Literal) else Answer.PERHAPS)
-        elif n not in spanning:
-            answer = max(answer, Answer.NEVER if declared == "1" else Answer.CERTAIN)
-        elif n < spanning[-1] and isinstance(arg, Range) and not _is_whole(arg, declared):
+    for dimension, subscript in enumerate(subscripts[: last + 1]):
+        declared = shape[dimension] if dimension < len(shape) else ":"
+        if isinstance(subscript, Range) and subscript.step not in (None, ONE):
+            answer = max(answer, Answer.CERTAIN if isinstance(subscript.step, Literal) else Answer.PERHAPS)
+        elif dimension not in spanning:
+            if declared != "1":
+                answer = Answer.CERTAIN
+        elif dimension < last and isinstance(subscript, Range) and not _is_whole(subscript, declared):
             answer = max(answer, Answer.PERHAPS)
     return answer
+
+
+def _spans(subscript: Expr) -> bool:
+    """Whether a subscript is a range of more than one element, as far as can be seen."""
+    return isinstance(subscript, Range) and not (subscript.lower and subscript.lower == subscript.upper)
 
 
 def _is_whole(section: Range, declared: str) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from psybuild.records.finding import Related, Wait
 from psybuild.verify.checks.results import Results, cite, describe, name_of, verdict_of
 from psybuild.verify.checks.teams import has_one_thread
-from psybuild.verify.checks.waits.queues import Events, Flight, Knowledge, Operation, State, after, can_be
+from psybuild.verify.checks.waits.in_flight import after
+from psybuild.verify.checks.waits.queues import Events, Flight, Knowledge, Operation, State, can_be
 from psybuild.verify.dependence.overlap import aliasable, may_alias, same_storage
 from psybuild.verify.model.graph import Access, Node
 from psybuild.verify.symbolic.solver import Answer

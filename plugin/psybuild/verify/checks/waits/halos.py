@@ -8,7 +8,7 @@ from psybuild.verify.model.calls.kernels import is_field_data, origin
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Access, Graph, Node
 from psybuild.verify.symbolic.solver import Answer, decide
-from psybuild.verify.symbolic.terms import Term, apply, at_least, negate, unknowns
+from psybuild.verify.symbolic.terms import Term, apply, at_least, negate, term, unknowns
 
 Field = tuple[Variable, tuple[Term, ...]]
 History = tuple[frozenset[Term], int]  # depths to which it is clean, and the line that last made it dirty
@@ -87,58 +87,86 @@ def _transfer(node: Node, state: State, tests: dict[Term, Node]) -> State:
     if call and call.target:
         name = call.callee.name
         field = _field(call.target)
+        histories = state.get(field, _ON_ENTRY)
         if name == "set_dirty":
-            histories = state.get(field, _ON_ENTRY)
-            return {**state, field: frozenset((clean & {_ANNEXED_STALE}, node.line) for clean, _ in histories)}
+            dirtied = frozenset((clean & {_ANNEXED_STALE}, node.line) for clean, _ in histories)
+            return {**state, field: dirtied}
         if call.arguments and (name in ("set_clean", "halo_exchange", "halo_exchange_finish") or node.assumes):
-            histories = state.get(field, _ON_ENTRY)
-            depths = frozenset([call.arguments[0].value])
-            return {**state, field: frozenset((clean - {_ANNEXED_STALE} | depths, line) for clean, line in histories)}
+            depth = call.arguments[0].value
+            cleaned = frozenset((clean - {_ANNEXED_STALE} | {depth}, line) for clean, line in histories)
+            return {**state, field: cleaned}
     for access in node.accesses:
         use = access.kernel
-        if access.write and is_field_data(access) and (use is None or use.mode) and (depth := loop_depth(node)):
-            clean = depth - (use is not None and use.mode in ("gh_inc", "gh_readinc"))
-            # The loop's other iterations still find the halo as clean as this one needed it.
-            depths = frozenset([clean, depth_needed(access) or clean] if node.context.loops else [clean])
-            if node.context.loops[-1].upper.function == "call get_last_dof_owned":
-                depths |= {_ANNEXED_STALE}
-            state = {**state, _field(access): frozenset([(depths, node.line)])}
+        if access.write and is_field_data(access) and (use is None or use.mode) and (computed := loop_depth(node)):
+            history = (_clean_after(access, computed), node.line)
+            state = {**state, _field(access): frozenset([history])}
     return state
+
+
+def _clean_after(write: Access, computed: Term) -> frozenset[Term]:
+    """The depths to which a field is clean once a loop has written it to the depth `computed`."""
+    clean = computed - 1 if _increments(write) else computed
+    # The loop's other iterations still find the halo as clean as this one needed it.
+    depths = {clean, depth_needed(write) or clean}
+    if write.node.context.loops[-1].upper.function == "call get_last_dof_owned":
+        depths.add(_ANNEXED_STALE)
+    return frozenset(depths)
+
+
+def _increments(access: Access) -> bool:
+    return access.kernel is not None and access.kernel.mode in ("gh_inc", "gh_readinc")
 
 
 def _check_read(results: Results, access: Access, histories: frozenset[History], by_hand: bool) -> None:
     node = access.node
     needed = depth_needed(access)
-    name = name_of(access)
     anchor = node.context.loops[-1].line
     if needed is None and loop_depth(node) != Term(0):
-        message = f"the kernel's metadata cannot be seen, so whether it reads the halo of '{name}' is not known"
-        fix = "verify this file together with the kernel's module"
-        if not any(finding.loop_line == anchor for finding in results.findings.values()):
-            results.add("dirty-halo", verdict_of(Answer.PERHAPS), node.line, name, message, fix, anchor)
-    stale = sorted(line for clean, line in histories if _ANNEXED_STALE in clean)
-    if stale and access.kernel and access.kernel.continuous and access.kernel.mode in ("gh_inc", "gh_readinc"):
-        message = f"the kernel adds to the annexed values of '{name}', but only its owned values have been set"
-        fix = f"call {access.variable.name}%halo_exchange to depth 1 before the loop"
-        related = [Related(stale[0], f"'{access.variable.name}' is last changed here")]
-        results.add("dirty-halo", verdict_of(Answer.CERTAIN), node.line, name, message, fix, anchor, related)
+        _report_no_metadata(results, access, anchor)
+    _check_annexed(results, access, histories, anchor)
     if needed is None or (not needed.terms and needed.constant <= 0):
         return
     results.checked(anchor, "halo read")
     for clean, line in sorted(histories, key=lambda history: (history[1], len(history[0]))):
-        depths = [needed, *sorted(clean, key=str)]
-        sizes = sorted(unknowns(depths))
-        given = (at_least(_WHOLE_HALO, needed), *(at_least(Term(0, ((atom, 1),)), 1) for atom in sizes))
-        answer = decide(given, tuple(at_least(needed, depth + 1) for depth in (Term(0), *depths[1:])))
+        answer = _is_deeper(needed, sorted(clean, key=str))
         if not answer:
             continue
         # A loop over the halo alone relies on what the caller has put there.
         halo_only = any(origin(loop.lower, *_OWNED) for loop in node.context.loops)
         if by_hand or halo_only or (not line and access.variable.kind == "dummy"):
             answer = Answer.PERHAPS
+        name = name_of(access)
         proxy = access.variable.name
-        depth_text = f" to depth {needed.constant}" if not needed.terms else ""
+        depth_text = "" if needed.terms else f" to depth {needed.constant}"
         message = f"the halo of '{name}' is read{depth_text}, but may be out of date"
         fix = f"call {proxy}%halo_exchange{depth_text or ' deep enough'} before the loop"
         related = [Related(line, f"'{proxy}' is last changed here")] if line else []
         results.add("dirty-halo", verdict_of(answer), node.line, name, message, fix, anchor, related)
+
+
+def _is_deeper(needed: Term, clean: list[Term]) -> Answer:
+    """Whether the depth that is needed passes every depth that is clean. Unknown depths are at least one."""
+    given = [at_least(_WHOLE_HALO, needed)]
+    given += [at_least(term(atom), 1) for atom in sorted(unknowns([needed, *clean]))]
+    deeper = [at_least(needed, depth + 1) for depth in (Term(0), *clean)]
+    return decide(tuple(given), tuple(deeper))
+
+
+def _report_no_metadata(results: Results, access: Access, anchor: int) -> None:
+    if any(finding.loop_line == anchor for finding in results.findings.values()):
+        return
+    name = name_of(access)
+    message = f"the kernel's metadata cannot be seen, so whether it reads the halo of '{name}' is not known"
+    fix = "verify this file together with the kernel's module"
+    results.add("dirty-halo", verdict_of(Answer.PERHAPS), access.node.line, name, message, fix, anchor)
+
+
+def _check_annexed(results: Results, access: Access, histories: frozenset[History], anchor: int) -> None:
+    stale = [line for clean, line in histories if _ANNEXED_STALE in clean]
+    if stale and access.kernel and access.kernel.continuous and _increments(access):
+        name = name_of(access)
+        proxy = access.variable.name
+        message = f"the kernel adds to the annexed values of '{name}', but only its owned values have been set"
+        fix = f"call {proxy}%halo_exchange to depth 1 before the loop"
+        related = [Related(min(stale), f"'{proxy}' is last changed here")]
+        results.add("dirty-halo", verdict_of(Answer.CERTAIN), access.node.line, name, message, fix, anchor, related)

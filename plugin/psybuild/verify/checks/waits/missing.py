@@ -7,8 +7,9 @@ from psybuild.verify.checks.teams import has_one_thread
 from psybuild.verify.checks.waits.buffers import check_buffers
 from psybuild.verify.checks.waits.consumers import Hazard, Reporter, covering_wait, dump, hazards, record_waits
 from psybuild.verify.checks.waits.halos import depth_needed
+from psybuild.verify.checks.waits.in_flight import in_flight
 from psybuild.verify.checks.waits.operations import find_events, queue_of
-from psybuild.verify.checks.waits.queues import Flight, Knowledge, State, can_be, conditions, in_flight
+from psybuild.verify.checks.waits.queues import Flight, Knowledge, Operation, State, can_be, conditions
 from psybuild.verify.checks.waits.returns import anchor_of_work, check_return
 from psybuild.verify.checks.waits.tokens import excludes, matches
 from psybuild.verify.dependence.overlap import collide
@@ -25,9 +26,8 @@ def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
     if not events.issues and not any(drain.line for drains in events.drains.values() for drain in drains):
         return
     for operation in events.issues.values():
-        results.checked(
-            anchor_of_work(operation), operation.region.directive.name if operation.region else operation.what[4:]
-        )
+        what = operation.region.directive.name if operation.region else operation.what.removeprefix("the ")
+        results.checked(anchor_of_work(operation), what)
         check_buffers(graph, results, operation)
     states = in_flight(graph.nodes, events)
     reporter = Reporter(results, "missing-wait")
@@ -40,13 +40,22 @@ def check_waits(graph: Graph, results: Results, callers_unaware: bool) -> None:
         if state and node.unseen:
             _check_unseen(results, reporter, node, state)
     last = graph.nodes[-1]
+    unfinished = {flight.operation for flight in states.get(last, {})}
     for node in _returns(last):
-        state = {flight: known for flight, known in states.get(node, {}).items() if can_be(flight, known, node)}
-        final = {flight.operation for flight in states.get(last, {})}
-        left = {flight: known for flight, known in state.items() if flight.operation in final}
-        left |= {Flight(events.issues[node], frozenset()): Knowledge()} if events.issues.get(node) in final else {}
+        left = _left_in_flight(node, states.get(node, {}), events.issues.get(node), unfinished)
         check_return(graph, results, events, reporter, node, left, callers_unaware)
     record_waits(results, states, events)
+
+
+def _left_in_flight(node: Node, state: State, issued: Operation | None, unfinished: set[Operation]) -> State:
+    """Those of the `unfinished` operations that are in flight at a return, or are `issued` there."""
+    left = State()
+    for flight, known in state.items():
+        if can_be(flight, known, node) and flight.operation in unfinished:
+            left[flight] = known
+    if issued and issued in unfinished:
+        left[Flight(issued, frozenset())] = Knowledge()
+    return left
 
 
 def _enclosing(access: Access) -> Region | None:
@@ -93,18 +102,17 @@ def _is_only_threaded(access: Access) -> bool:
 
 def _place(node: Node, found: list[Hazard]) -> Related:
     """Where the wait belongs: before the outermost loop or construct that holds the consumer but no producer."""
-    contexts = [hazard.flight.operation.node.context for hazard in found]
-    regions = [
-        r for r in node.context.regions if not any(r in c.regions for c in contexts) and not r.directive.has("data")
-    ]
-    own = [r for r in node.context.regions[-1:] if r.exit is node and r.directive.has("data")]
-    loops = [loop for loop in node.context.loops if not any(loop in context.loops for context in contexts)]
-    again = [hazard.flight.operation.line for hazard in found if hazard.flight.operation.region in node.context.regions]
-    line = (
-        node.line
-        if own
-        else min([node.line, *again, *(region.line for region in regions), *(loop.line for loop in loops)])
-    )
+    around = node.context
+    if around.regions and around.regions[-1].exit is node and around.regions[-1].directive.has("data"):
+        return Related(node.line, "this statement")
+    producers = [hazard.flight.operation for hazard in found]
+    their_regions = {region for producer in producers for region in producer.node.context.regions}
+    their_loops = {loop for producer in producers for loop in producer.node.context.loops}
+    lines = [node.line]
+    lines += [producer.line for producer in producers if producer.region in around.regions]
+    lines += [region.line for region in around.regions if not (region in their_regions or region.directive.has("data"))]
+    lines += [loop.line for loop in around.loops if loop not in their_loops]
+    line = min(lines)
     return Related(line, "this statement" if line == node.line else "this construct")
 
 
@@ -115,13 +123,15 @@ def _returns(last: Node) -> list[Node]:
 
 def _check_unseen(results: Results, reporter: Reporter, node: Node, state: State) -> None:
     """Report an unseen callee that is called while module or common data is in flight, as it may use that data."""
-    callees = [
-        each for each in node.unseen if not (each.maybe_data or each.described) and not each.name.startswith(_LIBRARIES)
-    ]
-    for flight, known in state.items() if callees else ():
+    unknown = (callee for callee in node.unseen if not (callee.maybe_data or callee.described))
+    callees = [callee for callee in unknown if not callee.name.startswith(_LIBRARIES)]
+    if not callees:
+        return
+    are_pure = all(callee.pure for callee in callees)
+    for flight, known in state.items():
         operation = flight.operation
         reachable = (a for a in operation.accesses if a.variable.kind == "module" and a.side != "device")
-        access = next((a for a in reachable if a.write or not all(each.pure for each in callees)), None)
+        access = next((a for a in reachable if a.write or not are_pure), None)
         if access and operation not in reporter.covered and can_be(flight, known, node):
             reporter.covered[operation] = Answer.PERHAPS
             name = name_of(access)

@@ -64,19 +64,28 @@ def queue_of(region: Region) -> tuple[Token, ...]:
     return tuple(Token("acc", (values[0] if values else _NO_QUEUE,)) for values in _values(region, "async"))
 
 
+def _may_not_wait(region: Region) -> bool:
+    """Whether an `if` clause may switch off an OpenACC directive's wait."""
+    if region.directive.has("parallel", "kernels", "serial"):  # these wait even if `if` keeps them on the host
+        return False
+    return any(value != Term(0) for values in _values(region, "if") for value in values)
+
+
 def _openacc(graph: Graph, events: Events, region: Region) -> None:
     directive = region.directive
     own = queue_of(region)
-    awaited = _values(region, "wait", "") or ([[]] if directive.has("wait") else [])
+    awaited = _values(region, "wait", "")
+    if not awaited and directive.has("wait"):
+        awaited = [[]]
     for queues in awaited:
-        covers = partial(names_any, tuple(Token("acc", (q,)) for q in queues)) if queues else partial(of_kind, "acc")
-        computes = directive.has("parallel", "kernels", "serial")  # these wait even if `if` keeps them on the host
-        unsure = not computes and any(value != Term(0) for values in _values(region, "if") for value in values)
-        drain = Drain("acc wait", partial(perhaps, covers) if unsure else covers, region.line, own)
+        tokens = tuple(Token("acc", (queue,)) for queue in queues)
+        covers = partial(names_any, tokens) if tokens else partial(of_kind, "acc")
+        drain = Drain("acc wait", partial(perhaps, covers) if _may_not_wait(region) else covers, region.line, own)
         events.drain(region.entry, drain)
     if own and not directive.has("wait"):
         number = directive.argument("async")
-        queue, wait = (f"queue {number}", f"!$acc wait({number})") if number else ("the default queue", "!$acc wait")
+        queue = f"queue {number}" if number else "the default queue"
+        wait = f"!$acc wait({number})" if number else "!$acc wait"
         what = f"the '{directive.name}' on {queue}"
         events.issues[region.exit] = Operation(
             "acc", queue, what, region.exit, region.line, _in_flight(graph, region), own, region, wait

@@ -20,7 +20,7 @@ def token_of(access: Access, mode: str = "") -> Token:
 def matches(flight: Flight, known: Knowledge, tokens: tuple[Token, ...]) -> Term:
     """The condition under which something that names these tokens comes after the operation."""
     return any_of(
-        all_of(equal(*pair) for pair in zip(ours.place, theirs.place, strict=False))
+        all_of(map(equal, ours.place, theirs.place))
         for ours in tokens_of(flight, known)
         for theirs in tokens
         if ours.space == theirs.space and not (ours.mode == theirs.mode and ours.mode in _UNORDERED)
