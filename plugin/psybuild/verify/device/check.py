@@ -1,5 +1,7 @@
 """Checks device data, starting from each routine of a file that is not reached from another of them."""
 
+from collections.abc import Iterable
+
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.units import Unit
@@ -34,9 +36,16 @@ def check_device_data(program: Program, routines: list[Unit], allowance: Allowan
             line = scope.unit.line
             found[scope.key] = [Finding("unmodelled", NOT_PROVEN, scope.unit.name, line, "", message, "", line)]
         followed |= walker.followed - {scope.key}
-    findings = {(x.line, x.check, x.variable, x.verdict): x for key in found.keys() - followed for x in found[key]}
+    return _verification(finding for key in found.keys() - followed for finding in found[key])
+
+
+def _verification(findings: Iterable[Finding]) -> Verification:
+    """The findings in order and without repeats, with the worst verdict for each of their lines."""
+    distinct = {(finding.line, finding.check, finding.variable, finding.verdict): finding for finding in findings}
     verdicts: dict[tuple[str, int], set[str]] = {}
-    for each in findings.values():
-        verdicts.setdefault((each.routine, each.line), set()).add(each.verdict)
-    checked = (Checked(routine, line, "device data", worst(each)) for (routine, line), each in sorted(verdicts.items()))
-    return Verification(tuple(findings[key] for key in sorted(findings)), tuple(checked))
+    for finding in distinct.values():
+        verdicts.setdefault((finding.routine, finding.line), set()).add(finding.verdict)
+    checked = (
+        Checked(routine, line, "device data", worst(verdicts[routine, line])) for routine, line in sorted(verdicts)
+    )
+    return Verification(tuple(distinct[key] for key in sorted(distinct)), tuple(checked))

@@ -46,6 +46,11 @@ class Copies(NamedTuple):
     is_scratch: bool = False  # it was created without a copy in, so its results may not be wanted
     is_pointed_at: bool = False  # it has a pointer alias, so it may have been updated under another name
 
+    @property
+    def has_bounds(self) -> bool:
+        """Whether it keeps track of any section."""
+        return bool(self.fetched) or any(section.flat for section in self.dirty)
+
     def _is_current(self, piece: Piece) -> bool:
         return not self.changed or any(contains(each, piece.section) for each in self.fetched)
 
@@ -131,7 +136,8 @@ class Copies(NamedTuple):
     def left(self, piece: Piece | None, is_final: bool = False) -> tuple["Copies", Fault | None]:
         """The state, and any fault, after one mapping ends. `piece` is copied back if the array leaves the device."""
         if not self.holds or (self.holds > 1 and not is_final):
-            return self._replace(holds=self.holds - (0 < self.holds < HELD)), None
+            is_counted = 0 < self.holds < HELD
+            return self._replace(holds=self.holds - 1) if is_counted else self, None
         made, fault = self.pulled(piece) if piece else (self, None)
         return made._replace(holds=0, dirty=frozenset(), is_unset=False, gaps=""), fault
 
@@ -149,7 +155,7 @@ def distinct(kinds: Iterable[Copies]) -> frozenset[Copies]:
     for each in kinds:
         key = each._replace(changed=each.changed > 0, dirtied=0)
         found[key] = min(found.get(key, each), each, key=lambda x: (x.changed, x.dirtied))
-    if len(found) > _MAX_KINDS and any(each.fetched or any(x.flat for x in each.dirty) for each in found):
+    if len(found) > _MAX_KINDS and any(copies.has_bounds for copies in found):
         return distinct(each.forgetting(lambda _: True) for each in found.values())
     return frozenset(found.values())
 

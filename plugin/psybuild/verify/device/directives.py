@@ -1,14 +1,13 @@
 """Applies data directives and kernels to the host and device copies of all arrays."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Part, Ref, references
-from psybuild.program.callees import callee_of
+from psybuild.fortran.expressions import Part, Ref
 from psybuild.program.data import ARRAY, SCALAR, Datum, locate
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.names import Scope, scoped
+from psybuild.program.names import Scope
 from psybuild.program.sections import Section
+from psybuild.verify.device.addresses import check_addresses
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece
-from psybuild.verify.device.events import Change, Events, Outcome, State, reading
+from psybuild.verify.device.events import Change, Events, Outcome, State, is_on_device, reading
 from psybuild.verify.device.frames import Frame, gaps_in, kernel_footprint
 from psybuild.verify.device.moves import (
     ENTER,
@@ -31,21 +30,21 @@ class Directives:
 
     def _moves(self, x: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
         """The data movements that a directive's clauses name, and those that a kernel implies."""
-        named = [
-            (move, found[0], found[2]) for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))
-        ]
-        self._events.scalars.update(y for _, y, _ in named if frame.seen[y].kind == SCALAR and not y.path)
+        moves = []
+        for move in moves_of(x.directive):
+            if found := frame.named(move.ref, scope):
+                datum, _, piece = found
+                moves.append((move, datum, piece))
+        named = [datum for _, datum, _ in moves]
+        self._events.scalars.update(datum for datum in named if frame.seen[datum].kind == SCALAR and not datum.path)
         if kind_of(x.directive) != KERNEL:
-            return named
-        needs = "present" in (x.directive.argument("default") or x.directive.argument("defaultmap") or "")
-        implied = [datum for datum in self._used(x, scope, frame) if not any(datum.meets(each) for _, each, _ in named)]
-        return [
-            *named,
-            *(
-                (Move(Ref(()), "tofrom", must_be_there=needs), datum, Piece(Section(frame.nowhere)))
-                for datum in implied
-            ),
-        ]
+            return moves
+        default = x.directive.argument("default") or x.directive.argument("defaultmap") or ""
+        implied = Move(Ref(()), "tofrom", must_be_there="present" in default)
+        for datum in self._used(x, scope, frame):
+            if not any(map(datum.meets, named)):
+                moves.append((implied, datum, Piece(Section(frame.nowhere))))
+        return moves
 
     def _used(self, x: s.Construct, scope: Scope, frame: Frame) -> dict[Datum, tuple[list[Piece], list[Piece]]]:
         """What a kernel reads and writes of the arrays that it shares."""
@@ -94,24 +93,20 @@ class Directives:
         kind = kind_of(x.directive)
         for move, datum, piece in self._moves(x, scope, frame):
             is_final = move.way == "delete" or bool(x.directive.all("finalize"))
-            change = (
-                self._entering(move, piece)
-                if kind == ENTER
-                else _as_part(self._leaving(move, piece, is_final), piece.is_whole)
-            )
-            state = self._events.apply(
-                datum, change if kind in (ENTER, EXIT) else _updating(move, piece), x.line, frame, state
-            )
+            if kind == ENTER:
+                change = self._entering(move, piece)
+            elif kind == EXIT:
+                change = _as_part(self._leaving(move, piece, is_final), piece.is_whole)
+            else:
+                change = _updating(move, piece)
+            state = self._events.apply(datum, change, x.line, frame, state)
         return state
 
     def kernel(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        self._check_addresses(x, scope, frame, state)
+        check_addresses(self._events, x, scope, frame, state)
         line = self._events.line_in_root(x.line, frame)
         for datum, (read, written) in self._used(x, scope, frame).items():
-            holder = next(
-                (each for each in sorted(state) if each.meets(datum) and any(y.holds for y in state[each])), datum
-            )
-            holder = datum if any(each.holds for each in state.get(datum, ())) else holder
+            holder = _holder(datum, state)
             gaps = gaps_in(written, frame.seen[datum]) if holder == datum else "perhaps"
 
             def change(
@@ -150,42 +145,12 @@ class Directives:
                 state = self._events.apply(datum, reading(pieces[0]), x.line, frame, state)
         return state
 
-    def _check_addresses(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> None:
-        """Report a kernel that follows an unmapped pointer or allocatable component, which holds a host address."""
-        named = [found[0] for move in moves_of(x.directive) if (found := frame.named(move.ref, scope))]
-        for y, inner in scoped(x.body, scope):
-            for ref in (
-                each for each in references(*s.expressions(y)) if each.parts[1:] and not callee_of(each, inner)
-            ):
-                variable = inner.variable(ref.name)
-                located = locate(ref, inner)
-                along = declarations_along(ref, variable)[1:] if variable else []
-                links = [
-                    (at, each) for at, (each, _) in enumerate(along, 1) if each.attributes & {"pointer", "allocatable"}
-                ]
-                if not (links and located and (datum := frame.datum(located))):
-                    continue
-                link = Datum(
-                    datum.root,
-                    datum.path[: len(datum.path) - len(along) + links[-1][0]] if located.kind != ARRAY else datum.path,
-                )
-                there = (
-                    each
-                    for each in state
-                    if any(z.holds for z in state[each])
-                    and (each in named or each != datum or self._was_mapped(each, state))
-                )
-                holders = [each for each in there if each.meets(datum)]
-                is_callers = any(z.holds == HELD for each in holders for z in state[each])
-                if not (is_callers or any(len(each.path) >= len(link.path) for each in holders)):
-                    is_sure = "pointer" in links[-1][1].attributes or x.directive.api == "acc"
-                    is_sure &= bool(holders) and not any(z.is_assumed for each in holders for z in state[each])
-                    what = "is reached on the device through an address of the host's"
-                    self._events.report(datum, Fault("host-address", is_sure, what), y.line, frame)
 
-    def _was_mapped(self, datum: Datum, state: State) -> bool:
-        """Whether something other than the kernel mapped the array. The kernel implicitly maps only the structure."""
-        return any(each.holds > 1 for each in state[datum])
+def _holder(datum: Datum, state: State) -> Datum:
+    """The datum itself, unless it is on the device only as part of something that overlaps it."""
+    if is_on_device(datum, state):
+        return datum
+    return next((other for other in sorted(state) if other.meets(datum) and is_on_device(other, state)), datum)
 
 
 def _held(copies: Copies) -> Outcome:

@@ -1,6 +1,7 @@
 """Applies host statements and calls to the host and device copies of all arrays, and reports the faults."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import chain
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, references
@@ -30,12 +31,16 @@ def joined(states: list[State], start: Callable[[Datum], frozenset[Copies]]) -> 
     """The state where several paths meet; None if there are none. `start` gives an array's state on entry."""
     if not states[1:]:
         return next(iter(states), None)
-    data = {datum for each in states for datum in each}
-    kinds = {datum: {each.get(datum) or start(datum) for each in states} for datum in data}
-    return {
-        datum: each.pop() if len(each) == 1 else distinct(x for some in each for x in some)
-        for datum, each in kinds.items()
-    }
+    merged = {}
+    for datum in {datum for state in states for datum in state}:
+        on_paths = {state.get(datum) or start(datum) for state in states}
+        merged[datum] = on_paths.pop() if len(on_paths) == 1 else distinct(chain.from_iterable(on_paths))
+    return merged
+
+
+def is_on_device(datum: Datum, state: State) -> bool:
+    """Whether it is on the device on some path."""
+    return any(copies.holds for copies in state.get(datum, ()))
 
 
 class Events:
@@ -103,20 +108,25 @@ class Events:
 
         Section bounds use the values that variables have at the first statement that uses an array on the device.
         """
-        start = next(
-            (at for at, x in enumerate(statements[:-1]) if self._matters(x, scope, frame, state)), len(statements) - 1
-        )
-        for part in filter(None, (statements[:start], statements[start:])):
-            found = footprint(part, scope)
-            for datum, pieces in frame.pieces(found.exposed, scope, None, self.scalars).items():
-                for piece in pieces:
-                    state = self.apply(datum, reading(piece), _first_line(part, frame.seen[datum]), frame, state)
-            for datum, pieces in frame.pieces(found.written, scope, found.certain, self.scalars).items():
-                line = self.line_in_root(_first_line(part, frame.seen[datum]), frame)
-                for piece in pieces:
-                    state = self.apply(datum, _writing(piece, line), line, frame, state)
-            state = self.forget([each.name for each in found.written if each.scalar], scope, state)
+        using = (at for at, x in enumerate(statements[:-1]) if self._matters(x, scope, frame, state))
+        start = next(using, len(statements) - 1)
+        for part in (statements[:start], statements[start:]):
+            if part:
+                state = self._apply_footprint(part, scope, frame, state)
         return state
+
+    def _apply_footprint(self, statements: s.Body, scope: Scope, frame: Frame, state: State) -> State:
+        found = footprint(statements, scope)
+        for datum, pieces in frame.pieces(found.exposed, scope, None, self.scalars).items():
+            line = _first_line(statements, frame.seen[datum])
+            for piece in pieces:
+                state = self.apply(datum, reading(piece), line, frame, state)
+        for datum, pieces in frame.pieces(found.written, scope, found.certain, self.scalars).items():
+            line = self.line_in_root(_first_line(statements, frame.seen[datum]), frame)
+            for piece in pieces:
+                state = self.apply(datum, _writing(piece, line), line, frame, state)
+        changed = [variable.name for variable in found.written if variable.scalar]
+        return self.forget(changed, scope, state)
 
     def _matters(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> bool:
         found = footprint((x,), scope)
@@ -125,18 +135,21 @@ class Events:
 
     def forget(self, names: Iterable[str] | None, scope: Scope, state: State) -> State:
         """Drop the bounds of the sections that use these variables, or of all sections if `names` is None."""
-        spelt = {x for name in names or () if name and (each := scope.variable(name)) for x in (name, each.identity)}
+        changed: set[str] = set()  # a bound may name a variable in either way
+        for name in names or ():
+            if name and (variable := scope.variable(name)):
+                changed |= {name, variable.identity}
 
         def is_void(section: Section) -> bool:
             ends = [end for span in section.flat for end in span if end]
-            return names is None or any(ref.name in spelt for end in ends for ref in references(end.expr))
+            return names is None or any(ref.name in changed for end in ends for ref in references(end.expr))
 
-        partial = (
-            (datum for datum, each in state.items() if any(x.fetched or x.dirty for x in each))
-            if spelt or names is None
-            else ()
-        )
-        return {**state, **{datum: distinct(x.forgetting(is_void) for x in state[datum]) for datum in partial}}
+        result = dict(state)
+        if changed or names is None:
+            for datum, kinds in state.items():
+                if any(copies.fetched or copies.dirty for copies in kinds):
+                    result[datum] = distinct(copies.forgetting(is_void) for copies in kinds)
+        return result
 
     def allocation(self, x: s.Action, scope: Scope, frame: Frame, state: State) -> State:
         for located in filter(None, (locate(ref, scope) for ref in x.writes)):
@@ -149,15 +162,19 @@ class Events:
 
     def renamed(self, new: Expr, old: Expr, is_moved: bool, scope: Scope, frame: Frame, state: State) -> State:
         """Apply a pointer assignment or, if `is_moved`, a `move_alloc`."""
-        found = (
-            locate(each, scope) if isinstance(each, Ref) and not callee_of(each, scope) else None for each in (new, old)
-        )
-        target, source = (frame.datum(each) if each and each.kind == ARRAY else None for each in found)
-        self.touched.update(filter(None, (target, source)))
-        was = (state.get(source) or self.start(source)) if source else frozenset([Copies(is_assumed=True)])
-        now = was if is_moved else frozenset(each._replace(is_pointed_at=True) for each in was)
-        changes = ((source, frozenset([Copies()]) if is_moved else now), (target, now))
-        return {**state, **{datum: each for datum, each in changes if datum}}
+        target = _array_named(new, scope, frame)
+        source = _array_named(old, scope, frame)
+        kinds = (state.get(source) or self.start(source)) if source else frozenset([Copies(is_assumed=True)])
+        if not is_moved:
+            kinds = frozenset(copies._replace(is_pointed_at=True) for copies in kinds)
+        result = dict(state)
+        if source:
+            self.touched.add(source)
+            result[source] = frozenset([Copies()]) if is_moved else kinds
+        if target:
+            self.touched.add(target)
+            result[target] = kinds
+        return result
 
     def trusted(
         self,
@@ -233,11 +250,17 @@ def _is_function(call: s.Call, scope: Scope) -> bool:
     return bool(callee and any(each.unit.result for each in callee.specifics))
 
 
+def _array_named(expr: Expr, scope: Scope, frame: Frame) -> Datum | None:
+    located = locate(expr, scope) if isinstance(expr, Ref) and not callee_of(expr, scope) else None
+    return frame.datum(located) if located and located.kind == ARRAY else None
+
+
 def _first_line(statements: s.Body, located: Located) -> int:
+    """The line of the first statement that names the array, or else of the first call."""
     names = (located.variable.name, *located.datum.path[-1:])
-    naming = (
-        x.line
-        for x in s.walk(statements)
-        if any(part.name in names for ref in references(*s.expressions(x)) for part in ref.parts)
-    )
-    return next(naming, 0) or next((x.line for x in s.walk(statements) if isinstance(x, s.Call)), statements[0].line)
+    for statement in s.walk(statements):
+        parts = (part for ref in references(*s.expressions(statement)) for part in ref.parts)
+        if any(part.name in names for part in parts):
+            return statement.line
+    calls = (statement.line for statement in s.walk(statements) if isinstance(statement, s.Call))
+    return next(calls, statements[0].line)

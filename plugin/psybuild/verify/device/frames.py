@@ -72,7 +72,8 @@ class Frame:
 
     def named(self, ref: Ref, scope: Scope) -> tuple[Datum, Located, Piece] | None:
         """The datum, location and piece that an item of a data clause names."""
-        ref, located = _unclamped(ref), locate(ref, scope)
+        located = locate(ref, scope)
+        ref = _unclamped(ref)
         if located is None or (datum := self.datum(located)) is None:
             return None
         section = Flow(scope.routine, whole=False).accesses.names.section(ref, scope)

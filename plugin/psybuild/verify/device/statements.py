@@ -6,6 +6,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references, value_of
 from psybuild.program import intrinsics
 from psybuild.program.callees import Callee, callee_of
+from psybuild.program.constants import constant_condition
 from psybuild.program.data import ARRAY, SCALAR, is_packed, locate
 from psybuild.program.names import Scope, scoped
 from psybuild.verify.device.moves import as_directive
@@ -18,9 +19,12 @@ def split_at_calls(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, 
     passed: set[Ref] = set()
     for callee, specific, ref in calls:
         passed.update(passed_by_reference(callee, specific, ref, scope).values())
-    exprs = [each for each in s.expressions(x) if not isinstance(x, s.Block) or not is_storage(each, scope)]
+    exprs = list(s.expressions(x))
+    if isinstance(x, s.Block):  # associating a name with storage does not read it
+        exprs = [expr for expr in exprs if not is_storage(expr, scope)]
+    called = {ref for _, _, ref in calls}
     target = x.target if isinstance(x, s.Assign) and not x.pointer else None
-    reads = tuple(_read(exprs, passed, {ref for _, _, ref in calls}, target))
+    reads = tuple(_read(exprs, passed, called, target))
     before = (s.Action(x.line, "print", reads),) if reads else ()
     after = (s.Assign(x.line, target, ONE),) if target else ()
     return before, calls, after
@@ -95,3 +99,15 @@ def _stays_within(jump: s.Jump, around: tuple[s.Statement, ...]) -> bool:
     if jump.target:
         return any(getattr(x, "name", "") == jump.target for x in around)
     return any(isinstance(x, s.Do) for x in around)
+
+
+def scope_inside(x: s.Statement, scope: Scope) -> Scope:
+    return scope.block(x) if isinstance(x, s.Block) else scope
+
+
+def taken_branches(branch: s.If, scope: Scope) -> tuple[s.Body, ...]:
+    """An `if` that only guards transfers is assumed to be taken."""
+    known = True if only_transfers(branch, scope) else constant_condition(branch.condition, scope)
+    if known is None:
+        return branch.then, branch.otherwise
+    return (branch.then if known else branch.otherwise,)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref
 from psybuild.program import intrinsics
 from psybuild.program.accesses import ALLOCATIONS, calls_of
 from psybuild.program.callees import Callee
-from psybuild.program.constants import constant_condition
 from psybuild.program.data import Datum, locate
 from psybuild.program.flow import jump_targets
 from psybuild.program.formulas import own_statement_functions
@@ -26,13 +26,25 @@ from psybuild.verify.device.statements import (
     only_transfers,
     passed_by_reference,
     renaming,
+    scope_inside,
     split_at_calls,
+    taken_branches,
 )
 
 _MAX_STEPS = 100_000
 _MAX_DEPTH = 30
 _MAX_PASSES = 6
 Jumps = dict[tuple[str, str], State]  # by their kinds and their targets
+
+
+class _CallEffect(NamedTuple):
+    """What one call found and left in the arrays that it used."""
+
+    before: dict[Datum, object]
+    after: State | None  # None if it does not return
+
+    def applies_to(self, state: State) -> bool:
+        return all(state.get(datum) == was for datum, was in self.before.items())
 
 
 class Walker:
@@ -43,7 +55,7 @@ class Walker:
         self._active: list[Scope] = []
         self._steps = 0
         self._parts: dict[tuple[s.Statement, Scope], tuple[s.Body, Calls, s.Body]] = {}
-        self._known: dict[object, list[tuple[dict[Datum, object], State | None]]] = {}
+        self._known: dict[object, list[_CallEffect]] = {}
         self.followed: set[str] = set()
 
     def routine(self, frame: Frame, state: State) -> State | None:
@@ -102,13 +114,17 @@ class Walker:
         """
         key = ("device", x, self._allowance is None)
         if key not in scope.known:
-            x, inner = as_directive(x), scope.block(x) if isinstance(x, s.Block) else scope
-            own = isinstance(x, s.Construct) and bool(kind_of(x.directive))
-            own |= isinstance(x, s.Action) and x.keyword in ALLOCATIONS
-            own |= bool(renaming(x))
-            inside = (self._is_special(each, inner) for each in s.nested(x) if not isinstance(each, s.Label))
-            scope.known[key] = own or any(self._callees(x, scope)) or any(inside)
+            scope.known[key] = self._holds_special(x, scope)
         return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
+
+    def _holds_special(self, written: s.Statement, scope: Scope) -> bool:
+        inner_scope = scope_inside(written, scope)
+        x = as_directive(written)
+        is_directive = isinstance(x, s.Construct) and kind_of(x.directive)
+        is_allocation = isinstance(x, s.Action) and x.keyword in ALLOCATIONS
+        if is_directive or is_allocation or renaming(x) or any(self._callees(x, scope)):
+            return True
+        return any(self._is_special(inner, inner_scope) for inner in s.nested(x) if not isinstance(inner, s.Label))
 
     def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
         """Yield the statement's callees that may have directives."""
@@ -135,11 +151,12 @@ class Walker:
         if (after := self._expressions(x, scope, frame, state)) is None:
             return None
         if isinstance(x, s.If):
-            known = True if only_transfers(x, scope) else constant_condition(x.condition, scope)
-            parts = (x.then, x.otherwise) if known is None else (x.then if known else x.otherwise,)
-            return self._join(*(self._body(part, scope, frame, after, jumps) for part in parts))
-        after = self._body(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, frame, after, jumps)
-        return self._join(after, jumps.pop(("exit", x.name), None)) if isinstance(x, s.Block) and x.name else after
+            ends = [self._body(branch, scope, frame, after, jumps) for branch in taken_branches(x, scope)]
+            return self._join(*ends)
+        after = self._body(s.nested(x), scope_inside(x, scope), frame, after, jumps)
+        if isinstance(x, s.Block) and x.name:
+            return self._join(after, jumps.pop(("exit", x.name), None))
+        return after
 
     def _directive(self, x: s.Construct, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
         directives = Directives(self._events)
@@ -162,24 +179,27 @@ class Walker:
         has_sections = any("(" in each.argument for each in x.directive.clauses if each.name != "if")
         return bool(test) and not (self._allowance or has_sections or test.partition("(")[0] in intrinsics.INQUIRY)
 
-    def _loop(self, x: s.Do, scope: Scope, frame: Frame, state: State | None, jumps: Jumps) -> State | None:
+    def _loop(self, loop: s.Do, scope: Scope, frame: Frame, entry: State, jumps: Jumps) -> State | None:
         """Walk a loop. It is assumed to run at least once, and only once if it holds nothing but data directives."""
         ends: list[State | None] = []
         seen: list[State] = []
-        passes = 1 if only_transfers(x, scope) else _MAX_PASSES
-        state = None if state is None else self._expressions(x, scope, frame, state)
+        passes = 1 if only_transfers(loop, scope) else _MAX_PASSES
+        state = self._expressions(loop, scope, frame, entry)
         while state is not None and state not in seen and len(seen) < passes:
             seen.append(state)
-            own = {key: each for key, each in jumps.items() if key[0] == "goto"}
-            state = self._body(x.body, scope, frame, self._events.forget([x.variable], scope, state), own)
-            state = self._join(state, *(own.pop(("cycle", name), None) for name in ("", x.name)))
-            state = self._expressions(x, scope, frame, state) if x.condition and state is not None else state
-            ends += [own.pop(("exit", name), None) for name in ("", x.name)]
-            if x.variable or x.condition:  # a bare `do` ends only by a jump
+            inner_jumps = {key: jumped for key, jumped in jumps.items() if key[0] == "goto"}
+            state = self._events.forget([loop.variable], scope, state)
+            state = self._body(loop.body, scope, frame, state, inner_jumps)
+            state = self._join(state, *_take_jumps(inner_jumps, "cycle", loop))
+            if loop.condition and state is not None:
+                state = self._expressions(loop, scope, frame, state)
+            ends += _take_jumps(inner_jumps, "exit", loop)
+            if loop.variable or loop.condition:  # a bare `do` ends only by a jump
                 ends.append(state)
-            jumps |= {key: self._join(jumps.get(key), each) or {} for key, each in own.items()}
-        found = self._join(*ends)
-        return found if found is None else self._events.forget([x.variable], scope, found)
+            for key, jumped in inner_jumps.items():
+                jumps[key] = self._join(jumps.get(key), jumped) or {}
+        after = self._join(*ends)
+        return None if after is None else self._events.forget([loop.variable], scope, after)
 
     def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
         """Apply a statement's own expressions and the calls in them, but not the statements nested in it."""
@@ -224,18 +244,32 @@ class Walker:
 
     def _followed(self, frame: Frame, state: State) -> State | None:
         """Walk a callee, or reuse the result of an earlier call that found its arrays in the same state."""
+        earlier = self._known.setdefault((frame.routine.key, frozenset(frame.bound.items())), [])
+        effect = next((known for known in earlier if known.applies_to(state)), None)
+        if effect is None:
+            effect = self._effect_of(frame, state)
+            earlier.append(effect)
+        self._events.touched |= effect.before.keys()
+        return None if effect.after is None else {**state, **effect.after}
+
+    def _effect_of(self, frame: Frame, state: State) -> _CallEffect:
         events = self._events
-        key = frame.routine.key
-        known = self._known.setdefault((key, frozenset(frame.bound.items())), [])
-        found = next((each for each in known if all(state.get(x) == was for x, was in each[0].items())), None)
-        if found is None:
-            outer = events.touched
-            events.touched = set()
-            end = self.routine(frame, state)
-            own = {x for x in events.touched if x.root.startswith(f"@{key}:") and not frame.seen[x].variable.static}
-            kept = None if end is None else {x: end[x] for x in events.touched - own if x in end}
-            found = {x: state.get(x) for x in events.touched}, kept and events.forget(None, frame.routine, kept)
-            events.touched = outer
-            known.append(found)
-        events.touched |= found[0].keys()
-        return None if found[1] is None else {**state, **found[1]}
+        outer = events.touched
+        events.touched = set()
+        after = self.routine(frame, state)
+        used = events.touched
+        events.touched = outer
+        if after is not None:
+            local = {datum for datum in used if _ends_with_call(datum, frame)}
+            kept = {datum: after[datum] for datum in used - local if datum in after}
+            after = events.forget(None, frame.routine, kept)
+        return _CallEffect({datum: state.get(datum) for datum in used}, after)
+
+
+def _ends_with_call(datum: Datum, frame: Frame) -> bool:
+    return datum.root.startswith(f"@{frame.routine.key}:") and not frame.seen[datum].variable.static
+
+
+def _take_jumps(jumps: Jumps, kind: str, loop: s.Do) -> list[State | None]:
+    """Remove and return the states at a loop's `cycle` or `exit` statements."""
+    return [jumps.pop((kind, name), None) for name in ("", loop.name)]

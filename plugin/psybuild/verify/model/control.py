@@ -1,27 +1,24 @@
-"""Lowers branches, loops, blocks and jumps to the nodes and edges of the graph."""
+"""Lowers branches, blocks and jumps to the nodes and edges of the graph."""
 
 from dataclasses import replace
 from functools import lru_cache
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Expr, named, references
 from psybuild.fortran.units import Unit
 from psybuild.program.accesses import operands_of
-from psybuild.program.callees import callee_of
 from psybuild.program.effects import effects_of
 from psybuild.program.error_stops import fails, may_give_up
 from psybuild.program.names import Scope, Variable
 from psybuild.program.operations import finalised_locals, specification_expressions
 from psybuild.program.summary import Unseen
 from psybuild.program.updates import conditional_extreme
-from psybuild.verify.model import operators
 from psybuild.verify.model.calls.evaluate import evaluate
-from psybuild.verify.model.graph import Loop, Node
-from psybuild.verify.model.state.accesses import assign, designate, touch
+from psybuild.verify.model.graph import Node
+from psybuild.verify.model.state.accesses import assign, designate
 from psybuild.verify.model.state.builder import Builder, link
-from psybuild.verify.model.state.index_arrays import increasing, packed_list
+from psybuild.verify.model.state.joins import merge
 from psybuild.verify.model.state.paths import Path, View
-from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, at_least, multiply, negate, term
+from psybuild.verify.symbolic.terms import FALSE, apply, at_least, negate, term
 
 
 def mark_update(b: Builder, first: int, statement: s.Assign, operator: str) -> None:
@@ -55,7 +52,7 @@ def lower_jump(b: Builder, statement: s.Jump) -> None:
 def lower_label(b: Builder, statement: s.Label) -> None:
     frame = b.frame
     unit = b.frame.scope.unit
-    b.merge([b.path, *frame.jumps.pop(statement.label, [])])
+    merge(b, [b.path, *frame.jumps.pop(statement.label, [])])
     if b.path.ends and statement.label in _backward_targets(unit):
         b.forget_written(effects_of(unit.body, frame.scope.routine))
         frame.labels[statement.label] = b.emit()
@@ -92,7 +89,7 @@ def lower_branch(b: Builder, statement: s.If) -> None:
             if b.regions and body:
                 _mark_error_path(b, body, b.graph.nodes[start:])
             paths.append(b.path)
-    b.merge(paths, condition)
+    merge(b, paths, condition)
     if extreme := conditional_extreme(statement):
         mark_update(b, first, *extreme)
 
@@ -108,110 +105,6 @@ def _mark_error_path(b: Builder, branch: s.Body, nodes: list[Node]) -> None:
     elif may_give_up(branch, b.frame.scope):
         for access in (access for node in nodes for access in node.accesses if access.write):
             access.doubt = access.doubt or "this may happen only on the way to stopping the program"
-
-
-def lower_loop(b: Builder, statement: s.Do) -> None:
-    frame = b.frame
-    counter = b.index(statement.variable or "while")
-    lower, upper, step = (evaluate(b, bound) for bound in (statement.lower, statement.upper, statement.step))
-    counted = bool(statement.variable)
-    domain = operators.in_range(term(counter), lower, upper, step) if counted else at_least(term(counter))
-    line = frame.line or statement.line
-    loop = Loop(line, statement.variable, counter, lower, upper, step, domain, operators.extent(lower, upper, step))
-    copies = frame.copies
-    index = _loop_variable(b, statement)
-    if index:
-        touch(b, index, named(statement.variable), True)
-    runs = operators.in_range(Term(0), lower, upper, step) if counted else TRUE
-    if statement.condition:
-        runs = _test(b, statement.condition)
-    b.emit()
-    outside = b.path
-    waiting = {key: len(paths) for key, paths in frame.jumps.items()}
-    effects = effects_of((statement,), frame.scope)
-    packing = packed_list(b, statement)
-    packed_before = b.value(packing[0]) if packing else Term()
-    b.path = outside.fork()
-    entry = b.emit()
-    entry.assumes = runs
-    entry.enters = loop
-    b.loops += (loop,)
-    frame.constructs.append(statement)
-    b.forget_written(effects)
-    if index:
-        b.path.values[index.variable, ""] = lower + multiply(term(counter), step)
-    linear = b.linear
-    b.linear = {}
-    for variable, (start, stride) in linear.items():
-        b.path.values[variable, ""] = start + multiply(term(counter), stride)
-    head = b.emit()
-    if statement.condition:
-        b.assume(at_least(evaluate(b, statement.condition)))
-    counters = b.counters
-    declared = frame.scope.variable(statement.variable) if index else None
-    if index and declared:
-        b.counters = {**counters, declared: (b.path.values[index.variable, ""], frame, b.regions)}
-    b.lower(b, statement.body)
-    b.statement = statement
-    b.counters = counters
-    b.merge([b.path, *frame.jumps.pop(("cycle", statement), [])])
-    ends = [end for path in frame.jumps.pop(("exit", statement), []) for end in path.ends]
-    escaped = any(len(paths) > waiting.get(key, 0) for key, paths in frame.jumps.items() if key != "stop")
-    loop.left_early = bool(ends) or escaped
-    locks = b.path.locks & outside.locks
-    loop.strides = [(v, by, b.value(v) - start - multiply(term(counter), by)) for v, (start, by) in linear.items()]
-    if b.path.ends and index and b.asynchronous and _makes_tasks(statement):
-        touch(b, index, named(statement.variable), True)  # the increment, which a task that shares it can see
-        b.emit()
-    if b.path.ends:
-        latch = b.path.ends
-        b.emit().repeats = loop
-        link(b.path.ends, head)
-        if counted or statement.condition:
-            b.path.ends = latch
-            again = _test(b, statement.condition) if statement.condition else None
-            b.emit().assumes = negate(again or operators.in_range(term(counter) + 1, lower, upper, step))
-            ends += b.path.ends
-    frame.constructs.pop()
-    b.loops = b.loops[:-1]
-    b.path = outside
-    if runs != TRUE:
-        skip = b.emit()
-        skip.assumes = negate(runs)
-        skip.skips = loop
-        ends += b.path.ends
-    b.path.ends = ends
-    b.path.locks = locks
-    b.forget_written(effects)
-    if packing and not escaped:
-        b.path.values[packing[1], ""] = increasing(b, packed_before, b.value(packing[0]))
-    frame.copies = copies
-    if ends:
-        b.emit()
-    if escaped:
-        b.path.guards += (at_least(b.unknown()),)
-
-
-def _makes_tasks(loop: s.Do) -> bool:
-    return any(isinstance(x, s.Construct) and x.directive.has("task", "taskloop") for x in s.walk(loop.body))
-
-
-def _test(b: Builder, condition: Expr) -> Term:
-    """The value of a `do while` condition on the loop's entry and exit edges.
-
-    It is unknown if the condition calls a function, as those calls are lowered at the loop's head instead.
-    """
-    calls = any(callee_of(ref, b.frame.scope) for ref in references(condition))
-    return at_least(b.unknown() if calls else evaluate(b, condition))
-
-
-def _loop_variable(b: Builder, statement: s.Do) -> View | None:
-    declared = b.frame.scope.lookup(statement.variable) if statement.variable else None
-    if not isinstance(declared, Variable):
-        return None
-    if statement.kind != "do":
-        b.frame.copies = {**b.frame.copies, declared: View(b.instance(declared, b.regions))}
-    return b.view(declared)
 
 
 def evaluate_declarations(b: Builder, scope: Scope) -> None:
@@ -242,4 +135,4 @@ def lower_block(b: Builder, statement: s.Block) -> None:
     frame.constructs.pop()
     frame.scope = outer
     paths: list[Path] = [b.path, *frame.jumps.pop(("exit", statement), [])]
-    b.merge(paths)
+    merge(b, paths)

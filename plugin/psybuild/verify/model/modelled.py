@@ -160,11 +160,15 @@ def refusal(directive: Directive) -> str:
     return ""
 
 
+def _statement_count(loop: Do) -> int:
+    return sum(not isinstance(statement, Label) for statement in loop.body)
+
+
 def misplacement(directive: Directive, around: Sequence[Directive], nest: Sequence[Do]) -> str:
     """Describe why a modelled directive is not modelled inside these others or on these loops; empty if it is."""
     if any(not loop.variable for loop in nest):
         return "a shared-out loop with no count"
-    if any(sum(not isinstance(each, Label) for each in loop.body) > 1 for loop in nest[:-1]):
+    if any(_statement_count(loop) > 1 for loop in nest[:-1]):
         return "code between the loops of a collapsed nest"
     if directive.api == "omp" and any(each.has("simd") for each in around):
         allowed = directive.leaves in (("simd",), ("loop",), ("atomic",), ("nothing",)) or directive.all("simd")

@@ -71,21 +71,35 @@ def intrinsic(name: str, args: list[Term]) -> Term:
         name = intrinsics.generic_name(name)
     if name in ("omp_get_num_threads", "omp_get_max_threads"):
         return TEAM_SIZE
-    if args and all(arg.integral for arg in args):
-        if name in ("min", "max"):
-            return reduce(lambda left, right: terms.extreme(name, left, right), args)
-        if name == "abs":
-            return terms.extreme("max", args[0], -args[0])
-        if name in ("mod", "modulo") and len(args) == 2 and not args[1].terms:
-            quotient = terms.divide(args[0], args[1], "div" if name == "mod" else "floor")
-            return args[0] - quotient.scaled(args[1].constant)
-        if name == "mod" and len(args) == 2 and args[0].indices and not args[1].indices:
-            return args[0] - terms.multiply(terms.divide(args[0], args[1]), args[1])
-        if name == "merge" and len(args) == 3:
-            return terms.choose(at_least(args[2]), args[0], args[1])
-        if name == "int" and all(atom.integer for atom, _ in args[0].terms):
-            return args[0]
+    if args and all(arg.integral for arg in args) and (value := _of_integers(name, args)):
+        return value
     return apply(f"call {name}", *args, integer=_gives_integer(name, args))
+
+
+def _of_integers(name: str, args: list[Term]) -> Term | None:
+    """An intrinsic of integers in the terms that the solver interprets, or None if it has no such form."""
+    first = args[0]
+    if name in ("min", "max"):
+        return reduce(lambda left, right: terms.extreme(name, left, right), args)
+    if name == "abs":
+        return terms.extreme("max", first, -first)
+    if name in ("mod", "modulo") and len(args) == 2:
+        return _remainder(name, *args)
+    if name == "merge" and len(args) == 3:
+        yes, no, mask = args
+        return terms.choose(at_least(mask), yes, no)
+    if name == "int" and all(atom.integer for atom, _ in first.terms):
+        return first
+    return None
+
+
+def _remainder(name: str, dividend: Term, divisor: Term) -> Term | None:
+    if not divisor.terms:
+        quotient = terms.divide(dividend, divisor, "div" if name == "mod" else "floor")
+        return dividend - quotient.scaled(divisor.constant)
+    if name == "mod" and dividend.indices and not divisor.indices:
+        return dividend - terms.multiply(terms.divide(dividend, divisor), divisor)
+    return None
 
 
 def _gives_integer(name: str, args: list[Term]) -> bool | None:

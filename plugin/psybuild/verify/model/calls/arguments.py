@@ -6,7 +6,7 @@ from psybuild.fortran.expressions import Expr
 from psybuild.program.names import Scope, Variable
 from psybuild.program.passing import has_same_elements, is_miscast, may_be_copied
 from psybuild.program.summary import BOUNDS, Summary
-from psybuild.verify.model.state import views
+from psybuild.verify.model.calls.association import associate_array
 from psybuild.verify.model.state.accesses import assign, designate, touch
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.paths import Frame, View
@@ -20,26 +20,34 @@ def bind(b: Builder, callee: Scope, actuals: dict[str, Expr], summary: Summary |
     frame = Frame(callee, b.frame, line, b.regions)
     dummies = [found for name in callee.unit.arguments if name != "*" and (found := callee.variable(name))]
     for dummy in dummies:
-        actual = actuals.get(dummy.name)
-        view = designate(b, actual, not dummy.has("pointer")) if actual and not dummy.has("value") else None
-        if view is None or (view.variable.has("parameter") and view.variable.scalar):
-            view = View(b.instance(dummy, b.regions))
-            b.homes[view.variable] = frame
-            if actual:
-                assign(b, view, actual, b.evaluate(b, actual))
-            else:
-                frame.absent.add(dummy)
-        elif actual:
-            _hidden_accesses(b, view, actual, dummy, summary or callee.program.summary(callee))
-            view = as_seen_by(b, view, actual, dummy)
+        view = _associated(b, frame, dummy, actuals.get(dummy.name), summary)
         frame.views[dummy] = frame.passed[dummy] = view
     frame.entry = b.path.fork()
     for dummy in dummies:
         view = frame.views[dummy]
-        if dummy.symbol.shape and not dummy.has("pointer", "allocatable") and b.homes.get(view.variable) is not frame:
+        has_own_bounds = dummy.symbol.shape and not dummy.has("pointer", "allocatable")
+        is_temporary = b.homes.get(view.variable) is frame
+        if has_own_bounds and not is_temporary:
             same_elements = has_same_elements(actuals[dummy.name], b.frame.scope, dummy)
-            frame.views[dummy] = views.associate_array(b, view, dummy, frame, same_elements)
+            frame.views[dummy] = associate_array(b, view, dummy, frame, same_elements)
     return frame
+
+
+def _associated(b: Builder, frame: Frame, dummy: Variable, actual: Expr | None, summary: Summary | None) -> View:
+    """The storage of a dummy: its actual argument, or a temporary if that is a value or is absent."""
+    if actual and not dummy.has("value"):
+        view = designate(b, actual, not dummy.has("pointer"))
+        if view and not (view.variable.has("parameter") and view.variable.scalar):
+            callee = frame.scope
+            _hidden_accesses(b, view, actual, dummy, summary or callee.program.summary(callee))
+            return as_seen_by(b, view, actual, dummy)
+    temporary = View(b.instance(dummy, b.regions))
+    b.homes[temporary.variable] = frame
+    if actual:
+        assign(b, temporary, actual, b.evaluate(b, actual))
+    else:
+        frame.absent.add(dummy)
+    return temporary
 
 
 def as_seen_by(b: Builder, view: View, actual: Expr, dummy: Variable) -> View:

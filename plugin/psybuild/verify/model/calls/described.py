@@ -8,8 +8,8 @@ from psybuild.program.access import Access as Operand
 from psybuild.program.access import Mode, is_read_only
 from psybuild.program.call_sites import ResolvedCall
 from psybuild.program.libraries import LibraryRoutine, mpi
+from psybuild.verify.model.calls.association import from_element
 from psybuild.verify.model.graph import Access, Argument, CallSite
-from psybuild.verify.model.state import views
 from psybuild.verify.model.state.accesses import designate, touch, value_in
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.paths import View
@@ -69,7 +69,7 @@ def _reached(b: Builder, view: View, count: Expr | None) -> View:
         length = b.evaluate(b, count) if count else None
     if length == _ONE:
         return view
-    start, axes = views.from_element(b, view, [(_ONE, length)])
+    start, axes = from_element(b, view, [(_ONE, length)])
     if len(axes) != 1:
         return replace(start, axes=None)
     if length is None:

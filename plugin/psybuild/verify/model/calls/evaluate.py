@@ -28,6 +28,7 @@ from psybuild.verify.model.graph import CallSite
 from psybuild.verify.model.modelled import refused_declarations
 from psybuild.verify.model.state.accesses import designate, read, touch
 from psybuild.verify.model.state.builder import Builder
+from psybuild.verify.model.state.joins import merge
 from psybuild.verify.model.state.paths import View
 from psybuild.verify.symbolic.terms import Term, apply
 
@@ -157,7 +158,7 @@ def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
         evaluate(b, bound)
     b.emit().unseen = tuple(map(Unseen, finalised_locals(callee)))
     b.lower(b, callee.unit.body)
-    b.merge([b.path, *frame.jumps.get("return", [])])
+    merge(b, [b.path, *frame.jumps.get("return", [])])
     b.frame = caller
     b.statement = statement
     b.path.guards = guards

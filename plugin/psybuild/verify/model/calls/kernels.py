@@ -125,4 +125,5 @@ def _entries(text: str) -> list[KernelUse]:
     field = kind == "gh_field"
     stencil = any(word.startswith("stencil(") for word in rest)
     entry = KernelUse(rest[0], field and not DISCONTINUOUS.fullmatch(rest[1]), field, Term(1) if stencil else None)
-    return [entry] * (int(size) if size.isdigit() else 1)
+    count = int(size) if size.isdigit() else 1  # a vector of fields is passed as that many arguments
+    return [entry] * count

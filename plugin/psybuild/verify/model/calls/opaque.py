@@ -20,8 +20,8 @@ from psybuild.verify.model.state import views
 from psybuild.verify.model.state.accesses import designate, read, touch, value_in
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.exclusion import lock_here
-from psybuild.verify.model.state.paths import View
-from psybuild.verify.symbolic.terms import Term, apply, term
+from psybuild.verify.model.state.paths import Axis, View
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, term, truth
 
 _PROMISED = "the callee cannot be seen, and may write what it is given"
 _NUMBERED = {"omp_get_thread_num": ("parallel",), "omp_get_team_num": ("teams", "distribute")}
@@ -57,7 +57,7 @@ def _pass(b: Builder, arg: Expr, use: Operand) -> Argument:
 
 def call_opaque(b: Builder, call: ResolvedCall) -> Term:
     callee = call.callee
-    name = call.callee.name
+    name = callee.name
     if callee.maybe_data and (view := views.designate(b, call.ref)):
         return _array_or_function(b, call, view)
     if callee.library:
@@ -77,20 +77,28 @@ def call_opaque(b: Builder, call: ResolvedCall) -> Term:
     pure = callee.library and not name.endswith("wtime")
     result = operators.intrinsic(name, [argument.value for argument in inputs]) if pure else b.unknown()
     if call.is_statement or call.side_effects.ordered or not callee.library or name == "is_dirty":
-        node = b.emit()
-        node.call = CallSite(callee, arguments, owner[0].access if owner else None, result)
-        node.unseen = () if callee.library or call.is_promised_pure else (Unseen(name),)
-        node.ordered = call.side_effects.ordered
-        if node.unseen:
-            b.forget_reachable()
-        queued = name.startswith("acc_") and name.endswith("_async") and not callee.library
-        node.unmodelled = f"'{name}'" if queued else ""
+        target = owner[0].access if owner else None
+        _emit_call(b, call, CallSite(callee, arguments, target, result))
     if name == "move_alloc":  # pointers to the one array now point to the other
         moved = {each.access.variable for each in arguments if each.access}
         b.path.targets = {pointer: view for pointer, view in b.path.targets.items() if view.variable not in moved}
     if intrinsics.is_lock(name) and arguments and (lock := arguments[0].access):
         _use_lock(b, name, lock)
     return _thread_number(b, name) or result
+
+
+def _emit_call(b: Builder, call: ResolvedCall, site: CallSite) -> None:
+    callee = site.callee
+    node = b.emit()
+    node.call = site
+    node.ordered = call.side_effects.ordered
+    if callee.library:
+        return
+    if not call.is_promised_pure:
+        node.unseen = (Unseen(callee.name),)
+        b.forget_reachable()
+    if callee.name.startswith("acc_") and callee.name.endswith("_async"):
+        node.unmodelled = f"'{callee.name}'"
 
 
 def _by_position(call: ResolvedCall) -> ResolvedCall:
@@ -156,20 +164,36 @@ def _read_status(b: Builder, subject: Expr) -> None:
 
 
 def _inquire(b: Builder, ref: Ref) -> Term | None:
+    """The value of `present`, `size`, `lbound` or `ubound`, if the model knows it."""
     subject = value_of(ref.args[0]) if ref.args else None
     if not isinstance(subject, Ref):
         return None
     if ref.name == "present" and isinstance(dummy := b.frame.scope.lookup(subject.name), Variable):
-        passed = b.view(dummy).variable
-        if dummy in b.frame.absent or not passed.has("optional") or passed.kind != "dummy":
-            return Term(-(dummy in b.frame.absent))
-        return apply(f"present {passed.identity}")
+        return _is_present(b, dummy)
     view = designate(b, subject) if ref.name in intrinsics.BOUND_INQUIRIES else None
-    if view is None:
+    axis = _inquired_axis(b, view, ref) if view else None
+    if axis is None:
         return None
-    which = b.evaluate(b, ref.args[1]) if ref.args[1:] else Term(1)
-    axes = views.axes_of(b, view, which.constant if ref.args[1:] else 0)
-    if which.terms or not 1 <= which.constant <= len(axes) or (len(axes) > 1 and not ref.args[1:]):
+    size = views.length(axis)
+    return {"size": size, "lbound": axis.lower, "ubound": axis.lower + size - 1}[ref.name]
+
+
+def _is_present(b: Builder, dummy: Variable) -> Term:
+    passed = b.view(dummy).variable
+    if dummy in b.frame.absent:
+        return truth(FALSE)
+    if not passed.has("optional") or passed.kind != "dummy":
+        return truth(TRUE)
+    return apply(f"present {passed.identity}")
+
+
+def _inquired_axis(b: Builder, view: View, inquiry: Ref) -> Axis | None:
+    """The dimension that a constant `dim` argument names, or without one the only dimension."""
+    if len(inquiry.args) == 1:
+        axes = views.axes_of(b, view)
+        return axes[0] if len(axes) == 1 else None
+    dimension = b.evaluate(b, inquiry.args[1])
+    axes = views.axes_of(b, view, dimension.constant)
+    if dimension.terms or not 1 <= dimension.constant <= len(axes):
         return None
-    axis = axes[which.constant - 1]
-    return {"size": views.length(axis), "lbound": axis.lower, "ubound": axis.lower + views.length(axis) - 1}[ref.name]
+    return axes[dimension.constant - 1]

@@ -9,7 +9,8 @@ from psybuild.program.nominal import has_nominal_size
 from psybuild.program.passing import has_same_elements
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
 from psybuild.verify.model.calls.arguments import as_seen_by, bind
-from psybuild.verify.model.graph import UNSEEN
+from psybuild.verify.model.calls.association import associate_array
+from psybuild.verify.model.graph import UNSEEN, Access
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.accesses import designate, touch
 from psybuild.verify.model.state.builder import Builder
@@ -32,14 +33,29 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
         result = b.evaluate(b, summary.result) if summary.result else None
     for use, view in placed:
         is_global = use.ref.name[0] == GLOBAL
-        doubt = "" if use.certain and only and (exact or is_global) else _doubt(use, view, summary, only)
-        access = touch(b, view, named(use.name) if is_global else actuals[use.ref.name], use.write, doubt)
-        access.defines &= use.certain
-        access.status = bool(use.part) and not use.write
-        access.reshapes = bool(use.part) and use.write
-        access.via = (use.by or callee.unit.name) if is_global else ""
-        if use.write and (use.part or (view.variable.has("allocatable") and use.ref.bare and not use.certain)):
-            b.forget(view.variable, use.part or BOUNDS)
+        is_sure = use.certain and only and (exact or is_global)
+        doubt = "" if is_sure else _doubt(use, view, summary, only)
+        expr = named(use.name) if is_global else actuals[use.ref.name]
+        access = _record_use(b, use, view, expr, doubt)
+        if is_global:
+            access.via = use.by or callee.unit.name
+    _emit_side_effects(b, callee, summary)
+    return result
+
+
+def _record_use(b: Builder, use: Use, view: View, expr: Expr, doubt: str) -> Access:
+    access = touch(b, view, expr, use.write, doubt)
+    access.defines &= use.certain
+    access.status = bool(use.part) and not use.write
+    access.reshapes = bool(use.part) and use.write
+    may_reallocate = view.variable.has("allocatable") and use.ref.bare and not use.certain
+    if use.write and (use.part or may_reallocate):
+        b.forget(view.variable, use.part or BOUNDS)
+    return access
+
+
+def _emit_side_effects(b: Builder, callee: Scope, summary: Summary) -> None:
+    """Add the node of a call, with all that the callee does besides its accesses."""
     node = b.emit()
     node.unseen = summary.unseen
     node.ordered = summary.ordered
@@ -52,7 +68,6 @@ def apply_summary(b: Builder, callee: Scope, summary: Summary, actuals: dict[str
         b.forget_kept()
     if any(each.changes_anything for each in node.unseen):
         b.forget_reachable()
-    return result
 
 
 def _doubt(use: Use, view: View, summary: Summary, only: bool) -> str:
@@ -110,5 +125,5 @@ def _reaching(b: Builder, frame: Frame, use: Use, actuals: dict[str, Expr]) -> F
     with b.aside(frame):
         reach = b.evaluate(b, last)
     same_elements = has_same_elements(actuals[dummy.name], b.frame.scope, dummy)
-    view = views.associate_array(b, frame.passed[dummy], dummy, frame, same_elements, reach)
+    view = associate_array(b, frame.passed[dummy], dummy, frame, same_elements, reach)
     return replace(frame, views=frame.views | {dummy: view})

@@ -59,7 +59,8 @@ def transfer(b: Builder, region: Region, entering: bool) -> None:
                 access = views.access(b, view, ref, write) if side == "device" else touch(b, view, ref, write)
                 access.side = side
                 access.defines = False
-                b.pending += [access] if side == "device" else []
+                if side == "device":
+                    b.pending.append(access)
 
 
 def _move(directive: Directive, clause: Clause) -> str:

@@ -21,7 +21,7 @@ from psybuild.verify.model.modelled import misplacement, refusal
 from psybuild.verify.model.operators import TEAM_SIZE
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.exclusion import locks_after, locks_within, protect_atomic
-from psybuild.verify.symbolic.terms import Term, at_least, equal, term
+from psybuild.verify.symbolic.terms import Term, at_least, equal, indices_in, term
 
 _NEEDS_TEAM = ("do", "sections", "single", "workshare", "master", "masked", "barrier")
 
@@ -34,7 +34,9 @@ def orphaned_team(b: Builder, body: Body) -> Iterator[None]:
         return
     unit = b.frame.scope.unit
     region = Region(Directive("omp", ("parallel",)), unit.line, unit.end_line, b.context, orphaned=True)
-    region.thread, region.team, region.entry = b.index("thread"), region, b.emit()
+    region.thread = b.index("thread")
+    region.team = region
+    region.entry = b.emit()
     b.graph.regions.append(region)
     b.regions = b.frame.regions = (region,)
     yield
@@ -149,12 +151,14 @@ def _scratch(b: Builder, region: Region) -> set[Variable]:
     """
     counters = {loop.counter for loop in region.loops}
     accesses = [access for node in b.graph.nodes[region.entry.order + 1 :] for access in node.accesses]
-    found = {a.variable for a in accesses if not a.write or isinstance(a.node.statement, Do)}
-    found &= {access.variable for access in accesses if access.write}
-    moving = {a.variable for a in accesses if a.write and any(x.indices & counters for _, x in a.subscripts)}
-    tallies = found - {access.variable for access in accesses if access.write and not access.update}
-    shared = {b.view(each).variable for each in variables_in(b, region.directive.items("shared"))}
-    return {each for each in found - moving - tallies - shared if region not in each.regions}
+    writes = [access for access in accesses if access.write]
+    # A variable that is only ever accumulated into is a reduction, and not scratch.
+    assigned = {write.variable for write in writes if not write.update}
+    used = {access.variable for access in accesses if not access.write or isinstance(access.node.statement, Do)}
+    by_iteration = {write.variable for write in writes if indices_in(write.subscript_values) & counters}
+    shared = {b.view(variable).variable for variable in variables_in(b, region.directive.items("shared"))}
+    scratch = (assigned & used) - by_iteration - shared
+    return {variable for variable in scratch if region not in variable.regions}
 
 
 def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
@@ -163,12 +167,8 @@ def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
     body = construct.body
     if not (directive.takes_loop or directive.has("concurrent")):
         return []
-    if directive.api == "acc":
-        compute = [d for d in (*(r.directive for r in b.regions), directive) if d.has("parallel", "kernels", "serial")]
-        by_default = not (compute and compute[-1].has("kernels"))
-        asserted = (not x.all("seq", "auto") and (by_default or x.all("independent")) for x in directive.by_device())
-        if not any(asserted) or (compute and compute[-1].has("serial")):
-            return []
+    if directive.api == "acc" and not _is_independent(b, directive):
+        return []
     depth = max(1, len(directive.items("tile")))
     for item in directive.items("collapse"):
         count = clauses.value(b, item)
@@ -180,6 +180,16 @@ def _shared_nest(b: Builder, construct: Construct) -> list[Do]:
     if len(nest) < depth:
         raise UsageError(f"this directive covers {depth} loops, but only {len(nest)} follow it", line=construct.line)
     return nest
+
+
+def _is_independent(b: Builder, loop: Directive) -> bool:
+    """Whether an OpenACC loop is independent on some device, by a clause or by default."""
+    around = [region.directive for region in b.regions]
+    compute = [each for each in (*around, loop) if each.has("parallel", "kernels", "serial")]
+    if compute and compute[-1].has("serial"):
+        return False
+    by_default = not (compute and compute[-1].has("kernels"))
+    return any(not form.all("seq", "auto") and (by_default or form.all("independent")) for form in loop.by_device())
 
 
 def _first_loop(body: Body) -> Do | None:
@@ -226,14 +236,18 @@ def _asks_for_threads(unit: Unit) -> bool:
 
 
 def _who_runs(b: Builder, region: Region) -> tuple[Term, ...]:
-    thread = region.team and region.team.thread
-    if thread and region.directive.has("master", "masked"):
-        chosen = [values[0] for clause, values in region.values.items() if clause.name == "filter" and values]
-        return (equal(term(thread), chosen[0] if chosen else Term(0)),)
+    """The conditions on the numbers of the threads that run a construct."""
+    directive = region.directive
+    if region.team and region.team.thread and directive.has("master", "masked"):
+        filters = (values[0] for clause, values in region.values.items() if clause.name == "filter" and values)
+        return (equal(term(region.team.thread), next(filters, Term(0))),)
     if region.thread is None:
         return ()
-    sized = region.directive.has("parallel") and _asks_for_threads(b.frame.scope.unit)
-    sizes = [TEAM_SIZE] if sized else []
-    if not region.directive.has("teams", "distribute", "simd"):
-        sizes += [size for size in region.arguments("num_threads")[:1] if not size.terms and size.constant > 1]
-    return (at_least(term(region.thread)), *(at_least(size, term(region.thread) + 1) for size in sizes))
+    thread = term(region.thread)
+    conditions = [at_least(thread)]
+    if directive.has("parallel") and _asks_for_threads(b.frame.scope.unit):
+        conditions.append(at_least(TEAM_SIZE, thread + 1))
+    sizes = region.arguments("num_threads")
+    if sizes and not sizes[0].terms and sizes[0].constant > 1 and not directive.has("teams", "distribute", "simd"):
+        conditions.append(at_least(sizes[0], thread + 1))
+    return tuple(conditions)

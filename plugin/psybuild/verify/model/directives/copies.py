@@ -27,17 +27,30 @@ def make_copies(b: Builder, region: Region, wanted: dict[Variable, dict[str, str
         copies[declared] = View(variable)
         b.path.values[variable, BOUNDS] = b.value(original, BOUNDS)
         if "linear" in copy.clauses and all(loop.variable != declared.name for loop in region.nest):
-            clause = next((each for each in region.directive.all("linear") if declared.name in each.items), None)
-            step = clauses.value(b, split(clause.argument, ":")[1]) if clause and clause.modifier else Term(1)
+            step = _linear_step(b, region, declared.name)
             b.linear[variable] = b.value(original), step
         if copy.clauses & {"firstprivate", "linear"}:
             touch(b, source, named(declared.name), False).copy = copy
             if source == View(original):
-                b.path.values.update({(variable, part): v for (of, part), v in b.path.values.items() if of is original})
-                b.path.values[variable, ""] = b.value(original)
+                _inherit_values(b, copy)
             if original in b.path.targets:
                 b.path.targets[variable] = b.path.targets[original]
     return copies
+
+
+def _linear_step(b: Builder, region: Region, name: str) -> Term:
+    clause = next((linear for linear in region.directive.all("linear") if name in linear.items), None)
+    if not (clause and clause.modifier):
+        return Term(1)
+    return clauses.value(b, split(clause.argument, ":")[1])
+
+
+def _inherit_values(b: Builder, copy: Copy) -> None:
+    """Start a copy with all that is known of its original."""
+    for (variable, part), value in list(b.path.values.items()):
+        if variable is copy.original:
+            b.path.values[copy.variable, part] = value
+    b.path.values[copy.variable, ""] = b.value(copy.original)
 
 
 def copy_out(b: Builder, region: Region) -> None:

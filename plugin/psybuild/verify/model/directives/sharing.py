@@ -47,27 +47,39 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
     starts_work = region.thread or directive.has("task", "taskloop", "target", "kernels", "serial")
     if starts_work or (directive.api == "acc" and loops):
         loops = [*_counted_loops(directive, construct.body), *loops]
-    transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action)) if starts_work else ()
-    imply(variables_in(b, [name for each in transfers for name in each.counters]), "private")
+    if starts_work:
+        transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action))
+        implied_do_counters = [name for transfer in transfers for name in transfer.counters]
+        imply(variables_in(b, implied_do_counters), "private")
     counters = variables_in(b, [loop.variable for loop in loops if loop.kind == "do"])
     imply(counters, "lastprivate" if directive.has("simd") else "private")
-    if not (starts_work or loops):
-        return found
+    if starts_work or loops:
+        variables, clauses = _copied_by_default(b, construct, region)
+        imply(variables, *clauses)
+    return found
+
+
+def _copied_by_default(b: Builder, construct: Construct, region: Region) -> tuple[list[Variable], tuple[str, ...]]:
+    """The variables that a construct copies unless a clause names them, and as if by which clauses."""
+    directive = region.directive
     default = directive.argument("default")
     if default in ("private", "firstprivate"):
-        imply(_used(b, construct), default)
-    elif directive.has("task", "taskloop") and not default:
-        teams = [outer for outer in b.regions if outer.thread and not outer.orphaned]
-        imply([v for v in _used(b, construct) if _task_copies(b, v, teams[-1] if teams else None)], "firstprivate")
-    elif directive.api == "acc":
+        return _used(b, construct), (default,)
+    if directive.has("task", "taskloop") and not default:
+        team = next((outer for outer in reversed(b.regions) if outer.thread and not outer.orphaned), None)
+        return [variable for variable in _used(b, construct) if _task_copies(b, variable, team)], ("firstprivate",)
+    if directive.api == "acc":
         resident = [item for outer in b.regions for item in outer.directive.items("reduction", *MAPPING)]
-        scalars = [v for v in _written(b, construct) if v.scalar and v not in variables_in(b, resident)]
-        in_kernels = any(outer.directive.has("kernels") for outer in (*b.regions, region))
-        if directive.has("loop") or not in_kernels:
-            imply(scalars, "firstprivate", *(["lastprivate"] if in_kernels else []))
+        written = _written(b, construct)
+        scalars = [variable for variable in written if variable.scalar and variable not in variables_in(b, resident)]
+        if not any(outer.directive.has("kernels") for outer in (*b.regions, region)):
+            return scalars, ("firstprivate",)
+        if directive.has("loop"):
+            return scalars, ("firstprivate", "lastprivate")
     elif directive.leaves == ("target",):
-        imply([v for v in _written(b, construct) if _device_copies(directive, v)], "firstprivate")
-    return found
+        written = _written(b, construct)
+        return [variable for variable in written if _device_copies(directive, variable)], ("firstprivate",)
+    return [], ()
 
 
 def copied_to_device(b: Builder, construct: Construct, inner: Wanted) -> Wanted:
@@ -128,7 +140,8 @@ def _device_copies(directive: Directive, variable: Variable) -> bool:
 
 def _is_declared_target(variable: Variable) -> bool:
     directives = (line.directive for line in variable.scope.unit.specification if line.directive)
-    names = {item for each in directives if each.has("declare target") for c in each.clauses for item in c.items}
+    clauses = (clause for directive in directives if directive.has("declare target") for clause in directive.clauses)
+    names = {item for clause in clauses for item in clause.items}
     return not names.isdisjoint((variable.name, variable.symbol.common))
 
 

@@ -3,12 +3,13 @@
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.program.callees import callee_of
 from psybuild.program.constants import constant_condition, value_of_constant
+from psybuild.program.names import Variable
 from psybuild.verify.model.graph import Access
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.builder import Builder, is_integer
 from psybuild.verify.model.state.index_arrays import label, stated_constant
 from psybuild.verify.model.state.paths import Size, View
-from psybuild.verify.symbolic.terms import Term, apply
+from psybuild.verify.symbolic.terms import FALSE, TRUE, Term, apply, truth
 
 
 def designate(b: Builder, expr: Expr, follow: bool = True) -> View | None:
@@ -44,20 +45,40 @@ def value_in(b: Builder, view: View) -> Term:
     """The symbolic value that a view holds now. No access is recorded."""
     variable = view.variable
     if variable.has("parameter") and variable.scalar and is_integer(variable):
-        flag = constant_condition(named(variable.name), variable.scope) if variable.symbol.type == "logical" else None
-        known = value_of_constant(variable) if flag is None else flag - 1
-        return b.value(variable) if known is None else Term(known)
+        return _named_constant(b, variable)
     if b.graph.scope.program.facts and view == View(variable) and (stated := stated_constant(b, variable)):
         return stated
     if variable.has("volatile") or b.changes_under_another_name(variable):
         return b.unknown(None if view.path else is_integer(variable))
     if not (view.path or view.subscripts or view.axes):
         return b.value(variable)
-    places = [value for _, value in view.subscripts] + [end for a in view.axes or () for end in (a.first, a.last)]
-    versions = [b.value(variable), *([b.value(variable, view.path[0])] if view.path else [])]
-    name = f"part {'%'.join(view.path)}{[slot for slot, _ in view.subscripts] if view.axes else ''}"
-    name += label(b, view) if b.graph.dofmaps or b.graph.scope.program.facts else ""
-    return apply(name, *versions, *places, integer=None if view.path else is_integer(variable))
+    return _value_of_part(b, view)
+
+
+def _named_constant(b: Builder, variable: Variable) -> Term:
+    if variable.symbol.type == "logical":
+        flag = constant_condition(named(variable.name), variable.scope)
+        if flag is not None:
+            return truth(TRUE if flag else FALSE)
+    known = value_of_constant(variable)
+    return b.value(variable) if known is None else Term(known)
+
+
+def _value_of_part(b: Builder, view: View) -> Term:
+    """An element, section or component, as an opaque function of the variable's version and of where it lies."""
+    variable = view.variable
+    name = f"part {'%'.join(view.path)}"
+    args = [b.value(variable)]
+    if view.path:
+        args.append(b.value(variable, view.path[0]))
+    args += [value for _, value in view.subscripts]
+    if view.axes:
+        name += str([slot for slot, _ in view.subscripts])
+        for axis in view.axes:
+            args += (axis.first, axis.last)
+    if b.graph.dofmaps or b.graph.scope.program.facts:
+        name += label(b, view)
+    return apply(name, *args, integer=None if view.path else is_integer(variable))
 
 
 def assign(b: Builder, view: View, expr: Expr, value: Term) -> Access:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import compress, count
-from operator import is_not
+from itertools import count
 
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
@@ -20,7 +19,7 @@ from psybuild.program.storage import is_overlaid, may_overlap
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.state.paths import Frame, Path, Size, View
-from psybuild.verify.symbolic.terms import TRUE, Atom, Term, all_of, any_of, apply, choose, index, negate, term
+from psybuild.verify.symbolic.terms import TRUE, Atom, Term, apply, index, term
 
 
 class Builder:
@@ -103,7 +102,8 @@ class Builder:
             node.via = unit.name
             node.inner_line = line if unit in frame.scope.program.own else 0
         for access in self.pending:
-            access.node, access.via = node, access.via or node.via
+            access.node = node
+            access.via = access.via or node.via
         self.pending = []
         self.graph.nodes.append(node)
         link(self.path.ends, node)
@@ -111,14 +111,17 @@ class Builder:
         return node
 
     def assume(self, condition: Term) -> None:
-        self.path.guards += () if condition == TRUE else (condition,)
+        if condition != TRUE:
+            self.path.guards += (condition,)
         self.emit().assumes = condition
 
     @contextmanager
     def aside(self, frame: Frame | None = None, path: Path | None = None) -> Iterator[None]:
         """Evaluate for the value alone, discarding the accesses, optionally in another frame or on another path."""
         saved = self.frame, self.path, self.pending
-        self.frame, self.path, self.pending = frame or self.frame, path or self.path, []
+        self.frame = frame or self.frame
+        self.path = path or self.path
+        self.pending = []
         try:
             yield
         finally:
@@ -160,7 +163,7 @@ class Builder:
     def value(self, variable: Variable, part: str = "") -> Term:
         if (variable, part) in self.path.values:
             return self.path.values[variable, part]
-        return _initial(variable, part, self.regions)
+        return initial_value(variable, part, self.regions)
 
     def forget(self, variable: Variable, part: str = "") -> None:
         """Discard what is known of a variable, or of one component, its bounds or its pointer association."""
@@ -260,57 +263,9 @@ class Builder:
                 ):
                     self.forget(variable)
 
-    def merge(self, paths: list[Path], condition: Term | None = None) -> None:
-        """Join the paths and continue from there. If `condition` selects the first of two, values may depend on it."""
-        alive = [path for path in paths if path.ends]
-        self.path = merged = alive[0] if alive else paths[0]
-        if len(alive) < 2:
-            return
-        guards = [path.guards for path in alive]
-        common = min(_common_length(guards[0], other) for other in guards[1:])
-        rest = [all_of(path[common:]) for path in guards]
-        either = TRUE if any(negate(branch) in rest for branch in rest) else any_of(rest)
-        merged.guards = guards[0][:common] + (() if either == TRUE else (either,))
-        merged.locks = frozenset.intersection(*(path.locks for path in alive))
-        for other in alive[1:]:
-            merged.ends = merged.ends + other.ends
-            merged.targets = {key: view for key, view in merged.targets.items() if other.targets.get(key) == view}
-            for variable, part in merged.differences(other):
-                ours = self.value(variable, part)
-                theirs = other.values.get((variable, part))
-                if variable.symbol.shape and not part and _age(newest := max(ours, theirs or ours, key=_age)):
-                    # Only one path has seen this version of the array, so it can serve as the merged value.
-                    merged.values[variable, part] = newest
-                    continue
-                if variable.regions and variable.regions[-1] not in self.regions:
-                    merged.values.pop((variable, part), None)  # a private copy whose construct has ended
-                    continue
-                exact = variable.scalar and variable.symbol.type in ("integer", "logical") and _simple(ours)
-                exact = exact and not ours.function.startswith("?") and not (theirs and theirs.function.startswith("?"))
-                if condition and exact and _simple(second := theirs or _initial(variable, part, self.regions)):
-                    merged.values[variable, part] = choose(condition, ours, second)
-                elif ours != theirs:
-                    self.forget(variable, part)
-
-
-def _common_length(first: tuple[Term, ...], second: tuple[Term, ...]) -> int:
-    """How many guards two paths start with alike. Those from before they forked are the same objects."""
-    differing = (at for at in compress(count(), map(is_not, first, second)) if first[at] != second[at])
-    return next(differing, min(len(first), len(second)))
-
-
-def _age(value: Term) -> int:
-    return int(value.function[1:]) if value.function.startswith("?") else 0
-
-
-def _simple(value: Term, depth: int = 2) -> bool:
-    """Whether conditional values nest at most `depth` deep. Deeper ones cost the solver more than they tell it."""
-    choices = [atom for atom, _ in value.terms if atom.function == "if"]
-    return not choices or (depth > 0 and all(_simple(arg, depth - 1) for atom in choices for arg in atom.args[1:]))
-
 
 @lru_cache(maxsize=10_000)
-def _initial(variable: Variable, part: str, regions: tuple[Region, ...]) -> Term:
+def initial_value(variable: Variable, part: str, regions: tuple[Region, ...]) -> Term:
     threads = (region.thread for region in (regions if variable.threadprivate else variable.regions) if region.thread)
     return apply(f"{variable.kind} {variable.identity}{part}", *map(term, threads), integer=is_integer(variable))
 

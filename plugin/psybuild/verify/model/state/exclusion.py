@@ -14,14 +14,17 @@ def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
 
     It excludes only within one contention group: the threads of one team of a league, in one run of a `target`.
     """
-    devices = [n for n, region in enumerate(b.regions) if region.directive.has("target")]
-    outside, inside = (b.regions[: devices[-1]], b.regions[devices[-1] :]) if devices else ((), b.regions)
+    targets = [at for at, region in enumerate(b.regions) if region.directive.has("target")]
+    innermost = max(targets, default=0)
+    inside = b.regions[innermost:]
+    if targets:
+        name += f" in {inside[0].line}"
     league = next((region for region in inside if region.directive.has("teams")), None)
-    apart = list(outside)
+    apart = list(b.regions[:innermost])
     if league and not league.has_one("num_teams"):
         apart += [region for region in inside if region.directive.has("teams", "distribute")]
     groups = tuple(term(region.thread) for region in apart if region.thread)
-    return Lock(f"{name} in {inside[0].line}" if devices else name, subscripts, groups, league)
+    return Lock(name, subscripts, groups, league)
 
 
 def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lock]:
@@ -57,14 +60,19 @@ def protect_atomic(b: Builder, region: Region, body: Body) -> None:
     else:
         # In a capture, one statement only copies the atomic variable.
         copied = [statement.value for statement in assignments if directive.all("capture")]
-        places = [x.target for x in assignments if x.target in copied] or [x.target for x in assignments]
+        targets = [statement.target for statement in assignments]
+        places = [target for target in targets if target in copied] or list(targets)
     # Any further read of the variable in the expression is not atomic.
     allowed = 0 if directive.all("write") else 1
-    again = [place for place in places if any(_count(place, x.value) > allowed for x in assignments)]
+    again = [place for place in places if _most_reads(place, assignments) > allowed]
     for node in b.graph.nodes[region.entry.order :]:
         for access in node.accesses:
             if access.expr in places and (access.write or access.expr not in again):
                 access.lock = Lock("atomic")
+
+
+def _most_reads(place: Expr, assignments: list[Assign]) -> int:
+    return max(_count(place, statement.value) for statement in assignments)
 
 
 def _count(part: Expr, whole: Expr) -> int:

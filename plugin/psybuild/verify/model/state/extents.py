@@ -27,7 +27,7 @@ class Extents:
         self._known: dict[object, list[list[Bounds]]] = {}
 
     def bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
-        """The ways to express the bounds of a dimension. Each way has one pair for each of the array's allocations."""
+        """The forms of a dimension's bounds. Each form has one pair for each of the array's allocations."""
         key = (access.variable, access.path, slot, id(access.state))
         if key not in self._known:
             self._known[key] = self._bounds(access, slot)
@@ -44,17 +44,20 @@ class Extents:
             return []
         symbol, home = along[-1]
         if path and (fixed := constant_bounds(symbol, home)):
-            return [[(Term(fixed[dimension][0]), Term(fixed[dimension][1]))]]
+            lower, upper = fixed[dimension]
+            return [[(Term(lower), Term(upper))]]
         with b.aside(path=Path(values=dict(access.state or {}))):
             axis = views.declared_axis(b, View(access.variable, path), dimension)
-            ways = [[(axis.first, axis.last)]]
             if "allocatable" in symbol.attributes:
                 restated = self._allocated(access.variable, path, dimension)
             else:
                 restated = self._as_declared(access.variable, dimension) if not path else []
         # A call may have made a size unknown without changing it. A size that is known to have changed does not serve.
         is_vague = any(atom.function.startswith("?") for pair in restated for atom in unknowns(pair))
-        return [*ways, restated] if restated and (is_vague or axis.last.function.startswith("upper")) else ways
+        forms = [[(axis.first, axis.last)]]
+        if restated and (is_vague or axis.last.function.startswith("upper")):
+            forms.append(restated)
+        return forms
 
     def _as_declared(self, variable: Variable, dimension: int) -> list[Bounds]:
         """The declared bounds, read as if they stood here."""

@@ -1,6 +1,7 @@
 """Finds what is known of a routine's integers and index arrays: stated facts, LFRic dofmaps and packed lists."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from psybuild.fortran import statements as s
@@ -27,7 +28,8 @@ def label(b: Builder, view: View) -> str:
     name = "%".join((variable.name, *view.path))
     facts = [each for each in b.graph.scope.program.facts_in(b.graph.scope, name) if each.kind in _OF_ELEMENTS]
     known = [Lookup(each.kind, rank, each) for each in facts] if variable.scope.unit.name else []
-    known += [Lookup("columns", rank)] if variable in b.graph.dofmaps else []
+    if variable in b.graph.dofmaps:
+        known.append(Lookup("columns", rank))
     if not known or not rank or view.axes or not (variable.static or _is_own(variable, b.graph.scope)):
         return ""
     text = f" of {name}/{rank}"
@@ -74,6 +76,15 @@ def _is_map(variable: Variable, count: str) -> bool:
     return variable.symbol.type == "integer" and len(shape) == 2 and shape[0] == count and variable.has("intent(in)")
 
 
+def _field_spaces(meta_args: str) -> Iterator[str]:
+    """The function space of each field in a declaration of `meta_args`."""
+    for entry in re.finditer(r"arg_type\((?=gh_)", meta_args):
+        words = split(bracketed(meta_args[entry.start() :])[0])
+        spaces = [word for word in words if not word.startswith("gh_")]
+        if words[0].startswith("gh_field") and spaces:
+            yield spaces[0]
+
+
 def _spaces(kernel: Scope) -> list[str]:
     """The function spaces of a domain kernel's fields, in the order in which its metadata first names them."""
     for lines in kernel.host.unit.types.values() if kernel.host else ():
@@ -81,11 +92,7 @@ def _spaces(kernel: Scope) -> list[str]:
         bound = [re.split("=>|::", text)[-1] for text in texts if text.startswith("procedure")]
         if any(text.endswith("operates_on=domain") for text in texts) and (kernel.unit.name in bound or not bound):
             declared = next((text for text in texts if "meta_args" in text), "")
-            entries = [split(bracketed(declared[x.start() :])[0]) for x in re.finditer(r"arg_type\((?=gh_)", declared)]
-            fields = (
-                [x for x in each if not x.startswith("gh_")] for each in entries if each[0].startswith("gh_field")
-            )
-            return list(dict.fromkeys(each[0] for each in fields if each))
+            return list(dict.fromkeys(_field_spaces(declared)))
     return []
 
 
@@ -117,14 +124,21 @@ def _are_left_alone(variables: set[Variable], loop: s.Do, own: tuple[s.Statement
 
     A label rules that out, as a jump could run a statement twice in one iteration.
     """
-    plain = all(x.kind == "local" and x.symbol.type == "integer" for x in variables)
-    if not plain or any(x.has("pointer", "target", "equivalence", "volatile") for x in variables):
-        return False
-    others = [x for x in s.walk(loop.body) if x not in own]
-    if any(isinstance(x, s.Label | s.Block | s.Construct) for x in others):
-        return False
-    bare = tuple(s.If(x.line, x.condition, (), ()) if isinstance(x, s.If) else x for x in others)
-    return variables.isdisjoint(variable for variable, _ in effects_of(bare, scope).writes)
+    for variable in variables:
+        is_local_integer = variable.kind == "local" and variable.symbol.type == "integer"
+        if not is_local_integer or variable.has("pointer", "target", "equivalence", "volatile"):
+            return False
+    others: list[s.Statement] = []
+    for statement in s.walk(loop.body):
+        if statement in own:
+            continue
+        if isinstance(statement, s.Label | s.Block | s.Construct):
+            return False
+        if isinstance(statement, s.If):  # its branches may hold the `own` statements, and the walk comes to them
+            statement = s.If(statement.line, statement.condition, (), ())
+        others.append(statement)
+    writes = effects_of(tuple(others), scope).writes
+    return variables.isdisjoint(variable for variable, _ in writes)
 
 
 def increasing(b: Builder, before: Term, after: Term) -> Term:

@@ -14,26 +14,36 @@ from psybuild.verify.symbolic.terms import Atom, Term, apply, replace_unknowns, 
 
 
 def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) -> Iterator[dict[Atom, Term]]:
-    """What the terms' unknowns evidently are, for each way in which the routine is called."""
-    path = tuple(slot[0].split("%")) if slot[0] and slot not in b.graph.layouts else ()
-    array = View(access.variable, path, access.subscripts)
-    sizes = dict[Atom, Size]()
-    waiting = unknowns(terms)
-    while waiting:
-        atom = waiting.pop()
-        if (size := b.sizes.get(atom)) and _name(size) and not _is_of_a_sibling(size.view, array):
-            sizes[atom] = size
-            waiting |= unknowns([size.lower]) - sizes.keys()
+    """What the terms' unknowns evidently are, for each calling context of the routine."""
+    part = slot[0]
+    path = tuple(part.split("%")) if part and slot not in b.graph.layouts else ()
+    sizes = _sizes_in(b, terms, View(access.variable, path, access.subscripts))
+    if not sizes:
+        return
     names = sorted(set(map(_name, sizes.values())))
+    upper_bounds = sorted(atom for atom, size in sizes.items() if size.which == EXTENT)
     scope = b.graph.scope
-    for values in scope.program.others.sizes(scope.key, names) if names else ():
-        if len(set(values)) == len(values) and all(isinstance(each, Ref) for each in values):
+    for values in scope.program.others.sizes(scope.key, names):
+        if len(set(values)) == len(values) and all(isinstance(value, Ref) for value in values):
             continue  # they are all unrelated
         by_name = dict(zip(names, map(_term, values), strict=True))
         found = {atom: by_name[_name(size)] for atom, size in sizes.items()}
-        for atom in sorted(each for each in sizes if sizes[each].which == EXTENT):
+        for atom in upper_bounds:
             found[atom] += replace_unknowns(sizes[atom].lower, found) - 1
         yield found
+
+
+def _sizes_in(b: Builder, terms: Iterable[Term], array: View) -> dict[Atom, Size]:
+    """The unknowns of the terms that the build may know as quantities, with the lower bounds that they rest on."""
+    sizes: dict[Atom, Size] = {}
+    waiting = unknowns(terms)
+    while waiting:
+        atom = waiting.pop()
+        size = b.sizes.get(atom)
+        if size and _name(size) and not _is_of_a_sibling(size.view, array):
+            sizes[atom] = size
+            waiting |= unknowns([size.lower]) - sizes.keys()
+    return sizes
 
 
 def _name(size: Size) -> str:

@@ -1,8 +1,6 @@
-"""Resolves designators to the storage that they name, through pointers, sections and dummy arguments."""
+"""Resolves designators to the storage that they name, through pointers and sections."""
 
 from dataclasses import replace
-from functools import reduce
-from itertools import takewhile
 
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Literal, Range, Ref, children, named
@@ -12,14 +10,12 @@ from psybuild.program.callees import is_proxy
 from psybuild.program.derived import component, is_parent
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Variable
-from psybuild.program.nominal import has_nominal_size
 from psybuild.program.size_facts import EXTENT, LOWER
 from psybuild.program.summary import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.operators import in_range, trip_count
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.paths import Axis, Frame, Path, Size, View
-from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Term, apply, at_least, multiply, term
 
 _ONE = Term(1)
@@ -90,20 +86,25 @@ def _select(b: Builder, view: View, args: tuple[Expr, ...], through_axes: bool) 
     axes = [] if through_axes else list(view.axes or ())
     for dimension, arg in enumerate(args):
         axis = mapped[dimension] if mapped and dimension < len(mapped) else None
-        if not isinstance(arg, Range):
-            value = b.evaluate(b, arg)
-            if _is_vector(b, arg):
-                view = replace(view, doubt="it has a vector subscript")
-            else:
-                subscripts.append((axis.slot, _position(axis, value)) if axis else (_slot(view, dimension), value))
+        if isinstance(arg, Range):
+            axes.append(_section(b, axis or declared_axis(b, view, dimension), arg))
             continue
-        axis = axis or declared_axis(b, view, dimension)
-        first = _position(axis, b.evaluate(b, arg.lower)) if arg.lower else axis.first
-        last = _position(axis, b.evaluate(b, arg.upper)) if arg.upper else axis.last
-        step = multiply(axis.step, b.evaluate(b, arg.step)) if arg.step else axis.step
-        whole = axis.whole and (first, last, step) == (axis.first, axis.last, axis.step)
-        axes.append(Axis(axis.slot, first, last, step, _ONE, whole))
+        value = b.evaluate(b, arg)
+        if _is_vector(b, arg):
+            view = replace(view, doubt="it has a vector subscript")
+        elif axis:
+            subscripts.append((axis.slot, _position(axis, value)))
+        else:
+            subscripts.append((_slot(view, dimension), value))
     return replace(view, subscripts=tuple(subscripts), axes=tuple(axes))
+
+
+def _section(b: Builder, axis: Axis, triplet: Range) -> Axis:
+    first = _position(axis, b.evaluate(b, triplet.lower)) if triplet.lower else axis.first
+    last = _position(axis, b.evaluate(b, triplet.upper)) if triplet.upper else axis.last
+    step = multiply(axis.step, b.evaluate(b, triplet.step)) if triplet.step else axis.step
+    whole = axis.whole and (first, last, step) == (axis.first, axis.last, axis.step)
+    return Axis(axis.slot, first, last, step, _ONE, whole)
 
 
 def _is_vector(b: Builder, subscript: Expr) -> bool:
@@ -124,23 +125,32 @@ def _position(axis: Axis, subscript: Term) -> Term:
 
 
 def declared_axis(b: Builder, view: View, dimension: int) -> Axis:
-    variable = view.variable
-    allocation = b.value(variable, BOUNDS if not view.path else view.path[0])
-    name = f"{'%'.join(view.path)}({dimension})"
-    owners = [value for _, value in view.subscripts]
-    lower = apply(f"lower {name}", allocation, *owners)
-    upper = apply(f"upper {name}", allocation, *owners)
-    if not view.path and allocation.function == "bounds" and 2 * dimension < len(allocation.args):
-        lower, upper = allocation.args[2 * dimension : 2 * dimension + 2]
-    elif not view.path and dimension < len(variable.symbol.shape) and not variable.has("allocatable", "pointer"):
-        home = b.homes.get(variable) or Frame(variable.scope)
-        lower, declared = declared_bounds(b, variable, dimension, home)
-        upper = declared or upper
+    lower, upper = _bounds(b, view, dimension)
     if lower.atom and lower.function.startswith("lower ") and lower.atom not in b.sizes:
         b.sizes[lower.atom] = Size(view, LOWER, dimension)
     if upper.atom and upper.function.startswith("upper ") and upper.atom not in b.sizes:
         b.sizes[upper.atom] = Size(view, EXTENT, dimension, lower)
     return Axis(_slot(view, dimension), lower, upper, _ONE, lower, whole=True)
+
+
+def _bounds(b: Builder, view: View, dimension: int) -> tuple[Term, Term]:
+    """The bounds that an `allocate` or the declaration gives, or else unknowns that stand for them."""
+    variable = view.variable
+    allocation = b.value(variable, view.path[0] if view.path else BOUNDS)
+
+    def unknown(end: str) -> Term:
+        owners = [value for _, value in view.subscripts]
+        return apply(f"{end} {'%'.join(view.path)}({dimension})", allocation, *owners)
+
+    if not view.path:
+        at = 2 * dimension
+        if allocation.function == "bounds" and at < len(allocation.args):
+            return allocation.args[at], allocation.args[at + 1]
+        if dimension < len(variable.symbol.shape) and not variable.has("allocatable", "pointer"):
+            home = b.homes.get(variable) or Frame(variable.scope)
+            lower, upper = declared_bounds(b, variable, dimension, home)
+            return lower, upper or unknown("upper")
+    return unknown("lower"), unknown("upper")
 
 
 def declared_bounds(b: Builder, variable: Variable, dimension: int, home: Frame) -> tuple[Term, Term | None]:
@@ -196,69 +206,3 @@ def access(b: Builder, view: View, expr: Expr, write: bool) -> Access:
     if view.indirect and view.variable.regions:
         made.doubt = made.doubt or "the pointer's target is not known"
     return made
-
-
-def associate_array(
-    b: Builder, actual: View, dummy: Variable, frame: Frame, same_elements: bool, reach: Term | None = None
-) -> View:
-    """The view of an actual argument through an array dummy. `reach` is the callee's highest last subscript."""
-    rank = len(dummy.symbol.shape)
-    bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
-    assumed = dummy.symbol.shape[0].endswith(":")
-    if not assumed and (bounds[-1][1] is None or has_nominal_size(dummy)):
-        bounds[-1] = bounds[-1][0], reach
-    axes = axes_of(b, actual, rank)
-    if not axes and actual.subscripts:
-        actual, axes = from_element(b, actual, bounds, same_elements)
-    lengths = [upper - lower + 1 if upper else None for lower, upper in bounds]
-    if (
-        len(axes) == rank
-        and same_elements
-        and (assumed or all(length(a) == n for a, n in zip(axes[:-1], lengths, strict=False)))
-    ):
-        seen = []
-        for axis, (lower, _), size in zip(axes, bounds, lengths, strict=True):
-            last = axis.first + multiply(size - 1, axis.step) if size else axis.last
-            seen.append(replace(axis, lower=lower, last=last, whole=axis.whole and last == axis.last))
-        return replace(actual, axes=tuple(seen))
-    # The dummy has another shape, so its subscripts can be compared only with those of the same layout.
-    origin = [*(axis.first for axis in axes), *(size or Term() for size in lengths[:-1])]
-    layout = str(b.unknown() if any(value.indices for value in origin) else apply("layout", *origin))
-    seen = [Axis((layout, n), _ONE, size or _ONE, _ONE, bounds[n][0], True) for n, size in enumerate(lengths)]
-    b.graph.layouts |= {axis.slot: size for axis, size in zip(seen, lengths[:-1], strict=False) if size}
-    if any(value.indices for value in origin):
-        seen = [replace(axis, first=b.unknown(True)) for axis in seen]
-    return replace(
-        flatten(b, replace(actual, axes=axes)), axes=tuple(seen), doubt="the callee sees it in another shape"
-    )
-
-
-def from_element(
-    b: Builder, actual: View, bounds: list[tuple[Term, Term | None]], same_elements: bool = True
-) -> tuple[View, tuple[Axis, ...]]:
-    """Sequence association: the dummy starts at the element and runs on through the array."""
-    part = actual.subscripts[-1][0][0]
-    outer = replace(actual, subscripts=tuple(item for item in actual.subscripts if item[0][0] != part), axes=None)
-    starts = [item for item in actual.subscripts if item[0][0] == part]
-    axes = [declared_axis(b, outer, slot[1]) for slot, _ in starts]
-    rank = len(bounds)
-    sizes = [upper - lower + 1 if upper else None for lower, upper in bounds]
-    aligned = sum(
-        1 for _ in takewhile(bool, (axis.first == start for axis, (_, start) in zip(axes, starts, strict=True)))
-    )
-    columns = all(length(axis) == size for axis, size in zip(axes, sizes[:-1], strict=False))
-    if same_elements and columns and rank <= len(axes) and aligned >= rank - 1:
-        last = axes[rank - 1]
-        start = starts[rank - 1][1]
-        size = sizes[-1]
-        room = last.last - start - size + 1 if size else None
-        if rank == len(axes) or (room is not None and not possible(*b.context.conditions, at_least(-room, 1))):
-            tail = replace(last, first=start, whole=start == last.first)
-            return replace(outer, subscripts=outer.subscripts + tuple(starts[rank:])), (*axes[: rank - 1], tail)
-    for count in range(1, aligned + 1) if same_elements and all(sizes) else ():  # reshaped, but within these axes
-        spare = reduce(multiply, map(length, axes[:count])) - reduce(multiply, filter(None, sizes))
-        if not spare.terms and spare.constant >= 0:
-            within = replace(outer, subscripts=outer.subscripts + tuple(starts[count:]))
-            return within, (*axes[:count], *[axes[0]] * (rank + 1))
-    unplaced = Axis(("", -1), b.unknown(True), b.unknown(True), _ONE, _ONE, whole=True)
-    return replace(outer, doubt="the callee takes an element as the start of an array"), (unplaced,) * (rank + 1)
