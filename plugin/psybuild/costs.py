@@ -31,6 +31,9 @@ SUMMARY_WORK_STEP = 4.0  # a summary's counts are rounded to powers of this
 LEAST_SUMMARY_WORK = 16.0
 NEGLIGIBLE_TERM_RATIO = 50  # a summary drops a term that is this many times smaller than its largest
 
+# Inlining.
+MAX_INLINED_LINES = 5000  # that one routine may gain, since nested calls can multiply a routine's length at each depth
+
 # Threads.
 FORK_WORK = 40_000  # pays for a fork, a join, and moving the data between caches
 ARRAY_FORK_WORK = 4 * FORK_WORK  # for an array assignment, whose neighbours often stay serial with the same data

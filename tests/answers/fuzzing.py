@@ -1,6 +1,6 @@
 """Comparing generated models with their plain builds.
 
-    cd tests && ../.venv/bin/python -m answers.fuzzing FIRST_SEED COUNT [--keep DIRECTORY] [--jobs N]
+    cd tests && ../.venv/bin/python -m answers.fuzzing FIRST_SEED COUNT [--keep DIRECTORY] [--jobs N] [--inline]
 
 Each gets a verdict. Unless that is `same`, the program is kept as a folder that can go into cases/.
 
@@ -11,9 +11,12 @@ Each gets a verdict. Unless that is `same`, the program is kept as a folder that
                 Or the compiler gave `max` or `min` a NaN or a signed zero in the other order, as it may
     differs     a fault of psybuild
     broken      a fault of the generator
+
+With --inline, the site also inlines every call that it can, and both builds are at -O0.
 """
 
 import argparse
+import json
 import os
 import shutil
 import sys
@@ -44,6 +47,7 @@ class Judgement:
     seed: int = 0
     target: str = ""
     features: frozenset[str] = frozenset()
+    inlined: int = 0
 
 
 def _write_settings(folder, seed, settings):
@@ -111,13 +115,26 @@ def _judge_loose(seed, settings, folder, work):
     return first if second.expected == first.expected else replace(first, verdict="undefined")
 
 
-def check(seed, keep):
-    made = program(seed)
+def _inlining(made):
+    script = "site/transmute/global.yaml"
+    rules = made.files.get(script, "- include: $SITE\n") + "- {at: routines, hints: [inline]}\n"
+    return replace(made, files={**made.files, script: rules}, case=_unoptimised(made.case), vector_maths=False)
+
+
+def _inlined_calls(work):
+    records = (json.loads(path.read_text()) for path in work.rglob("*.opt.json"))
+    entries = (each for record in records for each in record.get("transformations", ()))
+    return sum((each["name"], each["outcome"]) == ("inline", "applied") for each in entries)
+
+
+def check(seed, keep, inline=False):
+    made = _inlining(program(seed)) if inline else program(seed)
     with tempfile.TemporaryDirectory(prefix="psybuild-fuzz-") as name:
         folder = Path(name, "case")
         write(folder, made.files)
         judge = _judge_vector_maths if made.vector_maths else _judge_loose if made.loose else _judge
         result = judge(seed, made.case, folder, Path(name, "builds"))
+        result = replace(result, inlined=_inlined_calls(Path(name, "builds")))
         if result.verdict != "same":
             shutil.copytree(folder, keep / f"{result.verdict}_{seed}", dirs_exist_ok=True)
             write(keep, {f"{result.verdict}_{seed}.txt": result.message})
@@ -136,6 +153,8 @@ def summary(results):
         lines.append(f"{name.strip():36}{len(group):8}{differing:8}{sum(each.parallel for each in group):18}")
     verdicts = ", ".join(f"{count} {name}" for name, count in Counter(each.verdict for each in results).items())
     parallel = sum(each.parallel > 0 for each in results)
+    if inlined := sum(each.inlined for each in results):
+        lines.append(f"{inlined} calls were inlined")
     return "\n".join([*lines, f"{len(results)} programs: {verdicts}; {parallel} of the same ran in parallel"])
 
 
@@ -145,6 +164,7 @@ def main():
     parser.add_argument("count", type=int)
     parser.add_argument("--keep", type=Path, default=Path("../build/fuzzing"))
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--inline", action="store_true")
     options = parser.parse_args()
     # Built once, before the jobs start.
     device_directory()
@@ -153,7 +173,7 @@ def main():
     with tempfile.TemporaryDirectory() as cache, servers(), ThreadPoolExecutor(options.jobs) as pool:
         os.environ["PSYBUILD_CACHE_DIR"] = cache
         seeds = range(options.first, options.first + options.count)
-        for result in pool.map(lambda seed: check(seed, options.keep), seeds):
+        for result in pool.map(lambda seed: check(seed, options.keep, options.inline), seeds):
             results.append(result)
             if result.verdict != "same":
                 print(f"{result.target}: see {options.keep}/{result.verdict}_{result.seed}.txt", flush=True)

@@ -1,7 +1,5 @@
 """What each hint writes, on the text and in PSyclone's IR. The same outlines are expected of every PSyclone release."""
 
-import re
-
 import pytest
 
 from hints.driving import HELPERS, Built, answers, build, module, through_psyclone
@@ -200,7 +198,7 @@ def built(tmp_path_factory, route):
 @pytest.mark.parametrize("name", CASES)
 def test_what_is_written_and_refused(name, built, route):
     *_, outline, refusal = ON_THE_TEXT.get(name, CASES[name]) if route == "text" else CASES[name]
-    assert built.record(name)["annotated"] == (route == "text" and not re.search("inline", CASES[name][1]))
+    assert built.record(name)["annotated"] == (route == "text")
     assert built.outline(name) == outline
     assert refusal in built.refusals(name) if refusal else not built.refusals(name)
 

@@ -19,7 +19,7 @@ from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.text import Malformed
 from psybuild.fortran.tree import print_tree
 from psybuild.transform.refusal import Refusal
-from psybuild.transform.storage import ClosedForm, Contracted, Expanded, Inlined
+from psybuild.transform.storage import ClosedForm, Contracted, Expanded
 from psybuild.transform.variables.close_induction import close_induction
 from psybuild.transform.variables.contract_array import contract_array
 from psybuild.transform.variables.expand_array import expand_array
@@ -49,13 +49,6 @@ subroutine twice(y, z)
 real :: y, z
 y = 2 * z
 end subroutine twice
-subroutine smooth(y, m)
-integer, intent(in) :: m
-real :: y(-60:60), p(m), q(m)
-integer :: l
-do l = 1, m; p(l) = y(l - 1); q(l) = y(l + 1); end do
-do l = 1, m; y(l) = p(l) + q(l); end do
-end subroutine smooth
 end module work_mod
 """
 
@@ -187,13 +180,6 @@ CASES = {
         "k = 0; do i = 1, n",
         "do j = 1, m; k = k + 1; a(k) = u(j, i); end do; end do; s = k",
         f"k0 + {PASSED} * max(int(m, kind(k0)), int(0, kind(k0)))",
-    ),
-    "inlined": _case(
-        "call smooth(a, m)",
-        "real :: p2(m), q2(m); integer :: l2; do l2 = 1, m; p2(l2) = a(l2 - 1); q2(l2) = a(l2 + 1); end do; "
-        "do l2 = 1, m; a(l2) = p2(l2) + q2(l2); end do",
-        Inlined(WORK, "p", "p2", "work_mod.smooth"),
-        Inlined(WORK, "q", "q2", "work_mod.smooth"),
     ),
 }
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from psybuild.transform.storage import Inlined
 from support import need
-from verify.relocations import CASES, PASSED, WORK, closed, contracted, differing, expanded, hunt
+from verify.relocations import CASES, PASSED, closed, contracted, differing, expanded, hunt
 
 # A case, what is replaced in both its texts, what replaces it, and what the verifier then says.
 WRONG = [
@@ -76,8 +75,6 @@ WRONG = [
     ("closed", "integer(8) :: k0", "integer :: k0", "wide enough"),
     ("closed", "k0 = k", "k0 = k + 1", "no longer computes"),
     ("closed, over a nest", "do j = 1, m", "do j = 1, i", "same in every iteration"),
-    ("inlined", "p2(m)", "p2(m - 1)", "no longer computes"),
-    ("inlined", "real :: p2", "real(8) :: p2", "no longer computes"),
 ]
 
 
@@ -149,12 +146,6 @@ def test_an_inner_loop_with_no_iteration_steps_nothing():
     value = f"k0 + {PASSED} * m"
     case = CASES["closed, over a nest"].edited("max(int(m, kind(k0)), int(0, kind(k0)))", "m")
     assert "is not the value" in said(replace(case, claims=(closed(value),)))
-
-
-def test_two_locals_of_a_callee_cannot_share_one_of_the_caller():
-    case = CASES["inlined"].edited("q2(l2)", "p2(l2)")
-    claims = tuple(Inlined(WORK, name, "p2", "work_mod.smooth") for name in "pq")
-    assert "another variable too" in said(replace(case, claims=claims))
 
 
 def test_a_closed_form_lets_its_loop_be_threaded():

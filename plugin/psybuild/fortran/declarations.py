@@ -48,6 +48,12 @@ class Declarations:
         return self.symbols.get(name) or self.symbols.setdefault(name, Symbol(name, line))
 
 
+def character_length(symbol: Symbol) -> str:
+    """The length of a character symbol, however it is spelt: an expression, `*` or `:`."""
+    length = symbol.kind.removeprefix("len=")
+    return "*" if length in ("*", "*(*)") else length.removeprefix("*") or "1"
+
+
 def read_declarations(lines: Iterable[Line], tolerant: bool = False) -> Declarations:
     """What the lines declare. If `tolerant`, the rest of a line that cannot be read is skipped."""
     found = Declarations()

@@ -22,6 +22,7 @@ _KEYWORD = {
     "file": re.compile("open|close|inquire|rewind|backspace|endfile|flush|wait"),
     "allocation": re.compile("allocate|deallocate|nullify"),
 }
+_TYPE_SPECIFICATION = re.compile(r"(?:integer|real|doubleprecision|complex|logical|character)(?:\(.*\))?::")
 _WITH_ACTION = ("if", "where", "forall")
 _WITH_HEADER = ("if-then", "else-if", "else-where", "while", "select", "case", "where-block")
 _BINDS_NAMES = ("forall", "forall-block", "concurrent", "associate")
@@ -35,10 +36,19 @@ class Designator(NamedTuple):
     needs_name: bool = False  # only a plain name can stand here, as for a loop's counter or a literal's kind
 
 
-def designators_in(text: str, start: int, names: Container[str]) -> Iterator[Designator]:
+class _AnyName:
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and _WORD.fullmatch(word) is not None
+
+
+ANY_NAME = _AnyName()
+
+
+def designators_in(text: str, start: int, names: Container[str], with_binders: bool = False) -> Iterator[Designator]:
     """The references to these names in the statement that begins at `start`, each before those in its subscripts.
 
-    Raises Unwritable if the statement gives one of the names a new meaning, or holds one and is not understood.
+    Raises Unwritable if the statement holds one of the names and is not understood. So it does if the statement gives
+    one a new meaning, as an index or an associate name, unless those are wanted too: `with_binders`.
     """
     kind = kind_of(text[start:])
     if kind in _KEYWORD:
@@ -49,10 +59,13 @@ def designators_in(text: str, start: int, names: Container[str]) -> Iterator[Des
         if (opening := text.find("(", start)) < 0:
             return
         end = closing(text, opening)
-        _check_binds_none(text[opening:] if kind == "concurrent" else text[opening : end + 1], names)
-        yield from _within(text, opening, end + 1, names, has_keywords=True)
+        if kind == "concurrent" and any(word in names for word in _WORD.findall(text, end)):  # a locality list
+            raise Unwritable
+        if not with_binders:
+            _check_binds_none(text[opening : end + 1], names)
+        yield from _within(text, opening, end + 1, names, has_keywords=kind not in _BINDS_NAMES)
         if kind in _WITH_ACTION and not text[end + 1].isdigit():
-            yield from designators_in(text, end + 1, names)
+            yield from designators_in(text, end + 1, names, with_binders)
     elif kind not in _WITHOUT_EXPRESSIONS and not kind.startswith("end-"):
         first, *words = _WORD.findall(text, start) or [""]
         if "::" not in text:  # a name may run on from the keyword
@@ -62,7 +75,7 @@ def designators_in(text: str, start: int, names: Container[str]) -> Iterator[Des
 
 
 def _check_binds_none(header: str, names: Container[str]) -> None:
-    """Refuses a header with one of the names as an index, an associate name or an item of a locality list."""
+    """Refuses a header with one of the names as an index or an associate name."""
     end = closing(header, 0)
     depth = 0
     tokens = TOKEN.findall(header, 0, end + 1)
@@ -71,8 +84,6 @@ def _check_binds_none(header: str, names: Container[str]) -> None:
         depth -= token in (")", "]", "/)")
         if depth == 1 and following in ("=", "=>") and token in names:
             raise Unwritable
-    if any(word in names for word in _WORD.findall(header, end)):
-        raise Unwritable
 
 
 def _within(text: str, start: int, end: int, names: Container[str], has_keywords: bool) -> Iterator[Designator]:
@@ -97,6 +108,8 @@ def _within(text: str, start: int, end: int, names: Container[str], has_keywords
             is_counter = following[:1] == "=" and following not in ("==", "=>")
             is_keyword = is_counter and bool(takes_keywords) and takes_keywords[-1]
             is_type = text.startswith("::", last) and not takes_keywords[1:] and text[:start].endswith("allocate")
+            if previous in ("[", "(/") and _TYPE_SPECIFICATION.fullmatch(text, token.start(), last + len("::")):
+                is_type = True
             if not (is_keyword or is_type):
                 is_loop = has_keywords or bool(takes_keywords)  # and not an assignment's target
                 yield Designator(word, token.start(), last, needs_name=is_counter and is_loop)

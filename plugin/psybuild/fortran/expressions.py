@@ -125,6 +125,12 @@ def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     return Keyword(expr.name, change(expr.value)) if isinstance(expr, Keyword) else expr
 
 
+def without_brackets(expr: Expr) -> Expr:
+    if isinstance(expr, Op) and expr.op == BRACKETS:
+        return without_brackets(expr.operands[0])
+    return map_children(expr, without_brackets)
+
+
 def replace_names(expr: Expr, values: dict[str, Expr]) -> Expr:
     if isinstance(expr, Ref) and expr.bare:
         return values.get(expr.name, expr)

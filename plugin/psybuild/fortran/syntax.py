@@ -5,19 +5,20 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from psybuild.fortran.designators import Designator, designators_in
+from psybuild.fortran.designators import ANY_NAME, Designator, designators_in
 from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.labels import labels_in
 from psybuild.fortran.layout import with_single_blanks
 from psybuild.fortran.printer import Unwritable, operand, printed
 from psybuild.fortran.source import Line
+from psybuild.fortran.spacing import word_boundaries
 from psybuild.fortran.text import CHARACTER_LITERAL, NAME, closing, mask_brackets, split, split_name, squeeze
 
 Splice = tuple[int, int, str]  # a range of the squeezed text, and what takes its place
 _LOOPS = ("do", "while", "concurrent")
 _DO = re.compile(r"do(\d*),?")
-_GOTO = re.compile(r"goto(\d+)")
 _NAMES_CONSTRUCT = re.compile(
     rf"(?:end(?:do|if|select|where|forall|associate|block|critical)|exit|cycle|elseif\( *\)then|elsewhere(?:\( *\))?"
     rf"|else|(?:case|class|rank)default|(?:case|typeis|classis|rank)\( *\))({NAME})?"
@@ -56,6 +57,22 @@ class Syntax:
     @property
     def is_coindexed(self) -> bool:
         return _COINDEXED.search(self._squeezed) is not None
+
+    @cached_property
+    def names(self) -> dict[str, bool]:
+        """The names that it refers to or introduces, each with whether a bracket ever follows it."""
+        found: dict[str, bool] = {}
+        for each in designators_in(self._squeezed, self._start, ANY_NAME, with_binders=True):
+            has_bracket = self._squeezed.startswith("(", each.start + len(each.name))
+            found[each.name] = found.get(each.name) or has_bracket
+        return found
+
+    def references(self, names: Container[str]) -> Iterator[Ref]:
+        """The references that start with one of the names, with their brackets."""
+        for each in self._designators(names):
+            ref = _as_written(self._squeezed[each.start : each.end])
+            assert isinstance(ref, Ref)
+            yield ref
 
     @property
     def sides(self) -> tuple[Expr, Expr]:
@@ -107,10 +124,27 @@ class Syntax:
         return Syntax(f"{', '.join([*kept, access])} :: {self._spelt(colons + 2, len(self._squeezed))}")
 
     def with_labels(self, labels: Mapping[str, str]) -> "Syntax":
-        """With other labels in a `do` or a plain `goto`."""
-        use = self._do if self.kind in _LOOPS else _GOTO.fullmatch(self._squeezed, self._action)
-        new = labels.get(use[1].lstrip("0")) if use else None
-        return self._spliced([(*use.span(1), new)]) if use and new else self
+        """With other labels wherever it refers to one."""
+        splices = []
+        for start, end in labels_in(self._squeezed, self._start):
+            if new := labels.get(self._squeezed[start:end].lstrip("0")):
+                splices.append((start, end, new))
+        return self._spliced(splices)
+
+    def with_action(self, action: str) -> "Syntax":
+        """With another statement in place of its `action`."""
+        return self._spliced([(self._action, len(self._squeezed), action)])
+
+    def in_free_form(self) -> "Syntax":
+        """A fixed-form statement with no blank inside a word, and with one between two words."""
+        needed, allowed = word_boundaries(self._squeezed, self._start)
+        text, done = "", 0
+        for at, (start, end) in enumerate(self._places):
+            if start >= done:  # and not a later character of a literal
+                has_blank = at in needed or (at in allowed and start > done)
+                text += f" {self.text[start:end]}" if has_blank else self.text[start:end]
+                done = end
+        return Syntax(text)
 
     def with_construct_names(self, names: Mapping[str, str]) -> "Syntax":
         if self.name in names:
@@ -118,9 +152,12 @@ class Syntax:
         use = _NAMES_CONSTRUCT.fullmatch(mask_brackets(self._squeezed), self._action)
         return self._spliced([(*use.span(1), names[use[1]])]) if use and use[1] in names else self
 
-    def with_names(self, names: Mapping[str, str]) -> "Syntax":
-        """With other names for variables and procedures. Components and keywords are left alone."""
-        found = self._designators(names)
+    def with_names(self, names: Mapping[str, str], with_binders: bool = False) -> "Syntax":
+        """With other names for variables and procedures. Components and keywords are left alone.
+
+        `with_binders` also renames the indices and associate names that the statement introduces.
+        """
+        found = designators_in(self._squeezed, self._start, names, with_binders)
         return self._spliced((each.start, each.start + len(each.name), names[each.name]) for each in found)
 
     def with_references(self, names: Container[str], change: Callable[[Ref], Expr]) -> "Syntax":

@@ -7,7 +7,7 @@ import re
 
 from psybuild.errors import UsageError
 from psybuild.fortran import limits
-from psybuild.fortran.encoding import encode
+from psybuild.fortran.encoding import decode, encode
 from psybuild.recursion import SHALLOW
 
 NAME = r"[a-z_][\w$]*"
@@ -35,6 +35,13 @@ def squeeze(text: str) -> str:
         else:
             pieces[position] = "".join(piece.lower().split())
     return "".join(pieces)
+
+
+def unsqueeze(text: str) -> str:
+    """Squeezed text as Fortran, with its character literals spelt out again."""
+    pieces = text.split("'")
+    pieces[1::2] = [decode(bytes.fromhex(piece)).replace("'", "''") for piece in pieces[1::2]]
+    return "'".join(pieces)
 
 
 def split_name(text: str) -> tuple[str, str]:

@@ -8,8 +8,6 @@ from psybuild.hints.rules import Rule
 from psybuild.hints.yaml_file import read_plan
 from psybuild.script import Context
 
-NEED_PSYCLONE = ("inline",)
-
 
 class Declared(NamedTuple):
     rules: tuple[Rule, ...]  # those that hold in this build
@@ -30,6 +28,4 @@ def declared_rules(path: str, context: Context) -> Declared | None:
     except (PsybuildError, OSError):
         return None
     rules = tuple(rule for rule in plan.rules if rule.applies(context))
-    if any(hint.kind in NEED_PSYCLONE for rule in rules for hint in rule.hints):
-        return None
     return Declared(rules, tuple(sorted({path, *(rule.place.file for rule in plan.rules)})))

@@ -10,10 +10,12 @@ from psybuild.hints.matching import Given
 from psybuild.hints.rules import Rule
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import UNREAD, Message, Pass, Target, Transfer, Transformation
+from psybuild.transform.inline.call_sites import CallSite
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source
 
+Subject = Loop | Routine | CallSite
 _NO_CHANGE = ("serial", "preserve", "resolve_imports", "proven", "on_host", "on_device", "assume_on_device")
 
 
@@ -39,13 +41,13 @@ class Ledger:
         return self.room is not None and self.room < 0
 
     def applied(
-        self, given: Given, nodes: Sequence[Loop | Routine], source: Source, options: Mapping[str, object] | None = None
+        self, given: Given, nodes: Sequence[Subject], source: Source, options: Mapping[str, object] | None = None
     ) -> None:
         shown = {key: _text(value) for key, value in (options or {}).items() if value}
         targets = tuple(self.target(node, source) for node in nodes)
         self.transformations.append(Transformation(given.kind, "applied", targets, shown, script=given.place))
 
-    def refuse(self, given: Given, node: Loop | Routine, source: Source, refusal: Refusal) -> None:
+    def refuse(self, given: Given, node: Subject, source: Source, refusal: Refusal) -> None:
         target = self.target(node, source)
         reason = refusal.reason
         if cause := self.place(source, refusal.line):
@@ -88,11 +90,13 @@ class Ledger:
     def place(self, source: Source, line: int) -> Place | None:
         return self._origins.place(source.origin_of(line)) if 0 < line <= len(source.tree.origins) else None
 
-    def target(self, node: Loop | Routine, source: Source) -> Target:
+    def target(self, node: Subject, source: Source) -> Target:
         if isinstance(node, Routine):
             unit = node.unit
             return Target("Routine", unit.name, *self._span(source, unit.line, unit.end_line))
         routine = node.routine.unit.name
+        if isinstance(node, CallSite):
+            return Target("Call", routine, *self._span(source, node.statement.line, node.statement.line))
         span = self._span(source, node.first, node.last)
         if isinstance(node.statement, s.Do) and not node.head.lowered:
             return Target("Loop", routine, *span, node.variable)

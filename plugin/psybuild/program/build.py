@@ -111,6 +111,10 @@ class Build:
         self.memo.note(read | asked)
         return result
 
+    def is_fixed_form(self, file: str) -> bool:
+        tree = self.tree(file)
+        return isinstance(tree, Tree) and tree.fixed_form
+
     def compilation(self, file: str) -> Compilation:
         return Compilation.loads(self.memo.depend_on(f"compilation {file}"))
 
@@ -259,6 +263,7 @@ class Draft:
         self.keeping, self.sizes = others.keeping, others.sizes
         self.uses_for = others.uses_for
         self._others, self._program = others, Program(units, self, file)
+        self.is_fixed_form = others.is_fixed_form
         self._summaries: dict[str, Summary] = {}
         self._summarising = BottomUp(self._own_callees, self._summaries.__contains__, self._summarise)
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Range, Ref, references
-from psybuild.fortran.statements import Assign, Construct, expressions, walk
+from psybuild.fortran.statements import Assign, Call, Construct, expressions, walk
 from psybuild.program import intrinsics, libraries
 from psybuild.program.derived import Binding, definition, lineage
 from psybuild.program.expression_types import Typed, declarations_along, declared_type, type_of
-from psybuild.program.names import DerivedType, Procedure, Scope, Variable
+from psybuild.program.names import DerivedType, Procedure, Scope, Variable, scoped
 from psybuild.program.unseen_names import unseen_owner
 
 
@@ -89,6 +89,8 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
             return Callee(name, abstract=True)
         entity = None  # the declaration only gives a function's type
     known = intrinsics.knows(name) if entity is None else intrinsics.is_runtime(name) or _is_standard(entity)
+    if statement and intrinsics.is_intrinsic(name) and not intrinsics.is_runtime(name):
+        known = False  # no `call` is of a function, so a subroutine may have its name with no declaration
     if known and entity is None and scope.find(name) is None and _may_be_hidden(name, scope):
         return Callee(name)
     if known and not (entity is None and intrinsics.may_be_replaced(name) and scope.external(name).specifics):
@@ -231,3 +233,39 @@ def described_routine(callee: Callee, scope: Scope) -> libraries.LibraryRoutine 
     """The table's entry for a call, unless the user's promise that it is pure takes its place."""
     routine = callee.described
     return None if routine and not routine.ordered and scope.program.is_promised_pure(callee.name) else routine
+
+
+def is_variable(actual: Expr, scope: Scope) -> bool:
+    """Whether an actual argument is evidently storage, as opposed to a value."""
+    if not isinstance(actual, Ref) or callee_of(actual, scope):
+        return False
+    variable = scope.variable(actual.name)
+    return variable is not None and variable.seen and not variable.has("parameter")
+
+
+def is_declared_external(name: str, scope: Scope) -> bool:
+    """Whether the routine or its host says that the name is a procedure, and gives it no interface."""
+    home: Scope | None = scope
+    while home and home.unit.is_routine:
+        if symbol := home.declarations.symbols.get(name):
+            is_plain = symbol.type != "procedure" and "pointer" not in symbol.attributes and not home.is_dummy(name)
+            return is_plain and "external" in symbol.attributes
+        if name in home.declarations.imports or name in home.unit.routines:
+            break
+        home = home.host
+    return False
+
+
+def called_names(routine: Scope) -> dict[str, bool]:
+    """The names that a routine's statements call, each with whether it is a function."""
+    if "called" not in routine.known:
+        found = {}
+        for x, scope in scoped(routine.unit.body, routine):
+            if isinstance(x, Call) and len(x.callee.parts) == 1:
+                found[x.callee.name] = False
+            for ref in references(*expressions(x)):
+                if len(ref.parts) == 1 and callee_of(ref, scope):
+                    found.setdefault(ref.name, True)
+        routine.known["called"] = found
+    names: dict[str, bool] = routine.known["called"]
+    return names

@@ -46,8 +46,14 @@ class Size(NamedTuple):
 class Calls:
     """Answers questions about the call graph. The memo must answer `files`: the compiled files, one on each line."""
 
-    def __init__(self, build: Build, threaded_callees: Callable[[str], Iterable[tuple[str, str]]]) -> None:
-        """`threaded_callees` gives, for a file, each routine that will thread a loop round a call, and its callee."""
+    def __init__(
+        self, build: Build, threaded_callees: Callable[[str], Iterable[tuple[str, str]]], inlines: Callable[[str], bool]
+    ) -> None:
+        """`threaded_callees` gives, for a file, each routine that will thread a loop round a call, and its callee.
+
+        `inlines` says whether a file may gain such loops from its callees.
+        """
+        self._inlines = inlines
         self._build, self._memo, self._threaded_callees = build, build.memo, threaded_callees
         build.kinds |= {"survey": self._survey, "graph": self._graph, "callers": self._callers, "size": self._size}
         build.kinds |= {"threaded": self._threaded, "teams": self._teams, "threads": self._threads}
@@ -225,7 +231,8 @@ class Calls:
         """The caller's name and the callee's key, for each call that several threads may make at once."""
         found: list[tuple[str, str]] = []
         for file in self._files():
-            if any(site.loops for each in self._memo.value(f"survey {file}").routines for site in each.sites):
+            sites = [site for each in self._memo.value(f"survey {file}").routines for site in each.sites]
+            if any(site.loops for site in sites) or (sites and self._inlines(file)):
                 found += self._memo.value(f"threaded {file}")
         for routine in routines.values():
             found += [(routine.name, site.callee) for site in routine.sites if site.parallel or routine.shares_work]

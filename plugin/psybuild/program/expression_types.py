@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, named
+from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref, named, value_of
 from psybuild.program import intrinsics
-from psybuild.program.constants import constant_text, type_of_symbol
+from psybuild.program.constants import constant, constant_text, type_of_symbol
 from psybuild.program.derived import Member, member, type_named
 from psybuild.program.folding import LOGICAL_OPERATORS, RELATIONS
 from psybuild.program.names import DerivedType, Procedure, Scope, Variable
@@ -33,6 +33,30 @@ def type_of(expr: Expr, scope: Scope) -> Typed:
         scope.known["typed", expr] = _of_operation(expr, scope) if isinstance(expr, Op) else _of_reference(expr, scope)
     found: Typed = scope.known["typed", expr]
     return found
+
+
+def exact_type(expr: Expr, scope: Scope) -> Typed:
+    """The type and kind, or no type if the kind is in doubt. `type_of` gives the default kind for any conversion."""
+    found = type_of(expr, scope)
+    if isinstance(expr, Op) and found.type in _NUMERIC:
+        widest = _promoted([exact_type(each, scope) for each in expr.operands])
+        return Typed() if "complex" in (found.type, widest.type) else widest
+    if isinstance(expr, Ref) and not expr.bare and scope.find(expr.name) is None and intrinsics.is_intrinsic(expr.name):
+        return _exact_result(intrinsics.in_standard_order(expr), found, scope)
+    return found if found.kind.isdigit() or not found.kind or found.type == "character" else Typed()
+
+
+def _exact_result(call: Ref, found: Typed, scope: Scope) -> Typed:
+    given, result = intrinsics.by_keyword(call), intrinsics.result_of(call.name)
+    if "kind" in given:
+        kind = constant(given["kind"], scope)
+        return found._replace(kind=str(kind)) if kind else Typed()
+    if intrinsics.generic_name(call.name) == "dble":
+        return found._replace(kind="8")
+    if result == "same":
+        widest = _promoted([exact_type(value_of(each), scope) for each in call.args])
+        return found._replace(kind=widest.kind) if widest.type else Typed()
+    return found if given and result in ("integer", "logical", "character") else Typed()
 
 
 def _kind_of_literal(literal: Literal, scope: Scope) -> str:

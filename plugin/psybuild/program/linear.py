@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from psybuild.fortran.expressions import Expr, Literal, Op, Ref, named, references
+from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, named, references
 from psybuild.fortran.printer import show
 from psybuild.program.linear_form import LinearForm
 
@@ -34,16 +34,18 @@ def atom(expr: Expr) -> Linear:
 
 
 def linear_of(expr: Expr) -> Linear:
-    """The inverse of `Linear.expr`."""
-    if isinstance(expr, Literal):
+    """An integer expression's form, with each name as an atom. It is the inverse of `Linear.expr`."""
+    if isinstance(expr, Literal) and expr.text.isdigit():
         return Linear(int(expr.text))
-    if isinstance(expr, Op) and expr.op in ("+", "-"):
-        left = linear_of(expr.operands[0]) if len(expr.operands) == 2 else Linear()
-        right = linear_of(expr.operands[-1])
-        return left + right if expr.op == "+" else left - right
-    if isinstance(expr, Op) and expr.op == "*" and isinstance(expr.operands[0], Literal):
-        return linear_of(expr.operands[1]).scaled(int(expr.operands[0].text))
-    return atom(expr)
+    if not isinstance(expr, Op) or expr.op not in ("+", "-", "*", BRACKETS):
+        return atom(expr)
+    left = linear_of(expr.operands[0]) if len(expr.operands) == 2 else Linear()
+    right = linear_of(expr.operands[-1])
+    if expr.op != "*":
+        return left - right if expr.op == "-" else left + right
+    if left.terms and right.terms:
+        return atom(expr)
+    return left.scaled(right.constant) if left.terms else right.scaled(left.constant)
 
 
 def temporary(number: int) -> Ref:

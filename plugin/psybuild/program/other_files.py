@@ -32,6 +32,8 @@ class OtherFiles(Protocol):
 
     def depend_on_text(self, file: str) -> None: ...
 
+    def is_fixed_form(self, file: str) -> bool: ...
+
     def compilation(self, file: str) -> Compilation:
         """How a file is compiled."""
 

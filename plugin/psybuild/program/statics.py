@@ -55,7 +55,9 @@ def _large_locals(routine: Scope, compilation: Compilation) -> list[Local]:
                 found[variable] = Local(name, size, place, _can_be_saved(variable, compilation))
     if not found or compilation.static_above is None:
         return list(found.values())
-    kept = _read_before_set(routine, set(found)) if compilation.moved_to_stack else set(found)
+    kept = set(found)
+    if compilation.moved_to_stack:
+        kept = set() if routine.unit.kind == "program" or routine.unit.pure else read_before_set(routine, kept)
     kept |= {variable for variable, x in found.items() if x.place == "loop" and (x.size or 0) > THREAD_STACK}
     return [local._replace(is_static=variable in kept) for variable, local in found.items()]
 
@@ -82,10 +84,18 @@ def _can_be_saved(variable: Variable, compilation: Compilation) -> bool:
     if scope.unit.kind == "program" and not scope.block_line:
         return not variable.has("value")
     # A flag initialises a saved variable only once, as default initialisation does.
-    return not compilation.initialises_locals and _is_inert(variable.symbol, scope)
+    return not compilation.initialises_locals and is_inert(variable.symbol, scope)
 
 
-def _is_inert(symbol: Symbol, scope: Scope) -> bool:
+def is_made_on_entry(local: Variable) -> bool:
+    """Whether each call sizes, initialises or frees a local variable."""
+    if local.has("pointer"):
+        return False
+    is_automatic = any(not each.has("parameter") and each.seen for each in names_in_bounds(local.symbol, local.scope))
+    return is_automatic or local.has("allocatable") or not is_inert(local.symbol, local.scope)
+
+
+def is_inert(symbol: Symbol, scope: Scope) -> bool:
     """Whether nothing is done to a variable of this type when its routine starts or ends."""
     if symbol.type != "type":
         return True
@@ -96,15 +106,13 @@ def _is_inert(symbol: Symbol, scope: Scope) -> bool:
         for component in definition(each).components.values():
             if component.initial or "allocatable" in component.attributes:
                 return False
-            if "pointer" not in component.attributes and not _is_inert(component, each.scope):
+            if "pointer" not in component.attributes and not is_inert(component, each.scope):
                 return False
     return True
 
 
-def _read_before_set(routine: Scope, variables: set[Variable]) -> set[Variable]:
+def read_before_set(routine: Scope, variables: set[Variable]) -> set[Variable]:
     """Those of the variables of which a call may read what an earlier call left."""
-    if routine.unit.kind == "program" or routine.unit.pure:
-        return set()
     flow = Flow(routine, whole=True)
     flow.accesses.tracks = lambda variable: variable in variables or flow.values.arrives(variable)
     try:

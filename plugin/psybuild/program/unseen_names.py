@@ -39,12 +39,16 @@ def compiled_exports(module: str, scope: Scope) -> Container[str] | None:
 
 def unseen_owner(name: str, scope: Scope) -> str:
     """An unseen module that exports or may export the name here, with no `only`; or "an include"; or ""."""
-    key = ("owner", name)
+    return next(iter(unseen_owners(name, scope)), "")
+
+
+def unseen_owners(name: str, scope: Scope) -> tuple[str, ...]:
+    key = ("owners", name)
     if key not in scope.known:
-        scope.known[key] = ""  # stops the recursion if modules use each other
-        scope.known[key] = next(filter(None, _owners(name, scope)), "")
-    owner: str = scope.known[key]
-    return owner
+        scope.known[key] = ()  # stops the recursion if modules use each other
+        scope.known[key] = tuple(dict.fromkeys(_owners(name, scope)))
+    owners: tuple[str, ...] = scope.known[key]
+    return owners
 
 
 def _owners(name: str, scope: Scope) -> Iterator[str]:
@@ -53,9 +57,9 @@ def _owners(name: str, scope: Scope) -> Iterator[str]:
         if module is None and _may_come_from(source, name, user):
             yield source
         elif module and not module.is_private(name):
-            yield unseen_owner(name, module)
+            yield from unseen_owners(name, module)
     if scope.host:
-        yield unseen_owner(name, scope.host)
+        yield from unseen_owners(name, scope.host)
     elif scope.unit.parent and _may_come_from(scope.unit.parent, name, scope):
         yield scope.unit.parent
     if scope.declarations.incomplete:

@@ -13,8 +13,13 @@ def means_intrinsic(name: str, scope: Scope) -> bool:
         return False
     if scope.declarations.implicit_none or (scope.host and scope.unit.top.declarations.implicit_none):
         return True
+    return not is_used_as_variable(name, scope)
+
+
+def is_used_as_variable(name: str, scope: Scope) -> bool:
+    """Whether the routine or its host has the name with no arguments, which a function's never is."""
     units = (scope.unit, *([scope.unit.host] if scope.unit.host else []))
-    return not any(_is_bare_in(name, (line.text for line in unit.lines)) for unit in units)
+    return any(_is_bare_in(name, (line.text for line in unit.lines)) for unit in units)
 
 
 def _is_bare_in(name: str, texts: Iterable[str]) -> bool:

@@ -1,1 +1,1 @@
-"""The hints that rewrite loops before either policy looks at them."""
+"""The hints that inline calls and rewrite loops, before either policy looks at them."""

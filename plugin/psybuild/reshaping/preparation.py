@@ -10,6 +10,7 @@ from psybuild.program.build import Build
 from psybuild.program.calls import Calls
 from psybuild.records.record import Message
 from psybuild.reshaping import reshape
+from psybuild.reshaping.inlining import Inlining
 from psybuild.transform.source import Source
 
 _RESHAPING = ("expand", "fuse", "interchange", "tile", "split")
@@ -33,12 +34,15 @@ def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> 
     if "expand" in kinds:
         source = reshape.expand(HintedSource(request.rules, source), ledger)
     hinted, tree = HintedSource(request.rules, source), MatchingTree(source)
+    inlining = Inlining(hinted, ledger)
+    if "inline" in kinds:
+        inlining.run()
     if not any(routine.unread for routine in source.routines):
         for place, message in matching.idle_rules(request.rules, tree, request.name, request.shared):
             is_own = not request.shared and place.file == request.script
             ledger.notes.append(Message("warning" if is_own else "note", message, place))
         if not request.shared:
-            matching.check_names(request.rules, tree)
+            matching.check_names(request.rules, tree, frozenset(inlining.called))
     if not kinds.isdisjoint(_RESHAPING):
         reshape.reshape(hinted, calls, ledger)
     return hinted

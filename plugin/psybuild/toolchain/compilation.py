@@ -24,6 +24,7 @@ class Compilation(NamedTuple):
     vectorises: bool | None = None  # what a flag says of the loop vectoriser, if one does
     reorders_arithmetic: bool = False  # so a vector loop and its scalar remainder may round differently
     vector_library: bool = False  # a flag names a library of vector maths functions
+    dialect: str = ""  # the options that change what a text means, such as its default kinds
 
     def dumps(self) -> str:
         return json.dumps(self)

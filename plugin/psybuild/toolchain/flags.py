@@ -21,6 +21,11 @@ CONDITIONAL = "!$"
 
 # These apply to every compiler. The CMake rules also pass -cpp and -nocpp to convey a source's properties.
 _VALUED = ("-o", "-D", "-U", *FORCED)
+# Options of any family that give the same text other kinds, other literals or other arithmetic.
+_DIALECT = (
+    r"-f(no-)?(default-.*|real-.*|integer-.*|backslash|wrapv|sign-zero|realloc-lhs|protect-parens|underscoring|p-.*)"
+    r"|-ffp-.*|-[ri](2|4|8|16)|-(real|integer|double)-size.*|-M(no)?[ri]8|-(auto)?double|-s ?(real|integer|default)\d+"
+)
 _FAST_MATH = r"-Ofast|-f(fast-math|unsafe-math-optimizations|reciprocal-math|associative-math|approx-func)"
 _DROPPED = re.compile(r"-(c|P|S|E|cpp|nocpp)")
 
@@ -53,6 +58,7 @@ class Flags:
     vectorises: bool | None = None
     reorders_arithmetic: bool = False
     vector_library: bool = False
+    dialect: tuple[str, ...] = ()
     directives: tuple[str, ...] = ()  # which of "omp" and "acc" are enabled
     awake: tuple[str, ...] = ()  # the kinds of line that the compiler obeys
     keeps_asleep: bool = False  # preprocessing makes comments of the other kinds, since a later flag would wake them
@@ -111,6 +117,7 @@ def understand(flags: tuple[str, ...], family: Family = UNKNOWN, implied: Implie
         vectorises=choice("-f(tree-(loop-)?)?vectorize", "-fno-(tree-(loop-)?)?vectorize"),
         reorders_arithmetic=family.reorders_arithmetic or any(re.fullmatch(_FAST_MATH, each) for each in options),
         vector_library=bool(choice("-fveclib=(?!none$).+", "-fveclib=none")),
+        dialect=tuple(sorted({each for each in options if re.fullmatch(_DIALECT, each)})),
         directives=directives,
         awake=tuple(sorted(awake)),
     )

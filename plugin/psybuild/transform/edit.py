@@ -12,7 +12,7 @@ from psybuild.transform.assembly import Assembly, Places
 from psybuild.transform.result import Result
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source
-from psybuild.transform.storage import Relocation
+from psybuild.transform.storage import Inlined, Relocation
 
 Placed = dict[Line, list[Node]]
 
@@ -33,7 +33,7 @@ class Edit:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.storage: list[Relocation] = []
+        self.storage: list[Relocation | Inlined] = []
         self._before: Placed = {}
         self._after: Placed = {}
         self._removed: list[tuple[Line, Line]] = []

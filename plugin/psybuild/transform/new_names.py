@@ -36,6 +36,10 @@ class NewNames:
         taken.add(name)
         return name
 
+    def reserve(self, routine: Routine, name: str) -> None:
+        """Keeps a name that is being added, spelt just so, from being given out as a fresh one."""
+        self._taken.setdefault(routine.unit, set()).add(name)
+
     def helper(self, routine: Routine, purpose: str) -> str:
         """The name of a variable that added lines use. Within a routine, it is the same each time it is asked for."""
         key = (routine.unit, purpose)

@@ -6,7 +6,7 @@ Each `routine` is a path, as in `module.routine`, and each `new` is a local vari
 
 from dataclasses import dataclass
 
-from psybuild.fortran.expressions import Expr
+from psybuild.fortran.expressions import Expr, Ref
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,16 @@ class ClosedForm:
 
 @dataclass(frozen=True)
 class Inlined:
-    """A local variable of an inlined callee is now a local of the caller."""
+    """Some lines of the result do what a call did. A map that has such claims has no others for their routine."""
 
     routine: str
-    old: str
-    new: str
-    callee: str  # the path of the routine that declares `old`
+    call: Ref
+    position: int  # among the lines of the original's routine, of the one that held the call
+    growth: int  # how many more lines stand in its place
+    lines: range  # those of them that stand for the call: the copies, and then the callee's statements
+    copies: int  # how many assignments first take the values of arguments, subscripts and bounds
+    names: tuple[tuple[str, str], ...]  # each of the callee's with the caller's for it; of dummies, those with a copy
 
 
-Relocation = Expanded | Contracted | ClosedForm | Inlined
-StorageMap = tuple[Relocation, ...]  # in the order in which the transformations were made
+Relocation = Expanded | Contracted | ClosedForm
+StorageMap = tuple[Relocation | Inlined, ...]  # in the order in which the transformations were made

@@ -23,6 +23,7 @@ def compilation_of(plan: Plan, source: Source) -> Compilation:
         vectorises=flags.vectorises,
         reorders_arithmetic=flags.reorders_arithmetic,
         vector_library=flags.vector_library,
+        dialect=" ".join(flags.dialect),
     )
 
 

@@ -126,7 +126,7 @@ class WholeProgram:
         from psybuild.program.calls import Calls
         from psybuild.program.stack_plan import StackPlans
 
-        calls = Calls(self.build, self._threaded_callees)
+        calls = Calls(self.build, self._threaded_callees, self._inlines)
         StackPlans(self.build, calls)
         return calls
 
@@ -286,6 +286,11 @@ class WholeProgram:
             return [], script
         positions = relevant_positions(file, job, self.memo, self._prepared_build)
         return positions, essence(job, [job.rules[at] for at in positions])
+
+    def _inlines(self, file: str) -> bool:
+        self.memo.depend_on(f"script {file}")
+        job = self._jobs.get(file)
+        return job is not None and any(hint.kind == "inline" for rule in job.rules or () for hint in rule.hints)
 
     def _threaded_callees(self, file: str) -> list[tuple[str, str]]:
         self.memo.depend_on(f"rules {file}")

@@ -15,7 +15,7 @@ from psybuild.program.names import Scope
 from psybuild.program.program import Program
 from psybuild.program.survey import words_in
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
-from psybuild.transform.storage import StorageMap
+from psybuild.transform.storage import Inlined, StorageMap
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.structure.copies import calls_only_intrinsics
 from psybuild.verify.meaning.structure.declarations import only_adds_declarations, stand_in_variables
@@ -78,12 +78,19 @@ class Comparison:
         elif not only_adds_declarations(new.unit, old.unit, self._is_added):
             from psybuild.verify.meaning.specification.units import check_specification
 
-            check_specification(old, new, results)
+            # A block that holds only new names changes nothing that the routine had.
+            commons = {block for block, names in new.declarations.commons.items() if all(map(self._is_added, names))}
+            check_specification(old, new, results, commons - old.declarations.commons.keys())
 
     def _check_statements(self, old: Scope, new: Scope, results: Results) -> bool:
         if _text(old.unit) == _text(new.unit):
             return True
-        claims = tuple(claim for claim in self._storage if claim.routine == new.unit.path)
+        own = [claim for claim in self._storage if claim.routine == new.unit.path]
+        if inlined := [claim for claim in own if isinstance(claim, Inlined)]:
+            from psybuild.verify.meaning.inlining.fold import check_inlinings
+
+            return check_inlinings(inlined, old, new, self._is_added, results)
+        claims = tuple(claim for claim in own if not isinstance(claim, Inlined))
         bodies = old.unit.body, new.unit.body
         if self._is_own_edit:
             from psybuild.verify.meaning.structure.matching import match_statements

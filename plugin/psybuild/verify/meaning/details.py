@@ -32,11 +32,11 @@ def counters_in(text: str) -> list[str]:
     return found
 
 
-def _details(text: str) -> list[str]:
+def details_of(text: str) -> list[str]:
     kind = kind_of(text)
     if kind == "if":
         condition, action = bracketed(text)
-        return constructor_details(condition) + _details(action)
+        return constructor_details(condition) + details_of(action)
     if kind in ("unmodelled", "include") or (kind == "case" and not text.startswith("case")) or "%val(" in text:
         return [re.sub(r"(?<=\))\w+$|(?<=default)\w+$|kind=|len=", "", text)]
     if kind == "jump":
@@ -61,7 +61,7 @@ def _details(text: str) -> list[str]:
 
 def _of_unit(unit: Unit) -> Iterator[tuple[list[str], Line]]:
     for line in unit.lines:
-        found = [line.source.text.partition("e")[2].strip()] if line.text == "include''" else _details(line.text)
+        found = [line.source.text.partition("e")[2].strip()] if line.text == "include''" else details_of(line.text)
         if found:
             yield found, line
 

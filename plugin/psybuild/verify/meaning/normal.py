@@ -25,6 +25,7 @@ from psybuild.program import intrinsics
 from psybuild.program.callees import callee_of
 from psybuild.program.formulas import expand_statement_function, own_statement_functions
 from psybuild.program.names import Scope, Variable
+from psybuild.program.steadiness import is_steady
 from psybuild.verify.meaning.brackets import without_idle_brackets
 from psybuild.verify.meaning.side import Side
 
@@ -182,7 +183,7 @@ class _Form:
             for text, known in ((lower[0] if lower and lower[0] else "1", lowers), (upper, uppers)):
                 with reading(found.symbol.line):
                     bound = normal_expression(parse_expression(text)) if text not in ("", "*", "..") else None
-                known += [bound] if bound and self.side.is_steady(bound, found.scope, self.scope) else []
+                known += [bound] if bound and is_steady(bound, found.scope, self.scope) else []
         lower_bound = None if section.lower in lowers else section.lower
         return Range(lower_bound, None if section.upper in uppers else section.upper, section.step)
 

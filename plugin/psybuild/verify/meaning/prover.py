@@ -1,12 +1,14 @@
 """Proves that a routine's statements equal the original's: normal form, storage map, alignment, then each change."""
 
+from collections.abc import Sequence
+
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal
 from psybuild.fortran.printer import show
 from psybuild.fortran.units import Unit
 from psybuild.program.names import Scope
 from psybuild.records.finding import NOT_PROVEN, Related
-from psybuild.transform.storage import StorageMap
+from psybuild.transform.storage import Relocation
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
 from psybuild.verify.meaning.execution.counterexample import Search
@@ -32,7 +34,11 @@ class Prover:
         self._budget = _PROOF_BUDGET
 
     def check(
-        self, scopes: tuple[Scope, Scope], bodies: tuple[s.Body, s.Body], storage: StorageMap, results: Results
+        self,
+        scopes: tuple[Scope, Scope],
+        bodies: tuple[s.Body, s.Body],
+        storage: Sequence[Relocation],
+        results: Results,
     ) -> bool:
         """Report the changes that are not proven, and return whether there are none. The original comes first."""
         self._arrays.clear()

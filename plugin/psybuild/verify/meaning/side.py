@@ -6,7 +6,6 @@ from functools import lru_cache
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, references
 from psybuild.fortran.units import Unit
-from psybuild.program.access import is_read_only
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee, callee_of
 from psybuild.program.effects import Effects, effects_of
@@ -22,9 +21,6 @@ class Side:
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.
     selectors: dict[tuple[Unit, str], list[int]] = field(default_factory=dict)
-    changing: dict[Scope, Effects] = field(default_factory=dict)
-    # The result's variable for an inlined callee's local, by the paths of caller and callee, and the local's name.
-    inlined_locals: dict[tuple[str, str, str], Variable] = field(default_factory=dict)
 
     def callee(self, ref: Ref, scope: Scope, statement: bool = False) -> Callee | None:
         found = callee_of(ref, scope, statement)
@@ -44,39 +40,6 @@ class Side:
             if not specific.unit.pure and (summary.unseen or summary.outside or any(use.write for use in summary.uses)):
                 return False
         return callee.library or bool(callee.specifics)
-
-    def is_steady(self, bound: Expr, declared_in: Scope, used_in: Scope) -> bool:
-        """Whether a declared bound still has the value that it had on entry."""
-        routine = declared_in.routine
-        if not routine.unit.is_routine:
-            return all(declared_in.lookup(ref.name) is used_in.lookup(ref.name) for ref in references(bound))
-        if routine not in self.changing:
-            self.changing[routine] = Effects()
-            for unit in routine.unit.walk():
-                self.changing[routine].include(effects_of(unit.body, routine.program.scope(unit)))
-        found = [(declared_in.lookup(ref.name), ref) for ref in references(bound) if ref.bare or ref.parts[1:]]
-        return all(
-            entity is used_in.lookup(ref.name) and (_is_array(entity) or not may_change(entity, self.changing[routine]))
-            for entity, ref in found
-        )
-
-
-def may_change(entity: object, effects: Effects) -> bool:
-    """Whether a variable may be written: by its own name, through an alias, or in a callee that cannot be seen."""
-    if not isinstance(entity, Variable) or is_read_only(entity):
-        return False
-    written = {variable for variable, _ in effects.writes}
-    shared = ("pointer", "target", "equivalence", "cray")
-    block = entity.symbol.common
-    loose = entity.has(*shared)
-    reached = any((loose and each.has(*shared)) or (block and each.has("equivalence")) for each in written)
-    reached |= bool(block) and any(each.symbol.common == block and each.scope is not entity.scope for each in written)
-    return entity in written or reached or (effects.changes_anything and (entity.static or loose))
-
-
-def _is_array(entity: object) -> bool:
-    """Whether this is a fixed-shape array. Whole in a bound, it is an inquiry's argument, so its values are unused."""
-    return isinstance(entity, Variable) and bool(entity.symbol.shape) and not entity.has("allocatable", "pointer")
 
 
 def declared(name: str, scope: Scope) -> Variable | None:

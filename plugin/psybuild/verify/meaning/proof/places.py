@@ -11,6 +11,7 @@ from psybuild.fortran.expressions import Expr, Op, Range, Ref
 from psybuild.fortran.text import split
 from psybuild.program.derived import component
 from psybuild.program.names import Scope, Variable
+from psybuild.program.steadiness import is_steady
 from psybuild.verify.meaning.proof.hazards import Risk
 from psybuild.verify.meaning.proof.touches import Axis, Guesses, Place, Storage, Touch, Unsupported
 from psybuild.verify.meaning.side import Side, declared, storage_name
@@ -154,7 +155,7 @@ class Places(ABC):
         return tuple(axes)
 
     def bound(self, expr: Expr, scope: Scope) -> Term | None:
-        if not self.side.is_steady(expr, scope, scope):
+        if not is_steady(expr, scope, scope):
             return None
         touches = self.touches
         self.touches = []

@@ -4,12 +4,9 @@ Scalar temporaries, arguments and masks are replaced by their values, which keep
 hoisting, inlining and turning `where` into loops change only the times of touches.
 """
 
-from dataclasses import replace
-
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.fortran.printer import show
-from psybuild.program.constants import type_of_symbol
 from psybuild.program.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.meaning.changes import Change, Piece, header
@@ -236,27 +233,15 @@ class SymbolicExecutor(Evaluator):
         self.inlining = self.inlining[:-1]
 
     def inlined_local(self, variable: Variable) -> Place | Value:
-        """The place of an inlined callee's local: where the storage map says, or under the name that PSyclone gives."""
-        caller = self.change.old.scope
-        stand_in = self.side.inlined_locals.get((caller.unit.path, variable.scope.unit.path, variable.name))
-        if stand_in is None:
-            taken = {each.name for each in self.side.inlined_locals.values()}
-            for other, place in self.names.items():
-                if isinstance(place, Place) and other is not variable and other.scope in self.inlining:
-                    taken.add(place.storage.path[0])
-            name = variable.name
-            while caller.find(name) or name in taken:
-                name += "_1"
-            return self.whole(variable, name=name)
-        # Under its own name, a bound that cannot be evaluated is an unknown that no bound of the stand-in equals.
-        own = self.whole(variable, name=f"{variable.scope.unit.path}:{variable.name}")
-        theirs = Evaluator(self.other.side, stand_in.scope, self.guesses).whole(stand_in)
-        if not (isinstance(own, Place) and isinstance(theirs, Place)) or own.dimensions != theirs.dimensions:
-            raise Unsupported
-        same_type = type_of_symbol(variable.symbol, variable.scope) == type_of_symbol(stand_in.symbol, stand_in.scope)
-        if not same_type or variable.symbol.attributes - {"dimension"} or self.inlining.count(variable.scope) > 1:
-            raise Unsupported
-        return replace(theirs, variable=variable)
+        """The place of an inlined callee's local, under the name that PSyclone gives it."""
+        taken = set()
+        for other, place in self.names.items():
+            if isinstance(place, Place) and other is not variable and other.scope in self.inlining:
+                taken.add(place.storage.path[0])
+        name = variable.name
+        while self.change.old.scope.find(name) or name in taken:
+            name += "_1"
+        return self.whole(variable, name=name)
 
     def opaque(self, x: s.Statement) -> None:
         """Emit a statement that is not analysed: it matches only its own text, and touches its variables whole."""

@@ -25,10 +25,12 @@ from psybuild.verify.meaning.specification.statements import compare_data, compa
 _FIX = "leave this file untransformed, or write the declaration in a form that survives"
 
 
-def check_specification(old: Scope, new: Scope, results: Results) -> None:
+def check_specification(old: Scope, new: Scope, results: Results, new_commons: Container[str] = ()) -> None:
+    """`new_commons` are the common blocks that the result may add."""
     # PSyclone expands `include` lines, whose files may not have been visible when the original was read here.
     in_sight = not any(each.declarations.incomplete for each in (old, old.routine.host) if each)
-    _report(_differences(old, new), in_sight, new, results)
+    differences = (each for each in _differences(old, new) if each.name not in new_commons)
+    _report(differences, in_sight, new, results)
 
 
 def check_new_unit(new: Scope, results: Results) -> None:

@@ -10,6 +10,7 @@ from psybuild.fortran.printer import show
 from psybuild.fortran.text import split
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
+from psybuild.program.steadiness import is_steady
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.touches import WORLD, Axis, Guesses, IndexRange, Place, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
@@ -131,7 +132,7 @@ class _Subscripts(Evaluator):
                 is_result = ref.name == self.scope.unit.result
                 if is_result or variable.kind in ("local", "saved"):
                     return False
-        return self.side.is_steady(bound, self.scope, self.scope)
+        return is_steady(bound, self.scope, self.scope)
 
     def _bound(self, expr: Expr) -> Term:
         """The value of a bound. It must not fault, unless the loop that comes next would do so anyway."""

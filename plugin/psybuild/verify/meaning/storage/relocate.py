@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from psybuild.fortran import statements as s
 from psybuild.records.finding import NOT_PROVEN
-from psybuild.transform.storage import ClosedForm, Contracted, Expanded, Inlined, Relocation
+from psybuild.transform.storage import Contracted, Expanded, Relocation
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.storage.contraction import undo_contraction
 from psybuild.verify.meaning.storage.expansion import repeat_expansion
 from psybuild.verify.meaning.storage.induction import add_closed_form
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, own_names
-from psybuild.verify.meaning.storage.variables import new_local
 
 
 def relocate(claims: Sequence[Relocation], old: Routine, new: Routine, results: Results) -> tuple[Routine, Routine]:
@@ -34,14 +33,4 @@ def _apply(claim: Relocation, claims: Sequence[Relocation], old: Routine, new: R
         return repeat_expansion(claim, claims, old, new)
     if isinstance(claim, Contracted):
         return undo_contraction(claim, old, new)
-    if isinstance(claim, ClosedForm):
-        return add_closed_form(claim, claims, old, new)
-    _note_inlined(claim, claims, old, new)
-    return old, new
-
-
-def _note_inlined(claim: Inlined, claims: Sequence[Relocation], old: Routine, new: Routine) -> None:
-    """Have the proof keep the callee's variable in the caller's, when it inlines the call in the original."""
-    if any(other.new == claim.new and other != claim for other in claims):
-        raise Unproven(f"'{claim.new}' stands for another variable too")
-    old.side.inlined_locals[old.scope.unit.path, claim.callee, claim.old] = new_local(claim.new, old, new)
+    return add_closed_form(claim, claims, old, new)

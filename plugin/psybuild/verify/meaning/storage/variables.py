@@ -12,7 +12,7 @@ from psybuild.program import intrinsics
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable, scoped
-from psybuild.verify.meaning.side import may_change
+from psybuild.program.steadiness import may_change
 from psybuild.verify.meaning.specification.entities import compare_symbols
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
 

@@ -1,0 +1,50 @@
+"""One spelling for the subscripts that select the same elements."""
+
+from psybuild.fortran.expressions import ONE, Expr, Part, Range, Ref, map_children
+from psybuild.program.array_bounds import bounds_of, difference, with_constants
+from psybuild.program.callees import callee_of
+from psybuild.program.expression_types import declarations_along
+from psybuild.program.linear import linear_of
+from psybuild.program.names import Scope
+
+
+def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False) -> Expr:
+    """Only subscripts are put in linear form, since other arithmetic may be real, and must keep its order."""
+    if isinstance(expr, Ref) and not callee_of(expr, scope):
+        expr = _designator(expr, scope)
+    else:
+        expr = map_children(expr, lambda child: with_normal_subscripts(child, scope))
+    return _linear(with_constants(expr, scope)) if is_subscript else expr
+
+
+def _linear(expr: Expr) -> Expr:
+    """The operands of a product, which is an atom, are put in linear form too."""
+    is_arithmetic = getattr(expr, "op", "") in ("+", "-", "*")
+    return linear_of(map_children(expr, _linear)).expr if is_arithmetic else expr
+
+
+def _designator(ref: Ref, scope: Scope) -> Ref:
+    variable = scope.variable(ref.name)
+    along = declarations_along(ref, variable) if variable else []
+    parts: list[Part] = []
+    for at, part in enumerate(ref.parts):
+        array = Ref((*parts, Part(part.name)))
+        is_declared = at < len(along) and len(along[at][0].shape) == len(part.args or ())
+        args: list[Expr] = []
+        for dimension, arg in enumerate(part.args or ()):
+            if isinstance(arg, Range):
+                args.append(_range(arg, bounds_of(array, dimension, scope) if is_declared else (None, None), scope))
+            else:
+                args.append(with_normal_subscripts(arg, scope, is_subscript=True))
+        parts.append(Part(part.name, part.args and tuple(args)))
+    return Ref(tuple(parts))
+
+
+def _range(taken: Range, bounds: tuple[Expr | None, Expr | None], scope: Scope) -> Range:
+    """Without the bounds that are the array's own, or a step of 1."""
+    kept = []
+    for given, default in zip(taken, (*bounds, ONE), strict=True):
+        value = given and with_normal_subscripts(given, scope, is_subscript=True)
+        is_default = value and default and difference(value, default, scope) == 0
+        kept.append(None if is_default else value)
+    return Range(*kept)

@@ -1,0 +1,2 @@
+- include: $SITE
+- {at: routines, hints: [inline]}
