@@ -128,9 +128,11 @@ def _machine(question: str) -> str:
     name, _, argument = question.partition(" ")
     if name not in MACHINE:  # a fact may come from a shared cache
         return "unknown"
-    arguments = (
-        [0] if name == "sched_getaffinity" else [int(argument) if argument.isdigit() else argument] * bool(argument)
-    )
+    arguments: list[int | str] = []
+    if name == "sched_getaffinity":
+        arguments.append(0)  # this process
+    elif argument:
+        arguments.append(int(argument) if argument.isdigit() else argument)
     try:
         answer = getattr(os, name)(*arguments)
     except (OSError, ValueError, TypeError, AttributeError):

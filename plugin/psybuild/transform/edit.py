@@ -135,7 +135,8 @@ class Edit:
     @property
     def first_row(self) -> int:
         """The first row of a statement that it changes, or adds nodes beside."""
-        return min(line.number for line in (*self._before, *self._after, *(first for first, _ in self._removed)))
+        removed = [first for first, _ in self._removed]
+        return min(line.number for line in (*self._before, *self._after, *removed))
 
     def adds_within(self, first: int, last: int) -> bool:
         """Whether any node is added between these two rows."""

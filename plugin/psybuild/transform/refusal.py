@@ -7,6 +7,7 @@ class Refusal(Exception):
     def __init__(self, reason: str, line: int = 0, check: str = "") -> None:
         super().__init__(reason)
         self.reason = reason
-        self.line = line
-        self.check = check  # the line of the cause, and the verifier's check
-        self.hint = self.promise = ""  # a rule that would lift it, and what must be true for that to be right
+        self.line = line  # of the cause
+        self.check = check  # the verifier's check that failed
+        self.hint = ""  # a rule that would lift it
+        self.promise = ""  # what must be true for that rule to be right

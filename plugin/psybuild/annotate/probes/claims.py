@@ -49,21 +49,34 @@ def _test_fact(claim: Claim, loop: Loop, file: ProbedFile) -> Iterator[Node]:
         raise Unwritable
     slot = file.slot(CLAIM, claim_name(claim))
     tests = existence_tests(ref, loop.scope)
-    if claim.kind == "constant":
-        holds = f"{name} .eqv. .{claim.value}." if claim.value.isalpha() else f"{name} == {claim.value}"
-    else:
-        holds = f".not. any({name} > eoshift({name}, 1, huge({name}), {found.rank}))"
     yield from file.source.code(loop.first, *(f"if ({test}) then" for test in tests))
     if claim.kind == "injective":
         yield from file.call(loop.routine, loop.first, slot, f"int({name}, {LONG})", f"size({name})", which="_distinct")
     else:
-        yield from file.call(loop.routine, loop.first, f"merge({HELD}, {BROKEN}, {holds})", slot)
+        outcome = f"merge({HELD}, {BROKEN}, {_condition(claim, found.rank)})"
+        yield from file.call(loop.routine, loop.first, outcome, slot)
     yield from file.source.code(loop.first, *("end if" for _ in tests))
+
+
+def _condition(claim: Claim, rank: int) -> str:
+    """The Fortran that is true if a claim of a constant, or of a monotonic array, holds."""
+    name = claim.names[0]
+    if claim.kind != "constant":
+        return f".not. any({name} > eoshift({name}, 1, huge({name}), {rank}))"
+    if claim.value.isalpha():
+        return f"{name} .eqv. .{claim.value}."
+    return f"{name} == {claim.value}"
 
 
 def _is_used(name: str, loop: Loop) -> bool:
     refs = (ref for x in s.walk((loop.statement,)) for ref in references(*s.expressions(x)))
     return any(name in prefixes_of(ref) for ref in refs)
+
+
+def _one_line_ifs(body: s.Body) -> dict[s.Statement, s.If]:
+    """Each `if` that shares its line with its statement, by that statement."""
+    branches = (statement for statement in s.walk(body) if isinstance(statement, s.If) and statement.then)
+    return {branch.then[0]: branch for branch in branches if branch.then[0].line == branch.line}
 
 
 def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, edits: Edit) -> bool:
@@ -82,8 +95,8 @@ def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, ed
     edits.after(span[1], *event(_CLOSE, loop.first))
     body = loop.statement.body
     starts = {line.number: line for line in loop.lines if line.source.leads}
-    guards = {x.then[0]: x for x in s.walk(body) if isinstance(x, s.If) and x.then and x.then[0].line == x.line}
-    masked = {y for x in s.walk(body) if _is_masked(x) for y in s.walk((x,))}
+    guards = _one_line_ifs(body)
+    masked = set(s.walk(tuple(filter(_is_masked, s.walk(body)))))
     followed = []
     for x, scope in scoped(body, loop.scope):
         guard = guards.get(x)

@@ -70,11 +70,15 @@ class Describer:
             return list(matching.within(scopes.loops(loop.variable, **criteria), self._tree))
 
         own: dict[str, Any] = {"routine": loop.routine.unit.name}
-        targets = (x.target for x in s.walk(s.nested(loop.statement)) if isinstance(x, s.Assign))
-        arrays = dict.fromkeys(_without_subscripts(each) for each in targets if not each.bare)
-        candidates = [own, *(own | {"writes": name} for name in list(arrays)[:8])]
-        candidates += [own | {"calls": ref.name} for ref in calls_in(s.nested(loop.statement), loop, library=False)][:3]
-        best = min((each for each in candidates if loop in selected(each)), key=lambda each: len(selected(each)))
+        body = s.nested(loop.statement)
+        targets = (statement.target for statement in s.walk(body) if isinstance(statement, s.Assign))
+        arrays = list(dict.fromkeys(_without_subscripts(target) for target in targets if not target.bare))
+        callees = [ref.name for ref in calls_in(body, loop, library=False)]
+        candidates = [own]
+        candidates += [own | {"writes": name} for name in arrays[:8]]
+        candidates += [own | {"calls": name} for name in callees[:3]]
+        fitting = (criteria for criteria in candidates if loop in selected(criteria))
+        best = min(fitting, key=lambda criteria: len(selected(criteria)))
         alike = [each for each in selected(best) if each.routine is loop.routine]
         if len(alike) > 1:
             best["position"] = alike.index(loop) + 1

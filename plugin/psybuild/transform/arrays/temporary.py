@@ -32,7 +32,8 @@ def through_a_temporary(source: Source, placed: Placed) -> Edit:
     nest.cover(value)
     printed(nest.element(value))  # a temporary is of use only if the value can be written as loops
     name = source.names.fresh(placed.routine, f"psy_{target.parts[-1].name}_new")
-    whole = f"{name}({','.join(':' * rank)})"
+    colons = ",".join(":" for _ in range(rank))
+    whole = f"{name}({colons})"
     statements = (
         f"allocate ({name}({', '.join(map(printed, nest.shapes.lengths(value)))}))",
         f"{whole} = {printed(value)}",

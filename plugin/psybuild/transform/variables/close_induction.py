@@ -11,7 +11,6 @@ The steps stay, so `k` has its old value at every statement and after the loop. 
 """
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
@@ -39,17 +38,14 @@ def close_induction(source: Source, loop: Loop, name: str) -> Edit:
     steps = list(_steps(x.body, name, ())) if variable.scalar and variable.symbol.type == "integer" else []
     if not steps:
         raise Refusal(f"{name} is not an integer that the loop steps", loop.first)
-    needed = ["int", "kind", "selected_int_kind", *(["max"] if any(step.loops for step in steps) else [])]
+    needed = ["int", "kind", "selected_int_kind"]
+    if any(step.loops for step in steps):
+        needed.append("max")
     if hidden := next((each for each in needed if not means_intrinsic(each, loop.scope)), None):
         raise Refusal(f"the name {hidden} may not mean the intrinsic here", loop.first)
 
     start = source.names.fresh(loop.routine, f"{name}_start")
-    value: Expr = named(start)
-    for step in steps:
-        factors = [_iterations_before(x, start), *(_trip_count(inner, start) for inner in step.loops)]
-        if step.amount != ONE:
-            factors.append(step.amount)
-        value = Op(step.sign, (value, reduce(lambda left, right: Op("*", (left, right)), factors)))
+    value = _closed_form(x, start, steps)
 
     edit = Edit(source)
     edit.add_variables(loop.routine, "integer(selected_int_kind(18))", [start])
@@ -69,13 +65,27 @@ def _steps(body: s.Body, name: str, loops: tuple[s.Do, ...]) -> Iterator[_Step]:
             raise Refusal(f"{name} is not stepped in every iteration", x.line)
 
 
+def _closed_form(loop: s.Do, start: str, steps: list[_Step]) -> Expr:
+    """The variable's value as an iteration begins: its start, plus each step as many times as it has run."""
+    value: Expr = named(start)
+    for step in steps:
+        total = _iterations_before(loop, start)
+        for inner in step.loops:
+            total = Op("*", (total, _trip_count(inner, start)))
+        if step.amount != ONE:
+            total = Op("*", (total, step.amount))
+        value = Op(step.sign, (value, total))
+    return value
+
+
 def _terms(value: Expr, name: str, line: int) -> list[tuple[str, Expr]]:
     """What a sum such as `k + 2`, `n + k` or `k - m + 1` adds to the variable, each term with its sign."""
     if value == named(name):
         return []
     if isinstance(value, Op) and value.op in ("+", "-") and len(value.operands) == 2:
         left, right = value.operands
-        in_left, in_right = (any(ref.name == name for ref in references(each)) for each in value.operands)
+        in_left = any(ref.name == name for ref in references(left))
+        in_right = any(ref.name == name for ref in references(right))
         if in_left and not in_right:
             return [*_terms(left, name, line), (value.op, right)]
         if in_right and not in_left and value.op == "+":

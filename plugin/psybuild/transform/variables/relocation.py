@@ -96,10 +96,10 @@ def add_dimension(source: Source, loop: Loop, variable: Variable, own_bounds: li
     lower, upper = (x.lower, x.upper) if literal_step(x) > 0 else (x.upper, x.lower)
     bounds = [*own_bounds, f"{printed(lower)}:{printed(upper)}"]
     edit = Edit(source)
-    edit.add_variables(
-        loop.routine, f"{type_text(variable)}, allocatable", [f"{name}({','.join(':' for _ in bounds)})"]
-    )
-    edit.before(loop.top, *source.code(loop.first, f"allocate ({name}({', '.join(bounds)}))"))
+    colons = ",".join(":" for _ in bounds)
+    edit.add_variables(loop.routine, f"{type_text(variable)}, allocatable", [f"{name}({colons})"])
+    allocation = f"allocate ({name}({', '.join(bounds)}))"
+    edit.before(loop.top, *source.code(loop.first, allocation))
     rewrite_references(edit, loop, variable.name, lambda ref: named(name, *subscripts_of(ref, variable), counter))
     edit.storage.append(Expanded(loop.routine.unit.path, variable.name, name, (counter,)))
     return edit, name

@@ -7,7 +7,7 @@ from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Op, Part, Ref,
 from psybuild.program import intrinsics
 from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import effects_of
+from psybuild.program.effects import Effects, effects_of
 from psybuild.program.names import Scope, Variable
 
 HARMLESS, PERHAPS, SURELY = range(3)
@@ -46,14 +46,12 @@ def risk(call: Ref, argument: Expr, scope: Scope, statement: bool) -> int:
         return HARMLESS
     if callee.library and not statement:
         return PERHAPS if callee.name in intrinsics.TELLS_A_COPY else HARMLESS
-    bare = Part(call.parts[-1].name, tuple(without_brackets(each) if each is argument else each for each in call.args))
-    effects = effects_of(
-        (s.Call(0, Ref((*call.parts[:-1], bare))) if statement else s.Action(0, "", (Ref((*call.parts[:-1], bare)),)),),
-        scope,
-    )
+    effects = _effects_without_copy(call, argument, scope, statement)
     writers = [by for (written, _), by in effects.writes.items() if written is variable]
-    if writers or _is_written_as_dummy(callee, call, argument):
-        return SURELY if any(writers) or _is_written_as_dummy(callee, call, argument) else PERHAPS
+    if any(writers) or _is_written_as_dummy(callee, call, argument):
+        return SURELY
+    if writers:
+        return PERHAPS
     loose = variable.has("pointer", "target", "equivalence", "cray") or variable.symbol.common or variable.associate
     reachable = (loose and effects.writes) or (effects.changes_anything and (loose or variable.static))
     return PERHAPS if reachable or _looks_further(callee, call, argument) else HARMLESS
@@ -78,22 +76,40 @@ def _looks_further(callee: Callee, call: Ref, argument: Expr) -> bool:
     return any(dummy.has("target", "pointer", "optional", "volatile") for _, dummy in _dummies(callee, call, argument))
 
 
+def _effects_without_copy(call: Ref, argument: Expr, scope: Scope, statement: bool) -> Effects:
+    """What the call does if this argument has no brackets."""
+    *owners, procedure = call.parts
+    args = tuple(without_brackets(arg) if arg is argument else arg for arg in call.args)
+    direct = Ref((*owners, Part(procedure.name, args)))
+    use = s.Call(0, direct) if statement else s.Action(0, "", (direct,))
+    return effects_of((use,), scope)
+
+
 def lost_brackets(old: s.Body, new: s.Body, scopes: tuple[Scope, Scope]) -> tuple[Ref, Ref, int, int] | None:
     """Find a call that differs only in brackets, and return the call, the variable, its new line and the risk."""
-    calls = [
-        [(ref, x) for x in s.walk(body) for ref in references(*s.expressions(x)) if ref.args] for body in (old, new)
-    ]
-    texts = [{ref for ref, _ in each} for each in calls]
-    twins = {_bare(ref): (ref, x) for ref, x in calls[1] if ref not in texts[0]}
-    for before, _ in calls[0]:
-        if before not in texts[1] and _bare(before) in twins:
-            after, x = twins[_bare(before)]
-            statement = isinstance(x, s.Call) and x.callee == after
-            for a, b in zip(before.args, after.args, strict=True):
-                call, argument, scope = (before, a, scopes[0]) if copied(a) else (after, b, scopes[1])
-                if a != b and (inner := copied(argument)):
-                    return call, inner, x.line, risk(call, argument, scope, statement)
+    old_calls = [ref for ref, _ in _applications(old)]
+    new_calls = _applications(new)
+    unchanged = set(old_calls).intersection(ref for ref, _ in new_calls)
+    twins = {_bare(ref): (ref, statement) for ref, statement in new_calls if ref not in unchanged}
+    old_scope, new_scope = scopes
+    for before in old_calls:
+        if before in unchanged or _bare(before) not in twins:
+            continue
+        after, statement = twins[_bare(before)]
+        is_subroutine = isinstance(statement, s.Call) and statement.callee == after
+        for was, now in zip(before.args, after.args, strict=True):
+            if was == now:
+                continue
+            if variable := copied(was):
+                return before, variable, statement.line, risk(before, was, old_scope, is_subroutine)
+            if variable := copied(now):
+                return after, variable, statement.line, risk(after, now, new_scope, is_subroutine)
     return None
+
+
+def _applications(body: s.Body) -> list[tuple[Ref, s.Statement]]:
+    """Each reference that has arguments or subscripts, with its statement."""
+    return [(ref, statement) for statement in s.walk(body) for ref in references(*s.expressions(statement)) if ref.args]
 
 
 def _bare(call: Ref) -> Ref:

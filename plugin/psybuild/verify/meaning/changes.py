@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from operator import eq
+from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.program.liveness import read_after
@@ -92,7 +94,27 @@ class Change:
 
 
 Prover = Callable[[Change], Doubt | None]
-IndexRange = tuple[int, int, int, int]
+
+
+class Hunk(NamedTuple):
+    """The positions of some statements of the original, and of those that stand for them in the generated text."""
+
+    old: range
+    new: range
+
+    def cut(self, old: Piece, new: Piece) -> tuple[Piece, Piece]:
+        return old.cut(self.old.start, self.old.stop), new.cut(self.new.start, self.new.stop)
+
+    def through(self, later: "Hunk") -> "Hunk":
+        return Hunk(range(self.old.start, later.old.stop), range(self.new.start, later.new.stop))
+
+    def within(self, outer: "Hunk") -> "Hunk":
+        """The hunk, whose positions count from the start of `outer`, in the positions of the whole."""
+        return Hunk(outer.old[self.old.start : self.old.stop], outer.new[self.new.start : self.new.stop])
+
+    def one_by_one(self) -> "Iterator[Hunk]":
+        for was, now in zip(self.old, self.new, strict=True):
+            yield Hunk(range(was, was + 1), range(now, now + 1))
 
 
 class Aligner:
@@ -110,16 +132,17 @@ class Aligner:
 
     def unproven(self, old: Piece, new: Piece) -> list[Change]:
         """Align two pieces, and return the changes between them that cannot be proven."""
-        groups: list[tuple[IndexRange, list[Change]]] = []
-        for span in self._differences(old.body, new.body):
-            failed = self._judge(old.cut(*span[:2]), new.cut(*span[2:]))
-            tied = [n for n, (_, earlier) in enumerate(groups) if any(a.is_tied_to(b) for a in earlier for b in failed)]
+        groups: list[tuple[Hunk, list[Change]]] = []
+        for hunk in self._differences(old.body, new.body):
+            failed = self._judge(*hunk.cut(old, new))
+            tied = [at for at, (_, earlier) in enumerate(groups) if _are_tied(earlier, failed)]
             if tied:
-                first = groups[tied[0]][0]
-                span = (first[0], span[1], first[2], span[3])
-                groups = groups[: tied[0]]
-                failed = self._whole(old.cut(*span[:2]), new.cut(*span[2:]))
-            groups += [(span, failed)] if failed else []
+                first, _ = groups[tied[0]]
+                del groups[tied[0] :]
+                hunk = first.through(hunk)
+                failed = self._whole(*hunk.cut(old, new))
+            if failed:
+                groups.append((hunk, failed))
         return [change for _, failed in groups for change in failed]
 
     def _judge(self, old: Piece, new: Piece) -> list[Change]:
@@ -135,25 +158,38 @@ class Aligner:
         change.doubt = self.prove(change)
         return [change] if change.doubt else []
 
-    def _differences(self, old: s.Body, new: s.Body) -> Iterator[IndexRange]:
-        for same, (a, b, c, d) in _align(list(map(self.key, old)), list(map(self.key, new))):
-            if same:
+    def _differences(self, old: s.Body, new: s.Body) -> Iterator[Hunk]:
+        """Align the statements that are equal, and then the rest by what they assign or call."""
+        for is_equal, outer in _align(list(map(self.key, old)), list(map(self.key, new))):
+            if is_equal:
                 continue
-            for _, (e, f, g, h) in _align(list(map(_outline, old[a:b])), list(map(_outline, new[c:d]))):
-                if f - e == h - g:
-                    yield from ((a + e + n, a + e + n + 1, c + g + n, c + g + n + 1) for n in range(f - e))
+            old_targets = [_target_hash(old[at]) for at in outer.old]
+            new_targets = [_target_hash(new[at]) for at in outer.new]
+            for _, inner in _align(old_targets, new_targets):
+                hunk = inner.within(outer)
+                if len(hunk.old) == len(hunk.new):
+                    yield from hunk.one_by_one()
                 else:
-                    yield a + e, a + f, c + g, c + h
+                    yield hunk
 
 
-def _align(old: list[int], new: list[int]) -> list[tuple[bool, IndexRange]]:
+def _are_tied(earlier: list[Change], later: list[Change]) -> bool:
+    return any(first.is_tied_to(second) for first in earlier for second in later)
+
+
+def _align(old: list[int], new: list[int]) -> list[tuple[bool, Hunk]]:
+    """Hunks that cover both lists, each with whether its two parts are equal."""
     if len(old) == len(new) and (old == new or len(old) ** 2 > _MAX_ALIGNED):
-        return [(a == b, (n, n + 1, n, n + 1)) for n, (a, b) in enumerate(zip(old, new, strict=True))]
+        whole = Hunk(range(len(old)), range(len(new)))
+        return list(zip(map(eq, old, new), whole.one_by_one(), strict=True))
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MAX_ALIGNED)
-    return [(tag == "equal", (a, b, c, d)) for tag, a, b, c, d in matcher.get_opcodes()]
+    found = []
+    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        found.append((tag == "equal", Hunk(range(old_start, old_stop), range(new_start, new_stop))))
+    return found
 
 
-def _outline(statement: s.Statement) -> int:
+def _target_hash(statement: s.Statement) -> int:
     """A hash of the name that the statement first assigns or calls, which survives most rewriting. Only a hint."""
     for inner in s.walk((statement,)):
         if isinstance(inner, s.Assign | s.Call):

@@ -1,6 +1,7 @@
 """Puts a routine in a normal form, with no directives, so that mere reformatting leaves no difference."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Context, Decimal
 
@@ -71,28 +72,45 @@ def normal_expression(expr: Expr) -> Expr:
 
 
 def _local(expr: Expr) -> Expr:
+    """The normal form of one node, whose operands are in normal form already."""
     if isinstance(expr, Literal) and expr.type == "real":
-        number, _, kind = expr.text.partition("_")
-        value = repr(float(re.sub("[dq]", "e", number)))
-        if Decimal(value) != (exact := Decimal(re.sub("[dq]", "e", number))):  # more digits than a double holds
-            value = f"{exact.normalize(Context(prec=200)):e}"
-        letter = re.sub("[^dq]", "", number)
-        value = (value.replace("e", letter) if "e" in value else f"{value}{letter}0") if letter else value
-        return Literal(f"{value}_{kind}" if kind else value, "real")
+        return _real_literal(expr.text)
     if isinstance(expr, Literal) and expr.text.startswith("z'"):  # its digits may be in either case
-        return Literal(f"z'{bytes.fromhex(expr.text.split(chr(39))[1]).lower().hex()}'", expr.type)
+        digits = bytes.fromhex(expr.text.split("'")[1])
+        return Literal(f"z'{digits.lower().hex()}'", expr.type)
     if isinstance(expr, Op):
-        left = expr.operands[0] if expr.operands else None
-        if expr.op == "+" and left and len(expr.operands) == 1:
-            return left
-        if expr.op in ("*", "/") and isinstance(left, Op) and left.op == "-" and len(left.operands) == 1:
-            return Op("-", (_local(Op(expr.op, (left.operands[0], expr.operands[1]))),))
-        return Op("==", expr.operands) if expr.op == ".eqv." else expr
+        return _operation(expr)
     if isinstance(expr, Ref) and len(expr.parts) == 1 and expr.args:
         if _COMPARISON.fullmatch(expr.name):
             return Op("==", expr.args)
         return intrinsics.in_standard_order(expr)
-    return Range(expr.lower, expr.upper) if isinstance(expr, Range) and expr.step == ONE else expr
+    if isinstance(expr, Range) and expr.step == ONE:
+        return Range(expr.lower, expr.upper)
+    return expr
+
+
+def _real_literal(text: str) -> Literal:
+    number, _, kind = text.partition("_")
+    decimal = re.sub("[dq]", "e", number)
+    value = repr(float(decimal))
+    exact = Decimal(decimal)
+    if Decimal(value) != exact:  # more digits than a double holds
+        value = f"{exact.normalize(Context(prec=200)):e}"
+    if letter := re.sub("[^dq]", "", number):
+        value = value.replace("e", letter) if "e" in value else f"{value}{letter}0"
+    return Literal(f"{value}_{kind}" if kind else value, "real")
+
+
+def _operation(expr: Op) -> Expr:
+    left = expr.operands[0] if expr.operands else None
+    if expr.op == "+" and left and len(expr.operands) == 1:
+        return left
+    if expr.op in ("*", "/") and isinstance(left, Op) and left.op == "-" and len(left.operands) == 1:
+        unsigned = Op(expr.op, (left.operands[0], expr.operands[1]))
+        return Op("-", (_operation(unsigned),))
+    if expr.op == ".eqv.":
+        return Op("==", expr.operands)
+    return expr
 
 
 class _Form:
@@ -112,22 +130,35 @@ class _Form:
             return (replace(x, target=self.reference(x.target), value=self.expression(x.value)),)
         if isinstance(x, s.Call):
             *outer, last = self.reference(x.callee, statement=True).parts
-            return (replace(x, callee=Ref((*outer, Part(last.name, last.args or None)))),)
+            callee = Ref((*outer, Part(last.name, last.args or None)))
+            return (replace(x, callee=callee),)
         if isinstance(x, s.Action):
-            writes = tuple(map(self.allocation if x.keyword == "allocate" else self.reference, x.writes))
-            form = x.format and self.expression(x.format)
-            return (replace(x, reads=tuple(map(self.expression, x.reads)), writes=writes, format=form),)
+            return (self.action(x),)
         if isinstance(x, s.If):
-            return (s.If(x.line, self.expression(x.condition), self.body(x.then), self.body(x.otherwise), x.where),)
+            condition = self.expression(x.condition)
+            return (s.If(x.line, condition, self.body(x.then), self.body(x.otherwise), x.where),)
         if isinstance(x, s.Do):
-            lower, upper, step = (_without_kind(self.expression(each)) for each in (x.lower, x.upper, x.step))
-            condition = x.condition and self.expression(x.condition)
-            condition = None if condition == Literal(".true.", "logical") else condition
-            name = x.name if x.name in self.targets else ""
-            return (s.Do(x.line, x.variable, self.body(x.body), lower, upper, step, name, x.kind, condition),)
+            return (self.loop(x),)
         if isinstance(x, s.Block):
             return self.block(x)
-        return () if isinstance(x, s.Label) and x.label not in self.targets else (x,)
+        if isinstance(x, s.Label) and x.label not in self.targets:
+            return ()
+        return (x,)
+
+    def action(self, action: s.Action) -> s.Action:
+        written = self.allocation if action.keyword == "allocate" else self.reference
+        writes = tuple(map(written, action.writes))
+        form = action.format and self.expression(action.format)
+        reads = tuple(map(self.expression, action.reads))
+        return replace(action, reads=reads, writes=writes, format=form)
+
+    def loop(self, loop: s.Do) -> s.Do:
+        lower, upper, step = (_without_kind(self.expression(bound)) for bound in (loop.lower, loop.upper, loop.step))
+        condition = loop.condition and self.expression(loop.condition)
+        if condition == Literal(".true.", "logical"):
+            condition = None
+        name = loop.name if loop.name in self.targets else ""
+        return s.Do(loop.line, loop.variable, self.body(loop.body), lower, upper, step, name, loop.kind, condition)
 
     def block(self, x: s.Block) -> s.Body:
         outer = self.scope
@@ -180,12 +211,20 @@ class _Form:
         found = self.scope.lookup(array.name) if array.bare else None
         if isinstance(found, Variable) and found.symbol.shape[dimension:] and not found.has("allocatable", "pointer"):
             *lower, upper = split(found.symbol.shape[dimension], ":")
-            for text, known in ((lower[0] if lower and lower[0] else "1", lowers), (upper, uppers)):
-                with reading(found.symbol.line):
-                    bound = normal_expression(parse_expression(text)) if text not in ("", "*", "..") else None
-                known += [bound] if bound and is_steady(bound, found.scope, self.scope) else []
-        lower_bound = None if section.lower in lowers else section.lower
-        return Range(lower_bound, None if section.upper in uppers else section.upper, section.step)
+            lowers += self.steady_bound(lower[0] if lower and lower[0] else "1", found)
+            uppers += self.steady_bound(upper, found)
+        first = None if section.lower in lowers else section.lower
+        last = None if section.upper in uppers else section.upper
+        return Range(first, last, section.step)
+
+    def steady_bound(self, text: str, array: Variable) -> Iterator[Expr]:
+        """Yield a declared bound, if it is explicit and still has the value that it had on entry."""
+        if text in ("", "*", ".."):
+            return
+        with reading(array.symbol.line):
+            bound = normal_expression(parse_expression(text))
+        if is_steady(bound, array.scope, self.scope):
+            yield bound
 
 
 def _tests(chain: s.Body) -> int:

@@ -29,7 +29,8 @@ class Prover:
 
     def __init__(self) -> None:
         self._arrays: set[str] = set()
-        self._old, self._new = Side(self._arrays), Side(self._arrays)
+        self._old = Side(self._arrays)
+        self._new = Side(self._arrays)
         self._search = Search(_SEARCH_BUDGET)
         self._budget = _PROOF_BUDGET
 

@@ -68,7 +68,11 @@ def path_of(ref: Ref) -> str:
 
 def sectioned(body: s.Body) -> set[str]:
     refs = (ref for statement in s.walk(body) for ref in references(*s.expressions(statement)))
-    return {path_of(ref) for ref in refs if any(isinstance(arg, Range) for arg in ref.args)}
+    return {path_of(ref) for ref in refs if _is_section(ref)}
+
+
+def _is_section(ref: Ref) -> bool:
+    return any(isinstance(arg, Range) for arg in ref.args)
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,8 @@ class UnitComparison:
         for module in (unit for unit in originals if unit.kind == "module"):
             mark_hoisted(old.scope(originals[module]), new.scope(module))
         self._dropped = {unit: dropped.remove_dropped_statements(was, unit) for unit, was in originals.items()}
-        was, now = ({d for _, d in dropped.directives(*each.own) if d.api == "omp"} for each in (old, new))
+        was = {directive for _, directive in dropped.directives(*old.own) if directive.api == "omp"}
+        now = {directive for _, directive in dropped.directives(*new.own) if directive.api == "omp"}
         self._is_stripped = bool(was) and not any(directive.has("parallel", "teams") for directive in was & now)
 
     def check(self, old: Scope, new: Scope, results: Results) -> None:

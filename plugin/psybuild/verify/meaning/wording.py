@@ -16,8 +16,8 @@ FIXES = {
     "changed-statement": "leave this statement untransformed, or write it as an explicit loop in the source",
     "dropped-statement": "leave this file untransformed, or stop the script from removing the statement",
 }
-MAX_SIZE = 600
-SMALL = 40  # in statements: the largest change that is tried, and the size up to which one always is
+MAX_SIZE = 600  # in statements, the largest change that is tried
+SMALL = 40  # the size up to which one always is
 
 
 def report_change(change: Change, search: Search, results: Results) -> None:

@@ -21,26 +21,40 @@ Repeated = tuple[s.Statement, s.Construct, Scope, bool]  # the flag: threads run
 def check_added_directives(old: Scope, new: Scope, results: Results) -> None:
     if not any(line.directive for line in (*new.unit.lines, *new.unit.specification)):
         return
-    was, now = (list(_repeated(each.unit.body, each)) for each in (old, new))
-    for x, team, verdict in _unmatched(now, was):
-        message = (
-            f"every thread of this '{team.directive.name}' runs this statement, and not as often as the original did"
-        )
+    _check_replicated(old, new, results)
+    _check_orphans(old, new, results)
+    _check_threadprivate(old, new, results)
+
+
+def _check_replicated(old: Scope, new: Scope, results: Results) -> None:
+    """Report the statements that every thread runs in one text and not in the other."""
+    was = list(_repeated(old.unit.body, old))
+    now = list(_repeated(new.unit.body, new))
+    for statement, team, verdict in _unmatched(now, was):
+        name = _what(statement)[1]
+        construct = team.directive.name
+        message = f"every thread of this '{construct}' runs this statement, and not as often as the original did"
         related = [Related(team.line, "the threads start here")]
         fix = "share the work out, or give it to one thread"
-        results.add("changed-iterations", verdict, x.line, _what(x)[1], message, fix, team.line, related)
-    left = {x.directive.name for x in s.walk(new.unit.body) if isinstance(x, s.Construct)}
-    for x, team, _ in _unmatched(was, now):
-        if team.directive.name in left:
+        results.add("changed-iterations", verdict, statement.line, name, message, fix, team.line, related)
+    remaining = {each.directive.name for each in s.walk(new.unit.body) if isinstance(each, s.Construct)}
+    for statement, team, _ in _unmatched(was, now):
+        if team.directive.name in remaining:
+            name = _what(statement)[1]
             message = "every thread ran this statement in the original, but not now"
             fix = "keep the directives"
-            results.add("changed-iterations", NOT_PROVEN, x.line, _what(x)[1], message, fix, new.unit.line, (), True)
-    _check_orphans(old, new, results)
-    for name in sorted(new.declarations.threadprivate - old.declarations.threadprivate):
+            results.add("changed-iterations", NOT_PROVEN, statement.line, name, message, fix, new.unit.line, (), True)
+
+
+def _check_threadprivate(old: Scope, new: Scope, results: Results) -> None:
+    added = new.declarations.threadprivate - old.declarations.threadprivate
+    if not added or not any(line.directive for unit in old.program.own for line in unit.lines):
+        return
+    for name in sorted(added):
         message = f"'{name}' is now threadprivate, so threads no longer see one value"
-        line = next(x.number for x in new.unit.specification if x.directive and name in x.directive.items(""))
-        if any(inner.directive for unit in old.program.own for inner in unit.lines):
-            results.add("changed-declaration", NOT_PROVEN, line, name, message, "check its uses by hand", new.unit.line)
+        naming = (line.number for line in new.unit.specification if line.directive and name in line.directive.items(""))
+        fix = "check its uses by hand"
+        results.add("changed-declaration", NOT_PROVEN, next(naming), name, message, fix, new.unit.line)
 
 
 def _what(x: s.Statement) -> tuple[str, str]:
@@ -97,22 +111,25 @@ def _has_construct(x: s.Statement) -> bool:
     return any(isinstance(inner, s.Construct) for inner in s.walk((x,)))
 
 
-def _verdict(x: s.Statement, team: s.Construct, scope: Scope, guarded: bool) -> str:
+def _verdict(statement: s.Statement, team: s.Construct, scope: Scope, guarded: bool) -> str:
     """The verdict on a statement that every thread repeats; empty if it is harmless or left to the race check."""
-    effects = effects_of((x,), scope)
-    if isinstance(x, s.Action) and x.keyword in ("print", "write", "read"):
-        return "" if isinstance(x.unit, Ref) and x.unit.name in team.directive.items(*_PRIVATE) else VIOLATION
+    effects = effects_of((statement,), scope)
     private = team.directive.items(*_PRIVATE)
-    shared = {
-        v.name for v, _ in effects.writes if v.name not in private and not v.threadprivate and not v.scope.block_line
-    }
+    if isinstance(statement, s.Action) and statement.keyword in ("print", "write", "read"):
+        has_own_unit = isinstance(statement.unit, Ref) and statement.unit.name in private
+        return "" if has_own_unit else VIOLATION
+    written = (variable for variable, _ in effects.writes if not (variable.threadprivate or variable.scope.block_line))
+    shared = {variable.name for variable in written}.difference(private)
     protected = guarded or effects.directives or not shared.isdisjoint(team.directive.items("reduction"))
-    if isinstance(x, s.Assign) and shared and protected:
-        return VIOLATION if any(show(ref) == show(x.target) for ref in references(x.value)) else NOT_PROVEN
-    if isinstance(x, s.Call) and x.callee.name.endswith(("set_dirty", "set_clean")):
+    updates_without_race = shared and protected
+    if isinstance(statement, s.Assign) and updates_without_race:
+        reads_target = show(statement.target) in map(show, references(statement.value))
+        return VIOLATION if reads_target else NOT_PROVEN
+    if isinstance(statement, s.Call) and statement.callee.name.endswith(("set_dirty", "set_clean")):
         return ""
-    is_bound = isinstance(x, s.Call) and len(x.callee.parts) > 1  # such as a profiler's, or LFRic's halo exchange
-    return NOT_PROVEN if (effects.outside and not is_bound) or (shared and protected) else ""
+    # Such as a profiler's, or LFRic's halo exchange.
+    is_type_bound = isinstance(statement, s.Call) and len(statement.callee.parts) > 1
+    return NOT_PROVEN if updates_without_race or (effects.outside and not is_type_bound) else ""
 
 
 def _orphans(body: s.Body) -> Iterator[s.Construct]:

@@ -23,14 +23,21 @@ Transfers = dict[str, tuple[set[str], set[object]]]  # by variable: directions (
 
 
 def check_clauses(old: Scope, new: Scope, results: Results) -> None:
-    was, now = ([x for x in s.walk(each.unit.body) if isinstance(x, s.Construct)] for each in (old, new))
-    matcher = SequenceMatcher(None, [x.directive for x in was], [x.directive for x in now], autojunk=False)
-    for tag, a, b, c, d in matcher.get_opcodes():
-        left = now[c:d]
-        for before in was[a:b] if tag == "replace" else ():
-            if after := next((x for x in left if x.directive.name == before.directive.name), None):
-                left.remove(after)
+    was = _constructs(old)
+    now = _constructs(new)
+    matcher = SequenceMatcher(None, [each.directive for each in was], [each.directive for each in now], autojunk=False)
+    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        if tag != "replace":
+            continue
+        unpaired = now[new_start:new_stop]
+        for before in was[old_start:old_stop]:
+            if after := next((each for each in unpaired if each.directive.name == before.directive.name), None):
+                unpaired.remove(after)
                 _compare(before, after, new, results)
+
+
+def _constructs(scope: Scope) -> list[s.Construct]:
+    return [statement for statement in s.walk(scope.unit.body) if isinstance(statement, s.Construct)]
 
 
 def _compare(before: s.Construct, after: s.Construct, scope: Scope, results: Results) -> None:

@@ -48,7 +48,8 @@ def remove_dropped_statements(old: Unit, new: Unit) -> list[Line]:
     for line in (line for line in old.lines if line.conditional):
         structural = kind_of(line.text).startswith(("end", "else")) and not any(x.conditional for x in new.lines)
         spare[line.text] -= 1
-        dropped += [line] if spare[line.text] < 0 or structural else []
+        if spare[line.text] < 0 or structural:
+            dropped.append(line)
     kept = [line for line in old.lines if line not in dropped] if dropped else old.lines
     try:
         parse_body(kept) if dropped else None

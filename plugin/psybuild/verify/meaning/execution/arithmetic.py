@@ -43,7 +43,8 @@ def elementwise(function: Callable[..., Scalar], args: list[Scalar | Array]) -> 
     if len(shapes) > 1:
         raise Inconclusive
     shape = shapes.pop()
-    columns = [arg.items if isinstance(arg, Array) else [arg] * math.prod(shape) for arg in args]
+    count = math.prod(shape)
+    columns = [arg.items if isinstance(arg, Array) else [arg] * count for arg in args]
     return Array(shape, [attempt(function, *row) for row in zip(*columns, strict=True)])
 
 
@@ -59,16 +60,28 @@ def intrinsic(name: str, args: list[Scalar | Array]) -> Scalar | Array:
     if not isinstance(array, Array):
         raise KeyError(name)
     if name == "cshift" and len(array.shape) == 1 and isinstance(rest[0], int):
-        return Array(array.shape, [array.items[(n + rest[0]) % len(array.items)] for n in range(len(array.items))])
+        return _cshift(array, rest[0])
     if name == "matmul" and isinstance(rest[0], Array):
         return _matmul(array, rest[0])
-    masks = [arg.items for arg in rest if isinstance(arg, Array) and arg.shape == array.shape]
-    one_result = len(array.shape) == 1 or len(masks) == len(rest)
-    if not one_result or (name.endswith("loc") and rest != [1]):
+    return _reduction(name, array, rest)
+
+
+def _cshift(vector: Array, shift: int) -> Array:
+    size = len(vector.items)
+    return Array(vector.shape, [vector.items[(at + shift) % size] for at in range(size)])
+
+
+def _reduction(name: str, array: Array, options: list[Scalar | Array]) -> Scalar:
+    """A reduction to one value. `options` are its `dim` and `mask` arguments."""
+    masks = [option.items for option in options if isinstance(option, Array) and option.shape == array.shape]
+    one_result = len(array.shape) == 1 or len(masks) == len(options)
+    if not one_result or (name.endswith("loc") and options != [1]):
         raise KeyError(name)
-    items = [item for n, item in enumerate(array.items) if all(mask[n] for mask in masks)]
+    items = [item for item, *selected in zip(array.items, *masks, strict=True) if all(selected)]
     reduce = _REDUCTIONS[name]
-    return None if None in items or any(None in mask for mask in masks) else attempt(reduce, items)
+    if None in items or any(None in mask for mask in masks):
+        return None
+    return attempt(reduce, items)
 
 
 def _matmul(left: Array, right: Array) -> Array:

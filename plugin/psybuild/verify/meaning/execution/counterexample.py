@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import Literal, children, references
+from psybuild.fortran.expressions import Expr, Literal, children, references
 from psybuild.fortran.text import Malformed
 from psybuild.program import intrinsics
 from psybuild.program.names import Variable
@@ -113,20 +113,39 @@ class Search:
 
 
 def _samples(change: Change) -> Iterator[Sample]:
-    yield from (Sample(seed, size, True) for seed, size in enumerate((4, 7, 6, 1, 0, 2, 9)))
-    yield from (Sample(seed, 5, True, scale) for seed, scale in enumerate((400.0, 1e-4, 1e5), 10))
-    steps = [x.step for x in s.walk(change.new.body) if isinstance(x, s.Do) and x.variable]
-    literals = [each for step in steps for each in (step, *children(step)) if isinstance(each, Literal)]
-    if (longest := max((int(each.text) for each in literals if each.text.isdigit()), default=0)) > 3:
-        yield from (Sample(20, size, True) for size in (longest + 3, 2 * longest + 1))  # more than one chunk
+    for seed, size in enumerate((4, 7, 6, 1, 0, 2, 9)):
+        yield Sample(seed, size, True)
+    for seed, scale in enumerate((400.0, 1e-4, 1e5), 10):
+        yield Sample(seed, 5, True, scale)
+    longest = _longest_step(change.new.body)
+    if longest > 3:  # more than one chunk
+        yield Sample(20, longest + 3, True)
+        yield Sample(20, 2 * longest + 1, True)
     # A bound or an offset in the text may matter only once the input reaches it.
-    stack = [expr for piece in (change.old, change.new) for x in s.walk(piece.body) for expr in s.expressions(x)]
-    for expr in stack:
-        stack += children(expr)
-    marks = {int(each.text) for each in stack if isinstance(each, Literal) and each.text.isdigit()}
-    for mark in sorted(mark for mark in marks if 7 < mark <= 1000 and mark > longest + 1)[:3]:
-        yield from (Sample(21, size, True) for size in (mark, 2 * mark + 1))
-    yield from (Sample(seed, 3 + seed % 5, False) for seed in range(30, 54))
+    constants = _constants_in(change.old.body + change.new.body)
+    marks = sorted(constant for constant in constants if max(7, longest + 1) < constant <= 1000)
+    for mark in marks[:3]:
+        yield Sample(21, mark, True)
+        yield Sample(21, 2 * mark + 1, True)
+    for seed in range(30, 54):
+        yield Sample(seed, 3 + seed % 5, False)
+
+
+def _longest_step(body: s.Body) -> int:
+    steps = [loop.step for loop in s.walk(body) if isinstance(loop, s.Do) and loop.variable]
+    operands = [operand for step in steps for operand in (step, *children(step))]
+    return max(_whole_numbers(operands), default=0)
+
+
+def _constants_in(body: s.Body) -> set[int]:
+    found = [expr for statement in s.walk(body) for expr in s.expressions(statement)]
+    for expr in found:  # it grows, until it holds every subexpression
+        found += children(expr)
+    return _whole_numbers(found)
+
+
+def _whole_numbers(exprs: list[Expr]) -> set[int]:
+    return {int(expr.text) for expr in exprs if isinstance(expr, Literal) and expr.text.isdigit()}
 
 
 def _indexing(body: s.Body) -> Iterator[str]:
@@ -156,27 +175,40 @@ def _lists_differ(old: list[Scalar], new: list[Scalar]) -> bool:
 
 
 def _compare(old: World, new: World, observed: Callable[[Variable], bool]) -> Counterexample | None:
-    shapes = [[(name, len(values)) for name, values in world.calls] for world in (old, new)]
-    if sorted(shapes[0]) != sorted(shapes[1]) or new.skipped != old.skipped:
+    if _signatures(old) != _signatures(new) or new.skipped != old.skipped:
         raise Inconclusive  # an unseen callee may have been inlined, or be called in pieces
     for name, owner in {**new.owners, **old.owners}.items():
-        if "#" in name or not observed(owner):
-            continue
-        ours = old.stores.get(name)
-        theirs = new.stores.get(name)
-        if not (ours and theirs) and owner.static and any(_moved(name, world) for world in (old, new)):
-            continue
-        ours, theirs = ours or _untouched(theirs), theirs or _untouched(ours)
-        for index in sorted(ours.cells.keys() | theirs.cells.keys()):
-            if _differ(ours.get(index), theirs.get(index)):
-                variable = name.rpartition(":")[2]
-                element = f"{variable}({','.join(map(str, index))})" if index else variable
-                return _counterexample(old, variable.partition("%")[0], f"{element} ends with another value")
-    if _lists_differ(*([item for _, items in world.output for item in items] for world in (old, new))):
+        if "#" not in name and observed(owner) and (found := _compare_stores(old, new, name, owner)):
+            return found
+    if _lists_differ(_printed(old), _printed(new)):
         return _counterexample(old, "", "the output differs")
     for name, values in old.calls:
         if all(_lists_differ(values, others) for other, others in new.calls if other == name):
             return _counterexample(old, name, f"'{name}' is given other values")
+    return None
+
+
+def _signatures(world: World) -> list[tuple[str, int]]:
+    """The calls of unseen routines, each with its number of values."""
+    return sorted((name, len(values)) for name, values in world.calls)
+
+
+def _printed(world: World) -> list[Scalar]:
+    return [item for _, items in world.output for item in items]
+
+
+def _compare_stores(old: World, new: World, name: str, owner: Variable) -> Counterexample | None:
+    ours = old.stores.get(name)
+    theirs = new.stores.get(name)
+    if not (ours and theirs) and owner.static and (_moved(name, old) or _moved(name, new)):
+        return None
+    ours = ours or _untouched(theirs)
+    theirs = theirs or _untouched(ours)
+    for index in sorted(ours.cells.keys() | theirs.cells.keys()):
+        if _differ(ours.get(index), theirs.get(index)):
+            variable = name.rpartition(":")[2]
+            element = f"{variable}({','.join(map(str, index))})" if index else variable
+            return _counterexample(old, variable.partition("%")[0], f"{element} ends with another value")
     return None
 
 

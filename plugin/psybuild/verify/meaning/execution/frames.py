@@ -162,20 +162,26 @@ class Frame:
         world = self.world
         if store := world.stores.get(name):
             if not symbol.type and rank > len(store.bounds):
-                store.bounds = [(1, world.sample.size)] * rank
+                store.bounds = [(1, world.sample.size) for _ in range(rank)]
             return store
         store = world.stores[name] = Store(
             name, symbol.type, world.sample, defined, indexes=symbol.name in world.indexing
         )
         world.owners[name] = owner
         frame = self if owner.scope.unit is self.scope.unit else Frame(world, owner.scope)
-        bounds = [frame.bounds(text, owner.scope) for text in symbol.shape] if symbol.type else [(1, None)] * rank
+        bounds = (
+            [frame.bounds(text, owner.scope) for text in symbol.shape]
+            if symbol.type
+            else [(1, None) for _ in range(rank)]
+        )
         store.bounds = [(lower, lower + world.sample.size - 1 if upper is None else upper) for lower, upper in bounds]
         store.checked = all(upper is not None for _, upper in bounds)
         if "parameter" in symbol.attributes and symbol.initial:
             value = Frame(world, owner.scope).value(normal_expression(parse_expression(symbol.initial)))
-            for n, index in enumerate(whole(store).indices() if value is not None else ()):
-                store.set(index, value.items[n % len(value.items)] if isinstance(value, Array) else value)
+            if value is not None:
+                items = value.items if isinstance(value, Array) else [value]
+                for at, index in enumerate(whole(store).indices()):
+                    store.set(index, items[at % len(items)])
         return store
 
     def bounds(self, text: str, scope: Scope) -> tuple[int, int | None]:

@@ -82,8 +82,12 @@ def _seen_as(frame: Frame, actual: Section, dummy: Variable) -> Section:
     if not dummy.symbol.shape or dummy.has("allocatable", "pointer"):
         return actual
     bounds = [frame.bounds(text, dummy.scope) for text in dummy.symbol.shape]
-    sizes = [size if b is None else max(0, b - a + 1) for (a, b), size in zip(bounds, actual.shape, strict=False)]
-    if len(bounds) != len(actual.shape) or tuple(sizes[:-1]) != actual.shape[:-1] or sizes[-1] > actual.shape[-1]:
+    if len(bounds) != len(actual.shape):
+        raise Inconclusive
+    sizes = []
+    for (lower, upper), given in zip(bounds, actual.shape, strict=True):
+        sizes.append(given if upper is None else max(0, upper - lower + 1))
+    if tuple(sizes[:-1]) != actual.shape[:-1] or sizes[-1] > actual.shape[-1]:
         raise Inconclusive
     fitted = replace(actual, lowers=(0,) * len(sizes)).select([range(size) for size in sizes], False)
     return replace(fitted, lowers=tuple(lower for lower, _ in bounds))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Range, Ref, named
@@ -49,32 +50,46 @@ def run(frame: Frame, body: s.Body, mask: Array | None = None) -> None:
 
 
 def _statement(frame: Frame, x: s.Statement, mask: Array | None) -> None:
-    if isinstance(x, s.Assign):
-        _point(frame, x) if x.pointer else _commit(frame, _writes(frame, x, mask))
+    if isinstance(x, s.Assign) and x.pointer:
+        _point(frame, x)
+    elif isinstance(x, s.Assign):
+        _commit(frame, _writes(frame, x, mask))
     elif isinstance(x, s.If) and x.where:
-        test = frame.value(x.condition)
-        if not isinstance(test, Array) or None in test.items:
-            raise Inconclusive
-        for body, wanted in ((x.then, True), (x.otherwise, False)):
-            run(frame, body, elementwise(lambda a, b, wanted=wanted: truth(a) == wanted and b, [test, mask or True]))
+        _where(frame, x, mask)
     elif isinstance(x, s.If):
         run(frame, x.then if _test(frame, x.condition) else x.otherwise)
+    elif isinstance(x, s.Do) and x.kind == "forall":
+        _forall(frame, (x,), [{}])
     elif isinstance(x, s.Do):
-        _forall(frame, (x,), [{}]) if x.kind == "forall" else _loop(frame, x)
+        _loop(frame, x)
     elif isinstance(x, s.Block):
-        inner = replace(frame, scope=frame.scope.block(x))
-        frame.names.update({inner.scope.variables[name]: argument(frame, value) for name, value in x.associations})
-        try:
-            run(inner, x.body)
-        except Leaving as jump:
-            if not x.name or (jump.kind, jump.target) != ("exit", x.name):
-                raise
+        _block(frame, x)
     elif isinstance(x, s.Call) and (callee := frame.world.side.callee(x.callee, frame.scope, statement=True)):
         frame.world.invoke(frame, callee, x.callee, True)
     elif isinstance(x, s.Action):
         _action(frame, x)
     elif isinstance(x, s.Jump):
         raise Leaving(x)
+
+
+def _where(frame: Frame, where: s.If, outer_mask: Array | None) -> None:
+    test = frame.value(where.condition)
+    if not isinstance(test, Array) or None in test.items:
+        raise Inconclusive
+    for body, wanted in ((where.then, True), (where.otherwise, False)):
+        mask = elementwise(lambda own, outer, wanted=wanted: truth(own) == wanted and outer, [test, outer_mask or True])
+        run(frame, body, mask)
+
+
+def _block(frame: Frame, block: s.Block) -> None:
+    inner = replace(frame, scope=frame.scope.block(block))
+    associated = {inner.scope.variables[name]: argument(frame, value) for name, value in block.associations}
+    frame.names.update(associated)
+    try:
+        run(inner, block.body)
+    except Leaving as jump:
+        if not block.name or (jump.kind, jump.target) != ("exit", block.name):
+            raise
 
 
 def _test(frame: Frame, condition: Expr) -> bool:
@@ -151,12 +166,14 @@ def _forall(frame: Frame, body: s.Body, points: list[dict[Variable, Section | No
         if isinstance(x, s.Assign):
             _commit(frame, [write for each in frames for write in _writes(each, x, None)])
         elif isinstance(x, s.If) and not x.where:
-            _forall(frame, x.then, [p for p, each in zip(points, frames, strict=True) if _test(each, x.condition)])
+            selected = [_test(each, x.condition) for each in frames]
+            _forall(frame, x.then, list(compress(points, selected)))
         elif isinstance(x, s.Do) and (counter := declared(x.variable, frame.scope)):
             spans = [each.span(*map(each.integer, (x.lower, x.upper, x.step))) for each in frames]
             frame.world.spend(sum(map(len, spans)))
             pairs = zip(points, spans, strict=True)
-            _forall(frame, x.body, [point | {counter: constant(frame, n)} for point, span in pairs for n in span])
+            inner_points = [point | {counter: constant(frame, value)} for point, span in pairs for value in span]
+            _forall(frame, x.body, inner_points)
         else:
             raise Inconclusive
 

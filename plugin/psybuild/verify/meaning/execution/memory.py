@@ -115,9 +115,8 @@ class Section:
             else:
                 found = [start + each * axis.step for each in wanted]
                 dimensions[n] = found[0] if isinstance(chosen, int) else found
-        return replace(
-            self, dimensions=tuple(dimensions), lowers=(1,) * sum(not isinstance(d, int) for d in dimensions)
-        )
+        lowers = tuple(1 for dimension in dimensions if not isinstance(dimension, int))
+        return replace(self, dimensions=tuple(dimensions), lowers=lowers)
 
 
 def whole(store: Store) -> Section:

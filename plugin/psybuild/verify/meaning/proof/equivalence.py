@@ -13,7 +13,7 @@ from psybuild.verify.meaning.changes import Change, Doubt
 from psybuild.verify.meaning.proof.hazards import unguarded
 from psybuild.verify.meaning.proof.pairing import Mismatch, Pair, pair_steps
 from psybuild.verify.meaning.proof.steps import SymbolicExecutor
-from psybuild.verify.meaning.proof.touches import Guesses, Step, Touch
+from psybuild.verify.meaning.proof.touches import Guesses, IndexRange, Step, Touch
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import (
     FALSE,
@@ -24,6 +24,7 @@ from psybuild.verify.symbolic.terms import (
     at_least,
     atoms_in,
     equal,
+    indices_in,
     negate,
     substitute,
 )
@@ -82,32 +83,53 @@ def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:
 
 
 def _stale_bounds(guesses: Guesses, steps: list[Step]) -> str:
-    terms = [value for step in steps for value in (step.effect, *step.guards, *(span.domain for span in step.spans))]
+    """An array that may be reallocated, and whose bounds the steps rely on; empty if there is none."""
+    if not any(step.effect.function == "store" and step.spans for step in steps):
+        return ""
+    terms = [value for step in steps for value in _terms_of(step, step.spans)]
     bounds = [atom.function for atom in atoms_in(terms, True) if atom.function.startswith(("lower ", "upper "))]
-    opaque = all(step.effect.function != "store" or not step.spans for step in steps)
-    return (
-        ""
-        if opaque
-        else next((name for name in sorted(guesses.reshaped) if any(f"('{name}'" in b for b in bounds)), "")
-    )
+    for name in sorted(guesses.reshaped):
+        if any(f"('{name}'" in bound for bound in bounds):
+            return name
+    return ""
+
+
+def _terms_of(step: Step, spans: tuple[IndexRange, ...]) -> list[Term]:
+    return [step.effect, *step.guards, *(span.domain for span in spans)]
 
 
 def _without_repeats(steps: list[Step]) -> list[Step]:
     """Reduce a loop that stores the same value in the same place to its first iteration, as the rest change nothing."""
     result = []
     for step in steps:
-        *reads, write = (*step.control, *step.touches) or (None,)
-        alone = write and write.write and not any(read and (read.tag or read.write) for read in reads)
-        for span in step.spans if alone and write and step.effect.function == "store" else ():
-            rest = tuple(other for other in step.spans if other is not span)
-            used = any(span.index.indices & x.indices for x in (step.effect, *step.guards, *(o.domain for o in rest)))
-            rivals = (t for other in steps if other.touches is not step.touches for t in other.touches if t.write)
-            if not used and write and all(t is write or not t.storage.may_be(write.storage) for t in rivals):
-                first = dict.fromkeys(span.index.indices, span.lower)
-                touches = tuple(touch.seen(first) for touch in step.touches)
-                step = replace(step, spans=rest, guards=(*step.guards, substitute(span.domain, first)), touches=touches)
+        if write := _lone_store(step):
+            for span in step.spans:
+                rest = tuple(other for other in step.spans if other is not span)
+                varies = span.index.indices & indices_in(_terms_of(step, rest))
+                if not varies and not _has_rival(write, step, steps):
+                    first = dict.fromkeys(span.index.indices, span.lower)
+                    touches = tuple(touch.seen(first) for touch in step.touches)
+                    guards = (*step.guards, substitute(span.domain, first))
+                    step = replace(step, spans=rest, guards=guards, touches=touches)
         result.append(step)
     return result
+
+
+def _lone_store(step: Step) -> Touch | None:
+    """The write of a step that stores a value, and reads nothing that the change writes."""
+    touches = (*step.control, *step.touches)
+    if step.effect.function != "store" or not touches:
+        return None
+    *reads, write = touches
+    if not write.write or any(read.tag or read.write for read in reads):
+        return None
+    return write
+
+
+def _has_rival(write: Touch, step: Step, steps: list[Step]) -> bool:
+    """Whether another step may write the same storage."""
+    others = (touch for other in steps if other.touches is not step.touches for touch in other.touches)
+    return any(touch.write and touch is not write and touch.storage.may_be(write.storage) for touch in others)
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,12 @@ def _is_covered(new: Hazard, old: Hazard) -> bool:
 
 
 def _is_like(new: Hazard, old: Hazard) -> bool:
-    ours, theirs = ({_name(at) for at in each.risk.value.indices} - {"read"} for each in (old, new))
-    return (
-        bool(ours and theirs and ours != theirs) and len(_guards(old)) <= len(new.guards) and old.passed <= new.passed
-    )
+    ours = _index_names(old)
+    theirs = _index_names(new)
+    if not (ours and theirs) or ours == theirs:
+        return False
+    return len(_guards(old)) <= len(new.guards) and old.passed <= new.passed
+
+
+def _index_names(hazard: Hazard) -> set[str]:
+    return set(map(_name, hazard.risk.value.indices)) - {"read"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from psybuild.verify.meaning.proof.touches import IndexRange, Step, Touch
 from psybuild.verify.symbolic.solver import possible
-from psybuild.verify.symbolic.terms import Atom, Term, all_of, divide, equal, negate, substitute, unknowns
+from psybuild.verify.symbolic.terms import Atom, Term, all_of, divide, equal, indices_in, negate, substitute, unknowns
 
 Values = dict[Atom, Term]
 _OTHER_VALUE = "changed-statement", "this statement no longer computes what the original did"
@@ -42,7 +42,7 @@ def pair_steps(old: Step, new: Step) -> Pair:
     if not guess.keeps_tests():
         raise Mismatch(*_OTHER_ITERATIONS)
     domain, tests = _conditions(old)
-    steady = tuple(each for each in (*domain, *tests) if not any(at.startswith("read#") for at in each.indices))
+    steady = tuple(each for each in (*domain, *tests) if not _reads_changing_data(each))
     return Pair([(a, b.seen(guess.forwards)) for a, b in (*own, *control)], steady)
 
 
@@ -106,10 +106,20 @@ def _at(values: Values, span: IndexRange) -> Term:
     return substitute(span.index, values)
 
 
+def _reads_changing_data(condition: Term) -> bool:
+    return any(index.startswith("read#") for index in condition.indices)
+
+
+def _tests_varying_data(guard: Term) -> bool:
+    return any(atom.indices for atom in unknowns([guard]))
+
+
 def _conditions(step: Step) -> tuple[list[Term], list[Term]]:
     """A step's conditions in two lists: those on the indices alone, and tests of data that varies with the indices."""
-    on_data = [guard for guard in step.guards if any(atom.indices for atom in unknowns([guard]))]
-    return [*(span.domain for span in step.spans), *(g for g in step.guards if g not in on_data)], on_data
+    on_data = list(filter(_tests_varying_data, step.guards))
+    on_indices = [span.domain for span in step.spans]
+    on_indices += [guard for guard in step.guards if guard not in on_data]
+    return on_indices, on_data
 
 
 def _follows(given: list[Term], claims: Iterable[Term]) -> bool:
@@ -122,11 +132,13 @@ def _follows(given: list[Term], claims: Iterable[Term]) -> bool:
 
 def _zip(old: Sequence[Touch], new: Sequence[Touch]) -> list[tuple[Touch, Touch]] | None:
     """Pair up the writes and the reads of changing storage, whose order matters; None if they do not correspond."""
-    ours, theirs = (
-        sorted((touch for touch in touches if touch.tag or touch.write), key=lambda t: (t.storage.path, t.write))
-        for touches in (old, new)
-    )
-    if [(t.storage.path, t.write) for t in ours] != [(t.storage.path, t.write) for t in theirs]:
+
+    def kind(touch: Touch) -> tuple[tuple[str, ...], bool]:
+        return touch.storage.path, touch.write
+
+    ours = sorted((touch for touch in old if touch.tag or touch.write), key=kind)
+    theirs = sorted((touch for touch in new if touch.tag or touch.write), key=kind)
+    if list(map(kind, ours)) != list(map(kind, theirs)):
         return None
     return list(zip(ours, theirs, strict=True))
 
@@ -158,25 +170,41 @@ def _gaps(old: Sequence[Touch], new: Sequence[Touch]) -> list[Term]:
 
 def _solve(wanted: Sequence[IndexRange], known: Sequence[IndexRange], gaps: list[Term]) -> Values:
     """Solve for the wanted indices in terms of the known ones."""
-    unknown = frozenset().union(*(span.index.indices for span in wanted))
+    unknown = indices_in(span.index for span in wanted)
     named = [span.index - other.index for span in wanted for other in known if span.name and span.name == other.name]
-    values: Values = {}
-    for gap in (*gaps, *named, *gaps):
-        gap = substitute(gap, values)
-        left = gap.indices & unknown
-        factor = gap.factor_of(min(left)) if len(left) == 1 else 0
-        rest = gap - Term(0, ((min(left), factor),)) if factor else gap
-        if factor and not rest.indices & unknown:
-            values[min(left)] = divide(-rest, Term(factor), "floor")
-    for span in reversed(wanted):
-        # A chunk or tile loop's variable is the start of the chunk that holds the inner loop's value.
-        inner = next((other for other in wanted if span.index.indices & other.lower.indices), None)
-        if not span.index.indices <= values.keys() and inner and inner.index.indices <= values.keys():
-            values[min(span.index.indices)] = span.start_of(_at(values, inner))
+    values = _solve_linear([*gaps, *named, *gaps], unknown)
+    _solve_chunks(wanted, values)
     # With a stride that is not a constant, loops may count the positions of a statement, the last dimension outermost.
-    for span, other in zip(wanted, reversed(known), strict=False) if len(wanted) == len(known) else ():
-        if bool(span.name) != bool(other.name):
-            values.setdefault(min(span.index.indices), other.index - other.lower + span.lower)
+    if len(wanted) == len(known):
+        for span, other in zip(wanted, reversed(known), strict=True):
+            if bool(span.name) != bool(other.name):
+                values.setdefault(min(span.index.indices), other.index - other.lower + span.lower)
     for _ in wanted:
         values = {index: substitute(value, values) for index, value in values.items()}
     return {index: value for index, value in values.items() if not value.indices & unknown}
+
+
+def _solve_linear(gaps: list[Term], unknown: frozenset[Atom]) -> Values:
+    """Solve `gap == 0` for each gap in turn that has one unknown left, and is linear in it."""
+    values: Values = {}
+    for gap in gaps:
+        gap = substitute(gap, values)
+        remaining = gap.indices & unknown
+        if len(remaining) != 1:
+            continue
+        (index,) = remaining
+        if factor := gap.factor_of(index):
+            rest = gap - Term(0, ((index, factor),))
+            if not rest.indices & unknown:
+                values[index] = divide(-rest, Term(factor), "floor")
+    return values
+
+
+def _solve_chunks(wanted: Sequence[IndexRange], values: Values) -> None:
+    """A chunk or tile loop's variable is the start of the chunk that holds the inner loop's value."""
+    for span in reversed(wanted):
+        if span.index.indices <= values.keys():
+            continue
+        inner = next((other for other in wanted if span.index.indices & other.lower.indices), None)
+        if inner and inner.index.indices <= values.keys():
+            values[min(span.index.indices)] = span.start_of(_at(values, inner))

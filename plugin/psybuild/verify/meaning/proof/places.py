@@ -144,15 +144,26 @@ class Places(ABC):
         axes = []
         deferred = not symbol.type or not symbol.attributes.isdisjoint(("allocatable", "pointer"))
         for dimension in range(len(symbol.shape) if symbol.type else rank):
-            ends = [apply(f"{end} {storage.path} {dimension}", *owners) for end in ("lower", "upper")]
-            *lower, upper = ("", "") if deferred else split(symbol.shape[dimension], ":")
-            for end, text in enumerate([] if deferred else [lower[0] if lower and lower[0] else "1", upper]):
-                if text.lstrip("-").isdigit():
-                    ends[end] = Term(int(text))
-                elif text not in ("", "*", "..") and not storage.path[1:]:
-                    ends[end] = self.bound(parse_expression(text), scope) or ends[end]
-            axes.append(Axis(ends[0], ends[1], Term(1), ends[0]))
+            lower = apply(f"lower {storage.path} {dimension}", *owners)
+            upper = apply(f"upper {storage.path} {dimension}", *owners)
+            if not deferred:
+                *first, last = split(symbol.shape[dimension], ":")
+                lower = self._declared_bound(first[0] if first and first[0] else "1", storage, scope) or lower
+                upper = self._declared_bound(last, storage, scope) or upper
+            axes.append(Axis(lower, upper, Term(1), lower))
         return tuple(axes)
+
+    def _declared_bound(self, text: str, storage: Storage, scope: Scope) -> Term | None:
+        if text.lstrip("-").isdigit():
+            return Term(int(text))
+        is_component = len(storage.path) > 1
+        if text in ("", "*", "..") or is_component:
+            return None
+        return self.bound(parse_expression(text), scope)
+
+    def lengths_along(self, dimension: int) -> list[Term]:
+        """The lengths that the operands of the current array expression have in one dimension."""
+        return [length for at, length in self.lengths if at == dimension]
 
     def bound(self, expr: Expr, scope: Scope) -> Term | None:
         if not is_steady(expr, scope, scope):

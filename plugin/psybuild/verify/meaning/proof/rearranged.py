@@ -18,7 +18,7 @@ def lengths_of(expr: Expr, places: Places) -> list[list[Term]]:
     try:
         with places.within(places.scope, elements):
             places.value(expr)
-        return [[length for at, length in places.lengths if at == dimension] for dimension in range(len(elements))]
+        return [places.lengths_along(dimension) for dimension in range(len(elements))]
     finally:
         places.touches, places.risks, places.lengths = saved
 

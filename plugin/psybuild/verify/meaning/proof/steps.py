@@ -9,13 +9,12 @@ from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.fortran.printer import show
 from psybuild.program.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.verify.meaning.changes import Change, Piece, header
+from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.proof.hazards import Hazard
+from psybuild.verify.meaning.proof.opaque import has_jumps, is_jump_target, subject_of, text_of, whole_uses
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.touches import (
-    CONTROL,
-    WORLD,
     Axis,
     Guesses,
     IndexRange,
@@ -25,7 +24,7 @@ from psybuild.verify.meaning.proof.touches import (
     Unsupported,
 )
 from psybuild.verify.meaning.proof.values import Evaluator
-from psybuild.verify.meaning.side import declared, names_in, storage_name
+from psybuild.verify.meaning.side import declared, storage_name
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, equal, negate
 
 _MAX_INLINE_DEPTH = 4
@@ -52,7 +51,8 @@ class SymbolicExecutor(Evaluator):
         """Turn the pending risks into hazards, under the current guards and loops."""
         found = [Hazard(each, self.line, self.guards, self.masks, self.spans, self.passed) for each in self.risks]
         self.hazards += found
-        self.loose += [] if is_step else found
+        if not is_step:
+            self.loose += found
         self.risks = []
 
     def body(self, body: s.Body, first: int = 1) -> None:
@@ -76,7 +76,7 @@ class SymbolicExecutor(Evaluator):
             self.assign(x)
         elif isinstance(x, s.If):
             self.branch(x)
-        elif isinstance(x, s.Do) and x.variable and not _jumps(x.body):
+        elif isinstance(x, s.Do) and x.variable and not has_jumps(x.body):
             self.loop(x)
         elif isinstance(x, s.Block) and not x.name and not x.declarations:
             inner = self.scope.block(x)
@@ -90,15 +90,16 @@ class SymbolicExecutor(Evaluator):
             raise Unsupported
 
     def emit(self, name: str, effect: Term, elements: list[Term]) -> None:
-        lengths = [[length for n, length in self.lengths if n == dimension] for dimension in range(len(elements))]
-        spans = [IndexRange(at, "", Term(), own[0] - 1, Term(1)) for at, own in zip(elements, lengths, strict=True)]
-        pairs = ((own[0], other) for own in lengths for other in own[1:] if other != own[0])
-        facts = tuple(any_of([equal(a, b), all_of([at_least(-a), at_least(-b)])]) for a, b in pairs)
+        spans = list(self.spans)
+        facts = []
+        for dimension, position in enumerate(elements):
+            lengths = self.lengths_along(dimension)
+            length = lengths[0]
+            spans.append(IndexRange(position, "", Term(), length - 1, Term(1)))
+            facts += [_conform(length, other) for other in lengths if other != length]
         touches = tuple(self.touches)
         self.settle(is_step=True)
-        self.steps.append(
-            Step(self.line, name, effect, touches, (*self.spans, *spans), self.guards, self.control, facts)
-        )
+        self.steps.append(Step(self.line, name, effect, touches, tuple(spans), self.guards, self.control, tuple(facts)))
 
     def assign(self, x: s.Assign) -> None:
         place = self.place(x.target)
@@ -215,13 +216,14 @@ class SymbolicExecutor(Evaluator):
         unit = scope.unit
         body = normal_body(self.side, scope)
         actuals = callee.actuals(scope, ref)
-        if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or _jumps(body):
+        if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or has_jumps(body):
             raise Unsupported
         variables = [found for name in scope.declarations.symbols if (found := declared(name, scope))]
         passed = {variable: self.argument(actuals[variable.name]) for variable in variables if variable.name in actuals}
         if len(passed) != len(actuals) or any(dummy.has("value", "pointer", "allocatable") for dummy in passed):
             raise Unsupported
-        self.names, self.inlining = {**self.names, **passed}, [*self.inlining, scope]
+        self.names = {**self.names, **passed}
+        self.inlining = [*self.inlining, scope]
         for variable in variables:
             if variable in passed and variable.symbol.shape:
                 self.names[variable] = self.as_dummy(passed[variable], variable)
@@ -244,41 +246,31 @@ class SymbolicExecutor(Evaluator):
         return self.whole(variable, name=name)
 
     def opaque(self, x: s.Statement) -> None:
-        """Emit a statement that is not analysed: it matches only its own text, and touches its variables whole."""
+        """Emit a statement that is not analysed: it matches only its own text, and uses its variables whole."""
         effects = self.side.effects((x,), self.scope)
-        used = (found for name in sorted(names_in(x)) if (found := declared(name, self.scope)))
         counters = {inner.variable for inner in s.walk((x,)) if isinstance(inner, s.Do)}
-        written = [v for v, _ in effects.writes if not (v.name in counters and v.scalar and self.is_scratch(v))]
-        values = []
-        with self.within(self.scope, None):
-            for variable in dict.fromkeys([*used, *effects.reads]):
-                if variable.name not in counters or variable in written:
-                    values += self.all_of(variable, False)
-            values += [value for variable in dict.fromkeys(written) for value in self.all_of(variable, True)]
-            values += [self.touch(Place(WORLD), "", True)] if effects.unseen or effects.outside else []
-            values += [self.touch(Place(CONTROL), "", True)] if _jumps((x,)) else []
-        self.guesses.reshaped.update(
-            storage_name(v) for v in written if v.has("allocatable", "pointer") or not v.symbol.type
-        )
-        name = x.callee.name if isinstance(x, s.Call) else written[0].name if written else ""
-        self.emit(name, apply(f"statement {hash(_text(x))}", *values), self.mask[0] if self.mask else [])
+        written = []
+        for variable, _ in effects.writes:
+            if not (variable.name in counters and variable.scalar and self.is_scratch(variable)):
+                written.append(variable)
+        values = whole_uses(self, x, effects, written, counters)
+        for variable in written:
+            if variable.has("allocatable", "pointer") or not variable.symbol.type:
+                self.guesses.reshaped.add(storage_name(variable))
+
+        identity = str(hash(text_of(x)))
+        elements = self.mask[0] if self.mask else []
+        self.emit(subject_of(x, written), apply(f"statement {identity}", *values), elements)
         reallocates = any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
-        if _jumps((x,)) or effects.stops or effects.unseen or reallocates:
-            self.passed |= {str(hash(_text(x)))}
-        if any(_is_way_in(inner) for inner in s.walk((x,))):
+        if has_jumps((x,)) or effects.stops or effects.unseen or reallocates:
+            self.passed |= {identity}
+        if any(map(is_jump_target, s.walk((x,)))):
             self.temporaries.clear()
 
 
-def _text(x: s.Statement) -> tuple[object, ...]:
-    return repr(header(x)), *(tuple(map(_text, body)) for body in s.bodies(x))
-
-
-def _jumps(body: s.Body) -> bool:
-    return any(isinstance(x, s.Jump) or _is_way_in(x) for x in s.walk(body))
-
-
-def _is_way_in(x: s.Statement) -> bool:
-    return isinstance(x, s.Label) or (isinstance(x, s.Action) and x.keyword == s.ENTRY)
+def _conform(length: Term, other: Term) -> Term:
+    both_empty = all_of([at_least(-length), at_least(-other)])
+    return any_of([equal(length, other), both_empty])
 
 
 def _reallocates(place: Place) -> bool:

@@ -11,6 +11,7 @@ from psybuild.program.callee_summaries import summary_of
 from psybuild.program.callees import Callee
 from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import GLOBAL
+from psybuild.program.summary import Summary
 from psybuild.program.whole_arrays import rearrangement
 from psybuild.verify.meaning.proof.hazards import Risk
 from psybuild.verify.meaning.proof.places import Places, Value
@@ -43,13 +44,18 @@ class Evaluator(Places):
                 raise Unsupported
             label = expr.name if isinstance(expr, Keyword) else show(expr)
             return apply(f"argument {label}", *map(self.value, children(expr)), integer=None)
+        return self.operation(expr, counting)
+
+    def operation(self, expr: Op, counting: bool) -> Term:
         operands = [self.value(operand, counting) for operand in expr.operands]
         if expr.op == "/" and not _is_nonzero(expr.operands[1], operands[1]):
             is_real = not _integers(operands, counting) and type_of(expr, self.scope).type != "integer"
             self.risks.append(Risk("a division", operands[-1], "", is_real))
         is_exact = self.side.adds_counters and counting and any(each.indices for each in operands)
-        if expr.op in ("*", "**") and not is_exact and (found := type_of(expr, self.scope))[:2] in _WIDE:
-            return apply(f"operator {expr.op} of kind {found.kind}", *operands)
+        if expr.op in ("*", "**") and not is_exact:
+            result = type_of(expr, self.scope)
+            if (result.type, result.kind) in _WIDE:
+                return apply(f"operator {expr.op} of kind {result.kind}", *operands)
         if expr.op in _LOGICAL or _integers(operands, counting):
             return operators.operate(expr.op, operands)
         return apply(f"operator {expr.op}", *operands, integer=False)
@@ -91,14 +97,20 @@ class Evaluator(Places):
         value = self.apply_call(callee, ref, counting)
         subject = value_of(ref.args[0]) if ref.args else None
         if callee.library and ref.name in intrinsics.GUARDS and isinstance(subject, Ref):
-            # These inquiries are valid on an absent object, though not on a component of one.
-            own = f"'{path_of(subject)}', which"
-            variable = self.scope.variable(subject.name)
-            along = declarations_along(subject, variable) if variable else []
-            holders = any(symbol.attributes & _MAY_BE_ABSENT for symbol, _ in along[: len(subject.parts) - 1])
-            if not holders and (ref.name == "present" or not (variable and variable.has("optional"))):
-                self.risks[before:] = (x for x in self.risks[before:] if not x.what.startswith((own, "an element")))
+            self.excuse_absence(ref.name, subject, before)
         return value
+
+    def excuse_absence(self, inquiry: str, subject: Ref, since: int) -> None:
+        """Drop the risks of an inquiry that is valid on an absent object, though not on a component of one."""
+        variable = self.scope.variable(subject.name)
+        along = declarations_along(subject, variable) if variable else []
+        holders = along[: len(subject.parts) - 1]
+        if any(symbol.attributes & _MAY_BE_ABSENT for symbol, _ in holders):
+            return
+        if inquiry != "present" and variable and variable.has("optional"):
+            return
+        excused = (f"'{path_of(subject)}', which", "an element")
+        self.risks[since:] = [risk for risk in self.risks[since:] if not risk.what.startswith(excused)]
 
     def apply_call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         elemental = ref.name in intrinsics.ELEMENTAL if callee.library else _elemental(callee)
@@ -106,13 +118,8 @@ class Evaluator(Places):
             raise Unsupported
         with self.within(self.scope, self.elements if elemental else None):
             args = [self.value(arg, counting and ref.name in intrinsics.INTEGER_ARITHMETIC) for arg in ref.args]
-            for specific in callee.specifics:
-                effects = summary_of(callee, specific)
-                names = dict.fromkeys(use.ref.name for use in effects.uses if use.ref.name[0] == GLOBAL)
-                outer = filter(None, map(self.scope.variable, names))
-                with self.within(self.scope, None):
-                    args += [value for variable in outer for value in self.all_of(variable, False)]
-                    args += [self.touch(Place(WORLD), ref.name, False)] if effects.unseen else []
+        for specific in callee.specifics:
+            args += self.hidden_inputs(summary_of(callee, specific), ref.name)
         divides = ref.name in ("mod", "modulo") or not callee.library
         deciding = args[-1:] if divides else args
         if not callee.library or (ref.name in intrinsics.MAY_FAULT and any(arg.terms for arg in deciding)):
@@ -120,6 +127,17 @@ class Evaluator(Places):
         if callee.library and _integers(args, counting) and ref.name in intrinsics.INTEGER_ARITHMETIC:
             return operators.intrinsic(ref.name, args)
         return apply(f"call {ref.name}", *args, integer=None)
+
+    def hidden_inputs(self, summary: Summary, name: str) -> list[Term]:
+        """What a function reads besides its arguments."""
+        globals_ = dict.fromkeys(use.ref.name for use in summary.uses if use.ref.name[0] == GLOBAL)
+        values = []
+        with self.within(self.scope, None):
+            for variable in filter(None, map(self.scope.variable, globals_)):
+                values += self.all_of(variable, False)
+            if summary.unseen:
+                values.append(self.touch(Place(WORLD), name, False))
+        return values
 
     def inquire(self, ref: Ref) -> Term:
         if intrinsics.by_position(ref) != ref:

@@ -69,16 +69,23 @@ def _read_bound(found: Definition, line: Line, default: str) -> bool:
         for specific in split(generic[3]):
             found.note(f"the generic binding '{name} => {specific}'", True, line, name)
     elif (binding := _BINDING.fullmatch(line.text)) and "(" not in mask_brackets(binding[3]):
-        attributes = set(split(binding[2] or "")[1:])
-        access = next(iter(attributes & {"public", "private"}), default)
-        for name, _, target in (item.partition("=>") for item in split(binding[3])):
-            procedure = binding[1] or target or name
-            found.note(f"the binding '{name}'", (procedure, attributes - {"public", "private", "pass"}), line, name)
-            found.access[name] = access, line.number
-            found.procedures.append((procedure, line.number))
+        _read_bindings(found, line, binding, default)
     else:
         return False
     return True
+
+
+def _read_bindings(found: Definition, line: Line, statement: re.Match[str], default: str) -> None:
+    interface, attribute_list, bindings = statement.group(1, 2, 3)
+    attributes = set(split(attribute_list or "")[1:])
+    access = next(iter(attributes & {"public", "private"}), default)
+    significant = attributes - {"public", "private", "pass"}
+    for binding in split(bindings):
+        name, _, target = binding.partition("=>")
+        procedure = interface or target or name
+        found.note(f"the binding '{name}'", (procedure, significant), line, name)
+        found.access[name] = access, line.number
+        found.procedures.append((procedure, line.number))
 
 
 def compare_definitions(was: Definition, now: Definition, old: Scope, new: Scope) -> Iterator[Difference]:
@@ -93,6 +100,7 @@ def compare_definitions(was: Definition, now: Definition, old: Scope, new: Scope
         message = f"the components of type '{was.name}' are not the original's, in their order"
         yield Difference(was.name, message, True, now.line, was.line)
     for name, (access, line) in now.access.items():
-        if name in was.access and was.access[name][0] != access:
+        old_access, old_line = was.access.get(name, (access, 0))
+        if old_access != access:
             message = f"'{was.name}%{name}' is now {access}"
-            yield Difference(name, message, access == "private", line, was.access[name][1])
+            yield Difference(name, message, access == "private", line, old_line)

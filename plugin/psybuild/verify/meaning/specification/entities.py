@@ -58,7 +58,8 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     # A script may make a routine's automatic array an allocatable of the module.
     moved = old.unit.is_routine and not new.unit.is_routine
     hoisted = moved and "allocatable" in now.attributes - was.attributes and len(was.shape) == len(now.shape)
-    was_static, is_static = (bool(each.attributes & {"save", "parameter", "external"}) for each in (was, now))
+    was_static = _is_static(was)
+    is_static = _is_static(now)
     if was_static and not is_static:
         yield "save attribute", SURELY
     if is_static and not was_static and not moved:
@@ -70,9 +71,8 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     if was.common != now.common:
         yield "common block", SURELY
     yield "type", _compare_types(was, now, old, new)
-    given = [bool(each.initial or "data" in each.attributes) for each in (was, now)]
-    if given[0] != given[1]:
-        yield "initial value", SURELY if given[0] else PERHAPS
+    if _is_initialised(was) != _is_initialised(now):
+        yield "initial value", SURELY if _is_initialised(was) else PERHAPS
     elif was.initial and now.initial:
         yield "initial value", compare_values(was.initial, now.initial, old, new)
     if not hoisted:
@@ -80,14 +80,30 @@ def _aspects(was: Symbol, now: Symbol, old: Scope, new: Scope) -> Iterator[tuple
     yield from _attributes(was, now, new.is_dummy(now.name), {"allocatable"} if hoisted else set())
 
 
+def _is_static(symbol: Symbol) -> bool:
+    return bool(symbol.attributes & {"save", "parameter", "external"})
+
+
+def _is_initialised(symbol: Symbol) -> bool:
+    return bool(symbol.initial) or "data" in symbol.attributes
+
+
+def _compared_attributes(symbol: Symbol) -> set[str]:
+    return {_spelt(attribute, symbol) for attribute in symbol.attributes} - _ELSEWHERE
+
+
 def _attributes(was: Symbol, now: Symbol, is_dummy: bool, excused: set[str]) -> Iterator[tuple[str, int]]:
-    ours, theirs = ({_spelt(each, symbol) for each in symbol.attributes} - _ELSEWHERE for symbol in (was, now))
+    ours = _compared_attributes(was)
+    theirs = _compared_attributes(now)
     intents = {each for each in ours ^ theirs if each.startswith("intent(")}
     if intents:
         yield "intent", SURELY if len(intents) > 1 or "intent(out)" in intents else PERHAPS
     for name in sorted(ours - theirs - intents):
         yield f"{name.partition('(')[0]} attribute", PERHAPS if name in _MILD_IF_LOST else SURELY
-    for name in sorted(theirs - ours - intents - excused - (set() if is_dummy else _FREE_FOR_LOCALS)):
+    gained = theirs - ours - intents - excused
+    if not is_dummy:
+        gained -= _FREE_FOR_LOCALS
+    for name in sorted(gained):
         yield f"{name.partition('(')[0]} attribute", PERHAPS if name in _MILD_IF_GAINED else SURELY
 
 

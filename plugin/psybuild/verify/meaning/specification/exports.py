@@ -17,38 +17,60 @@ def compare_exports(old: Scope, new: Scope) -> Iterator[Difference]:
     if old.unit.kind not in ("module", "submodule"):
         return
     was = old.declarations
-    now = new.declarations
     # Submodules see what is private too.
     all_shared = old.unit.kind == "submodule" or any("module" in each.prefix for each in old.unit.routines.values())
-    optional = {use[2] for x in old.unit.specification if x.conditional and (use := USE.fullmatch(x.text))}
-    for name in filter(None, dict.fromkeys((*own_names(old), *was.access, *now.access))):
-        before = access_of(name, old)
-        after = access_of(name, new)
-        line = _line_of(name, old)
+    optional = {use[2] for line in old.unit.specification if line.conditional and (use := USE.fullmatch(line.text))}
+    for name in filter(None, dict.fromkeys((*own_names(old), *was.access, *new.declarations.access))):
         source = was.imports.get(name)
-        if not (declares(name, old) or source or was.wildcards) or (source and source[0] in optional):
+        is_known = declares(name, old) or source or was.wildcards
+        if not is_known or (source and source[0] in optional):
             continue
-        if declares(name, new) and not old.find(name):
-            continue
-        if before == "public" or all_shared:
-            if declares(name, old) and not declares(name, new):
-                if name not in old.unit.routines or old.unit.routines[name].interface_only:
-                    yield Difference(name, f"the declaration of '{name}' is dropped", before == "public", 0, line)
-                continue
-            if source and now.imports.get(name) != source and not (source[1] == name and source[0] in now.wildcards):
-                message = f"'{new.unit.name}' no longer passes on '{source[1]}' of '{source[0]}' as '{name}'"
-                yield Difference(name, message, name in now.imports and now.imports[name][0] == source[0], 0, line)
-                continue
-        # A name from another module is the same entity however it is imported, so only making it private matters.
-        if before != after and (declares(name, new) or (after == "private" and not declares(name, old))):
-            yield Difference(name, f"'{name}' is now {after}", after == "private", _line_of(name, new), line)
-    for module in (each for each in was.wildcards if each not in optional):
-        passed = [module in side.declarations.wildcards and access_of("", side) == "public" for side in (old, new)]
-        if passed[0] != passed[1] or (all_shared and module not in now.wildcards):
-            message = (
-                f"'{new.unit.name}' {'now passes' if passed[1] else 'no longer passes'} on the names of '{module}'"
-            )
-            yield Difference(module, message, False, new.unit.line, old.unit.line)
+        is_added = declares(name, new) and not old.find(name)
+        if not is_added:
+            yield from _compare_export(name, old, new, all_shared)
+    for module in was.wildcards:
+        if module not in optional:
+            yield from _compare_wildcard(module, old, new, all_shared)
+
+
+def _compare_export(name: str, old: Scope, new: Scope, all_shared: bool) -> Iterator[Difference]:
+    before = access_of(name, old)
+    after = access_of(name, new)
+    line = _line_of(name, old)
+    if before == "public" or all_shared:
+        if declares(name, old) and not declares(name, new):
+            if name not in old.unit.routines or old.unit.routines[name].interface_only:
+                yield Difference(name, f"the declaration of '{name}' is dropped", before == "public", 0, line)
+            return
+        if lost := _lost_import(name, old, new, line):
+            yield lost
+            return
+    # A name from another module is the same entity however it is imported, so only making it private matters.
+    if before != after and (declares(name, new) or (after == "private" and not declares(name, old))):
+        yield Difference(name, f"'{name}' is now {after}", after == "private", _line_of(name, new), line)
+
+
+def _lost_import(name: str, old: Scope, new: Scope, line: int) -> Difference | None:
+    was = old.declarations.imports.get(name)
+    now = new.declarations.imports.get(name)
+    if not was or was == now:
+        return None
+    module, remote_name = was
+    if remote_name == name and module in new.declarations.wildcards:
+        return None
+    message = f"'{new.unit.name}' no longer passes on '{remote_name}' of '{module}' as '{name}'"
+    from_same_module = now is not None and now[0] == module
+    return Difference(name, message, from_same_module, 0, line)
+
+
+def _compare_wildcard(module: str, old: Scope, new: Scope, all_shared: bool) -> Iterator[Difference]:
+    is_used = module in new.declarations.wildcards
+    was_passed_on = access_of("", old) == "public"
+    is_passed_on = is_used and access_of("", new) == "public"
+    if was_passed_on != is_passed_on or (all_shared and not is_used):
+        passes = "now passes" if is_passed_on else "no longer passes"
+        message = f"'{new.unit.name}' {passes} on the names of '{module}'"
+        yield Difference(module, message, False, new.unit.line, old.unit.line)
 
 
 def _line_of(name: str, module: Scope) -> int:

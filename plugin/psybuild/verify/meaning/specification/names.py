@@ -88,10 +88,10 @@ def _is_copy(before: object, after: object) -> bool:
 
     PSyclone 3.3 copies a procedure into the module that inlines it, and the calls that remain then reach the copy.
     """
-    scopes = [each.specifics for each in (before, after) if isinstance(each, Procedure) and not each.abstract]
-    if list(map(len, scopes)) != [1, 1] or any(each.unit.interface_only or each.unit.routines for (each,) in scopes):
+    old = _sole_body(before)
+    new = _sole_body(after)
+    if not (old and new):
         return False
-    (old,), (new,) = scopes
     old.program.others.depend_on_text(old.program.file_of(old.unit))
 
     def meaning(name: str, scope: Scope) -> object:
@@ -100,13 +100,20 @@ def _is_copy(before: object, after: object) -> bool:
             return identity(found), found is None and implicit_rule(name, scope)
         return type_of_symbol(found.symbol, scope), found.symbol.shape, found.symbol.attributes
 
-    alike = (old.unit.arguments, old.unit.result) == (new.unit.arguments, new.unit.result)
+    if old.unit.arguments != new.unit.arguments or old.unit.result != new.unit.result:
+        return False
+    if not same_statements(new.unit.body, old.unit.body):
+        return False
     names = {*mentions(old.unit), *mentions(new.unit), *new.unit.arguments} - {old.unit.name, new.unit.name}
-    return (
-        alike
-        and same_statements(new.unit.body, old.unit.body)
-        and all(meaning(x, old) == meaning(x, new) for x in names)
-    )
+    return all(meaning(name, old) == meaning(name, new) for name in names)
+
+
+def _sole_body(entity: object) -> Scope | None:
+    """The scope of a procedure that has one specific, whose body can be seen and contains no other."""
+    if not isinstance(entity, Procedure) or entity.abstract or len(entity.specifics) != 1:
+        return None
+    (scope,) = entity.specifics
+    return None if scope.unit.interface_only or scope.unit.routines else scope
 
 
 def _is_surely_another(was: Origin, now: Origin, before: object, after: object, new: Scope) -> bool:
@@ -137,11 +144,10 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
     name = use.name
     before = was.home or implicit_home(name, old)
     after = now.home or implicit_home(name, new)
-    symbols = [
-        each.declarations.symbols.get(name) if origin.home else Symbol(name)
-        for each, origin in ((before, was), (after, now))
-    ]
-    is_data = all(symbols) or before.is_dummy(name) or after.is_dummy(name)
+    old_symbol = before.declarations.symbols.get(name) if was.home else Symbol(name)
+    new_symbol = after.declarations.symbols.get(name) if now.home else Symbol(name)
+    symbols = [symbol for symbol in (old_symbol, new_symbol) if symbol]
+    is_data = len(symbols) == 2 or before.is_dummy(name) or after.is_dummy(name)
     # A script may legitimately hoist an array to the module.
     moved = was.home and now.home and not now.home.unit.is_routine and not (before.host and before.host.find(name))
     if moved and _shares_with_another(name, before, after):
@@ -151,19 +157,24 @@ def _redeclared(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) 
         sure = is_data or not now.home or intrinsics.is_intrinsic(name)
         yield dropped(name, before) if is_gone else _another(use, was, now, sure)
         return
-    external = any(each and ("external" in each.attributes) for each in symbols)
-    if use.role == APPLIED and intrinsics.is_intrinsic(name) and not any(each and each.shape for each in symbols):
+    external = any("external" in symbol.attributes for symbol in symbols)
+    is_array = any(symbol.shape for symbol in symbols)
+    undeclared_in = new if was.home else old
+    if use.role == APPLIED and intrinsics.is_intrinsic(name) and not is_array:
         if external:  # with only a type, it stays the intrinsic
             yield _another(use, was, now, True)
     elif external and use.role not in (APPLIED, CALLED):
         yield _another(use, was, now, True)
-    elif use.role != CALLED and not implicit_rule(name, new if was.home else old) and not (was.home and now.home):
+    elif use.role == CALLED:
+        return
+    elif not implicit_rule(name, undeclared_in) and not (was.home and now.home):
         yield dropped(name, before) if was.home else _another(use, was, now, True)
-    elif use.role != CALLED:
-        ours, theirs = (_as_variable(declaration(name, each), each) for each in (before, after))
+    else:
+        ours = _as_variable(declaration(name, before), before)
+        theirs = _as_variable(declaration(name, after), after)
         found = list(compare_symbols(ours, theirs, before, after))
         yield from [dropped(name, before)] if found and not now.home else found
-        if not found and not moved and (new if was.home else old).open:
+        if not found and not moved and undeclared_in.open:
             yield _another(use, was, now, False)
 
 

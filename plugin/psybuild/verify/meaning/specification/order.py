@@ -3,8 +3,9 @@
 Only a fault that the original does not have is reported, as compilers differ in what they let pass.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from psybuild.fortran.source import Line
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.malformed import malformed
@@ -36,13 +37,24 @@ def _used_early(scope: Scope) -> Iterator[Difference]:
         position = use.line, places.get((use.by, use.line), len(places))
         if use.role != LINK and defined.get(use.name, position) > position:
             yield from _too_early(use, scope)
-    for line in (line for line in unit.specification if line.text.startswith("parameter(")):
-        for name in (each.name for each in declared_by(line)):
-            typed = [
-                x.number for x in unit.specification for each in declared_by(x) if each.name == name and each.typed
-            ]
-            if typed and typed[0] > line.number and not implicit_rule(name, scope):
+    yield from _valued_before_typed(scope)
+
+
+def _valued_before_typed(scope: Scope) -> Iterator[Difference]:
+    lines = scope.unit.specification
+    for line in lines:
+        if not line.text.startswith("parameter("):
+            continue
+        for constant in declared_by(line):
+            name = constant.name
+            if _first_typed(name, lines) > line.number and not implicit_rule(name, scope):
                 yield Difference(name, f"'{name}' is given its value before its type", True, line.number)
+
+
+def _first_typed(name: str, lines: Iterable[Line]) -> int:
+    """The line that first gives the name a type; zero if none does."""
+    typing = (line.number for line in lines for symbol in declared_by(line) if symbol.name == name and symbol.typed)
+    return next(typing, 0)
 
 
 def _too_early(use: Mention, scope: Scope) -> Iterator[Difference]:

@@ -58,10 +58,7 @@ def entries_of(scope: Scope) -> Entries:
     lines = [line for line in scope.unit.specification if line.text]
     for line in lines:
         if line.text.startswith(("save", "bind(")) and "/" in mask_brackets(line.text):
-            attribute = line.text[: re.search(r"^save|\)", mask_brackets(line.text)).end()]  # type: ignore[union-attr]
-            for block in re.findall(r"/[\w$]*/", line.text[len(attribute) :]):
-                what = f"the {attribute[:4]} attribute of the common block {block}"
-                entries[what] = Entry(attribute, line.number, block, attribute != "save")
+            _add_block_attributes(entries, line)
         elif unmodelled(line.text):
             keep_text(entries, line)
     for line in scope.unit.strays:
@@ -78,9 +75,19 @@ def entries_of(scope: Scope) -> Entries:
         entries[f"the namelist '{group}'"] = Entry(members, line_of("namelist", f"/{group}/"), group)
     for objects, line in _equivalences(lines, scope):
         name = min((each[0] for each in objects), default="")
-        earlier = entries.get(f"the equivalence of '{name}'")
-        entries[f"the equivalence of '{name}'"] = Entry({objects, *_as_set(earlier)}, line.number, name)
+        what = f"the equivalence of '{name}'"
+        entries[what] = Entry({objects, *_as_set(entries.get(what))}, line.number, name)
     return entries
+
+
+def _add_block_attributes(entries: Entries, line: Line) -> None:
+    """Enter the common blocks that a `save` or `bind` statement names."""
+    found = re.search(r"^save|\)", mask_brackets(line.text))
+    assert found
+    attribute = line.text[: found.end()]
+    for block in re.findall(r"/[\w$]*/", line.text[found.end() :]):
+        what = f"the {attribute[:4]} attribute of the common block {block}"
+        entries[what] = Entry(attribute, line.number, block, attribute != "save")
 
 
 def _as_set(entry: Entry | None) -> set[object]:
@@ -93,8 +100,10 @@ def _equivalences(lines: list[Line], scope: Scope) -> list[tuple[frozenset[tuple
     for line in (line for line in lines if line.text.startswith("equivalence")):
         for group in split(line.text[11:]):
             objects = frozenset((item.partition("(")[0], _object(item, scope)) for item in split(group[1:-1]))
-            objects = objects.union(*(other for other, _ in groups if other & objects))
-            groups = [*(each for each in groups if not each[0] & objects), (objects, line)]
+            overlapping = [other for other, _ in groups if other & objects]
+            objects = objects.union(*overlapping)
+            groups = [(other, where) for other, where in groups if not other & objects]
+            groups.append((objects, line))
     return groups
 
 
@@ -166,7 +175,8 @@ def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
 def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
     if not all(count.isdigit() for count, _ in (*was, *now)):
         return SAME if was == now else PERHAPS
-    ours, theirs = ([(int(count), value) for count, value in reversed(each)] for each in (was, now))
+    ours = [(int(count), value) for count, value in reversed(was)]
+    theirs = [(int(count), value) for count, value in reversed(now)]
     found = SAME
     while ours and theirs:
         (left, before) = ours.pop()
@@ -179,8 +189,13 @@ def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
     return max(found, PERHAPS) if ours or theirs else found
 
 
+def _formats(scope: Scope) -> dict[str, Line]:
+    return {line.label: line for line in scope.unit.specification if line.text.startswith("format(")}
+
+
 def compare_formats(old: Scope, new: Scope) -> Iterator[Difference]:
-    was, now = ({x.label: x for x in side.unit.specification if x.text.startswith("format(")} for side in (old, new))
+    was = _formats(old)
+    now = _formats(new)
     for label, line in was.items():
         if label not in now:
             if any(re.search(rf"(?:print|read|,|fmt=)0*{label}\b", each.text) for each in new.unit.lines):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
+from psybuild.fortran.expressions import Expr
+from psybuild.fortran.statements import Assign
 from psybuild.fortran.text import generic_name, split
 from psybuild.fortran.units import Unit
 from psybuild.program.formulas import own_statement_functions
@@ -67,7 +69,8 @@ def _differences(old: Scope, new: Scope) -> Iterator[Difference]:
     for compare in (compare_data, compare_formats, compare_exports, compare_names, compare_order):
         yield from compare(old, new)
     for name in (name for name in old.unit.types if name in new.unit.types):
-        before, after = (read_definition(name, each.unit.types[name]) for each in (old, new))
+        before = read_definition(name, old.unit.types[name])
+        after = read_definition(name, new.unit.types[name])
         yield from compare_definitions(before, after, old, new)
 
 
@@ -142,29 +145,43 @@ def _interfaces(old: Scope, new: Scope) -> Iterator[Difference]:
         for name, body in ours.items():
             if name in theirs and (body.interface_only or theirs[name].interface_only):
                 yield from _differences(old.program.scope(body), new.program.scope(theirs[name]))
-    for name in {**old.unit.generics, **new.unit.generics}:
-        was, now = (set(each.unit.generics.get(name, ())) for each in (old, new))
-        if was - now:
-            message = f"the generic '{name}' no longer includes '{min(was - now)}'"
-            yield Difference(name, message, True, new.unit.line, old.unit.line)
-        elif now - was and (was or "(" in name):
-            yield Difference(name, f"the generic '{name}' now includes '{min(now - was)}'", False, new.unit.line)
-    for name in (name for name in old.declarations.imports if "(" in name and is_used(name, new.unit)):
-        before = origin_of(name, old)
-        after = origin_of(name, new)
-        if lost := [source for source in before.sources - after.sources if source[0] not in new.declarations.wildcards]:
-            yield Difference(name, f"'{name}' is no longer imported from '{lost[0][0]}'", True, new.unit.line)
-    if new.unit.interface_only and "module" not in new.unit.prefix and "" not in (listed := _imports(new.unit)):
-        for use in mentions(new.unit).values():
-            lost_import = use.name not in listed and _imports(old.unit) & {use.name, ""}
-            if (
-                lost_import
-                and not declares(use.name, new)
-                and new.host
-                and new.host.find(use.name)
-                and not new.declarations.imports.get(use.name)
-            ):
-                yield Difference(use.name, f"the interface no longer imports '{use.name}'", True, use.line)
+    yield from _generics(old.unit, new.unit)
+    yield from _imported_operators(old, new)
+    if new.unit.interface_only and "module" not in new.unit.prefix:
+        yield from _host_imports(old, new)
+
+
+def _generics(old: Unit, new: Unit) -> Iterator[Difference]:
+    for name in {**old.generics, **new.generics}:
+        was = set(old.generics.get(name, ()))
+        now = set(new.generics.get(name, ()))
+        if lost := was - now:
+            yield Difference(name, f"the generic '{name}' no longer includes '{min(lost)}'", True, new.line, old.line)
+        elif (gained := now - was) and (was or "(" in name):
+            yield Difference(name, f"the generic '{name}' now includes '{min(gained)}'", False, new.line)
+
+
+def _imported_operators(old: Scope, new: Scope) -> Iterator[Difference]:
+    for name in old.declarations.imports:
+        if "(" in name and is_used(name, new.unit):
+            sources = origin_of(name, old).sources - origin_of(name, new).sources
+            lost = [source[0] for source in sources if source[0] not in new.declarations.wildcards]
+            if lost:
+                yield Difference(name, f"'{name}' is no longer imported from '{lost[0]}'", True, new.unit.line)
+
+
+def _host_imports(old: Scope, new: Scope) -> Iterator[Difference]:
+    """The names of its host that an interface body uses, but that its `import` statements no longer give it."""
+    listed = _imports(new.unit)
+    if "" in listed:  # it imports everything
+        return
+    for use in mentions(new.unit).values():
+        name = use.name
+        is_lost = name not in listed and _imports(old.unit) & {name, ""}
+        if not is_lost or declares(name, new):
+            continue
+        if new.host and new.host.find(name) and not new.declarations.imports.get(name):
+            yield Difference(name, f"the interface no longer imports '{name}'", True, use.line)
 
 
 def _imports(body: Unit) -> set[str]:
@@ -181,9 +198,13 @@ def _statement_functions(old: Scope, new: Scope) -> Iterator[Difference]:
     if new.unit.routines and new.unit.lines:
         was = own_statement_functions(old)
         now = own_statement_functions(new)
-        for name in (name for name in was if any(is_used(name, each) for each in new.unit.routines.values())):
-            forms = [each and (each.target, normal_expression(each.value)) for each in (was[name], now.get(name))]
-            if forms[0] != forms[1]:
-                yield Difference(
-                    name, f"the statement function '{name}' is not the original's", False, 0, was[name].line
-                )
+        for name, before in was.items():
+            if not any(is_used(name, routine) for routine in new.unit.routines.values()):
+                continue
+            after = now.get(name)
+            if not after or _formula(before) != _formula(after):
+                yield Difference(name, f"the statement function '{name}' is not the original's", False, 0, before.line)
+
+
+def _formula(definition: Assign) -> tuple[Expr, Expr]:
+    return definition.target, normal_expression(definition.value)

@@ -50,7 +50,8 @@ def check_contracted(array: Variable, new: Routine) -> None:
 def _lifetimes(name: str, new: Routine) -> list[s.Body]:
     """Each run of statements from an `allocate` of the array to its `deallocate`. Together they hold all its uses."""
     found = []
-    for body in (new.body, *(inner for x in s.walk(new.body) for inner in s.bodies(x))):
+    nested = [body for statement in s.walk(new.body) for body in s.bodies(statement)]
+    for body in (new.body, *nested):
         starts = [n for n, x in enumerate(body) if _is_action(x, "allocate", name)]
         ends = [n for n, x in enumerate(body) if _is_action(x, "deallocate", name)]
         found += [body[start : end + 1] for start, end in zip(starts, ends, strict=False) if start < end]

@@ -28,7 +28,8 @@ def undo_contraction(claim: Contracted, old: Routine, new: Routine) -> tuple[Rou
     users = [x for x in s.walk(new.body) if claim.new in own_names(x)]
     replacements: dict[s.Statement, s.Body] = {}
     for loop in loops_around(users, names_in_expressions(claim.subscripts), new):
-        if is_array_live(narrow, loop, new) if kept else live_after(new.body, (loop,), claim.new, new.scope):
+        is_live = is_array_live(narrow, loop, new) if kept else live_after(new.body, (loop,), claim.new, new.scope)
+        if is_live:
             raise Unproven(f"'{claim.new}' may be read after the loop")
         # Undone, the loop writes the array again, which must not disturb any other use of it.
         if remains and (claim.old in names_in(loop) or is_array_live(remains, loop, new)):

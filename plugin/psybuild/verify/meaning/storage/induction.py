@@ -62,7 +62,8 @@ def _check_loop(claim: ClosedForm, loop: s.Do, old: Routine) -> None:
     try:
         increment = induction.increment_of(loop.body)
         lower = induction.invariant(loop.lower)
-        passed, start = induction.fresh("iteration"), induction.fresh("start")
+        passed = induction.fresh("iteration")
+        start = induction.fresh("start")
         counters = (lower, lower + passed.scaled(step), lower + passed.scaled(step) + step)
         first, this, following = (induction.closed_form(start, counter) for counter in counters)
     except Unsupported:

@@ -32,6 +32,25 @@ Subscripts = Sequence[Expr | None]  # of the wide array, with None for each dime
 
 def widened(loop: s.Do, variable: Variable, wide: str, subscripts: Subscripts, routine: Routine) -> s.Do:
     """The loop with the array `wide` in place of the variable. Raises Unproven if that may change what it does."""
+    _check_can_widen(loop, variable, subscripts, routine)
+    name = variable.name
+    scope = routine.scope_of(loop)
+
+    def widen(expr: Expr) -> Expr:
+        if isinstance(expr, Ref) and _inquires(expr, name, scope):
+            return Ref((Part(expr.name, (expr.args[0], *map(widen, expr.args[1:]))),))
+        expr = map_children(expr, widen)
+        if not isinstance(expr, Ref) or expr.name != name:
+            return expr
+        own = list(expr.args or [Range()] * len(variable.symbol.shape))
+        if len(own) != len(variable.symbol.shape) or len(expr.parts) > 1:
+            raise Unproven(f"'{name}' is not used as it is declared")
+        return named(wide, *(own.pop(0) if each is None else normal_expression(each) for each in subscripts))
+
+    return replace(loop, body=map_all_expressions(loop.body, widen))
+
+
+def _check_can_widen(loop: s.Do, variable: Variable, subscripts: Subscripts, routine: Routine) -> None:
     name = variable.name
     scope = routine.scope_of(loop)
     added = [each for each in subscripts if each is not None]
@@ -47,19 +66,6 @@ def widened(loop: s.Do, variable: Variable, wide: str, subscripts: Subscripts, r
     check_calls(variable, loop, routine)
     if variable in footprint(loop.body, scope).exposed:
         raise Unproven(f"an iteration may read a value of '{name}' that it has not set")
-
-    def widen(expr: Expr) -> Expr:
-        if isinstance(expr, Ref) and _inquires(expr, name, scope):
-            return Ref((Part(expr.name, (expr.args[0], *map(widen, expr.args[1:]))),))
-        expr = map_children(expr, widen)
-        if not isinstance(expr, Ref) or expr.name != name:
-            return expr
-        own = list(expr.args or [Range()] * len(variable.symbol.shape))
-        if len(own) != len(variable.symbol.shape) or len(expr.parts) > 1:
-            raise Unproven(f"'{name}' is not used as it is declared")
-        return named(wide, *(own.pop(0) if each is None else normal_expression(each) for each in subscripts))
-
-    return replace(loop, body=map_all_expressions(loop.body, widen))
 
 
 def _inquires(ref: Ref, name: str, scope: Scope) -> bool:

@@ -23,7 +23,8 @@ def doubt_about_loops(original: s.Assign, loops: s.Body, failed: list[Expr], pas
         is_allocated = failed[:1] == [Op(".not.", (named("allocated", target),))]
         if not (is_allocated and _keeps_shape(original, passed, scope)):
             return "the assignment may allocate its target"
-        whole = (Range(),) * (type_of(target, scope).rank or 0)
+        rank = type_of(target, scope).rank or 0
+        whole = tuple(Range() for _ in range(rank))
         section = Ref((*target.parts[:-1], Part(target.parts[-1].name, whole)))
         original = s.Assign(original.line, section, original.value)
     return doubt_about_elements(original, loops, scope)
@@ -48,7 +49,10 @@ def _keeps_shape(original: s.Assign, passed: list[Expr], scope: Scope) -> bool:
         lengths = lengths_of(original.value, places)
     except Unsupported:
         return False
-    return bool(lengths) and all(any((at, each) in known for each in some) for at, some in enumerate(lengths))
+    for dimension, candidates in enumerate(lengths):
+        if not any((dimension, length) in known for length in candidates):
+            return False
+    return bool(lengths)
 
 
 def has_shape(value: Expr, extents: tuple[Expr, ...], scope: Scope) -> bool:
@@ -69,11 +73,16 @@ def _conjuncts(test: Expr) -> list[Expr]:
 
 def _lengths_shown(test: Expr, target: Ref, places: Evaluator) -> list[tuple[int, object]]:
     """What `all(shape(target) == shape(x))` or `size(target, 1) == n` shows of the target's dimensions."""
-    inner = test.args[0] if isinstance(test, Ref) and test.name == "all" and len(test.args) == 1 else test
-    ours, theirs = inner.operands if isinstance(inner, Op) and inner.op == "==" else (None, None)
-    if ours == named("shape", target) and inner is not test and isinstance(theirs, Ref) and theirs.name == "shape":
-        return [(at, each[0]) for at, each in enumerate(lengths_of(theirs.args[0], places))]
-    if theirs and isinstance(ours, Ref) and (ours.name, *ours.args[:1]) == ("size", target) and ours.args[1:]:
-        at = places.integer(ours.args[1])
-        return [] if at.terms else [(at.constant - 1, places.integer(theirs))]
+    is_of_all = isinstance(test, Ref) and test.name == "all" and len(test.args) == 1
+    equality = test.args[0] if isinstance(test, Ref) and is_of_all else test
+    if not (isinstance(equality, Op) and equality.op == "=="):
+        return []
+    ours, theirs = equality.operands
+    if is_of_all and ours == named("shape", target) and isinstance(theirs, Ref) and theirs.name == "shape":
+        lengths = lengths_of(theirs.args[0], places)
+        return [(dimension, candidates[0]) for dimension, candidates in enumerate(lengths)]
+    if isinstance(ours, Ref) and ours.name == "size" and len(ours.args) > 1 and ours.args[0] == target:
+        dimension = places.integer(ours.args[1])
+        if not dimension.terms:
+            return [(dimension.constant - 1, places.integer(theirs))]
     return []

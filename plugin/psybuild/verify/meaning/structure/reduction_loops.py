@@ -12,6 +12,7 @@ from psybuild.verify.meaning.proof.rearranged import lengths_of
 from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.side import Side
+from psybuild.verify.symbolic.terms import Term
 
 TRUE = Literal(".true.", "logical")
 FALSE = Literal(".false.", "logical")
@@ -78,16 +79,25 @@ def _steps(name: str, result: Ref, element: Expr) -> tuple[Expr, s.Statement]:
 def _visits(nest: tuple[s.Do, ...], pairs: list[tuple[Expr, Expr]], scope: Scope) -> bool:
     """Whether these loops, one for each dimension, make each scalar expression every element of its array once."""
     places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
-    lengths = lengths_of(pairs[0][1], places)
+
+    def current_bounds() -> list[tuple[Term, Term]]:
+        return [(places.integer(loop.lower), places.integer(loop.upper)) for loop in nest]
+
+    _, first_array = pairs[0]
+    lengths = lengths_of(first_array, places)
     positions = [places.fresh("element") for _ in nest]
-    bounds = [(places.integer(each.lower), places.integer(each.upper)) for each in nest]
-    if len(nest) != len(lengths) or any(b - a + 1 not in each for (a, b), each in zip(bounds, lengths, strict=True)):
+    bounds = current_bounds()
+    if len(nest) != len(lengths):
         return False
+    for (lower, upper), candidates in zip(bounds, lengths, strict=True):
+        if upper - lower + 1 not in candidates:
+            return False
     with places.within(scope, list(positions)):
-        theirs = [places.value(array) for _, array in pairs]
+        elements = [places.value(array) for _, array in pairs]
     for loop, (lower, _), position in zip(nest, bounds, positions, strict=True):
-        if (counter := scope.variable(loop.variable)) is None or counter in places.names:
+        counter = scope.variable(loop.variable)
+        if counter is None or counter in places.names:
             return False
         places.names[counter] = Value(lower + position)
-    is_steady = bounds == [(places.integer(each.lower), places.integer(each.upper)) for each in nest]
-    return is_steady and theirs == [places.value(scalar) for scalar, _ in pairs]
+    is_rectangular = bounds == current_bounds()
+    return is_rectangular and elements == [places.value(scalar) for scalar, _ in pairs]
