@@ -32,7 +32,7 @@ LEAST_SUMMARY_WORK = 16.0
 NEGLIGIBLE_TERM_RATIO = 50  # a summary drops a term that is this many times smaller than its largest
 
 # Inlining.
-MAX_INLINED_LINES = 5000  # that one routine may gain, since nested calls can multiply a routine's length at each depth
+MAX_INLINED_STATEMENTS = 2000  # that one routine may gain: nested calls can multiply its length at each depth
 
 # Threads.
 FORK_WORK = 40_000  # pays for a fork, a join, and moving the data between caches

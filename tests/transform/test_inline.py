@@ -86,7 +86,7 @@ WRITTEN = {
     "functions, nested": (
         "function f(x); f = 2 * x",
         "y = 1 + f(f(z))",
-        "real :: f_result, x_f; real :: f_result_1; f_result_1 = 2 * z; x_f = f_result_1; f_result = 2 * x_f; "
+        "real :: x_f; real :: f_result; real :: f_result_1; f_result_1 = 2 * z; x_f = f_result_1; f_result = 2 * x_f; "
         "y = 1 + f_result",
     ),
     "other implicit types": (
@@ -117,6 +117,12 @@ WRITTEN = {
 def test_what_is_written(name):
     callee, caller, expected = WRITTEN[name]
     assert inlined_body(callee, caller) == (expected, "")
+
+
+def test_a_string_takes_its_length_at_the_call():
+    callee = "subroutine s(); character(n) :: c; print *, len(c)"
+    body, _ = inlined_body(callee, "implicit none; n = 3; call s", "integer :: n")
+    assert body == "implicit none; n = 3; block; character(len=n) :: c_s; print *, len(c_s); end block"
 
 
 def test_a_hidden_name_is_imported_and_a_private_constant_is_copied():
@@ -173,6 +179,19 @@ REFUSED = {
     "where": (HALF, "real :: a(9); where (a > 0) a = f(y)", "in a 'where'"),
     "implied do": (HALF, "print *, (f(y + i), i = 1, 2)", "in an implied do"),
     "read": (HALF, "real :: a(9); read *, y, a(int(f(y)))", "may change during the 'read'"),
+    "after an implied do": (HALF, "print *, (i, i = 1, 2), f(y + i)", "may change during the 'print'"),
+    "length that varies": (
+        "subroutine s(c); character(n) :: c; print *, c",
+        "call s('ab')",
+        "not a copy",
+        "integer :: n",
+    ),
+    "result of any length": (
+        "function f(); character(n) :: f; f = 'a'",
+        "print *, f()",
+        "plain scalar",
+        "integer :: n",
+    ),
     "short circuit": (HALF, "if (y > 0 .and. f(y) > 1) y = 0", "need not evaluate it under '.and.'"),
     "side effect": ("function f(n); n = n + 1; f = n", "real :: a(9); a(k) = f(k)", "may have side effects"),
     "elemental": ("elemental function f(x); intent(in) :: x; f = x", "real :: a(9); a = f(a)", "given an array"),
@@ -262,10 +281,10 @@ def test_calls_that_multiply_stop_at_a_limit():
     levels = "".join(f"subroutine s{n}(x)\n" + f"call s{n + 1}(x)\n" * 9 + "end\n" for n in range(5))
     files = {"s.f90": f"{levels}subroutine s5(x)\nx = x + 1\nend\n", "caller.f90": "call s0(y)\nend\n"}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("psybuild.reshaping.inlining.MAX_INLINED_LINES", 50)
+        patch.setattr("psybuild.reshaping.inlining.MAX_INLINED_STATEMENTS", 50)
         outcome = inlined(files, "caller.f90")
     assert len(outcome.text.splitlines()) < 60
-    assert "would grow by more than 50 lines" in outcome.refusals[0]
+    assert "would grow by more than 50 statements" in outcome.refusals[0]
 
 
 def test_random_calls_keep_their_answers(tmp_path):

@@ -9,8 +9,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.declarations import Symbol, character_length
 from psybuild.fortran.text import NAME, NOT_ANALYSABLE
+from psybuild.program.constants import constant_text
 from psybuild.program.derived import definition, lineage, type_named
 from psybuild.program.flow import Flow
 from psybuild.program.names import Scope, Variable
@@ -90,9 +91,18 @@ def _can_be_saved(variable: Variable, compilation: Compilation) -> bool:
 def is_made_on_entry(local: Variable) -> bool:
     """Whether each call sizes, initialises or frees a local variable."""
     if local.has("pointer"):
-        return False
+        return has_varying_length(local.symbol, local.scope)
     is_automatic = any(not each.has("parameter") and each.seen for each in names_in_bounds(local.symbol, local.scope))
-    return is_automatic or local.has("allocatable") or not is_inert(local.symbol, local.scope)
+    return (
+        is_automatic
+        or has_varying_length(local.symbol, local.scope)
+        or local.has("allocatable")
+        or not is_inert(local.symbol, local.scope)
+    )
+
+
+def has_varying_length(symbol: Symbol, scope: Scope) -> bool:
+    return symbol.type == "character" and constant_text(character_length(symbol), scope) is None
 
 
 def is_inert(symbol: Symbol, scope: Scope) -> bool:

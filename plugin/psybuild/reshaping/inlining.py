@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from psybuild.costs import MAX_INLINED_LINES
+from psybuild.costs import MAX_INLINED_STATEMENTS
 from psybuild.errors import UsageError
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.text import Malformed
@@ -75,8 +75,8 @@ class Inlining:
             edit = inliner.inline(site)
             path = site.routine.unit.path
             growth = self._growth.get(path, 0) + len(edit.added_before(site.line))
-            if growth > MAX_INLINED_LINES:
-                raise Refusal(f"the routine would grow by more than {MAX_INLINED_LINES:,} lines")
+            if growth > MAX_INLINED_STATEMENTS:
+                raise Refusal(f"the routine would grow by more than {MAX_INLINED_STATEMENTS:,} statements")
             self._growth[path] = growth
             return _Step(site, given, edit)
         except Clash:

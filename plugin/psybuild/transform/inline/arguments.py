@@ -115,7 +115,7 @@ class Arguments:
 
     def _variable(self, wanted: str, type_text: str, value: Expr) -> str:
         name = self._caller.new_name(f"{wanted}_{self._callee.unit.name}")
-        self._edit.add_variables(self._site.routine, type_text, [name])
+        self._edit.declare(self._site.routine, f"{type_text} :: {name}")
         self.copies.append(f"{name} = {printed(value, with_literals=True)}")
         return name
 

@@ -29,10 +29,8 @@ def declare_locals(site: CallSite, names: Names, arguments: Arguments, edit: Edi
         type_text = ", ".join([names.type_text(symbol, callee), *filter(variable.has, _KEPT_ATTRIBUTES)])
         if is_made_on_entry(variable):
             in_block.append(f"{type_text} :: {name}{_shape_on_entry(variable, site, arguments)}")
-        elif symbol.shape:
-            edit.declare(site.routine, f"{type_text} :: {name}{names.shape_text(symbol, callee)}")
         else:
-            edit.add_variables(site.routine, type_text, [name])
+            edit.declare(site.routine, f"{type_text} :: {name}{names.shape_text(symbol, callee)}")
     if in_block:
         _check_block_is_allowed(site, edit)
     return in_block

@@ -22,7 +22,7 @@ def with_call_for_result(x: s.Statement, call: Ref, result: str, scope: Scope) -
     is_repeated = isinstance(x, s.Do) and (x.condition or x.kind != "do")
     if is_repeated or (isinstance(x, s.If) and x.where):
         raise Unproven("the statement may evaluate it many times")
-    if isinstance(x, s.Action) and x.keyword not in ("write", "print"):
+    if isinstance(x, s.Action) and (x.keyword not in ("write", "print") or x.counters):
         raise Unproven(f"its arguments may change during the '{x.keyword}'")
     if skipper := next(filter(None, (_skipped_by(expr, result, scope) for expr in s.expressions(x))), ""):
         raise Unproven(f"a compiler need not evaluate it under '{skipper}'")

@@ -54,7 +54,8 @@ def _same_procedure(name: str, was: Scope, now: Scope, is_called: bool) -> bool:
     is_external = [is_declared_external(name, scope) for scope in (was, now)]
     if is_external[0] != is_external[1] and (intrinsics.knows(name) or not is_called):
         return False
-    if not is_external[1] and is_used_as_variable(name, now):
+    may_be_implicit = not is_external[1] and implicit_rule(name, now.routine) is not None
+    if may_be_implicit and is_used_as_variable(name, now):
         return False
     owners = [set() if _symbol(name, scope) else {*unseen_owners(name, scope)} for scope in (was, now)]
     if owners[0] != owners[1]:

@@ -29,6 +29,7 @@ from psybuild.program.callees import callee_of, is_variable
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope, Variable
 from psybuild.program.presence import presence_of, with_presence
+from psybuild.program.statics import has_varying_length
 from psybuild.program.steadiness import is_unchanged, keeps_constant
 from psybuild.transform.storage import Inlined
 from psybuild.verify.meaning.details import details_of
@@ -128,7 +129,7 @@ class Region:
         if symbol.type == "character" and character_length(symbol) == "*" and isinstance(actual, Literal):
             symbol = replace(symbol, kind=str(len(actual.text.split("'")[1]) // 2))
         is_alike = symbol.type != "type" and same_type(symbol, self._callee, copy.symbol, copy.scope)
-        if symbol.shape or not is_alike or value != _as_a_value(actual):
+        if symbol.shape or has_varying_length(symbol, self._callee) or not is_alike or value != _as_a_value(actual):
             raise Unproven(f"'{copy.name}' is not a copy of what '{name}' is given")
 
     def _on_entry(self, expr: Expr) -> Expr:
