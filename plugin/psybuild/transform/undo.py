@@ -22,13 +22,13 @@ def undo(tree: Tree, replacements: Iterable[Replacement]) -> tuple[Tree, list[Re
     positions = {identity: at for at, identity in enumerate(identities)}
     undone: dict[int, Replacement] = {}
     left = []
-    for each in replacements:
-        wanted = [node.identity for node in each.new]
+    for replacement in replacements:
+        wanted = [node.identity for node in replacement.new]
         start = positions.get(wanted[0], len(identities))
         if identities[start : start + len(wanted)] == wanted:
-            undone[start] = each
+            undone[start] = replacement
         else:
-            left.append(each)
+            left.append(replacement)
     nodes = list(tree.nodes)
     for start in sorted(undone, reverse=True):
         nodes[start : start + len(undone[start].new)] = undone[start].old

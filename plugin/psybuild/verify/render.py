@@ -47,9 +47,12 @@ def routine_lines(verification: Verification, where: Where) -> Iterator[str]:
 
 
 def totals(*verifications: Verification) -> str:
-    safe, violations, unproven = (
-        sum(v.count(verdict) for v in verifications) for verdict in (SAFE, VIOLATION, NOT_PROVEN)
-    )
+    def total(verdict: str) -> int:
+        return sum(verification.count(verdict) for verification in verifications)
+
+    safe = total(SAFE)
+    violations = total(VIOLATION)
+    unproven = total(NOT_PROVEN)
     if not safe + violations + unproven:
         return "nothing to check"
     noun = "violation" if violations == 1 else "violations"

@@ -98,27 +98,27 @@ def _follow_addresses(claim: Claim, loop: Loop, span: Span, file: ProbedFile, ed
     guards = _one_line_ifs(body)
     masked = set(s.walk(tuple(filter(_is_masked, s.walk(body)))))
     followed = []
-    for x, scope in scoped(body, loop.scope):
-        guard = guards.get(x)
-        can_log = x not in masked and _can_log_before(x, starts.get(x.line), guard, loop)
-        for ref in references(*s.expressions(x)):
+    for statement, scope in scoped(body, loop.scope):
+        guard = guards.get(statement)
+        can_log = statement not in masked and _can_log_before(statement, starts.get(statement.line), guard, loop)
+        for ref in references(*s.expressions(statement)):
             if set(prefixes_of(ref)).isdisjoint(claim.names):
                 continue
             is_followed = can_log and type_of(ref, scope).rank == 0 and not _calls([ref], loop)
             followed.append(is_followed)
             if is_followed:
-                use = _WRITE if isinstance(x, s.Assign) and ref == x.target else _READ
+                use = _WRITE if isinstance(statement, s.Assign) and ref == statement.target else _READ
                 address = f"loc({printed(with_brackets(ref))})"
                 condition = printed(with_brackets(guard.condition)) if guard else ""
-                edits.before(starts[x.line], *event(use, x.line, address, condition))
+                edits.before(starts[statement.line], *event(use, statement.line, address, condition))
     if not any(followed):
         raise Unwritable
     return all(followed) and not any(calls_in(loop.statement.body, loop, library=False))
 
 
-def _can_log_before(x: s.Statement, line: Line | None, guard: s.If | None, loop: Loop) -> bool:
+def _can_log_before(statement: s.Statement, line: Line | None, guard: s.If | None, loop: Loop) -> bool:
     """Whether a call can go before a statement's line, under a copy of the one-line `if` that it may be in."""
-    if not isinstance(x, s.Assign | s.If) or (guard and _calls([guard.condition], loop)):
+    if not isinstance(statement, s.Assign | s.If) or (guard and _calls([guard.condition], loop)):
         return False
     return line is not None and not line.label and not line.text.startswith(("else", "case"))
 
@@ -128,5 +128,5 @@ def _calls(exprs: list[Expr], loop: Loop) -> bool:
     return any(calls_in((s.Action(loop.first, "print", tuple(exprs)),), loop, library=False))
 
 
-def _is_masked(x: s.Statement) -> bool:
-    return (isinstance(x, s.If) and x.where) or (isinstance(x, s.Do) and x.kind != "do")
+def _is_masked(statement: s.Statement) -> bool:
+    return (isinstance(statement, s.If) and statement.where) or (isinstance(statement, s.Do) and statement.kind != "do")

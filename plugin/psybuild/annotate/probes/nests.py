@@ -103,8 +103,8 @@ def _top_of_perfect_nest(loop: Loop) -> Loop:
 def _unit_stride_accesses(loop: Loop) -> int:
     """How many array references in the loop have its variable in their first subscript."""
     count = 0
-    for x in s.walk(s.nested(loop.statement)):
-        for ref in references(*s.expressions(x)):
+    for statement in s.walk(s.nested(loop.statement)):
+        for ref in references(*s.expressions(statement)):
             if ref.args and not callee_of(ref, loop.scope):
                 count += any(each.name == loop.variable for each in references(ref.args[0]))
     return count
@@ -120,8 +120,8 @@ def _callees(body: s.Body, scope: Scope) -> list[Scope]:
     found: dict[str, Scope] = {}
     waiting = [(body, scope)]
     while waiting and len(found) < _MAX_CALLEES:
-        for x, inner in scoped(*waiting.pop()):
-            for callee in _called_by(x, inner):
+        for statement, inner in scoped(*waiting.pop()):
+            for callee in _called_by(statement, inner):
                 if callee.key not in found:
                     whole = callee.program.body_of(callee.unit) if callee.unit.interface_only else callee
                     found[callee.key] = whole
@@ -129,9 +129,9 @@ def _callees(body: s.Body, scope: Scope) -> list[Scope]:
     return list(filter(_has_loop, found.values()))
 
 
-def _called_by(x: s.Statement, scope: Scope) -> Iterator[Scope]:
-    for ref in references(*s.expressions(x)):
-        if callee := callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee):
+def _called_by(statement: s.Statement, scope: Scope) -> Iterator[Scope]:
+    for ref in references(*s.expressions(statement)):
+        if callee := callee_of(ref, scope, isinstance(statement, s.Call) and ref == statement.callee):
             yield from callee.specifics
 
 

@@ -18,13 +18,17 @@ _ORDERED = ("lastprivate", "linear", "ordered", "safelen", "seq", "auto", "tile"
 def run_backwards(file: ProbedFile, routine: Routine, wanted: tuple[str, ...]) -> Iterator[str]:
     """Reverses the routine's wanted parallel loops, and yields the names of those that it reversed."""
     loops = {loop.statement: loop for loop in routine.loops}
-    for x in s.walk(routine.unit.body):
-        if not isinstance(x, s.Construct) or not x.directive.takes_loop or x.directive.all(*_ORDERED):
+    for statement in s.walk(routine.unit.body):
+        if (
+            not isinstance(statement, s.Construct)
+            or not statement.directive.takes_loop
+            or statement.directive.all(*_ORDERED)
+        ):
             continue
-        if not x.body or x.body[0] not in loops:
+        if not statement.body or statement.body[0] not in loops:
             continue
-        loop = loops[x.body[0]]
-        depth = x.directive.argument("collapse") or "1"
+        loop = loops[statement.body[0]]
+        depth = statement.directive.argument("collapse") or "1"
         name = file.name_of(loop.statement, routine)
         if name and {name, ALL} & {*wanted}:
             nest = list(loop.walk())[: int(depth) if depth.isdigit() else 1]
@@ -34,10 +38,10 @@ def run_backwards(file: ProbedFile, routine: Routine, wanted: tuple[str, ...]) -
 
 
 def _reverse(loop: Loop, file: ProbedFile) -> bool:
-    x = loop.statement
-    if not (isinstance(x, s.Do) and x.kind == "do" and loop.counts and loop.lines):
+    statement = loop.statement
+    if not (isinstance(statement, s.Do) and statement.kind == "do" and loop.counts and loop.lines):
         return False
-    bounds = s.Action(x.line, "print", s.expressions(x))
+    bounds = s.Action(statement.line, "print", s.expressions(statement))
     if any(calls_in((bounds,), loop, False)):
         return False
     with suppress(Unwritable):

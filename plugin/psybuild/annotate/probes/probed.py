@@ -60,19 +60,19 @@ class ProbedFile:
         """Whether psybuild made this counter up, for an array assignment that it wrote as loops."""
         return bool(re.match("(psy_)?idx", counter)) and not re.search(rf"(?i)\b{counter}\b", self._original)
 
-    def is_safeguard(self, x: s.Statement) -> bool:
+    def is_safeguard(self, statement: s.Statement) -> bool:
         """Whether the statement sets a variable that psybuild added, and so is none of the user's work."""
-        name = x.target.name if isinstance(x, s.Assign) else ""
+        name = statement.target.name if isinstance(statement, s.Assign) else ""
         return name.startswith("psy_") and name not in self._original.lower()
 
     def slot(self, kind: str, subject: str) -> int:
         return self.slots.setdefault((kind, subject), len(self.slots) + 1)
 
-    def name_of(self, x: s.Statement, routine: Routine, tag: str = "") -> str:
+    def name_of(self, statement: s.Statement, routine: Routine, tag: str = "") -> str:
         """The name by which probes know the statement, from its original line. Empty if the user did not write it."""
-        place = self._record.original(self._name, x.line)
-        lines = routine.lines_of(x)
-        kernels = (name for line, name in self._kernels.items() if lines and x.line <= line <= lines[-1].number)
+        place = self._record.original(self._name, statement.line)
+        lines = routine.lines_of(statement)
+        kernels = (name for line, name in self._kernels.items() if lines and statement.line <= line <= lines[-1].number)
         return loop_name(self._record.source, place, tag or next(kernels, "")) if place else ""
 
     @cached_property
@@ -82,18 +82,20 @@ class ProbedFile:
         found = {}
         counts = Counter[tuple[Routine, str]]()
         for routine in self.source.routines:
-            for x in (x for x in s.walk(routine.unit.body) if x.line in names and isinstance(x, s.Assign | s.Call)):
-                counts[routine, names[x.line]] += 1
-                found[x.line] = f"{names[x.line]}#{counts[routine, names[x.line]]}"
+            for statement in (
+                x for x in s.walk(routine.unit.body) if x.line in names and isinstance(x, s.Assign | s.Call)
+            ):
+                counts[routine, names[statement.line]] += 1
+                found[statement.line] = f"{names[statement.line]}#{counts[routine, names[statement.line]]}"
         return found
 
-    def span(self, x: s.Statement, routine: Routine) -> Span | None:
+    def span(self, statement: s.Statement, routine: Routine) -> Span | None:
         """The statement's first and last line, or None if lines cannot be added before and after it."""
-        lines = routine.lines_of(x)
+        lines = routine.lines_of(statement)
         if not (lines and has_own_rows(lines)):
             return None
         last = lines[-1]
-        if last.label and any(each.first < x.line and each.lines[-1:] == [last] for each in routine.loops):
+        if last.label and any(each.first < statement.line and each.lines[-1:] == [last] for each in routine.loops):
             return None
         return routine.top_of(lines[0]), last
 

@@ -45,53 +45,58 @@ class Timers:
         self._body(body, 0)
 
     def _body(self, body: s.Body, level: int) -> None:
-        for x in body:
-            if self._loop_in(x):
-                self._timed(x, level)
-            elif isinstance(x, s.Construct):
-                self._construct(x, level)
-            elif not (isinstance(x, s.If) and x.where):
-                self._body(s.nested(x), level)
+        for statement in body:
+            if self._loop_in(statement):
+                self._timed(statement, level)
+            elif isinstance(statement, s.Construct):
+                self._construct(statement, level)
+            elif not (isinstance(statement, s.If) and statement.where):
+                self._body(s.nested(statement), level)
 
-    def _loop_in(self, x: s.Statement) -> s.Statement | None:
+    def _loop_in(self, statement: s.Statement) -> s.Statement | None:
         """The loop that the statement is, or that its directive applies to. Otherwise None."""
-        if isinstance(x, s.Construct) and (x.directive.takes_loop or moves.kind_of(x.directive) == moves.KERNEL):
-            return next((each for each in s.walk(x.body) if each in self._loops), None)
-        return x if x in self._loops and not self._file.is_safeguard(x) else None
+        if isinstance(statement, s.Construct) and (
+            statement.directive.takes_loop or moves.kind_of(statement.directive) == moves.KERNEL
+        ):
+            return next((each for each in s.walk(statement.body) if each in self._loops), None)
+        return statement if statement in self._loops and not self._file.is_safeguard(statement) else None
 
-    def _construct(self, x: s.Construct, level: int) -> None:
-        if x.directive.name == "omp parallel" and not level:
-            self._region(x)
-        elif kind := moves.kind_of(x.directive):
-            lines = self._routine.lines_of(x)
-            self._transfer(x, lines[0])
+    def _construct(self, construct: s.Construct, level: int) -> None:
+        if construct.directive.name == "omp parallel" and not level:
+            self._region(construct)
+        elif kind := moves.kind_of(construct.directive):
+            lines = self._routine.lines_of(construct)
+            self._transfer(construct, lines[0])
             if kind == moves.REGION:
-                self._body(x.body, level)
-                self._transfer(x, lines[-1])
+                self._body(construct.body, level)
+                self._transfer(construct, lines[-1])
 
-    def _transfer(self, x: s.Construct, line: Line) -> None:
-        name = self._file.name_of(x, self._routine, TRANSFER)
+    def _transfer(self, construct: s.Construct, line: Line) -> None:
+        name = self._file.name_of(construct, self._routine, TRANSFER)
         if self._note(name, TRANSFER, f"transfers in {self._routine.unit.name}", (line, line)):
             self._edits.before(line, *self._call(line.number, ENTER, name))
             self._edits.after(line, *self._call(line.number, LEAVE, name))
 
-    def _region(self, x: s.Construct) -> None:
+    def _region(self, construct: s.Construct) -> None:
         """Times a region's loops. The first's timer starts before the fork, and the last's stops after the join."""
-        span = self._file.span(x, self._routine)
-        loops = [each for each in x.body if self._loop_in(each)]
+        span = self._file.span(construct, self._routine)
+        loops = [each for each in construct.body if self._loop_in(each)]
         name = self._name(loops[0]) if loops else ""
         if span and self._probes.in_detail and self._is_wanted(name):
-            opening = self._routine.lines_of(x)[0]
-            self._edits.after(opening, *self._call(x.line, FORK + INSIDE, name))
-        for each in x.body:
-            if span and each in loops:
-                outside = (span[0] if each is x.body[0] else None, span[1] if each is x.body[-1] else None)
-                self._timed(each, INSIDE, outside, shares_fork=each is not loops[0])
+            opening = self._routine.lines_of(construct)[0]
+            self._edits.after(opening, *self._call(construct.line, FORK + INSIDE, name))
+        for inner in construct.body:
+            if span and inner in loops:
+                outside = (
+                    span[0] if inner is construct.body[0] else None,
+                    span[1] if inner is construct.body[-1] else None,
+                )
+                self._timed(inner, INSIDE, outside, shares_fork=inner is not loops[0])
             else:
-                self._body((each,), INSIDE)
+                self._body((inner,), INSIDE)
 
-    def _name(self, x: s.Statement) -> str:
-        loop = self._loop_in(x)
+    def _name(self, statement: s.Statement) -> str:
+        loop = self._loop_in(statement)
         return self._file.name_of(loop, self._routine) if loop else ""
 
     def _is_wanted(self, name: str) -> bool:
@@ -99,41 +104,47 @@ class Timers:
 
     def _timed(
         self,
-        x: s.Statement,
+        statement: s.Statement,
         level: int,
         outside: tuple[Line | None, Line | None] = (None, None),
         shares_fork: bool = False,
     ) -> None:
         """Times a loop. `outside` has the lines of a region around it that the timer should start or stop beyond."""
-        loop = self._loop_in(x)
+        loop = self._loop_in(statement)
         assert loop
-        name = self._name(x)
-        span = self._file.span(x, self._routine)
-        if isinstance(x, s.Construct) and x.directive.leaves[0] == "do":
+        name = self._name(statement)
+        span = self._file.span(statement, self._routine)
+        if isinstance(statement, s.Construct) and statement.directive.leaves[0] == "do":
             level = INSIDE  # a caller may have the region
         labels = {line.label for line in self._loops[loop].lines}
         is_closed = not jump_out_of((loop,), labels, "")  # else its timer might not be stopped
-        is_noted = bool(span and is_closed and self._note(name, _how(x), self._label(loop, name), span, shares_fork))
+        is_noted = bool(
+            span and is_closed and self._note(name, _how(statement), self._label(loop, name), span, shares_fork)
+        )
         is_timed = is_noted and name not in self._running
         before_region, after_region = outside
         if span and is_timed:
             event = ENTER if before_region else ENTER + level
-            self._edits.before(before_region or span[0], *self._call(x.line, event, name))
+            self._edits.before(before_region or span[0], *self._call(statement.line, event, name))
         self._running.append(name if is_timed else "")
-        if span and isinstance(x, s.Construct) and is_noted and self._probes.in_detail:
+        if span and isinstance(statement, s.Construct) and is_noted and self._probes.in_detail:
             with suppress(Unwritable):
-                self._in_detail(x, span, name)
-        elif isinstance(x, s.Do) and x.kind == "do" and (ALL not in self._wanted or not is_noted or self._has_parts(x)):
-            self._body(x.body, level)
+                self._in_detail(statement, span, name)
+        elif (
+            isinstance(statement, s.Do)
+            and statement.kind == "do"
+            and (ALL not in self._wanted or not is_noted or self._has_parts(statement))
+        ):
+            self._body(statement.body, level)
         self._running.pop()
         if span and is_timed:
             event = LEAVE if after_region else LEAVE + level
-            self._edits.after(after_region or span[1], *self._call(x.line, event, name))
+            self._edits.after(after_region or span[1], *self._call(statement.line, event, name))
 
-    def _has_parts(self, x: s.Do) -> bool:
+    def _has_parts(self, loop: s.Do) -> bool:
         """Whether the loops inside this one are worth timing separately."""
-        has_directives = any(isinstance(each, s.Construct) and _how(each) != SERIAL for each in s.walk(x.body))
-        return has_directives or repeats(x) or any(calls_in(x.body, self._loops[x], library=False))
+        has_directives = any(isinstance(each, s.Construct) and _how(each) != SERIAL for each in s.walk(loop.body))
+        return has_directives or repeats(loop) or any(calls_in(loop.body, self._loops[loop], library=False))
 
     def _label(self, loop: s.Statement, name: str) -> str:
         is_written = isinstance(loop, s.Do) and not self._file.is_added(loop.variable)
@@ -158,32 +169,43 @@ class Timers:
         kind = BUSY if event % INSIDE in (START, FINISH) else TIME
         return self._file.call(self._routine, beside, event, self._file.slot(kind, name))
 
-    def _in_detail(self, x: s.Construct, span: Span, name: str) -> None:
+    def _in_detail(self, construct: s.Construct, span: Span, name: str) -> None:
         """Times each thread's share of a loop, or waits for a kernel to finish."""
-        directive = x.directive
-        if _how(x) == KERNEL:
-            wait = self._directive(x, "wait", api=OPENACC) if directive.api == "acc" else self._directive(x, "taskwait")
+        directive = construct.directive
+        if _how(construct) == KERNEL:
+            wait = (
+                self._directive(construct, "wait", api=OPENACC)
+                if directive.api == "acc"
+                else self._directive(construct, "taskwait")
+            )
             self._edits.after(span[1], wait)
         worksharing = " ".join(each for each in directive.leaves if each != "parallel")
         has_named_condition = any(each.modifier for each in directive.all("if"))
         if directive.api == "omp" and worksharing in ("do", "do simd") and not has_named_condition:
-            self._time_each_thread(x, worksharing, span, name)
+            self._time_each_thread(construct, worksharing, span, name)
 
-    def _time_each_thread(self, x: s.Construct, worksharing: str, span: Span, name: str) -> None:
+    def _time_each_thread(self, construct: s.Construct, worksharing: str, span: Span, name: str) -> None:
         """A thread's time must end before the barrier, so the barrier is written apart from the loop."""
-        directive = x.directive
+        directive = construct.directive
         own = [each for each in directive.clauses if each.name not in (*_OF_THE_REGION, "nowait")]
-        opening = [*self._call(x.line, START + INSIDE, name), self._directive(x, worksharing, own)]
-        closing = [self._directive(x, f"end {worksharing} nowait"), *self._call(x.line, FINISH + INSIDE, name)]
+        opening = [*self._call(construct.line, START + INSIDE, name), self._directive(construct, worksharing, own)]
+        closing = [
+            self._directive(construct, f"end {worksharing} nowait"),
+            *self._call(construct.line, FINISH + INSIDE, name),
+        ]
         if directive.leaves[0] == "parallel":
             of_region = directive.all(*_OF_THE_REGION)
             if shared := sorted(set(directive.items(*_NEED_SHARED))):
                 of_region.append(Clause("shared", ",".join(shared)))
-            opening = [self._directive(x, "parallel", of_region), *self._call(x.line, FORK + INSIDE, name), *opening]
-            closing.append(self._directive(x, "end parallel"))
+            opening = [
+                self._directive(construct, "parallel", of_region),
+                *self._call(construct.line, FORK + INSIDE, name),
+                *opening,
+            ]
+            closing.append(self._directive(construct, "end parallel"))
         elif not directive.all("nowait"):
-            closing.append(self._directive(x, "barrier"))
-        lines = self._routine.lines_of(x)
+            closing.append(self._directive(construct, "barrier"))
+        lines = self._routine.lines_of(construct)
         self._edits.replace(lines[0], lines[0], *opening)
         last = lines[-1]
         if last.directive and last.directive.end and last.directive.name == directive.name:
@@ -196,12 +218,12 @@ class Timers:
         return self._file.source.tree.new_node(" ".join(words), beside.line, api)
 
 
-def _how(x: s.Statement) -> str:
-    if not isinstance(x, s.Construct):
+def _how(statement: s.Statement) -> str:
+    if not isinstance(statement, s.Construct):
         return SERIAL
-    if moves.kind_of(x.directive):
+    if moves.kind_of(statement.directive):
         return KERNEL
-    return THREADED if x.directive.has("parallel", "do", "taskloop") else SERIAL
+    return THREADED if statement.directive.has("parallel", "do", "taskloop") else SERIAL
 
 
 def _clause_text(clause: Clause) -> str:

@@ -41,13 +41,13 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
 
     With `rearranges`, it may have unlike strides and calls such as `cshift`. Their loops are slower on the host.
     """
-    x = loop.statement
+    statement = loop.statement
     scope = loop.scope
-    assert isinstance(x, s.Assign)
+    assert isinstance(statement, s.Assign)
     if not source.place_to_declare(loop.routine):
         raise Refusal("no line can be added among the routine's declarations", loop.routine.unit.line)
     try:
-        target, value = sides_of(x, Syntax.of(loop.head), scope)
+        target, value = sides_of(statement, Syntax.of(loop.head), scope)
         nest = ElementNest(
             scope, source.names.counters(loop.routine, type_of(target, scope).rank or 0), wide, rearranges
         )
@@ -57,16 +57,16 @@ def elements_of(loop: Loop, source: Source, wide: bool = False, rearranges: bool
         if variable and not target.args and "allocatable" in declarations_along(target, variable)[-1][0].attributes:
             made.unallocated, made.same_shape = nest.allocation_tests(target, value)
     except Unwritable:
-        raise Refusal("it cannot be written as loops", x.line) from None
+        raise Refusal("it cannot be written as loops", statement.line) from None
     return made
 
 
-def sides_of(x: s.Assign, statement: Syntax, scope: Scope) -> tuple[Ref, Expr]:
+def sides_of(assignment: s.Assign, statement: Syntax, scope: Scope) -> tuple[Ref, Expr]:
     """The target and the value of an array assignment, with their brackets. Refuses one that cannot be loops."""
-    if s.expressions(with_explicit_calls(x, scope)) != s.expressions(x):
-        raise Refusal("it calls a procedure for an operator or for the assignment", x.line)
-    if type_of(x.target, scope).type not in ("integer", "real", "complex", "logical"):
-        raise Refusal("only arrays of numbers and logicals are written as loops", x.line)
+    if s.expressions(with_explicit_calls(assignment, scope)) != s.expressions(assignment):
+        raise Refusal("it calls a procedure for an operator or for the assignment", assignment.line)
+    if type_of(assignment.target, scope).type not in ("integer", "real", "complex", "logical"):
+        raise Refusal("only arrays of numbers and logicals are written as loops", assignment.line)
     if statement.is_coindexed:
         raise Refusal("it uses another image's data")
     target, value = statement.sides

@@ -19,14 +19,14 @@ from psybuild.transform.source import Source
 
 
 def through_a_temporary(source: Source, placed: Placed) -> Edit:
-    x = placed.statement
+    statement = placed.statement
     scope = placed.scope
     line = placed.lines[0]
-    assert isinstance(x, s.Assign)
-    rank = type_of(x.target, scope).rank or 0
-    target, value = sides_of(x, Syntax.of(line), scope)
-    declaration = declaration_like(x.target, scope)
-    if not (declaration and means_intrinsic("kind", scope) and type_of(x.value, scope).rank):
+    assert isinstance(statement, s.Assign)
+    rank = type_of(statement.target, scope).rank or 0
+    target, value = sides_of(statement, Syntax.of(line), scope)
+    declaration = declaration_like(statement.target, scope)
+    if not (declaration and means_intrinsic("kind", scope) and type_of(statement.value, scope).rank):
         raise Unwritable
     nest = general_nest(source, placed, rank)
     nest.cover(value)

@@ -25,12 +25,12 @@ class _Step(NamedTuple):
 
 
 def where_to_loops(source: Source, placed: Placed) -> Edit:
-    x = placed.statement
+    statement = placed.statement
     scope = placed.scope
     if any(line.label or line.conditional or line.directive for line in placed.lines):
-        raise Refusal("it is inside a 'where' that has a label or a directive", x.line)
-    if any(s.expressions(with_explicit_calls(each, scope)) != s.expressions(each) for each in s.walk((x,))):
-        raise Refusal("it calls a procedure for an operator or for the assignment", x.line)
+        raise Refusal("it is inside a 'where' that has a label or a directive", statement.line)
+    if any(s.expressions(with_explicit_calls(each, scope)) != s.expressions(each) for each in s.walk((statement,))):
+        raise Refusal("it calls a procedure for an operator or for the assignment", statement.line)
     steps = _steps(placed)
     target = next((step.arrays[0] for step in steps if len(step.arrays) == 2), None)
     if target is None:
@@ -43,9 +43,9 @@ def where_to_loops(source: Source, placed: Placed) -> Edit:
         elements = (printed(nest.element(array)) for array in step.arrays)
         body += indented([step.template.format(*elements)], step.depth)
     *opening, ending = nested(headers, body)
-    last = source.tree.new_node(ending, x.line, stands_for=placed.lines[-1].source.last)
+    last = source.tree.new_node(ending, statement.line, stands_for=placed.lines[-1].source.last)
     edit = Edit(source)
-    edit.replace(placed.lines[0], placed.lines[-1], *lowered_code(source, x.line, opening), last.lowered())
+    edit.replace(placed.lines[0], placed.lines[-1], *lowered_code(source, statement.line, opening), last.lowered())
     edit.add_variables(placed.routine, WIDE, counters)
     return edit
 

@@ -16,13 +16,18 @@ def concurrent_to_loops(source: Source, placed: Placed) -> Edit:
     """Rewrites such a construct, and all those inside it."""
     routine = placed.routine
     loops = [x for x in s.walk((placed.statement,)) if isinstance(x, s.Do) and x.kind != "do"]
-    for x in loops:
-        is_routines_own = placed.scope.find(x.variable) is routine.scope.find(x.variable)
-        if x.locality or x.name or not is_routines_own or not only_counts(x.variable, routine.scope):
+    for statement in loops:
+        is_routines_own = placed.scope.find(statement.variable) is routine.scope.find(statement.variable)
+        if (
+            statement.locality
+            or statement.name
+            or not is_routines_own
+            or not only_counts(statement.variable, routine.scope)
+        ):
             raise Unwritable
     edit = Edit(source)
-    for x in loops:
-        if lines := routine.lines_of(x):
+    for statement in loops:
+        if lines := routine.lines_of(statement):
             _rewrite(lines[0], lines[-1], edit)
     return edit
 

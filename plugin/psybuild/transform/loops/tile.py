@@ -43,10 +43,10 @@ def tile(source: Source, loop: Loop, sizes: tuple[int, ...]) -> Edit:
 
 
 def _step_of(loop: Loop) -> int:
-    x = loop.statement
-    if not (isinstance(x, s.Do) and isinstance(x.step, Literal) and x.step.text.isdigit()):
+    statement = loop.statement
+    if not (isinstance(statement, s.Do) and isinstance(statement.step, Literal) and statement.step.text.isdigit()):
         raise Refusal(f"the step of the loop over {loop.variable} is not a positive constant")
-    return int(x.step.text)
+    return int(statement.step.text)
 
 
 def _type_of_counter(loop: Loop) -> str:

@@ -33,9 +33,9 @@ class _Step(NamedTuple):
 
 
 def close_induction(source: Source, loop: Loop, name: str) -> Edit:
-    x = counted(loop)
+    statement = counted(loop)
     variable = local_of(loop, name)
-    steps = list(_steps(x.body, name, ())) if variable.scalar and variable.symbol.type == "integer" else []
+    steps = list(_steps(statement.body, name, ())) if variable.scalar and variable.symbol.type == "integer" else []
     if not steps:
         raise Refusal(f"{name} is not an integer that the loop steps", loop.first)
     needed = ["int", "kind", "selected_int_kind"]
@@ -45,24 +45,24 @@ def close_induction(source: Source, loop: Loop, name: str) -> Edit:
         raise Refusal(f"the name {hidden} may not mean the intrinsic here", loop.first)
 
     start = source.names.fresh(loop.routine, f"{name}_start")
-    value = _closed_form(x, start, steps)
+    value = _closed_form(statement, start, steps)
 
     edit = Edit(source)
     edit.add_variables(loop.routine, "integer(selected_int_kind(18))", [start])
     edit.before(loop.top, *source.code(loop.first, f"{start} = {name}"))
     edit.after(loop.head, *source.code(loop.first, f"  {name} = {printed(value)}"))
-    edit.storage.append(ClosedForm(loop.routine.unit.path, name, start, x.variable, value))
+    edit.storage.append(ClosedForm(loop.routine.unit.path, name, start, statement.variable, value))
     return edit
 
 
 def _steps(body: s.Body, name: str, loops: tuple[s.Do, ...]) -> Iterator[_Step]:
-    for x in body:
-        if isinstance(x, s.Assign) and x.target == named(name):
-            yield from (_Step(sign, amount, loops) for sign, amount in _terms(x.value, name, x.line))
-        elif isinstance(x, s.Do) and literal_step(x):
-            yield from _steps(x.body, name, (*loops, x))
-        elif any(isinstance(inner, s.Assign) and inner.target == named(name) for inner in s.walk((x,))):
-            raise Refusal(f"{name} is not stepped in every iteration", x.line)
+    for statement in body:
+        if isinstance(statement, s.Assign) and statement.target == named(name):
+            yield from (_Step(sign, amount, loops) for sign, amount in _terms(statement.value, name, statement.line))
+        elif isinstance(statement, s.Do) and literal_step(statement):
+            yield from _steps(statement.body, name, (*loops, statement))
+        elif any(isinstance(inner, s.Assign) and inner.target == named(name) for inner in s.walk((statement,))):
+            raise Refusal(f"{name} is not stepped in every iteration", statement.line)
 
 
 def _closed_form(loop: s.Do, start: str, steps: list[_Step]) -> Expr:

@@ -20,13 +20,13 @@ from psybuild.transform.variables.relocation import add_dimension, counted, loca
 
 
 def expand_scalar(source: Source, loop: Loop, name: str) -> Edit:
-    x = counted(loop)
+    statement = counted(loop)
     variable = local_of(loop, name)
     if variable.symbol.shape:
         raise Refusal(f"{name} is not a scalar", loop.first)
     edit, array = add_dimension(source, loop, variable, [])
-    if live_after(loop.routine.unit.body, (x,), name, loop.routine.scope):
-        last = last_iteration(x)
+    if live_after(loop.routine.unit.body, (statement,), name, loop.routine.scope):
+        last = last_iteration(statement)
         assert last
         copy_out = f"if ({printed(last.exists)}) {name} = {array}({printed(last.value)})"
         edit.after(loop.end, *source.code(loop.first, copy_out))

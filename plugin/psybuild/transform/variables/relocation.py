@@ -90,10 +90,12 @@ def add_dimension(source: Source, loop: Loop, variable: Variable, own_bounds: li
     It is allocatable, as the stack may not hold it, and the loop's bounds may have no value on entry to the routine.
     The caller deallocates it.
     """
-    x = counted(loop)
-    name = source.names.fresh(loop.routine, f"{variable.name}_{x.variable}")
-    counter = named(x.variable)
-    lower, upper = (x.lower, x.upper) if literal_step(x) > 0 else (x.upper, x.lower)
+    statement = counted(loop)
+    name = source.names.fresh(loop.routine, f"{variable.name}_{statement.variable}")
+    counter = named(statement.variable)
+    lower, upper = (
+        (statement.lower, statement.upper) if literal_step(statement) > 0 else (statement.upper, statement.lower)
+    )
     bounds = [*own_bounds, f"{printed(lower)}:{printed(upper)}"]
     edit = Edit(source)
     colons = ",".join(":" for _ in bounds)

@@ -27,8 +27,8 @@ def describe(access: Access) -> str:
 
 def name_of(access: Access) -> str:
     """The variable as the routine itself spells it."""
-    spelt = getattr(access.expr, "name", "")
-    return spelt if spelt and not access.via else access.variable.name
+    written = getattr(access.expr, "name", "")
+    return written if written and not access.via else access.variable.name
 
 
 def cite(access: Access, remark: str = "") -> list[Related]:

@@ -79,8 +79,8 @@ def _start(variable: Variable, seen: set[Variable]) -> tuple[str, int] | None:
 
 
 def _are_alike(first: Variable, second: Variable) -> bool:
-    spelt = {type_of_symbol(each.symbol, each.scope) for each in (first, second)}
-    return len(spelt) == 1 and first.symbol.type != "character"
+    types = {type_of_symbol(each.symbol, each.scope) for each in (first, second)}
+    return len(types) == 1 and first.symbol.type != "character"
 
 
 def _named(variable: Variable, ref: Ref) -> int | None:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import is_
 
-from psybuild.verify.dependence.overlap import extents, other_side
+from psybuild.verify.dependence.overlap import extents
 from psybuild.verify.model.graph import Access, Loop, Node, Slot
 from psybuild.verify.model.operators import trip_count
 from psybuild.verify.symbolic.solver import Answer, decide
@@ -21,6 +21,7 @@ from psybuild.verify.symbolic.terms import (
     index,
     indices_in,
     negate,
+    primed,
     substitute,
     term,
     unknowns,
@@ -166,14 +167,14 @@ def _covers_at(
     """
     context = write.node.context
     same = (context.indices | read.node.context.indices) - {loop.counter for loop in loops}
-    pairs = [(other_side(value, same), places[slot]) for slot, value in write.subscripts if slot in places]
-    domains = [other_side(loop.domain, same) for loop in loops]
-    guards = [other_side(guard, same) for guard in (*write.elements, *context.guards)]
+    pairs = [(primed(value, same), places[slot]) for slot, value in write.subscripts if slot in places]
+    domains = [primed(loop.domain, same) for loop in loops]
+    guards = [primed(guard, same) for guard in (*write.elements, *context.guards)]
     finished = loops[1:] if carried else loops
     guards += [_reached(loop, same) for loop in finished if loop.left_early]
     if carried:
         counter = term(loops[0].counter)
-        guards.append(at_least(counter - 1, other_side(counter, same)))
+        guards.append(at_least(counter - 1, primed(counter, same)))
     same_element = [equal(*pair) for pair in pairs]
     condition = solve_for(all_of([*domains, *guards, *same_element]), pairs)
 
@@ -188,7 +189,7 @@ def _covers_at(
 
 
 def _reached(loop: Loop, same: frozenset[Atom]) -> Term:
-    counter = other_side(term(loop.counter), same)
+    counter = primed(term(loop.counter), same)
     return any_of([at_least(-counter), at_least(apply(f"?reached {loop.counter}", counter))])
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from operator import attrgetter
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.program.derived import component
@@ -16,7 +16,12 @@ from psybuild.verify.symbolic.lookups import column_of, consequences, leaves, sa
 from psybuild.verify.symbolic.solver import Answer, decide, possible
 from psybuild.verify.symbolic.terms import Atom, Term, any_of, differ, equal, primed, term
 
-other_side = lru_cache(maxsize=50_000)(primed)
+# The fields of an access that a dependence test may look at.
+_TESTED_FIELDS = attrgetter(
+    *("variable", "path", "subscripts", "elements", "indirect", "side"),  # where
+    *("write", "defines", "update", "constant", "status", "reshapes"),  # what
+    *("doubt", "lock", "kernel"),
+)
 
 
 def same_storage(first: Access, second: Access) -> bool:
@@ -37,24 +42,23 @@ def aliasable(access: Access) -> bool:
 
 def may_alias(first: Access, second: Access) -> bool:
     """Whether different names may be the same storage, in a way that the routine does not show."""
-    a = first.variable
-    b = second.variable
+    ours = first.variable
+    theirs = second.variable
     if first.status or second.status or same_storage(first, second):
         return False
-    if a is not b and (a.has("cray") or b.has("cray")):
+    if ours is not theirs and (ours.has("cray") or theirs.has("cray")):
         return all(each.variable.symbol.shape or aliasable(each) for each in (first, second))
     if not (aliasable(first) and aliasable(second)):
         return False
-    if b in a.overlaps or may_overlap(a, b):
+    if theirs in ours.overlaps or may_overlap(ours, theirs):
         return True
     types = {(component(each.variable, each.path) or Symbol("")).type for each in (first, second)}
-    if len({spelt.replace("doubleprecision", "real") for spelt in types} - {"", "type", "complex"}) > 1 and not any(
-        map(_may_be_cast, (first, second))
-    ):
+    distinct_types = {name.replace("doubleprecision", "real") for name in types} - {"", "type", "complex"}
+    if len(distinct_types) > 1 and not (_may_be_cast(first) or _may_be_cast(second)):
         return False
     if first.indirect or second.indirect:
-        return (first.indirect or _pointed_at(a)) and (second.indirect or _pointed_at(b))
-    return a is not b and (_may_be_any_target(a, b) or _may_be_any_target(b, a))
+        return (first.indirect or _pointed_at(ours)) and (second.indirect or _pointed_at(theirs))
+    return ours is not theirs and (_may_be_any_target(ours, theirs) or _may_be_any_target(theirs, ours))
 
 
 def _may_be_cast(access: Access) -> bool:
@@ -83,9 +87,8 @@ def _pointed_at(target: Variable) -> bool:
 def distinct(accesses: Iterable[Access]) -> list[Access]:
     """The accesses without duplicates, keeping one of each set that no dependence test could tell apart."""
     seen: dict[object, Access] = {}
-    for a in accesses:
-        key = (a.variable, a.path, a.subscripts, a.write, a.doubt, a.update, a.constant, a.lock, a.side, a.kernel)
-        seen.setdefault((*key, a.elements, a.status, a.reshapes, a.defines, a.indirect, id(a.node.context)), a)
+    for access in accesses:
+        seen.setdefault((_TESTED_FIELDS(access), id(access.node.context)), access)
     return list(seen.values())
 
 
@@ -106,7 +109,7 @@ def collide(
     The first access's other indices are primed, in `given` and `apart` too. Of the `apart` pairs, one must differ.
     """
     theirs = dict(second.subscripts)
-    pairs = [(other_side(value, same), theirs[slot]) for slot, value in first.subscripts if slot in theirs]
+    pairs = [(primed(value, same), theirs[slot]) for slot, value in first.subscripts if slot in theirs]
     gaps = [left - right for left, right in pairs]
     if first.owners and second.owners and any(gap != Term() for gap in gaps[: first.owners]):
         # The pointer components of two different elements may have the same target.
@@ -137,7 +140,7 @@ def collide(
 
 def _for_both(ours: Iterable[Term], theirs: Iterable[Term], same: frozenset[Atom]) -> tuple[Term, ...]:
     """The terms of the first access, primed, and then those of the second."""
-    return (*[other_side(value, same) for value in ours], *theirs)
+    return (*[primed(value, same) for value in ours], *theirs)
 
 
 def _domain(access: Access) -> list[Term]:
@@ -152,7 +155,7 @@ def _hold_different_locks(first: Access, second: Access, same: frozenset[Atom]) 
         for theirs in second.locks:
             if ours.excludes(theirs, same):
                 places = zip(ours.subscripts, theirs.subscripts, strict=False)
-                conditions.append(any_of(differ(other_side(left, same), right) for left, right in places))
+                conditions.append(any_of(differ(primed(left, same), right) for left, right in places))
     return conditions
 
 
@@ -207,7 +210,7 @@ def _apart_by_one(first: Access, second: Access, same: frozenset[Atom], gaps: li
     for gap in gaps:
         if not any(atom.function.startswith("div") and atom.indices for atom, _ in gap.terms):
             continue
-        domains = [other_side(loop.domain, same) for loop in first.node.context.loops]
+        domains = [primed(loop.domain, same) for loop in first.node.context.loops]
         domains += [loop.domain for loop in second.node.context.loops]
         relevant = (domain for domain in domains if not domain.indices.isdisjoint(gap.indices))
         if not possible(*given, *relevant, equal(gap, Term())):

@@ -152,9 +152,9 @@ class Copies(NamedTuple):
 def distinct(kinds: Iterable[Copies]) -> frozenset[Copies]:
     """Merge the states that differ only in line numbers. If too many remain, their section bounds are dropped."""
     found: dict[Copies, Copies] = {}
-    for each in kinds:
-        key = each._replace(changed=each.changed > 0, dirtied=0)
-        found[key] = min(found.get(key, each), each, key=lambda x: (x.changed, x.dirtied))
+    for copies in kinds:
+        key = copies._replace(changed=copies.changed > 0, dirtied=0)
+        found[key] = min(found.get(key, copies), copies, key=lambda each: (each.changed, each.dirtied))
     if len(found) > _MAX_KINDS and any(copies.has_bounds for copies in found):
         return distinct(each.forgetting(lambda _: True) for each in found.values())
     return frozenset(found.values())

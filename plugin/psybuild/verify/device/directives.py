@@ -28,28 +28,33 @@ class Directives:
     def __init__(self, events: Events) -> None:
         self._events = events
 
-    def _moves(self, x: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
+    def _moves(self, construct: s.Construct, scope: Scope, frame: Frame) -> list[tuple[Move, Datum, Piece]]:
         """The data movements that a directive's clauses name, and those that a kernel implies."""
         moves = []
-        for move in moves_of(x.directive):
+        for move in moves_of(construct.directive):
             if found := frame.named(move.ref, scope):
                 datum, _, piece = found
                 moves.append((move, datum, piece))
         named = [datum for _, datum, _ in moves]
         self._events.scalars.update(datum for datum in named if frame.seen[datum].kind == SCALAR and not datum.path)
-        if kind_of(x.directive) != KERNEL:
+        if kind_of(construct.directive) != KERNEL:
             return moves
-        default = x.directive.argument("default") or x.directive.argument("defaultmap") or ""
+        default = construct.directive.argument("default") or construct.directive.argument("defaultmap") or ""
         implied = Move(Ref(()), "tofrom", must_be_there="present" in default)
-        for datum in self._used(x, scope, frame):
+        for datum in self._used(construct, scope, frame):
             if not any(map(datum.meets, named)):
                 moves.append((implied, datum, Piece(Section(frame.nowhere))))
         return moves
 
-    def _used(self, x: s.Construct, scope: Scope, frame: Frame) -> dict[Datum, tuple[list[Piece], list[Piece]]]:
+    def _used(self, construct: s.Construct, scope: Scope, frame: Frame) -> dict[Datum, tuple[list[Piece], list[Piece]]]:
         """What a kernel reads and writes of the arrays that it shares."""
-        found = kernel_footprint(x, scope)
-        own = {name for each in s.walk((x,)) if isinstance(each, s.Construct) for name in each.directive.items(*_OWN)}
+        found = kernel_footprint(construct, scope)
+        own = {
+            name
+            for each in s.walk((construct,))
+            if isinstance(each, s.Construct)
+            for name in each.directive.items(*_OWN)
+        }
         read = frame.pieces(found.exposed, scope)
         written = frame.pieces(found.written, scope, found.certain)
         owned = {
@@ -76,36 +81,36 @@ class Directives:
 
         return change
 
-    def opened(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        for move, datum, piece in self._moves(x, scope, frame):
-            state = self._events.apply(datum, self._entering(move, piece), x.line, frame, state)
+    def opened(self, construct: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
+        for move, datum, piece in self._moves(construct, scope, frame):
+            state = self._events.apply(datum, self._entering(move, piece), construct.line, frame, state)
         return state
 
-    def closed(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        for move, datum, piece in sorted(self._moves(x, scope, frame), key=lambda each: each[0].leaves):
+    def closed(self, construct: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
+        for move, datum, piece in sorted(self._moves(construct, scope, frame), key=lambda each: each[0].leaves):
             whole = piece.is_whole or frame.seen[datum].kind != ARRAY
             state = self._events.apply(
-                datum, _as_part(self._leaving(move, piece), whole), x.end_line or x.line, frame, state
+                datum, _as_part(self._leaving(move, piece), whole), construct.end_line or construct.line, frame, state
             )
         return state
 
-    def standalone(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        kind = kind_of(x.directive)
-        for move, datum, piece in self._moves(x, scope, frame):
-            is_final = move.way == "delete" or bool(x.directive.all("finalize"))
+    def standalone(self, construct: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
+        kind = kind_of(construct.directive)
+        for move, datum, piece in self._moves(construct, scope, frame):
+            is_final = move.way == "delete" or bool(construct.directive.all("finalize"))
             if kind == ENTER:
                 change = self._entering(move, piece)
             elif kind == EXIT:
                 change = _as_part(self._leaving(move, piece, is_final), piece.is_whole)
             else:
                 change = _updating(move, piece)
-            state = self._events.apply(datum, change, x.line, frame, state)
+            state = self._events.apply(datum, change, construct.line, frame, state)
         return state
 
-    def kernel(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
-        check_addresses(self._events, x, scope, frame, state)
-        line = self._events.line_in_root(x.line, frame)
-        for datum, (read, written) in self._used(x, scope, frame).items():
+    def kernel(self, construct: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
+        check_addresses(self._events, construct, scope, frame, state)
+        line = self._events.line_in_root(construct.line, frame)
+        for datum, (read, written) in self._used(construct, scope, frame).items():
             holder = _holder(datum, state)
             gaps = gaps_in(written, frame.seen[datum]) if holder == datum else "perhaps"
 
@@ -114,15 +119,15 @@ class Directives:
             ) -> Outcome:
                 return copies.written_on_device(gaps, line) if written else copies, copies.read_on_device(read)
 
-            state = self._events.apply(holder, change, x.line, frame, state)
-        return self._scalars_in(x, scope, frame, state)
+            state = self._events.apply(holder, change, construct.line, frame, state)
+        return self._scalars_in(construct, scope, frame, state)
 
-    def _scalars_in(self, x: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
+    def _scalars_in(self, construct: s.Construct, scope: Scope, frame: Frame, state: State) -> State:
         """Apply a kernel's uses of the followed scalars. One that it does not share gets the host's value."""
-        found = kernel_footprint(x, scope)
-        line = self._events.line_in_root(x.line, frame)
-        shared = shared_scalars(x, frame.regions)
-        private = privates_of(x)
+        found = kernel_footprint(construct, scope)
+        line = self._events.line_in_root(construct.line, frame)
+        shared = shared_scalars(construct, frame.regions)
+        private = privates_of(construct)
         read = frame.pieces(found.exposed, scope, None, self._events.scalars)
         written = frame.pieces(found.written, scope, None, self._events.scalars)
         for datum in sorted(each for each in {*read, *written} if frame.seen[each].kind != ARRAY):
@@ -140,9 +145,9 @@ class Directives:
                 or is_declared(frame.seen[datum].variable)
                 or any(frame.datum(y) == datum for each in shared if (y := locate(Ref((Part(each),)), scope)))
             ):
-                state = self._events.apply(datum, change, x.line, frame, state)
+                state = self._events.apply(datum, change, construct.line, frame, state)
             elif pieces:
-                state = self._events.apply(datum, reading(pieces[0]), x.line, frame, state)
+                state = self._events.apply(datum, reading(pieces[0]), construct.line, frame, state)
         return state
 
 

@@ -128,8 +128,8 @@ class Events:
         changed = [variable.name for variable in found.written if variable.scalar]
         return self.forget(changed, scope, state)
 
-    def _matters(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> bool:
-        found = footprint((x,), scope)
+    def _matters(self, statement: s.Statement, scope: Scope, frame: Frame, state: State) -> bool:
+        found = footprint((statement,), scope)
         data = (*frame.pieces(found.exposed, scope), *frame.pieces(found.written, scope))
         return any(each.holds for datum in data for each in state.get(datum) or self.start(datum))
 
@@ -151,12 +151,12 @@ class Events:
                     result[datum] = distinct(copies.forgetting(is_void) for copies in kinds)
         return result
 
-    def allocation(self, x: s.Action, scope: Scope, frame: Frame, state: State) -> State:
-        for located in filter(None, (locate(ref, scope) for ref in x.writes)):
+    def allocation(self, action: s.Action, scope: Scope, frame: Frame, state: State) -> State:
+        for located in filter(None, (locate(ref, scope) for ref in action.writes)):
             if located.kind == ARRAY and (datum := frame.datum(located)):
                 self.touched.add(datum)
                 is_declared = located.variable.name in declared_on_device(located.variable.scope.unit)
-                has_value = bool(x.reads) and self._allowed is None
+                has_value = bool(action.reads) and self._allowed is None
                 state = {**state, datum: frozenset([Copies(HELD if is_declared else 0, has_value=has_value)])}
         return state
 

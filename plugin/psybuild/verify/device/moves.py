@@ -66,17 +66,19 @@ def kind_of(directive: Directive) -> str:
     return KERNEL if leaf == "target" else _KINDS.get(leaf.removeprefix("target "), "")
 
 
-def as_directive(x: s.Statement) -> s.Statement:
+def as_directive(statement: s.Statement) -> s.Statement:
     """The directive that a call such as `acc_copyin(a)` equals. Any other statement is returned unchanged."""
-    if not (isinstance(x, s.Call) and x.callee.name in intrinsics.ACC_TRANSFERS and x.callee.args):
-        return x
-    (leaf, name) = intrinsics.ACC_TRANSFERS[x.callee.name]
-    subject = value_of(x.callee.args[0])
+    if not (
+        isinstance(statement, s.Call) and statement.callee.name in intrinsics.ACC_TRANSFERS and statement.callee.args
+    ):
+        return statement
+    leaf, name = intrinsics.ACC_TRANSFERS[statement.callee.name]
+    subject = value_of(statement.callee.args[0])
     whole = "%".join(part.name for part in subject.parts) if isinstance(subject, Ref) else ""
     clauses = [Clause(name, whole)]
-    if "finalize" in x.callee.name:
+    if "finalize" in statement.callee.name:
         clauses.append(Clause("finalize", ""))
-    return s.Construct(x.line, Directive("acc", (leaf,), tuple(clauses)))
+    return s.Construct(statement.line, Directive("acc", (leaf,), tuple(clauses)))
 
 
 def uses_a_device(unit: Unit) -> bool:

@@ -14,19 +14,19 @@ from psybuild.verify.device.moves import as_directive
 Calls = list[tuple[Callee, Scope, Ref]]  # each with one of its specific procedures
 
 
-def split_at_calls(x: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Calls, s.Body]:
+def split_at_calls(statement: s.Statement, calls: Calls, scope: Scope) -> tuple[s.Body, Calls, s.Body]:
     """Split a statement into what the host reads before its calls, the calls, and what the host writes after them."""
     passed: set[Ref] = set()
     for callee, specific, ref in calls:
         passed.update(passed_by_reference(callee, specific, ref, scope).values())
-    exprs = list(s.expressions(x))
-    if isinstance(x, s.Block):  # associating a name with storage does not read it
+    exprs = list(s.expressions(statement))
+    if isinstance(statement, s.Block):  # associating a name with storage does not read it
         exprs = [expr for expr in exprs if not is_storage(expr, scope)]
     called = {ref for _, _, ref in calls}
-    target = x.target if isinstance(x, s.Assign) and not x.pointer else None
+    target = statement.target if isinstance(statement, s.Assign) and not statement.pointer else None
     reads = tuple(_read(exprs, passed, called, target))
-    before = (s.Action(x.line, "print", reads),) if reads else ()
-    after = (s.Assign(x.line, target, ONE),) if target else ()
+    before = (s.Action(statement.line, "print", reads),) if reads else ()
+    after = (s.Assign(statement.line, target, ONE),) if target else ()
     return before, calls, after
 
 
@@ -45,12 +45,12 @@ def passed_by_reference(callee: Callee, specific: Scope, ref: Ref, scope: Scope)
     return found
 
 
-def renaming(x: s.Statement) -> tuple[Expr, Expr] | None:
+def renaming(statement: s.Statement) -> tuple[Expr, Expr] | None:
     """The new name and the old, for a pointer assignment or `move_alloc`; otherwise None."""
-    if isinstance(x, s.Call) and x.callee.name == "move_alloc" and x.callee.args[1:]:
-        named = {each.name: each.value for each in x.callee.args if isinstance(each, Keyword)}
-        return named.get("to", x.callee.args[1]), named.get("from", x.callee.args[0])
-    return (x.target, x.value) if isinstance(x, s.Assign) and x.pointer else None
+    if isinstance(statement, s.Call) and statement.callee.name == "move_alloc" and statement.callee.args[1:]:
+        named = {each.name: each.value for each in statement.callee.args if isinstance(each, Keyword)}
+        return named.get("to", statement.callee.args[1]), named.get("from", statement.callee.args[0])
+    return (statement.target, statement.value) if isinstance(statement, s.Assign) and statement.pointer else None
 
 
 def is_storage(expr: Expr, scope: Scope) -> bool:
@@ -65,9 +65,9 @@ def _read(exprs: Iterable[Expr], passed: set[Ref], called: set[Ref], target: Ref
             yield expr
 
 
-def only_transfers(x: s.If | s.Do, scope: Scope) -> bool:
+def only_transfers(statement: s.If | s.Do, scope: Scope) -> bool:
     """Whether an `if` or a loop holds only stand-alone directives, under no tests but inquiries such as `allocated`."""
-    for written, _ in scoped((x,), scope):
+    for written, _ in scoped((statement,), scope):
         inner = as_directive(written)
         if isinstance(inner, s.If) and not _is_inquiry(inner.condition):
             return False
@@ -83,12 +83,12 @@ def _is_inquiry(test: Expr) -> bool:
     return isinstance(test, Ref) and test.name in intrinsics.INQUIRY
 
 
-def jumps_out_of(x: s.Statement, around: tuple[s.Statement, ...] = ()) -> Iterator[s.Jump]:
+def jumps_out_of(statement: s.Statement, around: tuple[s.Statement, ...] = ()) -> Iterator[s.Jump]:
     """The jumps in a statement whose targets are outside it."""
-    if isinstance(x, s.Jump) and x.kind != "stop" and not _stays_within(x, around):
-        yield x
-    for each in s.nested(x):
-        yield from jumps_out_of(each, (*around, x))
+    if isinstance(statement, s.Jump) and statement.kind != "stop" and not _stays_within(statement, around):
+        yield statement
+    for each in s.nested(statement):
+        yield from jumps_out_of(each, (*around, statement))
 
 
 def _stays_within(jump: s.Jump, around: tuple[s.Statement, ...]) -> bool:
@@ -101,8 +101,8 @@ def _stays_within(jump: s.Jump, around: tuple[s.Statement, ...]) -> bool:
     return any(isinstance(x, s.Do) for x in around)
 
 
-def scope_inside(x: s.Statement, scope: Scope) -> Scope:
-    return scope.block(x) if isinstance(x, s.Block) else scope
+def scope_inside(statement: s.Statement, scope: Scope) -> Scope:
+    return scope.block(statement) if isinstance(statement, s.Block) else scope
 
 
 def taken_branches(branch: s.If, scope: Scope) -> tuple[s.Body, ...]:

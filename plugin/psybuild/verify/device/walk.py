@@ -83,21 +83,21 @@ class Walker:
             return self._events.host(statements, scope, frame, state) if statements and state is not None else state
 
         self._count_step()
-        for x in map(as_directive, body):
+        for statement in map(as_directive, body):
             self._count_step()
-            if self._is_special(x, scope):
+            if self._is_special(statement, scope):
                 state = after_batch(state)
-                if isinstance(x, s.Label):
-                    state = self._join(state, jumps.get(("goto", x.label)))
+                if isinstance(statement, s.Label):
+                    state = self._join(state, jumps.get(("goto", statement.label)))
                 elif state is not None:
-                    state = self._special(x, scope, frame, state, jumps)
+                    state = self._special(statement, scope, frame, state, jumps)
                 continue
-            batch.append(x)
-            for jump in jumps_out_of(x):
+            batch.append(statement)
+            for jump in jumps_out_of(statement):
                 if (state := after_batch(state)) is not None:
                     key = jump.kind, jump.target
                     jumps[key] = self._join(jumps.get(key), state) or {}
-            if isinstance(x, s.Jump):
+            if isinstance(statement, s.Jump):
                 after_batch(state)  # what is read before a `stop` must be current too
                 state = None
         return after_batch(state)
@@ -107,28 +107,32 @@ class Walker:
         if self._steps > _MAX_STEPS:
             raise OverBudget("following its data on the device takes too many steps")
 
-    def _is_special(self, x: s.Statement, scope: Scope) -> bool:
+    def _is_special(self, statement: s.Statement, scope: Scope) -> bool:
         """Whether a statement must be walked by itself: it has device directives, allocation, renaming or such a call.
 
         So must a label that is a jump's target. All other statements are plain host code, and are applied in batches.
         """
-        key = ("device", x, self._allowance is None)
+        key = ("device", statement, self._allowance is None)
         if key not in scope.known:
-            scope.known[key] = self._holds_special(x, scope)
-        return bool(scope.known[key]) or (isinstance(x, s.Label) and x.label in jump_targets(scope.routine))
+            scope.known[key] = self._holds_special(statement, scope)
+        return bool(scope.known[key]) or (
+            isinstance(statement, s.Label) and statement.label in jump_targets(scope.routine)
+        )
 
     def _holds_special(self, written: s.Statement, scope: Scope) -> bool:
         inner_scope = scope_inside(written, scope)
-        x = as_directive(written)
-        is_directive = isinstance(x, s.Construct) and kind_of(x.directive)
-        is_allocation = isinstance(x, s.Action) and x.keyword in ALLOCATIONS
-        if is_directive or is_allocation or renaming(x) or any(self._callees(x, scope)):
+        statement = as_directive(written)
+        is_directive = isinstance(statement, s.Construct) and kind_of(statement.directive)
+        is_allocation = isinstance(statement, s.Action) and statement.keyword in ALLOCATIONS
+        if is_directive or is_allocation or renaming(statement) or any(self._callees(statement, scope)):
             return True
-        return any(self._is_special(inner, inner_scope) for inner in s.nested(x) if not isinstance(inner, s.Label))
+        return any(
+            self._is_special(inner, inner_scope) for inner in s.nested(statement) if not isinstance(inner, s.Label)
+        )
 
-    def _callees(self, x: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
+    def _callees(self, statement: s.Statement, scope: Scope) -> Iterator[tuple[Callee, Scope, Ref]]:
         """Yield the statement's callees that may have directives."""
-        for call in calls_of(x, scope):
+        for call in calls_of(statement, scope):
             for specific in call.callee.specifics:
                 if not specific.unit.interface_only and self._may_have_directives(specific):
                     yield call.callee, specific, call.ref
@@ -138,45 +142,47 @@ class Walker:
             return self._allowance(routine.key) is not None
         return routine.program.summary(routine).directives
 
-    def _special(self, x: s.Statement, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
+    def _special(self, statement: s.Statement, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
         events = self._events
-        if isinstance(x, s.Construct) and kind_of(x.directive):
-            return self._directive(x, scope, frame, state, jumps)
-        if isinstance(x, s.Action) and x.keyword in ALLOCATIONS:
-            return events.allocation(x, scope, frame, state)
-        if pair := renaming(x):
-            return events.renamed(*pair, isinstance(x, s.Call), scope, frame, state)
-        if isinstance(x, s.Do):
-            return self._loop(x, scope, frame, state, jumps)
-        if (after := self._expressions(x, scope, frame, state)) is None:
+        if isinstance(statement, s.Construct) and kind_of(statement.directive):
+            return self._directive(statement, scope, frame, state, jumps)
+        if isinstance(statement, s.Action) and statement.keyword in ALLOCATIONS:
+            return events.allocation(statement, scope, frame, state)
+        if pair := renaming(statement):
+            return events.renamed(*pair, isinstance(statement, s.Call), scope, frame, state)
+        if isinstance(statement, s.Do):
+            return self._loop(statement, scope, frame, state, jumps)
+        if (after := self._expressions(statement, scope, frame, state)) is None:
             return None
-        if isinstance(x, s.If):
-            ends = [self._body(branch, scope, frame, after, jumps) for branch in taken_branches(x, scope)]
+        if isinstance(statement, s.If):
+            ends = [self._body(branch, scope, frame, after, jumps) for branch in taken_branches(statement, scope)]
             return self._join(*ends)
-        after = self._body(s.nested(x), scope_inside(x, scope), frame, after, jumps)
-        if isinstance(x, s.Block) and x.name:
-            return self._join(after, jumps.pop(("exit", x.name), None))
+        after = self._body(s.nested(statement), scope_inside(statement, scope), frame, after, jumps)
+        if isinstance(statement, s.Block) and statement.name:
+            return self._join(after, jumps.pop(("exit", statement.name), None))
         return after
 
-    def _directive(self, x: s.Construct, scope: Scope, frame: Frame, state: State, jumps: Jumps) -> State | None:
+    def _directive(
+        self, construct: s.Construct, scope: Scope, frame: Frame, state: State, jumps: Jumps
+    ) -> State | None:
         directives = Directives(self._events)
-        kind = kind_of(x.directive)
+        kind = kind_of(construct.directive)
         if kind not in (KERNEL, REGION):
-            done = directives.standalone(x, scope, frame, state)
-            return self._join(done, state if self._may_be_skipped(x, scope) else None)
-        inside = directives.opened(x, scope, frame, state)
-        frame.regions.append(x)
+            done = directives.standalone(construct, scope, frame, state)
+            return self._join(done, state if self._may_be_skipped(construct, scope) else None)
+        inside = directives.opened(construct, scope, frame, state)
+        frame.regions.append(construct)
         if kind == KERNEL:
-            after: State | None = directives.kernel(x, scope, frame, inside)
+            after: State | None = directives.kernel(construct, scope, frame, inside)
         else:
-            after = self._body(x.body, scope, frame, inside, jumps)
+            after = self._body(construct.body, scope, frame, inside, jumps)
         frame.regions.pop()
-        return None if after is None else directives.closed(x, scope, frame, after)
+        return None if after is None else directives.closed(construct, scope, frame, after)
 
-    def _may_be_skipped(self, x: s.Construct, scope: Scope) -> bool:
+    def _may_be_skipped(self, construct: s.Construct, scope: Scope) -> bool:
         """Whether a data directive's `if` may skip it, and is not just a test that there is something to move."""
-        test = x.directive.argument("if") or ""
-        has_sections = any("(" in each.argument for each in x.directive.clauses if each.name != "if")
+        test = construct.directive.argument("if") or ""
+        has_sections = any("(" in each.argument for each in construct.directive.clauses if each.name != "if")
         return bool(test) and not (self._allowance or has_sections or test.partition("(")[0] in intrinsics.INQUIRY)
 
     def _loop(self, loop: s.Do, scope: Scope, frame: Frame, entry: State, jumps: Jumps) -> State | None:
@@ -201,14 +207,16 @@ class Walker:
         after = self._join(*ends)
         return None if after is None else self._events.forget([loop.variable], scope, after)
 
-    def _expressions(self, x: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
+    def _expressions(self, statement: s.Statement, scope: Scope, frame: Frame, state: State) -> State | None:
         """Apply a statement's own expressions and the calls in them, but not the statements nested in it."""
-        if (x, scope) not in self._parts:
-            self._parts[x, scope] = split_at_calls(with_explicit_calls(x, scope), list(self._callees(x, scope)), scope)
-        reading, calls, writing = self._parts[x, scope]
+        if (statement, scope) not in self._parts:
+            self._parts[statement, scope] = split_at_calls(
+                with_explicit_calls(statement, scope), list(self._callees(statement, scope)), scope
+            )
+        reading, calls, writing = self._parts[statement, scope]
         found: State | None = self._events.host(reading, scope, frame, state)
         for callee, specific, ref in calls:
-            found = None if found is None else self._call(callee, specific, ref, x.line, scope, frame, found)
+            found = None if found is None else self._call(callee, specific, ref, statement.line, scope, frame, found)
         return found if found is None else self._events.host(writing, scope, frame, found)
 
     def _call(

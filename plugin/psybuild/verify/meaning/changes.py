@@ -11,7 +11,7 @@ from psybuild.fortran import statements as s
 from psybuild.program.liveness import read_after
 from psybuild.program.names import Scope, Variable
 from psybuild.records.finding import Related
-from psybuild.verify.meaning.side import Side, names_in
+from psybuild.verify.meaning.version import Version, names_in
 
 _MAX_ALIGNED = 4_000_000  # pairs of statements
 
@@ -20,7 +20,7 @@ _MAX_ALIGNED = 4_000_000  # pairs of statements
 class Piece:
     """Consecutive statements of a routine, in the original or the generated text."""
 
-    side: Side
+    version: Version
     routine: s.Body
     scope: Scope
     body: s.Body
@@ -46,7 +46,7 @@ class Piece:
     @cached_property
     def written(self) -> set[str]:
         counters = {x.variable for x in s.walk(self.body) if isinstance(x, s.Do)}
-        return {variable.name for variable, _ in self.side.effects(self.body, self.scope).writes} - counters
+        return {variable.name for variable, _ in self.version.effects(self.body, self.scope).writes} - counters
 
 
 @dataclass(frozen=True)

@@ -28,19 +28,19 @@ from psybuild.program.formulas import expand_statement_function, own_statement_f
 from psybuild.program.names import Scope, Variable
 from psybuild.program.steadiness import is_steady
 from psybuild.verify.meaning.brackets import without_idle_brackets
-from psybuild.verify.meaning.side import Side
+from psybuild.verify.meaning.version import Version
 
 _COMPARISON = re.compile(r"\w*psyclone_(internal_)?cmp\w*")  # what PSyclone writes for `==` of unknown types
 
 
-def normal_body(side: Side, scope: Scope) -> s.Body:
-    if scope not in side.bodies:
-        side.bodies[scope] = normal_form(side, scope, scope.unit.body)
-    return side.bodies[scope]
+def normal_body(version: Version, scope: Scope) -> s.Body:
+    if scope not in version.bodies:
+        version.bodies[scope] = normal_form(version, scope, scope.unit.body)
+    return version.bodies[scope]
 
 
-def normal_form(side: Side, scope: Scope, body: s.Body) -> s.Body:
-    form = _Form(side, scope, {jump.target for jump in s.walk(body) if isinstance(jump, s.Jump)})
+def normal_form(version: Version, scope: Scope, body: s.Body) -> s.Body:
+    form = _Form(version, scope, {jump.target for jump in s.walk(body) if isinstance(jump, s.Jump)})
     body = form.body(body[len(own_statement_functions(scope)) :])
     return _fold_returns(body[:-1] if body and _is_return(body[-1]) else body)
 
@@ -62,8 +62,8 @@ def _fold_returns(body: s.Body) -> s.Body:
     return body
 
 
-def normal_reference(ref: Ref, side: Side, scope: Scope) -> Ref:
-    return _Form(side, scope, set()).reference(ref)
+def normal_reference(ref: Ref, version: Version, scope: Scope) -> Ref:
+    return _Form(version, scope, set()).reference(ref)
 
 
 def normal_expression(expr: Expr) -> Expr:
@@ -114,8 +114,8 @@ def _operation(expr: Op) -> Expr:
 
 
 class _Form:
-    def __init__(self, side: Side, scope: Scope, targets: set[str]) -> None:
-        self.side = side
+    def __init__(self, version: Version, scope: Scope, targets: set[str]) -> None:
+        self.version = version
         self.scope = scope
         self.targets = targets
         self.selector: Expr | None = None
@@ -123,27 +123,37 @@ class _Form:
     def body(self, body: s.Body) -> s.Body:
         return tuple(made for statement in body for made in self.statement(statement))
 
-    def statement(self, x: s.Statement) -> s.Body:
-        if isinstance(x, s.Construct):
-            return self.body(x.body)
-        if isinstance(x, s.Assign):
-            return (replace(x, target=self.reference(x.target), value=self.expression(x.value)),)
-        if isinstance(x, s.Call):
-            *outer, last = self.reference(x.callee, statement=True).parts
+    def statement(self, statement: s.Statement) -> s.Body:
+        if isinstance(statement, s.Construct):
+            return self.body(statement.body)
+        if isinstance(statement, s.Assign):
+            return (
+                replace(statement, target=self.reference(statement.target), value=self.expression(statement.value)),
+            )
+        if isinstance(statement, s.Call):
+            *outer, last = self.reference(statement.callee, statement=True).parts
             callee = Ref((*outer, Part(last.name, last.args or None)))
-            return (replace(x, callee=callee),)
-        if isinstance(x, s.Action):
-            return (self.action(x),)
-        if isinstance(x, s.If):
-            condition = self.expression(x.condition)
-            return (s.If(x.line, condition, self.body(x.then), self.body(x.otherwise), x.where),)
-        if isinstance(x, s.Do):
-            return (self.loop(x),)
-        if isinstance(x, s.Block):
-            return self.block(x)
-        if isinstance(x, s.Label) and x.label not in self.targets:
+            return (replace(statement, callee=callee),)
+        if isinstance(statement, s.Action):
+            return (self.action(statement),)
+        if isinstance(statement, s.If):
+            condition = self.expression(statement.condition)
+            return (
+                s.If(
+                    statement.line,
+                    condition,
+                    self.body(statement.then),
+                    self.body(statement.otherwise),
+                    statement.where,
+                ),
+            )
+        if isinstance(statement, s.Do):
+            return (self.loop(statement),)
+        if isinstance(statement, s.Block):
+            return self.block(statement)
+        if isinstance(statement, s.Label) and statement.label not in self.targets:
             return ()
-        return (x,)
+        return (statement,)
 
     def action(self, action: s.Action) -> s.Action:
         written = self.allocation if action.keyword == "allocate" else self.reference
@@ -160,23 +170,23 @@ class _Form:
         name = loop.name if loop.name in self.targets else ""
         return s.Do(loop.line, loop.variable, self.body(loop.body), lower, upper, step, name, loop.kind, condition)
 
-    def block(self, x: s.Block) -> s.Body:
+    def block(self, block: s.Block) -> s.Body:
         outer = self.scope
         selector = self.selector
-        associations = tuple((name, self.expression(value)) for name, value in x.associations)
+        associations = tuple((name, self.expression(value)) for name, value in block.associations)
         self.selector = dict(associations).get(s.SELECTOR)
-        tests = _tests(x.body) if self.selector else 0
-        impure = self.side.impure(self.selector, outer) if self.selector and tests > 1 else []
+        tests = _tests(block.body) if self.selector else 0
+        impure = self.version.impure(self.selector, outer) if self.selector and tests > 1 else []
         if not tests or not all(callee.maybe_data for callee in impure):
             self.selector = None
         elif impure:
-            self.side.selectors.setdefault((outer.unit, impure[0].name), []).append(x.line)
+            self.version.selectors.setdefault((outer.unit, impure[0].name), []).append(block.line)
         dissolves = self.selector is not None
-        self.scope = outer if dissolves else outer.block(x)
-        body = self.body(x.body)
+        self.scope = outer if dissolves else outer.block(block)
+        body = self.body(block.body)
         self.scope = outer
         self.selector = selector
-        return body if dissolves else (replace(x, body=body, associations=associations),)
+        return body if dissolves else (replace(block, body=body, associations=associations),)
 
     def expression(self, expr: Expr) -> Expr:
         if not isinstance(expr, Ref):

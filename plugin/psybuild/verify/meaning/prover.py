@@ -14,10 +14,10 @@ from psybuild.verify.meaning.changes import Aligner, Change, Doubt, Piece
 from psybuild.verify.meaning.execution.counterexample import Search
 from psybuild.verify.meaning.normal import normal_form
 from psybuild.verify.meaning.proof.equivalence import prove
-from psybuild.verify.meaning.side import Side, sectioned
 from psybuild.verify.meaning.single_iteration import collapse_single_loops
 from psybuild.verify.meaning.storage.relocate import relocate
 from psybuild.verify.meaning.storage.routine import Routine
+from psybuild.verify.meaning.version import Version, sectioned
 from psybuild.verify.meaning.wording import MAX_SIZE, SMALL, report_change
 
 _SEARCH_BUDGET = 160_000
@@ -29,8 +29,8 @@ class Prover:
 
     def __init__(self) -> None:
         self._arrays: set[str] = set()
-        self._old = Side(self._arrays)
-        self._new = Side(self._arrays)
+        self._old = Version(self._arrays)
+        self._new = Version(self._arrays)
         self._search = Search(_SEARCH_BUDGET)
         self._budget = _PROOF_BUDGET
 
@@ -50,7 +50,7 @@ class Prover:
         for assignment, loop in singles:
             _report_single(assignment, loop, results)
         routines = relocate(storage, Routine(self._old, scopes[0], was), Routine(self._new, scopes[1], now), results)
-        pieces = (Piece(each.side, each.body, each.scope, each.body, each.scope.unit.line) for each in routines)
+        pieces = (Piece(each.version, each.body, each.scope, each.body, each.scope.unit.line) for each in routines)
         changes = Aligner(self._prove).unproven(*pieces)
         for change in changes:
             report_change(change, self._search, results)
@@ -86,7 +86,7 @@ def _report_single(assignment: s.Assign, loop: s.Do, results: Results) -> None:
     results.add("changed-iterations", NOT_PROVEN, assignment.line, name, message, fix, assignment.line, related)
 
 
-def _is_probe(change: Change, x: s.Statement) -> bool:
+def _is_probe(change: Change, statement: s.Statement) -> bool:
     """Whether a statement is a call such as a profiler's: bound to a new object, and with only literal arguments."""
-    bound = isinstance(x, s.Call) and len(x.callee.parts) > 1 and change.is_new(x.callee.name)
-    return bound and isinstance(x, s.Call) and all(isinstance(arg, Literal) for arg in x.callee.args)
+    bound = isinstance(statement, s.Call) and len(statement.callee.parts) > 1 and change.is_new(statement.callee.name)
+    return bound and isinstance(statement, s.Call) and all(isinstance(arg, Literal) for arg in statement.callee.args)

@@ -9,21 +9,21 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, references
 from psybuild.program.names import Scope
-from psybuild.verify.meaning.side import declared
+from psybuild.verify.meaning.version import declared
 
 
 def collapse_single_loops(old: s.Body, new: s.Body, scope: Scope) -> tuple[s.Body, list[tuple[s.Assign, s.Do]]]:
     """The original with those loops replaced, and each new assignment with the first loop that it stands for."""
     found = []
-    for position, x in enumerate(new):
-        if not (isinstance(x, s.Assign) and x.target.bare and isinstance(x.value, Literal)):
+    for position, statement in enumerate(new):
+        if not (isinstance(statement, s.Assign) and statement.target.bare and isinstance(statement.value, Literal)):
             break
-        loops = [loop for loop in _loops(old, x.target.name) if _bounds_are_hidden(loop, scope)]
+        loops = [loop for loop in _loops(old, statement.target.name) if _bounds_are_hidden(loop, scope)]
         jumps = any(isinstance(inner, s.Jump) for loop in loops for inner in s.walk(loop.body) if _leaves(inner, loop))
-        if loops and not jumps and not _loops(new, x.target.name):
+        if loops and not jumps and not _loops(new, statement.target.name):
             old = _without(old, set(loops))
-            old = (*old[:position], replace(x, line=loops[0].line), *old[position:])
-            found.append((x, loops[0]))
+            old = (*old[:position], replace(statement, line=loops[0].line), *old[position:])
+            found.append((statement, loops[0]))
     return old, found
 
 
@@ -31,12 +31,12 @@ def _loops(body: s.Body, name: str) -> list[s.Do]:
     return [x for x in s.walk(body) if isinstance(x, s.Do) and x.variable == name]
 
 
-def _leaves(x: s.Statement, loop: s.Do) -> bool:
+def _leaves(statement: s.Statement, loop: s.Do) -> bool:
     inner = {each for other in s.walk(loop.body) if isinstance(other, s.Do) for each in s.walk(other.body)}
     return (
-        isinstance(x, s.Jump)
-        and x.kind in ("exit", "cycle")
-        and (x.target == loop.name if x.target else x not in inner)
+        isinstance(statement, s.Jump)
+        and statement.kind in ("exit", "cycle")
+        and (statement.target == loop.name if statement.target else statement not in inner)
     )
 
 
@@ -51,11 +51,17 @@ def _bounds_are_hidden(loop: s.Do, scope: Scope) -> bool:
 
 def _without(body: s.Body, loops: set[s.Do]) -> s.Body:
     result: list[s.Statement] = []
-    for x in body:
-        if isinstance(x, s.Do) and x in loops:
-            result += _without(x.body, loops)
-        elif isinstance(x, s.If):
-            result.append(replace(x, then=_without(x.then, loops), otherwise=_without(x.otherwise, loops)))
+    for statement in body:
+        if isinstance(statement, s.Do) and statement in loops:
+            result += _without(statement.body, loops)
+        elif isinstance(statement, s.If):
+            result.append(
+                replace(statement, then=_without(statement.then, loops), otherwise=_without(statement.otherwise, loops))
+            )
         else:
-            result.append(replace(x, body=_without(x.body, loops)) if isinstance(x, s.Do | s.Block) else x)
+            result.append(
+                replace(statement, body=_without(statement.body, loops))
+                if isinstance(statement, s.Do | s.Block)
+                else statement
+            )
     return tuple(result)

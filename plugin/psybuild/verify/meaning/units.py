@@ -9,8 +9,8 @@ from psybuild.verify.meaning.directives import dropped
 from psybuild.verify.meaning.directives.added import check_added_directives
 from psybuild.verify.meaning.directives.clauses import check_clauses
 from psybuild.verify.meaning.directives.pragmas import check_pragmas
-from psybuild.verify.meaning.side import mark_hoisted
 from psybuild.verify.meaning.specification.units import check_specification
+from psybuild.verify.meaning.version import mark_hoisted
 from psybuild.verify.meaning.wording import FIXES
 
 

@@ -74,24 +74,24 @@ def _impure_calls(piece: Piece) -> dict[str, list[tuple[int, int]]]:
     found: dict[str, list[tuple[int, int]]] = {}
     stack = [(x, 0) for x in reversed(piece.body)]
     while stack:
-        x, depth = stack.pop()
-        stack += [(inner, depth + isinstance(x, s.Do)) for inner in reversed(s.nested(x))]
-        refs: list[Ref] = list(references(*s.expressions(x)))
-        for ref in refs[isinstance(x, s.Call) :]:
-            if (callee := piece.side.callee(ref, piece.scope)) and not piece.side.is_harmless(callee):
-                found.setdefault(callee.name, []).append((x.line, 0 if callee.maybe_data else depth))
+        statement, depth = stack.pop()
+        stack += [(inner, depth + isinstance(statement, s.Do)) for inner in reversed(s.nested(statement))]
+        refs: list[Ref] = list(references(*s.expressions(statement)))
+        for ref in refs[isinstance(statement, s.Call) :]:
+            if (callee := piece.version.callee(ref, piece.scope)) and not piece.version.is_harmless(callee):
+                found.setdefault(callee.name, []).append((statement.line, 0 if callee.maybe_data else depth))
     return found
 
 
 def _plainly_lost(change: Change) -> Counterexample | None:
     """A counterexample that needs no run: a call, input or output, or an argument's assignment is simply gone."""
     acts = not change.new.body and any(isinstance(x, s.Call | s.Action) for x in change.old.body)
-    effects = change.old.side.effects(change.old.body, change.old.scope)
+    effects = change.old.version.effects(change.old.body, change.old.scope)
     if acts and (effects.unseen or effects.outside):
         return Counterexample("", "", "its effects are lost")
     if change.new.body or change.size <= SMALL:
         return None
-    left = change.new.side.effects(change.new.routine, change.new.scope.routine)
+    left = change.new.version.effects(change.new.routine, change.new.scope.routine)
     still = {variable.name for variable, _ in left.writes}
     lost = [v.name for (v, _), by in effects.writes.items() if by and v.kind == "dummy" and v.name not in still]
     return Counterexample("", lost[0], f"'{lost[0]}' is no longer set") if lost else None

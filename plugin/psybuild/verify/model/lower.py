@@ -32,32 +32,34 @@ from psybuild.verify.symbolic.terms import Term, at_least
 def build_graph(
     scope: Scope, asynchronous: bool, new_directives: Mapping[int, bool], overlaps: Sequence[Overlap]
 ) -> Graph:
-    b = Builder(scope, lower_body, evaluate)
-    b.asynchronous = asynchronous
-    b.new_directives = new_directives
+    builder = Builder(scope, lower_body, evaluate)
+    builder.asynchronous = asynchronous
+    builder.new_directives = new_directives
     body = scope.unit.body
     effects_of(body, scope)  # so that every member of a common block that is used is known from the start
     for construct in (statement for statement in s.walk(body) if isinstance(statement, s.Construct)):
         names = construct.directive.items("private", "firstprivate", "lastprivate")
         names += [inner.variable for inner in s.walk(construct.body) if isinstance(inner, s.Do)]
-        b.privatised.update(variables_in(b, names))
+        builder.privatised.update(variables_in(builder, names))
     constructs = [statement for statement in s.walk(body) if isinstance(statement, s.Construct)]
     if not asynchronous and constructs and all(each.line in new_directives for each in constructs) and not overlaps:
         reduced = [name for each in constructs for name in each.directive.items("reduction")]
-        b.named = b.privatised | set(variables_in(b, reduced)) if _is_threads_only(scope, constructs) else None
+        builder.named = (
+            builder.privatised | set(variables_in(builder, reduced)) if _is_threads_only(scope, constructs) else None
+        )
     for overlap in overlaps:
-        _share_storage(b, overlap)
-    b.path.guards = () if new_directives else _sizes(b)
-    b.graph.dofmaps = dofmaps(b)
-    b.graph.bounds = Extents(b).bounds
-    b.graph.restatements = partial(restatements, b)
-    b.emit()
-    with orphaned_team(b, body):
-        lower_body(b, body)
-        b.statement = None
-        merge(b, [b.path, *b.frame.jumps.get("return", [])])
-    b.emit(scope.unit.end_line)
-    return b.graph
+        _share_storage(builder, overlap)
+    builder.path.guards = () if new_directives else _sizes(builder)
+    builder.graph.dofmaps = dofmaps(builder)
+    builder.graph.bounds = Extents(builder).bounds
+    builder.graph.restatements = partial(restatements, builder)
+    builder.emit()
+    with orphaned_team(builder, body):
+        lower_body(builder, body)
+        builder.statement = None
+        merge(builder, [builder.path, *builder.frame.jumps.get("return", [])])
+    builder.emit(scope.unit.end_line)
+    return builder.graph
 
 
 def _is_threads_only(scope: Scope, constructs: list[s.Construct]) -> bool:
@@ -74,71 +76,75 @@ def _is_threads_only(scope: Scope, constructs: list[s.Construct]) -> bool:
     )
 
 
-def _share_storage(b: Builder, overlap: Overlap) -> None:
+def _share_storage(builder: Builder, overlap: Overlap) -> None:
     """Model two names that some caller gives the same storage, as one variable if they match element for element."""
-    first, second = (b.frame.scope.variable(name) for name in overlap[:2])
+    first, second = (builder.frame.scope.variable(name) for name in overlap[:2])
     if not (first and second):
         return
-    first, second = sorted((b.view(first).variable, b.view(second).variable), key=lambda each: each.has("intent(in)"))
+    first, second = sorted(
+        (builder.view(first).variable, builder.view(second).variable), key=lambda each: each.has("intent(in)")
+    )
     same_type = first.symbol.type == second.symbol.type and first.symbol.kind == second.symbol.kind
     alike = same_type and first.symbol.shape == second.symbol.shape
     if first is second:
         return
     if overlap.same and alike and second.kind == "dummy" and first.symbol.shape and not second.overlaps:
-        b.frame.views.update({name: View(first) for name, view in b.frame.views.items() if view.variable is second})
+        builder.frame.views.update(
+            {name: View(first) for name, view in builder.frame.views.items() if view.variable is second}
+        )
     else:
         first.overlaps = first.overlaps | {second}
         second.overlaps = second.overlaps | {first}
 
 
-def _sizes(b: Builder) -> tuple[Term, ...]:
+def _sizes(builder: Builder) -> tuple[Term, ...]:
     """The assumptions that each `n` in a bound such as `a(0:n+1)` is not negative, so that the two ends differ."""
-    scope = b.frame.scope
+    scope = builder.frame.scope
     shapes = (text for symbol in scope.declarations.symbols.values() for text in symbol.shape)
     names = {found[1] for text in shapes if (found := re.fullmatch(r"-?\d+:(\w+)\+\d+", text))}
     sizes = (scope.lookup(name) for name in sorted(names) if name in scope.unit.arguments)
-    return tuple(at_least(b.value(size)) for size in sizes if isinstance(size, Variable))
+    return tuple(at_least(builder.value(size)) for size in sizes if isinstance(size, Variable))
 
 
-def lower_body(b: Builder, body: s.Body) -> None:
+def lower_body(builder: Builder, body: s.Body) -> None:
     for written in body:
-        b.statement = statement = with_explicit_calls(written, b.frame.scope)
+        builder.statement = statement = with_explicit_calls(written, builder.frame.scope)
         if isinstance(statement, s.Label):
-            lower_label(b, statement)
+            lower_label(builder, statement)
         elif isinstance(statement, s.Action) and statement.keyword == s.ENTRY:
-            merge(b, [b.path, Path([b.graph.nodes[0]])])
-        elif not b.path.ends and not any(isinstance(inner, s.Label) for inner in s.walk((statement,))):
+            merge(builder, [builder.path, Path([builder.graph.nodes[0]])])
+        elif not builder.path.ends and not any(isinstance(inner, s.Label) for inner in s.walk((statement,))):
             continue
         elif isinstance(statement, s.Assign) and statement.pointer:
-            lower_pointer_assignment(b, statement)
+            lower_pointer_assignment(builder, statement)
         elif isinstance(statement, s.Assign):
-            lower_assignment(b, statement)
+            lower_assignment(builder, statement)
         elif isinstance(statement, s.Call):
-            _call(b, statement)
+            _call(builder, statement)
         elif isinstance(statement, s.Action):
-            lower_action(b, statement)
+            lower_action(builder, statement)
         elif isinstance(statement, s.Jump):
-            lower_jump(b, statement)
+            lower_jump(builder, statement)
         elif isinstance(statement, s.If):
-            lower_branch(b, statement)
-        elif isinstance(statement, s.Do) and not is_unchecked_concurrent(b, statement):
-            lower_loop(b, statement)
+            lower_branch(builder, statement)
+        elif isinstance(statement, s.Do) and not is_unchecked_concurrent(builder, statement):
+            lower_loop(builder, statement)
         elif isinstance(statement, s.Block):
-            lower_block(b, statement)
+            lower_block(builder, statement)
         else:
-            if all(region.orphaned for region in b.regions):
-                b.state_outside = dict(b.path.values)
-            if b.named is not None and not b.regions:
-                b.changing = {variable for variable, _ in effects_of((statement,), b.frame.scope).writes}
-            lower_construct(b, of_concurrent(statement) if isinstance(statement, s.Do) else statement)
+            if all(region.orphaned for region in builder.regions):
+                builder.state_outside = dict(builder.path.values)
+            if builder.named is not None and not builder.regions:
+                builder.changing = {variable for variable, _ in effects_of((statement,), builder.frame.scope).writes}
+            lower_construct(builder, of_concurrent(statement) if isinstance(statement, s.Do) else statement)
 
 
-def _call(b: Builder, statement: s.Call) -> None:
-    call = resolve_call(statement.callee, b.frame.scope, is_statement=True)
+def _call(builder: Builder, statement: s.Call) -> None:
+    call = resolve_call(statement.callee, builder.frame.scope, is_statement=True)
     if call and call.callee.library and call.callee.name in ACC_TRANSFERS:
         unread = s.Action(statement.line, s.UNMODELLED)
-        lower_body(b, (of_runtime_call(statement) or unread,))
+        lower_body(builder, (of_runtime_call(statement) or unread,))
     elif call:
-        lower_call(b, call)
-    if is_error_stop(statement, b.frame.scope):
-        lower_jump(b, s.Jump(statement.line, "stop"))
+        lower_call(builder, call)
+    if is_error_stop(statement, builder.frame.scope):
+        lower_jump(builder, s.Jump(statement.line, "stop"))

@@ -34,9 +34,11 @@ def operate(op: str, operands: list[Term]) -> Term:
     if op == ".not.":
         return truth(negate(at_least(left)))
     if op in (".eqv.", ".neqv."):
-        a = at_least(left)
-        b = at_least(right) if op == ".eqv." else negate(at_least(right))
-        return truth(any_of([all_of([a, b]), all_of([negate(a), negate(b)])]))
+        first = at_least(left)
+        second = at_least(right) if op == ".eqv." else negate(at_least(right))
+        both = all_of([first, second])
+        neither = all_of([negate(first), negate(second)])
+        return truth(any_of([both, neither]))
     if not all(operand.integral for operand in operands):
         return apply(f"real {op}", *operands, integer=False)
     if op in ("+", "-"):

@@ -244,6 +244,7 @@ def _rebuild(atom: Atom, args: list[Term]) -> Term:
     return apply(function, *args, integer=atom.integer)
 
 
+@lru_cache(maxsize=50_000)
 def primed(value: Term, same: frozenset[Atom]) -> Term:
     """The term as another iteration or thread sees it: every index not in `same` is renamed with a prime."""
     others = value.indices - same

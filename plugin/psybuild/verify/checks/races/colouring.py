@@ -5,11 +5,10 @@ Neighbouring columns share a continuous field's values, so only columns of one c
 
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results, name_of
-from psybuild.verify.dependence.overlap import other_side
 from psybuild.verify.model.calls.kernels import origin
 from psybuild.verify.model.graph import Access, Graph, Region
 from psybuild.verify.symbolic.solver import possible
-from psybuild.verify.symbolic.terms import Term, any_of, differ, equal, term
+from psybuild.verify.symbolic.terms import Term, any_of, differ, equal, primed, term
 
 
 def check_colouring(graph: Graph, results: Results) -> None:
@@ -66,8 +65,8 @@ def _check(results: Results, region: Region, access: Access) -> None:
 
 def _repeats(region: Region, place: list[Term]) -> bool:
     same = region.outer.indices
-    apart = any_of(differ(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops)
-    return possible(apart, *(equal(other_side(value, same), value) for value in place))
+    apart = any_of(differ(primed(term(loop.counter), same), term(loop.counter)) for loop in region.loops)
+    return possible(apart, *(equal(primed(value, same), value) for value in place))
 
 
 def _unknown(results: Results, region: Region, access: Access, reason: str) -> None:

@@ -6,10 +6,10 @@ from psybuild.verify.checks import teams
 from psybuild.verify.checks.races import synchronisation
 from psybuild.verify.checks.races.reporting import report_races
 from psybuild.verify.checks.results import Results
-from psybuild.verify.dependence.overlap import collide, distinct, other_side
+from psybuild.verify.dependence.overlap import collide, distinct
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Region
 from psybuild.verify.symbolic.solver import Answer
-from psybuild.verify.symbolic.terms import Term, at_least, differ, negate, term, unknowns
+from psybuild.verify.symbolic.terms import Term, at_least, differ, negate, primed, term, unknowns
 
 
 def check_races(graph: Graph, results: Results) -> None:
@@ -37,14 +37,14 @@ def check_races(graph: Graph, results: Results) -> None:
 
 def _threads_differ(region: Region) -> list[Term]:
     thread = region.team.thread if region.team and not region.directive.has("distribute") else None
-    return [differ(other_side(term(thread), frozenset()), term(thread))] if thread else []
+    return [differ(primed(term(thread), frozenset()), term(thread))] if thread else []
 
 
 def _across_iterations(region: Region, first: Access, second: Access) -> Answer:
     if first.kernel and second.kernel and not (first.kernel.stencil or second.kernel.stencil):
         return Answer.NEVER  # whether two columns share degrees of freedom is the colouring check's question
     same = region.outer.indices - {region.team.thread if region.team else None}
-    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    apart = [(primed(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
     given = _threads_differ(region) + synchronisation.unordered_if(region, first, second, apart)
     if region.directive.leaves == ("simd",) and len(apart) == 1:
         ours, theirs = apart[0]

@@ -6,9 +6,9 @@ from copy import copy
 from dataclasses import replace
 
 from psybuild.verify.budget import MAX_PAIRS
-from psybuild.verify.dependence.overlap import collide, other_side
+from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.model.graph import Access, Node, Region
-from psybuild.verify.symbolic.terms import term
+from psybuild.verify.symbolic.terms import primed, term
 
 _FEW = 4  # with this many accesses or fewer, testing every pair is cheaper than grouping them
 
@@ -59,7 +59,7 @@ def _each_keeps_to_its_own(region: Region, accesses: list[Access]) -> bool:
     if len(outlines) > 4 * _FEW:
         return False
     same = region.outer.indices - {region.team.thread if region.team else None}
-    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    apart = [(primed(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
     return not any(collide(*pair, same, (), apart, locked=False) for pair in every_pair(list(outlines.values())))
 
 

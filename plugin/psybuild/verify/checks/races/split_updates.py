@@ -5,10 +5,10 @@ from psybuild.program.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, name_of
-from psybuild.verify.dependence.overlap import collide, other_side, same_storage
+from psybuild.verify.dependence.overlap import collide, same_storage
 from psybuild.verify.model.graph import Access, Graph, Node, Region
 from psybuild.verify.symbolic.solver import Answer
-from psybuild.verify.symbolic.terms import differ, term
+from psybuild.verify.symbolic.terms import differ, primed, term
 
 
 def check_split_updates(graph: Graph, results: Results) -> None:
@@ -83,8 +83,8 @@ def _reads_again(graph: Graph, write: Access) -> bool:
 def _report(results: Results, region: Region, read: Access, write: Access, computed: bool) -> None:
     thread = region.team.thread if region.team else None
     same = region.outer.indices - {thread}
-    apart = [(other_side(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
-    given = [differ(other_side(term(thread), same), term(thread))] if thread and not apart else []
+    apart = [(primed(term(loop.counter), same), term(loop.counter)) for loop in region.loops]
+    given = [differ(primed(term(thread), same), term(thread))] if thread and not apart else []
     if answer := collide(write, read, same, given, apart, locked=False):
         name = name_of(write)
         message = f"'{name}' is read in one protected step and written in another, so an update between them is lost"

@@ -6,10 +6,10 @@ from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.checks.sharing.uses import PATIENCE, Uses, accumulates
 from psybuild.verify.dependence.adjacent_writes import joined_writes
 from psybuild.verify.dependence.coverage import elements_of, exposed
-from psybuild.verify.dependence.overlap import distinct, other_side, same_storage
+from psybuild.verify.dependence.overlap import distinct, same_storage
 from psybuild.verify.model.graph import Access, Graph, Region
 from psybuild.verify.symbolic.solver import Answer, strongest
-from psybuild.verify.symbolic.terms import Term, all_of, any_of, at_least, equal, term
+from psybuild.verify.symbolic.terms import Term, all_of, any_of, at_least, equal, primed, term
 
 _MAX_WRITERS = 8
 
@@ -112,13 +112,11 @@ def _same(region: Region) -> frozenset[str]:
 
 def _in_earlier_iteration(region: Region, write: Access) -> Term:
     same = _same(region)
-    before = any_of(at_least(term(loop.counter) - 1, other_side(term(loop.counter), same)) for loop in region.loops)
-    return all_of([before, *(other_side(c, same) for c in (*write.node.context.conditions, *write.elements))])
+    before = any_of(at_least(term(loop.counter) - 1, primed(term(loop.counter), same)) for loop in region.loops)
+    return all_of([before, *(primed(c, same) for c in (*write.node.context.conditions, *write.elements))])
 
 
 def _written_earlier(region: Region, write: Access, read: Access) -> Term:
     places, _ = elements_of(read)
-    matches = [
-        equal(other_side(value, _same(region)), places[slot]) for slot, value in write.subscripts if slot in places
-    ]
+    matches = [equal(primed(value, _same(region)), places[slot]) for slot, value in write.subscripts if slot in places]
     return all_of([_in_earlier_iteration(region, write), *matches])

@@ -7,9 +7,9 @@ from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.checks.sharing.live_reads import Live, most_needing
 from psybuild.verify.checks.sharing.uses import Uses, accumulates
 from psybuild.verify.checks.waits.barriers import same_shares
-from psybuild.verify.dependence.overlap import collide, other_side
+from psybuild.verify.dependence.overlap import collide
 from psybuild.verify.model.graph import Access, Node, Region
-from psybuild.verify.symbolic.terms import term, unknowns
+from psybuild.verify.symbolic.terms import primed, term, unknowns
 
 
 def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], read: Access) -> bool:
@@ -17,9 +17,7 @@ def _reads_its_own_share(unit: Region, reader: Region, writes: list[Access], rea
     if unit.outer.loops != reader.outer.loops or read.node.order < unit.exit.order or not same_shares(unit, reader):
         return False
     same = unit.outer.indices
-    apart = [
-        (other_side(term(a.counter), same), term(b.counter)) for a, b in zip(unit.loops, reader.loops, strict=True)
-    ]
+    apart = [(primed(term(a.counter), same), term(b.counter)) for a, b in zip(unit.loops, reader.loops, strict=True)]
     return reader.loops[-1] in read.node.context.loops and not any(collide(x, read, same, (), apart) for x in writes)
 
 

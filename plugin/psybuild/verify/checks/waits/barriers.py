@@ -9,11 +9,11 @@ from psybuild.verify.checks.results import Results, anchor_of
 from psybuild.verify.checks.waits.consumers import Reporter, hazards, record_waits
 from psybuild.verify.checks.waits.in_flight import in_flight
 from psybuild.verify.checks.waits.queues import Drain, Events, Flight, Knowledge, Operation, conditions
-from psybuild.verify.dependence.overlap import aliasable, collide, other_side
+from psybuild.verify.dependence.overlap import aliasable, collide
 from psybuild.verify.model.graph import UNSEEN, Access, Graph, Node, Region
 from psybuild.verify.model.operators import trip_count
 from psybuild.verify.symbolic.solver import Answer
-from psybuild.verify.symbolic.terms import TRUE, Term, any_of, differ, term, unknowns
+from psybuild.verify.symbolic.terms import TRUE, Term, any_of, differ, primed, term, unknowns
 
 
 def check_barriers(graph: Graph, results: Results) -> None:
@@ -86,7 +86,7 @@ def _clash(
     assert team.thread
     same = flight.same
     earlier = flight.operation.region
-    given = [*conditions(flight, known), differ(other_side(term(team.thread), same), term(team.thread))]
+    given = [*conditions(flight, known), differ(primed(term(team.thread), same), term(team.thread))]
     if _is_harmless(flight, produced, consumed):
         return Answer.NEVER
     unsure = teams.caller_may_own(produced, team) or teams.caller_may_own(consumed, team)
@@ -95,9 +95,9 @@ def _clash(
         return min(limit, collide(produced, consumed, same, given))
     # Equal static schedules give equal iterations to one thread, so long as the loops are equally long.
     loops = zip(earlier.loops, unit.loops, strict=True)
-    apart = [(other_side(term(ours.counter), same), term(theirs.counter)) for ours, theirs in loops]
+    apart = [(primed(term(ours.counter), same), term(theirs.counter)) for ours, theirs in loops]
     answer = collide(produced, consumed, same, given, apart)
-    earlier_sizes = [other_side(size, same) for size in _schedule_sizes(earlier)]
+    earlier_sizes = [primed(size, same) for size in _schedule_sizes(earlier)]
     sizes = list(zip(earlier_sizes, _schedule_sizes(unit), strict=True))
     are_equal = all(ours == theirs for ours, theirs in sizes)
     if answer == Answer.CERTAIN or (are_equal and team.directive.api == "omp" and _static(unit)):

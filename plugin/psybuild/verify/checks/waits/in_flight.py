@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from psybuild.verify.budget import MAX_IN_FLIGHT, OverBudget
 from psybuild.verify.checks.waits.queues import Drain, Events, Flight, Knowledge, Operation, State, can_be
-from psybuild.verify.dependence.overlap import other_side
 from psybuild.verify.model.dataflow import solve
 from psybuild.verify.model.graph import Loop, Node
 from psybuild.verify.symbolic.terms import (
@@ -21,6 +20,7 @@ from psybuild.verify.symbolic.terms import (
     equal,
     indices_in,
     negate,
+    primed,
     substitute,
     term,
     unknowns,
@@ -71,7 +71,7 @@ def _end_iteration(state: State, loop: Loop, repeats: bool) -> State:
 def _age_from_this_iteration(flight: Flight, known: Knowledge, loop: Loop, repeats: bool) -> tuple[Flight, Knowledge]:
     """The loop's counter is about to change, so prime it in all that is known of the operation."""
     same = flight.same - {loop.counter}
-    renamed = {loop.counter: other_side(term(loop.counter), same)}
+    renamed = {loop.counter: primed(term(loop.counter), same)}
     facts = frozenset(substitute(fact, renamed) for fact in known.facts)
     waited = frozenset(substitute(fact, renamed) for fact in known.waited)
     behind = frozenset(token.substituted(renamed) for token in known.behind)
@@ -86,7 +86,7 @@ def _age_from_earlier(flight: Flight, known: Knowledge, loop: Loop, repeats: boo
     facts = frozenset(fact for fact in known.facts if counter not in fact.indices)
     if flight.loop is loop:
         if repeats and not flight.older:  # exact until an older instance is merged with it
-            facts |= {equal(term(counter), other_side(term(counter), flight.same) + 2)}
+            facts |= {equal(term(counter), primed(term(counter), flight.same) + 2)}
         flight = replace(flight, loop=loop if repeats else None, older=repeats)
     if behind != known.behind or known.waited - facts:
         flight = replace(flight, doubtful=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from psybuild.program.names import Variable
-from psybuild.verify.dependence.overlap import distinct, other_side
+from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.model.graph import Access, Loop, Node, Region
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import (
@@ -17,6 +17,7 @@ from psybuild.verify.symbolic.terms import (
     Term,
     at_least,
     equal,
+    primed,
     substitute,
     term,
 )
@@ -31,7 +32,7 @@ class Token:
     mode: str = ""  # of a `depend` clause
 
     def seen_from(self, same: frozenset[Atom]) -> "Token":
-        return replace(self, place=tuple(other_side(value, same) for value in self.place))
+        return replace(self, place=tuple(primed(value, same) for value in self.place))
 
     def substituted(self, values: dict[Atom, Term]) -> "Token":
         return replace(self, place=tuple(substitute(value, values) for value in self.place))
@@ -111,14 +112,14 @@ def conditions(flight: Flight, known: Knowledge) -> list[Term]:
     given = sorted(known.facts, key=str)
     if flight.loop:
         now = term(flight.loop.counter)
-        then = other_side(now, flight.same)
+        then = primed(now, flight.same)
         given.append(at_least(now, then + 2) if flight.older else equal(now, then + 1))
     return given
 
 
 def can_be(flight: Flight, known: Knowledge, node: Node, *also: Term) -> bool:
     """Whether the operation can be in flight at the node, with the further conditions `also`."""
-    issued = (other_side(condition, flight.same) for condition in flight.operation.node.context.conditions)
+    issued = (primed(condition, flight.same) for condition in flight.operation.node.context.conditions)
     return possible(*issued, *conditions(flight, known), *node.context.conditions, *also)
 
 

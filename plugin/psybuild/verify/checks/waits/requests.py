@@ -117,15 +117,15 @@ def _requested(requests: Access, count: Term | None, flight: Flight, known: Know
 def _in_section(token: Token, requests: Access) -> Term | None:
     """The condition that a request is one of a section. None if their subscripts cannot be paired."""
     positions = [atom for atom in indices_in(requests.subscript_values) if atom.startswith("element#")]
-    primed = {atom: term(index(f"{atom}'")) for atom in positions}
+    free = {atom: term(index(f"{atom}'")) for atom in positions}
     subscripts = dict(requests.subscripts)
     pairs = []
     for dimension, value in enumerate(token.place):
         if ("", dimension) in subscripts:
-            pairs.append((substitute(subscripts["", dimension], primed), value))
+            pairs.append((substitute(subscripts["", dimension], free), value))
     if len(pairs) != len(subscripts):
         return None
-    conditions = [substitute(condition, primed) for condition in requests.elements]
+    conditions = [substitute(condition, free) for condition in requests.elements]
     conditions += [equal(*pair) for pair in pairs]
     return solve_for(all_of(conditions), pairs, "element#")
 

@@ -57,9 +57,15 @@ def _check_threadprivate(old: Scope, new: Scope, results: Results) -> None:
         results.add("changed-declaration", NOT_PROVEN, next(naming), name, message, fix, new.unit.line)
 
 
-def _what(x: s.Statement) -> tuple[str, str]:
-    first = x.target if isinstance(x, s.Assign) else x.callee if isinstance(x, s.Call) else None
-    return getattr(x, "keyword", ""), first.name if first else ""
+def _what(statement: s.Statement) -> tuple[str, str]:
+    first = (
+        statement.target
+        if isinstance(statement, s.Assign)
+        else statement.callee
+        if isinstance(statement, s.Call)
+        else None
+    )
+    return getattr(statement, "keyword", ""), first.name if first else ""
 
 
 def _unmatched(ours: list[Repeated], theirs: list[Repeated]) -> Iterator[tuple[s.Statement, s.Construct, str]]:
@@ -68,11 +74,11 @@ def _unmatched(ours: list[Repeated], theirs: list[Repeated]) -> Iterator[tuple[s
     A statement that runs on another number of threads counts too.
     """
     spare = Counter((_what(x), team.directive.argument("num_threads")) for x, team, *_ in theirs)
-    for x, team, scope, guarded in ours:
-        key = _what(x), team.directive.argument("num_threads")
+    for statement, team, scope, guarded in ours:
+        key = _what(statement), team.directive.argument("num_threads")
         spare[key] -= 1
-        if spare[key] < 0 and (verdict := _verdict(x, team, scope, guarded)):
-            yield x, team, verdict
+        if spare[key] < 0 and (verdict := _verdict(statement, team, scope, guarded)):
+            yield statement, team, verdict
 
 
 def _starts_team(directive: Directive) -> bool:
@@ -91,24 +97,28 @@ def _shares_out(directive: Directive, team: Directive) -> bool:
 
 
 def _repeated(body: s.Body, scope: Scope, team: s.Construct | None = None, guarded: bool = False) -> Iterator[Repeated]:
-    for x in body:
-        if isinstance(x, s.Construct):
-            directive = x.directive
+    for statement in body:
+        if isinstance(statement, s.Construct):
+            directive = statement.directive
             inner = team
             if team and _shares_out(directive, team.directive):
                 inner = None
             if not inner and _starts_team(directive) and not _shares_out(directive, directive):
-                inner = x
+                inner = statement
             alone = guarded or directive.has(*_ONE_AT_A_TIME)
-            yield from _repeated(x.body, scope, inner, alone and inner is not None)
-        elif isinstance(x, s.Assign | s.Call | s.Action):
-            yield from [(x, team, scope, guarded)] if team else []
-        elif not (isinstance(x, s.Do) and team and team.directive.api == "acc" and not _has_construct(x)):
-            yield from _repeated(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope, team, guarded)
+            yield from _repeated(statement.body, scope, inner, alone and inner is not None)
+        elif isinstance(statement, s.Assign | s.Call | s.Action):
+            yield from [(statement, team, scope, guarded)] if team else []
+        elif not (
+            isinstance(statement, s.Do) and team and team.directive.api == "acc" and not _has_construct(statement)
+        ):
+            yield from _repeated(
+                s.nested(statement), scope.block(statement) if isinstance(statement, s.Block) else scope, team, guarded
+            )
 
 
-def _has_construct(x: s.Statement) -> bool:
-    return any(isinstance(inner, s.Construct) for inner in s.walk((x,)))
+def _has_construct(statement: s.Statement) -> bool:
+    return any(isinstance(inner, s.Construct) for inner in s.walk((statement,)))
 
 
 def _verdict(statement: s.Statement, team: s.Construct, scope: Scope, guarded: bool) -> str:
@@ -133,12 +143,18 @@ def _verdict(statement: s.Statement, team: s.Construct, scope: Scope, guarded: b
 
 
 def _orphans(body: s.Body) -> Iterator[s.Construct]:
-    for x in body:
-        if isinstance(x, s.Construct) and x.directive.has("parallel", "teams", "target", "kernels", "serial"):
+    for statement in body:
+        if isinstance(statement, s.Construct) and statement.directive.has(
+            "parallel", "teams", "target", "kernels", "serial"
+        ):
             continue
-        if isinstance(x, s.Construct) and x.directive.has(*_SHARING) and not x.directive.all("seq"):
-            yield x
-        yield from _orphans(s.nested(x))
+        if (
+            isinstance(statement, s.Construct)
+            and statement.directive.has(*_SHARING)
+            and not statement.directive.all("seq")
+        ):
+            yield statement
+        yield from _orphans(s.nested(statement))
 
 
 def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
@@ -147,17 +163,24 @@ def _check_orphans(old: Scope, new: Scope, results: Results) -> None:
         return
     was, now = (list(_orphans(each.unit.body)) for each in (old, new))
     spare = Counter(x.directive.name for x in was)
-    for x in now:
-        spare[x.directive.name] -= 1
-        if spare[x.directive.name] < 0:
+    for statement in now:
+        spare[statement.directive.name] -= 1
+        if spare[statement.directive.name] < 0:
             line = _called_per_thread(new)
-            message = f"this new '{x.directive.name}' leaves work undone"
+            message = f"this new '{statement.directive.name}' leaves work undone"
             message += ", as each thread makes a call of its own" if line else " unless all threads make the same call"
             related = [Related(line, "the call is here")] if line else []
             fix = "open the parallel region in this routine, or leave the directive out"
-            anchor = x.body[0].line if x.directive.takes_loop and x.body else x.line
+            anchor = statement.body[0].line if statement.directive.takes_loop and statement.body else statement.line
             results.add(
-                "changed-iterations", VIOLATION if line else NOT_PROVEN, x.line, "", message, fix, anchor, related
+                "changed-iterations",
+                VIOLATION if line else NOT_PROVEN,
+                statement.line,
+                "",
+                message,
+                fix,
+                anchor,
+                related,
             )
     for name in (name for name, count in spare.items() if count > 0):
         line = next(x.line for x in was if x.directive.name == name)
@@ -170,7 +193,7 @@ def _called_per_thread(routine: Scope) -> int:
     for unit in sorted(routine.program.own, key=lambda unit: unit.line):
         constructs = (x for x in s.walk(unit.body) if isinstance(x, s.Construct)) if unit.lines else ()
         for construct in (x for x in constructs if x.directive.api == "omp" and x.directive.has(*_SHARING)):
-            for x in s.walk(construct.body):
-                if isinstance(x, s.Call) and x.callee.name == routine.unit.name:
-                    return x.line
+            for statement in s.walk(construct.body):
+                if isinstance(statement, s.Call) and statement.callee.name == routine.unit.name:
+                    return statement.line
     return 0

@@ -48,8 +48,8 @@ def _compare(before: s.Construct, after: s.Construct, scope: Scope, results: Res
             "changed-directive", verdict, after.line, name, message, "keep the original's clauses", anchor, related
         )
 
-    (was, others) = _read(before.directive)
-    (now, new_others) = _read(after.directive)
+    was, others = _read(before.directive)
+    now, new_others = _read(after.directive)
     for name in sorted({clause.name or "its argument" for clause in others ^ new_others}):
         if not after.directive.has("wait", "critical"):
             report(NOT_PROVEN, "", f"'{name}' on this directive is not as in the original")

@@ -133,8 +133,8 @@ def report_lost_directives(old: Unit, new: Unit, program: Program, results: Resu
 def _used_in_parallel(names: list[str], program: Program) -> list[str]:
     written = set()
     for unit in program.own:
-        for x in s.walk(unit.body):
-            if isinstance(x, s.Construct) and x.directive.api == "omp":
-                for variable, _ in effects_of(x.body, program.scope(unit)).writes:
+        for statement in s.walk(unit.body):
+            if isinstance(statement, s.Construct) and statement.directive.api == "omp":
+                for variable, _ in effects_of(statement.body, program.scope(unit)).writes:
                     written |= {variable.name, variable.symbol.common} if variable.static else set()
     return [name for name in names if name in written]

@@ -15,7 +15,7 @@ from psybuild.verify.meaning.execution import machine
 from psybuild.verify.meaning.execution.frames import Frame, World
 from psybuild.verify.meaning.execution.invocation import invoke
 from psybuild.verify.meaning.execution.memory import Inconclusive, Sample, Scalar, Store
-from psybuild.verify.meaning.side import is_hoisted
+from psybuild.verify.meaning.version import is_hoisted
 
 # Budgets for one run and for one change, in statements run and array elements touched.
 _RUN_BUDGET = 40_000
@@ -97,7 +97,7 @@ class Search:
         defined: Callable[[Variable], bool],
         strict: bool,
     ) -> tuple[World, str]:
-        world = World(piece.side, sample, _RUN_BUDGET, indexing, defined, invoke, strict)
+        world = World(piece.version, sample, _RUN_BUDGET, indexing, defined, invoke, strict)
         frame = Frame(world, piece.scope.program.scope(piece.scope.unit) if whole else piece.scope)
         try:
             if whole:

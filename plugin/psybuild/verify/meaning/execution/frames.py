@@ -16,14 +16,14 @@ from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.execution import arithmetic
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Sample, Scalar, Section, Store, whole
 from psybuild.verify.meaning.normal import normal_expression
-from psybuild.verify.meaning.side import Side, declared, storage_name
+from psybuild.verify.meaning.version import Version, declared, storage_name
 
 
 @dataclass
 class World:
     """The state of one sample run of one text: its memory, output, calls and remaining budget."""
 
-    side: Side
+    version: Version
     sample: Sample
     budget: int
     indexing: frozenset[str]  # names that appear in subscripts and loop bounds
@@ -68,7 +68,7 @@ class Frame:
         if isinstance(expr, Keyword):
             return self.value(expr.value)
         if isinstance(expr, Ref):
-            if callee := self.world.side.callee(expr, self.scope):
+            if callee := self.world.version.callee(expr, self.scope):
                 return self.library(expr) if callee.library else self.world.invoke(self, callee, expr, False)
             section = self.section(expr)
             self.world.spend(math.prod(section.shape))

@@ -11,7 +11,7 @@ from psybuild.verify.meaning.execution.frames import Frame
 from psybuild.verify.meaning.execution.machine import Leaving, argument, constant, draw, enter, items_of, run
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Scalar, Section
 from psybuild.verify.meaning.normal import normal_body
-from psybuild.verify.meaning.side import declared
+from psybuild.verify.meaning.version import declared
 
 _MAX_DEPTH = 12
 
@@ -70,7 +70,7 @@ def _call(caller: Frame, scope: Scope, actuals: dict[str, Section]) -> Scalar | 
         raise Inconclusive
     enter(frame)
     try:
-        run(frame, normal_body(world.side, scope))
+        run(frame, normal_body(world.version, scope))
     except Leaving as jump:
         if jump.kind != "return":
             raise

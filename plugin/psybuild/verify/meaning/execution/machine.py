@@ -10,7 +10,7 @@ from psybuild.program.names import Variable
 from psybuild.verify.meaning.execution.arithmetic import elementwise, truth
 from psybuild.verify.meaning.execution.frames import Frame
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Index, Scalar, Section, Store
-from psybuild.verify.meaning.side import declared
+from psybuild.verify.meaning.version import declared
 
 Write = tuple[Store, Index, Scalar]
 
@@ -49,27 +49,29 @@ def run(frame: Frame, body: s.Body, mask: Array | None = None) -> None:
             position = labels[0]
 
 
-def _statement(frame: Frame, x: s.Statement, mask: Array | None) -> None:
-    if isinstance(x, s.Assign) and x.pointer:
-        _point(frame, x)
-    elif isinstance(x, s.Assign):
-        _commit(frame, _writes(frame, x, mask))
-    elif isinstance(x, s.If) and x.where:
-        _where(frame, x, mask)
-    elif isinstance(x, s.If):
-        run(frame, x.then if _test(frame, x.condition) else x.otherwise)
-    elif isinstance(x, s.Do) and x.kind == "forall":
-        _forall(frame, (x,), [{}])
-    elif isinstance(x, s.Do):
-        _loop(frame, x)
-    elif isinstance(x, s.Block):
-        _block(frame, x)
-    elif isinstance(x, s.Call) and (callee := frame.world.side.callee(x.callee, frame.scope, statement=True)):
-        frame.world.invoke(frame, callee, x.callee, True)
-    elif isinstance(x, s.Action):
-        _action(frame, x)
-    elif isinstance(x, s.Jump):
-        raise Leaving(x)
+def _statement(frame: Frame, statement: s.Statement, mask: Array | None) -> None:
+    if isinstance(statement, s.Assign) and statement.pointer:
+        _point(frame, statement)
+    elif isinstance(statement, s.Assign):
+        _commit(frame, _writes(frame, statement, mask))
+    elif isinstance(statement, s.If) and statement.where:
+        _where(frame, statement, mask)
+    elif isinstance(statement, s.If):
+        run(frame, statement.then if _test(frame, statement.condition) else statement.otherwise)
+    elif isinstance(statement, s.Do) and statement.kind == "forall":
+        _forall(frame, (statement,), [{}])
+    elif isinstance(statement, s.Do):
+        _loop(frame, statement)
+    elif isinstance(statement, s.Block):
+        _block(frame, statement)
+    elif isinstance(statement, s.Call) and (
+        callee := frame.world.version.callee(statement.callee, frame.scope, statement=True)
+    ):
+        frame.world.invoke(frame, callee, statement.callee, True)
+    elif isinstance(statement, s.Action):
+        _action(frame, statement)
+    elif isinstance(statement, s.Jump):
+        raise Leaving(statement)
 
 
 def _where(frame: Frame, where: s.If, outer_mask: Array | None) -> None:
@@ -99,15 +101,15 @@ def _test(frame: Frame, condition: Expr) -> bool:
     return truth(value)
 
 
-def _writes(frame: Frame, x: s.Assign, mask: Array | None) -> list[Write]:
-    value = frame.value(x.value)
-    target = frame.section(x.target)
+def _writes(frame: Frame, assignment: s.Assign, mask: Array | None) -> list[Write]:
+    value = frame.value(assignment.value)
+    target = frame.section(assignment.target)
     if isinstance(value, Array) and value.shape != target.shape:
-        variable = declared(x.target.name, frame.scope)
-        if not (x.target.bare and variable and variable.has("allocatable")):
+        variable = declared(assignment.target.name, frame.scope)
+        if not (assignment.target.bare and variable and variable.has("allocatable")):
             raise Inconclusive
         target.store.bounds = [(1, size) for size in value.shape]
-        target = frame.section(x.target)
+        target = frame.section(assignment.target)
     if (mask and mask.shape != target.shape) or target.store.type == "type":
         raise Inconclusive
     frame.world.spend(math.prod(target.shape))
@@ -120,11 +122,11 @@ def _commit(frame: Frame, writes: list[Write]) -> None:
         store.set(index, value)
 
 
-def _point(frame: Frame, x: s.Assign) -> None:
-    pointer = declared(x.target.name, frame.scope)
-    if not (pointer and x.target.bare):
+def _point(frame: Frame, assignment: s.Assign) -> None:
+    pointer = declared(assignment.target.name, frame.scope)
+    if not (pointer and assignment.target.bare):
         raise Inconclusive
-    frame.home(pointer).names[pointer] = argument(frame, x.value)
+    frame.home(pointer).names[pointer] = argument(frame, assignment.value)
 
 
 def constant(frame: Frame, value: Scalar | Array) -> Section:
@@ -135,45 +137,47 @@ def constant(frame: Frame, value: Scalar | Array) -> Section:
 
 
 def argument(frame: Frame, actual: Expr) -> Section:
-    if isinstance(actual, Ref) and not frame.world.side.callee(actual, frame.scope):
+    if isinstance(actual, Ref) and not frame.world.version.callee(actual, frame.scope):
         return frame.section(actual)
     return constant(frame, frame.value(actual))
 
 
-def _loop(frame: Frame, x: s.Do) -> None:
-    values = frame.span(*map(frame.integer, (x.lower, x.upper, x.step))) if x.variable else range(10**9)
-    counter = frame.section(named(x.variable)) if x.variable else constant(frame, 0)
+def _loop(frame: Frame, loop: s.Do) -> None:
+    values = frame.span(*map(frame.integer, (loop.lower, loop.upper, loop.step))) if loop.variable else range(10**9)
+    counter = frame.section(named(loop.variable)) if loop.variable else constant(frame, 0)
     index = next(counter.indices())
-    before = counter.load() if x.kind != "do" else None
+    before = counter.load() if loop.kind != "do" else None
     for value in values:
         frame.world.spend(1)
         counter.store.set(index, value)
-        if x.condition and not _test(frame, x.condition):
+        if loop.condition and not _test(frame, loop.condition):
             return
         try:
-            run(frame, x.body)
+            run(frame, loop.body)
         except Leaving as jump:
-            if jump.kind not in ("exit", "cycle") or jump.target not in ("", x.name):
+            if jump.kind not in ("exit", "cycle") or jump.target not in ("", loop.name):
                 raise
             if jump.kind == "exit":
                 return
-    counter.store.set(index, values.start + len(values) * values.step if x.kind == "do" else before)
+    counter.store.set(index, values.start + len(values) * values.step if loop.kind == "do" else before)
 
 
 def _forall(frame: Frame, body: s.Body, points: list[dict[Variable, Section | None]]) -> None:
-    for x in body:
+    for statement in body:
         frames = [replace(frame, names=frame.names | point) for point in points]
-        if isinstance(x, s.Assign):
-            _commit(frame, [write for each in frames for write in _writes(each, x, None)])
-        elif isinstance(x, s.If) and not x.where:
-            selected = [_test(each, x.condition) for each in frames]
-            _forall(frame, x.then, list(compress(points, selected)))
-        elif isinstance(x, s.Do) and (counter := declared(x.variable, frame.scope)):
-            spans = [each.span(*map(each.integer, (x.lower, x.upper, x.step))) for each in frames]
+        if isinstance(statement, s.Assign):
+            _commit(frame, [write for each in frames for write in _writes(each, statement, None)])
+        elif isinstance(statement, s.If) and not statement.where:
+            selected = [_test(each, statement.condition) for each in frames]
+            _forall(frame, statement.then, list(compress(points, selected)))
+        elif isinstance(statement, s.Do) and (counter := declared(statement.variable, frame.scope)):
+            spans = [
+                each.span(*map(each.integer, (statement.lower, statement.upper, statement.step))) for each in frames
+            ]
             frame.world.spend(sum(map(len, spans)))
             pairs = zip(points, spans, strict=True)
             inner_points = [point | {counter: constant(frame, value)} for point, span in pairs for value in span]
-            _forall(frame, x.body, inner_points)
+            _forall(frame, statement.body, inner_points)
         else:
             raise Inconclusive
 
@@ -191,21 +195,21 @@ def draw(frame: Frame, section: Section) -> None:
         section.store.set(index, world.sample.chance(world.draws))
 
 
-def _action(frame: Frame, x: s.Action) -> None:
-    if x.keyword in ("write", "print"):
+def _action(frame: Frame, action: s.Action) -> None:
+    if action.keyword in ("write", "print"):
         frame.world.output.append(
-            (frame.world.line, [item for each in x.reads for item in items_of(frame.value(each))])
+            (frame.world.line, [item for each in action.reads for item in items_of(frame.value(each))])
         )
-    elif x.keyword == "allocate":
-        for ref in (ref for ref in x.writes if ref.args):
+    elif action.keyword == "allocate":
+        for ref in (ref for ref in action.writes if ref.args):
             store = frame.section(Ref((*ref.parts[:-1], Part(ref.parts[-1].name))), len(ref.args)).store
             ends = [(a.lower, a.upper) if isinstance(a, Range) else (None, a) for a in ref.args]
             store.bounds = [(frame.integer(a) if a else 1, frame.integer(b) if b else 0) for a, b in ends]
-            store.defined = bool(x.reads)
+            store.defined = bool(action.reads)
             store.cells = {}
             store.inputs = {}
-    elif x.keyword == "read":
-        for ref in x.writes:
+    elif action.keyword == "read":
+        for ref in action.writes:
             draw(frame, frame.section(ref))
-    elif x.keyword == s.UNMODELLED:
+    elif action.keyword == s.UNMODELLED:
         raise Inconclusive

@@ -13,9 +13,9 @@ from psybuild.program.names import Procedure, Scope, Variable
 from psybuild.program.passing import may_be_copied
 from psybuild.program.statics import is_inert
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.verify.meaning.side import Side
 from psybuild.verify.meaning.specification.origins import identity
 from psybuild.verify.meaning.storage.routine import Unproven
+from psybuild.verify.meaning.version import Version
 
 _DEFERRED = frozenset(("pointer", "allocatable"))
 
@@ -30,7 +30,7 @@ def check_association(call: Ref, called: Callee, callee: Scope, actuals: Mapping
         dummy = callee.variable(name)
         if dummy is None:
             raise Unproven(f"'{name}' is a procedure")
-        if impure := Side(set()).impure(actual, scope):
+        if impure := Version(set()).impure(actual, scope):
             raise Unproven(f"'{impure[0].name}', in its arguments, may have side effects")
         _check_type(dummy, actual, scope, is_checked)
         _check_presence(dummy, actual, scope)

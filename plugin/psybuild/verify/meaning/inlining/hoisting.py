@@ -8,8 +8,8 @@ from psybuild.program.callees import callee_of
 from psybuild.program.effects import effects_of
 from psybuild.program.names import Scope
 from psybuild.program.steadiness import is_unchanged
-from psybuild.verify.meaning.side import Side
 from psybuild.verify.meaning.storage.routine import Unproven
+from psybuild.verify.meaning.version import Version
 
 _SKIPPING = (".and.", ".or.", "implied do", "merge", "present")
 
@@ -45,7 +45,7 @@ def _skipped_by(expr: Expr, result: str, scope: Scope) -> str:
 def _check_order(x: s.Statement, call: Ref, scope: Scope) -> None:
     """Checks that it does not matter that the function now runs before the rest of the statement."""
     operands = children(x.callee) if isinstance(x, s.Call) else s.expressions(x)
-    impure = [callee for expr in operands for callee in Side(set()).impure(expr, scope)]
+    impure = [callee for expr in operands for callee in Version(set()).impure(expr, scope)]
     if not impure:
         return
     if len(impure) == 1 and isinstance(x, s.Assign) and x.value == call and not x.pointer:

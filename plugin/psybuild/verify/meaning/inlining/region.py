@@ -41,8 +41,8 @@ from psybuild.verify.meaning.inlining.meanings import same_type
 from psybuild.verify.meaning.inlining.names import NameMap
 from psybuild.verify.meaning.inlining.setting import check_setting
 from psybuild.verify.meaning.inlining.subscripts import with_normal_subscripts
-from psybuild.verify.meaning.side import Side
 from psybuild.verify.meaning.storage.routine import Unproven
+from psybuild.verify.meaning.version import Version
 
 _STOP = re.compile(r"((?:error)?stop)(.*)")
 
@@ -114,7 +114,7 @@ class Region:
             raise Unproven("the copy of an argument is never set")
         for name, value in self._copies.items():
             copy = self._names.new_variable(name)
-            if copy.symbol.shape or copy.symbol.attributes or Side(set()).impure(value, self._scope):
+            if copy.symbol.shape or copy.symbol.attributes or Version(set()).impure(value, self._scope):
                 raise Unproven(f"'{name}' is not a plain copy")
             if name in dummies:
                 self._check_copy_of_argument(dummies[name], copy, value)

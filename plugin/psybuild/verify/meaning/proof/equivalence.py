@@ -1,19 +1,18 @@
 """Proves that a change keeps the meaning of the original.
 
 The executions of their statements must pair off one to one, each pair must compute the same thing from the same
-locations, and any two touches of one location, one of them a write, must keep their order.
+locations, and any two accesses of one location, one of them a write, must keep their order.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from psybuild.records.finding import Related
-from psybuild.verify.dependence.overlap import other_side
 from psybuild.verify.meaning.changes import Change, Doubt
 from psybuild.verify.meaning.proof.hazards import unguarded
+from psybuild.verify.meaning.proof.model import Guesses, IndexRange, Step, TimedAccess
 from psybuild.verify.meaning.proof.pairing import Mismatch, Pair, pair_steps
 from psybuild.verify.meaning.proof.steps import SymbolicExecutor
-from psybuild.verify.meaning.proof.touches import Guesses, IndexRange, Step, Touch
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import (
     FALSE,
@@ -26,6 +25,7 @@ from psybuild.verify.symbolic.terms import (
     equal,
     indices_in,
     negate,
+    primed,
     substitute,
 )
 
@@ -60,15 +60,15 @@ def prove(change: Change) -> Doubt | None:
         return Doubt("changed-statement", extra.name, "this statement has no counterpart in the original", extra.line)
     if guesses.reshaped and (name := _stale_bounds(guesses, [*old, *new])):
         return Doubt("changed-statement", name, f"the bounds of '{name}' may change in rewritten code", change.new.line)
-    return _check_order(pairs, change.old.side.adds_counters) or unguarded(before.hazards, after.loose)
+    return _check_order(pairs, change.old.version.adds_counters) or unguarded(before.hazards, after.loose)
 
 
 def _partner(step: Step, candidates: list[Step]) -> Pair | Doubt:
     """Pair the step with a matching candidate, which is removed from the list, or say why none matches."""
     doubt = None
-    written = [touch.storage.path for touch in step.touches if touch.write]
+    written = [access.storage.path for access in step.accesses if access.write]
     for position, other in enumerate(candidates):
-        if written == [touch.storage.path for touch in other.touches if touch.write] or other.name == step.name:
+        if written == [access.storage.path for access in other.accesses if access.write] or other.name == step.name:
             try:
                 pair = pair_steps(step, other)
             except Mismatch as mismatch:
@@ -108,40 +108,40 @@ def _without_repeats(steps: list[Step]) -> list[Step]:
                 varies = span.index.indices & indices_in(_terms_of(step, rest))
                 if not varies and not _has_rival(write, step, steps):
                     first = dict.fromkeys(span.index.indices, span.lower)
-                    touches = tuple(touch.seen(first) for touch in step.touches)
+                    accesses = tuple(access.seen(first) for access in step.accesses)
                     guards = (*step.guards, substitute(span.domain, first))
-                    step = replace(step, spans=rest, guards=guards, touches=touches)
+                    step = replace(step, spans=rest, guards=guards, accesses=accesses)
         result.append(step)
     return result
 
 
-def _lone_store(step: Step) -> Touch | None:
+def _lone_store(step: Step) -> TimedAccess | None:
     """The write of a step that stores a value, and reads nothing that the change writes."""
-    touches = (*step.control, *step.touches)
-    if step.effect.function != "store" or not touches:
+    accesses = (*step.control, *step.accesses)
+    if step.effect.function != "store" or not accesses:
         return None
-    *reads, write = touches
+    *reads, write = accesses
     if not write.write or any(read.tag or read.write for read in reads):
         return None
     return write
 
 
-def _has_rival(write: Touch, step: Step, steps: list[Step]) -> bool:
+def _has_rival(write: TimedAccess, step: Step, steps: list[Step]) -> bool:
     """Whether another step may write the same storage."""
-    others = (touch for other in steps if other.touches is not step.touches for touch in other.touches)
-    return any(touch.write and touch is not write and touch.storage.may_be(write.storage) for touch in others)
+    others = (access for other in steps if other.accesses is not step.accesses for access in other.accesses)
+    return any(access.write and access is not write and access.storage.may_be(write.storage) for access in others)
 
 
 @dataclass(frozen=True)
 class _Use:
-    old: Touch
-    new: Touch  # in the original's indices
+    old: TimedAccess
+    new: TimedAccess  # in the original's indices
     domain: tuple[Term, ...]
 
 
 def _check_order(pairs: list[Pair], writes_once: bool) -> Doubt | None:
     """With `writes_once`, no original statement sets an element twice, as none that works on whole arrays does."""
-    uses = list(dict.fromkeys(_Use(old, new, pair.domain) for pair in pairs for old, new in pair.touches))
+    uses = list(dict.fromkeys(_Use(old, new, pair.domain) for pair in pairs for old, new in pair.accesses))
     queries = 0
     for write in (use for use in uses if use.old.write):
         for use in (use for use in uses if write.old.storage.may_be(use.old.storage)):
@@ -158,10 +158,10 @@ def _check_order(pairs: list[Pair], writes_once: bool) -> Doubt | None:
 
 
 def _primed(value: Term) -> Term:
-    return other_side(value, frozenset())
+    return primed(value, frozenset())
 
 
-def _same_element(write: Touch, other: Touch) -> Iterable[Term]:
+def _same_element(write: TimedAccess, other: TimedAccess) -> Iterable[Term]:
     pairs = zip(write.subscripts, other.subscripts, strict=False) if write.storage.is_part_of(other.storage) else ()
     return (equal(_primed(a), b) for a, b in pairs if a and b)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from psybuild.verify.meaning.changes import Doubt
-from psybuild.verify.meaning.proof.touches import IndexRange
+from psybuild.verify.meaning.proof.model import IndexRange
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, all_of, index, negate, substitute, term
 

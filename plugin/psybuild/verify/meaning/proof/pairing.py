@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from psybuild.verify.meaning.proof.touches import IndexRange, Step, Touch
+from psybuild.verify.meaning.proof.model import IndexRange, Step, TimedAccess
 from psybuild.verify.symbolic.solver import possible
 from psybuild.verify.symbolic.terms import Atom, Term, all_of, divide, equal, indices_in, negate, substitute, unknowns
 
@@ -20,15 +20,15 @@ class Mismatch(Exception):
 
 @dataclass(frozen=True)
 class Pair:
-    """Two steps that are shown to match, with their corresponding touches."""
+    """Two steps that are shown to match, with their corresponding accesses."""
 
-    touches: list[tuple[Touch, Touch]]  # both in the original's indices
+    accesses: list[tuple[TimedAccess, TimedAccess]]  # both in the original's indices
     domain: tuple[Term, ...]  # the conditions on a run, without those that the change itself can affect
 
 
 def pair_steps(old: Step, new: Step) -> Pair:
     """Match the executions of two steps one to one, or raise Mismatch."""
-    own = _zip(old.touches, new.touches)
+    own = _zip(old.accesses, new.accesses)
     control = _zip(old.control, new.control)
     if own is None:
         raise Mismatch(*_OTHER_VALUE)
@@ -49,11 +49,11 @@ def pair_steps(old: Step, new: Step) -> Pair:
 class _Correspondence:
     """A guess at which execution of the new step stands for which of the old, made by equating their subscripts."""
 
-    def __init__(self, old: Step, new: Step, touches: list[tuple[Touch, Touch]]) -> None:
+    def __init__(self, old: Step, new: Step, accesses: list[tuple[TimedAccess, TimedAccess]]) -> None:
         self._old = old
         self._new = new
-        self._tags = _same_reads(touches)
-        gaps = [self.tagged(gap) for gap in _gaps((*old.control, *old.touches), (*new.control, *new.touches))]
+        self._tags = _same_reads(accesses)
+        gaps = [self.tagged(gap) for gap in _gaps((*old.control, *old.accesses), (*new.control, *new.accesses))]
         self.forwards = _solve(new.spans, old.spans, gaps)  # the new indices in terms of the old
         self._backwards = {index: self.tagged(value) for index, value in _solve(old.spans, new.spans, gaps).items()}
 
@@ -67,7 +67,7 @@ class _Correspondence:
     def _in_new_indices(self, value: Term) -> Term:
         return substitute(value, self._backwards)
 
-    def keeps_elements(self, pairs: list[tuple[Touch, Touch]]) -> bool:
+    def keeps_elements(self, pairs: list[tuple[TimedAccess, TimedAccess]]) -> bool:
         tags = self._tags
         return all(old.seen(tags).subscripts == new.seen(self.forwards).seen(tags).subscripts for old, new in pairs)
 
@@ -130,20 +130,20 @@ def _follows(given: list[Term], claims: Iterable[Term]) -> bool:
     return not any(possible(known, negate(each)) for each in wanted if each not in parts)
 
 
-def _zip(old: Sequence[Touch], new: Sequence[Touch]) -> list[tuple[Touch, Touch]] | None:
+def _zip(old: Sequence[TimedAccess], new: Sequence[TimedAccess]) -> list[tuple[TimedAccess, TimedAccess]] | None:
     """Pair up the writes and the reads of changing storage, whose order matters; None if they do not correspond."""
 
-    def kind(touch: Touch) -> tuple[tuple[str, ...], bool]:
-        return touch.storage.path, touch.write
+    def kind(access: TimedAccess) -> tuple[tuple[str, ...], bool]:
+        return access.storage.path, access.write
 
-    ours = sorted((touch for touch in old if touch.tag or touch.write), key=kind)
-    theirs = sorted((touch for touch in new if touch.tag or touch.write), key=kind)
+    ours = sorted((access for access in old if access.tag or access.write), key=kind)
+    theirs = sorted((access for access in new if access.tag or access.write), key=kind)
     if list(map(kind, ours)) != list(map(kind, theirs)):
         return None
     return list(zip(ours, theirs, strict=True))
 
 
-def _same_reads(pairs: list[tuple[Touch, Touch]]) -> Values:
+def _same_reads(pairs: list[tuple[TimedAccess, TimedAccess]]) -> Values:
     """A substitution that gives paired reads one tag, as they see the same value if their order is kept."""
     tags: Values = {}
     for old, new in pairs:
@@ -155,16 +155,16 @@ def _same_reads(pairs: list[tuple[Touch, Touch]]) -> Values:
     return tags
 
 
-def _gaps(old: Sequence[Touch], new: Sequence[Touch]) -> list[Term]:
+def _gaps(old: Sequence[TimedAccess], new: Sequence[TimedAccess]) -> list[Term]:
     """Differences of subscripts that should be zero, those of the assigned element first."""
-    remaining = [touch for touch in new if touch.subscripts]
+    remaining = [access for access in new if access.subscripts]
     gaps = []
-    for touch in reversed([touch for touch in old if touch.subscripts]):
+    for access in reversed([access for access in old if access.subscripts]):
         twin = next(
-            (n for n in reversed(range(len(remaining))) if remaining[n].storage.path == touch.storage.path), None
+            (n for n in reversed(range(len(remaining))) if remaining[n].storage.path == access.storage.path), None
         )
         if twin is not None:
-            gaps += [a - b for a, b in zip(touch.subscripts, remaining.pop(twin).subscripts, strict=False) if a and b]
+            gaps += [a - b for a, b in zip(access.subscripts, remaining.pop(twin).subscripts, strict=False) if a and b]
     return gaps
 
 

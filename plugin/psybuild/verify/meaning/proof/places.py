@@ -1,4 +1,4 @@
-"""Resolves references to places in memory, and records each use as a touch: which element, and when."""
+"""Resolves references to places in memory, and records each use as an access: which element, and when."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,27 +13,27 @@ from psybuild.program.derived import component
 from psybuild.program.names import Scope, Variable
 from psybuild.program.steadiness import is_steady
 from psybuild.verify.meaning.proof.hazards import Risk
-from psybuild.verify.meaning.proof.touches import Axis, Guesses, Place, Storage, Touch, Unsupported
-from psybuild.verify.meaning.side import Side, declared, storage_name
+from psybuild.verify.meaning.proof.model import Axis, Guesses, Place, Storage, TimedAccess, Unsupported
+from psybuild.verify.meaning.version import Version, declared, storage_name
 from psybuild.verify.symbolic.terms import Term, apply, index, multiply, term
 
 
 @dataclass(frozen=True)
 class Value:
     term: Term
-    touches: tuple[Touch, ...] = ()
+    accesses: tuple[TimedAccess, ...] = ()
     serial: int = 0  # when it was computed
 
 
 class Places(ABC):
-    def __init__(self, side: Side, scope: Scope, guesses: Guesses) -> None:
-        self.side = side
+    def __init__(self, version: Version, scope: Scope, guesses: Guesses) -> None:
+        self.version = version
         self.scope = scope
         self.guesses = guesses
         self.names: dict[Variable, Place | Value] = {}  # loop counters, associate names and inlined dummies
         self.temporaries: dict[str, Value] = {}  # scalars whose assignment has been replaced by its value
         self.uses: list[tuple[str, int]] = []  # each use of a temporary, with the serial of its value
-        self.touches: list[Touch] = []
+        self.accesses: list[TimedAccess] = []
         self.risks: list[Risk] = []  # since the last statement began
         self.time: tuple[Term, ...] = ()
         self.line = 0
@@ -62,7 +62,7 @@ class Places(ABC):
         with self.within(self.scope, None):
             return self.value(expr, True)
 
-    def touch(self, place: Place, text: str, write: bool) -> Term:
+    def record_access(self, place: Place, text: str, write: bool) -> Term:
         """Record a read or write, and return a term for the location.
 
         A read of storage that the change may write also gets a fresh tag, to tell it from reads at other times.
@@ -70,20 +70,24 @@ class Places(ABC):
         subscripts: list[Term | None] = []
         arguments = []
         dimension = 0
-        for each in place.dimensions:
-            if isinstance(each, Axis) and self.elements is not None:
+        for subscript in place.dimensions:
+            if isinstance(subscript, Axis) and self.elements is not None:
                 if dimension == len(self.elements):
                     self.elements.append(self.fresh("element"))
-                self.lengths.append((dimension, each.length))
-                each = each.first + multiply(self.elements[dimension], each.step)
+                self.lengths.append((dimension, subscript.length))
+                subscript = subscript.first + multiply(self.elements[dimension], subscript.step)
                 dimension = dimension + 1
-            subscripts.append(None if isinstance(each, Axis) else each)
-            arguments.append(apply("section", each.first, each.last, each.step) if isinstance(each, Axis) else each)
+            subscripts.append(None if isinstance(subscript, Axis) else subscript)
+            arguments.append(
+                apply("section", subscript.first, subscript.last, subscript.step)
+                if isinstance(subscript, Axis)
+                else subscript
+            )
         tag = None if write or not self.guesses.changes(place.storage) else self.fresh("read")
         if write:
             self.guesses.written.add(place.storage)
-        self.touches.append(
-            Touch(place.storage, tuple(subscripts), (*self.time, Term(write)), write, tag, self.line, text)
+        self.accesses.append(
+            TimedAccess(place.storage, tuple(subscripts), (*self.time, Term(write)), write, tag, self.line, text)
         )
         whole = None in subscripts
         integer = None if place.type in ("", "type") else place.type in ("integer", "logical") and not whole
@@ -168,16 +172,16 @@ class Places(ABC):
     def bound(self, expr: Expr, scope: Scope) -> Term | None:
         if not is_steady(expr, scope, scope):
             return None
-        touches = self.touches
-        self.touches = []
+        accesses = self.accesses
+        self.accesses = []
         try:
             with self.within(scope, None):
                 value = self.value(expr, True)
-            return None if any(touch.tag for touch in self.touches) else value
+            return None if any(access.tag for access in self.accesses) else value
         except Unsupported:
             return None
         finally:
-            self.touches = touches
+            self.accesses = accesses
 
     def select(self, place: Place, start: int, args: tuple[Expr, ...]) -> Place:
         dimensions = list(place.dimensions)
@@ -191,10 +195,10 @@ class Places(ABC):
                 step = multiply(axis.step, self.integer(arg.step)) if arg.step else axis.step
                 dimensions[n] = Axis(first, last, step, Term(1))
                 continue
-            before = len(self.touches)
+            before = len(self.accesses)
             dimensions[n] = axis.at(self.integer(arg))
             if (isinstance(arg, Op) and arg.op == "[]") or any(
-                None in touch.subscripts for touch in self.touches[before:]
+                None in access.subscripts for access in self.accesses[before:]
             ):
                 raise Unsupported  # it may be a vector subscript
         return replace(place, dimensions=tuple(dimensions))
@@ -203,10 +207,10 @@ class Places(ABC):
         """Record a read or write of a whole variable, for a use that is not analysed in detail."""
         place = self.names.get(variable) or self.whole(variable)
         if isinstance(place, Value):
-            self.touches += place.touches
+            self.accesses += place.accesses
             return [place.term]
         self.guesses.stored.add(place.storage.path[0])
-        return [self.touch(place, variable.name, write)]
+        return [self.record_access(place, variable.name, write)]
 
     def as_dummy(self, actual: Place | Value, dummy: Variable) -> Place:
         own = self.whole(dummy)

@@ -2,16 +2,16 @@
 
 from psybuild.fortran.expressions import Expr
 from psybuild.program.whole_arrays import Rearrangement
+from psybuild.verify.meaning.proof.model import Unsupported
 from psybuild.verify.meaning.proof.places import Places
-from psybuild.verify.meaning.proof.touches import Unsupported
 from psybuild.verify.model import operators
 from psybuild.verify.symbolic.terms import Term, divide, multiply
 
 
 def lengths_of(expr: Expr, places: Places) -> list[list[Term]]:
     """For each dimension of an array expression, the lengths of its operands, which must all be equal."""
-    saved = places.touches, places.risks, places.lengths
-    places.touches = []
+    saved = places.accesses, places.risks, places.lengths
+    places.accesses = []
     places.risks = []
     places.lengths = []
     elements = list[Term]()
@@ -20,7 +20,7 @@ def lengths_of(expr: Expr, places: Places) -> list[list[Term]]:
             places.value(expr)
         return [places.lengths_along(dimension) for dimension in range(len(elements))]
     finally:
-        places.touches, places.risks, places.lengths = saved
+        places.accesses, places.risks, places.lengths = saved
 
 
 def element_of(made: Rearrangement, places: Places) -> Term:

@@ -1,7 +1,7 @@
 """Turns statements into the steps of a proof.
 
 Scalar temporaries, arguments and masks are replaced by their values, which keep the time at which they were read. So
-hoisting, inlining and turning `where` into loops change only the times of touches.
+hoisting, inlining and turning `where` into loops change only the times of accesses.
 """
 
 from psybuild.fortran import statements as s
@@ -12,19 +12,19 @@ from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.normal import normal_body
 from psybuild.verify.meaning.proof.hazards import Hazard
-from psybuild.verify.meaning.proof.opaque import has_jumps, is_jump_target, subject_of, text_of, whole_uses
-from psybuild.verify.meaning.proof.places import Value
-from psybuild.verify.meaning.proof.touches import (
+from psybuild.verify.meaning.proof.model import (
     Axis,
     Guesses,
     IndexRange,
     Place,
     Step,
-    Touch,
+    TimedAccess,
     Unsupported,
 )
+from psybuild.verify.meaning.proof.opaque import has_jumps, is_jump_target, subject_of, text_of, whole_uses
+from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.values import Evaluator
-from psybuild.verify.meaning.side import declared, storage_name
+from psybuild.verify.meaning.version import declared, storage_name
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, equal, negate
 
 _MAX_INLINE_DEPTH = 4
@@ -32,13 +32,13 @@ _MAX_INLINE_DEPTH = 4
 
 class SymbolicExecutor(Evaluator):
     def __init__(self, change: Change, piece: Piece, guesses: Guesses) -> None:
-        super().__init__(piece.side, piece.scope, guesses)
+        super().__init__(piece.version, piece.scope, guesses)
         self.change = change
         self.other = change.new if piece is change.old else change.old
         self.steps: list[Step] = []
         self.spans: tuple[IndexRange, ...] = ()
         self.guards: tuple[Term, ...] = ()
-        self.control: tuple[Touch, ...] = ()
+        self.control: tuple[TimedAccess, ...] = ()
         self.mask: tuple[list[Term], list[tuple[int, Term]]] | None = None  # the elements and lengths of a `where`
         self.assigned: list[str] = []
         self.masks = 0  # how many of the guards are those of a `where`
@@ -59,33 +59,33 @@ class SymbolicExecutor(Evaluator):
         time = self.time
         for position, statement in enumerate(body, first):
             self.time = (*time, Term(position))
-            self.touches = []
+            self.accesses = []
             self.line = self.line if self.inlining else statement.line
             state = dict(vars(self))
             made = len(self.steps)
             try:
                 self.statement(statement)
             except Unsupported:
-                vars(self).update(state, touches=[], risks=[])
+                vars(self).update(state, accesses=[], risks=[])
                 del self.steps[made:]
                 self.opaque(statement)
         self.time = time
 
-    def statement(self, x: s.Statement) -> None:
-        if isinstance(x, s.Assign) and not x.pointer:
-            self.assign(x)
-        elif isinstance(x, s.If):
-            self.branch(x)
-        elif isinstance(x, s.Do) and x.variable and not has_jumps(x.body):
-            self.loop(x)
-        elif isinstance(x, s.Block) and not x.name and not x.declarations:
-            inner = self.scope.block(x)
-            self.names.update({inner.variables[name]: self.argument(value) for name, value in x.associations})
+    def statement(self, statement: s.Statement) -> None:
+        if isinstance(statement, s.Assign) and not statement.pointer:
+            self.assign(statement)
+        elif isinstance(statement, s.If):
+            self.branch(statement)
+        elif isinstance(statement, s.Do) and statement.variable and not has_jumps(statement.body):
+            self.loop(statement)
+        elif isinstance(statement, s.Block) and not statement.name and not statement.declarations:
+            inner = self.scope.block(statement)
+            self.names.update({inner.variables[name]: self.argument(value) for name, value in statement.associations})
             self.settle()
             with self.within(inner, None):
-                self.body(x.body)
-        elif isinstance(x, s.Call) and x.callee.name not in self.other.names:
-            self.inline(x.callee)
+                self.body(statement.body)
+        elif isinstance(statement, s.Call) and statement.callee.name not in self.other.names:
+            self.inline(statement.callee)
         else:
             raise Unsupported
 
@@ -97,24 +97,26 @@ class SymbolicExecutor(Evaluator):
             length = lengths[0]
             spans.append(IndexRange(position, "", Term(), length - 1, Term(1)))
             facts += [_conform(length, other) for other in lengths if other != length]
-        touches = tuple(self.touches)
+        accesses = tuple(self.accesses)
         self.settle(is_step=True)
-        self.steps.append(Step(self.line, name, effect, touches, tuple(spans), self.guards, self.control, tuple(facts)))
+        self.steps.append(
+            Step(self.line, name, effect, accesses, tuple(spans), self.guards, self.control, tuple(facts))
+        )
 
-    def assign(self, x: s.Assign) -> None:
-        place = self.place(x.target)
+    def assign(self, assignment: s.Assign) -> None:
+        place = self.place(assignment.target)
         if isinstance(place, Value) or place.type == "type":  # which may have a defined assignment
             raise Unsupported
         array = any(isinstance(each, Axis) for each in place.dimensions)
-        if array and (x.target.args or not _reallocates(place)):  # the array must exist, even if it is empty
-            self.note_absence(x.target, place)
+        if array and (assignment.target.args or not _reallocates(place)):  # the array must exist, even if it is empty
+            self.note_absence(assignment.target, place)
         elements, lengths = self.mask or ([], [])
         self.lengths = list(lengths)
         with self.within(self.scope, elements if array else None):
-            value = self.value(x.value)
-            if array and not x.target.args and self.lengths and not self.mask and _reallocates(place):
+            value = self.value(assignment.value)
+            if array and not assignment.target.args and self.lengths and not self.mask and _reallocates(place):
                 raise Unsupported
-            self.store(place, show(x.target), value, elements)
+            self.store(place, show(assignment.target), value, elements)
 
     def store(self, place: Place, text: str, value: Term, elements: list[Term]) -> None:
         name = place.storage.path[0]
@@ -124,56 +126,61 @@ class SymbolicExecutor(Evaluator):
                 value = apply(
                     f"as {place.type} {variable.symbol.kind.lstrip('*')}", value, integer=place.type == "integer"
                 )
-            self.temporaries[name] = Value(value, tuple(self.touches), next(self.guesses.serial))
+            self.temporaries[name] = Value(value, tuple(self.accesses), next(self.guesses.serial))
             self.assigned.append(name)
             self.settle()
         else:
             self.guesses.stored.add(name)
-            self.emit(text.partition("(")[0], apply("store", self.touch(place, text, True), value), elements)
+            self.emit(text.partition("(")[0], apply("store", self.record_access(place, text, True), value), elements)
 
     def is_scratch(self, variable: Variable) -> bool:
         if variable.kind != "local" or variable.has("target", "pointer", "equivalence", "volatile", "cray"):
             return False
         return variable.scope in self.inlining or not self.change.is_live(variable.name)
 
-    def branch(self, x: s.If) -> None:
+    def branch(self, branch: s.If) -> None:
         guards = self.guards
         control = self.control
         mask = self.mask
         since = len(self.assigned)
         elements, lengths = mask or ([], [])
         self.lengths = list(lengths)
-        with self.within(self.scope, elements if x.where else None):
-            condition = at_least(self.value(x.condition))
+        with self.within(self.scope, elements if branch.where else None):
+            condition = at_least(self.value(branch.condition))
         self.settle()
-        self.mask = (elements, self.lengths) if x.where else None
-        self.masks += x.where
-        self.control += tuple(self.touches)
-        for test, body, first in ((condition, x.then, 1), (negate(condition), x.otherwise, len(x.then) + 1)):
+        self.mask = (elements, self.lengths) if branch.where else None
+        self.masks += branch.where
+        self.control += tuple(self.accesses)
+        for test, body, first in (
+            (condition, branch.then, 1),
+            (negate(condition), branch.otherwise, len(branch.then) + 1),
+        ):
             self.guards = (*guards, test)
             self.body(body, first)
             self.forget(since)
         self.guards = guards
         self.control = control
         self.mask = mask
-        self.masks -= x.where
+        self.masks -= branch.where
 
     def forget(self, since: int) -> None:
         for name in self.assigned[since:]:
             self.temporaries.pop(name, None)
 
-    def loop(self, x: s.Do) -> None:
-        counter = self.place(named(x.variable))
-        variable = declared(x.variable, self.scope)
+    def loop(self, loop: s.Do) -> None:
+        counter = self.place(named(loop.variable))
+        variable = declared(loop.variable, self.scope)
         assert variable
-        span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        span = IndexRange(
+            self.fresh(loop.variable), loop.variable, *map(self.integer, (loop.lower, loop.upper, loop.step))
+        )
         self.settle()
         spans = self.spans
         control = self.control
         names = self.names
         time = self.time
         line = self.line
-        bounds = self.touches
+        bounds = self.accesses
         since = len(self.assigned)
         used = len(self.uses)
         start = next(self.guesses.serial)
@@ -181,8 +188,8 @@ class SymbolicExecutor(Evaluator):
         self.control = (*control, *bounds)
         self.names = {**names, variable: Value(span.index)}
         # A `forall` finishes each statement for all its indices before it starts the next.
-        self.time = (*time, Term(1)) if x.kind == "forall" else (*time, Term(1), span.time)
-        self.body(x.body)
+        self.time = (*time, Term(1)) if loop.kind == "forall" else (*time, Term(1), span.time)
+        self.body(loop.body)
         # A temporary that the loop both sets and reads from before it carries a value between iterations.
         changed = set(self.assigned[since:])
         self.guesses.stored.update(name for name, serial in self.uses[used:] if serial < start and name in changed)
@@ -191,30 +198,30 @@ class SymbolicExecutor(Evaluator):
         self.control = control
         self.names = names
         self.line = line
-        self.touches = bounds
-        if x.kind == "do" and isinstance(counter, Place):
+        self.accesses = bounds
+        if loop.kind == "do" and isinstance(counter, Place):
             self.time = (*time, Term(2))
-            self.store(counter, x.variable, apply("after", span.lower, span.upper, span.step), [])
+            self.store(counter, loop.variable, apply("after", span.lower, span.upper, span.step), [])
 
     def argument(self, actual: Expr) -> Place | Value:
-        before = len(self.touches)
-        if isinstance(actual, Ref) and not self.side.callee(actual, self.scope):
+        before = len(self.accesses)
+        if isinstance(actual, Ref) and not self.version.callee(actual, self.scope):
             place = self.place(actual)
-            if any(touch.tag for touch in self.touches[before:]):
+            if any(access.tag for access in self.accesses[before:]):
                 raise Unsupported
             return place
         value = self.value(actual)
-        if any(None in touch.subscripts for touch in self.touches[before:]):
+        if any(None in access.subscripts for access in self.accesses[before:]):
             raise Unsupported
-        return Value(value, tuple(self.touches[before:]))
+        return Value(value, tuple(self.accesses[before:]))
 
     def inline(self, ref: Ref) -> None:
-        callee = self.side.callee(ref, self.scope, statement=True)
+        callee = self.version.callee(ref, self.scope, statement=True)
         if not callee or len(callee.specifics) != 1 or len(self.inlining) > _MAX_INLINE_DEPTH:
             raise Unsupported
         (scope,) = callee.specifics
         unit = scope.unit
-        body = normal_body(self.side, scope)
+        body = normal_body(self.version, scope)
         actuals = callee.actuals(scope, ref)
         if unit.interface_only or "elemental" in unit.prefix or len(actuals) != len(unit.arguments) or has_jumps(body):
             raise Unsupported
@@ -245,26 +252,26 @@ class SymbolicExecutor(Evaluator):
             name += "_1"
         return self.whole(variable, name=name)
 
-    def opaque(self, x: s.Statement) -> None:
+    def opaque(self, statement: s.Statement) -> None:
         """Emit a statement that is not analysed: it matches only its own text, and uses its variables whole."""
-        effects = self.side.effects((x,), self.scope)
-        counters = {inner.variable for inner in s.walk((x,)) if isinstance(inner, s.Do)}
+        effects = self.version.effects((statement,), self.scope)
+        counters = {inner.variable for inner in s.walk((statement,)) if isinstance(inner, s.Do)}
         written = []
         for variable, _ in effects.writes:
             if not (variable.name in counters and variable.scalar and self.is_scratch(variable)):
                 written.append(variable)
-        values = whole_uses(self, x, effects, written, counters)
+        values = whole_uses(self, statement, effects, written, counters)
         for variable in written:
             if variable.has("allocatable", "pointer") or not variable.symbol.type:
                 self.guesses.reshaped.add(storage_name(variable))
 
-        identity = str(hash(text_of(x)))
+        identity = str(hash(text_of(statement)))
         elements = self.mask[0] if self.mask else []
-        self.emit(subject_of(x, written), apply(f"statement {identity}", *values), elements)
+        self.emit(subject_of(statement, written), apply(f"statement {identity}", *values), elements)
         reallocates = any(part in (BOUNDS, ASSOCIATION) for _, part in effects.writes)
-        if has_jumps((x,)) or effects.stops or effects.unseen or reallocates:
+        if has_jumps((statement,)) or effects.stops or effects.unseen or reallocates:
             self.passed |= {identity}
-        if any(map(is_jump_target, s.walk((x,)))):
+        if any(map(is_jump_target, s.walk((statement,)))):
             self.temporaries.clear()
 
 

@@ -14,10 +14,10 @@ from psybuild.program.names import GLOBAL
 from psybuild.program.summary import Summary
 from psybuild.program.whole_arrays import rearrangement
 from psybuild.verify.meaning.proof.hazards import Risk
+from psybuild.verify.meaning.proof.model import WORLD, Axis, Place, Unsupported
 from psybuild.verify.meaning.proof.places import Places, Value
 from psybuild.verify.meaning.proof.rearranged import element_of
-from psybuild.verify.meaning.proof.touches import WORLD, Axis, Place, Unsupported
-from psybuild.verify.meaning.side import path_of
+from psybuild.verify.meaning.version import path_of
 from psybuild.verify.model import operators
 from psybuild.verify.symbolic.terms import Term, apply
 
@@ -37,7 +37,7 @@ class Evaluator(Places):
             value = operators.literal(expr)
             return value if kind in ("", "4") else apply(f"of kind {kind}", value)
         if isinstance(expr, Ref):
-            callee = self.side.callee(expr, self.scope)
+            callee = self.version.callee(expr, self.scope)
             return self.call(callee, expr, counting) if callee else self.read(expr)
         if not isinstance(expr, Op) or expr.op in ("[]", "?"):
             if self.elements is not None and isinstance(expr, Op):
@@ -51,7 +51,7 @@ class Evaluator(Places):
         if expr.op == "/" and not _is_nonzero(expr.operands[1], operands[1]):
             is_real = not _integers(operands, counting) and type_of(expr, self.scope).type != "integer"
             self.risks.append(Risk("a division", operands[-1], "", is_real))
-        is_exact = self.side.adds_counters and counting and any(each.indices for each in operands)
+        is_exact = self.version.adds_counters and counting and any(each.indices for each in operands)
         if expr.op in ("*", "**") and not is_exact:
             result = type_of(expr, self.scope)
             if (result.type, result.kind) in _WIDE:
@@ -66,12 +66,12 @@ class Evaluator(Places):
             self.uses.append((place.storage.path[0], self.temporaries[place.storage.path[0]].serial))
             place = self.temporaries[place.storage.path[0]]
         if isinstance(place, Value):
-            self.touches += place.touches
-            if len(self.touches) > _MAX_TOUCHES:
+            self.accesses += place.accesses
+            if len(self.accesses) > _MAX_TOUCHES:
                 raise Unsupported
             return place.term
         self.guesses.stored.add(place.storage.path[0])
-        value = self.touch(place, show(ref), False)
+        value = self.record_access(place, show(ref), False)
         if place.dimensions:
             self.risks.append(Risk(f"an element of '{path_of(ref)}'", value, ref.name))
         self.note_absence(ref, place)
@@ -88,9 +88,11 @@ class Evaluator(Places):
     def call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         if callee.library and ref.name in intrinsics.BOUND_INQUIRIES:
             return self.inquire(ref)
-        if self.side.adds_counters and self.elements is not None and (made := rearrangement(ref, self.scope)):
+        if self.version.adds_counters and self.elements is not None and (made := rearrangement(ref, self.scope)):
             return element_of(made, self)
-        widens = self.side.adds_counters and counting and callee.library and ref == named("int", *ref.args[:1], _WIDEST)
+        widens = (
+            self.version.adds_counters and counting and callee.library and ref == named("int", *ref.args[:1], _WIDEST)
+        )
         if widens and type_of(ref.args[0], self.scope).type == "integer":
             return self.value(ref.args[0], True)
         before = len(self.risks)
@@ -114,7 +116,7 @@ class Evaluator(Places):
 
     def apply_call(self, callee: Callee, ref: Ref, counting: bool) -> Term:
         elemental = ref.name in intrinsics.ELEMENTAL if callee.library else _elemental(callee)
-        if not self.side.is_harmless(callee) or callee.bound:
+        if not self.version.is_harmless(callee) or callee.bound:
             raise Unsupported
         with self.within(self.scope, self.elements if elemental else None):
             args = [self.value(arg, counting and ref.name in intrinsics.INTEGER_ARITHMETIC) for arg in ref.args]
@@ -136,7 +138,7 @@ class Evaluator(Places):
             for variable in filter(None, map(self.scope.variable, globals_)):
                 values += self.all_of(variable, False)
             if summary.unseen:
-                values.append(self.touch(Place(WORLD), name, False))
+                values.append(self.record_access(Place(WORLD), name, False))
         return values
 
     def inquire(self, ref: Ref) -> Term:
@@ -144,7 +146,7 @@ class Evaluator(Places):
             raise Unsupported
         subject = value_of(ref.args[0])
         which = self.integer(ref.args[1]) if ref.args[1:] else None
-        if not isinstance(subject, Ref) or (which and which.terms) or self.side.callee(subject, self.scope):
+        if not isinstance(subject, Ref) or (which and which.terms) or self.version.callee(subject, self.scope):
             raise Unsupported
         place = self.place(subject)
         if isinstance(place, Place):

@@ -35,10 +35,12 @@ def declaration(name: str, scope: Scope) -> Symbol:
     symbol = declared.symbols.get(name) or Symbol(name, unit.line)
     if not symbol.type and "external" not in symbol.attributes:
         written = type_and_kind(unit.prefix) if name == unit.result else ("", "")
-        spelt, kind = written if written[0] else scope.implicit_type(name)
+        type_name, kind = written if written[0] else scope.implicit_type(name)
         polymorphic = {"class"} if written[0] and "class(" in unit.prefix else set()
         attributes = symbol.attributes | polymorphic
-        symbol = replace(symbol, type=spelt, kind=symbol.kind or kind, typed=bool(written[0]), attributes=attributes)
+        symbol = replace(
+            symbol, type=type_name, kind=symbol.kind or kind, typed=bool(written[0]), attributes=attributes
+        )
     lasts = not unit.is_routine or unit.kind == "program" or symbol.common or symbol.initial
     if lasts or (declared.save_all and not scope.is_dummy(name) and name != unit.result):
         symbol = replace(symbol, attributes=symbol.attributes | {"save"})
@@ -89,7 +91,7 @@ def _is_initialised(symbol: Symbol) -> bool:
 
 
 def _compared_attributes(symbol: Symbol) -> set[str]:
-    return {_spelt(attribute, symbol) for attribute in symbol.attributes} - _ELSEWHERE
+    return {_normal_attribute(attribute, symbol) for attribute in symbol.attributes} - _ELSEWHERE
 
 
 def _attributes(was: Symbol, now: Symbol, is_dummy: bool, excused: set[str]) -> Iterator[tuple[str, int]]:
@@ -107,7 +109,7 @@ def _attributes(was: Symbol, now: Symbol, is_dummy: bool, excused: set[str]) -> 
         yield f"{name.partition('(')[0]} attribute", PERHAPS if name in _MILD_IF_GAINED else SURELY
 
 
-def _spelt(attribute: str, symbol: Symbol) -> str:
+def _normal_attribute(attribute: str, symbol: Symbol) -> str:
     return f"bind({binding_label(attribute[5:-1], symbol.name)})" if attribute.startswith("bind(") else attribute
 
 
@@ -122,9 +124,11 @@ def _compare_types(was: Symbol, now: Symbol, old: Scope, new: Scope) -> int:
     if was.type == now.type == "character":
         pairs = zip(_length_and_kind(was.kind), _length_and_kind(now.kind), strict=True)
         return max(_compare_extents(a, b, old, new) for a, b in pairs)
-    (spelt, kind) = type_of_symbol(was, old)
-    (new_spelt, new_kind) = type_of_symbol(now, new)
-    if spelt != new_spelt or (spelt in ("type", "procedure") and kind.partition("(")[0] != new_kind.partition("(")[0]):
+    type_name, kind = type_of_symbol(was, old)
+    new_type, new_kind = type_of_symbol(now, new)
+    if type_name != new_type or (
+        type_name in ("type", "procedure") and kind.partition("(")[0] != new_kind.partition("(")[0]
+    ):
         return SURELY
     if kind == new_kind:
         return SAME
@@ -151,8 +155,8 @@ def _compare_shapes(was: tuple[str, ...], now: tuple[str, ...], old: Scope, new:
         return SURELY
     found = SAME
     for ours, theirs in zip(was, now, strict=True):
-        (lower, upper) = _bounds(ours)
-        (new_lower, new_upper) = _bounds(theirs)
+        lower, upper = _bounds(ours)
+        new_lower, new_upper = _bounds(theirs)
         shifted = SURELY if compare_values(lower, new_lower, old, new) else SAME
         found = max(found, shifted, _compare_extents(upper, new_upper, old, new))
     return found

@@ -78,8 +78,8 @@ def in_line(line: Line) -> Iterator[Mention]:
 
 def in_specification(unit: Unit) -> Iterator[Mention]:
     """Yield the names that a specification part mentions, apart from those in its interface bodies."""
-    spelt, kind = type_and_kind(unit.prefix)
-    yield from (each._replace(role=LINK) for each in in_symbol(Symbol("", unit.line, spelt, kind=kind)))
+    type_name, kind = type_and_kind(unit.prefix)
+    yield from (each._replace(role=LINK) for each in in_symbol(Symbol("", unit.line, type_name, kind=kind)))
     for line in unit.specification:
         yield from in_line(line)
     for name, lines in unit.types.items():
@@ -108,32 +108,32 @@ def in_statements(unit: Unit) -> Iterator[Mention]:
 
 
 def _in_body(body: s.Body, hidden: frozenset[str]) -> Iterator[Mention]:
-    for x in body:
-        for position, ref in enumerate(references(*s.expressions(x))):
+    for statement in body:
+        for position, ref in enumerate(references(*s.expressions(statement))):
             if ref.name not in hidden:
-                called = isinstance(x, s.Call) and not position and len(ref.parts) == 1
+                called = isinstance(statement, s.Call) and not position and len(ref.parts) == 1
                 applied = len(ref.parts) == 1 and not ref.bare
-                yield Mention(ref.name, CALLED if called else APPLIED if applied else VALUE, x.line)
+                yield Mention(ref.name, CALLED if called else APPLIED if applied else VALUE, statement.line)
         inner = hidden
-        if isinstance(x, s.Do) and x.variable:
-            if x.kind != "do":  # its index is its own
-                inner |= {x.variable}
-            elif x.variable not in hidden:
-                yield Mention(x.variable, VALUE, x.line)
-        elif isinstance(x, s.Block):
-            own = read_declarations(x.declarations)
-            inner = hidden.union(dict(x.associations), own.symbols, own.imports)
-            yield from (each for line in x.declarations for each in in_line(line) if each.name not in inner)
-        yield from _in_body(s.nested(x), inner)
+        if isinstance(statement, s.Do) and statement.variable:
+            if statement.kind != "do":  # its index is its own
+                inner |= {statement.variable}
+            elif statement.variable not in hidden:
+                yield Mention(statement.variable, VALUE, statement.line)
+        elif isinstance(statement, s.Block):
+            own = read_declarations(statement.declarations)
+            inner = hidden.union(dict(statement.associations), own.symbols, own.imports)
+            yield from (each for line in statement.declarations for each in in_line(line) if each.name not in inner)
+        yield from _in_body(s.nested(statement), inner)
 
 
 @lru_cache(maxsize=4096)
 def mentions(unit: Unit) -> dict[str, Mention]:
     """One mention of each name in a unit: its first use as a value, which says most about it, or else its first use."""
     found: dict[str, Mention] = {}
-    for each in (*in_specification(unit), *in_statements(unit)):
-        if each.name not in found or (each.role == VALUE and found[each.name].role != VALUE):
-            found[each.name] = each
+    for mention in (*in_specification(unit), *in_statements(unit)):
+        if mention.name not in found or (mention.role == VALUE and found[mention.name].role != VALUE):
+            found[mention.name] = mention
     return found
 
 

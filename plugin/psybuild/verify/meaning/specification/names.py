@@ -47,8 +47,8 @@ def _compare(use: Mention, was: Origin, now: Origin, old: Scope, new: Scope) -> 
             yield from _undeclared(use, now, new) if not implicit_rule(name, new) else _retyped(use, old, new)
         return
     if (
-        _is_spelt_out(name, was, now)
-        or _is_spelt_out(name, now, was)
+        _is_listed_in_full(name, was, now)
+        or _is_listed_in_full(name, now, was)
         or (was.home and was.home.unit.path == _path(now))
     ):
         return
@@ -71,7 +71,7 @@ def _path(origin: Origin) -> str | None:
     return origin.home.unit.path if origin.home else None
 
 
-def _is_spelt_out(name: str, listed: Origin, other: Origin) -> bool:
+def _is_listed_in_full(name: str, listed: Origin, other: Origin) -> bool:
     """Whether `listed` only makes explicit the import in `other`, as `use m, only: x` does for `use m`."""
     modules = {module for module, remote in listed.sources if remote == name}
     return not listed.home and len(modules) == len(listed.sources) > 0 and modules <= other.passed and other.is_free
@@ -187,8 +187,8 @@ def _shares_with_another(name: str, before: Scope, module: Scope) -> bool:
 
 def _as_variable(symbol: Symbol, scope: Scope) -> Symbol:
     """The symbol with its implicit type and without `external`, which a function that is only called does not need."""
-    spelt, kind = (symbol.type, symbol.kind) if symbol.type else scope.implicit_type(symbol.name)
-    return replace(symbol, type=spelt, kind=kind, attributes=symbol.attributes - {"external"})
+    type_name, kind = (symbol.type, symbol.kind) if symbol.type else scope.implicit_type(symbol.name)
+    return replace(symbol, type=type_name, kind=kind, attributes=symbol.attributes - {"external"})
 
 
 def dropped(name: str, home: Scope) -> Difference:
@@ -219,6 +219,6 @@ def _undeclared(use: Mention, now: Origin, new: Scope) -> Iterator[Difference]:
 
 def _retyped(use: Mention, old: Scope, new: Scope) -> Iterator[Difference]:
     if use.role not in (TYPE_NAME, LINK) and _needs_type(use, new):
-        for each in compare_symbols(declaration(use.name, old), declaration(use.name, new), old, new):
+        for difference in compare_symbols(declaration(use.name, old), declaration(use.name, new), old, new):
             message = f"the implicit type of '{use.name}' is not the original's"
-            yield Difference(use.name, message, each.sure and not new.open, use.line)
+            yield Difference(use.name, message, difference.sure and not new.open, use.line)

@@ -165,8 +165,8 @@ def compare_data(old: Scope, new: Scope) -> Iterator[Difference]:
                 ours[name] = _values(symbol.initial, scope), symbol.line
     for objects in {**was, **now}:
         name = next(iter(re.findall(NAME, objects)), "")
-        (before, original_line) = was.get(objects, ([], 0))
-        (after, line) = now.get(objects, ([], 0))
+        before, original_line = was.get(objects, ([], 0))
+        after, line = now.get(objects, ([], 0))
         if degree := _compare_lists(before, after, old, new) if before and after else PERHAPS:
             message = f"the data for '{name}' is not the original's"
             yield Difference(name, message, degree == SURELY, line, original_line)
@@ -179,8 +179,8 @@ def _compare_lists(was: Values, now: Values, old: Scope, new: Scope) -> int:
     theirs = [(int(count), value) for count, value in reversed(now)]
     found = SAME
     while ours and theirs:
-        (left, before) = ours.pop()
-        (right, after) = theirs.pop()
+        left, before = ours.pop()
+        right, after = theirs.pop()
         found = max(found, compare_values(before, after, old, new))
         if left > right:
             ours.append((left - right, before))

@@ -41,13 +41,21 @@ def check_new_unit(new: Scope, results: Results) -> None:
 
 
 def _report(differences: Iterable[Difference], in_sight: bool, new: Scope, results: Results) -> None:
-    for each in differences:
-        is_in_both = each.line and each.original_line
-        related = [Related(each.original_line, "the original is here", True)] if is_in_both else []
-        verdict = VIOLATION if each.sure and in_sight else NOT_PROVEN
-        line = each.line or each.original_line
+    for difference in differences:
+        is_in_both = difference.line and difference.original_line
+        related = [Related(difference.original_line, "the original is here", True)] if is_in_both else []
+        verdict = VIOLATION if difference.sure and in_sight else NOT_PROVEN
+        line = difference.line or difference.original_line
         results.add(
-            "changed-declaration", verdict, line, each.name, each.message, _FIX, new.unit.line, related, not each.line
+            "changed-declaration",
+            verdict,
+            line,
+            difference.name,
+            difference.message,
+            _FIX,
+            new.unit.line,
+            related,
+            not difference.line,
         )
 
 
@@ -124,9 +132,9 @@ def _entity(name: str, twin: str, old: Scope, new: Scope) -> Iterator[Difference
         was, now = (replace(each, attributes=each.attributes | {"external"}) for each in (was, now))
         if not (was.type and now.type):
             return
-    for each in compare_symbols(was, now, old, new):
-        is_gone = each.sure and name in old.declarations.symbols and twin not in new.declarations.symbols
-        yield dropped(name, old) if is_gone and not new.unit.prefix else each
+    for difference in compare_symbols(was, now, old, new):
+        is_gone = difference.sure and name in old.declarations.symbols and twin not in new.declarations.symbols
+        yield dropped(name, old) if is_gone and not new.unit.prefix else difference
 
 
 def _sort_of(name: str, scope: Scope) -> str:

@@ -11,8 +11,8 @@ from psybuild.fortran.text import split
 from psybuild.program.expression_types import type_of
 from psybuild.program.names import Scope, Variable
 from psybuild.program.steadiness import is_steady
+from psybuild.verify.meaning.proof.model import WORLD, Axis, Guesses, IndexRange, Place, Unsupported
 from psybuild.verify.meaning.proof.places import Value
-from psybuild.verify.meaning.proof.touches import WORLD, Axis, Guesses, IndexRange, Place, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names, with_loops
 from psybuild.verify.symbolic.solver import possible
@@ -29,7 +29,7 @@ def without_allocation(array: Variable, original: Variable, old: Routine, new: R
             _Subscripts(array, new, new.body, new.scope).check_declared(rank)
             return new
         lifetimes = _lifetimes(array.name, new)
-        own = Evaluator(old.side, old.scope, Guesses()).whole(original)
+        own = Evaluator(old.version, old.scope, Guesses()).whole(original)
         assert isinstance(own, Place)
         own_bounds = [(axis.first, axis.last) for axis in own.dimensions if isinstance(axis, Axis)]
         for lifetime in lifetimes:
@@ -67,23 +67,28 @@ def _lifetimes(name: str, new: Routine) -> list[s.Body]:
     return found
 
 
-def _allocated_by(x: s.Action) -> list[Ref]:
-    return [named(ref.name) for ref in x.writes] if x.keyword in ("allocate", "deallocate") else []
+def _allocated_by(action: s.Action) -> list[Ref]:
+    return [named(ref.name) for ref in action.writes] if action.keyword in ("allocate", "deallocate") else []
 
 
-def _is_action(x: s.Statement, keyword: str, name: str) -> bool:
-    return isinstance(x, s.Action) and x.keyword == keyword and not x.reads and _allocated_by(x) == [named(name)]
+def _is_action(statement: s.Statement, keyword: str, name: str) -> bool:
+    return (
+        isinstance(statement, s.Action)
+        and statement.keyword == keyword
+        and not statement.reads
+        and _allocated_by(statement) == [named(name)]
+    )
 
 
 def _may_jump_across(body: s.Body) -> bool:
     labels = {x.label for x in s.walk(body) if isinstance(x, s.Label)}
-    for x, loops in with_loops(body):
-        if isinstance(x, s.Label) and not loops:  # nothing may jump into a loop
+    for statement, loops in with_loops(body):
+        if isinstance(statement, s.Label) and not loops:  # nothing may jump into a loop
             return True
-        if isinstance(x, s.Jump) and x.kind == "goto" and x.target not in labels:
+        if isinstance(statement, s.Jump) and statement.kind == "goto" and statement.target not in labels:
             return True
-        is_for_a_loop = isinstance(x, s.Jump) and x.kind in ("exit", "cycle")
-        if is_for_a_loop and not any(getattr(x, "target", "") in ("", loop.name) for loop in loops):
+        is_for_a_loop = isinstance(statement, s.Jump) and statement.kind in ("exit", "cycle")
+        if is_for_a_loop and not any(getattr(statement, "target", "") in ("", loop.name) for loop in loops):
             return True
     return False
 
@@ -94,11 +99,11 @@ class _Subscripts(Evaluator):
     def __init__(
         self, array: Variable, new: Routine, body: s.Body, scope: Scope, allows_sections: bool = False
     ) -> None:
-        super().__init__(new.side, scope, Guesses())
+        super().__init__(new.version, scope, Guesses())
         self.array = array
         self.statements = body
         self.allows_sections = allows_sections
-        effects = new.side.effects(body, scope)
+        effects = new.version.effects(body, scope)
         places = (self.whole(variable) for variable, _ in effects.writes)
         self.guesses.written.update(place.storage for place in places if isinstance(place, Place))
         if effects.changes_anything:
@@ -116,17 +121,17 @@ class _Subscripts(Evaluator):
     def check_allocated(self, allocation: s.Statement, own: list[Bounds]) -> None:
         assert isinstance(allocation, s.Action)
         bounds = []
-        for each in allocation.writes[0].args:
-            if not (isinstance(each, Range) and each.lower and each.upper) or each.step:
+        for extent in allocation.writes[0].args:
+            if not (isinstance(extent, Range) and extent.lower and extent.upper) or extent.step:
                 raise Unsupported
-            bounds.append((self._bound(each.lower), self._bound(each.upper)))
+            bounds.append((self._bound(extent.lower), self._bound(extent.upper)))
         if len(bounds) != len(self.array.symbol.shape) or bounds[: len(own)] != own:
             raise Unproven(f"'{self.array.name}' is not allocated with the bounds of the array that it stands for")
         self._check(self.statements, bounds[len(own) :], ())
 
     def _is_known_on_entry(self, bound: Expr) -> bool:
         for ref in references(bound):
-            variable = None if self.side.callee(ref, self.scope) else self.scope.variable(ref.name)
+            variable = None if self.version.callee(ref, self.scope) else self.scope.variable(ref.name)
             if variable and variable.has("intent(out)"):
                 return False
             if variable and variable.scope is self.scope and not variable.has("parameter", "value"):
@@ -148,37 +153,41 @@ class _Subscripts(Evaluator):
         return value
 
     def _check(self, body: s.Body, bounds: list[Bounds], known: tuple[Term, ...]) -> None:
-        for x in body:
-            for ref in references(*s.expressions(x)):
+        for statement in body:
+            for ref in references(*s.expressions(statement)):
                 if ref.name == self.array.name:
                     self._check_reference(ref, bounds, known)
-            if not any(self.array.name in own_names(inner) for inner in s.walk(s.nested(x))):
+            if not any(self.array.name in own_names(inner) for inner in s.walk(s.nested(statement))):
                 continue
-            if isinstance(x, s.Block) and x.declarations:  # which may give a bound's name another meaning
+            if (
+                isinstance(statement, s.Block) and statement.declarations
+            ):  # which may give a bound's name another meaning
                 raise Unsupported
-            if isinstance(x, s.If):
-                holds = self._condition(x)
-                self._check(x.then, bounds, (*known, *holds))
-                self._check(x.otherwise, bounds, (*known, *map(negate, holds)))
-            elif isinstance(x, s.Do) and x.variable:
-                self._check_loop(x, bounds, known)
+            if isinstance(statement, s.If):
+                holds = self._condition(statement)
+                self._check(statement.then, bounds, (*known, *holds))
+                self._check(statement.otherwise, bounds, (*known, *map(negate, holds)))
+            elif isinstance(statement, s.Do) and statement.variable:
+                self._check_loop(statement, bounds, known)
             else:
-                with self.within(self.scope.block(x) if isinstance(x, s.Block) else self.scope, None):
-                    self._check(s.nested(x), bounds, known)
+                with self.within(self.scope.block(statement) if isinstance(statement, s.Block) else self.scope, None):
+                    self._check(s.nested(statement), bounds, known)
 
-    def _condition(self, x: s.If) -> list[Term]:
+    def _condition(self, branch: s.If) -> list[Term]:
         try:
-            return [] if x.where else [at_least(self.value(x.condition))]
+            return [] if branch.where else [at_least(self.value(branch.condition))]
         except Unsupported:
             return []
 
-    def _check_loop(self, x: s.Do, bounds: list[Bounds], known: tuple[Term, ...]) -> None:
-        counter = self.scope.variable(x.variable)
+    def _check_loop(self, loop: s.Do, bounds: list[Bounds], known: tuple[Term, ...]) -> None:
+        counter = self.scope.variable(loop.variable)
         outer = self.names
         assert counter
-        span = IndexRange(self.fresh(x.variable), x.variable, *map(self.integer, (x.lower, x.upper, x.step)))
+        span = IndexRange(
+            self.fresh(loop.variable), loop.variable, *map(self.integer, (loop.lower, loop.upper, loop.step))
+        )
         self.names = {**outer, counter: Value(span.index)}
-        self._check(x.body, bounds, (*known, span.domain))
+        self._check(loop.body, bounds, (*known, span.domain))
         self.names = outer
 
     def _check_reference(self, ref: Ref, bounds: list[Bounds], known: tuple[Term, ...]) -> None:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.program.liveness import live_after
 from psybuild.transform.storage import Contracted
-from psybuild.verify.meaning.side import names_in
 from psybuild.verify.meaning.storage.bounds import check_contracted
 from psybuild.verify.meaning.storage.loops import loops_around
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
 from psybuild.verify.meaning.storage.variables import check_alike, new_local, plain_local
 from psybuild.verify.meaning.storage.widening import is_array_live, widened
+from psybuild.verify.meaning.version import names_in
 
 
 def undo_contraction(claim: Contracted, old: Routine, new: Routine) -> tuple[Routine, Routine]:

@@ -28,10 +28,11 @@ def repeat_expansion(
     own_shape = narrow.symbol.shape if wide.has("allocatable") else wide.symbol.shape[:rank]
     check_alike(narrow.symbol, replace(wide.symbol, shape=own_shape), old.scope, new.scope)
 
+    kept = tuple(None for _ in range(rank))  # the variable's own dimensions keep their subscripts
     moved = statements_moved(claim, claims, old, new)
     replacements: dict[s.Statement, s.Body] = {}
     for loop in loops_around(moved, names_in_expressions(claim.subscripts), old):
-        expanded = widened(loop, narrow, claim.new, (*[None] * rank, *claim.subscripts), old)
+        expanded = widened(loop, narrow, claim.new, (*kept, *claim.subscripts), old)
         replacements[loop] = (expanded, *_copy_out(claim, narrow, loop, old))
     new = without_allocation(wide, narrow, old, new)
 

@@ -14,7 +14,7 @@ from psybuild.program.iterations import literal_step
 from psybuild.program.names import Scope, Variable
 from psybuild.transform.storage import ClosedForm, Relocation
 from psybuild.verify.meaning.normal import normal_expression
-from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
+from psybuild.verify.meaning.proof.model import Guesses, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
 from psybuild.verify.meaning.storage.loops import loops_around, statements_moved
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions
@@ -74,7 +74,7 @@ def _check_loop(claim: ClosedForm, loop: s.Do, old: Routine) -> None:
 
 class _Induction(Evaluator):
     def __init__(self, claim: ClosedForm, loop: s.Do, old: Routine, scope: Scope) -> None:
-        super().__init__(replace(old.side, adds_counters=True), scope, Guesses())
+        super().__init__(replace(old.version, adds_counters=True), scope, Guesses())
         self.claim = claim
         self.loop = loop
         self.old = old
@@ -96,16 +96,23 @@ class _Induction(Evaluator):
         """What the statements add to the variable."""
         total = Term()
         name = self.variable.name
-        for x in body:
-            if not any(variable is self.variable for variable, _ in self.side.effects((x,), self.scope).writes):
+        for statement in body:
+            if not any(
+                variable is self.variable for variable, _ in self.version.effects((statement,), self.scope).writes
+            ):
                 continue
-            if isinstance(x, s.Assign) and x.target == named(name):
-                total += self._added_by(x.value)
-            elif isinstance(x, s.Do) and x.kind == "do" and literal_step(x) and not declares(x, name):
-                lower = self.invariant(x.lower)
-                upper = self.invariant(x.upper)
-                trips = extreme("max", trip_count(lower, upper, Term(literal_step(x))), Term())
-                total += multiply(self.increment_of(x.body), trips)
+            if isinstance(statement, s.Assign) and statement.target == named(name):
+                total += self._added_by(statement.value)
+            elif (
+                isinstance(statement, s.Do)
+                and statement.kind == "do"
+                and literal_step(statement)
+                and not declares(statement, name)
+            ):
+                lower = self.invariant(statement.lower)
+                upper = self.invariant(statement.upper)
+                trips = extreme("max", trip_count(lower, upper, Term(literal_step(statement))), Term())
+                total += multiply(self.increment_of(statement.body), trips)
             else:
                 raise Unproven(f"'{name}' is not stepped by the same amount in every iteration")
         return total
@@ -158,7 +165,7 @@ class _Induction(Evaluator):
 
     def _is_intrinsic(self, ref: Ref, name: str) -> bool:
         calls = [ref, named("kind", named(self.variable.name))]
-        callees = [self.side.callee(each, self.scope) for each in calls]
+        callees = [self.version.callee(each, self.scope) for each in calls]
         return ref.name == name and all(callee and callee.library for callee in callees)
 
 

@@ -16,8 +16,8 @@ def statements_moved(claim: Relocation, claims: Sequence[Relocation], old: Routi
     before = [x for x in s.walk(old.body) if len(_uses(x, family)) == 1]
     after: list[set[str]] = []
     first = None
-    for x in s.walk(new.body):
-        used = _uses(x, family)
+    for statement in s.walk(new.body):
+        used = _uses(statement, family)
         if claim.new in used and first is None:
             first = len(after)
         if len(used) == 1:  # one with more only copies between the old variable and a new one
@@ -28,19 +28,19 @@ def statements_moved(claim: Relocation, claims: Sequence[Relocation], old: Routi
     return moved or before[first:][:1]
 
 
-def _uses(x: s.Statement, family: set[str]) -> set[str]:
-    if isinstance(x, s.Action) and x.keyword in ("allocate", "deallocate"):
+def _uses(statement: s.Statement, family: set[str]) -> set[str]:
+    if isinstance(statement, s.Action) and statement.keyword in ("allocate", "deallocate"):
         return set()
-    return {name.lower() for name in own_names(x)} & family
+    return {name.lower() for name in own_names(statement)} & family
 
 
 def loops_around(statements: Iterable[s.Statement], counters: Container[str], routine: Routine) -> list[s.Do]:
     """For each statement, the innermost loop around it that has one of the counters."""
     wanted = set(statements)
     found: dict[s.Do, None] = {}
-    for x, loops in with_loops(routine.body):
+    for statement, loops in with_loops(routine.body):
         counted = [loop for loop in loops if loop.variable in counters]
-        if x in wanted and counted:
+        if statement in wanted and counted:
             found[counted[-1]] = None
     if not found:
         raise Unproven("no loop is found that it can be about")

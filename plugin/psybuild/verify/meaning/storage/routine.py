@@ -9,7 +9,7 @@ from psybuild.fortran.expressions import Expr, Part, Ref, references
 from psybuild.fortran.rewriting import map_references, replace_statements
 from psybuild.program.names import Scope, Variable, scoped
 from psybuild.verify.meaning.normal import normal_reference
-from psybuild.verify.meaning.side import Side
+from psybuild.verify.meaning.version import Version
 
 
 class Unproven(Exception):
@@ -18,7 +18,7 @@ class Unproven(Exception):
 
 @dataclass(frozen=True)
 class Routine:
-    side: Side
+    version: Version
     scope: Scope
     body: s.Body  # in normal form
 
@@ -37,7 +37,7 @@ class Routine:
         def rename(ref: Ref) -> Ref:
             if ref.name != symbol.name:
                 return ref
-            return normal_reference(Ref((Part(name, ref.parts[0].args), *ref.parts[1:])), self.side, self.scope)
+            return normal_reference(Ref((Part(name, ref.parts[0].args), *ref.parts[1:])), self.version, self.scope)
 
         return replace(self, body=map_references(self.body, rename))
 
@@ -51,13 +51,13 @@ def names_in_expressions(exprs: Iterable[Expr | None]) -> set[str]:
     return {ref.name for ref in references(*filter(None, exprs))}
 
 
-def own_names(x: s.Statement) -> set[str]:
+def own_names(statement: s.Statement) -> set[str]:
     """The names in a statement, without those of the statements inside it."""
-    return names_in_expressions(s.expressions(x))
+    return names_in_expressions(s.expressions(statement))
 
 
 def with_loops(body: s.Body, loops: tuple[s.Do, ...] = ()) -> Iterator[tuple[s.Statement, tuple[s.Do, ...]]]:
     """Every statement, at any depth, with the loops around it from the outermost inwards."""
-    for x in body:
-        yield x, loops
-        yield from with_loops(s.nested(x), (*loops, x) if isinstance(x, s.Do) else loops)
+    for statement in body:
+        yield statement, loops
+        yield from with_loops(s.nested(statement), (*loops, statement) if isinstance(statement, s.Do) else loops)

@@ -33,8 +33,8 @@ def plain_local(name: str, routine: Routine, may_be_allocatable: bool = False) -
     for unit in scope.unit.routines.values():
         if name not in unit.declarations.symbols and _has_word(name, (*unit.specification, *unit.lines)):
             raise Unproven(f"the contained routine '{unit.name}' uses '{name}'")
-    for x in s.walk(routine.body):
-        if _gives_another_name(x, name):
+    for statement in s.walk(routine.body):
+        if _gives_another_name(statement, name):
             raise Unproven(f"'{name}' has another name or meaning in part of the routine")
     return variable
 
@@ -57,9 +57,9 @@ def check_alike(was: Symbol, now: Symbol, old: Scope, new: Scope) -> None:
 def check_invariant(exprs: Iterable[Expr], loop: s.Do, routine: Routine) -> None:
     """Check that the expressions have one value throughout an iteration of the loop."""
     scope = routine.scope_of(loop)
-    effects = routine.side.effects(loop.body, scope)
+    effects = routine.version.effects(loop.body, scope)
     for ref in _values_used(exprs, scope):
-        callee = routine.side.callee(ref, scope)
+        callee = routine.version.callee(ref, scope)
         if callee and not callee.library:
             raise Unproven(f"'{ref.name}' is a function, whose value may change in the loop")
         variable = None if callee else scope.variable(ref.name)
@@ -83,10 +83,14 @@ def _values_used(exprs: Iterable[Expr], scope: Scope) -> Iterator[Ref]:
 
 def check_calls(variable: Variable, loop: s.Do, routine: Routine) -> None:
     """Check that each callee that is given the variable uses only what it is given, and only during the call."""
-    for x, scope in scoped(loop.body, routine.scope_of(loop)):
-        for ref in references(*s.expressions(x)):
+    for statement, scope in scoped(loop.body, routine.scope_of(loop)):
+        for ref in references(*s.expressions(statement)):
             given = [arg for arg in map(value_of, ref.args) if _designates(arg, variable)]
-            callee = routine.side.callee(ref, scope, isinstance(x, s.Call) and ref == x.callee) if given else None
+            callee = (
+                routine.version.callee(ref, scope, isinstance(statement, s.Call) and ref == statement.callee)
+                if given
+                else None
+            )
             if callee is None or callee.library:
                 continue
             summaries = [summary_of(callee, specific) for specific in callee.specifics]
@@ -104,21 +108,21 @@ def is_scalar_integer(expr: Expr, scope: Scope) -> bool:
     return found.type == "integer" and found.rank == 0
 
 
-def declares(x: s.Statement, name: str) -> bool:
+def declares(statement: s.Statement, name: str) -> bool:
     """Whether a construct counts with the name, or has its own entity of that name."""
-    if isinstance(x, s.Do):
-        return x.variable == name or bool(re.search(_word(name), x.locality))
-    if isinstance(x, s.Block):
-        return name in dict(x.associations) or _has_word(name, x.declarations)
-    return isinstance(x, s.Action) and name in x.counters
+    if isinstance(statement, s.Do):
+        return statement.variable == name or bool(re.search(_word(name), statement.locality))
+    if isinstance(statement, s.Block):
+        return name in dict(statement.associations) or _has_word(name, statement.declarations)
+    return isinstance(statement, s.Action) and name in statement.counters
 
 
-def _gives_another_name(x: s.Statement, name: str) -> bool:
-    if isinstance(x, s.Block):
-        return declares(x, name) or name in own_names(x)
-    if isinstance(x, s.Action) and x.keyword == s.UNMODELLED:
-        return name in own_names(x)
-    addresses = (ref.args for ref in references(*s.expressions(x)) if ref.name == "loc")
+def _gives_another_name(statement: s.Statement, name: str) -> bool:
+    if isinstance(statement, s.Block):
+        return declares(statement, name) or name in own_names(statement)
+    if isinstance(statement, s.Action) and statement.keyword == s.UNMODELLED:
+        return name in own_names(statement)
+    addresses = (ref.args for ref in references(*s.expressions(statement)) if ref.name == "loc")
     return any(name in names_in_expressions(args) for args in addresses)
 
 

@@ -17,7 +17,6 @@ from psybuild.program.flow import Flow
 from psybuild.program.footprint import Footprint
 from psybuild.program.names import Scope, Variable
 from psybuild.verify.meaning.normal import normal_expression
-from psybuild.verify.meaning.side import names_in
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
 from psybuild.verify.meaning.storage.variables import (
     check_calls,
@@ -26,6 +25,7 @@ from psybuild.verify.meaning.storage.variables import (
     in_implied_do,
     is_scalar_integer,
 )
+from psybuild.verify.meaning.version import names_in
 
 Subscripts = Sequence[Expr | None]  # of the wide array, with None for each dimension that the variable has itself
 

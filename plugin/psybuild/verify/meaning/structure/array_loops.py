@@ -6,10 +6,10 @@ from psybuild.program.expression_types import declarations_along, type_of
 from psybuild.program.names import Scope
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.proof.equivalence import prove
+from psybuild.verify.meaning.proof.model import Guesses, Unsupported
 from psybuild.verify.meaning.proof.rearranged import lengths_of
-from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
-from psybuild.verify.meaning.side import Side
+from psybuild.verify.meaning.version import Version
 
 
 def doubt_about_loops(original: s.Assign, loops: s.Body, failed: list[Expr], passed: list[Expr], scope: Scope) -> str:
@@ -32,8 +32,8 @@ def doubt_about_loops(original: s.Assign, loops: s.Body, failed: list[Expr], pas
 
 def doubt_about_elements(original: s.Statement, loops: s.Body, scope: Scope) -> str:
     """Why the loops may differ from a `where`, a `forall` or an assignment that allocates nothing, or empty."""
-    side = Side(set(), adds_counters=True)
-    old, new = (Piece(side, body, scope, body, original.line) for body in ((original,), loops))
+    version = Version(set(), adds_counters=True)
+    old, new = (Piece(version, body, scope, body, original.line) for body in ((original,), loops))
     doubt = prove(Change(old, new))
     return f"as loops, it may be that {doubt.message}" if doubt else ""
 
@@ -42,7 +42,7 @@ def _keeps_shape(original: s.Assign, passed: list[Expr], scope: Scope) -> bool:
     """Whether the conditions show that the value has the shape of the target."""
     if type_of(original.value, scope).rank == 0:
         return True
-    places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
+    places = Evaluator(Version(set(), adds_counters=True), scope, Guesses())
     try:
         tests = [test for condition in passed for test in _conjuncts(condition)]
         known = {each for test in tests for each in _lengths_shown(test, original.target, places)}
@@ -56,7 +56,7 @@ def _keeps_shape(original: s.Assign, passed: list[Expr], scope: Scope) -> bool:
 
 
 def has_shape(value: Expr, extents: tuple[Expr, ...], scope: Scope) -> bool:
-    places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
+    places = Evaluator(Version(set(), adds_counters=True), scope, Guesses())
     try:
         lengths = lengths_of(value, places)
         return len(lengths) == len(extents) and all(

@@ -100,6 +100,6 @@ def _holds_if_empty(condition: Expr, loop: s.Statement) -> bool:
     return isinstance(stride, Literal) and stride.type == "integer" and condition == Op("<", ends)
 
 
-def calls_only_intrinsics(x: s.Statement, scope: Scope) -> bool:
-    callees = (callee_of(ref, scope) for ref in references(*s.expressions(x)))
+def calls_only_intrinsics(statement: s.Statement, scope: Scope) -> bool:
+    callees = (callee_of(ref, scope) for ref in references(*s.expressions(statement)))
     return all(callee.library for callee in callees if callee)

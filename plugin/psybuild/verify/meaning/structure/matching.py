@@ -9,7 +9,6 @@ from psybuild.fortran.expressions import Range, named
 from psybuild.fortran.rewriting import map_bodies
 from psybuild.program.names import Scope
 from psybuild.program.whole_arrays import declaration_like
-from psybuild.verify.meaning.side import names_in
 from psybuild.verify.meaning.structure.array_loops import doubt_about_elements, has_shape
 from psybuild.verify.meaning.structure.scaffolding import Scaffolding, same_heading
 from psybuild.verify.meaning.structure.stand_ins import (
@@ -21,6 +20,7 @@ from psybuild.verify.meaning.structure.stand_ins import (
     grouped,
     with_results,
 )
+from psybuild.verify.meaning.version import names_in
 
 
 class Match(NamedTuple):

@@ -7,11 +7,11 @@ from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Ref, name
 from psybuild.fortran.sameness import same_statements
 from psybuild.program.names import Scope
 from psybuild.program.whole_arrays import reduction
+from psybuild.verify.meaning.proof.model import Guesses, Unsupported
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.rearranged import lengths_of
-from psybuild.verify.meaning.proof.touches import Guesses, Unsupported
 from psybuild.verify.meaning.proof.values import Evaluator
-from psybuild.verify.meaning.side import Side
+from psybuild.verify.meaning.version import Version
 from psybuild.verify.symbolic.terms import Term
 
 TRUE = Literal(".true.", "logical")
@@ -78,7 +78,7 @@ def _steps(name: str, result: Ref, element: Expr) -> tuple[Expr, s.Statement]:
 
 def _visits(nest: tuple[s.Do, ...], pairs: list[tuple[Expr, Expr]], scope: Scope) -> bool:
     """Whether these loops, one for each dimension, make each scalar expression every element of its array once."""
-    places = Evaluator(Side(set(), adds_counters=True), scope, Guesses())
+    places = Evaluator(Version(set(), adds_counters=True), scope, Guesses())
 
     def current_bounds() -> list[tuple[Term, Term]]:
         return [(places.integer(loop.lower), places.integer(loop.upper)) for loop in nest]

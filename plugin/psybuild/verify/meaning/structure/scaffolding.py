@@ -41,30 +41,34 @@ class Scaffolding:
             body = (replace(loop, variable=variable, lower=lower, upper=upper, step=step, body=body),)
         return body[0]
 
-    def _statement(self, x: s.Statement, scope: Scope) -> s.Body:
-        if isinstance(x, s.Construct):
-            depth = x.directive.argument("collapse") or ""
-            if depth.isdigit() and x.body:
-                self._collapsed[x.body[0].line] = int(depth)
-            return self.removed_from(x.body, scope)
-        if isinstance(x, s.Block) and x.associations and all(self._is_added(name) for name, _ in x.associations):
-            return self._without_rerun(x, scope) or self._without_associate(x, scope)
-        if isinstance(x, s.Do):
-            x = unclamped(x, scope)
-        inner = scope.block(x) if isinstance(x, s.Block) else scope
-        x = map_bodies(x, lambda body: self.removed_from(body, inner))
-        if isinstance(x, s.If) and not x.where and self._same(x.then, x.otherwise, {}):
-            return x.otherwise if calls_only_intrinsics(x, scope) else (x,)
-        if (helper := self._helper_set_by(x, scope)) and calls_only_intrinsics(x, scope):
+    def _statement(self, statement: s.Statement, scope: Scope) -> s.Body:
+        if isinstance(statement, s.Construct):
+            depth = statement.directive.argument("collapse") or ""
+            if depth.isdigit() and statement.body:
+                self._collapsed[statement.body[0].line] = int(depth)
+            return self.removed_from(statement.body, scope)
+        if (
+            isinstance(statement, s.Block)
+            and statement.associations
+            and all(self._is_added(name) for name, _ in statement.associations)
+        ):
+            return self._without_rerun(statement, scope) or self._without_associate(statement, scope)
+        if isinstance(statement, s.Do):
+            statement = unclamped(statement, scope)
+        inner = scope.block(statement) if isinstance(statement, s.Block) else scope
+        statement = map_bodies(statement, lambda body: self.removed_from(body, inner))
+        if isinstance(statement, s.If) and not statement.where and self._same(statement.then, statement.otherwise, {}):
+            return statement.otherwise if calls_only_intrinsics(statement, scope) else (statement,)
+        if (helper := self._helper_set_by(statement, scope)) and calls_only_intrinsics(statement, scope):
             self.helpers.add(helper)
             return ()
-        return (x,)
+        return (statement,)
 
-    def _helper_set_by(self, x: s.Statement, scope: Scope) -> str:
-        if isinstance(x, s.Assign):
-            name = x.target.name
-        elif isinstance(x, s.Do) and not x.body:
-            name = x.variable
+    def _helper_set_by(self, statement: s.Statement, scope: Scope) -> str:
+        if isinstance(statement, s.Assign):
+            name = statement.target.name
+        elif isinstance(statement, s.Do) and not statement.body:
+            name = statement.variable
         else:
             return ""
         if name in self._kept or not self._is_added(name):
@@ -83,38 +87,38 @@ class Scaffolding:
                 return False
         return True
 
-    def _without_rerun(self, x: s.Block, scope: Scope) -> s.Body:
+    def _without_rerun(self, block: s.Block, scope: Scope) -> s.Body:
         """The loop, if the block saves its results' initial values, runs it, and may restore them and run it again."""
-        saved = {_unbracketed(selector): named(name) for name, selector in x.associations if _is_copy(selector)}
-        last = x.body[-1] if x.body else None
+        saved = {_unbracketed(selector): named(name) for name, selector in block.associations if _is_copy(selector)}
+        last = block.body[-1] if block.body else None
         if not (isinstance(last, s.If) and saved and not last.otherwise):
             return ()
         restores = last.then[: len(saved)]
         if {each.target: each.value for each in restores if isinstance(each, s.Assign)} != saved:
             return ()
-        first = self.removed_from(x.body[:-1], scope.block(x))
-        again = self.removed_from(last.then[len(saved) :], scope.block(x))
+        first = self.removed_from(block.body[:-1], scope.block(block))
+        again = self.removed_from(last.then[len(saved) :], scope.block(block))
         if len(again) != 1 or not self._same(first, again, {}):
             return ()
         for name in updated_by(again[0], scope) - {each.name for each in saved if isinstance(each, Ref)}:
-            self.faults.append((x.line, f"a loop that may run twice both reads and writes '{name}'"))
+            self.faults.append((block.line, f"a loop that may run twice both reads and writes '{name}'"))
         return again
 
-    def _without_associate(self, x: s.Block, scope: Scope) -> s.Body:
+    def _without_associate(self, block: s.Block, scope: Scope) -> s.Body:
         """The body of an added `associate`, with each name replaced by its selector.
 
         The name keeps the subscripts, and perhaps the value, that its selector had on entry, so a write to those in the
         body is a fault.
         """
-        inner = self.removed_from(x.body, scope.block(x))
+        inner = self.removed_from(block.body, scope.block(block))
         used = {ref.name for each in s.walk(inner) for ref in references(*s.expressions(each))}
         selectors: dict[str, Ref] = {}
-        for name, selector in x.associations:
+        for name, selector in block.associations:
             selector = _unbracketed(selector)
             if name not in used:
                 continue
             if not (isinstance(selector, Ref) and _is_data(selector, scope)):
-                return (x,)
+                return (block,)
             selectors[name] = selector
         if not selectors:
             return inner
@@ -124,7 +128,7 @@ class Scaffolding:
             if not callee_of(selector, scope):
                 fixed_on_entry += references(*(children(selector) if type_of(selector, scope).rank else (selector,)))
         for name in changed_by(body, fixed_on_entry, scope):
-            self.faults.append((x.line, f"'{name}' changes while an associate name stands for it"))
+            self.faults.append((block.line, f"'{name}' changes while an associate name stands for it"))
         return body
 
 
@@ -155,11 +159,11 @@ def _through(ref: Ref, selector: Ref | None) -> Ref:
     return Ref((*selector.parts[:-1], last, *ref.parts[1:]))
 
 
-def _nest(x: s.Statement, depth: int) -> list[s.Do]:
-    if not (isinstance(x, s.Do) and depth):
+def _nest(statement: s.Statement, depth: int) -> list[s.Do]:
+    if not (isinstance(statement, s.Do) and depth):
         return []
-    return [x, *_nest(x.body[0], depth - 1)] if len(x.body) == 1 else [x]
+    return [statement, *_nest(statement.body[0], depth - 1)] if len(statement.body) == 1 else [statement]
 
 
-def _control(x: s.Do) -> tuple[str, Expr, Expr, Expr]:
-    return x.variable, x.lower, x.upper, x.step
+def _control(loop: s.Do) -> tuple[str, Expr, Expr, Expr]:
+    return loop.variable, loop.lower, loop.upper, loop.step

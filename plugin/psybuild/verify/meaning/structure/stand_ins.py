@@ -37,23 +37,28 @@ def grouped(results: Mapping[str, str], body: s.Body) -> list[Group]:
     reductions: dict[str, s.Body] = {}
     start = at = 0
     while at < len(body):
-        x = body[at]
-        if isinstance(x, s.Action) and x.keyword == "allocate" and x.writes and x.writes[0].name in results:
-            x = s.Block(x.line, body[at : at + _TEMPORARY_STATEMENTS], name=x.writes[0].name)
+        statement = body[at]
+        if (
+            isinstance(statement, s.Action)
+            and statement.keyword == "allocate"
+            and statement.writes
+            and statement.writes[0].name in results
+        ):
+            statement = s.Block(statement.line, body[at : at + _TEMPORARY_STATEMENTS], name=statement.writes[0].name)
             at += _TEMPORARY_STATEMENTS - 1
         at += 1
-        name = _only_target(x)
-        if name in results and at < len(body) and (isinstance(x, s.Assign) or name in reductions):
-            reductions[name] = (*reductions.get(name, ()), x)
+        name = _only_target(statement)
+        if name in results and at < len(body) and (isinstance(statement, s.Assign) or name in reductions):
+            reductions[name] = (*reductions.get(name, ()), statement)
         else:
-            groups.append(Group(x, reductions, body[start:at]))
+            groups.append(Group(statement, reductions, body[start:at]))
             reductions = {}
             start = at
     return groups
 
 
-def _only_target(x: s.Statement) -> str:
-    targets = {each.target.name for each in s.walk((x,)) if isinstance(each, s.Assign)}
+def _only_target(statement: s.Statement) -> str:
+    targets = {each.target.name for each in s.walk((statement,)) if isinstance(each, s.Assign)}
     return targets.pop() if len(targets) == 1 else ""
 
 
@@ -95,9 +100,9 @@ def changed_by(body: s.Body, refs: Iterable[Ref], scope: Scope) -> Iterator[str]
             yield section.variable.name
 
 
-def updated_by(x: s.Statement, scope: Scope) -> set[str]:
+def updated_by(statement: s.Statement, scope: Scope) -> set[str]:
     """The variables that a statement may both read on entry and write, so that it cannot simply run twice."""
-    found = Flow(scope.routine, whole=False).walk((x,), scope)
+    found = Flow(scope.routine, whole=False).walk((statement,), scope)
     read = {(each.variable, each.path) for sections in found.exposed.values() for each in sections}
     written = {(each.variable, each.path) for sections in found.written.values() for each in sections}
     return {variable.name for variable, _ in read & written}
@@ -112,21 +117,21 @@ def _values_in(*exprs: Expr) -> Iterator[Ref]:
         yield from _values_in(*children(expr)[is_inquiry:])
 
 
-def as_plain(x: s.Do) -> s.Do:
+def as_plain(loop: s.Do) -> s.Do:
     """The loops of one `do concurrent` as plain loops."""
-    inner = x.body[0] if x.body else None
+    inner = loop.body[0] if loop.body else None
     return replace(
-        x, kind="do", body=(as_plain(inner),) if isinstance(inner, s.Do) and inner.line == x.line else x.body
+        loop, kind="do", body=(as_plain(inner),) if isinstance(inner, s.Do) and inner.line == loop.line else loop.body
     )
 
 
-def _first_replaced(x: s.Statement, call: Ref, result: Ref) -> s.Statement:
+def _first_replaced(statement: s.Statement, call: Ref, result: Ref) -> s.Statement:
     left = [result]
 
     def expr(each: Expr) -> Expr:
         return left.pop() if left and each == call else map_children(each, expr)
 
-    return map_expressions(x, expr)
+    return map_expressions(statement, expr)
 
 
 def doubt_about_branches(new: s.Do | s.If, old: s.Assign, scope: Scope) -> str:

@@ -17,22 +17,22 @@ _Bounds = list[tuple[Term, Term | None]]  # of each dimension of a dummy; an ass
 
 
 def associate_array(
-    b: Builder, actual: View, dummy: Variable, frame: Frame, same_elements: bool, reach: Term | None = None
+    builder: Builder, actual: View, dummy: Variable, frame: Frame, same_elements: bool, reach: Term | None = None
 ) -> View:
     """The view of an actual argument through an array dummy. `reach` is the callee's highest last subscript."""
     rank = len(dummy.symbol.shape)
-    bounds = [declared_bounds(b, dummy, dimension, frame) for dimension in range(rank)]
+    bounds = [declared_bounds(builder, dummy, dimension, frame) for dimension in range(rank)]
     is_assumed_shape = dummy.symbol.shape[0].endswith(":")
     last_lower, last_upper = bounds[-1]
     if not is_assumed_shape and (last_upper is None or has_nominal_size(dummy)):
         bounds[-1] = last_lower, reach
-    axes = axes_of(b, actual, rank)
+    axes = axes_of(builder, actual, rank)
     if not axes and actual.subscripts:
-        actual, axes = from_element(b, actual, bounds, same_elements)
+        actual, axes = from_element(builder, actual, bounds, same_elements)
     if same_elements and len(axes) == rank and (is_assumed_shape or _have_same_columns(axes, bounds)):
         return replace(actual, axes=tuple(map(_rebased, axes, bounds)))
-    reshaped = _reshaped(b, axes, bounds)
-    flat = flatten(b, replace(actual, axes=axes))
+    reshaped = _reshaped(builder, axes, bounds)
+    flat = flatten(builder, replace(actual, axes=axes))
     return replace(flat, axes=reshaped, doubt="the callee sees it in another shape")
 
 
@@ -53,26 +53,26 @@ def _rebased(axis: Axis, bounds: tuple[Term, Term | None]) -> Axis:
     return replace(axis, lower=bounds[0], last=last, whole=axis.whole and last == axis.last)
 
 
-def _reshaped(b: Builder, axes: tuple[Axis, ...], bounds: _Bounds) -> tuple[Axis, ...]:
+def _reshaped(builder: Builder, axes: tuple[Axis, ...], bounds: _Bounds) -> tuple[Axis, ...]:
     """The axes of a dummy with another shape, whose subscripts can be compared only with those of the same layout."""
     sizes = list(map(_extent, bounds))
     origin = [axis.first for axis in axes]
     origin += [size or Term() for size in sizes[:-1]]
     varies = bool(indices_in(origin))
-    layout = str(b.unknown() if varies else apply("layout", *origin))
+    layout = str(builder.unknown() if varies else apply("layout", *origin))
     reshaped = []
     for dimension, size in enumerate(sizes):
         slot = (layout, dimension)
         if size and dimension < len(sizes) - 1:
-            b.graph.layouts[slot] = size
-        first = b.unknown(True) if varies else _ONE
+            builder.graph.layouts[slot] = size
+        first = builder.unknown(True) if varies else _ONE
         lower, _ = bounds[dimension]
         reshaped.append(Axis(slot, first, size or _ONE, _ONE, lower, whole=True))
     return tuple(reshaped)
 
 
 def from_element(
-    b: Builder, actual: View, bounds: _Bounds, same_elements: bool = True
+    builder: Builder, actual: View, bounds: _Bounds, same_elements: bool = True
 ) -> tuple[View, tuple[Axis, ...]]:
     """Sequence association: the dummy starts at the element and runs on through the array.
 
@@ -82,7 +82,7 @@ def from_element(
     owners = tuple((slot, value) for slot, value in actual.subscripts if slot[0] != part)
     element = tuple((slot, value) for slot, value in actual.subscripts if slot[0] == part)
     array = replace(actual, subscripts=owners, axes=None)
-    axes = tuple(declared_axis(b, array, dimension) for (_, dimension), _ in element)
+    axes = tuple(declared_axis(builder, array, dimension) for (_, dimension), _ in element)
     rank = len(bounds)
     sizes = list(map(_extent, bounds))
     aligned = _aligned_count(axes, element)
@@ -90,7 +90,7 @@ def from_element(
     if same_elements and _have_same_columns(axes, bounds) and rank <= len(axes) and aligned >= rank - 1:
         axis = axes[rank - 1]
         _, start = element[rank - 1]
-        if rank == len(axes) or _stays_within(b, axis, start, sizes[-1]):
+        if rank == len(axes) or _stays_within(builder, axis, start, sizes[-1]):
             tail = replace(axis, first=start, whole=start == axis.first)
             return replace(array, subscripts=owners + element[rank:]), (*axes[: rank - 1], tail)
 
@@ -103,7 +103,7 @@ def from_element(
                 surplus = tuple(axes[0] for _ in range(surplus_count))
                 return replace(array, subscripts=owners + element[count:]), axes[:count] + surplus
 
-    unplaced = Axis(("", -1), b.unknown(True), b.unknown(True), _ONE, _ONE, whole=True)
+    unplaced = Axis(("", -1), builder.unknown(True), builder.unknown(True), _ONE, _ONE, whole=True)
     surplus = tuple(unplaced for _ in range(surplus_count))
     return replace(array, doubt="the callee takes an element as the start of an array"), surplus
 
@@ -116,9 +116,9 @@ def _aligned_count(axes: tuple[Axis, ...], element: Subscripts) -> int:
     return len(element)
 
 
-def _stays_within(b: Builder, axis: Axis, start: Term, size: Term | None) -> bool:
+def _stays_within(builder: Builder, axis: Axis, start: Term, size: Term | None) -> bool:
     """Whether `size` elements from `start` are proven to end within the dimension."""
     if size is None:
         return False
     room = axis.last - start - size + 1
-    return not possible(*b.context.conditions, at_least(-room, 1))
+    return not possible(*builder.context.conditions, at_least(-room, 1))

@@ -26,7 +26,7 @@ from psybuild.verify.model.calls.opaque import call_opaque, pass_arguments
 from psybuild.verify.model.calls.summaries import apply_summary
 from psybuild.verify.model.graph import CallSite
 from psybuild.verify.model.modelled import refused_declarations
-from psybuild.verify.model.state.accesses import designate, read, touch
+from psybuild.verify.model.state.accesses import designate, read, record_access
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.joins import merge
 from psybuild.verify.model.state.paths import View
@@ -39,20 +39,20 @@ _MAX_WITH_DIRECTIVES = 4000
 _MAX_INLINE_DEPTH = 24  # in calls; deeper ones are left to their summaries
 
 
-def evaluate(b: Builder, expr: Expr) -> Term:
+def evaluate(builder: Builder, expr: Expr) -> Term:
     if isinstance(expr, Literal):
         return operators.literal(expr)
     if isinstance(expr, Ref):
-        if (counter := b.counter(expr)) is not None:
+        if (counter := builder.counter(expr)) is not None:
             return counter
-        if call := resolve_call(expr, b.frame.scope):
-            return lower_call(b, call)
-        view = designate(b, expr)
-        return read(b, view, expr) if view else apply(f"procedure {expr.name}", integer=None)
-    values = [evaluate(b, child) for child in _joined_operands(expr)]
+        if call := resolve_call(expr, builder.frame.scope):
+            return lower_call(builder, call)
+        view = designate(builder, expr)
+        return read(builder, view, expr) if view else apply(f"procedure {expr.name}", integer=None)
+    values = [evaluate(builder, child) for child in _joined_operands(expr)]
     if isinstance(expr, Keyword) or (isinstance(expr, Op) and expr.op == BRACKETS):
         return values[0]
-    return operators.operate(expr.op, values) if isinstance(expr, Op) and expr.op != "?" else b.unknown()
+    return operators.operate(expr.op, values) if isinstance(expr, Op) and expr.op != "?" else builder.unknown()
 
 
 def _joined_operands(expr: Expr) -> Sequence[Expr]:
@@ -67,49 +67,49 @@ def _joined_operands(expr: Expr) -> Sequence[Expr]:
     return [expr, *reversed(found)] if found else children(expr)
 
 
-def look_at(b: Builder, expr: Expr) -> None:
+def look_at(builder: Builder, expr: Expr) -> None:
     """Record the accesses of an expression whose value is not needed."""
-    scope = b.frame.scope
+    scope = builder.frame.scope
     for ref in operands(expr):
         variable = scope.found.get(ref.name)
-        if b.counter(ref) is not None:
+        if builder.counter(ref) is not None:
             continue
         if call := resolve_call(ref, scope):
             if call.callee.library and not call.callee.bound and call.callee.name in ELEMENTAL:
-                look_at(b, Op("[]", ref.args))
+                look_at(builder, Op("[]", ref.args))
             else:
-                lower_call(b, call)
-        elif isinstance(variable, Variable) and b.ignores_reads_of(variable):
-            look_at(b, Op("[]", within(ref)))
-        elif view := designate(b, ref):
-            touch(b, view, ref, False)
+                lower_call(builder, call)
+        elif isinstance(variable, Variable) and builder.ignores_reads_of(variable):
+            look_at(builder, Op("[]", within(ref)))
+        elif view := designate(builder, ref):
+            record_access(builder, view, ref, False)
 
 
-def lower_call(b: Builder, call: ResolvedCall) -> Term:
+def lower_call(builder: Builder, call: ResolvedCall) -> Term:
     callee = call.callee
-    if call.is_statement and not (callee.library or callee.described) and is_kernel_call(b, call.ref):
-        return _call_kernel(b, callee, call.ref)
+    if call.is_statement and not (callee.library or callee.described) and is_kernel_call(builder, call.ref):
+        return _call_kernel(builder, callee, call.ref)
     result = None
     if routine := call.library_routine:
-        result = call_described(b, call, routine)
+        result = call_described(builder, call, routine)
     elif not callee.specifics:
-        result = call_opaque(b, call)
+        result = call_opaque(builder, call)
     for position, target in enumerate(call.targets()):
         procedure = target.procedure
         is_called = position < len(callee.specifics)  # and not just passed
         is_only = is_called and len(callee.specifics) == 1
-        if is_called and b.regions and (refused := _refused(procedure.unit)):
-            b.emit().unmodelled = f"{refused} of '{procedure.unit.name}'"
-            b.regions[-1].doubted = True
+        if is_called and builder.regions and (refused := _refused(procedure.unit)):
+            builder.emit().unmodelled = f"{refused} of '{procedure.unit.name}'"
+            builder.regions[-1].doubted = True
         if target.overruns:
-            b.emit().unseen = target.overruns
-            b.forget_reachable()
-        if is_only and _is_walked(b, callee, procedure, target.summary):
-            return _inline(b, procedure, target.actuals)
-        value = apply_summary(b, procedure, target.summary, target.actuals, only=target.is_certain)
+            builder.emit().unseen = target.overruns
+            builder.forget_reachable()
+        if is_only and _is_walked(builder, callee, procedure, target.summary):
+            return _inline(builder, procedure, target.actuals)
+        value = apply_summary(builder, procedure, target.summary, target.actuals, only=target.is_certain)
         if is_only:
             result = value
-    return result or b.unknown()
+    return result or builder.unknown()
 
 
 @lru_cache(maxsize=256)
@@ -117,16 +117,21 @@ def _refused(unit: Unit) -> str:
     return next((why for _, why in refused_declarations(unit)), "")
 
 
-def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
+def _is_walked(builder: Builder, callee: Callee, specific: Scope, summary: Summary) -> bool:
     unit = specific.unit
     program = specific.program
     points = any(use.part == ASSOCIATION for use in summary.uses)  # later races depend on the pointer's target
-    if not ((b.concurrent or points) and b.path.ends) or callee.abstract or unit.interface_only or unit.entries:
+    if (
+        not ((builder.concurrent or points) and builder.path.ends)
+        or callee.abstract
+        or unit.interface_only
+        or unit.entries
+    ):
         return False
     promised = program.is_promised_pure(callee.name) or program.is_promised_pure(unit.name)
     if (
         promised
-        or b.frame.depth >= _MAX_INLINE_DEPTH
+        or builder.frame.depth >= _MAX_INLINE_DEPTH
         or summary.recursive
         or summary.fails
         or gives_a_pointer(specific)
@@ -136,43 +141,47 @@ def _is_walked(b: Builder, callee: Callee, specific: Scope, summary: Summary) ->
         return False
     size = len(unit.lines)
     if summary.directives:
-        return b.inlined + size <= _MAX_WITH_DIRECTIVES
-    return unit in program.own and size <= _MAX_INLINE_SIZE and b.inlined + size <= _MAX_INLINE_TOTAL
+        return builder.inlined + size <= _MAX_WITH_DIRECTIVES
+    return unit in program.own and size <= _MAX_INLINE_SIZE and builder.inlined + size <= _MAX_INLINE_TOTAL
 
 
-def _inline(b: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
+def _inline(builder: Builder, callee: Scope, actuals: dict[str, Expr]) -> Term:
     if callee.unit not in callee.program.own:
         callee.program.others.depend_on_text(callee.program.file_of(callee.unit))
-    frame = bind(b, callee, actuals)
+    frame = bind(builder, callee, actuals)
     result = callee.lookup(callee.unit.result) if callee.unit.result else None
     if isinstance(result, Variable):
-        frame.views[result] = View(b.instance(result, b.regions))
-        b.homes[frame.views[result].variable] = frame
-    b.emit()
-    b.inlined += len(callee.unit.lines)
-    caller = b.frame
-    statement = b.statement
-    guards = b.path.guards
-    b.frame = frame
+        frame.views[result] = View(builder.instance(result, builder.regions))
+        builder.homes[frame.views[result].variable] = frame
+    builder.emit()
+    builder.inlined += len(callee.unit.lines)
+    caller = builder.frame
+    statement = builder.statement
+    guards = builder.path.guards
+    builder.frame = frame
     for bound in specification_expressions(callee):
-        evaluate(b, bound)
-    b.emit().unseen = tuple(map(Unseen, finalised_locals(callee)))
-    b.lower(b, callee.unit.body)
-    merge(b, [b.path, *frame.jumps.get("return", [])])
-    b.frame = caller
-    b.statement = statement
-    b.path.guards = guards
-    return b.value(frame.views[result].variable) if isinstance(result, Variable) and result.scalar else b.unknown()
+        evaluate(builder, bound)
+    builder.emit().unseen = tuple(map(Unseen, finalised_locals(callee)))
+    builder.lower(builder, callee.unit.body)
+    merge(builder, [builder.path, *frame.jumps.get("return", [])])
+    builder.frame = caller
+    builder.statement = statement
+    builder.path.guards = guards
+    return (
+        builder.value(frame.views[result].variable)
+        if isinstance(result, Variable) and result.scalar
+        else builder.unknown()
+    )
 
 
-def _call_kernel(b: Builder, callee: Callee, ref: Ref) -> Term:
+def _call_kernel(builder: Builder, callee: Callee, ref: Ref) -> Term:
     """Lower a call of an LFRic kernel. Its metadata gives the effects on its arguments, and its body all others."""
     uses = [Access(value_of(arg), Mode.INQUIRE) for arg in ref.args]
-    site = CallSite(callee, pass_arguments(b, ref.args, uses))
-    b.pending += kernel_accesses(site)
-    node = b.emit()
+    site = CallSite(callee, pass_arguments(builder, ref.args, uses))
+    builder.pending += kernel_accesses(site)
+    node = builder.emit()
     node.call = site
     node.unseen = () if callee.specifics else (Unseen(callee.name),)
-    for specific in callee.specifics if b.regions else ():
-        apply_summary(b, specific, summary_of(callee, specific), {}, only=True)
+    for specific in callee.specifics if builder.regions else ():
+        apply_summary(builder, specific, summary_of(callee, specific), {}, only=True)
     return Term()

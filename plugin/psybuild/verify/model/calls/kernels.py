@@ -21,16 +21,16 @@ def is_field_data(access: Access | None) -> bool:
     return access is not None and access.path in _DATA and is_proxy(access.variable)
 
 
-def is_kernel_call(b: Builder, ref: Ref) -> bool:
+def is_kernel_call(builder: Builder, ref: Ref) -> bool:
     """Whether a call is taken for an LFRic kernel: it is not type-bound, and is passed the whole data of a field."""
-    scope = b.frame.scope
+    scope = builder.frame.scope
     for arg in ref.args:
         if (
             isinstance(arg, Ref)
             and arg.parts[-1].args is None
             and isinstance(found := scope.lookup(arg.name), Variable)
         ):
-            view = b.path.targets.get(b.view(found).variable) or b.view(found)
+            view = builder.path.targets.get(builder.view(found).variable) or builder.view(found)
             if is_proxy(view.variable) and (*view.path, *(part.name for part in arg.parts[1:])) in _DATA:
                 return len(ref.parts) == 1
     return False

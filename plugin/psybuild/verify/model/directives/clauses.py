@@ -10,7 +10,7 @@ from psybuild.verify.model.calls.evaluate import evaluate
 from psybuild.verify.model.directives.sharing import MAPPING
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.state import views
-from psybuild.verify.model.state.accesses import touch
+from psybuild.verify.model.state.accesses import record_access
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.symbolic.terms import Term
 
@@ -27,40 +27,44 @@ _MOVES |= {"delete": ((), _FREE), "host": (_FROM, ()), "self": (_FROM, ()), "dev
 _MAP_TYPES = {"tofrom": "copy", "to": "copyin", "from": "copyout", "alloc": "create", "release": "delete"}
 
 
-def value(b: Builder, text: str) -> Term:
-    return evaluate(b, parse_expression(text))
+def value(builder: Builder, text: str) -> Term:
+    return evaluate(builder, parse_expression(text))
 
 
-def evaluate_clauses(b: Builder, region: Region) -> None:
+def evaluate_clauses(builder: Builder, region: Region) -> None:
     directive = region.directive
     for clause in directive.clauses:
         is_device = clause.name == "device" and directive.api == "omp"
         if clause.name in _VALUED or is_device or (not clause.name and directive.has("wait")):
-            region.values[clause] = [value(b, item) for item in clause.items]
+            region.values[clause] = [value(builder, item) for item in clause.items]
         elif clause.name in ("schedule", "dist_schedule"):
-            region.values[clause] = [value(b, item) for item in clause.items[1:]]
+            region.values[clause] = [value(builder, item) for item in clause.items[1:]]
         elif clause.name == "depend" and clause.modifier.isalpha() and clause.modifier != "sink":
             for ref in map(parse_reference, clause.items):
-                if view := views.designate(b, ref):
-                    region.depends.append((clause.modifier, views.access(b, view, ref, False)))
+                if view := views.designate(builder, ref):
+                    region.depends.append((clause.modifier, views.access(builder, view, ref, False)))
 
 
-def transfer(b: Builder, region: Region, entering: bool) -> None:
+def transfer(builder: Builder, region: Region, entering: bool) -> None:
     """Record the accesses with which data clauses copy and free data, on entering or on leaving the construct."""
     directive = region.directive
     if directive.has("enter data", "target enter data") and not entering:
         return
     for clause in directive.clauses:
         for ref in _transferred(clause) if _move(directive, clause) in _MOVES else ():
-            view = views.designate(b, ref)
-            if view is None or (_resident(b, region, ref.name) and not directive.has("update", "target update")):
+            view = views.designate(builder, ref)
+            if view is None or (_resident(builder, region, ref.name) and not directive.has("update", "target update")):
                 continue
             for side, write in _MOVES[_move(directive, clause)][not entering]:
-                access = views.access(b, view, ref, write) if side == "device" else touch(b, view, ref, write)
+                access = (
+                    views.access(builder, view, ref, write)
+                    if side == "device"
+                    else record_access(builder, view, ref, write)
+                )
                 access.side = side
                 access.defines = False
                 if side == "device":
-                    b.pending.append(access)
+                    builder.pending.append(access)
 
 
 def _move(directive: Directive, clause: Clause) -> str:
@@ -76,7 +80,7 @@ def _transferred(clause: Clause) -> list[Ref]:
     return [parse_reference(item) if item[:1] != "/" else Ref((Part(item.strip("/")),)) for item in clause.items]
 
 
-def _resident(b: Builder, region: Region, name: str) -> bool:
+def _resident(builder: Builder, region: Region, name: str) -> bool:
     """Whether an enclosing construct has already put this variable on the device, so that it is not moved again."""
-    outer = (item for other in b.regions if other is not region for item in other.directive.items(*MAPPING))
+    outer = (item for other in builder.regions if other is not region for item in other.directive.items(*MAPPING))
     return any(re.split(r"[(%]", item)[0] == name for item in outer)

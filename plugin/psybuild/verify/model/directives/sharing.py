@@ -18,8 +18,8 @@ IMPLICIT = "implicit"
 Wanted = dict[Variable, dict[str, str]]  # for each copied variable, its clauses, each with its modifier
 
 
-def variables_in(b: Builder, items: list[str]) -> list[Variable]:
-    scope = b.frame.scope
+def variables_in(builder: Builder, items: list[str]) -> list[Variable]:
+    scope = builder.frame.scope
     names = []
     for item in items:
         symbols = scope.declarations.symbols.values() if item[:1] == "/" else ()
@@ -28,16 +28,16 @@ def variables_in(b: Builder, items: list[str]) -> list[Variable]:
     return [found for name in names if name and isinstance(found := scope.lookup(name), Variable)]
 
 
-def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]) -> Wanted:
+def privatised(builder: Builder, construct: Construct, region: Region, loops: list[Do]) -> Wanted:
     directive = region.directive
     found: Wanted = {}
     for clause in directive.all(*_PRIVATISING):
-        for variable in variables_in(b, clause.items):
+        for variable in variables_in(builder, clause.items):
             found.setdefault(variable, {})[clause.name.removeprefix("in_")] = clause.modifier.split(",")[-1]
     if directive.has("concurrent"):
-        b.privatised.update(_written(b, construct))  # any of them may be scratch
+        builder.privatised.update(_written(builder, construct))  # any of them may be scratch
         return found
-    listed = {*found, *variables_in(b, directive.items("shared", *MAPPING))}
+    listed = {*found, *variables_in(builder, directive.items("shared", *MAPPING))}
 
     def imply(variables: list[Variable], *clauses: str) -> None:
         for variable in variables:
@@ -50,45 +50,51 @@ def privatised(b: Builder, construct: Construct, region: Region, loops: list[Do]
     if starts_work:
         transfers = (inner for inner in walk(construct.body) if isinstance(inner, Action))
         implied_do_counters = [name for transfer in transfers for name in transfer.counters]
-        imply(variables_in(b, implied_do_counters), "private")
-    counters = variables_in(b, [loop.variable for loop in loops if loop.kind == "do"])
+        imply(variables_in(builder, implied_do_counters), "private")
+    counters = variables_in(builder, [loop.variable for loop in loops if loop.kind == "do"])
     imply(counters, "lastprivate" if directive.has("simd") else "private")
     if starts_work or loops:
-        variables, clauses = _copied_by_default(b, construct, region)
+        variables, clauses = _copied_by_default(builder, construct, region)
         imply(variables, *clauses)
     return found
 
 
-def _copied_by_default(b: Builder, construct: Construct, region: Region) -> tuple[list[Variable], tuple[str, ...]]:
+def _copied_by_default(
+    builder: Builder, construct: Construct, region: Region
+) -> tuple[list[Variable], tuple[str, ...]]:
     """The variables that a construct copies unless a clause names them, and as if by which clauses."""
     directive = region.directive
     default = directive.argument("default")
     if default in ("private", "firstprivate"):
-        return _used(b, construct), (default,)
+        return _used(builder, construct), (default,)
     if directive.has("task", "taskloop") and not default:
-        team = next((outer for outer in reversed(b.regions) if outer.thread and not outer.orphaned), None)
-        return [variable for variable in _used(b, construct) if _task_copies(b, variable, team)], ("firstprivate",)
+        team = next((outer for outer in reversed(builder.regions) if outer.thread and not outer.orphaned), None)
+        return [variable for variable in _used(builder, construct) if _task_copies(builder, variable, team)], (
+            "firstprivate",
+        )
     if directive.api == "acc":
-        resident = [item for outer in b.regions for item in outer.directive.items("reduction", *MAPPING)]
-        written = _written(b, construct)
-        scalars = [variable for variable in written if variable.scalar and variable not in variables_in(b, resident)]
-        if not any(outer.directive.has("kernels") for outer in (*b.regions, region)):
+        resident = [item for outer in builder.regions for item in outer.directive.items("reduction", *MAPPING)]
+        written = _written(builder, construct)
+        scalars = [
+            variable for variable in written if variable.scalar and variable not in variables_in(builder, resident)
+        ]
+        if not any(outer.directive.has("kernels") for outer in (*builder.regions, region)):
             return scalars, ("firstprivate",)
         if directive.has("loop"):
             return scalars, ("firstprivate", "lastprivate")
     elif directive.leaves == ("target",):
-        written = _written(b, construct)
+        written = _written(builder, construct)
         return [variable for variable in written if _device_copies(directive, variable)], ("firstprivate",)
     return [], ()
 
 
-def copied_to_device(b: Builder, construct: Construct, inner: Wanted) -> Wanted:
+def copied_to_device(builder: Builder, construct: Construct, inner: Wanted) -> Wanted:
     """What the `target` of a combined construct copies once, for all of its teams and threads to share."""
     directive = construct.directive
     if not directive.has("target") or len(directive.leaves) == 1:
         return {}
-    listed = {*inner, *variables_in(b, directive.items(*MAPPING))}
-    copied = (v for v in _written(b, construct) if v not in listed and _device_copies(directive, v))
+    listed = {*inner, *variables_in(builder, directive.items(*MAPPING))}
+    copied = (v for v in _written(builder, construct) if v not in listed and _device_copies(directive, v))
     return {variable: {"firstprivate": "", IMPLICIT: ""} for variable in copied}
 
 
@@ -108,20 +114,22 @@ def _counted_loops(directive: Directive, body: Body) -> Iterator[Do]:
         yield from _counted_loops(directive, inside)
 
 
-def _is_named(b: Builder, construct: Construct, variables: list[Variable]) -> list[Variable]:
+def _is_named(builder: Builder, construct: Construct, variables: list[Variable]) -> list[Variable]:
     """Keep the variables that the construct's own text names. Data-sharing rules do not reach those of a callee."""
-    scope = b.frame.scope
+    scope = builder.frame.scope
     text = " ".join(line.text for line in scope.unit.lines if construct.line <= line.number <= construct.end_line)
     return [variable for variable in variables if variable.name in text and scope.lookup(variable.name) is variable]
 
 
-def _written(b: Builder, construct: Construct) -> list[Variable]:
-    return _is_named(b, construct, [variable for variable, _ in effects_of(construct.body, b.frame.scope).writes])
+def _written(builder: Builder, construct: Construct) -> list[Variable]:
+    return _is_named(
+        builder, construct, [variable for variable, _ in effects_of(construct.body, builder.frame.scope).writes]
+    )
 
 
-def _used(b: Builder, construct: Construct) -> list[Variable]:
-    read = [variable for variable in effects_of(construct.body, b.frame.scope).reads if variable.symbol.type]
-    return _written(b, construct) + _is_named(b, construct, read)
+def _used(builder: Builder, construct: Construct) -> list[Variable]:
+    read = [variable for variable in effects_of(construct.body, builder.frame.scope).reads if variable.symbol.type]
+    return _written(builder, construct) + _is_named(builder, construct, read)
 
 
 def _device_copies(directive: Directive, variable: Variable) -> bool:
@@ -145,9 +153,9 @@ def _is_declared_target(variable: Variable) -> bool:
     return not names.isdisjoint((variable.name, variable.symbol.common))
 
 
-def _task_copies(b: Builder, declared: Variable, team: Region | None) -> bool:
+def _task_copies(builder: Builder, declared: Variable, team: Region | None) -> bool:
     """Whether a variable is implicitly firstprivate in a task, as it is unless the whole team shares it."""
-    variable = b.view(declared).variable
-    if team is None or (b.frame.caller and not declared.static and b.frame.regions == b.regions):
+    variable = builder.view(declared).variable
+    if team is None or (builder.frame.caller and not declared.static and builder.frame.regions == builder.regions):
         return not (declared.static and variable.static)
     return team in variable.regions

@@ -4,20 +4,20 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import count
 
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
-from psybuild.program.callbacks import escaping_locals
 from psybuild.program.callees import is_proxy
 from psybuild.program.derived import members
-from psybuild.program.effects import Effects, effects_of
-from psybuild.program.kept import Keeping, keeping, uses_kept
+from psybuild.program.effects import Effects
+from psybuild.program.kept import uses_kept
 from psybuild.program.names import Scope, Variable
-from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.program.storage import is_overlaid
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
+from psybuild.verify.model.state.aliases import Aliases
 from psybuild.verify.model.state.paths import Frame, Path, Size, View
 from psybuild.verify.symbolic.terms import TRUE, Atom, Term, apply, index, term
 
@@ -52,7 +52,7 @@ class Builder:
         self.counters: dict[Variable, tuple[Term, Frame, tuple[Region, ...]]] = {}  # of the enclosing loops
         self.state_outside: dict[tuple[Variable, str], Term] = {}  # `path.values` as the outermost construct began
         self.sizes: dict[Atom, Size] = {}
-        self._unsteady: dict[Variable, bool] = {}
+        self.aliases = Aliases(scope)
         self.inlined = 0
         self.serial = count()
         self._context = Context()
@@ -190,49 +190,13 @@ class Builder:
                 view = View(self.pointees[view.variable]) if view.variable in self.pointees else view
             self.forget(view.variable, view.path[0] if view.path else part)
 
-    @cached_property
-    def _used(self) -> list[Variable]:
-        effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
-        used = dict.fromkeys([*effects.reads, *(variable for variable, _ in effects.writes)])
-        return [variable for variable in used if not variable.has("parameter")]
-
-    @cached_property
-    def _kept(self) -> list[Variable]:
-        """The variables used by the routine whose values are followed, and that a library may set in a later call."""
-        followed = (each for each in self._used if each.symbol.type in ("integer", "logical", "type"))
-        return [each for each in followed if each.has("target", "pointer") or Keeping.WRITES in keeping(each)]
-
-    def changes_under_another_name(self, variable: Variable) -> bool:
-        """Whether the routine may write the variable through another that shares its storage."""
-        if not (variable.overlaps or is_overlaid(variable)):
-            return False
-        if variable not in self._unsteady:
-            self._unsteady[variable] = not self._is_steady(variable)
-        return self._unsteady[variable]
-
-    def _is_steady(self, variable: Variable) -> bool:
-        if variable.has("cray", "equivalence"):
-            return False
-        effects = effects_of(self.graph.scope.unit.body, self.graph.scope)
-        written = {each for each, _ in effects.writes}
-        for other in variable.overlaps:
-            if other in written or other.has("pointer", "target") or (other.static and effects.unseen):
-                return False
-        return not any(may_overlap(variable, each) for each in written)
-
     def forget_kept(self) -> None:
-        for variable in self._kept:
+        for variable in self.aliases.kept:
             self.forget(self.pointees.get(variable, variable))
-
-    @cached_property
-    def _reachable(self) -> list[Variable]:
-        """The variables used by the routine that an unseen callee, or a write through a pointer, can change."""
-        found = [each for each in self._used if (each.static and each.kind != "saved") or each.has("target")]
-        return found + [each for each in self._used if each in escaping_locals(self.graph.scope)]
 
     def forget_reachable(self) -> None:
         self.forget_kept()
-        for variable in self._reachable:
+        for variable in self.aliases.reachable:
             self.forget(variable)
             if variable.has("allocatable", "pointer"):
                 self.forget(variable, BOUNDS)
@@ -254,7 +218,9 @@ class Builder:
             and (pointer or written.has("target"))
             and len(along) > len(path)
         ):
-            targets = [each for each in self._reachable if each.has("target") and (pointer or each.kind == "dummy")]
+            targets = [
+                each for each in self.aliases.reachable if each.has("target") and (pointer or each.kind == "dummy")
+            ]
             for variable in (*targets, *self.pointees.values()):
                 if (
                     variable is not written

@@ -9,34 +9,34 @@ from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.symbolic.terms import Term, term
 
 
-def lock_here(b: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
+def lock_here(builder: Builder, name: str, subscripts: tuple[Term, ...] = ()) -> Lock:
     """The lock of this name as taken here.
 
     It excludes only within one contention group: the threads of one team of a league, in one run of a `target`.
     """
-    targets = [at for at, region in enumerate(b.regions) if region.directive.has("target")]
+    targets = [at for at, region in enumerate(builder.regions) if region.directive.has("target")]
     innermost = max(targets, default=0)
-    inside = b.regions[innermost:]
+    inside = builder.regions[innermost:]
     if targets:
         name += f" in {inside[0].line}"
     league = next((region for region in inside if region.directive.has("teams")), None)
-    apart = list(b.regions[:innermost])
+    apart = list(builder.regions[:innermost])
     if league and not league.has_one("num_teams"):
         apart += [region for region in inside if region.directive.has("teams", "distribute")]
     groups = tuple(term(region.thread) for region in apart if region.thread)
     return Lock(name, subscripts, groups, league)
 
 
-def locks_within(b: Builder, region: Region, shares_loops: bool) -> frozenset[Lock]:
+def locks_within(builder: Builder, region: Region, shares_loops: bool) -> frozenset[Lock]:
     """The locks that are held in the construct's body."""
     directive = region.directive
-    held = b.path.locks
+    held = builder.path.locks
     if directive.has("critical"):
-        return held | {lock_here(b, f"critical {directive.argument('') or ''}")}
+        return held | {lock_here(builder, f"critical {directive.argument('') or ''}")}
     if directive.has("ordered") and directive.takes_block:
-        loop = next((outer for outer in reversed(b.regions) if outer.directive.takes_loop), region)
+        loop = next((outer for outer in reversed(builder.regions) if outer.directive.takes_loop), region)
         lanes_only = directive.all("simd") and not directive.all("threads") and loop.directive.leaves != ("simd",)
-        return held if lanes_only else held | {lock_here(b, f"ordered {loop.line}")}
+        return held if lanes_only else held | {lock_here(builder, f"ordered {loop.line}")}
     if not held:
         return held
     if region.deferred:  # a deferred task may run after the lock is released
@@ -51,7 +51,7 @@ def locks_after(before: frozenset[Lock], within: frozenset[Lock], at_end: frozen
     return (before - (within - at_end)) | (at_end - within)
 
 
-def protect_atomic(b: Builder, region: Region, body: Body) -> None:
+def protect_atomic(builder: Builder, region: Region, body: Body) -> None:
     """Mark the accesses that an `atomic` construct makes atomic."""
     directive = region.directive
     assignments = [each for each in (*body, *nested(body[0])) if isinstance(each, Assign)] if body else []
@@ -65,7 +65,7 @@ def protect_atomic(b: Builder, region: Region, body: Body) -> None:
     # Any further read of the variable in the expression is not atomic.
     allowed = 0 if directive.all("write") else 1
     again = [place for place in places if _most_reads(place, assignments) > allowed]
-    for node in b.graph.nodes[region.entry.order :]:
+    for node in builder.graph.nodes[region.entry.order :]:
         for access in node.accesses:
             if access.expr in places and (access.write or access.expr not in again):
                 access.lock = Lock("atomic")

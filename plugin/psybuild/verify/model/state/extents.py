@@ -22,8 +22,8 @@ Bounds = tuple[Term, Term]
 class Extents:
     """Asked once the graph is built."""
 
-    def __init__(self, b: Builder) -> None:
-        self._b = b
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
         self._known: dict[object, list[list[Bounds]]] = {}
 
     def bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
@@ -34,10 +34,10 @@ class Extents:
         return self._known[key]
 
     def _bounds(self, access: Access, slot: Slot) -> list[list[Bounds]]:
-        b = self._b
+        builder = self._builder
         part, dimension = slot
-        if slot in b.graph.layouts:
-            return [[(Term(1), b.graph.layouts[slot])]]
+        if slot in builder.graph.layouts:
+            return [[(Term(1), builder.graph.layouts[slot])]]
         path = tuple(part.split("%")) if part else ()
         along = members(access.variable, path)
         if path != access.path[: len(path)] or len(along) <= len(path) or dimension >= len(along[-1][0].shape):
@@ -46,8 +46,8 @@ class Extents:
         if path and (fixed := constant_bounds(symbol, home)):
             lower, upper = fixed[dimension]
             return [[(Term(lower), Term(upper))]]
-        with b.aside(path=Path(values=dict(access.state or {}))):
-            axis = views.declared_axis(b, View(access.variable, path), dimension)
+        with builder.aside(path=Path(values=dict(access.state or {}))):
+            axis = views.declared_axis(builder, View(access.variable, path), dimension)
             if "allocatable" in symbol.attributes:
                 restated = self._allocated(access.variable, path, dimension)
             else:
@@ -62,16 +62,16 @@ class Extents:
     def _as_declared(self, variable: Variable, dimension: int) -> list[Bounds]:
         """The declared bounds, read as if they stood here."""
         *lower, upper = split(variable.symbol.shape[dimension], ":")
-        if upper in ("", "*", "..") or variable.scope is not self._b.graph.scope:
+        if upper in ("", "*", "..") or variable.scope is not self._builder.graph.scope:
             return []
         ends = [parse_expression(text) for text in (lower[0] if lower else "1", upper)]
         if not all(map(self._can_be_read_here, ends)):
             return []
-        return [(self._b.evaluate(self._b, ends[0]), self._b.evaluate(self._b, ends[1]))]
+        return [(self._builder.evaluate(self._builder, ends[0]), self._builder.evaluate(self._builder, ends[1]))]
 
     def _allocated(self, variable: Variable, path: tuple[str, ...], dimension: int) -> list[Bounds]:
         """The bounds in each of the array's allocations, read as if they stood here."""
-        b = self._b
+        builder = self._builder
         found = []
         for ref, scope in self._allocations:
             if tuple(part.name for part in ref.parts) != (variable.name, *path) or dimension >= len(ref.args):
@@ -79,12 +79,12 @@ class Extents:
             extent = ref.args[dimension]
             ends = (extent.lower, extent.upper) if isinstance(extent, Range) else (ONE, extent)
             if (path or scope.variable(ref.name) is variable) and all(map(self._can_be_read_here, ends)):
-                lower, upper = (b.evaluate(b, end) for end in ends if end)
+                lower, upper = (builder.evaluate(builder, end) for end in ends if end)
                 found.append((lower, upper))
         return found
 
     def _can_be_read_here(self, bound: Expr | None) -> bool:
-        scope = self._b.graph.scope
+        scope = self._builder.graph.scope
         known = scope.variables
         return bound is not None and all(
             (ref.name in known or isinstance(scope.find(ref.name), Variable)) and not callee_of(ref, scope)
@@ -93,11 +93,11 @@ class Extents:
 
     @cached_property
     def _allocations(self) -> list[tuple[Ref, Scope]]:
-        program = self._b.graph.scope.program
+        program = self._builder.graph.scope.program
         found = []
         for unit in sorted(program.own, key=lambda each: (each.line, each.path)):
             if any("allocate(" in line.text for line in unit.lines):
-                for x, scope in scoped(unit.body, program.scope(unit)):
-                    if isinstance(x, s.Action) and x.keyword == "allocate":
-                        found += [(ref, scope) for ref in x.writes]
+                for statement, scope in scoped(unit.body, program.scope(unit)):
+                    if isinstance(statement, s.Action) and statement.keyword == "allocate":
+                        found += [(ref, scope) for ref in statement.writes]
         return found

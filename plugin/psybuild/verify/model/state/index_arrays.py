@@ -21,24 +21,26 @@ _OF_ELEMENTS = ("injective", "monotonic", "columns")
 _EXTRA_LEVELS = {"w3": 0, "wtheta": 1}  # levels in a column, beyond the number of layers
 
 
-def label(b: Builder, view: View) -> str:
+def label(builder: Builder, view: View) -> str:
     """Register an index array's known properties, and return a suffix that names its elements; empty if none."""
     variable = view.variable
     rank = len(view.subscripts)
     name = "%".join((variable.name, *view.path))
-    facts = [each for each in b.graph.scope.program.facts_in(b.graph.scope, name) if each.kind in _OF_ELEMENTS]
+    facts = [
+        each for each in builder.graph.scope.program.facts_in(builder.graph.scope, name) if each.kind in _OF_ELEMENTS
+    ]
     known = [Lookup(each.kind, rank, each) for each in facts] if variable.scope.unit.name else []
-    if variable in b.graph.dofmaps:
+    if variable in builder.graph.dofmaps:
         known.append(Lookup("columns", rank))
-    if not known or not rank or view.axes or not (variable.static or _is_own(variable, b.graph.scope)):
+    if not known or not rank or view.axes or not (variable.static or _is_own(variable, builder.graph.scope)):
         return ""
     text = f" of {name}/{rank}"
-    b.graph.lookups[f"part {'%'.join(view.path)}{text}"] = tuple(known)
+    builder.graph.lookups[f"part {'%'.join(view.path)}{text}"] = tuple(known)
     return text
 
 
-def stated_constant(b: Builder, variable: Variable) -> Term | None:
-    scope = b.graph.scope
+def stated_constant(builder: Builder, variable: Variable) -> Term | None:
+    scope = builder.graph.scope
     text = stated_value(variable.name, scope) if scope.find(variable.name) is variable else ""
     return Term({"true": 0, "false": -1}[text] if text.isalpha() else int(text)) if text else None
 
@@ -48,9 +50,9 @@ def _is_own(variable: Variable, scope: Scope) -> bool:
     return variable.scope.unit in (scope.unit, scope.unit.host)
 
 
-def dofmaps(b: Builder) -> dict[Variable, Dofmap]:
+def dofmaps(builder: Builder) -> dict[Variable, Dofmap]:
     """The dofmaps of discontinuous spaces, whose columns share nothing, in a kernel that operates on a domain."""
-    scope = b.graph.scope
+    scope = builder.graph.scope
     spaces = _spaces(scope)
     names = scope.unit.arguments
     if not spaces:
@@ -65,9 +67,9 @@ def dofmaps(b: Builder) -> dict[Variable, Dofmap]:
         return {}
     found = {}
     for space, (size, variable) in zip(spaces, triples, strict=True):
-        height = b.value(layers) + _EXTRA_LEVELS[space] if space in _EXTRA_LEVELS else None
+        height = builder.value(layers) + _EXTRA_LEVELS[space] if space in _EXTRA_LEVELS else None
         if DISCONTINUOUS.fullmatch(space):
-            found[variable] = Dofmap(b.value(variable), height, frozenset(sizes - {size}))
+            found[variable] = Dofmap(builder.value(variable), height, frozenset(sizes - {size}))
     return found
 
 
@@ -96,10 +98,10 @@ def _spaces(kernel: Scope) -> list[str]:
     return []
 
 
-def packed_list(b: Builder, loop: s.Do) -> tuple[Variable, Variable] | None:
+def packed_list(builder: Builder, loop: s.Do) -> tuple[Variable, Variable] | None:
     """The counter and the list of a loop that does `n = n + 1; list(n) = i` in some iterations; otherwise None."""
-    scope = b.frame.scope
-    if loop.kind != "do" or not loop.variable or loop.step != ONE or b.regions or b.frame.caller:
+    scope = builder.frame.scope
+    if loop.kind != "do" or not loop.variable or loop.step != ONE or builder.regions or builder.frame.caller:
         return None
     for body in _unrepeated(loop.body):
         for first, second in pairwise(body):
@@ -141,6 +143,6 @@ def _are_left_alone(variables: set[Variable], loop: s.Do, own: tuple[s.Statement
     return variables.isdisjoint(variable for variable, _ in writes)
 
 
-def increasing(b: Builder, before: Term, after: Term) -> Term:
+def increasing(builder: Builder, before: Term, after: Term) -> Term:
     """The value of a list whose elements rise, from the position after `before` up to `after`."""
-    return apply(INCREASING, b.unknown(), before, after)
+    return apply(INCREASING, builder.unknown(), before, after)

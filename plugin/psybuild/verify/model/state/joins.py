@@ -9,10 +9,10 @@ from psybuild.verify.model.state.paths import Path
 from psybuild.verify.symbolic.terms import TRUE, Term, all_of, any_of, choose, negate
 
 
-def merge(b: Builder, paths: list[Path], condition: Term | None = None) -> None:
+def merge(builder: Builder, paths: list[Path], condition: Term | None = None) -> None:
     """Join the paths and continue from there. If `condition` selects the first of two, values may depend on it."""
     alive = [path for path in paths if path.ends]
-    b.path = merged = alive[0] if alive else paths[0]
+    builder.path = merged = alive[0] if alive else paths[0]
     if len(alive) < 2:
         return
     merged.guards = _merged_guards([path.guards for path in alive])
@@ -21,7 +21,7 @@ def merge(b: Builder, paths: list[Path], condition: Term | None = None) -> None:
         merged.ends = merged.ends + other.ends
         merged.targets = {key: view for key, view in merged.targets.items() if other.targets.get(key) == view}
         for variable, part in merged.differences(other):
-            _merge_value(b, variable, part, other.values.get((variable, part)), condition)
+            _merge_value(builder, variable, part, other.values.get((variable, part)), condition)
 
 
 def _merged_guards(guards: list[tuple[Term, ...]]) -> tuple[Term, ...]:
@@ -35,25 +35,25 @@ def _merged_guards(guards: list[tuple[Term, ...]]) -> tuple[Term, ...]:
     return shared if either == TRUE else (*shared, either)
 
 
-def _merge_value(b: Builder, variable: Variable, part: str, theirs: Term | None, condition: Term | None) -> None:
+def _merge_value(builder: Builder, variable: Variable, part: str, theirs: Term | None, condition: Term | None) -> None:
     """Merge into the current path what another holds in a variable. `theirs` is None if that path never set it."""
-    values = b.path.values
-    ours = b.value(variable, part)
+    values = builder.path.values
+    ours = builder.value(variable, part)
     if variable.symbol.shape and not part:
         newest = max(ours, theirs or ours, key=_age)
         if _age(newest):  # only one path has seen this version of the array, so it can serve as the merged value
             values[variable, part] = newest
             return
-    if variable.regions and variable.regions[-1] not in b.regions:
+    if variable.regions and variable.regions[-1] not in builder.regions:
         values.pop((variable, part), None)  # a private copy whose construct has ended
         return
     if condition and variable.scalar and variable.symbol.type in ("integer", "logical") and _is_exact(ours):
-        otherwise = theirs or initial_value(variable, part, b.regions)
+        otherwise = theirs or initial_value(variable, part, builder.regions)
         if _is_exact(otherwise):
             values[variable, part] = choose(condition, ours, otherwise)
             return
     if ours != theirs:
-        b.forget(variable, part)
+        builder.forget(variable, part)
 
 
 def _is_exact(value: Term) -> bool:

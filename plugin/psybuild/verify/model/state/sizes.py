@@ -13,16 +13,16 @@ from psybuild.verify.model.state.paths import Size, View
 from psybuild.verify.symbolic.terms import Atom, Term, apply, replace_unknowns, unknowns
 
 
-def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) -> Iterator[dict[Atom, Term]]:
+def restatements(builder: Builder, access: Access, slot: Slot, terms: Iterable[Term]) -> Iterator[dict[Atom, Term]]:
     """What the terms' unknowns evidently are, for each calling context of the routine."""
     part = slot[0]
-    path = tuple(part.split("%")) if part and slot not in b.graph.layouts else ()
-    sizes = _sizes_in(b, terms, View(access.variable, path, access.subscripts))
+    path = tuple(part.split("%")) if part and slot not in builder.graph.layouts else ()
+    sizes = _sizes_in(builder, terms, View(access.variable, path, access.subscripts))
     if not sizes:
         return
     names = sorted(set(map(_name, sizes.values())))
     upper_bounds = sorted(atom for atom, size in sizes.items() if size.which == EXTENT)
-    scope = b.graph.scope
+    scope = builder.graph.scope
     for values in scope.program.others.sizes(scope.key, names):
         if len(set(values)) == len(values) and all(isinstance(value, Ref) for value in values):
             continue  # they are all unrelated
@@ -33,13 +33,13 @@ def restatements(b: Builder, access: Access, slot: Slot, terms: Iterable[Term]) 
         yield found
 
 
-def _sizes_in(b: Builder, terms: Iterable[Term], array: View) -> dict[Atom, Size]:
+def _sizes_in(builder: Builder, terms: Iterable[Term], array: View) -> dict[Atom, Size]:
     """The unknowns of the terms that the build may know as quantities, with the lower bounds that they rest on."""
     sizes: dict[Atom, Size] = {}
     waiting = unknowns(terms)
     while waiting:
         atom = waiting.pop()
-        size = b.sizes.get(atom)
+        size = builder.sizes.get(atom)
         if size and _name(size) and not _is_of_a_sibling(size.view, array):
             sizes[atom] = size
             waiting |= unknowns([size.lower]) - sizes.keys()

@@ -13,10 +13,10 @@ from psybuild.program.names import Scope, Variable
 
 
 @dataclass(eq=False)
-class Side:
+class Version:
     """The original or the generated text, with caches of what is known about it."""
 
-    data: set[str]  # names that either text takes a section of, which are thus arrays; shared by both sides
+    data: set[str]  # names that either text takes a section of, which are thus arrays; shared by both versions
     adds_counters: bool = False  # the change only adds loops, whose counters are wide enough for any subscript
     bodies: dict[Scope, s.Body] = field(default_factory=dict)  # in normal form
     # The lines of each `select case` on a name that is taken for an array, though it could be a function.

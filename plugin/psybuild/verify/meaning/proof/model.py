@@ -1,4 +1,4 @@
-"""The data of a proof: steps, each standing for all executions of one statement, and the memory that they touch."""
+"""The data of a proof: steps, each standing for all executions of one statement, and the memory that they use."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -82,7 +82,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Touch:
+class TimedAccess:
     """One read or write of storage, at a symbolic time."""
 
     storage: Storage
@@ -93,7 +93,7 @@ class Touch:
     line: int
     text: str
 
-    def seen(self, values: Mapping[Atom, Term]) -> "Touch":
+    def seen(self, values: Mapping[Atom, Term]) -> "TimedAccess":
         subscripts = tuple(each and substitute(each, values) for each in self.subscripts)
         return replace(self, subscripts=subscripts, time=tuple(substitute(each, values) for each in self.time))
 
@@ -133,16 +133,16 @@ class Step:
     line: int
     name: str  # what it assigns or calls
     effect: Term  # the location and the value, for one run
-    touches: tuple[Touch, ...]
+    accesses: tuple[TimedAccess, ...]
     spans: tuple[IndexRange, ...]
     guards: tuple[Term, ...]
-    control: tuple[Touch, ...]  # what its loops' bounds and its guards read
+    control: tuple[TimedAccess, ...]  # what its loops' bounds and its guards read
     facts: tuple[Term, ...]  # the conditions that its sections conform
 
 
 @dataclass
 class Guesses:
-    """What one pass over both sides assumes, and learns for the next. Passes repeat until nothing is learnt."""
+    """What one pass over both versions assumes, and learns for the next. Passes repeat until nothing is learnt."""
 
     written: set[Storage] = field(default_factory=set)
     stored: set[str] = field(default_factory=set)  # variables that cannot be replaced by their values
