@@ -126,6 +126,7 @@ class UsageAnalysis:
         for datum in updated:
             if not self._can_name(routine.key, node, datum):
                 usage.unsafe[datum] = self.cause(routine, node, "cannot be named whole here")
+        self._spread_to_aliases(usage, updated)
         return usage
 
     def _host_statement(self, node: SummaryNode, routine: RoutineSummary) -> Usage:
@@ -145,12 +146,15 @@ class UsageAnalysis:
             for datum in on_host:
                 if why := self._why_no_update(datum, node, routine, below):
                     usage.unsafe.setdefault(datum, self.cause(routine, node, why))
-        # No update is written for any name of an unsafe array, so callers must keep off whatever they give for each.
+        self._spread_to_aliases(usage, on_host)
+        return usage
+
+    def _spread_to_aliases(self, usage: Usage, updated: Iterable[Datum]) -> None:
+        """No update is written for any name of an unsafe array, so callers must keep off what they give for each."""
         unsafe_groups = {group: cause for datum, cause in usage.unsafe.items() if (group := self.aliases.of(datum))}
-        for datum in on_host:
+        for datum in updated:
             if (group := self.aliases.of(datum)) and group in unsafe_groups:
                 usage.unsafe.setdefault(datum, unsafe_groups[group])
-        return usage
 
     def _without_callees(self, node: SummaryNode, routine: RoutineSummary) -> Usage:
         accesses = node.accesses

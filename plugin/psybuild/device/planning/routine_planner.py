@@ -128,8 +128,12 @@ class RoutinePlanner:
     def _plan_updates(self, node: SummaryNode, resident: ArraySet) -> None:
         evicted = self._usage.evictions.get(node, ())
         for datum, use in self._usage.on_host[node].items():
-            if resident.has(datum) and datum not in evicted and not self._hazards.unsafe(datum, self._usage.own[node]):
+            if datum not in evicted and self._may_be_resident(datum, node, resident):
                 self._plan.updates.setdefault(node.number, {})[datum] = use
+
+    def _may_be_resident(self, datum: Datum, node: SummaryNode, resident: ArraySet) -> bool:
+        """An array that is unsafe at the node has left the device by then, even if its region only pauses."""
+        return resident.has(datum) and not self._hazards.unsafe(datum, self._usage.own[node])
 
     def _plan_deletions(self, node: SummaryNode, resident: ArraySet) -> None:
         own = self._usage.own[node]
@@ -165,7 +169,7 @@ class RoutinePlanner:
             if state.is_repeated:
                 self._count_copies(node.number, datum, 2 if use.writes else 1)
         self._plan.launches[node.number] = Launch(
-            resident=frozenset(filter(state.resident.has, kernel.arrays)),
+            resident=frozenset(datum for datum in kernel.arrays if self._may_be_resident(datum, node, state.resident)),
             copied=copied,
             aliased=frozenset(filter(self._usage.aliases.of, kernel.arrays)),
             scalars=tuple(sorted(self._residency.plan.on_device & {*kernel.callees.scalars, *kernel.read_scalars})),
