@@ -9,16 +9,16 @@ from psyclone.psyir.symbols import ArrayType, ScalarType
 from psyclone.psyir.transformations import ProfileTrans
 
 from psybuild.engine.hooks.compat import bounds, variable_of
-from psybuild.engine.lowering.directives import private_names
 from psybuild.engine.lowering.footprints import declaration, uses
 from psybuild.engine.lowering.ledger import Refusal
-from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.matching import HintedTree, enclosing
+from psybuild.engine.lowering.parallel.directives import private_names
 from psybuild.hints.values import matches
 
 _ZEROS = {"BOOLEAN": "false", "CHARACTER": "", "INTEGER": "0", "REAL": "0.0"}
 
 
-def initialise(hinted: Hinted) -> None:
+def initialise(hinted: HintedTree) -> None:
     for loop, given in hinted.having("initialise"):
         if any(hinted.of(outer).get("initialise") == given for outer in enclosing(loop)):
             continue
@@ -75,7 +75,7 @@ def _may_have_value(symbol: Any, statement: Any) -> bool:
     return any(not loop.ancestor(nodes.RegionDirective) for loop in loops)
 
 
-def profile(hinted: Hinted) -> None:
+def profile(hinted: HintedTree) -> None:
     timed = set()
     for loop, given in hinted.having("profile"):
         colours = enclosing(loop)[-1:] if hinted.layer else []
@@ -88,7 +88,9 @@ def profile(hinted: Hinted) -> None:
         if hinted.layer:  # what comes before the first loop or exchange only sets up
             first = next(index for index, each in enumerate(body) if each.walk((nodes.Loop, HaloExchange)))
             body = body[first:]
-        if body := body[:-1] if body and isinstance(body[-1], nodes.Return) else body:
+        if body and isinstance(body[-1], nodes.Return):
+            body.pop()
+        if body:
             hinted.ledger.attempt(given, routine, partial(_time_routine, routine, body))
 
 

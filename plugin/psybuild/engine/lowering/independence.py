@@ -11,7 +11,7 @@ from psyclone.psyir.tools import DTCode
 from psybuild.engine.hooks.compat import Dependences, variable_of
 from psybuild.engine.lowering.footprints import declaration, is_indexed, spellings, user_calls, uses
 from psybuild.engine.lowering.ledger import Refusal
-from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.matching import HintedTree
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 
@@ -26,7 +26,7 @@ class Sharing:
     reductions: tuple[tuple[str, str], ...] = ()  # operator and variable
 
 
-def check_structure(hinted: Hinted, loop: Any) -> None:
+def check_structure(hinted: HintedTree, loop: Any) -> None:
     promised = "assume_safe_codeblocks" in hinted.of(loop)
     routine = loop.ancestor(nodes.Routine).symbol
     if routine.is_pure or routine.is_elemental:
@@ -40,16 +40,12 @@ def check_structure(hinted: Hinted, loop: Any) -> None:
         raise Refusal("the loop holds a pointer assignment, whose effects PSyclone does not follow")
 
 
-def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
+def analyse(hinted: HintedTree, loop: Any, owner: Any) -> Sharing:
     """The clauses that make `loop` independent, or else a `Refusal`. The hints are those of `owner`, its nest's top."""
-    pure, private = hinted.names(owner, "assume_pure"), hinted.names(owner, "private")
+    pure = hinted.names(owner, "assume_pure")
+    private = hinted.names(owner, "private")
     _check_intrinsics(loop, private, pure)
-    unknown = (call.routine for call in user_calls(loop) if not call.is_pure)
-    if impure := sorted({spellings(each)[-1] for each in unknown if not matches(pure, spellings(each))}):
-        raise Refusal(
-            f"PSyclone cannot tell that {', '.join(impure)} {'is an array or' if len(impure) == 1 else 'are arrays or'}"
-            " pure; resolve_imports lets it look, and assume_pure is your word for it"
-        )
+    _check_calls(loop, pure)
     excused = private + hinted.names(owner, "assume_independent")
     for use in (use for use in uses(loop) if use.written and not matches(excused, [use.name])):
         if re.search(r"\btarget\b.*::", declaration(use.reference.symbol)) and not is_indexed(use.reference):
@@ -76,6 +72,14 @@ def analyse(hinted: Hinted, loop: Any, owner: Any) -> Sharing:
     )
 
 
+def _check_calls(loop: Any, pure: tuple[str, ...]) -> None:
+    unknown = (spellings(call.routine) for call in user_calls(loop) if not call.is_pure)
+    if impure := sorted({names[-1] for names in unknown if not matches(pure, names)}):
+        verb = "is an array" if len(impure) == 1 else "are arrays"
+        advice = "resolve_imports lets it look, and assume_pure is your word for it"
+        raise Refusal(f"PSyclone cannot tell that {', '.join(impure)} {verb} or pure; {advice}")
+
+
 def _check_intrinsics(loop: Any, private: tuple[str, ...], pure: tuple[str, ...]) -> None:
     for call in (call for call in loop.walk(nodes.IntrinsicCall) if not call.is_pure):
         name = call.routine.name.lower()
@@ -87,16 +91,17 @@ def _check_intrinsics(loop: Any, private: tuple[str, ...], pure: tuple[str, ...]
             raise Refusal(f"the loop calls {name}, which is not pure")
 
 
-def promises_for(hinted: Hinted, loop: Any) -> tuple[Given, ...]:
+def promises_for(hinted: HintedTree, loop: Any) -> tuple[Given, ...]:
     """The promises that bear on this loop, with globs spelt out."""
-    hints, found = hinted.of(loop), []
+    hints = hinted.of(loop)
+    found = []
     subjects = {
         "assume_independent": [spellings(use.reference) for use in uses(loop) if use.written],
         "assume_pure": [spellings(call.routine) for call in loop.walk(nodes.Call) if not call.is_pure],
     }
     for kind, references in subjects.items():
-        names = sorted({each[-1] for each in references if matches(hinted.names(loop, kind), each)})
-        found += [replace(hints[kind], value=tuple(names))] if names else []
+        if names := sorted({each[-1] for each in references if matches(hinted.names(loop, kind), each)}):
+            found.append(replace(hints[kind], value=tuple(names)))
     opaque = loop.walk(nodes.CodeBlock) or any(each.is_pointer for each in loop.walk(nodes.Assignment))
     if opaque and "assume_safe_codeblocks" in hints:
         found.append(hints["assume_safe_codeblocks"])
@@ -110,12 +115,12 @@ def _reductions(loop: Any, excused: tuple[str, ...]) -> dict[str, str]:
         if type(assignment.lhs) is nodes.Reference and not is_indexed(assignment.lhs):
             updates.setdefault(assignment.lhs.name.lower(), []).append(_accumulation(assignment))
     names = [use.name for use in uses(loop)]
-    return {
-        name: operators[0]
-        for name, operators in updates.items()
-        if operators[0] and len(set(operators)) == 1 and names.count(name) == 2 * len(operators)
-        if not matches(excused, [name])
-    }
+    found = {}
+    for name, operators in updates.items():
+        is_only_updated = names.count(name) == 2 * len(operators)  # each update reads it once and writes it once
+        if operators[0] and len(set(operators)) == 1 and is_only_updated and not matches(excused, [name]):
+            found[name] = operators[0]
+    return found
 
 
 def _is_exact(total: Any, operand: Any) -> bool:
@@ -131,7 +136,8 @@ def _type_of(expression: Any) -> str:
 
 def _accumulation(assignment: Any) -> str | None:
     own = [each for each in assignment.rhs.walk(nodes.Reference) if each.symbol is assignment.lhs.symbol]
-    node, operators = own[0] if own else assignment.rhs, set()
+    node = own[0] if own else assignment.rhs
+    operators = set()
     while node is not assignment.rhs:
         operator = getattr(node.parent, "operator", None) or getattr(node.parent, "intrinsic", None)
         name = getattr(operator, "name", "")

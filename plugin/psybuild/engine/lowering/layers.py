@@ -16,13 +16,13 @@ from psyclone.transformations import LFRicAsyncHaloExchangeTrans, LFRicColourTra
 
 from psybuild import files
 from psybuild.engine.lowering.ledger import Refusal
-from psybuild.engine.lowering.matching import Hinted, kernel_names
+from psybuild.engine.lowering.matching import HintedTree, kernel_names
 from psybuild.engine.lowering.restructure import absorb, follows_one_to_fuse
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 
 
-def prepare_layer(hinted: Hinted) -> None:
+def prepare_layer(hinted: HintedTree) -> None:
     attempt = hinted.ledger.attempt
     for loop, given in hinted.having("redundant"):
         options = {"depth": given.value} if given.value else {}
@@ -38,8 +38,7 @@ def prepare_layer(hinted: Hinted) -> None:
         if _shares_values(loop) and (cells := attempt(given, loop, partial(_colour, loop))):
             hinted.swap(loop, cells)
     for exchange in hinted.psyir.walk(LFRicHaloExchange):
-        user = next((each for each in exchange.siblings[exchange.position :] if isinstance(each, nodes.Loop)), exchange)
-        overlap = hinted.around(user.walk(nodes.Loop)[-1] if user is not exchange else user, "asynchronous")
+        overlap = hinted.around(_user_of(exchange), "asynchronous")
         if overlap and type(exchange) is LFRicHaloExchange:
             attempt(overlap, exchange, partial(_overlap, exchange))
     for loop in hinted.psyir.walk(LFRicLoop):
@@ -48,7 +47,15 @@ def prepare_layer(hinted: Hinted) -> None:
             hinted.of(loop).pop("offload", None)
 
 
-def check_loop(hinted: Hinted, loop: Any, given: Given) -> None:
+def _user_of(exchange: Any) -> Any:
+    """The innermost loop of the nest that follows a halo exchange, or the exchange itself if none does."""
+    for statement in exchange.siblings[exchange.position :]:
+        if isinstance(statement, nodes.Loop):
+            return statement.walk(nodes.Loop)[-1]
+    return exchange
+
+
+def check_loop(hinted: HintedTree, loop: Any, given: Given) -> None:
     if sums := [kernel.name for kernel in loop.walk(Kern) if kernel.is_reduction]:
         if given.kind == "offload":
             raise Refusal(f"PSyclone cannot do the reduction of {sums[0]} on a device")

@@ -13,11 +13,13 @@ from psybuild.hints import Rule, matching
 from psybuild.hints.matching import Given
 
 
-class Hinted:
+class HintedTree:
     """A tree with its hints."""
 
     def __init__(self, rules: list[Rule], psyir: Any, ledger: Ledger) -> None:
-        self.psyir, self.ledger, self.layer = psyir, ledger, is_psy_layer(psyir)
+        self.psyir = psyir
+        self.ledger = ledger
+        self.layer = is_psy_layer(psyir)
         self._hints: dict[int, tuple[Any, dict[str, Given]]] = {}
         self._elements: dict[int, Any] = {}
         for node, given in matching.reached(rules, _Tree(psyir)):
@@ -56,7 +58,8 @@ class Hinted:
 
 class _Tree:
     def __init__(self, psyir: Any) -> None:
-        self.psyir, self.is_layer = psyir, is_psy_layer(psyir)
+        self.psyir = psyir
+        self.is_layer = is_psy_layer(psyir)
 
     def routines(self) -> list[Any]:
         return list(self.psyir.walk(InvokeSchedule if self.is_layer else Routine))

@@ -8,9 +8,10 @@ from psyclone.psyir.nodes import Routine
 from psybuild import script
 from psybuild.engine.hooks import journal
 from psybuild.engine.hooks.compat import is_psy_layer
-from psybuild.engine.lowering import asynchrony, extras, layers, movement, preparation, regions, restructure, sharing
+from psybuild.engine.lowering import extras, layers, preparation, restructure
 from psybuild.engine.lowering.ledger import Ledger
-from psybuild.engine.lowering.matching import Hinted, check_scopes, select
+from psybuild.engine.lowering.matching import HintedTree, check_scopes, select
+from psybuild.engine.lowering.parallel import asynchrony, movement, regions, sharing
 from psybuild.engine.lowering.preserve import preserve
 from psybuild.errors import PsybuildError
 from psybuild.hints import Plan, Rule
@@ -46,13 +47,13 @@ def _apply(rules: list[Rule], psyir: Any, ledger: Ledger, shared: bool) -> None:
     unmatched = [rule for rule in rules if not select(rule, psyir)]
     if is_psy_layer(psyir):
         check_scopes(rules, unmatched, psyir, ledger, shared)
-        hinted = Hinted(rules, psyir, ledger)
+        hinted = HintedTree(rules, psyir, ledger)
         layers.prepare_layer(hinted)
     else:
         kept_some = preserve(rules, psyir, ledger)
-        preparation.prepare(Hinted(rules, psyir, ledger))
+        preparation.prepare(HintedTree(rules, psyir, ledger))
         check_scopes([] if kept_some else rules, unmatched, psyir, ledger, shared)
-        hinted = Hinted(rules, psyir, ledger)
+        hinted = HintedTree(rules, psyir, ledger)
         restructure.restructure(hinted)
     for kind in (kind for kind, each in KINDS.items() if each.only_on_text):
         named = [(loop, given) for loop, given in hinted.having(kind) if not given.blanket]

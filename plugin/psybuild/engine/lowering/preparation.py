@@ -9,11 +9,11 @@ from psyclone.psyir.symbols import DataSymbol
 from psyclone.psyir.transformations import ArrayAssignment2LoopsTrans
 
 from psybuild.engine.lowering.footprints import is_array, user_calls, uses
-from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.matching import HintedTree
 from psybuild.engine.lowering.rehearsal import EVERY_DOUBT, Step, carry_out
 
 
-def prepare(hinted: Hinted) -> None:
+def prepare(hinted: HintedTree) -> None:
     for routine, given in hinted.having("resolve_imports", nodes.Routine):
         if symbols := _imports_in_loops(routine):
             hinted.ledger.apply(given, routine, partial(_resolve, routine, symbols))

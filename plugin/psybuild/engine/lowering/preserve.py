@@ -38,14 +38,16 @@ def preserve(rules: list[Rule], psyir: Any, ledger: Ledger) -> bool:
     source = source_of(psyir) if wanted else None
     if source is None:
         return False
-    (text, fixed_form), root = source, psyir.root
+    text, fixed_form = source
+    root = psyir.root
     lines = text.split("\n")
     reasons = _reasons(root, lines, fixed_form)
     changed = False
     for rule, hint in wanted:
         given = Given(hint.kind, None, hint.place, rule.required)
         whole = "" in reasons and not rule.scope.names
-        for node in [root] if whole else [each for each in select(rule, psyir) if isinstance(each, nodes.Routine)]:
+        routines = [each for each in select(rule, psyir) if isinstance(each, nodes.Routine)]
+        for node in [root] if whole else routines:
             name = "" if whole else node.name.lower()
             if reason := reasons.pop(name, None):
                 what = f"the routine {name}" if name else "the file"

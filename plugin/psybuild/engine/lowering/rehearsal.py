@@ -11,7 +11,7 @@ from psyclone.psyir.nodes import Node, Reference, Routine
 from psybuild import script
 from psybuild.engine.hooks.compat import copy_of, write_copy
 from psybuild.engine.lowering.ledger import reason_of
-from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.matching import HintedTree
 from psybuild.errors import UsageError
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -55,11 +55,11 @@ class Step:
         return finding.verdict == VIOLATION or (finding.verdict == NOT_PROVEN and doubted)
 
 
-def doubts_for(hinted: Hinted, node: Any, *always: str) -> frozenset[str]:
+def doubts_for(hinted: HintedTree, node: Any, *always: str) -> frozenset[str]:
     return EVERY_DOUBT if hinted.around(node, "proven") else frozenset(always)
 
 
-def carry_out(hinted: Hinted, steps: list[Step], compare: bool = False) -> list[tuple[Step, Any]]:
+def carry_out(hinted: HintedTree, steps: list[Step], compare: bool = False) -> list[tuple[Step, Any]]:
     """Make or refuse each step. Gives those that were made, each with its result."""
     refused = Rehearsal(hinted.psyir.root, compare).sift(steps)
     for step in steps:
@@ -68,11 +68,11 @@ def carry_out(hinted: Hinted, steps: list[Step], compare: bool = False) -> list[
     return [(step, commit(hinted, step)) for step in steps if step not in refused]
 
 
-def commit(hinted: Hinted, step: Step) -> Any:
+def commit(hinted: HintedTree, step: Step) -> Any:
     return hinted.ledger.apply(step.given, step.nodes, partial(step.change, *step.nodes), step.options)
 
 
-def record_promises(hinted: Hinted, step: Step) -> None:
+def record_promises(hinted: HintedTree, step: Step) -> None:
     for promise in step.promises:
         hinted.ledger.apply(promise, step.nodes, lambda: None, {"names": promise.value} if promise.value else {})
 
@@ -104,7 +104,8 @@ class _Fault:
 class Rehearsal:
     def __init__(self, root: Any, compare: bool = False) -> None:
         """With `compare`, the verifier also checks that the meaning is what it was before the steps."""
-        self._root, self._compare = root, compare
+        self._root = root
+        self._compare = compare
         self._before = cache(lambda: write_copy(copy_of(root)))
         self._known = cache(lambda: {_identity(each) for each in verify(self._before()) if each.routine})
 
@@ -157,13 +158,23 @@ class Rehearsal:
             self._before()  # raises if PSyclone cannot write the file at all, which is no step's fault
             return [_Fault(reason_of(error), steps, len(steps) == 1)]
         for finding in verify(text, self._before() if self._compare else None):
-            lines = [finding.loop_line or 0] + ([] if finding.in_original else [finding.line])
-            covering = next(filter(None, ([steps[n] for n in spans if line in spans[n]] for line in lines)), [])
+            covering = [steps[number] for number in _covering(finding, spans)]
             nearby = covering or [step for step in steps if finding.routine in (step.routine, "")]
             suspects = [step for step in nearby if step.is_faulted_by(finding)]
             if suspects and _identity(finding) not in self._known():
                 faults.append(_Fault(reason_for(finding), suspects, len(nearby) == 1))
         return faults
+
+
+def _covering(finding: Finding, spans: dict[int, range]) -> list[int]:
+    """The numbers of the steps whose results hold the finding's loop, or else its line."""
+    lines = [finding.loop_line or 0]
+    if not finding.in_original:
+        lines.append(finding.line)
+    for line in lines:
+        if numbers := [number for number, span in spans.items() if line in span]:
+            return numbers
+    return []
 
 
 def _identity(finding: Finding) -> tuple[str, ...]:
@@ -172,7 +183,9 @@ def _identity(finding: Finding) -> tuple[str, ...]:
 
 def _without_marks(text: str) -> tuple[str, dict[int, range]]:
     """The plain text, and the lines of each step's result."""
-    lines, starts, spans = text.split("\n"), {}, {}
+    lines = text.split("\n")
+    starts = {}
+    spans = {}
     for index, line in enumerate(lines):
         if "psybuild-" in line and (mark := _MARK.search(line)):
             lines[index] = line[: mark.start()]

@@ -13,7 +13,7 @@ from psybuild.engine.hooks.compat import variable_of
 from psybuild.engine.lowering.footprints import local_callee, spellings, user_calls
 from psybuild.engine.lowering.independence import analyse, promises_for
 from psybuild.engine.lowering.ledger import Refusal
-from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.matching import HintedTree, enclosing
 from psybuild.engine.lowering.rehearsal import EVERY_DOUBT, Step, carry_out, doubts_for, record_promises
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
@@ -21,7 +21,7 @@ from psybuild.hints.values import matches
 _ALL_BUT_ORDER = EVERY_DOUBT - {"reversed-dependence", "pointer-alias"}
 
 
-def restructure(hinted: Hinted) -> None:
+def restructure(hinted: HintedTree) -> None:
     carry_out(hinted, list(_inlinings(hinted)), compare=True)
     _fuse_all(hinted)
     for step, outer in _carry_out(hinted, _outermost(hinted, "interchange"), _interchange):
@@ -35,17 +35,18 @@ def restructure(hinted: Hinted) -> None:
             hinted.swap(step.nodes[0], outer)
 
 
-def _outermost(hinted: Hinted, kind: str) -> list[tuple[Any, Given]]:
+def _outermost(hinted: HintedTree, kind: str) -> list[tuple[Any, Given]]:
     """The loops to apply a hint to: each nest's outermost for `interchange` and `tile`, and all for `split`."""
     found = hinted.having(kind)
     return [(loop, given) for loop, given in found if kind == "split" or not hinted.around(loop.parent, kind)]
 
 
-def _carry_out(hinted: Hinted, hints: list[tuple[Any, Given]], change: Any) -> list[tuple[Step, Any]]:
+def _carry_out(hinted: HintedTree, hints: list[tuple[Any, Given]], change: Any) -> list[tuple[Step, Any]]:
     steps = []
     for loop, given in hints:
         options = {"sizes": _sizes(given)} if given.value else {}
-        reordered = loop.walk(nodes.Loop)[: len(_sizes(given)) - 1 if given.value else 1]
+        moved_inwards = len(_sizes(given)) - 1 if given.value else 1
+        reordered = loop.walk(nodes.Loop)[:moved_inwards]
         doubts = doubts_for(hinted, loop, *_ALL_BUT_ORDER) if _independent(hinted, reordered, loop) else EVERY_DOUBT
         promises = promises_for(hinted, loop) if reordered else ()
         steps.append(Step(given, (loop,), partial(change, **options), options, promises, doubts))
@@ -55,7 +56,7 @@ def _carry_out(hinted: Hinted, hints: list[tuple[Any, Given]], change: Any) -> l
     return done
 
 
-def _independent(hinted: Hinted, loops: list[Any], top: Any) -> bool:
+def _independent(hinted: HintedTree, loops: list[Any], top: Any) -> bool:
     """Whether these loops carry no dependence, and so can move inwards. If not, the verifier must prove the change."""
     try:
         return not any(analyse(hinted, loop, top).reductions for loop in loops)
@@ -84,7 +85,8 @@ def _interchange(loop: Any) -> Any:
 
 
 def _tile(loop: Any, sizes: tuple[int, ...]) -> Any:
-    nest, blocks = _nest(loop, len(sizes)), []
+    nest = _nest(loop, len(sizes))
+    blocks = []
     for each, size in zip(nest, sizes, strict=True):
         step = each.step_expr
         if not (isinstance(step, nodes.Literal) and step.value.isdigit()):
@@ -98,7 +100,7 @@ def _tile(loop: Any, sizes: tuple[int, ...]) -> Any:
     return blocks[0]
 
 
-def _fuse_all(hinted: Hinted) -> None:
+def _fuse_all(hinted: HintedTree) -> None:
     """Fuse loops from the outside in, since fusing two loops makes neighbours of the loops inside them."""
     for depth in sorted({len(enclosing(loop)) for loop, _ in hinted.having("fuse")}):
         level = [(loop, given) for loop, given in hinted.having("fuse") if len(enclosing(loop)) == depth]
@@ -111,7 +113,7 @@ def _fuse_all(hinted: Hinted) -> None:
             absorb(hinted, first, step.nodes[0])
 
 
-def follows_one_to_fuse(hinted: Hinted, loop: Any) -> bool:
+def follows_one_to_fuse(hinted: HintedTree, loop: Any) -> bool:
     """Whether the statement before this loop also has the hint `fuse`.
 
     A loop with no such neighbour on either side is refused, unless the hint covers a routine or loop around it.
@@ -125,7 +127,7 @@ def follows_one_to_fuse(hinted: Hinted, loop: Any) -> bool:
     return before
 
 
-def absorb(hinted: Hinted, first: Any, second: Any) -> None:
+def absorb(hinted: HintedTree, first: Any, second: Any) -> None:
     """Give the fused loop the hints of both loops. Where they differ, those of the first win."""
     for given in [*hinted.of(second).values(), *hinted.of(first).values()]:
         hinted.give(first, given)
@@ -141,7 +143,7 @@ def _fuse(loop: Any) -> Any:
     return first
 
 
-def _inlinings(hinted: Hinted) -> Iterator[Step]:
+def _inlinings(hinted: HintedTree) -> Iterator[Step]:
     for call in reversed(user_calls(hinted.psyir)):
         given = hinted.around(call, "inline")
         # With no names given, `a(i)` from an unread module is more likely an array than a function.

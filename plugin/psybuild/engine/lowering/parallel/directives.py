@@ -81,7 +81,8 @@ class OnDevice:
         written = {use.name for use in found if use.written}
         # Of two names for one array, the last to be released decides whether it is copied back.
         aliases = set() if is_psy_layer(self.root) else {u.name for u in found if may_share_storage(u.reference.symbol)}
-        written |= aliases if aliases & written else set()
+        if aliases & written:
+            written |= aliases
         return {use.name: use.name in written for use in found}
 
 

@@ -51,12 +51,17 @@ def runs(
     block: Any, parts_of: Callable[[Any], Parts | None], fit: Callable[[Parts], bool]
 ) -> Iterator[tuple[list[Any], Parts]]:
     """The longest runs of statements that start and end with work. A statement outside any run is searched inside."""
-    statements, start = list(block.children), 0
+    statements = list(block.children)
+    start = 0
     while start < len(statements):
-        end, found, so_far = start, Parts(), Parts()
+        end = start
+        found = so_far = Parts()
         for index in range(start, len(statements)):
             parts = parts_of(statements[index])
-            if parts is None or not (so_far := so_far + parts).work or not fit(so_far):
+            if parts is None:
+                break
+            so_far += parts
+            if not (so_far.work and fit(so_far)):
                 break
             if parts.work:
                 end, found = index + 1, so_far

@@ -6,12 +6,12 @@ from typing import Any
 from psyclone.psyGen import Kern
 from psyclone.psyir import nodes
 
-from psybuild.engine.lowering.directives import ParallelDo, Team, private_names, reduced_names, wrap
 from psybuild.engine.lowering.footprints import Footprint, footprint
 from psybuild.engine.lowering.independence import promises_for
-from psybuild.engine.lowering.matching import Hinted
+from psybuild.engine.lowering.matching import HintedTree
+from psybuild.engine.lowering.parallel.directives import ParallelDo, Team, private_names, reduced_names, wrap
+from psybuild.engine.lowering.parallel.runs import Parts, runs, take_apart
 from psybuild.engine.lowering.rehearsal import Step, carry_out, doubts_for
-from psybuild.engine.lowering.runs import Parts, runs, take_apart
 from psybuild.hints.matching import Given
 
 
@@ -19,7 +19,7 @@ def loop_of(construct: Any) -> Any:
     return construct.walk(nodes.Loop, stop_type=nodes.Loop)[0]
 
 
-def join_regions(hinted: Hinted) -> None:
+def join_regions(hinted: HintedTree) -> None:
     def wanted(construct: Any) -> Given | None:
         """The hint that asks to merge this loop. `asynchronous` does too: it drops barriers only within a region."""
         loop = loop_of(construct)
@@ -78,7 +78,8 @@ def _join(*loops: Any) -> Any:
         if isinstance(old, ParallelDo):
             new = nodes.OMPDoDirective(omp_schedule=old.omp_schedule, collapse=old.collapse, reprod=False)
             new.dir_body.addchild(old.dir_body[0].detach())
-            new.children.extend([each.detach() for each in old.children[5:]] if reduced_names(old) else [])
+            if reduced_names(old):
+                new.children.extend([each.detach() for each in old.children[5:]])
             team.explicitly_private_symbols.update(old.explicitly_private_symbols)
         else:
             new = old.dir_body[0].detach()

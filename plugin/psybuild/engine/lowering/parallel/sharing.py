@@ -8,25 +8,33 @@ from typing import Any
 from psyclone.psyir import nodes
 
 from psybuild.engine.hooks.compat import bounds, variable_of
-from psybuild.engine.lowering import device, layers
-from psybuild.engine.lowering.directives import ParallelDo, Team, wrap
+from psybuild.engine.lowering import layers
 from psybuild.engine.lowering.footprints import uses
 from psybuild.engine.lowering.independence import Sharing, analyse, check_structure, promises_for
 from psybuild.engine.lowering.ledger import Refusal, reason_of
-from psybuild.engine.lowering.matching import Hinted, enclosing
+from psybuild.engine.lowering.matching import HintedTree, enclosing
+from psybuild.engine.lowering.parallel import device
+from psybuild.engine.lowering.parallel.directives import ParallelDo, Team, wrap
+from psybuild.engine.lowering.parallel.threadprivate import check_threadprivate
 from psybuild.engine.lowering.rehearsal import Rehearsal, Step, commit, doubts_for, record_promises
-from psybuild.engine.lowering.threadprivate import check_threadprivate
 from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.hints.vocabulary import MAX_NEST
 
 # PSyclone makes a scalar private without asking whether its value is needed, so that has to be proven.
-_ALWAYS_PROVEN: tuple[str, ...] = ("unmodelled", "lost-value", "carried-private", "uninitialised-private")
-_ALWAYS_PROVEN += ("shared-variable", "missing-reduction")
+_ALWAYS_PROVEN = (
+    "unmodelled",
+    "lost-value",
+    "carried-private",
+    "uninitialised-private",
+    "shared-variable",
+    "missing-reduction",
+)
 
 
-def share_out(hinted: Hinted) -> None:
-    choices, rehearsal = _Choices(hinted), Rehearsal(hinted.psyir.root)
-    # A refusal opens other ways: a shallower collapse, threads in place of the device, the loops inside.
+def share_out(hinted: HintedTree) -> None:
+    choices = _Choices(hinted)
+    rehearsal = Rehearsal(hinted.psyir.root)
+    # A refusal leaves other choices: a shallower collapse, threads in place of the device, the loops inside.
     while refused := rehearsal.faulty(steps := choices.steps()):
         for step, reason in refused.items():
             choices.rule_out(step, reason)
@@ -38,10 +46,10 @@ def share_out(hinted: Hinted) -> None:
 
 
 class _Choices:
-    def __init__(self, hinted: Hinted) -> None:
+    def __init__(self, hinted: HintedTree) -> None:
         self._hinted = hinted
         # For each loop and hint: its clauses, or why it is refused.
-        self._ways: dict[tuple[int, str], Sharing | str] = {}
+        self._clauses: dict[tuple[int, str], Sharing | str] = {}
         self._depths: dict[int, tuple[int, str]] = {}  # how many loops can be collapsed, and why no more
         self.refusals: list[tuple[Given, Any, str]] = []
         self._with_own_directives = {
@@ -54,9 +62,9 @@ class _Choices:
         self.refusals = []
         taken: dict[int, Step] = {}
         for loop in self._hinted.psyir.walk(nodes.Loop):
-            hints = [self._hinted.of(loop)[kind] for kind in ("offload", "parallel") if kind in self._hinted.of(loop)]
-            own, around = self._hinted.of(loop), self._hinted.around(loop, "serial")
-            if hints and (held := held_serial(hints[0], own, around)):
+            own = self._hinted.of(loop)
+            hints = [own[kind] for kind in ("offload", "parallel") if kind in own]
+            if hints and (held := held_serial(hints[0], own, self._hinted.around(loop, "serial"))):
                 self.refusals.append((replace(hints[0], place=held.place, required=False), loop, SERIAL))
                 continue
             if "schedule" in own:
@@ -72,23 +80,24 @@ class _Choices:
 
     def rule_out(self, step: Step, reason: str) -> None:
         key = id(step.nodes[0])
-        if (depth := self._depths.get(key, (1, ""))[0]) > 1:
+        depth, _ = self._depths.get(key, (1, ""))
+        if depth > 1:
             self._depths[key] = depth - 1, reason
         else:
-            self._ways[key, step.given.kind] = reason
+            self._clauses[key, step.given.kind] = reason
             self._depths.pop(key, None)
 
     def _viable(self, loop: Any, hints: list[Given]) -> Iterator[Step]:
         for given in hints:
-            if (id(loop), given.kind) not in self._ways:
-                self._ways[id(loop), given.kind] = self._way(loop, given)
-            way = self._ways[id(loop), given.kind]
-            if isinstance(way, str):
-                self.refusals.append((given, loop, way))
+            if (id(loop), given.kind) not in self._clauses:
+                self._clauses[id(loop), given.kind] = self._clauses_for(loop, given)
+            clauses = self._clauses[id(loop), given.kind]
+            if isinstance(clauses, str):
+                self.refusals.append((given, loop, clauses))
             else:
-                yield self._step(loop, given, way)
+                yield self._step(loop, given, clauses)
 
-    def _way(self, loop: Any, given: Given) -> Sharing | str:
+    def _clauses_for(self, loop: Any, given: Given) -> Sharing | str:
         try:
             self._check_free(loop)
             if self._hinted.layer:
@@ -97,9 +106,9 @@ class _Choices:
             check_structure(self._hinted, loop)
             if given.kind == "offload":
                 device.check_code(loop)
-            way = analyse(self._hinted, loop, loop)
+            clauses = analyse(self._hinted, loop, loop)
             check_threadprivate(loop, self._hinted.names(loop, "assume_pure"))
-            return way
+            return clauses
         except Exception as error:
             return reason_of(error)
 
@@ -109,34 +118,38 @@ class _Choices:
         if id(loop.ancestor(nodes.Routine)) in self._with_own_directives:
             raise Refusal("the routine has OpenMP or OpenACC directives of its own")
 
-    def _step(self, loop: Any, given: Given, way: Sharing) -> Step:
-        hints, depth = self._hinted.of(loop), 1
-        if collapse := hints.get("collapse"):
-            if id(loop) not in self._depths:
-                self._depths[id(loop)] = _collapsible(self._hinted, loop, collapse.value or MAX_NEST)
-            depth, why = self._depths[id(loop)]
-            if depth < (collapse.value or 0):
-                self.refusals.append((collapse, loop, f"only {depth} of {collapse.value} loops can be: {why}"))
+    def _collapse_depth(self, loop: Any, collapse: Given) -> int:
+        if id(loop) not in self._depths:
+            self._depths[id(loop)] = _collapsible(self._hinted, loop, collapse.value or MAX_NEST)
+        depth, why = self._depths[id(loop)]
+        if depth < (collapse.value or 0):
+            self.refusals.append((collapse, loop, f"only {depth} of {collapse.value} loops can be: {why}"))
+        return depth
+
+    def _step(self, loop: Any, given: Given, clauses: Sharing) -> Step:
+        hints = self._hinted.of(loop)
+        depth = self._collapse_depth(loop, hints["collapse"]) if "collapse" in hints else 1
         options = {
             "schedule" if given.kind == "parallel" else "model": given.value,
             "collapse": depth if depth > 1 else None,
-            "private": way.private,
-            "reductions": [name for _, name in way.reductions],
+            "private": clauses.private,
+            "reductions": [name for _, name in clauses.reductions],
         }
         if given.kind == "offload":
-            change = partial(device.offload, model=given.value, way=way, depth=depth)
+            change = partial(device.offload, model=given.value, clauses=clauses, depth=depth)
         elif self._hinted.layer:
             reproducible = "reductions" in hints and hints["reductions"].value
             change = partial(_thread_kernels, schedule=given.value, reproducible=reproducible)
         else:
-            change = partial(_thread, schedule=given.value, way=way, depth=depth)
-        doubts = doubts_for(self._hinted, loop, *() if self._hinted.layer else _ALWAYS_PROVEN)
+            change = partial(_thread, schedule=given.value, clauses=clauses, depth=depth)
+        always_proven = () if self._hinted.layer else _ALWAYS_PROVEN
+        doubts = doubts_for(self._hinted, loop, *always_proven)
         promises = () if self._hinted.layer else promises_for(self._hinted, loop)
         options = {key: value for key, value in options.items() if value}
-        return Step(given, (loop,), change, options, promises, doubts, way.private)
+        return Step(given, (loop,), change, options, promises, doubts, clauses.private)
 
 
-def _collapsible(hinted: Hinted, top: Any, wanted: int) -> tuple[int, str]:
+def _collapsible(hinted: HintedTree, top: Any, wanted: int) -> tuple[int, str]:
     changing = {use.name for use in uses(top) if use.written} | {variable_of(each) for each in top.walk(nodes.Loop)}
     loop = top
     for depth in range(1, wanted):
@@ -153,10 +166,10 @@ def _collapsible(hinted: Hinted, top: Any, wanted: int) -> tuple[int, str]:
     return wanted, ""
 
 
-def _thread(loop: Any, schedule: str, way: Sharing, depth: int) -> Any:
+def _thread(loop: Any, schedule: str, clauses: Sharing, depth: int) -> Any:
     device.check_runs_on_host(loop)
     directive = wrap([loop], ParallelDo(omp_schedule=schedule, collapse=depth if depth > 1 else None))
-    return device.with_clauses(directive, way)
+    return device.with_clauses(directive, clauses)
 
 
 def _thread_kernels(loop: Any, schedule: str, reproducible: bool) -> Any:

@@ -7,11 +7,11 @@ from typing import Any
 from psyclone.psyir import nodes
 
 from psybuild.engine.hooks.compat import bounds
-from psybuild.engine.lowering.directives import DataRegion, OnDevice, wrap
 from psybuild.engine.lowering.footprints import Footprint, footprint
-from psybuild.engine.lowering.matching import Hinted
-from psybuild.engine.lowering.regions import loop_of
-from psybuild.engine.lowering.runs import Parts, runs, take_apart
+from psybuild.engine.lowering.matching import HintedTree
+from psybuild.engine.lowering.parallel.directives import DataRegion, OnDevice, wrap
+from psybuild.engine.lowering.parallel.regions import loop_of
+from psybuild.engine.lowering.parallel.runs import Parts, runs, take_apart
 
 
 def on_device(construct: Any) -> Footprint:
@@ -25,7 +25,7 @@ def _counted(construct: Any) -> list[Any]:
     return [bound for loop in construct.walk(nodes.Loop)[:depth] for bound in bounds(loop)]
 
 
-def keep_data_on_device(hinted: Hinted) -> None:
+def keep_data_on_device(hinted: HintedTree) -> None:
     known = {id(each): on_device(each) for each in hinted.psyir.walk(OnDevice)}
 
     def fit(parts: Parts) -> bool:
@@ -46,24 +46,31 @@ def keep_data_on_device(hinted: Hinted) -> None:
                 hinted.ledger.apply(replace(given, kind="data_region"), loops, partial(wrap, statements, directive))
 
 
-def keep_fields_on_device(hinted: Hinted) -> None:
+def keep_fields_on_device(hinted: HintedTree) -> None:
     """In a PSy layer, put a data region around each run of device loops between halo exchanges or host loops."""
     for routine in hinted.psyir.walk(nodes.Routine):
-        runs_of_work: list[list[Any]] = [[]]
-        for statement in routine.children:
-            work = statement.loop_body.children if isinstance(statement, nodes.Loop) else [statement]
-            if not (work and all(isinstance(each, OnDevice) for each in work)):
-                runs_of_work.append([])
-            elif _may_follow(statement, runs_of_work[-1]):
-                runs_of_work[-1].append(statement)
-            else:
-                runs_of_work.append([statement])
-        for statements in (x for x in runs_of_work if x[1:] or (x and isinstance(x[0], nodes.Loop))):
+        for statements in _runs_on_device(routine):
+            if len(statements) == 1 and not isinstance(statements[0], nodes.Loop):
+                continue  # a lone kernel has data clauses of its own
             constructs = [each for statement in statements for each in statement.walk(OnDevice)]
-            directive, loops = DataRegion(), list(map(loop_of, constructs))
+            loops = list(map(loop_of, constructs))
+            directive = DataRegion()
             directive.model = constructs[0].model
             given = replace(hinted.of(loops[0])["offload"], kind="data_region")
             hinted.ledger.apply(given, loops, partial(wrap, statements, directive))
+
+
+def _runs_on_device(routine: Any) -> list[list[Any]]:
+    found: list[list[Any]] = [[]]
+    for statement in routine.children:
+        work = statement.loop_body.children if isinstance(statement, nodes.Loop) else [statement]
+        if not (work and all(isinstance(each, OnDevice) for each in work)):
+            found.append([])
+        elif _may_follow(statement, found[-1]):
+            found[-1].append(statement)
+        else:
+            found.append([statement])
+    return [run for run in found if run]
 
 
 def _may_follow(statement: Any, run: list[Any]) -> bool:
@@ -78,6 +85,7 @@ def _may_follow(statement: Any, run: list[Any]) -> bool:
             arg.name: "halo" in loop.upper_bound_name for loop in loops for arg in loop.unique_modified_args("gh_field")
         }
 
-    ours, models = written(statement), {each.model for node in (*run, statement) for each in node.walk(OnDevice)}
+    ours = written(statement)
+    models = {each.model for node in (*run, statement) for each in node.walk(OnDevice)}
     clashes = (halo or ours[name] for node in run for name, halo in written(node).items() if name in ours)
     return len(models) == 1 and not any(clashes)

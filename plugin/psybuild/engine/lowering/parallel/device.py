@@ -10,37 +10,38 @@ from psyclone.psyir.nodes.array_mixin import ArrayMixin
 from psyclone.psyir.symbols import ScalarType
 
 from psybuild.engine.hooks.compat import is_psy_layer, variable_of
-from psybuild.engine.lowering.directives import AccLoop, AccParallel, Target, private_names, wrap
 from psybuild.engine.lowering.footprints import declaration, is_indexed, local_callee, user_calls, uses
 from psybuild.engine.lowering.independence import Sharing
 from psybuild.engine.lowering.ledger import Refusal
+from psybuild.engine.lowering.parallel.directives import AccLoop, AccParallel, Target, private_names, wrap
 
 _DECLARATIONS = {"acc": nodes.ACCRoutineDirective, "omp": nodes.OMPDeclareTargetDirective}
 
 
-def offload(loop: Any, model: str, way: Sharing, depth: int) -> Any:
+def offload(loop: Any, model: str, clauses: Sharing, depth: int) -> Any:
     check_runs_on_host(loop)
     _declare_callees(loop, model)
     collapse = depth if depth > 1 else None
     if model == "acc":
         inner = wrap([loop], AccLoop(collapse=collapse))
-        inner.reductions = way.reductions
-        with_clauses(inner, Sharing(way.private))
+        inner.reductions = clauses.reductions
+        with_clauses(inner, Sharing(clauses.private))
     else:
         inner = wrap([loop], nodes.OMPTeamsDistributeParallelDoDirective(omp_schedule="none", collapse=collapse))
-        with_clauses(inner, way)
+        with_clauses(inner, clauses)
     outer = wrap([inner], AccParallel() if model == "acc" else Target())
-    outer.own, outer.results = frozenset(private_names(inner)), frozenset(name for _, name in way.reductions)
+    outer.own = frozenset(private_names(inner))
+    outer.results = frozenset(name for _, name in clauses.reductions)
     for use in () if is_psy_layer(loop.root) else uses(loop):
         if use.written and not is_indexed(use.reference) and use.name not in outer.own | outer.results:
             raise Refusal(f"the scalar {use.name} is set in the loop, and would not come back from the device")
     return outer
 
 
-def with_clauses(directive: Any, way: Sharing) -> Any:
+def with_clauses(directive: Any, clauses: Sharing) -> Any:
     table = directive.dir_body[0].loop_body.symbol_table
-    directive.explicitly_private_symbols.update(map(table.lookup, way.private))
-    for operator, name in way.reductions:
+    directive.explicitly_private_symbols.update(map(table.lookup, clauses.private))
+    for operator, name in clauses.reductions:
         sign = nodes.OMPReductionClause.ReductionClauseTypes[operator]
         directive.addchild(nodes.OMPReductionClause(sign, children=[nodes.Reference(table.lookup(name))]))
     return directive

@@ -8,18 +8,18 @@ from psyclone.psyir import nodes
 from psyclone.psyir.symbols import ArrayType, DataSymbol, ScalarType
 
 from psybuild import script
-from psybuild.engine.lowering.directives import DataRegion, OnDevice, Team, private_names
 from psybuild.engine.lowering.footprints import footprint
-from psybuild.engine.lowering.matching import Hinted
-from psybuild.engine.lowering.movement import on_device
-from psybuild.engine.lowering.regions import loop_of
+from psybuild.engine.lowering.matching import HintedTree
+from psybuild.engine.lowering.parallel.directives import DataRegion, OnDevice, Team, private_names
+from psybuild.engine.lowering.parallel.movement import on_device
+from psybuild.engine.lowering.parallel.regions import loop_of
+from psybuild.engine.lowering.parallel.runs import blocks_of
 from psybuild.engine.lowering.rehearsal import Step, carry_out, doubts_for
-from psybuild.engine.lowering.runs import blocks_of
 from psybuild.hints.vocabulary import MAX_QUEUES
 from psybuild.program.waits import Work, drop_barriers, queue_up
 
 
-def remove_waits(hinted: Hinted) -> None:
+def remove_waits(hinted: HintedTree) -> None:
     steps = list(_steps(hinted))
     carry_out(hinted, steps)
     if not steps and not script.context().shared:
@@ -27,7 +27,7 @@ def remove_waits(hinted: Hinted) -> None:
             hinted.ledger.note(given.place, "asynchronous found no parallel loops that are next to each other")
 
 
-def _steps(hinted: Hinted) -> Iterator[Step]:
+def _steps(hinted: HintedTree) -> Iterator[Step]:
     for region in hinted.psyir.walk((Team, DataRegion)):
         constructs = region.walk(nodes.OMPDoDirective if isinstance(region, Team) else OnDevice)
         hints = [hinted.around(loop_of(each), "asynchronous") for each in constructs]
@@ -73,8 +73,10 @@ def _queue(*loops: Any, queued: list[bool], size: int) -> Any:
         region.dir_body.children.extend([nodes.ACCWaitDirective(queue) for queue in sorted(at_end)])
     else:
         for each in work:
-            each.node.ring, each.node.after = _ring_in(region.ancestor(nodes.Routine)), frozenset(each.waits)
-        region.dir_body.children.extend([nodes.OMPTaskwaitDirective()] if at_end else [])
+            each.node.ring = _ring_in(region.ancestor(nodes.Routine))
+            each.node.after = frozenset(each.waits)
+        if at_end:
+            region.dir_body.addchild(nodes.OMPTaskwaitDirective())
     return region
 
 
