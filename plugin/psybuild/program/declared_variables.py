@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.entities import type_and_kind
+from psybuild.program.constants import element_count
 from psybuild.program.names import GLOBAL, Scope, Variable
+from psybuild.program.stack_use import names_in_bounds
 
 
 def declare(symbol: Symbol, scope: Scope) -> Variable:
@@ -44,8 +46,19 @@ def _storage_class(symbol: Symbol, scope: Scope) -> str:
         return "module"
     if unit.kind == "program" and not scope.block_line:
         return "local"
-    is_saved = declared.save_all or any(each.initial or "save" in each.attributes for each in group)
-    return "saved" if is_saved or _is_made_static(symbol, scope) else "local"
+    if any(each.initial or "save" in each.attributes for each in group):
+        return "saved"
+    is_saved_with_all = declared.save_all or _is_made_static(symbol, scope)
+    return "saved" if is_saved_with_all and not _is_automatic(symbol, scope) else "local"
+
+
+def _is_automatic(symbol: Symbol, scope: Scope) -> bool:
+    """Whether it is evidently an array that each call makes anew, which neither `save` nor a flag can keep."""
+    for variable in names_in_bounds(symbol, scope):
+        is_size = variable.symbol.type in ("integer", "type") or (variable.symbol.shape and variable.kind == "dummy")
+        if is_size and variable.seen and not variable.has("parameter"):
+            return element_count(symbol, scope) is None
+    return False
 
 
 def _is_made_static(symbol: Symbol, scope: Scope) -> bool:

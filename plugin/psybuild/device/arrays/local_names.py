@@ -7,6 +7,7 @@ from psybuild.device.arrays.identities import is_global, owner_of, variable_name
 from psybuild.device.arrays.private_components import Component, component_of
 from psybuild.device.dialect import compilation_of, has_associate
 from psybuild.fortran.declarations import Symbol
+from psybuild.program.constants import element_count
 from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
 from psybuild.program.derived import Member, definition, lineage, members, type_named
 from psybuild.program.intrinsics import ACC_TRANSFERS, EXISTENCE_TESTS
@@ -82,13 +83,22 @@ def _find(datum: Datum, scope: Scope) -> LocalName | None:
         root.module,
         symbols,
         is_dummy=variable.kind == "dummy",
-        is_static=variable.static,
+        is_static=_is_surely_static(variable),
         is_exported=bool(is_exported),
         has_end=not any(has_no_known_end(symbol, variable) for symbol in symbols),
         private=private,
         may_call=_may_call_library(scope),
         may_alias=has_associate(scope),
     )
+
+
+def _is_surely_static(variable: Variable) -> bool:
+    """A routine's variable counts as saved if it may be, but an array of a size that is not known may be automatic."""
+    if variable.kind != "saved" or variable.has("save", "allocatable", "pointer"):
+        return variable.static
+    host = variable.scope.unit.host
+    is_in_recursion = host is not None and "recursive" in host.prefix
+    return element_count(variable.symbol, variable.scope) is not None and not is_in_recursion
 
 
 def _private_components(along: list[Member], path: tuple[str, ...], scope: Scope) -> tuple[Component, ...] | None:

@@ -1,0 +1,2 @@
+- include: $SITE
+- {at: {routines: "by_*"}, hints: [{on_device: "*"}]}

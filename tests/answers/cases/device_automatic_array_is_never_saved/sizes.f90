@@ -1,0 +1,3 @@
+module sizes
+  integer :: width
+end module
