@@ -70,7 +70,8 @@ def _parses():
     with tempfile.TemporaryDirectory(prefix="psybuild-bench-") as name:
         directory = Path(name)
         _generate(directory, FILES // 4)
-        write(directory, {"script/transmute/global.py": corpus.PHYSICS_SCRIPT})
+        script = {"transmute/global.py": corpus.PHYSICS_SCRIPT, "site.yaml": "transmute: {exclude: [modules]}"}
+        write(directory / "script", script)
         routes = {"cpu-openmp": "cpu-openmp", "gpu-openacc": "gpu-openacc", "a PSyclone script": directory / "script"}
         rows = []
         for number, (route, site) in enumerate(routes.items()):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from typing import NamedTuple
 
+from psybuild.cache.digests import digest_of
 from psybuild.device.arrays.identities import is_declared_in
 from psybuild.device.arrays.local_names import LocalName, local_name
 from psybuild.device.arrays.private_components import Component
@@ -45,6 +46,12 @@ class FilePlan:
     routines: dict[str, RoutinePlan]
     on_device: tuple[str, ...]  # its routines and module variables that kernels use
     published: tuple[Component, ...]  # its private components that other files name
+
+
+class _Analysis(NamedTuple):
+    summary: FileSummary
+    digest: str  # of the summary
+    verdicts: Verdicts
 
 
 class Devices:
@@ -102,8 +109,8 @@ class Devices:
 
     def analyse(self, request: Request, hinted: HintedSource, ledger: Ledger) -> FileAnalysis:
         """The analysis that was made for the plan, again, with no need to verify its proposals a second time."""
-        _, verdicts = self._memo.value(f"device-analysis {request.file}")
-        return analyse_file(request, hinted, ledger, self._calls, self._check_callee, dict(verdicts))
+        verdicts = dict(self._analysis(request.file).verdicts)
+        return analyse_file(request, hinted, ledger, self._calls, self._check_callee, verdicts)
 
     def check_is_as_planned(self, file: str, summary: FileSummary) -> None:
         """Asserts that the file's summary is the one that was planned for, as the plan names statements by number."""
@@ -115,6 +122,10 @@ class Devices:
     def _plan(self, model: str) -> Plan:
         plan: Plan = self._memo.value(f"device-plan {model}")
         return plan
+
+    def _analysis(self, file: str) -> _Analysis:
+        analysis: _Analysis = self._memo.value(f"device-analysis {file}")
+        return analysis
 
     def _summary(self, file: str) -> FileSummary:
         summary: FileSummary = self._memo.value(f"device-summary {file}")
@@ -137,13 +148,14 @@ class Devices:
 
     def _answer_summary(self, file: str) -> Answer:
         """The part of the analysis that the plan rests on."""
-        summary, _ = self._memo.value(f"device-analysis {file}")
-        return summary, self._memo.depend_on(f"text {file}") + _canonical(summary)
+        analysis = self._analysis(file)
+        return analysis.summary, self._memo.depend_on(f"text {file}") + analysis.digest
 
     def _answer_analysis(self, file: str) -> Answer:
         verdicts: Verdicts = {}
         summary = self._summarise(file, verdicts)
-        return (summary, verdicts), (_canonical(summary), list(verdicts.items()))
+        digest = digest_of(_canonical(summary))
+        return _Analysis(summary, digest, verdicts), (digest, list(verdicts.items()))
 
     def _summarise(self, file: str, verdicts: Verdicts) -> FileSummary:
         request, is_scripted = self._treated(file)

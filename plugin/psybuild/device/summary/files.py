@@ -84,7 +84,7 @@ def analyse_file(
             continue
         summary.obstacle = obstacles[routine.unit.path]
         for datum, located in collector.named.items():
-            if summary.declares(datum) and located.variable.name not in original.names.words:
+            if source is not original and summary.declares(datum) and located.variable.name not in original.names.words:
                 summary.temporaries[datum] = local_name(datum, routine.scope)
         summary.on_host = _matching(_hinted_names("on_host", routine, hinted), collector.named)
         summary.on_device = _matching(_hinted_names("on_device", routine, hinted), collector.named)
