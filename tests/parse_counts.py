@@ -24,7 +24,7 @@ def parses_in(*arguments, cwd=None):
 
 def _main():
     from psybuild.cli.main import main
-    from psybuild.fortran import source
+    from psybuild.fortran.lexing import source
 
     log = os.open(sys.argv.pop(1), os.O_WRONLY | os.O_APPEND)
     join_lines = source.join_lines

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from hints.driving import Built, build
-from psybuild.fortran.global_names import global_names_of
+from psybuild.fortran.parsing.global_names import global_names_of
 from support import need, psybuild, run
 
 THREADS = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}

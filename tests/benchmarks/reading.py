@@ -10,9 +10,9 @@ from fparser.two.parser import ParserFactory
 from fparser.two.symbol_table import SYMBOL_TABLES
 from fparser.two.utils import FortranSyntaxError
 
-from psybuild.fortran.global_names import global_names_of
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.parsing.global_names import global_names_of
+from psybuild.fortran.parsing.unit_reader import read_units
 
 
 def measure():

@@ -114,7 +114,7 @@ def test_a_build_with_nothing_to_do_imports_neither_psyclone_nor_fparser(project
     project.write({"src/a.F90": routine("a"), "site/transmute/global.py": THREAD})
     loaded = [project.build(out=out, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr for out in ("out", "out", "cached")]
     assert [" psyclone\n" in each or " fparser\n" in each for each in loaded] == [True, False, False]
-    assert "psybuild.fortran.keywords" not in loaded[1]  # on which all the reader's heavier modules rest
+    assert "psybuild.fortran.lexing.keywords" not in loaded[1]  # on which all the reader's heavier modules rest
 
 
 @pytest.mark.fresh

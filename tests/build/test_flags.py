@@ -112,8 +112,8 @@ def test_a_flag_is_asked_for_only_where_no_added_line_will_do(tmp_path):
 
 
 def test_every_kind_of_large_temporary_is_seen(tmp_path):
-    from psybuild.program.build import Texts
-    from psybuild.program.temporaries import temporary_bytes
+    from psybuild.program.arrays.temporaries import temporary_bytes
+    from psybuild.program.linked.build import Texts
 
     statements = {
         "call other(big + 1)": 16_000_000,

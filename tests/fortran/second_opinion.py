@@ -20,10 +20,10 @@ from psybuild.fortran.expressions import (
     named,
     replace_names,
 )
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.text import OPERATOR_SPELLINGS, squeeze
-from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.lexing.text import OPERATOR_SPELLINGS, squeeze
+from psybuild.fortran.parsing.unit_reader import read_units
 
 PROGRAM = ParserFactory().create(std="f2008")
 UNITS = {"Module": "module", "Submodule": "submodule", "Main_Program": "program", "Block_Data": "blockdata"}

@@ -10,8 +10,8 @@ from fparser.two import Fortran2003
 from fparser.two.utils import FortranSyntaxError, NoMatchError
 
 from fortran.second_opinion import by_fparser, by_the_reader, tree, unbracketed
-from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.text import squeeze
+from psybuild.fortran.lexing.text import squeeze
+from psybuild.fortran.parsing.expression_parser import parse_expression
 
 INSTALLED = Path(sys.prefix, "share/psyclone")
 LINES = 5000  # fparser would take half a minute over all that is installed

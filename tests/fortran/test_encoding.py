@@ -6,8 +6,8 @@ import random
 import pytest
 
 from psybuild.errors import UsageError
-from psybuild.fortran.encoding import decode, encode, readable
-from psybuild.fortran.source import read_lines
+from psybuild.fortran.lexing.encoding import decode, encode, readable
+from psybuild.fortran.lexing.source import read_lines
 from support import psybuild
 
 ENCODINGS = ["utf-8", "latin-1"]

@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fortran.samples import NEW, OLD, TWINS
-from psybuild.fortran import lenient, skim
-from psybuild.fortran.free_form import to_free_form
-from psybuild.fortran.global_names import GlobalNames, global_names_of
+from psybuild.fortran.lexing import skim
+from psybuild.fortran.lexing.free_form import to_free_form
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.parsing import lenient
+from psybuild.fortran.parsing.global_names import GlobalNames, global_names_of
+from psybuild.fortran.parsing.unit_reader import read_units
 from psybuild.fortran.printer import show
-from psybuild.fortran.source import read_lines
 from psybuild.fortran.statements import Assign, Call, Construct, Do, Jump, walk
-from psybuild.fortran.unit_reader import read_units
 from support import need, run, write
 
 

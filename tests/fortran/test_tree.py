@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from fortran.samples import NEW, OLD, TWINS
 from psybuild.errors import UsageError
-from psybuild.fortran.encoding import decode
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Literal, Op, named
+from psybuild.fortran.lexing.encoding import decode
+from psybuild.fortran.lexing.text import squeeze
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.fortran.printer import Unwritable, printed
-from psybuild.fortran.text import squeeze
 from psybuild.fortran.tree import Tree, print_tree, read_back, read_tree
 
 PIECES = [

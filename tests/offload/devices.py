@@ -11,7 +11,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from psybuild.fortran.global_names import global_names_of
+from psybuild.fortran.parsing.global_names import global_names_of
 from support import need, psybuild, run, write
 
 HERE = Path(__file__).parent

@@ -1,7 +1,7 @@
 """One routine to analyse, with no compiler and no files."""
 
 from psybuild.fortran import statements as s
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 
 MODULE = """\
 module m

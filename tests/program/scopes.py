@@ -1,11 +1,11 @@
 """The scope of a routine given as text, for unit tests that need no compiler."""
 
-from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.text import squeeze
-from psybuild.fortran.unit_reader import read_units
-from psybuild.program.build import Texts
-from psybuild.program.program import Program
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.lexing.text import squeeze
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.fortran.parsing.unit_reader import read_units
+from psybuild.program.linked.build import Texts
+from psybuild.program.scopes.program import Program
 
 
 def scope_with(declarations):

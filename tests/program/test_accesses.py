@@ -6,12 +6,12 @@ from program.routines import routine
 from psybuild.device.summary.facts import GlobalFacts
 from psybuild.device.summary.statements import AccessCollector
 from psybuild.fortran.printer import show
-from psybuild.program.access import Access
-from psybuild.program.accesses import accesses_of
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.effects import effects_of
-from psybuild.program.flow import Flow
-from psybuild.program.surveyor import survey
+from psybuild.program.dataflow.access import Access
+from psybuild.program.dataflow.accesses import accesses_of
+from psybuild.program.dataflow.call_sites import ResolvedCall
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.linked.surveyor import survey
+from psybuild.program.summaries.flow import Flow
 
 DECLARATIONS = """\
 real, allocatable :: w(:), v(:)

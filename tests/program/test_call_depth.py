@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 from support import psybuild, write
 
 LINKS_IN_A_FILE = 50

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from program.scopes import expression, scope_with
-from psybuild.program.constants import constant, constant_condition
-from psybuild.program.folding import fold
+from psybuild.program.integers.folding import fold
+from psybuild.program.scopes.constants import constant, constant_condition
 from support import need, run
 
 DECLARATIONS = """

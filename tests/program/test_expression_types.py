@@ -3,7 +3,7 @@
 import pytest
 
 from program.scopes import expression, scope_with
-from psybuild.program.expression_types import type_of
+from psybuild.program.expressions.expression_types import type_of
 
 DECLARATIONS = "integer :: k(3)\nreal(4) :: x, v(3)\nreal(8) :: a(3, 3)\ncomplex(8) :: z\nlogical :: m(3, 3)"
 

@@ -4,8 +4,8 @@ import pytest
 
 from program.routines import routine
 from psybuild.fortran.printer import show
-from psybuild.program.extremes import extreme_updates
-from psybuild.program.names import scoped
+from psybuild.program.expressions.extremes import extreme_updates
+from psybuild.program.scopes.names import scoped
 
 
 @pytest.mark.parametrize(

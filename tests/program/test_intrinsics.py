@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from psybuild.fortran.expression_parser import parse_expression
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.program import intrinsics
 from psybuild.program.intrinsic_table import INTRINSICS
 from support import need, run

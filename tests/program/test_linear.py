@@ -7,7 +7,7 @@ import pytest
 
 from program.scopes import expression
 from psybuild.fortran.printer import show
-from psybuild.program.linear import Linear, atom, linear_of
+from psybuild.program.integers.linear import Linear, atom, linear_of
 from psybuild.verify.symbolic.terms import Term, apply
 
 EXPRESSIONS = [atom(expression(text)) for text in ("n", "a(i)", "n/2", "i*j")]

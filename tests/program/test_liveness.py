@@ -3,8 +3,8 @@
 import pytest
 
 from program.routines import marked, routine
-from psybuild.program.liveness import live_after, live_before
-from psybuild.program.scratch import is_scratch, only_counts
+from psybuild.program.dataflow.liveness import live_after, live_before
+from psybuild.program.dataflow.scratch import is_scratch, only_counts
 
 SET = "t = 1 ! here\n"
 LIVE = {

@@ -1,9 +1,9 @@
 """Names that come through chains of `use` with no `only`, of which only the modules that matter are read."""
 
 from psybuild.fortran.tree import read_tree
-from psybuild.program.build import Texts
-from psybuild.program.program import Program
-from psybuild.program.unseen_names import unseen_owner
+from psybuild.program.linked.build import Texts
+from psybuild.program.scopes.program import Program
+from psybuild.program.scopes.unseen_names import unseen_owner
 
 
 def scope_using(first, /, **modules):

@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from psybuild.fortran.tree import print_tree, read_back, read_tree
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 from psybuild.records.finding import NOTE
 from psybuild.transform.placement import free_statements
 from psybuild.transform.source import Source

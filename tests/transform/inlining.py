@@ -6,7 +6,7 @@ from psybuild.fortran.tree import print_tree, read_back
 from psybuild.hints import at, inline, routines
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 from psybuild.records.origins import Origins
 from psybuild.reshaping.inlining import Inlining
 from psybuild.transform.source import Source

@@ -4,7 +4,7 @@ import pytest
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.printer import Unwritable
-from psybuild.program.constants import constant
+from psybuild.program.scopes.constants import constant
 from psybuild.transform.copies import Copier
 from psybuild.transform.loops.clamp import clamp
 from psybuild.transform.loops.concurrent import concurrent_to_loops

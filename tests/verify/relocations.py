@@ -15,8 +15,8 @@ from itertools import product
 from pathlib import Path
 
 from psybuild.errors import UsageError
-from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.fortran.tree import print_tree
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.storage import ClosedForm, Contracted, Expanded

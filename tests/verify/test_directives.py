@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psybuild.errors import UsageError
-from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.source import read_lines
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.lexing.source import read_lines
 from verify.snippets import program
 from verify.texts import verify_text
 

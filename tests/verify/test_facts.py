@@ -5,7 +5,7 @@ import json
 import pytest
 
 from annotate.driving import routine
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 from psybuild.records.stated import StatedFact
 from support import psybuild, snippets, write
 from verify.texts import verify_text

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
-from psybuild.program.known_modules import may_export
 from psybuild.program.libraries import LIBRARIES
+from psybuild.program.scopes.known_modules import may_export
 from psybuild.toolchain.module_files import exported_names
 from support import need, run
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from psybuild.fortran import directives, keywords
-from psybuild.fortran.directives import parse_directive
+from psybuild.fortran.lexing import directives, keywords
+from psybuild.fortran.lexing.directives import parse_directive
 from psybuild.verify.model import modelled
 from verify.snippets import program
 from verify.texts import verify_text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from psybuild.program.build import Texts
+from psybuild.program.linked.build import Texts
 from verify.texts import verify_text
 
 STATE = """module state

@@ -10,8 +10,8 @@ from psybuild.errors import PsybuildError, UsageError
 from psybuild.fortran.tree import print_tree
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
-from psybuild.program.build import Build
-from psybuild.program.calls import Calls
+from psybuild.program.linked.build import Build
+from psybuild.program.linked.calls import Calls
 from psybuild.records.finding import Finding
 from psybuild.records.origins import Origins
 from psybuild.records.record import Message, Pass, Target, Transfer, Transformation

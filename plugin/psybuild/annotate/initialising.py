@@ -1,10 +1,10 @@
 """`initialise`: sets a variable to zero before a loop, if that cannot take away a value that is needed."""
 
 from psybuild.fortran import statements as s
-from psybuild.program.effects import effects_of
-from psybuild.program.flow import jump_targets
-from psybuild.program.liveness import live_before
-from psybuild.program.names import Scope, Variable
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.liveness import live_before
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.threads.analysis.sharing import FIRSTPRIVATE, LASTPRIVATE, PRIVATE
 from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.transform.refusal import Refusal

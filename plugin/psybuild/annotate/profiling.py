@@ -1,8 +1,8 @@
 """`profile`: wraps loops or a routine's body in calls to PSyclone's PSyData profiling interface."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.source import Line
-from psybuild.program.formulas import own_statement_functions
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.scopes.formulas import own_statement_functions
 from psybuild.threads.analysis.obstacles import jump_out_of
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal

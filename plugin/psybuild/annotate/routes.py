@@ -10,8 +10,8 @@ from psybuild.fortran.tree import Tree, read_back
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
-from psybuild.program.build import Build
-from psybuild.program.calls import Calls
+from psybuild.program.linked.build import Build
+from psybuild.program.linked.calls import Calls
 from psybuild.records.finding import Finding
 from psybuild.threads.parallel import thread
 from psybuild.threads.parallel_region import ParallelRegion

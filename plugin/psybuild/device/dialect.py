@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from psybuild.program.names import Scope
-from psybuild.program.storage import is_common
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.storage import is_common
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.devices import DeviceFault, has_device_fault
 

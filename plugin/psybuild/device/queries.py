@@ -18,16 +18,16 @@ from psybuild.device.planning.planner import plan_for
 from psybuild.device.summary.files import FileAnalysis, analyse_file, summarise_generated
 from psybuild.device.summary.model import FileSummary
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.fortran.text import NOT_ANALYSABLE
+from psybuild.fortran.lexing.text import NOT_ANALYSABLE
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
-from psybuild.program.build import Answer, Build
-from psybuild.program.calls import Calls
-from psybuild.program.data import Datum
-from psybuild.program.names import Scope
-from psybuild.program.program import Program
-from psybuild.program.survey import words_in
+from psybuild.program.arrays.data import Datum
+from psybuild.program.linked.build import Answer, Build
+from psybuild.program.linked.calls import Calls
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.program import Program
 from psybuild.reshaping.preparation import prepared, source_of
 from psybuild.threads.proposals import Verdicts
 

@@ -23,7 +23,7 @@ from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import TOOLS, Failure, Invocation, Outcome
 from psybuild.engine.line_map.mapping import LineRecorder
 from psybuild.engine.watching import Watcher
-from psybuild.fortran.encoding import decode, readable
+from psybuild.fortran.lexing.encoding import decode, readable
 from psybuild.records.origins import Place
 from psybuild.records.record import Message, Record
 

@@ -13,7 +13,7 @@ from psybuild.engine.hooks.frames import file_being_read, line_in_hand
 from psybuild.engine.hooks.transformations import transformations
 from psybuild.engine.invocation import Failure, Fortran, Invocation
 from psybuild.errors import PsybuildError, did_you_mean
-from psybuild.fortran.encoding import decode, readable
+from psybuild.fortran.lexing.encoding import decode, readable
 
 _MAX_MESSAGE = 600
 _LINE_LIMIT = 132

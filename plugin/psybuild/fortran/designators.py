@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from psybuild.fortran.expression_parser import TOKEN
-from psybuild.fortran.keywords import kind_of
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.text import NAME, closing
+from psybuild.fortran.parsing.expression_parser import TOKEN
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.text import NAME, closing
 
 _WORD = re.compile(NAME)
 _KIND_PARAMETER = re.compile(rf"(?:[\d.][^_']*|\.true\.|\.false\.)_({NAME})|({NAME})_'.*")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.text import closing, split
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.text import closing, split
 
 _DIGITS = re.compile(r"\d+")
 _AFTER_KEYWORD = re.compile(r"(?:do|goto|print|read)(\d+)")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from psybuild.fortran.columns import CARD_WIDTH
-from psybuild.fortran.encoding import without_byte_order_mark
+from psybuild.fortran.lexing.columns import CARD_WIDTH
+from psybuild.fortran.lexing.encoding import without_byte_order_mark
+from psybuild.fortran.lexing.text import CHARACTER_LITERAL
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.text import CHARACTER_LITERAL
 
 # The sentinels.
 OPENMP = "!$omp"

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from psybuild.fortran.encoding import decode
-from psybuild.fortran.expression_parser import BINDING, DEFINED_BINARY, DEFINED_UNARY, NOT
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Part, Range, Ref, map_children
+from psybuild.fortran.lexing.encoding import decode
+from psybuild.fortran.parsing.expression_parser import BINDING, DEFINED_BINARY, DEFINED_UNARY, NOT
 
 _SPACED = {"+", "-", "==", "/=", "<", "<=", ">", ">="}
 _LOOSEST = -1

@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
-from psybuild.fortran.expression_parser import TOKEN
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.text import closing
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.text import closing
+from psybuild.fortran.parsing.expression_parser import TOKEN
 
 # Each group is a keyword or a label, which must not run into a name or a number after it.
 _KEYWORDS = re.compile(

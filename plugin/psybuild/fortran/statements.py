@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from psybuild.fortran.directives import Directive
 from psybuild.fortran.expressions import ONE, Expr, Ref
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.directives import Directive
+from psybuild.fortran.lexing.source import Line
 
 Body = tuple["Statement", ...]
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from psybuild.fortran.designators import ANY_NAME, Designator, designators_in
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Ref
-from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.labels import labels_in
 from psybuild.fortran.layout import with_single_blanks
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import CHARACTER_LITERAL, NAME, closing, mask_brackets, split, split_name, squeeze
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.fortran.printer import Unwritable, operand, printed
-from psybuild.fortran.source import Line
 from psybuild.fortran.spacing import word_boundaries
-from psybuild.fortran.text import CHARACTER_LITERAL, NAME, closing, mask_brackets, split, split_name, squeeze
 
 Splice = tuple[int, int, str]  # a range of the squeezed text, and what takes its place
 _LOOPS = ("do", "while", "concurrent")

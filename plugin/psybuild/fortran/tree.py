@@ -12,13 +12,13 @@ from io import StringIO
 from typing import NamedTuple
 
 from psybuild.errors import UsageError
-from psybuild.fortran.joining import CODE, comments_in
-from psybuild.fortran.keywords import OPENERS, kind_of
 from psybuild.fortran.layout import CONDITIONAL, INDENT, indent_of, laid_out, with_single_blanks
+from psybuild.fortran.lexing.joining import CODE, comments_in
+from psybuild.fortran.lexing.keywords import OPENERS, kind_of
+from psybuild.fortran.lexing.source import Line, read_lines
+from psybuild.fortran.parsing.unit_reader import read_units
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line, read_lines
-from psybuild.fortran.unit_reader import read_units
-from psybuild.fortran.units import Unit
 
 
 class Node(NamedTuple):

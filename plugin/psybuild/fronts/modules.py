@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Modules:
 
 
 def scan(text: bytes, fixed: bool = False) -> Modules:
-    from psybuild.fortran.global_names import global_names_of  # a build with nothing to do reads no Fortran
+    from psybuild.fortran.parsing.global_names import global_names_of  # a build with nothing to do reads no Fortran
 
     outline = global_names_of(decode(text), fixed)
     return Modules(tuple(outline.modules), tuple(outline.uses), tuple(outline.extends))

@@ -3,8 +3,8 @@
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
 from psybuild.policy.names import calls_in, prefixes_of
-from psybuild.program.effects import effects_of
-from psybuild.program.survey import kernel_types
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.linked.survey import kernel_types
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source
 

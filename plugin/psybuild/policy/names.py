@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.callees import callee_of
+from psybuild.program.expressions.callees import callee_of
 from psybuild.transform.routines import Loop
 
 

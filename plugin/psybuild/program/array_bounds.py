@@ -1,15 +1,15 @@
 """An array's bounds as expressions that can be written in a scope, and whether two such expressions are equal."""
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Op, Ref, map_children, named, references
-from psybuild.fortran.text import split
-from psybuild.program.constants import constant
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.linear import Linear, linear_of
-from psybuild.program.names import Scope
-from psybuild.program.steadiness import changes_in, is_unchanged
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.dataflow.steadiness import changes_in, is_unchanged
+from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.integers.linear import Linear, linear_of
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 
 Bounds = tuple[Expr | None, Expr | None]
 

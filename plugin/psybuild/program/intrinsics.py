@@ -6,7 +6,7 @@ What is known of an intrinsic function is in `intrinsic_table.py`. Add a trait t
 import re
 
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
-from psybuild.fortran.text import words
+from psybuild.fortran.lexing.text import words
 from psybuild.program.intrinsic_table import INTRINSICS, Trait
 
 

@@ -20,7 +20,7 @@ from psybuild.costs import (
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
 from psybuild.fortran.printer import show
 from psybuild.program import intrinsics
-from psybuild.program.linear import Linear
+from psybuild.program.integers.linear import Linear
 from psybuild.program.summary import Work
 
 UNKNOWN = Op("?", ())  # a trip count that cannot be expressed before the loop

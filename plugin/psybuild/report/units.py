@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from psybuild import files
-from psybuild.fortran.encoding import decode, readable
-from psybuild.fortran.joining import physical_lines
+from psybuild.fortran.lexing.encoding import decode, readable
+from psybuild.fortran.lexing.joining import physical_lines
 from psybuild.records.origins import Origins, Place
 from psybuild.records.record import Record
 from psybuild.toolchain.flags import is_fixed_form

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from psybuild import files
-from psybuild.fortran.lenient import opened
-from psybuild.fortran.skim import statements_in
+from psybuild.fortran.lexing.skim import statements_in
+from psybuild.fortran.parsing.lenient import opened
 from psybuild.report.builds import Build
 from psybuild.report.resolve import Resolver
 from psybuild.report.units import CompiledFile

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from psybuild.costs import MAX_INLINED_STATEMENTS
 from psybuild.errors import UsageError
+from psybuild.fortran.lexing.text import Malformed
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.text import Malformed
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import HintedSource

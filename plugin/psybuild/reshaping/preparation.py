@@ -6,8 +6,8 @@ from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.matching_tree import MatchingTree
 from psybuild.policy.request import Request
-from psybuild.program.build import Build
-from psybuild.program.calls import Calls
+from psybuild.program.linked.build import Build
+from psybuild.program.linked.calls import Calls
 from psybuild.records.record import Message
 from psybuild.reshaping import reshape
 from psybuild.reshaping.inlining import Inlining

@@ -3,7 +3,7 @@
 from psybuild.errors import UsageError
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.records.origins import Place
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of

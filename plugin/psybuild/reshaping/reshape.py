@@ -12,7 +12,7 @@ from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Finding
 from psybuild.reshaping.reordering import may_be_reordered
 from psybuild.transform.arrays.assignment_loops import section_to_loops

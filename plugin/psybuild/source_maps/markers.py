@@ -7,8 +7,8 @@ import os
 import re
 from dataclasses import replace
 
-from psybuild.fortran.encoding import decode
-from psybuild.fortran.joining import join_lines
+from psybuild.fortran.lexing.encoding import decode
+from psybuild.fortran.lexing.joining import join_lines
 from psybuild.records.origins import Place
 from psybuild.records.record import Record, RecordedFinding
 

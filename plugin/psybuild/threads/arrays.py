@@ -7,11 +7,11 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.policy.hinted import HintedSource
 from psybuild.program import work
-from psybuild.program.callees import callee_of
-from psybuild.program.flow import Flow
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
+from psybuild.program.summaries.flow import Flow
 from psybuild.threads.analysis.compiler_faults import allows_wide_simd, check_body
 from psybuild.threads.analysis.cost import Costs, TooLittle
 from psybuild.threads.analysis.rounding import calls_vector_functions, fixed_chunks, inexact_function

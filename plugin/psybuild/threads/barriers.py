@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from psybuild.program.footprint import Sections
-from psybuild.program.names import Variable
-from psybuild.program.sections import paths_meet
-from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.program.arrays.sections import paths_meet
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import is_overlaid, may_overlap
+from psybuild.program.summaries.footprint import Sections
 from psybuild.threads.analysis.sharing import PRIVATE
 from psybuild.threads.loop_attempt import LoopAttempt
 from psybuild.threads.parallel_region import ParallelLoop, ParallelRegion

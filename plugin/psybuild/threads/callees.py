@@ -3,7 +3,7 @@
 from psybuild.costs import CALLEE_MAY_FORK_WORK
 from psybuild.fortran import statements as s
 from psybuild.policy.names import calls_in
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 from psybuild.threads.analysis import prechecks
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.attempts import Attempt

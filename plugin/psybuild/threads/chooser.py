@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.text import NOT_ANALYSABLE
+from psybuild.fortran.lexing.text import NOT_ANALYSABLE
 from psybuild.hints.kinds import SHARING
 from psybuild.hints.matching import SERIAL, Given, held_serial
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.records.finding import Finding
 from psybuild.threads.analysis.advice import advise
 from psybuild.threads.analysis.cost import Costs, TooLittle

@@ -6,7 +6,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.callees import callee_of
+from psybuild.program.expressions.callees import callee_of
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.analysis.privatisation import why_not_private

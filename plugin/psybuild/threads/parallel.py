@@ -4,8 +4,8 @@ from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
-from psybuild.program.calls import Calls
-from psybuild.program.stack_use import THREAD_STACK
+from psybuild.program.linked.calls import Calls
+from psybuild.program.scopes.stack_use import THREAD_STACK
 from psybuild.threads.analysis.sharing import FIRSTPRIVATE, LASTPRIVATE
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.chooser import Chooser

@@ -2,7 +2,7 @@
 
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.callees import called_on_threads, may_have_callees_to_tell
 from psybuild.threads.chooser import Chooser, unproven_refusal

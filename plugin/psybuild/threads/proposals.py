@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from psybuild.cache.digests import digest
 from psybuild.errors import UsageError
-from psybuild.fortran.encoding import encode
 from psybuild.fortran.layout import CONDITIONAL
+from psybuild.fortran.lexing.encoding import encode
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.tree import print_tree
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.records.finding import NOT_PROVEN, NOTE, Finding
 from psybuild.threads.parallel_region import ParallelRegion
 from psybuild.threads.safeguards import modes

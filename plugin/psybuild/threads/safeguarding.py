@@ -6,12 +6,12 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.accesses import calls_of
-from psybuild.program.calls import Calls
-from psybuild.program.constants import type_of_symbol
-from psybuild.program.effects import effects_of
+from psybuild.program.dataflow.accesses import calls_of
+from psybuild.program.dataflow.effects import effects_of
 from psybuild.program.libraries import routine_named
-from psybuild.program.names import scoped
+from psybuild.program.linked.calls import Calls
+from psybuild.program.scopes.constants import type_of_symbol
+from psybuild.program.scopes.names import scoped
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.parallel_region import ParallelLoop
 from psybuild.threads.safeguards.code import Safeguard

@@ -4,10 +4,10 @@ import math
 
 from psybuild.fortran import statements as s
 from psybuild.policy.ledger import Ledger
-from psybuild.program.build import Build
-from psybuild.program.names import scoped
-from psybuild.program.stack_plan import StackPlan
-from psybuild.program.stack_use import local_storage
+from psybuild.program.linked.build import Build
+from psybuild.program.linked.stack_plan import StackPlan
+from psybuild.program.scopes.names import scoped
+from psybuild.program.scopes.stack_use import local_storage
 from psybuild.transform.edit import Edit
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source

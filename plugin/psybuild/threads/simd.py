@@ -8,8 +8,8 @@ from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.names import calls_in
-from psybuild.program.calls import Calls
-from psybuild.program.names import Variable
+from psybuild.program.linked.calls import Calls
+from psybuild.program.scopes.names import Variable
 from psybuild.threads.analysis.compiler_faults import allows_simd
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.obstacles import check_place

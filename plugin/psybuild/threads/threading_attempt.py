@@ -8,7 +8,7 @@ from psybuild.fortran.layout import CONDITIONAL
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.stack_use import THREAD_STACK
+from psybuild.program.scopes.stack_use import THREAD_STACK
 from psybuild.records.finding import Finding
 from psybuild.threads.analysis import compiler_faults, cost, rounding, stack, vectors
 from psybuild.threads.analysis.cost import Costs

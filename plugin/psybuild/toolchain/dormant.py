@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from psybuild.fortran import columns
-from psybuild.fortran.directives import Directive, parse_directive
-from psybuild.fortran.encoding import decode, encode
-from psybuild.fortran.joining import join_lines
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing import columns
+from psybuild.fortran.lexing.directives import Directive, parse_directive
+from psybuild.fortran.lexing.encoding import decode, encode
+from psybuild.fortran.lexing.joining import join_lines
+from psybuild.fortran.lexing.text import Malformed
 from psybuild.toolchain.flags import CONDITIONAL, SIMD
 
 _FREE_WIDTH = 132

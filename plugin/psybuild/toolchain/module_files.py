@@ -6,10 +6,10 @@ import zlib
 from contextlib import suppress
 
 from psybuild.errors import UsageError
-from psybuild.fortran.encoding import decode, without_byte_order_mark
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.text import Malformed
-from psybuild.fortran.unit_reader import read_units
+from psybuild.fortran.lexing.encoding import decode, without_byte_order_mark
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.unit_reader import read_units
 
 _GZIP = b"\x1f\x8b"
 _ENTRY = r"'([^']*)'\s+\d+\s+\d+\s*"

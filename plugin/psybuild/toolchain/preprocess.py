@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from psybuild import files
 from psybuild.errors import PsybuildError
-from psybuild.fortran.columns import CARD_WIDTH, standard_fixed_form
+from psybuild.fortran.lexing.columns import CARD_WIDTH, standard_fixed_form
 from psybuild.records.origins import Origins
 from psybuild.source_maps import located_lines
 from psybuild.source_maps.located_lines import Run

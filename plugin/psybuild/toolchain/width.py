@@ -8,7 +8,7 @@ import tempfile
 from functools import cache
 
 from psybuild import files
-from psybuild.fortran.columns import CARD_WIDTH
+from psybuild.fortran.lexing.columns import CARD_WIDTH
 from psybuild.toolchain.surroundings import ask
 
 _WIDTHS = (CARD_WIDTH, 80, 132, 255, 1023)

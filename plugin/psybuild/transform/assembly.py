@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from psybuild.fortran.encoding import without_byte_order_mark
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.encoding import without_byte_order_mark
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.tree import Node, Tree
 from psybuild.transform.result import Result
 from psybuild.transform.source import Source

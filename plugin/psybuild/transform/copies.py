@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
 from psybuild.transform.routines import Loop, Routine

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from psybuild.fortran.layout import CONDITIONAL
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
 from psybuild.transform.assembly import Assembly, Places

@@ -3,8 +3,8 @@
 import re
 from functools import cached_property
 
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.tree import Tree, print_tree
-from psybuild.fortran.units import Unit
 from psybuild.transform.routines import Routine
 
 _PREFIX = "psy_"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.source import Line
-from psybuild.program.flow import jump_targets
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine
 

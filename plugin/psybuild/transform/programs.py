@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from psybuild.fortran.units import Unit
+from psybuild.fortran.parsing.units import Unit
 from psybuild.hints.values import matches
-from psybuild.program.other_files import OtherFiles
-from psybuild.program.program import Program
+from psybuild.program.scopes.other_files import OtherFiles
+from psybuild.program.scopes.program import Program
 
 
 class Purity(NamedTuple):

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.tree import Node, Tree
 from psybuild.transform.source import Source
 from psybuild.transform.storage import StorageMap

@@ -7,12 +7,12 @@ from functools import cached_property
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.tree import Tree
-from psybuild.fortran.units import Unit
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Namespace, Scope
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Namespace, Scope
 
 
 @dataclass(eq=False)

@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import dropwhile
 
 from psybuild.fortran.layout import INDENT, OPENACC, OPENMP
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.tree import Node, Tree
-from psybuild.program.other_files import OtherFiles
-from psybuild.program.program import Program
+from psybuild.program.scopes.other_files import OtherFiles
+from psybuild.program.scopes.program import Program
 from psybuild.toolchain.compilation import Compilation
 from psybuild.transform.new_names import NewNames
 from psybuild.transform.programs import NO_PROMISE, Programs, Purity

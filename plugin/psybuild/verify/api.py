@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from psybuild.errors import UsageError
-from psybuild.fortran.parser import parse_body
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.parser import parse_body
+from psybuild.fortran.parsing.unit_reader import read_units
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.tree import Tree, print_tree
-from psybuild.fortran.unit_reader import read_units
-from psybuild.fortran.units import Unit
-from psybuild.program.build import Draft, Texts
-from psybuild.program.calls import overlaps_within
-from psybuild.program.other_files import OtherFiles
-from psybuild.program.program import Program
+from psybuild.program.linked.build import Draft, Texts
+from psybuild.program.linked.calls import overlaps_within
+from psybuild.program.scopes.other_files import OtherFiles
+from psybuild.program.scopes.program import Program
 from psybuild.program.summary import Overlap
 from psybuild.records.finding import NOT_PROVEN, Verification
 from psybuild.transform.storage import StorageMap

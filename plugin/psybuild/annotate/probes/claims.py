@@ -6,13 +6,13 @@ from psybuild.annotate.probes.probed import BROKEN, HELD, LONG, ProbedFile, Span
 from psybuild.device.arrays.existence import existence_tests
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Ref, references
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
-from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Node
 from psybuild.policy.names import calls_in, prefixes_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import scoped
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import scoped
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.records.probes import CLAIM, Claim, claim_name
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal

@@ -9,7 +9,7 @@ from psybuild.annotate.probes.probed import ProbedFile
 from psybuild.annotate.probes.timers import Timers
 from psybuild.errors import UsageError
 from psybuild.fortran.tree import read_tree
-from psybuild.program.build import Build
+from psybuild.program.linked.build import Build
 from psybuild.records.probes import Catalogue, Claim, Nest, Probed, Probes, claim_name, kernel_of, loop_name
 from psybuild.records.record import Record
 from psybuild.transform.routines import Loop

@@ -8,8 +8,8 @@ from psybuild.fortran.expressions import Ref, references
 from psybuild.hints import matching, scopes
 from psybuild.policy.matching_tree import MatchingTree
 from psybuild.policy.names import calls_in
-from psybuild.program.callees import callee_of
-from psybuild.program.names import Scope, scoped
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.records.probes import Nest, kernel_of
 from psybuild.threads.analysis.advice import yaml_scope
 from psybuild.threads.analysis.loop import analysis_of

@@ -9,7 +9,7 @@ from psybuild import files
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
 from psybuild.fortran.layout import CONDITIONAL, OPENMP, laid_out
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.tree import Node, print_tree
 from psybuild.records.probes import loop_name
 from psybuild.records.record import Record

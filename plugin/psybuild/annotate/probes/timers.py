@@ -7,14 +7,14 @@ from dataclasses import replace
 from psybuild.annotate.probes.probed import BEGIN, ENTER, FINISH, FORK, INSIDE, LEAVE, START, ProbedFile, Span
 from psybuild.cache.digests import digest_of
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Clause
 from psybuild.fortran.layout import OPENACC, OPENMP
+from psybuild.fortran.lexing.directives import Clause
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Node
 from psybuild.policy.names import calls_in
-from psybuild.program.formulas import own_statement_functions
-from psybuild.program.survey import repeats
+from psybuild.program.linked.survey import repeats
+from psybuild.program.scopes.formulas import own_statement_functions
 from psybuild.records.probes import ALL, BUSY, KERNEL, SERIAL, THREADED, TIME, TRANSFER, Probed, Probes, kernel_of
 from psybuild.threads.analysis.obstacles import jump_out_of
 from psybuild.transform.routines import Loop, Routine

@@ -13,8 +13,8 @@ from psybuild.build.workspace.encoding import decodable
 from psybuild.engine.invocation import Remark
 from psybuild.engine.loading import prepare
 from psybuild.errors import PsybuildError
-from psybuild.fortran import lenient
-from psybuild.fortran.skim import mentions, statements_in
+from psybuild.fortran.lexing.skim import mentions, statements_in
+from psybuild.fortran.parsing import lenient
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
 
 

@@ -7,7 +7,7 @@ from psybuild.build.planning.job import Job
 from psybuild.build.planning.unused import Unused
 from psybuild.build.workspace.directory import Workspace
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 from psybuild.hints import matching
 from psybuild.hints.rules import Rule
 from psybuild.hints.values import matches

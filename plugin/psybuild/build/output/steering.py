@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from psybuild import files
 from psybuild.build.planning.switches import STEERING_DIRECTORY
 from psybuild.cache.digests import digest, digest_of
-from psybuild.fortran.encoding import decode, readable
+from psybuild.fortran.lexing.encoding import decode, readable
 from psybuild.records import codec
 from psybuild.records.probes import Probes
 from psybuild.records.record import Record

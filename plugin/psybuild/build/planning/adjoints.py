@@ -7,7 +7,7 @@ from psybuild import files
 from psybuild.build.planning.job import Job
 from psybuild.build.planning.sources import Source
 from psybuild.errors import UsageError
-from psybuild.fortran.skim import mentions
+from psybuild.fortran.lexing.skim import mentions
 from psybuild.sites.entries import Entries
 from psybuild.sites.scripts import Choice
 from psybuild.sites.selection import Selection

@@ -12,7 +12,7 @@ from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact, World
 from psybuild.cache.store import Files, Store
 from psybuild.errors import PsybuildError, UsageError, diagnostic, did_you_mean
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 from psybuild.records import codec
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.records.origins import Place

@@ -12,7 +12,7 @@ from psybuild.build.workspace.rule_lines import without_lines
 from psybuild.build.workspace.whole_program import KIND, Learnt
 from psybuild.cache.facts import Fact
 from psybuild.engine.invocation import Fortran
-from psybuild.fortran.encoding import encode
+from psybuild.fortran.lexing.encoding import encode
 from psybuild.records.finding import Finding
 from psybuild.records.record import Record
 

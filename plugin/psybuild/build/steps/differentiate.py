@@ -16,9 +16,9 @@ from psybuild.cache.facts import Fact
 from psybuild.engine import command
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
 from psybuild.errors import PsybuildError
-from psybuild.fortran.expression_parser import TOKEN
-from psybuild.fortran.lenient import bare
-from psybuild.fortran.skim import statements_in
+from psybuild.fortran.lexing.skim import statements_in
+from psybuild.fortran.parsing.expression_parser import TOKEN
+from psybuild.fortran.parsing.lenient import bare
 from psybuild.records.origins import Origins
 from psybuild.records.record import Message
 from psybuild.toolchain.preprocess import preprocess

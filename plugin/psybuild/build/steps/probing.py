@@ -5,7 +5,7 @@ import re
 from psybuild.build.planning.job import Job
 from psybuild.build.workspace.directory import Workspace
 from psybuild.cache.store import Files
-from psybuild.fortran.encoding import decode, encode
+from psybuild.fortran.lexing.encoding import decode, encode
 from psybuild.records.probes import Probes
 from psybuild.records.record import Record
 

@@ -9,7 +9,7 @@ from psybuild.build.planning.switches import first_count
 from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.texts import Text
 from psybuild.engine.invocation import Fortran, Invocation, Outcome
-from psybuild.fortran.free_form import to_free_form
+from psybuild.fortran.lexing.free_form import to_free_form
 from psybuild.records.record import CompilerId, Message, Record
 from psybuild.script import Context
 

@@ -9,7 +9,7 @@ from psybuild.build.workspace.whole_program import KIND, Learnt
 from psybuild.cache.digests import digest, digest_of
 from psybuild.cache.facts import Fact
 from psybuild.errors import PsybuildError, UsageError
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 from psybuild.records.finding import NOT_PROVEN, Finding
 from psybuild.records.origins import Place
 from psybuild.records.record import Located, Record, RecordedFinding

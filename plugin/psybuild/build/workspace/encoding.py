@@ -13,7 +13,7 @@ def decodable(fortran: Fortran, fixed: bool) -> Fortran:
     text = fortran.text.decode(errors="surrogateescape")
     if text.isascii() or not _UNDECODED.search(text):
         return fortran
-    from psybuild.fortran.joining import CODE, join_lines
+    from psybuild.fortran.lexing.joining import CODE, join_lines
 
     lines = text.split("\n")
     for statement in join_lines(lines, fixed):

@@ -15,7 +15,7 @@ from psybuild.build.workspace.texts import Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.engine.invocation import Fortran
 from psybuild.errors import PsybuildError, did_you_mean
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 
@@ -98,7 +98,7 @@ class Library:
 
     def kernels_named_in(self, algorithm: Source) -> tuple[str, ...]:
         """The build's modules that an algorithm uses: a stand-in for its kernels when no run has recorded them."""
-        from psybuild.fortran.global_names import global_names_of
+        from psybuild.fortran.parsing.global_names import global_names_of
 
         used = global_names_of(decode(self._texts.fortran(algorithm).text), False).uses
         return tuple(name for name in used if name in self._by_stem)
@@ -167,6 +167,6 @@ class Library:
 
 
 def _definitions(text: bytes, fixed_form: bool) -> list[str]:
-    from psybuild.fortran.global_names import global_names_of
+    from psybuild.fortran.parsing.global_names import global_names_of
 
     return global_names_of(decode(text), fixed_form).definitions

@@ -10,7 +10,7 @@ from psybuild.program.memo import UNSETTLED, Memo
 
 if TYPE_CHECKING:
     from psybuild.hints.rules import Rule
-    from psybuild.program.build import Build
+    from psybuild.program.linked.build import Build
     from psybuild.transform.source import Source
 
 

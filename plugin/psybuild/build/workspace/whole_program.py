@@ -26,7 +26,7 @@ from psybuild.build.workspace.texts import Text, Texts
 from psybuild.cache.digests import ABSENT, Digests, digest_of
 from psybuild.cache.facts import World
 from psybuild.errors import PsybuildError
-from psybuild.fortran.encoding import decode
+from psybuild.fortran.lexing.encoding import decode
 from psybuild.program.memo import Entry, Memo
 from psybuild.records.origins import Origins
 from psybuild.sites.facts import facts_about
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from psybuild.device.queries import Devices
     from psybuild.hints.rules import Rule
     from psybuild.policy.request import Request
-    from psybuild.program.build import Build
-    from psybuild.program.calls import Calls
+    from psybuild.program.linked.build import Build
+    from psybuild.program.linked.calls import Calls
 
 KIND = "program"  # the kind of the facts that record these answers
 
@@ -117,14 +117,14 @@ class WholeProgram:
 
     @cached_property
     def build(self) -> "Build":
-        from psybuild.program.build import Build
+        from psybuild.program.linked.build import Build
 
         return Build(self, self.memo)
 
     @cached_property
     def calls(self) -> "Calls":
-        from psybuild.program.calls import Calls
-        from psybuild.program.stack_plan import StackPlans
+        from psybuild.program.linked.calls import Calls
+        from psybuild.program.linked.stack_plan import StackPlans
 
         calls = Calls(self.build, self._threaded_callees, self._inlines)
         StackPlans(self.build, calls)
@@ -188,7 +188,7 @@ class WholeProgram:
                 source, texts = self.sources[file], self._workspace.texts
                 data, fixed_form = texts.fortran(source).text, texts.text(source).fixed
                 if fixed_form and (job := self._jobs.get(file)) and job.rules is not None and job.suffix == ".f90":
-                    from psybuild.fortran.free_form import to_free_form
+                    from psybuild.fortran.lexing.free_form import to_free_form
 
                     data, fixed_form = to_free_form(data), False
                 self._texts[file] = decode(data), fixed_form

@@ -10,8 +10,8 @@ from functools import partial
 from psybuild.cli.verified_builds import OPENMP, as_compiled, other_builds, unseen_part
 from psybuild.errors import PsybuildError, UsageError
 from psybuild.files import absolute
-from psybuild.fortran.encoding import decode
-from psybuild.fortran.joining import physical_lines
+from psybuild.fortran.lexing.encoding import decode
+from psybuild.fortran.lexing.joining import physical_lines
 from psybuild.fortran.tree import Tree, read_tree
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION, Verification, likeliest_first, worst
 from psybuild.records.origins import Origins, Place
@@ -116,7 +116,7 @@ def _verify(
     seen: dict[str, set[object]],
 ) -> list[Verification]:
     """Check one build of the files, and print what no earlier build has shown."""
-    from psybuild.program.build import Texts
+    from psybuild.program.linked.build import Texts
     from psybuild.verify import render
     from psybuild.verify.api import Options, OriginalError, verify
 

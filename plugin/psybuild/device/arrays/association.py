@@ -8,16 +8,16 @@ import math
 from collections.abc import Sequence
 
 from psybuild.device.arrays.existence import whole_part
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Range, Ref
-from psybuild.fortran.text import split
-from psybuild.program.constants import constant
-from psybuild.program.data import Located, has_no_known_end
-from psybuild.program.expression_types import type_of
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable
-from psybuild.program.passing import Passing, is_assumed_shape
-from psybuild.program.values import Values
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.arrays.data import Located, has_no_known_end
+from psybuild.program.arrays.passing import Passing, is_assumed_shape
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.expressions.values import Values
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope, Variable
 
 # Which part of an array a name stands for. Slabs of one rank, such as u(:,:,k), are either the same or disjoint.
 WHOLE, ANY_PART = "", "any part"

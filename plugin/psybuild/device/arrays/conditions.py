@@ -7,15 +7,15 @@ an undefined pointer or an unallocated component.
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import BRACKETS, Expr, Literal, Op, Ref, children, references, value_of
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant
-from psybuild.program.data import ARRAY, SCALAR, Datum, locate
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope
+from psybuild.program.arrays.data import ARRAY, SCALAR, Datum, locate
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope
 
 Conjunction = tuple[str, ...]
 GuardedUses = Iterator[tuple[Datum, Conjunction]]  # arrays, each with what holds where it is named

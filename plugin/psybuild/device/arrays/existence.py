@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from psybuild.device.dialect import compilation_of
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Part, Ref
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.printer import printed, with_brackets
-from psybuild.program.expression_types import declarations_along
+from psybuild.program.expressions.expression_types import declarations_along
 from psybuild.program.intrinsics import EXISTENCE_TESTS
-from psybuild.program.names import Scope
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.refusal import Refusal
 
 _INTRINSICS = ("lbound", "ubound", "min", "max", "merge", *EXISTENCE_TESTS.values())

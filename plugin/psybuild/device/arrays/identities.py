@@ -1,7 +1,7 @@
 """What the identity of a variable tells, with no scope at hand: its name, and whose it is."""
 
-from psybuild.program.data import Datum
-from psybuild.program.storage import is_common, symbol_of
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.storage import is_common, symbol_of
 
 
 def variable_name(identity: str) -> str:

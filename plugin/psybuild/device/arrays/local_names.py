@@ -6,14 +6,14 @@ from psybuild.device.arrays.existence import can_test_contiguity, has_inquiries
 from psybuild.device.arrays.identities import is_global, owner_of, variable_name
 from psybuild.device.arrays.private_components import Component, component_of
 from psybuild.device.dialect import compilation_of, has_associate
-from psybuild.fortran.declarations import Symbol
-from psybuild.program.constants import element_count
-from psybuild.program.data import Datum, has_no_known_end, may_have_gaps
-from psybuild.program.derived import Member, definition, lineage, members, type_named
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.program.arrays.data import Datum, has_no_known_end, may_have_gaps
 from psybuild.program.intrinsics import ACC_TRANSFERS, EXISTENCE_TESTS
-from psybuild.program.names import Scope, Variable
-from psybuild.program.storage import is_common
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.scopes.constants import element_count
+from psybuild.program.scopes.derived import Member, definition, lineage, members, type_named
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.storage import is_common
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 
 
 class LocalName(NamedTuple):

@@ -6,9 +6,9 @@ A valid program means the same afterwards, unless an extension of the type has a
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from psybuild.fortran.source import Line
-from psybuild.program.derived import definition
-from psybuild.program.names import DerivedType
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.scopes.derived import definition
+from psybuild.program.scopes.names import DerivedType
 from psybuild.transform.edit import Edit, combined
 from psybuild.transform.source import Source
 from psybuild.transform.statements.make_public import can_be_made_public, make_public

@@ -6,11 +6,11 @@ from itertools import pairwise
 from psybuild.device.arrays.local_names import local_name
 from psybuild.fortran.expressions import Expr, Op, Part, Ref, map_children, named
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
-from psybuild.program.data import Datum
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable
-from psybuild.program.sections import Section
-from psybuild.program.values import Values
+from psybuild.program.arrays.data import Datum
+from psybuild.program.arrays.sections import Section
+from psybuild.program.expressions.values import Values
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.names import Scope, Variable
 
 ALWAYS = ""  # in place of the test for an overrun that is evident
 

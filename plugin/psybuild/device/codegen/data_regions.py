@@ -10,10 +10,10 @@ from psybuild.device.dialect import ALLOC, DELETE, FROM, RELEASE, TO, if_clause,
 from psybuild.device.planning.plan import DataRegion
 from psybuild.device.summary.model import SummaryNode
 from psybuild.fortran.tree import Node
-from psybuild.program.data import Datum, locate
-from psybuild.program.footprint import Footprint, Sections
-from psybuild.program.names import Scope
-from psybuild.program.sections import Section
+from psybuild.program.arrays.data import Datum, locate
+from psybuild.program.arrays.sections import Section
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.footprint import Footprint, Sections
 
 
 class MappedRegion(NamedTuple):

@@ -7,7 +7,7 @@ from psybuild.device.dialect import Dialect
 from psybuild.device.kernels.legality import callee_in
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.program.names import scoped
+from psybuild.program.scopes.names import scoped
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.edit import Edit
 from psybuild.transform.routines import Routine

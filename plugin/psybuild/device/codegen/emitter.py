@@ -12,10 +12,10 @@ from psybuild.device.summary.files import RoutineAnalysis
 from psybuild.device.summary.layout import Location
 from psybuild.device.summary.model import SummaryNode
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.tree import Node
-from psybuild.program.data import Datum, may_have_gaps
-from psybuild.program.names import Scope
+from psybuild.program.arrays.data import Datum, may_have_gaps
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.edit import Edit
 
 Subscripts = Mapping[int, Sequence[str]]  # for some parts of a designator, by their positions

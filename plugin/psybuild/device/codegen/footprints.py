@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from psybuild.device.arrays.existence import whole_part
 from psybuild.device.summary.references import Reference
 from psybuild.fortran import statements as s
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Footprint, Sections
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Footprint, Sections
 
 
 def footprint_of(statements: s.Body, scope: Scope, has_calls: bool) -> Footprint | None:

@@ -8,7 +8,7 @@ from psybuild.device.codegen.launches import is_in_place, launch_tests, loop_ord
 from psybuild.device.dialect import TO, TOFROM
 from psybuild.device.kernels.kernel import Kernel
 from psybuild.device.planning.plan import Launch
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
 from psybuild.transform.copies import Copier

@@ -13,7 +13,7 @@ from psybuild.fortran.expressions import references
 from psybuild.hints.vocabulary import MAX_QUEUES
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 from psybuild.program.waits import Work, queue_up
 from psybuild.transform.refusal import Refusal
 

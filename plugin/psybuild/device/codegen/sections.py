@@ -8,10 +8,10 @@ from psybuild.device.codegen.bounds import ALWAYS, BoundWriter
 from psybuild.device.codegen.emitter import Emitter
 from psybuild.device.codegen.list_items import ListItem
 from psybuild.device.summary.model import Use, Uses
-from psybuild.program.data import ARRAY, Datum, locate
-from psybuild.program.footprint import Footprint, Sections
-from psybuild.program.names import GLOBAL, Scope
-from psybuild.program.sections import WHOLE, Section, Span, contains
+from psybuild.program.arrays.data import ARRAY, Datum, locate
+from psybuild.program.arrays.sections import WHOLE, Section, Span, contains
+from psybuild.program.scopes.names import GLOBAL, Scope
+from psybuild.program.summaries.footprint import Footprint, Sections
 from psybuild.toolchain.faults.devices import DeviceFault
 
 _MAX_PIECES = 8

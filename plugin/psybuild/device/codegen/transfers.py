@@ -13,7 +13,7 @@ from psybuild.device.dialect import FROM, TO, TOFROM
 from psybuild.device.kernels.kernel import Kernel
 from psybuild.device.summary.model import BRANCH, LOOP, SummaryNode
 from psybuild.policy.ledger import Ledger
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 from psybuild.records.origins import Place
 from psybuild.records.record import Pass, Transfer
 

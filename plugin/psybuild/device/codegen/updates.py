@@ -15,9 +15,9 @@ from psybuild.device.kernels.kernel import Kernel
 from psybuild.device.summary.model import STATEMENT, SummaryNode, Uses
 from psybuild.fortran import statements as s
 from psybuild.fortran.tree import Node
-from psybuild.program.data import Datum
-from psybuild.program.footprint import Footprint
-from psybuild.program.names import Scope
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.footprint import Footprint
 
 Switches = dict[Datum, str]  # arrays that may not exist while they are not used, each with the test that they are
 

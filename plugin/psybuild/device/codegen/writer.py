@@ -20,7 +20,7 @@ from psybuild.device.summary.model import LOOP, RESHAPES, SummaryNode
 from psybuild.fortran import statements as s
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
 

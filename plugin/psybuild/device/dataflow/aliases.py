@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 
 from psybuild.device.dataflow.graph import ProgramGraph
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 _CLASS = "*"  # prefix of the root of a datum that stands for a whole alias class
 

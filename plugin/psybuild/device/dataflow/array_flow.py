@@ -8,8 +8,8 @@ from psybuild.device.dataflow.graph import ProgramGraph
 from psybuild.device.dataflow.mappability import Edges, Mappability
 from psybuild.device.dataflow.points_to import PointsTo
 from psybuild.device.summary.model import HostAccesses, RoutineSummary
-from psybuild.program.data import Datum
-from psybuild.program.storage import is_common
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.storage import is_common
 
 Reasons = dict[str, str]  # by the key of a datum
 

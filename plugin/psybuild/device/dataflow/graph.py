@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from psybuild.device.arrays.private_components import Component
 from psybuild.device.summary.model import BRANCH, LOOP, Call, FileSummary, RoutineSummary, SummaryNode
+from psybuild.program.arrays.data import Datum
 from psybuild.program.call_graph import CallGraph, callees_first
-from psybuild.program.data import Datum
 
 Value = TypeVar("Value")
 

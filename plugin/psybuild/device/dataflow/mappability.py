@@ -15,7 +15,7 @@ from psybuild.device.arrays.association import (
 from psybuild.device.dataflow.aliases import key_of, pointer_aliases
 from psybuild.device.dataflow.graph import ProgramGraph
 from psybuild.device.summary.model import ALLOCATES, BRANCH, FREES, SummaryNode
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 Edges = dict[str, set[str]]  # between the keys of data
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from psybuild.device.dataflow.graph import ProgramGraph
 from psybuild.device.summary.model import Call, RoutineSummary
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 _MAX_STEPS = 6
 

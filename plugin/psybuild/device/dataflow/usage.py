@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from psybuild.device.summary.model import Uses, add_use
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 Rename = Callable[[Datum], Datum | None]  # None for a datum that has no name outside
 

@@ -18,7 +18,7 @@ from psybuild.device.summary.model import (
     Uses,
     add_use,
 )
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 NodeId = tuple[str, int]  # a routine's key, and a node's number
 

@@ -17,9 +17,9 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.printer import Unwritable
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
-from psybuild.program.data import Datum
-from psybuild.program.names import scoped
+from psybuild.program.arrays.data import Datum
+from psybuild.program.linked.calls import Calls
+from psybuild.program.scopes.names import scoped
 from psybuild.records.finding import Finding
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of

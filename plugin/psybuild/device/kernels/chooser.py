@@ -9,7 +9,7 @@ from psybuild.device.kernels.legality import CalleeCheck
 from psybuild.fortran import statements as s
 from psybuild.hints.matching import Given
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.threads.attempts import Attempt
 from psybuild.threads.chooser import Chooser

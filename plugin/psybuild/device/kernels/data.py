@@ -10,8 +10,8 @@ from functools import cached_property
 
 from psybuild.device.arrays.existence import OrderedTests
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.data import Datum, Located
-from psybuild.program.names import Scope
+from psybuild.program.arrays.data import Datum, Located
+from psybuild.program.scopes.names import Scope
 
 
 @dataclass

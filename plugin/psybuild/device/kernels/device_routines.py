@@ -7,10 +7,10 @@ from psybuild.device.kernels.legality import CalleeCheck, DeviceCallees, check_s
 from psybuild.device.kernels.variables import check_locals, check_variable, needs_storage
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.callees import callee_of
-from psybuild.program.data import is_plain
-from psybuild.program.names import Scope, Variable, scoped
-from psybuild.program.operations import specification_expressions, with_explicit_calls
+from psybuild.program.arrays.data import is_plain
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.operations import specification_expressions, with_explicit_calls
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.refusal import Refusal
 

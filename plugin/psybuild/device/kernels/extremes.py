@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from psybuild.device.dialect import has_associate
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, references
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
-from psybuild.fortran.source import Line
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.extremes import ExtremeUpdate, extreme_updates
-from psybuild.program.names import Scope
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.expressions.extremes import ExtremeUpdate, extreme_updates
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop

@@ -5,8 +5,8 @@ which fails if an array in it is on the device already.
 """
 
 from psybuild.device.dialect import Dialect
-from psybuild.program.names import Scope, Variable
-from psybuild.program.survey import words_in
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.refusal import Refusal

@@ -7,12 +7,12 @@ from psybuild.device.kernels.variables import check_locals
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Ref, children, references
 from psybuild.program import intrinsics
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.constants import element_count
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import with_explicit_calls
-from psybuild.program.passing import may_be_copied
+from psybuild.program.arrays.passing import may_be_copied
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.scopes.constants import element_count
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.toolchain.faults.devices import DeviceFault
 from psybuild.transform.refusal import Refusal
 

@@ -11,10 +11,10 @@ from psybuild.device.kernels.variables import check_variable, needs_storage, pri
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, named, references, value_of
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
-from psybuild.program.data import ARRAY, STRUCTURE, Located, has_no_known_end, is_plain, locate, may_have_gaps
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.formulas import statement_functions
-from psybuild.program.names import Scope, Variable
+from psybuild.program.arrays.data import ARRAY, STRUCTURE, Located, has_no_known_end, is_plain, locate, may_have_gaps
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.scopes.formulas import statement_functions
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.refusal import Refusal
 

@@ -1,7 +1,7 @@
 """Why a whole routine can take no directive for a device."""
 
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.calls import Calls
+from psybuild.program.linked.calls import Calls
 from psybuild.transform.routines import Routine
 
 

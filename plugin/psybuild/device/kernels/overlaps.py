@@ -15,12 +15,12 @@ from psybuild.device.dialect import compilation_of
 from psybuild.device.kernels.data import KernelData, MappedArray
 from psybuild.fortran.expressions import Ref
 from psybuild.hints.values import matches
-from psybuild.program.aliasing import Aliases, Cause
-from psybuild.program.data import locate
-from psybuild.program.names import Variable
-from psybuild.program.storage import is_common
+from psybuild.program.arrays.aliasing import Aliases, Cause
+from psybuild.program.arrays.data import locate
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import is_common
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.program.summary import Overlap
-from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.overlap import overlap_refusal
 from psybuild.transform.refusal import Refusal

@@ -2,12 +2,12 @@
 
 from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.fortran.expressions import Ref, children
-from psybuild.program.constants import constant, element_count, type_of_symbol
-from psybuild.program.data import is_plain
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.stack_use import element_bytes
-from psybuild.program.storage import is_overlaid
+from psybuild.program.arrays.data import is_plain
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.constants import constant, element_count, type_of_symbol
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.stack_use import element_bytes
+from psybuild.program.scopes.storage import is_overlaid
 from psybuild.transform.refusal import Refusal
 from psybuild.verify.device.moves import declared_on_device
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from psybuild.device.kernels.attempt import KernelAttempt
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Directive
-from psybuild.fortran.text import words
+from psybuild.fortran.lexing.directives import Directive
+from psybuild.fortran.lexing.text import words
 from psybuild.threads.analysis.sharing import SHARED
 from psybuild.transform.placement import Placed
 from psybuild.transform.routines import Loop

@@ -10,9 +10,9 @@ from psybuild.device.lowering.own_threads import only_shares_loops, private_name
 from psybuild.device.lowering.temporaries import needs_a_temporary
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.policy.hinted import HintedSource
-from psybuild.program.whole_arrays import Reduction
+from psybuild.program.arrays.whole_arrays import Reduction
 from psybuild.threads.analysis.obstacles import check_place
 from psybuild.transform.arrays.assignment_loops import assignment_to_loops
 from psybuild.transform.arrays.reduction_loops import reductions_to_loops

@@ -4,12 +4,12 @@ from psybuild.costs import MAX_DEVICE_PRIVATE_BYTES
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, children, references
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import element_count
-from psybuild.program.data import locate
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
-from psybuild.program.stack_use import element_bytes
+from psybuild.program.arrays.data import locate
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.constants import element_count
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.stack_use import element_bytes
 from psybuild.transform.placement import Placed
 
 

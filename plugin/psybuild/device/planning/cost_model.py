@@ -8,7 +8,7 @@ from psybuild.costs import LAUNCH_TRIPS
 from psybuild.device.dataflow.graph import ProgramGraph
 from psybuild.device.dataflow.usage_analysis import NodeId
 from psybuild.device.summary.model import BRANCH, LOOP, Body, Call, Candidate, RoutineSummary, SummaryNode
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 PerArray = dict[Datum, float]
 Copies = dict[NodeId, PerArray]  # how often each array is copied at a node, since it cannot stay on the device

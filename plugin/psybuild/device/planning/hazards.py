@@ -9,8 +9,8 @@ from psybuild.device.dataflow.usage import Cause, Usage
 from psybuild.device.dataflow.usage_analysis import UsageAnalysis
 from psybuild.device.dialect import Dialect
 from psybuild.device.summary.model import RoutineSummary
-from psybuild.program.data import Datum
-from psybuild.program.storage import is_common
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.storage import is_common
 
 NameLookup = Callable[[str, Datum], LocalName | None]  # is given a routine's key
 

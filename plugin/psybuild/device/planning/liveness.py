@@ -9,8 +9,8 @@ from psybuild.device.dataflow.usage_analysis import UsageAnalysis
 from psybuild.device.planning.hazards import Hazards
 from psybuild.device.planning.plan import DataRegion
 from psybuild.device.summary.model import ALLOCATES, FREES, Body, HostAccesses, RoutineSummary, SummaryNode
-from psybuild.program.data import Datum
-from psybuild.program.storage import is_common
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.storage import is_common
 
 
 def with_liveness(region: DataRegion, routine: RoutineSummary, hazards: Hazards) -> DataRegion:

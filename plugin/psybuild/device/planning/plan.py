@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from psybuild.device.arrays.private_components import Component
 from psybuild.device.dataflow.usage import Cause
 from psybuild.device.summary.model import RoutineSummary, SummaryNode, Uses
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 NodeRange = tuple[int, int]  # the numbers of a first and a last node, in one body
 

@@ -15,7 +15,7 @@ from psybuild.device.planning.residency import Residency
 from psybuild.device.planning.routine_planner import RoutinePlanner
 from psybuild.device.planning.selection import KernelSelection
 from psybuild.device.summary.model import SummaryNode
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 from psybuild.toolchain.faults.devices import DeviceFault
 
 

@@ -8,7 +8,7 @@ from psybuild.device.dataflow.usage import Cause, Usage
 from psybuild.device.planning.hazards import Hazards
 from psybuild.device.planning.plan import DataRegion, NodeRange
 from psybuild.device.summary.model import BRANCH, LOOP, Body, RoutineSummary, SummaryNode
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 
 class _NoRegion(Exception):

@@ -7,7 +7,7 @@ from psybuild.device.dataflow.aliases import AliasClasses, is_class
 from psybuild.device.dataflow.usage import Cause
 from psybuild.device.planning.cost_model import Copies
 from psybuild.device.planning.plan import Plan
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 Context = tuple[str, bool]  # a routine's key, and whether its calls are repeated ones
 

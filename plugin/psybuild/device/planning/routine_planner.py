@@ -10,7 +10,7 @@ from psybuild.device.planning.plan import Launch, LoopPass, RoutinePlan
 from psybuild.device.planning.regions import RegionPlacer
 from psybuild.device.planning.residency import ArraySet, Residency, intersect
 from psybuild.device.summary.model import ALLOCATES, BRANCH, LOOP, Call, Candidate, RoutineSummary, SummaryNode
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 
 class _State(NamedTuple):

@@ -11,7 +11,7 @@ from psybuild.device.dataflow.usage_analysis import NodeId
 from psybuild.device.planning.candidates import Candidates
 from psybuild.device.planning.cost_model import Copies, CostModel, Estimate
 from psybuild.device.summary.model import LOOP, Candidate, RoutineSummary, SummaryNode, Use
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 
 class KernelSelection:

@@ -15,11 +15,11 @@ from psybuild.device.arrays.association import (
 )
 from psybuild.device.summary.facts import GlobalFacts
 from psybuild.fortran.expressions import Expr, Ref
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.data import ARRAY, SCALAR, Datum, Located
-from psybuild.program.expression_types import type_of
+from psybuild.program.arrays.data import ARRAY, SCALAR, Datum, Located
+from psybuild.program.dataflow.call_sites import ResolvedCall
+from psybuild.program.expressions.expression_types import type_of
 from psybuild.program.intrinsics import EXISTENCE_TESTS
-from psybuild.program.names import Scope, Variable
+from psybuild.program.scopes.names import Scope, Variable
 
 
 def note_argument(

@@ -5,13 +5,22 @@ from psybuild.device.summary.arguments import note_argument
 from psybuild.device.summary.model import Binding, Call, Use
 from psybuild.device.summary.outside_calls import OutsideCallCollector, is_unseen_procedure
 from psybuild.fortran.expressions import Expr, Ref, named
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.callee_summaries import passed_procedures
-from psybuild.program.callees import bound_callee
-from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, Datum, Located, arrays_within, is_packed, may_have_gaps
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.passing import has_same_elements
+from psybuild.program.arrays.data import (
+    ARRAY,
+    SCALAR,
+    STRUCTURE,
+    Datum,
+    Located,
+    arrays_within,
+    is_packed,
+    may_have_gaps,
+)
+from psybuild.program.arrays.passing import has_same_elements
+from psybuild.program.dataflow.call_sites import ResolvedCall
+from psybuild.program.dataflow.callee_summaries import passed_procedures
+from psybuild.program.expressions.callees import bound_callee
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope, Variable
 
 
 class CallCollector(OutsideCallCollector):

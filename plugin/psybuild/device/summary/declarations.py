@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from psybuild.device.summary.facts import GlobalFacts
-from psybuild.program.derived import definition
-from psybuild.program.names import DerivedType, Procedure, Scope
-from psybuild.program.short_arrays import is_used_past_its_end
-from psybuild.program.storage import identity_of
-from psybuild.program.survey import words_in
+from psybuild.program.arrays.short_arrays import is_used_past_its_end
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.derived import definition
+from psybuild.program.scopes.names import DerivedType, Procedure, Scope
+from psybuild.program.scopes.storage import identity_of
 from psybuild.transform.source import Source
 
 # In a type: a finaliser, a procedure pointer, or defined input or output.

@@ -12,9 +12,9 @@ from psybuild.device.summary.model import Candidate, Use, Uses, add_use
 from psybuild.device.summary.statements import AccessCollector
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Range, Ref, references
-from psybuild.program.constants import constant_bounds
-from psybuild.program.data import ARRAY, Datum, Located, locate
-from psybuild.program.sections import Span
+from psybuild.program.arrays.data import ARRAY, Datum, Located, locate
+from psybuild.program.arrays.sections import Span
+from psybuild.program.scopes.constants import constant_bounds
 from psybuild.program.work import UNKNOWN
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 

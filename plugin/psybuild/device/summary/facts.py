@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from psybuild.device.arrays.association import Extents
 from psybuild.device.arrays.private_components import Component
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 
 @dataclass

@@ -20,18 +20,18 @@ from psybuild.device.summary.model import FileSummary, RoutineSummary
 from psybuild.device.summary.nodes import NodeBuilder
 from psybuild.device.summary.routines import summarise_routine
 from psybuild.device.summary.statements import AccessCollector
-from psybuild.fortran.directives import Directive
-from psybuild.fortran.text import NOT_ANALYSABLE
+from psybuild.fortran.lexing.directives import Directive
+from psybuild.fortran.lexing.text import NOT_ANALYSABLE
 from psybuild.fortran.tree import read_tree
 from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
 from psybuild.policy.request import Request
-from psybuild.program.build import Build, Draft
-from psybuild.program.calls import Calls
-from psybuild.program.data import Datum, Located
-from psybuild.program.survey import words_in
+from psybuild.program.arrays.data import Datum, Located
+from psybuild.program.linked.build import Build, Draft
+from psybuild.program.linked.calls import Calls
+from psybuild.program.linked.survey import words_in
 from psybuild.threads.proposals import Verdicts
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, Routine

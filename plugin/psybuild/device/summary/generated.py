@@ -8,11 +8,11 @@ from psybuild.device.kernels.obstacles import calls_device_library
 from psybuild.device.summary.model import Use, Uses
 from psybuild.device.summary.references import locate_designator
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Clause
 from psybuild.fortran.expressions import references
-from psybuild.program.data import ARRAY
-from psybuild.program.flow import Flow
-from psybuild.program.names import Scope, scoped
+from psybuild.fortran.lexing.directives import Clause
+from psybuild.program.arrays.data import ARRAY
+from psybuild.program.scopes.names import Scope, scoped
+from psybuild.program.summaries.flow import Flow
 from psybuild.transform.routines import Routine
 
 _KERNELS = ("acc parallel", "omp target")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from psybuild.device.summary.references import Reference
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref
-from psybuild.fortran.source import Line
-from psybuild.program.flow import jump_targets
-from psybuild.program.names import Scope
-from psybuild.program.whole_arrays import reduction
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.arrays.whole_arrays import reduction
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.placement import has_own_rows
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source

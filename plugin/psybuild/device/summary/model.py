@@ -8,7 +8,7 @@ from psybuild.device.arrays.identities import is_declared_in
 from psybuild.device.arrays.local_names import LocalName
 from psybuild.device.kernels.legality import DeviceCallees
 from psybuild.device.summary.facts import GlobalFacts
-from psybuild.program.data import Datum
+from psybuild.program.arrays.data import Datum
 
 LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
 ALLOCATES, FREES, RESHAPES = "allocates", "frees", "reshapes"  # RESHAPES reallocates only if the shapes differ

@@ -12,9 +12,9 @@ from psybuild.device.summary.layout import Layout, Location
 from psybuild.device.summary.model import BLOCK, BRANCH, LOOP, STATEMENT, Body, SummaryNode
 from psybuild.device.summary.statements import AccessCollector, leading_moves
 from psybuild.fortran import statements as s
-from psybuild.program.constants import constant_condition
-from psybuild.program.formulas import own_statement_functions
-from psybuild.program.names import Scope, scoped
+from psybuild.program.scopes.constants import constant_condition
+from psybuild.program.scopes.formulas import own_statement_functions
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.transform.routines import Loop, Routine
 from psybuild.transform.source import Source

@@ -8,11 +8,11 @@ from psybuild.device.summary.references import ReferenceCollector, locate_design
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.hints.values import matches
 from psybuild.program import intrinsics
-from psybuild.program.access import WRITING, Mode
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.data import Located, arrays_within
+from psybuild.program.arrays.data import Located, arrays_within
+from psybuild.program.dataflow.access import WRITING, Mode
+from psybuild.program.dataflow.call_sites import ResolvedCall
 from psybuild.program.libraries import LibraryRoutine
-from psybuild.program.names import Procedure, Scope
+from psybuild.program.scopes.names import Procedure, Scope
 
 # Procedures of the language and of its runtimes, which use nothing but their arguments.
 _STANDARD_PROCEDURE = re.compile(

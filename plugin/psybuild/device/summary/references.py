@@ -6,9 +6,9 @@ from psybuild.device.arrays.association import is_whole_pointer
 from psybuild.device.summary.facts import GlobalFacts
 from psybuild.device.summary.model import HostAccesses, Use, add_use
 from psybuild.fortran.expressions import Expr, Range, Ref, references
-from psybuild.program.callees import callee_of
-from psybuild.program.data import ARRAY, STRUCTURE, Datum, Located, arrays_within, locate, may_have_gaps
-from psybuild.program.names import Scope
+from psybuild.program.arrays.data import ARRAY, STRUCTURE, Datum, Located, arrays_within, locate, may_have_gaps
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Scope
 
 Reference = tuple[Ref, Scope, Use]
 

@@ -9,9 +9,9 @@ from psybuild.device.kernels.obstacles import has_device_directives
 from psybuild.device.summary.jumps import jump_edges
 from psybuild.device.summary.model import RoutineSummary
 from psybuild.device.summary.nodes import NodeBuilder
-from psybuild.program.data import Datum
-from psybuild.program.names import Scope, Variable
-from psybuild.program.survey import words_in
+from psybuild.program.arrays.data import Datum
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.names import Scope, Variable
 
 
 def summarise_routine(builder: NodeBuilder) -> RoutineSummary:

@@ -8,14 +8,14 @@ from psybuild.device.summary.model import ALLOCATES, FREES, RESHAPES, Use
 from psybuild.device.summary.outside_calls import is_unseen_procedure
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Keyword, Range, Ref, named
-from psybuild.program.access import ALLOCATING, Access, Mode
-from psybuild.program.accesses import Event, accesses_of, accesses_of_declarations
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.data import ARRAY, SCALAR, STRUCTURE, is_plain, locate
-from psybuild.program.derived import definition, lineage, type_named
-from psybuild.program.names import Procedure, Scope, Variable
-from psybuild.program.operations import with_explicit_calls
-from psybuild.program.survey import words_in
+from psybuild.program.arrays.data import ARRAY, SCALAR, STRUCTURE, is_plain, locate
+from psybuild.program.dataflow.access import ALLOCATING, Access, Mode
+from psybuild.program.dataflow.accesses import Event, accesses_of, accesses_of_declarations
+from psybuild.program.dataflow.call_sites import ResolvedCall
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.derived import definition, lineage, type_named
+from psybuild.program.scopes.names import Procedure, Scope, Variable
 
 Move = tuple[Ref, Ref]  # the `from` and the `to` of a `move_alloc`
 

@@ -25,9 +25,9 @@ from psybuild.engine.hooks.searches import patch_kernel_search
 from psybuild.engine.inputs import Inputs
 from psybuild.engine.invocation import Fortran, Invocation, Modules
 from psybuild.errors import PsybuildError
-from psybuild.fortran.encoding import decode, readable
-from psybuild.fortran.lenient import used_module
-from psybuild.fortran.skim import statements_in
+from psybuild.fortran.lexing.encoding import decode, readable
+from psybuild.fortran.lexing.skim import statements_in
+from psybuild.fortran.parsing.lenient import used_module
 from psybuild.records.record import Message
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from psybuild.engine.line_map.expected import Expected, Source, statements_of
-from psybuild.fortran import lenient
-from psybuild.fortran.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, outermost
-from psybuild.fortran.skim import squeezed
+from psybuild.fortran.lexing.joining import CODE, PRAGMA, PREPROCESSOR, Joined, join_lines, outermost
+from psybuild.fortran.lexing.skim import squeezed
+from psybuild.fortran.parsing import lenient
 
 
 @dataclass(frozen=True)

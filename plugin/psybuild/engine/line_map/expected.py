@@ -9,8 +9,8 @@ from fparser.two.utils import BlockBase
 from psyclone.psyir import nodes
 
 from psybuild.engine.hooks.trees import CALL_SITE
-from psybuild.fortran.encoding import encode
-from psybuild.fortran.skim import statements_in
+from psybuild.fortran.lexing.encoding import encode
+from psybuild.fortran.lexing.skim import statements_in
 
 
 @dataclass(frozen=True)

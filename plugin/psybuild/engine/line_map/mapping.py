@@ -10,8 +10,8 @@ from psybuild.engine.hooks import features
 from psybuild.engine.hooks.trees import TreesSeen
 from psybuild.engine.line_map.alignment import Written, align, per_line, written_statements
 from psybuild.engine.line_map.expected import Expected, Source, from_parse_tree, from_psyir
-from psybuild.fortran import lenient
-from psybuild.fortran.global_names import global_names_of
+from psybuild.fortran.parsing import lenient
+from psybuild.fortran.parsing.global_names import global_names_of
 
 _BUILT_IN = re.compile(r"\s*! Built-in: (\w+)")
 

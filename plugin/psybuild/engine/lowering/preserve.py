@@ -14,7 +14,7 @@ from psybuild.engine.hooks.targets import tree_span
 from psybuild.engine.lowering.ledger import Ledger, reason_of
 from psybuild.engine.lowering.matching import select
 from psybuild.engine.lowering.rehearsal import verify
-from psybuild.fortran.joining import CODE, PREPROCESSOR, join_lines
+from psybuild.fortran.lexing.joining import CODE, PREPROCESSOR, join_lines
 from psybuild.hints import Rule
 from psybuild.hints.matching import Given
 from psybuild.records.finding import VIOLATION

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.text import split
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.lexing.text import split
 
 _SHARING = ("do", "loop", "taskloop", "distribute")
 _WITH_WORK = (*_SHARING, "target", "teams", "parallel", "simd", "workshare", "masked", "master", "kernels", "serial")

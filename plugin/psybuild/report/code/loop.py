@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 from psybuild.report.code import directives
 from psybuild.report.code.directives import Applied
 

@@ -4,15 +4,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.conditionals import configurations
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import Line
-from psybuild.fortran.tolerant import parse_loop_nests, read_any_lines
-from psybuild.fortran.unit_reader import read_units
-from psybuild.fortran.units import Unit
-from psybuild.program.build import Texts
-from psybuild.program.names import Scope
-from psybuild.program.program import Program
+from psybuild.fortran.lexing.conditionals import configurations
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.tolerant import parse_loop_nests, read_any_lines
+from psybuild.fortran.parsing.unit_reader import read_units
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.linked.build import Texts
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.program import Program
 from psybuild.report.code import directives
 from psybuild.report.code.directives import Applied
 from psybuild.report.code.loop import Loop, decide_parallelism

@@ -4,15 +4,15 @@ import re
 from contextlib import suppress
 
 from psybuild.errors import UsageError
-from psybuild.fortran import lenient
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Range, Ref, references
-from psybuild.fortran.joining import CODE
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.joining import CODE
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing import lenient
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.program import intrinsics
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 
 _MAY_CALL_ONE = re.compile(rf"(?:{'|'.join(sorted(intrinsics.SCANNING))})\(")
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from psybuild.fortran.directives import parse_directive
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.directives import parse_directive
+from psybuild.fortran.lexing.text import Malformed
 from psybuild.report.code.directives import canonical
 from psybuild.report.model import File, Loop, Report
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 
-from psybuild.fortran import lenient
 from psybuild.fortran.expressions import Expr, Literal, Op, named, references
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing import lenient
 from psybuild.fortran.statements import Assign
-from psybuild.program.names import Scope
-from psybuild.program.updates import accumulation
+from psybuild.program.expressions.updates import accumulation
+from psybuild.program.scopes.names import Scope
 from psybuild.records.origins import Origins, Place
 from psybuild.report import wording
 from psybuild.report.code import statements

@@ -7,9 +7,9 @@ import hashlib
 import re
 from collections.abc import Container
 
-from psybuild.fortran import lenient
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import mask_brackets
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import mask_brackets
+from psybuild.fortran.parsing import lenient
 from psybuild.report.code.loop import Loop
 from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.code.statements import is_code, may_become_loop

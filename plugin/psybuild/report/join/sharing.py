@@ -1,6 +1,6 @@
 """How each loop is shared out between threads or on a device, from the directives of the compiled code."""
 
-from psybuild.fortran import lenient
+from psybuild.fortran.parsing import lenient
 from psybuild.records.origins import Place
 from psybuild.report.code.loop import Loop
 from psybuild.report.directive_flags import NAMES, enabled_by_command

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from functools import cached_property
 
-from psybuild.fortran.joining import PREPROCESSOR
+from psybuild.fortran.lexing.joining import PREPROCESSOR
 from psybuild.records.origins import Place
 from psybuild.report.code.loop import Loop
 from psybuild.report.code.loop_forest import LoopForest

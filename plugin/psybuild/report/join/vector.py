@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from psybuild.fortran import lenient
 from psybuild.fortran.expressions import within
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing import lenient
 from psybuild.program import intrinsics
 from psybuild.report.code import statements
 from psybuild.report.code.loop import Loop

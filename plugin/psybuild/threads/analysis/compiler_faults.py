@@ -2,13 +2,13 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import type_of_symbol
-from psybuild.program.effects import effects_of
-from psybuild.program.error_stops import fails
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.stack_use import THREAD_STACK, fixed_bytes
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.error_stops import fails
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.constants import type_of_symbol
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.stack_use import THREAD_STACK, fixed_bytes
 from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.threads import Fault, has_fault
 from psybuild.transform.refusal import Refusal

@@ -14,9 +14,9 @@ from psybuild.costs import (
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Op, Ref
 from psybuild.program import work
-from psybuild.program.calls import Calls, Size
-from psybuild.program.linear import Linear, atom, linear_of
-from psybuild.program.survey import repeats
+from psybuild.program.integers.linear import Linear, atom, linear_of
+from psybuild.program.linked.calls import Calls, Size
+from psybuild.program.linked.survey import repeats
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.work_tests import ExtentPrinter, Terms, WorkTest, add_term
 from psybuild.transform.refusal import Refusal

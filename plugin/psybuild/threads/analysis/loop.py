@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import effects_of
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Footprint
-from psybuild.program.linear import Linear
-from psybuild.program.names import Namespace, Scope, Variable, scoped
-from psybuild.program.operations import with_explicit_calls
-from psybuild.program.section_accesses import SectionAccesses
-from psybuild.program.sections import Section
-from psybuild.program.side_effects import SideEffects
+from psybuild.program.arrays.sections import Section
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.side_effects import SideEffects
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.names import Namespace, Scope, Variable, scoped
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Footprint
+from psybuild.program.summaries.section_accesses import SectionAccesses
 from psybuild.program.summary import Work
 from psybuild.program.work import UNKNOWN
 from psybuild.transform.routines import Loop

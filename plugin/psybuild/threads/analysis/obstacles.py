@@ -6,10 +6,10 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
 from psybuild.policy.names import prefixes_of
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant, type_of_symbol
-from psybuild.program.flow import jump_targets
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.constants import constant, type_of_symbol
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.placement import check_whole_lines, keyword_of, only_inner
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop, pragmas_before

@@ -1,9 +1,9 @@
 """Which promise would answer the verifier's doubts about a variable. None is offered that the source contradicts."""
 
 from psybuild.fortran import statements as s
-from psybuild.program.effects import effects_of
-from psybuild.program.liveness import Liveness
-from psybuild.program.names import Variable, scoped
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.liveness import Liveness
+from psybuild.program.scopes.names import Variable, scoped
 from psybuild.records.finding import VIOLATION, Finding
 from psybuild.threads.analysis.loop import LoopAnalysis, is_one_element
 from psybuild.threads.analysis.retries import Trial

@@ -4,12 +4,12 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
 from psybuild.fortran.printer import show
 from psybuild.hints.values import matches
-from psybuild.program.accesses import side_effects_of
-from psybuild.program.constants import constant_condition
-from psybuild.program.error_stops import fails
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable
-from psybuild.program.sections import Section, contains
+from psybuild.program.arrays.sections import Section, contains
+from psybuild.program.dataflow.accesses import side_effects_of
+from psybuild.program.dataflow.error_stops import fails
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.constants import constant_condition
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.threads.analysis.loop import LoopAnalysis, analysis_of
 from psybuild.threads.analysis.sharing import PRIVATISING, SHARED
 from psybuild.transform.refusal import Refusal

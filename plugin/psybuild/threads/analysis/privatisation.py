@@ -1,9 +1,9 @@
 """Whether a variable can be made private."""
 
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.derived import definition, lineage, runs_code, type_named
-from psybuild.program.formulas import statement_functions
-from psybuild.program.names import DerivedType, Variable
+from psybuild.program.scopes.derived import definition, lineage, runs_code, type_named
+from psybuild.program.scopes.formulas import statement_functions
+from psybuild.program.scopes.names import DerivedType, Variable
 from psybuild.threads.analysis.loop import LoopAnalysis
 
 _BARRED = {

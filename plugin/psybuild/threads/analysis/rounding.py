@@ -10,10 +10,10 @@ from psybuild.costs import CHUNK_WORK, FEW_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.linear import Linear, linear_of
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.integers.linear import Linear, linear_of
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.program.work import UNKNOWN
 from psybuild.threads.analysis.cost import Costs
 from psybuild.threads.analysis.loop import LoopAnalysis

@@ -5,14 +5,14 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, named
 from psybuild.hints.values import matches
 from psybuild.policy.names import base_names
-from psybuild.program.accesses import operands_of
-from psybuild.program.constants import element_count, type_of_symbol
-from psybuild.program.names import Variable
-from psybuild.program.scratch import is_scratch
-from psybuild.program.sections import paths_meet
+from psybuild.program.arrays.sections import paths_meet
+from psybuild.program.dataflow.accesses import operands_of
+from psybuild.program.dataflow.scratch import is_scratch
+from psybuild.program.expressions.updates import accumulation, conditional_extreme
+from psybuild.program.scopes.constants import element_count, type_of_symbol
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.program.updates import accumulation, conditional_extreme
-from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.privatisation import why_not_private
 from psybuild.transform.refusal import Refusal

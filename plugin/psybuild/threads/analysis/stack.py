@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from psybuild.costs import NOMINAL_TRIPS
 from psybuild.fortran import statements as s
-from psybuild.program.constants import element_count
-from psybuild.program.names import Variable
-from psybuild.program.stack_use import THREAD_STACK, blocks_in, element_bytes, local_storage
-from psybuild.program.temporaries import temporary_bytes
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.arrays.temporaries import temporary_bytes
+from psybuild.program.scopes.constants import element_count
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.stack_use import THREAD_STACK, blocks_in, element_bytes, local_storage
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.analysis.sharing import SHARED
 from psybuild.threads.analysis.work_tests import ExtentPrinter, Terms, WorkTest, add_term

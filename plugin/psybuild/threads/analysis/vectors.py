@@ -11,9 +11,9 @@ from psybuild.costs import SHORT_TRIPS
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Ref, children, named, references
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope
 from psybuild.threads.analysis.compiler_faults import allows_simd
 from psybuild.threads.analysis.loop import analysis_of
 from psybuild.threads.analysis.rounding import calls_vector_functions, inexact_function, is_inexact

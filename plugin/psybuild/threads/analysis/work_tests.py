@@ -6,11 +6,11 @@ from psybuild.costs import BARRIER_WORK, MAX_GUARD_TERMS, NOMINAL_TRIPS, SMALL_R
 from psybuild.fortran.expressions import Expr, Literal, Op, Part, Ref, map_children, references
 from psybuild.fortran.printer import Unwritable, operand, printed, with_brackets
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.names import GLOBAL, Variable
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import GLOBAL, Variable
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.source import Source
 

@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.layout import CONDITIONAL, nested
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
-from psybuild.program.flow import jump_targets
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.copies import Copier
 from psybuild.transform.routines import Loop
 from psybuild.transform.source import Source

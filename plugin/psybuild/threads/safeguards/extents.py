@@ -4,20 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, named, references, replace_names
 from psybuild.fortran.layout import nested
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.printer import Unwritable, printed, with_brackets
 from psybuild.program import intrinsics
-from psybuild.program.data import has_no_known_end, is_plain, locate, may_have_gaps
-from psybuild.program.derived import definition, lineage, members, type_named
-from psybuild.program.designation import Designation
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Sections
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable
-from psybuild.program.sections import Section
-from psybuild.program.values import Values
+from psybuild.program.arrays.data import has_no_known_end, is_plain, locate, may_have_gaps
+from psybuild.program.arrays.sections import Section
+from psybuild.program.expressions.values import Values
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.derived import definition, lineage, members, type_named
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.summaries.designation import Designation
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Sections
 from psybuild.transform.routines import Loop
 
 

@@ -12,12 +12,12 @@ from psybuild.fortran.layout import indented
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import type_of_symbol
-from psybuild.program.extremes import ExtremeUpdate, extreme_updates
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.extremes import ExtremeUpdate, extreme_updates
+from psybuild.program.scopes.constants import type_of_symbol
+from psybuild.program.scopes.names import Scope, Variable, scoped
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.program.summary import Overlap
-from psybuild.program.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.code import InsertionPoint, SafeguardCode, openmp_only, point_before
 from psybuild.threads.safeguards.repeating import lines_to_leave_out

@@ -10,10 +10,10 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.layout import CONDITIONAL, indented
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.tree import Node
-from psybuild.program.constants import type_of_symbol
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.constants import type_of_symbol
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.threads.safeguards.code import InsertionPoint, SafeguardCode, openmp_only, point_before
 from psybuild.threads.safeguards.extremes import declared_like

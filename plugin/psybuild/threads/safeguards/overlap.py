@@ -9,10 +9,10 @@ from psybuild.fortran.layout import indented
 from psybuild.fortran.printer import Unwritable
 from psybuild.hints.values import matches
 from psybuild.policy.names import base_names
-from psybuild.program.aliasing import Aliases, Cause
-from psybuild.program.derived import type_named
-from psybuild.program.names import Variable
-from psybuild.program.sections import paths_meet
+from psybuild.program.arrays.aliasing import Aliases, Cause
+from psybuild.program.arrays.sections import paths_meet
+from psybuild.program.scopes.derived import type_named
+from psybuild.program.scopes.names import Variable
 from psybuild.threads.safeguards.code import SafeguardCode, openmp_only
 from psybuild.threads.safeguards.extents import Extent, extents_of
 from psybuild.transform.copies import Copier

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, children, named, references
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
-from psybuild.program.derived import members
-from psybuild.program.effects import effects_of
-from psybuild.program.sections import Section, paths_meet
-from psybuild.program.storage import is_overlaid
+from psybuild.program.arrays.sections import Section, paths_meet
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.derived import members
+from psybuild.program.scopes.storage import is_overlaid
 from psybuild.program.summary import Overlap
 from psybuild.threads.analysis.loop import LoopAnalysis
 from psybuild.transform.placement import is_masking

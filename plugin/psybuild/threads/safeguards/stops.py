@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, references
-from psybuild.program.callees import callee_of
-from psybuild.program.calls import Calls
-from psybuild.program.constants import constant_condition
-from psybuild.program.effects import effects_of
-from psybuild.program.error_stops import fails
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Sections
-from psybuild.program.names import Scope
-from psybuild.program.operations import with_explicit_calls
-from psybuild.program.survey import OUTPUT, VARYING, may_not_end, stop_message
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.error_stops import fails
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.linked.calls import Calls
+from psybuild.program.linked.survey import OUTPUT, VARYING, may_not_end, stop_message
+from psybuild.program.scopes.constants import constant_condition
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Sections
 from psybuild.threads.analysis.loop import LoopAnalysis, is_one_element
 from psybuild.transform.refusal import Refusal
 

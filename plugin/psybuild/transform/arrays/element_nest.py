@@ -19,11 +19,11 @@ from psybuild.fortran.expressions import (
 )
 from psybuild.fortran.printer import Unwritable, operand, printed
 from psybuild.program import intrinsics
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope
-from psybuild.program.whole_arrays import Rearrangement
+from psybuild.program.arrays.whole_arrays import Rearrangement
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.arrays.shapes import Shapes
 from psybuild.transform.refusal import Refusal
 

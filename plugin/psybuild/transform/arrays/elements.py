@@ -10,9 +10,9 @@ from psybuild.fortran.expressions import (
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.names import Scope
-from psybuild.program.operations import with_explicit_calls
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.arrays.element_nest import ElementNest
 from psybuild.transform.placement import Placed
 from psybuild.transform.refusal import Refusal

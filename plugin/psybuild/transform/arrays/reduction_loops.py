@@ -11,12 +11,12 @@ from collections.abc import Callable
 
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.fortran.layout import nested
+from psybuild.fortran.lexing.text import Malformed
 from psybuild.fortran.printer import Unwritable, operand, printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.fortran.text import Malformed
-from psybuild.program.expression_types import type_of
-from psybuild.program.visible_intrinsics import means_intrinsic
-from psybuild.program.whole_arrays import Reduction, may_go_first, reduction
+from psybuild.program.arrays.whole_arrays import Reduction, may_go_first, reduction
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.arrays.element_nest import ElementNest
 from psybuild.transform.arrays.elements import WIDE, general_nest, lowered_code
 from psybuild.transform.edit import Edit

@@ -3,13 +3,13 @@
 from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref, children, map_children, named
 from psybuild.fortran.printer import Unwritable, operand
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope
-from psybuild.program.values import Values
-from psybuild.program.visible_intrinsics import means_intrinsic
-from psybuild.program.whole_arrays import Rearrangement, rearrangement
+from psybuild.program.arrays.whole_arrays import Rearrangement, rearrangement
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.expressions.values import Values
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.refusal import Refusal
 
 

@@ -9,9 +9,9 @@ a(2:n) = a(:n-1)    ->    allocate (psy_a_new(n - 1))
 from psybuild.fortran import statements as s
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.program.expression_types import type_of
-from psybuild.program.visible_intrinsics import means_intrinsic
-from psybuild.program.whole_arrays import declaration_like
+from psybuild.program.arrays.whole_arrays import declaration_like
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.arrays.elements import general_nest, sides_of
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import Placed

@@ -7,8 +7,8 @@ from psybuild.fortran.expressions import Expr
 from psybuild.fortran.layout import indented, nested
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.program.expression_types import type_of
-from psybuild.program.operations import with_explicit_calls
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.expressions.operations import with_explicit_calls
 from psybuild.transform.arrays.elements import WIDE, general_nest, lowered_code, sides_of
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import Placed

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import character_length
 from psybuild.fortran.expressions import (
     Expr,
     Literal,
@@ -19,14 +18,15 @@ from psybuild.fortran.expressions import (
     references,
     without_brackets,
 )
+from psybuild.fortran.parsing.declarations import character_length
 from psybuild.fortran.printer import printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.program.callees import callee_of, is_variable
-from psybuild.program.constants import constant
-from psybuild.program.effects import effects_of
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, Variable, scoped
-from psybuild.program.steadiness import is_unchanged, keeps_constant
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.steadiness import is_unchanged, keeps_constant
+from psybuild.program.expressions.callees import callee_of, is_variable
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.transform.edit import Edit
 from psybuild.transform.inline.arrays import ArrayView, view_of
 from psybuild.transform.inline.call_sites import CallSite

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref
 from psybuild.program.array_bounds import bounds_of, declared_bounds, difference
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.linear import linear_of
-from psybuild.program.names import Scope, Variable
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.integers.linear import linear_of
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.transform.refusal import Refusal
 
 OnEntry = Callable[[Expr], Expr]

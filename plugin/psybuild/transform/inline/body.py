@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.designators import ANY_NAME
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.syntax import Syntax
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
-from psybuild.program.presence import Presence, outcome, with_presence
+from psybuild.program.expressions.presence import Presence, outcome, with_presence
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.inline.caller import Caller
 from psybuild.transform.inline.returns import Statement, is_return, with_fewer_returns
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import Line
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.flow import jump_targets
-from psybuild.program.formulas import statement_functions
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.scopes.formulas import statement_functions
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Routine, pragmas_before
 

@@ -2,9 +2,9 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.fortran.keywords import kind_of
-from psybuild.program.formulas import own_statement_functions
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.program.scopes.formulas import own_statement_functions
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.inline.call_sites import CallSite
 from psybuild.transform.refusal import Refusal
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import count
 
 from psybuild.fortran.printer import Unwritable
-from psybuild.program.names import Scope
-from psybuild.program.survey import words_in
-from psybuild.program.unseen_names import unseen_owner
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.unseen_names import unseen_owner
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from psybuild.fortran.declarations import Declarations
+from psybuild.fortran.parsing.declarations import Declarations
 from psybuild.program.call_graph import reachable
-from psybuild.program.names import Entity, Scope, Variable
+from psybuild.program.scopes.names import Entity, Scope, Variable
 
 _ALWAYS_THERE = ("iso_fortran_env", "iso_c_binding", "ieee_arithmetic", "ieee_exceptions", "ieee_features")
 

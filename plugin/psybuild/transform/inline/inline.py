@@ -14,8 +14,8 @@ from psybuild.fortran.expressions import Expr, Ref, named, without_brackets
 from psybuild.fortran.layout import indent_of
 from psybuild.fortran.syntax import Syntax
 from psybuild.fortran.tree import Node
-from psybuild.program.names import Scope
-from psybuild.program.presence import presence_of
+from psybuild.program.expressions.presence import presence_of
+from psybuild.program.scopes.names import Scope
 from psybuild.transform.edit import Edit
 from psybuild.transform.inline.arguments import Arguments
 from psybuild.transform.inline.body import copied, is_format, live_statements

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, references, value_of
-from psybuild.program.access import is_read_only
-from psybuild.program.accesses import calls_of
-from psybuild.program.callees import callee_of
-from psybuild.program.derived import definition, lineage
-from psybuild.program.effects import effects_of
-from psybuild.program.expression_types import declarations_along, exact_type, type_of
-from psybuild.program.names import DerivedType, Scope, Variable, scoped
+from psybuild.program.dataflow.access import is_read_only
+from psybuild.program.dataflow.accesses import calls_of
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along, exact_type, type_of
+from psybuild.program.scopes.derived import definition, lineage
+from psybuild.program.scopes.names import DerivedType, Scope, Variable, scoped
 from psybuild.transform.inline.call_sites import CallSite, call_sites
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.source import Source

@@ -1,10 +1,10 @@
 """Declares the callee's local variables in the caller."""
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.lexing.text import unsqueeze
 from psybuild.fortran.syntax import Syntax
-from psybuild.fortran.text import unsqueeze
-from psybuild.program.names import Variable
-from psybuild.program.statics import is_made_on_entry
+from psybuild.program.scopes.names import Variable
+from psybuild.program.summaries.statics import is_made_on_entry
 from psybuild.toolchain.faults.threads import Fault, has_fault
 from psybuild.transform.edit import Edit
 from psybuild.transform.inline.arguments import Arguments

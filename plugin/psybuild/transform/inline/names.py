@@ -1,12 +1,12 @@
 """The caller's name for each name of the callee, with the declarations and `use` statements that those need."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol, character_length
+from psybuild.fortran.lexing.text import unsqueeze
+from psybuild.fortran.parsing.declarations import Symbol, character_length
 from psybuild.fortran.syntax import Syntax
-from psybuild.fortran.text import unsqueeze
 from psybuild.program import intrinsics
-from psybuild.program.callees import called_names, is_declared_external
-from psybuild.program.names import Entity, Namelist, Procedure, Scope, Variable
+from psybuild.program.expressions.callees import called_names, is_declared_external
+from psybuild.program.scopes.names import Entity, Namelist, Procedure, Scope, Variable
 from psybuild.transform.edit import Edit
 from psybuild.transform.inline.call_sites import CallSite
 from psybuild.transform.inline.caller import Caller, Clash

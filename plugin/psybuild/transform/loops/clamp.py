@@ -6,10 +6,10 @@ The loop runs the same iterations, but `(upper - lower + step) / step` is never 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, operands
 from psybuild.fortran.syntax import Syntax
-from psybuild.program.constants import constant
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop

@@ -2,11 +2,11 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.layout import indented, nested
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import mask_brackets, split
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import LoopControl, Syntax
-from psybuild.fortran.text import mask_brackets, split
-from psybuild.program.scratch import only_counts
+from psybuild.program.dataflow.scratch import only_counts
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import Placed
 from psybuild.transform.source import Source

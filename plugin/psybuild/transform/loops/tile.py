@@ -10,7 +10,7 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal
 from psybuild.fortran.printer import Unwritable
 from psybuild.fortran.syntax import LoopControl, Syntax
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import perfect_nest
 from psybuild.transform.refusal import Refusal

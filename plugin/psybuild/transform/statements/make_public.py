@@ -1,6 +1,6 @@
 """Makes the components of one declaration in a derived type public."""
 
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
 from psybuild.fortran.syntax import Syntax
 from psybuild.transform.edit import Edit
 from psybuild.transform.source import Source

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from psybuild.fortran.expressions import Expr, Part, Ref, map_children, named
 from psybuild.fortran.printer import Unwritable, printed
 from psybuild.fortran.syntax import Syntax
-from psybuild.program.survey import words_in
+from psybuild.program.linked.survey import words_in
 
 
 class Renamer:

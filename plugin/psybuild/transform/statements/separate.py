@@ -7,14 +7,14 @@
                                 b = 2
 """
 
-from psybuild.fortran.keywords import kind_of
 from psybuild.fortran.layout import indented
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import bracketed
 from psybuild.fortran.printer import Unwritable
-from psybuild.fortran.source import Line
 from psybuild.fortran.syntax import Syntax
-from psybuild.fortran.text import bracketed
 from psybuild.fortran.tree import Node
-from psybuild.program.flow import jump_targets
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.transform.edit import Edit
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source

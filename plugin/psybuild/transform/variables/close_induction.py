@@ -16,8 +16,8 @@ from typing import NamedTuple
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, named, references
 from psybuild.fortran.printer import printed
-from psybuild.program.iterations import literal_step
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.integers.iterations import literal_step
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop

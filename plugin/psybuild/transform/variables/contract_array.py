@@ -10,8 +10,8 @@ The old array stays declared. Compilers give no memory to a local that nothing u
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, children, named, references
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Variable
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Variable
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_rewritable
 from psybuild.transform.refusal import Refusal

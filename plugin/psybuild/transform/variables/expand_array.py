@@ -8,7 +8,7 @@ end do                           b(j) = sum(w_j(:,j))
                                deallocate (w_j)
 """
 
-from psybuild.program.visible_intrinsics import means_intrinsic
+from psybuild.program.scopes.visible_intrinsics import means_intrinsic
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop

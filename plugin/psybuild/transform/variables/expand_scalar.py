@@ -10,8 +10,8 @@ end do                           b(i) = t_i(i) * t_i(i)
 """
 
 from psybuild.fortran.printer import printed
-from psybuild.program.iterations import last_iteration
-from psybuild.program.liveness import live_after
+from psybuild.program.dataflow.liveness import live_after
+from psybuild.program.integers.iterations import last_iteration
 from psybuild.transform.edit import Edit
 from psybuild.transform.refusal import Refusal
 from psybuild.transform.routines import Loop

@@ -7,8 +7,8 @@ from psybuild.fortran.expressions import Expr, Range, Ref, map_children, named, 
 from psybuild.fortran.printer import printed
 from psybuild.fortran.syntax import Syntax
 from psybuild.program import intrinsics
-from psybuild.program.iterations import literal_step
-from psybuild.program.names import Variable
+from psybuild.program.integers.iterations import literal_step
+from psybuild.program.scopes.names import Variable
 from psybuild.transform.edit import Edit
 from psybuild.transform.placement import check_rewritable
 from psybuild.transform.refusal import Refusal

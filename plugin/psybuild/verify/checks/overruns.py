@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, name_of
 from psybuild.verify.dependence.overlap import distinct

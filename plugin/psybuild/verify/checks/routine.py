@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.scopes.names import Scope
 from psybuild.program.summary import Overlap
 from psybuild.verify.budget import MAX_STATEMENTS, OverBudget
 from psybuild.verify.checks.order import check_order

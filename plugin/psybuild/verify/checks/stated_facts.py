@@ -2,7 +2,7 @@
 
 import re
 
-from psybuild.fortran.units import Unit
+from psybuild.fortran.parsing.units import Unit
 from psybuild.records.finding import NOTE
 from psybuild.records.stated import StatedFact
 from psybuild.verify.checks.results import Results, anchor_of

@@ -1,6 +1,6 @@
 """How a team runs a region: which constructs share out work, and which statements every thread runs."""
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.graph import Access, Graph, Node, Region
 from psybuild.verify.symbolic.terms import substitute, term
 

@@ -2,7 +2,7 @@
 
 from psybuild.fortran.statements import Action
 from psybuild.program.libraries import routine_named
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import Unseen
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results, anchor_of

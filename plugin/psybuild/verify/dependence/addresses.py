@@ -2,11 +2,11 @@
 
 from copy import copy
 
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Ref
-from psybuild.program.constants import constant, constant_bounds, type_of_symbol
-from psybuild.program.names import Variable
-from psybuild.program.storage import place_in_common
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.scopes.constants import constant, constant_bounds, type_of_symbol
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import place_in_common
 from psybuild.verify.model.graph import Access
 from psybuild.verify.symbolic.terms import Term
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.program.derived import component
-from psybuild.program.names import Variable
-from psybuild.program.passing import is_assumed_shape
-from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.program.arrays.passing import is_assumed_shape
+from psybuild.program.scopes.derived import component
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import is_overlaid, may_overlap
 from psybuild.records.stated import StatedFact
 from psybuild.verify.model.graph import Access
 from psybuild.verify.symbolic.layouts import dimensions

@@ -2,10 +2,10 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref, references
-from psybuild.program.callees import callee_of
-from psybuild.program.data import ARRAY, Datum, locate
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.names import Scope, scoped
+from psybuild.program.arrays.data import ARRAY, Datum, locate
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.verify.device.copies import HELD, Fault
 from psybuild.verify.device.events import Events, State, is_on_device
 from psybuild.verify.device.frames import Frame

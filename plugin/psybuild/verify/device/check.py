@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.text import Malformed
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Variable
-from psybuild.program.program import Program
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.program import Program
 from psybuild.records.finding import NOT_PROVEN, Checked, Finding, Verification, worst
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.device.events import Events

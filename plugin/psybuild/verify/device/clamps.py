@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Op, Ref, named
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope
 
 
 def unclamped(loop: s.Do, scope: Scope) -> s.Do:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from psybuild.program.sections import Section, contains
+from psybuild.program.arrays.sections import Section, contains
 
 HELD = 9  # the `holds` count of an array that unseen code keeps on the device
 _MAX_PIECES = 24

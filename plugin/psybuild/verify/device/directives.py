@@ -2,9 +2,9 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Part, Ref
-from psybuild.program.data import ARRAY, SCALAR, Datum, locate
-from psybuild.program.names import Scope
-from psybuild.program.sections import Section
+from psybuild.program.arrays.data import ARRAY, SCALAR, Datum, locate
+from psybuild.program.arrays.sections import Section
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.device.addresses import check_addresses
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece
 from psybuild.verify.device.events import Change, Events, Outcome, State, is_on_device, reading

@@ -5,10 +5,10 @@ from itertools import chain
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, references
-from psybuild.program.callees import callee_of
-from psybuild.program.data import ARRAY, Datum, Located, locate
-from psybuild.program.names import Scope, Variable
-from psybuild.program.sections import Section
+from psybuild.program.arrays.data import ARRAY, Datum, Located, locate
+from psybuild.program.arrays.sections import Section
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Finding, Related
 from psybuild.verify.device.copies import HELD, Copies, Fault, Piece, distinct
 from psybuild.verify.device.frames import Frame, footprint

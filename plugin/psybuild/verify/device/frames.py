@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, map_children
-from psybuild.program.data import ARRAY, Datum, Located, locate
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Footprint, Sections
-from psybuild.program.names import GLOBAL, Scope, Variable
-from psybuild.program.sections import Section
+from psybuild.program.arrays.data import ARRAY, Datum, Located, locate
+from psybuild.program.arrays.sections import Section
+from psybuild.program.scopes.names import GLOBAL, Scope, Variable
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Footprint, Sections
 from psybuild.verify.device.clamps import without_clamps
 from psybuild.verify.device.copies import Piece
 from psybuild.verify.device.moves import is_declared

@@ -5,14 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Ref, value_of
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.statements import Construct, walk
-from psybuild.fortran.units import Unit
 from psybuild.program import intrinsics
-from psybuild.program.data import Datum
-from psybuild.program.names import Variable
+from psybuild.program.arrays.data import Datum
+from psybuild.program.scopes.names import Variable
 
 # From a routine's key, the arrays that it accepts on the device on entry; None if it has no updates of its own.
 Allowance = Callable[[str], Collection[Datum] | None]

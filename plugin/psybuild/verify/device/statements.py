@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Keyword, Op, Ref, children, references, value_of
 from psybuild.program import intrinsics
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.constants import constant_condition
-from psybuild.program.data import ARRAY, SCALAR, is_packed, locate
-from psybuild.program.names import Scope, scoped
+from psybuild.program.arrays.data import ARRAY, SCALAR, is_packed, locate
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.scopes.constants import constant_condition
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.verify.device.moves import as_directive
 
 Calls = list[tuple[Callee, Scope, Ref]]  # each with one of its specific procedures

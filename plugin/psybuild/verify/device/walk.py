@@ -7,13 +7,13 @@ from typing import NamedTuple
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Ref
 from psybuild.program import intrinsics
-from psybuild.program.accesses import ALLOCATIONS, calls_of
-from psybuild.program.callees import Callee
-from psybuild.program.data import Datum, locate
-from psybuild.program.flow import jump_targets
-from psybuild.program.formulas import own_statement_functions
-from psybuild.program.names import Scope
-from psybuild.program.operations import with_explicit_calls
+from psybuild.program.arrays.data import Datum, locate
+from psybuild.program.dataflow.accesses import ALLOCATIONS, calls_of
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.expressions.operations import with_explicit_calls
+from psybuild.program.scopes.formulas import own_statement_functions
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import jump_targets
 from psybuild.verify.budget import OverBudget
 from psybuild.verify.device.directives import Directives
 from psybuild.verify.device.events import Events, State, joined

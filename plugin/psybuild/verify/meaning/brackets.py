@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Op, Part, Ref, references, value_of
 from psybuild.program import intrinsics
-from psybuild.program.callee_summaries import summary_of
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import Effects, effects_of
-from psybuild.program.names import Scope, Variable
+from psybuild.program.dataflow.callee_summaries import summary_of
+from psybuild.program.dataflow.effects import Effects, effects_of
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.scopes.names import Scope, Variable
 
 HARMLESS, PERHAPS, SURELY = range(3)
 

@@ -8,8 +8,8 @@ from operator import eq
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.program.liveness import read_after
-from psybuild.program.names import Scope, Variable
+from psybuild.program.dataflow.liveness import read_after
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.records.finding import Related
 from psybuild.verify.meaning.version import Version, names_in
 

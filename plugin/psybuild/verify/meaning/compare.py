@@ -9,11 +9,11 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from psybuild.fortran import statements as s
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.tree import Tree, print_tree
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
-from psybuild.program.program import Program
-from psybuild.program.survey import words_in
+from psybuild.program.linked.survey import words_in
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.program import Program
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.transform.storage import Inlined, StorageMap
 from psybuild.verify.checks.results import Results

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, bracketed, closing, mask_brackets, split
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import NAME, bracketed, closing, mask_brackets, split
+from psybuild.fortran.parsing.units import Unit
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.verify.checks.results import Results
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from decimal import Context, Decimal
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import (
     ONE,
     Expr,
@@ -20,13 +19,14 @@ from psybuild.fortran.expressions import (
     references,
     replace_names,
 )
-from psybuild.fortran.source import reading
-from psybuild.fortran.text import split
+from psybuild.fortran.lexing.source import reading
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.formulas import expand_statement_function, own_statement_functions
-from psybuild.program.names import Scope, Variable
-from psybuild.program.steadiness import is_steady
+from psybuild.program.dataflow.steadiness import is_steady
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.formulas import expand_statement_function, own_statement_functions
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.meaning.brackets import without_idle_brackets
 from psybuild.verify.meaning.version import Version
 

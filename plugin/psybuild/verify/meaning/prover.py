@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.printer import show
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 from psybuild.records.finding import NOT_PROVEN, Related
 from psybuild.transform.storage import Relocation
 from psybuild.verify.checks.results import Results

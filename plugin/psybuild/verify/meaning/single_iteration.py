@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, references
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.version import declared
 
 

@@ -1,8 +1,8 @@
 """Compares two units in full: their declarations, their directives, and which of them exist."""
 
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
-from psybuild.program.program import Program
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.scopes.names import Scope
+from psybuild.program.scopes.program import Program
 from psybuild.records.finding import VIOLATION
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.directives import dropped

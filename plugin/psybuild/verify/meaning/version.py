@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Range, Ref, references
-from psybuild.fortran.units import Unit
-from psybuild.program.callee_summaries import summary_of
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.effects import Effects, effects_of
-from psybuild.program.names import Scope, Variable
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.dataflow.callee_summaries import summary_of
+from psybuild.program.dataflow.effects import Effects, effects_of
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.scopes.names import Scope, Variable
 
 
 @dataclass(eq=False)

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.units import Unit
-from psybuild.program.accesses import operands_of
-from psybuild.program.effects import effects_of
-from psybuild.program.error_stops import fails, may_give_up
-from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised_locals, specification_expressions
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.dataflow.accesses import operands_of
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.error_stops import fails, may_give_up
+from psybuild.program.expressions.operations import finalised_locals, specification_expressions
+from psybuild.program.expressions.updates import conditional_extreme
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.program.summary import Unseen
-from psybuild.program.updates import conditional_extreme
 from psybuild.verify.model.calls.evaluate import evaluate
 from psybuild.verify.model.graph import Node
 from psybuild.verify.model.state.accesses import assign, designate

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from psybuild.fortran.directives import Clause, Directive
 from psybuild.fortran.expressions import Expr
+from psybuild.fortran.lexing.directives import Clause, Directive
 from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Do, Statement
-from psybuild.program.callees import Callee
-from psybuild.program.names import Scope, Variable
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.program.summary import Unseen
 from psybuild.records.stated import StatedFact
 from psybuild.verify.symbolic.lookups import Lookups

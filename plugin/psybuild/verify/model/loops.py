@@ -2,9 +2,9 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, named, references
-from psybuild.program.callees import callee_of
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model import operators
 from psybuild.verify.model.calls.evaluate import evaluate
 from psybuild.verify.model.graph import Loop, Node

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from psybuild.fortran import statements as s
-from psybuild.program.call_sites import resolve_call
-from psybuild.program.effects import effects_of
-from psybuild.program.error_stops import is_error_stop
+from psybuild.program.dataflow.call_sites import resolve_call
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.error_stops import is_error_stop
+from psybuild.program.expressions.operations import with_explicit_calls
 from psybuild.program.intrinsics import ACC_TRANSFERS
-from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import with_explicit_calls
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.program.summary import Overlap
 from psybuild.verify.model.calls.evaluate import evaluate, lower_call
 from psybuild.verify.model.control import lower_block, lower_branch, lower_jump, lower_label

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from psybuild.fortran.directives import Clause, Directive
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.lexing.text import split, words
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.statements import Do, Label
-from psybuild.fortran.text import split, words
-from psybuild.fortran.units import Unit
 
 _COPIES = "private firstprivate"
 _TASK = f"{_COPIES} shared default if final priority untied mergeable in_reduction allocate"
@@ -123,13 +123,13 @@ ARGUMENTS = {
 # The clauses that may differ by `device_type`. The checks take the most parallel choice.
 _BY_DEVICE = words(f"{_SIZES} gang worker vector seq auto independent device_type dtype")
 
-# The reader's kinds of statement, in `fortran/keywords.py`.
+# The reader's kinds of statement, in `fortran/lexing/keywords.py`.
 STATEMENTS = words("""
     assignment call do while concurrent if if-then else-if else select case where where-block else-where forall
     forall-block associate block continue jump transfer file allocation entry end-do end-if end-select end-where
     end-forall end-associate end-block declaration type end-type enum end-enum interface end-interface contains end
 """)
-# The modelled attributes, as `fortran/declarations.py` spells them, with no argument.
+# The modelled attributes, as `fortran/parsing/declarations.py` spells them, with no argument.
 ATTRIBUTES = words("""
     dimension allocatable pointer target save intent optional external intrinsic value volatile asynchronous
     contiguous protected public private codimension bind parameter automatic static class data equivalence cray

@@ -4,7 +4,7 @@ from functools import reduce
 
 from psybuild.fortran.expressions import Literal
 from psybuild.program import intrinsics
-from psybuild.program.folding import LOGICAL_OPERATORS, RELATIONS, fold, integer_value, literal_value
+from psybuild.program.integers.folding import LOGICAL_OPERATORS, RELATIONS, fold, integer_value, literal_value
 from psybuild.verify.symbolic import terms
 from psybuild.verify.symbolic.terms import Term, all_of, any_of, apply, at_least, negate, truth
 

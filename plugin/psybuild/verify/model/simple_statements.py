@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Keyword, Literal, Op, Range, Ref, children
-from psybuild.program.access import ALLOCATING, Mode, without_last_subscripts
-from psybuild.program.accesses import operands_of, side_effects_of
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.access import ALLOCATING, Mode, without_last_subscripts
+from psybuild.program.dataflow.accesses import operands_of, side_effects_of
+from psybuild.program.expressions.updates import accumulation
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
-from psybuild.program.updates import accumulation
 from psybuild.verify.model.calls.evaluate import evaluate, look_at
 from psybuild.verify.model.calls.opaque import access_all_named
 from psybuild.verify.model.control import mark_update

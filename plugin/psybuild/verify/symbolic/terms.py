@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from math import gcd
 
-from psybuild.program.linear_form import LinearForm
+from psybuild.program.integers.linear_form import LinearForm
 
 
 class Atom(str):

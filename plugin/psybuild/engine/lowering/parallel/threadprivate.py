@@ -13,9 +13,9 @@ from psybuild import script
 from psybuild.engine.lowering.footprints import user_calls
 from psybuild.engine.lowering.ledger import Refusal
 from psybuild.errors import UsageError
-from psybuild.fortran.source import read_lines
-from psybuild.fortran.unit_reader import read_units
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.source import read_lines
+from psybuild.fortran.parsing.unit_reader import read_units
+from psybuild.fortran.parsing.units import Unit
 from psybuild.hints.values import matches
 
 

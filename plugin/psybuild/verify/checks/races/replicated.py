@@ -2,8 +2,8 @@
 
 from psybuild.fortran.expressions import references
 from psybuild.fortran.statements import Assign, Call, If, Statement, expressions, walk
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Variable
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, name_of

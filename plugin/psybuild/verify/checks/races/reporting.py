@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from psybuild.program.names import Variable
-from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import is_overlaid, may_overlap
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.budget import MAX_PAIRS
 from psybuild.verify.checks.races.pairing import every_pair, pairs_in

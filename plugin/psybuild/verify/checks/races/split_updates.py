@@ -1,7 +1,7 @@
 """Finds updates that read under one atomic or lock and write under another: no race, but updates between are lost."""
 
 from psybuild.fortran.statements import If, Statement, walk
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, name_of

@@ -5,8 +5,8 @@ A private copy replaces only the name, so those routes still reach the original.
 
 from dataclasses import replace
 
-from psybuild.program.names import Variable
-from psybuild.program.storage import is_overlaid
+from psybuild.program.scopes.names import Variable
+from psybuild.program.scopes.storage import is_overlaid
 from psybuild.records.finding import NOT_PROVEN, VIOLATION
 from psybuild.verify.checks.results import Results, anchor_of, cite
 from psybuild.verify.dependence.overlap import may_alias

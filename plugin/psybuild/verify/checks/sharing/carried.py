@@ -1,6 +1,6 @@
 """Checks that a private variable carries no value from one iteration of a shared-out loop to the next."""
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, verdict_of
 from psybuild.verify.checks.sharing.uses import PATIENCE, Uses, accumulates

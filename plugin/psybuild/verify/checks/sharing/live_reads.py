@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from psybuild.fortran.expressions import named
-from psybuild.program.callbacks import escaping_locals
-from psybuild.program.kept import Keeping, keeping, uses_kept
-from psybuild.program.names import Variable
-from psybuild.program.scratch import is_scratch
+from psybuild.program.dataflow.callbacks import escaping_locals
+from psybuild.program.dataflow.scratch import is_scratch
+from psybuild.program.linked.kept import Keeping, keeping, uses_kept
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.checks.sharing.uses import PATIENCE, Uses
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.model.dataflow import solve_backward

@@ -1,6 +1,6 @@
 """Finds private variables that a work-sharing construct sets, and that are read after it."""
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results, cite, verdict_of

@@ -1,6 +1,6 @@
 """Checks that private copies are set before they are read."""
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import Related
 from psybuild.verify.checks.results import Results, anchor_of, verdict_of
 from psybuild.verify.checks.sharing.carried import check_carried_values

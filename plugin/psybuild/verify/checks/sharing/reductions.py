@@ -7,8 +7,8 @@ its step.
 from psybuild.fortran.expressions import Expr, Op, references
 from psybuild.fortran.statements import Action, Assign
 from psybuild.program import intrinsics
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import scoped
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import scoped
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks import teams
 from psybuild.verify.checks.results import Results

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results, anchor_of, cite, verdict_of
 from psybuild.verify.checks.sharing.uses import PATIENCE, Uses

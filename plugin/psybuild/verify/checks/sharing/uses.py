@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from functools import cached_property
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.dependence.adjacent_writes import joined_writes
 from psybuild.verify.dependence.coverage import exposed
 from psybuild.verify.dependence.overlap import distinct

@@ -1,7 +1,7 @@
 """Finds private copies that cannot stand for the whole of their original."""
 
-from psybuild.program.kept import Keeping, keeping
-from psybuild.program.nominal import has_nominal_size
+from psybuild.program.arrays.nominal import has_nominal_size
+from psybuild.program.linked.kept import Keeping, keeping
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results
 from psybuild.verify.model.graph import Copy, Graph

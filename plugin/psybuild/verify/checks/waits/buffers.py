@@ -3,11 +3,11 @@
 from psybuild.fortran.expressions import ONE, Expr, Literal, Op, Range, Ref
 from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Call
-from psybuild.program.expression_types import declarations_along, type_of
+from psybuild.program.arrays.passing import is_assumed_shape
+from psybuild.program.dataflow.library_calls import arguments
+from psybuild.program.expressions.expression_types import declarations_along, type_of
 from psybuild.program.libraries import routine_named
-from psybuild.program.library_calls import arguments
-from psybuild.program.names import Scope, Variable
-from psybuild.program.passing import is_assumed_shape
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.checks.results import Results, verdict_of
 from psybuild.verify.checks.waits.queues import Operation
 from psybuild.verify.model.graph import Graph

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from psybuild.fortran.source import Line
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.units import Unit
 from psybuild.program.libraries.mpi import NONBLOCKING, UNMODELLED
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 
 _STARTS = re.compile(
     rf"call(?:{'|'.join(NONBLOCKING)}|{UNMODELLED.pattern}|acc_\w+_async)\(|%halo_exchange_start"

@@ -1,7 +1,7 @@
 """LFRic halos: a loop may read only as deep as the field is known to be clean."""
 
 from psybuild.fortran.statements import Call, If, nested
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.records.finding import Related
 from psybuild.verify.checks.results import Results, name_of, verdict_of
 from psybuild.verify.model.calls.kernels import is_field_data, origin

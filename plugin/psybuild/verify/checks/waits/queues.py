@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.dependence.overlap import distinct
 from psybuild.verify.model.graph import Access, Loop, Node, Region
 from psybuild.verify.symbolic.solver import possible

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Directive
 from psybuild.fortran.expressions import Ref, references
+from psybuild.fortran.lexing.directives import Directive
 from psybuild.fortran.printer import show
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.names import Scope
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 

@@ -3,10 +3,10 @@
 from difflib import SequenceMatcher
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.text import words
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.lexing.text import words
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.names import Scope
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 

@@ -4,13 +4,13 @@ from collections import Counter
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.directives import Directive
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.parser import parse_body
-from psybuild.fortran.source import Line
-from psybuild.fortran.units import Unit
-from psybuild.program.effects import effects_of
-from psybuild.program.program import Program
+from psybuild.fortran.lexing.directives import Directive
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.parser import parse_body
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.program import Program
 from psybuild.records.finding import NOT_PROVEN, NOTE, VIOLATION
 from psybuild.verify.checks.results import Results
 

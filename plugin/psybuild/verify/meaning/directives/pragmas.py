@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.source import Line
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.units import Unit
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.verify.checks.results import Results
 

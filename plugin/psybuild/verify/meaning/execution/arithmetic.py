@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from psybuild.program.folding import LOGICAL_OPERATORS, OPERATIONS, attempt
+from psybuild.program.integers.folding import LOGICAL_OPERATORS, OPERATIONS, attempt
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Scalar
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, children, references
-from psybuild.fortran.text import Malformed
+from psybuild.fortran.lexing.text import Malformed
 from psybuild.program import intrinsics
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.execution import machine
 from psybuild.verify.meaning.execution.frames import Frame, World

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Range, Ref
-from psybuild.fortran.text import split
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.program import intrinsics
-from psybuild.program.callees import Callee
-from psybuild.program.derived import component
-from psybuild.program.folding import literal_value
-from psybuild.program.names import Scope, Variable
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.integers.folding import literal_value
+from psybuild.program.scopes.derived import component
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.meaning.execution import arithmetic
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Sample, Scalar, Section, Store, whole
 from psybuild.verify.meaning.normal import normal_expression

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Literal, Ref, named, value_of
-from psybuild.program.callees import Callee
-from psybuild.program.names import Scope, Variable
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.meaning.execution.arithmetic import elementwise
 from psybuild.verify.meaning.execution.frames import Frame
 from psybuild.verify.meaning.execution.machine import Leaving, argument, constant, draw, enter, items_of, run

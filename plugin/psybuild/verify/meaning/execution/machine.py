@@ -6,7 +6,7 @@ from itertools import compress
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Range, Ref, named
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.meaning.execution.arithmetic import elementwise, truth
 from psybuild.verify.meaning.execution.frames import Frame
 from psybuild.verify.meaning.execution.memory import Array, Inconclusive, Index, Scalar, Section, Store

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref, named, references, value_of
 from psybuild.program.array_bounds import bounds_of, declared_bounds, difference, span
-from psybuild.program.callees import Callee, callee_of
-from psybuild.program.data import may_have_gaps
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.names import DerivedType, Procedure, Scope, Variable, scoped
-from psybuild.program.passing import is_assumed_shape, may_be_copied
+from psybuild.program.arrays.data import may_have_gaps
+from psybuild.program.arrays.passing import is_assumed_shape, may_be_copied
+from psybuild.program.expressions.callees import Callee, callee_of
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.scopes.names import DerivedType, Procedure, Scope, Variable, scoped
 from psybuild.verify.meaning.storage.routine import Unproven
 
 Translate = Callable[[Expr], Expr]

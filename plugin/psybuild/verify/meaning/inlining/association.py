@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from psybuild.fortran.declarations import character_length
 from psybuild.fortran.expressions import Expr, Ref
-from psybuild.program.actuals import evident_overlap, passed_storage, possible_overlaps
-from psybuild.program.callees import Callee, callee_of, is_variable
-from psybuild.program.constants import constant_text
-from psybuild.program.effects import effects_of
-from psybuild.program.expression_types import Typed, declarations_along, declared_type, exact_type, type_of
-from psybuild.program.names import Procedure, Scope, Variable
-from psybuild.program.passing import may_be_copied
-from psybuild.program.statics import is_inert
+from psybuild.fortran.parsing.declarations import character_length
+from psybuild.program.arrays.actuals import evident_overlap, passed_storage, possible_overlaps
+from psybuild.program.arrays.passing import may_be_copied
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.expressions.callees import Callee, callee_of, is_variable
+from psybuild.program.expressions.expression_types import Typed, declarations_along, declared_type, exact_type, type_of
+from psybuild.program.scopes.constants import constant_text
+from psybuild.program.scopes.names import Procedure, Scope, Variable
+from psybuild.program.summaries.statics import is_inert
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.meaning.specification.origins import identity
 from psybuild.verify.meaning.storage.routine import Unproven

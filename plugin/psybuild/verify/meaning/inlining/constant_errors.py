@@ -3,15 +3,15 @@
 import math
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import character_length
 from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref, children, map_children, value_of
+from psybuild.fortran.parsing.declarations import character_length
 from psybuild.program import intrinsics
 from psybuild.program.array_bounds import bounds_of
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant, constant_text, element_count
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.linear import Linear
-from psybuild.program.names import Scope, scoped
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.integers.linear import Linear
+from psybuild.program.scopes.constants import constant, constant_text, element_count
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.verify.meaning.storage.routine import Unproven
 
 Shape = list[int | None]  # empty for a scalar, and where not even the rank is known

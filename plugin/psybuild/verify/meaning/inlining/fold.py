@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.parser import parse_body
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.parser import parse_body
 from psybuild.fortran.rewriting import map_bodies
-from psybuild.fortran.source import Line
-from psybuild.program.names import Scope
+from psybuild.program.scopes.names import Scope
 from psybuild.records.finding import NOT_PROVEN
 from psybuild.transform.storage import Inlined
 from psybuild.verify.checks.results import Results

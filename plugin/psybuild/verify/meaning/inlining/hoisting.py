@@ -4,10 +4,10 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Ref, children, named, references, replace_names
 from psybuild.fortran.rewriting import map_expressions
 from psybuild.program import intrinsics
-from psybuild.program.callees import callee_of
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope
-from psybuild.program.steadiness import is_unchanged
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.steadiness import is_unchanged
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.storage.routine import Unproven
 from psybuild.verify.meaning.version import Version
 

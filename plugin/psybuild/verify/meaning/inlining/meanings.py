@@ -2,15 +2,15 @@
 
 import re
 
-from psybuild.fortran.declarations import Symbol, character_length
-from psybuild.fortran.expression_parser import TOKEN
-from psybuild.fortran.text import NAME
+from psybuild.fortran.lexing.text import NAME
+from psybuild.fortran.parsing.declarations import Symbol, character_length
+from psybuild.fortran.parsing.expression_parser import TOKEN
 from psybuild.program import intrinsics
-from psybuild.program.callees import called_names, is_declared_external
-from psybuild.program.known_modules import is_known_module
-from psybuild.program.names import DerivedType, Procedure, Scope, Variable
-from psybuild.program.unseen_names import unseen_owners
-from psybuild.program.visible_intrinsics import is_used_as_variable
+from psybuild.program.expressions.callees import called_names, is_declared_external
+from psybuild.program.scopes.known_modules import is_known_module
+from psybuild.program.scopes.names import DerivedType, Procedure, Scope, Variable
+from psybuild.program.scopes.unseen_names import unseen_owners
+from psybuild.program.scopes.visible_intrinsics import is_used_as_variable
 from psybuild.verify.meaning.specification.origins import identity, implicit_rule
 
 _NAME = re.compile(NAME)

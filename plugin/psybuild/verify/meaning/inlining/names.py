@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import references
-from psybuild.program.callees import called_names
-from psybuild.program.kept import keeping
-from psybuild.program.names import Scope, Variable
-from psybuild.program.stack_use import declared_bytes
-from psybuild.program.statics import is_made_on_entry, read_before_set
+from psybuild.program.expressions.callees import called_names
+from psybuild.program.linked.kept import keeping
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.stack_use import declared_bytes
+from psybuild.program.summaries.statics import is_made_on_entry, read_before_set
 from psybuild.toolchain.compilation import LARGE_LOCAL
 from psybuild.verify.meaning.inlining.meanings import same_meaning, same_type
 from psybuild.verify.meaning.storage.routine import Unproven

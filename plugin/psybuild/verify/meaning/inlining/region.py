@@ -6,8 +6,6 @@ from dataclasses import replace
 
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import character_length
-from psybuild.fortran.expression_parser import parse_arguments
 from psybuild.fortran.expressions import (
     BRACKETS,
     Expr,
@@ -20,17 +18,19 @@ from psybuild.fortran.expressions import (
     named,
     replace_names,
 )
-from psybuild.fortran.parser import parse_body
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import NAME
+from psybuild.fortran.parsing.declarations import character_length
+from psybuild.fortran.parsing.expression_parser import parse_arguments
+from psybuild.fortran.parsing.parser import parse_body
 from psybuild.fortran.rewriting import map_all_expressions, map_bodies, map_expressions
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME
 from psybuild.program.array_bounds import declared_bounds
-from psybuild.program.callees import callee_of, is_variable
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.presence import presence_of, with_presence
-from psybuild.program.statics import has_varying_length
-from psybuild.program.steadiness import is_unchanged, keeps_constant
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.dataflow.steadiness import is_unchanged, keeps_constant
+from psybuild.program.expressions.callees import callee_of, is_variable
+from psybuild.program.expressions.presence import presence_of, with_presence
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.summaries.statics import has_varying_length
 from psybuild.transform.storage import Inlined
 from psybuild.verify.meaning.details import details_of
 from psybuild.verify.meaning.inlining import statements

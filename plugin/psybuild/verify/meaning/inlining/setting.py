@@ -2,8 +2,8 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, children
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, scoped
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope, scoped
 from psybuild.verify.meaning.specification.origins import identity
 from psybuild.verify.meaning.storage.routine import Unproven
 

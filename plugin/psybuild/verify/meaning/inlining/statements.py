@@ -6,9 +6,9 @@ from itertools import zip_longest
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Literal, Op
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.rewriting import map_bodies
-from psybuild.fortran.units import Unit
-from psybuild.program.presence import outcome
+from psybuild.program.expressions.presence import outcome
 from psybuild.verify.meaning.changes import header
 
 

@@ -2,10 +2,10 @@
 
 from psybuild.fortran.expressions import ONE, Expr, Part, Range, Ref, map_children
 from psybuild.program.array_bounds import bounds_of, difference, with_constants
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.linear import linear_of
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.integers.linear import linear_of
+from psybuild.program.scopes.names import Scope
 
 
 def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False) -> Expr:

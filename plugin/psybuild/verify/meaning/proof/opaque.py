@@ -1,8 +1,8 @@
 """What a proof knows of a statement that it does not analyse: its text, and the variables that it uses whole."""
 
 from psybuild.fortran import statements as s
-from psybuild.program.effects import Effects
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.effects import Effects
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.meaning.changes import header
 from psybuild.verify.meaning.proof.model import CONTROL, WORLD, Place
 from psybuild.verify.meaning.proof.values import Evaluator

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Op, Range, Ref
-from psybuild.fortran.text import split
-from psybuild.program.derived import component
-from psybuild.program.names import Scope, Variable
-from psybuild.program.steadiness import is_steady
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.dataflow.steadiness import is_steady
+from psybuild.program.scopes.derived import component
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.meaning.proof.hazards import Risk
 from psybuild.verify.meaning.proof.model import Axis, Guesses, Place, Storage, TimedAccess, Unsupported
 from psybuild.verify.meaning.version import Version, declared, storage_name

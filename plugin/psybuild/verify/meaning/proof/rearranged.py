@@ -1,7 +1,7 @@
 """The element of `transpose`, `spread`, `cshift` or `reshape` at one position of an array statement."""
 
 from psybuild.fortran.expressions import Expr
-from psybuild.program.whole_arrays import Rearrangement
+from psybuild.program.arrays.whole_arrays import Rearrangement
 from psybuild.verify.meaning.proof.model import Unsupported
 from psybuild.verify.meaning.proof.places import Places
 from psybuild.verify.model import operators

@@ -7,7 +7,7 @@ hoisting, inlining and turning `where` into loops change only the times of acces
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Ref, named
 from psybuild.fortran.printer import show
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.normal import normal_body

@@ -3,16 +3,16 @@
 import re
 from dataclasses import replace
 
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, Keyword, Literal, Op, Ref, children, named, value_of
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.printer import show
 from psybuild.program import intrinsics
-from psybuild.program.callee_summaries import summary_of
-from psybuild.program.callees import Callee
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.names import GLOBAL
+from psybuild.program.arrays.whole_arrays import rearrangement
+from psybuild.program.dataflow.callee_summaries import summary_of
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.scopes.names import GLOBAL
 from psybuild.program.summary import Summary
-from psybuild.program.whole_arrays import rearrangement
 from psybuild.verify.meaning.proof.hazards import Risk
 from psybuild.verify.meaning.proof.model import WORLD, Axis, Place, Unsupported
 from psybuild.verify.meaning.proof.places import Places, Value

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from psybuild.fortran.declarations import Symbol, read_declarations
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, generic_name, mask_brackets, split
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import NAME, generic_name, mask_brackets, split
+from psybuild.fortran.parsing.declarations import Symbol, read_declarations
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference, Entries, Entry, compare_entries
 from psybuild.verify.meaning.specification.entities import compare_symbols
 from psybuild.verify.meaning.specification.statements import keep_text, unmodelled

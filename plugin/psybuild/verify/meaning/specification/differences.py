@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref, children
-from psybuild.fortran.text import Malformed
-from psybuild.program.constants import constant
-from psybuild.program.folding import literal_value
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.text import Malformed
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.integers.folding import literal_value
+from psybuild.program.scopes.constants import constant
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.details import constructor_details
 from psybuild.verify.meaning.normal import normal_expression
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from psybuild.fortran.declarations import Symbol
-from psybuild.fortran.encoding import encode
-from psybuild.fortran.entities import type_and_kind
-from psybuild.fortran.text import bracketed, split
-from psybuild.program.constants import constant_text, type_of_symbol
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.encoding import encode
+from psybuild.fortran.lexing.text import bracketed, split
+from psybuild.fortran.parsing.declarations import Symbol
+from psybuild.fortran.parsing.entities import type_and_kind
+from psybuild.program.scopes.constants import constant_text, type_of_symbol
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.specification.differences import PERHAPS, SAME, SURELY, Difference, compare_values
 
 # Attributes that are compared elsewhere, or by their effect.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from psybuild.fortran.declarations import USE
-from psybuild.program.names import Scope
+from psybuild.fortran.parsing.declarations import USE
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.origins import declares, own_names
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import USE
-from psybuild.fortran.keywords import kind_of
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import mask_brackets, split
-from psybuild.fortran.units import Unit
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.keywords import kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import mask_brackets, split
+from psybuild.fortran.parsing.declarations import USE
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.mentions import declared_by
 from psybuild.verify.meaning.specification.origins import declares, implicit_rule

@@ -6,13 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol, read_declarations
-from psybuild.fortran.entities import type_and_kind
-from psybuild.fortran.expression_parser import TOKEN
 from psybuild.fortran.expressions import references
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import NAME
+from psybuild.fortran.parsing.declarations import Symbol, read_declarations
+from psybuild.fortran.parsing.entities import type_and_kind
+from psybuild.fortran.parsing.expression_parser import TOKEN
+from psybuild.fortran.parsing.units import Unit
 from psybuild.verify.meaning.details import counters_in
 from psybuild.verify.meaning.specification.derived_types import read_definition
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from psybuild.fortran.declarations import Symbol
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.sameness import same_statements
 from psybuild.program import intrinsics
-from psybuild.program.constants import type_of_symbol, value_of_constant
-from psybuild.program.known_modules import STANDARD_MODULES
-from psybuild.program.names import Procedure, Scope, Variable
+from psybuild.program.scopes.constants import type_of_symbol, value_of_constant
+from psybuild.program.scopes.known_modules import STANDARD_MODULES
+from psybuild.program.scopes.names import Procedure, Scope, Variable
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.entities import compare_symbols, declaration
 from psybuild.verify.meaning.specification.mentions import APPLIED, CALLED, LINK, TYPE_NAME, Mention, is_used, mentions

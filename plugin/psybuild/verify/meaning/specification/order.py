@@ -5,8 +5,8 @@ Only a fault that the original does not have is reported, as compilers differ in
 
 from collections.abc import Iterable, Iterator
 
-from psybuild.fortran.source import Line
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.source import Line
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.specification.differences import Difference
 from psybuild.verify.meaning.specification.malformed import malformed
 from psybuild.verify.meaning.specification.mentions import LINK, MEMBER, Mention, declared_by, in_specification

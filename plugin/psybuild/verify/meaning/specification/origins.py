@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from psybuild.program.known_modules import STANDARD_MODULES
-from psybuild.program.names import DerivedType, Entity, Procedure, Scope, Variable
+from psybuild.program.scopes.known_modules import STANDARD_MODULES
+from psybuild.program.scopes.names import DerivedType, Entity, Procedure, Scope, Variable
 
 
 class Origin(NamedTuple):

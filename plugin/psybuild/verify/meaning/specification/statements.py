@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from psybuild.fortran.declarations import USE
-from psybuild.fortran.encoding import decode, readable
-from psybuild.fortran.expression_parser import parse_expression
-from psybuild.fortran.keywords import ATTRIBUTES, TYPE
-from psybuild.fortran.source import Line
-from psybuild.fortran.text import NAME, Malformed, mask_brackets, split, squeeze
-from psybuild.program.constants import constant_text
-from psybuild.program.names import Scope
+from psybuild.fortran.lexing.encoding import decode, readable
+from psybuild.fortran.lexing.keywords import ATTRIBUTES, TYPE
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.lexing.text import NAME, Malformed, mask_brackets, split, squeeze
+from psybuild.fortran.parsing.declarations import USE
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.scopes.constants import constant_text
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.specification.differences import (
     PERHAPS,

@@ -5,12 +5,12 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr
+from psybuild.fortran.lexing.text import generic_name, split
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.statements import Assign
-from psybuild.fortran.text import generic_name, split
-from psybuild.fortran.units import Unit
-from psybuild.program.formulas import own_statement_functions
 from psybuild.program.intrinsics import is_intrinsic
-from psybuild.program.names import Scope
+from psybuild.program.scopes.formulas import own_statement_functions
+from psybuild.program.scopes.names import Scope
 from psybuild.records.finding import NOT_PROVEN, VIOLATION, Related
 from psybuild.verify.checks.results import Results
 from psybuild.verify.meaning.normal import normal_expression

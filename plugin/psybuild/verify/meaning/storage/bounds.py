@@ -4,13 +4,13 @@ Elsewhere subscripts are taken to be within their bounds, as the program's autho
 """
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Range, Ref, named, references
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.expression_parser import parse_expression
 from psybuild.fortran.printer import show
-from psybuild.fortran.text import split
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable
-from psybuild.program.steadiness import is_steady
+from psybuild.program.dataflow.steadiness import is_steady
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.meaning.proof.model import WORLD, Axis, Guesses, IndexRange, Place, Unsupported
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.values import Evaluator

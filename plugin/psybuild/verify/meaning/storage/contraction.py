@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.program.liveness import live_after
+from psybuild.program.dataflow.liveness import live_after
 from psybuild.transform.storage import Contracted
 from psybuild.verify.meaning.storage.bounds import check_contracted
 from psybuild.verify.meaning.storage.loops import loops_around

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import named, replace_names
-from psybuild.program.iterations import last_iteration
-from psybuild.program.liveness import live_after
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.liveness import live_after
+from psybuild.program.integers.iterations import last_iteration
+from psybuild.program.scopes.names import Variable
 from psybuild.transform.storage import Expanded, Relocation
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.storage.bounds import without_allocation

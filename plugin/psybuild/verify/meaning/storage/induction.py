@@ -9,9 +9,9 @@ from dataclasses import replace
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Op, Ref, children, named
 from psybuild.fortran.printer import show
-from psybuild.program.constants import type_of_symbol
-from psybuild.program.iterations import literal_step
-from psybuild.program.names import Scope, Variable
+from psybuild.program.integers.iterations import literal_step
+from psybuild.program.scopes.constants import type_of_symbol
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.transform.storage import ClosedForm, Relocation
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.proof.model import Guesses, Unsupported

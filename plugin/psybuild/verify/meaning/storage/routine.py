@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, Part, Ref, references
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.fortran.rewriting import map_references, replace_statements
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.verify.meaning.normal import normal_reference
 from psybuild.verify.meaning.version import Version
 

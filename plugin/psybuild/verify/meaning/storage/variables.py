@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.declarations import Symbol
 from psybuild.fortran.expressions import Expr, Op, Ref, children, references, value_of
-from psybuild.fortran.source import Line
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.declarations import Symbol
 from psybuild.program import intrinsics
-from psybuild.program.callee_summaries import summary_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope, Variable, scoped
-from psybuild.program.steadiness import may_change
+from psybuild.program.dataflow.callee_summaries import summary_of
+from psybuild.program.dataflow.steadiness import may_change
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.verify.meaning.specification.entities import compare_symbols
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
 

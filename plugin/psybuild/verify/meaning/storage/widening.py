@@ -12,10 +12,10 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Part, Range, Ref, map_children, named, value_of
 from psybuild.fortran.rewriting import map_all_expressions
 from psybuild.program import intrinsics
-from psybuild.program.expression_types import type_of
-from psybuild.program.flow import Flow
-from psybuild.program.footprint import Footprint
-from psybuild.program.names import Scope, Variable
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.summaries.flow import Flow
+from psybuild.program.summaries.footprint import Footprint
 from psybuild.verify.meaning.normal import normal_expression
 from psybuild.verify.meaning.storage.routine import Routine, Unproven, names_in_expressions, own_names
 from psybuild.verify.meaning.storage.variables import (

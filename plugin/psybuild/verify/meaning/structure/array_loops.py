@@ -2,8 +2,8 @@
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Op, Part, Range, Ref, named
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.names import Scope
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.changes import Change, Piece
 from psybuild.verify.meaning.proof.equivalence import prove
 from psybuild.verify.meaning.proof.model import Guesses, Unsupported

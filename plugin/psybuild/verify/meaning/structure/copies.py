@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from psybuild.errors import UsageError
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Expr, Literal, Op, references
-from psybuild.fortran.keywords import OPENERS, kind_of
-from psybuild.fortran.parser import parse_body
+from psybuild.fortran.lexing.keywords import OPENERS, kind_of
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.parser import parse_body
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.sameness import same_statements
-from psybuild.fortran.source import Line
 from psybuild.fortran.tree import Tree
-from psybuild.fortran.units import Unit
-from psybuild.program.callees import callee_of
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.names import Scope
 
 
 @dataclass

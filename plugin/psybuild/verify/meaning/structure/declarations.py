@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from psybuild.fortran.declarations import read_declarations
-from psybuild.fortran.keywords import TYPE
-from psybuild.fortran.source import Line
-from psybuild.fortran.units import Unit
+from psybuild.fortran.lexing.keywords import TYPE
+from psybuild.fortran.lexing.source import Line
+from psybuild.fortran.parsing.declarations import read_declarations
+from psybuild.fortran.parsing.units import Unit
 
 _VARIABLES = re.compile(rf"(?!type|class|procedure){TYPE}.*::")
 _IMPORT = re.compile(r"use\w+,only:(\w+)=>\w+")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import Range, named
 from psybuild.fortran.rewriting import map_bodies
-from psybuild.program.names import Scope
-from psybuild.program.whole_arrays import declaration_like
+from psybuild.program.arrays.whole_arrays import declaration_like
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.structure.array_loops import doubt_about_elements, has_shape
 from psybuild.verify.meaning.structure.scaffolding import Scaffolding, same_heading
 from psybuild.verify.meaning.structure.stand_ins import (

@@ -5,8 +5,8 @@ from itertools import permutations
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, ZERO, Expr, Literal, Op, Ref, named
 from psybuild.fortran.sameness import same_statements
-from psybuild.program.names import Scope
-from psybuild.program.whole_arrays import reduction
+from psybuild.program.arrays.whole_arrays import reduction
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.proof.model import Guesses, Unsupported
 from psybuild.verify.meaning.proof.places import Value
 from psybuild.verify.meaning.proof.rearranged import lengths_of

@@ -7,9 +7,9 @@ from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import BRACKETS, Expr, Op, Part, Ref, children, named, references
 from psybuild.fortran.rewriting import map_bodies, map_references
 from psybuild.fortran.sameness import same_statements
-from psybuild.program.callees import callee_of
-from psybuild.program.expression_types import type_of
-from psybuild.program.names import Scope
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.expressions.expression_types import type_of
+from psybuild.program.scopes.names import Scope
 from psybuild.verify.device.clamps import unclamped
 from psybuild.verify.device.moves import as_directive
 from psybuild.verify.meaning.structure.copies import calls_only_intrinsics

@@ -12,10 +12,10 @@ from psybuild.fortran.expressions import Expr, Ref, children, map_children, name
 from psybuild.fortran.rewriting import map_expressions
 from psybuild.fortran.sameness import same_statements
 from psybuild.program import intrinsics
-from psybuild.program.flow import Flow
-from psybuild.program.names import Scope
-from psybuild.program.scratch import only_counts
-from psybuild.program.whole_arrays import may_go_first, reduction
+from psybuild.program.arrays.whole_arrays import may_go_first, reduction
+from psybuild.program.dataflow.scratch import only_counts
+from psybuild.program.scopes.names import Scope
+from psybuild.program.summaries.flow import Flow
 from psybuild.verify.meaning.structure.array_loops import doubt_about_elements, doubt_about_loops
 from psybuild.verify.meaning.structure.copies import calls_only_intrinsics
 from psybuild.verify.meaning.structure.reduction_loops import computes

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr
-from psybuild.program.names import Scope, Variable
-from psybuild.program.passing import has_same_elements, is_miscast, may_be_copied
+from psybuild.program.arrays.passing import has_same_elements, is_miscast, may_be_copied
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.program.summary import BOUNDS, Summary
 from psybuild.verify.model.calls.association import associate_array
 from psybuild.verify.model.state.accesses import assign, designate, record_access

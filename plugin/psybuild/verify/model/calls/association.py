@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import reduce
 
-from psybuild.program.names import Variable
-from psybuild.program.nominal import has_nominal_size
+from psybuild.program.arrays.nominal import has_nominal_size
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.graph import Subscripts
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.paths import Axis, Frame, View

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr, Keyword
-from psybuild.program import library_calls
-from psybuild.program.access import Access as Operand
-from psybuild.program.access import Mode, is_read_only
-from psybuild.program.call_sites import ResolvedCall
+from psybuild.program.dataflow import library_calls
+from psybuild.program.dataflow.access import Access as Operand
+from psybuild.program.dataflow.access import Mode, is_read_only
+from psybuild.program.dataflow.call_sites import ResolvedCall
 from psybuild.program.libraries import LibraryRoutine, mpi
 from psybuild.verify.model.calls.association import from_element
 from psybuild.verify.model.graph import Access, Argument, CallSite

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Ref, children, operands, value_of, within
-from psybuild.fortran.units import Unit
-from psybuild.program.access import Access, Mode
-from psybuild.program.call_sites import ResolvedCall, resolve_call
-from psybuild.program.callee_summaries import summary_of
-from psybuild.program.callees import Callee
+from psybuild.fortran.parsing.units import Unit
+from psybuild.program.dataflow.access import Access, Mode
+from psybuild.program.dataflow.call_sites import ResolvedCall, resolve_call
+from psybuild.program.dataflow.callee_summaries import summary_of
+from psybuild.program.expressions.callees import Callee
+from psybuild.program.expressions.operations import finalised_locals, specification_expressions
 from psybuild.program.intrinsics import ELEMENTAL
-from psybuild.program.names import Scope, Variable
-from psybuild.program.operations import finalised_locals, specification_expressions
-from psybuild.program.summarise import gives_a_pointer
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.summaries.summarise import gives_a_pointer
 from psybuild.program.summary import ASSOCIATION, Summary, Unseen
 from psybuild.verify.model import operators
 from psybuild.verify.model.calls.arguments import bind

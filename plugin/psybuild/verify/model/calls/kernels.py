@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from psybuild.fortran.expressions import Ref
-from psybuild.fortran.text import bracketed, split
-from psybuild.program.callees import is_proxy
-from psybuild.program.names import Scope, Variable
+from psybuild.fortran.lexing.text import bracketed, split
+from psybuild.program.expressions.callees import is_proxy
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.model.graph import UNSEEN, Access, CallSite, KernelUse
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.index_arrays import DISCONTINUOUS

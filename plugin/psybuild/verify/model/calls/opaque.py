@@ -6,13 +6,13 @@ from dataclasses import replace
 from psybuild.fortran.expressions import Expr, Keyword, Ref, named, value_of
 from psybuild.fortran.statements import Action
 from psybuild.program import intrinsics
-from psybuild.program.access import WRITING, Mode, is_read_only
-from psybuild.program.access import Access as Operand
-from psybuild.program.accesses import may_name
-from psybuild.program.call_sites import ResolvedCall
-from psybuild.program.effects import effects_of
-from psybuild.program.expression_types import declarations_along
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.access import WRITING, Mode, is_read_only
+from psybuild.program.dataflow.access import Access as Operand
+from psybuild.program.dataflow.accesses import may_name
+from psybuild.program.dataflow.call_sites import ResolvedCall
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import Unseen
 from psybuild.verify.model import operators
 from psybuild.verify.model.graph import UNSEEN, Access, Argument, CallSite

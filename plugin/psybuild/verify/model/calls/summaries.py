@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import Expr, Range, Ref, named, references
-from psybuild.program.kept import uses_kept
-from psybuild.program.names import GLOBAL, Scope
-from psybuild.program.nominal import has_nominal_size
-from psybuild.program.passing import has_same_elements
+from psybuild.program.arrays.nominal import has_nominal_size
+from psybuild.program.arrays.passing import has_same_elements
+from psybuild.program.linked.kept import uses_kept
+from psybuild.program.scopes.names import GLOBAL, Scope
 from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
 from psybuild.verify.model.calls.arguments import as_seen_by, bind
 from psybuild.verify.model.calls.association import associate_array

@@ -2,10 +2,10 @@
 
 import re
 
-from psybuild.fortran.directives import Clause, Directive
-from psybuild.fortran.expression_parser import parse_expression, parse_reference
 from psybuild.fortran.expressions import Part, Ref
-from psybuild.fortran.text import words
+from psybuild.fortran.lexing.directives import Clause, Directive
+from psybuild.fortran.lexing.text import words
+from psybuild.fortran.parsing.expression_parser import parse_expression, parse_reference
 from psybuild.verify.model.calls.evaluate import evaluate
 from psybuild.verify.model.directives.sharing import MAPPING
 from psybuild.verify.model.graph import Region

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 
-from psybuild.fortran.directives import Directive
-from psybuild.fortran.source import reading
+from psybuild.fortran.lexing.directives import Directive
+from psybuild.fortran.lexing.source import reading
+from psybuild.fortran.parsing.units import Unit
 from psybuild.fortran.statements import Body, Construct, Do, nested
-from psybuild.fortran.units import Unit
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.directives import clauses
 from psybuild.verify.model.directives.copies import copy_out, make_copies
 from psybuild.verify.model.directives.equivalents import locality_of, unfolded

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from psybuild.fortran.expressions import named
-from psybuild.fortran.text import split
-from psybuild.program.names import Variable
+from psybuild.fortran.lexing.text import split
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import BOUNDS
 from psybuild.verify.model.directives import clauses
 from psybuild.verify.model.directives.sharing import IMPLICIT

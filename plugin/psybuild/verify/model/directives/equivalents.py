@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from psybuild.fortran.directives import Clause, Directive, parse_clauses
 from psybuild.fortran.expressions import Keyword, Ref
+from psybuild.fortran.lexing.directives import Clause, Directive, parse_clauses
 from psybuild.fortran.printer import show
 from psybuild.fortran.statements import Call, Construct, Do, walk
 from psybuild.program.intrinsics import ACC_TRANSFERS

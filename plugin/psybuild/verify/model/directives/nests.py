@@ -1,7 +1,7 @@
 """Finds the loops that a directive shares out."""
 
 from psybuild.errors import UsageError
-from psybuild.fortran.directives import Directive
+from psybuild.fortran.lexing.directives import Directive
 from psybuild.fortran.statements import Body, Construct, Do
 from psybuild.verify.model.directives import clauses
 from psybuild.verify.model.state.builder import Builder

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from psybuild.fortran.directives import Directive
+from psybuild.fortran.lexing.directives import Directive
 from psybuild.fortran.statements import Action, Body, Construct, Do, nested, walk
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Variable
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.graph import Region
 from psybuild.verify.model.state.builder import Builder
 

@@ -1,9 +1,9 @@
 """Reads and writes of storage: records their accesses, and tracks the symbolic values involved."""
 
 from psybuild.fortran.expressions import Expr, Ref, named
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant_condition, value_of_constant
-from psybuild.program.names import Variable
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.constants import constant_condition, value_of_constant
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.graph import Access
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.builder import Builder, is_integer

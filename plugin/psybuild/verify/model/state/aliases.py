@@ -2,11 +2,11 @@
 
 from functools import cached_property
 
-from psybuild.program.callbacks import escaping_locals
-from psybuild.program.effects import effects_of
-from psybuild.program.kept import Keeping, keeping
-from psybuild.program.names import Scope, Variable
-from psybuild.program.storage import is_overlaid, may_overlap
+from psybuild.program.dataflow.callbacks import escaping_locals
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.linked.kept import Keeping, keeping
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.storage import is_overlaid, may_overlap
 
 
 class Aliases:

@@ -9,12 +9,12 @@ from itertools import count
 
 from psybuild.fortran.expressions import Expr, Ref
 from psybuild.fortran.statements import Body, Statement
-from psybuild.program.callees import is_proxy
-from psybuild.program.derived import members
-from psybuild.program.effects import Effects
-from psybuild.program.kept import uses_kept
-from psybuild.program.names import Scope, Variable
-from psybuild.program.storage import is_overlaid
+from psybuild.program.dataflow.effects import Effects
+from psybuild.program.expressions.callees import is_proxy
+from psybuild.program.linked.kept import uses_kept
+from psybuild.program.scopes.derived import members
+from psybuild.program.scopes.names import Scope, Variable
+from psybuild.program.scopes.storage import is_overlaid
 from psybuild.program.summary import ASSOCIATION, BOUNDS
 from psybuild.verify.model.graph import Access, Context, Graph, Loop, Node, Region
 from psybuild.verify.model.state.aliases import Aliases

@@ -3,13 +3,13 @@
 from functools import cached_property
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import ONE, Expr, Range, Ref, references
-from psybuild.fortran.text import split
-from psybuild.program.callees import callee_of
-from psybuild.program.constants import constant_bounds
-from psybuild.program.derived import members
-from psybuild.program.names import Scope, Variable, scoped
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.expressions.callees import callee_of
+from psybuild.program.scopes.constants import constant_bounds
+from psybuild.program.scopes.derived import members
+from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.state import views
 from psybuild.verify.model.state.builder import Builder

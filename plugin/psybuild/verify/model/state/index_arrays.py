@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from psybuild.fortran import statements as s
 from psybuild.fortran.expressions import ONE, Op, named
-from psybuild.fortran.text import bracketed, split
-from psybuild.program.constants import stated_value
-from psybuild.program.effects import effects_of
-from psybuild.program.names import Scope, Variable
+from psybuild.fortran.lexing.text import bracketed, split
+from psybuild.program.dataflow.effects import effects_of
+from psybuild.program.scopes.constants import stated_value
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.model.graph import Dofmap
 from psybuild.verify.model.state.builder import Builder
 from psybuild.verify.model.state.paths import View

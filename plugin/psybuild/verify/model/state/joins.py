@@ -3,7 +3,7 @@
 from itertools import compress, count
 from operator import is_not
 
-from psybuild.program.names import Variable
+from psybuild.program.scopes.names import Variable
 from psybuild.verify.model.state.builder import Builder, initial_value
 from psybuild.verify.model.state.paths import Path
 from psybuild.verify.symbolic.terms import TRUE, Term, all_of, any_of, choose, negate

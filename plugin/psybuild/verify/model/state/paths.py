@@ -5,7 +5,7 @@ from itertools import compress, count, islice
 from operator import is_not
 
 from psybuild.fortran.statements import Statement
-from psybuild.program.names import Scope, Variable
+from psybuild.program.scopes.names import Scope, Variable
 from psybuild.verify.model.graph import Lock, Node, Region, Slot, Subscripts
 from psybuild.verify.symbolic.terms import Term
 

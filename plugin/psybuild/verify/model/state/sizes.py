@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from psybuild.fortran.expressions import Expr, Literal, Op, Ref
-from psybuild.program.derived import members
-from psybuild.program.size_facts import EXTENT, of_dimension, of_element, quantity
+from psybuild.program.linked.size_facts import EXTENT, of_dimension, of_element, quantity
+from psybuild.program.scopes.derived import members
 from psybuild.verify.model import operators
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.state.builder import Builder

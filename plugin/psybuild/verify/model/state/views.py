@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from psybuild.fortran.expression_parser import parse_expression
 from psybuild.fortran.expressions import Expr, Literal, Range, Ref, children, named
-from psybuild.fortran.source import reading
-from psybuild.fortran.text import split
-from psybuild.program.callees import is_proxy
-from psybuild.program.derived import component, is_parent
-from psybuild.program.expression_types import declarations_along, type_of
-from psybuild.program.names import Variable
-from psybuild.program.size_facts import EXTENT, LOWER
+from psybuild.fortran.lexing.source import reading
+from psybuild.fortran.lexing.text import split
+from psybuild.fortran.parsing.expression_parser import parse_expression
+from psybuild.program.expressions.callees import is_proxy
+from psybuild.program.expressions.expression_types import declarations_along, type_of
+from psybuild.program.linked.size_facts import EXTENT, LOWER
+from psybuild.program.scopes.derived import component, is_parent
+from psybuild.program.scopes.names import Variable
 from psybuild.program.summary import BOUNDS
 from psybuild.verify.model.graph import Access, Slot
 from psybuild.verify.model.operators import in_range, trip_count

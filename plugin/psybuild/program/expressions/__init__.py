@@ -1,0 +1,1 @@
+"""What an expression is: its type, its value, and what it calls, through operators and assignments too."""

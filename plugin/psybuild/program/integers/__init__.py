@@ -1,0 +1,1 @@
+"""Integer arithmetic with no knowledge of names: the constant folder, and linear forms."""

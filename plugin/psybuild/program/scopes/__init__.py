@@ -1,0 +1,1 @@
+"""What a name means: scopes and their resolution, derived types, constants, and the storage that variables take."""
