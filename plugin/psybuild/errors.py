@@ -34,12 +34,13 @@ def diagnostic(severity: str, message: str, file: object = None, line: int | Non
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def some(names: Sequence[str], most: int = 3) -> str:
     """List the first `most` names, and count the rest: "a, b, c and 2 more"."""
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.7) -> str:

@@ -31,7 +31,9 @@ from psybuild.records.record import Record
 from psybuild.sites.scripts import has_hints
 from psybuild.source_maps.markers import with_markers
 
-_RECORD, _FINDINGS = "record", "findings"  # names of cache entries kept beside the generated files
+# The names of cache entries kept beside the generated files.
+_RECORD = "record"
+_FINDINGS = "findings"
 
 
 class Runner:
@@ -40,7 +42,10 @@ class Runner:
     def __init__(
         self, workspace: Workspace, commands: Commands, store: Store | None, progress: Progress, preflight: Preflight
     ) -> None:
-        self._workspace, self._commands, self._store, self._progress = workspace, commands, store, progress
+        self._workspace = workspace
+        self._commands = commands
+        self._store = store
+        self._progress = progress
         self._preflight = preflight
         self._plan = workspace.plan
 
@@ -90,7 +95,8 @@ class Runner:
         self._progress.failed(job, error)
 
     def _produce(self, job: Job, fortran: Fortran, built: Built) -> Generator[Task, Any, tuple[str, Record, Files]]:
-        workspace, foreground = self._workspace, self._plan.request.foreground is not None
+        workspace = self._workspace
+        foreground = self._plan.request.foreground is not None
         if not foreground and (hit := self._look_up(built.key)):
             built.facts, content = hit
             try:
@@ -127,7 +133,8 @@ class Runner:
     def _annotate(self, job: Job, fortran: Fortran, foreground: bool) -> Generator[Task, Any, Outcome]:
         from psybuild.build.steps.annotation import annotate_job
 
-        workspace, name = self._workspace, os.path.basename(job.fortran[0])
+        workspace = self._workspace
+        name = os.path.basename(job.fortran[0])
         workspace.program.prepare_to_fork()
         if job.threads:
             workspace.program.calls.prepare()
@@ -192,7 +199,8 @@ class Runner:
                 if self._plan.verify == "error":
                     raise PsybuildError(f"cannot be verified: {error.message}") from None
                 self._progress.warn(f"{files.shown(job.path)}: warning: not verified: {error.message}")
-                findings, facts = {name: (verification.unverified(error),) for name in generated}, [("retry", "", "")]
+                findings = {name: (verification.unverified(error),) for name in generated}
+                facts = [("retry", "", "")]
             else:
                 workspace.program.adopt(learnt)
                 if self._store:

@@ -24,7 +24,8 @@ def build_trees(directory: str) -> list[str]:
     """The output directories under `directory`: one for each target of a build system, or `directory` itself."""
     found = []
     for path, inner, _ in os.walk(os.path.abspath(directory)):
-        found += [path] * os.path.isfile(f"{path}/{REQUEST}")
+        if os.path.isfile(f"{path}/{REQUEST}"):
+            found.append(path)
         inner[:] = sorted(name for name in inner if not name.startswith("."))
     if not found:
         raise UsageError("holds no build of psybuild's; give the --out or the build directory of one", directory)
@@ -34,7 +35,8 @@ def build_trees(directory: str) -> list[str]:
 @contextmanager
 def last_request(out: str) -> Iterator[Request]:
     """The request of the last build in `out`, with the working directory that it had."""
-    out, here = os.path.abspath(out), os.getcwd()
+    out = os.path.abspath(out)
+    here = os.getcwd()
     try:
         stored = json.loads(files.read(f"{out}/{REQUEST}"))
         request = codec.convert(Request, stored["request"])

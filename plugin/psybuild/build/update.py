@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from psybuild.build.workers.pool import Flow
     from psybuild.records.probes import Probes
 
-_BATCHES_A_SLOT, _BATCH_BYTES = 2, 16_000_000
+_BATCHES_A_SLOT = 2
+_BATCH_BYTES = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def build(request: Request, front: Front | None = None, before_work: Callable[[]
         from psybuild.build.output.steering import steering
 
         asked = steering()
-        request, probes = replace(request, site=asked.site or request.site), asked.probes
+        request = replace(request, site=asked.site or request.site)
+        probes = asked.probes
     planned = plan(request)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if front:
@@ -83,7 +85,8 @@ def preprocessed(request: Request, paths: Iterable[str]) -> dict[str, Fortran]:
 
 def jobs_named(planned: Plan, name: str) -> list[Job]:
     """The jobs that `name` refers to: by stem, by path from the root or the working directory, or by an output."""
-    entries, path = Entries([Entry(name)]), absolute(name)
+    entries = Entries([Entry(name)])
+    path = absolute(name)
     jobs = [
         job for job in planned.jobs if path in (job.path, *(f"{planned.out}/{f}" for f in (*job.fortran, job.input)))
     ]
@@ -95,13 +98,18 @@ class _Build:
         self, workspace: Workspace, slots: Slots, before_work: Callable[[], None], probes: "Probes | None"
     ) -> None:
         self._probes = probes
-        self._workspace, self._slots, self._before_work = workspace, slots, before_work
-        self._plan, self._request = workspace.plan, workspace.plan.request
+        self._workspace = workspace
+        self._slots = slots
+        self._before_work = before_work
+        self._plan = workspace.plan
+        self._request = workspace.plan.request
         self._commands = Commands(workspace)
         self._progress = Progress(self._request.verbose, bar=self._request.foreground is None)
 
     def run(self, also_preprocess: bool = False, has_front: bool = False) -> int:
-        workspace, progress, jobs = self._workspace, self._progress, self._chosen()
+        workspace = self._workspace
+        progress = self._progress
+        jobs = self._chosen()
         started = time.time_ns()
         bases = {job.base for job in self._plan.jobs}
         if kept := copies.candidates(workspace):
@@ -143,7 +151,8 @@ class _Build:
         return progress.exit_status
 
     def _chosen(self) -> list[Job]:
-        jobs, name = list(self._plan.jobs), self._request.foreground
+        jobs = list(self._plan.jobs)
+        name = self._request.foreground
         if name is not None:
             named = jobs_named(self._plan, name)
             if len(named) != 1:
@@ -216,7 +225,8 @@ class _Build:
         )
 
     def _is_finished(self, job: Job) -> bool:
-        finish, settings = self._workspace.state.built[job.base].finish, self._finish(job)
+        finish = self._workspace.state.built[job.base].finish
+        settings = self._finish(job)
         return finish[: len(settings)] == settings and not self._workspace.world.first_broken(finish[len(settings) :])
 
     def _preprocess(self, sources: list[Source]) -> dict[str, PsybuildError]:
@@ -288,13 +298,15 @@ class _Build:
         small = [(self._workspace.texts.text(job.source).size, flow) for job, flow in flows if job.rules is not None]
         yield from (flow for job, flow in flows if job.rules is None)
         most = min(sum(size for size, _ in small) / (_BATCHES_A_SLOT * self._slots.limit), _BATCH_BYTES)
-        batch, total = [], 0
+        batch = []
+        total = 0
         for size, flow in small:
             batch.append(flow)
             total += size
             if total >= most or flow is small[-1][1]:
                 yield together(batch)
-                batch, total = [], 0
+                batch = []
+                total = 0
 
 
 def _size(path: str) -> int:

@@ -9,7 +9,12 @@ from psybuild.toolchain.compilation import Compilation
 from psybuild.toolchain.faults.devices import DeviceFault, has_device_fault
 
 # Map types, by OpenMP's names: how an array is copied at the start and the end of a construct.
-TO, FROM, TOFROM, ALLOC, RELEASE, DELETE = "to", "from", "tofrom", "alloc", "release", "delete"
+TO = "to"
+FROM = "from"
+TOFROM = "tofrom"
+ALLOC = "alloc"
+RELEASE = "release"
+DELETE = "delete"
 _ACC_CLAUSES = {
     TO: "copyin",
     FROM: "copyout",

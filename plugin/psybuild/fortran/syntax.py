@@ -138,7 +138,8 @@ class Syntax:
     def in_free_form(self) -> "Syntax":
         """A fixed-form statement with no blank inside a word, and with one between two words."""
         needed, allowed = word_boundaries(self._squeezed, self._start)
-        text, done = "", 0
+        text = ""
+        done = 0
         for at, (start, end) in enumerate(self._places):
             if start >= done:  # and not a later character of a literal
                 has_blank = at in needed or (at in allowed and start > done)

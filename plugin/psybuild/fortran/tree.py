@@ -176,7 +176,10 @@ def read_tree(text: str, fixed_form: bool) -> Tree:
 
 def _tree_of(rows: list[str], lines: tuple[Line, ...], origins: Sequence[int], fixed_form: bool) -> Tree:
     tree = Tree(_nodes(rows, lines, origins), fixed_form)
-    tree.rows, tree.lines, tree.origins = rows, lines, origins  # so a tree that is never changed needs no nodes
+    # With these, a tree that is never changed needs no nodes.
+    tree.rows = rows
+    tree.lines = lines
+    tree.origins = origins
     return tree
 
 

@@ -26,7 +26,8 @@ class Memo:
 
         `work_out` computes any other answer, and returns it with the value to take its digest of.
         """
-        self._given, self._work_out = given, work_out
+        self._given = given
+        self._work_out = work_out
         self._stored: dict[str, Entry] = {}
         self._facts: Asked = {}
         self._values: dict[str, Any] = {}
@@ -40,7 +41,8 @@ class Memo:
             facts, entries = pickle.loads(data)  # from the build directory, which only its owner writes
             self._stored = {question: Entry(*entry) for question, entry in entries.items()}
             if all(self.fact(question) == value for question, value in facts.items()):
-                self.current, self.is_as_loaded = dict(self._stored), True
+                self.current = dict(self._stored)
+                self.is_as_loaded = True
         except Exception:
             self._stored = {}
 
@@ -57,7 +59,9 @@ class Memo:
         before = {each: self._facts.pop(each) for each in list(self._facts) if each.startswith(f"{kind} ")}
         if before != {each: self.fact(each) for each in before}:
             self._stored |= self.current
-            self.current, self._values, self.is_as_loaded = {}, {}, False
+            self.current = {}
+            self._values = {}
+            self.is_as_loaded = False
 
     def adopt(self, made: dict[str, Entry]) -> None:
         """Take over what a child worked out, unless a file was edited meanwhile."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from psybuild.fortran.expressions import Expr, Ref
 
 # Parts of a variable other than its value or a component: its pointer association, and its allocation or bounds.
-ASSOCIATION, BOUNDS = "=>", "()"
+ASSOCIATION = "=>"
+BOUNDS = "()"
 
 Work = dict[tuple[Expr, ...], float]  # a cost polynomial: the operation count for each product of trip counts
 

@@ -34,7 +34,8 @@ class _Step:
 class Inlining:
     def __init__(self, hinted: HintedSource, ledger: Ledger) -> None:
         self.called: set[str] = set()  # the names of the calls that the hint's scopes hold, at any depth
-        self._hinted, self._ledger = hinted, ledger
+        self._hinted = hinted
+        self._ledger = ledger
         self._tried: set[tuple[int, object]] = set()  # by a line's key
         self._refused: set[tuple[int, str]] = set()
         self._growth: dict[str, int] = {}  # by a routine's path
@@ -109,7 +110,8 @@ class Inlining:
     def _keep(self, steps: list[_Step]) -> None:
         if not steps:
             return
-        hinted, source = self._hinted, self._hinted.source
+        hinted = self._hinted
+        source = self._hinted.source
         for step in steps:
             self._ledger.applied(step.given, [step.site], source, {"routine": step.site.callee.name})
         hinted.source = combined(source, (step.edit for step in steps)).apply().source()

@@ -33,7 +33,8 @@ def prepared(request: Request, source: Source, calls: Calls, ledger: Ledger) -> 
     kinds = {hint.kind for rule in request.rules for hint in rule.hints}
     if "expand" in kinds:
         source = reshape.expand(HintedSource(request.rules, source), ledger)
-    hinted, tree = HintedSource(request.rules, source), MatchingTree(source)
+    hinted = HintedSource(request.rules, source)
+    tree = MatchingTree(source)
     inlining = Inlining(hinted, ledger)
     if "inline" in kinds:
         inlining.run()

@@ -38,7 +38,8 @@ class _Step:
 
 def expand(hinted: HintedSource, ledger: Ledger) -> Source:
     """Rewrites assignments to array sections as loops. It comes before loops are matched, as it adds new ones."""
-    source, wanted = hinted.source, []
+    source = hinted.source
+    wanted = []
     for routine in (each for each in source.routines if "expand" in hinted.of(each)):
         for loop in routine.loops:
             parts = loop.statement.target.parts if isinstance(loop.statement, s.Assign) else ()
@@ -75,7 +76,8 @@ def _fuse_all(hinted: HintedSource, ledger: Ledger) -> None:
                 ledger.refuse(given, loop, hinted.source, Refusal("no other loop of the scope is next to it"))
         done: set[int] = set()  # the keys of loops that have been tried with the one before
         while pairs := _pairs(hinted, depth, done):
-            source, hints = hinted.source, {loop: (hinted.of(first), hinted.of(loop)) for loop, first in pairs.items()}
+            source = hinted.source
+            hints = {loop: (hinted.of(first), hinted.of(loop)) for loop, first in pairs.items()}
             done.update(loop.head.key for loop in pairs)
             wanted = [(loop, hints[loop][1]["fuse"]) for loop in pairs]
             for loop in _carry_out(hinted, ledger, wanted, lambda x, _: fuse(source, pairs[x], x)):  # noqa: B023
@@ -115,7 +117,8 @@ def _carry_out(
 
     Give `calls` if the rewrites only reorder a nest's iterations: a proof that it could be threaded may then do.
     """
-    source, steps = hinted.source, []
+    source = hinted.source
+    steps = []
     for loop, given in wanted:
         try:
             sizes = given.value if isinstance(given.value, tuple) else (given.value,) if given.value else ()
@@ -143,7 +146,8 @@ def _carry_out(
 
 
 def _promises(step: _Step, hinted: HintedSource) -> list[Given]:
-    hints, used = hinted.of(step.loop), step.loop.names if step.given.kind in ("interchange", "tile") else ()
+    hints = hinted.of(step.loop)
+    used = step.loop.names if step.given.kind in ("interchange", "tile") else ()
     kinds = (kind for kind in ("assume_independent", "assume_pure") if kind in hints)
     named = ((kind, tuple(sorted(name for name in used if matches(hints[kind].value, [name])))) for kind in kinds)
     return [replace(hints[kind], value=names) for kind, names in named if names]
@@ -154,7 +158,8 @@ def _result(steps: list[_Step], source: Source) -> Result:
 
 
 def _faulty(steps: list[_Step], hinted: HintedSource) -> dict[_Step, Refusal]:
-    source, refused = hinted.source, {}
+    source = hinted.source
+    refused = {}
     result = _result(steps, source)
     try:
         found = verify(result.tree, source.tree, result.storage, Options(source.build, source.file))

@@ -20,7 +20,8 @@ from psybuild.toolchain.flags import ALGORITHM_SUFFIX, is_fixed_form
 
 def check_kernels(workspace: Workspace, slots: Slots) -> list[tuple[str, PsybuildError]]:
     """Compare each kernel with its metadata. Return each remark's kind, and an error with its text and location."""
-    plan, found = workspace.plan, []
+    plan = workspace.plan
+    found = []
     config = Commands(workspace).config("psykal")
 
     def flow(source: Source) -> Flow:

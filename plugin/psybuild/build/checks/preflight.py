@@ -21,7 +21,8 @@ class Preflight:
     """
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
-        self._workspace, self._commands = workspace, commands
+        self._workspace = workspace
+        self._commands = commands
         self._unchecked = {job.choice.path: job for job in workspace.plan.jobs if job.choice.path and job.rules is None}
         self._error: PsybuildError | None = None
 

@@ -44,8 +44,11 @@ class Commands:
 
     def stage(self, job: Job, directory: str) -> list[str]:
         """Lay out a directory for one run, with `out` and `modules` in it, and give the command's arguments."""
-        outputs, modules, script = f"{directory}/out", f"{directory}/modules", job.choice.path
-        stem, fixed = f"{outputs}/{os.path.basename(job.base)}", self._workspace.texts.text(job.source).fixed
+        outputs = f"{directory}/out"
+        modules = f"{directory}/modules"
+        script = job.choice.path
+        stem = f"{outputs}/{os.path.basename(job.base)}"
+        fixed = self._workspace.texts.text(job.source).fixed
         os.makedirs(f"{stem}_kernels")
         os.makedirs(modules)
         if script and script.endswith(".yaml"):
@@ -87,14 +90,15 @@ class Commands:
         return digest_of([(world.places.portable(path), world.value("file", path)) for path in job.hint_files])
 
     def _make_shared_key(self, mode: str, script: str | None, reason: str, is_rules: bool) -> list[Fact]:
-        workspace, portable = self._workspace, self._workspace.world.places.portable
+        workspace = self._workspace
+        portable = self._workspace.world.places.portable
         config = self.config(mode) or default_config(workspace.environment) or ""
         fields = {
             "the site": self._plan.site.name,
             "the compiler": f"{self._plan.compiler} {self._plan.compiler.program}".strip(),
             "the choice of script": f"{portable(script)} ({reason})" if script else f"none ({reason})",
             "the target of the script's link": portable(os.path.realpath(script)) if script else "",
-            "PSyclone's options": " ".join([mode, *self.options(mode), *["-I"] * self.shows_modules(mode)]),
+            "PSyclone's options": " ".join([mode, *self.options(mode), *(["-I"] if self.shows_modules(mode) else [])]),
             "the Python path": digest_of([portable(path) for path in self.python_path(mode)]) if script else "",
             **{f"the installed {name}": value for name, value in workspace.tools.items()},
         }
@@ -107,7 +111,8 @@ class Commands:
         assert adjoint
         words = ["-a", *adjoint.active, *(["-api", "lfric"] if is_lfric(adjoint, job.source) else [])]
         for option, value in (("-coord-arg", adjoint.coord_arg), ("-panel-id-arg", adjoint.panel_id_arg)):
-            words += [option, str(value)] if value else []
+            if value:
+                words += [option, str(value)]
         return words
 
     def _adjoint_key(self, job: Job) -> list[Fact]:

@@ -34,7 +34,8 @@ def write_copies(workspace: Workspace) -> dict[str, str]:
                 name = os.path.splitext(source.name)[0] + suffix
                 sources[source.name + suffix if name in taken or name in sources else name] = source
     content = {name: passed_through(workspace, source) for name, source in sources.items()}
-    old, out = workspace.state.built.get(BASE, Built()), workspace.plan.out
+    old = workspace.state.built.get(BASE, Built())
+    out = workspace.plan.out
     old.outputs = {name: value for name, value in old.outputs.items() if name not in taken}  # a job's by now
     if old.outputs != {name: digest(data) for name, data in content.items()} or workspace.first_damaged(old):
         new = [name for name in content if name not in old.outputs]

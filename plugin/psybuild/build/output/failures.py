@@ -43,7 +43,7 @@ class Failures:
 def _how(pattern: str, cause: _Cause) -> str:
     errors = [error for _, error in cause.hidden]
     if cause.shown.issuperset(map(str, errors)):
-        places = {shown(str(error.file)) + f":{error.line}" * bool(error.line) for error in errors}
+        places = {f"{shown(str(each.file))}:{each.line}" if each.line else shown(str(each.file)) for each in errors}
         return f"with the error shown above for {some(sorted(places))}"
     subjects = zip(*(_NAME.findall(brief(error.message)) for error in errors), strict=True)
     listed = iter([some(sorted(set(each))) for each in subjects])

@@ -13,7 +13,9 @@ from psybuild.files import shown
 from psybuild.records.origins import Place
 from psybuild.records.record import Record
 
-_MAX_VIOLATIONS, _MAX_LOGGED = 10, 3  # shown for one file
+# How many are shown for one file.
+_MAX_VIOLATIONS = 10
+_MAX_LOGGED = 3
 
 
 class Progress:
@@ -44,7 +46,8 @@ class Progress:
         details = [job.choice.name or ("psyad" if job.mode == "psyad" else "no script")]
         details += [f"{counts[outcome]} {outcome}" for outcome in ("applied", "refused") if counts[outcome]]
         details += [note.text for note in record.notes if note.text.startswith(("switched", "the script changed"))]
-        details += [f"copied, as it cannot be read: {record.unread}"] if record.unread else []
+        if record.unread:
+            details.append(f"copied, as it cannot be read: {record.unread}")
         self._step(job, status, f" ({', '.join(details)})")
         if self._verbose:
             self.say(f"  because {why}", *record.printed.splitlines(), *(f"{m.level}: {m.text}" for m in record.logged))

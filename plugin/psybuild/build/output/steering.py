@@ -73,7 +73,8 @@ class BuildResults:
     """The reports of all the builds that one run of the user's command made."""
 
     def __init__(self, directory: str) -> None:
-        self._directory, paths = directory, [f"{directory}/{name}" for name in sorted(os.listdir(directory))]
+        self._directory = directory
+        paths = [f"{directory}/{name}" for name in sorted(os.listdir(directory))]
         seen = (codec.loads(FileResult, files.read(path)) for path in paths if path.endswith(".file"))
         self.files = {each.name: each for each in sorted(seen, key=lambda each: each.name)}
         self.trees = [codec.loads(TreeResult, files.read(path)) for path in paths if path.endswith(".tree")]

@@ -85,7 +85,8 @@ def tell_the_search(workspace: Workspace, jobs: list[Job], statuses: dict[str, s
     from psybuild.build.output.steering import FileResult, TreeResult, tell_of_file, tell_of_tree
     from psybuild.sites.trees import walk
 
-    plan, out = workspace.plan, workspace.plan.out
+    plan = workspace.plan
+    out = workspace.plan.out
     inputs = {
         *(source.path for source in plan.sources),
         *plan.settings_files,
@@ -115,11 +116,14 @@ def write_request(workspace: Workspace) -> None:
 def show_closing_lines(
     workspace: Workspace, jobs: list[Job], progress: Progress, removed: int, has_front: bool
 ) -> None:
-    plan, built = workspace.plan, [workspace.state.built[job.base] for job in jobs]
+    plan = workspace.plan
+    built = [workspace.state.built[job.base] for job in jobs]
     counts = Counter(progress.statuses.values())
     did_work = removed or counts["up-to-date"] < len(jobs) or not jobs
     if did_work and (idle := unused(plan, advise=False)):
-        names = ", ".join(each.subject for each in idle[:3]) + f" and {len(idle) - 3} more" * (len(idle) > 3)
+        names = ", ".join(each.subject for each in idle[:3])
+        if len(idle) > 3:
+            names += f" and {len(idle) - 3} more"
         progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
     if did_work and workspace.stack_flags and not has_front:
         needed = " ".join(workspace.stack_flags)
@@ -140,7 +144,8 @@ def show_closing_lines(
                     diagnostic("warning", "this waiver matches no finding", files.shown(entry.file), entry.line)
                 )
     parts = [f"{counts[status]} {status.replace('-', ' ')}" for status in _STATUSES if counts[status]]
-    parts += [f"{removed} removed"] if removed else []
+    if removed:
+        parts.append(f"{removed} removed")
     if violations := sum(each.violations for each in built):
         parts.append(counted(violations, "verifier violation"))
     progress.say(f"psybuild: {', '.join(parts) or 'no file to transform'} (site {plan.site.name}, {plan.compiler})")

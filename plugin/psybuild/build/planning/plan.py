@@ -139,7 +139,8 @@ def _suffix(job: Job, planned: Plan) -> str:
 
     A build system's flags are ignored, because it needs the name before it knows them.
     """
-    toolchain, is_whole = planned.toolchain, planned.request.compiled is not None
+    toolchain = planned.toolchain
+    is_whole = planned.request.compiled is not None
     flags = toolchain.understand(planned.compile_flags) if is_whole else planned.flags_for(job.source)
     becomes_free = toolchain.family.prints_free_form and flags.needs_cpp(job.path)
     return ".f" if is_fixed_form(job.path) and flags.is_fixed(job.path) and not becomes_free else ".f90"

@@ -35,7 +35,8 @@ def site_flags(site: Site, jobs: Iterable[Job], family: Family) -> SiteFlags:
 
 def _ready_made_apis(jobs: Iterable[Job]) -> set[str]:
     """The APIs that the ready-made sites' hints write, which another site may include."""
-    apis, shelf = set(), files.shipped("site-configs")
+    apis = set()
+    shelf = files.shipped("site-configs")
     for rules in {job.script: job.rules for job in jobs if job.rules}.values():
         for rule in (each for each in rules if files.is_within(each.place.file, shelf)):
             apis |= {"omp" for hint in rule.hints if hint.kind == "parallel"}

@@ -35,10 +35,12 @@ def _is_empty(path: str) -> bool:
 
 def _missing_flags(plan: Plan) -> str:
     """A warning if the site enables directives only for other compilers, or has no section for an unknown one."""
-    others, name = plan.site.settings.other_flags, plan.site.name
+    others = plan.site.settings.other_flags
+    name = plan.site.name
     if others is None or not plan.jobs:
         return ""
-    is_unknown, command = plan.compiler.family == UNKNOWN.name, os.path.basename(plan.toolchain.command[-1])
+    is_unknown = plan.compiler.family == UNKNOWN.name
+    command = os.path.basename(plan.toolchain.command[-1])
     who = f"psybuild does not know the compiler '{command}', so" if is_unknown else f"under {plan.compiler},"
     given = [plan.flags_for(plan.jobs[0].source), understand(plan.compile_flags)]
     if any(_has_directives(understand(others, family)) for family in KNOWN) and not any(map(_has_directives, given)):

@@ -38,12 +38,15 @@ class Call:
 
 def understand(arguments: list[str]) -> Call | None:
     """Parse `psyclone` arguments. None means leave the call to `psyclone`: help, a mistake or an unknown option."""
-    inputs, options = [], []
+    inputs = []
+    options = []
     words = iter(arguments)
     for word in words:
         name, equals, joined = word.partition("=")
         if word[:2] in ("-I", "-d") and word[2:3] not in ("", "=") and not word.startswith("-dm"):
-            name, equals, joined = word[:2], "=", word[2:]
+            name = word[:2]
+            equals = "="
+            joined = word[2:]
         name = _LONG.get(name, name)
         value: str | None = None
         if not word.startswith("-"):

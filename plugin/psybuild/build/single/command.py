@@ -28,7 +28,9 @@ from psybuild.records.origins import Origins
 from psybuild.records.record import CompilerId, Record
 from psybuild.script import context
 
-_RECORD, _STDOUT, _STDERR = ".record", ".stdout", ".stderr"
+_RECORD = ".record"
+_STDOUT = ".stdout"
+_STDERR = ".stderr"
 
 
 class Single:
@@ -82,19 +84,21 @@ class Single:
     def _finish(self, content: Files, status: int, verifier: Verifier) -> int:
         if self._verify == "off" or _RECORD not in content:
             return self._publish(content, status)
-        record, is_strict = codec.loads(Record, content[_RECORD]), self._verify == "error"
+        record = codec.loads(Record, content[_RECORD])
+        is_strict = self._verify == "error"
         if record.generated:
             record = verifier.verified(record, content)
             lines = list(violation_lines(record, self._call.input, "error" if is_strict else "warning"))
         else:
-            lines = [not_verified("the command names no output file")] * is_strict
+            lines = [not_verified("the command names no output file")] if is_strict else []
         said = content.get(_STDERR, b"") + os.fsencode("".join(f"{line}\n" for line in lines))
         content = {**content, _RECORD: codec.dumps(record), _STDERR: said}
         is_rejected = is_strict and any(each.verdict == VIOLATION for each in record.findings)
         return self._publish(content, 1, ".rejected") if is_rejected else self._publish(content, status)
 
     def _key(self, world: World, tools: dict[str, str]) -> list[Fact]:
-        call, portable = self._call, self._places.portable
+        call = self._call
+        portable = self._places.portable
         paths = {given: portable(path) for given, path in call.paths().items()}
         options = [(name, self._names.get(name) or paths.get(value or "", value)) for name, value in call.options]
         config = call.value("-c") or default_config(dict(os.environ))
@@ -107,7 +111,8 @@ class Single:
         return [("key", "psybuild-psyclone", digest_of(fields))]
 
     def _blank_record(self) -> Record:
-        name, compiler = os.path.basename(self._path), context().compiler
+        name = os.path.basename(self._path)
+        compiler = context().compiler
         return Record(
             source=name,
             mode=self._mode,

@@ -26,7 +26,8 @@ class Result(NamedTuple):
 
 
 def annotate_job(workspace: Workspace, job: Job, fortran: Fortran, stage: str) -> Result:
-    program, name = workspace.program, os.path.basename(job.fortran[0])
+    program = workspace.program
+    name = os.path.basename(job.fortran[0])
     file = program.name_of(job.source)
     with program.learning(file) as learnt, program.memo.listening() as asked:
         request = program.request_for(file)

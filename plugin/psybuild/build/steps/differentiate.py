@@ -41,11 +41,13 @@ def differentiate(workspace: Workspace, job: Job, given: Invocation) -> Outcome:
     if outcome.record is None:
         return outcome
 
-    content, maps = {}, {}
+    content = {}
+    maps = {}
     for name, data in outcome.files.items():
         what = "adjoint" if name == os.path.basename(job.fortran[0]) else "harness"
         new_name = os.path.basename(job.test) if job.test and what == "harness" else name
-        content[new_name], lines = data, outcome.record.line_maps.get(name, ())
+        content[new_name] = data
+        lines = outcome.record.line_maps.get(name, ())
         if what in patches:
             content[new_name], more = patched(data, name, patches[what], given.stage)
             warnings += more
@@ -80,7 +82,8 @@ def _preprocessed(
     workspace: Workspace, job: Job, text: bytes, old: list[int], stage: str, facts: list[Fact]
 ) -> Fortran:
     """Preprocess the patched source, mapping its lines to the user's file. An added line maps to the one before it."""
-    root, world = f"{stage}/source", workspace.world
+    root = f"{stage}/source"
+    world = workspace.world
     files.write_atomically(f"{root}/{job.name}", text)
     beside = replace(job.source, flags=(f"-I{os.path.dirname(job.path)}", *job.source.flags))
 

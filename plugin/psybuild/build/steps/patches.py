@@ -11,7 +11,8 @@ from psybuild.errors import PsybuildError
 
 def patched(text: bytes, name: str, patch: str, stage: str) -> tuple[bytes, list[str]]:
     """The new text of the file called `name`, and a warning for each hunk whose context no longer quite matches."""
-    changes, target = _clean(files.read(patch)), f"{stage}/patched"
+    changes = _clean(files.read(patch))
+    target = f"{stage}/patched"
     files.write_atomically(target, _clean(text))
     command = ["patch", "--force", "--unified", "--no-backup-if-mismatch", "--reject-file=-", target]
     try:

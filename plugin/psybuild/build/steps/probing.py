@@ -21,7 +21,8 @@ def add_probes(workspace: Workspace, job: Job, record: Record, content: Files, p
     """Return the job's files with probes added to the Fortran. This runs in a child process."""
     from psybuild.annotate.probes.instrument import with_probes
 
-    program, made = workspace.program, dict(content)
+    program = workspace.program
+    made = dict(content)
 
     def source_name(file: str) -> str:
         return program.sources[file].name if file in program.sources else ""

@@ -9,7 +9,8 @@ from psybuild.build.workspace.directory import Workspace
 from psybuild.build.workspace.whole_program import Learnt
 from psybuild.errors import PsybuildError
 
-_FILES_A_BATCH, _BATCHES_A_SLOT = 10, 3  # the files of one batch share what they work out about their callees
+_FILES_A_BATCH = 10  # they share what they work out about their callees
+_BATCHES_A_SLOT = 3
 
 
 def summarising(workspace: Workspace, slots: int) -> Iterator[Flow]:

@@ -19,8 +19,10 @@ _DORMANT = "its own OpenMP or OpenACC stays asleep, as in the plain build; wake_
 def blank_record(workspace: Workspace, job: Job, fortran: Fortran) -> Record:
     plan = workspace.plan
     notes = [f"switched to '{job.switch}'"] if job.switch else []
-    notes += [f"psy/{os.path.basename(job.psy_override)} replaces the generated PSy layer"] if job.psy_override else []
-    notes += [_DORMANT] if workspace.texts.text(job.source).dormant else []
+    if job.psy_override:
+        notes.append(f"psy/{os.path.basename(job.psy_override)} replaces the generated PSy layer")
+    if workspace.texts.text(job.source).dormant:
+        notes.append(_DORMANT)
     return Record(
         source=job.name,
         mode=job.mode,

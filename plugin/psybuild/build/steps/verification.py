@@ -39,12 +39,14 @@ def verify(
     from psybuild.fortran.tree import read_tree
     from psybuild.verify import api
 
-    program, is_plain = workspace.program, job.mode == "transmute"
+    program = workspace.program
+    is_plain = job.mode == "transmute"
     source = program.name_of(job.source)
     findings: Findings = {}
     with program.learning(source) as learnt, program.memo.listening() as asked:
         for name, data in generated.items():
-            text, file = decode(data), source if is_plain else name
+            text = decode(data)
+            file = source if is_plain else name
             try:
                 result = read_tree(text, False)
                 before = program.build.tree(source) if is_plain else None

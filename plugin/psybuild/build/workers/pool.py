@@ -92,7 +92,9 @@ class _Child:
 
 class Pool:
     def __init__(self, slots: Slots, scratch: str, limits: Limits) -> None:
-        self._slots, self._scratch, self._limits = slots, scratch, limits
+        self._slots = slots
+        self._scratch = scratch
+        self._limits = limits
         self._children: dict[socket.socket, _Child] = {}
         self._count = 0
 

@@ -34,7 +34,8 @@ class Workspace:
         self.digests = Digests(self.state.digests)
         self.texts = Texts(plan, self.state, self.digests, f"{self.private}/texts", self.scratch)
         self.library = Library(plan, self.state, self.digests, self.texts)
-        compiler, settings = plan.compiler, plan.site.settings
+        compiler = plan.compiler
+        settings = plan.site.settings
         self.environment = {**os.environ, "COMPILER": compiler.family, "COMPILER_VERSION": compiler.version}
         self.environment |= settings.env
         given = (*plan.request.python_path, *settings.python_path, *self.environment.get("PYTHONPATH", "").split(":"))

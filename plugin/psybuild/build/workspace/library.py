@@ -21,7 +21,10 @@ from psybuild.toolchain.flags import ALGORITHM_SUFFIX
 
 class Library:
     def __init__(self, plan: Plan, state: State, digests: Digests, texts: Texts) -> None:
-        self._plan, self._state, self._digests, self._texts = plan, state, digests, texts
+        self._plan = plan
+        self._state = state
+        self._digests = digests
+        self._texts = texts
         self._search = plan.flags_for(Source("", "", "")).search
         self.scanned: dict[
             str, list[str]
@@ -65,7 +68,8 @@ class Library:
 
     def find_module(self, name: str) -> Source | None:
         def rank(source: Source) -> tuple[object, ...]:
-            directory, roots = os.path.dirname(source.path), self._plan.roots
+            directory = os.path.dirname(source.path)
+            roots = self._plan.roots
             searched = self._search.index(directory) if directory in self._search else len(self._search)
             return not source.listed, searched, roots.index(source.root) if source.root in roots else len(roots)
 
@@ -153,7 +157,8 @@ class Library:
 
     def _defined_in(self, source: Source) -> list[str]:
         """What a source defines before preprocessing, so in any branch of an `#if`."""
-        digest, fixed_form = self._digests.file(source.path), self._plan.flags_for(source).is_fixed(source.path)
+        digest = self._digests.file(source.path)
+        fixed_form = self._plan.flags_for(source).is_fixed(source.path)
         key = f"{digest} {fixed_form:d}"
         if key not in self.scanned:
             self.scanned[key] = self._state.modules.get(key, [])

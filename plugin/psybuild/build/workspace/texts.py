@@ -31,8 +31,11 @@ class Text(NamedTuple):
 
 class Texts:
     def __init__(self, plan: Plan, state: State, digests: Digests, directory: str, scratch: str) -> None:
-        self._plan, self._state, self._digests = plan, state, digests
-        self._directory, self._scratch = directory, scratch
+        self._plan = plan
+        self._state = state
+        self._digests = digests
+        self._directory = directory
+        self._scratch = scratch
         self._stamp = digest_of([plan.toolchain.preprocessing_stamp(), tree_digest(toolchain.__path__[0], digests)])
         self._hows: dict[tuple[str, Flags], str] = {}
         self._seen: dict[str, str] = {}
@@ -55,7 +58,8 @@ class Texts:
                 self.reasons[source.path] = f"{path} {verb}"
                 return None
         if text.how != self._how(source):
-            old, new = self._state.flags.get(text.how), self._plan.flags_for(source).words
+            old = self._state.flags.get(text.how)
+            new = self._plan.flags_for(source).words
             if old is not None:
                 change = [f"{w} added" for w in new if w not in old] + [f"{w} removed" for w in old if w not in new]
                 self.reasons[source.path] = f"the flags changed: {', '.join(change)}" if change else ""

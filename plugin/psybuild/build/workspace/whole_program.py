@@ -67,7 +67,8 @@ class Learnt(NamedTuple):
 
 class WholeProgram:
     def __init__(self, workspace: _Workspace) -> None:
-        self._workspace, self._plan = workspace, workspace.plan
+        self._workspace = workspace
+        self._plan = workspace.plan
         self._path = f"{workspace.private}/program"
         self._version = digest_of([workspace.tools["psybuild"]]).encode()
         self.memo = Memo(self._given, self._work_out)
@@ -86,8 +87,10 @@ class WholeProgram:
     @contextmanager
     def learning(self, own_file: str = "") -> Iterator[Learnt]:
         """In a child process, collect what the parent should keep of the work inside the block."""
-        texts, parsed = self._workspace.texts, self.build.parsed_files
-        texts.made, self.memo.made = {}, {}
+        texts = self._workspace.texts
+        parsed = self.build.parsed_files
+        texts.made = {}
+        self.memo.made = {}
         learnt = Learnt(texts.made, self.memo.made, [])
         yield learnt
         learnt.parsed.extend(sorted(self.build.parsed_files - parsed - {own_file}))
@@ -158,7 +161,9 @@ class WholeProgram:
     def request_for(self, file: str) -> "Request":
         from psybuild.policy.request import Request
 
-        job, source, origins = self._jobs.get(file), self.sources.get(file), Origins()
+        job = self._jobs.get(file)
+        source = self.sources.get(file)
+        origins = Origins()
         with suppress(PsybuildError):
             origins = self._workspace.texts.fortran(source).origins if source else origins
         if job is None or job.switch == "untouched":
@@ -185,12 +190,15 @@ class WholeProgram:
         if file not in self._texts:
             self._texts[file] = None
             with suppress(PsybuildError, KeyError):
-                source, texts = self.sources[file], self._workspace.texts
-                data, fixed_form = texts.fortran(source).text, texts.text(source).fixed
+                source = self.sources[file]
+                texts = self._workspace.texts
+                data = texts.fortran(source).text
+                fixed_form = texts.text(source).fixed
                 if fixed_form and (job := self._jobs.get(file)) and job.rules is not None and job.suffix == ".f90":
                     from psybuild.fortran.lexing.free_form import to_free_form
 
-                    data, fixed_form = to_free_form(data), False
+                    data = to_free_form(data)
+                    fixed_form = False
                 self._texts[file] = decode(data), fixed_form
         return self._texts[file]
 
@@ -228,7 +236,8 @@ class WholeProgram:
 
     def _given(self, question: str) -> str | None:
         kind, _, subject = question.partition(" ")
-        job, library = self._jobs.get(subject) if kind in ("text", "script") else None, self._workspace.library
+        job = self._jobs.get(subject) if kind in ("text", "script") else None
+        library = self._workspace.library
         if kind == "text":
             with suppress(PsybuildError, KeyError):
                 text = self._workspace.texts.text(self.sources[subject])
@@ -240,7 +249,7 @@ class WholeProgram:
         if kind == "script":
             return digest_of([essence(job, job.rules or ()), job.rules is None]) if job else ABSENT
         if kind == "openacc":
-            return "on" * all("acc" in each for each in self._directives)
+            return "on" if all("acc" in each for each in self._directives) else ""
         if kind == "generated":
             return " ".join(self._generated_for(subject).values())
         if kind == "compiler":
@@ -316,7 +325,8 @@ class WholeProgram:
         """The source that most likely caused the answer to `question` to change."""
         kind, _, subject = question.partition(" ")
         if kind == "uses":
-            kind, subject = "unit", f"module {subject}"
+            kind = "unit"
+            subject = f"module {subject}"
         file = self.memo.fact(f"defining {subject}") if kind == "unit" else subject.rpartition("#")[0] or subject
         return self.sources.get(file or "") if kind in ("unit", "summary", "text") else None
 

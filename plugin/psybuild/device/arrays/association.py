@@ -20,9 +20,12 @@ from psybuild.program.scopes.constants import constant
 from psybuild.program.scopes.names import Scope, Variable
 
 # Which part of an array a name stands for. Slabs of one rank, such as u(:,:,k), are either the same or disjoint.
-WHOLE, ANY_PART = "", "any part"
+WHOLE = ""
+ANY_PART = "any part"
 # Whether a dummy's declared size is within its actual argument.
-FITS, MAY_FIT, OVERRUNS = "fits", "may fit", "overruns"
+FITS = "fits"
+MAY_FIT = "may fit"
+OVERRUNS = "overruns"
 SPANS_SLABS = "spans slabs"  # as a dummy of rank 1 does that is given u(1,1) for all of u
 CONSTANT = "constant"  # the routine may write the dummy, and its argument may lie in memory that cannot be written
 

@@ -25,7 +25,9 @@ from psybuild.transform.copies import Copier
 from psybuild.transform.edit import Edit
 
 Nodes = Sequence[SummaryNode]
-_QUEUED, _SHARING_UPDATES, _APART = "queued", "sharing updates", "apart"
+_QUEUED = "queued"
+_SHARING_UPDATES = "sharing updates"
+_APART = "apart"
 
 
 class RoutineWriter:

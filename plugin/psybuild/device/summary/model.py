@@ -10,8 +10,13 @@ from psybuild.device.kernels.legality import DeviceCallees
 from psybuild.device.summary.facts import GlobalFacts
 from psybuild.program.arrays.data import Datum
 
-LOOP, BRANCH, BLOCK, STATEMENT = "loop", "branch", "block", "statement"
-ALLOCATES, FREES, RESHAPES = "allocates", "frees", "reshapes"  # RESHAPES reallocates only if the shapes differ
+LOOP = "loop"
+BRANCH = "branch"
+BLOCK = "block"
+STATEMENT = "statement"
+ALLOCATES = "allocates"
+FREES = "frees"
+RESHAPES = "reshapes"  # reallocates only if the shapes differ
 
 
 class Use(NamedTuple):

@@ -36,7 +36,8 @@ def _outside(loop: Any) -> Any:
 
 
 def _set_to_zero(symbol: Any, statement: Any) -> None:
-    datatype, text = symbol.datatype, declaration(symbol)
+    datatype = symbol.datatype
+    text = declaration(symbol)
     shape = datatype.shape if isinstance(datatype, ArrayType) else ()
     intrinsic = ScalarType.Intrinsic.CHARACTER if text.startswith("character") else getattr(datatype, "intrinsic", None)
     if not symbol.is_automatic or "save" in text or "pointer" in text or "allocatable" in text:
@@ -62,7 +63,8 @@ def _in_bounds(reference: Any, loop: Any) -> bool:
 
 def _may_have_value(symbol: Any, statement: Any) -> bool:
     """Whether anything can set it before the statement, other than in a private copy or by an earlier `initialise`."""
-    routine, around = statement.ancestor(nodes.Routine), enclosing(statement)
+    routine = statement.ancestor(nodes.Routine)
+    around = enclosing(statement)
     order = {id(node): index for index, node in enumerate(routine.walk(nodes.Node))}
     reach = max(order[id(node)] for node in around[-1].walk(nodes.Node)) if around else order[id(statement)]
     for use in uses(routine):

@@ -68,7 +68,8 @@ def _callee_may_write(call: Any, argument: Any) -> bool:
     is_function = not isinstance(call.parent, nodes.Schedule)
     if is_function and (call.is_pure or isinstance(call, nodes.IntrinsicCall)):
         return False
-    callee, index = local_callee(call), argument.position - 1
+    callee = local_callee(call)
+    index = argument.position - 1
     dummies = callee.symbol_table.argument_list if callee else []
     if index >= len(dummies) or call.argument_names[index]:
         return True
@@ -76,7 +77,8 @@ def _callee_may_write(call: Any, argument: Any) -> bool:
 
 
 def local_callee(call: Any) -> Any:
-    container, name = call.ancestor(nodes.Container), call.routine.name.lower()
+    container = call.ancestor(nodes.Container)
+    name = call.routine.name.lower()
     routines = (each for each in container.children if isinstance(each, nodes.Routine))
     return next((routine for routine in routines if routine.name.lower() == name), None)
 

@@ -81,7 +81,8 @@ def _shares_values(loop: Any) -> bool:
 
 
 def _colour(loop: Any) -> Any:
-    block, position = loop.parent, loop.position
+    block = loop.parent
+    position = loop.position
     LFRicColourTrans().apply(loop)
     return block[position].loop_body[0]
 
@@ -106,7 +107,8 @@ def _fuse(loop: Any) -> Any:
 
 def _overlap(exchange: Any) -> None:
     """Start the exchange as early as its field allows, and finish it where it was."""
-    block, position = exchange.parent, exchange.position
+    block = exchange.parent
+    position = exchange.position
     LFRicAsyncHaloExchangeTrans().apply(exchange)
     start = block[position]
     with suppress(TransformationError):

@@ -72,7 +72,8 @@ class Ledger:
 
     def fail_if_required_was_refused(self) -> None:
         if self._unmet:
-            first, others = self._unmet[0], len(self._unmet) - 1
+            first = self._unmet[0]
+            others = len(self._unmet) - 1
             raise PsybuildError(first.message + (f" (and {others} more)" if others else ""), first.file, first.line)
 
     @contextmanager

@@ -45,8 +45,10 @@ class HintedTree:
 
     def swap(self, first: Any, second: Any) -> None:
         """Exchange the hints of two loops, when one has taken the other's place."""
-        ours, theirs = self.of(first), self.of(second)
-        self._hints[id(first)], self._hints[id(second)] = (first, theirs), (second, ours)
+        ours = self.of(first)
+        theirs = self.of(second)
+        self._hints[id(first)] = (first, theirs)
+        self._hints[id(second)] = (second, ours)
 
     def stands_for(self, blocks: Any, element: Any) -> None:
         self._elements[id(blocks)] = element

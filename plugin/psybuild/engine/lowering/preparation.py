@@ -49,6 +49,7 @@ def _resolve(routine: Any, symbols: list[Any]) -> None:
 
 
 def _expand(assignment: Any) -> Any:
-    block, position = assignment.parent, assignment.position
+    block = assignment.parent
+    position = assignment.position
     ArrayAssignment2LoopsTrans().apply(assignment)
     return block[position]

@@ -95,7 +95,9 @@ def _put_back(node: Any, lines: list[str] | None) -> None:
         first, last = tree_span(node.ast) or (0, 0)
         block = AsWritten([node.ast], nodes.CodeBlock.Structure.STATEMENT)
         block.text = "\n".join(lines[first - 1 : last]) if lines else node.ast.tofortran()
-        parent, position, symbol = node.parent, node.position, node.symbol
+        parent = node.parent
+        position = node.position
+        symbol = node.symbol
         node.detach()
         parent.addchild(block, position)
         # Detaching the routine removed its symbol, which the module's `public` and `private` statements still need.

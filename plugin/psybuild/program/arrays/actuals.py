@@ -30,7 +30,8 @@ def passed_storage(actuals: dict[str, Ref], scope: Scope, callee: Scope) -> dict
     """Where each actual argument lies, by its dummy's name."""
     found = {}
     for name, actual in actuals.items():
-        dummy, root = callee.variable(name), _root(actual, scope)
+        dummy = callee.variable(name)
+        root = _root(actual, scope)
         if dummy is None or root is None or root.has("parameter"):
             continue
         located = locate(actual, scope)
@@ -51,7 +52,8 @@ def possible_overlaps(
     """The pairs of dummies, by identity, whose actual arguments are not known to be apart."""
     found = []
     for first, second in combinations(passed, 2):
-        ours, theirs = passed[first], passed[second]
+        ours = passed[first]
+        theirs = passed[second]
         dummies = [each for name in (first, second) if (each := callee.variable(name))]
         if _may_meet(ours, theirs, actuals[first], actuals[second], scope, dummies):
             found.append((ours.dummy, theirs.dummy))
@@ -115,11 +117,13 @@ def is_start(actual: Ref, scope: Scope) -> bool:
 
 def evident_overlap(first: str, second: str, actuals: dict[str, Ref], scope: Scope, callee: Scope) -> Overlap | None:
     """The evident overlap of two actual arguments, if any. The verifier allows for such a one."""
-    ours, theirs = actuals[first], actuals[second]
+    ours = actuals[first]
+    theirs = actuals[second]
     if ours == theirs:
         return Overlap(first, second, True)
     shared = min(len(ours.parts), len(theirs.parts)) - 1
-    a, b = ours.parts[shared], theirs.parts[shared]
+    a = ours.parts[shared]
+    b = theirs.parts[shared]
     if ours.parts[:shared] != theirs.parts[:shared] or a.name != b.name:
         return None
     dummies = [callee.variable(name) for name in (first, second)]
@@ -129,7 +133,8 @@ def evident_overlap(first: str, second: str, actuals: dict[str, Ref], scope: Sco
         carved = all(each and each.symbol.shape and not is_assumed_shape(each) for each in dummies)
         carved = carved and not any(isinstance(arg, Range) for arg in start)
         return None if carved and any(constant(arg, scope) is None for arg in start) else Overlap(first, second, False)
-    values, runs_on = Values(scope.routine, False), any(each and each.symbol.shape for each in dummies)
+    values = Values(scope.routine, False)
+    runs_on = any(each and each.symbol.shape for each in dummies)
     for dimension, (x, y) in enumerate(zip(a.args, b.args, strict=False)):
         if isinstance(x, Range) or isinstance(y, Range):
             apart = _apart(x, y, values, scope)

@@ -12,7 +12,8 @@ from psybuild.program.scopes.storage import is_common, members_meet
 
 Pair = tuple[str, str]  # the identities of a dummy and of another variable
 # In a pair, these stand for every variable that a pointer may reach, and every one that other files can name.
-ANY_TARGET, ANY_PUBLIC = "*target", "*public"
+ANY_TARGET = "*target"
+ANY_PUBLIC = "*public"
 
 
 class Cause(Enum):

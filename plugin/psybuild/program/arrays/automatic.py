@@ -21,7 +21,8 @@ from psybuild.program.summary import Work
 def automatic_bytes(routine: Scope) -> Work:
     """The routine's own automatic arrays and temporaries, in terms of values on entry."""
     compilation = routine.program.others.compilation(routine.program.file_of(routine.unit))
-    values, total = Values(routine, whole=True), dict[tuple[Expr, ...], float]()
+    values = Values(routine, whole=True)
+    total = dict[tuple[Expr, ...], float]()
     if compilation.stack_arrays:
         for scope in (routine, *blocks_in(routine.unit.body, routine)):
             for symbol in local_aggregates(scope):

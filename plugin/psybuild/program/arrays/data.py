@@ -24,7 +24,9 @@ from psybuild.program.scopes.derived import (
 )
 from psybuild.program.scopes.names import DerivedType, Scope, Variable
 
-ARRAY, STRUCTURE, SCALAR = "array", "structure", "scalar"
+ARRAY = "array"
+STRUCTURE = "structure"
+SCALAR = "scalar"
 
 
 class Datum(NamedTuple):
@@ -86,10 +88,12 @@ def _locate(ref: Ref, scope: Scope) -> Located | None:
 
 def _steps(ref: Ref, scope: Scope) -> tuple[Variable, list[_Step], tuple[str, ...]] | None:
     """Split a designator into its variable, a step for each declared part, and the names of unseen components."""
-    variable, args = scope.variable(ref.name), ref.parts[0].args
+    variable = scope.variable(ref.name)
+    args = ref.parts[0].args
     if variable is None or variable.has("parameter") or not variable.seen:
         return None
-    steps, unseen = [_Step((variable.symbol, variable.scope), args, scope, 0)], tuple[str, ...]()
+    steps = [_Step((variable.symbol, variable.scope), args, scope, 0)]
+    unseen = tuple[str, ...]()
     if (selector := variable.associate) is not None:
         host = variable.scope.host
         names_storage = host and isinstance(selector, Ref) and not callee_of(selector, host)
@@ -104,8 +108,10 @@ def _steps(ref: Ref, scope: Scope) -> tuple[Variable, list[_Step], tuple[str, ..
         steps = [*(each._replace(at=-1) for each in before), last]
     for at, part in enumerate(ref.parts[1:], 1):
         inner = None if unseen else member(steps[-1].declared, part.name)
-        steps += [_Step(inner, part.args, scope, at)] if inner else []
-        unseen += () if inner else (part.name,)
+        if inner:
+            steps.append(_Step(inner, part.args, scope, at))
+        else:
+            unseen += (part.name,)
     return variable, steps, unseen
 
 
@@ -143,7 +149,9 @@ def arrays_within(located: Located, follows_pointers: bool) -> list[Datum]:
     if located.kind != STRUCTURE:
         return []
     along = members(located.variable, located.datum.path)
-    waiting, seen, found = [type_named(*along[-1])], set[DerivedType](), set[str]()
+    waiting = [type_named(*along[-1])]
+    seen = set[DerivedType]()
+    found = set[str]()
     while waiting:
         for each in (x for x in lineage(waiting.pop()) if x not in seen):
             seen.add(each)

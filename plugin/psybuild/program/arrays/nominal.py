@@ -18,7 +18,8 @@ def has_nominal_size(array: Variable) -> bool:
     last = array.symbol.shape[-1].removeprefix("1:") if array.symbol.shape else ""
     if array.kind != "dummy" or not last.isdigit():
         return False
-    routine, size = array.scope, int(last)
+    routine = array.scope
+    size = int(last)
     if size <= 1:
         return True
     if (key := ("nominal", array.name)) not in routine.known:

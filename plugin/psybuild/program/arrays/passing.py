@@ -24,7 +24,8 @@ def is_assumed_shape(dummy: Variable) -> bool:
 
 def has_same_elements(actual: Expr, scope: Scope, dummy: Variable) -> bool:
     """Whether an actual and its dummy have one element type. If old code mixes them, subscripts mean other bytes."""
-    found, (spelt, kind) = type_of(actual, scope), type_of_symbol(dummy.symbol, dummy.scope)
+    found = type_of(actual, scope)
+    (spelt, kind) = type_of_symbol(dummy.symbol, dummy.scope)
     if spelt == "character":
         return is_assumed_shape(dummy) or kind in ("*", "*(*)", "len=*") or (found.type, found.kind) == (spelt, kind)
     defaults = {found.kind, kind} <= {"", "4"}
@@ -76,7 +77,10 @@ class Passing:
     """One call's argument association, which translates the callee's expressions and sections into the caller's."""
 
     def __init__(self, callee: Scope, actuals: dict[str, Expr], scope: Scope, values: Values) -> None:
-        self.callee, self.actuals, self.scope, self.values = callee, actuals, scope, values
+        self.callee = callee
+        self.actuals = actuals
+        self.scope = scope
+        self.values = values
 
     def value(self, expr: Expr | None) -> Linear | None:
         """The value, at the start of the call, of an expression that is in the callee's terms."""
@@ -102,7 +106,8 @@ class Passing:
         return self._inquiry(expr, parts) if not self.scope.find(expr.name) else _UNKNOWN
 
     def _dummy(self, name: str, parts: tuple[Part, ...]) -> Expr:
-        actual, dummy = self.actuals[name], self.callee.variable(name)
+        actual = self.actuals[name]
+        dummy = self.callee.variable(name)
         if len(parts) == 1 and parts[0].args is None:
             return actual if dummy and not dummy.symbol.shape else _UNKNOWN
         if not isinstance(actual, Ref) or not dummy:
@@ -120,7 +125,8 @@ class Passing:
 
     def place(self, ref: Ref, translated: bool = False) -> Ref | None:
         """Translate part of a dummy into the matching part of its actual argument, or None if that cannot be told."""
-        actual, dummy = self.actuals[ref.name], self.callee.variable(ref.name)
+        actual = self.actuals[ref.name]
+        dummy = self.callee.variable(ref.name)
         assert isinstance(actual, Ref) and dummy
         parts = ref.parts if translated else self._subscripts(ref.parts)
         rank = len(dummy.symbol.shape)
@@ -154,7 +160,8 @@ class Passing:
 
     def _laid_over(self, actual: Ref, dummy: Variable, args: tuple[Expr, ...]) -> tuple[Expr, ...] | None:
         """Translate subscripts of a dummy array into those of its actual argument."""
-        variable, whole = self.scope.variable(actual.name), Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
+        variable = self.scope.variable(actual.name)
+        whole = Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
         along = declarations_along(actual, variable) if variable and not callee_of(actual, self.scope) else []
         rank = len(along[-1][0].shape) if len(along) == len(actual.parts) else 0
         given = list(actual.args or (Range(),) * rank)
@@ -209,7 +216,8 @@ class Passing:
         sizes = [_length(self._dummy_bounds(dummy, n)) for n in range(len(dummy.symbol.shape))]
         if not isinstance(actual, Ref) or None in sizes or not has_same_elements(actual, self.scope, dummy):
             return None
-        room, whole = 1, Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
+        room = 1
+        whole = Ref((*actual.parts[:-1], Part(actual.parts[-1].name)))
         for at, arg in enumerate(actual.args):
             bounds = self.values.bounds(whole, at, self.scope)
             if (length := _length(bounds)) is None or self.values.of(arg, self.scope) != bounds[0]:

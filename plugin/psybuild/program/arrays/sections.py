@@ -69,7 +69,8 @@ def joined(first: Section, second: Section) -> Section | None:
     """Their union, if it is a section: they differ in one dimension, where one starts just as the other ends."""
     if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
         return None
-    ours, theirs = first.flat, second.flat
+    ours = first.flat
+    theirs = second.flat
     differing = [at for at, span in enumerate(ours) if span != theirs[at]]
     if len(differing) != 1:
         return None
@@ -86,7 +87,8 @@ def certain_union(first: Section, second: Section) -> Section | None:
     """As `joined`, for sections that are surely set: the result may be smaller than their union, but never larger."""
     if first.path != second.path or list(map(len, first.spans)) != list(map(len, second.spans)):
         return None
-    ours, theirs = first.flat, second.flat
+    ours = first.flat
+    theirs = second.flat
     differing = [at for at, span in enumerate(ours) if span != theirs[at]]
     for at in differing if len(differing) == 1 else ():
         for (low, end), (start, high) in ((ours[at], theirs[at]), (theirs[at], ours[at])):

@@ -40,7 +40,8 @@ def _add_last_subscripts(body: s.Body, ends: dict[str, Expr], found: dict[str, s
 
 def _exceeds(subscript: Expr, declared: Expr, scope: Scope) -> bool:
     values = Values(scope, whole=False)
-    reached, end = values.of(subscript, scope), values.of(declared, scope)
+    reached = values.of(subscript, scope)
+    end = values.of(declared, scope)
     if reached and end and (gap := reached.above(end)) is not None:
         return gap > 0
     return isinstance(subscript, Op) and subscript.op == "*" and declared in subscript.operands

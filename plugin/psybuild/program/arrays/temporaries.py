@@ -21,7 +21,8 @@ _SMALL = 1 << 16  # bytes; a smaller temporary is on the stack in any build
 
 def temporary_bytes(body: s.Body, scope: Scope) -> int:
     """The most that any one of the statements may need for its large temporaries."""
-    sizes, most = _Sizes(scope.routine), 0
+    sizes = _Sizes(scope.routine)
+    most = 0
     for x, inner in scoped(body, scope):
         needs = [sizes.bytes_of(expr, inner) for expr in copied_in(x, inner)]
         if isinstance(x, s.Do) and x.kind == "forall":
@@ -158,7 +159,8 @@ class _Sizes:
 
     def _gathered(self, array: Ref, symbol: Symbol, home: Scope, scope: Scope) -> int:
         """The elements of a section with an array for a subscript. A range counts as its whole dimension."""
-        bounds, total = constant_bounds(symbol, home), 1
+        bounds = constant_bounds(symbol, home)
+        total = 1
         for dimension, subscript in enumerate(array.args):
             if not isinstance(subscript, Range):
                 total *= self._count(subscript, scope) if type_of(subscript, scope).rank else 1

@@ -79,7 +79,8 @@ def _add_events(effects: Effects, events: Iterable[Event], scope: Scope) -> None
 
 
 def _add_access(effects: Effects, access: Access, scope: Scope) -> None:
-    ref, mode = access.ref, access.mode
+    ref = access.ref
+    mode = access.mode
     if mode not in DEFINING and (variable := scope.variable(ref.name)):
         effects.reads[variable] = None
     if mode is not Mode.READ:

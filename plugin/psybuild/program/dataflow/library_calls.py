@@ -48,7 +48,8 @@ def elements_used(routine: LibraryRoutine, call: Ref, buffer: str) -> Expr | Non
 
 def stays_within(routine: LibraryRoutine, call: Ref, buffer: str, actual: Ref, scope: Scope, values: Values) -> bool:
     """Whether a call surely uses no more than the element or section that it is given, which may only be a start."""
-    rank, located = type_of(actual, scope).rank, locate(actual, scope)
+    rank = type_of(actual, scope).rank
+    located = locate(actual, scope)
     if not rank:
         return False
     if (located and not located.contiguous) or scope.program.is_promised_pure(routine.name):
@@ -60,7 +61,8 @@ def stays_within(routine: LibraryRoutine, call: Ref, buffer: str, actual: Ref, s
     if count is None or count == named("size", actual):
         return count is not None
     lengths = [values.size(actual, dimension, scope) for dimension in range(rank)]
-    fixed, used = [x.constant for x in lengths if x and not x.terms], constant(count, scope)
+    fixed = [x.constant for x in lengths if x and not x.terms]
+    used = constant(count, scope)
     if used is not None and len(fixed) == rank:
         return used <= math.prod(fixed)
     factors = [values.of(each, scope) for each in (_factors(count) if rank > 1 else [count])]

@@ -155,7 +155,8 @@ def _with_selectors(variable: Variable | None) -> Iterator[Variable]:
     """The variable and, if it is an associate name, what it stands for."""
     while variable:
         yield variable
-        selector, host = variable.associate, variable.scope.host
+        selector = variable.associate
+        host = variable.scope.host
         variable = host.variable(selector.name) if isinstance(selector, Ref) and host else None
 
 

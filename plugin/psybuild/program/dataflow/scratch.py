@@ -17,7 +17,8 @@ _DECLARING = ("integer", "real", "double", "complex", "logical", "private", "sav
 
 def is_scratch(variable: Variable, user: Scope) -> bool:
     """Whether every read of the variable is of a value that the same routine has just set."""
-    owner, name = variable.scope, variable.name
+    owner = variable.scope
+    name = variable.name
     if owner.unit.top is not user.unit.top or variable.kind not in ("local", "saved", "module"):
         return False
     if not variable.scalar or owner.lookup(name) is not variable:  # a private copy is another variable

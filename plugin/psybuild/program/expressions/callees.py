@@ -27,7 +27,8 @@ class Callee:
 
     def actuals(self, specific: Scope, ref: Ref) -> dict[str, Expr]:
         """The actual argument for each dummy argument, by the dummy's name."""
-        args, dummies = list(ref.args), list(specific.unit.arguments)
+        args = list(ref.args)
+        dummies = list(specific.unit.arguments)
         given: dict[str, Expr] = {}
         if self.passed is not None and dummies:
             given[dummies.pop(dummies.index(self.passed) if self.passed in dummies else 0)] = Ref(ref.parts[:-1])
@@ -59,7 +60,8 @@ def _named(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
 
 def _described(ref: Ref, scope: Scope) -> libraries.LibraryRoutine | None:
     """The table's entry for a procedure that has no body in the build, unless the name may mean something else."""
-    routine, entity = libraries.routine_named(ref.name), scope.find(ref.name)
+    routine = libraries.routine_named(ref.name)
+    entity = scope.find(ref.name)
     if routine is None or scope.routine.is_dummy(ref.name) or scope.external(ref.name).specifics:
         return None
     if isinstance(entity, Variable) and not entity.seen:
@@ -73,7 +75,8 @@ def _described(ref: Ref, scope: Scope) -> libraries.LibraryRoutine | None:
 
 
 def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
-    name, entity = ref.name, scope.find(ref.name)
+    name = ref.name
+    entity = scope.find(ref.name)
     if isinstance(entity, DerivedType):
         chosen = choose(Callee(name, entity.constructors), ref, scope)
         return chosen if chosen.specifics else Callee(name, library=True)
@@ -125,7 +128,8 @@ def choose(callee: Callee, ref: Ref, scope: Scope) -> Callee:
 
 
 def _bound(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
-    name, base = ref.parts[-1].name, scope.variable(ref.name)
+    name = ref.parts[-1].name
+    base = scope.variable(ref.name)
     if intrinsics.is_lfric_method(name) and (base is None or _may_be_lfric(base)):
         return Callee(name, library=True, bound=True)
     along = declarations_along(ref, base) if base else []
@@ -203,7 +207,8 @@ def _path(ref: Ref) -> str:
 
 
 def _accepts(callee: Callee, specific: Scope, ref: Ref) -> bool:
-    dummies, symbols = specific.unit.arguments, specific.declarations.symbols
+    dummies = specific.unit.arguments
+    symbols = specific.declarations.symbols
     given = callee.actuals(specific, ref)
     required = (name for name in dummies if name not in symbols or "optional" not in symbols[name].attributes)
     count = len(ref.args) + (callee.passed is not None)
@@ -213,7 +218,8 @@ def _accepts(callee: Callee, specific: Scope, ref: Ref) -> bool:
 def _fits(callee: Callee, specific: Scope, ref: Ref, scope: Scope, kinds: bool) -> bool:
     """Whether the arguments whose type and rank are evident suit this member of a generic."""
     for name, actual in callee.actuals(specific, ref).items():
-        dummy, found = specific.variable(name), type_of(actual, scope)
+        dummy = specific.variable(name)
+        found = type_of(actual, scope)
         if dummy is None or dummy.symbol.kind == "*" or not dummy.symbol.type:
             continue
         wanted = declared_type(dummy.symbol, specific, len(dummy.symbol.shape))

@@ -47,7 +47,8 @@ def exact_type(expr: Expr, scope: Scope) -> Typed:
 
 
 def _exact_result(call: Ref, found: Typed, scope: Scope) -> Typed:
-    given, result = intrinsics.by_keyword(call), intrinsics.result_of(call.name)
+    given = intrinsics.by_keyword(call)
+    result = intrinsics.result_of(call.name)
     if "kind" in given:
         kind = constant(given["kind"], scope)
         return found._replace(kind=str(kind)) if kind else Typed()

@@ -82,7 +82,8 @@ def _spelt_out(x: s.Statement, scope: Scope) -> s.Statement:
     if isinstance(x, s.Assign):
         if x in statement_functions(scope.routine).values():
             return s.Label(x.line, "")
-        target, value = inside(x.target), out(x.value)
+        target = inside(x.target)
+        value = out(x.value)
         call = None if x.pointer else _defined(ASSIGNMENT, (target, value), scope)
         return s.Call(x.line, call) if call else replace(x, target=target, value=value)
     if isinstance(x, s.Call):
@@ -104,7 +105,8 @@ def _with_namelist(x: s.Action, scope: Scope) -> s.Action:
         return x
     variables = filter(None, map(group.scope.variable, group.members))
     members = tuple(named(each.name if scope.lookup(each.name) is each else each.identity) for each in variables)
-    return replace(x, reads=x.reads + members, writes=x.writes + members * (x.keyword == "read"), format=None)
+    writes = x.writes + members if x.keyword == "read" else x.writes
+    return replace(x, reads=x.reads + members, writes=writes, format=None)
 
 
 def _expression(expr: Expr, scope: Scope) -> Expr:
@@ -119,7 +121,8 @@ def _expression(expr: Expr, scope: Scope) -> Expr:
 def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
     """The call that an operator or an assignment stands for, unless it is the intrinsic one."""
     types = [type_of(operand, scope) for operand in operands]
-    spelt, op = {each.type for each in types}, name[9:-1]
+    spelt = {each.type for each in types}
+    op = name[9:-1]
     ranks = {each.rank for each in types if each.rank}
     plain = len(ranks) < 2 and "type" not in spelt and (name == ASSIGNMENT or op in (*_INTRINSIC, ".neqv."))
     # An operand of unknown type may be what an unseen module's operator is for.
@@ -128,7 +131,8 @@ def _defined(name: str, operands: tuple[Expr, ...], scope: Scope) -> Ref | None:
         return named(name, *operands)
     if plain and (spelt <= _NUMERIC or not _overloads(scope)):
         return None
-    call, generic = named(name, *operands), scope.find(name)
+    call = named(name, *operands)
+    generic = scope.find(name)
     if isinstance(generic, Procedure) and choose(Callee(name, generic.specifics), call, scope).specifics:
         return call
     first = operands[0]
@@ -158,7 +162,8 @@ def finalised(statement: s.Statement, scope: Scope) -> list[str]:
         if base and base.symbol.type in ("type", "") and not is_proxy(base):
             found = type_of(ref, scope)
             hidden = found.type == "type" and (found.polymorphic or not found.derived or runs_code(found.derived))
-            names += [f"the finaliser or assignment of type({found.kind})"] * hidden
+            if hidden:
+                names.append(f"the finaliser or assignment of type({found.kind})")
     return names
 
 
@@ -189,7 +194,8 @@ def _is_of_an_unseen_type(symbol: Symbol, scope: Scope) -> bool:
     """Whether its type comes from unseen code. Those of the standard modules and LFRic's proxies have no finaliser."""
     if symbol.type != "type" or type_named(symbol, scope) or not symbol.kind.isidentifier():
         return False
-    variable, type_name = scope.variable(symbol.name), scope.variable(symbol.kind)
+    variable = scope.variable(symbol.name)
+    type_name = scope.variable(symbol.kind)
     return bool(variable and type_name and not (is_proxy(variable) or type_name.has("parameter")))
 
 

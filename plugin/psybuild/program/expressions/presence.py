@@ -12,7 +12,8 @@ _TRUTH = {True: Literal(".true.", "logical"), False: Literal(".false.", "logical
 def presence_of(callee: Scope, actuals: Mapping[str, Expr], scope: Scope) -> Presence:
     found = {}
     for name in callee.unit.arguments:
-        dummy, actual = callee.variable(name), actuals.get(name)
+        dummy = callee.variable(name)
+        actual = actuals.get(name)
         if dummy and dummy.has("optional"):
             given = scope.variable(actual.name) if isinstance(actual, Ref) and actual.bare else None
             if not (given and given.has("optional")):

@@ -55,7 +55,8 @@ def terms_of(value: Expr, target: Ref) -> list[Expr]:
 
 def conditional_extreme(statement: If) -> tuple[Assign, str] | None:
     """Recognise `if (x > s) s = x` and its like, and return the assignment with "max" or "min"."""
-    tests, inner = [statement.condition], statement.then[0] if len(statement.then) == 1 else None
+    tests = [statement.condition]
+    inner = statement.then[0] if len(statement.then) == 1 else None
     if statement.otherwise or statement.where or not isinstance(inner, Assign):
         return None
     if sum(_same_variable(ref, inner.target) for ref in references(statement.condition, inner.value)) != 1:

@@ -19,7 +19,8 @@ _UNSTEADY = ("volatile", "equivalence", "cray", "pointer", "target")
 class Values:
     def __init__(self, routine: Scope, whole: bool) -> None:
         """`whole` says that the walk covers the whole routine, whose locals then start with no value."""
-        self.routine, self.whole = routine, whole
+        self.routine = routine
+        self.whole = whole
         self.held: dict[Variable, Linear | None] = {}  # the value of each written variable; None if it is not known
         self.reshaped: set[Variable] = set()
         self.statics_changed = False  # unseen code may have changed module or saved variables
@@ -127,7 +128,8 @@ class Values:
         return self._inquiry(named("size", array, Linear(dimension + 1).expr), scope)
 
     def _inquiry(self, call: Ref, scope: Scope) -> Linear | None:
-        array, rank = value_of(call.args[0]), type_of(call.args[0], scope).rank
+        array = value_of(call.args[0])
+        rank = type_of(call.args[0], scope).rank
         which = constant(value_of(call.args[1]), scope) if call.args[1:] else int(call.name == "size" and rank == 1)
         if not isinstance(array, Ref) or not which or not rank or not 0 < which <= rank:
             return None

@@ -13,9 +13,11 @@ class LastIteration(NamedTuple):
 
 def literal_step(loop: s.Do) -> int:
     """The loop's step, or zero if it is not a literal."""
-    step, sign = loop.step, 1
+    step = loop.step
+    sign = 1
     if isinstance(step, Op) and step.op == "-" and len(step.operands) == 1:
-        step, sign = step.operands[0], -1
+        step = step.operands[0]
+        sign = -1
     if not (loop.variable and isinstance(step, Literal) and step.text.isdigit()):
         return 0
     return sign * int(step.text)

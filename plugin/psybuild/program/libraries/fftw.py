@@ -8,7 +8,8 @@ import re
 
 from psybuild.program.libraries.table import Library, LibraryRoutine, parameters, signatures
 
-_IN, _OUT = "in[]:inout:kept", "out[]:inout:kept"
+_IN = "in[]:inout:kept"
+_OUT = "out[]:inout:kept"
 _MANY = f"rank n[] howmany {_IN} inembed[] istride idist {_OUT} onembed[] ostride odist"
 _PLANNERS = signatures(f"""
     plan_dft = rank n[] {_IN} {_OUT} sign flags

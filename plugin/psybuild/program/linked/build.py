@@ -50,7 +50,8 @@ class Build:
     _summaries = "summary"  # the kind of question that they are memoised as
 
     def __init__(self, files: Files, memo: Memo) -> None:
-        self.files, self.memo = files, memo
+        self.files = files
+        self.memo = memo
         self.kinds: dict[str, Callable[[str], Answer]] = {"unit": self._unit, "summary": self._summary}
         self.kinds |= kept.questions(self) | sizes.questions(self)
         self.kinds |= {"statics": self._statics, "static-names": self._static_names}
@@ -226,7 +227,8 @@ class _Unsaved(Build):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build.files, build.memo)
-        self._trees, self._use_graph = build._trees, build._use_graph
+        self._trees = build._trees
+        self._use_graph = build._use_graph
 
     def static_locals(self, key: str) -> Container[str]:
         return ()
@@ -257,10 +259,15 @@ class Draft:
     """The build with one file replaced by a draft, whose routines are summarised afresh as they may differ."""
 
     def __init__(self, others: OtherFiles, file: str, units: list[Unit]) -> None:
-        self.static_locals, self.exports = others.static_locals, others.exports
-        self.unit, self.routine, self.depend_on_text = others.unit, others.routine, others.depend_on_text
-        self.facts, self.compilation = others.facts, others.compilation
-        self.keeping, self.sizes = others.keeping, others.sizes
+        self.static_locals = others.static_locals
+        self.exports = others.exports
+        self.unit = others.unit
+        self.routine = others.routine
+        self.depend_on_text = others.depend_on_text
+        self.facts = others.facts
+        self.compilation = others.compilation
+        self.keeping = others.keeping
+        self.sizes = others.sizes
         self.uses_for = others.uses_for
         self._others, self._program = others, Program(units, self, file)
         self.is_fixed_form = others.is_fixed_form

@@ -54,7 +54,9 @@ class Calls:
         `inlines` says whether a file may gain such loops from its callees.
         """
         self._inlines = inlines
-        self._build, self._memo, self._threaded_callees = build, build.memo, threaded_callees
+        self._build = build
+        self._memo = build.memo
+        self._threaded_callees = threaded_callees
         build.kinds |= {"survey": self._survey, "graph": self._graph, "callers": self._callers, "size": self._size}
         build.kinds |= {"threaded": self._threaded, "teams": self._teams, "threads": self._threads}
         build.kinds |= {"overlaps": self._overlaps, "aliasing": self._aliasing, "aliases": self._aliases}
@@ -210,7 +212,8 @@ class Calls:
 
     def _teams(self, _: str) -> Answer:
         linked = self._linked()
-        routines, calls = linked.routines, linked.calls
+        routines = linked.routines
+        calls = linked.calls
         inside: dict[str, str] = {}
         for name, callee in sorted(self._parallel_calls(routines)):
             inside |= dict.fromkeys(calls.reached([callee], inside), name)

@@ -32,12 +32,15 @@ def lasting_variables(routine: Unit) -> object:
 def _of_routine(unit: Unit) -> object:
     if unit.kind == "procedure":  # its interface is elsewhere
         return unit.name
-    declared, names, found = unit.declarations, [*unit.arguments, unit.result], {}
+    declared = unit.declarations
+    names = [*unit.arguments, unit.result]
+    found = {}
     names += _WORD.findall(unit.prefix.partition("(")[2])
     while names:
         name = names.pop()
         if name not in found:
-            symbol, inner = declared.symbols.get(name), unit.routines.get(name)
+            symbol = declared.symbols.get(name)
+            inner = unit.routines.get(name)
             types = [line.text for line in unit.types.get(name, ())]
             found[name] = symbol and _spelt(symbol), declared.imports.get(name), inner and _of_routine(inner), types
             if symbol:

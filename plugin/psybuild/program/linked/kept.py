@@ -78,7 +78,8 @@ def _keeping(build: _Build, key: str) -> tuple[int, int]:
 def _kept(build: _Build, _: str) -> tuple[dict[str, int], object]:
     files = build.memo.depend_on("files ").splitlines()
     given = [each for file in files for each in build.memo.value(f"passes to-libraries {file}").given]
-    actuals, dummies = defaultdict(list), defaultdict(list)
+    actuals = defaultdict(list)
+    dummies = defaultdict(list)
     for file in files if given else ():
         for actual, dummy in build.memo.value(f"passes all {file}").bound:
             actuals[dummy].append(actual)
@@ -121,7 +122,8 @@ def _passes_in(program: Program, every_routine: bool) -> _Passes:
 
 
 def _note_call(found: _Passes, call: ResolvedCall) -> None:
-    callee, scope = call.callee, call.scope
+    callee = call.callee
+    scope = call.scope
     for argument in call.variables:
         parameter = argument.parameter
         if not (parameter and (how := _keeping_of(parameter))):
@@ -132,7 +134,8 @@ def _note_call(found: _Passes, call: ResolvedCall) -> None:
             found.given.append((_key(variable), how))
     for specific in callee.specifics:
         for name, actual in callee.actuals(specific, call.ref).items():
-            dummy, variable = specific.variable(name), _storage(actual, scope)
+            dummy = specific.variable(name)
+            variable = _storage(actual, scope)
             if dummy and variable and not dummy.has("value"):
                 found.bound.append((_key(variable), _overridable(name) if callee.abstract else _key(dummy)))
 

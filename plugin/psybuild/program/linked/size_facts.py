@@ -23,7 +23,8 @@ from psybuild.program.scopes.derived import members
 from psybuild.program.scopes.names import Scope, Variable, scoped
 from psybuild.program.scopes.program import Program
 
-LOWER, EXTENT = "lower", "extent"
+LOWER = "lower"
+EXTENT = "extent"
 Bindings = tuple[tuple[str, Expr | None], ...]  # quantities, each with its value
 
 
@@ -73,7 +74,8 @@ def size_facts_in(program: Program) -> SizeFacts:
 
 class _Collector:
     def __init__(self, routine: Scope, found: SizeFacts) -> None:
-        self._routine, self._found = routine, found
+        self._routine = routine
+        self._found = found
         self._values = Values(routine, whole=False)
 
     def run(self) -> None:
@@ -113,7 +115,8 @@ class _Collector:
         callee = callee_of(ref, scope, is_statement)
         if callee and callee.library and callee.name == "move_alloc":
             by_keyword = {getattr(arg, "name", ""): value_of(arg) for arg in ref.args if arg is not value_of(arg)}
-            source, target = by_keyword.get("from", ref.args[0]), by_keyword.get("to", ref.args[-1])
+            source = by_keyword.get("from", ref.args[0])
+            target = by_keyword.get("to", ref.args[-1])
             _add(self._found.stores, self._as_other(target, source, scope))
         for specific in callee.specifics if callee else ():
             assert callee
@@ -146,7 +149,8 @@ class _Collector:
 
     def _as_written(self, ref: Ref, scope: Scope) -> Bindings:
         """The bounds in an allocation, or on the left of a pointer assignment."""
-        array, found = self._array(ref, scope), []
+        array = self._array(ref, scope)
+        found = []
         for dimension, arg in enumerate(ref.args if array else ()):
             lower, upper = (arg.lower or ONE, arg.upper) if isinstance(arg, Range) else (ONE, arg)
             extent = self._value(Op("+", (Op("-", (upper, lower)), ONE)), scope) if upper else None

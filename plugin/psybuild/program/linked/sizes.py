@@ -15,7 +15,9 @@ from psybuild.program.linked.size_facts import EXTENT, LOWER, Bindings, SizeFact
 from psybuild.program.memo import Memo
 from psybuild.program.scopes.program import Program
 
-_MAX_STEPS, _MAX_DEPTH, _MAX_CALLS = 5000, 40, 200
+_MAX_STEPS = 5000
+_MAX_DEPTH = 40
+_MAX_CALLS = 200
 Sizes = tuple[Expr, ...]  # the values of some quantities, in terms of those that cannot be traced further
 
 

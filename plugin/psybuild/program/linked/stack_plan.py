@@ -30,7 +30,9 @@ class StackPlans:
     """The memo must answer `listed` as it does `files`, and `threads-known` and `editable FILE` with "" for no."""
 
     def __init__(self, build: Build, calls: Calls) -> None:
-        self._build, self._calls, self._memo = build, calls, build.memo
+        self._build = build
+        self._calls = calls
+        self._memo = build.memo
         build.kinds |= {"stack": self._plan, "stack-limit": self._limit}
 
     def _plan(self, file: str) -> Answer:
@@ -44,9 +46,11 @@ class StackPlans:
             return StackPlan({}, {}, ())
         is_editable = bool(self._memo.depend_on(f"editable {program.file}"))
         large = self._build.large_locals(program.file)
-        plan, moved = StackPlan({}, {}, ()), list[int]()
+        plan = StackPlan({}, {}, ())
+        moved = list[int]()
         for unit in sorted((each for each in program.own if each.is_routine), key=lambda each: each.line):
-            routine, left = program.scope(unit), []
+            routine = program.scope(unit)
+            left = []
             for local in large.get(unit.path, ()):
                 if self._is_needed_by_threads(local, routine, is_moved):
                     plan.needed_by_threads[unit.path] = (*plan.needed_by_threads.get(unit.path, ()), local)

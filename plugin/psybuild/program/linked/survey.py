@@ -13,7 +13,8 @@ from psybuild.program.scopes.names import Scope
 from psybuild.program.summary import Overlap
 
 # Among a routine's stops: it may have output, and it has a `stop` whose words may vary.
-OUTPUT, VARYING = "output", "varying"
+OUTPUT = "output"
+VARYING = "varying"
 # A value that is stored: a constant capped at SHORT_TRIPS + 1, a variable's identity, or None if it is unknown.
 Store = int | str | None
 

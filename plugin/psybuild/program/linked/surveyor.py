@@ -53,7 +53,8 @@ class _Surveyor:
         self._repeats: dict[s.Do, bool] = {}
 
     def run(self) -> None:
-        scope, unit = self._scope, self._scope.unit
+        scope = self._scope
+        unit = self._scope.unit
         for symbol in scope.declarations.symbols.values():
             is_scalar = symbol.type == "integer" and not symbol.shape and "parameter" not in symbol.attributes
             if symbol.initial and is_scalar and (variable := scope.variable(symbol.name)):
@@ -112,7 +113,8 @@ class _Surveyor:
                     self._store(_integer(operand.expr, scope), None)
 
     def _call(self, call: ResolvedCall, loops: tuple[s.Do, ...], parallel: bool) -> None:
-        callee, scope = call.callee, call.scope
+        callee = call.callee
+        scope = call.scope
         self._escape(passed_procedures(call.ref, scope))
         if callee.library and not call.is_statement:
             return
@@ -216,7 +218,8 @@ def _handed(actuals: dict[str, Ref], scope: Scope) -> tuple[tuple[str, str, bool
 
 
 def _is_public(routine: Scope) -> bool:
-    unit, host = routine.unit, routine.host
+    unit = routine.unit
+    host = routine.host
     if unit.host is None or host is None:
         return unit.kind != "program"
     if unit.host.is_routine:

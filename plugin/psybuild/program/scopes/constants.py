@@ -88,7 +88,8 @@ def _value_of_name(name: str, scope: Scope) -> int | bool | None:
 
 
 def _value_of_parameter(variable: Variable) -> int | bool | None:
-    symbol, known = variable.symbol, variable.scope.known
+    symbol = variable.symbol
+    known = variable.scope.known
     if "parameter" not in symbol.attributes or symbol.shape or symbol.type not in ("integer", "logical", ""):
         return None
     if not variable.seen:
@@ -157,7 +158,8 @@ def _selected_real_kind(digits: int | None, exponent: int | None) -> int | None:
 
 def type_of_symbol(symbol: Symbol, scope: Scope) -> tuple[str, str]:
     """A symbol's type and kind, normalised. A default kind is "", since a compiler flag may change it."""
-    type_, kind = symbol.type, symbol.kind
+    type_ = symbol.type
+    kind = symbol.kind
     if type_ in _OLD_TYPES:
         return _OLD_TYPES[type_]
     if not kind or type_ == "type":

@@ -23,7 +23,8 @@ def declare(symbol: Symbol, scope: Scope) -> Variable:
 
 def _completed(symbol: Symbol, scope: Scope) -> Symbol:
     """The symbol with what its own declaration leaves unsaid."""
-    unit, name = scope.unit, symbol.name
+    unit = scope.unit
+    name = symbol.name
     if not symbol.type:
         type_, kind = type_and_kind(unit.prefix) if name == unit.result else ("", "")
         if not type_:
@@ -36,7 +37,8 @@ def _completed(symbol: Symbol, scope: Scope) -> Symbol:
 
 def _storage_class(symbol: Symbol, scope: Scope) -> str:
     """The variable's `kind`."""
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     if not scope.block_line and (scope.is_dummy(symbol.name) or symbol.name == unit.result):
         return "local" if "value" in symbol.attributes else "dummy"
     if unit.kind in ("module", "submodule"):
@@ -63,7 +65,8 @@ def _is_automatic(symbol: Symbol, scope: Scope) -> bool:
 
 def _is_made_static(symbol: Symbol, scope: Scope) -> bool:
     """Whether the compiler gives static storage to a local that the source does not save."""
-    unit, others = scope.unit, scope.program.others
+    unit = scope.unit
+    others = scope.program.others
     if "recursive" in unit.prefix or unit.interface_only or not unit.is_routine:
         return False
     if others.compilation(scope.program.file_of(unit)).saves_locals:

@@ -16,7 +16,8 @@ from psybuild.records.stated import StatedFact
 
 class Program:
     def __init__(self, units: list[Unit], others: OtherFiles, file: str) -> None:
-        self.others, self.file = others, file
+        self.others = others
+        self.file = file
         self.own = {inner for unit in units for inner in unit.walk()}
         self.is_promised_pure: Callable[[str], bool] = lambda name: False
         self.doubts_unseen = False  # assume that a name whose declaration cannot be seen may be a pointer
@@ -111,7 +112,8 @@ class Program:
         )
 
     def _read_modules_that_mention(self, name: str, scope: Scope) -> None:
-        waiting, seen = [scope], {scope}
+        waiting = [scope]
+        seen = {scope}
         while waiting:
             inner = waiting.pop()
             for outer in (inner.host, *(self.module(module) for _, module in self.wildcards(inner, name))):
@@ -126,7 +128,8 @@ class Program:
             self.variables[identity] = Variable(symbol, scope, "module", identity, threadprivate=threadprivate)
             self.commons.setdefault(symbol.common, []).append(self.variables[identity])
         elif not self.variables[identity].scope.unit.name:  # so far only a summary has named it
-            self.variables[identity].symbol, self.variables[identity].scope = symbol, scope
+            self.variables[identity].symbol = symbol
+            self.variables[identity].scope = scope
         elif symbol.attributes - self.variables[identity].symbol.attributes:
             known = self.variables[identity]
             known.symbol = replace(known.symbol, attributes=known.symbol.attributes | symbol.attributes)
@@ -183,12 +186,15 @@ def _with_interface(unit: Unit, host: Scope | None) -> Declarations:
     interface = None
     while host and not interface:
         known = host.unit.separate.get(unit.name) or host.unit.routines.get(unit.name)
-        interface, host = known if known and known.interface_only else None, host.host
+        interface = known if known and known.interface_only else None
+        host = host.host
     merged = copy.copy(unit.declarations)
     if interface is None:
         merged.incomplete = True
         return merged
-    unit.arguments, unit.result, unit.prefix = interface.arguments, interface.result, interface.prefix
+    unit.arguments = interface.arguments
+    unit.result = interface.result
+    unit.prefix = interface.prefix
     merged.symbols = interface.declarations.symbols | merged.symbols
     merged.imports = interface.declarations.imports | merged.imports
     merged.wildcards = [*merged.wildcards, *interface.declarations.wildcards]

@@ -46,7 +46,8 @@ def _combined(inner: Entity | None, outer: Entity) -> Entity:
 
 
 def _own_entity(name: str, scope: Scope) -> Entity | None:
-    unit, declared = scope.unit, scope.declarations
+    unit = scope.unit
+    declared = scope.declarations
     if name in scope.variables:
         return scope.variables[name]
     if name in declared.namelists:
@@ -115,7 +116,8 @@ def _external_procedure(symbol: Symbol, scope: Scope) -> Procedure:
 
 
 def _use_associated(name: str, scope: Scope) -> Iterator[Entity]:
-    declared, program = scope.declarations, scope.program
+    declared = scope.declarations
+    program = scope.program
     if name in declared.imports:
         for source, remote in (declared.imports[name], *declared.more_imports.get(name, ())):
             module = program.module(source)

@@ -48,7 +48,8 @@ def _laid_out(symbol: Symbol, scope: Scope) -> _Shaped:
     if key not in scope.known:
         symbol = Symbol(symbol.name, type=spelt, kind=kind, shape=symbol.shape)
         spelt, kind = type_of_symbol(symbol, scope)
-        bounds, count = constant_bounds(symbol, scope), element_count(symbol, scope)
+        bounds = constant_bounds(symbol, scope)
+        count = element_count(symbol, scope)
         shape = symbol.shape if bounds is None else tuple(f"{first}:{last}" for first, last in bounds)
         # A member of unknown size matches only an identical declaration in another routine.
         own = (f"{spelt} {kind} {shape}", 1) if count is None else (f"{spelt} {kind}", count)
@@ -59,7 +60,8 @@ def _laid_out(symbol: Symbol, scope: Scope) -> _Shaped:
 
 @lru_cache(maxsize=5000)  # most routines lay a block out alike
 def _identities_in(block: str, layout: tuple[_Shaped, ...], threadprivate: bool) -> list[str]:
-    found, before = [], tuple[Run, ...]()
+    found = []
+    before = tuple[Run, ...]()
     for own, spelt, kind, shape in layout:
         member = _Member(block, before, own, spelt, kind, shape, threadprivate)
         found.append(GLOBAL + json.dumps(member, separators=(",", ":")))
@@ -106,7 +108,8 @@ def may_overlap(first: Variable, second: Variable) -> bool:
 
 def members_meet(first: str, second: str) -> bool:
     """Whether two members of common blocks, given by their identities, may share storage, whatever their layouts."""
-    ours, theirs = _member(first), _member(second)
+    ours = _member(first)
+    theirs = _member(second)
     return ours.block == theirs.block and not (_ends_before(ours, theirs) or _ends_before(theirs, ours))
 
 
@@ -116,7 +119,8 @@ def is_overlaid(variable: Variable) -> bool:
         return True
     if not variable.symbol.common or variable.regions:
         return False
-    block, known = variable.scope.program.commons[variable.symbol.common], variable.scope.known
+    block = variable.scope.program.commons[variable.symbol.common]
+    known = variable.scope.known
     if (key := ("overlaid", variable.symbol.common, len(block))) not in known:
         regular = _is_regular(tuple(each.identity for each in block))
         declared = variable.scope.declarations
@@ -137,10 +141,13 @@ def _is_regular(identities: tuple[str, ...]) -> bool:
 
 def _equivalents(variable: Variable) -> set[str]:
     """The names and common blocks that a variable is equivalenced with. One member counts as its whole block."""
-    scope, found = variable.scope, {variable.symbol.common}
+    scope = variable.scope
+    found = {variable.symbol.common}
     names = scope.equivalent(variable.name)
     found |= {scope.declarations.symbols[name].common for name in names}
-    found |= {f"{scope.key}:{name}" for name in names or ["the results"] * variable.has("equivalence")}
+    if not names and variable.has("equivalence"):
+        found.add(f"{scope.key}:the results")
+    found |= {f"{scope.key}:{name}" for name in names}
     return found - {""}
 
 

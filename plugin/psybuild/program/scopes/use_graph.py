@@ -48,7 +48,8 @@ class UseGraph:
     """The memo's `uses MODULE` is answered by `work_out`. Its digest covers every module that this one leads to."""
 
     def __init__(self, memo: Memo, find: Callable[[str], Unit | None]) -> None:
-        self._memo, self._find = memo, find
+        self._memo = memo
+        self._find = find
         self._active: set[str] = set()
         self._nodes: dict[str, _Node] = {}
         self._names: list[str] = []  # of the nodes, by the position of their bits

@@ -33,7 +33,8 @@ class Designation:
             places = [self.values.of(arg, scope) for arg in args]
             element = tuple([(place, place) for place in places]) if any(places) else ()
             return Section(variable, (), (element,), None not in places)
-        along, exact = declarations_along(ref, variable), True
+        along = declarations_along(ref, variable)
+        exact = True
         path: list[str] = []
         spans: list[tuple[Span, ...]] = []
         for position, part in enumerate(ref.parts):
@@ -47,7 +48,8 @@ class Designation:
             array = Ref((*ref.parts[:position], part._replace(args=None)))
             found = [self._span(arg, array, dimension, scope) for dimension, arg in enumerate(args)]
             exact = exact and len(args) == len(part.args or ()) and all(each for _, each in found)
-            path += [part.name] if position else []
+            if position:
+                path.append(part.name)
             spans.append(() if all(span == WHOLE for span, _ in found) else tuple(span for span, _ in found))
         made = Section(variable, tuple(path), tuple(spans), exact)
         return made if variable.associate is None else self._through(made)
@@ -117,8 +119,12 @@ class Designation:
         assert self._targets is not None
         for x in body:
             if isinstance(x, s.Assign) and x.pointer:
-                self._targets.setdefault(x.target.name, []).extend([(x.value, scope)] * (len(x.target.parts) == 1))
+                targets = self._targets.setdefault(x.target.name, [])
+                if len(x.target.parts) == 1:
+                    targets.append((x.value, scope))
             elif not (s.nested(x) or isinstance(x, s.Action)):  # a callee may point it anywhere
                 for variable, part in effects_of((x,), scope).writes:
-                    self._targets.setdefault(variable.name, []).extend([(Op("?", ()), scope)] * (part == ASSOCIATION))
+                    targets = self._targets.setdefault(variable.name, [])
+                    if part == ASSOCIATION:
+                        targets.append((Op("?", ()), scope))
             self._collect(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope)

@@ -156,7 +156,8 @@ class Flow:
 
     def iteration(self, x: s.Do, written: s.Statement, scope: Scope) -> tuple[Footprint, Sweep, Linear | None]:
         """Read a loop's bounds, and walk its body once. `x` is `written` with its hidden calls made explicit."""
-        values, accesses = self.values, self.accesses
+        values = self.values
+        accesses = self.accesses
         accesses.statement(written, scope)
         counter = scope.variable(x.variable) if x.variable else None
         index = counter if x.kind != "do" else None  # of a `do concurrent` or `forall`, and local to the construct

@@ -131,7 +131,8 @@ class SectionAccesses(SectionRecorder):
 
     def _narrowed(self, access: Access, call: ResolvedCall) -> Access:
         """The access to a library's buffer, kept to the section that is passed if the call's count shows that."""
-        routine, buffer = call.library_routine, access.parameter
+        routine = call.library_routine
+        buffer = access.parameter
         if not (routine and buffer and access.runs_on):
             return access
         fits = library_calls.stays_within(routine, call.ref, buffer.name, access.ref, call.scope, self.values)

@@ -32,7 +32,8 @@ class Local(NamedTuple):
 
 def large_locals_in(program: Program) -> dict[str, list[Local]]:
     """Those of each routine that has any, by its path. The program must take them all to be local."""
-    compilation, found = program.others.compilation(program.file), {}
+    compilation = program.others.compilation(program.file)
+    found = {}
     for unit in sorted(program.own, key=lambda each: each.line):
         if unit.is_routine and not unit.interface_only and "recursive" not in unit.prefix:
             with suppress(*NOT_ANALYSABLE):

@@ -46,7 +46,11 @@ class Arguments:
     ) -> None:
         self.copies: list[str] = []  # the assignments that come before the callee's statements
         self.copied: dict[str, str] = {}  # the dummies that have a copy, each with its name
-        self._site, self._callee, self._caller, self._names, self._edit = site, callee, caller, names, edit
+        self._site = site
+        self._callee = callee
+        self._caller = caller
+        self._names = names
+        self._edit = edit
         self._actuals = actuals
         self._effects = effects_of((_call_alone(site),), site.scope)
         self._values: dict[Expr, Expr] = {}  # of what may change, on entry
@@ -91,7 +95,8 @@ class Arguments:
 
     def _binding(self, name: str) -> Ref | Literal | ArrayView:
         if name not in self._bound:
-            dummy, actual = self._callee.variable(name), self._actuals[name]
+            dummy = self._callee.variable(name)
+            actual = self._actuals[name]
             assert dummy
             if not (isinstance(actual, Ref) and is_variable(actual, self._site.scope)) or dummy.has("value"):
                 raise Refusal(f"the array '{name}' is given a value, and not a variable")
@@ -111,7 +116,8 @@ class Arguments:
                 raise Refusal(f"the length of the string that '{dummy.name}' is given is not known")
             symbol = replace(symbol, kind=str(len(actual.text.split("'")[1]) // 2))
         name = self._variable(dummy.name, self._names.type_text(symbol, self._callee), actual)
-        self.copied[dummy.name], self._bound[dummy.name] = name, named(name)
+        self.copied[dummy.name] = name
+        self._bound[dummy.name] = named(name)
 
     def _variable(self, wanted: str, type_text: str, value: Expr) -> str:
         name = self._caller.new_name(f"{wanted}_{self._callee.unit.name}")
@@ -134,7 +140,8 @@ class Arguments:
 
     def _bound_on_entry(self, bound: Expr) -> Expr:
         """The same, for a bound in the callee's declarations."""
-        callee, scope = self._callee, self._site.scope
+        callee = self._callee
+        scope = self._site.scope
         known = constant(bound, callee)
         if known is not None and any(callee.find(ref.name) != scope.find(ref.name) for ref in references(bound)):
             return Linear(known).expr

@@ -127,7 +127,8 @@ def _ranked_part(dummy: Variable, actual: Ref, scope: Scope) -> tuple[int, int, 
         raise Refusal(f"the shape of what '{dummy.name}' is given is not known")
     ranks = [type_of(Ref(actual.parts[: count + 1]), scope).rank for count in range(len(along))]
     ranked = next((at for at, rank in enumerate(ranks) if rank), len(along) - 1)
-    symbol, subscripts = along[ranked][0], actual.parts[ranked].args
+    symbol = along[ranked][0]
+    subscripts = actual.parts[ranked].args
     if not symbol.shape or (subscripts and len(subscripts) != len(symbol.shape)):
         raise Refusal(f"the array '{dummy.name}' is given a scalar or a substring")
     if any(type_of(each, scope).rank for each in subscripts or () if not isinstance(each, Range)):

@@ -21,7 +21,8 @@ def live_statements(callee: Scope, presence: Presence, respace: bool) -> list[St
 
     `respace` is for a fixed-form callee of a free-form caller.
     """
-    unit, found = callee.unit, []
+    unit = callee.unit
+    found = []
     dead, always, decided = _decided_branches(callee, presence)
     for at, line in enumerate(unit.lines):
         syntax = Syntax("continue") if at in dead else Syntax.of(line)
@@ -44,7 +45,9 @@ def _format(line: Line) -> Syntax:
 def _decided_branches(callee: Scope, presence: Presence) -> tuple[set[int], set[int], set[range]]:
     """The positions of the lines that go, those of one-line `if`s that always act, and the spans of the others."""
     unit = callee.unit
-    dead, always, decided = set[int](), set[int](), set[range]()
+    dead = set[int]()
+    always = set[int]()
+    decided = set[range]()
     for x in s.walk(unit.body) if presence else ():
         span = unit.spans.get(x)
         if not (span and isinstance(x, s.If)) or x.where or outcome(x.condition) is not None:

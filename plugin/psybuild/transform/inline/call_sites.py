@@ -68,7 +68,9 @@ def _references(expr: Expr) -> Iterator[Ref]:
 
 def check_place(site: CallSite) -> None:
     """Refuses a call unless statements before its line, or in its place, run just when it did."""
-    x, line, unit = site.statement, site.line, site.routine.unit
+    x = site.statement
+    line = site.line
+    unit = site.routine.unit
     if construct := _unfit_construct(site):
         raise Refusal(f"the call is in {construct}")
     if x in statement_functions(site.routine.scope).values():

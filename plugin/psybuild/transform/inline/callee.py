@@ -10,7 +10,8 @@ from psybuild.transform.refusal import Refusal
 
 
 def callee_at(site: CallSite) -> Scope:
-    name, specifics = site.callee.name, site.callee.specifics
+    name = site.callee.name
+    specifics = site.callee.specifics
     if site.callee.abstract and (specifics or site.scope.is_dummy(name)):
         raise Refusal(f"only the run knows which procedure '{name}' is")
     if len(specifics) > 1:

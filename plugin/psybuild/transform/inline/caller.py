@@ -11,7 +11,8 @@ from psybuild.program.scopes.unseen_names import unseen_owner
 from psybuild.transform.routines import Routine
 from psybuild.transform.source import Source
 
-_FIRST_LABEL, _LAST_LABEL = 9000, 99999
+_FIRST_LABEL = 9000
+_LAST_LABEL = 99999
 _STEM = 23  # leaves room for a prefix and a number in the 31 characters of Fortran 95
 
 

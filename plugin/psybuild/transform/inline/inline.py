@@ -47,7 +47,8 @@ class Inliner:
         self._argument_types: dict[str, set[object]] = {}
 
     def inline(self, site: CallSite) -> Edit:
-        source, edit = self._source, Edit(self._source)
+        source = self._source
+        edit = Edit(self._source)
         callee = callee_at(site)
         check_place(site)
         check_components(site, callee)
@@ -83,7 +84,9 @@ class Inliner:
     def _replace(
         self, site: CallSite, callee: Scope, expansion: _Expansion, remainder: list[Syntax], edit: Edit
     ) -> None:
-        line, unit, tree = site.line, site.routine.unit, self._source.tree
+        line = site.line
+        unit = site.routine.unit
+        tree = self._source.tree
         before, after = _surroundings(site)
         depth = 0 if site.is_whole_line else 1
         is_in_this_file = callee.unit in self._source.program().own
@@ -128,7 +131,9 @@ def _with_result(statement: Syntax, call: Ref, result: str) -> Syntax:
 
 def _surroundings(site: CallSite) -> tuple[list[Statement], list[Statement]]:
     """What must stand before and after the new statements, for the line's label and its condition."""
-    line, before, after = site.line, [], []
+    line = site.line
+    before = []
+    after = []
     if not site.is_whole_line:
         before.append(Statement(Syntax(f"if ({Syntax.of(line).header}) then")))
         after.append(Statement(Syntax("end if")))

@@ -18,7 +18,8 @@ from psybuild.transform.source import Source
 
 def check_definitions(site: CallSite, callee: Scope, actuals: Mapping[str, Expr]) -> None:
     """Refuses to put a variable where the caller may not set it, or point at it."""
-    defined, name = _defined_in(callee), callee.unit.name
+    defined = _defined_in(callee)
+    name = callee.unit.name
     counters = {x.variable for x in site.around if isinstance(x, s.Do)}
     for dummy, actual in ((callee.variable(each), actual) for each, actual in actuals.items()):
         given = site.scope.variable(actual.name) if isinstance(actual, Ref) else None

@@ -23,7 +23,8 @@ def declare_locals(site: CallSite, names: Names, arguments: Arguments, edit: Edi
     """
     in_block = []
     for name, variable in list(names.locals.items()):
-        symbol, callee = variable.symbol, variable.scope
+        symbol = variable.symbol
+        callee = variable.scope
         if name == names.found.get(callee.unit.result) and (symbol.shape or is_made_on_entry(variable)):
             raise Refusal(f"the result of '{callee.unit.name}' is not a plain scalar")
         type_text = ", ".join([names.type_text(symbol, callee), *filter(variable.has, _KEPT_ATTRIBUTES)])

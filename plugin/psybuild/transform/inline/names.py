@@ -20,7 +20,10 @@ class Names:
     def __init__(self, site: CallSite, callee: Scope, caller: Caller, edit: Edit) -> None:
         self.found: dict[str, str] = {}
         self.locals: dict[str, Variable] = {}  # by their new names; they are still to be declared
-        self._site, self._callee, self._caller, self._edit = site, callee, caller, edit
+        self._site = site
+        self._callee = callee
+        self._caller = caller
+        self._edit = edit
         self._procedures = called_names(callee)
         blocks = (x for x in s.walk(callee.unit.body) if isinstance(x, s.Block))
         self._associates = {name for x in blocks for name, _ in x.associations}
@@ -82,7 +85,8 @@ class Names:
 
     def _shared(self, entity: Entity, name: str, home: Scope) -> str:
         """Something that is not the callee's own, under the name that it has in `home`."""
-        scope, routine = self._site.scope, self._site.routine
+        scope = self._site.scope
+        routine = self._site.routine
         if isinstance(entity, Namelist):
             raise Refusal(f"'{self._callee.unit.name}' uses the namelist '{name}'")
         if isinstance(entity, Procedure) and (entity.abstract or not entity.specifics):
@@ -110,16 +114,19 @@ class Names:
 
     def _constant(self, variable: Variable) -> str:
         """A copy of a named constant, which may be private."""
-        symbol, home = variable.symbol, variable.scope
+        symbol = variable.symbol
+        home = variable.scope
         name = self._caller.shared_name(variable.identity, f"{symbol.name}_{home.unit.name}")
-        type_text, shape = self.type_text(symbol, home), self.shape_text(symbol, home)
+        type_text = self.type_text(symbol, home)
+        shape = self.shape_text(symbol, home)
         value = self.expression_text(symbol.initial, home)
         self._edit.declare(self._site.routine, f"{type_text}, parameter :: {name}{shape} = {value}")
         return name
 
     def _common(self, block: str) -> dict[str, str]:
         """Declares a common block of the callee's, and gives its members' new names."""
-        callee, routine = self._callee, self._site.routine
+        callee = self._callee
+        routine = self._site.routine
         members = [callee.declarations.symbols[name] for name in callee.declarations.commons[block]]
         is_bound = any(line.text.startswith("bind(") for line in callee.unit.specification)
         if is_bound or any(each.attributes - {"dimension"} for each in members):
@@ -144,7 +151,8 @@ class Names:
         return names
 
     def type_text(self, symbol: Symbol, home: Scope) -> str:
-        spelt, kind = _SPELLINGS.get(symbol.type, symbol.type), symbol.kind
+        spelt = _SPELLINGS.get(symbol.type, symbol.type)
+        kind = symbol.kind
         if not kind:
             return spelt
         if "class" in symbol.attributes:

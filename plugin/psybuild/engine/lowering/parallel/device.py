@@ -60,7 +60,8 @@ def check_code(code: Any) -> None:
         if not call.is_available_on_device():
             raise Refusal(f"the intrinsic {call.routine.name.lower()} is not available on every device")
     for use in uses(code):
-        symbol, text = use.reference.symbol, declaration(use.reference.symbol)
+        symbol = use.reference.symbol
+        text = declaration(use.reference.symbol)
         intrinsic = getattr(getattr(symbol, "datatype", None), "intrinsic", None)
         if intrinsic == ScalarType.Intrinsic.CHARACTER or text.startswith("character"):
             raise Refusal(f"{use.name} is text, which devices do not handle")

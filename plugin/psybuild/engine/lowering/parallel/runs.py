@@ -64,7 +64,8 @@ def runs(
             if not (so_far.work and fit(so_far)):
                 break
             if parts.work:
-                end, found = index + 1, so_far
+                end = index + 1
+                found = so_far
         if end > start:
             yield statements[start:end], found
         else:

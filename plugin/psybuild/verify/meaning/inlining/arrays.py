@@ -38,7 +38,9 @@ class Elements:
         self, dummy: Variable, actual: Ref, scope: Scope, translate: Translate, on_entry: Translate, expand: Translate
     ) -> None:
         """`translate` puts a bound in the caller's terms, `on_entry` fixes its value, and `expand` undoes copies."""
-        self._dummy, self._scope, self._expand = dummy, scope, expand
+        self._dummy = dummy
+        self._scope = scope
+        self._expand = expand
         variable = scope.variable(actual.name)
         assert variable
         along = declarations_along(actual, variable)
@@ -54,7 +56,9 @@ class Elements:
         self._check_uses(is_packed=may_be_copied(actual, scope, dummy))
 
     def _lay_over(self, actual: Ref, dummy_bound: Translate, on_entry: Translate) -> None:
-        dummy, scope, rank = self._dummy, self._scope, len(self._dummy.symbol.shape)
+        dummy = self._dummy
+        scope = self._scope
+        rank = len(self._dummy.symbol.shape)
         part = self._actual.parts[self._position]
         array = Ref((*self._actual.parts[: self._position], Part(part.name)))
         given = part.args or (Range(),) * len(self._symbol.shape)
@@ -72,7 +76,8 @@ class Elements:
             start, end = bounds_of(array, at, scope)
             if start is None:
                 raise Unproven(f"the bounds of '{actual.name}' are not known")
-            first, number = taken.lower or on_entry(start), free.index(at)
+            first = taken.lower or on_entry(start)
+            number = free.index(at)
             if number >= rank:
                 self._subscripts.append(first)
                 self._is_same_array = False
@@ -112,7 +117,8 @@ class Elements:
         rank = len(self._dummy.symbol.shape)
         if len(subscripts or range(rank)) != rank:
             raise Unproven(f"a substring is taken of an element of '{self._dummy.name}'")
-        given, mapped = iter(subscripts or (Range(),) * rank), []
+        given = iter(subscripts or (Range(),) * rank)
+        mapped = []
         for each in self._subscripts:
             if isinstance(each, _Dimension):
                 taken = next(given)
@@ -124,7 +130,8 @@ class Elements:
 
     def _check_uses(self, is_packed: bool) -> None:
         """Checks that the callee sees no more of the dummy than its elements, unless the actual shows the same."""
-        dummy, callee = self._dummy, self._dummy.scope
+        dummy = self._dummy
+        callee = self._dummy.scope
         lowers = (each.lower for each in self._subscripts if isinstance(each, _Dimension))
         keeps_bounds = self._is_same_array or all(difference(each, ONE, self._scope) == 0 for each in lowers)
         has_gaps = is_packed or may_have_gaps(self._symbol) or "pointer" in self._symbol.attributes
@@ -170,7 +177,8 @@ def _passing_on_bounds(x: s.Statement, scope: Scope) -> list[Expr]:
         variable = scope.variable(x.target.name)
         along = declarations_along(x.target, variable) if variable and variable.seen else []
         is_fixed = len(along) == len(x.target.parts) and "allocatable" not in along[-1][0].attributes
-        found += [x.value] if x.pointer or not (x.target.args or is_fixed) else []
+        if x.pointer or not (x.target.args or is_fixed):
+            found.append(x.value)
     elif isinstance(x, s.Block) or (isinstance(x, s.Action) and x.keyword == "allocate"):
         found += s.expressions(x)
     for ref in references(*s.expressions(x)):

@@ -41,7 +41,8 @@ def check_association(call: Ref, called: Callee, callee: Scope, actuals: Mapping
 
 
 def _check_type(dummy: Variable, actual: Expr, scope: Scope, is_checked: bool) -> None:
-    found, wanted = type_of(actual, scope), declared_type(dummy.symbol, dummy.scope, len(dummy.symbol.shape))
+    found = type_of(actual, scope)
+    wanted = declared_type(dummy.symbol, dummy.scope, len(dummy.symbol.shape))
     is_scalar = found.rank == 0 or (found.rank is None and is_checked and "elemental" not in dummy.scope.unit.prefix)
     if not (wanted.rank or is_scalar):
         raise Unproven(f"the scalar '{dummy.name}' may be given an array")
@@ -121,7 +122,8 @@ def _check_variable(dummy: Variable, actual: Ref, scope: Scope) -> None:
 
 def _check_length(dummy: Variable, actual: Ref, variable: Variable) -> None:
     symbol, home = declarations_along(actual, variable)[-1]
-    wanted, found = character_length(dummy.symbol), character_length(symbol)
+    wanted = character_length(dummy.symbol)
+    found = character_length(symbol)
     is_substring = len(actual.args) > len(symbol.shape)
     if wanted == "*":
         is_same = found != ":" or is_substring

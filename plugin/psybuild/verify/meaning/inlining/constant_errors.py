@@ -67,7 +67,8 @@ def _of_call(call: Ref, scope: Scope, is_statement: bool = False) -> Shape:
         return conforming if is_elemental else []
     for specific in called.specifics if called else ():
         for name, actual in called.actuals(specific, call).items() if called else ():
-            dummy, shape = specific.variable(name), _shape(actual, scope)
+            dummy = specific.variable(name)
+            shape = _shape(actual, scope)
             needed = dummy and element_count(dummy.symbol, specific)
             if needed and shape and None not in shape and math.prod(each or 0 for each in shape) < needed:
                 _refuse(f"too few elements for '{specific.unit.name}'")
@@ -78,7 +79,8 @@ def _of_designator(ref: Ref, scope: Scope) -> Shape:
     variable = scope.variable(ref.name)
     shape: Shape = []
     for at, (symbol, home) in enumerate(declarations_along(ref, variable) if variable else ()):
-        part, rank = ref.parts[at], len(symbol.shape)
+        part = ref.parts[at]
+        rank = len(symbol.shape)
         array = Ref((*ref.parts[:at], Part(part.name)))
         for dimension, subscript in enumerate(part.args or (Range(),) * rank):
             if dimension < rank:

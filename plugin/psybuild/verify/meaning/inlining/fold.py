@@ -53,7 +53,10 @@ class _Folder:
         is_added: Callable[[str], bool],
         results: Results,
     ) -> None:
-        self._regions, self._old, self._is_added, self._results = regions, old, is_added, results
+        self._regions = regions
+        self._old = old
+        self._is_added = is_added
+        self._results = results
         self.is_proven = True
 
     def folded(self, body: s.Body, scope: Scope, unfit: str) -> s.Body:

@@ -20,7 +20,8 @@ _TYPE_KEYWORDS = ("integer", "doubleprecision", "complex", "character")  # the o
 def same_meaning(old: str, was: Scope, new: str, now: Scope, is_called: bool = False) -> bool:
     if _has_no_interface(old, was, is_called):
         return old == new and _has_no_interface(new, now, is_called) and _same_procedure(old, was, now, is_called)
-    ours, theirs = was.lookup(old), now.lookup(new)
+    ours = was.lookup(old)
+    theirs = now.lookup(new)
     if isinstance(ours, Variable) and isinstance(theirs, Variable):
         if ours.kind == "unknown":
             owners = unseen_owners(old, was)
@@ -65,7 +66,8 @@ def _same_procedure(name: str, was: Scope, now: Scope, is_called: bool) -> bool:
     if not called_names(was).get(name):
         declared = _symbol(name, now)
         return not (is_called and declared and declared[0].type)
-    ours, theirs = _result(name, was), _result(name, now)
+    ours = _result(name, was)
+    theirs = _result(name, now)
     return bool(ours and theirs and same_type(*ours, *theirs))
 
 
@@ -87,7 +89,8 @@ def _result(function: str, scope: Scope) -> tuple[Symbol, Scope] | None:
 
 
 def _same_constant(ours: Variable, theirs: Variable) -> bool:
-    was, now = ours.symbol, theirs.symbol
+    was = ours.symbol
+    now = theirs.symbol
     pairs = ((was.initial, now.initial), (",".join(was.shape), ",".join(now.shape)))
     is_alike = all(same_text(old, ours.scope, new, theirs.scope) for old, new in pairs)
     return is_alike and same_type(was, ours.scope, now, theirs.scope)
@@ -100,7 +103,8 @@ def same_type(old: Symbol, was: Scope, new: Symbol, now: Scope) -> bool:
 
 def same_text(old: str, was: Scope, new: str, now: Scope) -> bool:
     """Whether two parts of declarations are the same word for word, with names that mean the same."""
-    ours, theirs = TOKEN.findall(old), TOKEN.findall(new)
+    ours = TOKEN.findall(old)
+    theirs = TOKEN.findall(new)
     if len(ours) != len(theirs):
         return False
     for before, word, after, other in zip(["", *ours], ours, [*ours[1:], ""], theirs, strict=False):
@@ -118,7 +122,8 @@ def _is_keyword(word: str, scope: Scope) -> bool:
 
 
 def _same_literal(old: str, was: Scope, new: str, now: Scope) -> bool:
-    (value, _, kind), (other_value, _, other_kind) = old.partition("_"), new.partition("_")
+    (value, _, kind) = old.partition("_")
+    (other_value, _, other_kind) = new.partition("_")
     if _NAME.fullmatch(kind) and not _NAME.fullmatch(old):
         return value == other_value and bool(other_kind) and same_meaning(kind, was, other_kind, now)
     return old == new and not ("'" in old and _NAME.fullmatch(value))

@@ -27,7 +27,10 @@ class NameMap:
         is_added: Callable[[str], bool],
     ) -> None:
         """`block` is the scope of the `block` that the callee's statements have been put in, if there is one."""
-        self._claimed, self._callee, self._block, self._is_added = claimed, callee, block, is_added
+        self._claimed = claimed
+        self._callee = callee
+        self._block = block
+        self._is_added = is_added
         self.scope = block or scope
         self.locals: dict[Variable, Variable] = {}  # each of the callee's that has been met, with the caller's
         self._checked: set[str] = set()
@@ -77,7 +80,8 @@ class NameMap:
         return variable
 
     def _check_local(self, ours: Variable, theirs: Variable) -> None:
-        callee, name = self._callee, ours.name
+        callee = self._callee
+        name = ours.name
         attributes = [each.symbol.attributes - {"dimension"} for each in (ours, theirs)]
         if ours.static or ours.symbol.attributes - _ALLOWED:
             raise Unproven(f"'{name}' is not a plain local variable of '{callee.unit.name}'")

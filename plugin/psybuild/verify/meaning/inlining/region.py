@@ -52,7 +52,9 @@ class Region:
         self, claim: Inlined, lines: list[Line], scope: Scope, old: Scope, is_added: Callable[[str], bool]
     ) -> None:
         """`scope` is the result's at these lines, and `old` that of the original's routine."""
-        self._claim, self._lines, self._scope = claim, lines, scope
+        self._claim = claim
+        self._lines = lines
+        self._scope = scope
         called = callee_of(claim.call, scope, statement=True)
         if not called or called.abstract or len(called.specifics) != 1 or called.specifics[0].unit.interface_only:
             raise Unproven("it is not known which procedure is called")
@@ -74,7 +76,8 @@ class Region:
             body = parse_body(list(self._lines))
         except UsageError:
             raise Unproven("its lines are not whole statements") from None
-        copies, body = body[: self._claim.copies], body[self._claim.copies :]
+        copies = body[: self._claim.copies]
+        body = body[self._claim.copies :]
         values = {x.target.name: x.value for x in copies if isinstance(x, s.Assign) and x.target.bare and not x.pointer}
         if len(values) != self._claim.copies:
             raise Unproven("it does not start by copying values")
@@ -122,7 +125,8 @@ class Region:
                 raise Unproven(f"'{name}' may not hold every subscript")
 
     def _check_copy_of_argument(self, name: str, copy: Variable, value: Expr) -> None:
-        dummy, actual = self._callee.variable(name), self._actuals[name]
+        dummy = self._callee.variable(name)
+        actual = self._actuals[name]
         assert dummy
         check_is_a_value(dummy, actual, self._scope)
         symbol = dummy.symbol
@@ -201,7 +205,8 @@ class Region:
 
     def _argument(self, used: Part) -> Ref:
         name = used.name
-        dummy, actual = self._callee.variable(name), self._actuals.get(name)
+        dummy = self._callee.variable(name)
+        actual = self._actuals.get(name)
         if name in self._claimed and actual:
             return Ref((Part(self._claimed[name], used.args),))
         if not (dummy and isinstance(actual, Ref) and is_variable(actual, self._scope)) or dummy.has("value"):

@@ -44,7 +44,8 @@ def _check_operators(expr: Expr, was: Scope, now: Scope) -> None:
 
 def _check_operation(generic: str, operands: tuple[Expr, ...], was: Scope, now: Scope) -> None:
     """Checks that an operation which a generic interface may define has the same one in both scopes."""
-    ours, theirs = was.find(generic), now.find(generic)
+    ours = was.find(generic)
+    theirs = now.find(generic)
     is_in_sight = not (was.open or now.open) or (was.unit.top is now.unit.top and _uses_nothing(was))
     if is_in_sight and identity(ours) == identity(theirs) and (ours is None or identity(ours)):
         return
