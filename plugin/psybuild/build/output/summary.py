@@ -15,7 +15,7 @@ from psybuild.build.planning.sources import Source
 from psybuild.build.planning.unused import unused
 from psybuild.build.steps.verification import identity
 from psybuild.build.workspace.directory import PRIVATE, Workspace
-from psybuild.errors import counted, diagnostic
+from psybuild.errors import counted, diagnostic, some
 from psybuild.sites.entries import Entries, Entry
 from psybuild.toolchain.flags import is_fixed_form
 
@@ -121,9 +121,7 @@ def show_closing_lines(
     counts = Counter(progress.statuses.values())
     did_work = removed or counts["up-to-date"] < len(jobs) or not jobs
     if did_work and (idle := unused(plan, advise=False)):
-        names = ", ".join(each.subject for each in idle[:3])
-        if len(idle) > 3:
-            names += f" and {len(idle) - 3} more"
+        names = some([each.subject for each in idle])
         progress.warn(diagnostic("warning", f"no file uses the site's {names}; psybuild check says why"))
     if did_work and workspace.stack_flags and not has_front:
         needed = " ".join(workspace.stack_flags)

@@ -90,7 +90,7 @@ class Designation:
             return inner
         if outer is None:
             return None
-        if inner.spans[0] and (outer.spans[-1] or not outer.exact):
+        if inner.spans[0] and not (outer.exact and _has_its_arrays_bounds(inner.variable)):
             return Section(outer.variable, outer.path + inner.path, outer.spans + inner.spans[1:], False)
         spans = (*outer.spans[:-1], inner.spans[0] or outer.spans[-1], *inner.spans[1:])
         return Section(outer.variable, outer.path + inner.path, spans, outer.exact and inner.exact)
@@ -128,3 +128,18 @@ class Designation:
                     if part == ASSOCIATION:
                         targets.append((Op("?", ()), scope))
             self._collect(s.nested(x), scope.block(x) if isinstance(x, s.Block) else scope)
+
+
+def _has_its_arrays_bounds(name: Variable) -> bool:
+    """Whether an associate name stands for a whole array. A section counts from 1, even one such as `a(:,:)`."""
+    selector = name.associate
+    host = name.scope.host
+    if not (isinstance(selector, Ref) and host) or selector.parts[-1].args is not None:
+        return False
+    variable = host.variable(selector.name)
+    if variable is None:
+        return False
+    if selector.bare:
+        return variable.associate is None or _has_its_arrays_bounds(variable)
+    along = declarations_along(selector, variable)
+    return len(along) == len(selector.parts) and bool(along[-1][0].shape)
