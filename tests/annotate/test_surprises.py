@@ -5,6 +5,7 @@ import re
 import pytest
 
 from annotate.driving import Model, routine
+from support import psybuild
 
 CONTAINED = """module m
 contains
@@ -86,3 +87,11 @@ def test_another_images_data_costs_only_its_own_statement(tmp_path):
     text = routine("images", "c(:, :)[1] = a; a = a + 1", "real, allocatable, save :: c(:, :)[:]")
     model = Model(tmp_path, {"images.f90": text})
     assert "another image's data" in model.refusals("images") and len(model.entries("images", "applied")) == 1
+
+
+def test_loops_that_start_on_one_line_each_get_their_own_verdict(tmp_path):
+    line = "do i = 1, 2; x = x + 1; end do; do i = 1, 200000; a(i) = sqrt(i + x); end do"
+    model = Model(tmp_path, {"p.f90": f"real a(200000)\nx = 0\n{line}\nprint *, a(5)\nend\n"})
+    said = psybuild("report", model.out).stdout
+    assert re.findall(r"do i: (parallel was refused|threaded)", said) == ["parallel was refused", "threaded"]
+    assert "removed" not in said

@@ -82,7 +82,17 @@ def _original(written: LoopForest, text: CompiledText, loop: Loop) -> Loop | Non
         if at in written.loops:
             on_line.append(written.loops[at])
     same = [each for each in on_line if each.variable == loop.variable]
-    return next(iter(same or on_line), None) or written.implicit_loop(index)
+    if not on_line:
+        return written.implicit_loop(index)
+    if len(same) < 2:
+        return (same or on_line)[0]
+    compiled = _statement_texts(text.forest, loop)
+    return min(same, key=lambda each: len(_statement_texts(written, each) - compiled))
+
+
+def _statement_texts(forest: LoopForest, loop: Loop) -> set[str]:
+    """What tells a loop from others that start on its line."""
+    return {statement.text for statement in forest.statements[loop.start : loop.stop + 1]}
 
 
 def _fused_into(written: LoopForest, text: CompiledText, original: Loop) -> list[Loop]:
