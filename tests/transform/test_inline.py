@@ -46,6 +46,16 @@ WRITTEN = {
         "real :: a(9, 9); call s(a(j, 3::2))",
         "real :: a(9, 9); a(j,3) = sum(a(j,7::2))",
     ),
+    "a narrow subscript that is not mapped": (
+        "subroutine s(x, i); real :: x(:); integer(1) :: i; x(i + i) = 0",
+        "real :: a(9, 9); integer(1) :: j; call s(a(:, j), j)",
+        "real :: a(9, 9); integer(1) :: j; a(j + j,j) = 0",
+    ),
+    "an associate name in a mapped subscript": (
+        "subroutine s(x, i); real :: x(:); associate (r => i); x(r) = 0; end associate",
+        "real :: a(9); call s(a(2:), j)",
+        "real :: a(9); associate (r_s => j); a(r_s + 1) = 0; end associate",
+    ),
     "an element starts a block": (
         "subroutine s(x); real :: x(5, 5); x(2, 3) = sum(x)",
         "real :: a(5, 5, 9); call s(a(1, 1, k))",
@@ -213,6 +223,42 @@ REFUSED = {
         "subroutine s(x, v); real :: x(0:); real, allocatable :: v(:); v = x",
         "real :: a(9); real, allocatable :: w(:); call s(a, w)",
         "the bounds of 'x' matter",
+    ),
+    "bounds by mold": (
+        "subroutine s(x); real :: x(0:2); real, allocatable :: v(:); allocate (v, mold=x); print *, lbound(v)",
+        "real :: a(3); call s(a)",
+        "the bounds of 'x' matter",
+    ),
+    "bounds by source": (
+        "subroutine s(x); real :: x(0:2); real, allocatable :: v(:); allocate (v, source=x); print *, v(1)",
+        "real :: a(0:2); call s(a(:))",
+        "the bounds of 'x' matter",
+    ),
+    "a narrow subscript": (
+        "subroutine s(x, i); real :: x(:); integer(1) :: i; x(i) = 7",
+        "real :: a(400); integer(1) :: j; call s(a(k:), j)",
+        "subscripts of 'x' must be mapped",
+    ),
+    "a narrow start": (
+        "subroutine s(x, i); real :: x(:); x(i) = 7",
+        "real :: a(400); integer(2) :: l; call s(a(l:), j)",
+        "subscripts of 'x' must be mapped",
+    ),
+    "a narrow associate name": (
+        "subroutine s(x, i); real :: x(:); integer(1) :: i; associate (k => i); x(k + k) = 7; end associate",
+        "real :: a(400); integer(1) :: j; call s(a(2:), j)",
+        "subscripts of 'x' must be mapped",
+    ),
+    "calls that would cancel": (
+        "subroutine s(x); real :: x(:); x(next() - next() + 2) = 1",
+        "real :: a(4); call s(a(2:))",
+        "subscripts of 'x' must be mapped",
+        "interface; integer function next(); end function; end interface",
+    ),
+    "a vector that would cancel": (
+        "subroutine s(x, v); real :: x(:); integer :: v(2); print *, x(v - v + 1)",
+        "real :: a(4); integer :: w(2); call s(a(2:), w)",
+        "subscripts of 'x' must be mapped",
     ),
     "packed and passed on": (
         "subroutine s(x); real :: x(4); call other(x(2))",

@@ -71,3 +71,16 @@ def test_a_wrong_subroutine_is_found(old, new):
 )
 def test_a_wrong_function_is_found(old, new):
     assert findings(FUNCTION, REFERENCE, old, new)
+
+
+@pytest.mark.parametrize(
+    ("callee", "old", "new"),
+    [
+        ("subroutine s(x); real :: x(:); integer(1) :: i, j; read *, i, j; x(i - 1 + j) = 0", "- 1 + j_s", "+ j_s - 1"),
+        ("subroutine s(x); real :: x(:); x(next() - next() + 2) = 0", "next() - next() + 2", "2"),
+    ],
+)
+def test_a_subscript_that_algebra_would_change_is_found(callee, old, new):
+    caller = "real :: a(400); call s(a)"
+    assert not findings(callee, caller)
+    assert findings(callee, caller, old, new)

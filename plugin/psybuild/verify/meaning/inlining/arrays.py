@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref, named, references, value_of
+from psybuild.fortran.expressions import ONE, Expr, Op, Part, Range, Ref, children, named, references, value_of
 from psybuild.program.array_bounds import bounds_of, declared_bounds, difference, span
 from psybuild.program.arrays.data import may_have_gaps
 from psybuild.program.arrays.passing import is_assumed_shape, may_be_copied
 from psybuild.program.expressions.callees import Callee, callee_of
 from psybuild.program.expressions.expression_types import declarations_along, type_of
 from psybuild.program.scopes.names import DerivedType, Procedure, Scope, Variable, scoped
+from psybuild.verify.meaning.inlining.subscripts import may_be_rearranged
 from psybuild.verify.meaning.storage.routine import Unproven
 
 Translate = Callable[[Expr], Expr]
@@ -20,8 +21,11 @@ class _Dimension(NamedTuple):
     lower: Expr  # the dummy's bound
     first: Expr  # the actual's subscript there
     whole: Range  # what all of the dimension is, of the actual's
+    is_shifted: bool  # the actual's subscripts are not simply the dummy's
 
     def element(self, subscript: Expr) -> Expr:
+        if not self.is_shifted:
+            return subscript
         offset = Op("-", (subscript, self.lower))
         return Op("+", (self.first, Op("*", (self.whole.step, offset)) if self.whole.step else offset))
 
@@ -30,7 +34,9 @@ class _Dimension(NamedTuple):
             raise Unproven("a section with a stride is taken of another")
         first = self.element(taken.lower) if taken.lower else self.whole.lower
         last = self.element(taken.upper) if taken.upper else self.whole.upper
-        return Range(first, last, Op("*", (self.whole.step or ONE, taken.step or ONE)))
+        if self.whole.step and taken.step:
+            return Range(first, last, Op("*", (self.whole.step, taken.step)))
+        return Range(first, last, self.whole.step or taken.step)
 
 
 class Elements:
@@ -84,8 +90,11 @@ class Elements:
                 continue
             lower, upper = (bound and dummy_bound(bound) for bound in declared_bounds(dummy.symbol, number))
             assert lower
-            dimension = _Dimension(lower, first, taken)
-            self._is_same_array &= difference(first, lower, scope) == 0
+            is_shifted = bool(taken.step) or difference(first, lower, scope) != 0
+            dimension = _Dimension(lower, first, taken, is_shifted)
+            self._is_same_array &= not is_shifted
+            if is_shifted:
+                self._check_terms((first, lower, taken.step or ONE, upper or ONE), scope)
             if not is_assumed_shape(dummy):
                 is_last = number == rank - 1
                 if at != free[-1]:
@@ -106,6 +115,14 @@ class Elements:
         fits = room is not None and (room >= 0 and not self._is_open_ended if is_last else room == 0 and is_from_start)
         if not fits:
             raise Unproven(f"the extents of '{self._dummy.name}' are not shown to be those of '{self._actual.name}'")
+
+    def _check_terms(self, terms: tuple[Expr, ...], scope: Scope) -> None:
+        """Checks the terms that a mapped subscript is the sum of."""
+        if not all(may_be_rearranged(term, scope) for term in terms):
+            raise Unproven(
+                f"the subscripts of '{self._dummy.name}' must be mapped, "
+                "and one may have side effects or be of less than the default integer kind"
+            )
 
     @property
     def _is_open_ended(self) -> bool:
@@ -141,10 +158,18 @@ class Elements:
             if not keeps_bounds and named(dummy.name) in _passing_on_bounds(x, scope):
                 raise Unproven(f"the bounds of '{dummy.name}' matter, and are not those of what it is given")
             for ref in references(*s.expressions(x)):
+                if ref.name == dummy.name:
+                    self._check_subscripts(ref.parts[0].args or (), scope)
                 called = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
                 for arg in map(value_of, ref.args if called else ()):
                     if called and isinstance(arg, Ref) and arg.name == dummy.name:
                         self._check_argument(arg, ref, called, scope, has_gaps)
+
+    def _check_subscripts(self, subscripts: tuple[Expr, ...], scope: Scope) -> None:
+        dimensions = (each for each in self._subscripts if isinstance(each, _Dimension))
+        for dimension, subscript in zip(dimensions, subscripts, strict=False):
+            if dimension.is_shifted:
+                self._check_terms(children(subscript) if isinstance(subscript, Range) else (subscript,), scope)
 
     def _check_argument(self, arg: Ref, call: Ref, called: Callee, scope: Scope, has_gaps: bool) -> None:
         name = self._dummy.name
@@ -180,7 +205,7 @@ def _passing_on_bounds(x: s.Statement, scope: Scope) -> list[Expr]:
         if x.pointer or not (x.target.args or is_fixed):
             found.append(x.value)
     elif isinstance(x, s.Block) or (isinstance(x, s.Action) and x.keyword == "allocate"):
-        found += s.expressions(x)
+        found += map(value_of, s.expressions(x))
     for ref in references(*s.expressions(x)):
         called = callee_of(ref, scope, isinstance(x, s.Call) and ref == x.callee)
         if called and _sees_bounds(ref, called, scope):

@@ -105,7 +105,7 @@ class Region:
 
     def _normal(self, body: s.Body, scope: Scope) -> s.Body:
         body = statements.numbered(body, scope.unit)
-        return map_all_expressions(_with_stop_codes(body), self._normal_expression)
+        return _with_normal_subscripts(_with_stop_codes(body), self._names.scope)
 
     def _normal_expression(self, expr: Expr) -> Expr:
         return with_normal_subscripts(expr, self._names.scope)
@@ -249,6 +249,15 @@ class Region:
 def _as_a_value(actual: Expr) -> Expr:
     """An argument as the right of an assignment is read: brackets round a variable matter only in a call."""
     return actual.operands[0] if isinstance(actual, Op) and actual.op == BRACKETS else actual
+
+
+def _with_normal_subscripts(body: s.Body, scope: Scope) -> s.Body:
+    def normal(x: s.Statement) -> s.Statement:
+        inner = scope.block(x) if isinstance(x, s.Block) else scope
+        x = map_expressions(x, lambda expr: with_normal_subscripts(expr, scope))
+        return map_bodies(x, lambda nested: _with_normal_subscripts(nested, inner))
+
+    return tuple(map(normal, body))
 
 
 def _with_stop_codes(body: s.Body) -> s.Body:

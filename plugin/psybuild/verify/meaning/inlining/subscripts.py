@@ -1,11 +1,14 @@
 """One spelling for the subscripts that select the same elements."""
 
-from psybuild.fortran.expressions import ONE, Expr, Part, Range, Ref, map_children
+from psybuild.fortran.expressions import BRACKETS, ONE, Expr, Op, Part, Range, Ref, children, map_children
 from psybuild.program.array_bounds import bounds_of, difference, with_constants
 from psybuild.program.expressions.callees import callee_of
-from psybuild.program.expressions.expression_types import declarations_along
+from psybuild.program.expressions.expression_types import declarations_along, exact_type, type_of
 from psybuild.program.integers.linear import linear_of
 from psybuild.program.scopes.names import Scope
+from psybuild.verify.meaning.version import Version
+
+_WIDE_KINDS = ("", "4", "8", "16")
 
 
 def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False) -> Expr:
@@ -14,7 +17,29 @@ def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False)
         expr = _designator(expr, scope)
     else:
         expr = map_children(expr, lambda child: with_normal_subscripts(child, scope))
-    return _linear(with_constants(expr, scope)) if is_subscript else expr
+    if not is_subscript:
+        return expr
+    folded = with_constants(expr, scope)
+    return _linear(folded) if isinstance(expr, Op) and may_be_rearranged(expr, scope) else folded
+
+
+def may_be_rearranged(expr: Expr, scope: Scope) -> bool:
+    """Whether algebra keeps the meaning of a subscript: no sum overflows, and no call or array is cancelled."""
+    keeps_rank = type_of(linear_of(expr).expr, scope).rank == type_of(expr, scope).rank
+    return keeps_rank and _has_wide_terms(expr, scope) and not Version(set()).impure(expr, scope)
+
+
+def _has_wide_terms(expr: Expr, scope: Scope) -> bool:
+    if isinstance(expr, Op) and expr.op in ("+", "-", "*", BRACKETS):
+        return all(_has_wide_terms(each, scope) for each in children(expr))
+    return is_wide_integer(expr, scope)
+
+
+def is_wide_integer(expr: Expr, scope: Scope) -> bool:
+    """Whether it is an integer of at least the default kind."""
+    exact = exact_type(expr, scope)
+    found = exact if exact.type else type_of(expr, scope)
+    return found.type == "integer" and found.kind in _WIDE_KINDS
 
 
 def _linear(expr: Expr) -> Expr:
