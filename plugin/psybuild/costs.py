@@ -33,6 +33,8 @@ NEGLIGIBLE_TERM_RATIO = 50  # a summary drops a term that is this many times sma
 
 # Inlining.
 MAX_INLINED_STATEMENTS = 2000  # that one routine may gain: nested calls can multiply its length at each depth
+MAX_INLINED_BYTES = 1 << 18  # of fixed-size locals that one routine may gain, as each call brings its own
+MAX_RECURSIVE_INLINED_BYTES = 256  # the same for a recursive routine, which has them at each depth
 
 # Threads.
 FORK_WORK = 40_000  # pays for a fork, a join, and moving the data between caches

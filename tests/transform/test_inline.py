@@ -56,6 +56,11 @@ WRITTEN = {
         "real :: a(9); call s(a(2:), j)",
         "real :: a(9); associate (r_s => j); a(r_s + 1) = 0; end associate",
     ),
+    "a counter in a mapped subscript": (
+        "subroutine s(x); real :: x(:); print *, (x(i), i = 1, 2)",
+        "real :: a(9); call s(a(2:))",
+        "real :: a(9); integer :: i_s; print *, (a(i_s + 1), i_s = 1, 2)",
+    ),
     "an element starts a block": (
         "subroutine s(x); real :: x(5, 5); x(2, 3) = sum(x)",
         "real :: a(5, 5, 9); call s(a(1, 1, k))",
@@ -108,6 +113,13 @@ WRITTEN = {
         "subroutine s(n); real :: w(n); real, allocatable :: v(:); w = 1; v = w; print *, v",
         "call s(k)",
         "block; real :: w_s(k); real, allocatable :: v_s(:); w_s = 1; v_s = w_s; print *, v_s; end block",
+    ),
+    "an automatic array stays automatic": (
+        "subroutine s(x, n); real :: x(:), t(0:size(x)), u(n), v(size(u)); print *, t, u, v",
+        "real :: a(9); call s(a, 4)",
+        "real :: a(9); integer(selected_int_kind(18)) :: bound_s; integer(selected_int_kind(18)) :: bound_s_1; "
+        "bound_s = size(a); bound_s_1 = 4; block; real :: t_s(0:bound_s); real :: u_s(bound_s_1); "
+        "real :: v_s(size(u_s)); print *, t_s, u_s, v_s; end block",
     ),
     "a common block": (
         "subroutine s(); common /c/ x, n(2); n(1) = x",
@@ -331,6 +343,22 @@ def test_calls_that_multiply_stop_at_a_limit():
         outcome = inlined(files, "caller.f90")
     assert len(outcome.text.splitlines()) < 60
     assert "would grow by more than 50 statements" in outcome.refusals[0]
+
+
+WITH_A_LOCAL = "subroutine s(x); real :: t(15000); t = x; x = sum(t)"
+
+
+def test_the_locals_of_many_calls_stop_at_a_limit():
+    outcome = inlined(program_of(WITH_A_LOCAL, "; ".join(["call s(y)"] * 6)), "caller.f90")
+    assert len(outcome.inlined) == 4
+    assert ["too large for the caller's stack" in each for each in outcome.refusals] == [True, True]
+
+
+@pytest.mark.parametrize(("callee", "count"), [(WITH_A_LOCAL, 0), (WITH_A_LOCAL.replace("15000", "3"), 1)])
+def test_a_recursive_caller_gains_only_small_locals(callee, count):
+    files = program_of(callee, "call s(y); if (y > 0) call caller()")
+    files["caller.f90"] = f"recursive {files['caller.f90']}"
+    assert len(inlined(files, "caller.f90").inlined) == count
 
 
 def test_random_calls_keep_their_answers(tmp_path):

@@ -84,3 +84,11 @@ def test_a_subscript_that_algebra_would_change_is_found(callee, old, new):
     caller = "real :: a(400); call s(a)"
     assert not findings(callee, caller)
     assert findings(callee, caller, old, new)
+
+
+@pytest.mark.parametrize(("old", "new"), [("t_s(bound_s)", "t_s(size(a))"), ("= size(a)", "= size(a) - 1")])
+def test_an_automatic_array_must_stay_so_with_its_bounds(old, new):
+    callee = "subroutine s(x); real :: x(:), t(size(x)); t = 1; x(1) = sum(t)"
+    caller = "real :: a(9); call s(a)"
+    assert not findings(callee, caller)
+    assert findings(callee, caller, old, new)

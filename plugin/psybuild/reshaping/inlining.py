@@ -1,9 +1,10 @@
 """Follows `inline`, in rounds: the statements that one round brings in may hold calls for the next."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from psybuild.costs import MAX_INLINED_STATEMENTS
+from psybuild.costs import MAX_INLINED_BYTES, MAX_INLINED_STATEMENTS, MAX_RECURSIVE_INLINED_BYTES
 from psybuild.errors import UsageError
 from psybuild.fortran.lexing.text import Malformed
 from psybuild.fortran.printer import Unwritable
@@ -11,6 +12,7 @@ from psybuild.hints.matching import Given
 from psybuild.hints.values import matches
 from psybuild.policy.hinted import HintedSource
 from psybuild.policy.ledger import Ledger
+from psybuild.program.scopes.stack_use import local_storage
 from psybuild.records.finding import NOTE
 from psybuild.transform.edit import Edit, combined
 from psybuild.transform.inline.call_sites import CallSite, call_sites
@@ -30,6 +32,18 @@ class _Step:
     given: Given
     edit: Edit
 
+    @property
+    def path(self) -> str:
+        return self.site.routine.unit.path
+
+    @property
+    def statements(self) -> int:
+        return len(self.edit.added_before(self.site.line))
+
+    @property
+    def local_bytes(self) -> int:
+        return sum(local_storage(self.site.callee.specifics[0]).values())
+
 
 class Inlining:
     def __init__(self, hinted: HintedSource, ledger: Ledger) -> None:
@@ -38,7 +52,8 @@ class Inlining:
         self._ledger = ledger
         self._tried: set[tuple[int, object]] = set()  # by a line's key
         self._refused: set[tuple[int, str]] = set()
-        self._growth: dict[str, int] = {}  # by a routine's path
+        self._statements = Counter[str]()  # that each routine has gained, by its path
+        self._local_bytes = Counter[str]()
 
     def run(self) -> None:
         """`hinted.source` becomes the result."""
@@ -73,13 +88,11 @@ class Inlining:
             promise = self._hint(site, "assume_pure")
             if promise and site.callee.specifics and matches(promise.value, _names(site)):
                 raise Refusal(f"'{site.callee.name}' is promised to be pure, which its statements would not be")
-            edit = inliner.inline(site)
-            path = site.routine.unit.path
-            growth = self._growth.get(path, 0) + len(edit.added_before(site.line))
-            if growth > MAX_INLINED_STATEMENTS:
-                raise Refusal(f"the routine would grow by more than {MAX_INLINED_STATEMENTS:,} statements")
-            self._growth[path] = growth
-            return _Step(site, given, edit)
+            step = _Step(site, given, inliner.inline(site))
+            self._check_growth(step)
+            self._statements[step.path] += step.statements
+            self._local_bytes[step.path] += step.local_bytes
+            return step
         except Clash:
             pass  # the next round has it again
         except Refusal as refusal:
@@ -92,6 +105,18 @@ class Inlining:
             self._refuse(site, given, Refusal(f"'{site.callee.name}' cannot be read"))
         return None
 
+    def _check_growth(self, step: _Step) -> None:
+        if self._statements[step.path] + step.statements > MAX_INLINED_STATEMENTS:
+            raise Refusal(f"the routine would grow by more than {MAX_INLINED_STATEMENTS:,} statements")
+        if not step.local_bytes:
+            return
+        limit = MAX_RECURSIVE_INLINED_BYTES if _may_recurse(step.site) else MAX_INLINED_BYTES
+        if self._local_bytes[step.path] + step.local_bytes > limit:
+            raise Refusal(
+                f"the locals of '{step.site.callee.name}' may be too large for the caller's stack, "
+                f"which may gain {limit:,} bytes"
+            )
+
     def _refuse(self, site: CallSite, given: Given, refusal: Refusal) -> None:
         """A call is tried again once another has been inlined out of its arguments, but is recorded only once."""
         self._tried.add((site.line.key, site.ref))
@@ -103,7 +128,8 @@ class Inlining:
         while steps and (faults := _faults(steps, self._hinted.source)):
             for step, refusal in faults.items():
                 self._refuse(step.site, step.given, refusal)
-                self._growth[step.site.routine.unit.path] -= len(step.edit.added_before(step.site.line))
+                self._statements[step.path] -= step.statements
+                self._local_bytes[step.path] -= step.local_bytes
             steps = [step for step in steps if step not in faults]
         return steps
 
@@ -122,6 +148,13 @@ class Inlining:
                 hinted.of(loop).update({kind: replace(x, required=False) for kind, x in inherited.items()})
 
 
+def _may_recurse(site: CallSite) -> bool:
+    routine = site.routine.scope
+    if routine.unit.kind == "program":
+        return False
+    return "recursive" in routine.unit.prefix or routine.program.summary(routine).recursive
+
+
 def _names(site: CallSite) -> list[str]:
     specifics = (each.unit.name for each in site.callee.specifics)
     return ["%".join(part.name for part in site.ref.parts), site.callee.name, *specifics]
@@ -129,7 +162,7 @@ def _names(site: CallSite) -> list[str]:
 
 def _faults(steps: list[_Step], source: Source) -> dict[_Step, Refusal]:
     result = combined(source, (step.edit for step in steps)).apply()
-    routines = {step.site.routine.unit.path for step in steps}
+    routines = {step.path for step in steps}
     options = Options(source.build, source.file, routines=routines, ignores_directives=True)
     try:
         findings = verify(result.tree, source.tree, result.storage, options).findings

@@ -105,6 +105,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "ceiling": lambda a, kind=0: math.ceil(a),
     "real": lambda a, kind=0: float(a),
     "dble": float,
+    "acos": math.acos,
     **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "atan")},
 }
 

@@ -70,6 +70,28 @@ class Arguments:
         placeholders = {name for name in names.values() if name.startswith(_PLACEHOLDER)}
         return statement.with_names(names, with_binders=True).with_references(placeholders, self._substituted)
 
+    def local_bound(self, bound: str) -> str:
+        """A bound of an automatic array, in the caller's terms.
+
+        One that may have become a constant is copied, as a compiler would then put the array on the stack.
+        """
+        holder = Syntax(f"print *, ({bound})")
+        inlined = self.translated(holder)
+        variables = [each for name in holder.names if isinstance(each := self._callee.find(name), Variable)]
+        if any(each.kind == "local" and not each.has("parameter") for each in variables):
+            return inlined.header  # the copy would come before that local's declaration
+        if any(map(self._may_give_a_constant, variables)):
+            return self._variable("bound", _ANY_INTEGER, without_brackets(inlined.condition))
+        return inlined.header
+
+    def _may_give_a_constant(self, variable: Variable) -> bool:
+        actual = self._actuals.get(variable.name)
+        if actual is None:
+            return False
+        if variable.symbol.shape or variable.symbol.type == "character":
+            return True
+        return variable.name not in self.copied and not is_variable(actual, self._site.scope)
+
     def _name_for(self, name: str, has_bracket: bool) -> str:
         if not self._callee.is_dummy(name):
             return self._names.of(name, has_bracket)

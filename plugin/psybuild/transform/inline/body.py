@@ -30,7 +30,7 @@ def live_statements(callee: Scope, presence: Presence, respace: bool) -> list[St
             syntax = syntax.in_free_form()
         if at in always:
             syntax = syntax.action
-        if presence:
+        if not presence.keys().isdisjoint(syntax.names):
             syntax = syntax.with_references(ANY_NAME, lambda ref: with_presence(ref, presence, callee))
         if line.label or at not in dead:
             found.append(Statement(syntax, line.label, _depth(at, unit, decided), line.number))

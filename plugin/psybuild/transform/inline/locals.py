@@ -1,7 +1,7 @@
 """Declares the callee's local variables in the caller."""
 
 from psybuild.fortran import statements as s
-from psybuild.fortran.lexing.text import unsqueeze
+from psybuild.fortran.lexing.text import split, unsqueeze
 from psybuild.fortran.syntax import Syntax
 from psybuild.program.scopes.names import Variable
 from psybuild.program.summaries.statics import is_made_on_entry
@@ -40,12 +40,18 @@ def declare_locals(site: CallSite, names: Names, arguments: Arguments, edit: Edi
 def _shape_on_entry(variable: Variable, site: CallSite, arguments: Arguments) -> str:
     if not variable.symbol.shape:
         return ""
-    holder = arguments.translated(Syntax(f"print *, ({unsqueeze(','.join(variable.symbol.shape))})"))
-    for name in holder.names:
+    shape = ",".join(_dimension_on_entry(each, arguments) for each in variable.symbol.shape)
+    for name in Syntax(f"print *, ({shape})").names:
         used = site.scope.find(name)
         if isinstance(used, Variable) and used.has("optional", "intent(out)"):
             raise Refusal(f"the size of '{variable.name}' would depend on '{name}', which no declaration may use")
-    return f"({holder.header})"
+    return f"({shape})"
+
+
+def _dimension_on_entry(dimension: str, arguments: Arguments) -> str:
+    if dimension == ":":
+        return dimension
+    return ":".join(arguments.local_bound(unsqueeze(bound)) for bound in split(dimension, ":"))
 
 
 def _check_block_is_allowed(site: CallSite, edit: Edit) -> None:

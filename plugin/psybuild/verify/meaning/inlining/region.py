@@ -16,6 +16,7 @@ from psybuild.fortran.expressions import (
     Ref,
     map_children,
     named,
+    references,
     replace_names,
 )
 from psybuild.fortran.lexing.source import Line
@@ -37,8 +38,11 @@ from psybuild.verify.meaning.inlining import statements
 from psybuild.verify.meaning.inlining.arrays import Elements
 from psybuild.verify.meaning.inlining.association import check_association, check_is_a_value
 from psybuild.verify.meaning.inlining.constant_errors import check_compiles
+from psybuild.verify.meaning.inlining.constant_uses import check_new_constants
+from psybuild.verify.meaning.inlining.constness import varying_extents
 from psybuild.verify.meaning.inlining.meanings import same_type
 from psybuild.verify.meaning.inlining.names import NameMap
+from psybuild.verify.meaning.inlining.new_constants import NewConstants
 from psybuild.verify.meaning.inlining.setting import check_setting
 from psybuild.verify.meaning.inlining.subscripts import with_normal_subscripts
 from psybuild.verify.meaning.storage.routine import Unproven
@@ -68,6 +72,7 @@ class Region:
         self._names = NameMap(self._claimed, callee, scope, block, lambda x: is_added(x) and not old.find(x))
         self._effects = effects_of(self._body, self._names.scope)
         self._arrays: dict[str, Elements] = {}
+        self._local_bounds = self._copied_bounds(block) if block else {}
         self.result = self._names.of(callee.unit.result) if callee.unit.result else ""
 
     def _parts(self) -> tuple[dict[str, Expr], s.Body, Scope | None]:
@@ -85,6 +90,17 @@ class Region:
             return values, block.body, self._scope.block(block)
         return values, body, None
 
+    def _copied_bounds(self, block: Scope) -> dict[str, Expr]:
+        """The copies that are bounds of the block's arrays. Each has the value that the bound would have there."""
+        declared = block.declarations.symbols
+        bounds = {bound for symbol in declared.values() for each in symbol.shape for bound in each.split(":")}
+        found = {}
+        for name, value in self._copies.items():
+            is_hidden = any(ref.name in declared for ref in references(value))
+            if name in bounds and name not in self._claimed.values() and not is_hidden:
+                found[name] = value
+        return found
+
     def check(self) -> None:
         callee = self._callee
         check_setting(callee, self._scope)
@@ -92,7 +108,8 @@ class Region:
         self._check_copies()
         presence = presence_of(callee, self._actuals, self._scope)
         live = map_all_expressions(callee.unit.body, lambda expr: with_presence(expr, presence, callee))
-        expected = self._statements(statements.with_plain_endings(statements.without_dead_branches(live)))
+        live = statements.with_plain_endings(statements.without_dead_branches(live))
+        expected = self._statements(live)
         found = statements.with_plain_endings(statements.without_dead_branches(self._body))
         if any(map(statements.is_return, s.walk(self._body))):
             raise Unproven("a 'return' would leave the caller")
@@ -100,8 +117,10 @@ class Region:
             raise Unproven(f"its statements may not be those of '{callee.unit.name}'")
         self._check_details()
         check_compiles(self._body, self._names.scope)
+        constants = NewConstants(callee, self._names.scope, self._translated)
+        check_new_constants(live, expected, constants)
         for ours, theirs in list(self._names.locals.items()):
-            self._check_shape(ours, theirs)
+            self._check_shape(ours, theirs, constants)
 
     def _normal(self, body: s.Body, scope: Scope) -> s.Body:
         body = statements.numbered(body, scope.unit)
@@ -143,7 +162,8 @@ class Region:
         wanted = with_normal_subscripts(expr, self._scope, is_subscript=True)
         for name, value in self._copies.items():
             is_equal = with_normal_subscripts(value, self._scope, is_subscript=True) == wanted
-            if is_equal and name not in self._claimed.values() and self._is_unchanged(named(name)):
+            is_free = name not in self._claimed.values() and name not in self._local_bounds
+            if is_equal and is_free and self._is_unchanged(named(name)):
                 return named(name)
         if not self._is_unchanged(expr):
             raise Unproven("a subscript or a bound may change during the call")
@@ -222,15 +242,19 @@ class Region:
             raise Unproven(f"'{name}' is a procedure, or a substring is taken of a part of a variable")
         return Ref((*outer, Part(last.name, last.args or used.args)))
 
-    def _check_shape(self, ours: Variable, theirs: Variable) -> None:
+    def _check_shape(self, ours: Variable, theirs: Variable, constants: NewConstants) -> None:
         is_alike = len(ours.symbol.shape) == len(theirs.symbol.shape)
         for dimension in range(len(ours.symbol.shape) if is_alike else 0):
             pairs = zip(declared_bounds(ours.symbol, dimension), declared_bounds(theirs.symbol, dimension), strict=True)
             for old, new in pairs:
                 expected = old and self._normal_expression(self._translated(old))
-                is_alike &= expected == (new and self._normal_expression(new))
+                is_alike &= expected == (new and self._normal_expression(replace_names(new, self._local_bounds)))
+                constants.of_all(filter(None, [old]))
         if not is_alike:
             raise Unproven(f"'{theirs.name}' may not have the bounds of '{ours.name}'")
+        is_automatic = any(varying_extents(named(ours.name), self._callee))
+        if is_automatic and not any(varying_extents(named(theirs.name), theirs.scope)):
+            raise Unproven(f"'{ours.name}' would have a constant size, and so a place on the caller's stack")
 
     def _check_details(self) -> None:
         """Checks what the trees of statements leave out, such as the type in an array constructor."""

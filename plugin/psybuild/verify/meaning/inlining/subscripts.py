@@ -1,6 +1,6 @@
 """One spelling for the subscripts that select the same elements."""
 
-from psybuild.fortran.expressions import BRACKETS, ONE, Expr, Op, Part, Range, Ref, children, map_children
+from psybuild.fortran.expressions import BRACKETS, ONE, Expr, Op, Part, Range, Ref, map_children
 from psybuild.program.array_bounds import bounds_of, difference, with_constants
 from psybuild.program.expressions.callees import callee_of
 from psybuild.program.expressions.expression_types import declarations_along, exact_type, type_of
@@ -9,6 +9,7 @@ from psybuild.program.scopes.names import Scope
 from psybuild.verify.meaning.version import Version
 
 _WIDE_KINDS = ("", "4", "8", "16")
+_COUNTER = Op("?", ())  # of an implied do. Whatever its kind, one is widened by the terms that it is added to
 
 
 def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False) -> Expr:
@@ -26,13 +27,14 @@ def with_normal_subscripts(expr: Expr, scope: Scope, is_subscript: bool = False)
 def may_be_rearranged(expr: Expr, scope: Scope) -> bool:
     """Whether algebra keeps the meaning of a subscript: no sum overflows, and no call or array is cancelled."""
     keeps_rank = type_of(linear_of(expr).expr, scope).rank == type_of(expr, scope).rank
-    return keeps_rank and _has_wide_terms(expr, scope) and not Version(set()).impure(expr, scope)
+    doubtful = [term for term in _terms(expr) if not is_wide_integer(term, scope)]
+    return keeps_rank and doubtful in ([], [_COUNTER]) and not Version(set()).impure(expr, scope)
 
 
-def _has_wide_terms(expr: Expr, scope: Scope) -> bool:
+def _terms(expr: Expr) -> list[Expr]:
     if isinstance(expr, Op) and expr.op in ("+", "-", "*", BRACKETS):
-        return all(_has_wide_terms(each, scope) for each in children(expr))
-    return is_wide_integer(expr, scope)
+        return [term for each in expr.operands for term in _terms(each)]
+    return [expr]
 
 
 def is_wide_integer(expr: Expr, scope: Scope) -> bool:
