@@ -5,7 +5,12 @@ import re
 from psybuild.fortran.expressions import Expr, Keyword, Op, Ref, named, value_of
 from psybuild.fortran.lexing.keywords import kind_of
 from psybuild.fortran.lexing.text import Malformed, after_type, bracketed, mask_brackets, split
-from psybuild.fortran.parsing.expression_parser import parse_arguments, parse_expression, parse_reference
+from psybuild.fortran.parsing.expression_parser import (
+    lengths_in_type,
+    parse_arguments,
+    parse_expression,
+    parse_reference,
+)
 from psybuild.fortran.statements import ENTRY, UNMODELLED, Action, Assign, Body, Call, If, Jump
 
 _RESULTS = {"iostat", "iomsg", "size", "newunit", "stat", "errmsg"}
@@ -52,7 +57,12 @@ def _jump(line: int, text: str) -> Body:
     for kind in ("exit", "cycle"):
         if text.startswith(kind):
             return (Jump(line, kind, text[len(kind) :]),)
-    return (Jump(line, "return") if text.startswith("return") else Jump(line, "stop", text),)
+    if not text.startswith("return"):
+        return (Jump(line, "stop", text),)
+    alternate = text.removeprefix("return")
+    if alternate and not alternate.isdigit():  # what chooses the alternate return is read
+        return If(line, Op("?", (parse_expression(alternate),)), (Jump(line, "return"),)), Jump(line, "return")
+    return (Jump(line, "return"),)
 
 
 def _input_output(line: int, text: str) -> Body:
@@ -69,7 +79,9 @@ def _input_output(line: int, text: str) -> Body:
         value = value_of(control)
         if name in _BRANCHES:
             labels.append(getattr(value, "text", "0"))
-        elif isinstance(value, Ref) and (name in _RESULTS or (keyword == "inquire" and name not in ("unit", "file"))):
+        elif isinstance(value, Ref) and (
+            name in _RESULTS or (keyword == "inquire" and name not in ("unit", "file", "id"))
+        ):
             writes.append(value)
         elif keyword in ("read", "write") and name == "unit":
             unit = value
@@ -112,10 +124,12 @@ def _input_item(item: Expr, reads: list[Expr], writes: list[Ref]) -> None:
 
 
 def _allocation(line: int, text: str) -> Action:
-    reads: list[Expr] = []
+    listed = bracketed(text)[0]
+    items = after_type(listed)
+    reads = list(lengths_in_type(listed.removesuffix(items)))
     objects: list[Ref] = []
     statuses: list[Ref] = []
-    for item in parse_arguments(after_type(bracketed(text)[0])):
+    for item in parse_arguments(items):
         if isinstance(item, Ref):
             objects.append(item)
         elif isinstance(item, Keyword) and item.name in _RESULTS and isinstance(item.value, Ref):

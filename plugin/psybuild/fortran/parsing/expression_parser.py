@@ -3,8 +3,22 @@
 import re
 from functools import lru_cache
 
-from psybuild.fortran.expressions import BRACKETS, Expr, Keyword, Literal, Op, Part, Range, Ref, named, replace_names
-from psybuild.fortran.lexing.text import NAME, OPERATOR_SPELLINGS, Malformed, check_operators
+from psybuild.fortran.expressions import (
+    BRACKETS,
+    ONE,
+    Expr,
+    Keyword,
+    Literal,
+    Op,
+    Part,
+    Range,
+    Ref,
+    named,
+    references,
+    replace_names,
+    value_of,
+)
+from psybuild.fortran.lexing.text import NAME, OPERATOR_SPELLINGS, Malformed, bracketed, check_operators
 
 TOKEN = re.compile(
     r"(?:[boz]|\w+_)?'[0-9a-f]*'[bozx]?"
@@ -46,6 +60,14 @@ def parse_arguments(text: str, counters: list[str] | None = None) -> tuple[Expr,
     if counters is not None:
         counters += parser.counters
     return arguments
+
+
+def lengths_in_type(spec: str) -> tuple[Expr, ...]:
+    """The parameters of a type such as `character(len=n)` that may be known only at run time."""
+    if "(" not in spec or spec.partition("(")[0] in ("integer", "real", "complex", "logical"):
+        return ()
+    values = map(value_of, parse_arguments(bracketed(spec)[0]))
+    return tuple(value for value in values if references(value))
 
 
 class _Parser:
@@ -100,8 +122,7 @@ class _Parser:
         if token == "(":
             return self.group()
         if token in ("[", "(/"):
-            self.skip_type()
-            return Op("[]", self.arguments("]" if token == "[" else "/)"))
+            return self.constructor("]" if token == "[" else "/)")
         if token.startswith((".true.", ".false.")):
             return Literal(token, "logical")
         if _is_dotted(token) and token not in BINDING and token not in _RELATIONS:
@@ -178,8 +199,16 @@ class _Parser:
             raise self.fault()
         return Op("complex", items)
 
-    def skip_type(self) -> None:
-        """Skip the type in an array constructor such as `[real :: 1, 2]`."""
+    def constructor(self, closer: str) -> Op:
+        lengths = lengths_in_type(self.type_spec())
+        outside = len(self.counters)
+        made = Op("[]", self.arguments(closer))
+        del self.counters[outside:]  # unlike those of input and output, its indices are no variables
+        # What a length reads is kept after the control of an implied do with one trip.
+        return Op("[]", (Op("implied do", (made, ONE, ONE, ONE, *lengths)),)) if lengths else made
+
+    def type_spec(self) -> str:
+        """Takes the type of an array constructor such as `[real :: 1, 2]`, if it has one."""
         depth = 0
         for at in range(self.at, len(self.tokens) - 1):
             token = self.tokens[at]
@@ -188,10 +217,12 @@ class _Parser:
             elif token in _CLOSING:
                 depth -= 1
             if depth < 0 or (not depth and token == ","):
-                return
+                break
             if not depth and token == self.tokens[at + 1] == ":":
+                spec = "".join(self.tokens[self.at : at])
                 self.at = at + 2
-                return
+                return spec
+        return ""
 
 
 def _most_operators(tokens: list[str]) -> int:
