@@ -57,6 +57,12 @@ CASES = {
         f"{OUTER} | j | i",
         "has an OpenMP",
     ),
+    "concurrent": (
+        "do concurrent (i = 1:n); x(i) = i; end do",
+        at("loops: i", "{directive: '!GCC$ unroll 2'}"),
+        "",
+        "gfortran may crash",
+    ),
     "columns": (COLUMNS, at("loops: j", "interchange"), "i | j", ""),
     "carried": (CARRIED, at("loops: j", "interchange"), "j | i", "interchange: the verifier"),
     "column_scratch": (

@@ -62,6 +62,8 @@ class Extras:
         for loop, given in self._hinted.having("directive"):
             if loop in vectorised or self._has_a_directive(loop):
                 self._ledger.refuse(given, loop, source, Refusal("the loop has an OpenMP or OpenACC directive"))
+            elif _crashes_gfortran(loop, given.value):
+                self._ledger.refuse(given, loop, source, Refusal("gfortran may crash on '!GCC$' at a 'do concurrent'"))
             elif not (loop.lines and source.tree.has_room_before(loop.head)):
                 self._ledger.refuse(given, loop, source, Refusal("it shares a line with another statement"))
             elif self._ledger.reserve():
@@ -117,6 +119,11 @@ class Extras:
             if region.holds(loop):
                 return region.outermost
         return [next((outer for outer in loop.enclosing if outer in self._kernels), loop)]
+
+
+def _crashes_gfortran(loop: Loop, lines: Sequence[str]) -> bool:
+    is_concurrent = isinstance(loop.statement, s.Do) and loop.statement.kind != "do"
+    return is_concurrent and any(line.lstrip().lower().startswith("!gcc$") for line in lines)
 
 
 def _check_can_wrap(loops: list[Loop]) -> None:
