@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from psybuild.fortran.expressions import ONE, Expr, Ref
+from psybuild.fortran.expressions import ONE, Expr, Keyword, Ref
 from psybuild.fortran.lexing.directives import Directive
 from psybuild.fortran.lexing.source import Line
 
@@ -36,6 +36,11 @@ class Action:
     format: Expr | None = None  # which may name a namelist group
     counters: tuple[str, ...] = ()  # of its implied do loops, which are among its writes
     statuses: int = 0  # of an allocation: how many of its last writes are given as `stat=` or `errmsg=`
+
+    @property
+    def sources(self) -> tuple[Expr, ...]:
+        """Of an allocation: its `source=` or `mold=`. Its other reads are the lengths in its type."""
+        return tuple(x.value for x in self.reads if isinstance(x, Keyword) and x.name in ("source", "mold"))
 
 
 @dataclass(frozen=True, eq=False)

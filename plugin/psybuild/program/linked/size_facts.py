@@ -108,8 +108,8 @@ class _Collector:
         for ref in x.writes:
             if ref.args:
                 _add(self._found.stores, self._as_written(ref, scope))
-            for model in () if ref.args else x.reads:
-                _add(self._found.stores, self._as_other(ref, value_of(model), scope))
+            for model in () if ref.args else x.sources:
+                _add(self._found.stores, self._as_other(ref, model, scope))
 
     def _call(self, ref: Ref, scope: Scope, is_statement: bool) -> None:
         callee = callee_of(ref, scope, is_statement)

@@ -156,7 +156,7 @@ class Events:
             if located.kind == ARRAY and (datum := frame.datum(located)):
                 self.touched.add(datum)
                 is_declared = located.variable.name in declared_on_device(located.variable.scope.unit)
-                has_value = bool(action.reads) and self._allowed is None
+                has_value = bool(action.sources) and self._allowed is None
                 state = {**state, datum: frozenset([Copies(HELD if is_declared else 0, has_value=has_value)])}
         return state
 

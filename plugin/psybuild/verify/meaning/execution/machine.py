@@ -205,7 +205,7 @@ def _action(frame: Frame, action: s.Action) -> None:
             store = frame.section(Ref((*ref.parts[:-1], Part(ref.parts[-1].name))), len(ref.args)).store
             ends = [(a.lower, a.upper) if isinstance(a, Range) else (None, a) for a in ref.args]
             store.bounds = [(frame.integer(a) if a else 1, frame.integer(b) if b else 0) for a, b in ends]
-            store.defined = bool(action.reads)
+            store.defined = bool(action.sources)
             store.cells = {}
             store.inputs = {}
     elif action.keyword == "read":

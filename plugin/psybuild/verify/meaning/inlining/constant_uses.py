@@ -54,9 +54,9 @@ def _check_conversion(value: Expr, target: Ref, constants: NewConstants) -> None
 def _check_action(x: s.Action, new: New, constants: NewConstants) -> None:
     where = f"'{x.keyword}'"
     if x.keyword == "allocate":
-        refuse_any(constants.of_all(x.reads) & New.LENGTH, where)
+        refuse_any(constants.of_all(x.sources) & New.LENGTH, where)
         bounds = [bound for each in x.writes for bound in each.args]
-        if bounds and any(type_of(source, constants.was).rank != 0 for source in x.reads):
+        if bounds and any(type_of(source, constants.was).rank != 0 for source in x.sources):
             refuse_any(new | constants.of_all(bounds), where)
     elif x.keyword in ("print", "write", "read"):
         refuse_any(constants.of_all(filter(None, (x.unit, x.format))) & New.VALUE, where)
