@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from psybuild.errors import UsageError
 from psybuild.report.code.loop_forest import LoopForest
 from psybuild.report.formats.migration import mended_directive
 from psybuild.report.join import identity
@@ -109,7 +110,10 @@ def test_loops_of_a_text_that_is_not_preprocessed(text, expected):
 
 
 def test_loops_that_are_never_closed_do_not_exhaust_the_stack():
-    assert len(loops("|".join(["!$omp parallel|do i=1,2"] * 1000))) == 1000
+    unclosed = "!$omp parallel|do i=1,2|"
+    assert len(loops(unclosed * 40)) == 40
+    with pytest.raises(UsageError, match="at most 40 nested loops"):
+        loops(unclosed * 1000)
 
 
 @pytest.mark.parametrize(
