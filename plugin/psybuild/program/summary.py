@@ -63,6 +63,7 @@ class Summary:
     failing_calls: tuple[str, ...] = ()  # the unseen and library routines that are called there
     failing_order: str = ""  # the first order-dependent effect there
     automatic: tuple[tuple[tuple[Expr, ...], float], ...] = ()  # more bytes of stack, for each product of extents
+    doubted: tuple[str, ...] = ()  # names that it calls as intrinsics, at any depth, and that an unseen module may own
 
 
 NO_EFFECTS = Summary()

@@ -15,7 +15,7 @@ from psybuild.program.arrays.passing import runs_past_scalars
 from psybuild.program.dataflow import library_calls
 from psybuild.program.dataflow.access import Access, Mode
 from psybuild.program.dataflow.callee_summaries import passed_procedures, summary_of
-from psybuild.program.expressions.callees import Callee, callee_of, described_routine
+from psybuild.program.expressions.callees import Callee, callee_of, described_routine, may_be_hidden
 from psybuild.program.libraries import LibraryRoutine, Parameter
 from psybuild.program.scopes.names import Scope, Variable
 from psybuild.program.summary import NO_EFFECTS, Summary, Unseen
@@ -136,6 +136,7 @@ class ResolvedCall:
             outside=self.is_statement,
             stops=name.endswith(("abort", "exit")),
             directives=intrinsics.synchronises(name),
+            doubted=(name,) if may_be_hidden(name, self.scope) else (),
         )
 
     def _effects_of_library(self, routine: LibraryRoutine) -> Summary:

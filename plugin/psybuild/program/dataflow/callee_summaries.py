@@ -17,7 +17,8 @@ def summary_of(callee: Callee, specific: Scope) -> Summary:
     found = program.summary(specific) if known else from_interface(specific, callee.name)
     if program.is_promised_pure(callee.name) or program.is_promised_pure(specific.unit.name):
         uses = tuple(use for use in found.uses if not (use.write and use.ref.name[0] == GLOBAL))
-        return replace(found, uses=uses, unseen=(), ordered="", outside=False, directives=False, library_calls=())
+        quiet = replace(found, ordered="", outside=False, directives=False)
+        return replace(quiet, uses=uses, unseen=(), library_calls=(), doubted=())
     if any(program.is_promised_pure(each.name) for each in found.unseen):
         return replace(found, unseen=tuple(each for each in found.unseen if not program.is_promised_pure(each.name)))
     return found

@@ -23,6 +23,7 @@ class SideEffects:
         self.is_failing = False  # the walk is on such a path
         self.outside = self.stops = self.directives = self.recursive = False
         self.stack = 0
+        self.doubted: set[str] = set()
         self.automatic: Work = {}  # the bytes of stack that callees need at sizes that only the run knows
 
     @contextmanager
@@ -51,6 +52,7 @@ class SideEffects:
             self.failing_calls.setdefault(name, self.line)
         if summary.failing_order and not self.failing_order:
             self.failing_order = summary.failing_order, self.line
+        self.doubted.update(summary.doubted)
         self.outside |= summary.outside
         self.stops |= summary.stops
         self.directives |= summary.directives

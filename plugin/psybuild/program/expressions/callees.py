@@ -94,7 +94,7 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     known = intrinsics.knows(name) if entity is None else intrinsics.is_runtime(name) or _is_standard(entity)
     if statement and intrinsics.is_intrinsic(name) and not intrinsics.is_runtime(name):
         known = False  # no `call` is of a function, so a subroutine may have its name with no declaration
-    if known and entity is None and scope.find(name) is None and _may_be_hidden(name, scope):
+    if known and scope.program.doubts_unseen and may_be_hidden(name, scope):
         return Callee(name)
     if known and not (entity is None and intrinsics.may_be_replaced(name) and scope.external(name).specifics):
         return Callee(name, library=True)
@@ -105,9 +105,9 @@ def _declared(ref: Ref, scope: Scope, statement: bool) -> Callee | None:
     return Callee(name, maybe_data=not statement and _could_subscript(ref))
 
 
-def _may_be_hidden(intrinsic: str, scope: Scope) -> bool:
-    """Whether an unseen module may have its own meaning for the name, where that has to be ruled out."""
-    if not scope.program.doubts_unseen or not unseen_owner(intrinsic, scope):
+def may_be_hidden(intrinsic: str, scope: Scope) -> bool:
+    """Whether an unseen module may have its own meaning for the name."""
+    if scope.find(intrinsic) is not None or not unseen_owner(intrinsic, scope):
         return False
     declared = scope.declarations.symbols.get(intrinsic)
     return not (declared and "intrinsic" in declared.attributes)

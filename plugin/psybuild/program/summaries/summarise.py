@@ -86,6 +86,7 @@ def _summarise(routine: Scope) -> Summary:
         failing_calls=tuple(sorted(side_effects.failing_calls)),
         failing_order=side_effects.failing_order[0] if side_effects.failing_order else "",
         automatic=in_order(_settled(automatic)),
+        doubted=tuple(sorted(side_effects.doubted)),
     )
 
 

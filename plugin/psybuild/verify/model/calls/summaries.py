@@ -7,7 +7,7 @@ from psybuild.program.arrays.nominal import has_nominal_size
 from psybuild.program.arrays.passing import has_same_elements
 from psybuild.program.linked.kept import uses_kept
 from psybuild.program.scopes.names import GLOBAL, Scope
-from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Use
+from psybuild.program.summary import ASSOCIATION, BOUNDS, Summary, Unseen, Use
 from psybuild.verify.model.calls.arguments import as_seen_by, bind
 from psybuild.verify.model.calls.association import associate_array
 from psybuild.verify.model.graph import UNSEEN, Access
@@ -61,8 +61,11 @@ def _emit_side_effects(builder: Builder, callee: Scope, summary: Summary) -> Non
     node = builder.emit()
     node.unseen = summary.unseen
     node.ordered = summary.ordered
-    if builder.graph.scope.program.doubts_unseen and not builder.regions:  # what may be an array may also be a function
+    program = builder.graph.scope.program
+    if program.doubts_unseen and not builder.regions:  # what may be an array may also be a function
         node.unseen = tuple(each._replace(maybe_data=False) for each in summary.unseen)
+    if program.doubts_unseen:
+        node.unseen += tuple(Unseen(name) for name in summary.doubted if not program.is_promised_pure(name))
     node.library_calls = summary.library_calls
     if summary.directives and builder.concurrent:
         node.unmodelled = f"'{callee.unit.name}', which has directives or locks and is too large to follow,"
